@@ -1,0 +1,10 @@
+"""Cline."""
+
+from skilld.agents.model import Agent, Environment, Folders
+
+
+def folders(env: Environment) -> Folders:
+    return Folders.at(env.path(".cline"))
+
+
+AGENT = Agent("cline", "Cline", folders)

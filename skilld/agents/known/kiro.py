@@ -1,0 +1,10 @@
+"""Kiro."""
+
+from skilld.agents.model import Agent, Environment, Folders
+
+
+def folders(env: Environment) -> Folders:
+    return Folders.at(env.path(".kiro"))
+
+
+AGENT = Agent("kiro", "Kiro", folders)

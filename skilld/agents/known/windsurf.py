@@ -1,0 +1,10 @@
+"""Windsurf."""
+
+from skilld.agents.model import Agent, Environment, Folders
+
+
+def folders(env: Environment) -> Folders:
+    return Folders.at(env.path(".codeium/windsurf"))
+
+
+AGENT = Agent("windsurf", "Windsurf", folders)

@@ -1,0 +1,53 @@
+"""The catalog: which skills exist in the roots, and which source wins each name."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from skilld.config import Root
+
+SKILL_FILE = "SKILL.md"
+
+
+class Source(NamedTuple):
+    """One skill folder in one root."""
+
+    name: str
+    link: str  # the name of its links
+    root: Root
+    path: str  # under the root as the config spells it; where its links point
+    real: str
+    seats: tuple[str, ...]  # real folders that hold it already, and so need no link to it
+    description: str = ""
+    warnings: tuple[str, ...] = ()
+    linkable: bool = True
+
+    @property
+    def label(self) -> str:
+        return f"{self.root.name}/{self.name}"
+
+    @property
+    def file(self) -> str:
+        return f"{self.path}/{SKILL_FILE}"
+
+    def is_called(self, name: str) -> bool:
+        return name.casefold() in (self.name.casefold(), self.link.casefold())
+
+
+class State(StrEnum):
+    EFFECTIVE = "effective"
+    SHADOWED = "shadowed"
+    DISABLED = "disabled"
+
+
+class Entry(NamedTuple):
+    source: Source
+    state: State
+    shadowed_by: Source | None = None
+
+
+class Found(NamedTuple):
+    """A skill that somebody else put in a folder that an agent reads."""
+
+    name: str
+    path: str
+    description: str

@@ -1,0 +1,105 @@
+"""What each SKILL.md said when it was last read: a cache, and the memory of the last pass."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from skilld.catalog import SKILL_FILE
+from skilld.files import read_file
+from skilld.text import one_line
+
+_MOST_BYTES = 4 << 20
+_MOST_DESCRIPTION = 8192
+_PLAIN_NAME = r"[A-Za-z0-9_+][A-Za-z0-9._+-]{0,99}"
+_COARSEST_TICK = 2_000_000_000  # FAT's, in nanoseconds
+
+
+class Reading(NamedTuple):
+    ctime: int
+    mtime: int
+    size: int
+    inode: int
+    digest: str  # SHA-256 of the file
+    root: str  # the root's name; empty for a found skill
+    name: str
+    link: str
+    description: str
+    flaws: str  # one a line
+    refusal: str  # the limit that it is past
+
+    @property
+    def is_source(self) -> bool:
+        return bool(self.root) and not self.refusal
+
+
+Readings = Mapping[str, Reading]  # by the skill's folder
+_SHAPE = tuple(Reading.__annotations__.values())
+
+
+def decode_readings(content: dict[str, Any]) -> Readings:
+    rows = content["skills"]
+    if any(tuple(map(type, row)) != _SHAPE for row in rows.values()):
+        raise TypeError("a row has the wrong shape")
+    return {path: Reading._make(row) for path, row in rows.items()}
+
+
+def encode_readings(readings: Readings) -> dict[str, Any]:
+    return {"skills": readings}
+
+
+class Reader:
+    """Reads skills for one pass, opening only the files that may have changed since the last."""
+
+    def __init__(self, last: Readings, last_pass_ns: int) -> None:
+        self.last = last
+        self.readings: dict[str, Reading] = {}
+        # Two edits within one tick of the file system's clock can leave the same times and size. So a
+        # reading is trusted only if a pass has confirmed it well after the file's last change.
+        self._settled = last_pass_ns - _COARSEST_TICK
+
+    def read(self, folder: str, status: os.stat_result, root: str = "") -> Reading | None:
+        """`status` is that of its SKILL.md. None if the file's name only matches by ignoring case."""
+        times = status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+        last = self.last.get(folder)
+        if last and last[:4] == times and last.ctime < self._settled and last.root == root:
+            self.readings[folder] = last
+            return last
+        if SKILL_FILE not in os.listdir(folder):
+            return None
+        import hashlib
+
+        data = read_file(f"{folder}/{SKILL_FILE}", _MOST_BYTES)
+        digest = hashlib.sha256(data).hexdigest()
+        meaning = last[6:] if last and last.digest == digest else _interpret(data, folder, last)
+        reading = self.readings[folder] = Reading._make((*times, digest, root, *meaning))
+        return reading
+
+
+def _interpret(data: bytes, folder: str, last: Reading | None) -> tuple[str, str, str, str, str]:
+    """The name, link name, description, flaws and refusal."""
+    from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
+
+    own = os.path.basename(folder)
+    try:
+        front = read_frontmatter(data)
+    except OverLimitError as limit:
+        return own, own, "", "", str(limit)
+    name, description = one_line(front.text("name"))[:256] or own, front.text("description")
+    link = name if re.fullmatch(_PLAIN_NAME, name) else own
+    flaws = [
+        {
+            Shape.VALID: "" if description else "it has no description",
+            Shape.EMPTY: "the file is empty",
+            Shape.MISSING: "it has no frontmatter",
+            Shape.UNCLOSED: "its frontmatter has no closing ---",
+            Shape.LOOSE: f"its frontmatter is not valid YAML (line {front.line}: {one_line(front.fault)})",
+        }[front.shape]
+    ]
+    if front.shape in (Shape.EMPTY, Shape.UNCLOSED) and last and not last.refusal:
+        name, link, description = last.name, last.link, last.description  # a save may be under way
+    elif name != link:
+        flaws.append("its name is not a plain file name, so its links take the folder's name")
+    if re.search("[\udc80-\udcff]", own):
+        flaws.append("its folder's name is not UTF-8")
+    return name, link, description[:_MOST_DESCRIPTION], "\n".join(filter(None, flaws)), ""

@@ -1,0 +1,61 @@
+"""Decides which source wins each name."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from skilld.catalog import Entry, Source, State
+from skilld.config import Root
+from skilld.paths import tilde
+from skilld.policy import Policy
+from skilld.problems import Problem, warning
+
+
+class Catalog(NamedTuple):
+    entries: tuple[Entry, ...]  # in root order, then by path
+
+    @property
+    def effective(self) -> list[Source]:
+        return [entry.source for entry in self.entries if entry.state is State.EFFECTIVE]
+
+    def called(self, name: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.source.is_called(name)]
+
+    def problems(self) -> list[Problem]:
+        return [
+            warning(
+                "frontmatter" if source.linkable else "skill-in-root",
+                source.path,
+                f"{tilde(source.file)}: {'; '.join(source.warnings)}.",
+                'Some agents skip such a skill. Start the file with ---, name: NAME, description: "TEXT", ---'
+                if source.linkable
+                else "It is not linked. Move it into a folder of its own.",
+            )
+            for source in self.effective
+            if source.warnings
+        ]
+
+
+def resolve(
+    roots: Sequence[Root], sources: Iterable[Source], held: Iterable[Source], policy: Policy
+) -> Catalog:
+    """`held` are sources that cannot be read just now. They keep their names, and get no entry."""
+    rank = {root.name: index for index, root in enumerate(roots)}
+    present = {source.path: source for source in sources}
+    contenders = [*present.values(), *(source for source in held if source.path not in present)]
+    # One that cannot be linked must not take a name away from one that can.
+    contenders.sort(key=lambda source: (not source.linkable, rank[source.root.name], source.path))
+    by_name: dict[str, Source] = {}
+    by_link: dict[str, Source] = {}
+    entries = []
+    for source in contenders:
+        name, link = source.name.casefold(), source.link.casefold()
+        if name in policy.disabled or link in policy.disabled or source.path in policy.disabled_sources:
+            entry = Entry(source, State.DISABLED)
+        elif winner := by_name.get(name) or by_link.get(link):
+            entry = Entry(source, State.SHADOWED, winner)
+        else:
+            by_name[name] = by_link[link] = source
+            entry = Entry(source, State.EFFECTIVE)
+        if source.path in present:
+            entries.append(entry)
+    return Catalog(tuple(entries))

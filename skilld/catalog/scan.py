@@ -1,0 +1,226 @@
+"""Walks a root and finds its sources."""
+
+import errno
+import os
+import stat
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from skilld.catalog import SKILL_FILE, Source
+from skilld.catalog.readings import Reader, Reading
+from skilld.config import Root
+from skilld.paths import tilde, trail, within
+from skilld.problems import Problem, reason, warning
+from skilld.text import quote
+
+MOST_CATEGORY_LEVELS = 4
+MOST_FOLDERS = 25_000
+
+IsOurs = Callable[[Root, str, str], bool]  # whether this name in this real folder is a link of skilld's
+
+
+class RootScan(NamedTuple):
+    root: Root
+    real: str
+    failure: OSError | None  # why the root could not be read
+    sources: tuple[Source, ...]
+    unread: frozenset[str]  # folders whose content is unknown, so that links into them are held
+    categories: tuple[str, ...]  # real folders in which a new skill can appear
+    hops: frozenset[str]  # the symlinks that its sources are reached through
+    beyond: tuple[str, ...]  # other real paths that its symlinks make it depend on
+    problems: tuple[Problem, ...]
+
+    @property
+    def missing(self) -> bool:
+        return isinstance(self.failure, FileNotFoundError)
+
+
+class _Folder(NamedTuple):
+    path: str
+    real: str
+    seats: tuple[str, ...]
+    level: int
+
+
+def scan_root(root: Root, reader: Reader, is_ours: IsOurs) -> RootScan:
+    return _Walk(root, reader, is_ours).run()
+
+
+class _Walk:
+    """Breadth first, and symlinks last: so the limit cuts the deepest, and a folder beats its alias."""
+
+    def __init__(self, root: Root, reader: Reader, is_ours: IsOurs) -> None:
+        self.root = root
+        self.reader = reader
+        self.is_ours = is_ours
+        self.real, hops = trail(root.path)
+        self.hops = set(hops)
+        self.visited = {self.real}
+        self.folders: deque[_Folder] = deque()
+        self.symlinks: deque[_Folder] = deque()
+        self.sources: list[Source] = []
+        self.unread: set[str] = set()
+        self.categories: list[str] = []
+        self.beyond: list[str] = []
+        self.problems: list[Problem] = []
+
+    def run(self) -> RootScan:
+        top = _Folder(self.root.path, self.real, (), 0)
+        failure = None
+        try:
+            os.stat(f"{top.path}/.")  # listing needs only read permission, and entering needs more
+            self._enter(top)
+        except OSError as caught:
+            failure = caught
+        else:
+            self._descend()
+            self._visit_top(top)
+        return RootScan(
+            self.root,
+            self.real,
+            failure,
+            tuple(sorted(self.sources, key=lambda source: source.path)),
+            frozenset(self.unread),
+            tuple(self.categories),
+            frozenset(self.hops),
+            tuple(self.beyond),
+            tuple(self.problems),
+        )
+
+    def _enter(self, folder: _Folder) -> bool:
+        """Queue a folder's children. Returns whether one of them is a SKILL.md that is no folder."""
+        has_file = False
+        seats = (self.real, folder.real)
+        path, real = folder.path.rstrip("/"), folder.real.rstrip("/")
+        with os.scandir(folder.path) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+        self.categories.append(folder.real)
+        for entry in entries:
+            name = entry.name
+            if name[0] == "." or name == "node_modules":
+                continue
+            child = _Folder(f"{path}/{name}", f"{real}/{name}", seats, folder.level + 1)
+            if entry.is_dir(follow_symlinks=False):
+                self.folders.append(child)
+            elif name == SKILL_FILE:
+                has_file = True
+            elif entry.is_symlink() and not self.is_ours(self.root, folder.real, name):
+                self.symlinks.append(child)
+        return has_file
+
+    def _descend(self) -> None:
+        while self.folders or self.symlinks:
+            if len(self.visited) > MOST_FOLDERS:
+                return self._give_up()
+            linked = not self.folders
+            folder = (self.symlinks if linked else self.folders).popleft()
+            try:
+                reached = self._follow(folder) if linked else folder
+                if reached and reached.real not in self.visited:
+                    self.visited.add(reached.real)
+                    self._visit(reached)
+            except OSError as failure:
+                self._cannot_read(folder, failure)
+        return None
+
+    def _follow(self, link: _Folder) -> _Folder | None:
+        real, hops = trail(link.real)
+        self.beyond += hops
+        try:
+            if not stat.S_ISDIR(os.stat(link.path).st_mode) or within(self.real, real):
+                return None
+        except OSError as failure:
+            if failure.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                raise
+            self.beyond.append(real)
+            message = f"{tilde(link.path)} is a symlink that leads nowhere."
+            self.problems.append(warning("dangling", link.path, message, "Mend it, or remove it."))
+            return None
+        if real not in self.visited:
+            self.hops.update(hops)
+        aliases = [hop for hop in hops if hop == link.real or trail(hop)[0] == real]
+        return link._replace(real=real, seats=(*link.seats, *map(os.path.dirname, (real, *aliases))))
+
+    def _visit(self, folder: _Folder) -> None:
+        if not self._take(folder) and folder.level <= MOST_CATEGORY_LEVELS and self._enter(folder):
+            self.unread.add(folder.path)  # its SKILL.md came between two looks; the next pass has it
+
+    def _take(self, folder: _Folder) -> bool:
+        """Add the folder as a source. Returns whether it has a SKILL.md, usable or not."""
+        if folder.path in self.reader.readings:  # roots can be nested, and an earlier one has it
+            return True
+        file = f"{folder.path}/{SKILL_FILE}"
+        try:
+            status = os.lstat(file)
+        except FileNotFoundError:
+            return False
+        if stat.S_ISLNK(status.st_mode):
+            real, hops = trail(file)
+            self.beyond += (*hops, real)
+            if not os.path.exists(file):
+                return self._refuse(folder, "its SKILL.md is a symlink that leads nowhere", "Mend the link.")
+            status = os.stat(file)
+        if stat.S_ISDIR(status.st_mode):
+            return False
+        if not stat.S_ISREG(status.st_mode):
+            return self._refuse(folder, "its SKILL.md is not a regular file", "Replace it with a text file.")
+        reading = self.reader.read(folder.path, status, self.root.name)
+        if reading is None:
+            return False
+        if reading.refusal:
+            return self._refuse(folder, reading.refusal, "Move the bulk of it into the body of the file.")
+        self.sources.append(source_of(reading, self.root, folder.path, folder.real, folder.seats))
+        return True
+
+    def _visit_top(self, top: _Folder) -> None:
+        siblings = len(self.sources)
+        try:
+            self._take(top)
+        except OSError as failure:
+            self._cannot_read(top, failure)
+        if len(self.sources) == siblings:
+            return
+        source = self.sources[-1]
+        if siblings:
+            flaw = "it lies directly in a root, so a link to it would expose every other skill there"
+        elif source.link.startswith(".") or not source.link:
+            flaw = "its link would be a dot-entry"
+        else:
+            return
+        self.sources[-1] = source._replace(warnings=(*source.warnings, flaw), linkable=False)
+
+    def _refuse(self, folder: _Folder, cause: str, remedy: str) -> bool:
+        message = f"{tilde(folder.path)} is not linked: {cause}."
+        self.problems.append(warning("skill-refused", folder.path, message, remedy))
+        self.categories.append(folder.real)
+        return True
+
+    def _cannot_read(self, folder: _Folder, failure: OSError) -> None:
+        self.unread.update((folder.path, folder.real))
+        # One that vanished just now may have gone with its whole root. The next pass will know.
+        if not isinstance(failure, FileNotFoundError | NotADirectoryError):
+            self.problems.append(
+                warning(
+                    "unreadable",
+                    folder.path,
+                    f"{tilde(folder.path)} cannot be read ({reason(failure)}), so its links stay.",
+                    f"Check its permissions:  ls -la {quote(tilde(folder.path))}",
+                )
+            )
+
+    def _give_up(self) -> None:
+        self.unread.update(folder.path for folder in (*self.folders, *self.symlinks))
+        self.problems.append(
+            warning(
+                "root-too-large",
+                self.root.path,
+                f"Root {self.root.name} has more than {MOST_FOLDERS:,} folders. The rest were not scanned.",
+                "Point its `path` at the folder that holds the skills, or move the other folders out.",
+            )
+        )
+
+
+def source_of(reading: Reading, root: Root, path: str, real: str, seats: tuple[str, ...] = ()) -> Source:
+    warnings = tuple(reading.flaws.split("\n")) if reading.flaws else ()
+    return Source(reading.name, reading.link, root, path, real, seats, reading.description, warnings)

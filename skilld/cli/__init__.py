@@ -1,0 +1,41 @@
+"""The command line. Each command is a module with `configure` and `run`, imported only when it is called."""
+
+import os
+import sys
+
+from skilld.cli import output
+from skilld.cli.parser import parse
+from skilld.problems import SkilldError, reason
+
+
+def main() -> int:
+    output.prepare()
+    try:
+        try:
+            return _dispatch()
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Otherwise Python complains once more when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _dispatch() -> int:
+    command, arguments = parse(sys.argv[1:])
+    try:
+        return int(command.run(arguments))
+    except SkilldError as caught:
+        failure = caught
+    except BrokenPipeError:
+        raise
+    except OSError as caught:
+        subject = os.fsdecode(caught.filename or "skilld")
+        remedy = "Check that it exists, that you may use it, and that its disk has room."
+        failure = SkilldError("system-error", subject, f"{subject}: {reason(caught)}.", remedy)
+    output.problems([failure.problem], sys.stderr)
+    if getattr(arguments, "json", False):
+        output.json({"problems": [failure.problem.to_json()]})
+    return failure.exit_code

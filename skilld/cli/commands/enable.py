@@ -1,0 +1,18 @@
+"""`skilld enable`."""
+
+import argparse
+
+from skilld.cli.common import open_store
+from skilld.cli.switching import add_switch_arguments, report_switch
+from skilld.engine.choices import enable
+
+DESCRIPTION = "Switch a skill on again: every source of it, or with --root the one in that root."
+EXAMPLE = "skilld enable deploy"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_switch_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    return report_switch(arguments, "enabled", enable(open_store(arguments), arguments.name, arguments.root))

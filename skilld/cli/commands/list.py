@@ -1,0 +1,49 @@
+"""`skilld list`."""
+
+import argparse
+import sys
+
+from skilld.cli import output
+from skilld.cli.common import entry_json, found_json, look, problems_json, state_of
+from skilld.cli.parser import add_json
+from skilld.paths import tilde
+from skilld.text import one_line
+
+DESCRIPTION = "List every source in the roots, and the skills that were found in the agents' folders."
+EXAMPLE = "skilld list --json | jq -r '.skills[] | select(.state == \"shadowed\") | .path'"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    survey = look(arguments)
+    entries = sorted(survey.catalog.entries, key=lambda entry: entry.source.name.casefold())
+    # Only those that make the list wrong or short. The rest is for `status`.
+    problems = [*survey.holds.problems, *(problem for scan in survey.scans for problem in scan.problems)]
+    if arguments.json:
+        skills = [entry_json(entry) for entry in entries]
+        output.json(
+            {"skills": skills, "found": found_json(survey.found), "problems": problems_json(problems)}
+        )
+        return 0
+    if entries:
+        rows = [
+            (
+                entry.source.name,
+                state_of(entry),
+                entry.source.root.name,
+                "".join(f"[{flaw}] " for flaw in entry.source.warnings) + one_line(entry.source.description),
+            )
+            for entry in entries
+        ]
+        output.table(("NAME", "STATE", "ROOT", "DESCRIPTION"), rows)
+    else:
+        managed = tilde(survey.inputs.config.roots[0].path)
+        output.line(f"No skills yet. Put a folder with a SKILL.md in {managed}, or add a root to the config.")
+    if survey.found:
+        output.heading("Found in the agents' folders, and in no root")
+        output.columns([(found.name, tilde(found.path)) for found in survey.found], indent="  ")
+    output.problems(problems, sys.stderr, most=5)
+    return 0

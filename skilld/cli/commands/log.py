@@ -1,0 +1,77 @@
+"""`skilld log`."""
+
+import argparse
+import json
+import sys
+import time
+
+from skilld.cli import output
+from skilld.cli.output import Style
+from skilld.clock import parse_duration, parse_time
+from skilld.events import Record
+from skilld.events.describe import dated
+from skilld.events.read import LogReader, Query
+from skilld.paths import locate
+
+DESCRIPTION = "Show what skilld did and noticed, oldest first."
+EXAMPLE = """skilld log -f
+skilld log --drift --since 2d"""
+_DEFAULT_LINES = 50
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-f", "--follow", action="store_true", help="go on printing new events")
+    parser.add_argument(
+        "-n",
+        "--lines",
+        metavar="N",
+        type=_count,
+        help=f"only the last N (default: {_DEFAULT_LINES}; all with --since, or --json without -f)",
+    )
+    parser.add_argument("--since", metavar="D", type=_moment, help="a duration such as 2h, or a date")
+    parser.add_argument("--drift", action="store_true", help="only what moved away from what skilld set up")
+    parser.add_argument("--skill", metavar="NAME", help="only events about this skill")
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line")
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number from 0 up")
+    return int(text)
+
+
+def _moment(text: str) -> float:
+    seconds = parse_duration(text)
+    moment = parse_time(text) if seconds is None else time.time() - seconds
+    if moment is None:
+        raise argparse.ArgumentTypeError(
+            f"{text} is neither a duration (30m, 2h, 7d) nor a date (2026-03-01)"
+        )
+    return moment
+
+
+def run(arguments: argparse.Namespace) -> int:
+    query = Query(arguments.since, arguments.drift, arguments.skill)
+    everything = arguments.since is not None or (arguments.json and not arguments.follow)
+    most = arguments.lines if arguments.lines is not None or everything else _DEFAULT_LINES
+    with LogReader(locate(arguments.config).events) as log:
+        history = log.history(query, most)
+        for record in history:
+            _print(record, arguments.json)
+        if not (history or arguments.follow or arguments.json):
+            output.line("No events." if query == Query() else "No such events.", stream=sys.stderr)
+        for news in log.follow(query) if arguments.follow else ():
+            if news:
+                _print(news, arguments.json)
+            else:
+                output.flush_or_hang_up()
+    return 0
+
+
+def _print(record: Record, as_json: bool) -> None:
+    if as_json:
+        sys.stdout.write(json.dumps(record) + "\n")
+    elif style := {"error": Style.BAD, "warning": Style.WARN}.get(str(record.get("level"))):
+        output.line((dated(record), style))
+    else:
+        output.line(dated(record))

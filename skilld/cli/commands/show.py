@@ -1,0 +1,66 @@
+"""`skilld show`."""
+
+import argparse
+
+from skilld.catalog import SKILL_FILE, State
+from skilld.cli import output
+from skilld.cli.common import add_skill_name, entry_json, found_json, look, state_of
+from skilld.cli.output import Piece
+from skilld.cli.parser import add_json
+from skilld.engine.status import link_states
+from skilld.files import read_file
+from skilld.paths import tilde
+from skilld.reconcile.layout import filter_of, readers_of
+from skilld.text import decode, one_line
+
+DESCRIPTION = "Show one skill: its sources, its links and the text of its SKILL.md."
+EXAMPLE = "skilld show deploy"
+_MOST_BYTES = 1 << 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_skill_name(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    survey = look(arguments)
+    entries = survey.catalog.called(arguments.name)
+    found = survey.found_called(arguments.name)
+    if not entries and not found:
+        raise survey.unknown(arguments.name)
+    main = next(
+        (entry for entry in entries if entry.state is State.EFFECTIVE), entries[0] if entries else None
+    )
+    skill = main.source if main else found[0]
+    content = decode(read_file(f"{skill.path}/{SKILL_FILE}", _MOST_BYTES))
+    links = list(link_states(survey, arguments.name))
+    if arguments.json:
+        output.json(
+            {
+                **(entry_json(main) if main else {**found_json(found)[0], "state": "found"}),
+                "sources": [entry_json(entry) for entry in entries],
+                "found": found_json(found),
+                "links": [
+                    {"path": path, "state": state, "agents": sorted(f.readers)} for f, path, state in links
+                ],
+                "content": content,
+            }
+        )
+        return 0
+    rows: list[tuple[Piece, ...]] = [("name", skill.name, "", "")]
+    rows += (("source", tilde(e.source.path), f"root {e.source.root.name}", state_of(e)) for e in entries)
+    rows += (("found", tilde(each.path), "in no root", "") for each in found)
+    rows += (
+        ("link", tilde(path), readers_of(folder) if folder.readers else "", state)
+        for folder, path, state in links
+    )
+    output.columns(rows)
+    if main and (only := filter_of(main.source, survey.inputs.config.filters)):
+        output.line("filter  ", str(only))
+    for flaw in main.source.warnings if main else ():
+        output.line(("warning ", output.Style.WARN), one_line(flaw))
+    output.line()
+    for text in content.splitlines():
+        output.line(text.expandtabs(4))
+    return 0

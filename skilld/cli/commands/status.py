@@ -1,0 +1,175 @@
+"""`skilld status`."""
+
+import argparse
+import time
+
+from skilld.catalog import State
+from skilld.cli import output
+from skilld.cli.common import found_json, open_store, problems_json
+from skilld.cli.output import Piece, Style
+from skilld.cli.parser import add_json
+from skilld.clock import ago, iso, span
+from skilld.engine.status import (
+    RootStatus,
+    Status,
+    TargetStatus,
+    build_status,
+    root_statuses,
+    target_statuses,
+)
+from skilld.engine.store import Store
+from skilld.engine.survey import Survey
+from skilld.events import Record
+from skilld.events.describe import dated
+from skilld.events.read import LogReader, Query
+from skilld.paths import tilde
+from skilld.problems import Severity, any_error
+from skilld.text import plural
+
+DESCRIPTION = """Show whether everything is right. It reads the disk and writes nothing.
+It exits 0 when all is well, 1 on an error, 2 on a bad config, and 3 when the daemon is not running."""
+EXAMPLE = """skilld status
+PS1='$(skilld status --short)'"$PS1"   # a word in the prompt when something is wrong"""
+_MOST_SHOWN = 5
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--short", action="store_true", help="print nothing when all is well, else one line")
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    store = open_store(arguments)
+    status = build_status(store)
+    if arguments.json:
+        output.json(_as_json(status, _recent_drift(store)))
+    elif not arguments.short:
+        _print(status, _recent_drift(store))
+    elif faults := _faults(status):
+        output.line("skilld: ", faults)
+    return status.exit_code
+
+
+def _recent_drift(store: Store) -> list[Record]:
+    with LogReader(store.places.events) as log:
+        return log.history(
+            Query(since=time.time() - 7 * 86400, drift=True), _MOST_SHOWN, within_bytes=1 << 20
+        )
+
+
+def _faults(status: Status) -> str:
+    """Empty when all is well. It holds no text from a skill, so it is safe in a prompt."""
+    errors = sum(problem.severity is Severity.ERROR for problem in status.problems)
+    warnings = len(status.problems) - errors
+    parts = [
+        not status.daemon.running and "daemon not running",
+        status.daemon.hung and "daemon hung",
+        errors and plural(errors, "error"),
+        warnings and plural(warnings, "warning"),
+        status.pending and f"{plural(status.pending, 'change')} pending",
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str))
+
+
+def _as_json(status: Status, drift: list[Record]) -> dict[str, object]:
+    record, survey = status.daemon.record, status.survey
+    return {
+        "daemon": {
+            "running": status.daemon.running,
+            "pid": record.pid or None,
+            "last_pass": iso(status.last_pass) if status.last_pass else None,
+            "version": record.release or None,
+            "hung": status.daemon.hung is not None,
+            "watch": record.watch or None,
+            "polled": record.polled,
+        },
+        "pending": status.pending,
+        "problems": problems_json(status.problems),
+        "checks": {name: {"status": "unknown", "at": None} for name in ("discovery", "leaks")},
+        "agents": list(survey.inputs.agents) if survey else None,
+        "roots": [_root_json(each) for each in root_statuses(survey)] if survey else None,
+        "targets": [_target_json(each) for each in target_statuses(survey)] if survey else None,
+        "found": found_json(survey.found) if survey else None,
+        "drift": drift,
+    }
+
+
+def _root_json(status: RootStatus) -> dict[str, object]:
+    counts = {state.value: status.counts[state] if status.available else None for state in State}
+    return {**status.root._asdict(), "available": status.available, **counts}
+
+
+def _target_json(status: TargetStatus) -> dict[str, object]:
+    counts = {key: value for key, value in status._asdict().items() if key != "folder"}
+    return {"path": status.folder.path, "agents": sorted(status.folder.readers), **counts}
+
+
+def _print(status: Status, drift: list[Record]) -> None:
+    faults = _faults(status)
+    bad = any_error(status.problems) or not status.daemon.running
+    output.line(
+        (f"Needs attention: {faults}.", Style.BAD if bad else Style.WARN)
+        if faults
+        else ("All is well.", Style.GOOD)
+    )
+    output.line()
+    rows: list[tuple[Piece, Piece]] = [("daemon", _daemon(status))]
+    rows += (("watch", (note, Style.WARN)) for note in status.daemon.record.polled)
+    rows.append(("last pass", ago(status.last_pass) if status.last_pass else "never"))
+    rows += ((name, "unknown") for name in ("discovery", "leaks"))
+    output.columns(rows)
+    if status.survey:
+        _print_folders(status.survey)
+    if drift:
+        output.heading("Recent drift")
+        for record in drift:
+            output.line("  ", dated(record))
+    if status.problems:
+        output.heading("Problems")
+        output.problems(status.problems, most=_MOST_SHOWN)
+
+
+def _daemon(status: Status) -> Piece:
+    record = status.daemon.record
+    if not status.daemon.running:
+        return "not running. Start it:  skilld service install", Style.BAD
+    if status.daemon.hung:
+        return f"hung, pid {record.pid}", Style.BAD
+    if not record.started:
+        return f"running, pid {record.pid}"
+    how = "polling" if record.watch == "poll" else "watching"
+    return (
+        f"running, pid {record.pid}, version {record.release}, up {span(time.time() - record.started)}, {how}"
+    )
+
+
+def _print_folders(survey: Survey) -> None:
+    output.heading("Roots")
+    roots = [(each.root.name, tilde(each.root.path), _root_counts(each)) for each in root_statuses(survey)]
+    output.columns(roots, indent="  ")
+    output.heading("Targets")
+    targets = [
+        (tilde(each.folder.path), ", ".join(sorted(each.folder.readers)), _target_counts(each))
+        for each in target_statuses(survey)
+    ]
+    output.columns(targets, indent="  ")
+    if survey.found:
+        output.heading("Found in the agents' folders, and in no root")
+        output.columns([(found.name, tilde(found.path)) for found in survey.found[:_MOST_SHOWN]], indent="  ")
+        if len(survey.found) > _MOST_SHOWN:
+            output.line(f"  ... and {len(survey.found) - _MOST_SHOWN:,} more. See them all:  skilld list")
+
+
+def _root_counts(status: RootStatus) -> Piece:
+    if not status.available:
+        return "unavailable", Style.BAD
+    return (
+        ", ".join(f"{status.counts[state]:,} {state}" for state in State if status.counts[state]) or "empty"
+    )
+
+
+def _target_counts(status: TargetStatus) -> Piece:
+    text = f"{status.linked:,} of {status.wanted:,} linked"
+    text += f", {status.resident:,} of its own" if status.resident else ""
+    text += f", {status.pending:,} pending" if status.pending else ""
+    return text if status.linked == status.wanted and not status.pending else (text, Style.WARN)

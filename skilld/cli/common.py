@@ -1,0 +1,117 @@
+"""Arguments and reports that several commands share."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from skilld.catalog import Entry, Found, State
+from skilld.cli import output
+from skilld.cli.output import Piece, Style
+from skilld.cli.parser import complete_with
+from skilld.engine.inputs import Accept, load_inputs
+from skilld.engine.passes import Outcome
+from skilld.engine.store import Store
+from skilld.engine.survey import Survey, take_survey
+from skilld.paths import locate, tilde
+from skilld.problems import Problem, SkilldError, any_error, in_order
+from skilld.reconcile.plan import Action, Change
+
+_MOST_CHANGES = 20
+_SIGNS = {
+    Action.CREATED: ("+", Style.GOOD),
+    Action.UPDATED: ("~", Style.WARN),
+    Action.REMOVED: ("-", Style.BAD),
+}
+
+
+def open_store(arguments: argparse.Namespace) -> Store:
+    return Store(locate(arguments.config))
+
+
+def look(arguments: argparse.Namespace) -> Survey:
+    """For commands that only read the catalog."""
+    store = open_store(arguments)
+    return take_survey(load_inputs(store, Accept.OTHER_CONFIG), store)
+
+
+def add_skill_name(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:
+    def names(parsed_args: argparse.Namespace, **_: object) -> list[str]:
+        try:
+            return sorted({entry.source.link for entry in look(parsed_args).catalog.entries})
+        except SkilldError:
+            return []
+
+    complete_with(parser.add_argument("name", metavar="NAME", nargs=nargs, help="the skill"), names)
+
+
+def entry_json(entry: Entry) -> dict[str, object]:
+    source = entry.source
+    return {
+        "name": source.name,
+        "state": entry.state,
+        "root": source.root.name,
+        "path": source.path,
+        "link": source.link,
+        "description": source.description,
+        "shadowed_by": entry.shadowed_by.path if entry.shadowed_by else None,
+        "warnings": source.warnings,
+    }
+
+
+def found_json(found: Sequence[Found]) -> list[dict[str, str]]:
+    return [each._asdict() for each in found]
+
+
+def problems_json(problems: Sequence[Problem]) -> list[dict[str, str]]:
+    return [problem.to_json() for problem in problems]
+
+
+def changes_json(changes: Sequence[Change]) -> list[dict[str, object]]:
+    return [{"action": change.action, **change.to_json(), "drift": change.drift} for change in changes]
+
+
+def state_of(entry: Entry) -> Piece:
+    if entry.shadowed_by:
+        return f"shadowed by {entry.shadowed_by.root.name}", Style.DIM
+    return entry.state, Style.GOOD if entry.state is State.EFFECTIVE else Style.WARN
+
+
+def problems_of(outcome: Outcome) -> tuple[Problem, ...]:
+    return in_order((*outcome.survey.inputs.warnings, *outcome.problems))
+
+
+def outcome_json(outcome: Outcome) -> dict[str, object]:
+    return {
+        **{action.value: outcome.tally(action) for action in reversed(Action)},
+        "skipped": outcome.skipped,
+        "changes": changes_json(outcome.changes),
+        "problems": problems_json(problems_of(outcome)),
+    }
+
+
+def print_changes(changes: Sequence[Change], everything: bool = False) -> None:
+    shown = changes if everything else changes[:_MOST_CHANGES]
+    for change in shown:
+        old, new = tilde(change.old or ""), tilde(change.new or "")
+        detail = f" -> {new}, was {old}" if old and new else f" -> {new}" if new else f", was {old}"
+        cause = f" ({change.cause}{', drift' if change.drift else ''})" if change.cause != "wanted" else ""
+        output.line(_SIGNS[change.action], " ", tilde(f"{change.folder.path}/{change.name}"), detail, cause)
+    if len(shown) < len(changes):
+        output.line(f"... and {len(changes) - len(shown):,} more")
+
+
+def print_outcome(outcome: Outcome, dry: bool = False, everything: bool = False) -> None:
+    print_changes(outcome.changes, everything)
+    sys.stdout.flush()
+    output.problems(problems_of(outcome), sys.stderr, None if everything else 5)
+    created, updated, removed = (outcome.tally(action) for action in reversed(Action))
+    right = outcome.wanted - outcome.skipped - created - updated
+    output.line(
+        "Would be: " if dry else "Links: ",
+        f"{created:,} created, {updated:,} updated, {removed:,} removed, {outcome.skipped:,} skipped, ",
+        f"{max(0, right):,} already right",
+    )
+
+
+def exit_code(outcome: Outcome) -> int:
+    return int(any_error(outcome.problems))

@@ -1,0 +1,124 @@
+"""Everything that the commands print passes through here, so that a skill's text stays text."""
+
+import io
+import json as jsonlib
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from enum import StrEnum
+from typing import TextIO
+
+from skilld.problems import Problem, Severity
+from skilld.text import one_line, plain
+
+
+class Style(StrEnum):
+    BOLD = "1"
+    DIM = "2"
+    BAD = "31"
+    GOOD = "32"
+    WARN = "33"
+
+
+Piece = str | tuple[str, Style]
+
+
+def prepare() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # the caller closed it
+            setattr(sys, name, io.StringIO())
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _coloured(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def line(*pieces: Piece, stream: TextIO | None = None) -> None:
+    """One line, whatever the pieces hold."""
+    stream = stream or sys.stdout
+    colour = any(isinstance(piece, tuple) for piece in pieces) and _coloured(stream)
+    text = ""
+    for piece in pieces:
+        if isinstance(piece, str):
+            text += plain(piece)
+        else:
+            text += f"\x1b[{piece[1]}m{plain(piece[0])}\x1b[0m" if colour else plain(piece[0])
+    stream.write(text.rstrip(" ") + "\n")
+
+
+def heading(title: str) -> None:
+    line()
+    line((title, Style.BOLD))
+
+
+def json(content: Mapping[str, object]) -> None:
+    sys.stdout.write(jsonlib.dumps({"schema": 1, **content}) + "\n")
+
+
+def problems(all_of_them: Iterable[Problem], stream: TextIO | None = None, most: int | None = None) -> None:
+    """With `most`, a flood of one code is cut short, so that it cannot hide the others."""
+    counts: dict[str, int] = {}
+    for problem in all_of_them:
+        counts[problem.code] = counts.get(problem.code, 0) + 1
+        if most is None or counts[problem.code] <= most:
+            style = Style.BAD if problem.severity is Severity.ERROR else Style.WARN
+            line((f"{problem.code}:", style), " ", problem.message, stream=stream)
+            line("  ", problem.remedy, stream=stream)
+    for code, count in counts.items():
+        if most is not None and count > most:
+            line(f"... and {count - most:,} more of {code}. See them all:  skilld check links", stream=stream)
+
+
+def _text(piece: Piece) -> str:
+    return plain(piece if isinstance(piece, str) else piece[0])
+
+
+def columns(rows: Sequence[Sequence[Piece]], indent: str = "") -> None:
+    """Rows with their cells lined up."""
+    widths = [min(48, max(len(_text(cell)) for cell in column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        padded = (
+            (cell, " " * max(0, width - len(_text(cell))) + "  ")
+            for cell, width in zip(row, widths, strict=True)
+        )
+        line(indent, *(piece for pair in padded for piece in pair))
+
+
+def table(headers: Sequence[str], rows: Sequence[Sequence[Piece]]) -> None:
+    """On a terminal the last column is cut to fit. Anywhere else nothing is."""
+    if not sys.stdout.isatty():
+        return columns([headers, *rows])
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    styles = {
+        Style.BOLD: "bold",
+        Style.DIM: "dim",
+        Style.BAD: "red",
+        Style.GOOD: "green",
+        Style.WARN: "yellow",
+    }
+    grid = Table(box=None, pad_edge=False, expand=True)
+    for header in headers:
+        grid.add_column(header, no_wrap=True, ratio=1 if header is headers[-1] else None)
+    for row in rows:
+        grid.add_row(
+            *(Text(one_line(_text(cell)), "" if isinstance(cell, str) else styles[cell[1]]) for cell in row)
+        )
+    Console(color_system="auto" if _coloured(sys.stdout) else None).print(grid)
+    return None
+
+
+def flush_or_hang_up() -> None:
+    """For a command that waits: notice that its reader has gone, even with nothing to write."""
+    import select
+
+    sys.stdout.flush()
+    reader = select.poll()
+    reader.register(sys.stdout, 0)
+    if any(event & (select.POLLERR | select.POLLHUP) for _, event in reader.poll(0)):
+        raise BrokenPipeError

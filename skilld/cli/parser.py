@@ -1,0 +1,114 @@
+"""Finds the command that was asked for, and builds only its parser."""
+
+import argparse
+import importlib
+import os
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NoReturn
+
+import skilld
+from skilld.text import did_you_mean, plain
+
+GROUPS = {
+    "daemon": {
+        "init": "look at this machine and write a config",
+        "service": "install, start, stop or remove the user service",
+        "run": "run the daemon in the foreground",
+        "sync": "make one pass now",
+        "status": "show whether everything is right",
+        "log": "show or follow the events",
+    },
+    "catalog": {
+        "list": "list the skills",
+        "show": "show one skill",
+        "disable": "switch a skill off",
+        "enable": "switch a skill on",
+    },
+    "checks": {
+        "check": "check the links",
+    },
+    "shell": {
+        "completion": "print the completion script for a shell",
+    },
+}
+COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {plain(message)}\n  See:  {self.prog} --help\n")
+
+
+def parse(argv: list[str]) -> tuple[ModuleType, argparse.Namespace]:
+    if "_ARGCOMPLETE" in os.environ:
+        import argcomplete
+
+        argcomplete.autocomplete(build(list(COMMANDS)), always_complete_options=False)
+    words = [word for before, word in zip(["", *argv], argv, strict=False) if before != "--config"]
+    name = next((word for word in words if not word.startswith("-")), None)
+    parser = build([name] if name in COMMANDS else [])
+    if name is not None and name not in COMMANDS:
+        parser.error(f"there is no command `{name}`. {did_you_mean(name, COMMANDS, '')}")
+    arguments = parser.parse_args(argv)
+    if name is None:
+        parser.exit(2, parser.format_help())
+    return _module(name), arguments
+
+
+def build(names: list[str]) -> Parser:
+    overview = "\n\n".join(
+        "\n".join([f"{title}:", *(f"  {name:<12}{summary}" for name, summary in group.items())])
+        for title, group in GROUPS.items()
+    )
+    parser = Parser(
+        prog="skilld",
+        usage="skilld [--config FILE] COMMAND ...",
+        description=f"Keeps every AI coding agent's skills folder right.\n\n{overview}",
+        epilog="example:\n  skilld init && skilld service install\n\nFor more:  skilld COMMAND --help",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"skilld {skilld.__version__}")
+    _add_config(parser, default=None)
+    if not names:
+        return parser
+    commands = parser.add_subparsers(prog="skilld")
+    for name in names:
+        module = _module(name)
+        module.configure(subcommand(commands, name, module.DESCRIPTION, module.EXAMPLE))
+    return parser
+
+
+def subcommand(
+    commands: "argparse._SubParsersAction[Any]", name: str, description: str, example: str
+) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name,
+        help=description.partition("\n")[0],
+        description=description,
+        epilog="example:\n" + "\n".join(f"  {line}" for line in example.splitlines()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    _add_config(parser, default=argparse.SUPPRESS)
+    return parser
+
+
+def _add_config(parser: argparse.ArgumentParser, default: object) -> None:
+    parser.add_argument(
+        "--config", metavar="FILE", default=default, help="use this config (also: SKILLD_CONFIG)"
+    )
+
+
+def add_json(parser: argparse.ArgumentParser, default: object = False) -> None:
+    parser.add_argument("--json", action="store_true", default=default, help="print the result as JSON")
+
+
+def complete_with(action: argparse.Action, choices: Callable[..., list[str]]) -> None:
+    """Tell shell completion where an argument's values come from."""
+    action.completer = choices  # type: ignore[attr-defined]
+
+
+def _module(name: str) -> ModuleType:
+    return importlib.import_module(f"skilld.cli.commands.{name}")

@@ -1,0 +1,31 @@
+"""What `disable` and `enable` have in common."""
+
+import argparse
+
+from skilld.catalog import State
+from skilld.cli import output
+from skilld.cli.common import add_skill_name, entry_json, exit_code, outcome_json, print_outcome
+from skilld.cli.parser import add_json
+from skilld.engine.choices import Choice
+
+
+def add_switch_arguments(parser: argparse.ArgumentParser) -> None:
+    add_skill_name(parser)
+    parser.add_argument("--root", metavar="R", help="only the source in this root")
+    add_json(parser)
+
+
+def report_switch(arguments: argparse.Namespace, word: str, choice: Choice) -> int:
+    entries = choice.outcome.survey.catalog.called(arguments.name)
+    if arguments.json:
+        skills = [entry_json(entry) for entry in entries]
+        output.json({"changed": choice.changed, "skills": skills, **outcome_json(choice.outcome)})
+        return exit_code(choice.outcome)
+    label = f"{arguments.root}/{arguments.name}" if arguments.root else arguments.name
+    winner = next((entry.source.label for entry in entries if entry.state is State.EFFECTIVE), None)
+    output.line(
+        f"{label} is {word}." if choice.changed else f"{label} was {word} already.",
+        f" The agents get {winner}." if winner and len(entries) > 1 else "",
+    )
+    print_outcome(choice.outcome)
+    return exit_code(choice.outcome)

@@ -1,0 +1,68 @@
+"""The config as values. `skilld.config.load` makes them from the file."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+
+class Root(NamedTuple):
+    name: str
+    path: str
+    managed: bool = False
+    shared: bool = False
+    optional: bool = False
+
+
+class ExtraTarget(NamedTuple):
+    path: str
+    agent: str | None = None
+    cwd: str | None = None
+    include: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] = ()
+
+    def admits(self, name: str) -> bool:
+        def matches(patterns: tuple[str, ...]) -> bool:
+            return any(fnmatchcase(name.casefold(), pattern.casefold()) for pattern in patterns)
+
+        return (self.include is None or matches(self.include)) and not matches(self.exclude)
+
+
+class AgentFilter(NamedTuple):
+    agents: tuple[str, ...]
+    skip: bool  # whether `agents` lists those left out, not those let in
+
+    def allows(self, agent: str) -> bool:
+        return (agent in self.agents) != self.skip
+
+    def __str__(self) -> str:
+        return f"{'not for' if self.skip else 'only for'} {', '.join(self.agents) or 'no agent'}"
+
+
+class DaemonSettings(NamedTuple):
+    watch: str
+    rescan: float
+    notify: tuple[str, ...]
+
+
+class DiscoverySettings(NamedTuple):
+    interval: float | None
+    on_sync: tuple[str, ...]
+    timeout: float
+
+
+class LeakSettings(NamedTuple):
+    interval: float | None
+    paths: tuple[str, ...]
+    patterns_file: str | None
+
+
+class Config(NamedTuple):
+    agents: tuple[str, ...] | None  # None: whichever are installed
+    roots: tuple[Root, ...]  # the managed root is always the first
+    targets: tuple[ExtraTarget, ...]
+    filters: Mapping[str, AgentFilter]  # by case-folded skill name
+    daemon: DaemonSettings
+    discovery: DiscoverySettings
+    leaks: LeakSettings
+    variables: Mapping[str, str]  # each `$VAR` that it uses, with the value that it was given
+    has_content: bool

@@ -1,0 +1,147 @@
+"""Reads `config.toml` into a Config, or says exactly what is wrong with it."""
+
+import os
+import tomllib
+from collections.abc import Collection, Mapping
+
+from skilld.config import (
+    AgentFilter,
+    Config,
+    DaemonSettings,
+    DiscoverySettings,
+    ExtraTarget,
+    LeakSettings,
+    Root,
+)
+from skilld.config.table import Document, Table
+from skilld.files import read_file
+from skilld.paths import Places, home
+from skilld.problems import reason
+from skilld.text import decode
+
+VERSION = 1
+_MOST_BYTES = 1 << 20
+_KEYS = ("version", "agents", "roots", "targets", "skills", "daemon", "discovery", "leaks")
+
+
+def read_config(places: Places, environment: Mapping[str, str], agents: Collection[str]) -> Config:
+    """`agents` are the names that the file may use. A missing file is an empty one."""
+    document = Document(places.config, environment)
+    try:
+        data = read_file(places.config, _MOST_BYTES)
+    except FileNotFoundError:
+        data = b""
+    except OSError as failure:
+        raise document.invalid(reason(failure), "Make it a file that you can read.") from failure
+    if len(data) == _MOST_BYTES:
+        raise document.invalid("it is larger than 1 MiB", "Check that this is the right file.")
+    return parse_config(decode(data), places, environment, agents)
+
+
+def parse_config(
+    text: str, places: Places, environment: Mapping[str, str], agents: Collection[str]
+) -> Config:
+    document = Document(places.config, environment)
+    try:
+        content = tomllib.loads(text)
+    except (ValueError, RecursionError) as failure:
+        raise document.invalid(
+            f"it is not valid TOML: {failure}", "Mend that line. `skilld init --example` shows every key."
+        ) from failure
+    if content.get("version", VERSION) != VERSION:
+        raise document.invalid(
+            f"`version` is {content['version']!r}, and this skilld reads {VERSION}",
+            f"Upgrade skilld, or write:  version = {VERSION}",
+        )
+    top = Table(document, content, _KEYS)
+    targets = top.tables("targets", ("path", "agent", "cwd", "include", "exclude"))
+    return Config(
+        agents=top.choices("agents", agents),
+        roots=_roots(top.tables("roots", ("name", "path", "managed", "shared", "optional")), places),
+        targets=tuple(_target(table, agents) for table in targets),
+        filters=_filters(top.named_tables("skills", ("agents", "skip_agents")), agents),
+        daemon=_daemon(top.table("daemon", ("watch", "rescan", "notify"))),
+        discovery=_discovery(top.table("discovery", ("interval", "on_sync", "timeout")), agents),
+        leaks=_leaks(top.table("leaks", ("interval", "paths", "patterns_file"))),
+        variables=document.variables,
+        has_content=bool(content),
+    )
+
+
+def _roots(tables: list[Table], places: Places) -> tuple[Root, ...]:
+    roots: list[Root] = []
+    if not (tables and tables[0].flag("managed")):
+        roots.append(Root("managed", places.managed, managed=True, optional=True))
+    chosen = {table.text("name") for table in tables}
+    for table in tables:
+        if table.flag("managed") and table is not tables[0]:
+            raise table.invalid("managed", "is allowed on the first root only", "Move this root to the top.")
+        path = table.required_path("path")
+        taken = {root.name for root in roots}
+        name = table.text("name") or _derive_name(path, taken | chosen)
+        if name in taken:
+            remedy = "Choose another name" + (", or add:  managed = true" if name == "managed" else ".")
+            raise table.invalid("name", f'repeats "{name}", the name of an earlier root', remedy)
+        roots.append(Root(name, path, table.flag("managed"), table.flag("shared"), table.flag("optional")))
+    return tuple(roots)
+
+
+def _derive_name(path: str, taken: Collection[str | None]) -> str:
+    """The folder's name or, as so many are called `skills`, the name of the folder above it."""
+    parent, name = os.path.split(path)
+    if name.lstrip(".") in ("skills", "") and parent not in (home(), "/"):
+        name = os.path.basename(parent)
+    name = name.lstrip(".") or "root"
+    numbered = (f"{name}-{number}" for number in range(2, len(taken) + 3))
+    return next(candidate for candidate in (name, *numbered) if candidate not in taken)
+
+
+def _target(table: Table, agents: Collection[str]) -> ExtraTarget:
+    target = ExtraTarget(
+        path=table.required_path("path"),
+        agent=table.choice("agent", agents),
+        cwd=table.path("cwd"),
+        include=table.texts("include"),
+        exclude=table.texts("exclude") or (),
+    )
+    if target.cwd and not target.agent:
+        raise table.invalid("cwd", "needs the agent that is started there", 'Add it:  agent = "claude"')
+    return target
+
+
+def _filters(tables: Mapping[str, Table], agents: Collection[str]) -> dict[str, AgentFilter]:
+    filters = {}
+    for name, table in tables.items():
+        only, skip = table.choices("agents", agents), table.choices("skip_agents", agents)
+        if only is not None and skip is not None:
+            raise table.invalid("skip_agents", "cannot stand beside `agents`", "Keep one of the two.")
+        if only is not None:
+            filters[name.casefold()] = AgentFilter(only, skip=False)
+        elif skip:
+            filters[name.casefold()] = AgentFilter(skip, skip=True)
+    return filters
+
+
+def _daemon(table: Table) -> DaemonSettings:
+    return DaemonSettings(
+        watch=table.choice("watch", ("auto", "poll")) or "auto",
+        rescan=table.duration("rescan", "60s"),
+        notify=table.command("notify"),
+    )
+
+
+def _discovery(table: Table, agents: Collection[str]) -> DiscoverySettings:
+    on_sync = table.choices("on_sync", agents)
+    return DiscoverySettings(
+        interval=table.interval("interval", "1h"),
+        on_sync=("claude",) if on_sync is None else on_sync,
+        timeout=table.duration("timeout", "60s"),
+    )
+
+
+def _leaks(table: Table) -> LeakSettings:
+    return LeakSettings(
+        interval=table.interval("interval", "1h"),
+        paths=table.paths("paths"),
+        patterns_file=table.path("patterns_file"),
+    )

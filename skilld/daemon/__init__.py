@@ -1,0 +1,1 @@
+"""The daemon: runs a pass whenever something stirs."""

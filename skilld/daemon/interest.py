@@ -1,0 +1,80 @@
+"""Which changes on disk could alter the next pass."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from skilld.catalog import SKILL_FILE
+from skilld.engine.store import Store
+from skilld.engine.survey import Survey
+from skilld.paths import home, lineage, trail, within
+
+
+class Tree(NamedTuple):
+    """A root that can be read."""
+
+    name: str
+    unread: frozenset[str]
+
+
+class Interest(NamedTuple):
+    """All paths are real ones."""
+
+    trees: Mapping[str, Tree] = {}
+    targets: frozenset[str] = frozenset()  # any entry matters, as in the categories
+    categories: frozenset[str] = frozenset()
+    skills: frozenset[str] = frozenset()  # only the SKILL.md matters
+    points: frozenset[str] = frozenset()  # single entries: the inputs, and each step on the way to them
+
+    def matters(self, path: str, content_only: bool) -> bool:
+        if path in self.points:
+            return True
+        folder, _, name = path.rpartition("/")
+        if name == SKILL_FILE:
+            return folder in self.skills or folder in self.categories
+        return not content_only and name[:1] != "." and (folder in self.categories or folder in self.targets)
+
+
+def input_points(store: Store) -> list[str]:
+    return [store.places.config, store.places.policy, store.binding.path]
+
+
+def interest_in(store: Store, survey: Survey | None) -> Interest:
+    if survey is None:
+        return Interest(points=_with_approaches(input_points(store)))
+    return Interest(
+        trees={scan.real: Tree(scan.root.name, scan.unread) for scan in survey.scans if not scan.failure},
+        targets=frozenset(
+            real for real, listing in survey.listings.items() if not (listing.missing or listing.failure)
+        ),
+        categories=frozenset(folder for scan in survey.scans for folder in scan.categories),
+        skills=frozenset(source.real for scan in survey.scans for source in scan.sources),
+        points=_with_approaches(
+            [
+                *input_points(store),
+                survey.inputs.places.config,
+                survey.inputs.places.policy,
+                *(scan.root.path for scan in survey.scans),
+                *(folder.path for folder in survey.routes.folders.values()),
+            ]
+        ).union(*(scan.beyond for scan in survey.scans)),
+    )
+
+
+def _with_approaches(paths: Iterable[str]) -> frozenset[str]:
+    """Each path, the symlinks on its way, and the folders above those.
+
+    A watch says nothing when a folder above it is renamed, so each of those is an entry to watch too.
+    In the home that goes up to the home. Elsewhere folders such as /tmp are too busy, so it goes up to
+    the first one that exists.
+    """
+    top = os.path.realpath(home())
+    points = set()
+    for real, hops in map(trail, paths):
+        for place in (real, *hops):
+            for step in () if within(top, place) else lineage(place):
+                points.add(step)
+                parent = os.path.dirname(step)
+                if parent == top or (not within(step, top) and os.path.isdir(parent)):
+                    break
+    return frozenset(points)

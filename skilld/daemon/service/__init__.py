@@ -1,0 +1,1 @@
+"""Installs the daemon as a user service, and starts and stops it."""

@@ -1,0 +1,1 @@
+"""Runs the pipeline: loads the inputs, takes the lock, makes a pass and builds the status."""

@@ -1,0 +1,89 @@
+"""How the daemon shows that it runs and still works, and how a command tells."""
+
+import os
+import time
+from contextlib import ExitStack, suppress
+from typing import NamedTuple
+
+from skilld import locks
+from skilld.clock import span
+from skilld.engine.store import DaemonRecord, Store
+from skilld.files import stamp_of
+from skilld.problems import Problem, SkilldError, error
+
+_GRACE = 5.0
+
+
+class Liveness(NamedTuple):
+    running: bool
+    record: DaemonRecord  # empty unless it runs
+    hung: Problem | None = None
+
+
+class Presence:
+    """The lock that the daemon holds for life, and its sign of life."""
+
+    def __init__(self, store: Store) -> None:
+        self._path = store.daemon_lock
+        self._held = ExitStack()
+        self._descriptor = self._take()
+        self.beat()
+
+    def _take(self) -> int:
+        try:
+            # A `status` holds the lock for an instant, to see whether it can.
+            return self._held.enter_context(locks.hold(self._path, patience=1))
+        except locks.LockBusyError:
+            raise SkilldError(
+                "already-running",
+                "daemon",
+                f"A daemon is running already: {locks.holder(self._path)}.",
+                "See it:  skilld status    Stop it:  skilld service stop",
+            ) from None
+
+    def beat(self) -> None:
+        """Set the lock file's time, and take the lock anew if somebody has deleted the file.
+
+        The clock is the monotonic one, so that neither a suspend nor a changed date looks like a hang.
+        """
+        stamp = stamp_of(self._path)
+        if stamp is None or stamp[3] != os.fstat(self._descriptor).st_ino:
+            self._held.close()
+            self._descriptor = self._take()
+        now = time.monotonic_ns()
+        with suppress(OSError):
+            os.utime(self._descriptor, ns=(now, now))
+
+    def close(self) -> None:
+        self._held.close()
+
+
+def liveness(store: Store) -> Liveness:
+    if not locks.is_held(store.daemon_lock):
+        return Liveness(False, DaemonRecord())
+    record = store.daemon.load()
+    if not record.pid:
+        record = record._replace(pid=locks.holder_pid(store.daemon_lock) or 0)
+    return Liveness(True, record, _hung(store, record))
+
+
+def _hung(store: Store, record: DaemonRecord) -> Problem | None:
+    silence = 0.0
+    with suppress(OSError):
+        silence = time.monotonic() - os.stat(store.daemon_lock).st_mtime
+    remedy = "Restart it:  skilld service restart"
+    if _is_stopped(record.pid):
+        fault, remedy = "is stopped", f"Let it go on:  kill -CONT {record.pid}"
+    elif record.rescan and silence > 2 * record.rescan + _GRACE:
+        fault = f"has made no pass for {span(silence)}"
+        if locks.holder_pid(store.pass_lock) not in (None, record.pid):
+            fault, remedy = f"{fault}, as {locks.holder(store.pass_lock)} holds the lock", "End that process."
+    else:
+        return None
+    return error("daemon-hung", "daemon", f"The daemon (pid {record.pid}) {fault}.", remedy)
+
+
+def _is_stopped(pid: int) -> bool:
+    with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as file:
+        return file.read().rpartition(b") ")[2].startswith(b"T")
+    return False

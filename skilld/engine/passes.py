@@ -1,0 +1,106 @@
+"""One pass: bring every target in line with the catalog, and record what happened."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from skilld.engine.inputs import Accept, Inputs, load_inputs
+from skilld.engine.news import link_events, report_problems, skill_events
+from skilld.engine.store import Store
+from skilld.engine.survey import Survey, last_readings, take_survey
+from skilld.events import Event
+from skilld.problems import Problem, SkilldError, in_order
+from skilld.reconcile.apply import apply, intentions
+from skilld.reconcile.plan import Action, Change, Options
+from skilld.reconcile.swap import recover
+
+PASS = "pass"  # the owner of the problems that a pass finds
+_MOST_LOOKS = 4
+_DEFAULTS = Options()
+
+
+class Outcome(NamedTuple):
+    survey: Survey
+    changes: tuple[Change, ...]
+    skipped: int  # links that are wanted and were not made
+    problems: tuple[Problem, ...]
+
+    def tally(self, action: Action) -> int:
+        return sum(change.action is action for change in self.changes)
+
+    @property
+    def wanted(self) -> int:
+        return sum(map(len, self.survey.layout.links.values()))
+
+
+def preview(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outcome:
+    """What a pass would do."""
+    survey = take_survey(inputs, store, options)
+    return Outcome(survey, survey.plan.changes, _blocked(survey), survey.problems)
+
+
+@contextmanager
+def writing(store: Store, accept: Accept = Accept.NOTHING) -> Iterator[Inputs]:
+    """The lock, and the inputs as they are once it is held."""
+    if not store.last_pass_ns():
+        load_inputs(store, accept)  # a bad config must not even create the state folder
+    with store.lock():
+        yield load_inputs(store, accept)
+
+
+def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outcome:
+    """The caller holds the lock."""
+    began = time.time_ns()
+    survey = take_survey(inputs, store, options)
+    store.problems.load()
+    files = (store.binding, store.ledger, store.readings, store.problems)
+    damaged = [file.path for file in files if file.damaged]
+    store.binding.save(inputs.binding)
+    if stages := [stage for listing in survey.listings.values() for stage in listing.stages]:
+        for stage in stages:
+            recover(stage)
+        survey = take_survey(inputs, store, options)
+
+    done: list[Change] = []
+    failures: list[Problem] = []
+    for looks_left in reversed(range(_MOST_LOOKS)):
+        before = store.ledger.load()
+        if survey.plan.changes:
+            store.ledger.save(intentions(survey.plan))
+        applied = apply(survey.plan)
+        done += applied.done
+        if not _attempt(failures, lambda: store.ledger.save(applied.ledger)):  # noqa: B023 - called at once
+            break
+        if not looks_left or not (
+            applied.raced or (survey.plan.again and (applied.done or applied.ledger != before))
+        ):
+            break
+        survey = take_survey(inputs, store, options)
+
+    events = [
+        *(Event("state.rebuilt", {"path": path}, "warning") for path in damaged),
+        *skill_events(last_readings(store), survey.readings, first_pass=not store.last_pass_ns()),
+        *link_events(done),
+    ]
+    _attempt(failures, lambda: store.log.append(events))
+    if _attempt(failures, lambda: store.readings.save(survey.readings)):
+        store.mark_pass(began)
+    problems = (*survey.problems, *applied.problems)
+    _attempt(failures, lambda: report_problems(store, PASS, (*problems, *failures)))
+    unmade = sum(1 for change in survey.plan.changes if change.new) - sum(1 for c in applied.done if c.new)
+    return Outcome(survey, tuple(done), _blocked(survey) + unmade, in_order((*problems, *failures)))
+
+
+def _attempt(failures: list[Problem], step: Callable[[], None]) -> bool:
+    """Bookkeeping that fails must not hide the links that were changed."""
+    try:
+        step()
+    except SkilldError as failure:
+        failures.append(failure.problem)
+        return False
+    return True
+
+
+def _blocked(survey: Survey) -> int:
+    return sum(map(len, survey.plan.blocked.values()))

@@ -1,0 +1,111 @@
+"""The state folder, which the commands and the daemon share."""
+
+import os
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
+from typing import Any, NamedTuple
+
+from skilld import locks
+from skilld.catalog.readings import Readings, decode_readings, encode_readings
+from skilld.events.write import EventLog
+from skilld.paths import Places
+from skilld.problems import Problem, Severity
+from skilld.reconcile.ledger import Ledger, decode_ledger, encode_ledger
+from skilld.statefile import StateFile, expect
+
+LOCK_PATIENCE = 10.0
+
+
+class Binding(NamedTuple):
+    """What the state was built from, so that every process plans from the same inputs."""
+
+    config: str = ""  # empty before the first pass
+    data: str = ""
+    overrides: Mapping[str, str] = {}  # the agents' variables; empty text for one that was not set
+    variables: Mapping[str, str] = {}  # the config's
+    config_had_content: bool = False
+    policy_had_content: bool = False
+
+
+class DaemonRecord(NamedTuple):
+    pid: int = 0
+    release: str = ""
+    started: float = 0.0
+    rescan: float = 0.0
+    watch: str = ""  # "events" or "poll"
+    polled: tuple[str, ...] = ()  # why some folders are polled although there are events
+    contested: Mapping[str, str | None] = {}
+
+
+OpenProblems = Mapping[str, tuple[Problem, ...]]  # by who reports them, as only they may close them
+
+
+class Store:
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        self.log = EventLog(places.events)
+        self.binding = StateFile(self.path("binding.json"), 1, Binding(), _decode_binding, Binding._asdict)
+        self.ledger = StateFile(self.path("ledger.json"), 1, Ledger(), decode_ledger, encode_ledger)
+        self.readings = StateFile[Readings](self.path("skills.json"), 1, {}, decode_readings, encode_readings)
+        self.problems = StateFile[OpenProblems](
+            self.path("problems.json"), 1, {}, _decode_problems, lambda problems: {"open": problems}
+        )
+        self.daemon = StateFile(
+            self.path("daemon.json"), 1, DaemonRecord(), _decode_daemon, DaemonRecord._asdict
+        )
+        self.pass_lock = self.path("pass.lock")
+        self.daemon_lock = self.path("daemon.lock")
+        self._last_pass = self.path("last-pass")
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.places.state, name)
+
+    def lock(self, patience: float = LOCK_PATIENCE) -> AbstractContextManager[int]:
+        """Held from a writer's first change to the end of its pass, and never while it asks or waits."""
+        return locks.hold(self.pass_lock, patience)
+
+    def last_pass_ns(self) -> int:
+        """When the last whole pass began, or 0."""
+        with suppress(OSError):
+            return os.stat(self._last_pass).st_mtime_ns
+        return 0
+
+    def mark_pass(self, began_ns: int) -> None:
+        """The time is the empty file's own, so that an idle pass writes no data."""
+        with suppress(OSError):
+            os.close(os.open(self._last_pass, os.O_RDONLY | os.O_CREAT | os.O_NONBLOCK, 0o600))
+            os.utime(self._last_pass, ns=(began_ns, began_ns))
+
+
+def _texts(content: Any) -> dict[str, str]:
+    return {key: expect(value, str) for key, value in content.items()}
+
+
+def _decode_binding(content: dict[str, Any]) -> Binding:
+    return Binding(
+        expect(content["config"], str),
+        expect(content["data"], str),
+        _texts(content["overrides"]),
+        _texts(content["variables"]),
+        expect(content["config_had_content"], bool),
+        expect(content["policy_had_content"], bool),
+    )
+
+
+def _decode_problems(content: dict[str, Any]) -> OpenProblems:
+    def problem(code: Any, severity: Any, subject: Any, message: Any, remedy: Any, drift: Any) -> Problem:
+        return Problem(str(code), Severity(severity), str(subject), str(message), str(remedy), bool(drift))
+
+    return {owner: tuple(problem(*row) for row in rows) for owner, rows in content["open"].items()}
+
+
+def _decode_daemon(content: dict[str, Any]) -> DaemonRecord:
+    return DaemonRecord(
+        expect(content["pid"], int),
+        expect(content["release"], str),
+        float(content["started"]),
+        float(content["rescan"]),
+        expect(content["watch"], str),
+        tuple(map(str, content["polled"])),
+        expect(content["contested"], dict),
+    )

@@ -1,0 +1,134 @@
+"""The pipeline up to the plan. It reads the disk and writes nothing."""
+
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilld.catalog import SKILL_FILE, Found
+from skilld.catalog.readings import Reader, Readings
+from skilld.catalog.resolve import Catalog, resolve
+from skilld.catalog.scan import RootScan, scan_root
+from skilld.engine.inputs import Inputs
+from skilld.engine.store import Store
+from skilld.paths import tilde, within_any
+from skilld.problems import Problem, SkilldError, error, in_order
+from skilld.reconcile.holds import Holds, find_holds
+from skilld.reconcile.layout import Layout, lay_out
+from skilld.reconcile.observe import Listing, inspect, list_folder
+from skilld.reconcile.ownership import Ownership, links_in_roots
+from skilld.reconcile.plan import Options, Plan, diff
+from skilld.reconcile.routes import Role, Routes, route
+from skilld.reconcile.swap import stranded
+from skilld.text import did_you_mean
+
+_DEFAULTS = Options()
+
+
+class Survey(NamedTuple):
+    inputs: Inputs
+    routes: Routes
+    listings: Mapping[str, Listing]
+    scans: tuple[RootScan, ...]
+    holds: Holds
+    catalog: Catalog
+    layout: Layout
+    plan: Plan
+    found: tuple[Found, ...]
+    readings: Readings  # what to remember of it
+    problems: tuple[Problem, ...]
+
+    def found_called(self, name: str) -> list[Found]:
+        fold = name.casefold()
+        return [
+            each
+            for each in self.found
+            if fold in (each.name.casefold(), os.path.basename(each.path).casefold())
+        ]
+
+    def unknown(self, name: str) -> SkilldError:
+        """The error for a name that no readable source has."""
+        if found := self.found_called(name):
+            message = f"{name} is in no root: somebody else put it at {tilde(found[0].path)}."
+            return SkilldError("not-in-a-root", name, message, "Move it into a root first.")
+        if held := next((source for source in self.holds.sources if source.is_called(name)), None):
+            message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
+            return SkilldError("root-unavailable", name, message, "See why:  skilld status")
+        names = [*(entry.source.name for entry in self.catalog.entries), *(each.name for each in self.found)]
+        remedy = did_you_mean(name, names, "See the names:  skilld list")
+        return SkilldError("unknown-skill", name, f"No skill is called {name}.", remedy)
+
+
+def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Survey:
+    config, generated = inputs.config, inputs.places.generated
+    ledger, last = store.ledger.load(), last_readings(store)
+    reader = Reader(last, store.last_pass_ns())
+
+    routes = route(inputs.agents, config.targets, inputs.environment.common, ledger.folders())
+    listings = {real: list_folder(folder) for real, folder in routes.folders.items()}
+    is_ours = links_in_roots(config.roots, listings, ledger, generated)
+    scans = tuple(scan_root(root, reader, is_ours) for root in config.roots)
+    holds = find_holds(scans, listings.values(), last, release=options.force)
+
+    catalog = resolve(config.roots, (s for scan in scans for s in scan.sources), holds.sources, inputs.policy)
+    layout = lay_out(catalog, scans, routes, config.filters)
+    observations = [inspect(listing, layout.links[real]) for real, listing in listings.items()]
+    plan = diff(
+        layout, observations, Ownership(ledger, catalog.entries, scans, last, generated), holds, options
+    )
+
+    found = tuple(_found(plan, routes, scans, reader))
+    held = {path: each for path, each in last.items() if within_any(path, holds.paths)} if holds.paths else {}
+    problems = (
+        *(problem for scan in scans for problem in scan.problems),
+        *holds.problems,
+        *catalog.problems(),
+        *layout.problems,
+        *plan.problems,
+        *_stranded(listings),
+    )
+    readings = {**held, **reader.readings}
+    return Survey(
+        inputs, routes, listings, scans, holds, catalog, layout, plan, found, readings, in_order(problems)
+    )
+
+
+def last_readings(store: Store) -> Readings:
+    try:
+        return store.readings.load()
+    except SkilldError:  # a newer version's cache is of no use, and no reason to stop
+        return {}
+
+
+def _found(plan: Plan, routes: Routes, scans: tuple[RootScan, ...], reader: Reader) -> Iterator[Found]:
+    roots = {scan.real for scan in scans}
+    for real, names in plan.foreign.items():
+        folder = routes.folders[real]
+        for name in names if folder.role is not Role.FORMER else ():
+            path = f"{folder.path}/{name}"
+            if real in roots and not os.path.islink(path):
+                continue
+            with suppress(OSError):
+                status = os.stat(f"{path}/{SKILL_FILE}")
+                if not stat.S_ISREG(status.st_mode) or _is_source(path, f"{real}/{name}", scans, reader):
+                    continue
+                if reading := reader.read(path, status):
+                    yield Found(reading.name, path, reading.description)
+
+
+def _is_source(path: str, real: str, scans: tuple[RootScan, ...], reader: Reader) -> bool:
+    spellings = (scan.root.path + real[len(scan.real) :] for scan in scans if real.startswith(scan.real))
+    return any(spelling in reader.readings for spelling in (path, *spellings))
+
+
+def _stranded(listings: Mapping[str, Listing]) -> Iterator[Problem]:
+    for listing in listings.values():
+        for path in (path for stage in listing.stages for path in stranded(stage)):
+            place = f"{listing.folder.path}/{os.path.basename(path)}"
+            yield error(
+                "stranded",
+                path,
+                f"{tilde(path)} is yours. It took a link's place during a pass, and was moved aside.",
+                f"A pass puts it back as soon as {tilde(place)} is free. Or move it yourself.",
+            )

@@ -1,0 +1,40 @@
+"""Words one event for a person."""
+
+import time
+
+from skilld.clock import parse_time
+from skilld.events import Record
+from skilld.paths import tilde
+from skilld.text import plain
+
+_COMMON = ("schema", "timestamp", "level", "event", "drift")
+_WORDING = {
+    "link.created": "{skill} in {target} -> {new} ({cause})",
+    "link.updated": "{skill} in {target} -> {new}, was {old} ({cause})",
+    "link.removed": "{skill} in {target}, was {old} ({cause})",
+    "skill.added": "{skill} in root {root}",
+    "skill.changed": "{skill} in root {root}",
+    "skill.removed": "{skill} in root {root}",
+    "skill.found": "{skill} at {path}",
+    "problem.opened": "{code}: {message}",
+    "problem.closed": "{code}: {subject}",
+    "check.finished": "{check}: {status}",
+    "config.reloaded": "{path}",
+    "daemon.started": "pid {pid}, version {version}",
+    "daemon.stopped": "{cause}",
+}
+
+
+def describe(record: Record) -> str:
+    fields = {key: tilde(str(value)) for key, value in record.items() if key not in _COMMON}
+    try:
+        detail = _WORDING[record["event"]].format_map(fields)
+    except KeyError:
+        detail = " ".join(f"{key}={value}" for key, value in fields.items())
+    return plain(f"{record['event']:<15} {'DRIFT ' if record.get('drift') else ''}{detail}".rstrip())
+
+
+def dated(record: Record) -> str:
+    """The same, after the local time."""
+    moment = time.localtime(parse_time(record["timestamp"]) or 0)
+    return f"{time.strftime('%Y-%m-%d %H:%M:%S', moment)}  {describe(record)}"

@@ -1,0 +1,125 @@
+"""Reads the event log, backwards for history and forwards for `log -f`."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from typing import BinaryIO, NamedTuple, Self
+
+from skilld.clock import parse_time
+from skilld.events import KEPT_LOGS, Record
+
+_BLOCK = 1 << 16
+_FOLLOW_PAUSE = 0.1
+
+
+class Query(NamedTuple):
+    since: float | None = None
+    drift: bool = False
+    skill: str | None = None
+
+    def pick(self, line: bytes) -> Record | None:
+        """The line's event if it is one, and is asked for."""
+        if self.drift and b"true" not in line:
+            return None
+        try:
+            record = json.loads(line)
+            if not isinstance(record["event"], str) or not isinstance(record["timestamp"], str):
+                return None
+        except (ValueError, TypeError, KeyError, RecursionError):
+            return None
+        wanted = (
+            (not self.drift or record.get("drift") is True)
+            and (self.since is None or (parse_time(record["timestamp"]) or 0) >= self.since)
+            and (self.skill is None or _concerns(record, self.skill.casefold()))
+        )
+        return record if wanted else None
+
+
+def _concerns(record: Record, skill: str) -> bool:
+    named = record.get("skill") or os.path.basename(str(record.get("subject", "")))
+    return str(named).casefold() == skill
+
+
+class LogReader:
+    """History ends where following starts, so no event is missed or shown twice."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._names = [path, *(f"{path}.{number}" for number in range(1, KEPT_LOGS + 1))]  # newest first
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._files = [self._stack.enter_context(file) for file in map(_open, self._names) if file]
+        self._end = _last_line_end(self._files[0]) if self._files else 0
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def history(self, query: Query, most: int | None = None, within_bytes: int | None = None) -> list[Record]:
+        """The last `most` matching events, oldest first."""
+        records: list[Record] = []
+        read = 0
+        for file in self._files:
+            end = self._end if file is self._files[0] else os.fstat(file.fileno()).st_size
+            for line in _backwards(file, end):
+                read += len(line)
+                if len(records) == most or (within_bytes and read > within_bytes):
+                    return records[::-1]
+                if record := query.pick(line):
+                    records.append(record)
+        return records[::-1]
+
+    def follow(self, query: Query) -> Iterator[Record | None]:
+        """New events without end, and None each time that it has caught up."""
+        file, offset = (self._files[0], self._end) if self._files else (None, 0)
+        while True:
+            successor = self._successor(file)  # first, so that the old file is then read to its true end
+            if file:
+                size = os.fstat(file.fileno()).st_size
+                offset = 0 if size < offset else offset
+                *lines, rest = os.pread(file.fileno(), size - offset, offset).split(b"\n")
+                offset = size - len(rest)
+                yield from filter(None, map(query.pick, lines))
+            if successor:
+                self._stack.close()
+                file, offset = self._stack.enter_context(successor), 0
+            else:
+                yield None
+                time.sleep(_FOLLOW_PAUSE)
+
+    def _successor(self, file: BinaryIO | None) -> BinaryIO | None:
+        """The log that was started after this one, if there is one yet."""
+        ours = os.fstat(file.fileno()) if file else None
+        following = self._path  # also right when ours was deleted, or there was none
+        for newer, name in zip((None, *self._names), self._names, strict=False):
+            with suppress(FileNotFoundError):
+                if ours and os.path.samestat(ours, os.stat(name)):
+                    if newer is None:
+                        return None
+                    following = newer
+        return _open(following)
+
+
+def _open(path: str) -> BinaryIO | None:
+    try:
+        return open(path, "rb")
+    except FileNotFoundError:
+        return None
+
+
+def _last_line_end(file: BinaryIO) -> int:
+    size = os.fstat(file.fileno()).st_size
+    return size - len(next(_backwards(file, size)))
+
+
+def _backwards(file: BinaryIO, end: int) -> Iterator[bytes]:
+    rest = b""
+    while end > 0:
+        start = max(0, end - _BLOCK)
+        rest, *lines = (os.pread(file.fileno(), end - start, start) + rest).split(b"\n")
+        yield from reversed(lines)
+        end = start
+    yield rest

@@ -1,0 +1,82 @@
+"""Appends events to the log, and rotates it."""
+
+import fcntl
+import functools
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from skilld.events import KEPT_LOGS, Event
+from skilld.files import make_private_folder
+from skilld.statefile import unwritable
+
+ROTATE_AT = 5 << 20
+
+
+@functools.cache
+def renderer() -> Any:
+    """A structlog logger whose methods return the finished line."""
+    # structlog imports rich whenever it can, which costs 4 MiB and more time than a pass takes.
+    hide_rich = "rich" not in sys.modules
+    if hide_rich:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+    try:
+        import structlog
+    finally:
+        if hide_rich:
+            del sys.modules["rich"]
+    processors: list[Any] = [
+        structlog.processors.TimeStamper(fmt="iso", utc=True),
+        structlog.processors.add_log_level,
+        # The richer traceback renderers print local variables, and so the text of skills.
+        structlog.processors.format_exc_info,
+        structlog.processors.JSONRenderer(),
+    ]
+    return structlog.wrap_logger(structlog.ReturnLogger(), processors=processors).bind(schema=1)
+
+
+class EventLog:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.echo: Callable[[list[str]], None] | None = None  # also gets each batch of lines
+
+    def append(self, events: Sequence[Event]) -> None:
+        if not events:
+            return
+        logger = renderer()
+        lines = [
+            getattr(logger, event.level)(event.name, **event.fields, drift=event.drift) for event in events
+        ]
+        if self.echo:
+            self.echo(lines)
+        try:
+            self._write("".join(f"{line}\n" for line in lines).encode())
+        except OSError as failure:
+            raise unwritable(self.path, failure) from failure
+
+    def _write(self, data: bytes) -> None:
+        make_private_folder(os.path.dirname(self.path))
+        with open(os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
+            status = os.fstat(file.fileno())
+            if status.st_size >= ROTATE_AT and self._rotate(file.fileno(), status):
+                return self._write(data)
+            # A crash or a full disk can leave half a line, which must not swallow the next event.
+            torn = status.st_size and os.pread(file.fileno(), 1, status.st_size - 1) != b"\n"
+            file.write(b"\n" + data if torn else data)
+        return None
+
+    def _rotate(self, descriptor: int, status: os.stat_result) -> bool:
+        """False if another writer is at it just now."""
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        with suppress(FileNotFoundError):
+            if os.path.samestat(status, os.stat(self.path)):
+                for number in range(KEPT_LOGS, 1, -1):
+                    with suppress(FileNotFoundError):
+                        os.replace(f"{self.path}.{number - 1}", f"{self.path}.{number}")
+                os.replace(self.path, f"{self.path}.1")
+        return True

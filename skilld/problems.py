@@ -1,0 +1,73 @@
+"""Problems, which are reported and lived with, and errors, which end a command."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Problem(NamedTuple):
+    code: str
+    severity: Severity
+    subject: str
+    message: str
+    remedy: str
+    drift: bool = False  # whether its opening is logged as drift
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """What makes it the same problem from one pass to the next."""
+        return self.code, self.subject
+
+    def to_json(self) -> dict[str, str]:
+        return {
+            "code": self.code,
+            "severity": self.severity,
+            "subject": self.subject,
+            "message": self.message,
+            "remedy": self.remedy,
+        }
+
+
+def error(code: str, subject: str, message: str, remedy: str, *, drift: bool = False) -> Problem:
+    return Problem(code, Severity.ERROR, subject, message, remedy, drift)
+
+
+def warning(code: str, subject: str, message: str, remedy: str, *, drift: bool = False) -> Problem:
+    return Problem(code, Severity.WARNING, subject, message, remedy, drift)
+
+
+def any_error(problems: Iterable[Problem]) -> bool:
+    return any(problem.severity is Severity.ERROR for problem in problems)
+
+
+def in_order(problems: Iterable[Problem]) -> tuple[Problem, ...]:
+    """Each problem once, errors first. Of two with one key, the later stands."""
+    unique = {problem.key: problem for problem in problems}
+    return tuple(sorted(unique.values(), key=lambda problem: (problem.severity, problem.key)))
+
+
+def reason(failure: OSError) -> str:
+    """The system's words for a failure, to go inside a sentence."""
+    text = failure.strerror or str(failure)
+    return text[:1].lower() + text[1:]
+
+
+class SkilldError(Exception):
+    """A failure or a refusal, with its cause and its remedy."""
+
+    exit_code = 1
+
+    def __init__(self, code: str, subject: str, message: str, remedy: str) -> None:
+        super().__init__(message)
+        self.problem = error(code, subject, message, remedy)
+
+
+class InputError(SkilldError):
+    """Wrong usage, or a config or policy that cannot be acted on."""
+
+    exit_code = 2

@@ -1,0 +1,88 @@
+"""Running other programs, so that none can hang skilld or outlive its time."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO, NamedTuple
+
+from skilld.text import one_line
+
+_MOST_OUTPUT = 64 << 20
+_running: set[int] = set()
+
+
+class Finished(NamedTuple):
+    code: int | None  # None when its time ran out
+    stdout: str
+    stderr: str
+
+    @property
+    def complaint(self) -> str:
+        """Why it failed, in one line."""
+        if self.code is None:
+            return "it did not finish in time"
+        return one_line(self.stderr or self.stdout)[-400:].rstrip(".") or f"it exited with {self.code}"
+
+
+def own_command(*arguments: str) -> list[str]:
+    """The command line for another skilld. `-P` keeps the working folder out of its imports."""
+    return [sys.executable, "-P", "-m", "skilld", *arguments]
+
+
+@contextmanager
+def started(
+    argv: Sequence[str],
+    stdin: int,
+    stdout: IO[bytes],
+    stderr: IO[bytes],
+    env: Mapping[str, str] | None = None,
+    cwd: str | None = None,
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start a program in a process group of its own, and end that whole group afterwards."""
+    process = subprocess.Popen(
+        argv, stdin=stdin, stdout=stdout, stderr=stderr, env=env, cwd=cwd, start_new_session=True
+    )
+    _running.add(process.pid)
+    try:
+        yield process
+    finally:
+        _running.discard(process.pid)
+        _signal_group(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def run(
+    argv: Sequence[str], *, timeout: float, env: Mapping[str, str] | None = None, cwd: str | None = None
+) -> Finished:
+    """Run a program to its end. One that cannot be started is an OSError."""
+    # Files, not pipes: a grandchild that keeps a pipe open would keep its reader waiting.
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        with started(argv, subprocess.DEVNULL, stdout, stderr, env, cwd) as process:
+            # A waiting thread sleeps, where `wait(timeout)` would poll.
+            waiter = threading.Thread(target=process.wait, daemon=True)
+            waiter.start()
+            waiter.join(timeout)
+            code = process.returncode
+        return Finished(code, written(stdout), written(stderr))
+
+
+def written(file: IO[bytes]) -> str:
+    """What a program has put in its output file so far."""
+    size = min(os.fstat(file.fileno()).st_size, _MOST_OUTPUT)
+    return os.pread(file.fileno(), size, 0).decode(errors="surrogateescape")
+
+
+def end_all() -> None:
+    """Ask every program that is still running, on any thread, to end."""
+    for pid in list(_running):
+        _signal_group(pid, signal.SIGTERM)
+
+
+def _signal_group(pid: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, number)

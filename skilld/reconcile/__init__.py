@@ -1,0 +1,1 @@
+"""From the catalog to the disk: routes, layout, observation, plan, apply."""

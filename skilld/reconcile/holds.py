@@ -1,0 +1,75 @@
+"""Held paths: where the disk cannot be read just now, links stay and names keep their winner."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from skilld.catalog import Source
+from skilld.catalog.readings import Readings
+from skilld.catalog.scan import RootScan, source_of
+from skilld.paths import tilde, within, within_any
+from skilld.problems import Problem, error, reason
+from skilld.reconcile.observe import Listing
+from skilld.text import plural
+
+
+class Holds(NamedTuple):
+    paths: frozenset[str]
+    sources: tuple[Source, ...]  # what is known to be in them, from the last pass and from the links
+    absent: frozenset[str]  # real paths of roots that a pass must not create
+    problems: tuple[Problem, ...]
+
+
+def find_holds(
+    scans: Sequence[RootScan], listings: Collection[Listing], last: Readings, release: bool
+) -> Holds:
+    """With `release`, a root that is missing holds nothing."""
+    paths: set[str] = set()
+    sources: list[Source] = []
+    absent: set[str] = set()
+    problems: list[Problem] = []
+    for scan in scans:
+        held = frozenset((scan.root.path, scan.real)) if scan.failure else scan.unread
+        linked = list(_linked_into(held, scan, listings)) if held else []
+        if scan.missing and release:
+            held, linked = frozenset(), []
+        if scan.missing and scan.root.optional and not linked:
+            continue
+        if scan.failure:
+            absent.add(scan.real)
+            problems.append(_unavailable(scan, scan.failure, len(linked)))
+        if held:
+            paths |= held
+            sources += {source.path: source for source in (*linked, *_remembered(held, scan, last))}.values()
+    return Holds(frozenset(paths), tuple(sources), frozenset(absent), tuple(problems))
+
+
+def _linked_into(held: frozenset[str], scan: RootScan, listings: Iterable[Listing]) -> Iterator[Source]:
+    prefixes = (scan.root.path, scan.real)
+    for listing in listings:
+        for name, text in listing.links.items():
+            if (text[0] != "/" or text.startswith(prefixes)) and within_any(listing.destination(name), held):
+                path = listing.destination(name)
+                if not within(path, scan.root.path) and within(path, scan.real):
+                    path = os.path.normpath(scan.root.path + path[len(scan.real) :])
+                yield Source(name, name, scan.root, path, path, ())
+
+
+def _remembered(held: frozenset[str], scan: RootScan, last: Readings) -> Iterator[Source]:
+    for path, reading in last.items():
+        if reading.is_source and within_any(path, held):
+            yield source_of(reading, scan.root, path, path)
+
+
+def _unavailable(scan: RootScan, failure: OSError, links: int) -> Problem:
+    root = scan.root
+    state = "is missing" if scan.missing else f"cannot be read: {reason(failure)}"
+    kept = f" Its {plural(links, 'link')} will stay until it is back." if links else ""
+    if not scan.missing:
+        remedy = "Make it a folder that you can read."
+    elif links:
+        remedy = "Mount or restore it. If it is gone for good:  skilld sync --force"
+    else:
+        remedy = "Create it, mend its `path` in the config, or give it:  optional = true"
+    message = f"Root {root.name} ({tilde(root.path)}) {state}.{kept}"
+    return error("root-unavailable", root.path, message, remedy, drift=bool(links))

@@ -1,0 +1,127 @@
+"""The layout: which link belongs in which folder."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from skilld.agents import title
+from skilld.catalog import Entry, Source, State
+from skilld.catalog.resolve import Catalog
+from skilld.catalog.scan import RootScan
+from skilld.config import AgentFilter
+from skilld.paths import lineage, tilde, within
+from skilld.problems import Problem, error, warning
+from skilld.reconcile.routes import Folder, Role, Routes
+from skilld.text import plural, series
+
+
+class Layout(NamedTuple):
+    links: Mapping[str, Mapping[str, Source]]  # a folder's real path -> link name -> source
+    residents: Mapping[str, Sequence[Source]]  # effective sources that live in a folder, and need no link
+    closed: frozenset[str]  # folders that must get no link
+    problems: tuple[Problem, ...]
+
+
+def filter_of(source: Source, filters: Mapping[str, AgentFilter]) -> AgentFilter | None:
+    return (filters.get(source.name.casefold()) or filters.get(source.link.casefold())) if filters else None
+
+
+def readers_of(folder: Folder) -> str:
+    return series(map(title, sorted(folder.readers))) or "the agent that reads it"
+
+
+def lay_out(
+    catalog: Catalog, scans: Sequence[RootScan], routes: Routes, filters: Mapping[str, AgentFilter]
+) -> Layout:
+    links: dict[str, dict[str, Source]] = {real: {} for real in routes.folders}
+    residents: dict[str, list[Source]] = {real: [] for real in routes.folders}
+    problems: list[Problem] = []
+    unfiltered = routes.destinations(None)
+    for entry in catalog.entries:
+        source = entry.source
+        seats = [routes.folders[seat] for seat in source.seats if seat in links]
+        if entry.state is not State.EFFECTIVE:
+            problems += _still_visible(entry, seats)
+        elif source.linkable:
+            only = filter_of(source, filters)
+            folders = _worth_linking(source, routes.destinations(only) if only else unfiltered, seats)
+            for folder in dict.fromkeys(seats):
+                residents[folder.real].append(source)
+            for folder in folders:
+                if folder.reserved and source.link.casefold() in folder.reserved:
+                    problems.append(_reserved(source, folder))
+                else:
+                    links[folder.real][source.link] = source
+            if only:
+                problems += _filter_leak(source, only, [*folders, *seats], routes)
+    closed = dict(_closed(routes, catalog, scans))
+    for real, cause in closed.items():
+        if links[real]:
+            problems.append(_target_in_root(routes.folders[real], cause, len(links[real])))
+            links[real] = {}
+    return Layout(links, residents, frozenset(closed), tuple(problems))
+
+
+def _worth_linking(source: Source, folders: list[Folder], seats: list[Folder]) -> list[Folder]:
+    """Leave out the folders whose every reader has the skill where it lives, and would see it twice."""
+    if seats:
+        served = {reader for seat in seats for reader in seat.readers}
+        folders = [
+            folder
+            for folder in folders
+            if folder not in seats and (folder.extras or not folder.readers or folder.readers - served)
+        ]
+    return [folder for folder in folders if not folder.extras or folder.admits(source.link)]
+
+
+def _closed(routes: Routes, catalog: Catalog, scans: Sequence[RootScan]) -> Iterator[tuple[str, str]]:
+    skills = {entry.source.real: entry.source for entry in catalog.entries if entry.source.linkable}
+    for real in routes.folders:
+        if shared := next((scan for scan in scans if scan.root.shared and within(real, scan.real)), None):
+            yield real, f"the shared root {shared.root.name}"
+        elif around := next((step for step in lineage(real) if step in skills), None):
+            yield real, f"the skill {skills[around].label}"
+
+
+def _target_in_root(folder: Folder, cause: str, count: int) -> Problem:
+    return error(
+        "target-in-root",
+        folder.path,
+        f"{tilde(folder.path)} lies in {cause}, so {plural(count, 'link')} cannot be made there.",
+        "Make it a folder of its own, outside shared roots and skills.",
+    )
+
+
+def _still_visible(entry: Entry, seats: list[Folder]) -> Iterator[Problem]:
+    source = entry.source
+    seat = next((seat for seat in seats if seat.role is not Role.FORMER), None)
+    if seat and not (entry.shadowed_by and entry.shadowed_by.real == source.real):
+        yield warning(
+            "still-visible",
+            source.path,
+            f"{source.label} is {entry.state}, but it lives in {tilde(seat.path)}, where {readers_of(seat)} "
+            "can still load it.",
+            "Move its folder to a root that no agent reads.",
+        )
+
+
+def _reserved(source: Source, folder: Folder) -> Problem:
+    return warning(
+        "reserved-name",
+        f"{folder.path}/{source.link}",
+        f"{source.label} is not linked in {tilde(folder.path)}, where the agent keeps that name for itself.",
+        f"Change `name` in {tilde(source.file)}.",
+    )
+
+
+def _filter_leak(
+    source: Source, only: AgentFilter, folders: list[Folder], routes: Routes
+) -> Iterator[Problem]:
+    leaks = {agent: folder for folder in folders for agent in routes.leaks(folder.real, only)}
+    if leaks:
+        paths = series(dict.fromkeys(tilde(folder.path) for folder in leaks.values()))
+        yield warning(
+            "filter-leak",
+            source.name,
+            f"{source.name} is {only}, but {series(map(title, leaks))} can load it from {paths}.",
+            "Switch it off in that agent's own settings, or let the filter allow that agent.",
+        )

@@ -1,0 +1,41 @@
+"""The ledger: the links that skilld made or took over."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from skilld.statefile import expect
+
+Links = Mapping[str, Mapping[str, str]]  # a target's real path -> link name -> the link's text
+
+
+class Ledger(NamedTuple):
+    links: Links = {}
+    # Written before a pass changes anything, and cleared after it. After a crash each of these links is
+    # ours if it exists, and no loss if it does not.
+    intended: Links = {}
+
+    def folders(self) -> set[str]:
+        return {*self.links, *self.intended}
+
+    def text(self, folder: str, name: str) -> str | None:
+        return self.links.get(folder, {}).get(name)
+
+    def wrote(self, folder: str, name: str, text: str) -> bool:
+        """Whether this is the link as skilld left it."""
+        return text in (self.text(folder, name), self.intended.get(folder, {}).get(name))
+
+    def owns(self, folder: str, name: str, text: str) -> bool:
+        """Whether skilld made a link of this name, wherever it points now."""
+        return self.text(folder, name) is not None or self.wrote(folder, name, text)
+
+
+def decode_ledger(content: dict[str, Any]) -> Ledger:
+    ledger = Ledger(expect(content["links"], dict), expect(content["intended"], dict))
+    for folder, links in (*ledger.links.items(), *ledger.intended.items()):
+        if not folder.startswith("/") or "\0" in folder or set(map(type, links.values())) - {str}:
+            raise TypeError("not a table of links")
+    return ledger
+
+
+def encode_ledger(ledger: Ledger) -> dict[str, Any]:
+    return ledger._asdict()

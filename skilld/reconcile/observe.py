@@ -1,0 +1,113 @@
+"""Reads what is in the folders now, so that planning needs no disk."""
+
+import errno
+import os
+import stat
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilld.catalog import Source
+from skilld.paths import lineage, trail
+from skilld.reconcile.routes import Folder
+from skilld.reconcile.swap import STAGE_PREFIX
+
+
+class Listing(NamedTuple):
+    """A folder's entries, without dot-entries and reserved names."""
+
+    folder: Folder
+    links: Mapping[str, str] = {}  # name -> the link's text
+    others: Mapping[str, bool] = {}  # name -> whether it is a folder
+    stages: tuple[str, ...] = ()  # staging folders that an interrupted pass left
+    missing: bool = False
+    failure: OSError | None = None  # why it could not be read
+
+    def destination(self, name: str) -> str:
+        """Where a link says that it points, as an absolute path."""
+        return os.path.normpath(os.path.join(self.folder.real, self.links[name]))
+
+
+class Stray(NamedTuple):
+    """A link that is not exactly one of the layout's."""
+
+    text: str
+    destination: str
+    real: str
+    hops: tuple[str, ...]  # the other symlinks on its way
+    dangling: bool
+    parent_exists: bool
+
+
+class Observation(NamedTuple):
+    listing: Listing
+    strays: Mapping[str, Stray]
+    obstacle: str | None  # why nothing can be changed there
+
+
+def list_folder(folder: Folder) -> Listing:
+    links, others, stages = {}, {}, []
+    try:
+        descriptor = os.open(folder.real, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            with os.scandir(descriptor) as entries:
+                for entry in entries:
+                    name = entry.name
+                    if name[0] == "." or name in folder.reserved:
+                        if name.startswith(STAGE_PREFIX) and entry.is_dir(follow_symlinks=False):
+                            stages.append(f"{folder.real}/{name}")
+                    elif not entry.is_symlink():
+                        others[name] = entry.is_dir()
+                    elif (text := _link_text(name, descriptor)) is not None:
+                        links[name] = text
+        finally:
+            os.close(descriptor)
+    except FileNotFoundError:
+        return Listing(folder, missing=True)
+    except OSError as failure:
+        return Listing(folder, failure=failure)
+    return Listing(folder, links, others, tuple(stages))
+
+
+def _link_text(name: str, descriptor: int) -> str | None:
+    try:
+        return os.readlink(name, dir_fd=descriptor)
+    except OSError as failure:
+        if failure.errno in (errno.ENOENT, errno.EINVAL):  # it went, or became a file, since the listing
+            return None
+        raise
+
+
+def inspect(listing: Listing, wanted: Mapping[str, Source]) -> Observation:
+    """Look closer at the few links that need it."""
+    strays = {
+        name: _stray(listing, name)
+        for name, text in listing.links.items()
+        if name not in wanted or wanted[name].path != text
+    }
+    return Observation(listing, strays, _obstacle(listing))
+
+
+def _stray(listing: Listing, name: str) -> Stray:
+    text = listing.links[name]
+    path = os.path.join(listing.folder.real, text)
+    real, hops = trail(path)
+    dangling = False
+    try:
+        os.stat(path)
+    except OSError as failure:
+        # One that may not be looked at is not known to be broken.
+        dangling = failure.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
+    parent_exists = not dangling or os.path.isdir(os.path.dirname(real))
+    return Stray(text, listing.destination(name), real, hops, dangling, parent_exists)
+
+
+def _obstacle(listing: Listing) -> str | None:
+    """Judged as apply would find it, so that a dry run reports the same."""
+    path = listing.folder.real
+    if listing.missing:
+        path = next((step for step in lineage(listing.folder.path) if os.path.lexists(step)), "/")
+        with suppress(OSError):
+            if stat.S_ISLNK(os.lstat(path).st_mode) and not os.path.exists(path):
+                return f"{path} is a symlink that leads nowhere"
+    return None if os.access(path, os.W_OK | os.X_OK) else "it is read-only"

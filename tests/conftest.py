@@ -1,0 +1,31 @@
+import os
+from unittest import mock
+
+import pytest
+
+from tests.support.home import Home
+
+
+@pytest.fixture
+def home(tmp_path):
+    """Also this process's home, so that no test can reach the real one."""
+    home = Home(tmp_path.resolve())
+    kept = {name: value for name, value in os.environ.items() if name in ("CI", "PATH") or "PYTEST" in name}
+    with mock.patch.dict(os.environ, {**home.env, **kept}, clear=True):
+        yield home
+    home.close()
+
+
+@pytest.fixture
+def library(home):
+    """Two roots, with `deploy` in both."""
+    home.configure("host", "team")
+    for skill in ("host/deploy", "team/deploy", "team/review"):
+        home.skill(skill)
+    return home
+
+
+@pytest.fixture
+def synced(library):
+    library.sync()
+    return library

@@ -1,0 +1,75 @@
+"""The plist and the `launchctl` calls, against a stand-in: launchd cannot run here."""
+
+import os
+import plistlib
+import sys
+from pathlib import Path
+
+import pytest
+
+from skilld.daemon.service.control import Service
+from skilld.daemon.service.launchd import Launchd
+from skilld.engine.store import Store
+from skilld.paths import locate
+from skilld.problems import SkilldError
+from tests.support.home import wait_for
+
+DOMAIN = f"gui/{os.getuid()}"
+JOB = f"{DOMAIN}/dev.skilld.daemon"
+
+
+@pytest.fixture
+def launchctl(library, monkeypatch):
+    """Returns the calls that changed something since it was last asked."""
+    stand_in = Path(__file__).parents[1] / "support/launchctl.py"
+    library.program("launchctl", f'exec {sys.executable} {stand_in} "$@"')
+    monkeypatch.setenv("PATH", str(library.bin))
+    calls = library.write("launchd/calls", "")
+
+    def taken():
+        lines = [line for line in calls.read_text().splitlines() if not line.startswith(("print", "enable"))]
+        calls.write_text("")
+        return lines
+
+    yield taken
+    if (library / "launchd/pid").exists():
+        Launchd().stop()
+
+
+def test_agent_is_installed_again_restarted_and_removed(library, launchctl):
+    service = Service(Store(locate()), Launchd())
+    file = library / "Library/LaunchAgents/dev.skilld.daemon.plist"
+    bootstrap = f"bootstrap {DOMAIN} {file}"
+    pid, _ = service.install()
+    assert launchctl() == [bootstrap]
+    job = plistlib.loads(file.read_bytes())
+    assert (job["KeepAlive"], job["RunAtLoad"], job["ProcessType"]) == (
+        {"SuccessfulExit": False},
+        True,
+        "Interactive",
+    )
+    assert job["StandardErrorPath"] == str(library.log.with_name("launchd.log"))
+    assert library.json("status")["daemon"]["pid"] == pid
+    assert len(library.links(library.claude)) == 2
+
+    assert service.install().pid != pid
+    assert launchctl() == [f"bootout {JOB}", bootstrap, bootstrap]
+    service.restart()
+    assert launchctl() == [f"kickstart -k {JOB}"]
+    service.uninstall()
+    assert launchctl() == [f"bootout {JOB}"]
+    wait_for(lambda: not library.json("status", code=None)["daemon"]["running"])
+    assert not file.exists()
+
+
+def test_daemon_in_a_terminal_blocks_the_install(library, launchctl):
+    daemon = library.daemon()
+    with pytest.raises(SkilldError, match=str(daemon.pid)):
+        Service(Store(locate()), Launchd()).install()
+    assert launchctl() == []
+
+
+def test_no_login_session_is_no_service_manager(library, launchctl):
+    library.write("launchd/no-session", "")
+    with pytest.raises(SkilldError, match="SSH"):
+        Launchd()

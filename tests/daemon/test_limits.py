@@ -1,0 +1,116 @@
+"""The kernel's limits on inotify, and failures inside watchdog."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from skilld.daemon.listener import Listener, Want
+from tests.support.home import codes, need, tool, wait_for
+
+
+@pytest.fixture(autouse=True)
+def _linux(library):
+    need(sys.platform == "linux", "inotify")
+    library.configure("host", "team", more='[daemon]\nrescan = "1h"')
+
+
+def watches(process):
+    total = 0
+    for info in Path(f"/proc/{process.pid}/fdinfo").iterdir():
+        try:
+            total += info.read_text().count("inotify wd:")
+        except OSError:
+            continue
+    return total
+
+
+def follows_an_edit(home):
+    for name in ("once", "twice"):
+        home.skill("team/review", name=name)
+        wait_for(lambda name=name: name in home.links(home.claude), name)
+
+
+def limited(name, most):
+    """A user namespace has inotify limits of its own, so the machine's stay as they are."""
+    unshare = [tool("unshare"), "--user", "--map-root-user"]
+    need(subprocess.run([*unshare, "true"]).returncode == 0, "user namespaces")
+    return [*unshare, "sh", "-c", f'echo {most} > /proc/sys/user/{name} && exec "$@"', "sh"]
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_virtual_environment_in_a_skill_takes_few_watches_and_no_events(library, late):
+    daemon = library.daemon() if late else None
+    for number in range(3000):
+        (library / f"team/review/.venv/lib/{number % 50}/{number}").mkdir(parents=True)
+    daemon = daemon or library.daemon()
+    wait_for(lambda: library.json("status")["daemon"]["polled"])
+    assert "root team holds too many folders" in library.run("status").stdout
+    assert watches(daemon) < 50
+    assert len(os.listdir(f"/proc/{daemon.pid}/fd")) < 20
+    assert len(library.events()) < 10
+    follows_an_edit(library)
+
+
+@pytest.mark.parametrize(("name", "most"), [("max_inotify_watches", 3), ("max_inotify_instances", 0)])
+def test_no_watches_at_the_start_means_polling(library, name, most):
+    library.daemon(prefix=limited(name, most))
+    status = library.json("status")
+    assert (codes(status), status["daemon"]["watch"]) == (["watch-degraded"], "poll")
+    follows_an_edit(library)
+
+
+def test_watches_that_run_out_later_mean_polling_until_there_is_room(library):
+    library.daemon(prefix=limited("max_inotify_watches", 40))
+    for number in range(60):
+        (library / f"team/deploy/more/{number}").mkdir(parents=True)
+    wait_for(lambda: library.events("problem.opened", code="watch-degraded"))
+    follows_an_edit(library)
+    shutil.rmtree(library / "team/deploy/more")
+    library.configure("host", "team", more='[daemon]\nrescan = "100ms"')
+    wait_for(lambda: library.events("problem.closed", code="watch-degraded"))
+
+
+def test_change_that_an_overflowed_queue_lost_is_found(library):
+    daemon = library.daemon()
+    daemon.send_signal(signal.SIGSTOP)
+    for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 100):
+        (library / f"team/deploy/noise{number % 2}").touch()
+    library.skill("team/unheard")
+    daemon.send_signal(signal.SIGCONT)
+    wait_for(lambda: "unheard" in library.links(library.claude))
+    follows_an_edit(library)
+
+
+def test_more_symlinked_skills_than_threads_are_polled(library):
+    for number in range(150):
+        library.link(f"team/s{number}", library.skill(f"elsewhere/s{number}"))
+    daemon = library.daemon()
+    assert len(os.listdir(f"/proc/{daemon.pid}/task")) < 110
+    assert "symlinked skills" in library.json("status")["daemon"]["polled"][0]
+    for name in ("once", "twice"):
+        library.skill("elsewhere/s99", name=name)
+        wait_for(lambda name=name: name in library.links(library.claude))
+
+
+def test_handler_that_raises_gets_a_new_observer(tmp_path, monkeypatch):
+    monkeypatch.setattr(threading, "excepthook", threading.excepthook)
+    heard, rung = [], threading.Event()
+
+    def hear(notice):
+        heard.append(os.path.basename(notice.path))
+        assert heard[-1] != "fatal"
+
+    listener, wanted = Listener(hear, rung.set), {str(tmp_path): Want(False)}
+    listener.arrange(wanted, frozenset())
+    (tmp_path / "fatal").touch()
+    assert rung.wait(30)
+    assert listener.arrange(wanted, frozenset()) == (True, {})
+    (tmp_path / "later").touch()
+    wait_for(lambda: "later" in heard)
+    listener.close()

@@ -1,0 +1,123 @@
+"""A pass never acts on a doubtful input."""
+
+import json
+import os
+import stat
+
+import pytest
+
+from skilld import locks
+from tests.support.home import codes, counts, snapshot
+
+
+@pytest.fixture
+def chosen(synced):
+    synced.run("disable", "review")
+    return synced
+
+
+@pytest.mark.parametrize("file", ["config", "policy"])
+@pytest.mark.parametrize("damage", [None, "", " \n", "{{{", "[1]", "pipe"])
+def test_doubtful_file_is_kept_and_changes_no_link(chosen, file, damage):
+    path = getattr(chosen, file)
+    path.unlink()
+    if damage is not None:
+        os.mkfifo(path) if damage == "pipe" else path.write_text(damage)
+    (chosen.claude / "deploy").unlink()
+    before = snapshot(chosen.path)
+    for command in (["sync"], ["disable", "deploy"], ["enable", "review"]):
+        assert path.name in chosen.run(*command, code=2).stderr
+    assert chosen.json("status", code=2)["problems"][0]["subject"] == str(path)
+    assert snapshot(chosen.path) == before
+
+
+def test_force_accepts_a_vanished_file_but_not_a_damaged_one(chosen):
+    chosen.policy.write_text("{{{")
+    chosen.run("sync", "--force", code=2)
+    chosen.policy.unlink()
+    assert counts(chosen.sync("--force")) == (2, 0, 0)
+    chosen.config.unlink()
+    assert counts(chosen.sync("--force")) == (0, 0, 4)
+    assert codes(chosen.sync()) == []
+
+
+def test_state_belongs_to_one_config(synced):
+    other = synced.write("other.toml", 'agents = ["codex"]')
+    said = synced.run("--config", other, "sync", code=2).stderr
+    assert "~/other.toml" in said
+    assert "~/.config/skilld/config.toml" in said
+    synced.run("sync", "--force", "--config", "misspelt.toml", code=2)
+    assert len(synced.links(synced.claude)) == 2
+    synced.run("sync", "--force", env={"SKILLD_CONFIG": str(other)})
+    assert synced.links(synced.claude) == {}
+    synced.run("sync", code=2)
+
+
+@pytest.mark.parametrize("later", [{}, {"CLAUDE_CONFIG_DIR": "~/other", "LIB": "/other"}])
+def test_environment_of_the_first_pass_stays_in_force(home, later):
+    home.write(home.config, '[[roots]]\npath = "$LIB"')
+    home.skill("lib/deploy")
+    home.sync(env={"CLAUDE_CONFIG_DIR": str(home / "work"), "LIB": str(home / "lib")})
+    report = home.sync(env=later)
+    assert (codes(report), counts(report)) == (["environment-changed"] * 2, (0, 0, 0))
+    assert home.events("problem.opened") == []
+    home.sync("--force", env={"LIB": str(home / "lib")})
+    assert (home.links("work/skills"), home.links(home.claude)) == ({}, {"deploy": "lib/deploy"})
+
+
+def test_another_data_folder_does_not_empty_the_managed_root(home):
+    home.skill(home.managed / "deploy")
+    home.sync()
+    report = home.sync(env={"XDG_DATA_HOME": str(home / "other")})
+    assert (codes(report), counts(report)) == (["environment-changed"], (0, 0, 0))
+
+
+@pytest.mark.parametrize("name", ["ledger.json", "skills.json", "binding.json", "problems.json"])
+@pytest.mark.parametrize(
+    "damage", ['{"version":1,"li', '{"version":1,"links":{"/x":3},"intended":{},"skills":{"a":[]}}']
+)
+def test_damaged_state_is_logged_and_survived(synced, name, damage):
+    (synced.state / name).write_text(damage)
+    assert counts(synced.sync()) == (0, 0, 0)
+    synced.sync()
+    assert [event["path"] for event in synced.events("state.rebuilt")] == [str(synced.state / name)]
+
+
+@pytest.mark.parametrize("name", ["ledger.json", "skills.json", "binding.json", "problems.json", "policy"])
+def test_file_of_a_newer_version_is_never_overwritten(synced, name):
+    path = synced.policy if name == "policy" else synced.state / name
+    path.write_text('{"version": 99}')
+    synced.skill("host/new")
+    assert "Upgrade skilld" in synced.run("sync", "--force", code=None).stderr
+    synced.run("disable", "deploy", code=None)
+    assert path.read_text() == '{"version": 99}'
+
+
+def test_state_is_private_and_versioned(chosen):
+    for path in (chosen.state, *chosen.state.rglob("*")):
+        assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600), path
+    assert {
+        json.loads(path.read_text())["version"] for path in (chosen.policy, *chosen.state.glob("*.json"))
+    } == {1}
+
+
+@pytest.mark.parametrize("command", [["sync", "-n"], ["status"], ["list"], ["show", "deploy"], ["log"]])
+def test_looking_writes_nothing(library, command):
+    for _ in range(2):
+        before = snapshot(library.path, times=True)
+        library.run(*command, code=None)
+        assert snapshot(library.path, times=True) == before
+        library.sync()
+        library.skill("team/new")
+
+
+def test_command_that_cannot_get_the_lock_says_who_holds_it(synced):
+    with locks.hold(str(synced.state / "pass.lock"), 1):
+        synced.run("status", code=3)
+        assert f"process {os.getpid()}" in synced.run("sync", code=1).stderr
+
+
+def test_commands_at_once_lose_no_choice(library):
+    names = [library.skill(f"team/s{number}").name for number in range(6)]
+    assert [process.wait() for process in [library.start("disable", name) for name in names]] == [0] * 6
+    assert json.loads(library.policy.read_text())["disabled"] == names

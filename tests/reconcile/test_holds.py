@@ -1,0 +1,91 @@
+"""A root that cannot be read keeps its links."""
+
+import shutil
+
+import pytest
+
+from tests.support.home import codes, counts
+
+
+@pytest.mark.parametrize("lost", [(), ("ledger.json",), ("ledger.json", "skills.json")])
+def test_missing_root_keeps_its_links_and_promotes_nothing(synced, lost):
+    (synced / "host").rename(synced / "away")
+    for name in lost:
+        (synced.state / name).unlink()
+    (synced.common / "deploy").unlink()
+    report = synced.sync(code=1)
+    assert (codes(report), counts(report)) == (["root-unavailable"], (0, 0, 0))
+    assert synced.links(synced.claude)["deploy"] == "host/deploy"
+    assert [s["state"] for s in synced.json("list")["skills"] if s["name"] == "deploy"] == ["shadowed"]
+    (synced / "away").rename(synced / "host")
+    assert counts(synced.sync()) == (1, 0, 0)
+    assert synced.events("skill.removed") == []
+
+
+def test_missing_root_keeps_its_names_when_the_targets_are_wiped_too(synced):
+    for folder in (synced / "host", synced.claude, synced.common):
+        shutil.rmtree(folder)
+    synced.sync(code=1)
+    assert synced.links(synced.claude) == {"review": "team/review"}
+
+
+@pytest.mark.parametrize("mode", [0o000, 0o444])
+def test_unreadable_root_is_held_even_by_force(synced, mode):
+    (synced / "host").chmod(mode)
+    report = synced.sync("--force", code=1, unprivileged=True)
+    (synced / "host").chmod(0o755)
+    assert (codes(report), counts(report)) == (["root-unavailable"], (0, 0, 0))
+
+
+@pytest.mark.parametrize("path", ["host/deploy", "host/deploy/SKILL.md"])
+def test_unreadable_skill_keeps_its_links(synced, path):
+    (synced / path).chmod(0)
+    report = synced.sync(unprivileged=True)
+    (synced / path).chmod(0o755)
+    assert (codes(report), counts(report)) == (["unreadable"], (0, 0, 0))
+
+
+def test_force_releases_a_missing_root(synced):
+    synced.skill("host/only")
+    synced.sync()
+    shutil.rmtree(synced / "host")
+    synced.sync("--force", code=1)
+    assert synced.links(synced.claude) == {"deploy": "team/deploy", "review": "team/review"}
+    assert counts(synced.sync(code=1)) == (0, 0, 0)
+
+
+def test_empty_root_is_simply_empty(synced):
+    shutil.rmtree(synced / "host/deploy")
+    assert codes(synced.sync()) == []
+
+
+def test_optional_root_is_held_only_while_something_links_into_it(home):
+    home.configure("host optional = true")
+    (home / "host").rmdir()
+    assert codes(home.sync()) == []
+    home.skill("host/deploy")
+    home.sync()
+    shutil.rmtree(home / "host")
+    assert codes(home.sync(code=1)) == ["root-unavailable"]
+    assert codes(home.sync("--force")) == []
+    assert home.links(home.claude) == {}
+
+
+def test_default_managed_root_works_with_no_config_and_is_held(home):
+    assert codes(home.sync()) == []
+    home.skill(home.managed / "deploy")
+    assert counts(home.sync()) == (2, 0, 0)
+    shutil.rmtree(home.managed)
+    assert codes(home.sync(code=1)) == ["root-unavailable"]
+    assert "deploy" in home.links(home.claude)
+
+
+def test_missing_root_that_is_a_target_is_not_made_again_empty(home):
+    home.configure(".agents/skills")
+    home.skill(".agents/skills/deploy")
+    home.sync()
+    home.common.rename(home / "away")
+    for _ in range(2):
+        assert codes(home.sync(code=1)) == ["root-unavailable"]
+    assert not home.common.exists()
+    assert "deploy" in home.links(home.claude)

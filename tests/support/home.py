@@ -1,0 +1,233 @@
+"""A throwaway home, and the real `skilld` command run inside it."""
+
+import json
+import os
+import shutil
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).parents[2]
+SKILLD = str(Path(sys.executable).with_name("skilld"))
+# The only programs on the tests' PATH, so that no agent or service manager of this machine is ever run.
+PROGRAMS = ("sh", "bash", "git", "cat", "env", "sleep", "grep", "dirname", "basename", "mkdir", "rm", "lsof")
+
+
+def need(condition, what):
+    """In CI a missing tool is a failure."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return condition
+
+
+def tool(name):
+    return need(shutil.which(name), name)
+
+
+def wait_for(condition, what="the condition", patience=30):
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.01)
+    return result
+
+
+def snapshot(top, times=False):
+    """Everything below a folder: kinds, modes, contents and link texts."""
+    result = {}
+    for folder, folders, files in os.walk(top):
+        for path in (Path(folder, name) for name in folders + files):
+            status = path.lstat()
+            content = os.readlink(path) if path.is_symlink() else None
+            content = path.read_bytes() if stat.S_ISREG(status.st_mode) else content
+            stamps = (status.st_ino, status.st_mtime_ns) if times else ()
+            result[str(path.relative_to(top))] = (status.st_mode, content, *stamps)
+    return result
+
+
+def skill_text(name, description="Does a thing."):
+    return f"---\nname: {name}\ndescription: {description}\n---\n\nThe body.\n"
+
+
+def codes(report):
+    return sorted(problem["code"] for problem in report["problems"])
+
+
+def counts(report):
+    return report["created"], report["updated"], report["removed"]
+
+
+class Home:
+    def __init__(self, top):
+        self.top = top
+        self.path = top / "home"
+        self.bin = top / "bin"
+        for folder in (self.path, self.bin, top / "tmp"):
+            folder.mkdir()
+        for program in PROGRAMS:
+            if found := shutil.which(program):
+                (self.bin / program).symlink_to(found)
+        self.env = {
+            "HOME": str(self.path),
+            "PATH": str(self.bin),
+            "TMPDIR": str(top / "tmp"),
+            "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            # Spelt out, so that the paths below also hold on macOS.
+            "XDG_CONFIG_HOME": str(self / ".config"),
+            "XDG_STATE_HOME": str(self / ".local/state"),
+            "XDG_DATA_HOME": str(self / ".local/share"),
+        }
+        self.config = self / ".config/skilld/config.toml"
+        self.policy = self / ".config/skilld/policy.json"
+        self.state = self / ".local/state/skilld"
+        self.data = self / ".local/share/skilld"
+        self.managed = self.data / "skills"
+        self.log = (
+            self / "Library/Logs/skilld" if sys.platform == "darwin" else self.state / "log"
+        ) / "events.jsonl"
+        self.claude = self / ".claude/skills"
+        self.common = self / ".agents/skills"
+        self.processes = []
+
+    def __truediv__(self, relative):
+        return self.path / relative
+
+    def write(self, relative, content):
+        path = self / relative
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def link(self, relative, destination):
+        path = self / relative
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.symlink_to(destination)
+        return path
+
+    def skill(self, relative, name=None, description="Does a thing."):
+        return self.write(
+            Path(relative, "SKILL.md"), skill_text(name or Path(relative).name, description)
+        ).parent
+
+    def program(self, name, script):
+        """A stand-in on the PATH."""
+        path = self.bin / name
+        path.unlink(missing_ok=True)
+        path.write_text(script if script.startswith("#!") else f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+        return path
+
+    def configure(self, *roots, agents=("claude", "codex"), more=""):
+        """Each root is a folder in the home, with further keys after a space."""
+        text = f"agents = {json.dumps(list(agents))}\n" if agents is not None else "version = 1\n"
+        for root in roots:
+            name, _, keys = root.partition(" ")
+            (self / name).mkdir(parents=True, exist_ok=True)
+            text += f'[[roots]]\nname = "{name}"\npath = "~/{name}"\n{keys}\n'
+        os.replace(self.write(".config/skilld/draft", text + more), self.config)
+
+    def command(self, *arguments, unprivileged=False):
+        # Permissions mean nothing to root until it gives up these two capabilities.
+        drop = unprivileged and os.geteuid() == 0
+        prefix = [tool("setpriv"), "--bounding-set=-dac_override,-dac_read_search"] if drop else []
+        return [*prefix, SKILLD, *map(str, arguments)]
+
+    def run(self, *arguments, code=0, env=None, unprivileged=False, cwd=None, stdin=""):
+        result = subprocess.run(
+            self.command(*arguments, unprivileged=unprivileged),
+            env={**self.env, **(env or {})},
+            cwd=cwd or self.path,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert "Traceback" not in result.stderr, result.stderr
+        assert code is None or result.returncode == code, result.stdout + result.stderr
+        return result
+
+    def json(self, *arguments, **options):
+        report = json.loads(self.run(*arguments, "--json", **options).stdout)
+        assert report["schema"] == 1
+        return report
+
+    def sync(self, *arguments, **options):
+        return self.json("sync", *arguments, **options)
+
+    def start(self, *arguments, prefix=(), env=None, unprivileged=False, **options):
+        command = [*prefix, *self.command(*arguments, unprivileged=unprivileged)]
+        process = subprocess.Popen(command, env={**self.env, **(env or {})}, cwd=self.path, **options)
+        self.processes.append(process)
+        return process
+
+    def daemon(self, *arguments, **options):
+        """A real daemon that has made its first pass."""
+        with (self.top / "daemon.err").open("ab") as stderr:
+            process = self.start("run", *arguments, stderr=stderr, **options)
+        record = self.state / "daemon.json"
+        wait_for(
+            lambda: (
+                process.poll() is not None
+                or (record.exists() and json.loads(record.read_text())["pid"] == process.pid)
+            ),
+            "the daemon to start",
+        )
+        assert process.poll() is None, (self.top / "daemon.err").read_text()
+        return process
+
+    def git(self, folder, *arguments, check=True):
+        identity = [
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "init.defaultBranch=main",
+        ]
+        (self / folder).mkdir(parents=True, exist_ok=True)
+        result = subprocess.run(
+            ["git", *identity, *map(str, arguments)],
+            cwd=self / folder,
+            env=self.env,
+            capture_output=True,
+            text=True,
+        )
+        assert not check or result.returncode == 0, result.stdout + result.stderr
+        return result
+
+    def commit(self, folder):
+        if not (self / folder / ".git").exists():
+            self.git(folder, "init")
+        self.git(folder, "add", "-A")
+        self.git(folder, "commit", "--allow-empty", "-m", "A change")
+        return self.git(folder, "rev-parse", "HEAD").stdout.strip()
+
+    def links(self, folder):
+        """Each link's name, and where it points relative to the home."""
+        result = {}
+        for name in os.listdir(self / folder) if (self / folder).is_dir() else ():
+            try:
+                result[name] = os.readlink(self / folder / name).removeprefix(f"{self.path}/")
+            except OSError:
+                continue
+        return result
+
+    def events(self, name=None, **fields):
+        lines = self.log.read_text().split("\n")[:-1] if self.log.exists() else []
+        wanted = {**fields, **({"event": name} if name else {})}
+        return [event for event in map(json.loads, lines) if wanted.items() <= event.items()]
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            process.communicate()
+        if (stderr := self.top / "daemon.err").exists():
+            assert "Traceback" not in stderr.read_text()
+        if self.log.exists():
+            assert '"pass.failed"' not in self.log.read_text(), self.log.read_text()
