@@ -26,11 +26,16 @@ class Policy(NamedTuple):
 def read_policy(path: str) -> Policy | None:
     """None when the file is missing or empty."""
     try:
-        content = json.loads(decode(read_file(path)).strip() or "{}")
+        return parse_policy(decode(read_file(path)), path)
     except FileNotFoundError:
         return None
     except OSError as failure:
         raise _invalid(path, f"cannot be read: {reason(failure)}") from failure
+
+
+def parse_policy(text: str, path: str) -> Policy | None:
+    try:
+        content = json.loads(text.strip() or "{}")
     except (ValueError, RecursionError) as failure:
         raise _invalid(path, f"is not valid JSON: {failure}") from failure
     if content == {}:
@@ -46,15 +51,19 @@ def read_policy(path: str) -> Policy | None:
     )
 
 
-def write_policy(path: str, policy: Policy) -> None:
+def render_policy(policy: Policy) -> str:
     content = {
         **policy.other,
         "version": VERSION,
         "disabled": sorted(policy.disabled),
         "disabled_sources": sorted(map(tilde, policy.disabled_sources)),
     }
+    return json.dumps(content, indent=2, sort_keys=True) + "\n"
+
+
+def write_policy(path: str, policy: Policy) -> None:
     try:
-        write_file(path, (json.dumps(content, indent=2, sort_keys=True) + "\n").encode())
+        write_file(path, render_policy(policy).encode())
     except OSError as failure:
         raise unwritable(path, failure) from failure
 

@@ -75,11 +75,14 @@ def quote(word: str) -> str:
     return "~/" + shlex.quote(word[2:]) if word.startswith("~/") else shlex.quote(word)
 
 
-def nearest(word: str, choices: Iterable[str], most: int = 3, cutoff: float = 0.5) -> list[str]:
+def nearest(word: str, choices: Iterable[str], most: int = 3) -> list[str]:
+    """The closest choice, and any that are nearly as close."""
     import difflib
 
     by_fold = {choice.casefold(): choice for choice in choices}
-    return [by_fold[match] for match in difflib.get_close_matches(word.casefold(), by_fold, most, cutoff)]
+    matches = difflib.get_close_matches(word.casefold(), by_fold, most, cutoff=0.5)
+    scores = [difflib.SequenceMatcher(None, match, word.casefold()).ratio() for match in matches]
+    return [by_fold[match] for match, score in zip(matches, scores, strict=True) if score > scores[0] - 0.15]
 
 
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:

@@ -11,6 +11,7 @@ from skilld.text import decode
 
 MOST_CHARACTERS = 64 * 1024
 MOST_NESTING = 32
+_TOO_DEEP = f"its frontmatter is nested more than {MOST_NESTING} levels deep"
 
 _OPENING = re.compile(r"\s*---[ \t]*(?:\n|\Z)")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
@@ -67,6 +68,8 @@ def read_frontmatter(data: bytes) -> Frontmatter:
     except (yaml.YAMLError, ValueError, OverflowError) as failure:
         mark = getattr(failure, "problem_mark", None)
         fault = getattr(failure, "problem", None) or getattr(failure, "reason", None) or str(failure)
+        if "nesting" in fault:  # newer builds of libyaml stop by themselves, before any event
+            raise OverLimitError(_TOO_DEEP) from failure
         line = first_line + min(mark.line if mark else 0, max(0, block.count("\n") - 1))
         return Frontmatter(Shape.LOOSE, _read_lines(block, first_line), fault, line)
 
@@ -97,7 +100,7 @@ def _top_nodes(events: Iterable[yaml.Event]) -> Iterable[yaml.Event]:
                 yield anchors.get(event.anchor, event) if isinstance(event, yaml.AliasEvent) else event
             depth += isinstance(event, yaml.CollectionStartEvent)
             if depth > MOST_NESTING:
-                raise OverLimitError(f"its frontmatter is nested more than {MOST_NESTING} levels deep")
+                raise OverLimitError(_TOO_DEEP)
 
 
 def _field(value: yaml.Event, block: str, line: int) -> Field:

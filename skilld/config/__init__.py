@@ -65,4 +65,4 @@ class Config(NamedTuple):
     discovery: DiscoverySettings
     leaks: LeakSettings
     variables: Mapping[str, str]  # each `$VAR` that it uses, with the value that it was given
-    has_content: bool
+    text: str  # of the file; empty if it has no key

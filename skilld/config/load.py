@@ -64,7 +64,7 @@ def parse_config(
         discovery=_discovery(top.table("discovery", ("interval", "on_sync", "timeout")), agents),
         leaks=_leaks(top.table("leaks", ("interval", "paths", "patterns_file"))),
         variables=document.variables,
-        has_content=bool(content),
+        text=text if content else "",
     )
 
 

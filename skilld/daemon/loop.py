@@ -15,7 +15,7 @@ from skilld.daemon.timers import Lane, Timers
 from skilld.daemon.upgrade import Upgrade, restart
 from skilld.daemon.wars import Wars
 from skilld.daemon.watcher import Watcher
-from skilld.engine.inputs import Inputs, load_inputs
+from skilld.engine.inputs import Accept, Inputs, load_inputs
 from skilld.engine.liveness import Presence
 from skilld.engine.news import report_problems
 from skilld.engine.passes import run_pass
@@ -30,7 +30,7 @@ _DEFAULT_RESCAN = 60.0
 
 
 def run_daemon(store: Store, as_service: bool) -> None:
-    """A service waits for a bad config to be mended. In the foreground that is an error."""
+    """In the foreground a bad config is an error. A service goes on with the last good one, or waits."""
     if not as_service:
         for problem in load_inputs(store).warnings:
             supervisor.say(f"{problem.code}: {problem.message}")
@@ -103,7 +103,7 @@ class Daemon:
             self._upgrade.look()
         stirred |= "poll" in due and self._watcher.poller.changed()
         stirred |= self._notifier.collect()
-        # A restart would lose the last good inputs.
+        # In the foreground the new code would refuse to start on a doubtful input.
         if self._upgrade.ready() and not (self._inputs and self._inputs.doubts):
             self._stop = self._stop or "upgrade"
         if self._stop is None and (stirred or due & {"rescan", "retry"}):
@@ -151,7 +151,7 @@ class Daemon:
 
     def _reload_inputs(self) -> Inputs:
         last, asked, self._reload = self._inputs, self._reload, False
-        inputs = self._inputs = load_inputs(self._store, last_good=last)
+        inputs = self._inputs = load_inputs(self._store, Accept.LAST_GOOD, last.binding if last else None)
         if last and (inputs.config != last.config or (asked and not inputs.doubts)):
             self._log(Event("config.reloaded", {"path": inputs.places.config}))
         self._timers.every("rescan", inputs.config.daemon.rescan)
@@ -161,6 +161,8 @@ class Daemon:
         guarded = self._wars.contested(time.monotonic())
         # Other people's dangling links wait for the timer: their owner may be half way through an update.
         outcome = run_pass(inputs, self._store, Options(prune=self._prune, contested=guarded))
+        if outcome.changes or outcome.survey.plan.folders:
+            self._watcher.poller.doubt()
         left_alone = outcome.survey.plan.contested
         self._wars.note(outcome.changes, left_alone, time.monotonic())
         self._contested = {path: guarded[path] for path in left_alone}

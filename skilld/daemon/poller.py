@@ -27,6 +27,10 @@ class Poller:
             self._paths = wanted
             self.changed()
 
+    def doubt(self) -> None:
+        """After a repair: if it is undone before the next look, that look sees what the last one did."""
+        self._unsettled = True
+
     def changed(self) -> bool:
         stamps = tuple(map(stamp_of, self._paths))
         changed = self._unsettled or hash(stamps) != self._print

@@ -74,7 +74,7 @@ def draft_config(store: Store, roots: Sequence[str] = (), top: str = "/") -> Dra
         ),
     ]
     sections = _each_root_once(sections)
-    text = _render(sections, agents.installed(environment))
+    text = _render(sections, list(agents.configured(None, environment)))
     config = parse_config(text, store.places, os.environ, agents.registry())
     policy = read_policy(store.places.policy) or Policy()
     inputs = assemble(store, Binding(store.places.config, store.places.data), config, policy)
@@ -98,8 +98,8 @@ def write_config(store: Store, draft: Draft) -> bool:
         bound = store.binding.load()
         if bound.config not in ("", path):
             return False
-        had_policy = bound.policy_had_content or draft.inputs.policy.has_choices
-        store.binding.save(draft.inputs.binding._replace(policy_had_content=had_policy))
+        binding = draft.inputs.binding
+        store.binding.save(binding._replace(policy_text=binding.policy_text or bound.policy_text))
         return True
 
 
@@ -206,12 +206,12 @@ def _each_root_once(sections: list[Section]) -> list[Section]:
     return kept
 
 
-def _render(sections: list[Section], installed: list[str]) -> str:
+def _render(sections: list[Section], served: list[str]) -> str:
     example = shipped("config.example.toml").replace(f"version = {VERSION}\n\n", "").splitlines()
     parts = [
         f"# skilld's config. A running daemon follows every change to it.\nversion = {VERSION}",
         "# Without this key skilld serves claude, codex and any other installed agent, now or later.\n"
-        f"# agents = {_toml(installed or ['claude', 'codex'])}",
+        f"# agents = {_toml(served)}",
         *(section.render() for section in sections),
         "# " + "-" * 78,
         "\n".join(line if line.startswith("#") else f"# {line}".rstrip() for line in example),

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from skilld import agents
 from skilld.agents.model import Environment, Folders
 from skilld.config import Config
-from skilld.config.load import read_config
+from skilld.config.load import parse_config, read_config
 from skilld.engine.store import Binding, Store
 from skilld.paths import Places, default_config, home, tilde
-from skilld.policy import Policy, read_policy
+from skilld.policy import Policy, parse_policy, read_policy, render_policy
 from skilld.problems import InputError, Problem, SkilldError, warning
 from skilld.text import quote
 
@@ -20,6 +20,7 @@ class Accept(Enum):
     """What may differ from the binding."""
 
     NOTHING = auto()
+    LAST_GOOD = auto()  # the daemon and status: the last good input stands in for a doubtful one
     ENVIRONMENT = auto()  # init and service install
     OTHER_CONFIG = auto()  # commands that only look at the catalog
     ANYTHING = auto()  # sync --force
@@ -36,39 +37,44 @@ class Inputs(NamedTuple):
     doubts: tuple[Problem, ...]  # why a last good input is standing in
 
 
-def load_inputs(store: Store, accept: Accept = Accept.NOTHING, last_good: Inputs | None = None) -> Inputs:
-    """Raises for a doubtful config or policy, unless there is a `last_good` one to go on with."""
-    bound = _binding_in_force(store, accept, last_good)
+def load_inputs(store: Store, accept: Accept = Accept.NOTHING, remembered: Binding | None = None) -> Inputs:
+    """Raises for a doubtful config or policy. `remembered` stands in if the stored binding is lost."""
+    bound = _binding_in_force(store, accept, remembered)
     places = store.places._replace(config=bound.config, data=bound.data)
+    variables = {**os.environ, **bound.variables}
+    may_fall_back = accept is Accept.LAST_GOOD and (remembered or store.binding.load().config)
     doubts = []
     try:
-        config = _config(places, bound)
+        config = read_config(places, variables, agents.registry())
+        if bound.config_text and not config.text:
+            raise _vanished("config-missing", places.config)
     except SkilldError as doubt:
-        if last_good is None:
+        if not may_fall_back:
             raise
-        config = last_good.config
+        config = parse_config(bound.config_text, places, variables, agents.registry())
         doubts.append(doubt.problem)
     try:
-        policy = _policy(places, bound)
+        policy = read_policy(places.policy)
+        if bound.policy_text and policy is None:
+            raise _vanished("policy-missing", places.policy)
     except SkilldError as doubt:
-        if last_good is None:
+        if not may_fall_back:
             raise
-        policy = last_good.policy
+        policy = parse_policy(bound.policy_text, places.policy)
         doubts.append(doubt.problem)
-    return assemble(store, bound, config, policy)._replace(doubts=tuple(doubts))
+    return assemble(store, bound, config, policy or Policy())._replace(doubts=tuple(doubts))
 
 
 def assemble(store: Store, bound: Binding, config: Config, policy: Policy) -> Inputs:
     overrides = {name: bound.overrides.get(name, os.environ.get(name, "")) for name in agents.overrides()}
     environment = Environment(home(), overrides)
-    # While a last good input stands in, a command may have recorded more than that input knows.
     binding = Binding(
         bound.config,
         bound.data,
         overrides,
         {**bound.variables, **config.variables},
-        bound.config_had_content or config.has_content,
-        policy.has_choices,
+        config.text,
+        render_policy(policy) if policy.has_choices else "",
     )
     inputs = Inputs(
         store.places._replace(config=bound.config, data=bound.data),
@@ -83,11 +89,11 @@ def assemble(store: Store, bound: Binding, config: Config, policy: Policy) -> In
     return inputs._replace(warnings=tuple(_warnings(store, inputs)))
 
 
-def _binding_in_force(store: Store, accept: Accept, last_good: Inputs | None) -> Binding:
+def _binding_in_force(store: Store, accept: Accept, remembered: Binding | None) -> Binding:
     fresh = Binding(store.places.config, store.places.data)
     bound = store.binding.load()
     if not bound.config:
-        return last_good.binding if last_good else fresh
+        return remembered or fresh
     same_config = bound.config == fresh.config or os.path.realpath(bound.config) == os.path.realpath(
         fresh.config
     )
@@ -113,20 +119,6 @@ def _named_but_missing(config: str) -> bool:
     return not os.path.exists(config) and config != default_config()
 
 
-def _config(places: Places, bound: Binding) -> Config:
-    config = read_config(places, {**os.environ, **bound.variables}, agents.registry())
-    if bound.config_had_content and not config.has_content:
-        raise _vanished("config-missing", places.config)
-    return config
-
-
-def _policy(places: Places, bound: Binding) -> Policy:
-    policy = read_policy(places.policy)
-    if policy is None and bound.policy_had_content:
-        raise _vanished("policy-missing", places.policy)
-    return policy or Policy()
-
-
 def _vanished(code: str, path: str) -> InputError:
     state = "empty" if os.path.exists(path) else "missing"
     return InputError(
@@ -147,7 +139,7 @@ def _warnings(store: Store, inputs: Inputs) -> Iterator[Problem]:
             yield _changed(name, here or "not set", value or "unset")
     if store.places.data != inputs.places.data:
         yield _changed("The data folder", tilde(store.places.data), tilde(inputs.places.data))
-    if not inputs.config.has_content and _named_but_missing(inputs.places.config):
+    if not inputs.config.text and _named_but_missing(inputs.places.config):
         yield warning(
             "config-absent",
             inputs.places.config,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skilld.catalog import State
 from skilld.config import Root
-from skilld.engine.inputs import load_inputs
+from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.liveness import Liveness, liveness
 from skilld.engine.passes import PASS
 from skilld.engine.store import Store
@@ -35,7 +35,7 @@ class TargetStatus(NamedTuple):
 class Status(NamedTuple):
     daemon: Liveness
     last_pass: float | None
-    survey: Survey | None  # None when the config or the policy cannot be acted on
+    survey: Survey | None  # None when there has never been a good config
     problems: tuple[Problem, ...]
 
     @property
@@ -44,7 +44,7 @@ class Status(NamedTuple):
 
     @property
     def exit_code(self) -> int:
-        if self.survey is None:
+        if self.survey is None or self.survey.inputs.doubts:
             return InputError.exit_code
         return 3 if not self.daemon.running else int(any_error(self.problems))
 
@@ -60,7 +60,9 @@ def build_status(store: Store) -> Status:
     ]
     survey = None
     try:
-        survey = take_survey(load_inputs(store), store, Options(contested=daemon.record.contested))
+        survey = take_survey(
+            load_inputs(store, Accept.LAST_GOOD), store, Options(contested=daemon.record.contested)
+        )
     except InputError as doubt:
         problems.append(doubt.problem)
     else:
@@ -71,7 +73,7 @@ def build_status(store: Store) -> Status:
         problems += (
             p for p in stored.get(PASS, ()) if p.code == "target-unwritable" and p.subject in waiting
         )
-        problems += (*survey.inputs.warnings, *survey.problems)
+        problems += (*survey.inputs.doubts, *survey.inputs.warnings, *survey.problems)
     if daemon.hung:
         problems.append(daemon.hung)
     return Status(daemon, store.last_pass_ns() / 1e9 or None, survey, in_order(problems))

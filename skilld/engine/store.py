@@ -23,8 +23,8 @@ class Binding(NamedTuple):
     data: str = ""
     overrides: Mapping[str, str] = {}  # the agents' variables; empty text for one that was not set
     variables: Mapping[str, str] = {}  # the config's
-    config_had_content: bool = False
-    policy_had_content: bool = False
+    config_text: str = ""  # the last good one, if it had any key
+    policy_text: str = ""  # the last good one, if it held any choice
 
 
 class DaemonRecord(NamedTuple):
@@ -87,8 +87,8 @@ def _decode_binding(content: dict[str, Any]) -> Binding:
         expect(content["data"], str),
         _texts(content["overrides"]),
         _texts(content["variables"]),
-        expect(content["config_had_content"], bool),
-        expect(content["policy_had_content"], bool),
+        expect(content["config_text"], str),
+        expect(content["policy_text"], str),
     )
 
 

@@ -258,7 +258,7 @@ class _Draft:
         remedy = (
             "Point it at that skill:  skilld sync --force"
             if forcible
-            else f"Move it away, or keep it and stop wanting the other:  skilld disable {quote(source.name)}"
+            else "Move it away, or into a root if it is the copy that you want."
         )
         self.blocked[name] = "conflict"
         self.problems.append(warning("conflict", path, message, remedy, drift=name in self.recorded))

@@ -71,7 +71,7 @@ def test_aliases_do_not_multiply():
     assert front.text("name") == "bomb"
 
 
-@pytest.mark.parametrize("value", ["[" * 20_000, "x" * 70_000])
+@pytest.mark.parametrize("value", ["[" * 20_000, "[" * 40 + "]" * 40, "\n " + "- " * 5000, "x" * 70_000])
 def test_limits_refuse(value):
     with pytest.raises(OverLimitError):
         read_frontmatter(f"---\nname: x\nkey: {value}\n---\n".encode())

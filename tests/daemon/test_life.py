@@ -67,6 +67,13 @@ def test_bad_config_ends_a_foreground_start_and_a_service_waits(library):
     wait_for(lambda: library.links(library.claude))
 
 
+def test_service_that_starts_on_a_bad_config_goes_by_the_last_good_one(synced):
+    synced.config.write_text("agents = [")
+    synced.skill("team/new")
+    synced.daemon("--service")
+    assert sorted(synced.links(synced.claude)) == ["deploy", "new", "review"]
+
+
 def test_its_own_changes_and_idle_noise_do_not_keep_it_awake(library):
     library.skill(".claude/skills/review")
     library.daemon()
@@ -178,7 +185,8 @@ def test_upgrade_in_place_restarts_it_once_the_new_code_works(library):
 
 
 def test_daemon_does_not_load_rich():
-    script = "import sys, skilld.daemon.loop as l, skilld.daemon.upgrade as u; u.import_everything(); print(*sys.modules)"
+    script = "import sys, skilld.daemon.loop, skilld.daemon.upgrade as u;"
+    script += "u.import_everything(); print(*sys.modules)"
     modules = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()

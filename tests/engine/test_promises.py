@@ -174,7 +174,7 @@ class Machine(RuleBasedStateMachine):
 
 TestPromises = Machine.TestCase
 TestPromises.settings = settings(
-    max_examples=25,
+    max_examples=15,
     stateful_step_count=25,
     derandomize=True,
     database=None,

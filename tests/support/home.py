@@ -230,4 +230,4 @@ class Home:
         if (stderr := self.top / "daemon.err").exists():
             assert "Traceback" not in stderr.read_text()
         if self.log.exists():
-            assert '"pass.failed"' not in self.log.read_text(), self.log.read_text()
+            assert b'"pass.failed"' not in self.log.read_bytes(), self.log.read_text()

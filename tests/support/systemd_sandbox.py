@@ -74,7 +74,7 @@ def _first_process():
     subprocess.run(["mount", "-t", "cgroup2", "sandbox", "/sys/fs/cgroup"], check=True)
     os.makedirs("/run/systemd/system")  # how systemd tells that the machine was booted with it
     os.makedirs(RUNTIME, mode=0o700)
-    if not Path("/etc/machine-id").read_text().strip("uninitialized\n"):
+    if len(Path("/etc/machine-id").read_text().strip()) != 32:
         Path("/run/machine-id").write_text(os.urandom(16).hex() + "\n")
         subprocess.run(["mount", "--bind", "/run/machine-id", "/etc/machine-id"], check=True)
     Path("/run/systemd/journald.conf.d").mkdir()

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--service",
         action="store_true",
-        help="for service managers: wait for a bad config to be mended, and print events only to a journal",
+        help="for service managers: start in spite of a bad config, and print events only to a journal",
     )
     # A running daemon calls this on newly installed code, before it trusts that code with a restart.
     parser.add_argument("--self-test", action="store_true", help=argparse.SUPPRESS)
