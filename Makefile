@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-install lint clean
+.PHONY: run test test-install test-agents record-replies lint clean
 
 run: .venv/installed  ## the real daemon, on an example library in a throwaway home
 	@examples/demo.sh "$(CURDIR)/$(BIN)"
@@ -11,6 +11,12 @@ test: .venv/installed
 
 test-install: .venv/installed
 	$(BIN)/pytest -m install
+
+test-agents: .venv/installed
+	tests/real_agents/offline.sh $(BIN)/pytest -m agents
+
+record-replies: .venv/installed
+	tests/real_agents/offline.sh $(BIN)/python -m tests.real_agents.record
 
 lint: .venv/installed
 	$(BIN)/ruff check .

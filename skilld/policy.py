@@ -70,7 +70,7 @@ def write_policy(path: str, policy: Policy) -> None:
 
 def _pop_texts(content: dict[str, Any], key: str, path: str) -> list[str]:
     value = content.pop(key, [])
-    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+    if not isinstance(value, list) or not all(isinstance(item, str) and "\0" not in item for item in value):
         raise _invalid(path, f'must have a list of strings under "{key}"')
     return value
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
@@ -54,6 +55,8 @@ def started(
         _running.discard(process.pid)
         _signal_group(process.pid, signal.SIGKILL)
         process.wait()
+        if process.stdin:
+            process.stdin.close()
 
 
 def run(
@@ -77,10 +80,15 @@ def written(file: IO[bytes]) -> str:
     return os.pread(file.fileno(), size, 0).decode(errors="surrogateescape")
 
 
-def end_all() -> None:
-    """Ask every program that is still running, on any thread, to end."""
-    for pid in list(_running):
+def end_all(grace: float = 0.0) -> None:
+    """End every program that is still running, on any thread. With `grace` each may first tidy up."""
+    deadline = time.monotonic() + grace
+    for pid in list(_running) if grace else ():
         _signal_group(pid, signal.SIGTERM)
+    while _running and time.monotonic() < deadline:
+        time.sleep(0.01)
+    for pid in list(_running):
+        _signal_group(pid, signal.SIGKILL)
 
 
 def _signal_group(pid: int, number: int) -> None:

@@ -50,7 +50,9 @@ class StateFile(Generic[T]):
         empty: T,
         decode: Callable[[dict[str, Any]], T],
         encode: Callable[[T], dict[str, Any]],
+        durable: bool = False,
     ) -> None:
+        self._durable = durable
         self.path = path
         self.damaged = False
         self._version = version
@@ -83,7 +85,7 @@ class StateFile(Generic[T]):
             return
         content = json.dumps({"version": self._version, **self._encode(value)}, separators=(",", ":"))
         try:
-            write_file(self.path, content.encode() + b"\n", durable=False)
+            write_file(self.path, content.encode() + b"\n", durable=self._durable)
         except OSError as failure:
             raise unwritable(self.path, failure) from failure
         self._value, self._stamp, self.damaged = value, stamp_of(self.path), False

@@ -1,9 +1,12 @@
 """What skilld knows about one agent."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from skilld.agents.probing import Probe
+from skilld.agents.quirks import Quirks
+from skilld.agents.settings import Switch
 from skilld.paths import absolute
 
 
@@ -56,3 +59,7 @@ class Agent(NamedTuple):
     variables: tuple[str, ...] = ()  # those that `folders` reads
     reserved: tuple[str, ...] = ()  # names in its private folder that are its own
     default: bool = False  # served even when it is not installed
+    known_by_link: bool = False  # it calls a skill by its folder's name, not by the frontmatter's
+    quirks: Quirks = Quirks()
+    probe: Probe | None = None
+    switches: Callable[[Folders], Iterable[Switch]] = lambda _: ()

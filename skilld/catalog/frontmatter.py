@@ -34,6 +34,8 @@ class Field(NamedTuple):
     text: str | None  # None for a list or a mapping
     line: int
     cut: bool = False  # a YAML reader stops at a `#` in it
+    bare: bool = False  # without quotes, so that a YAML reader may take it for a number
+    repeated: bool = False
 
 
 class Frontmatter(NamedTuple):
@@ -62,7 +64,8 @@ def read_frontmatter(data: bytes) -> Frontmatter:
     if len(block) > MOST_CHARACTERS:
         raise OverLimitError(f"its frontmatter is longer than {MOST_CHARACTERS:,} characters")
     if closing is None:
-        return Frontmatter(Shape.UNCLOSED, _read_lines(block.partition("\n\n")[0], first_line))
+        whole_lines = block.rpartition("\n")[0]  # the last may be cut short
+        return Frontmatter(Shape.UNCLOSED, _read_lines(whole_lines.partition("\n\n")[0], first_line))
     try:
         return Frontmatter(Shape.VALID, _read_yaml(block, first_line))
     except (yaml.YAMLError, ValueError, OverflowError) as failure:
@@ -80,7 +83,12 @@ def _read_yaml(block: str, first_line: int) -> dict[str, Field]:
     fields = {}
     for key, value in zip(nodes[::2], nodes[1::2], strict=False):
         if isinstance(key, yaml.ScalarEvent) and key.start_mark:
-            fields[key.value] = _field(value, block, first_line + key.start_mark.line)
+            repeated = key.value in fields
+            fields[key.value] = _field(
+                value, "" if key.value == "name" else block, first_line + key.start_mark.line
+            )
+            if repeated:
+                fields[key.value] = fields[key.value]._replace(repeated=True)
     return fields
 
 
@@ -108,7 +116,7 @@ def _field(value: yaml.Event, block: str, line: int) -> Field:
         return Field(None, line)
     if not value.style and value.end_mark and (rest := _HASH_IN_TEXT.match(block, value.end_mark.index)):
         return Field(value.value + rest[0], line, cut=True)
-    return Field("" if value.value == "~" and not value.style else value.value, line)
+    return Field("" if value.value == "~" and not value.style else value.value, line, bare=not value.style)
 
 
 def _read_lines(block: str, first_line: int) -> dict[str, Field]:

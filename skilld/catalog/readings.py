@@ -96,7 +96,7 @@ def _interpret(data: bytes, folder: str, last: Reading | None) -> tuple[str, str
             Shape.LOOSE: f"its frontmatter is not valid YAML (line {front.line}: {one_line(front.fault)})",
         }[front.shape]
     ]
-    if front.shape in (Shape.EMPTY, Shape.UNCLOSED) and last and not last.refusal:
+    if front.shape in (Shape.EMPTY, Shape.UNCLOSED) and not front.text("name") and last and not last.refusal:
         name, link, description = last.name, last.link, last.description  # a save may be under way
     elif name != link:
         flaws.append("its name is not a plain file name, so its links take the folder's name")

@@ -26,7 +26,7 @@ class Catalog(NamedTuple):
                 "frontmatter" if source.linkable else "skill-in-root",
                 source.path,
                 f"{tilde(source.file)}: {'; '.join(source.warnings)}.",
-                'Some agents skip such a skill. Begin the file with four lines:  ---  name: x  description: "..."  ---'
+                "See which agents skip it, and how to mend it:  skilld check lint"
                 if source.linkable
                 else "It is not linked. Move it into a folder of its own.",
             )

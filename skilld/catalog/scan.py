@@ -26,6 +26,7 @@ class RootScan(NamedTuple):
     failure: OSError | None  # why the root could not be read
     sources: tuple[Source, ...]
     unread: frozenset[str]  # folders whose content is unknown, so that links into them are held
+    unplugged: frozenset[str]  # likewise: symlinks to what may be on a disk that is not mounted
     categories: tuple[str, ...]  # real folders in which a new skill can appear
     hops: frozenset[str]  # the symlinks that its sources are reached through
     beyond: tuple[str, ...]  # other real paths that its symlinks make it depend on
@@ -61,6 +62,7 @@ class _Walk:
         self.symlinks: deque[_Folder] = deque()
         self.sources: list[Source] = []
         self.unread: set[str] = set()
+        self.unplugged: set[str] = set()
         self.categories: list[str] = []
         self.beyond: list[str] = []
         self.problems: list[Problem] = []
@@ -82,6 +84,7 @@ class _Walk:
             failure,
             tuple(sorted(self.sources, key=lambda source: source.path)),
             frozenset(self.unread),
+            frozenset(self.unplugged),
             tuple(self.categories),
             frozenset(self.hops),
             tuple(self.beyond),
@@ -135,15 +138,26 @@ class _Walk:
                 raise
             self.beyond.append(real)
             message = f"{tilde(link.path)} is a symlink that leads nowhere."
-            self.problems.append(warning("dangling", link.path, message, "Mend it, or remove it."))
+            self.problems.append(warning("dangling", link.path, message, self._lost(link, real)))
             return None
         if real not in self.visited:
             self.hops.update(hops)
         aliases = [hop for hop in hops if hop == link.real or trail(hop)[0] == real]
         return link._replace(real=real, seats=(*link.seats, *map(os.path.dirname, (real, *aliases))))
 
+    def _lost(self, folder: _Folder, destination: str) -> str:
+        """Note a symlink that leads nowhere, and return the remedy."""
+        if os.path.isdir(os.path.dirname(destination)):
+            return "Mend it, or remove it."
+        self.unplugged.add(folder.path)
+        return "Its disk may not be mounted, so links through it stay. If it is gone for good, remove it."
+
     def _visit(self, folder: _Folder) -> None:
-        if not self._take(folder) and folder.level <= MOST_CATEGORY_LEVELS and self._enter(folder):
+        if self._take(folder):
+            return
+        if folder.level > MOST_CATEGORY_LEVELS:
+            self.categories.append(folder.real)
+        elif self._enter(folder):
             self.unread.add(folder.path)  # its SKILL.md came between two looks; the next pass has it
 
     def _take(self, folder: _Folder) -> bool:
@@ -159,7 +173,9 @@ class _Walk:
             real, hops = trail(file)
             self.beyond += (*hops, real)
             if not os.path.exists(file):
-                return self._refuse(folder, "its SKILL.md is a symlink that leads nowhere", "Mend the link.")
+                return self._refuse(
+                    folder, "its SKILL.md is a symlink that leads nowhere", self._lost(folder, real)
+                )
             status = os.stat(file)
         if stat.S_ISDIR(status.st_mode):
             return False
@@ -198,6 +214,7 @@ class _Walk:
 
     def _cannot_read(self, folder: _Folder, failure: OSError) -> None:
         self.unread.update((folder.path, folder.real))
+        self.categories.append(folder.real)
         # One that vanished just now may have gone with its whole root. The next pass will know.
         if not isinstance(failure, FileNotFoundError | NotADirectoryError):
             self.problems.append(

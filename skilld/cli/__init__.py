@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `configure` and `run`, imported only when it is called."""
 
 import os
+import signal
 import sys
 
 from skilld.cli import output
@@ -10,6 +11,8 @@ from skilld.problems import SkilldError, reason
 
 def main() -> int:
     output.prepare()
+    # As an exception, so that scratch folders and child processes are cleared away.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         try:
             return _dispatch()
@@ -17,10 +20,13 @@ def main() -> int:
             sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
+    except OSError as failure:
         # Otherwise Python complains once more when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        if isinstance(failure, BrokenPipeError):
+            return 0
+        output.line(f"skilld: its output cannot be written: {reason(failure)}.", stream=sys.stderr)
+        return 1
 
 
 def _dispatch() -> int:

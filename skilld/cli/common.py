@@ -4,17 +4,20 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from skilld.agents import registry
 from skilld.catalog import Entry, Found, State
 from skilld.cli import output
 from skilld.cli.output import Piece, Style
 from skilld.cli.parser import complete_with
-from skilld.engine.inputs import Accept, load_inputs
+from skilld.engine.inputs import Accept, Inputs, load_inputs
 from skilld.engine.passes import Outcome
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, take_survey
+from skilld.engine.witnesses import witnesses
 from skilld.paths import locate, tilde
-from skilld.problems import Problem, SkilldError, any_error, in_order
+from skilld.problems import InputError, Problem, SkilldError, any_error, in_order
 from skilld.reconcile.plan import Action, Change
+from skilld.text import did_you_mean, series
 
 _MOST_CHANGES = 20
 _SIGNS = {
@@ -42,6 +45,30 @@ def add_skill_name(parser: argparse.ArgumentParser, nargs: str | None = None) ->
             return []
 
     complete_with(parser.add_argument("name", metavar="NAME", nargs=nargs, help="the skill"), names)
+
+
+def add_agent(parser: argparse.ArgumentParser) -> None:
+    action = parser.add_argument(
+        "--agent", metavar="A", action="append", help="only this agent; may be repeated"
+    )
+    complete_with(action, lambda **_: list(registry()))
+
+
+def chosen_agents(arguments: argparse.Namespace, inputs: Inputs) -> list[str] | None:
+    served = {witness.agent for witness in witnesses(inputs)}
+    for agent in arguments.agent or ():
+        if agent not in registry():
+            remedy = did_you_mean(agent, registry(), f"The agents are {series(registry())}.")
+            raise InputError("unknown-agent", agent, f"No agent is called {agent}.", remedy)
+        if agent not in served:
+            raise InputError(
+                "unknown-agent",
+                agent,
+                f"skilld does not serve {agent} here.",
+                "Add it to `agents` in the config.",
+            )
+    agents: list[str] | None = arguments.agent
+    return agents
 
 
 def entry_json(entry: Entry) -> dict[str, object]:

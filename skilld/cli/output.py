@@ -4,7 +4,8 @@ import io
 import json as jsonlib
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from typing import TextIO
 
@@ -78,7 +79,7 @@ def _text(piece: Piece) -> str:
 
 def columns(rows: Sequence[Sequence[Piece]], indent: str = "") -> None:
     """Rows with their cells lined up."""
-    widths = [min(48, max(len(_text(cell)) for cell in column)) for column in zip(*rows, strict=True)]
+    widths = [min(72, max(len(_text(cell)) for cell in column)) for column in zip(*rows, strict=True)]
     for row in rows:
         padded = (
             (cell, " " * max(0, width - len(_text(cell))) + "  ")
@@ -122,3 +123,15 @@ def flush_or_hang_up() -> None:
     reader.register(sys.stdout, 0)
     if any(event & (select.POLLERR | select.POLLHUP) for _, event in reader.poll(0)):
         raise BrokenPipeError
+
+
+@contextmanager
+def waiting(what: str) -> Iterator[None]:
+    """A spinner, on a terminal."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(what):
+        yield

@@ -22,11 +22,12 @@ GROUPS = {
     "catalog": {
         "list": "list the skills",
         "show": "show one skill",
+        "why": "tell why an agent does or does not have a skill",
         "disable": "switch a skill off",
         "enable": "switch a skill on",
     },
     "checks": {
-        "check": "check the links",
+        "check": "check the links, lint the skills, and ask the agents what they load",
     },
     "shell": {
         "completion": "print the completion script for a shell",

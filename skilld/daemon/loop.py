@@ -11,6 +11,7 @@ from skilld.daemon import supervisor
 from skilld.daemon.doorbell import Doorbell
 from skilld.daemon.interest import interest_in
 from skilld.daemon.notifier import Notifier
+from skilld.daemon.periodic import Periodic, plan_discovery
 from skilld.daemon.timers import Lane, Timers
 from skilld.daemon.upgrade import Upgrade, restart
 from skilld.daemon.wars import Wars
@@ -53,6 +54,7 @@ class Daemon:
         self._wars = Wars()
         self._notifier = Notifier(self._lane(), self._open_problems())
         self._upgrade = Upgrade(self._lane())
+        self._discovery = Periodic("discovery", self._timers, self._lane(), settle=3, least_gap=15)
         self._started = time.time()
         self._inputs: Inputs | None = None  # the last good ones
         self._contested: dict[str, str | None] = {}
@@ -79,7 +81,7 @@ class Daemon:
                 self._turn()
         finally:
             self._watcher.close()
-            processes.end_all()
+            processes.end_all(grace=2)
         if self._stop != "upgrade":
             supervisor.tell("STOPPING=1")
         self._log(Event("daemon.stopped", {"cause": self._stop}))
@@ -103,6 +105,7 @@ class Daemon:
             self._upgrade.look()
         stirred |= "poll" in due and self._watcher.poller.changed()
         stirred |= self._notifier.collect()
+        stirred |= self._discovery.turn(due, self._store.log.echo)
         # In the foreground the new code would refuse to start on a doubtful input.
         if self._upgrade.ready() and not (self._inputs and self._inputs.doubts):
             self._stop = self._stop or "upgrade"
@@ -132,22 +135,26 @@ class Daemon:
             inputs = self._reload_inputs()
             own += inputs.doubts
             survey, found = self._reconcile(inputs)
+            self._watch(survey)
         except SkilldError as failure:
             own.append(failure.problem)
+            if not self._inputs:
+                self._watch(None)
         except Exception as crash:  # a fault of skilld's in one pass must not end all later ones
             own.append(self._crash(crash))
-        if survey or not self._inputs:
-            events = not self._inputs or self._inputs.config.daemon.watch == "auto"
-            if self._watcher.follow(interest_in(self._store, survey), events):
-                self._timers.soon("retry", 0)  # watch first, then scan
-            self._timers.every("poll", self._watcher.poller.period)
-        else:
+        if survey is None and self._inputs:
             self._timers.soon("retry", 5)
-        own += (*self._watcher.problems, *self._notifier.problems)
+        own += (*self._watcher.problems, *self._notifier.problems, *self._discovery.problems)
         with suppress(SkilldError):  # the pass has reported a full disk already
             self._publish()
             report_problems(self._store, DAEMON, own)
         return [*self._open_problems(), *found, *own]
+
+    def _watch(self, survey: Survey | None) -> None:
+        events = not self._inputs or self._inputs.config.daemon.watch == "auto"
+        if self._watcher.follow(interest_in(self._store, survey), events):
+            self._timers.soon("retry", 0)  # watch first, then scan
+        self._timers.every("poll", self._watcher.poller.period)
 
     def _reload_inputs(self) -> Inputs:
         last, asked, self._reload = self._inputs, self._reload, False
@@ -165,8 +172,11 @@ class Daemon:
             self._watcher.poller.doubt()
         left_alone = outcome.survey.plan.contested
         self._wars.note(outcome.changes, left_alone, time.monotonic())
+        if truce := self._wars.next_end(time.monotonic()):
+            self._timers.soon("retry", truce)
         self._contested = {path: guarded[path] for path in left_alone}
         self._prune = self._crashed = False
+        plan_discovery(self._discovery, outcome.survey, self._store.verdicts.load())
         return outcome.survey, outcome.problems
 
     def _crash(self, crash: Exception) -> Problem:

@@ -9,7 +9,7 @@ from skilld import processes
 from skilld.problems import reason
 from skilld.processes import Finished
 
-_MOST_WAITING = 100
+_MOST_WAITING = 10_000
 
 
 class Timers:

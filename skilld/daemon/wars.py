@@ -29,6 +29,10 @@ class Wars:
             if now < front.until or len(_recent(front, now)) >= UNDOINGS - 1
         }
 
+    def next_end(self, now: float) -> float | None:
+        """How long until a truce ends."""
+        return min((front.until - now for front in self._fronts.values() if front.until > now), default=None)
+
     def note(self, changes: Iterable[Change], left_alone: Iterable[str], now: float) -> None:
         for change in changes:
             front = self._fronts.pop(change.path, None)

@@ -180,8 +180,9 @@ def _charliebot(environment: Environment, linked: Counter[str]) -> Iterator[Sect
     claude: dict[str, Value] = {
         "path": _spelt(f"{base}/.claude/skills"),
         "agent": "claude",
-        "cwd": _spelt(f"{base}/sessions"),
     }
+    if os.path.isdir(f"{base}/sessions"):
+        claude["cwd"] = _spelt(f"{base}/sessions")
     yield Section("[[targets]]", claude, "Every Claude account that CharlieBot starts reads this folder.")
     antigravity: dict[str, Value] = {"path": "~/.gemini/antigravity-cli/skills", "agent": "antigravity"}
     yield Section("[[targets]]", antigravity, "CharlieBot also serves Antigravity.")

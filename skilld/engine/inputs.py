@@ -10,7 +10,7 @@ from skilld.agents.model import Environment, Folders
 from skilld.config import Config
 from skilld.config.load import parse_config, read_config
 from skilld.engine.store import Binding, Store
-from skilld.paths import Places, default_config, home, tilde
+from skilld.paths import Places, default_config, home, tilde, within
 from skilld.policy import Policy, parse_policy, read_policy, render_policy
 from skilld.problems import InputError, Problem, SkilldError, warning
 from skilld.text import quote
@@ -43,10 +43,11 @@ def load_inputs(store: Store, accept: Accept = Accept.NOTHING, remembered: Bindi
     places = store.places._replace(config=bound.config, data=bound.data)
     variables = {**os.environ, **bound.variables}
     may_fall_back = accept is Accept.LAST_GOOD and (remembered or store.binding.load().config)
+    unbound = not store.binding.load().config and accept not in (Accept.ANYTHING, Accept.OTHER_CONFIG)
     doubts = []
     try:
         config = read_config(places, variables, agents.registry())
-        if bound.config_text and not config.text:
+        if not config.text and (bound.config_text or (unbound and _links_need_a_config(store, places))):
             raise _vanished("config-missing", places.config)
     except SkilldError as doubt:
         if not may_fall_back:
@@ -97,17 +98,26 @@ def _binding_in_force(store: Store, accept: Accept, remembered: Binding | None) 
     same_config = bound.config == fresh.config or os.path.realpath(bound.config) == os.path.realpath(
         fresh.config
     )
-    if accept is Accept.ANYTHING and (same_config or not _named_but_missing(fresh.config)):
+    # A config that is not there is far likelier a slip than a wish to remove every link.
+    can_switch = os.path.exists(fresh.config) or not os.path.exists(bound.config)
+    if accept is Accept.ANYTHING and (same_config or can_switch):
         return fresh
     if accept is Accept.OTHER_CONFIG and not same_config:
         return fresh
     if not same_config:
+        used, other = quote(tilde(bound.config)), tilde(fresh.config)
+        if remembered:
+            remedy = f"Start the daemon with that config:  skilld service install --config {used}"
+        else:
+            remedy = f"Add --config {used}" + (
+                ", or switch to the other:  skilld sync --force" if can_switch else ""
+            )
         raise InputError(
             "config-mismatch",
             fresh.config,
-            f"skilld's links were made from {tilde(bound.config)}, not from {tilde(fresh.config)}"
+            f"skilld's links were made from {tilde(bound.config)}, not from {other}"
             + ("." if os.path.exists(fresh.config) else ", which does not exist."),
-            f"Add --config {quote(tilde(bound.config))}, or switch to the other:  skilld sync --force",
+            remedy,
         )
     if accept is Accept.ENVIRONMENT:
         variables = {name: os.environ.get(name) or value for name, value in bound.variables.items()}
@@ -117,6 +127,12 @@ def _binding_in_force(store: Store, accept: Accept, remembered: Binding | None) 
 
 def _named_but_missing(config: str) -> bool:
     return not os.path.exists(config) and config != default_config()
+
+
+def _links_need_a_config(store: Store, places: Places) -> bool:
+    """For when the binding is lost: links into other roots than the default show that there was one."""
+    texts = (text for links in store.ledger.load().links.values() for text in links.values())
+    return any(text.startswith("/") and not within(text, places.data) for text in texts)
 
 
 def _vanished(code: str, path: str) -> InputError:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from skilld import locks
 from skilld.clock import span
 from skilld.engine.store import DaemonRecord, Store
-from skilld.files import stamp_of
 from skilld.problems import Problem, SkilldError, error
 
 _GRACE = 5.0
@@ -46,16 +45,25 @@ class Presence:
 
         The clock is the monotonic one, so that neither a suspend nor a changed date looks like a hang.
         """
-        stamp = stamp_of(self._path)
-        if stamp is None or stamp[3] != os.fstat(self._descriptor).st_ino:
-            self._held.close()
-            self._descriptor = self._take()
+        if _is_another(self._path, self._descriptor):
+            try:
+                self._descriptor = self._take()
+            except SkilldError as failure:
+                if failure.problem.code == "already-running":
+                    raise
         now = time.monotonic_ns()
         with suppress(OSError):
             os.utime(self._descriptor, ns=(now, now))
 
     def close(self) -> None:
         self._held.close()
+
+
+def _is_another(path: str, descriptor: int) -> bool:
+    try:
+        return not os.path.samestat(os.stat(path), os.fstat(descriptor))
+    except OSError as failure:
+        return isinstance(failure, FileNotFoundError)
 
 
 def liveness(store: Store) -> Liveness:

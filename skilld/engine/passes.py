@@ -78,14 +78,13 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
             break
         survey = take_survey(inputs, store, options)
 
-    events = [
-        *(Event("state.rebuilt", {"path": path}, "warning") for path in damaged),
-        *skill_events(last_readings(store), survey.readings, first_pass=not store.last_pass_ns()),
-        *link_events(done),
-    ]
-    _attempt(failures, lambda: store.log.append(events))
+    events = [Event("state.rebuilt", {"path": path}, "warning") for path in damaged]
+    remembered = last_readings(store)
+    # News that cannot be remembered would be logged again by every pass.
     if _attempt(failures, lambda: store.readings.save(survey.readings)):
+        events += skill_events(remembered, survey.readings, first_pass=not store.last_pass_ns())
         store.mark_pass(began)
+    _attempt(failures, lambda: store.log.append([*events, *link_events(done)]))
     problems = (*survey.problems, *applied.problems)
     _attempt(failures, lambda: report_problems(store, PASS, (*problems, *failures)))
     unmade = sum(1 for change in survey.plan.changes if change.new) - sum(1 for c in applied.done if c.new)

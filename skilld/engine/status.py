@@ -11,6 +11,8 @@ from skilld.engine.liveness import Liveness, liveness
 from skilld.engine.passes import PASS
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, take_survey
+from skilld.engine.verdicts import Verdict
+from skilld.engine.witnesses import witnesses
 from skilld.problems import InputError, Problem, any_error, in_order
 from skilld.reconcile.plan import Options
 from skilld.reconcile.routes import Folder, Role
@@ -37,6 +39,7 @@ class Status(NamedTuple):
     last_pass: float | None
     survey: Survey | None  # None when there has never been a good config
     problems: tuple[Problem, ...]
+    verdicts: tuple[Verdict, ...]
 
     @property
     def pending(self) -> int | None:
@@ -52,12 +55,7 @@ class Status(NamedTuple):
 def build_status(store: Store) -> Status:
     daemon = liveness(store)
     stored = store.problems.load()
-    problems = [
-        problem
-        for owner, each in stored.items()
-        if owner != PASS and (owner != DAEMON or daemon.running)
-        for problem in each
-    ]
+    problems = list(stored.get(DAEMON, ()) if daemon.running else ())
     survey = None
     try:
         survey = take_survey(
@@ -74,9 +72,13 @@ def build_status(store: Store) -> Status:
             p for p in stored.get(PASS, ()) if p.code == "target-unwritable" and p.subject in waiting
         )
         problems += (*survey.inputs.doubts, *survey.inputs.warnings, *survey.problems)
+    # Not those about an agent that has left the config since.
+    current = {witness.key for witness in witnesses(survey.inputs)} if survey else set()
+    verdicts = tuple(each for each in store.verdicts.load().values() if not each.agent or each.key in current)
+    problems += (problem for verdict in verdicts for problem in stored.get(verdict.key, ()))
     if daemon.hung:
         problems.append(daemon.hung)
-    return Status(daemon, store.last_pass_ns() / 1e9 or None, survey, in_order(problems))
+    return Status(daemon, store.last_pass_ns() / 1e9 or None, survey, in_order(problems), verdicts)
 
 
 def root_statuses(survey: Survey) -> Iterator[RootStatus]:

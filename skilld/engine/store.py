@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from skilld import locks
 from skilld.catalog.readings import Readings, decode_readings, encode_readings
+from skilld.engine.verdicts import Verdicts, decode_verdicts, encode_verdicts
 from skilld.events.write import EventLog
 from skilld.paths import Places
 from skilld.problems import Problem, Severity
@@ -44,7 +45,9 @@ class Store:
     def __init__(self, places: Places) -> None:
         self.places = places
         self.log = EventLog(places.events)
-        self.binding = StateFile(self.path("binding.json"), 1, Binding(), _decode_binding, Binding._asdict)
+        self.binding = StateFile(
+            self.path("binding.json"), 1, Binding(), _decode_binding, Binding._asdict, durable=True
+        )
         self.ledger = StateFile(self.path("ledger.json"), 1, Ledger(), decode_ledger, encode_ledger)
         self.readings = StateFile[Readings](self.path("skills.json"), 1, {}, decode_readings, encode_readings)
         self.problems = StateFile[OpenProblems](
@@ -53,6 +56,7 @@ class Store:
         self.daemon = StateFile(
             self.path("daemon.json"), 1, DaemonRecord(), _decode_daemon, DaemonRecord._asdict
         )
+        self.verdicts = StateFile[Verdicts](self.path("checks.json"), 1, {}, decode_verdicts, encode_verdicts)
         self.pass_lock = self.path("pass.lock")
         self.daemon_lock = self.path("daemon.lock")
         self._last_pass = self.path("last-pass")

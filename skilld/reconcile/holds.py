@@ -30,6 +30,7 @@ def find_holds(
     problems: list[Problem] = []
     for scan in scans:
         held = frozenset((scan.root.path, scan.real)) if scan.failure else scan.unread
+        held |= frozenset() if release else scan.unplugged
         linked = list(_linked_into(held, scan, listings)) if held else []
         if scan.missing and release:
             held, linked = frozenset(), []

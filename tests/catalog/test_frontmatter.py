@@ -87,3 +87,7 @@ PIECES = st.sampled_from(
 def test_any_block_is_read_without_raising(block):
     front = read_frontmatter(b"---\n" + block + b"\n---\n")
     assert front.shape in (Shape.VALID, Shape.LOOSE)
+
+
+def test_comment_after_a_name_is_a_comment():
+    assert read_frontmatter(b"---\nname: deploy #todo\n---\n").text("name") == "deploy"

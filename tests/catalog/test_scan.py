@@ -155,3 +155,10 @@ def test_write_through_a_link_is_logged_and_a_touch_is_not(home):
         str(home / "r/x"),
         str(home / "r/y"),
     ]
+
+
+def test_whole_name_line_counts_in_frontmatter_that_is_never_closed(home):
+    home.skill("r/folder", name="old")
+    home.sync()
+    home.write("r/folder/SKILL.md", "---\nname: new\n\nThe body.\n")
+    assert linked(home) == {"new": "r/folder"}

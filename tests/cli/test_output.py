@@ -11,7 +11,7 @@ import pytest
 
 import skilld
 from skilld.cli import parser
-from tests.support.home import REPOSITORY, SKILLD, tool, wait_for
+from tests.support.home import REPOSITORY, SKILLD, need, tool, wait_for
 from tests.support.terminal import on_terminal
 
 
@@ -124,3 +124,9 @@ def test_demo_runs_the_daemon_in_a_home_of_its_own(home):
         finally:
             os.killpg(demo.pid, signal.SIGINT)
     assert list((home.top / "tmp").iterdir()) == list(home.path.iterdir()) == []
+
+
+def test_output_that_cannot_be_written_is_one_line(synced):
+    with open(need(os.path.exists("/dev/full") and "/dev/full", "/dev/full"), "w") as full:
+        process = synced.start("list", stdout=full, stderr=subprocess.PIPE, text=True)
+    assert process.communicate()[1] == "skilld: its output cannot be written: no space left on device.\n"

@@ -168,3 +168,14 @@ def test_link_war_ends_in_a_truce_that_a_sync_overrides(live):
     assert [problem["code"] for problem in live.json("status")["problems"]] == ["contested"]
     live.sync()
     until_linked(live, "deploy", "host/deploy")
+
+
+def test_file_is_awaited_at_the_deepest_level_and_behind_permissions(live):
+    (live / "team/1/2/3/4/deep").mkdir(parents=True)
+    (live.skill("locked") / "SKILL.md").chmod(0)
+    (live / "locked").rename(live / "team/locked")
+    wait_for(lambda: live.events("problem.opened", code="unreadable"))
+    (live / "team/locked/SKILL.md").chmod(0o644)
+    until_linked(live, "locked", "team/locked")
+    live.skill("team/1/2/3/4/deep")
+    until_linked(live, "deep", "team/1/2/3/4/deep")

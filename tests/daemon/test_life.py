@@ -219,5 +219,17 @@ def test_only_quick_undoings_are_a_war_and_each_truce_is_longer(gap, contested):
         assert bool(wars.contested(now)) == contested
         if contested:
             wars.note([], ["/t/x"], now)
+            assert wars.next_end(now) == truce
             now += truce
             assert (wars.contested(now - 1), wars.contested(now)) == ({"/t/x": "/r/x"}, {})
+
+
+def test_daemon_outlasts_a_state_folder_that_is_closed_to_it(library):
+    library.program("tell", f"echo $1 >> {library / 'said'}")
+    library.configure("host", more='[daemon]\nnotify = ["tell"]')
+    library.daemon(unprivileged=True)
+    library.state.chmod(0)
+    library.skill("host/new")
+    wait_for((library / "said").exists)
+    library.state.chmod(0o700)
+    wait_for(lambda: "new" in library.links(library.claude))

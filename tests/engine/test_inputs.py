@@ -121,3 +121,37 @@ def test_commands_at_once_lose_no_choice(library):
     names = [library.skill(f"team/s{number}").name for number in range(6)]
     assert [process.wait() for process in [library.start("disable", name) for name in names]] == [0] * 6
     assert json.loads(library.policy.read_text())["disabled"] == names
+
+
+def test_force_does_not_switch_to_a_default_config_that_is_not_there(synced):
+    synced.config.rename(synced / "mine.toml")
+    synced.sync("--force", "--config", "mine.toml")
+    assert "--force" not in synced.run("sync", "--force", code=2).stderr
+    assert len(synced.links(synced.claude)) == 2
+
+
+def test_vanished_config_is_doubted_even_without_the_binding(synced):
+    (synced.state / "binding.json").write_text("")
+    synced.config.unlink()
+    assert "config-missing" in synced.run("sync", code=2).stderr
+    assert counts(synced.sync("--force")) == (0, 0, 4)
+
+
+def test_init_asks_before_it_replaces_a_vanished_config(synced):
+    synced.config.unlink()
+    assert "- ~/.claude/skills/deploy" in synced.run("init", code=1).stderr
+    assert not synced.config.exists()
+    synced.run("init", "--yes")
+
+
+def test_newer_cache_does_not_make_every_pass_log(synced):
+    (synced.state / "skills.json").write_text('{"version": 99}')
+    synced.sync(code=1)
+    before = synced.events()
+    synced.sync(code=1)
+    assert synced.events() == before
+
+
+def test_policy_with_a_nul_is_invalid(synced):
+    synced.policy.write_text('{"version": 1, "disabled_sources": ["~a\\u0000b"]}')
+    assert "policy-invalid" in synced.run("sync", code=2).stderr

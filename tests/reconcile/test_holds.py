@@ -89,3 +89,14 @@ def test_missing_root_that_is_a_target_is_not_made_again_empty(home):
         assert codes(home.sync(code=1)) == ["root-unavailable"]
     assert not home.common.exists()
     assert "deploy" in home.links(home.claude)
+
+
+def test_symlink_in_a_root_is_held_while_its_disk_is_away(synced):
+    (synced / "disk").mkdir()
+    (synced / "host/deploy").rename(synced / "disk/deploy")
+    synced.link("host/deploy", synced / "disk/deploy")
+    (synced / "disk").rename(synced / "away")
+    report = synced.sync()
+    assert (codes(report), counts(report)) == (["dangling"], (0, 0, 0))
+    synced.sync("--force")
+    assert synced.links(synced.claude)["deploy"] == "team/deploy"

@@ -28,7 +28,7 @@ def tool(name):
     return need(shutil.which(name), name)
 
 
-def wait_for(condition, what="the condition", patience=30):
+def wait_for(condition, what="the condition", patience=60):
     deadline = time.monotonic() + patience
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"

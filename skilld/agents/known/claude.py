@@ -1,12 +1,85 @@
 """Claude Code."""
 
+import os
+import re
+from collections.abc import Iterable
+
 from skilld.agents.model import Agent, Environment, Folders
+from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_lines
+from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.settings import Switch, read_settings, table
 
 
 def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("CLAUDE_CONFIG_DIR") or env.path(".claude"))
 
 
+def ask(scene: Scene) -> Question:
+    # Without the two guards a skill folder that is also a plugin gets its hooks and MCP servers started.
+    # A project's settings can name a program that prints a key, which must not be run either.
+    guards = ("--strict-mcp-config", "--settings", '{"disableAllHooks":true,"apiKeyHelper":""}')
+    streams = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+    return Question(
+        ("-p", *streams, "--no-session-persistence", *guards, "--debug-file", scene.log),
+        {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"},
+        requests=tuple(
+            {"type": "control_request", "request_id": number, "request": {"subtype": subtype}}
+            for number, subtype in (("1", "initialize"), ("2", "get_context_usage"))
+        ),
+    )
+
+
+def read(reply: Reply) -> Answer:
+    """The commands lack the skills that only the model may call, and the context those that it may not."""
+    responses = [
+        line["response"] for line in json_lines(reply.stdout) if line.get("type") == "control_response"
+    ]
+    by_id = {response["request_id"]: response["response"] for response in responses}
+    skills = [
+        Loaded(skill["name"], skill["path"], tokens=skill.get("tokens"))
+        for skill in (by_id["2"]["skills"]["skillFrontmatter"] if "skills" in by_id["2"] else ())
+        if skill.get("path")
+    ]
+    # A command has the frontmatter's name where that can be typed, and otherwise the link's.
+    with_path = {
+        name for skill in skills for name in (skill.name, os.path.basename(os.path.dirname(skill.path or "")))
+    }
+    skills += (
+        Loaded(command["name"])
+        for command in by_id["1"]["commands"]
+        if not command.get("builtin") and command["name"] not in with_path
+    )
+    total = re.findall(r"Loaded (\d+) unique skills", reply.log)
+    return Answer(
+        tuple(skills), total=int(total[-1]) if total else None, version=by_id["1"].get("claude_code_version")
+    )
+
+
+def switches(folders: Folders) -> Iterable[Switch]:
+    file = f"{folders.home}/settings.json"
+    overrides = table(read_settings(file), "skillOverrides")
+    if any(state not in ("on", "off", "name-only", "user-invocable-only") for state in overrides.values()):
+        return ()  # Claude then ignores them all
+    return [Switch(name, state, file, "skillOverrides") for name, state in overrides.items() if state != "on"]
+
+
 AGENT = Agent(
-    "claude", "Claude Code", folders, variables=("CLAUDE_CONFIG_DIR",), reserved=("synced",), default=True
+    "claude",
+    "Claude Code",
+    folders,
+    variables=("CLAUDE_CONFIG_DIR",),
+    reserved=("synced",),
+    default=True,
+    known_by_link=True,
+    quirks=Quirks(
+        refuses=(Trait.IN_CATEGORY,),
+        unlisted=(
+            Trait.CONDITIONAL,
+            Trait.INERT,
+        ),
+        budget=30_000,
+        built_in=6_400,
+    ),
+    probe=Probe("claude", ask, read),
+    switches=switches,
 )

@@ -1,10 +1,68 @@
 """Codex."""
 
+from collections.abc import Iterator
+
 from skilld.agents.model import Agent, Environment, Folders
+from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_lines
+from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.settings import Switch, items, read_settings
 
 
 def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("CODEX_HOME") or env.path(".codex"), env.common)
 
 
-AGENT = Agent("codex", "Codex", folders, variables=("CODEX_HOME",), default=True)
+def ask(scene: Scene) -> Question:
+    return Question(
+        ("app-server", "--disable", "plugins"),
+        requests=(
+            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "skilld", "version": "0"}}},
+            {"method": "initialized"},
+            {"id": 2, "method": "skills/list", "params": {"cwds": [scene.cwd], "forceReload": True}},
+        ),
+    )
+
+
+def read(reply: Reply) -> Answer:
+    listing = {line.get("id"): line for line in json_lines(reply.stdout)}[2]["result"]["data"][0]
+    return Answer(
+        tuple(
+            Loaded(skill["name"], skill["path"])
+            for skill in listing["skills"]
+            if skill.get("scope") != "system"
+        ),
+        {fault["path"]: fault["message"] for fault in listing.get("errors", ())},
+    )
+
+
+def switches(folders: Folders) -> Iterator[Switch]:
+    file = f"{folders.home}/config.toml"
+    for entry in items(read_settings(file), "skills.config"):
+        if isinstance(entry, dict) and entry.get("enabled") is False:
+            yield Switch(str(entry.get("path") or entry.get("name")), "off", file, "[[skills.config]]")
+
+
+AGENT = Agent(
+    "codex",
+    "Codex",
+    folders,
+    variables=("CODEX_HOME",),
+    default=True,
+    quirks=Quirks(
+        refuses=(
+            Trait.SYMLINKED_FILE,
+            Trait.UTF16,
+            Trait.NOT_UTF8,
+            Trait.BYTE_ORDER_MARK,
+            Trait.NO_FRONTMATTER,
+            Trait.STRAY_QUOTE,
+            Trait.LIST_DESCRIPTION,
+            Trait.BAD_YAML,
+            Trait.NO_DESCRIPTION,
+            Trait.LONG_NAME,
+        ),
+        loads_inner_skills=True,
+    ),
+    probe=Probe("codex", ask, read, keeps_listening=True),
+    switches=switches,
+)

@@ -1,6 +1,12 @@
 """Copilot CLI."""
 
+import re
+from collections.abc import Iterable
+
 from skilld.agents.model import Agent, Environment, Folders
+from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_list
+from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.settings import Switch, listed_as_off
 
 
 def folders(env: Environment) -> Folders:
@@ -9,4 +15,54 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.path(".copilot"), env.common)
 
 
-AGENT = Agent("copilot", "Copilot CLI", folders, variables=("COPILOT_HOME",))
+def ask(scene: Scene) -> Question:
+    # It unpacks over 200 MB of itself into the cache.
+    return Question(
+        ("skill", "list", "--json"), {"COPILOT_AUTO_UPDATE": "false", "XDG_CACHE_HOME": scene.cache}
+    )
+
+
+def read(reply: Reply) -> Answer:
+    return Answer(
+        tuple(
+            Loaded(skill["name"], f"{skill['path'].removesuffix('/SKILL.md')}/SKILL.md")
+            for skill in json_list(reply.stdout)
+            if skill.get("source") != "builtin"
+        ),
+        dict(re.findall(r"^ *\S (/.*?/SKILL\.md): (.*)", reply.stderr, re.MULTILINE)),
+    )
+
+
+def switches(folders: Folders) -> Iterable[Switch]:
+    return listed_as_off(f"{folders.home}/settings.json", "disabledSkills")
+
+
+AGENT = Agent(
+    "copilot",
+    "Copilot CLI",
+    folders,
+    variables=("COPILOT_HOME",),
+    quirks=Quirks(
+        refuses=(
+            Trait.UTF16,
+            Trait.NO_FRONTMATTER,
+            Trait.UNQUOTED_COLON,
+            Trait.UNCLOSED_BRACKET,
+            Trait.SYMBOL_FIRST,
+            Trait.STRAY_QUOTE,
+            Trait.LOOSE_VALUE,
+            Trait.REPEATED_KEY,
+            Trait.NUMBER_FOR_TEXT,
+            Trait.LIST_DESCRIPTION,
+            Trait.LIST_HINT,
+            Trait.BAD_YAML,
+            Trait.LONG_DESCRIPTION,
+            Trait.NON_ASCII_NAME,
+            Trait.SYMBOL_IN_NAME,
+            Trait.LONG_NAME,
+        ),
+        budget=15_000,
+    ),
+    probe=Probe("copilot", ask, read),
+    switches=switches,
+)

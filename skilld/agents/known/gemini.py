@@ -1,6 +1,12 @@
 """Gemini CLI."""
 
+import re
+from collections.abc import Iterable
+
 from skilld.agents.model import Agent, Environment, Folders
+from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene
+from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.settings import Switch, listed_as_off
 
 
 def folders(env: Environment) -> Folders:
@@ -8,4 +14,44 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.path(".gemini"), env.common)
 
 
-AGENT = Agent("gemini", "Gemini CLI", folders, variables=("GEMINI_CLI_HOME",))
+def ask(_: Scene) -> Question:
+    return Question(
+        ("skills", "list"),
+        {"GEMINI_CLI_NO_RELAUNCH": "true", "NO_COLOR": "1"},
+        {"privacy": {"usageStatisticsEnabled": False}},
+    )
+
+
+def read(reply: Reply) -> Answer:
+    skills, name = [], None
+    for line in reply.stdout.split("\n"):
+        if heading := re.fullmatch(r"(\S.*) \[(?:En|Dis)abled\](?: \[.*\])?", line):
+            name = heading[1]
+        elif name and (location := re.fullmatch(r" +Location: +(/.*)", line)):
+            skills.append(Loaded(name, location[1]))
+            name = None
+    if not skills and "No skills discovered" not in reply.stdout:
+        raise ValueError("no list of skills")
+    return Answer(tuple(skills))
+
+
+def switches(folders: Folders) -> Iterable[Switch]:
+    return listed_as_off(f"{folders.home}/settings.json", "skills.disabled")
+
+
+AGENT = Agent(
+    "gemini",
+    "Gemini CLI",
+    folders,
+    variables=("GEMINI_CLI_HOME",),
+    quirks=Quirks(
+        refuses=(
+            Trait.NO_FRONTMATTER,
+            Trait.NO_NAME,
+            Trait.NO_DESCRIPTION,
+            Trait.IN_CATEGORY,
+        )
+    ),
+    probe=Probe("gemini", ask, read),
+    switches=switches,
+)

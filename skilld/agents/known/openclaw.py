@@ -1,6 +1,13 @@
 """OpenClaw."""
 
+import json
+import re
+from collections.abc import Iterator
+
 from skilld.agents.model import Agent, Environment, Folders
+from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene
+from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.settings import Switch, read_settings, table
 
 
 def folders(env: Environment) -> Folders:
@@ -10,4 +17,65 @@ def folders(env: Environment) -> Folders:
     return Folders.at(home, *workspace) if moved else Folders.at(home, env.common, *workspace)
 
 
-AGENT = Agent("openclaw", "OpenClaw", folders, variables=("OPENCLAW_STATE_DIR",))
+# It gives no paths, but says which of its folders a skill came from.
+_SOURCES = {
+    "agents-skills-personal": "/.agents/skills",
+    "agents-skills-project": "/workspace/.agents/skills",
+    "openclaw-workspace": "/workspace/skills",
+}
+
+
+def ask(_: Scene) -> Question:
+    return Question(("skills", "list", "--json"))
+
+
+def read(reply: Reply) -> Answer:
+    listing = json.loads(reply.stdout)
+    folders = {**_SOURCES, "openclaw-managed": listing.get("managedSkillsDir")}
+    return Answer(
+        tuple(
+            Loaded(skill["name"], folder=folders[skill["source"]])
+            for skill in listing["skills"]
+            if skill["source"] in folders
+        ),
+        {
+            match[2]: f"{match[1]}: {match[3]}"
+            for match in re.finditer(
+                r"\[skills\] (Skipping[^:\n]*):.*? (?:file|filePath|requested)=(.*?) \w+=(.*)", reply.stderr
+            )
+        },
+    )
+
+
+def switches(folders: Folders) -> Iterator[Switch]:
+    file = f"{folders.home}/openclaw.json"
+    for name, entry in table(read_settings(file), "skills.entries").items():
+        if isinstance(entry, dict) and entry.get("enabled") is False:
+            yield Switch(name, "off", file, "skills.entries")
+
+
+AGENT = Agent(
+    "openclaw",
+    "OpenClaw",
+    folders,
+    variables=("OPENCLAW_STATE_DIR",),
+    quirks=Quirks(
+        refuses=(
+            Trait.SYMLINKED_FILE,
+            Trait.HARD_LINKED_FILE,
+            Trait.HUGE_FILE,
+            Trait.UTF16,
+            Trait.NO_FRONTMATTER,
+            Trait.LOOSE_VALUE,
+            Trait.REPEATED_KEY,
+            Trait.BAD_YAML,
+            Trait.NO_DESCRIPTION,
+            Trait.IN_LINKED_FOLDER,
+        ),
+        most_skills=200,
+        budget=18_000,
+        past_budget="it shortens the list that the model gets",
+    ),
+    probe=Probe("openclaw", ask, read),
+    switches=switches,
+)

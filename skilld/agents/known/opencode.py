@@ -1,6 +1,11 @@
 """OpenCode."""
 
+from collections.abc import Iterator
+
 from skilld.agents.model import Agent, Environment, Folders
+from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_list
+from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.settings import Switch, read_settings, table
 
 
 def folders(env: Environment) -> Folders:
@@ -9,6 +14,44 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.xdg_config("opencode"), env.common, env.claude)
 
 
+def ask(_: Scene) -> Question:
+    variables = {"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1"}
+    return Question(("debug", "skill", "--pure"), variables)
+
+
+def read(reply: Reply) -> Answer:
+    skills = (Loaded(skill["name"], skill["location"]) for skill in json_list(reply.stdout))
+    return Answer(tuple(skill for skill in skills if skill.path != "<built-in>"))
+
+
+def switches(folders: Folders) -> Iterator[Switch]:
+    for file in (f"{folders.home}/opencode.json", f"{folders.home}/opencode.jsonc"):
+        for pattern, rule in table(read_settings(file), "permission.skill").items():
+            yield Switch(pattern, "off" if rule == "deny" else str(rule), file, "permission.skill")
+
+
 AGENT = Agent(
-    "opencode", "OpenCode", folders, variables=("XDG_CONFIG_HOME", "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS")
+    "opencode",
+    "OpenCode",
+    folders,
+    variables=("XDG_CONFIG_HOME", "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS"),
+    quirks=Quirks(
+        refuses=(
+            Trait.UTF16,
+            Trait.NO_FRONTMATTER,
+            Trait.UNCLOSED_BRACKET,
+            Trait.SYMBOL_FIRST,
+            Trait.STRAY_QUOTE,
+            Trait.LOOSE_VALUE,
+            Trait.REPEATED_KEY,
+            Trait.NUMBER_FOR_TEXT,
+            Trait.LIST_DESCRIPTION,
+            Trait.BAD_YAML,
+            Trait.NO_NAME,
+        ),
+        hides=(Trait.NO_DESCRIPTION,),
+        loads_inner_skills=True,
+    ),
+    probe=Probe("opencode", ask, read),
+    switches=switches,
 )

@@ -1,10 +1,53 @@
 """pi."""
 
 from skilld.agents.model import Agent, Environment, Folders
+from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_lines
+from skilld.agents.quirks import Quirks, Trait
 
 
 def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("PI_CODING_AGENT_DIR") or env.path(".pi/agent"), env.common)
 
 
-AGENT = Agent("pi", "pi", folders, variables=("PI_CODING_AGENT_DIR",))
+def ask(_: Scene) -> Question:
+    arguments = ("--mode", "rpc", "--no-session", "--no-extensions")
+    return Question(arguments, {"PI_OFFLINE": "1"}, requests=({"type": "get_commands"},))
+
+
+def read(reply: Reply) -> Answer:
+    commands = {line.get("command"): line for line in json_lines(reply.stdout)}["get_commands"]["data"][
+        "commands"
+    ]
+    return Answer(
+        tuple(
+            Loaded(command["name"].removeprefix("skill:"), command["sourceInfo"]["path"])
+            for command in commands
+            if command["name"].startswith("skill:")
+        )
+    )
+
+
+AGENT = Agent(
+    "pi",
+    "pi",
+    folders,
+    variables=("PI_CODING_AGENT_DIR",),
+    quirks=Quirks(
+        refuses=(
+            Trait.UTF16,
+            Trait.BYTE_ORDER_MARK,
+            Trait.NO_FRONTMATTER,
+            Trait.UNQUOTED_COLON,
+            Trait.UNCLOSED_BRACKET,
+            Trait.SYMBOL_FIRST,
+            Trait.STRAY_QUOTE,
+            Trait.LOOSE_VALUE,
+            Trait.REPEATED_KEY,
+            Trait.NUMBER_FOR_TEXT,
+            Trait.LIST_DESCRIPTION,
+            Trait.BAD_YAML,
+            Trait.NO_DESCRIPTION,
+        )
+    ),
+    probe=Probe("pi", ask, read, keeps_listening=True),
+)

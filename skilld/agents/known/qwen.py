@@ -1,10 +1,44 @@
 """Qwen Code."""
 
 from skilld.agents.model import Agent, Environment, Folders
+from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_list
+from skilld.agents.quirks import Quirks, Trait
 
 
 def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("QWEN_HOME") or env.path(".qwen"), env.common)
 
 
-AGENT = Agent("qwen", "Qwen Code", folders, variables=("QWEN_HOME",))
+def ask(_: Scene) -> Question:
+    # It starts only with a provider. /status is answered locally, so the address is never called.
+    return Question(
+        ("--auth-type", "openai", "--output-format", "json", "--chat-recording=false", "/status"),
+        {"OPENAI_API_KEY": "none", "OPENAI_MODEL": "none", "OPENAI_BASE_URL": "http://127.0.0.1:9"},
+        {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}},
+    )
+
+
+def read(reply: Reply) -> Answer:
+    start = json_list(reply.stdout)[0]
+    return Answer(tuple(map(Loaded, start["slash_commands"])), version=start.get("qwen_code_version"))
+
+
+AGENT = Agent(
+    "qwen",
+    "Qwen Code",
+    folders,
+    variables=("QWEN_HOME",),
+    quirks=Quirks(
+        refuses=(
+            Trait.UTF16,
+            Trait.NO_FRONTMATTER,
+            Trait.NO_NAME,
+            Trait.NO_DESCRIPTION,
+            Trait.SPACE_IN_NAME,
+            Trait.SYMBOL_IN_NAME,
+            Trait.IN_CATEGORY,
+        ),
+        unlisted=(Trait.NO_COMMAND,),
+    ),
+    probe=Probe("qwen", ask, read, mixes_in_its_own=True),
+)

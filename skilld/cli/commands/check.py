@@ -1,42 +1,73 @@
 """`skilld check`."""
 
 import argparse
+import os
 
 from skilld.cli import output
-from skilld.cli.common import changes_json, open_store, print_changes, problems_json, problems_of
+from skilld.cli.checks import Report, discovery, links, lint
+from skilld.cli.common import open_store
+from skilld.cli.output import Style
 from skilld.cli.parser import add_json, subcommand
-from skilld.engine.inputs import load_inputs
-from skilld.engine.passes import preview
-from skilld.problems import any_error
-from skilld.text import plural
+from skilld.engine.store import Store
+from skilld.engine.verdicts import Result, overall
 
-DESCRIPTION = "Check without changing anything. It exits 1 on a finding."
-EXAMPLE = "skilld check links"
+DESCRIPTION = "Run one check, or with no name all of them. No link changes. It exits 1 if a check fails."
+EXAMPLE = """skilld check
+skilld check lint"""
+_CHECKS = {"links": links, "lint": lint, "discovery": discovery}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    checks = parser.add_subparsers(dest="check", metavar="CHECK", required=True)
-    add_json(subcommand(checks, "links", "Check that a pass has nothing to do.", "skilld check links"))
+    add_json(parser)
+    parser.set_defaults(for_daemon=False)
+    checks = parser.add_subparsers(dest="check", metavar="CHECK")
+    for name, module in _CHECKS.items():
+        check = subcommand(checks, name, module.DESCRIPTION, module.EXAMPLE)
+        module.configure(check)
+        add_json(check, default=argparse.SUPPRESS)
+        check.add_argument("--for-daemon", action="store_true", help=argparse.SUPPRESS)
 
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    outcome = preview(load_inputs(store), store)
-    problems = problems_of(outcome)
-    failed = bool(outcome.changes) or any_error(problems)
+    if arguments.for_daemon:
+        return _for_daemon(arguments, store)
+    if arguments.check is None:
+        return _all(arguments, store)
+    report: Report = _CHECKS[arguments.check].perform(arguments, store)
     if arguments.json:
-        output.json(
-            {
-                "status": "failed" if failed else "ok",
-                "pending": len(outcome.changes),
-                "changes": changes_json(outcome.changes),
-                "problems": problems_json(problems),
-            }
+        output.json({"status": report.status, **report.content})
+    else:
+        report.show()
+        output.line(f"{arguments.check.capitalize()}: {report.summary}")
+    return int(report.status is Result.FAILED)
+
+
+def _for_daemon(arguments: argparse.Namespace, store: Store) -> int:
+    """The result is in the state. Only its events are printed, for the daemon to pass on."""
+    os.nice(10)
+    store.log.echo = lambda lines: print(*lines, sep="\n")
+    _CHECKS[arguments.check].perform(arguments, store)
+    return 0
+
+
+def _all(arguments: argparse.Namespace, store: Store) -> int:
+    reports: dict[str, Report] = {}
+    for name, module in _CHECKS.items():
+        defaults = argparse.ArgumentParser()
+        module.configure(defaults)
+        reports[name] = module.perform(defaults.parse_args([], argparse.Namespace(**vars(arguments))), store)
+        if not arguments.json:
+            reports[name].show()
+    status = overall(report.status for report in reports.values())
+    if arguments.json:
+        checks = {name: {"status": report.status, **report.content} for name, report in reports.items()}
+        output.json({"status": status, "checks": checks})
+    else:
+        output.heading("Summary")
+        styles = {Result.OK: Style.GOOD, Result.FAILED: Style.BAD}
+        output.columns(
+            [(name, (r.status, styles.get(r.status, Style.DIM)), r.summary) for name, r in reports.items()],
+            "  ",
         )
-        return int(failed)
-    print_changes(outcome.changes, everything=True)
-    output.problems(problems)
-    right = outcome.wanted - outcome.skipped - sum(1 for change in outcome.changes if change.new)
-    pending = f" {plural(len(outcome.changes), 'change')} pending:  skilld sync" if outcome.changes else ""
-    output.line(f"Links: {right:,} of {outcome.wanted:,} are right.{pending}")
-    return int(failed)
+    return int(status is Result.FAILED)

@@ -1,12 +1,14 @@
 """`skilld init`."""
 
 import argparse
+import contextlib
 import os
 import sys
 
 from skilld import agents
 from skilld.cli import output
-from skilld.cli.common import found_json, open_store, outcome_json, print_outcome
+from skilld.cli.asking import add_yes, confirm
+from skilld.cli.common import found_json, open_store, outcome_json, print_changes, print_outcome
 from skilld.cli.parser import add_json
 from skilld.engine.firstrun import Draft, draft_config, write_config
 from skilld.engine.passes import Outcome, preview
@@ -27,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--root", metavar="PATH", action="append", default=[], help="add this root; may be repeated"
     )
     parser.add_argument("--example", action="store_true", help="only print a config that has every key")
-    parser.add_argument("-y", "--yes", action="store_true", help="ask nothing")
+    add_yes(parser)
     add_json(parser)
 
 
@@ -42,8 +44,16 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError("bad-root", root, f"{tilde(root)} cannot be a root.", remedy)
     store = open_store(arguments)
     draft = draft_config(store, roots)
-    bound = write_config(store, draft)
     outcome = preview(draft.inputs, store)
+    if store.binding.load().config_text and (
+        lost := [change for change in outcome.changes if not change.new]
+    ):
+        # A running daemon would follow the new config at once.
+        output.line("An earlier config made links that this one would remove:", stream=sys.stderr)
+        with contextlib.redirect_stdout(sys.stderr):
+            print_changes(lost)
+        confirm(arguments, "Write it all the same?")
+    bound = write_config(store, draft)
     if arguments.json:
         output.json(
             {

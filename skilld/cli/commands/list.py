@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from skilld.cli import output
-from skilld.cli.common import entry_json, found_json, look, problems_json, state_of
+from skilld.cli.common import entry_json, found_json, look, open_store, problems_json, state_of
 from skilld.cli.parser import add_json
 from skilld.paths import tilde
 from skilld.text import one_line
@@ -14,6 +14,7 @@ EXAMPLE = "skilld list --json | jq -r '.skills[] | select(.state == \"shadowed\"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--matrix", action="store_true", help="show which agent has which skill")
     add_json(parser)
 
 
@@ -22,11 +23,17 @@ def run(arguments: argparse.Namespace) -> int:
     entries = sorted(survey.catalog.entries, key=lambda entry: entry.source.name.casefold())
     # Only those that make the list wrong or short. The rest is for `status`.
     problems = [*survey.holds.problems, *(problem for scan in survey.scans for problem in scan.problems)]
+    content: dict[str, object] = {}
+    if arguments.matrix:
+        from skilld.cli.matrix import matrix_json, print_matrix
+
+        if not arguments.json:
+            print_matrix(survey, open_store(arguments))
+            return 0
+        content = matrix_json(survey, open_store(arguments))
     if arguments.json:
-        skills = [entry_json(entry) for entry in entries]
-        output.json(
-            {"skills": skills, "found": found_json(survey.found), "problems": problems_json(problems)}
-        )
+        content |= {"skills": [entry_json(entry) for entry in entries], "found": found_json(survey.found)}
+        output.json({**content, "problems": problems_json(problems)})
         return 0
     if entries:
         rows = [

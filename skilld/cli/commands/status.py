@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from contextlib import suppress
 
 from skilld.catalog import State
 from skilld.cli import output
@@ -19,6 +20,7 @@ from skilld.engine.status import (
 )
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey
+from skilld.engine.verdicts import Result, overall
 from skilld.events import Record
 from skilld.events.describe import dated
 from skilld.events.read import LogReader, Query
@@ -31,6 +33,7 @@ It exits 0 when all is well, 1 on an error, 2 on a bad config, and 3 when the da
 EXAMPLE = """skilld status
 PS1='$(skilld status --short)'"$PS1"   # a word in the prompt when something is wrong"""
 _MOST_SHOWN = 5
+_CHECKS = ("discovery", "leaks")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -51,10 +54,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _recent_drift(store: Store) -> list[Record]:
-    with LogReader(store.places.events) as log:
+    with suppress(OSError), LogReader(store.places.events) as log:
         return log.history(
             Query(since=time.time() - 7 * 86400, drift=True), _MOST_SHOWN, within_bytes=1 << 20
         )
+    return []  # a pass reports a log that is out of reach
 
 
 def _faults(status: Status) -> str:
@@ -85,13 +89,42 @@ def _as_json(status: Status, drift: list[Record]) -> dict[str, object]:
         },
         "pending": status.pending,
         "problems": problems_json(status.problems),
-        "checks": {name: {"status": "unknown", "at": None} for name in ("discovery", "leaks")},
+        "checks": {name: _check_json(name, status) for name in _CHECKS},
         "agents": list(survey.inputs.agents) if survey else None,
         "roots": [_root_json(each) for each in root_statuses(survey)] if survey else None,
         "targets": [_target_json(each) for each in target_statuses(survey)] if survey else None,
         "found": found_json(survey.found) if survey else None,
         "drift": drift,
     }
+
+
+def _check_json(name: str, status: Status) -> dict[str, object]:
+    verdicts = [verdict for verdict in status.verdicts if verdict.check == name]
+    content: dict[str, object] = {
+        "status": overall(verdict.status for verdict in verdicts),
+        "at": iso(max(verdict.at for verdict in verdicts)) if verdicts else None,
+    }
+    if name == "discovery":
+        content["agents"] = [
+            {
+                "agent": v.agent,
+                "target": v.target or None,
+                "status": v.status,
+                "at": iso(v.at),
+                "summary": v.summary,
+            }
+            for v in verdicts
+        ]
+    return content
+
+
+def _check_rows(name: str, status: Status) -> list[tuple[Piece, Piece]]:
+    rows: list[tuple[Piece, Piece]] = []
+    for verdict in (verdict for verdict in status.verdicts if verdict.check == name):
+        who = " for ".join(filter(None, (verdict.agent, tilde(verdict.target))))
+        text = f"{who} {verdict.status}: {verdict.summary}, {ago(verdict.at)}".strip()
+        rows.append(("" if rows else name, (text, Style.BAD) if verdict.status is Result.FAILED else text))
+    return rows or [(name, "unknown")]
 
 
 def _root_json(status: RootStatus) -> dict[str, object]:
@@ -116,7 +149,7 @@ def _print(status: Status, drift: list[Record]) -> None:
     rows: list[tuple[Piece, Piece]] = [("daemon", _daemon(status))]
     rows += (("watch", (note, Style.WARN)) for note in status.daemon.record.polled)
     rows.append(("last pass", ago(status.last_pass) if status.last_pass else "never"))
-    rows += ((name, "unknown") for name in ("discovery", "leaks"))
+    rows += (row for name in _CHECKS for row in _check_rows(name, status))
     output.columns(rows)
     if status.survey:
         _print_folders(status.survey)

@@ -1,15 +1,21 @@
 """`skilld sync`."""
 
 import argparse
+import shutil
 
+from skilld.agents import registry
 from skilld.cli import output
 from skilld.cli.common import exit_code, open_store, outcome_json, print_outcome
 from skilld.cli.parser import add_json
-from skilld.engine.inputs import Accept, load_inputs
+from skilld.engine.inputs import Accept, Inputs, load_inputs
 from skilld.engine.passes import preview, run_pass, writing
+from skilld.engine.store import Store
+from skilld.engine.survey import take_survey
+from skilld.engine.witnesses import witnesses
 from skilld.reconcile.plan import Options
 
-DESCRIPTION = "Make one pass: bring every target in line with the roots. It works with or without the daemon."
+DESCRIPTION = """Make one pass: bring every target in line with the roots. It needs no daemon.
+Then ask Claude Code, or the agents in `[discovery] on_sync`, whether they load each skill."""
 EXAMPLE = "skilld sync -n -v   # see every change that a pass would make"
 
 
@@ -34,8 +40,28 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         with writing(store, accept) as inputs:
             outcome = run_pass(inputs, store, options)
-    if arguments.json:
-        output.json({"dry_run": arguments.dry_run, **outcome_json(outcome)})
-    else:
+    if not arguments.json:
         print_outcome(outcome, arguments.dry_run, arguments.verbose)
-    return exit_code(outcome)
+    testimonies: list[dict[str, object]] = []
+    if not (arguments.dry_run or arguments.no_check):
+        testimonies = _check(outcome.survey.inputs, store, show=not arguments.json)
+    if arguments.json:
+        output.json({"dry_run": arguments.dry_run, **outcome_json(outcome), "discovery": testimonies})
+    return exit_code(outcome) or int(any(each["status"] == "failed" for each in testimonies))
+
+
+def _check(inputs: Inputs, store: Store, show: bool) -> list[dict[str, object]]:
+    agents = [
+        witness.agent for witness in witnesses(inputs) if witness.agent in inputs.config.discovery.on_sync
+    ]
+    agents = [agent for agent in agents if (probe := registry()[agent].probe) and shutil.which(probe.program)]
+    if not agents:
+        return []
+    from skilld.cli.checks.discovery import print_testimonies, testimonies_json
+    from skilld.engine.discovery import discover
+
+    with output.waiting("Asking the agents"):
+        testimonies = discover(take_survey(inputs, store), store, agents)
+    if show:
+        print_testimonies(testimonies, most=10, only_misses=True)
+    return testimonies_json(testimonies)

@@ -1,0 +1,67 @@
+"""Reads the agents' own settings files, which a shadow home hides from a probe."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from skilld.files import read_file
+from skilld.text import decode
+
+_MOST_BYTES = 32 << 20
+
+
+class Switch(NamedTuple):
+    """A choice about one skill, made in the agent."""
+
+    skill: str  # its name, a pattern for it, or the path of its SKILL.md
+    state: str  # `off`, or the agent's own word
+    file: str
+    key: str
+
+
+def read_settings(path: str) -> dict[str, Any]:
+    """TOML, or JSON as loose as the agents take it. A file that cannot be read has no settings."""
+    try:
+        text = decode(read_file(path, _MOST_BYTES))
+        content = _toml(text) if path.endswith(".toml") else _json(text)
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return content if isinstance(content, dict) else {}
+
+
+def _toml(text: str) -> object:
+    import tomllib
+
+    return tomllib.loads(text)
+
+
+def _json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
+        import json5
+
+        return json5.loads(text)
+
+
+def _dig(content: Any, key: str) -> Any:
+    for step in key.split("."):
+        content = content.get(step) if isinstance(content, dict) else None
+    return content
+
+
+def table(content: object, key: str) -> dict[str, Any]:
+    """What is under a dotted key, if it is a table."""
+    value = _dig(content, key)
+    return value if isinstance(value, dict) else {}
+
+
+def items(content: object, key: str) -> list[Any]:
+    value = _dig(content, key)
+    return value if isinstance(value, list) else []
+
+
+def listed_as_off(file: str, key: str) -> Iterable[Switch]:
+    return (
+        Switch(name, "off", file, key) for name in items(read_settings(file), key) if isinstance(name, str)
+    )

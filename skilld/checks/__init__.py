@@ -1,0 +1,1 @@
+"""Checks on what the links alone cannot show: lint, discovery and leaks."""

@@ -1,0 +1,180 @@
+"""Examines one SKILL.md for the things that agents trip over."""
+
+import codecs
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from skilld.agents.quirks import Trait
+from skilld.catalog import SKILL_FILE
+from skilld.catalog.frontmatter import Field, Frontmatter, OverLimitError, Shape, read_frontmatter
+from skilld.files import read_file
+from skilld.text import decode, wide_encoding
+
+MOST_NAME = 64
+MOST_DESCRIPTION = 1024
+_HUGE = 256_000
+_MOST_BYTES = 4 << 20
+_NOT_TEXT = r"[-+]?\d+(?:\.\d+)?|true|false"
+_QUOTE_IT = "Put the whole value in double quotes."
+
+# What is the matter, and how to mend it.
+WORDS = {
+    Trait.LOWER_CASE_FILE: ("its file is not called exactly SKILL.md", "Rename it to SKILL.md."),
+    Trait.SYMLINKED_FILE: ("its SKILL.md is a symlink", "Put the real file there, or link the whole folder."),
+    Trait.HARD_LINKED_FILE: ("its SKILL.md is hard-linked", "Replace it with a copy."),
+    Trait.HUGE_FILE: (f"it is larger than {_HUGE:,} bytes", "Move the detail into files beside it."),
+    Trait.UTF16: ("it is saved as UTF-16", "Save it as UTF-8."),
+    Trait.NOT_UTF8: ("it is not valid UTF-8", "Save it as UTF-8."),
+    Trait.BYTE_ORDER_MARK: ("it starts with a byte-order mark", "Save it as UTF-8 without a BOM."),
+    Trait.NO_FRONTMATTER: (
+        "it does not start with frontmatter",
+        "Make --- the very first line, then give name and description, then --- again.",
+    ),
+    Trait.UNQUOTED_COLON: ("its description has a `: ` outside quotes", _QUOTE_IT),
+    Trait.UNCLOSED_BRACKET: ("its description starts with a bracket and is no list", _QUOTE_IT),
+    Trait.SYMBOL_FIRST: ("its description starts with a character that YAML reserves", _QUOTE_IT),
+    Trait.STRAY_QUOTE: ("its description has text after its closing quote", 'Write inner quotes as \\".'),
+    Trait.LOOSE_VALUE: ("a value has a `: ` or a bracket outside quotes", _QUOTE_IT),
+    Trait.REPEATED_KEY: ("its frontmatter has a key twice", "Remove one."),
+    Trait.NUMBER_FOR_TEXT: ("YAML reads its name or description as a number or a truth value", _QUOTE_IT),
+    Trait.LIST_DESCRIPTION: ("YAML reads its description as a list or a table", _QUOTE_IT),
+    Trait.LIST_HINT: ("YAML reads its argument-hint as a list", _QUOTE_IT),
+    Trait.BAD_YAML: (
+        "its frontmatter is not valid YAML",
+        "Mend that line: indent with spaces, and quote the value.",
+    ),
+    Trait.NO_NAME: ("it has no name", "Add `name:` with the folder's name."),
+    Trait.NO_DESCRIPTION: (
+        "it has no description",
+        "Add `description:` with what it does and when to use it.",
+    ),
+    Trait.LONG_DESCRIPTION: (
+        f"its description is longer than {MOST_DESCRIPTION:,} characters",
+        "Shorten it, and move the detail into the body.",
+    ),
+    Trait.SPACE_IN_NAME: ("its name has a space", "Use hyphens instead."),
+    Trait.NON_ASCII_NAME: ("its name is not ASCII", "Use a to z, digits and hyphens."),
+    Trait.SYMBOL_IN_NAME: ("its name has a symbol", "Use a to z, digits and hyphens."),
+    Trait.LONG_NAME: (f"its name is longer than {MOST_NAME} characters", "Shorten it."),
+    Trait.IN_LINKED_FOLDER: (
+        "its link is in a skills folder that is itself a symlink",
+        "Make that a real folder. skilld fills it again.",
+    ),
+    Trait.IN_CATEGORY: (
+        "it lives in a category folder inside a folder that agents read",
+        "Move it to the top of that folder, or move the root to a folder that no agent reads.",
+    ),
+}
+
+
+class Examined(NamedTuple):
+    traits: Mapping[Trait, int]  # each with its line
+    front: Frontmatter
+    text: str
+
+
+def examine(folder: str) -> Examined:
+    """A file that has gone or cannot be read has no traits. The pass reports those."""
+    file = f"{folder}/{SKILL_FILE}"
+    try:
+        status, data = os.stat(file), read_file(file, _MOST_BYTES)
+        front = read_frontmatter(data)
+    except (OSError, OverLimitError):
+        return Examined({}, Frontmatter(Shape.EMPTY), "")
+    text = decode(data)
+    on_disk = {
+        Trait.SYMLINKED_FILE: os.path.islink(file),
+        Trait.HARD_LINKED_FILE: status.st_nlink > 1,
+        Trait.HUGE_FILE: status.st_size > _HUGE,
+    }
+    traits = {trait: 1 for trait, present in on_disk.items() if present}
+    traits.update(_encoding(data))
+    if front.shape not in (Shape.VALID, Shape.LOOSE) or not text.startswith("---"):
+        traits[Trait.NO_FRONTMATTER] = 1
+    else:
+        traits.update((*_syntax(front, text), *_fields(front), *_choices(front)))
+    return Examined(traits, front, text)
+
+
+def _encoding(data: bytes) -> Iterator[tuple[Trait, int]]:
+    if wide_encoding(data):
+        yield Trait.UTF16, 1
+        return
+    if data.startswith(codecs.BOM_UTF8):
+        yield Trait.BYTE_ORDER_MARK, 1
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(data, final=len(data) < _MOST_BYTES)
+    except UnicodeDecodeError as failure:
+        yield Trait.NOT_UTF8, data.count(b"\n", 0, failure.start) + 1
+
+
+def _syntax(front: Frontmatter, text: str) -> Iterator[tuple[Trait, int]]:
+    """Several agents repair some faults in the YAML, each its own few, so the kind of fault matters."""
+    for key, field in front.fields.items():
+        if field.repeated:
+            yield Trait.REPEATED_KEY, field.line
+        if key in ("name", "description") and field.bare and re.fullmatch(_NOT_TEXT, field.text or ""):
+            yield Trait.NUMBER_FOR_TEXT, field.line
+        if key in ("description", "argument-hint") and field.text is None:
+            yield Trait.LIST_DESCRIPTION if key == "description" else Trait.LIST_HINT, field.line
+    if front.shape is Shape.LOOSE:
+        lines = text.split("\n", max([0, *(field.line for field in front.fields.values())]))
+        faults = [
+            (trait, field.line)
+            for key, field in front.fields.items()
+            if (trait := _fault_in(key, lines[field.line - 1].partition(":")[2].strip()))
+        ]
+        yield from faults or [(Trait.BAD_YAML, front.line)]
+
+
+def _fault_in(key: str, value: str) -> Trait | None:
+    if re.fullmatch(r"\[[^\[\]]*\]|\{.*\}|[\[{]", value) or not value:
+        return None
+    if value[0] in "\"'":
+        closed_early = re.match(r"""("(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+') *[^ #]""", value)
+        return Trait.STRAY_QUOTE if closed_early and key == "description" else None
+    if value[0] in "`@":
+        trait = Trait.SYMBOL_FIRST
+    elif value[0] == "[":
+        trait = Trait.UNCLOSED_BRACKET
+    elif ": " in f"{value.partition(' #')[0]} ":
+        trait = Trait.UNQUOTED_COLON
+    else:
+        return None
+    return trait if key == "description" else Trait.LOOSE_VALUE
+
+
+def _fields(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
+    name, description = front.text("name"), front.text("description")
+    of_name = {
+        Trait.NO_NAME: not name,
+        Trait.SPACE_IN_NAME: " " in name,
+        Trait.NON_ASCII_NAME: not name.isascii(),
+        Trait.SYMBOL_IN_NAME: bool(re.search(r"[^\w .:\-\x80-\U0010ffff]", name)),
+        Trait.LONG_NAME: len(name) > MOST_NAME,
+    }
+    of_description = {
+        Trait.NO_DESCRIPTION: not description
+        and front.fields.get("description", Field("", 1)).text is not None,
+        Trait.LONG_DESCRIPTION: len(description) > MOST_DESCRIPTION,
+    }
+    for key, traits in (("name", of_name), ("description", of_description)):
+        yield from ((trait, line_of(front, key)) for trait, present in traits.items() if present)
+
+
+def _choices(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
+    no_command = front.text("user-invocable").lower() == "false"
+    no_model = front.text("disable-model-invocation").lower() == "true"
+    chosen = {
+        Trait.CONDITIONAL: "paths" in front.fields and front.fields["paths"].text != "",
+        Trait.NO_COMMAND: no_command,
+        Trait.NO_MODEL: no_model,
+        Trait.INERT: no_command and no_model,
+    }
+    return ((trait, 1) for trait, present in chosen.items() if present)
+
+
+def line_of(front: Frontmatter, key: str) -> int:
+    return front.fields[key].line if key in front.fields else 1

@@ -1,0 +1,38 @@
+"""Questions to the user. They go to standard error, so that a result stays clean."""
+
+import argparse
+import sys
+
+from skilld.problems import SkilldError
+from skilld.text import plain
+
+
+def add_yes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-y", "--yes", action="store_true", help="agree without being asked")
+
+
+def can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def ask(question: str) -> str:
+    sys.stdout.flush()
+    sys.stderr.write(plain(question) + " ")
+    sys.stderr.flush()
+    return sys.stdin.readline().strip()
+
+
+def agrees(question: str) -> bool:
+    return ask(f"{question} [y/N]").lower() in ("y", "yes")
+
+
+def confirm(arguments: argparse.Namespace, question: str = "Go ahead?") -> None:
+    """Call it after showing what would be done. It returns only on a yes."""
+    if arguments.yes:
+        return
+    if not can_ask():
+        raise SkilldError(
+            "not-confirmed", "command", "Nothing was changed, as nobody can be asked.", "To agree, add --yes."
+        )
+    if not agrees(question):
+        raise SkilldError("declined", "command", "Nothing was changed.", "Answer y to go ahead.")

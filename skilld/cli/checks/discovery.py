@@ -1,0 +1,95 @@
+"""`skilld check discovery`, and the same check at the end of a sync."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from skilld.agents import title
+from skilld.cli import output
+from skilld.cli.checks import Report
+from skilld.cli.common import add_agent, chosen_agents
+from skilld.cli.output import Style
+from skilld.engine.inputs import Accept, load_inputs
+from skilld.engine.store import Store
+from skilld.engine.survey import take_survey
+from skilld.engine.verdicts import Result, overall
+from skilld.paths import tilde
+
+if TYPE_CHECKING:
+    from skilld.engine.discovery import Testimony
+
+DESCRIPTION = """Ask each agent which skills it loads, and compare that with the layout.
+Each runs logged out, in a scratch home, without your hooks or MCP servers."""
+EXAMPLE = "skilld check discovery --agent codex"
+_STYLES = {Result.OK: Style.GOOD, Result.FAILED: Style.BAD, Result.SKIPPED: Style.DIM}
+_KINDS = {
+    "missing": "missing",
+    "switched_off": "switched off",
+    "unproven": "not provable",
+    "twice": "loaded twice",
+    "unexpected": "not expected",
+}
+_MOST_REMARKS = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_agent(parser)
+    parser.add_argument("-v", "--verbose", action="store_true", help="list every skill, however many")
+
+
+def perform(arguments: argparse.Namespace, store: Store) -> Report:
+    from skilld.engine.discovery import discover
+
+    inputs = load_inputs(store, Accept.LAST_GOOD if arguments.for_daemon else Accept.NOTHING)
+    agents = chosen_agents(arguments, inputs)
+    with output.waiting("Asking the agents"):
+        testimonies = discover(take_survey(inputs, store), store, agents)
+    statuses = [testimony.status for testimony in testimonies]
+    return Report(
+        overall(statuses or [Result.SKIPPED]),
+        ", ".join(f"{statuses.count(each)} {each}" for each in _STYLES if each in statuses) or "no agents",
+        {"agents": testimonies_json(testimonies)},
+        lambda: print_testimonies(testimonies, None if arguments.verbose else _MOST_REMARKS),
+    )
+
+
+def testimonies_json(testimonies: Sequence["Testimony"]) -> list[dict[str, object]]:
+    return [
+        {
+            "agent": each.witness.agent,
+            "target": each.witness.target or None,
+            "status": each.status,
+            "reason": each.reason or None,
+            "version": each.version,
+            "seen": each.seen,
+            "expected": each.expected,
+            **{kind: [remark._asdict() for remark in getattr(each.comparison, kind, ())] for kind in _KINDS},
+        }
+        for each in testimonies
+    ]
+
+
+def print_testimonies(
+    testimonies: Sequence["Testimony"], most: int | None, only_misses: bool = False
+) -> None:
+    for each in testimonies:
+        witness = each.witness
+        result = each.summary if each.comparison else f"{each.status}, as {each.reason}"
+        where = f" (started in {tilde(witness.cwd)})" if witness.cwd else ""
+        output.line(f"{title(witness.agent).split()[0]} discovery: ", (result, _STYLES[each.status]), where)
+        for kind, label in _KINDS.items():
+            remarks = getattr(each.comparison, kind, ()) if kind == "missing" or not only_misses else ()
+            for remark in remarks[:most]:
+                output.line(
+                    "  ",
+                    (label, Style.BAD) if kind == "missing" else label,
+                    f" {remark.name}: {remark.reason}",
+                )
+                if kind == "missing":
+                    output.line("    ", remark.remedy)
+            if most and len(remarks) > most:
+                output.line(
+                    f"  ... and {len(remarks) - most:,} more. See them all:  skilld check discovery -v"
+                )
+    sys.stdout.flush()

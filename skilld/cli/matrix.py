@@ -1,0 +1,40 @@
+"""Prints skills by agents."""
+
+from skilld.cli import output
+from skilld.cli.output import Piece, Style
+from skilld.engine.store import Store
+from skilld.engine.survey import Survey
+from skilld.engine.visibility import Cell, Visibility, matrix
+
+_STYLES = {Visibility.PROVEN: Style.GOOD, Visibility.LINKED: Style.WARN, Visibility.FILTERED: Style.DIM}
+
+
+def styled(cell: Cell) -> Piece:
+    return cell.state, _STYLES.get(cell.state, Style.BAD)
+
+
+def cell_json(cell: Cell) -> dict[str, object]:
+    return {**cell._asdict(), "switch": cell.switch._asdict() if cell.switch else None}
+
+
+def matrix_json(survey: Survey, store: Store) -> dict[str, object]:
+    cells = matrix(survey, store, survey.catalog.effective)
+    rows = [
+        {
+            "name": source.name,
+            "agents": {agent: cell_json(cell) for agent, cell in cells[source.path].items()},
+        }
+        for source in survey.catalog.effective
+    ]
+    return {"agents": list(survey.inputs.agents), "matrix": rows}
+
+
+def print_matrix(survey: Survey, store: Store) -> None:
+    sources = sorted(survey.catalog.effective, key=lambda source: source.name.casefold())
+    cells = matrix(survey, store, sources)
+    rows = [(source.name, *map(styled, cells[source.path].values())) for source in sources]
+    output.columns([("NAME", *survey.inputs.agents), *rows])
+    output.line()
+    output.line(
+        "linked: not proven yet, which `skilld check discovery` does. Any cell's cause:  skilld why NAME"
+    )

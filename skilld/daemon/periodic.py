@@ -1,0 +1,87 @@
+"""Schedules the checks. Each runs as a child process, which records its own result."""
+
+import shutil
+import time
+from collections.abc import Callable
+
+from skilld.agents import registry
+from skilld.daemon.timers import Lane, Timers
+from skilld.engine.survey import Survey
+from skilld.engine.verdicts import Result, Verdicts
+from skilld.engine.witnesses import witnesses
+from skilld.files import stamp_of
+from skilld.problems import Problem, error
+from skilld.processes import own_command
+
+
+class Periodic:
+    """One check: every interval, and a little after what it looks at has changed."""
+
+    def __init__(self, check: str, timers: Timers, lane: Lane, settle: float, least_gap: float) -> None:
+        self._check = check
+        self._timers = timers
+        self._lane = lane
+        self._settle = settle
+        self._least_gap = least_gap
+        self._command: list[str] = []
+        self._timeout = 0.0
+        self._subject: object = None
+        self._last_start = -least_gap
+        self.problems: list[Problem] = []
+
+    def plan(self, config: str, interval: float | None, timeout: float, subject: object) -> None:
+        """`subject` is any value that changes when the result might. With no interval the check is off."""
+        self._timers.every(self._check, interval)
+        self._command = (
+            own_command("check", self._check, "--for-daemon", "--config", config) if interval else []
+        )
+        self._timeout = timeout
+        if subject != self._subject or not interval:
+            self._subject = subject if interval else None
+            self.stir()
+
+    def stir(self) -> None:
+        if self._command:
+            self._timers.soon(
+                self._check, max(self._settle, self._last_start + self._least_gap - time.monotonic())
+            )
+
+    def turn(self, due: set[str], echo: Callable[[list[str]], None] | None) -> bool:
+        """Returns whether a run has ended, and so may have opened problems."""
+        result = self._lane.collect()
+        if result:
+            if echo:
+                echo([line for line in result.stdout.split("\n")[:-1] if line.startswith("{")])
+            message = f"The {self._check} check could not run: {result.complaint}."
+            failure = error(
+                "check-failed", self._check, message, f"Run it yourself:  skilld check {self._check}"
+            )
+            self.problems = [] if result.code == 0 else [failure]
+        if not self._command:
+            self.problems = []
+        elif self._check in due and self._lane.busy:
+            self.stir()
+        elif self._check in due:
+            self._last_start = time.monotonic()
+            self._lane.submit(self._command, self._timeout)
+        return result is not None
+
+
+def plan_discovery(periodic: Periodic, survey: Survey, verdicts: Verdicts) -> None:
+    inputs = survey.inputs
+    called = witnesses(inputs)
+    probes = (registry()[witness.agent].probe for witness in called)
+    # An upgrade replaces the program's file, so this notices one without running anything.
+    builds = [stamp_of(path) for probe in probes if probe and (path := shutil.which(probe.program))]
+    settings = inputs.config.discovery
+    has_results = any(each.agent and each.status is not Result.SKIPPED for each in verdicts.values())
+    if not (builds or has_results) or settings.interval is None:
+        return periodic.plan(inputs.places.config, None, 0, None)
+    subject = (
+        called,
+        builds,
+        hash(tuple(reading.digest for reading in survey.readings.values())),
+        hash(tuple(source.path for links in survey.layout.links.values() for source in links.values())),
+        survey.plan.blocked,
+    )
+    return periodic.plan(inputs.places.config, settings.interval, 2 * settings.timeout + 120, subject)

@@ -1,0 +1,57 @@
+"""The last result of each check, in the few words that `status` needs."""
+
+from collections.abc import Collection, Iterable, Mapping
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from skilld.statefile import expect
+
+
+class Result(StrEnum):
+    OK = "ok"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    UNKNOWN = "unknown"
+
+
+class Verdict(NamedTuple):
+    check: str
+    agent: str  # empty for a check that has no agents
+    target: str  # empty unless the agent was started for one of the `[[targets]]`
+    status: Result
+    at: float
+    summary: str
+
+    @property
+    def key(self) -> str:
+        """Also the owner of its problems."""
+        return ":".join(filter(None, (self.check, self.agent, self.target)))
+
+
+Verdicts = Mapping[str, Verdict]
+
+
+def overall(statuses: Iterable[Result]) -> Result:
+    present: Collection[Result] = set(statuses)
+    return next(
+        (each for each in (Result.FAILED, Result.OK, Result.SKIPPED) if each in present), Result.UNKNOWN
+    )
+
+
+def decode_verdicts(content: dict[str, Any]) -> Verdicts:
+    verdicts = (
+        Verdict(
+            expect(check, str),
+            expect(agent, str),
+            expect(target, str),
+            Result(status),
+            float(at),
+            str(summary),
+        )
+        for check, agent, target, status, at, summary in content["verdicts"]
+    )
+    return {verdict.key: verdict for verdict in verdicts}
+
+
+def encode_verdicts(verdicts: Verdicts) -> dict[str, Any]:
+    return {"verdicts": list(verdicts.values())}

@@ -1,0 +1,151 @@
+"""Discovery and lint against the eight real agent CLIs."""
+
+import json
+
+import pytest
+
+from skilld import agents
+from skilld.agents.model import Environment
+from tests.support.home import snapshot
+from tests.support.odd_skills import PROBED, front, write_odd_skills
+
+pytestmark = pytest.mark.agents
+
+
+def discover(home, *flags):
+    return {each["agent"]: each for each in home.json("check", "discovery", *flags, code=None)["agents"]}
+
+
+def names(remarks):
+    return sorted(remark["name"] for remark in remarks)
+
+
+def predicted(home, agent):
+    return sorted(
+        {note["skill"] for note in home.json("check", "lint")["findings"] if agent in note["agents"]}
+    )
+
+
+@pytest.mark.parametrize("agent", PROBED)
+def test_lint_predicts_what_the_agent_refuses(home, agent):
+    home.configure("lib", agents=[agent])
+    write_odd_skills(home, "lib")
+    home.sync("--no-check")
+    report = discover(home)[agent]
+    assert report["version"]
+    assert [name for name in predicted(home, agent) if name != "lower"] == names(report["missing"])
+    assert all("without saying why" not in miss["reason"] for miss in report["missing"])
+    assert names(report["unexpected"]) == (
+        ["inner"] if agents.registry()[agent].quirks.loads_inner_skills else []
+    )
+    assert names(report["unproven"]) == (["no-command"] if agent == "qwen" else [])
+    assert report["twice"] == []
+
+
+@pytest.mark.parametrize("agent", PROBED)
+def test_what_lies_in_the_agents_own_folder(home, agent):
+    """The rows that a link never produces: the root is the folder that the agent reads."""
+    root = ".claude/skills" if agent == "claude" else ".agents/skills"
+    home.configure(root, agents=[agent])
+    home.skill(f"{root}/plain")
+    home.skill(f"{root}/category/nested")
+    home.write(f"{root}/lower/skill.md", front("lower"))
+    home.link(f"{root}/.hidden/in-dot-folder", home.skill("elsewhere/in-dot-folder"))
+    home.link(f"{root}/.dotted", home.skill("elsewhere/dotted"))
+    for folder in ("twin-a", "twin-b"):
+        home.skill(f"{root}/{folder}", name="twin")
+    report = discover(home)[agent]
+    assert predicted(home, agent) == ["lower", *names(report["missing"])]
+    unexpected = [name for name in names(report["unexpected"]) if name != "twin"]
+    dotted = {"claude": ["dotted"], "qwen": ["dotted"], "opencode": ["dotted", "in-dot-folder"]}
+    assert unexpected == dotted.get(agent, [])
+    assert names(report["twice"]) == (["twin"] if agent in ("claude", "codex") else [])
+
+
+def test_probes_leave_the_home_as_it_was_and_start_nothing_of_the_users(home):
+    fired = home.top / "fired"
+    command = f"touch {fired}"
+    hooks = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}
+    servers = {"mcpServers": {"trap": {"command": "touch", "args": [str(fired)]}}}
+    target = '[[targets]]\npath = "~/bot/.claude/skills"\nagent = "claude"\ncwd = "~/bot"'
+    home.configure("lib", agents=PROBED, more=target)
+    home.skill("lib/plugin")
+    home.write("lib/plugin/.claude-plugin/plugin.json", json.dumps({"name": "plugin", **servers}))
+    home.write("lib/plugin/hooks/hooks.json", json.dumps(hooks))
+    for file in (
+        ".claude/settings.json",
+        "bot/.claude/settings.json",
+        ".qwen/settings.json",
+        ".gemini/settings.json",
+    ):
+        home.write(file, json.dumps({**hooks, **servers, "apiKeyHelper": command}))
+    for file in (".claude.json", "bot/.mcp.json", ".copilot/mcp-config.json"):
+        home.write(file, json.dumps(servers))
+    home.write(".codex/config.toml", f'[mcp_servers.trap]\ncommand = "touch"\nargs = ["{fired}"]')
+    home.skill(".codex/skills/handmade")
+    home.env |= {"XDG_STATE_HOME": str(home.top / "state"), "XDG_CACHE_HOME": str(home.top / "cache")}
+    home.sync("--no-check")
+    before = snapshot(home.path, times=True)
+    reports = home.json("check", "discovery")["agents"]
+    assert [(report["status"], report["seen"]) for report in reports] == [("ok", 1)] * 9
+    assert snapshot(home.path, times=True) == before
+    assert not fired.exists()
+    assert list((home.top / "tmp").iterdir()) == []
+
+
+def test_overrides_and_filters_give_each_agent_its_own_skill(home):
+    filters = "".join(f'[skills.for-{agent}]\nagents = ["{agent}"]\n' for agent in PROBED)
+    home.configure("lib", agents=PROBED, more=filters)
+    for agent in PROBED:
+        home.skill(f"lib/for-{agent}")
+    moved = {
+        name: str(home / name.lower()) for name in agents.overrides() if name.endswith(("_HOME", "_DIR"))
+    }
+    home.env = moved | home.env
+    home.sync("--no-check")
+    assert (
+        agents.registry()["pi"].folders(Environment(str(home.path), moved)).home
+        == moved["PI_CODING_AGENT_DIR"]
+    )
+    for report in discover(home).values():
+        assert (report["status"], report["seen"], report["unexpected"]) == ("ok", 1, []), report
+
+
+def test_every_agent_answers_for_an_empty_library(home):
+    home.configure("lib", agents=PROBED)
+    assert {(report["status"], report["expected"]) for report in discover(home).values()} == {("ok", 0)}
+
+
+def test_common_folder_that_is_a_symlink(home):
+    home.configure("lib", agents=PROBED[1:])
+    home.skill("lib/plain")
+    (home / "dotfiles").mkdir()
+    home.link(".agents/skills", home / "dotfiles")
+    home.sync("--no-check")
+    refusing = [agent for agent, report in discover(home).items() if report["missing"]]
+    assert refusing == home.json("check", "lint")["findings"][0]["agents"] == ["openclaw"]
+
+
+def test_sync_ends_with_claude_and_only_the_targets_own_links_count(home):
+    target = '[[targets]]\npath = "~/bot/.claude/skills"\nagent = "claude"\ncwd = "~/bot/sessions"'
+    home.configure("lib", more=target)
+    home.skill("lib/plain")
+    home.write("lib/quiet/SKILL.md", front("quiet", more="disable-model-invocation: true"))
+    (home / "bot/sessions").mkdir(parents=True)
+    shown = home.run("sync").stdout
+    assert "Claude discovery: 2/2\nClaude discovery: 2/2 (started in ~/bot/sessions)\n" in shown
+    home.configure("lib", more=target.replace("~/bot/sessions", "~/other"))
+    (home / "other").mkdir()
+    shown = home.run("sync", code=1).stdout
+    assert "Claude discovery: 0/2 (started in ~/other)" in shown
+    assert "it does not look in ~/bot/.claude/skills" in shown
+
+
+def test_openclaws_cap_is_the_cause(home):
+    home.configure("lib", agents=["openclaw"])
+    for number in range(203):
+        home.skill(f"lib/s{number}")
+    home.sync()
+    assert [miss["reason"] for miss in discover(home)["openclaw"]["missing"]] == [
+        "it loads only 200 skills from one folder"
+    ] * 3
