@@ -35,10 +35,17 @@ def own_command(*arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", "skilld", *arguments]
 
 
+def lasting_command(*arguments: str) -> list[str]:
+    """The same, to be stored: the script as it was called, as what that links to may go with an upgrade."""
+    script = os.path.abspath(sys.argv[0])
+    is_script = os.path.basename(script) == "skilld" and os.path.isfile(script) and os.access(script, os.X_OK)
+    return [script, *arguments] if is_script else own_command(*arguments)
+
+
 @contextmanager
 def started(
     argv: Sequence[str],
-    stdin: int,
+    stdin: int | IO[bytes],
     stdout: IO[bytes],
     stderr: IO[bytes],
     env: Mapping[str, str] | None = None,
@@ -60,12 +67,22 @@ def started(
 
 
 def run(
-    argv: Sequence[str], *, timeout: float, env: Mapping[str, str] | None = None, cwd: str | None = None
+    argv: Sequence[str],
+    *,
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    cwd: str | None = None,
+    stdin: bytes = b"",
 ) -> Finished:
     """Run a program to its end. One that cannot be started is an OSError."""
     # Files, not pipes: a grandchild that keeps a pipe open would keep its reader waiting.
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        with started(argv, subprocess.DEVNULL, stdout, stderr, env, cwd) as process:
+    with (
+        tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile() as stderr,
+        tempfile.TemporaryFile() as given,
+    ):
+        os.pwrite(given.fileno(), stdin, 0)
+        with started(argv, given, stdout, stderr, env, cwd) as process:
             # A waiting thread sleeps, where `wait(timeout)` would poll.
             waiter = threading.Thread(target=process.wait, daemon=True)
             waiter.start()

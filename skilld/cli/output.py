@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 from skilld.problems import Problem, Severity
 from skilld.text import one_line, plain
@@ -21,6 +21,7 @@ class Style(StrEnum):
     WARN = "33"
 
 
+T = TypeVar("T")
 Piece = str | tuple[str, Style]
 
 
@@ -70,7 +71,7 @@ def problems(all_of_them: Iterable[Problem], stream: TextIO | None = None, most:
             line("  ", problem.remedy, stream=stream)
     for code, count in counts.items():
         if most is not None and count > most:
-            line(f"... and {count - most:,} more of {code}. See them all:  skilld check links", stream=stream)
+            line(f"... and {count - most:,} more of {code}. See them all:  skilld check", stream=stream)
 
 
 def _text(piece: Piece) -> str:
@@ -135,3 +136,13 @@ def waiting(what: str) -> Iterator[None]:
 
     with Console(stderr=True).status(what):
         yield
+
+
+def progress(items: Sequence[T], what: str = "Scanning") -> Iterable[T]:
+    """A bar, on a terminal."""
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, what, console=Console(stderr=True), transient=True)

@@ -27,7 +27,8 @@ GROUPS = {
         "enable": "switch a skill on",
     },
     "checks": {
-        "check": "check the links, lint the skills, and ask the agents what they load",
+        "check": "check links, lint, what the agents load, and leaks",
+        "hook": "check each git commit for leaks",
     },
     "shell": {
         "completion": "print the completion script for a shell",

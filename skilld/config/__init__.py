@@ -54,6 +54,8 @@ class LeakSettings(NamedTuple):
     interval: float | None
     paths: tuple[str, ...]
     patterns_file: str | None
+    ignore_rules: tuple[str, ...]
+    ignore_paths: tuple[str, ...]
 
 
 class Config(NamedTuple):
@@ -66,3 +68,8 @@ class Config(NamedTuple):
     leaks: LeakSettings
     variables: Mapping[str, str]  # each `$VAR` that it uses, with the value that it was given
     text: str  # of the file; empty if it has no key
+
+    @property
+    def shared(self) -> list[str]:
+        """Everything that goes to other machines."""
+        return [*(root.path for root in self.roots if root.shared), *self.leaks.paths]

@@ -62,7 +62,9 @@ def parse_config(
         filters=_filters(top.named_tables("skills", ("agents", "skip_agents")), agents),
         daemon=_daemon(top.table("daemon", ("watch", "rescan", "notify"))),
         discovery=_discovery(top.table("discovery", ("interval", "on_sync", "timeout")), agents),
-        leaks=_leaks(top.table("leaks", ("interval", "paths", "patterns_file"))),
+        leaks=_leaks(
+            top.table("leaks", ("interval", "paths", "patterns_file", "ignore_rules", "ignore_paths"))
+        ),
         variables=document.variables,
         text=text if content else "",
     )
@@ -144,4 +146,8 @@ def _leaks(table: Table) -> LeakSettings:
         interval=table.interval("interval", "1h"),
         paths=table.paths("paths"),
         patterns_file=table.path("patterns_file"),
+        ignore_rules=table.texts("ignore_rules") or (),
+        ignore_paths=tuple(
+            os.path.expanduser(each).rstrip("/") for each in table.texts("ignore_paths") or ()
+        ),
     )

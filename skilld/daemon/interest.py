@@ -7,11 +7,11 @@ from typing import NamedTuple
 from skilld.catalog import SKILL_FILE
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey
-from skilld.paths import home, lineage, trail, within
+from skilld.paths import home, lineage, tilde, trail, within
 
 
 class Tree(NamedTuple):
-    """A root that can be read."""
+    """A root, or another shared folder, that can be read."""
 
     name: str
     unread: frozenset[str]
@@ -25,6 +25,7 @@ class Interest(NamedTuple):
     categories: frozenset[str] = frozenset()
     skills: frozenset[str] = frozenset()  # only the SKILL.md matters
     points: frozenset[str] = frozenset()  # single entries: the inputs, and each step on the way to them
+    shared: frozenset[str] = frozenset()  # for the leak check
 
     def matters(self, path: str, content_only: bool) -> bool:
         if path in self.points:
@@ -42,8 +43,17 @@ def input_points(store: Store) -> list[str]:
 def interest_in(store: Store, survey: Survey | None) -> Interest:
     if survey is None:
         return Interest(points=_with_approaches(input_points(store)))
+    config = survey.inputs.config
+    checked = config.shared if config.leaks.interval else []
+    shared = frozenset(map(os.path.realpath, checked))
     return Interest(
-        trees={scan.real: Tree(scan.root.name, scan.unread) for scan in survey.scans if not scan.failure},
+        shared=shared,
+        trees={path: Tree(tilde(path), frozenset()) for path in shared if os.path.isdir(path)}
+        | {
+            scan.real: Tree(f"root {scan.root.name}", scan.unread)
+            for scan in survey.scans
+            if not scan.failure
+        },
         targets=frozenset(
             real for real, listing in survey.listings.items() if not (listing.missing or listing.failure)
         ),
@@ -54,6 +64,8 @@ def interest_in(store: Store, survey: Survey | None) -> Interest:
                 *input_points(store),
                 survey.inputs.places.config,
                 survey.inputs.places.policy,
+                *checked,
+                *filter(None, [config.leaks.patterns_file]),
                 *(scan.root.path for scan in survey.scans),
                 *(folder.path for folder in survey.routes.folders.values()),
             ]

@@ -11,7 +11,7 @@ from skilld.daemon import supervisor
 from skilld.daemon.doorbell import Doorbell
 from skilld.daemon.interest import interest_in
 from skilld.daemon.notifier import Notifier
-from skilld.daemon.periodic import Periodic, plan_discovery
+from skilld.daemon.periodic import Periodic, plan_discovery, plan_leaks
 from skilld.daemon.timers import Lane, Timers
 from skilld.daemon.upgrade import Upgrade, restart
 from skilld.daemon.wars import Wars
@@ -50,11 +50,12 @@ class Daemon:
         self._presence = presence
         self._bell = Doorbell()
         self._timers = Timers()
-        self._watcher = Watcher(self._bell.ring)
+        self._watcher = Watcher(self._bell.ring, self._bell.wake)
         self._wars = Wars()
         self._notifier = Notifier(self._lane(), self._open_problems())
         self._upgrade = Upgrade(self._lane())
-        self._discovery = Periodic("discovery", self._timers, self._lane(), settle=3, least_gap=15)
+        self._discovery = Periodic("discovery", self._timers, self._lane(), settle=3, burst=1, gap=15)
+        self._leaks = Periodic("leaks", self._timers, self._lane(), settle=0.3, burst=10, gap=15)
         self._started = time.time()
         self._inputs: Inputs | None = None  # the last good ones
         self._contested: dict[str, str | None] = {}
@@ -105,7 +106,10 @@ class Daemon:
             self._upgrade.look()
         stirred |= "poll" in due and self._watcher.poller.changed()
         stirred |= self._notifier.collect()
-        stirred |= self._discovery.turn(due, self._store.log.echo)
+        if self._watcher.shared.changed(poll="poll shared" in due):
+            self._leaks.stir()
+        for check in (self._discovery, self._leaks):
+            stirred |= check.turn(due, self._store.log.echo)
         # In the foreground the new code would refuse to start on a doubtful input.
         if self._upgrade.ready() and not (self._inputs and self._inputs.doubts):
             self._stop = self._stop or "upgrade"
@@ -144,7 +148,12 @@ class Daemon:
             own.append(self._crash(crash))
         if survey is None and self._inputs:
             self._timers.soon("retry", 5)
-        own += (*self._watcher.problems, *self._notifier.problems, *self._discovery.problems)
+        own += (
+            *self._watcher.problems,
+            *self._notifier.problems,
+            *self._discovery.problems,
+            *self._leaks.problems,
+        )
         with suppress(SkilldError):  # the pass has reported a full disk already
             self._publish()
             report_problems(self._store, DAEMON, own)
@@ -155,6 +164,7 @@ class Daemon:
         if self._watcher.follow(interest_in(self._store, survey), events):
             self._timers.soon("retry", 0)  # watch first, then scan
         self._timers.every("poll", self._watcher.poller.period)
+        self._timers.every("poll shared", self._watcher.shared.poller.period)
 
     def _reload_inputs(self) -> Inputs:
         last, asked, self._reload = self._inputs, self._reload, False
@@ -176,6 +186,7 @@ class Daemon:
             self._timers.soon("retry", truce)
         self._contested = {path: guarded[path] for path in left_alone}
         self._prune = self._crashed = False
+        plan_leaks(self._leaks, outcome.survey)
         plan_discovery(self._discovery, outcome.survey, self._store.verdicts.load())
         return outcome.survey, outcome.problems
 

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections import deque
 from collections.abc import Callable
 
 from skilld.agents import registry
@@ -17,33 +18,32 @@ from skilld.processes import own_command
 class Periodic:
     """One check: every interval, and a little after what it looks at has changed."""
 
-    def __init__(self, check: str, timers: Timers, lane: Lane, settle: float, least_gap: float) -> None:
+    def __init__(self, check: str, timers: Timers, lane: Lane, settle: float, burst: int, gap: float) -> None:
+        """It runs `settle` after a change. But `burst` such runs take at least `gap` each, on average."""
         self._check = check
+        self._change = f"{check} after a change"
         self._timers = timers
         self._lane = lane
         self._settle = settle
-        self._least_gap = least_gap
-        self._command: list[str] = []
+        self._window = burst * gap
+        self._starts: deque[float] = deque([-self._window] * burst, maxlen=burst)
+        self._config = ""  # empty while it is off
         self._timeout = 0.0
         self._subject: object = None
-        self._last_start = -least_gap
         self.problems: list[Problem] = []
 
     def plan(self, config: str, interval: float | None, timeout: float, subject: object) -> None:
         """`subject` is any value that changes when the result might. With no interval the check is off."""
         self._timers.every(self._check, interval)
-        self._command = (
-            own_command("check", self._check, "--for-daemon", "--config", config) if interval else []
-        )
-        self._timeout = timeout
+        self._config, self._timeout = config if interval else "", timeout
         if subject != self._subject or not interval:
             self._subject = subject if interval else None
             self.stir()
 
     def stir(self) -> None:
-        if self._command:
+        if self._config:
             self._timers.soon(
-                self._check, max(self._settle, self._last_start + self._least_gap - time.monotonic())
+                self._change, max(self._settle, self._starts[0] + self._window - time.monotonic())
             )
 
     def turn(self, due: set[str], echo: Callable[[list[str]], None] | None) -> bool:
@@ -57,14 +57,25 @@ class Periodic:
                 "check-failed", self._check, message, f"Run it yourself:  skilld check {self._check}"
             )
             self.problems = [] if result.code == 0 else [failure]
-        if not self._command:
+        if not self._config:
             self.problems = []
-        elif self._check in due and self._lane.busy:
+        elif self._lane.busy and self._change in due:
             self.stir()
-        elif self._check in due:
-            self._last_start = time.monotonic()
-            self._lane.submit(self._command, self._timeout)
+        elif not self._lane.busy and due & {self._check, self._change}:
+            cause = "timer" if self._check in due else "change"
+            if cause == "change":
+                self._starts.append(time.monotonic())
+            command = own_command("check", self._check, "--for-daemon", cause, "--config", self._config)
+            self._lane.submit(command, self._timeout)
         return result is not None
+
+
+def plan_leaks(periodic: Periodic, survey: Survey) -> None:
+    config = survey.inputs.config
+    subject = (config.leaks, config.shared, survey.holds.absent, stamp_of(config.leaks.patterns_file or ""))
+    periodic.plan(
+        survey.inputs.places.config, config.leaks.interval if config.shared else None, 1800, subject
+    )
 
 
 def plan_discovery(periodic: Periodic, survey: Survey, verdicts: Verdicts) -> None:

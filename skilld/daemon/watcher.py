@@ -11,6 +11,7 @@ from skilld.catalog import SKILL_FILE
 from skilld.daemon.interest import Interest
 from skilld.daemon.listener import Listener, Notice, Want
 from skilld.daemon.poller import Poller
+from skilld.daemon.shared import SharedFiles
 from skilld.paths import lineage, tilde, within, within_any
 from skilld.problems import Problem, reason, warning
 
@@ -23,8 +24,10 @@ _ALWAYS_RECURSIVE = sys.platform == "darwin"
 
 
 class Watcher:
-    def __init__(self, ring: Callable[[], None]) -> None:
+    def __init__(self, ring: Callable[[], None], wake: Callable[[], None]) -> None:
         self._ring = ring
+        self._wake = wake
+        self.shared = SharedFiles()
         self._listener = Listener(self._heard, ring)
         self._interest = Interest()
         self._heavy: dict[str, bool] = {}  # for each tree that has been counted
@@ -41,6 +44,8 @@ class Watcher:
         interest = self._interest
         if interest.matters(notice.path, notice.content_only):
             self._ring()
+        if self.shared.heard(notice.path):
+            self._wake()
         if notice.new_folder and (
             tree := next((s for s in lineage(notice.path) if s in interest.trees), None)
         ):
@@ -114,6 +119,7 @@ class Watcher:
     def _poll_the_rest(self, events: bool) -> None:
         interest = self._interest
         trees = {path for path, want in self._wanted.items() if want.recursive}
+        self.shared.follow(interest.shared, trees)
 
         def unwatched(folders: Collection[str]) -> list[str]:
             return [path for path in folders if path not in self._wanted and not within_any(path, trees)]
@@ -134,8 +140,7 @@ class Watcher:
         )
         heavy = [tree for tree, is_heavy in self._heavy.items() if is_heavy and events]
         notes = [
-            f"root {interest.trees[tree].name} holds too many folders (a node_modules?), "
-            "so edits to its skills are polled"
+            f"{interest.trees[tree].name} holds too many folders (a node_modules?), so edits in it are polled"
             for tree in heavy
         ]
         if events and (linked := [skill for skill in skills if not within_any(skill, heavy)]):

@@ -72,9 +72,10 @@ def build_status(store: Store) -> Status:
             p for p in stored.get(PASS, ()) if p.code == "target-unwritable" and p.subject in waiting
         )
         problems += (*survey.inputs.doubts, *survey.inputs.warnings, *survey.problems)
-    # Not those about an agent that has left the config since.
+    # Not those about agents or shared roots that have left the config since.
     current = {witness.key for witness in witnesses(survey.inputs)} if survey else set()
-    verdicts = tuple(each for each in store.verdicts.load().values() if not each.agent or each.key in current)
+    current |= {"leaks"} if survey and survey.inputs.config.shared else set()
+    verdicts = tuple(each for each in store.verdicts.load().values() if each.key in current)
     problems += (problem for verdict in verdicts for problem in stored.get(verdict.key, ()))
     if daemon.hung:
         problems.append(daemon.hung)

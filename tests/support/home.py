@@ -225,8 +225,8 @@ class Home:
 
     def close(self):
         for process in self.processes:
-            process.kill()
-            process.communicate()
+            with process:
+                process.kill()
         if (stderr := self.top / "daemon.err").exists():
             assert "Traceback" not in stderr.read_text()
         if self.log.exists():

@@ -11,3 +11,8 @@ class Report(NamedTuple):
     summary: str
     content: Mapping[str, object]  # for --json
     show: Callable[[], None]  # prints the detail
+    incomplete: bool = False  # a bad input cut it short
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.incomplete else int(self.status is Result.FAILED)

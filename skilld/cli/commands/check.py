@@ -2,30 +2,33 @@
 
 import argparse
 import os
+import sys
+from contextlib import suppress
 
 from skilld.cli import output
-from skilld.cli.checks import Report, discovery, links, lint
+from skilld.cli.checks import Report, discovery, leaks, links, lint
 from skilld.cli.common import open_store
 from skilld.cli.output import Style
 from skilld.cli.parser import add_json, subcommand
 from skilld.engine.store import Store
 from skilld.engine.verdicts import Result, overall
+from skilld.problems import InputError
 
 DESCRIPTION = "Run one check, or with no name all of them. No link changes. It exits 1 if a check fails."
 EXAMPLE = """skilld check
 skilld check lint"""
-_CHECKS = {"links": links, "lint": lint, "discovery": discovery}
+_CHECKS = {"links": links, "lint": lint, "discovery": discovery, "leaks": leaks}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
-    parser.set_defaults(for_daemon=False)
+    parser.set_defaults(for_daemon=None)
     checks = parser.add_subparsers(dest="check", metavar="CHECK")
     for name, module in _CHECKS.items():
         check = subcommand(checks, name, module.DESCRIPTION, module.EXAMPLE)
         module.configure(check)
         add_json(check, default=argparse.SUPPRESS)
-        check.add_argument("--for-daemon", action="store_true", help=argparse.SUPPRESS)
+        check.add_argument("--for-daemon", choices=("timer", "change"), help=argparse.SUPPRESS)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -39,15 +42,17 @@ def run(arguments: argparse.Namespace) -> int:
         output.json({"status": report.status, **report.content})
     else:
         report.show()
-        output.line(f"{arguments.check.capitalize()}: {report.summary}")
-    return int(report.status is Result.FAILED)
+        stream = sys.stderr if getattr(arguments, "sarif", False) else sys.stdout
+        output.line(f"{arguments.check.capitalize()}: {report.summary}", stream=stream)
+    return report.exit_code
 
 
 def _for_daemon(arguments: argparse.Namespace, store: Store) -> int:
     """The result is in the state. Only its events are printed, for the daemon to pass on."""
     os.nice(10)
     store.log.echo = lambda lines: print(*lines, sep="\n")
-    _CHECKS[arguments.check].perform(arguments, store)
+    with suppress(InputError):  # which is recorded as a problem already
+        _CHECKS[arguments.check].perform(arguments, store)
     return 0
 
 
@@ -70,4 +75,4 @@ def _all(arguments: argparse.Namespace, store: Store) -> int:
             [(name, (r.status, styles.get(r.status, Style.DIM)), r.summary) for name, r in reports.items()],
             "  ",
         )
-    return int(status is Result.FAILED)
+    return max(report.exit_code for report in reports.values())

@@ -124,7 +124,8 @@ def _check_rows(name: str, status: Status) -> list[tuple[Piece, Piece]]:
         who = " for ".join(filter(None, (verdict.agent, tilde(verdict.target))))
         text = f"{who} {verdict.status}: {verdict.summary}, {ago(verdict.at)}".strip()
         rows.append(("" if rows else name, (text, Style.BAD) if verdict.status is Result.FAILED else text))
-    return rows or [(name, "unknown")]
+    idle = name == "leaks" and status.survey and not status.survey.inputs.config.shared
+    return rows or [(name, "nothing is shared" if idle else "unknown")]
 
 
 def _root_json(status: RootStatus) -> dict[str, object]:

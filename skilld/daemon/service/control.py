@@ -19,7 +19,7 @@ from skilld.engine.store import Store
 from skilld.files import create_file, make_private_folder, read_file, write_file
 from skilld.paths import home, tilde
 from skilld.problems import SkilldError
-from skilld.processes import own_command
+from skilld.processes import lasting_command
 from skilld.statefile import StateFile, expect
 
 _PATIENCE = 30.0
@@ -130,10 +130,7 @@ class Service:
 
 
 def _launch(inputs: Inputs) -> Launch:
-    # The script as it was called, not what it links to: that path may change with the next version.
-    script = os.path.abspath(sys.argv[0])
-    is_script = os.path.basename(script) == "skilld" and os.path.isfile(script) and os.access(script, os.X_OK)
-    command = [script] if is_script else own_command()
+    command = lasting_command()
     # systemd refuses a program whose path has quotes or backslashes, but takes it as an argument.
     if set(command[0]) & set("'\"\\"):
         command.insert(0, "/usr/bin/env")

@@ -1,0 +1,167 @@
+"""Translates a `grep -E -i` pattern for the `regex` module, so that it matches the same lines.
+
+No Python engine takes grep's dialect as it is, and the differences fail silently. No message here may
+repeat any part of a pattern.
+"""
+
+import re
+from typing import NamedTuple
+
+import regex
+
+_MOST_REPEATS = 32767  # grep's own limit
+_MOST_SIZE = 200_000  # `regex` writes a counted repeat out in full
+_INTERVAL = re.compile(r"\{([0-9]*)(,?)([0-9]*)\}")
+_CLASSES = {
+    **{name: f"[:{name}:]" for name in ("alpha", "blank", "cntrl", "graph", "print", "punct", "space")},
+    "upper": "[:alpha:]",  # when case is ignored
+    "lower": "[:alpha:]",
+    "alnum": "[:alpha:][:digit:]",
+    "digit": "0-9",
+    "xdigit": "0-9A-Fa-f",
+}
+_ANCHORS = {"<": r"\m", ">": r"\M", "b": r"\b", "B": r"\B", "`": "^", "'": "$"}
+_SETS = {"w": r"\w", "W": r"[^\w\n]", "s": r"[^\S\n]", "S": r"\S"}
+
+
+class PatternError(Exception):
+    pass
+
+
+class _Piece(NamedTuple):
+    text: str
+    size: int = 1
+
+
+def compile_grep(pattern: str) -> "regex.Pattern[str]":
+    """No match of the result crosses a line end."""
+    try:
+        return regex.compile(
+            _Parser(pattern).alternatives(0).text, regex.IGNORECASE | regex.MULTILINE | regex.V0
+        )
+    except RecursionError:
+        raise PatternError("it is nested too deeply") from None
+    except regex.error:
+        raise PatternError("it cannot be compiled") from None
+
+
+class _Parser:
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        self.at = 0
+        self.groups = 0
+        self.closed: set[int] = set()
+
+    def _peek(self, count: int = 1) -> str:
+        return self.pattern[self.at : self.at + count]
+
+    def _take(self) -> str:
+        self.at += 1
+        return self.pattern[self.at - 1 : self.at]
+
+    def alternatives(self, depth: int) -> _Piece:
+        branches: list[list[_Piece]] = [[]]
+        while (char := self._peek()) and not (char == ")" and depth):
+            if char == "|":
+                self._take()
+                branches.append([])
+            elif repeat := self._repeat():
+                if branches[-1]:  # one with nothing before it repeats nothing
+                    last = branches[-1].pop()
+                    branches[-1].append(_Piece(f"(?:{last.text}){repeat.text}", last.size * repeat.size))
+            else:
+                branches[-1].append(self._atom(depth))
+        size = sum(piece.size for branch in branches for piece in branch)
+        if size > _MOST_SIZE:
+            raise PatternError("its repeats make it too big")
+        return _Piece("|".join("".join(piece.text for piece in branch) for branch in branches), max(1, size))
+
+    def _repeat(self) -> _Piece | None:
+        if self._peek() in "*+?":
+            return _Piece(self._take())
+        interval = _INTERVAL.match(self.pattern, self.at)
+        if interval is None:
+            return None  # then a brace is an ordinary character
+        low, comma, high = interval.groups()
+        if len(low) > 5 or len(high) > 5 or max(int(low or 0), int(high or 0)) > _MOST_REPEATS:
+            raise PatternError("a count in braces is too large")
+        if not (low or comma) or (high and int(high) < int(low or 0)):
+            raise PatternError("its braces hold no valid count")
+        self.at = interval.end()
+        return _Piece(f"{{{int(low or 0)}{comma}{high and int(high)}}}", max(1, int(low or 0)))
+
+    def _atom(self, depth: int) -> _Piece:
+        char = self._take()
+        if char == "(":
+            self.groups += 1
+            number, inner = self.groups, self.alternatives(depth + 1)
+            if self._take() != ")":
+                raise PatternError("a parenthesis is not closed")
+            self.closed.add(number)
+            return _Piece(f"({inner.text})", inner.size)
+        if char == "[":
+            return _Piece(self._bracket())
+        if char == "\\":
+            return _Piece(self._escape(self._take()))
+        return _Piece(char if char in ".^$" else _literal(char))
+
+    def _escape(self, char: str) -> str:
+        if not char:
+            raise PatternError("it ends in a backslash")
+        if char in "123456789":
+            if int(char) not in self.closed:
+                raise PatternError("it refers back to a group that is not there")
+            return rf"\g<{char}>"
+        return _ANCHORS.get(char) or _SETS.get(char) or _literal(char)
+
+    def _bracket(self) -> str:
+        negated = self._peek() == "^"
+        self.at += negated
+        start, members = self.at, ""
+        while self._peek() != "]" or self.at == start:
+            is_class, member = self._member()
+            if self._peek() == "-" and self._peek(2) != "-]":
+                self._take()
+                ends_in_class, end = self._member()
+                if (
+                    is_class
+                    or ends_in_class
+                    or end.upper() < member.upper()
+                    or (self._peek() == "-" and self._peek(2) != "-]")
+                ):
+                    raise PatternError("a range in brackets is not valid")
+                members += (
+                    f"{_literal(member)}-{_literal(end)}"
+                    if member <= end
+                    else _literal(member.upper()) + "-" + _literal(end.upper())
+                )
+            else:
+                members += member if is_class else _literal(member)
+        if re.fullmatch(r":[^\[\]-]*[^\[\]:-][^\[\]-]*:", self.pattern[start : self.at]):
+            raise PatternError("a character class needs double brackets")
+        self._take()
+        if negated:
+            return rf"[^{members}\n]"
+        # Only a class or a range from a control character can hold a line end.
+        return rf"(?:(?!\n)[{members}])" if re.search(r"space|cntrl|\\U0000000", members) else f"[{members}]"
+
+    def _member(self) -> tuple[bool, str]:
+        """A class, or one character. A backslash is an ordinary one here."""
+        if self._peek(2) not in ("[:", "[.", "[="):
+            if not self._peek():
+                raise PatternError("a bracket is not closed")
+            return False, self._take()
+        kind = self.pattern[self.at + 1]
+        end = self.pattern.find(f"{kind}]", self.at + 2)
+        if end < 0:
+            raise PatternError("a bracket is not closed")
+        name, self.at = self.pattern[self.at + 2 : end], end + 2
+        if kind == ":" and name in _CLASSES:
+            return True, _CLASSES[name]
+        if kind != ":" and len(name) == 1:
+            return (True, _literal(name)) if kind == "=" else (False, name)
+        raise PatternError("it names a character class that does not exist")
+
+
+def _literal(char: str) -> str:
+    return char if char.isalnum() else f"\\U{ord(char[0]):08x}"

@@ -1,0 +1,168 @@
+"""Scans folders, or what is staged, and reads only the files that changed since the last scan."""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from skilld.checks.leaks import Finding, Hit
+from skilld.checks.leaks.identity import find_identity
+from skilld.checks.leaks.listing import files_in, staged_contents, staged_files
+from skilld.checks.leaks.patterns import Patterns
+from skilld.checks.leaks.scanner import RULES, Scanner, finding, is_binary
+from skilld.files import read_file, stamp
+from skilld.paths import lineage, tilde
+from skilld.problems import SkilldError, reason
+from skilld.statefile import StateFile, expect
+
+MOST_BYTES = 5 << 20
+_TOO_LARGE = f"it is larger than {MOST_BYTES >> 20} MiB"
+_COARSEST_TICK = 2_000_000_000
+_CACHE_LIFE = 30 * 86400
+
+Progress = Callable[[Sequence[str]], Iterable[str]]
+
+
+class _Cache(NamedTuple):
+    digest: str = ""
+    files: Mapping[str, tuple[tuple[int, ...], tuple[Hit, ...] | None]] = {}  # path -> its stamp and hits
+
+
+class Scan:
+    """Gathers the results of one run."""
+
+    def __init__(
+        self,
+        patterns: Patterns,
+        ignored_rules: Collection[str],
+        ignored_paths: Collection[str],
+        private: Collection[str],
+    ) -> None:
+        """`private` are real paths that are never scanned: roots that are not shared."""
+        self.patterns = patterns
+        self._ignored_rules = ignored_rules
+        self._ignored_paths = ignored_paths
+        self._private = private
+        self._patterns_file = patterns.path and os.path.realpath(patterns.path)
+        self.findings: list[Finding] = []
+        self.not_scanned: list[tuple[str, str]] = []  # each with the reason
+        self.files = 0
+        self.read = 0
+
+    def _shown(self, top: str, path: str) -> str:
+        return top + self.patterns.mask(path[len(top) :])
+
+    def _excepted(self, top: str, real: str, path: str) -> bool:
+        below = path[len(top) :]
+        # A private root counts only inside the folder: one that was named is scanned, wherever it lies.
+        if real + below == self._patterns_file or any(
+            real + step in self._private for step in lineage(below)
+        ):
+            return True
+        # As in .gitignore, a pattern may name any folder on the way, from any level down.
+        return any(
+            fnmatchcase(step, pattern if pattern.startswith("/") else f"*/{pattern}")
+            for pattern in self._ignored_paths
+            for step in lineage(path if pattern.startswith("/") else below or "/" + os.path.basename(path))
+        )
+
+    def _take(self, top: str, path: str, hits: Iterable[Hit] | None) -> None:
+        if hits is not None:
+            self.files += 1
+            self.findings += (finding(hit, self._shown(top, path)) for hit in hits)
+
+    def folder(self, top: str, cache_folder: str, progress: Progress) -> None:
+        """`top` may be a file too."""
+        real = os.path.realpath(top)
+        scanner = Scanner(
+            find_identity(top if os.path.isdir(top) else os.path.dirname(top)),
+            self.patterns,
+            self._ignored_rules,
+        )
+        name = hashlib.sha256(os.fsencode(top)).hexdigest()[:16]
+        file = StateFile(f"{cache_folder}/{name}.json", 1, _Cache(), _decode, _Cache._asdict)
+        last = _Cache()
+        with suppress(SkilldError):
+            last = file.load() if file.load().digest == scanner.digest else last
+        settled, kept = time.time_ns() - _COARSEST_TICK, {}
+
+        def unreadable(failure: OSError) -> None:
+            self.not_scanned.append((self._shown(top, failure.filename), reason(failure)))
+
+        for path in progress(
+            [path for path in files_in(top, unreadable) if not self._excepted(top, real, path)]
+        ):
+            try:
+                status = os.stat(path) if path == top else os.lstat(path)
+                known = last.files.get(path)
+                hits = (
+                    known[1]
+                    if known and known[0] == stamp(status)
+                    else self._read(top, path, status, scanner)
+                )
+            except (FileNotFoundError, NotADirectoryError):
+                continue  # git still lists a file that was deleted
+            except OSError as failure:
+                self.not_scanned.append((self._shown(top, path), reason(failure)))
+                continue
+            self._take(top, path, hits)
+            if status.st_ctime_ns < settled:  # or a second edit could leave the same stamp
+                kept[path] = stamp(status), hits
+        if self.patterns.complete and os.path.isdir(top):
+            with suppress(SkilldError):
+                file.save(_Cache(scanner.digest, kept))
+            _forget_old(cache_folder)
+
+    def _read(self, top: str, path: str, status: os.stat_result, scanner: Scanner) -> tuple[Hit, ...] | None:
+        self.read += 1
+        if stat.S_ISLNK(status.st_mode):
+            data = os.fsencode(os.readlink(path))
+        elif not stat.S_ISREG(status.st_mode):
+            return None
+        elif status.st_size <= MOST_BYTES:
+            data = read_file(path, MOST_BYTES)
+        elif is_binary(read_file(path, 8000)):
+            return None
+        else:
+            raise OSError(_TOO_LARGE)
+        hits = scanner.scan(data, tilde(self._shown(top, path)))
+        return None if hits is None else tuple(hits)
+
+    def staged(self, top: str, shared: Collection[str]) -> None:
+        """`shared` are the parts of the checkout to look at."""
+        scanner = Scanner(find_identity(top), self.patterns, self._ignored_rules)
+        files = []
+        for file in staged_files(top):
+            path = f"{top}/{file.name}"
+            part = next((step for step in lineage(path) if step in shared), None)
+            if part is None or self._excepted(part, part, path):
+                continue
+            if file.size > MOST_BYTES:
+                self.not_scanned.append((self._shown(top, path), _TOO_LARGE))
+            else:
+                files.append(file)
+        for file, data in zip(files, staged_contents(top, files), strict=True):
+            self.read += 1
+            self._take(top, f"{top}/{file.name}", scanner.scan(data, self.patterns.mask(file.name)))
+
+
+def _decode(content: dict[str, Any]) -> _Cache:
+    def hit(line: Any, rule: Any, excerpt: Any, pattern_line: Any, mark: Any) -> Hit:
+        return Hit(int(line), RULES[rule].name, str(excerpt), int(pattern_line), str(mark))
+
+    files = {
+        path: (tuple(times), None if hits is None else tuple(hit(*row) for row in hits))
+        for path, (times, hits) in content["files"].items()
+    }
+    return _Cache(expect(content["digest"], str), files)
+
+
+def _forget_old(folder: str) -> None:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.stat().st_mtime < time.time() - _CACHE_LIFE:
+                os.unlink(entry.path)

@@ -1,0 +1,54 @@
+"""Rules for private keys and tokens."""
+
+import re
+
+from skilld.checks.leaks.rule import Rule, detector
+from skilld.problems import Severity
+
+_REVOKE = "Remove it and revoke it. Read secrets from the environment."
+PRIVATE_KEY = Rule("private-key", Severity.ERROR, "A private key", _REVOKE, secret=True)
+TOKEN = Rule("token", Severity.ERROR, "An access token", _REVOKE, secret=True)
+
+# Each shape after its clue.
+_SHAPES = {
+    "akia asia": r"A[KS]IA[A-Z0-9]{16}",
+    "gh[pousr]_": r"gh[pousr]_[A-Za-z0-9]{36,255}",
+    "github_pat_": r"github_pat_\w{50,255}",
+    "glpat-": r"glpat-[\w-]{20,80}",
+    "xox[abeprs]- xapp-": r"(?:xox[abeprs]|xapp)-\d[\w-]{20,200}",
+    r"hooks\.slack\.com": r"hooks\.slack\.com/services/T\w{8,12}/B\w{8,12}/\w{24}",
+    "sk-": r"sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{32,300}|[A-Za-z0-9]{32,100})",
+    "k_live_": r"[sr]k_live_[A-Za-z0-9]{24,200}",
+    "aiza": r"AIza[\w-]{35}",
+    "hf_": r"hf_[A-Za-z0-9]{34,40}",
+    "npm_": r"npm_[A-Za-z0-9]{36}",
+    "pypi-ag": r"pypi-Ag[\w-]{50,300}",
+    "tskey-": r"tskey-[a-z]+-[A-Za-z0-9]{8,20}-[A-Za-z0-9]{20,80}",
+    r"sg\.": r"SG\.[\w-]{22}\.[\w-]{43}",
+}
+_MADE_UP = re.compile(r"(?i)x{5}|0{8}|example|your|redacted|placeholder|dummy|replace|here$")
+
+
+def _has_a_body(match: re.Match[str]) -> bool:
+    """Guides and scanners quote the first line alone, or with dots for the rest."""
+    alone = not match.string[: match.start()].strip() and not match["rest"].strip()
+    return alone or bool(
+        re.match(
+            r"""(?:\s|\\[nr]|["'+,])*(?:[A-Za-z0-9+/]{16,}+(?!\.\.)|Proc-Type|Version:)""", match["rest"]
+        )
+    )
+
+
+DETECTORS = (
+    detector(
+        PRIVATE_KEY,
+        ["private key(?: block)?-----"],
+        r"-----BEGIN (?:[A-Z0-9]+ ){0,2}PRIVATE KEY(?: BLOCK)?-----(?=(?P<rest>[\s\S]{0,200}))",
+        _has_a_body,
+        lines=3,
+    ),
+    *(
+        detector(TOKEN, clues, rf"(?<![\w-]){shape}(?![\w-])", lambda match: not _MADE_UP.search(match[0]))
+        for clues, shape in _SHAPES.items()
+    ),
+)

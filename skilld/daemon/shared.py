@@ -1,0 +1,55 @@
+"""Notices changes to shared files, which matter to the leak check and not to a pass."""
+
+import os
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from skilld.daemon.poller import Poller
+from skilld.paths import within_any
+
+_MOST_POLLED = 5000
+_NEVER_SHARED = (".git", "node_modules", ".venv", "__pycache__")  # or so rarely that the timer will do
+
+
+class SharedFiles:
+    def __init__(self) -> None:
+        self._tops: Collection[str] = ()
+        self._polled: Collection[str] = ()
+        self._stirred = False
+        self.poller = Poller()
+
+    def follow(self, tops: Collection[str], watched: Collection[str]) -> None:
+        """Those of the real paths that lie in no recursive watch are polled."""
+        polled = [top for top in tops if not within_any(top, watched)]
+        self._tops = tops
+        if polled != self._polled:
+            self._polled = polled
+            self._list()
+
+    def heard(self, path: str) -> bool:
+        """On watchdog's thread. Returns whether this is news."""
+        if (
+            self._stirred
+            or not within_any(path, self._tops)
+            or any(f"/{name}/" in f"{path}/" for name in _NEVER_SHARED)
+        ):
+            return False
+        self._stirred = True
+        return True
+
+    def changed(self, poll: bool) -> bool:
+        stirred, self._stirred = self._stirred, False
+        if poll and self.poller.changed():
+            self._list()
+            return True
+        return stirred
+
+    def _list(self) -> None:
+        self.poller.cover([path for top in self._polled for path in islice(_entries(top), _MOST_POLLED)])
+
+
+def _entries(top: str) -> Iterator[str]:
+    yield top
+    for folder, folders, files in os.walk(top):
+        folders[:] = [name for name in folders if name not in _NEVER_SHARED]
+        yield from (f"{folder}/{name}" for name in (*folders, *files))

@@ -1,0 +1,76 @@
+"""The pre-commit hook, and the list of checkouts that have it."""
+
+import os
+import shlex
+from typing import NamedTuple
+
+from skilld.engine.inputs import Inputs
+from skilld.engine.store import Store
+from skilld.git import is_tracked, top_of, worktrees
+from skilld.githooks import hook_file, install_hook, uninstall_hook
+from skilld.paths import default_config, tilde
+from skilld.problems import SkilldError
+from skilld.processes import lasting_command
+from skilld.statefile import StateFile
+
+_HOOK = "pre-commit"
+
+
+class Hooked(NamedTuple):
+    checkout: str
+    file: str
+    changed: bool
+    tracked: bool
+
+
+def hooked_checkouts(store: Store) -> StateFile[frozenset[str]]:
+    return StateFile(
+        store.path("hooks.json"),
+        1,
+        frozenset[str](),
+        lambda content: frozenset(map(str, content["checkouts"])),
+        lambda checkouts: {"checkouts": sorted(checkouts)},
+    )
+
+
+def checkouts_for(inputs: Inputs, path: str | None) -> list[str]:
+    """The one named; else the one that we are in; else those of the shared roots."""
+    if top := top_of(path or "."):
+        return [top]
+    tops = (
+        []
+        if path
+        else list(dict.fromkeys(filter(None, map(top_of, filter(os.path.isdir, inputs.config.shared)))))
+    )
+    if not tops:
+        message = (
+            f"{tilde(path)} is not in a git checkout."
+            if path
+            else "Neither this folder nor any shared root is in a git checkout."
+        )
+        raise SkilldError("not-a-checkout", path or ".", message, "Name one:  skilld hook install PATH")
+    return tops
+
+
+def install(inputs: Inputs, store: Store, top: str, strict: bool) -> Hooked:
+    config = [] if inputs.places.config == default_config() else ["--config", inputs.places.config]
+    command = lasting_command("check", "leaks", "--staged", *["--strict"] * strict, *config)
+    registry = hooked_checkouts(store)
+    with store.lock():
+        registry.save(registry.load() | {top})
+        # A relative `core.hooksPath` gives each worktree hooks of its own.
+        file, *_ = [install_hook(tree, _HOOK, shlex.join(command)) for tree in _trees(top)]
+    return Hooked(top, file, True, is_tracked(file))
+
+
+def uninstall(store: Store, top: str) -> Hooked:
+    registry = hooked_checkouts(store)
+    with store.lock():
+        changed = [uninstall_hook(tree, _HOOK) for tree in _trees(top)]
+        registry.save(registry.load() - set(_trees(top)))
+    file = hook_file(top, _HOOK)
+    return Hooked(top, file, any(changed), is_tracked(file))
+
+
+def _trees(top: str) -> list[str]:
+    return list(dict.fromkeys([top, *(tree for tree in worktrees(top) if os.path.lexists(f"{tree}/.git"))]))

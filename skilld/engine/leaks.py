@@ -1,0 +1,159 @@
+"""Runs the leak check over what the config calls shared, and records the result."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from skilld.checks.leaks import Finding
+from skilld.checks.leaks.patterns import Patterns
+from skilld.checks.leaks.scan import Progress, Scan
+from skilld.checks.leaks.scanner import RULES
+from skilld.config import Config
+from skilld.engine.inputs import Inputs
+from skilld.engine.news import report_problems
+from skilld.engine.store import Store
+from skilld.engine.verdicts import Result, Verdict
+from skilld.events import Event
+from skilld.git import top_of, worktrees
+from skilld.paths import tilde, within, within_any
+from skilld.problems import InputError, Problem, Severity, any_error, error, warning
+from skilld.text import did_you_mean, plural
+
+_MOST_PROBLEMS = 200  # `status` reads them all
+
+
+class Leaks(NamedTuple):
+    scan: Scan
+    tops: Sequence[str]
+    problems: Sequence[Problem]  # about the check itself
+
+    def tally(self, severity: Severity) -> int:
+        return sum(finding.severity is severity for finding in self.scan.findings)
+
+    def status(self, strict: bool = False) -> Result:
+        if any_error(self.problems) or self.tally(Severity.ERROR) or (strict and self.scan.findings):
+            return Result.FAILED
+        return Result.OK if self.tops else Result.SKIPPED
+
+    @property
+    def summary(self) -> str:
+        if not (self.tops or self.problems):
+            return "nothing is shared"
+        counts = ", ".join(plural(self.tally(severity), severity) for severity in Severity)
+        left = f"; {len(self.scan.not_scanned):,} not scanned" if self.scan.not_scanned else ""
+        return f"{counts} in {plural(self.scan.files, 'file')}{left}"
+
+
+def begin_scan(inputs: Inputs, patterns_file: str | None = None) -> Scan:
+    settings = inputs.config.leaks
+    for rule in settings.ignore_rules:
+        if rule not in RULES:
+            message = f'{tilde(inputs.places.config)}: `ignore_rules` in [leaks] cannot have "{rule}".'
+            remedy = did_you_mean(rule, RULES, f"The rules are {', '.join(RULES)}.")
+            raise InputError("config-invalid", inputs.places.config, message, remedy)
+    shared = {os.path.realpath(path) for path in inputs.config.shared}
+    private = {os.path.realpath(root.path) for root in inputs.config.roots} - shared
+    patterns = Patterns(patterns_file or settings.patterns_file)
+    return Scan(patterns, settings.ignore_rules, settings.ignore_paths, private)
+
+
+def check_paths(inputs: Inputs, scan: Scan, paths: Sequence[str], progress: Progress = iter) -> Leaks:
+    for path in paths:
+        if not _readable(path):
+            raise InputError(
+                "path-unreadable", path, f"{tilde(path)} is missing or cannot be read.", "Check the path."
+            )
+    for path in _outermost(paths):
+        scan.folder(path, f"{inputs.places.cache}/leaks", progress)
+    return Leaks(scan, paths, scan.patterns.problems)
+
+
+def check_shared(inputs: Inputs, scan: Scan, progress: Progress = iter) -> Leaks:
+    config = inputs.config
+    optional = {root.path: root.optional for root in config.roots if root.shared}
+    unread = []
+    for path in config.shared:
+        if not _readable(path) and not (optional.get(path) and not os.path.lexists(path)):
+            message = f"{tilde(path)} is missing or cannot be read, so it was not checked for leaks."
+            kind = error if path in optional else warning
+            unread.append(kind("not-scanned", path, message, "Restore it, or take it out of the config."))
+    leaks = check_paths(inputs, scan, list(filter(_readable, config.shared)), progress)
+    return leaks._replace(problems=(*unread, *leaks.problems))
+
+
+def check_staged(inputs: Inputs, scan: Scan) -> Leaks:
+    top = top_of(".", in_hook=True)
+    if top is None:
+        raise InputError("not-a-checkout", ".", "This folder is not in a git checkout.", "Run it in one.")
+    parts = _shared_parts(inputs.config, top)
+    scan.staged(top, parts)
+    return Leaks(scan, [top], scan.patterns.problems)
+
+
+def _shared_parts(config: Config, top: str) -> set[str]:
+    """The shared folders of this checkout, which may be a worktree of the one in the config; or all of it."""
+    shared = [os.path.realpath(path) for path in config.shared]
+    return {top + path[len(tree) :] for tree in worktrees(top) for path in shared if within(path, tree)} or {
+        top
+    }
+
+
+def _readable(path: str) -> bool:
+    return (
+        os.access(path, os.R_OK | os.X_OK)
+        if os.path.isdir(path)
+        else os.path.isfile(path) and os.access(path, os.R_OK)
+    )
+
+
+def _outermost(paths: Sequence[str]) -> list[str]:
+    reals = {os.path.realpath(path): path for path in reversed(paths)}
+    return [path for real, path in reversed(reals.items()) if not within_any(os.path.dirname(real), reals)]
+
+
+def record(store: Store, status: Result, summary: str, problems: Sequence[Problem], quietly: bool) -> None:
+    """`quietly` leaves out the event unless the result differs from the last."""
+    with store.lock():
+        verdicts = store.verdicts.load()
+        last = verdicts.get("leaks")
+        report_problems(store, "leaks", problems)
+        store.verdicts.save({**verdicts, "leaks": Verdict("leaks", "", "", status, time.time(), summary)})
+        if not (quietly and last and last.status is status):
+            level = "error" if status is Result.FAILED else "info"
+            store.log.append([Event("check.finished", {"check": "leaks", "status": status}, level)])
+
+
+def as_problems(leaks: Leaks, store: Store) -> list[Problem]:
+    findings = sorted(leaks.scan.findings, key=lambda finding: finding.severity)
+    problems = [*leaks.problems, *_leak_problems(findings[:_MOST_PROBLEMS])]
+    if rest := findings[_MOST_PROBLEMS:]:
+        message = f"There are {len(rest):,} more findings in the shared files."
+        problems.append(
+            Problem("leak", rest[0].severity, "more", message, "See them:  skilld check leaks", True)
+        )
+    # A leak is not mended because it could not be looked for.
+    unseen = {problem.subject for problem in leaks.problems if problem.code == "not-scanned"}
+    open_leaks = [problem for problem in store.problems.load().get("leaks", ()) if problem.code == "leak"]
+    return [
+        *(p for p in open_leaks if within_any(p.subject, unseen) or not leaks.scan.patterns.complete),
+        *problems,
+    ]
+
+
+def _leak_problems(findings: Sequence[Finding]) -> Iterator[Problem]:
+    """The subject has no line number, so that a leak which only moves is logged once."""
+    counts: Counter[str] = Counter()
+    for each in findings:
+        subject = f"{each.path}#{'-'.join(filter(None, (each.rule, each.mark)))}"
+        counts[subject] += 1
+        subject += f"-{counts[subject]}" if counts[subject] > 1 else ""
+        yield Problem(
+            "leak",
+            each.severity,
+            subject,
+            f"{tilde(each.path)}:{each.line}: {each.message}.",
+            each.remedy,
+            True,
+        )

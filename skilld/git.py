@@ -1,0 +1,65 @@
+"""Runs the user's git."""
+
+import os
+from collections.abc import Sequence
+
+from skilld import processes
+from skilld.paths import absolute, tilde
+from skilld.problems import SkilldError, reason
+from skilld.processes import Finished
+
+# Inside a hook these pin git to that hook's repository, whatever folder it is run in.
+_PINNING = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+)
+
+
+def try_git(
+    folder: str, *arguments: str, timeout: float = 120, in_hook: bool = False, stdin: bytes = b""
+) -> Finished:
+    """With no git on this machine, it exits 127."""
+    environment = {name: value for name, value in os.environ.items() if in_hook or name not in _PINNING}
+    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+    # A repository's own config can name a program as its file monitor.
+    argv: Sequence[str] = ("git", "-c", "core.fsmonitor=false", "-C", folder, *arguments)
+    try:
+        return processes.run(argv, timeout=timeout, env=environment, stdin=stdin)
+    except OSError as failure:
+        return Finished(127, "", f"git cannot be run: {reason(failure)}")
+
+
+def git(folder: str, *arguments: str, in_hook: bool = False, stdin: bytes = b"") -> str:
+    result = try_git(folder, *arguments, in_hook=in_hook, stdin=stdin)
+    if result.code != 0:
+        message = f"`git {arguments[0]}` failed in {tilde(folder)}: {result.complaint}."
+        raise SkilldError(
+            "git-failed", folder, message, "Check that git is installed, and works in that folder."
+        )
+    return result.stdout
+
+
+def top_of(folder: str, in_hook: bool = False) -> str | None:
+    """The top of the checkout that holds the folder, if one does."""
+    result = try_git(folder, "rev-parse", "--show-toplevel", in_hook=in_hook)
+    return result.stdout.removesuffix("\n") if result.code == 0 else None
+
+
+def git_path(top: str, name: str) -> str:
+    """Where git keeps this file, which follows worktrees and `core.hooksPath`."""
+    return absolute(git(top, "rev-parse", "--git-path", name).removesuffix("\n"), top)
+
+
+def worktrees(top: str) -> list[str]:
+    """The main checkout first."""
+    lines = git(top, "worktree", "list", "--porcelain").split("\n")
+    return [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
+
+
+def is_tracked(path: str) -> bool:
+    folder, name = os.path.split(path)
+    return try_git(folder, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", name).code == 0

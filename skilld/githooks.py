@@ -1,0 +1,70 @@
+"""Adds a command to a git hook, and takes it out again, while an existing hook keeps working.
+
+The hook gets a few fixed lines, and the command itself goes in the repository's local config. So a hook
+that is tracked, or shared through `core.hooksPath`, holds no path of this machine and does nothing elsewhere.
+"""
+
+import os
+import re
+from contextlib import suppress
+
+from skilld.files import read_file, write_file
+from skilld.git import git, git_path, try_git
+from skilld.resources import template
+
+_BLOCK = re.compile(rb"^# BEGIN skilld\b.*?^# END skilld\n", re.DOTALL | re.MULTILINE)
+_SHELL = re.compile(rb"#! ?(?:/usr)?(?:/local)?/bin/(?:env +)?(?:ba|da|z|k)?sh(?: [^\r\n]*)?\n")
+_KEPT = ".before-skilld"
+
+
+def hook_file(top: str, hook: str) -> str:
+    return f"{git_path(top, 'hooks')}/{hook}"
+
+
+def install_hook(top: str, hook: str, command: str) -> str:
+    """Returns the hook's file."""
+    file = hook_file(top, hook)
+    script = _script(file)
+    # A shell script stays where it is, as it may find its way by its own name and folder.
+    if not (script and _SHELL.match(script) and os.access(file, os.X_OK)):
+        if os.path.lexists(file):
+            os.link(file, file + _KEPT, follow_symlinks=False)  # which never replaces an earlier one
+            os.unlink(file)
+        os.makedirs(os.path.dirname(file), exist_ok=True)
+        script = template("hook-wrapper.sh").encode()
+    first, _, rest = _BLOCK.sub(b"", script).partition(b"\n")
+    block = template("hook-block.sh").replace("@HOOK@", hook).encode()
+    if (wanted := first + b"\n" + block + rest) != _script(file):
+        write_file(file, wanted, mode=0o755)
+    if hook_command(top, hook) != command:
+        git(top, "config", "--local", f"skilld.{hook}", command)
+    return file
+
+
+def uninstall_hook(top: str, hook: str) -> bool:
+    """Returns whether there was anything to remove."""
+    file = hook_file(top, hook)
+    was_set = try_git(top, "config", "--local", "--unset-all", f"skilld.{hook}").code == 0
+    script = _script(file)
+    if not script or not _BLOCK.search(script):
+        return was_set
+    original = _BLOCK.sub(b"", script)
+    if original != template("hook-wrapper.sh").encode():
+        write_file(file, original)
+    elif os.path.lexists(file + _KEPT):
+        os.replace(file + _KEPT, file)
+    else:
+        os.unlink(file)
+    return True
+
+
+def hook_command(top: str, hook: str) -> str | None:
+    result = try_git(top, "config", "--local", "--get", f"skilld.{hook}")
+    return result.stdout.removesuffix("\n") if result.code == 0 else None
+
+
+def _script(file: str) -> bytes | None:
+    """None for a symlink too, which must not be written through."""
+    with suppress(FileNotFoundError):
+        return None if os.path.islink(file) else read_file(file)
+    return None

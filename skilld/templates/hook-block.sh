@@ -1,0 +1,5 @@
+# BEGIN skilld (`skilld hook uninstall` removes this)
+if skilld_command=$(git config --get skilld.@HOOK@); then
+  eval "$skilld_command" </dev/null || exit $?
+fi
+# END skilld

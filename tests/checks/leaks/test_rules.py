@@ -1,0 +1,207 @@
+"""What each rule finds and what it spares. Every value is invented."""
+
+import pytest
+
+from skilld.checks.leaks.identity import Identity
+from skilld.checks.leaks.patterns import Patterns
+from skilld.checks.leaks.scanner import RULES, Scanner
+
+ME = Identity(
+    "kestrel-07.lab.tolvane.net",
+    "/srv/people/qtolvane",
+    ("127.0.0.1", "10.83.4.19", "fd7a::4c1"),
+    "Quilla Tolvane",
+    "qt@tolvane.net",
+)
+BODY = "k3Jd9Qm2Lw8Zp5Rv1Tn7Bc4Hy6Fs0GaEuVoXiNqMb"
+KEY = "-----BEGIN OPENSSH " + "PRIVATE KEY-----"
+
+FOUND = {
+    "own-host": ["Runs on KESTREL-07.", "ssh kestrel-07.lab.tolvane.net"],
+    "own-home": ["cd /srv/people/qtolvane/src"],
+    "own-address": ["http://10.83.4.19:8080/", "ping fd7a::4c1"],
+    "own-name": ["Ask Quilla Tolvane first."],
+    "own-email": ["<qt@tolvane.net>"],
+    "home-path": [
+        "cd /home/vbrandt/src",
+        "Kept in /Users/myra.",
+        r"C:\Users\Vbrandt\Desktop",
+        r'"c:\\users\\vbrandt"',
+        "file:///home/theo/a.html",
+        "PATH=/bin:/home/vbrandt/bin",
+        "/mnt/c/Users/vbrandt/x",
+        "/home/user/a and /home/vbrandt/b",
+    ],
+    "tailnet-host": ["https://nas.tail4f2a.ts.net/x", "my-box.otter-mint.ts.net"],
+    "tenant-host": [
+        "https://tolvane.slack.com/archives/C1",
+        "tolvane.feishu.cn/docx",
+        "tolvane.sg.larksuite.com",
+    ],
+    "private-key": [f"{KEY}\n{BODY}", f'"key": "{KEY}\\n{BODY}"', KEY],
+    "token": [
+        f"ghp_{BODY[:36]}",
+        f"AKIA{BODY.upper()[:16]}",
+        f"key=sk-ant-api03-{BODY}",
+        f"xoxb-7731-{BODY}",
+        f"hf_{BODY[:34]}",
+    ],
+    "private-address": ["ssh 192.168.7.23", "at 10.0.0.1:8265.", "root@172.20.3.4", "100.101.7.9"],
+    "internal-host": [
+        "https://wiki.tolvane.internal/x",
+        "db-3.corp.tolvane.com",
+        "ssh nas.local",
+        "gpu2.lan",
+    ],
+    "machine-path": ["/data/checkpoints/run7", "/data/datasets/", "/scratch/vbrandt/out", "/data2/vbrandt/x"],
+    "gpu": [
+        "This machine has 8x H100.",
+        "Our cluster has four GPUs.",
+        "Use the two A100s on this box.",
+        "We have 4 A100s.",
+    ],
+    "uuid": ["thread 7c1e94b2-58d3-4a6f-9b07-e2f6d1a8c355"],
+    "task-id": ["see task 8f3c91ad", "Slurm job 7741093 died"],
+    "dated-note": ["seen in the 2026-05-04 run", "It crashed on 2026-05-04.", "after the 2026-05-04 outage"],
+    "lessons-file": ["See LESSONS.md.", "~/.bot/lessons.local.md"],
+    "email": ["mail vbrandt77@gmail.com", "[V](mailto:vera.brandt@tolvane.org)"],
+    "phone": ["+49 30 9018 2076", "call 415-867-0931", "(415) 867-0931"],
+}
+SPARED = [
+    *(
+        "/home/user/x",
+        "/Users/<you>/x",
+        "/home/$USER",
+        "/Users/{name}",
+        "/home/your-name/",
+        "/Users/YOUR_NAME",
+    ),
+    *(
+        "/home/ubuntu/app",
+        "/home/ec2-user/",
+        "/Users/Shared",
+        r"C:\Users\Public",
+        r"C:\Users\%USERNAME%",
+        "/Users/johndoe",
+    ),
+    *(
+        r"C:\Users\John Doe\x",
+        "https://example.com/home/vbrandt",
+        "GET /Users/vbrandt",
+        "src/home/widgets",
+        "/home/about.html",
+    ),
+    *(
+        "my-host.tailnet.ts.net",
+        "<host>.ts.net",
+        "*.ts.net",
+        "api.slack.com",
+        "your-team.slack.com",
+        "open.feishu.cn",
+    ),
+    *(
+        f"grep '{KEY}' .",
+        f'key = "{KEY}\\n..."',
+        f"{KEY}\n...",
+        "AKIAIOSFODNN7EXAMPLE",
+        "ghp_" + "x" * 36,
+        "task-sk-learn",
+    ),
+    *(
+        "127.0.0.1:8080",
+        "localhost:3000",
+        "0.0.0.0",
+        "192.0.2.7",
+        "203.0.113.9:22",
+        "8.8.8.8",
+        "10.0.0.0/8",
+        "192.168.1.1",
+    ),
+    *(
+        "version 10.2.3.4",
+        "1.10.3.4.5",
+        "10.83.4.190.1",
+        "settings.local.json",
+        ".env.local",
+        "self.internal",
+        "my-app.internal",
+    ),
+    *(
+        "host.docker.internal",
+        "api.default.svc.cluster.local",
+        "/data/skills",
+        "./data/datasets/x",
+        "/mnt/data/file.csv",
+    ),
+    *("An A100 has 80 GB.", "It needs 2 GPUs.", "Check whether this machine has a GPU.", "kestrel-070"),
+    *(
+        "550e8400-e29b-41d4-a716-446655440000",
+        "00000000-0000-0000-0000-000000000000",
+        "job 12345678",
+        "run deadbeef",
+    ),
+    *(
+        "Updated 2026-05-04",
+        "api-version=2026-05-04",
+        "lessons are in the README.md",
+        "Copyright 2026 Quilla Tolvane",
+    ),
+    *(
+        "a@example.com",
+        "vera@mail.example.org",
+        "git@github.com:a/b",
+        "noreply@tolvane.org",
+        "you@gmail.com",
+        "icon@2x.png",
+    ),
+    *("postgres://app:hunter@db.tolvane.org/x", "+1 202 555 0147", "+1234567890", "ISBN 978-316-1484"),
+]
+
+
+def rules(text, who=ME, ignored=()):
+    return [hit.rule for hit in Scanner(who, Patterns(None), ignored).scan(text.encode(), "x")]
+
+
+def test_every_rule_has_cases():
+    assert {*FOUND, "pattern"} == set(RULES)
+
+
+@pytest.mark.parametrize(("rule", "text"), [(rule, text) for rule, texts in FOUND.items() for text in texts])
+def test_leak_is_found(rule, text):
+    assert rules(f"A first line.\n{text}\n") == [rule]
+
+
+@pytest.mark.parametrize("text", SPARED)
+def test_innocent_text_is_spared(text):
+    assert rules(text) == []
+
+
+@pytest.mark.parametrize("word", ["root", "dev", "vm", "ubuntu", "localhost", "runner"])
+def test_ordinary_word_as_an_identity_never_fires(word):
+    who = Identity(
+        word, "/root" if word == "root" else f"/home/{word}", ("172.17.0.1", "::1"), word, f"{word}@localhost"
+    )
+    assert rules(f"As {word} on {word}: ssh {word}@localhost, /root/x, /home/{word}/x, 172.17.0.1", who) == []
+
+
+def test_host_that_is_a_word_fires_only_as_a_host():
+    who = Identity("atlas")
+    assert rules("Open the atlas, on Atlas Search or mongodb@atlas-cli.", who) == []
+    for text in ("ssh atlas", "me@atlas:~", "http://atlas:8080/", "It is on atlas."):
+        assert rules(text, who) == ["own-host"]
+
+
+def test_exceptions():
+    line = "/home/vbrandt/x 192.168.7.23"
+    assert rules(f"{line} <!-- skilld:allow -->\n{line}") == ["home-path", "private-address"]
+    assert (
+        rules(f"{line}  # skilld:allow[home-path]")
+        == rules(line, ignored=["home-path"])
+        == ["private-address"]
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_line_is_right_however_the_file_was_saved(encoding):
+    [hit] = Scanner(ME, Patterns(None), ()).scan("Café\r\n\r\n/home/vbrandt\r\n".encode(encoding), "x")
+    assert (hit.line, hit.excerpt) == (3, "/home/vbrandt")
