@@ -1,7 +1,8 @@
 """Runs the user's git."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from skilld import processes
 from skilld.paths import absolute, tilde
@@ -17,6 +18,12 @@ _PINNING = (
     "GIT_COMMON_DIR",
     "GIT_OBJECT_DIRECTORY",
 )
+
+
+class Blob(NamedTuple):
+    name: str  # relative to the top
+    size: int
+    id: str
 
 
 def try_git(
@@ -63,3 +70,22 @@ def worktrees(top: str) -> list[str]:
 def is_tracked(path: str) -> bool:
     folder, name = os.path.split(path)
     return try_git(folder, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", name).code == 0
+
+
+def read_blobs(top: str, files: list[Blob], in_hook: bool = False) -> Iterator[bytes]:
+    """Their contents, in batches that fit in memory."""
+    waiting = files[::-1]
+    while waiting:
+        batch = [waiting.pop()]
+        room = (16 << 20) - batch[0].size
+        while waiting and (room := room - waiting[-1].size - 100) > 0:
+            batch.append(waiting.pop())
+        blobs = "".join(f"{file.id}\n" for file in batch).encode()
+        output = git(top, "cat-file", "--batch", in_hook=in_hook, stdin=blobs).encode(
+            errors="surrogateescape"
+        )
+        position = 0
+        for file in batch:
+            start = output.index(b"\n", position) + 1
+            yield output[start : start + file.size]
+            position = start + file.size + 1

@@ -34,6 +34,10 @@ class Places(NamedTuple):
         return os.path.join(self.data, "skills")
 
     @property
+    def trash(self) -> str:
+        return os.path.join(self.data, "trash")
+
+    @property
     def generated(self) -> str:
         return os.path.join(self.data, "generated")
 

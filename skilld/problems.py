@@ -1,5 +1,6 @@
 """Problems, which are reported and lived with, and errors, which end a command."""
 
+import os
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
@@ -71,3 +72,10 @@ class InputError(SkilldError):
     """Wrong usage, or a config or policy that cannot be acted on."""
 
     exit_code = 2
+
+
+def system_error(failure: OSError) -> SkilldError:
+    """For a failure that no closer code has words for."""
+    subject = os.fsdecode(failure.filename) if isinstance(failure.filename, str | bytes) else "skilld"
+    remedy = "Check that it exists, that you may use it, and that its disk has room."
+    return SkilldError("system-error", subject, f"{subject}: {reason(failure)}.", remedy)

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 from skilld.text import one_line
 
-_MOST_OUTPUT = 64 << 20
+_MOST_OUTPUT = 256 << 20
 _running: set[int] = set()
 
 

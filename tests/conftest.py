@@ -4,6 +4,7 @@ from unittest import mock
 import pytest
 
 from tests.support.home import Home
+from tests.support.market import running_market
 
 
 @pytest.fixture
@@ -29,3 +30,9 @@ def library(home):
 def synced(library):
     library.sync()
     return library
+
+
+@pytest.fixture
+def market():
+    with running_market() as market:
+        yield market

@@ -1,11 +1,17 @@
 """The catalog: which skills exist in the roots, and which source wins each name."""
 
+import re
 from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.config import Root
 
 SKILL_FILE = "SKILL.md"
+
+
+def is_plain(name: str) -> bool:
+    """Whether a link or a folder can safely take this name."""
+    return re.fullmatch(r"[A-Za-z0-9_+][A-Za-z0-9._+-]{0,99}", name) is not None
 
 
 class Source(NamedTuple):

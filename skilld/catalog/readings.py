@@ -5,13 +5,12 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from skilld.catalog import SKILL_FILE
+from skilld.catalog import SKILL_FILE, is_plain
 from skilld.files import read_file
 from skilld.text import one_line
 
 _MOST_BYTES = 4 << 20
 _MOST_DESCRIPTION = 8192
-_PLAIN_NAME = r"[A-Za-z0-9_+][A-Za-z0-9._+-]{0,99}"
 _COARSEST_TICK = 2_000_000_000  # FAT's, in nanoseconds
 
 
@@ -86,7 +85,7 @@ def _interpret(data: bytes, folder: str, last: Reading | None) -> tuple[str, str
     except OverLimitError as limit:
         return own, own, "", "", str(limit)
     name, description = one_line(front.text("name"))[:256] or own, front.text("description")
-    link = name if re.fullmatch(_PLAIN_NAME, name) else own
+    link = name if is_plain(name) else own
     flaws = [
         {
             Shape.VALID: "" if description else "it has no description",

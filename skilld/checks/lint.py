@@ -17,7 +17,7 @@ _MOST_LINES = 500
 _MOST_COMPATIBILITY = 500
 _LARGEST_SHOWN = 10
 _MOST_INNER_FOLDERS = 2000
-_LEGAL_NAME = r"[a-z0-9]+(?:-[a-z0-9]+)*"
+LEGAL_NAME = r"[a-z0-9]+(?:-[a-z0-9]+)*"
 _LINK = re.compile(r"""\]\(\s{0,9}(?:<([^<>]{1,500})>|([^\s()<>]{1,500}))(?:\s{1,9}["'][^()]{0,300})?\)""")
 _FENCE = re.compile(r"[ >]*(`{3,}|~{3,})(.*)")
 
@@ -70,7 +70,7 @@ def _specification(seen: Examined, folder_name: str) -> Iterator[tuple[int, str,
     front = seen.front
     name, at = front.text("name"), line_of(front, "name")
     told = {Trait.SPACE_IN_NAME, Trait.NON_ASCII_NAME, Trait.SYMBOL_IN_NAME} & set(seen.traits)
-    if name and not told and not re.fullmatch(_LEGAL_NAME, name):
+    if name and not told and not re.fullmatch(LEGAL_NAME, name):
         message = f"A name should be up to {MOST_NAME} lower-case letters, digits and single inner hyphens."
         yield (
             at,

@@ -6,7 +6,7 @@ import sys
 
 from skilld.cli import output
 from skilld.cli.parser import parse
-from skilld.problems import SkilldError, reason
+from skilld.problems import SkilldError, reason, system_error
 
 
 def main() -> int:
@@ -38,9 +38,7 @@ def _dispatch() -> int:
     except BrokenPipeError:
         raise
     except OSError as caught:
-        subject = os.fsdecode(caught.filename or "skilld")
-        remedy = "Check that it exists, that you may use it, and that its disk has room."
-        failure = SkilldError("system-error", subject, f"{subject}: {reason(caught)}.", remedy)
+        failure = system_error(caught)
     output.problems([failure.problem], sys.stderr)
     if getattr(arguments, "json", False):
         output.json({"problems": [failure.problem.to_json()]})

@@ -4,7 +4,7 @@ import io
 import json as jsonlib
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from typing import TextIO, TypeVar
@@ -146,3 +146,24 @@ def progress(items: Sequence[T], what: str = "Scanning") -> Iterable[T]:
     from rich.progress import track
 
     return track(items, what, console=Console(stderr=True), transient=True)
+
+
+@contextmanager
+def meter(what: str) -> Iterator[Callable[[int, int | None], None]]:
+    """A bar for a transfer, on a terminal. Yields a function that takes the bytes done and the total."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(escape(plain(what)), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def verbatim(text: str, style: Style | None = None) -> None:
+    """A line of a diff, which keeps its tabs and trailing spaces."""
+    text = "\t".join(map(plain, text.split("\t")))
+    sys.stdout.write(f"\x1b[{style}m{text}\x1b[0m\n" if style and _coloured(sys.stdout) else f"{text}\n")

@@ -30,6 +30,18 @@ GROUPS = {
         "check": "check links, lint, what the agents load, and leaks",
         "hook": "check each git commit for leaks",
     },
+    "library": {
+        "add": "write a new skill",
+        "edit": "change a skill, after seeing the diff",
+        "delete": "move a managed skill to the trash",
+        "adopt": "take in skills that lie in the agents' folders",
+        "search": "search your skills and the catalogs",
+        "install": "install skills from a folder, an archive, git or a catalog",
+        "update": "fetch installed skills again",
+        "undo": "take back the last of these",
+        "eject": "leave skilld, and keep every skill",
+        "ui": "do all this on a local page",
+    },
     "shell": {
         "completion": "print the completion script for a shell",
     },

@@ -27,6 +27,11 @@ class ExtraTarget(NamedTuple):
         return (self.include is None or matches(self.include)) and not matches(self.exclude)
 
 
+class RemoteCatalog(NamedTuple):
+    name: str
+    source: str  # as `install` takes it
+
+
 class AgentFilter(NamedTuple):
     agents: tuple[str, ...]
     skip: bool  # whether `agents` lists those left out, not those let in
@@ -62,6 +67,7 @@ class Config(NamedTuple):
     agents: tuple[str, ...] | None  # None: whichever are installed
     roots: tuple[Root, ...]  # the managed root is always the first
     targets: tuple[ExtraTarget, ...]
+    catalogs: tuple[RemoteCatalog, ...]
     filters: Mapping[str, AgentFilter]  # by case-folded skill name
     daemon: DaemonSettings
     discovery: DiscoverySettings

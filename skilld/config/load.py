@@ -11,6 +11,7 @@ from skilld.config import (
     DiscoverySettings,
     ExtraTarget,
     LeakSettings,
+    RemoteCatalog,
     Root,
 )
 from skilld.config.table import Document, Table
@@ -21,7 +22,7 @@ from skilld.text import decode
 
 VERSION = 1
 _MOST_BYTES = 1 << 20
-_KEYS = ("version", "agents", "roots", "targets", "skills", "daemon", "discovery", "leaks")
+_KEYS = ("version", "agents", "roots", "targets", "catalogs", "skills", "daemon", "discovery", "leaks")
 
 
 def read_config(places: Places, environment: Mapping[str, str], agents: Collection[str]) -> Config:
@@ -59,6 +60,7 @@ def parse_config(
         agents=top.choices("agents", agents),
         roots=_roots(top.tables("roots", ("name", "path", "managed", "shared", "optional")), places),
         targets=tuple(_target(table, agents) for table in targets),
+        catalogs=_catalogs(top.tables("catalogs", ("name", "source"))),
         filters=_filters(top.named_tables("skills", ("agents", "skip_agents")), agents),
         daemon=_daemon(top.table("daemon", ("watch", "rescan", "notify"))),
         discovery=_discovery(top.table("discovery", ("interval", "on_sync", "timeout")), agents),
@@ -109,6 +111,20 @@ def _target(table: Table, agents: Collection[str]) -> ExtraTarget:
     if target.cwd and not target.agent:
         raise table.invalid("cwd", "needs the agent that is started there", 'Add it:  agent = "claude"')
     return target
+
+
+def _catalogs(tables: list[Table]) -> tuple[RemoteCatalog, ...]:
+    catalogs: dict[str, RemoteCatalog] = {}
+    for table in tables:
+        name, source = table.text("name"), table.text("source")
+        if not (name and source):
+            raise table.invalid(
+                "source" if name else "name", "is missing", "A catalog needs a name and a source."
+            )
+        if name in catalogs:
+            raise table.invalid("name", f'repeats "{name}"', "Choose another name.")
+        catalogs[name] = RemoteCatalog(name, source)
+    return tuple(catalogs.values())
 
 
 def _filters(tables: Mapping[str, Table], agents: Collection[str]) -> dict[str, AgentFilter]:

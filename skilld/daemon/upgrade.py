@@ -12,7 +12,15 @@ from skilld.files import stamp_of
 from skilld.processes import own_command
 
 # What a pass imports only when it needs it.
-_LATE_MODULES = ("ctypes", "difflib", "hashlib", "shlex", "datetime", "skilld.catalog.frontmatter")
+_LATE_MODULES = (
+    "ctypes",
+    "difflib",
+    "hashlib",
+    "shlex",
+    "datetime",
+    "skilld.catalog.frontmatter",
+    "skilld.library.transaction",
+)
 
 
 def import_everything() -> None:

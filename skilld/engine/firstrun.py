@@ -49,14 +49,25 @@ class Draft(NamedTuple):
     inputs: Inputs
 
 
-def draft_config(store: Store, roots: Sequence[str] = (), top: str = "/") -> Draft:
-    """`roots` are the user's own choices. `top` is the folder below which Memoh's fixed paths lie."""
+def refuse_existing(store: Store) -> None:
     if os.path.lexists(store.places.config):
         raise _exists(store.places.config)
+
+
+def draft_config(
+    store: Store, roots: Sequence[str] = (), managed: str | None = None, top: str = "/"
+) -> Draft:
+    """`roots` and `managed` are the user's own choices. Memoh's fixed paths lie below `top`."""
+    refuse_existing(store)
     environment = Environment(home(), os.environ)
     linked = _linked_libraries(environment)
     sections = [
-        *_memoh(top),
+        *(
+            [_root(managed, "Where add, adopt and install write.", name="managed", managed=True)]
+            if managed
+            else []
+        ),
+        *_memoh(top, managed is None),
         *(_root(path, "Named with --root.") for path in roots),
         *_charliebot(environment, linked),
         *(
@@ -150,13 +161,13 @@ def _linked_libraries(environment: Environment) -> Counter[str]:
     return libraries
 
 
-def _memoh(top: str) -> Iterator[Section]:
+def _memoh(top: str, is_first: bool) -> Iterator[Section]:
     managed, *others = (
         os.path.join(top, path)
         for path in ("data/skills", "data/.skills", "data/.agents/skills", "root/.agents/skills")
     )
     if any(map(os.path.isdir, (managed, *others[:2]))):
-        yield _root(managed, "Memoh's managed skills.", name="memoh", managed=True, optional=True)
+        yield _root(managed, "Memoh's managed skills.", name="memoh", managed=is_first, optional=True)
         for name, path in zip(("legacy", "data-agents", "root-agents"), others, strict=True):
             if os.path.isdir(path):
                 yield _root(path, "Memoh also reads this folder.", name=name, optional=True)

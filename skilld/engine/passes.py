@@ -1,5 +1,6 @@
 """One pass: bring every target in line with the catalog, and record what happened."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -49,9 +50,27 @@ def writing(store: Store, accept: Accept = Accept.NOTHING) -> Iterator[Inputs]:
         yield load_inputs(store, accept)
 
 
+def is_interrupted(inputs: Inputs) -> bool:
+    """Whether a library command is under way, or was cut off."""
+    return os.path.lexists(f"{inputs.places.trash}/pending")
+
+
+def settle_library(inputs: Inputs, store: Store) -> None:
+    """Take back or finish a library command that was cut off. The caller holds the lock."""
+    if is_interrupted(inputs):
+        from skilld.library.transaction import recover as recover_command
+
+        if entry := recover_command(inputs.places.trash):
+            store.log.append(
+                [Event("library.recovered", {"command": entry.command, "state": entry.phase}, "warning")]
+            )
+
+
 def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outcome:
     """The caller holds the lock."""
     began = time.time_ns()
+    failures: list[Problem] = []
+    _attempt(failures, lambda: settle_library(inputs, store))
     survey = take_survey(inputs, store, options)
     store.problems.load()
     files = (store.binding, store.ledger, store.readings, store.problems)
@@ -63,7 +82,6 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
         survey = take_survey(inputs, store, options)
 
     done: list[Change] = []
-    failures: list[Problem] = []
     for looks_left in reversed(range(_MOST_LOOKS)):
         before = store.ledger.load()
         if survey.plan.changes:

@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from skilld import locks
 from skilld.catalog import State
 from skilld.config import Root
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.liveness import Liveness, liveness
-from skilld.engine.passes import PASS
+from skilld.engine.passes import PASS, is_interrupted
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, take_survey
 from skilld.engine.verdicts import Verdict
 from skilld.engine.witnesses import witnesses
-from skilld.problems import InputError, Problem, any_error, in_order
+from skilld.problems import InputError, Problem, any_error, error, in_order
 from skilld.reconcile.plan import Options
 from skilld.reconcile.routes import Folder, Role
 
@@ -71,6 +72,11 @@ def build_status(store: Store) -> Status:
         problems += (
             p for p in stored.get(PASS, ()) if p.code == "target-unwritable" and p.subject in waiting
         )
+        if is_interrupted(survey.inputs) and not locks.is_held(store.pass_lock):
+            message = "A library command was cut off, and is neither finished nor taken back."
+            problems.append(
+                error("interrupted", survey.inputs.places.trash, message, "Settle it:  skilld sync")
+            )
         problems += (*survey.inputs.doubts, *survey.inputs.warnings, *survey.problems)
     # Not those about agents or shared roots that have left the config since.
     current = {witness.key for witness in witnesses(survey.inputs)} if survey else set()

@@ -21,7 +21,7 @@ from skilld.reconcile.ownership import Ownership, links_in_roots
 from skilld.reconcile.plan import Options, Plan, diff
 from skilld.reconcile.routes import Role, Routes, route
 from skilld.reconcile.swap import stranded
-from skilld.text import did_you_mean
+from skilld.text import did_you_mean, quote
 
 _DEFAULTS = Options()
 
@@ -51,7 +51,9 @@ class Survey(NamedTuple):
         """The error for a name that no readable source has."""
         if found := self.found_called(name):
             message = f"{name} is in no root: somebody else put it at {tilde(found[0].path)}."
-            return SkilldError("not-in-a-root", name, message, "Move it into a root first.")
+            return SkilldError(
+                "not-in-a-root", name, message, f"Take it in first:  skilld adopt {quote(found[0].name)}"
+            )
         if held := next((source for source in self.holds.sources if source.is_called(name)), None):
             message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
             return SkilldError("root-unavailable", name, message, "See why:  skilld status")

@@ -19,6 +19,8 @@ _WORDING = {
     "problem.opened": "{code}: {message}",
     "problem.closed": "{code}: {subject}",
     "check.finished": "{check}: {status}",
+    "library.changed": "{command}",
+    "library.recovered": "{command}: {state}",
     "config.reloaded": "{path}",
     "daemon.started": "pid {pid}, version {version}",
     "daemon.stopped": "{cause}",

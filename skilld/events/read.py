@@ -39,7 +39,8 @@ class Query(NamedTuple):
 
 def _concerns(record: Record, skill: str) -> bool:
     named = record.get("skill") or os.path.basename(str(record.get("subject", "")))
-    return str(named).casefold() == skill
+    several = record.get("skills")
+    return any(str(name).casefold() == skill for name in (several if isinstance(several, list) else [named]))
 
 
 class LogReader:

@@ -258,7 +258,9 @@ class _Draft:
         remedy = (
             "Point it at that skill:  skilld sync --force"
             if forcible
-            else "Move it away, or into a root if it is the copy that you want."
+            else f"Keep that copy:  skilld adopt {quote(source.name)} --from {quote(tilde(path))}"
+            if self.listing.others.get(name) and not source.root.managed
+            else "Move it away."
         )
         self.blocked[name] = "conflict"
         self.problems.append(warning("conflict", path, message, remedy, drift=name in self.recorded))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Self
 
 from skilld.paths import read_link
-from skilld.reconcile.renames import exchange, move
+from skilld.renames import exchange, move
 
 STAGE_PREFIX = ".skilld-stage-"  # a dot-folder: Claude loads links with a dot-name
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from skilld.reconcile import renames
+from skilld import renames
 from skilld.reconcile.swap import STAGE_PREFIX, Stage, recover
 from tests.support.home import codes
 

@@ -2,17 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
-from skilld.git import git, try_git
+from skilld.git import Blob, git, try_git
 
 _GITLINK = "160000"
-
-
-class Staged(NamedTuple):
-    name: str  # relative to the top of the checkout
-    size: int
-    blob: str
 
 
 def files_in(top: str, unreadable: Callable[[OSError], None]) -> Iterator[str]:
@@ -59,7 +52,7 @@ def _walk(entries: list[os.DirEntry[str]], unreadable: Callable[[OSError], None]
                 unreadable(failure)
 
 
-def staged_files(top: str) -> list[Staged]:
+def staged_files(top: str) -> list[Blob]:
     """A rename counts as a new file, as it may have come from a place that is not shared."""
     flags = ("--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--diff-filter=du")
     fields = git(top, "diff", *flags, in_hook=True).split("\0")
@@ -67,21 +60,4 @@ def staged_files(top: str) -> list[Staged]:
     entries = [entry for entry in entries if entry[1] != _GITLINK]
     blobs = "".join(f"{blob}\n" for *_, blob in entries).encode()
     sizes = git(top, "cat-file", "--batch-check=%(objectsize)", in_hook=True, stdin=blobs).split()
-    return [Staged(name, int(size), blob) for (name, _, blob), size in zip(entries, sizes, strict=True)]
-
-
-def staged_contents(top: str, files: list[Staged]) -> Iterator[bytes]:
-    """In batches that fit in memory."""
-    waiting = files[::-1]
-    while waiting:
-        batch = [waiting.pop()]
-        room = (16 << 20) - batch[0].size
-        while waiting and (room := room - waiting[-1].size - 100) > 0:
-            batch.append(waiting.pop())
-        blobs = "".join(f"{file.blob}\n" for file in batch).encode()
-        output = git(top, "cat-file", "--batch", in_hook=True, stdin=blobs).encode(errors="surrogateescape")
-        position = 0
-        for file in batch:
-            start = output.index(b"\n", position) + 1
-            yield output[start : start + file.size]
-            position = start + file.size + 1
+    return [Blob(name, int(size), blob) for (name, _, blob), size in zip(entries, sizes, strict=True)]

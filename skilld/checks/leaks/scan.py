@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 from skilld.checks.leaks import Finding, Hit
 from skilld.checks.leaks.identity import find_identity
-from skilld.checks.leaks.listing import files_in, staged_contents, staged_files
+from skilld.checks.leaks.listing import files_in, staged_files
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import RULES, Scanner, finding, is_binary
 from skilld.files import read_file, stamp
+from skilld.git import read_blobs
 from skilld.paths import lineage, tilde
-from skilld.problems import SkilldError, reason
+from skilld.problems import InputError, SkilldError, reason
 from skilld.statefile import StateFile, expect
 
 MOST_BYTES = 5 << 20
@@ -132,6 +133,16 @@ class Scan:
         hits = scanner.scan(data, tilde(self._shown(top, path)))
         return None if hits is None else tuple(hits)
 
+    def draft(self, top: str, path: str, content: bytes) -> list[Finding]:
+        """Content that is about to be written to a path in the real folder `top`."""
+        if not self._excepted(top, top, path):
+            scanner = Scanner(find_identity(top), self.patterns, self._ignored_rules)
+            self._take(top, path, scanner.scan(content, tilde(self._shown(top, path))))
+        if not self.patterns.complete:
+            problem = self.patterns.problems[-1]
+            raise InputError(problem.code, problem.subject, problem.message, problem.remedy)
+        return self.findings
+
     def staged(self, top: str, shared: Collection[str]) -> None:
         """`shared` are the parts of the checkout to look at."""
         scanner = Scanner(find_identity(top), self.patterns, self._ignored_rules)
@@ -145,7 +156,7 @@ class Scan:
                 self.not_scanned.append((self._shown(top, path), _TOO_LARGE))
             else:
                 files.append(file)
-        for file, data in zip(files, staged_contents(top, files), strict=True):
+        for file, data in zip(files, read_blobs(top, files, in_hook=True), strict=True):
             self.read += 1
             self._take(top, f"{top}/{file.name}", scanner.scan(data, self.patterns.mask(file.name)))
 

@@ -4,22 +4,31 @@ import argparse
 import contextlib
 import os
 import sys
+from collections.abc import Callable
 
 from skilld import agents
 from skilld.cli import output
-from skilld.cli.asking import add_yes, confirm
+from skilld.cli.asking import add_yes, ask, can_ask, confirm
+from skilld.cli.commands.adopt import adopt
 from skilld.cli.common import found_json, open_store, outcome_json, print_changes, print_outcome
 from skilld.cli.parser import add_json
-from skilld.engine.firstrun import Draft, draft_config, write_config
+from skilld.cli.proposals import for_people, settle
+from skilld.engine.firstrun import Draft, draft_config, refuse_existing, write_config
+from skilld.engine.library import workbench
 from skilld.engine.passes import Outcome, preview
 from skilld.engine.status import root_statuses
-from skilld.paths import absolute, tilde
-from skilld.problems import InputError
+from skilld.engine.store import Store
+from skilld.library import installing
+from skilld.library.sources.address import BUNDLED
+from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
+from skilld.paths import absolute, home, tilde, within
+from skilld.problems import InputError, SkilldError
 from skilld.resources import shipped
 from skilld.text import plural, series
 
 DESCRIPTION = """Look at this machine, show what the first sync would do, and write a commented config.
-It never overwrites a config, and it changes no links."""
+It never overwrites one. Then it offers to adopt the skills in the agents' folders, and to install a skill
+that teaches agents to use skilld. Without a terminal or --yes it does neither, and changes no links."""
 EXAMPLE = """skilld init
 skilld init --root ~/src/team/skills"""
 
@@ -28,9 +37,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--root", metavar="PATH", action="append", default=[], help="add this root; may be repeated"
     )
+    parser.add_argument(
+        "--managed", metavar="PATH", help="keep the managed root here, such as in your dotfiles"
+    )
     parser.add_argument("--example", action="store_true", help="only print a config that has every key")
     add_yes(parser)
     add_json(parser)
+    parser.set_defaults(all=True)  # for the adoption
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -43,7 +56,24 @@ def run(arguments: argparse.Namespace) -> int:
             remedy = "Name a folder that holds skills, and whose path is printable text."
             raise InputError("bad-root", root, f"{tilde(root)} cannot be a root.", remedy)
     store = open_store(arguments)
-    draft = draft_config(store, roots)
+    refuse_existing(store)
+    managed = arguments.managed
+    if managed is None and can_ask() and not (arguments.yes or arguments.json):
+        output.line(
+            "The skills that you add, adopt or install need a folder. Your dotfiles are a good place."
+        )
+        managed = ask(f"Where should it be? [{tilde(store.places.managed)}]")
+    managed = absolute(managed) if managed else None
+    if managed and (not managed.isprintable() or within(home(), managed) or os.path.isfile(managed)):
+        raise InputError(
+            "bad-root",
+            managed,
+            f"{tilde(managed)} cannot be the managed root.",
+            "Name a folder for skills alone.",
+        )
+    draft = draft_config(store, roots, managed)
+    if managed:
+        os.makedirs(managed, exist_ok=True)
     outcome = preview(draft.inputs, store)
     if store.binding.load().config_text and (
         lost := [change for change in outcome.changes if not change.new]
@@ -54,6 +84,20 @@ def run(arguments: argparse.Namespace) -> int:
             print_changes(lost)
         confirm(arguments, "Write it all the same?")
     bound = write_config(store, draft)
+    with for_people(arguments):
+        if not arguments.json:
+            _print_findings(draft, outcome)
+            output.heading("The first sync")
+            print_outcome(outcome, dry=True)
+            output.line()
+        output.line(f"Wrote {tilde(store.places.config)}.")
+        if bound:
+            _offer(argparse.Namespace(**{**vars(arguments), "json": False}), store, len(outcome.survey.found))
+        else:
+            output.line(
+                "skilld's links were made from another config. Switch to this one:  skilld sync --force"
+            )
+        output.line("Next:  skilld service install")
     if arguments.json:
         output.json(
             {
@@ -65,16 +109,30 @@ def run(arguments: argparse.Namespace) -> int:
                 "first_sync": outcome_json(outcome),
             }
         )
-        return 0
-    _print_findings(draft, outcome)
-    output.heading("The first sync")
-    print_outcome(outcome, dry=True)
-    output.line()
-    output.line(f"Wrote {tilde(store.places.config)}.")
-    if not bound:
-        output.line("skilld's links were made from another config. Switch to this one:  skilld sync --force")
-    output.line("Next:  skilld service install")
     return 0
+
+
+def _offer(arguments: argparse.Namespace, store: Store, found: int) -> None:
+    """Each shows what it would do and asks. A no, or a refusal, is no failure of init."""
+
+    def bundled() -> None:
+        with workbench(store) as (bench, _):
+            fetcher = Fetcher(bench, DEFAULT_TIMEOUT, output.meter)
+            settle(arguments, store, installing.install(bench, fetcher, fetcher.locate(BUNDLED), (), True))
+
+    offers: list[tuple[str, str, Callable[[], object]]] = [
+        ("Take in the found skills", "skilld adopt --all", lambda: adopt(arguments, store, None)),
+        ("Teach your agents to use skilld", f"skilld install {BUNDLED}", bundled),
+    ]
+    for title, command, act in offers[not found :]:
+        if arguments.yes or can_ask():
+            output.heading(title)
+            try:
+                act()
+                continue
+            except SkilldError as refusal:
+                output.line(refusal.problem.message)
+        output.line(f"{title}:  {command}")
 
 
 def _print_findings(draft: Draft, outcome: Outcome) -> None:
@@ -91,5 +149,5 @@ def _print_findings(draft: Draft, outcome: Outcome) -> None:
         output.heading("Possible roots, left as comments in the config")
         output.columns([(str(section.values["path"]), section.why) for section in suggestions], indent="  ")
     if found := outcome.survey.found:
-        output.heading(f"{plural(len(found), 'skill')} found in the agents' folders, and left as they are")
+        output.heading(f"{plural(len(found), 'skill')} found in the agents' folders")
         output.columns([(each.name, tilde(each.path)) for each in found[:10]], indent="  ")

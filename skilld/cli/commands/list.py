@@ -48,9 +48,11 @@ def run(arguments: argparse.Namespace) -> int:
         output.table(("NAME", "STATE", "ROOT", "DESCRIPTION"), rows)
     else:
         managed = tilde(survey.inputs.config.roots[0].path)
-        output.line(f"No skills yet. Put a folder with a SKILL.md in {managed}, or add a root to the config.")
+        output.line(
+            f"No skills yet. Run `skilld add` or `skilld install`, or put a skill's folder in {managed}."
+        )
     if survey.found:
-        output.heading("Found in the agents' folders, and in no root")
+        output.heading("Found in the agents' folders (take them in:  skilld adopt --all)")
         output.columns([(found.name, tilde(found.path)) for found in survey.found], indent="  ")
     output.problems(problems, sys.stderr, most=5)
     return 0

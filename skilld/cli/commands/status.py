@@ -188,7 +188,7 @@ def _print_folders(survey: Survey) -> None:
     ]
     output.columns(targets, indent="  ")
     if survey.found:
-        output.heading("Found in the agents' folders, and in no root")
+        output.heading("Found in the agents' folders (take them in:  skilld adopt --all)")
         output.columns([(found.name, tilde(found.path)) for found in survey.found[:_MOST_SHOWN]], indent="  ")
         if len(survey.found) > _MOST_SHOWN:
             output.line(f"  ... and {len(survey.found) - _MOST_SHOWN:,} more. See them all:  skilld list")

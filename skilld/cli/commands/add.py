@@ -1,0 +1,27 @@
+"""`skilld add`."""
+
+import argparse
+
+from skilld.cli.common import open_store
+from skilld.cli.drafts import add_file, drafted
+from skilld.cli.proposals import add_consent, settle
+from skilld.engine.library import workbench
+from skilld.library import authoring
+
+DESCRIPTION = "Add a skill to the managed root, from a template in $EDITOR, a file or standard input."
+EXAMPLE = """skilld add code-review
+skilld add code-review --file draft.md --yes"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="lower-case letters, digits and hyphens")
+    add_file(parser)
+    add_consent(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    store, name = open_store(arguments), arguments.name
+    with workbench(store) as (bench, _):
+        authoring.check_new_name(bench, name)
+        with drafted(arguments, bench.places, authoring.blank(name), f"skilld add {name}") as content:
+            return settle(arguments, store, authoring.add(bench, name, content))

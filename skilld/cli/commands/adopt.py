@@ -1,0 +1,74 @@
+"""`skilld adopt`."""
+
+import argparse
+import time
+
+from skilld.cli import output
+from skilld.cli.asking import ask, can_ask
+from skilld.cli.common import add_skill_name, open_store
+from skilld.cli.proposals import add_consent, for_people, print_diff, settle
+from skilld.engine.library import workbench
+from skilld.engine.store import Store
+from skilld.library import adoption
+from skilld.library.proposal import Dilemma, Proposal
+from skilld.paths import absolute, tilde
+from skilld.problems import InputError
+
+DESCRIPTION = """Copy a skill into the managed root, from an agent's folder or from another root.
+Copies in the agents' folders go to the trash, and become links. Where copies differ, you choose."""
+EXAMPLE = """skilld adopt --all
+skilld adopt deploy --from ~/.claude/skills/deploy"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_skill_name(parser, nargs="?")
+    parser.add_argument("--all", action="store_true", help="every skill that was found outside the roots")
+    parser.add_argument("--from", dest="chosen", metavar="PATH", help="the copy to keep, where they differ")
+    add_consent(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if bool(arguments.name) == arguments.all or (arguments.all and arguments.chosen):
+        raise InputError(
+            "usage", "adopt", "adopt takes either a NAME or --all.", "See what was found:  skilld list"
+        )
+    return adopt(
+        arguments, open_store(arguments), arguments.name, arguments.chosen and absolute(arguments.chosen)
+    )
+
+
+def adopt(arguments: argparse.Namespace, store: Store, name: str | None, chosen: str | None = None) -> int:
+    with workbench(store) as (bench, _):
+
+        def propose(choices: dict[str, str]) -> Proposal:
+            if name is None:
+                return adoption.adopt_all(bench, choices)
+            return adoption.adopt(bench, name, chosen or next(iter(choices.values()), None))
+
+        proposal = propose({})
+        with for_people(arguments):
+            choices = {each.name: path for each in proposal.dilemmas if (path := _choose(each, arguments))}
+        proposal = propose(choices) if choices else proposal
+        return settle(arguments, store, proposal) or int(bool(name and proposal.skipped))
+
+
+def _choose(dilemma: Dilemma, arguments: argparse.Namespace) -> str | None:
+    if arguments.yes and arguments.all:
+        return None
+    output.heading(f"The copies of {dilemma.name} differ")
+    for copy in dilemma.copies:
+        print_diff(copy.diff)
+    numbered = {str(number): copy for number, copy in enumerate(dilemma.copies, 1)}
+    for number, copy in numbered.items():
+        changed = time.strftime("%Y-%m-%d %H:%M", time.localtime(copy.changed))
+        output.line(f"  {number}. {', '.join(map(tilde, copy.paths))} (changed {changed})")
+    while (
+        can_ask()
+        and not arguments.yes
+        and (answer := ask("Which one stays? The others go to the trash. [skip]"))
+    ):
+        if answer in numbered:
+            return numbered[answer].paths[0]
+        if "skip".startswith(answer.lower()):
+            break
+    return None

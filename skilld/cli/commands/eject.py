@@ -1,0 +1,63 @@
+"""`skilld eject`."""
+
+import argparse
+import os
+from contextlib import suppress
+
+from skilld.cli import output
+from skilld.cli.asking import confirm
+from skilld.cli.common import open_store
+from skilld.cli.proposals import add_consent, for_people, print_proposal
+from skilld.daemon.service.control import Service
+from skilld.engine import hooks
+from skilld.engine.library import carry_out, workbench
+from skilld.engine.liveness import liveness
+from skilld.library import undoing
+from skilld.paths import tilde
+from skilld.problems import SkilldError
+
+DESCRIPTION = """Leave skilld: remove the service and the hooks, and replace each link into skilld's own
+folders with a real copy. Links into your own roots stay, and go on working."""
+EXAMPLE = "skilld eject"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_consent(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    store, service = open_store(arguments), None
+    with suppress(SkilldError):  # no service manager, so no service
+        service = Service(store)
+    service = service if service and service.is_installed else None
+    daemon = liveness(store)
+    if daemon.running and not (service and service.platform.pid() == daemon.record.pid):
+        message = f"A daemon that is not the service is running, with pid {daemon.record.pid}."
+        raise SkilldError("already-running", "daemon", message, f"End it first:  kill {daemon.record.pid}")
+    checkouts = sorted(filter(os.path.isdir, hooks.hooked_checkouts(store).load()))
+    with workbench(store) as (bench, survey):
+        proposal = undoing.eject(bench, survey.listings)
+        more = [f"Remove the service, {tilde(service.platform.file)}."] if service else []
+        more += (f"Remove the commit hook from {tilde(top)}." for top in checkouts)
+        with for_people(arguments):
+            print_proposal(
+                proposal._replace(lines=(*more, *proposal.lines) or ("Nothing depends on skilld.",))
+            )
+        if more or proposal.steps:
+            confirm(arguments)
+        # The copies first: if they fail, everything still works as before.
+        done = carry_out(store, proposal, then_pass=False) if proposal.steps else None
+    if service:
+        service.uninstall()
+    for top in checkouts:
+        hooks.uninstall(store, top)
+    places = bench.places
+    folders = list(dict.fromkeys((places.data, places.state, places.cache)))
+    if arguments.json:
+        output.json(
+            {"changed": bool(done or more), "id": done.entry.id if done else None, "folders": folders}
+        )
+    else:
+        output.line("You can now uninstall skilld, and delete ", ", ".join(map(tilde, folders)), ".")
+        output.line(f"Deleted skills and older versions are in {tilde(places.trash)} until then.")
+    return 0

@@ -1,0 +1,43 @@
+"""`skilld search`."""
+
+import argparse
+import sys
+
+from skilld.cli import output
+from skilld.cli.common import open_store, problems_json
+from skilld.cli.parser import add_json
+from skilld.cli.proposals import add_timeout, fetcher_for
+from skilld.engine.library import workbench
+from skilld.library.search import search
+from skilld.text import one_line, quote
+
+DESCRIPTION = "Search your own skills and the config's catalogs, by name and description."
+EXAMPLE = "skilld search pdf forms"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("words", metavar="WORD", nargs="+", help="all must match")
+    parser.add_argument("--local", action="store_true", help="leave the catalogs out")
+    add_timeout(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with workbench(open_store(arguments)) as (bench, _):
+        matches, problems = search(bench, fetcher_for(bench, arguments), arguments.words, arguments.local)
+    if arguments.json:
+        output.json({"results": [match._asdict() for match in matches], "problems": problems_json(problems)})
+    elif matches:
+        rows = [
+            (m.name, m.where if m.local else f"catalog {m.where}", one_line(m.description)) for m in matches
+        ]
+        output.table(("NAME", "WHERE", "DESCRIPTION"), rows)
+        if new := next((match for match in matches if not match.installed), None):
+            output.line()
+            output.line(f"Install one:  skilld install {quote(new.where)} {quote(new.name)}")
+    else:
+        output.line(
+            "Nothing matches.", "" if bench.config.catalogs else " The config has no [[catalogs]] to search."
+        )
+    output.problems(problems, sys.stderr)
+    return int(bool(problems))

@@ -1,0 +1,73 @@
+"""Gets a skill's text from a file, standard input or the user's editor, and never loses what they typed."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from skilld.catalog import SKILL_FILE
+from skilld.cli import output
+from skilld.cli.asking import can_ask
+from skilld.files import make_private_folder
+from skilld.paths import Places, tilde
+from skilld.problems import SkilldError
+from skilld.text import quote
+
+
+def add_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--file", metavar="F", help="take the whole SKILL.md from this file; - is standard input"
+    )
+
+
+@contextmanager
+def drafted(arguments: argparse.Namespace, places: Places, start: bytes, command: str) -> Iterator[bytes]:
+    """Yields the new text. If the command then fails or is declined, text that has no other home is kept."""
+    if arguments.file not in (None, "-"):
+        with open(os.path.expanduser(arguments.file), "rb") as file:
+            content = file.read()
+        yield content
+        return
+    piped = b"" if can_ask() and arguments.file is None else sys.stdin.buffer.read()
+    # Not in a temporary folder, which a crash or a reboot would clear.
+    make_private_folder(f"{places.data}/drafts")
+    path = f"{tempfile.mkdtemp(dir=f'{places.data}/drafts')}/{SKILL_FILE}"
+    with open(path, "xb") as file:
+        file.write(piped or start)
+    keep = False
+    try:
+        if not piped and arguments.file is None:
+            _run_editor(path)
+        yield b"" if arguments.file == "-" and not piped else _read(path)
+    except BaseException:
+        keep = _read(path) not in (start, b"")
+        raise
+    finally:
+        if keep:
+            output.line(
+                f"Your draft is kept. Go on with:  {command} --file {quote(tilde(path))}", stream=sys.stderr
+            )
+        else:
+            with suppress(OSError):
+                os.unlink(path)
+                os.rmdir(os.path.dirname(path))
+
+
+def _read(path: str) -> bytes:
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        return file.read()
+    return b""
+
+
+def _run_editor(path: str) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if can_ask() else "")
+    remedy = "Set $EDITOR, or give the text with --file or on standard input."
+    if not editor:
+        raise SkilldError("no-text", "editor", "There is no text, and no terminal for an editor.", remedy)
+    # Through a shell, as git does: $EDITOR may have arguments.
+    code = subprocess.run(["/bin/sh", "-c", f'{editor} "$@"', "editor", path]).returncode
+    if code != 0:
+        raise SkilldError("editor-failed", editor, f"The editor, {editor}, exited with {code}.", remedy)

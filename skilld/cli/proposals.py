@@ -1,0 +1,85 @@
+"""Shows a library command's proposal, asks, carries it out and reports."""
+
+import argparse
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+
+from skilld.cli import output
+from skilld.cli.asking import add_yes, confirm
+from skilld.cli.checks.leaks import print_findings
+from skilld.cli.checks.lint import print_notes
+from skilld.cli.common import exit_code, outcome_json, print_outcome
+from skilld.cli.output import Style
+from skilld.cli.parser import add_json
+from skilld.clock import parse_duration
+from skilld.engine.library import carry_out
+from skilld.engine.store import Store
+from skilld.library.proposal import Bench, Proposal
+from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
+
+_DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.DIM}
+
+
+def add_consent(parser: argparse.ArgumentParser) -> None:
+    add_yes(parser)
+    add_json(parser)
+
+
+def add_timeout(parser: argparse.ArgumentParser) -> None:
+    def seconds(text: str) -> float:
+        if not (value := parse_duration(text)) or value > 86400:
+            raise argparse.ArgumentTypeError(f"{text} is not a duration such as 90s or 10m")
+        return value
+
+    parser.add_argument(
+        "--timeout", metavar="D", type=seconds, default=DEFAULT_TIMEOUT, help="for each fetch (default: 2m)"
+    )
+
+
+def fetcher_for(bench: Bench, arguments: argparse.Namespace) -> Fetcher:
+    return Fetcher(bench, arguments.timeout, output.meter)
+
+
+def for_people(arguments: argparse.Namespace) -> AbstractContextManager[object]:
+    """With --json, what is shown before the question goes to standard error."""
+    return redirect_stdout(sys.stderr) if arguments.json else nullcontext()
+
+
+def print_diff(lines: Iterable[str]) -> None:
+    for line in lines:
+        output.verbatim(line, _DIFF_STYLES.get(line[:1]))
+
+
+def print_proposal(proposal: Proposal) -> None:
+    for line in proposal.lines:
+        output.line(line)
+    print_diff(proposal.diff)
+    print_notes(proposal.notes)
+    print_findings(proposal.findings)
+    for name, why in proposal.skipped:
+        output.line(("skipped", Style.WARN), f" {name}: {why}")
+
+
+def settle(arguments: argparse.Namespace, store: Store, proposal: Proposal) -> int:
+    with for_people(arguments):
+        print_proposal(proposal)
+    done = None
+    if proposal.steps or proposal.undoes:
+        confirm(arguments)
+        done = carry_out(store, proposal)
+    outcome = done.outcome if done else None
+    if arguments.json:
+        output.json(
+            {
+                "changed": done is not None,
+                "id": done.entry.id if done else None,
+                "skills": proposal.names,
+                "skipped": [{"name": name, "reason": why} for name, why in proposal.skipped],
+                "sync": outcome_json(outcome) if outcome else None,
+            }
+        )
+    elif outcome:
+        print_outcome(outcome)
+        output.line("Done." if proposal.undoes else "Done. To take it back:  skilld undo")
+    return exit_code(outcome) if outcome else 0

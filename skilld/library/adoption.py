@@ -1,0 +1,149 @@
+"""`adopt`: copies skills into the managed root, and clears the copies out of the agents' folders."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from skilld.catalog import SKILL_FILE, Found, State, is_plain
+from skilld.library import trees
+from skilld.library.authoring import check_free, shadowing
+from skilld.library.proposal import Bench, Copy, Dilemma, Proposal, combine
+from skilld.library.transaction import Step
+from skilld.paths import tilde, trail
+from skilld.problems import SkilldError, reason
+from skilld.reconcile.routes import Role
+from skilld.text import series
+
+
+class _Candidate(NamedTuple):
+    path: str  # as the user knows it
+    content: str  # the real folder to copy
+    place: str | None  # its entry in a folder that an agent reads, which has to go
+
+
+def adopt(bench: Bench, name: str, chosen: str | None = None) -> Proposal:
+    """`chosen` is the path of the copy to keep, where they differ."""
+    fold = name.casefold()
+    by_folder = [each.name for each in bench.found if os.path.basename(each.path).casefold() == fold]
+    known = [
+        *(entry.source.name for entry in bench.catalog.called(name)),
+        *(each.name for each in _found(bench, name)),
+    ]
+    if not (known or by_folder):
+        raise bench.unknown(name)
+    return _one(bench, (known or by_folder)[0], chosen)
+
+
+def adopt_all(bench: Bench, chosen: Mapping[str, str]) -> Proposal:
+    parts = []
+    taken: set[str] = set()
+    for name in sorted({each.name.casefold(): each.name for each in reversed(bench.found)}.values()):
+        try:
+            part = _one(bench, name, chosen.get(name))
+        except SkilldError as refusal:
+            part = Proposal("", skipped=((name, refusal.problem.message),))
+        except OSError as failure:
+            part = Proposal("", skipped=((name, f"{tilde(failure.filename or name)}: {reason(failure)}."),))
+        if places := taken.intersection(step.place.casefold() for step in part.steps):
+            part = Proposal("", skipped=((name, f"Another skill needs {tilde(places.pop())} too."),))
+        taken.update(step.place.casefold() for step in part.steps)
+        parts.append(part)
+    proposal = combine("adopt --all", parts)
+    return proposal if parts else proposal._replace(lines=("No skills were found outside the roots.",))
+
+
+def _found(bench: Bench, name: str) -> list[Found]:
+    return [each for each in bench.found if each.name.casefold() == name.casefold()]
+
+
+def _candidates(bench: Bench, name: str) -> list[_Candidate]:
+    candidates = []
+    entries = bench.catalog.called(name)
+    first = next(
+        (entry for entry in entries if entry.state is State.EFFECTIVE), entries[0] if entries else None
+    )
+    for entry in entries:
+        source, place = entry.source, bench.real_place(entry.source)
+        read = any(
+            bench.routes.folders[seat].role > Role.FORMER
+            for seat in source.seats[:2]
+            if seat in bench.routes.folders
+        )
+        if not source.linkable:  # it lies directly in a root, beside other skills
+            os.mkdir(lone := bench.new_folder("skill"))
+            trees.copy(os.path.realpath(source.file), f"{lone}/{SKILL_FILE}")
+        if entry is first or read:
+            candidates.append(
+                _Candidate(
+                    source.path,
+                    source.real if source.linkable else lone,
+                    place if read and not source.root.shared else None,
+                )
+            )
+    for each in _found(bench, name):
+        folder, entry_name = os.path.split(each.path)
+        candidates.append(
+            _Candidate(each.path, os.path.realpath(each.path), f"{os.path.realpath(folder)}/{entry_name}")
+        )
+    return candidates
+
+
+def _one(bench: Bench, name: str, chosen: str | None) -> Proposal:
+    candidates = _candidates(bench, name)
+    folder = name if is_plain(name) else os.path.basename(candidates[0].path)
+    if folder.startswith(".") or not folder:
+        raise SkilldError(
+            "bad-name", name, f"{name} has no name that a folder can take.", "Change its `name`."
+        )
+    check_free(bench, folder, name)
+    groups: dict[str, list[_Candidate]] = {}
+    for candidate in candidates:
+        groups.setdefault(trees.digest(candidate.content), []).append(candidate)
+    kept = _choose(name, candidates, chosen) if chosen else candidates[0] if len(groups) == 1 else None
+    if kept is None:
+        paths = series(tilde(candidate.path) for candidate in candidates)
+        skipped = (name, f"Its copies differ: {paths}. Choose one with --from.")
+        return Proposal(
+            f"adopt {name}", skipped=(skipped,), dilemmas=(_dilemma(name, list(groups.values())),)
+        )
+    # A link that leads through another of them goes first, so that none is ever left dangling.
+    going = sorted((each for each in candidates if each.place), key=lambda each: -len(trail(each.path)[1]))
+    return Proposal(
+        f"adopt {name}",
+        (
+            Step(bench.in_managed(folder), None, kept.content, anchor=True),
+            *(Step(each.place, trees.digest(each.place), None) for each in going if each.place),
+        ),
+        (
+            f"Copy {tilde(kept.path)} to {tilde(bench.managed.path)}/{folder}.",
+            *(
+                f"  Move {'the link ' * os.path.islink(each.path)}{tilde(each.path)} to the trash."
+                for each in going
+            ),
+            *(() if all(each.place for each in candidates) else shadowing(bench, name)),
+        ),
+        names=(name,),
+    )
+
+
+def _choose(name: str, candidates: list[_Candidate], chosen: str) -> _Candidate:
+    for candidate in candidates:
+        if chosen == candidate.path or os.path.realpath(chosen) == candidate.content:
+            return candidate
+    paths = series((tilde(candidate.path) for candidate in candidates), "or")
+    raise SkilldError("not-a-copy", chosen, f"{tilde(chosen)} is not a copy of {name}.", f"Choose {paths}.")
+
+
+def _dilemma(name: str, groups: list[list[_Candidate]]) -> Dilemma:
+    base = groups[0][0]
+    return Dilemma(
+        name,
+        tuple(
+            Copy(
+                tuple(each.path for each in group),
+                max(status.st_mtime for _, status in trees.entries(group[0].content)),
+                tuple(trees.compare(base.content, group[0].content, tilde(base.path), tilde(group[0].path))),
+            )
+            for group in groups
+        ),
+    )

@@ -1,0 +1,191 @@
+"""`add`, `edit` and `delete`."""
+
+import os
+import re
+import stat
+from typing import NamedTuple
+
+from skilld.catalog import SKILL_FILE, Source, State
+from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
+from skilld.checks.leaks import Finding
+from skilld.checks.lint import LEGAL_NAME, Note, lint_skill
+from skilld.checks.traits import MOST_NAME
+from skilld.files import read_file
+from skilld.library import trees
+from skilld.library.lockfile import LockFile
+from skilld.library.proposal import Bench, Proposal
+from skilld.library.transaction import Step
+from skilld.paths import tilde
+from skilld.problems import Severity, SkilldError
+from skilld.resources import template
+from skilld.text import quote
+
+
+class Original(NamedTuple):
+    """A SKILL.md as it was when the editing began."""
+
+    source: Source
+    content: bytes
+    digest: str
+
+
+def blank(name: str) -> bytes:
+    return template("skill.md").replace("@NAME@", name).encode()
+
+
+def check_new_name(bench: Bench, name: str) -> None:
+    if len(name) > MOST_NAME or not re.fullmatch(LEGAL_NAME, name):
+        remedy = f"Use up to {MOST_NAME} lower-case letters, digits and single hyphens, as in code-review."
+        raise SkilldError("bad-name", name, f"{name} cannot be a skill's name.", remedy)
+    check_free(bench, name)
+
+
+def check_free(bench: Bench, folder: str, *names: str) -> None:
+    source = bench.managed_source(folder, *names)
+    if source or os.path.lexists(bench.in_managed(folder)):
+        path = source.path if source else f"{bench.managed.path}/{folder}"
+        remedy = (
+            f"Change it with `skilld edit`, or first:  skilld delete {quote(folder)}"
+            if source
+            else "Move that away."
+        )
+        raise SkilldError(
+            "name-taken", folder, f"The managed root has {folder} already, at {tilde(path)}.", remedy
+        )
+
+
+def shadowing(bench: Bench, *names: str) -> tuple[str, ...]:
+    entries = {entry.source.path: entry for name in names for entry in bench.catalog.called(name)}.values()
+    return tuple(
+        f"  {entry.source.label} will be shadowed."
+        if entry.state is State.EFFECTIVE
+        else f"  The name is disabled. Afterwards:  skilld enable {quote(names[0])}"
+        for entry in entries
+        if entry.state is not State.SHADOWED
+    )
+
+
+def add(bench: Bench, name: str, content: bytes) -> Proposal:
+    check_new_name(bench, name)
+    if fault := _fault_in(content, name):
+        remedy = f"Begin the file with four lines:  ---  name: {name}  description: What it is for.  ---"
+        raise SkilldError("bad-frontmatter", name, f"{name} was not added, as {fault}.", remedy)
+    draft = bench.new_folder(name)
+    os.mkdir(draft)
+    with open(f"{draft}/{SKILL_FILE}", "xb") as file:
+        file.write(content)
+    folder = f"{bench.managed.path}/{name}"
+    return Proposal(
+        f"add {name}",
+        (Step(bench.in_managed(name), None, draft),),
+        (f"Add {name} at {tilde(folder)}.", *shadowing(bench, name)),
+        tuple(trees.unified(b"", content, "/dev/null", tilde(f"{folder}/{SKILL_FILE}"))),
+        lint_draft(name, draft, folder),
+        _new_leaks(bench, b"", content, f"{folder}/{SKILL_FILE}"),
+        names=(name,),
+    )
+
+
+def lint_draft(name: str, draft: str, folder: str) -> tuple[Note, ...]:
+    """Notes on a scratch folder, as they will read once it is in place."""
+    notes = lint_skill(name, draft, folder_name=os.path.basename(folder))
+    return tuple(note._replace(path=folder + note.path.removeprefix(draft)) for note in notes)
+
+
+def _fault_in(content: bytes, name: str | None) -> str | None:
+    try:
+        front = read_frontmatter(content)
+    except OverLimitError as limit:
+        return str(limit)
+    if front.shape is Shape.LOOSE and name:
+        return f"its frontmatter is not valid YAML (line {front.line}: {front.fault})"
+    if front.shape not in (Shape.VALID, Shape.LOOSE):
+        return "it has no whole frontmatter"
+    if name and front.text("name") != name:
+        return f"its frontmatter calls it {front.text('name') or 'nothing'}"
+    return "it has no description" if name and not front.text("description") else None
+
+
+def _new_leaks(bench: Bench, old: bytes, new: bytes, path: str) -> tuple[Finding, ...]:
+    """An error that the change brings in refuses it. One that was there already is only shown."""
+    known = [(each.rule, each.mark) for each in bench.find_leaks(old, path)]
+    findings = bench.find_leaks(new, path)
+    for each in findings:
+        if (each.rule, each.mark) in known:
+            known.remove((each.rule, each.mark))
+        elif each.severity is Severity.ERROR:
+            message = (
+                f"{tilde(path)} is shared, and its line {each.line} would leak: {each.message} ({each.rule})."
+            )
+            raise SkilldError("leak", path, message, each.remedy)
+    return tuple(findings)
+
+
+def original(bench: Bench, name: str, root: str | None = None) -> Original:
+    entries = [
+        entry for entry in bench.called(name) if root in (None, entry.source.root.name, entry.source.path)
+    ]
+    if not entries:
+        raise SkilldError(
+            "unknown-skill",
+            name,
+            f"Root {root} has no skill called {name}.",
+            f"See:  skilld why {quote(name)}",
+        )
+    source = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), entries[0].source)
+    digest = trees.digest(os.path.realpath(source.file))  # first, so that a change in between is noticed
+    return Original(source, read_file(source.file), digest)
+
+
+def edit(bench: Bench, before: Original, content: bytes) -> Proposal:
+    source, place = before.source, os.path.realpath(before.source.file)
+    if content == before.content:
+        return Proposal(f"edit {source.name}", lines=(f"{source.label} is unchanged.",))
+    if (fault := _fault_in(content, None)) and not _fault_in(before.content, None):
+        raise SkilldError(
+            "bad-frontmatter", source.name, f"{source.label} was not changed, as {fault}.", "Mend the draft."
+        )
+    if trees.digest(place) != before.digest:
+        message = f"{tilde(source.file)} has changed since you began, so it was not overwritten."
+        raise SkilldError("changed-meanwhile", source.file, message, "Merge your draft with it.")
+    # The draft gets the skill's other files as links, so that lint can follow its references.
+    draft = bench.new_folder()
+    for name in set(os.listdir(source.path)) - {SKILL_FILE}:
+        os.symlink(f"{source.path}/{name}", f"{draft}/{name}")
+    os.rename(bench.new_file(content, stat.S_IMODE(os.stat(place).st_mode)), f"{draft}/{SKILL_FILE}")
+    return Proposal(
+        f"edit {source.name}",
+        (Step(place, before.digest, f"{draft}/{SKILL_FILE}"),),
+        (f"Change {source.label}.",),
+        tuple(trees.unified(before.content, content, tilde(source.file), tilde(source.file))),
+        lint_draft(source.name, draft, source.path),
+        _new_leaks(bench, before.content, content, source.file),
+        names=(source.name,),
+    )
+
+
+def delete(bench: Bench, name: str, path: str | None = None) -> Proposal:
+    """`path` says which, if the managed root has the name twice."""
+    entries = bench.called(name)
+    managed = (entry.source for entry in entries if entry.source.root.managed)
+    source = next((source for source in managed if path in (None, source.path)), None)
+    if source is None:
+        message = (
+            f"{entries[0].source.label} is not in the managed root, and skilld deletes nothing elsewhere."
+        )
+        raise SkilldError(
+            "not-managed", name, message, f"Switch it off instead:  skilld disable {quote(name)}"
+        )
+    alone = source.path == source.root.path
+    place = f"{source.real}/{SKILL_FILE}" if alone else bench.real_place(source)
+    heir = next((entry.source for entry in bench.catalog.entries if entry.shadowed_by == source), None)
+    locked = {} if alone else {os.path.basename(source.path): None}
+    return Proposal(
+        f"delete {source.name}",
+        (Step(place, trees.digest(place), None), *LockFile(bench).changed(locked)),
+        (
+            f"Move {tilde(source.file if alone else source.path)} to the trash.",
+            f"  {heir.label} takes over." if heir else "  No other source takes over.",
+        ),
+        names=(source.name,),
+    )

@@ -1,0 +1,177 @@
+"""`install` and `update`."""
+
+import os
+from collections.abc import Collection, Sequence
+
+from skilld.catalog import SKILL_FILE
+from skilld.files import read_file
+from skilld.library import trees
+from skilld.library.authoring import check_free, lint_draft, shadowing
+from skilld.library.lockfile import Locked, LockFile, Origin
+from skilld.library.proposal import Bench, Proposal, combine
+from skilld.library.sources.fetcher import Fetcher
+from skilld.library.sources.offers import identify
+from skilld.library.transaction import Step
+from skilld.paths import tilde
+from skilld.problems import SkilldError
+from skilld.text import did_you_mean, plural, quote
+
+_MOST_LISTED = 30
+_SCRIPT_ENDINGS = (
+    ".sh",
+    ".bash",
+    ".zsh",
+    ".py",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".ts",
+    ".rb",
+    ".pl",
+    ".ps1",
+    ".bat",
+    ".cmd",
+)
+
+
+def install(
+    bench: Bench, fetcher: Fetcher, source: Origin, names: Sequence[str], everything: bool
+) -> Proposal:
+    """With `everything`, a name that is taken is skipped, where otherwise it refuses."""
+    lock, parts = LockFile(bench), []
+    locked: dict[str, Locked | None] = {}
+    for offer in fetcher.choose(source, names, everything):
+        draft, origin = fetcher.take(offer.origin)
+        name, folder, _ = identify(draft, offer.folder)
+        entry, present = Locked(origin, trees.digest(draft)), bench.in_managed(folder)
+        try:
+            if os.path.isdir(present) and trees.digest(os.path.realpath(present)) == entry.hash:
+                parts.append(Proposal("", lines=(f"{name} is installed already.",)))
+                continue
+            if folder.casefold() in map(str.casefold, locked):
+                raise SkilldError(
+                    "name-taken", name, f"{origin} has a name that another has too.", "Install one."
+                )
+            check_free(bench, folder, name)
+        except SkilldError as refusal:
+            if not everything:
+                raise
+            parts.append(Proposal("", skipped=((name, refusal.problem.message),)))
+            continue
+        locked[folder] = entry
+        parts.append(_arrival(bench, folder, name, draft, entry))
+    parts.append(Proposal("", lines=tuple(dict.fromkeys(fetcher.remarks))))
+    proposal = combine(f"install {' '.join(locked)}"[:200], parts)
+    return proposal._replace(steps=(*proposal.steps, *lock.changed(locked)))
+
+
+def _arrival(bench: Bench, folder: str, name: str, draft: str, entry: Locked) -> Proposal:
+    files = list(trees.entries(draft))
+    scripts = {file for file, status in files if _is_script(draft, file, status)}
+    # Every script is named, however many files there are.
+    shown = [
+        (file, status)
+        for index, (file, status) in enumerate(files)
+        if index < _MOST_LISTED or file in scripts
+    ]
+    lines = [
+        f"Install {name} from {entry.origin}:",
+        f"  {plural(len(files), 'file')}, {plural(len(scripts), 'script')}",
+        *(f"  {status.st_size:>9,}  {file}{'  (script)' * (file in scripts)}" for file, status in shown),
+        *([f"  ... and {len(files) - len(shown):,} more"] if len(shown) < len(files) else []),
+        *shadowing(bench, name, folder),
+    ]
+    if os.path.exists(f"{draft}/.claude-plugin/plugin.json"):
+        lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
+    notes = lint_draft(name, draft, f"{bench.managed.path}/{folder}")
+    return Proposal(
+        "", (Step(bench.in_managed(folder), None, draft),), tuple(lines), notes=notes, names=(name,)
+    )
+
+
+def _is_script(top: str, name: str, status: os.stat_result) -> bool:
+    path = f"{top}/{name}"
+    if name == SKILL_FILE or os.path.islink(path):
+        return False
+    return bool(status.st_mode & 0o111) or name.endswith(_SCRIPT_ENDINGS) or read_file(path, 2) == b"#!"
+
+
+def restore(bench: Bench, fetcher: Fetcher) -> Proposal:
+    """Install what the lock file has and the managed root lacks, exactly as it was."""
+    lock, parts = LockFile(bench), []
+    if not lock.skills:
+        message = f"No source was named, and {tilde(lock.path)} lists no skills to restore."
+        raise SkilldError("nothing-locked", lock.path, message, "Name a source:  skilld install OWNER/REPO")
+    for folder, entry in lock.skills.items():
+        if os.path.lexists(bench.in_managed(folder)) or bench.managed_source(folder):
+            continue
+        draft, _ = fetcher.take(entry.origin)
+        if trees.digest(draft) != entry.hash:
+            message = (
+                f"{folder} from {entry.origin} differs from the lock file's hash, so nothing was installed."
+            )
+            remedy = f"See what it holds now, and take that:  skilld update {quote(folder)}"
+            raise SkilldError("hash-mismatch", folder, message, remedy)
+        parts.append(_arrival(bench, folder, identify(draft, folder)[0], draft, entry))
+    return combine("install", parts or [Proposal("", lines=("Every skill in the lock file is here.",))])
+
+
+def _locked_folder(bench: Bench, lock: LockFile, name: str) -> str:
+    source = bench.managed_source(name)
+    folder = os.path.basename(source.path) if source else name
+    if folder in lock.skills:
+        return folder
+    remedy = did_you_mean(
+        name, lock.skills, "Only skills from `skilld install` have an origin to update from."
+    )
+    raise SkilldError("not-installed", name, f"The lock file has no skill called {name}.", remedy)
+
+
+def update(bench: Bench, fetcher: Fetcher, name: str | None, overwrite: bool) -> Proposal:
+    """`overwrite` lets it replace local edits, which then go to the trash."""
+    lock, parts = LockFile(bench), []
+    folders: Collection[str] = [_locked_folder(bench, lock, name)] if name else lock.skills
+    locked: dict[str, Locked | None] = {}
+    for folder in folders:
+        try:
+            part, entry = _one_update(bench, fetcher, folder, lock.skills[folder], overwrite)
+        except SkilldError as refusal:
+            if name:
+                raise
+            part = Proposal("", skipped=((folder, f"{refusal.problem.message} {refusal.problem.remedy}"),))
+        if part.steps:
+            locked[folder] = entry
+        parts.append(part)
+    proposal = combine(
+        f"update {' '.join(locked)}"[:200], parts or [Proposal("", lines=("No skills are installed.",))]
+    )
+    return proposal._replace(steps=(*proposal.steps, *lock.changed(locked)))
+
+
+def _one_update(
+    bench: Bench, fetcher: Fetcher, folder: str, old: Locked, overwrite: bool
+) -> tuple[Proposal, Locked]:
+    draft, origin = fetcher.take_latest(old.origin, folder)
+    new, source = Locked(origin, trees.digest(draft)), bench.managed_source(folder)
+    place = (
+        bench.real_place(source)
+        if source and os.path.basename(source.path) == folder
+        else bench.in_managed(folder)
+    )
+    name = identify(draft, folder)[0]
+    if not os.path.lexists(place):
+        return _arrival(bench, folder, name, draft, new), new
+    if new.hash == old.hash:
+        return Proposal("", lines=(f"{folder} is up to date.",)), old
+    content = os.path.realpath(place)
+    if name.casefold() != (was := identify(content, folder)[0]).casefold():
+        message = f"{was} is now called {name}, which its disables and filters would not follow."
+        raise SkilldError("renamed", folder, message, "Delete it, and install it again.")
+    edited = trees.digest(content) not in (old.hash, new.hash)
+    if edited and not overwrite:
+        remedy = f"To see the diff and replace them:  skilld update --force {quote(folder)}"
+        raise SkilldError("local-edits", folder, f"{folder} has an update, and local edits.", remedy)
+    lines = (f"Update {folder} from {origin}.", *(["  Your local edits go to the trash."] if edited else []))
+    diff = tuple(trees.compare(content, draft, f"old/{folder}", f"new/{folder}"))
+    notes = lint_draft(name, draft, f"{bench.managed.path}/{folder}")
+    return Proposal("", (Step(place, trees.digest(place), draft),), lines, diff, notes, names=(name,)), new

@@ -1,0 +1,124 @@
+"""The trash, in which each command has a folder with its record and with all that it replaced."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from skilld.files import read_file, write_file
+from skilld.library.trees import erase
+from skilld.statefile import expect, too_new
+
+VERSION = 1
+PENDING = "pending"  # the folder of the one command that is under way
+SAFE_DAYS = 30
+LAST_DAY = 90
+ROOM = 500 << 20  # beyond the safe days
+
+
+class Phase(StrEnum):
+    PREPARING = "preparing"  # only copies have been made
+    MOVING = "moving"
+    DONE = "done"
+    ROLLED_BACK = "rolled-back"
+
+
+class Move(NamedTuple):
+    place: str
+    had_old: bool
+    has_new: bool
+    # Inode numbers, by which recovery tells how far a move had come.
+    old: int = 0
+    new: int = 0
+
+
+class Entry(NamedTuple):
+    id: str
+    command: str
+    at: float
+    phase: Phase
+    moves: tuple[Move, ...]
+    undoes: str | None = None
+
+
+def write_entry(folder: str, entry: Entry) -> None:
+    content = {"version": VERSION, **entry._asdict(), "moves": [move._asdict() for move in entry.moves]}
+    write_file(f"{folder}/entry.json", json.dumps(content, indent=2).encode() + b"\n")
+
+
+def read_entry(folder: str) -> Entry | None:
+    """None if the record is missing or damaged. What the folder holds then stays until somebody clears it."""
+    path = f"{folder}/entry.json"
+    with suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
+        content = json.loads(read_file(path))
+        if content["version"] > VERSION:
+            raise too_new(path, content["version"])
+        moves = tuple(map(_move, content["moves"]))
+        return Entry(
+            expect(content["id"], str),
+            str(content["command"]),
+            float(content["at"]),
+            Phase(content["phase"]),
+            moves,
+            content["undoes"],
+        )
+    return None
+
+
+def _move(content: dict[str, Any]) -> Move:
+    return Move(
+        expect(content["place"], str),
+        bool(content["had_old"]),
+        bool(content["has_new"]),
+        int(content["old"]),
+        int(content["new"]),
+    )
+
+
+def _names(trash: str) -> list[str]:
+    with suppress(FileNotFoundError):
+        return sorted(name for name in os.listdir(trash) if name.partition("-")[0].isdecimal())
+    return []
+
+
+def entries(trash: str) -> Iterator[Entry]:
+    """Newest first."""
+    for name in reversed(_names(trash)):
+        if (entry := read_entry(f"{trash}/{name}")) and entry.id == name:
+            yield entry
+
+
+def next_id(trash: str) -> str:
+    """Numbered, so that the order holds whatever the clock does."""
+    number = max((int(name.partition("-")[0]) for name in _names(trash)), default=0) + 1
+    return f"{number:06d}-{time.strftime('%Y%m%dT%H%M%S')}"
+
+
+def undoable(trash: str) -> list[Entry]:
+    done = [entry for entry in entries(trash) if entry.phase is Phase.DONE]
+    undone = {entry.undoes for entry in done}
+    return [entry for entry in done if not entry.undoes and entry.id not in undone]
+
+
+def prune(trash: str) -> None:
+    """Oldest first, so that an undo is never dropped before the command that it undid."""
+    oldest_first = list(entries(trash))[::-1]
+    aged = [entry for entry in oldest_first if time.time() - entry.at > SAFE_DAYS * 86400]
+    sizes = {entry.id: _size(f"{trash}/{entry.id}") for entry in aged}
+    for entry in oldest_first:
+        if entry.id not in sizes or (
+            time.time() - entry.at < LAST_DAY * 86400 and sum(sizes.values()) <= ROOM
+        ):
+            return
+        del sizes[entry.id]
+        # In one step first: half an entry could be undone wrongly.
+        erase(f"{trash}/expired")
+        os.rename(f"{trash}/{entry.id}", f"{trash}/expired")
+        erase(f"{trash}/expired")
+
+
+def _size(top: str) -> int:
+    return sum(os.lstat(f"{folder}/{name}").st_size for folder, _, names in os.walk(top) for name in names)

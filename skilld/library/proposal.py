@@ -1,0 +1,98 @@
+"""What a library command is given, and what it answers."""
+
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+from skilld.catalog import Entry, Found, Source
+from skilld.catalog.resolve import Catalog
+from skilld.checks.leaks import Finding
+from skilld.checks.lint import Note
+from skilld.config import Config, Root
+from skilld.library.transaction import Step
+from skilld.paths import Places
+from skilld.problems import SkilldError
+from skilld.reconcile.routes import Routes
+
+
+class Bench(NamedTuple):
+    """The library as it is now, and a scratch folder that lasts until the proposal is settled."""
+
+    places: Places
+    config: Config
+    catalog: Catalog
+    found: Sequence[Found]
+    routes: Routes
+    scratch: str
+    unknown: Callable[[str], SkilldError]
+    find_leaks: Callable[[bytes, str], list[Finding]]  # in content that is meant for this path
+
+    @property
+    def managed(self) -> Root:
+        return self.config.roots[0]
+
+    def in_managed(self, name: str) -> str:
+        return f"{os.path.realpath(self.managed.path)}/{name}"
+
+    def called(self, name: str) -> list[Entry]:
+        """At least one."""
+        if entries := self.catalog.called(name):
+            return entries
+        raise self.unknown(name)
+
+    def managed_source(self, *names: str) -> Source | None:
+        sources = (entry.source for name in names for entry in self.catalog.called(name))
+        return next((source for source in sources if source.root.managed), None)
+
+    def real_place(self, source: Source) -> str:
+        """The source's own entry in its root, which may be a symlink."""
+        if source.path == source.root.path:
+            return source.real
+        folder, name = os.path.split(source.path)
+        return f"{os.path.realpath(folder)}/{name}"
+
+    def new_folder(self, name: str = "") -> str:
+        """A fresh scratch folder; with a name, the path for one inside it."""
+        folder = tempfile.mkdtemp(dir=self.scratch)
+        return f"{folder}/{name}" if name else folder
+
+    def new_file(self, content: bytes, mode: int = 0o644) -> str:
+        path = self.new_folder("file")
+        with open(path, "xb") as file:
+            file.write(content)
+        os.chmod(path, mode)
+        return path
+
+
+class Copy(NamedTuple):
+    """One of several different skills with one name."""
+
+    paths: tuple[str, ...]  # those that are identical
+    changed: float
+    diff: tuple[str, ...]  # against the first
+
+
+class Dilemma(NamedTuple):
+    name: str
+    copies: tuple[Copy, ...]
+
+
+class Proposal(NamedTuple):
+    command: str  # as the journal shows it
+    steps: tuple[Step, ...] = ()
+    lines: tuple[str, ...] = ()  # what it will do, or why there is nothing to do
+    diff: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    skipped: tuple[tuple[str, str], ...] = ()  # a name, and why
+    dilemmas: tuple[Dilemma, ...] = ()
+    names: tuple[str, ...] = ()  # the skills that it changes
+    undoes: str | None = None
+
+
+def combine(command: str, parts: Sequence[Proposal]) -> Proposal:
+    columns = zip(*(part[1:-1] for part in parts), strict=True)  # every field that is a tuple
+    joined: list[Any] = [tuple(chain.from_iterable(column)) for column in columns]
+    return Proposal(command, *joined)

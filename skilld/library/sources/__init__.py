@@ -1,0 +1,1 @@
+"""Where skills are installed from. Nothing that is fetched is run, or trusted."""

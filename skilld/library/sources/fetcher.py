@@ -1,0 +1,212 @@
+"""Fetches each source once, lists what it offers, and takes single skills out of it."""
+
+import os
+import re
+from collections.abc import Sequence
+
+import skilld
+from skilld.agents.settings import items
+from skilld.library.lockfile import Origin
+from skilld.library.proposal import Bench
+from skilld.library.sources import repository
+from skilld.library.sources.address import BUNDLED, parse_source
+from skilld.library.sources.marketplace import MANIFEST, marketplace_offers
+from skilld.library.sources.offers import Offer, offers_in
+from skilld.library.sources.repository import without_credentials
+from skilld.library.sources.unpack import Unpacker, copy_folder, unpack_archive
+from skilld.library.sources.web import Meter, Web, failed, market_listing, skill_url
+from skilld.paths import within
+from skilld.problems import SkilldError
+from skilld.text import did_you_mean, series
+
+DEFAULT_TIMEOUT = 120.0
+_MOST_NAMED = 30
+_SUPPORTED = ("git", "folder", "archive", "supermarket", BUNDLED)
+
+
+class Fetcher:
+    def __init__(self, bench: Bench, timeout: float, meter: Meter) -> None:
+        self._bench = bench
+        self._timeout = timeout
+        self._meter = meter
+        self._web = Web(timeout, meter)
+        self._repositories: dict[tuple[str, str | None], tuple[str, str]] = {}  # -> its folder and commit
+        self._archives: dict[str, str] = {}
+        self.remarks: list[str] = []  # what was passed over on the way
+
+    def locate(self, text: str, ref: str | None = None, path: str | None = None) -> Origin:
+        catalog = next((each for each in self._bench.config.catalogs if each.name == text), None)
+        if catalog is None:
+            return parse_source(text, ref, path)
+        return parse_source(catalog.source, ref, path, os.path.dirname(self._bench.places.config))
+
+    def browse(self, origin: Origin, word: str = "") -> list[Offer]:
+        """`word` narrows a Supermarket's answer. Of two skills with one name, the likelier comes alone."""
+        if origin.kind == "supermarket":
+            return [
+                Offer(
+                    str(row.get("name") or row["id"]),
+                    str(row.get("description") or ""),
+                    row["id"],
+                    origin._replace(path=row["id"]),
+                    tags=tuple(map(str, items(row, "metadata.tags"))),
+                )
+                for row in market_listing(self._web, origin.source, word)
+            ]
+        top, origin = self._open(origin)
+        offers = list(marketplace_offers(top, origin)) if os.path.isfile(f"{top}/{MANIFEST}") else []
+        offers += offers_in(top, origin, _own_name(origin))
+        unique: dict[tuple[str, bool], Offer] = {}
+        for offer in offers:
+            first = unique.setdefault((offer.name.casefold(), offer.unfetched), offer)
+            if first.origin.path != offer.origin.path:
+                self.remarks.append(
+                    f"{offer.name}: taken from {first.origin.path or '.'}, not {offer.origin.path}."
+                )
+        return list(unique.values())
+
+    def choose(self, origin: Origin, names: Sequence[str], everything: bool) -> list[Offer]:
+        """A name is a skill's, else a plugin's."""
+        offers = self.browse(origin)
+        if not (names or everything or len(offers) == 1):
+            listed = series(
+                [*(offer.name for offer in offers[:_MOST_NAMED]), *(["more"] if offers[_MOST_NAMED:] else [])]
+            )
+            message = f"{without_credentials(origin.source)} offers {listed or 'no skills'}."
+            raise SkilldError(
+                "choose",
+                origin.source,
+                message,
+                "Name those that you want, or add --all." if offers else "Check the source.",
+            )
+        chosen = [] if names else offers
+        for name in names:
+            named = [offer for offer in offers if offer.is_called(name) and not offer.unfetched]
+            if not (named := named or [offer for offer in offers if offer.plugin == name]):
+                remedy = did_you_mean(
+                    name, (offer.name for offer in offers), "Leave the name out to see them."
+                )
+                raise SkilldError(
+                    "unknown-skill",
+                    name,
+                    f"{without_credentials(origin.source)} has no skill called {name}.",
+                    remedy,
+                )
+            chosen += named
+        skills = [skill for offer in dict.fromkeys(chosen) for skill in self._skills_of(offer, everything)]
+        self.remarks = [
+            each for each in self.remarks if everything or any(each.startswith(f"{s.name}:") for s in skills)
+        ]
+        if not skills:
+            raise SkilldError(
+                "choose",
+                origin.source,
+                f"{without_credentials(origin.source)} offers no such skills.",
+                "Check the source.",
+            )
+        return skills
+
+    def _skills_of(self, offer: Offer, everything: bool) -> list[Offer]:
+        if not offer.unfetched:
+            return [offer]
+        if everything and offer.origin.kind not in _SUPPORTED:
+            self.remarks.append(
+                f"{offer.name}: passed over, as skilld does not install from {offer.origin.kind}."
+            )
+            return []
+        return [each for each in self.browse(offer.origin) if not each.unfetched]
+
+    def take(self, origin: Origin) -> tuple[str, Origin]:
+        """A checked copy of one skill, and its origin as the lock file will have it."""
+        folder, origin = self._from_market(origin) if origin.kind == "supermarket" else self._open(origin)
+        origin = origin._replace(source=without_credentials(origin.source))
+        out = Unpacker(self._bench.new_folder("skill"), str(origin))
+        copy_folder(folder, out)
+        return out.finish(), origin
+
+    def take_latest(self, origin: Origin, name: str) -> tuple[str, Origin]:
+        """It may have moved within its source."""
+        origin = origin._replace(commit=None)
+        try:
+            return self.take(origin)
+        except SkilldError as failure:
+            offers = self.browse(origin._replace(path="")) if failure.problem.code == "no-such-folder" else []
+            moved = next((offer for offer in offers if offer.is_called(name) and not offer.unfetched), None)
+            if moved is None:
+                raise
+            return self.take(moved.origin)
+
+    def _open(self, origin: Origin) -> tuple[str, Origin]:
+        """The local folder that holds `origin.path`."""
+        shown = without_credentials(origin.source)
+        if origin.kind not in _SUPPORTED:
+            raise SkilldError(
+                "bad-source",
+                shown,
+                f"skilld does not install from {origin.kind} ({shown}).",
+                "Fetch it yourself, and name its folder.",
+            )
+        if (
+            ".." in origin.path.split("/")
+            or origin.path.startswith("/")
+            or "\0" in origin.path + origin.source
+        ):
+            raise SkilldError(
+                "unsafe-source", shown, f"The path {origin.path} leaves {shown}.", "Name a folder inside it."
+            )
+        if origin.kind == "git":
+            store, commit = self._repository(origin)
+            out = Unpacker(self._bench.new_folder("tree"), shown)
+            if repository.write_tree(store, commit, origin.path, out):
+                return out.finish(), origin._replace(commit=commit)
+        else:
+            top = os.path.realpath(self._top_of(origin))
+            folder = os.path.realpath(f"{top}/{origin.path}")
+            if os.path.isdir(folder) and (origin.kind == "folder" or within(folder, top)):
+                return folder, origin
+        message = f"{shown} has no folder {origin.path}." if origin.path else f"{shown} is not there."
+        raise SkilldError("no-such-folder", shown, message, "Check the path.")
+
+    def _repository(self, origin: Origin) -> tuple[str, str]:
+        key = origin.source, origin.commit or origin.ref
+        if key not in self._repositories:
+            store = self._bench.new_folder()
+            with self._meter(f"Fetching {without_credentials(origin.source)}"):
+                commit = repository.fetch(store, os.path.expanduser(origin.source), key[1], self._timeout)
+            self._repositories[key] = self._repositories[origin.source, commit] = store, commit
+        return self._repositories[key]
+
+    def _top_of(self, origin: Origin) -> str:
+        if origin.kind == BUNDLED:
+            return os.path.join(os.path.dirname(skilld.__file__), BUNDLED)
+        return os.path.expanduser(origin.source) if origin.kind == "folder" else self._archive(origin.source)
+
+    def _archive(self, source: str) -> str:
+        if source not in self._archives:
+            file = os.path.expanduser(source)
+            if re.match("https?://", source):
+                with open(file := self._bench.new_folder("archive"), "xb") as download:
+                    self._web.download(source, download)
+            out = Unpacker(self._bench.new_folder("tree"), without_credentials(source))
+            unpack_archive(file, out)
+            self._archives[source] = out.finish()
+        return self._archives[source]
+
+    def _from_market(self, origin: Origin) -> tuple[str, Origin]:
+        url = skill_url(origin.source, origin.path)
+        listed = items(self._web.json(url), "files")
+        top = self._archive(f"{url}/download")
+        folder = f"{top}/{origin.path}"
+        # Its archives have no digest, and cut a path at 100 bytes, so the list of files is the only check.
+        if (
+            os.listdir(top) != [origin.path]
+            or os.path.islink(folder)
+            or not all(os.path.lexists(f"{folder}/{name}") for name in listed)
+        ):
+            raise failed(f"{url}/download", "does not hold the files that the Supermarket lists")
+        return folder, origin
+
+
+def _own_name(origin: Origin) -> str:
+    name = os.path.basename((origin.path or origin.source.partition("?")[0]).rstrip("/"))
+    return re.sub(r"(?:\.tar)?\.(?:git|zip|skill|tar|tgz|gz|bz2|xz)$", "", name)

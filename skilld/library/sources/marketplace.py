@@ -1,0 +1,91 @@
+"""Reads a Claude marketplace."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from skilld.agents.settings import items, table
+from skilld.files import read_file
+from skilld.library.lockfile import Origin
+from skilld.library.sources.offers import Offer, offers_in
+from skilld.paths import within
+from skilld.problems import SkilldError
+from skilld.text import decode
+
+MANIFEST = ".claude-plugin/marketplace.json"
+
+
+def github(repository: str) -> str:
+    return f"https://github.com/{repository.removesuffix('.git')}.git"
+
+
+def _invalid(origin: Origin, fault: str) -> SkilldError:
+    return SkilldError(
+        "bad-marketplace",
+        origin.source,
+        f"The marketplace in {origin.source} {fault}.",
+        "Name one folder of it with --path.",
+    )
+
+
+def marketplace_offers(top: str, origin: Origin) -> Iterator[Offer]:
+    try:
+        manifest = json.loads(decode(read_file(f"{top}/{MANIFEST}", 16 << 20)))
+    except (ValueError, RecursionError) as failure:
+        raise _invalid(origin, f"is not valid JSON: {failure}") from failure
+    base = table(manifest, "metadata").get("pluginRoot") or ""
+    for plugin in items(manifest, "plugins"):
+        source = plugin.get("source") if isinstance(plugin, dict) else None
+        if isinstance(source, str):
+            yield from _local(
+                top, origin, plugin, source if source.startswith(".") else f"{base or '.'}/{source}"
+            )
+        elif isinstance(source, dict):
+            name = str(plugin.get("name"))
+            yield Offer(
+                name,
+                str(plugin.get("description") or ""),
+                name,
+                _remote(source, origin),
+                name,
+                unfetched=True,
+            )
+
+
+def _local(top: str, origin: Origin, plugin: dict[str, Any], source: str) -> Iterator[Offer]:
+    listed = plugin.get("skills")
+    paths = [listed] if isinstance(listed, str) else items(plugin, "skills")
+    if not paths:
+        paths = ["skills" if os.path.isdir(f"{top}/{source}/skills".replace("\0", "")) else "."]
+    for path in (os.path.normpath(os.path.join(source, str(path))) for path in paths):
+        if "\0" in path or not within(os.path.realpath(os.path.join(top, path)), os.path.realpath(top)):
+            raise _invalid(origin, f"has a path that leaves its folder, {path}")
+        name = str(plugin.get("name"))
+        if path == ".":
+            yield from offers_in(top, origin, name, name)
+        else:
+            inside = origin._replace(path=os.path.join(origin.path, path))
+            yield from offers_in(f"{top}/{path}", inside, os.path.basename(path), name)
+
+
+def _remote(source: dict[str, Any], marketplace: Origin) -> Origin:
+    kind, url = (
+        source.get("source"),
+        str(source.get("url") or source.get("repo") or source.get("package") or ""),
+    )
+    if kind not in ("github", "url", "git-subdir"):
+        return Origin(f"the plugin source `{kind}`", url)
+    url = github(url) if re.fullmatch(r"[\w.-]+/[\w.-]+", url) else url
+    # Somebody else's list must not reach into this machine's files.
+    if _is_local(url) and marketplace.kind != "folder" and not _is_local(marketplace.source):
+        return Origin("a local path in a remote marketplace", url)
+    ref = source.get("sha") or source.get("ref")
+    return Origin(
+        "git", url, str(source.get("path") or "").removeprefix("./").strip("/"), str(ref) if ref else None
+    )
+
+
+def _is_local(url: str) -> bool:
+    return not re.match(r"(?:https?|ssh|git)://|[\w.-]+@[\w.-]+:", url)

@@ -1,0 +1,77 @@
+"""Finds the skills that a fetched folder offers."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skilld.catalog import SKILL_FILE, is_plain
+from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
+from skilld.files import read_file
+from skilld.library import lockfile
+from skilld.library.lockfile import Origin
+from skilld.problems import SkilldError
+from skilld.text import one_line
+
+_MOST_DEPTH = 7
+_MOST_FOLDERS = 25_000
+
+
+class Offer(NamedTuple):
+    name: str
+    description: str
+    folder: str  # its folder's name in the source
+    origin: Origin
+    plugin: str = ""  # the marketplace plugin that it belongs to
+    tags: tuple[str, ...] = ()
+    unfetched: bool = False  # a plugin in another repository, whose skills are not known yet
+
+    def is_called(self, name: str) -> bool:
+        return name.casefold() in (self.name.casefold(), self.folder.casefold())
+
+
+def identify(skill: str, folder: str) -> tuple[str, str, str]:
+    """Its name, the folder that it gets in the managed root, and its description."""
+    try:
+        front = read_frontmatter(read_file(f"{skill}/{SKILL_FILE}", 4 << 20))
+    except (OverLimitError, OSError) as failure:
+        fault = failure if isinstance(failure, OverLimitError) else f"it has no {SKILL_FILE} that can be read"
+        raise SkilldError(
+            "bad-skill", folder, f"{folder} cannot be installed: {fault}.", "Tell its author."
+        ) from failure
+    name = one_line(front.text("name")) or folder
+    for place in (name, folder):
+        if is_plain(place) and place.casefold() not in (lockfile.NAME, "node_modules", SKILL_FILE.casefold()):
+            return name, place, front.text("description")
+    raise SkilldError(
+        "bad-name", name, f"Neither {name} nor {folder} is a plain name for a folder.", "Tell its author."
+    )
+
+
+def skill_folders(top: str) -> Iterator[str]:
+    """Relative paths, likeliest first. Dot-folders count, as in `skills/.curated`; links do not."""
+    found = []
+    for _, (folder, folders, files) in zip(range(_MOST_FOLDERS), os.walk(top), strict=False):
+        path = folder[len(top) + 1 :]
+        folders[:] = sorted(set(folders) - {".git", "node_modules"})
+        if SKILL_FILE in files:
+            found.append(path)
+        if (SKILL_FILE in files and path) or path.count("/") >= _MOST_DEPTH:
+            folders.clear()
+    return iter(sorted(found, key=lambda path: ("/." in f"/{path}", path.count("/"), path)))
+
+
+def offers_in(top: str, origin: Origin, own_name: str, plugin: str = "") -> Iterator[Offer]:
+    """`origin.path` is where `top` lies in its source. `own_name` is for a skill at the very top."""
+    for path in skill_folders(top):
+        folder = os.path.basename(path) or own_name
+        try:
+            name, _, description = identify(os.path.join(top, path), folder)
+        except SkilldError:
+            name, description = folder, ""  # it is refused, with the reason, if somebody asks for it
+        yield Offer(
+            name,
+            description,
+            folder,
+            origin._replace(path="/".join(filter(None, (origin.path, path)))),
+            plugin,
+        )

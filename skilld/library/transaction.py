@@ -1,0 +1,184 @@
+"""Puts files and folders in place, all or nothing, and what they replace in the trash.
+
+Everything new is first copied to a work folder beside its place, so that each change is one rename. The
+record is written before the first of them. After a failure or a kill, `recover` reads it and either takes
+the renames back or finishes the tidying. Nothing of the user's is ever deleted, only moved.
+"""
+
+import errno
+import os
+import stat
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilld import renames
+from skilld.files import make_private_folder
+from skilld.library import trees
+from skilld.library.journal import PENDING, Entry, Move, Phase, next_id, prune, read_entry, write_entry
+from skilld.paths import tilde
+from skilld.problems import SkilldError, reason
+
+ANYTHING = "anything"
+
+
+class Step(NamedTuple):
+    place: str  # its folder is a real path
+    expected: str | None  # the digest of what is there now; None for nothing; or ANYTHING
+    new: str | None  # what to copy there
+    anchor: bool = False
+
+
+def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | None = None) -> Entry:
+    """The caller holds the lock."""
+    recover(trash)
+    moves = tuple(Move(step.place, os.path.lexists(step.place), step.new is not None) for step in steps)
+    entry = Entry(next_id(trash), command, time.time(), Phase.PREPARING, moves, undoes)
+    pending = f"{trash}/{PENDING}"
+    try:
+        make_private_folder(trash)
+        write_entry(pending, entry)
+        entry = _prepare(entry, steps)
+        write_entry(pending, entry)
+        for number, move in enumerate(entry.moves):
+            _forward(move, _slot(entry, number))
+        write_entry(pending, entry := entry._replace(phase=Phase.DONE))
+    except BaseException as failure:
+        recover(trash)
+        if not isinstance(failure, OSError):
+            raise
+        subject = os.fsdecode(failure.filename or trash)
+        message = f"Nothing was changed, as {tilde(subject)} failed: {reason(failure)}."
+        raise SkilldError("not-done", subject, message, "Mend that, and run the command again.") from failure
+    with suppress(SkilldError, OSError):  # it is done; the next pass reports and retries the tidying
+        recover(trash)
+        prune(trash)
+    return entry
+
+
+def _slot(entry: Entry, number: int) -> str:
+    return f"{os.path.dirname(entry.moves[number].place)}/.skilld-work-{entry.id}/{number}"
+
+
+def _inode(path: str) -> int:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return os.lstat(path).st_ino
+    return 0
+
+
+def _prepare(entry: Entry, steps: Sequence[Step]) -> Entry:
+    for number, step in enumerate(steps):
+        os.makedirs(os.path.dirname(_slot(entry, number)), exist_ok=True)
+        if step.new is not None:
+            trees.copy(step.new, _slot(entry, number), step.anchor)
+    moves = []
+    for number, step in enumerate(steps):  # after the copying, which can take a while
+        old = _inode(step.place)
+        if step.expected != ANYTHING and step.expected != (trees.digest(step.place) if old else None):
+            message = f"{tilde(step.place)} has changed since it was shown to you, so nothing was done."
+            raise SkilldError("changed-meanwhile", step.place, message, "Run the command again.")
+        moves.append(Move(step.place, bool(old), step.new is not None, old, _inode(_slot(entry, number))))
+    return entry._replace(phase=Phase.MOVING, moves=tuple(moves))
+
+
+def _forward(move: Move, slot: str) -> None:
+    """Afterwards the new thing is in its place, and the old one in the slot."""
+    if move.had_old and move.has_new:
+        if not _rename(renames.exchange, slot, move.place):
+            _rename(renames.move, move.place, f"{slot}.old")
+            _rename(renames.move, slot, move.place)
+            _rename(renames.move, f"{slot}.old", slot)
+    elif move.has_new:
+        _rename(renames.move, slot, move.place)
+    elif move.had_old:
+        _rename(renames.move, move.place, slot)
+
+
+def _backward(move: Move, slot: str) -> None:
+    unplaced = move.has_new and _inode(slot) == move.new
+    if unplaced:
+        trees.erase(slot)  # our own copy
+    # Without a rename that refuses to replace, a file is for a moment both in its slot and in its place.
+    there = _inode(move.place)
+    if move.has_new and there not in (0, move.old) and (there == move.new or not unplaced):
+        # Whatever is there goes to the trash, not away: after a kill somebody may have edited it.
+        _rename(renames.move, move.place, f"{slot}.new")
+    for held in (f"{slot}.old", slot):
+        if move.had_old and os.path.lexists(held):
+            with suppress(FileExistsError):
+                _rename(renames.move, held, move.place)
+
+
+def _rename(how: Callable[[str, str], bool | None], one: str, other: str) -> bool | None:
+    """A folder can change its parent only while it is writable itself."""
+    statuses = [os.lstat(path) for path in (one, other) if os.path.lexists(path)]
+    closed = [
+        (os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW), stat.S_IMODE(status.st_mode))
+        for path, status in zip((one, other), statuses, strict=False)
+        if stat.S_ISDIR(status.st_mode) and not os.access(path, os.W_OK)
+    ]
+    try:
+        for descriptor, mode in closed:
+            os.fchmod(descriptor, mode | stat.S_IWUSR)
+        return how(one, other)
+    finally:
+        for descriptor, mode in closed:
+            with suppress(OSError):
+                os.fchmod(descriptor, mode)
+            os.close(descriptor)
+
+
+def recover(trash: str) -> Entry | None:
+    """Settle the command that is under way, if there is one. The caller holds the lock."""
+    pending = f"{trash}/{PENDING}"
+    if not os.path.lexists(pending):
+        return None
+    try:
+        return _settle(trash, pending)
+    except OSError as failure:
+        subject = os.fsdecode(failure.filename or pending)
+        message = f"An interrupted command cannot be settled, as {tilde(subject)} failed: {reason(failure)}."
+        raise SkilldError(
+            "interrupted", pending, message, "Nothing is lost. Mend that, then:  skilld sync"
+        ) from failure
+
+
+def _settle(trash: str, pending: str) -> Entry | None:
+    entry = read_entry(pending)
+    if entry is None:
+        if set(os.listdir(pending)) <= {".entry.json.skilld-draft"}:
+            trees.erase(pending)
+        else:
+            os.rename(pending, f"{trash}/{next_id(trash)}-damaged")
+        return None
+    slots = [_slot(entry, number) for number in range(len(entry.moves))]
+    if entry.phase is Phase.PREPARING:
+        for folder in {os.path.dirname(slot) for slot in slots}:
+            trees.erase(folder)
+        trees.erase(pending)
+        return entry._replace(phase=Phase.ROLLED_BACK)
+    if entry.phase is Phase.MOVING:
+        for move, slot in reversed(list(zip(entry.moves, slots, strict=True))):
+            _backward(move, slot)
+        write_entry(pending, entry := entry._replace(phase=Phase.ROLLED_BACK))
+    for folder in {os.path.dirname(slot) for slot in slots if os.path.isdir(os.path.dirname(slot))}:
+        for name in os.listdir(folder):
+            _into_trash(f"{folder}/{name}", f"{pending}/{name}")
+        os.rmdir(folder)
+    os.rename(pending, f"{trash}/{entry.id}")
+    return entry
+
+
+def _into_trash(held: str, kept: str) -> None:
+    if not os.path.lexists(kept):
+        try:
+            _rename(os.rename, held, kept)
+            return
+        except OSError as failure:
+            if failure.errno != errno.EXDEV:
+                raise
+        trees.erase(f"{kept}.part")
+        trees.copy(held, f"{kept}.part")
+        os.rename(f"{kept}.part", kept)
+    trees.erase(held)  # the trash has all of it

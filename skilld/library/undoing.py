@@ -1,0 +1,83 @@
+"""`undo` and the library's part of `eject`."""
+
+import os
+from collections.abc import Mapping
+
+from skilld.clock import ago
+from skilld.library import journal, trees
+from skilld.library.proposal import Bench, Proposal
+from skilld.library.transaction import ANYTHING, Step
+from skilld.paths import home, tilde, within
+from skilld.problems import SkilldError
+from skilld.reconcile.observe import Listing
+
+
+def undo(bench: Bench) -> Proposal:
+    trash = bench.places.trash
+    entry = next(iter(journal.undoable(trash)), None)
+    if entry is None:
+        raise SkilldError(
+            "nothing-to-undo", "undo", "There is no library command to undo.", "See them:  skilld undo --list"
+        )
+    steps, lines = [], [f"Undo `{entry.command}`, of {ago(entry.at)}."]
+    for number, move in reversed(list(enumerate(entry.moves))):
+        kept = f"{trash}/{entry.id}/{number}" if move.had_old else None
+        if kept and not os.path.lexists(kept):
+            message = f"The trash no longer has {tilde(kept)}, so `{entry.command}` cannot be undone."
+            raise SkilldError(
+                "not-in-trash", kept, message, f"To pass over it, remove {tilde(trash)}/{entry.id}."
+            )
+        there = os.path.lexists(move.place)
+        if kept or there:
+            steps.append(Step(move.place, ANYTHING, kept))
+        if displaced := there and not os.path.islink(move.place):
+            lines.append(f"  Move {tilde(move.place)} to the trash.")
+        if kept:
+            lines.append(f"  Bring back {'the earlier one' if displaced else tilde(move.place)}.")
+    return Proposal("undo", tuple(steps), tuple(lines), undoes=entry.id)
+
+
+def eject(bench: Bench, listings: Mapping[str, Listing]) -> Proposal:
+    data = os.path.realpath(bench.places.data)
+    steps: list[Step] = []
+    copied: set[str] = set()
+    lines = []
+    for real, listing in listings.items():
+        inward = {
+            name: os.path.realpath(f"{real}/{name}")
+            for name in sorted(listing.links)
+            if any(within(listing.destination(name), top) for top in (data, bench.places.data))
+        }
+        inward = {name: content for name, content in inward.items() if os.path.isdir(content)}
+        steps += (
+            Step(f"{real}/{name}", trees.digest(f"{real}/{name}"), content, True)
+            for name, content in inward.items()
+        )
+        copied.update(inward.values())
+        if inward:
+            lines.append(f"Replace {len(inward):,} links in {tilde(listing.folder.path)} with real copies.")
+    rest = _unlinked(bench, copied) if within(os.path.realpath(bench.managed.path), data) else []
+    if rest:
+        spare = next(
+            p
+            for n in range(1, 1000)
+            if not os.path.lexists(p := f"{home()}/skilld-ejected{f'-{n}' * (n > 1)}")
+        )
+        steps += (
+            Step(f"{spare}/{os.path.relpath(path, bench.in_managed(''))}", None, path, True) for path in rest
+        )
+        lines.append(f"Copy what the managed root has besides, such as disabled skills, to {tilde(spare)}.")
+    return Proposal("eject", tuple(steps), tuple(lines))
+
+
+def _unlinked(bench: Bench, copied: set[str], folder: str = "") -> list[str]:
+    """Everything in the managed root that no copy will hold."""
+    folder = folder or bench.in_managed("").rstrip("/")
+    rest = []
+    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) and folder not in copied else ():
+        path = f"{folder}/{name}"
+        if any(within(each, path) for each in copied) and not os.path.islink(path):
+            rest += _unlinked(bench, copied, path)
+        elif os.path.realpath(path) not in copied:
+            rest.append(path)
+    return rest

@@ -1,0 +1,1 @@
+"""The local pages. They call the same functions as the commands."""

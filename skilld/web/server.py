@@ -1,0 +1,155 @@
+"""Serves one page to one user: on loopback, behind a token, and to no other site."""
+
+import json
+import os
+import secrets
+import socket
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from skilld.problems import InputError, SkilldError, system_error
+
+_STATIC = os.path.join(os.path.dirname(__file__), "static")
+_MOST_BODY = 8 << 20
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",  # the token is in the address
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class Fields:
+    """A request's values, checked as they are taken."""
+
+    def __init__(self, values: object) -> None:
+        if not isinstance(values, Mapping):
+            raise self._wrong("the body", "a JSON object")
+        self._values = values
+
+    def _wrong(self, key: str, kind: str) -> InputError:
+        return InputError("bad-request", key, f"The request needs {key} as {kind}.", "Reload the page.")
+
+    def text(self, key: str) -> str:
+        value = self._values.get(key)
+        if not isinstance(value, str) or "\0" in value:
+            raise self._wrong(key, "text")
+        return value
+
+    def optional(self, key: str) -> str | None:
+        return self.text(key) if self._values.get(key) else None
+
+    def flag(self, key: str) -> bool:
+        return self._values.get(key) is True
+
+    def texts_by_name(self, key: str) -> dict[str, str]:
+        inner = Fields(self._values.get(key, {}))
+        return {name: inner.text(name) for name in inner._values}
+
+
+Handler = Callable[[Fields], Mapping[str, object]]
+
+
+def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    async def respond(request: Request) -> Response:
+        try:
+            fields = Fields(await _body(request) if request.method == "POST" else request.query_params)
+            return _json(await run_in_threadpool(handler, fields), 200)
+        except SkilldError as failure:
+            return _json(
+                {"problems": [failure.problem.to_json()]}, 400 if isinstance(failure, InputError) else 409
+            )
+        except OSError as failure:
+            return _json({"problems": [system_error(failure).problem.to_json()]}, 409)
+
+    return respond
+
+
+async def _body(request: Request) -> Any:
+    try:
+        return await request.json()
+    except (ValueError, RecursionError):
+        return None
+
+
+def _json(content: Mapping[str, object], status: int) -> Response:
+    # In ASCII, which also carries a file name that is not UTF-8.
+    return Response(json.dumps({"schema": 1, **content}), status, media_type="application/json")
+
+
+class _Guard:
+    """The token is the first part of every path. A cookie would also go to every other port on this host."""
+
+    def __init__(self, app: ASGIApp, port: int, token: str) -> None:
+        self._app = app
+        self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
+        self._token = token.encode()
+
+    def _refusal(self, scope: Scope) -> str | None:
+        headers = Headers(scope=scope)
+        if headers.get("host") not in self._hosts:  # a name that was rebound to this machine
+            return "This page answers only at 127.0.0.1."
+        if headers.get("origin", f"http://{headers['host']}") != f"http://{headers['host']}":
+            return "This page takes no requests from other sites."
+        if not secrets.compare_digest(scope["raw_path"][1:].partition(b"/")[0], self._token):
+            return "Open the whole address that skilld printed."
+        length = headers.get("content-length", "")
+        is_json = headers.get("content-type", "").startswith("application/json")
+        if scope["method"] == "POST" and not (is_json and length.isdecimal() and int(length) <= _MOST_BODY):
+            return "A request must be JSON, of at most 8 MiB."
+        return None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = self._refusal(scope)
+        await (PlainTextResponse(refusal, 403) if refusal else self._app)(scope, receive, with_headers)
+
+
+def serve(
+    page: str,
+    reads: Mapping[str, Handler],
+    writes: Mapping[str, Handler],
+    port: int,
+    ready: Callable[[str], None],
+) -> None:
+    """Until Ctrl-C. `page` is a folder in static/, and `ready` gets the address."""
+    token = secrets.token_urlsafe(24)
+    routes = [
+        Route("/", lambda _: FileResponse(f"{_STATIC}/{page}/index.html")),
+        *(Route(f"/api/{name}", _endpoint(handler)) for name, handler in reads.items()),
+        *(Route(f"/api/{name}", _endpoint(handler), methods=["POST"]) for name, handler in writes.items()),
+        Mount("/static", StaticFiles(directory=_STATIC)),
+    ]
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as failure:
+        raise SkilldError(
+            "port-taken", str(port), f"Port {port} cannot be used.", "Leave --port out for a free one."
+        ) from failure
+    with listener:
+        port = listener.getsockname()[1]
+        app = _Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), port, token)
+        settings = uvicorn.Config(
+            app,
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=5,
+        )
+        ready(f"http://127.0.0.1:{port}/{token}/")
+        uvicorn.Server(settings).run([listener])

@@ -1,0 +1,152 @@
+"""`adopt`, `eject`, and what `init` offers."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support import systemd_sandbox
+from tests.support.home import SKILLD, codes, need, snapshot
+from tests.support.terminal import on_terminal
+
+FOLDERS = (".claude/skills", ".agents/skills", ".codex/skills")
+
+
+def targets(home):
+    return [snapshot(home / folder) for folder in FOLDERS]
+
+
+@pytest.fixture
+def copied(synced):
+    for folder in FOLDERS:
+        synced.skill(f"{folder}/same")
+        synced.write(f"{folder}/same/scripts/run.sh", "#!/bin/sh").chmod(0o750)
+    (synced.claude / "same/empty").mkdir()
+    (synced.claude / "same").chmod(0o555)
+    synced.skill(".agents/skills/folder", name="installed")
+    synced.link(".claude/skills/installed", "../../.agents/skills/folder")
+    synced.link(".claude/skills/linked", synced.skill("elsewhere/linked"))
+    synced.link("elsewhere/linked/notes.md", "../notes.md")
+    synced.write("elsewhere/notes.md", "Notes.")
+    os.utime(synced.skill(".claude/skills/differs", description="Older.") / "SKILL.md", (0, 0))
+    synced.skill(".codex/skills/differs", description="Newer.")
+    return synced
+
+
+def test_adopt_all_and_undo_are_exact(copied):
+    before, original = targets(copied), snapshot(copied.claude / "same")
+    report = copied.json("adopt", "--all", "--yes", unprivileged=True)
+    assert (report["skills"], [each["name"] for each in report["skipped"]]) == (
+        ["installed", "linked", "same"],
+        ["differs"],
+    )
+    assert snapshot(copied.managed / "same") == original
+    for folder in FOLDERS[:2]:
+        assert sorted(copied.links(folder)) == ["deploy", "installed", "linked", "review", "same"]
+    assert os.listdir(copied / ".codex/skills") == ["differs"]
+    assert (copied.claude / "linked/notes.md").read_text() == "Notes."
+    assert (copied / "elsewhere/linked/SKILL.md").exists()
+    copied.run("undo", "--yes", unprivileged=True)
+    assert targets(copied) == before
+    copied.sync()
+    assert targets(copied) == before
+
+
+def test_trash_on_another_file_system(copied):
+    need(
+        os.path.isdir("/dev/shm") and os.stat("/dev/shm").st_dev != copied.path.stat().st_dev,
+        "a second file system",
+    )
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as other:
+        copied.link(copied.data, other)
+        before = targets(copied)
+        copied.run("adopt", "--all", "--yes")
+        assert len(list(Path(other).glob("trash/*/*/scripts/run.sh"))) == 3
+        copied.run("undo", "--yes")
+        assert targets(copied) == before
+
+
+def test_copies_that_differ_are_shown_and_the_user_chooses(copied):
+    shown = copied.run("adopt", "differs", "--yes", code=1).stdout
+    assert "-description: Older.\n+description: Newer." in shown
+    assert not copied.managed.exists()
+    assert on_terminal(copied, "adopt", "differs", typed="2\ny\n")[0] == 0
+    assert "Newer." in (copied.claude / "differs/SKILL.md").read_text()
+    assert len(list(copied.data.glob("trash/*/*/SKILL.md"))) == 2
+
+
+def test_conflict_is_mended_by_adopting_that_copy(synced):
+    (synced.claude / "review").unlink()
+    synced.skill(".claude/skills/review", description="Mine.")
+    remedy = synced.sync()["problems"][0]["remedy"]
+    synced.run(*remedy.partition("skilld ")[2].replace("~", str(synced.path)).split(), "--yes")
+    assert codes(synced.sync()) == []
+    assert "Mine." in (synced.common / "review/SKILL.md").read_text()
+
+
+def test_source_of_another_root_becomes_shadowed_and_only_once(synced):
+    synced.run("adopt", "review", "--yes")
+    assert [skill["state"] for skill in synced.json("show", "review")["sources"]] == ["effective", "shadowed"]
+    assert "has review already" in synced.run("adopt", "review", "--yes", code=1).stderr
+
+
+def test_source_that_an_agent_reads_goes_to_the_trash(home):
+    home.configure(".agents/skills")
+    home.skill(".agents/skills/deploy")
+    assert home.json("adopt", "deploy", "--yes")["sync"]["problems"] == []
+    assert (home.common / "deploy").resolve() == home.managed / "deploy"
+
+
+@pytest.mark.parametrize("fault", ["pipe", "unreadable", "read-only folder"])
+def test_adoption_that_fails_leaves_the_originals(copied, fault):
+    if fault == "pipe":
+        os.mkfifo(copied / ".codex/skills/same/pipe")
+    else:
+        (copied / (".codex/skills/same/scripts/run.sh" if fault == "unreadable" else ".codex/skills")).chmod(
+            0 if fault == "unreadable" else 0o555
+        )
+    before = targets(copied)
+    copied.run("adopt", "same", "--yes", code=1, unprivileged=True)
+    assert targets(copied) == before
+    assert not (copied.managed / "same").exists()
+
+
+def test_init_asks_for_the_managed_root_and_offers_the_rest(home):
+    home.skill(".claude/skills/handmade")
+    assert on_terminal(home, "init", typed="~/dotfiles/skills\ny\ny\n")[0] == 0
+    assert home.links(home.claude) == {
+        "handmade": "dotfiles/skills/handmade",
+        "skilld": "dotfiles/skills/skilld",
+    }
+    assert home.json("check", "lint")["findings"] == home.json("check", "leaks", "dotfiles")["findings"] == []
+
+
+def test_init_takes_no_for_an_answer(home):
+    home.skill(".claude/skills/handmade")
+    assert on_terminal(home, "init", typed="\nn\nn\n")[0] == 0
+    assert (home.links(home.claude), list(home.managed.iterdir())) == ({}, [])
+
+
+def test_after_eject_skillds_folders_can_go(library):
+    need(systemd_sandbox.usable(), "root and systemd, for a sandboxed user manager")
+    library.write(library.skill(library.managed / "group/mine") / "run.sh", "#!/bin/sh").chmod(0o755)
+    library.skill(library.managed / "group/off")
+    library.skill(".claude/skills/handmade")
+    library.git("team", "init")
+    mine = snapshot(library.managed / "group/mine")
+    with systemd_sandbox.user_manager(library.path) as inside:
+        for command in (["disable", "off"], ["hook", "install", library / "team"], ["service", "install"]):
+            inside(SKILLD, *command)
+        inside(SKILLD, "eject", code=1)
+        inside(SKILLD, "eject", "--yes")
+        inside(SKILLD, "status", code=3)
+    for folder in (library.data, library.state):
+        shutil.rmtree(folder)
+    assert snapshot(library.claude / "mine") == snapshot(library.common / "mine") == mine
+    assert all((path / "SKILL.md").exists() for path in library.claude.iterdir())
+    assert len(list(library.claude.iterdir())) == 4
+    assert (library / "skilld-ejected/group/off/SKILL.md").exists()
+    assert not (library / "team/.git/hooks/pre-commit").exists()
+    assert not (library / ".config/systemd/user/skilld.service").exists()
