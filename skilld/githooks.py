@@ -10,6 +10,9 @@ from contextlib import suppress
 
 from skilld.files import read_file, write_file
 from skilld.git import git, git_path, try_git
+from skilld.paths import tilde
+from skilld.problems import SkilldError
+from skilld.renames import move
 from skilld.resources import template
 
 _BLOCK = re.compile(rb"^# BEGIN skilld\b.*?^# END skilld\n", re.DOTALL | re.MULTILINE)
@@ -28,12 +31,11 @@ def install_hook(top: str, hook: str, command: str) -> str:
     # A shell script stays where it is, as it may find its way by its own name and folder.
     if not (script and _SHELL.match(script) and os.access(file, os.X_OK)):
         if os.path.lexists(file):
-            os.link(file, file + _KEPT, follow_symlinks=False)  # which never replaces an earlier one
-            os.unlink(file)
+            _set_aside(file)
         os.makedirs(os.path.dirname(file), exist_ok=True)
-        script = template("hook-wrapper.sh").encode()
+        script = _filled("hook-wrapper.sh", hook)
     first, _, rest = _BLOCK.sub(b"", script).partition(b"\n")
-    block = template("hook-block.sh").replace("@HOOK@", hook).encode()
+    block = _filled("hook-block.sh", hook)
     if (wanted := first + b"\n" + block + rest) != _script(file):
         write_file(file, wanted, mode=0o755)
     if hook_command(top, hook) != command:
@@ -41,18 +43,49 @@ def install_hook(top: str, hook: str, command: str) -> str:
     return file
 
 
-def uninstall_hook(top: str, hook: str) -> bool:
-    """Returns whether there was anything to remove."""
+def _filled(name: str, hook: str) -> bytes:
+    return template(name).replace("@HOOK@", hook).encode()
+
+
+def _alias(file: str) -> str:
+    folder, hook = os.path.split(file)
+    return f"{folder}{_KEPT}/{hook}"
+
+
+def _set_aside(file: str) -> None:
+    if os.path.lexists(file + _KEPT):
+        message = (
+            f"Something has replaced skilld's {tilde(file)}, and the hook from before is still beside it."
+        )
+        raise SkilldError(
+            "hook-in-the-way", file, message, f"Merge or remove {tilde(file + _KEPT)}, and try again."
+        )
+    alias = _alias(file)
+    os.makedirs(os.path.dirname(alias), exist_ok=True)
+    with suppress(FileExistsError):
+        os.symlink(os.path.relpath(file + _KEPT, os.path.dirname(alias)), alias)
+    move(file, file + _KEPT)
+
+
+def has_set_aside(file: str) -> bool:
+    return os.path.lexists(file + _KEPT)
+
+
+def uninstall_hook(top: str, hook: str, keep_file: bool = False) -> bool:
+    """Returns whether there was anything to remove. `keep_file` is for one that other repositories use."""
     file = hook_file(top, hook)
     was_set = try_git(top, "config", "--local", "--unset-all", f"skilld.{hook}").code == 0
     script = _script(file)
-    if not script or not _BLOCK.search(script):
+    if keep_file or not script or not _BLOCK.search(script):
         return was_set
     original = _BLOCK.sub(b"", script)
-    if original != template("hook-wrapper.sh").encode():
+    if original != _filled("hook-wrapper.sh", hook):
         write_file(file, original)
     elif os.path.lexists(file + _KEPT):
         os.replace(file + _KEPT, file)
+        with suppress(OSError):
+            os.unlink(_alias(file))
+            os.rmdir(os.path.dirname(_alias(file)))
     else:
         os.unlink(file)
     return True

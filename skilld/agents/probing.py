@@ -31,6 +31,7 @@ class Loaded(NamedTuple):
     path: str | None = None  # of its SKILL.md
     folder: str | None = None  # without a path: how the skills folder that it came from ends
     tokens: int | None = None
+    doubt: str = ""  # why it may not be offered although it is loaded
 
 
 class Answer(NamedTuple):

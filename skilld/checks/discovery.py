@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from skilld.agents.model import Agent
 from skilld.agents.probing import Answer, Loaded
-from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE
 from skilld.checks.expectation import Expected, Switchboard, name_for
 from skilld.checks.traits import WORDS
@@ -52,17 +51,19 @@ class Comparer:
                 self.by_name.setdefault(skill.name, []).append(skill)
         self.complaints = {_real_folder(path): words for path, words in answer.complaints.items()}
 
-    def compare(self, wanted: Sequence[Expected], switches: Switchboard | None) -> Comparison:
+    def compare(self, wanted: Sequence[Expected], switches: Switchboard) -> Comparison:
         seen: list[Expected] = []
         absent: list[Expected] = []
-        off = []
+        off, doubtful = [], []
         accounted: set[Loaded] = set()
         for expected in wanted:
             sightings = self._sightings(expected)
             accounted.update(sightings)
-            if switch := switches and switches.off(expected):
+            if switch := switches.off(expected):
                 reason = f"it is switched off under {switch.key} in {tilde(switch.file)}"
                 off.append(Remark(expected.source.name, reason, "Remove it there.", expected.source.path))
+            elif doubt := next((skill.doubt for skill in sightings if skill.doubt), None):
+                doubtful.append(Remark(expected.source.name, doubt, path=expected.source.path))
             else:
                 (seen if sightings else absent).append(expected)
         unlisted = {expected: why for expected in absent if (why := self._why_unlisted(expected))}
@@ -79,12 +80,15 @@ class Comparer:
         return Comparison(
             tuple(seen),
             tuple(
-                self._miss(each, crowd[each.folder.real] + len(strangers) + len(off))
+                self._miss(each, crowd[each.folder.real] + len(strangers) + len(off) + len(doubtful))
                 for each in absent
                 if each not in unlisted
             ),
             tuple(off),
-            tuple(Remark(each.source.name, why, path=each.source.path) for each, why in unlisted.items()),
+            (
+                *doubtful,
+                *(Remark(each.source.name, why, path=each.source.path) for each, why in unlisted.items()),
+            ),
             () if self.cwd else tuple(self._twice()),
             tuple(Remark(s.name, self._whence(s, wanted), path=s.path or "") for s in strangers),
         )
@@ -103,7 +107,7 @@ class Comparer:
             if not skill.path
             and (skill.folder is None or os.path.realpath(skill.folder) == expected.folder.real)
         ]
-        if named and self.cwd and not (self._in_reach(expected) and Trait.NO_MODEL in expected.traits()):
+        if self.cwd and not self._in_reach(expected):
             return []
         return named
 

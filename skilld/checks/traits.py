@@ -165,8 +165,8 @@ def _fields(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
 
 
 def _choices(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
-    no_command = front.text("user-invocable").lower() == "false"
-    no_model = front.text("disable-model-invocation").lower() == "true"
+    no_command = front.text("user-invocable").lower() in ("false", "no", "off")
+    no_model = front.text("disable-model-invocation").lower() in ("true", "yes", "on")
     chosen = {
         Trait.CONDITIONAL: "paths" in front.fields and front.fields["paths"].text != "",
         Trait.NO_COMMAND: no_command,

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from skilld.daemon.poller import Poller
-from skilld.paths import within_any
+from skilld.paths import lineage, within_any
 
 _MOST_POLLED = 5000
 _NEVER_SHARED = (".git", "node_modules", ".venv", "__pycache__")  # or so rarely that the timer will do
@@ -26,13 +26,13 @@ class SharedFiles:
             self._polled = polled
             self._list()
 
+    def _matters(self, path: str) -> bool:
+        top = next((step for step in lineage(path) if step in self._tops), None)
+        return top is not None and set(path[len(top) :].split("/")).isdisjoint(_NEVER_SHARED)
+
     def heard(self, path: str) -> bool:
         """On watchdog's thread. Returns whether this is news."""
-        if (
-            self._stirred
-            or not within_any(path, self._tops)
-            or any(f"/{name}/" in f"{path}/" for name in _NEVER_SHARED)
-        ):
+        if self._stirred or not self._matters(path):
             return False
         self._stirred = True
         return True

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from skilld import processes
 from skilld.agents import registry, title
-from skilld.checks.discovery import Comparer, Comparison
+from skilld.agents.model import Folders
+from skilld.checks.discovery import Comparer, Comparison, Remark
 from skilld.checks.expectation import Expected, Switchboard, expectations
 from skilld.checks.probe import ProbeError, ask, find_program
 from skilld.engine.inputs import Accept, load_inputs
@@ -90,7 +91,9 @@ def _hear(witness: Witness, survey: Survey) -> tuple[Testimony, Comparer | None]
 
 def _judge(testimony: Testimony, comparer: Comparer, before: Survey, after: Survey) -> Testimony:
     witness = testimony.witness
-    switches = None if witness.cwd else Switchboard(witness.agent, before.inputs.agents[witness.agent])
+    # Started for a target, it has no settings but those beside that folder.
+    project = Folders(os.path.dirname(witness.target), witness.target)
+    switches = Switchboard(witness.agent, project if witness.cwd else before.inputs.agents[witness.agent])
     comparison = comparer.compare(expected_of(before, witness), switches)
     faults = [{(e.source.path, e.fault) for e in expected_of(survey, witness)} for survey in (before, after)]
     steady = {path for path, _ in faults[0] & faults[1] if digest_of(before, path) == digest_of(after, path)}
@@ -100,7 +103,11 @@ def _judge(testimony: Testimony, comparer: Comparer, before: Survey, after: Surv
         for miss in comparison.missing
         if miss.path not in steady
     )
-    comparison = comparison._replace(missing=missing, unproven=(*comparison.unproven, *changed))
+    held = (
+        Remark(source.name, "its root cannot be read just now", path=source.path)
+        for source in before.holds.sources
+    )
+    comparison = comparison._replace(missing=missing, unproven=(*comparison.unproven, *changed, *held))
     return testimony._replace(status=Result.FAILED if missing else Result.OK, comparison=comparison)
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from skilld.engine.inputs import Inputs
 from skilld.engine.store import Store
 from skilld.git import is_tracked, top_of, worktrees
-from skilld.githooks import hook_file, install_hook, uninstall_hook
-from skilld.paths import default_config, tilde
+from skilld.githooks import has_set_aside, hook_file, install_hook, uninstall_hook
+from skilld.paths import default_config, tilde, within
 from skilld.problems import SkilldError
 from skilld.processes import lasting_command
 from skilld.statefile import StateFile
@@ -31,6 +31,17 @@ def hooked_checkouts(store: Store) -> StateFile[frozenset[str]]:
         lambda content: frozenset(map(str, content["checkouts"])),
         lambda checkouts: {"checkouts": sorted(checkouts)},
     )
+
+
+def caveat(hooked: Hooked) -> str | None:
+    """For a hook that lies in the work tree, through a relative `core.hooksPath`."""
+    if hooked.tracked and has_set_aside(hooked.file):
+        return "git tracks that hook. Commit it only together with the two new .before-skilld entries."
+    if hooked.tracked:
+        return "git tracks that hook. Commit the new lines: worktrees need them, other clones ignore them."
+    if within(hooked.file, hooked.checkout) and not within(hooked.file, f"{hooked.checkout}/.git"):
+        return "Each worktree has hooks of its own here. Run this again after you add one."
+    return None
 
 
 def checkouts_for(inputs: Inputs, path: str | None) -> list[str]:
@@ -66,8 +77,10 @@ def install(inputs: Inputs, store: Store, top: str, strict: bool) -> Hooked:
 def uninstall(store: Store, top: str) -> Hooked:
     registry = hooked_checkouts(store)
     with store.lock():
-        changed = [uninstall_hook(tree, _HOOK) for tree in _trees(top)]
-        registry.save(registry.load() - set(_trees(top)))
+        others = registry.load() - set(_trees(top))
+        in_use = {hook_file(other, _HOOK) for other in others if top_of(other)}
+        changed = [uninstall_hook(tree, _HOOK, hook_file(tree, _HOOK) in in_use) for tree in _trees(top)]
+        registry.save(others)
     file = hook_file(top, _HOOK)
     return Hooked(top, file, any(changed), is_tracked(file))
 

@@ -33,7 +33,10 @@ class Leaks(NamedTuple):
         return sum(finding.severity is severity for finding in self.scan.findings)
 
     def status(self, strict: bool = False) -> Result:
-        if any_error(self.problems) or self.tally(Severity.ERROR) or (strict and self.scan.findings):
+        doubts = (
+            self.scan.findings or self.scan.not_scanned or any(p.code == "not-scanned" for p in self.problems)
+        )
+        if any_error(self.problems) or self.tally(Severity.ERROR) or (strict and doubts):
             return Result.FAILED
         return Result.OK if self.tops else Result.SKIPPED
 
@@ -66,7 +69,13 @@ def check_paths(inputs: Inputs, scan: Scan, paths: Sequence[str], progress: Prog
                 "path-unreadable", path, f"{tilde(path)} is missing or cannot be read.", "Check the path."
             )
     for path in _outermost(paths):
-        scan.folder(path, f"{inputs.places.cache}/leaks", progress)
+        tops = (*inputs.config.shared, os.getcwd(), os.path.dirname(path))
+        scan.folder(
+            path,
+            f"{inputs.places.cache}/leaks",
+            progress,
+            next(top for top in tops if within(path, top)).rstrip("/"),
+        )
     return Leaks(scan, paths, scan.patterns.problems)
 
 

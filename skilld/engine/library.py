@@ -17,6 +17,7 @@ from skilld.library.proposal import Bench, Proposal
 from skilld.paths import within_any
 from skilld.problems import SkilldError
 from skilld.reconcile.ledger import Ledger
+from skilld.reconcile.plan import Options
 
 
 class Done(NamedTuple):
@@ -51,6 +52,7 @@ def workbench(store: Store) -> Iterator[tuple[Bench, Survey]]:
             Bench(
                 inputs.places,
                 inputs.config,
+                inputs.policy,
                 survey.catalog,
                 survey.found,
                 survey.routes,
@@ -87,7 +89,8 @@ def carry_out(store: Store, proposal: Proposal, then_pass: bool = True) -> Done:
         store.log.append(
             [Event("library.changed", {"command": entry.command, "id": entry.id, "skills": proposal.names})]
         )
-        return Done(entry, run_pass(inputs, store) if then_pass else None)
+        # Other people's dangling links were not in the proposal, and undo could not bring them back.
+        return Done(entry, run_pass(inputs, store, Options(prune=False)) if then_pass else None)
 
 
 def _disown(store: Store, places: set[str]) -> None:

@@ -11,7 +11,7 @@ from skilld.engine.store import Store
 from skilld.engine.survey import Survey
 from skilld.engine.verdicts import Verdict
 from skilld.engine.visibility import Cell, lint, matrix
-from skilld.engine.witnesses import Witness
+from skilld.engine.witnesses import Witness, witnesses
 from skilld.events import Record
 from skilld.events.read import LogReader, Query
 from skilld.problems import Problem
@@ -45,7 +45,12 @@ def tell(survey: Survey, store: Store, name: str, agents: Collection[str] | None
     winner = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), None)
     name = winner.name if winner else entries[0].source.name if entries else name
     subjects = {fold, name.casefold(), *(entry.source.link.casefold() for entry in entries)}
-    problems = [each for each in survey.problems if os.path.basename(each.subject).casefold() in subjects]
+    probed = (
+        each for witness in witnesses(survey.inputs) for each in store.problems.load().get(witness.key, ())
+    )
+    problems = [
+        each for each in (*survey.problems, *probed) if os.path.basename(each.subject).casefold() in subjects
+    ]
     # A folder of that name that is no skill is the likeliest reason to ask.
     others = (
         each for scan in survey.scans for each in scan.categories if os.path.basename(each).casefold() == fold

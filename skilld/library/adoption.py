@@ -95,10 +95,17 @@ def _one(bench: Bench, name: str, chosen: str | None) -> Proposal:
         raise SkilldError(
             "bad-name", name, f"{name} has no name that a folder can take.", "Change its `name`."
         )
-    check_free(bench, folder, name)
+    vacancy = check_free(bench, folder, name)
+    # Of identical copies, keep the one with a history.
+    candidates.sort(key=lambda each: not os.path.lexists(f"{each.content}/.git"))
     groups: dict[str, list[_Candidate]] = {}
     for candidate in candidates:
-        groups.setdefault(trees.digest(candidate.content), []).append(candidate)
+        second_history = candidate.content != candidates[0].content and os.path.lexists(
+            f"{candidate.content}/.git"
+        )
+        groups.setdefault(trees.digest(candidate.content) + candidate.content * second_history, []).append(
+            candidate
+        )
     kept = _choose(name, candidates, chosen) if chosen else candidates[0] if len(groups) == 1 else None
     if kept is None:
         paths = series(tilde(candidate.path) for candidate in candidates)
@@ -111,7 +118,7 @@ def _one(bench: Bench, name: str, chosen: str | None) -> Proposal:
     return Proposal(
         f"adopt {name}",
         (
-            Step(bench.in_managed(folder), None, kept.content, anchor=True),
+            Step(bench.in_managed(folder), vacancy, kept.content, relink=()),
             *(Step(each.place, trees.digest(each.place), None) for each in going if each.place),
         ),
         (

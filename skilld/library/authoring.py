@@ -15,7 +15,7 @@ from skilld.library import trees
 from skilld.library.lockfile import LockFile
 from skilld.library.proposal import Bench, Proposal
 from skilld.library.transaction import Step
-from skilld.paths import tilde
+from skilld.paths import read_link, tilde
 from skilld.problems import Severity, SkilldError
 from skilld.resources import template
 from skilld.text import quote
@@ -40,9 +40,12 @@ def check_new_name(bench: Bench, name: str) -> None:
     check_free(bench, name)
 
 
-def check_free(bench: Bench, folder: str, *names: str) -> None:
-    source = bench.managed_source(folder, *names)
-    if source or os.path.lexists(bench.in_managed(folder)):
+def check_free(bench: Bench, folder: str, *names: str) -> str | None:
+    """Returns what a step must expect in that place: nothing, or where the root is a target our own link."""
+    source, place = bench.managed_source(folder, *names), bench.in_managed(folder)
+    if not source and read_link(place) in [entry.source.path for entry in bench.catalog.called(folder)]:
+        return trees.digest(place)
+    if source or os.path.lexists(place):
         path = source.path if source else f"{bench.managed.path}/{folder}"
         remedy = (
             f"Change it with `skilld edit`, or first:  skilld delete {quote(folder)}"
@@ -52,17 +55,17 @@ def check_free(bench: Bench, folder: str, *names: str) -> None:
         raise SkilldError(
             "name-taken", folder, f"The managed root has {folder} already, at {tilde(path)}.", remedy
         )
+    return None
 
 
 def shadowing(bench: Bench, *names: str) -> tuple[str, ...]:
-    entries = {entry.source.path: entry for name in names for entry in bench.catalog.called(name)}.values()
-    return tuple(
-        f"  {entry.source.label} will be shadowed."
-        if entry.state is State.EFFECTIVE
-        else f"  The name is disabled. Afterwards:  skilld enable {quote(names[0])}"
-        for entry in entries
-        if entry.state is not State.SHADOWED
+    """What a new managed skill of these names means for the others."""
+    if bench.policy.disabled.intersection(name.casefold() for name in names):
+        return (f"  The name is disabled. Afterwards:  skilld enable {quote(names[0])}",)
+    entries = (
+        entry for name in names for entry in bench.catalog.called(name) if entry.state is State.EFFECTIVE
     )
+    return tuple(dict.fromkeys(f"  {entry.source.label} will be shadowed." for entry in entries))
 
 
 def add(bench: Bench, name: str, content: bytes) -> Proposal:
@@ -77,7 +80,7 @@ def add(bench: Bench, name: str, content: bytes) -> Proposal:
     folder = f"{bench.managed.path}/{name}"
     return Proposal(
         f"add {name}",
-        (Step(bench.in_managed(name), None, draft),),
+        (Step(bench.in_managed(name), check_free(bench, name), draft),),
         (f"Add {name} at {tilde(folder)}.", *shadowing(bench, name)),
         tuple(trees.unified(b"", content, "/dev/null", tilde(f"{folder}/{SKILL_FILE}"))),
         lint_draft(name, draft, folder),

@@ -45,7 +45,11 @@ def install(
         name, folder, _ = identify(draft, offer.folder)
         entry, present = Locked(origin, trees.digest(draft)), bench.in_managed(folder)
         try:
-            if os.path.isdir(present) and trees.digest(os.path.realpath(present)) == entry.hash:
+            if (
+                bench.managed_source(folder)
+                and os.path.isdir(present)
+                and trees.digest(os.path.realpath(present)) == entry.hash
+            ):
                 parts.append(Proposal("", lines=(f"{name} is installed already.",)))
                 continue
             if folder.casefold() in map(str.casefold, locked):
@@ -85,7 +89,11 @@ def _arrival(bench: Bench, folder: str, name: str, draft: str, entry: Locked) ->
         lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
     notes = lint_draft(name, draft, f"{bench.managed.path}/{folder}")
     return Proposal(
-        "", (Step(bench.in_managed(folder), None, draft),), tuple(lines), notes=notes, names=(name,)
+        "",
+        (Step(bench.in_managed(folder), check_free(bench, folder), draft),),
+        tuple(lines),
+        notes=notes,
+        names=(name,),
     )
 
 
@@ -167,7 +175,7 @@ def _one_update(
     if name.casefold() != (was := identify(content, folder)[0]).casefold():
         message = f"{was} is now called {name}, which its disables and filters would not follow."
         raise SkilldError("renamed", folder, message, "Delete it, and install it again.")
-    edited = trees.digest(content) not in (old.hash, new.hash)
+    edited = trees.digest(content) not in (old.hash, new.hash) or os.path.lexists(f"{content}/.git")
     if edited and not overwrite:
         remedy = f"To see the diff and replace them:  skilld update --force {quote(folder)}"
         raise SkilldError("local-edits", folder, f"{folder} has an update, and local edits.", remedy)

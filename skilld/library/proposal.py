@@ -13,6 +13,7 @@ from skilld.checks.lint import Note
 from skilld.config import Config, Root
 from skilld.library.transaction import Step
 from skilld.paths import Places
+from skilld.policy import Policy
 from skilld.problems import SkilldError
 from skilld.reconcile.routes import Routes
 
@@ -22,6 +23,7 @@ class Bench(NamedTuple):
 
     places: Places
     config: Config
+    policy: Policy
     catalog: Catalog
     found: Sequence[Found]
     routes: Routes

@@ -49,9 +49,14 @@ def search(
             continue
         results += (
             Match(offer.name, offer.description, catalog.name, False, offer.name.casefold() in have)
-            for offer in offers
+            for offer in {offer.name: offer for offer in reversed(offers)}.values()
             if matches(offer.name, offer.description, *offer.tags)
         )
     return sorted(
-        results, key=lambda match: (not all(word in match.name.casefold() for word in folds), not match.local)
+        results,
+        key=lambda match: (
+            not all(word in match.name.casefold() for word in folds),
+            not match.local,
+            match.name,
+        ),
     ), problems

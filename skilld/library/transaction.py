@@ -27,7 +27,7 @@ class Step(NamedTuple):
     place: str  # its folder is a real path
     expected: str | None  # the digest of what is there now; None for nothing; or ANYTHING
     new: str | None  # what to copy there
-    anchor: bool = False
+    relink: tuple[str, ...] | None = None  # mend its links, as if these paths too were going
 
 
 def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | None = None) -> Entry:
@@ -68,10 +68,13 @@ def _inode(path: str) -> int:
 
 
 def _prepare(entry: Entry, steps: Sequence[Step]) -> Entry:
+    going = [step.place for step in steps if step.new is None]
     for number, step in enumerate(steps):
         os.makedirs(os.path.dirname(_slot(entry, number)), exist_ok=True)
         if step.new is not None:
-            trees.copy(step.new, _slot(entry, number), step.anchor)
+            trees.copy(
+                step.new, _slot(entry, number), None if step.relink is None else {*going, *step.relink}
+            )
     moves = []
     for number, step in enumerate(steps):  # after the copying, which can take a while
         old = _inode(step.place)

@@ -6,13 +6,14 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from skilld.files import read_file
-from skilld.paths import within
+from skilld.paths import trail, within, within_any
 
-_NOISE = (".git", "__pycache__", ".DS_Store")  # copied, but no reason to call two skills different
+NOISE = (".git", "__pycache__", ".DS_Store")  # copied, but no reason to call two skills different
+_MOST_FOLLOWED = 4
 _MOST_DIFFED = 1 << 20
 
 
@@ -23,7 +24,7 @@ def entries(top: str, below: str = "") -> Iterator[tuple[str, os.stat_result]]:
         yield below[1:], status
         return
     for name in sorted(os.listdir(top + below)):
-        if name not in _NOISE:
+        if name not in NOISE:
             yield from entries(top, f"{below}/{name}")
 
 
@@ -51,19 +52,40 @@ def digest(top: str) -> str:
     return "sha256:" + hashlib.sha256(listing).hexdigest()
 
 
-def copy(old: str, new: str, anchor: bool = False) -> None:
-    """With all modes and times. `anchor` makes relative links that leave the folder absolute."""
+def copy(old: str, new: str, doomed: Collection[str] | None = None) -> None:
+    """With all modes and times.
 
-    def one(source: str, destination: str) -> None:
+    With `doomed`, the copy is to be used in a new place, so its links must still work there once the doomed
+    real paths are gone.
+    """
+
+    def link(source: str, destination: str, depth: int) -> None:
+        text = os.readlink(source)
+        real, hops = trail(source)
+        stays_inside = not text.startswith("/") and all(within(path, old) for path in (real, *hops))
+        if (
+            doomed is None
+            or (stays_inside and f"../{os.path.basename(old)}/" not in text)
+            or not os.path.exists(real)
+        ):
+            os.symlink(text, destination)
+        elif within(real, old):
+            os.symlink(os.path.relpath(f"{new}{real[len(old) :]}", os.path.dirname(destination)), destination)
+        elif not within_any(real, doomed):
+            os.symlink(text if text.startswith("/") and len(hops) == 1 else real, destination)
+        elif depth < _MOST_FOLLOWED:
+            one(real, destination, depth + 1)
+        else:
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), source)
+
+    def one(source: str, destination: str, depth: int = 0) -> None:
         mode = os.lstat(source).st_mode
         if stat.S_ISLNK(mode):
-            text = os.readlink(source)
-            leads = os.path.normpath(os.path.join(os.path.dirname(source), text))
-            os.symlink(leads if anchor and not within(leads, old) else text, destination)
+            link(source, destination, depth)
         elif stat.S_ISDIR(mode):
             os.mkdir(destination, 0o700)
             for name in os.listdir(source):
-                one(f"{source}/{name}", f"{destination}/{name}")
+                one(f"{source}/{name}", f"{destination}/{name}", depth)
             shutil.copystat(source, destination)
         elif stat.S_ISREG(mode):
             with open(source, "rb") as reader, open(destination, "xb") as writer:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 
+from skilld.catalog import SKILL_FILE
 from skilld.clock import ago
 from skilld.library import journal, trees
 from skilld.library.proposal import Bench, Proposal
@@ -10,6 +11,7 @@ from skilld.library.transaction import ANYTHING, Step
 from skilld.paths import home, tilde, within
 from skilld.problems import SkilldError
 from skilld.reconcile.observe import Listing
+from skilld.text import plural
 
 
 def undo(bench: Bench) -> Proposal:
@@ -28,13 +30,27 @@ def undo(bench: Bench) -> Proposal:
                 "not-in-trash", kept, message, f"To pass over it, remove {tilde(trash)}/{entry.id}."
             )
         there = os.path.lexists(move.place)
+        if move.place.endswith(f"/{SKILL_FILE}") and not os.path.isdir(os.path.dirname(move.place)):
+            message = f"{tilde(os.path.dirname(move.place))} is gone, so its edit cannot be undone."
+            raise SkilldError(
+                "changed-meanwhile",
+                move.place,
+                message,
+                f"Bring it back, or remove {tilde(trash)}/{entry.id}.",
+            )
         if kept or there:
             steps.append(Step(move.place, ANYTHING, kept))
         if displaced := there and not os.path.islink(move.place):
-            lines.append(f"  Move {tilde(move.place)} to the trash.")
+            since = ", with the changes made since," if _changed_after(move.place, entry.at) else ""
+            lines.append(f"  Move {tilde(move.place)}{since} to the trash.")
         if kept:
             lines.append(f"  Bring back {'the earlier one' if displaced else tilde(move.place)}.")
     return Proposal("undo", tuple(steps), tuple(lines), undoes=entry.id)
+
+
+def _changed_after(place: str, moment: float) -> bool:
+    """A command's own copies keep the times of their originals, which are older than the command."""
+    return any(status.st_mtime > moment for _, status in trees.entries(place))
 
 
 def eject(bench: Bench, listings: Mapping[str, Listing]) -> Proposal:
@@ -50,12 +66,14 @@ def eject(bench: Bench, listings: Mapping[str, Listing]) -> Proposal:
         }
         inward = {name: content for name, content in inward.items() if os.path.isdir(content)}
         steps += (
-            Step(f"{real}/{name}", trees.digest(f"{real}/{name}"), content, True)
+            Step(f"{real}/{name}", trees.digest(f"{real}/{name}"), content, (data,))
             for name, content in inward.items()
         )
         copied.update(inward.values())
         if inward:
-            lines.append(f"Replace {len(inward):,} links in {tilde(listing.folder.path)} with real copies.")
+            lines.append(
+                f"Replace {plural(len(inward), 'link')} in {tilde(listing.folder.path)} with real copies."
+            )
     rest = _unlinked(bench, copied) if within(os.path.realpath(bench.managed.path), data) else []
     if rest:
         spare = next(
@@ -64,7 +82,8 @@ def eject(bench: Bench, listings: Mapping[str, Listing]) -> Proposal:
             if not os.path.lexists(p := f"{home()}/skilld-ejected{f'-{n}' * (n > 1)}")
         )
         steps += (
-            Step(f"{spare}/{os.path.relpath(path, bench.in_managed(''))}", None, path, True) for path in rest
+            Step(f"{spare}/{os.path.relpath(path, bench.in_managed(''))}", None, path, (data,))
+            for path in rest
         )
         lines.append(f"Copy what the managed root has besides, such as disabled skills, to {tilde(spare)}.")
     return Proposal("eject", tuple(steps), tuple(lines))

@@ -74,6 +74,7 @@ def test_recorded_reply_is_read(home, agent, seen, missing):
             '{"permission": {"skill": {"*": "allow", "und*": "deny"}}}',
         ),
         ("openclaw", ".openclaw/openclaw.json", "{skills: {entries: {undescribed: {enabled: false,}}}}"),
+        ("qwen", ".qwen/settings.json", '{"skills": {"disabled": ["undescribed"]}}'),
         ("copilot", ".copilot/settings.json", '{"disabledSkills": ["undescribed", 3]}'),
     ],
 )
@@ -291,3 +292,23 @@ def test_check_runs_everything_with_one_exit_code(synced):
     synced.skill("team/review", description="REFUSE")
     checks = synced.json("check", code=1)["checks"]
     assert [checks[name]["status"] for name in ("links", "lint", "discovery")] == ["ok", "ok", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "content"),
+    [
+        ("gemini", ".gemini/settings.json", '{"skills": {"enabled": false}}'),
+        ("opencode", ".config/opencode/opencode.json", '{"permission": {"skill": "deny"}}'),
+    ],
+)
+def test_switch_for_all_skills_proves_none(home, agent, file, content):
+    recorded(home, agent)
+    home.write(file, content)
+    report = discover(home)
+    assert (report["seen"], len(report["switched_off"])) == (0, len(RECORDED))
+
+
+def test_skills_of_a_missing_root_are_named_as_not_provable(synced):
+    stand_ins.claude(synced)
+    (synced / "host").rename(synced / "away")
+    assert list(reasons(discover(synced), "unproven")) == ["deploy"]

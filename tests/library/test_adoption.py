@@ -150,3 +150,37 @@ def test_after_eject_skillds_folders_can_go(library):
     assert (library / "skilld-ejected/group/off/SKILL.md").exists()
     assert not (library / "team/.git/hooks/pre-commit").exists()
     assert not (library / ".config/systemd/user/skilld.service").exists()
+
+
+def test_links_inside_adopted_skills_outlive_the_trashing_and_the_eject(home):
+    for name in "ab":
+        home.write(home.skill(f".codex/skills/{name}") / "own.md", name)
+    home.link(".codex/skills/a/sibling.md", "../b/own.md")
+    home.link(".codex/skills/a/absolute.md", home / ".codex/skills/a/own.md")
+    dangling = home.link(".claude/skills/theirs", home / "gone")
+    home.run("adopt", "--all", "--yes")
+    assert dangling.is_symlink()
+    home.link(home.managed / "a/later.md", "../b/own.md")
+    home.run("eject", "--yes")
+    shutil.rmtree(home.data)
+    assert [(home.claude / f"a/{name}.md").read_text() for name in ("sibling", "absolute", "later")] == [
+        "b",
+        "a",
+        "b",
+    ]
+
+
+def test_copy_with_a_history_is_the_one_that_is_kept(home):
+    for folder in (".claude", ".codex"):
+        home.skill(f"{folder}/skills/a")
+    home.commit(".codex/skills/a")
+    home.run("adopt", "a", "--yes")
+    assert (home.managed / "a/.git").is_dir()
+
+
+def test_managed_root_that_is_a_target_takes_the_place_of_our_link(home):
+    home.configure(".agents/skills managed = true", "team")
+    home.skill("team/a")
+    home.sync()
+    home.run("adopt", "a", "--yes")
+    assert (home.claude / "a").resolve() == home.common / "a"

@@ -1,7 +1,9 @@
 """`install`, `update` and `search`, with real git repositories and a local HTTP server."""
 
+import gzip
 import io
 import json
+import lzma
 import shutil
 import tarfile
 import zipfile
@@ -199,6 +201,11 @@ UNSAFE = {
     "too large": lambda _: zip_of("zeros", bytes(MOST_BYTES)),
     "zip parent": lambda _: zip_of("..\\out", "x"),
     "cut short": lambda _: tar_of(GOOD)[:60],
+    "bad checksum": lambda _: tar_of(GOOD)[:-8] + bytes(8),
+    "cut between members": lambda _: gzip.decompress(tar_of(GOOD, ("pack/good/more", "x")))[:1024],
+    "damaged xz": lambda _: (lambda data: data[:-30] + bytes(30))(
+        lzma.compress(gzip.decompress(tar_of(GOOD)))
+    ),
     "no archive": lambda _: b"Plain text.",
 }
 
@@ -315,3 +322,22 @@ def test_update_shows_the_diff_and_keeps_choices_and_local_edits(upstream):
     assert not mine.exists()
     upstream.run("undo", "--yes")
     assert mine.exists()
+
+
+def test_what_the_hash_leaves_out_is_not_installed(home):
+    home.write(home.skill("src/a") / "__pycache__/run.sh", "#!/bin/sh")
+    home.run("install", "src", "--yes")
+    assert list(snapshot(home.managed / "a")) == ["SKILL.md"]
+
+
+def test_plugin_brings_its_own_skills_whatever_others_are_called(home):
+    plugins = [{"name": name, "source": f"./{name}"} for name in ("one", "two")]
+    home.write("shop/.claude-plugin/marketplace.json", json.dumps({"plugins": plugins}))
+    for path in ("one/skills/review", "two/skills/review", "two/skills/two"):
+        home.skill(f"shop/{path}", description=path)
+    home.link("shop/.gemini/skills/mirror/SKILL.md", "../../../one/skills/review/SKILL.md")
+    shutil.make_archive(home / "pack", "gztar", home.path, "shop")
+    assert "name plugin:two" in home.run("install", "pack.tar.gz", "two", code=1).stdout
+    assert "Install mirror" not in home.run("install", "pack.tar.gz", "--all", code=1).stdout
+    home.run("install", "pack.tar.gz", "plugin:two", "--yes")
+    assert locked(home)["review"]["path"] == "shop/two/skills/review"

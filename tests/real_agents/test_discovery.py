@@ -149,3 +149,15 @@ def test_openclaws_cap_is_the_cause(home):
     assert [miss["reason"] for miss in discover(home)["openclaw"]["missing"]] == [
         "it loads only 200 skills from one folder"
     ] * 3
+
+
+def test_skill_whose_requirement_openclaw_lacks_is_not_proven(home):
+    home.configure("lib", agents=["openclaw"])
+    home.write(
+        "lib/needy/SKILL.md",
+        front("needy", more='metadata: {"openclaw": {"requires": {"bins": ["absent"]}}}'),
+    )
+    home.sync()
+    assert [each["reason"] for each in discover(home)["openclaw"]["unproven"]] == [
+        "it is offered only with absent"
+    ]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, listed_as_off
+from skilld.agents.settings import Switch, listed_as_off, read_settings, table
 
 
 def folders(env: Environment) -> Folders:
@@ -36,7 +36,10 @@ def read(reply: Reply) -> Answer:
 
 
 def switches(folders: Folders) -> Iterable[Switch]:
-    return listed_as_off(f"{folders.home}/settings.json", "skills.disabled")
+    file = f"{folders.home}/settings.json"
+    if table(read_settings(file), "skills").get("enabled") is False:
+        return [Switch("*", "off", file, "skills.enabled")]
+    return listed_as_off(file, "skills.disabled")
 
 
 AGENT = Agent(

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, read_settings, table
+from skilld.agents.settings import Switch, items, read_settings, table
 
 
 def folders(env: Environment) -> Folders:
@@ -29,12 +30,22 @@ def ask(_: Scene) -> Question:
     return Question(("skills", "list", "--json"))
 
 
+def _doubt(skill: dict[str, Any]) -> str:
+    """A shadow home has none of the user's keys or settings, so it cannot settle a skill's requirements."""
+    needs = ", ".join(str(need) for kind in table(skill, "missing") for need in items(skill["missing"], kind))
+    return (
+        f"it is offered only with {needs or 'something that the probe lacks'}"
+        if skill.get("eligible") is False
+        else ""
+    )
+
+
 def read(reply: Reply) -> Answer:
     listing = json.loads(reply.stdout)
     folders = {**_SOURCES, "openclaw-managed": listing.get("managedSkillsDir")}
     return Answer(
         tuple(
-            Loaded(skill["name"], folder=folders[skill["source"]])
+            Loaded(skill["name"], folder=folders[skill["source"]], doubt=_doubt(skill))
             for skill in listing["skills"]
             if skill["source"] in folders
         ),

@@ -26,7 +26,8 @@ def read(reply: Reply) -> Answer:
 
 def switches(folders: Folders) -> Iterator[Switch]:
     for file in (f"{folders.home}/opencode.json", f"{folders.home}/opencode.jsonc"):
-        for pattern, rule in table(read_settings(file), "permission.skill").items():
+        rules = table(read_settings(file), "permission").get("skill", {})
+        for pattern, rule in (rules if isinstance(rules, dict) else {"*": rules}).items():
             yield Switch(pattern, "off" if rule == "deny" else str(rule), file, "permission.skill")
 
 

@@ -1,8 +1,11 @@
 """Qwen Code."""
 
+from collections.abc import Iterable
+
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_list
 from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.settings import Switch, listed_as_off
 
 
 def folders(env: Environment) -> Folders:
@@ -23,6 +26,10 @@ def read(reply: Reply) -> Answer:
     return Answer(tuple(map(Loaded, start["slash_commands"])), version=start.get("qwen_code_version"))
 
 
+def switches(folders: Folders) -> Iterable[Switch]:
+    return listed_as_off(f"{folders.home}/settings.json", "skills.disabled")
+
+
 AGENT = Agent(
     "qwen",
     "Qwen Code",
@@ -41,4 +48,5 @@ AGENT = Agent(
         unlisted=(Trait.NO_COMMAND,),
     ),
     probe=Probe("qwen", ask, read, mixes_in_its_own=True),
+    switches=switches,
 )

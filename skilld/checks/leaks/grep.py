@@ -11,6 +11,7 @@ import regex
 
 _MOST_REPEATS = 32767  # grep's own limit
 _MOST_SIZE = 200_000  # `regex` writes a counted repeat out in full
+_SIMPLE_REPEATS = re.compile(r"[*+?]+")
 _INTERVAL = re.compile(r"\{([0-9]*)(,?)([0-9]*)\}")
 _CLASSES = {
     **{name: f"[:{name}:]" for name in ("alpha", "blank", "cntrl", "graph", "print", "punct", "space")},
@@ -77,8 +78,10 @@ class _Parser:
         return _Piece("|".join("".join(piece.text for piece in branch) for branch in branches), max(1, size))
 
     def _repeat(self) -> _Piece | None:
-        if self._peek() in "*+?":
-            return _Piece(self._take())
+        if run := _SIMPLE_REPEATS.match(self.pattern, self.at):
+            self.at = run.end()
+            # grep repeats a repeat. One sign says the same, without the backtracking.
+            return _Piece(run[0][0] if len(set(run[0])) == 1 else "*")
         interval = _INTERVAL.match(self.pattern, self.at)
         if interval is None:
             return None  # then a brace is an ordinary character

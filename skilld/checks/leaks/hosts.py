@@ -17,13 +17,18 @@ ADDRESS = Rule(
 INTERNAL = Rule("internal-host", Severity.WARNING, "An internal host name", f"Use example.com, {_MOVE}")
 MACHINE_PATH = Rule("machine-path", Severity.WARNING, "A path on one machine", f"Use a variable, {_MOVE}")
 
-# Not the tail of a URL, a relative path or a variable.
-_STARTS_A_PATH = r"(?:(?<![\w.~/})\]>*@%-])|(?<=file://)|(?<=/mnt/[a-z])|(?<=\\n)|(?<=-[IL]))"
+_STARTS_A_PATH = r"(?:(?<![\w.~})\]%])|(?<=/mnt/[a-z])|(?<=\\n)|(?<=-[IL]))"
+_HOST_START = r"(?:(?<![\w.<{$}\]])|(?<=\\n))"
+# What comes before a match that is only the tail of a placeholder, a glob, a word or a URL.
+_TAIL = re.compile(
+    r"<(?!(?:code|pre|kbd|td|li|p|b|i|em|strong|span|br|string)>)[\w -]+>-?$"
+    r"|[/.]\*+-?$|(?<!:)-$|(?<![:/])/$|(?<!/):/$"
+)
 _ROUTE = re.compile(
-    r"(?:\b(?:GET|POST|PUT|PATCH|DELETE)\b|(?i:href|route|url|navigate|redirect|endpoint)\w*)\W{0,4}$"
+    r"(?:\b(?:GET|POST|PUT|PATCH|DELETE)\b|\.(?:get|post|put|patch|delete|push)(?=\()|\bto(?==)"
+    r"|(?i:\b(?:href|route|url|navigate|redirect|endpoint)\w*))\W{0,4}$"
 )
 _LABEL = r"[A-Za-z0-9][A-Za-z0-9-]{0,62}"
-_HOST_START = r"(?<![\w.<{$*}>\]-])"
 _PUBLIC_TENANTS = re.compile(
     "api|apps?|files|hooks|status|slack|join|help|docs|tools|mcp|edgeapi|wss|wss-primary|enterprise"
     "|open|accounts|passport|applink|meetings|vc|project|base|sf3-cn"
@@ -37,18 +42,25 @@ _WELL_KNOWN_HOSTS = re.compile(
 _DATA_PLACES = "checkpoints|ckpts?|datasets|home|users|scratch|runs|experiments|models"
 
 
+def _is_a_tail(match: re.Match[str]) -> bool:
+    text = before(match)
+    return bool(_TAIL.search(text if match[0][0] == "/" else text.rstrip("/")))
+
+
+def _is_a_path(match: re.Match[str]) -> bool:
+    return not (_is_a_tail(match) or _ROUTE.search(before(match)))
+
+
 def _is_real_home(match: re.Match[str]) -> bool:
     name = match["name"].rstrip(".")
     is_file = re.search(r"\.(?:html?|php|aspx?|[jt]sx?|vue|dart|md|json|png|svg|css|py|txt|swift)$", name)
-    unfinished = after(match, 1) in ("<", "{", "$", "*", "[")
+    unfinished = bool(re.match(r"<(?!/)|[{$\[]|\*(?!\*)", after(match)))
     unfinished |= after(match, 4) == " Doe"
-    return len(name) > 1 and not (
-        is_placeholder(name) or is_file or unfinished or _ROUTE.search(before(match))
-    )
+    return len(name) > 1 and _is_a_path(match) and not (is_placeholder(name) or is_file or unfinished)
 
 
 def _is_real_host(match: re.Match[str]) -> bool:
-    return not all(is_placeholder(label) for label in match["labels"].split("."))
+    return not (_is_a_tail(match) or all(is_placeholder(label) for label in match["labels"].split(".")))
 
 
 def is_stock_address(address: str) -> bool:
@@ -91,6 +103,8 @@ def _is_internal(match: re.Match[str]) -> bool:
     return bool(
         used_as_host
         or re.search(r"[\d-]", match["labels"])
+        or match["ending"] != "internal"
+        or (match["labels"].count(".") and not re.match(r"(?:com|org|io|net|self|this|java|jdk)\.", host))
         or re.search(r"(?i)host|server", around(match, 40))
     )
 
@@ -125,13 +139,13 @@ DETECTORS = (
     detector(
         ADDRESS,
         r"10\.\d+\.\d+\.\d 192\.168\. 172\.\d\d\.\d 100\.\d+\.\d+\.\d",
-        r"(?<![\w.-])(?P<address>\d{2,3}(?:\.\d{1,3}){3})(?P<port>:\d{2,5})?(?!\.?\w)",
+        r"(?<![\w.])(?<![^:]-)(?P<address>\d{2,3}(?:\.\d{1,3}){3})(?P<port>:\d{2,5})?(?!\.?\w)",
         _is_private,
     ),
     detector(
         INTERNAL,
         r"\.internal\b \.corp\b \.lan\b \.local\b \.intranet\b \.home\.arpa",
-        rf"(?<![\w.<{{$*}}>\]-])(?P<labels>{_LABEL}(?:\.{_LABEL}){{0,5}}?)"
+        rf"{_HOST_START}(?P<labels>{_LABEL}(?:\.{_LABEL}){{0,5}}?)"
         r"\.(?P<ending>internal|corp(?:\.[a-z0-9-]+\.[a-z]{2,3})?|lan|local|intranet|home\.arpa)(?![\w(-]|\.\w)",
         _is_internal,
     ),
@@ -139,9 +153,8 @@ DETECTORS = (
         MACHINE_PATH,
         r"/data\d*/ /scratch/ /mnt/ /nfs/ /gpfs/ /lustre/",
         _STARTS_A_PATH + rf"(?:/data\d*/(?:{_DATA_PLACES})/[\w.-]*"
-        r"|(?:/data\d*|/scratch|/nfs|/gpfs|/lustre|/mnt/(?:nfs|nas|nvme|ssd|raid)\w*)/(?P<name>[\w.-]+)/[\w.-]+)",
-        lambda match: (
-            not (match["name"] and is_placeholder(match["name"])) and not _ROUTE.search(before(match))
-        ),
+        r"|(?:/data\d*|/scratch|/nfs|/gpfs|/lustre|/mnt/(?:data|nfs|nas|nvme|ssd|raid)\w*)"
+        r"/(?P<name>[\w.-]+)/[\w.-]+)",
+        lambda match: not (match["name"] and is_placeholder(match["name"])) and _is_a_path(match),
     ),
 )

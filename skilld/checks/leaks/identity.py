@@ -60,12 +60,14 @@ def find_identity(folder: str) -> Identity:
 
 def detectors_for(identity: Identity) -> Iterator[Detector]:
     for host in dict.fromkeys((identity.host, identity.host.partition(".")[0])):
+        ordinary = is_placeholder(host)
         if (
-            len(host) > 2
-            and not is_placeholder(host)
-            and not _STOCK_HOSTS.fullmatch(host.removesuffix(".local"))
+            len(host) < 3
+            or (ordinary and host.isalpha())
+            or _STOCK_HOSTS.fullmatch(host.removesuffix(".local"))
         ):
-            yield _named(HOST, host, _as_a_host(host) if host.isalpha() else None)
+            continue
+        yield _named(HOST, host, _as_a_host(re.escape(host)) if host.isalpha() or ordinary else None)
     if identity.home.count("/") > 2 or (
         identity.home.count("/") == 2 and not is_placeholder(identity.home.rpartition("/")[2])
     ):
@@ -73,9 +75,11 @@ def detectors_for(identity: Identity) -> Iterator[Detector]:
     for address in filter(_is_telling, identity.addresses):
         yield _named(ADDRESS, address, rf"(?i)(?<![\w.]){re.escape(address)}(?!\.?\w)")
     # One short word, such as Max or Will, is too often just a word.
-    if (" " in identity.name or len(identity.name) > 7 or not identity.name.isalpha()) and not is_placeholder(
-        identity.name
-    ):
+    if (
+        " " in identity.name
+        or len(identity.name) > 7
+        or not (identity.name.isalpha() and identity.name.isascii())
+    ) and not is_placeholder(identity.name):
         yield _named(NAME, identity.name)._replace(
             judge=lambda match: not re.search(r"(?i)copyright|©", before(match))
         )
@@ -91,10 +95,10 @@ def _named(rule: Rule, text: str, pattern: str | None = None) -> Detector:
 
 def _as_a_host(word: str) -> str:
     """A name that may be an ordinary word counts only where it is used as a host."""
-    lead = r"@|://|\b(?:ssh|mosh|ping|[Hh]ost(?:name)?|machine|server|box)[ :=\"'`]{1,3}"
+    lead = r"@|://|\b(?:ssh(?: -\w+(?: \d+)?)*|mosh|ping|[Hh]ost(?:name)?|machine|server|box)[ :=\"'`]{1,3}"
     return (
-        rf"(?:{lead})(?i:{word})(?![\w/-]|\.\w)|://{word}/"
-        rf"|\bon `?{word}\b(?![ .-]?\w)|\b{word}(?::\d|:[/~]|\.(?:local|lan)\b)"
+        rf"(?:{lead})(?i:{word})(?![\w/-]|\.\w)|://{word}/|\w@{word}\.\w+\.\w"
+        rf"|\bon `?{word}\b(?![ .-]?\w)|\b{word}(?::[\w/~]|\.(?:local|lan)\b)"
     )
 
 

@@ -19,6 +19,7 @@ _GENERIC = frozenset(
     student subdomain system tailnet target team tenant test tester testing the tmp tomcat travis ubuntu
     unknown user username users vagrant vcap victim view vm vscode web work worker workspace www x xx xxx
     xxxx xyz y yyy you your yourname yourself z firstname lastname
+    about cart inbox notifications overview
     """.split()  # noqa: SIM905 - a list literal would take 170 lines
 )
 _BUILT = re.compile(
@@ -29,7 +30,7 @@ _BUILT = re.compile(
 
 def is_placeholder(name: str) -> bool:
     lower = name.lower().strip("._-")
-    if not re.search("[a-z]", lower) or (name.isupper() and len(name) > 1 and "_" in name):
+    if not re.search(r"[^\W\d_]", lower) or (name.isupper() and len(name) > 1 and "_" in name):
         return True
     if all(word in _GENERIC or not word for word in re.split(r"[-_. \d]+", lower)) or lower in _GENERIC:
         return True

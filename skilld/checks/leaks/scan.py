@@ -16,8 +16,8 @@ from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import RULES, Scanner, finding, is_binary
 from skilld.files import read_file, stamp
 from skilld.git import read_blobs
-from skilld.paths import lineage, tilde
-from skilld.problems import InputError, SkilldError, reason
+from skilld.paths import lineage, tilde, within
+from skilld.problems import InputError, SkilldError, error, reason
 from skilld.statefile import StateFile, expect
 
 MOST_BYTES = 5 << 20
@@ -68,7 +68,7 @@ class Scan:
         return any(
             fnmatchcase(step, pattern if pattern.startswith("/") else f"*/{pattern}")
             for pattern in self._ignored_paths
-            for step in lineage(path if pattern.startswith("/") else below or "/" + os.path.basename(path))
+            for step in lineage(path if pattern.startswith("/") else below)
         )
 
     def _take(self, top: str, path: str, hits: Iterable[Hit] | None) -> None:
@@ -76,15 +76,16 @@ class Scan:
             self.files += 1
             self.findings += (finding(hit, self._shown(top, path)) for hit in hits)
 
-    def folder(self, top: str, cache_folder: str, progress: Progress) -> None:
-        """`top` may be a file too."""
+    def folder(self, start: str, cache_folder: str, progress: Progress, top: str | None = None) -> None:
+        """`start` may be a file too. Exceptions and masks apply to the path below `top`, which holds it."""
+        top = top or start
         real = os.path.realpath(top)
         scanner = Scanner(
-            find_identity(top if os.path.isdir(top) else os.path.dirname(top)),
+            find_identity(start if os.path.isdir(start) else os.path.dirname(start)),
             self.patterns,
             self._ignored_rules,
         )
-        name = hashlib.sha256(os.fsencode(top)).hexdigest()[:16]
+        name = hashlib.sha256(os.fsencode(start)).hexdigest()[:16]
         file = StateFile(f"{cache_folder}/{name}.json", 1, _Cache(), _decode, _Cache._asdict)
         last = _Cache()
         with suppress(SkilldError):
@@ -95,10 +96,10 @@ class Scan:
             self.not_scanned.append((self._shown(top, failure.filename), reason(failure)))
 
         for path in progress(
-            [path for path in files_in(top, unreadable) if not self._excepted(top, real, path)]
+            [path for path in files_in(start, unreadable) if not self._excepted(top, real, path)]
         ):
             try:
-                status = os.stat(path) if path == top else os.lstat(path)
+                status = os.stat(path) if path == start else os.lstat(path)
                 known = last.files.get(path)
                 hits = (
                     known[1]
@@ -111,9 +112,16 @@ class Scan:
                 self.not_scanned.append((self._shown(top, path), reason(failure)))
                 continue
             self._take(top, path, hits)
-            if status.st_ctime_ns < settled:  # or a second edit could leave the same stamp
+            if (
+                stat.S_ISLNK(status.st_mode)
+                and os.path.exists(path)
+                and not within(os.path.realpath(path), real)
+            ):
+                self.not_scanned.append((self._shown(top, path), "it is a symlink to something outside"))
+            # Not a fresh file, whose next edit could leave the same stamp, nor one with a private name.
+            if status.st_ctime_ns < settled and self._shown(top, path) == path:
                 kept[path] = stamp(status), hits
-        if self.patterns.complete and os.path.isdir(top):
+        if self.patterns.complete and os.path.isdir(start):
             with suppress(SkilldError):
                 file.save(_Cache(scanner.digest, kept))
             _forget_old(cache_folder)
@@ -149,6 +157,11 @@ class Scan:
         files = []
         for file in staged_files(top):
             path = f"{top}/{file.name}"
+            if path == self._patterns_file:
+                message = f"{file.name} is the private patterns file, and it is staged."
+                self.patterns.problems.append(
+                    error("patterns-staged", path, message, "Unstage it, and have git ignore it.")
+                )
             part = next((step for step in lineage(path) if step in shared), None)
             if part is None or self._excepted(part, part, path):
                 continue

@@ -9,6 +9,7 @@ import skilld
 from skilld.checks.leaks import PATTERN_RULE, Finding, Hit, hosts, identity, secrets, traces
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.rule import Detector, Rule
+from skilld.files import stamp_of
 from skilld.problems import Severity
 from skilld.text import decode, wide_encoding
 
@@ -21,7 +22,7 @@ _PATTERN = Rule(
     True,
 )
 RULES = {rule.name: rule for rule in (*identity.RULES, _PATTERN, *(each.rule for each in _BUILT_IN))}
-_ALLOW = re.compile(r"skilld: ?allow\b(?:\[([\w, -]*)\])?")
+_ALLOW = re.compile(r"skilld: ?allow\b(?: *\[([^\]]*))?")
 # The first says all that the second would.
 _COVERS = {
     "own-home": "home-path",
@@ -41,7 +42,7 @@ class Scanner:
             who,
             patterns.digest,
             sorted(ignored),
-            [d.pattern.pattern for d in _BUILT_IN],
+            stamp_of(__file__),
         )
         self.digest = hashlib.sha256(ascii(settings).encode()).hexdigest()  # of all that a result depends on
 

@@ -48,7 +48,12 @@ DETECTORS = (
         lines=3,
     ),
     *(
-        detector(TOKEN, clues, rf"(?<![\w-]){shape}(?![\w-])", lambda match: not _MADE_UP.search(match[0]))
+        detector(
+            TOKEN,
+            clues,
+            rf"(?:(?<!\w)(?<!\w-)|(?<=\\[nt])){shape}(?![\w-])",
+            lambda match: not _MADE_UP.search(match[0]),
+        )
         for clues, shape in _SHAPES.items()
     ),
 )

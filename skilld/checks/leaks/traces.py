@@ -19,7 +19,7 @@ LESSONS = _warning("lessons-file", "A mention of a private lessons file", "State
 EMAIL = _warning("email", "A personal e-mail address", "Use one at example.com.")
 PHONE = _warning("phone", "A phone number", "Use one that is reserved for fiction, such as +1 202 555 0100.")
 
-_CARD = r"(?:GPUs?|[AHBVL](?:100|200|800|40S?)s?|RTX ?\w{4,5}|[345]0[6-9]0s?|MI\d{3}X?)"
+_CARD = r"(?:GPUs?|[AHBVL](?:100|200|800|40S?)s?|A\d{4}|A10G?|[TL]4|RTX ?\w{4,5}|[345]0[6-9]0s?|MI\d{3}X?)"
 _HERE = (
     r"(?:this|our|my) (?:\w+ )?(?:machine|host|box|server|node|workstation|cluster|rig|desktop|laptop|devbox)"
 )
@@ -34,8 +34,8 @@ _MAIL_PROVIDERS = re.compile(
     r"|fastmail|aol|hey|naver|web)\.[a-z.]{2,6}"
 )
 _ROLES = re.compile(
-    r"no-?reply|support|info|hello|contact|sales|security|help|billing|press|privacy|legal|abuse|feedback|recipient"
-    r"|sender|alerts?|notif|service|team|office|^(?:john|jane|alice|bob)$"
+    r"(?<![a-z])(?:no-?reply|support|info|hello|contact|sales|security|help|billing|press|privacy|legal|abuse"
+    r"|feedback|recipient|sender|alerts?|notifications?|service|team|office)(?![a-z])|^(?:john|jane|alice|bob)$"
 )
 _STOCK_DOMAINS = re.compile(
     r"company|acme|domain|corp\.|contoso|fabrikam|^(?:my|your|e?mail\.com|org\.|foo|bar\.)|client"
@@ -62,7 +62,7 @@ def _is_personal(match: re.Match[str]) -> bool:
         is_placeholder(local)
         or is_example_domain(domain)
         or _ROLES.search(local)
-        or re.search(r"[:/]$", before(match).removesuffix("mailto:"))
+        or re.search(r"//\S*$", before(match))  # a URL's user or password
     ):
         return False
     if _MAIL_PROVIDERS.fullmatch(domain):
@@ -73,7 +73,7 @@ def _is_personal(match: re.Match[str]) -> bool:
     return (
         not is_file
         and not _STOCK_DOMAINS.search(domain)
-        and bool(re.fullmatch(r"[a-z]+(?:[._][a-z]+)?", local))
+        and bool(re.fullmatch(r"[a-z]+(?:[._][a-z]+)?\d{0,4}", local))
     )
 
 
@@ -124,7 +124,8 @@ DETECTORS = (
         r"20[2-9]\d-[01]\d-",
         rf"(?i)\b{_WITNESSED} (?:\w+ ){{0,3}}(?:on|in|during) (?:the )?{_DATE}"
         rf"|\b(?:the|our|my) {_DATE} (?:\w+ )?{_OCCASION}\b|\b{_OCCASION} (?:of|on|from) {_DATE}"
-        rf"|\b(?:on )?{_DATE}[,:]? (?:we|I) (?:saw|found|hit|noticed|debugged)",
+        rf"|\b(?:on )?{_DATE}[,:]? (?:we|I) (?:saw|found|hit|noticed|debugged)"
+        rf"|\bon {_DATE},? (?:the|our|my) (?:\w+ ){{1,3}}{_WITNESSED}\b",
     ),
     detector(
         LESSONS, r"lessons[\w.-]{0,12}\.md", r"(?i)(?<![\w-])lessons(?:[_.-](?:learned|local|private))?\.md\b"
@@ -136,6 +137,7 @@ DETECTORS = (
         r"(?P<domain>(?:[A-Za-z0-9-]{1,63}\.){1,4}[A-Za-z]{2,12})(?![\w(:-])",
         _is_personal,
     ),
+    detector(PHONE, "电话 手机", r"(?<!\d)1[3-9]\d{9}(?!\d)", _is_dialable),
     detector(
         PHONE,
         r"\+\d[\d\x20().-]{9} \(\d{3}\) -\d{3}-\d{4}",

@@ -42,6 +42,8 @@ def perform(arguments: argparse.Namespace, store: Store) -> Report:
             raise InputError(
                 "usage", other, f"--{other} cannot go with {one.upper()}.", "Give one of the two."
             )
+    if "" in (arguments.patterns, *arguments.paths):
+        raise InputError("usage", "path", "A path is empty.", "Check the variable that it came from.")
     leaks = _scan(arguments, store)
     content = {
         "findings": [finding.to_json() for finding in leaks.scan.findings],

@@ -1,13 +1,14 @@
 """`skilld check`."""
 
 import argparse
+import functools
 import os
 import sys
 from contextlib import suppress
 
 from skilld.cli import output
 from skilld.cli.checks import Report, discovery, leaks, links, lint
-from skilld.cli.common import open_store
+from skilld.cli.common import open_store, problems_json
 from skilld.cli.output import Style
 from skilld.cli.parser import add_json, subcommand
 from skilld.engine.store import Store
@@ -61,7 +62,18 @@ def _all(arguments: argparse.Namespace, store: Store) -> int:
     for name, module in _CHECKS.items():
         defaults = argparse.ArgumentParser()
         module.configure(defaults)
-        reports[name] = module.perform(defaults.parse_args([], argparse.Namespace(**vars(arguments))), store)
+        try:
+            reports[name] = module.perform(
+                defaults.parse_args([], argparse.Namespace(**vars(arguments))), store
+            )
+        except InputError as failure:
+            if not reports:  # the config itself, which no check can do without
+                raise
+            problems = [failure.problem]
+            show = functools.partial(output.problems, problems, sys.stderr)
+            reports[name] = Report(
+                Result.FAILED, "it could not run", {"problems": problems_json(problems)}, show, True
+            )
         if not arguments.json:
             reports[name].show()
     status = overall(report.status for report in reports.values())

@@ -59,5 +59,5 @@ def run(arguments: argparse.Namespace) -> int:
         )
     else:
         output.line("You can now uninstall skilld, and delete ", ", ".join(map(tilde, folders)), ".")
-        output.line(f"Deleted skills and older versions are in {tilde(places.trash)} until then.")
+        output.line(f"That also deletes the trash, and any drafts that were kept, in {tilde(places.data)}.")
     return 0

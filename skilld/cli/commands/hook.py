@@ -52,8 +52,6 @@ def run(arguments: argparse.Namespace) -> int:
                 if result.changed
                 else f"{tilde(result.checkout)} has no such hook."
             )
-        if result.tracked and installing:
-            output.line(
-                "git tracks that file. The new lines are safe to commit: they do nothing in other clones."
-            )
+        if installing and (caveat := hooks.caveat(result)):
+            output.line(caveat)
     return 0

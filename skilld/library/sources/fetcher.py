@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import skilld
 from skilld.agents.settings import items
@@ -41,7 +41,7 @@ class Fetcher:
         return parse_source(catalog.source, ref, path, os.path.dirname(self._bench.places.config))
 
     def browse(self, origin: Origin, word: str = "") -> list[Offer]:
-        """`word` narrows a Supermarket's answer. Of two skills with one name, the likelier comes alone."""
+        """`word` narrows a Supermarket's answer. The likelier places come first."""
         if origin.kind == "supermarket":
             return [
                 Offer(
@@ -54,57 +54,53 @@ class Fetcher:
                 for row in market_listing(self._web, origin.source, word)
             ]
         top, origin = self._open(origin)
+        inner = os.listdir(top)
+        if len(inner) == 1 and os.path.isfile(f"{top}/{inner[0]}/{MANIFEST}"):  # as GitHub packs an archive
+            top, origin = f"{top}/{inner[0]}", origin._replace(path=os.path.join(origin.path, inner[0]))
         offers = list(marketplace_offers(top, origin)) if os.path.isfile(f"{top}/{MANIFEST}") else []
-        offers += offers_in(top, origin, _own_name(origin))
-        unique: dict[tuple[str, bool], Offer] = {}
+        listed = {offer.origin for offer in offers}
+        return [
+            *offers,
+            *(each for each in offers_in(top, origin, _own_name(origin)) if each.origin not in listed),
+        ]
+
+    def _one_of_each(self, offers: Iterable[Offer]) -> list[Offer]:
+        unique: dict[str, Offer] = {}
         for offer in offers:
-            first = unique.setdefault((offer.name.casefold(), offer.unfetched), offer)
-            if first.origin.path != offer.origin.path:
+            first = unique.setdefault(offer.name.casefold(), offer)
+            if first.origin != offer.origin:
                 self.remarks.append(
                     f"{offer.name}: taken from {first.origin.path or '.'}, not {offer.origin.path}."
                 )
         return list(unique.values())
 
+    def _named(self, name: str, offers: Sequence[Offer], source: str) -> list[Offer]:
+        skills = [offer for offer in offers if offer.is_called(name) and not offer.unfetched]
+        plugin = [offer for offer in offers if offer.plugin == name.removeprefix("plugin:")]
+        if skills and len(plugin) > 1:
+            self.remarks.append(
+                f"{name} is a plugin too. For all its {len(plugin)} skills, name plugin:{name}."
+            )
+        if not (skills or plugin):
+            remedy = did_you_mean(name, (offer.name for offer in offers), "Leave the name out to see them.")
+            raise SkilldError("unknown-skill", name, f"{source} has no skill called {name}.", remedy)
+        return skills or plugin
+
     def choose(self, origin: Origin, names: Sequence[str], everything: bool) -> list[Offer]:
-        """A name is a skill's, else a plugin's."""
-        offers = self.browse(origin)
-        if not (names or everything or len(offers) == 1):
-            listed = series(
-                [*(offer.name for offer in offers[:_MOST_NAMED]), *(["more"] if offers[_MOST_NAMED:] else [])]
-            )
-            message = f"{without_credentials(origin.source)} offers {listed or 'no skills'}."
+        """A name is a skill's, else a plugin's. Of two skills with one name, the likelier is taken."""
+        offers, source = self.browse(origin), without_credentials(origin.source)
+        offered = list(dict.fromkeys(offer.name for offer in offers))
+        if len(offered) > 1 and not (names or everything):
+            listed = series([*offered[:_MOST_NAMED], *(["more"] if offered[_MOST_NAMED:] else [])])
             raise SkilldError(
-                "choose",
-                origin.source,
-                message,
-                "Name those that you want, or add --all." if offers else "Check the source.",
+                "choose", source, f"{source} offers {listed}.", "Name those that you want, or add --all."
             )
-        chosen = [] if names else offers
-        for name in names:
-            named = [offer for offer in offers if offer.is_called(name) and not offer.unfetched]
-            if not (named := named or [offer for offer in offers if offer.plugin == name]):
-                remedy = did_you_mean(
-                    name, (offer.name for offer in offers), "Leave the name out to see them."
-                )
-                raise SkilldError(
-                    "unknown-skill",
-                    name,
-                    f"{without_credentials(origin.source)} has no skill called {name}.",
-                    remedy,
-                )
-            chosen += named
-        skills = [skill for offer in dict.fromkeys(chosen) for skill in self._skills_of(offer, everything)]
-        self.remarks = [
-            each for each in self.remarks if everything or any(each.startswith(f"{s.name}:") for s in skills)
-        ]
-        if not skills:
-            raise SkilldError(
-                "choose",
-                origin.source,
-                f"{without_credentials(origin.source)} offers no such skills.",
-                "Check the source.",
-            )
-        return skills
+        chosen = [offer for name in names for offer in self._named(name, offers, source)] if names else offers
+        if skills := self._one_of_each(
+            skill for offer in chosen for skill in self._skills_of(offer, everything)
+        ):
+            return skills
+        raise SkilldError("choose", source, f"{source} offers no skills.", "Check the source.")
 
     def _skills_of(self, offer: Offer, everything: bool) -> list[Offer]:
         if not offer.unfetched:
@@ -156,7 +152,7 @@ class Fetcher:
             )
         if origin.kind == "git":
             store, commit = self._repository(origin)
-            out = Unpacker(self._bench.new_folder("tree"), shown)
+            out = Unpacker(self._bench.new_folder("tree"), str(origin._replace(source=shown)))
             if repository.write_tree(store, commit, origin.path, out):
                 return out.finish(), origin._replace(commit=commit)
         else:

@@ -33,6 +33,7 @@ def _invalid(origin: Origin, fault: str) -> SkilldError:
 def marketplace_offers(top: str, origin: Origin) -> Iterator[Offer]:
     try:
         manifest = json.loads(decode(read_file(f"{top}/{MANIFEST}", 16 << 20)))
+        json.dumps(manifest, ensure_ascii=False).encode()  # half a surrogate pair can be in no path
     except (ValueError, RecursionError) as failure:
         raise _invalid(origin, f"is not valid JSON: {failure}") from failure
     base = table(manifest, "metadata").get("pluginRoot") or ""

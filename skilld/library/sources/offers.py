@@ -9,6 +9,7 @@ from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
 from skilld.files import read_file
 from skilld.library import lockfile
 from skilld.library.lockfile import Origin
+from skilld.paths import within
 from skilld.problems import SkilldError
 from skilld.text import one_line
 
@@ -53,7 +54,10 @@ def skill_folders(top: str) -> Iterator[str]:
     for _, (folder, folders, files) in zip(range(_MOST_FOLDERS), os.walk(top), strict=False):
         path = folder[len(top) + 1 :]
         folders[:] = sorted(set(folders) - {".git", "node_modules"})
-        if SKILL_FILE in files:
+        # Repositories mirror their skills for each agent, with a link in place of the file.
+        if SKILL_FILE in files and within(
+            os.path.realpath(f"{folder}/{SKILL_FILE}"), os.path.realpath(folder)
+        ):
             found.append(path)
         if (SKILL_FILE in files and path) or path.count("/") >= _MOST_DEPTH:
             folders.clear()

@@ -1,6 +1,7 @@
 """Writes out fetched content, and refuses all of it if any part is unsafe or too much."""
 
 import errno
+import lzma
 import os
 import stat
 import tarfile
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+from skilld.library.trees import NOISE
 from skilld.paths import within
 from skilld.problems import SkilldError, reason
 
@@ -17,6 +19,7 @@ MOST_FILES = 20_000
 MOST_BYTES = 200 << 20
 _MOST_DEPTH = 40
 _MOST_HEADER = 1 << 20
+_LEFT_OUT = {name.lower() for name in (*NOISE, "__MACOSX")}
 
 
 class Unpacker:
@@ -31,7 +34,7 @@ class Unpacker:
         self._size = 0
 
     def refusal(self, fault: str) -> SkilldError:
-        remedy = "Nothing was installed. If the fault is outside the skill, name its folder with --path."
+        remedy = "Nothing was installed. Name other skills of it, or in a repository one folder, with --path."
         return SkilldError("unsafe-source", self._label, f"{self._label} is refused: {fault}.", remedy)
 
     def count(self, files: int, size: int) -> None:
@@ -42,16 +45,14 @@ class Unpacker:
             raise self.refusal(f"it holds more than {MOST_BYTES >> 20} MiB")
 
     def _place(self, name: str) -> str | None:
-        """None for git's own files, which hold hooks and settings, and for the debris of macOS."""
+        """None for git's own files, and for debris that neither the preview nor the hash would show."""
         parts = [part for part in name.split("/") if part not in ("", ".")]
         if name.startswith("/") or ".." in name.replace("\\", "/").split("/") or "\0" in name:
             raise self.refusal(f"the path {name} leaves its folder")
         if len(parts) > _MOST_DEPTH:
             raise self.refusal(f"it has folders more than {_MOST_DEPTH} deep")
         self.count(1, 0)
-        return (
-            None if {".git", "__macosx"} & {part.lower() for part in parts} else "/".join([self.top, *parts])
-        )
+        return None if _LEFT_OUT & {part.lower() for part in parts} else "/".join([self.top, *parts])
 
     @contextmanager
     def _writing(self, name: str) -> Iterator[None]:
@@ -138,6 +139,7 @@ def unpack_archive(path: str, out: Unpacker) -> None:
         tarfile.TarError,
         zipfile.BadZipFile,
         zlib.error,
+        lzma.LZMAError,
         EOFError,
         ValueError,
         RuntimeError,
@@ -171,6 +173,12 @@ def _untar(path: str, out: Unpacker) -> None:
                 out.file(member.name, member.mode, content)
             else:
                 raise out.refusal(f"{member.name} is a special file")
+        # tarfile stops quietly at a cut or a bad header, and a checksum is only tested at the very end.
+        assert archive.fileobj is not None
+        archive.fileobj.seek(archive.offset)
+        tail = archive.fileobj.read(_MOST_HEADER)
+        if len(tail) < tarfile.BLOCKSIZE or len(tail) == _MOST_HEADER or any(tail):
+            raise EOFError
 
 
 def _unzip(path: str, out: Unpacker) -> None:

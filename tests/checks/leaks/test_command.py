@@ -217,3 +217,19 @@ def test_daemon_scans_everything_on_the_timer(shared):
     shared.configure("team shared = true", more='[leaks]\ninterval = "500ms"')
     shared.daemon()
     assert wait_for(lambda: len(shared.events("check.finished", check="leaks")) >= 3)
+
+
+def test_file_arguments_get_the_same_exceptions_and_masks(shared):
+    shared.configure("team shared = true", more=PATTERNS + 'ignore_paths = ["vendor"]')
+    shared.write("patterns.txt", "zorvath")
+    files = [shared.write(path, LEAK) for path in ("team/vendor/a.md", "team/zorvath/a.md")]
+    assert places(shared, *files) == ["team/***/a.md"]
+    shared.run("check", "leaks", "--patterns", "", code=2)
+
+
+def test_what_was_not_looked_at_fails_a_strict_check(shared):
+    shared.link("team/linked", shared.skill("elsewhere/linked"))
+    assert "symlink to something outside" in shared.run("check", "leaks", code=None).stdout
+    shared.link("team/linked", "../elsewhere/linked")
+    shared.run("check", "leaks")
+    shared.run("check", "leaks", "--strict", code=1)

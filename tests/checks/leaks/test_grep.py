@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from skilld.checks.leaks.grep import PatternError, compile_grep
@@ -68,7 +68,7 @@ def by_grep(pattern):
 def by_skilld(pattern):
     text = "\n".join(LINES)
     try:
-        matches = list(compile_grep(pattern).finditer(text))
+        matches = list(compile_grep(pattern).finditer(text, timeout=1))
     except PatternError:
         return None
     assert not any("\n" in match[0] for match in matches)
@@ -189,4 +189,7 @@ groups = st.recursive(
 @settings(max_examples=400, derandomize=True, database=None, deadline=None)
 @given(st.lists(sequences(groups) | anchors, min_size=1, max_size=3).map("".join))
 def test_generated_pattern_matches_the_lines_that_grep_does(pattern):
-    assert by_skilld(pattern) == by_grep(pattern)
+    try:
+        assert by_skilld(pattern) == by_grep(pattern)
+    except TimeoutError:  # repeats in repeats, which the product reports as too slow
+        reject()

@@ -71,7 +71,7 @@ def test_existing_hook_keeps_working_and_is_restored(repo, folder, kind):
         repo.git("repo", "config", "core.hooksPath", folder)
     hook, ran = repo / "repo" / folder / "pre-commit", repo / "ran"
     hook.parent.mkdir(parents=True, exist_ok=True)
-    script = f'#!/bin/sh -e\nbasename "$0" > {ran}; exit 0'
+    script = f'#!/bin/sh -e\necho "${{0##*/}}" > {ran}; exit 0'
     if kind == "python":
         script = f"#!{sys.executable}\nopen({str(ran)!r}, 'w')"
     if kind != "none":
@@ -89,9 +89,10 @@ def test_existing_hook_keeps_working_and_is_restored(repo, folder, kind):
     stage(repo, "a.md", "Fine.")
     assert commits(repo)
     assert ran.exists() == (kind not in ("none", "switched off"))
-    assert kind != "shell" or ran.read_text() == "pre-commit\n"
+    assert kind not in ("shell", "symlink") or ran.read_text() == "pre-commit\n"
     repo.run("hook", "uninstall", "repo")
     assert snapshot(hook.parent) == before
+    assert list(repo.path.rglob("*.before-skilld")) == []
     assert "skilld" not in (repo / "repo/.git/config").read_text()
 
 
@@ -114,3 +115,22 @@ def test_pre_commit_takes_the_manifest():
         REPOSITORY / ".pre-commit-hooks.yaml",
     ]
     assert subprocess.run(command).returncode == 0
+
+
+def test_uninstall_leaves_a_shared_hooks_folder_working_for_the_others(repo):
+    repo.git("other", "init")
+    repo.git(".", "config", "--global", "core.hooksPath", repo / "hooks")
+    for command in ("install repo", "install other", "uninstall other"):
+        repo.run("hook", *command.split())
+    for folder in ("repo", "other"):
+        stage(repo, "a.md", LEAK, folder)
+    assert (commits(repo), commits(repo, folder="other")) == (False, True)
+    repo.run("hook", "uninstall", "repo")
+    assert list((repo / "hooks").iterdir()) == []
+
+
+def test_patterns_file_cannot_be_committed(repo):
+    repo.configure("repo shared = true", more='[leaks]\npatterns_file = "~/repo/patterns.txt"')
+    stage(repo, "patterns.txt", "zorvath")
+    repo.run("hook", "install")
+    assert not commits(repo)

@@ -24,6 +24,18 @@ FOUND = {
     "own-email": ["<qt@tolvane.net>"],
     "home-path": [
         "cd /home/vbrandt/src",
+        *(
+            "${DIR:-/home/vbrandt/x}",
+            "**/home/vbrandt/x**",
+            "<code>/home/vbrandt</code>",
+            "x >/home/vbrandt/log",
+        ),
+        *(
+            "@/home/vbrandt/a.md",
+            "sqlite:////home/vbrandt/db",
+            "DATABASE_URL=/home/vbrandt/db",
+            "/home/张伟/x",
+        ),
         "Kept in /Users/myra.",
         r"C:\Users\Vbrandt\Desktop",
         r'"c:\\users\\vbrandt"',
@@ -32,7 +44,12 @@ FOUND = {
         "/mnt/c/Users/vbrandt/x",
         "/home/user/a and /home/vbrandt/b",
     ],
-    "tailnet-host": ["https://nas.tail4f2a.ts.net/x", "my-box.otter-mint.ts.net"],
+    "tailnet-host": [
+        "https://nas.tail4f2a.ts.net/x",
+        "my-box.otter-mint.ts.net",
+        "${H:-nas.tail4f2a.ts.net}",
+        "**nas.tail4f2a.ts.net**",
+    ],
     "tenant-host": [
         "https://tolvane.slack.com/archives/C1",
         "tolvane.feishu.cn/docx",
@@ -41,17 +58,27 @@ FOUND = {
     "private-key": [f"{KEY}\n{BODY}", f'"key": "{KEY}\\n{BODY}"', KEY],
     "token": [
         f"ghp_{BODY[:36]}",
+        f"${{T:-ghp_{BODY[:36]}}}",
+        f'"a\\nghp_{BODY[:36]}"',
         f"AKIA{BODY.upper()[:16]}",
         f"key=sk-ant-api03-{BODY}",
         f"xoxb-7731-{BODY}",
         f"hf_{BODY[:34]}",
     ],
-    "private-address": ["ssh 192.168.7.23", "at 10.0.0.1:8265.", "root@172.20.3.4", "100.101.7.9"],
+    "private-address": [
+        "ssh 192.168.7.23",
+        "at 10.0.0.1:8265.",
+        "root@172.20.3.4",
+        "100.101.7.9",
+        "${HOST:-10.4.7.22}",
+    ],
     "internal-host": [
         "https://wiki.tolvane.internal/x",
         "db-3.corp.tolvane.com",
         "ssh nas.local",
         "gpu2.lan",
+        "wiki.tolvane.internal",
+        "grafana.tolvane.corp",
     ],
     "machine-path": ["/data/checkpoints/run7", "/data/datasets/", "/scratch/vbrandt/out", "/data2/vbrandt/x"],
     "gpu": [
@@ -59,15 +86,33 @@ FOUND = {
         "Our cluster has four GPUs.",
         "Use the two A100s on this box.",
         "We have 4 A100s.",
+        "This server has a Tesla T4",
     ],
     "uuid": ["thread 7c1e94b2-58d3-4a6f-9b07-e2f6d1a8c355"],
     "task-id": ["see task 8f3c91ad", "Slurm job 7741093 died"],
-    "dated-note": ["seen in the 2026-05-04 run", "It crashed on 2026-05-04.", "after the 2026-05-04 outage"],
+    "dated-note": [
+        "seen in the 2026-05-04 run",
+        "It crashed on 2026-05-04.",
+        "On 2026-05-04 the job crashed",
+        "after the 2026-05-04 outage",
+    ],
     "lessons-file": ["See LESSONS.md.", "~/.bot/lessons.local.md"],
-    "email": ["mail vbrandt77@gmail.com", "[V](mailto:vera.brandt@tolvane.org)"],
-    "phone": ["+49 30 9018 2076", "call 415-867-0931", "(415) 867-0931"],
+    "email": [
+        "mail vbrandt77@gmail.com",
+        "Email:tinfo@gmail.com",
+        "vbrandt92@tolvane.io",
+        "[V](mailto:vera.brandt@tolvane.org)",
+    ],
+    "phone": ["+49 30 9018 2076", "call 415-867-0931", "(415) 867-0931", "电话 13957120388"],
 }
 SPARED = [
+    *(
+        "router.get('/home/deals', h)",
+        '<Link to="/home/deals">',
+        "<root>/home/vbrandt",
+        "src/**/home/widgets",
+    ),
+    *("<env>-nas.tail4f2a.ts.net", "import jdk.tools.internal"),
     *(
         "/home/user/x",
         "/Users/<you>/x",
@@ -191,7 +236,14 @@ def test_host_that_is_a_word_fires_only_as_a_host():
         assert rules(text, who) == ["own-host"]
 
 
+def test_names_in_any_script_and_hosts_of_ordinary_words():
+    for name in ("Иван Петров", "张伟"):
+        assert rules(f"Ask {name}.", Identity(name=name)) == ["own-name"]
+    assert rules("ssh -p 22 dev-server-2", Identity("dev-server-2")) == ["own-host"]
+
+
 def test_exceptions():
+    assert rules("/home/vbrandt # skilld:allow [uuid.]") == ["home-path"]
     line = "/home/vbrandt/x 192.168.7.23"
     assert rules(f"{line} <!-- skilld:allow -->\n{line}") == ["home-path", "private-address"]
     assert (
