@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 import skilld
 from skilld import locks, processes
-from skilld.daemon import supervisor
+from skilld.daemon import memory, supervisor
 from skilld.daemon.doorbell import Doorbell
 from skilld.daemon.interest import interest_in
 from skilld.daemon.notifier import Notifier
@@ -38,6 +38,7 @@ def run_daemon(store: Store, as_service: bool) -> None:
     # launchd never rotates what a job prints.
     if not as_service or supervisor.has_journal():
         store.log.echo = supervisor.echo
+    memory.share_one_arena()
     with closing(Presence(store)) as presence:
         upgraded = Daemon(store, presence).run()
     if upgraded:
@@ -128,6 +129,7 @@ class Daemon:
             problems = [*self._open_problems(), failure.problem]
             self._timers.soon("retry", 5)
         self._presence.beat()
+        memory.give_back()
         self._notifier.announce(self._inputs.config.daemon.notify if self._inputs else (), problems)
 
     def _pass_under_lock(self) -> list[Problem]:

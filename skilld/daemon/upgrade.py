@@ -9,6 +9,7 @@ import skilld
 from skilld.daemon.timers import Lane
 from skilld.events.write import renderer
 from skilld.files import stamp_of
+from skilld.imports import without
 from skilld.processes import own_command
 
 # What a pass imports only when it needs it.
@@ -25,9 +26,11 @@ _LATE_MODULES = (
 
 def import_everything() -> None:
     """So that old code never meets parts of the new. It also keeps the first change quick."""
-    for module in _LATE_MODULES:
-        importlib.import_module(module)
-    renderer()
+    # OpenSSL takes 6 MiB. The daemon makes no network call, and Python has a SHA-256 of its own.
+    with without("ssl", "_hashlib"):
+        for module in _LATE_MODULES:
+            importlib.import_module(module)
+        renderer()
 
 
 class Upgrade:

@@ -3,13 +3,13 @@
 import fcntl
 import functools
 import os
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from skilld.events import KEPT_LOGS, Event
 from skilld.files import make_private_folder
+from skilld.imports import without
 from skilld.statefile import unwritable
 
 ROTATE_AT = 5 << 20
@@ -18,15 +18,9 @@ ROTATE_AT = 5 << 20
 @functools.cache
 def renderer() -> Any:
     """A structlog logger whose methods return the finished line."""
-    # structlog imports rich whenever it can, which costs 4 MiB and more time than a pass takes.
-    hide_rich = "rich" not in sys.modules
-    if hide_rich:
-        sys.modules["rich"] = None  # type: ignore[assignment]
-    try:
+    # structlog imports these whenever it can, which costs 6 MiB and more time than a pass takes.
+    with without("rich", "greenlet"):
         import structlog
-    finally:
-        if hide_rich:
-            del sys.modules["rich"]
     processors: list[Any] = [
         structlog.processors.TimeStamper(fmt="iso", utc=True),
         structlog.processors.add_log_level,

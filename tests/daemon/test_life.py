@@ -191,7 +191,7 @@ def test_daemon_does_not_load_rich():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
     assert "structlog" in modules
-    assert not {"rich", "rich.console", "starlette", "httpx"} & set(modules)
+    assert not {"rich", "rich.console", "starlette", "httpx", "ssl"} & set(modules)
 
 
 def test_timers_repeat_and_come_early_on_request():

@@ -57,7 +57,9 @@ LINES = [
 def by_grep(pattern):
     command = [tool("grep"), "-E", "-i", "-n", "-e", pattern]
     text = "".join(f"{line}\n" for line in LINES)
-    result = subprocess.run(command, input=text, capture_output=True, text=True, env={"LC_ALL": "C.UTF-8"})
+    result = subprocess.run(
+        command, input=text, capture_output=True, text=True, env={"LC_ALL": "C.UTF-8"}, timeout=5
+    )
     return (
         None
         if result.returncode == 2
@@ -191,5 +193,5 @@ groups = st.recursive(
 def test_generated_pattern_matches_the_lines_that_grep_does(pattern):
     try:
         assert by_skilld(pattern) == by_grep(pattern)
-    except TimeoutError:  # repeats in repeats, which the product reports as too slow
+    except (TimeoutError, subprocess.TimeoutExpired):  # repeats in repeats can stall either side
         reject()
