@@ -2,25 +2,44 @@
 
 import json
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import Any, NamedTuple
 
+from skilld.clock import iso, parse_time
 from skilld.files import read_file, write_file
 from skilld.paths import absolute, home, tilde
 from skilld.problems import InputError, reason
-from skilld.statefile import too_new, unwritable
+from skilld.statefile import expect, too_new, unwritable
 from skilld.text import decode
 
 VERSION = 1
 
 
+class Place(StrEnum):
+    GLOBAL = "global"
+    PROJECT = "project"
+    TRIGGER = "trigger"
+
+
+class Placement(NamedTuple):
+    place: Place
+    projects: tuple[str, ...]
+    triggers: tuple[str, ...]
+    since: float
+    critical: bool
+    lang: str  # of its shell
+    triggered: tuple[float, ...]  # when it was restored
+
+
 class Policy(NamedTuple):
     disabled: frozenset[str] = frozenset()  # names, case-folded
     disabled_sources: frozenset[str] = frozenset()  # paths
+    placements: Mapping[str, Placement] = {}  # by case-folded name
     other: Mapping[str, Any] = {}  # keys that this version does not know, kept when it rewrites the file
 
     @property
     def has_choices(self) -> bool:
-        return bool(self.disabled or self.disabled_sources)
+        return bool(self.disabled or self.disabled_sources or self.placements)
 
 
 def read_policy(path: str) -> Policy | None:
@@ -47,8 +66,41 @@ def parse_policy(text: str, path: str) -> Policy | None:
     return Policy(
         frozenset(name.casefold() for name in _pop_texts(content, "disabled", path)),
         frozenset(absolute(source, home()) for source in _pop_texts(content, "disabled_sources", path)),
+        _placements(content.pop("placements", {}), path),
         content,
     )
+
+
+def _placements(rows: Any, path: str) -> dict[str, Placement]:
+    def moment(text: str) -> float:
+        return expect(parse_time(text), float)
+
+    try:
+        return {
+            name.casefold(): Placement(
+                Place(row["place"]),
+                tuple(
+                    absolute(project, home())
+                    for project in _pop_texts(row, "projects", path)
+                    if row["place"] == "project"
+                ),
+                tuple(_pop_texts(row, "triggers", path)),
+                moment(row["since"]),
+                expect(row.get("critical", False), bool),
+                expect(row.get("lang", "en"), str),
+                tuple(map(moment, _pop_texts(row, "triggered", path))),
+            )
+            for name, row in rows.items()
+        }
+    except (ValueError, TypeError, LookupError, AttributeError) as failure:
+        raise _invalid(
+            path, 'must give each of its "placements" a "place" and a time as "since"'
+        ) from failure
+
+
+def _placement_json(placement: Placement) -> dict[str, object]:
+    times = {"since": iso(placement.since), "triggered": list(map(iso, placement.triggered))}
+    return {**placement._asdict(), **times, "projects": list(map(tilde, placement.projects))}
 
 
 def render_policy(policy: Policy) -> str:
@@ -58,6 +110,8 @@ def render_policy(policy: Policy) -> str:
         "disabled": sorted(policy.disabled),
         "disabled_sources": sorted(map(tilde, policy.disabled_sources)),
     }
+    if policy.placements:
+        content["placements"] = {name: _placement_json(each) for name, each in policy.placements.items()}
     return json.dumps(content, indent=2, sort_keys=True) + "\n"
 
 

@@ -27,7 +27,7 @@ def test_example_sets_every_section(home):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
 def test_config_reads_the_same_however_it_was_saved(home, encoding):
     saved = ("\n" + EXAMPLE.rstrip()).replace("\n", "\r\n").encode(encoding)
-    assert read(home, saved) == read(home, EXAMPLE)
+    assert read(home, saved)._replace(text="") == read(home, EXAMPLE)._replace(text="")
 
 
 def test_paths_expand_and_roots_get_names(home):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skilld.agents.probing import Probe
 from skilld.agents.quirks import Quirks
+from skilld.agents.records import Database, Plugin, Records
 from skilld.agents.settings import Switch
 from skilld.paths import absolute
 
@@ -60,6 +61,10 @@ class Agent(NamedTuple):
     reserved: tuple[str, ...] = ()  # names in its private folder that are its own
     default: bool = False  # served even when it is not installed
     known_by_link: bool = False  # it calls a skill by its folder's name, not by the frontmatter's
+    project: str = ""  # its skills folder in a project, if it reads one
     quirks: Quirks = Quirks()
     probe: Probe | None = None
     switches: Callable[[Folders], Iterable[Switch]] = lambda _: ()
+    records: Records | Database | None = None
+    plugins: Callable[[Folders], Iterable[Plugin]] = lambda _: ()
+    servers: tuple[str, str] | None = None  # its MCP servers: a file, from its own folder, and the key there

@@ -1,6 +1,7 @@
 """Reads the agents' own settings files, which a shadow home hides from a probe."""
 
 import json
+import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -65,3 +66,16 @@ def listed_as_off(file: str, key: str) -> Iterable[Switch]:
     return (
         Switch(name, "off", file, key) for name in items(read_settings(file), key) if isinstance(name, str)
     )
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return sorted(name for name in os.listdir(folder) if not name.startswith("."))
+    except OSError:
+        return []
+
+
+def cached_plugins(home: str) -> set[str]:
+    """`plugin@marketplace` for each in plugins/cache. A cached plugin is not thereby installed."""
+    cache = f"{home}/plugins/cache"
+    return {f"{plugin}@{market}" for market in names_in(cache) for plugin in names_in(f"{cache}/{market}")}

@@ -59,6 +59,23 @@ def ask(
     )
 
 
+def stated_version(agent: Agent, program: str, real: Environment, cache: str, timeout: float) -> str | None:
+    """From its package, else from `--version` if its own help shows that flag."""
+    if version := package_version(program):
+        return version
+    with suppress(OSError), shadow_home(agent, real, with_skills=False) as shadow:
+        scene = Scene(f"{shadow.top}/cwd", os.devnull, _cache_for(program, f"{cache}/{agent.name}"))
+        variables = {**shadow.variables, **_probe_of(agent).ask(scene).variables}
+
+        def says(flag: str) -> str:
+            result = processes.run([program, flag], timeout=timeout, env=variables, cwd=scene.cwd)
+            return result.stdout + result.stderr if result.code == 0 else ""
+
+        if "--version" in says("--help") and (found := re.search(r"\d+(?:\.\d+)+", says("--version"))):
+            return found[0]
+    return None
+
+
 def _in_real_home(skill: Loaded, shadow: Shadow) -> Loaded:
     ends = sorted(
         (mirror for mirror in shadow.mirrors if skill.folder and mirror.endswith(skill.folder)), key=len

@@ -31,10 +31,14 @@ def open_store(arguments: argparse.Namespace) -> Store:
     return Store(locate(arguments.config))
 
 
+def survey_now(arguments: argparse.Namespace, accept: Accept = Accept.NOTHING) -> Survey:
+    store = open_store(arguments)
+    return take_survey(load_inputs(store, accept), store)
+
+
 def look(arguments: argparse.Namespace) -> Survey:
     """For commands that only read the catalog."""
-    store = open_store(arguments)
-    return take_survey(load_inputs(store, Accept.OTHER_CONFIG), store)
+    return survey_now(arguments, Accept.OTHER_CONFIG)
 
 
 def add_skill_name(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:

@@ -42,6 +42,9 @@ GROUPS = {
         "eject": "leave skilld, and keep every skill",
         "ui": "do all this on a local page",
     },
+    "slimming": {
+        "slim": "audit the skills, and place each where it is needed",
+    },
     "shell": {
         "completion": "print the completion script for a shell",
     },

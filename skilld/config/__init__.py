@@ -72,6 +72,7 @@ class Config(NamedTuple):
     daemon: DaemonSettings
     discovery: DiscoverySettings
     leaks: LeakSettings
+    recheck: float | None  # how often the daemon checks what slimming applied
     variables: Mapping[str, str]  # each `$VAR` that it uses, with the value that it was given
     text: str  # of the file; empty if it has no key
 

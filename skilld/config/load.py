@@ -22,7 +22,18 @@ from skilld.text import decode
 
 VERSION = 1
 _MOST_BYTES = 1 << 20
-_KEYS = ("version", "agents", "roots", "targets", "catalogs", "skills", "daemon", "discovery", "leaks")
+_KEYS = (
+    "version",
+    "agents",
+    "roots",
+    "targets",
+    "catalogs",
+    "skills",
+    "daemon",
+    "discovery",
+    "leaks",
+    "slim",
+)
 
 
 def read_config(places: Places, environment: Mapping[str, str], agents: Collection[str]) -> Config:
@@ -67,6 +78,7 @@ def parse_config(
         leaks=_leaks(
             top.table("leaks", ("interval", "paths", "patterns_file", "ignore_rules", "ignore_paths"))
         ),
+        recheck=top.table("slim", ("interval",)).interval("interval", "1h"),
         variables=document.variables,
         text=text if content else "",
     )

@@ -11,7 +11,7 @@ from skilld.daemon import memory, supervisor
 from skilld.daemon.doorbell import Doorbell
 from skilld.daemon.interest import interest_in
 from skilld.daemon.notifier import Notifier
-from skilld.daemon.periodic import Periodic, plan_discovery, plan_leaks
+from skilld.daemon.periodic import Periodic, plan_discovery, plan_leaks, plan_recheck
 from skilld.daemon.timers import Lane, Timers
 from skilld.daemon.upgrade import Upgrade, restart
 from skilld.daemon.wars import Wars
@@ -55,8 +55,10 @@ class Daemon:
         self._wars = Wars()
         self._notifier = Notifier(self._lane(), self._open_problems())
         self._upgrade = Upgrade(self._lane())
-        self._discovery = Periodic("discovery", self._timers, self._lane(), settle=3, burst=1, gap=15)
-        self._leaks = Periodic("leaks", self._timers, self._lane(), settle=0.3, burst=10, gap=15)
+        self._discovery = Periodic("check discovery", self._timers, self._lane(), settle=3, burst=1, gap=15)
+        self._leaks = Periodic("check leaks", self._timers, self._lane(), settle=0.3, burst=10, gap=15)
+        self._recheck = Periodic("slim recheck", self._timers, self._lane(), settle=30, burst=1, gap=60)
+        self._checks = (self._discovery, self._leaks, self._recheck)
         self._started = time.time()
         self._inputs: Inputs | None = None  # the last good ones
         self._contested: dict[str, str | None] = {}
@@ -109,7 +111,7 @@ class Daemon:
         stirred |= self._notifier.collect()
         if self._watcher.shared.changed(poll="poll shared" in due):
             self._leaks.stir()
-        for check in (self._discovery, self._leaks):
+        for check in self._checks:
             stirred |= check.turn(due, self._store.log.echo)
         # In the foreground the new code would refuse to start on a doubtful input.
         if self._upgrade.ready() and not (self._inputs and self._inputs.doubts):
@@ -153,8 +155,7 @@ class Daemon:
         own += (
             *self._watcher.problems,
             *self._notifier.problems,
-            *self._discovery.problems,
-            *self._leaks.problems,
+            *(problem for check in self._checks for problem in check.problems),
         )
         with suppress(SkilldError):  # the pass has reported a full disk already
             self._publish()
@@ -188,6 +189,7 @@ class Daemon:
             self._timers.soon("retry", truce)
         self._contested = {path: guarded[path] for path in left_alone}
         self._prune = self._crashed = False
+        plan_recheck(self._recheck, outcome.survey)
         plan_leaks(self._leaks, outcome.survey)
         plan_discovery(self._discovery, outcome.survey, self._store.verdicts.load())
         return outcome.survey, outcome.problems

@@ -1,5 +1,6 @@
 """Schedules the checks. Each runs as a child process, which records its own result."""
 
+import os
 import shutil
 import time
 from collections import deque
@@ -20,7 +21,7 @@ class Periodic:
 
     def __init__(self, check: str, timers: Timers, lane: Lane, settle: float, burst: int, gap: float) -> None:
         """It runs `settle` after a change. But `burst` such runs take at least `gap` each, on average."""
-        self._check = check
+        self._check = check  # the words of its command
         self._change = f"{check} after a change"
         self._timers = timers
         self._lane = lane
@@ -52,10 +53,8 @@ class Periodic:
         if result:
             if echo:
                 echo([line for line in result.stdout.split("\n")[:-1] if line.startswith("{")])
-            message = f"The {self._check} check could not run: {result.complaint}."
-            failure = error(
-                "check-failed", self._check, message, f"Run it yourself:  skilld check {self._check}"
-            )
+            message = f"`skilld {self._check}` could not run: {result.complaint}."
+            failure = error("check-failed", self._check, message, f"Run it yourself:  skilld {self._check}")
             self.problems = [] if result.code == 0 else [failure]
         if not self._config:
             self.problems = []
@@ -65,7 +64,7 @@ class Periodic:
             cause = "timer" if self._check in due else "change"
             if cause == "change":
                 self._starts.append(time.monotonic())
-            command = own_command("check", self._check, "--for-daemon", cause, "--config", self._config)
+            command = own_command(*self._check.split(), "--for-daemon", cause, "--config", self._config)
             self._lane.submit(command, self._timeout)
         return result is not None
 
@@ -76,6 +75,12 @@ def plan_leaks(periodic: Periodic, survey: Survey) -> None:
     periodic.plan(
         survey.inputs.places.config, config.leaks.interval if config.shared else None, 1800, subject
     )
+
+
+def plan_recheck(periodic: Periodic, survey: Survey) -> None:
+    inputs = survey.inputs
+    interval = inputs.config.recheck if os.path.isdir(f"{inputs.places.data}/slim/plans") else None
+    periodic.plan(inputs.places.config, interval, 300, inputs.policy)
 
 
 def plan_discovery(periodic: Periodic, survey: Survey, verdicts: Verdicts) -> None:

@@ -21,6 +21,8 @@ _LATE_MODULES = (
     "datetime",
     "skilld.catalog.frontmatter",
     "skilld.library.transaction",
+    "skilld.reconcile.generated",
+    "skilld.slim.placing",
 )
 
 

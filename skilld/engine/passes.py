@@ -13,7 +13,9 @@ from skilld.engine.survey import Survey, last_readings, take_survey
 from skilld.events import Event
 from skilld.problems import Problem, SkilldError, in_order
 from skilld.reconcile.apply import apply, intentions
+from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Action, Change, Options
+from skilld.reconcile.routes import Role
 from skilld.reconcile.swap import recover
 
 PASS = "pass"  # the owner of the problems that a pass finds
@@ -81,6 +83,7 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
             recover(stage)
         survey = take_survey(inputs, store, options)
 
+    failures += _generate(survey)
     done: list[Change] = []
     for looks_left in reversed(range(_MOST_LOOKS)):
         before = store.ledger.load()
@@ -96,6 +99,7 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
             break
         survey = take_survey(inputs, store, options)
 
+    failures += _hide_project_links(survey, applied.ledger)
     events = [Event("state.rebuilt", {"path": path}, "warning") for path in damaged]
     remembered = last_readings(store)
     # News that cannot be remembered would be logged again by every pass.
@@ -107,6 +111,21 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
     _attempt(failures, lambda: report_problems(store, PASS, (*problems, *failures)))
     unmade = sum(1 for change in survey.plan.changes if change.new) - sum(1 for c in applied.done if c.new)
     return Outcome(survey, tuple(done), _blocked(survey) + unmade, in_order((*problems, *failures)))
+
+
+def _generate(survey: Survey) -> Iterator[Problem]:
+    top = survey.inputs.places.generated
+    if survey.contribution.files or os.path.isdir(top):
+        from skilld.reconcile.generated import write_generated
+
+        yield from write_generated(top, survey.contribution.files, survey.holds.paths)
+
+
+def _hide_project_links(survey: Survey, ledger: Ledger) -> Iterator[Problem]:
+    if folders := [real for real, folder in survey.routes.folders.items() if folder.role is Role.FORMER]:
+        from skilld.reconcile.generated import hide_from_git
+
+        yield from hide_from_git({real: ledger.links.get(real, ()) for real in folders})
 
 
 def _attempt(failures: list[Problem], step: Callable[[], None]) -> bool:

@@ -19,6 +19,7 @@ from skilld.reconcile.plan import Options
 from skilld.reconcile.routes import Folder, Role
 
 DAEMON = "daemon"  # the owner of problems that mean nothing once it has stopped
+RECHECK = "recheck"
 
 
 class RootStatus(NamedTuple):
@@ -56,7 +57,7 @@ class Status(NamedTuple):
 def build_status(store: Store) -> Status:
     daemon = liveness(store)
     stored = store.problems.load()
-    problems = list(stored.get(DAEMON, ()) if daemon.running else ())
+    problems = [*stored.get(DAEMON, ()), *stored.get(RECHECK, ())] if daemon.running else []
     survey = None
     try:
         survey = take_survey(
@@ -108,7 +109,10 @@ def link_states(survey: Survey, name: str) -> Iterator[tuple[Folder, str, str]]:
     pending = {change.path for change in survey.plan.changes}
     for source in survey.catalog.effective:
         for real, folder in survey.routes.folders.items() if source.is_called(name) else ():
-            if survey.layout.links[real].get(source.link) is source:
+            if survey.layout.links[real].get(source.link) in (
+                source,
+                survey.contribution.instead.get(source.path) or source,
+            ):
                 state = "pending" if f"{real}/{source.link}" in pending else "linked"
                 yield (
                     folder,

@@ -14,6 +14,7 @@ from skilld.engine.inputs import Inputs
 from skilld.engine.store import Store
 from skilld.paths import tilde, within_any
 from skilld.problems import Problem, SkilldError, error, in_order
+from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.holds import Holds, find_holds
 from skilld.reconcile.layout import Layout, lay_out
 from skilld.reconcile.observe import Listing, inspect, list_folder
@@ -33,6 +34,7 @@ class Survey(NamedTuple):
     scans: tuple[RootScan, ...]
     holds: Holds
     catalog: Catalog
+    contribution: Contribution
     layout: Layout
     plan: Plan
     found: tuple[Found, ...]
@@ -67,14 +69,22 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     ledger, last = store.ledger.load(), last_readings(store)
     reader = Reader(last, store.last_pass_ns())
 
-    routes = route(inputs.agents, config.targets, inputs.environment.common, ledger.folders())
+    routes = route(
+        inputs.agents, config.targets, inputs.environment.common, ledger.folders() | _projects(inputs)
+    )
     listings = {real: list_folder(folder) for real, folder in routes.folders.items()}
     is_ours = links_in_roots(config.roots, listings, ledger, generated)
     scans = tuple(scan_root(root, reader, is_ours) for root in config.roots)
     holds = find_holds(scans, listings.values(), last, release=options.force)
 
+    # The shell of a skill that cannot be read just now stays too.
+    holds = holds._replace(
+        paths=holds.paths | {f"{generated}/shells/{source.link}" for source in holds.sources}
+    )
+
     catalog = resolve(config.roots, (s for scan in scans for s in scan.sources), holds.sources, inputs.policy)
-    layout = lay_out(catalog, scans, routes, config.filters)
+    contribution = _placed(inputs, catalog)
+    layout = lay_out(catalog, scans, routes, config.filters, contribution)
     observations = [inspect(listing, layout.links[real]) for real, listing in listings.items()]
     plan = diff(
         layout, observations, Ownership(ledger, catalog.entries, scans, last, generated), holds, options
@@ -92,7 +102,36 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     )
     readings = {**held, **reader.readings}
     return Survey(
-        inputs, routes, listings, scans, holds, catalog, layout, plan, found, readings, in_order(problems)
+        inputs,
+        routes,
+        listings,
+        scans,
+        holds,
+        catalog,
+        contribution,
+        layout,
+        plan,
+        found,
+        readings,
+        in_order(problems),
+    )
+
+
+def _projects(inputs: Inputs) -> set[str]:
+    if not inputs.policy.placements:
+        return set()
+    from skilld.slim.placing import project_folders
+
+    return project_folders(inputs.policy, inputs.agents)
+
+
+def _placed(inputs: Inputs, catalog: Catalog) -> Contribution:
+    if not inputs.policy.placements:
+        return Contribution()
+    from skilld.slim.placing import contribute
+
+    return contribute(
+        inputs.policy, catalog.effective, inputs.agents, inputs.config.filters, inputs.places.generated
     )
 
 

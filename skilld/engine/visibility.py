@@ -56,6 +56,12 @@ def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
     only = filter_of(source, survey.inputs.config.filters)
     if only and not only.allows(agent):
         return Cell(Visibility.FILTERED, f"the config says that it is {only}")
+    if source.path in survey.contribution.instead:
+        shell = survey.contribution.instead[source.path]
+        return Cell(
+            Visibility.FILTERED,
+            f"the policy places it {'behind a trigger shell' if shell else 'in chosen projects'}",
+        )
     if any(not survey.routes.folders[real].admits(source.link) for real in survey.routes.agents[agent].reads):
         return Cell(Visibility.FILTERED, "a target's include or exclude leaves it out")
     return Cell(Visibility.UNLINKED, "no link can be made for it; `skilld status` says why")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from skilld.catalog import SKILL_FILE
+from skilld.catalog import SKILL_FILE, Source
 from skilld.clock import ago
 from skilld.library import journal, trees
 from skilld.library.proposal import Bench, Proposal
@@ -53,7 +53,9 @@ def _changed_after(place: str, moment: float) -> bool:
     return any(status.st_mtime > moment for _, status in trees.entries(place))
 
 
-def eject(bench: Bench, listings: Mapping[str, Listing]) -> Proposal:
+def eject(bench: Bench, listings: Mapping[str, Listing], instead: Mapping[str, Source | None]) -> Proposal:
+    """A link to a trigger shell gets the full skill."""
+    shelled = {shell.real: os.path.realpath(path) for path, shell in instead.items() if shell}
     data = os.path.realpath(bench.places.data)
     steps: list[Step] = []
     copied: set[str] = set()
@@ -64,6 +66,7 @@ def eject(bench: Bench, listings: Mapping[str, Listing]) -> Proposal:
             for name in sorted(listing.links)
             if any(within(listing.destination(name), top) for top in (data, bench.places.data))
         }
+        inward = {name: shelled.get(content, content) for name, content in inward.items()}
         inward = {name: content for name, content in inward.items() if os.path.isdir(content)}
         steps += (
             Step(f"{real}/{name}", trees.digest(f"{real}/{name}"), content, (data,))

@@ -10,6 +10,7 @@ from skilld.catalog.scan import RootScan
 from skilld.config import AgentFilter
 from skilld.paths import lineage, tilde, within
 from skilld.problems import Problem, error, warning
+from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.routes import Folder, Role, Routes
 from skilld.text import plural, series
 
@@ -30,7 +31,11 @@ def readers_of(folder: Folder) -> str:
 
 
 def lay_out(
-    catalog: Catalog, scans: Sequence[RootScan], routes: Routes, filters: Mapping[str, AgentFilter]
+    catalog: Catalog,
+    scans: Sequence[RootScan],
+    routes: Routes,
+    filters: Mapping[str, AgentFilter],
+    extra: Contribution,
 ) -> Layout:
     links: dict[str, dict[str, Source]] = {real: {} for real in routes.folders}
     residents: dict[str, list[Source]] = {real: [] for real in routes.folders}
@@ -43,22 +48,34 @@ def lay_out(
             problems += _still_visible(entry, seats)
         elif source.linkable:
             only = filter_of(source, filters)
-            folders = _worth_linking(source, routes.destinations(only) if only else unfiltered, seats)
+            given = extra.instead.get(source.path, source)
+            folders = (
+                _worth_linking(source, routes.destinations(only) if only else unfiltered, seats)
+                if given
+                else []
+            )
+            if given is not source:
+                problems += _still_visible(entry, seats)
             for folder in dict.fromkeys(seats):
                 residents[folder.real].append(source)
             for folder in folders:
                 if folder.reserved and source.link.casefold() in folder.reserved:
                     problems.append(_reserved(source, folder))
                 else:
-                    links[folder.real][source.link] = source
+                    links[folder.real][source.link] = given or source
             if only:
                 problems += _filter_leak(source, only, [*folders, *seats], routes)
+    for real, sources in extra.links.items():
+        links.get(real, {}).update((source.link, source) for source in sources if real not in source.seats)
     closed = dict(_closed(routes, catalog, scans))
-    for real, cause in closed.items():
-        if links[real]:
-            problems.append(_target_in_root(routes.folders[real], cause, len(links[real])))
-            links[real] = {}
-    return Layout(links, residents, frozenset(closed), tuple(problems))
+    problems += (
+        _target_in_root(routes.folders[real], cause, len(links[real]))
+        for real, cause in closed.items()
+        if links[real]
+    )
+    return Layout(
+        links | {real: {} for real in closed}, residents, frozenset(closed), (*problems, *extra.problems)
+    )
 
 
 def _worth_linking(source: Source, folders: list[Folder], seats: list[Folder]) -> list[Folder]:
@@ -98,7 +115,8 @@ def _still_visible(entry: Entry, seats: list[Folder]) -> Iterator[Problem]:
         yield warning(
             "still-visible",
             source.path,
-            f"{source.label} is {entry.state}, but it lives in {tilde(seat.path)}, where {readers_of(seat)} "
+            f"{source.label} is {'slimmed' if entry.state is State.EFFECTIVE else entry.state}, "
+            f"but it lives in {tilde(seat.path)}, where {readers_of(seat)} "
             "can still load it.",
             "Move its folder to a root that no agent reads.",
         )

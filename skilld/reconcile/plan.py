@@ -203,7 +203,7 @@ class _Draft:
         if any(_is_laid_out(path, self.layout.links) for path in (*stray.hops, stray.real)):
             self.again = True  # it leads to a link that this pass brings back
             return
-        if self.folder.in_project:
+        if self.folder.in_project or self.folder.role is Role.FORMER:
             doubt = "it is in a project"
         elif self.ownership.in_root(self.folder.real) and not self.ownership.in_root(stray.destination):
             doubt = "it is in a root"

@@ -14,7 +14,7 @@ from skilld.paths import home, lineage, within
 class Role(IntEnum):
     """How much say skilld has in a folder, least first."""
 
-    FORMER = 0  # only the ledger knows it
+    FORMER = 0  # a project's, or one that only the ledger knows: there only the ledger says what is ours
     READ = 1  # an agent reads it, but skilld would never link there
     PRIVATE = 2  # an agent's own folder, which gets filtered skills only
     TARGET = 3
@@ -60,7 +60,7 @@ class Routes(NamedTuple):
 def route(
     agents: Mapping[str, Folders], extras: Iterable[ExtraTarget], common: str, former: Iterable[str]
 ) -> Routes:
-    """`common` is `~/.agents/skills`, and `former` are the folders in the ledger."""
+    """`common` is `~/.agents/skills`, and `former` are the folders in the ledger and in projects."""
     folders: dict[str, Folder] = {}
     reals: dict[str, str] = {}
 

@@ -1,14 +1,13 @@
 """`skilld ui`: its guards, and every action in a real Chromium."""
 
 import re
-import shutil
 import subprocess
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support.home import need, skill_text
+from tests.support.home import skill_text
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -22,13 +21,6 @@ def address(synced, market):
     return synced.start("ui", stdout=subprocess.PIPE, text=True).stdout.readline().strip()
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = need(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
 @pytest.fixture
 def page(browser, address):
     with browser.new_context() as context:
@@ -36,7 +28,6 @@ def page(browser, address):
         page.on("pageerror", surprises.append)
         page.on("dialog", lambda dialog: (surprises.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.url.startswith(address) or surprises.append(request.url))
-        expect.set_options(timeout=30_000)
         page.goto(address)
         yield page
         assert page.locator("img, b, body script").count() == 0

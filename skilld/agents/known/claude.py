@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_lines
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, read_settings, table
+from skilld.agents.records import Call, Plugin, Records, texts_of
+from skilld.agents.settings import Switch, cached_plugins, read_settings, table
 
 
 def folders(env: Environment) -> Folders:
@@ -63,6 +65,33 @@ def switches(folders: Folders) -> Iterable[Switch]:
     return [Switch(name, state, file, "skillOverrides") for name, state in overrides.items() if state != "on"]
 
 
+def calls(record: dict[str, Any]) -> Iterator[Call]:
+    """Records of other types repeat these."""
+    if record["type"] == "assistant":
+        for part in record["message"]["content"]:
+            if part.get("name") == "Skill":
+                yield Call(part["input"]["skill"], part.get("id"))
+    elif record["type"] == "user":
+        for text in texts_of(record["message"]["content"]):
+            if text.lstrip().startswith("<command-") and (
+                command := re.search("<command-name>/(.*?)</", text)
+            ):
+                yield Call(command[1], record.get("uuid"), typed=True)
+
+
+def plugins(folders: Folders) -> Iterator[Plugin]:
+    installed = table(read_settings(f"{folders.home}/plugins/installed_plugins.json"), "plugins")
+    enabled = table(read_settings(f"{folders.home}/settings.json"), "enabledPlugins")
+    cached = cached_plugins(folders.home)
+    for name in sorted({*installed, *cached}):
+        rows = installed.get(name)
+        row = rows[0] if isinstance(rows, list) and rows and isinstance(rows[0], dict) else {}
+        path, scope = str(row.get("installPath") or ""), str(row.get("scope") or "user")
+        # A project's plugin is switched in that project's settings.
+        is_on = enabled.get(name) is True if scope == "user" else None
+        yield Plugin(name, name in installed, is_on, name in cached, path or None, scope)
+
+
 AGENT = Agent(
     "claude",
     "Claude Code",
@@ -71,6 +100,7 @@ AGENT = Agent(
     reserved=("synced",),
     default=True,
     known_by_link=True,
+    project=".claude/skills",
     quirks=Quirks(
         refuses=(Trait.IN_CATEGORY,),
         unlisted=(
@@ -82,4 +112,7 @@ AGENT = Agent(
     ),
     probe=Probe("claude", ask, read),
     switches=switches,
+    records=Records("projects/**/*.jsonl", (b'"Skill"', b"<command-name>"), calls),
+    plugins=plugins,
+    servers=(".claude.json", "mcpServers"),
 )

@@ -1,11 +1,15 @@
 """Codex."""
 
+import os
+import re
 from collections.abc import Iterator
+from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_lines
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, items, read_settings
+from skilld.agents.records import Call, Plugin, Records, texts_of
+from skilld.agents.settings import Switch, cached_plugins, items, names_in, read_settings, table
 
 
 def folders(env: Environment) -> Folders:
@@ -42,12 +46,33 @@ def switches(folders: Folders) -> Iterator[Switch]:
             yield Switch(str(entry.get("path") or entry.get("name")), "off", file, "[[skills.config]]")
 
 
+def calls(record: dict[str, Any]) -> Iterator[Call]:
+    for text in texts_of(record["payload"].get("content")) if record["type"] == "response_item" else ():
+        if skill := re.match("<skill>\n<name>(.*?)</name>", text):
+            yield Call(skill[1])
+
+
+def plugins(folders: Folders) -> Iterator[Plugin]:
+    installed, cached = (
+        table(read_settings(f"{folders.home}/config.toml"), "plugins"),
+        cached_plugins(folders.home),
+    )
+    for name in sorted({*installed, *cached}):
+        folder = "{0}/plugins/cache/{3}/{1}".format(folders.home, *name.partition("@"))
+        versions = [f"{folder}/{version}" for version in names_in(folder)]
+        is_on = isinstance(installed.get(name), dict) and installed[name].get("enabled") is not False
+        yield Plugin(
+            name, name in installed, is_on, name in cached, max(versions, key=os.path.getmtime, default=None)
+        )
+
+
 AGENT = Agent(
     "codex",
     "Codex",
     folders,
     variables=("CODEX_HOME",),
     default=True,
+    project=".agents/skills",
     quirks=Quirks(
         refuses=(
             Trait.SYMLINKED_FILE,
@@ -65,4 +90,7 @@ AGENT = Agent(
     ),
     probe=Probe("codex", ask, read, keeps_listening=True),
     switches=switches,
+    records=Records("sessions/**/rollout-*.jsonl", (b"<skill>",), calls, complete=False),
+    plugins=plugins,
+    servers=("config.toml", "mcp_servers"),
 )

@@ -1,12 +1,14 @@
 """Copilot CLI."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_list
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, listed_as_off
+from skilld.agents.records import Call, Plugin, Records
+from skilld.agents.settings import Switch, listed_as_off, read_settings, table
 
 
 def folders(env: Environment) -> Folders:
@@ -37,11 +39,22 @@ def switches(folders: Folders) -> Iterable[Switch]:
     return listed_as_off(f"{folders.home}/settings.json", "disabledSkills")
 
 
+def calls(record: dict[str, Any]) -> Iterator[Call]:
+    if record["type"] == "skill.invoked":
+        yield Call(record["data"]["name"], record.get("id"))
+
+
+def plugins(folders: Folders) -> Iterator[Plugin]:
+    for name, is_on in table(read_settings(f"{folders.home}/settings.json"), "enabledPlugins").items():
+        yield Plugin(name, True, is_on is True)
+
+
 AGENT = Agent(
     "copilot",
     "Copilot CLI",
     folders,
     variables=("COPILOT_HOME",),
+    project=".agents/skills",
     quirks=Quirks(
         refuses=(
             Trait.UTF16,
@@ -65,4 +78,7 @@ AGENT = Agent(
     ),
     probe=Probe("copilot", ask, read),
     switches=switches,
+    records=Records("session-state/*/events.jsonl", (b"skill.invoked",), calls),
+    plugins=plugins,
+    servers=("mcp-config.json", "mcpServers"),
 )

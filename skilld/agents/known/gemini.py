@@ -1,12 +1,14 @@
 """Gemini CLI."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, listed_as_off, read_settings, table
+from skilld.agents.records import Call, Plugin, Records
+from skilld.agents.settings import Switch, listed_as_off, names_in, read_settings, table
 
 
 def folders(env: Environment) -> Folders:
@@ -42,11 +44,24 @@ def switches(folders: Folders) -> Iterable[Switch]:
     return listed_as_off(file, "skills.disabled")
 
 
+def calls(record: dict[str, Any]) -> Iterator[Call]:
+    for call in record.get("toolCalls", ()):
+        if call["name"] == "activate_skill":  # written twice, so the id matters
+            yield Call(call["args"]["name"], call.get("id") or record.get("id"))
+
+
+def plugins(folders: Folders) -> Iterator[Plugin]:
+    for name in names_in(f"{folders.home}/extensions"):
+        if read_settings(f"{folders.home}/extensions/{name}/gemini-extension.json"):
+            yield Plugin(name, True, None, path=f"{folders.home}/extensions/{name}")
+
+
 AGENT = Agent(
     "gemini",
     "Gemini CLI",
     folders,
     variables=("GEMINI_CLI_HOME",),
+    project=".agents/skills",
     quirks=Quirks(
         refuses=(
             Trait.NO_FRONTMATTER,
@@ -57,4 +72,7 @@ AGENT = Agent(
     ),
     probe=Probe("gemini", ask, read),
     switches=switches,
+    records=Records("tmp/*/chats/session-*.jsonl", (b"activate_skill",), calls),
+    plugins=plugins,
+    servers=("settings.json", "mcpServers"),
 )

@@ -8,6 +8,7 @@ from typing import Any
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene
 from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.records import Plugin
 from skilld.agents.settings import Switch, items, read_settings, table
 
 
@@ -65,6 +66,11 @@ def switches(folders: Folders) -> Iterator[Switch]:
             yield Switch(name, "off", file, "skills.entries")
 
 
+def plugins(folders: Folders) -> Iterator[Plugin]:
+    for name, entry in table(read_settings(f"{folders.home}/openclaw.json"), "plugins.entries").items():
+        yield Plugin(name, True, isinstance(entry, dict) and entry.get("enabled") is not False)
+
+
 AGENT = Agent(
     "openclaw",
     "OpenClaw",
@@ -89,4 +95,6 @@ AGENT = Agent(
     ),
     probe=Probe("openclaw", ask, read),
     switches=switches,
+    plugins=plugins,
+    servers=("openclaw.json", "mcp.servers"),
 )

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_list
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, read_settings, table
+from skilld.agents.records import Database, Plugin
+from skilld.agents.settings import Switch, names_in, read_settings, table
 
 
 def folders(env: Environment) -> Folders:
@@ -31,11 +32,27 @@ def switches(folders: Folders) -> Iterator[Switch]:
             yield Switch(pattern, "off" if rule == "deny" else str(rule), file, "permission.skill")
 
 
+def plugins(folders: Folders) -> Iterator[Plugin]:
+    for name in names_in(f"{folders.home}/plugins"):
+        if name.endswith((".js", ".ts")):
+            yield Plugin(name[:-3], True, True)
+
+
+_RECORDS = Database(
+    "opencode/opencode.db",
+    "SELECT id, directory, time_created, time_updated FROM session",
+    "SELECT session_id, id, time_created, json_extract(data, '$.state.input.name') FROM part"
+    " WHERE CASE WHEN instr(data, '\"skill\"') AND json_valid(data)"
+    " THEN json_extract(data, '$.type') = 'tool' AND json_extract(data, '$.tool') = 'skill' END",
+)
+
+
 AGENT = Agent(
     "opencode",
     "OpenCode",
     folders,
     variables=("XDG_CONFIG_HOME", "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS"),
+    project=".agents/skills",
     quirks=Quirks(
         refuses=(
             Trait.UTF16,
@@ -55,4 +72,7 @@ AGENT = Agent(
     ),
     probe=Probe("opencode", ask, read),
     switches=switches,
+    records=_RECORDS,
+    plugins=plugins,
+    servers=("opencode.json", "mcp"),
 )

@@ -1,8 +1,14 @@
 """pi."""
 
+import re
+from collections.abc import Iterator
+from typing import Any
+
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_lines
 from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.records import Call, Records, texts_of
+from skilld.agents.settings import table
 
 
 def folders(env: Environment) -> Folders:
@@ -27,11 +33,19 @@ def read(reply: Reply) -> Answer:
     )
 
 
+def calls(record: dict[str, Any]) -> Iterator[Call]:
+    message = table(record, "message")
+    for text in texts_of(message.get("content")) if message.get("role", "user") == "user" else ():
+        if skill := re.match('<skill name="(.*?)"', text):
+            yield Call(skill[1])
+
+
 AGENT = Agent(
     "pi",
     "pi",
     folders,
     variables=("PI_CODING_AGENT_DIR",),
+    project=".agents/skills",
     quirks=Quirks(
         refuses=(
             Trait.UTF16,
@@ -50,4 +64,5 @@ AGENT = Agent(
         )
     ),
     probe=Probe("pi", ask, read, keeps_listening=True),
+    records=Records("sessions/*/*.jsonl", (b"<skill name=",), calls, complete=False),
 )

@@ -1,10 +1,12 @@
 """Qwen Code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_list
 from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.records import Call, Records
 from skilld.agents.settings import Switch, listed_as_off
 
 
@@ -30,11 +32,18 @@ def switches(folders: Folders) -> Iterable[Switch]:
     return listed_as_off(f"{folders.home}/settings.json", "skills.disabled")
 
 
+def calls(record: dict[str, Any]) -> Iterator[Call]:
+    for part in record["message"]["parts"] if "message" in record else ():
+        if part.get("functionCall", {}).get("name") == "skill":
+            yield Call(part["functionCall"]["args"]["skill"], record.get("uuid"))
+
+
 AGENT = Agent(
     "qwen",
     "Qwen Code",
     folders,
     variables=("QWEN_HOME",),
+    project=".agents/skills",
     quirks=Quirks(
         refuses=(
             Trait.UTF16,
@@ -49,4 +58,6 @@ AGENT = Agent(
     ),
     probe=Probe("qwen", ask, read, mixes_in_its_own=True),
     switches=switches,
+    records=Records("projects/*/chats/*.jsonl", (b'"skill"',), calls),
+    servers=("settings.json", "mcpServers"),
 )

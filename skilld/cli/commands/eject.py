@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise SkilldError("already-running", "daemon", message, f"End it first:  kill {daemon.record.pid}")
     checkouts = sorted(filter(os.path.isdir, hooks.hooked_checkouts(store).load()))
     with workbench(store) as (bench, survey):
-        proposal = undoing.eject(bench, survey.listings)
+        proposal = undoing.eject(bench, survey.listings, survey.contribution.instead)
         more = [f"Remove the service, {tilde(service.platform.file)}."] if service else []
         more += (f"Remove the commit hook from {tilde(top)}." for top in checkouts)
         with for_people(arguments):

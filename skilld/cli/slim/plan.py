@@ -1,0 +1,43 @@
+"""`skilld slim plan`."""
+
+import argparse
+
+from skilld.cli import output
+from skilld.cli.common import (
+    survey_now,
+)
+from skilld.engine.slimming.plans import write_plan
+from skilld.paths import tilde
+from skilld.slim.documents import Shelf
+from skilld.slim.language import language, say
+from skilld.slim.reports import plan_conclusion
+
+DESCRIPTION = "Turn a complete review into a plan. It changes no skill."
+EXAMPLE = "skilld slim plan"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """It has no flags of its own."""
+
+
+def run(arguments: argparse.Namespace) -> int:
+    survey, lang = survey_now(arguments), language(arguments.lang)
+    plan = write_plan(survey, arguments.profile, lang)
+    folder = Shelf(survey.inputs.places).plan(plan["id"])
+    if arguments.json:
+        output.json({"folder": folder, **plan})
+        return 0
+    output.line(plan_conclusion(plan, lang))
+    output.heading(say(lang, "plan.title", id=plan["id"]))
+    output.columns(
+        [(str(count), say(lang, f"group.{group}")) for group, count in plan["counts"].items()], "  "
+    )
+    for title, key in (("risks", "risks"), ("missing", "missingEvidence")):
+        output.heading(say(lang, title))
+        for line in plan[key] or [say(lang, "nothing")]:
+            output.line("  ", line)
+    output.line()
+    output.line(say(lang, "plan.backup", path=tilde(plan["backup"])))
+    output.line(tilde(f"{folder}/OPERATION_PLAN.md"))
+    output.line(say(lang, "plan.next", id=plan["id"]))
+    return 0

@@ -1,0 +1,42 @@
+"""`skilld slim recheck`."""
+
+import argparse
+
+from skilld.cli import output
+from skilld.cli.common import (
+    open_store,
+    problems_json,
+    survey_now,
+)
+from skilld.engine.inputs import Accept
+from skilld.engine.news import report_problems
+from skilld.engine.slimming.afterwards import recheck
+from skilld.engine.status import RECHECK
+from skilld.text import plural
+
+DESCRIPTION = "See whether what was applied still holds. It changes nothing, and exits 1 on a finding."
+EXAMPLE = "skilld slim recheck"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--for-daemon", help=argparse.SUPPRESS)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    problems = list(recheck(survey_now(arguments, Accept.LAST_GOOD)))
+    if arguments.for_daemon:
+        store = open_store(arguments)
+        store.log.echo = lambda lines: print(*lines, sep="\n")
+        with store.lock():
+            report_problems(store, RECHECK, problems)
+        return 0
+    if arguments.json:
+        output.json({"problems": problems_json(problems)})
+    else:
+        output.line(
+            f"{plural(len(problems), 'finding')} since the last apply."
+            if problems
+            else "Nothing has drifted."
+        )
+        output.problems(problems)
+    return int(bool(problems))

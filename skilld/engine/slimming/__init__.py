@@ -1,0 +1,1 @@
+"""The stages of slimming. Each is a permission of its own, and none implies the next."""

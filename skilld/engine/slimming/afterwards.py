@@ -1,0 +1,148 @@
+"""What follows an apply: restore, delete and recheck."""
+
+import os
+import time
+from collections.abc import Iterator
+
+from skilld.catalog import Source, State
+from skilld.clock import span
+from skilld.engine.choices import Choice, choose
+from skilld.engine.slimming.apply import placed
+from skilld.engine.slimming.audit import Show, gather_evidence, present_agents
+from skilld.engine.slimming.plugins import settings_snapshot
+from skilld.engine.store import Store
+from skilld.engine.survey import Survey
+from skilld.git import top_of
+from skilld.paths import absolute, home, tilde
+from skilld.policy import Place, Placement, Policy
+from skilld.problems import Problem, SkilldError, warning
+from skilld.slim import appraisal, backups, inventory
+from skilld.slim.decisions import project_path
+from skilld.slim.documents import Document, Shelf
+from skilld.slim.history import read_history
+from skilld.slim.instances import broken_links
+from skilld.slim.shells import OBSERVATION
+
+
+def _placed_source(survey: Survey, name: str) -> tuple[Source, Placement | None]:
+    entries = survey.catalog.called(name)
+    if not entries:
+        raise survey.unknown(name)
+    source = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), entries[0].source)
+    return source, survey.inputs.policy.placements.get(source.name.casefold())
+
+
+def restore(store: Store, name: str, everywhere: bool) -> Choice:
+    """The shell goes even for one project: Claude would prefer it to the project's skill of that name."""
+    here = top_of(".") or os.getcwd()
+
+    def decide(survey: Survey, policy: Policy) -> Policy:
+        source, old = _placed_source(survey, name)
+        if old is None or old.place is Place.GLOBAL:
+            raise SkilldError(
+                "not-placed", name, f"{source.name} is global already.", "There is nothing to restore."
+            )
+        now = float(int(time.time()))
+        projects = (
+            () if everywhere else tuple(dict.fromkeys((*old.projects, project_path(source.name, here))))
+        )
+        new = old._replace(
+            place=Place.GLOBAL if everywhere else Place.PROJECT, projects=projects, triggers=()
+        )
+        return placed(policy, {source.name: new._replace(since=now, triggered=(*old.triggered[-19:], now))})
+
+    return choose(store, decide)
+
+
+def released(policy: Policy, name: str) -> Policy:
+    """After a deletion the name is global again, for an heir or an undo, and that is no drift."""
+    now = float(int(time.time()))
+    return placed(policy, {name: Placement(Place.GLOBAL, (), (), now, False, "en", (now,))})
+
+
+def deletion_gates(survey: Survey, name: str, show: Show) -> tuple[list[str], str | None]:
+    """Each condition that is not met, and the backup that passed the drill."""
+    inputs, (source, placement), now = survey.inputs, _placed_source(survey, name), time.time()
+    missing = [] if source.root.managed else [f"a source in the managed root (it is in {source.root.name})"]
+    if placement is None or placement.place is not Place.TRIGGER:
+        return [*missing, "60 days behind a trigger shell (it is not archived)"], None
+    if now - placement.since < OBSERVATION:
+        missing.append(f"60 days since archiving (it has been {span(now - placement.since)})")
+    if placement.critical:
+        missing.append("a skill that is not critical")
+    names = {source.name, source.link}
+    history = read_history(present_agents(inputs), inputs.environment, inputs.places.cache, True, show)
+    evidence = gather_evidence(inputs, history, names, {})
+    times = [each.at or now for key in names for each in evidence.sightings.get(key, ())]
+    if any(
+        moment >= placement.since
+        for moment in (*times, *placement.triggered, *inventory.claude_total(evidence, names)[1])
+    ):
+        missing.append("evidence of no trigger (it has been called since)")
+    # Claude clears records after a month, but its totals would still show a call.
+    elif not appraisal.watched_since(
+        list(evidence.coverage.values()), now if evidence.totals else placement.since, now
+    ):
+        missing.append("evidence of no trigger (no agent's records cover that time)")
+    copies = backups.readable_copies(Shelf(inputs.places), source.name)
+    drilled = next((copy for copy in copies if backups.restores(copy, source.real)), None)
+    if not copies:
+        missing.append("a readable backup")
+    if not drilled:
+        missing.append(
+            "a restore drill that passed" + " (the skill has changed since its backup)" * bool(copies)
+        )
+    return missing, drilled
+
+
+def recheck(survey: Survey) -> Iterator[Problem]:
+    receipts = Shelf(survey.inputs.places).receipts()
+    applied = {row["name"]: row for each in receipts for row in (*each["done"], *each["notVerified"])}
+    settings: Document = dict(settings_snapshot(survey.inputs)) if receipts else {}
+    for name, row in applied.items():
+        if "decision" in row:
+            yield from _recheck_skill(survey, name, row)
+        elif not row["reason"]:
+            agent, _, plugin = name.partition(":")
+            if settings.get(agent, {}).get("plugins", {}).get(plugin) is (row["state"] != "on"):
+                yield _drift("slim-vanished", name, f"The plugin {name} is no longer {row['state']}.")
+    for link in broken_links(survey.listings.values()) if receipts else ():
+        if link.path not in receipts[-1]["brokenLinks"]:
+            yield _drift("slim-path", link.path, f"{tilde(link.path)} is a {link.health}: {link.reason}.")
+
+
+def _recheck_skill(survey: Survey, name: str, row: Document) -> Iterator[Problem]:
+    source = next((each for each in survey.catalog.effective if each.is_called(name)), None)
+    placement = survey.inputs.policy.placements.get(name.casefold())
+    if (
+        source is None
+        or row["decision"] == "global"
+        or (placement and placement.triggered[-1:] == (placement.since,))
+    ):
+        return  # deleted, disabled or restored, each by the user
+    projects = tuple(absolute(path, home()) for path in row["projects"])
+    if placement is None or (placement.place, placement.projects) != (row["decision"], projects):
+        yield _drift(
+            "slim-vanished",
+            name,
+            f"{name} was placed as {row['decision']}, and the policy no longer says so.",
+        )
+    elif copies := survey.found_called(name):
+        yield _drift(
+            "slim-vanished", name, f"{name} is global again: a copy is back at {tilde(copies[0].path)}."
+        )
+    elif any(change.name == source.link for change in survey.plan.changes):
+        yield _drift(
+            "slim-vanished",
+            name,
+            f"The links of {name} are not as they were applied.",
+            "Mend them:  skilld sync",
+        )
+    if survey.readings[source.path].digest != row["contentHash"]:
+        yield _drift("slim-changed", name, f"{name} has changed since it was placed.")
+
+
+def _drift(
+    code: str, subject: str, message: str, remedy: str = "Look at it again:  skilld slim audit"
+) -> Problem:
+    return warning(code, subject, message, remedy, drift=True)

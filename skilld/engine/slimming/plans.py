@@ -1,0 +1,53 @@
+"""Making a plan, and checking that one still holds."""
+
+from skilld.engine.slimming.audit import all_instances
+from skilld.engine.survey import Survey
+from skilld.files import write_file
+from skilld.problems import SkilldError
+from skilld.reconcile.routes import Role
+from skilld.slim.decisions import Review
+from skilld.slim.documents import Document, Shelf, read_document, write_document
+from skilld.slim.instances import revision
+from skilld.slim.planning import make_plan, review_digest
+from skilld.slim.reports import plan_report
+
+
+def _current_review(survey: Survey, profile: str) -> Review:
+    review = Review(Shelf(survey.inputs.places), profile)
+    if not review.complete:
+        raise SkilldError(
+            "draft-review", profile, "The review is still a draft.", "Complete it:  skilld slim review"
+        )
+    projects = [project["location"] for project in review.inventory["projects"]]
+    if revision(all_instances(survey, projects)) != review.inventory["inventoryRevision"]:
+        remedy = "Audit again, which keeps your decisions on unchanged skills:  skilld slim audit"
+        raise SkilldError("inventory-drift", "audit", "The skills have changed since the audit.", remedy)
+    return review
+
+
+def write_plan(survey: Survey, profile: str, lang: str) -> Document:
+    inputs, shelf = survey.inputs, Shelf(survey.inputs.places)
+    lodged = {each.name for each in survey.found}
+    for real, sources in survey.layout.residents.items():
+        lodged.update(source.name for source in sources if survey.routes.folders[real].role > Role.FORMER)
+    plan = make_plan(
+        _current_review(survey, profile), shelf, profile, inputs.policy, inputs.agents, lodged, lang
+    )
+    write_file(f"{shelf.plan(plan['id'])}/OPERATION_PLAN.md", plan_report(plan, lang).encode())
+    write_document(f"{shelf.plan(plan['id'])}/operation-plan.json", plan)
+    return plan
+
+
+def valid_plan(survey: Survey, identifier: str) -> Document:
+    folder = Shelf(survey.inputs.places).plan(identifier)
+    plan = read_document(f"{folder}/operation-plan.json", "steps", "profile", "reviewDigest", "lang")
+    remedy = "Make a new one:  skilld slim plan"
+    if plan is None:
+        raise SkilldError("unknown-plan", identifier, f"There is no plan {identifier}.", remedy)
+    if (read_document(f"{folder}/verification_receipt.json") or {}).get("finished"):
+        raise SkilldError("applied-already", identifier, f"Plan {identifier} has been applied.", remedy)
+    if review_digest(_current_review(survey, plan["profile"])) != plan["reviewDigest"]:
+        raise SkilldError(
+            "plan-outdated", identifier, "The review has changed since this plan was made.", remedy
+        )
+    return {**plan, "backup": f"{folder}/backup"}

@@ -1,0 +1,39 @@
+"""Which skills the agents' conversations used."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from skilld import agents
+from skilld.engine.survey import Survey
+from skilld.problems import SkilldError
+from skilld.slim.history import read_history
+from skilld.slim.usage import Coverage, Usage, by_skill, coverage, summed
+from skilld.text import series
+
+
+class UsageReport(NamedTuple):
+    session: str | None
+    coverage: Mapping[str, Coverage]
+    skills: Sequence[Usage]  # most used first
+    unreadable: Sequence[str]
+    bytes_read: int
+
+
+def report_usage(survey: Survey, session: str | None, show: Callable[[int, int | None], None]) -> UsageReport:
+    """`session` may be the start of an id. Every known agent's records count, whether it is served or not."""
+    inputs = survey.inputs
+    everyone = agents.configured(agents.registry(), inputs.environment)
+    history = read_history(everyone, inputs.environment, inputs.places.cache, True, show)
+    if session is not None:
+        ids = sorted({each.id for each in history.sessions if each.id.startswith(session)})
+        if session not in ids and len(ids) != 1:
+            message = (
+                f"{session} starts {series(ids[:5])}." if ids else f"No agent has a conversation {session}."
+            )
+            raise SkilldError("unknown-session", session, message, "Give the id that the agent shows for it.")
+        session = session if session in ids else ids[0]
+        history = history._replace(sessions=tuple(each for each in history.sessions if each.id == session))
+    names = {name for entry in survey.catalog.entries for name in (entry.source.name, entry.source.link)}
+    groups = by_skill(history.sightings(names | {each.name for each in survey.found}))
+    skills = sorted((summed(*group) for group in groups.items()), key=lambda each: (-each.calls, each.skill))
+    return UsageReport(session, coverage(history), skills, history.unreadable, history.bytes_read)

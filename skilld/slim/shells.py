@@ -1,0 +1,38 @@
+"""A trigger shell: the few lines that an agent gets in place of an archived skill."""
+
+import json
+import re
+import time
+from collections.abc import Sequence
+
+from skilld.paths import tilde
+from skilld.slim.language import say
+from skilld.text import one_line, plain, quote
+
+OBSERVATION = 60 * 86400
+_MOST_SUMMARY = 100
+
+
+def summary_of(description: str) -> str:
+    """Its first sentence."""
+    sentence = plain(re.split(r"(?<=[.!?]) |(?<=\u3002)", one_line(description), maxsplit=1)[0])
+    return sentence if len(sentence) <= _MOST_SUMMARY else sentence[: _MOST_SUMMARY - 3].rstrip() + "..."
+
+
+def shell_description(description: str, triggers: Sequence[str], lang: str) -> str:
+    return say(
+        lang, "shell.description", summary=summary_of(description), triggers=plain(", ".join(triggers))
+    ).strip()
+
+
+def shell_text(name: str, description: str, file: str, since: float, lang: str) -> str:
+    """Text from the skill goes in as JSON strings, which YAML reads as they are."""
+    front = "".join(
+        f"{key}: {json.dumps(plain(text), ensure_ascii=False)}\n"
+        for key, text in (("name", name), ("description", description))
+    )
+    until = time.strftime("%Y-%m-%d", time.gmtime(since + OBSERVATION))
+    body = say(
+        lang, "shell.body", name=plain(name), quoted=plain(quote(name)), path=plain(tilde(file)), until=until
+    )
+    return f"---\n{front}---\n\n{body}\n"

@@ -1,0 +1,224 @@
+"""From the audit to a deletion, with each gate refusing on the way."""
+
+import json
+import shutil
+
+import pytest
+
+from skilld.paths import locate
+from skilld.slim.decisions import KEPT_VERSIONS, reviewing
+from skilld.slim.documents import Shelf
+from tests.support import stand_ins
+from tests.support.home import codes, counts, snapshot, wait_for
+from tests.support.records import claude_session, days_later, decide
+
+SECRET = "hunter2-zorvath"
+SHELL = ".local/share/skilld/generated/shells/pdf"
+PLACES = ("--set", "pdf=trigger:pdf,form", "--set", "deploy=project:~/shop")
+
+
+@pytest.fixture
+def slim(home):
+    home.configure("lib managed = true", "team")
+    home.skill("lib/pdf", description="Fills in forms. " + "It does much more. " * 20)
+    home.skill("team/deploy")
+    home.skill("team/review")
+    home.commit("shop")
+    stand_ins.claude(home)
+    home.sync()
+    return home
+
+
+def test_every_stage_and_every_gate(slim):
+    said = []
+
+    def run(*arguments, code=0, **options):
+        result = slim.run("slim", *arguments, code=code, **options)
+        said.append(result.stdout + result.stderr)
+        return said[-1]
+
+    server = {"db": {"command": SECRET, "env": {"KEY": SECRET}, "url": f"https://{SECRET}"}}
+    slim.write(".claude.json", json.dumps({"mcpServers": server, "apiKey": SECRET}))
+    slim.write(".claude/settings.json", json.dumps({"env": {"TOKEN": SECRET}}))
+    claude_session(slim, "before", 5, "shop", "pdf", said=f"My key is {SECRET}.")
+    roots, links = [snapshot(slim / root) for root in ("lib", "team")], slim.links(slim.claude)
+
+    assert "no audit" in run("review", "--complete", code=1)
+    assert "claude:db" in run("audit", "--no-write")
+    run("audit")
+    assert "2 to 5" in run("review", "--set", "pdf=trigger:one", code=1)
+    assert "project folder" in run("review", "--set", "deploy=project:~", code=1)
+    assert "critical" in run("review", "--critical", "deploy", *PLACES, code=1)
+    run("review", "--critical", "deploy", "--confirm", "deploy", *PLACES)
+    assert "draft" in run("plan", code=1)
+    run("review", "--complete")
+    slim.skill("team/late")
+    assert "changed since the audit" in run("plan", code=1)
+    shutil.rmtree(slim / "team/late")
+    plan = slim.json("slim", "plan")
+    assert plan["risks"][0].startswith("deploy is critical")
+    assert "Archive and shell" in (slim / plan["folder"] / "OPERATION_PLAN.md").read_text()
+    assert "no plan" in run("apply", "0123", "--yes", code=1)
+    assert "Link it only in ~/shop" in run("apply", plan["id"], code=1)
+    slim.skill("team/late")
+    run("apply", plan["id"], "--yes", code=1)
+    shutil.rmtree(slim / "team/late")
+    assert slim.links(slim.claude) == links
+
+    assert "2 done, 0 rolled back, 0 not verified" in run("apply", plan["id"], "--yes")
+    run("apply", plan["id"], "--yes", code=1)
+    assert [snapshot(slim / root) for root in ("lib", "team")] == roots
+    assert slim.links(slim.claude) == slim.links(slim.common) == {"pdf": SHELL, "review": "team/review"}
+    assert slim.links("shop/.claude/skills") == slim.links("shop/.agents/skills") == {"deploy": "team/deploy"}
+    assert slim.git("shop", "status", "--porcelain").stdout == ""
+    shell = (slim.claude / "pdf/SKILL.md").read_text()
+    assert all(
+        words in shell
+        for words in (
+            "Fills in forms.",
+            "pdf, form",
+            "~/lib/pdf/SKILL.md",
+            "slim restore pdf",
+            "without a yes",
+        )
+    )
+    assert "much more" not in shell
+    assert (counts(slim.sync()), run("recheck")) == ((0, 0, 0), "Nothing has drifted.\n")
+
+    delete, later = ("delete", "pdf", "--confirm", "pdf"), {"env": days_later(slim, 61)}
+    assert "managed root" in run("delete", "deploy", "--confirm", "deploy", code=1, **later)
+    assert "60 days since archiving" in run(*delete, code=1)
+    assert "needs: evidence of no trigger (no agent's records" in run(*delete, code=1, **later)
+    claude_session(slim, "after", -60, "shop", "pdf")
+    assert "it has been called since" in run(*delete, code=1, **later)
+    claude_session(slim, "after", -60, "shop")
+    assert "needs: --confirm pdf." in run("delete", "pdf", code=1, **later)
+    extra = slim.write("lib/pdf/extra.md", "Not in the backup.")
+    assert "needs: a restore drill" in run(*delete, code=1, **later)
+    extra.unlink()
+    (slim / plan["backup"]).rename(slim / "away")
+    assert "needs: a readable backup" in run(*delete, code=1, **later)
+    (slim / "away").rename(plan["backup"])
+    policy = slim.policy.read_text()
+    slim.policy.write_text(policy.replace('"critical": false', '"critical": true'))
+    assert "needs: a skill that is not critical." in run(*delete, code=1, **later)
+    slim.policy.write_text(policy)
+    assert "skilld undo" in run(*delete, **later)
+    assert not any(path.exists() for path in (slim / "lib/pdf", slim / SHELL))
+    slim.run("undo", "--yes")
+    assert (slim.links(slim.claude)["pdf"], run("recheck")) == ("lib/pdf", "Nothing has drifted.\n")
+    stored = [snapshot(slim / folder) for folder in (".local", ".cache", ".config")]
+    assert SECRET not in repr([said, stored])
+
+
+@pytest.fixture
+def applied(slim):
+    slim.run("slim", "apply", decide(slim, *PLACES), "--yes")
+    return slim
+
+
+def test_restore_is_for_this_project_unless_global(applied):
+    exclude = applied / "shop/.git/info/exclude"
+    (applied / "shop/src").mkdir()
+    applied.run("slim", "restore", "pdf", code=1)
+    applied.run("slim", "restore", "pdf", cwd=applied / "shop/src")
+    assert (applied.links("shop/.claude/skills")["pdf"], list(applied.links(applied.claude))) == (
+        "lib/pdf",
+        ["review"],
+    )
+    assert len(json.loads(applied.policy.read_text())["placements"]["pdf"]["triggered"]) == 1
+    for name in ("pdf", "deploy"):
+        applied.run("slim", "restore", name, "--global")
+    assert (applied.links("shop/.claude/skills"), len(applied.links(applied.claude))) == ({}, 3)
+    assert "skilld" not in exclude.read_text()
+    applied.run("slim", "recheck")
+
+
+def test_batch_that_an_agent_refuses_is_rolled_back_with_its_adoption(slim):
+    slim.skill(".claude/skills/handmade")
+    identifier = decide(slim, "--set", "handmade=trigger:REFUSE,this")
+    before = snapshot(slim.claude)
+    receipt = slim.json("slim", "apply", identifier, "--yes", code=1)
+    assert ([row["name"] for row in receipt["rolledBack"]], receipt["done"]) == (["handmade"], [])
+    assert snapshot(slim.claude) == before
+    slim.run("slim", "apply", decide(slim, "--set", "handmade=project:~/shop"), "--yes")
+    assert slim.links("shop/.claude/skills") == {"handmade": "lib/handmade"}
+    assert not (slim.claude / "handmade").exists()
+
+
+def test_without_an_agent_it_is_not_verified(slim):
+    (slim.bin / "claude").unlink()
+    receipt = slim.json("slim", "apply", decide(slim, *PLACES), "--yes")
+    assert (receipt["done"], len(receipt["notVerified"]), receipt["startupTokens"]["effect"]) == ([], 2, None)
+
+
+def test_settings_that_change_meanwhile_are_noted(slim):
+    identifier = decide(slim, *PLACES)
+    settings = slim.write(".gemini/settings.json", "{}")
+    slim.program("codex", f"""echo '{{"skills": {{"disabled": ["x"]}}}}' > {settings}""")
+    receipt = slim.json("slim", "apply", identifier, "--yes")
+    assert (receipt["settingsChangedMeanwhile"], receipt["settingsAfter"]["gemini"]["switches"]) == (
+        True,
+        {"x": "off"},
+    )
+
+
+def test_new_audit_keeps_only_decisions_on_unchanged_skills(slim):
+    identifier = decide(slim, *PLACES)
+    slim.run("slim", "review", "--set", "review=global", "--complete")
+    assert "review has changed" in slim.run("slim", "apply", identifier, "--yes", code=1).stderr
+    slim.skill("team/deploy", description="Changed.")
+    slim.run("slim", "audit")
+    review = slim.json("slim", "review")
+    assert review["reviewStatus"] == "draft"
+    assert [(row["decision"], row["needsReview"]) for row in review["decisions"]] == [
+        ("trigger", False),
+        ("undecided", True),
+        ("global", False),
+    ]
+    assert {row["decision"] for row in slim.json("slim", "review", "--profile", "work")["decisions"]} == {
+        "undecided"
+    }
+    for _ in range(KEPT_VERSIONS + 5):
+        with reviewing(Shelf(locate()), "default"):
+            pass
+    assert len(list(slim.data.glob("slim/profiles/default/versions/*"))) == KEPT_VERSIONS
+
+
+def test_pass_keeps_placements_true_and_harms_nothing(applied):
+    shutil.rmtree(applied / "shop/.claude")
+    shutil.rmtree(applied.data / "generated")
+    applied.sync()
+    assert (applied.claude / "pdf/SKILL.md").exists()
+    assert (applied / "shop/.claude/skills/deploy/SKILL.md").exists()
+    (applied / "lib").rename(applied / "away")
+    applied.sync("--no-check", code=1)
+    assert (applied.claude / "pdf/SKILL.md").exists()
+    (applied / "away").rename(applied / "lib")
+    shutil.rmtree(applied / "shop")
+    (applied / SHELL / "SKILL.md").write_text("My own words.")
+    assert codes(applied.sync()) == ["edited", "project-missing"]
+    assert ((applied / "shop").exists(), (applied / SHELL / "SKILL.md").read_text()) == (
+        False,
+        "My own words.",
+    )
+
+
+def test_recheck_reports_and_the_daemon_logs_drift(applied):
+    applied.skill("lib/pdf", description="Changed.")
+    applied.link(".claude/skills/far", "/Users/nobody-here/far")
+    policy = json.loads(applied.policy.read_text())
+    del policy["placements"]["deploy"]
+    applied.policy.write_text(json.dumps(policy))
+    before = snapshot(applied.path, times=True)
+    assert codes(applied.json("slim", "recheck", code=1)) == ["slim-changed", "slim-path", "slim-vanished"]
+    assert snapshot(applied.path, times=True) == before
+    applied.configure("lib managed = true", "team", more='[slim]\ninterval = "500ms"')
+    applied.daemon()
+    wait_for(lambda: applied.events("problem.opened", code="slim-vanished", drift=True))
+
+
+def test_eject_puts_the_full_skill_back(applied):
+    applied.run("eject", "--yes")
+    shutil.rmtree(applied.data)
+    assert "much more" in (applied.claude / "pdf/SKILL.md").read_text()

@@ -1,0 +1,47 @@
+"""Conversation records in each agent's format, with invented content."""
+
+import json
+import time
+
+from skilld.clock import iso
+
+DAY = 86400
+
+
+def jsonl(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def claude_call(skill, identifier):
+    return {
+        "type": "assistant",
+        "message": {"content": [{"name": "Skill", "id": identifier, "input": {"skill": skill}}]},
+    }
+
+
+def claude_session(home, name, days_ago, project, *skills, said="Hello."):
+    common = {"timestamp": iso(time.time() - days_ago * DAY), "cwd": str(home / project)}
+    (home / project).mkdir(exist_ok=True)
+    records = [
+        {"type": "user", "message": {"content": said}},
+        *(claude_call(skill, f"{name}-{skill}") for skill in skills),
+    ]
+    return home.write(
+        f".claude/projects/p/{name}.jsonl", jsonl(*({**record, **common} for record in records))
+    )
+
+
+def days_later(home, days):
+    """The environment for a command whose clock is ahead."""
+    home.write(
+        "clock/sitecustomize.py",
+        f"import time\nreal = time.time\ntime.time = lambda: real() + {days * DAY}\n",
+    )
+    return {"PYTHONPATH": str(home / "clock"), "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def decide(home, *flags):
+    """Audit, review and plan. Returns the plan's id."""
+    home.run("slim", "audit")
+    home.run("slim", "review", *flags, "--complete")
+    return home.json("slim", "plan")["id"]
