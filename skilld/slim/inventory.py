@@ -51,7 +51,9 @@ def claude_total(evidence: Evidence, names: Collection[str]) -> tuple[int, list[
 
 
 def _usage(instance: Instance, evidence: Evidence, agents: Collection[str]) -> Document:
-    names = names_of(instance) if agents else set()
+    names = (
+        names_of(instance) if agents or instance.policy != "review-only" else set()
+    )  # not a shadowed one's
     usage = summed(instance.name, [each for name in names for each in evidence.sightings.get(name, ())])
     total, last = claude_total(evidence, names)
     calls = usage.calls + max(0, total - usage.agents.get("claude", 0))

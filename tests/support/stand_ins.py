@@ -26,7 +26,7 @@ while os.path.exists({hold!r}):
 files = glob.glob(os.environ.get("CLAUDE_CONFIG_DIR", os.environ["HOME"] + "/.claude") + "/skills/*/SKILL.md")
 files += glob.glob(os.getcwd() + "/.claude/skills/*/SKILL.md")
 files = [file for file in files if "REFUSE" not in open(file).read()]
-skills = [dict(name=file.split("/")[-2], path=file, tokens=10) for file in files]
+skills = [dict(name=file.split("/")[-2], path=file, tokens=os.path.getsize(file) // 3) for file in files]
 for number, response in ("1", dict(commands=skills)), ("2", dict(skills=dict(skillFrontmatter=skills))):
     print(json.dumps(dict(type="control_response", response=dict(request_id=number, response=response))))
 """
