@@ -167,6 +167,13 @@ def reviewing(shelf: Shelf, profile: str) -> Iterator[Review]:
         review.save()
 
 
+def marked_critical(shelf: Shelf, name: str) -> bool:
+    """In any profile. Such a mark protects at once, without an apply."""
+    reviews = [Review(shelf, profile) for profile in names_in(shelf.profiles)]
+    rows = ((review.skills[key], row) for review in reviews for key, row in review.decisions.items())
+    return any(row["rareCritical"] and skill["name"].casefold() == name.casefold() for skill, row in rows)
+
+
 def project_path(name: str, text: str) -> str:
     path = absolute(text) if text and "\0" not in text else ""
     # The home's own .claude/skills is the global folder.

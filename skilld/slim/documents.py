@@ -17,12 +17,12 @@ Document = dict[str, Any]  # as it is in its file, whose format other tools shar
 
 class Shelf:
     def __init__(self, places: Places) -> None:
-        self.audits, self.plans, self._profiles = (
+        self.audits, self.plans, self.profiles = (
             f"{places.data}/slim/{name}" for name in ("audits", "plans", "profiles")
         )
 
     def profile(self, name: str) -> str:
-        return f"{self._profiles}/{_plain(name, 'profile')}"
+        return f"{self.profiles}/{_plain(name, 'profile')}"
 
     def plan(self, identifier: str) -> str:
         return f"{self.plans}/{_plain(identifier, 'plan')}"

@@ -17,7 +17,7 @@ from skilld.paths import absolute, home, tilde
 from skilld.policy import Place, Placement, Policy
 from skilld.problems import Problem, SkilldError, warning
 from skilld.slim import appraisal, backups, inventory
-from skilld.slim.decisions import project_path
+from skilld.slim.decisions import marked_critical, project_path
 from skilld.slim.documents import Document, Shelf
 from skilld.slim.history import read_history
 from skilld.slim.instances import broken_links
@@ -68,7 +68,7 @@ def deletion_gates(survey: Survey, name: str, show: Show) -> tuple[list[str], st
         return [*missing, "60 days behind a trigger shell (it is not archived)"], None
     if now - placement.since < OBSERVATION:
         missing.append(f"60 days since archiving (it has been {span(now - placement.since)})")
-    if placement.critical:
+    if placement.critical or marked_critical(Shelf(inputs.places), source.name):
         missing.append("a skill that is not critical")
     names = {source.name, source.link}
     history = read_history(present_agents(inputs), inputs.environment, inputs.places.cache, True, show)
