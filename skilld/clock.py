@@ -28,7 +28,8 @@ def ago(moment: float) -> str:
 
 
 def iso(moment: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1e6):06d}Z"
+    seconds, microseconds = divmod(round(moment * 1e6), 1_000_000)
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{microseconds:06d}Z"
 
 
 def parse_time(text: str) -> float | None:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 class Call(NamedTuple):
     skill: object  # as the record has it, and so not yet to be trusted
     id: object = None  # the same for each copy of one call
-    typed: bool = False  # a slash command, which may as well be one of the agent's own
 
 
 class Records(NamedTuple):

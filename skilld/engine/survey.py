@@ -84,6 +84,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
 
     catalog = resolve(config.roots, (s for scan in scans for s in scan.sources), holds.sources, inputs.policy)
     contribution = _placed(inputs, catalog)
+    holds = holds._replace(absent=holds.absent | contribution.absent)
     layout = lay_out(catalog, scans, routes, config.filters, contribution)
     observations = [inspect(listing, layout.links[real]) for real, listing in listings.items()]
     plan = diff(

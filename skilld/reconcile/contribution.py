@@ -12,4 +12,5 @@ class Contribution(NamedTuple):
     instead: Mapping[str, Source | None] = {}
     links: Mapping[str, tuple[Source, ...]] = {}  # further wanted links, by a project folder's real path
     files: Mapping[str, str] = {}  # to generate in skilld's own folder
+    absent: frozenset[str] = frozenset()  # real paths to hold, and never to create
     problems: tuple[Problem, ...] = ()

@@ -84,7 +84,9 @@ def hide_from_git(links: Mapping[str, Iterable[str]]) -> Iterator[Problem]:
             content = _content(file) or b""
             # At the top, so that the user's own last line, however it ends, stays byte for byte.
             wanted = block * bool(lines) + _BLOCK.sub(b"", content)
-            if wanted != content and not os.path.islink(file):
+            if wanted != content and os.path.islink(file):
+                raise OSError("It is a symlink, which a pass never writes through")
+            if wanted != content:
                 write_file(file, wanted, mode=0o644)
         except OSError as failure:
             yield _unwritable(file, failure)

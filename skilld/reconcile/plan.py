@@ -175,6 +175,8 @@ class _Draft:
         elif self.ownership.owns(self.folder, name, stray):
             moved = had and not self.ownership.ledger.wrote(self.folder.real, name, stray.text)
             self._change(Action.UPDATED, name, source, Cause.REDIRECTED if moved else Cause.NEW_SOURCE, moved)
+        elif stray.dangling and self.folder.role is Role.FORMER:  # in a project git may track it
+            self._conflict(name, source, f"somebody else's link, to {tilde(stray.destination)}")
         elif stray.dangling:
             self._change(Action.UPDATED, name, source, Cause.DANGLING)
         elif self.options.force:

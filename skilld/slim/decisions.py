@@ -6,11 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from skilld import locks
+from skilld.agents import registry
 from skilld.agents.settings import names_in
 from skilld.clock import iso
 from skilld.paths import absolute, home, tilde, within
 from skilld.problems import SkilldError
 from skilld.slim.documents import Document, Shelf, damaged, numbered, read_document, write_document
+from skilld.slim.placing import folders_in
+from skilld.statefile import expect
 from skilld.text import did_you_mean, one_line
 
 DECISIONS = ("undecided", "global", "project", "trigger")
@@ -31,7 +34,7 @@ class Review:
         try:
             earlier = {row["skillId"]: row for row in saved.get("decisions", ())}
             self.decisions = {
-                key: self._carried(skill, earlier.get(key))
+                key: self._carried(skill, earlier.get(key), saved.get("savedAt", ""))
                 for key, skill in self.skills.items()
                 if skill["managementPolicy"] == "reviewable"
             }
@@ -46,7 +49,7 @@ class Review:
             saved.get("auditId") == self.inventory["auditId"] and saved["reviewStatus"] == "complete"
         )
 
-    def _carried(self, skill: Document, earlier: Document | None) -> Document:
+    def _carried(self, skill: Document, earlier: Document | None, saved_at: str) -> Document:
         fresh = {
             "skillId": skill["skillId"],
             "contentHash": skill["contentHash"],
@@ -58,8 +61,14 @@ class Review:
             "notes": "",
             "needsReview": bool(earlier and (earlier["decision"] != "undecided" or earlier["needsReview"])),
         }
-        if earlier and earlier["contentHash"] == skill["contentHash"] and earlier["decision"] in DECISIONS:
-            return {key: earlier[key] for key in fresh}
+        overtaken = (skill["restoredAt"] or "") > saved_at  # a restore is a newer decision
+        if (
+            earlier
+            and earlier["contentHash"] == skill["contentHash"]
+            and earlier["decision"] in DECISIONS
+            and not overtaken
+        ):
+            return {key: expect(earlier[key], type(value)) for key, value in fresh.items()}
         return fresh
 
     def called(self, name: str) -> list[str]:
@@ -183,5 +192,12 @@ def project_path(name: str, text: str) -> str:
             name,
             f"needs a project folder, and {text or 'nothing'} is none",
             "Name one that exists.",
+        )
+    if not all(within(folder, os.path.realpath(path)) for folder in folders_in(path, registry())):
+        raise _refusal(
+            "bad-project",
+            name,
+            f"cannot go to {text}, whose skills folder leads out of it",
+            "Make that a real folder.",
         )
     return path

@@ -12,6 +12,7 @@ from skilld.problems import InputError, SkilldError
 from skilld.statefile import too_new
 
 VERSION = 1
+_RECEIPT = ("at", "done", "notVerified", "brokenLinks")
 Document = dict[str, Any]  # as it is in its file, whose format other tools share
 
 
@@ -39,7 +40,7 @@ class Shelf:
     def receipts(self) -> list[Document]:
         """Oldest first."""
         found = (
-            read_document(f"{self.plans}/{name}/verification_receipt.json", "done", "at")
+            read_document(f"{self.plans}/{name}/verification_receipt.json", *_RECEIPT)
             for name in names_in(self.plans)
         )
         return sorted(filter(None, found), key=lambda receipt: receipt["at"])

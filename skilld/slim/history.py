@@ -3,6 +3,7 @@
 import glob
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -11,10 +12,11 @@ from skilld.agents import registry
 from skilld.agents.model import Environment, Folders
 from skilld.agents.records import Database, Records
 from skilld.problems import SkilldError
-from skilld.slim.sessions import Session, Use, read_database, read_session
+from skilld.slim.sessions import Session, Use, hashed, read_database, read_session
 from skilld.statefile import StateFile, expect
 
 _REPORT_EVERY = 1 << 20
+_REMEMBERED = 366 * 86400
 
 
 class Sighting(NamedTuple):
@@ -32,32 +34,34 @@ class History(NamedTuple):
     bytes_read: int
 
     def sightings(self, skills: Collection[str]) -> Iterator[Sighting]:
-        """Each call once, though a resumed conversation copies its past. `skills` are the known names."""
-        seen = set()
+        """Each call of a known skill, once, though a resumed conversation copies its past."""
+        names, seen = {hashed(name): name for name in skills}, set()
         for session in sorted(self.sessions, key=lambda each: (each.first or 0, each.last or 0)):
             for use in session.uses:
                 key = (session.agent, use.id, use.skill)
-                if (use.skill in skills or not use.typed) and not (use.id and key in seen):
+                if use.skill in names and not (use.id and key in seen):
                     seen.add(key)
-                    yield Sighting(session, use)
+                    yield Sighting(session, use._replace(skill=names[use.skill]))
 
 
 def read_history(
     agents: Mapping[str, Folders],
     environment: Environment,
-    cache: str,
+    state: str,
     remember: bool,
     show: Callable[[int, int | None], None],
 ) -> History:
     file = StateFile[Mapping[str, Session]](
-        f"{cache}/usage.json", 1, {}, _decode, lambda each: {"sessions": each}
+        f"{state}/usage.json", 1, {}, _decode, lambda each: {"sessions": each}
     )
     known: Mapping[str, Session] = {}
     with suppress(SkilldError):
         known = file.load()
     found = list(_files(agents))
     total = sum(max(0, size - (known[path].offset if path in known else 0)) for _, _, path, size in found)
-    done, sessions, unreadable = 0, {}, []
+    # Agents clear their old records. A call that was once seen must not turn into silence.
+    sessions = {path: each for path, each in known.items() if (each.last or 0) > time.time() - _REMEMBERED}
+    done, unreadable = 0, []
 
     def advance(size: int) -> None:
         nonlocal done
@@ -106,7 +110,7 @@ def _decode(content: dict[str, Any]) -> Mapping[str, Session]:
             project and expect(project, str),
             moment(first),
             moment(last),
-            tuple(Use(str(skill), moment(at), str(key), bool(typed)) for skill, at, key, typed in uses),
+            tuple(Use(str(skill), moment(at), str(key)) for skill, at, key in uses),
             int(damaged),
             max(0, int(offset)),
             str(edges),

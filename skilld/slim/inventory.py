@@ -128,6 +128,7 @@ def skill_row(
         "hosts": instance.hosts,
         "triggerTerms": triggers,
         "placement": placement.place if placement else "global",
+        "restoredAt": iso(placement.triggered[-1]) if placement and placement.triggered else None,
         "appliedProjects": placement.projects if placement else (),
         "rareCritical": bool(placement and placement.critical),
         **_tokens(instance, evidence, triggers, lang),

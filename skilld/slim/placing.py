@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from skilld.agents import registry
 from skilld.catalog import SKILL_FILE, Source
 from skilld.config import AgentFilter
-from skilld.paths import tilde
+from skilld.paths import tilde, within
 from skilld.policy import Place, Policy
 from skilld.problems import warning
 from skilld.reconcile.contribution import Contribution
@@ -14,15 +14,19 @@ from skilld.reconcile.layout import filter_of
 from skilld.slim.shells import shell_description, shell_text
 
 
-def _folders(project: str, agents: Iterable[str]) -> list[str]:
-    """None in a project that has gone: a pass must not make it again."""
+def folders_in(project: str, agents: Iterable[str]) -> list[str]:
     below = dict.fromkeys(filter(None, (registry()[agent].project for agent in agents)))
-    return [os.path.realpath(f"{project}/{each}") for each in below] if os.path.isdir(project) else []
+    return [os.path.realpath(f"{project}/{each}") for each in below]
+
+
+def _own_folders(project: str, agents: Iterable[str]) -> list[str]:
+    """Not one that is a symlink out of the project, such as to the global folder."""
+    return [folder for folder in folders_in(project, agents) if within(folder, os.path.realpath(project))]
 
 
 def project_folders(policy: Policy, agents: Collection[str]) -> set[str]:
     projects = {project for placement in policy.placements.values() for project in placement.projects}
-    return {folder for project in projects for folder in _folders(project, agents)}
+    return {folder for project in projects for folder in _own_folders(project, agents)}
 
 
 def contribute(
@@ -34,7 +38,7 @@ def contribute(
 ) -> Contribution:
     instead: dict[str, Source | None] = {}
     links: dict[str, tuple[Source, ...]] = {}
-    files, problems = {}, []
+    files, problems, absent = {}, [], set()
     for source in sources:
         placement = policy.placements.get(source.name.casefold())
         if placement is None or placement.place is Place.GLOBAL or not source.linkable:
@@ -51,13 +55,14 @@ def contribute(
             )
         only = filter_of(source, filters)
         for project in placement.projects:
-            for folder in _folders(
+            for folder in _own_folders(
                 project, (agent for agent in agents if only is None or only.allows(agent))
             ):
                 links[folder] = (*links.get(folder, ()), source)
             if not os.path.isdir(project):
+                absent.add(os.path.realpath(project))
                 message = f"{tilde(project)} is gone, and has skills placed in it, such as {source.name}."
                 problems.append(
                     warning("project-missing", project, message, "Place them anew:  skilld slim review")
                 )
-    return Contribution(instead, links, files, tuple(problems))
+    return Contribution(instead, links, files, frozenset(absent), tuple(problems))

@@ -15,7 +15,6 @@ from skilld.clock import parse_time
 
 LONGEST_LINE = 4 << 20  # a longer one holds a pasted file or an image
 _EDGE = 4096
-_SKILL_NAME = re.compile(r"\w[\w .:+-]{0,99}")
 # Inside a message's text the quotes would be escaped, so these match only the record's own keys.
 _TIME = re.compile(rb'"(?:timestamp|startTime)": ?"(\d{4}-[\d:.TZ+-]{15,30})"')
 _FOLDER = re.compile(rb'"cwd": ?("/(?:[^"\\]|\\.){0,1000}")')
@@ -23,10 +22,14 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Use(NamedTuple):
+    # Hashes. What stands as the name is whatever the model or the user put there, which may be anything.
     skill: str
     at: float | None
-    id: str  # a hash; empty if the call has none
-    typed: bool
+    id: str  # empty if the call has none
+
+
+def hashed(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12]
 
 
 class Session(NamedTuple):
@@ -114,16 +117,11 @@ def _is_whole(line: bytes) -> bool:
 def _uses(records: Records, line: bytes) -> list[Use]:
     record = json.loads(line)
     at = parse_time(record["timestamp"]) if isinstance(record.get("timestamp"), str) else None
-    return [use for call in records.calls(record) if (use := _use(call.skill, at, call.id, call.typed))]
+    return [_use(call.skill, at, call.id) for call in records.calls(record)]
 
 
-def _use(skill: object, at: float | None, identifier: object, typed: bool = False) -> Use | None:
-    """The name is whatever the model or the user put there, so only one that looks like a name is kept."""
-    if not (isinstance(skill, str) and _SKILL_NAME.fullmatch(name := skill.removeprefix("/"))):
-        return None
-    return Use(
-        name, at, hashlib.sha256(ascii(identifier).encode()).hexdigest()[:12] if identifier else "", typed
-    )
+def _use(skill: object, at: float | None, identifier: object) -> Use:
+    return Use(hashed(str(skill).removeprefix("/")), at, hashed(identifier) if identifier else "")
 
 
 def read_database(agent: str, database: Database, path: str) -> list[Session]:
@@ -132,7 +130,7 @@ def read_database(agent: str, database: Database, path: str) -> list[Session]:
     uses: dict[str, list[Use]] = {}
     with closing(sqlite3.connect(f"file:{quote(os.fsencode(path))}?{mode}", uri=True)) as connection:
         for session, identifier, at, skill in connection.execute(database.calls):
-            uses.setdefault(session, []).extend(filter(None, [_use(skill, at / 1000, identifier)]))
+            uses.setdefault(session, []).append(_use(skill, at / 1000, identifier))
         return [
             Session(agent, str(session), str(folder), first / 1000, last / 1000, tuple(uses.get(session, ())))
             for session, folder, first, last in connection.execute(database.sessions)

@@ -40,7 +40,8 @@ def test_every_stage_and_every_gate(slim):
     server = {"db": {"command": SECRET, "env": {"KEY": SECRET}, "url": f"https://{SECRET}"}}
     slim.write(".claude.json", json.dumps({"mcpServers": server, "apiKey": SECRET}))
     slim.write(".claude/settings.json", json.dumps({"env": {"TOKEN": SECRET}}))
-    claude_session(slim, "before", 5, "shop", "pdf", said=f"My key is {SECRET}.")
+    claude_session(slim, "before", 5, "shop", "pdf", SECRET, said=f"<command-name>/{SECRET}</command-name>")
+    run("usage")
     roots, links = [snapshot(slim / root) for root in ("lib", "team")], slim.links(slim.claude)
 
     assert "no audit" in run("review", "--complete", code=1)
@@ -221,3 +222,48 @@ def test_eject_puts_the_full_skill_back(applied):
     applied.run("eject", "--yes")
     shutil.rmtree(applied.data)
     assert "much more" in (applied.claude / "pdf/SKILL.md").read_text()
+
+
+def test_restore_overtakes_the_decision_and_any_plan(applied):
+    identifier = decide(applied)
+    applied.run("slim", "restore", "pdf", cwd=applied / "shop")
+    applied.run("slim", "apply", identifier, "--yes", code=1)
+    assert applied.json("slim", "apply", decide(applied), "--yes")["done"] == []
+    applied.run("slim", "apply", decide(applied, *PLACES), "--yes")
+    assert applied.links(applied.claude)["pdf"] == SHELL
+
+
+def test_project_that_was_away_still_loses_its_links(applied):
+    (applied / "shop").rename(applied / "away")
+    applied.sync()
+    assert codes(applied.json("slim", "recheck", code=1)) == ["slim-vanished"]
+    (applied / "away").rename(applied / "shop")
+    applied.run("slim", "restore", "deploy", "--global")
+    assert applied.links("shop/.claude/skills") == {}
+
+
+def test_projects_own_entries_are_never_replaced(applied):
+    applied.link("shop/.claude/skills/pdf", "../../vendor/pdf")
+    assert "not linked" in applied.run("slim", "restore", "pdf", cwd=applied / "shop", code=1).stdout
+    assert applied.links("shop/.claude/skills")["pdf"] == "../../vendor/pdf"
+    applied.link("other/.claude/skills", applied.claude)
+    assert "leads out" in applied.run("slim", "restore", "pdf", cwd=applied / "other", code=1).stderr
+
+
+def test_unrelated_fault_blocks_no_apply(slim):
+    slim.configure("lib managed = true", "team", more='[[roots]]\npath = "~/unplugged"')
+    assert len(slim.json("slim", "apply", decide(slim, *PLACES), "--yes")["done"]) == 2
+
+
+def test_silence_counts_only_where_a_call_would_show(applied):
+    delete, later = ("slim", "delete", "pdf", "--confirm", "pdf"), days_later(applied, 61)
+    totals = {"skillUsage": {"other": {"usageCount": 1, "lastUsedAt": 1000}}}
+    claude_session(applied, "recent", -60, "shop")
+    applied.write(".claude.json", json.dumps(totals))
+    assert "no agent's records" in applied.run(*delete, env=later, code=1).stderr
+    applied.write(".claude.json", json.dumps({**totals, "firstStartTime": "2020-01-01T00:00:00Z"}))
+    assert "needs: --confirm" in applied.run(*delete[:3], env=later, code=1).stderr
+    cleared = claude_session(applied, "call", -10, "shop", "pdf")
+    applied.run("slim", "usage")
+    cleared.unlink()
+    assert "called since" in applied.run(*delete, env=later, code=1).stderr

@@ -76,7 +76,7 @@ def calls(record: dict[str, Any]) -> Iterator[Call]:
             if text.lstrip().startswith("<command-") and (
                 command := re.search("<command-name>/(.*?)</", text)
             ):
-                yield Call(command[1], record.get("uuid"), typed=True)
+                yield Call(command[1], record.get("uuid"))
 
 
 def plugins(folders: Folders) -> Iterator[Plugin]:

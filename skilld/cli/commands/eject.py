@@ -59,5 +59,5 @@ def run(arguments: argparse.Namespace) -> int:
         )
     else:
         output.line("You can now uninstall skilld, and delete ", ", ".join(map(tilde, folders)), ".")
-        output.line(f"That also deletes the trash, and any drafts that were kept, in {tilde(places.data)}.")
+        output.line("That also deletes the trash, kept drafts, and any edits to trigger shells.")
     return 0

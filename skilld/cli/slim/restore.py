@@ -11,6 +11,7 @@ from skilld.cli.common import (
     print_outcome,
 )
 from skilld.engine.slimming.afterwards import restore
+from skilld.engine.status import link_states
 
 DESCRIPTION = "Bring a skill back for the current project, and record that it was needed."
 EXAMPLE = "skilld slim restore pdf"
@@ -23,11 +24,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     outcome = restore(open_store(arguments), arguments.name, arguments.everywhere).outcome
+    # The survey is the one from before the pass, so what was pending is made by now.
+    made = [
+        state in ("linked", "resident", "pending")
+        for _, _, state in link_states(outcome.survey, arguments.name)
+    ]
+    is_back = bool(made) and all(made)
     if arguments.json:
-        output.json(outcome_json(outcome))
+        output.json({"restored": is_back, **outcome_json(outcome)})
     else:
+        where = "everywhere" if arguments.everywhere else "in this project"
         output.line(
-            f"{arguments.name} is back {'everywhere' if arguments.everywhere else 'in this project'}."
+            f"{arguments.name} is back {where}."
+            if is_back
+            else f"{arguments.name} is placed {where}, but not linked."
         )
         print_outcome(outcome)
-    return exit_code(outcome)
+    return exit_code(outcome) or int(not is_back)

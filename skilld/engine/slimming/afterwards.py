@@ -4,8 +4,9 @@ import os
 import time
 from collections.abc import Iterator
 
+from skilld.agents.settings import read_settings
 from skilld.catalog import Source, State
-from skilld.clock import span
+from skilld.clock import parse_time, span
 from skilld.engine.choices import Choice, choose
 from skilld.engine.slimming.apply import placed
 from skilld.engine.slimming.audit import Show, gather_evidence, present_agents
@@ -42,7 +43,7 @@ def restore(store: Store, name: str, everywhere: bool) -> Choice:
             raise SkilldError(
                 "not-placed", name, f"{source.name} is global already.", "There is nothing to restore."
             )
-        now = float(int(time.time()))
+        now = round(time.time(), 3)
         projects = (
             () if everywhere else tuple(dict.fromkeys((*old.projects, project_path(source.name, here))))
         )
@@ -56,7 +57,7 @@ def restore(store: Store, name: str, everywhere: bool) -> Choice:
 
 def released(policy: Policy, name: str) -> Policy:
     """After a deletion the name is global again, for an heir or an undo, and that is no drift."""
-    now = float(int(time.time()))
+    now = round(time.time(), 3)
     return placed(policy, {name: Placement(Place.GLOBAL, (), (), now, False, "en", (now,))})
 
 
@@ -71,7 +72,7 @@ def deletion_gates(survey: Survey, name: str, show: Show) -> tuple[list[str], st
     if placement.critical or marked_critical(Shelf(inputs.places), source.name):
         missing.append("a skill that is not critical")
     names = {source.name, source.link}
-    history = read_history(present_agents(inputs), inputs.environment, inputs.places.cache, True, show)
+    history = read_history(present_agents(inputs), inputs.environment, inputs.places.state, True, show)
     evidence = gather_evidence(inputs, history, names, {})
     times = [each.at or now for key in names for each in evidence.sightings.get(key, ())]
     if any(
@@ -79,10 +80,7 @@ def deletion_gates(survey: Survey, name: str, show: Show) -> tuple[list[str], st
         for moment in (*times, *placement.triggered, *inventory.claude_total(evidence, names)[1])
     ):
         missing.append("evidence of no trigger (it has been called since)")
-    # Claude clears records after a month, but its totals would still show a call.
-    elif not appraisal.watched_since(
-        list(evidence.coverage.values()), now if evidence.totals else placement.since, now
-    ):
+    elif history.unreadable or not _was_watched(survey, evidence, placement.since):
         missing.append("evidence of no trigger (no agent's records cover that time)")
     copies = backups.readable_copies(Shelf(inputs.places), source.name)
     drilled = next((copy for copy in copies if backups.restores(copy, source.real)), None)
@@ -93,6 +91,16 @@ def deletion_gates(survey: Survey, name: str, show: Show) -> tuple[list[str], st
             "a restore drill that passed" + " (the skill has changed since its backup)" * bool(copies)
         )
     return missing, drilled
+
+
+def _was_watched(survey: Survey, evidence: inventory.Evidence, since: float) -> bool:
+    records = dict(evidence.coverage)
+    # Claude clears its records after a month, but its totals go back to its first start here.
+    if evidence.totals and "claude" in records:
+        settings = read_settings(inventory.claude_file(present_agents(survey.inputs)["claude"]))
+        starts = (parse_time(str(settings.get("firstStartTime"))), records["claude"].first)
+        records["claude"] = records["claude"]._replace(first=min(filter(None, starts), default=None))
+    return appraisal.watched_since(list(records.values()), since, time.time())
 
 
 def recheck(survey: Survey) -> Iterator[Problem]:
@@ -127,6 +135,8 @@ def _recheck_skill(survey: Survey, name: str, row: Document) -> Iterator[Problem
             name,
             f"{name} was placed as {row['decision']}, and the policy no longer says so.",
         )
+    elif gone := [path for path in projects if not os.path.isdir(path)]:
+        yield _drift("slim-vanished", name, f"{name} was placed in {tilde(gone[0])}, which is gone.")
     elif copies := survey.found_called(name):
         yield _drift(
             "slim-vanished", name, f"{name} is global again: a copy is back at {tilde(copies[0].path)}."

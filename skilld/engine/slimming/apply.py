@@ -86,7 +86,9 @@ class Application:
         dry = preview(
             inputs._replace(policy=placed(inputs.policy, self._changes(skills, inputs.policy))), self._store
         )
-        if bad := next((problem for problem in dry.problems if problem.severity is Severity.ERROR), None):
+        known = {problem.key for problem in self._start.problems}
+        new = (problem for problem in dry.problems if problem.key not in known)
+        if bad := next((problem for problem in new if problem.severity is Severity.ERROR), None):
             raise SkilldError(
                 bad.code,
                 bad.subject,

@@ -61,6 +61,17 @@ def all_instances(survey: Survey, projects: Sequence[str]) -> list[Instance]:
     return [*found, *instances.in_projects(projects, present, taken), *instances.broken_links(listings)]
 
 
+def visited_projects(inputs: Inputs, history: History) -> list[str]:
+    visited = chain(
+        (each.project for each in history.sessions), *(p.projects for p in inputs.policy.placements.values())
+    )
+    return sorted(
+        path
+        for path in set(visited)
+        if path and "\0" not in path and os.path.isdir(path) and not within(home(), path)
+    )
+
+
 def claude_tokens(inputs: Inputs) -> dict[str, int] | None:
     """From a fresh start of Claude: each entry's cost, by its real folder."""
     claude = agents.registry()["claude"]
@@ -106,16 +117,9 @@ def run_audit(survey: Survey, lang: str, remember: bool, show: Show) -> Audit:
             pool.submit(claude_tokens, inputs),
             pool.map(lambda name: _version(name, inputs), present),
         )
-        history = read_history(present, inputs.environment, inputs.places.cache, remember, show)
+        history = read_history(present, inputs.environment, inputs.places.state, remember, show)
     tokens = asking.result()
-    visited = chain(
-        (each.project for each in history.sessions), *(p.projects for p in inputs.policy.placements.values())
-    )
-    projects = sorted(
-        path
-        for path in set(visited)
-        if path and "\0" not in path and os.path.isdir(path) and not within(home(), path)
-    )
+    projects = visited_projects(inputs, history)
     found = all_instances(survey, projects)
     evidence = gather_evidence(
         inputs, history, {name for each in found for name in inventory.names_of(each)}, tokens or {}

@@ -1,5 +1,6 @@
 """Making a plan, and checking that one still holds."""
 
+from skilld.clock import iso
 from skilld.engine.slimming.audit import all_instances
 from skilld.engine.survey import Survey
 from skilld.files import write_file
@@ -19,7 +20,9 @@ def _current_review(survey: Survey, profile: str) -> Review:
             "draft-review", profile, "The review is still a draft.", "Complete it:  skilld slim review"
         )
     projects = [project["location"] for project in review.inventory["projects"]]
-    if revision(all_instances(survey, projects)) != review.inventory["inventoryRevision"]:
+    restores = (moment for each in survey.inputs.policy.placements.values() for moment in each.triggered)
+    restored = any(iso(moment) > review.inventory["generatedAt"] for moment in restores)
+    if restored or revision(all_instances(survey, projects)) != review.inventory["inventoryRevision"]:
         remedy = "Audit again, which keeps your decisions on unchanged skills:  skilld slim audit"
         raise SkilldError("inventory-drift", "audit", "The skills have changed since the audit.", remedy)
     return review

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from skilld import agents
+from skilld.engine.slimming.audit import all_instances, visited_projects
 from skilld.engine.survey import Survey
 from skilld.problems import SkilldError
 from skilld.slim.history import read_history
+from skilld.slim.inventory import names_of
 from skilld.slim.usage import Coverage, Usage, by_skill, coverage, summed
 from skilld.text import series
 
@@ -23,7 +25,7 @@ def report_usage(survey: Survey, session: str | None, show: Callable[[int, int |
     """`session` may be the start of an id. Every known agent's records count, whether it is served or not."""
     inputs = survey.inputs
     everyone = agents.configured(agents.registry(), inputs.environment)
-    history = read_history(everyone, inputs.environment, inputs.places.cache, True, show)
+    history = read_history(everyone, inputs.environment, inputs.places.state, True, show)
     if session is not None:
         ids = sorted({each.id for each in history.sessions if each.id.startswith(session)})
         if session not in ids and len(ids) != 1:
@@ -33,7 +35,7 @@ def report_usage(survey: Survey, session: str | None, show: Callable[[int, int |
             raise SkilldError("unknown-session", session, message, "Give the id that the agent shows for it.")
         session = session if session in ids else ids[0]
         history = history._replace(sessions=tuple(each for each in history.sessions if each.id == session))
-    names = {name for entry in survey.catalog.entries for name in (entry.source.name, entry.source.link)}
-    groups = by_skill(history.sightings(names | {each.name for each in survey.found}))
+    installed = all_instances(survey, visited_projects(inputs, history))
+    groups = by_skill(history.sightings({name for each in installed for name in names_of(each)}))
     skills = sorted((summed(*group) for group in groups.items()), key=lambda each: (-each.calls, each.skill))
     return UsageReport(session, coverage(history), skills, history.unreadable, history.bytes_read)
