@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from skilld.daemon.listener import Listener, Want
-from tests.support.home import codes, need, tool, wait_for
+from tests.support.home import codes, need, user_namespace, wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -38,9 +37,7 @@ def follows_an_edit(home):
 
 def limited(name, most):
     """A user namespace has inotify limits of its own, so the machine's stay as they are."""
-    unshare = [tool("unshare"), "--user", "--map-root-user"]
-    need(subprocess.run([*unshare, "true"]).returncode == 0, "user namespaces")
-    return [*unshare, "sh", "-c", f'echo {most} > /proc/sys/user/{name} && exec "$@"', "sh"]
+    return [*user_namespace(), "sh", "-c", f'echo {most} > /proc/sys/user/{name} && exec "$@"', "sh"]
 
 
 @pytest.mark.parametrize("late", [False, True])

@@ -28,6 +28,13 @@ def tool(name):
     return need(shutil.which(name), name)
 
 
+def user_namespace():
+    """The start of a command that runs as root in a namespace of its own."""
+    unshare = [tool("unshare"), "--user", "--map-root-user"]
+    need(subprocess.run([*unshare, "true"]).returncode == 0, "user namespaces")
+    return unshare
+
+
 def wait_for(condition, what="the condition", patience=60):
     deadline = time.monotonic() + patience
     while not (result := condition()):

@@ -11,7 +11,7 @@ import pytest
 
 from skilld.checks.leaks import scan
 from skilld.checks.leaks.patterns import Patterns
-from tests.support.home import codes, need, snapshot, tool, wait_for
+from tests.support.home import codes, need, snapshot, tool, user_namespace, wait_for
 from tests.support.terminal import on_terminal
 
 LEAK = "cd /home/vbrandt/src\n"
@@ -86,7 +86,7 @@ def test_identity_is_found_at_run_time(home):
     home.git(".", "config", "--global", "user.email", "qt@tolvane.net")
     file = home.write("a.md", f"kestrel-07\n{home.path}/x\n10.83.4.19\nQuilla Tolvane\nqt@tolvane.net\n")
     setup = f'{tool("hostname")} kestrel-07 && {tool("ip")} addr add 10.83.4.19/24 dev lo && exec "$@"'
-    prefix = [tool("unshare"), "--user", "--map-root-user", "--uts", "--net", "sh", "-c", setup, "sh"]
+    prefix = [*user_namespace(), "--uts", "--net", "sh", "-c", setup, "sh"]
     process = home.start("check", "leaks", "--json", file, prefix=prefix, stdout=subprocess.PIPE)
     findings = json.loads(process.communicate()[0])["findings"]
     assert [finding["rule"] for finding in findings] == [
