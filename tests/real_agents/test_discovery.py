@@ -55,7 +55,8 @@ def test_what_lies_in_the_agents_own_folder(home, agent):
     for folder in ("twin-a", "twin-b"):
         home.skill(f"{root}/{folder}", name="twin")
     report = discover(home)[agent]
-    assert predicted(home, agent) == ["lower", *names(report["missing"])]
+    # An agent that loads only one of the twins may take either, and not always the same.
+    assert predicted(home, agent) == ["lower", *(name for name in names(report["missing"]) if name != "twin")]
     unexpected = [name for name in names(report["unexpected"]) if name != "twin"]
     dotted = {"claude": ["dotted"], "qwen": ["dotted"], "opencode": ["dotted", "in-dot-folder"]}
     assert unexpected == dotted.get(agent, [])
