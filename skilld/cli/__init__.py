@@ -1,5 +1,7 @@
 """The command line. Each command is a module with `configure` and `run`, imported only when it is called."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -10,6 +12,9 @@ from skilld.problems import SkilldError, reason, system_error
 
 
 def main() -> int:
+    # A quick command makes thousands of tuples and no cycles. Collecting among them is time lost.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     output.prepare()
     # As an exception, so that scratch folders and child processes are cleared away.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))

@@ -38,7 +38,7 @@ def run_daemon(store: Store, as_service: bool) -> None:
     # launchd never rotates what a job prints.
     if not as_service or supervisor.has_journal():
         store.log.echo = supervisor.echo
-    memory.share_one_arena()
+    memory.be_frugal()
     with closing(Presence(store)) as presence:
         upgraded = Daemon(store, presence).run()
     if upgraded:

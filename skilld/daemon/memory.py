@@ -1,13 +1,15 @@
-"""Keeps the C allocator from holding on to memory that the daemon needed only once."""
+"""Keeps the daemon from holding on to memory that it needed only once."""
 
 import ctypes
+import gc
 
 _LIBC = ctypes.CDLL(None)
 _M_ARENA_MAX = -8
 
 
-def share_one_arena() -> None:
-    """glibc gives each thread a heap of its own, and each watch is a thread."""
+def be_frugal() -> None:
+    gc.set_threshold(700)  # Python's own, which the command line raises
+    # glibc gives each thread a heap of its own, and each watch is a thread.
     if hasattr(_LIBC, "mallopt"):
         _LIBC.mallopt(_M_ARENA_MAX, 1)
 
