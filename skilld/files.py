@@ -6,6 +6,8 @@ import stat
 from contextlib import suppress
 
 Stamp = tuple[int, int, int, int]
+# FAT's. Two changes within one tick of a file system's clock can leave the same stamp.
+COARSEST_TICK_NS = 2_000_000_000
 
 
 def stamp(status: os.stat_result) -> Stamp:

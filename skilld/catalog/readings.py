@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from skilld.catalog import SKILL_FILE, is_plain
-from skilld.files import read_file
+from skilld.files import COARSEST_TICK_NS, read_file
 from skilld.text import one_line
 
 _MOST_BYTES = 4 << 20
 _MOST_DESCRIPTION = 8192
-_COARSEST_TICK = 2_000_000_000  # FAT's, in nanoseconds
 
 
 class Reading(NamedTuple):
@@ -55,7 +54,7 @@ class Reader:
         self.readings: dict[str, Reading] = {}
         # Two edits within one tick of the file system's clock can leave the same times and size. So a
         # reading is trusted only if a pass has confirmed it well after the file's last change.
-        self._settled = last_pass_ns - _COARSEST_TICK
+        self._settled = last_pass_ns - COARSEST_TICK_NS
 
     def read(self, folder: str, status: os.stat_result, root: str = "") -> Reading | None:
         """`status` is that of its SKILL.md. None if the file's name only matches by ignoring case."""

@@ -3,10 +3,9 @@
 import time
 from collections.abc import Collection
 
-from skilld.files import stamp_of
+from skilld.files import COARSEST_TICK_NS, stamp_of
 
 PERIOD = 1.0
-_RECENT_NS = 2_000_000_000
 
 
 class Poller:
@@ -36,6 +35,6 @@ class Poller:
         changed = self._unsettled or hash(stamps) != self._print
         # A second change within one tick of a coarse clock leaves the same times, so look once more.
         now = time.time_ns()
-        self._unsettled = any(stamp and abs(now - stamp[0]) < _RECENT_NS for stamp in stamps)
+        self._unsettled = any(stamp and abs(now - stamp[0]) < COARSEST_TICK_NS for stamp in stamps)
         self._print = hash(stamps)
         return changed

@@ -14,6 +14,10 @@ class Result(StrEnum):
     UNKNOWN = "unknown"
 
 
+def verdict_key(check: str, agent: str, target: str) -> str:
+    return ":".join(filter(None, (check, agent, target)))
+
+
 class Verdict(NamedTuple):
     check: str
     agent: str  # empty for a check that has no agents
@@ -25,7 +29,7 @@ class Verdict(NamedTuple):
     @property
     def key(self) -> str:
         """Also the owner of its problems."""
-        return ":".join(filter(None, (self.check, self.agent, self.target)))
+        return verdict_key(self.check, self.agent, self.target)
 
 
 Verdicts = Mapping[str, Verdict]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from skilld.engine.inputs import Inputs
+from skilld.engine.verdicts import verdict_key
 
 
 class Witness(NamedTuple):
@@ -14,7 +15,7 @@ class Witness(NamedTuple):
 
     @property
     def key(self) -> str:
-        return ":".join(filter(None, ("discovery", self.agent, self.target)))
+        return verdict_key("discovery", self.agent, self.target)
 
 
 def witnesses(inputs: Inputs) -> list[Witness]:

@@ -14,7 +14,7 @@ from skilld.checks.leaks.identity import find_identity
 from skilld.checks.leaks.listing import files_in, staged_files
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import RULES, Scanner, finding, is_binary
-from skilld.files import read_file, stamp
+from skilld.files import COARSEST_TICK_NS, read_file, stamp
 from skilld.git import read_blobs
 from skilld.paths import lineage, tilde, within
 from skilld.problems import InputError, SkilldError, error, reason
@@ -22,7 +22,6 @@ from skilld.statefile import StateFile, expect
 
 MOST_BYTES = 5 << 20
 _TOO_LARGE = f"it is larger than {MOST_BYTES >> 20} MiB"
-_COARSEST_TICK = 2_000_000_000
 _CACHE_LIFE = 30 * 86400
 
 Progress = Callable[[Sequence[str]], Iterable[str]]
@@ -90,7 +89,7 @@ class Scan:
         last = _Cache()
         with suppress(SkilldError):
             last = file.load() if file.load().digest == scanner.digest else last
-        settled, kept = time.time_ns() - _COARSEST_TICK, {}
+        settled, kept = time.time_ns() - COARSEST_TICK_NS, {}
 
         def unreadable(failure: OSError) -> None:
             self.not_scanned.append((self._shown(top, failure.filename), reason(failure)))

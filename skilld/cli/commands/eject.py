@@ -8,10 +8,9 @@ from skilld.cli import output
 from skilld.cli.asking import confirm
 from skilld.cli.common import open_store
 from skilld.cli.proposals import add_consent, for_people, print_proposal
-from skilld.daemon.service.control import Service
+from skilld.daemon.service.control import Service, refuse_other_daemon
 from skilld.engine import hooks
 from skilld.engine.library import carry_out, workbench
-from skilld.engine.liveness import liveness
 from skilld.library import undoing
 from skilld.paths import tilde
 from skilld.problems import SkilldError
@@ -30,10 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     with suppress(SkilldError):  # no service manager, so no service
         service = Service(store)
     service = service if service and service.is_installed else None
-    daemon = liveness(store)
-    if daemon.running and not (service and service.platform.pid() == daemon.record.pid):
-        message = f"A daemon that is not the service is running, with pid {daemon.record.pid}."
-        raise SkilldError("already-running", "daemon", message, f"End it first:  kill {daemon.record.pid}")
+    refuse_other_daemon(store, service.platform if service else None)
     checkouts = sorted(filter(os.path.isdir, hooks.hooked_checkouts(store).load()))
     with workbench(store) as (bench, survey):
         proposal = undoing.eject(bench, survey.listings, survey.contribution.instead)

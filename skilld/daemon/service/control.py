@@ -48,7 +48,7 @@ class Service:
         return os.path.lexists(self.platform.file)
 
     def install(self) -> Installed:
-        self._refuse_a_second_daemon()
+        refuse_other_daemon(self._store, self.platform)
         with writing(self._store, Accept.ENVIRONMENT) as inputs:
             self._store.binding.save(inputs.binding)
             content = self.platform.render(_launch(inputs))
@@ -80,7 +80,7 @@ class Service:
 
     def _bring_up(self, step: Callable[[], None]) -> int:
         self._require_installed()
-        self._refuse_a_second_daemon()
+        refuse_other_daemon(self._store, self.platform)
         step()
         return self._wait_until_ready()
 
@@ -91,16 +91,6 @@ class Service:
                 "service",
                 "The service is not installed.",
                 "Install it:  skilld service install",
-            )
-
-    def _refuse_a_second_daemon(self) -> None:
-        daemon = liveness(self._store)
-        if daemon.running and daemon.record.pid != self.platform.pid():
-            raise SkilldError(
-                "already-running",
-                "daemon",
-                f"A daemon that is not the service is running, with pid {daemon.record.pid}.",
-                f"End it first:  kill {daemon.record.pid}",
             )
 
     def _wait_until_ready(self) -> int:
@@ -127,6 +117,18 @@ class Service:
         with suppress(FileExistsError):
             create_file(backup, content)
         return tilde(backup)
+
+
+def refuse_other_daemon(store: Store, platform: Platform | None) -> None:
+    """With no platform there is no service, so any daemon is another."""
+    daemon = liveness(store)
+    if daemon.running and not (platform and platform.pid() == daemon.record.pid):
+        raise SkilldError(
+            "already-running",
+            "daemon",
+            f"A daemon that is not the service is running, with pid {daemon.record.pid}.",
+            f"End it first:  kill {daemon.record.pid}",
+        )
 
 
 def _launch(inputs: Inputs) -> Launch:
