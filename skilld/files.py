@@ -39,6 +39,17 @@ def make_private_folder(path: str) -> None:
     os.makedirs(path, mode=0o700, exist_ok=True)
 
 
+def make_below(anchor: str, folder: str) -> None:
+    """Make a folder without ever making the anchor, and without following a symlink below it."""
+    path = anchor
+    for name in filter(None, folder[len(anchor) :].split("/")):
+        path = f"{path}/{name}"
+        with suppress(FileExistsError):
+            os.mkdir(path)
+        if not stat.S_ISDIR(os.lstat(path).st_mode):
+            raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), path)
+
+
 def write_file(path: str, data: bytes, *, mode: int = 0o600, durable: bool = True) -> None:
     """Replace a file in one step. A symlink stays one, and an existing file keeps its mode.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from skilld import processes
-from skilld.paths import absolute, tilde
+from skilld.paths import absolute, lineage, tilde
 from skilld.problems import SkilldError, reason
 from skilld.processes import Finished
 
@@ -26,11 +26,15 @@ class Blob(NamedTuple):
     id: str
 
 
+def unpinned_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _PINNING}
+
+
 def try_git(
     folder: str, *arguments: str, timeout: float = 120, in_hook: bool = False, stdin: bytes = b""
 ) -> Finished:
     """With no git on this machine, it exits 127."""
-    environment = {name: value for name, value in os.environ.items() if in_hook or name not in _PINNING}
+    environment = dict(os.environ) if in_hook else unpinned_environment()
     environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
     # A repository's own config can name a program as its file monitor.
     argv: Sequence[str] = ("git", "-c", "core.fsmonitor=false", "-C", folder, *arguments)
@@ -68,7 +72,9 @@ def worktrees(top: str) -> list[str]:
 
 
 def is_tracked(path: str) -> bool:
-    folder, name = os.path.split(path)
+    """Also if it is not on disk just now. For a folder: whether anything in it is."""
+    folder = next(filter(os.path.isdir, lineage(os.path.dirname(path))), "/")
+    name = os.path.relpath(path, folder)
     return try_git(folder, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", name).code == 0
 
 

@@ -44,7 +44,8 @@ def install_hook(top: str, hook: str, command: str) -> str:
 
 
 def _filled(name: str, hook: str) -> bytes:
-    return template(name).replace("@HOOK@", hook).encode()
+    undo = "hook uninstall" if hook == "pre-commit" else "disconnect"
+    return template(name).replace("@HOOK@", hook).replace("@UNDO@", undo).encode()
 
 
 def _alias(file: str) -> str:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import platformdirs
 
+PENDING = "pending"
 _MOST_HOPS = 40  # the kernel's own limit
 
 
@@ -36,6 +37,11 @@ class Places(NamedTuple):
     @property
     def trash(self) -> str:
         return os.path.join(self.data, "trash")
+
+    @property
+    def pending(self) -> str:
+        """The record of the one library command that is under way."""
+        return os.path.join(self.trash, PENDING)
 
     @property
     def generated(self) -> str:

@@ -75,12 +75,12 @@ def quote(word: str) -> str:
     return "~/" + shlex.quote(word[2:]) if word.startswith("~/") else shlex.quote(word)
 
 
-def nearest(word: str, choices: Iterable[str], most: int = 3) -> list[str]:
+def nearest(word: str, choices: Iterable[str], most: int = 3, cutoff: float = 0.5) -> list[str]:
     """The closest choice, and any that are nearly as close."""
     import difflib
 
     by_fold = {choice.casefold(): choice for choice in choices}
-    matches = difflib.get_close_matches(word.casefold(), by_fold, most, cutoff=0.5)
+    matches = difflib.get_close_matches(word.casefold(), by_fold, most, cutoff)
     scores = [difflib.SequenceMatcher(None, match, word.casefold()).ratio() for match in matches]
     return [by_fold[match] for match, score in zip(matches, scores, strict=True) if score > scores[0] - 0.15]
 

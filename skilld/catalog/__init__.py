@@ -7,6 +7,7 @@ from typing import NamedTuple
 from skilld.config import Root
 
 SKILL_FILE = "SKILL.md"
+FETCHED_MARK = ".source-ref"  # in a skill that was fetched for a checkout, and belongs to it
 
 
 def is_plain(name: str) -> bool:

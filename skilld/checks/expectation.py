@@ -46,7 +46,8 @@ def expectations(
     best: dict[str, Expected] = {}
     for folder in folders:
         routes = [Expected(source, folder, source.path, None) for source in layout.residents[folder.real]]
-        for name, source in layout.links[folder.real].items():
+        # OpenClaw follows a checkout's links only by the user's own settings, which a probe never gets.
+        for name, source in () if folder.claim else layout.links[folder.real].items():
             fault = "pending" if f"{folder.real}/{name}" in pending else plan.blocked[folder.real].get(name)
             routes.append(Expected(source, folder, f"{folder.path}/{name}", fault))
         for route in routes:

@@ -16,6 +16,7 @@ from skilld.engine.survey import Survey, take_survey
 from skilld.engine.witnesses import witnesses
 from skilld.paths import locate, tilde
 from skilld.problems import InputError, Problem, SkilldError, any_error, in_order
+from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.plan import Action, Change
 from skilld.text import did_you_mean, series
 
@@ -101,6 +102,10 @@ def changes_json(changes: Sequence[Change]) -> list[dict[str, object]]:
     return [{"action": change.action, **change.to_json(), "drift": change.drift} for change in changes]
 
 
+def rewrites_json(rewrites: Sequence[Rewrite]) -> list[dict[str, str]]:
+    return [{"action": change.action, "path": change.path} for change in rewrites]
+
+
 def state_of(entry: Entry) -> Piece:
     if entry.shadowed_by:
         return f"shadowed by {entry.shadowed_by.root.name}", Style.DIM
@@ -116,6 +121,7 @@ def outcome_json(outcome: Outcome) -> dict[str, object]:
         **{action.value: outcome.tally(action) for action in reversed(Action)},
         "skipped": outcome.skipped,
         "changes": changes_json(outcome.changes),
+        "files": rewrites_json(outcome.rewrites),
         "problems": problems_json(problems_of(outcome)),
     }
 
@@ -131,8 +137,15 @@ def print_changes(changes: Sequence[Change], everything: bool = False) -> None:
         output.line(f"... and {len(changes) - len(shown):,} more")
 
 
+def print_rewrites(rewrites: Sequence[Rewrite]) -> None:
+    for change in rewrites:
+        destination = f" -> {tilde(change.new)}" if isinstance(change.new, str) else ""
+        output.line(_SIGNS[Action(change.action)], " ", tilde(change.path), destination)
+
+
 def print_outcome(outcome: Outcome, dry: bool = False, everything: bool = False) -> None:
     print_changes(outcome.changes, everything)
+    print_rewrites(outcome.rewrites)
     sys.stdout.flush()
     output.problems(problems_of(outcome), sys.stderr, None if everything else 5)
     created, updated, removed = (outcome.tally(action) for action in reversed(Action))

@@ -45,6 +45,11 @@ GROUPS = {
     "slimming": {
         "slim": "audit the skills, and place each where it is needed",
     },
+    "workspaces": {
+        "connect": "wire a team's checkout to an agent",
+        "disconnect": "take that wiring out again",
+        "workspace": "list and check checkouts, make a worktree, sync mounts",
+    },
     "shell": {
         "completion": "print the completion script for a shell",
     },

@@ -37,7 +37,7 @@ class Interest(NamedTuple):
 
 
 def input_points(store: Store) -> list[str]:
-    return [store.places.config, store.places.policy, store.binding.path]
+    return [store.places.config, store.places.policy, store.binding.path, store.connections.path]
 
 
 def interest_in(store: Store, survey: Survey | None) -> Interest:
@@ -56,7 +56,8 @@ def interest_in(store: Store, survey: Survey | None) -> Interest:
         },
         targets=frozenset(
             real for real, listing in survey.listings.items() if not (listing.missing or listing.failure)
-        ),
+        )
+        | survey.contribution.listed,
         categories=frozenset(folder for scan in survey.scans for folder in scan.categories),
         skills=frozenset(source.real for scan in survey.scans for source in scan.sources),
         points=_with_approaches(
@@ -65,6 +66,7 @@ def interest_in(store: Store, survey: Survey | None) -> Interest:
                 survey.inputs.places.config,
                 survey.inputs.places.policy,
                 *checked,
+                *survey.contribution.watched,
                 *filter(None, [config.leaks.patterns_file]),
                 *(scan.root.path for scan in survey.scans),
                 *(folder.path for folder in survey.routes.folders.values()),

@@ -181,7 +181,7 @@ class Daemon:
         guarded = self._wars.contested(time.monotonic())
         # Other people's dangling links wait for the timer: their owner may be half way through an update.
         outcome = run_pass(inputs, self._store, Options(prune=self._prune, contested=guarded))
-        if outcome.changes or outcome.survey.plan.folders:
+        if outcome.changes or outcome.rewrites or outcome.survey.plan.folders:
             self._watcher.poller.doubt()
         left_alone = outcome.survey.plan.contested
         self._wars.note(outcome.changes, left_alone, time.monotonic())

@@ -21,8 +21,10 @@ _LATE_MODULES = (
     "datetime",
     "skilld.catalog.frontmatter",
     "skilld.library.transaction",
-    "skilld.reconcile.generated",
+    "skilld.git",
+    "skilld.reconcile.excludes",
     "skilld.slim.placing",
+    "skilld.workspace.contribute",
 )
 
 

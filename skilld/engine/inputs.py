@@ -10,7 +10,7 @@ from skilld.agents.model import Environment, Folders
 from skilld.config import Config
 from skilld.config.load import parse_config, read_config
 from skilld.engine.store import Binding, Store
-from skilld.paths import Places, default_config, home, tilde, within
+from skilld.paths import Places, default_config, home, tilde, within_any
 from skilld.policy import Policy, parse_policy, read_policy, render_policy
 from skilld.problems import InputError, Problem, SkilldError, warning
 from skilld.text import quote
@@ -76,6 +76,7 @@ def assemble(store: Store, bound: Binding, config: Config, policy: Policy) -> In
         {**bound.variables, **config.variables},
         config.text,
         render_policy(policy) if policy.has_choices else "",
+        store.connected(),
     )
     inputs = Inputs(
         store.places._replace(config=bound.config, data=bound.data),
@@ -132,7 +133,8 @@ def _named_but_missing(config: str) -> bool:
 def _links_need_a_config(store: Store, places: Places) -> bool:
     """For when the binding is lost: links into other roots than the default show that there was one."""
     texts = (text for links in store.ledger.load().links.values() for text in links.values())
-    return any(text.startswith("/") and not within(text, places.data) for text in texts)
+    without_one = {places.data, *(top for each in store.connected() for top in (each.top, each.main))}
+    return any(text.startswith("/") and not within_any(text, without_one) for text in texts)
 
 
 def _vanished(code: str, path: str) -> InputError:

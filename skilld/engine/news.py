@@ -6,6 +6,7 @@ from skilld.catalog.readings import Reading, Readings
 from skilld.engine.store import Store
 from skilld.events import Event
 from skilld.problems import Problem, in_order
+from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.plan import Change
 
 
@@ -14,6 +15,10 @@ def link_events(changes: Iterable[Change]) -> Iterator[Event]:
         yield Event(
             f"link.{change.action}", change.to_json(), "warning" if change.drift else "info", change.drift
         )
+
+
+def file_events(rewrites: Iterable[Rewrite]) -> Iterator[Event]:
+    return (Event(f"file.{change.action}", {"path": change.path}) for change in rewrites)
 
 
 def skill_events(before: Readings, after: Readings, first_pass: bool) -> Iterator[Event]:

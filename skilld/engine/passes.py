@@ -6,17 +6,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from skilld import locks
 from skilld.engine.inputs import Accept, Inputs, load_inputs
-from skilld.engine.news import link_events, report_problems, skill_events
+from skilld.engine.news import file_events, link_events, report_problems, skill_events
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, last_readings, take_survey
 from skilld.events import Event
 from skilld.problems import Problem, SkilldError, in_order
 from skilld.reconcile.apply import apply, intentions
+from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Action, Change, Options
 from skilld.reconcile.routes import Role
 from skilld.reconcile.swap import recover
+from skilld.workspace import Mode
 
 PASS = "pass"  # the owner of the problems that a pass finds
 _MOST_LOOKS = 4
@@ -28,6 +31,7 @@ class Outcome(NamedTuple):
     changes: tuple[Change, ...]
     skipped: int  # links that are wanted and were not made
     problems: tuple[Problem, ...]
+    rewrites: tuple[Rewrite, ...]
 
     def tally(self, action: Action) -> int:
         return sum(change.action is action for change in self.changes)
@@ -40,7 +44,9 @@ class Outcome(NamedTuple):
 def preview(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outcome:
     """What a pass would do."""
     survey = take_survey(inputs, store, options)
-    return Outcome(survey, survey.plan.changes, _blocked(survey), survey.problems)
+    return Outcome(
+        survey, survey.plan.changes, _blocked(survey), survey.problems, survey.contribution.rewrites
+    )
 
 
 @contextmanager
@@ -54,7 +60,7 @@ def writing(store: Store, accept: Accept = Accept.NOTHING) -> Iterator[Inputs]:
 
 def is_interrupted(inputs: Inputs) -> bool:
     """Whether a library command is under way, or was cut off."""
-    return os.path.lexists(f"{inputs.places.trash}/pending")
+    return os.path.lexists(inputs.places.pending)
 
 
 def settle_library(inputs: Inputs, store: Store) -> None:
@@ -75,42 +81,65 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
     _attempt(failures, lambda: settle_library(inputs, store))
     survey = take_survey(inputs, store, options)
     store.problems.load()
-    files = (store.binding, store.ledger, store.readings, store.problems)
+    files = (store.binding, store.connections, store.ledger, store.readings, store.problems)
     damaged = [file.path for file in files if file.damaged]
     store.binding.save(inputs.binding)
-    if stages := [stage for listing in survey.listings.values() for stage in listing.stages]:
-        for stage in stages:
-            recover(stage)
+    if inputs.binding.connections or store.connections.damaged:
+        store.connections.save(inputs.binding.connections)
+    if _recover(survey):
         survey = take_survey(inputs, store, options)
 
     failures += _generate(survey)
+    rewritten: list[Rewrite] = []
     done: list[Change] = []
     for looks_left in reversed(range(_MOST_LOOKS)):
         before = store.ledger.load()
         if survey.plan.changes:
             store.ledger.save(intentions(survey.plan))
-        applied = apply(survey.plan)
+        applied = apply(survey.plan, survey.contribution.rewrites)
         done += applied.done
+        rewritten += applied.rewritten
         if not _attempt(failures, lambda: store.ledger.save(applied.ledger)):  # noqa: B023 - called at once
             break
-        if not looks_left or not (
-            applied.raced or (survey.plan.again and (applied.done or applied.ledger != before))
-        ):
+        # A worktree's links follow the main checkout's files.
+        again = applied.rewritten or (survey.plan.again and (applied.done or applied.ledger != before))
+        if not looks_left or not (applied.raced or again):
             break
         survey = take_survey(inputs, store, options)
 
-    failures += _hide_project_links(survey, applied.ledger)
+    failures += _hide_from_git(survey, applied.ledger)
     events = [Event("state.rebuilt", {"path": path}, "warning") for path in damaged]
     remembered = last_readings(store)
     # News that cannot be remembered would be logged again by every pass.
     if _attempt(failures, lambda: store.readings.save(survey.readings)):
         events += skill_events(remembered, survey.readings, first_pass=not store.last_pass_ns())
         store.mark_pass(began)
-    _attempt(failures, lambda: store.log.append([*events, *link_events(done)]))
+    _attempt(failures, lambda: store.log.append([*events, *link_events(done), *file_events(rewritten)]))
     problems = (*survey.problems, *applied.problems)
-    _attempt(failures, lambda: report_problems(store, PASS, (*problems, *failures)))
+    _attempt(failures, lambda: report_problems(store, PASS, _lasting(store, (*problems, *failures))))
     unmade = sum(1 for change in survey.plan.changes if change.new) - sum(1 for c in applied.done if c.new)
-    return Outcome(survey, tuple(done), _blocked(survey) + unmade, in_order((*problems, *failures)))
+    skipped = _blocked(survey) + unmade
+    return Outcome(survey, tuple(done), skipped, in_order((*problems, *failures)), tuple(rewritten))
+
+
+def _lasting(store: Store, problems: tuple[Problem, ...]) -> tuple[Problem, ...]:
+    """That a relink is due is no news while one is running."""
+    if any(problem.code == "relink-due" for problem in problems) and locks.is_held(store.connect_lock):
+        known = {problem.key for problem in store.problems.load().get(PASS, ())}
+        return tuple(problem for problem in problems if problem.code != "relink-due" or problem.key in known)
+    return problems
+
+
+def _recover(survey: Survey) -> bool:
+    """Put back what a pass that was cut off had moved aside. Returns whether there was any."""
+    stages = [stage for listing in survey.listings.values() for stage in listing.stages]
+    for stage in stages:
+        recover(stage)
+    for leftover in survey.contribution.leftovers:
+        from skilld.reconcile import rewrite
+
+        rewrite.recover(leftover)
+    return bool(stages or survey.contribution.leftovers)
 
 
 def _generate(survey: Survey) -> Iterator[Problem]:
@@ -121,11 +150,17 @@ def _generate(survey: Survey) -> Iterator[Problem]:
         yield from write_generated(top, survey.contribution.files, survey.holds.paths)
 
 
-def _hide_project_links(survey: Survey, ledger: Ledger) -> Iterator[Problem]:
-    if folders := [real for real, folder in survey.routes.folders.items() if folder.role is Role.FORMER]:
-        from skilld.reconcile.generated import hide_from_git
+def _hide_from_git(survey: Survey, ledger: Ledger) -> Iterator[Problem]:
+    entries = dict(survey.contribution.hidden)
+    for real, folder in survey.routes.folders.items():
+        if folder.role is Role.FORMER or folder.claim:
+            entries[real] = (*entries.get(real, ()), *ledger.links.get(real, ()))
+    if entries:
+        from skilld.reconcile.excludes import hide_from_git
 
-        yield from hide_from_git({real: ledger.links.get(real, ()) for real in folders})
+        # A sandbox knows of one agent only.
+        only_add = any(each.mode is Mode.SANDBOX for each in survey.inputs.binding.connections)
+        yield from hide_from_git(entries, only_add)
 
 
 def _attempt(failures: list[Problem], step: Callable[[], None]) -> bool:

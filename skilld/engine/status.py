@@ -45,7 +45,7 @@ class Status(NamedTuple):
 
     @property
     def pending(self) -> int | None:
-        return len(self.survey.plan.changes) if self.survey else None
+        return len(self.survey.plan.changes) + len(self.survey.contribution.rewrites) if self.survey else None
 
     @property
     def exit_code(self) -> int:
@@ -70,8 +70,9 @@ def build_status(store: Store) -> Status:
         waiting = {change.folder.path for change in survey.plan.changes} | {
             f.path for f in survey.plan.folders
         }
+        waiting |= {change.path for change in survey.contribution.rewrites}
         problems += (
-            p for p in stored.get(PASS, ()) if p.code == "target-unwritable" and p.subject in waiting
+            p for p in stored.get(PASS, ()) if p.code.endswith("-unwritable") and p.subject in waiting
         )
         if is_interrupted(survey.inputs) and not locks.is_held(store.pass_lock):
             message = "A library command was cut off, and is neither finished nor taken back."

@@ -13,6 +13,7 @@ from skilld.paths import Places
 from skilld.problems import Problem, Severity
 from skilld.reconcile.ledger import Ledger, decode_ledger, encode_ledger
 from skilld.statefile import StateFile, expect
+from skilld.workspace import Connections, decode_connections, encode_connections
 
 LOCK_PATIENCE = 10.0
 
@@ -26,6 +27,7 @@ class Binding(NamedTuple):
     variables: Mapping[str, str] = {}  # the config's
     config_text: str = ""  # the last good one, if it had any key
     policy_text: str = ""  # the last good one, if it held any choice
+    connections: Connections = ()  # a second copy, as nothing on disk could rebuild the first
 
 
 class DaemonRecord(NamedTuple):
@@ -46,7 +48,15 @@ class Store:
         self.places = places
         self.log = EventLog(places.events)
         self.binding = StateFile(
-            self.path("binding.json"), 1, Binding(), _decode_binding, Binding._asdict, durable=True
+            self.path("binding.json"), 1, Binding(), _decode_binding, _encode_binding, durable=True
+        )
+        self.connections = StateFile[Connections | None](
+            self.path("workspaces.json"),
+            1,
+            None,
+            lambda content: decode_connections(content["connections"]),
+            lambda connections: {"connections": encode_connections(connections or ())},
+            durable=True,
         )
         self.ledger = StateFile(self.path("ledger.json"), 1, Ledger(), decode_ledger, encode_ledger)
         self.readings = StateFile[Readings](self.path("skills.json"), 1, {}, decode_readings, encode_readings)
@@ -58,11 +68,16 @@ class Store:
         )
         self.verdicts = StateFile[Verdicts](self.path("checks.json"), 1, {}, decode_verdicts, encode_verdicts)
         self.pass_lock = self.path("pass.lock")
+        self.connect_lock = self.path("connect.lock")
         self.daemon_lock = self.path("daemon.lock")
         self._last_pass = self.path("last-pass")
 
     def path(self, name: str) -> str:
         return os.path.join(self.places.state, name)
+
+    def connected(self) -> Connections:
+        stored = self.connections.load()
+        return self.binding.load().connections if stored is None else stored
 
     def lock(self, patience: float = LOCK_PATIENCE) -> AbstractContextManager[int]:
         """Held from a writer's first change to the end of its pass, and never while it asks or waits."""
@@ -93,7 +108,12 @@ def _decode_binding(content: dict[str, Any]) -> Binding:
         _texts(content["variables"]),
         expect(content["config_text"], str),
         expect(content["policy_text"], str),
+        decode_connections(content.get("connections", [])),
     )
+
+
+def _encode_binding(binding: Binding) -> dict[str, Any]:
+    return {**binding._asdict(), "connections": encode_connections(binding.connections)}
 
 
 def _decode_problems(content: dict[str, Any]) -> OpenProblems:

@@ -2,19 +2,20 @@
 
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from skilld.catalog import SKILL_FILE, Found
+from skilld.catalog import FETCHED_MARK, SKILL_FILE, Found
 from skilld.catalog.readings import Reader, Readings
 from skilld.catalog.resolve import Catalog, resolve
 from skilld.catalog.scan import RootScan, scan_root
+from skilld.engine.contributions import from_placements, from_workspaces, project_folders
 from skilld.engine.inputs import Inputs
 from skilld.engine.store import Store
 from skilld.paths import tilde, within_any
 from skilld.problems import Problem, SkilldError, error, in_order
-from skilld.reconcile.contribution import Contribution
+from skilld.reconcile.contribution import Contribution, join
 from skilld.reconcile.holds import Holds, find_holds
 from skilld.reconcile.layout import Layout, lay_out
 from skilld.reconcile.observe import Listing, inspect, list_folder
@@ -23,6 +24,9 @@ from skilld.reconcile.plan import Options, Plan, diff
 from skilld.reconcile.routes import Role, Routes, route
 from skilld.reconcile.swap import stranded
 from skilld.text import did_you_mean, quote
+
+if TYPE_CHECKING:
+    from skilld.workspace.contribute import Standing
 
 _DEFAULTS = Options()
 
@@ -40,6 +44,7 @@ class Survey(NamedTuple):
     found: tuple[Found, ...]
     readings: Readings  # what to remember of it
     problems: tuple[Problem, ...]
+    standings: "Sequence[Standing]"  # of the connected checkouts
 
     def found_called(self, name: str) -> list[Found]:
         fold = name.casefold()
@@ -70,21 +75,17 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     reader = Reader(last, store.last_pass_ns())
 
     routes = route(
-        inputs.agents, config.targets, inputs.environment.common, ledger.folders() | _projects(inputs)
+        inputs.agents, config.targets, inputs.environment.common, ledger.folders() | project_folders(inputs)
     )
+    wired, standings = from_workspaces(inputs)
+    routes = routes.claimed(wired.claims)
     listings = {real: list_folder(folder) for real, folder in routes.folders.items()}
     is_ours = links_in_roots(config.roots, listings, ledger, generated)
     scans = tuple(scan_root(root, reader, is_ours) for root in config.roots)
     holds = find_holds(scans, listings.values(), last, release=options.force)
-
-    # The shell of a skill that cannot be read just now stays too.
-    holds = holds._replace(
-        paths=holds.paths | {f"{generated}/shells/{source.link}" for source in holds.sources}
-    )
-
     catalog = resolve(config.roots, (s for scan in scans for s in scan.sources), holds.sources, inputs.policy)
-    contribution = _placed(inputs, catalog)
-    holds = holds._replace(absent=holds.absent | contribution.absent)
+    contribution = join((from_placements(inputs, catalog, holds), wired))
+    holds = holds._replace(paths=holds.paths | contribution.held, absent=holds.absent | contribution.absent)
     layout = lay_out(catalog, scans, routes, config.filters, contribution)
     observations = [inspect(listing, layout.links[real]) for real, listing in listings.items()]
     plan = diff(
@@ -115,24 +116,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         found,
         readings,
         in_order(problems),
-    )
-
-
-def _projects(inputs: Inputs) -> set[str]:
-    if not inputs.policy.placements:
-        return set()
-    from skilld.slim.placing import project_folders
-
-    return project_folders(inputs.policy, inputs.agents)
-
-
-def _placed(inputs: Inputs, catalog: Catalog) -> Contribution:
-    if not inputs.policy.placements:
-        return Contribution()
-    from skilld.slim.placing import contribute
-
-    return contribute(
-        inputs.policy, catalog.effective, inputs.agents, inputs.config.filters, inputs.places.generated
+        standings,
     )
 
 
@@ -150,6 +134,8 @@ def _found(plan: Plan, routes: Routes, scans: tuple[RootScan, ...], reader: Read
         for name in names if folder.role is not Role.FORMER else ():
             path = f"{folder.path}/{name}"
             if real in roots and not os.path.islink(path):
+                continue
+            if folder.claim and os.path.exists(f"{path}/{FETCHED_MARK}"):
                 continue
             with suppress(OSError):
                 status = os.stat(f"{path}/{SKILL_FILE}")

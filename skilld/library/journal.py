@@ -13,7 +13,6 @@ from skilld.library.trees import erase
 from skilld.statefile import expect, too_new
 
 VERSION = 1
-PENDING = "pending"  # the folder of the one command that is under way
 SAFE_DAYS = 30
 LAST_DAY = 90
 ROOM = 500 << 20  # beyond the safe days

@@ -16,8 +16,8 @@ from typing import NamedTuple
 from skilld import renames
 from skilld.files import make_private_folder
 from skilld.library import trees
-from skilld.library.journal import PENDING, Entry, Move, Phase, next_id, prune, read_entry, write_entry
-from skilld.paths import tilde
+from skilld.library.journal import Entry, Move, Phase, next_id, prune, read_entry, write_entry
+from skilld.paths import PENDING, tilde
 from skilld.problems import SkilldError, reason
 
 ANYTHING = "anything"

@@ -46,9 +46,10 @@ def _identities(top: str) -> dict[str, str]:
     return {name: _identity(_join(top, name), status) for name, status in entries(top)}
 
 
-def digest(top: str) -> str:
+def digest(top: str, without: Collection[str] = ()) -> str:
     """Of names, contents, link texts and the execute bit: what git keeps. It is stored in lock files."""
-    listing = b"".join(os.fsencode(f"{name}\0{identity}\0") for name, identity in _identities(top).items())
+    identities = ((name, identity) for name, identity in _identities(top).items() if name not in without)
+    listing = b"".join(os.fsencode(f"{name}\0{identity}\0") for name, identity in identities)
     return "sha256:" + hashlib.sha256(listing).hexdigest()
 
 

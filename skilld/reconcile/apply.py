@@ -1,12 +1,14 @@
 """Carries out a plan. Nothing else in skilld edits a target."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from skilld.files import make_below
 from skilld.paths import tilde
 from skilld.problems import Problem, reason, warning
+from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.ledger import Ledger, Links
 from skilld.reconcile.plan import Change, Plan, unwritable
 from skilld.reconcile.swap import Stage
@@ -17,6 +19,7 @@ class Applied(NamedTuple):
     ledger: Ledger
     problems: tuple[Problem, ...]
     raced: bool  # somebody changed an entry between the look and the change
+    rewritten: tuple[Rewrite, ...]
 
 
 def intentions(plan: Plan) -> Ledger:
@@ -24,13 +27,16 @@ def intentions(plan: Plan) -> Ledger:
     return Ledger(plan.kept, _with({}, plan.changes))
 
 
-def apply(plan: Plan) -> Applied:
+def apply(plan: Plan, rewrites: Sequence[Rewrite] = ()) -> Applied:
     done: list[Change] = []
-    problems: list[Problem] = []
-    raced = False
+    rewritten, problems = _rewrite_all(rewrites) if rewrites else ([], [])
+    raced = len(rewritten) + len(problems) < len(rewrites)
     for folder in plan.folders:
         try:
-            os.makedirs(folder.real, exist_ok=True)
+            if folder.claim:
+                make_below(folder.claim.anchor, folder.real)
+            else:
+                os.makedirs(folder.real, exist_ok=True)
         except OSError as failure:
             problems.append(unwritable(folder, reason(failure), 0))
     failed_folders = {problem.subject for problem in problems}
@@ -48,7 +54,21 @@ def apply(plan: Plan) -> Applied:
                     failures.append(failure)
         if failures and folder.path not in failed_folders:
             problems.append(unwritable(folder, reason(failures[0]), len(failures)))
-    return Applied(tuple(done), Ledger(_with(plan.kept, done)), tuple(problems), raced)
+    return Applied(tuple(done), Ledger(_with(plan.kept, done)), tuple(problems), raced, tuple(rewritten))
+
+
+def _rewrite_all(rewrites: Iterable[Rewrite]) -> tuple[list[Rewrite], list[Problem]]:
+    from skilld.reconcile.generated import unwritable_file
+    from skilld.reconcile.rewrite import rewrite
+
+    done, problems = [], []
+    for change in rewrites:
+        try:
+            if rewrite(change):
+                done.append(change)
+        except OSError as failure:
+            problems.append(unwritable_file(change.path, failure))
+    return done, problems
 
 
 def _make(change: Change, stage: Stage) -> bool:

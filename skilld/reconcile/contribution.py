@@ -1,16 +1,85 @@
 """What another feature adds to a pass."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeVar
 
 from skilld.catalog import Source
+from skilld.paths import within_any
 from skilld.problems import Problem
+
+T = TypeVar("T")
+Content = bytes | str | None  # a file's bytes, a symlink's text, or nothing at all
+
+
+class Claim(NamedTuple):
+    """A folder that gets a checkout's skills."""
+
+    agent: str
+    anchor: str  # the folder is made only below this one, which a pass never makes
+    checkouts: tuple[str, ...]
+    held: bool = False  # the checkout cannot be read just now, so its links stay as they are
+
+    def recognises(self, name: str, text: str) -> bool:
+        """A link that git tracks is relative, and so never one of these."""
+        folder, _, skill = text.rstrip("/").rpartition("/")
+        return (
+            text.startswith("/")
+            and within_any(text, self.checkouts)
+            and folder.endswith(("/skills", "/skills-optional"))
+            and (name == skill or name.startswith(f"{skill}."))
+        )
+
+
+class Rewrite(NamedTuple):
+    """A change to one file outside skilld's own folders."""
+
+    path: str
+    old: Content
+    new: Content
+    anchor: str
+
+    @property
+    def action(self) -> str:
+        return "created" if self.old is None else "removed" if self.new is None else "updated"
 
 
 class Contribution(NamedTuple):
     # By a source's path: what the home targets get in its place. None withdraws it.
     instead: Mapping[str, Source | None] = {}
     links: Mapping[str, tuple[Source, ...]] = {}  # further wanted links, by a project folder's real path
+    claims: Mapping[str, Claim] = {}
     files: Mapping[str, str] = {}  # to generate in skilld's own folder
-    absent: frozenset[str] = frozenset()  # real paths to hold, and never to create
+    rewrites: tuple[Rewrite, ...] = ()
+    leftovers: tuple[str, ...] = ()  # of rewrites that were cut off
+    hidden: Mapping[str, tuple[str, ...]] = {}  # by folder: generated entries that git must not show
+    held: frozenset[str] = frozenset()  # links to these paths stay, and so do generated files there
+    absent: frozenset[str] = frozenset()  # real paths to leave alone, and never to create
+    watched: frozenset[str] = frozenset()  # single entries that it depends on
+    listed: frozenset[str] = frozenset()  # real folders in which any entry matters
     problems: tuple[Problem, ...] = ()
+
+
+def join(parts: Iterable[Contribution]) -> Contribution:
+    whole = Contribution()
+    for part in parts:
+        whole = Contribution(
+            {**whole.instead, **part.instead},
+            _concatenated(whole.links, part.links),
+            {**whole.claims, **part.claims},
+            {**whole.files, **part.files},
+            whole.rewrites + part.rewrites,
+            tuple(dict.fromkeys(whole.leftovers + part.leftovers)),
+            _concatenated(whole.hidden, part.hidden),
+            whole.held | part.held,
+            whole.absent | part.absent,
+            whole.watched | part.watched,
+            whole.listed | part.listed,
+            whole.problems + part.problems,
+        )
+    return whole
+
+
+def _concatenated(
+    one: Mapping[str, tuple[T, ...]], other: Mapping[str, tuple[T, ...]]
+) -> dict[str, tuple[T, ...]]:
+    return {key: one.get(key, ()) + other.get(key, ()) for key in (*one, *other)}

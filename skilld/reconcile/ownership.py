@@ -65,6 +65,8 @@ class Ownership:
         """Whether the link is ours by where it points, whatever the ledger says."""
         if within(stray.destination, self._generated):
             return True
+        if folder.claim and folder.claim.recognises(name, stray.text):
+            return True
         # In a folder that skilld would never link in, such a link serves some agent that it does not.
         if folder.role < Role.PRIVATE:
             return False

@@ -172,7 +172,7 @@ class _Draft:
             self.kept[name] = stray.text  # spelt another way, as Stow does
         elif self.ownership.carries_a_source(self.folder, name):
             self._conflict(name, source, f"a link to {tilde(stray.destination)} that a root depends on")
-        elif self.ownership.owns(self.folder, name, stray):
+        elif self.ownership.owns(self.folder, name, stray) or self._came_along(source, stray):
             moved = had and not self.ownership.ledger.wrote(self.folder.real, name, stray.text)
             self._change(Action.UPDATED, name, source, Cause.REDIRECTED if moved else Cause.NEW_SOURCE, moved)
         elif stray.dangling and self.folder.role is Role.FORMER:  # in a project git may track it
@@ -186,6 +186,14 @@ class _Draft:
             self._conflict(
                 name, source, f"somebody else's link, to {tilde(stray.destination)}", forcible=True
             )
+
+    def _came_along(self, source: Source, stray: Stray) -> bool:
+        """Whether it leads to the same skill in the checkout that this one was moved or copied from."""
+        tail = source.path.removeprefix(source.root.path)
+        in_checkout = self.folder.claim and source.root.path in self.folder.claim.checkouts
+        if not (in_checkout and stray.text.startswith("/") and stray.text.endswith(tail)):
+            return False
+        return stray.dangling or self.folder.role is Role.FORMER
 
     def _unwanted(self, name: str, stray: Stray) -> None:
         if self._held(name, stray) or self.ownership.carries_a_source(self.folder, name):
@@ -224,6 +232,8 @@ class _Draft:
 
     def _held(self, name: str, stray: Stray) -> bool:
         held = within_any(stray.destination, self.holds.paths) or within_any(stray.real, self.holds.paths)
+        if claim := self.folder.claim:
+            held |= claim.held and claim.recognises(name, stray.text)
         if held and self.ownership.ledger.owns(self.folder.real, name, stray.text):
             self._keep_record(name, stray.text)
         return held
@@ -261,7 +271,7 @@ class _Draft:
             "Point it at that skill:  skilld sync --force"
             if forcible
             else f"Keep that copy:  skilld adopt {quote(source.name)} --from {quote(tilde(path))}"
-            if self.listing.others.get(name) and not source.root.managed
+            if self.listing.others.get(name) and not (source.root.managed or self.folder.claim)
             else "Move it away."
         )
         self.blocked[name] = "conflict"

@@ -9,6 +9,7 @@ from skilld.agents import registry
 from skilld.agents.model import Folders
 from skilld.config import AgentFilter, ExtraTarget
 from skilld.paths import home, lineage, within
+from skilld.reconcile.contribution import Claim
 
 
 class Role(IntEnum):
@@ -28,6 +29,7 @@ class Folder(NamedTuple):
     reserved: frozenset[str] = frozenset()
     extras: tuple[ExtraTarget, ...] = ()  # the `[[targets]]` entries that name it
     in_project: bool = False
+    claim: Claim | None = None
 
     def admits(self, name: str) -> bool:
         return not self.extras or any(extra.admits(name) for extra in self.extras)
@@ -36,6 +38,16 @@ class Folder(NamedTuple):
 class Routes(NamedTuple):
     folders: Mapping[str, Folder]  # by real path, so that two spellings of a folder count once
     agents: Mapping[str, Folders]  # with real paths; those that read the fewest folders first
+
+    def claimed(self, claims: Mapping[str, Claim]) -> "Routes":
+        """With the folders that get a checkout's skills."""
+        folders = dict(self.folders)
+        for real, claim in claims.items():
+            folder = folders.get(real) or Folder(real, real, Role.FORMER)
+            folders[real] = folder._replace(
+                readers=folder.readers | {claim.agent}, in_project=True, claim=claim
+            )
+        return self._replace(folders=folders)
 
     def destinations(self, only: AgentFilter | None) -> list[Folder]:
         """The folders that get a skill with this filter."""

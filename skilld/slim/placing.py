@@ -35,7 +35,9 @@ def contribute(
     agents: Collection[str],
     filters: Mapping[str, AgentFilter],
     generated: str,
+    held: Iterable[Source],
 ) -> Contribution:
+    """`held` are the sources that cannot be read just now, whose shells stay too."""
     instead: dict[str, Source | None] = {}
     links: dict[str, tuple[Source, ...]] = {}
     files, problems, absent = {}, [], set()
@@ -65,4 +67,11 @@ def contribute(
                 problems.append(
                     warning("project-missing", project, message, "Place them anew:  skilld slim review")
                 )
-    return Contribution(instead, links, files, frozenset(absent), tuple(problems))
+    return Contribution(
+        instead,
+        links,
+        files=files,
+        held=frozenset(f"{generated}/shells/{source.link}" for source in held),
+        absent=frozenset(absent),
+        problems=tuple(problems),
+    )

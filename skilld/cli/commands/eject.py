@@ -14,6 +14,7 @@ from skilld.engine.library import carry_out, workbench
 from skilld.library import undoing
 from skilld.paths import tilde
 from skilld.problems import SkilldError
+from skilld.workspace import hooks as workspace_hooks
 
 DESCRIPTION = """Leave skilld: remove the service and the hooks, and replace each link into skilld's own
 folders with a real copy. Links into your own roots stay, and go on working."""
@@ -31,10 +32,12 @@ def run(arguments: argparse.Namespace) -> int:
     service = service if service and service.is_installed else None
     refuse_other_daemon(store, service.platform if service else None)
     checkouts = sorted(filter(os.path.isdir, hooks.hooked_checkouts(store).load()))
+    wired = sorted(filter(os.path.isdir, {connection.top for connection in store.connected()}))
     with workbench(store) as (bench, survey):
         proposal = undoing.eject(bench, survey.listings, survey.contribution.instead)
         more = [f"Remove the service, {tilde(service.platform.file)}."] if service else []
         more += (f"Remove the commit hook from {tilde(top)}." for top in checkouts)
+        more += (f"Remove the relink hooks from {tilde(top)}. Its wiring stays." for top in wired)
         with for_people(arguments):
             print_proposal(
                 proposal._replace(lines=(*more, *proposal.lines) or ("Nothing depends on skilld.",))
@@ -47,6 +50,9 @@ def run(arguments: argparse.Namespace) -> int:
         service.uninstall()
     for top in checkouts:
         hooks.uninstall(store, top)
+    for top in wired:
+        with store.lock():
+            workspace_hooks.uninstall(top, [])
     places = bench.places
     folders = list(dict.fromkeys((places.data, places.state, places.cache)))
     if arguments.json:

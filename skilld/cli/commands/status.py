@@ -9,6 +9,7 @@ from skilld.cli import output
 from skilld.cli.common import found_json, open_store, problems_json
 from skilld.cli.output import Piece, Style
 from skilld.cli.parser import add_json
+from skilld.cli.standings import standing_rows, standings_json
 from skilld.clock import ago, iso, span
 from skilld.engine.status import (
     RootStatus,
@@ -94,6 +95,7 @@ def _as_json(status: Status, drift: list[Record]) -> dict[str, object]:
         "roots": [_root_json(each) for each in root_statuses(survey)] if survey else None,
         "targets": [_target_json(each) for each in target_statuses(survey)] if survey else None,
         "found": found_json(survey.found) if survey else None,
+        "workspaces": standings_json(survey.standings) if survey else None,
         "drift": drift,
     }
 
@@ -187,6 +189,9 @@ def _print_folders(survey: Survey) -> None:
         for each in target_statuses(survey)
     ]
     output.columns(targets, indent="  ")
+    if workspaces := standing_rows(survey.standings):
+        output.heading("Workspaces")
+        output.columns(workspaces, indent="  ")
     if survey.found:
         output.heading("Found in the agents' folders (take them in:  skilld adopt --all)")
         output.columns([(found.name, tilde(found.path)) for found in survey.found[:_MOST_SHOWN]], indent="  ")

@@ -10,7 +10,7 @@ from skilld.problems import SkilldError
 
 # Not `ext::`, which is a command, nor any other helper.
 _PROTOCOLS = (f"protocol.{name}.allow=always" for name in ("https", "http", "ssh", "git", "file"))
-_SETTINGS = [
+SAFE_SETTINGS = [
     word
     for each in ("protocol.allow=never", *_PROTOCOLS, "core.hooksPath=/dev/null")
     for word in ("-c", each)
@@ -38,7 +38,7 @@ def fetch(store: str, url: str, ref: str | None, timeout: float) -> str:
             "Check its spelling.",
         )
     git(store, "init", "--quiet", "--bare", "--template=")
-    command = (*_SETTINGS, "fetch", "--quiet", "--no-recurse-submodules", "--no-auto-gc")
+    command = (*SAFE_SETTINGS, "fetch", "--quiet", "--no-recurse-submodules", "--no-auto-gc")
     result = try_git(store, *command, "--no-tags", "--depth=1", "--", url, ref or "HEAD", timeout=timeout)
     wanted = "FETCH_HEAD"
     is_commit = ref and re.fullmatch("[0-9a-f]{7,64}", ref)

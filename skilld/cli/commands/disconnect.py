@@ -1,0 +1,53 @@
+"""`skilld disconnect`."""
+
+import argparse
+
+from skilld.agents import title
+from skilld.cli import output
+from skilld.cli.common import open_store, problems_json
+from skilld.cli.parser import add_json
+from skilld.cli.workspace import add_checkout, print_problems, print_run, problems_in, run_json
+from skilld.engine.workspaces import commands
+from skilld.engine.workspaces.checkouts import require_layout, top_around
+from skilld.paths import tilde
+from skilld.problems import any_error
+from skilld.text import series
+from skilld.workspace import AGENTS, OPENCLAW
+
+DESCRIPTION = """Take an agent's wiring out of a checkout: its marker, links, generated files and jobs.
+Fetched skills go to the trash. Your identity and OpenClaw's settings stay."""
+EXAMPLE = "skilld disconnect codex"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "agent", metavar="AGENT", nargs="?", choices=AGENTS, help=f"{series(AGENTS, 'or')} (default: all)"
+    )
+    add_checkout(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    store = open_store(arguments)
+    top = top_around(store, arguments.checkout)
+    if not any(connection.top == top for connection in store.connected()):
+        require_layout(top)
+    with output.waiting("Disconnecting"):
+        runs = commands.disconnect(store, top, arguments.agent)
+    problems = problems_in(runs)
+    if arguments.json:
+        output.json(
+            {"checkout": top, "agents": list(map(run_json, runs)), "problems": problems_json(problems)}
+        )
+        return int(any_error(problems))
+    for each in runs:
+        print_run(each)
+        state = "is not yet wholly" if any_error(each.problems) else "is"
+        stays = " Its settings stay as they are." if each.connection.agent == OPENCLAW else ""
+        output.line(
+            f"{title(each.connection.agent)} {state} disconnected from {tilde(each.connection.top)}.{stays}"
+        )
+    if not runs:
+        output.line(f"There is nothing to disconnect from {tilde(top)}.")
+    print_problems(problems)
+    return int(any_error(problems))

@@ -1,0 +1,62 @@
+"""What the workspace commands share: the checkout's argument, and the reports."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from skilld.agents import title
+from skilld.cli import output
+from skilld.cli.common import changes_json, print_changes, print_rewrites, problems_json, rewrites_json
+from skilld.engine.workspaces.run import Run
+from skilld.paths import tilde
+from skilld.problems import Problem, in_order
+from skilld.text import plural
+from skilld.workspace.contribute import State
+from skilld.workspace.registry import Tier
+
+
+def add_checkout(parser: argparse.ArgumentParser, default: object = None) -> None:
+    parser.add_argument(
+        "-C", "--checkout", metavar="DIR", default=default, help="the checkout (default: this one)"
+    )
+
+
+def problems_in(runs: Sequence[Run]) -> tuple[Problem, ...]:
+    return in_order(problem for run in runs for problem in run.problems)
+
+
+def run_json(run: Run) -> dict[str, object]:
+    wiring = run.standing.wiring
+    skills = wiring.skills if wiring else ()
+    return {
+        "checkout": run.connection.top,
+        "agent": run.connection.agent,
+        "state": run.standing.state,
+        "scopes": [scope.name for scope in wiring.chain] if wiring else None,
+        "skills": [{"name": s.name, "link": s.link, "tier": s.tier, "path": s.folder} for s in skills],
+        "changes": changes_json(run.changes),
+        "files": rewrites_json(run.rewrites),
+        "notes": run.notes,
+        "problems": problems_json(run.problems),
+    }
+
+
+def print_run(run: Run) -> None:
+    print_changes(run.changes)
+    print_rewrites(run.rewrites)
+    for note in run.notes:
+        output.line(note)
+
+
+def print_problems(problems: Sequence[Problem]) -> None:
+    sys.stdout.flush()
+    output.problems(problems, sys.stderr)
+
+
+def summary(run: Run) -> str:
+    standing, who = run.standing, title(run.connection.agent)
+    if standing.wiring is None or standing.state is not State.CONNECTED:
+        return f"{who} keeps what it had of {tilde(run.connection.top)}."
+    tiers = [skill.tier for skill in standing.wiring.skills]
+    counts = f"{plural(tiers.count(Tier.ALWAYS), 'skill')} always, {tiers.count(Tier.OPTIONAL):,} optional"
+    return f"{who} is wired to {tilde(run.connection.top)} as {standing.wiring.identity}: {counts}."

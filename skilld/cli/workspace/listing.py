@@ -1,0 +1,25 @@
+"""`skilld workspace list`."""
+
+import argparse
+
+from skilld.cli import output
+from skilld.cli.common import look
+from skilld.cli.standings import standing_rows, standings_json
+
+DESCRIPTION = "List the connected checkouts and their agents."
+EXAMPLE = "skilld workspace list"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """It has no argument of its own."""
+
+
+def run(arguments: argparse.Namespace) -> int:
+    standings = look(arguments).standings
+    if arguments.json:
+        output.json({"workspaces": standings_json(standings)})
+    elif rows := standing_rows(standings):
+        output.columns([("CHECKOUT", "AGENT", "STATE", ""), *rows])
+    else:
+        output.line("No checkout is connected. In one, run:  skilld connect AGENT")
+    return 0

@@ -1,0 +1,75 @@
+"""`skilld workspace mounts`."""
+
+import argparse
+
+from skilld.cli import output
+from skilld.cli.common import open_store, problems_json
+from skilld.cli.workspace import add_checkout, print_problems
+from skilld.engine.workspaces import mounting
+from skilld.engine.workspaces.checkouts import require_layout, top_around
+from skilld.library.sources.repository import without_credentials
+from skilld.paths import absolute, tilde
+from skilld.problems import InputError, Problem
+from skilld.text import plural
+from skilld.workspace.mounts import Mount
+
+DESCRIPTION = """Show the checkout's mounts: other repositories whose knowledge its index lists.
+`sync` clones or fast-forwards the enabled ones. It leaves one with changes, or on another branch."""
+EXAMPLE = """skilld workspace mounts enable handbook
+skilld workspace mounts sync"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "verb", nargs="?", choices=("sync", "enable", "disable"), help="default: only show them"
+    )
+    parser.add_argument("name", metavar="NAME", nargs="?", help="one mount")
+    parser.add_argument("--path", metavar="DIR", help="with enable: a checkout of it that you already have")
+    add_checkout(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    store, verb, name = open_store(arguments), arguments.verb, arguments.name
+    if (verb in ("enable", "disable") and not name) or (arguments.path and verb != "enable"):
+        message = "`enable` and `disable` take a mount's name, and only `enable` takes --path."
+        raise InputError("usage", "mounts", message, "See:  skilld workspace mounts --help")
+    top = require_layout(top_around(store, arguments.checkout))
+    results: dict[str, str] = {}
+    problems: list[Problem] = []
+    if verb in ("enable", "disable"):
+        mounting.switch(store, top, name, verb == "enable", arguments.path and absolute(arguments.path))
+    if verb:
+        with output.waiting("Syncing"):
+            results, problems = mounting.sync(
+                store, top, [m for m in mounting.declared(top, name) if m.enabled]
+            )
+    mounts = mounting.declared(top, name)
+    if arguments.json:
+        rows = [_as_json(mount, results.get(mount.name)) for mount in mounts]
+        output.json({"checkout": top, "mounts": rows, "problems": problems_json(problems)})
+    else:
+        output.columns([(mount.name, _state(mount), results.get(mount.name, "")) for mount in mounts])
+        if not mounts:
+            output.line(f"{tilde(top)} declares no mount.")
+        print_problems(problems)
+    return int(bool(problems))
+
+
+def _as_json(mount: Mount, result: str | None) -> dict[str, object]:
+    return {
+        "name": mount.name,
+        "repo": without_credentials(mount.repo),
+        "audience": mount.audience,
+        "enabled": mount.enabled,
+        "path": mount.folder,
+        "domains": mount.domains,
+        "result": result,
+    }
+
+
+def _state(mount: Mount) -> str:
+    if not mount.enabled:
+        return f"off. Switch it on:  skilld workspace mounts enable {mount.name}"
+    if mount.domains is None:
+        return "not checked out. Fetch it:  skilld workspace mounts sync"
+    return f"{plural(len(mount.domains), 'domain')} in {tilde(mount.folder)}"

@@ -1,0 +1,45 @@
+"""Asks slimming and the workspaces what they add to a pass. A home that uses neither imports neither."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from skilld.agents import registry
+from skilld.catalog.resolve import Catalog
+from skilld.engine.inputs import Inputs
+from skilld.reconcile.contribution import Contribution
+from skilld.reconcile.holds import Holds
+
+if TYPE_CHECKING:
+    from skilld.workspace.contribute import Standing
+
+
+def project_folders(inputs: Inputs) -> set[str]:
+    if not inputs.policy.placements:
+        return set()
+    from skilld.slim import placing
+
+    return placing.project_folders(inputs.policy, inputs.agents)
+
+
+def from_placements(inputs: Inputs, catalog: Catalog, holds: Holds) -> Contribution:
+    if not inputs.policy.placements:
+        return Contribution()
+    from skilld.slim.placing import contribute
+
+    generated, filters = inputs.places.generated, inputs.config.filters
+    return contribute(inputs.policy, catalog.effective, inputs.agents, filters, generated, holds.sources)
+
+
+def home_folders(inputs: Inputs) -> set[str]:
+    """Of every agent, served or not."""
+    private = (agent.folders(inputs.environment).private for agent in registry().values())
+    return {os.path.realpath(path) for path in (inputs.environment.common, *private) if path}
+
+
+def from_workspaces(inputs: Inputs) -> "tuple[Contribution, Sequence[Standing]]":
+    if not inputs.binding.connections:
+        return Contribution(), ()
+    from skilld.workspace.contribute import contribute
+
+    return contribute(inputs.binding.connections, home_folders(inputs))

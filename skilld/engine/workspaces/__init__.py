@@ -1,0 +1,1 @@
+"""The workspace commands. Each changes the list of connections or the checkout, and then runs a pass."""

@@ -1,0 +1,178 @@
+"""`connect`, `disconnect` and `workspace worktree`, from start to end."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+
+from skilld import locks
+from skilld.engine.inputs import load_inputs
+from skilld.engine.store import LOCK_PATIENCE, Store
+from skilld.engine.workspaces.checkouts import is_marked, put, record, save_settings, stored
+from skilld.engine.workspaces.connecting import enrol, proposed, scratch_store
+from skilld.engine.workspaces.relinking import relink, run_errand, take_over
+from skilld.engine.workspaces.run import Run
+from skilld.events import Event
+from skilld.git import is_tracked
+from skilld.gitdirs import main_of
+from skilld.problems import SkilldError, any_error
+from skilld.reconcile.contribution import Rewrite
+from skilld.reconcile.rewrite import content_of
+from skilld.workspace import AGENTS, CLAUDE, CODEX, OPENCLAW, Connection, Mode, externals, hooks, worktrees
+from skilld.workspace.checkout import Checkout
+from skilld.workspace.chores import has_jobs
+from skilld.workspace.identity import Identity, rendered, settings_of
+from skilld.workspace.openclaw import gateway
+from skilld.workspace.surfaces import SURFACES, marker_of, optional_of, skills_of
+
+
+@contextmanager
+def _alone(store: Store) -> Iterator[None]:
+    """One such command at a time. It is not the pass's lock, as these fetch and run scripts."""
+    load_inputs(store)  # a bad config must not even create the state folder
+    with locks.hold(store.connect_lock, LOCK_PATIENCE):
+        yield
+
+
+def to_relink(store: Store, top: str) -> list[str]:
+    inheriting = (each.agent for each in store.connected() if each.top == top and each.mode is Mode.INHERITED)
+    return sorted({*inheriting, *(agent for agent in AGENTS if is_marked(store, top, agent))})
+
+
+def connect(
+    store: Store,
+    top: str,
+    agent: str,
+    identity: Identity | None,
+    *,
+    sandbox: bool,
+    again: bool,
+    only_due: bool,
+) -> Run:
+    """`again` is a relink."""
+    with scratch_store() if sandbox else nullcontext(store) as own:
+        with _alone(own):
+            known = stored(own, top, agent)
+            if again and known and known.mode is Mode.INHERITED:
+                connection = known
+            else:
+                mode = Mode.SANDBOX if sandbox else Mode.OWN
+                connection = proposed(store, load_inputs(own), top, agent, mode, again)
+                enrol(own, connection, identity, again)
+            run = Run(own, connection)
+            relink(run, store, only_due)
+            for earlier in (
+                each for each in own.connected() if each.top == top and each.mode is Mode.LEAVING
+            ):
+                run.warn(*_leave(own, earlier).problems)
+        run.make_pass()  # which now reports what is still due
+    return run
+
+
+def disconnect(store: Store, top: str, agent: str | None) -> list[Run]:
+    """Worktrees that inherit from the checkout go with it."""
+    with _alone(store):
+        agents = [agent] if agent else AGENTS
+        leaving = [
+            each
+            for each in store.connected()
+            if each.agent in agents
+            and (each.top == top or (each.main == top and each.mode is Mode.INHERITED))
+        ]
+        leaving += _unrecorded(store, top, set(agents) - {each.agent for each in leaving if each.top == top})
+        runs = [_leave(store, each) for each in sorted(leaving, key=lambda each: each.top == top)]
+        if runs and os.path.isdir(top):
+            with runs[-1].going_on(), store.lock():
+                _strike(top, agents)
+                hooks.uninstall(top, [each.top for each in store.connected()])
+    return runs
+
+
+def _unrecorded(store: Store, top: str, agents: set[str]) -> Iterator[Connection]:
+    """Wired as a sandbox, or before the state was lost."""
+    for agent in sorted(agents):
+        surface = SURFACES[agent]
+        traces = [surface.marker, *(() if agent == OPENCLAW else surface.files)]
+        if any(os.path.lexists(f"{top}/{name}") for name in traces):
+            with suppress(SkilldError):  # its folders are another's
+                yield proposed(store, load_inputs(store), top, agent, Mode.OWN, relink=False)
+
+
+def _strike(top: str, agents: Sequence[str]) -> None:
+    settings = settings_of(Checkout(top))
+    rest = [each for each in settings.texts("agents") if each not in agents]
+    if len(rest) < len(settings.texts("agents")):
+        save_settings(top, rendered(settings, None, agents=rest), required=False)
+
+
+def _leave(store: Store, connection: Connection) -> Run:
+    run = Run(store, connection._replace(mode=Mode.LEAVING))
+    marker = marker_of(connection)
+    with store.lock():
+        record(store, [run.connection])
+        # Claude's is a generated file, which the pass removes.
+        if connection.agent != CLAUDE and not stored(store, connection.top, connection.agent):
+            with run.going_on():
+                if os.path.isfile(marker) and content_of(marker) == b"" and not is_tracked(marker):
+                    put(Rewrite(marker, b"", None, connection.top))
+    run.make_pass()
+    with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
+        take_over(run, store, scratch)
+        for copy in externals.copies(Checkout(connection.top), connection):
+            run_errand(run, store, externals.Errand(copy, None, None), scratch)
+    if has_jobs(connection):
+        _remove_jobs(run)
+    run.make_pass()
+    if not any_error(run.problems):  # else it stays, and a pass finishes once that is mended
+        _forget(run)
+    return run
+
+
+def _remove_jobs(run: Run) -> None:
+    remedy = "Remove those with a key that starts with `exobrain.` yourself:  openclaw cron list --all --json"
+    try:
+        removed, failures = gateway.sync(())
+    except SkilldError as failure:
+        removed, failures = [], [failure.problem]
+    run.notes += (f"OpenClaw's jobs: {each}." for each in removed)
+    run.warn(*(failure._replace(remedy=remedy) for failure in failures))
+
+
+def _forget(run: Run) -> None:
+    store, connection = run.store, run.connection
+    folders = [skills_of(connection), optional_of(connection)]
+    folders += [os.path.dirname(folders[0])] if connection.agent != OPENCLAW else []
+    with store.lock():
+        record(store, [], [connection])
+        store.binding.save(store.binding.load()._replace(connections=store.connected()))
+        store.log.append(
+            [Event("workspace.disconnected", {"checkout": connection.top, "agent": connection.agent})]
+        )
+        for folder in folders:
+            with suppress(OSError):  # only an empty one goes
+                if os.path.realpath(folder) == folder:
+                    os.rmdir(folder)
+
+
+def worktree(store: Store, top: str, branch: str) -> tuple[str, bool, list[Rewrite], list[Run]]:
+    """Its path, whether it is new, the links to local settings that it got, and its agents."""
+    main = main_of(top)
+    load_inputs(store)
+    path, is_new = worktrees.ensure(main, branch)  # before any lock, as it sets off the hooks
+    with _alone(store):
+        with store.lock():
+            links = list(worktrees.local_settings(main, path))
+            connections = []
+            for agent in (agent for agent in (CLAUDE, CODEX) if is_marked(store, main, agent)):
+                own = stored(store, path, agent)
+                connections.append(own or Connection(path, agent, path, main, Mode.INHERITED))
+                marker = marker_of(connections[-1])
+                if agent == CLAUDE and connections[-1].mode is Mode.INHERITED and not os.path.lexists(marker):
+                    links.append(Rewrite(marker, None, f"{main}/{SURFACES[agent].marker}", path))
+            record(store, connections)
+            for link in links:
+                put(link)
+        runs = [Run(store, connection) for connection in connections]
+        for run in runs:
+            run.make_pass()
+    return path, is_new, links, runs

@@ -1,0 +1,89 @@
+"""Reads a checkout for one pass or command, and notes everything that the result depends on."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+from skilld.files import read_file
+from skilld.gitdirs import main_of
+from skilld.paths import lineage, tilde, within, within_any
+from skilld.problems import Problem, SkilldError, warning
+from skilld.text import decode
+from skilld.workspace import jsonfile
+
+SCOPE_FILE = "AGENTS.md"
+LOCAL = "local"  # the one scope that git ignores
+MOST_BYTES = 1 << 20
+
+
+class Checkout:
+    def __init__(self, top: str) -> None:
+        self.top = top
+        self.main = main_of(top)
+        self.watched: set[str] = set()
+        self.listed: set[str] = set()
+        self.problems: list[Problem] = []
+        self._texts: dict[str, str | None] = {}
+        self._fields: dict[str, Mapping[str, str]] = {}
+        self._bounds = {top, self.main}
+        # The user's private scope may live elsewhere.
+        for folder in (f"{top}/{LOCAL}", f"{self.main}/{LOCAL}"):
+            if os.path.isfile(f"{folder}/{SCOPE_FILE}"):
+                self._bounds.add(os.path.realpath(folder))
+
+    def watch(self, path: str) -> str:
+        self.watched.update(step for step in lineage(path) if within(step, self.top) or step == path)
+        return path
+
+    def shown(self, path: str) -> str:
+        """As an agent that works in the checkout would write it."""
+        return path.removeprefix(f"{self.top}/")
+
+    def holds(self, path: str) -> bool:
+        """Whether it exists. A symlink out of the checkout could put any private file before a model."""
+        if not os.path.exists(self.watch(path)):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                os.lstat(path)  # what cannot be looked at is not known to be gone
+            return False
+        if not (inside := within_any(os.path.realpath(path), self._bounds)):
+            message = f"{tilde(path)} leads out of the checkout, so it is left out."
+            self.problems.append(warning("outside-checkout", path, message, "Put a copy in its place."))
+        return inside
+
+    def text(self, path: str) -> str | None:
+        if path not in self._texts:
+            self._texts[path] = read_text(path) if self.holds(path) else None
+        return self._texts[path]
+
+    def json(self, path: str) -> jsonfile.Record:
+        """An empty one for a file that is not there."""
+        text = self.text(path)
+        return jsonfile.parse(path, "{}" if text is None else text)
+
+    def fields(self, path: str) -> Mapping[str, str]:
+        """The frontmatter of a Markdown file."""
+        from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
+
+        if path not in self._fields:
+            self._fields[path] = {}
+            with suppress(OverLimitError):
+                front = read_frontmatter(read_file(path, MOST_BYTES))
+                self._fields[path] = {key: front.text(key) for key in front.fields}
+        return self._fields[path]
+
+    def names(self, folder: str) -> list[str]:
+        self.watch(folder)
+        try:
+            names = os.listdir(folder)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        self.listed.add(os.path.realpath(folder))
+        return sorted(name for name in names if name[0] != "." and name.isprintable())
+
+
+def read_text(path: str) -> str:
+    content = read_file(path, MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        message = f"{tilde(path)}:1: it is larger than {MOST_BYTES >> 20} MiB."
+        raise SkilldError("bad-file", path, message, "Shorten it. What was set up before stays until then.")
+    return decode(content)

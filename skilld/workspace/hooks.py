@@ -1,0 +1,74 @@
+"""The git hooks that relink a checkout when no daemon runs."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from skilld.files import read_file
+from skilld.git import is_tracked, try_git
+from skilld.gitdirs import git_dirs
+from skilld.githooks import hook_command, hook_file, install_hook, uninstall_hook
+from skilld.paths import tilde, within
+from skilld.problems import Problem, SkilldError, system_error, warning
+from skilld.reconcile.excludes import hide_for_good
+
+HOOKS = ("post-merge", "post-checkout", "post-rewrite")
+
+
+def install(top: str, command: Sequence[str]) -> Iterator[Problem]:
+    """The caller holds the lock."""
+    for hook in HOOKS if git_dirs(top) else ():
+        try:
+            yield from _install(top, hook, command)
+        except SkilldError as failure:
+            yield failure.problem
+        except OSError as failure:
+            yield system_error(failure).problem
+
+
+def _install(top: str, hook: str, command: Sequence[str]) -> Iterator[Problem]:
+    file = hook_file(top, hook)
+    in_tree = within(file, top) and not within(file, f"{top}/.git")
+    if in_tree and (is_tracked(file) or os.path.realpath(os.path.dirname(file)) != os.path.dirname(file)):
+        message = f"{tilde(file)} is the checkout's own, so it stays, and does not relink."
+        remedy = "The daemon does not need it. Without one, add this line to it:  skilld connect --relink"
+        if not _mentions(file, b"--relink"):
+            yield warning("conflict", file, message, remedy)
+        return
+    # A failure must not stop the lines after it. `$3` is 0 when git only restores files.
+    line = f"{shlex.join(command)} || true"
+    install_hook(top, hook, f'[ "${{3-}}" = 0 ] || {line}' if hook == "post-checkout" else line)
+    if in_tree:
+        for path in (file, f"{file}.before-skilld", f"{os.path.dirname(file)}.before-skilld"):
+            if os.path.lexists(path):
+                keep_out_of_git(top, path)
+    if _mentions(file, b"scripts/connect-agent.sh"):
+        message = f"{tilde(file)} also runs the checkout's own connector, which overwrites what skilld wires."
+        yield warning("two-connectors", file, message, "Take those lines out of the hook.")
+
+
+def _mentions(file: str, words: bytes) -> bool:
+    with suppress(OSError):
+        return words in read_file(file, 1 << 20)
+    return False
+
+
+def are_installed(top: str) -> bool:
+    return all(hook_command(top, hook) and _mentions(hook_file(top, hook), b"skilld") for hook in HOOKS)
+
+
+def uninstall(top: str, others: Sequence[str]) -> None:
+    """`others` are the checkouts that stay connected. They may share the config, or only the files."""
+    folders = git_dirs(top)
+    others = [other for other in others if git_dirs(other)]
+    if folders is None or any((git_dirs(other) or folders)[1] == folders[1] for other in others):
+        return
+    for hook in HOOKS:
+        file = hook_file(top, hook)
+        uninstall_hook(top, hook, keep_file=any(hook_file(other, hook) == file for other in others))
+
+
+def keep_out_of_git(top: str, path: str) -> None:
+    if try_git(top, "check-ignore", "--quiet", "--no-index", "--", path).code == 1:
+        hide_for_good(path)

@@ -1,0 +1,104 @@
+"""Who the user is in a checkout: `.exobrain.json`, and the scopes that a handle and a host name."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from skilld.paths import tilde
+from skilld.problems import InputError
+from skilld.text import did_you_mean
+from skilld.workspace import jsonfile
+from skilld.workspace.checkout import Checkout, read_text
+from skilld.workspace.jsonfile import Record
+from skilld.workspace.scopes import GLOBAL, Scope, collection, every_scope, is_scope_path, lies_in, suffix
+
+IDENTITY_FILE = ".exobrain.json"
+
+
+class Identity(NamedTuple):
+    scopes: tuple[str, ...] = ()
+    persons: tuple[str, ...] = ()  # whose skills count as the user's own
+
+    def __str__(self) -> str:
+        return ", ".join(self.scopes) or "guest"
+
+
+def settings_of(checkout: Checkout) -> Record:
+    """The checkout's own file, else the main checkout's. It is the user's, so it may be a link."""
+    paths = [checkout.watch(f"{top}/{IDENTITY_FILE}") for top in (checkout.top, checkout.main)]
+    path = next(filter(os.path.lexists, paths), None)
+    return jsonfile.parse(path or paths[0], read_text(path) if path else "{}")
+
+
+def identity_in(settings: Record) -> Identity:
+    scopes = tuple(filter(None, (name.strip("/") for name in settings.texts("connected_scopes"))))
+    if bad := [name for name in scopes if not is_scope_path(name)]:
+        raise settings.fault(f"{bad[0]!r} is no folder in the checkout", bad[0])
+    person = settings.get("person")
+    persons = (person,) if isinstance(person, str) else settings.texts("person")
+    return Identity(scopes, tuple(filter(None, persons)))
+
+
+def owners(checkout: Checkout, identity: Identity, chain: Sequence[Scope]) -> tuple[str, ...]:
+    """Without a stored person, those whose scopes are in the chain."""
+    if identity.persons:
+        return identity.persons
+    people = collection(checkout, "person", "people")
+    return tuple(os.path.basename(scope.name) for scope in chain if lies_in(scope.name, people))
+
+
+def rendered(settings: Mapping[str, Any], identity: Identity | None, **more: object) -> dict[str, Any]:
+    """The file's new content. Keys that other tools wrote stay."""
+    content = {**settings, **more}
+    if identity is not None:
+        content["connected_scopes"] = list(identity.scopes)
+        content["person"] = identity.persons[0] if len(identity.persons) == 1 else list(identity.persons)
+        if not identity.persons:
+            del content["person"]
+    return content
+
+
+def encoded(content: Mapping[str, Any]) -> bytes:
+    return json.dumps(content, indent=2).encode() + b"\n"
+
+
+class Directory:
+    """The scopes of a checkout, by name."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._top = checkout.top
+        self.scopes = every_scope(checkout)
+        self._people = collection(checkout, "person", "people")
+        self._hosts = collection(checkout, "host", "hosts")
+
+    def _called(self, name: str, collection: str, below: str = "") -> str | None:
+        matches = [
+            s for s in self.scopes if s.startswith(below) and suffix(os.path.basename(s)) == suffix(name)
+        ]
+        return min(matches, key=lambda scope: not lies_in(scope, collection), default=None)
+
+    def is_person(self, scope: str) -> bool:
+        return lies_in(scope, self._people)
+
+    def person(self, handle: str) -> str | None:
+        return self._called(handle, self._people)
+
+    def host(self, person: str, name: str) -> str | None:
+        return self._called(name, self._hosts, f"{person}/")
+
+    def known_person(self, handle: str) -> str:
+        if person := self.person(handle):
+            return person
+        otherwise = f"Create {self._people}/{suffix(handle)}/AGENTS.md first, or connect with --guest."
+        remedy = did_you_mean(handle, map(os.path.basename, filter(self.is_person, self.scopes)), otherwise)
+        raise InputError("unknown-scope", handle, f"{tilde(self._top)} has no scope called {handle}.", remedy)
+
+    def known_scope(self, path: str) -> str:
+        name = os.path.normpath(path).removeprefix(f"{self._top}/").strip("/")
+        if name == GLOBAL or (is_scope_path(name) and os.path.isfile(f"{self._top}/{name}/AGENTS.md")):
+            return name
+        if name in self.scopes:
+            return name
+        remedy = did_you_mean(name, self.scopes, "A scope is a folder in the checkout with an AGENTS.md.")
+        raise InputError("unknown-scope", path, f"{path} is no scope of {tilde(self._top)}.", remedy)

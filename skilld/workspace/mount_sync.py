@@ -1,0 +1,77 @@
+"""Clones a mount, or fast-forwards it. Anything else about its checkout is reported and left."""
+
+import os
+import re
+from contextlib import suppress
+
+from skilld.files import make_below
+from skilld.gitdirs import git_dirs
+from skilld.library import trees
+from skilld.library.sources.repository import without_credentials
+from skilld.paths import tilde
+from skilld.problems import SkilldError
+from skilld.renames import move
+from skilld.text import plural, quote
+from skilld.workspace.mounts import Mount, is_own_place
+from skilld.workspace.trunk import ask, distance, online
+
+
+def _left(mount: Mount, fault: str, remedy: str = "") -> SkilldError:
+    message = f"Mount {mount.name} is left as it is: {tilde(mount.folder)} {fault}."
+    remedy = remedy or f"See:  git -C {quote(tilde(mount.folder))} status"
+    return SkilldError("mount-left", mount.folder, message, remedy)
+
+
+def _identity(url: str) -> str:
+    """The same for a repository's https, ssh and scp-like addresses."""
+    rest = re.sub(r"^(\w+://)?([^/@]*@)?", "", url).replace(":", "/", 1)
+    return rest.rstrip("/").removesuffix(".git").casefold()
+
+
+def is_dirty(mount: Mount) -> bool:
+    return ask(mount.folder, "status", "--porcelain", "--untracked-files=no") != ""
+
+
+def sync(mount: Mount, main: str) -> str:
+    """Returns what happened."""
+    if not (mount.chosen or is_own_place(mount.folder)):
+        raise _left(
+            mount,
+            "is reached by a symlink",
+            f"Name a folder:  skilld workspace mounts enable {mount.name} --path DIR",
+        )
+    if not os.path.lexists(mount.folder) and not mount.chosen:
+        return _clone(mount, main)
+    origin = ask(mount.folder, "config", "remote.origin.url") if git_dirs(mount.folder) else None
+    if origin is None or _identity(origin) != _identity(mount.repo):
+        raise _left(
+            mount, f"is no checkout of {without_credentials(mount.repo)}", "Clone that repository there."
+        )
+    online(mount.folder, "fetch", "--quiet", "--no-recurse-submodules", "origin")
+    with suppress(SkilldError):
+        online(mount.folder, "remote", "set-head", "origin", "--auto")
+    branch, trunk, ahead, behind = distance(mount.folder)
+    if trunk != f"origin/{branch}":
+        raise _left(mount, f"is on {branch or 'no branch'}, not on its default branch")
+    if is_dirty(mount):
+        raise _left(mount, "has uncommitted changes")
+    if ahead:
+        raise _left(mount, f"has {plural(ahead, 'commit')} that {trunk} lacks")
+    if behind:
+        online(
+            mount.folder, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", f"refs/remotes/{trunk}"
+        )
+    return f"fast-forwarded by {plural(behind, 'commit')}" if behind else "up to date"
+
+
+def _clone(mount: Mount, main: str) -> str:
+    """Under another name first, so that half a clone is never taken for the mount."""
+    parent = os.path.dirname(mount.folder)
+    make_below(main, parent)
+    draft = f"{parent}/.skilld-clone-{os.getpid()}"
+    try:
+        online(main, "clone", "--quiet", "--", mount.repo, draft)
+        move(draft, mount.folder)
+    finally:
+        trees.erase(draft)
+    return "cloned"

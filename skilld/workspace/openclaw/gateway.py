@@ -1,0 +1,125 @@
+"""Brings the jobs in OpenClaw's gateway in line with those declared. It owns only keys with the prefix."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from skilld.problems import Problem, SkilldError
+from skilld.workspace.openclaw import program
+from skilld.workspace.openclaw.jobs import KEY_PREFIX, Job
+
+_FLAGS = {
+    "name": "--name",
+    "description": "--description",
+    "agentId": "--agent",
+    "schedule.expr": "--cron",
+    "schedule.tz": "--tz",
+    "schedule.everyMs": "--every",
+    "schedule.at": "--at",
+    "schedule.staggerMs": "--stagger",
+    "sessionTarget": "--session",
+    "payload.message": "--message",
+    "payload.thinking": "--thinking",
+    "payload.argv": "--command-argv",
+    "payload.timeoutSeconds": "--timeout-seconds",
+    "delivery.channel": "--channel",
+    "delivery.to": "--to",
+}
+_ALERT_FLAGS = {
+    "failureAlert.after": "--failure-alert-after",
+    "failureAlert.channel": "--failure-alert-channel",
+    "failureAlert.to": "--failure-alert-to",
+    "failureAlert.mode": "--failure-alert-mode",
+    "failureAlert.cooldownMs": "--failure-alert-cooldown",
+}
+
+
+def sync(jobs: Sequence[Job]) -> tuple[list[str], list[Problem]]:
+    """What it did, and each job that failed. A gateway that does not answer raises."""
+    present = _listed()
+    declared = {job.key: job for job in jobs}
+    done, problems = [], []
+    for key in (*declared, *(key for key in present if key not in declared)):
+        try:
+            if verb := _sync_one(declared.get(key), present.get(key)):
+                done.append(f"{verb} {key}")
+        except SkilldError as failure:
+            problems.append(
+                failure.problem._replace(subject=key, message=f"{key}: {failure.problem.message}")
+            )
+    return done, problems
+
+
+def _listed() -> dict[str, Any]:
+    answer = program.run("cron", "list", "--all", "--json")  # without --all it hides disabled jobs
+    jobs = program.dig(answer, "jobs")
+    if not isinstance(jobs, list) or answer.get("hasMore"):
+        raise program.unreadable("cron list")
+    keyed = ((str(program.dig(job, "declarationKey")), job) for job in jobs)
+    return {key: job for key, job in keyed if key.startswith(KEY_PREFIX) and "id" in job}
+
+
+def _sync_one(job: Job | None, actual: Any) -> str:
+    if job is None:
+        program.run("cron", "rm", str(actual["id"]))
+        return "removed"
+    # OpenClaw deletes a one-off job that has run. Adding it again would run it again.
+    if "schedule.at" in job.fields and datetime.fromisoformat(job.fields["schedule.at"]) <= datetime.now(UTC):
+        return ""
+    if actual is not None and not _differing(job, actual):
+        return ""
+    verb = "added" if actual is None else "updated"
+    # For a known key `add` replaces the schedule, the payload and the delivery whole. `edit` does the rest.
+    if actual is None or _differing(job, actual) - {"enabled", *_ALERT_FLAGS}:
+        answer = program.run("cron", "add", f"--declaration-key={job.key}", *_add_flags(job), "--json")
+        actual = program.dig(answer, "job") or _listed().get(job.key)
+        if not program.dig(actual, "id"):
+            raise program.unreadable("cron add")
+    if flags := list(_edit_flags(job, _differing(job, actual))):
+        program.run("cron", "edit", str(actual["id"]), *flags)
+    return verb
+
+
+def _differing(job: Job, actual: Any) -> set[str]:
+    def same(wanted: object, found: object) -> bool:
+        return wanted == found or (wanted is None and not found)
+
+    return {path for path, wanted in job.fields.items() if not same(wanted, program.dig(actual, path))}
+
+
+def _valued(job: Job, flags: dict[str, str]) -> Iterator[str]:
+    """With `=`, so that no value is taken for a flag."""
+    for path, flag in flags.items():
+        if (value := job.fields.get(path)) is None:
+            continue
+        if path == "schedule.staggerMs" and not value:
+            yield "--exact"
+        elif path.endswith("Ms"):
+            yield f"{flag}={value // 1000}s"
+        else:
+            yield f"{flag}={json.dumps(value) if isinstance(value, list) else value}"
+
+
+def _add_flags(job: Job) -> Iterator[str]:
+    yield from _valued(job, _FLAGS)
+    yield "--announce" if job.fields["delivery.mode"] == "announce" else "--no-deliver"
+    if job.fields.get("delivery.bestEffort"):
+        yield "--best-effort-deliver"
+    if not job.fields["enabled"]:
+        yield "--disabled"
+
+
+def _edit_flags(job: Job, differing: set[str]) -> Iterator[str]:
+    fields = job.fields
+    if "name" in differing:
+        yield f"--name={fields['name']}"
+    if "description" in differing:
+        yield f"--description={fields['description'] or ''}"
+    if "agentId" in differing:
+        yield f"--agent={fields['agentId']}" if fields["agentId"] else "--clear-agent"
+    if "enabled" in differing:
+        yield "--enable" if fields["enabled"] else "--disable"
+    if differing & _ALERT_FLAGS.keys():
+        alert = list(_valued(job, _ALERT_FLAGS))
+        yield from ("--failure-alert", *alert) if alert else ("--no-failure-alert",)

@@ -1,0 +1,44 @@
+"""OpenClaw's workspace: where it is, and what its git repository should not hold."""
+
+import os
+from collections.abc import Iterator
+
+from skilld.agents import registry
+from skilld.agents.model import Environment
+from skilld.agents.settings import read_settings, table
+from skilld.git import try_git
+from skilld.paths import absolute, tilde
+from skilld.problems import Problem, warning
+from skilld.text import quote, series
+from skilld.workspace import OPENCLAW
+from skilld.workspace.context import RAW_MEMORY
+
+_MOST_NAMED = 20
+
+
+def named_workspace() -> str | None:
+    named = os.environ.get("OPENCLAW_WORKSPACE")
+    return os.path.realpath(absolute(named)) if named else None
+
+
+def usual_workspace(environment: Environment) -> str:
+    """By OpenClaw's own order."""
+    home = registry()[OPENCLAW].folders(environment).home
+    chosen = table(read_settings(f"{home}/openclaw.json"), "agents.defaults").get("workspace")
+    chosen = chosen if isinstance(chosen, str) and "\0" not in chosen else None
+    path = chosen or os.environ.get("OPENCLAW_WORKSPACE_DIR") or f"{home}/workspace"
+    return os.path.realpath(absolute(path, environment.home))
+
+
+def tracked_memory(workspace: str) -> Iterator[Problem]:
+    """An ignore rule does nothing for a file that git already has."""
+    result = try_git(workspace, "ls-files", "-z", "--", *RAW_MEMORY)
+    if result.code == 0 and (names := result.stdout.split("\0")[:-1]):
+        more = [f"{len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
+        patterns = " ".join(map(quote, RAW_MEMORY))
+        yield warning(
+            "memory-tracked",
+            workspace,
+            f"git already tracks raw memory in {tilde(workspace)}: {series([*names[:_MOST_NAMED], *more])}.",
+            f"Untrack it:  git -C {quote(tilde(workspace))} rm -r --cached --ignore-unmatch -- {patterns}",
+        )

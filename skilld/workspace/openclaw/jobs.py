@@ -1,0 +1,137 @@
+"""Reads the `crons.json` files of a chain, into the fields that OpenClaw's gateway keeps for a job."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from skilld.catalog import is_plain
+from skilld.paths import tilde
+from skilld.workspace.checkout import Checkout
+from skilld.workspace.jsonfile import Record
+from skilld.workspace.scopes import Scope
+
+KEY_PREFIX = "exobrain."
+_MILLISECONDS = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
+_KEYS = ("name", "displayName", "description", "enabled", "agent", "schedule", "payload", "delivery")
+
+
+class Job(NamedTuple):
+    key: str
+    fields: Mapping[str, Any]  # by dotted path. None: it must be unset. One that is left out is OpenClaw's.
+
+
+def jobs_of(checkout: Checkout, chain: Sequence[Scope]) -> tuple[Job, ...]:
+    jobs = []
+    seen: dict[str, Record] = {}
+    for scope in chain:
+        for record in checkout.json(f"{scope.folder}/crons.json").spelt("jobs").records("jobs"):
+            name = record.spelt(*_KEYS, "failureAlert").need("name", str)
+            if not is_plain(name):
+                raise record.fault("`name` must be of letters, digits and `._+-`", "name")
+            if (first := seen.setdefault(name, record)) is not record:
+                raise record.fault(f"{name} is also at {tilde(first.path)}:{first.line('name')}", "name")
+            jobs.append(Job(KEY_PREFIX + name, _fields(record, checkout.top)))
+    return tuple(jobs)
+
+
+def _fields(job: Record, top: str) -> dict[str, Any]:
+    return {
+        "name": (job.maybe("displayName", str) or job["name"]).strip(),
+        "description": (job.maybe("description", str) or "").strip() or None,
+        "enabled": job.maybe("enabled", bool) is not False,
+        "agentId": (job.maybe("agent", str) or "").lower() or None,
+        **_schedule(job.need("schedule", Record).spelt("cron", "every", "at", "tz", "stagger")),
+        **_payload(job.need("payload", Record), top),
+        **_delivery(job.maybe("delivery", Record)),
+        **_alert(job.maybe("failureAlert", Record)),
+    }
+
+
+def _duration(record: Record, key: str) -> int:
+    if not (match := re.fullmatch(r"([0-9]{1,9})([smhd])", record.need(key, str))):
+        raise record.fault(f"`{key}` must be like 30s, 5m, 2h or 1d", key)
+    return int(match[1]) * _MILLISECONDS[match[2]]
+
+
+def _count(record: Record, key: str) -> int | None:
+    if (value := record.maybe(key, int)) is not None and value < 1:
+        raise record.fault(f"`{key}` must be at least 1", key)
+    return value
+
+
+def _address(record: Record) -> str:
+    return str(record["to"]) if type(record.get("to")) is int else record.need("to", str)
+
+
+def _schedule(schedule: Record) -> dict[str, Any]:
+    kinds = [kind for kind in ("cron", "every", "at") if kind in schedule]
+    if len(kinds) != 1:
+        raise schedule.fault("a schedule has exactly one of `cron`, `every` and `at`")
+    fields: dict[str, Any] = {"schedule.kind": kinds[0]}
+    if kinds == ["every"]:
+        return fields | {"schedule.everyMs": _duration(schedule, "every")}
+    if kinds == ["at"]:
+        return fields | {"schedule.at": _moment(schedule)}
+    fields |= {"schedule.expr": schedule.need("cron", str).strip(), "schedule.tz": schedule.need("tz", str)}
+    # OpenClaw staggers only this kind, and refuses the flag for the others.
+    return fields | ({"schedule.staggerMs": _duration(schedule, "stagger")} if "stagger" in schedule else {})
+
+
+def _moment(schedule: Record) -> str:
+    try:
+        moment = datetime.fromisoformat(schedule.need("at", str))
+        if moment.tzinfo is None and (zone := schedule.maybe("tz", str)):
+            from zoneinfo import ZoneInfo
+
+            moment = moment.replace(tzinfo=ZoneInfo(zone))
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, LookupError, OverflowError, OSError) as failure:
+        raise schedule.fault("`at` must be like 2030-01-31T09:00:00+01:00, in a real zone", "at") from failure
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _payload(payload: Record, top: str) -> dict[str, Any]:
+    kind = payload.spelt("kind", "message", "thinking", "timeoutSeconds", "argv").choice(
+        "kind", ("agent", "command")
+    )
+    fields = {"payload.timeoutSeconds": _count(payload, "timeoutSeconds")}
+    if kind == "command":
+        payload.need("argv", list)
+        argv = [word.replace("{ROOT}", top) for word in payload.texts("argv")]
+        return {"payload.kind": "command", "payload.argv": argv, **fields}
+    return {
+        "payload.kind": "agentTurn",
+        "payload.message": payload.need("message", str).replace("{ROOT}", top).strip(),
+        "payload.thinking": payload.maybe("thinking", str),
+        "sessionTarget": "isolated",
+        **fields,
+    }
+
+
+def _delivery(delivery: Record | None) -> dict[str, Any]:
+    if (
+        not delivery
+        or delivery.spelt("mode", "channel", "to", "bestEffort").choice("mode", ("none", "announce"))
+        == "none"
+    ):
+        return {"delivery.mode": "none"}
+    return {
+        "delivery.mode": "announce",
+        "delivery.channel": delivery.need("channel", str),
+        "delivery.to": _address(delivery),
+        "delivery.bestEffort": delivery.maybe("bestEffort", bool) or None,
+    }
+
+
+def _alert(alert: Record | None) -> dict[str, Any]:
+    if alert is None:
+        return {"failureAlert.to": None}
+    alert.spelt("after", "channel", "to", "cooldown")
+    return {
+        "failureAlert.after": _count(alert, "after") or 1,
+        "failureAlert.channel": alert.need("channel", str),
+        "failureAlert.to": _address(alert),
+        "failureAlert.mode": "announce",
+        **({"failureAlert.cooldownMs": _duration(alert, "cooldown")} if "cooldown" in alert else {}),
+    }

@@ -1,0 +1,42 @@
+"""What a checkout needs of OpenClaw's settings."""
+
+import os
+from typing import NamedTuple
+
+from skilld.workspace.checkout import Checkout
+from skilld.workspace.wiring import Wiring
+
+EXTRA_PATHS = "memory.search.extraPaths"
+_LEAST_BUDGET = 60_000
+_BUDGET_STEP = 10_000  # so that not every edit asks for a relink
+# OpenClaw's patterns cannot exclude, so each depth is spelt out. That keeps `_raw` and `_meta` out.
+_DEPTHS = tuple("[!_]*/" * depth + "*.md" for depth in range(4))
+
+
+class Need(NamedTuple):
+    """A text must be the value, a number is the least value, and a tuple is one member of a list."""
+
+    key: str
+    value: str | int | tuple[str | dict[str, str]]
+
+
+def needs_of(checkout: Checkout, wiring: Wiring, size: int) -> tuple[Need, ...]:
+    """`size` is that of USER.md."""
+    budget = max(_LEAST_BUDGET, (size // _BUDGET_STEP + 1) * _BUDGET_STEP)
+    knowledge = f"{checkout.top}/knowledge"
+    folders = [knowledge] if checkout.holds(knowledge) else []
+    # Each domain by itself, as a mount may skip some.
+    folders += (f"{mount.folder}/knowledge/{name}" for mount in wiring.mounts for name in mount.domains or ())
+    parents = sorted({os.path.dirname(source.real) for source in wiring.links})
+    return (
+        *(Need("skills.load.allowSymlinkTargets", (parent,)) for parent in parents),
+        Need("tools.deny", ("skill_workshop",)),
+        Need("skills.workshop.autonomous.mode", "off"),
+        Need("agents.defaults.bootstrapMaxChars", budget),
+        Need("agents.defaults.bootstrapTotalMaxChars", budget + _LEAST_BUDGET),
+        *(
+            Need(EXTRA_PATHS, ({"path": os.path.realpath(folder), "pattern": pattern},))
+            for folder in folders
+            for pattern in _DEPTHS
+        ),
+    )

@@ -1,0 +1,59 @@
+"""Runs OpenClaw's own CLI."""
+
+import json
+import os
+import shutil
+from contextlib import suppress
+from typing import Any
+
+from skilld import processes
+from skilld.problems import SkilldError, reason
+from skilld.text import one_line
+
+_PATIENCE = 120
+
+
+class UnsetError(SkilldError):
+    """OpenClaw exits 1 for a setting that has no value."""
+
+
+def find() -> str:
+    name = os.environ.get("OPENCLAW_BIN") or "openclaw"
+    if path := shutil.which(name):
+        return os.path.abspath(path)
+    message = f"{name} is not there to run, so OpenClaw's settings and jobs stay as they are."
+    raise SkilldError(
+        "openclaw-missing", name, message, "Install it, or name it in OPENCLAW_BIN, and relink."
+    )
+
+
+def run(*arguments: str) -> Any:
+    """Its answer, if that is JSON."""
+    command = f"openclaw {' '.join(arguments[:2])}"
+    remedy = "Mend that, and relink."
+    try:
+        result = processes.run([find(), *arguments], timeout=_PATIENCE, cwd="/")
+    except OSError as failure:
+        message = f"`{command}` cannot be run: {reason(failure)}."
+        raise SkilldError("openclaw-failed", command, message, remedy) from failure
+    answer = None
+    with suppress(ValueError, RecursionError):
+        answer = json.loads(result.stdout)
+    if result.code == 0:
+        return answer
+    cause = one_line(str(dig(answer, "error.message") or ""))[:400].rstrip(".") or result.complaint
+    kind = UnsetError if "valid but unset" in result.stdout + result.stderr else SkilldError
+    raise kind("openclaw-failed", command, f"`{command}` failed: {cause}.", remedy)
+
+
+def dig(content: Any, key: str) -> Any:
+    for step in key.split("."):
+        content = content.get(step) if isinstance(content, dict) else None
+    return content
+
+
+def unreadable(command: str) -> SkilldError:
+    message = f"`openclaw {command}` gave an answer that skilld cannot read, so nothing was changed."
+    return SkilldError(
+        "openclaw-failed", f"openclaw {command}", message, "Run it yourself, and see what it says."
+    )

@@ -1,0 +1,44 @@
+"""Raises OpenClaw's settings to what a checkout needs. It takes nothing away."""
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from skilld.workspace.openclaw import program
+from skilld.workspace.openclaw.needs import Need
+
+
+def meet(needs: Sequence[Need]) -> list[str]:
+    """Returns the keys that it changed."""
+    keys = list(dict.fromkeys(need.key for need in needs))
+    with ThreadPoolExecutor(len(keys)) as pool:  # each call takes seconds
+        before = dict(zip(keys, pool.map(_get, keys), strict=True))
+    after = dict(before)
+    for key, value in needs:
+        after[key] = _met(key, after[key], value)
+    changes = [{"path": key, "value": after[key]} for key in keys if after[key] != before[key]]
+    if changes:
+        program.run("config", "set", "--batch-json", json.dumps(changes))
+    return [key for key in keys if after[key] != before[key]]
+
+
+def _get(key: str) -> Any:
+    """Any other failure raises, as taking it for `unset` would replace the user's list."""
+    try:
+        value = program.run("config", "get", key, "--json")
+    except program.UnsetError:
+        return None
+    if value is None:
+        raise program.unreadable(f"config get {key}")
+    return value
+
+
+def _met(key: str, current: Any, value: object) -> object:
+    if isinstance(value, tuple) and isinstance(current, list | None):
+        return current if value[0] in (current or ()) else [*(current or ()), *value]
+    if isinstance(value, int) and isinstance(current, int | float | None):
+        return max(current or 0, value)
+    if isinstance(value, str):
+        return value
+    raise program.unreadable(f"config get {key}")

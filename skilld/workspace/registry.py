@@ -1,0 +1,137 @@
+"""Resolves the `skills.json` files of a chain into the skills of one agent."""
+
+from collections.abc import Collection, Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from skilld.catalog import is_plain
+from skilld.paths import tilde
+from skilld.problems import Problem, warning
+from skilld.text import nearest
+from skilld.workspace import AGENTS
+from skilld.workspace.checkout import Checkout
+from skilld.workspace.jsonfile import Record
+from skilld.workspace.scopes import GLOBAL, Scope, is_scope_path, scope_at, suffix
+
+EXTERNAL = "external"
+_LONGEST_NAME = 200  # a file name may have 255 bytes
+_KEYS = ("name", "owner", "tier", "force", "from", "source", "agent", "skipAgents")
+
+
+class Tier(StrEnum):
+    ALWAYS = "always"
+    OPTIONAL = "optional"
+    UNLISTED = "unlisted"
+    OFF = "off"
+
+
+class Origin(NamedTuple):
+    repo: str
+    path: str
+    ref: str
+
+
+class Skill(NamedTuple):
+    name: str
+    link: str
+    tier: Tier
+    folder: str  # empty for an external one
+    origin: Origin | None
+    record: Record  # the one that decided
+
+
+class _Entry(NamedTuple):
+    home: str  # a scope's path, `global` or `external`
+    name: str
+    owner: str
+    tier: Tier
+    counts: bool  # for anybody, and not only for its owner
+    origin: Origin | None
+    only: str
+    skipped: tuple[str, ...]
+    record: Record
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.home, self.name, self.owner if self.home == EXTERNAL else ""
+
+    @property
+    def link(self) -> str:
+        if self.home == GLOBAL:
+            return self.name
+        return f"{self.name}.{suffix(self.owner if self.home == EXTERNAL else self.home)}"
+
+
+def resolve(
+    checkout: Checkout, chain: Sequence[Scope], owners: Collection[str], agent: str
+) -> tuple[list[Skill], list[Problem]]:
+    entries = [entry for scope in chain for entry in _entries(checkout, scope)]
+    visible = [entry for entry in entries if entry.only in ("", agent) and agent not in entry.skipped]
+    origins = {entry.key: entry.origin for entry in visible if entry.origin}
+    declared = {entry.key for entry in entries if entry.origin}
+    winners = {entry.key: entry for entry in visible if entry.counts or entry.owner in owners}
+    skills: dict[str, Skill] = {}
+    problems = []
+    for key, entry in sorted(winners.items()):
+        if entry.tier is Tier.OFF:
+            continue
+        if entry.home == EXTERNAL and key not in origins:
+            if key not in declared:
+                problems.append(
+                    left_out(entry.record, entry.link, "no scope in the chain gives its `source`")
+                )
+        elif entry.link.casefold() in skills:
+            problems.append(left_out(entry.record, entry.name, f"another skill's link is {entry.link} too"))
+        else:
+            own = "" if key in origins else f"{scope_at(checkout, entry.home).folder}/skills/{entry.name}"
+            skill = Skill(entry.name, entry.link, entry.tier, own, origins.get(key), entry.record)
+            skills[entry.link.casefold()] = skill
+    return list(skills.values()), problems
+
+
+def left_out(record: Record, name: str, cause: str) -> Problem:
+    place = f"{record.path}:{record.line()}"
+    message = f"{tilde(place)}: {name} is left out, as {cause}."
+    return warning("skill-left-out", place, message, "Mend that, or remove the record.")
+
+
+def _entries(checkout: Checkout, scope: Scope) -> Iterator[_Entry]:
+    for record in checkout.json(f"{scope.folder}/skills.json").spelt("skills").records("skills"):
+        name = record.spelt(*_KEYS).need("name", str)
+        if not is_plain(name):
+            raise record.fault("`name` must be a folder's name, of letters, digits and `._+-`", "name")
+        tier = Tier(record.choice("tier", list(Tier)))
+        source, override = record.maybe("source", Record), record.get("from") is not None
+        home = (
+            record.need("from", str).rstrip("/") if override else scope.name if source is None else EXTERNAL
+        )
+        if not is_scope_path(home):
+            raise record.fault("`from` must be `global`, `external` or a scope's path", "from")
+        if override and source is not None:
+            raise record.fault("a record has `from` or `source`, not both", "source")
+        if tier is Tier.OFF and not override:
+            raise record.fault("only an override, which has `from`, can be `off`", "tier")
+        owner = record.need("owner", str) if home == EXTERNAL else record.maybe("owner", str) or ""
+        counts = record.maybe("force", bool) or override
+        origin = None if source is None else _origin(source)
+        entry = _Entry(home, name, owner, tier, counts, origin, *_filter(record), record)
+        if len(entry.link) > _LONGEST_NAME:
+            raise record.fault(f"its link's name would be longer than {_LONGEST_NAME} characters")
+        yield entry
+
+
+def _filter(record: Record) -> tuple[str, tuple[str, ...]]:
+    only, skipped = record.maybe("agent", str) or "", record.texts("skipAgents")
+    if only and skipped:
+        raise record.fault("a record has `agent` or `skipAgents`, not both", "skipAgents")
+    for name in skipped:  # a slip here would show the skill to the agent that it is hidden from
+        if name not in AGENTS and (meant := nearest(name[:100], AGENTS, cutoff=0.8)):
+            raise record.fault(f"no agent is called {name}; {meant[0]} is", "skipAgents")
+    return only, skipped
+
+
+def _origin(source: Record) -> Origin:
+    path = (source.spelt("repo", "path", "ref").maybe("path", str) or "").removeprefix("./").rstrip("/")
+    if path.startswith("/") or ".." in path.split("/"):
+        raise source.fault("`path` must be a folder in the repository", "path")
+    return Origin(source.need("repo", str), "" if path == "." else path, source.need("ref", str))

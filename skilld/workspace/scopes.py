@@ -1,0 +1,72 @@
+"""Scopes, which are the folders with an AGENTS.md, and the chain that a user's scopes make."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from skilld.workspace.checkout import LOCAL, SCOPE_FILE, Checkout
+
+GLOBAL = "global"
+_SEED = "seed"
+_NOT_SEARCHED = ("node_modules", "tmp", "src")
+
+
+class Scope(NamedTuple):
+    name: str  # its path in the checkout, or `global`
+    folder: str
+
+
+def is_scope_path(name: str) -> bool:
+    return name.isprintable() and all(part and part[0] != "." for part in name.split("/"))
+
+
+def suffix(name: str) -> str:
+    """A scope's path or an owner, as the end of a link's name."""
+    return re.sub(r"[^a-z0-9._-]", "-", name.replace("/", "__").lower())
+
+
+def scope_at(checkout: Checkout, name: str) -> Scope:
+    if name == GLOBAL:
+        return Scope(name, checkout.top)
+    # git puts no ignored folder in a worktree.
+    borrowed = name.partition("/")[0] == LOCAL and not os.path.lexists(
+        checkout.watch(f"{checkout.top}/{LOCAL}")
+    )
+    return Scope(name, f"{checkout.main if borrowed else checkout.top}/{name}")
+
+
+def chain_of(checkout: Checkout, connected: Iterable[str]) -> tuple[Scope, ...]:
+    """Shallow to deep."""
+    names = {_SEED}
+    for parts in (name.split("/") for name in connected if name != GLOBAL):
+        names.update("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+    scopes = (scope_at(checkout, name) for name in sorted(names, key=lambda name: (name.count("/"), name)))
+    deeper = (scope for scope in scopes if checkout.holds(f"{scope.folder}/{SCOPE_FILE}"))
+    return scope_at(checkout, GLOBAL), *deeper
+
+
+def every_scope(checkout: Checkout) -> list[str]:
+    """Those that can be connected."""
+    found = {LOCAL} if os.path.isfile(f"{scope_at(checkout, LOCAL).folder}/{SCOPE_FILE}") else set()
+    for folder, folders, files in os.walk(checkout.top):
+        folders[:] = (
+            name
+            for name in folders
+            if is_scope_path(name)
+            and name not in _NOT_SEARCHED
+            and not os.path.exists(f"{folder}/{name}/.git")
+        )
+        if SCOPE_FILE in files and folder != checkout.top:
+            found.add(checkout.shown(folder))
+    return sorted(found - {_SEED})
+
+
+def collection(checkout: Checkout, kind: str, usual: str) -> str:
+    """The name of the folders that hold scopes of this kind."""
+    kinds = checkout.json(f"{checkout.top}/scopes.json").records("scopes")
+    return next((each.need("collection", str) for each in kinds if each.get("type") == kind), usual)
+
+
+def lies_in(name: str, collection: str) -> bool:
+    return name.split("/")[-2:-1] == [collection]

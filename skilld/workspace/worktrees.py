@@ -1,0 +1,59 @@
+"""Makes a sibling worktree, and gives it the main checkout's local settings."""
+
+import glob
+import os
+from collections.abc import Iterator
+
+from skilld.git import git, is_tracked, try_git, worktrees
+from skilld.paths import tilde
+from skilld.problems import InputError, SkilldError
+from skilld.reconcile.contribution import Rewrite
+from skilld.workspace import CLAUDE
+from skilld.workspace.identity import IDENTITY_FILE
+from skilld.workspace.surfaces import SURFACES
+from skilld.workspace.trunk import ask, has_ref, trunk_of
+
+_LOCAL = (IDENTITY_FILE, ".env*", "*/.env*", ".claude/*.md", ".claude/settings.local.json")
+
+
+def ensure(main: str, branch: str) -> tuple[str, bool]:
+    """The worktree, and whether it is new."""
+    if branch.startswith("-") or ask(main, "check-ref-format", "--branch", branch) != branch:
+        raise InputError(
+            "bad-branch", branch, f"{branch} is no name for a branch.", "Try one like fix/login."
+        )
+    path = f"{main}--{branch.replace('/', '-')}"
+    known = path in map(os.path.realpath, worktrees(main))
+    if os.path.lexists(path):
+        if not known or ask(path, "symbolic-ref", "--quiet", "HEAD") not in (None, f"refs/heads/{branch}"):
+            message = f"{tilde(path)} is there, and is no worktree of {tilde(main)} on {branch}."
+            raise SkilldError("in-the-way", path, message, "Move it away, or choose another branch name.")
+        return path, False
+    if known:  # its folder was deleted by hand
+        try_git(main, "worktree", "remove", path)
+    if has_ref(main, f"refs/heads/{branch}"):
+        git(main, "worktree", "add", "--quiet", path, branch)
+    elif has_ref(main, f"refs/remotes/origin/{branch}"):
+        git(
+            main, "worktree", "add", "--quiet", "--track", "-b", branch, path, f"refs/remotes/origin/{branch}"
+        )
+    else:
+        git(main, "worktree", "add", "--quiet", "--no-track", "-b", branch, path, _base(main))
+    return path, True
+
+
+def _base(main: str) -> str:
+    """The local trunk, which is what the main checkout's context was made from."""
+    trunk = trunk_of(main) or "HEAD"
+    local = trunk.replace("refs/remotes/origin/", "refs/heads/")
+    return local if has_ref(main, local) else trunk
+
+
+def local_settings(main: str, top: str) -> Iterator[Rewrite]:
+    """Links for those that the worktree lacks. A pass keeps the generated files, and leaves these alone."""
+    for name in (name for pattern in _LOCAL for name in sorted(glob.glob(pattern, root_dir=main))):
+        source, path, folder = f"{main}/{name}", f"{top}/{name}", os.path.dirname(f"{top}/{name}")
+        fits = os.path.realpath(folder) == folder and (os.path.isdir(folder) or name.startswith(".claude/"))
+        wanted = fits and name not in SURFACES[CLAUDE].files and os.path.isfile(source)
+        if wanted and not os.path.lexists(path) and not is_tracked(source):
+            yield Rewrite(path, None, source, top)

@@ -1,0 +1,107 @@
+"""External skills, fetched from a real git repository."""
+
+import os
+
+import pytest
+
+from tests.support.home import codes
+from tests.support.team import forced
+
+
+@pytest.fixture
+def source(team, home):
+    for tag in ("v1", "v2"):
+        home.skill("vendor/skills/pdf", description=f"Reads PDF, {tag}.")
+        home.commit("vendor")
+        home.git("vendor", "tag", tag)
+
+    def declare(tier="always", ref="v1", path="skills/pdf", **more):
+        origin = {"repo": f"file://{home / 'vendor'}", "path": path, "ref": ref}
+        team.write(
+            "people/me/skills.json", {"skills": [forced("pdf", tier, owner="Vendor", source=origin, **more)]}
+        )
+
+    return declare
+
+
+def test_it_is_fetched_at_its_ref_and_follows_the_registry_only_on_a_relink(team, home, source):
+    always, optional = team / ".claude/skills/pdf.vendor", team / ".claude/skills-optional/pdf.vendor"
+    source()
+    home.commit("team")
+    team.connect("claude")
+    assert "v1" in (always / "SKILL.md").read_text()
+    assert team.is_clean()
+    source("optional", "v2")
+    assert codes(home.sync()) == ["relink-due"]
+    assert "v1" in (always / "SKILL.md").read_text()
+    assert codes(team.relink()) == []
+    assert not always.exists()
+    assert f"| pdf | {optional}/SKILL.md | Reads PDF, v2. |" in team.context("claude")
+    (home / "vendor").rename(home / "offline")
+    source("always", "v2")
+    assert codes(team.relink()) == []
+    assert (always.exists(), optional.exists()) == (True, False)
+    team.declare(
+        "people/me/hosts/laptop", {"name": "pdf", "from": "external", "owner": "Vendor", "tier": "off"}
+    )
+    team.relink()
+    assert not always.exists()
+    home.run("undo", "--yes")
+    assert "v2" in (always / "SKILL.md").read_text()
+
+
+def test_one_for_another_agent_is_left_out(team, source):
+    source(agent="claude")
+    team.declare(
+        "people/me/hosts/laptop", {"name": "pdf", "from": "external", "owner": "Vendor", "tier": "always"}
+    )
+    assert codes(team.connect("codex")) == []
+    assert "pdf.vendor" not in os.listdir(team / ".agents/skills")
+
+
+@pytest.mark.parametrize("change", [{"ref": "nothing"}, {"path": "elsewhere"}, {"ref": "--upload-pack=x"}])
+def test_failed_fetch_keeps_the_copy_and_the_rest_goes_on(team, source, change):
+    source()
+    team.connect("claude")
+    source(**change)
+    team.declare("", forced("later"))
+    assert "relink-due" in codes(report := team.relink())
+    assert len(report["problems"]) == 2
+    assert "v1" in (team / ".claude/skills/pdf.vendor/SKILL.md").read_text()
+    assert "later" in team.links("claude")
+
+
+def test_edited_or_hand_made_folder_stays(team, home, source):
+    source()
+    team.connect("claude")
+    notes = team.write(".claude/skills/pdf.vendor/notes.md", "mine")
+    mine = home.skill(team / ".agents/skills/pdf.vendor")
+    source(ref="v2")
+    assert "conflict" in codes(team.relink())
+    assert "conflict" in codes(team.connect("codex"))
+    team.run("disconnect")
+    assert notes.read_text() == "mine"
+    assert os.listdir(mine) == ["SKILL.md"]
+
+
+def test_link_in_the_repository_cannot_redirect_the_receipt(team, home, source):
+    home.link("vendor/skills/pdf/.source-ref", "SKILL.md")
+    home.commit("vendor")
+    source(ref="main")
+    team.connect("claude")
+    assert "Reads PDF" in (team / ".claude/skills/pdf.vendor/SKILL.md").read_text()
+
+
+def test_openclaws_copy_is_no_found_skill(team, home, source):
+    home.configure(agents=["openclaw"])
+    source()
+    team.connect("openclaw")
+    assert (home / ".openclaw/workspace/skills/pdf.vendor/SKILL.md").exists()
+    assert home.json("list")["found"] == []
+
+
+def test_worktree_uses_the_main_checkouts_copy(team, home, source):
+    source()
+    team.connect("codex")
+    team.run("workspace", "worktree", "side")
+    assert home.links("team--side/.agents/skills")["pdf.vendor"] == "team/.agents/skills/pdf.vendor"

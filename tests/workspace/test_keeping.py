@@ -1,0 +1,137 @@
+"""What keeps a checkout wired: the daemon, the git hooks and the scope scripts."""
+
+import shutil
+
+import pytest
+
+from tests.support.home import codes, wait_for
+from tests.support.team import AGENTS, forced
+
+
+def remove_hooks(team):
+    shutil.rmtree(team / ".git/hooks")
+
+
+@pytest.mark.parametrize("watch", ["auto", "poll"])
+def test_daemon_follows_edits_and_a_branch_switch(team, home, watch):
+    team.git("switch", "-c", "other")
+    team.declare("people/me", forced("new"), {"name": "review", "from": "global", "tier": "off"})
+    team.write("people/me/CODEX.md", "on the other branch\n")
+    home.commit("team")
+    team.git("switch", "main")
+    home.configure(more=f'[daemon]\nrescan = "1h"\nwatch = "{watch}"\n')
+    home.daemon()
+    for agent in AGENTS:
+        team.connect(agent)
+    remove_hooks(team)
+
+    def sees(words, agents=AGENTS):
+        wait_for(lambda: all(words in team.context(agent) for agent in agents), words)
+
+    with (team / "people/me/AGENTS.md").open("a") as file:
+        file.write("an edit in place\n")
+    sees("an edit in place")
+    home.skill(team / "skills/triage", description="A new summary.")
+    sees("A new summary.")
+    team.write("people/me/tools/new.md", "A new tool.\n")
+    sees("A new tool.")
+    team.write("knowledge/legal/README.md", "---\nsummary: A new domain.\n---\n")
+    sees("A new domain.")
+    (team / "AGENTS.override.md").unlink()
+    wait_for((team / "AGENTS.override.md").exists)
+    team.git("switch", "other")
+    sees("on the other branch", ["codex"])
+    wanted = [{"new.people__me", "notes.people__me", f"just-{agent}"} for agent in AGENTS]
+    wait_for(lambda: [set(team.links(agent)) for agent in AGENTS] == wanted)
+    assert home.events("file.updated", path=str(team / "AGENTS.override.md"))
+
+
+def test_hooks_relink_after_a_pull_a_switch_and_a_rebase_and_earlier_hooks_still_run(team, home):
+    team.script(".git/hooks/post-checkout", 'echo "$3" >> "$HOME/earlier"')
+    team.connect("codex")
+    team.connect("codex")
+    home.write("origin/AGENTS.md", "pulled\n")
+    home.commit("origin")
+    assert "skilld" not in team.git("pull").stderr
+    assert "pulled" in team.context("codex")
+    team.git("switch", "--detach", "HEAD~")
+    assert "pulled" not in team.context("codex")
+    assert (home / "earlier").read_text() == "1\n"
+    team.write("CODEX.md", "amended\n")
+    team.git("commit", "--all", "--amend", "-m", "x")
+    assert "amended" in team.context("codex")
+
+
+def test_a_broken_checkout_never_fails_git(team, home):
+    team.connect("codex")
+    home.write("origin/skills.json", "{")
+    home.commit("origin")
+    team.git("fetch")
+    assert "skills.json:1" in team.git("switch", "--detach", "origin/main").stderr
+
+
+def test_hook_leaves_openclaws_cli_out_while_nothing_is_due(team, openclaw):
+    team.connect("openclaw")
+    calls = openclaw.calls()
+    team.git("switch", "-c", "other")
+    assert openclaw.calls() == calls
+
+
+def test_tracked_hook_stays_and_new_ones_in_the_work_tree_are_hidden(team, home):
+    team.script("hooks/post-merge", "true")
+    home.commit("team")
+    team.git("config", "core.hooksPath", "hooks")
+    assert codes(team.connect("claude")) == ["conflict"]
+    assert (team / "hooks/post-checkout").exists()
+    assert team.is_clean()
+
+
+def test_scripts_run_shallow_to_deep_and_a_failure_stops_none(team, home):
+    for scope in ("", "people/me", "people/me/hosts/laptop", "people/teammate"):
+        for name in ("connect-agent.sh", "connect-agent.claude.sh", "connect-agent.codex.sh"):
+            team.script(f"{scope}/scripts/{name}", f'echo {name} "$@" >> "$HOME/ran"')
+    (team / "people/me/hosts/laptop/scripts/connect-agent.claude.sh").chmod(0o644)
+    with (team / "people/me/scripts/connect-agent.sh").open("a") as file:
+        file.write("echo no luck >&2; exit 3\n")
+    report = team.connect("claude")
+    assert codes(report) == ["relink-due", "script-failed"]
+    assert "no luck" in report["problems"][1]["message"]
+    assert (home / "ran").read_text().replace(str(team.top), "").splitlines() == [
+        "connect-agent.sh claude /.claude /people/me",
+        "connect-agent.claude.sh claude /.claude /people/me",
+        "connect-agent.sh claude /.claude /people/me/hosts/laptop",
+    ]
+
+
+def test_script_that_runs_git_does_not_set_itself_off(team, home):
+    team.script("people/me/scripts/connect-agent.sh", 'echo . >> "$HOME/ran"; git switch --detach')
+    assert codes(team.connect("claude")) == []
+    assert (home / "ran").read_text() == ".\n"
+
+
+def test_health_tells_markers_context_links_and_the_distance(team, home):
+    assert codes(team.json("workspace", "health", code=1)) == ["not-connected"]
+    team.connect("codex")
+    assert team.json("workspace", "health")["problems"] == []
+    home.commit("origin")
+    (team / ".agents/skills/review").unlink()
+    team.write("AGENTS.md", "long " * 7000)
+    remove_hooks(team)
+    assert team.json("workspace", "health", "--no-fetch", code=1)["trunk"]["behind"] == 0
+    report = team.json("workspace", "health", code=1)
+    assert codes(report) == ["behind", "hooks-missing", "pending"]
+    assert report["agents"] == [
+        {
+            "agent": "codex",
+            "state": "connected",
+            "marked": True,
+            "context": "stale",
+            "linked": 2,
+            "wanted": 3,
+            "pending": 2,
+        }
+    ]
+    team.relink()
+    result = team.run("workspace", "health")
+    assert "main is 1 commit behind origin/main" in result.stdout
+    assert "project_doc_max_bytes" in result.stderr
