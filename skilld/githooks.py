@@ -68,6 +68,11 @@ def _set_aside(file: str) -> None:
     move(file, file + _KEPT)
 
 
+def is_wrapper(file: str, hook: str) -> bool:
+    """Whether the whole file is skilld's."""
+    return _BLOCK.sub(b"", _script(file) or b"") == _filled("hook-wrapper.sh", hook)
+
+
 def has_set_aside(file: str) -> bool:
     return os.path.lexists(file + _KEPT)
 
@@ -79,9 +84,8 @@ def uninstall_hook(top: str, hook: str, keep_file: bool = False) -> bool:
     script = _script(file)
     if keep_file or not script or not _BLOCK.search(script):
         return was_set
-    original = _BLOCK.sub(b"", script)
-    if original != _filled("hook-wrapper.sh", hook):
-        write_file(file, original)
+    if not is_wrapper(file, hook):
+        write_file(file, _BLOCK.sub(b"", script))
     elif os.path.lexists(file + _KEPT):
         os.replace(file + _KEPT, file)
         with suppress(OSError):

@@ -19,6 +19,7 @@ _LATE_MODULES = (
     "hashlib",
     "shlex",
     "datetime",
+    "zlib",
     "skilld.catalog.frontmatter",
     "skilld.library.transaction",
     "skilld.git",

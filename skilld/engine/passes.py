@@ -12,6 +12,7 @@ from skilld.engine.news import file_events, link_events, report_problems, skill_
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, last_readings, take_survey
 from skilld.events import Event
+from skilld.paths import within_any
 from skilld.problems import Problem, SkilldError, in_order
 from skilld.reconcile.apply import apply, intentions
 from skilld.reconcile.contribution import Rewrite
@@ -116,18 +117,22 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
         store.mark_pass(began)
     _attempt(failures, lambda: store.log.append([*events, *link_events(done), *file_events(rewritten)]))
     problems = (*survey.problems, *applied.problems)
-    _attempt(failures, lambda: report_problems(store, PASS, _lasting(store, (*problems, *failures))))
+    _attempt(failures, lambda: report_problems(store, PASS, _lasting(store, survey, (*problems, *failures))))
     unmade = sum(1 for change in survey.plan.changes if change.new) - sum(1 for c in applied.done if c.new)
     skipped = _blocked(survey) + unmade
     return Outcome(survey, tuple(done), skipped, in_order((*problems, *failures)), tuple(rewritten))
 
 
-def _lasting(store: Store, problems: tuple[Problem, ...]) -> tuple[Problem, ...]:
+def _lasting(store: Store, survey: Survey, problems: tuple[Problem, ...]) -> tuple[Problem, ...]:
     """That a relink is due is no news while one is running."""
-    if any(problem.code == "relink-due" for problem in problems) and locks.is_held(store.connect_lock):
-        known = {problem.key for problem in store.problems.load().get(PASS, ())}
-        return tuple(problem for problem in problems if problem.code != "relink-due" or problem.key in known)
-    return problems
+    due = (standing.connection for standing in survey.standings if standing.due)
+    busy = {each.top for each in due if locks.is_held(store.connect_lock(each.main))}
+    known = {problem.key for problem in store.problems.load().get(PASS, ())}
+    return tuple(
+        each
+        for each in problems
+        if each.code != "relink-due" or each.key in known or not within_any(each.subject, busy)
+    )
 
 
 def _recover(survey: Survey) -> bool:
@@ -158,9 +163,8 @@ def _hide_from_git(survey: Survey, ledger: Ledger) -> Iterator[Problem]:
     if entries:
         from skilld.reconcile.excludes import hide_from_git
 
-        # A sandbox knows of one agent only.
-        only_add = any(each.mode is Mode.SANDBOX for each in survey.inputs.binding.connections)
-        yield from hide_from_git(entries, only_add)
+        sandbox = any(each.mode is Mode.SANDBOX for each in survey.inputs.binding.connections)
+        yield from hide_from_git(entries, sandbox)
 
 
 def _attempt(failures: list[Problem], step: Callable[[], None]) -> bool:

@@ -68,7 +68,6 @@ class Store:
         )
         self.verdicts = StateFile[Verdicts](self.path("checks.json"), 1, {}, decode_verdicts, encode_verdicts)
         self.pass_lock = self.path("pass.lock")
-        self.connect_lock = self.path("connect.lock")
         self.daemon_lock = self.path("daemon.lock")
         self._last_pass = self.path("last-pass")
 
@@ -78,6 +77,12 @@ class Store:
     def connected(self) -> Connections:
         stored = self.connections.load()
         return self.binding.load().connections if stored is None else stored
+
+    def connect_lock(self, main: str) -> str:
+        """Held by a command that wires this repository."""
+        import zlib
+
+        return self.path(f"connect-{zlib.crc32(os.fsencode(main)):08x}.lock")
 
     def lock(self, patience: float = LOCK_PATIENCE) -> AbstractContextManager[int]:
         """Held from a writer's first change to the end of its pass, and never while it asks or waits."""

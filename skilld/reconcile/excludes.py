@@ -11,7 +11,9 @@ from skilld.paths import lineage
 from skilld.problems import Problem
 from skilld.reconcile.generated import unwritable_file
 
-_BLOCK = re.compile(rb"^# BEGIN skilld\n(.*?)^# END skilld\n", re.DOTALL | re.MULTILINE)
+
+def _block(name: bytes) -> re.Pattern[bytes]:
+    return re.compile(rb"^# BEGIN %s\n(.*?)^# END %s\n" % (name, name), re.DOTALL | re.MULTILINE)
 
 
 def _place(folder: str) -> tuple[str, str] | None:
@@ -37,8 +39,12 @@ def _write(file: str, content: bytes) -> None:
     write_file(file, content, mode=0o644)
 
 
-def hide_from_git(entries: Mapping[str, Iterable[str]], only_add: bool = False) -> Iterator[Problem]:
-    """`entries` has the names in each folder, and none for one that skilld has left."""
+def hide_from_git(entries: Mapping[str, Iterable[str]], sandbox: bool = False) -> Iterator[Problem]:
+    """`entries` has the names in each folder, and none for one that skilld has left.
+
+    Sandboxes have a block of their own, which only grows, as no pass knows of more than one of them.
+    """
+    title = b"skilld sandbox" if sandbox else b"skilld"
     patterns: dict[str, set[bytes]] = {}
     for folder, names in entries.items():
         if found := _place(folder):
@@ -47,19 +53,33 @@ def hide_from_git(entries: Mapping[str, Iterable[str]], only_add: bool = False) 
     for file, lines in patterns.items():
         try:
             content = _content(file)
-            if only_add:
-                lines.update(b"".join(_BLOCK.findall(content)).splitlines())
-            block = b"\n".join((b"# BEGIN skilld", *sorted(lines), b"# END skilld\n")) if lines else b""
+            if sandbox:
+                lines.update(b"".join(_block(title).findall(content)).splitlines())
+            block = b"\n".join((b"# BEGIN " + title, *sorted(lines), b"# END %s\n" % title)) if lines else b""
             # At the top, so that the user's own last line, however it ends, stays byte for byte.
-            if (wanted := block + _BLOCK.sub(b"", content)) != content:
-                _write(file, wanted)
+            if [match[0] for match in _block(title).finditer(content)] != ([block] if block else []):
+                _write(file, block + _block(title).sub(b"", content))
         except OSError as failure:
             yield unwritable_file(file, failure)
 
 
 def hide_for_good(path: str) -> None:
-    """For what a command makes, and then is the user's. The caller holds the lock."""
+    """For what a command makes, and a pass does not keep. The caller holds the lock."""
     if "\n" not in path and (found := _place(os.path.dirname(path))):
-        content, line = _content(found[1]), _pattern(found[0], path)
-        if line not in _BLOCK.sub(b"", content).splitlines():
-            _write(found[1], content + b"\n" * (content[-1:] not in b"\n") + line + b"\n")
+        content, lines = _content(found[1]), _lone(found[0], path)
+        if lines not in content:
+            _write(found[1], content + b"\n" * (content[-1:] not in b"\n") + lines)
+
+
+def show_again(top: str, paths: Iterable[str] = (), sandboxes: bool = False) -> None:
+    """Takes back `hide_for_good` for these paths, or what the sandboxes hid."""
+    if found := _place(top):
+        wanted = content = _content(found[1])
+        for path in paths:
+            wanted = wanted.replace(_lone(top, path), b"")
+        if (wanted := _block(b"skilld sandbox").sub(b"", wanted) if sandboxes else wanted) != content:
+            _write(found[1], wanted)
+
+
+def _lone(top: str, path: str) -> bytes:
+    return b"# made by skilld\n%s\n" % _pattern(top, path)

@@ -87,3 +87,10 @@ def read_text(path: str) -> str:
         message = f"{tilde(path)}:1: it is larger than {MOST_BYTES >> 20} MiB."
         raise SkilldError("bad-file", path, message, "Shorten it. What was set up before stays until then.")
     return decode(content)
+
+
+def is_inherited(top: str, main: str, name: str, text: str | None) -> bool:
+    """Whether a worktree's link leads to the main checkout's file, or to where that was before a move."""
+    if top == main or text is None or not (text.startswith("/") and text.endswith(f"/{name}")):
+        return False
+    return text == f"{main}/{name}" or not os.path.lexists(text.removesuffix(f"/{name}"))

@@ -9,9 +9,9 @@ from skilld.files import read_file
 from skilld.gitdirs import is_linked_worktree
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.contribution import Content
-from skilld.workspace import OPENCLAW, Connection
+from skilld.workspace import OPENCLAW, Connection, Connections
 from skilld.workspace.checkout import MOST_BYTES, Checkout
-from skilld.workspace.openclaw.jobs import Job, jobs_of
+from skilld.workspace.openclaw.jobs import KEY_PREFIX, Job, jobs_of
 from skilld.workspace.openclaw.needs import Need, needs_of
 from skilld.workspace.scopes import Scope
 from skilld.workspace.wiring import Wiring
@@ -47,6 +47,22 @@ def chore_id(kind: str, subject: object) -> str:
 
 def has_jobs(connection: Connection) -> bool:
     return any(chore.startswith(f"{JOBS}:") for chore in connection.done)
+
+
+def job_mark(key: str) -> str:
+    return f"{JOBS}:{key}"
+
+
+def foreign_jobs(connection: Connection, connections: Connections) -> dict[str, str]:
+    """One gateway may serve several workspaces."""
+    marks = (
+        (chore, other.top) for other in connections if other.key != connection.key for chore in other.done
+    )
+    return {
+        chore.removeprefix(job_mark("")): top
+        for chore, top in marks
+        if chore.startswith(job_mark(KEY_PREFIX)) and chore not in connection.done
+    }
 
 
 def chores_of(checkout: Checkout, connection: Connection, wiring: Wiring, context: Content) -> Chores:

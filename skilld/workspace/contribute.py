@@ -179,7 +179,9 @@ def _part(checkout: Checkout, standing: Standing, home_folders: Collection[str])
         return Contribution(watched=watched, problems=standing.problems)
     held = standing.state not in (State.CONNECTED, State.LEAVING)
     left = [path for parent in {*map(os.path.dirname, files)} for path in leftovers(parent)]
-    hidden: dict[str, tuple[str, ...]] = dict.fromkeys((connection.top, connection.anchor), ())
+    hidden: dict[str, tuple[str, ...]] = dict.fromkeys(
+        (connection.top, connection.anchor, connection.main), ()
+    )
     for parent, name in map(os.path.split, _generated(checkout, standing)):
         hidden[parent] = (*hidden.get(parent, ()), name)
     return Contribution(

@@ -8,10 +8,10 @@ from contextlib import suppress
 from skilld.files import read_file
 from skilld.git import is_tracked, try_git
 from skilld.gitdirs import git_dirs
-from skilld.githooks import hook_command, hook_file, install_hook, uninstall_hook
+from skilld.githooks import hook_command, hook_file, install_hook, is_wrapper, uninstall_hook
 from skilld.paths import tilde, within
 from skilld.problems import Problem, SkilldError, system_error, warning
-from skilld.reconcile.excludes import hide_for_good
+from skilld.reconcile.excludes import hide_for_good, show_again
 
 HOOKS = ("post-merge", "post-checkout", "post-rewrite")
 
@@ -39,10 +39,8 @@ def _install(top: str, hook: str, command: Sequence[str]) -> Iterator[Problem]:
     # A failure must not stop the lines after it. `$3` is 0 when git only restores files.
     line = f"{shlex.join(command)} || true"
     install_hook(top, hook, f'[ "${{3-}}" = 0 ] || {line}' if hook == "post-checkout" else line)
-    if in_tree:
-        for path in (file, f"{file}.before-skilld", f"{os.path.dirname(file)}.before-skilld"):
-            if os.path.lexists(path):
-                keep_out_of_git(top, path)
+    if in_tree and is_wrapper(file, hook):  # never the user's own: git overwrites an ignored file unasked
+        keep_out_of_git(top, file)
     if _mentions(file, b"scripts/connect-agent.sh"):
         message = f"{tilde(file)} also runs the checkout's own connector, which overwrites what skilld wires."
         yield warning("two-connectors", file, message, "Take those lines out of the hook.")
@@ -58,15 +56,19 @@ def are_installed(top: str) -> bool:
     return all(hook_command(top, hook) and _mentions(hook_file(top, hook), b"skilld") for hook in HOOKS)
 
 
-def uninstall(top: str, others: Sequence[str]) -> None:
+def uninstall(top: str, others: Sequence[str]) -> bool:
     """`others` are the checkouts that stay connected. They may share the config, or only the files."""
     folders = git_dirs(top)
     others = [other for other in others if git_dirs(other)]
     if folders is None or any((git_dirs(other) or folders)[1] == folders[1] for other in others):
-        return
+        return False
+    found = False
     for hook in HOOKS:
         file = hook_file(top, hook)
-        uninstall_hook(top, hook, keep_file=any(hook_file(other, hook) == file for other in others))
+        found |= uninstall_hook(top, hook, keep_file=any(hook_file(other, hook) == file for other in others))
+        if within(file, top):
+            show_again(top, [file])
+    return found
 
 
 def keep_out_of_git(top: str, path: str) -> None:

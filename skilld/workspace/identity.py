@@ -5,11 +5,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from skilld.paths import tilde
+from skilld.paths import read_link, tilde
 from skilld.problems import InputError
 from skilld.text import did_you_mean
 from skilld.workspace import jsonfile
-from skilld.workspace.checkout import Checkout, read_text
+from skilld.workspace.checkout import Checkout, is_inherited, read_text
 from skilld.workspace.jsonfile import Record
 from skilld.workspace.scopes import GLOBAL, Scope, collection, every_scope, is_scope_path, lies_in, suffix
 
@@ -27,7 +27,8 @@ class Identity(NamedTuple):
 def settings_of(checkout: Checkout) -> Record:
     """The checkout's own file, else the main checkout's. It is the user's, so it may be a link."""
     paths = [checkout.watch(f"{top}/{IDENTITY_FILE}") for top in (checkout.top, checkout.main)]
-    path = next(filter(os.path.lexists, paths), None)
+    inherited = is_inherited(checkout.top, checkout.main, IDENTITY_FILE, read_link(paths[0]))
+    path = next(filter(os.path.lexists, paths[inherited:]), None)
     return jsonfile.parse(path or paths[0], read_text(path) if path else "{}")
 
 

@@ -12,6 +12,7 @@ from skilld.reconcile.contribution import Content, Rewrite
 from skilld.reconcile.generated import SEAL, is_intact, sealed
 from skilld.reconcile.rewrite import content_of
 from skilld.workspace import Connection, Mode
+from skilld.workspace.checkout import is_inherited
 from skilld.workspace.surfaces import BLOCKS, SURFACES
 
 # How the files of the layout's own connector script begin.
@@ -29,14 +30,10 @@ class Placement(NamedTuple):
     problems: tuple[Problem, ...] = ()
 
 
-def inherited_text(connection: Connection, name: str) -> str | None:
-    return f"{connection.main}/{name}" if connection.main != connection.top else None
-
-
 def is_ours(connection: Connection, name: str, content: Content) -> bool:
     if isinstance(content, bytes):
         return is_intact(content)
-    return content is None or content == inherited_text(connection, name)
+    return content is None or is_inherited(connection.top, connection.main, name, content)
 
 
 def is_connectors(content: Content) -> bool:
@@ -74,7 +71,7 @@ def place(connection: Connection, texts: Mapping[str, str]) -> Placement:
 
 def _wanted(connection: Connection, name: str, texts: Mapping[str, str]) -> Content:
     if connection.mode is Mode.INHERITED:
-        return inherited_text(connection, name) if os.path.isfile(f"{connection.main}/{name}") else None
+        return main if os.path.isfile(main := f"{connection.main}/{name}") else None
     return sealed(texts[name].encode(errors="replace")) if name in texts else None
 
 
@@ -88,7 +85,7 @@ def _remedy(name: str, fault: str) -> str:
     again = "connect again" if name == SURFACES["claude"].marker else "a pass writes it"
     if fault == "tracked by git":
         return f"Take it out of git with `git rm`, and {again}."
-    return f"Move what it says to a scope's AGENTS.md or sidecar, delete it, and {again}."
+    return f"Move what it says to a scope's AGENTS.md or sidecar, delete it (from git too), and {again}."
 
 
 def _is_tracked(path: str) -> bool:

@@ -71,11 +71,11 @@ def resolve(
     declared = {entry.key for entry in entries if entry.origin}
     winners = {entry.key: entry for entry in visible if entry.counts or entry.owner in owners}
     skills: dict[str, Skill] = {}
-    problems = []
+    problems: list[Problem] = []
     for key, entry in sorted(winners.items()):
         if entry.tier is Tier.OFF:
-            continue
-        if entry.home == EXTERNAL and key not in origins:
+            problems += _misspelt(entry, entries)
+        elif entry.home == EXTERNAL and key not in origins:
             if key not in declared:
                 problems.append(
                     left_out(entry.record, entry.link, "no scope in the chain gives its `source`")
@@ -87,6 +87,13 @@ def resolve(
             skill = Skill(entry.name, entry.link, entry.tier, own, origins.get(key), entry.record)
             skills[entry.link.casefold()] = skill
     return list(skills.values()), problems
+
+
+def _misspelt(off: _Entry, entries: Sequence[_Entry]) -> Iterator[Problem]:
+    """One for a skill that the team has deleted does no harm, and gets no warning."""
+    names = {each.name for each in entries if each.home == off.home and "from" not in each.record}
+    if off.name not in names and (meant := nearest(off.name, names, cutoff=0.8)):
+        yield left_out(off.record, "this override", f"the skill is called {meant[0]}, not {off.name}")
 
 
 def left_out(record: Record, name: str, cause: str) -> Problem:
@@ -124,9 +131,11 @@ def _filter(record: Record) -> tuple[str, tuple[str, ...]]:
     only, skipped = record.maybe("agent", str) or "", record.texts("skipAgents")
     if only and skipped:
         raise record.fault("a record has `agent` or `skipAgents`, not both", "skipAgents")
-    for name in skipped:  # a slip here would show the skill to the agent that it is hidden from
-        if name not in AGENTS and (meant := nearest(name[:100], AGENTS, cutoff=0.8)):
-            raise record.fault(f"no agent is called {name}; {meant[0]} is", "skipAgents")
+    # Other agents' names are fine. But a slip could show the skill to the agent that it is hidden from.
+    for key, name in (("agent", only), *(("skipAgents", name) for name in skipped)):
+        meant = [each for each in AGENTS if each in name.lower()] or nearest(name[:100], AGENTS, cutoff=0.8)
+        if meant and name not in AGENTS:
+            raise record.fault(f"no agent is called {name}; {meant[0]} is", key)
     return only, skipped
 
 

@@ -5,10 +5,11 @@ import os
 from collections.abc import Iterator
 
 from skilld.git import git, is_tracked, try_git, worktrees
-from skilld.paths import tilde
+from skilld.paths import read_link, tilde
 from skilld.problems import InputError, SkilldError
 from skilld.reconcile.contribution import Rewrite
 from skilld.workspace import CLAUDE
+from skilld.workspace.checkout import is_inherited
 from skilld.workspace.identity import IDENTITY_FILE
 from skilld.workspace.surfaces import SURFACES
 from skilld.workspace.trunk import ask, has_ref, trunk_of
@@ -22,7 +23,10 @@ def ensure(main: str, branch: str) -> tuple[str, bool]:
         raise InputError(
             "bad-branch", branch, f"{branch} is no name for a branch.", "Try one like fix/login."
         )
-    path = f"{main}--{branch.replace('/', '-')}"
+    path = _checked_out(main, branch) or f"{main}--{branch.replace('/', '-')}"
+    if path == main:
+        message = f"{branch} is checked out in {tilde(main)} itself."
+        raise SkilldError("in-the-way", main, message, "Name another branch.")
     known = path in map(os.path.realpath, worktrees(main))
     if os.path.lexists(path):
         if not known or ask(path, "symbolic-ref", "--quiet", "HEAD") not in (None, f"refs/heads/{branch}"):
@@ -42,6 +46,14 @@ def ensure(main: str, branch: str) -> tuple[str, bool]:
     return path, True
 
 
+def _checked_out(main: str, branch: str) -> str | None:
+    entries = (entry.split("\n") for entry in git(main, "worktree", "list", "--porcelain").split("\n\n"))
+    paths = (
+        lines[0].removeprefix("worktree ") for lines in entries if f"branch refs/heads/{branch}" in lines
+    )
+    return next(map(os.path.realpath, paths), None)
+
+
 def _base(main: str) -> str:
     """The local trunk, which is what the main checkout's context was made from."""
     trunk = trunk_of(main) or "HEAD"
@@ -55,5 +67,7 @@ def local_settings(main: str, top: str) -> Iterator[Rewrite]:
         source, path, folder = f"{main}/{name}", f"{top}/{name}", os.path.dirname(f"{top}/{name}")
         fits = os.path.realpath(folder) == folder and (os.path.isdir(folder) or name.startswith(".claude/"))
         wanted = fits and name not in SURFACES[CLAUDE].files and os.path.isfile(source)
-        if wanted and not os.path.lexists(path) and not is_tracked(source):
-            yield Rewrite(path, None, source, top)
+        old = read_link(path)
+        free = not os.path.lexists(path) or (old != source and is_inherited(top, main, name, old))
+        if wanted and free and not is_tracked(source):
+            yield Rewrite(path, old, source, top)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-AGENTS_PATH = os.environ.get("SKILLD_AGENTS_PATH")
+AGENTS_PATH = os.environ.get("SKILLD_TOOLS_PATH")
 
 
 @pytest.fixture(autouse=True)

@@ -63,7 +63,7 @@ def main():
             if folder in RECORDED:
                 home.write(f"lib/{folder}/SKILL.md", content)
         home.sync("--no-check")
-        os.environ["PATH"] = os.environ["SKILLD_AGENTS_PATH"] + ":/usr/bin:/bin"
+        os.environ["PATH"] = os.environ["SKILLD_TOOLS_PATH"] + ":/usr/bin:/bin"
         for agent in map(registry().get, PROBED):
             with shadow_home(agent, Environment(str(home.path), {}), with_skills=True) as shadow:
                 reply = converse(agent, find_program(agent), shadow, f"{top}/cache", 120)

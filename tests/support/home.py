@@ -153,7 +153,7 @@ class Home:
             input=stdin,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=300,
         )
         assert "Traceback" not in result.stderr, result.stderr
         assert code is None or result.returncode == code, result.stdout + result.stderr

@@ -28,6 +28,7 @@ BROKEN = [
     (registry(forced("a", agent="claude", skipAgents=["codex"])), 3, "not both"),
     (registry(forced("a", skipagents=["codex"])), 3, "`skipAgents` is"),
     (registry(forced("a", skipAgents=["Codex"])), 3, "codex is"),
+    (registry(forced("a", agent="claude-code")), 3, "claude is"),
     (registry(forced("a", owner="\ud800")), 3, "character"),
     (registry({"name": "a", "from": "../other", "tier": "always"}), 3, "scope's path"),
     (registry({"name": "a", "from": "/etc", "tier": "always"}), 3, "scope's path"),
@@ -104,7 +105,7 @@ def test_symlinked_folder_is_never_written_through(team, home, agent, name):
 def test_checkouts_skills_never_reach_a_home_target(team, home):
     home.link(".claude/skills", team / ".claude/skills")
     assert "home target" in team.run("connect", "claude", code=1).stderr
-    for workspace in (home / ".agents", team.top):
+    for workspace in (home / ".agents", team.top, team / "inside"):
         team.run("connect", "openclaw", code=1, env={"OPENCLAW_WORKSPACE": str(workspace)})
 
 

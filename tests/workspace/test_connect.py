@@ -272,3 +272,21 @@ def test_eject_takes_the_hooks_and_leaves_the_wiring(team, home):
     home.run("eject", "--yes")
     assert not (team / ".git/hooks/post-merge").exists()
     assert "review" in team.links("claude")
+
+
+def test_disconnect_finishes_in_a_broken_checkout_and_in_a_copy(team, home):
+    for agent in AGENTS:
+        team.connect(agent)
+    shutil.copytree(team.top, home / "copy", symlinks=True)
+    home.run("disconnect", "-C", "copy")
+    assert not any((home / "copy" / name).exists() for name in (".openclaw", ".git/hooks/post-merge"))
+    assert "review" in team.links("openclaw")
+    team.write(".exobrain.json", "{")
+    team.run("disconnect", "claude")
+    team.run("disconnect")
+    assert not (team / ".git/hooks/post-merge").exists()
+
+
+def test_a_named_folder_must_be_the_top(team, home):
+    assert "is not its top" in home.run("connect", "claude", "-C", "team/people/me", code=2).stderr
+    assert home.json("connect", "claude", cwd=team / "people/me")["checkout"] == str(team.top)

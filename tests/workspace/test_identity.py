@@ -139,5 +139,8 @@ def test_a_lost_scope_or_skill_is_a_warning_and_the_rest_is_wired(team, home):
     team.connect("claude")
     (team / "people/me/hosts/laptop/AGENTS.md").unlink()
     team.declare("", {"name": "nothing", "from": "groups/web", "tier": "always"})
-    assert codes(home.sync()) == ["scope-missing", "skill-left-out"]
+    team.declare(
+        "people/me", *({"name": name, "from": "global", "tier": "off"} for name in ("reviw", "deleted"))
+    )
+    assert codes(home.sync()) == ["scope-missing", "skill-left-out", "skill-left-out"]
     assert "notes.people__me" in team.links("claude")

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.home import codes, wait_for
+from tests.support.home import SKILLD, codes, wait_for
 from tests.support.team import AGENTS, forced
 
 
@@ -135,3 +135,21 @@ def test_health_tells_markers_context_links_and_the_distance(team, home):
     result = team.run("workspace", "health")
     assert "main is 1 commit behind origin/main" in result.stdout
     assert "project_doc_max_bytes" in result.stderr
+
+
+def test_the_users_own_hook_in_the_work_tree_is_not_hidden_from_git(team):
+    team.script("hooks/post-merge", "true")
+    team.git("config", "core.hooksPath", "hooks")
+    team.connect("claude")
+    assert team.git("status", "--porcelain", "-uall").stdout == "?? hooks/post-merge\n"
+    team.run("disconnect")
+    assert "hooks" not in (team / ".git/info/exclude").read_text()
+
+
+def test_a_slow_script_keeps_no_other_checkout_waiting(team, home):
+    home.git(".", "clone", "origin", "second")
+    team.script(
+        "people/me/scripts/connect-agent.sh", f"cd; env -u SKILLD_CONNECTING {SKILLD} connect codex -C second"
+    )
+    assert codes(team.connect("claude")) == []
+    assert (home / "second/.codex").exists()

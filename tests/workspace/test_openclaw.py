@@ -1,5 +1,8 @@
 """OpenClaw's workspace, settings and jobs, against a stand-in for its CLI."""
 
+import json
+import shutil
+
 import pytest
 
 from tests.support.home import codes
@@ -148,3 +151,27 @@ def test_jobs_are_skipped_in_a_linked_worktree(team, home, openclaw):
     team.git("worktree", "add", "../side")
     assert codes(home.json("connect", "openclaw", "-C", "side")) == []
     assert openclaw.calls("cron") == []
+
+
+def test_two_checkouts_on_one_gateway_leave_each_others_jobs(team, home, openclaw):
+    team.write("crons.json", {"jobs": [job("first")]})
+    team.connect("openclaw")
+    openclaw.set(jobs=[{"id": "1", "declarationKey": "exobrain.first"}])
+    home.git(".", "clone", "origin", "second")
+    home.write("second/crons.json", json.dumps({"jobs": [job("first"), job("second")]}))
+    report = home.json("connect", "openclaw", "-C", "second", env={"OPENCLAW_WORKSPACE": str(home / "space")})
+    assert "conflict" in codes(report)
+    home.run("disconnect", "-C", "second")
+    assert [call[2] for call in openclaw.calls("cron") if call[1] in ("add", "rm")] == [
+        "--declaration-key=exobrain.first",
+        "--declaration-key=exobrain.second",
+    ]
+
+
+def test_a_relink_finds_the_workspace_after_a_move_and_a_lost_state(team, home):
+    team.connect("openclaw", env={"OPENCLAW_WORKSPACE": str(home / "space")})
+    shutil.rmtree(home.state)
+    team.top.rename(home / "moved")
+    home.git("moved", "switch", "-c", "other")
+    assert home.links("space/skills")["review"] == "moved/skills/review"
+    assert not (home / WORKSPACE).exists()

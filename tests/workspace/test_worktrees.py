@@ -106,3 +106,30 @@ def test_a_folder_in_the_way_or_a_bad_name_is_refused(team, home):
     assert codes(team.json("workspace", "worktree", "taken", code=1)) == ["in-the-way"]
     for name in ("../up", "a b", "@{-1}"):
         assert codes(team.json("workspace", "worktree", name, code=2)) == ["bad-branch"]
+
+
+def test_a_sandbox_stays_one_through_hooks_and_passes(team, home):
+    team.connect("codex")
+    team.git("worktree", "add", "../box")
+    home.run("connect", "claude", "--wire-sandbox", "-C", "box")
+    home.git("box", "switch", "-c", "other")
+    home.sync()
+    assert [each["agent"] for each in home.json("workspace", "list")["workspaces"]] == ["codex"]
+    assert home.git("box", "status", "--porcelain").stdout == ""
+    assert codes(team.connect("claude", "--guest", "--wire-sandbox", code=1)) == ["no-sandbox"]
+    home.run("disconnect", "-C", "box")
+    assert "claude" not in (team / ".git/info/exclude").read_text()
+
+
+def test_moving_the_worktree_or_its_main_checkout_is_repaired(team, home, side):
+    team.git("worktree", "move", side, home / "moved")
+    home.run("connect", "--relink", "-C", "moved")
+    assert home.links("moved/.agents/skills")["review"] == "moved/skills/review"
+    team.top = team.top.rename(home / "renamed")
+    team.git("worktree", "repair", home / "moved")
+    team.relink()
+    assert team.json("workspace", "worktree", "fix/login")["path"] == str(home / "moved")
+    assert home.links("moved") == {
+        name: f"renamed/{name}" for name in (".env", ".exobrain.json", "AGENTS.override.md")
+    }
+    assert codes(team.json("workspace", "worktree", "main", code=1)) == ["in-the-way"]

@@ -7,8 +7,17 @@ from contextlib import nullcontext
 from skilld.cli import output
 from skilld.cli.common import open_store, problems_json
 from skilld.cli.parser import add_json
-from skilld.cli.workspace import add_checkout, print_problems, print_run, problems_in, run_json, summary
+from skilld.cli.workspace import (
+    add_checkout,
+    print_problems,
+    print_run,
+    print_trashed,
+    problems_in,
+    run_json,
+    summary,
+)
 from skilld.cli.workspace.identity import choose, has_flags
+from skilld.engine.store import Store
 from skilld.engine.workspaces import commands
 from skilld.engine.workspaces.checkouts import require_layout, top_around
 from skilld.engine.workspaces.relinking import IN_SCRIPT
@@ -57,19 +66,25 @@ def _check_usage(arguments: argparse.Namespace) -> None:
         raise InputError("usage", "--guest", "A guest has no host.", "Leave one of the two out.")
 
 
+def _to_relink(arguments: argparse.Namespace, store: Store, top: str) -> list[str]:
+    agents = [
+        each
+        for each in commands.to_relink(store, top, arguments.wire_sandbox)
+        if arguments.agent in (None, each)
+    ]
+    if not agents and not arguments.hook:
+        require_layout(top)
+    return agents
+
+
 def run(arguments: argparse.Namespace) -> int:
     _check_usage(arguments)
     if arguments.relink and os.environ.get(IN_SCRIPT):
         return 0
     store = open_store(arguments)
     top = top_around(store, arguments.checkout)
-    identity, agents = None, [arguments.agent]
-    if arguments.relink:
-        agents = [agent for agent in commands.to_relink(store, top) if arguments.agent in (None, agent)]
-        if not agents and not arguments.hook:
-            require_layout(top)
-    else:
-        identity = choose(arguments, require_layout(top))
+    agents = _to_relink(arguments, store, top) if arguments.relink else [arguments.agent]
+    identity = None if arguments.relink else choose(arguments, require_layout(top))
     runs = []
     refusals: list[Problem] = []
     for agent in agents:
@@ -91,9 +106,12 @@ def run(arguments: argparse.Namespace) -> int:
             {"checkout": top, "agents": list(map(run_json, runs)), "problems": problems_json(problems)}
         )
         return int(any_error(problems))
-    for each in () if arguments.hook else runs:
-        print_run(each)
-        output.line(summary(each))
+    for each in runs:
+        if arguments.hook:
+            print_trashed(each)
+        else:
+            print_run(each)
+            output.line(summary(each))
     if not (agents or arguments.hook):
         output.line(f"Nothing to relink: {tilde(top)} has no marker of {arguments.agent or 'an agent'}.")
     print_problems(problems)

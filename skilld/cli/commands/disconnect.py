@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not any(connection.top == top for connection in store.connected()):
         require_layout(top)
     with output.waiting("Disconnecting"):
-        runs = commands.disconnect(store, top, arguments.agent)
+        runs, tidied = commands.disconnect(store, top, arguments.agent)
     problems = problems_in(runs)
     if arguments.json:
         output.json(
@@ -48,6 +48,10 @@ def run(arguments: argparse.Namespace) -> int:
             f"{title(each.connection.agent)} {state} disconnected from {tilde(each.connection.top)}.{stays}"
         )
     if not runs:
-        output.line(f"There is nothing to disconnect from {tilde(top)}.")
+        output.line(
+            f"Removed what was left in {tilde(top)}."
+            if tidied
+            else f"There is nothing to disconnect from {tilde(top)}."
+        )
     print_problems(problems)
     return int(any_error(problems))

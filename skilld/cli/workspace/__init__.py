@@ -1,10 +1,12 @@
 """What the workspace commands share: the checkout's argument, and the reports."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
 from skilld.agents import title
+from skilld.catalog import SKILL_FILE
 from skilld.cli import output
 from skilld.cli.common import changes_json, print_changes, print_rewrites, problems_json, rewrites_json
 from skilld.engine.workspaces.run import Run
@@ -37,6 +39,7 @@ def run_json(run: Run) -> dict[str, object]:
         "changes": changes_json(run.changes),
         "files": rewrites_json(run.rewrites),
         "notes": run.notes,
+        "trashed": run.trashed,
         "problems": problems_json(run.problems),
     }
 
@@ -46,6 +49,12 @@ def print_run(run: Run) -> None:
     print_rewrites(run.rewrites)
     for note in run.notes:
         output.line(note)
+    print_trashed(run)
+
+
+def print_trashed(run: Run) -> None:
+    for path in run.trashed:
+        output.line(f"skilld moved the earlier {tilde(path)} to its trash.")
 
 
 def print_problems(problems: Sequence[Problem]) -> None:
@@ -57,6 +66,6 @@ def summary(run: Run) -> str:
     standing, who = run.standing, title(run.connection.agent)
     if standing.wiring is None or standing.state is not State.CONNECTED:
         return f"{who} keeps what it had of {tilde(run.connection.top)}."
-    tiers = [skill.tier for skill in standing.wiring.skills]
+    tiers = [skill.tier for skill in standing.wiring.skills if os.path.isfile(f"{skill.folder}/{SKILL_FILE}")]
     counts = f"{plural(tiers.count(Tier.ALWAYS), 'skill')} always, {tiers.count(Tier.OPTIONAL):,} optional"
     return f"{who} is wired to {tilde(run.connection.top)} as {standing.wiring.identity}: {counts}."

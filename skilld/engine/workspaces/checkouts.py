@@ -15,10 +15,11 @@ from skilld.problems import InputError, Problem, SkilldError
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.rewrite import content_of, rewrite
 from skilld.workspace import CLAUDE, Connection, Mode
-from skilld.workspace.checkout import SCOPE_FILE
+from skilld.workspace.checkout import SCOPE_FILE, is_inherited
 from skilld.workspace.contribute import Standing
 from skilld.workspace.hooks import keep_out_of_git
 from skilld.workspace.identity import IDENTITY_FILE, encoded
+from skilld.workspace.memo import recall
 from skilld.workspace.placement import is_connectors, is_ours
 from skilld.workspace.surfaces import SURFACES
 
@@ -28,6 +29,11 @@ def top_around(store: Store, folder: str | None) -> str:
     start = os.path.realpath(absolute(folder or "."))
     known = {connection.top for connection in store.connected()}
     top = None if start in known else top_of(start)
+    if top and folder and os.path.realpath(top) != start:
+        message = f"{tilde(start)} lies in the git repository {tilde(top)}, and is not its top."
+        raise InputError(
+            "not-a-workspace", start, message, "A team checkout is a repository of its own. Name its top."
+        )
     return os.path.realpath(top) if top else next((step for step in lineage(start) if step in known), start)
 
 
@@ -52,6 +58,8 @@ def is_marked(store: Store, top: str, agent: str) -> bool:
     path, known = f"{top}/{name}", stored(store, top, agent)
     if known and known.mode is Mode.OWN:
         return os.path.lexists(path)
+    if agent in recall(top).sandboxes:
+        return False
     with suppress(OSError):
         content = content_of(path)
         generated = is_ours(Connection(top, agent, top, top), name, content) or is_connectors(content)
@@ -99,7 +107,7 @@ def save_settings(top: str, content: Mapping[str, Any], required: bool = True) -
     old = content_of(path)
     if not required and not isinstance(old, bytes):
         return
-    if (isinstance(old, str) and old != f"{main_of(top)}/{IDENTITY_FILE}") or is_tracked(path):
+    if (isinstance(old, str) and not is_inherited(top, main_of(top), IDENTITY_FILE, old)) or is_tracked(path):
         if required:
             message = f"{tilde(path)} is a symlink or is tracked by git, so skilld does not change it."
             raise SkilldError(

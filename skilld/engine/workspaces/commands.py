@@ -9,34 +9,45 @@ from skilld import locks
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import LOCK_PATIENCE, Store
 from skilld.engine.workspaces.checkouts import is_marked, put, record, save_settings, stored
-from skilld.engine.workspaces.connecting import enrol, proposed, scratch_store
+from skilld.engine.workspaces.connecting import enrol, proposed, refuse_other_identity, scratch_store
 from skilld.engine.workspaces.relinking import relink, run_errand, take_over
 from skilld.engine.workspaces.run import Run
 from skilld.events import Event
 from skilld.git import is_tracked
 from skilld.gitdirs import main_of
+from skilld.paths import read_link
 from skilld.problems import SkilldError, any_error
 from skilld.reconcile.contribution import Rewrite
+from skilld.reconcile.excludes import show_again
 from skilld.reconcile.rewrite import content_of
 from skilld.workspace import AGENTS, CLAUDE, CODEX, OPENCLAW, Connection, Mode, externals, hooks, worktrees
-from skilld.workspace.checkout import Checkout
-from skilld.workspace.chores import has_jobs
+from skilld.workspace.checkout import Checkout, is_inherited
+from skilld.workspace.chores import foreign_jobs, has_jobs
 from skilld.workspace.identity import Identity, rendered, settings_of
+from skilld.workspace.memo import recall, remember
 from skilld.workspace.openclaw import gateway
 from skilld.workspace.surfaces import SURFACES, marker_of, optional_of, skills_of
 
 
 @contextmanager
-def _alone(store: Store) -> Iterator[None]:
-    """One such command at a time. It is not the pass's lock, as these fetch and run scripts."""
+def _alone(store: Store, top: str) -> Iterator[None]:
+    """One such command at a time for a repository. Not the pass's lock, as these fetch and run scripts."""
     load_inputs(store)  # a bad config must not even create the state folder
-    with locks.hold(store.connect_lock, LOCK_PATIENCE):
+    with locks.hold(store.connect_lock(main_of(top)), LOCK_PATIENCE):
         yield
 
 
-def to_relink(store: Store, top: str) -> list[str]:
-    inheriting = (each.agent for each in store.connected() if each.top == top and each.mode is Mode.INHERITED)
-    return sorted({*inheriting, *(agent for agent in AGENTS if is_marked(store, top, agent))})
+def _inherits(store: Store, top: str, agent: str) -> bool:
+    """Also a worktree that was moved, or that the checkout's own script made."""
+    if known := stored(store, top, agent):
+        return known.mode is Mode.INHERITED
+    name = SURFACES[agent].files[-1]
+    return agent != OPENCLAW and is_inherited(top, main_of(top), name, read_link(f"{top}/{name}"))
+
+
+def to_relink(store: Store, top: str, sandbox: bool) -> list[str]:
+    more = recall(top).sandboxes if sandbox else [agent for agent in AGENTS if _inherits(store, top, agent)]
+    return [agent for agent in AGENTS if agent in more or is_marked(store, top, agent)]
 
 
 def connect(
@@ -50,11 +61,14 @@ def connect(
     only_due: bool,
 ) -> Run:
     """`again` is a relink."""
+    if sandbox:
+        refuse_other_identity(store, top, identity)
     with scratch_store() if sandbox else nullcontext(store) as own:
-        with _alone(own):
-            known = stored(own, top, agent)
-            if again and known and known.mode is Mode.INHERITED:
-                connection = known
+        with _alone(own, top):
+            if again and not sandbox and _inherits(store, top, agent):
+                connection = Connection(top, agent, top, main_of(top), Mode.INHERITED)
+                with store.lock():
+                    record(store, [connection])
             else:
                 mode = Mode.SANDBOX if sandbox else Mode.OWN
                 connection = proposed(store, load_inputs(own), top, agent, mode, again)
@@ -69,9 +83,9 @@ def connect(
     return run
 
 
-def disconnect(store: Store, top: str, agent: str | None) -> list[Run]:
-    """Worktrees that inherit from the checkout go with it."""
-    with _alone(store):
+def disconnect(store: Store, top: str, agent: str | None) -> tuple[list[Run], bool]:
+    """Worktrees that inherit from the checkout go with it. Also returns whether it removed anything else."""
+    with _alone(store, top):
         agents = [agent] if agent else AGENTS
         leaving = [
             each
@@ -81,11 +95,35 @@ def disconnect(store: Store, top: str, agent: str | None) -> list[Run]:
         ]
         leaving += _unrecorded(store, top, set(agents) - {each.agent for each in leaving if each.top == top})
         runs = [_leave(store, each) for each in sorted(leaving, key=lambda each: each.top == top)]
-        if runs and os.path.isdir(top):
-            with runs[-1].going_on(), store.lock():
-                _strike(top, agents)
-                hooks.uninstall(top, [each.top for each in store.connected()])
-    return runs
+        tidied = os.path.isdir(top) and _tidy(store, top, agents)
+    return runs, tidied
+
+
+def _tidy(store: Store, top: str, agents: Sequence[str]) -> bool:
+    """What belongs to no connection. Returns whether there was a marker or a hook."""
+    with store.lock():
+        if store.connected():
+            record(store, [])
+        found = [_unmark(top, agent) for agent in agents]
+        for agent in agents:
+            remember(top, agent, sandbox=False, workspace="" if agent == OPENCLAW else None)
+        show_again(top, sandboxes=not recall(top).sandboxes)
+        with suppress(SkilldError):  # a broken one is reported wherever it matters
+            _strike(top, agents)
+        return hooks.uninstall(top, [each.top for each in store.connected()]) or any(found)
+
+
+def _unmark(top: str, agent: str) -> bool:
+    """Claude's marker is a generated file, which a pass removes."""
+    marker = f"{top}/{SURFACES[agent].marker}"
+    if (
+        ours := agent != CLAUDE
+        and os.path.isfile(marker)
+        and content_of(marker) == b""
+        and not is_tracked(marker)
+    ):
+        put(Rewrite(marker, b"", None, top))
+    return ours
 
 
 def _unrecorded(store: Store, top: str, agents: set[str]) -> Iterator[Connection]:
@@ -107,14 +145,11 @@ def _strike(top: str, agents: Sequence[str]) -> None:
 
 def _leave(store: Store, connection: Connection) -> Run:
     run = Run(store, connection._replace(mode=Mode.LEAVING))
-    marker = marker_of(connection)
     with store.lock():
         record(store, [run.connection])
-        # Claude's is a generated file, which the pass removes.
-        if connection.agent != CLAUDE and not stored(store, connection.top, connection.agent):
+        if not stored(store, connection.top, connection.agent):
             with run.going_on():
-                if os.path.isfile(marker) and content_of(marker) == b"" and not is_tracked(marker):
-                    put(Rewrite(marker, b"", None, connection.top))
+                _unmark(connection.top, connection.agent)
     run.make_pass()
     with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
         take_over(run, store, scratch)
@@ -131,7 +166,7 @@ def _leave(store: Store, connection: Connection) -> Run:
 def _remove_jobs(run: Run) -> None:
     remedy = "Remove those with a key that starts with `exobrain.` yourself:  openclaw cron list --all --json"
     try:
-        removed, failures = gateway.sync(())
+        removed, failures = gateway.sync((), foreign_jobs(run.connection, run.store.connected()))
     except SkilldError as failure:
         removed, failures = [], [failure.problem]
     run.notes += (f"OpenClaw's jobs: {each}." for each in removed)
@@ -159,13 +194,15 @@ def worktree(store: Store, top: str, branch: str) -> tuple[str, bool, list[Rewri
     main = main_of(top)
     load_inputs(store)
     path, is_new = worktrees.ensure(main, branch)  # before any lock, as it sets off the hooks
-    with _alone(store):
+    with _alone(store, top):
         with store.lock():
             links = list(worktrees.local_settings(main, path))
             connections = []
             for agent in (agent for agent in (CLAUDE, CODEX) if is_marked(store, main, agent)):
                 own = stored(store, path, agent)
-                connections.append(own or Connection(path, agent, path, main, Mode.INHERITED))
+                connections.append(
+                    own._replace(main=main) if own else Connection(path, agent, path, main, Mode.INHERITED)
+                )
                 marker = marker_of(connections[-1])
                 if agent == CLAUDE and connections[-1].mode is Mode.INHERITED and not os.path.lexists(marker):
                     links.append(Rewrite(marker, None, f"{main}/{SURFACES[agent].marker}", path))

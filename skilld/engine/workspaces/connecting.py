@@ -13,18 +13,19 @@ from skilld.events import Event
 from skilld.files import write_file
 from skilld.git import is_tracked
 from skilld.gitdirs import main_of
-from skilld.paths import Places, read_link, tilde
+from skilld.paths import Places, read_link, tilde, within_any
 from skilld.problems import SkilldError
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.generated import sealed
 from skilld.text import quote
 from skilld.workspace import CLAUDE, OPENCLAW, Connection, Mode
-from skilld.workspace.checkout import Checkout
-from skilld.workspace.chores import has_jobs
+from skilld.workspace.checkout import Checkout, is_inherited
+from skilld.workspace.chores import has_jobs, job_mark
 from skilld.workspace.contribute import refuse_detour
-from skilld.workspace.identity import Identity, rendered, settings_of
+from skilld.workspace.identity import Identity, identity_in, rendered, settings_of
+from skilld.workspace.memo import recall, remember
 from skilld.workspace.openclaw.home import named_workspace, usual_workspace
-from skilld.workspace.placement import inherited_text, place
+from skilld.workspace.placement import place
 from skilld.workspace.surfaces import SURFACES, marker_of
 from skilld.workspace.wiring import wire
 
@@ -47,13 +48,25 @@ def proposed(store: Store, inputs: Inputs, top: str, agent: str, mode: Mode, rel
             message = "A sandbox must not be wired to OpenClaw's real workspace."
             raise SkilldError("no-sandbox", top, message, "Name a scratch folder in OPENCLAW_WORKSPACE.")
         # A hook may run in any environment, so a relink goes by the record.
-        recorded = known.anchor if known and (not named or (relink and mode is Mode.OWN)) else None
-        anchor = recorded or named or usual_workspace(inputs.environment)
+        recorded = known.anchor if known else recall(top).workspace
+        anchor = (
+            (recorded if relink and mode is Mode.OWN else "")
+            or named
+            or recorded
+            or usual_workspace(inputs.environment)
+        )
     done = known.done if known and known.anchor == anchor else ()
     connection = Connection(top, agent, anchor, main_of(top), mode, done)
     refuse_detour(connection, home_folders(inputs))
     _refuse_shared_workspace(store, connection)
     return connection
+
+
+def refuse_other_identity(store: Store, top: str, identity: Identity | None) -> None:
+    connected = any(each.top == top and each.mode is Mode.OWN for each in store.connected())
+    if connected and identity not in (None, identity_in(settings_of(Checkout(top)))):
+        message = f"{tilde(top)} is connected, so a sandbox there cannot have another identity."
+        raise SkilldError("no-sandbox", top, message, "Use a copy or a worktree of it.")
 
 
 def _rivals(store: Store, connection: Connection) -> list[Connection]:
@@ -62,9 +75,10 @@ def _rivals(store: Store, connection: Connection) -> list[Connection]:
 
 
 def _refuse_shared_workspace(store: Store, connection: Connection) -> None:
-    anchor = connection.anchor
-    if connection.agent == OPENCLAW and anchor in (connection.top, connection.main):
-        message = "OpenClaw's workspace is the checkout itself, where it would see every agent's skills."
+    anchor, tops = connection.anchor, (connection.top, connection.main)
+    inside = anchor in tops if connection.mode is Mode.SANDBOX else within_any(anchor, tops)
+    if connection.agent == OPENCLAW and inside:
+        message = "OpenClaw's workspace is in the checkout, which has every agent's files and is the team's."
         raise SkilldError("shared-folder", anchor, message, "Name another folder in OPENCLAW_WORKSPACE.")
     for rival in _rivals(store, connection):
         if os.path.lexists(marker_of(rival)):
@@ -86,6 +100,10 @@ def enrol(store: Store, connection: Connection, identity: Identity | None, relin
             _save_identity(checkout, connection, identity)
             _mark(connection)
         _record(store, connection)
+        workspace = connection.anchor if (connection.agent, connection.mode) == (OPENCLAW, Mode.OWN) else None
+        remember(
+            connection.top, connection.agent, sandbox=connection.mode is Mode.SANDBOX, workspace=workspace
+        )
 
 
 def _save_identity(checkout: Checkout, connection: Connection, identity: Identity | None) -> None:
@@ -102,7 +120,7 @@ def _mark(connection: Connection) -> None:
     if connection.mode is Mode.SANDBOX:
         return
     old = read_link(path)
-    inherited = old is not None and old == inherited_text(connection, SURFACES[connection.agent].marker)
+    inherited = is_inherited(connection.top, connection.main, SURFACES[connection.agent].marker, old)
     if inherited or not (os.path.lexists(path) or is_tracked(path)):
         put(Rewrite(path, old, sealed(b"") if connection.agent == CLAUDE else b"", connection.top))
 
@@ -113,7 +131,7 @@ def _record(store: Store, connection: Connection) -> None:
     earlier = [known] if known and known.key != connection.key else []
     changed += (each._replace(mode=Mode.LEAVING, done=()) for each in earlier)
     if any(map(has_jobs, (*earlier, *rivals))):  # they are this connection's to remove now
-        changed[0] = changed[0]._replace(done=(*changed[0].done, "jobs:inherited"))
+        changed[0] = changed[0]._replace(done=(*changed[0].done, job_mark("unfinished")))
     record(store, changed, rivals)
     if not known or (known.key, known.mode) != (connection.key, connection.mode):
         store.log.append(

@@ -11,7 +11,7 @@ from skilld.gitdirs import git_dirs
 from skilld.paths import tilde
 from skilld.problems import Problem, SkilldError, error, in_order, warning
 from skilld.text import plural, quote, series
-from skilld.workspace import AGENTS, CODEX, Mode, hooks, trunk
+from skilld.workspace import AGENTS, CODEX, Connection, Mode, hooks, trunk
 from skilld.workspace.contribute import Standing, State
 from skilld.workspace.surfaces import context_of, marker_of, skills_of
 
@@ -98,11 +98,20 @@ def _faults(store: Store, top: str, agents: list[Vitals]) -> Iterator[Problem]:
     if any(each.mode is Mode.OWN for each in live) and git_dirs(top) and not hooks.are_installed(top):
         message = f"Some of the git hooks of {tilde(top)} do not relink, so only the daemon keeps it right."
         yield warning("hooks-missing", top, message, f"Write them again:  skilld connect --relink {there}")
-    for context in (context_of(each) for each in live if each.agent == CODEX):
-        if os.path.isfile(context) and (size := os.path.getsize(context)) > _CODEX_READS:
-            message = (
-                f"{tilde(context)} has {size:,} bytes, and by default Codex reads the first {_CODEX_READS:,}."
-            )
-            yield warning(
-                "context-too-long", context, message, "Raise project_doc_max_bytes in Codex's config.toml."
-            )
+    yield from (problem for each in live for problem in too_long(each))
+
+
+def too_long(connection: Connection) -> Iterator[Problem]:
+    """No problem of a pass, as Codex's own limit may have been raised."""
+    context = context_of(connection)
+    if (
+        connection.agent == CODEX
+        and os.path.isfile(context)
+        and (size := os.path.getsize(context)) > _CODEX_READS
+    ):
+        message = (
+            f"{tilde(context)} has {size:,} bytes, and by default Codex reads the first {_CODEX_READS:,}."
+        )
+        yield warning(
+            "context-too-long", context, message, "Raise project_doc_max_bytes in Codex's config.toml."
+        )

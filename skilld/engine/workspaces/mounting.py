@@ -8,7 +8,7 @@ from skilld.engine.passes import run_pass, writing
 from skilld.engine.store import Store
 from skilld.engine.workspaces.checkouts import save_settings
 from skilld.git import is_tracked
-from skilld.gitdirs import main_of
+from skilld.gitdirs import git_dirs, main_of
 from skilld.paths import tilde
 from skilld.problems import InputError, Problem, SkilldError, system_error
 from skilld.reconcile.plan import Options
@@ -32,18 +32,21 @@ def declared(top: str, name: str | None = None) -> list[Mount]:
 def switch(store: Store, top: str, name: str, enabled: bool, path: str | None) -> None:
     """In the file that the checkout goes by, which for a worktree is usually the main checkout's."""
     declared(top, name)
+    if path and not git_dirs(path):
+        raise InputError(
+            "not-a-checkout",
+            path,
+            f"{tilde(path)} is no git checkout.",
+            "Clone the mount there, or leave out --path.",
+        )
     load_inputs(store)
     with store.lock():
         settings = settings_of(Checkout(top))
         states = settings.get("mounts") or {}
         state = {**(states.get(name) or {}), "enabled": enabled, **({"path": path} if path else {})}
-        owner = top if settings.path.startswith(f"{top}/") and _is_real_file(settings.path) else main_of(top)
+        owner = os.path.dirname(settings.path) if os.path.lexists(settings.path) else main_of(top)
         if state != states.get(name):
             save_settings(owner, rendered(settings, None, mounts={**states, name: state}))
-
-
-def _is_real_file(path: str) -> bool:
-    return os.path.isfile(path) and not os.path.islink(path)
 
 
 def sync(store: Store, top: str, mounts: Sequence[Mount]) -> tuple[dict[str, str], list[Problem]]:

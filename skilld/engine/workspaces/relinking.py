@@ -7,6 +7,7 @@ from skilld import processes
 from skilld.agents import registry
 from skilld.engine.store import Store
 from skilld.engine.workspaces.checkouts import record, to_trash
+from skilld.engine.workspaces.health import too_long
 from skilld.engine.workspaces.run import Run
 from skilld.git import unpinned_environment
 from skilld.library import trees
@@ -16,7 +17,7 @@ from skilld.problems import reason, warning
 from skilld.reconcile.generated import sealed
 from skilld.text import series
 from skilld.workspace import CLAUDE, CODEX, OPENCLAW, Mode, fetching, hooks
-from skilld.workspace.chores import JOBS, SETTING, Script, chore_id
+from skilld.workspace.chores import JOBS, SETTING, Script, chore_id, foreign_jobs, job_mark
 from skilld.workspace.contribute import State
 from skilld.workspace.externals import Errand
 from skilld.workspace.openclaw import gateway, settings
@@ -42,6 +43,8 @@ def relink(run: Run, keeper: Store, only_due: bool) -> None:
             for errand in errands:
                 run_errand(run, keeper, errand, scratch)
         run.make_pass()
+    if not only_due:
+        run.warn(*too_long(run.connection))
     if run.connection.mode is Mode.SANDBOX:
         return
     config = run.survey.inputs.places.config
@@ -68,7 +71,7 @@ def take_over(run: Run, keeper: Store, scratch: str) -> None:
     with run.going_on():
         steps = [Step(path, trees.digest(path), stub if path == stays else None) for path in paths]
         to_trash(keeper, f"take over {tilde(run.connection.top)}", steps)
-        run.notes += (f"Moved the connector script's {tilde(path)} to the trash." for path in paths)
+        run.trashed += paths
 
 
 def run_errand(run: Run, keeper: Store, errand: Errand, scratch: str) -> None:
@@ -81,14 +84,18 @@ def run_errand(run: Run, keeper: Store, errand: Errand, scratch: str) -> None:
         if errand.place:
             what = f"Fetched {errand.origin.ref} to" if errand.origin else "Moved an external skill to"
             run.notes.append(f"{what} {tilde(errand.place)}.")
-        elif errand.copy:
-            run.notes.append(f"Moved {tilde(errand.copy.path)} to the trash.")
+        if errand.copy and steps:
+            run.trashed.append(errand.copy.path)
 
 
 def _openclaw(run: Run, only_due: bool) -> list[str]:
     """Returns the chores that are done."""
     chores, before = run.standing.chores, run.standing.connection.done
     run.warn(*tracked_memory(run.connection.anchor))
+    # The jobs first: a change of settings makes the gateway restart.
+    synced = [each for each in before if each.startswith(f"{JOBS}:")]
+    if chores.jobs is not None and not (only_due and chore_id(JOBS, chores.jobs) in synced):
+        synced = _sync_jobs(run, synced)
     ids = [chore_id(SETTING, need) for need in chores.needs]
     done = [each for each in before if each in ids]
     with run.going_on():
@@ -96,26 +103,28 @@ def _openclaw(run: Run, only_due: bool) -> list[str]:
             changed = settings.meet(chores.needs)
             done = list(set(ids))
             if changed:
-                run.notes.append(f"Set {series(changed)} in OpenClaw. Restart its gateway for that.")
+                run.notes.append(f"Set {series(changed)} in OpenClaw.")
             if any(need.key == EXTRA_PATHS for need in chores.needs) and (
                 EXTRA_PATHS in changed or not only_due
             ):
                 run.notes.append(
                     "Indexing the knowledge folders sends those files to OpenClaw's embedding provider."
                 )
-    synced = [each for each in before if each.startswith(f"{JOBS}:")]
-    if chores.jobs is not None and not (only_due and synced == [chore_id(JOBS, chores.jobs)]):
-        synced = _sync_jobs(run, synced)
     return done + synced
 
 
 def _sync_jobs(run: Run, before: list[str]) -> list[str]:
     jobs = run.standing.chores.jobs or ()
     with run.going_on():
-        changed, failures = gateway.sync(jobs)
+        foreign = foreign_jobs(run.standing.connection, run.store.connected())
+        changed, failures = gateway.sync(jobs, foreign)
         run.notes += (f"OpenClaw's jobs: {each}." for each in changed)
         run.warn(*failures)
-        return [f"{JOBS}:some"] if failures else [chore_id(JOBS, jobs)] if jobs else []
+        theirs = {failure.subject for failure in failures if failure.code == "conflict"}
+        marks = [job_mark(job.key) for job in jobs if job.key not in theirs]
+        return (
+            [*marks, job_mark("unfinished")] if failures else [*marks, chore_id(JOBS, jobs)] if jobs else []
+        )
     return before
 
 

@@ -11,7 +11,7 @@ from skilld.paths import within_any
 from skilld.problems import Problem, Severity, SkilldError, in_order, system_error
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.plan import Change, Options
-from skilld.workspace import Connection
+from skilld.workspace import Connection, Mode
 from skilld.workspace.contribute import Standing
 
 
@@ -22,6 +22,7 @@ class Run:
         self.changes: list[Change] = []
         self.rewrites: list[Rewrite] = []
         self.notes: list[str] = []
+        self.trashed: list[str] = []
         self.failures: list[Problem] = []
         self._found: list[Problem] = []
         self.survey: Survey
@@ -45,6 +46,10 @@ class Run:
             each for each in outcome.rewrites if within_any(each.path, places) and each.path not in known
         )
         self._found = concerning(outcome.problems, [self.connection])
+        if self.connection.mode is Mode.LEAVING:  # not those of the agents that stay
+            others = (s for s in self.survey.standings if s.connection.key != self.connection.key)
+            theirs = {problem.key for standing in others for problem in standing.problems}
+            self._found = [each for each in self._found if each.key not in theirs]
 
     @contextmanager
     def going_on(self) -> Iterator[None]:

@@ -1,11 +1,12 @@
 """Brings the jobs in OpenClaw's gateway in line with those declared. It owns only keys with the prefix."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from skilld.problems import Problem, SkilldError
+from skilld.paths import tilde
+from skilld.problems import Problem, SkilldError, warning
 from skilld.workspace.openclaw import program
 from skilld.workspace.openclaw.jobs import KEY_PREFIX, Job
 
@@ -35,12 +36,16 @@ _ALERT_FLAGS = {
 }
 
 
-def sync(jobs: Sequence[Job]) -> tuple[list[str], list[Problem]]:
-    """What it did, and each job that failed. A gateway that does not answer raises."""
+def sync(jobs: Sequence[Job], foreign: Mapping[str, str]) -> tuple[list[str], list[Problem]]:
+    """What it did, and each job that failed. `foreign` has the keys of other checkouts, and whose each is."""
     present = _listed()
     declared = {job.key: job for job in jobs}
     done, problems = [], []
     for key in (*declared, *(key for key in present if key not in declared)):
+        if key in foreign and key in present:
+            message = f"The job {key} belongs to {tilde(foreign[key])}, so it stays as it is."
+            problems += [warning("conflict", key, message, "Rename one of the two.")] * (key in declared)
+            continue
         try:
             if verb := _sync_one(declared.get(key), present.get(key)):
                 done.append(f"{verb} {key}")
