@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+WITH_AGENTS := tools/offline.sh skilld-test-agents tests/real_agents/package.json
 
-.PHONY: run test test-install test-agents record-replies lint clean
+.PHONY: run test test-install test-agents record-replies bench soak lint clean
 
 run: .venv/installed  ## the real daemon, on an example library in a throwaway home
 	@examples/demo.sh "$(CURDIR)/$(BIN)"
@@ -13,10 +14,18 @@ test-install: .venv/installed
 	$(BIN)/pytest -m install
 
 test-agents: .venv/installed
-	tests/real_agents/offline.sh $(BIN)/pytest -m agents
+	$(WITH_AGENTS) $(BIN)/pytest -m agents
 
 record-replies: .venv/installed
-	tests/real_agents/offline.sh $(BIN)/python -m tests.real_agents.record
+	$(WITH_AGENTS) $(BIN)/python -m tests.real_agents.record
+
+bench: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	PYTHON=$(PYTHON) benchmarks/install.sh .bench
+	tools/offline.sh skilld-bench-peers benchmarks/package.json $(BIN)/python -m benchmarks .bench $(ARGS)
+
+soak: .venv/installed
+	SOAK=full $(BIN)/pytest -v -rP --durations=0 tests/soak $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -30,4 +39,4 @@ lint: .venv/installed
 	touch $@
 
 clean:
-	rm -rf .venv .demo
+	rm -rf .venv .demo .bench

@@ -1,0 +1,1 @@
+"""`make bench`: skilld beside its peers. docs/performance.md has the method."""

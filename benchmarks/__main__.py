@@ -1,0 +1,63 @@
+"""Runs the benchmarks, and prints the tables."""
+
+import argparse
+import os
+import platform
+import re
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import commands, daemons, report
+from benchmarks.contenders import Contenders
+from benchmarks.library import generate
+from benchmarks.results import Results
+
+_DOCS = Path(__file__).parents[1] / "docs"
+
+
+def _machine(folder: Path) -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    kind = subprocess.run(["df", "--output=fstype", folder], capture_output=True, text=True).stdout.split()[
+        -1
+    ]
+    return f"{os.cpu_count()} cores of {model[1] if model else platform.machine()}, Linux, {kind}"
+
+
+def _publish(results: Results, tables: str) -> None:
+    from benchmarks.chart import draw
+
+    draw(results, _DOCS / "performance.png")
+    page = _DOCS / "performance.md"
+    page.write_text(
+        re.sub(r"(?s)(?<=<!-- results -->\n).*(?=<!-- end -->)", lambda _: tables, page.read_text())
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench", description="Give these in ARGS.")
+    parser.add_argument("install", type=Path, help="a folder that install.sh has filled")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000, 10_000])
+    parser.add_argument("--runs", type=int, default=15, help="at 10,000 skills a third of these")
+    parser.add_argument("--rescans", type=int, default=2, help="how many minutes the daemons idle")
+    parser.add_argument("--publish", action="store_true", help="put the results in docs/performance.md")
+    arguments = parser.parse_args()
+    contenders, results = Contenders(arguments.install.resolve()), Results()
+    with tempfile.TemporaryDirectory(prefix="skilld-bench-") as name:
+        top = Path(name).resolve()
+        results.versions = {tool: contenders.version(tool, top) for tool in contenders.names}
+        libraries = {size: generate(top / f"library-{size}", size) for size in arguments.sizes}
+        time.sleep(2)  # skilld reads a file again for as long as an edit could share its clock tick
+        for size, library in libraries.items():
+            runs = arguments.runs if size <= 1000 else max(1, arguments.runs // 3)
+            commands.measure(results, contenders, library, size, runs)
+        daemons.measure(results, contenders, top, arguments.sizes, arguments.runs, arguments.rescans)
+        tables = report.markdown(results, _machine(top))
+    print(tables)
+    if arguments.publish:
+        _publish(results, tables)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""Times whole processes, with the tools in turn."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.contenders import Command, Contenders, Setup
+from benchmarks.library import names
+from benchmarks.results import AGAIN, FIRST, STATUS, Key, Results
+
+_SLOW = ("skills", "rulesync")
+_SLOW_RUNS = 3
+_SLOW_SIZE = 1000
+_NO_DAEMON = 3  # what `skilld status` exits with here
+
+
+def run(commands: Sequence[Command], setup: Setup) -> float:
+    """Milliseconds for all of them."""
+    with (setup.home / "output").open("wb") as output:
+        began = time.perf_counter()
+        codes = {
+            subprocess.call(
+                each, env=setup.env, cwd=setup.home, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+            for each in commands
+        }
+        took = time.perf_counter() - began
+    if codes - {0, _NO_DAEMON}:
+        raise SystemExit(f"{commands[0]} failed:\n{(setup.home / 'output').read_text()[-2000:]}")
+    return took * 1000
+
+
+def peak(commands: Sequence[Command], setup: Setup, timer: str) -> float:
+    """Through GNU time, as a child of this process would start with this one's peak."""
+    file = setup.home / "peaks"
+    file.write_text("")
+    run(
+        [[timer, "--quiet", "--append", f"--output={file}", "--format=%M", *each] for each in commands], setup
+    )
+    return max(map(int, file.read_text().split())) / 1024
+
+
+def measure(results: Results, contenders: Contenders, library: Path, size: int, runs: int) -> None:
+    """Round 0 warms the caches and gives the peaks. Each round has new homes, and another order."""
+    for number in range(runs + 1):
+        tools = [
+            t for t in contenders.names if t not in _SLOW or (number <= _SLOW_RUNS and size <= _SLOW_SIZE)
+        ]
+        tools = tools[number % len(tools) :] + tools[: number % len(tools)]
+        print(f"{size:,} skills, round {number} of {runs}", file=sys.stderr)
+        # The homes stay until the end: on ext4 a new file is slow to make just after many were deleted.
+        homes = library.parent.with_name(f"homes-{size}-{number}")
+        setups = {tool: contenders.set_up(tool, homes / tool, library) for tool in tools}
+        for scenario in (FIRST, AGAIN, STATUS):
+            for tool, setup in setups.items():
+                commands = setup.sync if scenario != STATUS else [setup.status] if setup.status else []
+                os.sync()
+                if commands and number:
+                    results.samples[Key(scenario, tool, size)].append(run(commands, setup))
+                elif commands:
+                    results.peaks[Key(scenario, tool, size)] = peak(
+                        commands, setup, contenders.program("time")
+                    )
+                if commands:
+                    _verify(scenario, tool, setup, size)
+
+
+def _verify(scenario: str, tool: str, setup: Setup, size: int) -> None:
+    said = (setup.home / "output").read_text()
+    if scenario != STATUS:
+        setup.verify(names(size))
+    elif str(size) not in said.replace(",", ""):
+        raise SystemExit(f"`{tool} status` did not count the skills:\n{said[-2000:]}")

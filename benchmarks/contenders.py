@@ -1,0 +1,100 @@
+"""How each tool is set up and run, in a home of its own."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+Command = Sequence[str]
+
+
+class Setup(NamedTuple):
+    home: Path
+    library: Path
+    targets: list[Path]
+    env: Mapping[str, str]
+    sync: list[Command]  # in turn: Stow takes one target at a time
+    status: Command | None = None
+    watch: Command | None = None
+
+    def verify(self, names: Sequence[str]) -> None:
+        """That each target has exactly these skills, each with its own text."""
+        for target in self.targets:
+            found = sorted(name for name in os.listdir(target) if name[0] != ".")
+            if found != list(names) or any(
+                f"name: {n}" not in (target / n / "SKILL.md").read_text() for n in names
+            ):
+                raise SystemExit(f"{self.sync[0][0]} did not do the work in {target}.")
+
+
+class Contenders:
+    def __init__(self, install: Path) -> None:
+        self._install = install
+        folders = [f"{install}/bin", f"{install}/unpacked/usr/bin", os.environ["SKILLD_TOOLS_PATH"]]
+        self.path = os.pathsep.join([*folders, os.environ["PATH"]])
+        self.names = ["skilld", "floor", "stow", "skills", "rulesync"]
+        self.names += ["skillshare"] if shutil.which("skillshare", path=self.path) else []
+
+    def program(self, name: str) -> str:
+        if found := shutil.which(name, path=self.path):
+            return found
+        raise SystemExit(f"{name} is missing. Run this with:  make bench")
+
+    def _environment(self, name: str, home: Path) -> dict[str, str]:
+        # skilld's PATH has no agent on it, so that its daemon runs no discovery check.
+        path = str(home / "bin") if name == "skilld" else self.path
+        perl = f"{self._install}/unpacked/usr/share/perl5"
+        return {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "PERL5LIB": perl, "DO_NOT_TRACK": "1"}
+
+    def version(self, name: str, home: Path) -> str:
+        program = self.program("python" if name == "floor" else name)
+        said = subprocess.run(
+            [program, "--version"], env=self._environment(name, home), capture_output=True, text=True
+        )
+        return match[0] if (match := re.search(r"\d+(\.\d+)+", said.stdout)) else "unknown"
+
+    def set_up(self, name: str, home: Path, library: Path) -> Setup:
+        """The targets exist, and are empty."""
+        third = ".kiro" if name == "skills" else ".cline"
+        targets = [home / folder / "skills" for folder in (".claude", ".agents", third)]
+        for target in targets:
+            target.mkdir(parents=True)
+        program = self.program("python" if name == "floor" else name)
+        setup = Setup(home, library, targets, self._environment(name, home), [])
+        if name == "skilld":
+            config = f'agents = ["claude", "codex", "cline"]\n[[roots]]\npath = {json.dumps(str(library))}\n'
+            _write(home / ".config/skilld/config.toml", config)
+            sync = [program, "sync", "--no-check"]
+            return setup._replace(sync=[sync], status=[program, "status"], watch=[program, "run"])
+        if name == "skillshare":
+            folders = {f"target{number}": {"path": str(path)} for number, path in enumerate(targets)}
+            settings = {"source": str(library), "mode": "merge", "targets": folders}
+            _write(home / ".config/skillshare/config.yaml", json.dumps(settings))
+            # With --json it skips its backup, which is its quickest way.
+            return setup._replace(sync=[[program, "sync", "--json"]], status=[program, "status"])
+        if name == "rulesync":
+            sync = [program, "generate", "--global", "--features", "skills", "--delete"]
+            sync += ["--targets", "claudecode,codexcli,cline", "--input-roots", str(library.parent)]
+            return setup._replace(sync=[sync], watch=[*sync, "--watch"])
+        if name == "skills":
+            agents = ["--agent", "claude-code", "codex", "kiro-cli"]
+            return setup._replace(
+                sync=[[program, "add", str(library), "--global", "--yes", "--skill", "*", *agents]]
+            )
+        if name == "stow":
+            return setup._replace(
+                sync=[
+                    [program, f"--dir={library.parent}", f"--target={each}", library.name] for each in targets
+                ]
+            )
+        floor = str(Path(__file__).with_name("floor.py"))
+        return setup._replace(sync=[[program, floor, str(library), *map(str, targets)]])
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)

@@ -1,0 +1,32 @@
+"""What was measured."""
+
+import statistics
+from collections import defaultdict
+from typing import NamedTuple
+
+FIRST, AGAIN, STATUS = "first sync", "sync, nothing to do", "status"
+NEW, REPAIR = "new skill linked", "deleted link back"
+RESIDENT, IDLE, WRITTEN = "memory (MiB)", "idle CPU (%)", "idle writes (bytes)"
+EVERYTHING = "skilld, every feature"
+
+
+class Key(NamedTuple):
+    measure: str
+    tool: str
+    size: int
+
+
+class Results:
+    def __init__(self) -> None:
+        self.samples: defaultdict[Key, list[float]] = defaultdict(list)  # times are in milliseconds
+        self.peaks: dict[Key, float] = {}  # MiB
+        self.versions: dict[str, str] = {}
+
+    def median(self, measure: str, tool: str, size: int) -> float | None:
+        samples = self.samples.get(Key(measure, tool, size))
+        return statistics.median(samples) if samples else None
+
+    def quartiles(self, key: Key) -> tuple[float, float]:
+        samples = self.samples[key]
+        low, _, high = statistics.quantiles(samples, method="inclusive") if len(samples) > 1 else samples * 3
+        return low, high
