@@ -41,9 +41,11 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000, 10_000])
     parser.add_argument("--runs", type=int, default=15, help="at 10,000 skills a third of these")
     parser.add_argument("--rescans", type=int, default=2, help="how many minutes the daemons idle")
+    parser.add_argument("--without", nargs="+", default=[], metavar="TOOL", help="peers to leave out")
     parser.add_argument("--publish", action="store_true", help="put the results in docs/performance.md")
     arguments = parser.parse_args()
     contenders, results = Contenders(arguments.install.resolve()), Results()
+    contenders.names = [name for name in contenders.names if name not in arguments.without]
     with tempfile.TemporaryDirectory(prefix="skilld-bench-") as name:
         top = Path(name).resolve()
         results.versions = {tool: contenders.version(tool, top) for tool in contenders.names}

@@ -53,19 +53,21 @@ def measure(results: Results, contenders: Contenders, library: Path, size: int, 
         print(f"{size:,} skills, round {number} of {runs}", file=sys.stderr)
         # The homes stay until the end: on ext4 a new file is slow to make just after many were deleted.
         homes = library.parent.with_name(f"homes-{size}-{number}")
-        setups = {tool: contenders.set_up(tool, homes / tool, library) for tool in tools}
+        setups = {tool: contenders.set_up(tool, homes / tool) for tool in tools}
         for scenario in (FIRST, AGAIN, STATUS):
             for tool, setup in setups.items():
                 commands = setup.sync if scenario != STATUS else [setup.status] if setup.status else []
+                if not commands:
+                    continue
+                key = Key(scenario, tool, size)
+                library.rename(setup.library)  # one library for all, in each home in turn
                 os.sync()
-                if commands and number:
-                    results.samples[Key(scenario, tool, size)].append(run(commands, setup))
-                elif commands:
-                    results.peaks[Key(scenario, tool, size)] = peak(
-                        commands, setup, contenders.program("time")
-                    )
-                if commands:
-                    _verify(scenario, tool, setup, size)
+                if number:
+                    results.samples[key].append(run(commands, setup))
+                else:
+                    results.peaks[key] = peak(commands, setup, contenders.program("time"))
+                _verify(scenario, tool, setup, size)
+                setup.library.rename(library)
 
 
 def _verify(scenario: str, tool: str, setup: Setup, size: int) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 Command = Sequence[str]
+FLOORS = ("floor", "floor + libraries")
 
 
 class Setup(NamedTuple):
@@ -36,7 +37,7 @@ class Contenders:
         self._install = install
         folders = [f"{install}/bin", f"{install}/unpacked/usr/bin", os.environ["SKILLD_TOOLS_PATH"]]
         self.path = os.pathsep.join([*folders, os.environ["PATH"]])
-        self.names = ["skilld", "floor", "stow", "skills", "rulesync"]
+        self.names = ["skilld", *FLOORS, "stow", "skills", "rulesync"]
         self.names += ["skillshare"] if shutil.which("skillshare", path=self.path) else []
 
     def program(self, name: str) -> str:
@@ -51,19 +52,21 @@ class Contenders:
         return {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "PERL5LIB": perl, "DO_NOT_TRACK": "1"}
 
     def version(self, name: str, home: Path) -> str:
-        program = self.program("python" if name == "floor" else name)
+        program = self.program("python" if name in FLOORS else name)
         said = subprocess.run(
             [program, "--version"], env=self._environment(name, home), capture_output=True, text=True
         )
         return match[0] if (match := re.search(r"\d+(\.\d+)+", said.stdout)) else "unknown"
 
-    def set_up(self, name: str, home: Path, library: Path) -> Setup:
-        """The targets exist, and are empty."""
+    def set_up(self, name: str, home: Path) -> Setup:
+        """The targets exist, and are empty. The library is to be near them, as a long way slows Stow."""
+        library = home / (".rulesync/skills" if name == "rulesync" else "skills")
+        library.parent.mkdir(parents=True)
         third = ".kiro" if name == "skills" else ".cline"
         targets = [home / folder / "skills" for folder in (".claude", ".agents", third)]
         for target in targets:
             target.mkdir(parents=True)
-        program = self.program("python" if name == "floor" else name)
+        program = self.program("python" if name in FLOORS else name)
         setup = Setup(home, library, targets, self._environment(name, home), [])
         if name == "skilld":
             config = f'agents = ["claude", "codex", "cline"]\n[[roots]]\npath = {json.dumps(str(library))}\n'
@@ -78,7 +81,7 @@ class Contenders:
             return setup._replace(sync=[[program, "sync", "--json"]], status=[program, "status"])
         if name == "rulesync":
             sync = [program, "generate", "--global", "--features", "skills", "--delete"]
-            sync += ["--targets", "claudecode,codexcli,cline", "--input-roots", str(library.parent)]
+            sync += ["--targets", "claudecode,codexcli,cline"]
             return setup._replace(sync=[sync], watch=[*sync, "--watch"])
         if name == "skills":
             agents = ["--agent", "claude-code", "codex", "kiro-cli"]
@@ -92,7 +95,7 @@ class Contenders:
                 ]
             )
         floor = str(Path(__file__).with_name("floor.py"))
-        return setup._replace(sync=[[program, floor, str(library), *map(str, targets)]])
+        return setup._replace(sync=[[program, floor, name, str(library), *map(str, targets)]])
 
 
 def _write(path: Path, text: str) -> None:

@@ -101,20 +101,22 @@ def measure(
     results: Results, contenders: Contenders, top: Path, sizes: Sequence[int], runs: int, idle: int
 ) -> None:
     """One at a time reacts, each on a library of its own. Then skilld's daemons idle side by side."""
-    cases = [
-        (tool, size) for size in sizes for tool in ("skilld", "rulesync") if tool == "skilld" or size <= 1000
+    cases: list[tuple[str, int]] = [
+        (tool, size)
+        for size in sizes
+        for tool in ("skilld", "rulesync")
+        if tool == "skilld" or (size <= 1000 and tool in contenders.names)
     ]
     cases += [(EVERYTHING, 1000)] if 1000 in sizes else []
     with ExitStack() as stack:
-        idlers = {}
+        idlers: dict[tuple[str, int], int] = {}
         for number, (tool, size) in enumerate(cases):
             print(f"{size:,} skills, the daemon of {tool}", file=sys.stderr)
-            folder = top / f"daemon-{number}"
-            setup = contenders.set_up(
-                tool.partition(",")[0], folder / "home", generate(folder / "library", size)
-            )
+            setup = contenders.set_up(tool.partition(",")[0], top / f"daemon-{number}")
+            generate(setup.library.parent, size)
             if tool == EVERYTHING:
                 _use_everything(setup)
+            time.sleep(2)
             run(setup.sync, setup)
             with ExitStack() as short:
                 pid = (short if tool == "rulesync" else stack).enter_context(_running(setup))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from benchmarks.contenders import FLOORS
 from benchmarks.results import (
     AGAIN,
     EVERYTHING,
@@ -93,9 +94,8 @@ def _rows(results: Results) -> Iterator[Sequence[str]]:
 
 
 def markdown(results: Results, machine: str) -> str:
-    versions = ", ".join(
-        f"{'Python' if tool == 'floor' else tool} {v}" for tool, v in results.versions.items()
-    )
+    names = {"Python" if tool in FLOORS else tool: version for tool, version in results.versions.items()}
+    versions = ", ".join(map(" ".join, names.items()))
     return (
         "\n\n".join((_table(_goal_rows(results)), _table(_rows(results)), f"{machine}. {versions}.")) + "\n"
     )

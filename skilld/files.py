@@ -29,8 +29,13 @@ def read_file(path: str, most: int | None = None) -> bytes:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "It is not a regular file", path)
-        with open(descriptor, "rb", closefd=False) as file:
-            return file.read() if most is None or status.st_size < most else file.read(most)
+        # Asking for one more byte than it has shows the end without a second call.
+        wanted = status.st_size + 1 if most is None else min(most, status.st_size + 1)
+        content = os.read(descriptor, wanted)
+        if len(content) in (status.st_size, most):
+            return content
+        with open(descriptor, "rb", closefd=False) as file:  # it has grown, or its size means nothing
+            return content + file.read(-1 if most is None else most - len(content))
     finally:
         os.close(descriptor)
 

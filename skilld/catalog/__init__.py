@@ -8,11 +8,12 @@ from skilld.config import Root
 
 SKILL_FILE = "SKILL.md"
 FETCHED_MARK = ".source-ref"  # in a skill that was fetched for a checkout, and belongs to it
+_PLAIN = re.compile(r"[A-Za-z0-9_+][A-Za-z0-9._+-]{0,99}")
 
 
 def is_plain(name: str) -> bool:
     """Whether a link or a folder can safely take this name."""
-    return re.fullmatch(r"[A-Za-z0-9_+][A-Za-z0-9._+-]{0,99}", name) is not None
+    return _PLAIN.fullmatch(name) is not None
 
 
 class Source(NamedTuple):

@@ -1,25 +1,19 @@
 """Reads the frontmatter of a SKILL.md, however it was saved."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
-
-import yaml
 
 from skilld.text import decode
 
 MOST_CHARACTERS = 64 * 1024
-MOST_NESTING = 32
-_TOO_DEEP = f"its frontmatter is nested more than {MOST_NESTING} levels deep"
 
 _OPENING = re.compile(r"\s*---[ \t]*(?:\n|\Z)")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
 _KEY = re.compile(r"""["']?([A-Za-z][\w-]*)["']?[ \t]*:(.*)""")
 _BLOCK = re.compile(r"[|>][+-]?\d?[+-]?")
-# In `fix issue #12` YAML sees a comment, and its author does not.
-_HASH_IN_TEXT = re.compile(r"[ \t]+#[^\s#].*")
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_SIMPLE = re.compile(r"([A-Za-z][A-Za-z0-9_-]{0,99}): +([A-Za-z0-9][^:#]*)")
 
 
 class Shape(StrEnum):
@@ -66,57 +60,22 @@ def read_frontmatter(data: bytes) -> Frontmatter:
     if closing is None:
         whole_lines = block.rpartition("\n")[0]  # the last may be cut short
         return Frontmatter(Shape.UNCLOSED, _read_lines(whole_lines.partition("\n\n")[0], first_line))
-    try:
-        return Frontmatter(Shape.VALID, _read_yaml(block, first_line))
-    except (yaml.YAMLError, ValueError, OverflowError) as failure:
-        mark = getattr(failure, "problem_mark", None)
-        fault = getattr(failure, "problem", None) or getattr(failure, "reason", None) or str(failure)
-        if "nesting" in fault:  # newer builds of libyaml stop by themselves, before any event
-            raise OverLimitError(_TOO_DEEP) from failure
-        line = first_line + min(mark.line if mark else 0, max(0, block.count("\n") - 1))
-        return Frontmatter(Shape.LOOSE, _read_lines(block, first_line), fault, line)
+    if fields := _read_simple(block, first_line):
+        return Frontmatter(Shape.VALID, fields)
+    from skilld.catalog.yamlfields import read_yaml
+
+    front = read_yaml(block, first_line)
+    return front._replace(fields=_read_lines(block, first_line)) if front.shape is Shape.LOOSE else front
 
 
-def _read_yaml(block: str, first_line: int) -> dict[str, Field]:
-    """Works on the parser's events, so `no` and `1.10` stay text and aliases cannot multiply."""
-    nodes = list(_top_nodes(yaml.parse(block, _LOADER)))
+def _read_simple(block: str, first_line: int) -> dict[str, Field] | None:
+    """Most frontmatter is `key: words` lines, which can mean only one thing, and need no parser."""
     fields = {}
-    for key, value in zip(nodes[::2], nodes[1::2], strict=False):
-        if isinstance(key, yaml.ScalarEvent) and key.start_mark:
-            repeated = key.value in fields
-            fields[key.value] = _field(
-                value, "" if key.value == "name" else block, first_line + key.start_mark.line
-            )
-            if repeated:
-                fields[key.value] = fields[key.value]._replace(repeated=True)
+    for number, line in enumerate(block.split("\n")[:-1], first_line):
+        if not (line.isprintable() and (match := _SIMPLE.fullmatch(line))) or match[1] in fields:
+            return None
+        fields[match[1]] = Field(match[2].rstrip(), number, bare=True)
     return fields
-
-
-def _top_nodes(events: Iterable[yaml.Event]) -> Iterable[yaml.Event]:
-    """The keys and values of the outer mapping, in turn. A collection is given by its first event."""
-    depth = 0
-    anchors: dict[str | None, yaml.Event] = {}
-    for event in events:
-        if isinstance(event, yaml.CollectionEndEvent):
-            depth -= 1
-        elif isinstance(event, yaml.NodeEvent):
-            if isinstance(event, yaml.ScalarEvent):
-                anchors[event.anchor] = event
-            if depth == 0 and not isinstance(event, yaml.MappingStartEvent):
-                raise ValueError("it is not a list of `key: value` lines")
-            if depth == 1:
-                yield anchors.get(event.anchor, event) if isinstance(event, yaml.AliasEvent) else event
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            if depth > MOST_NESTING:
-                raise OverLimitError(_TOO_DEEP)
-
-
-def _field(value: yaml.Event, block: str, line: int) -> Field:
-    if not isinstance(value, yaml.ScalarEvent):
-        return Field(None, line)
-    if not value.style and value.end_mark and (rest := _HASH_IN_TEXT.match(block, value.end_mark.index)):
-        return Field(value.value + rest[0], line, cut=True)
-    return Field("" if value.value == "~" and not value.style else value.value, line, bare=not value.style)
 
 
 def _read_lines(block: str, first_line: int) -> dict[str, Field]:

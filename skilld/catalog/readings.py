@@ -6,11 +6,19 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from skilld.catalog import SKILL_FILE, is_plain
+from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.files import COARSEST_TICK_NS, read_file
 from skilld.text import one_line
 
 _MOST_BYTES = 4 << 20
 _MOST_DESCRIPTION = 8192
+_FLAWS = {
+    Shape.VALID: "it has no description",
+    Shape.EMPTY: "the file is empty",
+    Shape.MISSING: "it has no frontmatter",
+    Shape.UNCLOSED: "its frontmatter has no closing ---",
+    Shape.LOOSE: "its frontmatter is not valid YAML (line {}: {})",
+}
 
 
 class Reading(NamedTuple):
@@ -76,8 +84,6 @@ class Reader:
 
 def _interpret(data: bytes, folder: str, last: Reading | None) -> tuple[str, str, str, str, str]:
     """The name, link name, description, flaws and refusal."""
-    from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
-
     own = os.path.basename(folder)
     try:
         front = read_frontmatter(data)
@@ -85,19 +91,13 @@ def _interpret(data: bytes, folder: str, last: Reading | None) -> tuple[str, str
         return own, own, "", "", str(limit)
     name, description = one_line(front.text("name"))[:256] or own, front.text("description")
     link = name if is_plain(name) else own
-    flaws = [
-        {
-            Shape.VALID: "" if description else "it has no description",
-            Shape.EMPTY: "the file is empty",
-            Shape.MISSING: "it has no frontmatter",
-            Shape.UNCLOSED: "its frontmatter has no closing ---",
-            Shape.LOOSE: f"its frontmatter is not valid YAML (line {front.line}: {one_line(front.fault)})",
-        }[front.shape]
-    ]
+    flaws = [_FLAWS[front.shape].format(front.line, one_line(front.fault))]
+    if front.shape is Shape.VALID and description:
+        flaws.clear()
     if front.shape in (Shape.EMPTY, Shape.UNCLOSED) and not front.text("name") and last and not last.refusal:
         name, link, description = last.name, last.link, last.description  # a save may be under way
     elif name != link:
         flaws.append("its name is not a plain file name, so its links take the folder's name")
-    if re.search("[\udc80-\udcff]", own):
+    if not own.isascii() and re.search("[\udc80-\udcff]", own):
         flaws.append("its folder's name is not UTF-8")
-    return name, link, description[:_MOST_DESCRIPTION], "\n".join(filter(None, flaws)), ""
+    return name, link, description[:_MOST_DESCRIPTION], "\n".join(flaws), ""

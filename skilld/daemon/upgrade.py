@@ -20,7 +20,7 @@ _LATE_MODULES = (
     "shlex",
     "datetime",
     "zlib",
-    "skilld.catalog.frontmatter",
+    "skilld.catalog.yamlfields",
     "skilld.library.transaction",
     "skilld.git",
     "skilld.reconcile.excludes",

@@ -2,33 +2,41 @@
 
 import fcntl
 import functools
+import json
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
 
 from skilld.events import KEPT_LOGS, Event
 from skilld.files import make_private_folder
-from skilld.imports import without
+from skilld.imports import deferring, without
 from skilld.statefile import unwritable
 
 ROTATE_AT = 5 << 20
 
 
+_ENCODER = json.JSONEncoder(default=repr, check_circular=False)
+
+
 @functools.cache
-def renderer() -> Any:
-    """A structlog logger whose methods return the finished line."""
-    # structlog imports these whenever it can, which costs 6 MiB and more time than a pass takes.
-    with without("rich", "greenlet"):
-        import structlog
-    processors: list[Any] = [
-        structlog.processors.TimeStamper(fmt="iso", utc=True),
-        structlog.processors.add_log_level,
-        # The richer traceback renderers print local variables, and so the text of skills.
-        structlog.processors.format_exc_info,
-        structlog.processors.JSONRenderer(),
-    ]
-    return structlog.wrap_logger(structlog.ReturnLogger(), processors=processors).bind(schema=1)
+def renderer() -> Callable[[Sequence[Event]], list[str]]:
+    """structlog's processors, without a logger around them, which took longer than making the links."""
+    # What structlog imports and does not use here costs 8 MiB, and more time than a pass takes.
+    with without("rich", "greenlet"), deferring("asyncio", "uuid"):
+        from structlog import processors
+    stamp = processors.TimeStamper(fmt="iso", utc=True)
+
+    def render(events: Sequence[Event]) -> list[str]:
+        now = stamp(None, "", {})
+        lines = []
+        for name, fields, level, drift in events:
+            record = {"schema": 1, **fields, "drift": drift, "event": name, **now, "level": level}
+            if "exc_info" in fields:  # the richer renderers print local variables, and so the text of skills
+                processors.format_exc_info(None, level, record)
+            lines.append(_ENCODER.encode(record))
+        return lines
+
+    return render
 
 
 class EventLog:
@@ -39,10 +47,7 @@ class EventLog:
     def append(self, events: Sequence[Event]) -> None:
         if not events:
             return
-        logger = renderer()
-        lines = [
-            getattr(logger, event.level)(event.name, **event.fields, drift=event.drift) for event in events
-        ]
+        lines = renderer()(events)
         if self.echo:
             self.echo(lines)
         try:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
+from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
 from skilld.files import read_file
 from skilld.gitdirs import main_of
 from skilld.paths import lineage, tilde, within, within_any
@@ -62,8 +63,6 @@ class Checkout:
 
     def fields(self, path: str) -> Mapping[str, str]:
         """The frontmatter of a Markdown file."""
-        from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
-
         if path not in self._fields:
             self._fields[path] = {}
             with suppress(OverLimitError):

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from skilld.daemon.listener import Listener, Want
-from tests.support.home import codes, need, user_namespace, wait_for
+from tests.support.home import codes, need, wait_for
+from tests.support.inotify import limited, watches
 
 
 @pytest.fixture(autouse=True)
@@ -19,25 +20,10 @@ def _linux(library):
     library.configure("host", "team", more='[daemon]\nrescan = "1h"')
 
 
-def watches(process):
-    total = 0
-    for info in Path(f"/proc/{process.pid}/fdinfo").iterdir():
-        try:
-            total += info.read_text().count("inotify wd:")
-        except OSError:
-            continue
-    return total
-
-
 def follows_an_edit(home):
     for name in ("once", "twice"):
         home.skill("team/review", name=name)
         wait_for(lambda name=name: name in home.links(home.claude), name)
-
-
-def limited(name, most):
-    """A user namespace has inotify limits of its own, so the machine's stay as they are."""
-    return [*user_namespace(), "sh", "-c", f'echo {most} > /proc/sys/user/{name} && exec "$@"', "sh"]
 
 
 @pytest.mark.parametrize("late", [False, True])

@@ -11,6 +11,7 @@ import pytest
 
 from skilld import renames
 from skilld.cli import main
+from tests.support.forking import preload
 from tests.support.home import skill_text, snapshot
 
 COMMANDS = {
@@ -71,11 +72,7 @@ def state(home):
     ],
 )
 def test_old_state_or_new(home, command, how, exchange):
-    import skilld.catalog.frontmatter  # noqa: F401 - once here, and not in every child
-    from skilld.cli.commands import eject, install  # noqa: F401
-    from skilld.events.write import renderer
-
-    renderer()
+    preload()
     for name in ("pdf", "notes"):
         home.skill(f"src/{name}")
         home.write(f"{name}.md", skill_text(name, "Rewritten."))

@@ -1,0 +1,204 @@
+"""Each parser of skilld's own, as a sound sample and a function that reads some bytes.
+
+A function may refuse its input with one of skilld's own errors, and with no other.
+"""
+
+import io
+import json
+import tarfile
+import tempfile
+import zipfile
+from contextlib import suppress
+from functools import partial
+
+from skilld import clock, githooks
+from skilld.agents import registry
+from skilld.agents.probing import Reply
+from skilld.catalog import frontmatter
+from skilld.checks.leaks.grep import PatternError, compile_grep
+from skilld.checks.leaks.identity import Identity
+from skilld.checks.leaks.patterns import Patterns
+from skilld.checks.leaks.scanner import Scanner
+from skilld.checks.probe import ProbeError, read_reply
+from skilld.checks.traits import examine
+from skilld.cli.parser import parse
+from skilld.events.describe import dated
+from skilld.events.read import Query
+from skilld.library.lockfile import Origin
+from skilld.library.sources.address import parse_source
+from skilld.library.sources.marketplace import MANIFEST, marketplace_offers
+from skilld.library.sources.unpack import Unpacker, unpack_archive
+from skilld.reconcile.blocks import with_block
+from skilld.reconcile.excludes import hide_from_git
+from skilld.slim.sessions import read_session
+from skilld.text import decode
+from skilld.workspace.surfaces import BLOCKS
+from tests.support.home import REPOSITORY
+from tests.support.records import claude_call
+from tests.support.team import forced, job
+
+REFUSALS = (PatternError, ProbeError, frontmatter.OverLimitError)
+SKILL = (
+    b"---\nname: pdf\ndescription: Reads a PDF, or fills a form.\nlicense: MIT\n---\nSee [more](more.md).\n"
+)
+NESTED = SKILL.replace(b"license: MIT", b'metadata:\n  tags: [a, "b"]\nnote: >\n  folded')
+
+
+def simple_lines_agree_with_yaml(data):
+    from skilld.catalog.yamlfields import read_yaml
+
+    block = decode(data) + "\n"
+    if fields := frontmatter._read_simple(block, 2):
+        assert read_yaml(block, 2) == frontmatter.Frontmatter(frontmatter.Shape.VALID, fields)
+
+
+def block_comes_and_goes(data):
+    if (content := with_block("USER.md", data, BLOCKS["USER.md"], "text\n")) and b"exobrain" not in data:
+        assert with_block("USER.md", content, BLOCKS["USER.md"], None) == data
+
+
+def event_line(data):
+    if record := Query(since=0, skill="pdf").pick(data):
+        dated(record)
+
+
+def archive(kind):
+    buffer = io.BytesIO()
+    if kind == "zip":
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as out:
+            out.writestr(zipfile.ZipInfo("pdf/SKILL.md"), SKILL)
+    else:
+        with tarfile.open(fileobj=buffer, mode="w") as out:
+            out.addfile(tarfile.TarInfo("pdf/SKILL.md"))
+    return buffer.getvalue()[:1536]
+
+
+def direct(home):
+    def through(name, read):
+        return lambda data: read(str(home.write(name, data)))
+
+    def unpack(path):
+        with tempfile.TemporaryDirectory(dir=home.top) as folder:
+            unpack_archive(path, out := Unpacker(folder, "it"))
+            out.finish()
+
+    scanner = Scanner(Identity("box", "/home/me", ("10.0.0.5",), "Me", "me@corp.test"), Patterns(None), ())
+    hooks = (
+        "checkout/.git/hooks/post-merge",
+        lambda _: githooks.is_wrapper(str(home / hooks[0]), "post-merge"),
+    )
+    plugins = [
+        {"name": "a", "source": "./a", "skills": ["./b"]},
+        {"name": "b", "source": {"source": "github", "repo": "a/b"}},
+    ]
+    parsers = {
+        "frontmatter": (NESTED, through("odd/SKILL.md", lambda _: examine(str(home / "odd")))),
+        "simple frontmatter": (
+            b"name: pdf\ndescription: Reads a PDF, or [fills] it.",
+            simple_lines_agree_with_yaml,
+        ),
+        "duration": (b"1h 30m", lambda data: clock.parse_duration(decode(data))),
+        "time": (b"2026-01-02T03:04:05.678Z", lambda data: clock.parse_time(decode(data))),
+        "grep pattern": (
+            rb"\<(corp|lab)-[[:digit:]]{2,4}\.[a-z]+\>|^a*$",
+            lambda data: compile_grep(decode(data)),
+        ),
+        "leak rules": (
+            b"ssh me@box.ts.net -p 22; cd /home/me/x; token=abc http://10.0.0.5:80\n",
+            lambda data: scanner.scan(data, "it"),
+        ),
+        "source address": (
+            b"https://github.com/a/b/tree/main/skills/c",
+            lambda data: parse_source(decode(data)),
+        ),
+        "tar": (archive("tar"), through("it.tar", unpack)),
+        "zip": (archive("zip"), through("it.zip", unpack)),
+        "marketplace": (
+            json.dumps({"name": "m", "metadata": {"pluginRoot": "."}, "plugins": plugins}).encode(),
+            through(
+                f"market/{MANIFEST}",
+                lambda _: list(marketplace_offers(str(home / "market"), Origin("folder", "m"))),
+            ),
+        ),
+        "marker block": (
+            b"mine\n<!-- BEGIN exobrain -->\nold\n<!-- END exobrain -->\nmine",
+            block_comes_and_goes,
+        ),
+        "exclude file": (
+            b"# BEGIN skilld\n/a\n# END skilld\n",
+            through(
+                "checkout/.git/info/exclude", lambda _: list(hide_from_git({str(home / "checkout"): ["b"]}))
+            ),
+        ),
+        "git hook": (b"#!/bin/sh\n# BEGIN skilld\nx\n# END skilld\n", through(*hooks)),
+        "event line": (
+            b'{"event": "link.created", "timestamp": "2026-01-02T03:04:05Z", "skill": "pdf"}',
+            event_line,
+        ),
+    }
+    record = json.dumps(
+        {**claude_call("pdf", "1"), "timestamp": "2026-01-02T03:04:05Z", "cwd": "/a"}
+    ).encode()
+    session = partial(read_session, "claude", registry()["claude"].records, known=None, advance=int)
+    parsers["conversation record"] = (record, through("record.jsonl", session))
+    for file in sorted((REPOSITORY / "tests/checks/replies").iterdir()):
+        reply = json.loads(file.read_text())
+        reader = partial(_reply, registry()[file.stem], reply.get("stderr", ""))
+        parsers[f"reply of {file.stem}"] = (reply["stdout"][:20_000].encode(), reader)
+    return parsers
+
+
+def _reply(agent, stderr, data):
+    read_reply(agent, Reply(data.decode(errors="surrogateescape"), stderr))
+
+
+def by_command(home):
+    """Files that are read in the middle of a command, which here writes nothing."""
+
+    def reading(command, file, sample=None):
+        def read(data):
+            home.write(file, data)
+            module, arguments = parse(command.split())
+            with suppress(SystemExit):
+                module.run(arguments)
+
+        return json.dumps(sample).encode() if sample else (home / file).read_bytes(), read
+
+    placement = {"place": "trigger", "triggers": ["a"], "projects": ["~/p"], "since": "2026-01-01T00:00:00Z"}
+    source = {"repo": "r", "path": "p", "ref": "v1"}
+    skills = [
+        forced("own", skipAgents=["claude"]),
+        forced("pdf", source=source),
+        {"name": "own", "from": "global", "tier": "optional"},
+    ]
+    jobs = [
+        job(
+            "a",
+            schedule={"at": "2030-01-01T00:00", "tz": "Europe/Berlin"},
+            failureAlert={"channel": "c", "to": 1},
+        ),
+        job("b"),
+    ]
+    checkout = {
+        "skills.json": {"skills": skills},
+        "crons.json": {"jobs": jobs},
+        "mounts.json": {"mounts": [{"name": "m", "repo": "r", "audience": ["a"], "skip_domains": ["d"]}]},
+        "scopes.json": {"scopes": [{"type": "person", "collection": "people"}]},
+        ".exobrain.json": {
+            "connected_scopes": ["a/b"],
+            "person": "me",
+            "mounts": {"m": {"enabled": True, "path": "~/m"}},
+        },
+    }
+    state = ("binding", "ledger", "skills", "problems", "workspaces", "checks")
+    return {
+        "config": reading("status", home.config),
+        "policy": reading(
+            "status", home.policy, {"version": 1, "disabled": ["a"], "placements": {"s1": placement}}
+        ),
+        "lock file": reading("search pdf", home.managed / "skilld.lock.json"),
+        "journal": reading("undo --list", next((home.data / "trash").glob("*/*.json"))),
+        "agent's settings": reading("why s1", ".claude/settings.json", {"skillOverrides": {"s1": "off"}}),
+        **{name: reading("status", f"checkout/{name}", sample) for name, sample in checkout.items()},
+        **{f"state: {name}": reading("status", home.state / f"{name}.json") for name in state},
+    }

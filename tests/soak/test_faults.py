@@ -1,0 +1,194 @@
+"""The daemon on a machine that goes wrong."""
+
+import errno
+import glob
+import itertools
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.soak.operations import Operations
+from tests.soak.world import World, assert_bounded, scaled
+from tests.support.home import REPOSITORY, codes, need, snapshot, tool, user_namespace, wait_for
+from tests.support.inotify import limited, watches
+
+COUNT = scaled(150, 2000)
+_ENVIRONMENT = dict(os.environ)
+
+
+@pytest.fixture
+def mount(request, tmp_path):
+    """Only in a mount namespace. Outside one, this runs the whole test again in one, and gives None."""
+    if "SOAK_MOUNTS" in _ENVIRONMENT:
+        command = tool("mount")
+        return lambda *arguments: subprocess.run([command, *map(str, arguments)], check=True)
+    pytest_there = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-p",
+        "no:cacheprovider",
+        f"--basetemp={tmp_path / 'inner'}",
+    ]
+    result = subprocess.run(
+        [*user_namespace(), "--mount", *pytest_there, request.node.nodeid],
+        env={**_ENVIRONMENT, "SOAK_MOUNTS": "1"},
+        cwd=REPOSITORY,
+        capture_output=True,
+        text=True,
+    )
+    assert "1 passed" in result.stdout, result.stdout + result.stderr
+    return None
+
+
+def recovers(world, daemon):
+    world.daemon_catches_up(daemon)
+    world.settle()
+    Operations(world).some(COUNT)
+    world.daemon_catches_up(daemon)
+    world.settle()
+    assert_bounded(daemon)
+
+
+@pytest.mark.parametrize("what", ["bytes", "inodes"])
+def test_full_disk(home, mount, what):
+    if mount:
+        mount("-t", "tmpfs", "-o", "size=16m,nr_inodes=3000", "small", home.path)
+        world = World(home, what)
+        world.configure(rescan="1s")  # no event tells of free space
+        daemon = home.daemon()
+        home.write("ready/late/SKILL.md", "---\nname: late\ndescription: Late.\n---\n")
+        (home / "ballast").mkdir()
+        with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
+            fill(home / "ballast", b"." * 4096 * 8 * (what == "bytes"))
+        (home / "ready/late").rename(home / "host/late")
+        (home / "host/s1").rename(home / "host/moved")
+        for command in ("sync", "disable s2", "delete late --yes", "connect claude -C checkout"):
+            assert "internal-error" not in home.run(*command.split(), code=None).stderr
+        assert home.json("status", code=None)["pending"] > 0
+        subprocess.run(["rm", "-r", home / "ballast"], check=True)
+        recovers(world, daemon)
+
+
+def fill(folder, content):
+    for number in itertools.count():
+        (folder / str(number)).write_bytes(content)
+
+
+def test_read_only_target(home, mount):
+    if mount:
+        world = World(home, "read-only")
+        world.configure(rescan="1s")
+        daemon = home.daemon()
+        mount("--bind", "-o", "ro", home.common, home.common)
+        home.skill("host/late")
+        wait_for(lambda: "late" in home.links(home.claude))
+        assert "target-unwritable" in codes(home.json("status", code=1))
+        mount("-o", "remount,bind,rw", home.common)
+        recovers(world, daemon)
+
+
+def test_target_on_another_file_system(home, mount):
+    if mount:
+        home.claude.mkdir(parents=True)
+        mount("-t", "tmpfs", "other", home.claude)
+        world = World(home, "other file system")
+        daemon = home.daemon()
+        before = snapshot(home.skill(".claude/skills/taken"))
+        home.run("adopt", "taken", "--yes")
+        assert snapshot(home.managed / "taken") == before
+        home.run("undo", "--yes")
+        assert snapshot(home.claude / "taken") == before
+        recovers(world, daemon)
+
+
+@pytest.mark.parametrize("most", [3, 150])
+def test_exhausted_watches(world, home, most):
+    daemon = home.daemon(prefix=limited("max_inotify_watches", most))
+    for number in range(most):
+        (home / f"host/s0/.more/{number}").mkdir(parents=True)
+    wait_for(lambda: home.events("problem.opened", code="watch-degraded"))
+    recovers(world, daemon)
+
+
+def test_stopped_daemon_and_overflowed_queue(world, home):
+    daemon = home.daemon()
+    for overflow in (False, True):
+        world.run("sync", "--no-check")
+        wait_for(lambda: stopped_between_passes(daemon))
+        for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) * overflow + 100):
+            (home / f"host/.noise{number % 2}").touch()
+        Operations(world, commands=False).some(COUNT, pauses=0)
+        assert "daemon-hung" in codes(home.json("status", code=1))
+        daemon.send_signal(signal.SIGCONT)
+        recovers(world, daemon)
+
+
+def stopped_between_passes(daemon):
+    daemon.send_signal(signal.SIGSTOP)
+    wait_for(lambda: ") T " in Path(f"/proc/{daemon.pid}/stat").read_text())
+    if Path("/proc/locks").read_text().count(f" {daemon.pid} ") > 1:
+        return daemon.send_signal(signal.SIGCONT)
+    return True
+
+
+def test_clock_that_jumps(world, home):
+    [library] = need(glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1"), "faketime")
+    clock = home.write("clock", "+0")
+    settings = {"FAKETIME_TIMESTAMP_FILE": str(clock), "FAKETIME_NO_CACHE": "1", "DONT_FAKE_MONOTONIC": "1"}
+    daemon = home.daemon(
+        env={"LD_PRELOAD": library, "NO_FAKE_STAT": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1", **settings}
+    )
+    for jump in ("+400d", "-400d", "+0"):
+        home.write("clock.new", jump).replace(clock)
+        Operations(world).some(COUNT)
+        world.daemon_catches_up(daemon)
+        assert "daemon-hung" not in codes(home.json("status", code=None))
+        world.settle()
+    assert len({event["timestamp"][:4] for event in home.events()}) == 3  # the jumps were real
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_each_state_file_cut_short_or_missing(world, home, running):
+    world.run("disable", "s3")
+    world.run("hook", "install", "team")
+    world.run("check", "leaks", codes=(0, 1))
+    daemon = home.daemon()
+    if not running:
+        daemon.terminate()
+        daemon.wait()
+    files = [
+        path for top in (home.state, home / ".cache") for path in sorted(top.rglob("*")) if path.is_file()
+    ]
+    assert {"binding.json", "ledger.json", "skills.json", "workspaces.json"} <= {file.name for file in files}
+    for file, share in itertools.product(files, scaled((0.5, None), (0.9, 0.5, 0.1, 0, None))):
+        if share is None:
+            file.unlink(missing_ok=True)
+        elif file.exists():
+            os.truncate(file, int(file.stat().st_size * share))
+        world.write_skill(home / "host/s1")
+        world.run("status", codes=(0, 1, 3))
+        world.settle()
+    recovers(world, daemon if running else home.daemon())
+    print(f"{len(files)} files")
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_huge_node_modules(world, home, late):
+    daemon, most = home.daemon() if late else None, 0
+    for package in range(scaled(60, 1000)):
+        for number in range(49):
+            (home / f"team/big/node_modules/{package}/{number}").mkdir(parents=True)
+        most = max(most, watches(daemon) if daemon else 0)
+        if package == 0:
+            home.skill("team/big")
+    home.write("team/.git/info/exclude", "big\n")
+    daemon = daemon or home.daemon()
+    wait_for(lambda: home.json("status", code=None)["daemon"]["polled"])
+    recovers(world, daemon)
+    assert watches(daemon) < 2000
+    print(f"{watches(daemon)} watches, and at most {most} while it grew")

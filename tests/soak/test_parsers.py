@@ -1,0 +1,70 @@
+"""Generated input for each parser, under a cap on time and memory."""
+
+import io
+import os
+import random
+import re
+import resource
+import signal
+import sys
+import traceback
+from pathlib import Path
+
+import pytest
+
+from skilld.problems import SkilldError
+from tests.soak import parsers
+from tests.soak.mutation import mutate
+from tests.soak.world import SEED, scaled
+from tests.support.forking import wait
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+_CPU_SECONDS = 5  # for one input, of which a sound one takes milliseconds
+_MORE_MEMORY = 512 << 20
+
+
+def _feed(home, name, sample, read, count):
+    """In a child, as the caps are the kernel's. It notes each input first, in case that is its last."""
+    size = int(re.search(r"VmSize:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
+    resource.setrlimit(resource.RLIMIT_AS, (size + _MORE_MEMORY,) * 2)
+    dice = random.Random(f"{SEED} {name}")
+    for number in range(count + 1):
+        data = mutate(dice, sample) if number % count else sample  # it ends as it began
+        (home.top / "input").write_bytes(data)
+        sys.stdout = sys.stderr = said = io.StringIO()
+        signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)  # whose signal ends the process
+        try:
+            read(data)
+        except (SkilldError, *parsers.REFUSALS):
+            assert data is not sample, "the sample is not sound"
+        assert "internal-error" not in said.getvalue(), said.getvalue()
+
+
+def survives(home, readers, count):
+    faults = []
+    for name, (sample, read) in readers.items():
+        report = home.write("report", "")
+        if (pid := os.fork()) == 0:
+            try:
+                _feed(home, name, sample, read, count)
+            except BaseException:
+                report.write_text(traceback.format_exc(limit=-4)[-1500:])
+            finally:
+                os._exit(0)
+        if wait(pid) or report.read_text():
+            data = re.sub(rb"(?s)(.{1,30}?)\1{20,}", rb"<many \1>", (home.top / "input").read_bytes())
+            faults.append(f"{name}: {data[:1000]!r}\n{report.read_text() or 'It ran out of time.'}")
+            read(sample)
+    assert not faults, "\n".join(faults)
+    print(f"{count:,} inputs for each of {len(readers)} parsers")
+
+
+def test_parsers(world, home):
+    survives(home, parsers.direct(home), scaled(100, 5000))
+
+
+def test_files_that_commands_read(world, home):
+    home.write("source/pdf/SKILL.md", parsers.SKILL)
+    for command in ("install source pdf --yes", "connect openclaw -C checkout", "check leaks"):
+        world.run(*command.split(), codes=(0, 1))
+    survives(home, parsers.by_command(home), scaled(10, 500))

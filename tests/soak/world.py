@@ -1,0 +1,178 @@
+"""A home with every feature in use and other people's files all over it, and what must hold of it.
+
+What the targets should hold is worked out here from the disk, without any of skilld's code.
+"""
+
+import json
+import os
+import random
+import re
+import time
+from pathlib import Path
+
+from tests.support.forking import fork, wait
+from tests.support.home import skill_text, snapshot
+
+FULL = os.environ.get("SOAK") == "full"
+SEED = os.environ.get("SOAK_SEED", "1")
+ROOTS = (".local/share/skilld/skills", "host", "team")
+TARGETS = (".claude/skills", ".agents/skills", ".cline/skills")  # the last has nothing of other people's
+BRANCHES = ("main", "next", "old")
+_MOST_LOG = 4 * (6 << 20)
+
+
+def scaled(short, full):
+    return full if FULL else short
+
+
+class World:
+    def __init__(self, home, seed):
+        self.home = home
+        self.dice = random.Random(f"{SEED} {seed}")
+        self.configure()
+        self.bystanders = [home.write(path, self.dice.randbytes(200)) for path in self._other_files()]
+        self.bystanders.append(home.skill(".claude/skills/handmade") / "SKILL.md")
+        self.bystanders.append(home.link(".agents/skills/theirs", home.skill("elsewhere/theirs")))
+        self.bystanders.append(home.link(".agents/skills/.dangling", "nowhere"))
+        self._as_they_were = self._bystanders()
+        for number in range(30):
+            home.skill(f"host/s{number}")
+        self._make_branches()
+        home.write("checkout/AGENTS.md", "Be brief.\n")
+        home.write("checkout/skills.json", '{"skills": [{"name": "own", "tier": "always", "force": true}]}')
+        home.skill("checkout/skills/own")
+        home.commit("checkout")
+        self.run("connect", "codex", "-C", "checkout")
+
+    def _other_files(self):
+        for folder in (".", "host", "team", ".claude", ".agents", *TARGETS[:2], "host-notes", "checkout"):
+            yield from (f"{folder}/{name}" for name in ("notes.txt", ".hidden", ".cache/s1"))
+        yield ".claude/skills/s7"  # with a wanted name
+
+    def _make_branches(self):
+        self.home.commit("team")
+        for branch in BRANCHES[::-1]:
+            self.home.git("team", "switch", "-C", branch)
+            self.home.git("team", "rm", "-rq", "--ignore-unmatch", "group")
+            for number in self.dice.sample(range(20, 50), 15):
+                self.home.skill(f"team/group/t{number}", name=f"s{self.dice.choice((number, number + 1))}")
+            self.home.commit("team")
+
+    def configure(self, rescan="1h"):
+        """With a rescan this rare, only events can keep the targets right."""
+        settings = f'[daemon]\nrescan = "{rescan}"\n'
+        self.home.configure("host", "team shared = true", agents=("claude", "codex", "cline"), more=settings)
+
+    def run(self, *arguments, codes=(0,)):
+        code = wait(fork(self.home, *arguments))
+        said = (self.home.top / "said").read_text()
+        assert code in codes, said
+        return said
+
+    def _bystanders(self):
+        return [
+            (path.lstat().st_ino, os.readlink(path) if path.is_symlink() else path.read_bytes())
+            for path in self.bystanders
+        ]
+
+    def skills(self, root):
+        return sorted(
+            str(file.parent)
+            for file in (self.home / root).glob("**/SKILL.md")
+            if "/." not in str(file.relative_to(self.home / root)) and "node_modules" not in file.parts
+        )
+
+    def wanted(self):
+        policy = json.loads(self.home.policy.read_text()) if self.home.policy.exists() else {}
+        winners = {}
+        for folder in (folder for root in ROOTS for folder in self.skills(root)):
+            winners.setdefault(re.search("name: (.*)", Path(folder, "SKILL.md").read_text())[1], folder)
+        for name, placement in policy.get("placements", {}).items():
+            if name in winners and placement["place"] != "global":
+                winners[name] = (
+                    placement["place"] == "trigger" and f"{self.home.data}/generated/shells/{name}"
+                )
+        return {
+            name: path for name, path in winners.items() if path and name not in policy.get("disabled", ())
+        }
+
+    def faults(self):
+        """Each link that is wrong, missing or left over."""
+        wanted, wrong = self.wanted(), set()
+        for folder in (self.home / target for target in TARGETS):
+            for name in {*wanted, *(os.listdir(folder) if folder.is_dir() else ())}:
+                try:
+                    text = os.readlink(folder / name)
+                except FileNotFoundError:
+                    text = None
+                except OSError:  # a real file or folder keeps its name
+                    continue
+                if name[0] != "." and text != wanted.get(name) and "/elsewhere/" not in (text or ""):
+                    wrong.add(str(folder / name))
+        checkout = self.home / "checkout"
+        context = checkout / "AGENTS.override.md"
+        if not (context.exists() and (checkout / "AGENTS.md").read_text() in context.read_text()):
+            wrong.add(str(context))
+        return wrong | {path for path in [str(checkout / ".agents/skills/own")] if not os.path.exists(path)}
+
+    def daemon_catches_up(self, daemon):
+        """All by itself, but for links that it has given up in a link war."""
+        deadline = time.monotonic() + 60
+        while (
+            wrong := self.faults()
+            - json.loads((self.home.state / "daemon.json").read_text())["contested"].keys()
+        ):
+            assert daemon.poll() is None
+            assert time.monotonic() < deadline, f"the daemon left these wrong: {sorted(wrong)}"
+            time.sleep(0.02)
+
+    def settle(self):
+        """One pass makes everything right, a second changes nothing, and no bystander is touched."""
+        self.run("sync", "--no-check")
+        assert self.faults() == set()
+        assert [path for target in TARGETS for path in (self.home / target).glob(".skilld-*")] == []
+        before = self._kept()
+        second = json.loads(self.run("sync", "--no-check", "--json"))
+        assert second["changes"] == second["files"] == []
+        assert self._kept() == before
+        assert self._bystanders() == self._as_they_were
+        assert sum(file.stat().st_size for file in self.home.log.parent.iterdir()) < _MOST_LOG
+
+    def _kept(self):
+        return [snapshot(self.home / folder, times=True) for folder in (*TARGETS, "checkout/.agents")]
+
+    def save(self, file, text):
+        """In one of the ways that editors do."""
+        file.parent.mkdir(parents=True, exist_ok=True)
+        way = self.dice.choice(("in place", "by rename", "with a backup", "delete first"))
+        if way == "by rename":
+            file.with_name(".draft.swp").write_text(text)
+            return file.with_name(".draft.swp").replace(file)
+        if way == "with a backup" and file.exists():
+            file.replace(f"{file}~")
+        elif way == "delete first":
+            file.unlink(missing_ok=True)
+        with file.open("w") as out:
+            for part in (text[:6], text[6:]):
+                out.write(part)
+                out.flush()
+        return Path(f"{file}~").unlink(missing_ok=True)
+
+    def name(self):
+        return f"s{self.dice.randrange(80)}"
+
+    def write_skill(self, folder):
+        self.save(folder / "SKILL.md", skill_text(self.name(), f"Version {self.dice.randrange(10**6):06}."))
+
+
+def vitals(process):
+    """Resident MiB, threads and descriptors."""
+    resident = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(resident[1]) // 1024, *(
+        len(os.listdir(f"/proc/{process.pid}/{each}")) for each in ("task", "fd")
+    )
+
+
+def assert_bounded(process):
+    memory, threads, descriptors = now = vitals(process)
+    assert (memory < 60, threads < 110, descriptors < 40) == (True, True, True), now

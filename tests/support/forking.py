@@ -1,0 +1,49 @@
+"""Runs the real command in a child of this process, which is much quicker than a new one."""
+
+import importlib
+import os
+import sys
+import traceback
+
+from skilld.cli import main
+from skilld.cli.parser import COMMANDS
+from skilld.events.write import renderer
+
+CRASHED = 99
+
+
+def preload():
+    """Once here, and not in every child."""
+    for name in (
+        "catalog.yamlfields",
+        "workspace.contribute",
+        *(f"cli.commands.{each}" for each in COMMANDS),
+    ):
+        importlib.import_module(f"skilld.{name}")
+    renderer()
+
+
+def fork(home, *arguments, first=None):
+    """Returns the child's pid. `first` runs in it before the command. Its output is in `home.top/said`."""
+    if pid := os.fork():
+        return pid
+    code = CRASHED
+    try:
+        sys.stdout = sys.stderr = open(home.top / "said", "w")  # noqa: SIM115 - until the process ends
+        os.environ["PATH"] = str(home.bin)
+        os.chdir(home.path)
+        sys.argv = ["skilld", *map(str, arguments)]
+        if first:
+            first()
+        code = main()
+    except SystemExit as ending:
+        code = ending.code
+    except BaseException:
+        traceback.print_exc()
+        sys.stderr.flush()
+    finally:
+        os._exit(code)
+
+
+def wait(pid):
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
