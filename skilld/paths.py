@@ -117,6 +117,26 @@ def trail(path: str) -> tuple[str, tuple[str, ...]]:
     return real or "/", tuple(hops)
 
 
+class Trails:
+    """`trail` for many paths in the same few folders, at one moment."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[str, tuple[str, ...]]] = {"": ("", ())}
+
+    def of(self, path: str) -> tuple[str, tuple[str, ...]]:
+        if path not in self._known:
+            folder, _, name = path.rpartition("/")
+            if name in ("", ".", "..") or folder.count("/") > _MOST_HOPS or os.path.islink(path):
+                self._known[path] = trail(path)
+            else:
+                real, hops = self.of(folder)
+                self._known[path] = f"{real.rstrip('/')}/{name}", hops
+        return self._known[path]
+
+    def real(self, path: str) -> str:
+        return self.of(path)[0]
+
+
 def read_link(path: str) -> str | None:
     """A symlink's text; None for anything else, or for nothing at all."""
     try:

@@ -1,6 +1,7 @@
 """A small versioned JSON file that skilld can rebuild."""
 
 import json
+import os
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -17,6 +18,13 @@ def expect(value: object, kind: type[V]) -> V:
     if not isinstance(value, kind):
         raise TypeError(f"expected {kind.__name__}")
     return value
+
+
+def expect_name(value: object) -> str:
+    """Likewise, for text that will go into a path or an environment."""
+    if b"\0" in os.fsencode(text := expect(value, str)):
+        raise ValueError("a NUL in a name")
+    return text
 
 
 def too_new(path: str, version: int) -> SkilldError:

@@ -9,13 +9,15 @@ from skilld.paths import tilde
 from skilld.policy import Policy
 from skilld.problems import Problem, warning
 
+_EFFECTIVE = State.EFFECTIVE  # looking up a member is slow before Python 3.12
+
 
 class Catalog(NamedTuple):
     entries: tuple[Entry, ...]  # in root order, then by path
 
     @property
     def effective(self) -> list[Source]:
-        return [entry.source for entry in self.entries if entry.state is State.EFFECTIVE]
+        return [source for source, state, _ in self.entries if state is _EFFECTIVE]
 
     def called(self, name: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.source.is_called(name)]
@@ -47,15 +49,16 @@ def resolve(
     by_name: dict[str, Source] = {}
     by_link: dict[str, Source] = {}
     entries = []
+    disabled, disabled_sources = policy.disabled, policy.disabled_sources
     for source in contenders:
         name, link = source.name.casefold(), source.link.casefold()
-        if name in policy.disabled or link in policy.disabled or source.path in policy.disabled_sources:
+        if name in disabled or link in disabled or source.path in disabled_sources:
             entry = Entry(source, State.DISABLED)
         elif winner := by_name.get(name) or by_link.get(link):
             entry = Entry(source, State.SHADOWED, winner)
         else:
             by_name[name] = by_link[link] = source
-            entry = Entry(source, State.EFFECTIVE)
+            entry = Entry(source, _EFFECTIVE)
         if source.path in present:
             entries.append(entry)
     return Catalog(tuple(entries))

@@ -5,6 +5,7 @@ import os
 import stat
 from collections import deque
 from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
@@ -82,7 +83,7 @@ class _Walk:
             self.root,
             self.real,
             failure,
-            tuple(sorted(self.sources, key=lambda source: source.path)),
+            tuple(sorted(self.sources, key=attrgetter("path"))),
             frozenset(self.unread),
             frozenset(self.unplugged),
             tuple(self.categories),
@@ -97,7 +98,7 @@ class _Walk:
         seats = (self.real, folder.real)
         path, real = folder.path.rstrip("/"), folder.real.rstrip("/")
         with os.scandir(folder.path) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
+            entries = sorted(listing, key=attrgetter("name"))
         self.categories.append(folder.real)
         for entry in entries:
             name = entry.name

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skilld.catalog import SKILL_FILE
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey
-from skilld.paths import home, lineage, tilde, trail, within
+from skilld.paths import Trails, home, lineage, tilde, within
 
 
 class Tree(NamedTuple):
@@ -83,12 +83,14 @@ def _with_approaches(paths: Iterable[str]) -> frozenset[str]:
     the first one that exists.
     """
     top = os.path.realpath(home())
-    points = set()
-    for real, hops in map(trail, paths):
+    points: set[str] = set()
+    for real, hops in map(Trails().of, paths):
         for place in (real, *hops):
             for step in () if within(top, place) else lineage(place):
+                if step in points:
+                    break
                 points.add(step)
-                parent = os.path.dirname(step)
+                parent = step.rpartition("/")[0] or "/"
                 if parent == top or (not within(step, top) and os.path.isdir(parent)):
                     break
     return frozenset(points)

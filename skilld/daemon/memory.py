@@ -8,7 +8,10 @@ _M_ARENA_MAX = -8
 
 
 def be_frugal() -> None:
-    gc.set_threshold(700)  # Python's own, which the command line raises
+    # What is imported stays for life. Nearly all that a pass makes goes without the collector.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
     # glibc gives each thread a heap of its own, and each watch is a thread.
     if hasattr(_LIBC, "mallopt"):
         _LIBC.mallopt(_M_ARENA_MAX, 1)

@@ -12,7 +12,7 @@ from skilld.events.write import EventLog
 from skilld.paths import Places
 from skilld.problems import Problem, Severity
 from skilld.reconcile.ledger import Ledger, decode_ledger, encode_ledger
-from skilld.statefile import StateFile, expect
+from skilld.statefile import StateFile, expect, expect_name
 from skilld.workspace import Connections, decode_connections, encode_connections
 
 LOCK_PATIENCE = 10.0
@@ -102,13 +102,13 @@ class Store:
 
 
 def _texts(content: Any) -> dict[str, str]:
-    return {key: expect(value, str) for key, value in content.items()}
+    return {key: expect_name(value) for key, value in content.items()}
 
 
 def _decode_binding(content: dict[str, Any]) -> Binding:
     return Binding(
-        expect(content["config"], str),
-        expect(content["data"], str),
+        expect_name(content["config"]),
+        expect_name(content["data"]),
         _texts(content["overrides"]),
         _texts(content["variables"]),
         expect(content["config_text"], str),

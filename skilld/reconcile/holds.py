@@ -48,6 +48,10 @@ def find_holds(
 def _linked_into(held: frozenset[str], scan: RootScan, listings: Iterable[Listing]) -> Iterator[Source]:
     prefixes = (scan.root.path, scan.real)
     for listing in listings:
+        # The default root is missing in most homes, so one search rules out a whole target.
+        texts = "\0" + "\0".join(listing.links.values())
+        if texts.count("\0/") == len(listing.links) and not any(prefix in texts for prefix in prefixes):
+            continue
         for name, text in listing.links.items():
             if (text[0] != "/" or text.startswith(prefixes)) and within_any(listing.destination(name), held):
                 path = listing.destination(name)

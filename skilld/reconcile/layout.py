@@ -41,7 +41,9 @@ def lay_out(
     residents: dict[str, list[Source]] = {real: [] for real in routes.folders}
     problems: list[Problem] = []
     unfiltered = routes.destinations(None)
-    for entry in catalog.entries:
+    ordinary = _ordinary(catalog, routes, filters, extra)
+    links |= {folder.real: _admitted(folder, ordinary) for folder in unfiltered}
+    for entry in (each for each in catalog.entries if ordinary.get(each.source.link) is not each.source):
         source = entry.source
         seats = [routes.folders[seat] for seat in source.seats if seat in links]
         if entry.state is not State.EFFECTIVE:
@@ -78,6 +80,31 @@ def lay_out(
     )
 
 
+def _ordinary(
+    catalog: Catalog, routes: Routes, filters: Mapping[str, AgentFilter], extra: Contribution
+) -> dict[str, Source]:
+    """By link name, those that simply go to every target. Nearly all do, so they are laid out together."""
+    special = set(filters).union(*(folder.reserved for folder in routes.folders.values()))
+    folders = routes.folders.keys()
+    return {
+        source.link: source
+        for source in catalog.effective
+        if source.linkable
+        and source.path not in extra.instead
+        and folders.isdisjoint(source.seats)
+        and source.link.casefold() not in special
+        and source.name.casefold() not in special
+    }
+
+
+def _admitted(folder: Folder, sources: dict[str, Source]) -> dict[str, Source]:
+    return (
+        {name: each for name, each in sources.items() if folder.admits(name)}
+        if folder.extras
+        else {**sources}
+    )
+
+
 def _worth_linking(source: Source, folders: list[Folder], seats: list[Folder]) -> list[Folder]:
     """Leave out the folders whose every reader has the skill where it lives, and would see it twice."""
     if seats:
@@ -91,7 +118,10 @@ def _worth_linking(source: Source, folders: list[Folder], seats: list[Folder]) -
 
 
 def _closed(routes: Routes, catalog: Catalog, scans: Sequence[RootScan]) -> Iterator[tuple[str, str]]:
-    skills = {entry.source.real: entry.source for entry in catalog.entries if entry.source.linkable}
+    above = {step for real in routes.folders for step in lineage(real)}
+    skills = {
+        source.real: source for source, _, _ in catalog.entries if source.real in above and source.linkable
+    }
     for real in routes.folders:
         if shared := next((scan for scan in scans if scan.root.shared and within(real, scan.real)), None):
             yield real, f"the shared root {shared.root.name}"

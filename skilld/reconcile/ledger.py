@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from skilld.statefile import expect
+from skilld.statefile import expect, expect_name
 
 Links = Mapping[str, Mapping[str, str]]  # a target's real path -> link name -> the link's text
 
@@ -32,7 +32,7 @@ class Ledger(NamedTuple):
 def decode_ledger(content: dict[str, Any]) -> Ledger:
     ledger = Ledger(expect(content["links"], dict), expect(content["intended"], dict))
     for folder, links in (*ledger.links.items(), *ledger.intended.items()):
-        if not folder.startswith("/") or "\0" in folder or set(map(type, links.values())) - {str}:
+        if not expect_name(folder).startswith("/") or set(map(type, links.values())) - {str}:
             raise TypeError("not a table of links")
     return ledger
 

@@ -46,36 +46,40 @@ class Observation(NamedTuple):
 
 
 def list_folder(folder: Folder) -> Listing:
-    links, others, stages = {}, {}, []
     try:
         descriptor = os.open(folder.real, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            with os.scandir(descriptor) as entries:
-                for entry in entries:
-                    name = entry.name
-                    if name[0] == "." or name in folder.reserved:
-                        if name.startswith(STAGE_PREFIX) and entry.is_dir(follow_symlinks=False):
-                            stages.append(f"{folder.real}/{name}")
-                    elif not entry.is_symlink():
-                        others[name] = entry.is_dir()
-                    elif (text := _link_text(name, descriptor)) is not None:
-                        links[name] = text
+            return _list(folder, descriptor)
         finally:
             os.close(descriptor)
     except FileNotFoundError:
         return Listing(folder, missing=True)
     except OSError as failure:
         return Listing(folder, failure=failure)
+
+
+def _list(folder: Folder, descriptor: int) -> Listing:
+    """Nearly every entry is a link, so each is read as one without asking first."""
+    links, others, stages = {}, {}, []
+    reserved = folder.reserved
+    for name in os.listdir(descriptor):
+        try:
+            if name[0] != "." and name not in reserved:
+                links[name] = os.readlink(name, dir_fd=descriptor)
+            elif name.startswith(STAGE_PREFIX) and _is_folder(name, descriptor):
+                stages.append(f"{folder.real}/{name}")
+        except FileNotFoundError:
+            continue
+        except OSError as failure:
+            if failure.errno != errno.EINVAL:
+                raise
+            with suppress(FileNotFoundError):
+                others[name] = _is_folder(name, descriptor)
     return Listing(folder, links, others, tuple(stages))
 
 
-def _link_text(name: str, descriptor: int) -> str | None:
-    try:
-        return os.readlink(name, dir_fd=descriptor)
-    except OSError as failure:
-        if failure.errno in (errno.ENOENT, errno.EINVAL):  # it went, or became a file, since the listing
-            return None
-        raise
+def _is_folder(name: str, descriptor: int) -> bool:
+    return stat.S_ISDIR(os.lstat(name, dir_fd=descriptor).st_mode)
 
 
 def inspect(listing: Listing, wanted: Mapping[str, Source]) -> Observation:

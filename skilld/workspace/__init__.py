@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from skilld.statefile import expect
+from skilld.statefile import expect, expect_name
 
 CLAUDE, CODEX, OPENCLAW = AGENTS = ("claude", "codex", "openclaw")
 
@@ -35,7 +35,7 @@ Connections = tuple[Connection, ...]
 
 def decode_connections(rows: Any) -> Connections:
     def path(row: dict[str, Any], key: str) -> str:
-        if not expect(row[key], str).startswith("/") or "\0" in row[key]:
+        if not expect_name(row[key]).startswith("/"):
             raise ValueError("not a path")
         return str(row[key])
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
 from skilld.files import read_file
 from skilld.gitdirs import main_of
-from skilld.paths import lineage, tilde, within, within_any
+from skilld.paths import Trails, tilde, within_any
 from skilld.problems import Problem, SkilldError, warning
 from skilld.text import decode
 from skilld.workspace import jsonfile
@@ -26,6 +26,9 @@ class Checkout:
         self.problems: list[Problem] = []
         self._texts: dict[str, str | None] = {}
         self._fields: dict[str, Mapping[str, str]] = {}
+        self._held: dict[str, bool] = {}
+        self._records: dict[str, jsonfile.Record] = {}
+        self.real = Trails().real
         self._bounds = {top, self.main}
         # The user's private scope may live elsewhere.
         for folder in (f"{top}/{LOCAL}", f"{self.main}/{LOCAL}"):
@@ -33,7 +36,10 @@ class Checkout:
                 self._bounds.add(os.path.realpath(folder))
 
     def watch(self, path: str) -> str:
-        self.watched.update(step for step in lineage(path) if within(step, self.top) or step == path)
+        if path not in self.watched:
+            self.watched.add(path)
+            if path.startswith(f"{self.top}/"):
+                self.watch(path.rpartition("/")[0])
         return path
 
     def shown(self, path: str) -> str:
@@ -42,11 +48,16 @@ class Checkout:
 
     def holds(self, path: str) -> bool:
         """Whether it exists. A symlink out of the checkout could put any private file before a model."""
+        if path not in self._held:
+            self._held[path] = self._holds(path)
+        return self._held[path]
+
+    def _holds(self, path: str) -> bool:
         if not os.path.exists(self.watch(path)):
             with suppress(FileNotFoundError, NotADirectoryError):
                 os.lstat(path)  # what cannot be looked at is not known to be gone
             return False
-        if not (inside := within_any(os.path.realpath(path), self._bounds)):
+        if not (inside := within_any(self.real(path), self._bounds)):
             message = f"{tilde(path)} leads out of the checkout, so it is left out."
             self.problems.append(warning("outside-checkout", path, message, "Put a copy in its place."))
         return inside
@@ -58,8 +69,10 @@ class Checkout:
 
     def json(self, path: str) -> jsonfile.Record:
         """An empty one for a file that is not there."""
-        text = self.text(path)
-        return jsonfile.parse(path, "{}" if text is None else text)
+        if path not in self._records:
+            text = self.text(path)
+            self._records[path] = jsonfile.Record() if text is None else jsonfile.parse(path, text)
+        return self._records[path]
 
     def fields(self, path: str) -> Mapping[str, str]:
         """The frontmatter of a Markdown file."""
@@ -76,7 +89,7 @@ class Checkout:
             names = os.listdir(folder)
         except (FileNotFoundError, NotADirectoryError):
             return []
-        self.listed.add(os.path.realpath(folder))
+        self.listed.add(self.real(folder))
         return sorted(name for name in names if name[0] != "." and name.isprintable())
 
 

@@ -164,9 +164,9 @@ def _inherit(checkout: Checkout, connection: Connection, earlier: Sequence[Stand
         if skill.tier is not Tier.ALWAYS or (skill.origin and externals.copy_at(own)):
             continue
         if not skill.origin and checkout.holds(f"{own}/{SKILL_FILE}"):
-            links.append(source_at(skill, own, connection.top))
+            links.append(source_at(skill, own, connection.top, checkout))
         elif any(link.path == skill.folder for link in main.links) or externals.copy_at(skill.folder):
-            links.append(source_at(skill, skill.folder, connection.main))
+            links.append(source_at(skill, skill.folder, connection.main, checkout))
     return Standing(connection, State.CONNECTED, main.wiring, tuple(links), place(connection, {}))
 
 

@@ -63,9 +63,10 @@ def copy_at(path: str) -> Copy | None:
 
 def copies(checkout: Checkout, connection: Connection) -> list[Copy]:
     folders = (
-        each for each in (skills_of(connection), optional_of(connection)) if os.path.realpath(each) == each
+        each for each in (skills_of(connection), optional_of(connection)) if checkout.real(each) == each
     )
-    paths = (f"{folder}/{name}" for folder in folders for name in checkout.names(folder))
+    # The name of a fetched one ends in its owner.
+    paths = (f"{folder}/{name}" for folder in folders for name in checkout.names(folder) if "." in name)
     return list(filter(None, map(copy_at, paths)))
 
 

@@ -4,7 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 from skilld.gitdirs import git_dirs
-from skilld.statefile import StateFile, expect
+from skilld.statefile import StateFile, expect_name
 
 
 class Memo(NamedTuple):
@@ -13,7 +13,7 @@ class Memo(NamedTuple):
 
 
 def _decode(content: dict[str, Any]) -> Memo:
-    return Memo(expect(content["workspace"], str), tuple(map(str, content["sandboxes"])))
+    return Memo(expect_name(content["workspace"]), tuple(map(str, content["sandboxes"])))
 
 
 def _file(top: str) -> StateFile[Memo] | None:

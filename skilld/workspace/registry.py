@@ -25,6 +25,9 @@ class Tier(StrEnum):
     OFF = "off"
 
 
+_TIERS = tuple(Tier)
+
+
 class Origin(NamedTuple):
     repo: str
     path: str
@@ -107,7 +110,7 @@ def _entries(checkout: Checkout, scope: Scope) -> Iterator[_Entry]:
         name = record.spelt(*_KEYS).need("name", str)
         if not is_plain(name):
             raise record.fault("`name` must be a folder's name, of letters, digits and `._+-`", "name")
-        tier = Tier(record.choice("tier", list(Tier)))
+        tier = Tier(record.choice("tier", _TIERS))
         source, override = record.maybe("source", Record), record.get("from") is not None
         home = (
             record.need("from", str).rstrip("/") if override else scope.name if source is None else EXTERNAL
@@ -133,8 +136,10 @@ def _filter(record: Record) -> tuple[str, tuple[str, ...]]:
         raise record.fault("a record has `agent` or `skipAgents`, not both", "skipAgents")
     # Other agents' names are fine. But a slip could show the skill to the agent that it is hidden from.
     for key, name in (("agent", only), *(("skipAgents", name) for name in skipped)):
+        if name in ("", *AGENTS):
+            continue
         meant = [each for each in AGENTS if each in name.lower()] or nearest(name[:100], AGENTS, cutoff=0.8)
-        if meant and name not in AGENTS:
+        if meant:
             raise record.fault(f"no agent is called {name}; {meant[0]} is", key)
     return only, skipped
 

@@ -47,7 +47,7 @@ def wire(checkout: Checkout, connection: Connection, identity: Identity | None =
         else:
             there = checkout.holds(skill.folder) and os.path.isdir(skill.folder)
             if there and skill.tier is Tier.ALWAYS:  # even without its SKILL.md, as a save may be under way
-                links.append(source_at(skill, skill.folder, checkout.top))
+                links.append(source_at(skill, skill.folder, checkout.top, checkout))
         readable = there and os.path.isfile(checkout.watch(file := f"{skill.folder}/{SKILL_FILE}"))
         if readable and skill.tier is Tier.OPTIONAL and (skill.origin or checkout.holds(file)):
             optional.append(skill)
@@ -65,10 +65,8 @@ def wire(checkout: Checkout, connection: Connection, identity: Identity | None =
     return Wiring(identity, chain, tuple(skills), tuple(links), errands, mounts, texts, tuple(problems))
 
 
-def source_at(skill: Skill, folder: str, top: str) -> Source:
-    return Source(
-        skill.name, skill.link, Root(os.path.basename(top), top), folder, os.path.realpath(folder), ()
-    )
+def source_at(skill: Skill, folder: str, top: str, checkout: Checkout) -> Source:
+    return Source(skill.name, skill.link, Root(os.path.basename(top), top), folder, checkout.real(folder), ())
 
 
 def _lost_scopes(

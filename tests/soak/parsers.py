@@ -144,7 +144,7 @@ def direct(home):
     for file in sorted((REPOSITORY / "tests/checks/replies").iterdir()):
         reply = json.loads(file.read_text())
         reader = partial(_reply, registry()[file.stem], reply.get("stderr", ""))
-        parsers[f"reply of {file.stem}"] = (reply["stdout"][:20_000].encode(), reader)
+        parsers[f"reply of {file.stem}"] = (reply["stdout"].encode(), reader)
     return parsers
 
 

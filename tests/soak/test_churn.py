@@ -16,7 +16,5 @@ def test_daemon_keeps_up_with_random_operations_and_stays_bounded(world, home):
         readings.append(vitals(daemon))
     assert readings[-1][0] <= readings[rounds // 4][0] + 4
     log = sum(file.stat().st_size for file in home.log.parent.iterdir()) >> 20
-    print(
-        f"{rounds * each:,} operations. MiB, threads, descriptors: from {readings[0]} to {readings[-1]}"
-    )
+    print(f"{rounds * each:,} operations. MiB, threads, descriptors: from {readings[0]} to {readings[-1]}")
     print(f"At most {tuple(map(max, zip(*readings, strict=True)))}. The log has {log} MiB.")

@@ -162,7 +162,10 @@ def test_each_state_file_cut_short_or_missing(world, home, running):
         daemon.terminate()
         daemon.wait()
     files = [
-        path for top in (home.state, home / ".cache") for path in sorted(top.rglob("*")) if path.is_file()
+        path
+        for top in (home.state, home / ".cache/skilld")
+        for path in sorted(top.rglob("*"))
+        if path.is_file()
     ]
     assert {"binding.json", "ledger.json", "skills.json", "workspaces.json"} <= {file.name for file in files}
     for file, share in itertools.product(files, scaled((0.5, None), (0.9, 0.5, 0.1, 0, None))):

@@ -57,10 +57,9 @@ def test_library_commands(world, home):
     killer, dice = Killer(world), world.dice
     while killer.kills < scaled(10, 400):
         name = f"m{dice.randrange(4)}"
-        files = {
-            part: skill_text(name, f"Version {dice.random()}.")
-            for part in ("SKILL.md", "more/a.md", "more/b.md")
-        }
+        files = dict.fromkeys(
+            ("SKILL.md", "more/a.md", "more/b.md"), skill_text(name, f"Version {dice.random()}.")
+        )
         verb = dice.choice(("add", "edit", "delete", "adopt", "install", "update", "undo"))
         taken = os.path.lexists(home.claude / name)
         for part, text in files.items():

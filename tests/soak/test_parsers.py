@@ -8,6 +8,7 @@ import resource
 import signal
 import sys
 import traceback
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -54,8 +55,10 @@ def survives(home, readers, count):
         if wait(pid) or report.read_text():
             data = re.sub(rb"(?s)(.{1,30}?)\1{20,}", rb"<many \1>", (home.top / "input").read_bytes())
             faults.append(f"{name}: {data[:1000]!r}\n{report.read_text() or 'It ran out of time.'}")
-            read(sample)
-    assert not faults, "\n".join(faults)
+            with redirect_stdout(io.StringIO()):
+                read(sample)
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
     print(f"{count:,} inputs for each of {len(readers)} parsers")
 
 
