@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.commands import run
 from benchmarks.contenders import Contenders, Setup
 from benchmarks.library import generate, names, write_skill
-from benchmarks.results import EVERYTHING, IDLE, NEW, REPAIR, RESIDENT, WRITTEN, Key, Results
+from benchmarks.results import EVERYTHING, HEAVY, IDLE, NEW, REPAIR, RESIDENT, WRITTEN, Key, Results
 
 RESCAN = 60
 _RULESYNC_RUNS = 3
@@ -107,7 +107,7 @@ def measure(
         for tool in ("skilld", "rulesync")
         if tool == "skilld" or (size <= 1000 and tool in contenders.names)
     ]
-    cases += [(EVERYTHING, 1000)] if 1000 in sizes else []
+    cases += [(EVERYTHING, 1000), (HEAVY, 1000)] if 1000 in sizes else []
     with ExitStack() as stack:
         idlers: dict[tuple[str, int], int] = {}
         for number, (tool, size) in enumerate(cases):
@@ -116,6 +116,8 @@ def measure(
             generate(setup.library.parent, size)
             if tool == EVERYTHING:
                 _use_everything(setup)
+            for each in range(50_000) if tool == HEAVY else ():
+                (setup.library / names(size)[-1] / f"node_modules/{each // 50}/{each}").mkdir(parents=True)
             time.sleep(2)
             run(setup.sync, setup)
             with ExitStack() as short:

@@ -8,6 +8,7 @@ from benchmarks.results import (
     AGAIN,
     EVERYTHING,
     FIRST,
+    HEAVY,
     IDLE,
     NEW,
     REPAIR,
@@ -85,7 +86,7 @@ def _rows(results: Results) -> Iterator[Sequence[str]]:
     for measure in (*_TIMES, RESIDENT, IDLE, WRITTEN):
         tools = [
             tool
-            for tool in (*results.versions, EVERYTHING)
+            for tool in (*results.versions, EVERYTHING, HEAVY)
             if any(Key(measure, tool, s) in results.samples for s in sizes)
         ]
         for tool in tools:

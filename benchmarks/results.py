@@ -7,7 +7,7 @@ from typing import NamedTuple
 FIRST, AGAIN, STATUS = "first sync", "sync, nothing to do", "status"
 NEW, REPAIR = "new skill linked", "deleted link back"
 RESIDENT, IDLE, WRITTEN = "memory (MiB)", "idle CPU (%)", "idle writes (bytes)"
-EVERYTHING = "skilld, every feature"
+EVERYTHING, HEAVY = "skilld, every feature", "skilld, node_modules"
 
 
 class Key(NamedTuple):

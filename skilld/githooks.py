@@ -15,7 +15,8 @@ from skilld.problems import SkilldError
 from skilld.renames import move
 from skilld.resources import template
 
-_BLOCK = re.compile(rb"^# BEGIN skilld\b.*?^# END skilld\n", re.DOTALL | re.MULTILINE)
+# Never across a second beginning: a block whose end somebody has deleted would swallow their lines.
+_BLOCK = re.compile(rb"(?m)^# BEGIN skilld\b.*\n(?:(?!# BEGIN skilld).*\n)*?# END skilld\n")
 _SHELL = re.compile(rb"#! ?(?:/usr)?(?:/local)?/bin/(?:env +)?(?:ba|da|z|k)?sh(?: [^\r\n]*)?\n")
 _KEPT = ".before-skilld"
 

@@ -27,6 +27,13 @@ def expect_name(value: object) -> str:
     return text
 
 
+def expect_time(value: Any) -> float:
+    """Likewise, for seconds that a date can be made of."""
+    if not 0 <= value < 2**37:
+        raise ValueError("not a time")
+    return float(value)
+
+
 def too_new(path: str, version: int) -> SkilldError:
     return SkilldError(
         "newer-version",

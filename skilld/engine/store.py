@@ -12,7 +12,7 @@ from skilld.events.write import EventLog
 from skilld.paths import Places
 from skilld.problems import Problem, Severity
 from skilld.reconcile.ledger import Ledger, decode_ledger, encode_ledger
-from skilld.statefile import StateFile, expect, expect_name
+from skilld.statefile import StateFile, expect, expect_name, expect_time
 from skilld.workspace import Connections, decode_connections, encode_connections
 
 LOCK_PATIENCE = 10.0
@@ -132,7 +132,7 @@ def _decode_daemon(content: dict[str, Any]) -> DaemonRecord:
     return DaemonRecord(
         expect(content["pid"], int),
         expect(content["release"], str),
-        float(content["started"]),
+        expect_time(content["started"]),
         float(content["rescan"]),
         expect(content["watch"], str),
         tuple(map(str, content["polled"])),

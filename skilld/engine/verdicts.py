@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from skilld.statefile import expect
+from skilld.statefile import expect, expect_time
 
 
 class Result(StrEnum):
@@ -49,7 +49,7 @@ def decode_verdicts(content: dict[str, Any]) -> Verdicts:
             expect(agent, str),
             expect(target, str),
             Result(status),
-            float(at),
+            expect_time(at),
             str(summary),
         )
         for check, agent, target, status, at, summary in content["verdicts"]

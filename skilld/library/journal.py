@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from skilld.files import read_file, write_file
 from skilld.library.trees import erase
-from skilld.statefile import expect, too_new
+from skilld.statefile import expect, expect_time, too_new
 
 VERSION = 1
 SAFE_DAYS = 30
@@ -59,7 +59,7 @@ def read_entry(folder: str) -> Entry | None:
         return Entry(
             expect(content["id"], str),
             str(content["command"]),
-            float(content["at"]),
+            expect_time(content["at"]),
             Phase(content["phase"]),
             moves,
             content["undoes"],

@@ -13,7 +13,8 @@ from skilld.reconcile.generated import unwritable_file
 
 
 def _block(name: bytes) -> re.Pattern[bytes]:
-    return re.compile(rb"^# BEGIN %s\n(.*?)^# END %s\n" % (name, name), re.DOTALL | re.MULTILINE)
+    """A block whose end somebody has deleted is none, so that it cannot swallow the lines after it."""
+    return re.compile(rb"(?m)^# BEGIN %s\n((?:(?!# BEGIN skilld).*\n)*?)# END %s\n" % (name, name))
 
 
 def _place(folder: str) -> tuple[str, str] | None:

@@ -155,3 +155,20 @@ def test_newer_cache_does_not_make_every_pass_log(synced):
 def test_policy_with_a_nul_is_invalid(synced):
     synced.policy.write_text('{"version": 1, "disabled_sources": ["~a\\u0000b"]}')
     assert "policy-invalid" in synced.run("sync", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "change"),
+    [
+        ("binding.json", {"overrides": {"CODEX_HOME": "\0"}}),
+        ("binding.json", {"data": "/\ud800"}),
+        ("ledger.json", {"links": {"/\ud800": {}}}),
+        ("checks.json", {"version": 1, "verdicts": [["leaks", "", "", "ok", float("inf"), ""]]}),
+    ],
+)
+def test_state_with_an_impossible_path_or_time_counts_as_damaged(synced, file, change):
+    synced.configure("host", "team shared = true")
+    path = synced.state / file
+    path.write_text(json.dumps({**(json.loads(path.read_text()) if path.exists() else {}), **change}))
+    synced.run("status", code=3)
+    assert synced.sync()["changes"] == []

@@ -7,6 +7,7 @@ import lzma
 import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -341,3 +342,10 @@ def test_plugin_brings_its_own_skills_whatever_others_are_called(home):
     assert "Install mirror" not in home.run("install", "pack.tar.gz", "--all", code=1).stdout
     home.run("install", "pack.tar.gz", "plugin:two", "--yes")
     assert locked(home)["review"]["path"] == "shop/two/skills/review"
+
+
+def test_zip_that_has_lost_bytes_in_the_middle_is_refused(home):
+    home.skill("src/pdf")
+    whole = Path(shutil.make_archive(home / "pack", "zip", home / "src")).read_bytes()
+    home.write("pack.zip", whole[:10] + whole[60:])
+    assert "not a whole zip" in home.run("install", "pack.zip", "--yes", code=1).stderr

@@ -42,6 +42,11 @@ SKILL = (
     b"---\nname: pdf\ndescription: Reads a PDF, or fills a form.\nlicense: MIT\n---\nSee [more](more.md).\n"
 )
 NESTED = SKILL.replace(b"license: MIT", b'metadata:\n  tags: [a, "b"]\nnote: >\n  folded')
+ONCE_TOO_SLOW = {
+    "grep pattern": b"[:" + b"^" * 100_000 + b"]",
+    "exclude file": b"# BEGIN skilld\n" * 20_000,
+    "git hook": b"# BEGIN skilld\n" * 20_000,
+}
 
 
 def simple_lines_agree_with_yaml(data):
@@ -142,7 +147,7 @@ def direct(home):
     session = partial(read_session, "claude", registry()["claude"].records, known=None, advance=int)
     parsers["conversation record"] = (record, through("record.jsonl", session))
     for file in sorted((REPOSITORY / "tests/checks/replies").iterdir()):
-        reply = json.loads(file.read_text())
+        reply = json.loads(file.read_text().replace("{shadow}", "/shadow").replace("{root}", "/root"))
         reader = partial(_reply, registry()[file.stem], reply.get("stderr", ""))
         parsers[f"reply of {file.stem}"] = (reply["stdout"].encode(), reader)
     return parsers

@@ -139,9 +139,19 @@ def stopped_between_passes(daemon):
 def test_clock_that_jumps(world, home):
     [library] = need(glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1"), "faketime")
     clock = home.write("clock", "+0")
+    # libfaketime 0.9.10 makes Python's own sleep fail.
+    shim = home.write(
+        "shim/sitecustomize.py", "import select, time\ntime.sleep = lambda s: select.select([], [], [], s)"
+    )
     settings = {"FAKETIME_TIMESTAMP_FILE": str(clock), "FAKETIME_NO_CACHE": "1", "DONT_FAKE_MONOTONIC": "1"}
     daemon = home.daemon(
-        env={"LD_PRELOAD": library, "NO_FAKE_STAT": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1", **settings}
+        env={
+            "LD_PRELOAD": library,
+            "NO_FAKE_STAT": "1",
+            "PYTHONPATH": str(shim.parent),
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            **settings,
+        }
     )
     for jump in ("+400d", "-400d", "+0"):
         home.write("clock.new", jump).replace(clock)

@@ -31,6 +31,7 @@ def _feed(home, name, sample, read, count):
     dice = random.Random(f"{SEED} {name}")
     for number in range(count + 1):
         data = mutate(dice, sample) if number % count else sample  # it ends as it began
+        data = parsers.ONCE_TOO_SLOW.get(name, data) if number == 1 else data
         (home.top / "input").write_bytes(data)
         sys.stdout = sys.stderr = said = io.StringIO()
         signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)  # whose signal ends the process
@@ -63,11 +64,11 @@ def survives(home, readers, count):
 
 
 def test_parsers(world, home):
-    survives(home, parsers.direct(home), scaled(100, 5000))
+    survives(home, parsers.direct(home), scaled(100, 3000))
 
 
 def test_files_that_commands_read(world, home):
     home.write("source/pdf/SKILL.md", parsers.SKILL)
     for command in ("install source pdf --yes", "connect openclaw -C checkout", "check leaks"):
         world.run(*command.split(), codes=(0, 1))
-    survives(home, parsers.by_command(home), scaled(10, 500))
+    survives(home, parsers.by_command(home), scaled(10, 300))

@@ -168,3 +168,13 @@ def test_broken_jobs_name_their_line_and_the_rest_is_wired(team, openclaw, bad, 
     assert words in problem["message"]
     assert openclaw.calls("cron") == []
     assert "review" in team.links("openclaw")
+
+
+def test_an_unclosed_block_in_gits_files_swallows_no_line_of_the_users(team):
+    team.connect("claude")
+    files = [team / ".git/info/exclude", team / ".git/hooks/post-merge"]
+    for file in files:
+        file.write_text(file.read_text().replace("# BEGIN skilld", "# BEGIN skilld\nmine=1\n# BEGIN skilld"))
+    team.connect("codex")
+    team.run("disconnect")
+    assert all("mine=1" in file.read_text() for file in files)

@@ -120,7 +120,7 @@ class _Parser:
     def _bracket(self) -> str:
         negated = self._peek() == "^"
         self.at += negated
-        start, members = self.at, ""
+        start, parts = self.at, []
         while self._peek() != "]" or self.at == start:
             is_class, member = self._member()
             if self._peek() == "-" and self._peek(2) != "-]":
@@ -133,14 +133,15 @@ class _Parser:
                     or (self._peek() == "-" and self._peek(2) != "-]")
                 ):
                     raise PatternError("a range in brackets is not valid")
-                members += (
+                parts.append(
                     f"{_literal(member)}-{_literal(end)}"
                     if member <= end
                     else _literal(member.upper()) + "-" + _literal(end.upper())
                 )
             else:
-                members += member if is_class else _literal(member)
-        if re.fullmatch(r":[^\[\]-]*[^\[\]:-][^\[\]-]*:", self.pattern[start : self.at]):
+                parts.append(member if is_class else _literal(member))
+        members = "".join(dict.fromkeys(parts))
+        if re.fullmatch(r":+[^\[\]:-][^\[\]-]*:", self.pattern[start : self.at]):
             raise PatternError("a character class needs double brackets")
         self._take()
         if negated:

@@ -145,7 +145,10 @@ def unpack_archive(path: str, out: Unpacker) -> None:
         RuntimeError,
         OSError,
     ) as failure:
-        if isinstance(failure, OSError) and failure.errno:
+        if isinstance(failure, OSError) and failure.errno not in (
+            None,
+            errno.EINVAL,
+        ):  # a seek before its start
             raise
         raise out.refusal("it is not a whole zip or tar archive") from failure
 
