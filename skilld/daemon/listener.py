@@ -13,6 +13,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, ObservedWatch
 
+from skilld.daemon.pruning import pruned_names
 from skilld.paths import within
 
 # One filter for every watch: a narrower one on the same folder would silence the others, and without
@@ -64,6 +65,7 @@ class Listener(events.FileSystemEventHandler):
 
             # By default a rename out of a watch holds up all its events for half a second.
             InotifyMoveEventGrouper.delay = 0.01
+        pruned_names()
         # These two are the only places where watchdog tells of its failures.
         threading.excepthook = lambda _: self._break()
         logger = logging.getLogger("watchdog")

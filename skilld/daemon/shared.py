@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from skilld.daemon.poller import Poller
-from skilld.paths import lineage, within_any
+from skilld.daemon.pruning import is_covered
+from skilld.paths import lineage
 
 _MOST_POLLED = 5000
 _NEVER_SHARED = (".git", "node_modules", ".venv", "__pycache__")  # or so rarely that the timer will do
@@ -20,7 +21,7 @@ class SharedFiles:
 
     def follow(self, tops: Collection[str], watched: Collection[str]) -> None:
         """Those of the real paths that lie in no recursive watch are polled."""
-        polled = [top for top in tops if not within_any(top, watched)]
+        polled = [top for top in tops if not is_covered(top, watched)]
         self._tops = tops
         if polled != self._polled:
             self._polled = polled

@@ -11,6 +11,7 @@ from skilld.catalog import SKILL_FILE
 from skilld.daemon.interest import Interest
 from skilld.daemon.listener import Listener, Notice, Want
 from skilld.daemon.poller import Poller
+from skilld.daemon.pruning import is_covered, pruned_names
 from skilld.daemon.shared import SharedFiles
 from skilld.paths import lineage, tilde, within, within_any
 from skilld.problems import Problem, reason, warning
@@ -86,7 +87,7 @@ class Watcher:
         return self.follow(interest, events) if self._refused else added or widened
 
     def _weigh(self) -> None:
-        """watchdog cannot leave out a node_modules, which would use up the user's kernel watches."""
+        """A huge tree that is not pruned would use up the user's kernel watches."""
         interest = self._interest
         self._heavy = {tree: heavy for tree, heavy in self._heavy.items() if tree in interest.trees}
         for tree in interest.trees:
@@ -111,9 +112,9 @@ class Watcher:
             *sorted(tree for tree in interest.trees if tree not in trees),
             *sorted({os.path.dirname(point) for point in interest.points}, key=len),
             *sorted(interest.categories, key=len),
-            *sorted(skill for skill in interest.skills if not within_any(skill, interest.trees)),
+            *sorted(skill for skill in interest.skills if not is_covered(skill, interest.trees)),
         ]
-        uncovered = [path for path in dict.fromkeys(flat) if not within_any(path, trees)]
+        uncovered = [path for path in dict.fromkeys(flat) if not is_covered(path, trees)]
         return wanted | dict.fromkeys(uncovered[:MOST_FLAT], Want(False))
 
     def _poll_the_rest(self, events: bool) -> None:
@@ -122,7 +123,7 @@ class Watcher:
         self.shared.follow(interest.shared, trees)
 
         def unwatched(folders: Collection[str]) -> list[str]:
-            return [path for path in folders if path not in self._wanted and not within_any(path, trees)]
+            return [path for path in folders if path not in self._wanted and not is_covered(path, trees)]
 
         skills = unwatched(interest.skills)
         lone = set(unwatched({os.path.dirname(point) for point in interest.points}))
@@ -140,8 +141,7 @@ class Watcher:
         )
         heavy = [tree for tree, is_heavy in self._heavy.items() if is_heavy and events]
         notes = [
-            f"{interest.trees[tree].name} holds too many folders (a node_modules?), so edits in it are polled"
-            for tree in heavy
+            f"{interest.trees[tree].name} holds too many folders, so edits in it are polled" for tree in heavy
         ]
         if events and (linked := [skill for skill in skills if not within_any(skill, heavy)]):
             notes.append(f"{len(linked):,} symlinked skills, such as {tilde(min(linked))}, are polled")
@@ -178,7 +178,7 @@ def _has_more_folders(top: str, most: int) -> bool:
     while waiting:
         with suppress(OSError), os.scandir(waiting.pop()) as entries:
             for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
+                if entry.is_dir(follow_symlinks=False) and entry.name not in pruned_names():
                     waiting.append(entry.path)
                     most -= 1
                     if most < 0:

@@ -30,7 +30,7 @@ def follows_an_edit(home):
 def test_virtual_environment_in_a_skill_takes_few_watches_and_no_events(library, late):
     daemon = library.daemon() if late else None
     for number in range(3000):
-        (library / f"team/review/.venv/lib/{number % 50}/{number}").mkdir(parents=True)
+        (library / f"team/review/venv/lib/{number % 50}/{number}").mkdir(parents=True)
     daemon = daemon or library.daemon()
     wait_for(lambda: library.json("status")["daemon"]["polled"])
     assert "root team holds too many folders" in library.run("status").stdout
@@ -38,6 +38,15 @@ def test_virtual_environment_in_a_skill_takes_few_watches_and_no_events(library,
     assert len(os.listdir(f"/proc/{daemon.pid}/fd")) < 20
     assert len(library.events()) < 10
     follows_an_edit(library)
+
+
+def test_skill_that_is_linked_from_a_node_modules_is_still_followed_by_events(library):
+    library.link("team/vendored", library.skill("team/node_modules/pack/vendored"))
+    library.daemon()
+    for name in ("once", "twice"):
+        library.skill("team/node_modules/pack/vendored", name=name)
+        wait_for(lambda name=name: name in library.links(library.claude), name)
+    assert library.json("status")["daemon"]["polled"] == []
 
 
 @pytest.mark.parametrize(("name", "most"), [("max_inotify_watches", 3), ("max_inotify_instances", 0)])

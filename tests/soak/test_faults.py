@@ -201,7 +201,7 @@ def test_huge_node_modules(world, home, late):
             home.skill("team/big")
     home.write("team/.git/info/exclude", "big\n")
     daemon = daemon or home.daemon()
-    wait_for(lambda: home.json("status", code=None)["daemon"]["polled"])
     recovers(world, daemon)
-    assert watches(daemon) < 2000
-    print(f"{watches(daemon)} watches, and at most {most} while it grew")
+    assert home.json("status", code=None)["daemon"]["polled"] == []  # so it is as quick as ever
+    assert max(most, watches(daemon)) < 2000
+    print(f"{watches(daemon)} watches")
