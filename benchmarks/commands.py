@@ -1,6 +1,7 @@
 """Times whole processes, with the tools in turn."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -28,7 +29,7 @@ def run(commands: Sequence[Command], setup: Setup) -> float:
             for each in commands
         }
         took = time.perf_counter() - began
-    if codes - {0, _NO_DAEMON}:
+    if codes - {0, _NO_DAEMON if commands == [setup.status] else 0}:
         raise SystemExit(f"{commands[0]} failed:\n{(setup.home / 'output').read_text()[-2000:]}")
     return took * 1000
 
@@ -74,5 +75,5 @@ def _verify(scenario: str, tool: str, setup: Setup, size: int) -> None:
     said = (setup.home / "output").read_text()
     if scenario != STATUS:
         setup.verify(names(size))
-    elif str(size) not in said.replace(",", ""):
+    elif not re.search(rf"(?<![\w/-]){size}(?![\w/-])", said.replace(",", "")):
         raise SystemExit(f"`{tool} status` did not count the skills:\n{said[-2000:]}")

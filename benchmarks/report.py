@@ -42,6 +42,7 @@ GOALS = (
     Goal("Deleted link back, of that same time", 0.2, _ours(REPAIR), _STOW),
     Goal("New skill linked, of `rulesync --watch`", 0.1, _ours(NEW), Key(NEW, "rulesync", 1000)),
     Goal("Deleted link back, of that same time", 0.1, _ours(REPAIR), Key(NEW, "rulesync", 1000)),
+    Goal("New skill linked beside a `node_modules`, of Stow's", 0.2, Key(NEW, HEAVY, 1000), _STOW),
     Goal("Daemon memory, MiB", 40, _ours(RESIDENT)),
     Goal("The same with every feature in use", 40, Key(RESIDENT, EVERYTHING, 1000)),
     Goal("Idle daemon, % of a core", 0.1, _ours(IDLE)),

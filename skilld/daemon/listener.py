@@ -74,6 +74,11 @@ class Listener(events.FileSystemEventHandler):
     def dispatch(self, event: events.FileSystemEvent) -> None:
         if isinstance(event, events.EventsLostEvent):
             return self._break()
+        moved = (event.src_path, event.dest_path) if isinstance(event, events.DirMovedEvent) else ()
+        if not pruned_names().isdisjoint(
+            os.path.basename(path) for path in moved
+        ):  # its watches, or lack of them, came along
+            self._break()
         content_only = isinstance(event, _CONTENT_KINDS)
         for path in filter(None, map(os.fsdecode, (event.src_path, event.dest_path))):
             if path in self._approaches and not isinstance(event, (*_CONTENT_KINDS, events.DirAttribEvent)):

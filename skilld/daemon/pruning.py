@@ -22,7 +22,7 @@ def pruned_names() -> frozenset[str]:
     names = set(map(os.fsencode, _NAMES))
 
     def add_all(self: InotifyWatchGroup, path: bytes) -> None:
-        if path != self.path and os.path.basename(path) in names:
+        if not names.isdisjoint(path[len(self.path) :].split(b"/")):
             return
         self._add_callback(path)
         for folder, folders, _ in os.walk(path) if self.is_recursive else ():

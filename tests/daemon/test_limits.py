@@ -40,6 +40,21 @@ def test_virtual_environment_in_a_skill_takes_few_watches_and_no_events(library,
     follows_an_edit(library)
 
 
+def test_folder_that_is_renamed_to_node_modules_and_back(library):
+    (library / "team/deps/a").mkdir(parents=True)
+    daemon = library.daemon()
+    (library / "team/deps").rename(library / "team/node_modules")
+    for number in range(300):
+        (library / f"team/node_modules/a/{number}").mkdir()
+    skill = library.skill("team/node_modules/a/0", name="inner")
+    follows_an_edit(library)
+    assert watches(daemon) < 50
+    (library / "team/node_modules").rename(library / "team/deps")
+    for name in ("inner", "renamed"):
+        library.skill(f"team/deps/a/{skill.name}", name=name)
+        wait_for(lambda name=name: name in library.links(library.claude), name)
+
+
 def test_skill_that_is_linked_from_a_node_modules_is_still_followed_by_events(library):
     library.link("team/vendored", library.skill("team/node_modules/pack/vendored"))
     library.daemon()

@@ -12,6 +12,7 @@ def test_daemon_keeps_up_with_random_operations_and_stays_bounded(world, home):
         operations.some(each)
         world.daemon_catches_up(daemon)
         world.settle()
+        world.daemon_hears_lone_changes()
         assert_bounded(daemon)
         readings.append(vitals(daemon))
     assert readings[-1][0] <= readings[rounds // 4][0] + 4

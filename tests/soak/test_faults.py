@@ -15,6 +15,7 @@ from tests.soak.operations import Operations
 from tests.soak.world import World, assert_bounded, scaled
 from tests.support.home import REPOSITORY, codes, need, snapshot, tool, user_namespace, wait_for
 from tests.support.inotify import limited, watches
+from tests.support.records import claude_session
 
 COUNT = scaled(150, 2000)
 _ENVIRONMENT = dict(os.environ)
@@ -48,6 +49,7 @@ def mount(request, tmp_path):
 def recovers(world, daemon):
     world.daemon_catches_up(daemon)
     world.settle()
+    world.daemon_hears_lone_changes()
     Operations(world).some(COUNT)
     world.daemon_catches_up(daemon)
     world.settle()
@@ -124,7 +126,11 @@ def test_stopped_daemon_and_overflowed_queue(world, home):
             (home / f"host/.noise{number % 2}").touch()
         Operations(world, commands=False).some(COUNT, pauses=0)
         assert "daemon-hung" in codes(home.json("status", code=1))
+        threads = set(os.listdir(f"/proc/{daemon.pid}/task"))
         daemon.send_signal(signal.SIGCONT)
+        world.daemon_catches_up(daemon)
+        if overflow:  # which shows in that every watch, and so every thread but the first, is made anew
+            wait_for(lambda old=threads: len(old.intersection(os.listdir(f"/proc/{daemon.pid}/task"))) == 1)
         recovers(world, daemon)
 
 
@@ -166,6 +172,9 @@ def test_clock_that_jumps(world, home):
 def test_each_state_file_cut_short_or_missing(world, home, running):
     world.run("disable", "s3")
     world.run("hook", "install", "team")
+    claude_session(home, "one", 1, "project", "s1")
+    world.run("slim", "audit")
+    world.run("connect", "openclaw", "-C", "checkout")
     world.run("check", "leaks", codes=(0, 1))
     daemon = home.daemon()
     if not running:
@@ -177,7 +186,10 @@ def test_each_state_file_cut_short_or_missing(world, home, running):
         for path in sorted(top.rglob("*"))
         if path.is_file()
     ]
-    assert {"binding.json", "ledger.json", "skills.json", "workspaces.json"} <= {file.name for file in files}
+    files.append(home / "checkout/.git/skilld.json")
+    assert {"usage.json", "binding.json", "ledger.json", "skills.json", "workspaces.json"} <= {
+        file.name for file in files
+    }
     for file, share in itertools.product(files, scaled((0.5, None), (0.9, 0.5, 0.1, 0, None))):
         if share is None:
             file.unlink(missing_ok=True)
@@ -185,6 +197,7 @@ def test_each_state_file_cut_short_or_missing(world, home, running):
             os.truncate(file, int(file.stat().st_size * share))
         world.write_skill(home / "host/s1")
         world.run("status", codes=(0, 1, 3))
+        world.run("slim", "usage")
         world.settle()
     recovers(world, daemon if running else home.daemon())
     print(f"{len(files)} files")

@@ -7,31 +7,41 @@ import time
 
 import pytest
 
+from skilld.locks import holder_pid
 from tests.soak.operations import Operations
 from tests.soak.world import scaled
 from tests.support.forking import CRASHED, fork, wait
 from tests.support.home import skill_text, snapshot
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+_HAS_ENDED = os.WEXITED | os.WNOHANG | os.WNOWAIT
 
 
 class Killer:
-    """Learns how long each command takes, so that the kills fall all over it."""
+    """Kills at random in the time that a command holds the lock, and counts only the kills that hit that."""
 
     def __init__(self, world):
-        self.world, self.kills, self._spans = world, 0, {"run": 0.2}
+        self.world, self.kills, self._spans = world, 0, {}
+
+    def _holds_the_lock(self, pid):
+        return holder_pid(str(self.world.home.state / "pass.lock")) == pid
 
     def run(self, *arguments):
-        began, span = time.monotonic(), self._spans.get(arguments[0])
+        verb = "sync" if arguments[0] == "run" else arguments[0]
+        span = self._spans.get(verb, 0.02 if arguments[0] == "run" else None)
         pid = fork(self.world.home, *arguments)
-        if span:
+        while not (locked := self._holds_the_lock(pid)) and not os.waitid(os.P_PID, pid, _HAS_ENDED):
+            time.sleep(0.0005)
+        began = time.monotonic()
+        if locked and span:
             time.sleep(self.world.dice.random() * span)
+            os.kill(pid, signal.SIGSTOP)
+            os.waitid(os.P_PID, pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
+            self.kills += self._holds_the_lock(pid)
             os.kill(pid, signal.SIGKILL)
-        code = wait(pid)
-        assert code != CRASHED, (self.world.home.top / "said").read_text()
-        if code == 0 and not span:
-            self._spans[arguments[0]] = 1.1 * (time.monotonic() - began)
-        self.kills += code == -signal.SIGKILL
+        assert wait(pid) != CRASHED, (self.world.home.top / "said").read_text()
+        if locked and not span:
+            self._spans[verb] = time.monotonic() - began
 
 
 def test_passes(world):

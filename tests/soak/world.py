@@ -1,4 +1,4 @@
-"""A home with every feature in use and other people's files all over it, and what must hold of it.
+"""A home with three roots, three targets, a checkout, and other people's files all over it.
 
 What the targets should hold is worked out here from the disk, without any of skilld's code.
 """
@@ -7,11 +7,12 @@ import json
 import os
 import random
 import re
+import shutil
 import time
 from pathlib import Path
 
 from tests.support.forking import fork, wait
-from tests.support.home import skill_text, snapshot
+from tests.support.home import skill_text, snapshot, wait_for
 
 FULL = os.environ.get("SOAK") == "full"
 SEED = os.environ.get("SOAK_SEED", "1")
@@ -97,7 +98,7 @@ class World:
         }
 
     def faults(self):
-        """Each link that is wrong, missing or left over."""
+        """Each link that is wrong, missing or left over. One to `elsewhere` may have come first."""
         wanted, wrong = self.wanted(), set()
         for folder in (self.home / target for target in TARGETS):
             for name in {*wanted, *(os.listdir(folder) if folder.is_dir() else ())}:
@@ -125,6 +126,27 @@ class World:
             assert daemon.poll() is None
             assert time.monotonic() < deadline, f"the daemon left these wrong: {sorted(wrong)}"
             time.sleep(0.02)
+
+    def daemon_hears_lone_changes(self):
+        """Any event starts a whole pass, so only a change that comes alone shows that its kind is heard."""
+        home, name = self.home, f"lone{self.dice.randrange(10**9)}"
+        skill = home / self.dice.choice(("host", "host/c/d")) / "lone"
+        link = home / self.dice.choice(TARGETS) / f"{name}-renamed"
+        for change, done in (
+            (lambda: home.skill(skill, name), lambda: link.with_name(name).exists()),
+            (lambda: (skill / "SKILL.md").write_text(skill_text(link.name)), link.exists),
+            (link.unlink, link.exists),
+            (lambda: self._redirect(link), lambda: link.resolve() == skill),
+            (lambda: shutil.rmtree(skill), lambda: not link.is_symlink()),
+        ):
+            last_pass = None
+            while last_pass != (last_pass := (home.state / "last-pass").stat().st_mtime_ns):
+                time.sleep(0.08)
+            change()
+            wait_for(done, f"the daemon to follow a lone change to {link}")
+
+    def _redirect(self, link):
+        self.home.link(link.with_name(".new"), self.home / "elsewhere/theirs").replace(link)
 
     def settle(self):
         """One pass makes everything right, a second changes nothing, and no bystander is touched."""

@@ -56,11 +56,11 @@ class Scan:
     def _shown(self, top: str, path: str) -> str:
         return top + self.patterns.mask(path[len(top) :])
 
-    def _excepted(self, top: str, real: str, path: str) -> bool:
+    def _excepted(self, top: str, real: str, path: str, named: str = "") -> bool:
         below = path[len(top) :]
         # A private root counts only inside the folder: one that was named is scanned, wherever it lies.
         if real + below == self._patterns_file or any(
-            real + step in self._private for step in lineage(below)
+            real + step in self._private for step in lineage(below) if not within(named, top + step)
         ):
             return True
         # As in .gitignore, a pattern may name any folder on the way, from any level down.
@@ -95,7 +95,7 @@ class Scan:
             self.not_scanned.append((self._shown(top, failure.filename), reason(failure)))
 
         for path in progress(
-            [path for path in files_in(start, unreadable) if not self._excepted(top, real, path)]
+            [path for path in files_in(start, unreadable) if not self._excepted(top, real, path, start)]
         ):
             try:
                 status = os.stat(path) if path == start else os.lstat(path)

@@ -62,6 +62,8 @@ def _trunk(health: Health) -> str:
     distance = health.distance
     if distance is None or distance.behind is None:
         return "its trunk is unknown"
+    if distance.trunk == distance.branch:
+        return f"on {distance.branch}, with no origin to compare it with"
     as_of = (
         "" if health.fetched or not (distance.trunk or "").startswith("origin/") else ", as of the last fetch"
     )

@@ -233,3 +233,11 @@ def test_what_was_not_looked_at_fails_a_strict_check(shared):
     shared.link("team/linked", "../elsewhere/linked")
     shared.run("check", "leaks")
     shared.run("check", "leaks", "--strict", code=1)
+
+
+@pytest.mark.parametrize("named", ["private", "private/a", "private/a/notes.md"])
+def test_private_root_is_scanned_when_it_is_named(home, named):
+    home.configure("private")
+    home.write("private/a/notes.md", LEAK)
+    assert len(home.json("check", "leaks", named, code=1)["findings"]) == 1
+    assert home.json("check", "leaks", ".")["findings"] == []
