@@ -203,18 +203,22 @@ def test_each_state_file_cut_short_or_missing(world, home, running):
     print(f"{len(files)} files")
 
 
-@pytest.mark.parametrize("late", [False, True])
-def test_huge_node_modules(world, home, late):
+@pytest.mark.parametrize(
+    ("name", "late"), [("node_modules", False), ("node_modules", True), ("vendor", True)]
+)
+def test_huge_tree_in_a_skill(world, home, name, late):
+    home.write("team/.git/info/exclude", "big\n")
+    home.skill("team/big")
     daemon, most = home.daemon() if late else None, 0
     for package in range(scaled(60, 1000)):
         for number in range(49):
-            (home / f"team/big/node_modules/{package}/{number}").mkdir(parents=True)
+            (home / f"team/big/{name}/{package}/{number}").mkdir(parents=True)
         most = max(most, watches(daemon) if daemon else 0)
-        if package == 0:
-            home.skill("team/big")
-    home.write("team/.git/info/exclude", "big\n")
     daemon = daemon or home.daemon()
+    if name == "vendor":  # the daemon has to notice such a tree first
+        wait_for(lambda: home.json("status", code=None)["daemon"]["polled"])
     recovers(world, daemon)
-    assert home.json("status", code=None)["daemon"]["polled"] == []  # so it is as quick as ever
-    assert max(most, watches(daemon)) < 2000
-    print(f"{watches(daemon)} watches")
+    assert watches(daemon) < 2000
+    if name == "node_modules":  # nothing is polled, so it is as quick as ever
+        assert (most < 2000, home.json("status", code=None)["daemon"]["polled"]) == (True, [])
+    print(f"{watches(daemon)} watches, and at most {most} while it grew")
