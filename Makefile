@@ -14,7 +14,7 @@ test-install: .venv/installed
 	$(BIN)/pytest -m install
 
 test-agents: .venv/installed
-	$(WITH_AGENTS) $(BIN)/pytest -m agents
+	$(WITH_AGENTS) $(BIN)/pytest -m agents -n 2
 
 record-replies: .venv/installed
 	$(WITH_AGENTS) $(BIN)/python -m tests.real_agents.record

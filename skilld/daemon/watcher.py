@@ -94,9 +94,11 @@ class Watcher:
             if tree not in self._heavy or self._growth[tree] >= _RECOUNT_AFTER:
                 self._growth[tree] = 0
                 scanned = sum(within(folder, tree) for folder in (*interest.skills, *interest.categories))
-                self._heavy[tree] = not _ALWAYS_RECURSIVE and _has_more_folders(
-                    tree, _SPARE_FOLDERS + 4 * scanned
-                )
+                try:
+                    heavy = not _ALWAYS_RECURSIVE and _has_more_folders(tree, _SPARE_FOLDERS + 4 * scanned)
+                except OSError:  # as when it moved during the count, which then proves nothing
+                    heavy, self._growth[tree] = self._heavy.get(tree, True), _RECOUNT_AFTER
+                self._heavy[tree] = heavy
 
     def _choose(self) -> dict[str, Want]:
         interest = self._interest
@@ -176,7 +178,7 @@ def _is_a_limit(failure: OSError) -> bool:
 def _has_more_folders(top: str, most: int) -> bool:
     waiting = [top]
     while waiting:
-        with suppress(OSError), os.scandir(waiting.pop()) as entries:
+        with suppress(PermissionError, NotADirectoryError), os.scandir(waiting.pop()) as entries:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False) and entry.name not in pruned_names():
                     waiting.append(entry.path)

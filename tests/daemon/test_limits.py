@@ -5,11 +5,15 @@ import shutil
 import signal
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from skilld.daemon.interest import Interest, Tree
 from skilld.daemon.listener import Listener, Want
+from skilld.daemon.watcher import Watcher
 from tests.support.home import codes, need, wait_for
 from tests.support.inotify import limited, watches
 
@@ -121,3 +125,15 @@ def test_handler_that_raises_gets_a_new_observer(tmp_path, monkeypatch):
     (tmp_path / "later").touch()
     wait_for(lambda: "later" in heard)
     listener.close()
+
+
+def test_large_root_that_moves_while_it_is_counted_is_not_taken_for_a_small_one(library):
+    for number in range(1000):
+        (library / f"away/vendor/{number}").mkdir(parents=True)
+    root = str(library / "moved")
+    interest = Interest(trees={root: Tree("the root", frozenset())})
+    with mock.patch.object(threading, "excepthook"), closing(Watcher(int, int)) as watcher:
+        watcher.follow(interest, events=True)
+        (library / "away").rename(root)
+        watcher.follow(interest, events=True)
+        assert "too many folders" in watcher.polled[0]
