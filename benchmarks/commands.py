@@ -29,7 +29,7 @@ def run(commands: Sequence[Command], setup: Setup) -> float:
             for each in commands
         }
         took = time.perf_counter() - began
-    if codes - {0, _NO_DAEMON if commands == [setup.status] else 0}:
+    if codes - {0, _NO_DAEMON if commands[0][-1] == "status" else 0}:
         raise SystemExit(f"{commands[0]} failed:\n{(setup.home / 'output').read_text()[-2000:]}")
     return took * 1000
 
