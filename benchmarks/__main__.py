@@ -56,9 +56,9 @@ def main() -> None:
             commands.measure(results, contenders, library, size, runs)
         daemons.measure(results, contenders, top, arguments.sizes, arguments.runs, arguments.rescans)
         tables = report.markdown(results, _machine(top))
-    print(tables)
-    if arguments.publish:
-        _publish(results, tables)
+        print(tables, flush=True)  # now, as clearing the homes away takes minutes
+        if arguments.publish:
+            _publish(results, tables)
 
 
 if __name__ == "__main__":
