@@ -75,7 +75,7 @@ class _Walk:
             os.stat(f"{top.path}/.")  # listing needs only read permission, and entering needs more
             self._enter(top)
         except OSError as caught:
-            failure = caught
+            failure = caught.with_traceback(None)  # which would keep the whole pass alive in a cycle
         else:
             self._descend()
             self._visit_top(top)

@@ -18,5 +18,6 @@ def be_frugal() -> None:
 
 
 def give_back() -> None:
+    gc.collect(1)
     if hasattr(_LIBC, "malloc_trim"):
         _LIBC.malloc_trim(0)

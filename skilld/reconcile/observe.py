@@ -55,7 +55,7 @@ def list_folder(folder: Folder) -> Listing:
     except FileNotFoundError:
         return Listing(folder, missing=True)
     except OSError as failure:
-        return Listing(folder, failure=failure)
+        return Listing(folder, failure=failure.with_traceback(None))
 
 
 def _list(folder: Folder, descriptor: int) -> Listing:

@@ -1,5 +1,6 @@
 """Starting, stopping, signals, timers and `notify`."""
 
+import gc
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,9 @@ import skilld
 from skilld import locks
 from skilld.daemon.timers import Timers
 from skilld.daemon.wars import Wars
+from skilld.engine.passes import run_pass, writing
+from skilld.engine.store import Store
+from skilld.paths import locate
 from skilld.reconcile.plan import Action, Cause, Change
 from skilld.reconcile.routes import Folder, Role
 from tests.support.home import REPOSITORY, codes, snapshot, wait_for
@@ -233,3 +237,13 @@ def test_daemon_outlasts_a_state_folder_that_is_closed_to_it(library):
     wait_for((library / "said").exists)
     library.state.chmod(0o700)
     wait_for(lambda: "new" in library.links(library.claude))
+
+
+def test_a_pass_leaves_nothing_for_the_collector(synced):
+    """The daemon seldom collects, so a cycle would hold on to the catalogs of many passes."""
+    store = Store(locate())
+    for _ in range(2):  # the first one imports
+        gc.collect()
+        with writing(store) as inputs:
+            run_pass(inputs, store)
+    assert gc.collect() == 0
