@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from skilld.files import read_file, write_file
 from skilld.library.trees import erase
-from skilld.statefile import expect, expect_time, too_new
+from skilld.statefile import expect, expect_name, expect_time, too_new
 
 VERSION = 1
 SAFE_DAYS = 30
@@ -57,23 +57,23 @@ def read_entry(folder: str) -> Entry | None:
             raise too_new(path, content["version"])
         moves = tuple(map(_move, content["moves"]))
         return Entry(
-            expect(content["id"], str),
+            expect_name(content["id"]),
             str(content["command"]),
             expect_time(content["at"]),
             Phase(content["phase"]),
             moves,
-            content["undoes"],
+            None if content["undoes"] is None else expect_name(content["undoes"]),
         )
     return None
 
 
 def _move(content: dict[str, Any]) -> Move:
     return Move(
-        expect(content["place"], str),
+        expect_name(content["place"]),
         bool(content["had_old"]),
         bool(content["has_new"]),
-        int(content["old"]),
-        int(content["new"]),
+        expect(content["old"], int),
+        expect(content["new"], int),
     )
 
 

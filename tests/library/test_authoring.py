@@ -171,3 +171,11 @@ def test_undo_makes_no_half_skill_and_says_what_changed_since(synced):
     assert "changes made since" not in synced.run("undo", code=1).stdout
     synced.skill("team/review", description="Later.")
     assert "changes made since" in synced.run("undo", code=1).stdout
+
+
+@pytest.mark.parametrize("change", [{"undoes": {}}, {"at": float("inf")}, {"id": "\0"}])
+def test_journal_entry_of_the_wrong_shape_is_passed_over(home, change):
+    home.run("install", home.skill("src/pdf"), "--yes")
+    [file] = (home.data / "trash").glob("*/entry.json")
+    file.write_text(json.dumps({**json.loads(file.read_text()), **change}))
+    assert home.json("undo", "--list")["journal"] == []
