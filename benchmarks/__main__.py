@@ -19,9 +19,8 @@ _DOCS = Path(__file__).parents[1] / "docs"
 
 def _machine(folder: Path) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    kind = subprocess.run(["df", "--output=fstype", folder], capture_output=True, text=True).stdout.split()[
-        -1
-    ]
+    said = subprocess.run(["df", "--output=fstype", folder], capture_output=True, text=True)
+    kind = said.stdout.split()[-1]
     return f"{os.cpu_count()} cores of {model[1] if model else platform.machine()}, Linux, {kind}"
 
 
@@ -40,7 +39,7 @@ def main() -> None:
     parser.add_argument("install", type=Path, help="a folder that install.sh has filled")
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000, 10_000])
     parser.add_argument("--runs", type=int, default=15, help="at 10,000 skills a third of these")
-    parser.add_argument("--rescans", type=int, default=2, help="how many minutes the daemons idle")
+    parser.add_argument("--rescans", type=int, default=5, help="how many minutes the daemons idle")
     parser.add_argument("--without", nargs="+", default=[], metavar="TOOL", help="peers to leave out")
     parser.add_argument("--publish", action="store_true", help="put the results in docs/performance.md")
     arguments = parser.parse_args()
