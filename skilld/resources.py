@@ -1,5 +1,6 @@
 """Files that ship with skilld."""
 
+import functools
 import os
 
 _PACKAGE = os.path.dirname(os.path.abspath(__file__))
@@ -13,6 +14,7 @@ def shipped(name: str) -> str:
         return file.read()
 
 
+@functools.cache
 def template(name: str) -> str:
     with open(os.path.join(_PACKAGE, "templates", name), encoding="utf-8") as file:
         return file.read()

@@ -38,7 +38,8 @@ def decode(data: bytes) -> str:
             # One stray byte in UTF-8 text is damage; no valid sequence at all is a Windows code page.
             if text.replace("\ufffd", "").isascii():
                 text = data.decode("cp1252", "replace")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def plain(text: str) -> str:

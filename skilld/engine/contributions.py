@@ -1,12 +1,12 @@
 """Asks slimming and the workspaces what they add to a pass. A home that uses neither imports neither."""
 
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from skilld.agents import registry
 from skilld.catalog.resolve import Catalog
 from skilld.engine.inputs import Inputs
+from skilld.paths import Trails
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.holds import Holds
 
@@ -34,7 +34,7 @@ def from_placements(inputs: Inputs, catalog: Catalog, holds: Holds) -> Contribut
 def home_folders(inputs: Inputs) -> set[str]:
     """Of every agent, served or not."""
     private = (agent.folders(inputs.environment).private for agent in registry().values())
-    return {os.path.realpath(path) for path in (inputs.environment.common, *private) if path}
+    return set(map(Trails().real, filter(None, (inputs.environment.common, *private))))
 
 
 def from_workspaces(inputs: Inputs) -> "tuple[Contribution, Sequence[Standing]]":
