@@ -1,17 +1,14 @@
 """Each command is killed, and made to fail, at each of its steps. That leaves the old state or the new."""
 
 import errno
-import io
 import itertools
 import os
 import shutil
-import sys
 
 import pytest
 
 from skilld import renames
-from skilld.cli import main
-from tests.support.forking import preload
+from tests.support.forking import CRASHED, fork, preload, wait
 from tests.support.home import skill_text, snapshot
 
 COMMANDS = {
@@ -29,32 +26,30 @@ KILLED, NOT_REACHED = 70, 71
 
 
 def forked(home, command, step=None, how=None, exchange=True):
-    """The real command in a child of this process, which is much quicker than a new one."""
-    if pid := os.fork():
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    code, calls = 99, itertools.count()
-    try:
+    """The exit code of the real command, whose change number `step` goes wrong."""
+    reached = home.top / "reached"
+    reached.unlink(missing_ok=True)
+    calls = itertools.count()
 
-        def tripping(real):
-            def call(*arguments, **options):
-                if any(str(home.path) in str(each) for each in arguments) and next(calls) == step:
-                    if how == "kill":
-                        os._exit(KILLED)
-                    raise OSError(errno.EIO, "Input/output error", arguments[0])
-                return real(*arguments, **options)
+    def tripping(real):
+        def call(*arguments, **options):
+            if any(str(home.path) in str(each) for each in arguments) and next(calls) == step:
+                reached.touch()
+                if how == "kill":
+                    os._exit(KILLED)
+                raise OSError(errno.EIO, "Input/output error", arguments[0])
+            return real(*arguments, **options)
 
-            return call
+        return call
 
+    def lay_traps():
         for name in CHANGES:
             setattr(os, name, tripping(getattr(os, name)))
         renames._rename = tripping(renames._rename) if exchange else lambda *_: False
-        os.environ["PATH"] = str(home.bin)
-        os.chdir(home.path)
-        sys.argv, sys.stdout, sys.stderr = ["skilld", *command.split()], io.StringIO(), io.StringIO()
-        code = main()
-        code = NOT_REACHED if step is not None and next(calls) <= step else code
-    finally:
-        os._exit(code)
+
+    code = wait(fork(home, *command.split(), first=lay_traps))
+    assert code != CRASHED, (home.top / "said").read_text()
+    return code if step is None or reached.exists() else NOT_REACHED
 
 
 def state(home):

@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+import tempfile
 import traceback
 
 from skilld.cli import main
@@ -32,6 +33,7 @@ def fork(home, *arguments, first=None):
         sys.stdout = sys.stderr = open(home.top / "said", "w")  # noqa: SIM115 - until the process ends
         os.environ["PATH"] = str(home.bin)
         os.chdir(home.path)
+        tempfile.tempdir = None  # so that what a killed command leaves is in the throwaway home too
         sys.argv = ["skilld", *map(str, arguments)]
         if first:
             first()
