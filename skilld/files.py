@@ -40,6 +40,12 @@ def read_file(path: str, most: int | None = None) -> bytes:
         os.close(descriptor)
 
 
+def read_if_there(path: str) -> bytes | None:
+    with suppress(FileNotFoundError):
+        return read_file(path)
+    return None
+
+
 def make_private_folder(path: str) -> None:
     os.makedirs(path, mode=0o700, exist_ok=True)
 

@@ -45,7 +45,8 @@ def _json(text: str) -> object:
         return json5.loads(text)
 
 
-def _dig(content: Any, key: str) -> Any:
+def dig(content: Any, key: str) -> Any:
+    """What is under a dotted key, or None."""
     for step in key.split("."):
         content = content.get(step) if isinstance(content, dict) else None
     return content
@@ -53,12 +54,12 @@ def _dig(content: Any, key: str) -> Any:
 
 def table(content: object, key: str) -> dict[str, Any]:
     """What is under a dotted key, if it is a table."""
-    value = _dig(content, key)
+    value = dig(content, key)
     return value if isinstance(value, dict) else {}
 
 
 def items(content: object, key: str) -> list[Any]:
-    value = _dig(content, key)
+    value = dig(content, key)
     return value if isinstance(value, list) else []
 
 

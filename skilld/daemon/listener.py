@@ -13,7 +13,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, ObservedWatch
 
-from skilld.daemon.pruning import pruned_names
+from skilld.daemon.pruning import prune_watches, pruned_names
 from skilld.paths import within
 
 # One filter for every watch: a narrower one on the same folder would silence the others, and without
@@ -65,7 +65,7 @@ class Listener(events.FileSystemEventHandler):
 
             # By default a rename out of a watch holds up all its events for half a second.
             InotifyMoveEventGrouper.delay = 0.01
-        pruned_names()
+        prune_watches()
         # These two are the only places where watchdog tells of its failures.
         threading.excepthook = lambda _: self._break()
         logger = logging.getLogger("watchdog")
@@ -75,10 +75,8 @@ class Listener(events.FileSystemEventHandler):
         if isinstance(event, events.EventsLostEvent):
             return self._break()
         moved = (event.src_path, event.dest_path) if isinstance(event, events.DirMovedEvent) else ()
-        if not pruned_names().isdisjoint(
-            os.path.basename(path) for path in moved
-        ):  # its watches, or lack of them, came along
-            self._break()
+        if any(os.path.basename(path) in pruned_names() for path in moved):
+            self._break()  # its watches, or lack of them, came along
         content_only = isinstance(event, _CONTENT_KINDS)
         for path in filter(None, map(os.fsdecode, (event.src_path, event.dest_path))):
             if path in self._approaches and not isinstance(event, (*_CONTENT_KINDS, events.DirAttribEvent)):

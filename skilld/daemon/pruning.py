@@ -7,19 +7,27 @@ from collections.abc import Container
 
 from skilld.paths import lineage
 
-_NAMES = frozenset(("node_modules", ".git", ".venv"))
+UNWATCHED = frozenset(("node_modules", ".git", ".venv"))
 
 
 @functools.cache
 def pruned_names() -> frozenset[str]:
-    """It replaces a private method. Should that go, no name is pruned, and a large tree is polled instead."""
+    """Pruning needs two private methods. Should they go, no name is pruned, and a large tree is polled."""
     if sys.platform != "linux":
         return frozenset()
     from watchdog.observers.inotify import InotifyWatchGroup
 
-    if not all(hasattr(InotifyWatchGroup, name) for name in ("_add_all_callbacks", "_add_callback")):
-        return frozenset()
-    names = set(map(os.fsencode, _NAMES))
+    possible = all(hasattr(InotifyWatchGroup, name) for name in ("_add_all_callbacks", "_add_callback"))
+    return UNWATCHED if possible else frozenset()
+
+
+def prune_watches() -> None:
+    """Replaces the method by which watchdog walks a tree."""
+    if not pruned_names():
+        return
+    from watchdog.observers.inotify import InotifyWatchGroup
+
+    names = set(map(os.fsencode, UNWATCHED))
 
     def add_all(self: InotifyWatchGroup, path: bytes) -> None:
         if not names.isdisjoint(path[len(self.path) :].split(b"/")):
@@ -32,7 +40,6 @@ def pruned_names() -> frozenset[str]:
                 self._add_callback(paths[name])
 
     InotifyWatchGroup._add_all_callbacks = add_all  # type: ignore[method-assign]
-    return _NAMES
 
 
 def is_covered(path: str, trees: Container[str]) -> bool:

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from skilld.daemon.poller import Poller
-from skilld.daemon.pruning import is_covered
+from skilld.daemon.pruning import UNWATCHED, is_covered
 from skilld.paths import lineage
 
 _MOST_POLLED = 5000
-_NEVER_SHARED = (".git", "node_modules", ".venv", "__pycache__")  # or so rarely that the timer will do
+_NEVER_SHARED = UNWATCHED | {"__pycache__"}  # or so rarely that the timer will do
 
 
 class SharedFiles:

@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 
-from skilld.files import read_file, write_file
+from skilld.files import read_if_there, write_file
 from skilld.gitdirs import git_dirs
 from skilld.paths import lineage
 from skilld.problems import Problem
@@ -28,12 +27,6 @@ def _pattern(top: str, path: str) -> bytes:
     return os.fsencode(re.sub(r"([\\*?\[ ])", r"\\\1", path[len(top) :]))
 
 
-def _content(file: str) -> bytes:
-    with suppress(FileNotFoundError):
-        return read_file(file)
-    return b""
-
-
 def _write(file: str, content: bytes) -> None:
     if os.path.islink(file):
         raise OSError("It is a symlink, which skilld never writes through")
@@ -53,7 +46,7 @@ def hide_from_git(entries: Mapping[str, Iterable[str]], sandbox: bool = False) -
             patterns.setdefault(found[1], set()).update(_pattern(found[0], path) for path in paths)
     for file, lines in patterns.items():
         try:
-            content = _content(file)
+            content = read_if_there(file) or b""
             if sandbox:
                 lines.update(b"".join(_block(title).findall(content)).splitlines())
             block = b"\n".join((b"# BEGIN " + title, *sorted(lines), b"# END %s\n" % title)) if lines else b""
@@ -67,7 +60,7 @@ def hide_from_git(entries: Mapping[str, Iterable[str]], sandbox: bool = False) -
 def hide_for_good(path: str) -> None:
     """For what a command makes, and a pass does not keep. The caller holds the lock."""
     if "\n" not in path and (found := _place(os.path.dirname(path))):
-        content, lines = _content(found[1]), _lone(found[0], path)
+        content, lines = read_if_there(found[1]) or b"", _lone(found[0], path)
         if lines not in content:
             _write(found[1], content + b"\n" * (content[-1:] not in b"\n") + lines)
 
@@ -75,7 +68,7 @@ def hide_for_good(path: str) -> None:
 def show_again(top: str, paths: Iterable[str] = (), sandboxes: bool = False) -> None:
     """Takes back `hide_for_good` for these paths, or what the sandboxes hid."""
     if found := _place(top):
-        wanted = content = _content(found[1])
+        wanted = content = read_if_there(found[1]) or b""
         for path in paths:
             wanted = wanted.replace(_lone(top, path), b"")
         if (wanted := _block(b"skilld sandbox").sub(b"", wanted) if sandboxes else wanted) != content:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 
-from skilld.files import read_file, write_file
+from skilld.files import read_if_there, write_file
 from skilld.paths import tilde, within_any
 from skilld.problems import Problem, reason, warning
 
@@ -22,18 +22,12 @@ def is_intact(content: bytes) -> bool:
     return not content or content == sealed(content.rpartition(SEAL)[0])
 
 
-def _content(path: str) -> bytes | None:
-    with suppress(FileNotFoundError):
-        return read_file(path)
-    return None
-
-
 def write_generated(top: str, files: Mapping[str, str], held: Container[str]) -> Iterator[Problem]:
     present = (f"{folder}/{name}" for folder, _, names in os.walk(top) for name in names if name[0] != ".")
     for path in sorted({*files, *(path for path in present if not within_any(path, held))}):
         wanted = sealed(files[path].encode(errors="replace")) if path in files else None
         try:
-            content = _content(path)
+            content = read_if_there(path)
             if content and (os.path.islink(path) or not is_intact(content)):
                 if wanted:
                     message = f"{tilde(path)} was generated and has been edited, so it stays as it is."

@@ -5,15 +5,15 @@ import os
 from contextlib import nullcontext
 
 from skilld.cli import output
-from skilld.cli.common import open_store, problems_json
+from skilld.cli.common import open_store
 from skilld.cli.parser import add_json
 from skilld.cli.workspace import (
     add_checkout,
     print_problems,
     print_run,
+    print_runs_json,
     print_trashed,
     problems_in,
-    run_json,
     summary,
 )
 from skilld.cli.workspace.identity import choose, has_flags
@@ -102,9 +102,7 @@ def run(arguments: argparse.Namespace) -> int:
                 raise
     problems = in_order((*problems_in(runs), *refusals))
     if arguments.json:
-        output.json(
-            {"checkout": top, "agents": list(map(run_json, runs)), "problems": problems_json(problems)}
-        )
+        print_runs_json(top, runs, problems)
         return int(any_error(problems))
     for each in runs:
         if arguments.hook:

@@ -4,11 +4,11 @@ import argparse
 
 from skilld.agents import title
 from skilld.cli import output
-from skilld.cli.common import open_store, problems_json
+from skilld.cli.common import open_store
 from skilld.cli.parser import add_json
-from skilld.cli.workspace import add_checkout, print_problems, print_run, problems_in, run_json
+from skilld.cli.workspace import add_checkout, print_problems, print_run, print_runs_json, problems_in
 from skilld.engine.workspaces import commands
-from skilld.engine.workspaces.checkouts import require_layout, top_around
+from skilld.engine.workspaces.checkouts import checkout_around
 from skilld.paths import tilde
 from skilld.problems import any_error
 from skilld.text import series
@@ -29,16 +29,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    top = top_around(store, arguments.checkout)
-    if not any(connection.top == top for connection in store.connected()):
-        require_layout(top)
+    top = checkout_around(store, arguments.checkout)
     with output.waiting("Disconnecting"):
         runs, tidied = commands.disconnect(store, top, arguments.agent)
     problems = problems_in(runs)
     if arguments.json:
-        output.json(
-            {"checkout": top, "agents": list(map(run_json, runs)), "problems": problems_json(problems)}
-        )
+        print_runs_json(top, runs, problems)
         return int(any_error(problems))
     for each in runs:
         print_run(each)

@@ -44,6 +44,10 @@ def run_json(run: Run) -> dict[str, object]:
     }
 
 
+def print_runs_json(top: str, runs: Sequence[Run], problems: Sequence[Problem]) -> None:
+    output.json({"checkout": top, "agents": list(map(run_json, runs)), "problems": problems_json(problems)})
+
+
 def print_run(run: Run) -> None:
     print_changes(run.changes)
     print_rewrites(run.rewrites)

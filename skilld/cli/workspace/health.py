@@ -7,7 +7,7 @@ from skilld.cli.common import open_store, problems_json, survey_now
 from skilld.cli.output import Piece
 from skilld.cli.standings import state_piece
 from skilld.cli.workspace import add_checkout, print_problems
-from skilld.engine.workspaces.checkouts import require_layout, top_around
+from skilld.engine.workspaces.checkouts import checkout_around
 from skilld.engine.workspaces.health import Health, Vitals, examine
 from skilld.paths import tilde
 from skilld.problems import any_error
@@ -26,9 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    top = top_around(store, arguments.checkout)
-    if not any(connection.top == top for connection in store.connected()):
-        require_layout(top)
+    top = checkout_around(store, arguments.checkout)
     health = examine(store, survey_now(arguments), top, not arguments.no_fetch)
     if arguments.json:
         trunk = {**health.distance._asdict(), "fetched": health.fetched} if health.distance else None

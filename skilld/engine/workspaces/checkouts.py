@@ -47,6 +47,12 @@ def require_layout(top: str) -> str:
     return top
 
 
+def checkout_around(store: Store, folder: str | None) -> str:
+    """One that is connected counts whatever has become of it."""
+    top = top_around(store, folder)
+    return top if any(each.top == top for each in store.connected()) else require_layout(top)
+
+
 def stored(store: Store, top: str, agent: str) -> Connection | None:
     mine = (each for each in store.connected() if (each.top, each.agent) == (top, agent))
     return next((each for each in mine if each.mode is not Mode.LEAVING), None)

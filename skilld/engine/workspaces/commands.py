@@ -116,12 +116,8 @@ def _tidy(store: Store, top: str, agents: Sequence[str]) -> bool:
 def _unmark(top: str, agent: str) -> bool:
     """Claude's marker is a generated file, which a pass removes."""
     marker = f"{top}/{SURFACES[agent].marker}"
-    if (
-        ours := agent != CLAUDE
-        and os.path.isfile(marker)
-        and content_of(marker) == b""
-        and not is_tracked(marker)
-    ):
+    ours = agent != CLAUDE and os.path.isfile(marker) and content_of(marker) == b"" and not is_tracked(marker)
+    if ours:
         put(Rewrite(marker, b"", None, top))
     return ours
 

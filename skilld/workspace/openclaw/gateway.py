@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from skilld.agents.settings import dig
 from skilld.paths import tilde
 from skilld.problems import Problem, SkilldError, warning
 from skilld.workspace.openclaw import program
@@ -58,10 +59,10 @@ def sync(jobs: Sequence[Job], foreign: Mapping[str, str]) -> tuple[list[str], li
 
 def _listed() -> dict[str, Any]:
     answer = program.run("cron", "list", "--all", "--json")  # without --all it hides disabled jobs
-    jobs = program.dig(answer, "jobs")
+    jobs = dig(answer, "jobs")
     if not isinstance(jobs, list) or answer.get("hasMore"):
         raise program.unreadable("cron list")
-    keyed = ((str(program.dig(job, "declarationKey")), job) for job in jobs)
+    keyed = ((str(dig(job, "declarationKey")), job) for job in jobs)
     return {key: job for key, job in keyed if key.startswith(KEY_PREFIX) and "id" in job}
 
 
@@ -78,8 +79,8 @@ def _sync_one(job: Job | None, actual: Any) -> str:
     # For a known key `add` replaces the schedule, the payload and the delivery whole. `edit` does the rest.
     if actual is None or _differing(job, actual) - {"enabled", *_ALERT_FLAGS}:
         answer = program.run("cron", "add", f"--declaration-key={job.key}", *_add_flags(job), "--json")
-        actual = program.dig(answer, "job") or _listed().get(job.key)
-        if not program.dig(actual, "id"):
+        actual = dig(answer, "job") or _listed().get(job.key)
+        if not dig(actual, "id"):
             raise program.unreadable("cron add")
     if flags := list(_edit_flags(job, _differing(job, actual))):
         program.run("cron", "edit", str(actual["id"]), *flags)
@@ -90,7 +91,7 @@ def _differing(job: Job, actual: Any) -> set[str]:
     def same(wanted: object, found: object) -> bool:
         return wanted == found or (wanted is None and not found)
 
-    return {path for path, wanted in job.fields.items() if not same(wanted, program.dig(actual, path))}
+    return {path for path, wanted in job.fields.items() if not same(wanted, dig(actual, path))}
 
 
 def _valued(job: Job, flags: dict[str, str]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from skilld import processes
+from skilld.agents.settings import dig
 from skilld.problems import SkilldError, reason
 from skilld.text import one_line
 
@@ -44,12 +45,6 @@ def run(*arguments: str) -> Any:
     cause = one_line(str(dig(answer, "error.message") or ""))[:400].rstrip(".") or result.complaint
     kind = UnsetError if "valid but unset" in result.stdout + result.stderr else SkilldError
     raise kind("openclaw-failed", command, f"`{command}` failed: {cause}.", remedy)
-
-
-def dig(content: Any, key: str) -> Any:
-    for step in key.split("."):
-        content = content.get(step) if isinstance(content, dict) else None
-    return content
 
 
 def unreadable(command: str) -> SkilldError:
