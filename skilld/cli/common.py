@@ -90,6 +90,20 @@ def entry_json(entry: Entry) -> dict[str, object]:
     }
 
 
+def print_found(survey: Survey, most: int | None = None) -> None:
+    if not survey.found:
+        return
+    adoptable, shown = set(survey.adoptable()), survey.found[:most]
+    output.heading("Found in the agents' folders" + " (take them in:  skilld adopt --all)" * bool(adoptable))
+    rows = [
+        (each.name, tilde(each.path), "" if each in adoptable else "the managed root has that name")
+        for each in shown
+    ]
+    output.columns(rows, indent="  ")
+    if more := len(survey.found) - len(shown):
+        output.line(f"  ... and {more:,} more. See them all:  skilld list")
+
+
 def found_json(found: Sequence[Found]) -> list[dict[str, str]]:
     return [each._asdict() for each in found]
 

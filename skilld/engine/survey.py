@@ -46,6 +46,10 @@ class Survey(NamedTuple):
     problems: tuple[Problem, ...]
     standings: "Sequence[Standing]"  # of the connected checkouts
 
+    def adoptable(self) -> list[Found]:
+        taken = self.catalog.managed_names()
+        return [each for each in self.found if each.name.casefold() not in taken]
+
     def found_called(self, name: str) -> list[Found]:
         fold = name.casefold()
         return [

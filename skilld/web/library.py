@@ -81,13 +81,15 @@ class LibraryPage:
             }
             for each in (survey.found if survey else ())
         ]
+        cards = [*map(_card, survey.catalog.entries if survey else ()), *found]
+        taken = survey.catalog.managed_names() if survey else ()
         last = journal.undoable(survey.inputs.places.trash)[:1] if survey else []
         return {
             "daemon": status.daemon.running,
             "pending": status.pending,
             "roots": [root.name for root in survey.inputs.config.roots] if survey else [],
             "catalogs": [catalog.name for catalog in survey.inputs.config.catalogs] if survey else [],
-            "skills": [*map(_card, survey.catalog.entries if survey else ()), *found],
+            "skills": [{**card, "adoptable": str(card["name"]).casefold() not in taken} for card in cards],
             "problems": [problem.to_json() for problem in status.problems],
             "undo": last[0].command if last else None,
         }

@@ -35,6 +35,21 @@ def copied(synced):
     return synced
 
 
+@pytest.mark.parametrize("command", ["list", "status", "init"])
+def test_adoption_is_not_advised_for_a_name_that_the_managed_root_has(home, command):
+    def said():
+        (home / ".config/skilld/config.toml").unlink(missing_ok=True)
+        return home.run(command, code=3 if command == "status" else 0).stdout
+
+    home.skill(home.managed / "pdf")
+    home.skill(".codex/skills/copy", name="PDF")
+    alone = said()
+    assert "~/.codex/skills/copy" in alone
+    assert "adopt --all" not in alone
+    home.skill(".codex/skills/notes")
+    assert "adopt --all" in said()
+
+
 def test_adopt_all_and_undo_are_exact(copied):
     before, original = targets(copied), snapshot(copied.claude / "same")
     report = copied.json("adopt", "--all", "--yes", unprivileged=True)

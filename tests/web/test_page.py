@@ -154,6 +154,16 @@ def test_adopt_all_lets_the_user_choose(page, synced):
     assert "Two." in (synced.claude / "twin/SKILL.md").read_text()
 
 
+def test_a_name_that_the_managed_root_has_is_not_offered_for_adoption(page, synced):
+    for folder in (synced.managed / "pdf", ".codex/skills/pdf", ".codex/skills/notes"):
+        synced.skill(folder)
+    synced.sync()
+    expect(card(page, "pdf")).to_have_count(2)
+    expect(page.get_by_role("button", name="Adopt all 1 found")).to_be_visible()
+    expect(page.get_by_role("button", name="Adopt notes")).to_be_visible()
+    expect(page.get_by_role("button", name="Adopt pdf")).to_have_count(0)
+
+
 def test_catalog_search_and_install(page, synced):
     page.get_by_role("link", name="Catalogs").click()
     page.get_by_label("Search the catalogs").fill("fills")

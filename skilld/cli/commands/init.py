@@ -92,7 +92,8 @@ def run(arguments: argparse.Namespace) -> int:
             output.line()
         output.line(f"Wrote {tilde(store.places.config)}.")
         if bound:
-            _offer(argparse.Namespace(**{**vars(arguments), "json": False}), store, len(outcome.survey.found))
+            in_words = argparse.Namespace(**{**vars(arguments), "json": False})
+            _offer(in_words, store, len(outcome.survey.adoptable()))
         else:
             output.line(
                 "skilld's links were made from another config. Switch to this one:  skilld sync --force"

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from skilld.cli import output
-from skilld.cli.common import entry_json, found_json, look, open_store, problems_json, state_of
+from skilld.cli.common import entry_json, found_json, look, open_store, print_found, problems_json, state_of
 from skilld.cli.parser import add_json
 from skilld.paths import tilde
 from skilld.text import one_line
@@ -51,8 +51,6 @@ def run(arguments: argparse.Namespace) -> int:
         output.line(
             f"No skills yet. Run `skilld add` or `skilld install`, or put a skill's folder in {managed}."
         )
-    if survey.found:
-        output.heading("Found in the agents' folders (take them in:  skilld adopt --all)")
-        output.columns([(found.name, tilde(found.path)) for found in survey.found], indent="  ")
+    print_found(survey)
     output.problems(problems, sys.stderr, most=5)
     return 0

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from skilld.catalog import State
 from skilld.cli import output
-from skilld.cli.common import found_json, open_store, problems_json
+from skilld.cli.common import found_json, open_store, print_found, problems_json
 from skilld.cli.output import Piece, Style
 from skilld.cli.parser import add_json
 from skilld.cli.standings import standing_rows, standings_json
@@ -192,11 +192,7 @@ def _print_folders(survey: Survey) -> None:
     if workspaces := standing_rows(survey.standings):
         output.heading("Workspaces")
         output.columns(workspaces, indent="  ")
-    if survey.found:
-        output.heading("Found in the agents' folders (take them in:  skilld adopt --all)")
-        output.columns([(found.name, tilde(found.path)) for found in survey.found[:_MOST_SHOWN]], indent="  ")
-        if len(survey.found) > _MOST_SHOWN:
-            output.line(f"  ... and {len(survey.found) - _MOST_SHOWN:,} more. See them all:  skilld list")
+    print_found(survey, _MOST_SHOWN)
 
 
 def _root_counts(status: RootStatus) -> Piece:

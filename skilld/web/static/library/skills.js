@@ -24,7 +24,7 @@ export function skillsView(act) {
       root && ["Edit", "edit", () => edit(skill)],
       root && [state === "disabled" ? "Enable" : "Disable", "switch", () => flip(state === "disabled")],
       skill.managed && ["Delete", "delete", () => propose(`Delete ${name}`, { action: "delete", name, path })],
-      !skill.managed && state !== "shadowed" && ["Adopt", "adopt", () => propose(`Adopt ${name}`, { action: "adopt", name })],
+      skill.adoptable && state !== "shadowed" && ["Adopt", "adopt", () => propose(`Adopt ${name}`, { action: "adopt", name })],
     ]
       .filter(Boolean)
       .map(([text, key, action]) => {
@@ -77,7 +77,7 @@ export function skillsView(act) {
 
   return (state) => {
     skills = state.skills.sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
-    const found = skills.filter((skill) => skill.state === "found").length;
+    const found = skills.filter((skill) => skill.state === "found" && skill.adoptable).length;
     Object.assign(byId("adopt-all"), { hidden: !found, textContent: `Adopt all ${found} found` });
     const roots = byId("filter-root");
     const chosen = state.roots.includes(roots.value) ? roots.value : "";
