@@ -183,16 +183,15 @@ def marked_critical(shelf: Shelf, name: str) -> bool:
     return any(row["rareCritical"] and skill["name"].casefold() == name.casefold() for skill, row in rows)
 
 
-def project_path(name: str, text: str) -> str:
+def project_path(name: str, text: str, otherwise: str = "Name a project, or make it global.") -> str:
+    """`otherwise` is the remedy for the home, whose own .claude/skills is the global folder."""
     path = absolute(text) if text and "\0" not in text else ""
-    # The home's own .claude/skills is the global folder.
-    if not os.path.isdir(path) or within(os.path.realpath(home()), os.path.realpath(path)):
-        raise _refusal(
-            "bad-project",
-            name,
-            f"needs a project folder, and {text or 'nothing'} is none",
-            "Name one that exists.",
-        )
+    if not os.path.isdir(path):
+        fault = f"needs a project folder, and {text or 'nothing'} is none"
+        raise _refusal("bad-project", name, fault, "Name one that exists.")
+    if within(os.path.realpath(home()), os.path.realpath(path)):
+        fault = f"cannot go to {tilde(path)}, as the home and the folders above it are no project"
+        raise _refusal("bad-project", name, fault, otherwise)
     if not all(within(folder, os.path.realpath(path)) for folder in folders_in(path, registry())):
         raise _refusal(
             "bad-project",

@@ -48,7 +48,8 @@ def test_every_stage_and_every_gate(slim):
     assert "claude:db" in run("audit", "--no-write")
     run("audit")
     assert "2 to 5" in run("review", "--set", "pdf=trigger:one", code=1)
-    assert "project folder" in run("review", "--set", "deploy=project:~", code=1)
+    assert "no project" in run("review", "--set", "deploy=project:~", code=1)
+    assert "one that exists" in run("review", "--set", "deploy=project:~/nowhere", code=1)
     assert "critical" in run("review", "--critical", "deploy", *PLACES, code=1)
     run("review", "--critical", "deploy", "--confirm", "deploy", *PLACES)
     assert "draft" in run("plan", code=1)
@@ -120,7 +121,7 @@ def applied(slim):
 def test_restore_is_for_this_project_unless_global(applied):
     exclude = applied / "shop/.git/info/exclude"
     (applied / "shop/src").mkdir()
-    applied.run("slim", "restore", "pdf", code=1)
+    assert "add --global" in applied.run("slim", "restore", "pdf", code=1).stderr
     applied.run("slim", "restore", "pdf", cwd=applied / "shop/src")
     assert (applied.links("shop/.claude/skills")["pdf"], list(applied.links(applied.claude))) == (
         "lib/pdf",

@@ -44,9 +44,9 @@ def restore(store: Store, name: str, everywhere: bool) -> Choice:
                 "not-placed", name, f"{source.name} is global already.", "There is nothing to restore."
             )
         now = round(time.time(), 3)
-        projects = (
-            () if everywhere else tuple(dict.fromkeys((*old.projects, project_path(source.name, here))))
-        )
+        otherwise = "Run this in a project, or add --global."
+        added = () if everywhere else (project_path(source.name, here, otherwise),)
+        projects = tuple(dict.fromkeys((*old.projects, *added))) if added else ()
         new = old._replace(
             place=Place.GLOBAL if everywhere else Place.PROJECT, projects=projects, triggers=()
         )
