@@ -22,11 +22,6 @@ class Catalog(NamedTuple):
     def called(self, name: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.source.is_called(name)]
 
-    def managed_names(self) -> set[str]:
-        """Folded. No other skill can be adopted under one of these."""
-        managed = (source for source, _, _ in self.entries if source.root.managed)
-        return {name.casefold() for source in managed for name in (source.name, source.link)}
-
     def problems(self) -> list[Problem]:
         return [
             warning(

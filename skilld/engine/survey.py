@@ -13,7 +13,7 @@ from skilld.catalog.scan import RootScan, scan_root
 from skilld.engine.contributions import from_placements, from_workspaces, project_folders
 from skilld.engine.inputs import Inputs
 from skilld.engine.store import Store
-from skilld.paths import tilde, within_any
+from skilld.paths import read_link, tilde, within_any
 from skilld.problems import Problem, SkilldError, error, in_order
 from skilld.reconcile.contribution import Contribution, join
 from skilld.reconcile.holds import Holds, find_holds
@@ -46,8 +46,18 @@ class Survey(NamedTuple):
     problems: tuple[Problem, ...]
     standings: "Sequence[Standing]"  # of the connected checkouts
 
+    def taken_names(self) -> set[str]:
+        """Folded: the managed root's skills and other entries. Nothing can be adopted under one of these."""
+        managed, sources = self.inputs.config.roots[0].path, [entry.source for entry in self.catalog.entries]
+        names = {name for source in sources if source.root.managed for name in (source.name, source.link)}
+        linked = {(source.link, source.path) for source in sources}  # where that root is a target too
+        with suppress(OSError):
+            others = set(os.listdir(managed)) - names
+            names.update(name for name in others if (name, read_link(f"{managed}/{name}")) not in linked)
+        return set(map(str.casefold, names))
+
     def adoptable(self) -> list[Found]:
-        taken = self.catalog.managed_names()
+        taken = self.taken_names()
         return [each for each in self.found if each.name.casefold() not in taken]
 
     def found_called(self, name: str) -> list[Found]:
@@ -62,9 +72,12 @@ class Survey(NamedTuple):
         """The error for a name that no readable source has."""
         if found := self.found_called(name):
             message = f"{name} is in no root: somebody else put it at {tilde(found[0].path)}."
-            return SkilldError(
-                "not-in-a-root", name, message, f"Take it in first:  skilld adopt {quote(found[0].name)}"
+            remedy = (
+                f"Take it in first:  skilld adopt {quote(found[0].name)}"
+                if found[0] in self.adoptable()
+                else "Something in the managed root has that name. Rename one of the two, and adopt it."
             )
+            return SkilldError("not-in-a-root", name, message, remedy)
         if held := next((source for source in self.holds.sources if source.is_called(name)), None):
             message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
             return SkilldError("root-unavailable", name, message, "See why:  skilld status")

@@ -12,7 +12,7 @@ from skilld.library.transaction import Step
 from skilld.paths import tilde, trail
 from skilld.problems import SkilldError, reason
 from skilld.reconcile.routes import Role
-from skilld.text import series
+from skilld.text import quote, series
 
 
 class _Candidate(NamedTuple):
@@ -95,6 +95,7 @@ def _one(bench: Bench, name: str, chosen: str | None) -> Proposal:
         raise SkilldError(
             "bad-name", name, f"{name} has no name that a folder can take.", "Change its `name`."
         )
+    _refuse_second_copy(bench, name)
     vacancy = check_free(bench, folder, name)
     # Of identical copies, keep the one with a history.
     candidates.sort(key=lambda each: not os.path.lexists(f"{each.content}/.git"))
@@ -131,6 +132,21 @@ def _one(bench: Bench, name: str, chosen: str | None) -> Proposal:
         ),
         names=(name,),
     )
+
+
+def _refuse_second_copy(bench: Bench, name: str) -> None:
+    source = bench.managed_source(name)
+    # One that the managed skill is only a link to is no second copy.
+    copies = [
+        each.path for each in _found(bench, name) if source and os.path.realpath(each.path) != source.real
+    ]
+    if source and copies:
+        digest = trees.digest(source.real)
+        same = [tilde(path) for path in copies if trees.digest(os.path.realpath(path)) == digest]
+        message = f"The managed root has {name} already, at {tilde(source.path)}."
+        message += f" Identical to it: {series(same)}." if same else ""
+        remedy = f"Move the other copies away. To adopt one in its place, first:  skilld delete {quote(name)}"
+        raise SkilldError("name-taken", name, message, remedy)
 
 
 def _choose(name: str, candidates: list[_Candidate], chosen: str) -> _Candidate:

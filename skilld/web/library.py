@@ -82,7 +82,7 @@ class LibraryPage:
             for each in (survey.found if survey else ())
         ]
         cards = [*map(_card, survey.catalog.entries if survey else ()), *found]
-        taken = survey.catalog.managed_names() if survey else ()
+        taken = survey.taken_names() if survey else ()
         last = journal.undoable(survey.inputs.places.trash)[:1] if survey else []
         return {
             "daemon": status.daemon.running,

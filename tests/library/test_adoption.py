@@ -43,11 +43,40 @@ def test_adoption_is_not_advised_for_a_name_that_the_managed_root_has(home, comm
 
     home.skill(home.managed / "pdf")
     home.skill(".codex/skills/copy", name="PDF")
+    home.skill(home.managed / "review/code-review")
+    home.skill(".codex/skills/review")
     alone = said()
     assert "~/.codex/skills/copy" in alone
     assert "adopt --all" not in alone
     home.skill(".codex/skills/notes")
     assert "adopt --all" in said()
+
+
+def test_edit_does_not_advise_an_adoption_that_a_category_blocks(home):
+    home.skill(home.managed / "review/code-review")
+    home.skill(".codex/skills/review")
+    assert "Rename one" in home.run("edit", "review", code=1).stderr
+
+
+def test_adoption_is_advised_over_our_own_link_in_a_managed_target(home):
+    home.write(
+        home.config, '[[roots]]\npath = "~/.agents/skills"\nmanaged = true\n[[roots]]\npath = "~/team"'
+    )
+    for folder in ("team/pdf", ".codex/skills/pdf"):
+        home.skill(folder)
+    home.common.mkdir(parents=True)
+    home.sync()
+    assert "pdf" in home.links(home.common)
+    assert "adopt --all" in home.run("list").stdout
+    assert home.json("adopt", "--all", "--yes")["skills"] == ["pdf"]
+
+
+def test_refusal_names_the_copies_that_are_identical_to_the_managed_skill(home):
+    home.link(home.managed / "pdf", home.skill(".codex/skills/pdf"))
+    home.skill(".claude/skills/pdf")
+    home.skill(".agents/skills/pdf", description="Another.")
+    said = home.run("adopt", "pdf", "--yes", code=1).stderr
+    assert "Identical to it: ~/.claude/skills/pdf.\n" in said
 
 
 def test_adopt_all_and_undo_are_exact(copied):
