@@ -1,5 +1,6 @@
 """Running other programs, so that none can hang skilld or outlive its time."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -8,13 +9,15 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NamedTuple
 
 from skilld.text import one_line
 
 _MOST_OUTPUT = 256 << 20
 _running: set[int] = set()
+_gate = threading.Lock()  # held by a thread that is starting a program
+_ending = threading.Event()
 
 
 class Finished(NamedTuple):
@@ -52,18 +55,45 @@ def started(
     cwd: str | None = None,
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """Start a program in a process group of its own, and end that whole group afterwards."""
-    process = subprocess.Popen(
-        argv, stdin=stdin, stdout=stdout, stderr=stderr, env=env, cwd=cwd, start_new_session=True
-    )
-    _running.add(process.pid)
-    try:
+    with ExitStack() as stack:
+        with _signals_held() if threading.current_thread() is threading.main_thread() else _unless_ending():
+            process = subprocess.Popen(
+                argv, stdin=stdin, stdout=stdout, stderr=stderr, env=env, cwd=cwd, start_new_session=True
+            )
+            _running.add(process.pid)
+            stack.callback(_end, process)
         yield process
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """An exception in the middle of a start would leave a program that nobody knows of."""
+    held: list[int] = []
+    numbers = [each for each in (signal.SIGINT, signal.SIGTERM) if callable(signal.getsignal(each))]
+    handlers = {each: signal.signal(each, lambda number, _: held.append(number)) for each in numbers}
+    try:
+        yield
     finally:
-        _running.discard(process.pid)
-        _signal_group(process.pid, signal.SIGKILL)
-        process.wait()
-        if process.stdin:
-            process.stdin.close()
+        for each, handler in handlers.items():
+            signal.signal(each, handler)
+        for number in held:
+            signal.raise_signal(number)
+
+
+@contextmanager
+def _unless_ending() -> Iterator[None]:
+    with _gate:
+        if _ending.is_set():
+            raise InterruptedError(errno.EINTR, "skilld is ending")
+        yield
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    _signal_group(process.pid, signal.SIGKILL)
+    _running.discard(process.pid)
+    process.wait()
+    if process.stdin:
+        process.stdin.close()
 
 
 def run(
@@ -98,7 +128,9 @@ def written(file: IO[bytes]) -> str:
 
 
 def end_all(grace: float = 0.0) -> None:
-    """End every program that is still running, on any thread. With `grace` each may first tidy up."""
+    """End every program, and let no other thread start one again. With `grace` each may first tidy up."""
+    with _gate:
+        _ending.set()
     deadline = time.monotonic() + grace
     for pid in list(_running) if grace else ():
         _signal_group(pid, signal.SIGTERM)

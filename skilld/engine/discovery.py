@@ -3,10 +3,9 @@
 import os
 import time
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
-from skilld import processes
 from skilld.agents import registry, title
 from skilld.agents.model import Folders
 from skilld.checks.discovery import Comparer, Comparison, Remark
@@ -20,6 +19,7 @@ from skilld.engine.survey import Survey, take_survey
 from skilld.engine.verdicts import Result, Verdict, overall
 from skilld.engine.witnesses import Witness, witnesses
 from skilld.events import Event
+from skilld.parallel import results_of
 from skilld.paths import tilde
 from skilld.problems import Problem, error
 
@@ -55,12 +55,7 @@ def expected_of(survey: Survey, witness: Witness) -> list[Expected]:
 def discover(survey: Survey, store: Store, agents: Collection[str] | None = None) -> list[Testimony]:
     """Takes no lock while it asks."""
     called = [each for each in witnesses(survey.inputs) if agents is None or each.agent in agents]
-    with ThreadPoolExecutor(max(1, len(called))) as pool:
-        try:
-            heard = list(pool.map(lambda witness: _hear(witness, survey), called))
-        except BaseException:
-            processes.end_all()
-            raise
+    heard = results_of([partial(_hear, witness, survey) for witness in called])
     # A skill that changed while the agents were reading proves nothing either way.
     after = take_survey(load_inputs(store, Accept.LAST_GOOD, survey.inputs.binding), store)
     testimonies = [

@@ -9,7 +9,7 @@ import pytest
 
 from tests.real_agents.record import RECORDED
 from tests.support import stand_ins
-from tests.support.home import codes, wait_for
+from tests.support.home import codes, is_alive, wait_for
 from tests.support.odd_skills import CASES, PROBED
 
 
@@ -105,14 +105,6 @@ def test_agent_that_is_absent_or_has_no_probe_is_skipped(synced):
     assert "Did you mean claude?" in synced.run("check", "discovery", "--agent", "cluade", code=2).stderr
 
 
-def is_alive(pid_file):
-    try:
-        with open(f"/proc/{int(pid_file.read_text())}/stat") as stat:
-            return ") Z" not in stat.read()
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
 @pytest.mark.parametrize("ending", ["timeout", signal.SIGINT, signal.SIGTERM])
 def test_hung_agent_loses_its_whole_process_group(synced, ending):
     child = synced / "child"
@@ -125,7 +117,7 @@ def test_hung_agent_loses_its_whole_process_group(synced, ending):
         wait_for(lambda: child.exists() and child.read_text())
         process.send_signal(ending)
         assert process.wait(30) == 128 + ending
-    wait_for(lambda: not is_alive(child))
+    wait_for(lambda: not is_alive(int(child.read_text())))
     assert os.listdir(synced.top / "tmp") == []
 
 

@@ -43,6 +43,13 @@ def wait_for(condition, what="the condition", patience=60):
     return result
 
 
+def is_alive(pid):
+    try:
+        return ") Z" not in Path(f"/proc/{pid}/stat").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
 def snapshot(top, times=False):
     """Everything below a folder: kinds, modes, contents and link texts."""
     result = {}

@@ -5,8 +5,8 @@ import os
 import socket
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from skilld.engine.inputs import Inputs
 from skilld.engine.survey import Survey
 from skilld.engine.witnesses import Witness
 from skilld.files import write_file
+from skilld.parallel import side_by_side
 from skilld.paths import home, within
 from skilld.slim import Measurement, instances, inventory, labelled
 from skilld.slim.documents import Document, Shelf, numbered, write_document
@@ -112,13 +113,11 @@ def gather_evidence(
 
 def run_audit(survey: Survey, lang: str, remember: bool, show: Show) -> Audit:
     inputs, present = survey.inputs, present_agents(survey.inputs)
-    with ThreadPoolExecutor(4) as pool:
-        asking, versions = (
-            pool.submit(claude_tokens, inputs),
-            pool.map(lambda name: _version(name, inputs), present),
-        )
+    jobs: list[Callable[[], object]] = [partial(claude_tokens, inputs)]
+    jobs += (partial(_version, name, inputs) for name in present)
+    with side_by_side(jobs, most=4) as answers:
         history = read_history(present, inputs.environment, inputs.places.state, remember, show)
-    tokens = asking.result()
+    tokens, *versions = (answer.result() for answer in answers)
     projects = visited_projects(inputs, history)
     found = all_instances(survey, projects)
     evidence = gather_evidence(

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
+from skilld.parallel import results_of
 from skilld.workspace.openclaw import program
 from skilld.workspace.openclaw.needs import Need
 
@@ -12,8 +13,8 @@ from skilld.workspace.openclaw.needs import Need
 def meet(needs: Sequence[Need]) -> list[str]:
     """Returns the keys that it changed."""
     keys = list(dict.fromkeys(need.key for need in needs))
-    with ThreadPoolExecutor(len(keys)) as pool:  # each call takes seconds
-        before = dict(zip(keys, pool.map(_get, keys), strict=True))
+    values = results_of([partial(_get, key) for key in keys])  # each call takes seconds
+    before = dict(zip(keys, values, strict=True))
     after = dict(before)
     for key, value in needs:
         after[key] = _met(key, after[key], value)
