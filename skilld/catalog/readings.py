@@ -1,24 +1,13 @@
 """What each SKILL.md said when it was last read: a cache, and the memory of the last pass."""
 
 import os
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from skilld.catalog import SKILL_FILE, is_plain
-from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
+from skilld.catalog import SKILL_FILE
 from skilld.files import COARSEST_TICK_NS, read_file
-from skilld.text import one_line
 
 _MOST_BYTES = 4 << 20
-_MOST_DESCRIPTION = 8192
-_FLAWS = {
-    Shape.VALID: "it has no description",
-    Shape.EMPTY: "the file is empty",
-    Shape.MISSING: "it has no frontmatter",
-    Shape.UNCLOSED: "its frontmatter has no closing ---",
-    Shape.LOOSE: "its frontmatter is not valid YAML (line {}: {})",
-}
 
 
 class Reading(NamedTuple):
@@ -75,29 +64,10 @@ class Reader:
             return None
         import hashlib
 
+        from skilld.catalog.meaning import interpret
+
         data = read_file(f"{folder}/{SKILL_FILE}", _MOST_BYTES)
         digest = hashlib.sha256(data).hexdigest()
-        meaning = last[6:] if last and last.digest == digest else _interpret(data, folder, last)
+        meaning = last[6:] if last and last.digest == digest else interpret(data, folder, last)
         reading = self.readings[folder] = Reading._make((*times, digest, root, *meaning))
         return reading
-
-
-def _interpret(data: bytes, folder: str, last: Reading | None) -> tuple[str, str, str, str, str]:
-    """The name, link name, description, flaws and refusal."""
-    own = os.path.basename(folder)
-    try:
-        front = read_frontmatter(data)
-    except OverLimitError as limit:
-        return own, own, "", "", str(limit)
-    name, description = one_line(front.text("name"))[:256] or own, front.text("description")
-    link = name if is_plain(name) else own
-    flaws = [_FLAWS[front.shape].format(front.line, one_line(front.fault))]
-    if front.shape is Shape.VALID and description:
-        flaws.clear()
-    if front.shape in (Shape.EMPTY, Shape.UNCLOSED) and not front.text("name") and last and not last.refusal:
-        name, link, description = last.name, last.link, last.description  # a save may be under way
-    elif name != link:
-        flaws.append("its name is not a plain file name, so its links take the folder's name")
-    if not own.isascii() and re.search("[\udc80-\udcff]", own):
-        flaws.append("its folder's name is not UTF-8")
-    return name, link, description[:_MOST_DESCRIPTION], "\n".join(flaws), ""

@@ -20,6 +20,7 @@ _LATE_MODULES = (
     "shlex",
     "datetime",
     "zlib",
+    "skilld.catalog.meaning",
     "skilld.catalog.yamlfields",
     "skilld.library.transaction",
     "skilld.git",
