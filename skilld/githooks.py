@@ -8,7 +8,7 @@ import os
 import re
 from contextlib import suppress
 
-from skilld.files import read_file, write_file
+from skilld.files import read_if_there, write_file
 from skilld.git import git, git_path, try_git
 from skilld.paths import tilde
 from skilld.problems import SkilldError
@@ -104,6 +104,4 @@ def hook_command(top: str, hook: str) -> str | None:
 
 def _script(file: str) -> bytes | None:
     """None for a symlink too, which must not be written through."""
-    with suppress(FileNotFoundError):
-        return None if os.path.islink(file) else read_file(file)
-    return None
+    return None if os.path.islink(file) else read_if_there(file)

@@ -16,7 +16,7 @@ from skilld.engine.inputs import Accept, Inputs
 from skilld.engine.liveness import liveness
 from skilld.engine.passes import writing
 from skilld.engine.store import Store
-from skilld.files import create_file, make_private_folder, read_file, write_file
+from skilld.files import create_file, make_private_folder, read_if_there, write_file
 from skilld.paths import home, tilde
 from skilld.problems import SkilldError
 from skilld.processes import lasting_command
@@ -106,9 +106,7 @@ class Service:
 
     def _keep_edits(self, unless: bytes = b"") -> str | None:
         """Copy the file aside if it is not as skilld wrote it."""
-        try:
-            content = read_file(self.platform.file)
-        except FileNotFoundError:
+        if (content := read_if_there(self.platform.file)) is None:
             return None
         digest = hashlib.sha256(content).hexdigest()
         if content == unless or digest == self._written.load():
