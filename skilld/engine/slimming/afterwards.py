@@ -44,9 +44,10 @@ def restore(store: Store, name: str, everywhere: bool) -> Choice:
                 "not-placed", name, f"{source.name} is global already.", "There is nothing to restore."
             )
         now = round(time.time(), 3)
-        otherwise = "Run this in a project, or add --global."
-        added = () if everywhere else (project_path(source.name, here, otherwise),)
-        projects = tuple(dict.fromkeys((*old.projects, *added))) if added else ()
+        projects: tuple[str, ...] = ()
+        if not everywhere:
+            project = project_path(source.name, here, "Run this in a project, or add --global.")
+            projects = tuple(dict.fromkeys((*old.projects, project)))
         new = old._replace(
             place=Place.GLOBAL if everywhere else Place.PROJECT, projects=projects, triggers=()
         )

@@ -145,10 +145,8 @@ def unpack_archive(path: str, out: Unpacker) -> None:
         RuntimeError,
         OSError,
     ) as failure:
-        if isinstance(failure, OSError) and failure.errno not in (
-            None,
-            errno.EINVAL,
-        ):  # a seek before its start
+        # A damaged archive can ask for a seek before its start, which is EINVAL.
+        if isinstance(failure, OSError) and failure.errno not in (None, errno.EINVAL):
             raise
         raise out.refusal("it is not a whole zip or tar archive") from failure
 
