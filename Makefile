@@ -1,40 +1,41 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 WITH_AGENTS := tools/offline.sh skilld-test-agents tests/real_agents/package.json
 
 .PHONY: run test test-install test-agents record-replies bench soak lint clean
 
-run: .venv/installed  ## the real daemon, on an example library in a throwaway home
+run: $(VENV)/installed  ## the real daemon, on an example library in a throwaway home
 	@examples/demo.sh "$(CURDIR)/$(BIN)"
 
-test: .venv/installed
+test: $(VENV)/installed
 	$(BIN)/pytest -n auto
 
-test-install: .venv/installed
+test-install: $(VENV)/installed
 	$(BIN)/pytest -m install
 
-test-agents: .venv/installed
+test-agents: $(VENV)/installed
 	$(WITH_AGENTS) $(BIN)/pytest -m agents -n 2
 
-record-replies: .venv/installed
+record-replies: $(VENV)/installed
 	$(WITH_AGENTS) $(BIN)/python -m tests.real_agents.record
 
-bench: .venv/installed
+bench: $(VENV)/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	PYTHON=$(PYTHON) benchmarks/install.sh .bench
 	tools/offline.sh skilld-bench-peers benchmarks/package.json $(BIN)/python -m benchmarks .bench $(ARGS)
 
-soak: .venv/installed
+soak: $(VENV)/installed
 	SOAK=full $(BIN)/pytest -v -rP --durations=0 tests/soak $(ARGS)
 
-lint: .venv/installed
+lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 

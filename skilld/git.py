@@ -78,6 +78,14 @@ def is_tracked(path: str) -> bool:
     return try_git(folder, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", name).code == 0
 
 
+def goes_to_a_remote(path: str) -> bool:
+    """Tell whether the path lies in a checkout that has a remote, and that does not ignore it."""
+    folder = next(filter(os.path.isdir, lineage(path)), "/")
+    if not try_git(folder, "remote").stdout.strip():
+        return False
+    return try_git(folder, "check-ignore", "--quiet", "--", path).code != 0
+
+
 def read_blobs(top: str, files: list[Blob], in_hook: bool = False) -> Iterator[bytes]:
     """Their contents, in batches that fit in memory."""
     waiting = files[::-1]

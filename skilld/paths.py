@@ -5,12 +5,13 @@ would cost more than the system calls do.
 """
 
 import os
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 import platformdirs
 
 PENDING = "pending"
+LOCK_FILE = "skilld.lock.json"  # in the managed root
 _MOST_HOPS = 40  # the kernel's own limit
 
 
@@ -96,8 +97,11 @@ def within_any(path: str, folders: Container[str]) -> bool:
     return bool(folders) and any(step in folders for step in lineage(path))
 
 
-def trail(path: str) -> tuple[str, tuple[str, ...]]:
-    """The real path, and the real place of every symlink on the way to it."""
+def trail(path: str, is_closed: Callable[[str], bool] | None = None) -> tuple[str, tuple[str, ...]]:
+    """Return the real path, and the real place of every symlink on the way to it.
+
+    From a step for which `is_closed` is true, the rest of the path is taken as it is written.
+    """
     real = ""
     hops: list[str] = []
     parts = path.split("/")[::-1]
@@ -107,6 +111,8 @@ def trail(path: str) -> tuple[str, tuple[str, ...]]:
             real = real.rpartition("/")[0]
         elif part not in ("", "."):
             step = f"{real}/{part}"
+            if is_closed and is_closed(step):
+                return os.path.normpath("/".join([step, *parts[::-1]])), tuple(hops)
             destination = read_link(step) if len(hops) < _MOST_HOPS else None
             if destination is None:
                 real = step

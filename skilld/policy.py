@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from skilld import conflicts
 from skilld.clock import iso, parse_time
 from skilld.files import read_file, write_file
 from skilld.paths import absolute, home, tilde
-from skilld.problems import InputError, reason
+from skilld.problems import InputError, Problem, reason
+from skilld.spaces import has_stray_space, stray_space
 from skilld.statefile import expect, too_new, unwritable
 from skilld.text import decode
 
@@ -31,15 +33,28 @@ class Placement(NamedTuple):
     triggered: tuple[float, ...]  # when it was restored
 
 
+class Dismissal(NamedTuple):
+    code: str  # of a problem, or a lint rule
+    name: str = ""  # case-folded; empty for every skill
+
+    def to_json(self) -> dict[str, str | None]:
+        return {"code": self.code, "name": self.name or None}
+
+
 class Policy(NamedTuple):
     disabled: frozenset[str] = frozenset()  # names, case-folded
     disabled_sources: frozenset[str] = frozenset()  # paths
     placements: Mapping[str, Placement] = {}  # by case-folded name
+    dismissed: frozenset[Dismissal] = frozenset()
     other: Mapping[str, Any] = {}  # keys that this version does not know, kept when it rewrites the file
+    problems: tuple[Problem, ...] = ()  # about entries that can match nothing
+
+    def dismisses(self, code: str, name: str) -> bool:
+        return not self.dismissed.isdisjoint({Dismissal(code), Dismissal(code, name.casefold())})
 
     @property
     def has_choices(self) -> bool:
-        return bool(self.disabled or self.disabled_sources or self.placements)
+        return bool(self.disabled or self.disabled_sources or self.placements or self.dismissed)
 
 
 def read_policy(path: str) -> Policy | None:
@@ -56,6 +71,9 @@ def parse_policy(text: str, path: str) -> Policy | None:
     try:
         content = json.loads(text.strip() or "{}")
     except (ValueError, RecursionError) as failure:
+        if line := conflicts.conflict_line(text):
+            message = f"{tilde(path)} has a merge conflict at line {line}."
+            raise InputError("policy-invalid", path, message, conflicts.REMEDY) from failure
         raise _invalid(path, f"is not valid JSON: {failure}") from failure
     if content == {}:
         return None
@@ -63,12 +81,29 @@ def parse_policy(text: str, path: str) -> Policy | None:
         raise _invalid(path, f'must be an object with "version": {VERSION}')
     if (version := content.pop("version")) > VERSION:
         raise too_new(path, version)
+    names, sources = _pop_texts(content, "disabled", path), _pop_texts(content, "disabled_sources", path)
+    placement_rows = content.pop("placements", {})
+    placements = _placements(placement_rows, path)
+    dismissed = _dismissals(content.pop("dismissed", []), path)
+    words = (*names, *sources, *placement_rows, *(word for each in dismissed for word in each))
     return Policy(
-        frozenset(name.casefold() for name in _pop_texts(content, "disabled", path)),
-        frozenset(absolute(source, home()) for source in _pop_texts(content, "disabled_sources", path)),
-        _placements(content.pop("placements", {}), path),
-        content,
+        disabled=frozenset(name.casefold() for name in names),
+        disabled_sources=frozenset(absolute(source, home()) for source in sources),
+        placements=placements,
+        dismissed=frozenset(Dismissal(code, name.casefold()) for code, name in dismissed),
+        other=content,
+        problems=tuple(stray_space(path, text, word) for word in words if has_stray_space(word)),
     )
+
+
+def _dismissals(rows: Any, path: str) -> list[Dismissal]:
+    try:
+        return [
+            Dismissal(expect(row["code"], str), expect(row.get("name") or "", str))
+            for row in expect(rows, list)
+        ]
+    except (TypeError, LookupError, AttributeError) as failure:
+        raise _invalid(path, 'must have a list under "dismissed", and a "code" in each entry') from failure
 
 
 def _placements(rows: Any, path: str) -> dict[str, Placement]:
@@ -112,6 +147,8 @@ def render_policy(policy: Policy) -> str:
     }
     if policy.placements:
         content["placements"] = {name: _placement_json(each) for name, each in policy.placements.items()}
+    if policy.dismissed:
+        content["dismissed"] = [each.to_json() for each in sorted(policy.dismissed)]
     return json.dumps(content, indent=2, sort_keys=True) + "\n"
 
 

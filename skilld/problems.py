@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
+from skilld.paths import tilde
+from skilld.text import plural
+
 
 class Severity(StrEnum):
     ERROR = "error"
@@ -18,19 +21,23 @@ class Problem(NamedTuple):
     message: str
     remedy: str
     drift: bool = False  # whether its opening is logged as drift
+    cases: int = 1  # how many cases it stands for, where there are too many to keep one by one
+    dismissed: bool = False
 
     @property
     def key(self) -> tuple[str, str]:
         """What makes it the same problem from one pass to the next."""
         return self.code, self.subject
 
-    def to_json(self) -> dict[str, str]:
+    def to_json(self) -> dict[str, object]:
         return {
             "code": self.code,
             "severity": self.severity,
             "subject": self.subject,
             "message": self.message,
             "remedy": self.remedy,
+            "count": self.cases,
+            "dismissed": self.dismissed,
         }
 
 
@@ -42,8 +49,20 @@ def warning(code: str, subject: str, message: str, remedy: str, *, drift: bool =
     return Problem(code, Severity.WARNING, subject, message, remedy, drift)
 
 
+def undismissed(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if not problem.dismissed]
+
+
 def any_error(problems: Iterable[Problem]) -> bool:
-    return any(problem.severity is Severity.ERROR for problem in problems)
+    return any(problem.severity is Severity.ERROR for problem in undismissed(problems))
+
+
+def tally(problems: Iterable[Problem]) -> list[str]:
+    """Count the problems that are not dismissed, as in `["1 error", "3 warnings"]`."""
+    counts = dict.fromkeys(Severity, 0)
+    for problem in undismissed(problems):
+        counts[problem.severity] += problem.cases
+    return [plural(count, severity) for severity, count in counts.items() if count]
 
 
 def in_order(problems: Iterable[Problem]) -> tuple[Problem, ...]:
@@ -56,6 +75,11 @@ def reason(failure: OSError) -> str:
     """The system's words for a failure, to go inside a sentence."""
     text = failure.strerror or str(failure)
     return text[:1].lower() + text[1:]
+
+
+def unwritable_file(path: str, failure: OSError) -> Problem:
+    message = f"{tilde(path)} cannot be written: {reason(failure)}."
+    return warning("file-unwritable", path, message, "Mend its permissions.")
 
 
 class SkilldError(Exception):

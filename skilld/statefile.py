@@ -66,7 +66,10 @@ class StateFile(Generic[T]):
         decode: Callable[[dict[str, Any]], T],
         encode: Callable[[T], dict[str, Any]],
         durable: bool = False,
+        adjust: Callable[[dict[str, Any]], dict[str, Any]] = dict,
     ) -> None:
+        """`adjust` may change the file's content before it is decoded."""
+        self._adjust = adjust
         self._durable = durable
         self.path = path
         self.damaged = False
@@ -89,7 +92,7 @@ class StateFile(Generic[T]):
             content = expect(json.loads(read_file(self.path)), dict)
             if expect(content["version"], int) > self._version:
                 raise too_new(self.path, content["version"])
-            return self._decode(content), False
+            return self._decode(self._adjust(content)), False
         except FileNotFoundError:
             return self._empty, False
         except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError):

@@ -76,6 +76,18 @@ def quote(word: str) -> str:
     return "~/" + shlex.quote(word[2:]) if word.startswith("~/") else shlex.quote(word)
 
 
+def command_line(command: str, *names: str, **options: str) -> str:
+    """Write a skilld command so that it works as typed, also for a name that starts with a hyphen."""
+    flags = [
+        f"--{flag.rstrip('_')}{'=' if value.startswith('-') else ' '}{quote(value)}"
+        for flag, value in options.items()
+        if value
+    ]
+    if any(name.startswith("-") for name in names):
+        return " ".join(["skilld", command, *flags, "--", *map(quote, names)])
+    return " ".join(["skilld", command, *map(quote, names), *flags])
+
+
 def nearest(word: str, choices: Iterable[str], most: int = 3, cutoff: float = 0.5) -> list[str]:
     """The closest choice, and any that are nearly as close."""
     import difflib

@@ -8,6 +8,8 @@ from skilld.config import Root
 
 SKILL_FILE = "SKILL.md"
 FETCHED_MARK = ".source-ref"  # in a skill that was fetched for a checkout, and belongs to it
+CONFLICT_FLAW = "it has a merge conflict"
+
 _PLAIN = re.compile(r"[A-Za-z0-9_+][A-Za-z0-9._+-]{0,99}")
 
 
@@ -36,6 +38,11 @@ class Source(NamedTuple):
     @property
     def file(self) -> str:
         return f"{self.path}/{SKILL_FILE}"
+
+    @property
+    def bears_its_name(self) -> bool:
+        """Whether its folder is called what the skill is called."""
+        return self.path.rpartition("/")[2].casefold() == self.name.casefold()
 
     def is_called(self, name: str) -> bool:
         return name.casefold() in (self.name.casefold(), self.link.casefold())

@@ -3,10 +3,11 @@
 import os
 import re
 
-from skilld.catalog import is_plain
+from skilld.catalog import CONFLICT_FLAW, is_plain
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.catalog.readings import Reading
-from skilld.text import one_line
+from skilld.conflicts import conflict_line
+from skilld.text import decode, one_line
 
 _MOST_DESCRIPTION = 8192
 _FLAWS = {
@@ -29,6 +30,8 @@ def interpret(data: bytes, folder: str, last: Reading | None) -> tuple[str, str,
     link = name if is_plain(name) else own
     sound = front.shape is Shape.VALID and description
     flaws = [] if sound else [_FLAWS[front.shape].format(front.line, one_line(front.fault))]
+    if line := conflict_line(decode(data), is_markdown=True):
+        flaws = [f"{CONFLICT_FLAW} at line {line}"]
     if front.shape in (Shape.EMPTY, Shape.UNCLOSED) and not front.text("name") and last and not last.refusal:
         name, link, description = last.name, last.link, last.description  # a save may be under way
     elif name != link:

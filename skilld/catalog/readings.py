@@ -8,6 +8,7 @@ from skilld.catalog import SKILL_FILE
 from skilld.files import COARSEST_TICK_NS, read_file
 
 _MOST_BYTES = 4 << 20
+_RULES = 2  # raise this when `interpret` would say something else of the same file
 
 
 class Reading(NamedTuple):
@@ -36,11 +37,15 @@ def decode_readings(content: dict[str, Any]) -> Readings:
     rows = content["skills"]
     if any(tuple(map(type, row)) != _SHAPE for row in rows.values()):
         raise TypeError("a row has the wrong shape")
-    return {path: Reading._make(row) for path, row in rows.items()}
+    readings = {path: Reading._make(row) for path, row in rows.items()}
+    if content.get("rules") == _RULES:
+        return readings
+    # No file has this size, so each is read again, while the memory of the last pass stays.
+    return {path: reading._replace(size=-1) for path, reading in readings.items()}
 
 
 def encode_readings(readings: Readings) -> dict[str, Any]:
-    return {"skills": readings}
+    return {"rules": _RULES, "skills": readings}
 
 
 class Reader:
@@ -68,6 +73,7 @@ class Reader:
 
         data = read_file(f"{folder}/{SKILL_FILE}", _MOST_BYTES)
         digest = hashlib.sha256(data).hexdigest()
-        meaning = last[6:] if last and last.digest == digest else interpret(data, folder, last)
+        same = last and (last.digest, last.size) == (digest, status.st_size)
+        meaning = last[6:] if last and same else interpret(data, folder, last)
         reading = self.readings[folder] = Reading._make((*times, digest, root, *meaning))
         return reading

@@ -1,40 +1,63 @@
 """Decides which source wins each name."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from functools import cached_property
 
-from skilld.catalog import Entry, Source, State
+from skilld import conflicts
+from skilld.catalog import CONFLICT_FLAW, Entry, Source, State
 from skilld.config import Root
 from skilld.paths import tilde
 from skilld.policy import Policy
 from skilld.problems import Problem, warning
+from skilld.text import command_line
 
 _EFFECTIVE = State.EFFECTIVE  # looking up a member is slow before Python 3.12
 
 
-class Catalog(NamedTuple):
-    entries: tuple[Entry, ...]  # in root order, then by path
+class Catalog:
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.entries = tuple(entries)  # in root order, then by path
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Entry]]:
+        index: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            for name in {entry.source.name.casefold(), entry.source.link.casefold()}:
+                index.setdefault(name, []).append(entry)
+        return index
 
     @property
     def effective(self) -> list[Source]:
         return [source for source, state, _ in self.entries if state is _EFFECTIVE]
 
     def called(self, name: str) -> list[Entry]:
-        return [entry for entry in self.entries if entry.source.is_called(name)]
+        return list(self._by_name.get(name.casefold(), ()))
 
     def problems(self) -> list[Problem]:
-        return [
-            warning(
-                "frontmatter" if source.linkable else "skill-in-root",
-                source.path,
-                f"{tilde(source.file)}: {'; '.join(source.warnings)}.",
-                "See which agents skip it, and how to mend it:  skilld check lint"
-                if source.linkable
-                else "It is not linked. Move it into a folder of its own.",
-            )
-            for source in self.effective
-            if source.warnings
-        ]
+        problems = [_about_flaws(source) for source in self.effective if source.warnings]
+        if rivals := [
+            entry
+            for entry in self.entries
+            if entry.shadowed_by and entry.shadowed_by.root is entry.source.root and entry.source.linkable
+        ]:
+            from skilld.catalog.duplicates import duplicate_names
+
+            present = set(self.effective)  # a winner that is held cannot be read
+            problems += duplicate_names(entry for entry in rivals if entry.shadowed_by in present)
+        return problems
+
+
+def _about_flaws(source: Source) -> Problem:
+    if source.warnings[0].startswith(CONFLICT_FLAW):
+        code, remedy = "merge-conflict", conflicts.REMEDY
+    elif source.linkable:
+        code, remedy = (
+            "frontmatter",
+            f"See which agents skip it, and why:  {command_line('why', source.name)}",
+        )
+    else:
+        code, remedy = "skill-in-root", "It is not linked. Move it into a folder of its own."
+    return warning(code, source.path, f"{tilde(source.file)}: {'; '.join(source.warnings)}.", remedy)
 
 
 def resolve(
@@ -45,7 +68,14 @@ def resolve(
     present = {source.path: source for source in sources}
     contenders = [*present.values(), *(source for source in held if source.path not in present)]
     # One that cannot be linked must not take a name away from one that can.
-    contenders.sort(key=lambda source: (not source.linkable, rank[source.root.name], source.path))
+    contenders.sort(
+        key=lambda source: (
+            not source.linkable,
+            rank[source.root.name],
+            not source.bears_its_name,
+            source.path,
+        )
+    )
     by_name: dict[str, Source] = {}
     by_link: dict[str, Source] = {}
     entries = []
@@ -61,4 +91,7 @@ def resolve(
             entry = Entry(source, _EFFECTIVE)
         if source.path in present:
             entries.append(entry)
-    return Catalog(tuple(entries))
+    entries.sort(
+        key=lambda entry: (not entry.source.linkable, rank[entry.source.root.name], entry.source.path)
+    )
+    return Catalog(entries)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from skilld.catalog import SKILL_FILE, Source
 from skilld.catalog.readings import Reader, Reading
 from skilld.config import Root
+from skilld.hanging import HUNG_REMEDY, Mounts
 from skilld.paths import tilde, trail, within
 from skilld.problems import Problem, reason, warning
 from skilld.text import quote
@@ -34,6 +35,10 @@ class RootScan(NamedTuple):
     problems: tuple[Problem, ...]
 
     @property
+    def hangs(self) -> bool:
+        return isinstance(self.failure, TimeoutError)
+
+    @property
     def missing(self) -> bool:
         return isinstance(self.failure, FileNotFoundError)
 
@@ -45,18 +50,19 @@ class _Folder(NamedTuple):
     level: int
 
 
-def scan_root(root: Root, reader: Reader, is_ours: IsOurs) -> RootScan:
-    return _Walk(root, reader, is_ours).run()
+def scan_root(root: Root, reader: Reader, is_ours: IsOurs, mounts: Mounts) -> RootScan:
+    return _Walk(root, reader, is_ours, mounts).run()
 
 
 class _Walk:
     """Breadth first, and symlinks last: so the limit cuts the deepest, and a folder beats its alias."""
 
-    def __init__(self, root: Root, reader: Reader, is_ours: IsOurs) -> None:
+    def __init__(self, root: Root, reader: Reader, is_ours: IsOurs, mounts: Mounts) -> None:
+        self.mounts = mounts
         self.root = root
         self.reader = reader
         self.is_ours = is_ours
-        self.real, hops = trail(root.path)
+        self.real, hops = trail(root.path, mounts.is_hung)
         self.hops = set(hops)
         self.visited = {self.real}
         self.folders: deque[_Folder] = deque()
@@ -72,6 +78,7 @@ class _Walk:
         top = _Folder(self.root.path, self.real, (), 0)
         failure = None
         try:
+            self._refuse_hang(top.path)
             os.stat(f"{top.path}/.")  # listing needs only read permission, and entering needs more
             self._enter(top)
         except OSError as caught:
@@ -91,6 +98,10 @@ class _Walk:
             tuple(self.beyond),
             tuple(self.problems),
         )
+
+    def _refuse_hang(self, path: str) -> None:
+        if point := self.mounts.hung_on_way_to(path):
+            raise TimeoutError(errno.ETIMEDOUT, f"The mount {tilde(point)} does not answer")
 
     def _enter(self, folder: _Folder) -> bool:
         """Queue a folder's children. Returns whether one of them is a SKILL.md that is no folder."""
@@ -120,6 +131,8 @@ class _Walk:
             linked = not self.folders
             folder = (self.symlinks if linked else self.folders).popleft()
             try:
+                if linked or self.mounts.is_hung(folder.real):
+                    self._refuse_hang(folder.real)
                 reached = self._follow(folder) if linked else folder
                 if reached and reached.real not in self.visited:
                     self.visited.add(reached.real)
@@ -171,6 +184,7 @@ class _Walk:
         except FileNotFoundError:
             return False
         if stat.S_ISLNK(status.st_mode):
+            self._refuse_hang(file)
             real, hops = trail(file)
             self.beyond += (*hops, real)
             if not os.path.exists(file):
@@ -215,6 +229,10 @@ class _Walk:
 
     def _cannot_read(self, folder: _Folder, failure: OSError) -> None:
         self.unread.update((folder.path, folder.real))
+        if isinstance(failure, TimeoutError):
+            message = f"{tilde(folder.path)} cannot be read ({reason(failure)}), so its links stay."
+            self.problems.append(warning("unreachable", folder.path, message, HUNG_REMEDY))
+            return
         self.categories.append(folder.real)
         # One that vanished just now may have gone with its whole root. The next pass will know.
         if not isinstance(failure, FileNotFoundError | NotADirectoryError):

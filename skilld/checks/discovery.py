@@ -11,7 +11,7 @@ from skilld.catalog import SKILL_FILE
 from skilld.checks.expectation import Expected, Switchboard, name_for
 from skilld.checks.traits import WORDS
 from skilld.paths import lineage, tilde
-from skilld.text import one_line, quote
+from skilld.text import command_line, one_line
 
 _LINK_FAULTS = {
     "pending": ("its link is not in place", "Make it:  skilld sync"),
@@ -24,6 +24,7 @@ class Remark(NamedTuple):
     reason: str
     remedy: str = ""
     path: str = ""
+    dismissed: bool = False
 
 
 class Comparison(NamedTuple):
@@ -140,7 +141,7 @@ class Comparer:
 
     def _cause(self, expected: Expected, crowd: int) -> tuple[str, str]:
         source, quirks = expected.source, self.agent.quirks
-        why = f"See its whole story:  skilld why {quote(source.name)}"
+        why = f"See its whole story:  {command_line('why', source.name)}"
         if expected.fault:
             default = (f"its link is held up by {expected.fault}", "See why:  skilld status")
             reason, remedy = _LINK_FAULTS.get(expected.fault, default)

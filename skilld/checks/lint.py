@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from skilld import conflicts
 from skilld.agents import registry, title
 from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE, Source
@@ -22,6 +23,14 @@ _LINK = re.compile(r"""\]\(\s{0,9}(?:<([^<>]{1,500})>|([^\s()<>]{1,500}))(?:\s{1
 _FENCE = re.compile(r"[ >]*(`{3,}|~{3,})(.*)")
 
 
+RULES = (
+    *WORDS,
+    Trait.INNER_SKILL,
+    *("name-format", "name-mismatch", "long-compatibility", "long-file", "cut-at-hash", "merge-conflict"),
+    *("broken-link", "over-budget", "too-many-skills", "idle-filter"),
+)
+
+
 class Note(NamedTuple):
     skill: str
     path: str
@@ -30,6 +39,7 @@ class Note(NamedTuple):
     message: str
     remedy: str
     agents: tuple[str, ...] = ()  # those that will not load the skill for it
+    dismissed: bool = False
 
     def to_json(self) -> dict[str, object]:
         return {**self._asdict(), "severity": "warning"}
@@ -41,16 +51,24 @@ def refusers(trait: Trait) -> tuple[str, ...]:
 
 
 def lint_skill(
-    name: str, folder: str, of_route: Iterable[Trait] = (), folder_name: str | None = None
+    name: str,
+    folder: str,
+    of_route: Iterable[Trait] = (),
+    folder_name: str | None = None,
+    exists: Callable[[str], bool] | None = None,
 ) -> list[Note]:
-    """`folder_name` is what the folder will be called, if it is still a draft."""
+    """Return the notes on one skill.
+
+    For a draft, `folder_name` is what its folder will be called, and `exists` tells whether a path
+    that is relative to that folder will be there.
+    """
     seen = examine(folder)
     file = f"{folder}/{SKILL_FILE}"
     traits = {**seen.traits, **dict.fromkeys(of_route, 1)}
     notes = [_about_trait(name, file, trait, line) for trait, line in traits.items() if trait in WORDS]
     rules = (
         *_specification(seen, folder_name or os.path.basename(folder)),
-        *_broken_links(seen.text, folder),
+        *_broken_links(seen.text, exists or (lambda path: os.path.exists(f"{folder}/{path}"))),
     )
     notes += (Note(name, file, *rule) for rule in rules)
     return [*sorted(notes, key=lambda note: (not note.agents, note.line)), *_inner_skills(name, folder)]
@@ -92,6 +110,8 @@ def _specification(seen: Examined, folder_name: str) -> Iterator[tuple[int, str,
         if key in front.fields and front.fields[key].cut:
             message = f"Agents read the {key} only up to the `#`, which starts a comment in YAML."
             yield line_of(front, key), "cut-at-hash", message, "Put the whole value in double quotes."
+    if line := conflicts.conflict_line(seen.text, is_markdown=True):
+        yield line, "merge-conflict", "It has a merge conflict.", conflicts.REMEDY
     if (lines := len(seen.text.splitlines())) > _MOST_LINES:
         message = f"It has {lines:,} lines, and at most {_MOST_LINES} are advised."
         yield _MOST_LINES + 1, "long-file", message, "Move the detail into files beside it, and link to them."
@@ -110,7 +130,7 @@ def _prose(text: str) -> Iterator[tuple[int, str]]:
             yield number, "".join(line.replace("``", "`").split("`")[::2])
 
 
-def _broken_links(text: str, folder: str) -> Iterator[tuple[int, str, str, str]]:
+def _broken_links(text: str, exists: Callable[[str], bool]) -> Iterator[tuple[int, str, str, str]]:
     for number, line in _prose(text):
         for match in _LINK.finditer(line):
             written = match[1] or match[2]
@@ -118,7 +138,7 @@ def _broken_links(text: str, folder: str) -> Iterator[tuple[int, str, str, str]]
             # Not a URL, an absolute path, a placeholder, or a bare word such as `url`.
             if re.match(r"[A-Za-z][\w+.-]*:|[/~]", path) or re.search(r"[{}$*\[\0]|\.\.\.", path):
                 continue
-            if re.search("[./]", path) and not os.path.exists(os.path.join(folder, path)):
+            if re.search("[./]", path) and not exists(path):
                 yield (
                     number,
                     "broken-link",
@@ -168,7 +188,8 @@ def over_budget(agent: str, sources: Sequence[Source]) -> Iterator[Note]:
             source.file,
             line_of(examine(source.path).front, "description"),
             "over-budget",
-            f"This description has {len(source.description):,} characters. {title(agent)}'s list has about "
-            f"{total:,}, and past {quirks.budget:,} {quirks.past_budget}.",
+            f"This description has {len(source.description):,} characters, "
+            f"and is one of the {len(largest)} longest. "
+            f"{title(agent)}'s list has about {total:,}, and past {quirks.budget:,} {quirks.past_budget}.",
             "Shorten it, or disable skills that you do not use.",
         )

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from skilld.agents.model import Agent, Environment
+from skilld.hanging import Mounts
 from skilld.paths import within
 
 _AGENTS_OWN = (".system", ".trash", ".git")
@@ -60,6 +61,7 @@ def _mirror(folder: str, mirror: str, spare: str, agent: Agent) -> str:
 
     A folder that is a symlink stays one, as that matters to OpenClaw. Returns where the links are.
     """
+    mounts = Mounts()
     place = spare if os.path.islink(folder) else mirror
     with suppress(FileNotFoundError, NotADirectoryError, PermissionError), os.scandir(folder) as entries:
         os.makedirs(place, exist_ok=True)
@@ -67,7 +69,8 @@ def _mirror(folder: str, mirror: str, spare: str, agent: Agent) -> str:
             os.makedirs(os.path.dirname(mirror), exist_ok=True)
             os.symlink(place, mirror)
         for entry in entries:
-            if entry.name in (*agent.reserved, *_AGENTS_OWN):
+            # A pass reports a link into a mount that hangs. Here it would only hide the other skills.
+            if entry.name in (*agent.reserved, *_AGENTS_OWN) or mounts.hung_on_way_to(entry.path):
                 continue
             # A dot-folder is where an agent would keep files of its own, so it gets a mirror too.
             if entry.name.startswith(".") and entry.is_dir(follow_symlinks=False):

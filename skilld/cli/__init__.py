@@ -28,8 +28,6 @@ def main() -> int:
     except OSError as failure:
         # Otherwise Python complains once more when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(failure, BrokenPipeError):
-            return 0
         output.line(f"skilld: its output cannot be written: {reason(failure)}.", stream=sys.stderr)
         return 1
 
@@ -40,8 +38,6 @@ def _dispatch() -> int:
         return int(command.run(arguments))
     except SkilldError as caught:
         failure = caught
-    except BrokenPipeError:
-        raise
     except OSError as caught:
         failure = system_error(caught)
     output.problems([failure.problem], sys.stderr)

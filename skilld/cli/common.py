@@ -9,18 +9,21 @@ from skilld.catalog import Entry, Found, State
 from skilld.cli import output
 from skilld.cli.output import Piece, Style
 from skilld.cli.parser import complete_with
+from skilld.engine.dismissals import concerns
 from skilld.engine.inputs import Accept, Inputs, load_inputs
 from skilld.engine.passes import Outcome
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, take_survey
 from skilld.engine.witnesses import witnesses
 from skilld.paths import locate, tilde
-from skilld.problems import InputError, Problem, SkilldError, any_error, in_order
+from skilld.problems import InputError, Problem, SkilldError, any_error, in_order, tally
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.plan import Action, Change
 from skilld.text import did_you_mean, series
 
 _MOST_CHANGES = 20
+_SEE_THE_LOG = "See them all:  skilld log --since 5m"
+SEE_STATUS = "See them all:  skilld status -v"
 _SIGNS = {
     Action.CREATED: ("+", Style.GOOD),
     Action.UPDATED: ("~", Style.WARN),
@@ -108,7 +111,7 @@ def found_json(found: Sequence[Found]) -> list[dict[str, str]]:
     return [each._asdict() for each in found]
 
 
-def problems_json(problems: Sequence[Problem]) -> list[dict[str, str]]:
+def problems_json(problems: Sequence[Problem]) -> list[dict[str, object]]:
     return [problem.to_json() for problem in problems]
 
 
@@ -127,7 +130,7 @@ def state_of(entry: Entry) -> Piece:
 
 
 def problems_of(outcome: Outcome) -> tuple[Problem, ...]:
-    return in_order((*outcome.survey.inputs.warnings, *outcome.problems))
+    return in_order((*outcome.survey.with_dismissals(outcome.survey.inputs.warnings), *outcome.problems))
 
 
 def outcome_json(outcome: Outcome) -> dict[str, object]:
@@ -140,15 +143,16 @@ def outcome_json(outcome: Outcome) -> dict[str, object]:
     }
 
 
-def print_changes(changes: Sequence[Change], everything: bool = False) -> None:
-    shown = changes if everything else changes[:_MOST_CHANGES]
+def print_changes(changes: Sequence[Change], see_all: str | None = _SEE_THE_LOG) -> None:
+    """Print the changes to links. With `see_all`, which says how to get them all, only the first few."""
+    shown = changes[:_MOST_CHANGES] if see_all else changes
     for change in shown:
         old, new = tilde(change.old or ""), tilde(change.new or "")
         detail = f" -> {new}, was {old}" if old and new else f" -> {new}" if new else f", was {old}"
         cause = f" ({change.cause}{', drift' if change.drift else ''})" if change.cause != "wanted" else ""
         output.line(_SIGNS[change.action], " ", tilde(f"{change.folder.path}/{change.name}"), detail, cause)
     if len(shown) < len(changes):
-        output.line(f"... and {len(changes) - len(shown):,} more")
+        output.line(f"... and {len(changes) - len(shown):,} more. {see_all}")
 
 
 def print_rewrites(rewrites: Sequence[Rewrite]) -> None:
@@ -157,11 +161,41 @@ def print_rewrites(rewrites: Sequence[Rewrite]) -> None:
         output.line(_SIGNS[Action(change.action)], " ", tilde(change.path), destination)
 
 
-def print_outcome(outcome: Outcome, dry: bool = False, everything: bool = False) -> None:
-    print_changes(outcome.changes, everything)
+def print_outcome(outcome: Outcome, dry: bool, see_all: str | None) -> None:
+    """Print a whole pass, with every problem that it met."""
+    print_changes(outcome.changes, see_all)
     print_rewrites(outcome.rewrites)
     sys.stdout.flush()
-    output.problems(problems_of(outcome), sys.stderr, None if everything else 5)
+    output.problems(problems_of(outcome), sys.stderr, see_all)
+    _print_counts(outcome, dry)
+
+
+def print_effects(
+    outcome: Outcome, problems_before: Sequence[Problem], names: Sequence[str]
+) -> list[Problem]:
+    """Print the pass after a command on these skills, and return the problems that were shown.
+
+    Those are the problems that it caused, and those of its skills. The rest get one line together.
+    """
+    print_changes(outcome.changes)
+    print_rewrites(outcome.rewrites)
+    sys.stdout.flush()
+    known = {(each.key, each.message) for each in (*problems_before, *outcome.survey.inputs.warnings)}
+    own, rest = [], []
+    for problem in problems_of(outcome):
+        is_new = (problem.key, problem.message) not in known
+        if is_new or any(concerns(problem, name, outcome.survey.catalog) for name in names):
+            own.append(problem)
+        else:
+            rest.append(problem)
+    output.problems(own, sys.stderr, SEE_STATUS)
+    if counts := tally(rest):
+        output.line(f"Still open from before: {series(counts)}. See:  skilld status", stream=sys.stderr)
+    _print_counts(outcome, dry=False)
+    return own
+
+
+def _print_counts(outcome: Outcome, dry: bool) -> None:
     created, updated, removed = (outcome.tally(action) for action in reversed(Action))
     right = outcome.wanted - outcome.skipped - created - updated
     output.line(

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from skilld.catalog import SKILL_FILE
@@ -14,7 +14,6 @@ from skilld.cli.asking import can_ask
 from skilld.files import make_private_folder
 from skilld.paths import Places, tilde
 from skilld.problems import SkilldError
-from skilld.text import quote
 
 
 def add_file(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +23,13 @@ def add_file(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def drafted(arguments: argparse.Namespace, places: Places, start: bytes, command: str) -> Iterator[bytes]:
-    """Yields the new text. If the command then fails or is declined, text that has no other home is kept."""
+def drafted(
+    arguments: argparse.Namespace, places: Places, start: bytes, again: Callable[..., str]
+) -> Iterator[bytes]:
+    """Yields the new text. If the command then fails or is declined, text that has no other home is kept.
+
+    `again` writes the command that goes on from a kept file.
+    """
     if arguments.file not in (None, "-"):
         with open(os.path.expanduser(arguments.file), "rb") as file:
             content = file.read()
@@ -47,9 +51,7 @@ def drafted(arguments: argparse.Namespace, places: Places, start: bytes, command
         raise
     finally:
         if keep:
-            output.line(
-                f"Your draft is kept. Go on with:  {command} --file {quote(tilde(path))}", stream=sys.stderr
-            )
+            output.line(f"Your draft is kept. Go on with:  {again(file=tilde(path))}", stream=sys.stderr)
         else:
             with suppress(OSError):
                 os.unlink(path)

@@ -7,10 +7,15 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
-from typing import TextIO, TypeVar
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
-from skilld.problems import Problem, Severity
+from skilld.problems import Problem, Severity, undismissed
 from skilld.text import one_line, plain
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+FEW = 5  # how many of each kind a report shows without -v
 
 
 class Style(StrEnum):
@@ -25,13 +30,27 @@ T = TypeVar("T")
 Piece = str | tuple[str, Style]
 
 
+class _Outlet(io.FileIO):
+    """Drops what is written once its reader has gone, so that `| head` cannot cut a command short."""
+
+    def write(self, data: "ReadableBuffer") -> int:
+        try:
+            return super().write(data)
+        except ConnectionError:
+            return memoryview(data).nbytes
+
+
 def prepare() -> None:
+    """Replace the standard streams with ones that take any text, and that survive a closed pipe."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:  # the caller closed it
             setattr(sys, name, io.StringIO())
         elif isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            outlet = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
+            by_line = stream.line_buffering or stream.write_through
+            text = io.TextIOWrapper(outlet, stream.encoding, "backslashreplace", line_buffering=by_line)
+            setattr(sys, name, text)
 
 
 def _coloured(stream: TextIO) -> bool:
@@ -60,18 +79,40 @@ def json(content: Mapping[str, object]) -> None:
     sys.stdout.write(jsonlib.dumps({"schema": 1, **content}) + "\n")
 
 
-def problems(all_of_them: Iterable[Problem], stream: TextIO | None = None, most: int | None = None) -> None:
-    """With `most`, a flood of one code is cut short, so that it cannot hide the others."""
-    counts: dict[str, int] = {}
-    for problem in all_of_them:
-        counts[problem.code] = counts.get(problem.code, 0) + 1
-        if most is None or counts[problem.code] <= most:
-            style = Style.BAD if problem.severity is Severity.ERROR else Style.WARN
-            line((f"{problem.code}:", style), " ", problem.message, stream=stream)
-            line("  ", problem.remedy, stream=stream)
-    for code, count in counts.items():
-        if most is not None and count > most:
-            line(f"... and {count - most:,} more of {code}. See them all:  skilld check", stream=stream)
+def grouped(
+    items: Iterable[T],
+    kind: Callable[[T], str],
+    show: Callable[[T], None],
+    see_all: str | None,
+    stream: TextIO | None = None,
+    count: Callable[[T], int] = lambda _: 1,
+) -> None:
+    """Print the items kind by kind.
+
+    With `see_all`, which says how to get the whole list, only a few of each kind are shown, so that a
+    flood of one kind cannot hide the others. `count` says how many cases an item stands for.
+    """
+    groups: dict[str, list[T]] = {}
+    for item in items:
+        groups.setdefault(kind(item), []).append(item)
+    for name, group in groups.items():
+        shown = group[:FEW] if see_all else group
+        for item in shown:
+            show(item)
+        if hidden := sum(map(count, group[len(shown) :])):
+            line(f"... and {hidden:,} more of {name}. {see_all}", stream=stream)
+
+
+def problems(every: Sequence[Problem], stream: TextIO | None = None, see_all: str | None = None) -> None:
+    """Print the problems that are not dismissed. `see_all` is as for `grouped`."""
+
+    def show(problem: Problem) -> None:
+        style = Style.BAD if problem.severity is Severity.ERROR else Style.WARN
+        line((f"{problem.code}:", style), " ", problem.message, stream=stream)
+        line("  ", problem.remedy, stream=stream)
+
+    active = sorted(undismissed(every), key=lambda problem: (problem.severity, problem.cases > 1))
+    grouped(active, lambda problem: problem.code, show, see_all, stream, lambda problem: problem.cases)
 
 
 def _text(piece: Piece) -> str:
@@ -115,15 +156,14 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[Piece]]) -> None:
     return None
 
 
-def flush_or_hang_up() -> None:
-    """For a command that waits: notice that its reader has gone, even with nothing to write."""
+def reader_has_gone() -> bool:
+    """Flush, and tell whether the pipe is closed. A command that prints without end must ask this."""
     import select
 
     sys.stdout.flush()
     reader = select.poll()
     reader.register(sys.stdout, 0)
-    if any(event & (select.POLLERR | select.POLLHUP) for _, event in reader.poll(0)):
-        raise BrokenPipeError
+    return any(event & (select.POLLERR | select.POLLHUP) for _, event in reader.poll(0))
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import argparse
 import importlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -29,6 +29,7 @@ GROUPS = {
     "checks": {
         "check": "check links, lint, what the agents load, and leaks",
         "hook": "check each git commit for leaks",
+        "dismiss": "silence a warning that you have seen",
     },
     "library": {
         "add": "write a new skill",
@@ -58,24 +59,52 @@ COMMANDS = {name: summary for group in GROUPS.values() for name, summary in grou
 
 
 class Parser(argparse.ArgumentParser):
+    """A parser that knows its subcommands, and that words an error in two lines."""
+
+    subcommands: Mapping[str, "Parser"] = {}
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {plain(message)}\n  See:  {self.prog} --help\n")
 
+    def add_subparsers(self, **options: Any) -> Any:
+        action = super().add_subparsers(**options)
+        self.subcommands = action.choices
+        return action
+
 
 def parse(argv: list[str]) -> tuple[ModuleType, argparse.Namespace]:
+    """Return the command's module and its arguments. Options and names may come in any order."""
     if "_ARGCOMPLETE" in os.environ:
         import argcomplete
 
         argcomplete.autocomplete(build(list(COMMANDS)), always_complete_options=False)
-    words = [word for before, word in zip(["", *argv], argv, strict=False) if before != "--config"]
-    name = next((word for word in words if not word.startswith("-")), None)
-    parser = build([name] if name in COMMANDS else [])
-    if name is not None and name not in COMMANDS:
-        parser.error(f"there is no command `{name}`. {did_you_mean(name, COMMANDS, '')}")
-    arguments = parser.parse_args(argv)
-    if name is None:
+    name = next((argv[index] for index in _plain_words(argv)), None)
+    if name not in COMMANDS or argv[0] == "--version":
+        parser = build([])
+        if name is not None and name not in COMMANDS:
+            parser.error(f"there is no command `{name}`. {did_you_mean(name, COMMANDS, '')}")
+        parser.parse_args(argv)
         parser.exit(2, parser.format_help())
+    top = innermost = build([name])
+    command, rest = [], list(argv)
+    while found := [index for index in _plain_words(rest) if rest[index] in innermost.subcommands]:
+        command.append(rest.pop(found[0]))
+        innermost = innermost.subcommands[command[-1]]
+    arguments, left_over = top.parse_known_args([*command, *rest])
+    if left_over:
+        # argparse takes names from between the options only from a parser that has no subcommands.
+        again = innermost.parse_args if innermost.subcommands else innermost.parse_intermixed_args
+        vars(arguments).update(vars(again(rest)))
     return _module(name), arguments
+
+
+def _plain_words(argv: list[str]) -> Iterator[int]:
+    """Yield the index of each word that could be a command: not an option, nor the config's path."""
+    for index, word in enumerate(argv):
+        if word == "--":
+            return
+        if not word.startswith("-") and argv[index - 1 : index] != ["--config"]:
+            yield index
 
 
 def build(names: list[str]) -> Parser:
@@ -125,6 +154,17 @@ def _add_config(parser: argparse.ArgumentParser, default: object) -> None:
 
 def add_json(parser: argparse.ArgumentParser, default: object = False) -> None:
     parser.add_argument("--json", action="store_true", default=default, help="print the result as JSON")
+
+
+def add_verbose(parser: argparse.ArgumentParser, default: object = False) -> None:
+    parser.add_argument(
+        "-v", "--verbose", action="store_true", default=default, help="show every item of a long list"
+    )
+
+
+def see_all(arguments: argparse.Namespace) -> str | None:
+    """Say how to get a whole list from this command. Returns None if the user has asked for that."""
+    return None if arguments.verbose else "To see them all, add -v."
 
 
 def complete_with(action: argparse.Action, choices: Callable[..., list[str]]) -> None:

@@ -9,20 +9,22 @@ from skilld.cli import output
 from skilld.cli.asking import add_yes, confirm
 from skilld.cli.checks.leaks import print_findings
 from skilld.cli.checks.lint import print_notes
-from skilld.cli.common import exit_code, outcome_json, print_outcome
+from skilld.cli.common import exit_code, outcome_json, print_effects
 from skilld.cli.output import Style
-from skilld.cli.parser import add_json
+from skilld.cli.parser import add_json, add_verbose, see_all
 from skilld.clock import parse_duration
 from skilld.engine.library import carry_out
 from skilld.engine.store import Store
 from skilld.library.proposal import Bench, Proposal
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
+from skilld.problems import any_error
 
 _DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.DIM}
 
 
 def add_consent(parser: argparse.ArgumentParser) -> None:
     add_yes(parser)
+    add_verbose(parser)
     add_json(parser)
 
 
@@ -51,35 +53,41 @@ def print_diff(lines: Iterable[str]) -> None:
         output.verbatim(line, _DIFF_STYLES.get(line[:1]))
 
 
-def print_proposal(proposal: Proposal) -> None:
+def print_proposal(arguments: argparse.Namespace, proposal: Proposal) -> None:
     for line in proposal.lines:
         output.line(line)
     print_diff(proposal.diff)
-    print_notes(proposal.notes)
-    print_findings(proposal.findings)
+    print_notes(proposal.notes, see_all(arguments))
+    print_findings(proposal.findings, see_all(arguments))
     for name, why in proposal.skipped:
         output.line(("skipped", Style.WARN), f" {name}: {why}")
 
 
 def settle(arguments: argparse.Namespace, store: Store, proposal: Proposal) -> int:
     with for_people(arguments):
-        print_proposal(proposal)
+        print_proposal(arguments, proposal)
     done = None
     if proposal.steps or proposal.undoes:
         confirm(arguments)
         done = carry_out(store, proposal)
-    outcome = done.outcome if done else None
+    entry, outcome = (done.entry, done.outcome) if done else (None, None)
     if arguments.json:
         output.json(
             {
-                "changed": done is not None,
-                "id": done.entry.id if done else None,
+                "changed": entry is not None,
+                "id": entry.id if entry else None,
                 "skills": proposal.names,
                 "skipped": [{"name": name, "reason": why} for name, why in proposal.skipped],
                 "sync": outcome_json(outcome) if outcome else None,
             }
         )
-    elif outcome:
-        print_outcome(outcome)
-        output.line("Done." if proposal.undoes else "Done. To take it back:  skilld undo")
+    elif done and outcome:
+        failed = any_error(print_effects(outcome, done.problems_before, proposal.names))
+        if entry is None:
+            output.line("Another command has just done the same, so nothing was changed.")
+        else:
+            output.line(
+                "The library is changed, but the errors above remain." if failed else "Done.",
+                "" if proposal.undoes else " To take it back:  skilld undo",
+            )
     return exit_code(outcome) if outcome else 0

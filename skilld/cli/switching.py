@@ -4,7 +4,13 @@ import argparse
 
 from skilld.catalog import State
 from skilld.cli import output
-from skilld.cli.common import add_skill_name, entry_json, exit_code, outcome_json, print_outcome
+from skilld.cli.common import (
+    add_skill_name,
+    entry_json,
+    exit_code,
+    outcome_json,
+    print_effects,
+)
 from skilld.cli.parser import add_json
 from skilld.engine.choices import Choice
 
@@ -27,5 +33,5 @@ def report_switch(arguments: argparse.Namespace, word: str, choice: Choice) -> i
         f"{label} is {word}." if choice.changed else f"{label} was {word} already.",
         f" The agents get {winner}." if winner and len(entries) > 1 else "",
     )
-    print_outcome(choice.outcome)
+    print_effects(choice.outcome, choice.problems_before, [arguments.name])
     return exit_code(choice.outcome)

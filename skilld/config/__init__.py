@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from skilld.problems import Problem
+
 
 class Root(NamedTuple):
     name: str
@@ -75,6 +77,7 @@ class Config(NamedTuple):
     recheck: float | None  # how often the daemon checks what slimming applied
     variables: Mapping[str, str]  # each `$VAR` that it uses, with the value that it was given
     text: str  # of the file; empty if it has no key
+    problems: tuple[Problem, ...] = ()  # about names and patterns that can match nothing
 
     @property
     def shared(self) -> list[str]:

@@ -4,6 +4,7 @@ import os
 import tomllib
 from collections.abc import Collection, Mapping
 
+from skilld import conflicts
 from skilld.config import (
     AgentFilter,
     Config,
@@ -18,6 +19,7 @@ from skilld.config.table import Document, Table
 from skilld.files import read_file
 from skilld.paths import Places, home
 from skilld.problems import reason
+from skilld.spaces import has_stray_space, stray_space
 from skilld.text import decode
 
 VERSION = 1
@@ -57,6 +59,8 @@ def parse_config(
     try:
         content = tomllib.loads(text)
     except (ValueError, RecursionError) as failure:
+        if line := conflicts.conflict_line(text):
+            raise document.invalid(f"it has a merge conflict at line {line}", conflicts.REMEDY) from failure
         raise document.invalid(
             f"it is not valid TOML: {failure}", "Mend that line. `skilld init --example` shows every key."
         ) from failure
@@ -81,6 +85,9 @@ def parse_config(
         recheck=top.table("slim", ("interval",)).interval("interval", "1h"),
         variables=document.variables,
         text=text if content else "",
+        problems=tuple(
+            stray_space(places.config, text, word) for word in document.patterns if has_stray_space(word)
+        ),
     )
 
 
@@ -117,8 +124,8 @@ def _target(table: Table, agents: Collection[str]) -> ExtraTarget:
         path=table.required_path("path"),
         agent=table.choice("agent", agents),
         cwd=table.path("cwd"),
-        include=table.texts("include"),
-        exclude=table.texts("exclude") or (),
+        include=table.patterns("include"),
+        exclude=table.patterns("exclude") or (),
     )
     if target.cwd and not target.agent:
         raise table.invalid("cwd", "needs the agent that is started there", 'Add it:  agent = "claude"')
@@ -176,6 +183,6 @@ def _leaks(table: Table) -> LeakSettings:
         patterns_file=table.path("patterns_file"),
         ignore_rules=table.texts("ignore_rules") or (),
         ignore_paths=tuple(
-            os.path.expanduser(each).rstrip("/") for each in table.texts("ignore_paths") or ()
+            os.path.expanduser(each).rstrip("/") for each in table.patterns("ignore_paths") or ()
         ),
     )

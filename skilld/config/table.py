@@ -23,6 +23,7 @@ class Document:
         self.path = path
         self.environment = environment
         self.variables: dict[str, str] = {}
+        self.patterns: list[str] = []  # each name or pattern that is matched against skills or files
 
     def invalid(self, fault: str, remedy: str) -> InputError:
         return InputError("config-invalid", self.path, f"{tilde(self.path)}: {fault}.", remedy)
@@ -68,6 +69,11 @@ class Table:
         if not all(isinstance(value, str) for value in values):
             raise self.invalid(key, "must hold only text in quotes", f"Write it like this:  {example}")
         return tuple(self._usable(key, value) for value in values)
+
+    def patterns(self, key: str) -> tuple[str, ...] | None:
+        values = self.texts(key)
+        self._document.patterns += values or ()
+        return values
 
     def _usable(self, key: str, value: str) -> str:
         if not value.strip() or "\0" in value:
@@ -158,6 +164,7 @@ class Table:
 
     def named_tables(self, key: str, keys: Collection[str]) -> dict[str, "Table"]:
         content = self._get(key, dict, "a table for each name", f"[{key}.NAME]") or {}
+        self._document.patterns += content
         for name, entry in content.items():
             if not isinstance(entry, dict):
                 raise self.invalid(f"{key}.{name}", "must be a table", f"Write it like this:  [{key}.NAME]")

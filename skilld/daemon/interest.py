@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skilld.catalog import SKILL_FILE
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey
-from skilld.paths import Trails, home, lineage, tilde, within
+from skilld.paths import LOCK_FILE, Trails, home, lineage, tilde, within
 
 
 class Tree(NamedTuple):
@@ -45,6 +45,8 @@ def interest_in(store: Store, survey: Survey | None) -> Interest:
         return Interest(points=_with_approaches(input_points(store)))
     config = survey.inputs.config
     checked = config.shared if config.leaks.interval else []
+    checked = [path for path in checked if not survey.mounts.hung_on_way_to(path)]
+    roots = [scan.root for scan in survey.scans if not scan.hangs]
     shared = frozenset(map(os.path.realpath, checked))
     return Interest(
         shared=shared,
@@ -68,7 +70,8 @@ def interest_in(store: Store, survey: Survey | None) -> Interest:
                 *checked,
                 *survey.contribution.watched,
                 *filter(None, [config.leaks.patterns_file]),
-                *(scan.root.path for scan in survey.scans),
+                *(root.path for root in roots),
+                *(f"{root.path}/{LOCK_FILE}" for root in roots if root.managed),
                 *(folder.path for folder in survey.routes.folders.values()),
             ]
         ).union(*(scan.beyond for scan in survey.scans)),

@@ -160,7 +160,8 @@ class Daemon:
         with suppress(SkilldError):  # the pass has reported a full disk already
             self._publish()
             report_problems(self._store, DAEMON, own)
-        return [*self._open_problems(), *found, *own]
+        problems = [*self._open_problems(), *found, *own]
+        return list(survey.with_dismissals(problems)) if survey else problems
 
     def _watch(self, survey: Survey | None) -> None:
         events = not self._inputs or self._inputs.config.daemon.watch == "auto"

@@ -22,7 +22,7 @@ class Notifier:
             self._command, self.problems = command, []
         current = {problem.key: problem for problem in problems if problem.code != "notify-failed"}
         for key, problem in current.items():
-            if command and key not in self._known:
+            if command and key not in self._known and not problem.dismissed:
                 # The code leads, so that text from a skill can never be taken for an option.
                 self._lane.submit([*command, plain(f"{problem.code}: {problem.message}")], _TIMEOUT)
         self._known = set(current)

@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Container
+from typing import AnyStr
 
 from skilld.paths import lineage
 
@@ -33,13 +34,23 @@ def prune_watches() -> None:
         if not names.isdisjoint(path[len(self.path) :].split(b"/")):
             return
         self._add_callback(path)
-        for folder, folders, _ in os.walk(path) if self.is_recursive else ():
-            paths = {name: os.path.join(folder, name) for name in folders if name not in names}
-            folders[:] = (name for name, each in paths.items() if not os.path.islink(each))
-            for name in folders:
-                self._add_callback(paths[name])
+        waiting = [path] if self.is_recursive else []
+        while waiting:
+            for entry in entries_of(waiting.pop()):
+                if entry.name not in names and entry.is_dir(follow_symlinks=False):
+                    self._add_callback(entry.path)
+                    waiting.append(entry.path)
 
     InotifyWatchGroup._add_all_callbacks = add_all  # type: ignore[method-assign]
+
+
+def entries_of(folder: AnyStr) -> list[os.DirEntry[AnyStr]]:
+    """List a folder, or nothing if it cannot be read. `os.walk` would follow each symlink, and could hang."""
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
 
 
 def is_covered(path: str, trees: Container[str]) -> bool:

@@ -1,11 +1,10 @@
 """Notices changes to shared files, which matter to the leak check and not to a pass."""
 
-import os
 from collections.abc import Collection, Iterator
 from itertools import islice
 
 from skilld.daemon.poller import Poller
-from skilld.daemon.pruning import UNWATCHED, is_covered
+from skilld.daemon.pruning import UNWATCHED, entries_of, is_covered
 from skilld.paths import lineage
 
 _MOST_POLLED = 5000
@@ -51,6 +50,8 @@ class SharedFiles:
 
 def _entries(top: str) -> Iterator[str]:
     yield top
-    for folder, folders, files in os.walk(top):
-        folders[:] = [name for name in folders if name not in _NEVER_SHARED]
-        yield from (f"{folder}/{name}" for name in (*folders, *files))
+    for entry in entries_of(top):
+        if not entry.is_dir(follow_symlinks=False):
+            yield entry.path
+        elif entry.name not in _NEVER_SHARED:
+            yield from _entries(entry.path)

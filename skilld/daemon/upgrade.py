@@ -20,6 +20,8 @@ _LATE_MODULES = (
     "shlex",
     "datetime",
     "zlib",
+    "skilld.catalog.duplicates",
+    "skilld.library.lockformat",
     "skilld.catalog.meaning",
     "skilld.catalog.yamlfields",
     "skilld.library.transaction",
@@ -32,8 +34,8 @@ _LATE_MODULES = (
 
 def import_everything() -> None:
     """So that old code never meets parts of the new. It also keeps the first change quick."""
-    # OpenSSL takes 6 MiB. The daemon makes no network call, and Python has a SHA-256 of its own.
-    with without("ssl", "_hashlib"):
+    # The daemon makes no network call.
+    with without("ssl"):
         for module in _LATE_MODULES:
             importlib.import_module(module)
         renderer()

@@ -9,13 +9,14 @@ from skilld.engine.passes import Outcome, run_pass, writing
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, take_survey
 from skilld.policy import Policy, write_policy
-from skilld.problems import SkilldError
+from skilld.problems import Problem, SkilldError
 from skilld.text import did_you_mean, series
 
 
 class Choice(NamedTuple):
     changed: bool
     outcome: Outcome
+    problems_before: tuple[Problem, ...]
 
 
 def disable(store: Store, name: str, root: str | None = None) -> Choice:
@@ -23,9 +24,8 @@ def disable(store: Store, name: str, root: str | None = None) -> Choice:
         entries = _entries(survey, name, root)
         if root is None:
             return policy._replace(disabled=policy.disabled | _names(entries))
-        entry = next(
-            (entry for entry in entries if entry.source.path not in policy.disabled_sources), entries[0]
-        )
+        switched_on = [entry for entry in entries if entry.source.path not in policy.disabled_sources]
+        entry = min(switched_on or entries, key=lambda entry: not entry.source.bears_its_name)
         return policy._replace(disabled_sources=policy.disabled_sources | {entry.source.path})
 
     return choose(store, decide)
@@ -49,11 +49,12 @@ def enable(store: Store, name: str, root: str | None = None) -> Choice:
 
 def choose(store: Store, decide: Callable[[Survey, Policy], Policy]) -> Choice:
     with writing(store) as inputs:
-        policy = decide(take_survey(inputs, store), inputs.policy)
+        before = take_survey(inputs, store)
+        policy = decide(before, inputs.policy)
         changed = policy != inputs.policy
         if changed:
             write_policy(inputs.places.policy, policy)
-        return Choice(changed, run_pass(load_inputs(store), store))
+        return Choice(changed, run_pass(load_inputs(store), store), before.problems)
 
 
 def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:

@@ -7,20 +7,21 @@ from functools import partial
 from typing import NamedTuple
 
 from skilld.agents import registry, title
-from skilld.agents.model import Folders
 from skilld.checks.discovery import Comparer, Comparison, Remark
-from skilld.checks.expectation import Expected, Switchboard, expectations
 from skilld.checks.probe import ProbeError, ask, find_program
+from skilld.engine.dismissals import NOT_LOADED
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.news import report_problems
+from skilld.engine.premises import NO_ANSWER, expected_of, premises, switches_of
 from skilld.engine.proofs import Proof, digest_of, proofs_file
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, take_survey
 from skilld.engine.verdicts import Result, Verdict, overall
-from skilld.engine.witnesses import Witness, witnesses
+from skilld.engine.witnesses import Witness, links_premise, witnesses
 from skilld.events import Event
 from skilld.parallel import results_of
 from skilld.paths import tilde
+from skilld.policy import Dismissal
 from skilld.problems import Problem, error
 
 
@@ -43,13 +44,6 @@ class Testimony(NamedTuple):
     @property
     def summary(self) -> str:
         return f"{self.seen}/{self.expected}" if self.comparison else self.reason
-
-
-def expected_of(survey: Survey, witness: Witness) -> list[Expected]:
-    agent = survey.routes.agents.get(witness.agent)
-    reals = (os.path.realpath(witness.target),) if witness.target else agent.reads if agent else ()
-    folders = [survey.routes.folders[real] for real in dict.fromkeys(reals) if real in survey.routes.folders]
-    return expectations(witness.agent, folders, survey.layout, survey.plan, survey.inputs.config.filters)
 
 
 def discover(survey: Survey, store: Store, agents: Collection[str] | None = None) -> list[Testimony]:
@@ -86,13 +80,14 @@ def _hear(witness: Witness, survey: Survey) -> tuple[Testimony, Comparer | None]
 
 def _judge(testimony: Testimony, comparer: Comparer, before: Survey, after: Survey) -> Testimony:
     witness = testimony.witness
-    # Started for a target, it has no settings but those beside that folder.
-    project = Folders(os.path.dirname(witness.target), witness.target)
-    switches = Switchboard(witness.agent, project if witness.cwd else before.inputs.agents[witness.agent])
-    comparison = comparer.compare(expected_of(before, witness), switches)
+    comparison = comparer.compare(expected_of(before, witness), switches_of(before, witness))
     faults = [{(e.source.path, e.fault) for e in expected_of(survey, witness)} for survey in (before, after)]
     steady = {path for path, _ in faults[0] & faults[1] if digest_of(before, path) == digest_of(after, path)}
-    missing = tuple(miss for miss in comparison.missing if miss.path in steady)
+    missing = tuple(
+        miss._replace(dismissed=Dismissal(NOT_LOADED, miss.name.casefold()) in before.inputs.policy.dismissed)
+        for miss in comparison.missing
+        if miss.path in steady
+    )
     changed = (
         miss._replace(reason="it changed meanwhile", remedy="")
         for miss in comparison.missing
@@ -103,7 +98,8 @@ def _judge(testimony: Testimony, comparer: Comparer, before: Survey, after: Surv
         for source in before.holds.sources
     )
     comparison = comparison._replace(missing=missing, unproven=(*comparison.unproven, *changed, *held))
-    return testimony._replace(status=Result.FAILED if missing else Result.OK, comparison=comparison)
+    failed = any(not miss.dismissed for miss in missing)
+    return testimony._replace(status=Result.FAILED if failed else Result.OK, comparison=comparison)
 
 
 def _record(testimonies: Sequence[Testimony], survey: Survey, store: Store) -> None:
@@ -124,7 +120,13 @@ def _record(testimonies: Sequence[Testimony], survey: Survey, store: Store) -> N
                 continue
             at, summary = time.time(), testimony.summary
             verdicts[witness.key] = Verdict(
-                "discovery", witness.agent, witness.target, testimony.status, at, summary
+                "discovery",
+                witness.agent,
+                witness.target,
+                testimony.status,
+                at,
+                summary,
+                premise=links_premise(survey, witness) if testimony.comparison else "",
             )
             report_problems(store, witness.key, _problems(testimony, last))
             proofs[witness.key] = _proof(testimony, survey, last)
@@ -139,9 +141,11 @@ def _record(testimonies: Sequence[Testimony], survey: Survey, store: Store) -> N
 
 
 def _proof(testimony: Testimony, survey: Survey, last: Proof | None) -> Proof:
+    failed = {miss.path for miss in testimony.comparison.missing} if testimony.comparison else {NO_ANSWER}
+    depended_on = premises(survey, testimony.witness, testimony.program, failed) if failed else {}
     if testimony.comparison is None:
         # No longer proof of anything, but still the baseline for drift.
-        return Proof(testimony.program, dict.fromkeys(last.seen if last else (), ""), {})
+        return Proof(testimony.program, dict.fromkeys(last.seen if last else (), ""), {}, depended_on)
     return Proof(
         testimony.program,
         {each.source.path: digest_of(survey, each.source.path) or "" for each in testimony.comparison.seen},
@@ -149,18 +153,20 @@ def _proof(testimony: Testimony, survey: Survey, last: Proof | None) -> Proof:
             miss.path: (digest_of(survey, miss.path) or "", miss.reason)
             for miss in testimony.comparison.missing
         },
+        depended_on,
     )
 
 
 def _problems(testimony: Testimony, last: Proof | None) -> Iterator[Problem]:
     witness = testimony.witness
     who = title(witness.agent) + (f", started in {tilde(witness.cwd)}," if witness.cwd else "")
-    subject = witness.key.removeprefix("discovery:")
+    subject = witness.subject
     if testimony.comparison:
         for miss in testimony.comparison.missing:
             message = f"{who} does not load {miss.name}: {miss.reason}."
             drift = bool(last and miss.path in last.seen)
-            yield error("not-loaded", f"{subject}/{miss.name}", message, miss.remedy, drift=drift)
+            problem = error(NOT_LOADED, f"{subject}/{miss.name}", message, miss.remedy, drift=drift)
+            yield problem._replace(dismissed=miss.dismissed)
     elif testimony.status is Result.FAILED:
         remedy = f"Check that it starts, then:  skilld check discovery --agent {witness.agent}"
         yield error("probe-failed", subject, f"{who} could not be asked: {testimony.reason}.", remedy)

@@ -3,18 +3,23 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from skilld import agents
 from skilld.agents.model import Environment
 from skilld.catalog import SKILL_FILE
+from skilld.catalog.readings import Reader
+from skilld.catalog.scan import scan_root
+from skilld.config import Root
 from skilld.config.load import VERSION, parse_config
 from skilld.engine.inputs import Inputs, assemble
 from skilld.engine.store import Binding, Store
 from skilld.files import create_file, make_private_folder
-from skilld.paths import home, tilde, within_any
+from skilld.git import goes_to_a_remote
+from skilld.hanging import Mounts
+from skilld.paths import home, tilde, within, within_any
 from skilld.policy import Policy, read_policy
 from skilld.problems import SkilldError
 from skilld.resources import shipped
@@ -36,9 +41,16 @@ class Section(NamedTuple):
     values: dict[str, Value]
     why: str
     active: bool = True
+    could_be_shared: bool = False
+
+    @property
+    def path(self) -> str:
+        return os.path.expanduser(str(self.values["path"]).replace("$$", "$"))
 
     def render(self) -> str:
         lines = [self.header, *(f"{key} = {_toml(value)}" for key, value in self.values.items())]
+        if self.could_be_shared:
+            lines += ("# It has a git remote. To have it checked for leaks, remove the #.", "# shared = true")
         return "\n".join([f"# {plain(self.why)}", *(line if self.active else f"# {line}" for line in lines)])
 
 
@@ -55,9 +67,17 @@ def refuse_existing(store: Store) -> None:
 
 
 def draft_config(
-    store: Store, roots: Sequence[str] = (), managed: str | None = None, top: str = "/"
+    store: Store,
+    roots: Sequence[str] = (),
+    managed: str | None = None,
+    top: str = "/",
+    is_shared: Callable[[str], bool] = lambda _: False,
 ) -> Draft:
-    """`roots` and `managed` are the user's own choices. Memoh's fixed paths lie below `top`."""
+    """Look at the machine, and return a config for it.
+
+    `roots` and `managed` are the user's own choices, and `is_shared` asks them about a root that has a git
+    remote. Memoh's fixed paths lie below `top`.
+    """
     refuse_existing(store)
     environment = Environment(home(), os.environ)
     linked = _linked_libraries(environment)
@@ -81,10 +101,10 @@ def draft_config(
                 f"{plural(count, 'existing link')} lead here. Remove the #s to manage them.",
                 active=False,
             )
-            for path, count in linked.most_common(10)
+            for path, count in linked.most_common()
         ),
     ]
-    sections = _each_root_once(sections)
+    sections = [_offer_shared(each, environment, is_shared) for each in _each_root_once(sections)]
     text = _render(sections, list(agents.configured(None, environment)))
     config = parse_config(text, store.places, os.environ, agents.registry())
     policy = read_policy(store.places.policy) or Policy()
@@ -136,26 +156,38 @@ def _toml(value: Value) -> str:
 
 
 def _has_skills(path: str) -> bool:
-    for folder, folders, files in os.walk(path):
-        depth = folder.count("/") - path.count("/")
-        if SKILL_FILE in files:
-            return True
-        folders[:] = [name for name in folders if depth < 3 and name[0] != "." and name != "node_modules"]
-    return False
+    scan = scan_root(Root("", path), Reader({}, 0), lambda *_: False, Mounts())
+    return bool(scan.sources)
+
+
+def _offer_shared(section: Section, environment: Environment, is_shared: Callable[[str], bool]) -> Section:
+    """Mark a root as shared if it has a git remote, and the user agrees."""
+    if section.header != "[[roots]]" or not section.active or "shared" in section.values:
+        return section
+    real = os.path.realpath(section.path)
+    # Nothing is linked into a shared root, so one that an agent reads cannot be one.
+    if any(within(folder, real) for folder in _agent_folders(environment)) or not goes_to_a_remote(real):
+        return section
+    if is_shared(section.path):
+        return section._replace(values={**section.values, "shared": True})
+    return section._replace(could_be_shared=True)
+
+
+def _agent_folders(environment: Environment) -> set[str]:
+    folders = (agent.folders(environment) for agent in agents.registry().values())
+    return {os.path.realpath(path) for each in folders for path in each.reads}
 
 
 def _linked_libraries(environment: Environment) -> Counter[str]:
     """The folders that links made by a script or by Stow lead into."""
-    read = {
-        os.path.realpath(path)
-        for agent in agents.registry().values()
-        for path in agent.folders(environment).reads
-    }
+    read, mounts = _agent_folders(environment), Mounts()
     libraries: Counter[str] = Counter()
     for folder in sorted(read):
         with suppress(OSError), os.scandir(folder) as entries:
             skills = (
-                os.path.realpath(entry) for entry in entries if os.path.isfile(f"{entry.path}/{SKILL_FILE}")
+                os.path.realpath(entry)
+                for entry in entries
+                if not mounts.hung_on_way_to(entry.path) and os.path.isfile(f"{entry.path}/{SKILL_FILE}")
             )
             libraries.update(os.path.dirname(real) for real in skills if not within_any(real, read))
     return libraries
@@ -210,7 +242,7 @@ def _each_root_once(sections: list[Section]) -> list[Section]:
     for section in sections:
         if section.header == "[[roots]]":
             spelt = str(section.values["path"])
-            real = os.path.realpath(os.path.expanduser(spelt.replace("$$", "$")))
+            real = os.path.realpath(section.path)
             if within_any(real, seen) or not spelt.isprintable():  # TOML cannot hold a name that is not UTF-8
                 continue
             seen.add(real)

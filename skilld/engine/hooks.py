@@ -24,9 +24,8 @@ class Hooked(NamedTuple):
 
 
 def hooked_checkouts(store: Store) -> StateFile[frozenset[str]]:
-    return StateFile(
-        store.path("hooks.json"),
-        1,
+    return store.file(
+        "hooks.json",
         frozenset[str](),
         lambda content: frozenset(map(str, content["checkouts"])),
         lambda checkouts: {"checkouts": sorted(checkouts)},

@@ -9,8 +9,9 @@ from skilld import agents
 from skilld.agents.model import Environment, Folders
 from skilld.config import Config
 from skilld.config.load import parse_config, read_config
+from skilld.engine.homes import OtherHomes
 from skilld.engine.store import Binding, Store
-from skilld.paths import Places, default_config, home, tilde, within_any
+from skilld.paths import Places, default_config, home, tilde, within, within_any
 from skilld.policy import Policy, parse_policy, read_policy, render_policy
 from skilld.problems import InputError, Problem, SkilldError, warning
 from skilld.text import quote
@@ -35,6 +36,7 @@ class Inputs(NamedTuple):
     binding: Binding  # to store with the pass
     warnings: tuple[Problem, ...]  # about this process's surroundings, so shown but never stored
     doubts: tuple[Problem, ...]  # why a last good input is standing in
+    other_homes: OtherHomes
 
 
 def load_inputs(store: Store, accept: Accept = Accept.NOTHING, remembered: Binding | None = None) -> Inputs:
@@ -87,8 +89,17 @@ def assemble(store: Store, bound: Binding, config: Config, policy: Policy) -> In
         binding,
         (),
         (),
+        _other_homes(store, config),
     )
     return inputs._replace(warnings=tuple(_warnings(store, inputs)))
+
+
+def _other_homes(store: Store, config: Config) -> OtherHomes:
+    """Return the earlier homes, except one in which the config names a folder by its own path."""
+    paths = [root.path for root in config.roots] + [target.path for target in config.targets]
+    named = [path for path in paths if not within(path, home())]
+    reals = tuple(real for real in store.homes.earlier() if not any(within(path, real) for path in named))
+    return OtherHomes(os.path.realpath(home()) if reals else "", reals)
 
 
 def _binding_in_force(store: Store, accept: Accept, remembered: Binding | None) -> Binding:

@@ -6,17 +6,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from skilld.catalog.resolve import Catalog
 from skilld.checks.leaks import Finding
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scan import Progress, Scan
 from skilld.checks.leaks.scanner import RULES
 from skilld.config import Config
+from skilld.engine.dismissals import with_dismissals
 from skilld.engine.inputs import Inputs
 from skilld.engine.news import report_problems
 from skilld.engine.store import Store
 from skilld.engine.verdicts import Result, Verdict
 from skilld.events import Event
 from skilld.git import top_of, worktrees
+from skilld.hanging import Mounts
 from skilld.paths import tilde, within, within_any
 from skilld.problems import InputError, Problem, Severity, any_error, error, warning
 from skilld.text import did_you_mean, plural
@@ -38,12 +41,14 @@ class Leaks(NamedTuple):
         )
         if any_error(self.problems) or self.tally(Severity.ERROR) or (strict and doubts):
             return Result.FAILED
-        return Result.OK if self.tops else Result.SKIPPED
+        return Result.OK if self.scan.files else Result.SKIPPED
 
     @property
     def summary(self) -> str:
         if not (self.tops or self.problems):
             return "nothing is shared"
+        if not (self.scan.files or self.scan.not_scanned or self.problems):
+            return "there was no text file to scan"
         counts = ", ".join(plural(self.tally(severity), severity) for severity in Severity)
         left = f"; {len(self.scan.not_scanned):,} not scanned" if self.scan.not_scanned else ""
         return f"{counts} in {plural(self.scan.files, 'file')}{left}"
@@ -56,10 +61,11 @@ def begin_scan(inputs: Inputs, patterns_file: str | None = None) -> Scan:
             message = f'{tilde(inputs.places.config)}: `ignore_rules` in [leaks] cannot have "{rule}".'
             remedy = did_you_mean(rule, RULES, f"The rules are {', '.join(RULES)}.")
             raise InputError("config-invalid", inputs.places.config, message, remedy)
-    shared = {os.path.realpath(path) for path in inputs.config.shared}
-    private = {os.path.realpath(root.path) for root in inputs.config.roots} - shared
+    mounts = Mounts()
+    shared = set(map(mounts.real, inputs.config.shared))
+    private = {mounts.real(root.path) for root in inputs.config.roots} - shared
     patterns = Patterns(patterns_file or settings.patterns_file)
-    return Scan(patterns, settings.ignore_rules, settings.ignore_paths, private)
+    return Scan(patterns, settings.ignore_rules, settings.ignore_paths, shared, private)
 
 
 def check_paths(inputs: Inputs, scan: Scan, paths: Sequence[str], progress: Progress = iter) -> Leaks:
@@ -76,20 +82,27 @@ def check_paths(inputs: Inputs, scan: Scan, paths: Sequence[str], progress: Prog
             progress,
             next(top for top in tops if within(path, top)).rstrip("/"),
         )
-    return Leaks(scan, paths, scan.patterns.problems)
+    return Leaks(scan, paths, _own_problems(inputs, scan.patterns.problems))
+
+
+def _own_problems(inputs: Inputs, problems: Sequence[Problem]) -> Sequence[Problem]:
+    """Mark those that are dismissed. They are about the check itself, and never about one skill."""
+    return with_dismissals(problems, inputs.policy, Catalog(()))
 
 
 def check_shared(inputs: Inputs, scan: Scan, progress: Progress = iter) -> Leaks:
     config = inputs.config
     optional = {root.path: root.optional for root in config.roots if root.shared}
     unread = []
-    for path in config.shared:
-        if not _readable(path) and not (optional.get(path) and not os.path.lexists(path)):
+    mounts = Mounts()
+    readable = [path for path in config.shared if not mounts.hung_on_way_to(path) and _readable(path)]
+    for path in (path for path in config.shared if path not in readable):
+        if not optional.get(path) or mounts.hung_on_way_to(path) or os.path.lexists(path):
             message = f"{tilde(path)} is missing or cannot be read, so it was not checked for leaks."
             kind = error if path in optional else warning
             unread.append(kind("not-scanned", path, message, "Restore it, or take it out of the config."))
-    leaks = check_paths(inputs, scan, list(filter(_readable, config.shared)), progress)
-    return leaks._replace(problems=(*unread, *leaks.problems))
+    leaks = check_paths(inputs, scan, readable, progress)
+    return leaks._replace(problems=(*_own_problems(inputs, unread), *leaks.problems))
 
 
 def check_staged(inputs: Inputs, scan: Scan) -> Leaks:
@@ -98,12 +111,12 @@ def check_staged(inputs: Inputs, scan: Scan) -> Leaks:
         raise InputError("not-a-checkout", ".", "This folder is not in a git checkout.", "Run it in one.")
     parts = _shared_parts(inputs.config, top)
     scan.staged(top, parts)
-    return Leaks(scan, [top], scan.patterns.problems)
+    return Leaks(scan, [top], _own_problems(inputs, scan.patterns.problems))
 
 
 def _shared_parts(config: Config, top: str) -> set[str]:
     """The shared folders of this checkout, which may be a worktree of the one in the config; or all of it."""
-    shared = [os.path.realpath(path) for path in config.shared]
+    shared = list(map(Mounts().real, config.shared))
     return {top + path[len(tree) :] for tree in worktrees(top) for path in shared if within(path, tree)} or {
         top
     }
@@ -137,11 +150,11 @@ def record(store: Store, status: Result, summary: str, problems: Sequence[Proble
 def as_problems(leaks: Leaks, store: Store) -> list[Problem]:
     findings = sorted(leaks.scan.findings, key=lambda finding: finding.severity)
     problems = [*leaks.problems, *_leak_problems(findings[:_MOST_PROBLEMS])]
-    if rest := findings[_MOST_PROBLEMS:]:
-        message = f"There are {len(rest):,} more findings in the shared files."
-        problems.append(
-            Problem("leak", rest[0].severity, "more", message, "See them:  skilld check leaks", True)
-        )
+    for severity, count in Counter(finding.severity for finding in findings[_MOST_PROBLEMS:]).items():
+        message = f"The shared files have {plural(count, f'more {severity}')}."
+        subject = "more" if severity is Severity.ERROR else "more-warnings"
+        remedy = "See them:  skilld check leaks -v"
+        problems.append(Problem("leak", severity, subject, message, remedy, drift=True, cases=count))
     # A leak is not mended because it could not be looked for.
     unseen = {problem.subject for problem in leaks.problems if problem.code == "not-scanned"}
     open_leaks = [problem for problem in store.problems.load().get("leaks", ()) if problem.code == "leak"]

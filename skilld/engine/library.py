@@ -7,29 +7,38 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from skilld.checks.leaks import Finding
-from skilld.engine.inputs import load_inputs
-from skilld.engine.passes import Outcome, is_interrupted, run_pass, settle_library, writing
+from skilld.engine.inputs import Inputs, load_inputs
+from skilld.engine.passes import (
+    Outcome,
+    hide_links_from_git,
+    is_interrupted,
+    run_pass,
+    settle_library,
+    writing,
+)
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, take_survey
 from skilld.events import Event
 from skilld.library import journal, transaction, trees
+from skilld.library.lockfile import lock_file_steps
 from skilld.library.proposal import Bench, Proposal
-from skilld.paths import within_any
-from skilld.problems import SkilldError
+from skilld.paths import LOCK_FILE, within_any
+from skilld.problems import Problem, SkilldError
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Options
 
 
 class Done(NamedTuple):
-    entry: journal.Entry
+    entry: journal.Entry | None  # None if another command had just done the same
     outcome: Outcome | None
+    problems_before: tuple[Problem, ...]
 
 
 @contextmanager
 def workbench(store: Store) -> Iterator[tuple[Bench, Survey]]:
     """It holds no lock while the user thinks. Each step is checked again when it is carried out."""
     inputs = load_inputs(store)
-    if is_interrupted(inputs):
+    if is_interrupted(inputs) or store.homes.relocation():
         with store.lock():
             settle_library(inputs, store)
     survey = take_survey(inputs, store)
@@ -77,20 +86,43 @@ def carry_out(store: Store, proposal: Proposal, then_pass: bool = True) -> Done:
                 linked = any(source.root.path == problem.subject for source in survey.holds.sources)
                 if linked or os.path.lexists(problem.subject):
                     raise SkilldError(problem.code, problem.subject, problem.message, problem.remedy)
-        if proposal.undoes and [entry.id for entry in journal.undoable(trash)[:1]] != [proposal.undoes]:
+        for step in proposal.steps:
+            if refusal := inputs.other_homes.refusal(step.place, step.place):
+                raise refusal
+        if proposal.undoes and not ((last := journal.next_to_undo(trash)) and last.id == proposal.undoes):
             raise SkilldError(
                 "changed-meanwhile",
                 "undo",
                 "Another command has run since, so nothing was undone.",
                 "Run it again.",
             )
-        _disown(store, {step.place for step in proposal.steps})
-        entry = transaction.carry_out(trash, proposal.command, proposal.steps, proposal.undoes)
-        store.log.append(
-            [Event("library.changed", {"command": entry.command, "id": entry.id, "skills": proposal.names})]
-        )
+        entry = _transact(store, inputs, proposal)
+        if not then_pass:
+            hide_links_from_git(survey, store.ledger.load())  # a real folder in a link's place must show
+            return Done(entry, None, survey.problems)
         # Other people's dangling links were not in the proposal, and undo could not bring them back.
-        return Done(entry, run_pass(inputs, store, Options(prune=False)) if then_pass else None)
+        return Done(entry, run_pass(inputs, store, Options(prune=False)), survey.problems)
+
+
+def _transact(store: Store, inputs: Inputs, proposal: Proposal) -> journal.Entry | None:
+    """Take the proposal's steps and change the lock file, all or nothing. The caller holds the lock."""
+    steps = [step for step in proposal.steps if not (proposal.locked and _is_installed_already(step))]
+    with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
+        if proposal.locked:
+            lock_file = os.path.realpath(f"{inputs.config.roots[0].path}/{LOCK_FILE}")
+            steps += lock_file_steps(lock_file, proposal.locked, f"{scratch}/{LOCK_FILE}")
+        if not (steps or proposal.undoes):
+            return None
+        _disown(store, {step.place for step in steps})
+        entry = transaction.carry_out(inputs.places.trash, proposal.command, steps, proposal.undoes)
+    fields = {"command": entry.command, "id": entry.id, "skills": proposal.names}
+    store.log.append([Event("library.changed", fields)])
+    return entry
+
+
+def _is_installed_already(step: transaction.Step) -> bool:
+    """Tell whether another command has put the same content in place since the step was proposed."""
+    return bool(step.new and os.path.isdir(step.place) and trees.digest(step.place) == trees.digest(step.new))
 
 
 def _disown(store: Store, places: set[str]) -> None:

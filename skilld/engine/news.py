@@ -65,7 +65,10 @@ def report_problems(store: Store, owner: str, problems: Iterable[Problem]) -> No
         for key, new in after.items()
         if key not in before
     )
-    stored = {**everyone, owner: tuple(problem._replace(drift=False) for problem in after.values())}
+    stored = {
+        **everyone,
+        owner: tuple(problem._replace(drift=False, dismissed=False) for problem in after.values()),
+    }
     try:
         store.log.append(events)
     finally:

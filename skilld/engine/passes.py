@@ -12,13 +12,12 @@ from skilld.engine.news import file_events, link_events, report_problems, skill_
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, last_readings, take_survey
 from skilld.events import Event
-from skilld.paths import within_any
+from skilld.paths import lineage, within_any
 from skilld.problems import Problem, SkilldError, in_order
 from skilld.reconcile.apply import apply, intentions
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Action, Change, Options
-from skilld.reconcile.routes import Role
 from skilld.reconcile.swap import recover
 from skilld.workspace import Mode
 
@@ -45,9 +44,7 @@ class Outcome(NamedTuple):
 def preview(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outcome:
     """What a pass would do."""
     survey = take_survey(inputs, store, options)
-    return Outcome(
-        survey, survey.plan.changes, _blocked(survey), survey.problems, survey.contribution.rewrites
-    )
+    return Outcome(survey, survey.plan.changes, _blocked(survey), survey.problems, survey.rewrites)
 
 
 @contextmanager
@@ -65,7 +62,16 @@ def is_interrupted(inputs: Inputs) -> bool:
 
 
 def settle_library(inputs: Inputs, store: Store) -> None:
-    """Take back or finish a library command that was cut off. The caller holds the lock."""
+    """Make the stored files follow a moved home, and take back or finish a library command that was cut off.
+
+    The caller holds the lock.
+    """
+    if not store.homes.is_settled():
+        if os.path.isdir(inputs.places.trash):
+            from skilld.library.journal import record_home
+
+            record_home(inputs.places.trash, store.homes.relocation())
+        store.homes.settle()
     if is_interrupted(inputs):
         from skilld.library.transaction import recover as recover_command
 
@@ -90,8 +96,8 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
     if _recover(survey):
         survey = take_survey(inputs, store, options)
 
-    failures += _generate(survey)
-    rewritten: list[Rewrite] = []
+    rewritten, unwritten = _generate(survey)
+    failures += unwritten
     done: list[Change] = []
     for looks_left in reversed(range(_MOST_LOOKS)):
         before = store.ledger.load()
@@ -108,7 +114,7 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
             break
         survey = take_survey(inputs, store, options)
 
-    failures += _hide_from_git(survey, applied.ledger)
+    failures += hide_links_from_git(survey, applied.ledger)
     events = [Event("state.rebuilt", {"path": path}, "warning") for path in damaged]
     remembered = last_readings(store)
     # News that cannot be remembered would be logged again by every pass.
@@ -116,7 +122,8 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
         events += skill_events(remembered, survey.readings, first_pass=not store.last_pass_ns())
         store.mark_pass(began)
     _attempt(failures, lambda: store.log.append([*events, *link_events(done), *file_events(rewritten)]))
-    problems = (*survey.problems, *applied.problems)
+    problems = (*survey.problems, *survey.with_dismissals(applied.problems))
+    failures = list(survey.with_dismissals(failures))
     _attempt(failures, lambda: report_problems(store, PASS, _lasting(store, survey, (*problems, *failures))))
     unmade = sum(1 for change in survey.plan.changes if change.new) - sum(1 for c in applied.done if c.new)
     skipped = _blocked(survey) + unmade
@@ -147,24 +154,26 @@ def _recover(survey: Survey) -> bool:
     return bool(stages or survey.contribution.leftovers)
 
 
-def _generate(survey: Survey) -> Iterator[Problem]:
-    top = survey.inputs.places.generated
-    if survey.contribution.files or os.path.isdir(top):
-        from skilld.reconcile.generated import write_generated
+def _generate(survey: Survey) -> tuple[list[Rewrite], list[Problem]]:
+    if not survey.generated:
+        return [], []
+    from skilld.reconcile.generated import write_generated
 
-        yield from write_generated(top, survey.contribution.files, survey.holds.paths)
+    return write_generated(survey.generated)
 
 
-def _hide_from_git(survey: Survey, ledger: Ledger) -> Iterator[Problem]:
+def hide_links_from_git(survey: Survey, ledger: Ledger) -> list[Problem]:
+    """Keep skilld's links and generated files out of `git status`, in every checkout that has some."""
     entries = dict(survey.contribution.hidden)
-    for real, folder in survey.routes.folders.items():
-        if folder.role is Role.FORMER or folder.claim:
+    for real in survey.routes.folders:
+        if any(os.path.lexists(f"{step}/.git") for step in lineage(real)):
             entries[real] = (*entries.get(real, ()), *ledger.links.get(real, ()))
-    if entries:
-        from skilld.reconcile.excludes import hide_from_git
+    if not entries:
+        return []
+    from skilld.reconcile.excludes import hide_from_git
 
-        sandbox = any(each.mode is Mode.SANDBOX for each in survey.inputs.binding.connections)
-        yield from hide_from_git(entries, sandbox)
+    sandbox = any(each.mode is Mode.SANDBOX for each in survey.inputs.binding.connections)
+    return list(hide_from_git(entries, sandbox, lambda file: bool(survey.inputs.other_homes.around(file))))
 
 
 def _attempt(failures: list[Problem], step: Callable[[], None]) -> bool:

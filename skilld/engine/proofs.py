@@ -13,6 +13,7 @@ class Proof(NamedTuple):
     # Both by a source's path. The digest is that of the SKILL.md that was probed.
     seen: Mapping[str, str]  # -> digest
     missing: Mapping[str, tuple[str, str]]  # -> digest, reason
+    premises: Mapping[str, str] = {}  # for each failure: a hash of what it depended on
 
 
 Proofs = Mapping[str, Proof]  # by the key of the verdict
@@ -24,7 +25,14 @@ def digest_of(survey: Survey, path: str) -> str | None:
 
 
 def proofs_file(store: Store) -> StateFile[Proofs]:
-    return StateFile[Proofs](store.path("proofs.json"), 1, {}, _decode, lambda proofs: {"proofs": proofs})
+    return store.file("proofs.json", {}, _decode, _encode)
+
+
+def _encode(proofs: Proofs) -> dict[str, Any]:
+    return {
+        "proofs": {key: [proof.program, proof.seen, proof.missing] for key, proof in proofs.items()},
+        "premises": {key: proof.premises for key, proof in proofs.items()},
+    }
 
 
 def _decode(content: dict[str, Any]) -> Proofs:
@@ -33,6 +41,7 @@ def _decode(content: dict[str, Any]) -> Proofs:
             expect(program, str),
             expect(seen, dict),
             {path: (str(digest), str(reason)) for path, (digest, reason) in missing.items()},
+            expect(content.get("premises", {}).get(key, {}), dict),
         )
         for key, (program, seen, missing) in content["proofs"].items()
     }

@@ -10,10 +10,10 @@ from skilld.config import Root
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.liveness import Liveness, liveness
 from skilld.engine.passes import PASS, is_interrupted
+from skilld.engine.results import Results, last_results
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, take_survey
 from skilld.engine.verdicts import Verdict
-from skilld.engine.witnesses import witnesses
 from skilld.problems import InputError, Problem, any_error, error, in_order
 from skilld.reconcile.plan import Options
 from skilld.reconcile.routes import Folder, Role
@@ -45,7 +45,7 @@ class Status(NamedTuple):
 
     @property
     def pending(self) -> int | None:
-        return len(self.survey.plan.changes) + len(self.survey.contribution.rewrites) if self.survey else None
+        return len(self.survey.pending) if self.survey else None
 
     @property
     def exit_code(self) -> int:
@@ -70,7 +70,7 @@ def build_status(store: Store) -> Status:
         waiting = {change.folder.path for change in survey.plan.changes} | {
             f.path for f in survey.plan.folders
         }
-        waiting |= {change.path for change in survey.contribution.rewrites}
+        waiting |= {change.path for change in survey.rewrites}
         problems += (
             p for p in stored.get(PASS, ()) if p.code.endswith("-unwritable") and p.subject in waiting
         )
@@ -80,14 +80,11 @@ def build_status(store: Store) -> Status:
                 error("interrupted", survey.inputs.places.trash, message, "Settle it:  skilld sync")
             )
         problems += (*survey.inputs.doubts, *survey.inputs.warnings, *survey.problems)
-    # Not those about agents or shared roots that have left the config since.
-    current = {witness.key for witness in witnesses(survey.inputs)} if survey else set()
-    current |= {"leaks"} if survey and survey.inputs.config.shared else set()
-    verdicts = tuple(each for each in store.verdicts.load().values() if each.key in current)
-    problems += (problem for verdict in verdicts for problem in stored.get(verdict.key, ()))
+    results = last_results(survey, store) if survey else Results()
+    problems = [*(survey.with_dismissals(problems) if survey else problems), *results.problems]
     if daemon.hung:
         problems.append(daemon.hung)
-    return Status(daemon, store.last_pass_ns() / 1e9 or None, survey, in_order(problems), verdicts)
+    return Status(daemon, store.last_pass_ns() / 1e9 or None, survey, in_order(problems), results.verdicts)
 
 
 def root_statuses(survey: Survey) -> Iterator[RootStatus]:
@@ -100,9 +97,10 @@ def target_statuses(survey: Survey) -> Iterator[TargetStatus]:
     for real, folder in survey.routes.folders.items():
         wanted = survey.layout.links[real]
         changes = [change for change in survey.plan.changes if change.folder.real == real]
-        if folder.role is Role.TARGET or wanted or changes:
+        pending = sum(path.rpartition("/")[0] == real for path in survey.pending)
+        if folder.role is Role.TARGET or wanted or pending:
             linked = len(wanted) - len(survey.plan.blocked[real]) - sum(1 for change in changes if change.new)
-            yield TargetStatus(folder, len(wanted), linked, len(survey.layout.residents[real]), len(changes))
+            yield TargetStatus(folder, len(wanted), linked, len(survey.layout.residents[real]), pending)
 
 
 def link_states(survey: Survey, name: str) -> Iterator[tuple[Folder, str, str]]:

@@ -1,12 +1,14 @@
 """The state folder, which the commands and the daemon share."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from skilld import locks
 from skilld.catalog.readings import Readings, decode_readings, encode_readings
+from skilld.engine.homes import Homes
 from skilld.engine.verdicts import Verdicts, decode_verdicts, encode_verdicts
 from skilld.events.write import EventLog
 from skilld.paths import Places
@@ -16,6 +18,7 @@ from skilld.statefile import StateFile, expect, expect_name, expect_time
 from skilld.workspace import Connections, decode_connections, encode_connections
 
 LOCK_PATIENCE = 10.0
+T = TypeVar("T")
 
 
 class Binding(NamedTuple):
@@ -47,32 +50,39 @@ class Store:
     def __init__(self, places: Places) -> None:
         self.places = places
         self.log = EventLog(places.events)
-        self.binding = StateFile(
-            self.path("binding.json"), 1, Binding(), _decode_binding, _encode_binding, durable=True
-        )
-        self.connections = StateFile[Connections | None](
-            self.path("workspaces.json"),
-            1,
+        self.homes = Homes(places)
+        self.binding = self.file("binding.json", Binding(), _decode_binding, _encode_binding, durable=True)
+        self.connections: StateFile[Connections | None] = self.file(
+            "workspaces.json",
             None,
             lambda content: decode_connections(content["connections"]),
             lambda connections: {"connections": encode_connections(connections or ())},
             durable=True,
         )
-        self.ledger = StateFile(self.path("ledger.json"), 1, Ledger(), decode_ledger, encode_ledger)
-        self.readings = StateFile[Readings](self.path("skills.json"), 1, {}, decode_readings, encode_readings)
-        self.problems = StateFile[OpenProblems](
-            self.path("problems.json"), 1, {}, _decode_problems, lambda problems: {"open": problems}
+        self.ledger = self.file("ledger.json", Ledger(), decode_ledger, encode_ledger)
+        self.readings: StateFile[Readings] = self.file("skills.json", {}, decode_readings, encode_readings)
+        self.problems: StateFile[OpenProblems] = self.file(
+            "problems.json", {}, _decode_problems, _encode_problems
         )
-        self.daemon = StateFile(
-            self.path("daemon.json"), 1, DaemonRecord(), _decode_daemon, DaemonRecord._asdict
-        )
-        self.verdicts = StateFile[Verdicts](self.path("checks.json"), 1, {}, decode_verdicts, encode_verdicts)
+        self.daemon = self.file("daemon.json", DaemonRecord(), _decode_daemon, DaemonRecord._asdict)
+        self.verdicts: StateFile[Verdicts] = self.file("checks.json", {}, decode_verdicts, encode_verdicts)
         self.pass_lock = self.path("pass.lock")
         self.daemon_lock = self.path("daemon.lock")
         self._last_pass = self.path("last-pass")
 
     def path(self, name: str) -> str:
         return os.path.join(self.places.state, name)
+
+    def file(
+        self,
+        name: str,
+        empty: T,
+        decode: Callable[[dict[str, Any]], T],
+        encode: Callable[[T], dict[str, Any]],
+        durable: bool = False,
+    ) -> StateFile[T]:
+        """Return a file in the state folder, whose paths follow the home."""
+        return StateFile(self.path(name), 1, empty, decode, encode, durable, partial(self.homes.follow, name))
 
     def connected(self) -> Connections:
         stored = self.connections.load()
@@ -122,10 +132,22 @@ def _encode_binding(binding: Binding) -> dict[str, Any]:
 
 
 def _decode_problems(content: dict[str, Any]) -> OpenProblems:
-    def problem(code: Any, severity: Any, subject: Any, message: Any, remedy: Any, drift: Any) -> Problem:
-        return Problem(str(code), Severity(severity), str(subject), str(message), str(remedy), bool(drift))
+    def problem(
+        code: Any, severity: Any, subject: Any, message: Any, remedy: Any, drift: Any, cases: Any = 1
+    ) -> Problem:
+        texts = str(subject), str(message), str(remedy)
+        return Problem(str(code), Severity(severity), *texts, bool(drift), expect(cases, int))
 
     return {owner: tuple(problem(*row) for row in rows) for owner, rows in content["open"].items()}
+
+
+def _encode_problems(problems: OpenProblems) -> dict[str, Any]:
+    def row(each: Problem) -> list[object]:
+        """Whether a problem is dismissed is the policy's to say, so it is not stored."""
+        fields = [each.code, each.severity, each.subject, each.message, each.remedy, each.drift]
+        return fields if each.cases == 1 else [*fields, each.cases]
+
+    return {"open": {owner: list(map(row, each)) for owner, each in problems.items()}}
 
 
 def _decode_daemon(content: dict[str, Any]) -> DaemonRecord:

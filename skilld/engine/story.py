@@ -6,18 +6,21 @@ from typing import NamedTuple
 
 from skilld.catalog import Entry, Found, State
 from skilld.checks.lint import Note, misnamed_files
+from skilld.engine.dismissals import concerns
+from skilld.engine.results import last_results
 from skilld.engine.status import link_states
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey
 from skilld.engine.verdicts import Verdict
 from skilld.engine.visibility import Cell, lint, matrix
-from skilld.engine.witnesses import Witness, witnesses
+from skilld.engine.witnesses import Witness
 from skilld.events import Record
 from skilld.events.read import LogReader, Query
+from skilld.paths import tilde
 from skilld.problems import Problem
 from skilld.reconcile.layout import filter_of
 from skilld.reconcile.routes import Folder
-from skilld.text import quote
+from skilld.text import command_line
 
 _RECENT_EVENTS = 8
 
@@ -45,11 +48,12 @@ def tell(survey: Survey, store: Store, name: str, agents: Collection[str] | None
     winner = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), None)
     name = winner.name if winner else entries[0].source.name if entries else name
     subjects = {fold, name.casefold(), *(entry.source.link.casefold() for entry in entries)}
-    probed = (
-        each for witness in witnesses(survey.inputs) for each in store.problems.load().get(witness.key, ())
-    )
+    results = last_results(survey, store)
+    probed = [each for each in results.problems if each.code == "not-loaded"]
     problems = [
-        each for each in (*survey.problems, *probed) if os.path.basename(each.subject).casefold() in subjects
+        each
+        for each in (*survey.problems, *probed)
+        if any(concerns(each, subject, survey.catalog) for subject in subjects)
     ]
     # A folder of that name that is no skill is the likeliest reason to ask.
     others = (
@@ -60,7 +64,7 @@ def tell(survey: Survey, store: Store, name: str, agents: Collection[str] | None
         raise survey.unknown(name)
     cells = matrix(survey, store, [winner])[winner.path] if winner else {}
     only = filter_of(entries[0].source, survey.inputs.config.filters) if entries else None
-    verdicts = store.verdicts.load()
+    verdicts = {verdict.key: verdict for verdict in results.verdicts}
     with LogReader(store.places.events) as log:
         events = log.history(Query(skill=name), _RECENT_EVENTS)
     return Story(
@@ -88,15 +92,13 @@ def _reason(entry: Entry, rivals: Sequence[Entry], survey: Survey) -> str:
     source, winner = entry.source, entry.shadowed_by
     if entry.state is State.DISABLED:
         one = source.path in survey.inputs.policy.disabled_sources
-        flag = f" --root {quote(source.root.name)}" if one else ""
-        undo = f"skilld enable {quote(source.name)}{flag}"
+        undo = command_line("enable", source.name, root=source.root.name if one else "")
         return f"the policy switches off {'this source' if one else 'the name'}. Undo:  {undo}"
     if winner is None:
         return "the first source that is not disabled" if len(rivals) > 1 else "the only source"
     if winner in survey.holds.sources:
         return f"{winner.label} cannot be read just now, and keeps the name"
-    return (
-        f"{winner.label} comes first by path"
-        if winner.root == source.root
-        else f"root {winner.root.name} comes first"
-    )
+    if winner.root != source.root:
+        return f"root {winner.root.name} comes first"
+    first = "has the skill's name" if winner.bears_its_name and not source.bears_its_name else "comes first"
+    return f"the folder {tilde(winner.path)} {first}"

@@ -25,6 +25,8 @@ class Verdict(NamedTuple):
     status: Result
     at: float
     summary: str
+    premise: str = ""  # a checksum of what was checked, where the check has one
+    out_of_date: bool = False  # worked out on reading, and never stored
 
     @property
     def key(self) -> str:
@@ -51,6 +53,7 @@ def decode_verdicts(content: dict[str, Any]) -> Verdicts:
             Result(status),
             expect_time(at),
             str(summary),
+            str(content.get("premises", {}).get(verdict_key(check, agent, target), "")),
         )
         for check, agent, target, status, at, summary in content["verdicts"]
     )
@@ -58,4 +61,7 @@ def decode_verdicts(content: dict[str, Any]) -> Verdicts:
 
 
 def encode_verdicts(verdicts: Verdicts) -> dict[str, Any]:
-    return {"verdicts": list(verdicts.values())}
+    return {
+        "verdicts": [[v.check, v.agent, v.target, v.status, v.at, v.summary] for v in verdicts.values()],
+        "premises": {key: verdict.premise for key, verdict in verdicts.items() if verdict.premise},
+    }

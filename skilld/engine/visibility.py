@@ -11,7 +11,7 @@ from skilld.catalog import Source, State
 from skilld.checks.expectation import Expected, Switchboard
 from skilld.checks.lint import Note, lint_skill, misnamed_files, over_budget
 from skilld.checks.traits import WORDS
-from skilld.engine.discovery import expected_of
+from skilld.engine.premises import expected_of, standing_failures
 from skilld.engine.proofs import Proof, digest_of, proofs_file
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey
@@ -43,9 +43,14 @@ def matrix(survey: Survey, store: Store, sources: Collection[Source]) -> dict[st
     for agent, folders in survey.inputs.agents.items():
         witness, switches = Witness(agent), Switchboard(agent, folders)
         routes = {expected.source.path: expected for expected in expected_of(survey, witness)}
+        if (proof := proofs.get(witness.key)) and proof.missing:
+            standing = standing_failures(survey, witness, proof)
+            proof = proof._replace(
+                missing={path: miss for path, miss in proof.missing.items() if path in standing}
+            )
         for source in sources:
             if expected := routes.get(source.path):
-                state, reason = _judge(agent, expected, switches, proofs.get(witness.key), survey)
+                state, reason = _judge(agent, expected, switches, proof, survey)
                 cells[source.path][agent] = Cell(state, reason, expected.path, switches.on(expected))
             else:
                 cells[source.path][agent] = _without_route(agent, source, survey)
@@ -78,7 +83,7 @@ def _judge(
         return Visibility.UNLINKED, f"its link is not in place ({expected.fault})"
     if proof and proof.seen.get(path) == digest:
         return Visibility.PROVEN, "the last probe saw it"
-    if proof and path in proof.missing and proof.missing[path][0] == digest:
+    if proof and path in proof.missing:
         return Visibility.REFUSED, f"at the last probe {proof.missing[path][1]}"
     refuses = registry()[agent].quirks.refuses
     if trait := next((trait for trait in expected.traits() if trait in refuses), None) if refuses else None:
@@ -87,7 +92,14 @@ def _judge(
 
 
 def lint(survey: Survey, sources: Collection[Source] | None = None) -> list[Note]:
-    """The given sources, or the whole library."""
+    """Lint the given sources, or the whole library, and mark the notes that are dismissed."""
+    policy = survey.inputs.policy
+    return [
+        note._replace(dismissed=policy.dismisses(note.rule, note.skill)) for note in _notes(survey, sources)
+    ]
+
+
+def _notes(survey: Survey, sources: Collection[Source] | None) -> list[Note]:
     routes = {agent: expected_of(survey, Witness(agent)) for agent in survey.inputs.agents}
     of_route: dict[str, set[Trait]] = {}
     for agent, each in routes.items():

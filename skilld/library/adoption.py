@@ -8,11 +8,11 @@ from skilld.catalog import SKILL_FILE, Found, State, is_plain
 from skilld.library import trees
 from skilld.library.authoring import check_free, shadowing
 from skilld.library.proposal import Bench, Copy, Dilemma, Proposal, combine
-from skilld.library.transaction import Step
+from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.paths import tilde, trail
 from skilld.problems import SkilldError, reason
 from skilld.reconcile.routes import Role
-from skilld.text import quote, series
+from skilld.text import command_line, series
 
 
 class _Candidate(NamedTuple):
@@ -95,6 +95,8 @@ def _one(bench: Bench, name: str, chosen: str | None) -> Proposal:
         raise SkilldError(
             "bad-name", name, f"{name} has no name that a folder can take.", "Change its `name`."
         )
+    for place in filter(None, (each.place for each in candidates)):
+        refuse_foreign_folders(place)
     _refuse_second_copy(bench, name)
     vacancy = check_free(bench, folder, name)
     # Of identical copies, keep the one with a history.
@@ -145,7 +147,9 @@ def _refuse_second_copy(bench: Bench, name: str) -> None:
         same = [tilde(path) for path in copies if trees.digest(os.path.realpath(path)) == digest]
         message = f"The managed root has {name} already, at {tilde(source.path)}."
         message += f" Identical to it: {series(same)}." if same else ""
-        remedy = f"Move the other copies away. To adopt one in its place, first:  skilld delete {quote(name)}"
+        remedy = (
+            f"Move the other copies away. To adopt one in its place, first:  {command_line('delete', name)}"
+        )
         raise SkilldError("name-taken", name, message, remedy)
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source, State
@@ -12,13 +13,12 @@ from skilld.checks.lint import LEGAL_NAME, Note, lint_skill
 from skilld.checks.traits import MOST_NAME
 from skilld.files import read_file
 from skilld.library import trees
-from skilld.library.lockfile import LockFile
 from skilld.library.proposal import Bench, Proposal
-from skilld.library.transaction import Step
-from skilld.paths import read_link, tilde
+from skilld.library.transaction import Step, replacing
+from skilld.paths import lineage, read_link, tilde
 from skilld.problems import Severity, SkilldError
 from skilld.resources import template
-from skilld.text import quote
+from skilld.text import command_line
 
 
 class Original(NamedTuple):
@@ -48,7 +48,7 @@ def check_free(bench: Bench, folder: str, *names: str) -> str | None:
     if source or os.path.lexists(place):
         path = source.path if source else f"{bench.managed.path}/{folder}"
         remedy = (
-            f"Change it with `skilld edit`, or first:  skilld delete {quote(folder)}"
+            f"Change it with `skilld edit`, or first:  {command_line('delete', source.name)}"
             if source
             else "Move that away."
         )
@@ -61,7 +61,7 @@ def check_free(bench: Bench, folder: str, *names: str) -> str | None:
 def shadowing(bench: Bench, *names: str) -> tuple[str, ...]:
     """What a new managed skill of these names means for the others."""
     if bench.policy.disabled.intersection(name.casefold() for name in names):
-        return (f"  The name is disabled. Afterwards:  skilld enable {quote(names[0])}",)
+        return (f"  The name is disabled. Afterwards:  {command_line('enable', names[0])}",)
     entries = (
         entry for name in names for entry in bench.catalog.called(name) if entry.state is State.EFFECTIVE
     )
@@ -83,16 +83,32 @@ def add(bench: Bench, name: str, content: bytes) -> Proposal:
         (Step(bench.in_managed(name), check_free(bench, name), draft),),
         (f"Add {name} at {tilde(folder)}.", *shadowing(bench, name)),
         tuple(trees.unified(b"", content, "/dev/null", tilde(f"{folder}/{SKILL_FILE}"))),
-        lint_draft(name, draft, folder),
+        lint_draft(bench, name, folder, {bench.in_managed(name): draft}),
         _new_leaks(bench, b"", content, f"{folder}/{SKILL_FILE}"),
         names=(name,),
     )
 
 
-def lint_draft(name: str, draft: str, folder: str) -> tuple[Note, ...]:
-    """Notes on a scratch folder, as they will read once it is in place."""
-    notes = lint_skill(name, draft, folder_name=os.path.basename(folder))
-    return tuple(note._replace(path=folder + note.path.removeprefix(draft)) for note in notes)
+def lint_draft(bench: Bench, name: str, folder: str, drafts: Mapping[str, str]) -> tuple[Note, ...]:
+    """Lint the skill that will be in `folder`, as if the command were done.
+
+    `drafts` has each real path that the command fills, with the scratch folder that holds its content.
+    """
+    parent, own = os.path.split(folder)
+    place = os.path.realpath(folder)
+    place = place if place in drafts else f"{os.path.realpath(parent)}/{own}"
+
+    def will_exist(relative: str) -> bool:
+        path = os.path.normpath(f"{place}/{relative}")
+        filled = next((step for step in lineage(path) if step in drafts), None)
+        return os.path.exists(drafts[filled] + path[len(filled) :] if filled else path)
+
+    notes = lint_skill(name, drafts[place], folder_name=own, exists=will_exist)
+    return tuple(
+        note._replace(path=folder + note.path.removeprefix(drafts[place]))
+        for note in notes
+        if not bench.policy.dismisses(note.rule, name)
+    )
 
 
 def _fault_in(content: bytes, name: str | None) -> str | None:
@@ -133,7 +149,7 @@ def original(bench: Bench, name: str, root: str | None = None) -> Original:
             "unknown-skill",
             name,
             f"Root {root} has no skill called {name}.",
-            f"See:  skilld why {quote(name)}",
+            f"See:  {command_line('why', name)}",
         )
     source = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), entries[0].source)
     digest = trees.digest(os.path.realpath(source.file))  # first, so that a change in between is noticed
@@ -161,7 +177,7 @@ def edit(bench: Bench, before: Original, content: bytes) -> Proposal:
         (Step(place, before.digest, f"{draft}/{SKILL_FILE}"),),
         (f"Change {source.label}.",),
         tuple(trees.unified(before.content, content, tilde(source.file), tilde(source.file))),
-        lint_draft(source.name, draft, source.path),
+        lint_draft(bench, source.name, source.path, {source.real: draft}),
         _new_leaks(bench, before.content, content, source.file),
         names=(source.name,),
     )
@@ -177,18 +193,19 @@ def delete(bench: Bench, name: str, path: str | None = None) -> Proposal:
             f"{entries[0].source.label} is not in the managed root, and skilld deletes nothing elsewhere."
         )
         raise SkilldError(
-            "not-managed", name, message, f"Switch it off instead:  skilld disable {quote(name)}"
+            "not-managed", name, message, f"Switch it off instead:  {command_line('disable', name)}"
         )
     alone = source.path == source.root.path
     place = f"{source.real}/{SKILL_FILE}" if alone else bench.real_place(source)
     heir = next((entry.source for entry in bench.catalog.entries if entry.shadowed_by == source), None)
-    locked = {} if alone else {os.path.basename(source.path): None}
+    folder = os.path.basename(source.path)
     return Proposal(
         f"delete {source.name}",
-        (Step(place, trees.digest(place), None), *LockFile(bench).changed(locked)),
+        (replacing(place, None),),
         (
             f"Move {tilde(source.file if alone else source.path)} to the trash.",
             f"  {heir.label} takes over." if heir else "  No other source takes over.",
         ),
         names=(source.name,),
+        locked=((folder, None),) if folder in bench.installed() and not alone else (),
     )

@@ -7,12 +7,12 @@ from skilld.catalog import SKILL_FILE
 from skilld.files import read_file
 from skilld.library import trees
 from skilld.library.authoring import check_free, lint_draft, shadowing
-from skilld.library.lockfile import Locked, LockFile, Origin
+from skilld.library.lockformat import Locked, Origin
 from skilld.library.proposal import Bench, Proposal, combine
 from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.offers import identify
-from skilld.library.transaction import Step
-from skilld.paths import tilde
+from skilld.library.transaction import Step, refuse_foreign_folders
+from skilld.paths import tilde, within
 from skilld.problems import SkilldError
 from skilld.text import did_you_mean, plural, quote
 
@@ -38,8 +38,9 @@ def install(
     bench: Bench, fetcher: Fetcher, source: Origin, names: Sequence[str], everything: bool
 ) -> Proposal:
     """With `everything`, a name that is taken is skipped, where otherwise it refuses."""
-    lock, parts = LockFile(bench), []
-    locked: dict[str, Locked | None] = {}
+    bench.installed()  # a lock file that is not valid refuses the command before anything is fetched
+    parts = []
+    locked: dict[str, Locked] = {}
     for offer in fetcher.choose(source, names, everything):
         draft, origin = fetcher.take(offer.origin)
         name, folder, _ = identify(draft, offer.folder)
@@ -65,8 +66,23 @@ def install(
         locked[folder] = entry
         parts.append(_arrival(bench, folder, name, draft, entry))
     parts.append(Proposal("", lines=tuple(dict.fromkeys(fetcher.remarks))))
-    proposal = combine(f"install {' '.join(locked)}"[:200], parts)
-    return proposal._replace(steps=(*proposal.steps, *lock.changed(locked)))
+    return _linted(bench, combine(f"install {' '.join(locked)}"[:200], parts))._replace(
+        locked=tuple(locked.items())
+    )
+
+
+def _linted(bench: Bench, proposal: Proposal) -> Proposal:
+    """Add lint's notes to a proposal that has one step for each skill. The skills may link to each other."""
+    drafts = {step.place: step.new for step in proposal.steps if step.new}
+    top = os.path.realpath(bench.managed.path)
+    notes = (
+        note
+        for name, place in zip(proposal.names, drafts, strict=True)
+        for note in lint_draft(
+            bench, name, bench.managed.path + place.removeprefix(top) if within(place, top) else place, drafts
+        )
+    )
+    return proposal._replace(notes=tuple(notes))
 
 
 def _arrival(bench: Bench, folder: str, name: str, draft: str, entry: Locked) -> Proposal:
@@ -87,14 +103,8 @@ def _arrival(bench: Bench, folder: str, name: str, draft: str, entry: Locked) ->
     ]
     if os.path.exists(f"{draft}/.claude-plugin/plugin.json"):
         lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
-    notes = lint_draft(name, draft, f"{bench.managed.path}/{folder}")
-    return Proposal(
-        "",
-        (Step(bench.in_managed(folder), check_free(bench, folder), draft),),
-        tuple(lines),
-        notes=notes,
-        names=(name,),
-    )
+    step = Step(bench.in_managed(folder), check_free(bench, folder), draft)
+    return Proposal("", (step,), tuple(lines), names=(name,))
 
 
 def _is_script(top: str, name: str, status: os.stat_result) -> bool:
@@ -106,11 +116,12 @@ def _is_script(top: str, name: str, status: os.stat_result) -> bool:
 
 def restore(bench: Bench, fetcher: Fetcher) -> Proposal:
     """Install what the lock file has and the managed root lacks, exactly as it was."""
-    lock, parts = LockFile(bench), []
-    if not lock.skills:
-        message = f"No source was named, and {tilde(lock.path)} lists no skills to restore."
-        raise SkilldError("nothing-locked", lock.path, message, "Name a source:  skilld install OWNER/REPO")
-    for folder, entry in lock.skills.items():
+    installed, parts = bench.installed(), []
+    if not installed:
+        message = f"No source was named, and {tilde(bench.lock_file)} lists no skills to restore."
+        remedy = "Name a source:  skilld install OWNER/REPO"
+        raise SkilldError("nothing-locked", bench.lock_file, message, remedy)
+    for folder, entry in installed.items():
         if os.path.lexists(bench.in_managed(folder)) or bench.managed_source(folder):
             continue
         draft, _ = fetcher.take(entry.origin)
@@ -121,28 +132,28 @@ def restore(bench: Bench, fetcher: Fetcher) -> Proposal:
             remedy = f"See what it holds now, and take that:  skilld update {quote(folder)}"
             raise SkilldError("hash-mismatch", folder, message, remedy)
         parts.append(_arrival(bench, folder, identify(draft, folder)[0], draft, entry))
-    return combine("install", parts or [Proposal("", lines=("Every skill in the lock file is here.",))])
+    return _linted(
+        bench, combine("install", parts or [Proposal("", lines=("Every skill in the lock file is here.",))])
+    )
 
 
-def _locked_folder(bench: Bench, lock: LockFile, name: str) -> str:
+def _locked_folder(bench: Bench, installed: Collection[str], name: str) -> str:
     source = bench.managed_source(name)
     folder = os.path.basename(source.path) if source else name
-    if folder in lock.skills:
+    if folder in installed:
         return folder
-    remedy = did_you_mean(
-        name, lock.skills, "Only skills from `skilld install` have an origin to update from."
-    )
+    remedy = did_you_mean(name, installed, "Only skills from `skilld install` have an origin to update from.")
     raise SkilldError("not-installed", name, f"The lock file has no skill called {name}.", remedy)
 
 
 def update(bench: Bench, fetcher: Fetcher, name: str | None, overwrite: bool) -> Proposal:
     """`overwrite` lets it replace local edits, which then go to the trash."""
-    lock, parts = LockFile(bench), []
-    folders: Collection[str] = [_locked_folder(bench, lock, name)] if name else lock.skills
-    locked: dict[str, Locked | None] = {}
+    installed, parts = bench.installed(), []
+    folders: Collection[str] = [_locked_folder(bench, installed, name)] if name else installed
+    locked: dict[str, Locked] = {}
     for folder in folders:
         try:
-            part, entry = _one_update(bench, fetcher, folder, lock.skills[folder], overwrite)
+            part, entry = _one_update(bench, fetcher, folder, installed[folder], overwrite)
         except SkilldError as refusal:
             if name:
                 raise
@@ -153,7 +164,7 @@ def update(bench: Bench, fetcher: Fetcher, name: str | None, overwrite: bool) ->
     proposal = combine(
         f"update {' '.join(locked)}"[:200], parts or [Proposal("", lines=("No skills are installed.",))]
     )
-    return proposal._replace(steps=(*proposal.steps, *lock.changed(locked)))
+    return _linted(bench, proposal)._replace(locked=tuple(locked.items()))
 
 
 def _one_update(
@@ -171,6 +182,7 @@ def _one_update(
         return _arrival(bench, folder, name, draft, new), new
     if new.hash == old.hash:
         return Proposal("", lines=(f"{folder} is up to date.",)), old
+    refuse_foreign_folders(place)
     content = os.path.realpath(place)
     if name.casefold() != (was := identify(content, folder)[0]).casefold():
         message = f"{was} is now called {name}, which its disables and filters would not follow."
@@ -181,5 +193,4 @@ def _one_update(
         raise SkilldError("local-edits", folder, f"{folder} has an update, and local edits.", remedy)
     lines = (f"Update {folder} from {origin}.", *(["  Your local edits go to the trash."] if edited else []))
     diff = tuple(trees.compare(content, draft, f"old/{folder}", f"new/{folder}"))
-    notes = lint_draft(name, draft, f"{bench.managed.path}/{folder}")
-    return Proposal("", (Step(place, trees.digest(place), draft),), lines, diff, notes, names=(name,)), new
+    return Proposal("", (Step(place, trees.digest(place), draft),), lines, diff, names=(name,)), new

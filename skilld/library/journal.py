@@ -10,7 +10,11 @@ from typing import Any, NamedTuple
 
 from skilld.files import read_file, write_file
 from skilld.library.trees import erase
+from skilld.paths import PENDING, tilde
+from skilld.problems import SkilldError, reason
+from skilld.relocation import Home, Relocation
 from skilld.statefile import expect, expect_name, expect_time, too_new
+from skilld.text import quote
 
 VERSION = 1
 SAFE_DAYS = 30
@@ -44,7 +48,8 @@ class Entry(NamedTuple):
 
 
 def write_entry(folder: str, entry: Entry) -> None:
-    content = {"version": VERSION, **entry._asdict(), "moves": [move._asdict() for move in entry.moves]}
+    moves = [move._asdict() for move in entry.moves]
+    content = {"version": VERSION, **entry._asdict(), "moves": moves, "home": Home.present()}
     write_file(f"{folder}/entry.json", json.dumps(content, indent=2).encode() + b"\n")
 
 
@@ -56,6 +61,10 @@ def read_entry(folder: str) -> Entry | None:
         if content["version"] > VERSION:
             raise too_new(path, content["version"])
         moves = tuple(map(_move, content["moves"]))
+        if "home" in content:
+            written_in = Home(*map(expect_name, content["home"]))
+            data = os.path.realpath(f"{folder}/../..")
+            moves = _followed(moves, Relocation.since(written_in, [data]))
         return Entry(
             expect_name(content["id"]),
             str(content["command"]),
@@ -65,6 +74,20 @@ def read_entry(folder: str) -> Entry | None:
             None if content["undoes"] is None else expect_name(content["undoes"]),
         )
     return None
+
+
+def _followed(moves: tuple[Move, ...], relocation: Relocation | None) -> tuple[Move, ...]:
+    if relocation is None:
+        return moves
+    return tuple(move._replace(place=relocation.follow(move.place, is_real=True)) for move in moves)
+
+
+def record_home(trash: str, relocation: Relocation | None) -> None:
+    """Write the present home into every entry, as those of version 0.1.0 do not say which was theirs."""
+    for name in (*_names(trash), PENDING):
+        with suppress(OSError, SkilldError):
+            if entry := read_entry(f"{trash}/{name}"):
+                write_entry(f"{trash}/{name}", entry._replace(moves=_followed(entry.moves, relocation)))
 
 
 def _move(content: dict[str, Any]) -> Move:
@@ -96,10 +119,42 @@ def next_id(trash: str) -> str:
     return f"{number:06d}-{time.strftime('%Y%m%dT%H%M%S')}"
 
 
-def undoable(trash: str) -> list[Entry]:
-    done = [entry for entry in entries(trash) if entry.phase is Phase.DONE]
-    undone = {entry.undoes for entry in done}
-    return [entry for entry in done if not entry.undoes and entry.id not in undone]
+def unreadable(trash: str) -> list[str]:
+    """Return the names of the entries that cannot be read or are damaged, newest first."""
+    return sorted(set(_names(trash)) - {entry.id for entry in entries(trash)}, reverse=True)
+
+
+def next_to_undo(trash: str) -> Entry | None:
+    """Return the last command that is not undone yet. It raises if a later entry cannot be read."""
+    undone: set[str] = set()
+    for name in reversed(_names(trash)):
+        entry = read_entry(f"{trash}/{name}")
+        if entry is None or entry.id != name:
+            raise _unreadable_entry(f"{trash}/{name}")
+        if entry.phase is Phase.DONE and entry.undoes:
+            undone.add(entry.undoes)
+        elif entry.phase is Phase.DONE and entry.id not in undone:
+            return entry
+    return None
+
+
+def _unreadable_entry(folder: str) -> SkilldError:
+    trash, name = os.path.split(folder)
+    shown, aside = quote(tilde(folder)), quote(tilde(f"{trash}/kept-{name}"))
+    fault, remedy = "is damaged", ""
+    try:
+        read_file(f"{folder}/entry.json")
+    except PermissionError as failure:
+        fault = f"cannot be read ({reason(failure)}), as when it was made under sudo"
+        remedy = f'Make it yours:  sudo chown -R "$(id -u)" {shown}    '
+    except OSError:
+        pass
+    return SkilldError(
+        "journal-unreadable",
+        folder,
+        f"The journal entry {tilde(folder)} {fault}, so skilld cannot tell what the last command was.",
+        f"{remedy}To pass over it, and keep what it holds:  mv {shown} {aside}",
+    )
 
 
 def prune(trash: str) -> None:

@@ -11,8 +11,9 @@ from skilld.catalog.resolve import Catalog
 from skilld.checks.leaks import Finding
 from skilld.checks.lint import Note
 from skilld.config import Config, Root
+from skilld.library.lockformat import Locked, read_lock_file
 from skilld.library.transaction import Step
-from skilld.paths import Places
+from skilld.paths import LOCK_FILE, Places
 from skilld.policy import Policy
 from skilld.problems import SkilldError
 from skilld.reconcile.routes import Routes
@@ -37,6 +38,14 @@ class Bench(NamedTuple):
 
     def in_managed(self, name: str) -> str:
         return f"{os.path.realpath(self.managed.path)}/{name}"
+
+    @property
+    def lock_file(self) -> str:
+        return os.path.realpath(self.in_managed(LOCK_FILE))
+
+    def installed(self) -> dict[str, Locked]:
+        """Return what the lock file says, by folder. One that is not valid raises."""
+        return read_lock_file(self.lock_file)[1]
 
     def called(self, name: str) -> list[Entry]:
         """At least one."""
@@ -91,6 +100,7 @@ class Proposal(NamedTuple):
     skipped: tuple[tuple[str, str], ...] = ()  # a name, and why
     dilemmas: tuple[Dilemma, ...] = ()
     names: tuple[str, ...] = ()  # the skills that it changes
+    locked: tuple[tuple[str, Locked | None], ...] = ()  # by folder: its new entry in the lock file, or none
     undoes: str | None = None
 
 

@@ -14,11 +14,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skilld import renames
-from skilld.files import make_private_folder
+from skilld.files import make_private_folder, read_if_there
 from skilld.library import trees
 from skilld.library.journal import Entry, Move, Phase, next_id, prune, read_entry, write_entry
 from skilld.paths import PENDING, tilde
 from skilld.problems import SkilldError, reason
+from skilld.text import quote
 
 ANYTHING = "anything"
 
@@ -30,9 +31,40 @@ class Step(NamedTuple):
     relink: tuple[str, ...] | None = None  # mend its links, as if these paths too were going
 
 
+def replacing(place: str, new: str | None) -> Step:
+    """Return the step that moves what is at `place` to the trash, and puts a copy of `new` there."""
+    refuse_foreign_folders(place)
+    return Step(place, trees.digest(place), new)
+
+
+def refuse_foreign_folders(path: str) -> None:
+    """Raise if anything at this path could not be moved to the trash, or later be removed from it."""
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    if stat.S_ISDIR(status.st_mode):
+        # A folder of one's own can be made writable for the move.
+        needed = os.R_OK | os.X_OK | (0 if status.st_uid == os.geteuid() else os.W_OK)
+    else:
+        needed = os.R_OK if stat.S_ISREG(status.st_mode) else 0
+    if needed and not os.access(path, needed):
+        shown = quote(tilde(path))
+        if status.st_uid == os.geteuid():
+            fault, remedy = "cannot be read", f"Open it to yourself:  chmod -R u+rX {shown}"
+        else:
+            fault, remedy = "belongs to another user", f'Make it yours:  sudo chown -R "$(id -u)" {shown}'
+        message = f"{tilde(path)} {fault}, so it cannot go to the trash. Nothing was changed."
+        raise SkilldError("not-yours", path, message, remedy)
+    for name in os.listdir(path) if stat.S_ISDIR(status.st_mode) else ():
+        refuse_foreign_folders(f"{path}/{name}")
+
+
 def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | None = None) -> Entry:
     """The caller holds the lock."""
     recover(trash)
+    for step in steps:
+        refuse_foreign_folders(step.place)
     moves = tuple(Move(step.place, os.path.lexists(step.place), step.new is not None) for step in steps)
     entry = Entry(next_id(trash), command, time.time(), Phase.PREPARING, moves, undoes)
     pending = f"{trash}/{PENDING}"
@@ -150,6 +182,7 @@ def recover(trash: str) -> Entry | None:
 def _settle(trash: str, pending: str) -> Entry | None:
     entry = read_entry(pending)
     if entry is None:
+        read_if_there(f"{pending}/entry.json")  # one that may not be read is not known to be damaged
         if set(os.listdir(pending)) <= {".entry.json.skilld-draft"}:
             trees.erase(pending)
         else:

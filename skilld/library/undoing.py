@@ -7,7 +7,7 @@ from skilld.catalog import SKILL_FILE, Source
 from skilld.clock import ago
 from skilld.library import journal, trees
 from skilld.library.proposal import Bench, Proposal
-from skilld.library.transaction import ANYTHING, Step
+from skilld.library.transaction import ANYTHING, Step, refuse_foreign_folders
 from skilld.paths import home, tilde, within
 from skilld.problems import SkilldError
 from skilld.reconcile.observe import Listing
@@ -16,7 +16,7 @@ from skilld.text import plural
 
 def undo(bench: Bench) -> Proposal:
     trash = bench.places.trash
-    entry = next(iter(journal.undoable(trash)), None)
+    entry = journal.next_to_undo(trash)
     if entry is None:
         raise SkilldError(
             "nothing-to-undo", "undo", "There is no library command to undo.", "See them:  skilld undo --list"
@@ -38,6 +38,7 @@ def undo(bench: Bench) -> Proposal:
                 message,
                 f"Bring it back, or remove {tilde(trash)}/{entry.id}.",
             )
+        refuse_foreign_folders(move.place)
         if kept or there:
             steps.append(Step(move.place, ANYTHING, kept))
         if displaced := there and not os.path.islink(move.place):

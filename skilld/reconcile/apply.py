@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skilld.files import make_below
 from skilld.paths import tilde
-from skilld.problems import Problem, reason, warning
+from skilld.problems import Problem, reason, unwritable_file, warning
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.ledger import Ledger, Links
 from skilld.reconcile.plan import Change, Plan, unwritable
@@ -58,7 +58,6 @@ def apply(plan: Plan, rewrites: Sequence[Rewrite] = ()) -> Applied:
 
 
 def _rewrite_all(rewrites: Iterable[Rewrite]) -> tuple[list[Rewrite], list[Problem]]:
-    from skilld.reconcile.generated import unwritable_file
     from skilld.reconcile.rewrite import rewrite
 
     done, problems = [], []

@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from skilld.files import read_if_there, write_file
 from skilld.gitdirs import git_dirs
 from skilld.paths import lineage
-from skilld.problems import Problem
-from skilld.reconcile.generated import unwritable_file
+from skilld.problems import Problem, unwritable_file
 
 
 def _block(name: bytes) -> re.Pattern[bytes]:
@@ -33,7 +32,9 @@ def _write(file: str, content: bytes) -> None:
     write_file(file, content, mode=0o644)
 
 
-def hide_from_git(entries: Mapping[str, Iterable[str]], sandbox: bool = False) -> Iterator[Problem]:
+def hide_from_git(
+    entries: Mapping[str, Iterable[str]], sandbox: bool, is_off_limits: Callable[[str], bool]
+) -> Iterator[Problem]:
     """`entries` has the names in each folder, and none for one that skilld has left.
 
     Sandboxes have a block of their own, which only grows, as no pass knows of more than one of them.
@@ -41,7 +42,7 @@ def hide_from_git(entries: Mapping[str, Iterable[str]], sandbox: bool = False) -
     title = b"skilld sandbox" if sandbox else b"skilld"
     patterns: dict[str, set[bytes]] = {}
     for folder, names in entries.items():
-        if found := _place(folder):
+        if (found := _place(folder)) and not is_off_limits(found[1]):
             paths = (f"{folder}/{name}" for name in names if "\n" not in folder + name)
             patterns.setdefault(found[1], set()).update(_pattern(found[0], path) for path in paths)
     for file, lines in patterns.items():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from skilld.catalog import Source
 from skilld.catalog.readings import Readings
 from skilld.catalog.scan import RootScan, source_of
+from skilld.hanging import HUNG_REMEDY
 from skilld.paths import tilde, within, within_any
 from skilld.problems import Problem, error, reason
 from skilld.reconcile.observe import Listing
@@ -70,7 +71,9 @@ def _unavailable(scan: RootScan, failure: OSError, links: int) -> Problem:
     root = scan.root
     state = "is missing" if scan.missing else f"cannot be read: {reason(failure)}"
     kept = f" Its {plural(links, 'link')} will stay until it is back." if links else ""
-    if not scan.missing:
+    if scan.hangs:
+        remedy = HUNG_REMEDY
+    elif not scan.missing:
         remedy = "Make it a folder that you can read."
     elif links:
         remedy = "Mount or restore it. If it is gone for good:  skilld sync --force"

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.catalog import Source
+from skilld.hanging import Mounts
 from skilld.paths import lineage, trail
 from skilld.reconcile.routes import Folder
 from skilld.reconcile.swap import STAGE_PREFIX
@@ -37,6 +38,7 @@ class Stray(NamedTuple):
     hops: tuple[str, ...]  # the other symlinks on its way
     dangling: bool
     parent_exists: bool
+    hung_mount: str | None = None  # the mount on its way that does not answer
 
 
 class Observation(NamedTuple):
@@ -82,19 +84,24 @@ def _is_folder(name: str, descriptor: int) -> bool:
     return stat.S_ISDIR(os.lstat(name, dir_fd=descriptor).st_mode)
 
 
-def inspect(listing: Listing, wanted: Mapping[str, Source]) -> Observation:
+def inspect(listing: Listing, wanted: Mapping[str, Source], mounts: Mounts) -> Observation:
     """Look closer at the few links that need it."""
     strays = {
-        name: _stray(listing, name)
+        name: _stray(listing, name, mounts)
         for name, text in listing.links.items()
         if name not in wanted or wanted[name].path != text
     }
     return Observation(listing, strays, _obstacle(listing))
 
 
-def _stray(listing: Listing, name: str) -> Stray:
+def _stray(listing: Listing, name: str, mounts: Mounts) -> Stray:
     text = listing.links[name]
     path = os.path.join(listing.folder.real, text)
+    if point := mounts.hung_on_way_to(path):
+        destination = listing.destination(name)
+        return Stray(
+            text, destination, mounts.real(path), (), dangling=False, parent_exists=True, hung_mount=point
+        )
     real, hops = trail(path)
     dangling = False
     try:

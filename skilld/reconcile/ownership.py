@@ -1,12 +1,12 @@
 """Tells skilld's links from everybody else's."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from skilld.catalog import Entry
 from skilld.catalog.readings import Readings
 from skilld.catalog.scan import IsOurs, RootScan
 from skilld.config import Root
+from skilld.hanging import Mounts
 from skilld.paths import within, within_any
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.observe import Listing, Stray
@@ -14,10 +14,10 @@ from skilld.reconcile.routes import Folder, Role
 
 
 def links_in_roots(
-    roots: Sequence[Root], listings: Mapping[str, Listing], ledger: Ledger, generated: str
+    roots: Sequence[Root], listings: Mapping[str, Listing], ledger: Ledger, generated: str, mounts: Mounts
 ) -> IsOurs:
     """For the scan of a root that is also a target: which symlinks there are not sources."""
-    places = {root.name: {root.path, os.path.realpath(root.path)} for root in roots}
+    places = {root.name: {root.path, mounts.real(root.path)} for root in roots}
     anywhere = {generated}.union(*places.values())
 
     def is_ours(root: Root, folder: str, name: str) -> bool:

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.catalog import Source
+from skilld.hanging import HUNG_REMEDY
 from skilld.paths import tilde, within_any
 from skilld.problems import Problem, error, reason, warning
 from skilld.reconcile.holds import Holds
@@ -14,6 +15,8 @@ from skilld.reconcile.observe import Observation, Stray
 from skilld.reconcile.ownership import Ownership
 from skilld.reconcile.routes import Folder, Role
 from skilld.text import plural, quote
+
+MOVE_AWAY = "Move it away."
 
 
 class Action(StrEnum):
@@ -182,7 +185,7 @@ class _Draft:
         elif self.options.force:
             self._change(Action.UPDATED, name, source, Cause.FORCED)
         else:
-            self.foreign.append(name)
+            self._note_foreign(name, stray)
             self._conflict(
                 name, source, f"somebody else's link, to {tilde(stray.destination)}", forcible=True
             )
@@ -205,9 +208,21 @@ class _Draft:
         # In a root, a link that stops being ours starts being a source.
         self.again |= name in self.recorded and self.ownership.in_root(self.folder.real)
         if not stray.dangling:
-            self.foreign.append(name)
+            self._note_foreign(name, stray)
         elif self.is_target and self.folder.real not in self.layout.closed:
             self._dangling(name, stray)
+
+    def _note_foreign(self, name: str, stray: Stray) -> None:
+        if not stray.hung_mount:
+            self.foreign.append(name)
+            return
+        path = f"{self.folder.path}/{name}"
+        message = (
+            f"{tilde(path)} leads into the mount {tilde(stray.hung_mount)}, which does not answer. "
+            "An agent that follows this link will hang."
+        )
+        remedy = f"{HUNG_REMEDY} Or remove the link:  rm {quote(tilde(path))}"
+        self.problems.append(warning("unreachable", path, message, remedy))
 
     def _dangling(self, name: str, stray: Stray) -> None:
         if any(_is_laid_out(path, self.layout.links) for path in (*stray.hops, stray.real)):
@@ -267,13 +282,7 @@ class _Draft:
         readers = readers_of(self.folder)
         verb = "do" if len(self.folder.readers) > 1 else "does"
         message = f"{tilde(path)} is {what}, so {readers} {verb} not get {source.label}."
-        remedy = (
-            "Point it at that skill:  skilld sync --force"
-            if forcible
-            else f"Keep that copy:  skilld adopt {quote(source.name)} --from {quote(tilde(path))}"
-            if self.listing.others.get(name) and not (source.root.managed or self.folder.claim)
-            else "Move it away."
-        )
+        remedy = "Point it at that skill:  skilld sync --force" if forcible else MOVE_AWAY
         self.blocked[name] = "conflict"
         self.problems.append(warning("conflict", path, message, remedy, drift=name in self.recorded))
 

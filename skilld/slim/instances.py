@@ -13,6 +13,7 @@ from skilld.agents.settings import names_in
 from skilld.catalog import SKILL_FILE, Found, State
 from skilld.catalog.readings import Reader
 from skilld.catalog.resolve import Catalog
+from skilld.hanging import Mounts
 from skilld.paths import tilde
 from skilld.reconcile.observe import Listing
 from skilld.reconcile.routes import Role
@@ -87,9 +88,11 @@ def in_agent_folders(found: Sequence[Found], listings: Iterable[Listing]) -> Ite
 
 
 def broken_links(listings: Iterable[Listing]) -> Iterator[Instance]:
+    mounts = Mounts()
     for listing in listings:
         for name in listing.links if listing.folder.role > Role.FORMER else ():
-            if not os.path.exists(path := f"{listing.folder.path}/{name}"):
+            path = f"{listing.folder.path}/{name}"
+            if not (mounts.hung_on_way_to(path) or os.path.exists(path)):
                 destination = listing.destination(name)
                 # Its first two steps, such as /Users/NAME, are not on this machine at all.
                 health = (

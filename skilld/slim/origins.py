@@ -11,8 +11,7 @@ from typing import NamedTuple
 from skilld.agents.settings import read_settings, table
 from skilld.files import read_file
 from skilld.git import try_git
-from skilld.library import lockfile
-from skilld.paths import home, lineage, tilde, within
+from skilld.paths import LOCK_FILE, home, lineage, tilde, within
 from skilld.slim.instances import Instance
 from skilld.text import decode
 
@@ -78,7 +77,7 @@ class Origins:
 
     def _locked(self, instance: Instance, real: str) -> Iterator[object]:
         name = os.path.basename(real)
-        locks = [f"{self._managed}/{lockfile.NAME}"] if within(instance.path, self._managed) else []
+        locks = [f"{self._managed}/{LOCK_FILE}"] if within(instance.path, self._managed) else []
         if instance.scope == "project":
             locks.append(f"{instance.owner}/skills-lock.json")
         if instance.scope == "found" or within(real, os.path.realpath(f"{home()}/.agents")):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from skilld.paths import tilde
 from skilld.slim.language import say
-from skilld.text import one_line, plain, quote
+from skilld.text import command_line, one_line, plain
 
 OBSERVATION = 60 * 86400
 _MOST_SUMMARY = 100
@@ -33,6 +33,11 @@ def shell_text(name: str, description: str, file: str, since: float, lang: str) 
     )
     until = time.strftime("%Y-%m-%d", time.gmtime(since + OBSERVATION))
     body = say(
-        lang, "shell.body", name=plain(name), quoted=plain(quote(name)), path=plain(tilde(file)), until=until
+        lang,
+        "shell.body",
+        name=plain(name),
+        command=plain(command_line("slim restore", name)),
+        path=plain(tilde(file)),
+        until=until,
     )
     return f"---\n{front}---\n\n{body}\n"

@@ -83,7 +83,11 @@ class LibraryPage:
         ]
         cards = [*map(_card, survey.catalog.entries if survey else ()), *found]
         taken = survey.taken_names() if survey else ()
-        last = journal.undoable(survey.inputs.places.trash)[:1] if survey else []
+        try:
+            last = journal.next_to_undo(survey.inputs.places.trash) if survey else None
+            undo = last.command if last else None
+        except SkilldError:  # the button stays, and tells why when it is pressed
+            undo = "unknown"
         return {
             "daemon": status.daemon.running,
             "pending": status.pending,
@@ -91,7 +95,7 @@ class LibraryPage:
             "catalogs": [catalog.name for catalog in survey.inputs.config.catalogs] if survey else [],
             "skills": [{**card, "adoptable": str(card["name"]).casefold() not in taken} for card in cards],
             "problems": [problem.to_json() for problem in status.problems],
-            "undo": last[0].command if last else None,
+            "undo": undo,
         }
 
     def _matrix(self, _: Fields) -> dict[str, object]:
@@ -170,7 +174,8 @@ class LibraryPage:
         if waiting is None:
             raise SkilldError("expired", "proposal", "That proposal is no longer open.", "Start again.")
         with waiting[1]:
-            return {"done": carry_out(self._store, waiting[0]).entry.command}
+            carry_out(self._store, waiting[0])
+        return {"done": waiting[0].command}
 
     def _switch(self, fields: Fields) -> dict[str, object]:
         switch = choices.enable if fields.flag("on") else choices.disable

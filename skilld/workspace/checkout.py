@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
+from skilld import conflicts
 from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
 from skilld.files import read_file
 from skilld.gitdirs import main_of
@@ -64,7 +65,10 @@ class Checkout:
 
     def text(self, path: str) -> str | None:
         if path not in self._texts:
-            self._texts[path] = read_text(path) if self.holds(path) else None
+            text = self._texts[path] = read_text(path) if self.holds(path) else None
+            if text and path.endswith(".md") and (line := conflicts.conflict_line(text, is_markdown=True)):
+                message = f"{tilde(path)}: it has a merge conflict at line {line}."
+                self.problems.append(warning("merge-conflict", path, message, conflicts.REMEDY))
         return self._texts[path]
 
     def json(self, path: str) -> jsonfile.Record:

@@ -100,7 +100,7 @@ def _stand(
     if not marked and (
         connection.mode is Mode.OWN or (connection.mode, connection.agent) == (Mode.INHERITED, CLAUDE)
     ):
-        return Standing(connection, State.UNMARKED)
+        return Standing(connection, State.UNMARKED, problems=(_unwired(connection),))
     refuse_detour(connection, home_folders)
     if connection.mode is Mode.INHERITED:
         return _inherit(checkout, connection, earlier)
@@ -117,6 +117,19 @@ def _stand(
     chores = chores_of(checkout, connection, wiring, context)
     problems = (*wiring.problems, *placement.problems, *chores.problems)
     return Standing(connection, State.CONNECTED, wiring, wiring.links, placement, chores, problems)
+
+
+def _unwired(connection: Connection) -> Problem:
+    marker, top = marker_of(connection), quote(tilde(connection.top))
+    return warning(
+        "workspace-unwired",
+        marker,
+        f"The marker {tilde(marker)} is gone, as after `git clean -x` or `git stash -a`, "
+        f"so {tilde(connection.top)} is no longer kept wired for {connection.agent}.",
+        f"Wire it again, with --handle if it has forgotten you:  skilld connect {connection.agent} -C {top}"
+        f"    Or leave it:  skilld disconnect {connection.agent} -C {top}",
+        drift=True,
+    )
 
 
 def _missing(checkout: Checkout, connection: Connection) -> Standing | None:

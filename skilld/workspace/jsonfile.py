@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from skilld.conflicts import conflict_line
 from skilld.paths import tilde
 from skilld.problems import SkilldError
 from skilld.text import nearest, series
@@ -94,6 +95,8 @@ def parse(path: str, text: str) -> Record:
     try:
         content = decoder.decode(text)
     except json.JSONDecodeError as failure:
+        if line := conflict_line(text):
+            raise broken(path, line, "it has a merge conflict") from failure
         fault = (
             f"it is not JSON: {failure.msg[:1].lower()}{failure.msg[1:]}" if text.strip() else "it is empty"
         )

@@ -107,6 +107,7 @@ class Home:
         self.claude = self / ".claude/skills"
         self.common = self / ".agents/skills"
         self.processes = []
+        self.prefix = []  # put before every skilld command, to run it in a namespace
 
     def __truediv__(self, relative):
         return self.path / relative
@@ -150,7 +151,7 @@ class Home:
         # Permissions mean nothing to root until it gives up these two capabilities.
         drop = unprivileged and os.geteuid() == 0
         prefix = [tool("setpriv"), "--bounding-set=-dac_override,-dac_read_search"] if drop else []
-        return [*prefix, SKILLD, *map(str, arguments)]
+        return [*self.prefix, *prefix, SKILLD, *map(str, arguments)]
 
     def run(self, *arguments, code=0, env=None, unprivileged=False, cwd=None, stdin=""):
         result = subprocess.run(
@@ -165,6 +166,14 @@ class Home:
         assert "Traceback" not in result.stderr, result.stderr
         assert code is None or result.returncode == code, result.stdout + result.stderr
         return result
+
+    def shell(self, script, cwd=None):
+        """Run a line in bash, with skilld on the PATH."""
+        if not (self.bin / "skilld").exists():
+            (self.bin / "skilld").symlink_to(SKILLD)
+        command = ["bash", "-o", "pipefail", "-c", script]
+        env = {**self.env, "PATH": f"{self.bin}:/usr/bin:/bin"}
+        return subprocess.run(command, env=env, cwd=cwd or self.path, capture_output=True, text=True)
 
     def json(self, *arguments, **options):
         report = json.loads(self.run(*arguments, "--json", **options).stdout)

@@ -20,7 +20,7 @@ def files_in(top: str, unreadable: Callable[[OSError], None]) -> Iterator[str]:
     if listed and listed.code == 0 and not listed.stderr:
         for name in sorted(set(listed.stdout.split("\0")) - {""}):
             path = f"{top}/{name}".rstrip("/")
-            if os.path.isdir(path) and not os.path.islink(path):  # a repository of its own
+            if not os.path.islink(path) and os.path.isdir(path):  # a repository of its own
                 yield from files_in(path, unreadable) if path != f"{top}/." else ()
             else:
                 yield path

@@ -1,6 +1,7 @@
 """The user's private patterns file. Nothing here gives out a pattern, or what one matched."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator
 
@@ -9,7 +10,8 @@ from skilld.files import read_file
 from skilld.git import is_tracked
 from skilld.paths import tilde
 from skilld.problems import InputError, Problem, error, reason, warning
-from skilld.text import decode
+from skilld.spaces import has_stray_space
+from skilld.text import decode, quote
 
 TIMEOUT = 2.0  # for one pattern on one file, and as much again for each megabyte
 
@@ -35,16 +37,14 @@ class Patterns:
                     raise self._invalid(
                         f"has a bad pattern on line {number}: {fault}", "Mend it for `grep -E`."
                     ) from None
-                if re.search(r"(?<!\\)\\d", line):
-                    message = (
-                        f"Line {number} of {tilde(self.path)} has an escape that grep -E reads as a letter."
-                    )
-                    self.problems.append(
-                        warning("pattern-doubtful", f"{path}:{number}", message, "For a digit, use brackets.")
-                    )
+                if doubt := _doubt_about(line):
+                    message = f"Line {number} of {tilde(self.path)} {doubt[0]}."
+                    self.problems.append(warning("pattern-doubtful", f"{path}:{number}", message, doubt[1]))
         if path and is_tracked(path):
             message = f"git tracks {tilde(path)}, so the private patterns go wherever that repository does."
-            self.problems.append(warning("patterns-tracked", path, message, "Untrack it:  git rm --cached"))
+            folder, name = os.path.split(path)
+            remedy = f"Untrack it:  git -C {quote(tilde(folder))} rm --cached -- {quote(name)}"
+            self.problems.append(warning("patterns-tracked", path, message, remedy))
 
     def _invalid(self, fault: str, remedy: str) -> InputError:
         return InputError(
@@ -79,3 +79,17 @@ class Patterns:
             except TimeoutError:
                 return "***"
         return text
+
+
+def _doubt_about(line: str) -> tuple[str, str] | None:
+    """Return why a valid pattern may not match what its author meant, and the remedy."""
+    if line.startswith("<<<<<<< "):
+        return "starts a merge conflict", "Keep the patterns that you want, and remove the markers."
+    if has_stray_space(line.replace("\\ ", "_")):
+        return (
+            "starts or ends with a space or an invisible character, which a match must have too",
+            "Remove it. If you mean a space, write it as [ ].",
+        )
+    if re.search(r"(?<!\\)\\d", line):
+        return "has an escape that grep -E reads as a letter", "For a digit, use brackets."
+    return None

@@ -16,6 +16,7 @@ from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import RULES, Scanner, finding, is_binary
 from skilld.files import COARSEST_TICK_NS, read_file, stamp
 from skilld.git import read_blobs
+from skilld.hanging import Mounts
 from skilld.paths import lineage, tilde, within
 from skilld.problems import InputError, SkilldError, error, reason
 from skilld.statefile import StateFile, expect
@@ -40,12 +41,15 @@ class Scan:
         patterns: Patterns,
         ignored_rules: Collection[str],
         ignored_paths: Collection[str],
+        shared: Collection[str],
         private: Collection[str],
     ) -> None:
-        """`private` are real paths that are never scanned: roots that are not shared."""
+        """`shared` and `private` are real paths: what the config calls shared, and the other roots."""
         self.patterns = patterns
         self._ignored_rules = ignored_rules
         self._ignored_paths = ignored_paths
+        self._mounts = Mounts()
+        self._shared = shared
         self._private = private
         self._patterns_file = patterns.path and os.path.realpath(patterns.path)
         self.findings: list[Finding] = []
@@ -58,9 +62,15 @@ class Scan:
 
     def _excepted(self, top: str, real: str, path: str, named: str = "") -> bool:
         below = path[len(top) :]
-        # A private root counts only inside the folder: one that was named is scanned, wherever it lies.
-        if real + below == self._patterns_file or any(
-            real + step in self._private for step in lineage(below) if not within(named, top + step)
+        if real + below == self._patterns_file:
+            return True
+        # Only a private root inside a shared folder is left out, and only if it was not named. The config
+        # says nothing about where any other folder goes, so all of such a folder is scanned.
+        known = [step for step in (*lineage(below), "") if real + step in (*self._shared, *self._private)]
+        if (
+            any(real + step in self._shared for step in known)
+            and real + known[0] in self._private
+            and not within(named, top + known[0])
         ):
             return True
         # As in .gitignore, a pattern may name any folder on the way, from any level down.
@@ -111,11 +121,7 @@ class Scan:
                 self.not_scanned.append((self._shown(top, path), reason(failure)))
                 continue
             self._take(top, path, hits)
-            if (
-                stat.S_ISLNK(status.st_mode)
-                and os.path.exists(path)
-                and not within(os.path.realpath(path), real)
-            ):
+            if stat.S_ISLNK(status.st_mode) and self._leads_outside(path, real):
                 self.not_scanned.append((self._shown(top, path), "it is a symlink to something outside"))
             # Not a fresh file, whose next edit could leave the same stamp, nor one with a private name.
             if status.st_ctime_ns < settled and self._shown(top, path) == path:
@@ -124,6 +130,11 @@ class Scan:
             with suppress(SkilldError):
                 file.save(_Cache(scanner.digest, kept))
             _forget_old(cache_folder)
+
+    def _leads_outside(self, link: str, real_top: str) -> bool:
+        if self._mounts.hung_on_way_to(link):
+            return True
+        return os.path.exists(link) and not within(os.path.realpath(link), real_top)
 
     def _read(self, top: str, path: str, status: os.stat_result, scanner: Scanner) -> tuple[Hit, ...] | None:
         self.read += 1

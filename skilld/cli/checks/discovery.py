@@ -10,6 +10,7 @@ from skilld.cli import output
 from skilld.cli.checks import Report
 from skilld.cli.common import add_agent, chosen_agents
 from skilld.cli.output import Style
+from skilld.cli.parser import see_all
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
@@ -30,12 +31,10 @@ _KINDS = {
     "twice": "loaded twice",
     "unexpected": "not expected",
 }
-_MOST_REMARKS = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_agent(parser)
-    parser.add_argument("-v", "--verbose", action="store_true", help="list every skill, however many")
 
 
 def perform(arguments: argparse.Namespace, store: Store) -> Report:
@@ -50,7 +49,7 @@ def perform(arguments: argparse.Namespace, store: Store) -> Report:
         overall(statuses or [Result.SKIPPED]),
         ", ".join(f"{statuses.count(each)} {each}" for each in _STYLES if each in statuses) or "no agents",
         {"agents": testimonies_json(testimonies)},
-        lambda: print_testimonies(testimonies, None if arguments.verbose else _MOST_REMARKS),
+        lambda: print_testimonies(testimonies, see_all(arguments)),
     )
 
 
@@ -71,16 +70,20 @@ def testimonies_json(testimonies: Sequence["Testimony"]) -> list[dict[str, objec
 
 
 def print_testimonies(
-    testimonies: Sequence["Testimony"], most: int | None, only_misses: bool = False
+    testimonies: Sequence["Testimony"], see_all: str | None, only_misses: bool = False
 ) -> None:
     for each in testimonies:
         witness = each.witness
         result = each.summary if each.comparison else f"{each.status}, as {each.reason}"
         where = f" (started in {tilde(witness.cwd)})" if witness.cwd else ""
+        if dismissed := sum(miss.dismissed for miss in each.comparison.missing) if each.comparison else 0:
+            where += f", {dismissed:,} dismissed"
         output.line(f"{title(witness.agent).split()[0]} discovery: ", (result, _STYLES[each.status]), where)
         for kind, label in _KINDS.items():
             remarks = getattr(each.comparison, kind, ()) if kind == "missing" or not only_misses else ()
-            for remark in remarks[:most]:
+            remarks = [remark for remark in remarks if not remark.dismissed]
+            shown = remarks[: output.FEW] if see_all else remarks
+            for remark in shown:
                 output.line(
                     "  ",
                     (label, Style.BAD) if kind == "missing" else label,
@@ -88,8 +91,6 @@ def print_testimonies(
                 )
                 if kind == "missing":
                     output.line("    ", remark.remedy)
-            if most and len(remarks) > most:
-                output.line(
-                    f"  ... and {len(remarks) - most:,} more. See them all:  skilld check discovery -v"
-                )
+            if len(shown) < len(remarks):
+                output.line(f"  ... and {len(remarks) - len(shown):,} more. {see_all}")
     sys.stdout.flush()

@@ -10,6 +10,7 @@ from skilld.cli import output
 from skilld.cli.checks import Report
 from skilld.cli.common import problems_json
 from skilld.cli.output import Style
+from skilld.cli.parser import see_all
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store
 from skilld.engine.verdicts import Result
@@ -45,6 +46,9 @@ def perform(arguments: argparse.Namespace, store: Store) -> Report:
     if "" in (arguments.patterns, *arguments.paths):
         raise InputError("usage", "path", "A path is empty.", "Check the variable that it came from.")
     leaks = _scan(arguments, store)
+    more = see_all(arguments)
+    if more and arguments.staged:  # whoever reads this has typed `git commit`
+        more = "See them all:  skilld check leaks --staged -v"
     content = {
         "findings": [finding.to_json() for finding in leaks.scan.findings],
         "files": leaks.scan.files,
@@ -56,7 +60,7 @@ def perform(arguments: argparse.Namespace, store: Store) -> Report:
         leaks.status(arguments.strict),
         leaks.summary,
         content,
-        lambda: _print_sarif(leaks) if arguments.sarif else _print(leaks),
+        lambda: _print_sarif(leaks) if arguments.sarif else _print(leaks, more),
         incomplete=not leaks.scan.patterns.complete,
     )
 
@@ -84,8 +88,10 @@ def _scan(arguments: argparse.Namespace, store: Store) -> "Leaks":
     return result
 
 
-def print_findings(findings: "Iterable[Finding]") -> None:
-    for each in findings:
+def print_findings(findings: "Iterable[Finding]", see_all: str | None) -> None:
+    """Print the findings rule by rule, errors first."""
+
+    def show(each: "Finding") -> None:
         style = Style.BAD if each.severity is Severity.ERROR else Style.WARN
         excerpt = f": {each.excerpt}" if each.excerpt else "."
         output.line(
@@ -95,11 +101,15 @@ def print_findings(findings: "Iterable[Finding]") -> None:
         )
         output.line("  ", each.remedy)
 
+    output.grouped(sorted(findings, key=lambda each: each.severity), lambda each: each.rule, show, see_all)
 
-def _print(leaks: "Leaks") -> None:
-    print_findings(leaks.scan.findings)
-    for path, reason in leaks.scan.not_scanned:
-        output.line(f"{tilde(path)}: ", ("not scanned:", Style.WARN), f" {reason}.")
+
+def _print(leaks: "Leaks", see_all: str | None) -> None:
+    def show(left_out: tuple[str, str]) -> None:
+        output.line(f"{tilde(left_out[0])}: ", ("not scanned:", Style.WARN), f" {left_out[1]}.")
+
+    print_findings(leaks.scan.findings, see_all)
+    output.grouped(leaks.scan.not_scanned, lambda _: "not scanned", show, see_all)
     sys.stdout.flush()
     output.problems(leaks.problems, sys.stderr)
 

@@ -4,7 +4,15 @@ import argparse
 
 from skilld.cli import output
 from skilld.cli.checks import Report
-from skilld.cli.common import changes_json, print_changes, problems_json, problems_of
+from skilld.cli.common import (
+    changes_json,
+    print_changes,
+    print_rewrites,
+    problems_json,
+    problems_of,
+    rewrites_json,
+)
+from skilld.cli.parser import see_all
 from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import preview
 from skilld.engine.store import Store
@@ -22,19 +30,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def perform(arguments: argparse.Namespace, store: Store) -> Report:
     outcome = preview(load_inputs(store), store)
+    waiting = len(outcome.survey.pending)
     problems = problems_of(outcome)
     right = outcome.wanted - outcome.skipped - sum(1 for change in outcome.changes if change.new)
-    pending = f"; {plural(len(outcome.changes), 'change')} pending:  skilld sync" if outcome.changes else ""
+    pending = f"; {plural(waiting, 'change')} pending:  skilld sync" if waiting else ""
 
     def show() -> None:
-        print_changes(outcome.changes, everything=True)
-        output.problems(problems)
+        print_changes(outcome.changes, see_all(arguments))
+        print_rewrites(outcome.rewrites)
+        output.problems(problems, see_all=see_all(arguments))
 
     return Report(
-        Result.FAILED if outcome.changes or any_error(problems) else Result.OK,
+        Result.FAILED if waiting or any_error(problems) else Result.OK,
         f"{right:,} of {outcome.wanted:,} are right{pending}",
         {
-            "pending": len(outcome.changes),
+            "pending": waiting,
+            "files": rewrites_json(outcome.rewrites),
             "changes": changes_json(outcome.changes),
             "problems": problems_json(problems),
         },

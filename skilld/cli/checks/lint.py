@@ -8,6 +8,7 @@ from skilld.cli import output
 from skilld.cli.checks import Report
 from skilld.cli.common import look
 from skilld.cli.output import Style
+from skilld.cli.parser import see_all
 from skilld.engine.store import Store
 from skilld.engine.verdicts import Result
 from skilld.paths import tilde
@@ -29,18 +30,27 @@ def perform(arguments: argparse.Namespace, store: Store) -> Report:
 
     survey = look(arguments)
     notes = lint(survey)
-    refused = len({note.path for note in notes if note.agents})
-    summary = f"{plural(len(notes), 'note')} on {plural(len(survey.catalog.effective), 'skill')}"
-    return Report(
-        Result.FAILED if notes and arguments.strict else Result.OK,
-        summary + (f"; some agent will not load {refused:,}" if refused else ""),
-        {"findings": [note.to_json() for note in notes]},
-        lambda: print_notes(notes),
-    )
+    active = [note for note in notes if not note.dismissed]
+    summary = f"{plural(len(active), 'note')} on {plural(len(survey.catalog.effective), 'skill')}"
+    if refused := len({note.path for note in active if note.agents}):
+        summary += f"; some agent will not load {refused:,}"
+    if len(active) < len(notes):
+        summary += f"; {len(notes) - len(active):,} dismissed"
+    if active and arguments.strict:
+        status = Result.FAILED
+    else:
+        status = Result.OK if notes or survey.catalog.effective else Result.SKIPPED
+    content = {"findings": [note.to_json() for note in notes]}
+    return Report(status, summary, content, lambda: print_notes(notes, see_all(arguments)))
 
 
-def print_notes(notes: Iterable["Note"], indent: str = "") -> None:
-    for note in notes:
+def print_notes(notes: Iterable["Note"], see_all: str | None = None, indent: str = "") -> None:
+    """Print the notes that are not dismissed, rule by rule, and first those that make an agent refuse."""
+
+    def show(note: "Note") -> None:
         place = tilde(note.path) + (f":{note.line}" if note.line else "")
         output.line(indent, f"{place}: ", (f"{note.rule}:", Style.WARN), " ", note.message)
         output.line(indent, "  ", note.remedy)
+
+    active = sorted((note for note in notes if not note.dismissed), key=lambda note: not note.agents)
+    output.grouped(active, lambda note: note.rule, show, see_all)

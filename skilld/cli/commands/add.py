@@ -1,12 +1,14 @@
 """`skilld add`."""
 
 import argparse
+from functools import partial
 
 from skilld.cli.common import open_store
 from skilld.cli.drafts import add_file, drafted
 from skilld.cli.proposals import add_consent, settle
 from skilld.engine.library import workbench
 from skilld.library import authoring
+from skilld.text import command_line
 
 DESCRIPTION = "Add a skill to the managed root, from a template in $EDITOR, a file or standard input."
 EXAMPLE = """skilld add code-review
@@ -23,5 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     store, name = open_store(arguments), arguments.name
     with workbench(store) as (bench, _):
         authoring.check_new_name(bench, name)
-        with drafted(arguments, bench.places, authoring.blank(name), f"skilld add {name}") as content:
+        with drafted(
+            arguments, bench.places, authoring.blank(name), partial(command_line, "add", name)
+        ) as content:
             return settle(arguments, store, authoring.add(bench, name, content))

@@ -10,7 +10,7 @@ from skilld.cli import output
 from skilld.cli.checks import Report, discovery, leaks, links, lint
 from skilld.cli.common import open_store, problems_json
 from skilld.cli.output import Style
-from skilld.cli.parser import add_json, subcommand
+from skilld.cli.parser import add_json, add_verbose, subcommand
 from skilld.engine.store import Store
 from skilld.engine.verdicts import Result, overall
 from skilld.problems import InputError
@@ -22,12 +22,14 @@ _CHECKS = {"links": links, "lint": lint, "discovery": discovery, "leaks": leaks}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    add_verbose(parser)
     add_json(parser)
     parser.set_defaults(for_daemon=None)
     checks = parser.add_subparsers(dest="check", metavar="CHECK")
     for name, module in _CHECKS.items():
         check = subcommand(checks, name, module.DESCRIPTION, module.EXAMPLE)
         module.configure(check)
+        add_verbose(check, default=argparse.SUPPRESS)
         add_json(check, default=argparse.SUPPRESS)
         check.add_argument("--for-daemon", choices=("timer", "change"), help=argparse.SUPPRESS)
 

@@ -1,13 +1,14 @@
 """`skilld edit`."""
 
 import argparse
+from functools import partial
 
 from skilld.cli.common import add_skill_name, open_store
 from skilld.cli.drafts import add_file, drafted
 from skilld.cli.proposals import add_consent, settle
 from skilld.engine.library import workbench
 from skilld.library import authoring
-from skilld.text import quote
+from skilld.text import command_line
 
 DESCRIPTION = """Edit a copy of a skill's SKILL.md, see the diff, and write it after a yes.
 In a shared root, a change that brings in a leak is refused."""
@@ -26,8 +27,6 @@ def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
     with workbench(store) as (bench, _):
         before = authoring.original(bench, arguments.name, arguments.root)
-        again = f"skilld edit {quote(arguments.name)}" + (
-            f" --root {quote(arguments.root)}" if arguments.root else ""
-        )
+        again = partial(command_line, "edit", arguments.name, root=arguments.root or "")
         with drafted(arguments, bench.places, before.content, again) as content:
             return settle(arguments, store, authoring.edit(bench, before, content))

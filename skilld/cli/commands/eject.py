@@ -40,12 +40,13 @@ def run(arguments: argparse.Namespace) -> int:
         more += (f"Remove the relink hooks from {tilde(top)}. Its wiring stays." for top in wired)
         with for_people(arguments):
             print_proposal(
-                proposal._replace(lines=(*more, *proposal.lines) or ("Nothing depends on skilld.",))
+                arguments,
+                proposal._replace(lines=(*more, *proposal.lines) or ("Nothing depends on skilld.",)),
             )
         if more or proposal.steps:
             confirm(arguments)
         # The copies first: if they fail, everything still works as before.
-        done = carry_out(store, proposal, then_pass=False) if proposal.steps else None
+        entry = carry_out(store, proposal, then_pass=False).entry if proposal.steps else None
     if service:
         service.uninstall()
     for top in checkouts:
@@ -56,9 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     places = bench.places
     folders = list(dict.fromkeys((places.data, places.state, places.cache)))
     if arguments.json:
-        output.json(
-            {"changed": bool(done or more), "id": done.entry.id if done else None, "folders": folders}
-        )
+        output.json({"changed": bool(entry or more), "id": entry.id if entry else None, "folders": folders})
     else:
         output.line("You can now uninstall skilld, and delete ", ", ".join(map(tilde, folders)), ".")
         output.line("That also deletes the trash, kept drafts, and any edits to trigger shells.")

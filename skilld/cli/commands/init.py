@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from skilld import agents
 from skilld.cli import output
-from skilld.cli.asking import add_yes, ask, can_ask, confirm
+from skilld.cli.asking import add_yes, agrees, ask, can_ask, confirm
 from skilld.cli.commands.adopt import adopt
 from skilld.cli.common import found_json, open_store, outcome_json, print_changes, print_outcome
 from skilld.cli.parser import add_json
@@ -43,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--example", action="store_true", help="only print a config that has every key")
     add_yes(parser)
     add_json(parser)
-    parser.set_defaults(all=True)  # for the adoption
+    parser.set_defaults(all=True, verbose=False)  # for the adoption
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
             f"{tilde(managed)} cannot be the managed root.",
             "Name a folder for skills alone.",
         )
-    draft = draft_config(store, roots, managed)
+    draft = draft_config(store, roots, managed, is_shared=lambda path: _is_shared(arguments, path))
     if managed:
         os.makedirs(managed, exist_ok=True)
     outcome = preview(draft.inputs, store)
@@ -81,16 +81,21 @@ def run(arguments: argparse.Namespace) -> int:
         # A running daemon would follow the new config at once.
         output.line("An earlier config made links that this one would remove:", stream=sys.stderr)
         with contextlib.redirect_stdout(sys.stderr):
-            print_changes(lost)
+            print_changes(lost, None)
         confirm(arguments, "Write it all the same?")
     bound = write_config(store, draft)
     with for_people(arguments):
         if not arguments.json:
             _print_findings(draft, outcome)
             output.heading("The first sync")
-            print_outcome(outcome, dry=True)
+            print_outcome(outcome, True, "See them all:  skilld sync -n -v")
             output.line()
         output.line(f"Wrote {tilde(store.places.config)}.")
+        for section in (section for section in draft.sections if section.could_be_shared):
+            output.line(
+                f"{tilde(section.path)} has a git remote. To have it checked for leaks, "
+                "give it `shared = true` in the config."
+            )
         if bound:
             in_words = argparse.Namespace(**{**vars(arguments), "json": False})
             _offer(in_words, store, len(outcome.survey.adoptable()))
@@ -111,6 +116,11 @@ def run(arguments: argparse.Namespace) -> int:
             }
         )
     return 0
+
+
+def _is_shared(arguments: argparse.Namespace, root: str) -> bool:
+    question = f"{tilde(root)} has a git remote. Mark it as shared, so that it is checked for leaks?"
+    return bool(arguments.yes or (can_ask() and not arguments.json and agrees(question)))
 
 
 def _offer(arguments: argparse.Namespace, store: Store, found: int) -> None:
@@ -142,7 +152,12 @@ def _print_findings(draft: Draft, outcome: Outcome) -> None:
         output.line("Served by default: ", series(map(agents.title, assumed)))
     output.heading("Roots")
     roots = [
-        (s.root.name, tilde(s.root.path), plural(s.counts.total(), "skill"))
+        (
+            s.root.name,
+            tilde(s.root.path),
+            plural(s.counts.total(), "skill"),
+            "shared" if s.root.shared else "",
+        )
         for s in root_statuses(outcome.survey)
     ]
     output.columns(roots, indent="  ")
@@ -152,3 +167,5 @@ def _print_findings(draft: Draft, outcome: Outcome) -> None:
     if found := outcome.survey.found:
         output.heading(f"{plural(len(found), 'skill')} found in the agents' folders")
         output.columns([(each.name, tilde(each.path)) for each in found[:10]], indent="  ")
+        if found[10:]:
+            output.line(f"  ... and {len(found) - 10:,} more. See them all:  skilld list")

@@ -4,7 +4,16 @@ import argparse
 import sys
 
 from skilld.cli import output
-from skilld.cli.common import entry_json, found_json, look, open_store, print_found, problems_json, state_of
+from skilld.cli.common import (
+    SEE_STATUS,
+    entry_json,
+    found_json,
+    look,
+    open_store,
+    print_found,
+    problems_json,
+    state_of,
+)
 from skilld.cli.parser import add_json
 from skilld.paths import tilde
 from skilld.text import one_line
@@ -23,6 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     entries = sorted(survey.catalog.entries, key=lambda entry: entry.source.name.casefold())
     # Only those that make the list wrong or short. The rest is for `status`.
     problems = [*survey.holds.problems, *(problem for scan in survey.scans for problem in scan.problems)]
+    problems = list(survey.with_dismissals(problems))
     content: dict[str, object] = {}
     if arguments.matrix:
         from skilld.cli.matrix import matrix_json, print_matrix
@@ -52,5 +62,5 @@ def run(arguments: argparse.Namespace) -> int:
             f"No skills yet. Run `skilld add` or `skilld install`, or put a skill's folder in {managed}."
         )
     print_found(survey)
-    output.problems(problems, sys.stderr, most=5)
+    output.problems(problems, sys.stderr, SEE_STATUS)
     return 0

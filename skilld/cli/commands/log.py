@@ -55,7 +55,11 @@ def run(arguments: argparse.Namespace) -> int:
     everything = arguments.since is not None or (arguments.json and not arguments.follow)
     most = arguments.lines if arguments.lines is not None or everything else _DEFAULT_LINES
     with LogReader(locate(arguments.config).events) as log:
-        history = log.history(query, most)
+        history = log.history(query, None if most is None else most + 1)
+        if most is not None and len(history) > most:
+            del history[0]
+            if arguments.lines is None and not arguments.json:
+                output.line(f"These are the last {most} events. For more, add -n N.", stream=sys.stderr)
         for record in history:
             _print(record, arguments.json)
         if not (history or arguments.follow or arguments.json):
@@ -63,8 +67,8 @@ def run(arguments: argparse.Namespace) -> int:
         for news in log.follow(query) if arguments.follow else ():
             if news:
                 _print(news, arguments.json)
-            else:
-                output.flush_or_hang_up()
+            elif output.reader_has_gone():
+                break
     return 0
 
 

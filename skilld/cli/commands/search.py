@@ -9,7 +9,7 @@ from skilld.cli.parser import add_json
 from skilld.cli.proposals import add_timeout, fetcher_for
 from skilld.engine.library import workbench
 from skilld.library.search import search
-from skilld.text import one_line, quote
+from skilld.text import command_line, one_line
 
 DESCRIPTION = "Search your own skills and the config's catalogs, by name and description."
 EXAMPLE = "skilld search pdf forms"
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
         output.table(("NAME", "WHERE", "DESCRIPTION"), rows)
         if new := next((match for match in matches if not match.installed), None):
             output.line()
-            output.line(f"Install one:  skilld install {quote(new.where)} {quote(new.name)}")
+            output.line(f"Install one:  {command_line('install', new.where, new.name)}")
     else:
         output.line(
             "Nothing matches.", "" if bench.config.catalogs else " The config has no [[catalogs]] to search."

@@ -8,7 +8,7 @@ from skilld.catalog import State
 from skilld.cli import output
 from skilld.cli.common import found_json, open_store, print_found, problems_json
 from skilld.cli.output import Piece, Style
-from skilld.cli.parser import add_json
+from skilld.cli.parser import add_json, add_verbose, see_all
 from skilld.cli.standings import standing_rows, standings_json
 from skilld.clock import ago, iso, span
 from skilld.engine.status import (
@@ -26,7 +26,7 @@ from skilld.events import Record
 from skilld.events.describe import dated
 from skilld.events.read import LogReader, Query
 from skilld.paths import tilde
-from skilld.problems import Severity, any_error
+from skilld.problems import any_error, tally, undismissed
 from skilld.text import plural
 
 DESCRIPTION = """Show whether everything is right. It reads the disk and writes nothing.
@@ -39,6 +39,7 @@ _CHECKS = ("discovery", "leaks")
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--short", action="store_true", help="print nothing when all is well, else one line")
+    add_verbose(parser)
     add_json(parser)
 
 
@@ -46,31 +47,29 @@ def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
     status = build_status(store)
     if arguments.json:
-        output.json(_as_json(status, _recent_drift(store)))
+        output.json(_as_json(status, _recent_drift(store)[-_MOST_SHOWN:]))
     elif not arguments.short:
-        _print(status, _recent_drift(store))
+        _print(status, _recent_drift(store), see_all(arguments))
     elif faults := _faults(status):
         output.line("skilld: ", faults)
     return status.exit_code
 
 
 def _recent_drift(store: Store) -> list[Record]:
+    """Return the last few drift events of the week, and one more if there is one."""
     with suppress(OSError), LogReader(store.places.events) as log:
         return log.history(
-            Query(since=time.time() - 7 * 86400, drift=True), _MOST_SHOWN, within_bytes=1 << 20
+            Query(since=time.time() - 7 * 86400, drift=True), _MOST_SHOWN + 1, within_bytes=1 << 20
         )
     return []  # a pass reports a log that is out of reach
 
 
 def _faults(status: Status) -> str:
     """Empty when all is well. It holds no text from a skill, so it is safe in a prompt."""
-    errors = sum(problem.severity is Severity.ERROR for problem in status.problems)
-    warnings = len(status.problems) - errors
     parts = [
         not status.daemon.running and "daemon not running",
         status.daemon.hung and "daemon hung",
-        errors and plural(errors, "error"),
-        warnings and plural(warnings, "warning"),
+        *tally(status.problems),
         status.pending and f"{plural(status.pending, 'change')} pending",
     ]
     return ", ".join(part for part in parts if isinstance(part, str))
@@ -104,6 +103,7 @@ def _check_json(name: str, status: Status) -> dict[str, object]:
     verdicts = [verdict for verdict in status.verdicts if verdict.check == name]
     content: dict[str, object] = {
         "status": overall(verdict.status for verdict in verdicts),
+        "out_of_date": any(verdict.out_of_date for verdict in verdicts),
         "at": iso(max(verdict.at for verdict in verdicts)) if verdicts else None,
     }
     if name == "discovery":
@@ -114,6 +114,7 @@ def _check_json(name: str, status: Status) -> dict[str, object]:
                 "status": v.status,
                 "at": iso(v.at),
                 "summary": v.summary,
+                "out_of_date": v.out_of_date,
             }
             for v in verdicts
         ]
@@ -124,7 +125,12 @@ def _check_rows(name: str, status: Status) -> list[tuple[Piece, Piece]]:
     rows: list[tuple[Piece, Piece]] = []
     for verdict in (verdict for verdict in status.verdicts if verdict.check == name):
         who = " for ".join(filter(None, (verdict.agent, tilde(verdict.target))))
-        text = f"{who} {verdict.status}: {verdict.summary}, {ago(verdict.at)}".strip()
+        state = f"{verdict.status}:"
+        if verdict.out_of_date:
+            state = (
+                "failed, and partly out of date:" if verdict.status is Result.FAILED else "out of date: was"
+            )
+        text = f"{who} {state} {verdict.summary}, {ago(verdict.at)}".strip()
         rows.append(("" if rows else name, (text, Style.BAD) if verdict.status is Result.FAILED else text))
     idle = name == "leaks" and status.survey and not status.survey.inputs.config.shared
     return rows or [(name, "nothing is shared" if idle else "unknown")]
@@ -140,7 +146,7 @@ def _target_json(status: TargetStatus) -> dict[str, object]:
     return {"path": status.folder.path, "agents": sorted(status.folder.readers), **counts}
 
 
-def _print(status: Status, drift: list[Record]) -> None:
+def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
     faults = _faults(status)
     bad = any_error(status.problems) or not status.daemon.running
     output.line(
@@ -148,6 +154,8 @@ def _print(status: Status, drift: list[Record]) -> None:
         if faults
         else ("All is well.", Style.GOOD)
     )
+    for check in dict.fromkeys(each.check for each in status.verdicts if each.status is Result.UNKNOWN):
+        output.line(f"The last {check} check failed, and is out of date. Run it again:  skilld check {check}")
     output.line()
     rows: list[tuple[Piece, Piece]] = [("daemon", _daemon(status))]
     rows += (("watch", (note, Style.WARN)) for note in status.daemon.record.polled)
@@ -156,13 +164,19 @@ def _print(status: Status, drift: list[Record]) -> None:
     output.columns(rows)
     if status.survey:
         _print_folders(status.survey)
+        print_found(status.survey, _MOST_SHOWN if see_all else None)
     if drift:
         output.heading("Recent drift")
-        for record in drift:
+        if len(drift) > _MOST_SHOWN:
+            output.line("  ... and earlier ones. See them all:  skilld log --drift --since 7d")
+        for record in drift[-_MOST_SHOWN:]:
             output.line("  ", dated(record))
-    if status.problems:
+    if undismissed(status.problems):
         output.heading("Problems")
-        output.problems(status.problems, most=_MOST_SHOWN)
+        output.problems(status.problems, see_all=see_all)
+    if dismissed := sum(problem.cases for problem in status.problems if problem.dismissed):
+        output.line()
+        output.line(f"Not shown: {plural(dismissed, 'dismissed problem')}. See:  skilld dismiss --list")
 
 
 def _daemon(status: Status) -> Piece:
@@ -192,7 +206,6 @@ def _print_folders(survey: Survey) -> None:
     if workspaces := standing_rows(survey.standings):
         output.heading("Workspaces")
         output.columns(workspaces, indent="  ")
-    print_found(survey, _MOST_SHOWN)
 
 
 def _root_counts(status: RootStatus) -> Piece:

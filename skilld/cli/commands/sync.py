@@ -41,7 +41,12 @@ def run(arguments: argparse.Namespace) -> int:
         with writing(store, accept) as inputs:
             outcome = run_pass(inputs, store, options)
     if not arguments.json:
-        print_outcome(outcome, arguments.dry_run, arguments.verbose)
+        more = (
+            "To see them all, add -v."
+            if arguments.dry_run
+            else "See them all:  skilld log, and skilld status -v"
+        )
+        print_outcome(outcome, arguments.dry_run, None if arguments.verbose else more)
     testimonies: list[dict[str, object]] = []
     if not (arguments.dry_run or arguments.no_check):
         testimonies = _check(outcome.survey.inputs, store, show=not arguments.json)
@@ -63,5 +68,5 @@ def _check(inputs: Inputs, store: Store, show: bool) -> list[dict[str, object]]:
     with output.waiting("Asking the agents"):
         testimonies = discover(take_survey(inputs, store), store, agents)
     if show:
-        print_testimonies(testimonies, most=10, only_misses=True)
+        print_testimonies(testimonies, "See them all:  skilld check discovery -v", only_misses=True)
     return testimonies_json(testimonies)

@@ -36,6 +36,7 @@ def _list(trash: str, as_json: bool) -> None:
     entries = list(journal.entries(trash))
     undone = {entry.undoes for entry in entries if entry.phase is journal.Phase.DONE}
     states = ["undone" if entry.id in undone else entry.phase for entry in entries]
+    unreadable = [f"{trash}/{name}" for name in journal.unreadable(trash)]
     if as_json:
         rows = [
             {
@@ -49,8 +50,9 @@ def _list(trash: str, as_json: bool) -> None:
             }
             for entry, state in zip(entries, states, strict=True)
         ]
-        output.json({"journal": rows})
-    elif entries:
+        output.json({"journal": rows, "unreadable": unreadable})
+        return
+    if entries:
         when = (time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.at)) for entry in entries)
         output.table(
             ("ID", "WHEN", "STATE", "COMMAND"),
@@ -58,5 +60,7 @@ def _list(trash: str, as_json: bool) -> None:
         )
         output.line()
         output.line(f"What each one replaced is in {tilde(trash)}/ID.")
-    else:
+    elif not unreadable:
         output.line("The journal is empty.")
+    for folder in unreadable:
+        output.line(f"{tilde(folder)} cannot be read, so it is not listed.")

@@ -21,6 +21,8 @@ from skilld.clock import ago, iso
 from skilld.engine.story import Story, tell
 from skilld.events.describe import dated
 from skilld.paths import tilde
+from skilld.problems import undismissed
+from skilld.text import command_line, series
 
 DESCRIPTION = "Tell one skill's whole story, to see why an agent does or does not have it. It asks no agent."
 EXAMPLE = "skilld why deploy --agent codex"
@@ -52,14 +54,18 @@ def run(arguments: argparse.Namespace) -> int:
         output.heading("Links")
         output.columns([(tilde(path), state) for _, path, state in story.links], "  ")
     _print_agents(story)
-    if story.notes:
+    if any(not note.dismissed for note in story.notes):
         output.heading("Lint")
-        print_notes(story.notes, "  ")
-    if story.problems:
+        print_notes(story.notes, indent="  ")
+    if undismissed(story.problems):
         output.heading("Problems")
         output.problems(story.problems)
+    dismissed = {note.rule for note in story.notes if note.dismissed}
+    if dismissed := dismissed | {problem.code for problem in story.problems if problem.dismissed}:
+        output.heading("Dismissed")
+        output.line("  ", series(sorted(dismissed)))
     if story.events:
-        output.heading("Recent events")
+        output.heading(f"Recent events (see all:  {command_line('log --since 1000d', skill=story.name)})")
         for record in story.events:
             output.line("  ", dated(record))
     return 0
@@ -73,15 +79,20 @@ def _print_agents(story: Story) -> None:
     for agent, cell in story.cells.items():
         verdict, switch = story.verdicts.get(agent), cell.switch
         probe = f"last probe {ago(verdict.at)}: {verdict.summary}" if verdict else "never probed"
+        probe += ", out of date" if verdict and verdict.out_of_date else ""
         own = f"; set to {switch.state} in {tilde(switch.file)}" if switch and switch.state != "off" else ""
         rows.append((title(agent), styled(cell), f"{cell.reason}{own} ({probe})"))
     output.columns(rows, "  ")
 
 
 def _as_json(story: Story) -> dict[str, object]:
-    def probe(agent: str) -> dict[str, str] | None:
+    def probe(agent: str) -> dict[str, object] | None:
         verdict = story.verdicts.get(agent)
-        return {"status": verdict.status, "at": iso(verdict.at)} if verdict else None
+        return (
+            {"status": verdict.status, "at": iso(verdict.at), "out_of_date": verdict.out_of_date}
+            if verdict
+            else None
+        )
 
     return {
         "name": story.name,

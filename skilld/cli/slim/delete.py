@@ -13,6 +13,7 @@ from skilld.engine.slimming.afterwards import deletion_gates, released
 from skilld.library import authoring
 from skilld.paths import tilde
 from skilld.problems import SkilldError
+from skilld.text import quote
 
 DESCRIPTION = "Delete a managed skill that has been archived for 60 days, and never asked for."
 EXAMPLE = "skilld slim delete pdf --confirm pdf"
@@ -28,7 +29,11 @@ def run(arguments: argparse.Namespace) -> int:
     with workbench(store) as (bench, survey):
         with output.meter("Reading the agents' records") as show:
             missing, backup = deletion_gates(survey, name, show)
-        missing += [] if arguments.confirm == name else [f"--confirm {name}"]
+        missing += (
+            []
+            if arguments.confirm == name
+            else [f"--confirm{'=' if name.startswith('-') else ' '}{quote(name)}"]
+        )
         if missing or not backup:
             raise SkilldError(
                 "not-deletable",
@@ -38,6 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
             )
         proposal = authoring.delete(bench, name)
         entry = carry_out(store, proposal).entry
+        assert entry is not None  # a deletion always has a step
     choose(store, lambda _, policy: released(policy, proposal.names[0]))
     if arguments.json:
         output.json({"deleted": entry.moves[0].place, "id": entry.id, "backup": backup})

@@ -12,6 +12,7 @@ from skilld.engine.inputs import Accept
 from skilld.engine.news import report_problems
 from skilld.engine.slimming.afterwards import recheck
 from skilld.engine.status import RECHECK
+from skilld.problems import undismissed
 from skilld.text import plural
 
 DESCRIPTION = "See whether what was applied still holds. It changes nothing, and exits 1 on a finding."
@@ -23,7 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    problems = list(recheck(survey_now(arguments, Accept.LAST_GOOD)))
+    survey = survey_now(arguments, Accept.LAST_GOOD)
+    problems = survey.with_dismissals(recheck(survey))
+    findings = undismissed(problems)
     if arguments.for_daemon:
         store = open_store(arguments)
         store.log.echo = lambda lines: print(*lines, sep="\n")
@@ -34,9 +37,9 @@ def run(arguments: argparse.Namespace) -> int:
         output.json({"problems": problems_json(problems)})
     else:
         output.line(
-            f"{plural(len(problems), 'finding')} since the last apply."
-            if problems
+            f"{plural(len(findings), 'finding')} since the last apply."
+            if findings
             else "Nothing has drifted."
         )
         output.problems(problems)
-    return int(bool(problems))
+    return int(bool(findings))

@@ -8,7 +8,7 @@ from skilld.cli.common import (
     exit_code,
     open_store,
     outcome_json,
-    print_outcome,
+    print_effects,
 )
 from skilld.engine.slimming.afterwards import restore
 from skilld.engine.status import link_states
@@ -23,7 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    outcome = restore(open_store(arguments), arguments.name, arguments.everywhere).outcome
+    choice = restore(open_store(arguments), arguments.name, arguments.everywhere)
+    outcome = choice.outcome
     # The survey is the one from before the pass, so what was pending is made by now.
     made = [
         state in ("linked", "resident", "pending")
@@ -39,5 +40,5 @@ def run(arguments: argparse.Namespace) -> int:
             if is_back
             else f"{arguments.name} is placed {where}, but not linked."
         )
-        print_outcome(outcome)
+        print_effects(outcome, choice.problems_before, [arguments.name])
     return exit_code(outcome) or int(not is_back)

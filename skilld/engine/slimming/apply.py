@@ -175,7 +175,8 @@ class Application:
             proposal = adoption.adopt(bench, name)
             if proposal.skipped:
                 raise SkilldError("not-done", name, f"{name} cannot be adopted. {proposal.skipped[0][1]}", "")
-            return carry_out(self._store, proposal).entry.id
+            entry = carry_out(self._store, proposal).entry
+            return entry.id if entry else ""
 
     def _roll_back(self, earlier: Mapping[str, Placement | None], adopted: list[str]) -> None:
         choose(self._store, lambda _, now: placed(now, earlier))

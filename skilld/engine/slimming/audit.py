@@ -15,8 +15,8 @@ from skilld.agents.model import Folders
 from skilld.agents.settings import read_settings, table
 from skilld.checks.probe import ProbeError, ask, find_program, stated_version
 from skilld.clock import iso
-from skilld.engine.discovery import expected_of
 from skilld.engine.inputs import Inputs
+from skilld.engine.premises import expected_of
 from skilld.engine.survey import Survey
 from skilld.engine.witnesses import Witness
 from skilld.files import write_file

@@ -30,7 +30,9 @@ def report_usage(survey: Survey, session: str | None, show: Callable[[int, int |
         ids = sorted({each.id for each in history.sessions if each.id.startswith(session)})
         if session not in ids and len(ids) != 1:
             message = (
-                f"{session} starts {series(ids[:5])}." if ids else f"No agent has a conversation {session}."
+                f"{session} starts {len(ids)} conversations, such as {series(ids[:3])}."
+                if ids
+                else f"No agent has a conversation {session}."
             )
             raise SkilldError("unknown-session", session, message, "Give the id that the agent shows for it.")
         session = session if session in ids else ids[0]

@@ -50,9 +50,9 @@ def vitals(survey: Survey, standing: Standing) -> Vitals:
         else "current"
     )
     linked = sum(source.link not in unmade for source in standing.links)
-    return Vitals(
-        standing, marked, context, linked, len(standing.links), len(changes) + len(placement.rewrites)
-    )
+    files = {change.path for change in placement.rewrites}
+    pending = sum(path in files or os.path.dirname(path) == folder for path in survey.pending)
+    return Vitals(standing, marked, context, linked, len(standing.links), pending)
 
 
 def examine(store: Store, survey: Survey, top: str, fetch: bool) -> Health:
@@ -60,7 +60,7 @@ def examine(store: Store, survey: Survey, top: str, fetch: bool) -> Health:
     problems = concerning(survey.problems, [each.standing.connection for each in agents])
     problems += _faults(store, top, agents)
     if not git_dirs(top):
-        return Health(agents, None, False, in_order(problems))
+        return Health(agents, None, False, survey.with_dismissals(in_order(problems)))
     if fetched := fetch and trunk.ask(top, "config", "remote.origin.url") is not None:
         try:
             trunk.online(
@@ -75,7 +75,7 @@ def examine(store: Store, survey: Survey, top: str, fetch: bool) -> Health:
         problems.append(
             warning("behind", top, message, f"Catch up:  git -C {quote(tilde(top))} pull --ff-only")
         )
-    return Health(agents, distance, fetched, in_order(problems))
+    return Health(agents, distance, fetched, survey.with_dismissals(in_order(problems)))
 
 
 def _faults(store: Store, top: str, agents: list[Vitals]) -> Iterator[Problem]:

@@ -33,7 +33,7 @@ class Run:
 
     @property
     def problems(self) -> tuple[Problem, ...]:
-        return in_order((*self._found, *self.failures))
+        return self.survey.with_dismissals(in_order((*self._found, *self.failures)))
 
     def make_pass(self) -> None:
         with writing(self.store) as inputs:

@@ -3,7 +3,7 @@
 import os
 import re
 
-from skilld.library.lockfile import Origin
+from skilld.library.lockformat import Origin
 from skilld.library.sources.marketplace import MANIFEST, github
 from skilld.paths import absolute, tilde
 from skilld.problems import SkilldError

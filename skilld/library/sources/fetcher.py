@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import skilld
 from skilld.agents.settings import items
-from skilld.library.lockfile import Origin
+from skilld.library.lockformat import Origin
 from skilld.library.proposal import Bench
 from skilld.library.sources import repository
 from skilld.library.sources.address import BUNDLED, parse_source

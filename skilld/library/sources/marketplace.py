@@ -8,7 +8,7 @@ from typing import Any
 
 from skilld.agents.settings import items, table
 from skilld.files import read_file
-from skilld.library.lockfile import Origin
+from skilld.library.lockformat import Origin
 from skilld.library.sources.offers import Offer, offers_in
 from skilld.paths import within
 from skilld.problems import SkilldError

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from skilld.catalog import SKILL_FILE, is_plain
 from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
 from skilld.files import read_file
-from skilld.library import lockfile
-from skilld.library.lockfile import Origin
-from skilld.paths import within
+from skilld.library.lockformat import Origin
+from skilld.paths import LOCK_FILE, within
 from skilld.problems import SkilldError
 from skilld.text import one_line
 
@@ -41,7 +40,7 @@ def identify(skill: str, folder: str) -> tuple[str, str, str]:
         ) from failure
     name = one_line(front.text("name")) or folder
     for place in (name, folder):
-        if is_plain(place) and place.casefold() not in (lockfile.NAME, "node_modules", SKILL_FILE.casefold()):
+        if is_plain(place) and place.casefold() not in (LOCK_FILE, "node_modules", SKILL_FILE.casefold()):
             return name, place, front.text("description")
     raise SkilldError(
         "bad-name", name, f"Neither {name} nor {folder} is a plain name for a folder.", "Tell its author."

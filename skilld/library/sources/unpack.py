@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any, Literal, cast
 
 from skilld.library.trees import NOISE
 from skilld.paths import within
@@ -19,6 +19,7 @@ MOST_FILES = 20_000
 MOST_BYTES = 200 << 20
 _MOST_DEPTH = 40
 _MOST_HEADER = 1 << 20
+_HEADER_PER_MEMBER = 4096
 _LEFT_OUT = {name.lower() for name in (*NOISE, "__MACOSX")}
 
 
@@ -135,6 +136,8 @@ def unpack_archive(path: str, out: Unpacker) -> None:
         with open(path, "rb") as file:
             is_zip = file.read(2) == b"PK"
         _unzip(path, out) if is_zip else _untar(path, out)
+    except _HugeHeaderError:
+        raise out.refusal(f"its tar headers are larger than {_MOST_HEADER >> 20} MiB") from None
     except (
         tarfile.TarError,
         zipfile.BadZipFile,
@@ -151,19 +154,48 @@ def unpack_archive(path: str, out: Unpacker) -> None:
         raise out.refusal("it is not a whole zip or tar archive") from failure
 
 
-class _Header(tarfile.TarInfo):
-    @classmethod
-    def frombuf(cls, *arguments, **options):  # type: ignore[no-untyped-def]
-        header = super().frombuf(*arguments, **options)
-        # tarfile reads a long name or an extended header whole, however large it claims to be.
-        if not header.isreg() and header.size > _MOST_HEADER:
-            raise ValueError("a header is too large")
-        return header
+class _LimitedReader:
+    """Passes on an archive's uncompressed bytes, and limits those that are read as headers.
+
+    tarfile keeps a long name or an extended header in memory, however large it is.
+    """
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self.seek, self.tell, self.seekable, self.close = (
+            stream.seek,
+            stream.tell,
+            stream.seekable,
+            stream.close,
+        )
+        self.allowance = _MOST_HEADER
+        self.in_content = False
+
+    def read(self, size: int) -> bytes:
+        if not self.in_content:
+            self.allowance -= size
+            if self.allowance < 0 or size < 0:
+                raise _HugeHeaderError
+        return self._stream.read(size)
+
+
+class _HugeHeaderError(Exception):
+    pass
+
+
+class _LimitedTar(tarfile.TarFile):
+    """`TarFile.open` finds the compression, and hands the uncompressed stream to this constructor."""
+
+    def __init__(self, name: str | None, mode: Literal["r"], fileobj: IO[bytes], **options: Any) -> None:
+        self.reader = _LimitedReader(fileobj)
+        super().__init__(name, mode, cast("IO[bytes]", self.reader), **options)
 
 
 def _untar(path: str, out: Unpacker) -> None:
-    with tarfile.open(path, tarinfo=_Header) as archive:
+    with open(path, "rb") as file, _LimitedTar.open(fileobj=file) as archive:
+        reader = archive.reader
         for member in archive:
+            reader.in_content = True
             if member.isdir():
                 out.folder(member.name)
             elif member.issym():
@@ -174,10 +206,12 @@ def _untar(path: str, out: Unpacker) -> None:
                 out.file(member.name, member.mode, content)
             else:
                 raise out.refusal(f"{member.name} is a special file")
+            reader.in_content = False
+            reader.allowance += _HEADER_PER_MEMBER
         # tarfile stops quietly at a cut or a bad header, and a checksum is only tested at the very end.
-        assert archive.fileobj is not None
-        archive.fileobj.seek(archive.offset)
-        tail = archive.fileobj.read(_MOST_HEADER)
+        reader.in_content = True
+        reader.seek(archive.offset)
+        tail = reader.read(_MOST_HEADER)
         if len(tail) < tarfile.BLOCKSIZE or len(tail) == _MOST_HEADER or any(tail):
             raise EOFError
 

@@ -42,11 +42,12 @@ function paintHeader({ daemon, undo }) {
   Object.assign(byId("undo"), { disabled: !undo, title: undo ?? "" });
 }
 
-function paintProblems({ problems }) {
+function paintProblems(state) {
+  const problems = state.problems.filter((problem) => !problem.dismissed);
   const rows = problems.map(({ code, severity, message, remedy }) =>
     element("li", {}, element("strong", { className: severity }, `${code}: `), message, element("p", { className: "quiet" }, remedy)),
   );
-  byId("problem-count").textContent = problems.length || "";
+  byId("problem-count").textContent = problems.reduce((sum, problem) => sum + problem.count, 0) || "";
   byId("problem-list").replaceChildren(...(rows.length ? rows : [element("li", {}, "No problems.")]));
 }
 

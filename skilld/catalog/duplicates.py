@@ -1,0 +1,45 @@
+"""Warns when one root has different skills of one name, of which the agents get only one."""
+
+import filecmp
+import os
+from collections.abc import Iterable, Iterator
+
+from skilld.catalog import Entry, Source
+from skilld.paths import read_link, tilde
+from skilld.problems import Problem, warning
+from skilld.text import command_line, series
+
+_NOT_COMPARED = {".git", "__pycache__", ".DS_Store", "node_modules", ".venv"}
+
+
+def duplicate_names(shadowed: Iterable[Entry]) -> Iterator[Problem]:
+    """Yield one warning for each name. `shadowed` are the entries that lost to a source of their own root."""
+    losers: dict[Source, list[Source]] = {}
+    for source, _, winner in shadowed:
+        if winner and _differ(winner.real, source.real):
+            losers.setdefault(winner, []).append(source)
+    for winner, others in losers.items():
+        rest = series(tilde(source.path) for source in others)
+        yield warning(
+            "duplicate-name",
+            winner.name,
+            f"Root {winner.root.name} has different skills called {winner.name}. "
+            f"The agents get {tilde(winner.path)}, and not {rest}.",
+            "Remove or rename all but one. To use the next one instead:  "
+            + command_line("disable", winner.name, root=winner.root.name),
+        )
+
+
+def _differ(one: str, other: str) -> bool:
+    """Compare two folders, files or links. What cannot be read is not known to be the same."""
+    try:
+        if os.path.islink(one) or os.path.islink(other):
+            return read_link(one) != read_link(other)
+        if not os.path.isdir(one):
+            return not filecmp.cmp(one, other, shallow=False)
+        names = set(os.listdir(one)) - _NOT_COMPARED
+        return names != set(os.listdir(other)) - _NOT_COMPARED or any(
+            _differ(f"{one}/{name}", f"{other}/{name}") for name in sorted(names)
+        )
+    except OSError:
+        return True

@@ -1,0 +1,62 @@
+"""`skilld dismiss`."""
+
+import argparse
+
+from skilld.cli import output
+from skilld.cli.common import add_skill_name, open_store
+from skilld.cli.parser import add_json, complete_with
+from skilld.engine import dismissing
+from skilld.engine.inputs import load_inputs
+from skilld.policy import Policy
+from skilld.problems import InputError
+from skilld.text import command_line
+
+DESCRIPTION = """Silence a warning or a lint rule, for one skill or for all, or one skill's `not-loaded`.
+The choice is kept in policy.json. JSON output still has the item, with `dismissed: true`."""
+EXAMPLE = """skilld dismiss frontmatter pdf
+skilld dismiss long-file
+skilld dismiss --undo long-file"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    code = parser.add_argument("code", metavar="CODE", nargs="?", help="the word that starts the warning")
+    complete_with(code, lambda **_: list(dismissing.CODES))
+    add_skill_name(parser, nargs="?")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--list", action="store_true", help="show what is dismissed")
+    instead.add_argument("--undo", action="store_true", help="report it again")
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    code, name, store = arguments.code, arguments.name, open_store(arguments)
+    if bool(code) == arguments.list or name == "":
+        message = "dismiss takes either a CODE, with or without a NAME, or --list."
+        raise InputError("usage", "dismiss", message, "See the codes:  skilld status")
+    if arguments.list:
+        changed, policy = False, load_inputs(store).policy
+    else:
+        choice = (dismissing.take_back if arguments.undo else dismissing.dismiss)(store, code, name)
+        changed, policy = choice.changed, choice.outcome.survey.inputs.policy
+    what = f"{code} for {name or 'every skill'}"
+    if arguments.json:
+        output.json({"changed": changed, "dismissed": [each.to_json() for each in sorted(policy.dismissed)]})
+    elif arguments.list:
+        _print_list(policy)
+    elif arguments.undo:
+        output.line(f"{what} is no longer dismissed.")
+    else:
+        back = command_line("dismiss --undo", code, *filter(None, [name]))
+        output.line(
+            f"{what} {'is dismissed' if changed else 'was dismissed already'}. To take that back:  {back}"
+        )
+    return 0
+
+
+def _print_list(policy: Policy) -> None:
+    if policy.dismissed:
+        output.columns(
+            [("CODE", "SKILL"), *((code, name or "(all)") for code, name in sorted(policy.dismissed))]
+        )
+    else:
+        output.line("Nothing is dismissed.")

@@ -1,0 +1,63 @@
+"""Reads the lock file in the managed root: where each installed skill came from, and what it held."""
+
+import json
+import os
+from typing import Any, NamedTuple
+
+from skilld import conflicts
+from skilld.catalog import is_plain
+from skilld.files import read_file
+from skilld.paths import LOCK_FILE, tilde
+from skilld.problems import SkilldError, reason
+from skilld.statefile import expect, too_new
+from skilld.text import decode
+
+VERSION = 1
+
+
+class Origin(NamedTuple):
+    kind: str  # git, folder, archive, supermarket or bundled
+    source: str
+    path: str = ""  # the skill's folder in the source, or its id in a Supermarket
+    ref: str | None = None
+    commit: str | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.source} ({self.path})" if self.path else self.source
+        return place + (f" at {self.commit[:12]}" if self.commit else "")
+
+
+class Locked(NamedTuple):
+    origin: Origin
+    hash: str
+
+
+def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, Locked]]:
+    """Return the file's whole content, and its skills by folder. A missing file has no skills."""
+    text = ""
+    try:
+        text = decode(read_file(path)) if os.path.lexists(path) else ""
+        content: dict[str, Any] = json.loads(text) if text else {"version": VERSION, "skills": {}}
+        if expect(content["version"], int) > VERSION:
+            raise too_new(path, content["version"])
+        return content, {name: _locked(name, row) for name, row in content["skills"].items()}
+    except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as failure:
+        if line := conflicts.conflict_line(text):
+            message, remedy = f"{tilde(path)} has a merge conflict at line {line}.", conflicts.REMEDY
+        else:
+            fault = (
+                reason(failure) if isinstance(failure, OSError) else f"{type(failure).__name__}: {failure}"
+            )
+            message = f"{tilde(path)} is not a valid lock file ({fault})."
+            remedy = "Mend it, or restore it from your history."
+        raise SkilldError("lock-invalid", path, message, remedy) from failure
+
+
+def _locked(name: str, row: dict[str, Any]) -> Locked:
+    if not is_plain(name) or name == LOCK_FILE:
+        raise ValueError(f"{name} is not a plain name")
+    texts = [expect(row.get(key) or "", str) for key in Origin._fields]
+    if "\0" in "".join(texts):
+        raise ValueError(f"{name} has a NUL in its origin")
+    kind, source, path, ref, commit = texts
+    return Locked(Origin(kind, source, path, ref or None, commit or None), expect(row["hash"], str))

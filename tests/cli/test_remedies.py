@@ -1,0 +1,140 @@
+"""Each printed remedy is run as it is printed, and must clear its problem."""
+
+import re
+import shutil
+
+import pytest
+
+from tests.support.home import codes, skill_text
+from tests.support.team import Team
+
+NAMES = ["plain", "-odd", "it's mine"]
+
+
+def follow(home, text, which=0):
+    """Run a command that stands after a colon and two spaces, and agree to it if it asks."""
+    command = re.findall(r":  (\S.*?)(?:    |$)", text, re.MULTILINE)[which]
+    result = home.shell(command)
+    if "not-confirmed" in result.stderr:
+        result = home.shell(command.replace("skilld ", "skilld --yes ", 1))
+    assert result.returncode == 0, command + "\n" + result.stdout + result.stderr
+    return result.stdout
+
+
+def problems(home):
+    return [each for each in home.sync(code=None)["problems"] if each["code"] != "frontmatter"]
+
+
+def real_folder(home, name):
+    home.skill(f".claude/skills/{name}", description="Mine.")
+
+
+def folder_of_another_skill(home, name):
+    home.skill(f".claude/skills/{name}", name="another")
+
+
+def empty_folder(home, name):
+    (home.claude / name).mkdir(parents=True)
+
+
+def foreign_link(home, name):
+    home.link(f".claude/skills/{name}", home.skill("elsewhere/x"))
+
+
+def dangling_link(home, name):
+    home.link(".claude/skills/stale", f"/no/disk/{name}")
+
+
+def duplicate(home, name):
+    home.skill("team/copy", name=name, description="Older.")
+
+
+def missing_root(home, name):
+    home.sync()
+    shutil.rmtree(home / "team")
+    home.configure("host", more='[[roots]]\npath = "~/team"\noptional = true')
+
+
+def vanished_policy(home, name):
+    home.run("disable", "--", name)
+    home.policy.unlink()
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "cause",
+    [
+        real_folder,
+        folder_of_another_skill,
+        empty_folder,
+        foreign_link,
+        dangling_link,
+        duplicate,
+        missing_root,
+        vanished_policy,
+    ],
+)
+def test_remedy_clears_the_problem(library, cause, name):
+    library.skill(f"team/{name}")
+    cause(library, name)
+    [problem] = problems(library)
+    follow(library, problem["remedy"])
+    assert problems(library) == []
+
+
+@pytest.mark.parametrize("files", [{"notes.txt": "x"}, {"SKILL.md": skill_text("mine")}])
+def test_folder_that_cannot_be_adopted_gets_no_such_advice(library, files):
+    library.skill(".local/share/skilld/skills/mine")
+    for name, text in files.items():
+        library.write(f".claude/skills/mine/{name}", text)
+    assert [each["remedy"] for each in problems(library)] == ["Move it away."]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_remedies_of_refusals_work(library, name):
+    library.skill(f".claude/skills/{name}")
+    follow(library, library.run("disable", "--", name, code=1).stderr)
+    assert (library.managed / name).is_dir()
+    library.skill(".claude/skills/second", name=name)
+    follow(library, library.run("adopt", "--", name, code=1).stderr)
+    assert not (library.managed / name).exists()
+    library.skill(f"team/{name}")
+    follow(library, library.run("delete", "--", name, code=1).stderr)
+    assert name not in library.links(library.common)
+    follow(library, library.run("why", "--", name).stdout)
+    assert name in library.links(library.common)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_kept_draft_can_be_used_as_told(library, name):
+    library.skill(f"team/{name}")
+    text = skill_text(name, "Better.")
+    follow(library, library.run("edit", "--", name, stdin=text, code=1).stderr)
+    assert (library / "team" / name / "SKILL.md").read_text() == text
+
+
+def test_tracked_patterns_file_can_be_untracked_as_told(library):
+    library.configure("team shared = true", more='[leaks]\npatterns_file = "~/private/-patterns"')
+    library.write("private/-patterns", "zorvath\n")
+    library.commit("private")
+    follow(library, library.json("check", "leaks")["problems"][0]["remedy"])
+    assert codes(library.json("check", "leaks")) == []
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_both_remedies_for_an_unwired_checkout_work(home, which):
+    team = Team(home)
+    team.connect("codex")
+    team.git("clean", "-fdx")
+    [problem] = problems(home)
+    follow(home, problem["remedy"], which)
+    assert problems(home) == []
+    assert (team / "AGENTS.override.md").exists() == (which == 0)
+
+
+def test_damaged_journal_entry_can_be_passed_over_as_told(library):
+    for name in ("a", "b"):
+        library.run("add", name, "--yes", stdin=skill_text(name))
+    max(library.data.glob("trash/*/entry.json")).write_text("{")
+    follow(library, library.run("undo", "--yes", code=1).stderr)
+    assert "Undo `add a`" in library.run("undo", "--yes").stdout

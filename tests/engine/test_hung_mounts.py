@@ -1,0 +1,56 @@
+"""A mount that hangs is reported, and everything else goes on."""
+
+import pytest
+
+from skilld import locks
+from tests.support import stand_ins
+from tests.support.home import codes, counts, wait_for
+from tests.support.hung_mount import hung_mount
+
+
+@pytest.fixture
+def mount(library):
+    library.skill("net/skills/remote")
+    with hung_mount(library, library / "net") as mount:
+        yield mount
+
+
+def test_somebody_elses_link_into_it_is_reported_and_left(library, mount):
+    library.link(".claude/skills/remote", library / "net/skills/remote")
+    stand_ins.claude(library)
+    mount.hang()
+    report = library.sync()
+    assert (counts(report), codes(report)) == ((4, 0, 0), ["unreachable"])
+    assert "~/.claude/skills/remote leads into the mount ~/net" in report["problems"][0]["message"]
+    assert [each["seen"] for each in report["discovery"]] == [2]
+    assert codes(library.json("status", code=3)) == ["unreachable"]
+    assert len(library.json("list")["skills"]) == 3
+    assert "remote" in library.links(library.claude)
+
+
+def test_daemon_goes_on_and_notices_when_it_is_back(library, mount):
+    library.link(".claude/skills/remote", library / "net/skills/remote")
+    library.daemon()
+    with locks.hold(str(library.state / "pass.lock"), 10):  # a pass that is under way is not protected
+        mount.hang()
+    library.skill("team/new")
+    wait_for(lambda: "new" in library.links(library.claude))
+    wait_for(lambda: library.events("problem.opened", code="unreachable"))
+    mount.recover()
+    library.skill("team/newer")
+    wait_for(lambda: library.events("problem.closed", code="unreachable"))
+
+
+@pytest.mark.parametrize(("root", "code"), [("net/skills", "root-unavailable"), ("through", "unreachable")])
+def test_root_in_it_is_held(library, mount, root, code):
+    library.link("through/remote", library / "net/skills/remote")
+    library.configure("team", f"{root} shared = true")
+    library.sync()
+    mount.hang()
+    library.daemon()
+    library.skill("team/new")
+    wait_for(lambda: "new" in library.links(library.claude))
+    assert library.json("check", code=None)["checks"]["leaks"]["findings"] == []
+    report = library.sync("--force", code=None)
+    assert (counts(report), codes(report)) == ((0, 0, 0), [code])
+    assert library.links(library.claude)["remote"] == f"{root}/remote"
