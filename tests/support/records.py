@@ -1,9 +1,7 @@
 """Conversation records in each agent's format, with invented content."""
 
 import json
-import time
-
-from skilld.clock import iso
+from datetime import UTC, datetime, timedelta
 
 DAY = 86400
 
@@ -20,7 +18,8 @@ def claude_call(skill, identifier):
 
 
 def claude_session(home, name, days_ago, project, *skills, said="Hello."):
-    common = {"timestamp": iso(time.time() - days_ago * DAY), "cwd": str(home / project)}
+    moment = datetime.now(UTC) - timedelta(days=days_ago)
+    common = {"timestamp": moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ"), "cwd": str(home / project)}
     (home / project).mkdir(exist_ok=True)
     records = [
         {"type": "user", "message": {"content": said}},
