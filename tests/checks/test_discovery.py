@@ -110,8 +110,8 @@ def test_hung_agent_loses_its_whole_process_group(synced, ending):
     child = synced / "child"
     synced.program("claude", f"trap '' TERM; sleep 600 & echo $! > {child}; wait")
     if ending == "timeout":
-        synced.configure("host", more='[discovery]\ntimeout = "1s"')
-        assert "no answer within 1 s" in discover(synced, code=1)["reason"]
+        synced.configure("host", more='[discovery]\ntimeout = "3s"')
+        assert "no answer within 3 s" in discover(synced, code=1)["reason"]
     else:
         process = synced.start("check", "discovery")
         wait_for(lambda: child.exists() and child.read_text())
@@ -217,7 +217,7 @@ def test_daemon_probes_after_a_change_and_a_slow_probe_delays_no_pass(library):
             (library / "said").exists() and "Claude Code does not load new" in (library / "said").read_text()
         )
     )
-    assert "not-loaded" in (library.top / "daemon.err").read_text()
+    wait_for(lambda: "not-loaded" in (library.top / "daemon.err").read_text())
     assert library.json("status", code=1)["checks"]["discovery"]["status"] == "failed"
 
 
@@ -231,13 +231,13 @@ def test_daemon_probes_after_an_agents_upgrade(library):
 
 
 def test_daemon_probes_on_its_interval_and_ends_a_probe_when_it_stops(library):
-    calls, hold = stand_ins.claude(library)
+    stand_ins.claude(library)
     library.configure("host", more='[discovery]\ninterval = "1s"')
     daemon = library.daemon()
     wait_for(lambda: len(library.events("check.finished")) >= 3)
-    hold.touch()
-    count = len(calls.read_text().splitlines())
-    wait_for(lambda: len(calls.read_text().splitlines()) > count or os.listdir(library.top / "tmp"))
+    library.program("claude", f"echo > {library / 'hanging'}; exec sleep 600")
+    wait_for((library / "hanging").exists)
+    assert os.listdir(library.top / "tmp")
     daemon.terminate()
     assert daemon.wait(20) == 0
     assert os.listdir(library.top / "tmp") == []

@@ -30,12 +30,14 @@ def test_skill_is_followed_through_its_life(live):
     until_linked(live, "new", "host/moved")
     live.skill("host/moved", name="two")
     until_linked(live, "two", "host/moved")
+    wait_for(lambda: live.events("skill.added", skill="two"))
     os.replace(
         live.write("host/moved/.swap", skill_text("two", "Saved by rename.")), live / "host/moved/SKILL.md"
     )
     wait_for(lambda: live.events("skill.changed", skill="two"))
     (live / "host/moved").rename(live / "out-of-the-root")
     until_linked(live, "two", None)
+    wait_for(lambda: live.events("link.removed", skill="two"))
     assert "new" not in live.links(live.claude)
     assert live.events(drift=True) == []
 

@@ -71,6 +71,7 @@ def test_skill_that_is_linked_from_a_node_modules_is_still_followed_by_events(li
 @pytest.mark.parametrize(("name", "most"), [("max_inotify_watches", 3), ("max_inotify_instances", 0)])
 def test_no_watches_at_the_start_means_polling(library, name, most):
     library.daemon(prefix=limited(name, most))
+    wait_for(lambda: library.json("status")["problems"])
     status = library.json("status")
     assert (codes(status), status["daemon"]["watch"]) == (["watch-degraded"], "poll")
     follows_an_edit(library)

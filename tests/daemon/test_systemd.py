@@ -74,7 +74,7 @@ def test_service_gets_the_shells_environment_however_it_is_spelt(library, inside
 
 def test_watchdog_spares_a_sound_daemon_and_replaces_a_hung_one(library, inside):
     library.write(
-        ".config/systemd/user/skilld.service.d/quick.conf", "[Service]\nWatchdogSec=3\nWatchdogSignal=KILL"
+        ".config/systemd/user/skilld.service.d/quick.conf", "[Service]\nWatchdogSec=6\nWatchdogSignal=KILL"
     )
     inside(SKILLD, "service", "install")
     first = daemon(inside)["pid"]

@@ -164,7 +164,8 @@ def test_server_that_fails_installs_nothing(home, market, fault, words):
             f"m{number}", more={"x" * 120: "Cut off by the server."} if fault == "long path" else None
         )
     market.fault = fault
-    assert words in home.run("install", market.url, "m1", "--yes", "--timeout", "1s", code=1).stderr
+    timeout = "1s" if fault == "stall" else "60s"
+    assert words in home.run("install", market.url, "m1", "--yes", "--timeout", timeout, code=1).stderr
     assert not home.managed.exists()
 
 

@@ -89,7 +89,8 @@ def test_read_only_target(home, mount):
         mount("--bind", "-o", "ro", home.common, home.common)
         home.skill("host/late")
         wait_for(lambda: "late" in home.links(home.claude))
-        assert "target-unwritable" in codes(home.json("status", code=1))
+        wait_for(lambda: "target-unwritable" in codes(home.json("status", code=None)))
+        home.run("status", code=1)
         mount("-o", "remount,bind,rw", home.common)
         recovers(world, daemon)
 

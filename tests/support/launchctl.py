@@ -1,5 +1,6 @@
 """A stand-in for launchctl that really starts the job in the plist. Its state is in ~/launchd."""
 
+import fcntl
 import os
 import plistlib
 import signal
@@ -13,13 +14,16 @@ PID, PLIST, LEAVING = STATE / "pid", STATE / "plist", STATE / "leaving"
 
 def start():
     job = plistlib.loads(Path(PLIST.read_text()).read_bytes())
-    with open(job["StandardErrorPath"], "ab") as log:
+    with open(job["StandardErrorPath"], "ab") as log, (STATE / "running").open("w") as running:
+        # launchd starts a job only after its last process has ended. That process holds this lock until then.
+        fcntl.flock(running, fcntl.LOCK_EX)
         process = subprocess.Popen(
             job["ProgramArguments"],
             env=job["EnvironmentVariables"],
             stdout=log,
             stderr=log,
             start_new_session=True,
+            pass_fds=[running.fileno()],
         )
     PID.write_text(str(process.pid))
 
