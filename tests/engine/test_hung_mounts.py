@@ -50,7 +50,8 @@ def test_root_in_it_is_held(library, mount, root, code):
     library.daemon()
     library.skill("team/new")
     wait_for(lambda: "new" in library.links(library.claude))
-    assert library.json("check", code=None)["checks"]["leaks"]["findings"] == []
+    leaks = library.json("check", code=1)["checks"]["leaks"]
+    assert leaks["not_scanned"] or codes(leaks) == ["not-scanned"]
     report = library.sync("--force", code=None)
     assert (counts(report), codes(report)) == ((0, 0, 0), [code])
     assert library.links(library.claude)["remote"] == f"{root}/remote"
