@@ -33,6 +33,10 @@ Piece = str | tuple[str, Style]
 class _Outlet(io.FileIO):
     """Drops what is written once its reader has gone, so that `| head` cannot cut a command short."""
 
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__(stream.fileno(), "w", closefd=False)
+        self._owner = stream  # which would close the descriptor if it were collected
+
     def write(self, data: "ReadableBuffer") -> int:
         try:
             return super().write(data)
@@ -47,7 +51,7 @@ def prepare() -> None:
         if stream is None:  # the caller closed it
             setattr(sys, name, io.StringIO())
         elif isinstance(stream, io.TextIOWrapper):
-            outlet = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
+            outlet = io.BufferedWriter(_Outlet(stream))
             by_line = stream.line_buffering or stream.write_through
             text = io.TextIOWrapper(outlet, stream.encoding, "backslashreplace", line_buffering=by_line)
             setattr(sys, name, text)

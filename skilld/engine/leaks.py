@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skilld.catalog.resolve import Catalog
 from skilld.checks.leaks import Finding
 from skilld.checks.leaks.patterns import Patterns
-from skilld.checks.leaks.scan import Progress, Scan
+from skilld.checks.leaks.scan import MOST_BYTES, Progress, Scan
 from skilld.checks.leaks.scanner import RULES
 from skilld.config import Config
 from skilld.engine.dismissals import with_dismissals
@@ -18,9 +18,10 @@ from skilld.engine.news import report_problems
 from skilld.engine.store import Store
 from skilld.engine.verdicts import Result, Verdict
 from skilld.events import Event
+from skilld.files import read_file
 from skilld.git import top_of, worktrees
 from skilld.hanging import Mounts
-from skilld.paths import tilde, within, within_any
+from skilld.paths import read_link, tilde, within, within_any
 from skilld.problems import InputError, Problem, Severity, any_error, error, warning
 from skilld.text import did_you_mean, plural
 
@@ -65,7 +66,7 @@ def begin_scan(inputs: Inputs, patterns_file: str | None = None) -> Scan:
     shared = set(map(mounts.real, inputs.config.shared))
     private = {mounts.real(root.path) for root in inputs.config.roots} - shared
     patterns = Patterns(patterns_file or settings.patterns_file)
-    return Scan(patterns, settings.ignore_rules, settings.ignore_paths, shared, private)
+    return Scan(patterns, settings.ignore_rules, settings.ignore_paths, private)
 
 
 def check_paths(inputs: Inputs, scan: Scan, paths: Sequence[str], progress: Progress = iter) -> Leaks:
@@ -115,11 +116,9 @@ def check_staged(inputs: Inputs, scan: Scan) -> Leaks:
 
 
 def _shared_parts(config: Config, top: str) -> set[str]:
-    """The shared folders of this checkout, which may be a worktree of the one in the config; or all of it."""
+    """The shared folders of this checkout, which may be a worktree of the one in the config."""
     shared = list(map(Mounts().real, config.shared))
-    return {top + path[len(tree) :] for tree in worktrees(top) for path in shared if within(path, tree)} or {
-        top
-    }
+    return {top + path[len(tree) :] for tree in worktrees(top) for path in shared if within(path, tree)}
 
 
 def _readable(path: str) -> bool:
@@ -162,6 +161,12 @@ def as_problems(leaks: Leaks, store: Store) -> list[Problem]:
         *(p for p in open_leaks if within_any(p.subject, unseen) or not leaks.scan.patterns.complete),
         *problems,
     ]
+
+
+def leaks_still_in(inputs: Inputs, top: str, path: str) -> set[str]:
+    """Scan one shared file again, and return the subject of each problem that it has now."""
+    content = os.fsencode(read_link(path) or "") or read_file(path, MOST_BYTES)
+    return {problem.subject for problem in _leak_problems(begin_scan(inputs).draft(top, path, content))}
 
 
 def _leak_problems(findings: Sequence[Finding]) -> Iterator[Problem]:

@@ -9,7 +9,7 @@ from skilld.engine.survey import Survey
 from skilld.engine.verdicts import Result, Verdict
 from skilld.engine.witnesses import Witness, links_premise, witnesses
 from skilld.paths import within
-from skilld.problems import Problem, any_error
+from skilld.problems import Problem, SkilldError, any_error
 
 
 class Results(NamedTuple):
@@ -28,7 +28,7 @@ def last_results(survey: Survey, store: Store) -> Results:
             standing = _standing_misses(survey, store, probed[key], stored)
             changed = bool(verdict.premise) and verdict.premise != links_premise(survey, probed[key])
         elif key == "leaks" and survey.inputs.config.shared:
-            standing = [each for each in stored if not _leak_is_out_of_date(each, verdict, survey)]
+            standing = _standing_leaks(survey, verdict, stored)
             changed = False
         else:
             continue
@@ -60,13 +60,28 @@ def _standing_misses(
     return [problem for problem in stored if problem.subject in subjects]
 
 
-def _leak_is_out_of_date(problem: Problem, verdict: Verdict, survey: Survey) -> bool:
-    """Tell whether a finding's file has changed or gone since the scan. If that is not known, it stands."""
-    path = problem.subject.rpartition("#")[0]
-    if problem.code != "leak" or not path or "***" in path or survey.mounts.hung_on_way_to(path):
-        return False
-    tops = [top for top in survey.inputs.config.shared if within(path, top)]
+def _standing_leaks(survey: Survey, verdict: Verdict, stored: Sequence[Problem]) -> list[Problem]:
+    files = {each.subject: each.subject.rpartition("#")[0] for each in stored if each.code == "leak"}
+    now = {path: _leaks_now(survey, verdict, path) for path in set(files.values())}
+    return [
+        each
+        for each in stored
+        if (subjects := now.get(files.get(each.subject, ""))) is None or each.subject in subjects
+    ]
+
+
+def _leaks_now(survey: Survey, verdict: Verdict, path: str) -> set[str] | None:
+    """Return the leaks of a file that has changed or gone since the scan, or None if the old ones stand."""
+    if not path or "***" in path or survey.mounts.hung_on_way_to(path):
+        return None
+    top = next((top for top in survey.inputs.config.shared if within(path, top)), None)
+    if top is None:
+        return set()
     try:
-        return not tops or os.lstat(path).st_ctime > verdict.at
-    except OSError as failure:
-        return isinstance(failure, FileNotFoundError) and os.path.exists(tops[0])
+        if os.lstat(path).st_ctime < verdict.at:
+            return None
+        from skilld.engine.leaks import leaks_still_in
+
+        return leaks_still_in(survey.inputs, top, path)
+    except (OSError, SkilldError) as failure:
+        return set() if isinstance(failure, FileNotFoundError) and os.path.exists(top) else None

@@ -218,12 +218,14 @@ def test_good_result_is_out_of_date_once_the_skills_have_changed(library):
     assert status(library)["checks"]["discovery"]["out_of_date"]
 
 
-def test_leak_in_a_file_that_has_changed_is_out_of_date(library):
+def test_leak_is_out_of_date_once_it_is_no_longer_in_its_file(library):
     library.configure("team shared = true")
-    for name in ("a", "b"):
+    for name in ("a", "b", "c"):
         library.write(f"team/{name}.md", "See /home/zorvath/notes.\n")
     library.run("check", "leaks", code=1)
     (library / "team/a.md").unlink()
+    library.write("team/b.md", "See ~/notes.\n")
+    library.write("team/c.md", "It has only moved.\nSee /home/zorvath/notes.\n")
     report = status(library)
     assert (codes(report), report["checks"]["leaks"]["out_of_date"]) == (["leak"], True)
 

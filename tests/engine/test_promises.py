@@ -149,9 +149,10 @@ class Machine(RuleBasedStateMachine):
     def winners(self):
         winners = {}
         for root in self.order:
-            for file in sorted((self.home / root).rglob("SKILL.md")):
-                name = file.read_text().split("\n")[1].removeprefix("name: ")
-                winners.setdefault(name, str(file.parent.relative_to(self.home.path)))
+            files = (self.home / root).rglob("SKILL.md")
+            names = {file.parent: file.read_text().split("\n")[1].removeprefix("name: ") for file in files}
+            for folder in sorted(names, key=lambda folder: (folder.name != names[folder], folder)):
+                winners.setdefault(names[folder], str(folder.relative_to(self.home.path)))
         return {name: path for name, path in winners.items() if name not in self.disabled}
 
     @invariant()

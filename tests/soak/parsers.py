@@ -24,7 +24,7 @@ from skilld.checks.traits import examine
 from skilld.cli.parser import parse
 from skilld.events.describe import dated
 from skilld.events.read import Query
-from skilld.library.lockfile import Origin
+from skilld.library.lockformat import Origin
 from skilld.library.sources.address import parse_source
 from skilld.library.sources.marketplace import MANIFEST, marketplace_offers
 from skilld.library.sources.unpack import Unpacker, unpack_archive

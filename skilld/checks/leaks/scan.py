@@ -41,15 +41,14 @@ class Scan:
         patterns: Patterns,
         ignored_rules: Collection[str],
         ignored_paths: Collection[str],
-        shared: Collection[str],
         private: Collection[str],
     ) -> None:
-        """`shared` and `private` are real paths: what the config calls shared, and the other roots."""
+        """`private` are the real paths of the roots that are not shared."""
         self.patterns = patterns
         self._ignored_rules = ignored_rules
         self._ignored_paths = ignored_paths
         self._mounts = Mounts()
-        self._shared = shared
+        self.left_out: set[str] = set()  # the private roots that were met
         self._private = private
         self._patterns_file = patterns.path and os.path.realpath(patterns.path)
         self.findings: list[Finding] = []
@@ -64,15 +63,11 @@ class Scan:
         below = path[len(top) :]
         if real + below == self._patterns_file:
             return True
-        # Only a private root inside a shared folder is left out, and only if it was not named. The config
-        # says nothing about where any other folder goes, so all of such a folder is scanned.
-        known = [step for step in (*lineage(below), "") if real + step in (*self._shared, *self._private)]
-        if (
-            any(real + step in self._shared for step in known)
-            and real + known[0] in self._private
-            and not within(named, top + known[0])
-        ):
-            return True
+        # A private root counts only inside the folder: one that was named is scanned, wherever it lies.
+        for step in lineage(below):
+            if real + step in self._private and not within(named, top + step):
+                self.left_out.add(top + step)
+                return True
         # As in .gitignore, a pattern may name any folder on the way, from any level down.
         return any(
             fnmatchcase(step, pattern if pattern.startswith("/") else f"*/{pattern}")
@@ -162,7 +157,9 @@ class Scan:
         return self.findings
 
     def staged(self, top: str, shared: Collection[str]) -> None:
-        """`shared` are the parts of the checkout to look at."""
+        """Scan what is staged in the checkout's `shared` folders, or with none in all of the checkout."""
+        if not shared:
+            shared, self._private = [top], ()
         scanner = Scanner(find_identity(top), self.patterns, self._ignored_rules)
         files = []
         for file in staged_files(top):

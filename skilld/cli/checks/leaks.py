@@ -54,6 +54,7 @@ def perform(arguments: argparse.Namespace, store: Store) -> Report:
         "files": leaks.scan.files,
         "read": leaks.scan.read,
         "not_scanned": [{"path": path, "reason": reason} for path, reason in leaks.scan.not_scanned],
+        "private_roots": sorted(leaks.scan.left_out),
         "problems": problems_json(leaks.problems),
     }
     return Report(
@@ -110,6 +111,8 @@ def _print(leaks: "Leaks", see_all: str | None) -> None:
 
     print_findings(leaks.scan.findings, see_all)
     output.grouped(leaks.scan.not_scanned, lambda _: "not scanned", show, see_all)
+    for root in sorted(leaks.scan.left_out):
+        output.line(f"{tilde(root)} is left out, as it is a root that is not shared. To scan it, name it.")
     sys.stdout.flush()
     output.problems(leaks.problems, sys.stderr)
 

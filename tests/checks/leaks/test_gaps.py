@@ -23,9 +23,10 @@ def test_hook_scans_private_roots_in_a_checkout_with_no_shared_folder(team):
     assert (result.returncode, "1 error, 0 warnings in 1 file" in result.stderr) == (1, True)
 
 
-def test_named_folder_is_scanned_with_the_private_roots_in_it(team):
+def test_private_root_that_is_left_out_of_a_named_folder_is_named(team):
     team.write("team/skills/review/notes.md", TOKEN)
-    assert len(team.json("check", "leaks", "team", code=1)["findings"]) == 1
+    report = team.json("check", "leaks", "team")
+    assert (report["status"], report["private_roots"]) == ("skipped", [str(team / "team/skills")])
 
 
 def test_hook_blocks_although_its_output_is_cut_off(team):
