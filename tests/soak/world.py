@@ -86,8 +86,13 @@ class World:
     def wanted(self):
         policy = json.loads(self.home.policy.read_text()) if self.home.policy.exists() else {}
         winners = {}
-        for folder in (folder for root in ROOTS for folder in self.skills(root)):
-            winners.setdefault(re.search("name: (.*)", Path(folder, "SKILL.md").read_text())[1], folder)
+        for root in ROOTS:
+            names = {
+                folder: re.search("name: (.*)", Path(folder, "SKILL.md").read_text())[1]
+                for folder in self.skills(root)
+            }
+            for folder in sorted(names, key=lambda folder: Path(folder).name != names[folder]):
+                winners.setdefault(names[folder], folder)
         for name, placement in policy.get("placements", {}).items():
             if name in winners and placement["place"] != "global":
                 winners[name] = (
