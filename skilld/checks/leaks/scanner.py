@@ -6,14 +6,14 @@ import re
 from collections.abc import Collection, Iterator
 
 import skilld
-from skilld.checks.leaks import PATTERN_RULE, Finding, Hit, hosts, identity, secrets, traces
+from skilld.checks.leaks import PATTERN_RULE, Finding, Hit, hosts, identity, passwords, secrets, traces
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.rule import Detector, Rule
 from skilld.files import stamp_of
 from skilld.problems import Severity
 from skilld.text import decode, wide_encoding
 
-_BUILT_IN = (*secrets.DETECTORS, *hosts.DETECTORS, *traces.DETECTORS)
+_BUILT_IN = (*secrets.DETECTORS, *passwords.DETECTORS, *hosts.DETECTORS, *traces.DETECTORS)
 _PATTERN = Rule(
     PATTERN_RULE,
     Severity.ERROR,
@@ -29,6 +29,7 @@ _COVERS = {
     "own-address": "private-address",
     "own-email": "email",
     "own-host": "internal-host",
+    "token": "password",
 }
 
 

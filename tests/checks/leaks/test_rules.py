@@ -1,10 +1,13 @@
 """What each rule finds and what it spares. Every value is invented."""
 
+import time
+
 import pytest
 
 from skilld.checks.leaks.identity import Identity
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import RULES, Scanner
+from tests.support.home import snapshot
 
 ME = Identity(
     "kestrel-07.lab.tolvane.net",
@@ -64,6 +67,20 @@ FOUND = {
         f"key=sk-ant-api03-{BODY}",
         f"xoxb-7731-{BODY}",
         f"hf_{BODY[:34]}",
+    ],
+    "password": [
+        "postgres://app:hT7%21pQz2%23Lm@db/app",
+        "postgres://app:hT7@pQz2Lm@db/app",
+        "postgres://app:hT7/pQz2Lm@db/app",
+        "password: WGs5bVAydkw4cVI0",
+        "postgres://app:otterlanternquince@db/app",
+        "jdbc:mysql://db/app?password=hT7%21pQz2%23Lm",
+        "DB_PASSWORD=otter-lantern-quince",
+        "DB_PASSWORD=84720193",
+        "DB_PASSWORD=TolvanePass2025!",
+        "DB_PASSWORD=/k3Jd9Qm2Lw8+Zp5Rv1Tn==",
+        "DB_PASSWORD=changeme ADMIN_PASSWORD=Xk9mP2vL8qR4",
+        f"AWS_SECRET_ACCESS_KEY={BODY[:40]}",
     ],
     "private-address": [
         "ssh 192.168.7.23",
@@ -202,6 +219,91 @@ SPARED = [
     *("postgres://app:hunter@db.tolvane.org/x", "+1 202 555 0147", "+1234567890", "ISBN 978-316-1484"),
 ]
 
+PASSWORD_PLACES = [
+    "postgres://app:VALUE@db.tolvane.org:5432/app",
+    "DATABASE_URL=mysql://root:VALUE@localhost/app",
+    '"mongodb+srv://app:VALUE@cluster0.example.com/?w=majority"',
+    "redis://:VALUE@cache:6379/0",
+    "Use `amqp://app:VALUE@127.0.0.1`.",
+    "git clone https://app:VALUE@example.com/a.git",
+    "jdbc:postgresql://db/app?user=app&password=VALUE&ssl=true",
+    "Server=db;User Id=app;Password=VALUE;Encrypt=True",
+    "Driver=x;Uid=app;Pwd=VALUE;",
+    "DB_PASSWORD=VALUE",
+    "DB_PASSWORD_PROD=VALUE  # the main database",
+    "export PGPASSWORD='VALUE'",
+    "MYSQL_PWD=VALUE mysql",
+    "docker run -e DB_PASS=VALUE app",
+    "DB_PASSWORD=${DB_PASSWORD:-VALUE}",
+    "ENV DB_PASSWORD VALUE",
+    "  password: VALUE",
+    "spring.datasource.password = VALUE",
+    '{"user": "app", "password": "VALUE"}',
+    r'curl -d "{\"password\":\"VALUE\"}"',
+    'password = "VALUE"',
+    'password: str = "VALUE"',
+    'dbPass := "VALUE"',
+    "'password' => 'VALUE',",
+    'config["password"] = "VALUE"',
+    'connect(user="app", passwd="VALUE")',
+    'os.getenv("DB_PASSWORD", "VALUE")',
+    "mysql --password=VALUE app",
+    "login --password VALUE",
+    "CREATE ROLE app PASSWORD 'VALUE';",
+    "<password>VALUE</password>",
+    "- **Password:** `VALUE`",
+    "CLIENT_SECRET=VALUE",
+    "SECRET_KEY = 'VALUE'",
+]
+REAL_PASSWORDS = [
+    "Xk9mP2vL8qR4",
+    "hT7!pQz2#Lm",
+    "Tr0ub4dor&3",
+    "v8Kq-2mZp-91xT",
+    "9f8e7d6c5b4a39281706f5e4",
+    "Winter2025!x",
+    "k3Jf9$aLq27z",
+    "S3cr3tP4ssw0rdXq9",
+    "zq8rk2vw9xlp",
+    "marmot1987",
+]
+PLACEHOLDER_PASSWORDS = [
+    *("", "password", "pass", "secret", "changeme", "postgres", "PASSWORD", "hunter2", "12345678"),
+    *("<password>", "[PASSWORD]", "${DB_PASSWORD}", "$PASSWORD", "$S3_PASS", "%DB_PASS2%", "$(cat pw)"),
+    *("{{ password }}", "{password2}", "%s", "%(password)s", "****", "********", "xxxx", "k3Jd9Qm2..."),
+    *("your_password_here", "mypassword123", "SecurePass123!", "P@ssw0rd123", "Test123!@#", "abc123def456"),
+    *("my-app-password", "local_dev_password", "jwt-secret-key-12345"),
+]
+NOT_PASSWORDS = [
+    'password = os.environ["DB2_PASSWORD"]',
+    "password = getpass()",
+    "password: req.body.password2,",
+    "password = base64.b64decode(raw)",
+    "password = hashedPassword2",
+    "connect(password=s3_credential)",
+    "password: z.string().min(12),",
+    "password: Optional[str] = None",
+    "password: string;",
+    "password VARCHAR(255) NOT NULL",
+    'if password == "Xk9mP2vL8qR4":',
+    '"password": "Must have 12 characters!"',
+    f'password: "$2b$12${BODY}"',
+    "DB_PASSWORD=/run/secrets/db2",
+    "DB_PASSWORD=op://vault7/db/field",
+    "DB_PASSWORD_FILE=Xk9mP2vL8qR4",
+    "PASSWORD_MIN_LENGTH=12",
+    "PWD=/srv/build42",
+    "bypass=Xk9mP2vL8qR4",
+    "password: bXlzZWNyZXQxMjM=",
+    "$password = (Get-Random).ToString(16)",
+    "password: \"@variables('dbLogin2')\"",
+    r'PASS = "\x1b[92mok\x1b[0m"',
+    "secret: tls-cert-v2",
+    "http://localhost:5173/@vite/client",
+    "http://localhost:8080?to=a1@example.com",
+    f"docker://node:20-alpine3.19@sha256:{BODY}",
+]
+
 
 def rules(text, who=ME, ignored=()):
     return [hit.rule for hit in Scanner(who, Patterns(None), ignored).scan(text.encode(), "x")]
@@ -257,3 +359,47 @@ def test_exceptions():
 def test_line_is_right_however_the_file_was_saved(encoding):
     [hit] = Scanner(ME, Patterns(None), ()).scan("Café\r\n\r\n/home/vbrandt\r\n".encode(encoding), "x")
     assert (hit.line, hit.excerpt) == (3, "/home/vbrandt")
+
+
+@pytest.mark.parametrize("place", PASSWORD_PLACES)
+def test_real_looking_password_is_found(place):
+    assert [value for value in REAL_PASSWORDS if rules(place.replace("VALUE", value)) != ["password"]] == []
+
+
+@pytest.mark.parametrize("place", PASSWORD_PLACES)
+def test_placeholder_password_is_spared(place):
+    assert [value for value in PLACEHOLDER_PASSWORDS if rules(place.replace("VALUE", value))] == []
+
+
+@pytest.mark.parametrize("text", NOT_PASSWORDS)
+def test_code_and_references_are_not_passwords(text):
+    assert rules(text) == []
+
+
+def test_token_in_the_place_of_a_password_is_reported_once():
+    line = f"https://app:ghp_{BODY[:36]}@example.com/a.git"
+    assert rules(line) == ["token"]
+    assert rules(line, ignored=["token"]) == ["password"]
+
+
+@pytest.mark.parametrize("piece", ["password=", "pass ", "pw:'", "://a:", "://a:b@", "://a:@@@@", "secret>"])
+def test_huge_line_is_scanned_in_bounded_time(piece):
+    start = time.process_time()
+    rules(piece * (200_000 // len(piece)))
+    assert time.process_time() - start < 5
+
+
+def test_password_is_never_repeated(library):
+    library.configure("host", "team shared = true")
+    password = "Xk9mP2vL8qR4"
+    library.write("team/a.md", f"postgres://app:{password}@192.168.7.23/app\nDB_PASSWORD={password}\n")
+    findings = library.json("check", "leaks", code=1)["findings"]
+    assert [(each["line"], each["rule"], each["severity"]) for each in findings] == [
+        (1, "password", "error"),
+        (1, "private-address", "warning"),
+        (2, "password", "error"),
+    ]
+    formats = [["check", "leaks"], ["check", "leaks", "--json"], ["check", "leaks", "--sarif"]]
+    results = [library.run(*command, code=None) for command in (*formats, ["check"], ["status"], ["log"])]
+    said = "".join(result.stdout + result.stderr for result in results)
+    assert password not in said + repr(snapshot(library.state))
