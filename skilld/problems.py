@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from skilld.paths import tilde
+from skilld.system.paths import tilde
 from skilld.text import plural
 
 

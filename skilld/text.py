@@ -42,7 +42,7 @@ def decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def plain(text: str) -> str:
+def printable(text: str) -> str:
     """Spell out every character that a terminal would obey or hide, line ends included."""
     if text.isprintable():
         return text
@@ -63,7 +63,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def series(items: Iterable[str], last: str = "and") -> str:
+def join_words(items: Iterable[str], last: str = "and") -> str:
     """`a, b and c`."""
     *head, tail = list(items) or [""]
     return f"{', '.join(head)} {last} {tail}" if head else tail
@@ -101,4 +101,4 @@ def nearest(word: str, choices: Iterable[str], most: int = 3, cutoff: float = 0.
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
     """A remedy for a misspelt word."""
     matches = nearest(word, choices)
-    return f"Did you mean {series(matches, 'or')}?" if matches else otherwise
+    return f"Did you mean {join_words(matches, 'or')}?" if matches else otherwise

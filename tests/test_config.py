@@ -2,7 +2,7 @@ import pytest
 
 from skilld import agents
 from skilld.config.load import read_config
-from skilld.paths import locate
+from skilld.system.paths import locate
 from tests.support.home import REPOSITORY, snapshot
 
 

@@ -8,7 +8,7 @@ from skilld.agents.probing import Probe
 from skilld.agents.quirks import Quirks
 from skilld.agents.records import Database, Plugin, Records
 from skilld.agents.settings import Switch
-from skilld.paths import absolute
+from skilld.system.paths import absolute
 
 
 class Environment(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 
-class Scene(NamedTuple):
+class ProbeFolders(NamedTuple):
     """Where a probe runs."""
 
     cwd: str
@@ -43,7 +43,7 @@ class Answer(NamedTuple):
 
 class Probe(NamedTuple):
     program: str
-    ask: Callable[[Scene], Question]
+    ask: Callable[[ProbeFolders], Question]
     # May raise anything for a reply in another format. A reply that it cannot vouch for must raise.
     read: Callable[[Reply], Answer]
     keeps_listening: bool = False  # it drops its work when its input ends, so that stays open

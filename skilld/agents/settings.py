@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from skilld.files import read_file
+from skilld.system.files import read_file
 from skilld.text import decode
 
 _MOST_BYTES = 32 << 20

@@ -26,7 +26,7 @@ class Source(NamedTuple):
     root: Root
     path: str  # under the root as the config spells it; where its links point
     real: str
-    seats: tuple[str, ...]  # real folders that hold it already, and so need no link to it
+    parent_folders: tuple[str, ...]  # real folders that hold it already, and so need no link to it
     description: str = ""
     warnings: tuple[str, ...] = ()
     linkable: bool = True

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable, Iterator
 
 from skilld.catalog import Entry, Source
-from skilld.paths import read_link, tilde
 from skilld.problems import Problem, warning
-from skilld.text import command_line, series
+from skilld.system.paths import read_link, tilde
+from skilld.text import command_line, join_words
 
 _NOT_COMPARED = {".git", "__pycache__", ".DS_Store", "node_modules", ".venv"}
 
@@ -19,7 +19,7 @@ def duplicate_names(shadowed: Iterable[Entry]) -> Iterator[Problem]:
         if winner and _differ(winner.real, source.real):
             losers.setdefault(winner, []).append(source)
     for winner, others in losers.items():
-        rest = series(tilde(source.path) for source in others)
+        rest = join_words(tilde(source.path) for source in others)
         yield warning(
             "duplicate-name",
             winner.name,

@@ -6,7 +6,7 @@ import re
 from skilld.catalog import CONFLICT_FLAW, is_plain
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.catalog.readings import Reading
-from skilld.conflicts import conflict_line
+from skilld.git.conflicts import conflict_line
 from skilld.text import decode, one_line
 
 _MOST_DESCRIPTION = 8192

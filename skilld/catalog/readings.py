@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from skilld.catalog import SKILL_FILE
-from skilld.files import COARSEST_TICK_NS, read_file
+from skilld.system.files import COARSEST_TICK_NS, read_file
 
 _MOST_BYTES = 4 << 20
 _RULES = 2  # raise this when `interpret` would say something else of the same file

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from skilld import conflicts
 from skilld.catalog import CONFLICT_FLAW, Entry, Source, State
 from skilld.config import Root
-from skilld.paths import tilde
-from skilld.policy import Policy
+from skilld.config.policy import Policy
+from skilld.git import conflicts
 from skilld.problems import Problem, warning
+from skilld.system.paths import tilde
 from skilld.text import command_line
 
 _EFFECTIVE = State.EFFECTIVE  # looking up a member is slow before Python 3.12

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from skilld.catalog import SKILL_FILE, Source
 from skilld.catalog.readings import Reader, Reading
 from skilld.config import Root
-from skilld.hanging import HUNG_REMEDY, Mounts
-from skilld.paths import tilde, trail, within
 from skilld.problems import Problem, reason, warning
+from skilld.system.hanging import HUNG_REMEDY, Mounts
+from skilld.system.paths import tilde, trace_path, within
 from skilld.text import quote
 
 MOST_CATEGORY_LEVELS = 4
@@ -30,7 +30,7 @@ class RootScan(NamedTuple):
     unread: frozenset[str]  # folders whose content is unknown, so that links into them are held
     unplugged: frozenset[str]  # likewise: symlinks to what may be on a disk that is not mounted
     categories: tuple[str, ...]  # real folders in which a new skill can appear
-    hops: frozenset[str]  # the symlinks that its sources are reached through
+    via_links: frozenset[str]  # the symlinks that its sources are reached through
     beyond: tuple[str, ...]  # other real paths that its symlinks make it depend on
     problems: tuple[Problem, ...]
 
@@ -46,7 +46,7 @@ class RootScan(NamedTuple):
 class _Folder(NamedTuple):
     path: str
     real: str
-    seats: tuple[str, ...]
+    parent_folders: tuple[str, ...]
     level: int
 
 
@@ -62,8 +62,8 @@ class _Walk:
         self.root = root
         self.reader = reader
         self.is_ours = is_ours
-        self.real, hops = trail(root.path, mounts.is_hung)
-        self.hops = set(hops)
+        self.real, via_links = trace_path(root.path, mounts.is_hung)
+        self.via_links = set(via_links)
         self.visited = {self.real}
         self.folders: deque[_Folder] = deque()
         self.symlinks: deque[_Folder] = deque()
@@ -94,7 +94,7 @@ class _Walk:
             frozenset(self.unread),
             frozenset(self.unplugged),
             tuple(self.categories),
-            frozenset(self.hops),
+            frozenset(self.via_links),
             tuple(self.beyond),
             tuple(self.problems),
         )
@@ -106,7 +106,7 @@ class _Walk:
     def _enter(self, folder: _Folder) -> bool:
         """Queue a folder's children. Returns whether one of them is a SKILL.md that is no folder."""
         has_file = False
-        seats = (self.real, folder.real)
+        parent_folders = (self.real, folder.real)
         path, real = folder.path.rstrip("/"), folder.real.rstrip("/")
         with os.scandir(folder.path) as listing:
             entries = sorted(listing, key=attrgetter("name"))
@@ -115,7 +115,7 @@ class _Walk:
             name = entry.name
             if name[0] == "." or name == "node_modules":
                 continue
-            child = _Folder(f"{path}/{name}", f"{real}/{name}", seats, folder.level + 1)
+            child = _Folder(f"{path}/{name}", f"{real}/{name}", parent_folders, folder.level + 1)
             if entry.is_dir(follow_symlinks=False):
                 self.folders.append(child)
             elif name == SKILL_FILE:
@@ -142,8 +142,8 @@ class _Walk:
         return None
 
     def _follow(self, link: _Folder) -> _Folder | None:
-        real, hops = trail(link.real)
-        self.beyond += hops
+        real, via_links = trace_path(link.real)
+        self.beyond += via_links
         try:
             if not stat.S_ISDIR(os.stat(link.path).st_mode) or within(self.real, real):
                 return None
@@ -155,9 +155,11 @@ class _Walk:
             self.problems.append(warning("dangling", link.path, message, self._lost(link, real)))
             return None
         if real not in self.visited:
-            self.hops.update(hops)
-        aliases = [hop for hop in hops if hop == link.real or trail(hop)[0] == real]
-        return link._replace(real=real, seats=(*link.seats, *map(os.path.dirname, (real, *aliases))))
+            self.via_links.update(via_links)
+        aliases = [hop for hop in via_links if hop == link.real or trace_path(hop)[0] == real]
+        return link._replace(
+            real=real, parent_folders=(*link.parent_folders, *map(os.path.dirname, (real, *aliases)))
+        )
 
     def _lost(self, folder: _Folder, destination: str) -> str:
         """Note a symlink that leads nowhere, and return the remedy."""
@@ -185,8 +187,8 @@ class _Walk:
             return False
         if stat.S_ISLNK(status.st_mode):
             self._refuse_hang(file)
-            real, hops = trail(file)
-            self.beyond += (*hops, real)
+            real, via_links = trace_path(file)
+            self.beyond += (*via_links, real)
             if not os.path.exists(file):
                 return self._refuse(
                     folder, "its SKILL.md is a symlink that leads nowhere", self._lost(folder, real)
@@ -201,7 +203,7 @@ class _Walk:
             return False
         if reading.refusal:
             return self._refuse(folder, reading.refusal, "Move the bulk of it into the body of the file.")
-        self.sources.append(source_of(reading, self.root, folder.path, folder.real, folder.seats))
+        self.sources.append(source_of(reading, self.root, folder.path, folder.real, folder.parent_folders))
         return True
 
     def _visit_top(self, top: _Folder) -> None:
@@ -257,6 +259,8 @@ class _Walk:
         )
 
 
-def source_of(reading: Reading, root: Root, path: str, real: str, seats: tuple[str, ...] = ()) -> Source:
+def source_of(
+    reading: Reading, root: Root, path: str, real: str, parent_folders: tuple[str, ...] = ()
+) -> Source:
     warnings = tuple(reading.flaws.split("\n")) if reading.flaws else ()
-    return Source(reading.name, reading.link, root, path, real, seats, reading.description, warnings)
+    return Source(reading.name, reading.link, root, path, real, parent_folders, reading.description, warnings)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE
 from skilld.catalog.frontmatter import Field, Frontmatter, OverLimitError, Shape, read_frontmatter
-from skilld.files import read_file
+from skilld.system.files import read_file
 from skilld.text import decode, wide_encoding
 
 MOST_NAME = 64

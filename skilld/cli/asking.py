@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from skilld.problems import SkilldError
-from skilld.text import plain
+from skilld.text import printable
 
 
 def add_yes(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def can_ask() -> bool:
 
 def ask(question: str) -> str:
     sys.stdout.flush()
-    sys.stderr.write(plain(question) + " ")
+    sys.stderr.write(printable(question) + " ")
     sys.stderr.flush()
     return sys.stdin.readline().strip()
 

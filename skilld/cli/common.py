@@ -6,20 +6,20 @@ from collections.abc import Sequence
 
 from skilld.agents import registry
 from skilld.catalog import Entry, Found, State
+from skilld.catalog.dismissals import concerns
+from skilld.checks.discovery.targets import probe_targets
 from skilld.cli import output
 from skilld.cli.output import Piece, Style
 from skilld.cli.parser import complete_with
-from skilld.engine.dismissals import concerns
 from skilld.engine.inputs import Accept, Inputs, load_inputs
 from skilld.engine.passes import Outcome
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, take_survey
-from skilld.engine.witnesses import witnesses
-from skilld.paths import locate, tilde
 from skilld.problems import InputError, Problem, SkilldError, any_error, in_order, tally
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.plan import Action, Change
-from skilld.text import did_you_mean, series
+from skilld.system.paths import locate, tilde
+from skilld.text import did_you_mean, join_words
 
 _MOST_CHANGES = 20
 _SEE_THE_LOG = "See them all:  skilld log --since 5m"
@@ -40,7 +40,7 @@ def survey_now(arguments: argparse.Namespace, accept: Accept = Accept.NOTHING) -
     return take_survey(load_inputs(store, accept), store)
 
 
-def look(arguments: argparse.Namespace) -> Survey:
+def survey_any_config(arguments: argparse.Namespace) -> Survey:
     """For commands that only read the catalog."""
     return survey_now(arguments, Accept.OTHER_CONFIG)
 
@@ -48,7 +48,7 @@ def look(arguments: argparse.Namespace) -> Survey:
 def add_skill_name(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:
     def names(parsed_args: argparse.Namespace, **_: object) -> list[str]:
         try:
-            return sorted({entry.source.link for entry in look(parsed_args).catalog.entries})
+            return sorted({entry.source.link for entry in survey_any_config(parsed_args).catalog.entries})
         except SkilldError:
             return []
 
@@ -63,10 +63,10 @@ def add_agent(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_agents(arguments: argparse.Namespace, inputs: Inputs) -> list[str] | None:
-    served = {witness.agent for witness in witnesses(inputs)}
+    served = {probe_target.agent for probe_target in probe_targets(inputs)}
     for agent in arguments.agent or ():
         if agent not in registry():
-            remedy = did_you_mean(agent, registry(), f"The agents are {series(registry())}.")
+            remedy = did_you_mean(agent, registry(), f"The agents are {join_words(registry())}.")
             raise InputError("unknown-agent", agent, f"No agent is called {agent}.", remedy)
         if agent not in served:
             raise InputError(
@@ -190,7 +190,7 @@ def print_effects(
             rest.append(problem)
     output.problems(own, sys.stderr, SEE_STATUS)
     if counts := tally(rest):
-        output.line(f"Still open from before: {series(counts)}. See:  skilld status", stream=sys.stderr)
+        output.line(f"Still open from before: {join_words(counts)}. See:  skilld status", stream=sys.stderr)
     _print_counts(outcome, dry=False)
     return own
 

@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from skilld.catalog import SKILL_FILE
 from skilld.cli import output
 from skilld.cli.asking import can_ask
-from skilld.files import make_private_folder
-from skilld.paths import Places, tilde
 from skilld.problems import SkilldError
+from skilld.system.files import make_private_folder
+from skilld.system.paths import Places, tilde
 
 
 def add_file(parser: argparse.ArgumentParser) -> None:

@@ -1,10 +1,10 @@
 """Prints skills by agents."""
 
+from skilld.checks.discovery.matrix import Cell, Visibility, matrix
 from skilld.cli import output
 from skilld.cli.output import Piece, Style
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey
-from skilld.engine.visibility import Cell, Visibility, matrix
 
 _STYLES = {Visibility.PROVEN: Style.GOOD, Visibility.LINKED: Style.WARN, Visibility.FILTERED: Style.DIM}
 

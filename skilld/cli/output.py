@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from skilld.problems import Problem, Severity, undismissed
-from skilld.text import one_line, plain
+from skilld.text import one_line, printable
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -68,9 +68,9 @@ def line(*pieces: Piece, stream: TextIO | None = None) -> None:
     text = ""
     for piece in pieces:
         if isinstance(piece, str):
-            text += plain(piece)
+            text += printable(piece)
         else:
-            text += f"\x1b[{piece[1]}m{plain(piece[0])}\x1b[0m" if colour else plain(piece[0])
+            text += f"\x1b[{piece[1]}m{printable(piece[0])}\x1b[0m" if colour else printable(piece[0])
     stream.write(text.rstrip(" ") + "\n")
 
 
@@ -120,7 +120,7 @@ def problems(every: Sequence[Problem], stream: TextIO | None = None, see_all: st
 
 
 def _text(piece: Piece) -> str:
-    return plain(piece if isinstance(piece, str) else piece[0])
+    return printable(piece if isinstance(piece, str) else piece[0])
 
 
 def columns(rows: Sequence[Sequence[Piece]], indent: str = "") -> None:
@@ -203,11 +203,11 @@ def meter(what: str) -> Iterator[Callable[[int, int | None], None]]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(escape(plain(what)), total=None)
+        task = bar.add_task(escape(printable(what)), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def verbatim(text: str, style: Style | None = None) -> None:
     """A line of a diff, which keeps its tabs and trailing spaces."""
-    text = "\t".join(map(plain, text.split("\t")))
+    text = "\t".join(map(printable, text.split("\t")))
     sys.stdout.write(f"\x1b[{style}m{text}\x1b[0m\n" if style and _coloured(sys.stdout) else f"{text}\n")

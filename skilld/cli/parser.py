@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 import skilld
-from skilld.text import did_you_mean, plain
+from skilld.text import did_you_mean, printable
 
 GROUPS = {
     "daemon": {
@@ -64,7 +64,7 @@ class Parser(argparse.ArgumentParser):
     subcommands: Mapping[str, "Parser"] = {}
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {plain(message)}\n  See:  {self.prog} --help\n")
+        self.exit(2, f"{self.prog}: {printable(message)}\n  See:  {self.prog} --help\n")
 
     def add_subparsers(self, **options: Any) -> Any:
         action = super().add_subparsers(**options)

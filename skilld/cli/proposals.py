@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 
+from skilld.actions.library import apply_proposal
 from skilld.cli import output
 from skilld.cli.asking import add_yes, confirm
 from skilld.cli.checks.leaks import print_findings
@@ -13,16 +14,15 @@ from skilld.cli.common import exit_code, outcome_json, print_effects
 from skilld.cli.output import Style
 from skilld.cli.parser import add_json, add_verbose, see_all
 from skilld.clock import parse_duration
-from skilld.engine.library import carry_out
 from skilld.engine.store import Store
-from skilld.library.proposal import Bench, Proposal
+from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.problems import any_error
 
 _DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.DIM}
 
 
-def add_consent(parser: argparse.ArgumentParser) -> None:
+def add_yes_and_json(parser: argparse.ArgumentParser) -> None:
     add_yes(parser)
     add_verbose(parser)
     add_json(parser)
@@ -39,11 +39,11 @@ def add_timeout(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def fetcher_for(bench: Bench, arguments: argparse.Namespace) -> Fetcher:
-    return Fetcher(bench, arguments.timeout, output.meter)
+def fetcher_for(context: LibraryContext, arguments: argparse.Namespace) -> Fetcher:
+    return Fetcher(context, arguments.timeout, output.meter)
 
 
-def for_people(arguments: argparse.Namespace) -> AbstractContextManager[object]:
+def stdout_unless_json(arguments: argparse.Namespace) -> AbstractContextManager[object]:
     """With --json, what is shown before the question goes to standard error."""
     return redirect_stdout(sys.stderr) if arguments.json else nullcontext()
 
@@ -63,13 +63,13 @@ def print_proposal(arguments: argparse.Namespace, proposal: Proposal) -> None:
         output.line(("skipped", Style.WARN), f" {name}: {why}")
 
 
-def settle(arguments: argparse.Namespace, store: Store, proposal: Proposal) -> int:
-    with for_people(arguments):
+def confirm_and_apply(arguments: argparse.Namespace, store: Store, proposal: Proposal) -> int:
+    with stdout_unless_json(arguments):
         print_proposal(arguments, proposal)
     done = None
     if proposal.steps or proposal.undoes:
         confirm(arguments)
-        done = carry_out(store, proposal)
+        done = apply_proposal(store, proposal)
     entry, outcome = (done.entry, done.outcome) if done else (None, None)
     if arguments.json:
         output.json(

@@ -2,6 +2,7 @@
 
 import argparse
 
+from skilld.actions.switching import PolicyChange
 from skilld.catalog import State
 from skilld.cli import output
 from skilld.cli.common import (
@@ -12,7 +13,6 @@ from skilld.cli.common import (
     print_effects,
 )
 from skilld.cli.parser import add_json
-from skilld.engine.choices import Choice
 
 
 def add_switch_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_switch_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
-def report_switch(arguments: argparse.Namespace, word: str, choice: Choice) -> int:
+def report_switch(arguments: argparse.Namespace, word: str, choice: PolicyChange) -> int:
     entries = choice.outcome.survey.catalog.called(arguments.name)
     if arguments.json:
         skills = [entry_json(entry) for entry in entries]

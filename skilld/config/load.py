@@ -4,7 +4,6 @@ import os
 import tomllib
 from collections.abc import Collection, Mapping
 
-from skilld import conflicts
 from skilld.config import (
     AgentFilter,
     Config,
@@ -15,11 +14,12 @@ from skilld.config import (
     RemoteCatalog,
     Root,
 )
+from skilld.config.spaces import has_stray_space, stray_space
 from skilld.config.table import Document, Table
-from skilld.files import read_file
-from skilld.paths import Places, home
+from skilld.git import conflicts
 from skilld.problems import reason
-from skilld.spaces import has_stray_space, stray_space
+from skilld.system.files import read_file
+from skilld.system.paths import Places, home
 from skilld.text import decode
 
 VERSION = 1

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 from skilld.clock import parse_duration
-from skilld.paths import absolute, tilde
 from skilld.problems import InputError
-from skilld.text import did_you_mean, nearest, series
+from skilld.system.paths import absolute, tilde
+from skilld.text import did_you_mean, join_words, nearest
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ class Table:
         if key == "agents" and self._title and "agent" not in keys:
             return "Move it to the top of the file: a key belongs to the [table] above it."
         guess = "".join(f"Did you mean {match}? " for match in nearest(key, keys, most=1))
-        return f"{guess}The keys here are {series(keys)}."
+        return f"{guess}The keys here are {join_words(keys)}."
 
     def invalid(self, key: str, fault: str, remedy: str) -> InputError:
         place = f"`{key}` in {self._title}" if self._title else f"`{key}`"
@@ -93,7 +93,7 @@ class Table:
     def _chosen(self, key: str, value: str, choices: Collection[str]) -> str:
         if (chosen := value.strip().lower()) in choices:
             return chosen
-        remedy = did_you_mean(value, choices, f"Choose from {series(choices, 'or')}.")
+        remedy = did_you_mean(value, choices, f"Choose from {join_words(choices, 'or')}.")
         raise self.invalid(key, f'cannot be "{value}"', remedy)
 
     def duration(self, key: str, default: str) -> float:

@@ -14,7 +14,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, ObservedWatch
 
 from skilld.daemon.pruning import prune_watches, pruned_names
-from skilld.paths import within
+from skilld.system.paths import within
 
 # One filter for every watch: a narrower one on the same folder would silence the others, and without
 # any, each read of a file is two events.

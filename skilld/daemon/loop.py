@@ -6,19 +6,18 @@ import time
 from contextlib import closing, suppress
 
 import skilld
-from skilld import locks, processes
 from skilld.daemon import memory, supervisor
+from skilld.daemon.backoff import Backoff
 from skilld.daemon.doorbell import Doorbell
-from skilld.daemon.interest import interest_in
 from skilld.daemon.notifier import Notifier
 from skilld.daemon.periodic import Periodic, plan_discovery, plan_leaks, plan_recheck
-from skilld.daemon.timers import Lane, Timers
+from skilld.daemon.timers import JobQueue, Timers
 from skilld.daemon.upgrade import Upgrade, restart
-from skilld.daemon.wars import Wars
+from skilld.daemon.watch_list import interest_in
 from skilld.daemon.watcher import Watcher
 from skilld.engine.inputs import Accept, Inputs, load_inputs
-from skilld.engine.liveness import Presence
-from skilld.engine.news import report_problems
+from skilld.engine.liveness import DaemonLock
+from skilld.engine.pass_events import report_problems
 from skilld.engine.passes import run_pass
 from skilld.engine.status import DAEMON
 from skilld.engine.store import DaemonRecord, Store
@@ -26,6 +25,7 @@ from skilld.engine.survey import Survey
 from skilld.events import Event
 from skilld.problems import Problem, SkilldError, error
 from skilld.reconcile.plan import Options
+from skilld.system import locks, processes
 
 _DEFAULT_RESCAN = 60.0
 
@@ -39,20 +39,20 @@ def run_daemon(store: Store, as_service: bool) -> None:
     if not as_service or supervisor.has_journal():
         store.log.echo = supervisor.echo
     memory.be_frugal()
-    with closing(Presence(store)) as presence:
+    with closing(DaemonLock(store)) as presence:
         upgraded = Daemon(store, presence).run()
     if upgraded:
         restart()
 
 
 class Daemon:
-    def __init__(self, store: Store, presence: Presence) -> None:
+    def __init__(self, store: Store, presence: DaemonLock) -> None:
         self._store = store
         self._presence = presence
         self._bell = Doorbell()
         self._timers = Timers()
         self._watcher = Watcher(self._bell.ring, self._bell.wake)
-        self._wars = Wars()
+        self._wars = Backoff()
         self._notifier = Notifier(self._lane(), self._open_problems())
         self._upgrade = Upgrade(self._lane())
         self._discovery = Periodic("check discovery", self._timers, self._lane(), settle=3, burst=1, gap=15)
@@ -67,8 +67,8 @@ class Daemon:
         self._reload = False
         self._stop: str | None = None
 
-    def _lane(self) -> Lane:
-        return Lane(self._bell.wake, supervisor.child_environment())
+    def _lane(self) -> JobQueue:
+        return JobQueue(self._bell.wake, supervisor.child_environment())
 
     def run(self) -> bool:
         """Returns whether it stopped for an upgrade."""
@@ -114,7 +114,7 @@ class Daemon:
         for check in self._checks:
             stirred |= check.turn(due, self._store.log.echo)
         # In the foreground the new code would refuse to start on a doubtful input.
-        if self._upgrade.ready() and not (self._inputs and self._inputs.doubts):
+        if self._upgrade.ready() and not (self._inputs and self._inputs.fallback_reasons):
             self._stop = self._stop or "upgrade"
         if self._stop is None and (stirred or due & {"rescan", "retry"}):
             self._pass()
@@ -141,7 +141,7 @@ class Daemon:
         own: list[Problem] = []
         try:
             inputs = self._reload_inputs()
-            own += inputs.doubts
+            own += inputs.fallback_reasons
             survey, found = self._reconcile(inputs)
             self._watch(survey)
         except SkilldError as failure:
@@ -173,7 +173,7 @@ class Daemon:
     def _reload_inputs(self) -> Inputs:
         last, asked, self._reload = self._inputs, self._reload, False
         inputs = self._inputs = load_inputs(self._store, Accept.LAST_GOOD, last.binding if last else None)
-        if last and (inputs.config != last.config or (asked and not inputs.doubts)):
+        if last and (inputs.config != last.config or (asked and not inputs.fallback_reasons)):
             self._log(Event("config.reloaded", {"path": inputs.places.config}))
         self._timers.every("rescan", inputs.config.daemon.rescan)
         return inputs

@@ -7,19 +7,21 @@ from collections import deque
 from collections.abc import Callable
 
 from skilld.agents import registry
-from skilld.daemon.timers import Lane, Timers
+from skilld.checks.discovery.targets import probe_targets
+from skilld.checks.results import CheckResults, CheckStatus
+from skilld.daemon.timers import JobQueue, Timers
 from skilld.engine.survey import Survey
-from skilld.engine.verdicts import Result, Verdicts
-from skilld.engine.witnesses import witnesses
-from skilld.files import stamp_of
 from skilld.problems import Problem, error
-from skilld.processes import own_command
+from skilld.system.files import stamp_of
+from skilld.system.processes import own_command
 
 
 class Periodic:
     """One check: every interval, and a little after what it looks at has changed."""
 
-    def __init__(self, check: str, timers: Timers, lane: Lane, settle: float, burst: int, gap: float) -> None:
+    def __init__(
+        self, check: str, timers: Timers, lane: JobQueue, settle: float, burst: int, gap: float
+    ) -> None:
         """It runs `settle` after a change. But `burst` such runs take at least `gap` each, on average."""
         self._check = check  # the words of its command
         self._change = f"{check} after a change"
@@ -53,7 +55,7 @@ class Periodic:
         if result:
             if echo:
                 echo([line for line in result.stdout.split("\n")[:-1] if line.startswith("{")])
-            message = f"`skilld {self._check}` could not run: {result.complaint}."
+            message = f"`skilld {self._check}` could not run: {result.failure_text}."
             failure = error("check-failed", self._check, message, f"Run it yourself:  skilld {self._check}")
             self.problems = [] if result.code == 0 else [failure]
         if not self._config:
@@ -83,14 +85,14 @@ def plan_recheck(periodic: Periodic, survey: Survey) -> None:
     periodic.plan(inputs.places.config, interval, 300, inputs.policy)
 
 
-def plan_discovery(periodic: Periodic, survey: Survey, verdicts: Verdicts) -> None:
+def plan_discovery(periodic: Periodic, survey: Survey, verdicts: CheckResults) -> None:
     inputs = survey.inputs
-    called = witnesses(inputs)
-    probes = (registry()[witness.agent].probe for witness in called)
+    called = probe_targets(inputs)
+    probes = (registry()[probe_target.agent].probe for probe_target in called)
     # An upgrade replaces the program's file, so this notices one without running anything.
     builds = [stamp_of(path) for probe in probes if probe and (path := shutil.which(probe.program))]
     settings = inputs.config.discovery
-    has_results = any(each.agent and each.status is not Result.SKIPPED for each in verdicts.values())
+    has_results = any(each.agent and each.status is not CheckStatus.SKIPPED for each in verdicts.values())
     if not (builds or has_results) or settings.interval is None:
         return periodic.plan(inputs.places.config, None, 0, None)
     subject = (

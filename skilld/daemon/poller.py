@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 
-from skilld.files import COARSEST_TICK_NS, stamp_of
+from skilld.system.files import COARSEST_TICK_NS, stamp_of
 
 PERIOD = 1.0
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Container
 from typing import AnyStr
 
-from skilld.paths import lineage
+from skilld.system.paths import path_and_parents
 
 UNWATCHED = frozenset(("node_modules", ".git", ".venv"))
 
@@ -55,7 +55,7 @@ def entries_of(folder: AnyStr) -> list[os.DirEntry[AnyStr]]:
 
 def is_covered(path: str, trees: Container[str]) -> bool:
     """Whether a recursive watch on one of the trees hears what happens in this folder."""
-    for step in lineage(path) if trees else ():
+    for step in path_and_parents(path) if trees else ():
         if step in trees:
             return True
         if step.rpartition("/")[2] in pruned_names():

@@ -5,7 +5,7 @@ from itertools import islice
 
 from skilld.daemon.poller import Poller
 from skilld.daemon.pruning import UNWATCHED, entries_of, is_covered
-from skilld.paths import lineage
+from skilld.system.paths import path_and_parents
 
 _MOST_POLLED = 5000
 _NEVER_SHARED = UNWATCHED | {"__pycache__"}  # or so rarely that the timer will do
@@ -27,7 +27,7 @@ class SharedFiles:
             self._list()
 
     def _matters(self, path: str) -> bool:
-        top = next((step for step in lineage(path) if step in self._tops), None)
+        top = next((step for step in path_and_parents(path) if step in self._tops), None)
         return top is not None and set(path[len(top) :].split("/")).isdisjoint(_NEVER_SHARED)
 
     def heard(self, path: str) -> bool:

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 from skilld.events.describe import dated, describe
-from skilld.text import plain
+from skilld.text import printable
 
 _OWN_VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "JOURNAL_STREAM")
 _PRIORITIES = {"error": 3, "warning": 4}
@@ -51,7 +51,7 @@ def echo(lines: list[str]) -> None:
 
 
 def say(line: str) -> None:
-    _write([plain(line)])
+    _write([printable(line)])
 
 
 def _write(lines: list[str]) -> None:

@@ -5,9 +5,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
-from skilld import processes
 from skilld.problems import reason
-from skilld.processes import Finished
+from skilld.system import processes
+from skilld.system.processes import Finished
 
 _MOST_WAITING = 10_000
 
@@ -47,7 +47,7 @@ class Timers:
         return names
 
 
-class Lane:
+class JobQueue:
     """Runs programs one after another while the loop goes on.
 
     Slow work is a process and not a thread: it cannot then hold the interpreter during a pass, and

@@ -6,11 +6,11 @@ import sys
 from typing import NoReturn
 
 import skilld
-from skilld.daemon.timers import Lane
+from skilld.daemon.timers import JobQueue
 from skilld.events.write import renderer
-from skilld.files import stamp_of
 from skilld.imports import without
-from skilld.processes import own_command
+from skilld.system.files import stamp_of
+from skilld.system.processes import own_command
 
 # What a pass imports only when it needs it.
 _LATE_MODULES = (
@@ -25,8 +25,8 @@ _LATE_MODULES = (
     "skilld.catalog.meaning",
     "skilld.catalog.yamlfields",
     "skilld.library.transaction",
-    "skilld.git",
-    "skilld.reconcile.excludes",
+    "skilld.git.commands",
+    "skilld.git.excludes",
     "skilld.slim.placing",
     "skilld.workspace.contribute",
 )
@@ -42,7 +42,7 @@ def import_everything() -> None:
 
 
 class Upgrade:
-    def __init__(self, lane: Lane) -> None:
+    def __init__(self, lane: JobQueue) -> None:
         self._lane = lane
         self._running = self._on_trial = stamp_of(skilld.__file__)
 

@@ -8,13 +8,13 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from skilld.catalog import SKILL_FILE
-from skilld.daemon.interest import Interest
 from skilld.daemon.listener import Listener, Notice, Want
 from skilld.daemon.poller import Poller
 from skilld.daemon.pruning import is_covered, pruned_names
 from skilld.daemon.shared import SharedFiles
-from skilld.paths import lineage, tilde, within, within_any
+from skilld.daemon.watch_list import WatchList
 from skilld.problems import Problem, reason, warning
+from skilld.system.paths import path_and_parents, tilde, within, within_any
 
 MOST_FLAT = 96  # each watch costs a thread
 _SPARE_FOLDERS = 900  # a root may have this many folders, and four for each that the scan enters
@@ -30,7 +30,7 @@ class Watcher:
         self._wake = wake
         self.shared = SharedFiles()
         self._listener = Listener(self._heard, ring)
-        self._interest = Interest()
+        self._interest = WatchList()
         self._heavy: dict[str, bool] = {}  # for each tree that has been counted
         self._growth: Counter[str] = Counter()
         self._refused: OSError | None = None  # why the kernel gives no more watches
@@ -48,7 +48,7 @@ class Watcher:
         if self.shared.heard(notice.path):
             self._wake()
         if notice.new_folder and (
-            tree := next((s for s in lineage(notice.path) if s in interest.trees), None)
+            tree := next((s for s in path_and_parents(notice.path) if s in interest.trees), None)
         ):
             self._growth[tree] += 1
             if self._growth[tree] == _RECOUNT_AFTER:
@@ -61,7 +61,7 @@ class Watcher:
             self._refused = None
             self._heavy = {tree: heavy for tree, heavy in self._heavy.items() if not heavy}
 
-    def follow(self, interest: Interest, events: bool) -> bool:
+    def follow(self, interest: WatchList, events: bool) -> bool:
         """Returns whether something new is covered, which may have changed before it was."""
         widened = interest != self._interest
         if widened:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from skilld.agents import registry
 from skilld.catalog.resolve import Catalog
 from skilld.engine.inputs import Inputs
-from skilld.paths import Trails
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.holds import Holds
+from skilld.system.paths import RealPathCache
 
 if TYPE_CHECKING:
-    from skilld.workspace.contribute import Standing
+    from skilld.workspace.contribute import ConnectionStatus
 
 
 def project_folders(inputs: Inputs) -> set[str]:
@@ -34,10 +34,10 @@ def from_placements(inputs: Inputs, catalog: Catalog, holds: Holds) -> Contribut
 def home_folders(inputs: Inputs) -> set[str]:
     """Of every agent, served or not."""
     private = (agent.folders(inputs.environment).private for agent in registry().values())
-    return set(map(Trails().real, filter(None, (inputs.environment.common, *private))))
+    return set(map(RealPathCache().real, filter(None, (inputs.environment.common, *private))))
 
 
-def from_workspaces(inputs: Inputs) -> "tuple[Contribution, Sequence[Standing]]":
+def from_workspaces(inputs: Inputs) -> "tuple[Contribution, Sequence[ConnectionStatus]]":
     if not inputs.binding.connections:
         return Contribution(), ()
     from skilld.workspace.contribute import contribute

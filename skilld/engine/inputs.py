@@ -9,11 +9,11 @@ from skilld import agents
 from skilld.agents.model import Environment, Folders
 from skilld.config import Config
 from skilld.config.load import parse_config, read_config
-from skilld.engine.homes import OtherHomes
-from skilld.engine.store import Binding, Store
-from skilld.paths import Places, default_config, home, tilde, within, within_any
-from skilld.policy import Policy, parse_policy, read_policy, render_policy
+from skilld.config.policy import Policy, parse_policy, read_policy, render_policy
+from skilld.engine.store import RecordedInputs, Store
 from skilld.problems import InputError, Problem, SkilldError, warning
+from skilld.system.homes import OtherHomes
+from skilld.system.paths import Places, default_config, home, tilde, within, within_any
 from skilld.text import quote
 
 
@@ -33,20 +33,22 @@ class Inputs(NamedTuple):
     policy: Policy
     environment: Environment
     agents: Mapping[str, Folders]
-    binding: Binding  # to store with the pass
+    binding: RecordedInputs  # to store with the pass
     warnings: tuple[Problem, ...]  # about this process's surroundings, so shown but never stored
-    doubts: tuple[Problem, ...]  # why a last good input is standing in
+    fallback_reasons: tuple[Problem, ...]  # why a last good input is standing in
     other_homes: OtherHomes
 
 
-def load_inputs(store: Store, accept: Accept = Accept.NOTHING, remembered: Binding | None = None) -> Inputs:
+def load_inputs(
+    store: Store, accept: Accept = Accept.NOTHING, remembered: RecordedInputs | None = None
+) -> Inputs:
     """Raises for a doubtful config or policy. `remembered` stands in if the stored binding is lost."""
     bound = _binding_in_force(store, accept, remembered)
     places = store.places._replace(config=bound.config, data=bound.data)
     variables = {**os.environ, **bound.variables}
     may_fall_back = accept is Accept.LAST_GOOD and (remembered or store.binding.load().config)
     unbound = not store.binding.load().config and accept not in (Accept.ANYTHING, Accept.OTHER_CONFIG)
-    doubts = []
+    fallback_reasons = []
     try:
         config = read_config(places, variables, agents.registry())
         if not config.text and (bound.config_text or (unbound and _links_need_a_config(store, places))):
@@ -55,7 +57,7 @@ def load_inputs(store: Store, accept: Accept = Accept.NOTHING, remembered: Bindi
         if not may_fall_back:
             raise
         config = parse_config(bound.config_text, places, variables, agents.registry())
-        doubts.append(doubt.problem)
+        fallback_reasons.append(doubt.problem)
     try:
         policy = read_policy(places.policy)
         if bound.policy_text and policy is None:
@@ -64,14 +66,16 @@ def load_inputs(store: Store, accept: Accept = Accept.NOTHING, remembered: Bindi
         if not may_fall_back:
             raise
         policy = parse_policy(bound.policy_text, places.policy)
-        doubts.append(doubt.problem)
-    return assemble(store, bound, config, policy or Policy())._replace(doubts=tuple(doubts))
+        fallback_reasons.append(doubt.problem)
+    return assemble(store, bound, config, policy or Policy())._replace(
+        fallback_reasons=tuple(fallback_reasons)
+    )
 
 
-def assemble(store: Store, bound: Binding, config: Config, policy: Policy) -> Inputs:
+def assemble(store: Store, bound: RecordedInputs, config: Config, policy: Policy) -> Inputs:
     overrides = {name: bound.overrides.get(name, os.environ.get(name, "")) for name in agents.overrides()}
     environment = Environment(home(), overrides)
-    binding = Binding(
+    binding = RecordedInputs(
         bound.config,
         bound.data,
         overrides,
@@ -102,8 +106,8 @@ def _other_homes(store: Store, config: Config) -> OtherHomes:
     return OtherHomes(os.path.realpath(home()) if reals else "", reals)
 
 
-def _binding_in_force(store: Store, accept: Accept, remembered: Binding | None) -> Binding:
-    fresh = Binding(store.places.config, store.places.data)
+def _binding_in_force(store: Store, accept: Accept, remembered: RecordedInputs | None) -> RecordedInputs:
+    fresh = RecordedInputs(store.places.config, store.places.data)
     bound = store.binding.load()
     if not bound.config:
         return remembered or fresh

@@ -5,10 +5,10 @@ import time
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from skilld import locks
 from skilld.clock import span
 from skilld.engine.store import DaemonRecord, Store
 from skilld.problems import Problem, SkilldError, error
+from skilld.system import locks
 
 _GRACE = 5.0
 
@@ -19,7 +19,7 @@ class Liveness(NamedTuple):
     hung: Problem | None = None
 
 
-class Presence:
+class DaemonLock:
     """The lock that the daemon holds for life, and its sign of life."""
 
     def __init__(self, store: Store) -> None:

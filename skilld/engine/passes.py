@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from skilld import locks
 from skilld.engine.inputs import Accept, Inputs, load_inputs
-from skilld.engine.news import file_events, link_events, report_problems, skill_events
+from skilld.engine.pass_events import file_events, link_events, report_problems, skill_events
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, last_readings, take_survey
 from skilld.events import Event
-from skilld.paths import lineage, within_any
 from skilld.problems import Problem, SkilldError, in_order
 from skilld.reconcile.apply import apply, intentions
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Action, Change, Options
 from skilld.reconcile.swap import recover
+from skilld.system import locks
+from skilld.system.paths import path_and_parents, within_any
 from skilld.workspace import Mode
 
 PASS = "pass"  # the owner of the problems that a pass finds
@@ -48,7 +48,7 @@ def preview(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outco
 
 
 @contextmanager
-def writing(store: Store, accept: Accept = Accept.NOTHING) -> Iterator[Inputs]:
+def locked_inputs(store: Store, accept: Accept = Accept.NOTHING) -> Iterator[Inputs]:
     """The lock, and the inputs as they are once it is held."""
     if not store.last_pass_ns():
         load_inputs(store, accept)  # a bad config must not even create the state folder
@@ -61,7 +61,7 @@ def is_interrupted(inputs: Inputs) -> bool:
     return os.path.lexists(inputs.places.pending)
 
 
-def settle_library(inputs: Inputs, store: Store) -> None:
+def recover_interrupted_command(inputs: Inputs, store: Store) -> None:
     """Make the stored files follow a moved home, and take back or finish a library command that was cut off.
 
     The caller holds the lock.
@@ -85,7 +85,7 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
     """The caller holds the lock."""
     began = time.time_ns()
     failures: list[Problem] = []
-    _attempt(failures, lambda: settle_library(inputs, store))
+    _attempt(failures, lambda: recover_interrupted_command(inputs, store))
     survey = take_survey(inputs, store, options)
     store.problems.load()
     files = (store.binding, store.connections, store.ledger, store.readings, store.problems)
@@ -166,11 +166,11 @@ def hide_links_from_git(survey: Survey, ledger: Ledger) -> list[Problem]:
     """Keep skilld's links and generated files out of `git status`, in every checkout that has some."""
     entries = dict(survey.contribution.hidden)
     for real in survey.routes.folders:
-        if any(os.path.lexists(f"{step}/.git") for step in lineage(real)):
+        if any(os.path.lexists(f"{step}/.git") for step in path_and_parents(real)):
             entries[real] = (*entries.get(real, ()), *ledger.links.get(real, ()))
     if not entries:
         return []
-    from skilld.reconcile.excludes import hide_from_git
+    from skilld.git.excludes import hide_from_git
 
     sandbox = any(each.mode is Mode.SANDBOX for each in survey.inputs.binding.connections)
     return list(hide_from_git(entries, sandbox, lambda file: bool(survey.inputs.other_homes.around(file))))

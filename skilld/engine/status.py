@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skilld import locks
 from skilld.catalog import State
+from skilld.checks.results import CheckResult
 from skilld.config import Root
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.liveness import Liveness, liveness
@@ -13,10 +13,10 @@ from skilld.engine.passes import PASS, is_interrupted
 from skilld.engine.results import Results, last_results
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey, take_survey
-from skilld.engine.verdicts import Verdict
 from skilld.problems import InputError, Problem, any_error, error, in_order
 from skilld.reconcile.plan import Options
 from skilld.reconcile.routes import Folder, Role
+from skilld.system import locks
 
 DAEMON = "daemon"  # the owner of problems that mean nothing once it has stopped
 RECHECK = "recheck"
@@ -41,7 +41,7 @@ class Status(NamedTuple):
     last_pass: float | None
     survey: Survey | None  # None when there has never been a good config
     problems: tuple[Problem, ...]
-    verdicts: tuple[Verdict, ...]
+    verdicts: tuple[CheckResult, ...]
 
     @property
     def pending(self) -> int | None:
@@ -49,7 +49,7 @@ class Status(NamedTuple):
 
     @property
     def exit_code(self) -> int:
-        if self.survey is None or self.survey.inputs.doubts:
+        if self.survey is None or self.survey.inputs.fallback_reasons:
             return InputError.exit_code
         return 3 if not self.daemon.running else int(any_error(self.problems))
 
@@ -79,7 +79,7 @@ def build_status(store: Store) -> Status:
             problems.append(
                 error("interrupted", survey.inputs.places.trash, message, "Settle it:  skilld sync")
             )
-        problems += (*survey.inputs.doubts, *survey.inputs.warnings, *survey.problems)
+        problems += (*survey.inputs.fallback_reasons, *survey.inputs.warnings, *survey.problems)
     results = last_results(survey, store) if survey else Results()
     problems = [*(survey.with_dismissals(problems) if survey else problems), *results.problems]
     if daemon.hung:

@@ -6,22 +6,22 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from skilld import locks
 from skilld.catalog.readings import Readings, decode_readings, encode_readings
-from skilld.engine.homes import Homes
-from skilld.engine.verdicts import Verdicts, decode_verdicts, encode_verdicts
+from skilld.checks.results import CheckResults, decode_verdicts, encode_verdicts
 from skilld.events.write import EventLog
-from skilld.paths import Places
 from skilld.problems import Problem, Severity
 from skilld.reconcile.ledger import Ledger, decode_ledger, encode_ledger
-from skilld.statefile import StateFile, expect, expect_name, expect_time
+from skilld.system import locks
+from skilld.system.homes import Homes
+from skilld.system.paths import Places
+from skilld.system.statefile import StateFile, expect, expect_name, expect_time
 from skilld.workspace import Connections, decode_connections, encode_connections
 
 LOCK_PATIENCE = 10.0
 T = TypeVar("T")
 
 
-class Binding(NamedTuple):
+class RecordedInputs(NamedTuple):
     """What the state was built from, so that every process plans from the same inputs."""
 
     config: str = ""  # empty before the first pass
@@ -51,7 +51,9 @@ class Store:
         self.places = places
         self.log = EventLog(places.events)
         self.homes = Homes(places)
-        self.binding = self.file("binding.json", Binding(), _decode_binding, _encode_binding, durable=True)
+        self.binding = self.file(
+            "binding.json", RecordedInputs(), _decode_binding, _encode_binding, durable=True
+        )
         self.connections: StateFile[Connections | None] = self.file(
             "workspaces.json",
             None,
@@ -65,7 +67,9 @@ class Store:
             "problems.json", {}, _decode_problems, _encode_problems
         )
         self.daemon = self.file("daemon.json", DaemonRecord(), _decode_daemon, DaemonRecord._asdict)
-        self.verdicts: StateFile[Verdicts] = self.file("checks.json", {}, decode_verdicts, encode_verdicts)
+        self.verdicts: StateFile[CheckResults] = self.file(
+            "checks.json", {}, decode_verdicts, encode_verdicts
+        )
         self.pass_lock = self.path("pass.lock")
         self.daemon_lock = self.path("daemon.lock")
         self._last_pass = self.path("last-pass")
@@ -115,8 +119,8 @@ def _texts(content: Any) -> dict[str, str]:
     return {key: expect_name(value) for key, value in content.items()}
 
 
-def _decode_binding(content: dict[str, Any]) -> Binding:
-    return Binding(
+def _decode_binding(content: dict[str, Any]) -> RecordedInputs:
+    return RecordedInputs(
         expect_name(content["config"]),
         expect_name(content["data"]),
         _texts(content["overrides"]),
@@ -127,7 +131,7 @@ def _decode_binding(content: dict[str, Any]) -> Binding:
     )
 
 
-def _encode_binding(binding: Binding) -> dict[str, Any]:
+def _encode_binding(binding: RecordedInputs) -> dict[str, Any]:
     return {**binding._asdict(), "connections": encode_connections(binding.connections)}
 
 

@@ -7,15 +7,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from skilld.catalog import FETCHED_MARK, SKILL_FILE, Found
+from skilld.catalog.dismissals import with_dismissals
 from skilld.catalog.readings import Reader, Readings
 from skilld.catalog.resolve import Catalog, resolve
 from skilld.catalog.scan import RootScan, scan_root
 from skilld.engine.contributions import from_placements, from_workspaces, project_folders
-from skilld.engine.dismissals import with_dismissals
 from skilld.engine.inputs import Inputs
 from skilld.engine.store import Store
-from skilld.hanging import Mounts
-from skilld.paths import LOCK_FILE, read_link, tilde, within_any
 from skilld.problems import Problem, SkilldError, error, in_order
 from skilld.reconcile.contribution import Contribution, Rewrite, join
 from skilld.reconcile.holds import Holds, find_holds
@@ -25,10 +23,12 @@ from skilld.reconcile.ownership import Ownership, links_in_roots
 from skilld.reconcile.plan import MOVE_AWAY, Options, Plan, diff
 from skilld.reconcile.routes import Role, Routes, route
 from skilld.reconcile.swap import stranded
+from skilld.system.hanging import Mounts
+from skilld.system.paths import LOCK_FILE, read_link, tilde, within_any
 from skilld.text import command_line, did_you_mean, quote
 
 if TYPE_CHECKING:
-    from skilld.workspace.contribute import Standing
+    from skilld.workspace.contribute import ConnectionStatus
 
 _DEFAULTS = Options()
 
@@ -46,7 +46,7 @@ class Survey(NamedTuple):
     found: tuple[Found, ...]
     readings: Readings  # what to remember of it
     problems: tuple[Problem, ...]
-    standings: "Sequence[Standing]"  # of the connected checkouts
+    standings: "Sequence[ConnectionStatus]"  # of the connected checkouts
     generated: tuple[Rewrite, ...]  # the changes to the files in skilld's own folder
     mounts: Mounts
 
@@ -224,7 +224,7 @@ def _found(plan: Plan, routes: Routes, scans: tuple[RootScan, ...], reader: Read
     roots = {scan.real for scan in scans}
     for real, names in plan.foreign.items():
         folder = routes.folders[real]
-        for name in names if folder.role is not Role.FORMER else ():
+        for name in names if folder.role is not Role.LEDGER_ONLY else ():
             path = f"{folder.path}/{name}"
             if real in roots and not os.path.islink(path):
                 continue

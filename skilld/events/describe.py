@@ -4,8 +4,8 @@ import time
 
 from skilld.clock import parse_time
 from skilld.events import Record
-from skilld.paths import tilde
-from skilld.text import plain
+from skilld.system.paths import tilde
+from skilld.text import printable
 
 _COMMON = ("schema", "timestamp", "level", "event", "drift")
 _WORDING = {
@@ -38,7 +38,7 @@ def describe(record: Record) -> str:
         detail = _WORDING[record["event"]].format_map(fields)
     except KeyError:
         detail = " ".join(f"{key}={value}" for key, value in fields.items())
-    return plain(f"{record['event']:<15} {'DRIFT ' if record.get('drift') else ''}{detail}".rstrip())
+    return printable(f"{record['event']:<15} {'DRIFT ' if record.get('drift') else ''}{detail}".rstrip())
 
 
 def dated(record: Record) -> str:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from skilld.events import KEPT_LOGS, Event
-from skilld.files import make_private_folder
 from skilld.imports import deferring, without
-from skilld.statefile import unwritable
+from skilld.system.files import make_private_folder
+from skilld.system.statefile import unwritable
 
 ROTATE_AT = 5 << 20
 

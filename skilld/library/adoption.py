@@ -7,12 +7,12 @@ from typing import NamedTuple
 from skilld.catalog import SKILL_FILE, Found, State, is_plain
 from skilld.library import trees
 from skilld.library.authoring import check_free, shadowing
-from skilld.library.proposal import Bench, Copy, Dilemma, Proposal, combine
+from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, combine
 from skilld.library.transaction import Step, refuse_foreign_folders
-from skilld.paths import tilde, trail
 from skilld.problems import SkilldError, reason
 from skilld.reconcile.routes import Role
-from skilld.text import command_line, series
+from skilld.system.paths import tilde, trace_path
+from skilld.text import command_line, join_words
 
 
 class _Candidate(NamedTuple):
@@ -21,25 +21,25 @@ class _Candidate(NamedTuple):
     place: str | None  # its entry in a folder that an agent reads, which has to go
 
 
-def adopt(bench: Bench, name: str, chosen: str | None = None) -> Proposal:
+def adopt(context: LibraryContext, name: str, chosen: str | None = None) -> Proposal:
     """`chosen` is the path of the copy to keep, where they differ."""
     fold = name.casefold()
-    by_folder = [each.name for each in bench.found if os.path.basename(each.path).casefold() == fold]
+    by_folder = [each.name for each in context.found if os.path.basename(each.path).casefold() == fold]
     known = [
-        *(entry.source.name for entry in bench.catalog.called(name)),
-        *(each.name for each in _found(bench, name)),
+        *(entry.source.name for entry in context.catalog.called(name)),
+        *(each.name for each in _found(context, name)),
     ]
     if not (known or by_folder):
-        raise bench.unknown(name)
-    return _one(bench, (known or by_folder)[0], chosen)
+        raise context.unknown(name)
+    return _one(context, (known or by_folder)[0], chosen)
 
 
-def adopt_all(bench: Bench, chosen: Mapping[str, str]) -> Proposal:
+def adopt_all(context: LibraryContext, chosen: Mapping[str, str]) -> Proposal:
     parts = []
     taken: set[str] = set()
-    for name in sorted({each.name.casefold(): each.name for each in reversed(bench.found)}.values()):
+    for name in sorted({each.name.casefold(): each.name for each in reversed(context.found)}.values()):
         try:
-            part = _one(bench, name, chosen.get(name))
+            part = _one(context, name, chosen.get(name))
         except SkilldError as refusal:
             part = Proposal("", skipped=((name, refusal.problem.message),))
         except OSError as failure:
@@ -52,25 +52,25 @@ def adopt_all(bench: Bench, chosen: Mapping[str, str]) -> Proposal:
     return proposal if parts else proposal._replace(lines=("No skills were found outside the roots.",))
 
 
-def _found(bench: Bench, name: str) -> list[Found]:
-    return [each for each in bench.found if each.name.casefold() == name.casefold()]
+def _found(context: LibraryContext, name: str) -> list[Found]:
+    return [each for each in context.found if each.name.casefold() == name.casefold()]
 
 
-def _candidates(bench: Bench, name: str) -> list[_Candidate]:
+def _candidates(context: LibraryContext, name: str) -> list[_Candidate]:
     candidates = []
-    entries = bench.catalog.called(name)
+    entries = context.catalog.called(name)
     first = next(
         (entry for entry in entries if entry.state is State.EFFECTIVE), entries[0] if entries else None
     )
     for entry in entries:
-        source, place = entry.source, bench.real_place(entry.source)
+        source, place = entry.source, context.real_place(entry.source)
         read = any(
-            bench.routes.folders[seat].role > Role.FORMER
-            for seat in source.seats[:2]
-            if seat in bench.routes.folders
+            context.routes.folders[seat].role > Role.LEDGER_ONLY
+            for seat in source.parent_folders[:2]
+            if seat in context.routes.folders
         )
         if not source.linkable:  # it lies directly in a root, beside other skills
-            os.mkdir(lone := bench.new_folder("skill"))
+            os.mkdir(lone := context.new_folder("skill"))
             trees.copy(os.path.realpath(source.file), f"{lone}/{SKILL_FILE}")
         if entry is first or read:
             candidates.append(
@@ -80,7 +80,7 @@ def _candidates(bench: Bench, name: str) -> list[_Candidate]:
                     place if read and not source.root.shared else None,
                 )
             )
-    for each in _found(bench, name):
+    for each in _found(context, name):
         folder, entry_name = os.path.split(each.path)
         candidates.append(
             _Candidate(each.path, os.path.realpath(each.path), f"{os.path.realpath(folder)}/{entry_name}")
@@ -88,8 +88,8 @@ def _candidates(bench: Bench, name: str) -> list[_Candidate]:
     return candidates
 
 
-def _one(bench: Bench, name: str, chosen: str | None) -> Proposal:
-    candidates = _candidates(bench, name)
+def _one(context: LibraryContext, name: str, chosen: str | None) -> Proposal:
+    candidates = _candidates(context, name)
     folder = name if is_plain(name) else os.path.basename(candidates[0].path)
     if folder.startswith(".") or not folder:
         raise SkilldError(
@@ -97,8 +97,8 @@ def _one(bench: Bench, name: str, chosen: str | None) -> Proposal:
         )
     for place in filter(None, (each.place for each in candidates)):
         refuse_foreign_folders(place)
-    _refuse_second_copy(bench, name)
-    vacancy = check_free(bench, folder, name)
+    _refuse_second_copy(context, name)
+    vacancy = check_free(context, folder, name)
     # Of identical copies, keep the one with a history.
     candidates.sort(key=lambda each: not os.path.lexists(f"{each.content}/.git"))
     groups: dict[str, list[_Candidate]] = {}
@@ -111,42 +111,44 @@ def _one(bench: Bench, name: str, chosen: str | None) -> Proposal:
         )
     kept = _choose(name, candidates, chosen) if chosen else candidates[0] if len(groups) == 1 else None
     if kept is None:
-        paths = series(tilde(candidate.path) for candidate in candidates)
+        paths = join_words(tilde(candidate.path) for candidate in candidates)
         skipped = (name, f"Its copies differ: {paths}. Choose one with --from.")
         return Proposal(
-            f"adopt {name}", skipped=(skipped,), dilemmas=(_dilemma(name, list(groups.values())),)
+            f"adopt {name}", skipped=(skipped,), differing_copies=(_dilemma(name, list(groups.values())),)
         )
     # A link that leads through another of them goes first, so that none is ever left dangling.
-    going = sorted((each for each in candidates if each.place), key=lambda each: -len(trail(each.path)[1]))
+    going = sorted(
+        (each for each in candidates if each.place), key=lambda each: -len(trace_path(each.path)[1])
+    )
     return Proposal(
         f"adopt {name}",
         (
-            Step(bench.in_managed(folder), vacancy, kept.content, relink=()),
+            Step(context.in_managed(folder), vacancy, kept.content, relink=()),
             *(Step(each.place, trees.digest(each.place), None) for each in going if each.place),
         ),
         (
-            f"Copy {tilde(kept.path)} to {tilde(bench.managed.path)}/{folder}.",
+            f"Copy {tilde(kept.path)} to {tilde(context.managed.path)}/{folder}.",
             *(
                 f"  Move {'the link ' * os.path.islink(each.path)}{tilde(each.path)} to the trash."
                 for each in going
             ),
-            *(() if all(each.place for each in candidates) else shadowing(bench, name)),
+            *(() if all(each.place for each in candidates) else shadowing(context, name)),
         ),
         names=(name,),
     )
 
 
-def _refuse_second_copy(bench: Bench, name: str) -> None:
-    source = bench.managed_source(name)
+def _refuse_second_copy(context: LibraryContext, name: str) -> None:
+    source = context.managed_source(name)
     # One that the managed skill is only a link to is no second copy.
     copies = [
-        each.path for each in _found(bench, name) if source and os.path.realpath(each.path) != source.real
+        each.path for each in _found(context, name) if source and os.path.realpath(each.path) != source.real
     ]
     if source and copies:
         digest = trees.digest(source.real)
         same = [tilde(path) for path in copies if trees.digest(os.path.realpath(path)) == digest]
         message = f"The managed root has {name} already, at {tilde(source.path)}."
-        message += f" Identical to it: {series(same)}." if same else ""
+        message += f" Identical to it: {join_words(same)}." if same else ""
         remedy = (
             f"Move the other copies away. To adopt one in its place, first:  {command_line('delete', name)}"
         )
@@ -157,16 +159,16 @@ def _choose(name: str, candidates: list[_Candidate], chosen: str) -> _Candidate:
     for candidate in candidates:
         if chosen == candidate.path or os.path.realpath(chosen) == candidate.content:
             return candidate
-    paths = series((tilde(candidate.path) for candidate in candidates), "or")
+    paths = join_words((tilde(candidate.path) for candidate in candidates), "or")
     raise SkilldError("not-a-copy", chosen, f"{tilde(chosen)} is not a copy of {name}.", f"Choose {paths}.")
 
 
-def _dilemma(name: str, groups: list[list[_Candidate]]) -> Dilemma:
+def _dilemma(name: str, groups: list[list[_Candidate]]) -> DifferingCopies:
     base = groups[0][0]
-    return Dilemma(
+    return DifferingCopies(
         name,
         tuple(
-            Copy(
+            Variant(
                 tuple(each.path for each in group),
                 max(status.st_mtime for _, status in trees.entries(group[0].content)),
                 tuple(trees.compare(base.content, group[0].content, tilde(base.path), tilde(group[0].path))),

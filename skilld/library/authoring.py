@@ -9,15 +9,15 @@ from typing import NamedTuple
 from skilld.catalog import SKILL_FILE, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.checks.leaks import Finding
-from skilld.checks.lint import LEGAL_NAME, Note, lint_skill
+from skilld.checks.lint.rules import LEGAL_NAME, Note, lint_skill
 from skilld.checks.traits import MOST_NAME
-from skilld.files import read_file
 from skilld.library import trees
-from skilld.library.proposal import Bench, Proposal
+from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import Step, replacing
-from skilld.paths import lineage, read_link, tilde
 from skilld.problems import Severity, SkilldError
-from skilld.resources import template
+from skilld.system.files import read_file
+from skilld.system.paths import path_and_parents, read_link, tilde
+from skilld.system.resources import template
 from skilld.text import command_line
 
 
@@ -33,20 +33,20 @@ def blank(name: str) -> bytes:
     return template("skill.md").replace("@NAME@", name).encode()
 
 
-def check_new_name(bench: Bench, name: str) -> None:
+def check_new_name(context: LibraryContext, name: str) -> None:
     if len(name) > MOST_NAME or not re.fullmatch(LEGAL_NAME, name):
         remedy = f"Use up to {MOST_NAME} lower-case letters, digits and single hyphens, as in code-review."
         raise SkilldError("bad-name", name, f"{name} cannot be a skill's name.", remedy)
-    check_free(bench, name)
+    check_free(context, name)
 
 
-def check_free(bench: Bench, folder: str, *names: str) -> str | None:
+def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
     """Returns what a step must expect in that place: nothing, or where the root is a target our own link."""
-    source, place = bench.managed_source(folder, *names), bench.in_managed(folder)
-    if not source and read_link(place) in [entry.source.path for entry in bench.catalog.called(folder)]:
+    source, place = context.managed_source(folder, *names), context.in_managed(folder)
+    if not source and read_link(place) in [entry.source.path for entry in context.catalog.called(folder)]:
         return trees.digest(place)
     if source or os.path.lexists(place):
-        path = source.path if source else f"{bench.managed.path}/{folder}"
+        path = source.path if source else f"{context.managed.path}/{folder}"
         remedy = (
             f"Change it with `skilld edit`, or first:  {command_line('delete', source.name)}"
             if source
@@ -58,38 +58,40 @@ def check_free(bench: Bench, folder: str, *names: str) -> str | None:
     return None
 
 
-def shadowing(bench: Bench, *names: str) -> tuple[str, ...]:
+def shadowing(context: LibraryContext, *names: str) -> tuple[str, ...]:
     """What a new managed skill of these names means for the others."""
-    if bench.policy.disabled.intersection(name.casefold() for name in names):
+    if context.policy.disabled.intersection(name.casefold() for name in names):
         return (f"  The name is disabled. Afterwards:  {command_line('enable', names[0])}",)
     entries = (
-        entry for name in names for entry in bench.catalog.called(name) if entry.state is State.EFFECTIVE
+        entry for name in names for entry in context.catalog.called(name) if entry.state is State.EFFECTIVE
     )
     return tuple(dict.fromkeys(f"  {entry.source.label} will be shadowed." for entry in entries))
 
 
-def add(bench: Bench, name: str, content: bytes) -> Proposal:
-    check_new_name(bench, name)
+def add(context: LibraryContext, name: str, content: bytes) -> Proposal:
+    check_new_name(context, name)
     if fault := _fault_in(content, name):
         remedy = f"Begin the file with four lines:  ---  name: {name}  description: What it is for.  ---"
         raise SkilldError("bad-frontmatter", name, f"{name} was not added, as {fault}.", remedy)
-    draft = bench.new_folder(name)
+    draft = context.new_folder(name)
     os.mkdir(draft)
     with open(f"{draft}/{SKILL_FILE}", "xb") as file:
         file.write(content)
-    folder = f"{bench.managed.path}/{name}"
+    folder = f"{context.managed.path}/{name}"
     return Proposal(
         f"add {name}",
-        (Step(bench.in_managed(name), check_free(bench, name), draft),),
-        (f"Add {name} at {tilde(folder)}.", *shadowing(bench, name)),
+        (Step(context.in_managed(name), check_free(context, name), draft),),
+        (f"Add {name} at {tilde(folder)}.", *shadowing(context, name)),
         tuple(trees.unified(b"", content, "/dev/null", tilde(f"{folder}/{SKILL_FILE}"))),
-        lint_draft(bench, name, folder, {bench.in_managed(name): draft}),
-        _new_leaks(bench, b"", content, f"{folder}/{SKILL_FILE}"),
+        lint_draft(context, name, folder, {context.in_managed(name): draft}),
+        _new_leaks(context, b"", content, f"{folder}/{SKILL_FILE}"),
         names=(name,),
     )
 
 
-def lint_draft(bench: Bench, name: str, folder: str, drafts: Mapping[str, str]) -> tuple[Note, ...]:
+def lint_draft(
+    context: LibraryContext, name: str, folder: str, drafts: Mapping[str, str]
+) -> tuple[Note, ...]:
     """Lint the skill that will be in `folder`, as if the command were done.
 
     `drafts` has each real path that the command fills, with the scratch folder that holds its content.
@@ -100,14 +102,14 @@ def lint_draft(bench: Bench, name: str, folder: str, drafts: Mapping[str, str]) 
 
     def will_exist(relative: str) -> bool:
         path = os.path.normpath(f"{place}/{relative}")
-        filled = next((step for step in lineage(path) if step in drafts), None)
+        filled = next((step for step in path_and_parents(path) if step in drafts), None)
         return os.path.exists(drafts[filled] + path[len(filled) :] if filled else path)
 
     notes = lint_skill(name, drafts[place], folder_name=own, exists=will_exist)
     return tuple(
         note._replace(path=folder + note.path.removeprefix(drafts[place]))
         for note in notes
-        if not bench.policy.dismisses(note.rule, name)
+        if not context.policy.dismisses(note.rule, name)
     )
 
 
@@ -125,10 +127,10 @@ def _fault_in(content: bytes, name: str | None) -> str | None:
     return "it has no description" if name and not front.text("description") else None
 
 
-def _new_leaks(bench: Bench, old: bytes, new: bytes, path: str) -> tuple[Finding, ...]:
+def _new_leaks(context: LibraryContext, old: bytes, new: bytes, path: str) -> tuple[Finding, ...]:
     """An error that the change brings in refuses it. One that was there already is only shown."""
-    known = [(each.rule, each.mark) for each in bench.find_leaks(old, path)]
-    findings = bench.find_leaks(new, path)
+    known = [(each.rule, each.mark) for each in context.find_leaks(old, path)]
+    findings = context.find_leaks(new, path)
     for each in findings:
         if (each.rule, each.mark) in known:
             known.remove((each.rule, each.mark))
@@ -140,9 +142,9 @@ def _new_leaks(bench: Bench, old: bytes, new: bytes, path: str) -> tuple[Finding
     return tuple(findings)
 
 
-def original(bench: Bench, name: str, root: str | None = None) -> Original:
+def original(context: LibraryContext, name: str, root: str | None = None) -> Original:
     entries = [
-        entry for entry in bench.called(name) if root in (None, entry.source.root.name, entry.source.path)
+        entry for entry in context.called(name) if root in (None, entry.source.root.name, entry.source.path)
     ]
     if not entries:
         raise SkilldError(
@@ -156,7 +158,7 @@ def original(bench: Bench, name: str, root: str | None = None) -> Original:
     return Original(source, read_file(source.file), digest)
 
 
-def edit(bench: Bench, before: Original, content: bytes) -> Proposal:
+def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
     source, place = before.source, os.path.realpath(before.source.file)
     if content == before.content:
         return Proposal(f"edit {source.name}", lines=(f"{source.label} is unchanged.",))
@@ -168,24 +170,24 @@ def edit(bench: Bench, before: Original, content: bytes) -> Proposal:
         message = f"{tilde(source.file)} has changed since you began, so it was not overwritten."
         raise SkilldError("changed-meanwhile", source.file, message, "Merge your draft with it.")
     # The draft gets the skill's other files as links, so that lint can follow its references.
-    draft = bench.new_folder()
+    draft = context.new_folder()
     for name in set(os.listdir(source.path)) - {SKILL_FILE}:
         os.symlink(f"{source.path}/{name}", f"{draft}/{name}")
-    os.rename(bench.new_file(content, stat.S_IMODE(os.stat(place).st_mode)), f"{draft}/{SKILL_FILE}")
+    os.rename(context.new_file(content, stat.S_IMODE(os.stat(place).st_mode)), f"{draft}/{SKILL_FILE}")
     return Proposal(
         f"edit {source.name}",
         (Step(place, before.digest, f"{draft}/{SKILL_FILE}"),),
         (f"Change {source.label}.",),
         tuple(trees.unified(before.content, content, tilde(source.file), tilde(source.file))),
-        lint_draft(bench, source.name, source.path, {source.real: draft}),
-        _new_leaks(bench, before.content, content, source.file),
+        lint_draft(context, source.name, source.path, {source.real: draft}),
+        _new_leaks(context, before.content, content, source.file),
         names=(source.name,),
     )
 
 
-def delete(bench: Bench, name: str, path: str | None = None) -> Proposal:
+def delete(context: LibraryContext, name: str, path: str | None = None) -> Proposal:
     """`path` says which, if the managed root has the name twice."""
-    entries = bench.called(name)
+    entries = context.called(name)
     managed = (entry.source for entry in entries if entry.source.root.managed)
     source = next((source for source in managed if path in (None, source.path)), None)
     if source is None:
@@ -196,8 +198,8 @@ def delete(bench: Bench, name: str, path: str | None = None) -> Proposal:
             "not-managed", name, message, f"Switch it off instead:  {command_line('disable', name)}"
         )
     alone = source.path == source.root.path
-    place = f"{source.real}/{SKILL_FILE}" if alone else bench.real_place(source)
-    heir = next((entry.source for entry in bench.catalog.entries if entry.shadowed_by == source), None)
+    place = f"{source.real}/{SKILL_FILE}" if alone else context.real_place(source)
+    heir = next((entry.source for entry in context.catalog.entries if entry.shadowed_by == source), None)
     folder = os.path.basename(source.path)
     return Proposal(
         f"delete {source.name}",
@@ -207,5 +209,5 @@ def delete(bench: Bench, name: str, path: str | None = None) -> Proposal:
             f"  {heir.label} takes over." if heir else "  No other source takes over.",
         ),
         names=(source.name,),
-        locked=((folder, None),) if folder in bench.installed() and not alone else (),
+        locked=((folder, None),) if folder in context.installed() and not alone else (),
     )

@@ -8,12 +8,12 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from skilld.files import read_file, write_file
 from skilld.library.trees import erase
-from skilld.paths import PENDING, tilde
 from skilld.problems import SkilldError, reason
-from skilld.relocation import Home, Relocation
-from skilld.statefile import expect, expect_name, expect_time, too_new
+from skilld.system.files import read_file, write_file
+from skilld.system.paths import PENDING, tilde
+from skilld.system.relocation import Home, Relocation
+from skilld.system.statefile import expect, expect_name, expect_time, too_new
 from skilld.text import quote
 
 VERSION = 1
@@ -38,7 +38,7 @@ class Move(NamedTuple):
     new: int = 0
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     id: str
     command: str
     at: float
@@ -47,13 +47,13 @@ class Entry(NamedTuple):
     undoes: str | None = None
 
 
-def write_entry(folder: str, entry: Entry) -> None:
+def write_entry(folder: str, entry: JournalEntry) -> None:
     moves = [move._asdict() for move in entry.moves]
     content = {"version": VERSION, **entry._asdict(), "moves": moves, "home": Home.present()}
     write_file(f"{folder}/entry.json", json.dumps(content, indent=2).encode() + b"\n")
 
 
-def read_entry(folder: str) -> Entry | None:
+def read_entry(folder: str) -> JournalEntry | None:
     """None if the record is missing or damaged. What the folder holds then stays until somebody clears it."""
     path = f"{folder}/entry.json"
     with suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
@@ -65,7 +65,7 @@ def read_entry(folder: str) -> Entry | None:
             written_in = Home(*map(expect_name, content["home"]))
             data = os.path.realpath(f"{folder}/../..")
             moves = _followed(moves, Relocation.since(written_in, [data]))
-        return Entry(
+        return JournalEntry(
             expect_name(content["id"]),
             str(content["command"]),
             expect_time(content["at"]),
@@ -106,7 +106,7 @@ def _names(trash: str) -> list[str]:
     return []
 
 
-def entries(trash: str) -> Iterator[Entry]:
+def entries(trash: str) -> Iterator[JournalEntry]:
     """Newest first."""
     for name in reversed(_names(trash)):
         if (entry := read_entry(f"{trash}/{name}")) and entry.id == name:
@@ -124,7 +124,7 @@ def unreadable(trash: str) -> list[str]:
     return sorted(set(_names(trash)) - {entry.id for entry in entries(trash)}, reverse=True)
 
 
-def next_to_undo(trash: str) -> Entry | None:
+def next_to_undo(trash: str) -> JournalEntry | None:
     """Return the last command that is not undone yet. It raises if a later entry cannot be read."""
     undone: set[str] = set()
     for name in reversed(_names(trash)):

@@ -4,12 +4,12 @@ import json
 import os
 from typing import Any, NamedTuple
 
-from skilld import conflicts
 from skilld.catalog import is_plain
-from skilld.files import read_file
-from skilld.paths import LOCK_FILE, tilde
+from skilld.git import conflicts
 from skilld.problems import SkilldError, reason
-from skilld.statefile import expect, too_new
+from skilld.system.files import read_file
+from skilld.system.paths import LOCK_FILE, tilde
+from skilld.system.statefile import expect, too_new
 from skilld.text import decode
 
 VERSION = 1

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 from skilld.catalog import Entry, Found, Source
 from skilld.catalog.resolve import Catalog
 from skilld.checks.leaks import Finding
-from skilld.checks.lint import Note
+from skilld.checks.lint.rules import Note
 from skilld.config import Config, Root
+from skilld.config.policy import Policy
 from skilld.library.lockformat import Locked, read_lock_file
 from skilld.library.transaction import Step
-from skilld.paths import LOCK_FILE, Places
-from skilld.policy import Policy
 from skilld.problems import SkilldError
 from skilld.reconcile.routes import Routes
+from skilld.system.paths import LOCK_FILE, Places
 
 
-class Bench(NamedTuple):
+class LibraryContext(NamedTuple):
     """The library as it is now, and a scratch folder that lasts until the proposal is settled."""
 
     places: Places
@@ -77,7 +77,7 @@ class Bench(NamedTuple):
         return path
 
 
-class Copy(NamedTuple):
+class Variant(NamedTuple):
     """One of several different skills with one name."""
 
     paths: tuple[str, ...]  # those that are identical
@@ -85,9 +85,9 @@ class Copy(NamedTuple):
     diff: tuple[str, ...]  # against the first
 
 
-class Dilemma(NamedTuple):
+class DifferingCopies(NamedTuple):
     name: str
-    copies: tuple[Copy, ...]
+    copies: tuple[Variant, ...]
 
 
 class Proposal(NamedTuple):
@@ -98,7 +98,7 @@ class Proposal(NamedTuple):
     notes: tuple[Note, ...] = ()
     findings: tuple[Finding, ...] = ()
     skipped: tuple[tuple[str, str], ...] = ()  # a name, and why
-    dilemmas: tuple[Dilemma, ...] = ()
+    differing_copies: tuple[DifferingCopies, ...] = ()
     names: tuple[str, ...] = ()  # the skills that it changes
     locked: tuple[tuple[str, Locked | None], ...] = ()  # by folder: its new entry in the lock file, or none
     undoes: str | None = None

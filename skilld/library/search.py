@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from skilld.library.proposal import Bench
+from skilld.library.proposal import LibraryContext
 from skilld.library.sources.fetcher import Fetcher
 from skilld.problems import Problem, SkilldError
 
@@ -17,7 +17,7 @@ class Match(NamedTuple):
 
 
 def search(
-    bench: Bench, fetcher: Fetcher, words: Sequence[str], local_only: bool
+    context: LibraryContext, fetcher: Fetcher, words: Sequence[str], local_only: bool
 ) -> tuple[list[Match], list[Problem]]:
     """Every word must be in the name, the description or a tag. One catalog that fails hides no other."""
     folds = [word.casefold() for text in words for word in text.split()]
@@ -28,9 +28,9 @@ def search(
     local = [
         *(
             (entry.source.name, entry.source.description, entry.source.root.name)
-            for entry in bench.catalog.entries
+            for entry in context.catalog.entries
         ),
-        *((each.name, each.description, "found") for each in bench.found),
+        *((each.name, each.description, "found") for each in context.found),
     ]
     results = [
         Match(name, description, where, True, True)
@@ -39,7 +39,7 @@ def search(
     ]
     have = {name.casefold() for name, _, _ in local}
     problems = []
-    for catalog in () if local_only else bench.config.catalogs:
+    for catalog in () if local_only else context.config.catalogs:
         try:
             offers = fetcher.browse(fetcher.locate(catalog.name), max(folds, key=len, default=""))
         except SkilldError as failure:

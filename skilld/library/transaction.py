@@ -13,12 +13,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from skilld import renames
-from skilld.files import make_private_folder, read_if_there
 from skilld.library import trees
-from skilld.library.journal import Entry, Move, Phase, next_id, prune, read_entry, write_entry
-from skilld.paths import PENDING, tilde
+from skilld.library.journal import JournalEntry, Move, Phase, next_id, prune, read_entry, write_entry
 from skilld.problems import SkilldError, reason
+from skilld.system import renames
+from skilld.system.files import make_private_folder, read_if_there
+from skilld.system.paths import PENDING, tilde
 from skilld.text import quote
 
 ANYTHING = "anything"
@@ -60,13 +60,13 @@ def refuse_foreign_folders(path: str) -> None:
         refuse_foreign_folders(f"{path}/{name}")
 
 
-def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | None = None) -> Entry:
+def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | None = None) -> JournalEntry:
     """The caller holds the lock."""
     recover(trash)
     for step in steps:
         refuse_foreign_folders(step.place)
     moves = tuple(Move(step.place, os.path.lexists(step.place), step.new is not None) for step in steps)
-    entry = Entry(next_id(trash), command, time.time(), Phase.PREPARING, moves, undoes)
+    entry = JournalEntry(next_id(trash), command, time.time(), Phase.PREPARING, moves, undoes)
     pending = f"{trash}/{PENDING}"
     try:
         make_private_folder(trash)
@@ -89,7 +89,7 @@ def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | Non
     return entry
 
 
-def _slot(entry: Entry, number: int) -> str:
+def _slot(entry: JournalEntry, number: int) -> str:
     return f"{os.path.dirname(entry.moves[number].place)}/.skilld-work-{entry.id}/{number}"
 
 
@@ -99,7 +99,7 @@ def _inode(path: str) -> int:
     return 0
 
 
-def _prepare(entry: Entry, steps: Sequence[Step]) -> Entry:
+def _prepare(entry: JournalEntry, steps: Sequence[Step]) -> JournalEntry:
     going = [step.place for step in steps if step.new is None]
     for number, step in enumerate(steps):
         os.makedirs(os.path.dirname(_slot(entry, number)), exist_ok=True)
@@ -164,7 +164,7 @@ def _rename(how: Callable[[str, str], bool | None], one: str, other: str) -> boo
             os.close(descriptor)
 
 
-def recover(trash: str) -> Entry | None:
+def recover(trash: str) -> JournalEntry | None:
     """Settle the command that is under way, if there is one. The caller holds the lock."""
     pending = f"{trash}/{PENDING}"
     if not os.path.lexists(pending):
@@ -179,7 +179,7 @@ def recover(trash: str) -> Entry | None:
         ) from failure
 
 
-def _settle(trash: str, pending: str) -> Entry | None:
+def _settle(trash: str, pending: str) -> JournalEntry | None:
     entry = read_entry(pending)
     if entry is None:
         read_if_there(f"{pending}/entry.json")  # one that may not be read is not known to be damaged

@@ -9,8 +9,8 @@ import stat
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from skilld.files import read_file
-from skilld.paths import trail, within, within_any
+from skilld.system.files import read_file
+from skilld.system.paths import trace_path, within, within_any
 
 NOISE = (".git", "__pycache__", ".DS_Store")  # copied, but no reason to call two skills different
 _MOST_FOLLOWED = 4
@@ -62,8 +62,8 @@ def copy(old: str, new: str, doomed: Collection[str] | None = None) -> None:
 
     def link(source: str, destination: str, depth: int) -> None:
         text = os.readlink(source)
-        real, hops = trail(source)
-        stays_inside = not text.startswith("/") and all(within(path, old) for path in (real, *hops))
+        real, via_links = trace_path(source)
+        stays_inside = not text.startswith("/") and all(within(path, old) for path in (real, *via_links))
         if (
             doomed is None
             or (stays_inside and f"../{os.path.basename(old)}/" not in text)
@@ -73,7 +73,7 @@ def copy(old: str, new: str, doomed: Collection[str] | None = None) -> None:
         elif within(real, old):
             os.symlink(os.path.relpath(f"{new}{real[len(old) :]}", os.path.dirname(destination)), destination)
         elif not within_any(real, doomed):
-            os.symlink(text if text.startswith("/") and len(hops) == 1 else real, destination)
+            os.symlink(text if text.startswith("/") and len(via_links) == 1 else real, destination)
         elif depth < _MOST_FOLLOWED:
             one(real, destination, depth + 1)
         else:

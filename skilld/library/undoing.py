@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from skilld.catalog import SKILL_FILE, Source
 from skilld.clock import ago
 from skilld.library import journal, trees
-from skilld.library.proposal import Bench, Proposal
+from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import ANYTHING, Step, refuse_foreign_folders
-from skilld.paths import home, tilde, within
 from skilld.problems import SkilldError
 from skilld.reconcile.observe import Listing
+from skilld.system.paths import home, tilde, within
 from skilld.text import plural
 
 
-def undo(bench: Bench) -> Proposal:
-    trash = bench.places.trash
+def undo(context: LibraryContext) -> Proposal:
+    trash = context.places.trash
     entry = journal.next_to_undo(trash)
     if entry is None:
         raise SkilldError(
@@ -54,10 +54,12 @@ def _changed_after(place: str, moment: float) -> bool:
     return any(status.st_mtime > moment for _, status in trees.entries(place))
 
 
-def eject(bench: Bench, listings: Mapping[str, Listing], instead: Mapping[str, Source | None]) -> Proposal:
+def eject(
+    context: LibraryContext, listings: Mapping[str, Listing], instead: Mapping[str, Source | None]
+) -> Proposal:
     """A link to a trigger shell gets the full skill."""
     shelled = {shell.real: os.path.realpath(path) for path, shell in instead.items() if shell}
-    data = os.path.realpath(bench.places.data)
+    data = os.path.realpath(context.places.data)
     steps: list[Step] = []
     copied: set[str] = set()
     lines = []
@@ -65,7 +67,7 @@ def eject(bench: Bench, listings: Mapping[str, Listing], instead: Mapping[str, S
         inward = {
             name: os.path.realpath(f"{real}/{name}")
             for name in sorted(listing.links)
-            if any(within(listing.destination(name), top) for top in (data, bench.places.data))
+            if any(within(listing.destination(name), top) for top in (data, context.places.data))
         }
         inward = {name: shelled.get(content, content) for name, content in inward.items()}
         inward = {name: content for name, content in inward.items() if os.path.isdir(content)}
@@ -78,7 +80,7 @@ def eject(bench: Bench, listings: Mapping[str, Listing], instead: Mapping[str, S
             lines.append(
                 f"Replace {plural(len(inward), 'link')} in {tilde(listing.folder.path)} with real copies."
             )
-    rest = _unlinked(bench, copied) if within(os.path.realpath(bench.managed.path), data) else []
+    rest = _unlinked(context, copied) if within(os.path.realpath(context.managed.path), data) else []
     if rest:
         spare = next(
             p
@@ -86,21 +88,21 @@ def eject(bench: Bench, listings: Mapping[str, Listing], instead: Mapping[str, S
             if not os.path.lexists(p := f"{home()}/skilld-ejected{f'-{n}' * (n > 1)}")
         )
         steps += (
-            Step(f"{spare}/{os.path.relpath(path, bench.in_managed(''))}", None, path, (data,))
+            Step(f"{spare}/{os.path.relpath(path, context.in_managed(''))}", None, path, (data,))
             for path in rest
         )
         lines.append(f"Copy what the managed root has besides, such as disabled skills, to {tilde(spare)}.")
     return Proposal("eject", tuple(steps), tuple(lines))
 
 
-def _unlinked(bench: Bench, copied: set[str], folder: str = "") -> list[str]:
+def _unlinked(context: LibraryContext, copied: set[str], folder: str = "") -> list[str]:
     """Everything in the managed root that no copy will hold."""
-    folder = folder or bench.in_managed("").rstrip("/")
+    folder = folder or context.in_managed("").rstrip("/")
     rest = []
     for name in sorted(os.listdir(folder)) if os.path.isdir(folder) and folder not in copied else ():
         path = f"{folder}/{name}"
         if any(within(each, path) for each in copied) and not os.path.islink(path):
-            rest += _unlinked(bench, copied, path)
+            rest += _unlinked(context, copied, path)
         elif os.path.realpath(path) not in copied:
             rest.append(path)
     return rest

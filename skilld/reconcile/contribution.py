@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 from skilld.catalog import Source
-from skilld.paths import within_any
 from skilld.problems import Problem
+from skilld.system.paths import within_any
 
 T = TypeVar("T")
 Content = bytes | str | None  # a file's bytes, a symlink's text, or nothing at all
 
 
-class Claim(NamedTuple):
+class CheckoutFolder(NamedTuple):
     """A folder that gets a checkout's skills."""
 
     agent: str
@@ -47,7 +47,7 @@ class Contribution(NamedTuple):
     # By a source's path: what the home targets get in its place. None withdraws it.
     instead: Mapping[str, Source | None] = {}
     links: Mapping[str, tuple[Source, ...]] = {}  # further wanted links, by a project folder's real path
-    claims: Mapping[str, Claim] = {}
+    claims: Mapping[str, CheckoutFolder] = {}
     files: Mapping[str, str] = {}  # to generate in skilld's own folder
     rewrites: tuple[Rewrite, ...] = ()
     leftovers: tuple[str, ...] = ()  # of rewrites that were cut off

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from skilld.catalog import Source
 from skilld.catalog.readings import Readings
 from skilld.catalog.scan import RootScan, source_of
-from skilld.hanging import HUNG_REMEDY
-from skilld.paths import tilde, within, within_any
 from skilld.problems import Problem, error, reason
 from skilld.reconcile.observe import Listing
+from skilld.system.hanging import HUNG_REMEDY
+from skilld.system.paths import tilde, within, within_any
 from skilld.text import plural
 
 

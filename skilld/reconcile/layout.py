@@ -8,11 +8,11 @@ from skilld.catalog import Entry, Source, State
 from skilld.catalog.resolve import Catalog
 from skilld.catalog.scan import RootScan
 from skilld.config import AgentFilter
-from skilld.paths import lineage, tilde, within
 from skilld.problems import Problem, error, warning
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.routes import Folder, Role, Routes
-from skilld.text import plural, series
+from skilld.system.paths import path_and_parents, tilde, within
+from skilld.text import join_words, plural
 
 
 class Layout(NamedTuple):
@@ -27,7 +27,7 @@ def filter_of(source: Source, filters: Mapping[str, AgentFilter]) -> AgentFilter
 
 
 def readers_of(folder: Folder) -> str:
-    return series(map(title, sorted(folder.readers))) or "the agent that reads it"
+    return join_words(map(title, sorted(folder.readers))) or "the agent that reads it"
 
 
 def lay_out(
@@ -45,20 +45,20 @@ def lay_out(
     links |= {folder.real: _admitted(folder, ordinary) for folder in unfiltered}
     for entry in (each for each in catalog.entries if ordinary.get(each.source.link) is not each.source):
         source = entry.source
-        seats = [routes.folders[seat] for seat in source.seats if seat in links]
+        parent_folders = [routes.folders[seat] for seat in source.parent_folders if seat in links]
         if entry.state is not State.EFFECTIVE:
-            problems += _still_visible(entry, seats)
+            problems += _still_visible(entry, parent_folders)
         elif source.linkable:
             only = filter_of(source, filters)
             given = extra.instead.get(source.path, source)
             folders = (
-                _worth_linking(source, routes.destinations(only) if only else unfiltered, seats)
+                _worth_linking(source, routes.destinations(only) if only else unfiltered, parent_folders)
                 if given
                 else []
             )
             if given is not source:
-                problems += _still_visible(entry, seats)
-            for folder in dict.fromkeys(seats):
+                problems += _still_visible(entry, parent_folders)
+            for folder in dict.fromkeys(parent_folders):
                 residents[folder.real].append(source)
             for folder in folders:
                 if folder.reserved and source.link.casefold() in folder.reserved:
@@ -66,9 +66,11 @@ def lay_out(
                 else:
                     links[folder.real][source.link] = given or source
             if only:
-                problems += _filter_leak(source, only, [*folders, *seats], routes)
+                problems += _filter_leak(source, only, [*folders, *parent_folders], routes)
     for real, sources in extra.links.items():
-        links.get(real, {}).update((source.link, source) for source in sources if real not in source.seats)
+        links.get(real, {}).update(
+            (source.link, source) for source in sources if real not in source.parent_folders
+        )
     closed = dict(_closed(routes, catalog, scans))
     problems += (
         _target_in_root(routes.folders[real], cause, len(links[real]))
@@ -91,7 +93,7 @@ def _ordinary(
         for source in catalog.effective
         if source.linkable
         and source.path not in extra.instead
-        and folders.isdisjoint(source.seats)
+        and folders.isdisjoint(source.parent_folders)
         and source.link.casefold() not in special
         and source.name.casefold() not in special
     }
@@ -105,27 +107,28 @@ def _admitted(folder: Folder, sources: dict[str, Source]) -> dict[str, Source]:
     )
 
 
-def _worth_linking(source: Source, folders: list[Folder], seats: list[Folder]) -> list[Folder]:
+def _worth_linking(source: Source, folders: list[Folder], parent_folders: list[Folder]) -> list[Folder]:
     """Leave out the folders whose every reader has the skill where it lives, and would see it twice."""
-    if seats:
-        served = {reader for seat in seats for reader in seat.readers}
+    if parent_folders:
+        served = {reader for seat in parent_folders for reader in seat.readers}
         folders = [
             folder
             for folder in folders
-            if folder not in seats and (folder.extras or not folder.readers or folder.readers - served)
+            if folder not in parent_folders
+            and (folder.extras or not folder.readers or folder.readers - served)
         ]
     return [folder for folder in folders if not folder.extras or folder.admits(source.link)]
 
 
 def _closed(routes: Routes, catalog: Catalog, scans: Sequence[RootScan]) -> Iterator[tuple[str, str]]:
-    above = {step for real in routes.folders for step in lineage(real)}
+    above = {step for real in routes.folders for step in path_and_parents(real)}
     skills = {
         source.real: source for source, _, _ in catalog.entries if source.real in above and source.linkable
     }
     for real in routes.folders:
         if shared := next((scan for scan in scans if scan.root.shared and within(real, scan.real)), None):
             yield real, f"the shared root {shared.root.name}"
-        elif around := next((step for step in lineage(real) if step in skills), None):
+        elif around := next((step for step in path_and_parents(real) if step in skills), None):
             yield real, f"the skill {skills[around].label}"
 
 
@@ -138,9 +141,9 @@ def _target_in_root(folder: Folder, cause: str, count: int) -> Problem:
     )
 
 
-def _still_visible(entry: Entry, seats: list[Folder]) -> Iterator[Problem]:
+def _still_visible(entry: Entry, parent_folders: list[Folder]) -> Iterator[Problem]:
     source = entry.source
-    seat = next((seat for seat in seats if seat.role is not Role.FORMER), None)
+    seat = next((seat for seat in parent_folders if seat.role is not Role.LEDGER_ONLY), None)
     if seat and not (entry.shadowed_by and entry.shadowed_by.real == source.real):
         yield warning(
             "still-visible",
@@ -166,10 +169,10 @@ def _filter_leak(
 ) -> Iterator[Problem]:
     leaks = {agent: folder for folder in folders for agent in routes.leaks(folder.real, only)}
     if leaks:
-        paths = series(dict.fromkeys(tilde(folder.path) for folder in leaks.values()))
+        paths = join_words(dict.fromkeys(tilde(folder.path) for folder in leaks.values()))
         yield warning(
             "filter-leak",
             source.name,
-            f"{source.name} is {only}, but {series(map(title, leaks))} can load it from {paths}.",
+            f"{source.name} is {only}, but {join_words(map(title, leaks))} can load it from {paths}.",
             "Switch it off in that agent's own settings, or let the filter allow that agent.",
         )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from skilld.statefile import expect, expect_name
+from skilld.system.statefile import expect, expect_name
 
 Links = Mapping[str, Mapping[str, str]]  # a target's real path -> link name -> the link's text
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.catalog import Source
-from skilld.hanging import Mounts
-from skilld.paths import lineage, trail
 from skilld.reconcile.routes import Folder
 from skilld.reconcile.swap import STAGE_PREFIX
+from skilld.system.hanging import Mounts
+from skilld.system.paths import path_and_parents, trace_path
 
 
 class Listing(NamedTuple):
@@ -29,13 +29,13 @@ class Listing(NamedTuple):
         return os.path.normpath(os.path.join(self.folder.real, self.links[name]))
 
 
-class Stray(NamedTuple):
+class OtherLink(NamedTuple):
     """A link that is not exactly one of the layout's."""
 
     text: str
     destination: str
     real: str
-    hops: tuple[str, ...]  # the other symlinks on its way
+    via_links: tuple[str, ...]  # the other symlinks on its way
     dangling: bool
     parent_exists: bool
     hung_mount: str | None = None  # the mount on its way that does not answer
@@ -43,7 +43,7 @@ class Stray(NamedTuple):
 
 class Observation(NamedTuple):
     listing: Listing
-    strays: Mapping[str, Stray]
+    strays: Mapping[str, OtherLink]
     obstacle: str | None  # why nothing can be changed there
 
 
@@ -94,15 +94,15 @@ def inspect(listing: Listing, wanted: Mapping[str, Source], mounts: Mounts) -> O
     return Observation(listing, strays, _obstacle(listing))
 
 
-def _stray(listing: Listing, name: str, mounts: Mounts) -> Stray:
+def _stray(listing: Listing, name: str, mounts: Mounts) -> OtherLink:
     text = listing.links[name]
     path = os.path.join(listing.folder.real, text)
     if point := mounts.hung_on_way_to(path):
         destination = listing.destination(name)
-        return Stray(
+        return OtherLink(
             text, destination, mounts.real(path), (), dangling=False, parent_exists=True, hung_mount=point
         )
-    real, hops = trail(path)
+    real, via_links = trace_path(path)
     dangling = False
     try:
         os.stat(path)
@@ -110,14 +110,14 @@ def _stray(listing: Listing, name: str, mounts: Mounts) -> Stray:
         # One that may not be looked at is not known to be broken.
         dangling = failure.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
     parent_exists = not dangling or os.path.isdir(os.path.dirname(real))
-    return Stray(text, listing.destination(name), real, hops, dangling, parent_exists)
+    return OtherLink(text, listing.destination(name), real, via_links, dangling, parent_exists)
 
 
 def _obstacle(listing: Listing) -> str | None:
     """Judged as apply would find it, so that a dry run reports the same."""
     path = listing.folder.real
     if listing.missing:
-        path = next((step for step in lineage(listing.folder.path) if os.path.lexists(step)), "/")
+        path = next((step for step in path_and_parents(listing.folder.path) if os.path.lexists(step)), "/")
         with suppress(OSError):
             if stat.S_ISLNK(os.lstat(path).st_mode) and not os.path.exists(path):
                 return f"{path} is a symlink that leads nowhere"

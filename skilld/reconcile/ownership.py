@@ -6,11 +6,11 @@ from skilld.catalog import Entry
 from skilld.catalog.readings import Readings
 from skilld.catalog.scan import IsOurs, RootScan
 from skilld.config import Root
-from skilld.hanging import Mounts
-from skilld.paths import within, within_any
 from skilld.reconcile.ledger import Ledger
-from skilld.reconcile.observe import Listing, Stray
+from skilld.reconcile.observe import Listing, OtherLink
 from skilld.reconcile.routes import Folder, Role
+from skilld.system.hanging import Mounts
+from skilld.system.paths import within, within_any
 
 
 def links_in_roots(
@@ -48,7 +48,7 @@ class Ownership:
         self._link_names: dict[str, set[str]] | None = None
         self._scans = [scan for scan in scans if not scan.failure]
         self._roots = {path for scan in self._scans for path in (scan.root.path, scan.real)}
-        self._hops = frozenset().union(*(scan.hops for scan in self._scans))
+        self._hops = frozenset().union(*(scan.via_links for scan in self._scans))
 
     def in_root(self, path: str) -> bool:
         """Whether the path is in a root that can be read."""
@@ -58,10 +58,10 @@ class Ownership:
         """Whether some source is reached through this link, and would vanish or loop without it."""
         return f"{folder.real}/{name}" in self._hops
 
-    def owns(self, folder: Folder, name: str, stray: Stray) -> bool:
+    def owns(self, folder: Folder, name: str, stray: OtherLink) -> bool:
         return self.ledger.owns(folder.real, name, stray.text) or self.recognises(folder, name, stray)
 
-    def recognises(self, folder: Folder, name: str, stray: Stray) -> bool:
+    def recognises(self, folder: Folder, name: str, stray: OtherLink) -> bool:
         """Whether the link is ours by where it points, whatever the ledger says."""
         if within(stray.destination, self._generated):
             return True

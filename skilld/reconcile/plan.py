@@ -5,15 +5,15 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.catalog import Source
-from skilld.hanging import HUNG_REMEDY
-from skilld.paths import tilde, within_any
 from skilld.problems import Problem, error, reason, warning
 from skilld.reconcile.holds import Holds
 from skilld.reconcile.layout import Layout, readers_of
 from skilld.reconcile.ledger import Links
-from skilld.reconcile.observe import Observation, Stray
+from skilld.reconcile.observe import Observation, OtherLink
 from skilld.reconcile.ownership import Ownership
 from skilld.reconcile.routes import Folder, Role
+from skilld.system.hanging import HUNG_REMEDY
+from skilld.system.paths import tilde, within_any
 from skilld.text import plural, quote
 
 MOVE_AWAY = "Move it away."
@@ -84,7 +84,7 @@ def diff(
     for draft in drafts:
         draft.decide()
     changes = [change for draft in drafts for change in draft.changes]
-    leaned_on = {hop for draft in drafts for stray in draft.strays.values() for hop in stray.hops}
+    leaned_on = {hop for draft in drafts for stray in draft.strays.values() for hop in stray.via_links}
     return Plan(
         changes=tuple(changes),
         folders=tuple(draft.folder for draft in drafts if draft.create),
@@ -170,7 +170,7 @@ class _Draft:
         elif self._held(name, stray):
             self.blocked[name] = "root-unavailable"
         elif stray.real == source.real and (
-            not stray.hops or stray.destination in (source.path, source.real)
+            not stray.via_links or stray.destination in (source.path, source.real)
         ):
             self.kept[name] = stray.text  # spelt another way, as Stow does
         elif self.ownership.carries_a_source(self.folder, name):
@@ -178,7 +178,7 @@ class _Draft:
         elif self.ownership.owns(self.folder, name, stray) or self._came_along(source, stray):
             moved = had and not self.ownership.ledger.wrote(self.folder.real, name, stray.text)
             self._change(Action.UPDATED, name, source, Cause.REDIRECTED if moved else Cause.NEW_SOURCE, moved)
-        elif stray.dangling and self.folder.role is Role.FORMER:  # in a project git may track it
+        elif stray.dangling and self.folder.role is Role.LEDGER_ONLY:  # in a project git may track it
             self._conflict(name, source, f"somebody else's link, to {tilde(stray.destination)}")
         elif stray.dangling:
             self._change(Action.UPDATED, name, source, Cause.DANGLING)
@@ -190,15 +190,15 @@ class _Draft:
                 name, source, f"somebody else's link, to {tilde(stray.destination)}", forcible=True
             )
 
-    def _came_along(self, source: Source, stray: Stray) -> bool:
+    def _came_along(self, source: Source, stray: OtherLink) -> bool:
         """Whether it leads to the same skill in the checkout that this one was moved or copied from."""
         tail = source.path.removeprefix(source.root.path)
         in_checkout = self.folder.claim and source.root.path in self.folder.claim.checkouts
         if not (in_checkout and stray.text.startswith("/") and stray.text.endswith(tail)):
             return False
-        return stray.dangling or self.folder.role is Role.FORMER
+        return stray.dangling or self.folder.role is Role.LEDGER_ONLY
 
-    def _unwanted(self, name: str, stray: Stray) -> None:
+    def _unwanted(self, name: str, stray: OtherLink) -> None:
         if self._held(name, stray) or self.ownership.carries_a_source(self.folder, name):
             return
         as_we_left_it = self.ownership.ledger.wrote(self.folder.real, name, stray.text)
@@ -212,7 +212,7 @@ class _Draft:
         elif self.is_target and self.folder.real not in self.layout.closed:
             self._dangling(name, stray)
 
-    def _note_foreign(self, name: str, stray: Stray) -> None:
+    def _note_foreign(self, name: str, stray: OtherLink) -> None:
         if not stray.hung_mount:
             self.foreign.append(name)
             return
@@ -224,11 +224,11 @@ class _Draft:
         remedy = f"{HUNG_REMEDY} Or remove the link:  rm {quote(tilde(path))}"
         self.problems.append(warning("unreachable", path, message, remedy))
 
-    def _dangling(self, name: str, stray: Stray) -> None:
-        if any(_is_laid_out(path, self.layout.links) for path in (*stray.hops, stray.real)):
+    def _dangling(self, name: str, stray: OtherLink) -> None:
+        if any(_is_laid_out(path, self.layout.links) for path in (*stray.via_links, stray.real)):
             self.again = True  # it leads to a link that this pass brings back
             return
-        if self.folder.in_project or self.folder.role is Role.FORMER:
+        if self.folder.in_project or self.folder.role is Role.LEDGER_ONLY:
             doubt = "it is in a project"
         elif self.ownership.in_root(self.folder.real) and not self.ownership.in_root(stray.destination):
             doubt = "it is in a root"
@@ -245,7 +245,7 @@ class _Draft:
             )
             self.problems.append(warning("dangling", path, message, "Remove it:  skilld sync --force"))
 
-    def _held(self, name: str, stray: Stray) -> bool:
+    def _held(self, name: str, stray: OtherLink) -> bool:
         held = within_any(stray.destination, self.holds.paths) or within_any(stray.real, self.holds.paths)
         if claim := self.folder.claim:
             held |= claim.held and claim.recognises(name, stray.text)

@@ -11,10 +11,10 @@ import re
 import stat
 from contextlib import suppress
 
-from skilld.files import make_below, read_file
-from skilld.paths import read_link
 from skilld.reconcile.contribution import Content, Rewrite
-from skilld.renames import exchange, move
+from skilld.system.files import make_below, read_file
+from skilld.system.paths import read_link
+from skilld.system.renames import exchange, move
 
 MOST_BYTES = 16 << 20
 _DRAFT = ".skilld-draft."

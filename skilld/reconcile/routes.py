@@ -8,14 +8,14 @@ from typing import NamedTuple
 from skilld.agents import registry
 from skilld.agents.model import Folders
 from skilld.config import AgentFilter, ExtraTarget
-from skilld.paths import home, lineage, within
-from skilld.reconcile.contribution import Claim
+from skilld.reconcile.contribution import CheckoutFolder
+from skilld.system.paths import home, path_and_parents, within
 
 
 class Role(IntEnum):
     """How much say skilld has in a folder, least first."""
 
-    FORMER = 0  # a project's, or one that only the ledger knows: there only the ledger says what is ours
+    LEDGER_ONLY = 0  # a project's, or one that only the ledger knows: there only the ledger says what is ours
     READ = 1  # an agent reads it, but skilld would never link there
     PRIVATE = 2  # an agent's own folder, which gets filtered skills only
     TARGET = 3
@@ -29,7 +29,7 @@ class Folder(NamedTuple):
     reserved: frozenset[str] = frozenset()
     extras: tuple[ExtraTarget, ...] = ()  # the `[[targets]]` entries that name it
     in_project: bool = False
-    claim: Claim | None = None
+    claim: CheckoutFolder | None = None
 
     def admits(self, name: str) -> bool:
         return not self.extras or any(extra.admits(name) for extra in self.extras)
@@ -39,11 +39,11 @@ class Routes(NamedTuple):
     folders: Mapping[str, Folder]  # by real path, so that two spellings of a folder count once
     agents: Mapping[str, Folders]  # with real paths; those that read the fewest folders first
 
-    def claimed(self, claims: Mapping[str, Claim]) -> "Routes":
+    def claimed(self, claims: Mapping[str, CheckoutFolder]) -> "Routes":
         """With the folders that get a checkout's skills."""
         folders = dict(self.folders)
         for real, claim in claims.items():
-            folder = folders.get(real) or Folder(real, real, Role.FORMER)
+            folder = folders.get(real) or Folder(real, real, Role.LEDGER_ONLY)
             folders[real] = folder._replace(
                 readers=folder.readers | {claim.agent}, in_project=True, claim=claim
             )
@@ -109,11 +109,11 @@ def route(
         if extra.agent:
             reserve(real, extra.agent)
     for path in sorted(former):
-        note(path, Role.FORMER)
+        note(path, Role.LEDGER_ONLY)
     return Routes(folders, resolved)
 
 
 def _in_git(real: str) -> bool:
     """Whether the folder is in a checkout, where its links may be somebody's tracked files."""
     top = os.path.realpath(home())
-    return any(os.path.lexists(f"{step}/.git") for step in lineage(real) if not within(top, step))
+    return any(os.path.lexists(f"{step}/.git") for step in path_and_parents(real) if not within(top, step))

@@ -8,8 +8,8 @@ import os
 from contextlib import suppress
 from typing import Self
 
-from skilld.paths import read_link
-from skilld.renames import exchange, move
+from skilld.system.paths import read_link
+from skilld.system.renames import exchange, move
 
 STAGE_PREFIX = ".skilld-stage-"  # a dot-folder: Claude loads links with a dot-name
 

@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Mapping
 
 from skilld.agents.settings import names_in
-from skilld.files import make_private_folder, write_file
 from skilld.library import trees
-from skilld.slim.documents import Shelf, read_document, write_document
+from skilld.slim.documents import SlimFolders, read_document, write_document
+from skilld.system.files import make_private_folder, write_file
 
 
 def back_up(folder: str, skills: Mapping[str, str], policy: str) -> None:
@@ -24,10 +24,10 @@ def back_up(folder: str, skills: Mapping[str, str], policy: str) -> None:
     write_document(f"{folder}/manifest.json", {"skills": rows})
 
 
-def readable_copies(shelf: Shelf, name: str) -> list[str]:
+def readable_copies(slim_folders: SlimFolders, name: str) -> list[str]:
     """The backups of a skill that still match their manifests."""
     copies = []
-    for folder in (f"{shelf.plans}/{plan}/backup" for plan in names_in(shelf.plans)):
+    for folder in (f"{slim_folders.plans}/{plan}/backup" for plan in names_in(slim_folders.plans)):
         row = (read_document(f"{folder}/manifest.json", "skills") or {"skills": {}})["skills"].get(name)
         try:
             if row and trees.digest(f"{folder}/{row['copy']}") == row["hash"]:

@@ -5,15 +5,15 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from skilld import locks
 from skilld.agents import registry
 from skilld.agents.settings import names_in
 from skilld.clock import iso
-from skilld.paths import absolute, home, tilde, within
 from skilld.problems import SkilldError
-from skilld.slim.documents import Document, Shelf, damaged, numbered, read_document, write_document
+from skilld.slim.documents import Document, SlimFolders, damaged, numbered, read_document, write_document
 from skilld.slim.placing import folders_in
-from skilld.statefile import expect
+from skilld.system import locks
+from skilld.system.paths import absolute, home, tilde, within
+from skilld.system.statefile import expect
 from skilld.text import did_you_mean, one_line
 
 DECISIONS = ("undecided", "global", "project", "trigger")
@@ -25,10 +25,10 @@ def _refusal(code: str, name: str, fault: str, remedy: str) -> SkilldError:
 
 
 class Review:
-    def __init__(self, shelf: Shelf, profile: str) -> None:
-        self.inventory = shelf.inventory()
+    def __init__(self, slim_folders: SlimFolders, profile: str) -> None:
+        self.inventory = slim_folders.inventory()
         self.skills: dict[str, Document] = {row["skillId"]: row for row in self.inventory["skills"]}
-        self._folder = shelf.profile(profile)
+        self._folder = slim_folders.profile(profile)
         self.path = f"{self._folder}/decisions.json"
         saved = read_document(self.path, "decisions", "auditId", "reviewStatus") or {}
         try:
@@ -167,18 +167,18 @@ class Review:
 
 
 @contextmanager
-def reviewing(shelf: Shelf, profile: str) -> Iterator[Review]:
+def reviewing(slim_folders: SlimFolders, profile: str) -> Iterator[Review]:
     """Saves at the end, unless something was refused. Two pages and a command can all be at it."""
-    shelf.inventory()
-    with locks.hold(f"{shelf.profile(profile)}/lock", patience=10):
-        review = Review(shelf, profile)
+    slim_folders.inventory()
+    with locks.hold(f"{slim_folders.profile(profile)}/lock", patience=10):
+        review = Review(slim_folders, profile)
         yield review
         review.save()
 
 
-def marked_critical(shelf: Shelf, name: str) -> bool:
+def marked_critical(slim_folders: SlimFolders, name: str) -> bool:
     """In any profile. Such a mark protects at once, without an apply."""
-    reviews = [Review(shelf, profile) for profile in names_in(shelf.profiles)]
+    reviews = [Review(slim_folders, profile) for profile in names_in(slim_folders.profiles)]
     rows = ((review.skills[key], row) for review in reviews for key, row in review.decisions.items())
     return any(row["rareCritical"] and skill["name"].casefold() == name.casefold() for skill, row in rows)
 

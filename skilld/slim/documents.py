@@ -6,17 +6,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from skilld.agents.settings import names_in
-from skilld.files import read_file, write_file
-from skilld.paths import Places, tilde
 from skilld.problems import InputError, SkilldError
-from skilld.statefile import too_new
+from skilld.system.files import read_file, write_file
+from skilld.system.paths import Places, tilde
+from skilld.system.statefile import too_new
 
 VERSION = 1
 _RECEIPT = ("at", "done", "notVerified", "brokenLinks")
 Document = dict[str, Any]  # as it is in its file, whose format other tools share
 
 
-class Shelf:
+class SlimFolders:
     def __init__(self, places: Places) -> None:
         self.audits, self.plans, self.profiles = (
             f"{places.data}/slim/{name}" for name in ("audits", "plans", "profiles")

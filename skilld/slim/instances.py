@@ -13,10 +13,10 @@ from skilld.agents.settings import names_in
 from skilld.catalog import SKILL_FILE, Found, State
 from skilld.catalog.readings import Reader
 from skilld.catalog.resolve import Catalog
-from skilld.hanging import Mounts
-from skilld.paths import tilde
 from skilld.reconcile.observe import Listing
 from skilld.reconcile.routes import Role
+from skilld.system.hanging import Mounts
+from skilld.system.paths import tilde
 
 
 class Instance(NamedTuple):
@@ -90,7 +90,7 @@ def in_agent_folders(found: Sequence[Found], listings: Iterable[Listing]) -> Ite
 def broken_links(listings: Iterable[Listing]) -> Iterator[Instance]:
     mounts = Mounts()
     for listing in listings:
-        for name in listing.links if listing.folder.role > Role.FORMER else ():
+        for name in listing.links if listing.folder.role > Role.LEDGER_ONLY else ():
             path = f"{listing.folder.path}/{name}"
             if not (mounts.hung_on_way_to(path) or os.path.exists(path)):
                 destination = listing.destination(name)

@@ -9,21 +9,21 @@ from skilld.agents import registry
 from skilld.agents.model import Folders
 from skilld.agents.settings import Switch, read_settings, table
 from skilld.clock import iso
-from skilld.files import stamp_of
-from skilld.paths import home
-from skilld.policy import Policy
+from skilld.config.policy import Policy
 from skilld.slim import Measurement, appraisal, labelled
+from skilld.slim.conversations import SkillCall
 from skilld.slim.documents import Document
-from skilld.slim.history import Sighting
 from skilld.slim.instances import Instance
-from skilld.slim.origins import Origin
+from skilld.slim.provenance import Provenance
 from skilld.slim.shells import shell_description, summary_of
 from skilld.slim.usage import Coverage, summed
+from skilld.system.files import stamp_of
+from skilld.system.paths import home
 
 
 class Evidence(NamedTuple):
     coverage: Mapping[str, Coverage]
-    sightings: Mapping[str, Sequence[Sighting]]  # by the name that was called
+    sightings: Mapping[str, Sequence[SkillCall]]  # by the name that was called
     totals: Mapping[str, object]  # Claude's own, which outlast its records
     tokens: Mapping[str, int]  # Claude's count of each entry, by its real folder
     switches: Mapping[str, Sequence[Switch]]
@@ -97,7 +97,12 @@ def _tokens(instance: Instance, evidence: Evidence, triggers: Sequence[str], lan
 
 
 def skill_row(
-    instance: Instance, origin: Origin, evidence: Evidence, policy: Policy, agents: Collection[str], lang: str
+    instance: Instance,
+    origin: Provenance,
+    evidence: Evidence,
+    policy: Policy,
+    agents: Collection[str],
+    lang: str,
 ) -> Document:
     placement = policy.placements.get(instance.name.casefold()) if instance.policy == "reviewable" else None
     triggers = (

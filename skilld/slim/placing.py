@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Mapping
 from skilld.agents import registry
 from skilld.catalog import SKILL_FILE, Source
 from skilld.config import AgentFilter
-from skilld.paths import tilde, within
-from skilld.policy import Place, Policy
+from skilld.config.policy import Place, Policy
 from skilld.problems import warning
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.layout import filter_of
 from skilld.slim.shells import shell_description, shell_text
+from skilld.system.paths import tilde, within
 
 
 def folders_in(project: str, agents: Iterable[str]) -> list[str]:
@@ -53,7 +53,7 @@ def contribute(
                 source.name, description, source.file, placement.since, placement.lang
             )
             instead[source.path] = source._replace(
-                path=folder, real=os.path.realpath(folder), seats=(), description=description
+                path=folder, real=os.path.realpath(folder), parent_folders=(), description=description
             )
         only = filter_of(source, filters)
         for project in placement.projects:

@@ -8,14 +8,14 @@ from collections.abc import Collection, Iterator
 
 from skilld.agents import registry, title
 from skilld.clock import iso
-from skilld.paths import absolute, home
-from skilld.policy import Place, Policy
+from skilld.config.policy import Place, Policy
 from skilld.problems import SkilldError
 from skilld.slim.decisions import Review
-from skilld.slim.documents import Document, Shelf
+from skilld.slim.documents import Document, SlimFolders
 from skilld.slim.language import say
 from skilld.slim.reports import GROUPS
 from skilld.slim.shells import OBSERVATION
+from skilld.system.paths import absolute, home
 from skilld.text import quote
 
 _GROUPS = {
@@ -32,7 +32,7 @@ def review_digest(review: Review) -> str:
 
 def make_plan(
     review: Review,
-    shelf: Shelf,
+    slim_folders: SlimFolders,
     profile: str,
     policy: Policy,
     agents: Collection[str],
@@ -63,7 +63,7 @@ def make_plan(
         "auditId": review.inventory["auditId"],
         "inventoryRevision": review.inventory["inventoryRevision"],
         "reviewDigest": review_digest(review),
-        "backup": f"{shelf.plan(identifier)}/backup",
+        "backup": f"{slim_folders.plan(identifier)}/backup",
         "counts": {group: tally[group] for group in GROUPS},
         "risks": [say(lang, f"risk.{kind}", name=name) for kind, name in _risks(review, moved, agents)],
         "missingEvidence": [

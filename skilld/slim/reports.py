@@ -4,17 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from skilld.paths import tilde
 from skilld.slim.documents import Document
 from skilld.slim.language import say
-from skilld.text import one_line, plain
+from skilld.system.paths import tilde
+from skilld.text import one_line, printable
 
 GROUPS = ("keep-global", "project", "archive-and-shell", "plugin-level", "undecided", "delete-candidate")
 
 
 def _text(value: object) -> str:
     """A skill's words stay words in Markdown too."""
-    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", plain(one_line(str(value))))
+    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", printable(one_line(str(value))))
 
 
 def _section(lang: str, title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

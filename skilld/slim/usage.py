@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skilld.agents import registry
 from skilld.agents.records import Records
-from skilld.slim.history import History, Sighting
+from skilld.slim.conversations import History, SkillCall
 
 
 class Coverage(NamedTuple):
@@ -44,7 +44,7 @@ def coverage(history: History) -> dict[str, Coverage]:
     return result
 
 
-def summed(skill: str, sightings: Collection[Sighting]) -> Usage:
+def summed(skill: str, sightings: Collection[SkillCall]) -> Usage:
     return Usage(
         skill,
         len(sightings),
@@ -54,8 +54,8 @@ def summed(skill: str, sightings: Collection[Sighting]) -> Usage:
     )
 
 
-def by_skill(sightings: Iterable[Sighting]) -> dict[str, list[Sighting]]:
-    groups: dict[str, list[Sighting]] = {}
+def by_skill(sightings: Iterable[SkillCall]) -> dict[str, list[SkillCall]]:
+    groups: dict[str, list[SkillCall]] = {}
     for sighting in sightings:
         groups.setdefault(sighting.use.skill, []).append(sighting)
     return groups

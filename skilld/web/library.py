@@ -5,24 +5,24 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from skilld.actions import switching as choices
+from skilld.actions.library import apply_proposal, open_library
 from skilld.agents import title
 from skilld.catalog import Entry
-from skilld.engine import choices
+from skilld.checks.discovery.matrix import matrix
 from skilld.engine.inputs import load_inputs
-from skilld.engine.library import carry_out, workbench
 from skilld.engine.status import build_status
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
-from skilld.engine.visibility import matrix
 from skilld.events.describe import dated
 from skilld.events.read import LogReader, Query
 from skilld.library import adoption, authoring, installing, journal, undoing
-from skilld.library.proposal import Bench, Proposal
+from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.search import search
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
-from skilld.paths import Places, tilde
 from skilld.problems import InputError, SkilldError
-from skilld.text import plain, wide_encoding
+from skilld.system.paths import Places, tilde
+from skilld.text import printable, wide_encoding
 from skilld.web.server import Fields, Handler
 
 _MOST_WAITING = 4
@@ -34,8 +34,8 @@ def _no_meter(_: str) -> Iterator[Callable[[int, int | None], None]]:
     yield lambda *_: None
 
 
-def _fetcher(bench: Bench) -> Fetcher:
-    return Fetcher(bench, DEFAULT_TIMEOUT, _no_meter)
+def _fetcher(context: LibraryContext) -> Fetcher:
+    return Fetcher(context, DEFAULT_TIMEOUT, _no_meter)
 
 
 class LibraryPage:
@@ -115,13 +115,13 @@ class LibraryPage:
     def _text(self, fields: Fields) -> dict[str, object]:
         if not fields.optional("path"):
             return {"text": authoring.blank("my-skill").decode(), "digest": None}
-        with workbench(self._store) as (bench, _):
-            before = authoring.original(bench, fields.text("name"), fields.text("path"))
+        with open_library(self._store) as (context, _):
+            before = authoring.original(context, fields.text("name"), fields.text("path"))
         return {"text": _editable(before), "digest": before.digest}
 
     def _search(self, fields: Fields) -> dict[str, object]:
-        with workbench(self._store) as (bench, _):
-            matches, problems = search(bench, _fetcher(bench), [fields.text("words")], local_only=False)
+        with open_library(self._store) as (context, _):
+            matches, problems = search(context, _fetcher(context), [fields.text("words")], local_only=False)
         results = [match._asdict() for match in matches if not match.local]
         return {"results": results, "problems": [problem.to_json() for problem in problems]}
 
@@ -136,7 +136,7 @@ class LibraryPage:
 
     def _propose(self, fields: Fields) -> dict[str, object]:
         with ExitStack() as stack:
-            proposal = _proposal(stack.enter_context(workbench(self._store))[0], fields)
+            proposal = _proposal(stack.enter_context(open_library(self._store))[0], fields)
             key = secrets.token_hex(8)
             with self._lock:
                 self._waiting[key] = proposal, stack.pop_all()
@@ -145,8 +145,8 @@ class LibraryPage:
         return {
             "id": key if proposal.steps or proposal.undoes else None,
             "lines": [
-                *map(plain, proposal.lines),
-                *(plain(f"Skipped {name}: {why}") for name, why in proposal.skipped),
+                *map(printable, proposal.lines),
+                *(printable(f"Skipped {name}: {why}") for name, why in proposal.skipped),
             ],
             "diff": _visible(proposal.diff),
             "notes": [
@@ -164,7 +164,7 @@ class LibraryPage:
                     ],
                     "diff": _visible(tuple(line for copy in each.copies for line in copy.diff)),
                 }
-                for each in proposal.dilemmas
+                for each in proposal.differing_copies
             ],
         }
 
@@ -174,7 +174,7 @@ class LibraryPage:
         if waiting is None:
             raise SkilldError("expired", "proposal", "That proposal is no longer open.", "Start again.")
         with waiting[1]:
-            carry_out(self._store, waiting[0])
+            apply_proposal(self._store, waiting[0])
         return {"done": waiting[0].command}
 
     def _switch(self, fields: Fields) -> dict[str, object]:
@@ -198,7 +198,7 @@ def _card(entry: Entry) -> dict[str, object]:
 
 def _visible(diff: tuple[str, ...]) -> list[str]:
     """Characters that hide or reorder text are spelt out, as in a terminal."""
-    return ["\t".join(map(plain, line.split("\t"))) for line in diff]
+    return ["\t".join(map(printable, line.split("\t"))) for line in diff]
 
 
 def _editable(before: authoring.Original) -> str:
@@ -215,31 +215,31 @@ def _editable(before: authoring.Original) -> str:
     )
 
 
-def _proposal(bench: Bench, fields: Fields) -> Proposal:
+def _proposal(context: LibraryContext, fields: Fields) -> Proposal:
     action = fields.text("action")
     if action == "add":
-        return authoring.add(bench, fields.text("name"), fields.text("text").encode(errors="replace"))
+        return authoring.add(context, fields.text("name"), fields.text("text").encode(errors="replace"))
     if action == "edit":
-        before = authoring.original(bench, fields.text("name"), fields.text("path"))
+        before = authoring.original(context, fields.text("name"), fields.text("path"))
         text = fields.text("text").encode(errors="replace")
         # A browser's text box turns every line end into LF.
         if b"\r\n" in before.content and b"\r" not in text:
             text = text.replace(b"\n", b"\r\n")
-        return authoring.edit(bench, before._replace(digest=fields.text("digest")), text)
+        return authoring.edit(context, before._replace(digest=fields.text("digest")), text)
     if action == "delete":
-        return authoring.delete(bench, fields.text("name"), fields.optional("path"))
+        return authoring.delete(context, fields.text("name"), fields.optional("path"))
     if action == "adopt":
         chosen, name = fields.texts_by_name("chosen"), fields.optional("name")
         return (
-            adoption.adopt(bench, name, next(iter(chosen.values()), None))
+            adoption.adopt(context, name, next(iter(chosen.values()), None))
             if name
-            else adoption.adopt_all(bench, chosen)
+            else adoption.adopt_all(context, chosen)
         )
     if action == "install":
-        fetcher, name = _fetcher(bench), fields.optional("name")
+        fetcher, name = _fetcher(context), fields.optional("name")
         return installing.install(
-            bench, fetcher, fetcher.locate(fields.text("source")), [name] if name else [], not name
+            context, fetcher, fetcher.locate(fields.text("source")), [name] if name else [], not name
         )
     if action == "undo":
-        return undoing.undo(bench)
+        return undoing.undo(context)
     raise InputError("bad-request", action, f"There is no action called {action}.", "Reload the page.")

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from skilld.statefile import expect, expect_name
+from skilld.system.statefile import expect, expect_name
 
 CLAUDE, CODEX, OPENCLAW = AGENTS = ("claude", "codex", "openclaw")
 

@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
-from skilld import conflicts
 from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
-from skilld.files import read_file
-from skilld.gitdirs import main_of
-from skilld.paths import Trails, tilde, within_any
+from skilld.git import conflicts
+from skilld.git.folders import main_of
 from skilld.problems import Problem, SkilldError, warning
+from skilld.system.files import read_file
+from skilld.system.paths import RealPathCache, tilde, within_any
 from skilld.text import decode
 from skilld.workspace import jsonfile
 
@@ -29,7 +29,7 @@ class Checkout:
         self._fields: dict[str, Mapping[str, str]] = {}
         self._held: dict[str, bool] = {}
         self._records: dict[str, jsonfile.Record] = {}
-        self.real = Trails().real
+        self.real = RealPathCache().real
         self._bounds = {top, self.main}
         # The user's private scope may live elsewhere.
         for folder in (f"{top}/{LOCAL}", f"{self.main}/{LOCAL}"):

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from skilld.text import plain
+from skilld.text import printable
 from skilld.workspace import CLAUDE, CODEX
-from skilld.workspace.checkout import SCOPE_FILE, Checkout
-from skilld.workspace.scopes import Scope
-from skilld.workspace.surfaces import (
+from skilld.workspace.agent_files import (
+    AGENT_FILES,
     CLAUDE_ENTRY,
     CLAUDE_SCOPES,
     CODEX_CONTEXT,
     INDEXES,
     OPENCLAW_CONTEXT,
-    SURFACES,
 )
+from skilld.workspace.checkout import SCOPE_FILE, Checkout
+from skilld.workspace.scopes import Scope
 
 RAW_MEMORY = ("memory/????-??-??-*.md", "memory/.dreams/", "memory/dreaming/")
 _NOTICE = "<!-- skilld writes this from the checkout's files. Edit those. -->\n"
@@ -30,7 +30,7 @@ def compose(checkout: Checkout, chain: Sequence[Scope], agent: str, indexes: Seq
     ]
     if agent == CODEX:
         return {CODEX_CONTEXT: "\n".join((_NOTICE, *texts, *filter(None, indexes), ""))}
-    base = f"The team's checkout is {plain(checkout.top)}. Relative paths below start there.\n"
+    base = f"The team's checkout is {printable(checkout.top)}. Relative paths below start there.\n"
     return {
         OPENCLAW_CONTEXT: "\n".join((_NOTICE, base, *texts, *filter(None, indexes))),
         ".gitignore": "".join(f"{pattern}\n" for pattern in RAW_MEMORY),
@@ -40,7 +40,7 @@ def compose(checkout: Checkout, chain: Sequence[Scope], agent: str, indexes: Seq
 def _instructions(checkout: Checkout, chain: Sequence[Scope], agent: str) -> Iterator[tuple[str, str]]:
     seen = set()  # a sidecar is often a link to the AGENTS.md beside it
     for path in (
-        f"{scope.folder}/{name}" for scope in chain for name in (SCOPE_FILE, SURFACES[agent].sidecar)
+        f"{scope.folder}/{name}" for scope in chain for name in (SCOPE_FILE, AGENT_FILES[agent].sidecar)
     ):
         if (text := checkout.text(path)) is not None and (real := os.path.realpath(path)) not in seen:
             seen.add(real)
@@ -49,7 +49,7 @@ def _instructions(checkout: Checkout, chain: Sequence[Scope], agent: str) -> Ite
 
 def _by_import(checkout: Checkout, chain: Sequence[Scope], indexes: Sequence[str]) -> dict[str, str]:
     # Claude loads the root's CLAUDE.md by itself, and the root's AGENTS.md only if that imports it.
-    sidecar, root = f"{checkout.top}/{SURFACES[CLAUDE].sidecar}", f"{checkout.top}/{SCOPE_FILE}"
+    sidecar, root = f"{checkout.top}/{AGENT_FILES[CLAUDE].sidecar}", f"{checkout.top}/{SCOPE_FILE}"
     imported = {f"@{SCOPE_FILE}", f"@./{SCOPE_FILE}"} & {*(checkout.text(sidecar) or "").split()}
     loaded = {os.path.realpath(path) for path in (sidecar, *([root] if imported else []))}
     paths = (

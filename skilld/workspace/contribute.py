@@ -7,21 +7,21 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
-from skilld.paths import tilde
 from skilld.problems import Problem, SkilldError, error, system_error, warning
-from skilld.reconcile.contribution import Claim, Contribution, join
+from skilld.reconcile.contribution import CheckoutFolder, Contribution, join
 from skilld.reconcile.rewrite import content_of, is_stranded, leftovers
-from skilld.text import quote, series
+from skilld.system.paths import tilde
+from skilld.text import join_words, quote
 from skilld.workspace import CLAUDE, Connection, Connections, Mode, externals
+from skilld.workspace.agent_files import AGENT_FILES, BLOCKS, context_of, marker_of, optional_of, skills_of
 from skilld.workspace.checkout import SCOPE_FILE, Checkout
-from skilld.workspace.chores import Chores, chores_of
-from skilld.workspace.placement import Placement, is_ours, place
+from skilld.workspace.placement import FilePlan, is_ours, plan_files
 from skilld.workspace.registry import Tier
-from skilld.workspace.surfaces import BLOCKS, SURFACES, context_of, marker_of, optional_of, skills_of
+from skilld.workspace.setup_steps import SetupSteps, chores_of
 from skilld.workspace.wiring import Wiring, source_at, wire
 
 
-class State(StrEnum):
+class ConnectionState(StrEnum):
     CONNECTED = "connected"
     HELD = "held"  # something cannot be read, so the last good wiring stays
     UNMARKED = "unmarked"
@@ -29,15 +29,15 @@ class State(StrEnum):
     LEAVING = "leaving"
 
 
-class Standing(NamedTuple):
+class ConnectionStatus(NamedTuple):
     """One connection, as a pass finds it."""
 
     connection: Connection
-    state: State
+    state: ConnectionState
     wiring: Wiring | None = None
     links: tuple[Source, ...] = ()
-    placement: Placement = Placement()
-    chores: Chores = Chores()
+    placement: FilePlan = FilePlan()
+    chores: SetupSteps = SetupSteps()
     problems: tuple[Problem, ...] = ()
 
     @property
@@ -51,10 +51,10 @@ class Standing(NamedTuple):
 
 def contribute(
     connections: Connections, home_folders: Collection[str]
-) -> tuple[Contribution, list[Standing]]:
+) -> tuple[Contribution, list[ConnectionStatus]]:
     """`home_folders` are the real paths that a checkout's skills must never reach."""
     checkouts = {top: Checkout(top) for top in {connection.top for connection in connections}}
-    standings: list[Standing] = []
+    standings: list[ConnectionStatus] = []
     # Those that leave come first, as another may be taking their place; worktrees follow their main checkout.
     for connection in sorted(
         connections, key=lambda c: (c.mode is not Mode.LEAVING, c.mode is Mode.INHERITED)
@@ -69,8 +69,11 @@ def contribute(
 
 
 def _guarded(
-    checkout: Checkout, connection: Connection, home_folders: Collection[str], earlier: Sequence[Standing]
-) -> Standing:
+    checkout: Checkout,
+    connection: Connection,
+    home_folders: Collection[str],
+    earlier: Sequence[ConnectionStatus],
+) -> ConnectionStatus:
     """Whatever goes wrong in one checkout holds that one, and nothing else."""
     try:
         return _stand(checkout, connection, home_folders, earlier)
@@ -81,31 +84,36 @@ def _guarded(
     except Exception as crash:
         message = f"Reading {tilde(connection.top)} failed with {type(crash).__name__}, a fault in skilld."
         problem = error("internal-error", connection.top, message, "Please report it.")
-    return Standing(connection, State.HELD, problems=(problem,))
+    return ConnectionStatus(connection, ConnectionState.HELD, problems=(problem,))
 
 
 def _stand(
-    checkout: Checkout, connection: Connection, home_folders: Collection[str], earlier: Sequence[Standing]
-) -> Standing:
+    checkout: Checkout,
+    connection: Connection,
+    home_folders: Collection[str],
+    earlier: Sequence[ConnectionStatus],
+) -> ConnectionStatus:
     marked = os.path.lexists(checkout.watch(marker_of(connection)))
     if connection.mode is Mode.LEAVING:
         here = (
             os.path.isdir(folder := os.path.dirname(context_of(connection)))
             and os.path.realpath(folder) == folder
         )
-        return Standing(connection, State.LEAVING, placement=place(connection, {}) if here else Placement())
+        return ConnectionStatus(
+            connection, ConnectionState.LEAVING, placement=plan_files(connection, {}) if here else FilePlan()
+        )
     if missing := _missing(checkout, connection):
         return missing
     # Claude's marker is one of the links that a worktree inherits.
     if not marked and (
         connection.mode is Mode.OWN or (connection.mode, connection.agent) == (Mode.INHERITED, CLAUDE)
     ):
-        return Standing(connection, State.UNMARKED, problems=(_unwired(connection),))
+        return ConnectionStatus(connection, ConnectionState.UNMARKED, problems=(_unwired(connection),))
     refuse_detour(connection, home_folders)
     if connection.mode is Mode.INHERITED:
         return _inherit(checkout, connection, earlier)
     wiring = wire(checkout, connection)
-    placement = place(connection, wiring.texts)
+    placement = plan_files(connection, wiring.texts)
     if connection.mode is Mode.OWN:  # the marker was there just now; if it has gone since, it stays gone
         kept = (
             each for each in placement.rewrites if each.old is not None or each.path != marker_of(connection)
@@ -116,7 +124,9 @@ def _stand(
         context = context or content_of(context_of(connection))
     chores = chores_of(checkout, connection, wiring, context)
     problems = (*wiring.problems, *placement.problems, *chores.problems)
-    return Standing(connection, State.CONNECTED, wiring, wiring.links, placement, chores, problems)
+    return ConnectionStatus(
+        connection, ConnectionState.CONNECTED, wiring, wiring.links, placement, chores, problems
+    )
 
 
 def _unwired(connection: Connection) -> Problem:
@@ -132,22 +142,22 @@ def _unwired(connection: Connection) -> Problem:
     )
 
 
-def _missing(checkout: Checkout, connection: Connection) -> Standing | None:
+def _missing(checkout: Checkout, connection: Connection) -> ConnectionStatus | None:
     path = checkout.watch(f"{connection.top}/{SCOPE_FILE}")
     if os.path.isfile(path) and os.path.isdir(checkout.watch(connection.anchor)):
         moved = connection.mode is Mode.INHERITED and checkout.main != connection.main
-        return Standing(connection, State.MISSING) if moved else None
+        return ConnectionStatus(connection, ConnectionState.MISSING) if moved else None
     if (
         connection.main != connection.top
         and os.path.isdir(connection.main)
         and not os.path.isdir(connection.top)
     ):
-        return Standing(connection, State.MISSING)  # worktrees come and go
+        return ConnectionStatus(connection, ConnectionState.MISSING)  # worktrees come and go
     path = next(each for each in (connection.top, connection.anchor, path) if not os.path.isdir(each))
     message = f"{tilde(path)} is gone, so what skilld wired for it stays as it is."
     remedy = f"Bring it back. If it is gone for good:  skilld disconnect -C {quote(tilde(connection.top))}"
     problem = warning("workspace-missing", path, message, remedy, drift=True)
-    return Standing(connection, State.MISSING, problems=(problem,))
+    return ConnectionStatus(connection, ConnectionState.MISSING, problems=(problem,))
 
 
 def _detour(connection: Connection, home_folders: Collection[str]) -> str:
@@ -165,12 +175,14 @@ def refuse_detour(connection: Connection, home_folders: Collection[str]) -> None
         )
 
 
-def _inherit(checkout: Checkout, connection: Connection, earlier: Sequence[Standing]) -> Standing:
+def _inherit(
+    checkout: Checkout, connection: Connection, earlier: Sequence[ConnectionStatus]
+) -> ConnectionStatus:
     """The main checkout's skills, as its context lists them, in the worktree's own copies if it has them."""
     key = (connection.main, connection.agent, connection.main)
     main = next((standing for standing in earlier if standing.connection.key == key), None)
     if main is None or main.wiring is None:
-        return Standing(connection, main.state if main else State.UNMARKED)
+        return ConnectionStatus(connection, main.state if main else ConnectionState.UNMARKED)
     links = []
     for skill in main.wiring.skills:
         own = connection.top + skill.folder.removeprefix(connection.main)
@@ -180,17 +192,19 @@ def _inherit(checkout: Checkout, connection: Connection, earlier: Sequence[Stand
             links.append(source_at(skill, own, connection.top, checkout))
         elif any(link.path == skill.folder for link in main.links) or externals.copy_at(skill.folder):
             links.append(source_at(skill, skill.folder, connection.main, checkout))
-    return Standing(connection, State.CONNECTED, main.wiring, tuple(links), place(connection, {}))
+    return ConnectionStatus(
+        connection, ConnectionState.CONNECTED, main.wiring, tuple(links), plan_files(connection, {})
+    )
 
 
-def _part(checkout: Checkout, standing: Standing, home_folders: Collection[str]) -> Contribution:
+def _part(checkout: Checkout, standing: ConnectionStatus, home_folders: Collection[str]) -> Contribution:
     connection = standing.connection
     folder = skills_of(connection)
-    files = [f"{connection.anchor}/{name}" for name in SURFACES[connection.agent].files]
+    files = [f"{connection.anchor}/{name}" for name in AGENT_FILES[connection.agent].files]
     watched = frozenset((*files, optional_of(connection), folder))
     if os.path.realpath(folder) != folder or folder in home_folders:
         return Contribution(watched=watched, problems=standing.problems)
-    held = standing.state not in (State.CONNECTED, State.LEAVING)
+    held = standing.state not in (ConnectionState.CONNECTED, ConnectionState.LEAVING)
     left = [path for parent in {*map(os.path.dirname, files)} for path in leftovers(parent)]
     hidden: dict[str, tuple[str, ...]] = dict.fromkeys(
         (connection.top, connection.anchor, connection.main), ()
@@ -199,7 +213,11 @@ def _part(checkout: Checkout, standing: Standing, home_folders: Collection[str])
         hidden[parent] = (*hidden.get(parent, ()), name)
     return Contribution(
         links={folder: standing.links},
-        claims={folder: Claim(connection.agent, connection.anchor, (connection.top, connection.main), held)},
+        claims={
+            folder: CheckoutFolder(
+                connection.agent, connection.anchor, (connection.top, connection.main), held
+            )
+        },
         rewrites=standing.placement.rewrites,
         leftovers=tuple(left),
         hidden=hidden,
@@ -208,11 +226,11 @@ def _part(checkout: Checkout, standing: Standing, home_folders: Collection[str])
     )
 
 
-def _generated(checkout: Checkout, standing: Standing) -> Iterator[str]:
+def _generated(checkout: Checkout, standing: ConnectionStatus) -> Iterator[str]:
     """Only what is skilld's: git overwrites an ignored file without asking."""
     connection = standing.connection
     planned = {change.path: change.new for change in standing.placement.rewrites}
-    for name in SURFACES[connection.agent].files:
+    for name in AGENT_FILES[connection.agent].files:
         path = f"{connection.anchor}/{name}"
         with suppress(OSError):
             content = planned[path] if path in planned else content_of(path)
@@ -225,10 +243,10 @@ def _generated(checkout: Checkout, standing: Standing) -> Iterator[str]:
             yield marker_of(connection)
 
 
-def _relink_due(standing: Standing) -> Iterator[Problem]:
+def _relink_due(standing: ConnectionStatus) -> Iterator[Problem]:
     if due := standing.due:
         top, agent = standing.connection.top, standing.connection.agent
-        listed = series(due if len(due) < 5 else (*due[:3], f"do {len(due) - 3} more things"))
+        listed = join_words(due if len(due) < 5 else (*due[:3], f"do {len(due) - 3} more things"))
         yield warning(
             "relink-due",
             marker_of(standing.connection),

@@ -6,23 +6,23 @@ import os
 from contextlib import suppress
 
 from skilld.catalog import FETCHED_MARK, SKILL_FILE
-from skilld.files import make_below
-from skilld.git import is_tracked
+from skilld.git.commands import is_tracked
 from skilld.library import trees
 from skilld.library.sources import repository
 from skilld.library.sources.unpack import Unpacker
 from skilld.library.transaction import Step
-from skilld.paths import tilde
 from skilld.problems import SkilldError
-from skilld.renames import move
-from skilld.workspace.externals import RECEIPT, RECEIPT_VERSION, Copy, Errand, source_id
-from skilld.workspace.registry import Origin
+from skilld.system.files import make_below
+from skilld.system.paths import tilde
+from skilld.system.renames import move
+from skilld.workspace.externals import RECEIPT, RECEIPT_VERSION, ExternalChange, FetchedSkill, source_id
+from skilld.workspace.registry import GitSource
 
 _PATIENCE = 300
 _INCOMING = ".skilld-incoming"
 
 
-def download(origin: Origin, scratch: str) -> str:
+def download(origin: GitSource, scratch: str) -> str:
     """Returns the skill's folder. Skills from one repository and ref share one fetch."""
     label = f"{repository.without_credentials(origin.repo)} at {origin.ref}"
     store = f"{scratch}/{hashlib.sha256(f'{origin.repo} {origin.ref}'.encode()).hexdigest()}"
@@ -54,7 +54,7 @@ def _digest(folder: str) -> str:
     return trees.digest(folder, without=(FETCHED_MARK, RECEIPT))
 
 
-def refuse_loss(errand: Errand) -> None:
+def refuse_loss(errand: ExternalChange) -> None:
     """Raises unless everything that the errand would replace or remove is as it was fetched."""
     copy, place = errand.copy, errand.place
     if place and os.path.lexists(place) and not (copy and copy.path == place):
@@ -71,11 +71,11 @@ def refuse_loss(errand: Errand) -> None:
         )
 
 
-def _is_edited(copy: Copy) -> bool:
+def _is_edited(copy: FetchedSkill) -> bool:
     return bool(copy.digest) and copy.digest != _digest(copy.path)
 
 
-def settle(errand: Errand, anchor: str, fetched: str | None) -> list[Step]:
+def settle(errand: ExternalChange, anchor: str, fetched: str | None) -> list[Step]:
     """Does what displaces nothing. What would is returned, for the trash. The caller holds the lock."""
     refuse_loss(errand)
     copy, place = errand.copy, errand.place

@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from skilld.files import read_file
-from skilld.git import is_tracked, try_git
-from skilld.gitdirs import git_dirs
-from skilld.githooks import hook_command, hook_file, install_hook, is_wrapper, uninstall_hook
-from skilld.paths import tilde, within
+from skilld.git.commands import is_tracked, try_git
+from skilld.git.excludes import hide_for_good, show_again
+from skilld.git.folders import git_dirs
+from skilld.git.hooks import hook_command, hook_file, install_hook, is_wrapper, uninstall_hook
 from skilld.problems import Problem, SkilldError, system_error, warning
-from skilld.reconcile.excludes import hide_for_good, show_again
+from skilld.system.files import read_file
+from skilld.system.paths import tilde, within
 
 HOOKS = ("post-merge", "post-checkout", "post-rewrite")
 

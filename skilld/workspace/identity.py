@@ -5,8 +5,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from skilld.paths import read_link, tilde
 from skilld.problems import InputError
+from skilld.system.paths import read_link, tilde
 from skilld.text import did_you_mean
 from skilld.workspace import jsonfile
 from skilld.workspace.checkout import Checkout, is_inherited, read_text
@@ -64,7 +64,7 @@ def encoded(content: Mapping[str, Any]) -> bytes:
     return json.dumps(content, indent=2).encode() + b"\n"
 
 
-class Directory:
+class ScopeList:
     """The scopes of a checkout, by name."""
 
     def __init__(self, checkout: Checkout) -> None:

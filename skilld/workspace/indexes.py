@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from skilld.catalog import SKILL_FILE
-from skilld.resources import template
-from skilld.text import one_line, plain
+from skilld.system.resources import template
+from skilld.text import one_line, printable
+from skilld.workspace.agent_files import INDEXES
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.mounts import Mount
 from skilld.workspace.registry import Skill
 from skilld.workspace.scopes import Scope
-from skilld.workspace.surfaces import INDEXES
 
 Row = tuple[str, str, str]  # a name, a path and a summary
 _NO_TOOLS = ("README.md", "example-tool.md")
@@ -21,7 +21,7 @@ _FRONTMATTER = re.compile(r"\A---[ \t]*\n.*?^---[ \t]*$", re.DOTALL | re.MULTILI
 
 def _cell(text: str) -> str:
     """It can neither end its cell, nor open a comment, nor make Claude import a file."""
-    text = plain(one_line(text)[:_LONGEST_CELL]).replace("<!--", "&lt;!--")
+    text = printable(one_line(text)[:_LONGEST_CELL]).replace("<!--", "&lt;!--")
     return re.sub(r"(\\*)(\||(?<![A-Za-z0-9])@)", r"\1\1\\\2", text) if "|" in text or "@" in text else text
 
 

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from skilld.conflicts import conflict_line
-from skilld.paths import tilde
+from skilld.git.conflicts import conflict_line
 from skilld.problems import SkilldError
-from skilld.text import nearest, series
+from skilld.system.paths import tilde
+from skilld.text import join_words, nearest
 
 T = TypeVar("T")
 _KINDS = {str: "text in quotes", bool: "true or false", int: "a whole number", list: "a list"}
@@ -51,7 +51,7 @@ class Record(dict[str, Any]):
 
     def choice(self, key: str, choices: Sequence[str]) -> str:
         if (value := self.need(key, str)) not in choices:
-            raise self.fault(f"`{key}` is {value[:60]!r}, and must be {series(choices, 'or')}", key)
+            raise self.fault(f"`{key}` is {value[:60]!r}, and must be {join_words(choices, 'or')}", key)
         return value
 
     def texts(self, key: str) -> tuple[str, ...]:

@@ -4,13 +4,13 @@ import os
 import re
 from contextlib import suppress
 
-from skilld.files import make_below
-from skilld.gitdirs import git_dirs
+from skilld.git.folders import git_dirs
 from skilld.library import trees
 from skilld.library.sources.repository import without_credentials
-from skilld.paths import tilde
 from skilld.problems import SkilldError
-from skilld.renames import move
+from skilld.system.files import make_below
+from skilld.system.paths import tilde
+from skilld.system.renames import move
 from skilld.text import plural, quote
 from skilld.workspace.mounts import Mount, is_own_place
 from skilld.workspace.trunk import ask, distance, online

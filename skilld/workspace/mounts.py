@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skilld.catalog import is_plain
-from skilld.paths import absolute, within
+from skilld.system.paths import absolute, within
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.jsonfile import Record
 

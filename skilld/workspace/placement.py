@@ -5,15 +5,15 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from skilld.paths import tilde
 from skilld.problems import Problem, SkilldError, reason, warning
-from skilld.reconcile.blocks import with_block
 from skilld.reconcile.contribution import Content, Rewrite
 from skilld.reconcile.generated import SEAL, is_intact, sealed
 from skilld.reconcile.rewrite import content_of
+from skilld.system.blocks import with_block
+from skilld.system.paths import tilde
 from skilld.workspace import Connection, Mode
+from skilld.workspace.agent_files import AGENT_FILES, BLOCKS
 from skilld.workspace.checkout import is_inherited
-from skilld.workspace.surfaces import BLOCKS, SURFACES
 
 # How the files of the layout's own connector script begin.
 _BY_CONNECTOR = re.compile(
@@ -24,7 +24,7 @@ _BY_CONNECTOR = re.compile(
 )
 
 
-class Placement(NamedTuple):
+class FilePlan(NamedTuple):
     rewrites: tuple[Rewrite, ...] = ()
     connectors: tuple[str, ...] = ()  # files that the checkout's own script wrote, which a command replaces
     problems: tuple[Problem, ...] = ()
@@ -40,10 +40,10 @@ def is_connectors(content: Content) -> bool:
     return isinstance(content, bytes) and SEAL not in content and _BY_CONNECTOR.match(content) is not None
 
 
-def place(connection: Connection, texts: Mapping[str, str]) -> Placement:
+def plan_files(connection: Connection, texts: Mapping[str, str]) -> FilePlan:
     """A broken block raises."""
     rewrites, connectors, problems = [], [], []
-    for name in SURFACES[connection.agent].files:
+    for name in AGENT_FILES[connection.agent].files:
         path = f"{connection.anchor}/{name}"
         if name in BLOCKS:
             rewrites.append(_block(connection, name, texts.get(name)))
@@ -66,7 +66,7 @@ def place(connection: Connection, texts: Mapping[str, str]) -> Placement:
             message = f"{tilde(path)} is {fault}, so it stays, and skilld's text does not reach the agent."
             problems.append(warning("conflict", path, message, _remedy(name, fault)))
     changes = tuple(change for change in rewrites if change.old != change.new)
-    return Placement(changes, tuple(connectors), tuple(problems))
+    return FilePlan(changes, tuple(connectors), tuple(problems))
 
 
 def _wanted(connection: Connection, name: str, texts: Mapping[str, str]) -> Content:
@@ -82,7 +82,7 @@ def _whose(content: Content) -> str:
 
 
 def _remedy(name: str, fault: str) -> str:
-    again = "connect again" if name == SURFACES["claude"].marker else "a pass writes it"
+    again = "connect again" if name == AGENT_FILES["claude"].marker else "a pass writes it"
     if fault == "tracked by git":
         return f"Take it out of git with `git rm`, and {again}."
     return f"Move what it says to a scope's AGENTS.md or sidecar, delete it (from git too), and {again}."
@@ -90,7 +90,7 @@ def _remedy(name: str, fault: str) -> str:
 
 def _is_tracked(path: str) -> bool:
     """Asked only before a change, so that an idle pass runs no program."""
-    from skilld.git import is_tracked
+    from skilld.git.commands import is_tracked
 
     return is_tracked(path)
 

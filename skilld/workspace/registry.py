@@ -5,8 +5,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.catalog import is_plain
-from skilld.paths import tilde
 from skilld.problems import Problem, warning
+from skilld.system.paths import tilde
 from skilld.text import nearest
 from skilld.workspace import AGENTS
 from skilld.workspace.checkout import Checkout
@@ -28,7 +28,7 @@ class Tier(StrEnum):
 _TIERS = tuple(Tier)
 
 
-class Origin(NamedTuple):
+class GitSource(NamedTuple):
     repo: str
     path: str
     ref: str
@@ -39,7 +39,7 @@ class Skill(NamedTuple):
     link: str
     tier: Tier
     folder: str  # empty for an external one
-    origin: Origin | None
+    origin: GitSource | None
     record: Record  # the one that decided
 
 
@@ -49,7 +49,7 @@ class _Entry(NamedTuple):
     owner: str
     tier: Tier
     counts: bool  # for anybody, and not only for its owner
-    origin: Origin | None
+    origin: GitSource | None
     only: str
     skipped: tuple[str, ...]
     record: Record
@@ -144,8 +144,8 @@ def _filter(record: Record) -> tuple[str, tuple[str, ...]]:
     return only, skipped
 
 
-def _origin(source: Record) -> Origin:
+def _origin(source: Record) -> GitSource:
     path = (source.spelt("repo", "path", "ref").maybe("path", str) or "").removeprefix("./").rstrip("/")
     if path.startswith("/") or ".." in path.split("/"):
         raise source.fault("`path` must be a folder in the repository", "path")
-    return Origin(source.need("repo", str), "" if path == "." else path, source.need("ref", str))
+    return GitSource(source.need("repo", str), "" if path == "." else path, source.need("ref", str))

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from skilld.git import try_git
+from skilld.git.commands import try_git
 from skilld.library.sources.repository import SAFE_SETTINGS, without_credentials
-from skilld.paths import tilde
 from skilld.problems import SkilldError
+from skilld.system.paths import tilde
 
 _USUAL = ("main", "trunk", "master")
 
@@ -46,7 +46,7 @@ def distance(top: str) -> Distance:
 def online(top: str, verb: str, *arguments: str, patience: float = 300) -> None:
     result = try_git(top, *SAFE_SETTINGS, verb, *arguments, timeout=patience)
     if result.code != 0:
-        message = f"`git {verb}` failed in {tilde(top)}: {without_credentials(result.complaint)}."
+        message = f"`git {verb}` failed in {tilde(top)}: {without_credentials(result.failure_text)}."
         raise SkilldError(
             "fetch-failed", top, message, "Check the network, and that you may read that repository."
         )

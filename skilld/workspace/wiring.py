@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
 from skilld.config import Root
-from skilld.paths import tilde
 from skilld.problems import Problem, warning
+from skilld.system.paths import tilde
 from skilld.text import quote
 from skilld.workspace import Connection, externals, indexes
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.context import compose
-from skilld.workspace.externals import Errand
+from skilld.workspace.externals import ExternalChange
 from skilld.workspace.identity import Identity, identity_in, owners, settings_of
 from skilld.workspace.mounts import Mount, mounts_of
 from skilld.workspace.registry import Skill, Tier, left_out, resolve
@@ -24,7 +24,7 @@ class Wiring(NamedTuple):
     chain: tuple[Scope, ...]
     skills: tuple[Skill, ...]  # each with the folder where it is, or is to be fetched to
     links: tuple[Source, ...]
-    errands: tuple[Errand, ...]
+    errands: tuple[ExternalChange, ...]
     mounts: tuple[Mount, ...]
     texts: Mapping[str, str]  # by the file's path below the anchor
     problems: tuple[Problem, ...]

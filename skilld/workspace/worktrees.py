@@ -4,14 +4,14 @@ import glob
 import os
 from collections.abc import Iterator
 
-from skilld.git import git, is_tracked, try_git, worktrees
-from skilld.paths import read_link, tilde
+from skilld.git.commands import git, is_tracked, try_git, worktrees
 from skilld.problems import InputError, SkilldError
 from skilld.reconcile.contribution import Rewrite
+from skilld.system.paths import read_link, tilde
 from skilld.workspace import CLAUDE
+from skilld.workspace.agent_files import AGENT_FILES
 from skilld.workspace.checkout import is_inherited
 from skilld.workspace.identity import IDENTITY_FILE
-from skilld.workspace.surfaces import SURFACES
 from skilld.workspace.trunk import ask, has_ref, trunk_of
 
 _LOCAL = (IDENTITY_FILE, ".env*", "*/.env*", ".claude/*.md", ".claude/settings.local.json")
@@ -66,7 +66,7 @@ def local_settings(main: str, top: str) -> Iterator[Rewrite]:
     for name in (name for pattern in _LOCAL for name in sorted(glob.glob(pattern, root_dir=main))):
         source, path, folder = f"{main}/{name}", f"{top}/{name}", os.path.dirname(f"{top}/{name}")
         fits = os.path.realpath(folder) == folder and (os.path.isdir(folder) or name.startswith(".claude/"))
-        wanted = fits and name not in SURFACES[CLAUDE].files and os.path.isfile(source)
+        wanted = fits and name not in AGENT_FILES[CLAUDE].files and os.path.isfile(source)
         old = read_link(path)
         free = not os.path.lexists(path) or (old != source and is_inherited(top, main, name, old))
         if wanted and free and not is_tracked(source):

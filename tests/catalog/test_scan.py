@@ -10,7 +10,7 @@ from skilld.catalog.readings import Reader
 from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import run_pass
 from skilld.engine.store import Store
-from skilld.paths import locate
+from skilld.system.paths import locate
 from tests.support.home import codes, counts, need, skill_text
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from skilld.checks.lint import lint_skill
+from skilld.checks.lint.rules import lint_skill
 from tests.support.odd_skills import CASES, front, write_odd_skills
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from skilld.engine.firstrun import draft_config
+from skilld.actions.init import draft_config
 from skilld.engine.store import Store
-from skilld.paths import locate
+from skilld.system.paths import locate
 from tests.support.home import codes, counts
 
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from skilld.conflicts import conflict_line
+from skilld.git.conflicts import conflict_line
 from tests.support import stand_ins
 from tests.support.home import codes, counts, skill_text, wait_for
 from tests.support.team import AGENTS, FakeOpenClaw, Team

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from skilld.daemon.service.control import Service
-from skilld.daemon.service.launchd import Launchd
+from skilld.actions.service.control import Service
+from skilld.actions.service.launchd import Launchd
 from skilld.engine.store import Store
-from skilld.paths import locate
 from skilld.problems import SkilldError
+from skilld.system.paths import locate
 from tests.support.home import wait_for
 
 DOMAIN = f"gui/{os.getuid()}"

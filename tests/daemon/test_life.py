@@ -10,14 +10,14 @@ import time
 import pytest
 
 import skilld
-from skilld import locks
+from skilld.daemon.backoff import Backoff
 from skilld.daemon.timers import Timers
-from skilld.daemon.wars import Wars
-from skilld.engine.passes import run_pass, writing
+from skilld.engine.passes import locked_inputs, run_pass
 from skilld.engine.store import Store
-from skilld.paths import locate
 from skilld.reconcile.plan import Action, Cause, Change
 from skilld.reconcile.routes import Folder, Role
+from skilld.system import locks
+from skilld.system.paths import locate
 from tests.support.home import REPOSITORY, codes, snapshot, wait_for
 
 
@@ -215,7 +215,7 @@ def test_only_quick_undoings_are_a_war_and_each_truce_is_longer(gap, contested):
     repair = Change(
         Action.CREATED, Folder("/t", "/t", Role.TARGET), "x", "x", None, "/r/x", Cause.MISSING, True
     )
-    wars, now = Wars(), 1000
+    wars, now = Backoff(), 1000
     for truce in (60, 120):
         for _ in range(4):
             now += gap
@@ -244,6 +244,6 @@ def test_a_pass_leaves_nothing_for_the_collector(synced):
     store = Store(locate())
     for _ in range(2):  # the first one imports
         gc.collect()
-        with writing(store) as inputs:
+        with locked_inputs(store) as inputs:
             run_pass(inputs, store)
     assert gc.collect() == 0

@@ -11,8 +11,8 @@ from unittest import mock
 
 import pytest
 
-from skilld.daemon.interest import Interest, Tree
 from skilld.daemon.listener import Listener, Want
+from skilld.daemon.watch_list import Tree, WatchList
 from skilld.daemon.watcher import Watcher
 from tests.support.home import codes, need, wait_for
 from tests.support.inotify import limited, watches
@@ -132,7 +132,7 @@ def test_large_root_that_moves_while_it_is_counted_is_not_taken_for_a_small_one(
     for number in range(1000):
         (library / f"away/vendor/{number}").mkdir(parents=True)
     root = str(library / "moved")
-    interest = Interest(trees={root: Tree("the root", frozenset())})
+    interest = WatchList(trees={root: Tree("the root", frozenset())})
     with mock.patch.object(threading, "excepthook"), closing(Watcher(int, int)) as watcher:
         watcher.follow(interest, events=True)
         (library / "away").rename(root)

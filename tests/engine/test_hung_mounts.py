@@ -2,7 +2,7 @@
 
 import pytest
 
-from skilld import locks
+from skilld.system import locks
 from tests.support import stand_ins
 from tests.support.home import codes, counts, wait_for
 from tests.support.hung_mount import hung_mount

@@ -14,9 +14,9 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from skilld.engine.passes import run_pass, writing
+from skilld.engine.passes import locked_inputs, run_pass
 from skilld.engine.store import Store
-from skilld.paths import locate
+from skilld.system.paths import locate
 from tests.support.home import Home, snapshot
 
 ROOTS = ("host", "team")
@@ -141,7 +141,7 @@ class Machine(RuleBasedStateMachine):
 
         before = precious()
         store = Store(locate())
-        with writing(store) as inputs:
+        with locked_inputs(store) as inputs:
             outcome = run_pass(inputs, store)
         assert before.items() <= precious().items()
         return outcome

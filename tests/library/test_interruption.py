@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from skilld import renames
+from skilld.system import renames
 from tests.support.forking import CRASHED, fork, preload, wait
 from tests.support.home import skill_text, snapshot
 

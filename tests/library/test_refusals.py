@@ -11,9 +11,9 @@ import tracemalloc
 
 import pytest
 
-from skilld import locks
 from skilld.library.sources.unpack import Unpacker, unpack_archive
 from skilld.problems import SkilldError
+from skilld.system import locks
 from tests.support.home import codes, need, skill_text, snapshot, wait_for
 
 NOBODY = 65534

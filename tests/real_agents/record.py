@@ -11,8 +11,8 @@ from pathlib import Path
 
 from skilld.agents import registry
 from skilld.agents.model import Environment
-from skilld.checks.probe import converse, find_program
-from skilld.checks.shadow import shadow_home
+from skilld.checks.discovery.probe import converse, find_program
+from skilld.checks.discovery.scratch_home import scratch_home
 from tests.support.home import REPOSITORY, Home
 from tests.support.odd_skills import CASES, PROBED
 
@@ -65,7 +65,7 @@ def main():
         home.sync("--no-check")
         os.environ["PATH"] = os.environ["SKILLD_TOOLS_PATH"] + ":/usr/bin:/bin"
         for agent in map(registry().get, PROBED):
-            with shadow_home(agent, Environment(str(home.path), {}), with_skills=True) as shadow:
+            with scratch_home(agent, Environment(str(home.path), {}), with_skills=True) as shadow:
                 reply = converse(agent, find_program(agent), shadow, f"{top}/cache", 120)
             parts = {
                 "stdout": trimmed(reply.stdout),

@@ -7,7 +7,7 @@ import pytest
 
 from skilld.agents import registry
 from skilld.agents.model import Environment
-from skilld.checks.probe import ask, find_program
+from skilld.checks.discovery.probe import ask, find_program
 from tests.support.records import decide
 
 pytestmark = pytest.mark.agents

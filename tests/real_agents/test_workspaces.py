@@ -11,7 +11,7 @@ import pytest
 
 from skilld.agents import registry
 from skilld.agents.model import Environment
-from skilld.checks.probe import ask, find_program
+from skilld.checks.discovery.probe import ask, find_program
 from tests.support.home import codes, tool, wait_for
 from tests.support.team import ME, WORKSPACE, Team, forced, job
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import pytest
 
-from skilld import renames
 from skilld.reconcile.swap import STAGE_PREFIX, Stage, recover
+from skilld.system import renames
 from tests.support.home import codes
 
 

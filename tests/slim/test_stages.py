@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from skilld.paths import locate
 from skilld.slim.decisions import KEPT_VERSIONS, reviewing
-from skilld.slim.documents import Shelf
+from skilld.slim.documents import SlimFolders
+from skilld.system.paths import locate
 from tests.support import stand_ins
 from tests.support.home import codes, counts, snapshot, wait_for
 from tests.support.records import claude_session, days_later, decide
@@ -181,7 +181,7 @@ def test_new_audit_keeps_only_decisions_on_unchanged_skills(slim):
         "undecided"
     }
     for _ in range(KEPT_VERSIONS + 5):
-        with reviewing(Shelf(locate()), "default"):
+        with reviewing(SlimFolders(locate()), "default"):
             pass
     assert len(list(slim.data.glob("slim/profiles/default/versions/*"))) == KEPT_VERSIONS
 

@@ -11,28 +11,29 @@ import zipfile
 from contextlib import suppress
 from functools import partial
 
-from skilld import clock, githooks
+from skilld import clock
 from skilld.agents import registry
 from skilld.agents.probing import Reply
 from skilld.catalog import frontmatter
+from skilld.checks.discovery.probe import ProbeError, read_reply
 from skilld.checks.leaks.grep import PatternError, compile_grep
-from skilld.checks.leaks.identity import Identity
+from skilld.checks.leaks.host_details import HostDetails
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import Scanner
-from skilld.checks.probe import ProbeError, read_reply
 from skilld.checks.traits import examine
 from skilld.cli.parser import parse
 from skilld.events.describe import dated
 from skilld.events.read import Query
+from skilld.git import hooks as githooks
+from skilld.git.excludes import hide_from_git
 from skilld.library.lockformat import Origin
 from skilld.library.sources.address import parse_source
 from skilld.library.sources.marketplace import MANIFEST, marketplace_offers
 from skilld.library.sources.unpack import Unpacker, unpack_archive
-from skilld.reconcile.blocks import with_block
-from skilld.reconcile.excludes import hide_from_git
 from skilld.slim.sessions import read_session
+from skilld.system.blocks import with_block
 from skilld.text import decode
-from skilld.workspace.surfaces import BLOCKS
+from skilld.workspace.agent_files import BLOCKS
 from tests.support.home import REPOSITORY
 from tests.support.records import claude_call
 from tests.support.team import forced, job
@@ -87,7 +88,7 @@ def direct(home):
             unpack_archive(path, out := Unpacker(folder, "it"))
             out.finish()
 
-    scanner = Scanner(Identity("box", "/home/me", ("10.0.0.5",), "Me", "me@corp.test"), Patterns(None), ())
+    scanner = Scanner(HostDetails("box", "/home/me", ("10.0.0.5",), "Me", "me@corp.test"), Patterns(None), ())
     hooks = (
         "checkout/.git/hooks/post-merge",
         lambda _: githooks.is_wrapper(str(home / hooks[0]), "post-merge"),

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from skilld.locks import holder_pid
+from skilld.system.locks import holder_pid
 from tests.soak.operations import Operations
 from tests.soak.world import scaled
 from tests.support.forking import CRASHED, fork, wait

@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from skilld.paths import read_link
 from skilld.reconcile.swap import Stage
-from skilld.renames import exchange
+from skilld.system.paths import read_link
+from skilld.system.renames import exchange
 from tests.soak.world import scaled
 from tests.support.forking import CRASHED, fork, wait
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_lines
+from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_lines
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Plugin, Records, texts_of
 from skilld.agents.settings import Switch, cached_plugins, read_settings, table
@@ -16,7 +16,7 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("CLAUDE_CONFIG_DIR") or env.path(".claude"))
 
 
-def ask(scene: Scene) -> Question:
+def ask(scene: ProbeFolders) -> Question:
     # Without the two guards a skill folder that is also a plugin gets its hooks and MCP servers started.
     # A project's settings can name a program that prints a key, which must not be run either.
     guards = ("--strict-mcp-config", "--settings", '{"disableAllHooks":true,"apiKeyHelper":""}')

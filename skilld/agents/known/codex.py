@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_lines
+from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_lines
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Plugin, Records, texts_of
 from skilld.agents.settings import Switch, cached_plugins, items, names_in, read_settings, table
@@ -16,7 +16,7 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("CODEX_HOME") or env.path(".codex"), env.common)
 
 
-def ask(scene: Scene) -> Question:
+def ask(scene: ProbeFolders) -> Question:
     return Question(
         ("app-server", "--disable", "plugins"),
         requests=(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_list
+from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Plugin, Records
 from skilld.agents.settings import Switch, listed_as_off, read_settings, table
@@ -17,7 +17,7 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.path(".copilot"), env.common)
 
 
-def ask(scene: Scene) -> Question:
+def ask(scene: ProbeFolders) -> Question:
     # It unpacks over 200 MB of itself into the cache.
     return Question(
         ("skill", "list", "--json"), {"COPILOT_AUTO_UPDATE": "false", "XDG_CACHE_HOME": scene.cache}

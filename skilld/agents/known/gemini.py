@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene
+from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Plugin, Records
 from skilld.agents.settings import Switch, listed_as_off, names_in, read_settings, table
@@ -16,7 +16,7 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.path(".gemini"), env.common)
 
 
-def ask(_: Scene) -> Question:
+def ask(_: ProbeFolders) -> Question:
     return Question(
         ("skills", "list"),
         {"GEMINI_CLI_NO_RELAUNCH": "true", "NO_COLOR": "1"},

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene
+from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Plugin
 from skilld.agents.settings import Switch, items, read_settings, table
@@ -27,7 +27,7 @@ _SOURCES = {
 }
 
 
-def ask(_: Scene) -> Question:
+def ask(_: ProbeFolders) -> Question:
     return Question(("skills", "list", "--json"))
 
 

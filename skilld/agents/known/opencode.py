@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_list
+from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Database, Plugin
 from skilld.agents.settings import Switch, names_in, read_settings, table
@@ -15,7 +15,7 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.xdg_config("opencode"), env.common, env.claude)
 
 
-def ask(_: Scene) -> Question:
+def ask(_: ProbeFolders) -> Question:
     variables = {"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1"}
     return Question(("debug", "skill", "--pure"), variables)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_lines
+from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_lines
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Records, texts_of
 from skilld.agents.settings import table
@@ -15,7 +15,7 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("PI_CODING_AGENT_DIR") or env.path(".pi/agent"), env.common)
 
 
-def ask(_: Scene) -> Question:
+def ask(_: ProbeFolders) -> Question:
     arguments = ("--mode", "rpc", "--no-session", "--no-extensions")
     return Question(arguments, {"PI_OFFLINE": "1"}, requests=({"type": "get_commands"},))
 

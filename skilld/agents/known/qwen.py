@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, Question, Reply, Scene, json_list
+from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Records
 from skilld.agents.settings import Switch, listed_as_off
@@ -14,7 +14,7 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("QWEN_HOME") or env.path(".qwen"), env.common)
 
 
-def ask(_: Scene) -> Question:
+def ask(_: ProbeFolders) -> Question:
     # It starts only with a provider. /status is answered locally, so the address is never called.
     return Question(
         ("--auth-type", "openai", "--output-format", "json", "--chat-recording=false", "/status"),

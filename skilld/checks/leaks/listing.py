@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 
-from skilld.git import Blob, git, try_git
+from skilld.git.commands import Blob, git, try_git
 
 _GITLINK = "160000"
 

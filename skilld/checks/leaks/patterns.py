@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 
 from skilld.checks.leaks.grep import PatternError, compile_grep
-from skilld.files import read_file
-from skilld.git import is_tracked
-from skilld.paths import tilde
+from skilld.config.spaces import has_stray_space
+from skilld.git.commands import is_tracked
 from skilld.problems import InputError, Problem, error, reason, warning
-from skilld.spaces import has_stray_space
+from skilld.system.files import read_file
+from skilld.system.paths import tilde
 from skilld.text import decode, quote
 
 TIMEOUT = 2.0  # for one pattern on one file, and as much again for each megabyte

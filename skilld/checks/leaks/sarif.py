@@ -7,7 +7,7 @@ from urllib.parse import quote
 import skilld
 from skilld.checks.leaks import Finding
 from skilld.checks.leaks.scanner import RULES
-from skilld.paths import within
+from skilld.system.paths import within
 
 
 def to_sarif(

@@ -10,16 +10,16 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from skilld.checks.leaks import Finding, Hit
-from skilld.checks.leaks.identity import find_identity
+from skilld.checks.leaks.host_details import find_host_details
 from skilld.checks.leaks.listing import files_in, staged_files
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import RULES, Scanner, finding, is_binary
-from skilld.files import COARSEST_TICK_NS, read_file, stamp
-from skilld.git import read_blobs
-from skilld.hanging import Mounts
-from skilld.paths import lineage, tilde, within
+from skilld.git.commands import read_blobs
 from skilld.problems import InputError, SkilldError, error, reason
-from skilld.statefile import StateFile, expect
+from skilld.system.files import COARSEST_TICK_NS, read_file, stamp
+from skilld.system.hanging import Mounts
+from skilld.system.paths import path_and_parents, tilde, within
+from skilld.system.statefile import StateFile, expect
 
 MOST_BYTES = 5 << 20
 _TOO_LARGE = f"it is larger than {MOST_BYTES >> 20} MiB"
@@ -64,7 +64,7 @@ class Scan:
         if real + below == self._patterns_file:
             return True
         # A private root counts only inside the folder: one that was named is scanned, wherever it lies.
-        for step in lineage(below):
+        for step in path_and_parents(below):
             if real + step in self._private and not within(named, top + step):
                 self.left_out.add(top + step)
                 return True
@@ -72,7 +72,7 @@ class Scan:
         return any(
             fnmatchcase(step, pattern if pattern.startswith("/") else f"*/{pattern}")
             for pattern in self._ignored_paths
-            for step in lineage(path if pattern.startswith("/") else below)
+            for step in path_and_parents(path if pattern.startswith("/") else below)
         )
 
     def _take(self, top: str, path: str, hits: Iterable[Hit] | None) -> None:
@@ -85,7 +85,7 @@ class Scan:
         top = top or start
         real = os.path.realpath(top)
         scanner = Scanner(
-            find_identity(start if os.path.isdir(start) else os.path.dirname(start)),
+            find_host_details(start if os.path.isdir(start) else os.path.dirname(start)),
             self.patterns,
             self._ignored_rules,
         )
@@ -149,7 +149,7 @@ class Scan:
     def draft(self, top: str, path: str, content: bytes) -> list[Finding]:
         """Content that is about to be written to a path in the real folder `top`."""
         if not self._excepted(top, top, path):
-            scanner = Scanner(find_identity(top), self.patterns, self._ignored_rules)
+            scanner = Scanner(find_host_details(top), self.patterns, self._ignored_rules)
             self._take(top, path, scanner.scan(content, tilde(self._shown(top, path))))
         if not self.patterns.complete:
             problem = self.patterns.problems[-1]
@@ -160,7 +160,7 @@ class Scan:
         """Scan what is staged in the checkout's `shared` folders, or with none in all of the checkout."""
         if not shared:
             shared, self._private = [top], ()
-        scanner = Scanner(find_identity(top), self.patterns, self._ignored_rules)
+        scanner = Scanner(find_host_details(top), self.patterns, self._ignored_rules)
         files = []
         for file in staged_files(top):
             path = f"{top}/{file.name}"
@@ -169,7 +169,7 @@ class Scan:
                 self.patterns.problems.append(
                     error("patterns-staged", path, message, "Unstage it, and have git ignore it.")
                 )
-            part = next((step for step in lineage(path) if step in shared), None)
+            part = next((step for step in path_and_parents(path) if step in shared), None)
             if part is None or self._excepted(part, part, path):
                 continue
             if file.size > MOST_BYTES:

@@ -6,11 +6,12 @@ import re
 from collections.abc import Collection, Iterator
 
 import skilld
-from skilld.checks.leaks import PATTERN_RULE, Finding, Hit, hosts, identity, passwords, secrets, traces
+from skilld.checks.leaks import PATTERN_RULE, Finding, Hit, hosts, passwords, secrets, traces
+from skilld.checks.leaks import host_details as identity
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.rule import Detector, Rule
-from skilld.files import stamp_of
 from skilld.problems import Severity
+from skilld.system.files import stamp_of
 from skilld.text import decode, wide_encoding
 
 _BUILT_IN = (*secrets.DETECTORS, *passwords.DETECTORS, *hosts.DETECTORS, *traces.DETECTORS)
@@ -34,7 +35,7 @@ _COVERS = {
 
 
 class Scanner:
-    def __init__(self, who: identity.Identity, patterns: Patterns, ignored: Collection[str]) -> None:
+    def __init__(self, who: identity.HostDetails, patterns: Patterns, ignored: Collection[str]) -> None:
         self.patterns = patterns
         self._ignored = ignored
         self._detectors = (*identity.detectors_for(who), *_BUILT_IN)

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from skilld.engine.verdicts import Result
+from skilld.checks.results import CheckStatus
 
 
 class Report(NamedTuple):
-    status: Result
+    status: CheckStatus
     summary: str
     content: Mapping[str, object]  # for --json
     show: Callable[[], None]  # prints the detail
@@ -15,4 +15,4 @@ class Report(NamedTuple):
 
     @property
     def exit_code(self) -> int:
-        return 2 if self.incomplete else int(self.status is Result.FAILED)
+        return 2 if self.incomplete else int(self.status is CheckStatus.FAILED)

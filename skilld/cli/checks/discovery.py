@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from skilld.agents import title
+from skilld.checks.results import CheckStatus, overall
 from skilld.cli import output
 from skilld.cli.checks import Report
 from skilld.cli.common import add_agent, chosen_agents
@@ -14,16 +15,15 @@ from skilld.cli.parser import see_all
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
-from skilld.engine.verdicts import Result, overall
-from skilld.paths import tilde
+from skilld.system.paths import tilde
 
 if TYPE_CHECKING:
-    from skilld.engine.discovery import Testimony
+    from skilld.checks.discovery.asking import ProbeResult
 
 DESCRIPTION = """Ask each agent which skills it loads, and compare that with the layout.
 Each runs logged out, in a scratch home, without your hooks or MCP servers."""
 EXAMPLE = "skilld check discovery --agent codex"
-_STYLES = {Result.OK: Style.GOOD, Result.FAILED: Style.BAD, Result.SKIPPED: Style.DIM}
+_STYLES = {CheckStatus.OK: Style.GOOD, CheckStatus.FAILED: Style.BAD, CheckStatus.SKIPPED: Style.DIM}
 _KINDS = {
     "missing": "missing",
     "switched_off": "switched off",
@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def perform(arguments: argparse.Namespace, store: Store) -> Report:
-    from skilld.engine.discovery import discover
+    from skilld.checks.discovery.asking import discover
 
     inputs = load_inputs(store, Accept.LAST_GOOD if arguments.for_daemon else Accept.NOTHING)
     agents = chosen_agents(arguments, inputs)
@@ -46,18 +46,18 @@ def perform(arguments: argparse.Namespace, store: Store) -> Report:
         testimonies = discover(take_survey(inputs, store), store, agents)
     statuses = [testimony.status for testimony in testimonies]
     return Report(
-        overall(statuses or [Result.SKIPPED]),
+        overall(statuses or [CheckStatus.SKIPPED]),
         ", ".join(f"{statuses.count(each)} {each}" for each in _STYLES if each in statuses) or "no agents",
         {"agents": testimonies_json(testimonies)},
         lambda: print_testimonies(testimonies, see_all(arguments)),
     )
 
 
-def testimonies_json(testimonies: Sequence["Testimony"]) -> list[dict[str, object]]:
+def testimonies_json(testimonies: Sequence["ProbeResult"]) -> list[dict[str, object]]:
     return [
         {
-            "agent": each.witness.agent,
-            "target": each.witness.target or None,
+            "agent": each.probe_target.agent,
+            "target": each.probe_target.target or None,
             "status": each.status,
             "reason": each.reason or None,
             "version": each.version,
@@ -70,15 +70,17 @@ def testimonies_json(testimonies: Sequence["Testimony"]) -> list[dict[str, objec
 
 
 def print_testimonies(
-    testimonies: Sequence["Testimony"], see_all: str | None, only_misses: bool = False
+    testimonies: Sequence["ProbeResult"], see_all: str | None, only_misses: bool = False
 ) -> None:
     for each in testimonies:
-        witness = each.witness
+        probe_target = each.probe_target
         result = each.summary if each.comparison else f"{each.status}, as {each.reason}"
-        where = f" (started in {tilde(witness.cwd)})" if witness.cwd else ""
+        where = f" (started in {tilde(probe_target.cwd)})" if probe_target.cwd else ""
         if dismissed := sum(miss.dismissed for miss in each.comparison.missing) if each.comparison else 0:
             where += f", {dismissed:,} dismissed"
-        output.line(f"{title(witness.agent).split()[0]} discovery: ", (result, _STYLES[each.status]), where)
+        output.line(
+            f"{title(probe_target.agent).split()[0]} discovery: ", (result, _STYLES[each.status]), where
+        )
         for kind, label in _KINDS.items():
             remarks = getattr(each.comparison, kind, ()) if kind == "missing" or not only_misses else ()
             remarks = [remark for remark in remarks if not remark.dismissed]

@@ -6,6 +6,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
+from skilld.checks.results import CheckStatus
 from skilld.cli import output
 from skilld.cli.checks import Report
 from skilld.cli.common import problems_json
@@ -13,15 +14,14 @@ from skilld.cli.output import Style
 from skilld.cli.parser import see_all
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store
-from skilld.engine.verdicts import Result
-from skilld.paths import absolute, tilde
 from skilld.problems import InputError, Severity
+from skilld.system.paths import absolute, tilde
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from skilld.checks.leaks import Finding
-    from skilld.engine.leaks import Leaks
+    from skilld.checks.leaks.running import Leaks
 
 DESCRIPTION = """Look for host details and secrets in the shared roots, or in the given paths.
 To accept one line, put a comment with `skilld:allow` on it."""
@@ -67,7 +67,7 @@ def perform(arguments: argparse.Namespace, store: Store) -> Report:
 
 
 def _scan(arguments: argparse.Namespace, store: Store) -> "Leaks":
-    from skilld.engine import leaks
+    from skilld.checks.leaks import running as leaks
 
     patterns = arguments.patterns and absolute(arguments.patterns)
     if arguments.paths or arguments.staged:
@@ -82,7 +82,7 @@ def _scan(arguments: argparse.Namespace, store: Store) -> "Leaks":
         result = leaks.check_shared(inputs, leaks.begin_scan(inputs, patterns), output.progress)
     except InputError as failure:
         still_open = [each for each in store.problems.load().get("leaks", ()) if each.code == "leak"]
-        leaks.record(store, Result.FAILED, "it could not run", [*still_open, failure.problem], quietly)
+        leaks.record(store, CheckStatus.FAILED, "it could not run", [*still_open, failure.problem], quietly)
         raise
     if not patterns:
         leaks.record(store, result.status(), result.summary, leaks.as_problems(result, store), quietly)

@@ -2,6 +2,7 @@
 
 import argparse
 
+from skilld.checks.results import CheckStatus
 from skilld.cli import output
 from skilld.cli.checks import Report
 from skilld.cli.common import (
@@ -16,7 +17,6 @@ from skilld.cli.parser import see_all
 from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import preview
 from skilld.engine.store import Store
-from skilld.engine.verdicts import Result
 from skilld.problems import any_error
 from skilld.text import plural
 
@@ -41,7 +41,7 @@ def perform(arguments: argparse.Namespace, store: Store) -> Report:
         output.problems(problems, see_all=see_all(arguments))
 
     return Report(
-        Result.FAILED if waiting or any_error(problems) else Result.OK,
+        CheckStatus.FAILED if waiting or any_error(problems) else CheckStatus.OK,
         f"{right:,} of {outcome.wanted:,} are right{pending}",
         {
             "pending": waiting,

@@ -4,18 +4,18 @@ import argparse
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from skilld.checks.results import CheckStatus
 from skilld.cli import output
 from skilld.cli.checks import Report
-from skilld.cli.common import look
+from skilld.cli.common import survey_any_config
 from skilld.cli.output import Style
 from skilld.cli.parser import see_all
 from skilld.engine.store import Store
-from skilld.engine.verdicts import Result
-from skilld.paths import tilde
+from skilld.system.paths import tilde
 from skilld.text import plural
 
 if TYPE_CHECKING:
-    from skilld.checks.lint import Note
+    from skilld.checks.lint.rules import Note
 
 DESCRIPTION = "Check the skills against the Agent Skills rules, and predict what each agent refuses."
 EXAMPLE = "skilld check lint"
@@ -26,9 +26,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def perform(arguments: argparse.Namespace, store: Store) -> Report:
-    from skilld.engine.visibility import lint
+    from skilld.checks.discovery.matrix import lint
 
-    survey = look(arguments)
+    survey = survey_any_config(arguments)
     notes = lint(survey)
     active = [note for note in notes if not note.dismissed]
     summary = f"{plural(len(active), 'note')} on {plural(len(survey.catalog.effective), 'skill')}"
@@ -37,9 +37,9 @@ def perform(arguments: argparse.Namespace, store: Store) -> Report:
     if len(active) < len(notes):
         summary += f"; {len(notes) - len(active):,} dismissed"
     if active and arguments.strict:
-        status = Result.FAILED
+        status = CheckStatus.FAILED
     else:
-        status = Result.OK if notes or survey.catalog.effective else Result.SKIPPED
+        status = CheckStatus.OK if notes or survey.catalog.effective else CheckStatus.SKIPPED
     content = {"findings": [note.to_json() for note in notes]}
     return Report(status, summary, content, lambda: print_notes(notes, see_all(arguments)))
 

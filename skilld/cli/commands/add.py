@@ -3,10 +3,10 @@
 import argparse
 from functools import partial
 
+from skilld.actions.library import open_library
 from skilld.cli.common import open_store
 from skilld.cli.drafts import add_file, drafted
-from skilld.cli.proposals import add_consent, settle
-from skilld.engine.library import workbench
+from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
 from skilld.library import authoring
 from skilld.text import command_line
 
@@ -18,14 +18,14 @@ skilld add code-review --file draft.md --yes"""
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="lower-case letters, digits and hyphens")
     add_file(parser)
-    add_consent(parser)
+    add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     store, name = open_store(arguments), arguments.name
-    with workbench(store) as (bench, _):
-        authoring.check_new_name(bench, name)
+    with open_library(store) as (context, _):
+        authoring.check_new_name(context, name)
         with drafted(
-            arguments, bench.places, authoring.blank(name), partial(command_line, "add", name)
+            arguments, context.places, authoring.blank(name), partial(command_line, "add", name)
         ) as content:
-            return settle(arguments, store, authoring.add(bench, name, content))
+            return confirm_and_apply(arguments, store, authoring.add(context, name, content))

@@ -3,16 +3,16 @@
 import argparse
 import time
 
+from skilld.actions.library import open_library
 from skilld.cli import output
 from skilld.cli.asking import ask, can_ask
 from skilld.cli.common import add_skill_name, open_store
-from skilld.cli.proposals import add_consent, for_people, print_diff, settle
-from skilld.engine.library import workbench
+from skilld.cli.proposals import add_yes_and_json, confirm_and_apply, print_diff, stdout_unless_json
 from skilld.engine.store import Store
 from skilld.library import adoption
-from skilld.library.proposal import Dilemma, Proposal
-from skilld.paths import absolute, tilde
+from skilld.library.proposal import DifferingCopies, Proposal
 from skilld.problems import InputError
+from skilld.system.paths import absolute, tilde
 
 DESCRIPTION = """Copy a skill into the managed root, from an agent's folder or from another root.
 Copies in the agents' folders go to the trash, and become links. Where copies differ, you choose."""
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_skill_name(parser, nargs="?")
     parser.add_argument("--all", action="store_true", help="every skill that was found outside the roots")
     parser.add_argument("--from", dest="chosen", metavar="PATH", help="the copy to keep, where they differ")
-    add_consent(parser)
+    add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -38,21 +38,23 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def adopt(arguments: argparse.Namespace, store: Store, name: str | None, chosen: str | None = None) -> int:
-    with workbench(store) as (bench, _):
+    with open_library(store) as (context, _):
 
         def propose(choices: dict[str, str]) -> Proposal:
             if name is None:
-                return adoption.adopt_all(bench, choices)
-            return adoption.adopt(bench, name, chosen or next(iter(choices.values()), None))
+                return adoption.adopt_all(context, choices)
+            return adoption.adopt(context, name, chosen or next(iter(choices.values()), None))
 
         proposal = propose({})
-        with for_people(arguments):
-            choices = {each.name: path for each in proposal.dilemmas if (path := _choose(each, arguments))}
+        with stdout_unless_json(arguments):
+            choices = {
+                each.name: path for each in proposal.differing_copies if (path := _choose(each, arguments))
+            }
         proposal = propose(choices) if choices else proposal
-        return settle(arguments, store, proposal) or int(bool(name and proposal.skipped))
+        return confirm_and_apply(arguments, store, proposal) or int(bool(name and proposal.skipped))
 
 
-def _choose(dilemma: Dilemma, arguments: argparse.Namespace) -> str | None:
+def _choose(dilemma: DifferingCopies, arguments: argparse.Namespace) -> str | None:
     if arguments.yes and arguments.all:
         return None
     output.heading(f"The copies of {dilemma.name} differ")

@@ -6,13 +6,13 @@ import os
 import sys
 from contextlib import suppress
 
+from skilld.checks.results import CheckStatus, overall
 from skilld.cli import output
 from skilld.cli.checks import Report, discovery, leaks, links, lint
 from skilld.cli.common import open_store, problems_json
 from skilld.cli.output import Style
 from skilld.cli.parser import add_json, add_verbose, subcommand
 from skilld.engine.store import Store
-from skilld.engine.verdicts import Result, overall
 from skilld.problems import InputError
 
 DESCRIPTION = "Run one check, or with no name all of them. No link changes. It exits 1 if a check fails."
@@ -74,7 +74,7 @@ def _all(arguments: argparse.Namespace, store: Store) -> int:
             problems = [failure.problem]
             show = functools.partial(output.problems, problems, sys.stderr)
             reports[name] = Report(
-                Result.FAILED, "it could not run", {"problems": problems_json(problems)}, show, True
+                CheckStatus.FAILED, "it could not run", {"problems": problems_json(problems)}, show, True
             )
         if not arguments.json:
             reports[name].show()
@@ -84,7 +84,7 @@ def _all(arguments: argparse.Namespace, store: Store) -> int:
         output.json({"status": status, "checks": checks})
     else:
         output.heading("Summary")
-        styles = {Result.OK: Style.GOOD, Result.FAILED: Style.BAD}
+        styles = {CheckStatus.OK: Style.GOOD, CheckStatus.FAILED: Style.BAD}
         output.columns(
             [(name, (r.status, styles.get(r.status, Style.DIM)), r.summary) for name, r in reports.items()],
             "  ",

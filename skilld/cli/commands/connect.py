@@ -4,6 +4,9 @@ import argparse
 import os
 from contextlib import nullcontext
 
+from skilld.actions.workspace import commands
+from skilld.actions.workspace.checkouts import require_layout, top_around
+from skilld.actions.workspace.relinking import IN_SCRIPT
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json
@@ -18,12 +21,9 @@ from skilld.cli.workspace import (
 )
 from skilld.cli.workspace.identity import choose, has_flags
 from skilld.engine.store import Store
-from skilld.engine.workspaces import commands
-from skilld.engine.workspaces.checkouts import require_layout, top_around
-from skilld.engine.workspaces.relinking import IN_SCRIPT
-from skilld.paths import tilde
 from skilld.problems import InputError, Problem, SkilldError, any_error, in_order
-from skilld.text import series
+from skilld.system.paths import tilde
+from skilld.text import join_words
 from skilld.workspace import AGENTS
 
 DESCRIPTION = """Wire a team's checkout to an agent: its scopes' instructions, skills and indexes.
@@ -34,7 +34,7 @@ skilld connect --relink"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agent", metavar="AGENT", nargs="?", choices=AGENTS, help=series(AGENTS, "or"))
+    parser.add_argument("agent", metavar="AGENT", nargs="?", choices=AGENTS, help=join_words(AGENTS, "or"))
     add_checkout(parser)
     who = parser.add_mutually_exclusive_group()
     who.add_argument("--handle", metavar="NAME", help="your person scope")
@@ -56,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _check_usage(arguments: argparse.Namespace) -> None:
     if not (arguments.agent or arguments.relink):
         raise InputError(
-            "usage", "connect", "No agent is named.", f"Name {series(AGENTS, 'or')}, or add --relink."
+            "usage", "connect", "No agent is named.", f"Name {join_words(AGENTS, 'or')}, or add --relink."
         )
     if arguments.relink and has_flags(arguments):
         raise InputError("usage", "--relink", "--relink never changes who you are.", "Leave it out.")

@@ -2,9 +2,9 @@
 
 import argparse
 
+from skilld.actions.library import open_library
 from skilld.cli.common import add_skill_name, open_store
-from skilld.cli.proposals import add_consent, settle
-from skilld.engine.library import workbench
+from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
 from skilld.library import authoring
 
 DESCRIPTION = "Move a skill from the managed root to the trash. For any other skill, use `disable`."
@@ -13,10 +13,10 @@ EXAMPLE = "skilld delete deploy"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_skill_name(parser)
-    add_consent(parser)
+    add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    with workbench(store) as (bench, _):
-        return settle(arguments, store, authoring.delete(bench, arguments.name))
+    with open_library(store) as (context, _):
+        return confirm_and_apply(arguments, store, authoring.delete(context, arguments.name))

@@ -2,9 +2,9 @@
 
 import argparse
 
+from skilld.actions.switching import disable
 from skilld.cli.common import open_store
 from skilld.cli.switching import add_switch_arguments, report_switch
-from skilld.engine.choices import disable
 
 DESCRIPTION = "Switch a skill off: its links go, and its files stay. The choice is kept in policy.json."
 EXAMPLE = """skilld disable deploy

@@ -2,16 +2,16 @@
 
 import argparse
 
+from skilld.actions.workspace import commands
+from skilld.actions.workspace.checkouts import checkout_around
 from skilld.agents import title
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json
 from skilld.cli.workspace import add_checkout, print_problems, print_run, print_runs_json, problems_in
-from skilld.engine.workspaces import commands
-from skilld.engine.workspaces.checkouts import checkout_around
-from skilld.paths import tilde
 from skilld.problems import any_error
-from skilld.text import series
+from skilld.system.paths import tilde
+from skilld.text import join_words
 from skilld.workspace import AGENTS, OPENCLAW
 
 DESCRIPTION = """Take an agent's wiring out of a checkout: its marker, links, generated files and jobs.
@@ -21,7 +21,7 @@ EXAMPLE = "skilld disconnect codex"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "agent", metavar="AGENT", nargs="?", choices=AGENTS, help=f"{series(AGENTS, 'or')} (default: all)"
+        "agent", metavar="AGENT", nargs="?", choices=AGENTS, help=f"{join_words(AGENTS, 'or')} (default: all)"
     )
     add_checkout(parser)
     add_json(parser)

@@ -2,12 +2,12 @@
 
 import argparse
 
+from skilld.actions import dismiss as dismissing
 from skilld.cli import output
 from skilld.cli.common import add_skill_name, open_store
 from skilld.cli.parser import add_json, complete_with
-from skilld.engine import dismissing
+from skilld.config.policy import Policy
 from skilld.engine.inputs import load_inputs
-from skilld.policy import Policy
 from skilld.problems import InputError
 from skilld.text import command_line
 

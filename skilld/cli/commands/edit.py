@@ -3,10 +3,10 @@
 import argparse
 from functools import partial
 
+from skilld.actions.library import open_library
 from skilld.cli.common import add_skill_name, open_store
 from skilld.cli.drafts import add_file, drafted
-from skilld.cli.proposals import add_consent, settle
-from skilld.engine.library import workbench
+from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
 from skilld.library import authoring
 from skilld.text import command_line
 
@@ -20,13 +20,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_skill_name(parser)
     parser.add_argument("--root", metavar="R", help="the source in this root, not the effective one")
     add_file(parser)
-    add_consent(parser)
+    add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    with workbench(store) as (bench, _):
-        before = authoring.original(bench, arguments.name, arguments.root)
+    with open_library(store) as (context, _):
+        before = authoring.original(context, arguments.name, arguments.root)
         again = partial(command_line, "edit", arguments.name, root=arguments.root or "")
-        with drafted(arguments, bench.places, before.content, again) as content:
-            return settle(arguments, store, authoring.edit(bench, before, content))
+        with drafted(arguments, context.places, before.content, again) as content:
+            return confirm_and_apply(arguments, store, authoring.edit(context, before, content))

@@ -4,16 +4,16 @@ import argparse
 import os
 from contextlib import suppress
 
+from skilld.actions import hook as hooks
+from skilld.actions.library import apply_proposal, open_library
+from skilld.actions.service.control import Service, refuse_other_daemon
 from skilld.cli import output
 from skilld.cli.asking import confirm
 from skilld.cli.common import open_store
-from skilld.cli.proposals import add_consent, for_people, print_proposal
-from skilld.daemon.service.control import Service, refuse_other_daemon
-from skilld.engine import hooks
-from skilld.engine.library import carry_out, workbench
+from skilld.cli.proposals import add_yes_and_json, print_proposal, stdout_unless_json
 from skilld.library import undoing
-from skilld.paths import tilde
 from skilld.problems import SkilldError
+from skilld.system.paths import tilde
 from skilld.workspace import hooks as workspace_hooks
 
 DESCRIPTION = """Leave skilld: remove the service and the hooks, and replace each link into skilld's own
@@ -22,7 +22,7 @@ EXAMPLE = "skilld eject"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_consent(parser)
+    add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -33,12 +33,12 @@ def run(arguments: argparse.Namespace) -> int:
     refuse_other_daemon(store, service.platform if service else None)
     checkouts = sorted(filter(os.path.isdir, hooks.hooked_checkouts(store).load()))
     wired = sorted(filter(os.path.isdir, {connection.top for connection in store.connected()}))
-    with workbench(store) as (bench, survey):
-        proposal = undoing.eject(bench, survey.listings, survey.contribution.instead)
+    with open_library(store) as (context, survey):
+        proposal = undoing.eject(context, survey.listings, survey.contribution.instead)
         more = [f"Remove the service, {tilde(service.platform.file)}."] if service else []
         more += (f"Remove the commit hook from {tilde(top)}." for top in checkouts)
         more += (f"Remove the relink hooks from {tilde(top)}. Its wiring stays." for top in wired)
-        with for_people(arguments):
+        with stdout_unless_json(arguments):
             print_proposal(
                 arguments,
                 proposal._replace(lines=(*more, *proposal.lines) or ("Nothing depends on skilld.",)),
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
         if more or proposal.steps:
             confirm(arguments)
         # The copies first: if they fail, everything still works as before.
-        entry = carry_out(store, proposal, then_pass=False).entry if proposal.steps else None
+        entry = apply_proposal(store, proposal, then_pass=False).entry if proposal.steps else None
     if service:
         service.uninstall()
     for top in checkouts:
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     for top in wired:
         with store.lock():
             workspace_hooks.uninstall(top, [])
-    places = bench.places
+    places = context.places
     folders = list(dict.fromkeys((places.data, places.state, places.cache)))
     if arguments.json:
         output.json({"changed": bool(entry or more), "id": entry.id if entry else None, "folders": folders})

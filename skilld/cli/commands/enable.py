@@ -2,9 +2,9 @@
 
 import argparse
 
+from skilld.actions.switching import enable
 from skilld.cli.common import open_store
 from skilld.cli.switching import add_switch_arguments, report_switch
-from skilld.engine.choices import enable
 
 DESCRIPTION = "Switch a skill on again: every source of it, or with --root the one in that root."
 EXAMPLE = "skilld enable deploy"

@@ -2,12 +2,12 @@
 
 import argparse
 
+from skilld.actions import hook as hooks
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json, subcommand
-from skilld.engine import hooks
 from skilld.engine.inputs import Accept, load_inputs
-from skilld.paths import absolute, tilde
+from skilld.system.paths import absolute, tilde
 
 DESCRIPTION = "Check each commit for leaks, with a git pre-commit hook. An existing hook keeps working."
 EXAMPLE = "skilld hook install --strict"

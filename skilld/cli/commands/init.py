@@ -7,24 +7,24 @@ import sys
 from collections.abc import Callable
 
 from skilld import agents
+from skilld.actions.init import Draft, draft_config, refuse_existing, write_config
+from skilld.actions.library import open_library
 from skilld.cli import output
 from skilld.cli.asking import add_yes, agrees, ask, can_ask, confirm
 from skilld.cli.commands.adopt import adopt
 from skilld.cli.common import found_json, open_store, outcome_json, print_changes, print_outcome
 from skilld.cli.parser import add_json
-from skilld.cli.proposals import for_people, settle
-from skilld.engine.firstrun import Draft, draft_config, refuse_existing, write_config
-from skilld.engine.library import workbench
+from skilld.cli.proposals import confirm_and_apply, stdout_unless_json
 from skilld.engine.passes import Outcome, preview
 from skilld.engine.status import root_statuses
 from skilld.engine.store import Store
 from skilld.library import installing
 from skilld.library.sources.address import BUNDLED
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
-from skilld.paths import absolute, home, tilde, within
 from skilld.problems import InputError, SkilldError
-from skilld.resources import shipped
-from skilld.text import plural, series
+from skilld.system.paths import absolute, home, tilde, within
+from skilld.system.resources import shipped
+from skilld.text import join_words, plural
 
 DESCRIPTION = """Look at this machine, show what the first sync would do, and write a commented config.
 It never overwrites one. Then it offers to adopt the skills in the agents' folders, and to install a skill
@@ -84,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
             print_changes(lost, None)
         confirm(arguments, "Write it all the same?")
     bound = write_config(store, draft)
-    with for_people(arguments):
+    with stdout_unless_json(arguments):
         if not arguments.json:
             _print_findings(draft, outcome)
             output.heading("The first sync")
@@ -127,9 +127,11 @@ def _offer(arguments: argparse.Namespace, store: Store, found: int) -> None:
     """Each shows what it would do and asks. A no, or a refusal, is no failure of init."""
 
     def bundled() -> None:
-        with workbench(store) as (bench, _):
-            fetcher = Fetcher(bench, DEFAULT_TIMEOUT, output.meter)
-            settle(arguments, store, installing.install(bench, fetcher, fetcher.locate(BUNDLED), (), True))
+        with open_library(store) as (context, _):
+            fetcher = Fetcher(context, DEFAULT_TIMEOUT, output.meter)
+            confirm_and_apply(
+                arguments, store, installing.install(context, fetcher, fetcher.locate(BUNDLED), (), True)
+            )
 
     offers: list[tuple[str, str, Callable[[], object]]] = [
         ("Take in the found skills", "skilld adopt --all", lambda: adopt(arguments, store, None)),
@@ -147,9 +149,9 @@ def _offer(arguments: argparse.Namespace, store: Store, found: int) -> None:
 
 
 def _print_findings(draft: Draft, outcome: Outcome) -> None:
-    output.line("Installed agents: ", series(map(agents.title, draft.installed)) or "none")
+    output.line("Installed agents: ", join_words(map(agents.title, draft.installed)) or "none")
     if assumed := [name for name in draft.inputs.agents if name not in draft.installed]:
-        output.line("Served by default: ", series(map(agents.title, assumed)))
+        output.line("Served by default: ", join_words(map(agents.title, assumed)))
     output.heading("Roots")
     roots = [
         (

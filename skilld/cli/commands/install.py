@@ -2,9 +2,9 @@
 
 import argparse
 
+from skilld.actions.library import open_library
 from skilld.cli.common import open_store
-from skilld.cli.proposals import add_consent, add_timeout, fetcher_for, settle
-from skilld.engine.library import workbench
+from skilld.cli.proposals import add_timeout, add_yes_and_json, confirm_and_apply, fetcher_for
 from skilld.library import installing
 from skilld.problems import InputError
 
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ref", help="a branch, tag or commit")
     parser.add_argument("--path", metavar="FOLDER", help="only this folder of the source")
     add_timeout(parser)
-    add_consent(parser)
+    add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -35,11 +35,11 @@ def run(arguments: argparse.Namespace) -> int:
             "usage", "install", "Those arguments do not go together.", "See:  skilld install --help"
         )
     store = open_store(arguments)
-    with workbench(store) as (bench, _):
-        fetcher = fetcher_for(bench, arguments)
+    with open_library(store) as (context, _):
+        fetcher = fetcher_for(context, arguments)
         if arguments.source is None:
-            return settle(arguments, store, installing.restore(bench, fetcher))
+            return confirm_and_apply(arguments, store, installing.restore(context, fetcher))
         origin = fetcher.locate(arguments.source, arguments.ref, arguments.path)
-        return settle(
-            arguments, store, installing.install(bench, fetcher, origin, arguments.names, arguments.all)
+        return confirm_and_apply(
+            arguments, store, installing.install(context, fetcher, origin, arguments.names, arguments.all)
         )

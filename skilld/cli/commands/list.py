@@ -8,14 +8,14 @@ from skilld.cli.common import (
     SEE_STATUS,
     entry_json,
     found_json,
-    look,
     open_store,
     print_found,
     problems_json,
     state_of,
+    survey_any_config,
 )
 from skilld.cli.parser import add_json
-from skilld.paths import tilde
+from skilld.system.paths import tilde
 from skilld.text import one_line
 
 DESCRIPTION = "List every source in the roots, and the skills that were found in the agents' folders."
@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    survey = look(arguments)
+    survey = survey_any_config(arguments)
     entries = sorted(survey.catalog.entries, key=lambda entry: entry.source.name.casefold())
     # Only those that make the list wrong or short. The rest is for `status`.
     problems = [*survey.holds.problems, *(problem for scan in survey.scans for problem in scan.problems)]

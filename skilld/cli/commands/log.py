@@ -11,7 +11,7 @@ from skilld.clock import parse_duration, parse_time
 from skilld.events import Record
 from skilld.events.describe import dated
 from skilld.events.read import LogReader, Query
-from skilld.paths import locate
+from skilld.system.paths import locate
 
 DESCRIPTION = "Show what skilld did and noticed, oldest first."
 EXAMPLE = """skilld log -f

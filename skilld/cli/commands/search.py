@@ -3,11 +3,11 @@
 import argparse
 import sys
 
+from skilld.actions.library import open_library
 from skilld.cli import output
 from skilld.cli.common import open_store, problems_json
 from skilld.cli.parser import add_json
 from skilld.cli.proposals import add_timeout, fetcher_for
-from skilld.engine.library import workbench
 from skilld.library.search import search
 from skilld.text import command_line, one_line
 
@@ -23,8 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with workbench(open_store(arguments)) as (bench, _):
-        matches, problems = search(bench, fetcher_for(bench, arguments), arguments.words, arguments.local)
+    with open_library(open_store(arguments)) as (context, _):
+        matches, problems = search(context, fetcher_for(context, arguments), arguments.words, arguments.local)
     if arguments.json:
         output.json({"results": [match._asdict() for match in matches], "problems": problems_json(problems)})
     elif matches:
@@ -37,7 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
             output.line(f"Install one:  {command_line('install', new.where, new.name)}")
     else:
         output.line(
-            "Nothing matches.", "" if bench.config.catalogs else " The config has no [[catalogs]] to search."
+            "Nothing matches.",
+            "" if context.config.catalogs else " The config has no [[catalogs]] to search.",
         )
     output.problems(problems, sys.stderr)
     return int(bool(problems))

@@ -2,11 +2,11 @@
 
 import argparse
 
+from skilld.actions.service.control import Service
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json, subcommand
-from skilld.daemon.service.control import Service
-from skilld.paths import tilde
+from skilld.system.paths import tilde
 
 DESCRIPTION = "Run the daemon as a user service: a systemd user unit on Linux, a launchd agent on macOS."
 EXAMPLE = "skilld service install"

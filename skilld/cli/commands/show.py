@@ -4,13 +4,13 @@ import argparse
 
 from skilld.catalog import SKILL_FILE, State
 from skilld.cli import output
-from skilld.cli.common import add_skill_name, entry_json, found_json, look, state_of
+from skilld.cli.common import add_skill_name, entry_json, found_json, state_of, survey_any_config
 from skilld.cli.output import Piece
 from skilld.cli.parser import add_json
 from skilld.engine.status import link_states
-from skilld.files import read_file
-from skilld.paths import tilde
 from skilld.reconcile.layout import filter_of, readers_of
+from skilld.system.files import read_file
+from skilld.system.paths import tilde
 from skilld.text import decode, one_line
 
 DESCRIPTION = "Show one skill: its sources, its links and the text of its SKILL.md."
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    survey = look(arguments)
+    survey = survey_any_config(arguments)
     entries = survey.catalog.called(arguments.name)
     found = survey.found_called(arguments.name)
     if not entries and not found:

@@ -5,11 +5,12 @@ import time
 from contextlib import suppress
 
 from skilld.catalog import State
+from skilld.checks.results import CheckStatus, overall
 from skilld.cli import output
 from skilld.cli.common import found_json, open_store, print_found, problems_json
+from skilld.cli.connections import standing_rows, standings_json
 from skilld.cli.output import Piece, Style
 from skilld.cli.parser import add_json, add_verbose, see_all
-from skilld.cli.standings import standing_rows, standings_json
 from skilld.clock import ago, iso, span
 from skilld.engine.status import (
     RootStatus,
@@ -21,12 +22,11 @@ from skilld.engine.status import (
 )
 from skilld.engine.store import Store
 from skilld.engine.survey import Survey
-from skilld.engine.verdicts import Result, overall
 from skilld.events import Record
 from skilld.events.describe import dated
 from skilld.events.read import LogReader, Query
-from skilld.paths import tilde
 from skilld.problems import any_error, tally, undismissed
+from skilld.system.paths import tilde
 from skilld.text import plural
 
 DESCRIPTION = """Show whether everything is right. It reads the disk and writes nothing.
@@ -128,10 +128,14 @@ def _check_rows(name: str, status: Status) -> list[tuple[Piece, Piece]]:
         state = f"{verdict.status}:"
         if verdict.out_of_date:
             state = (
-                "failed, and partly out of date:" if verdict.status is Result.FAILED else "out of date: was"
+                "failed, and partly out of date:"
+                if verdict.status is CheckStatus.FAILED
+                else "out of date: was"
             )
         text = f"{who} {state} {verdict.summary}, {ago(verdict.at)}".strip()
-        rows.append(("" if rows else name, (text, Style.BAD) if verdict.status is Result.FAILED else text))
+        rows.append(
+            ("" if rows else name, (text, Style.BAD) if verdict.status is CheckStatus.FAILED else text)
+        )
     idle = name == "leaks" and status.survey and not status.survey.inputs.config.shared
     return rows or [(name, "nothing is shared" if idle else "unknown")]
 
@@ -154,7 +158,7 @@ def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
         if faults
         else ("All is well.", Style.GOOD)
     )
-    for check in dict.fromkeys(each.check for each in status.verdicts if each.status is Result.UNKNOWN):
+    for check in dict.fromkeys(each.check for each in status.verdicts if each.status is CheckStatus.UNKNOWN):
         output.line(f"The last {check} check failed, and is out of date. Run it again:  skilld check {check}")
     output.line()
     rows: list[tuple[Piece, Piece]] = [("daemon", _daemon(status))]

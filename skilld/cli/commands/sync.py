@@ -4,14 +4,14 @@ import argparse
 import shutil
 
 from skilld.agents import registry
+from skilld.checks.discovery.targets import probe_targets
 from skilld.cli import output
 from skilld.cli.common import exit_code, open_store, outcome_json, print_outcome
 from skilld.cli.parser import add_json
 from skilld.engine.inputs import Accept, Inputs, load_inputs
-from skilld.engine.passes import preview, run_pass, writing
+from skilld.engine.passes import locked_inputs, preview, run_pass
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
-from skilld.engine.witnesses import witnesses
 from skilld.reconcile.plan import Options
 
 DESCRIPTION = """Make one pass: bring every target in line with the roots. It needs no daemon.
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.dry_run:
         outcome = preview(load_inputs(store, accept), store, options)
     else:
-        with writing(store, accept) as inputs:
+        with locked_inputs(store, accept) as inputs:
             outcome = run_pass(inputs, store, options)
     if not arguments.json:
         more = (
@@ -57,13 +57,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _check(inputs: Inputs, store: Store, show: bool) -> list[dict[str, object]]:
     agents = [
-        witness.agent for witness in witnesses(inputs) if witness.agent in inputs.config.discovery.on_sync
+        probe_target.agent
+        for probe_target in probe_targets(inputs)
+        if probe_target.agent in inputs.config.discovery.on_sync
     ]
     agents = [agent for agent in agents if (probe := registry()[agent].probe) and shutil.which(probe.program)]
     if not agents:
         return []
+    from skilld.checks.discovery.asking import discover
     from skilld.cli.checks.discovery import print_testimonies, testimonies_json
-    from skilld.engine.discovery import discover
 
     with output.waiting("Asking the agents"):
         testimonies = discover(take_survey(inputs, store), store, agents)

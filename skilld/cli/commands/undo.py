@@ -3,14 +3,14 @@
 import argparse
 import time
 
+from skilld.actions.library import open_library
 from skilld.cli import output
 from skilld.cli.common import open_store
-from skilld.cli.proposals import add_consent, settle
+from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
 from skilld.clock import iso
 from skilld.engine.inputs import load_inputs
-from skilld.engine.library import workbench
 from skilld.library import journal, undoing
-from skilld.paths import tilde
+from skilld.system.paths import tilde
 
 DESCRIPTION = """Take back the last library command. Run it again for the one before.
 Whatever it replaces goes to the trash too, where everything stays for at least 30 days."""
@@ -20,7 +20,7 @@ skilld undo --list"""
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--list", action="store_true", help="show the journal, newest first")
-    add_consent(parser)
+    add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -28,8 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.list:
         _list(load_inputs(store).places.trash, arguments.json)
         return 0
-    with workbench(store) as (bench, _):
-        return settle(arguments, store, undoing.undo(bench))
+    with open_library(store) as (context, _):
+        return confirm_and_apply(arguments, store, undoing.undo(context))
 
 
 def _list(trash: str, as_json: bool) -> None:

@@ -2,9 +2,9 @@
 
 import argparse
 
+from skilld.actions.library import open_library
 from skilld.cli.common import add_skill_name, open_store
-from skilld.cli.proposals import add_consent, add_timeout, fetcher_for, settle
-from skilld.engine.library import workbench
+from skilld.cli.proposals import add_timeout, add_yes_and_json, confirm_and_apply, fetcher_for
 from skilld.library import installing
 
 DESCRIPTION = """Fetch the installed skills again, show the diff, and replace them after a yes.
@@ -17,11 +17,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_skill_name(parser, nargs="?")
     parser.add_argument("--force", action="store_true", help="replace local edits too; they go to the trash")
     add_timeout(parser)
-    add_consent(parser)
+    add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    with workbench(store) as (bench, _):
-        proposal = installing.update(bench, fetcher_for(bench, arguments), arguments.name, arguments.force)
-        return settle(arguments, store, proposal) or int(bool(proposal.skipped))
+    with open_library(store) as (context, _):
+        proposal = installing.update(
+            context, fetcher_for(context, arguments), arguments.name, arguments.force
+        )
+        return confirm_and_apply(arguments, store, proposal) or int(bool(proposal.skipped))

@@ -2,6 +2,7 @@
 
 import argparse
 
+from skilld.actions.why import Explanation, explain
 from skilld.agents import title
 from skilld.cli import output
 from skilld.cli.checks.lint import print_notes
@@ -11,18 +12,17 @@ from skilld.cli.common import (
     chosen_agents,
     entry_json,
     found_json,
-    look,
     open_store,
     problems_json,
+    survey_any_config,
 )
 from skilld.cli.matrix import cell_json, styled
 from skilld.cli.parser import add_json
 from skilld.clock import ago, iso
-from skilld.engine.story import Story, tell
 from skilld.events.describe import dated
-from skilld.paths import tilde
 from skilld.problems import undismissed
-from skilld.text import command_line, series
+from skilld.system.paths import tilde
+from skilld.text import command_line, join_words
 
 DESCRIPTION = "Tell one skill's whole story, to see why an agent does or does not have it. It asks no agent."
 EXAMPLE = "skilld why deploy --agent codex"
@@ -35,8 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    survey = look(arguments)
-    story = tell(survey, open_store(arguments), arguments.name, chosen_agents(arguments, survey.inputs))
+    survey = survey_any_config(arguments)
+    story = explain(survey, open_store(arguments), arguments.name, chosen_agents(arguments, survey.inputs))
     if arguments.json:
         output.json(_as_json(story))
         return 0
@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
     dismissed = {note.rule for note in story.notes if note.dismissed}
     if dismissed := dismissed | {problem.code for problem in story.problems if problem.dismissed}:
         output.heading("Dismissed")
-        output.line("  ", series(sorted(dismissed)))
+        output.line("  ", join_words(sorted(dismissed)))
     if story.events:
         output.heading(f"Recent events (see all:  {command_line('log --since 1000d', skill=story.name)})")
         for record in story.events:
@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _print_agents(story: Story) -> None:
+def _print_agents(story: Explanation) -> None:
     if not story.cells:
         return
     output.heading("Agents")
@@ -85,7 +85,7 @@ def _print_agents(story: Story) -> None:
     output.columns(rows, "  ")
 
 
-def _as_json(story: Story) -> dict[str, object]:
+def _as_json(story: Explanation) -> dict[str, object]:
     def probe(agent: str) -> dict[str, object] | None:
         verdict = story.verdicts.get(agent)
         return (

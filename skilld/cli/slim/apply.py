@@ -2,18 +2,18 @@
 
 import argparse
 
+from skilld.actions.slim.apply import PlanRun
+from skilld.actions.slim.plans import valid_plan
 from skilld.cli import output
 from skilld.cli.asking import add_yes, confirm
 from skilld.cli.common import (
     open_store,
     survey_now,
 )
-from skilld.cli.proposals import for_people
-from skilld.engine.slimming.apply import Application
-from skilld.engine.slimming.plans import valid_plan
-from skilld.paths import tilde
-from skilld.slim.documents import Shelf
+from skilld.cli.proposals import stdout_unless_json
+from skilld.slim.documents import SlimFolders
 from skilld.slim.language import say
+from skilld.system.paths import tilde
 
 DESCRIPTION = (
     "Apply a plan: back up, work in small batches, and roll back one that the agents do not confirm."
@@ -30,11 +30,11 @@ def run(arguments: argparse.Namespace) -> int:
     survey = survey_now(arguments)
     plan = valid_plan(survey, arguments.id)
     lang = arguments.lang or plan["lang"]
-    with for_people(arguments):
+    with stdout_unless_json(arguments):
         output.columns([(step["name"], step["action"]) for step in plan["steps"] if step["changes"]])
         output.line(say(lang, "plan.backup", path=tilde(plan["backup"])))
     confirm(arguments)
-    receipt = Application(open_store(arguments), arguments.id).run(
+    receipt = PlanRun(open_store(arguments), arguments.id).run(
         lambda batches: output.progress(batches, "Applying")
     )
     if arguments.json:
@@ -57,5 +57,5 @@ def run(arguments: argparse.Namespace) -> int:
         )
     if receipt["settingsChangedMeanwhile"]:
         output.line(say(lang, "apply.meanwhile"))
-    output.line(tilde(f"{Shelf(survey.inputs.places).plan(arguments.id)}/verification_receipt.json"))
+    output.line(tilde(f"{SlimFolders(survey.inputs.places).plan(arguments.id)}/verification_receipt.json"))
     return int(bool(undone))

@@ -2,15 +2,15 @@
 
 import argparse
 
+from skilld.actions.slim.audit import run_audit, write_audit
 from skilld.cli import output
 from skilld.cli.common import (
     survey_now,
 )
-from skilld.engine.slimming.audit import run_audit, write_audit
-from skilld.paths import tilde
-from skilld.slim.documents import Shelf
+from skilld.slim.documents import SlimFolders
 from skilld.slim.language import language
 from skilld.slim.reports import audit_summary
+from skilld.system.paths import tilde
 
 DESCRIPTION = (
     "Count the skills, and gather the evidence on their origin, use and cost. It changes none of them."
@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     survey, lang = survey_now(arguments), language(arguments.lang)
     with output.meter("Reading the agents' records") as show:
         audit = run_audit(survey, lang, not arguments.no_write, show)
-    folder = None if arguments.no_write else write_audit(Shelf(survey.inputs.places), audit)
+    folder = None if arguments.no_write else write_audit(SlimFolders(survey.inputs.places), audit)
     if arguments.json:
         output.json({"folder": folder, "inventory": audit.inventory, "evidence": audit.evidence})
         return 0

@@ -2,17 +2,17 @@
 
 import argparse
 
+from skilld.actions.library import apply_proposal, open_library
+from skilld.actions.slim.afterwards import deletion_gates, released
+from skilld.actions.switching import change_policy
 from skilld.cli import output
 from skilld.cli.common import (
     add_skill_name,
     open_store,
 )
-from skilld.engine.choices import choose
-from skilld.engine.library import carry_out, workbench
-from skilld.engine.slimming.afterwards import deletion_gates, released
 from skilld.library import authoring
-from skilld.paths import tilde
 from skilld.problems import SkilldError
+from skilld.system.paths import tilde
 from skilld.text import quote
 
 DESCRIPTION = "Delete a managed skill that has been archived for 60 days, and never asked for."
@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store, name = open_store(arguments), arguments.name
-    with workbench(store) as (bench, survey):
+    with open_library(store) as (context, survey):
         with output.meter("Reading the agents' records") as show:
             missing, backup = deletion_gates(survey, name, show)
         missing += (
@@ -41,10 +41,10 @@ def run(arguments: argparse.Namespace) -> int:
                 f"{name} stays. Deleting it needs: {'; '.join(missing)}.",
                 "Nothing was changed.",
             )
-        proposal = authoring.delete(bench, name)
-        entry = carry_out(store, proposal).entry
+        proposal = authoring.delete(context, name)
+        entry = apply_proposal(store, proposal).entry
         assert entry is not None  # a deletion always has a step
-    choose(store, lambda _, policy: released(policy, proposal.names[0]))
+    change_policy(store, lambda _, policy: released(policy, proposal.names[0]))
     if arguments.json:
         output.json({"deleted": entry.moves[0].place, "id": entry.id, "backup": backup})
     else:

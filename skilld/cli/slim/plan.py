@@ -2,15 +2,15 @@
 
 import argparse
 
+from skilld.actions.slim.plans import write_plan
 from skilld.cli import output
 from skilld.cli.common import (
     survey_now,
 )
-from skilld.engine.slimming.plans import write_plan
-from skilld.paths import tilde
-from skilld.slim.documents import Shelf
+from skilld.slim.documents import SlimFolders
 from skilld.slim.language import language, say
 from skilld.slim.reports import plan_conclusion
+from skilld.system.paths import tilde
 
 DESCRIPTION = "Turn a complete review into a plan. It changes no skill."
 EXAMPLE = "skilld slim plan"
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     survey, lang = survey_now(arguments), language(arguments.lang)
     plan = write_plan(survey, arguments.profile, lang)
-    folder = Shelf(survey.inputs.places).plan(plan["id"])
+    folder = SlimFolders(survey.inputs.places).plan(plan["id"])
     if arguments.json:
         output.json({"folder": folder, **plan})
         return 0

@@ -2,6 +2,7 @@
 
 import argparse
 
+from skilld.actions.slim.afterwards import recheck
 from skilld.cli import output
 from skilld.cli.common import (
     open_store,
@@ -9,8 +10,7 @@ from skilld.cli.common import (
     survey_now,
 )
 from skilld.engine.inputs import Accept
-from skilld.engine.news import report_problems
-from skilld.engine.slimming.afterwards import recheck
+from skilld.engine.pass_events import report_problems
 from skilld.engine.status import RECHECK
 from skilld.problems import undismissed
 from skilld.text import plural

@@ -2,6 +2,7 @@
 
 import argparse
 
+from skilld.actions.slim.afterwards import restore
 from skilld.cli import output
 from skilld.cli.common import (
     add_skill_name,
@@ -10,7 +11,6 @@ from skilld.cli.common import (
     outcome_json,
     print_effects,
 )
-from skilld.engine.slimming.afterwards import restore
 from skilld.engine.status import link_states
 
 DESCRIPTION = "Bring a skill back for the current project, and record that it was needed."

@@ -11,7 +11,7 @@ from skilld.cli.pages import add_page_flags, announcer
 from skilld.engine.inputs import load_inputs
 from skilld.problems import InputError
 from skilld.slim.decisions import DECISIONS, Review, reviewing
-from skilld.slim.documents import Shelf
+from skilld.slim.documents import SlimFolders
 from skilld.slim.language import language, say
 
 DESCRIPTION = "Decide where each skill goes, on a local page or with flags. It only saves your decisions."
@@ -33,16 +33,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    shelf, lang = Shelf(load_inputs(open_store(arguments)).places), language(arguments.lang)
-    review = Review(shelf, arguments.profile)
+    slim_folders, lang = SlimFolders(load_inputs(open_store(arguments)).places), language(arguments.lang)
+    review = Review(slim_folders, arguments.profile)
     if arguments.set or arguments.critical or arguments.plugin or arguments.complete:
-        with reviewing(shelf, arguments.profile) as review:
+        with reviewing(slim_folders, arguments.profile) as review:
             _change(review, arguments)
     elif not arguments.json:
         from skilld.web.review import ReviewPage
         from skilld.web.server import serve
 
-        page = ReviewPage(shelf, arguments.profile, lang)
+        page = ReviewPage(slim_folders, arguments.profile, lang)
         serve("review", page.reads, page.writes, arguments.port, announcer(arguments))
         return 0
     if arguments.json:

@@ -4,15 +4,15 @@ import argparse
 import sys
 import time
 
+from skilld.actions.slim.audit import coverage_json
+from skilld.actions.slim.usage import report_usage
 from skilld.cli import output
 from skilld.cli.common import (
     survey_now,
 )
 from skilld.clock import iso
-from skilld.engine.slimming.audit import coverage_json
-from skilld.engine.slimming.usage import report_usage
-from skilld.paths import tilde
 from skilld.slim import Measurement, labelled
+from skilld.system.paths import tilde
 from skilld.text import plural
 
 DESCRIPTION = "Show which skills the agents' conversations called. A mention is not a call."

@@ -5,15 +5,15 @@ import os
 import sys
 from collections.abc import Sequence
 
+from skilld.actions.workspace.run import ConnectRun
 from skilld.agents import title
 from skilld.catalog import SKILL_FILE
 from skilld.cli import output
 from skilld.cli.common import changes_json, print_changes, print_rewrites, problems_json, rewrites_json
-from skilld.engine.workspaces.run import Run
-from skilld.paths import tilde
 from skilld.problems import Problem, in_order
+from skilld.system.paths import tilde
 from skilld.text import plural
-from skilld.workspace.contribute import State
+from skilld.workspace.contribute import ConnectionState
 from skilld.workspace.registry import Tier
 
 
@@ -23,11 +23,11 @@ def add_checkout(parser: argparse.ArgumentParser, default: object = None) -> Non
     )
 
 
-def problems_in(runs: Sequence[Run]) -> tuple[Problem, ...]:
+def problems_in(runs: Sequence[ConnectRun]) -> tuple[Problem, ...]:
     return in_order(problem for run in runs for problem in run.problems)
 
 
-def run_json(run: Run) -> dict[str, object]:
+def run_json(run: ConnectRun) -> dict[str, object]:
     wiring = run.standing.wiring
     skills = wiring.skills if wiring else ()
     return {
@@ -44,11 +44,11 @@ def run_json(run: Run) -> dict[str, object]:
     }
 
 
-def print_runs_json(top: str, runs: Sequence[Run], problems: Sequence[Problem]) -> None:
+def print_runs_json(top: str, runs: Sequence[ConnectRun], problems: Sequence[Problem]) -> None:
     output.json({"checkout": top, "agents": list(map(run_json, runs)), "problems": problems_json(problems)})
 
 
-def print_run(run: Run) -> None:
+def print_run(run: ConnectRun) -> None:
     print_changes(run.changes)
     print_rewrites(run.rewrites)
     for note in run.notes:
@@ -56,7 +56,7 @@ def print_run(run: Run) -> None:
     print_trashed(run)
 
 
-def print_trashed(run: Run) -> None:
+def print_trashed(run: ConnectRun) -> None:
     for path in run.trashed:
         output.line(f"skilld moved the earlier {tilde(path)} to its trash.")
 
@@ -66,9 +66,9 @@ def print_problems(problems: Sequence[Problem]) -> None:
     output.problems(problems, sys.stderr)
 
 
-def summary(run: Run) -> str:
+def summary(run: ConnectRun) -> str:
     standing, who = run.standing, title(run.connection.agent)
-    if standing.wiring is None or standing.state is not State.CONNECTED:
+    if standing.wiring is None or standing.state is not ConnectionState.CONNECTED:
         return f"{who} keeps what it had of {tilde(run.connection.top)}."
     tiers = [skill.tier for skill in standing.wiring.skills if os.path.isfile(f"{skill.folder}/{SKILL_FILE}")]
     counts = f"{plural(tiers.count(Tier.ALWAYS), 'skill')} always, {tiers.count(Tier.OPTIONAL):,} optional"

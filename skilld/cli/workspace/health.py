@@ -2,15 +2,15 @@
 
 import argparse
 
+from skilld.actions.workspace.checkouts import checkout_around
+from skilld.actions.workspace.health import AgentHealth, Health, examine
 from skilld.cli import output
 from skilld.cli.common import open_store, problems_json, survey_now
+from skilld.cli.connections import state_piece
 from skilld.cli.output import Piece
-from skilld.cli.standings import state_piece
 from skilld.cli.workspace import add_checkout, print_problems
-from skilld.engine.workspaces.checkouts import checkout_around
-from skilld.engine.workspaces.health import Health, Vitals, examine
-from skilld.paths import tilde
 from skilld.problems import any_error
+from skilld.system.paths import tilde
 from skilld.text import plural
 from skilld.workspace import Mode
 
@@ -44,12 +44,12 @@ def run(arguments: argparse.Namespace) -> int:
     return int(any_error(health.problems))
 
 
-def _as_json(vitals: Vitals) -> dict[str, object]:
+def _as_json(vitals: AgentHealth) -> dict[str, object]:
     counts = {key: value for key, value in vitals._asdict().items() if key != "standing"}
     return {"agent": vitals.standing.connection.agent, "state": vitals.standing.state, **counts}
 
 
-def _row(vitals: Vitals) -> tuple[Piece, ...]:
+def _row(vitals: AgentHealth) -> tuple[Piece, ...]:
     connection = vitals.standing.connection
     marker = "inherited" if connection.mode is Mode.INHERITED else "there" if vitals.marked else "gone"
     links = "unknown" if vitals.wanted is None else f"{vitals.linked} of {vitals.wanted}"

@@ -9,7 +9,7 @@ from skilld.cli import output
 from skilld.cli.asking import can_ask
 from skilld.problems import InputError, SkilldError, warning
 from skilld.workspace.checkout import Checkout
-from skilld.workspace.identity import Directory, Identity, identity_in, settings_of
+from skilld.workspace.identity import Identity, ScopeList, identity_in, settings_of
 from skilld.workspace.scopes import GLOBAL
 from skilld.workspace.trunk import ask as ask_git
 
@@ -38,7 +38,7 @@ def _this_host() -> str:
 
 
 def _from_flags(arguments: argparse.Namespace, checkout: Checkout) -> Identity:
-    directory = Directory(checkout)
+    directory = ScopeList(checkout)
     extra = [scope for scope in map(directory.known_scope, arguments.scope or ()) if scope != GLOBAL]
     handle = arguments.handle
     if handle is None and arguments.host is not None:
@@ -57,7 +57,7 @@ def _from_flags(arguments: argparse.Namespace, checkout: Checkout) -> Identity:
 
 
 def _from_menu(checkout: Checkout, before: Identity | None) -> Identity | None:
-    directory = Directory(checkout)
+    directory = ScopeList(checkout)
     if not directory.scopes:
         return Identity() if before else None
     ticked = set(before.scopes if before and before.scopes else _guess(checkout, directory))
@@ -76,7 +76,7 @@ def _from_menu(checkout: Checkout, before: Identity | None) -> Identity | None:
     return Identity(scopes, tuple(sorted(persons, key=lambda person: person not in known)[:1]))
 
 
-def _guess(checkout: Checkout, directory: Directory) -> list[str]:
+def _guess(checkout: Checkout, directory: ScopeList) -> list[str]:
     email, name = (ask_git(checkout.top, "config", key) or "" for key in ("user.email", "user.name"))
     handles = (email.partition("@")[0], os.environ.get("USER", ""), name, name.partition(" ")[0])
     person = next(

@@ -3,8 +3,8 @@
 import argparse
 
 from skilld.cli import output
-from skilld.cli.common import look
-from skilld.cli.standings import standing_rows, standings_json
+from skilld.cli.common import survey_any_config
+from skilld.cli.connections import standing_rows, standings_json
 
 DESCRIPTION = "List the connected checkouts and their agents."
 EXAMPLE = "skilld workspace list"
@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    standings = look(arguments).standings
+    standings = survey_any_config(arguments).standings
     if arguments.json:
         output.json({"workspaces": standings_json(standings)})
     elif rows := standing_rows(standings):

@@ -4,11 +4,11 @@ import argparse
 import sys
 from contextlib import redirect_stdout
 
+from skilld.actions.workspace import commands
+from skilld.actions.workspace.checkouts import require_layout, top_around
 from skilld.cli import output
 from skilld.cli.common import open_store, print_rewrites, problems_json, rewrites_json
 from skilld.cli.workspace import add_checkout, print_problems, print_run, problems_in, run_json
-from skilld.engine.workspaces import commands
-from skilld.engine.workspaces.checkouts import require_layout, top_around
 from skilld.problems import any_error
 
 DESCRIPTION = """Make a sibling worktree that inherits the checkout's context, skills and local settings.

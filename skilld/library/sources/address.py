@@ -5,8 +5,8 @@ import re
 
 from skilld.library.lockformat import Origin
 from skilld.library.sources.marketplace import MANIFEST, github
-from skilld.paths import absolute, tilde
 from skilld.problems import SkilldError
+from skilld.system.paths import absolute, tilde
 
 BUNDLED = "bundled"
 _ARCHIVE = r".*\.(?:zip|skill|tar|tgz|tar\.(?:gz|bz2|xz))(?:\?.*)?"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import skilld
 from skilld.agents.settings import items
 from skilld.library.lockformat import Origin
-from skilld.library.proposal import Bench
+from skilld.library.proposal import LibraryContext
 from skilld.library.sources import repository
 from skilld.library.sources.address import BUNDLED, parse_source
 from skilld.library.sources.marketplace import MANIFEST, marketplace_offers
@@ -15,9 +15,9 @@ from skilld.library.sources.offers import Offer, offers_in
 from skilld.library.sources.repository import without_credentials
 from skilld.library.sources.unpack import Unpacker, copy_folder, unpack_archive
 from skilld.library.sources.web import Meter, Web, failed, market_listing, skill_url
-from skilld.paths import within
 from skilld.problems import SkilldError
-from skilld.text import did_you_mean, series
+from skilld.system.paths import within
+from skilld.text import did_you_mean, join_words
 
 DEFAULT_TIMEOUT = 120.0
 _MOST_NAMED = 30
@@ -25,8 +25,8 @@ _SUPPORTED = ("git", "folder", "archive", "supermarket", BUNDLED)
 
 
 class Fetcher:
-    def __init__(self, bench: Bench, timeout: float, meter: Meter) -> None:
-        self._bench = bench
+    def __init__(self, context: LibraryContext, timeout: float, meter: Meter) -> None:
+        self._context = context
         self._timeout = timeout
         self._meter = meter
         self._web = Web(timeout, meter)
@@ -35,10 +35,10 @@ class Fetcher:
         self.remarks: list[str] = []  # what was passed over on the way
 
     def locate(self, text: str, ref: str | None = None, path: str | None = None) -> Origin:
-        catalog = next((each for each in self._bench.config.catalogs if each.name == text), None)
+        catalog = next((each for each in self._context.config.catalogs if each.name == text), None)
         if catalog is None:
             return parse_source(text, ref, path)
-        return parse_source(catalog.source, ref, path, os.path.dirname(self._bench.places.config))
+        return parse_source(catalog.source, ref, path, os.path.dirname(self._context.places.config))
 
     def browse(self, origin: Origin, word: str = "") -> list[Offer]:
         """`word` narrows a Supermarket's answer. The likelier places come first."""
@@ -91,7 +91,7 @@ class Fetcher:
         offers, source = self.browse(origin), without_credentials(origin.source)
         offered = list(dict.fromkeys(offer.name for offer in offers))
         if len(offered) > 1 and not (names or everything):
-            listed = series([*offered[:_MOST_NAMED], *(["more"] if offered[_MOST_NAMED:] else [])])
+            listed = join_words([*offered[:_MOST_NAMED], *(["more"] if offered[_MOST_NAMED:] else [])])
             raise SkilldError(
                 "choose", source, f"{source} offers {listed}.", "Name those that you want, or add --all."
             )
@@ -116,7 +116,7 @@ class Fetcher:
         """A checked copy of one skill, and its origin as the lock file will have it."""
         folder, origin = self._from_market(origin) if origin.kind == "supermarket" else self._open(origin)
         origin = origin._replace(source=without_credentials(origin.source))
-        out = Unpacker(self._bench.new_folder("skill"), str(origin))
+        out = Unpacker(self._context.new_folder("skill"), str(origin))
         copy_folder(folder, out)
         return out.finish(), origin
 
@@ -152,7 +152,7 @@ class Fetcher:
             )
         if origin.kind == "git":
             store, commit = self._repository(origin)
-            out = Unpacker(self._bench.new_folder("tree"), str(origin._replace(source=shown)))
+            out = Unpacker(self._context.new_folder("tree"), str(origin._replace(source=shown)))
             if repository.write_tree(store, commit, origin.path, out):
                 return out.finish(), origin._replace(commit=commit)
         else:
@@ -166,7 +166,7 @@ class Fetcher:
     def _repository(self, origin: Origin) -> tuple[str, str]:
         key = origin.source, origin.commit or origin.ref
         if key not in self._repositories:
-            store = self._bench.new_folder()
+            store = self._context.new_folder()
             with self._meter(f"Fetching {without_credentials(origin.source)}"):
                 commit = repository.fetch(store, os.path.expanduser(origin.source), key[1], self._timeout)
             self._repositories[key] = self._repositories[origin.source, commit] = store, commit
@@ -181,9 +181,9 @@ class Fetcher:
         if source not in self._archives:
             file = os.path.expanduser(source)
             if re.match("https?://", source):
-                with open(file := self._bench.new_folder("archive"), "xb") as download:
+                with open(file := self._context.new_folder("archive"), "xb") as download:
                     self._web.download(source, download)
-            out = Unpacker(self._bench.new_folder("tree"), without_credentials(source))
+            out = Unpacker(self._context.new_folder("tree"), without_credentials(source))
             unpack_archive(file, out)
             self._archives[source] = out.finish()
         return self._archives[source]

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from skilld.agents.settings import items, table
-from skilld.files import read_file
 from skilld.library.lockformat import Origin
 from skilld.library.sources.offers import Offer, offers_in
-from skilld.paths import within
 from skilld.problems import SkilldError
+from skilld.system.files import read_file
+from skilld.system.paths import within
 from skilld.text import decode
 
 MANIFEST = ".claude-plugin/marketplace.json"

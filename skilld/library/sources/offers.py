@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, is_plain
 from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
-from skilld.files import read_file
 from skilld.library.lockformat import Origin
-from skilld.paths import LOCK_FILE, within
 from skilld.problems import SkilldError
+from skilld.system.files import read_file
+from skilld.system.paths import LOCK_FILE, within
 from skilld.text import one_line
 
 _MOST_DEPTH = 7

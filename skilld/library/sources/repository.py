@@ -4,7 +4,7 @@ import io
 import os
 import re
 
-from skilld.git import Blob, git, read_blobs, try_git
+from skilld.git.commands import Blob, git, read_blobs, try_git
 from skilld.library.sources.unpack import MOST_BYTES, MOST_FILES, Unpacker
 from skilld.problems import SkilldError
 
@@ -52,7 +52,7 @@ def fetch(store: str, url: str, ref: str | None, timeout: float) -> str:
     if result.code == 0:
         result = try_git(store, "rev-parse", "--verify", f"{wanted}^{{commit}}")
     if result.code != 0:
-        cause = without_credentials(result.complaint)
+        cause = without_credentials(result.failure_text)
         message = f"git could not fetch {ref or 'the default branch'} of {shown}: {cause}."
         remedy = "Check the URL and the ref. A private one needs a credential helper or an ssh agent."
         raise SkilldError("fetch-failed", shown, message, remedy)

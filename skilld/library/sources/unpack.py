@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from typing import IO, Any, Literal, cast
 
 from skilld.library.trees import NOISE
-from skilld.paths import within
 from skilld.problems import SkilldError, reason
+from skilld.system.paths import within
 
 MOST_FILES = 20_000
 MOST_BYTES = 200 << 20

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from skilld.agents.settings import dig
-from skilld.paths import tilde
 from skilld.problems import Problem, SkilldError, warning
+from skilld.system.paths import tilde
 from skilld.workspace.openclaw import program
 from skilld.workspace.openclaw.jobs import KEY_PREFIX, Job
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from skilld.agents import registry
 from skilld.agents.model import Environment
 from skilld.agents.settings import read_settings, table
-from skilld.git import try_git
-from skilld.paths import absolute, tilde
+from skilld.git.commands import try_git
 from skilld.problems import Problem, warning
-from skilld.text import quote, series
+from skilld.system.paths import absolute, tilde
+from skilld.text import join_words, quote
 from skilld.workspace import OPENCLAW
 from skilld.workspace.context import RAW_MEMORY
 
@@ -39,6 +39,6 @@ def tracked_memory(workspace: str) -> Iterator[Problem]:
         yield warning(
             "memory-tracked",
             workspace,
-            f"git already tracks raw memory in {tilde(workspace)}: {series([*names[:_MOST_NAMED], *more])}.",
+            f"git already tracks raw memory in {tilde(workspace)}: {join_words([*names[:_MOST_NAMED], *more])}.",
             f"Untrack it:  git -C {quote(tilde(workspace))} rm -r --cached --ignore-unmatch -- {patterns}",
         )

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from skilld.catalog import is_plain
-from skilld.paths import tilde
+from skilld.system.paths import tilde
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.jsonfile import Record
 from skilld.workspace.scopes import Scope

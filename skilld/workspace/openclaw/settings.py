@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from skilld.parallel import results_of
+from skilld.system.parallel import results_of
 from skilld.workspace.openclaw import program
 from skilld.workspace.openclaw.needs import Need
 

@@ -4,12 +4,12 @@ import time
 
 import pytest
 
-from skilld.checks.leaks.identity import Identity
+from skilld.checks.leaks.host_details import HostDetails
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import RULES, Scanner
 from tests.support.home import snapshot
 
-ME = Identity(
+ME = HostDetails(
     "kestrel-07.lab.tolvane.net",
     "/srv/people/qtolvane",
     ("127.0.0.1", "10.83.4.19", "fd7a::4c1"),
@@ -325,14 +325,14 @@ def test_innocent_text_is_spared(text):
 
 @pytest.mark.parametrize("word", ["root", "dev", "vm", "ubuntu", "localhost", "runner"])
 def test_ordinary_word_as_an_identity_never_fires(word):
-    who = Identity(
+    who = HostDetails(
         word, "/root" if word == "root" else f"/home/{word}", ("172.17.0.1", "::1"), word, f"{word}@localhost"
     )
     assert rules(f"As {word} on {word}: ssh {word}@localhost, /root/x, /home/{word}/x, 172.17.0.1", who) == []
 
 
 def test_host_that_is_a_word_fires_only_as_a_host():
-    who = Identity("atlas")
+    who = HostDetails("atlas")
     assert rules("Open the atlas, on Atlas Search or mongodb@atlas-cli.", who) == []
     for text in ("ssh atlas", "me@atlas:~", "http://atlas:8080/", "It is on atlas."):
         assert rules(text, who) == ["own-host"]
@@ -340,8 +340,8 @@ def test_host_that_is_a_word_fires_only_as_a_host():
 
 def test_names_in_any_script_and_hosts_of_ordinary_words():
     for name in ("Иван Петров", "张伟"):
-        assert rules(f"Ask {name}.", Identity(name=name)) == ["own-name"]
-    assert rules("ssh -p 22 dev-server-2", Identity("dev-server-2")) == ["own-host"]
+        assert rules(f"Ask {name}.", HostDetails(name=name)) == ["own-name"]
+    assert rules("ssh -p 22 dev-server-2", HostDetails("dev-server-2")) == ["own-host"]
 
 
 def test_exceptions():

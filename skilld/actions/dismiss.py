@@ -1,0 +1,83 @@
+"""`dismiss`: keeps in the policy which warnings the user does not want to hear of again."""
+
+from skilld.actions.switching import PolicyChange, change_policy
+from skilld.catalog.dismissals import NOT_LOADED, concerns
+from skilld.checks.lint.rules import RULES
+from skilld.config.policy import Dismissal, Policy
+from skilld.engine.store import Store
+from skilld.engine.survey import Survey
+from skilld.problems import Problem, Severity, SkilldError
+from skilld.text import did_you_mean
+
+WARNINGS = (
+    *("conflict", "dangling", "contested", "filter-leak", "still-visible", "frontmatter", "duplicate-name"),
+    *("merge-conflict", "skill-refused", "skill-in-root", "reserved-name", "unreadable", "unreachable"),
+    *("root-too-large", "stray-space", "file-unwritable", "edited", "watch-degraded", "notify-failed"),
+    *("environment-changed", "config-absent"),
+    *("leak", "not-scanned", "patterns-tracked", "pattern-doubtful"),
+    *("slim-vanished", "slim-path", "slim-changed", "project-missing"),
+    *("relink-due", "workspace-missing", "workspace-unwired", "scope-missing", "skill-left-out"),
+    *("outside-checkout", "script-failed", "fetch-failed", "openclaw-failed", "hooks-missing"),
+    *("two-connectors", "memory-tracked", "context-too-long", "behind"),
+)
+CODES = (*WARNINGS, NOT_LOADED, *RULES)
+
+
+def dismiss(store: Store, code: str, name: str | None) -> PolicyChange:
+    """Dismiss a code for one skill, or with no name for all."""
+
+    def decide(survey: Survey, policy: Policy) -> Policy:
+        stored = (problem for problems in store.problems.load().values() for problem in problems)
+        open_now = [problem for problem in (*survey.problems, *stored) if problem.code == code]
+        matching = [each for each in open_now if name is None or concerns(each, name, survey.catalog)]
+        _refuse_errors(code, name, matching)
+        if name is not None and not (matching or survey.catalog.called(name) or _is_filter(survey, name)):
+            raise survey.unknown(name)
+        return policy._replace(dismissed=policy.dismissed | {Dismissal(code, _stored_name(survey, name))})
+
+    return change_policy(store, decide)
+
+
+def take_back(store: Store, code: str, name: str | None) -> PolicyChange:
+    """Take back the dismissal of a code for one skill, or with no name every dismissal of that code."""
+
+    def decide(survey: Survey, policy: Policy) -> Policy:
+        names = {(name or "").casefold(), _stored_name(survey, name)}
+        going = {
+            each for each in policy.dismissed if each.code == code and (name is None or each.name in names)
+        }
+        if not going:
+            wider = " for that skill alone" if Dismissal(code) in policy.dismissed else ""
+            message = f"{code} is not dismissed{wider or (f' for {name}' if name else '')}."
+            raise SkilldError("not-dismissed", code, message, "See what is:  skilld dismiss --list")
+        return policy._replace(dismissed=policy.dismissed - going)
+
+    return change_policy(store, decide)
+
+
+def _is_filter(survey: Survey, name: str) -> bool:
+    return name.casefold() in survey.inputs.config.filters
+
+
+def _stored_name(survey: Survey, name: str | None) -> str:
+    """Return the skill's own name, also if the user typed that of its link."""
+    entries = survey.catalog.called(name) if name else []
+    return (entries[0].source.name if entries else name or "").casefold()
+
+
+def _refuse_errors(code: str, name: str | None, matching: list[Problem]) -> None:
+    if code == NOT_LOADED:
+        if name is None:
+            message = f"{code} is an error, and can be dismissed only for one skill at a time."
+            raise SkilldError(
+                "not-dismissible", code, message, f"Name the skill:  skilld dismiss {code} NAME"
+            )
+    elif matching and all(problem.severity is Severity.ERROR for problem in matching):
+        message = f"{code} is an error here, and errors cannot be dismissed."
+        raise SkilldError("not-dismissible", code, message, matching[0].remedy)
+    elif code not in CODES:
+        message = f"{code} is neither a warning nor a lint rule. Errors cannot be dismissed."
+        remedy = did_you_mean(
+            code, CODES, "Each warning and note starts with its code. See them:  skilld check"
+        )
+        raise SkilldError("not-dismissible", code, message, remedy)

@@ -1,0 +1,88 @@
+"""The pre-commit hook, and the list of checkouts that have it."""
+
+import os
+import shlex
+from typing import NamedTuple
+
+from skilld.engine.inputs import Inputs
+from skilld.engine.store import Store
+from skilld.git.commands import is_tracked, top_of, worktrees
+from skilld.git.hooks import has_set_aside, hook_file, install_hook, uninstall_hook
+from skilld.problems import SkilldError
+from skilld.system.paths import default_config, tilde, within
+from skilld.system.processes import lasting_command
+from skilld.system.statefile import StateFile
+
+_HOOK = "pre-commit"
+
+
+class HookChange(NamedTuple):
+    checkout: str
+    file: str
+    changed: bool
+    tracked: bool
+
+
+def hooked_checkouts(store: Store) -> StateFile[frozenset[str]]:
+    return store.file(
+        "hooks.json",
+        frozenset[str](),
+        lambda content: frozenset(map(str, content["checkouts"])),
+        lambda checkouts: {"checkouts": sorted(checkouts)},
+    )
+
+
+def caveat(hooked: HookChange) -> str | None:
+    """For a hook that lies in the work tree, through a relative `core.hooksPath`."""
+    if hooked.tracked and has_set_aside(hooked.file):
+        return "git tracks that hook. Commit it only together with the two new .before-skilld entries."
+    if hooked.tracked:
+        return "git tracks that hook. Commit the new lines: worktrees need them, other clones ignore them."
+    if within(hooked.file, hooked.checkout) and not within(hooked.file, f"{hooked.checkout}/.git"):
+        return "Each worktree has hooks of its own here. Run this again after you add one."
+    return None
+
+
+def checkouts_for(inputs: Inputs, path: str | None) -> list[str]:
+    """The one named; else the one that we are in; else those of the shared roots."""
+    if top := top_of(path or "."):
+        return [top]
+    tops = (
+        []
+        if path
+        else list(dict.fromkeys(filter(None, map(top_of, filter(os.path.isdir, inputs.config.shared)))))
+    )
+    if not tops:
+        message = (
+            f"{tilde(path)} is not in a git checkout."
+            if path
+            else "Neither this folder nor any shared root is in a git checkout."
+        )
+        raise SkilldError("not-a-checkout", path or ".", message, "Name one:  skilld hook install PATH")
+    return tops
+
+
+def install(inputs: Inputs, store: Store, top: str, strict: bool) -> HookChange:
+    config = [] if inputs.places.config == default_config() else ["--config", inputs.places.config]
+    command = lasting_command("check", "leaks", "--staged", *["--strict"] * strict, *config)
+    registry = hooked_checkouts(store)
+    with store.lock():
+        registry.save(registry.load() | {top})
+        # A relative `core.hooksPath` gives each worktree hooks of its own.
+        file, *_ = [install_hook(tree, _HOOK, shlex.join(command)) for tree in _trees(top)]
+    return HookChange(top, file, True, is_tracked(file))
+
+
+def uninstall(store: Store, top: str) -> HookChange:
+    registry = hooked_checkouts(store)
+    with store.lock():
+        others = registry.load() - set(_trees(top))
+        in_use = {hook_file(other, _HOOK) for other in others if top_of(other)}
+        changed = [uninstall_hook(tree, _HOOK, hook_file(tree, _HOOK) in in_use) for tree in _trees(top)]
+        registry.save(others)
+    file = hook_file(top, _HOOK)
+    return HookChange(top, file, any(changed), is_tracked(file))
+
+
+def _trees(top: str) -> list[str]:
+    return list(dict.fromkeys([top, *(tree for tree in worktrees(top) if os.path.lexists(f"{tree}/.git"))]))

@@ -1,0 +1,141 @@
+"""The steps of `skilld service`, which are the same on every platform."""
+
+import hashlib
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilld import agents
+from skilld.actions.service.launchd import Launchd
+from skilld.actions.service.platform import Launch, Platform
+from skilld.actions.service.systemd import Systemd
+from skilld.engine.inputs import Accept, Inputs
+from skilld.engine.liveness import liveness
+from skilld.engine.passes import locked_inputs
+from skilld.engine.store import Store
+from skilld.problems import SkilldError
+from skilld.system.files import create_file, make_private_folder, read_if_there, write_file
+from skilld.system.paths import home, tilde
+from skilld.system.processes import lasting_command
+from skilld.system.statefile import StateFile, expect
+
+_PATIENCE = 30.0
+_XDG = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
+
+
+class Installed(NamedTuple):
+    pid: int
+    backup: str | None  # where a file that skilld had not written was kept
+
+
+class Service:
+    def __init__(self, store: Store, platform: Platform | None = None) -> None:
+        self._store = store
+        self.platform = platform or (Launchd() if sys.platform == "darwin" else Systemd())
+        self._written = StateFile(
+            store.path("service.json"),
+            1,
+            "",
+            lambda content: expect(content["digest"], str),
+            lambda d: {"digest": d},
+        )
+
+    @property
+    def is_installed(self) -> bool:
+        return os.path.lexists(self.platform.file)
+
+    def install(self) -> Installed:
+        refuse_other_daemon(self._store, self.platform)
+        with locked_inputs(self._store, Accept.ENVIRONMENT) as inputs:
+            self._store.binding.save(inputs.binding)
+            content = self.platform.render(_launch(inputs))
+            backup = self._keep_edits(unless=content)
+            make_private_folder(inputs.places.log)
+            write_file(self.platform.file, content, mode=0o644)
+            self._written.save(hashlib.sha256(content).hexdigest())
+        self.platform.register()
+        return Installed(self._wait_until_ready(), backup)
+
+    def uninstall(self) -> str | None:
+        """Returns where an edited file was kept."""
+        backup = self._keep_edits()
+        self.platform.unregister()
+        with suppress(FileNotFoundError):
+            os.unlink(self.platform.file)
+        self.platform.forget()
+        return backup
+
+    def start(self) -> int:
+        return self._bring_up(self.platform.start)
+
+    def restart(self) -> int:
+        return self._bring_up(self.platform.restart)
+
+    def stop(self) -> None:
+        self._require_installed()
+        self.platform.stop()
+
+    def _bring_up(self, step: Callable[[], None]) -> int:
+        self._require_installed()
+        refuse_other_daemon(self._store, self.platform)
+        step()
+        return self._wait_until_ready()
+
+    def _require_installed(self) -> None:
+        if not self.is_installed:
+            raise SkilldError(
+                "not-installed",
+                "service",
+                "The service is not installed.",
+                "Install it:  skilld service install",
+            )
+
+    def _wait_until_ready(self) -> int:
+        """The daemon publishes its pid after its first pass."""
+        deadline = time.monotonic() + _PATIENCE
+        while time.monotonic() < deadline:
+            pid = self.platform.pid()
+            if pid and self._store.daemon.load().pid == pid:
+                return pid
+            time.sleep(0.05)
+        message = f"The service was not ready within {_PATIENCE:.0f} s."
+        raise SkilldError("service-failed", "service", message, self.platform.logs)
+
+    def _keep_edits(self, unless: bytes = b"") -> str | None:
+        """Copy the file aside if it is not as skilld wrote it."""
+        if (content := read_if_there(self.platform.file)) is None:
+            return None
+        digest = hashlib.sha256(content).hexdigest()
+        if content == unless or digest == self._written.load():
+            return None
+        backup = f"{self.platform.file}.{digest[:8]}.bak"
+        with suppress(FileExistsError):
+            create_file(backup, content)
+        return tilde(backup)
+
+
+def refuse_other_daemon(store: Store, platform: Platform | None) -> None:
+    """With no platform there is no service, so any daemon is another."""
+    daemon = liveness(store)
+    if daemon.running and not (platform and platform.pid() == daemon.record.pid):
+        raise SkilldError(
+            "already-running",
+            "daemon",
+            f"A daemon that is not the service is running, with pid {daemon.record.pid}.",
+            f"End it first:  kill {daemon.record.pid}",
+        )
+
+
+def _launch(inputs: Inputs) -> Launch:
+    command = lasting_command()
+    # systemd refuses a program whose path has quotes or backslashes, but takes it as an argument.
+    if set(command[0]) & set("'\"\\"):
+        command.insert(0, "/usr/bin/env")
+    names = ("PATH", *_XDG, *agents.overrides())
+    environment = {"HOME": home(), **{name: os.environ[name] for name in names if os.environ.get(name)}}
+    return Launch(
+        [*command, "run", "--service", "--config", inputs.places.config], environment, inputs.places.log
+    )

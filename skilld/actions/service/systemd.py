@@ -1,0 +1,85 @@
+"""The systemd user unit."""
+
+import os
+import pwd
+import re
+from contextlib import suppress
+
+from skilld.actions.service.platform import Launch, ask, order, unavailable
+from skilld.agents.model import Environment
+from skilld.system.paths import home
+from skilld.system.resources import shipped
+
+_UNIT = "skilld.service"
+
+
+class Systemd:
+    name = "systemd"
+    logs = "See why:  journalctl --user -u skilld -n 20"
+
+    def __init__(self) -> None:
+        reply = ask("systemctl", "--user", "show", "--property=Version")
+        if reply.code != 0:
+            raise unavailable(f"`systemctl --user` does not answer ({reply.failure_text})")
+        self.file = Environment(home(), os.environ).xdg_config(f"systemd/user/{_UNIT}")
+
+    def render(self, launch: Launch) -> bytes:
+        program, *arguments = launch.argv
+        # systemd expands `$` in arguments, but neither in the program nor in Environment=.
+        command = " ".join([_quoted(program), *(_quoted(word.replace("$", "$$")) for word in arguments)])
+        lines = [f"ExecStart={command}"]
+        lines += (f"Environment={_quoted(f'{name}={value}')}" for name, value in launch.environment.items())
+        unit = re.sub(
+            "^ExecStart=.*$", lambda _: "\n".join(lines), shipped(f"systemd/{_UNIT}"), flags=re.MULTILINE
+        )
+        return unit.encode()
+
+    def _order(self, *arguments: str) -> None:
+        order(self.logs, "systemctl", "--user", *arguments)
+
+    def register(self) -> None:
+        self._order("daemon-reload")
+        # By path, as the manager's own XDG_CONFIG_HOME may not be this shell's.
+        self._order("enable", self.file)
+        self.restart()
+
+    def unregister(self) -> None:
+        self._order("daemon-reload")
+        if ask("systemctl", "--user", "stop", _UNIT).code != 0 and self.pid():
+            self.stop()  # to report why; a unit that is not loaded fails too, and is no matter
+        ask("systemctl", "--user", "disable", _UNIT)
+
+    def forget(self) -> None:
+        self._order("daemon-reload")
+        ask("systemctl", "--user", "reset-failed", _UNIT)
+
+    def start(self) -> None:
+        self._order("start", _UNIT)
+
+    def stop(self) -> None:
+        self._order("stop", _UNIT)
+
+    def restart(self) -> None:
+        self._order("restart", _UNIT)
+
+    def pid(self) -> int | None:
+        text = ask("systemctl", "--user", "show", "--property=MainPID", "--value", _UNIT).stdout.strip()
+        return int(text) or None if text.isdigit() else None
+
+    def caveats(self) -> list[str]:
+        user = str(os.getuid())
+        with suppress(KeyError):
+            user = pwd.getpwuid(os.getuid()).pw_name
+        lingers = ask("loginctl", "show-user", user, "--property=Linger", "--value").stdout.strip() == "yes"
+        if lingers or os.path.exists(f"/var/lib/systemd/linger/{user}"):
+            return []
+        return [
+            "The service will stop when you log out. To keep it running:",
+            f"  loginctl enable-linger {user}",
+        ]
+
+
+def _quoted(word: str) -> str:
+    escaped = os.fsencode(word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%"))
+    text = escaped.decode(errors="backslashreplace")
+    return '"' + re.sub("[\x00-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", text) + '"'

@@ -1,0 +1,80 @@
+"""A shadow home: a scratch folder in which an agent finds the real skills and nothing else of the user's.
+
+In the real home the agents would run the user's hooks and MCP servers, and rewrite their settings.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from skilld.agents.model import Agent, Environment
+from skilld.system.hanging import Mounts
+from skilld.system.paths import within
+
+_AGENTS_OWN = (".system", ".trash", ".git")
+
+
+class ScratchHome(NamedTuple):
+    top: str
+    home: str
+    own_folder: str  # the agent's
+    variables: Mapping[str, str]
+    mirrors: Mapping[str, str]  # a folder in the shadow -> the real one
+
+    def to_real(self, path: str) -> str:
+        """Where a path that the agent reports lies outside the shadow."""
+        path = self.home + path[1:] if path.startswith("~/") else path
+        for mirror, real in self.mirrors.items():
+            if within(path, mirror):
+                return real + path[len(mirror) :]
+        return path
+
+
+@contextmanager
+def scratch_home(agent: Agent, real: Environment, with_skills: bool) -> Iterator[ScratchHome]:
+    with tempfile.TemporaryDirectory(prefix="skilld-probe-", ignore_cleanup_errors=True) as scratch:
+        top = os.path.realpath(scratch)
+        home = f"{top}/home"
+        # An override also changes which folders are read, so it is kept, and pointed into the shadow.
+        overrides = {
+            name: f"{home}/{name}" if name.endswith(("_HOME", "_DIR")) else value
+            for name in agent.variables
+            if (value := real.variables.get(name))
+        }
+        folders = agent.folders(Environment(home, overrides))
+        # `.git` stops an agent that looks for a project from walking up out of the shadow.
+        for folder in (folders.home, f"{top}/cwd/.git", f"{top}/tmp"):
+            os.makedirs(folder)
+        mirrors: dict[str, str] = {}
+        for mirror, folder in (
+            zip(folders.reads, agent.folders(real).reads, strict=True) if with_skills else ()
+        ):
+            mirrors[mirror] = mirrors[_mirror(folder, mirror, f"{top}/linked{len(mirrors)}", agent)] = folder
+        variables = {"HOME": home, "TMPDIR": f"{top}/tmp", "PATH": os.environ.get("PATH", os.defpath)}
+        yield ScratchHome(top, home, folders.home, {**variables, "LANG": "C.UTF-8", **overrides}, mirrors)
+
+
+def _mirror(folder: str, mirror: str, spare: str, agent: Agent) -> str:
+    """A link to each entry, not one to the folder, which Codex would write its own skills into.
+
+    A folder that is a symlink stays one, as that matters to OpenClaw. Returns where the links are.
+    """
+    mounts = Mounts()
+    place = spare if os.path.islink(folder) else mirror
+    with suppress(FileNotFoundError, NotADirectoryError, PermissionError), os.scandir(folder) as entries:
+        os.makedirs(place, exist_ok=True)
+        if place != mirror:
+            os.makedirs(os.path.dirname(mirror), exist_ok=True)
+            os.symlink(place, mirror)
+        for entry in entries:
+            # A pass reports a link into a mount that hangs. Here it would only hide the other skills.
+            if entry.name in (*agent.reserved, *_AGENTS_OWN) or mounts.hung_on_way_to(entry.path):
+                continue
+            # A dot-folder is where an agent would keep files of its own, so it gets a mirror too.
+            if entry.name.startswith(".") and entry.is_dir(follow_symlinks=False):
+                _mirror(entry.path, f"{place}/{entry.name}", spare, agent)
+            else:
+                os.symlink(entry.path, f"{place}/{entry.name}")
+    return place

@@ -1,0 +1,175 @@
+"""The policy: the choices that were made by command, kept beside the config."""
+
+import json
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from skilld.clock import iso, parse_time
+from skilld.config.spaces import has_stray_space, stray_space
+from skilld.git import conflicts
+from skilld.problems import InputError, Problem, reason
+from skilld.system.files import read_file, write_file
+from skilld.system.paths import absolute, home, tilde
+from skilld.system.statefile import expect, too_new, unwritable
+from skilld.text import decode
+
+VERSION = 1
+
+
+class Place(StrEnum):
+    GLOBAL = "global"
+    PROJECT = "project"
+    TRIGGER = "trigger"
+
+
+class Placement(NamedTuple):
+    place: Place
+    projects: tuple[str, ...]
+    triggers: tuple[str, ...]
+    since: float
+    critical: bool
+    lang: str  # of its shell
+    triggered: tuple[float, ...]  # when it was restored
+
+
+class Dismissal(NamedTuple):
+    code: str  # of a problem, or a lint rule
+    name: str = ""  # case-folded; empty for every skill
+
+    def to_json(self) -> dict[str, str | None]:
+        return {"code": self.code, "name": self.name or None}
+
+
+class Policy(NamedTuple):
+    disabled: frozenset[str] = frozenset()  # names, case-folded
+    disabled_sources: frozenset[str] = frozenset()  # paths
+    placements: Mapping[str, Placement] = {}  # by case-folded name
+    dismissed: frozenset[Dismissal] = frozenset()
+    other: Mapping[str, Any] = {}  # keys that this version does not know, kept when it rewrites the file
+    problems: tuple[Problem, ...] = ()  # about entries that can match nothing
+
+    def dismisses(self, code: str, name: str) -> bool:
+        return not self.dismissed.isdisjoint({Dismissal(code), Dismissal(code, name.casefold())})
+
+    @property
+    def has_choices(self) -> bool:
+        return bool(self.disabled or self.disabled_sources or self.placements or self.dismissed)
+
+
+def read_policy(path: str) -> Policy | None:
+    """None when the file is missing or empty."""
+    try:
+        return parse_policy(decode(read_file(path)), path)
+    except FileNotFoundError:
+        return None
+    except OSError as failure:
+        raise _invalid(path, f"cannot be read: {reason(failure)}") from failure
+
+
+def parse_policy(text: str, path: str) -> Policy | None:
+    try:
+        content = json.loads(text.strip() or "{}")
+    except (ValueError, RecursionError) as failure:
+        if line := conflicts.conflict_line(text):
+            message = f"{tilde(path)} has a merge conflict at line {line}."
+            raise InputError("policy-invalid", path, message, conflicts.REMEDY) from failure
+        raise _invalid(path, f"is not valid JSON: {failure}") from failure
+    if content == {}:
+        return None
+    if not isinstance(content, dict) or type(content.get("version")) is not int:
+        raise _invalid(path, f'must be an object with "version": {VERSION}')
+    if (version := content.pop("version")) > VERSION:
+        raise too_new(path, version)
+    names, sources = _pop_texts(content, "disabled", path), _pop_texts(content, "disabled_sources", path)
+    placement_rows = content.pop("placements", {})
+    placements = _placements(placement_rows, path)
+    dismissed = _dismissals(content.pop("dismissed", []), path)
+    words = (*names, *sources, *placement_rows, *(word for each in dismissed for word in each))
+    return Policy(
+        disabled=frozenset(name.casefold() for name in names),
+        disabled_sources=frozenset(absolute(source, home()) for source in sources),
+        placements=placements,
+        dismissed=frozenset(Dismissal(code, name.casefold()) for code, name in dismissed),
+        other=content,
+        problems=tuple(stray_space(path, text, word) for word in words if has_stray_space(word)),
+    )
+
+
+def _dismissals(rows: Any, path: str) -> list[Dismissal]:
+    try:
+        return [
+            Dismissal(expect(row["code"], str), expect(row.get("name") or "", str))
+            for row in expect(rows, list)
+        ]
+    except (TypeError, LookupError, AttributeError) as failure:
+        raise _invalid(path, 'must have a list under "dismissed", and a "code" in each entry') from failure
+
+
+def _placements(rows: Any, path: str) -> dict[str, Placement]:
+    def moment(text: str) -> float:
+        return expect(parse_time(text), float)
+
+    try:
+        return {
+            name.casefold(): Placement(
+                Place(row["place"]),
+                tuple(
+                    absolute(project, home())
+                    for project in _pop_texts(row, "projects", path)
+                    if row["place"] == "project"
+                ),
+                tuple(_pop_texts(row, "triggers", path)),
+                moment(row["since"]),
+                expect(row.get("critical", False), bool),
+                expect(row.get("lang", "en"), str),
+                tuple(map(moment, _pop_texts(row, "triggered", path))),
+            )
+            for name, row in rows.items()
+        }
+    except (ValueError, TypeError, LookupError, AttributeError) as failure:
+        raise _invalid(
+            path, 'must give each of its "placements" a "place" and a time as "since"'
+        ) from failure
+
+
+def _placement_json(placement: Placement) -> dict[str, object]:
+    times = {"since": iso(placement.since), "triggered": list(map(iso, placement.triggered))}
+    return {**placement._asdict(), **times, "projects": list(map(tilde, placement.projects))}
+
+
+def render_policy(policy: Policy) -> str:
+    content = {
+        **policy.other,
+        "version": VERSION,
+        "disabled": sorted(policy.disabled),
+        "disabled_sources": sorted(map(tilde, policy.disabled_sources)),
+    }
+    if policy.placements:
+        content["placements"] = {name: _placement_json(each) for name, each in policy.placements.items()}
+    if policy.dismissed:
+        content["dismissed"] = [each.to_json() for each in sorted(policy.dismissed)]
+    return json.dumps(content, indent=2, sort_keys=True) + "\n"
+
+
+def write_policy(path: str, policy: Policy) -> None:
+    try:
+        write_file(path, render_policy(policy).encode())
+    except OSError as failure:
+        raise unwritable(path, failure) from failure
+
+
+def _pop_texts(content: dict[str, Any], key: str, path: str) -> list[str]:
+    value = content.pop(key, [])
+    if not isinstance(value, list) or not all(isinstance(item, str) and "\0" not in item for item in value):
+        raise _invalid(path, f'must have a list of strings under "{key}"')
+    return value
+
+
+def _invalid(path: str, fault: str) -> InputError:
+    return InputError(
+        "policy-invalid",
+        path,
+        f"{tilde(path)} {fault}.",
+        "Mend or restore the file. To start again without it, move it away and run:  skilld sync --force",
+    )

@@ -1,0 +1,1 @@
+"""Git: its commands, its folders, and the hooks and exclude files that skilld edits."""

@@ -1,0 +1,1 @@
+"""The operating system: paths, files, locks, state files and processes."""
