@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from skilld.system.paths import tilde
 from skilld.text import plural
 
 
@@ -77,9 +76,8 @@ def reason(failure: OSError) -> str:
     return text[:1].lower() + text[1:]
 
 
-def unwritable_file(path: str, failure: OSError) -> Problem:
-    message = f"{tilde(path)} cannot be written: {reason(failure)}."
-    return warning("file-unwritable", path, message, "Mend its permissions.")
+def problems_json(problems: Iterable[Problem]) -> list[dict[str, object]]:
+    return [problem.to_json() for problem in problems]
 
 
 class SkilldError(Exception):

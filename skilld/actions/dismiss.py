@@ -1,12 +1,12 @@
 """`dismiss`: keeps in the policy which warnings the user does not want to hear of again."""
 
-from skilld.actions.switching import PolicyChange, change_policy
+from skilld.actions.policy import PolicyChange, change_policy
 from skilld.catalog.dismissals import NOT_LOADED, concerns
 from skilld.checks.lint.rules import RULES
 from skilld.config.policy import Dismissal, Policy
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey
 from skilld.problems import Problem, Severity, SkilldError
+from skilld.reconcile.survey import Survey
 from skilld.text import did_you_mean
 
 WARNINGS = (
@@ -27,8 +27,7 @@ def dismiss(store: Store, code: str, name: str | None) -> PolicyChange:
     """Dismiss a code for one skill, or with no name for all."""
 
     def decide(survey: Survey, policy: Policy) -> Policy:
-        stored = (problem for problems in store.problems.load().values() for problem in problems)
-        open_now = [problem for problem in (*survey.problems, *stored) if problem.code == code]
+        open_now = [problem for problem in (*survey.problems, *store.problems.all()) if problem.code == code]
         matching = [each for each in open_now if name is None or concerns(each, name, survey.catalog)]
         _refuse_errors(code, name, matching)
         if name is not None and not (matching or survey.catalog.called(name) or _is_filter(survey, name)):

@@ -4,11 +4,11 @@ import os
 import shlex
 from typing import NamedTuple
 
-from skilld.engine.inputs import Inputs
 from skilld.engine.store import Store
 from skilld.git.commands import is_tracked, top_of, worktrees
 from skilld.git.hooks import has_set_aside, hook_file, install_hook, uninstall_hook
 from skilld.problems import SkilldError
+from skilld.reconcile.survey import Inputs
 from skilld.system.paths import default_config, tilde, within
 from skilld.system.processes import lasting_command
 from skilld.system.statefile import StateFile

@@ -15,10 +15,12 @@ from skilld.catalog.scan import scan_root
 from skilld.config import Root
 from skilld.config.load import VERSION, parse_config
 from skilld.config.policy import Policy, read_policy
-from skilld.engine.inputs import Inputs, assemble
-from skilld.engine.store import RecordedInputs, Store
+from skilld.config.recorded import RecordedInputs
+from skilld.engine.inputs import assemble
+from skilld.engine.store import Store
 from skilld.git.commands import goes_to_a_remote
 from skilld.problems import SkilldError
+from skilld.reconcile.survey import Inputs
 from skilld.system.files import create_file, make_private_folder
 from skilld.system.hanging import Mounts
 from skilld.system.paths import home, tilde, within, within_any
@@ -128,11 +130,11 @@ def write_config(store: Store, draft: Draft) -> bool:
             raise _exists(path) from None
         except OSError as failure:
             raise unwritable(failure.filename or path, failure) from failure
-        bound = store.binding.load()
+        bound = store.recorded.load()
         if bound.config not in ("", path):
             return False
-        binding = draft.inputs.binding
-        store.binding.save(binding._replace(policy_text=binding.policy_text or bound.policy_text))
+        recorded = draft.inputs.recorded
+        store.recorded.save(recorded._replace(policy_text=recorded.policy_text or bound.policy_text))
         return True
 
 

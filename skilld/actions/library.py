@@ -6,18 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from skilld.checks.leaks import Finding
-from skilld.engine.inputs import Inputs, load_inputs
+from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import (
     Outcome,
     hide_links_from_git,
-    is_interrupted,
     locked_inputs,
-    recover_interrupted_command,
     run_pass,
 )
+from skilld.engine.recovery import is_interrupted, recover_stored_files
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey, take_survey
+from skilld.engine.survey import take_survey
 from skilld.events import Event
 from skilld.library import journal, transaction, trees
 from skilld.library.lockfile import lock_file_steps
@@ -25,6 +23,7 @@ from skilld.library.proposal import LibraryContext, Proposal
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Options
+from skilld.reconcile.survey import Inputs
 from skilld.system.paths import LOCK_FILE, within_any
 
 
@@ -35,42 +34,19 @@ class AppliedProposal(NamedTuple):
 
 
 @contextmanager
-def open_library(store: Store) -> Iterator[tuple[LibraryContext, Survey]]:
-    """It holds no lock while the user thinks. Each step is checked again when it is carried out."""
+def open_library(store: Store) -> Iterator[LibraryContext]:
+    """Yield the library as it is now, for a command to make its proposal from.
+
+    No lock is held while the user thinks, so each step is checked again when it is carried out.
+    """
     inputs = load_inputs(store)
     if is_interrupted(inputs) or store.homes.relocation():
         with store.lock():
-            recover_interrupted_command(inputs, store)
+            recover_stored_files(inputs, store)
     survey = take_survey(inputs, store)
-
-    def find_leaks(content: bytes, path: str) -> list[Finding]:
-        from skilld.checks.leaks.running import begin_scan
-
-        shared = [
-            top for top in inputs.config.shared if within_any(os.path.realpath(path), {os.path.realpath(top)})
-        ]
-        return (
-            begin_scan(inputs).draft(os.path.realpath(shared[0]), os.path.realpath(path), content)
-            if shared
-            else []
-        )
-
     scratch = os.path.realpath(tempfile.mkdtemp(prefix="skilld-"))
     try:
-        yield (
-            LibraryContext(
-                inputs.places,
-                inputs.config,
-                inputs.policy,
-                survey.catalog,
-                survey.found,
-                survey.routes,
-                scratch,
-                survey.unknown,
-                find_leaks,
-            ),
-            survey,
-        )
+        yield LibraryContext(survey, scratch)
     finally:
         trees.erase(scratch)
 
@@ -78,7 +54,7 @@ def open_library(store: Store) -> Iterator[tuple[LibraryContext, Survey]]:
 def apply_proposal(store: Store, proposal: Proposal, then_pass: bool = True) -> AppliedProposal:
     with locked_inputs(store) as inputs:
         trash = inputs.places.trash
-        recover_interrupted_command(inputs, store)
+        recover_stored_files(inputs, store)
         survey = take_survey(inputs, store)
         # Making a held root anew, with one skill in it, would release all its links.
         for problem in survey.holds.problems:

@@ -1,22 +1,12 @@
 """`disable` and `enable`: change the policy, then run a pass."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
+from skilld.actions.policy import PolicyChange, change_policy
 from skilld.catalog import Entry, Source, State
-from skilld.config.policy import Policy, write_policy
-from skilld.engine.inputs import load_inputs
-from skilld.engine.passes import Outcome, locked_inputs, run_pass
+from skilld.config.policy import Policy
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey, take_survey
-from skilld.problems import Problem, SkilldError
+from skilld.problems import SkilldError
+from skilld.reconcile.survey import Survey
 from skilld.text import did_you_mean, join_words
-
-
-class PolicyChange(NamedTuple):
-    changed: bool
-    outcome: Outcome
-    problems_before: tuple[Problem, ...]
 
 
 def disable(store: Store, name: str, root: str | None = None) -> PolicyChange:
@@ -45,16 +35,6 @@ def enable(store: Store, name: str, root: str | None = None) -> PolicyChange:
         )
 
     return change_policy(store, decide)
-
-
-def change_policy(store: Store, decide: Callable[[Survey, Policy], Policy]) -> PolicyChange:
-    with locked_inputs(store) as inputs:
-        before = take_survey(inputs, store)
-        policy = decide(before, inputs.policy)
-        changed = policy != inputs.policy
-        if changed:
-            write_policy(inputs.places.policy, policy)
-        return PolicyChange(changed, run_pass(load_inputs(store), store), before.problems)
 
 
 def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:

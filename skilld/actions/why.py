@@ -6,19 +6,20 @@ from typing import NamedTuple
 
 from skilld.catalog import Entry, Found, State
 from skilld.catalog.dismissals import concerns
-from skilld.checks.discovery.matrix import Cell, lint, matrix
+from skilld.checks.discovery.matrix import Cell, matrix
 from skilld.checks.discovery.targets import ProbeTarget
+from skilld.checks.lint.library import lint
 from skilld.checks.lint.rules import Note, misnamed_files
 from skilld.checks.results import CheckResult
-from skilld.engine.results import last_results
+from skilld.engine.checking import last_results
 from skilld.engine.status import link_states
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey
 from skilld.events import Record
 from skilld.events.read import LogReader, Query
 from skilld.problems import Problem
 from skilld.reconcile.layout import filter_of
 from skilld.reconcile.routes import Folder
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
 from skilld.text import command_line
 
@@ -64,7 +65,7 @@ def explain(survey: Survey, store: Store, name: str, agents: Collection[str] | N
         raise survey.unknown(name)
     cells = matrix(survey, store, [winner])[winner.path] if winner else {}
     only = filter_of(entries[0].source, survey.inputs.config.filters) if entries else None
-    verdicts = {verdict.key: verdict for verdict in results.verdicts}
+    verdicts = {verdict.key: verdict for verdict in results.results}
     with LogReader(store.places.events) as log:
         events = log.history(Query(skill=name), _RECENT_EVENTS)
     return Explanation(

@@ -4,31 +4,25 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from skilld.agents import registry
 from skilld.catalog import Entry, Found, State
 from skilld.catalog.dismissals import concerns
-from skilld.checks.discovery.targets import probe_targets
 from skilld.cli import output
-from skilld.cli.output import Piece, Style
 from skilld.cli.parser import complete_with
-from skilld.engine.inputs import Accept, Inputs, load_inputs
+from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.passes import Outcome
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey, take_survey
-from skilld.problems import InputError, Problem, SkilldError, any_error, in_order, tally
+from skilld.engine.survey import take_survey
+from skilld.lines import Piece, Style
+from skilld.problems import Problem, SkilldError, any_error, in_order, problems_json, tally
 from skilld.reconcile.contribution import Rewrite
+from skilld.reconcile.describe import change_groups, changes_json, rewrites_json
 from skilld.reconcile.plan import Action, Change
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import locate, tilde
-from skilld.text import did_you_mean, join_words
+from skilld.text import join_words
 
-_MOST_CHANGES = 20
 _SEE_THE_LOG = "See them all:  skilld log --since 5m"
 SEE_STATUS = "See them all:  skilld status -v"
-_SIGNS = {
-    Action.CREATED: ("+", Style.GOOD),
-    Action.UPDATED: ("~", Style.WARN),
-    Action.REMOVED: ("-", Style.BAD),
-}
 
 
 def open_store(arguments: argparse.Namespace) -> Store:
@@ -53,30 +47,6 @@ def add_skill_name(parser: argparse.ArgumentParser, nargs: str | None = None) ->
             return []
 
     complete_with(parser.add_argument("name", metavar="NAME", nargs=nargs, help="the skill"), names)
-
-
-def add_agent(parser: argparse.ArgumentParser) -> None:
-    action = parser.add_argument(
-        "--agent", metavar="A", action="append", help="only this agent; may be repeated"
-    )
-    complete_with(action, lambda **_: list(registry()))
-
-
-def chosen_agents(arguments: argparse.Namespace, inputs: Inputs) -> list[str] | None:
-    served = {probe_target.agent for probe_target in probe_targets(inputs)}
-    for agent in arguments.agent or ():
-        if agent not in registry():
-            remedy = did_you_mean(agent, registry(), f"The agents are {join_words(registry())}.")
-            raise InputError("unknown-agent", agent, f"No agent is called {agent}.", remedy)
-        if agent not in served:
-            raise InputError(
-                "unknown-agent",
-                agent,
-                f"skilld does not serve {agent} here.",
-                "Add it to `agents` in the config.",
-            )
-    agents: list[str] | None = arguments.agent
-    return agents
 
 
 def entry_json(entry: Entry) -> dict[str, object]:
@@ -111,18 +81,6 @@ def found_json(found: Sequence[Found]) -> list[dict[str, str]]:
     return [each._asdict() for each in found]
 
 
-def problems_json(problems: Sequence[Problem]) -> list[dict[str, object]]:
-    return [problem.to_json() for problem in problems]
-
-
-def changes_json(changes: Sequence[Change]) -> list[dict[str, object]]:
-    return [{"action": change.action, **change.to_json(), "drift": change.drift} for change in changes]
-
-
-def rewrites_json(rewrites: Sequence[Rewrite]) -> list[dict[str, str]]:
-    return [{"action": change.action, "path": change.path} for change in rewrites]
-
-
 def state_of(entry: Entry) -> Piece:
     if entry.shadowed_by:
         return f"shadowed by {entry.shadowed_by.root.name}", Style.DIM
@@ -143,29 +101,16 @@ def outcome_json(outcome: Outcome) -> dict[str, object]:
     }
 
 
-def print_changes(changes: Sequence[Change], see_all: str | None = _SEE_THE_LOG) -> None:
-    """Print the changes to links. With `see_all`, which says how to get them all, only the first few."""
-    shown = changes[:_MOST_CHANGES] if see_all else changes
-    for change in shown:
-        old, new = tilde(change.old or ""), tilde(change.new or "")
-        detail = f" -> {new}, was {old}" if old and new else f" -> {new}" if new else f", was {old}"
-        cause = f" ({change.cause}{', drift' if change.drift else ''})" if change.cause != "wanted" else ""
-        output.line(_SIGNS[change.action], " ", tilde(f"{change.folder.path}/{change.name}"), detail, cause)
-    if len(shown) < len(changes):
-        output.line(f"... and {len(changes) - len(shown):,} more. {see_all}")
-
-
-def print_rewrites(rewrites: Sequence[Rewrite]) -> None:
-    for change in rewrites:
-        destination = f" -> {tilde(change.new)}" if isinstance(change.new, str) else ""
-        output.line(_SIGNS[Action(change.action)], " ", tilde(change.path), destination)
+def print_changes(
+    changes: Sequence[Change], rewrites: Sequence[Rewrite], see_all: str | None = _SEE_THE_LOG
+) -> None:
+    """Print the changed links and files. `see_all` is as for `output.groups`."""
+    output.groups(change_groups(changes, rewrites), see_all)
 
 
 def print_outcome(outcome: Outcome, dry: bool, see_all: str | None) -> None:
     """Print a whole pass, with every problem that it met."""
-    print_changes(outcome.changes, see_all)
-    print_rewrites(outcome.rewrites)
-    sys.stdout.flush()
+    print_changes(outcome.changes, outcome.rewrites, see_all)
     output.problems(problems_of(outcome), sys.stderr, see_all)
     _print_counts(outcome, dry)
 
@@ -177,9 +122,7 @@ def print_effects(
 
     Those are the problems that it caused, and those of its skills. The rest get one line together.
     """
-    print_changes(outcome.changes)
-    print_rewrites(outcome.rewrites)
-    sys.stdout.flush()
+    print_changes(outcome.changes, outcome.rewrites)
     known = {(each.key, each.message) for each in (*problems_before, *outcome.survey.inputs.warnings)}
     own, rest = [], []
     for problem in problems_of(outcome):

@@ -1,22 +1,27 @@
 """One line for each connected agent, for `status` and `workspace list`."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from skilld.cli.output import Piece, Style
+from skilld.config.connections import OPENCLAW, Mode
+from skilld.lines import Piece, Style
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
-from skilld.workspace import OPENCLAW, Mode
 
 if TYPE_CHECKING:
     from skilld.workspace.contribute import ConnectionStatus
 
 
-def _shown(standings: "Sequence[ConnectionStatus]") -> "list[ConnectionStatus]":
-    """Not a worktree that was removed."""
-    return sorted((s for s in standings if s.state != "missing" or s.problems), key=lambda s: s.connection)
+def _shown(survey: Survey) -> "list[ConnectionStatus]":
+    """Return the status of each connection, except for worktrees that were removed."""
+    if not survey.inputs.recorded.connections:
+        return []
+    from skilld.workspace.contribute import connection_statuses
+
+    statuses = (each for each in connection_statuses(survey) if each.state != "missing" or each.problems)
+    return sorted(statuses, key=lambda each: each.connection)
 
 
-def standings_json(standings: "Sequence[ConnectionStatus]") -> list[dict[str, object]]:
+def connections_json(survey: Survey) -> list[dict[str, object]]:
     return [
         {
             "checkout": each.connection.top,
@@ -27,7 +32,7 @@ def standings_json(standings: "Sequence[ConnectionStatus]") -> list[dict[str, ob
             "workspace": each.connection.anchor if each.connection.agent == OPENCLAW else None,
             "relink_due": each.due,
         }
-        for each in _shown(standings)
+        for each in _shown(survey)
     ]
 
 
@@ -37,9 +42,9 @@ def state_piece(standing: "ConnectionStatus") -> Piece:
     return ("relink due", Style.WARN) if standing.due else standing.state
 
 
-def standing_rows(standings: "Sequence[ConnectionStatus]") -> list[tuple[Piece, ...]]:
+def connection_rows(survey: Survey) -> list[tuple[Piece, ...]]:
     rows: list[tuple[Piece, ...]] = []
-    for each in _shown(standings):
+    for each in _shown(survey):
         top, agent, anchor, main, mode, _ = each.connection
         detail = f"as {each.wiring.identity}" if each.wiring else ""
         detail = f"follows {tilde(main)}" if mode is Mode.INHERITED else detail

@@ -2,9 +2,9 @@
 
 from skilld.checks.discovery.matrix import Cell, Visibility, matrix
 from skilld.cli import output
-from skilld.cli.output import Piece, Style
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey
+from skilld.lines import Piece, Style
+from skilld.reconcile.survey import Survey
 
 _STYLES = {Visibility.PROVEN: Style.GOOD, Visibility.LINKED: Style.WARN, Visibility.FILTERED: Style.DIM}
 

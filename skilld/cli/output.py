@@ -6,28 +6,16 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from enum import StrEnum
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
-from skilld.problems import Problem, Severity, undismissed
+from skilld.lines import Group, Piece, Style, problem_groups
+from skilld.problems import Problem
 from skilld.text import one_line, printable
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-FEW = 5  # how many of each kind a report shows without -v
-
-
-class Style(StrEnum):
-    BOLD = "1"
-    DIM = "2"
-    BAD = "31"
-    GOOD = "32"
-    WARN = "33"
-
-
 T = TypeVar("T")
-Piece = str | tuple[str, Style]
 
 
 class _Outlet(io.FileIO):
@@ -83,40 +71,22 @@ def json(content: Mapping[str, object]) -> None:
     sys.stdout.write(jsonlib.dumps({"schema": 1, **content}) + "\n")
 
 
-def grouped(
-    items: Iterable[T],
-    kind: Callable[[T], str],
-    show: Callable[[T], None],
-    see_all: str | None,
-    stream: TextIO | None = None,
-    count: Callable[[T], int] = lambda _: 1,
-) -> None:
-    """Print the items kind by kind.
-
-    With `see_all`, which says how to get the whole list, only a few of each kind are shown, so that a
-    flood of one kind cannot hide the others. `count` says how many cases an item stands for.
-    """
-    groups: dict[str, list[T]] = {}
-    for item in items:
-        groups.setdefault(kind(item), []).append(item)
-    for name, group in groups.items():
-        shown = group[:FEW] if see_all else group
+def groups(every: Iterable[Group], see_all: str | None, stream: TextIO | None = None) -> None:
+    """Print the groups. With `see_all`, which says how to get the whole list, print only a few of each."""
+    sys.stdout.flush()  # so that the two streams stay in order
+    for group in every:
+        shown = group.items[: group.few] if see_all else group.items
         for item in shown:
-            show(item)
-        if hidden := sum(map(count, group[len(shown) :])):
-            line(f"... and {hidden:,} more of {name}. {see_all}", stream=stream)
+            for pieces in item.lines:
+                line(*pieces, stream=stream)
+        if hidden := sum(item.cases for item in group.items[len(shown) :]):
+            kind = f" of {group.kind}" if group.kind else ""
+            line(f"... and {hidden:,} more{kind}. {see_all}", stream=stream)
 
 
-def problems(every: Sequence[Problem], stream: TextIO | None = None, see_all: str | None = None) -> None:
-    """Print the problems that are not dismissed. `see_all` is as for `grouped`."""
-
-    def show(problem: Problem) -> None:
-        style = Style.BAD if problem.severity is Severity.ERROR else Style.WARN
-        line((f"{problem.code}:", style), " ", problem.message, stream=stream)
-        line("  ", problem.remedy, stream=stream)
-
-    active = sorted(undismissed(every), key=lambda problem: (problem.severity, problem.cases > 1))
-    grouped(active, lambda problem: problem.code, show, see_all, stream, lambda problem: problem.cases)
+def problems(every: Iterable[Problem], stream: TextIO | None = None, see_all: str | None = None) -> None:
+    """Print the problems that are not dismissed. `see_all` is as for `groups`."""
+    groups(problem_groups(every), see_all, stream)
 
 
 def _text(piece: Piece) -> str:

@@ -6,17 +6,17 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 
 from skilld.actions.library import apply_proposal
+from skilld.checks.leaks.findings import finding_groups
+from skilld.checks.lint.rules import note_groups
 from skilld.cli import output
 from skilld.cli.asking import add_yes, confirm
-from skilld.cli.checks.leaks import print_findings
-from skilld.cli.checks.lint import print_notes
 from skilld.cli.common import exit_code, outcome_json, print_effects
-from skilld.cli.output import Style
 from skilld.cli.parser import add_json, add_verbose, see_all
 from skilld.clock import parse_duration
 from skilld.engine.store import Store
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
+from skilld.lines import Style
 from skilld.problems import any_error
 
 _DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.DIM}
@@ -57,8 +57,7 @@ def print_proposal(arguments: argparse.Namespace, proposal: Proposal) -> None:
     for line in proposal.lines:
         output.line(line)
     print_diff(proposal.diff)
-    print_notes(proposal.notes, see_all(arguments))
-    print_findings(proposal.findings, see_all(arguments))
+    output.groups([*note_groups(proposal.notes), *finding_groups(proposal.findings)], see_all(arguments))
     for name, why in proposal.skipped:
         output.line(("skipped", Style.WARN), f" {name}: {why}")
 

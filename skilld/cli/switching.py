@@ -2,7 +2,7 @@
 
 import argparse
 
-from skilld.actions.switching import PolicyChange
+from skilld.actions.policy import PolicyChange
 from skilld.catalog import State
 from skilld.cli import output
 from skilld.cli.common import (

@@ -10,21 +10,20 @@ from skilld.daemon import memory, supervisor
 from skilld.daemon.backoff import Backoff
 from skilld.daemon.doorbell import Doorbell
 from skilld.daemon.notifier import Notifier
-from skilld.daemon.periodic import Periodic, plan_discovery, plan_leaks, plan_recheck
+from skilld.daemon.periodic import Periodic, schedules
 from skilld.daemon.timers import JobQueue, Timers
 from skilld.daemon.upgrade import Upgrade, restart
 from skilld.daemon.watch_list import interest_in
 from skilld.daemon.watcher import Watcher
-from skilld.engine.inputs import Accept, Inputs, load_inputs
+from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.liveness import DaemonLock
-from skilld.engine.pass_events import report_problems
 from skilld.engine.passes import run_pass
 from skilld.engine.status import DAEMON
 from skilld.engine.store import DaemonRecord, Store
-from skilld.engine.survey import Survey
 from skilld.events import Event
 from skilld.problems import Problem, SkilldError, error
 from skilld.reconcile.plan import Options
+from skilld.reconcile.survey import Inputs, Survey
 from skilld.system import locks, processes
 
 _DEFAULT_RESCAN = 60.0
@@ -55,10 +54,7 @@ class Daemon:
         self._wars = Backoff()
         self._notifier = Notifier(self._lane(), self._open_problems())
         self._upgrade = Upgrade(self._lane())
-        self._discovery = Periodic("check discovery", self._timers, self._lane(), settle=3, burst=1, gap=15)
-        self._leaks = Periodic("check leaks", self._timers, self._lane(), settle=0.3, burst=10, gap=15)
-        self._recheck = Periodic("slim recheck", self._timers, self._lane(), settle=30, burst=1, gap=60)
-        self._checks = (self._discovery, self._leaks, self._recheck)
+        self._checks: dict[str, Periodic] = {}  # by their commands
         self._started = time.time()
         self._inputs: Inputs | None = None  # the last good ones
         self._contested: dict[str, str | None] = {}
@@ -110,8 +106,10 @@ class Daemon:
         stirred |= "poll" in due and self._watcher.poller.changed()
         stirred |= self._notifier.collect()
         if self._watcher.shared.changed(poll="poll shared" in due):
-            self._leaks.stir()
-        for check in self._checks:
+            for check in self._checks.values():
+                if check.schedule and check.schedule.watched:
+                    check.run_soon()
+        for check in self._checks.values():
             stirred |= check.turn(due, self._store.log.echo)
         # In the foreground the new code would refuse to start on a doubtful input.
         if self._upgrade.ready() and not (self._inputs and self._inputs.fallback_reasons):
@@ -155,24 +153,25 @@ class Daemon:
         own += (
             *self._watcher.problems,
             *self._notifier.problems,
-            *(problem for check in self._checks for problem in check.problems),
+            *(problem for check in self._checks.values() for problem in check.problems),
         )
         with suppress(SkilldError):  # the pass has reported a full disk already
             self._publish()
-            report_problems(self._store, DAEMON, own)
+            self._store.problems.report(DAEMON, own)
         problems = [*self._open_problems(), *found, *own]
         return list(survey.with_dismissals(problems)) if survey else problems
 
     def _watch(self, survey: Survey | None) -> None:
         events = not self._inputs or self._inputs.config.daemon.watch == "auto"
-        if self._watcher.follow(interest_in(self._store, survey), events):
+        scheduled = [check.schedule for check in self._checks.values() if check.schedule]
+        if self._watcher.follow(interest_in(self._store, survey, scheduled), events):
             self._timers.soon("retry", 0)  # watch first, then scan
         self._timers.every("poll", self._watcher.poller.period)
         self._timers.every("poll shared", self._watcher.shared.poller.period)
 
     def _reload_inputs(self) -> Inputs:
         last, asked, self._reload = self._inputs, self._reload, False
-        inputs = self._inputs = load_inputs(self._store, Accept.LAST_GOOD, last.binding if last else None)
+        inputs = self._inputs = load_inputs(self._store, Accept.LAST_GOOD, last.recorded if last else None)
         if last and (inputs.config != last.config or (asked and not inputs.fallback_reasons)):
             self._log(Event("config.reloaded", {"path": inputs.places.config}))
         self._timers.every("rescan", inputs.config.daemon.rescan)
@@ -190,9 +189,10 @@ class Daemon:
             self._timers.soon("retry", truce)
         self._contested = {path: guarded[path] for path in left_alone}
         self._prune = self._crashed = False
-        plan_recheck(self._recheck, outcome.survey)
-        plan_leaks(self._leaks, outcome.survey)
-        plan_discovery(self._discovery, outcome.survey, self._store.verdicts.load())
+        for command, schedule in schedules(outcome.survey, self._store).items():
+            if command not in self._checks:
+                self._checks[command] = Periodic(command, self._timers, self._lane())
+            self._checks[command].follow(schedule, inputs.places.config)
         return outcome.survey, outcome.problems
 
     def _crash(self, crash: Exception) -> Problem:
@@ -218,7 +218,7 @@ class Daemon:
 
     def _open_problems(self) -> list[Problem]:
         with suppress(SkilldError):
-            return [problem for each in self._store.problems.load().values() for problem in each]
+            return self._store.problems.all()
         return []
 
     def _log(self, event: Event) -> None:

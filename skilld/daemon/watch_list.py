@@ -1,12 +1,13 @@
 """Which changes on disk could alter the next pass."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE
+from skilld.checks.model import Schedule
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import LOCK_FILE, RealPathCache, home, path_and_parents, tilde, within
 
 
@@ -37,14 +38,13 @@ class WatchList(NamedTuple):
 
 
 def input_points(store: Store) -> list[str]:
-    return [store.places.config, store.places.policy, store.binding.path, store.connections.path]
+    return [store.places.config, store.places.policy, store.recorded.path, store.connections.path]
 
 
-def interest_in(store: Store, survey: Survey | None) -> WatchList:
+def interest_in(store: Store, survey: Survey | None, schedules: Sequence[Schedule]) -> WatchList:
     if survey is None:
         return WatchList(points=_with_approaches(input_points(store)))
-    config = survey.inputs.config
-    checked = config.shared if config.leaks.interval else []
+    checked = [path for schedule in schedules for path in schedule.watched]
     checked = [path for path in checked if not survey.mounts.hung_on_way_to(path)]
     roots = [scan.root for scan in survey.scans if not scan.hangs]
     shared = frozenset(map(os.path.realpath, checked))
@@ -69,7 +69,7 @@ def interest_in(store: Store, survey: Survey | None) -> WatchList:
                 survey.inputs.places.policy,
                 *checked,
                 *survey.contribution.watched,
-                *filter(None, [config.leaks.patterns_file]),
+                *(path for schedule in schedules for path in schedule.inputs),
                 *(root.path for root in roots),
                 *(f"{root.path}/{LOCK_FILE}" for root in roots if root.managed),
                 *(folder.path for folder in survey.routes.folders.values()),

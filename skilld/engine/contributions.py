@@ -1,20 +1,17 @@
 """Asks slimming and the workspaces what they add to a pass. A home that uses neither imports neither."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
 from skilld.agents import registry
 from skilld.catalog.resolve import Catalog
-from skilld.engine.inputs import Inputs
+from skilld.engine.store import Store
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.holds import Holds
+from skilld.reconcile.survey import Inputs
+from skilld.system import locks
 from skilld.system.paths import RealPathCache
-
-if TYPE_CHECKING:
-    from skilld.workspace.contribute import ConnectionStatus
 
 
 def project_folders(inputs: Inputs) -> set[str]:
+    """Return the skills folders of the projects that slimming has placed a skill in."""
     if not inputs.policy.placements:
         return set()
     from skilld.slim import placing
@@ -32,14 +29,18 @@ def from_placements(inputs: Inputs, catalog: Catalog, holds: Holds) -> Contribut
 
 
 def home_folders(inputs: Inputs) -> set[str]:
-    """Of every agent, served or not."""
+    """Return the real path of every agent's skills folder in the home, whether it is served or not."""
     private = (agent.folders(inputs.environment).private for agent in registry().values())
     return set(map(RealPathCache().real, filter(None, (inputs.environment.common, *private))))
 
 
-def from_workspaces(inputs: Inputs) -> "tuple[Contribution, Sequence[ConnectionStatus]]":
-    if not inputs.binding.connections:
-        return Contribution(), ()
+def from_workspaces(inputs: Inputs, store: Store) -> Contribution:
+    if not inputs.recorded.connections:
+        return Contribution()
     from skilld.workspace.contribute import contribute
 
-    return contribute(inputs.binding.connections, home_folders(inputs))
+    return contribute(
+        inputs.recorded.connections,
+        home_folders(inputs),
+        lambda main: locks.is_held(store.connect_lock(main)),
+    )

@@ -1,17 +1,18 @@
 """Loads what a pass acts on, and refuses what is doubtful, as that would remove good links."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from enum import Enum, auto
-from typing import NamedTuple
 
 from skilld import agents
-from skilld.agents.model import Environment, Folders
+from skilld.agents.model import Environment
 from skilld.config import Config
 from skilld.config.load import parse_config, read_config
 from skilld.config.policy import Policy, parse_policy, read_policy, render_policy
-from skilld.engine.store import RecordedInputs, Store
+from skilld.config.recorded import RecordedInputs
+from skilld.engine.store import Store
 from skilld.problems import InputError, Problem, SkilldError, warning
+from skilld.reconcile.survey import Inputs
 from skilld.system.homes import OtherHomes
 from skilld.system.paths import Places, default_config, home, tilde, within, within_any
 from skilld.text import quote
@@ -27,18 +28,6 @@ class Accept(Enum):
     ANYTHING = auto()  # sync --force
 
 
-class Inputs(NamedTuple):
-    places: Places
-    config: Config
-    policy: Policy
-    environment: Environment
-    agents: Mapping[str, Folders]
-    binding: RecordedInputs  # to store with the pass
-    warnings: tuple[Problem, ...]  # about this process's surroundings, so shown but never stored
-    fallback_reasons: tuple[Problem, ...]  # why a last good input is standing in
-    other_homes: OtherHomes
-
-
 def load_inputs(
     store: Store, accept: Accept = Accept.NOTHING, remembered: RecordedInputs | None = None
 ) -> Inputs:
@@ -46,8 +35,8 @@ def load_inputs(
     bound = _binding_in_force(store, accept, remembered)
     places = store.places._replace(config=bound.config, data=bound.data)
     variables = {**os.environ, **bound.variables}
-    may_fall_back = accept is Accept.LAST_GOOD and (remembered or store.binding.load().config)
-    unbound = not store.binding.load().config and accept not in (Accept.ANYTHING, Accept.OTHER_CONFIG)
+    may_fall_back = accept is Accept.LAST_GOOD and (remembered or store.recorded.load().config)
+    unbound = not store.recorded.load().config and accept not in (Accept.ANYTHING, Accept.OTHER_CONFIG)
     fallback_reasons = []
     try:
         config = read_config(places, variables, agents.registry())
@@ -75,7 +64,7 @@ def load_inputs(
 def assemble(store: Store, bound: RecordedInputs, config: Config, policy: Policy) -> Inputs:
     overrides = {name: bound.overrides.get(name, os.environ.get(name, "")) for name in agents.overrides()}
     environment = Environment(home(), overrides)
-    binding = RecordedInputs(
+    recorded = RecordedInputs(
         bound.config,
         bound.data,
         overrides,
@@ -85,15 +74,13 @@ def assemble(store: Store, bound: RecordedInputs, config: Config, policy: Policy
         store.connected(),
     )
     inputs = Inputs(
-        store.places._replace(config=bound.config, data=bound.data),
-        config,
-        policy,
-        environment,
-        agents.configured(config.agents, environment),
-        binding,
-        (),
-        (),
-        _other_homes(store, config),
+        places=store.places._replace(config=bound.config, data=bound.data),
+        config=config,
+        policy=policy,
+        environment=environment,
+        agents=agents.configured(config.agents, environment),
+        recorded=recorded,
+        other_homes=_other_homes(store, config),
     )
     return inputs._replace(warnings=tuple(_warnings(store, inputs)))
 
@@ -108,7 +95,7 @@ def _other_homes(store: Store, config: Config) -> OtherHomes:
 
 def _binding_in_force(store: Store, accept: Accept, remembered: RecordedInputs | None) -> RecordedInputs:
     fresh = RecordedInputs(store.places.config, store.places.data)
-    bound = store.binding.load()
+    bound = store.recorded.load()
     if not bound.config:
         return remembered or fresh
     same_config = bound.config == fresh.config or os.path.realpath(bound.config) == os.path.realpath(
@@ -164,7 +151,7 @@ def _vanished(code: str, path: str) -> InputError:
 
 def _warnings(store: Store, inputs: Inputs) -> Iterator[Problem]:
     recorded = {
-        **{name: inputs.binding.overrides[name] for agent in inputs.agents for name in _variables(agent)},
+        **{name: inputs.recorded.overrides[name] for agent in inputs.agents for name in _variables(agent)},
         **inputs.config.variables,
     }
     for name, value in recorded.items():

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from skilld.catalog.readings import Reading, Readings
-from skilld.engine.store import Store
 from skilld.events import Event
-from skilld.problems import Problem, in_order
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.plan import Change
 
@@ -47,29 +45,3 @@ def _same_skill(one: Reading, other: Reading | None) -> bool:
 
 def _about(event: str, path: str, reading: Reading) -> Event:
     return Event(event, {"skill": reading.name, "root": reading.root, "path": path})
-
-
-def report_problems(store: Store, owner: str, problems: Iterable[Problem]) -> None:
-    """Make these the owner's open problems, logging each that opens or closes. Needs the lock."""
-    everyone = store.problems.load()
-    before = {problem.key: problem for problem in everyone.get(owner, ())}
-    # Drift belongs to the moment of opening. Its later absence is no reason to rewrite the file.
-    after = {problem.key: problem for problem in in_order(problems)}
-    events = [
-        Event("problem.closed", {"code": old.code, "subject": old.subject})
-        for key, old in before.items()
-        if key not in after
-    ]
-    events += (
-        Event("problem.opened", new.to_json(), new.severity, new.drift)
-        for key, new in after.items()
-        if key not in before
-    )
-    stored = {
-        **everyone,
-        owner: tuple(problem._replace(drift=False, dismissed=False) for problem in after.values()),
-    }
-    try:
-        store.log.append(events)
-    finally:
-        store.problems.save({name: each for name, each in stored.items() if each})

@@ -1,21 +1,24 @@
 """The answer to "is everything right?", worked out from the disk."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skilld.catalog import State
+from skilld.checks import all_checks
 from skilld.checks.results import CheckResult
 from skilld.config import Root
+from skilld.engine.checking import LastResults, last_results
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.liveness import Liveness, liveness
-from skilld.engine.passes import PASS, is_interrupted
-from skilld.engine.results import Results, last_results
+from skilld.engine.passes import PASS
+from skilld.engine.recovery import is_interrupted
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey, take_survey
+from skilld.engine.survey import take_survey
 from skilld.problems import InputError, Problem, any_error, error, in_order
 from skilld.reconcile.plan import Options
 from skilld.reconcile.routes import Folder, Role
+from skilld.reconcile.survey import Survey
 from skilld.system import locks
 
 DAEMON = "daemon"  # the owner of problems that mean nothing once it has stopped
@@ -36,12 +39,19 @@ class TargetStatus(NamedTuple):
     pending: int
 
 
+class CheckState(NamedTuple):
+    """The last results of one check that the daemon runs."""
+
+    results: Sequence[CheckResult]
+    without_result: str  # what to say if there is none
+
+
 class Status(NamedTuple):
     daemon: Liveness
     last_pass: float | None
     survey: Survey | None  # None when there has never been a good config
     problems: tuple[Problem, ...]
-    verdicts: tuple[CheckResult, ...]
+    checks: Mapping[str, CheckState]  # by name
 
     @property
     def pending(self) -> int | None:
@@ -55,36 +65,47 @@ class Status(NamedTuple):
 
 
 def build_status(store: Store) -> Status:
+    """Work out whether everything is right, from the disk and the stored results. It writes nothing."""
     daemon = liveness(store)
-    stored = store.problems.load()
-    problems = [*stored.get(DAEMON, ()), *stored.get(RECHECK, ())] if daemon.running else []
-    survey = None
+    problems = [*store.problems.of(DAEMON), *store.problems.of(RECHECK)] if daemon.running else []
+    survey, last = None, LastResults()
     try:
-        survey = take_survey(
-            load_inputs(store, Accept.LAST_GOOD), store, Options(contested=daemon.record.contested)
-        )
-    except InputError as doubt:
-        problems.append(doubt.problem)
+        inputs = load_inputs(store, Accept.LAST_GOOD)
+        survey = take_survey(inputs, store, Options(contested=daemon.record.contested))
+    except InputError as failure:
+        problems.append(failure.problem)
     else:
-        # A full disk shows only on writing, so the last pass's word stands while its work is undone.
-        waiting = {change.folder.path for change in survey.plan.changes} | {
-            f.path for f in survey.plan.folders
-        }
-        waiting |= {change.path for change in survey.rewrites}
-        problems += (
-            p for p in stored.get(PASS, ()) if p.code.endswith("-unwritable") and p.subject in waiting
-        )
-        if is_interrupted(survey.inputs) and not locks.is_held(store.pass_lock):
-            message = "A library command was cut off, and is neither finished nor taken back."
-            problems.append(
-                error("interrupted", survey.inputs.places.trash, message, "Settle it:  skilld sync")
-            )
-        problems += (*survey.inputs.fallback_reasons, *survey.inputs.warnings, *survey.problems)
-    results = last_results(survey, store) if survey else Results()
-    problems = [*(survey.with_dismissals(problems) if survey else problems), *results.problems]
+        problems += (*_unfinished_work(survey, store), *inputs.fallback_reasons, *inputs.warnings)
+        last = last_results(survey, store)
+        problems = [*survey.with_dismissals(problems), *survey.problems, *last.problems]
     if daemon.hung:
         problems.append(daemon.hung)
-    return Status(daemon, store.last_pass_ns() / 1e9 or None, survey, in_order(problems), results.verdicts)
+    checks = {
+        name: CheckState(
+            results=[result for result in last.results if result.check == name],
+            without_result=check.without_result(survey.inputs) if survey else "unknown",
+        )
+        for name, check in all_checks().items()
+        if check.schedule
+    }
+    last_pass = store.last_pass_ns() / 1e9 or None
+    return Status(
+        daemon=daemon, last_pass=last_pass, survey=survey, problems=in_order(problems), checks=checks
+    )
+
+
+def _unfinished_work(survey: Survey, store: Store) -> Iterator[Problem]:
+    """Yield the problems that only an attempt to write can show, for as long as that work is not done."""
+    undone = {change.folder.path for change in survey.plan.changes}
+    undone |= {folder.path for folder in survey.plan.folders} | {change.path for change in survey.rewrites}
+    for problem in store.problems.of(PASS):
+        if problem.code.endswith("-unwritable") and problem.subject in undone:
+            yield problem
+    if is_interrupted(survey.inputs) and not locks.is_held(store.pass_lock):
+        message = "A library command was cut off, and is neither finished nor taken back."
+        yield error(
+            "interrupted", survey.inputs.places.trash, message, "Finish it or take it back:  skilld sync"
+        )
 
 
 def root_statuses(survey: Survey) -> Iterator[RootStatus]:

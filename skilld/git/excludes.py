@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from skilld.git.folders import git_dirs
-from skilld.problems import Problem, unwritable_file
+from skilld.problems import Problem
 from skilld.system.files import read_if_there, write_file
 from skilld.system.paths import path_and_parents
+from skilld.system.statefile import unwritable_file
 
 
 def _block(name: bytes) -> re.Pattern[bytes]:

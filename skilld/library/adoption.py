@@ -4,13 +4,14 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from skilld.catalog import SKILL_FILE, Found, State, is_plain
+from skilld.catalog import SKILL_FILE, Found, State
 from skilld.library import trees
 from skilld.library.authoring import check_free, shadowing
 from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, combine
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError, reason
 from skilld.reconcile.routes import Role
+from skilld.reconcile.survey import managed_folder_name
 from skilld.system.paths import tilde, trace_path
 from skilld.text import command_line, join_words
 
@@ -24,20 +25,20 @@ class _Candidate(NamedTuple):
 def adopt(context: LibraryContext, name: str, chosen: str | None = None) -> Proposal:
     """`chosen` is the path of the copy to keep, where they differ."""
     fold = name.casefold()
-    by_folder = [each.name for each in context.found if os.path.basename(each.path).casefold() == fold]
+    by_folder = [each.name for each in context.survey.found if os.path.basename(each.path).casefold() == fold]
     known = [
         *(entry.source.name for entry in context.catalog.called(name)),
         *(each.name for each in _found(context, name)),
     ]
     if not (known or by_folder):
-        raise context.unknown(name)
+        raise context.survey.unknown(name)
     return _one(context, (known or by_folder)[0], chosen)
 
 
 def adopt_all(context: LibraryContext, chosen: Mapping[str, str]) -> Proposal:
     parts = []
     taken: set[str] = set()
-    for name in sorted({each.name.casefold(): each.name for each in reversed(context.found)}.values()):
+    for name in sorted({each.name.casefold(): each.name for each in reversed(context.survey.found)}.values()):
         try:
             part = _one(context, name, chosen.get(name))
         except SkilldError as refusal:
@@ -53,7 +54,7 @@ def adopt_all(context: LibraryContext, chosen: Mapping[str, str]) -> Proposal:
 
 
 def _found(context: LibraryContext, name: str) -> list[Found]:
-    return [each for each in context.found if each.name.casefold() == name.casefold()]
+    return [each for each in context.survey.found if each.name.casefold() == name.casefold()]
 
 
 def _candidates(context: LibraryContext, name: str) -> list[_Candidate]:
@@ -65,9 +66,9 @@ def _candidates(context: LibraryContext, name: str) -> list[_Candidate]:
     for entry in entries:
         source, place = entry.source, context.real_place(entry.source)
         read = any(
-            context.routes.folders[seat].role > Role.LEDGER_ONLY
+            context.survey.routes.folders[seat].role > Role.LEDGER_ONLY
             for seat in source.parent_folders[:2]
-            if seat in context.routes.folders
+            if seat in context.survey.routes.folders
         )
         if not source.linkable:  # it lies directly in a root, beside other skills
             os.mkdir(lone := context.new_folder("skill"))
@@ -90,15 +91,17 @@ def _candidates(context: LibraryContext, name: str) -> list[_Candidate]:
 
 def _one(context: LibraryContext, name: str, chosen: str | None) -> Proposal:
     candidates = _candidates(context, name)
-    folder = name if is_plain(name) else os.path.basename(candidates[0].path)
+    folder = managed_folder_name(name, candidates[0].path)
     if folder.startswith(".") or not folder:
         raise SkilldError(
             "bad-name", name, f"{name} has no name that a folder can take.", "Change its `name`."
         )
     for place in filter(None, (each.place for each in candidates)):
         refuse_foreign_folders(place)
-    _refuse_second_copy(context, name)
-    vacancy = check_free(context, folder, name)
+    try:
+        vacancy = check_free(context, folder, name)
+    except SkilldError as refusal:
+        raise _with_other_copies(context, name, refusal) from None
     # Of identical copies, keep the one with a history.
     candidates.sort(key=lambda each: not os.path.lexists(f"{each.content}/.git"))
     groups: dict[str, list[_Candidate]] = {}
@@ -138,8 +141,9 @@ def _one(context: LibraryContext, name: str, chosen: str | None) -> Proposal:
     )
 
 
-def _refuse_second_copy(context: LibraryContext, name: str) -> None:
-    source = context.managed_source(name)
+def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError) -> SkilldError:
+    """Add to the refusal of a taken name which of the found copies are the same as the managed skill."""
+    source = context.survey.managed_source(name)
     # One that the managed skill is only a link to is no second copy.
     copies = [
         each.path for each in _found(context, name) if source and os.path.realpath(each.path) != source.real
@@ -147,12 +151,13 @@ def _refuse_second_copy(context: LibraryContext, name: str) -> None:
     if source and copies:
         digest = trees.digest(source.real)
         same = [tilde(path) for path in copies if trees.digest(os.path.realpath(path)) == digest]
-        message = f"The managed root has {name} already, at {tilde(source.path)}."
+        message = refusal.problem.message
         message += f" Identical to it: {join_words(same)}." if same else ""
         remedy = (
             f"Move the other copies away. To adopt one in its place, first:  {command_line('delete', name)}"
         )
-        raise SkilldError("name-taken", name, message, remedy)
+        return SkilldError(refusal.problem.code, name, message, remedy)
+    return refusal
 
 
 def _choose(name: str, candidates: list[_Candidate], chosen: str) -> _Candidate:

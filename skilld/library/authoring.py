@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
-from skilld.checks.leaks import Finding
+from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import LEGAL_NAME, Note, lint_skill
-from skilld.checks.traits import MOST_NAME
+from skilld.checks.lint.traits import MOST_NAME
 from skilld.library import trees
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import Step, replacing
 from skilld.problems import Severity, SkilldError
 from skilld.system.files import read_file
-from skilld.system.paths import path_and_parents, read_link, tilde
+from skilld.system.paths import path_and_parents, tilde
 from skilld.system.resources import template
 from skilld.text import command_line
 
@@ -41,12 +41,12 @@ def check_new_name(context: LibraryContext, name: str) -> None:
 
 
 def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
-    """Returns what a step must expect in that place: nothing, or where the root is a target our own link."""
-    source, place = context.managed_source(folder, *names), context.in_managed(folder)
-    if not source and read_link(place) in [entry.source.path for entry in context.catalog.called(folder)]:
-        return trees.digest(place)
-    if source or os.path.lexists(place):
-        path = source.path if source else f"{context.managed.path}/{folder}"
+    """Raise if the managed root has this folder or one of these names already.
+
+    Returns what a step must expect in the folder's place: nothing, or the digest of skilld's own link.
+    """
+    if path := context.survey.name_taken_by(folder, *names):
+        source = context.survey.managed_source(folder, *names)
         remedy = (
             f"Change it with `skilld edit`, or first:  {command_line('delete', source.name)}"
             if source
@@ -55,7 +55,8 @@ def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
         raise SkilldError(
             "name-taken", folder, f"The managed root has {folder} already, at {tilde(path)}.", remedy
         )
-    return None
+    place = context.in_managed(folder)
+    return trees.digest(place) if os.path.islink(place) else None
 
 
 def shadowing(context: LibraryContext, *names: str) -> tuple[str, ...]:
@@ -129,8 +130,10 @@ def _fault_in(content: bytes, name: str | None) -> str | None:
 
 def _new_leaks(context: LibraryContext, old: bytes, new: bytes, path: str) -> tuple[Finding, ...]:
     """An error that the change brings in refuses it. One that was there already is only shown."""
-    known = [(each.rule, each.mark) for each in context.find_leaks(old, path)]
-    findings = context.find_leaks(new, path)
+    from skilld.checks.leaks.running import leaks_in_draft
+
+    known = [(each.rule, each.mark) for each in leaks_in_draft(context.survey.inputs, old, path)]
+    findings = leaks_in_draft(context.survey.inputs, new, path)
     for each in findings:
         if (each.rule, each.mark) in known:
             known.remove((each.rule, each.mark))

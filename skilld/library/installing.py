@@ -47,7 +47,7 @@ def install(
         entry, present = Locked(origin, trees.digest(draft)), context.in_managed(folder)
         try:
             if (
-                context.managed_source(folder)
+                context.survey.managed_source(folder)
                 and os.path.isdir(present)
                 and trees.digest(os.path.realpath(present)) == entry.hash
             ):
@@ -125,7 +125,7 @@ def restore(context: LibraryContext, fetcher: Fetcher) -> Proposal:
         remedy = "Name a source:  skilld install OWNER/REPO"
         raise SkilldError("nothing-locked", context.lock_file, message, remedy)
     for folder, entry in installed.items():
-        if os.path.lexists(context.in_managed(folder)) or context.managed_source(folder):
+        if os.path.lexists(context.in_managed(folder)) or context.survey.managed_source(folder):
             continue
         draft, _ = fetcher.take(entry.origin)
         if trees.digest(draft) != entry.hash:
@@ -141,7 +141,7 @@ def restore(context: LibraryContext, fetcher: Fetcher) -> Proposal:
 
 
 def _locked_folder(context: LibraryContext, installed: Collection[str], name: str) -> str:
-    source = context.managed_source(name)
+    source = context.survey.managed_source(name)
     folder = os.path.basename(source.path) if source else name
     if folder in installed:
         return folder
@@ -174,7 +174,7 @@ def _one_update(
     context: LibraryContext, fetcher: Fetcher, folder: str, old: Locked, overwrite: bool
 ) -> tuple[Proposal, Locked]:
     draft, origin = fetcher.take_latest(old.origin, folder)
-    new, source = Locked(origin, trees.digest(draft)), context.managed_source(folder)
+    new, source = Locked(origin, trees.digest(draft)), context.survey.managed_source(folder)
     place = (
         context.real_place(source)
         if source and os.path.basename(source.path) == folder

@@ -2,35 +2,43 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from skilld.catalog import Entry, Found, Source
+from skilld.catalog import Entry, Source
 from skilld.catalog.resolve import Catalog
-from skilld.checks.leaks import Finding
+from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note
 from skilld.config import Config, Root
 from skilld.config.policy import Policy
 from skilld.library.lockformat import Locked, read_lock_file
 from skilld.library.transaction import Step
-from skilld.problems import SkilldError
-from skilld.reconcile.routes import Routes
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import LOCK_FILE, Places
 
 
 class LibraryContext(NamedTuple):
     """The library as it is now, and a scratch folder that lasts until the proposal is settled."""
 
-    places: Places
-    config: Config
-    policy: Policy
-    catalog: Catalog
-    found: Sequence[Found]
-    routes: Routes
+    survey: Survey
     scratch: str
-    unknown: Callable[[str], SkilldError]
-    find_leaks: Callable[[bytes, str], list[Finding]]  # in content that is meant for this path
+
+    @property
+    def places(self) -> Places:
+        return self.survey.inputs.places
+
+    @property
+    def config(self) -> Config:
+        return self.survey.inputs.config
+
+    @property
+    def policy(self) -> Policy:
+        return self.survey.inputs.policy
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.survey.catalog
 
     @property
     def managed(self) -> Root:
@@ -51,11 +59,7 @@ class LibraryContext(NamedTuple):
         """At least one."""
         if entries := self.catalog.called(name):
             return entries
-        raise self.unknown(name)
-
-    def managed_source(self, *names: str) -> Source | None:
-        sources = (entry.source for name in names for entry in self.catalog.called(name))
-        return next((source for source in sources if source.root.managed), None)
+        raise self.survey.unknown(name)
 
     def real_place(self, source: Source) -> str:
         """The source's own entry in its root, which may be a symlink."""

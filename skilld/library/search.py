@@ -30,7 +30,7 @@ def search(
             (entry.source.name, entry.source.description, entry.source.root.name)
             for entry in context.catalog.entries
         ),
-        *((each.name, each.description, "found") for each in context.found),
+        *((each.name, each.description, "found") for each in context.survey.found),
     ]
     results = [
         Match(name, description, where, True, True)

@@ -1,15 +1,13 @@
 """`undo` and the library's part of `eject`."""
 
 import os
-from collections.abc import Mapping
 
-from skilld.catalog import SKILL_FILE, Source
+from skilld.catalog import SKILL_FILE
 from skilld.clock import ago
 from skilld.library import journal, trees
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import ANYTHING, Step, refuse_foreign_folders
 from skilld.problems import SkilldError
-from skilld.reconcile.observe import Listing
 from skilld.system.paths import home, tilde, within
 from skilld.text import plural
 
@@ -54,10 +52,9 @@ def _changed_after(place: str, moment: float) -> bool:
     return any(status.st_mtime > moment for _, status in trees.entries(place))
 
 
-def eject(
-    context: LibraryContext, listings: Mapping[str, Listing], instead: Mapping[str, Source | None]
-) -> Proposal:
-    """A link to a trigger shell gets the full skill."""
+def eject(context: LibraryContext) -> Proposal:
+    """Propose a real copy for each link into skilld's data folder. A trigger shell's gets the full skill."""
+    listings, instead = context.survey.listings, context.survey.contribution.instead
     shelled = {shell.real: os.path.realpath(path) for path, shell in instead.items() if shell}
     data = os.path.realpath(context.places.data)
     steps: list[Step] = []

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from skilld.problems import Problem, reason, unwritable_file, warning
+from skilld.problems import Problem, reason, warning
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.ledger import Ledger, Links
 from skilld.reconcile.plan import Change, Plan, unwritable
 from skilld.reconcile.swap import Stage
 from skilld.system.files import make_below
 from skilld.system.paths import tilde
+from skilld.system.statefile import unwritable_file
 
 
 class Applied(NamedTuple):

@@ -57,24 +57,31 @@ class Contribution(NamedTuple):
     watched: frozenset[str] = frozenset()  # single entries that it depends on
     listed: frozenset[str] = frozenset()  # real folders in which any entry matters
     problems: tuple[Problem, ...] = ()
+    being_fixed: frozenset[tuple[str, str]] = frozenset()  # the problems that a command is fixing now
+    one_off: bool = False  # no later pass will know of it, so what it hides from git must stay hidden
+    details: tuple[object, ...] = ()  # for the feature's own commands; a pass does not read them
 
 
 def join(parts: Iterable[Contribution]) -> Contribution:
+    """Combine several contributions into one."""
     whole = Contribution()
     for part in parts:
         whole = Contribution(
-            {**whole.instead, **part.instead},
-            _concatenated(whole.links, part.links),
-            {**whole.claims, **part.claims},
-            {**whole.files, **part.files},
-            whole.rewrites + part.rewrites,
-            tuple(dict.fromkeys(whole.leftovers + part.leftovers)),
-            _concatenated(whole.hidden, part.hidden),
-            whole.held | part.held,
-            whole.absent | part.absent,
-            whole.watched | part.watched,
-            whole.listed | part.listed,
-            whole.problems + part.problems,
+            instead={**whole.instead, **part.instead},
+            links=_concatenated(whole.links, part.links),
+            claims={**whole.claims, **part.claims},
+            files={**whole.files, **part.files},
+            rewrites=whole.rewrites + part.rewrites,
+            leftovers=tuple(dict.fromkeys(whole.leftovers + part.leftovers)),
+            hidden=_concatenated(whole.hidden, part.hidden),
+            held=whole.held | part.held,
+            absent=whole.absent | part.absent,
+            watched=whole.watched | part.watched,
+            listed=whole.listed | part.listed,
+            problems=whole.problems + part.problems,
+            being_fixed=whole.being_fixed | part.being_fixed,
+            one_off=whole.one_off or part.one_off,
+            details=whole.details + part.details,
         )
     return whole
 

@@ -76,6 +76,10 @@ class Plan(NamedTuple):
     problems: tuple[Problem, ...]
     again: bool  # its changes alter what other links mean, so that one more look is needed
 
+    @property
+    def blocked_count(self) -> int:
+        return sum(map(len, self.blocked.values()))
+
 
 def diff(
     layout: Layout, observations: Iterable[Observation], ownership: Ownership, holds: Holds, options: Options

@@ -35,8 +35,8 @@ class Homes:
     def _implied_home(self) -> Home | None:
         """Work out the home of a state without a record, from where its config and data folder were."""
         with suppress(*_DAMAGE):
-            binding = json.loads(read_file(f"{self._places.state}/binding.json"))
-            config, data = expect_name(binding["config"]), expect_name(binding["data"])
+            recorded = json.loads(read_file(f"{self._places.state}/binding.json"))
+            config, data = expect_name(recorded["config"]), expect_name(recorded["data"])
             tail = self._places.data.removeprefix(home())
             old = data.removesuffix(tail)
             if tail != self._places.data and old not in (data, home()) and old.startswith("/"):

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from skilld.problems import SkilldError, reason
+from skilld.problems import Problem, SkilldError, reason, warning
 from skilld.system.files import Stamp, read_file, stamp_of, write_file
 from skilld.system.paths import tilde
 
@@ -50,6 +50,12 @@ def unwritable(path: str, failure: OSError) -> SkilldError:
         f"{tilde(path)} cannot be written: {reason(failure)}.",
         "Free some space, or mend the permissions of its folder.",
     )
+
+
+def unwritable_file(path: str, failure: OSError) -> Problem:
+    """Return the warning for a generated file that cannot be written."""
+    message = f"{tilde(path)} cannot be written: {reason(failure)}."
+    return warning("file-unwritable", path, message, "Fix its permissions.")
 
 
 class StateFile(Generic[T]):

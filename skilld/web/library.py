@@ -82,7 +82,7 @@ class LibraryPage:
             for each in (survey.found if survey else ())
         ]
         cards = [*map(_card, survey.catalog.entries if survey else ()), *found]
-        taken = survey.taken_names() if survey else ()
+
         try:
             last = journal.next_to_undo(survey.inputs.places.trash) if survey else None
             undo = last.command if last else None
@@ -93,7 +93,17 @@ class LibraryPage:
             "pending": status.pending,
             "roots": [root.name for root in survey.inputs.config.roots] if survey else [],
             "catalogs": [catalog.name for catalog in survey.inputs.config.catalogs] if survey else [],
-            "skills": [{**card, "adoptable": str(card["name"]).casefold() not in taken} for card in cards],
+            "skills": [
+                {**card, "adoptable": survey and survey.can_adopt(str(card["name"]), str(card["path"]))}
+                for card in cards
+            ],
+            "checks": [
+                {
+                    "name": name,
+                    "lines": [result.describe() for result in state.results] or [state.without_result],
+                }
+                for name, state in status.checks.items()
+            ],
             "problems": [problem.to_json() for problem in status.problems],
             "undo": undo,
         }
@@ -115,12 +125,12 @@ class LibraryPage:
     def _text(self, fields: Fields) -> dict[str, object]:
         if not fields.optional("path"):
             return {"text": authoring.blank("my-skill").decode(), "digest": None}
-        with open_library(self._store) as (context, _):
+        with open_library(self._store) as context:
             before = authoring.original(context, fields.text("name"), fields.text("path"))
         return {"text": _editable(before), "digest": before.digest}
 
     def _search(self, fields: Fields) -> dict[str, object]:
-        with open_library(self._store) as (context, _):
+        with open_library(self._store) as context:
             matches, problems = search(context, _fetcher(context), [fields.text("words")], local_only=False)
         results = [match._asdict() for match in matches if not match.local]
         return {"results": results, "problems": [problem.to_json() for problem in problems]}
@@ -136,7 +146,7 @@ class LibraryPage:
 
     def _propose(self, fields: Fields) -> dict[str, object]:
         with ExitStack() as stack:
-            proposal = _proposal(stack.enter_context(open_library(self._store))[0], fields)
+            proposal = _proposal(stack.enter_context(open_library(self._store)), fields)
             key = secrets.token_hex(8)
             with self._lock:
                 self._waiting[key] = proposal, stack.pop_all()

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from skilld.config.connections import CLAUDE, CODEX
 from skilld.text import printable
-from skilld.workspace import CLAUDE, CODEX
 from skilld.workspace.agent_files import (
     AGENT_FILES,
     CLAUDE_ENTRY,

@@ -1,18 +1,20 @@
 """What the connected checkouts add to a pass."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
+from skilld.config.connections import CLAUDE, Connection, Connections, Mode
 from skilld.problems import Problem, SkilldError, error, system_error, warning
 from skilld.reconcile.contribution import CheckoutFolder, Contribution, join
 from skilld.reconcile.rewrite import content_of, is_stranded, leftovers
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
 from skilld.text import join_words, quote
-from skilld.workspace import CLAUDE, Connection, Connections, Mode, externals
+from skilld.workspace import externals
 from skilld.workspace.agent_files import AGENT_FILES, BLOCKS, context_of, marker_of, optional_of, skills_of
 from skilld.workspace.checkout import SCOPE_FILE, Checkout
 from skilld.workspace.placement import FilePlan, is_ours, plan_files
@@ -50,9 +52,13 @@ class ConnectionStatus(NamedTuple):
 
 
 def contribute(
-    connections: Connections, home_folders: Collection[str]
-) -> tuple[Contribution, list[ConnectionStatus]]:
-    """`home_folders` are the real paths that a checkout's skills must never reach."""
+    connections: Connections, home_folders: Collection[str], is_relinking: Callable[[str], bool]
+) -> Contribution:
+    """Return what the connected checkouts add to a pass, with the status of each as its details.
+
+    `home_folders` are the real paths that a checkout's skills must never reach. `is_relinking` tells
+    whether a command is wiring the repository with this main checkout just now.
+    """
     checkouts = {top: Checkout(top) for top in {connection.top for connection in connections}}
     standings: list[ConnectionStatus] = []
     # Those that leave come first, as another may be taking their place; worktrees follow their main checkout.
@@ -65,7 +71,19 @@ def contribute(
         Contribution(watched=frozenset(c.watched), listed=frozenset(c.listed), problems=tuple(c.problems))
         for c in checkouts.values()
     )
-    return join(parts), standings
+    being_fixed = frozenset(
+        problem.key
+        for each in standings
+        for problem in _relink_due(each)
+        if is_relinking(each.connection.main)
+    )
+    one_off = any(connection.mode is Mode.SANDBOX for connection in connections)
+    return join([*parts, Contribution(being_fixed=being_fixed, one_off=one_off, details=tuple(standings))])
+
+
+def connection_statuses(survey: Survey) -> list[ConnectionStatus]:
+    """Return how the survey found each connection."""
+    return [each for each in survey.contribution.details if isinstance(each, ConnectionStatus)]
 
 
 def _guarded(

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.catalog import FETCHED_MARK
+from skilld.config.connections import Connection
 from skilld.system.files import read_file
-from skilld.workspace import Connection
 from skilld.workspace.agent_files import optional_of, skills_of
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.registry import GitSource, Skill, Tier

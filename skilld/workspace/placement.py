@@ -5,13 +5,13 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from skilld.config.connections import Connection, Mode
 from skilld.problems import Problem, SkilldError, reason, warning
 from skilld.reconcile.contribution import Content, Rewrite
 from skilld.reconcile.generated import SEAL, is_intact, sealed
 from skilld.reconcile.rewrite import content_of
 from skilld.system.blocks import with_block
 from skilld.system.paths import tilde
-from skilld.workspace import Connection, Mode
 from skilld.workspace.agent_files import AGENT_FILES, BLOCKS
 from skilld.workspace.checkout import is_inherited
 

@@ -5,10 +5,10 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.catalog import is_plain
+from skilld.config.connections import AGENTS
 from skilld.problems import Problem, warning
 from skilld.system.paths import tilde
 from skilld.text import nearest
-from skilld.workspace import AGENTS
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.jsonfile import Record
 from skilld.workspace.scopes import GLOBAL, Scope, is_scope_path, scope_at, suffix

@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from skilld.config.connections import OPENCLAW, Connection, Connections
 from skilld.git.folders import is_linked_worktree
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.contribution import Content
 from skilld.system.files import read_file
-from skilld.workspace import OPENCLAW, Connection, Connections
 from skilld.workspace.checkout import MOST_BYTES, Checkout
 from skilld.workspace.openclaw.jobs import KEY_PREFIX, Job, jobs_of
 from skilld.workspace.openclaw.needs import Need, needs_of

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
 from skilld.config import Root
+from skilld.config.connections import Connection
 from skilld.problems import Problem, warning
 from skilld.system.paths import tilde
 from skilld.text import quote
-from skilld.workspace import Connection, externals, indexes
+from skilld.workspace import externals, indexes
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.context import compose
 from skilld.workspace.externals import ExternalChange

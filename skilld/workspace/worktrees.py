@@ -4,11 +4,11 @@ import glob
 import os
 from collections.abc import Iterator
 
+from skilld.config.connections import CLAUDE
 from skilld.git.commands import git, is_tracked, try_git, worktrees
 from skilld.problems import InputError, SkilldError
 from skilld.reconcile.contribution import Rewrite
 from skilld.system.paths import read_link, tilde
-from skilld.workspace import CLAUDE
 from skilld.workspace.agent_files import AGENT_FILES
 from skilld.workspace.checkout import is_inherited
 from skilld.workspace.identity import IDENTITY_FILE

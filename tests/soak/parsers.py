@@ -20,7 +20,7 @@ from skilld.checks.leaks.grep import PatternError, compile_grep
 from skilld.checks.leaks.host_details import HostDetails
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import Scanner
-from skilld.checks.traits import examine
+from skilld.checks.lint.traits import examine
 from skilld.cli.parser import parse
 from skilld.events.describe import dated
 from skilld.events.read import Query

@@ -12,11 +12,12 @@ from skilld import agents
 from skilld.actions.service.launchd import Launchd
 from skilld.actions.service.platform import Launch, Platform
 from skilld.actions.service.systemd import Systemd
-from skilld.engine.inputs import Accept, Inputs
+from skilld.engine.inputs import Accept
 from skilld.engine.liveness import liveness
 from skilld.engine.passes import locked_inputs
 from skilld.engine.store import Store
 from skilld.problems import SkilldError
+from skilld.reconcile.survey import Inputs
 from skilld.system.files import create_file, make_private_folder, read_if_there, write_file
 from skilld.system.paths import home, tilde
 from skilld.system.processes import lasting_command
@@ -50,7 +51,7 @@ class Service:
     def install(self) -> Installed:
         refuse_other_daemon(self._store, self.platform)
         with locked_inputs(self._store, Accept.ENVIRONMENT) as inputs:
-            self._store.binding.save(inputs.binding)
+            self._store.recorded.save(inputs.recorded)
             content = self.platform.render(_launch(inputs))
             backup = self._keep_edits(unless=content)
             make_private_folder(inputs.places.log)

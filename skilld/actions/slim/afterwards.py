@@ -4,18 +4,18 @@ import os
 import time
 from collections.abc import Iterator
 
+from skilld.actions.policy import PolicyChange, change_policy
 from skilld.actions.slim.apply import placed
 from skilld.actions.slim.audit import Show, gather_evidence, present_agents
 from skilld.actions.slim.plugins import settings_snapshot
-from skilld.actions.switching import PolicyChange, change_policy
 from skilld.agents.settings import read_settings
 from skilld.catalog import Source, State
 from skilld.clock import parse_time, span
 from skilld.config.policy import Place, Placement, Policy
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey
 from skilld.git.commands import top_of
 from skilld.problems import Problem, SkilldError, warning
+from skilld.reconcile.survey import Survey
 from skilld.slim import appraisal, backups, inventory
 from skilld.slim.conversations import read_history
 from skilld.slim.decisions import marked_critical, project_path

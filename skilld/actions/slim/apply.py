@@ -5,21 +5,22 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from skilld.actions.library import apply_proposal, open_library
+from skilld.actions.policy import change_policy
 from skilld.actions.slim.audit import claude_tokens
 from skilld.actions.slim.plans import valid_plan
 from skilld.actions.slim.plugins import settings_snapshot, switch_plugin
-from skilld.actions.switching import change_policy
-from skilld.checks.discovery.asking import discover
+from skilld.actions.sync import ask_agents
 from skilld.checks.results import CheckStatus
 from skilld.clock import iso
 from skilld.config.policy import Place, Placement, Policy, render_policy
 from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import preview
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey, take_survey
+from skilld.engine.survey import take_survey
 from skilld.events import Event
 from skilld.library import adoption, undoing
 from skilld.problems import Severity, SkilldError
+from skilld.reconcile.survey import Survey
 from skilld.slim import Measurement, appraisal, labelled
 from skilld.slim.backups import back_up
 from skilld.slim.documents import Document, SlimFolders, write_document
@@ -110,19 +111,17 @@ class PlanRun:
     def _ask(self, withdrawn: Iterable[str]) -> tuple[Faults, bool]:
         """What is wrong, and whether any agent answered."""
         faults: dict[tuple[str, str], str] = {}
-        testimonies, gone = discover(self._look(), self._store), set(withdrawn)
+        testimonies, gone = ask_agents(self._store, load_inputs(self._store)), set(withdrawn)
         for each in testimonies:
             if each.comparison:
+                faults |= {(each.target.agent, miss.name): miss.reason for miss in each.comparison.missing}
                 faults |= {
-                    (each.probe_target.agent, miss.name): miss.reason for miss in each.comparison.missing
-                }
-                faults |= {
-                    (each.probe_target.agent, r.name): "it still loads it"
+                    (each.target.agent, r.name): "it still loads it"
                     for r in each.comparison.unexpected
                     if r.name in gone
                 }
             elif each.status is CheckStatus.FAILED:
-                faults[each.probe_target.agent, ""] = each.reason
+                faults[each.target.agent, ""] = each.reason
         return faults, any(each.comparison for each in testimonies)
 
     def _batch(self, steps: list[Document], baseline: Faults) -> None:
@@ -175,7 +174,7 @@ class PlanRun:
         )
 
     def _adopt(self, name: str) -> str:
-        with open_library(self._store) as (context, _):
+        with open_library(self._store) as context:
             proposal = adoption.adopt(context, name)
             if proposal.skipped:
                 raise SkilldError("not-done", name, f"{name} cannot be adopted. {proposal.skipped[0][1]}", "")
@@ -185,7 +184,7 @@ class PlanRun:
     def _roll_back(self, earlier: Mapping[str, Placement | None], adopted: list[str]) -> None:
         change_policy(self._store, lambda _, now: placed(now, earlier))
         for identifier in reversed(adopted):
-            with open_library(self._store) as (context, _):
+            with open_library(self._store) as context:
                 proposal = undoing.undo(context)
                 if proposal.undoes == identifier:  # otherwise the user has run a command since, which stays
                     apply_proposal(self._store, proposal)

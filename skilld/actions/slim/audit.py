@@ -17,8 +17,7 @@ from skilld.checks.discovery.premises import expected_of
 from skilld.checks.discovery.probe import ProbeError, ask, find_program, stated_version
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.clock import iso
-from skilld.engine.inputs import Inputs
-from skilld.engine.survey import Survey
+from skilld.reconcile.survey import Inputs, Survey
 from skilld.slim import Measurement, instances, inventory, labelled
 from skilld.slim.conversations import History, read_history
 from skilld.slim.documents import Document, SlimFolders, numbered, write_document

@@ -2,9 +2,9 @@
 
 from skilld.actions.slim.audit import all_instances
 from skilld.clock import iso
-from skilld.engine.survey import Survey
 from skilld.problems import SkilldError
 from skilld.reconcile.routes import Role
+from skilld.reconcile.survey import Survey
 from skilld.slim.decisions import Review
 from skilld.slim.documents import Document, SlimFolders, read_document, write_document
 from skilld.slim.instances import revision

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from skilld.actions.slim.audit import present_agents
 from skilld.agents import registry
 from skilld.checks.discovery.probe import find_program
-from skilld.engine.inputs import Inputs
+from skilld.reconcile.survey import Inputs
 from skilld.system import processes
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from skilld import agents
 from skilld.actions.slim.audit import all_instances, visited_projects
-from skilld.engine.survey import Survey
 from skilld.problems import SkilldError
+from skilld.reconcile.survey import Survey
 from skilld.slim.conversations import read_history
 from skilld.slim.inventory import names_of
 from skilld.slim.usage import Coverage, Usage, by_skill, coverage, summed

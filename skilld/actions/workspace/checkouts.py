@@ -5,20 +5,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from skilld.config.connections import CLAUDE, Connection, Mode
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey
 from skilld.git.commands import is_tracked, top_of
 from skilld.git.folders import main_of
 from skilld.library.transaction import Step
 from skilld.problems import InputError, Problem, SkilldError
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.rewrite import content_of, rewrite
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import absolute, home, path_and_parents, tilde, within_any
-from skilld.workspace import CLAUDE, Connection, Mode
 from skilld.workspace.agent_files import AGENT_FILES
 from skilld.workspace.checkout import SCOPE_FILE, is_inherited
 from skilld.workspace.checkout_record import recall
-from skilld.workspace.contribute import ConnectionStatus
+from skilld.workspace.contribute import ConnectionStatus, connection_statuses
 from skilld.workspace.hooks import keep_out_of_git
 from skilld.workspace.identity import IDENTITY_FILE, encoded
 from skilld.workspace.placement import is_connectors, is_ours
@@ -92,7 +92,7 @@ def _is_removed_worktree(connection: Connection) -> bool:
 
 
 def standing_of(survey: Survey, connection: Connection) -> ConnectionStatus:
-    for standing in survey.standings:
+    for standing in connection_statuses(survey):
         if standing.connection.key == connection.key:
             return standing
     message = f"Another command has disconnected {tilde(connection.top)} meanwhile."

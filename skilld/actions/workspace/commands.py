@@ -9,8 +9,9 @@ from skilld.actions.workspace.checkouts import is_marked, put, record, save_sett
 from skilld.actions.workspace.connecting import enrol, proposed, refuse_other_identity, scratch_store
 from skilld.actions.workspace.relinking import relink, run_errand, take_over
 from skilld.actions.workspace.run import ConnectRun
+from skilld.config.connections import AGENTS, CLAUDE, CODEX, OPENCLAW, Connection, Mode
 from skilld.engine.inputs import load_inputs
-from skilld.engine.store import LOCK_PATIENCE, Store
+from skilld.engine.store import Store
 from skilld.events import Event
 from skilld.git.commands import is_tracked
 from skilld.git.excludes import show_again
@@ -20,7 +21,8 @@ from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.rewrite import content_of
 from skilld.system import locks
 from skilld.system.paths import read_link
-from skilld.workspace import AGENTS, CLAUDE, CODEX, OPENCLAW, Connection, Mode, externals, hooks, worktrees
+from skilld.system.statefolder import LOCK_PATIENCE
+from skilld.workspace import externals, hooks, worktrees
 from skilld.workspace.agent_files import AGENT_FILES, marker_of, optional_of, skills_of
 from skilld.workspace.checkout import Checkout, is_inherited
 from skilld.workspace.checkout_record import recall, remember
@@ -175,7 +177,7 @@ def _forget(run: ConnectRun) -> None:
     folders += [os.path.dirname(folders[0])] if connection.agent != OPENCLAW else []
     with store.lock():
         record(store, [], [connection])
-        store.binding.save(store.binding.load()._replace(connections=store.connected()))
+        store.recorded.save(store.recorded.load()._replace(connections=store.connected()))
         store.log.append(
             [Event("workspace.disconnected", {"checkout": connection.top, "agent": connection.agent})]
         )

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from skilld.actions.workspace.checkouts import put, record, save_settings, stored
+from skilld.config.connections import CLAUDE, OPENCLAW, Connection, Mode
 from skilld.engine.contributions import home_folders
-from skilld.engine.inputs import Inputs
 from skilld.engine.store import Store
 from skilld.events import Event
 from skilld.git.commands import is_tracked
@@ -15,10 +15,10 @@ from skilld.git.folders import main_of
 from skilld.problems import SkilldError
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.generated import sealed
+from skilld.reconcile.survey import Inputs
 from skilld.system.files import write_file
 from skilld.system.paths import Places, read_link, tilde, within_any
 from skilld.text import quote
-from skilld.workspace import CLAUDE, OPENCLAW, Connection, Mode
 from skilld.workspace.agent_files import AGENT_FILES, marker_of
 from skilld.workspace.checkout import Checkout, is_inherited
 from skilld.workspace.checkout_record import recall, remember

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skilld.actions.workspace.checkouts import concerning, is_marked
+from skilld.config.connections import AGENTS, CODEX, Connection, Mode
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey
 from skilld.git.folders import git_dirs
 from skilld.problems import Problem, SkilldError, error, in_order, warning
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
 from skilld.text import join_words, plural, quote
-from skilld.workspace import AGENTS, CODEX, Connection, Mode, hooks, trunk
+from skilld.workspace import hooks, trunk
 from skilld.workspace.agent_files import context_of, marker_of, skills_of
-from skilld.workspace.contribute import ConnectionState, ConnectionStatus
+from skilld.workspace.contribute import ConnectionState, ConnectionStatus, connection_statuses
 
 _CODEX_READS = 32 << 10
 _FETCH_PATIENCE = 10
@@ -56,7 +57,9 @@ def vitals(survey: Survey, standing: ConnectionStatus) -> AgentHealth:
 
 
 def examine(store: Store, survey: Survey, top: str, fetch: bool) -> Health:
-    agents = [vitals(survey, standing) for standing in survey.standings if standing.connection.top == top]
+    agents = [
+        vitals(survey, standing) for standing in connection_statuses(survey) if standing.connection.top == top
+    ]
     problems = concerning(survey.problems, [each.standing.connection for each in agents])
     problems += _faults(store, top, agents)
     if not git_dirs(top):

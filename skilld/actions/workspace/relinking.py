@@ -7,6 +7,7 @@ from skilld.actions.workspace.checkouts import record, to_trash
 from skilld.actions.workspace.health import too_long
 from skilld.actions.workspace.run import ConnectRun
 from skilld.agents import registry
+from skilld.config.connections import CLAUDE, CODEX, OPENCLAW, Mode
 from skilld.engine.store import Store
 from skilld.git.commands import unpinned_environment
 from skilld.library import trees
@@ -16,7 +17,7 @@ from skilld.reconcile.generated import sealed
 from skilld.system import processes
 from skilld.system.paths import default_config, tilde
 from skilld.text import join_words
-from skilld.workspace import CLAUDE, CODEX, OPENCLAW, Mode, fetching, hooks
+from skilld.workspace import fetching, hooks
 from skilld.workspace.agent_files import marker_of
 from skilld.workspace.contribute import ConnectionState
 from skilld.workspace.externals import ExternalChange

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from skilld.actions.workspace.checkouts import concerning, standing_of
+from skilld.config.connections import Connection, Mode
 from skilld.engine.passes import locked_inputs, run_pass
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey
 from skilld.problems import Problem, Severity, SkilldError, in_order, system_error
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.plan import Change, Options
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import within_any
-from skilld.workspace import Connection, Mode
-from skilld.workspace.contribute import ConnectionStatus
+from skilld.workspace.contribute import ConnectionStatus, connection_statuses
 
 
 class ConnectRun:
@@ -47,7 +47,7 @@ class ConnectRun:
         )
         self._found = concerning(outcome.problems, [self.connection])
         if self.connection.mode is Mode.LEAVING:  # not those of the agents that stay
-            others = (s for s in self.survey.standings if s.connection.key != self.connection.key)
+            others = (s for s in connection_statuses(self.survey) if s.connection.key != self.connection.key)
             theirs = {problem.key for standing in others for problem in standing.problems}
             self._found = [each for each in self._found if each.key not in theirs]
 

@@ -1,1 +1,71 @@
-"""x."""
+"""The check `discovery`: does each real agent load the skills that are linked for it?"""
+
+import shutil
+
+from skilld.agents import registry
+from skilld.checks.discovery.targets import NAME, add_agent, chosen_agents, links_premise, probe_targets
+from skilld.checks.model import Check, Report, Request, Review, Schedule
+from skilld.checks.results import CheckResult, CheckStatus, ResultStore, overall
+from skilld.reconcile.survey import Survey
+from skilld.system.files import stamp_of
+
+
+def _run(request: Request) -> Report:
+    from skilld.checks.discovery.asking import discover
+    from skilld.checks.discovery.describe import result_groups, results_json
+
+    results = discover(request, chosen_agents(request.options, request.inputs))
+    statuses = [result.status for result in results]
+    counts = [f"{statuses.count(status)} {status}" for status in CheckStatus if status in statuses]
+    return Report(
+        status=overall(statuses or [CheckStatus.SKIPPED]),
+        summary=", ".join(counts) or "no agents",
+        content={"agents": results_json(results)},
+        groups=result_groups(results),
+    )
+
+
+def _schedule(survey: Survey, results: ResultStore) -> Schedule | None:
+    """Probe on the timer, and when a skill, a link or an agent's program has changed."""
+    settings, targets = survey.inputs.config.discovery, probe_targets(survey.inputs)
+    probes = (registry()[target.agent].probe for target in targets)
+    # An upgrade replaces the program's file, so this notices one without running anything.
+    builds = [stamp_of(path) for probe in probes if probe and (path := shutil.which(probe.program))]
+    has_results = any(
+        each.check == NAME and each.status is not CheckStatus.SKIPPED for each in results.load().values()
+    )
+    if settings.interval is None or not (builds or has_results):
+        return None
+    contents = hash(tuple(reading.digest for reading in survey.readings.values()))
+    links = hash(tuple(source.path for links in survey.layout.links.values() for source in links.values()))
+    return Schedule(
+        interval=settings.interval,
+        timeout=2 * settings.timeout + 120,
+        subject=(targets, builds, contents, links, survey.plan.blocked),
+    )
+
+
+def _review(survey: Survey, results: ResultStore, result: CheckResult) -> Review | None:
+    target = next((each for each in probe_targets(survey.inputs) if each.key == result.key), None)
+    if target is None:
+        return None
+    changed = bool(result.premise) and result.premise != links_premise(survey, target)
+    if not results.problems.of(result.key):
+        return Review((), changed)
+    from skilld.checks.discovery.premises import standing_problems
+
+    return Review(standing_problems(survey, results, target), changed)
+
+
+CHECK = Check(
+    name=NAME,
+    description="""Ask each agent which skills it loads, and compare that with what is linked for it.
+Each runs logged out, in a scratch home, without your hooks or MCP servers.""",
+    example="skilld check discovery --agent codex",
+    run=_run,
+    order=30,
+    configure=add_agent,
+    waiting_text="Asking the agents",
+    schedule=_schedule,
+    review=_review,
+)

@@ -1,4 +1,4 @@
-"""Runs discovery: asks the agents side by side, then records what they said."""
+"""Asks the agents side by side which skills they load, and records what they said."""
 
 import os
 import time
@@ -12,26 +12,25 @@ from skilld.checks.discovery.comparison import Comparer, Comparison, SkillRemark
 from skilld.checks.discovery.premises import NO_ANSWER, expected_of, premises, switches_of
 from skilld.checks.discovery.probe import ProbeError, ask, find_program
 from skilld.checks.discovery.proofs import Proof, digest_of, proofs_file
-from skilld.checks.discovery.targets import ProbeTarget, links_premise, probe_targets
-from skilld.checks.results import CheckResult, CheckStatus, overall
+from skilld.checks.discovery.targets import NAME, ProbeTarget, links_premise, probe_targets
+from skilld.checks.model import Request
+from skilld.checks.results import CheckResult, CheckStatus, ResultStore, overall
 from skilld.config.policy import Dismissal
-from skilld.engine.inputs import Accept, load_inputs
-from skilld.engine.pass_events import report_problems
-from skilld.engine.store import Store
-from skilld.engine.survey import Survey, take_survey
-from skilld.events import Event
 from skilld.problems import Problem, error
+from skilld.reconcile.survey import Inputs, Survey
 from skilld.system.parallel import results_of
 from skilld.system.paths import tilde
 
 
 class ProbeResult(NamedTuple):
-    probe_target: ProbeTarget
+    """What came of asking one agent."""
+
+    target: ProbeTarget
     status: CheckStatus
     reason: str = ""  # why it was skipped, or gave no answer
     program: str = ""
     version: str | None = None
-    comparison: Comparison | None = None
+    comparison: Comparison | None = None  # None without an answer
 
     @property
     def seen(self) -> int | None:
@@ -46,131 +45,129 @@ class ProbeResult(NamedTuple):
         return f"{self.seen}/{self.expected}" if self.comparison else self.reason
 
 
-def discover(survey: Survey, store: Store, agents: Collection[str] | None = None) -> list[ProbeResult]:
-    """Takes no lock while it asks."""
-    called = [each for each in probe_targets(survey.inputs) if agents is None or each.agent in agents]
-    heard = results_of([partial(_hear, probe_target, survey) for probe_target in called])
-    # A skill that changed while the agents were reading proves nothing either way.
-    after = take_survey(load_inputs(store, Accept.LAST_GOOD, survey.inputs.binding), store)
-    testimonies = [
-        _judge(testimony, comparer, survey, after) if comparer else testimony for testimony, comparer in heard
+def discover(request: Request, agents: Collection[str] | None = None) -> list[ProbeResult]:
+    """Probe these agents, or all that are served. It holds no lock while they run."""
+    before = request.survey()
+    targets = [each for each in probe_targets(request.inputs) if agents is None or each.agent in agents]
+    answers = results_of([partial(_probe, target, request.inputs) for target in targets])
+    after = request.survey_again()
+    results = [
+        _compare(result, comparer, before, after) if comparer else result for result, comparer in answers
     ]
-    _record(testimonies, survey, store)
-    return testimonies
+    _record(results, before, request.results)
+    return results
 
 
-def _hear(probe_target: ProbeTarget, survey: Survey) -> tuple[ProbeResult, Comparer | None]:
-    agent, inputs = registry()[probe_target.agent], survey.inputs
-    if agent.probe is None or (probe_target.cwd and agent.name != "claude"):
-        return ProbeResult(probe_target, CheckStatus.SKIPPED, "skilld has no probe for it"), None
+def _probe(target: ProbeTarget, inputs: Inputs) -> tuple[ProbeResult, Comparer | None]:
+    """Run one agent. If it answers, also return what compares that answer with the links."""
+    agent = registry()[target.agent]
+    if agent.probe is None or (target.cwd and agent.name != "claude"):
+        return ProbeResult(target, CheckStatus.SKIPPED, "skilld has no probe for it"), None
     program = find_program(agent)
     if program is None:
-        return ProbeResult(
-            probe_target, CheckStatus.SKIPPED, f"`{agent.probe.program}` is not on the PATH"
-        ), None
-    how = (agent, program, inputs.environment, inputs.places.cache, inputs.config.discovery.timeout)
+        return ProbeResult(target, CheckStatus.SKIPPED, f"`{agent.probe.program}` is not on the PATH"), None
+    ask_in = partial(
+        ask, agent, program, inputs.environment, inputs.places.cache, inputs.config.discovery.timeout
+    )
     try:
-        if probe_target.cwd and not os.path.isdir(probe_target.cwd):
-            raise ProbeError(f"its `cwd`, {tilde(probe_target.cwd)}, is not a folder")
-        answer = ask(*how, cwd=probe_target.cwd or None)
-        own = {skill.name for skill in ask(*how, cwd="").skills} if agent.probe.mixes_in_its_own else set()
+        if target.cwd and not os.path.isdir(target.cwd):
+            raise ProbeError(f"its `cwd`, {tilde(target.cwd)}, is not a folder")
+        answer = ask_in(cwd=target.cwd or None)
+        built_in = {skill.name for skill in ask_in(cwd="").skills} if agent.probe.mixes_in_its_own else set()
     except ProbeError as failure:
-        return ProbeResult(probe_target, CheckStatus.FAILED, str(failure), program), None
-    testimony = ProbeResult(probe_target, CheckStatus.OK, program=program, version=answer.version)
-    return testimony, Comparer(agent, answer, own, probe_target.cwd or None)
+        return ProbeResult(target, CheckStatus.FAILED, str(failure), program), None
+    result = ProbeResult(target, CheckStatus.OK, program=program, version=answer.version)
+    return result, Comparer(agent, answer, built_in, target.cwd or None)
 
 
-def _judge(testimony: ProbeResult, comparer: Comparer, before: Survey, after: Survey) -> ProbeResult:
-    probe_target = testimony.probe_target
-    comparison = comparer.compare(expected_of(before, probe_target), switches_of(before, probe_target))
-    faults = [
-        {(e.source.path, e.fault) for e in expected_of(survey, probe_target)} for survey in (before, after)
-    ]
-    steady = {path for path, _ in faults[0] & faults[1] if digest_of(before, path) == digest_of(after, path)}
-    missing = tuple(
-        miss._replace(dismissed=Dismissal(NOT_LOADED, miss.name.casefold()) in before.inputs.policy.dismissed)
-        for miss in comparison.missing
-        if miss.path in steady
-    )
-    changed = (
-        miss._replace(reason="it changed meanwhile", remedy="")
-        for miss in comparison.missing
-        if miss.path not in steady
-    )
-    held = (
+def _compare(result: ProbeResult, comparer: Comparer, before: Survey, after: Survey) -> ProbeResult:
+    """Add the comparison to a result. A skill that changed while the agent ran counts as not provable."""
+    comparison = comparer.compare(expected_of(before, result.target), switches_of(before, result.target))
+    unchanged = _unchanged_skills(result.target, before, after)
+    dismissed = before.inputs.policy.dismissed
+    missing, unproven = [], list(comparison.unproven)
+    for miss in comparison.missing:
+        if miss.path in unchanged:
+            missing.append(miss._replace(dismissed=Dismissal(NOT_LOADED, miss.name.casefold()) in dismissed))
+        else:
+            unproven.append(miss._replace(reason="it changed meanwhile", remedy=""))
+    unproven += (
         SkillRemark(source.name, "its root cannot be read just now", path=source.path)
         for source in before.holds.sources
     )
-    comparison = comparison._replace(missing=missing, unproven=(*comparison.unproven, *changed, *held))
-    failed = any(not miss.dismissed for miss in missing)
-    return testimony._replace(status=CheckStatus.FAILED if failed else CheckStatus.OK, comparison=comparison)
-
-
-def _record(testimonies: Sequence[ProbeResult], survey: Survey, store: Store) -> None:
-    file = proofs_file(store)
-    with store.lock():
-        current = {probe_target.key for probe_target in probe_targets(survey.inputs)}
-        verdicts, proofs = dict(store.verdicts.load()), dict(file.load())
-        for key in [
-            key for key, each in verdicts.items() if each.check == "discovery" and key not in current
-        ]:
-            del verdicts[key]
-            proofs.pop(key, None)
-            report_problems(store, key, ())
-        for testimony in testimonies:
-            probe_target, last = testimony.probe_target, proofs.get(testimony.probe_target.key)
-            # This process may only have a shorter PATH than the one that last asked.
-            if testimony.status is CheckStatus.SKIPPED and last and os.path.exists(last.program):
-                continue
-            at, summary = time.time(), testimony.summary
-            verdicts[probe_target.key] = CheckResult(
-                "discovery",
-                probe_target.agent,
-                probe_target.target,
-                testimony.status,
-                at,
-                summary,
-                premise=links_premise(survey, probe_target) if testimony.comparison else "",
-            )
-            report_problems(store, probe_target.key, _problems(testimony, last))
-            proofs[probe_target.key] = _proof(testimony, survey, last)
-        file.save(proofs)
-        store.verdicts.save(verdicts)
-        status = overall(testimony.status for testimony in testimonies)
-        agents = [testimony.probe_target.agent for testimony in testimonies]
-        level = "error" if status is CheckStatus.FAILED else "info"
-        store.log.append(
-            [Event("check.finished", {"check": "discovery", "status": status, "agents": agents}, level)]
-        )
-
-
-def _proof(testimony: ProbeResult, survey: Survey, last: Proof | None) -> Proof:
-    failed = {miss.path for miss in testimony.comparison.missing} if testimony.comparison else {NO_ANSWER}
-    depended_on = premises(survey, testimony.probe_target, testimony.program, failed) if failed else {}
-    if testimony.comparison is None:
-        # No longer proof of anything, but still the baseline for drift.
-        return Proof(testimony.program, dict.fromkeys(last.seen if last else (), ""), {}, depended_on)
-    return Proof(
-        testimony.program,
-        {each.source.path: digest_of(survey, each.source.path) or "" for each in testimony.comparison.seen},
-        {
-            miss.path: (digest_of(survey, miss.path) or "", miss.reason)
-            for miss in testimony.comparison.missing
-        },
-        depended_on,
+    return result._replace(
+        status=CheckStatus.OK if all(miss.dismissed for miss in missing) else CheckStatus.FAILED,
+        comparison=comparison._replace(missing=tuple(missing), unproven=tuple(unproven)),
     )
 
 
-def _problems(testimony: ProbeResult, last: Proof | None) -> Iterator[Problem]:
-    probe_target = testimony.probe_target
-    who = title(probe_target.agent) + (f", started in {tilde(probe_target.cwd)}," if probe_target.cwd else "")
-    subject = probe_target.subject
-    if testimony.comparison:
-        for miss in testimony.comparison.missing:
+def _unchanged_skills(target: ProbeTarget, before: Survey, after: Survey) -> set[str]:
+    """Return the paths of the skills whose SKILL.md and link are the same in both surveys."""
+
+    def states(survey: Survey) -> set[tuple[str, str | None, str | None]]:
+        wanted = expected_of(survey, target)
+        return {(each.source.path, each.fault, digest_of(survey, each.source.path)) for each in wanted}
+
+    return {path for path, _, _ in states(before) & states(after)}
+
+
+def _record(results: Sequence[ProbeResult], survey: Survey, store: ResultStore) -> None:
+    """Store the results and the proofs, and forget the agents that are no longer served."""
+    file = proofs_file(store.folder)
+    with store.folder.lock():
+        current = {target.key for target in probe_targets(survey.inputs)}
+        obsolete = [key for key, each in store.load().items() if each.check == NAME and key not in current]
+        proofs = {key: proof for key, proof in file.load().items() if key not in obsolete}
+        to_store = []
+        for result in results:
+            last = proofs.get(result.target.key)
+            # This process may only have a shorter PATH than the one that last asked.
+            if result.status is CheckStatus.SKIPPED and last and os.path.exists(last.program):
+                continue
+            to_store.append((_short_result(result, survey), list(_problems(result, last))))
+            proofs[result.target.key] = _proof(result, survey, last)
+        file.save(proofs)
+        store.save(to_store, forget=obsolete)
+        status = overall(result.status for result in results)
+        store.log_run(NAME, status, agents=[result.target.agent for result in results])
+
+
+def _short_result(result: ProbeResult, survey: Survey) -> CheckResult:
+    return CheckResult(
+        check=NAME,
+        status=result.status,
+        at=time.time(),
+        summary=result.summary,
+        agent=result.target.agent,
+        target=result.target.target,
+        premise=links_premise(survey, result.target) if result.comparison else "",
+    )
+
+
+def _proof(result: ProbeResult, survey: Survey, last: Proof | None) -> Proof:
+    comparison = result.comparison
+    if comparison is None:
+        # What it saw before proves nothing now, but a later miss of one of those skills is still drift.
+        seen = dict.fromkeys(last.seen if last else (), "")
+        return Proof(result.program, seen, {}, premises(survey, result.target, result.program, {NO_ANSWER}))
+    missing = {miss.path: (digest_of(survey, miss.path) or "", miss.reason) for miss in comparison.missing}
+    return Proof(
+        program=result.program,
+        seen={each.source.path: digest_of(survey, each.source.path) or "" for each in comparison.seen},
+        missing=missing,
+        premises=premises(survey, result.target, result.program, missing) if missing else {},
+    )
+
+
+def _problems(result: ProbeResult, last: Proof | None) -> Iterator[Problem]:
+    target = result.target
+    who = title(target.agent) + (f", started in {tilde(target.cwd)}," if target.cwd else "")
+    if result.comparison:
+        for miss in result.comparison.missing:
             message = f"{who} does not load {miss.name}: {miss.reason}."
             drift = bool(last and miss.path in last.seen)
-            problem = error(NOT_LOADED, f"{subject}/{miss.name}", message, miss.remedy, drift=drift)
+            problem = error(NOT_LOADED, f"{target.subject}/{miss.name}", message, miss.remedy, drift=drift)
             yield problem._replace(dismissed=miss.dismissed)
-    elif testimony.status is CheckStatus.FAILED:
-        remedy = f"Check that it starts, then:  skilld check discovery --agent {probe_target.agent}"
-        yield error("probe-failed", subject, f"{who} could not be asked: {testimony.reason}.", remedy)
+    elif result.status is CheckStatus.FAILED:
+        remedy = f"Check that it starts, then:  skilld check discovery --agent {target.agent}"
+        yield error("probe-failed", target.subject, f"{who} could not be asked: {result.reason}.", remedy)

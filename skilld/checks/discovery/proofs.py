@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from skilld.engine.store import Store
-from skilld.engine.survey import Survey
+from skilld.reconcile.survey import Survey
 from skilld.system.statefile import StateFile, expect
+from skilld.system.statefolder import StateFolder
 
 
 class Proof(NamedTuple):
@@ -24,8 +24,8 @@ def digest_of(survey: Survey, path: str) -> str | None:
     return reading.digest[:16] if reading else None
 
 
-def proofs_file(store: Store) -> StateFile[Proofs]:
-    return store.file("proofs.json", {}, _decode, _encode)
+def proofs_file(folder: StateFolder) -> StateFile[Proofs]:
+    return folder.file("proofs.json", {}, _decode, _encode)
 
 
 def _encode(proofs: Proofs) -> dict[str, Any]:

@@ -1,38 +1,65 @@
-"""Finds host details in text that goes to other machines."""
+"""The check `leaks`: are there secrets or host details in files that go to other machines?"""
 
-from typing import NamedTuple
+import argparse
 
-from skilld.problems import Severity
-
-PATTERN_RULE = "pattern"
-
-
-class Hit(NamedTuple):
-    """A finding within one text. It holds nothing that is secret, or that a private pattern matched."""
-
-    line: int
-    rule: str
-    excerpt: str  # empty where it is masked
-    pattern_line: int  # in the patterns file; 0 for a built-in rule
-    mark: str  # tells it from the file's other hits, and stays when lines move
+from skilld.checks.model import Check, Report, Request, Review, Schedule
+from skilld.checks.results import CheckResult, ResultStore
+from skilld.reconcile.survey import Survey
+from skilld.system.files import stamp_of
 
 
-class Finding(NamedTuple):
-    path: str
-    line: int
-    rule: str
-    severity: Severity
-    message: str
-    remedy: str
-    excerpt: str
-    pattern_line: int
-    mark: str
+def _configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", metavar="PATH", nargs="*", help="a file or folder to scan instead")
+    parser.add_argument("--staged", action="store_true", help="scan what is staged in this git checkout")
+    parser.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
+    parser.add_argument("--patterns", metavar="FILE", help="use this patterns file")
+    parser.add_argument("--sarif", action="store_true", help="print the result as SARIF")
 
-    def to_json(self) -> dict[str, object]:
-        content = {
-            **self._asdict(),
-            "excerpt": self.excerpt or None,
-            "pattern_line": self.pattern_line or None,
-        }
-        del content["mark"]
-        return content
+
+def _run(request: Request) -> Report:
+    from skilld.checks.leaks.report import run_and_report
+
+    return run_and_report(request)
+
+
+def _schedule(survey: Survey, _: ResultStore) -> Schedule | None:
+    """Scan on the timer, and when a shared file, the patterns file or a setting has changed."""
+    config = survey.inputs.config
+    settings = config.leaks
+    if settings.interval is None or not config.shared:
+        return None
+    return Schedule(
+        interval=settings.interval,
+        timeout=1800,
+        subject=(settings, config.shared, survey.holds.absent, stamp_of(settings.patterns_file or "")),
+        watched=tuple(config.shared),
+        inputs=(settings.patterns_file,) if settings.patterns_file else (),
+        delay=0.3,
+        burst=10,
+    )
+
+
+def _review(survey: Survey, results: ResultStore, result: CheckResult) -> Review | None:
+    if not survey.inputs.config.shared:
+        return None
+    if not (stored := results.problems.of(result.key)):
+        return Review(())
+    from skilld.checks.leaks.review import standing_leaks
+
+    return Review(standing_leaks(survey, result, stored))
+
+
+CHECK = Check(
+    name="leaks",
+    description="""Look for secrets and details of this machine in the shared roots, or in the given paths.
+To accept one line, put a comment with `skilld:allow` on it.""",
+    example="""skilld check leaks
+skilld check leaks --strict --sarif skills/ > leaks.sarif   # in CI, with no config""",
+    run=_run,
+    order=40,
+    configure=_configure,
+    takes_any_config=lambda options: bool(options.paths or options.staged),
+    schedule=_schedule,
+    review=_review,
+    without_result=lambda inputs: "unknown" if inputs.config.shared else "nothing is shared",
+)

@@ -1,25 +1,21 @@
-"""Runs the leak check over what the config calls shared, and records the result."""
+"""Runs the leak check over the shared files, some paths or what is staged, and words the findings."""
 
 import os
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from skilld.catalog.dismissals import with_dismissals
 from skilld.catalog.resolve import Catalog
-from skilld.checks.leaks import Finding
+from skilld.checks.leaks.findings import Finding
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scan import MOST_BYTES, Progress, Scan
 from skilld.checks.leaks.scanner import RULES
-from skilld.checks.results import CheckResult, CheckStatus
+from skilld.checks.results import CheckStatus
 from skilld.config import Config
-from skilld.engine.inputs import Inputs
-from skilld.engine.pass_events import report_problems
-from skilld.engine.store import Store
-from skilld.events import Event
 from skilld.git.commands import top_of, worktrees
 from skilld.problems import InputError, Problem, Severity, any_error, error, warning
+from skilld.reconcile.survey import Inputs
 from skilld.system.files import read_file
 from skilld.system.hanging import Mounts
 from skilld.system.paths import read_link, tilde, within, within_any
@@ -134,21 +130,8 @@ def _outermost(paths: Sequence[str]) -> list[str]:
     return [path for real, path in reversed(reals.items()) if not within_any(os.path.dirname(real), reals)]
 
 
-def record(
-    store: Store, status: CheckStatus, summary: str, problems: Sequence[Problem], quietly: bool
-) -> None:
-    """`quietly` leaves out the event unless the result differs from the last."""
-    with store.lock():
-        verdicts = store.verdicts.load()
-        last = verdicts.get("leaks")
-        report_problems(store, "leaks", problems)
-        store.verdicts.save({**verdicts, "leaks": CheckResult("leaks", "", "", status, time.time(), summary)})
-        if not (quietly and last and last.status is status):
-            level = "error" if status is CheckStatus.FAILED else "info"
-            store.log.append([Event("check.finished", {"check": "leaks", "status": status}, level)])
-
-
-def as_problems(leaks: Leaks, store: Store) -> list[Problem]:
+def as_problems(leaks: Leaks, open_leaks: Sequence[Problem]) -> list[Problem]:
+    """Return the problems that are open after this scan. `open_leaks` are those from the scan before."""
     findings = sorted(leaks.scan.findings, key=lambda finding: finding.severity)
     problems = [*leaks.problems, *_leak_problems(findings[:_MOST_PROBLEMS])]
     for severity, count in Counter(finding.severity for finding in findings[_MOST_PROBLEMS:]).items():
@@ -158,11 +141,18 @@ def as_problems(leaks: Leaks, store: Store) -> list[Problem]:
         problems.append(Problem("leak", severity, subject, message, remedy, drift=True, cases=count))
     # A leak is not mended because it could not be looked for.
     unseen = {problem.subject for problem in leaks.problems if problem.code == "not-scanned"}
-    open_leaks = [problem for problem in store.problems.load().get("leaks", ()) if problem.code == "leak"]
+
     return [
         *(p for p in open_leaks if within_any(p.subject, unseen) or not leaks.scan.patterns.complete),
         *problems,
     ]
+
+
+def leaks_in_draft(inputs: Inputs, content: bytes, path: str) -> list[Finding]:
+    """Scan content that is about to be written to this path, if the path is shared."""
+    real = os.path.realpath(path)
+    top = next((top for top in map(Mounts().real, inputs.config.shared) if within(real, top)), None)
+    return begin_scan(inputs).draft(top, real, content) if top else []
 
 
 def leaks_still_in(inputs: Inputs, top: str, path: str) -> set[str]:

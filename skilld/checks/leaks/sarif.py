@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 import skilld
-from skilld.checks.leaks import Finding
+from skilld.checks.leaks.findings import Finding
 from skilld.checks.leaks.scanner import RULES
 from skilld.system.paths import within
 

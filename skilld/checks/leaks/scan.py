@@ -9,7 +9,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from skilld.checks.leaks import Finding, Hit
+from skilld.checks.leaks.findings import Finding, Hit
 from skilld.checks.leaks.host_details import find_host_details
 from skilld.checks.leaks.listing import files_in, staged_files
 from skilld.checks.leaks.patterns import Patterns

@@ -6,8 +6,9 @@ import re
 from collections.abc import Collection, Iterator
 
 import skilld
-from skilld.checks.leaks import PATTERN_RULE, Finding, Hit, hosts, passwords, secrets, traces
 from skilld.checks.leaks import host_details as identity
+from skilld.checks.leaks import hosts, passwords, secrets, traces
+from skilld.checks.leaks.findings import PATTERN_RULE, Finding, Hit
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.rule import Detector, Rule
 from skilld.problems import Severity

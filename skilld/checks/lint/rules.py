@@ -10,8 +10,10 @@ from urllib.parse import unquote
 from skilld.agents import registry, title
 from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE, Source
-from skilld.checks.traits import MOST_NAME, WORDS, Examined, examine, line_of
+from skilld.checks.lint.traits import MOST_NAME, WORDS, Examined, examine, line_of
 from skilld.git import conflicts
+from skilld.lines import Group, Item, Style, group_by
+from skilld.system.paths import tilde
 from skilld.text import join_words, plural
 
 _MOST_LINES = 500
@@ -43,6 +45,18 @@ class Note(NamedTuple):
 
     def to_json(self) -> dict[str, object]:
         return {**self._asdict(), "severity": "warning"}
+
+
+def note_groups(notes: Iterable[Note], indent: str = "") -> list[Group]:
+    """Describe the notes that are not dismissed, rule by rule, and first those that make an agent refuse."""
+
+    def describe(note: Note) -> Item:
+        place = f"{tilde(note.path)}:{note.line}" if note.line else tilde(note.path)
+        label = f"{note.rule}:", Style.WARN
+        return Item(((indent, f"{place}: ", label, " ", note.message), (indent, "  ", note.remedy)))
+
+    active = sorted((note for note in notes if not note.dismissed), key=lambda note: not note.agents)
+    return group_by(active, lambda note: note.rule, describe)
 
 
 def refusers(trait: Trait) -> tuple[str, ...]:

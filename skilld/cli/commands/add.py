@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store, name = open_store(arguments), arguments.name
-    with open_library(store) as (context, _):
+    with open_library(store) as context:
         authoring.check_new_name(context, name)
         with drafted(
             arguments, context.places, authoring.blank(name), partial(command_line, "add", name)

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def adopt(arguments: argparse.Namespace, store: Store, name: str | None, chosen: str | None = None) -> int:
-    with open_library(store) as (context, _):
+    with open_library(store) as context:
 
         def propose(choices: dict[str, str]) -> Proposal:
             if name is None:

@@ -1,92 +1,103 @@
 """`skilld check`."""
 
 import argparse
-import functools
 import os
 import sys
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 
+from skilld.actions.check import run_check, run_for_daemon, run_with_defaults
+from skilld.checks import all_checks
+from skilld.checks.model import Check, Report
 from skilld.checks.results import CheckStatus, overall
 from skilld.cli import output
-from skilld.cli.checks import Report, discovery, leaks, links, lint
-from skilld.cli.common import open_store, problems_json
-from skilld.cli.output import Style
+from skilld.cli.common import open_store
 from skilld.cli.parser import add_json, add_verbose, subcommand
 from skilld.engine.store import Store
+from skilld.lines import Style
 from skilld.problems import InputError
 
 DESCRIPTION = "Run one check, or with no name all of them. No link changes. It exits 1 if a check fails."
 EXAMPLE = """skilld check
 skilld check lint"""
-_CHECKS = {"links": links, "lint": lint, "discovery": discovery, "leaks": leaks}
+
+_STYLES = {CheckStatus.OK: Style.GOOD, CheckStatus.FAILED: Style.BAD}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_verbose(parser)
     add_json(parser)
     parser.set_defaults(for_daemon=None)
-    checks = parser.add_subparsers(dest="check", metavar="CHECK")
-    for name, module in _CHECKS.items():
-        check = subcommand(checks, name, module.DESCRIPTION, module.EXAMPLE)
-        module.configure(check)
-        add_verbose(check, default=argparse.SUPPRESS)
-        add_json(check, default=argparse.SUPPRESS)
-        check.add_argument("--for-daemon", choices=("timer", "change"), help=argparse.SUPPRESS)
+    subcommands = parser.add_subparsers(dest="check", metavar="CHECK")
+    for name, check in all_checks().items():
+        own = subcommand(subcommands, name, check.description, check.example)
+        check.configure(own)
+        add_verbose(own, default=argparse.SUPPRESS)
+        add_json(own, default=argparse.SUPPRESS)
+        own.add_argument("--for-daemon", choices=("timer", "change"), help=argparse.SUPPRESS)
 
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
     if arguments.for_daemon:
         return _for_daemon(arguments, store)
-    if arguments.check is None:
-        return _all(arguments, store)
-    report: Report = _CHECKS[arguments.check].perform(arguments, store)
-    if arguments.json:
-        output.json({"status": report.status, **report.content})
-    else:
-        report.show()
-        stream = sys.stderr if getattr(arguments, "sarif", False) else sys.stdout
-        output.line(f"{arguments.check.capitalize()}: {report.summary}", stream=stream)
-    return report.exit_code
+    return _run_one(arguments, store) if arguments.check else _run_all(arguments, store)
 
 
 def _for_daemon(arguments: argparse.Namespace, store: Store) -> int:
-    """The result is in the state. Only its events are printed, for the daemon to pass on."""
+    """Print only the events, which the daemon passes on. The result goes to the state folder."""
     os.nice(10)
     store.log.echo = lambda lines: print(*lines, sep="\n")
     with suppress(InputError):  # which is recorded as a problem already
-        _CHECKS[arguments.check].perform(arguments, store)
+        run_for_daemon(store, arguments.check, arguments, after_change=arguments.for_daemon == "change")
     return 0
 
 
-def _all(arguments: argparse.Namespace, store: Store) -> int:
-    reports: dict[str, Report] = {}
-    for name, module in _CHECKS.items():
-        defaults = argparse.ArgumentParser()
-        module.configure(defaults)
-        try:
-            reports[name] = module.perform(
-                defaults.parse_args([], argparse.Namespace(**vars(arguments))), store
-            )
-        except InputError as failure:
-            if not reports:  # the config itself, which no check can do without
-                raise
-            problems = [failure.problem]
-            show = functools.partial(output.problems, problems, sys.stderr)
-            reports[name] = Report(
-                CheckStatus.FAILED, "it could not run", {"problems": problems_json(problems)}, show, True
-            )
-        if not arguments.json:
-            reports[name].show()
-    status = overall(report.status for report in reports.values())
+def _run_one(arguments: argparse.Namespace, store: Store) -> int:
+    check = all_checks()[arguments.check]
+    with _spinner(check):
+        report = run_check(store, check, arguments, output.progress)
     if arguments.json:
-        checks = {name: {"status": report.status, **report.content} for name, report in reports.items()}
-        output.json({"status": status, "checks": checks})
+        output.json(_as_json(report))
+    else:
+        _print_details(report, arguments.verbose)
+        stream = sys.stdout if report.document is None else sys.stderr
+        output.line(f"{check.name.capitalize()}: {report.summary}", stream=stream)
+    return report.exit_code
+
+
+def _run_all(arguments: argparse.Namespace, store: Store) -> int:
+    reports: dict[str, Report] = {}
+    for name, check in all_checks().items():
+        with _spinner(check):
+            reports[name] = run_with_defaults(store, check, output.progress)
+        if not arguments.json:
+            _print_details(reports[name], arguments.verbose)
+    if arguments.json:
+        status = overall(report.status for report in reports.values())
+        output.json(
+            {"status": status, "checks": {name: _as_json(report) for name, report in reports.items()}}
+        )
     else:
         output.heading("Summary")
-        styles = {CheckStatus.OK: Style.GOOD, CheckStatus.FAILED: Style.BAD}
-        output.columns(
-            [(name, (r.status, styles.get(r.status, Style.DIM)), r.summary) for name, r in reports.items()],
-            "  ",
-        )
+        rows = [
+            (name, (each.status, _STYLES.get(each.status, Style.DIM)), each.summary)
+            for name, each in reports.items()
+        ]
+        output.columns(rows, indent="  ")
     return max(report.exit_code for report in reports.values())
+
+
+def _spinner(check: Check) -> AbstractContextManager[None]:
+    return output.waiting(check.waiting_text) if check.waiting_text else nullcontext()
+
+
+def _as_json(report: Report) -> dict[str, object]:
+    return {"status": report.status, **report.content}
+
+
+def _print_details(report: Report, verbose: bool) -> None:
+    if report.document is None:
+        output.groups(report.groups, None if verbose else report.see_all)
+    else:
+        sys.stdout.write(f"{report.document}\n")
+    output.problems(report.problems, sys.stderr)

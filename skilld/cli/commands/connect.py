@@ -20,11 +20,11 @@ from skilld.cli.workspace import (
     summary,
 )
 from skilld.cli.workspace.identity import choose, has_flags
+from skilld.config.connections import AGENTS
 from skilld.engine.store import Store
 from skilld.problems import InputError, Problem, SkilldError, any_error, in_order
 from skilld.system.paths import tilde
 from skilld.text import join_words
-from skilld.workspace import AGENTS
 
 DESCRIPTION = """Wire a team's checkout to an agent: its scopes' instructions, skills and indexes.
 The daemon then keeps it right. This also fetches external skills and runs the scopes' scripts."""

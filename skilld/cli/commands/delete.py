@@ -18,5 +18,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    with open_library(store) as (context, _):
+    with open_library(store) as context:
         return confirm_and_apply(arguments, store, authoring.delete(context, arguments.name))

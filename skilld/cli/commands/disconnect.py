@@ -9,10 +9,10 @@ from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json
 from skilld.cli.workspace import add_checkout, print_problems, print_run, print_runs_json, problems_in
+from skilld.config.connections import AGENTS, OPENCLAW
 from skilld.problems import any_error
 from skilld.system.paths import tilde
 from skilld.text import join_words
-from skilld.workspace import AGENTS, OPENCLAW
 
 DESCRIPTION = """Take an agent's wiring out of a checkout: its marker, links, generated files and jobs.
 Fetched skills go to the trash. Your identity and OpenClaw's settings stay."""

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    with open_library(store) as (context, _):
+    with open_library(store) as context:
         before = authoring.original(context, arguments.name, arguments.root)
         again = partial(command_line, "edit", arguments.name, root=arguments.root or "")
         with drafted(arguments, context.places, before.content, again) as content:

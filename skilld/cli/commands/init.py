@@ -75,13 +75,13 @@ def run(arguments: argparse.Namespace) -> int:
     if managed:
         os.makedirs(managed, exist_ok=True)
     outcome = preview(draft.inputs, store)
-    if store.binding.load().config_text and (
+    if store.recorded.load().config_text and (
         lost := [change for change in outcome.changes if not change.new]
     ):
         # A running daemon would follow the new config at once.
         output.line("An earlier config made links that this one would remove:", stream=sys.stderr)
         with contextlib.redirect_stdout(sys.stderr):
-            print_changes(lost, None)
+            print_changes(lost, (), see_all=None)
         confirm(arguments, "Write it all the same?")
     bound = write_config(store, draft)
     with stdout_unless_json(arguments):
@@ -127,7 +127,7 @@ def _offer(arguments: argparse.Namespace, store: Store, found: int) -> None:
     """Each shows what it would do and asks. A no, or a refusal, is no failure of init."""
 
     def bundled() -> None:
-        with open_library(store) as (context, _):
+        with open_library(store) as context:
             fetcher = Fetcher(context, DEFAULT_TIMEOUT, output.meter)
             confirm_and_apply(
                 arguments, store, installing.install(context, fetcher, fetcher.locate(BUNDLED), (), True)

@@ -10,11 +10,11 @@ from skilld.cli.common import (
     found_json,
     open_store,
     print_found,
-    problems_json,
     state_of,
     survey_any_config,
 )
 from skilld.cli.parser import add_json
+from skilld.problems import problems_json
 from skilld.system.paths import tilde
 from skilld.text import one_line
 

@@ -6,11 +6,11 @@ import sys
 import time
 
 from skilld.cli import output
-from skilld.cli.output import Style
 from skilld.clock import parse_duration, parse_time
 from skilld.events import Record
 from skilld.events.describe import dated
 from skilld.events.read import LogReader, Query
+from skilld.lines import Style
 from skilld.system.paths import locate
 
 DESCRIPTION = "Show what skilld did and noticed, oldest first."

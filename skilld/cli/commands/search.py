@@ -5,10 +5,11 @@ import sys
 
 from skilld.actions.library import open_library
 from skilld.cli import output
-from skilld.cli.common import open_store, problems_json
+from skilld.cli.common import open_store
 from skilld.cli.parser import add_json
 from skilld.cli.proposals import add_timeout, fetcher_for
 from skilld.library.search import search
+from skilld.problems import problems_json
 from skilld.text import command_line, one_line
 
 DESCRIPTION = "Search your own skills and the config's catalogs, by name and description."
@@ -23,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with open_library(open_store(arguments)) as (context, _):
+    with open_library(open_store(arguments)) as context:
         matches, problems = search(context, fetcher_for(context, arguments), arguments.words, arguments.local)
     if arguments.json:
         output.json({"results": [match._asdict() for match in matches], "problems": problems_json(problems)})

@@ -5,9 +5,9 @@ import argparse
 from skilld.catalog import SKILL_FILE, State
 from skilld.cli import output
 from skilld.cli.common import add_skill_name, entry_json, found_json, state_of, survey_any_config
-from skilld.cli.output import Piece
 from skilld.cli.parser import add_json
 from skilld.engine.status import link_states
+from skilld.lines import Piece, Style
 from skilld.reconcile.layout import filter_of, readers_of
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     if main and (only := filter_of(main.source, survey.inputs.config.filters)):
         output.line("filter  ", str(only))
     for flaw in main.source.warnings if main else ():
-        output.line(("warning ", output.Style.WARN), one_line(flaw))
+        output.line(("warning ", Style.WARN), one_line(flaw))
     output.line()
     for text in content.splitlines():
         output.line(text.expandtabs(4))

@@ -7,12 +7,12 @@ from contextlib import suppress
 from skilld.catalog import State
 from skilld.checks.results import CheckStatus, overall
 from skilld.cli import output
-from skilld.cli.common import found_json, open_store, print_found, problems_json
-from skilld.cli.connections import standing_rows, standings_json
-from skilld.cli.output import Piece, Style
+from skilld.cli.common import found_json, open_store, print_found
+from skilld.cli.connections import connection_rows, connections_json
 from skilld.cli.parser import add_json, add_verbose, see_all
 from skilld.clock import ago, iso, span
 from skilld.engine.status import (
+    CheckState,
     RootStatus,
     Status,
     TargetStatus,
@@ -21,11 +21,12 @@ from skilld.engine.status import (
     target_statuses,
 )
 from skilld.engine.store import Store
-from skilld.engine.survey import Survey
 from skilld.events import Record
 from skilld.events.describe import dated
 from skilld.events.read import LogReader, Query
-from skilld.problems import any_error, tally, undismissed
+from skilld.lines import Piece, Style
+from skilld.problems import any_error, problems_json, tally, undismissed
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
 from skilld.text import plural
 
@@ -34,7 +35,6 @@ It exits 0 when all is well, 1 on an error, 2 on a bad config, and 3 when the da
 EXAMPLE = """skilld status
 PS1='$(skilld status --short)'"$PS1"   # a word in the prompt when something is wrong"""
 _MOST_SHOWN = 5
-_CHECKS = ("discovery", "leaks")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -89,55 +89,45 @@ def _as_json(status: Status, drift: list[Record]) -> dict[str, object]:
         },
         "pending": status.pending,
         "problems": problems_json(status.problems),
-        "checks": {name: _check_json(name, status) for name in _CHECKS},
+        "checks": {name: _check_json(state) for name, state in status.checks.items()},
         "agents": list(survey.inputs.agents) if survey else None,
         "roots": [_root_json(each) for each in root_statuses(survey)] if survey else None,
         "targets": [_target_json(each) for each in target_statuses(survey)] if survey else None,
         "found": found_json(survey.found) if survey else None,
-        "workspaces": standings_json(survey.standings) if survey else None,
+        "workspaces": connections_json(survey) if survey else None,
         "drift": drift,
     }
 
 
-def _check_json(name: str, status: Status) -> dict[str, object]:
-    verdicts = [verdict for verdict in status.verdicts if verdict.check == name]
-    content: dict[str, object] = {
-        "status": overall(verdict.status for verdict in verdicts),
-        "out_of_date": any(verdict.out_of_date for verdict in verdicts),
-        "at": iso(max(verdict.at for verdict in verdicts)) if verdicts else None,
-    }
-    if name == "discovery":
-        content["agents"] = [
+def _check_json(state: CheckState) -> dict[str, object]:
+    results = state.results
+    return {
+        "status": overall(result.status for result in results),
+        "out_of_date": any(result.out_of_date for result in results),
+        "at": iso(max(result.at for result in results)) if results else None,
+        "agents": [
             {
-                "agent": v.agent,
-                "target": v.target or None,
-                "status": v.status,
-                "at": iso(v.at),
-                "summary": v.summary,
-                "out_of_date": v.out_of_date,
+                "agent": result.agent,
+                "target": result.target or None,
+                "status": result.status,
+                "at": iso(result.at),
+                "summary": result.summary,
+                "out_of_date": result.out_of_date,
             }
-            for v in verdicts
-        ]
-    return content
+            for result in results
+            if result.agent
+        ],
+    }
 
 
-def _check_rows(name: str, status: Status) -> list[tuple[Piece, Piece]]:
+def _check_rows(name: str, state: CheckState) -> list[tuple[Piece, Piece]]:
     rows: list[tuple[Piece, Piece]] = []
-    for verdict in (verdict for verdict in status.verdicts if verdict.check == name):
-        who = " for ".join(filter(None, (verdict.agent, tilde(verdict.target))))
-        state = f"{verdict.status}:"
-        if verdict.out_of_date:
-            state = (
-                "failed, and partly out of date:"
-                if verdict.status is CheckStatus.FAILED
-                else "out of date: was"
-            )
-        text = f"{who} {state} {verdict.summary}, {ago(verdict.at)}".strip()
+    for result in state.results:
+        text = result.describe()
         rows.append(
-            ("" if rows else name, (text, Style.BAD) if verdict.status is CheckStatus.FAILED else text)
+            ("" if rows else name, (text, Style.BAD) if result.status is CheckStatus.FAILED else text)
         )
-    idle = name == "leaks" and status.survey and not status.survey.inputs.config.shared
-    return rows or [(name, "nothing is shared" if idle else "unknown")]
+    return rows or [(name, state.without_result)]
 
 
 def _root_json(status: RootStatus) -> dict[str, object]:
@@ -158,13 +148,16 @@ def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
         if faults
         else ("All is well.", Style.GOOD)
     )
-    for check in dict.fromkeys(each.check for each in status.verdicts if each.status is CheckStatus.UNKNOWN):
-        output.line(f"The last {check} check failed, and is out of date. Run it again:  skilld check {check}")
+    for name, state in status.checks.items():
+        if any(result.status is CheckStatus.UNKNOWN for result in state.results):
+            output.line(
+                f"The last {name} check failed, and is out of date. Run it again:  skilld check {name}"
+            )
     output.line()
     rows: list[tuple[Piece, Piece]] = [("daemon", _daemon(status))]
     rows += (("watch", (note, Style.WARN)) for note in status.daemon.record.polled)
     rows.append(("last pass", ago(status.last_pass) if status.last_pass else "never"))
-    rows += (row for name in _CHECKS for row in _check_rows(name, status))
+    rows += (row for name, state in status.checks.items() for row in _check_rows(name, state))
     output.columns(rows)
     if status.survey:
         _print_folders(status.survey)
@@ -207,7 +200,7 @@ def _print_folders(survey: Survey) -> None:
         for each in target_statuses(survey)
     ]
     output.columns(targets, indent="  ")
-    if workspaces := standing_rows(survey.standings):
+    if workspaces := connection_rows(survey):
         output.heading("Workspaces")
         output.columns(workspaces, indent="  ")
 

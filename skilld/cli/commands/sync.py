@@ -1,18 +1,14 @@
 """`skilld sync`."""
 
 import argparse
-import shutil
 
-from skilld.agents import registry
-from skilld.checks.discovery.targets import probe_targets
+from skilld.actions.sync import agents_to_ask, ask_agents, sync
+from skilld.checks.results import CheckStatus
 from skilld.cli import output
 from skilld.cli.common import exit_code, open_store, outcome_json, print_outcome
 from skilld.cli.parser import add_json
-from skilld.engine.inputs import Accept, Inputs, load_inputs
-from skilld.engine.passes import locked_inputs, preview, run_pass
 from skilld.engine.store import Store
-from skilld.engine.survey import take_survey
-from skilld.reconcile.plan import Options
+from skilld.reconcile.survey import Inputs
 
 DESCRIPTION = """Make one pass: bring every target in line with the roots. It needs no daemon.
 Then ask Claude Code, or the agents in `[discovery] on_sync`, whether they load each skill."""
@@ -33,42 +29,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    store = open_store(arguments)
-    accept, options = Accept.ANYTHING if arguments.force else Accept.NOTHING, Options(force=arguments.force)
-    if arguments.dry_run:
-        outcome = preview(load_inputs(store, accept), store, options)
-    else:
-        with locked_inputs(store, accept) as inputs:
-            outcome = run_pass(inputs, store, options)
+    store, dry_run = open_store(arguments), arguments.dry_run
+    outcome = sync(store, force=arguments.force, dry_run=dry_run)
     if not arguments.json:
-        more = (
-            "To see them all, add -v."
-            if arguments.dry_run
-            else "See them all:  skilld log, and skilld status -v"
-        )
-        print_outcome(outcome, arguments.dry_run, None if arguments.verbose else more)
-    testimonies: list[dict[str, object]] = []
-    if not (arguments.dry_run or arguments.no_check):
-        testimonies = _check(outcome.survey.inputs, store, show=not arguments.json)
+        more = "To see them all, add -v." if dry_run else "See them all:  skilld log, and skilld status -v"
+        print_outcome(outcome, dry_run, None if arguments.verbose else more)
+    discovery = [] if dry_run or arguments.no_check else _discover(arguments, store, outcome.survey.inputs)
     if arguments.json:
-        output.json({"dry_run": arguments.dry_run, **outcome_json(outcome), "discovery": testimonies})
-    return exit_code(outcome) or int(any(each["status"] == "failed" for each in testimonies))
+        output.json({"dry_run": dry_run, **outcome_json(outcome), "discovery": discovery})
+    return exit_code(outcome) or int(any(each["status"] == CheckStatus.FAILED for each in discovery))
 
 
-def _check(inputs: Inputs, store: Store, show: bool) -> list[dict[str, object]]:
-    agents = [
-        probe_target.agent
-        for probe_target in probe_targets(inputs)
-        if probe_target.agent in inputs.config.discovery.on_sync
-    ]
-    agents = [agent for agent in agents if (probe := registry()[agent].probe) and shutil.which(probe.program)]
-    if not agents:
+def _discover(arguments: argparse.Namespace, store: Store, inputs: Inputs) -> list[dict[str, object]]:
+    """Ask the agents, print what they miss, and return their results as JSON."""
+    if not (agents := agents_to_ask(inputs)):
         return []
-    from skilld.checks.discovery.asking import discover
-    from skilld.cli.checks.discovery import print_testimonies, testimonies_json
+    from skilld.checks.discovery.describe import result_groups, results_json
 
     with output.waiting("Asking the agents"):
-        testimonies = discover(take_survey(inputs, store), store, agents)
-    if show:
-        print_testimonies(testimonies, "See them all:  skilld check discovery -v", only_misses=True)
-    return testimonies_json(testimonies)
+        results = ask_agents(store, inputs, agents)
+    if not arguments.json:
+        more = None if arguments.verbose else "See them all:  skilld check discovery -v"
+        output.groups(result_groups(results, only_misses=True), more)
+    return results_json(results)

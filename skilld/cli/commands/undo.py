@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.list:
         _list(load_inputs(store).places.trash, arguments.json)
         return 0
-    with open_library(store) as (context, _):
+    with open_library(store) as context:
         return confirm_and_apply(arguments, store, undoing.undo(context))
 
 

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    with open_library(store) as (context, _):
+    with open_library(store) as context:
         proposal = installing.update(
             context, fetcher_for(context, arguments), arguments.name, arguments.force
         )

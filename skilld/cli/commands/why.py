@@ -4,23 +4,16 @@ import argparse
 
 from skilld.actions.why import Explanation, explain
 from skilld.agents import title
+from skilld.checks.discovery.targets import add_agent, chosen_agents
+from skilld.checks.lint.rules import note_groups
 from skilld.cli import output
-from skilld.cli.checks.lint import print_notes
-from skilld.cli.common import (
-    add_agent,
-    add_skill_name,
-    chosen_agents,
-    entry_json,
-    found_json,
-    open_store,
-    problems_json,
-    survey_any_config,
-)
+from skilld.cli.common import add_skill_name, entry_json, found_json, open_store, survey_any_config
 from skilld.cli.matrix import cell_json, styled
 from skilld.cli.parser import add_json
 from skilld.clock import ago, iso
 from skilld.events.describe import dated
-from skilld.problems import undismissed
+from skilld.lines import Style
+from skilld.problems import problems_json, undismissed
 from skilld.system.paths import tilde
 from skilld.text import command_line, join_words
 
@@ -40,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         output.json(_as_json(story))
         return 0
-    output.line((story.name, output.Style.BOLD), ": ", story.headline)
+    output.line((story.name, Style.BOLD), ": ", story.headline)
     if story.sources or story.found:
         output.heading("Sources")
         rows = [
@@ -56,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     _print_agents(story)
     if any(not note.dismissed for note in story.notes):
         output.heading("Lint")
-        print_notes(story.notes, indent="  ")
+        output.groups(note_groups(story.notes, indent="  "), see_all=None)
     if undismissed(story.problems):
         output.heading("Problems")
         output.problems(story.problems)

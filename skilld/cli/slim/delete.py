@@ -3,8 +3,8 @@
 import argparse
 
 from skilld.actions.library import apply_proposal, open_library
+from skilld.actions.policy import change_policy
 from skilld.actions.slim.afterwards import deletion_gates, released
-from skilld.actions.switching import change_policy
 from skilld.cli import output
 from skilld.cli.common import (
     add_skill_name,
@@ -26,9 +26,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store, name = open_store(arguments), arguments.name
-    with open_library(store) as (context, survey):
+    with open_library(store) as context:
         with output.meter("Reading the agents' records") as show:
-            missing, backup = deletion_gates(survey, name, show)
+            missing, backup = deletion_gates(context.survey, name, show)
         missing += (
             []
             if arguments.confirm == name

@@ -4,15 +4,10 @@ import argparse
 
 from skilld.actions.slim.afterwards import recheck
 from skilld.cli import output
-from skilld.cli.common import (
-    open_store,
-    problems_json,
-    survey_now,
-)
+from skilld.cli.common import open_store, survey_now
 from skilld.engine.inputs import Accept
-from skilld.engine.pass_events import report_problems
 from skilld.engine.status import RECHECK
-from skilld.problems import undismissed
+from skilld.problems import problems_json, undismissed
 from skilld.text import plural
 
 DESCRIPTION = "See whether what was applied still holds. It changes nothing, and exits 1 on a finding."
@@ -31,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
         store = open_store(arguments)
         store.log.echo = lambda lines: print(*lines, sep="\n")
         with store.lock():
-            report_problems(store, RECHECK, problems)
+            store.problems.report(RECHECK, problems)
         return 0
     if arguments.json:
         output.json({"problems": problems_json(problems)})

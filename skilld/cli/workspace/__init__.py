@@ -9,8 +9,9 @@ from skilld.actions.workspace.run import ConnectRun
 from skilld.agents import title
 from skilld.catalog import SKILL_FILE
 from skilld.cli import output
-from skilld.cli.common import changes_json, print_changes, print_rewrites, problems_json, rewrites_json
-from skilld.problems import Problem, in_order
+from skilld.cli.common import print_changes
+from skilld.problems import Problem, in_order, problems_json
+from skilld.reconcile.describe import changes_json, rewrites_json
 from skilld.system.paths import tilde
 from skilld.text import plural
 from skilld.workspace.contribute import ConnectionState
@@ -49,8 +50,7 @@ def print_runs_json(top: str, runs: Sequence[ConnectRun], problems: Sequence[Pro
 
 
 def print_run(run: ConnectRun) -> None:
-    print_changes(run.changes)
-    print_rewrites(run.rewrites)
+    print_changes(run.changes, run.rewrites)
     for note in run.notes:
         output.line(note)
     print_trashed(run)

@@ -5,14 +5,14 @@ import argparse
 from skilld.actions.workspace.checkouts import checkout_around
 from skilld.actions.workspace.health import AgentHealth, Health, examine
 from skilld.cli import output
-from skilld.cli.common import open_store, problems_json, survey_now
+from skilld.cli.common import open_store, survey_now
 from skilld.cli.connections import state_piece
-from skilld.cli.output import Piece
 from skilld.cli.workspace import add_checkout, print_problems
-from skilld.problems import any_error
+from skilld.config.connections import Mode
+from skilld.lines import Piece
+from skilld.problems import any_error, problems_json
 from skilld.system.paths import tilde
 from skilld.text import plural
-from skilld.workspace import Mode
 
 DESCRIPTION = """Check one checkout: markers, context, links, hooks, and how far behind the trunk it is.
 It exits 1 if no agent is connected or the wiring is not what the files say."""

@@ -4,7 +4,7 @@ import argparse
 
 from skilld.cli import output
 from skilld.cli.common import survey_any_config
-from skilld.cli.connections import standing_rows, standings_json
+from skilld.cli.connections import connection_rows, connections_json
 
 DESCRIPTION = "List the connected checkouts and their agents."
 EXAMPLE = "skilld workspace list"
@@ -15,10 +15,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    standings = survey_any_config(arguments).standings
+    survey = survey_any_config(arguments)
     if arguments.json:
-        output.json({"workspaces": standings_json(standings)})
-    elif rows := standing_rows(standings):
+        output.json({"workspaces": connections_json(survey)})
+    elif rows := connection_rows(survey):
         output.columns([("CHECKOUT", "AGENT", "STATE", ""), *rows])
     else:
         output.line("No checkout is connected. In one, run:  skilld connect AGENT")

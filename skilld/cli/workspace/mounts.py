@@ -5,10 +5,10 @@ import argparse
 from skilld.actions.workspace import mounting
 from skilld.actions.workspace.checkouts import require_layout, top_around
 from skilld.cli import output
-from skilld.cli.common import open_store, problems_json
+from skilld.cli.common import open_store
 from skilld.cli.workspace import add_checkout, print_problems
 from skilld.library.sources.repository import without_credentials
-from skilld.problems import InputError, Problem
+from skilld.problems import InputError, Problem, problems_json
 from skilld.system.paths import absolute, tilde
 from skilld.text import plural
 from skilld.workspace.mounts import Mount

@@ -7,9 +7,10 @@ from contextlib import redirect_stdout
 from skilld.actions.workspace import commands
 from skilld.actions.workspace.checkouts import require_layout, top_around
 from skilld.cli import output
-from skilld.cli.common import open_store, print_rewrites, problems_json, rewrites_json
+from skilld.cli.common import open_store, print_changes
 from skilld.cli.workspace import add_checkout, print_problems, print_run, problems_in, run_json
-from skilld.problems import any_error
+from skilld.problems import any_error, problems_json
+from skilld.reconcile.describe import rewrites_json
 
 DESCRIPTION = """Make a sibling worktree that inherits the checkout's context, skills and local settings.
 It prints only the path. Running it again repairs the worktree."""
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         output.json({**content, "agents": list(map(run_json, runs)), "problems": problems_json(problems)})
     else:
         with redirect_stdout(sys.stderr):
-            print_rewrites(links)
+            print_changes((), links)
             for each in runs:
                 print_run(each)
         print_problems(problems)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from skilld.agents import registry
 from skilld.agents.model import Environment
 from skilld.agents.settings import read_settings, table
+from skilld.config.connections import OPENCLAW
 from skilld.git.commands import try_git
 from skilld.problems import Problem, warning
 from skilld.system.paths import absolute, tilde
 from skilld.text import join_words, quote
-from skilld.workspace import OPENCLAW
 from skilld.workspace.context import RAW_MEMORY
 
 _MOST_NAMED = 20
@@ -35,10 +35,10 @@ def tracked_memory(workspace: str) -> Iterator[Problem]:
     result = try_git(workspace, "ls-files", "-z", "--", *RAW_MEMORY)
     if result.code == 0 and (names := result.stdout.split("\0")[:-1]):
         more = [f"{len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
-        patterns = " ".join(map(quote, RAW_MEMORY))
+        patterns, files = " ".join(map(quote, RAW_MEMORY)), join_words([*names[:_MOST_NAMED], *more])
         yield warning(
             "memory-tracked",
             workspace,
-            f"git already tracks raw memory in {tilde(workspace)}: {join_words([*names[:_MOST_NAMED], *more])}.",
+            f"git already tracks raw memory in {tilde(workspace)}: {files}.",
             f"Untrack it:  git -C {quote(tilde(workspace))} rm -r --cached --ignore-unmatch -- {patterns}",
         )

@@ -47,6 +47,8 @@ function paintProblems(state) {
   const rows = problems.map(({ code, severity, message, remedy }) =>
     element("li", {}, element("strong", { className: severity }, `${code}: `), message, element("p", { className: "quiet" }, remedy)),
   );
+  const checks = state.checks.flatMap(({ name, lines }) => lines.map((line) => element("li", {}, `${name}: ${line}`)));
+  byId("check-list").replaceChildren(...checks);
   byId("problem-count").textContent = problems.reduce((sum, problem) => sum + problem.count, 0) || "";
   byId("problem-list").replaceChildren(...(rows.length ? rows : [element("li", {}, "No problems.")]));
 }

@@ -1,0 +1,69 @@
+"""`eject`: leaves skilld, so that the agents keep every skill without it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from skilld.actions import hook
+from skilld.actions.library import apply_proposal, open_library
+from skilld.actions.service.control import Service, refuse_other_daemon
+from skilld.engine.store import Store
+from skilld.library import undoing
+from skilld.library.proposal import Proposal
+from skilld.problems import SkilldError
+from skilld.system.paths import tilde
+from skilld.workspace import hooks as relink_hooks
+
+
+class EjectPlan(NamedTuple):
+    copies: Proposal  # replaces the links into skilld's own folders with real copies
+    service: Service | None  # None if none is installed
+    hooked: list[str]  # the checkouts with the commit hook
+    connected: list[str]  # the checkouts with relink hooks
+    own_folders: list[str]  # skilld's own, which the user can delete afterwards
+
+    @property
+    def lines(self) -> list[str]:
+        """What it will do. Empty if nothing depends on skilld."""
+        lines = [f"Remove the service, {tilde(self.service.platform.file)}."] if self.service else []
+        lines += (f"Remove the commit hook from {tilde(top)}." for top in self.hooked)
+        lines += (f"Remove the relink hooks from {tilde(top)}. Its wiring stays." for top in self.connected)
+        return [*lines, *self.copies.lines]
+
+
+@contextmanager
+def plan_eject(store: Store) -> Iterator[EjectPlan]:
+    """Yield what ejecting would do. It refuses while a daemon runs that is not the service."""
+    service = _installed_service(store)
+    refuse_other_daemon(store, service.platform if service else None)
+    with open_library(store) as context:
+        places = context.places
+        yield EjectPlan(
+            copies=undoing.eject(context),
+            service=service,
+            hooked=sorted(filter(os.path.isdir, hook.hooked_checkouts(store).load())),
+            connected=sorted(filter(os.path.isdir, {connection.top for connection in store.connected()})),
+            own_folders=list(dict.fromkeys((places.data, places.state, places.cache))),
+        )
+
+
+def _installed_service(store: Store) -> Service | None:
+    with suppress(SkilldError):  # there is no service manager, and so no service
+        service = Service(store)
+        return service if service.is_installed else None
+    return None
+
+
+def eject(store: Store, plan: EjectPlan) -> str | None:
+    """Carry out the plan. Returns the id of the journal's entry, if any link was replaced."""
+    # The copies come first: if they fail, everything still works as before.
+    entry = apply_proposal(store, plan.copies, then_pass=False).entry if plan.copies.steps else None
+    if plan.service:
+        plan.service.uninstall()
+    for top in plan.hooked:
+        hook.uninstall(store, top)
+    for top in plan.connected:
+        with store.lock():
+            relink_hooks.uninstall(top, [])
+    return entry.id if entry else None

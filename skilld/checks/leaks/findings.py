@@ -1,0 +1,52 @@
+"""A leak that was found: as the cache keeps it, and as a report shows it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from skilld.lines import Group, Item, group_by, severity_style
+from skilld.problems import Severity
+from skilld.system.paths import tilde
+
+PATTERN_RULE = "pattern"
+
+
+class Hit(NamedTuple):
+    """A finding within one text. It holds nothing that is secret, or that a private pattern matched."""
+
+    line: int
+    rule: str
+    excerpt: str  # empty where it is masked
+    pattern_line: int  # in the patterns file; 0 for a built-in rule
+    mark: str  # tells it from the file's other hits, and stays when lines move
+
+
+class Finding(NamedTuple):
+    path: str
+    line: int
+    rule: str
+    severity: Severity
+    message: str
+    remedy: str
+    excerpt: str
+    pattern_line: int
+    mark: str
+
+    def to_json(self) -> dict[str, object]:
+        content = {
+            **self._asdict(),
+            "excerpt": self.excerpt or None,
+            "pattern_line": self.pattern_line or None,
+        }
+        del content["mark"]
+        return content
+
+
+def finding_groups(findings: Iterable[Finding]) -> list[Group]:
+    """Describe the findings rule by rule, with the errors first."""
+
+    def describe(each: Finding) -> Item:
+        label = f"{each.severity} {each.rule}:", severity_style(each.severity)
+        text = f" {each.message}: {each.excerpt}" if each.excerpt else f" {each.message}."
+        return Item(((f"{tilde(each.path)}:{each.line}: ", label, text), ("  ", each.remedy)))
+
+    return group_by(sorted(findings, key=lambda each: each.severity), lambda each: each.rule, describe)

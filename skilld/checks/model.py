@@ -1,0 +1,95 @@
+"""What a check is given, and what it must provide.
+
+`skilld check`, the daemon's timers, `status` and the page know a check only as a `Check`. They all import
+the module that defines it, so that module should import anything slow inside its functions.
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from skilld.checks.results import CheckResult, CheckStatus, ResultStore
+from skilld.lines import Group
+from skilld.problems import Problem
+from skilld.reconcile.survey import Inputs, Survey
+
+Progress = Callable[[Sequence[str]], Iterable[str]]
+
+
+class Request(NamedTuple):
+    """One run of one check."""
+
+    check: str
+    options: argparse.Namespace  # with a value for each flag that the check's `configure` adds
+    inputs: Inputs
+    survey: Callable[[], Survey]  # reads the disk, with `inputs`
+    survey_again: Callable[[], Survey]  # loads the inputs anew first
+    results: ResultStore
+    progress: Progress = iter  # shows a bar while the check goes through a list
+    after_change: bool = False  # the daemon runs it because something has changed, and not on its timer
+
+    def record(self, status: CheckStatus, summary: str, problems: Iterable[Problem]) -> None:
+        """Store the check's one result for `status`, and make these its open problems."""
+        with self.results.folder.lock():
+            last = self.results.load().get(self.check)
+            self.results.save([(CheckResult(self.check, status, time.time(), summary), problems)])
+            if not (self.after_change and last and last.status is status):
+                self.results.log_run(self.check, status)
+
+
+class Report(NamedTuple):
+    """What a check found."""
+
+    status: CheckStatus
+    summary: str  # a few words
+    content: Mapping[str, object] = {}  # for --json
+    groups: Sequence[Group] = ()  # the details, for a person
+    problems: Sequence[Problem] = ()  # about the check itself; they go to standard error
+    see_all: str = "To see them all, add -v."  # ends a list that is cut
+    document: str | None = None  # printed in place of the details, for another program to read
+    incomplete: bool = False  # a bad input cut it short
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.incomplete else int(self.status is CheckStatus.FAILED)
+
+
+class Schedule(NamedTuple):
+    """When the daemon runs a check."""
+
+    interval: float
+    timeout: float
+    subject: object = None  # any value; the check also runs soon after this has changed
+    watched: tuple[str, ...] = ()  # likewise after a change to any file in these folders
+    inputs: tuple[str, ...] = ()  # files that `subject` depends on, and that a pass does not watch
+    delay: float = 3  # from a change to the run
+    burst: int = 1  # this many runs after changes may follow each other at once ...
+    gap: float = 15  # ... but on average they are this far apart
+
+
+class Review(NamedTuple):
+    """How much of a stored result is still true."""
+
+    problems: Sequence[Problem]  # those that still stand
+    changed: bool = False  # whether what was checked is different now
+
+
+class Check(NamedTuple):
+    name: str
+    description: str
+    example: str
+    run: Callable[[Request], Report]
+    order: int = 100
+    configure: Callable[[argparse.ArgumentParser], None] = lambda _: None  # adds its own flags
+    waiting_text: str = ""  # shown beside a spinner while it runs
+    # With these options it stores nothing, so it may use another config than the one that made the links.
+    takes_any_config: Callable[[argparse.Namespace], bool] = lambda _: False
+    # The rest is for a check that records its result. `status` has a line for each that has a `schedule`.
+    # That returns None while the daemon has no reason to run the check.
+    schedule: Callable[[Survey, ResultStore], Schedule | None] | None = None
+    # Returns None for a result that no longer applies at all.
+    review: Callable[[Survey, ResultStore, CheckResult], Review | None] = lambda _, results, result: Review(
+        results.problems.of(result.key)
+    )
+    without_result: Callable[[Inputs], str] = lambda _: "unknown"  # what `status` says until there is one

@@ -1,0 +1,56 @@
+"""The list of team checkouts that are connected to an agent. Like the config, it is an input of a pass."""
+
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from skilld.system.statefile import expect, expect_name
+
+CLAUDE, CODEX, OPENCLAW = AGENTS = ("claude", "codex", "openclaw")
+
+
+class Mode(StrEnum):
+    OWN = "own"
+    INHERITED = "inherited"  # a worktree that follows its main checkout
+    LEAVING = "leaving"  # until a pass has removed what was generated
+    SANDBOX = "sandbox"  # for one pass; never stored
+
+
+class Connection(NamedTuple):
+    """One agent in one checkout. Paths are real ones."""
+
+    top: str
+    agent: str
+    anchor: str  # the folder that its files go in: the checkout, or OpenClaw's workspace
+    main: str  # differs from `top` for a linked worktree
+    mode: Mode = Mode.OWN
+    done: tuple[str, ...] = ()  # the chores that the last connect or relink finished
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.top, self.agent, self.anchor
+
+
+Connections = tuple[Connection, ...]
+
+
+def decode_connections(rows: Any) -> Connections:
+    def path(row: dict[str, Any], key: str) -> str:
+        if not expect_name(row[key]).startswith("/"):
+            raise ValueError("not a path")
+        return str(row[key])
+
+    return tuple(
+        Connection(
+            path(row, "top"),
+            AGENTS[AGENTS.index(row["agent"])],
+            path(row, "anchor"),
+            path(row, "main"),
+            Mode(row["mode"]),
+            tuple(expect(chore, str) for chore in row["done"]),
+        )
+        for row in expect(rows, list)
+    )
+
+
+def encode_connections(connections: Connections) -> list[dict[str, Any]]:
+    return [connection._asdict() for connection in connections]

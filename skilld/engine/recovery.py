@@ -1,0 +1,44 @@
+"""Finishes or takes back the work that an earlier process left undone."""
+
+import os
+
+from skilld.engine.store import Store
+from skilld.events import Event
+from skilld.reconcile import swap
+from skilld.reconcile.survey import Inputs, Survey
+
+
+def is_interrupted(inputs: Inputs) -> bool:
+    """Tell whether a library command is under way, or was cut off."""
+    return os.path.lexists(inputs.places.pending)
+
+
+def recover_stored_files(inputs: Inputs, store: Store) -> None:
+    """Make the stored files follow a moved home, and finish or take back an interrupted library command.
+
+    The caller holds the lock.
+    """
+    if not store.homes.is_settled():
+        if os.path.isdir(inputs.places.trash):
+            from skilld.library.journal import record_home
+
+            record_home(inputs.places.trash, store.homes.relocation())
+        store.homes.settle()
+    if is_interrupted(inputs):
+        from skilld.library import transaction
+
+        if entry := transaction.recover(inputs.places.trash):
+            fields = {"command": entry.command, "state": entry.phase}
+            store.log.append([Event("library.recovered", fields, "warning")])
+
+
+def put_back_staged_entries(survey: Survey) -> bool:
+    """Put back what an interrupted pass had moved aside. Returns whether there was anything."""
+    stages = [stage for listing in survey.listings.values() for stage in listing.stages]
+    for stage in stages:
+        swap.recover(stage)
+    for leftover in survey.contribution.leftovers:
+        from skilld.reconcile import rewrite
+
+        rewrite.recover(leftover)
+    return bool(stages or survey.contribution.leftovers)

@@ -1,0 +1,82 @@
+"""Gathers the problems that the steps of a survey have met, and adds those that no single step can see."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from skilld.problems import Problem, SkilldError, error, in_order
+from skilld.reconcile.plan import MOVE_AWAY
+from skilld.reconcile.survey import Survey
+from skilld.reconcile.swap import stranded
+from skilld.system.paths import LOCK_FILE, tilde
+from skilld.text import command_line, quote
+
+
+def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]:
+    """Return each problem once, errors first, with the dismissed ones marked."""
+    problems = (
+        *(problem for scan in survey.scans for problem in scan.problems),
+        *survey.holds.problems,
+        *survey.catalog.problems(),
+        *survey.layout.problems,
+        *_with_conflict_remedies(survey),
+        *_stranded_files(survey),
+        *survey.inputs.config.problems,
+        *survey.inputs.policy.problems,
+        *_invalid_lock_file(survey),
+        *_targets_in_other_homes(survey),
+        *more,
+    )
+    return survey.with_dismissals(in_order(problems))
+
+
+def _with_conflict_remedies(survey: Survey) -> Iterator[Problem]:
+    """Yield the plan's problems. A real folder in a link's way gets a command that clears it, if one does."""
+    found = {each.path: each for each in survey.found}
+    for problem in survey.plan.problems:
+        path, remedy = problem.subject, problem.remedy
+        if remedy == MOVE_AWAY and not os.path.islink(path):
+            if path in found and survey.can_adopt(found[path].name, path):
+                remedy = f"Keep that copy:  {command_line('adopt', found[path].name, from_=tilde(path))}"
+            elif _is_empty_folder(path):
+                remedy = f"It is empty. Remove it:  rmdir {quote(tilde(path))}"
+        yield problem._replace(remedy=remedy)
+
+
+def _is_empty_folder(path: str) -> bool:
+    with suppress(OSError):
+        return not os.listdir(path)
+    return False
+
+
+def _stranded_files(survey: Survey) -> Iterator[Problem]:
+    for listing in survey.listings.values():
+        for path in (path for stage in listing.stages for path in stranded(stage)):
+            place = f"{listing.folder.path}/{os.path.basename(path)}"
+            yield error(
+                "stranded",
+                path,
+                f"{tilde(path)} is yours. It took a link's place during a pass, and was moved aside.",
+                f"A pass puts it back as soon as {tilde(place)} is free. Or move it yourself.",
+            )
+
+
+def _invalid_lock_file(survey: Survey) -> Iterator[Problem]:
+    managed = survey.scans[0]
+    path = f"{managed.root.path}/{LOCK_FILE}"
+    if managed.failure or not os.path.lexists(path):
+        return
+    from skilld.library.lockformat import read_lock_file
+
+    try:
+        read_lock_file(path)
+    except SkilldError as failure:
+        # A file of a newer version may come from another machine, and no link depends on it.
+        if failure.problem.code == "lock-invalid":
+            yield failure.problem
+
+
+def _targets_in_other_homes(survey: Survey) -> Iterator[Problem]:
+    for real, folder in survey.routes.folders.items():
+        if survey.layout.links[real] and (refusal := survey.inputs.other_homes.refusal(folder.path, real)):
+            yield refusal.problem

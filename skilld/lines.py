@@ -1,0 +1,65 @@
+"""What a report prints, as values, so that code outside the command line can describe a report."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from typing import NamedTuple, TypeVar
+
+from skilld.problems import Problem, Severity, undismissed
+
+T = TypeVar("T")
+
+
+class Style(StrEnum):
+    """The values are the terminal's own codes."""
+
+    BOLD = "1"
+    DIM = "2"
+    BAD = "31"
+    GOOD = "32"
+    WARN = "33"
+
+
+Piece = str | tuple[str, Style]
+Line = tuple[Piece, ...]
+
+
+class Item(NamedTuple):
+    """One entry of a report, such as a finding and its remedy."""
+
+    lines: tuple[Line, ...]
+    cases: int = 1  # how many cases it stands for
+
+
+class Group(NamedTuple):
+    """Items of one kind. Without -v only the first few are printed, so that they cannot hide the others."""
+
+    items: Sequence[Item]
+    kind: str = ""  # named in the line that says how many were left out
+    few: int = 5
+
+
+def single_line(*pieces: Piece) -> Group:
+    return Group([Item((pieces,))])
+
+
+def group_by(things: Iterable[T], kind: Callable[[T], str], describe: Callable[[T], Item]) -> list[Group]:
+    """Sort things into groups, in the order in which their kinds first appear."""
+    items: dict[str, list[Item]] = {}
+    for thing in things:
+        items.setdefault(kind(thing), []).append(describe(thing))
+    return [Group(each, name) for name, each in items.items()]
+
+
+def severity_style(severity: Severity) -> Style:
+    return Style.BAD if severity is Severity.ERROR else Style.WARN
+
+
+def problem_groups(problems: Iterable[Problem]) -> list[Group]:
+    """Describe the problems that are not dismissed, code by code, with the errors first."""
+
+    def describe(problem: Problem) -> Item:
+        label = f"{problem.code}:", severity_style(problem.severity)
+        return Item(((label, " ", problem.message), ("  ", problem.remedy)), problem.cases)
+
+    active = sorted(undismissed(problems), key=lambda problem: (problem.severity, problem.cases > 1))
+    return group_by(active, lambda problem: problem.code, describe)

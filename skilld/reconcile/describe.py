@@ -1,0 +1,47 @@
+"""Describes the changes of a pass, as lines for a person and as JSON."""
+
+from collections.abc import Sequence
+
+from skilld.lines import Group, Item, Style
+from skilld.reconcile.contribution import Rewrite
+from skilld.reconcile.plan import Action, Cause, Change
+from skilld.system.paths import tilde
+
+_FEW_CHANGES = 20
+_SIGNS = {
+    Action.CREATED: ("+", Style.GOOD),
+    Action.UPDATED: ("~", Style.WARN),
+    Action.REMOVED: ("-", Style.BAD),
+}
+
+
+def change_groups(changes: Sequence[Change], rewrites: Sequence[Rewrite]) -> list[Group]:
+    """Return one line for each changed link, and then one for each changed file."""
+    return [
+        Group(list(map(_describe_change, changes)), few=_FEW_CHANGES),
+        Group(list(map(_describe_rewrite, rewrites)), few=_FEW_CHANGES),
+    ]
+
+
+def _describe_change(change: Change) -> Item:
+    text = tilde(f"{change.folder.path}/{change.name}")
+    if change.new:
+        text += f" -> {tilde(change.new)}"
+    if change.old:
+        text += f", was {tilde(change.old)}"
+    if change.cause is not Cause.WANTED:
+        text += f" ({change.cause}, drift)" if change.drift else f" ({change.cause})"
+    return Item(((_SIGNS[change.action], " ", text),))
+
+
+def _describe_rewrite(change: Rewrite) -> Item:
+    destination = f" -> {tilde(change.new)}" if isinstance(change.new, str) else ""
+    return Item(((_SIGNS[Action(change.action)], " ", tilde(change.path), destination),))
+
+
+def changes_json(changes: Sequence[Change]) -> list[dict[str, object]]:
+    return [{"action": change.action, **change.to_json(), "drift": change.drift} for change in changes]
+
+
+def rewrites_json(rewrites: Sequence[Rewrite]) -> list[dict[str, str]]:
+    return [{"action": change.action, "path": change.path} for change in rewrites]

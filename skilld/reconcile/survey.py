@@ -1,0 +1,133 @@
+"""The inputs of a pass, and all that it learns from the disk before it changes anything.
+
+`skilld.engine` makes these values. The checks and the library commands read them.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from skilld.agents.model import Environment, Folders
+from skilld.catalog import Found, Source, is_plain
+from skilld.catalog.dismissals import with_dismissals
+from skilld.catalog.readings import Readings
+from skilld.catalog.resolve import Catalog
+from skilld.catalog.scan import RootScan
+from skilld.config import Config
+from skilld.config.policy import Policy
+from skilld.config.recorded import RecordedInputs
+from skilld.problems import Problem, SkilldError
+from skilld.reconcile.contribution import Contribution, Rewrite
+from skilld.reconcile.holds import Holds
+from skilld.reconcile.layout import Layout
+from skilld.reconcile.observe import Listing
+from skilld.reconcile.plan import Plan
+from skilld.reconcile.routes import Routes
+from skilld.system.hanging import Mounts
+from skilld.system.homes import OtherHomes
+from skilld.system.paths import Places, read_link, tilde
+from skilld.text import command_line, did_you_mean
+
+
+class Inputs(NamedTuple):
+    """The user's settings and surroundings, as a pass goes by them."""
+
+    places: Places
+    config: Config
+    policy: Policy
+    environment: Environment
+    agents: Mapping[str, Folders]  # those that are served
+    recorded: RecordedInputs  # to store with the pass
+    other_homes: OtherHomes
+    warnings: tuple[Problem, ...] = ()  # about this process's environment, so shown but never stored
+    fallback_reasons: tuple[Problem, ...] = ()  # why the last good config or policy is used instead
+
+
+class Survey(NamedTuple):
+    """The roots and targets at one moment, and the plan that would make the targets right."""
+
+    inputs: Inputs
+    mounts: Mounts
+    routes: Routes
+    listings: Mapping[str, Listing]  # by a folder's real path
+    scans: tuple[RootScan, ...]  # in the order of the roots
+    holds: Holds
+    catalog: Catalog
+    contribution: Contribution
+    layout: Layout
+    plan: Plan
+    generated: tuple[Rewrite, ...]  # the changes to the files in skilld's own folder
+    found: tuple[Found, ...]
+    readings: Readings  # to remember for the next pass
+    problems: tuple[Problem, ...]
+
+    @property
+    def rewrites(self) -> tuple[Rewrite, ...]:
+        """Every change to a file that a pass would make."""
+        return (*self.generated, *self.contribution.rewrites)
+
+    @property
+    def pending(self) -> list[str]:
+        """The path of each link and file that is not as it should be, and that `sync` would change."""
+        links = [change.path for change in self.plan.changes]
+        return [*links, *self.plan.contested, *(change.path for change in self.rewrites)]
+
+    def with_dismissals(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
+        """Return the problems, with those marked that the user has dismissed."""
+        return with_dismissals(problems, self.inputs.policy, self.catalog)
+
+    def managed_source(self, *names: str) -> Source | None:
+        """Return the managed root's source of any of these names."""
+        sources = (entry.source for name in names for entry in self.catalog.called(name))
+        return next((source for source in sources if source.root.managed), None)
+
+    def name_taken_by(self, folder: str, *names: str) -> str | None:
+        """Return what keeps a new managed skill from having this folder and these names, as a path.
+
+        Where the managed root is a target too, skilld's own link of that name is not in the way.
+        """
+        if source := self.managed_source(folder, *names):
+            return source.path
+        path = f"{self.inputs.config.roots[0].path}/{folder}"
+        if self.scans[0].hangs or not os.path.lexists(path):
+            return None
+        is_own_link = read_link(path) in [entry.source.path for entry in self.catalog.called(folder)]
+        return None if is_own_link else path
+
+    def can_adopt(self, name: str, path: str) -> bool:
+        """Tell whether the managed root has room for the skill of this name that lies at this path."""
+        return self.name_taken_by(managed_folder_name(name, path), name) is None
+
+    def adoptable(self) -> list[Found]:
+        return [each for each in self.found if self.can_adopt(each.name, each.path)]
+
+    def found_called(self, name: str) -> list[Found]:
+        """Return the found skills that have this name, or a folder of this name."""
+        folded = name.casefold()
+        return [
+            each
+            for each in self.found
+            if folded in (each.name.casefold(), os.path.basename(each.path).casefold())
+        ]
+
+    def unknown(self, name: str) -> SkilldError:
+        """Return the error for a name that no readable source has."""
+        if found := self.found_called(name):
+            message = f"{name} is in no root: somebody else put it at {tilde(found[0].path)}."
+            remedy = (
+                f"Take it in first:  {command_line('adopt', found[0].name)}"
+                if self.can_adopt(found[0].name, found[0].path)
+                else "Something in the managed root has that name. Rename one of the two, and adopt it."
+            )
+            return SkilldError("not-in-a-root", name, message, remedy)
+        if held := next((source for source in self.holds.sources if source.is_called(name)), None):
+            message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
+            return SkilldError("root-unavailable", name, message, "See why:  skilld status")
+        names = [*(entry.source.name for entry in self.catalog.entries), *(each.name for each in self.found)]
+        remedy = did_you_mean(name, names, "See the names:  skilld list")
+        return SkilldError("unknown-skill", name, f"No skill is called {name}.", remedy)
+
+
+def managed_folder_name(name: str, path: str) -> str:
+    """Return the folder that an adopted skill gets: its name, or its old folder's if the name will not do."""
+    return name if is_plain(name) else os.path.basename(path)

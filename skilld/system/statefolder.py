@@ -1,0 +1,44 @@
+"""The state folder, which the commands and the daemon share, and the lock that guards it."""
+
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any, TypeVar
+
+from skilld.system import locks
+from skilld.system.homes import Homes
+from skilld.system.paths import Places
+from skilld.system.statefile import StateFile
+
+LOCK_PATIENCE = 10.0
+T = TypeVar("T")
+
+
+class StateFolder:
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        self.homes = Homes(places)
+        self.pass_lock = self.path("pass.lock")
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.places.state, name)
+
+    def file(
+        self,
+        name: str,
+        empty: T,
+        decode: Callable[[dict[str, Any]], T],
+        encode: Callable[[T], dict[str, Any]],
+        durable: bool = False,
+    ) -> StateFile[T]:
+        """Return a file in the state folder, whose paths follow the home."""
+        adjust = partial(self.homes.follow, name)
+        return StateFile(self.path(name), 1, empty, decode, encode, durable=durable, adjust=adjust)
+
+    def lock(self, patience: float = LOCK_PATIENCE) -> AbstractContextManager[int]:
+        """Take the lock. A writer holds it from its first change to the end of its pass.
+
+        It is never held while a command asks the user or waits for another program.
+        """
+        return locks.hold(self.pass_lock, patience)
