@@ -164,7 +164,7 @@ class _Walk:
     def _lost(self, folder: _Folder, destination: str) -> str:
         """Note a symlink that leads nowhere, and return the remedy."""
         if os.path.isdir(os.path.dirname(destination)):
-            return "Mend it, or remove it."
+            return "Fix it, or remove it."
         self.unplugged.add(folder.path)
         return "Its disk may not be mounted, so links through it stay. If it is gone for good, remove it."
 

@@ -62,7 +62,7 @@ def parse_config(
         if line := conflicts.conflict_line(text):
             raise document.invalid(f"it has a merge conflict at line {line}", conflicts.REMEDY) from failure
         raise document.invalid(
-            f"it is not valid TOML: {failure}", "Mend that line. `skilld init --example` shows every key."
+            f"it is not valid TOML: {failure}", "Fix that line. `skilld init --example` shows every key."
         ) from failure
     if content.get("version", VERSION) != VERSION:
         raise document.invalid(

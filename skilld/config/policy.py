@@ -171,5 +171,5 @@ def _invalid(path: str, fault: str) -> InputError:
         "policy-invalid",
         path,
         f"{tilde(path)} {fault}.",
-        "Mend or restore the file. To start again without it, move it away and run:  skilld sync --force",
+        "Fix or restore the file. To start again without it, move it away and run:  skilld sync --force",
     )

@@ -34,5 +34,5 @@ class Notifier:
             self.problems = []
         elif result and self._command:
             message = f"The notify command, {self._command[0]}, failed: {result.failure_text}."
-            self.problems = [warning("notify-failed", "notify", message, "Mend `notify` in the config.")]
+            self.problems = [warning("notify-failed", "notify", message, "Fix `notify` in the config.")]
         return self.problems != before

@@ -167,7 +167,7 @@ def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
         return Proposal(f"edit {source.name}", lines=(f"{source.label} is unchanged.",))
     if (fault := _fault_in(content, None)) and not _fault_in(before.content, None):
         raise SkilldError(
-            "bad-frontmatter", source.name, f"{source.label} was not changed, as {fault}.", "Mend the draft."
+            "bad-frontmatter", source.name, f"{source.label} was not changed, as {fault}.", "Fix the draft."
         )
     if trees.digest(place) != before.digest:
         message = f"{tilde(source.file)} has changed since you began, so it was not overwritten."

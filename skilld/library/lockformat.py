@@ -49,7 +49,7 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, Locked]]:
                 reason(failure) if isinstance(failure, OSError) else f"{type(failure).__name__}: {failure}"
             )
             message = f"{tilde(path)} is not a valid lock file ({fault})."
-            remedy = "Mend it, or restore it from your history."
+            remedy = "Fix it, or restore it from your history."
         raise SkilldError("lock-invalid", path, message, remedy) from failure
 
 

@@ -28,7 +28,7 @@ class Step(NamedTuple):
     place: str  # its folder is a real path
     expected: str | None  # the digest of what is there now; None for nothing; or ANYTHING
     new: str | None  # what to copy there
-    relink: tuple[str, ...] | None = None  # mend its links, as if these paths too were going
+    relink: tuple[str, ...] | None = None  # fix its links, as if these paths too were going
 
 
 def replacing(place: str, new: str | None) -> Step:
@@ -82,7 +82,7 @@ def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | Non
             raise
         subject = os.fsdecode(failure.filename or trash)
         message = f"Nothing was changed, as {tilde(subject)} failed: {reason(failure)}."
-        raise SkilldError("not-done", subject, message, "Mend that, and run the command again.") from failure
+        raise SkilldError("not-done", subject, message, "Fix that, and run the command again.") from failure
     with suppress(SkilldError, OSError):  # it is done; the next pass reports and retries the tidying
         recover(trash)
         prune(trash)
@@ -175,7 +175,7 @@ def recover(trash: str) -> JournalEntry | None:
         subject = os.fsdecode(failure.filename or pending)
         message = f"An interrupted command cannot be settled, as {tilde(subject)} failed: {reason(failure)}."
         raise SkilldError(
-            "interrupted", pending, message, "Nothing is lost. Mend that, then:  skilld sync"
+            "interrupted", pending, message, "Nothing is lost. Fix that, then:  skilld sync"
         ) from failure
 
 

@@ -78,6 +78,6 @@ def _unavailable(scan: RootScan, failure: OSError, links: int) -> Problem:
     elif links:
         remedy = "Mount or restore it. If it is gone for good:  skilld sync --force"
     else:
-        remedy = "Create it, mend its `path` in the config, or give it:  optional = true"
+        remedy = "Create it, fix its `path` in the config, or give it:  optional = true"
     message = f"Root {root.name} ({tilde(root.path)}) {state}.{kept}"
     return error("root-unavailable", root.path, message, remedy, drift=bool(links))

@@ -48,7 +48,7 @@ def unwritable(path: str, failure: OSError) -> SkilldError:
         "state-unwritable",
         path,
         f"{tilde(path)} cannot be written: {reason(failure)}.",
-        "Free some space, or mend the permissions of its folder.",
+        "Free some space, or fix the permissions of its folder.",
     )
 
 

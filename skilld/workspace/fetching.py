@@ -36,7 +36,7 @@ def download(origin: GitSource, scratch: str) -> str:
         f"{out.finish()}/{SKILL_FILE}"
     ):
         message = f"{label} has no {os.path.join(origin.path, SKILL_FILE)}."
-        raise SkilldError("fetch-failed", label, message, "Mend `source` in skills.json.")
+        raise SkilldError("fetch-failed", label, message, "Fix `source` in skills.json.")
     for name in (FETCHED_MARK, RECEIPT):  # the repository's own could be a link
         trees.erase(f"{out.top}/{name}")
     receipt = {"source": source_id(origin), "commit": commit, "digest": _digest(out.top)}

@@ -18,7 +18,7 @@ _KINDS = {str: "text in quotes", bool: "true or false", int: "a whole number", l
 
 def broken(path: str, line: int, fault: str) -> SkilldError:
     message = f"{tilde(path)}:{line}: {fault}."
-    return SkilldError("bad-file", path, message, "Mend that line. What was set up before stays until then.")
+    return SkilldError("bad-file", path, message, "Fix that line. What was set up before stays until then.")
 
 
 class Record(dict[str, Any]):

@@ -102,7 +102,7 @@ def _misspelt(off: _Entry, entries: Sequence[_Entry]) -> Iterator[Problem]:
 def left_out(record: Record, name: str, cause: str) -> Problem:
     place = f"{record.path}:{record.line()}"
     message = f"{tilde(place)}: {name} is left out, as {cause}."
-    return warning("skill-left-out", place, message, "Mend that, or remove the record.")
+    return warning("skill-left-out", place, message, "Fix that, or remove the record.")
 
 
 def _entries(checkout: Checkout, scope: Scope) -> Iterator[_Entry]:

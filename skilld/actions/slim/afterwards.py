@@ -147,7 +147,7 @@ def _recheck_skill(survey: Survey, name: str, row: Document) -> Iterator[Problem
             "slim-vanished",
             name,
             f"The links of {name} are not as they were applied.",
-            "Mend them:  skilld sync",
+            "Fix them:  skilld sync",
         )
     if survey.readings[source.path].digest != row["contentHash"]:
         yield _drift("slim-changed", name, f"{name} has changed since it was placed.")

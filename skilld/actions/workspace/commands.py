@@ -156,7 +156,7 @@ def _leave(store: Store, connection: Connection) -> ConnectRun:
     if has_jobs(connection):
         _remove_jobs(run)
     run.make_pass()
-    if not any_error(run.problems):  # else it stays, and a pass finishes once that is mended
+    if not any_error(run.problems):  # else it stays, and a pass finishes once that is fixed
         _forget(run)
     return run
 

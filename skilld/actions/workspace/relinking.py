@@ -146,7 +146,7 @@ def _run_script(run: ConnectRun, script: Script) -> bool:
         fault = reason(failure)
     if fault:
         message = f"{tilde(script.path)} failed: {fault}."
-        run.warn(warning("script-failed", script.path, message, "Mend it, and relink."))
+        run.warn(warning("script-failed", script.path, message, "Fix it, and relink."))
     else:
         run.notes.append(f"Ran {os.path.relpath(script.path, connection.top)}.")
     return not fault

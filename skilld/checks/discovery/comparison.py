@@ -156,7 +156,7 @@ class Comparer:
             hint = f" ({quirk[0]})" if quirk else ""
             return f'it says "{one_line(words)[:300]}"{hint}', quirk[
                 1
-            ] if quirk else f"Mend {tilde(source.file)}."
+            ] if quirk else f"Fix {tilde(source.file)}."
         if quirk:
             return quirk
         if self.cwd and not self._in_reach(expected):

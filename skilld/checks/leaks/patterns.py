@@ -25,7 +25,7 @@ class Patterns:
             text = decode(read_file(path)) if path else ""
         except OSError as failure:
             raise self._invalid(
-                f"cannot be read: {reason(failure)}", "Create it, or mend `patterns_file`."
+                f"cannot be read: {reason(failure)}", "Create it, or fix `patterns_file`."
             ) from failure
         self.digest = hashlib.sha256(text.encode()).hexdigest()
         self._compiled = {}
@@ -35,7 +35,7 @@ class Patterns:
                     self._compiled[number] = compile_grep(line)
                 except PatternError as fault:
                     raise self._invalid(
-                        f"has a bad pattern on line {number}: {fault}", "Mend it for `grep -E`."
+                        f"has a bad pattern on line {number}: {fault}", "Fix it for `grep -E`."
                     ) from None
                 if doubt := _doubt_about(line):
                     message = f"Line {number} of {tilde(self.path)} {doubt[0]}."

@@ -139,7 +139,7 @@ def as_problems(leaks: Leaks, open_leaks: Sequence[Problem]) -> list[Problem]:
         subject = "more" if severity is Severity.ERROR else "more-warnings"
         remedy = "See them:  skilld check leaks -v"
         problems.append(Problem("leak", severity, subject, message, remedy, drift=True, cases=count))
-    # A leak is not mended because it could not be looked for.
+    # A leak is not fixed because it could not be looked for.
     unseen = {problem.subject for problem in leaks.problems if problem.code == "not-scanned"}
 
     return [

@@ -157,7 +157,7 @@ def _broken_links(text: str, exists: Callable[[str], bool]) -> Iterator[tuple[in
                     number,
                     "broken-link",
                     f"It links to {written}, which is not there.",
-                    "Add that file, or mend the link.",
+                    "Add that file, or fix the link.",
                 )
 
 

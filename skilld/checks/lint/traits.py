@@ -19,7 +19,7 @@ _MOST_BYTES = 4 << 20
 _NOT_TEXT = r"[-+]?\d+(?:\.\d+)?|true|false"
 _QUOTE_IT = "Put the whole value in double quotes."
 
-# What is the matter, and how to mend it.
+# What is the matter, and how to fix it.
 WORDS = {
     Trait.LOWER_CASE_FILE: ("its file is not called exactly SKILL.md", "Rename it to SKILL.md."),
     Trait.SYMLINKED_FILE: ("its SKILL.md is a symlink", "Put the real file there, or link the whole folder."),
@@ -43,7 +43,7 @@ WORDS = {
     Trait.LIST_HINT: ("YAML reads its argument-hint as a list", _QUOTE_IT),
     Trait.BAD_YAML: (
         "its frontmatter is not valid YAML",
-        "Mend that line: indent with spaces, and quote the value.",
+        "Fix that line: indent with spaces, and quote the value.",
     ),
     Trait.NO_NAME: ("it has no name", "Add `name:` with the folder's name."),
     Trait.NO_DESCRIPTION: (

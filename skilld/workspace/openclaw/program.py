@@ -31,7 +31,7 @@ def find() -> str:
 def run(*arguments: str) -> Any:
     """Its answer, if that is JSON."""
     command = f"openclaw {' '.join(arguments[:2])}"
-    remedy = "Mend that, and relink."
+    remedy = "Fix that, and relink."
     try:
         result = processes.run([find(), *arguments], timeout=_PATIENCE, cwd="/")
     except OSError as failure:
