@@ -1,4 +1,4 @@
-"""The pre-commit hook, and the list of checkouts that have it."""
+"""`hook install` and `hook uninstall`: the pre-commit hook that checks for leaks."""
 
 import os
 import shlex
@@ -20,10 +20,11 @@ class HookChange(NamedTuple):
     checkout: str
     file: str
     changed: bool
-    tracked: bool
+    tracked: bool  # whether git tracks the hook's file
 
 
 def hooked_checkouts(store: Store) -> StateFile[frozenset[str]]:
+    """Return the file that lists the checkouts with the hook, so that `eject` can remove it from each."""
     return store.file(
         "hooks.json",
         frozenset[str](),
@@ -33,7 +34,7 @@ def hooked_checkouts(store: Store) -> StateFile[frozenset[str]]:
 
 
 def caveat(hooked: HookChange) -> str | None:
-    """For a hook that lies in the work tree, through a relative `core.hooksPath`."""
+    """Return what the user must know if a relative `core.hooksPath` puts the hook in the work tree."""
     if hooked.tracked and has_set_aside(hooked.file):
         return "git tracks that hook. Commit it only together with the two new .before-skilld entries."
     if hooked.tracked:
@@ -44,36 +45,36 @@ def caveat(hooked: HookChange) -> str | None:
 
 
 def checkouts_for(inputs: Inputs, path: str | None) -> list[str]:
-    """The one named; else the one that we are in; else those of the shared roots."""
+    """Return the checkout around the path. With no path: the current one, or else the shared roots' own."""
     if top := top_of(path or "."):
         return [top]
-    tops = (
-        []
-        if path
-        else list(dict.fromkeys(filter(None, map(top_of, filter(os.path.isdir, inputs.config.shared)))))
-    )
-    if not tops:
-        message = (
-            f"{tilde(path)} is not in a git checkout."
-            if path
-            else "Neither this folder nor any shared root is in a git checkout."
-        )
-        raise SkilldError("not-a-checkout", path or ".", message, "Name one:  skilld hook install PATH")
-    return tops
+    if path:
+        message = f"{tilde(path)} is not in a git checkout."
+    else:
+        tops = [top_of(folder) for folder in inputs.config.shared if os.path.isdir(folder)]
+        if any(tops):
+            return list(dict.fromkeys(filter(None, tops)))
+        message = "Neither this folder nor any shared root is in a git checkout."
+    raise SkilldError("not-a-checkout", path or ".", message, "Name one:  skilld hook install PATH")
 
 
 def install(inputs: Inputs, store: Store, top: str, strict: bool) -> HookChange:
-    config = [] if inputs.places.config == default_config() else ["--config", inputs.places.config]
-    command = lasting_command("check", "leaks", "--staged", *["--strict"] * strict, *config)
+    """Add the hook to a checkout and its worktrees."""
+    command = lasting_command("check", "leaks", "--staged")
+    if strict:
+        command.append("--strict")
+    if inputs.places.config != default_config():
+        command += ("--config", inputs.places.config)
     registry = hooked_checkouts(store)
     with store.lock():
         registry.save(registry.load() | {top})
         # A relative `core.hooksPath` gives each worktree hooks of its own.
         file, *_ = [install_hook(tree, _HOOK, shlex.join(command)) for tree in _trees(top)]
-    return HookChange(top, file, True, is_tracked(file))
+    return HookChange(top, file, changed=True, tracked=is_tracked(file))
 
 
 def uninstall(store: Store, top: str) -> HookChange:
+    """Remove the hook from a checkout and its worktrees. A file that another checkout uses too stays."""
     registry = hooked_checkouts(store)
     with store.lock():
         others = registry.load() - set(_trees(top))
@@ -81,8 +82,9 @@ def uninstall(store: Store, top: str) -> HookChange:
         changed = [uninstall_hook(tree, _HOOK, hook_file(tree, _HOOK) in in_use) for tree in _trees(top)]
         registry.save(others)
     file = hook_file(top, _HOOK)
-    return HookChange(top, file, any(changed), is_tracked(file))
+    return HookChange(top, file, changed=any(changed), tracked=is_tracked(file))
 
 
 def _trees(top: str) -> list[str]:
+    """Return the checkout, and then its worktrees that still exist."""
     return list(dict.fromkeys([top, *(tree for tree in worktrees(top) if os.path.lexists(f"{tree}/.git"))]))

@@ -1,4 +1,4 @@
-"""Gives the library commands their view, and carries out what they propose."""
+"""The two ends of every library command: opening the library, and applying the proposal made from it."""
 
 import os
 import tempfile
@@ -23,8 +23,8 @@ from skilld.library.proposal import LibraryContext, Proposal
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Options
-from skilld.reconcile.survey import Inputs
-from skilld.system.paths import LOCK_FILE, within_any
+from skilld.reconcile.survey import Inputs, Survey
+from skilld.system.paths import LOCK_FILE, within
 
 
 class AppliedProposal(NamedTuple):
@@ -52,32 +52,40 @@ def open_library(store: Store) -> Iterator[LibraryContext]:
 
 
 def apply_proposal(store: Store, proposal: Proposal, then_pass: bool = True) -> AppliedProposal:
+    """Make the proposed changes, all or nothing, and then a pass. It raises if they are no longer safe."""
     with locked_inputs(store) as inputs:
-        trash = inputs.places.trash
         recover_stored_files(inputs, store)
         survey = take_survey(inputs, store)
-        # Making a held root anew, with one skill in it, would release all its links.
-        for problem in survey.holds.problems:
-            if any(within_any(step.place, {os.path.realpath(problem.subject)}) for step in proposal.steps):
-                linked = any(source.root.path == problem.subject for source in survey.holds.sources)
-                if linked or os.path.lexists(problem.subject):
-                    raise SkilldError(problem.code, problem.subject, problem.message, problem.remedy)
-        for step in proposal.steps:
-            if refusal := inputs.other_homes.refusal(step.place, step.place):
-                raise refusal
-        if proposal.undoes and not ((last := journal.next_to_undo(trash)) and last.id == proposal.undoes):
-            raise SkilldError(
-                "changed-meanwhile",
-                "undo",
-                "Another command has run since, so nothing was undone.",
-                "Run it again.",
-            )
+        _refuse_unsafe_places(survey, [step.place for step in proposal.steps])
+        if proposal.undoes:
+            _refuse_stale_undo(inputs.places.trash, proposal.undoes)
         entry = _transact(store, inputs, proposal)
         if not then_pass:
             hide_links_from_git(survey, store.ledger.load())  # a real folder in a link's place must show
             return AppliedProposal(entry, None, survey.problems)
         # Other people's dangling links were not in the proposal, and undo could not bring them back.
         return AppliedProposal(entry, run_pass(inputs, store, Options(prune=False)), survey.problems)
+
+
+def _refuse_unsafe_places(survey: Survey, places: list[str]) -> None:
+    """Raise if one of these paths lies in another home, or in a root that is held."""
+    for place in places:
+        if refusal := survey.inputs.other_homes.refusal(place, place):
+            raise refusal
+    # Making a missing root anew, with one skill in it, would make a pass remove all its other links.
+    for problem in survey.holds.problems:
+        root = problem.subject
+        if any(within(place, survey.mounts.real(root)) for place in places):
+            has_links = any(source.root.path == root for source in survey.holds.sources)
+            if has_links or survey.mounts.hung_on_way_to(root) or os.path.lexists(root):
+                raise SkilldError(problem.code, root, problem.message, problem.remedy)
+
+
+def _refuse_stale_undo(trash: str, entry_id: str) -> None:
+    last = journal.next_to_undo(trash)
+    if last is None or last.id != entry_id:
+        message = "Another command has run since, so nothing was undone."
+        raise SkilldError("changed-meanwhile", "undo", message, "Run it again.")
 
 
 def _transact(store: Store, inputs: Inputs, proposal: Proposal) -> journal.JournalEntry | None:
@@ -102,7 +110,7 @@ def _is_installed_already(step: transaction.Step) -> bool:
 
 
 def _disown(store: Store, places: set[str]) -> None:
-    """What a command puts where a link of ours was is the user's, even if it is a link."""
+    """Take these paths out of the ledger. What a command puts there is the user's, even if it is a link."""
     links = {
         folder: {name: text for name, text in names.items() if f"{folder}/{name}" not in places}
         for folder, names in store.ledger.load().links.items()

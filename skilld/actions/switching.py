@@ -10,6 +10,8 @@ from skilld.text import did_you_mean, join_words
 
 
 def disable(store: Store, name: str, root: str | None = None) -> PolicyChange:
+    """Switch off the name. With a root, switch off only its first source there that is still on."""
+
     def decide(survey: Survey, policy: Policy) -> Policy:
         entries = _entries(survey, name, root)
         if root is None:
@@ -22,6 +24,8 @@ def disable(store: Store, name: str, root: str | None = None) -> PolicyChange:
 
 
 def enable(store: Store, name: str, root: str | None = None) -> PolicyChange:
+    """Switch on every source of the name, or only those in one root."""
+
     def decide(survey: Survey, policy: Policy) -> Policy:
         if root is None and name.casefold() in policy.disabled and not survey.catalog.called(name):
             return policy._replace(disabled=policy.disabled - {name.casefold()})  # its skill has gone
@@ -38,6 +42,7 @@ def enable(store: Store, name: str, root: str | None = None) -> PolicyChange:
 
 
 def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:
+    """Return the sources of the name, in one root or in all, held ones included. Raise if there is none."""
     held: list[Source] = [source for source in survey.holds.sources if source.is_called(name)]
     entries = survey.catalog.called(name) + [Entry(source, State.EFFECTIVE) for source in held]
     if not entries:

@@ -1,24 +1,23 @@
-"""Everything that is known about one name."""
+"""`why`: gathers all that is known about one skill, to show why an agent does or does not have it."""
 
 import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from skilld.catalog import Entry, Found, State
-from skilld.catalog.dismissals import concerns
+from skilld.catalog.dismissals import NOT_LOADED, concerns
 from skilld.checks.discovery.matrix import Cell, matrix
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.checks.lint.library import lint
 from skilld.checks.lint.rules import Note, misnamed_files
 from skilld.checks.results import CheckResult
 from skilld.engine.checking import last_results
-from skilld.engine.status import link_states
+from skilld.engine.status import LinkState, link_states
 from skilld.engine.store import Store
 from skilld.events import Record
 from skilld.events.read import LogReader, Query
 from skilld.problems import Problem
 from skilld.reconcile.layout import filter_of
-from skilld.reconcile.routes import Folder
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
 from skilld.text import command_line
@@ -32,55 +31,63 @@ class Explanation(NamedTuple):
     sources: Sequence[tuple[Entry, str]]  # each with the reason for its state
     found: Sequence[Found]
     filter: str | None
-    links: Sequence[tuple[Folder, str, str]]
-    cells: Mapping[str, Cell]
-    verdicts: Mapping[str, CheckResult]
+    links: Sequence[LinkState]
+    cells: Mapping[str, Cell]  # by agent
+    probes: Mapping[str, CheckResult]  # the last one of each agent
     notes: Sequence[Note]
     problems: Sequence[Problem]
     events: Sequence[Record]
 
 
-def explain(survey: Survey, store: Store, name: str, agents: Collection[str] | None) -> Explanation:
-    fold = name.casefold()
-    entries = survey.catalog.called(name) or [
-        entry for entry in survey.catalog.entries if os.path.basename(entry.source.path).casefold() == fold
+def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | None) -> Explanation:
+    """Explain the skill that has this name, or a folder of this name, for these agents or for all."""
+
+    def is_asked_for(readers: Collection[str]) -> bool:
+        return agents is None or any(agent in agents for agent in readers)
+
+    entries = survey.catalog.called(typed) or [
+        entry for entry in survey.catalog.entries if _is_folder_called(entry.source.path, typed)
     ]
-    found = survey.found_called(name)
+    found = survey.found_called(typed)
     winner = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), None)
-    name = winner.name if winner else entries[0].source.name if entries else name
-    subjects = {fold, name.casefold(), *(entry.source.link.casefold() for entry in entries)}
-    results = last_results(survey, store)
-    probed = [each for each in results.problems if each.code == "not-loaded"]
+    main = winner or (entries[0].source if entries else None)
+    name = main.name if main else typed
+
+    last = last_results(survey, store)
+    misses = [each for each in last.problems if each.code == NOT_LOADED]
     problems = [
         each
-        for each in (*survey.problems, *probed)
-        if any(concerns(each, subject, survey.catalog) for subject in subjects)
+        for each in (*survey.problems, *misses)
+        if concerns(each, typed, survey.catalog) or concerns(each, name, survey.catalog)
     ]
     # A folder of that name that is no skill is the likeliest reason to ask.
-    others = (
-        each for scan in survey.scans for each in scan.categories if os.path.basename(each).casefold() == fold
-    )
-    notes = [*misnamed_files(others), *lint(survey, [winner] if winner else [])]
+    no_skills = (each for scan in survey.scans for each in scan.categories if _is_folder_called(each, typed))
+    notes = [*misnamed_files(no_skills), *lint(survey, [winner] if winner else [])]
     if not (entries or found or problems or notes):
-        raise survey.unknown(name)
+        raise survey.unknown(typed)
+
     cells = matrix(survey, store, [winner])[winner.path] if winner else {}
-    only = filter_of(entries[0].source, survey.inputs.config.filters) if entries else None
-    verdicts = {verdict.key: verdict for verdict in results.results}
+    agent_filter = filter_of(entries[0].source, survey.inputs.config.filters) if entries else None
+    results = {result.key: result for result in last.results}
     with LogReader(store.places.events) as log:
         events = log.history(Query(skill=name), _RECENT_EVENTS)
     return Explanation(
-        name,
-        f"{winner.label} is the source that agents get." if winner else _no_winner(entries, found),
-        [(entry, _reason(entry, entries, survey)) for entry in entries],
-        found,
-        str(only) if only else None,
-        [link for link in link_states(survey, name) if agents is None or link[0].readers & set(agents)],
-        {agent: cell for agent, cell in cells.items() if agents is None or agent in agents},
-        {agent: verdicts[ProbeTarget(agent).key] for agent in cells if ProbeTarget(agent).key in verdicts},
-        [note for note in notes if agents is None or not note.agents or set(note.agents) & set(agents)],
-        problems,
-        events,
+        name=name,
+        headline=f"{winner.label} is the source that agents get." if winner else _no_winner(entries, found),
+        sources=[(entry, _reason(entry, entries, survey)) for entry in entries],
+        found=found,
+        filter=str(agent_filter) if agent_filter else None,
+        links=[link for link in link_states(survey, name) if is_asked_for(link.folder.readers)],
+        cells={agent: cell for agent, cell in cells.items() if is_asked_for([agent])},
+        probes={agent: results[key] for agent in cells if (key := ProbeTarget(agent).key) in results},
+        notes=[note for note in notes if not note.agents or is_asked_for(note.agents)],
+        problems=problems,
+        events=events,
     )
+
+
+def _is_folder_called(path: str, name: str) -> bool:
+    return os.path.basename(path).casefold() == name.casefold()
 
 
 def _no_winner(entries: Sequence[Entry], found: Sequence[Found]) -> str:
@@ -90,6 +97,7 @@ def _no_winner(entries: Sequence[Entry], found: Sequence[Found]) -> str:
 
 
 def _reason(entry: Entry, rivals: Sequence[Entry], survey: Survey) -> str:
+    """Say why a source is effective, shadowed or disabled."""
     source, winner = entry.source, entry.shadowed_by
     if entry.state is State.DISABLED:
         one = source.path in survey.inputs.policy.disabled_sources

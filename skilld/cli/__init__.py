@@ -12,11 +12,12 @@ from skilld.problems import SkilldError, reason, system_error
 
 
 def main() -> int:
-    # A quick command makes thousands of tuples and no cycles. Collecting among them is time lost.
+    """Run the command that the arguments name, and return its exit code."""
+    # A quick command makes thousands of tuples and no cycles, so the garbage collector would only waste time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     output.prepare()
-    # As an exception, so that scratch folders and child processes are cleared away.
+    # SIGTERM raises SystemExit, so that scratch folders and child processes are cleared away.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         try:
@@ -33,6 +34,7 @@ def main() -> int:
 
 
 def _dispatch() -> int:
+    """Run the command, and turn a failure into a message without a traceback."""
     command, arguments = parse(sys.argv[1:])
     try:
         return int(command.run(arguments))

@@ -27,12 +27,15 @@ def agrees(question: str) -> bool:
 
 
 def confirm(arguments: argparse.Namespace, question: str = "Go ahead?") -> None:
-    """Call it after showing what would be done. It returns only on a yes."""
+    """Ask whether to do what has just been shown, and raise unless the user agrees or gave --yes."""
     if arguments.yes:
         return
     if not can_ask():
         raise SkilldError(
-            "not-confirmed", "command", "Nothing was changed, as nobody can be asked.", "To agree, add --yes."
+            "not-confirmed",
+            "command",
+            "Nothing was changed, as there is no terminal to ask on.",
+            "To agree, add --yes.",
         )
     if not agrees(question):
         raise SkilldError("declined", "command", "Nothing was changed.", "Answer y to go ahead.")

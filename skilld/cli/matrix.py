@@ -1,4 +1,4 @@
-"""Prints skills by agents."""
+"""Prints the table that says, for each skill and each agent, whether the agent has the skill."""
 
 from skilld.checks.discovery.matrix import Cell, Visibility, matrix
 from skilld.cli import output
@@ -35,6 +35,6 @@ def print_matrix(survey: Survey, store: Store) -> None:
     rows = [(source.name, *map(styled, cells[source.path].values())) for source in sources]
     output.columns([("NAME", *survey.inputs.agents), *rows])
     output.line()
-    output.line(
-        "linked: not proven yet, which `skilld check discovery` does. Any cell's cause:  skilld why NAME"
-    )
+    output.line("proven: the agent said that it loads the skill.")
+    output.line("linked: the agent was not asked yet. To ask it:  skilld check")
+    output.line("For the cause of any cell:  skilld why NAME")

@@ -1,4 +1,4 @@
-"""Everything that the commands print passes through here, so that a skill's text stays text."""
+"""Prints for the commands, with control characters spelt out, so that a skill's text stays text."""
 
 import io
 import json as jsonlib
@@ -50,7 +50,7 @@ def _coloured(stream: TextIO) -> bool:
 
 
 def line(*pieces: Piece, stream: TextIO | None = None) -> None:
-    """One line, whatever the pieces hold."""
+    """Print the pieces as exactly one line, even if they hold line ends."""
     stream = stream or sys.stdout
     colour = any(isinstance(piece, tuple) for piece in pieces) and _coloured(stream)
     text = ""
@@ -62,9 +62,12 @@ def line(*pieces: Piece, stream: TextIO | None = None) -> None:
     stream.write(text.rstrip(" ") + "\n")
 
 
-def heading(title: str) -> None:
+def heading(title: str, explanation: str = "") -> None:
     line()
-    line((title, Style.BOLD))
+    if explanation:
+        line((title, Style.BOLD), (f" ({explanation})", Style.DIM))
+    else:
+        line((title, Style.BOLD))
 
 
 def json(content: Mapping[str, object]) -> None:
@@ -94,7 +97,7 @@ def _text(piece: Piece) -> str:
 
 
 def columns(rows: Sequence[Sequence[Piece]], indent: str = "") -> None:
-    """Rows with their cells lined up."""
+    """Print rows with their cells lined up."""
     widths = [min(72, max(len(_text(cell)) for cell in column)) for column in zip(*rows, strict=True)]
     for row in rows:
         padded = (
@@ -105,7 +108,7 @@ def columns(rows: Sequence[Sequence[Piece]], indent: str = "") -> None:
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[Piece]]) -> None:
-    """On a terminal the last column is cut to fit. Anywhere else nothing is."""
+    """Print rows under their headers. Only on a terminal is the last column cut to fit."""
     if not sys.stdout.isatty():
         return columns([headers, *rows])
     from rich.console import Console
@@ -142,7 +145,7 @@ def reader_has_gone() -> bool:
 
 @contextmanager
 def waiting(what: str) -> Iterator[None]:
-    """A spinner, on a terminal."""
+    """Show a spinner meanwhile, if there is a terminal."""
     if not sys.stderr.isatty():
         yield
         return
@@ -153,7 +156,7 @@ def waiting(what: str) -> Iterator[None]:
 
 
 def progress(items: Sequence[T], what: str = "Scanning") -> Iterable[T]:
-    """A bar, on a terminal."""
+    """Go through the items, and show a progress bar if there is a terminal."""
     if not sys.stderr.isatty():
         return items
     from rich.console import Console
@@ -164,7 +167,7 @@ def progress(items: Sequence[T], what: str = "Scanning") -> Iterable[T]:
 
 @contextmanager
 def meter(what: str) -> Iterator[Callable[[int, int | None], None]]:
-    """A bar for a transfer, on a terminal. Yields a function that takes the bytes done and the total."""
+    """Show a bar for a transfer, on a terminal. Yields a function that takes the bytes done and in all."""
     if not sys.stderr.isatty():
         yield lambda *_: None
         return
@@ -178,6 +181,6 @@ def meter(what: str) -> Iterator[Callable[[int, int | None], None]]:
 
 
 def verbatim(text: str, style: Style | None = None) -> None:
-    """A line of a diff, which keeps its tabs and trailing spaces."""
+    """Print a line of a diff, with its tabs and trailing spaces."""
     text = "\t".join(map(printable, text.split("\t")))
     sys.stdout.write(f"\x1b[{style}m{text}\x1b[0m\n" if style and _coloured(sys.stdout) else f"{text}\n")

@@ -16,6 +16,8 @@ def add_page_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def announcer(arguments: argparse.Namespace) -> Callable[[str], None]:
+    """Return the function that prints a page's address once it is served, and opens it in a browser."""
+
     def ready(address: str) -> None:
         output.line(address)
         sys.stdout.flush()

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 import skilld
+from skilld.cli.terms import GLOSSARY
 from skilld.text import did_you_mean, printable
 
 GROUPS = {
@@ -15,7 +16,7 @@ GROUPS = {
         "init": "look at this machine and write a config",
         "service": "install, start, stop or remove the user service",
         "run": "run the daemon in the foreground",
-        "sync": "make one pass now",
+        "sync": "make every link right, now",
         "status": "show whether everything is right",
         "log": "show or follow the events",
     },
@@ -35,16 +36,16 @@ GROUPS = {
         "add": "write a new skill",
         "edit": "change a skill, after seeing the diff",
         "delete": "move a managed skill to the trash",
-        "adopt": "take in skills that lie in the agents' folders",
+        "adopt": "move skills from the agents' folders into the library",
         "search": "search your skills and the catalogs",
         "install": "install skills from a folder, an archive, git or a catalog",
         "update": "fetch installed skills again",
-        "undo": "take back the last of these",
+        "undo": "take back the last change to the library",
         "eject": "leave skilld, and keep every skill",
         "ui": "do all this on a local page",
     },
     "slimming": {
-        "slim": "audit the skills, and place each where it is needed",
+        "slim": "see what each skill costs, and load it only where it is needed",
     },
     "workspaces": {
         "connect": "wire a team's checkout to an agent",
@@ -108,6 +109,7 @@ def _plain_words(argv: list[str]) -> Iterator[int]:
 
 
 def build(names: list[str]) -> Parser:
+    """Return the parser for these commands alone, as importing every command would slow each start."""
     overview = "\n\n".join(
         "\n".join([f"{title}:", *(f"  {name:<12}{summary}" for name, summary in group.items())])
         for title, group in GROUPS.items()
@@ -115,7 +117,7 @@ def build(names: list[str]) -> Parser:
     parser = Parser(
         prog="skilld",
         usage="skilld [--config FILE] COMMAND ...",
-        description=f"Keeps every AI coding agent's skills folder right.\n\n{overview}",
+        description=f"Keeps every AI coding agent's skills folder right.\n\n{overview}\n\n{GLOSSARY}",
         epilog="example:\n  skilld init && skilld service install\n\nFor more:  skilld COMMAND --help",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -134,6 +136,7 @@ def build(names: list[str]) -> Parser:
 def subcommand(
     commands: "argparse._SubParsersAction[Any]", name: str, description: str, example: str
 ) -> argparse.ArgumentParser:
+    """Add a subcommand with its help, its example and the flag `--config`, and return its parser."""
     parser: argparse.ArgumentParser = commands.add_parser(
         name,
         help=description.partition("\n")[0],

@@ -10,8 +10,8 @@ from skilld.checks.leaks.findings import finding_groups
 from skilld.checks.lint.rules import note_groups
 from skilld.cli import output
 from skilld.cli.asking import add_yes, confirm
-from skilld.cli.common import exit_code, outcome_json, print_effects
 from skilld.cli.parser import add_json, add_verbose, see_all
+from skilld.cli.passes import exit_code, outcome_json, print_effects
 from skilld.clock import parse_duration
 from skilld.engine.store import Store
 from skilld.library.proposal import LibraryContext, Proposal
@@ -44,7 +44,7 @@ def fetcher_for(context: LibraryContext, arguments: argparse.Namespace) -> Fetch
 
 
 def stdout_unless_json(arguments: argparse.Namespace) -> AbstractContextManager[object]:
-    """With --json, what is shown before the question goes to standard error."""
+    """With --json, send the text for people to standard error, so that only JSON is on standard output."""
     return redirect_stdout(sys.stderr) if arguments.json else nullcontext()
 
 
@@ -63,6 +63,7 @@ def print_proposal(arguments: argparse.Namespace, proposal: Proposal) -> None:
 
 
 def confirm_and_apply(arguments: argparse.Namespace, store: Store, proposal: Proposal) -> int:
+    """Show the proposal, ask, apply it and report. Returns the exit code."""
     with stdout_unless_json(arguments):
         print_proposal(arguments, proposal)
     done = None

@@ -5,14 +5,10 @@ import argparse
 from skilld.actions.policy import PolicyChange
 from skilld.catalog import State
 from skilld.cli import output
-from skilld.cli.common import (
-    add_skill_name,
-    entry_json,
-    exit_code,
-    outcome_json,
-    print_effects,
-)
+from skilld.cli.common import add_skill_name
 from skilld.cli.parser import add_json
+from skilld.cli.passes import exit_code, outcome_json, print_effects
+from skilld.cli.skills import entry_json
 
 
 def add_switch_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,17 +17,17 @@ def add_switch_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
-def report_switch(arguments: argparse.Namespace, word: str, choice: PolicyChange) -> int:
-    entries = choice.outcome.survey.catalog.called(arguments.name)
+def report_switch(arguments: argparse.Namespace, word: str, change: PolicyChange) -> int:
+    entries = change.outcome.survey.catalog.called(arguments.name)
     if arguments.json:
         skills = [entry_json(entry) for entry in entries]
-        output.json({"changed": choice.changed, "skills": skills, **outcome_json(choice.outcome)})
-        return exit_code(choice.outcome)
+        output.json({"changed": change.changed, "skills": skills, **outcome_json(change.outcome)})
+        return exit_code(change.outcome)
     label = f"{arguments.root}/{arguments.name}" if arguments.root else arguments.name
     winner = next((entry.source.label for entry in entries if entry.state is State.EFFECTIVE), None)
     output.line(
-        f"{label} is {word}." if choice.changed else f"{label} was {word} already.",
+        f"{label} is {word}." if change.changed else f"{label} was {word} already.",
         f" The agents get {winner}." if winner and len(entries) > 1 else "",
     )
-    print_effects(choice.outcome, choice.problems_before, [arguments.name])
-    return exit_code(choice.outcome)
+    print_effects(change.outcome, change.problems_before, [arguments.name])
+    return exit_code(change.outcome)

@@ -1,4 +1,8 @@
-"""Loads what a pass acts on, and refuses what is doubtful, as that would remove good links."""
+"""Loads the config, the policy and the environment for a pass.
+
+It compares them with those that the links were last made from. A difference that is probably a mistake,
+such as a config that has vanished, is refused, because acting on it would remove good links.
+"""
 
 import os
 from collections.abc import Iterator
@@ -19,70 +23,71 @@ from skilld.text import quote
 
 
 class Accept(Enum):
-    """What may differ from the binding."""
+    """Which differences from the recorded inputs a caller accepts."""
 
     NOTHING = auto()
-    LAST_GOOD = auto()  # the daemon and status: the last good input stands in for a doubtful one
-    ENVIRONMENT = auto()  # init and service install
-    OTHER_CONFIG = auto()  # commands that only look at the catalog
+    LAST_GOOD = auto()  # the daemon and status: use the last good config or policy in place of a bad one
+    ENVIRONMENT = auto()  # service install: record this process's environment
+    OTHER_CONFIG = auto()  # commands that only read: use another config than the recorded one
     ANYTHING = auto()  # sync --force
 
 
 def load_inputs(
     store: Store, accept: Accept = Accept.NOTHING, remembered: RecordedInputs | None = None
 ) -> Inputs:
-    """Raises for a doubtful config or policy. `remembered` stands in if the stored binding is lost."""
-    bound = _binding_in_force(store, accept, remembered)
-    places = store.places._replace(config=bound.config, data=bound.data)
-    variables = {**os.environ, **bound.variables}
-    may_fall_back = accept is Accept.LAST_GOOD and (remembered or store.recorded.load().config)
-    unbound = not store.recorded.load().config and accept not in (Accept.ANYTHING, Accept.OTHER_CONFIG)
+    """Return the inputs, or raise for a config or policy that is damaged, has vanished, or is another one.
+
+    The daemon passes its last inputs as `remembered`, to be used if the recorded ones are lost.
+    """
+    recorded = _inputs_to_go_by(store, accept, remembered)
+    places = store.places._replace(config=recorded.config, data=recorded.data)
+    variables = {**os.environ, **recorded.variables}
+    has_record = bool(store.recorded.load().config)
+    may_fall_back = accept is Accept.LAST_GOOD and (remembered or has_record)
+    must_guess = not has_record and accept not in (Accept.ANYTHING, Accept.OTHER_CONFIG)
     fallback_reasons = []
     try:
         config = read_config(places, variables, agents.registry())
-        if not config.text and (bound.config_text or (unbound and _links_need_a_config(store, places))):
+        if not config.text and (recorded.config_text or (must_guess and _links_need_a_config(store, places))):
             raise _vanished("config-missing", places.config)
-    except SkilldError as doubt:
+    except SkilldError as failure:
         if not may_fall_back:
             raise
-        config = parse_config(bound.config_text, places, variables, agents.registry())
-        fallback_reasons.append(doubt.problem)
+        config = parse_config(recorded.config_text, places, variables, agents.registry())
+        fallback_reasons.append(failure.problem)
     try:
         policy = read_policy(places.policy)
-        if bound.policy_text and policy is None:
+        if recorded.policy_text and policy is None:
             raise _vanished("policy-missing", places.policy)
-    except SkilldError as doubt:
+    except SkilldError as failure:
         if not may_fall_back:
             raise
-        policy = parse_policy(bound.policy_text, places.policy)
-        fallback_reasons.append(doubt.problem)
-    return assemble(store, bound, config, policy or Policy())._replace(
-        fallback_reasons=tuple(fallback_reasons)
-    )
+        policy = parse_policy(recorded.policy_text, places.policy)
+        fallback_reasons.append(failure.problem)
+    inputs = assemble(store, recorded, config, policy or Policy())
+    return inputs._replace(fallback_reasons=tuple(fallback_reasons))
 
 
-def assemble(store: Store, bound: RecordedInputs, config: Config, policy: Policy) -> Inputs:
-    overrides = {name: bound.overrides.get(name, os.environ.get(name, "")) for name in agents.overrides()}
+def assemble(store: Store, recorded: RecordedInputs, config: Config, policy: Policy) -> Inputs:
+    """Return the inputs for this config and policy. A variable that is not recorded takes today's value."""
+    overrides = {name: recorded.overrides.get(name, os.environ.get(name, "")) for name in agents.overrides()}
     environment = Environment(home(), overrides)
-    recorded = RecordedInputs(
-        bound.config,
-        bound.data,
-        overrides,
-        {**bound.variables, **config.variables},
-        config.text,
-        render_policy(policy) if policy.has_choices else "",
-        store.connected(),
-    )
     inputs = Inputs(
-        places=store.places._replace(config=bound.config, data=bound.data),
+        places=store.places._replace(config=recorded.config, data=recorded.data),
         config=config,
         policy=policy,
         environment=environment,
         agents=agents.configured(config.agents, environment),
-        recorded=recorded,
+        recorded=recorded._replace(
+            overrides=overrides,
+            variables={**recorded.variables, **config.variables},
+            config_text=config.text,
+            policy_text=render_policy(policy) if policy.has_choices else "",
+            connections=store.connected(),
+        ),
         other_homes=_other_homes(store, config),
     )
-    return inputs._replace(warnings=tuple(_warnings(store, inputs)))
+    return inputs._replace(warnings=tuple(_environment_warnings(store, inputs)))
 
 
 def _other_homes(store: Store, config: Config) -> OtherHomes:
@@ -93,89 +98,71 @@ def _other_homes(store: Store, config: Config) -> OtherHomes:
     return OtherHomes(os.path.realpath(home()) if reals else "", reals)
 
 
-def _binding_in_force(store: Store, accept: Accept, remembered: RecordedInputs | None) -> RecordedInputs:
-    fresh = RecordedInputs(store.places.config, store.places.data)
-    bound = store.recorded.load()
-    if not bound.config:
+def _inputs_to_go_by(store: Store, accept: Accept, remembered: RecordedInputs | None) -> RecordedInputs:
+    """Return the recorded inputs, less what the caller may replace. Raise if it names another config."""
+    fresh = RecordedInputs(config=store.places.config, data=store.places.data)
+    recorded = store.recorded.load()
+    if not recorded.config:
         return remembered or fresh
-    same_config = bound.config == fresh.config or os.path.realpath(bound.config) == os.path.realpath(
+    if recorded.config != fresh.config and os.path.realpath(recorded.config) != os.path.realpath(
         fresh.config
-    )
-    # A config that is not there is far likelier a slip than a wish to remove every link.
-    can_switch = os.path.exists(fresh.config) or not os.path.exists(bound.config)
-    if accept is Accept.ANYTHING and (same_config or can_switch):
+    ):
+        # A config that does not exist is more likely a typing error than a wish to remove every link.
+        can_switch = os.path.exists(fresh.config) or not os.path.exists(recorded.config)
+        if accept is Accept.OTHER_CONFIG or (accept is Accept.ANYTHING and can_switch):
+            return fresh
+        raise _mismatch(recorded.config, fresh.config, can_switch, is_daemon=remembered is not None)
+    if accept is Accept.ANYTHING:
         return fresh
-    if accept is Accept.OTHER_CONFIG and not same_config:
-        return fresh
-    if not same_config:
-        used, other = quote(tilde(bound.config)), tilde(fresh.config)
-        if remembered:
-            remedy = f"Start the daemon with that config:  skilld service install --config {used}"
-        else:
-            remedy = f"Add --config {used}" + (
-                ", or switch to the other:  skilld sync --force" if can_switch else ""
-            )
-        raise InputError(
-            "config-mismatch",
-            fresh.config,
-            f"skilld's links were made from {tilde(bound.config)}, not from {other}"
-            + ("." if os.path.exists(fresh.config) else ", which does not exist."),
-            remedy,
-        )
     if accept is Accept.ENVIRONMENT:
-        variables = {name: os.environ.get(name) or value for name, value in bound.variables.items()}
-        return bound._replace(data=fresh.data, overrides={}, variables=variables)
-    return bound
+        variables = {name: os.environ.get(name) or value for name, value in recorded.variables.items()}
+        return recorded._replace(data=fresh.data, overrides={}, variables=variables)
+    return recorded
 
 
-def _named_but_missing(config: str) -> bool:
-    return not os.path.exists(config) and config != default_config()
+def _mismatch(recorded: str, named: str, can_switch: bool, is_daemon: bool) -> InputError:
+    flag = f"--config {quote(tilde(recorded))}"
+    if is_daemon:
+        remedy = f"Start the daemon with that config:  skilld service install {flag}"
+    elif can_switch:
+        remedy = f"Add {flag}, or switch to the other:  skilld sync --force"
+    else:
+        remedy = f"Add {flag}"
+    ending = "." if os.path.exists(named) else ", which does not exist."
+    message = f"skilld's links were made from {tilde(recorded)}, not from {tilde(named)}{ending}"
+    return InputError("config-mismatch", named, message, remedy)
 
 
 def _links_need_a_config(store: Store, places: Places) -> bool:
-    """For when the binding is lost: links into other roots than the default show that there was one."""
-    texts = (text for links in store.ledger.load().links.values() for text in links.values())
-    without_one = {places.data, *(top for each in store.connected() for top in (each.top, each.main))}
-    return any(text.startswith("/") and not within_any(text, without_one) for text in texts)
+    """Tell whether there must have been a config, because the ledger has links into other roots."""
+    destinations = (text for links in store.ledger.load().links.values() for text in links.values())
+    need_none = {places.data, *(top for each in store.connected() for top in (each.top, each.main))}
+    return any(path.startswith("/") and not within_any(path, need_none) for path in destinations)
 
 
 def _vanished(code: str, path: str) -> InputError:
     state = "empty" if os.path.exists(path) else "missing"
-    return InputError(
-        code,
-        path,
-        f"{tilde(path)} had content and is now {state}, so the links stay as they are.",
-        "Restore it, or go on without it:  skilld sync --force",
-    )
+    message = f"{tilde(path)} had content and is now {state}, so the links stay as they are."
+    return InputError(code, path, message, "Restore it, or go on without it:  skilld sync --force")
 
 
-def _warnings(store: Store, inputs: Inputs) -> Iterator[Problem]:
-    recorded = {
-        **{name: inputs.recorded.overrides[name] for agent in inputs.agents for name in _variables(agent)},
-        **inputs.config.variables,
-    }
+def _environment_warnings(store: Store, inputs: Inputs) -> Iterator[Problem]:
+    """Yield a warning for each way in which this process's environment differs from the recorded one."""
+    overrides = (name for agent in inputs.agents for name in agents.registry()[agent].variables)
+    recorded = {**{name: inputs.recorded.overrides[name] for name in overrides}, **inputs.config.variables}
     for name, value in recorded.items():
         if (here := os.environ.get(name, "")) != value:
             yield _changed(name, here or "not set", value or "unset")
     if store.places.data != inputs.places.data:
         yield _changed("The data folder", tilde(store.places.data), tilde(inputs.places.data))
-    if not inputs.config.text and _named_but_missing(inputs.places.config):
-        yield warning(
-            "config-absent",
-            inputs.places.config,
-            f"{tilde(inputs.places.config)} does not exist, so the defaults apply.",
-            "Check the path, or write the file:  skilld init",
-        )
-
-
-def _variables(agent: str) -> tuple[str, ...]:
-    return agents.registry()[agent].variables
+    config = inputs.places.config
+    if not inputs.config.text and not os.path.exists(config) and config != default_config():
+        message = f"{tilde(config)} does not exist, so the defaults apply."
+        yield warning("config-absent", config, message, "Check the path, or write the file:  skilld init")
 
 
 def _changed(what: str, here: str, recorded: str) -> Problem:
+    message = f"{what} is {here} here. skilld recorded it as {recorded}, and uses that."
     return warning(
-        "environment-changed",
-        what,
-        f"{what} is {here} here. skilld recorded it as {recorded}, and goes by that.",
-        "To go by this environment instead:  skilld sync --force",
+        "environment-changed", what, message, "To use this environment instead:  skilld sync --force"
     )

@@ -1,4 +1,7 @@
-"""How the daemon shows that it runs and still works, and how a command tells."""
+"""Lets a command tell whether the daemon is running, and whether it still makes passes.
+
+The daemon holds a lock for its whole life, and sets the lock file's time after each pass.
+"""
 
 import os
 import time
@@ -10,7 +13,7 @@ from skilld.engine.store import DaemonRecord, Store
 from skilld.problems import Problem, SkilldError, error
 from skilld.system import locks
 
-_GRACE = 5.0
+_EXTRA_SECONDS = 5.0  # beyond two rescans, before a daemon counts as hung
 
 
 class Liveness(NamedTuple):
@@ -20,7 +23,7 @@ class Liveness(NamedTuple):
 
 
 class DaemonLock:
-    """The lock that the daemon holds for life, and its sign of life."""
+    """The lock that the daemon holds for life. Making one raises if another daemon has it."""
 
     def __init__(self, store: Store) -> None:
         self._path = store.daemon_lock
@@ -45,7 +48,7 @@ class DaemonLock:
 
         The clock is the monotonic one, so that neither a suspend nor a changed date looks like a hang.
         """
-        if _is_another(self._path, self._descriptor):
+        if _was_replaced(self._path, self._descriptor):
             try:
                 self._descriptor = self._take()
             except SkilldError as failure:
@@ -59,7 +62,8 @@ class DaemonLock:
         self._held.close()
 
 
-def _is_another(path: str, descriptor: int) -> bool:
+def _was_replaced(path: str, descriptor: int) -> bool:
+    """Tell whether the path no longer leads to the open file."""
     try:
         return not os.path.samestat(os.stat(path), os.fstat(descriptor))
     except OSError as failure:
@@ -67,6 +71,7 @@ def _is_another(path: str, descriptor: int) -> bool:
 
 
 def liveness(store: Store) -> Liveness:
+    """Find out whether a daemon is running, and whether it hangs."""
     if not locks.is_held(store.daemon_lock):
         return Liveness(False, DaemonRecord())
     record = store.daemon.load()
@@ -76,13 +81,14 @@ def liveness(store: Store) -> Liveness:
 
 
 def _hung(store: Store, record: DaemonRecord) -> Problem | None:
+    """Return the problem if the daemon is stopped, or has made no pass for too long."""
     silence = 0.0
     with suppress(OSError):
         silence = time.monotonic() - os.stat(store.daemon_lock).st_mtime
     remedy = "Restart it:  skilld service restart"
     if _is_stopped(record.pid):
         fault, remedy = "is stopped", f"Let it go on:  kill -CONT {record.pid}"
-    elif record.rescan and silence > 2 * record.rescan + _GRACE:
+    elif record.rescan and silence > 2 * record.rescan + _EXTRA_SECONDS:
         fault = f"has made no pass for {span(silence)}"
         if locks.holder_pid(store.pass_lock) not in (None, record.pid):
             fault, remedy = f"{fault}, as {locks.holder(store.pass_lock)} holds the lock", "End that process."

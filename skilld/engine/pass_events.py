@@ -1,4 +1,4 @@
-"""Turns the difference between two passes into events."""
+"""Turns what a pass changed, and what has changed in the roots since the last one, into events."""
 
 from collections.abc import Iterable, Iterator
 
@@ -10,9 +10,8 @@ from skilld.reconcile.plan import Change
 
 def link_events(changes: Iterable[Change]) -> Iterator[Event]:
     for change in changes:
-        yield Event(
-            f"link.{change.action}", change.to_json(), "warning" if change.drift else "info", change.drift
-        )
+        level = "warning" if change.drift else "info"
+        yield Event(f"link.{change.action}", change.to_json(), level, change.drift)
 
 
 def file_events(rewrites: Iterable[Rewrite]) -> Iterator[Event]:
@@ -20,28 +19,28 @@ def file_events(rewrites: Iterable[Rewrite]) -> Iterator[Event]:
 
 
 def skill_events(before: Readings, after: Readings, first_pass: bool) -> Iterator[Event]:
+    """Yield an event for each skill that was removed, found, added or changed between two passes."""
     if before == after:
         return
     for path, old in before.items():
-        if old.is_source and not _same_skill(old, after.get(path)):
-            yield _about("skill.removed", path, old)
+        if old.is_source and not _is_same_skill(old, after.get(path)):
+            yield _skill_event("skill.removed", path, old)
     for path, new in after.items():
-        known = _same_skill(new, before.get(path))
+        known = _is_same_skill(new, before.get(path))
         if not new.root and not known:
             yield Event("skill.found", {"skill": new.name, "path": path}, drift=not first_pass)
         elif new.is_source and not known:
-            yield _about("skill.added", path, new)
+            yield _skill_event("skill.added", path, new)
         elif new.is_source and new.digest != before[path].digest:
-            yield _about("skill.changed", path, new)
+            yield _skill_event("skill.changed", path, new)
 
 
-def _same_skill(one: Reading, other: Reading | None) -> bool:
-    return other is not None and (one.name, one.root, one.is_source) == (
-        other.name,
-        other.root,
-        other.is_source,
-    )
+def _is_same_skill(one: Reading, other: Reading | None) -> bool:
+    """Tell whether two readings of one folder are of the same skill. A new name makes it another one."""
+    if other is None:
+        return False
+    return one.name == other.name and one.root == other.root and one.is_source == other.is_source
 
 
-def _about(event: str, path: str, reading: Reading) -> Event:
+def _skill_event(event: str, path: str, reading: Reading) -> Event:
     return Event(event, {"skill": reading.name, "root": reading.root, "path": path})

@@ -1,4 +1,4 @@
-"""The answer to "is everything right?", worked out from the disk."""
+"""Works out whether everything is right, for `skilld status` and the page."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +22,7 @@ from skilld.reconcile.survey import Survey
 from skilld.system import locks
 
 DAEMON = "daemon"  # the owner of problems that mean nothing once it has stopped
-RECHECK = "recheck"
+RECHECK = "recheck"  # likewise, for those that its `slim recheck` finds
 
 
 class RootStatus(NamedTuple):
@@ -46,6 +46,14 @@ class CheckState(NamedTuple):
     without_result: str  # what to say if there is none
 
 
+class LinkState(NamedTuple):
+    """One folder that should have a skill."""
+
+    folder: Folder
+    path: str  # the skill's path there
+    state: str  # `linked`, `resident`, `pending`, or the code of the problem that blocks the link
+
+
 class Status(NamedTuple):
     daemon: Liveness
     last_pass: float | None
@@ -61,7 +69,7 @@ class Status(NamedTuple):
     def exit_code(self) -> int:
         if self.survey is None or self.survey.inputs.fallback_reasons:
             return InputError.exit_code
-        return 3 if not self.daemon.running else int(any_error(self.problems))
+        return int(any_error(self.problems)) if self.daemon.running else 3
 
 
 def build_status(store: Store) -> Status:
@@ -111,33 +119,35 @@ def _unfinished_work(survey: Survey, store: Store) -> Iterator[Problem]:
 def root_statuses(survey: Survey) -> Iterator[RootStatus]:
     for scan in survey.scans:
         counts = Counter(entry.state for entry in survey.catalog.entries if entry.source.root is scan.root)
-        yield RootStatus(scan.root, scan.real not in survey.holds.absent, counts)
+        yield RootStatus(scan.root, available=scan.real not in survey.holds.absent, counts=counts)
 
 
 def target_statuses(survey: Survey) -> Iterator[TargetStatus]:
+    """Yield the counts of each target, and of any other folder that has or needs a link of skilld's."""
+    pending = Counter(path.rpartition("/")[0] for path in survey.pending)
+    to_make = Counter(change.folder.real for change in survey.plan.changes if change.new)
     for real, folder in survey.routes.folders.items():
-        wanted = survey.layout.links[real]
-        changes = [change for change in survey.plan.changes if change.folder.real == real]
-        pending = sum(path.rpartition("/")[0] == real for path in survey.pending)
-        if folder.role is Role.TARGET or wanted or pending:
-            linked = len(wanted) - len(survey.plan.blocked[real]) - sum(1 for change in changes if change.new)
-            yield TargetStatus(folder, len(wanted), linked, len(survey.layout.residents[real]), pending)
+        wanted = len(survey.layout.links[real])
+        if folder.role is Role.TARGET or wanted or pending[real]:
+            yield TargetStatus(
+                folder=folder,
+                wanted=wanted,
+                linked=wanted - len(survey.plan.blocked[real]) - to_make[real],
+                resident=len(survey.layout.residents[real]),
+                pending=pending[real],
+            )
 
 
-def link_states(survey: Survey, name: str) -> Iterator[tuple[Folder, str, str]]:
-    """Each folder that should have the skill, its path there, and whether it is `linked` or why not."""
+def link_states(survey: Survey, name: str) -> Iterator[LinkState]:
+    """Yield each folder that should have the skill of this name, and whether it does."""
     pending = {change.path for change in survey.plan.changes}
-    for source in survey.catalog.effective:
-        for real, folder in survey.routes.folders.items() if source.is_called(name) else ():
-            if survey.layout.links[real].get(source.link) in (
-                source,
-                survey.contribution.instead.get(source.path) or source,
-            ):
+    for source in (entry.source for entry in survey.catalog.called(name) if entry.state is State.EFFECTIVE):
+        shell = survey.contribution.instead.get(source.path)
+        for real, folder in survey.routes.folders.items():
+            if survey.layout.links[real].get(source.link) in (source, shell or source):
                 state = "pending" if f"{real}/{source.link}" in pending else "linked"
-                yield (
-                    folder,
-                    f"{folder.path}/{source.link}",
-                    survey.plan.blocked[real].get(source.link, state),
+                yield LinkState(
+                    folder, f"{folder.path}/{source.link}", survey.plan.blocked[real].get(source.link, state)
                 )
             elif source in survey.layout.residents[real]:
-                yield folder, source.path, "resident"
+                yield LinkState(folder, source.path, "resident")

@@ -1,1 +1,1 @@
-"""The local pages. They call the same functions as the commands."""
+"""The two local pages. They call the same actions as the commands."""

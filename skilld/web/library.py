@@ -1,11 +1,11 @@
-"""What the library page can ask for."""
+"""Answers the requests of the library page."""
 
 import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from skilld.actions import switching as choices
+from skilld.actions import switching
 from skilld.actions.library import apply_proposal, open_library
 from skilld.agents import title
 from skilld.catalog import Entry
@@ -39,7 +39,7 @@ def _fetcher(context: LibraryContext) -> Fetcher:
 
 
 class LibraryPage:
-    """A change takes two requests, like a command: one for the proposal, and one for the yes."""
+    """The page's handlers. As in a command, a change has two steps: the proposal, and then the yes."""
 
     def __init__(self, places: Places) -> None:
         self._places = places
@@ -60,7 +60,7 @@ class LibraryPage:
 
     @property
     def _store(self) -> Store:
-        """One for each request, as requests run on several threads."""
+        """Return a new store each time, as requests run on several threads."""
         return Store(self._places)
 
     def close(self) -> None:
@@ -188,7 +188,7 @@ class LibraryPage:
         return {"done": waiting[0].command}
 
     def _switch(self, fields: Fields) -> dict[str, object]:
-        switch = choices.enable if fields.flag("on") else choices.disable
+        switch = switching.enable if fields.flag("on") else switching.disable
         return {"changed": switch(self._store, fields.text("name"), fields.optional("root")).changed}
 
 
@@ -207,11 +207,12 @@ def _card(entry: Entry) -> dict[str, object]:
 
 
 def _visible(diff: tuple[str, ...]) -> list[str]:
-    """Characters that hide or reorder text are spelt out, as in a terminal."""
+    """Spell out the characters in a diff that would hide or reorder text, as a terminal report does."""
     return ["\t".join(map(printable, line.split("\t"))) for line in diff]
 
 
 def _editable(before: authoring.Original) -> str:
+    """Return a file's text for the editor, or raise if saving it from there would change its encoding."""
     try:
         if not wide_encoding(before.content):
             return before.content.decode()

@@ -61,6 +61,8 @@ Handler = Callable[[Fields], Mapping[str, object]]
 
 
 def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    """Wrap a handler, so that it runs on a thread and its failures become JSON."""
+
     async def respond(request: Request) -> Response:
         try:
             fields = Fields(await _body(request) if request.method == "POST" else request.query_params)
@@ -88,7 +90,10 @@ def _json(content: Mapping[str, object], status: int) -> Response:
 
 
 class _Guard:
-    """The token is the first part of every path. A cookie would also go to every other port on this host."""
+    """Refuses each request that lacks the token, or that comes from another site.
+
+    The token is the first part of every path, because a cookie would also go to every other local port.
+    """
 
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app = app
@@ -126,7 +131,7 @@ def serve(
     port: int,
     ready: Callable[[str], None],
 ) -> None:
-    """Until Ctrl-C. `page` is a folder in static/, and `ready` gets the address."""
+    """Serve a page until Ctrl-C. `page` is a folder in static/, and `ready` is called with the address."""
     token = secrets.token_urlsafe(24)
     routes = [
         Route("/", lambda _: FileResponse(f"{_STATIC}/{page}/index.html")),

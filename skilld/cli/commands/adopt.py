@@ -14,8 +14,9 @@ from skilld.library.proposal import DifferingCopies, Proposal
 from skilld.problems import InputError
 from skilld.system.paths import absolute, tilde
 
-DESCRIPTION = """Copy a skill into the managed root, from an agent's folder or from another root.
-Copies in the agents' folders go to the trash, and become links. Where copies differ, you choose."""
+DESCRIPTION = """Copy a skill from an agent's folder, or from another root, into the managed root.
+That is the one root that skilld writes to. Copies in the agents' folders go to the trash, and are
+replaced by links. Where copies differ, you choose."""
 EXAMPLE = """skilld adopt --all
 skilld adopt deploy --from ~/.claude/skills/deploy"""
 
@@ -38,6 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def adopt(arguments: argparse.Namespace, store: Store, name: str | None, chosen: str | None = None) -> int:
+    """Adopt one skill, or with no name all that were found, and ask where copies differ."""
     with open_library(store) as context:
 
         def propose(choices: dict[str, str]) -> Proposal:
@@ -54,13 +56,14 @@ def adopt(arguments: argparse.Namespace, store: Store, name: str | None, chosen:
         return confirm_and_apply(arguments, store, proposal) or int(bool(name and proposal.skipped))
 
 
-def _choose(dilemma: DifferingCopies, arguments: argparse.Namespace) -> str | None:
+def _choose(differing: DifferingCopies, arguments: argparse.Namespace) -> str | None:
+    """Show how the copies differ, and return the path of the one that the user keeps, if they choose."""
     if arguments.yes and arguments.all:
         return None
-    output.heading(f"The copies of {dilemma.name} differ")
-    for copy in dilemma.copies:
+    output.heading(f"The copies of {differing.name} differ")
+    for copy in differing.copies:
         print_diff(copy.diff)
-    numbered = {str(number): copy for number, copy in enumerate(dilemma.copies, 1)}
+    numbered = {str(number): copy for number, copy in enumerate(differing.copies, 1)}
     for number, copy in numbered.items():
         changed = time.strftime("%Y-%m-%d %H:%M", time.localtime(copy.changed))
         output.line(f"  {number}. {', '.join(map(tilde, copy.paths))} (changed {changed})")

@@ -36,8 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.list:
         changed, policy = False, load_inputs(store).policy
     else:
-        choice = (dismissing.take_back if arguments.undo else dismissing.dismiss)(store, code, name)
-        changed, policy = choice.changed, choice.outcome.survey.inputs.policy
+        change = (dismissing.take_back if arguments.undo else dismissing.dismiss)(store, code, name)
+        changed, policy = change.changed, change.outcome.survey.inputs.policy
     what = f"{code} for {name or 'every skill'}"
     if arguments.json:
         output.json({"changed": changed, "dismissed": [each.to_json() for each in sorted(policy.dismissed)]})

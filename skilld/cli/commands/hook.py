@@ -2,7 +2,7 @@
 
 import argparse
 
-from skilld.actions import hook as hooks
+from skilld.actions import hook
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json, subcommand
@@ -34,24 +34,21 @@ def run(arguments: argparse.Namespace) -> int:
     inputs = load_inputs(store, Accept.OTHER_CONFIG)
     installing = arguments.action == "install"
     results = [
-        hooks.install(inputs, store, top, arguments.strict) if installing else hooks.uninstall(store, top)
-        for top in hooks.checkouts_for(inputs, arguments.path and absolute(arguments.path))
+        hook.install(inputs, store, top, arguments.strict) if installing else hook.uninstall(store, top)
+        for top in hook.checkouts_for(inputs, arguments.path and absolute(arguments.path))
     ]
     if arguments.json:
         output.json({"hooks": [result._asdict() for result in results]})
         return 0
     for result in results:
+        file, checkout = tilde(result.file), tilde(result.checkout)
         if installing:
             blocked = "errors and warnings" if arguments.strict else "errors"
-            output.line(
-                f"{tilde(result.file)} now blocks commits in {tilde(result.checkout)} with leak {blocked}."
-            )
+            output.line(f"{file} now blocks commits in {checkout} with leak {blocked}.")
+            if caveat := hook.caveat(result):
+                output.line(caveat)
+        elif result.changed:
+            output.line(f"Took skilld out of {file}.")
         else:
-            output.line(
-                f"Took skilld out of {tilde(result.file)}."
-                if result.changed
-                else f"{tilde(result.checkout)} has no such hook."
-            )
-        if installing and (caveat := hooks.caveat(result)):
-            output.line(caveat)
+            output.line(f"{checkout} has no such hook.")
     return 0

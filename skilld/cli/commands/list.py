@@ -2,18 +2,15 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 
-from skilld.cli import output
-from skilld.cli.common import (
-    SEE_STATUS,
-    entry_json,
-    found_json,
-    open_store,
-    print_found,
-    state_of,
-    survey_any_config,
-)
+from skilld.catalog import Entry
+from skilld.cli import output, terms
+from skilld.cli.common import open_store, survey_any_config
 from skilld.cli.parser import add_json
+from skilld.cli.passes import SEE_STATUS
+from skilld.cli.skills import entry_json, found_json, print_found, state_of
+from skilld.lines import Style
 from skilld.problems import problems_json
 from skilld.system.paths import tilde
 from skilld.text import one_line
@@ -30,32 +27,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     survey = survey_any_config(arguments)
     entries = sorted(survey.catalog.entries, key=lambda entry: entry.source.name.casefold())
-    # Only those that make the list wrong or short. The rest is for `status`.
-    problems = [*survey.holds.problems, *(problem for scan in survey.scans for problem in scan.problems)]
-    problems = list(survey.with_dismissals(problems))
-    content: dict[str, object] = {}
+    # Only the problems that make this list wrong or incomplete. `status` has the rest.
+    of_scans = (problem for scan in survey.scans for problem in scan.problems)
+    problems = survey.with_dismissals((*survey.holds.problems, *of_scans))
+    matrix_content: dict[str, object] = {}
     if arguments.matrix:
         from skilld.cli.matrix import matrix_json, print_matrix
 
         if not arguments.json:
             print_matrix(survey, open_store(arguments))
             return 0
-        content = matrix_json(survey, open_store(arguments))
+        matrix_content = matrix_json(survey, open_store(arguments))
     if arguments.json:
-        content |= {"skills": [entry_json(entry) for entry in entries], "found": found_json(survey.found)}
-        output.json({**content, "problems": problems_json(problems)})
+        content = {"skills": list(map(entry_json, entries)), "found": found_json(survey.found)}
+        output.json({**matrix_content, **content, "problems": problems_json(problems)})
         return 0
     if entries:
-        rows = [
-            (
-                entry.source.name,
-                state_of(entry),
-                entry.source.root.name,
-                "".join(f"[{flaw}] " for flaw in entry.source.warnings) + one_line(entry.source.description),
-            )
-            for entry in entries
-        ]
-        output.table(("NAME", "STATE", "ROOT", "DESCRIPTION"), rows)
+        _print_sources(entries)
     else:
         managed = tilde(survey.inputs.config.roots[0].path)
         output.line(
@@ -64,3 +52,16 @@ def run(arguments: argparse.Namespace) -> int:
     print_found(survey)
     output.problems(problems, sys.stderr, SEE_STATUS)
     return 0
+
+
+def _print_sources(entries: Sequence[Entry]) -> None:
+    rows = []
+    for entry in entries:
+        source = entry.source
+        flaws = "".join(f"[{flaw}] " for flaw in source.warnings)
+        rows.append((source.name, state_of(entry), source.root.name, flaws + one_line(source.description)))
+    output.table(("NAME", "STATE", "ROOT", "DESCRIPTION"), rows)
+    # A script that reads the table from a pipe must get only its rows.
+    if sys.stdout.isatty() and any(entry.shadowed_by for entry in entries):
+        output.line()
+        output.line((f"shadowed: {terms.SHADOWED}.", Style.DIM))

@@ -64,9 +64,9 @@ def run(arguments: argparse.Namespace) -> int:
             _print(record, arguments.json)
         if not (history or arguments.follow or arguments.json):
             output.line("No events." if query == Query() else "No such events.", stream=sys.stderr)
-        for news in log.follow(query) if arguments.follow else ():
-            if news:
-                _print(news, arguments.json)
+        for new_record in log.follow(query) if arguments.follow else ():
+            if new_record:
+                _print(new_record, arguments.json)
             elif output.reader_has_gone():
                 break
     return 0

@@ -4,8 +4,9 @@ import argparse
 
 from skilld.catalog import SKILL_FILE, State
 from skilld.cli import output
-from skilld.cli.common import add_skill_name, entry_json, found_json, state_of, survey_any_config
+from skilld.cli.common import add_skill_name, survey_any_config
 from skilld.cli.parser import add_json
+from skilld.cli.skills import entry_json, found_json, state_of
 from skilld.engine.status import link_states
 from skilld.lines import Piece, Style
 from skilld.reconcile.layout import filter_of, readers_of

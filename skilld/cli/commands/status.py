@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from skilld.catalog import State
 from skilld.checks.results import CheckStatus, overall
-from skilld.cli import output
-from skilld.cli.common import found_json, open_store, print_found
+from skilld.cli import output, terms
+from skilld.cli.common import open_store
 from skilld.cli.connections import connection_rows, connections_json
 from skilld.cli.parser import add_json, add_verbose, see_all
+from skilld.cli.skills import found_json, print_found
 from skilld.clock import ago, iso, span
 from skilld.engine.status import (
     CheckState,
@@ -65,14 +66,16 @@ def _recent_drift(store: Store) -> list[Record]:
 
 
 def _faults(status: Status) -> str:
-    """Empty when all is well. It holds no text from a skill, so it is safe in a prompt."""
-    parts = [
-        not status.daemon.running and "daemon not running",
-        status.daemon.hung and "daemon hung",
-        *tally(status.problems),
-        status.pending and f"{plural(status.pending, 'change')} pending",
-    ]
-    return ", ".join(part for part in parts if isinstance(part, str))
+    """Sum up what is wrong, or return nothing. It holds no text from a skill, so it is safe in a prompt."""
+    parts = []
+    if not status.daemon.running:
+        parts.append("daemon not running")
+    if status.daemon.hung:
+        parts.append("daemon hung")
+    parts += tally(status.problems)
+    if status.pending:
+        parts.append(f"{plural(status.pending, 'change')} pending")
+    return ", ".join(parts)
 
 
 def _as_json(status: Status, drift: list[Record]) -> dict[str, object]:
@@ -140,30 +143,34 @@ def _target_json(status: TargetStatus) -> dict[str, object]:
     return {"path": status.folder.path, "agents": sorted(status.folder.readers), **counts}
 
 
-def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
-    faults = _faults(status)
-    bad = any_error(status.problems) or not status.daemon.running
-    output.line(
-        (f"Needs attention: {faults}.", Style.BAD if bad else Style.WARN)
-        if faults
-        else ("All is well.", Style.GOOD)
-    )
+def _print_headline(status: Status) -> None:
+    if faults := _faults(status):
+        is_grave = any_error(status.problems) or not status.daemon.running
+        output.line((f"Needs attention: {faults}.", Style.BAD if is_grave else Style.WARN))
+    else:
+        output.line(("All is well.", Style.GOOD))
     for name, state in status.checks.items():
         if any(result.status is CheckStatus.UNKNOWN for result in state.results):
             output.line(
                 f"The last {name} check failed, and is out of date. Run it again:  skilld check {name}"
             )
+
+
+def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
+    _print_headline(status)
     output.line()
     rows: list[tuple[Piece, Piece]] = [("daemon", _daemon(status))]
     rows += (("watch", (note, Style.WARN)) for note in status.daemon.record.polled)
-    rows.append(("last pass", ago(status.last_pass) if status.last_pass else "never"))
+    rows.append(
+        ("last pass", f"{ago(status.last_pass) if status.last_pass else 'never'} (a pass is {terms.PASS})")
+    )
     rows += (row for name, state in status.checks.items() for row in _check_rows(name, state))
     output.columns(rows)
     if status.survey:
         _print_folders(status.survey)
         print_found(status.survey, _MOST_SHOWN if see_all else None)
     if drift:
-        output.heading("Recent drift")
+        output.heading("Recent drift", terms.DRIFT)
         if len(drift) > _MOST_SHOWN:
             output.line("  ... and earlier ones. See them all:  skilld log --drift --since 7d")
         for record in drift[-_MOST_SHOWN:]:
@@ -191,17 +198,17 @@ def _daemon(status: Status) -> Piece:
 
 
 def _print_folders(survey: Survey) -> None:
-    output.heading("Roots")
+    output.heading("Roots", terms.ROOTS)
     roots = [(each.root.name, tilde(each.root.path), _root_counts(each)) for each in root_statuses(survey)]
     output.columns(roots, indent="  ")
-    output.heading("Targets")
+    output.heading("Targets", terms.TARGETS)
     targets = [
         (tilde(each.folder.path), ", ".join(sorted(each.folder.readers)), _target_counts(each))
         for each in target_statuses(survey)
     ]
     output.columns(targets, indent="  ")
     if workspaces := connection_rows(survey):
-        output.heading("Workspaces")
+        output.heading("Workspaces", terms.WORKSPACES)
         output.columns(workspaces, indent="  ")
 
 

@@ -5,12 +5,13 @@ import argparse
 from skilld.actions.sync import agents_to_ask, ask_agents, sync
 from skilld.checks.results import CheckStatus
 from skilld.cli import output
-from skilld.cli.common import exit_code, open_store, outcome_json, print_outcome
+from skilld.cli.common import open_store
 from skilld.cli.parser import add_json
+from skilld.cli.passes import exit_code, outcome_json, print_outcome
 from skilld.engine.store import Store
 from skilld.reconcile.survey import Inputs
 
-DESCRIPTION = """Make one pass: bring every target in line with the roots. It needs no daemon.
+DESCRIPTION = """Make every link right, once. It needs no daemon.
 Then ask Claude Code, or the agents in `[discovery] on_sync`, whether they load each skill."""
 EXAMPLE = "skilld sync -n -v   # see every change that a pass would make"
 

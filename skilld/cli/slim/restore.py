@@ -4,13 +4,8 @@ import argparse
 
 from skilld.actions.slim.afterwards import restore
 from skilld.cli import output
-from skilld.cli.common import (
-    add_skill_name,
-    exit_code,
-    open_store,
-    outcome_json,
-    print_effects,
-)
+from skilld.cli.common import add_skill_name, open_store
+from skilld.cli.passes import exit_code, outcome_json, print_effects
 from skilld.engine.status import link_states
 
 DESCRIPTION = "Bring a skill back for the current project, and record that it was needed."

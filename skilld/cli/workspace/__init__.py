@@ -9,7 +9,7 @@ from skilld.actions.workspace.run import ConnectRun
 from skilld.agents import title
 from skilld.catalog import SKILL_FILE
 from skilld.cli import output
-from skilld.cli.common import print_changes
+from skilld.cli.passes import print_changes
 from skilld.problems import Problem, in_order, problems_json
 from skilld.reconcile.describe import changes_json, rewrites_json
 from skilld.system.paths import tilde

@@ -7,7 +7,8 @@ from contextlib import redirect_stdout
 from skilld.actions.workspace import commands
 from skilld.actions.workspace.checkouts import require_layout, top_around
 from skilld.cli import output
-from skilld.cli.common import open_store, print_changes
+from skilld.cli.common import open_store
+from skilld.cli.passes import print_changes
 from skilld.cli.workspace import add_checkout, print_problems, print_run, problems_in, run_json
 from skilld.problems import any_error, problems_json
 from skilld.reconcile.describe import rewrites_json

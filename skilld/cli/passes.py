@@ -1,0 +1,84 @@
+"""Prints what a pass did, for a person or as JSON."""
+
+import sys
+from collections.abc import Sequence
+
+from skilld.catalog.dismissals import concerns
+from skilld.cli import output
+from skilld.engine.passes import Outcome
+from skilld.problems import Problem, any_error, in_order, problems_json, tally
+from skilld.reconcile.contribution import Rewrite
+from skilld.reconcile.describe import change_groups, changes_json, rewrites_json
+from skilld.reconcile.plan import Action, Change
+from skilld.text import join_words
+
+SEE_STATUS = "See them all:  skilld status -v"
+_SEE_THE_LOG = "See them all:  skilld log --since 5m"
+
+
+def exit_code(outcome: Outcome) -> int:
+    return int(any_error(outcome.problems))
+
+
+def outcome_json(outcome: Outcome) -> dict[str, object]:
+    return {
+        "created": outcome.tally(Action.CREATED),
+        "updated": outcome.tally(Action.UPDATED),
+        "removed": outcome.tally(Action.REMOVED),
+        "skipped": outcome.skipped,
+        "changes": changes_json(outcome.changes),
+        "files": rewrites_json(outcome.rewrites),
+        "problems": problems_json(_all_problems(outcome)),
+    }
+
+
+def _all_problems(outcome: Outcome) -> tuple[Problem, ...]:
+    """Return the problems of the pass, and the warnings about this process's environment."""
+    return in_order((*outcome.survey.with_dismissals(outcome.survey.inputs.warnings), *outcome.problems))
+
+
+def print_changes(
+    changes: Sequence[Change], rewrites: Sequence[Rewrite], see_all: str | None = _SEE_THE_LOG
+) -> None:
+    """Print the changed links and files. `see_all` is as for `output.groups`."""
+    output.groups(change_groups(changes, rewrites), see_all)
+
+
+def print_outcome(outcome: Outcome, dry: bool, see_all: str | None) -> None:
+    """Print a whole pass, with every problem that it met."""
+    print_changes(outcome.changes, outcome.rewrites, see_all)
+    output.problems(_all_problems(outcome), sys.stderr, see_all)
+    _print_counts(outcome, dry)
+
+
+def print_effects(
+    outcome: Outcome, problems_before: Sequence[Problem], names: Sequence[str]
+) -> list[Problem]:
+    """Print the pass after a command on these skills, and return the problems that were shown.
+
+    Those are the problems that it caused, and those of its skills. The rest get one line together.
+    """
+    print_changes(outcome.changes, outcome.rewrites)
+    known = {(each.key, each.message) for each in (*problems_before, *outcome.survey.inputs.warnings)}
+    own, rest = [], []
+    for problem in _all_problems(outcome):
+        is_new = (problem.key, problem.message) not in known
+        if is_new or any(concerns(problem, name, outcome.survey.catalog) for name in names):
+            own.append(problem)
+        else:
+            rest.append(problem)
+    output.problems(own, sys.stderr, SEE_STATUS)
+    if counts := tally(rest):
+        output.line(f"Still open from before: {join_words(counts)}. See:  skilld status", stream=sys.stderr)
+    _print_counts(outcome, dry=False)
+    return own
+
+
+def _print_counts(outcome: Outcome, dry: bool) -> None:
+    created, updated = outcome.tally(Action.CREATED), outcome.tally(Action.UPDATED)
+    right = max(0, outcome.wanted - outcome.skipped - created - updated)
+    output.line(
+        "Would be: " if dry else "Links: ",
+        f"{created:,} created, {updated:,} updated, {outcome.tally(Action.REMOVED):,} removed, ",
+        f"{outcome.skipped:,} skipped, {right:,} already right",
+    )

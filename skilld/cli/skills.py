@@ -1,0 +1,51 @@
+"""Prints the sources in the roots and the found skills, for a person or as JSON."""
+
+from collections.abc import Sequence
+
+from skilld.catalog import Entry, Found, State
+from skilld.cli import output, terms
+from skilld.lines import Piece, Style
+from skilld.reconcile.survey import Survey
+from skilld.system.paths import tilde
+
+
+def entry_json(entry: Entry) -> dict[str, object]:
+    source = entry.source
+    return {
+        "name": source.name,
+        "state": entry.state,
+        "root": source.root.name,
+        "path": source.path,
+        "link": source.link,
+        "description": source.description,
+        "shadowed_by": entry.shadowed_by.path if entry.shadowed_by else None,
+        "warnings": source.warnings,
+    }
+
+
+def found_json(found: Sequence[Found]) -> list[dict[str, str]]:
+    return [each._asdict() for each in found]
+
+
+def state_of(entry: Entry) -> Piece:
+    """Return a source's state as a coloured word."""
+    if entry.shadowed_by:
+        return f"shadowed by {entry.shadowed_by.root.name}", Style.DIM
+    return entry.state, Style.GOOD if entry.state is State.EFFECTIVE else Style.WARN
+
+
+def print_found(survey: Survey, most: int | None = None) -> None:
+    """Print the skills that others have put in the agents' folders, and how to adopt them."""
+    if not survey.found:
+        return
+    adoptable, shown = set(survey.adoptable()), survey.found[:most]
+    output.heading("Found in the agents' folders", terms.FOUND)
+    rows = [
+        (each.name, tilde(each.path), "" if each in adoptable else "the managed root has that name")
+        for each in shown
+    ]
+    output.columns(rows, indent="  ")
+    if more := len(survey.found) - len(shown):
+        output.line(f"  ... and {more:,} more. See them all:  skilld list")
+    if adoptable:
+        output.line("  To give them to every agent:  skilld adopt --all")
