@@ -1,49 +1,59 @@
-"""Text as people save it, and text that is safe to show."""
+"""Turns the bytes of a file into text, and formats text for messages."""
 
-import codecs
 from collections.abc import Iterable
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+import webencodings
+
+NOT_UTF8 = "it is not UTF-8"
+ENCODING_REMEDY = "Save it as UTF-8."
 _JOINERS = "\u200c\u200d"  # not printable to Python, but part of emoji and of several scripts
+_SPECIAL_SPACES = "\xa0\u3000"
 
 
-def wide_encoding(data: bytes) -> str | None:
-    """The UTF-16 or UTF-32 codec that the data is in, if any."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    match [bool(byte) for byte in data[:4]]:
-        case [True, False, True, False]:
-            return "utf-16-le"
-        case [False, True, False, True]:
-            return "utf-16-be"
-    return None
+def to_text(data: bytes) -> str:
+    """Return the data as text. It is read as UTF-8, unless a byte-order mark says that it is UTF-16.
+
+    Bytes that cannot be read become U+FFFD. `encoding_fault` tells whether that happens.
+    """
+    text: str = webencodings.decode(data, "utf-8", errors="replace")[0]
+    return text
 
 
-def decode(data: bytes) -> str:
-    """Read a text file whatever its encoding, byte-order mark and line ends."""
-    if encoding := wide_encoding(data):
-        text = data.decode(encoding, "replace")
-    else:
-        data = data.removeprefix(codecs.BOM_UTF8)
-        try:
-            text = data.decode()
-        except UnicodeDecodeError:
-            text = data.decode(errors="replace")
-            # One stray byte in UTF-8 text is damage; no valid sequence at all is a Windows code page.
-            if text.replace("\ufffd", "").isascii():
-                text = data.decode("cp1252", "replace")
+def normalize(text: str) -> str:
+    """Return the text with Unix line ends, and without the invisible U+FEFF that some tools put first."""
     text = text.lstrip("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def decode(data: bytes) -> str:
+    """Return the text of a file, with Unix line ends."""
+    return normalize(to_text(data))
+
+
+def encoding_fault(data: bytes) -> str | None:
+    """Return why `decode` cannot read the data correctly, for use in a message, or None if it can."""
+    if wide_encoding(data) and "\0" in to_text(data):
+        return f"{NOT_UTF8}, and looks like UTF-32, or UTF-16 without a byte-order mark"
+    try:
+        webencodings.decode(data, "utf-8", errors="strict")
+    except UnicodeDecodeError as failure:
+        line = failure.object.count(b"\n", 0, failure.start) + 1
+        return f"{NOT_UTF8} (line {line})"
+    return None
+
+
+def wide_encoding(data: bytes) -> str | None:
+    """Return "utf-16" if the data starts like UTF-16, so that it must not be edited as UTF-8, or else None.
+
+    It starts either with a byte-order mark, or with an ASCII character and its zero byte.
+    """
+    first_unit = data[:2]
+    _, encoding = webencodings.decode(first_unit, "utf-8")
+    return "utf-16" if encoding.name != "utf-8" or first_unit.count(0) == 1 else None
+
+
 def printable(text: str) -> str:
-    """Spell out every character that a terminal would obey or hide, line ends included."""
+    """Return the text with an escape for each character that a terminal would obey or hide, or a line end."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() or char in _JOINERS else _escape(char) for char in text)
@@ -52,45 +62,50 @@ def printable(text: str) -> str:
 def _escape(char: str) -> str:
     if "\udc80" <= char <= "\udcff":  # a byte of a file name that is not UTF-8
         return f"\\x{ord(char) - 0xDC00:02x}"
-    return " " if char in "\xa0\u3000" else char.encode("unicode_escape").decode()
+    return " " if char in _SPECIAL_SPACES else char.encode("unicode_escape").decode()
 
 
 def one_line(text: str) -> str:
+    """Return the text with each run of white space, line ends included, replaced by one space."""
     return " ".join(text.split())
 
 
 def plural(count: int, noun: str) -> str:
+    """Return the count with its noun, such as `1 skill` or `1,200 skills`."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def join_words(items: Iterable[str], last: str = "and") -> str:
-    """`a, b and c`."""
+    """Join the items as in a sentence, such as `a, b and c`."""
     *head, tail = list(items) or [""]
     return f"{', '.join(head)} {last} {tail}" if head else tail
 
 
 def quote(word: str) -> str:
-    """The word as it must be typed in a shell. A leading `~/` stays outside the quotes."""
-    import shlex
+    """Return the word as it must be typed in a shell. A leading `~/` stays outside the quotes."""
+    import shlex  # a sync with nothing to report does not need it
 
     return "~/" + shlex.quote(word[2:]) if word.startswith("~/") else shlex.quote(word)
 
 
 def command_line(command: str, *names: str, **options: str) -> str:
-    """Write a skilld command so that it works as typed, also for a name that starts with a hyphen."""
-    flags = [
-        f"--{flag.rstrip('_')}{'=' if value.startswith('-') else ' '}{quote(value)}"
-        for flag, value in options.items()
-        if value
-    ]
+    """Return a skilld command that works as typed, also for a name that starts with a hyphen.
+
+    Each option that has a value becomes a flag. For a Python keyword, add an underscore, as in `from_`.
+    """
+    flags = []
+    for option, value in options.items():
+        if value:
+            separator = "=" if value.startswith("-") else " "
+            flags.append(f"--{option.rstrip('_')}{separator}{quote(value)}")
     if any(name.startswith("-") for name in names):
         return " ".join(["skilld", command, *flags, "--", *map(quote, names)])
     return " ".join(["skilld", command, *map(quote, names), *flags])
 
 
 def nearest(word: str, choices: Iterable[str], most: int = 3, cutoff: float = 0.5) -> list[str]:
-    """The closest choice, and any that are nearly as close."""
-    import difflib
+    """Return the choice that is most like the word, and any that are nearly as similar. Case is ignored."""
+    import difflib  # slow to import, and needed only after a typing mistake
 
     by_fold = {choice.casefold(): choice for choice in choices}
     matches = difflib.get_close_matches(word.casefold(), by_fold, most, cutoff)
@@ -99,6 +114,6 @@ def nearest(word: str, choices: Iterable[str], most: int = 3, cutoff: float = 0.
 
 
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
-    """A remedy for a misspelt word."""
+    """Return a remedy that suggests the choices nearest to a misspelled word, or `otherwise` if none is."""
     matches = nearest(word, choices)
     return f"Did you mean {join_words(matches, 'or')}?" if matches else otherwise
