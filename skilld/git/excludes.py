@@ -1,81 +1,116 @@
-"""Keeps what skilld puts in a checkout out of `git status`, by a block in git's exclude file."""
+"""Hides skilld's files in a checkout from `git status`, by listing them in git's exclude file."""
 
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from skilld.git.folders import git_dirs
 from skilld.problems import Problem
+from skilld.system.blocks import Markers, find_blocks, remove_blocks
 from skilld.system.files import read_if_there, write_file
 from skilld.system.paths import path_and_parents
 from skilld.system.statefile import unwritable_file
 
-
-def _block(name: bytes) -> re.Pattern[bytes]:
-    """A block whose end somebody has deleted is none, so that it cannot swallow the lines after it."""
-    return re.compile(rb"(?m)^# BEGIN %s\n((?:(?!# BEGIN skilld).*\n)*?)# END %s\n" % (name, name))
+_PASS_MARKERS = Markers("skilld", "#")
+_SANDBOX_MARKERS = Markers("skilld sandbox", "#")
 
 
-def _place(folder: str) -> tuple[str, str] | None:
-    """The top of the checkout that holds the folder, and its exclude file."""
-    top = next((step for step in path_and_parents(folder) if os.path.exists(f"{step}/.git")), None)
-    folders = git_dirs(top) if top else None
-    return (top, f"{folders[1]}/info/exclude") if top and folders else None
-
-
-def _pattern(top: str, path: str) -> bytes:
-    return os.fsencode(re.sub(r"([\\*?\[ ])", r"\\\1", path[len(top) :]))
-
-
-def _write(file: str, content: bytes) -> None:
-    if os.path.islink(file):
-        raise OSError("It is a symlink, which skilld never writes through")
-    write_file(file, content, mode=0o644)
+class _ExcludeFile(NamedTuple):
+    path: str
+    top: str  # the top folder of the checkout that it applies to
 
 
 def hide_from_git(
     entries: Mapping[str, Iterable[str]], sandbox: bool, is_off_limits: Callable[[str], bool]
 ) -> Iterator[Problem]:
-    """`entries` has the names in each folder, and none for one that skilld has left.
+    """Make skilld's block in each exclude file list these entries. Yield a warning for each write that fails.
 
-    Sandboxes have a block of their own, which only grows, as no pass knows of more than one of them.
+    `entries` maps a folder to the names to hide in it. A folder that skilld no longer uses has no names.
+    Sandboxes have a block of their own, which only grows, because a pass knows of only one sandbox.
     """
-    title = b"skilld sandbox" if sandbox else b"skilld"
-    patterns: dict[str, set[bytes]] = {}
+    patterns_by_file: dict[str, set[bytes]] = {}
     for folder, names in entries.items():
-        if (found := _place(folder)) and not is_off_limits(found[1]):
+        if (file := _exclude_file_for(folder)) and not is_off_limits(file.path):
             paths = (f"{folder}/{name}" for name in names if "\n" not in folder + name)
-            patterns.setdefault(found[1], set()).update(_pattern(found[0], path) for path in paths)
-    for file, lines in patterns.items():
+            patterns_by_file.setdefault(file.path, set()).update(_pattern(file.top, path) for path in paths)
+    for path, patterns in patterns_by_file.items():
         try:
-            content = read_if_there(file) or b""
-            if sandbox:
-                lines.update(b"".join(_block(title).findall(content)).splitlines())
-            block = b"\n".join((b"# BEGIN " + title, *sorted(lines), b"# END %s\n" % title)) if lines else b""
-            # At the top, so that the user's own last line, however it ends, stays byte for byte.
-            if [match[0] for match in _block(title).finditer(content)] != ([block] if block else []):
-                _write(file, block + _block(title).sub(b"", content))
+            _update_block(path, patterns, sandbox)
         except OSError as failure:
-            yield unwritable_file(file, failure)
+            yield unwritable_file(path, failure)
 
 
 def hide_for_good(path: str) -> None:
-    """For what a command makes, and a pass does not keep. The caller holds the lock."""
-    if "\n" not in path and (found := _place(os.path.dirname(path))):
-        content, lines = read_if_there(found[1]) or b"", _lone(found[0], path)
-        if lines not in content:
-            _write(found[1], content + b"\n" * (content[-1:] not in b"\n") + lines)
+    """Hide a path that a command has made, with lines that no pass changes. The caller holds the lock."""
+    if "\n" in path or not (file := _exclude_file_for(os.path.dirname(path))):
+        return
+    content = read_if_there(file.path) or b""
+    lines = _permanent_lines(file.top, path)
+    if lines in content:
+        return
+    if content and not content.endswith(b"\n"):
+        content += b"\n"
+    _write(file.path, content + lines)
 
 
 def show_again(top: str, paths: Iterable[str] = (), sandboxes: bool = False) -> None:
-    """Takes back `hide_for_good` for these paths, or what the sandboxes hid."""
-    if found := _place(top):
-        wanted = content = read_if_there(found[1]) or b""
-        for path in paths:
-            wanted = wanted.replace(_lone(top, path), b"")
-        if (wanted := _block(b"skilld sandbox").sub(b"", wanted) if sandboxes else wanted) != content:
-            _write(found[1], wanted)
+    """Undo `hide_for_good` for these paths. With `sandboxes`, also remove the block of the sandboxes."""
+    if not (file := _exclude_file_for(top)):
+        return
+    wanted = content = read_if_there(file.path) or b""
+    for path in paths:
+        wanted = wanted.replace(_permanent_lines(top, path), b"")
+    if sandboxes:
+        wanted = remove_blocks(wanted, _marker_line(_SANDBOX_MARKERS))
+    if wanted != content:
+        _write(file.path, wanted)
 
 
-def _lone(top: str, path: str) -> bytes:
+def _update_block(path: str, patterns: set[bytes], sandbox: bool) -> None:
+    """Write the patterns as the block of one exclude file. With no patterns, remove the block."""
+    markers = _SANDBOX_MARKERS if sandbox else _PASS_MARKERS
+    marker_line = _marker_line(markers)
+    content = read_if_there(path) or b""
+    old_blocks = find_blocks(content, marker_line)
+    if sandbox:
+        patterns = patterns.union(*(block.body.splitlines() for block in old_blocks))
+    body = b"".join(pattern + b"\n" for pattern in sorted(patterns))
+    new_blocks = [markers.wrap(body)] if patterns else []
+    if [block.whole for block in old_blocks] != new_blocks:
+        # The block goes at the top, so that the user's last line stays as it is, even without a line end.
+        _write(path, b"".join(new_blocks) + remove_blocks(content, marker_line))
+
+
+def _marker_line(markers: Markers) -> re.Pattern[bytes]:
+    """Return the pattern of a marker line for `find_blocks`.
+
+    It also matches the BEGIN line of skilld's other block, without the group `word`, so that one
+    block never reaches into the other.
+    """
+    name = re.escape(markers.name.encode())
+    return re.compile(rb"(?m)^# (?:(?P<word>BEGIN|END) %s\n|BEGIN skilld)" % name)
+
+
+def _exclude_file_for(folder: str) -> _ExcludeFile | None:
+    """Return the exclude file of the checkout that holds the folder, or None outside a checkout."""
+    top = next((parent for parent in path_and_parents(folder) if os.path.exists(f"{parent}/.git")), None)
+    if top and (folders := git_dirs(top)):
+        return _ExcludeFile(f"{folders.common}/info/exclude", top)
+    return None
+
+
+def _pattern(top: str, path: str) -> bytes:
+    """Return the gitignore pattern that matches exactly this path."""
+    return os.fsencode(re.sub(r"([\\*?\[ ])", r"\\\1", path[len(top) :]))
+
+
+def _permanent_lines(top: str, path: str) -> bytes:
+    """Return the two lines with which `hide_for_good` hides a path."""
     return b"# made by skilld\n%s\n" % _pattern(top, path)
+
+
+def _write(path: str, content: bytes) -> None:
+    if os.path.islink(path):
+        raise OSError("It is a symlink, which skilld never writes through")
+    write_file(path, content, mode=0o644)

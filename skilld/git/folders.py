@@ -2,33 +2,48 @@
 
 import os
 from contextlib import suppress
+from typing import NamedTuple
 
 from skilld.system.files import read_file
 from skilld.system.paths import absolute
 
 
-def _pointer(file: str) -> str:
-    return os.fsdecode(read_file(file, 4096)).strip().removeprefix("gitdir: ")
+class GitFolders(NamedTuple):
+    """The git folders of a checkout. The two differ only in a linked worktree."""
+
+    own: str
+    common: str  # shared by all worktrees of the repository
 
 
-def git_dirs(top: str) -> tuple[str, str] | None:
-    """The checkout's own git folder, and the one that all its worktrees share."""
+def git_dirs(top: str) -> GitFolders | None:
+    """Return the git folders of the checkout at `top`, or None if it is not a checkout."""
     own = common = f"{top}/.git"
     with suppress(OSError, ValueError):
         if os.path.isfile(own):
-            own = common = absolute(_pointer(own), top)
+            own = common = absolute(_path_in_file(own), top)
         if os.path.isfile(f"{own}/commondir"):
-            common = absolute(_pointer(f"{own}/commondir"), own)
-        return (own, common) if os.path.isfile(f"{common}/HEAD") else None
+            common = absolute(_path_in_file(f"{own}/commondir"), own)
+        return GitFolders(own, common) if os.path.isfile(f"{common}/HEAD") else None
     return None
 
 
 def is_linked_worktree(top: str) -> bool:
+    """Tell whether the checkout was made by `git worktree add`."""
     folders = git_dirs(top)
-    return folders is not None and folders[0] != folders[1]
+    return folders is not None and folders.own != folders.common
 
 
 def main_of(top: str) -> str:
-    """The main checkout of a linked worktree. Any other checkout, as of a bare repository, is its own."""
-    own, common = git_dirs(top) or ("", "")
-    return os.path.realpath(common[:-5]) if own != common and common.endswith("/.git") else top
+    """Return the main checkout of a linked worktree.
+
+    For any other checkout, and for a worktree of a bare repository, return `top` itself.
+    """
+    folders = git_dirs(top)
+    if folders and folders.own != folders.common and folders.common.endswith("/.git"):
+        return os.path.realpath(folders.common.removesuffix("/.git"))
+    return top
+
+
+def _path_in_file(file: str) -> str:
+    """Return the path that a `.git` file or a `commondir` file names."""
+    return os.fsdecode(read_file(file, 4096)).strip().removeprefix("gitdir: ")
