@@ -7,15 +7,16 @@ from typing import NamedTuple
 from skilld.config import Root
 
 SKILL_FILE = "SKILL.md"
-FETCHED_MARK = ".source-ref"  # in a skill that was fetched for a checkout, and belongs to it
-CONFLICT_FLAW = "it has a merge conflict"
+MOST_SKILL_FILE_BYTES = 4 << 20  # a pass reads no more of a SKILL.md than this
+FETCHED_MARK = ".source-ref"  # a file in each skill that was fetched for a checkout, and belongs to it
+CONFLICT_WARNING = "it has a merge conflict"  # a warning that starts like this has its own problem code
 
-_PLAIN = re.compile(r"[A-Za-z0-9_+][A-Za-z0-9._+-]{0,99}")
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_+][A-Za-z0-9._+-]{0,99}")
 
 
 def is_plain(name: str) -> bool:
-    """Whether a link or a folder can safely take this name."""
-    return _PLAIN.fullmatch(name) is not None
+    """Tell whether a link or a folder can safely take this name."""
+    return _PLAIN_NAME.fullmatch(name) is not None
 
 
 class Source(NamedTuple):
@@ -24,8 +25,8 @@ class Source(NamedTuple):
     name: str
     link: str  # the name of its links
     root: Root
-    path: str  # under the root as the config spells it; where its links point
-    real: str
+    path: str  # where its links point; it starts with the root's path as the config gives it
+    real: str  # the same path with symlinks resolved
     parent_folders: tuple[str, ...]  # real folders that hold it already, and so need no link to it
     description: str = ""
     warnings: tuple[str, ...] = ()
@@ -45,16 +46,21 @@ class Source(NamedTuple):
         return self.path.rpartition("/")[2].casefold() == self.name.casefold()
 
     def is_called(self, name: str) -> bool:
+        """Tell whether this is the skill's name or its link's name, ignoring case."""
         return name.casefold() in (self.name.casefold(), self.link.casefold())
 
 
 class State(StrEnum):
-    EFFECTIVE = "effective"
-    SHADOWED = "shadowed"
-    DISABLED = "disabled"
+    """Whether a source is the one that the agents get."""
+
+    EFFECTIVE = "effective"  # it won its name
+    SHADOWED = "shadowed"  # another source won its name
+    DISABLED = "disabled"  # the user switched it off
 
 
 class Entry(NamedTuple):
+    """A source in the catalog, with its state."""
+
     source: Source
     state: State
     shadowed_by: Source | None = None

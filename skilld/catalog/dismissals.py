@@ -13,22 +13,32 @@ NOT_LOADED = "not-loaded"  # the one error that can be dismissed, and only for o
 def concerns(problem: Problem, name: str, catalog: Catalog) -> bool:
     """Tell whether a problem's subject is this skill: its name, one of its links, or a file of a source."""
     sources = [entry.source for entry in catalog.called(name)]
-    names = {name.casefold(), *(each.casefold() for source in sources for each in (source.name, source.link))}
+    names = {name.casefold()}
+    folders: set[str] = set()
+    for source in sources:
+        names.update((source.name.casefold(), source.link.casefold()))
+        folders.update((source.path, source.real))
     subject = problem.subject.casefold()
-    return any(subject == each or subject.endswith(f"/{each}") for each in names) or within_any(
-        problem.subject, {path for source in sources for path in (source.path, source.real)}
-    )
+    if any(subject == known or subject.endswith(f"/{known}") for known in names):
+        return True
+    return within_any(problem.subject, folders)
 
 
 def with_dismissals(problems: Iterable[Problem], policy: Policy, catalog: Catalog) -> tuple[Problem, ...]:
-    """Return the problems, with those marked that the policy dismisses."""
+    """Return all the problems, with `dismissed` set on those that the policy dismisses."""
+    return tuple(
+        problem._replace(dismissed=True) if _is_dismissed(problem, policy, catalog) else problem
+        for problem in problems
+    )
 
-    def is_dismissed(problem: Problem) -> bool:
-        may_be = problem.severity is Severity.WARNING
-        return any(
-            (may_be or code == NOT_LOADED) and concerns(problem, name, catalog) if name else may_be
-            for code, name in policy.dismissed
-            if code == problem.code
-        )
 
-    return tuple(each._replace(dismissed=True) if is_dismissed(each) else each for each in problems)
+def _is_dismissed(problem: Problem, policy: Policy, catalog: Catalog) -> bool:
+    is_warning = problem.severity is Severity.WARNING
+    for code, skill in policy.dismissed:
+        if code != problem.code:
+            continue
+        if not skill and is_warning:  # the code is dismissed for every skill
+            return True
+        if skill and (is_warning or code == NOT_LOADED) and concerns(problem, skill, catalog):
+            return True
+    return False

@@ -31,7 +31,7 @@ def duplicate_names(shadowed: Iterable[Entry]) -> Iterator[Problem]:
 
 
 def _differ(one: str, other: str) -> bool:
-    """Compare two folders, files or links. What cannot be read is not known to be the same."""
+    """Tell whether two folders, files or links differ. Anything that cannot be read counts as different."""
     try:
         if os.path.islink(one) or os.path.islink(other):
             return read_link(one) != read_link(other)

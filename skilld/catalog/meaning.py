@@ -1,41 +1,72 @@
-"""What a SKILL.md means for its skill. A pass in which no file has changed never imports this."""
+"""Works out a skill's name, link name, description and warnings from the content of its SKILL.md.
+
+A pass in which no file has changed never imports this module, nor the frontmatter reader.
+"""
 
 import os
 import re
+from typing import NamedTuple
 
-from skilld.catalog import CONFLICT_FLAW, is_plain
-from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
-from skilld.catalog.readings import Reading
+from skilld.catalog import CONFLICT_WARNING, MOST_SKILL_FILE_BYTES, is_plain
+from skilld.catalog.frontmatter import Frontmatter, OverLimitError, Shape, read_frontmatter
 from skilld.git.conflicts import conflict_line
-from skilld.text import decode, one_line
+from skilld.text import decode, encoding_fault, one_line
 
-_MOST_DESCRIPTION = 8192
-_FLAWS = {
-    Shape.VALID: "it has no description",
+_MOST_NAME_CHARACTERS = 256
+_MOST_DESCRIPTION_CHARACTERS = 8192
+_SHAPE_WARNINGS = {
     Shape.EMPTY: "the file is empty",
     Shape.MISSING: "it has no frontmatter",
     Shape.UNCLOSED: "its frontmatter has no closing ---",
-    Shape.LOOSE: "its frontmatter is not valid YAML (line {}: {})",
 }
 
 
-def interpret(data: bytes, folder: str, last: Reading | None) -> tuple[str, str, str, str, str]:
-    """The name, link name, description, flaws and refusal."""
-    own = os.path.basename(folder)
+class SkillSummary(NamedTuple):
+    """What a pass needs to know from one SKILL.md."""
+
+    name: str
+    link: str  # the name of its links
+    description: str
+    warnings: tuple[str, ...] = ()
+    refusal: str = ""  # why the skill cannot be linked, if it cannot
+
+
+def summarize(data: bytes, folder: str, previous: SkillSummary | None) -> SkillSummary:
+    """Return the summary of the SKILL.md in `folder`, whose content is `data`.
+
+    A file that is empty or cut short may be in the middle of a save, so it keeps the name, link name and
+    description of `previous`.
+    """
+    folder_name = os.path.basename(folder)
     try:
         front = read_frontmatter(data)
     except OverLimitError as limit:
-        return own, own, "", "", str(limit)
-    name, description = one_line(front.text("name"))[:256] or own, front.text("description")
-    link = name if is_plain(name) else own
-    sound = front.shape is Shape.VALID and description
-    flaws = [] if sound else [_FLAWS[front.shape].format(front.line, one_line(front.fault))]
-    if line := conflict_line(decode(data), is_markdown=True):
-        flaws = [f"{CONFLICT_FLAW} at line {line}"]
-    if front.shape in (Shape.EMPTY, Shape.UNCLOSED) and not front.text("name") and last and not last.refusal:
-        name, link, description = last.name, last.link, last.description  # a save may be under way
+        return SkillSummary(name=folder_name, link=folder_name, description="", refusal=str(limit))
+    name = one_line(front.text("name"))[:_MOST_NAME_CHARACTERS] or folder_name
+    link = name if is_plain(name) else folder_name
+    description = front.text("description")[:_MOST_DESCRIPTION_CHARACTERS]
+    warnings = []
+    if content_warning := _content_warning(data, front):
+        warnings.append(content_warning)
+    if previous and front.shape in (Shape.EMPTY, Shape.UNCLOSED) and not front.text("name"):
+        name, link, description = previous.name, previous.link, previous.description
     elif name != link:
-        flaws.append("its name is not a plain file name, so its links take the folder's name")
-    if not own.isascii() and re.search("[\udc80-\udcff]", own):
-        flaws.append("its folder's name is not UTF-8")
-    return name, link, description[:_MOST_DESCRIPTION], "\n".join(flaws), ""
+        warnings.append("its name is not a plain file name, so its links take the folder's name")
+    # Python puts these code points in a file name for bytes that are not UTF-8.
+    if not folder_name.isascii() and re.search("[\udc80-\udcff]", folder_name):
+        warnings.append("its folder's name is not UTF-8")
+    return SkillSummary(name=name, link=link, description=description, warnings=tuple(warnings))
+
+
+def _content_warning(data: bytes, front: Frontmatter) -> str | None:
+    """Return the most important thing that is wrong with the file, if anything is."""
+    if line := conflict_line(decode(data), is_markdown=True):
+        return f"{CONFLICT_WARNING} at line {line}"
+    # A file that was read only in part may end in the middle of a character.
+    if len(data) < MOST_SKILL_FILE_BYTES and (fault := encoding_fault(data)):
+        return fault
+    if front.shape is Shape.LOOSE:
+        return f"its frontmatter is not valid YAML (line {front.line}: {one_line(front.fault)})"
+    if front.shape is Shape.VALID and not front.text("description"):
+        return "it has no description"
+    return _SHAPE_WARNINGS.get(front.shape)

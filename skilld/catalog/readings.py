@@ -1,17 +1,21 @@
-"""What each SKILL.md said when it was last read: a cache, and the memory of the last pass."""
+"""Remembers what each SKILL.md said when it was last read.
+
+This saves a pass from opening files that have not changed, and lets it log which skills have changed.
+"""
 
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from skilld.catalog import SKILL_FILE
+from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE
 from skilld.system.files import COARSEST_TICK_NS, read_file
 
-_MOST_BYTES = 4 << 20
-_RULES = 2  # raise this when `interpret` would say something else of the same file
+_RULES_VERSION = 3  # increase this whenever `summarize` would give another result for the same file
 
 
 class Reading(NamedTuple):
+    """The result of reading one SKILL.md. It is stored as a row, so the order of the fields must stay."""
+
     ctime: int
     mtime: int
     size: int
@@ -21,8 +25,8 @@ class Reading(NamedTuple):
     name: str
     link: str
     description: str
-    flaws: str  # one a line
-    refusal: str  # the limit that it is past
+    warnings: str  # one on each line
+    refusal: str  # why the skill cannot be linked, if it cannot
 
     @property
     def is_source(self) -> bool:
@@ -30,22 +34,23 @@ class Reading(NamedTuple):
 
 
 Readings = Mapping[str, Reading]  # by the skill's folder
-_SHAPE = tuple(Reading.__annotations__.values())
+_ROW_TYPES = tuple(Reading.__annotations__.values())
 
 
 def decode_readings(content: dict[str, Any]) -> Readings:
+    """Return the readings in the content of skills.json. Raise if it is damaged."""
     rows = content["skills"]
-    if any(tuple(map(type, row)) != _SHAPE for row in rows.values()):
+    if any(tuple(map(type, row)) != _ROW_TYPES for row in rows.values()):
         raise TypeError("a row has the wrong shape")
     readings = {path: Reading._make(row) for path, row in rows.items()}
-    if content.get("rules") == _RULES:
+    if content.get("rules") == _RULES_VERSION:
         return readings
-    # No file has this size, so each is read again, while the memory of the last pass stays.
+    # No file has this size, so each is read again. The rest is kept, to tell which skills have changed.
     return {path: reading._replace(size=-1) for path, reading in readings.items()}
 
 
 def encode_readings(readings: Readings) -> dict[str, Any]:
-    return {"rules": _RULES, "skills": readings}
+    return {"rules": _RULES_VERSION, "skills": readings}
 
 
 class Reader:
@@ -56,24 +61,57 @@ class Reader:
         self.readings: dict[str, Reading] = {}
         # Two edits within one tick of the file system's clock can leave the same times and size. So a
         # reading is trusted only if a pass has confirmed it well after the file's last change.
-        self._settled = last_pass_ns - COARSEST_TICK_NS
+        self._trusted_before_ns = last_pass_ns - COARSEST_TICK_NS
 
     def read(self, folder: str, status: os.stat_result, root: str = "") -> Reading | None:
-        """`status` is that of its SKILL.md. None if the file's name only matches by ignoring case."""
-        times = status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+        """Return the reading of the folder's SKILL.md, and add it to `readings`. `status` is that file's.
+
+        Return None if the file's name has another case, such as skill.md, which some file systems match.
+        """
         last = self.last.get(folder)
-        if last and last[:4] == times and last.ctime < self._settled and last.root == root:
-            self.readings[folder] = last
-            return last
-        if SKILL_FILE not in os.listdir(folder):
+        if (
+            last
+            and last.ctime == status.st_ctime_ns
+            and last.mtime == status.st_mtime_ns
+            and last.size == status.st_size
+            and last.inode == status.st_ino
+            and last.ctime < self._trusted_before_ns
+            and last.root == root
+        ):
+            reading = last
+        elif SKILL_FILE in os.listdir(folder):
+            reading = _read_from_disk(folder, status, root, last)
+        else:
             return None
-        import hashlib
-
-        from skilld.catalog.meaning import interpret
-
-        data = read_file(f"{folder}/{SKILL_FILE}", _MOST_BYTES)
-        digest = hashlib.sha256(data).hexdigest()
-        same = last and (last.digest, last.size) == (digest, status.st_size)
-        meaning = last[6:] if last and same else interpret(data, folder, last)
-        reading = self.readings[folder] = Reading._make((*times, digest, root, *meaning))
+        self.readings[folder] = reading
         return reading
+
+
+def _read_from_disk(folder: str, status: os.stat_result, root: str, last: Reading | None) -> Reading:
+    """Open the folder's SKILL.md and return a new reading. It is parsed only if its content has changed."""
+    # These imports take time, and a pass in which no file has changed needs neither.
+    import hashlib
+
+    from skilld.catalog.meaning import SkillSummary, summarize
+
+    data = read_file(f"{folder}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES)
+    digest = hashlib.sha256(data).hexdigest()
+    if last and last.digest == digest and last.size == status.st_size:
+        return last._replace(
+            ctime=status.st_ctime_ns, mtime=status.st_mtime_ns, inode=status.st_ino, root=root
+        )
+    previous = SkillSummary(last.name, last.link, last.description) if last and not last.refusal else None
+    summary = summarize(data, folder, previous)
+    return Reading(
+        ctime=status.st_ctime_ns,
+        mtime=status.st_mtime_ns,
+        size=status.st_size,
+        inode=status.st_ino,
+        digest=digest,
+        root=root,
+        name=summary.name,
+        link=summary.link,
+        description=summary.description,
+        warnings="\n".join(summary.warnings),
+        refusal=summary.refusal,
+    )

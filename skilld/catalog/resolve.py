@@ -3,18 +3,20 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from skilld.catalog import CONFLICT_FLAW, Entry, Source, State
+from skilld.catalog import CONFLICT_WARNING, Entry, Source, State
 from skilld.config import Root
 from skilld.config.policy import Policy
 from skilld.git import conflicts
 from skilld.problems import Problem, warning
 from skilld.system.paths import tilde
-from skilld.text import command_line
+from skilld.text import ENCODING_REMEDY, NOT_UTF8, command_line
 
 _EFFECTIVE = State.EFFECTIVE  # looking up a member is slow before Python 3.12
 
 
 class Catalog:
+    """Every source in the roots, each with its state."""
+
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.entries = tuple(entries)  # in root order, then by path
 
@@ -28,47 +30,56 @@ class Catalog:
 
     @property
     def effective(self) -> list[Source]:
+        """The sources that won their names."""
         return [source for source, state, _ in self.entries if state is _EFFECTIVE]
 
     def called(self, name: str) -> list[Entry]:
+        """Return the entries that have this name or link name, ignoring case."""
         return list(self._by_name.get(name.casefold(), ()))
 
     def problems(self) -> list[Problem]:
-        problems = [_about_flaws(source) for source in self.effective if source.warnings]
-        if rivals := [
+        """Return the warnings about effective sources, and about different skills of one name in one root."""
+        problems = [_problem_from_warnings(source) for source in self.effective if source.warnings]
+        if shadowed_in_own_root := [
             entry
             for entry in self.entries
             if entry.shadowed_by and entry.shadowed_by.root is entry.source.root and entry.source.linkable
         ]:
-            from skilld.catalog.duplicates import duplicate_names
+            from skilld.catalog.duplicates import duplicate_names  # most passes do not need it
 
             present = set(self.effective)  # a winner that is held cannot be read
-            problems += duplicate_names(entry for entry in rivals if entry.shadowed_by in present)
+            problems += duplicate_names(
+                entry for entry in shadowed_in_own_root if entry.shadowed_by in present
+            )
         return problems
 
 
-def _about_flaws(source: Source) -> Problem:
-    if source.warnings[0].startswith(CONFLICT_FLAW):
+def _problem_from_warnings(source: Source) -> Problem:
+    """Return one problem that lists all the warnings of a source."""
+    if source.warnings[0].startswith(CONFLICT_WARNING):
         code, remedy = "merge-conflict", conflicts.REMEDY
-    elif source.linkable:
-        code, remedy = (
-            "frontmatter",
-            f"See which agents skip it, and why:  {command_line('why', source.name)}",
-        )
-    else:
+    elif not source.linkable:
         code, remedy = "skill-in-root", "It is not linked. Move it into a folder of its own."
+    elif source.warnings[0].startswith(NOT_UTF8):
+        code, remedy = "frontmatter", ENCODING_REMEDY
+    else:
+        code = "frontmatter"
+        remedy = f"See which agents skip it, and why:  {command_line('why', source.name)}"
     return warning(code, source.path, f"{tilde(source.file)}: {'; '.join(source.warnings)}.", remedy)
 
 
 def resolve(
     roots: Sequence[Root], sources: Iterable[Source], held: Iterable[Source], policy: Policy
 ) -> Catalog:
-    """`held` are sources that cannot be read just now. They keep their names, and get no entry."""
+    """Return the catalog, in which the first enabled source of each name wins that name.
+
+    `held` are sources that cannot be read just now. They keep their names, but get no entry.
+    """
     rank = {root.name: index for index, root in enumerate(roots)}
     present = {source.path: source for source in sources}
-    contenders = [*present.values(), *(source for source in held if source.path not in present)]
-    # One that cannot be linked must not take a name away from one that can.
-    contenders.sort(
+    candidates = [*present.values(), *(source for source in held if source.path not in present)]
+    # A source that cannot be linked must not take a name away from one that can.
+    candidates.sort(
         key=lambda source: (
             not source.linkable,
             rank[source.root.name],
@@ -80,7 +91,7 @@ def resolve(
     by_link: dict[str, Source] = {}
     entries = []
     disabled, disabled_sources = policy.disabled, policy.disabled_sources
-    for source in contenders:
+    for source in candidates:
         name, link = source.name.casefold(), source.link.casefold()
         if name in disabled or link in disabled or source.path in disabled_sources:
             entry = Entry(source, State.DISABLED)

@@ -23,15 +23,17 @@ IsOurs = Callable[[Root, str, str], bool]  # whether this name in this real fold
 
 
 class RootScan(NamedTuple):
+    """Everything that a scan found in one root."""
+
     root: Root
-    real: str
+    real: str  # the root's path with symlinks resolved
     failure: OSError | None  # why the root could not be read
     sources: tuple[Source, ...]
-    unread: frozenset[str]  # folders whose content is unknown, so that links into them are held
-    unplugged: frozenset[str]  # likewise: symlinks to what may be on a disk that is not mounted
+    unread: frozenset[str]  # folders that could not be read; links into them are held
+    unplugged: frozenset[str]  # symlinks that may lead to a disk that is not mounted; also held
     categories: tuple[str, ...]  # real folders in which a new skill can appear
     via_links: frozenset[str]  # the symlinks that its sources are reached through
-    beyond: tuple[str, ...]  # other real paths that its symlinks make it depend on
+    beyond: tuple[str, ...]  # other real paths that the result depends on, because symlinks lead there
     problems: tuple[Problem, ...]
 
     @property
@@ -44,18 +46,24 @@ class RootScan(NamedTuple):
 
 
 class _Folder(NamedTuple):
+    """A folder, or a symlink that may lead to one, that the scan has yet to visit."""
+
     path: str
     real: str
-    parent_folders: tuple[str, ...]
-    level: int
+    parent_folders: tuple[str, ...]  # as in `Source`
+    level: int  # how far below the root it is
 
 
 def scan_root(root: Root, reader: Reader, is_ours: IsOurs, mounts: Mounts) -> RootScan:
-    return _Walk(root, reader, is_ours, mounts).run()
+    """Find the sources in a root. Whatever cannot be read is reported in the result, and not raised."""
+    return _RootScanner(root, reader, is_ours, mounts).run()
 
 
-class _Walk:
-    """Breadth first, and symlinks last: so the limit cuts the deepest, and a folder beats its alias."""
+class _RootScanner:
+    """Scans one root, level by level, and follows symlinks last.
+
+    So the limit on folders leaves out the deepest ones, and a folder is found before a symlink to it.
+    """
 
     def __init__(self, root: Root, reader: Reader, is_ours: IsOurs, mounts: Mounts) -> None:
         self.mounts = mounts
@@ -78,33 +86,34 @@ class _Walk:
         top = _Folder(self.root.path, self.real, (), 0)
         failure = None
         try:
-            self._refuse_hang(top.path)
+            self._raise_if_hung(top.path)
             os.stat(f"{top.path}/.")  # listing needs only read permission, and entering needs more
-            self._enter(top)
+            self._queue_children(top)
         except OSError as caught:
-            failure = caught.with_traceback(None)  # which would keep the whole pass alive in a cycle
+            # The traceback would keep all the data of the pass in memory, through a reference cycle.
+            failure = caught.with_traceback(None)
         else:
-            self._descend()
+            self._visit_queued()
             self._visit_top(top)
         return RootScan(
-            self.root,
-            self.real,
-            failure,
-            tuple(sorted(self.sources, key=attrgetter("path"))),
-            frozenset(self.unread),
-            frozenset(self.unplugged),
-            tuple(self.categories),
-            frozenset(self.via_links),
-            tuple(self.beyond),
-            tuple(self.problems),
+            root=self.root,
+            real=self.real,
+            failure=failure,
+            sources=tuple(sorted(self.sources, key=attrgetter("path"))),
+            unread=frozenset(self.unread),
+            unplugged=frozenset(self.unplugged),
+            categories=tuple(self.categories),
+            via_links=frozenset(self.via_links),
+            beyond=tuple(self.beyond),
+            problems=tuple(self.problems),
         )
 
-    def _refuse_hang(self, path: str) -> None:
+    def _raise_if_hung(self, path: str) -> None:
         if point := self.mounts.hung_on_way_to(path):
             raise TimeoutError(errno.ETIMEDOUT, f"The mount {tilde(point)} does not answer")
 
-    def _enter(self, folder: _Folder) -> bool:
-        """Queue a folder's children. Returns whether one of them is a SKILL.md that is no folder."""
+    def _queue_children(self, folder: _Folder) -> bool:
+        """Queue a folder's subfolders and symlinks. Return whether it holds a SKILL.md file."""
         has_file = False
         parent_folders = (self.real, folder.real)
         path, real = folder.path.rstrip("/"), folder.real.rstrip("/")
@@ -124,24 +133,26 @@ class _Walk:
                 self.symlinks.append(child)
         return has_file
 
-    def _descend(self) -> None:
+    def _visit_queued(self) -> None:
+        """Visit folders until both queues are empty or the limit is reached."""
         while self.folders or self.symlinks:
             if len(self.visited) > MOST_FOLDERS:
-                return self._give_up()
-            linked = not self.folders
-            folder = (self.symlinks if linked else self.folders).popleft()
+                self._report_too_large()
+                return
+            is_symlink = not self.folders
+            folder = self.symlinks.popleft() if is_symlink else self.folders.popleft()
             try:
-                if linked or self.mounts.is_hung(folder.real):
-                    self._refuse_hang(folder.real)
-                reached = self._follow(folder) if linked else folder
+                if is_symlink or self.mounts.is_hung(folder.real):
+                    self._raise_if_hung(folder.real)
+                reached = self._follow(folder) if is_symlink else folder
                 if reached and reached.real not in self.visited:
                     self.visited.add(reached.real)
                     self._visit(reached)
             except OSError as failure:
-                self._cannot_read(folder, failure)
-        return None
+                self._report_unreadable(folder, failure)
 
     def _follow(self, link: _Folder) -> _Folder | None:
+        """Return the folder that a symlink leads to. Return None if it is no folder, or contains the root."""
         real, via_links = trace_path(link.real)
         self.beyond += via_links
         try:
@@ -152,7 +163,7 @@ class _Walk:
                 raise
             self.beyond.append(real)
             message = f"{tilde(link.path)} is a symlink that leads nowhere."
-            self.problems.append(warning("dangling", link.path, message, self._lost(link, real)))
+            self.problems.append(warning("dangling", link.path, message, self._note_dangling(link, real)))
             return None
         if real not in self.visited:
             self.via_links.update(via_links)
@@ -161,7 +172,7 @@ class _Walk:
             real=real, parent_folders=(*link.parent_folders, *map(os.path.dirname, (real, *aliases)))
         )
 
-    def _lost(self, folder: _Folder, destination: str) -> str:
+    def _note_dangling(self, folder: _Folder, destination: str) -> str:
         """Note a symlink that leads nowhere, and return the remedy."""
         if os.path.isdir(os.path.dirname(destination)):
             return "Fix it, or remove it."
@@ -169,15 +180,16 @@ class _Walk:
         return "Its disk may not be mounted, so links through it stay. If it is gone for good, remove it."
 
     def _visit(self, folder: _Folder) -> None:
-        if self._take(folder):
+        """Add the folder as a source if it is a skill, and otherwise queue its children."""
+        if self._add_if_skill(folder):
             return
         if folder.level > MOST_CATEGORY_LEVELS:
             self.categories.append(folder.real)
-        elif self._enter(folder):
-            self.unread.add(folder.path)  # its SKILL.md came between two looks; the next pass has it
+        elif self._queue_children(folder):
+            self.unread.add(folder.path)  # its SKILL.md appeared just now, and the next pass will read it
 
-    def _take(self, folder: _Folder) -> bool:
-        """Add the folder as a source. Returns whether it has a SKILL.md, usable or not."""
+    def _add_if_skill(self, folder: _Folder) -> bool:
+        """Add the folder as a source if it is one. Return whether it has a SKILL.md, even an unusable one."""
         if folder.path in self.reader.readings:  # roots can be nested, and an earlier one has it
             return True
         file = f"{folder.path}/{SKILL_FILE}"
@@ -186,68 +198,67 @@ class _Walk:
         except FileNotFoundError:
             return False
         if stat.S_ISLNK(status.st_mode):
-            self._refuse_hang(file)
+            self._raise_if_hung(file)
             real, via_links = trace_path(file)
             self.beyond += (*via_links, real)
             if not os.path.exists(file):
-                return self._refuse(
-                    folder, "its SKILL.md is a symlink that leads nowhere", self._lost(folder, real)
-                )
+                remedy = self._note_dangling(folder, real)
+                self._refuse(folder, "its SKILL.md is a symlink that leads nowhere", remedy)
+                return True
             status = os.stat(file)
         if stat.S_ISDIR(status.st_mode):
             return False
         if not stat.S_ISREG(status.st_mode):
-            return self._refuse(folder, "its SKILL.md is not a regular file", "Replace it with a text file.")
+            self._refuse(folder, "its SKILL.md is not a regular file", "Replace it with a text file.")
+            return True
         reading = self.reader.read(folder.path, status, self.root.name)
         if reading is None:
             return False
         if reading.refusal:
-            return self._refuse(folder, reading.refusal, "Move the bulk of it into the body of the file.")
+            self._refuse(folder, reading.refusal, "Move most of the frontmatter into the body of the file.")
+            return True
         self.sources.append(source_of(reading, self.root, folder.path, folder.real, folder.parent_folders))
         return True
 
     def _visit_top(self, top: _Folder) -> None:
-        siblings = len(self.sources)
+        """Add the root itself as a source if it has a SKILL.md. It is linked only if it is the only skill."""
+        other_skills = len(self.sources)
         try:
-            self._take(top)
+            self._add_if_skill(top)
         except OSError as failure:
-            self._cannot_read(top, failure)
-        if len(self.sources) == siblings:
+            self._report_unreadable(top, failure)
+        if len(self.sources) == other_skills:
             return
         source = self.sources[-1]
-        if siblings:
-            flaw = "it lies directly in a root, so a link to it would expose every other skill there"
+        if other_skills:
+            cause = "it lies directly in a root, so a link to it would expose every other skill there"
         elif source.link.startswith(".") or not source.link:
-            flaw = "its link would be a dot-entry"
+            cause = "the name of its link would start with a dot"
         else:
             return
-        self.sources[-1] = source._replace(warnings=(*source.warnings, flaw), linkable=False)
+        self.sources[-1] = source._replace(warnings=(*source.warnings, cause), linkable=False)
 
-    def _refuse(self, folder: _Folder, cause: str, remedy: str) -> bool:
+    def _refuse(self, folder: _Folder, cause: str, remedy: str) -> None:
+        """Report a skill that cannot be linked."""
         message = f"{tilde(folder.path)} is not linked: {cause}."
         self.problems.append(warning("skill-refused", folder.path, message, remedy))
         self.categories.append(folder.real)
-        return True
 
-    def _cannot_read(self, folder: _Folder, failure: OSError) -> None:
+    def _report_unreadable(self, folder: _Folder, failure: OSError) -> None:
+        """Hold the links into a folder that cannot be read, and warn about it."""
         self.unread.update((folder.path, folder.real))
+        message = f"{tilde(folder.path)} cannot be read ({reason(failure)}), so its links stay."
         if isinstance(failure, TimeoutError):
-            message = f"{tilde(folder.path)} cannot be read ({reason(failure)}), so its links stay."
             self.problems.append(warning("unreachable", folder.path, message, HUNG_REMEDY))
             return
         self.categories.append(folder.real)
-        # One that vanished just now may have gone with its whole root. The next pass will know.
+        # A folder that vanished just now gets no warning. Its whole root may be gone, as the next pass shows.
         if not isinstance(failure, FileNotFoundError | NotADirectoryError):
-            self.problems.append(
-                warning(
-                    "unreadable",
-                    folder.path,
-                    f"{tilde(folder.path)} cannot be read ({reason(failure)}), so its links stay.",
-                    f"Check its permissions:  ls -la {quote(tilde(folder.path))}",
-                )
-            )
+            remedy = f"Check its permissions:  ls -la {quote(tilde(folder.path))}"
+            self.problems.append(warning("unreadable", folder.path, message, remedy))
 
-    def _give_up(self) -> None:
+    def _report_too_large(self) -> None:
+        """Hold the links into the folders that are still queued, and warn about the size of the root."""
         self.unread.update(folder.path for folder in (*self.folders, *self.symlinks))
         self.problems.append(
             warning(
@@ -262,5 +273,14 @@ class _Walk:
 def source_of(
     reading: Reading, root: Root, path: str, real: str, parent_folders: tuple[str, ...] = ()
 ) -> Source:
-    warnings = tuple(reading.flaws.split("\n")) if reading.flaws else ()
-    return Source(reading.name, reading.link, root, path, real, parent_folders, reading.description, warnings)
+    """Return the source that a reading describes."""
+    return Source(
+        name=reading.name,
+        link=reading.link,
+        root=root,
+        path=path,
+        real=real,
+        parent_folders=parent_folders,
+        description=reading.description,
+        warnings=tuple(reading.warnings.split("\n")) if reading.warnings else (),
+    )

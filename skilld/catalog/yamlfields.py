@@ -1,21 +1,21 @@
 """Reads frontmatter with a YAML parser."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import yaml
 
-from skilld.catalog.frontmatter import Field, Frontmatter, OverLimitError, Shape
+from skilld.catalog.fields import Field, Frontmatter, OverLimitError, Shape
 
 MOST_NESTING = 32
 _TOO_DEEP = f"its frontmatter is nested more than {MOST_NESTING} levels deep"
-# In `fix issue #12` YAML sees a comment, and its author does not.
+# YAML takes the end of `fix bug #12` for a comment, but the author meant it as text.
 _HASH_IN_TEXT = re.compile(r"[ \t]+#[^\s#].*")
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def read_yaml(block: str, first_line: int) -> Frontmatter:
-    """One that is not YAML comes back loose, and without fields."""
+    """Parse the text between the `---` lines. If it is not valid YAML, the result is LOOSE and empty."""
     try:
         return Frontmatter(Shape.VALID, _fields(block, first_line))
     except (yaml.YAMLError, ValueError, OverflowError) as failure:
@@ -28,22 +28,24 @@ def read_yaml(block: str, first_line: int) -> Frontmatter:
 
 
 def _fields(block: str, first_line: int) -> dict[str, Field]:
-    """Works on the parser's events, so `no` and `1.10` stay text and aliases cannot multiply."""
-    nodes = list(_top_nodes(iter(_LOADER(block).get_event, None)))
-    fields = {}
-    for key, value in zip(nodes[::2], nodes[1::2], strict=False):
-        if isinstance(key, yaml.ScalarEvent) and key.start_mark:
-            repeated = key.value in fields
-            fields[key.value] = _field(
-                value, "" if key.value == "name" else block, first_line + key.start_mark.line
-            )
-            if repeated:
-                fields[key.value] = fields[key.value]._replace(repeated=True)
+    """Return the fields at the top level.
+
+    This uses the parser's events and builds no values, so `no` and `1.10` stay text, and nested aliases
+    cannot use up the memory.
+    """
+    nodes = _top_nodes(iter(_LOADER(block).get_event, None))
+    fields: dict[str, Field] = {}
+    for key in nodes:
+        value = next(nodes, None)
+        if value and isinstance(key, yaml.ScalarEvent) and key.start_mark:
+            line = first_line + key.start_mark.line
+            field = _field(value, block, line, keep_hash=key.value != "name")
+            fields[key.value] = field._replace(repeated=key.value in fields)
     return fields
 
 
-def _top_nodes(events: Iterable[yaml.Event]) -> Iterable[yaml.Event]:
-    """The keys and values of the outer mapping, in turn. A collection is given by its first event."""
+def _top_nodes(events: Iterable[yaml.Event]) -> Iterator[yaml.Event]:
+    """Yield each key of the outer mapping and then its value. For a collection, yield its first event."""
     depth = 0
     anchors: dict[str | None, yaml.Event] = {}
     for event in events:
@@ -56,14 +58,18 @@ def _top_nodes(events: Iterable[yaml.Event]) -> Iterable[yaml.Event]:
                 raise ValueError("it is not a list of `key: value` lines")
             if depth == 1:
                 yield anchors.get(event.anchor, event) if isinstance(event, yaml.AliasEvent) else event
-            depth += isinstance(event, yaml.CollectionStartEvent)
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
             if depth > MOST_NESTING:
                 raise OverLimitError(_TOO_DEEP)
 
 
-def _field(value: yaml.Event, block: str, line: int) -> Field:
+def _field(value: yaml.Event, block: str, line: int, *, keep_hash: bool) -> Field:
+    """Return the field for one value. With `keep_hash`, an ending such as `#12` is part of its text."""
     if not isinstance(value, yaml.ScalarEvent):
         return Field(None, line)
-    if not value.style and value.end_mark and (rest := _HASH_IN_TEXT.match(block, value.end_mark.index)):
+    if value.style:  # it is quoted, or a block of lines
+        return Field(value.value, line)
+    if keep_hash and value.end_mark and (rest := _HASH_IN_TEXT.match(block, value.end_mark.index)):
         return Field(value.value + rest[0], line, cut=True)
-    return Field("" if value.value == "~" and not value.style else value.value, line, bare=not value.style)
+    return Field("" if value.value == "~" else value.value, line, bare=True)
