@@ -1,4 +1,4 @@
-"""Problems, which are reported and lived with, and errors, which end a command."""
+"""Defines problems, which skilld reports while it goes on working, and errors, which end a command."""
 
 import os
 from collections.abc import Iterable
@@ -14,18 +14,20 @@ class Severity(StrEnum):
 
 
 class Problem(NamedTuple):
-    code: str
+    """Something that is wrong, with what the user can do about it."""
+
+    code: str  # the kind of problem, such as `conflict`
     severity: Severity
-    subject: str
+    subject: str  # the path or name that it is about
     message: str
     remedy: str
-    drift: bool = False  # whether its opening is logged as drift
-    cases: int = 1  # how many cases it stands for, where there are too many to keep one by one
+    drift: bool = False  # whether it is logged as drift when it first appears
+    cases: int = 1  # more than 1 if it sums up cases that are too many to list
     dismissed: bool = False
 
     @property
     def key(self) -> tuple[str, str]:
-        """What makes it the same problem from one pass to the next."""
+        """The values that identify this problem from one pass to the next."""
         return self.code, self.subject
 
     def to_json(self) -> dict[str, object]:
@@ -41,11 +43,15 @@ class Problem(NamedTuple):
 
 
 def error(code: str, subject: str, message: str, remedy: str, *, drift: bool = False) -> Problem:
-    return Problem(code, Severity.ERROR, subject, message, remedy, drift)
+    return Problem(
+        code=code, severity=Severity.ERROR, subject=subject, message=message, remedy=remedy, drift=drift
+    )
 
 
 def warning(code: str, subject: str, message: str, remedy: str, *, drift: bool = False) -> Problem:
-    return Problem(code, Severity.WARNING, subject, message, remedy, drift)
+    return Problem(
+        code=code, severity=Severity.WARNING, subject=subject, message=message, remedy=remedy, drift=drift
+    )
 
 
 def undismissed(problems: Iterable[Problem]) -> list[Problem]:
@@ -53,6 +59,7 @@ def undismissed(problems: Iterable[Problem]) -> list[Problem]:
 
 
 def any_error(problems: Iterable[Problem]) -> bool:
+    """Tell whether any of the problems is an error that is not dismissed."""
     return any(problem.severity is Severity.ERROR for problem in undismissed(problems))
 
 
@@ -65,13 +72,13 @@ def tally(problems: Iterable[Problem]) -> list[str]:
 
 
 def in_order(problems: Iterable[Problem]) -> tuple[Problem, ...]:
-    """Each problem once, errors first. Of two with one key, the later stands."""
+    """Return the problems sorted, with errors first. If two have the same key, only the later is kept."""
     unique = {problem.key: problem for problem in problems}
     return tuple(sorted(unique.values(), key=lambda problem: (problem.severity, problem.key)))
 
 
 def reason(failure: OSError) -> str:
-    """The system's words for a failure, to go inside a sentence."""
+    """Return the system's description of a failure, starting in lower case to fit inside a sentence."""
     text = failure.strerror or str(failure)
     return text[:1].lower() + text[1:]
 
@@ -97,7 +104,7 @@ class InputError(SkilldError):
 
 
 def system_error(failure: OSError) -> SkilldError:
-    """For a failure that no closer code has words for."""
+    """Return a general error for an OSError that has no message of its own."""
     subject = os.fsdecode(failure.filename) if isinstance(failure.filename, str | bytes) else "skilld"
     remedy = "Check that it exists, that you may use it, and that its disk has room."
     return SkilldError("system-error", subject, f"{subject}: {reason(failure)}.", remedy)

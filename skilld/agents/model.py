@@ -1,4 +1,4 @@
-"""What skilld knows about one agent."""
+"""The types that describe one agent: its folders, and how skilld can work with it."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -18,14 +18,16 @@ class Environment(NamedTuple):
     variables: Mapping[str, str]
 
     def path(self, relative: str) -> str:
+        """Return a path inside the home."""
         return os.path.join(self.home, relative)
 
     def moved(self, variable: str) -> str | None:
-        """The folder that the variable names, if it is set."""
+        """Return the folder that the environment variable names, or None if it is not set."""
         value = self.variables.get(variable)
         return absolute(value, self.home) if value else None
 
     def xdg_config(self, relative: str) -> str:
+        """Return a path inside XDG_CONFIG_HOME, which is `~/.config` by default."""
         return os.path.join(self.moved("XDG_CONFIG_HOME") or self.path(".config"), relative)
 
     @property
@@ -35,36 +37,42 @@ class Environment(NamedTuple):
 
     @property
     def claude(self) -> str:
-        """Claude's skills folder where other agents look for it, which its override does not move."""
+        """The folder in which other agents look for Claude's skills. CLAUDE_CONFIG_DIR does not move it."""
         return self.path(".claude/skills")
 
 
 class Folders(NamedTuple):
+    """The folders of one agent."""
+
     home: str  # where it keeps its own files
-    private: str | None
-    also: tuple[str, ...] = ()
+    private: str | None  # its own skills folder, if it has one
+    also: tuple[str, ...] = ()  # other skills folders that it reads
 
     @classmethod
     def at(cls, home: str, *also: str) -> "Folders":
+        """Return the folders of an agent whose own skills folder is `skills` inside `home`."""
         return cls(home, os.path.join(home, "skills"), also)
 
     @property
     def reads(self) -> tuple[str, ...]:
+        """Every skills folder that the agent reads."""
         return (self.private, *self.also) if self.private else self.also
 
 
 class Agent(NamedTuple):
-    name: str
-    title: str
+    """Everything that skilld knows about one agent."""
+
+    name: str  # as it is written in the config and on the command line
+    title: str  # as it is shown to the user
     folders: Callable[[Environment], Folders]
-    variables: tuple[str, ...] = ()  # those that `folders` reads
-    reserved: tuple[str, ...] = ()  # names in its private folder that are its own
-    default: bool = False  # served even when it is not installed
-    known_by_link: bool = False  # it calls a skill by its folder's name, not by the frontmatter's
+    variables: tuple[str, ...] = ()  # the environment variables that `folders` reads
+    reserved: tuple[str, ...] = ()  # names in its skills folder that the agent itself uses
+    default: bool = False  # whether it is served even when it is not installed
+    known_by_link: bool = False  # whether it names a skill after its folder, and not its frontmatter
     project: str = ""  # its skills folder in a project, if it reads one
     quirks: Quirks = Quirks()
-    probe: Probe | None = None
-    switches: Callable[[Folders], Iterable[Switch]] = lambda _: ()
-    records: Records | Database | None = None
-    plugins: Callable[[Folders], Iterable[Plugin]] = lambda _: ()
-    servers: tuple[str, str] | None = None  # its MCP servers: a file, from its own folder, and the key there
+    probe: Probe | None = None  # how to ask it which skills it loads
+    switches: Callable[[Folders], Iterable[Switch]] = lambda _: ()  # reads its settings for single skills
+    records: Records | Database | None = None  # where it records its conversations
+    plugins: Callable[[Folders], Iterable[Plugin]] = lambda _: ()  # lists its plugins
+    servers: tuple[str, str] | None = None  # the file in its folder that lists MCP servers, and the key there

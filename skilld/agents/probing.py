@@ -1,4 +1,4 @@
-"""How an agent is asked what it loads, and what it answers."""
+"""The types of a probe, which runs an agent's program to ask which skills it loads."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -6,52 +6,64 @@ from typing import Any, NamedTuple
 
 
 class ProbeFolders(NamedTuple):
-    """Where a probe runs."""
+    """The temporary paths that a probe can use."""
 
     cwd: str
-    log: str  # a scratch file that the agent may write, and that comes back in the reply
-    cache: str  # a folder that lasts as long as this build of the agent
+    log: str  # a file that the agent may write; its content becomes `Reply.log`
+    cache: str  # a folder that is kept until the agent's program changes
 
 
 class Question(NamedTuple):
+    """How to run the agent's program so that it lists its skills."""
+
     arguments: tuple[str, ...]
-    variables: Mapping[str, str] = {}
-    settings: Mapping[str, object] = {}  # its settings.json
-    requests: tuple[object, ...] = ()  # one JSON line each on its standard input
+    variables: Mapping[str, str] = {}  # added to its environment
+    settings: Mapping[str, object] = {}  # written to its settings.json
+    requests: tuple[object, ...] = ()  # sent to its standard input, each as one line of JSON
 
 
 class Reply(NamedTuple):
+    """The raw output of the agent's program."""
+
     stdout: str
     stderr: str = ""
     log: str = ""
 
 
 class Loaded(NamedTuple):
+    """A skill that the agent says it has loaded."""
+
     name: str
-    path: str | None = None  # of its SKILL.md
-    folder: str | None = None  # without a path: how the skills folder that it came from ends
+    path: str | None = None  # the path of its SKILL.md
+    folder: str | None = None  # if the agent gives no path: the end of the path of its skills folder
     tokens: int | None = None
-    doubt: str = ""  # why it may not be offered although it is loaded
+    doubt: str = ""  # why the agent may not offer it to the model, although it is loaded
 
 
 class Answer(NamedTuple):
-    skills: tuple[Loaded, ...]  # without the agent's own, where it marks them
-    complaints: Mapping[str, str] = {}  # the path of a SKILL.md -> the agent's own words
-    total: int | None = None  # how many it says it loaded, listed or not
+    """What a reply says, in the same form for every agent."""
+
+    skills: tuple[Loaded, ...]  # without the agent's built-in skills, if it marks them
+    complaints: Mapping[str, str] = {}  # the agent's error messages, by the path of the SKILL.md
+    total: int | None = None  # how many skills it says it loaded, listed or not
     version: str | None = None
 
 
 class Probe(NamedTuple):
+    """How to ask one agent which skills it loads, and how to read its reply."""
+
     program: str
     ask: Callable[[ProbeFolders], Question]
-    # May raise anything for a reply in another format. A reply that it cannot vouch for must raise.
+    # It must raise for a reply that it does not understand. Any exception will do.
     read: Callable[[Reply], Answer]
-    keeps_listening: bool = False  # it drops its work when its input ends, so that stays open
-    mixes_in_its_own: bool = False  # so a second run, with no skills, must tell them apart
+    # The program stops when its input ends, so the input must stay open until it has answered.
+    keeps_listening: bool = False
+    # The reply does not mark built-in skills, so a second run without skills must find out which they are.
+    mixes_in_its_own: bool = False
 
 
 def json_lines(text: str) -> Iterator[dict[str, Any]]:
-    """The JSON objects among the lines. Agents print notices in between."""
+    """Yield each line that is a JSON object. Other lines are skipped, as agents also print notices."""
     for line in text.split("\n"):
         if line.startswith("{"):
             try:
@@ -61,6 +73,7 @@ def json_lines(text: str) -> Iterator[dict[str, Any]]:
 
 
 def json_list(text: str) -> list[Any]:
+    """Parse a JSON list. Raise if the text is anything else."""
     content = json.loads(text)
     if not isinstance(content, list):
         raise TypeError("not a list")

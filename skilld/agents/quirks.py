@@ -1,11 +1,11 @@
-"""The things about a skill that some agent trips over, and how much an agent takes in."""
+"""Describes what makes an agent skip a skill, and how many skills an agent can take."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
 
 class Trait(StrEnum):
-    """The values are lint's rule names."""
+    """A property of a skill that some agent treats specially. The values are also the names of lint rules."""
 
     LOWER_CASE_FILE = "lower-case-file"
     SYMLINKED_FILE = "symlinked-file"
@@ -43,11 +43,13 @@ class Trait(StrEnum):
 
 
 class Quirks(NamedTuple):
-    refuses: tuple[Trait, ...] = ()
-    hides: tuple[Trait, ...] = ()  # loaded, but kept from the model
-    unlisted: tuple[Trait, ...] = ()  # loaded, but absent from the probe's answer
-    loads_inner_skills: bool = False
-    most_skills: int | None = None  # for each folder; it drops the rest silently
-    budget: int | None = None  # characters of names and descriptions that reach the model
-    built_in: int = 0  # how many of those its own skills take
-    past_budget: str = "it shows the model names only"
+    """How one agent treats skills with certain traits, and what its limits are."""
+
+    refuses: tuple[Trait, ...] = ()  # a skill with one of these is not loaded
+    hides: tuple[Trait, ...] = ()  # it is loaded, but not shown to the model
+    unlisted: tuple[Trait, ...] = ()  # it is loaded, but missing from the probe's answer
+    loads_inner_skills: bool = False  # whether it also loads a skill that is inside another skill
+    most_skills: int | None = None  # in each folder; it drops the rest without a message
+    budget: int | None = None  # how many characters of names and descriptions reach the model
+    built_in: int = 0  # how many of those characters its built-in skills use
+    past_budget: str = "it shows the model names only"  # what happens then, for use in a message

@@ -1,32 +1,36 @@
-"""Where an agent records its conversations, and what a use of a skill looks like there."""
+"""Describes what an agent records: its conversations, the uses of skills in them, and its plugins."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 
 class Call(NamedTuple):
-    skill: object  # as the record has it, and so not yet to be trusted
-    id: object = None  # the same for each copy of one call
+    """One use of a skill in a conversation."""
+
+    skill: object  # the name as it is in the record; its type has not been checked
+    id: object = None  # equal for all copies of one call
 
 
 class Records(NamedTuple):
-    """One JSON object a line, and one file for each conversation."""
+    """Conversations that are stored as one file each, with one JSON object on each line."""
 
     pattern: str  # a glob below the agent's own folder
-    clues: tuple[bytes, ...]  # a line without any of these is not even parsed
+    clues: tuple[bytes, ...]  # only a line that contains one of these is parsed
     calls: Callable[[dict[str, Any]], Iterable[Call]]  # may raise for a record of another shape
     complete: bool = True  # False if the model can use a skill and leave no such record
 
 
 class Database(NamedTuple):
-    """SQLite. Times are in milliseconds."""
+    """Conversations that are stored in SQLite. Times are in milliseconds."""
 
     file: str  # below XDG_DATA_HOME
-    sessions: str  # a query for id, folder, first and last time
-    calls: str  # and one for session, id, time and skill
+    sessions: str  # a query for each session's id, folder, first time and last time
+    calls: str  # a query for each call's session, id, time and skill
 
 
 class Plugin(NamedTuple):
+    """A plugin of an agent."""
+
     id: str
     installed: bool
     enabled: bool | None  # None where the agent keeps no record of it
@@ -36,7 +40,7 @@ class Plugin(NamedTuple):
 
 
 def texts_of(content: object) -> list[str]:
-    """A message's own text, which is a string or a list of parts. Tool results are not among it."""
+    """Return the texts in a message's content, which is a string or a list of parts. Skip tool results."""
     if isinstance(content, str):
         return [content]
     parts = content if isinstance(content, list) else ()

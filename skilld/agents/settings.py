@@ -1,7 +1,8 @@
-"""Reads the agents' own settings files, which a shadow home hides from a probe."""
+"""Reads the agents' own settings files. A probe runs in a temporary home, so it does not see them."""
 
 import json
 import os
+import tomllib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -12,64 +13,62 @@ _MOST_BYTES = 32 << 20
 
 
 class Switch(NamedTuple):
-    """A choice about one skill, made in the agent."""
+    """A setting in the agent that switches a skill off, or limits its use."""
 
     skill: str  # its name, a pattern for it, or the path of its SKILL.md
     state: str  # `off`, or the agent's own word
-    file: str
-    key: str
+    file: str  # the settings file
+    key: str  # where in that file the setting is
 
 
 def read_settings(path: str) -> dict[str, Any]:
-    """TOML, or JSON as loose as the agents take it. A file that cannot be read has no settings."""
+    """Return the settings in a TOML or JSON file. A file that cannot be read or parsed has none."""
     try:
         text = decode(read_file(path, _MOST_BYTES))
-        content = _toml(text) if path.endswith(".toml") else _json(text)
+        content = tomllib.loads(text) if path.endswith(".toml") else _parse_json(text)
     except (OSError, ValueError, RecursionError):
         return {}
     return content if isinstance(content, dict) else {}
 
 
-def _toml(text: str) -> object:
-    import tomllib
-
-    return tomllib.loads(text)
-
-
-def _json(text: str) -> object:
+def _parse_json(text: str) -> object:
+    """Parse JSON. As in the agents, it may have comments and trailing commas."""
     try:
         return json.loads(text)
     except ValueError:
-        import json5
+        import json5  # slow to import, and seldom needed
 
         return json5.loads(text)
 
 
 def dig(content: Any, key: str) -> Any:
-    """What is under a dotted key, or None."""
+    """Return the value under a dotted key such as `skills.disabled`, or None if there is none."""
     for step in key.split("."):
         content = content.get(step) if isinstance(content, dict) else None
     return content
 
 
 def table(content: object, key: str) -> dict[str, Any]:
-    """What is under a dotted key, if it is a table."""
+    """Return the table under a dotted key. Any other value counts as an empty table."""
     value = dig(content, key)
     return value if isinstance(value, dict) else {}
 
 
 def items(content: object, key: str) -> list[Any]:
+    """Return the list under a dotted key. Any other value counts as an empty list."""
     value = dig(content, key)
     return value if isinstance(value, list) else []
 
 
 def listed_as_off(file: str, key: str) -> Iterable[Switch]:
+    """Return a switch for each skill in a setting that lists disabled skills."""
     return (
         Switch(name, "off", file, key) for name in items(read_settings(file), key) if isinstance(name, str)
     )
 
 
 def names_in(folder: str) -> list[str]:
+    """Return the sorted names in a folder, without dot-entries. A folder that cannot be read has none."""
     try:
         return sorted(name for name in os.listdir(folder) if not name.startswith("."))
     except OSError:
@@ -77,6 +76,6 @@ def names_in(folder: str) -> list[str]:
 
 
 def cached_plugins(home: str) -> set[str]:
-    """`plugin@marketplace` for each in plugins/cache. A cached plugin is not thereby installed."""
+    """Return `plugin@marketplace` for each plugin in the agent's cache. Some may not be installed."""
     cache = f"{home}/plugins/cache"
     return {f"{plugin}@{market}" for market in names_in(cache) for plugin in names_in(f"{cache}/{market}")}

@@ -9,8 +9,10 @@ from skilld.system import processes
 from skilld.system.paths import absolute, path_and_parents, tilde
 from skilld.system.processes import Finished
 
-# Inside a hook these pin git to that hook's repository, whatever folder it is run in.
-_PINNING = (
+_BATCH_BYTES = 16 << 20
+_BLOB_HEADER_BYTES = 100  # enough for the line that `git cat-file` prints before each blob
+# Inside a hook, these variables tie git to that hook's repository, whatever folder it is run in.
+_REPOSITORY_VARIABLES = (
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -21,22 +23,28 @@ _PINNING = (
 
 
 class Blob(NamedTuple):
-    name: str  # relative to the top
+    """One file as git stores it."""
+
+    name: str  # its path from the top of the checkout
     size: int
     id: str
 
 
 def unpinned_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _PINNING}
+    """Return the environment without the variables that tie git to one repository."""
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
 
 
 def try_git(
     folder: str, *arguments: str, timeout: float = 120, in_hook: bool = False, stdin: bytes = b""
 ) -> Finished:
-    """With no git on this machine, it exits 127."""
+    """Run git in the folder and return the result, even if it fails. If git cannot start, the code is 127.
+
+    With `in_hook`, git keeps the variables that name the repository and the index of the running hook.
+    """
     environment = dict(os.environ) if in_hook else unpinned_environment()
     environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
-    # A repository's own config can name a program as its file monitor.
+    # A repository's own config can name any program as its file monitor, and that must not be run.
     argv: Sequence[str] = ("git", "-c", "core.fsmonitor=false", "-C", folder, *arguments)
     try:
         return processes.run(argv, timeout=timeout, env=environment, stdin=stdin)
@@ -45,6 +53,7 @@ def try_git(
 
 
 def git(folder: str, *arguments: str, in_hook: bool = False, stdin: bytes = b"") -> str:
+    """Run git in the folder and return its output. Raise if it fails."""
     result = try_git(folder, *arguments, in_hook=in_hook, stdin=stdin)
     if result.code != 0:
         message = f"`git {arguments[0]}` failed in {tilde(folder)}: {result.failure_text}."
@@ -55,51 +64,65 @@ def git(folder: str, *arguments: str, in_hook: bool = False, stdin: bytes = b"")
 
 
 def top_of(folder: str, in_hook: bool = False) -> str | None:
-    """The top of the checkout that holds the folder, if one does."""
+    """Return the top folder of the checkout that holds the folder, or None outside a checkout."""
     result = try_git(folder, "rev-parse", "--show-toplevel", in_hook=in_hook)
     return result.stdout.removesuffix("\n") if result.code == 0 else None
 
 
 def git_path(top: str, name: str) -> str:
-    """Where git keeps this file, which follows worktrees and `core.hooksPath`."""
+    """Return where git keeps one of its own files. This respects worktrees and `core.hooksPath`."""
     return absolute(git(top, "rev-parse", "--git-path", name).removesuffix("\n"), top)
 
 
 def worktrees(top: str) -> list[str]:
-    """The main checkout first."""
+    """Return the top folder of every worktree of the repository, with the main checkout first."""
     lines = git(top, "worktree", "list", "--porcelain").split("\n")
     return [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
 
 
 def is_tracked(path: str) -> bool:
-    """Also if it is not on disk just now. For a folder: whether anything in it is."""
-    folder = next(filter(os.path.isdir, path_and_parents(os.path.dirname(path))), "/")
+    """Tell whether git tracks the file, or any file in the folder. The path need not exist on disk."""
+    folder = _nearest_folder(os.path.dirname(path))
     name = os.path.relpath(path, folder)
     return try_git(folder, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", name).code == 0
 
 
 def goes_to_a_remote(path: str) -> bool:
     """Tell whether the path lies in a checkout that has a remote, and that does not ignore it."""
-    folder = next(filter(os.path.isdir, path_and_parents(path)), "/")
+    folder = _nearest_folder(path)
     if not try_git(folder, "remote").stdout.strip():
         return False
     return try_git(folder, "check-ignore", "--quiet", "--", path).code != 0
 
 
 def read_blobs(top: str, files: list[Blob], in_hook: bool = False) -> Iterator[bytes]:
-    """Their contents, in batches that fit in memory."""
-    waiting = files[::-1]
-    while waiting:
-        batch = [waiting.pop()]
-        room = (16 << 20) - batch[0].size
-        while waiting and (room := room - waiting[-1].size - 100) > 0:
-            batch.append(waiting.pop())
-        blobs = "".join(f"{file.id}\n" for file in batch).encode()
-        output = git(top, "cat-file", "--batch", in_hook=in_hook, stdin=blobs).encode(
-            errors="surrogateescape"
-        )
+    """Yield the content of each file, in order. They are read in batches that fit in memory."""
+    for batch in _batches(files):
+        ids = "".join(f"{file.id}\n" for file in batch).encode()
+        output = git(top, "cat-file", "--batch", in_hook=in_hook, stdin=ids).encode(errors="surrogateescape")
+        # For each blob, git prints a header line, the content and a line end.
         position = 0
         for file in batch:
             start = output.index(b"\n", position) + 1
             yield output[start : start + file.size]
             position = start + file.size + 1
+
+
+def _batches(files: list[Blob]) -> Iterator[list[Blob]]:
+    """Split the files into groups of limited total size. A larger file is a group by itself."""
+    batch: list[Blob] = []
+    total = 0
+    for file in files:
+        size = file.size + _BLOB_HEADER_BYTES
+        if batch and total + size > _BATCH_BYTES:
+            yield batch
+            batch, total = [], 0
+        batch.append(file)
+        total += size
+    if batch:
+        yield batch
+
+
+def _nearest_folder(path: str) -> str:
+    """Return the path itself if it is a folder, or else the nearest folder above it that exists."""
+    return next(filter(os.path.isdir, path_and_parents(path)), "/")

@@ -1,4 +1,4 @@
-"""Reading that cannot hang, and writing that is all or nothing."""
+"""Reads files without waiting on pipes or devices, and writes them completely or not at all."""
 
 import errno
 import os
@@ -6,16 +6,17 @@ import stat
 from contextlib import suppress
 
 Stamp = tuple[int, int, int, int]
-# FAT's. Two changes within one tick of a file system's clock can leave the same stamp.
+# Two changes within one tick of a file system's clock can leave the same stamp. FAT has the longest tick.
 COARSEST_TICK_NS = 2_000_000_000
 
 
 def stamp(status: os.stat_result) -> Stamp:
-    """What changes whenever a file does, given a clock that has ticked in between."""
+    """Return a value that changes when the file changes, unless both happen within one clock tick."""
     return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def stamp_of(path: str) -> Stamp | None:
+    """Return the stamp of the file at this path, or None if it cannot be reached."""
     try:
         return stamp(os.stat(path))
     except OSError:
@@ -23,35 +24,38 @@ def stamp_of(path: str) -> Stamp | None:
 
 
 def read_file(path: str, most: int | None = None) -> bytes:
-    """The first `most` bytes of a regular file. A pipe or a device is an OSError, not a wait."""
+    """Return the content of a regular file, up to `most` bytes. Raise OSError for a pipe or a device."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
     try:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "It is not a regular file", path)
-        # Asking for one more byte than it has shows the end without a second call.
+        # Asking for one byte more than the size shows that the file ends there, without a second read.
         wanted = status.st_size + 1 if most is None else min(most, status.st_size + 1)
         content = os.read(descriptor, wanted)
         if len(content) in (status.st_size, most):
             return content
-        with open(descriptor, "rb", closefd=False) as file:  # it has grown, or its size means nothing
+        # The file has grown, or it does not report its real size.
+        with open(descriptor, "rb", closefd=False) as file:
             return content + file.read(-1 if most is None else most - len(content))
     finally:
         os.close(descriptor)
 
 
 def read_if_there(path: str) -> bytes | None:
+    """Return the content of a file, or None if it does not exist."""
     with suppress(FileNotFoundError):
         return read_file(path)
     return None
 
 
 def make_private_folder(path: str) -> None:
+    """Make a folder that only the user can open, unless it exists already."""
     os.makedirs(path, mode=0o700, exist_ok=True)
 
 
 def make_below(anchor: str, folder: str) -> None:
-    """Make a folder without ever making the anchor, and without following a symlink below it."""
+    """Make a folder and its parents inside `anchor`. Raise if `anchor` is missing, or at a symlink."""
     path = anchor
     for name in filter(None, folder[len(anchor) :].split("/")):
         path = f"{path}/{name}"
@@ -64,14 +68,15 @@ def make_below(anchor: str, folder: str) -> None:
 def write_file(path: str, data: bytes, *, mode: int = 0o600, durable: bool = True) -> None:
     """Replace a file in one step. A symlink stays one, and an existing file keeps its mode.
 
-    `durable` also makes it survive a power cut, which a file that can be rebuilt does not need.
+    With `durable`, the data is flushed to disk to survive a power cut. A file that can be rebuilt does
+    not need that.
     """
     path = os.path.realpath(path)
     folder, name = os.path.split(path)
     make_private_folder(folder)
     with suppress(FileNotFoundError):
         mode = stat.S_IMODE(os.stat(path).st_mode)
-    # Writers of one file hold a lock, so one fixed name is enough, and crashes leave no pile behind.
+    # Writers of one file hold a lock, so one fixed name is enough, and crashes leave at most one draft.
     draft = os.path.join(folder, f".{name}.skilld-draft")
     with suppress(FileNotFoundError):
         os.unlink(draft)
@@ -90,7 +95,7 @@ def write_file(path: str, data: bytes, *, mode: int = 0o600, durable: bool = Tru
 
 
 def create_file(path: str, data: bytes, *, mode: int = 0o600) -> None:
-    """Write a new file. Anything that is already there, a dangling link too, is a FileExistsError."""
+    """Write a new file. Raise FileExistsError if anything is at the path, even a dangling link."""
     make_private_folder(os.path.dirname(path))
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
     try:

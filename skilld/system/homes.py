@@ -9,18 +9,21 @@ from skilld.problems import SkilldError
 from skilld.system.files import read_file, write_file
 from skilld.system.paths import Places, home, path_and_parents, tilde, within
 from skilld.system.relocation import Home, Relocation
-from skilld.system.statefile import StateFile, expect_name, unwritable
+from skilld.system.statefile import READ_ERRORS, StateFile, expect_name, unwritable
 
 _FILE = "home.json"
-_DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
 class HomeRecord(NamedTuple):
+    """The content of home.json."""
+
     home: Home | None = None
     earlier: tuple[str, ...] = ()  # the real paths of the homes that this one was moved or copied from
 
 
 class Homes:
+    """Compares the home that the state was written in with the present one, and updates the state."""
+
     def __init__(self, places: Places) -> None:
         self._places = places
         self.file = StateFile(
@@ -28,31 +31,30 @@ class Homes:
         )
 
     def relocation(self) -> Relocation | None:
-        """Return the move that the stored files do not know of yet, if there was one."""
+        """Return how the home has moved since the state files were written, or None if it has not."""
         old = self.file.load().home or self._implied_home()
         return Relocation.since(old, (self._places.data, self._places.config))
 
     def _implied_home(self) -> Home | None:
-        """Work out the home of a state without a record, from where its config and data folder were."""
-        with suppress(*_DAMAGE):
+        """Work out the earlier home when there is no home.json, from the recorded config and data paths."""
+        with suppress(*READ_ERRORS):
             recorded = json.loads(read_file(f"{self._places.state}/binding.json"))
             config, data = expect_name(recorded["config"]), expect_name(recorded["data"])
-            tail = self._places.data.removeprefix(home())
-            old = data.removesuffix(tail)
-            if tail != self._places.data and old not in (data, home()) and old.startswith("/"):
-                # Otherwise only XDG_DATA_HOME has changed.
-                return (
-                    Home(old, os.path.realpath(old))
-                    if within(config, old) or not within(config, home())
-                    else None
-                )
+            below_home = self._places.data.removeprefix(home())
+            old = data.removesuffix(below_home)
+            if below_home == self._places.data or old in (data, home()) or not old.startswith("/"):
+                return None
+            if within(config, home()) and not within(config, old):
+                return None  # the config is in this home, so only XDG_DATA_HOME has changed
+            return Home(old, os.path.realpath(old))
         return None
 
     def follow(self, name: str, content: dict[str, Any]) -> dict[str, Any]:
         """Return the content of the state file of this name, with its paths in the present home."""
         if (relocation := self.relocation()) is None:
             return content
-        if name == "ledger.json":  # the links on disk still have the texts that it recorded
+        if name == "ledger.json":
+            # Only the folders change. The links on disk still point where the ledger says that they do.
             tables = {
                 key: {
                     relocation.follow(folder, is_real=True): links for folder, links in content[key].items()
@@ -66,18 +68,21 @@ class Homes:
         return followed
 
     def earlier(self) -> tuple[str, ...]:
-        relocation = self.relocation()
-        reals = (*self.file.load().earlier, *([relocation.old.real] if relocation else ()))
-        return tuple(real for real in dict.fromkeys(reals) if real != Home.present().real)
+        """Return the real paths of all homes that this one was moved or copied from."""
+        real_paths = list(self.file.load().earlier)
+        if relocation := self.relocation():
+            real_paths.append(relocation.old.real)
+        return tuple(real for real in dict.fromkeys(real_paths) if real != Home.present().real)
 
     def is_settled(self) -> bool:
+        """Tell whether the state files are already written for the present home."""
         return self.file.load().home == Home.present()
 
     def settle(self) -> None:
         """Rewrite the state files for the present home, and then record it. The caller holds the lock."""
         earlier, relocation = self.earlier(), self.relocation()
         if relocation:
-            # Recorded first, as the binding will no longer imply it.
+            # Record the old home first. Once binding.json is rewritten, it cannot be worked out again.
             self.file.save(HomeRecord(relocation.old, self.file.load().earlier))
             for name in os.listdir(self._places.state):
                 if name.endswith(".json") and name != _FILE:
@@ -85,12 +90,13 @@ class Homes:
         self.file.save(HomeRecord(Home.present(), earlier))
 
     def _rewrite(self, name: str) -> None:
+        """Change the paths in one state file to the present home."""
         path = f"{self._places.state}/{name}"
         try:
             content = json.loads(read_file(path))
             followed = self.follow(name, content) if content["version"] == 1 else content
-        except _DAMAGE:
-            return  # whoever reads it rebuilds it
+        except READ_ERRORS:
+            return  # a damaged file is rebuilt by the code that uses it
         try:
             if followed != content:
                 write_file(path, json.dumps(followed).encode() + b"\n")
@@ -101,14 +107,20 @@ class Homes:
 class OtherHomes(NamedTuple):
     """The earlier homes in which nothing may be changed."""
 
-    present: str = ""
-    reals: tuple[str, ...] = ()
+    present: str = ""  # the real path of the present home
+    reals: tuple[str, ...] = ()  # the real paths of the earlier homes
 
     def around(self, real: str) -> str | None:
         """Return the other home that holds this real path, if one does."""
-        steps = (step for step in path_and_parents(real) if step == self.present or step in self.reals)
-        nearest = next(steps, None) if self.reals else None
-        return nearest if nearest != self.present else None
+        if not self.reals:
+            return None
+        # One home can be inside another, so the nearest one decides.
+        for folder in path_and_parents(real):
+            if folder == self.present:
+                return None
+            if folder in self.reals:
+                return folder
+        return None
 
     def refusal(self, path: str, real: str) -> SkilldError | None:
         """Return the error for a path that leads into another home, if it does."""
@@ -119,7 +131,7 @@ class OtherHomes(NamedTuple):
             path,
             f"{tilde(path)} leads into {other}, from which this home was moved or copied. "
             "skilld changes nothing there.",
-            "Point the symlink on its way into this home. "
+            "Change the symlink in that path so that it points into this home. "
             "If you do mean that folder, give its real path in the config.",
         )
 

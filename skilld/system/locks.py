@@ -1,4 +1,4 @@
-"""File locks, which are all that the commands and the daemon need to share the state folder."""
+"""File locks, through which the commands and the daemon take turns to change the state folder."""
 
 import fcntl
 import os
@@ -12,6 +12,8 @@ from skilld.system.statefile import unwritable
 
 
 class LockBusyError(SkilldError):
+    """Another process held the lock for longer than the caller would wait."""
+
     def __init__(self, path: str) -> None:
         super().__init__(
             "lock-busy",
@@ -23,7 +25,7 @@ class LockBusyError(SkilldError):
 
 @contextmanager
 def hold(path: str, patience: float) -> Iterator[int]:
-    """Take a lock, waiting for it at most `patience` seconds. Yields the lock file's descriptor."""
+    """Hold a lock, and yield its file descriptor. Raise LockBusyError after waiting `patience` seconds."""
     try:
         make_private_folder(os.path.dirname(path))
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
@@ -31,7 +33,7 @@ def hold(path: str, patience: float) -> Iterator[int]:
         raise unwritable(path, failure) from failure
     try:
         deadline = time.monotonic() + patience
-        while not _try(descriptor, fcntl.LOCK_EX):
+        while not _try_lock(descriptor, fcntl.LOCK_EX):
             if time.monotonic() >= deadline:
                 raise LockBusyError(path)
             time.sleep(0.005)
@@ -41,18 +43,18 @@ def hold(path: str, patience: float) -> Iterator[int]:
 
 
 def is_held(path: str) -> bool:
-    """Asks without creating anything. For an instant, the question itself holds the lock."""
+    """Tell whether a process holds the lock. This creates no file, but takes a free lock for an instant."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     except OSError:
         return False
     try:
-        return not _try(descriptor, fcntl.LOCK_SH)
+        return not _try_lock(descriptor, fcntl.LOCK_SH)
     finally:
         os.close(descriptor)
 
 
-def _try(descriptor: int, kind: int) -> bool:
+def _try_lock(descriptor: int, kind: int) -> bool:
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -61,7 +63,10 @@ def _try(descriptor: int, kind: int) -> bool:
 
 
 def holder_pid(path: str) -> int | None:
-    """Asks the system, as writing a pid into the lock would make every idle pass write to disk."""
+    """Return the id of the process that holds the lock, or None if it is not known.
+
+    This asks the system. Keeping the id in the lock file would make every idle pass write to disk.
+    """
     with suppress(OSError, ValueError):
         inode = os.stat(path).st_ino
         if not os.path.exists("/proc/locks"):
@@ -74,14 +79,15 @@ def holder_pid(path: str) -> int | None:
 
 
 def _other_opener(path: str) -> int | None:
-    from skilld.system.processes import run
+    """Return the id of another process that has the file open. This is for systems without /proc."""
+    from skilld.system.processes import run  # it imports subprocess, which is slow
 
     pids = map(int, run(["lsof", "-t", path], timeout=5).stdout.split())
     return next((pid for pid in pids if pid != os.getpid()), None)
 
 
 def holder(path: str) -> str:
-    """Who holds the lock, in words."""
+    """Describe the process that holds the lock, for use in a message."""
     pid = holder_pid(path)
     if pid is None:
         return "another process"

@@ -1,4 +1,4 @@
-"""Runs jobs that wait for other programs side by side."""
+"""Runs jobs in parallel threads. It is meant for jobs that mostly wait for other programs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -12,12 +12,15 @@ T = TypeVar("T")
 
 @contextmanager
 def side_by_side(jobs: Sequence[Callable[[], Any]], most: int = 32) -> Iterator[list[Future[Any]]]:
-    """All are done once this is left. If skilld is told to end meanwhile, their programs end at once."""
+    """Start the jobs, at most `most` at a time, and yield their futures. On leaving, wait for all of them.
+
+    If skilld is interrupted meanwhile, the programs that the jobs started are killed at once.
+    """
     with ThreadPoolExecutor(most) as pool:
         try:
             futures = [pool.submit(job) for job in jobs]
             yield futures
-            # A signal that comes just before a wait is handled only after it.
+            # The waits are short, because a signal that comes just before one is handled only after it.
             while wait(futures, timeout=0.5).not_done:
                 pass
         except (KeyboardInterrupt, SystemExit):
@@ -26,6 +29,7 @@ def side_by_side(jobs: Sequence[Callable[[], Any]], most: int = 32) -> Iterator[
 
 
 def results_of(jobs: Sequence[Callable[[], T]]) -> list[T]:
+    """Run the jobs in parallel, and return their results in the same order."""
     with side_by_side(jobs) as futures:
         pass
     return [future.result() for future in futures]

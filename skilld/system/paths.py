@@ -1,10 +1,11 @@
-"""Where skilld keeps its files, and arithmetic on paths.
+"""Says where skilld keeps its files, and compares and resolves paths.
 
 Paths are absolute, normalised `str` values throughout: a pass handles thousands, and `pathlib`
 would cost more than the system calls do.
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ import platformdirs
 
 PENDING = "pending"
 LOCK_FILE = "skilld.lock.json"  # in the managed root
-_MOST_HOPS = 40  # the kernel's own limit
+_MOST_HOPS = 40  # symlinks followed in one path; this is the kernel's own limit
 
 
 class Places(NamedTuple):
+    """The paths of skilld's own files. `config` is a file, and the other fields are folders."""
+
     config: str
     state: str
     data: str
@@ -41,7 +44,7 @@ class Places(NamedTuple):
 
     @property
     def pending(self) -> str:
-        """The record of the one library command that is under way."""
+        """The record of the library command that is running now, or that was interrupted."""
         return os.path.join(self.trash, PENDING)
 
     @property
@@ -54,7 +57,7 @@ def default_config() -> str:
 
 
 def locate(config: str | None = None) -> Places:
-    """skilld's files for this process, with the config that `--config` names, if any."""
+    """Return the paths of skilld's files for this process. `config` is the value of `--config`, if given."""
     folders = platformdirs.PlatformDirs("skilld")
     return Places(
         config=absolute(config or os.environ.get("SKILLD_CONFIG") or default_config()),
@@ -70,66 +73,70 @@ def home() -> str:
 
 
 def absolute(path: str, base: str = "") -> str:
-    """Expand `~`, and anchor a relative path at `base`, else at the working folder."""
+    """Return the absolute path, with `~` expanded. A relative one starts at `base` or the working folder."""
     path = os.path.abspath(os.path.join(base, os.path.expanduser(path)))
     return path[1:] if path.startswith("//") else path
 
 
 def tilde(path: str) -> str:
-    """The path as a person would write it."""
+    """Return the path with `~` in the place of the home, for use in a message."""
     top = home()
     return "~" + path[len(top) :] if top != "/" and within(path, top) else path
 
 
 def within(path: str, folder: str) -> bool:
-    """Whether the path is the folder or lies below it."""
+    """Tell whether the path is the folder or lies below it."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def path_and_parents(path: str) -> Iterator[str]:
-    """The path, then each folder above it except `/`."""
+    """Yield the path, and then each folder above it except `/`."""
     while len(path) > 1:
         yield path
         path = path.rpartition("/")[0]
 
 
 def within_any(path: str, folders: Container[str]) -> bool:
+    """Tell whether the path is one of the folders or lies below one."""
     return bool(folders) and any(step in folders for step in path_and_parents(path))
 
 
 def trace_path(path: str, is_closed: Callable[[str], bool] | None = None) -> tuple[str, tuple[str, ...]]:
     """Return the real path, and the real place of every symlink on the way to it.
 
-    From a step for which `is_closed` is true, the rest of the path is taken as it is written.
+    If `is_closed` returns true for a folder on the way, that folder is not entered, and the rest of the
+    path is returned as it is written.
     """
     real = ""
     via_links: list[str] = []
-    parts = path.split("/")[::-1]
+    parts = deque(path.split("/"))
     while parts:
-        part = parts.pop()
+        part = parts.popleft()
         if part == "..":
             real = real.rpartition("/")[0]
         elif part not in ("", "."):
             step = f"{real}/{part}"
             if is_closed and is_closed(step):
-                return os.path.normpath("/".join([step, *parts[::-1]])), tuple(via_links)
+                return os.path.normpath("/".join([step, *parts])), tuple(via_links)
             destination = read_link(step) if len(via_links) < _MOST_HOPS else None
             if destination is None:
                 real = step
             else:
                 via_links.append(step)
-                parts += destination.split("/")[::-1]
-                real = "" if destination.startswith("/") else real
+                parts.extendleft(reversed(destination.split("/")))
+                if destination.startswith("/"):
+                    real = ""
     return real or "/", tuple(via_links)
 
 
 class RealPathCache:
-    """`trail` for many paths in the same few folders, at one moment."""
+    """Resolves many paths in the same few folders, and each folder only once. It misses later changes."""
 
     def __init__(self) -> None:
         self._known: dict[str, tuple[str, tuple[str, ...]]] = {"": ("", ())}
 
     def of(self, path: str) -> tuple[str, tuple[str, ...]]:
+        """Return the same as `trace_path`: the real path, and the symlinks on the way to it."""
         if path not in self._known:
             folder, _, name = path.rpartition("/")
             if name in ("", ".", "..") or folder.count("/") > _MOST_HOPS or os.path.islink(path):
@@ -144,7 +151,7 @@ class RealPathCache:
 
 
 def read_link(path: str) -> str | None:
-    """A symlink's text; None for anything else, or for nothing at all."""
+    """Return where a symlink points, as it is written. Return None if the path is not a symlink."""
     try:
         return os.readlink(path)
     except OSError:

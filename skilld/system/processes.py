@@ -1,4 +1,4 @@
-"""Running other programs, so that none can hang skilld or outlive its time."""
+"""Runs other programs with a time limit, and makes sure that none of them is left running."""
 
 import errno
 import os
@@ -15,31 +15,36 @@ from typing import IO, NamedTuple
 from skilld.text import one_line
 
 _MOST_OUTPUT = 256 << 20
-_running: set[int] = set()
-_gate = threading.Lock()  # held by a thread that is starting a program
-_ending = threading.Event()
+_running: set[int] = set()  # process ids
+_start_lock = threading.Lock()  # held by a thread that is starting a program
+_ending = threading.Event()  # set by `end_all`
 
 
 class Finished(NamedTuple):
-    code: int | None  # None when its time ran out
+    """The result of running a program."""
+
+    code: int | None  # its exit code, or None if it timed out
     stdout: str
     stderr: str
 
     @property
     def failure_text(self) -> str:
-        """Why it failed, in one line."""
+        """The reason why the program failed, in one line."""
         if self.code is None:
             return "it did not finish in time"
         return one_line(self.stderr or self.stdout)[-400:].rstrip(".") or f"it exited with {self.code}"
 
 
 def own_command(*arguments: str) -> list[str]:
-    """The command line for another skilld. `-P` keeps the working folder out of its imports."""
+    """Return the command line that runs skilld again. `-P` keeps the working folder out of its imports."""
     return [sys.executable, "-P", "-m", "skilld", *arguments]
 
 
 def lasting_command(*arguments: str) -> list[str]:
-    """The same, to be stored: the script as it was called, as what that links to may go with an upgrade."""
+    """Return a command line that runs skilld and is safe to store, as in a git hook or a service.
+
+    It names the script as it was called. If that is a symlink, an upgrade may remove its destination.
+    """
     script = os.path.abspath(sys.argv[0])
     is_script = os.path.basename(script) == "skilld" and os.path.isfile(script) and os.access(script, os.X_OK)
     return [script, *arguments] if is_script else own_command(*arguments)
@@ -56,39 +61,44 @@ def started(
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """Start a program in a process group of its own, and end that whole group afterwards."""
     with ExitStack() as stack:
-        with _signals_held() if threading.current_thread() is threading.main_thread() else _unless_ending():
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        with _signals_delayed() if is_main_thread else _unless_ending():
             process = subprocess.Popen(
                 argv, stdin=stdin, stdout=stdout, stderr=stderr, env=env, cwd=cwd, start_new_session=True
             )
             _running.add(process.pid)
-            stack.callback(_end, process)
+            stack.callback(_kill_and_wait, process)
         yield process
 
 
 @contextmanager
-def _signals_held() -> Iterator[None]:
-    """An exception in the middle of a start would leave a program that nobody knows of."""
-    held: list[int] = []
-    numbers = [each for each in (signal.SIGINT, signal.SIGTERM) if callable(signal.getsignal(each))]
-    handlers = {each: signal.signal(each, lambda number, _: held.append(number)) for each in numbers}
+def _signals_delayed() -> Iterator[None]:
+    """Delay the handlers of SIGINT and SIGTERM until the end of the `with` block.
+
+    They raise an exception. In the middle of a start, that would leave a program that is never ended.
+    """
+    received: list[int] = []
+    numbers = [number for number in (signal.SIGINT, signal.SIGTERM) if callable(signal.getsignal(number))]
+    old_handlers = {number: signal.signal(number, lambda got, _: received.append(got)) for number in numbers}
     try:
         yield
     finally:
-        for each, handler in handlers.items():
-            signal.signal(each, handler)
-        for number in held:
-            signal.raise_signal(number)
+        for number, handler in old_handlers.items():
+            signal.signal(number, handler)
+        for delayed in received:
+            signal.raise_signal(delayed)
 
 
 @contextmanager
 def _unless_ending() -> Iterator[None]:
-    with _gate:
+    """Raise if `end_all` has been called. Otherwise make `end_all` wait for the end of the `with` block."""
+    with _start_lock:
         if _ending.is_set():
             raise InterruptedError(errno.EINTR, "skilld is ending")
         yield
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def _kill_and_wait(process: "subprocess.Popen[bytes]") -> None:
     _signal_group(process.pid, signal.SIGKILL)
     _running.discard(process.pid)
     process.wait()
@@ -104,15 +114,15 @@ def run(
     cwd: str | None = None,
     stdin: bytes = b"",
 ) -> Finished:
-    """Run a program to its end. One that cannot be started is an OSError."""
-    # Files, not pipes: a grandchild that keeps a pipe open would keep its reader waiting.
+    """Run a program until it exits or times out. Raise OSError if it cannot be started."""
+    # These are files, because a grandchild that keeps a pipe open would keep its reader waiting.
     with (
         tempfile.TemporaryFile() as stdout,
         tempfile.TemporaryFile() as stderr,
-        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile() as input_file,
     ):
-        os.pwrite(given.fileno(), stdin, 0)
-        with started(argv, given, stdout, stderr, env, cwd) as process:
+        os.pwrite(input_file.fileno(), stdin, 0)
+        with started(argv, input_file, stdout, stderr, env, cwd) as process:
             # A waiting thread sleeps, where `wait(timeout)` would poll.
             waiter = threading.Thread(target=process.wait, daemon=True)
             waiter.start()
@@ -122,18 +132,22 @@ def run(
 
 
 def written(file: IO[bytes]) -> str:
-    """What a program has put in its output file so far."""
+    """Return what a program has put in its output file so far."""
     size = min(os.fstat(file.fileno()).st_size, _MOST_OUTPUT)
     return os.pread(file.fileno(), size, 0).decode(errors="surrogateescape")
 
 
 def end_all(grace: float = 0.0) -> None:
-    """End every program, and let no other thread start one again. With `grace` each may first tidy up."""
-    with _gate:
+    """Kill every running program, and stop other threads from starting new ones.
+
+    With `grace`, each program first gets SIGTERM and that many seconds to exit by itself.
+    """
+    with _start_lock:
         _ending.set()
     deadline = time.monotonic() + grace
-    for pid in list(_running) if grace else ():
-        _signal_group(pid, signal.SIGTERM)
+    if grace:
+        for pid in list(_running):
+            _signal_group(pid, signal.SIGTERM)
     while _running and time.monotonic() < deadline:
         time.sleep(0.01)
     for pid in list(_running):

@@ -8,8 +8,10 @@ from skilld.system.paths import home, within
 
 
 class Home(NamedTuple):
-    path: str  # as $HOME spells it
-    real: str
+    """The location of a home folder."""
+
+    path: str  # as it is written in $HOME
+    real: str  # with symlinks resolved
 
     @classmethod
     def present(cls) -> "Home":
@@ -17,7 +19,7 @@ class Home(NamedTuple):
 
 
 class Relocation(NamedTuple):
-    """The way from an earlier home to the present one. Following it twice is the same as once."""
+    """Translates paths from an earlier home to the present one. A second translation changes nothing."""
 
     old: Home
     new: Home
@@ -25,15 +27,18 @@ class Relocation(NamedTuple):
 
     @classmethod
     def since(cls, old: Home | None, fixed: Iterable[str] = ()) -> "Relocation | None":
-        """Return None if the home is where it was, or if it is not known where it was."""
+        """Return the move from `old` to the present home. Return None if there is no known move."""
         new = Home.present()
         if old is None or old == new or "/" in old:
             return None
-        nested = (each for each in new if any(within(each, top) and each != top for top in old))
+        # If the new home is inside the old one, paths in the new home must not be translated again.
+        nested = (
+            path for path in new if any(within(path, old_path) and path != old_path for old_path in old)
+        )
         return cls(old, new, (*fixed, *nested))
 
     def follow(self, path: str, *, is_real: bool = False) -> str:
-        """Return where a stored path is now. A real path stays real, if the new home is reached by a link."""
+        """Return where a stored path is now. With `is_real`, prefer the real path of the new home."""
         if not path.startswith("/") or any(within(path, folder) for folder in self.fixed):
             return path
         pairs = [(self.old.path, self.new.path), (self.old.real, self.new.real)]
@@ -43,12 +48,14 @@ class Relocation(NamedTuple):
         return path
 
     def follow_all(self, content: Any, *, is_real: bool = False) -> Any:
-        """Do the same for every key and value in a piece of JSON."""
+        """Return a copy of a JSON value in which `follow` is applied to every key and every string."""
         if isinstance(content, str):
             return self.follow(content, is_real=is_real)
         if isinstance(content, list):
             return [self.follow_all(item, is_real=is_real) for item in content]
         if isinstance(content, dict):
-            pairs = (self.follow_all(list(pair), is_real=is_real) for pair in content.items())
-            return dict(pairs)
+            return {
+                self.follow_all(key, is_real=is_real): self.follow_all(value, is_real=is_real)
+                for key, value in content.items()
+            }
         return content

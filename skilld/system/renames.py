@@ -1,4 +1,4 @@
-"""The two renames that Python lacks: one that exchanges, and one that never replaces."""
+"""Provides two renames that Python lacks: one that swaps two entries, and one that never replaces."""
 
 import errno
 import functools
@@ -15,8 +15,8 @@ _AT_FDCWD = -100
 
 @functools.cache
 def _system_rename() -> Callable[[bytes, bytes, int], int]:
-    """A function that returns 0 or an errno."""
-    import ctypes
+    """Return a function that calls the C library's rename with a flag, and returns 0 or an errno."""
+    import ctypes  # slow to import, and a pass with nothing to do renames nothing
 
     libc = ctypes.CDLL(None, use_errno=True)
 
@@ -33,24 +33,25 @@ def _system_rename() -> Callable[[bytes, bytes, int], int]:
 
 
 def _rename(old: str, new: str, flag: int) -> bool:
-    number = _system_rename()(os.fsencode(old), os.fsencode(new), flag)
-    if number and number not in _UNSUPPORTED:
-        raise OSError(number, os.strerror(number), new)
-    return not number
+    """Rename with a flag. Return False if the flag is not supported, and raise for other errors."""
+    error_number = _system_rename()(os.fsencode(old), os.fsencode(new), flag)
+    if error_number and error_number not in _UNSUPPORTED:
+        raise OSError(error_number, os.strerror(error_number), new)
+    return error_number == 0
 
 
 def exchange(one: str, other: str) -> bool:
-    """Swap two entries in one step. False if this file system cannot."""
+    """Swap two entries in one step. Return False if this file system cannot do that."""
     return _rename(one, other, _EXCHANGE)
 
 
 def move(old: str, new: str) -> None:
-    """Rename. Anything that is already at `new` is a FileExistsError."""
+    """Rename `old` to `new`. Raise FileExistsError if anything is already at `new`."""
     if _rename(old, new, _NO_REPLACE):
         return
     mode = os.lstat(old).st_mode
     if stat.S_ISDIR(mode):
-        # A folder can only ever replace an empty folder, so the gap after this check costs no content.
+        # A folder can replace only an empty folder, so nothing is lost if one appears after this check.
         if os.path.lexists(new):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), new)
         os.rename(old, new)

@@ -1,4 +1,4 @@
-"""Files that ship with skilld."""
+"""Reads the files that ship with skilld."""
 
 import functools
 import os
@@ -7,7 +7,10 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 def shipped(name: str) -> str:
-    """A file whose one source is at the top of the repository: the wheel's copy, or that source."""
+    """Return the text of a file from the top of the repository, such as the example config.
+
+    An installed skilld reads the copy in its `shipped` folder, and a clone reads the original.
+    """
     in_wheel = os.path.join(_PACKAGE, "shipped")
     folder = in_wheel if os.path.isdir(in_wheel) else os.path.dirname(_PACKAGE)
     with open(os.path.join(folder, name), encoding="utf-8") as file:
@@ -16,5 +19,6 @@ def shipped(name: str) -> str:
 
 @functools.cache
 def template(name: str) -> str:
+    """Return the text of a file in the `templates` folder."""
     with open(os.path.join(_PACKAGE, "templates", name), encoding="utf-8") as file:
         return file.read()

@@ -1,4 +1,4 @@
-"""A small versioned JSON file that skilld can rebuild."""
+"""Loads and saves state files: small JSON files with a format version, which skilld can rebuild."""
 
 import json
 import os
@@ -12,29 +12,33 @@ from skilld.system.paths import tilde
 T = TypeVar("T")
 V = TypeVar("V")
 
+# Everything that reading and decoding a damaged JSON file can raise.
+READ_ERRORS = (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
+
 
 def expect(value: object, kind: type[V]) -> V:
-    """For decoders: a value of the wrong type means that the file is damaged."""
+    """Return the value if it has this type. Otherwise raise TypeError, which marks the file as damaged."""
     if not isinstance(value, kind):
         raise TypeError(f"expected {kind.__name__}")
     return value
 
 
 def expect_name(value: object) -> str:
-    """Likewise, for text that will go into a path or an environment."""
+    """Return the value if it is text that can go into a path or an environment variable, or else raise."""
     if b"\0" in os.fsencode(text := expect(value, str)):
         raise ValueError("a NUL in a name")
     return text
 
 
 def expect_time(value: Any) -> float:
-    """Likewise, for seconds that a date can be made of."""
+    """Return the value if it is a Unix time that can be shown as a date, or else raise."""
     if not 0 <= value < 2**37:
         raise ValueError("not a time")
     return float(value)
 
 
 def too_new(path: str, version: int) -> SkilldError:
+    """Return the error for a file that a newer skilld wrote."""
     return SkilldError(
         "newer-version",
         path,
@@ -44,6 +48,7 @@ def too_new(path: str, version: int) -> SkilldError:
 
 
 def unwritable(path: str, failure: OSError) -> SkilldError:
+    """Return the error for one of skilld's own files that cannot be written."""
     return SkilldError(
         "state-unwritable",
         path,
@@ -59,9 +64,9 @@ def unwritable_file(path: str, failure: OSError) -> Problem:
 
 
 class StateFile(Generic[T]):
-    """Parses the file only when it has changed, and writes it only when the value has.
+    """One state file. It is parsed only when it has changed, and written only when the value has changed.
 
-    A missing or damaged file reads as `empty`. One of a newer version raises, and so is never replaced.
+    A missing or damaged file reads as `empty`. A file of a newer version raises, so it is never replaced.
     """
 
     def __init__(
@@ -74,7 +79,7 @@ class StateFile(Generic[T]):
         durable: bool = False,
         adjust: Callable[[dict[str, Any]], dict[str, Any]] = dict,
     ) -> None:
-        """`adjust` may change the file's content before it is decoded."""
+        """`decode` and `encode` convert from and to JSON. `adjust` may change the JSON before `decode`."""
         self._adjust = adjust
         self._durable = durable
         self.path = path
@@ -94,6 +99,7 @@ class StateFile(Generic[T]):
         return self._value
 
     def _read(self) -> tuple[T, bool]:
+        """Return the value in the file, and whether the file is damaged."""
         try:
             content = expect(json.loads(read_file(self.path)), dict)
             if expect(content["version"], int) > self._version:
@@ -101,7 +107,7 @@ class StateFile(Generic[T]):
             return self._decode(self._adjust(content)), False
         except FileNotFoundError:
             return self._empty, False
-        except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        except READ_ERRORS:
             return self._empty, True
 
     def save(self, value: T) -> None:

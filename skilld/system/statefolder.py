@@ -11,11 +11,13 @@ from skilld.system.homes import Homes
 from skilld.system.paths import Places
 from skilld.system.statefile import StateFile
 
-LOCK_PATIENCE = 10.0
+LOCK_PATIENCE = 10.0  # seconds to wait for the lock
 T = TypeVar("T")
 
 
 class StateFolder:
+    """Gives access to the state files and to the lock."""
+
     def __init__(self, places: Places) -> None:
         self.places = places
         self.homes = Homes(places)
@@ -32,7 +34,7 @@ class StateFolder:
         encode: Callable[[T], dict[str, Any]],
         durable: bool = False,
     ) -> StateFile[T]:
-        """Return a file in the state folder, whose paths follow the home."""
+        """Return the state file of this name. If the home has moved, the paths in it are translated."""
         adjust = partial(self.homes.follow, name)
         return StateFile(self.path(name), 1, empty, decode, encode, durable=durable, adjust=adjust)
 

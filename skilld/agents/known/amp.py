@@ -1,4 +1,4 @@
-"""Amp."""
+"""Describes the folders of the agent Amp."""
 
 from skilld.agents.model import Agent, Environment, Folders
 

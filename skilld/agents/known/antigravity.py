@@ -1,4 +1,4 @@
-"""Antigravity."""
+"""Describes the folders of the agent Antigravity."""
 
 from skilld.agents.model import Agent, Environment, Folders
 

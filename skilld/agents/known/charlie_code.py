@@ -1,4 +1,4 @@
-"""charlie-code."""
+"""Describes the folders of the agent charlie-code."""
 
 from skilld.agents.model import Agent, Environment, Folders
 

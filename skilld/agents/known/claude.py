@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""Describes Claude Code: its folders, how to probe it, and what it records."""
 
 import os
 import re
@@ -16,13 +16,14 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("CLAUDE_CONFIG_DIR") or env.path(".claude"))
 
 
-def ask(scene: ProbeFolders) -> Question:
-    # Without the two guards a skill folder that is also a plugin gets its hooks and MCP servers started.
+def ask(paths: ProbeFolders) -> Question:
+    """Return the question that asks for Claude's commands (request 1) and its context (request 2)."""
+    # Without the two guards, a skill folder that is also a plugin gets its hooks and MCP servers started.
     # A project's settings can name a program that prints a key, which must not be run either.
     guards = ("--strict-mcp-config", "--settings", '{"disableAllHooks":true,"apiKeyHelper":""}')
     streams = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
     return Question(
-        ("-p", *streams, "--no-session-persistence", *guards, "--debug-file", scene.log),
+        ("-p", *streams, "--no-session-persistence", *guards, "--debug-file", paths.log),
         {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"},
         requests=tuple(
             {"type": "control_request", "request_id": number, "request": {"subtype": subtype}}
@@ -32,14 +33,20 @@ def ask(scene: ProbeFolders) -> Question:
 
 
 def read(reply: Reply) -> Answer:
-    """The commands lack the skills that only the model may call, and the context those that it may not."""
+    """Return the skills that are in Claude's context or among its commands.
+
+    Both are needed. The commands lack the skills that only the model may call, and the context lacks
+    the skills that the model may not call.
+    """
     responses = [
         line["response"] for line in json_lines(reply.stdout) if line.get("type") == "control_response"
     ]
     by_id = {response["request_id"]: response["response"] for response in responses}
+    start, context = by_id["1"], by_id["2"]
+    in_context = context["skills"]["skillFrontmatter"] if "skills" in context else ()
     skills = [
         Loaded(skill["name"], skill["path"], tokens=skill.get("tokens"))
-        for skill in (by_id["2"]["skills"]["skillFrontmatter"] if "skills" in by_id["2"] else ())
+        for skill in in_context
         if skill.get("path")
     ]
     # A command has the frontmatter's name where that can be typed, and otherwise the link's.
@@ -48,12 +55,12 @@ def read(reply: Reply) -> Answer:
     }
     skills += (
         Loaded(command["name"])
-        for command in by_id["1"]["commands"]
+        for command in start["commands"]
         if not command.get("builtin") and command["name"] not in with_path
     )
     total = re.findall(r"Loaded (\d+) unique skills", reply.log)
     return Answer(
-        tuple(skills), total=int(total[-1]) if total else None, version=by_id["1"].get("claude_code_version")
+        tuple(skills), total=int(total[-1]) if total else None, version=start.get("claude_code_version")
     )
 
 
@@ -66,7 +73,7 @@ def switches(folders: Folders) -> Iterable[Switch]:
 
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
-    """Records of other types repeat these."""
+    """Yield the skills that the model or the user calls. Records of other types only repeat these calls."""
     if record["type"] == "assistant":
         for part in record["message"]["content"]:
             if part.get("name") == "Skill":
@@ -89,13 +96,20 @@ def plugins(folders: Folders) -> Iterator[Plugin]:
         path, scope = str(row.get("installPath") or ""), str(row.get("scope") or "user")
         # A project's plugin is switched in that project's settings.
         is_on = enabled.get(name) is True if scope == "user" else None
-        yield Plugin(name, name in installed, is_on, name in cached, path or None, scope)
+        yield Plugin(
+            id=name,
+            installed=name in installed,
+            enabled=is_on,
+            cached=name in cached,
+            path=path or None,
+            scope=scope,
+        )
 
 
 AGENT = Agent(
-    "claude",
-    "Claude Code",
-    folders,
+    name="claude",
+    title="Claude Code",
+    folders=folders,
     variables=("CLAUDE_CONFIG_DIR",),
     reserved=("synced",),
     default=True,

@@ -1,4 +1,4 @@
-"""Cline."""
+"""Describes the folders of the agent Cline."""
 
 from skilld.agents.model import Agent, Environment, Folders
 

@@ -1,4 +1,4 @@
-"""Codex."""
+"""Describes Codex: its folders, how to probe it, and what it records."""
 
 import os
 import re
@@ -16,13 +16,13 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("CODEX_HOME") or env.path(".codex"), env.common)
 
 
-def ask(scene: ProbeFolders) -> Question:
+def ask(paths: ProbeFolders) -> Question:
     return Question(
         ("app-server", "--disable", "plugins"),
         requests=(
             {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "skilld", "version": "0"}}},
             {"method": "initialized"},
-            {"id": 2, "method": "skills/list", "params": {"cwds": [scene.cwd], "forceReload": True}},
+            {"id": 2, "method": "skills/list", "params": {"cwds": [paths.cwd], "forceReload": True}},
         ),
     )
 
@@ -47,29 +47,29 @@ def switches(folders: Folders) -> Iterator[Switch]:
 
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
-    for text in texts_of(record["payload"].get("content")) if record["type"] == "response_item" else ():
+    if record["type"] != "response_item":
+        return
+    for text in texts_of(record["payload"].get("content")):
         if skill := re.match("<skill>\n<name>(.*?)</name>", text):
             yield Call(skill[1])
 
 
 def plugins(folders: Folders) -> Iterator[Plugin]:
-    installed, cached = (
-        table(read_settings(f"{folders.home}/config.toml"), "plugins"),
-        cached_plugins(folders.home),
-    )
+    installed = table(read_settings(f"{folders.home}/config.toml"), "plugins")
+    cached = cached_plugins(folders.home)
     for name in sorted({*installed, *cached}):
-        folder = "{0}/plugins/cache/{3}/{1}".format(folders.home, *name.partition("@"))
+        plugin, _, marketplace = name.partition("@")
+        folder = f"{folders.home}/plugins/cache/{marketplace}/{plugin}"
         versions = [f"{folder}/{version}" for version in names_in(folder)]
         is_on = isinstance(installed.get(name), dict) and installed[name].get("enabled") is not False
-        yield Plugin(
-            name, name in installed, is_on, name in cached, max(versions, key=os.path.getmtime, default=None)
-        )
+        newest = max(versions, key=os.path.getmtime, default=None)
+        yield Plugin(id=name, installed=name in installed, enabled=is_on, cached=name in cached, path=newest)
 
 
 AGENT = Agent(
-    "codex",
-    "Codex",
-    folders,
+    name="codex",
+    title="Codex",
+    folders=folders,
     variables=("CODEX_HOME",),
     default=True,
     project=".agents/skills",

@@ -1,4 +1,4 @@
-"""Copilot CLI."""
+"""Describes Copilot CLI: its folders, how to probe it, and what it records."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -17,10 +17,10 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.path(".copilot"), env.common)
 
 
-def ask(scene: ProbeFolders) -> Question:
-    # It unpacks over 200 MB of itself into the cache.
+def ask(paths: ProbeFolders) -> Question:
+    # Copilot unpacks over 200 MB of itself into its cache, so that folder is kept between probes.
     return Question(
-        ("skill", "list", "--json"), {"COPILOT_AUTO_UPDATE": "false", "XDG_CACHE_HOME": scene.cache}
+        ("skill", "list", "--json"), {"COPILOT_AUTO_UPDATE": "false", "XDG_CACHE_HOME": paths.cache}
     )
 
 
@@ -46,13 +46,13 @@ def calls(record: dict[str, Any]) -> Iterator[Call]:
 
 def plugins(folders: Folders) -> Iterator[Plugin]:
     for name, is_on in table(read_settings(f"{folders.home}/settings.json"), "enabledPlugins").items():
-        yield Plugin(name, True, is_on is True)
+        yield Plugin(name, installed=True, enabled=is_on is True)
 
 
 AGENT = Agent(
-    "copilot",
-    "Copilot CLI",
-    folders,
+    name="copilot",
+    title="Copilot CLI",
+    folders=folders,
     variables=("COPILOT_HOME",),
     project=".agents/skills",
     quirks=Quirks(

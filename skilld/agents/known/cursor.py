@@ -1,4 +1,4 @@
-"""Cursor."""
+"""Describes the folders of the agent Cursor."""
 
 from skilld.agents.model import Agent, Environment, Folders
 

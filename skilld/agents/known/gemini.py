@@ -1,4 +1,4 @@
-"""Gemini CLI."""
+"""Describes Gemini CLI: its folders, how to probe it, and what it records."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -46,20 +46,20 @@ def switches(folders: Folders) -> Iterable[Switch]:
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
     for call in record.get("toolCalls", ()):
-        if call["name"] == "activate_skill":  # written twice, so the id matters
+        if call["name"] == "activate_skill":  # each call is recorded twice, with the same id
             yield Call(call["args"]["name"], call.get("id") or record.get("id"))
 
 
 def plugins(folders: Folders) -> Iterator[Plugin]:
     for name in names_in(f"{folders.home}/extensions"):
         if read_settings(f"{folders.home}/extensions/{name}/gemini-extension.json"):
-            yield Plugin(name, True, None, path=f"{folders.home}/extensions/{name}")
+            yield Plugin(name, installed=True, enabled=None, path=f"{folders.home}/extensions/{name}")
 
 
 AGENT = Agent(
-    "gemini",
-    "Gemini CLI",
-    folders,
+    name="gemini",
+    title="Gemini CLI",
+    folders=folders,
     variables=("GEMINI_CLI_HOME",),
     project=".agents/skills",
     quirks=Quirks(

@@ -1,4 +1,4 @@
-"""goose."""
+"""Describes the folders of the agent goose."""
 
 from skilld.agents.model import Agent, Environment, Folders
 

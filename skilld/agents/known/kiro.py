@@ -1,4 +1,4 @@
-"""Kiro."""
+"""Describes the folders of the agent Kiro."""
 
 from skilld.agents.model import Agent, Environment, Folders
 

@@ -1,4 +1,4 @@
-"""OpenClaw."""
+"""Describes OpenClaw: its folders, how to probe it, and its settings."""
 
 import json
 import re
@@ -19,7 +19,7 @@ def folders(env: Environment) -> Folders:
     return Folders.at(home, *workspace) if moved else Folders.at(home, env.common, *workspace)
 
 
-# It gives no paths, but says which of its folders a skill came from.
+# OpenClaw gives no paths, but says which of its folders a skill came from.
 _SOURCES = {
     "agents-skills-personal": "/.agents/skills",
     "agents-skills-project": "/workspace/.agents/skills",
@@ -32,13 +32,14 @@ def ask(_: ProbeFolders) -> Question:
 
 
 def _doubt(skill: dict[str, Any]) -> str:
-    """A shadow home has none of the user's keys or settings, so it cannot settle a skill's requirements."""
+    """Return why OpenClaw may not offer a loaded skill, or an empty string if it does offer it.
+
+    A probe has none of the user's keys or settings, so what it lacks may be there in real use.
+    """
+    if skill.get("eligible") is not False:
+        return ""
     needs = ", ".join(str(need) for kind in table(skill, "missing") for need in items(skill["missing"], kind))
-    return (
-        f"it is offered only with {needs or 'something that the probe lacks'}"
-        if skill.get("eligible") is False
-        else ""
-    )
+    return f"it is offered only with {needs or 'something that the probe lacks'}"
 
 
 def read(reply: Reply) -> Answer:
@@ -68,13 +69,15 @@ def switches(folders: Folders) -> Iterator[Switch]:
 
 def plugins(folders: Folders) -> Iterator[Plugin]:
     for name, entry in table(read_settings(f"{folders.home}/openclaw.json"), "plugins.entries").items():
-        yield Plugin(name, True, isinstance(entry, dict) and entry.get("enabled") is not False)
+        yield Plugin(
+            name, installed=True, enabled=isinstance(entry, dict) and entry.get("enabled") is not False
+        )
 
 
 AGENT = Agent(
-    "openclaw",
-    "OpenClaw",
-    folders,
+    name="openclaw",
+    title="OpenClaw",
+    folders=folders,
     variables=("OPENCLAW_STATE_DIR",),
     quirks=Quirks(
         refuses=(

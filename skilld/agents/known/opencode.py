@@ -1,4 +1,4 @@
-"""OpenCode."""
+"""Describes OpenCode: its folders, how to probe it, and what it records."""
 
 from collections.abc import Iterator
 
@@ -28,29 +28,31 @@ def read(reply: Reply) -> Answer:
 def switches(folders: Folders) -> Iterator[Switch]:
     for file in (f"{folders.home}/opencode.json", f"{folders.home}/opencode.jsonc"):
         rules = table(read_settings(file), "permission").get("skill", {})
-        for pattern, rule in (rules if isinstance(rules, dict) else {"*": rules}).items():
+        if not isinstance(rules, dict):  # one rule for all skills
+            rules = {"*": rules}
+        for pattern, rule in rules.items():
             yield Switch(pattern, "off" if rule == "deny" else str(rule), file, "permission.skill")
 
 
 def plugins(folders: Folders) -> Iterator[Plugin]:
     for name in names_in(f"{folders.home}/plugins"):
         if name.endswith((".js", ".ts")):
-            yield Plugin(name[:-3], True, True)
+            yield Plugin(name.rpartition(".")[0], installed=True, enabled=True)
 
 
 _RECORDS = Database(
-    "opencode/opencode.db",
-    "SELECT id, directory, time_created, time_updated FROM session",
-    "SELECT session_id, id, time_created, json_extract(data, '$.state.input.name') FROM part"
+    file="opencode/opencode.db",
+    sessions="SELECT id, directory, time_created, time_updated FROM session",
+    calls="SELECT session_id, id, time_created, json_extract(data, '$.state.input.name') FROM part"
     " WHERE CASE WHEN instr(data, '\"skill\"') AND json_valid(data)"
     " THEN json_extract(data, '$.type') = 'tool' AND json_extract(data, '$.tool') = 'skill' END",
 )
 
 
 AGENT = Agent(
-    "opencode",
-    "OpenCode",
-    folders,
+    name="opencode",
+    title="OpenCode",
+    folders=folders,
     variables=("XDG_CONFIG_HOME", "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS"),
     project=".agents/skills",
     quirks=Quirks(

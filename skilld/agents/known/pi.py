@@ -1,4 +1,4 @@
-"""pi."""
+"""Describes pi: its folders, how to probe it, and what it records."""
 
 import re
 from collections.abc import Iterator
@@ -21,9 +21,8 @@ def ask(_: ProbeFolders) -> Question:
 
 
 def read(reply: Reply) -> Answer:
-    commands = {line.get("command"): line for line in json_lines(reply.stdout)}["get_commands"]["data"][
-        "commands"
-    ]
+    responses = {line.get("command"): line for line in json_lines(reply.stdout)}
+    commands = responses["get_commands"]["data"]["commands"]
     return Answer(
         tuple(
             Loaded(command["name"].removeprefix("skill:"), command["sourceInfo"]["path"])
@@ -35,15 +34,17 @@ def read(reply: Reply) -> Answer:
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
     message = table(record, "message")
-    for text in texts_of(message.get("content")) if message.get("role", "user") == "user" else ():
+    if message.get("role", "user") != "user":
+        return
+    for text in texts_of(message.get("content")):
         if skill := re.match('<skill name="(.*?)"', text):
             yield Call(skill[1])
 
 
 AGENT = Agent(
-    "pi",
-    "pi",
-    folders,
+    name="pi",
+    title="pi",
+    folders=folders,
     variables=("PI_CODING_AGENT_DIR",),
     project=".agents/skills",
     quirks=Quirks(

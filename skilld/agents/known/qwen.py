@@ -1,4 +1,4 @@
-"""Qwen Code."""
+"""Describes Qwen Code: its folders, how to probe it, and what it records."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -15,7 +15,7 @@ def folders(env: Environment) -> Folders:
 
 
 def ask(_: ProbeFolders) -> Question:
-    # It starts only with a provider. /status is answered locally, so the address is never called.
+    # Qwen needs a provider to start. /status is answered locally, so the address is never called.
     return Question(
         ("--auth-type", "openai", "--output-format", "json", "--chat-recording=false", "/status"),
         {"OPENAI_API_KEY": "none", "OPENAI_MODEL": "none", "OPENAI_BASE_URL": "http://127.0.0.1:9"},
@@ -33,15 +33,17 @@ def switches(folders: Folders) -> Iterable[Switch]:
 
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
-    for part in record["message"]["parts"] if "message" in record else ():
+    if "message" not in record:
+        return
+    for part in record["message"]["parts"]:
         if part.get("functionCall", {}).get("name") == "skill":
             yield Call(part["functionCall"]["args"]["skill"], record.get("uuid"))
 
 
 AGENT = Agent(
-    "qwen",
-    "Qwen Code",
-    folders,
+    name="qwen",
+    title="Qwen Code",
+    folders=folders,
     variables=("QWEN_HOME",),
     project=".agents/skills",
     quirks=Quirks(

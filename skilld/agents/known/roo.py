@@ -1,4 +1,4 @@
-"""Roo Code."""
+"""Describes the folders of the agent Roo Code."""
 
 from skilld.agents.model import Agent, Environment, Folders
 

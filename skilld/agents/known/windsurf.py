@@ -1,4 +1,4 @@
-"""Windsurf."""
+"""Describes the folders of the agent Windsurf."""
 
 from skilld.agents.model import Agent, Environment, Folders
 
