@@ -11,8 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import fork_client
+
 REPOSITORY = Path(__file__).parents[2]
 SKILLD = str(Path(sys.executable).with_name("skilld"))
+REAL_PROCESSES = bool(os.environ.get("REAL_PROCESSES"))  # start a new process for every command
 # The only programs on the tests' PATH, so that no agent or service manager of this machine is ever run.
 PROGRAMS = ("sh", "bash", "git", "cat", "env", "sleep", "grep", "dirname", "basename", "mkdir", "rm", "lsof")
 
@@ -89,7 +92,7 @@ class Home:
             "HOME": str(self.path),
             "PATH": str(self.bin),
             "TMPDIR": str(top / "tmp"),
-            "LANG": "C.UTF-8",
+            "LANG": fork_client.LANGUAGE,
             "GIT_CONFIG_NOSYSTEM": "1",
             # Spelt out, so that the paths below also hold on macOS.
             "XDG_CONFIG_HOME": str(self / ".config"),
@@ -108,6 +111,7 @@ class Home:
         self.common = self / ".agents/skills"
         self.processes = []
         self.prefix = []  # put before every skilld command, to run it in a namespace
+        self.may_fork = not REAL_PROCESSES
 
     def __truediv__(self, relative):
         return self.path / relative
@@ -154,15 +158,15 @@ class Home:
         return [*self.prefix, *prefix, SKILLD, *map(str, arguments)]
 
     def run(self, *arguments, code=0, env=None, unprivileged=False, cwd=None, stdin=""):
-        result = subprocess.run(
-            self.command(*arguments, unprivileged=unprivileged),
-            env={**self.env, **(env or {})},
-            cwd=cwd or self.path,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+        """Run a command to its end: in a fork of a loaded skilld, unless it needs a new process."""
+        command = self.command(*arguments, unprivileged=unprivileged)
+        env, cwd = {**self.env, **(env or {})}, cwd or self.path
+        if self.may_fork and command[0] == SKILLD and fork_client.can_serve(env):
+            result = fork_client.run(command, env, cwd, stdin, timeout=300)
+        else:
+            result = subprocess.run(
+                command, env=env, cwd=cwd, input=stdin, capture_output=True, text=True, timeout=300
+            )
         assert "Traceback" not in result.stderr, result.stderr
         assert code is None or result.returncode == code, result.stdout + result.stderr
         return result

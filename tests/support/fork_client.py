@@ -1,0 +1,121 @@
+"""Runs a command through a fork server, with the same result as `subprocess.run` gives."""
+
+import atexit
+import io
+import os
+import pickle
+import selectors
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections import deque
+from contextlib import ExitStack, suppress
+
+from tests.support import fork_server
+from tests.support.fork_server import NUMBER
+
+LANGUAGE = "C.UTF-8"
+# The interpreter, the loader or the C library reads these when a process starts, so a fork would miss them.
+_READ_AT_START = ("PYTHON", "LC_", "LD_", "DYLD_", "FAKETIME")
+# Forks of one server all put a set of strings in the same order. Servers take turns, so that a command
+# whose output depends on that order still differs from the command before it.
+_FEWEST_SERVERS = 2
+_idle = deque()
+
+
+def can_serve(env):
+    """Whether a fork behaves like a new process in this environment. On macOS forking is not safe."""
+    is_ordinary = env.get("LANG") == LANGUAGE and not any(name.startswith(_READ_AT_START) for name in env)
+    return is_ordinary and sys.platform == "linux"
+
+
+def run(command, env, cwd, stdin, timeout):
+    server = _idle.popleft() if len(_idle) >= _FEWEST_SERVERS else _Server()
+    result = server.run(command, env, cwd, stdin, timeout)
+    _idle.append(server)  # one that was interrupted may be out of step, and is not used again
+    return result
+
+
+class _Server:
+    def __init__(self):
+        self._channel, other_end = socket.socketpair()
+        with other_end:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", fork_server.__file__],
+                stdin=other_end,
+                stdout=subprocess.PIPE,  # so that Python sets up its streams for pipes, as commands get them
+                stderr=subprocess.PIPE,
+                env={"LANG": LANGUAGE, "HOME": os.devnull},
+                cwd="/",
+            )
+        atexit.register(self._stop)
+
+    def _stop(self):
+        self._channel.close()
+        with self._process:
+            self._process.kill()
+
+    def run(self, command, env, cwd, stdin, timeout):
+        env = {name: os.fspath(value) for name, value in env.items()}
+        request = pickle.dumps((command, env, os.path.abspath(cwd)))
+        with ExitStack() as stack:
+            (their_in, our_in), (our_out, their_out), (our_err, their_err) = (_pipe(stack) for _ in range(3))
+            theirs = (their_in, their_out, their_err)
+            socket.send_fds(self._channel, [NUMBER.pack(len(request))], [end.fileno() for end in theirs])
+            self._channel.sendall(request)
+            for end in theirs:
+                end.close()
+            pid = self._receive(timeout)
+            try:
+                output = _communicate(our_in, stdin.encode(), (our_out, our_err), timeout)
+                code = self._receive(timeout)
+            except BaseException:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+                raise
+        stdout, stderr = (io.TextIOWrapper(io.BytesIO(each), "utf-8").read() for each in output)
+        return subprocess.CompletedProcess(command, code, stdout, stderr)
+
+    def _receive(self, timeout):
+        self._channel.settimeout(timeout)
+        with suppress(ConnectionError):
+            if answer := self._channel.recv(NUMBER.size):
+                return NUMBER.unpack(answer)[0]
+        raise AssertionError(f"The fork server has ended:\n{self._process.stderr.read().decode()}")
+
+
+def _pipe(stack):
+    return [stack.enter_context(io.FileIO(end, mode)) for end, mode in zip(os.pipe(), "rw", strict=True)]
+
+
+def _communicate(stdin, data, outputs, timeout):
+    """Write the data, and return what comes from each output until it is closed."""
+    deadline = time.monotonic() + timeout
+    received = dict.fromkeys(outputs, b"")
+    os.set_blocking(stdin.fileno(), False)
+    with selectors.DefaultSelector() as selector:
+        selector.register(stdin, selectors.EVENT_WRITE)
+        for output in outputs:
+            selector.register(output, selectors.EVENT_READ)
+        while selector.get_map():
+            assert time.monotonic() < deadline, "gave up waiting for the command"
+            for (pipe, *_), _ in selector.select(deadline - time.monotonic()):
+                if pipe is stdin:
+                    goes_on = data = _write_some(pipe, data)
+                else:
+                    goes_on = pipe.read(1 << 16)
+                    received[pipe] += goes_on
+                if not goes_on:
+                    selector.unregister(pipe)
+                    pipe.close()
+    return received.values()
+
+
+def _write_some(pipe, data):
+    """Return what is still to be written."""
+    try:
+        return data[pipe.write(data) or 0 :]
+    except BrokenPipeError:
+        return b""
