@@ -15,6 +15,7 @@ from tests.support.records import claude_session, days_later, decide
 SECRET = "hunter2-zorvath"
 SHELL = ".local/share/skilld/generated/shells/pdf"
 PLACES = ("--set", "pdf=trigger:pdf,form", "--set", "deploy=project:~/shop")
+DELETE = ("delete", "pdf", "--confirm", "pdf")
 
 
 @pytest.fixture
@@ -26,10 +27,17 @@ def slim(home):
     home.commit("shop")
     stand_ins.claude(home)
     home.sync()
+    home.first_roots, home.first_links = roots_of(home), home.links(home.claude)
     return home
 
 
-def test_every_stage_and_every_gate(slim):
+def roots_of(home):
+    return [snapshot(home / root) for root in ("lib", "team")]
+
+
+@pytest.fixture
+def run(slim):
+    """Runs a stage in a home that holds a secret. Nothing that is printed or stored may contain it."""
     said = []
 
     def run(*arguments, code=0, **options):
@@ -42,37 +50,78 @@ def test_every_stage_and_every_gate(slim):
     slim.write(".claude/settings.json", json.dumps({"env": {"TOKEN": SECRET}}))
     claude_session(slim, "before", 5, "shop", "pdf", SECRET, said=f"<command-name>/{SECRET}</command-name>")
     run("usage")
-    roots, links = [snapshot(slim / root) for root in ("lib", "team")], slim.links(slim.claude)
+    yield run
+    stored = [snapshot(slim / folder) for folder in (".local", ".cache", ".config")]
+    assert SECRET not in repr([said, stored])
 
-    assert "no audit" in run("review", "--complete", code=1)
+
+@pytest.fixture
+def draft(run):
+    run("audit")
+    run("review", "--critical", "deploy", "--confirm", "deploy", *PLACES)
+
+
+@pytest.fixture
+def plan(slim, run, draft):
+    run("review", "--complete")
+    return slim.json("slim", "plan")
+
+
+def test_review_needs_an_audit_that_was_written(run):
     assert "claude:db" in run("audit", "--no-write")
+    assert "no audit" in run("review", "--complete", code=1)
+
+
+def test_review_refuses_a_place_that_cannot_work(slim, run):
     run("audit")
     assert "2 to 5" in run("review", "--set", "pdf=trigger:one", code=1)
     assert "no project" in run("review", "--set", "deploy=project:~", code=1)
     assert "one that exists" in run("review", "--set", "deploy=project:~/nowhere", code=1)
+    assert (roots_of(slim), slim.links(slim.claude)) == (slim.first_roots, slim.first_links)
+
+
+def test_moving_a_critical_skill_needs_confirmation(run):
+    run("audit")
     assert "critical" in run("review", "--critical", "deploy", *PLACES, code=1)
     run("review", "--critical", "deploy", "--confirm", "deploy", *PLACES)
+
+
+def test_plan_needs_a_complete_review_of_an_unchanged_library(slim, run, draft):
     assert "draft" in run("plan", code=1)
     run("review", "--complete")
     slim.skill("team/late")
     assert "changed since the audit" in run("plan", code=1)
     shutil.rmtree(slim / "team/late")
-    plan = slim.json("slim", "plan")
+    run("plan")
+
+
+def test_plan_names_its_risks_and_its_steps(slim, plan):
     assert plan["risks"][0].startswith("deploy is critical")
     assert "Archive and shell" in (slim / plan["folder"] / "OPERATION_PLAN.md").read_text()
+
+
+def test_apply_needs_the_plans_id_a_yes_and_an_unchanged_library(slim, run, plan):
     assert "no plan" in run("apply", "0123", "--yes", code=1)
     assert "Link it only in ~/shop" in run("apply", plan["id"], code=1)
     slim.skill("team/late")
     run("apply", plan["id"], "--yes", code=1)
     shutil.rmtree(slim / "team/late")
-    assert slim.links(slim.claude) == links
+    assert (roots_of(slim), slim.links(slim.claude)) == (slim.first_roots, slim.first_links)
+    run("apply", plan["id"], "--yes")
 
+
+def test_apply_moves_links_once_and_changes_no_root(slim, run, plan):
     assert "2 done, 0 rolled back, 0 not verified" in run("apply", plan["id"], "--yes")
     run("apply", plan["id"], "--yes", code=1)
-    assert [snapshot(slim / root) for root in ("lib", "team")] == roots
+    assert roots_of(slim) == slim.first_roots
     assert slim.links(slim.claude) == slim.links(slim.common) == {"pdf": SHELL, "review": "team/review"}
     assert slim.links("shop/.claude/skills") == slim.links("shop/.agents/skills") == {"deploy": "team/deploy"}
     assert slim.git("shop", "status", "--porcelain").stdout == ""
+    assert (counts(slim.sync()), run("recheck")) == ((0, 0, 0), "Nothing has drifted.\n")
+
+
+def test_shell_holds_the_triggers_and_the_way_back(slim, run, plan):
+    run("apply", plan["id"], "--yes")
     shell = (slim.claude / "pdf/SKILL.md").read_text()
     assert all(
         words in shell
@@ -85,31 +134,53 @@ def test_every_stage_and_every_gate(slim):
         )
     )
     assert "much more" not in shell
-    assert (counts(slim.sync()), run("recheck")) == ((0, 0, 0), "Nothing has drifted.\n")
 
-    delete, later = ("delete", "pdf", "--confirm", "pdf"), {"env": days_later(slim, 61)}
+
+@pytest.fixture
+def later(slim, run, plan):
+    """The plan is applied. Returns the options for a command that runs 61 days after that."""
+    run("apply", plan["id"], "--yes")
+    return {"env": days_later(slim, 61)}
+
+
+def test_delete_is_for_the_managed_root_and_after_sixty_days(run, later):
     assert "managed root" in run("delete", "deploy", "--confirm", "deploy", code=1, **later)
-    assert "60 days since archiving" in run(*delete, code=1)
-    assert "needs: evidence of no trigger (no agent's records" in run(*delete, code=1, **later)
+    assert "60 days since archiving" in run(*DELETE, code=1)
+
+
+def test_delete_needs_evidence_of_no_call_and_a_confirmation(slim, run, later):
+    assert "needs: evidence of no trigger (no agent's records" in run(*DELETE, code=1, **later)
     claude_session(slim, "after", -60, "shop", "pdf")
-    assert "it has been called since" in run(*delete, code=1, **later)
+    assert "it has been called since" in run(*DELETE, code=1, **later)
     claude_session(slim, "after", -60, "shop")
     assert "needs: --confirm pdf." in run("delete", "pdf", code=1, **later)
+
+
+def test_delete_needs_a_complete_backup(slim, run, plan, later):
+    claude_session(slim, "after", -60, "shop")
     extra = slim.write("lib/pdf/extra.md", "Not in the backup.")
-    assert "needs: a restore drill" in run(*delete, code=1, **later)
+    assert "needs: a restore drill" in run(*DELETE, code=1, **later)
     extra.unlink()
     (slim / plan["backup"]).rename(slim / "away")
-    assert "needs: a readable backup" in run(*delete, code=1, **later)
+    assert "needs: a readable backup" in run(*DELETE, code=1, **later)
     (slim / "away").rename(plan["backup"])
+    run(*DELETE, **later)
+
+
+def test_delete_refuses_a_skill_that_any_profile_calls_critical(slim, run, later):
+    claude_session(slim, "after", -60, "shop")
     run("review", "--profile", "careful", "--critical", "pdf")
-    assert "needs: a skill that is not critical." in run(*delete, code=1, **later)
+    assert "needs: a skill that is not critical." in run(*DELETE, code=1, **later)
     shutil.rmtree(slim.data / "slim/profiles/careful")
-    assert "skilld undo" in run(*delete, **later)
+    run(*DELETE, **later)
+
+
+def test_delete_removes_the_skill_and_its_shell_and_can_be_undone(slim, run, later):
+    claude_session(slim, "after", -60, "shop")
+    assert "skilld undo" in run(*DELETE, **later)
     assert not any(path.exists() for path in (slim / "lib/pdf", slim / SHELL))
     slim.run("undo", "--yes")
     assert (slim.links(slim.claude)["pdf"], run("recheck")) == ("lib/pdf", "Nothing has drifted.\n")
-    stored = [snapshot(slim / folder) for folder in (".local", ".cache", ".config")]
-    assert SECRET not in repr([said, stored])
 
 
 @pytest.fixture

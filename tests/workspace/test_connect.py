@@ -10,15 +10,26 @@ from tests.support.home import codes, snapshot
 from tests.support.team import AGENTS, FOLDERS, ME, WORKSPACE, forced
 
 
-def test_three_agents_see_nothing_of_each_other_and_a_second_run_writes_nothing(team, home, openclaw):
+@pytest.fixture
+def all_connected(team):
     for agent in AGENTS:
         assert codes(team.connect(agent)) == []
+
+
+def test_each_agent_gets_only_its_own_links_and_only_in_the_checkout(team, home, all_connected):
     for agent in AGENTS:
         assert team.links(agent) == {
             "review": "team/skills/review",
             f"just-{agent}": f"team/skills/just-{agent}",
             "notes.people__me": "team/people/me/skills/notes",
         }
+    assert team.is_clean()
+    assert home.links(".claude/skills") == home.links(".agents/skills") == {}
+    assert not (home / ".codex").exists()
+
+
+def test_each_agent_reads_only_its_own_context(team, all_connected):
+    for agent in AGENTS:
         context = team.context(agent)
         for scope in ("everybody", "people/me", "people/me/hosts/laptop"):
             assert (
@@ -34,10 +45,9 @@ def test_three_agents_see_nothing_of_each_other_and_a_second_run_writes_nothing(
             *(f"{w}{o}" for o in AGENTS if o != agent for w in ("for ", "hint-")),
         ):
             assert absent not in context
-    assert team.is_clean()
-    assert home.links(".claude/skills") == home.links(".agents/skills") == {}
-    assert not (home / ".codex").exists()
 
+
+def test_connecting_again_writes_nothing(team, home, openclaw, all_connected):
     before = team.files()
     for agent in AGENTS:
         team.connect(agent)

@@ -24,11 +24,17 @@ def source(team, home):
     return declare
 
 
-def test_it_is_fetched_at_its_ref_and_follows_the_registry_only_on_a_relink(team, home, source):
-    always, optional = team / ".claude/skills/pdf.vendor", team / ".claude/skills-optional/pdf.vendor"
+@pytest.fixture
+def fetched(team, home, source):
+    """Returns the skill's folder in the tier `always`, where it is now, and in the tier `optional`."""
     source()
     home.commit("team")
     team.connect("claude")
+    return team / ".claude/skills/pdf.vendor", team / ".claude/skills-optional/pdf.vendor"
+
+
+def test_it_is_fetched_at_its_ref_and_follows_the_registry_only_on_a_relink(team, home, source, fetched):
+    always, optional = fetched
     assert "v1" in (always / "SKILL.md").read_text()
     assert team.is_clean()
     source("optional", "v2")
@@ -37,10 +43,22 @@ def test_it_is_fetched_at_its_ref_and_follows_the_registry_only_on_a_relink(team
     assert codes(team.relink()) == []
     assert not always.exists()
     assert f"| pdf | {optional}/SKILL.md | Reads PDF, v2. |" in team.context("claude")
+
+
+def test_it_changes_its_tier_without_a_fetch(team, home, source, fetched):
+    always, optional = fetched
+    source("optional", "v2")
+    team.relink()
     (home / "vendor").rename(home / "offline")
     source("always", "v2")
     assert codes(team.relink()) == []
     assert (always.exists(), optional.exists()) == (True, False)
+
+
+def test_one_that_is_switched_off_is_removed_and_undo_brings_it_back(team, home, source, fetched):
+    always, _ = fetched
+    source("always", "v2")
+    team.relink()
     team.declare(
         "people/me/hosts/laptop", {"name": "pdf", "from": "external", "owner": "Vendor", "tier": "off"}
     )
