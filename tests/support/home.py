@@ -111,7 +111,6 @@ class Home:
         self.common = self / ".agents/skills"
         self.processes = []
         self.prefix = []  # put before every skilld command, to run it in a namespace
-        self.may_fork = not REAL_PROCESSES
 
     def __truediv__(self, relative):
         return self.path / relative
@@ -157,11 +156,13 @@ class Home:
         prefix = [tool("setpriv"), "--bounding-set=-dac_override,-dac_read_search"] if drop else []
         return [*self.prefix, *prefix, SKILLD, *map(str, arguments)]
 
-    def run(self, *arguments, code=0, env=None, unprivileged=False, cwd=None, stdin=""):
+    def run(
+        self, *arguments, code=0, env=None, unprivileged=False, cwd=None, stdin="", new_process=REAL_PROCESSES
+    ):
         """Run a command to its end: in a fork of a loaded skilld, unless it needs a new process."""
         command = self.command(*arguments, unprivileged=unprivileged)
         env, cwd = {**self.env, **(env or {})}, cwd or self.path
-        if self.may_fork and command[0] == SKILLD and fork_client.can_serve(env):
+        if not new_process and command[0] == SKILLD and fork_client.can_serve(env):
             result = fork_client.run(command, env, cwd, stdin, timeout=300)
         else:
             result = subprocess.run(
