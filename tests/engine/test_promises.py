@@ -6,6 +6,7 @@ What the targets should hold is worked out here from the disk, without any of sk
 import json
 import os
 import shutil
+import stat
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -133,7 +134,9 @@ class Machine(RuleBasedStateMachine):
     def a_pass(self):
         def precious():
             everything = snapshot(self.home.path)
-            ours = {path for path in everything if (self.home / path).is_symlink() and "/.dot" not in path}
+            ours = {
+                path for path, (mode, _) in everything.items() if stat.S_ISLNK(mode) and "/.dot" not in path
+            }
             ours -= {str(path.relative_to(self.home.path)) for path in self.theirs}
             return {
                 path: entry for path, entry in everything.items() if path not in ours and ".local" not in path

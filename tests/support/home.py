@@ -39,11 +39,15 @@ def user_namespace():
 
 
 def wait_for(condition, what="the condition", patience=60):
+    """A condition that is costly to check, such as one that runs a command, is checked less often."""
     deadline = time.monotonic() + patience
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.01)
-    return result
+    while True:
+        began = time.monotonic()
+        if result := condition():
+            return result
+        now = time.monotonic()
+        assert now < deadline, f"gave up waiting for {what}"
+        time.sleep(min(0.01 + 4 * (now - began), 0.25))
 
 
 def is_alive(pid):
@@ -57,12 +61,17 @@ def snapshot(top, times=False):
     """Everything below a folder: kinds, modes, contents and link texts."""
     result = {}
     for folder, folders, files in os.walk(top):
-        for path in (Path(folder, name) for name in folders + files):
-            status = path.lstat()
-            content = os.readlink(path) if path.is_symlink() else None
-            content = path.read_bytes() if stat.S_ISREG(status.st_mode) else content
+        # Paths are strings here, as the property test and the soak call this thousands of times.
+        below = folder[len(os.fspath(top)) :].lstrip("/")
+        for name in folders + files:
+            path = f"{folder}/{name}"
+            status = os.lstat(path)
+            content = os.readlink(path) if stat.S_ISLNK(status.st_mode) else None
+            if stat.S_ISREG(status.st_mode):
+                with open(path, "rb", buffering=0) as file:
+                    content = file.read()
             stamps = (status.st_ino, status.st_mtime_ns) if times else ()
-            result[str(path.relative_to(top))] = (status.st_mode, content, *stamps)
+            result[f"{below}/{name}" if below else name] = (status.st_mode, content, *stamps)
     return result
 
 
@@ -217,6 +226,8 @@ class Home:
             "user.email=test@example.com",
             "-c",
             "init.defaultBranch=main",
+            "-c",
+            "maintenance.auto=false",  # which would be one more process after each commit
         ]
         (self / folder).mkdir(parents=True, exist_ok=True)
         result = subprocess.run(

@@ -4,7 +4,7 @@ import sys
 
 from tests.support.home import REPOSITORY
 
-_REPLAY = """#!{python}
+_REPLAY = """#!{python} -S
 import json, os, sys
 top = os.path.dirname(os.environ["HOME"])
 reply = json.loads(open({file!r}).read().replace("{{shadow}}", top).replace("{{root}}", {root!r}))
@@ -18,7 +18,7 @@ sys.stdout.write(reply["stdout"] + "\\n")
 """
 
 # Loads what is linked, in Claude's format, unless the file says REFUSE.
-_CLAUDE = """#!{python}
+_CLAUDE = """#!{python} -S
 import glob, json, os, sys, time
 open({calls!r}, "a").write(json.dumps(dict(os.environ)) + "\\n")
 while os.path.exists({hold!r}):
