@@ -53,7 +53,7 @@ def forked(home, command, step=None, how=None, exchange=True):
 
 
 def state(home):
-    assert forked(home, "sync --no-check") == 0
+    home.run("sync", "--no-check")
     return [snapshot(folder) for folder in (home.managed, home.claude, home.common)]
 
 
@@ -71,7 +71,7 @@ def test_old_state_or_new(home, command, how, exchange):
     for name in ("pdf", "notes"):
         home.skill(f"src/{name}")
         home.write(f"{name}.md", skill_text(name, "Rewritten."))
-    assert forked(home, "install src pdf --yes") == 0
+    home.run("install", "src", "pdf", "--yes")
     home.skill("src/pdf", description="Updated.")
     for folder in (".claude", ".agents"):
         home.skill(f"{folder}/skills/handmade")

@@ -37,7 +37,7 @@ def mount(request, tmp_path):
     ]
     result = subprocess.run(
         [*user_namespace(), "--mount", *pytest_there, request.node.nodeid],
-        env={**_ENVIRONMENT, "SOAK_MOUNTS": "1"},
+        env={**_ENVIRONMENT, "SOAK_MOUNTS": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         cwd=REPOSITORY,
         capture_output=True,
         text=True,

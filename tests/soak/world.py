@@ -11,7 +11,6 @@ import shutil
 import time
 from pathlib import Path
 
-from tests.support.forking import fork, wait
 from tests.support.home import skill_text, snapshot, wait_for
 
 FULL = os.environ.get("SOAK") == "full"
@@ -65,9 +64,9 @@ class World:
         self.home.configure("host", "team shared = true", agents=("claude", "codex", "cline"), more=settings)
 
     def run(self, *arguments, codes=(0,)):
-        code = wait(fork(self.home, *arguments))
-        said = (self.home.top / "said").read_text()
-        assert code in codes, said
+        result = self.home.run(*arguments, code=None)
+        said = result.stdout + result.stderr
+        assert result.returncode in codes, said
         return said
 
     def _bystanders(self):

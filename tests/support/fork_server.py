@@ -22,12 +22,20 @@ LIBRARIES = ("ctypes", "difflib", "httpx", "json5", "rich.console", "rich.table"
 NOT_LOADED = ("skilld.__main__", "skilld.daemon", "skilld.web")
 
 
-def load(name):
+def load_skilld():
+    _load("skilld")
+    for library in LIBRARIES:
+        importlib.import_module(library)
+    # The first parse compiles argparse's patterns, which every child would otherwise do again.
+    importlib.import_module("skilld.cli.parser").parse(["show", "name", "--json"])
+
+
+def _load(name):
     """Import a module, and all the modules in it if it is a package."""
     module = importlib.import_module(name)
     for found in pkgutil.iter_modules(getattr(module, "__path__", ()), f"{name}."):
         if found.name not in NOT_LOADED:
-            load(found.name)
+            _load(found.name)
 
 
 def serve(channel):
@@ -77,9 +85,7 @@ def run_and_exit(main):
 
 
 if __name__ == "__main__":
-    load("skilld")
-    for library in LIBRARIES:
-        importlib.import_module(library)
+    load_skilld()
     gc.freeze()  # otherwise a collection in a child would copy all of this memory
     serve(socket.socket(fileno=os.dup(0)))
     run_and_exit(sys.modules["skilld.cli"].main)

@@ -1,27 +1,19 @@
-"""Runs the real command in a child of this process, which is much quicker than a new one."""
+"""Runs the real command in a child of this process, so that a test can plant a fault in it or kill it."""
 
-import importlib
 import os
 import sys
 import tempfile
 import traceback
 
 from skilld.cli import main
-from skilld.cli.parser import COMMANDS
-from skilld.events.write import renderer
+from tests.support.fork_server import load_skilld
 
 CRASHED = 99
 
 
 def preload():
     """Once here, and not in every child."""
-    for name in (
-        "catalog.yamlfields",
-        "workspace.contribute",
-        *(f"cli.commands.{each}" for each in COMMANDS),
-    ):
-        importlib.import_module(f"skilld.{name}")
-    renderer()
+    load_skilld()
 
 
 def fork(home, *arguments, first=None):
