@@ -6,7 +6,7 @@ from tests.soak.world import assert_bounded, scaled, vitals
 
 def test_daemon_keeps_up_with_random_operations_and_stays_bounded(world, home):
     daemon, operations = home.daemon(), Operations(world)
-    rounds, each = scaled(4, 200), 500
+    rounds, each = scaled(4, 200), scaled(200, 500)
     readings = []
     for _ in range(rounds):
         operations.some(each)

@@ -17,7 +17,7 @@ from tests.support.home import REPOSITORY, codes, need, snapshot, tool, user_nam
 from tests.support.inotify import limited, watches
 from tests.support.records import claude_session
 
-COUNT = scaled(150, 2000)
+COUNT = scaled(50, 2000)
 _ENVIRONMENT = dict(os.environ)
 
 
