@@ -1,5 +1,6 @@
 """Runs the real command in a child of this process, so that a test can plant a fault in it or kill it."""
 
+import functools
 import os
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from tests.support.fork_server import load_skilld
 CRASHED = 99
 
 
+@functools.cache
 def preload():
     """Once here, and not in every child."""
     load_skilld()
