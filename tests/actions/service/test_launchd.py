@@ -3,7 +3,6 @@
 import os
 import plistlib
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,7 +11,7 @@ from skilld.actions.service.launchd import Launchd
 from skilld.engine.store import Store
 from skilld.problems import SkilldError
 from skilld.system.paths import locate
-from tests.support.home import wait_for
+from tests.support.home import REPOSITORY, wait_for
 
 DOMAIN = f"gui/{os.getuid()}"
 JOB = f"{DOMAIN}/dev.skilld.daemon"
@@ -21,7 +20,7 @@ JOB = f"{DOMAIN}/dev.skilld.daemon"
 @pytest.fixture
 def launchctl(library, monkeypatch):
     """Returns the calls that changed something since it was last asked."""
-    stand_in = Path(__file__).parents[1] / "support/launchctl.py"
+    stand_in = REPOSITORY / "tests/support/launchctl.py"
     library.program("launchctl", f'exec {sys.executable} {stand_in} "$@"')
     monkeypatch.setenv("PATH", str(library.bin))
     calls = library.write("launchd/calls", "")
