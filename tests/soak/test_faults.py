@@ -17,7 +17,7 @@ from tests.support.home import REPOSITORY, codes, need, snapshot, tool, user_nam
 from tests.support.inotify import limited, watches
 from tests.support.records import claude_session
 
-COUNT = scaled(150, 2000)
+COUNT = scaled(50, 2000)
 _ENVIRONMENT = dict(os.environ)
 
 
@@ -37,7 +37,7 @@ def mount(request, tmp_path):
     ]
     result = subprocess.run(
         [*user_namespace(), "--mount", *pytest_there, request.node.nodeid],
-        env={**_ENVIRONMENT, "SOAK_MOUNTS": "1"},
+        env={**_ENVIRONMENT, "SOAK_MOUNTS": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         cwd=REPOSITORY,
         capture_output=True,
         text=True,

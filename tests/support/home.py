@@ -11,8 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import fork_client
+
 REPOSITORY = Path(__file__).parents[2]
 SKILLD = str(Path(sys.executable).with_name("skilld"))
+REAL_PROCESSES = bool(os.environ.get("REAL_PROCESSES"))  # start a new process for every command
 # The only programs on the tests' PATH, so that no agent or service manager of this machine is ever run.
 PROGRAMS = ("sh", "bash", "git", "cat", "env", "sleep", "grep", "dirname", "basename", "mkdir", "rm", "lsof")
 
@@ -36,11 +39,15 @@ def user_namespace():
 
 
 def wait_for(condition, what="the condition", patience=60):
+    """A condition that is costly to check, such as one that runs a command, is checked less often."""
     deadline = time.monotonic() + patience
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.01)
-    return result
+    while True:
+        began = time.monotonic()
+        if result := condition():
+            return result
+        now = time.monotonic()
+        assert now < deadline, f"gave up waiting for {what}"
+        time.sleep(min(0.01 + 4 * (now - began), 0.25))
 
 
 def is_alive(pid):
@@ -54,12 +61,17 @@ def snapshot(top, times=False):
     """Everything below a folder: kinds, modes, contents and link texts."""
     result = {}
     for folder, folders, files in os.walk(top):
-        for path in (Path(folder, name) for name in folders + files):
-            status = path.lstat()
-            content = os.readlink(path) if path.is_symlink() else None
-            content = path.read_bytes() if stat.S_ISREG(status.st_mode) else content
+        # Paths are strings here, as the property test and the soak call this thousands of times.
+        below = folder[len(os.fspath(top)) :].lstrip("/")
+        for name in folders + files:
+            path = f"{folder}/{name}"
+            status = os.lstat(path)
+            content = os.readlink(path) if stat.S_ISLNK(status.st_mode) else None
+            if stat.S_ISREG(status.st_mode):
+                with open(path, "rb", buffering=0) as file:
+                    content = file.read()
             stamps = (status.st_ino, status.st_mtime_ns) if times else ()
-            result[str(path.relative_to(top))] = (status.st_mode, content, *stamps)
+            result[f"{below}/{name}" if below else name] = (status.st_mode, content, *stamps)
     return result
 
 
@@ -89,7 +101,7 @@ class Home:
             "HOME": str(self.path),
             "PATH": str(self.bin),
             "TMPDIR": str(top / "tmp"),
-            "LANG": "C.UTF-8",
+            "LANG": fork_client.LANGUAGE,
             "GIT_CONFIG_NOSYSTEM": "1",
             # Spelt out, so that the paths below also hold on macOS.
             "XDG_CONFIG_HOME": str(self / ".config"),
@@ -153,16 +165,18 @@ class Home:
         prefix = [tool("setpriv"), "--bounding-set=-dac_override,-dac_read_search"] if drop else []
         return [*self.prefix, *prefix, SKILLD, *map(str, arguments)]
 
-    def run(self, *arguments, code=0, env=None, unprivileged=False, cwd=None, stdin=""):
-        result = subprocess.run(
-            self.command(*arguments, unprivileged=unprivileged),
-            env={**self.env, **(env or {})},
-            cwd=cwd or self.path,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+    def run(
+        self, *arguments, code=0, env=None, unprivileged=False, cwd=None, stdin="", new_process=REAL_PROCESSES
+    ):
+        """Run a command to its end: in a fork of a loaded skilld, unless it needs a new process."""
+        command = self.command(*arguments, unprivileged=unprivileged)
+        env, cwd = {**self.env, **(env or {})}, cwd or self.path
+        if not new_process and command[0] == SKILLD and fork_client.can_serve(env):
+            result = fork_client.run(command, env, cwd, stdin, timeout=300)
+        else:
+            result = subprocess.run(
+                command, env=env, cwd=cwd, input=stdin, capture_output=True, text=True, timeout=300
+            )
         assert "Traceback" not in result.stderr, result.stderr
         assert code is None or result.returncode == code, result.stdout + result.stderr
         return result
@@ -212,6 +226,8 @@ class Home:
             "user.email=test@example.com",
             "-c",
             "init.defaultBranch=main",
+            "-c",
+            "maintenance.auto=false",  # which would be one more process after each commit
         ]
         (self / folder).mkdir(parents=True, exist_ok=True)
         result = subprocess.run(
