@@ -2,6 +2,7 @@
 
 from skilld.actions.policy import PolicyChange, change_policy
 from skilld.catalog.dismissals import NOT_LOADED, concerns
+from skilld.checks.leaks.scanner import RULES as LEAK_RULES
 from skilld.checks.lint.rules import RULES
 from skilld.config.policy import Dismissal, Policy
 from skilld.engine.store import Store
@@ -74,6 +75,10 @@ def _refuse_errors(code: str, name: str | None, matching: list[Problem]) -> None
     elif matching and all(problem.severity is Severity.ERROR for problem in matching):
         message = f"{code} is an error here, and errors cannot be dismissed."
         raise SkilldError("not-dismissible", code, message, matching[0].remedy)
+    elif code not in CODES and code in LEAK_RULES:
+        message = f"{code} is a rule of the leak check, and those are not dismissed one by one."
+        remedy = f'Add "{code}" to ignore_rules under [leaks] in the config.'
+        raise SkilldError("not-dismissible", code, message, remedy)
     elif code not in CODES:
         message = f"{code} is neither a warning nor a lint rule. Errors cannot be dismissed."
         remedy = did_you_mean(

@@ -13,7 +13,7 @@ from skilld.engine.passes import (
     locked_inputs,
     run_pass,
 )
-from skilld.engine.recovery import is_interrupted, recover_stored_files
+from skilld.engine.recovery import needs_recovery, recover_stored_files
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
 from skilld.events import Event
@@ -40,7 +40,7 @@ def open_library(store: Store) -> Iterator[LibraryContext]:
     No lock is held while the user thinks, so each step is checked again when it is carried out.
     """
     inputs = load_inputs(store)
-    if is_interrupted(inputs) or store.homes.relocation():
+    if needs_recovery(inputs, store):
         with store.lock():
             recover_stored_files(inputs, store)
     survey = take_survey(inputs, store)

@@ -25,5 +25,6 @@ def change_policy(store: Store, decide: Callable[[Survey, Policy], Policy]) -> P
         policy = decide(before, inputs.policy)
         changed = policy != inputs.policy
         if changed:
+            inputs.other_homes.refuse_symlink_into(inputs.places.policy)
             write_policy(inputs.places.policy, policy)
         return PolicyChange(changed, run_pass(load_inputs(store), store), before.problems)

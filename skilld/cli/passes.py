@@ -13,7 +13,7 @@ from skilld.reconcile.plan import Action, Change
 from skilld.text import join_words
 
 SEE_STATUS = "See them all:  skilld status -v"
-_SEE_THE_LOG = "See them all:  skilld log --since 5m"
+SEE_THE_LOG = "See them all:  skilld log --since 5m"
 
 
 def exit_code(outcome: Outcome) -> int:
@@ -38,7 +38,7 @@ def _all_problems(outcome: Outcome) -> tuple[Problem, ...]:
 
 
 def print_changes(
-    changes: Sequence[Change], rewrites: Sequence[Rewrite], see_all: str | None = _SEE_THE_LOG
+    changes: Sequence[Change], rewrites: Sequence[Rewrite], see_all: str | None = SEE_THE_LOG
 ) -> None:
     """Print the changed links and files. `see_all` is as for `output.groups`."""
     output.groups(change_groups(changes, rewrites), see_all)
@@ -52,26 +52,30 @@ def print_outcome(outcome: Outcome, dry: bool, see_all: str | None) -> None:
 
 
 def print_effects(
-    outcome: Outcome, problems_before: Sequence[Problem], names: Sequence[str]
-) -> list[Problem]:
-    """Print the pass after a command on these skills, and return the problems that were shown.
+    outcome: Outcome,
+    problems_before: Sequence[Problem],
+    names: Sequence[str],
+    see_all: str | None = SEE_THE_LOG,
+) -> None:
+    """Print the pass after a command on these skills.
 
-    Those are the problems that it caused, and those of its skills. The rest get one line together.
+    It shows every error, as errors decide the exit code. Of the warnings it shows those that the command
+    caused and those about its skills. The rest get one line together.
     """
-    print_changes(outcome.changes, outcome.rewrites)
+    print_changes(outcome.changes, outcome.rewrites, see_all)
     known = {(each.key, each.message) for each in (*problems_before, *outcome.survey.inputs.warnings)}
-    own, rest = [], []
+    shown, rest = [], []
     for problem in _all_problems(outcome):
         is_new = (problem.key, problem.message) not in known
-        if is_new or any(concerns(problem, name, outcome.survey.catalog) for name in names):
-            own.append(problem)
+        is_about_them = any(concerns(problem, name, outcome.survey.catalog) for name in names)
+        if is_new or is_about_them or any_error([problem]):
+            shown.append(problem)
         else:
             rest.append(problem)
-    output.problems(own, sys.stderr, SEE_STATUS)
+    output.problems(shown, sys.stderr, see_all and SEE_STATUS)
     if counts := tally(rest):
         output.line(f"Still open from before: {join_words(counts)}. See:  skilld status", stream=sys.stderr)
     _print_counts(outcome, dry=False)
-    return own
 
 
 def _print_counts(outcome: Outcome, dry: bool) -> None:

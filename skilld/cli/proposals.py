@@ -11,13 +11,12 @@ from skilld.checks.lint.rules import note_groups
 from skilld.cli import output
 from skilld.cli.asking import add_yes, confirm
 from skilld.cli.parser import add_json, add_verbose, see_all
-from skilld.cli.passes import exit_code, outcome_json, print_effects
+from skilld.cli.passes import SEE_THE_LOG, exit_code, outcome_json, print_effects
 from skilld.clock import parse_duration
 from skilld.engine.store import Store
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.lines import Style
-from skilld.problems import any_error
 
 _DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.DIM}
 
@@ -82,12 +81,12 @@ def confirm_and_apply(arguments: argparse.Namespace, store: Store, proposal: Pro
             }
         )
     elif done and outcome:
-        failed = any_error(print_effects(outcome, done.problems_before, proposal.names))
+        print_effects(outcome, done.problems_before, proposal.names, see_all(arguments) and SEE_THE_LOG)
         if entry is None:
             output.line("Another command has just done the same, so nothing was changed.")
         else:
             output.line(
-                "The library is changed, but the errors above remain." if failed else "Done.",
+                "The library is changed, but the errors above remain." if exit_code(outcome) else "Done.",
                 "" if proposal.undoes else " To take it back:  skilld undo",
             )
     return exit_code(outcome) if outcome else 0

@@ -65,6 +65,8 @@ def load_inputs(
         policy = parse_policy(recorded.policy_text, places.policy)
         fallback_reasons.append(failure.problem)
     inputs = assemble(store, recorded, config, policy or Policy())
+    for own_folder in (places.state, places.data, places.log):
+        inputs.other_homes.refuse_symlink_into(own_folder)
     return inputs._replace(fallback_reasons=tuple(fallback_reasons))
 
 

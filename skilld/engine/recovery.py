@@ -6,6 +6,7 @@ from skilld.engine.store import Store
 from skilld.events import Event
 from skilld.reconcile import swap
 from skilld.reconcile.survey import Inputs, Survey
+from skilld.system.hanging import Mounts
 
 
 def is_interrupted(inputs: Inputs) -> bool:
@@ -22,7 +23,7 @@ def recover_stored_files(inputs: Inputs, store: Store) -> None:
         if os.path.isdir(inputs.places.trash):
             from skilld.library.journal import record_home
 
-            record_home(inputs.places.trash, store.homes.relocation())
+            record_home(inputs.places.trash, store.homes.relocation(), _folders_in_use(inputs))
         store.homes.settle()
     if is_interrupted(inputs):
         from skilld.library import transaction
@@ -30,6 +31,20 @@ def recover_stored_files(inputs: Inputs, store: Store) -> None:
         if entry := transaction.recover(inputs.places.trash):
             fields = {"command": entry.command, "state": entry.phase}
             store.log.append([Event("library.recovered", fields, "warning")])
+
+
+def _folders_in_use(inputs: Inputs) -> list[str]:
+    """Return the folders in which library commands make their changes, as written and as real paths."""
+    folders = [inputs.places.data, os.path.dirname(inputs.places.policy)]
+    folders += (root.path for root in inputs.config.roots)
+    folders += (each.private for each in inputs.agents.values() if each.private)
+    return [*folders, *map(Mounts().real, folders)]
+
+
+def needs_recovery(inputs: Inputs, store: Store) -> bool:
+    """Tell whether `recover_stored_files` has work to do before the journal or the state can be trusted."""
+    has_old_journal = os.path.isdir(inputs.places.trash) and not store.homes.is_settled()
+    return is_interrupted(inputs) or has_old_journal or bool(store.homes.relocation())
 
 
 def put_back_staged_entries(survey: Survey) -> bool:

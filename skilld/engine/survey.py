@@ -60,7 +60,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     plan = diff(layout, observations, ownership, holds, options)
     generated, generated_problems = _plan_generated(generated_folder, contribution, holds)
 
-    found = tuple(_found_skills(plan, routes, scans, reader))
+    found = tuple(_found_skills(plan, routes, scans, reader, mounts))
     held = {path: each for path, each in last.items() if within_any(path, holds.paths)} if holds.paths else {}
     survey = Survey(
         inputs=inputs,
@@ -99,7 +99,9 @@ def _plan_generated(
     return plan_generated(top, contribution.files, holds.paths)
 
 
-def _found_skills(plan: Plan, routes: Routes, scans: tuple[RootScan, ...], reader: Reader) -> Iterator[Found]:
+def _found_skills(
+    plan: Plan, routes: Routes, scans: tuple[RootScan, ...], reader: Reader, mounts: Mounts
+) -> Iterator[Found]:
     """Yield the skills that somebody else has put in the agents' folders."""
     roots = {scan.real for scan in scans}
     for real, names in plan.foreign.items():
@@ -109,6 +111,8 @@ def _found_skills(plan: Plan, routes: Routes, scans: tuple[RootScan, ...], reade
         for name in names:
             path = f"{folder.path}/{name}"
             if real in roots and not os.path.islink(path):
+                continue
+            if mounts.hung_on_way_to(f"{path}/{SKILL_FILE}"):
                 continue
             if folder.claim and os.path.exists(f"{path}/{FETCHED_MARK}"):
                 continue

@@ -6,6 +6,8 @@ REMEDY = "Keep the lines that you want, and remove the lines that start with <<<
 
 # Markers with these labels are not from git. They belong to the edit formats of some coding agents.
 _MARKER = r"(?m)^(?:<{7}|>{7})(?: (?!SEARCH|REPLACE|ORIGINAL|UPDATED).*)?$"
+# Words that show that a text is about git's conflicts. The last one is Chinese for "conflict".
+_ABOUT_CONFLICTS = r"(?i)(?:merge|rebase|git|resolv)[^.\n]{0,40}conflict|conflict marker|冲突"
 
 
 def conflict_line(text: str, *, is_markdown: bool = False) -> int | None:
@@ -15,8 +17,7 @@ def conflict_line(text: str, *, is_markdown: bool = False) -> int | None:
     """
     if "<<<<<<<" not in text and ">>>>>>>" not in text:
         return None
-    # The second word is Chinese for "conflict".
-    has_examples = is_markdown and re.search("(?i)conflict|冲突", re.sub(_MARKER, "", text))
+    has_examples = is_markdown and re.search(_ABOUT_CONFLICTS, re.sub(_MARKER, "", text))
     in_code = False
     for number, line in enumerate(text.split("\n"), 1):
         if line.lstrip().startswith(("```", "~~~")):

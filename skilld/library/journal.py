@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -82,12 +82,17 @@ def _followed(moves: tuple[Move, ...], relocation: Relocation | None) -> tuple[M
     return tuple(move._replace(place=relocation.follow(move.place, is_real=True)) for move in moves)
 
 
-def record_home(trash: str, relocation: Relocation | None) -> None:
-    """Write the present home into every entry, as those of version 0.1.0 do not say which was theirs."""
+def record_home(trash: str, relocation: Relocation | None, folders: Collection[str]) -> None:
+    """Write the present home into every entry, as those of version 0.1.0 do not say which was theirs.
+
+    If the state knows of no move, the entry's own paths may show one. `folders` are those in use today.
+    """
     for name in (*_names(trash), PENDING):
         with suppress(OSError, SkilldError):
             if entry := read_entry(f"{trash}/{name}"):
-                write_entry(f"{trash}/{name}", entry._replace(moves=_followed(entry.moves, relocation)))
+                moves = _followed(entry.moves, relocation)
+                moves = _followed(moves, Relocation.implied_by([move.place for move in moves], folders))
+                write_entry(f"{trash}/{name}", entry._replace(moves=moves))
 
 
 def _move(content: dict[str, Any]) -> Move:

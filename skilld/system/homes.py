@@ -135,6 +135,11 @@ class OtherHomes(NamedTuple):
             "If you do mean that folder, give its real path in the config.",
         )
 
+    def refuse_symlink_into(self, path: str) -> None:
+        """Raise if a path that is written as part of this home really lies in another one."""
+        if self.reals and within(path, home()) and (refusal := self.refusal(path, os.path.realpath(path))):
+            raise refusal
+
 
 def _decode(content: dict[str, Any]) -> HomeRecord:
     return HomeRecord(Home(*map(expect_name, content["home"])), tuple(map(expect_name, content["earlier"])))

@@ -144,3 +144,7 @@ def test_long_report_shows_a_few_of_each_rule_and_says_so(library, command, word
     short, whole = (library.run(*command.split(), *flag, code=None).stdout for flag in ([], ["-v"]))
     assert (short.count(word), whole.count(word)) == (5, 12)
     assert f"... and 7 more of {word[:-1]}. To see them all, add -v." in short
+
+
+def test_leak_rule_is_pointed_to_the_config(library):
+    assert "ignore_rules" in library.run("dismiss", "email", "review", code=1).stderr

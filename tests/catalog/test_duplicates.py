@@ -18,3 +18,10 @@ def test_one_name_in_two_categories_is_a_warning_but_not_in_two_roots(library):
     library.skill("team/ops/ship")
     library.skill("team/archive/ship", description="Older.")
     assert codes(library.sync()) == ["duplicate-name"]
+
+
+def test_disabling_one_of_two_names_both_paths(library):
+    library.skill("team/archive/ship")
+    library.skill("team/ops/ship", description="Newer.")
+    said = library.run("disable", "ship", "--root", "team").stdout
+    assert said.startswith("~/team/archive/ship is disabled. The agents get ~/team/ops/ship.")

@@ -46,6 +46,7 @@ def test_merge_conflict_in_a_checkout_is_named(home, name):
         (f"Resolve each conflict:\n```\n{CONFLICT}```\n", None),
         (f"Resolve each conflict:\n{CONFLICT}", 2),
         (f"Run this:\n```\n{CONFLICT}```\n", 3),
+        (f"Avoid port conflicts.\n```\n{CONFLICT}```\n", 3),
         ("A title\n=======\n", None),
         ("<<<<<<< SEARCH\na\n=======\nb\n>>>>>>> REPLACE\n", None),
         ("kept\n>>>>>>> other\n", 2),

@@ -55,3 +55,18 @@ def test_root_in_it_is_held(library, mount, root, code):
     report = library.sync("--force", code=None)
     assert (counts(report), codes(report)) == ((0, 0, 0), [code])
     assert library.links(library.claude)["remote"] == f"{root}/remote"
+
+
+def test_library_command_works_beside_a_root_in_it(library, mount):
+    library.configure("team", "net/skills")
+    library.sync()
+    mount.hang()
+    report = library.json("install", library.skill("downloads/new"), "--yes", code=1)
+    assert codes(report["sync"]) == ["root-unavailable"]
+    assert "new" in library.links(library.claude)
+
+
+def test_somebody_elses_skill_file_in_it_is_passed_over(library, mount):
+    library.link(".claude/skills/remote/SKILL.md", library / "net/skills/remote/SKILL.md")
+    mount.hang()
+    assert counts(library.sync()) == (4, 0, 0)

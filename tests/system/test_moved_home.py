@@ -90,3 +90,47 @@ def test_symlinks_that_lead_back_into_the_original_are_not_followed(home):
     assert snapshot(home.path, times=True) == before
     new.link(".claude", "dotfiles/claude")
     assert codes(new.sync("--force")) == []
+
+
+@pytest.mark.parametrize("how", ["moved", "copied"])
+def test_undo_follows_although_version_0_1_0_has_run_in_the_new_home(used, how):
+    forget_the_home(used)
+    new = transfer(used, how)
+    binding = new.state / "binding.json"
+    binding.write_text(binding.read_text().replace(str(used.path), str(new.path)))
+    (new.state / "ledger.json").unlink()
+    before = snapshot(used.path, times=True)
+    new.run("undo", "--yes")
+    assert (new.managed / "c/SKILL.md").exists()
+    assert snapshot(used.path, times=True) == before
+    assert used.path.exists() == (how == "copied")
+
+
+@pytest.mark.parametrize(
+    ("folder", "command"),
+    [
+        (".config/skilld", ["disable", "review"]),
+        (".local/share/skilld", ["undo", "--yes"]),
+        (".local", ["sync", "--force"]),
+    ],
+)
+def test_own_folder_that_is_a_symlink_into_the_original_is_refused(used, folder, command):
+    (used / folder).rename(used / "kept")
+    used.link(folder, used / "kept")
+    used.sync("--force")
+    new = transfer(used, "copied")
+    before = snapshot(used.path, times=True)
+    assert codes(new.json(*command, code=1)) == ["other-home"]
+    assert snapshot(used.path, times=True) == before
+
+
+def test_error_that_keeps_a_new_skill_from_an_agent_is_printed(home):
+    home.link(".claude", home / "dotfiles/claude")
+    (home / "dotfiles/claude").mkdir(parents=True)
+    home.skill("library/a")
+    home.configure("library managed = true")
+    home.sync()
+    new = transfer(home, "copied")
+    result = new.run("install", new.skill("downloads/c"), "--yes", code=1)
+    assert "other-home" in result.stderr
+    assert "Done" not in result.stdout
