@@ -3,17 +3,29 @@
 import os
 import re
 from collections.abc import Collection, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from skilld.clock import parse_duration
+from skilld.config.typed import TypedValues
 from skilld.problems import InputError
 from skilld.system.paths import absolute, tilde
 from skilld.text import did_you_mean, join_words, nearest
 
-T = TypeVar("T")
-
 _VARIABLE = r"\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}"
-_LONGEST = 366 * 86400.0
+_SHORTEST_SECONDS = 0.1
+_LONGEST_SECONDS = 366 * 86400.0
+# For each type, and the type of its items: what an error calls it, and an example of it.
+_TYPE_WORDING: dict[tuple[type, type | None], tuple[str, str]] = {
+    (bool, None): ("true or false, without quotes", "{key} = true"),
+    (str, None): ("text in quotes", '{key} = "..."'),
+    (list, str): ("a list", '{key} = ["...", "..."]'),
+    (list, dict): (
+        "a list of tables, with double brackets",
+        '[[{key}]] on one line, and path = "..." on the next',
+    ),
+    (dict, None): ("a table", "[{key}]"),
+    (dict, dict): ("a table for each name", "[{key}.NAME]"),
+}
 
 
 class Document:
@@ -29,7 +41,7 @@ class Document:
         return InputError("config-invalid", self.path, f"{tilde(self.path)}: {fault}.", remedy)
 
 
-class Table:
+class Table(TypedValues):
     def __init__(self, document: Document, content: dict[str, Any], keys: Collection[str], title: str = ""):
         self._document = document
         self._content = content
@@ -41,51 +53,43 @@ class Table:
     def _remedy_for_unknown(self, key: str, keys: Collection[str]) -> str:
         if key == "agents" and self._title and "agent" not in keys:
             return "Move it to the top of the file: a key belongs to the [table] above it."
-        guess = "".join(f"Did you mean {match}? " for match in nearest(key, keys, most=1))
+        matches = nearest(key, keys, most=1)
+        guess = f"Did you mean {matches[0]}? " if matches else ""
         return f"{guess}The keys here are {join_words(keys)}."
 
     def invalid(self, key: str, fault: str, remedy: str) -> InputError:
         place = f"`{key}` in {self._title}" if self._title else f"`{key}`"
         return self._document.invalid(f"{place} {fault}", remedy)
 
-    def _get(self, key: str, kind: type[T], noun: str, example: str) -> T | None:
-        value = self._content.get(key)
-        if value is None or isinstance(value, kind):
-            return value
-        raise self.invalid(key, f"must be {noun}", f"Write it like this:  {example}")
+    def _value(self, key: str) -> Any:
+        return self._content.get(key)
 
-    def flag(self, key: str) -> bool:
-        return bool(self._get(key, bool, "true or false, without quotes", f"{key} = true"))
+    def _is_usable_text(self, text: str) -> bool:
+        return bool(text.strip()) and "\0" not in text
 
-    def text(self, key: str) -> str | None:
-        value = self._get(key, str, "text in quotes", f'{key} = "..."')
-        return None if value is None else self._usable(key, value)
+    def _wrong_type(self, key: str, kind: type, item_kind: type | None) -> InputError:
+        noun, example = _TYPE_WORDING[kind, item_kind]
+        return self.invalid(key, f"must be {noun}", f"Write it like this:  {example.format(key=key)}")
 
-    def texts(self, key: str) -> tuple[str, ...] | None:
-        example = f'{key} = ["...", "..."]'
-        values = self._get(key, list, "a list", example)
-        if values is None:
-            return None
-        if not all(isinstance(value, str) for value in values):
-            raise self.invalid(key, "must hold only text in quotes", f"Write it like this:  {example}")
-        return tuple(self._usable(key, value) for value in values)
+    def _wrong_item(self, key: str, item_kind: type) -> InputError:
+        _, example = _TYPE_WORDING[list, item_kind]
+        fault = "must hold only text in quotes" if item_kind is str else "must be a list of tables"
+        return self.invalid(key, fault, f"Write it like this:  {example.format(key=key)}")
+
+    def _unusable_text(self, key: str) -> InputError:
+        return self.invalid(key, "has an empty or unusable value", "Give it a value, or remove it.")
 
     def patterns(self, key: str) -> tuple[str, ...] | None:
-        values = self.texts(key)
+        values = self.optional_list(key, str)
         self._document.patterns += values or ()
         return values
-
-    def _usable(self, key: str, value: str) -> str:
-        if not value.strip() or "\0" in value:
-            raise self.invalid(key, "has an empty or unusable value", "Give it a value, or remove it.")
-        return value
 
     def choice(self, key: str, choices: Collection[str]) -> str | None:
         value = self.text(key)
         return None if value is None else self._chosen(key, value, choices)
 
     def choices(self, key: str, choices: Collection[str]) -> tuple[str, ...] | None:
-        values = self.texts(key)
+        values = self.optional_list(key, str)
         if values is None:
             return None
         return tuple(dict.fromkeys(self._chosen(key, value, choices) for value in values))
@@ -99,7 +103,7 @@ class Table:
     def duration(self, key: str, default: str) -> float:
         value = self._content.get(key, default)
         seconds = parse_duration(value) if isinstance(value, str) else None
-        if seconds is None or not 0.1 <= seconds <= _LONGEST:
+        if seconds is None or not _SHORTEST_SECONDS <= seconds <= _LONGEST_SECONDS:
             raise self.invalid(
                 key,
                 "must be a duration with a unit (ms, s, m, h or d), from 100ms to a year",
@@ -121,13 +125,14 @@ class Table:
         return path
 
     def paths(self, key: str) -> tuple[str, ...]:
-        return tuple(self._expand(key, value) for value in self.texts(key) or ())
+        return tuple(self._expand(key, value) for value in self.texts(key))
 
     def command(self, key: str) -> tuple[str, ...]:
         """A program and its arguments. Only the program is a path, and only if it has a slash."""
-        program, *arguments = self.texts(key) or ("",)
-        if not program:
+        words = self.texts(key)
+        if not words:
             return ()
+        program, *arguments = words
         return (self._expand(key, program) if "/" in program else program, *arguments)
 
     def _expand(self, key: str, value: str) -> str:
@@ -149,21 +154,18 @@ class Table:
         return absolute(expanded, self._document.path.rpartition("/")[0] or "/")
 
     def table(self, key: str, keys: Collection[str]) -> "Table":
-        content = self._get(key, dict, "a table", f"[{key}]")
+        content = self.optional(key, dict)
         return Table(self._document, content or {}, keys, f"[{key}]")
 
     def tables(self, key: str, keys: Collection[str]) -> list["Table"]:
-        example = f'[[{key}]] on one line, and path = "..." on the next'
-        entries = self._get(key, list, "a list of tables, with double brackets", example) or []
-        if not all(isinstance(entry, dict) for entry in entries):
-            raise self.invalid(key, "must be a list of tables", f"Write it like this:  {example}")
+        entries = self.optional_list(key, dict) or ()
         return [
             Table(self._document, entry, keys, f"[[{key}]] number {number}")
             for number, entry in enumerate(entries, 1)
         ]
 
     def named_tables(self, key: str, keys: Collection[str]) -> dict[str, "Table"]:
-        content = self._get(key, dict, "a table for each name", f"[{key}.NAME]") or {}
+        content = self.optional(key, dict, item_kind=dict) or {}
         self._document.patterns += content
         for name, entry in content.items():
             if not isinstance(entry, dict):

@@ -28,7 +28,7 @@ class Checkout:
         self._texts: dict[str, str | None] = {}
         self._fields: dict[str, Mapping[str, str]] = {}
         self._held: dict[str, bool] = {}
-        self._records: dict[str, jsonfile.Record] = {}
+        self._records: dict[str, jsonfile.JsonObject] = {}
         self.real = RealPathCache().real
         self._bounds = {top, self.main}
         # The user's private scope may live elsewhere.
@@ -71,11 +71,11 @@ class Checkout:
                 self.problems.append(warning("merge-conflict", path, message, conflicts.REMEDY))
         return self._texts[path]
 
-    def json(self, path: str) -> jsonfile.Record:
+    def json(self, path: str) -> jsonfile.JsonObject:
         """An empty one for a file that is not there."""
         if path not in self._records:
             text = self.text(path)
-            self._records[path] = jsonfile.Record() if text is None else jsonfile.parse(path, text)
+            self._records[path] = jsonfile.JsonObject() if text is None else jsonfile.parse(path, text)
         return self._records[path]
 
     def fields(self, path: str) -> Mapping[str, str]:

@@ -10,7 +10,7 @@ from skilld.system.paths import read_link, tilde
 from skilld.text import did_you_mean
 from skilld.workspace import jsonfile
 from skilld.workspace.checkout import Checkout, is_inherited, read_text
-from skilld.workspace.jsonfile import Record
+from skilld.workspace.jsonfile import JsonObject
 from skilld.workspace.scopes import GLOBAL, Scope, collection, every_scope, is_scope_path, lies_in, suffix
 
 IDENTITY_FILE = ".exobrain.json"
@@ -24,7 +24,7 @@ class Identity(NamedTuple):
         return ", ".join(self.scopes) or "guest"
 
 
-def settings_of(checkout: Checkout) -> Record:
+def settings_of(checkout: Checkout) -> JsonObject:
     """The checkout's own file, else the main checkout's. It is the user's, so it may be a link."""
     paths = [checkout.watch(f"{top}/{IDENTITY_FILE}") for top in (checkout.top, checkout.main)]
     inherited = is_inherited(checkout.top, checkout.main, IDENTITY_FILE, read_link(paths[0]))
@@ -32,7 +32,7 @@ def settings_of(checkout: Checkout) -> Record:
     return jsonfile.parse(path or paths[0], read_text(path) if path else "{}")
 
 
-def identity_in(settings: Record) -> Identity:
+def identity_in(settings: JsonObject) -> Identity:
     scopes = tuple(filter(None, (name.strip("/") for name in settings.texts("connected_scopes"))))
     if bad := [name for name in scopes if not is_scope_path(name)]:
         raise settings.fault(f"{bad[0]!r} is no folder in the checkout", bad[0])

@@ -10,7 +10,7 @@ from skilld.problems import Problem, warning
 from skilld.system.paths import tilde
 from skilld.text import nearest
 from skilld.workspace.checkout import Checkout
-from skilld.workspace.jsonfile import Record
+from skilld.workspace.jsonfile import JsonObject
 from skilld.workspace.scopes import GLOBAL, Scope, is_scope_path, scope_at, suffix
 
 EXTERNAL = "external"
@@ -40,7 +40,7 @@ class Skill(NamedTuple):
     tier: Tier
     folder: str  # empty for an external one
     origin: GitSource | None
-    record: Record  # the one that decided
+    record: JsonObject  # the one that decided
 
 
 class _Entry(NamedTuple):
@@ -52,7 +52,7 @@ class _Entry(NamedTuple):
     origin: GitSource | None
     only: str
     skipped: tuple[str, ...]
-    record: Record
+    record: JsonObject
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -99,21 +99,25 @@ def _misspelt(off: _Entry, entries: Sequence[_Entry]) -> Iterator[Problem]:
         yield left_out(off.record, "this override", f"the skill is called {meant[0]}, not {off.name}")
 
 
-def left_out(record: Record, name: str, cause: str) -> Problem:
+def left_out(record: JsonObject, name: str, cause: str) -> Problem:
     place = f"{record.path}:{record.line()}"
     message = f"{tilde(place)}: {name} is left out, as {cause}."
     return warning("skill-left-out", place, message, "Fix that, or remove the record.")
 
 
 def _entries(checkout: Checkout, scope: Scope) -> Iterator[_Entry]:
-    for record in checkout.json(f"{scope.folder}/skills.json").spelt("skills").records("skills"):
-        name = record.spelt(*_KEYS).need("name", str)
+    for record in checkout.json(f"{scope.folder}/skills.json").check_spelling("skills").objects("skills"):
+        name = record.check_spelling(*_KEYS).required("name", str)
         if not is_plain(name):
             raise record.fault("`name` must be a folder's name, of letters, digits and `._+-`", "name")
         tier = Tier(record.choice("tier", _TIERS))
-        source, override = record.maybe("source", Record), record.get("from") is not None
+        source, override = record.optional("source", JsonObject), record.get("from") is not None
         home = (
-            record.need("from", str).rstrip("/") if override else scope.name if source is None else EXTERNAL
+            record.required("from", str).rstrip("/")
+            if override
+            else scope.name
+            if source is None
+            else EXTERNAL
         )
         if not is_scope_path(home):
             raise record.fault("`from` must be `global`, `external` or a scope's path", "from")
@@ -121,8 +125,8 @@ def _entries(checkout: Checkout, scope: Scope) -> Iterator[_Entry]:
             raise record.fault("a record has `from` or `source`, not both", "source")
         if tier is Tier.OFF and not override:
             raise record.fault("only an override, which has `from`, can be `off`", "tier")
-        owner = record.need("owner", str) if home == EXTERNAL else record.maybe("owner", str) or ""
-        counts = record.maybe("force", bool) or override
+        owner = record.required("owner", str) if home == EXTERNAL else record.text("owner") or ""
+        counts = record.optional("force", bool) or override
         origin = None if source is None else _origin(source)
         entry = _Entry(home, name, owner, tier, counts, origin, *_filter(record), record)
         if len(entry.link) > _LONGEST_NAME:
@@ -130,8 +134,8 @@ def _entries(checkout: Checkout, scope: Scope) -> Iterator[_Entry]:
         yield entry
 
 
-def _filter(record: Record) -> tuple[str, tuple[str, ...]]:
-    only, skipped = record.maybe("agent", str) or "", record.texts("skipAgents")
+def _filter(record: JsonObject) -> tuple[str, tuple[str, ...]]:
+    only, skipped = record.text("agent") or "", record.texts("skipAgents")
     if only and skipped:
         raise record.fault("a record has `agent` or `skipAgents`, not both", "skipAgents")
     # Other agents' names are fine. But a slip could show the skill to the agent that it is hidden from.
@@ -144,8 +148,8 @@ def _filter(record: Record) -> tuple[str, tuple[str, ...]]:
     return only, skipped
 
 
-def _origin(source: Record) -> GitSource:
-    path = (source.spelt("repo", "path", "ref").maybe("path", str) or "").removeprefix("./").rstrip("/")
+def _origin(source: JsonObject) -> GitSource:
+    path = (source.check_spelling("repo", "path", "ref").text("path") or "").removeprefix("./").rstrip("/")
     if path.startswith("/") or ".." in path.split("/"):
         raise source.fault("`path` must be a folder in the repository", "path")
-    return GitSource(source.need("repo", str), "" if path == "." else path, source.need("ref", str))
+    return GitSource(source.required("repo", str), "" if path == "." else path, source.required("ref", str))

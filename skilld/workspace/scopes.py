@@ -64,8 +64,8 @@ def every_scope(checkout: Checkout) -> list[str]:
 
 def collection(checkout: Checkout, kind: str, usual: str) -> str:
     """The name of the folders that hold scopes of this kind."""
-    kinds = checkout.json(f"{checkout.top}/scopes.json").records("scopes")
-    return next((each.need("collection", str) for each in kinds if each.get("type") == kind), usual)
+    kinds = checkout.json(f"{checkout.top}/scopes.json").objects("scopes")
+    return next((each.required("collection", str) for each in kinds if each.get("type") == kind), usual)
 
 
 def lies_in(name: str, collection: str) -> bool:

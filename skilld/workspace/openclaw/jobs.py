@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from skilld.catalog import is_plain
 from skilld.system.paths import tilde
 from skilld.workspace.checkout import Checkout
-from skilld.workspace.jsonfile import Record
+from skilld.workspace.jsonfile import JsonObject
 from skilld.workspace.scopes import Scope
 
 KEY_PREFIX = "exobrain."
@@ -23,10 +23,10 @@ class Job(NamedTuple):
 
 def jobs_of(checkout: Checkout, chain: Sequence[Scope]) -> tuple[Job, ...]:
     jobs = []
-    seen: dict[str, Record] = {}
+    seen: dict[str, JsonObject] = {}
     for scope in chain:
-        for record in checkout.json(f"{scope.folder}/crons.json").spelt("jobs").records("jobs"):
-            name = record.spelt(*_KEYS, "failureAlert").need("name", str)
+        for record in checkout.json(f"{scope.folder}/crons.json").check_spelling("jobs").objects("jobs"):
+            name = record.check_spelling(*_KEYS, "failureAlert").required("name", str)
             if not is_plain(name):
                 raise record.fault("`name` must be of letters, digits and `._+-`", "name")
             if (first := seen.setdefault(name, record)) is not record:
@@ -35,36 +35,38 @@ def jobs_of(checkout: Checkout, chain: Sequence[Scope]) -> tuple[Job, ...]:
     return tuple(jobs)
 
 
-def _fields(job: Record, top: str) -> dict[str, Any]:
+def _fields(job: JsonObject, top: str) -> dict[str, Any]:
     return {
-        "name": (job.maybe("displayName", str) or job["name"]).strip(),
-        "description": (job.maybe("description", str) or "").strip() or None,
-        "enabled": job.maybe("enabled", bool) is not False,
-        "agentId": (job.maybe("agent", str) or "").lower() or None,
-        **_schedule(job.need("schedule", Record).spelt("cron", "every", "at", "tz", "stagger")),
-        **_payload(job.need("payload", Record), top),
-        **_delivery(job.maybe("delivery", Record)),
-        **_alert(job.maybe("failureAlert", Record)),
+        "name": (job.text("displayName") or job["name"]).strip(),
+        "description": (job.text("description") or "").strip() or None,
+        "enabled": job.optional("enabled", bool) is not False,
+        "agentId": (job.text("agent") or "").lower() or None,
+        **_schedule(
+            job.required("schedule", JsonObject).check_spelling("cron", "every", "at", "tz", "stagger")
+        ),
+        **_payload(job.required("payload", JsonObject), top),
+        **_delivery(job.optional("delivery", JsonObject)),
+        **_alert(job.optional("failureAlert", JsonObject)),
     }
 
 
-def _duration(record: Record, key: str) -> int:
-    if not (match := re.fullmatch(r"([0-9]{1,9})([smhd])", record.need(key, str))):
+def _duration(record: JsonObject, key: str) -> int:
+    if not (match := re.fullmatch(r"([0-9]{1,9})([smhd])", record.required(key, str))):
         raise record.fault(f"`{key}` must be like 30s, 5m, 2h or 1d", key)
     return int(match[1]) * _MILLISECONDS[match[2]]
 
 
-def _count(record: Record, key: str) -> int | None:
-    if (value := record.maybe(key, int)) is not None and value < 1:
+def _count(record: JsonObject, key: str) -> int | None:
+    if (value := record.optional(key, int)) is not None and value < 1:
         raise record.fault(f"`{key}` must be at least 1", key)
     return value
 
 
-def _address(record: Record) -> str:
-    return str(record["to"]) if type(record.get("to")) is int else record.need("to", str)
+def _address(record: JsonObject) -> str:
+    return str(record["to"]) if type(record.get("to")) is int else record.required("to", str)
 
 
-def _schedule(schedule: Record) -> dict[str, Any]:
+def _schedule(schedule: JsonObject) -> dict[str, Any]:
     kinds = [kind for kind in ("cron", "every", "at") if kind in schedule]
     if len(kinds) != 1:
         raise schedule.fault("a schedule has exactly one of `cron`, `every` and `at`")
@@ -73,15 +75,18 @@ def _schedule(schedule: Record) -> dict[str, Any]:
         return fields | {"schedule.everyMs": _duration(schedule, "every")}
     if kinds == ["at"]:
         return fields | {"schedule.at": _moment(schedule)}
-    fields |= {"schedule.expr": schedule.need("cron", str).strip(), "schedule.tz": schedule.need("tz", str)}
+    fields |= {
+        "schedule.expr": schedule.required("cron", str).strip(),
+        "schedule.tz": schedule.required("tz", str),
+    }
     # OpenClaw staggers only this kind, and refuses the flag for the others.
     return fields | ({"schedule.staggerMs": _duration(schedule, "stagger")} if "stagger" in schedule else {})
 
 
-def _moment(schedule: Record) -> str:
+def _moment(schedule: JsonObject) -> str:
     try:
-        moment = datetime.fromisoformat(schedule.need("at", str))
-        if moment.tzinfo is None and (zone := schedule.maybe("tz", str)):
+        moment = datetime.fromisoformat(schedule.required("at", str))
+        if moment.tzinfo is None and (zone := schedule.text("tz")):
             from zoneinfo import ZoneInfo
 
             moment = moment.replace(tzinfo=ZoneInfo(zone))
@@ -91,46 +96,46 @@ def _moment(schedule: Record) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def _payload(payload: Record, top: str) -> dict[str, Any]:
-    kind = payload.spelt("kind", "message", "thinking", "timeoutSeconds", "argv").choice(
+def _payload(payload: JsonObject, top: str) -> dict[str, Any]:
+    kind = payload.check_spelling("kind", "message", "thinking", "timeoutSeconds", "argv").choice(
         "kind", ("agent", "command")
     )
     fields = {"payload.timeoutSeconds": _count(payload, "timeoutSeconds")}
     if kind == "command":
-        payload.need("argv", list)
+        payload.required("argv", list)
         argv = [word.replace("{ROOT}", top) for word in payload.texts("argv")]
         return {"payload.kind": "command", "payload.argv": argv, **fields}
     return {
         "payload.kind": "agentTurn",
-        "payload.message": payload.need("message", str).replace("{ROOT}", top).strip(),
-        "payload.thinking": payload.maybe("thinking", str),
+        "payload.message": payload.required("message", str).replace("{ROOT}", top).strip(),
+        "payload.thinking": payload.text("thinking"),
         "sessionTarget": "isolated",
         **fields,
     }
 
 
-def _delivery(delivery: Record | None) -> dict[str, Any]:
+def _delivery(delivery: JsonObject | None) -> dict[str, Any]:
     if (
         not delivery
-        or delivery.spelt("mode", "channel", "to", "bestEffort").choice("mode", ("none", "announce"))
+        or delivery.check_spelling("mode", "channel", "to", "bestEffort").choice("mode", ("none", "announce"))
         == "none"
     ):
         return {"delivery.mode": "none"}
     return {
         "delivery.mode": "announce",
-        "delivery.channel": delivery.need("channel", str),
+        "delivery.channel": delivery.required("channel", str),
         "delivery.to": _address(delivery),
-        "delivery.bestEffort": delivery.maybe("bestEffort", bool) or None,
+        "delivery.bestEffort": delivery.optional("bestEffort", bool) or None,
     }
 
 
-def _alert(alert: Record | None) -> dict[str, Any]:
+def _alert(alert: JsonObject | None) -> dict[str, Any]:
     if alert is None:
         return {"failureAlert.to": None}
-    alert.spelt("after", "channel", "to", "cooldown")
+    alert.check_spelling("after", "channel", "to", "cooldown")
     return {
         "failureAlert.after": _count(alert, "after") or 1,
-        "failureAlert.channel": alert.need("channel", str),
+        "failureAlert.channel": alert.required("channel", str),
         "failureAlert.to": _address(alert),
         "failureAlert.mode": "announce",
         **({"failureAlert.cooldownMs": _duration(alert, "cooldown")} if "cooldown" in alert else {}),
