@@ -8,13 +8,14 @@ from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
 
 if TYPE_CHECKING:
-    from skilld.workspace.contribute import ConnectionStatus
+    from skilld.workspace.status import ConnectionStatus
 
 
 def _shown(survey: Survey) -> "list[ConnectionStatus]":
     """Return the status of each connection, except for worktrees that were removed."""
     if not survey.inputs.recorded.connections:
         return []
+    # Imported here, so that `status` does not load the workspace code in a home without a checkout.
     from skilld.workspace.contribute import connection_statuses
 
     statuses = (each for each in connection_statuses(survey) if each.state != "missing" or each.problems)
@@ -36,18 +37,22 @@ def connections_json(survey: Survey) -> list[dict[str, object]]:
     ]
 
 
-def state_piece(standing: "ConnectionStatus") -> Piece:
-    if standing.state != "connected":
-        return standing.state, Style.WARN
-    return ("relink due", Style.WARN) if standing.due else standing.state
+def state_label(status: "ConnectionStatus") -> Piece:
+    if status.state != "connected":
+        return status.state, Style.WARN
+    return ("relink due", Style.WARN) if status.due else status.state
 
 
 def connection_rows(survey: Survey) -> list[tuple[Piece, ...]]:
     rows: list[tuple[Piece, ...]] = []
     for each in _shown(survey):
-        top, agent, anchor, main, mode, _ = each.connection
-        detail = f"as {each.wiring.identity}" if each.wiring else ""
-        detail = f"follows {tilde(main)}" if mode is Mode.INHERITED else detail
-        detail += f" in {tilde(anchor)}" if agent == OPENCLAW else ""
-        rows.append((tilde(top), agent, state_piece(each), detail.strip()))
+        connection = each.connection
+        details = []
+        if connection.mode is Mode.INHERITED:
+            details.append(f"follows {tilde(connection.main)}")
+        elif each.wiring:
+            details.append(f"as {each.wiring.identity}")
+        if connection.agent == OPENCLAW:
+            details.append(f"in {tilde(connection.anchor)}")
+        rows.append((tilde(connection.top), connection.agent, state_label(each), " ".join(details)))
     return rows

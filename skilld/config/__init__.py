@@ -10,9 +10,9 @@ from skilld.problems import Problem
 class Root(NamedTuple):
     name: str
     path: str
-    managed: bool = False
-    shared: bool = False
-    optional: bool = False
+    managed: bool = False  # the library commands write here
+    shared: bool = False  # it goes to other machines, so it is checked for leaks
+    optional: bool = False  # it may be missing
 
 
 class ExtraTarget(NamedTuple):

@@ -9,7 +9,7 @@ CLAUDE, CODEX, OPENCLAW = AGENTS = ("claude", "codex", "openclaw")
 
 
 class Mode(StrEnum):
-    OWN = "own"
+    OWN = "own"  # it goes by the checkout's own files
     INHERITED = "inherited"  # a worktree that follows its main checkout
     LEAVING = "leaving"  # until a pass has removed what was generated
     SANDBOX = "sandbox"  # for one pass; never stored
@@ -18,12 +18,12 @@ class Mode(StrEnum):
 class Connection(NamedTuple):
     """One agent in one checkout. Paths are real ones."""
 
-    top: str
+    top: str  # the checkout's top folder
     agent: str
     anchor: str  # the folder that its files go in: the checkout, or OpenClaw's workspace
-    main: str  # differs from `top` for a linked worktree
+    main: str  # the main checkout, which differs from `top` for a linked worktree
     mode: Mode = Mode.OWN
-    done: tuple[str, ...] = ()  # the chores that the last connect or relink finished
+    done: tuple[str, ...] = ()  # the ids of the setup steps that the last connect or relink finished
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -39,14 +39,19 @@ def decode_connections(rows: Any) -> Connections:
             raise ValueError("not a path")
         return str(row[key])
 
+    def agent(row: dict[str, Any]) -> str:
+        if row["agent"] not in AGENTS:
+            raise ValueError("not an agent")
+        return str(row["agent"])
+
     return tuple(
         Connection(
-            path(row, "top"),
-            AGENTS[AGENTS.index(row["agent"])],
-            path(row, "anchor"),
-            path(row, "main"),
-            Mode(row["mode"]),
-            tuple(expect(chore, str) for chore in row["done"]),
+            top=path(row, "top"),
+            agent=agent(row),
+            anchor=path(row, "anchor"),
+            main=path(row, "main"),
+            mode=Mode(row["mode"]),
+            done=tuple(expect(step_id, str) for step_id in row["done"]),
         )
         for row in expect(rows, list)
     )

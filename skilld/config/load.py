@@ -23,7 +23,7 @@ from skilld.system.paths import Places, home
 from skilld.text import decode
 
 VERSION = 1
-_MOST_BYTES = 1 << 20
+_MAX_BYTES = 1 << 20
 _KEYS = (
     "version",
     "agents",
@@ -42,12 +42,12 @@ def read_config(places: Places, environment: Mapping[str, str], agents: Collecti
     """`agents` are the names that the file may use. A missing file is an empty one."""
     document = Document(places.config, environment)
     try:
-        data = read_file(places.config, _MOST_BYTES)
+        data = read_file(places.config, _MAX_BYTES)
     except FileNotFoundError:
         data = b""
     except OSError as failure:
         raise document.invalid(reason(failure), "Make it a file that you can read.") from failure
-    if len(data) == _MOST_BYTES:
+    if len(data) == _MAX_BYTES:
         raise document.invalid("it is larger than 1 MiB", "Check that this is the right file.")
     return parse_config(decode(data), places, environment, agents)
 
@@ -105,7 +105,15 @@ def _roots(tables: list[Table], places: Places) -> tuple[Root, ...]:
         if name in taken:
             remedy = "Choose another name" + (", or add:  managed = true" if name == "managed" else ".")
             raise table.invalid("name", f'repeats "{name}", the name of an earlier root', remedy)
-        roots.append(Root(name, path, table.flag("managed"), table.flag("shared"), table.flag("optional")))
+        roots.append(
+            Root(
+                name=name,
+                path=path,
+                managed=table.flag("managed"),
+                shared=table.flag("shared"),
+                optional=table.flag("optional"),
+            )
+        )
     return tuple(roots)
 
 
@@ -151,7 +159,9 @@ def _filters(tables: Mapping[str, Table], agents: Collection[str]) -> dict[str, 
     for name, table in tables.items():
         only, skip = table.choices("agents", agents), table.choices("skip_agents", agents)
         if only is not None and skip is not None:
-            raise table.invalid("skip_agents", "cannot stand beside `agents`", "Keep one of the two.")
+            raise table.invalid(
+                "skip_agents", "cannot be used together with `agents`", "Keep one of the two."
+            )
         if only is not None:
             filters[name.casefold()] = AgentFilter(only, skip=False)
         elif skip:
@@ -181,7 +191,7 @@ def _leaks(table: Table) -> LeakSettings:
         interval=table.interval("interval", "1h"),
         paths=table.paths("paths"),
         patterns_file=table.path("patterns_file"),
-        ignore_rules=table.texts("ignore_rules") or (),
+        ignore_rules=table.texts("ignore_rules"),
         ignore_paths=tuple(
             os.path.expanduser(each).rstrip("/") for each in table.patterns("ignore_paths") or ()
         ),

@@ -29,8 +29,8 @@ class Placement(NamedTuple):
     triggers: tuple[str, ...]
     since: float
     critical: bool
-    lang: str  # of its shell
-    triggered: tuple[float, ...]  # when it was restored
+    lang: str  # the language of its trigger shell
+    triggered: tuple[float, ...]  # the times at which it was restored
 
 
 class Dismissal(NamedTuple):
@@ -107,30 +107,32 @@ def _dismissals(rows: Any, path: str) -> list[Dismissal]:
 
 
 def _placements(rows: Any, path: str) -> dict[str, Placement]:
-    def moment(text: str) -> float:
-        return expect(parse_time(text), float)
-
     try:
-        return {
-            name.casefold(): Placement(
-                Place(row["place"]),
-                tuple(
-                    absolute(project, home())
-                    for project in _pop_texts(row, "projects", path)
-                    if row["place"] == "project"
-                ),
-                tuple(_pop_texts(row, "triggers", path)),
-                moment(row["since"]),
-                expect(row.get("critical", False), bool),
-                expect(row.get("lang", "en"), str),
-                tuple(map(moment, _pop_texts(row, "triggered", path))),
-            )
-            for name, row in rows.items()
-        }
+        return {name.casefold(): _placement(row, path) for name, row in rows.items()}
     except (ValueError, TypeError, LookupError, AttributeError) as failure:
         raise _invalid(
             path, 'must give each of its "placements" a "place" and a time as "since"'
         ) from failure
+
+
+def _placement(row: Any, path: str) -> Placement:
+    place = Place(row["place"])
+    projects = _pop_texts(row, "projects", path)
+    if place is not Place.PROJECT:
+        projects = []
+    return Placement(
+        place=place,
+        projects=tuple(absolute(project, home()) for project in projects),
+        triggers=tuple(_pop_texts(row, "triggers", path)),
+        since=_timestamp(row["since"]),
+        critical=expect(row.get("critical", False), bool),
+        lang=expect(row.get("lang", "en"), str),
+        triggered=tuple(map(_timestamp, _pop_texts(row, "triggered", path))),
+    )
+
+
+def _timestamp(text: str) -> float:
+    return expect(parse_time(text), float)
 
 
 def _placement_json(placement: Placement) -> dict[str, object]:

@@ -14,7 +14,7 @@ class RecordedInputs(NamedTuple):
     variables: Mapping[str, str] = {}  # the variables that the config uses
     config_text: str = ""  # the last good config, if it had any key
     policy_text: str = ""  # the last good policy, if it held any choice
-    connections: Connections = ()  # a second copy, as nothing on disk could rebuild the first
+    connections: Connections = ()  # a backup of workspaces.json, which nothing else could rebuild
 
 
 def decode_recorded(content: dict[str, Any]) -> RecordedInputs:

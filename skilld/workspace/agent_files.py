@@ -9,40 +9,51 @@ CLAUDE_ENTRY = ".claude/CLAUDE.md"
 CLAUDE_SCOPES = ".claude/connected-scopes.md"
 CODEX_CONTEXT = "AGENTS.override.md"
 OPENCLAW_CONTEXT = "USER.md"
-INDEXES = ("optional-skills.md", "tools-index.md", "knowledge-index.md")
+SKILLS_INDEX = "optional-skills.md"
+TOOLS_INDEX = "tools-index.md"
+KNOWLEDGE_INDEX = "knowledge-index.md"
+INDEXES = (SKILLS_INDEX, TOOLS_INDEX, KNOWLEDGE_INDEX)
+# The files that belong to the user, and in which skilld edits only a marked block.
 BLOCKS = {OPENCLAW_CONTEXT: Markers("exobrain", "<!--", "-->"), ".gitignore": Markers("exobrain", "#")}
 
 
 class AgentFiles(NamedTuple):
-    marker: str  # in the checkout. The other paths are below the connection's anchor.
-    sidecar: str
-    skills: str
-    files: tuple[str, ...]  # the last is the one that the agent loads
+    marker: str  # relative to the checkout; its presence means that the agent is connected
+    sidecar: str  # the name of a scope's instructions for this agent only
+    skills: str  # the skills folder, relative to the connection's anchor
+    files: tuple[str, ...]  # what skilld writes, relative to the anchor
+
+    @property
+    def context(self) -> str:
+        """The file that the agent loads, which is the last of `files`."""
+        return self.files[-1]
 
 
 AGENT_FILES = {
     CLAUDE: AgentFiles(
-        CLAUDE_ENTRY,
-        "CLAUDE.md",
-        ".claude/skills",
-        (*(f".claude/{index}" for index in INDEXES), CLAUDE_SCOPES, CLAUDE_ENTRY),
+        marker=CLAUDE_ENTRY,
+        sidecar="CLAUDE.md",
+        skills=".claude/skills",
+        files=(*(f".claude/{index}" for index in INDEXES), CLAUDE_SCOPES, CLAUDE_ENTRY),
     ),
-    CODEX: AgentFiles(".codex", "CODEX.md", ".agents/skills", (CODEX_CONTEXT,)),
-    OPENCLAW: AgentFiles(".openclaw", "OPENCLAW.md", "skills", (".gitignore", OPENCLAW_CONTEXT)),
+    CODEX: AgentFiles(marker=".codex", sidecar="CODEX.md", skills=".agents/skills", files=(CODEX_CONTEXT,)),
+    OPENCLAW: AgentFiles(
+        marker=".openclaw", sidecar="OPENCLAW.md", skills="skills", files=(".gitignore", OPENCLAW_CONTEXT)
+    ),
 }
 
 
-def marker_of(connection: Connection) -> str:
+def marker_path(connection: Connection) -> str:
     return f"{connection.top}/{AGENT_FILES[connection.agent].marker}"
 
 
-def skills_of(connection: Connection) -> str:
+def skills_folder(connection: Connection) -> str:
     return f"{connection.anchor}/{AGENT_FILES[connection.agent].skills}"
 
 
-def optional_of(connection: Connection) -> str:
-    return f"{skills_of(connection)}-optional"
+def optional_skills_folder(connection: Connection) -> str:
+    return f"{skills_folder(connection)}-optional"
 
 
-def context_of(connection: Connection) -> str:
-    return f"{connection.anchor}/{AGENT_FILES[connection.agent].files[-1]}"
+def context_path(connection: Connection) -> str:
+    return f"{connection.anchor}/{AGENT_FILES[connection.agent].context}"

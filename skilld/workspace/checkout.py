@@ -15,26 +15,26 @@ from skilld.workspace import jsonfile
 
 SCOPE_FILE = "AGENTS.md"
 LOCAL = "local"  # the one scope that git ignores
-MOST_BYTES = 1 << 20
+MAX_BYTES = 1 << 20
 
 
 class Checkout:
     def __init__(self, top: str) -> None:
         self.top = top
         self.main = main_of(top)
-        self.watched: set[str] = set()
-        self.listed: set[str] = set()
+        self.watched: set[str] = set()  # the paths that were looked at
+        self.listed: set[str] = set()  # the real folders that were listed
         self.problems: list[Problem] = []
         self._texts: dict[str, str | None] = {}
-        self._fields: dict[str, Mapping[str, str]] = {}
-        self._held: dict[str, bool] = {}
-        self._records: dict[str, jsonfile.JsonObject] = {}
+        self._frontmatters: dict[str, Mapping[str, str]] = {}
+        self._contained: dict[str, bool] = {}
+        self._json_objects: dict[str, jsonfile.JsonObject] = {}
         self.real = RealPathCache().real
-        self._bounds = {top, self.main}
+        self._allowed_folders = {top, self.main}
         # The user's private scope may live elsewhere.
         for folder in (f"{top}/{LOCAL}", f"{self.main}/{LOCAL}"):
             if os.path.isfile(f"{folder}/{SCOPE_FILE}"):
-                self._bounds.add(os.path.realpath(folder))
+                self._allowed_folders.add(os.path.realpath(folder))
 
     def watch(self, path: str) -> str:
         if path not in self.watched:
@@ -43,29 +43,29 @@ class Checkout:
                 self.watch(path.rpartition("/")[0])
         return path
 
-    def shown(self, path: str) -> str:
+    def relative_path(self, path: str) -> str:
         """As an agent that works in the checkout would write it."""
         return path.removeprefix(f"{self.top}/")
 
-    def holds(self, path: str) -> bool:
+    def contains(self, path: str) -> bool:
         """Whether it exists. A symlink out of the checkout could put any private file before a model."""
-        if path not in self._held:
-            self._held[path] = self._holds(path)
-        return self._held[path]
+        if path not in self._contained:
+            self._contained[path] = self._check_contained(path)
+        return self._contained[path]
 
-    def _holds(self, path: str) -> bool:
+    def _check_contained(self, path: str) -> bool:
         if not os.path.exists(self.watch(path)):
             with suppress(FileNotFoundError, NotADirectoryError):
-                os.lstat(path)  # what cannot be looked at is not known to be gone
+                os.lstat(path)  # raises if it only cannot be read, which must not count as deleted
             return False
-        if not (inside := within_any(self.real(path), self._bounds)):
+        if not (inside := within_any(self.real(path), self._allowed_folders)):
             message = f"{tilde(path)} leads out of the checkout, so it is left out."
             self.problems.append(warning("outside-checkout", path, message, "Put a copy in its place."))
         return inside
 
     def text(self, path: str) -> str | None:
         if path not in self._texts:
-            text = self._texts[path] = read_text(path) if self.holds(path) else None
+            text = self._texts[path] = read_text(path) if self.contains(path) else None
             if text and path.endswith(".md") and (line := conflicts.conflict_line(text, is_markdown=True)):
                 message = f"{tilde(path)}: it has a merge conflict at line {line}."
                 self.problems.append(warning("merge-conflict", path, message, conflicts.REMEDY))
@@ -73,40 +73,41 @@ class Checkout:
 
     def json(self, path: str) -> jsonfile.JsonObject:
         """An empty one for a file that is not there."""
-        if path not in self._records:
+        if path not in self._json_objects:
             text = self.text(path)
-            self._records[path] = jsonfile.JsonObject() if text is None else jsonfile.parse(path, text)
-        return self._records[path]
+            self._json_objects[path] = jsonfile.JsonObject() if text is None else jsonfile.parse(path, text)
+        return self._json_objects[path]
 
-    def fields(self, path: str) -> Mapping[str, str]:
+    def frontmatter(self, path: str) -> Mapping[str, str]:
         """The frontmatter of a Markdown file."""
-        if path not in self._fields:
-            self._fields[path] = {}
+        if path not in self._frontmatters:
+            self._frontmatters[path] = {}
             with suppress(OverLimitError):
-                front = read_frontmatter(read_file(path, MOST_BYTES))
-                self._fields[path] = {key: front.text(key) for key in front.fields}
-        return self._fields[path]
+                front = read_frontmatter(read_file(path, MAX_BYTES))
+                self._frontmatters[path] = {key: front.text(key) for key in front.fields}
+        return self._frontmatters[path]
 
-    def names(self, folder: str) -> list[str]:
+    def list_names(self, folder: str) -> list[str]:
         self.watch(folder)
         try:
             names = os.listdir(folder)
         except (FileNotFoundError, NotADirectoryError):
             return []
         self.listed.add(self.real(folder))
-        return sorted(name for name in names if name[0] != "." and name.isprintable())
+        return sorted(name for name in names if not name.startswith(".") and name.isprintable())
 
 
 def read_text(path: str) -> str:
-    content = read_file(path, MOST_BYTES + 1)
-    if len(content) > MOST_BYTES:
-        message = f"{tilde(path)}:1: it is larger than {MOST_BYTES >> 20} MiB."
+    content = read_file(path, MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        message = f"{tilde(path)}:1: it is larger than {MAX_BYTES >> 20} MiB."
         raise SkilldError("bad-file", path, message, "Shorten it. What was set up before stays until then.")
     return decode(content)
 
 
-def is_inherited(top: str, main: str, name: str, text: str | None) -> bool:
-    """Whether a worktree's link leads to the main checkout's file, or to where that was before a move."""
-    if top == main or text is None or not (text.startswith("/") and text.endswith(f"/{name}")):
+def is_inherited(top: str, main: str, name: str, link_text: str | None) -> bool:
+    if top == main or link_text is None:
         return False
-    return text == f"{main}/{name}" or not os.path.lexists(text.removesuffix(f"/{name}"))
+    if not (link_text.startswith("/") and link_text.endswith(f"/{name}")):
+        return False
+    return link_text == f"{main}/{name}" or not os.path.lexists(link_text.removesuffix(f"/{name}"))

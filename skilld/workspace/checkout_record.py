@@ -8,8 +8,8 @@ from skilld.system.statefile import StateFile, expect_name
 
 
 class CheckoutRecord(NamedTuple):
-    workspace: str = ""  # OpenClaw's
-    sandboxes: tuple[str, ...] = ()  # agents whose files are there without being a marker
+    workspace: str = ""  # the path of OpenClaw's workspace
+    sandboxes: tuple[str, ...] = ()  # agents wired with --wire-sandbox; their files do not count as a marker
 
 
 def _decode(content: dict[str, Any]) -> CheckoutRecord:
@@ -18,23 +18,24 @@ def _decode(content: dict[str, Any]) -> CheckoutRecord:
 
 def _file(top: str) -> StateFile[CheckoutRecord] | None:
     folders = git_dirs(top)
-    return (
-        StateFile(f"{folders[0]}/skilld.json", 1, CheckoutRecord(), _decode, CheckoutRecord._asdict)
-        if folders
-        else None
-    )
+    if not folders:
+        return None
+    return StateFile(f"{folders[0]}/skilld.json", 1, CheckoutRecord(), _decode, CheckoutRecord._asdict)
 
 
-def recall(top: str) -> CheckoutRecord:
-    return file.load() if (file := _file(top)) else CheckoutRecord()
+def load_record(top: str) -> CheckoutRecord:
+    file = _file(top)
+    return file.load() if file else CheckoutRecord()
 
 
-def remember(top: str, agent: str, *, sandbox: bool, workspace: str | None = None) -> None:
-    if file := _file(top):
-        memo = file.load()
-        sandboxes = {*memo.sandboxes, agent} if sandbox else {*memo.sandboxes} - {agent}
-        file.save(
-            CheckoutRecord(memo.workspace if workspace is None else workspace, tuple(sorted(sandboxes)))
-        )
-        if file.load() == CheckoutRecord() and os.path.exists(file.path):
-            os.unlink(file.path)
+def update_record(top: str, agent: str, *, sandbox: bool, workspace: str | None = None) -> None:
+    file = _file(top)
+    if file is None:
+        return
+    record = file.load()
+    sandboxes = {*record.sandboxes, agent} if sandbox else set(record.sandboxes) - {agent}
+    if workspace is None:
+        workspace = record.workspace
+    file.save(CheckoutRecord(workspace, tuple(sorted(sandboxes))))
+    if file.load() == CheckoutRecord() and os.path.exists(file.path):
+        os.unlink(file.path)

@@ -16,6 +16,7 @@ from skilld.workspace.agent_files import (
 from skilld.workspace.checkout import SCOPE_FILE, Checkout
 from skilld.workspace.scopes import Scope
 
+# OpenClaw's unedited notes, which must stay out of its workspace's git repository.
 RAW_MEMORY = ("memory/????-??-??-*.md", "memory/.dreams/", "memory/dreaming/")
 _NOTICE = "<!-- skilld writes this from the checkout's files. Edit those. -->\n"
 
@@ -23,11 +24,11 @@ _NOTICE = "<!-- skilld writes this from the checkout's files. Edit those. -->\n"
 def compose(checkout: Checkout, chain: Sequence[Scope], agent: str, indexes: Sequence[str]) -> dict[str, str]:
     """The text of each of the agent's files. An index that has no rows is empty, and gets no file."""
     if agent == CLAUDE:
-        return _by_import(checkout, chain, indexes)
-    texts = [
-        f"<!-- from {checkout.shown(path)} -->\n\n{text.strip(chr(10))}\n"
-        for path, text in _instructions(checkout, chain, agent)
-    ]
+        return _compose_for_claude(checkout, chain, indexes)
+    texts = []
+    for path, text in _instructions(checkout, chain, agent):
+        body = text.strip("\n")
+        texts.append(f"<!-- from {checkout.relative_path(path)} -->\n\n{body}\n")
     if agent == CODEX:
         return {CODEX_CONTEXT: "\n".join((_NOTICE, *texts, *filter(None, indexes), ""))}
     base = f"The team's checkout is {printable(checkout.top)}. Relative paths below start there.\n"
@@ -39,26 +40,38 @@ def compose(checkout: Checkout, chain: Sequence[Scope], agent: str, indexes: Seq
 
 def _instructions(checkout: Checkout, chain: Sequence[Scope], agent: str) -> Iterator[tuple[str, str]]:
     seen = set()  # a sidecar is often a link to the AGENTS.md beside it
-    for path in (
-        f"{scope.folder}/{name}" for scope in chain for name in (SCOPE_FILE, AGENT_FILES[agent].sidecar)
-    ):
-        if (text := checkout.text(path)) is not None and (real := os.path.realpath(path)) not in seen:
-            seen.add(real)
-            yield path, text
+    for scope in chain:
+        for name in (SCOPE_FILE, AGENT_FILES[agent].sidecar):
+            path = f"{scope.folder}/{name}"
+            text = checkout.text(path)
+            if text is not None and (real := os.path.realpath(path)) not in seen:
+                seen.add(real)
+                yield path, text
 
 
-def _by_import(checkout: Checkout, chain: Sequence[Scope], indexes: Sequence[str]) -> dict[str, str]:
-    # Claude loads the root's CLAUDE.md by itself, and the root's AGENTS.md only if that imports it.
-    sidecar, root = f"{checkout.top}/{AGENT_FILES[CLAUDE].sidecar}", f"{checkout.top}/{SCOPE_FILE}"
-    imported = {f"@{SCOPE_FILE}", f"@./{SCOPE_FILE}"} & {*(checkout.text(sidecar) or "").split()}
-    loaded = {os.path.realpath(path) for path in (sidecar, *([root] if imported else []))}
-    paths = (
-        path for path, _ in _instructions(checkout, chain, CLAUDE) if os.path.realpath(path) not in loaded
-    )
-    imports = (os.path.relpath(path, f"{checkout.top}/.claude").replace(" ", "\\ ") for path in paths)
-    files = {name: text for name, text in zip(INDEXES, indexes, strict=True) if text}
-    return {
-        **{f".claude/{name}": f"{text}\n" for name, text in files.items()},
-        CLAUDE_SCOPES: "".join((_NOTICE, "\n", *(f"@{path}\n" for path in imports), "\n")),
-        CLAUDE_ENTRY: "".join((*(f"@{name}\n" for name in (os.path.basename(CLAUDE_SCOPES), *files)), "\n")),
-    }
+def _compose_for_claude(checkout: Checkout, chain: Sequence[Scope], indexes: Sequence[str]) -> dict[str, str]:
+    loaded = _loaded_by_claude(checkout)
+    scope_imports = [
+        os.path.relpath(path, f"{checkout.top}/.claude").replace(" ", "\\ ")
+        for path, _ in _instructions(checkout, chain, CLAUDE)
+        if os.path.realpath(path) not in loaded
+    ]
+    index_texts = {name: text for name, text in zip(INDEXES, indexes, strict=True) if text}
+    files = {f".claude/{name}": f"{text}\n" for name, text in index_texts.items()}
+    files[CLAUDE_SCOPES] = f"{_NOTICE}\n{_import_lines(scope_imports)}\n"
+    files[CLAUDE_ENTRY] = f"{_import_lines([os.path.basename(CLAUDE_SCOPES), *index_texts])}\n"
+    return files
+
+
+def _loaded_by_claude(checkout: Checkout) -> set[str]:
+    """Return the real paths that Claude loads by itself: CLAUDE.md, and AGENTS.md if that imports it."""
+    sidecar = f"{checkout.top}/{AGENT_FILES[CLAUDE].sidecar}"
+    loaded = {os.path.realpath(sidecar)}
+    words = (checkout.text(sidecar) or "").split()
+    if f"@{SCOPE_FILE}" in words or f"@./{SCOPE_FILE}" in words:
+        loaded.add(os.path.realpath(f"{checkout.top}/{SCOPE_FILE}"))
+    return loaded
+
+
+def _import_lines(paths: Sequence[str]) -> str:
+    return "".join(f"@{path}\n" for path in paths)

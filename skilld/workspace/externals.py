@@ -1,5 +1,6 @@
 """External skills as they lie on disk: which are fetched, and what a relink would change."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -9,11 +10,11 @@ from typing import NamedTuple
 from skilld.catalog import FETCHED_MARK
 from skilld.config.connections import Connection
 from skilld.system.files import read_file
-from skilld.workspace.agent_files import optional_of, skills_of
+from skilld.workspace.agent_files import optional_skills_folder, skills_folder
 from skilld.workspace.checkout import Checkout
-from skilld.workspace.registry import GitSource, Skill, Tier
+from skilld.workspace.skills import GitSource, Skill, Tier
 
-RECEIPT = ".skilld-fetch.json"
+RECEIPT = ".skilld-fetch.json"  # in a fetched skill: where it came from, and what it held
 RECEIPT_VERSION = 1
 
 
@@ -22,33 +23,33 @@ class FetchedSkill(NamedTuple):
 
     path: str
     ref: str
-    source: str = ""
-    digest: str = ""
+    source: str = ""  # see `source_id`
+    digest: str = ""  # of its files when it was fetched
 
-    def is_of(self, origin: GitSource) -> bool:
-        return self.ref == origin.ref and self.source in ("", source_id(origin))
+    def is_from(self, git_source: GitSource) -> bool:
+        return self.ref == git_source.ref and self.source in ("", source_id(git_source))
 
 
 class ExternalChange(NamedTuple):
     """With a copy and a place, a move or an update; with only a copy, a removal."""
 
     copy: FetchedSkill | None
-    place: str | None
-    origin: GitSource | None  # None when nothing needs to be fetched
+    destination: str | None
+    git_source: GitSource | None  # None when nothing needs to be fetched
 
     def __str__(self) -> str:
-        verb = "fetch" if self.origin else "move" if self.place else "remove"
-        return f"{verb} {os.path.basename(self.place or (self.copy.path if self.copy else ''))}"
+        if self.destination:
+            return f"{'fetch' if self.git_source else 'move'} {os.path.basename(self.destination)}"
+        assert self.copy
+        return f"remove {os.path.basename(self.copy.path)}"
 
 
-def source_id(origin: GitSource) -> str:
+def source_id(git_source: GitSource) -> str:
     """A hash, as a URL may hold a password."""
-    import hashlib
-
-    return hashlib.sha256(f"{origin.repo}\0{origin.path}".encode()).hexdigest()[:16]
+    return hashlib.sha256(f"{git_source.repo}\0{git_source.path}".encode()).hexdigest()[:16]
 
 
-def copy_at(path: str) -> FetchedSkill | None:
+def fetched_skill_at(path: str) -> FetchedSkill | None:
     if os.path.islink(path):
         return None
     try:
@@ -61,30 +62,41 @@ def copy_at(path: str) -> FetchedSkill | None:
     return FetchedSkill(path, ref)
 
 
-def copies(checkout: Checkout, connection: Connection) -> list[FetchedSkill]:
-    folders = (
-        each for each in (skills_of(connection), optional_of(connection)) if checkout.real(each) == each
-    )
-    # The name of a fetched one ends in its owner.
-    paths = (f"{folder}/{name}" for folder in folders for name in checkout.names(folder) if "." in name)
-    return list(filter(None, map(copy_at, paths)))
+def fetched_skills(checkout: Checkout, connection: Connection) -> list[FetchedSkill]:
+    found = []
+    for folder in (skills_folder(connection), optional_skills_folder(connection)):
+        if checkout.real(folder) != folder:
+            continue
+        for name in checkout.list_names(folder):
+            # A fetched skill's folder is called NAME.OWNER.
+            if "." in name and (copy := fetched_skill_at(f"{folder}/{name}")):
+                found.append(copy)
+    return found
 
 
-def place_of(skill: Skill, connection: Connection) -> str:
-    return f"{skills_of(connection) if skill.tier is Tier.ALWAYS else optional_of(connection)}/{skill.link}"
+def fetch_destination(skill: Skill, connection: Connection) -> str:
+    folder = skills_folder(connection) if skill.tier is Tier.ALWAYS else optional_skills_folder(connection)
+    return f"{folder}/{skill.link}"
 
 
-def errands(
+def external_changes(
     skills: Iterable[Skill], connection: Connection, present: Iterable[FetchedSkill]
 ) -> Iterator[ExternalChange]:
-    spare = {copy.path: copy for copy in present}
+    unclaimed = {copy.path: copy for copy in present}
     for skill in skills:
-        if skill.origin:
-            place = place_of(skill, connection)
-            paths = (place, *(f"{each(connection)}/{skill.link}" for each in (skills_of, optional_of)))
-            copy = next((spare.pop(path) for path in paths if path in spare), None)
-            if not (copy and copy.is_of(skill.origin)):
-                yield ExternalChange(copy, place, skill.origin)
-            elif copy.path != place:
-                yield ExternalChange(copy, place, None)
-    yield from (ExternalChange(copy, None, None) for copy in spare.values())
+        if not skill.git_source:
+            continue
+        destination = fetch_destination(skill, connection)
+        # If its tier has changed, its copy is in the other folder.
+        paths = (
+            destination,
+            f"{skills_folder(connection)}/{skill.link}",
+            f"{optional_skills_folder(connection)}/{skill.link}",
+        )
+        copy = next((unclaimed.pop(path) for path in paths if path in unclaimed), None)
+        if not (copy and copy.is_from(skill.git_source)):
+            yield ExternalChange(copy, destination, skill.git_source)
+        elif copy.path != destination:
+            yield ExternalChange(copy, destination, git_source=None)
+    for copy in unclaimed.values():
+        yield ExternalChange(copy, destination=None, git_source=None)

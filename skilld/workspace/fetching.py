@@ -16,32 +16,32 @@ from skilld.system.files import make_below
 from skilld.system.paths import tilde
 from skilld.system.renames import move
 from skilld.workspace.externals import RECEIPT, RECEIPT_VERSION, ExternalChange, FetchedSkill, source_id
-from skilld.workspace.registry import GitSource
+from skilld.workspace.skills import GitSource
 
-_PATIENCE = 300
+_TIMEOUT = 300
 _INCOMING = ".skilld-incoming"
 
 
-def download(origin: GitSource, scratch: str) -> str:
+def download(git_source: GitSource, scratch: str) -> str:
     """Returns the skill's folder. Skills from one repository and ref share one fetch."""
-    label = f"{repository.without_credentials(origin.repo)} at {origin.ref}"
-    store = f"{scratch}/{hashlib.sha256(f'{origin.repo} {origin.ref}'.encode()).hexdigest()}"
-    if not os.path.isfile(f"{store}/commit"):
-        os.makedirs(store, exist_ok=True)
-        _write(f"{store}/commit", repository.fetch(store, origin.repo, origin.ref, _PATIENCE))
-    with open(f"{store}/commit") as file:
+    label = f"{repository.without_credentials(git_source.repo)} at {git_source.ref}"
+    key = hashlib.sha256(f"{git_source.repo} {git_source.ref}".encode()).hexdigest()
+    clone = f"{scratch}/{key}"
+    if not os.path.isfile(f"{clone}/commit"):
+        os.makedirs(clone, exist_ok=True)
+        _write(f"{clone}/commit", repository.fetch(clone, git_source.repo, git_source.ref, _TIMEOUT))
+    with open(f"{clone}/commit") as file:
         commit = file.read().strip()
-    out = Unpacker(f"{store}/skill-{len(os.listdir(store))}", label)
-    if not repository.write_tree(store, commit, origin.path, out) or not os.path.isfile(
-        f"{out.finish()}/{SKILL_FILE}"
-    ):
-        message = f"{label} has no {os.path.join(origin.path, SKILL_FILE)}."
+    out = Unpacker(f"{clone}/skill-{len(os.listdir(clone))}", label)
+    has_folder = repository.write_tree(clone, commit, git_source.path, out)
+    if not has_folder or not os.path.isfile(f"{out.finish()}/{SKILL_FILE}"):
+        message = f"{label} has no {os.path.join(git_source.path, SKILL_FILE)}."
         raise SkilldError("fetch-failed", label, message, "Fix `source` in skills.json.")
-    for name in (FETCHED_MARK, RECEIPT):  # the repository's own could be a link
+    for name in (FETCHED_MARK, RECEIPT):  # the repository could have a symlink with this name
         trees.erase(f"{out.top}/{name}")
-    receipt = {"source": source_id(origin), "commit": commit, "digest": _digest(out.top)}
+    receipt = {"source": source_id(git_source), "commit": commit, "digest": _digest(out.top)}
     _write(f"{out.top}/{RECEIPT}", json.dumps({"version": RECEIPT_VERSION, **receipt}))
-    _write(f"{out.top}/{FETCHED_MARK}", origin.ref)
+    _write(f"{out.top}/{FETCHED_MARK}", git_source.ref)
     return out.top
 
 
@@ -54,17 +54,17 @@ def _digest(folder: str) -> str:
     return trees.digest(folder, without=(FETCHED_MARK, RECEIPT))
 
 
-def refuse_loss(errand: ExternalChange) -> None:
+def refuse_loss(change: ExternalChange) -> None:
     """Raises unless everything that the errand would replace or remove is as it was fetched."""
-    copy, place = errand.copy, errand.place
-    if place and os.path.lexists(place) and not (copy and copy.path == place):
-        message = f"{tilde(place)} is somebody else's, so the external skill is not put there."
-        raise SkilldError("conflict", place, message, "Move it away, and relink.")
+    copy, destination = change.copy, change.destination
+    if destination and os.path.lexists(destination) and not (copy and copy.path == destination):
+        message = f"{tilde(destination)} is somebody else's, so the external skill is not put there."
+        raise SkilldError("conflict", destination, message, "Move it away, and relink.")
     if copy and is_tracked(copy.path):
         raise SkilldError(
             "conflict", copy.path, f"git tracks {tilde(copy.path)}, so it stays.", "Untrack it."
         )
-    if copy and (errand.origin or not place) and _is_edited(copy):
+    if copy and (change.git_source or not destination) and _is_edited(copy):
         message = f"{tilde(copy.path)} has been edited since it was fetched, so it stays as it is."
         raise SkilldError(
             "conflict", copy.path, message, "Keep your changes elsewhere, delete it, and relink."
@@ -75,28 +75,33 @@ def _is_edited(copy: FetchedSkill) -> bool:
     return bool(copy.digest) and copy.digest != _digest(copy.path)
 
 
-def settle(errand: ExternalChange, anchor: str, fetched: str | None) -> list[Step]:
+def start_change(change: ExternalChange, anchor: str, fetched: str | None) -> list[Step]:
     """Does what displaces nothing. What would is returned, for the trash. The caller holds the lock."""
-    refuse_loss(errand)
-    copy, place = errand.copy, errand.place
-    if place:
-        make_below(anchor, os.path.dirname(place))
-    if copy and place and not fetched:
-        move(copy.path, place)
+    refuse_loss(change)
+    copy, destination = change.copy, change.destination
+    if destination:
+        make_below(anchor, os.path.dirname(destination))
+    if copy and destination and not fetched:
+        move(copy.path, destination)
         return []
     if copy:
-        if place and place != copy.path:
-            return [Step(copy.path, trees.digest(copy.path), None), Step(place, None, fetched)]
+        if destination and destination != copy.path:
+            return [Step(copy.path, trees.digest(copy.path), None), Step(destination, None, fetched)]
         return [Step(copy.path, trees.digest(copy.path), fetched)]
-    assert place
+    assert destination
     assert fetched
-    incoming = f"{os.path.dirname(place)}/{_INCOMING}"
+    _copy_into_place(fetched, destination)
+    return []
+
+
+def _copy_into_place(fetched: str, destination: str) -> None:
+    """Copy the skill to a hidden folder and then rename it, so that an agent never sees half of it."""
+    incoming = f"{os.path.dirname(destination)}/{_INCOMING}"
     trees.erase(incoming)
     try:
         os.mkdir(incoming)
         trees.copy(fetched, f"{incoming}/skill")
-        move(f"{incoming}/skill", place)
+        move(f"{incoming}/skill", destination)
     finally:
         with suppress(OSError):
             trees.erase(incoming)
-    return []

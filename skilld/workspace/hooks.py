@@ -18,7 +18,9 @@ HOOKS = ("post-merge", "post-checkout", "post-rewrite")
 
 def install(top: str, command: Sequence[str]) -> Iterator[Problem]:
     """The caller holds the lock."""
-    for hook in HOOKS if git_dirs(top) else ():
+    if not git_dirs(top):
+        return
+    for hook in HOOKS:
         try:
             yield from _install(top, hook, command)
         except SkilldError as failure:
@@ -31,29 +33,34 @@ def _install(top: str, hook: str, command: Sequence[str]) -> Iterator[Problem]:
     file = hook_file(top, hook)
     in_tree = within(file, top) and not within(file, f"{top}/.git")
     if in_tree and (is_tracked(file) or os.path.realpath(os.path.dirname(file)) != os.path.dirname(file)):
-        message = f"{tilde(file)} is the checkout's own, so it stays, and does not relink."
-        remedy = "The daemon does not need it. Without one, add this line to it:  skilld connect --relink"
-        if not _mentions(file, b"--relink"):
+        message = (
+            f"{tilde(file)} belongs to the checkout, so skilld does not edit it, and it does not relink."
+        )
+        remedy = "If you do not run the daemon, add this line to the hook:  skilld connect --relink"
+        if not _contains(file, b"--relink"):
             yield warning("conflict", file, message, remedy)
         return
     # A failure must not stop the lines after it. `$3` is 0 when git only restores files.
     line = f"{shlex.join(command)} || true"
-    install_hook(top, hook, f'[ "${{3-}}" = 0 ] || {line}' if hook == "post-checkout" else line)
-    if in_tree and is_wrapper(file, hook):  # never the user's own: git overwrites an ignored file unasked
+    if hook == "post-checkout":
+        line = f'[ "${{3-}}" = 0 ] || {line}'
+    install_hook(top, hook, line)
+    # A hook that the user wrote is never hidden, because git overwrites an ignored file without asking.
+    if in_tree and is_wrapper(file, hook):
         keep_out_of_git(top, file)
-    if _mentions(file, b"scripts/connect-agent.sh"):
+    if _contains(file, b"scripts/connect-agent.sh"):
         message = f"{tilde(file)} also runs the checkout's own connector, which overwrites what skilld wires."
         yield warning("two-connectors", file, message, "Take those lines out of the hook.")
 
 
-def _mentions(file: str, words: bytes) -> bool:
+def _contains(file: str, words: bytes) -> bool:
     with suppress(OSError):
         return words in read_file(file, 1 << 20)
     return False
 
 
 def are_installed(top: str) -> bool:
-    return all(hook_command(top, hook) and _mentions(hook_file(top, hook), b"skilld") for hook in HOOKS)
+    return all(hook_command(top, hook) and _contains(hook_file(top, hook), b"skilld") for hook in HOOKS)
 
 
 def uninstall(top: str, others: Sequence[str]) -> bool:

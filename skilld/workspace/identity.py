@@ -11,31 +11,43 @@ from skilld.text import did_you_mean
 from skilld.workspace import jsonfile
 from skilld.workspace.checkout import Checkout, is_inherited, read_text
 from skilld.workspace.jsonfile import JsonObject
-from skilld.workspace.scopes import GLOBAL, Scope, collection, every_scope, is_scope_path, lies_in, suffix
+from skilld.workspace.scopes import (
+    GLOBAL,
+    Scope,
+    collection,
+    every_scope,
+    is_in_collection,
+    is_scope_path,
+    link_suffix,
+)
 
 IDENTITY_FILE = ".exobrain.json"
 
 
 class Identity(NamedTuple):
-    scopes: tuple[str, ...] = ()
+    scopes: tuple[str, ...] = ()  # the scopes that the user has connected; none for a guest
     persons: tuple[str, ...] = ()  # whose skills count as the user's own
 
     def __str__(self) -> str:
         return ", ".join(self.scopes) or "guest"
 
 
-def settings_of(checkout: Checkout) -> JsonObject:
+def read_settings_file(checkout: Checkout) -> JsonObject:
     """The checkout's own file, else the main checkout's. It is the user's, so it may be a link."""
-    paths = [checkout.watch(f"{top}/{IDENTITY_FILE}") for top in (checkout.top, checkout.main)]
-    inherited = is_inherited(checkout.top, checkout.main, IDENTITY_FILE, read_link(paths[0]))
-    path = next(filter(os.path.lexists, paths[inherited:]), None)
-    return jsonfile.parse(path or paths[0], read_text(path) if path else "{}")
+    own_file = checkout.watch(f"{checkout.top}/{IDENTITY_FILE}")
+    main_file = checkout.watch(f"{checkout.main}/{IDENTITY_FILE}")
+    inherited = is_inherited(checkout.top, checkout.main, IDENTITY_FILE, read_link(own_file))
+    candidates = [main_file] if inherited else [own_file, main_file]
+    for path in candidates:
+        if os.path.lexists(path):
+            return jsonfile.parse(path, read_text(path))
+    return jsonfile.parse(own_file, "{}")
 
 
-def identity_in(settings: JsonObject) -> Identity:
+def stored_identity(settings: JsonObject) -> Identity:
     scopes = tuple(filter(None, (name.strip("/") for name in settings.texts("connected_scopes"))))
     if bad := [name for name in scopes if not is_scope_path(name)]:
-        raise settings.fault(f"{bad[0]!r} is no folder in the checkout", bad[0])
+        raise settings.fault(f"{bad[0]!r} is not a folder in the checkout", bad[0])
     person = settings.get("person")
     persons = (person,) if isinstance(person, str) else settings.texts("person")
     return Identity(scopes, tuple(filter(None, persons)))
@@ -46,10 +58,12 @@ def owners(checkout: Checkout, identity: Identity, chain: Sequence[Scope]) -> tu
     if identity.persons:
         return identity.persons
     people = collection(checkout, "person", "people")
-    return tuple(os.path.basename(scope.name) for scope in chain if lies_in(scope.name, people))
+    return tuple(os.path.basename(scope.name) for scope in chain if is_in_collection(scope.name, people))
 
 
-def rendered(settings: Mapping[str, Any], identity: Identity | None, **more: object) -> dict[str, Any]:
+def updated_settings(
+    settings: Mapping[str, Any], identity: Identity | None, **more: object
+) -> dict[str, Any]:
     """The file's new content. Keys that other tools wrote stay."""
     content = {**settings, **more}
     if identity is not None:
@@ -60,7 +74,7 @@ def rendered(settings: Mapping[str, Any], identity: Identity | None, **more: obj
     return content
 
 
-def encoded(content: Mapping[str, Any]) -> bytes:
+def encode_settings(content: Mapping[str, Any]) -> bytes:
     return json.dumps(content, indent=2).encode() + b"\n"
 
 
@@ -73,33 +87,36 @@ class ScopeList:
         self._people = collection(checkout, "person", "people")
         self._hosts = collection(checkout, "host", "hosts")
 
-    def _called(self, name: str, collection: str, below: str = "") -> str | None:
+    def _find(self, name: str, collection: str, below: str = "") -> str | None:
+        wanted = link_suffix(name)
         matches = [
-            s for s in self.scopes if s.startswith(below) and suffix(os.path.basename(s)) == suffix(name)
+            scope
+            for scope in self.scopes
+            if scope.startswith(below) and link_suffix(os.path.basename(scope)) == wanted
         ]
-        return min(matches, key=lambda scope: not lies_in(scope, collection), default=None)
+        return min(matches, key=lambda scope: not is_in_collection(scope, collection), default=None)
 
     def is_person(self, scope: str) -> bool:
-        return lies_in(scope, self._people)
+        return is_in_collection(scope, self._people)
 
     def person(self, handle: str) -> str | None:
-        return self._called(handle, self._people)
+        return self._find(handle, self._people)
 
     def host(self, person: str, name: str) -> str | None:
-        return self._called(name, self._hosts, f"{person}/")
+        return self._find(name, self._hosts, f"{person}/")
 
-    def known_person(self, handle: str) -> str:
+    def require_person(self, handle: str) -> str:
         if person := self.person(handle):
             return person
-        otherwise = f"Create {self._people}/{suffix(handle)}/AGENTS.md first, or connect with --guest."
+        otherwise = f"Create {self._people}/{link_suffix(handle)}/AGENTS.md first, or connect with --guest."
         remedy = did_you_mean(handle, map(os.path.basename, filter(self.is_person, self.scopes)), otherwise)
         raise InputError("unknown-scope", handle, f"{tilde(self._top)} has no scope called {handle}.", remedy)
 
-    def known_scope(self, path: str) -> str:
+    def require_scope(self, path: str) -> str:
         name = os.path.normpath(path).removeprefix(f"{self._top}/").strip("/")
         if name == GLOBAL or (is_scope_path(name) and os.path.isfile(f"{self._top}/{name}/AGENTS.md")):
             return name
         if name in self.scopes:
             return name
         remedy = did_you_mean(name, self.scopes, "A scope is a folder in the checkout with an AGENTS.md.")
-        raise InputError("unknown-scope", path, f"{path} is no scope of {tilde(self._top)}.", remedy)
+        raise InputError("unknown-scope", path, f"{path} is not a scope of {tilde(self._top)}.", remedy)

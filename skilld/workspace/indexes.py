@@ -7,26 +7,30 @@ from collections.abc import Iterable, Iterator, Sequence
 from skilld.catalog import SKILL_FILE
 from skilld.system.resources import template
 from skilld.text import one_line, printable
-from skilld.workspace.agent_files import INDEXES
+from skilld.workspace.agent_files import KNOWLEDGE_INDEX, SKILLS_INDEX, TOOLS_INDEX
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.mounts import Mount
-from skilld.workspace.registry import Skill
 from skilld.workspace.scopes import Scope
+from skilld.workspace.skills import Skill
 
 Row = tuple[str, str, str]  # a name, a path and a summary
-_NO_TOOLS = ("README.md", "example-tool.md")
+_NOT_TOOL_DOCS = ("README.md", "example-tool.md")
 _LONGEST_CELL = 2000
+# A `|`, or an `@` that starts a word, with any backslashes before it.
+_SPECIAL = re.compile(r"(\\*)(\||(?<![A-Za-z0-9])@)")
 _FRONTMATTER = re.compile(r"\A---[ \t]*\n.*?^---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
 def _cell(text: str) -> str:
     """It can neither end its cell, nor open a comment, nor make Claude import a file."""
     text = printable(one_line(text)[:_LONGEST_CELL]).replace("<!--", "&lt;!--")
-    return re.sub(r"(\\*)(\||(?<![A-Za-z0-9])@)", r"\1\1\\\2", text) if "|" in text or "@" in text else text
+    if "|" not in text and "@" not in text:
+        return text
+    return _SPECIAL.sub(r"\1\1\\\2", text)
 
 
 def _table(heads: Row, rows: Iterable[Row]) -> str:
-    lines = [heads, ("---",) * 3, *(map(_cell, row) for row in sorted(rows))]
+    lines = [heads, ("---", "---", "---"), *(map(_cell, row) for row in sorted(rows))]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
@@ -34,29 +38,31 @@ def skills_index(checkout: Checkout, skills: Iterable[Skill]) -> str:
     rows = []
     for skill in skills:
         file = f"{skill.folder}/{SKILL_FILE}"
-        # A worktree reads this index too, and has no fetched copy of its own.
-        path = file if skill.origin else checkout.shown(file)
-        rows.append((skill.name, path, checkout.fields(file).get("description", "")))
-    return f"{template(INDEXES[0])}\n{_table(('Name', 'Path', 'Summary'), rows)}" if rows else ""
+        # A fetched skill gets its full path, because a worktree reads this index too and has no copy.
+        path = file if skill.git_source else checkout.relative_path(file)
+        rows.append((skill.name, path, checkout.frontmatter(file).get("description", "")))
+    return f"{template(SKILLS_INDEX)}\n{_table(('Name', 'Path', 'Summary'), rows)}" if rows else ""
 
 
 def tools_index(checkout: Checkout, chain: Sequence[Scope]) -> str:
     rows: dict[str, Row] = {}
     for scope in chain:
-        for name in checkout.names(f"{scope.folder}/tools"):
+        for name in checkout.list_names(f"{scope.folder}/tools"):
             path = f"{scope.folder}/tools/{name}"
-            is_doc = name.endswith(".md") and name not in _NO_TOOLS and os.path.isfile(path)
+            is_doc = name.endswith(".md") and name not in _NOT_TOOL_DOCS and os.path.isfile(path)
             if is_doc and (text := checkout.text(path)) is not None:
                 lines = _FRONTMATTER.sub("", text).split("\n")
                 summary = next((line for line in lines if line.strip() and not line.startswith("#")), "")
-                rows[name] = (name[:-3], checkout.shown(path), summary)
-    return f"{template(INDEXES[1])}\n{_table(('Tool', 'Doc', 'Summary'), rows.values())}" if rows else ""
+                rows[name] = (name.removesuffix(".md"), checkout.relative_path(path), summary)
+    return f"{template(TOOLS_INDEX)}\n{_table(('Tool', 'Doc', 'Summary'), rows.values())}" if rows else ""
 
 
 def knowledge_index(checkout: Checkout, mounts: Sequence[Mount]) -> str:
     heads = ("Knowledge domain", "README", "Summary")
     rows = list(_domains(checkout))
-    parts = [template(INDEXES[2]), *([_table(heads, rows)] if rows else [])]
+    parts = [template(KNOWLEDGE_INDEX)]
+    if rows:
+        parts.append(_table(heads, rows))
     for mount in mounts:
         audience = f" It is read by: {_cell(mount.audience)}." if mount.audience else ""
         parts.append(
@@ -71,7 +77,9 @@ def knowledge_index(checkout: Checkout, mounts: Sequence[Mount]) -> str:
 
 
 def _domains(checkout: Checkout) -> Iterator[Row]:
-    for name in checkout.names(f"{checkout.top}/knowledge"):
-        if checkout.holds(readme := f"{checkout.top}/knowledge/{name}/README.md") and os.path.isfile(readme):
-            fields = checkout.fields(readme)
-            yield fields.get("name") or name, checkout.shown(readme), fields.get("summary", "")
+    for name in checkout.list_names(f"{checkout.top}/knowledge"):
+        if checkout.contains(readme := f"{checkout.top}/knowledge/{name}/README.md") and os.path.isfile(
+            readme
+        ):
+            fields = checkout.frontmatter(readme)
+            yield fields.get("name") or name, checkout.relative_path(readme), fields.get("summary", "")

@@ -12,53 +12,53 @@ from skilld.system.files import make_below
 from skilld.system.paths import tilde
 from skilld.system.renames import move
 from skilld.text import plural, quote
-from skilld.workspace.mounts import Mount, is_own_place
-from skilld.workspace.trunk import ask, distance, online
+from skilld.workspace.mounts import Mount, has_no_symlink
+from skilld.workspace.trunk import distance, git_output, git_with_origin
 
 
-def _left(mount: Mount, fault: str, remedy: str = "") -> SkilldError:
+def _left_unchanged(mount: Mount, fault: str, remedy: str = "") -> SkilldError:
     message = f"Mount {mount.name} is left as it is: {tilde(mount.folder)} {fault}."
     remedy = remedy or f"See:  git -C {quote(tilde(mount.folder))} status"
     return SkilldError("mount-left", mount.folder, message, remedy)
 
 
-def _identity(url: str) -> str:
+def _repository_key(url: str) -> str:
     """The same for a repository's https, ssh and scp-like addresses."""
     rest = re.sub(r"^(\w+://)?([^/@]*@)?", "", url).replace(":", "/", 1)
     return rest.rstrip("/").removesuffix(".git").casefold()
 
 
 def is_dirty(mount: Mount) -> bool:
-    return ask(mount.folder, "status", "--porcelain", "--untracked-files=no") != ""
+    return git_output(mount.folder, "status", "--porcelain", "--untracked-files=no") != ""
 
 
 def sync(mount: Mount, main: str) -> str:
     """Returns what happened."""
-    if not (mount.chosen or is_own_place(mount.folder)):
-        raise _left(
+    if not (mount.has_custom_path or has_no_symlink(mount.folder)):
+        raise _left_unchanged(
             mount,
             "is reached by a symlink",
             f"Name a folder:  skilld workspace mounts enable {mount.name} --path DIR",
         )
-    if not os.path.lexists(mount.folder) and not mount.chosen:
+    if not os.path.lexists(mount.folder) and not mount.has_custom_path:
         return _clone(mount, main)
-    origin = ask(mount.folder, "config", "remote.origin.url") if git_dirs(mount.folder) else None
-    if origin is None or _identity(origin) != _identity(mount.repo):
-        raise _left(
-            mount, f"is no checkout of {without_credentials(mount.repo)}", "Clone that repository there."
+    origin = git_output(mount.folder, "config", "remote.origin.url") if git_dirs(mount.folder) else None
+    if origin is None or _repository_key(origin) != _repository_key(mount.repo):
+        raise _left_unchanged(
+            mount, f"is not a checkout of {without_credentials(mount.repo)}", "Clone that repository there."
         )
-    online(mount.folder, "fetch", "--quiet", "--no-recurse-submodules", "origin")
+    git_with_origin(mount.folder, "fetch", "--quiet", "--no-recurse-submodules", "origin")
     with suppress(SkilldError):
-        online(mount.folder, "remote", "set-head", "origin", "--auto")
+        git_with_origin(mount.folder, "remote", "set-head", "origin", "--auto")
     branch, trunk, ahead, behind = distance(mount.folder)
     if trunk != f"origin/{branch}":
-        raise _left(mount, f"is on {branch or 'no branch'}, not on its default branch")
+        raise _left_unchanged(mount, f"is on {branch or 'no branch'}, not on its default branch")
     if is_dirty(mount):
-        raise _left(mount, "has uncommitted changes")
+        raise _left_unchanged(mount, "has uncommitted changes")
     if ahead:
-        raise _left(mount, f"has {plural(ahead, 'commit')} that {trunk} lacks")
+        raise _left_unchanged(mount, f"has {plural(ahead, 'commit')} that {trunk} lacks")
     if behind:
-        online(
+        git_with_origin(
             mount.folder, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", f"refs/remotes/{trunk}"
         )
     return f"fast-forwarded by {plural(behind, 'commit')}" if behind else "up to date"
@@ -70,7 +70,7 @@ def _clone(mount: Mount, main: str) -> str:
     make_below(main, parent)
     draft = f"{parent}/.skilld-clone-{os.getpid()}"
     try:
-        online(main, "clone", "--quiet", "--", mount.repo, draft)
+        git_with_origin(main, "clone", "--quiet", "--", mount.repo, draft)
         move(draft, mount.folder)
     finally:
         trees.erase(draft)

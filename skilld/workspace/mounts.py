@@ -16,7 +16,7 @@ class Mount(NamedTuple):
     audience: str
     enabled: bool
     folder: str
-    chosen: bool  # whether the user named the folder
+    has_custom_path: bool  # whether the user named the folder
     domains: tuple[str, ...] | None  # None unless it is enabled and checked out
 
 
@@ -31,23 +31,32 @@ def mounts_of(checkout: Checkout, settings: JsonObject) -> Iterator[Mount]:
         audience = record.get("audience")
         audience = audience if isinstance(audience, str) else ", ".join(record.texts("audience"))
         state = states.optional(name, JsonObject) or JsonObject()
-        enabled, path = bool(state.optional("enabled", bool)), state.text("path")
+        enabled, path = state.flag("enabled"), state.text("path")
         folder = absolute(path, checkout.main) if path else f"{checkout.main}/src/{name}"
         skipped = record.texts("skip_domains")
-        here = enabled and os.path.isdir(checkout.watch(folder)) and (path or is_own_place(folder))
-        domains = tuple(each for each in _domains(checkout, folder) if each not in skipped) if here else None
-        yield Mount(name, record.required("repo", str), audience, enabled, folder, bool(path), domains)
+        domains = None
+        if enabled and os.path.isdir(checkout.watch(folder)) and (path or has_no_symlink(folder)):
+            domains = tuple(domain for domain in _domains(checkout, folder) if domain not in skipped)
+        yield Mount(
+            name=name,
+            repo=record.required("repo", str),
+            audience=audience,
+            enabled=enabled,
+            folder=folder,
+            has_custom_path=bool(path),
+            domains=domains,
+        )
 
 
-def is_own_place(folder: str) -> bool:
+def has_no_symlink(folder: str) -> bool:
     """A tracked symlink on the way could lead anywhere."""
     return os.path.realpath(folder) == folder
 
 
 def _domains(checkout: Checkout, folder: str) -> Iterator[str]:
     real = os.path.realpath(folder)
-    for name in checkout.names(f"{folder}/knowledge"):
+    for name in checkout.list_names(f"{folder}/knowledge"):
         readme = checkout.watch(f"{folder}/knowledge/{name}/README.md")
-        # Other people write there, so not even a name may be a sentence.
+        # People outside the team write there, so a name that could carry an instruction is left out.
         if is_plain(name) and os.path.isfile(readme) and within(os.path.realpath(readme), real):
             yield name

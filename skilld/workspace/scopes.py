@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skilld.workspace.checkout import LOCAL, SCOPE_FILE, Checkout
 
 GLOBAL = "global"
-_SEED = "seed"
+_SEED = "seed"  # if a checkout has this scope, it is in every chain
 _NOT_SEARCHED = ("node_modules", "tmp", "src")
 
 
@@ -21,7 +21,7 @@ def is_scope_path(name: str) -> bool:
     return name.isprintable() and all(part and part[0] != "." for part in name.split("/"))
 
 
-def suffix(name: str) -> str:
+def link_suffix(name: str) -> str:
     """A scope's path or an owner, as the end of a link's name."""
     return re.sub(r"[^a-z0-9._-]", "-", name.replace("/", "__").lower())
 
@@ -29,11 +29,11 @@ def suffix(name: str) -> str:
 def scope_at(checkout: Checkout, name: str) -> Scope:
     if name == GLOBAL:
         return Scope(name, checkout.top)
-    # git puts no ignored folder in a worktree.
-    borrowed = name.partition("/")[0] == LOCAL and not os.path.lexists(
-        checkout.watch(f"{checkout.top}/{LOCAL}")
-    )
-    return Scope(name, f"{checkout.main if borrowed else checkout.top}/{name}")
+    is_local = name.partition("/")[0] == LOCAL
+    # git ignores the local scope, so a worktree usually lacks it, and uses the main checkout's.
+    if is_local and not os.path.lexists(checkout.watch(f"{checkout.top}/{LOCAL}")):
+        return Scope(name, f"{checkout.main}/{name}")
+    return Scope(name, f"{checkout.top}/{name}")
 
 
 def chain_of(checkout: Checkout, connected: Iterable[str]) -> tuple[Scope, ...]:
@@ -42,7 +42,7 @@ def chain_of(checkout: Checkout, connected: Iterable[str]) -> tuple[Scope, ...]:
     for parts in (name.split("/") for name in connected if name != GLOBAL):
         names.update("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))
     scopes = (scope_at(checkout, name) for name in sorted(names, key=lambda name: (name.count("/"), name)))
-    deeper = (scope for scope in scopes if checkout.holds(f"{scope.folder}/{SCOPE_FILE}"))
+    deeper = (scope for scope in scopes if checkout.contains(f"{scope.folder}/{SCOPE_FILE}"))
     return scope_at(checkout, GLOBAL), *deeper
 
 
@@ -58,7 +58,7 @@ def every_scope(checkout: Checkout) -> list[str]:
             and not os.path.exists(f"{folder}/{name}/.git")
         )
         if SCOPE_FILE in files and folder != checkout.top:
-            found.add(checkout.shown(folder))
+            found.add(checkout.relative_path(folder))
     return sorted(found - {_SEED})
 
 
@@ -68,5 +68,6 @@ def collection(checkout: Checkout, kind: str, usual: str) -> str:
     return next((each.required("collection", str) for each in kinds if each.get("type") == kind), usual)
 
 
-def lies_in(name: str, collection: str) -> bool:
-    return name.split("/")[-2:-1] == [collection]
+def is_in_collection(name: str, collection: str) -> bool:
+    parent, slash, _ = name.rpartition("/")
+    return bool(slash) and os.path.basename(parent) == collection

@@ -10,13 +10,16 @@ from skilld.git.folders import is_linked_worktree
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.contribution import Content
 from skilld.system.files import read_file
-from skilld.workspace.checkout import MOST_BYTES, Checkout
+from skilld.workspace.checkout import MAX_BYTES, Checkout
 from skilld.workspace.openclaw.jobs import KEY_PREFIX, Job, jobs_of
 from skilld.workspace.openclaw.needs import Need, needs_of
 from skilld.workspace.scopes import Scope
 from skilld.workspace.wiring import Wiring
 
+# The kinds of step. An id starts with its kind.
 SETTING, JOBS, SCRIPT = "setting", "jobs", "script"
+# Recorded when the gateway may hold jobs of this connection, but they have not been fully synced.
+JOBS_UNFINISHED = f"{JOBS}:unfinished"
 
 
 class Script(NamedTuple):
@@ -32,56 +35,63 @@ class SetupSteps(NamedTuple):
     problems: tuple[Problem, ...] = ()
 
     def due(self, connection: Connection) -> Iterator[str]:
-        if not {chore_id(SETTING, need) for need in self.needs}.issubset(connection.done):
+        if not {step_id(SETTING, need) for need in self.needs}.issubset(connection.done):
             yield "change OpenClaw's settings"
-        if self.jobs is not None and chore_id(JOBS, self.jobs) not in connection.done:
+        if self.jobs is not None and step_id(JOBS, self.jobs) not in connection.done:
             yield "sync OpenClaw's jobs"
         for script in self.scripts:
             if script.id not in connection.done:
                 yield f"run {script.path.removeprefix(f'{connection.top}/')}"
 
 
-def chore_id(kind: str, subject: object) -> str:
+def step_id(kind: str, subject: object) -> str:
+    # These ids are stored in workspaces.json. `ascii()` spells out the class name and the field names of
+    # a `Need` or a `Job`, so they are part of that format: renaming one makes every relink due again.
     return f"{kind}:{hashlib.sha256(ascii(subject).encode()).hexdigest()[:12]}"
 
 
 def has_jobs(connection: Connection) -> bool:
-    return any(chore.startswith(f"{JOBS}:") for chore in connection.done)
+    return any(done_id.startswith(f"{JOBS}:") for done_id in connection.done)
 
 
-def job_mark(key: str) -> str:
+def job_id(key: str) -> str:
     return f"{JOBS}:{key}"
 
 
 def foreign_jobs(connection: Connection, connections: Connections) -> dict[str, str]:
     """One gateway may serve several workspaces."""
-    marks = (
-        (chore, other.top) for other in connections if other.key != connection.key for chore in other.done
-    )
-    return {
-        chore.removeprefix(job_mark("")): top
-        for chore, top in marks
-        if chore.startswith(job_mark(KEY_PREFIX)) and chore not in connection.done
-    }
+    owners = {}
+    for other in connections:
+        if other.key == connection.key:
+            continue
+        for done_id in other.done:
+            if done_id.startswith(job_id(KEY_PREFIX)) and done_id not in connection.done:
+                owners[done_id.removeprefix(f"{JOBS}:")] = other.top
+    return owners
 
 
-def chores_of(checkout: Checkout, connection: Connection, wiring: Wiring, context: Content) -> SetupSteps:
+def setup_steps_of(
+    checkout: Checkout, connection: Connection, wiring: Wiring, context: Content
+) -> SetupSteps:
     """`context` is the file that the agent loads, as it will be."""
-    scripts = tuple(_scripts(checkout, connection.agent, wiring.chain[1:]))
+    # The script of the global scope is the checkout's own connector, which skilld replaces.
+    _global_scope, *deeper_scopes = wiring.chain
+    scripts = tuple(_scripts(checkout, connection.agent, deeper_scopes))
     if connection.agent != OPENCLAW:
         return SetupSteps(scripts=scripts)
-    chores = SetupSteps(needs_of(checkout, wiring, len(context or "")), scripts=scripts)
+    setup = SetupSteps(needs_of(checkout, wiring, len(context or "")), scripts=scripts)
     if is_linked_worktree(checkout.top):
-        return chores
+        return setup
     try:
         jobs = jobs_of(checkout, wiring.chain)
     except SkilldError as failure:
-        return chores._replace(problems=(failure.problem,))
-    return chores._replace(jobs=jobs if jobs or has_jobs(connection) else None)
+        return setup._replace(problems=(failure.problem,))
+    return setup._replace(jobs=jobs if jobs or has_jobs(connection) else None)
 
 
-def _scripts(checkout: Checkout, agent: str, scopes: tuple[Scope, ...]) -> Iterator[Script]:
+def _scripts(checkout: Checkout, agent: str, scopes: list[Scope]) -> Iterator[Script]:
     for scope in scopes:
-        for path in (f"{scope.folder}/scripts/connect-agent{part}.sh" for part in ("", f".{agent}")):
-            if checkout.holds(path) and os.path.isfile(path) and os.access(path, os.R_OK | os.X_OK):
-                yield Script(path, scope, chore_id(SCRIPT, (path, read_file(path, MOST_BYTES))))
+        for name in ("connect-agent.sh", f"connect-agent.{agent}.sh"):
+            path = f"{scope.folder}/scripts/{name}"
+            if checkout.contains(path) and os.path.isfile(path) and os.access(path, os.R_OK | os.X_OK):
+                yield Script(path, scope, step_id(SCRIPT, (path, read_file(path, MAX_BYTES))))

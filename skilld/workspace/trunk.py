@@ -8,43 +8,44 @@ from skilld.library.sources.repository import SAFE_SETTINGS, without_credentials
 from skilld.problems import SkilldError
 from skilld.system.paths import tilde
 
-_USUAL = ("main", "trunk", "master")
+_USUAL_TRUNKS = ("main", "trunk", "master")
 
 
 class Distance(NamedTuple):
-    branch: str | None  # None when it is on none
+    branch: str | None  # None if HEAD is detached
     trunk: str | None = None
     ahead: int | None = None
     behind: int | None = None
 
 
-def ask(top: str, *arguments: str) -> str | None:
+def git_output(top: str, *arguments: str) -> str | None:
     result = try_git(top, *arguments)
     return result.stdout.strip() if result.code == 0 else None
 
 
 def has_ref(top: str, ref: str) -> bool:
-    return ask(top, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}") is not None
+    return git_output(top, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}") is not None
 
 
 def trunk_of(top: str) -> str | None:
     """The full ref of the origin's default branch, else of a local branch with a usual name."""
-    named = ask(top, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
-    usual = (f"refs/{place}/{name}" for place in ("remotes/origin", "heads") for name in _USUAL)
+    named = git_output(top, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+    usual = (f"refs/{place}/{name}" for place in ("remotes/origin", "heads") for name in _USUAL_TRUNKS)
     return next((ref for ref in (named, *usual) if ref and has_ref(top, ref)), None)
 
 
 def distance(top: str) -> Distance:
     """As of the last fetch."""
-    branch, trunk = ask(top, "symbolic-ref", "--quiet", "--short", "HEAD"), trunk_of(top)
-    counts = trunk and ask(top, "rev-list", "--left-right", "--count", f"HEAD...{trunk}")
+    branch, trunk = git_output(top, "symbolic-ref", "--quiet", "--short", "HEAD"), trunk_of(top)
+    counts = trunk and git_output(top, "rev-list", "--left-right", "--count", f"HEAD...{trunk}")
     if not (trunk and counts):
         return Distance(branch)
-    return Distance(branch, re.sub("^refs/(remotes|heads)/", "", trunk), *map(int, counts.split()))
+    ahead, behind = map(int, counts.split())
+    return Distance(branch, re.sub("^refs/(remotes|heads)/", "", trunk), ahead, behind)
 
 
-def online(top: str, verb: str, *arguments: str, patience: float = 300) -> None:
-    result = try_git(top, *SAFE_SETTINGS, verb, *arguments, timeout=patience)
+def git_with_origin(top: str, verb: str, *arguments: str, timeout: float = 300) -> None:
+    result = try_git(top, *SAFE_SETTINGS, verb, *arguments, timeout=timeout)
     if result.code != 0:
         message = f"`git {verb}` failed in {tilde(top)}: {without_credentials(result.failure_text)}."
         raise SkilldError(

@@ -14,47 +14,49 @@ from skilld.workspace import externals, indexes
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.context import compose
 from skilld.workspace.externals import ExternalChange
-from skilld.workspace.identity import Identity, identity_in, owners, settings_of
+from skilld.workspace.identity import Identity, owners, read_settings_file, stored_identity
 from skilld.workspace.mounts import Mount, mounts_of
-from skilld.workspace.registry import Skill, Tier, left_out, resolve
 from skilld.workspace.scopes import Scope, chain_of
+from skilld.workspace.skills import Skill, Tier, left_out_warning, resolve
 
 
 class Wiring(NamedTuple):
     identity: Identity
     chain: tuple[Scope, ...]
     skills: tuple[Skill, ...]  # each with the folder where it is, or is to be fetched to
-    links: tuple[Source, ...]
-    errands: tuple[ExternalChange, ...]
+    links: tuple[Source, ...]  # the skills to link
+    external_changes: tuple[ExternalChange, ...]
     mounts: tuple[Mount, ...]
-    texts: Mapping[str, str]  # by the file's path below the anchor
+    texts: Mapping[str, str]  # of the generated files, by their path relative to the anchor
     problems: tuple[Problem, ...]
 
 
 def wire(checkout: Checkout, connection: Connection, identity: Identity | None = None) -> Wiring:
     """A file that is broken or cannot be read raises."""
-    settings = settings_of(checkout)
-    identity = identity_in(settings) if identity is None else identity
+    settings = read_settings_file(checkout)
+    identity = stored_identity(settings) if identity is None else identity
     chain = chain_of(checkout, identity.scopes)
     resolved, problems = resolve(checkout, chain, owners(checkout, identity, chain), connection.agent)
-    problems += _lost_scopes(checkout, identity, chain, connection.agent)
-    copies = externals.copies(checkout, connection)
-    errands = tuple(externals.errands(resolved, connection, copies))
+    problems += _missing_scope_warnings(checkout, identity, chain, connection.agent)
+    fetched_skills = externals.fetched_skills(checkout, connection)
+    external_changes = tuple(externals.external_changes(resolved, connection, fetched_skills))
     skills, links, optional = [], [], []
     for skill in resolved:
-        if skill.origin:
-            skill = skill._replace(folder=externals.place_of(skill, connection))
-            there = any(copy.path == skill.folder for copy in copies)
+        if skill.git_source:
+            skill = skill._replace(folder=externals.fetch_destination(skill, connection))
+            exists = any(copy.path == skill.folder for copy in fetched_skills)
         else:
-            there = checkout.holds(skill.folder) and os.path.isdir(skill.folder)
-            if there and skill.tier is Tier.ALWAYS:  # even without its SKILL.md, as a save may be under way
+            exists = checkout.contains(skill.folder) and os.path.isdir(skill.folder)
+            # It is linked even without its SKILL.md, because an editor may be saving that file.
+            if exists and skill.tier is Tier.ALWAYS:
                 links.append(source_at(skill, skill.folder, checkout.top, checkout))
-        readable = there and os.path.isfile(checkout.watch(file := f"{skill.folder}/{SKILL_FILE}"))
-        if readable and skill.tier is Tier.OPTIONAL and (skill.origin or checkout.holds(file)):
+        file = f"{skill.folder}/{SKILL_FILE}"
+        readable = exists and os.path.isfile(checkout.watch(file))
+        if readable and skill.tier is Tier.OPTIONAL and (skill.git_source or checkout.contains(file)):
             optional.append(skill)
-        if not (readable or skill.origin):
-            cause = f"there is no {checkout.shown(skill.folder)}/{SKILL_FILE}"
-            problems.append(left_out(skill.record, skill.name, cause))
+        if not (readable or skill.git_source):
+            cause = f"there is no {checkout.relative_path(skill.folder)}/{SKILL_FILE}"
+            problems.append(left_out_warning(skill.record, skill.name, cause))
         skills.append(skill)
     mounts = tuple(mounts_of(checkout, settings))
     tables = (
@@ -63,14 +65,30 @@ def wire(checkout: Checkout, connection: Connection, identity: Identity | None =
         indexes.knowledge_index(checkout, mounts),
     )
     texts = compose(checkout, chain, connection.agent, tables)
-    return Wiring(identity, chain, tuple(skills), tuple(links), errands, mounts, texts, tuple(problems))
+    return Wiring(
+        identity=identity,
+        chain=chain,
+        skills=tuple(skills),
+        links=tuple(links),
+        external_changes=external_changes,
+        mounts=mounts,
+        texts=texts,
+        problems=tuple(problems),
+    )
 
 
 def source_at(skill: Skill, folder: str, top: str, checkout: Checkout) -> Source:
-    return Source(skill.name, skill.link, Root(os.path.basename(top), top), folder, checkout.real(folder), ())
+    return Source(
+        name=skill.name,
+        link=skill.link,
+        root=Root(os.path.basename(top), top),
+        path=folder,
+        real=checkout.real(folder),
+        parent_folders=(),
+    )
 
 
-def _lost_scopes(
+def _missing_scope_warnings(
     checkout: Checkout, identity: Identity, chain: tuple[Scope, ...], agent: str
 ) -> Iterator[Problem]:
     for name in set(identity.scopes) - {scope.name for scope in chain}:

@@ -12,25 +12,28 @@ from skilld.system.paths import read_link, tilde
 from skilld.workspace.agent_files import AGENT_FILES
 from skilld.workspace.checkout import is_inherited
 from skilld.workspace.identity import IDENTITY_FILE
-from skilld.workspace.trunk import ask, has_ref, trunk_of
+from skilld.workspace.trunk import git_output, has_ref, trunk_of
 
-_LOCAL = (IDENTITY_FILE, ".env*", "*/.env*", ".claude/*.md", ".claude/settings.local.json")
+_LOCAL_SETTINGS = (IDENTITY_FILE, ".env*", "*/.env*", ".claude/*.md", ".claude/settings.local.json")
 
 
-def ensure(main: str, branch: str) -> tuple[str, bool]:
+def ensure_worktree(main: str, branch: str) -> tuple[str, bool]:
     """The worktree, and whether it is new."""
-    if branch.startswith("-") or ask(main, "check-ref-format", "--branch", branch) != branch:
+    if branch.startswith("-") or git_output(main, "check-ref-format", "--branch", branch) != branch:
         raise InputError(
-            "bad-branch", branch, f"{branch} is no name for a branch.", "Try one like fix/login."
+            "bad-branch", branch, f"{branch} is not a valid name for a branch.", "Try one like fix/login."
         )
-    path = _checked_out(main, branch) or f"{main}--{branch.replace('/', '-')}"
+    path = _worktree_with(main, branch) or f"{main}--{branch.replace('/', '-')}"
     if path == main:
         message = f"{branch} is checked out in {tilde(main)} itself."
         raise SkilldError("in-the-way", main, message, "Name another branch.")
     known = path in map(os.path.realpath, worktrees(main))
     if os.path.lexists(path):
-        if not known or ask(path, "symbolic-ref", "--quiet", "HEAD") not in (None, f"refs/heads/{branch}"):
-            message = f"{tilde(path)} is there, and is no worktree of {tilde(main)} on {branch}."
+        if not known or git_output(path, "symbolic-ref", "--quiet", "HEAD") not in (
+            None,
+            f"refs/heads/{branch}",
+        ):
+            message = f"{tilde(path)} exists, and is not a worktree of {tilde(main)} on {branch}."
             raise SkilldError("in-the-way", path, message, "Move it away, or choose another branch name.")
         return path, False
     if known:  # its folder was deleted by hand
@@ -42,31 +45,34 @@ def ensure(main: str, branch: str) -> tuple[str, bool]:
             main, "worktree", "add", "--quiet", "--track", "-b", branch, path, f"refs/remotes/origin/{branch}"
         )
     else:
-        git(main, "worktree", "add", "--quiet", "--no-track", "-b", branch, path, _base(main))
+        git(main, "worktree", "add", "--quiet", "--no-track", "-b", branch, path, _start_point(main))
     return path, True
 
 
-def _checked_out(main: str, branch: str) -> str | None:
-    entries = (entry.split("\n") for entry in git(main, "worktree", "list", "--porcelain").split("\n\n"))
-    paths = (
-        lines[0].removeprefix("worktree ") for lines in entries if f"branch refs/heads/{branch}" in lines
-    )
-    return next(map(os.path.realpath, paths), None)
+def _worktree_with(main: str, branch: str) -> str | None:
+    for entry in git(main, "worktree", "list", "--porcelain").split("\n\n"):
+        lines = entry.split("\n")
+        if f"branch refs/heads/{branch}" in lines:
+            return os.path.realpath(lines[0].removeprefix("worktree "))
+    return None
 
 
-def _base(main: str) -> str:
+def _start_point(main: str) -> str:
     """The local trunk, which is what the main checkout's context was made from."""
     trunk = trunk_of(main) or "HEAD"
     local = trunk.replace("refs/remotes/origin/", "refs/heads/")
     return local if has_ref(main, local) else trunk
 
 
-def local_settings(main: str, top: str) -> Iterator[Rewrite]:
+def local_settings_links(main: str, top: str) -> Iterator[Rewrite]:
     """Links for those that the worktree lacks. A pass keeps the generated files, and leaves these alone."""
-    for name in (name for pattern in _LOCAL for name in sorted(glob.glob(pattern, root_dir=main))):
-        source, path, folder = f"{main}/{name}", f"{top}/{name}", os.path.dirname(f"{top}/{name}")
-        fits = os.path.realpath(folder) == folder and (os.path.isdir(folder) or name.startswith(".claude/"))
-        wanted = fits and name not in AGENT_FILES[CLAUDE].files and os.path.isfile(source)
+    for name in (name for pattern in _LOCAL_SETTINGS for name in sorted(glob.glob(pattern, root_dir=main))):
+        source, path = f"{main}/{name}", f"{top}/{name}"
+        folder = os.path.dirname(path)
+        can_use_folder = os.path.realpath(folder) == folder and (
+            os.path.isdir(folder) or name.startswith(".claude/")
+        )
+        wanted = can_use_folder and name not in AGENT_FILES[CLAUDE].files and os.path.isfile(source)
         old = read_link(path)
         free = not os.path.lexists(path) or (old != source and is_inherited(top, main, name, old))
         if wanted and free and not is_tracked(source):

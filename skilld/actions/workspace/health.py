@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skilld.actions.workspace.checkouts import concerning, is_marked
+from skilld.actions.workspace.connections import has_marker, problems_about
 from skilld.config.connections import AGENTS, CODEX, Connection, Mode
 from skilld.engine.store import Store
 from skilld.git.folders import git_dirs
@@ -13,61 +13,72 @@ from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
 from skilld.text import join_words, plural, quote
 from skilld.workspace import hooks, trunk
-from skilld.workspace.agent_files import context_of, marker_of, skills_of
-from skilld.workspace.contribute import ConnectionState, ConnectionStatus, connection_statuses
+from skilld.workspace.agent_files import context_path, marker_path, skills_folder
+from skilld.workspace.contribute import connection_statuses
+from skilld.workspace.file_plan import FilePlan
+from skilld.workspace.status import ConnectionState, ConnectionStatus
 
 _CODEX_READS = 32 << 10
-_FETCH_PATIENCE = 10
+_FETCH_TIMEOUT = 10
 
 
 class AgentHealth(NamedTuple):
-    standing: ConnectionStatus
+    status: ConnectionStatus
     marked: bool
     context: str  # `current`, `stale`, `conflict` or `unknown`
-    linked: int | None
+    linked: int | None  # how many of the wanted links are right; None if that is unknown
     wanted: int | None
-    pending: int
+    pending: int  # how many changes the next pass would make
 
 
 class Health(NamedTuple):
     agents: list[AgentHealth]
-    distance: trunk.Distance | None
-    fetched: bool
+    distance: trunk.Distance | None  # None outside git
+    fetched: bool  # whether the distance is from a fetch made just now
     problems: tuple[Problem, ...]
 
 
-def vitals(survey: Survey, standing: ConnectionStatus) -> AgentHealth:
-    connection, placement = standing.connection, standing.placement
-    marked, folder = os.path.lexists(marker_of(connection)), skills_of(connection)
-    if standing.state is not ConnectionState.CONNECTED:
-        return AgentHealth(standing, marked, "unknown", None, None, 0)
+def agent_health(survey: Survey, status: ConnectionStatus) -> AgentHealth:
+    connection, file_plan = status.connection, status.file_plan
+    marked, folder = os.path.lexists(marker_path(connection)), skills_folder(connection)
+    if status.state is not ConnectionState.CONNECTED:
+        return AgentHealth(
+            status=status, marked=marked, context="unknown", linked=None, wanted=None, pending=0
+        )
     changes = [change for change in survey.plan.changes if change.folder.real == folder]
     unmade = {*survey.plan.blocked.get(folder, ()), *(change.name for change in changes)}
-    context = (
-        "conflict"
-        if placement.problems
-        else "stale"
-        if placement.rewrites or placement.connectors
-        else "current"
-    )
-    linked = sum(source.link not in unmade for source in standing.links)
-    files = {change.path for change in placement.rewrites}
+    linked = sum(source.link not in unmade for source in status.links)
+    files = {change.path for change in file_plan.rewrites}
     pending = sum(path in files or os.path.dirname(path) == folder for path in survey.pending)
-    return AgentHealth(standing, marked, context, linked, len(standing.links), pending)
+    return AgentHealth(
+        status=status,
+        marked=marked,
+        context=_context_state(file_plan),
+        linked=linked,
+        wanted=len(status.links),
+        pending=pending,
+    )
 
 
-def examine(store: Store, survey: Survey, top: str, fetch: bool) -> Health:
+def _context_state(file_plan: FilePlan) -> str:
+    if file_plan.problems:
+        return "conflict"
+    return "stale" if file_plan.rewrites or file_plan.connector_files else "current"
+
+
+def check_health(store: Store, survey: Survey, top: str, fetch: bool) -> Health:
     agents = [
-        vitals(survey, standing) for standing in connection_statuses(survey) if standing.connection.top == top
+        agent_health(survey, status) for status in connection_statuses(survey) if status.connection.top == top
     ]
-    problems = concerning(survey.problems, [each.standing.connection for each in agents])
-    problems += _faults(store, top, agents)
+    problems = problems_about(survey.problems, [each.status.connection for each in agents])
+    problems += _wiring_problems(store, top, agents)
     if not git_dirs(top):
         return Health(agents, None, False, survey.with_dismissals(in_order(problems)))
-    if fetched := fetch and trunk.ask(top, "config", "remote.origin.url") is not None:
+    fetched = fetch and trunk.git_output(top, "config", "remote.origin.url") is not None
+    if fetched:
         try:
-            trunk.online(
-                top, "fetch", "--quiet", "--no-recurse-submodules", "origin", patience=_FETCH_PATIENCE
+            trunk.git_with_origin(
+                top, "fetch", "--quiet", "--no-recurse-submodules", "origin", timeout=_FETCH_TIMEOUT
             )
         except SkilldError as failure:
             fetched = False
@@ -81,12 +92,12 @@ def examine(store: Store, survey: Survey, top: str, fetch: bool) -> Health:
     return Health(agents, distance, fetched, survey.with_dismissals(in_order(problems)))
 
 
-def _faults(store: Store, top: str, agents: list[AgentHealth]) -> Iterator[Problem]:
+def _wiring_problems(store: Store, top: str, agents: list[AgentHealth]) -> Iterator[Problem]:
     there = f"-C {quote(tilde(top))}"
-    known = {each.standing.connection.agent: each.standing for each in agents}
-    if unknown := [agent for agent in AGENTS if agent not in known and is_marked(store, top, agent)]:
+    known = {each.status.connection.agent: each.status for each in agents}
+    if unknown := [agent for agent in AGENTS if agent not in known and has_marker(store, top, agent)]:
         message = f"{tilde(top)} has the marker of {join_words(unknown)}, but skilld does not keep it wired."
-        yield error("not-connected", top, message, f"Hand it over:  skilld connect --relink {there}")
+        yield error("not-connected", top, message, f"Connect it:  skilld connect --relink {there}")
     elif all(each.state in (ConnectionState.UNMARKED, ConnectionState.LEAVING) for each in known.values()):
         yield error(
             "not-connected",
@@ -101,12 +112,12 @@ def _faults(store: Store, top: str, agents: list[AgentHealth]) -> Iterator[Probl
     if any(each.mode is Mode.OWN for each in live) and git_dirs(top) and not hooks.are_installed(top):
         message = f"Some of the git hooks of {tilde(top)} do not relink, so only the daemon keeps it right."
         yield warning("hooks-missing", top, message, f"Write them again:  skilld connect --relink {there}")
-    yield from (problem for each in live for problem in too_long(each))
+    yield from (problem for each in live for problem in context_size_problems(each))
 
 
-def too_long(connection: Connection) -> Iterator[Problem]:
+def context_size_problems(connection: Connection) -> Iterator[Problem]:
     """No problem of a pass, as Codex's own limit may have been raised."""
-    context = context_of(connection)
+    context = context_path(connection)
     if (
         connection.agent == CODEX
         and os.path.isfile(context)

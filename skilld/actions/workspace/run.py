@@ -1,9 +1,9 @@
 """One command's passes over one connection, and all that there is to tell of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from skilld.actions.workspace.checkouts import concerning, standing_of
+from skilld.actions.workspace.connections import problems_about
 from skilld.config.connections import Connection, Mode
 from skilld.engine.passes import locked_inputs, run_pass
 from skilld.engine.store import Store
@@ -11,8 +11,9 @@ from skilld.problems import Problem, Severity, SkilldError, in_order, system_err
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.plan import Change, Options
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import within_any
-from skilld.workspace.contribute import ConnectionStatus, connection_statuses
+from skilld.system.paths import tilde, within_any
+from skilld.workspace.contribute import connection_statuses
+from skilld.workspace.status import ConnectionStatus
 
 
 class ConnectRun:
@@ -24,18 +25,22 @@ class ConnectRun:
         self.notes: list[str] = []
         self.trashed: list[str] = []
         self.failures: list[Problem] = []
-        self._found: list[Problem] = []
-        self.survey: Survey
+        self._pass_problems: list[Problem] = []
+        self.survey: Survey  # of the last pass
 
     @property
-    def standing(self) -> ConnectionStatus:
-        return standing_of(self.survey, self.connection)
+    def status(self) -> ConnectionStatus:
+        for status in connection_statuses(self.survey):
+            if status.connection.key == self.connection.key:
+                return status
+        message = f"Another command has disconnected {tilde(self.connection.top)} meanwhile."
+        raise SkilldError("changed-meanwhile", self.connection.top, message, "Run this one again.")
 
     @property
     def problems(self) -> tuple[Problem, ...]:
-        return self.survey.with_dismissals(in_order((*self._found, *self.failures)))
+        return self.survey.with_dismissals(in_order((*self._pass_problems, *self.failures)))
 
-    def make_pass(self) -> None:
+    def run_pass(self) -> None:
         with locked_inputs(self.store) as inputs:
             outcome = run_pass(inputs, self.store, Options(prune=False))
         self.survey = outcome.survey
@@ -45,14 +50,18 @@ class ConnectRun:
         self.rewrites += (
             each for each in outcome.rewrites if within_any(each.path, places) and each.path not in known
         )
-        self._found = concerning(outcome.problems, [self.connection])
-        if self.connection.mode is Mode.LEAVING:  # not those of the agents that stay
-            others = (s for s in connection_statuses(self.survey) if s.connection.key != self.connection.key)
-            theirs = {problem.key for standing in others for problem in standing.problems}
-            self._found = [each for each in self._found if each.key not in theirs]
+        self._pass_problems = problems_about(outcome.problems, [self.connection])
+        if self.connection.mode is Mode.LEAVING:  # leave out the problems of the agents that stay
+            others = (
+                each
+                for each in connection_statuses(self.survey)
+                if each.connection.key != self.connection.key
+            )
+            theirs = {problem.key for status in others for problem in status.problems}
+            self._pass_problems = [each for each in self._pass_problems if each.key not in theirs]
 
     @contextmanager
-    def going_on(self) -> Iterator[None]:
+    def failure_as_warning(self) -> Iterator[None]:
         """A step that fails is a warning, as the wiring works without it."""
         try:
             yield
@@ -63,3 +72,8 @@ class ConnectRun:
 
     def warn(self, *problems: Problem) -> None:
         self.failures += (problem._replace(severity=Severity.WARNING) for problem in problems)
+
+
+def problems_in(runs: Iterable[ConnectRun]) -> tuple[Problem, ...]:
+    """Return the problems of all the runs, each once."""
+    return in_order(problem for run in runs for problem in run.problems)

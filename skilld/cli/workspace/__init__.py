@@ -10,33 +10,32 @@ from skilld.agents import title
 from skilld.catalog import SKILL_FILE
 from skilld.cli import output
 from skilld.cli.common import print_changes
-from skilld.problems import Problem, in_order, problems_json
+from skilld.problems import Problem, problems_json
 from skilld.reconcile.describe import changes_json, rewrites_json
 from skilld.system.paths import tilde
 from skilld.text import plural
-from skilld.workspace.contribute import ConnectionState
-from skilld.workspace.registry import Tier
+from skilld.workspace.skills import Tier
+from skilld.workspace.status import ConnectionState
 
 
-def add_checkout(parser: argparse.ArgumentParser, default: object = None) -> None:
+def add_checkout_argument(parser: argparse.ArgumentParser, default: object = None) -> None:
     parser.add_argument(
         "-C", "--checkout", metavar="DIR", default=default, help="the checkout (default: this one)"
     )
 
 
-def problems_in(runs: Sequence[ConnectRun]) -> tuple[Problem, ...]:
-    return in_order(problem for run in runs for problem in run.problems)
-
-
 def run_json(run: ConnectRun) -> dict[str, object]:
-    wiring = run.standing.wiring
+    wiring = run.status.wiring
     skills = wiring.skills if wiring else ()
     return {
         "checkout": run.connection.top,
         "agent": run.connection.agent,
-        "state": run.standing.state,
+        "state": run.status.state,
         "scopes": [scope.name for scope in wiring.chain] if wiring else None,
-        "skills": [{"name": s.name, "link": s.link, "tier": s.tier, "path": s.folder} for s in skills],
+        "skills": [
+            {"name": skill.name, "link": skill.link, "tier": skill.tier, "path": skill.folder}
+            for skill in skills
+        ],
         "changes": changes_json(run.changes),
         "files": rewrites_json(run.rewrites),
         "notes": run.notes,
@@ -67,9 +66,9 @@ def print_problems(problems: Sequence[Problem]) -> None:
 
 
 def summary(run: ConnectRun) -> str:
-    standing, who = run.standing, title(run.connection.agent)
-    if standing.wiring is None or standing.state is not ConnectionState.CONNECTED:
+    status, who = run.status, title(run.connection.agent)
+    if status.wiring is None or status.state is not ConnectionState.CONNECTED:
         return f"{who} keeps what it had of {tilde(run.connection.top)}."
-    tiers = [skill.tier for skill in standing.wiring.skills if os.path.isfile(f"{skill.folder}/{SKILL_FILE}")]
+    tiers = [skill.tier for skill in status.wiring.skills if os.path.isfile(f"{skill.folder}/{SKILL_FILE}")]
     counts = f"{plural(tiers.count(Tier.ALWAYS), 'skill')} always, {tiers.count(Tier.OPTIONAL):,} optional"
-    return f"{who} is wired to {tilde(run.connection.top)} as {standing.wiring.identity}: {counts}."
+    return f"{who} is wired to {tilde(run.connection.top)} as {status.wiring.identity}: {counts}."

@@ -2,12 +2,12 @@
 
 import argparse
 
-from skilld.actions.workspace.checkouts import checkout_around
-from skilld.actions.workspace.health import AgentHealth, Health, examine
+from skilld.actions.workspace.checkouts import find_team_checkout
+from skilld.actions.workspace.health import AgentHealth, Health, check_health
 from skilld.cli import output
 from skilld.cli.common import open_store, survey_now
-from skilld.cli.connections import state_piece
-from skilld.cli.workspace import add_checkout, print_problems
+from skilld.cli.connections import state_label
+from skilld.cli.workspace import add_checkout_argument, print_problems
 from skilld.config.connections import Mode
 from skilld.lines import Piece
 from skilld.problems import any_error, problems_json
@@ -20,14 +20,14 @@ EXAMPLE = "skilld workspace health --no-fetch"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_checkout(parser)
-    parser.add_argument("--no-fetch", action="store_true", help="go by the last fetch from the origin")
+    add_checkout_argument(parser)
+    parser.add_argument("--no-fetch", action="store_true", help="do not fetch from the origin first")
 
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    top = checkout_around(store, arguments.checkout)
-    health = examine(store, survey_now(arguments), top, not arguments.no_fetch)
+    top = find_team_checkout(store, arguments.checkout)
+    health = check_health(store, survey_now(arguments), top, not arguments.no_fetch)
     if arguments.json:
         trunk = {**health.distance._asdict(), "fetched": health.fetched} if health.distance else None
         agents = list(map(_as_json, health.agents))
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
             {"checkout": top, "agents": agents, "trunk": trunk, "problems": problems_json(health.problems)}
         )
     else:
-        output.line(tilde(top), ": ", _trunk(health))
+        output.line(tilde(top), ": ", _describe_distance(health))
         if health.agents:
             output.columns(
                 [("AGENT", "STATE", "MARKER", "CONTEXT", "LINKS"), *map(_row, health.agents)], "  "
@@ -44,27 +44,34 @@ def run(arguments: argparse.Namespace) -> int:
     return int(any_error(health.problems))
 
 
-def _as_json(vitals: AgentHealth) -> dict[str, object]:
-    counts = {key: value for key, value in vitals._asdict().items() if key != "standing"}
-    return {"agent": vitals.standing.connection.agent, "state": vitals.standing.state, **counts}
+def _as_json(agent: AgentHealth) -> dict[str, object]:
+    return {
+        "agent": agent.status.connection.agent,
+        "state": agent.status.state,
+        "marked": agent.marked,
+        "context": agent.context,
+        "linked": agent.linked,
+        "wanted": agent.wanted,
+        "pending": agent.pending,
+    }
 
 
-def _row(vitals: AgentHealth) -> tuple[Piece, ...]:
-    connection = vitals.standing.connection
-    marker = "inherited" if connection.mode is Mode.INHERITED else "there" if vitals.marked else "gone"
-    links = "unknown" if vitals.wanted is None else f"{vitals.linked} of {vitals.wanted}"
-    return connection.agent, state_piece(vitals.standing), marker, vitals.context, links
+def _row(agent: AgentHealth) -> tuple[Piece, ...]:
+    connection = agent.status.connection
+    marker = "there" if agent.marked else "gone"
+    if connection.mode is Mode.INHERITED:
+        marker = "inherited"
+    links = "unknown" if agent.wanted is None else f"{agent.linked} of {agent.wanted}"
+    return connection.agent, state_label(agent.status), marker, agent.context, links
 
 
-def _trunk(health: Health) -> str:
+def _describe_distance(health: Health) -> str:
     distance = health.distance
     if distance is None or distance.behind is None:
         return "its trunk is unknown"
     if distance.trunk == distance.branch:
         return f"on {distance.branch}, with no origin to compare it with"
-    as_of = (
-        "" if health.fetched or not (distance.trunk or "").startswith("origin/") else ", as of the last fetch"
-    )
-    return (
-        f"{distance.branch or 'HEAD'} is {plural(distance.behind, 'commit')} behind {distance.trunk}{as_of}"
-    )
+    text = f"{distance.branch or 'HEAD'} is {plural(distance.behind, 'commit')} behind {distance.trunk}"
+    if not health.fetched and (distance.trunk or "").startswith("origin/"):
+        text += ", as of the last fetch"
+    return text

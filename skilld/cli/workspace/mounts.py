@@ -2,11 +2,11 @@
 
 import argparse
 
-from skilld.actions.workspace import mounting
-from skilld.actions.workspace.checkouts import require_layout, top_around
+from skilld.actions.workspace.checkouts import find_top, require_team_checkout
+from skilld.actions.workspace.mounts import declared_mounts, set_enabled, sync
 from skilld.cli import output
 from skilld.cli.common import open_store
-from skilld.cli.workspace import add_checkout, print_problems
+from skilld.cli.workspace import add_checkout_argument, print_problems
 from skilld.library.sources.repository import without_credentials
 from skilld.problems import InputError, Problem, problems_json
 from skilld.system.paths import absolute, tilde
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("name", metavar="NAME", nargs="?", help="one mount")
     parser.add_argument("--path", metavar="DIR", help="with enable: a checkout of it that you already have")
-    add_checkout(parser)
+    add_checkout_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -33,17 +33,15 @@ def run(arguments: argparse.Namespace) -> int:
     if (verb in ("enable", "disable") and not name) or (arguments.path and verb != "enable"):
         message = "`enable` and `disable` take a mount's name, and only `enable` takes --path."
         raise InputError("usage", "mounts", message, "See:  skilld workspace mounts --help")
-    top = require_layout(top_around(store, arguments.checkout))
+    top = require_team_checkout(find_top(store, arguments.checkout))
     results: dict[str, str] = {}
     problems: list[Problem] = []
     if verb in ("enable", "disable"):
-        mounting.switch(store, top, name, verb == "enable", arguments.path and absolute(arguments.path))
+        set_enabled(store, top, name, verb == "enable", arguments.path and absolute(arguments.path))
     if verb:
         with output.waiting("Syncing"):
-            results, problems = mounting.sync(
-                store, top, [m for m in mounting.declared(top, name) if m.enabled]
-            )
-    mounts = mounting.declared(top, name)
+            results, problems = sync(store, top, name)
+    mounts = declared_mounts(top, name)
     if arguments.json:
         rows = [_as_json(mount, results.get(mount.name)) for mount in mounts]
         output.json({"checkout": top, "mounts": rows, "problems": problems_json(problems)})

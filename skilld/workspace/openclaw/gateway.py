@@ -11,6 +11,7 @@ from skilld.system.paths import tilde
 from skilld.workspace.openclaw import program
 from skilld.workspace.openclaw.jobs import KEY_PREFIX, Job
 
+# The flag of `openclaw cron` that sets each field of a job.
 _FLAGS = {
     "name": "--name",
     "description": "--description",
@@ -39,13 +40,14 @@ _ALERT_FLAGS = {
 
 def sync(jobs: Sequence[Job], foreign: Mapping[str, str]) -> tuple[list[str], list[Problem]]:
     """What it did, and each job that failed. `foreign` has the keys of other checkouts, and whose each is."""
-    present = _listed()
+    present = _list_jobs()
     declared = {job.key: job for job in jobs}
     done, problems = [], []
     for key in (*declared, *(key for key in present if key not in declared)):
         if key in foreign and key in present:
-            message = f"The job {key} belongs to {tilde(foreign[key])}, so it stays as it is."
-            problems += [warning("conflict", key, message, "Rename one of the two.")] * (key in declared)
+            if key in declared:
+                message = f"The job {key} belongs to {tilde(foreign[key])}, so it stays as it is."
+                problems.append(warning("conflict", key, message, "Rename one of the two."))
             continue
         try:
             if verb := _sync_one(declared.get(key), present.get(key)):
@@ -57,7 +59,7 @@ def sync(jobs: Sequence[Job], foreign: Mapping[str, str]) -> tuple[list[str], li
     return done, problems
 
 
-def _listed() -> dict[str, Any]:
+def _list_jobs() -> dict[str, Any]:
     answer = program.run("cron", "list", "--all", "--json")  # without --all it hides disabled jobs
     jobs = dig(answer, "jobs")
     if not isinstance(jobs, list) or answer.get("hasMore"):
@@ -73,28 +75,28 @@ def _sync_one(job: Job | None, actual: Any) -> str:
     # OpenClaw deletes a one-off job that has run. Adding it again would run it again.
     if "schedule.at" in job.fields and datetime.fromisoformat(job.fields["schedule.at"]) <= datetime.now(UTC):
         return ""
-    if actual is not None and not _differing(job, actual):
+    if actual is not None and not _differing_fields(job, actual):
         return ""
     verb = "added" if actual is None else "updated"
     # For a known key `add` replaces the schedule, the payload and the delivery whole. `edit` does the rest.
-    if actual is None or _differing(job, actual) - {"enabled", *_ALERT_FLAGS}:
+    if actual is None or _differing_fields(job, actual) - {"enabled", *_ALERT_FLAGS}:
         answer = program.run("cron", "add", f"--declaration-key={job.key}", *_add_flags(job), "--json")
-        actual = dig(answer, "job") or _listed().get(job.key)
+        actual = dig(answer, "job") or _list_jobs().get(job.key)
         if not dig(actual, "id"):
             raise program.unreadable("cron add")
-    if flags := list(_edit_flags(job, _differing(job, actual))):
+    if flags := list(_edit_flags(job, _differing_fields(job, actual))):
         program.run("cron", "edit", str(actual["id"]), *flags)
     return verb
 
 
-def _differing(job: Job, actual: Any) -> set[str]:
+def _differing_fields(job: Job, actual: Any) -> set[str]:
     def same(wanted: object, found: object) -> bool:
         return wanted == found or (wanted is None and not found)
 
     return {path for path, wanted in job.fields.items() if not same(wanted, dig(actual, path))}
 
 
-def _valued(job: Job, flags: dict[str, str]) -> Iterator[str]:
+def _value_flags(job: Job, flags: dict[str, str]) -> Iterator[str]:
     """With `=`, so that no value is taken for a flag."""
     for path, flag in flags.items():
         if (value := job.fields.get(path)) is None:
@@ -108,7 +110,7 @@ def _valued(job: Job, flags: dict[str, str]) -> Iterator[str]:
 
 
 def _add_flags(job: Job) -> Iterator[str]:
-    yield from _valued(job, _FLAGS)
+    yield from _value_flags(job, _FLAGS)
     yield "--announce" if job.fields["delivery.mode"] == "announce" else "--no-deliver"
     if job.fields.get("delivery.bestEffort"):
         yield "--best-effort-deliver"
@@ -127,5 +129,6 @@ def _edit_flags(job: Job, differing: set[str]) -> Iterator[str]:
     if "enabled" in differing:
         yield "--enable" if fields["enabled"] else "--disable"
     if differing & _ALERT_FLAGS.keys():
-        alert = list(_valued(job, _ALERT_FLAGS))
-        yield from ("--failure-alert", *alert) if alert else ("--no-failure-alert",)
+        alert = list(_value_flags(job, _ALERT_FLAGS))
+        yield "--failure-alert" if alert else "--no-failure-alert"
+        yield from alert

@@ -13,7 +13,7 @@ from skilld.system.paths import absolute, tilde
 from skilld.text import join_words, quote
 from skilld.workspace.context import RAW_MEMORY
 
-_MOST_NAMED = 20
+_MAX_FILES_NAMED = 20
 
 
 def named_workspace() -> str | None:
@@ -33,9 +33,11 @@ def usual_workspace(environment: Environment) -> str:
 def tracked_memory(workspace: str) -> Iterator[Problem]:
     """An ignore rule does nothing for a file that git already has."""
     result = try_git(workspace, "ls-files", "-z", "--", *RAW_MEMORY)
-    if result.code == 0 and (names := result.stdout.split("\0")[:-1]):
-        more = [f"{len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
-        patterns, files = " ".join(map(quote, RAW_MEMORY)), join_words([*names[:_MOST_NAMED], *more])
+    names = [name for name in result.stdout.split("\0") if name]
+    if result.code == 0 and names:
+        if len(names) > _MAX_FILES_NAMED:
+            names = [*names[:_MAX_FILES_NAMED], f"{len(names) - _MAX_FILES_NAMED:,} more"]
+        patterns, files = " ".join(map(quote, RAW_MEMORY)), join_words(names)
         yield warning(
             "memory-tracked",
             workspace,

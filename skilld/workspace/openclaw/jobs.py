@@ -18,7 +18,8 @@ _KEYS = ("name", "displayName", "description", "enabled", "agent", "schedule", "
 
 class Job(NamedTuple):
     key: str
-    fields: Mapping[str, Any]  # by dotted path. None: it must be unset. One that is left out is OpenClaw's.
+    # By dotted path. None means that the field must be unset. A field that is left out is up to OpenClaw.
+    fields: Mapping[str, Any]
 
 
 def jobs_of(checkout: Checkout, chain: Sequence[Scope]) -> tuple[Job, ...]:
@@ -56,13 +57,13 @@ def _duration(record: JsonObject, key: str) -> int:
     return int(match[1]) * _MILLISECONDS[match[2]]
 
 
-def _count(record: JsonObject, key: str) -> int | None:
+def _positive_number(record: JsonObject, key: str) -> int | None:
     if (value := record.optional(key, int)) is not None and value < 1:
         raise record.fault(f"`{key}` must be at least 1", key)
     return value
 
 
-def _address(record: JsonObject) -> str:
+def _recipient(record: JsonObject) -> str:
     return str(record["to"]) if type(record.get("to")) is int else record.required("to", str)
 
 
@@ -74,20 +75,22 @@ def _schedule(schedule: JsonObject) -> dict[str, Any]:
     if kinds == ["every"]:
         return fields | {"schedule.everyMs": _duration(schedule, "every")}
     if kinds == ["at"]:
-        return fields | {"schedule.at": _moment(schedule)}
+        return fields | {"schedule.at": _utc_time(schedule)}
     fields |= {
         "schedule.expr": schedule.required("cron", str).strip(),
         "schedule.tz": schedule.required("tz", str),
     }
     # OpenClaw staggers only this kind, and refuses the flag for the others.
-    return fields | ({"schedule.staggerMs": _duration(schedule, "stagger")} if "stagger" in schedule else {})
+    if "stagger" in schedule:
+        fields["schedule.staggerMs"] = _duration(schedule, "stagger")
+    return fields
 
 
-def _moment(schedule: JsonObject) -> str:
+def _utc_time(schedule: JsonObject) -> str:
     try:
         moment = datetime.fromisoformat(schedule.required("at", str))
         if moment.tzinfo is None and (zone := schedule.text("tz")):
-            from zoneinfo import ZoneInfo
+            from zoneinfo import ZoneInfo  # slow to import, and few jobs need it
 
             moment = moment.replace(tzinfo=ZoneInfo(zone))
         moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
@@ -97,10 +100,9 @@ def _moment(schedule: JsonObject) -> str:
 
 
 def _payload(payload: JsonObject, top: str) -> dict[str, Any]:
-    kind = payload.check_spelling("kind", "message", "thinking", "timeoutSeconds", "argv").choice(
-        "kind", ("agent", "command")
-    )
-    fields = {"payload.timeoutSeconds": _count(payload, "timeoutSeconds")}
+    payload.check_spelling("kind", "message", "thinking", "timeoutSeconds", "argv")
+    kind = payload.choice("kind", ("agent", "command"))
+    fields = {"payload.timeoutSeconds": _positive_number(payload, "timeoutSeconds")}
     if kind == "command":
         payload.required("argv", list)
         argv = [word.replace("{ROOT}", top) for word in payload.texts("argv")]
@@ -115,16 +117,15 @@ def _payload(payload: JsonObject, top: str) -> dict[str, Any]:
 
 
 def _delivery(delivery: JsonObject | None) -> dict[str, Any]:
-    if (
-        not delivery
-        or delivery.check_spelling("mode", "channel", "to", "bestEffort").choice("mode", ("none", "announce"))
-        == "none"
-    ):
+    if not delivery:
+        return {"delivery.mode": "none"}
+    delivery.check_spelling("mode", "channel", "to", "bestEffort")
+    if delivery.choice("mode", ("none", "announce")) == "none":
         return {"delivery.mode": "none"}
     return {
         "delivery.mode": "announce",
         "delivery.channel": delivery.required("channel", str),
-        "delivery.to": _address(delivery),
+        "delivery.to": _recipient(delivery),
         "delivery.bestEffort": delivery.optional("bestEffort", bool) or None,
     }
 
@@ -133,10 +134,12 @@ def _alert(alert: JsonObject | None) -> dict[str, Any]:
     if alert is None:
         return {"failureAlert.to": None}
     alert.check_spelling("after", "channel", "to", "cooldown")
-    return {
-        "failureAlert.after": _count(alert, "after") or 1,
+    fields = {
+        "failureAlert.after": _positive_number(alert, "after") or 1,
         "failureAlert.channel": alert.required("channel", str),
-        "failureAlert.to": _address(alert),
+        "failureAlert.to": _recipient(alert),
         "failureAlert.mode": "announce",
-        **({"failureAlert.cooldownMs": _duration(alert, "cooldown")} if "cooldown" in alert else {}),
     }
+    if "cooldown" in alert:
+        fields["failureAlert.cooldownMs"] = _duration(alert, "cooldown")
+    return fields

@@ -9,8 +9,8 @@ from skilld.workspace.wiring import Wiring
 EXTRA_PATHS = "memory.search.extraPaths"
 _LEAST_BUDGET = 60_000
 _BUDGET_STEP = 10_000  # so that not every edit asks for a relink
-# OpenClaw's patterns cannot exclude, so each depth is spelt out. That keeps `_raw` and `_meta` out.
-_DEPTHS = tuple("[!_]*/" * depth + "*.md" for depth in range(4))
+# OpenClaw's patterns cannot exclude, so there is one for each depth, which skips `_raw` and `_meta`.
+_PATTERNS = ("*.md", "[!_]*/*.md", "[!_]*/[!_]*/*.md", "[!_]*/[!_]*/[!_]*/*.md")
 
 
 class Need(NamedTuple):
@@ -24,8 +24,8 @@ def needs_of(checkout: Checkout, wiring: Wiring, size: int) -> tuple[Need, ...]:
     """`size` is that of USER.md."""
     budget = max(_LEAST_BUDGET, (size // _BUDGET_STEP + 1) * _BUDGET_STEP)
     knowledge = f"{checkout.top}/knowledge"
-    folders = [knowledge] if checkout.holds(knowledge) else []
-    # Each domain by itself, as a mount may skip some.
+    folders = [knowledge] if checkout.contains(knowledge) else []
+    # A mount's domains are listed one by one, because it may skip some of them.
     folders += (f"{mount.folder}/knowledge/{name}" for mount in wiring.mounts for name in mount.domains or ())
     parents = sorted({os.path.dirname(source.real) for source in wiring.links})
     return (
@@ -37,6 +37,6 @@ def needs_of(checkout: Checkout, wiring: Wiring, size: int) -> tuple[Need, ...]:
         *(
             Need(EXTRA_PATHS, ({"path": os.path.realpath(folder), "pattern": pattern},))
             for folder in folders
-            for pattern in _DEPTHS
+            for pattern in _PATTERNS
         ),
     )

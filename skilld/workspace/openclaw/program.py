@@ -11,7 +11,7 @@ from skilld.problems import SkilldError, reason
 from skilld.system import processes
 from skilld.text import one_line
 
-_PATIENCE = 120
+_TIMEOUT = 120
 
 
 class UnsetError(SkilldError):
@@ -22,7 +22,7 @@ def find() -> str:
     name = os.environ.get("OPENCLAW_BIN") or "openclaw"
     if path := shutil.which(name):
         return os.path.abspath(path)
-    message = f"{name} is not there to run, so OpenClaw's settings and jobs stay as they are."
+    message = f"{name} was not found, so OpenClaw's settings and jobs stay as they are."
     raise SkilldError(
         "openclaw-missing", name, message, "Install it, or name it in OPENCLAW_BIN, and relink."
     )
@@ -33,7 +33,7 @@ def run(*arguments: str) -> Any:
     command = f"openclaw {' '.join(arguments[:2])}"
     remedy = "Fix that, and relink."
     try:
-        result = processes.run([find(), *arguments], timeout=_PATIENCE, cwd="/")
+        result = processes.run([find(), *arguments], timeout=_TIMEOUT, cwd="/")
     except OSError as failure:
         message = f"`{command}` cannot be run: {reason(failure)}."
         raise SkilldError("openclaw-failed", command, message, remedy) from failure

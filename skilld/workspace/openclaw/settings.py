@@ -10,14 +10,14 @@ from skilld.workspace.openclaw import program
 from skilld.workspace.openclaw.needs import Need
 
 
-def meet(needs: Sequence[Need]) -> list[str]:
+def apply_needs(needs: Sequence[Need]) -> list[str]:
     """Returns the keys that it changed."""
     keys = list(dict.fromkeys(need.key for need in needs))
     values = results_of([partial(_get, key) for key in keys])  # each call takes seconds
     before = dict(zip(keys, values, strict=True))
     after = dict(before)
     for key, value in needs:
-        after[key] = _met(key, after[key], value)
+        after[key] = _with_need_met(key, after[key], value)
     changes = [{"path": key, "value": after[key]} for key in keys if after[key] != before[key]]
     if changes:
         program.run("config", "set", "--batch-json", json.dumps(changes))
@@ -35,7 +35,7 @@ def _get(key: str) -> Any:
     return value
 
 
-def _met(key: str, current: Any, value: object) -> object:
+def _with_need_met(key: str, current: Any, value: object) -> object:
     if isinstance(value, tuple) and isinstance(current, list | None):
         return current if value[0] in (current or ()) else [*(current or ()), *value]
     if isinstance(value, int) and isinstance(current, int | float | None):

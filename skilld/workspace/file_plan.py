@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from skilld.config.connections import Connection, Mode
+from skilld.config.connections import CLAUDE, Connection, Mode
 from skilld.problems import Problem, SkilldError, reason, warning
 from skilld.reconcile.contribution import Content, Rewrite
 from skilld.reconcile.generated import SEAL, is_intact, sealed
@@ -24,66 +24,70 @@ _BY_CONNECTOR = re.compile(
 )
 
 
+_TRACKED = "tracked by git"
+
+
 class FilePlan(NamedTuple):
     rewrites: tuple[Rewrite, ...] = ()
-    connectors: tuple[str, ...] = ()  # files that the checkout's own script wrote, which a command replaces
+    connector_files: tuple[str, ...] = ()  # written by the checkout's own script; a relink replaces them
     problems: tuple[Problem, ...] = ()
 
 
-def is_ours(connection: Connection, name: str, content: Content) -> bool:
+def is_generated(connection: Connection, name: str, content: Content) -> bool:
     if isinstance(content, bytes):
         return is_intact(content)
     return content is None or is_inherited(connection.top, connection.main, name, content)
 
 
-def is_connectors(content: Content) -> bool:
+def is_from_connector_script(content: Content) -> bool:
     return isinstance(content, bytes) and SEAL not in content and _BY_CONNECTOR.match(content) is not None
 
 
 def plan_files(connection: Connection, texts: Mapping[str, str]) -> FilePlan:
     """A broken block raises."""
-    rewrites, connectors, problems = [], [], []
+    rewrites, connector_files, problems = [], [], []
     for name in AGENT_FILES[connection.agent].files:
         path = f"{connection.anchor}/{name}"
         if name in BLOCKS:
-            rewrites.append(_block(connection, name, texts.get(name)))
+            rewrites.append(_block_rewrite(connection, name, texts.get(name)))
             continue
-        wanted = _wanted(connection, name, texts)
+        wanted = _wanted_content(connection, name, texts)
         try:
             content = content_of(path)
-            fault = "" if is_ours(connection, name, content) else _whose(content)
+            fault = "" if is_generated(connection, name, content) else _describe_foreign(content)
         except OSError as failure:
             content, fault = b"", f"in the way ({reason(failure)})"
         if not fault and content != wanted and _is_tracked(path):
-            fault = "tracked by git"
+            fault = _TRACKED
         if not fault:
             rewrites.append(Rewrite(path, content, wanted, connection.anchor))
         elif connection.mode is Mode.INHERITED:
-            continue  # a worktree's own files stay, and are no fault
-        elif is_connectors(content) and not _is_tracked(path):
-            connectors.append(path)
+            continue  # a worktree may have files of its own, so this is not a conflict
+        elif is_from_connector_script(content) and not _is_tracked(path):
+            connector_files.append(path)
         elif wanted is not None:
             message = f"{tilde(path)} is {fault}, so it stays, and skilld's text does not reach the agent."
             problems.append(warning("conflict", path, message, _remedy(name, fault)))
     changes = tuple(change for change in rewrites if change.old != change.new)
-    return FilePlan(changes, tuple(connectors), tuple(problems))
+    return FilePlan(changes, tuple(connector_files), tuple(problems))
 
 
-def _wanted(connection: Connection, name: str, texts: Mapping[str, str]) -> Content:
+def _wanted_content(connection: Connection, name: str, texts: Mapping[str, str]) -> Content:
     if connection.mode is Mode.INHERITED:
-        return main if os.path.isfile(main := f"{connection.main}/{name}") else None
+        main_file = f"{connection.main}/{name}"
+        return main_file if os.path.isfile(main_file) else None
     return sealed(texts[name].encode(errors="replace")) if name in texts else None
 
 
-def _whose(content: Content) -> str:
+def _describe_foreign(content: Content) -> str:
     if isinstance(content, str):
         return "somebody else's link"
     return "edited by hand" if content and SEAL in content else "somebody else's file"
 
 
 def _remedy(name: str, fault: str) -> str:
-    again = "connect again" if name == AGENT_FILES["claude"].marker else "a pass writes it"
-    if fault == "tracked by git":
+    again = "connect again" if name == AGENT_FILES[CLAUDE].marker else "a pass writes it"
+    if fault == _TRACKED:
         return f"Take it out of git with `git rm`, and {again}."
     return f"Move what it says to a scope's AGENTS.md or sidecar, delete it (from git too), and {again}."
 
@@ -95,7 +99,7 @@ def _is_tracked(path: str) -> bool:
     return is_tracked(path)
 
 
-def _block(connection: Connection, name: str, text: str | None) -> Rewrite:
+def _block_rewrite(connection: Connection, name: str, text: str | None) -> Rewrite:
     path = f"{connection.anchor}/{name}"
     content = content_of(path)
     if isinstance(content, str):

@@ -1,9 +1,8 @@
 """Switches mounts on and off, and syncs them."""
 
 import os
-from collections.abc import Sequence
 
-from skilld.actions.workspace.checkouts import save_settings
+from skilld.actions.workspace.files import save_settings
 from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import locked_inputs, run_pass
 from skilld.engine.store import Store
@@ -16,51 +15,54 @@ from skilld.text import did_you_mean
 from skilld.workspace import mount_sync
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.hooks import keep_out_of_git
-from skilld.workspace.identity import rendered, settings_of
+from skilld.workspace.identity import read_settings_file, updated_settings
 from skilld.workspace.mounts import Mount, mounts_of
 
 
-def declared(top: str, name: str | None = None) -> list[Mount]:
+def declared_mounts(top: str, name: str | None = None) -> list[Mount]:
     checkout = Checkout(top)
-    mounts = list(mounts_of(checkout, settings_of(checkout)))
+    mounts = list(mounts_of(checkout, read_settings_file(checkout)))
     if name and name not in (names := [mount.name for mount in mounts]):
         remedy = did_you_mean(name, names, "See the mounts:  skilld workspace mounts")
         raise InputError("unknown-mount", name, f"{tilde(top)}/mounts.json has no mount {name}.", remedy)
     return [mount for mount in mounts if name in (None, mount.name)]
 
 
-def switch(store: Store, top: str, name: str, enabled: bool, path: str | None) -> None:
+def set_enabled(store: Store, top: str, name: str, enabled: bool, path: str | None) -> None:
     """In the file that the checkout goes by, which for a worktree is usually the main checkout's."""
-    declared(top, name)
+    declared_mounts(top, name)
     if path and not git_dirs(path):
         raise InputError(
             "not-a-checkout",
             path,
-            f"{tilde(path)} is no git checkout.",
+            f"{tilde(path)} is not a git checkout.",
             "Clone the mount there, or leave out --path.",
         )
     load_inputs(store)
     with store.lock():
-        settings = settings_of(Checkout(top))
+        settings = read_settings_file(Checkout(top))
         states = settings.get("mounts") or {}
-        state = {**(states.get(name) or {}), "enabled": enabled, **({"path": path} if path else {})}
+        state = {**(states.get(name) or {}), "enabled": enabled}
+        if path:
+            state["path"] = path
         owner = os.path.dirname(settings.path) if os.path.lexists(settings.path) else main_of(top)
         if state != states.get(name):
-            save_settings(owner, rendered(settings, None, mounts={**states, name: state}))
+            save_settings(owner, updated_settings(settings, None, mounts={**states, name: state}))
 
 
-def sync(store: Store, top: str, mounts: Sequence[Mount]) -> tuple[dict[str, str], list[Problem]]:
+def sync(store: Store, top: str, name: str | None) -> tuple[dict[str, str], list[Problem]]:
     """What happened to each, and why the others were left. Then a pass brings the indexes up to date."""
+    mounts = [mount for mount in declared_mounts(top, name) if mount.enabled]
     load_inputs(store)
     results, problems = {}, []
-    main, settings = main_of(top), settings_of(Checkout(top))
+    main, settings = main_of(top), read_settings_file(Checkout(top))
     for mount in mounts:
         try:
-            if mount.chosen and is_tracked(settings.path):
+            if mount.has_custom_path and is_tracked(settings.path):
                 message = f"git tracks {tilde(settings.path)}, so its path for {mount.name} is not trusted."
                 raise SkilldError("mount-left", mount.folder, message, "Take that file out of git.")
             results[mount.name] = mount_sync.sync(mount, main)
-            if not mount.chosen:
+            if not mount.has_custom_path:
                 with store.lock():
                     keep_out_of_git(main, mount.folder)
         except SkilldError as failure:

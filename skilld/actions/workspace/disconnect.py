@@ -1,0 +1,147 @@
+"""Disconnects agents from a checkout, and removes what skilld made for them."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilld.actions.workspace.connections import find_connection, repository_lock, save_connections
+from skilld.actions.workspace.files import apply_rewrite, save_settings
+from skilld.actions.workspace.registration import new_connection
+from skilld.actions.workspace.relink import apply_external_change, replace_connector_files
+from skilld.actions.workspace.run import ConnectRun
+from skilld.config.connections import AGENTS, CLAUDE, OPENCLAW, Connection, Mode
+from skilld.engine.inputs import load_inputs
+from skilld.engine.store import Store
+from skilld.events import Event
+from skilld.git.commands import is_tracked
+from skilld.git.excludes import show_again
+from skilld.problems import SkilldError, any_error
+from skilld.reconcile.contribution import Rewrite
+from skilld.reconcile.rewrite import content_of
+from skilld.workspace import hooks
+from skilld.workspace.agent_files import AGENT_FILES, optional_skills_folder, skills_folder
+from skilld.workspace.checkout import Checkout
+from skilld.workspace.checkout_record import load_record, update_record
+from skilld.workspace.externals import ExternalChange, fetched_skills
+from skilld.workspace.identity import read_settings_file, updated_settings
+from skilld.workspace.openclaw import gateway
+from skilld.workspace.setup_steps import foreign_jobs, has_jobs
+
+
+class DisconnectResult(NamedTuple):
+    runs: list[ConnectRun]  # one for each connection
+    removed_leftovers: bool  # whether a marker or a hook that belonged to no connection was removed
+
+
+def disconnect(store: Store, top: str, agent: str | None) -> DisconnectResult:
+    """Disconnect one agent, or all, from the checkout and from the worktrees that follow it."""
+    agents = [agent] if agent else AGENTS
+    with repository_lock(store, top):
+        connections = [each for each in store.connected() if each.agent in agents]
+        worktrees = [
+            each for each in connections if each.main == top != each.top and each.mode is Mode.INHERITED
+        ]
+        own = [each for each in connections if each.top == top]
+        unrecorded = list(_unrecorded_connections(store, top, set(agents) - {each.agent for each in own}))
+        runs = [remove_connection(store, each) for each in (*worktrees, *own, *unrecorded)]
+        removed_leftovers = os.path.isdir(top) and _remove_leftovers(store, top, agents)
+    return DisconnectResult(runs, removed_leftovers)
+
+
+def _unrecorded_connections(store: Store, top: str, agents: set[str]) -> Iterator[Connection]:
+    """Yield a connection for each agent that has files here: from a sandbox, or from a lost state."""
+    for agent in sorted(agents):
+        names = [AGENT_FILES[agent].marker]
+        if agent != OPENCLAW:  # its files are in its workspace
+            names += AGENT_FILES[agent].files
+        if any(os.path.lexists(f"{top}/{name}") for name in names):
+            with suppress(SkilldError):  # its folders belong to somebody else
+                yield new_connection(store, load_inputs(store), top, agent, Mode.OWN, is_relink=False)
+
+
+def remove_connection(store: Store, connection: Connection) -> ConnectRun:
+    """Remove a connection's marker, links, files, fetched skills and jobs, and then forget it.
+
+    After an error it stays stored as `leaving`, so that a pass finishes the work once the error is fixed.
+    """
+    run = ConnectRun(store, connection._replace(mode=Mode.LEAVING))
+    with store.lock():
+        save_connections(store, [run.connection])
+        if not find_connection(store, connection.top, connection.agent):
+            with run.failure_as_warning():
+                _remove_marker(connection.top, connection.agent)
+    run.run_pass()
+    with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
+        replace_connector_files(run, store, scratch)
+        for copy in fetched_skills(Checkout(connection.top), connection):
+            removal = ExternalChange(copy, destination=None, git_source=None)
+            apply_external_change(run, store, removal, scratch)
+    if has_jobs(connection):
+        _remove_jobs(run)
+    run.run_pass()
+    if not any_error(run.problems):
+        _forget_connection(store, run.connection)
+    return run
+
+
+def _remove_marker(top: str, agent: str) -> bool:
+    """Remove the marker if it is the empty, untracked file that skilld makes. Tell whether it was."""
+    if agent == CLAUDE:  # its marker is a generated file, which a pass removes
+        return False
+    marker = f"{top}/{AGENT_FILES[agent].marker}"
+    if not os.path.isfile(marker) or content_of(marker) != b"" or is_tracked(marker):
+        return False
+    apply_rewrite(Rewrite(marker, b"", None, top))
+    return True
+
+
+def _remove_jobs(run: ConnectRun) -> None:
+    remedy = "Remove those with a key that starts with `exobrain.` yourself:  openclaw cron list --all --json"
+    try:
+        removed, failures = gateway.sync((), foreign_jobs(run.connection, run.store.connected()))
+    except SkilldError as failure:
+        removed, failures = [], [failure.problem]
+    run.notes += (f"OpenClaw's jobs: {each}." for each in removed)
+    run.warn(*(failure._replace(remedy=remedy) for failure in failures))
+
+
+def _forget_connection(store: Store, connection: Connection) -> None:
+    """Drop the connection from the state, log that, and remove the folders that are now empty."""
+    folders = [skills_folder(connection), optional_skills_folder(connection)]
+    if connection.agent != OPENCLAW:
+        folders.append(os.path.dirname(skills_folder(connection)))
+    with store.lock():
+        save_connections(store, changed=[], dropped=[connection])
+        store.recorded.save(store.recorded.load()._replace(connections=store.connected()))
+        store.log.append(
+            [Event("workspace.disconnected", {"checkout": connection.top, "agent": connection.agent})]
+        )
+        for folder in folders:
+            with suppress(OSError):  # it is not empty, or not there
+                if os.path.realpath(folder) == folder:
+                    os.rmdir(folder)
+
+
+def _remove_leftovers(store: Store, top: str, agents: Sequence[str]) -> bool:
+    """Remove what belongs to no connection. Tell whether there was a marker or a hook to remove."""
+    with store.lock():
+        if store.connected():
+            save_connections(store, changed=[])  # this forgets removed worktrees
+        markers_removed = [_remove_marker(top, agent) for agent in agents]
+        for agent in agents:
+            update_record(top, agent, sandbox=False, workspace="" if agent == OPENCLAW else None)
+        show_again(top, sandboxes=not load_record(top).sandboxes)
+        with suppress(SkilldError):  # the commands that need a broken `.exobrain.json` report it
+            _remove_from_settings(top, agents)
+        return hooks.uninstall(top, [each.top for each in store.connected()]) or any(markers_removed)
+
+
+def _remove_from_settings(top: str, agents: Sequence[str]) -> None:
+    """Take the agents off the list in `.exobrain.json`."""
+    settings = read_settings_file(Checkout(top))
+    listed = settings.texts("agents")
+    remaining = [agent for agent in listed if agent not in agents]
+    if len(remaining) < len(listed):
+        save_settings(top, updated_settings(settings, None, agents=remaining), required=False)

@@ -1,0 +1,183 @@
+"""Resolves the `skills.json` files of a chain into the skills of one agent."""
+
+from collections.abc import Collection, Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from skilld.catalog import is_plain
+from skilld.config.connections import AGENTS
+from skilld.problems import Problem, warning
+from skilld.system.paths import tilde
+from skilld.text import nearest
+from skilld.workspace.checkout import Checkout
+from skilld.workspace.jsonfile import JsonObject
+from skilld.workspace.scopes import GLOBAL, Scope, is_scope_path, link_suffix, scope_at
+
+EXTERNAL = "external"
+_LONGEST_NAME = 200  # a file name may have 255 bytes
+_KEYS = ("name", "owner", "tier", "force", "from", "source", "agent", "skipAgents")
+
+
+class Tier(StrEnum):
+    ALWAYS = "always"  # it is linked
+    OPTIONAL = "optional"  # it gets a row in the index
+    UNLISTED = "unlisted"  # it gets neither
+    OFF = "off"  # it is removed
+
+
+_TIER_NAMES = tuple(Tier)
+
+
+class GitSource(NamedTuple):
+    repo: str
+    path: str
+    ref: str
+
+
+class Skill(NamedTuple):
+    name: str
+    link: str  # the name of its link
+    tier: Tier
+    folder: str  # for an external skill, empty until `wire` has chosen the folder
+    git_source: GitSource | None  # None unless it is external
+    record: JsonObject  # the record of `skills.json` that decided its tier
+
+
+class _SkillRecord(NamedTuple):
+    """One declaration or override in a `skills.json`."""
+
+    scope: str  # where the skill comes from: a scope's path, `global` or `external`
+    name: str
+    owner: str
+    tier: Tier
+    is_for_everyone: bool  # otherwise it counts only for its owner
+    git_source: GitSource | None
+    only_agent: str  # empty if it is for any agent
+    skipped_agents: tuple[str, ...]
+    record: JsonObject
+
+    def is_visible_to(self, agent: str) -> bool:
+        return self.only_agent in ("", agent) and agent not in self.skipped_agents
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.scope, self.name, self.owner if self.scope == EXTERNAL else ""
+
+    @property
+    def link(self) -> str:
+        if self.scope == GLOBAL:
+            return self.name
+        return f"{self.name}.{link_suffix(self.owner if self.scope == EXTERNAL else self.scope)}"
+
+
+def resolve(
+    checkout: Checkout, chain: Sequence[Scope], owners: Collection[str], agent: str
+) -> tuple[list[Skill], list[Problem]]:
+    entries = [entry for scope in chain for entry in _entries(checkout, scope)]
+    visible = [entry for entry in entries if entry.is_visible_to(agent)]
+    git_sources = {entry.key: entry.git_source for entry in visible if entry.git_source}
+    declared = {entry.key for entry in entries if entry.git_source}
+    # A later record replaces an earlier one with the same key.
+    winners = {entry.key: entry for entry in visible if entry.is_for_everyone or entry.owner in owners}
+    skills: dict[str, Skill] = {}
+    problems: list[Problem] = []
+    for key, entry in sorted(winners.items()):
+        if entry.tier is Tier.OFF:
+            problems += _misspelt_override(entry, entries)
+        elif entry.scope == EXTERNAL and key not in git_sources:
+            if key not in declared:
+                problems.append(
+                    left_out_warning(entry.record, entry.link, "no scope in the chain gives its `source`")
+                )
+        elif entry.link.casefold() in skills:
+            problems.append(
+                left_out_warning(entry.record, entry.name, f"another skill's link is {entry.link} too")
+            )
+        else:
+            git_source = git_sources.get(key)
+            folder = "" if git_source else f"{scope_at(checkout, entry.scope).folder}/skills/{entry.name}"
+            skills[entry.link.casefold()] = Skill(
+                name=entry.name,
+                link=entry.link,
+                tier=entry.tier,
+                folder=folder,
+                git_source=git_source,
+                record=entry.record,
+            )
+    return list(skills.values()), problems
+
+
+def _misspelt_override(off: _SkillRecord, entries: Sequence[_SkillRecord]) -> Iterator[Problem]:
+    """One for a skill that the team has deleted does no harm, and gets no warning."""
+    names = {each.name for each in entries if each.scope == off.scope and "from" not in each.record}
+    if off.name not in names and (meant := nearest(off.name, names, cutoff=0.8)):
+        yield left_out_warning(off.record, "this override", f"the skill is called {meant[0]}, not {off.name}")
+
+
+def left_out_warning(record: JsonObject, name: str, cause: str) -> Problem:
+    place = f"{record.path}:{record.line()}"
+    message = f"{tilde(place)}: {name} is left out, as {cause}."
+    return warning("skill-left-out", place, message, "Fix that, or remove the record.")
+
+
+def _entries(checkout: Checkout, scope: Scope) -> Iterator[_SkillRecord]:
+    for record in checkout.json(f"{scope.folder}/skills.json").check_spelling("skills").objects("skills"):
+        entry = _parse_record(record, scope)
+        if len(entry.link) > _LONGEST_NAME:
+            raise record.fault(f"its link's name would be longer than {_LONGEST_NAME} characters")
+        yield entry
+
+
+def _parse_record(record: JsonObject, scope: Scope) -> _SkillRecord:
+    name = record.check_spelling(*_KEYS).required("name", str)
+    if not is_plain(name):
+        raise record.fault("`name` must be a folder's name, of letters, digits and `._+-`", "name")
+    tier = Tier(record.choice("tier", _TIER_NAMES))
+    source = record.optional("source", JsonObject)
+    is_override = record.get("from") is not None
+    if is_override:
+        skill_scope = record.required("from", str).rstrip("/")
+    else:
+        skill_scope = scope.name if source is None else EXTERNAL
+    if not is_scope_path(skill_scope):
+        raise record.fault("`from` must be `global`, `external` or a scope's path", "from")
+    if is_override and source is not None:
+        raise record.fault("a record has `from` or `source`, not both", "source")
+    if tier is Tier.OFF and not is_override:
+        raise record.fault("only an override, which has `from`, can be `off`", "tier")
+    owner = record.required("owner", str) if skill_scope == EXTERNAL else record.text("owner")
+    is_forced = record.flag("force")
+    git_source = None if source is None else _git_source(source)
+    only_agent, skipped_agents = _agent_filter(record)
+    return _SkillRecord(
+        scope=skill_scope,
+        name=name,
+        owner=owner or "",
+        tier=tier,
+        is_for_everyone=is_forced or is_override,
+        git_source=git_source,
+        only_agent=only_agent,
+        skipped_agents=skipped_agents,
+        record=record,
+    )
+
+
+def _agent_filter(record: JsonObject) -> tuple[str, tuple[str, ...]]:
+    only, skipped = record.text("agent") or "", record.texts("skipAgents")
+    if only and skipped:
+        raise record.fault("a record has `agent` or `skipAgents`, not both", "skipAgents")
+    # Names of other agents are allowed. But a typo could show the skill to an agent that must not see it.
+    for key, name in (("agent", only), *(("skipAgents", name) for name in skipped)):
+        if name in ("", *AGENTS):
+            continue
+        meant = [each for each in AGENTS if each in name.lower()] or nearest(name[:100], AGENTS, cutoff=0.8)
+        if meant:
+            raise record.fault(f"no agent is called {name}, but {meant[0]} is known", key)
+    return only, skipped
+
+
+def _git_source(source: JsonObject) -> GitSource:
+    path = (source.check_spelling("repo", "path", "ref").text("path") or "").removeprefix("./").rstrip("/")
+    if path.startswith("/") or ".." in path.split("/"):
+        raise source.fault("`path` must be a folder in the repository", "path")
+    return GitSource(source.required("repo", str), "" if path == "." else path, source.required("ref", str))
