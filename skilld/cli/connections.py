@@ -1,4 +1,4 @@
-"""One line for each connected agent, for `status` and `workspace list`."""
+"""Formats one line for each connected agent, for `status` and `workspace list`."""
 
 from typing import TYPE_CHECKING
 
@@ -38,12 +38,14 @@ def connections_json(survey: Survey) -> list[dict[str, object]]:
 
 
 def state_label(status: "ConnectionStatus") -> Piece:
+    """Return the connection's state for a table, styled as a warning if the user must act."""
     if status.state != "connected":
         return status.state, Style.WARN
     return ("relink due", Style.WARN) if status.due else status.state
 
 
 def connection_rows(survey: Survey) -> list[tuple[Piece, ...]]:
+    """Return a row for each connection: its checkout, agent, state and details."""
     rows: list[tuple[Piece, ...]] = []
     for each in _shown(survey):
         connection = each.connection

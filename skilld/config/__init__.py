@@ -1,4 +1,4 @@
-"""The config as values. `skilld.config.load` makes them from the file."""
+"""The types that hold the config. `skilld.config.load` fills them from `config.toml`."""
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -8,6 +8,8 @@ from skilld.problems import Problem
 
 
 class Root(NamedTuple):
+    """A folder that holds skills."""
+
     name: str
     path: str
     managed: bool = False  # the library commands write here
@@ -16,6 +18,8 @@ class Root(NamedTuple):
 
 
 class ExtraTarget(NamedTuple):
+    """A folder that gets links, besides the agents' own skills folders."""
+
     path: str
     agent: str | None = None
     cwd: str | None = None
@@ -23,6 +27,8 @@ class ExtraTarget(NamedTuple):
     exclude: tuple[str, ...] = ()
 
     def admits(self, name: str) -> bool:
+        """Tell whether `include` and `exclude` let the skill with this name in."""
+
         def matches(patterns: tuple[str, ...]) -> bool:
             return any(fnmatchcase(name.casefold(), pattern.casefold()) for pattern in patterns)
 
@@ -30,11 +36,15 @@ class ExtraTarget(NamedTuple):
 
 
 class RemoteCatalog(NamedTuple):
+    """A named place to install skills from."""
+
     name: str
     source: str  # as `install` takes it
 
 
 class AgentFilter(NamedTuple):
+    """Which agents may get one skill."""
+
     agents: tuple[str, ...]
     skip: bool  # whether `agents` lists those left out, not those let in
 
@@ -46,18 +56,24 @@ class AgentFilter(NamedTuple):
 
 
 class DaemonSettings(NamedTuple):
+    """The `[daemon]` table. Times are in seconds."""
+
     watch: str
     rescan: float
     notify: tuple[str, ...]
 
 
 class DiscoverySettings(NamedTuple):
+    """The `[discovery]` table. Times are in seconds, and an interval of None means "off"."""
+
     interval: float | None
     on_sync: tuple[str, ...]
     timeout: float
 
 
 class LeakSettings(NamedTuple):
+    """The `[leaks]` table. The interval is in seconds, and None means "off"."""
+
     interval: float | None
     paths: tuple[str, ...]
     patterns_file: str | None
@@ -66,6 +82,8 @@ class LeakSettings(NamedTuple):
 
 
 class Config(NamedTuple):
+    """The whole config, checked, with the defaults filled in."""
+
     agents: tuple[str, ...] | None  # None: whichever are installed
     roots: tuple[Root, ...]  # the managed root is always the first
     targets: tuple[ExtraTarget, ...]
@@ -81,5 +99,5 @@ class Config(NamedTuple):
 
     @property
     def shared(self) -> list[str]:
-        """Everything that goes to other machines."""
+        """The paths of everything that goes to other machines."""
         return [*(root.path for root in self.roots if root.shared), *self.leaks.paths]

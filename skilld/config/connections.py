@@ -9,6 +9,8 @@ CLAUDE, CODEX, OPENCLAW = AGENTS = ("claude", "codex", "openclaw")
 
 
 class Mode(StrEnum):
+    """How a connection gets its wiring."""
+
     OWN = "own"  # it goes by the checkout's own files
     INHERITED = "inherited"  # a worktree that follows its main checkout
     LEAVING = "leaving"  # until a pass has removed what was generated
@@ -16,7 +18,7 @@ class Mode(StrEnum):
 
 
 class Connection(NamedTuple):
-    """One agent in one checkout. Paths are real ones."""
+    """One agent in one checkout. The paths are real paths, and the fields are the keys in workspaces.json."""
 
     top: str  # the checkout's top folder
     agent: str
@@ -27,6 +29,7 @@ class Connection(NamedTuple):
 
     @property
     def key(self) -> tuple[str, str, str]:
+        """What makes it the same connection, whatever its mode and its finished steps."""
         return self.top, self.agent, self.anchor
 
 
@@ -34,6 +37,8 @@ Connections = tuple[Connection, ...]
 
 
 def decode_connections(rows: Any) -> Connections:
+    """Return the connections that stored JSON describes. Raise if it is damaged."""
+
     def path(row: dict[str, Any], key: str) -> str:
         if not expect_name(row[key]).startswith("/"):
             raise ValueError("not a path")

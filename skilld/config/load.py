@@ -39,7 +39,7 @@ _KEYS = (
 
 
 def read_config(places: Places, environment: Mapping[str, str], agents: Collection[str]) -> Config:
-    """`agents` are the names that the file may use. A missing file is an empty one."""
+    """Read the config file. A missing file counts as empty. `agents` are the names that it may use."""
     document = Document(places.config, environment)
     try:
         data = read_file(places.config, _MAX_BYTES)
@@ -55,6 +55,7 @@ def read_config(places: Places, environment: Mapping[str, str], agents: Collecti
 def parse_config(
     text: str, places: Places, environment: Mapping[str, str], agents: Collection[str]
 ) -> Config:
+    """Return the config that the text describes. Raise at the first fault."""
     document = Document(places.config, environment)
     try:
         content = tomllib.loads(text)
@@ -92,6 +93,7 @@ def parse_config(
 
 
 def _roots(tables: list[Table], places: Places) -> tuple[Root, ...]:
+    """Return the roots, with the default managed root first unless the config has a managed root."""
     roots: list[Root] = []
     if not (tables and tables[0].flag("managed")):
         roots.append(Root("managed", places.managed, managed=True, optional=True))
@@ -118,7 +120,7 @@ def _roots(tables: list[Table], places: Places) -> tuple[Root, ...]:
 
 
 def _derive_name(path: str, taken: Collection[str | None]) -> str:
-    """The folder's name or, as so many are called `skills`, the name of the folder above it."""
+    """Return an unused name for a root: that of its folder, or of the parent if the folder is `skills`."""
     parent, name = os.path.split(path)
     if name.lstrip(".") in ("skills", "") and parent not in (home(), "/"):
         name = os.path.basename(parent)

@@ -1,4 +1,4 @@
-"""The policy: the choices that were made by command, kept beside the config."""
+"""Reads and writes the policy: the choices that were made by command, kept beside the config."""
 
 import json
 from collections.abc import Mapping
@@ -18,12 +18,16 @@ VERSION = 1
 
 
 class Place(StrEnum):
+    """Where slimming has put a skill: everywhere, in some projects, or behind a trigger shell."""
+
     GLOBAL = "global"
     PROJECT = "project"
     TRIGGER = "trigger"
 
 
 class Placement(NamedTuple):
+    """What slimming decided for one skill. The fields are the keys in the policy file."""
+
     place: Place
     projects: tuple[str, ...]
     triggers: tuple[str, ...]
@@ -34,6 +38,8 @@ class Placement(NamedTuple):
 
 
 class Dismissal(NamedTuple):
+    """A problem that the user does not want to hear about."""
+
     code: str  # of a problem, or a lint rule
     name: str = ""  # case-folded; empty for every skill
 
@@ -42,6 +48,8 @@ class Dismissal(NamedTuple):
 
 
 class Policy(NamedTuple):
+    """The content of the policy file."""
+
     disabled: frozenset[str] = frozenset()  # names, case-folded
     disabled_sources: frozenset[str] = frozenset()  # paths
     placements: Mapping[str, Placement] = {}  # by case-folded name
@@ -50,6 +58,7 @@ class Policy(NamedTuple):
     problems: tuple[Problem, ...] = ()  # about entries that can match nothing
 
     def dismisses(self, code: str, name: str) -> bool:
+        """Tell whether this problem is dismissed for this skill, or for every skill."""
         return not self.dismissed.isdisjoint({Dismissal(code), Dismissal(code, name.casefold())})
 
     @property
@@ -58,7 +67,7 @@ class Policy(NamedTuple):
 
 
 def read_policy(path: str) -> Policy | None:
-    """None when the file is missing or empty."""
+    """Return the policy in the file, or None if the file is missing or empty."""
     try:
         return parse_policy(decode(read_file(path)), path)
     except FileNotFoundError:
@@ -68,6 +77,7 @@ def read_policy(path: str) -> Policy | None:
 
 
 def parse_policy(text: str, path: str) -> Policy | None:
+    """Return the policy in the text, or None if it is empty. `path` is for the messages."""
     try:
         content = json.loads(text.strip() or "{}")
     except (ValueError, RecursionError) as failure:
@@ -162,6 +172,7 @@ def write_policy(path: str, policy: Policy) -> None:
 
 
 def _pop_texts(content: dict[str, Any], key: str, path: str) -> list[str]:
+    """Remove a list of texts from `content` and return it. A missing list is empty."""
     value = content.pop(key, [])
     if not isinstance(value, list) or not all(isinstance(item, str) and "\0" not in item for item in value):
         raise _invalid(path, f'must have a list of strings under "{key}"')

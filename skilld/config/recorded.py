@@ -1,4 +1,4 @@
-"""The inputs that the links were last made from, so that every process plans from the same ones."""
+"""Stores the inputs that the links were last made from, so that every process plans from the same ones."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""Typed access to one TOML table, with errors that name the file, the key and the remedy."""
+"""Reads the values of one TOML table, with errors that name the file, the key and the remedy."""
 
 import os
 import re
@@ -29,7 +29,7 @@ _TYPE_WORDING: dict[tuple[type, type | None], tuple[str, str]] = {
 
 
 class Document:
-    """The file that the tables come from, and the variables that they have used."""
+    """The config file that the tables come from. It collects the variables and patterns that they use."""
 
     def __init__(self, path: str, environment: Mapping[str, str]) -> None:
         self.path = path
@@ -38,10 +38,16 @@ class Document:
         self.patterns: list[str] = []  # each name or pattern that is matched against skills or files
 
     def invalid(self, fault: str, remedy: str) -> InputError:
+        """Return an error about the file as a whole."""
         return InputError("config-invalid", self.path, f"{tilde(self.path)}: {fault}.", remedy)
 
 
 class Table(TypedValues):
+    """One table of the config. Making it raises if it has a key that is not in `keys`.
+
+    `title` is what an error calls it, like `[daemon]`. It is empty for the top of the file.
+    """
+
     def __init__(self, document: Document, content: dict[str, Any], keys: Collection[str], title: str = ""):
         self._document = document
         self._content = content
@@ -58,6 +64,7 @@ class Table(TypedValues):
         return f"{guess}The keys here are {join_words(keys)}."
 
     def invalid(self, key: str, fault: str, remedy: str) -> InputError:
+        """Return an error about one key. `fault` goes on from the key's name, as in "is missing"."""
         place = f"`{key}` in {self._title}" if self._title else f"`{key}`"
         return self._document.invalid(f"{place} {fault}", remedy)
 
@@ -80,15 +87,20 @@ class Table(TypedValues):
         return self.invalid(key, "has an empty or unusable value", "Give it a value, or remove it.")
 
     def patterns(self, key: str) -> tuple[str, ...] | None:
+        """Return a list of patterns, or None if it is missing. They are noted for the check for stray
+        spaces.
+        """
         values = self.optional_list(key, str)
         self._document.patterns += values or ()
         return values
 
     def choice(self, key: str, choices: Collection[str]) -> str | None:
+        """Return the choice that the value names, ignoring case, or None if it is missing."""
         value = self.text(key)
         return None if value is None else self._chosen(key, value, choices)
 
     def choices(self, key: str, choices: Collection[str]) -> tuple[str, ...] | None:
+        """Return the choices that a list names, each once, or None if it is missing."""
         values = self.optional_list(key, str)
         if values is None:
             return None
@@ -101,6 +113,7 @@ class Table(TypedValues):
         raise self.invalid(key, f'cannot be "{value}"', remedy)
 
     def duration(self, key: str, default: str) -> float:
+        """Return a duration like "5m" in seconds."""
         value = self._content.get(key, default)
         seconds = parse_duration(value) if isinstance(value, str) else None
         if seconds is None or not _SHORTEST_SECONDS <= seconds <= _LONGEST_SECONDS:
@@ -112,10 +125,11 @@ class Table(TypedValues):
         return seconds
 
     def interval(self, key: str, default: str) -> float | None:
-        """A duration, or None for "off"."""
+        """Return a duration in seconds, or None for "off"."""
         return None if self._content.get(key) == "off" else self.duration(key, default)
 
     def path(self, key: str) -> str | None:
+        """Return an absolute path, or None if it is missing."""
         value = self.text(key)
         return None if value is None else self._expand(key, value)
 
@@ -128,7 +142,7 @@ class Table(TypedValues):
         return tuple(self._expand(key, value) for value in self.texts(key))
 
     def command(self, key: str) -> tuple[str, ...]:
-        """A program and its arguments. Only the program is a path, and only if it has a slash."""
+        """Return a program and its arguments. Only the program is expanded as a path, if it has a slash."""
         words = self.texts(key)
         if not words:
             return ()
@@ -136,6 +150,8 @@ class Table(TypedValues):
         return (self._expand(key, program) if "/" in program else program, *arguments)
 
     def _expand(self, key: str, value: str) -> str:
+        """Return the path with `~` and `$VAR` expanded. A relative one starts at the config's folder."""
+
         def substitute(match: re.Match[str]) -> str:
             if (name := match[1] or match[2]) is None:
                 return "$"
@@ -154,10 +170,12 @@ class Table(TypedValues):
         return absolute(expanded, self._document.path.rpartition("/")[0] or "/")
 
     def table(self, key: str, keys: Collection[str]) -> "Table":
+        """Return the table `[key]`, which may have these keys. A missing one is empty."""
         content = self.optional(key, dict)
         return Table(self._document, content or {}, keys, f"[{key}]")
 
     def tables(self, key: str, keys: Collection[str]) -> list["Table"]:
+        """Return the tables `[[key]]`, which may have these keys."""
         entries = self.optional_list(key, dict) or ()
         return [
             Table(self._document, entry, keys, f"[[{key}]] number {number}")
@@ -165,6 +183,7 @@ class Table(TypedValues):
         ]
 
     def named_tables(self, key: str, keys: Collection[str]) -> dict[str, "Table"]:
+        """Return the tables `[key.NAME]` by name, which may have these keys."""
         content = self.optional(key, dict, item_kind=dict) or {}
         self._document.patterns += content
         for name, entry in content.items():

@@ -18,6 +18,8 @@ BLOCKS = {OPENCLAW_CONTEXT: Markers("exobrain", "<!--", "-->"), ".gitignore": Ma
 
 
 class AgentFiles(NamedTuple):
+    """The names of the files and folders that one agent uses."""
+
     marker: str  # relative to the checkout; its presence means that the agent is connected
     sidecar: str  # the name of a scope's instructions for this agent only
     skills: str  # the skills folder, relative to the connection's anchor
@@ -52,8 +54,10 @@ def skills_folder(connection: Connection) -> str:
 
 
 def optional_skills_folder(connection: Connection) -> str:
+    """Return the folder for fetched skills that the agent should not load by itself."""
     return f"{skills_folder(connection)}-optional"
 
 
 def context_path(connection: Connection) -> str:
+    """Return the path of the file from which the agent loads the checkout's instructions."""
     return f"{connection.anchor}/{AGENT_FILES[connection.agent].context}"

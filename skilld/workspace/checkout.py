@@ -19,6 +19,11 @@ MAX_BYTES = 1 << 20
 
 
 class Checkout:
+    """Reads a checkout's files, each at most once, and collects the problems that it meets.
+
+    It notes every path that it looks at, so that the daemon can watch them.
+    """
+
     def __init__(self, top: str) -> None:
         self.top = top
         self.main = main_of(top)
@@ -37,6 +42,7 @@ class Checkout:
                 self._allowed_folders.add(os.path.realpath(folder))
 
     def watch(self, path: str) -> str:
+        """Note that the result depends on this path and on its parents in the checkout. Return the path."""
         if path not in self.watched:
             self.watched.add(path)
             if path.startswith(f"{self.top}/"):
@@ -44,11 +50,15 @@ class Checkout:
         return path
 
     def relative_path(self, path: str) -> str:
-        """As an agent that works in the checkout would write it."""
+        """Return the path relative to the checkout. A path outside it is returned as it is."""
         return path.removeprefix(f"{self.top}/")
 
     def contains(self, path: str) -> bool:
-        """Whether it exists. A symlink out of the checkout could put any private file before a model."""
+        """Tell whether the path exists and is really inside the checkout.
+
+        A symlink that leads out gets a warning and does not count, because it could show any private file
+        to a model.
+        """
         if path not in self._contained:
             self._contained[path] = self._check_contained(path)
         return self._contained[path]
@@ -56,7 +66,7 @@ class Checkout:
     def _check_contained(self, path: str) -> bool:
         if not os.path.exists(self.watch(path)):
             with suppress(FileNotFoundError, NotADirectoryError):
-                os.lstat(path)  # raises if it only cannot be read, which must not count as deleted
+                os.lstat(path)  # raises for an unreadable path, which must not count as deleted
             return False
         if not (inside := within_any(self.real(path), self._allowed_folders)):
             message = f"{tilde(path)} leads out of the checkout, so it is left out."
@@ -64,6 +74,7 @@ class Checkout:
         return inside
 
     def text(self, path: str) -> str | None:
+        """Return a file's text, or None if the checkout does not contain it. Warn of a merge conflict."""
         if path not in self._texts:
             text = self._texts[path] = read_text(path) if self.contains(path) else None
             if text and path.endswith(".md") and (line := conflicts.conflict_line(text, is_markdown=True)):
@@ -72,14 +83,14 @@ class Checkout:
         return self._texts[path]
 
     def json(self, path: str) -> jsonfile.JsonObject:
-        """An empty one for a file that is not there."""
+        """Return the object in a JSON file, or an empty object if the file is missing."""
         if path not in self._json_objects:
             text = self.text(path)
             self._json_objects[path] = jsonfile.JsonObject() if text is None else jsonfile.parse(path, text)
         return self._json_objects[path]
 
     def frontmatter(self, path: str) -> Mapping[str, str]:
-        """The frontmatter of a Markdown file."""
+        """Return the frontmatter of a Markdown file, or nothing if it is over the limits."""
         if path not in self._frontmatters:
             self._frontmatters[path] = {}
             with suppress(OverLimitError):
@@ -88,6 +99,7 @@ class Checkout:
         return self._frontmatters[path]
 
     def list_names(self, folder: str) -> list[str]:
+        """Return a folder's entries, sorted, without hidden or unprintable names."""
         self.watch(folder)
         try:
             names = os.listdir(folder)
@@ -98,6 +110,7 @@ class Checkout:
 
 
 def read_text(path: str) -> str:
+    """Return a file's text. Raise if the file is too large."""
     content = read_file(path, MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         message = f"{tilde(path)}:1: it is larger than {MAX_BYTES >> 20} MiB."
@@ -106,6 +119,10 @@ def read_text(path: str) -> str:
 
 
 def is_inherited(top: str, main: str, name: str, link_text: str | None) -> bool:
+    """Tell whether a worktree's symlink leads to the main checkout's file `name`.
+
+    It also counts if it leads to where the main checkout was before a move.
+    """
     if top == main or link_text is None:
         return False
     if not (link_text.startswith("/") and link_text.endswith(f"/{name}")):

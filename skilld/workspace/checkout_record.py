@@ -1,4 +1,4 @@
-"""What a checkout remembers in its own git folder, so that it survives a move and a lost state."""
+"""A small record in the checkout's own git folder, where it survives a move and a lost state folder."""
 
 import os
 from typing import Any, NamedTuple
@@ -24,11 +24,16 @@ def _file(top: str) -> StateFile[CheckoutRecord] | None:
 
 
 def load_record(top: str) -> CheckoutRecord:
+    """Return the checkout's record. Outside git it is always empty."""
     file = _file(top)
     return file.load() if file else CheckoutRecord()
 
 
 def update_record(top: str, agent: str, *, sandbox: bool, workspace: str | None = None) -> None:
+    """Store whether the agent is wired as a sandbox, and OpenClaw's workspace if one is given.
+
+    The file is deleted when the record becomes empty.
+    """
     file = _file(top)
     if file is None:
         return

@@ -22,7 +22,10 @@ _NOTICE = "<!-- skilld writes this from the checkout's files. Edit those. -->\n"
 
 
 def compose(checkout: Checkout, chain: Sequence[Scope], agent: str, indexes: Sequence[str]) -> dict[str, str]:
-    """The text of each of the agent's files. An index that has no rows is empty, and gets no file."""
+    """Return the text of each of the agent's files, by its path relative to the anchor.
+
+    `indexes` are the texts of the three indexes. One that has no rows is empty, and is left out.
+    """
     if agent == CLAUDE:
         return _compose_for_claude(checkout, chain, indexes)
     texts = []
@@ -39,6 +42,7 @@ def compose(checkout: Checkout, chain: Sequence[Scope], agent: str, indexes: Seq
 
 
 def _instructions(checkout: Checkout, chain: Sequence[Scope], agent: str) -> Iterator[tuple[str, str]]:
+    """Yield the path and text of each scope's AGENTS.md and of its sidecar for this agent."""
     seen = set()  # a sidecar is often a link to the AGENTS.md beside it
     for scope in chain:
         for name in (SCOPE_FILE, AGENT_FILES[agent].sidecar):
@@ -50,6 +54,7 @@ def _instructions(checkout: Checkout, chain: Sequence[Scope], agent: str) -> Ite
 
 
 def _compose_for_claude(checkout: Checkout, chain: Sequence[Scope], indexes: Sequence[str]) -> dict[str, str]:
+    """Return Claude's files. They import the scopes' files with `@path` instead of copying them."""
     loaded = _loaded_by_claude(checkout)
     scope_imports = [
         os.path.relpath(path, f"{checkout.top}/.claude").replace(" ", "\\ ")

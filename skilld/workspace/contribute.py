@@ -1,4 +1,4 @@
-"""What the connected checkouts add to a pass."""
+"""Turns the connected checkouts into the links, files and problems that they add to a pass."""
 
 import os
 from collections.abc import Callable, Collection, Iterator
@@ -67,6 +67,7 @@ def connection_statuses(survey: Survey) -> list[ConnectionStatus]:
 def _contribution_of(
     checkout: Checkout, status: ConnectionStatus, home_folders: Collection[str]
 ) -> Contribution:
+    """Return what one connection adds to a pass. Nothing is changed if its skills folder is shared."""
     connection = status.connection
     folder = skills_folder(connection)
     files = [f"{connection.anchor}/{name}" for name in AGENT_FILES[connection.agent].files]
@@ -95,7 +96,10 @@ def _contribution_of(
 
 
 def _paths_to_hide(checkout: Checkout, status: ConnectionStatus) -> Iterator[str]:
-    """Only what is skilld's: git overwrites an ignored file without asking."""
+    """Yield the generated files, fetched skills and marker that git should ignore.
+
+    The user's own files are never among them, because git overwrites an ignored file without asking.
+    """
     connection = status.connection
     planned = {change.path: change.new for change in status.file_plan.rewrites}
     for name in AGENT_FILES[connection.agent].files:
@@ -112,6 +116,7 @@ def _paths_to_hide(checkout: Checkout, status: ConnectionStatus) -> Iterator[str
 
 
 def _relink_due(status: ConnectionStatus) -> Iterator[Problem]:
+    """Yield a warning if the connection has work that only a relink does."""
     if due := status.due:
         top, agent = status.connection.top, status.connection.agent
         if len(due) > 4:

@@ -1,4 +1,4 @@
-"""External skills as they lie on disk: which are fetched, and what a relink would change."""
+"""Compares the external skills that are on disk with those that a checkout declares."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ RECEIPT_VERSION = 1
 
 
 class FetchedSkill(NamedTuple):
-    """A fetched skill. One that the checkout's own connector fetched has a ref and no receipt."""
+    """An external skill on disk. If the checkout's own connector fetched it, only its ref is known."""
 
     path: str
     ref: str
@@ -27,11 +27,16 @@ class FetchedSkill(NamedTuple):
     digest: str = ""  # of its files when it was fetched
 
     def is_from(self, git_source: GitSource) -> bool:
+        """Tell whether it was fetched from this source, as far as that is known."""
         return self.ref == git_source.ref and self.source in ("", source_id(git_source))
 
 
 class ExternalChange(NamedTuple):
-    """With a copy and a place, a move or an update; with only a copy, a removal."""
+    """One thing that a relink must do for an external skill.
+
+    With a git source, it fetches the skill to the destination, and replaces the copy if there is one.
+    Without, it moves the copy to the destination, or removes the copy if there is no destination.
+    """
 
     copy: FetchedSkill | None
     destination: str | None
@@ -45,11 +50,12 @@ class ExternalChange(NamedTuple):
 
 
 def source_id(git_source: GitSource) -> str:
-    """A hash, as a URL may hold a password."""
+    """Return an id for a repository and a path in it. It is a hash, because a URL may hold a password."""
     return hashlib.sha256(f"{git_source.repo}\0{git_source.path}".encode()).hexdigest()[:16]
 
 
 def fetched_skill_at(path: str) -> FetchedSkill | None:
+    """Return the fetched skill in this folder, or None if it is anything else."""
     if os.path.islink(path):
         return None
     try:
@@ -63,6 +69,7 @@ def fetched_skill_at(path: str) -> FetchedSkill | None:
 
 
 def fetched_skills(checkout: Checkout, connection: Connection) -> list[FetchedSkill]:
+    """Return the fetched skills in the agent's two skills folders."""
     found = []
     for folder in (skills_folder(connection), optional_skills_folder(connection)):
         if checkout.real(folder) != folder:
@@ -75,6 +82,7 @@ def fetched_skills(checkout: Checkout, connection: Connection) -> list[FetchedSk
 
 
 def fetch_destination(skill: Skill, connection: Connection) -> str:
+    """Return the folder where an external skill belongs, which depends on its tier."""
     folder = skills_folder(connection) if skill.tier is Tier.ALWAYS else optional_skills_folder(connection)
     return f"{folder}/{skill.link}"
 
@@ -82,6 +90,7 @@ def fetch_destination(skill: Skill, connection: Connection) -> str:
 def external_changes(
     skills: Iterable[Skill], connection: Connection, present: Iterable[FetchedSkill]
 ) -> Iterator[ExternalChange]:
+    """Yield the changes that make the fetched skills in `present` match the declared `skills`."""
     unclaimed = {copy.path: copy for copy in present}
     for skill in skills:
         if not skill.git_source:

@@ -23,7 +23,10 @@ _INCOMING = ".skilld-incoming"
 
 
 def download(git_source: GitSource, scratch: str) -> str:
-    """Returns the skill's folder. Skills from one repository and ref share one fetch."""
+    """Fetch a skill into the scratch folder, add its receipt, and return the skill's folder.
+
+    Skills from the same repository and ref share one fetch.
+    """
     label = f"{repository.without_credentials(git_source.repo)} at {git_source.ref}"
     key = hashlib.sha256(f"{git_source.repo} {git_source.ref}".encode()).hexdigest()
     clone = f"{scratch}/{key}"
@@ -55,7 +58,7 @@ def _digest(folder: str) -> str:
 
 
 def refuse_loss(change: ExternalChange) -> None:
-    """Raises unless everything that the errand would replace or remove is as it was fetched."""
+    """Raise if the change would replace or remove something that is edited, tracked or not skilld's."""
     copy, destination = change.copy, change.destination
     if destination and os.path.lexists(destination) and not (copy and copy.path == destination):
         message = f"{tilde(destination)} is somebody else's, so the external skill is not put there."
@@ -76,7 +79,10 @@ def _is_edited(copy: FetchedSkill) -> bool:
 
 
 def start_change(change: ExternalChange, anchor: str, fetched: str | None) -> list[Step]:
-    """Does what displaces nothing. What would is returned, for the trash. The caller holds the lock."""
+    """Make the change if it replaces nothing. Otherwise return the steps that make it through the trash.
+
+    `fetched` is the folder that `download` returned, if there was a fetch. The caller holds the lock.
+    """
     refuse_loss(change)
     copy, destination = change.copy, change.destination
     if destination:

@@ -1,4 +1,4 @@
-"""Compares an agent's files with what they should be, and tells skilld's from everybody else's."""
+"""Plans the changes to an agent's generated files, and leaves alone any file that is not skilld's."""
 
 import os
 import re
@@ -28,23 +28,30 @@ _TRACKED = "tracked by git"
 
 
 class FilePlan(NamedTuple):
+    """The changes that an agent's files need, and the files that are in the way."""
+
     rewrites: tuple[Rewrite, ...] = ()
     connector_files: tuple[str, ...] = ()  # written by the checkout's own script; a relink replaces them
     problems: tuple[Problem, ...] = ()
 
 
 def is_generated(connection: Connection, name: str, content: Content) -> bool:
+    """Tell whether skilld may replace this content: an unedited generated file, its own link, or nothing."""
     if isinstance(content, bytes):
         return is_intact(content)
     return content is None or is_inherited(connection.top, connection.main, name, content)
 
 
 def is_from_connector_script(content: Content) -> bool:
+    """Tell whether exobrain's `connect-agent.sh` wrote this content."""
     return isinstance(content, bytes) and SEAL not in content and _BY_CONNECTOR.match(content) is not None
 
 
 def plan_files(connection: Connection, texts: Mapping[str, str]) -> FilePlan:
-    """A broken block raises."""
+    """Return the changes that give the agent's files these texts. A file with no text is removed.
+
+    Raise if a marked block is broken.
+    """
     rewrites, connector_files, problems = [], [], []
     for name in AGENT_FILES[connection.agent].files:
         path = f"{connection.anchor}/{name}"
@@ -73,6 +80,7 @@ def plan_files(connection: Connection, texts: Mapping[str, str]) -> FilePlan:
 
 
 def _wanted_content(connection: Connection, name: str, texts: Mapping[str, str]) -> Content:
+    """Return what a file should be: its text with a hash at the end or, in a worktree, a link."""
     if connection.mode is Mode.INHERITED:
         main_file = f"{connection.main}/{name}"
         return main_file if os.path.isfile(main_file) else None
@@ -80,6 +88,7 @@ def _wanted_content(connection: Connection, name: str, texts: Mapping[str, str])
 
 
 def _describe_foreign(content: Content) -> str:
+    """Return the words for content that skilld may not replace."""
     if isinstance(content, str):
         return "somebody else's link"
     return "edited by hand" if content and SEAL in content else "somebody else's file"
@@ -93,13 +102,18 @@ def _remedy(name: str, fault: str) -> str:
 
 
 def _is_tracked(path: str) -> bool:
-    """Asked only before a change, so that an idle pass runs no program."""
+    """Tell whether git tracks the path.
+
+    It is asked only before a change, so that a pass with nothing to do neither imports `subprocess` nor
+    runs git.
+    """
     from skilld.git.commands import is_tracked
 
     return is_tracked(path)
 
 
 def _block_rewrite(connection: Connection, name: str, text: str | None) -> Rewrite:
+    """Return the change that puts the text into the file's marked block. None removes the block."""
     path = f"{connection.anchor}/{name}"
     content = content_of(path)
     if isinstance(content, str):

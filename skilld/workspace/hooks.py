@@ -1,4 +1,4 @@
-"""The git hooks that relink a checkout when no daemon runs."""
+"""Installs and removes the git hooks that relink a checkout, also when no daemon runs."""
 
 import os
 import shlex
@@ -17,7 +17,7 @@ HOOKS = ("post-merge", "post-checkout", "post-rewrite")
 
 
 def install(top: str, command: Sequence[str]) -> Iterator[Problem]:
-    """The caller holds the lock."""
+    """Make each hook run the command, and yield the problems. The caller holds the lock."""
     if not git_dirs(top):
         return
     for hook in HOOKS:
@@ -60,11 +60,16 @@ def _contains(file: str, words: bytes) -> bool:
 
 
 def are_installed(top: str) -> bool:
+    """Tell whether every hook runs skilld."""
     return all(hook_command(top, hook) and _contains(hook_file(top, hook), b"skilld") for hook in HOOKS)
 
 
 def uninstall(top: str, others: Sequence[str]) -> bool:
-    """`others` are the checkouts that stay connected. They may share the config, or only the files."""
+    """Take the relink out of the hooks, and tell whether there was one.
+
+    `others` are the checkouts that stay connected. If one of them is a worktree of the same repository,
+    nothing is removed. If one only shares the hook files, those files stay.
+    """
     folders = git_dirs(top)
     others = [other for other in others if git_dirs(other)]
     if folders is None or any((git_dirs(other) or folders)[1] == folders[1] for other in others):
@@ -79,5 +84,6 @@ def uninstall(top: str, others: Sequence[str]) -> bool:
 
 
 def keep_out_of_git(top: str, path: str) -> None:
+    """Make git ignore the path, unless it does already."""
     if try_git(top, "check-ignore", "--quiet", "--no-index", "--", path).code == 1:
         hide_for_good(path)

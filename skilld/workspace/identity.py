@@ -25,6 +25,8 @@ IDENTITY_FILE = ".exobrain.json"
 
 
 class Identity(NamedTuple):
+    """Who the user is in a checkout."""
+
     scopes: tuple[str, ...] = ()  # the scopes that the user has connected; none for a guest
     persons: tuple[str, ...] = ()  # whose skills count as the user's own
 
@@ -33,7 +35,10 @@ class Identity(NamedTuple):
 
 
 def read_settings_file(checkout: Checkout) -> JsonObject:
-    """The checkout's own file, else the main checkout's. It is the user's, so it may be a link."""
+    """Return the content of `.exobrain.json`: the checkout's own, else the main checkout's, else nothing.
+
+    Unlike the team's files it may be a symlink to anywhere, because it is the user's.
+    """
     own_file = checkout.watch(f"{checkout.top}/{IDENTITY_FILE}")
     main_file = checkout.watch(f"{checkout.main}/{IDENTITY_FILE}")
     inherited = is_inherited(checkout.top, checkout.main, IDENTITY_FILE, read_link(own_file))
@@ -45,6 +50,7 @@ def read_settings_file(checkout: Checkout) -> JsonObject:
 
 
 def stored_identity(settings: JsonObject) -> Identity:
+    """Return the identity that the content of `.exobrain.json` describes."""
     scopes = tuple(filter(None, (name.strip("/") for name in settings.texts("connected_scopes"))))
     if bad := [name for name in scopes if not is_scope_path(name)]:
         raise settings.fault(f"{bad[0]!r} is not a folder in the checkout", bad[0])
@@ -54,7 +60,7 @@ def stored_identity(settings: JsonObject) -> Identity:
 
 
 def owners(checkout: Checkout, identity: Identity, chain: Sequence[Scope]) -> tuple[str, ...]:
-    """Without a stored person, those whose scopes are in the chain."""
+    """Return the names under which the user owns skills: the stored persons, else those in the chain."""
     if identity.persons:
         return identity.persons
     people = collection(checkout, "person", "people")
@@ -64,7 +70,10 @@ def owners(checkout: Checkout, identity: Identity, chain: Sequence[Scope]) -> tu
 def updated_settings(
     settings: Mapping[str, Any], identity: Identity | None, **more: object
 ) -> dict[str, Any]:
-    """The file's new content. Keys that other tools wrote stay."""
+    """Return the new content of `.exobrain.json`, with `more` and the identity, if given, set in it.
+
+    Keys that other tools wrote are kept.
+    """
     content = {**settings, **more}
     if identity is not None:
         content["connected_scopes"] = list(identity.scopes)
@@ -79,7 +88,7 @@ def encode_settings(content: Mapping[str, Any]) -> bytes:
 
 
 class ScopeList:
-    """The scopes of a checkout, by name."""
+    """The scopes of a checkout, in which a person or a host can be looked up by name."""
 
     def __init__(self, checkout: Checkout) -> None:
         self._top = checkout.top
@@ -88,6 +97,7 @@ class ScopeList:
         self._hosts = collection(checkout, "host", "hosts")
 
     def _find(self, name: str, collection: str, below: str = "") -> str | None:
+        """Return the scope under `below` whose folder has this name. One in the collection is preferred."""
         wanted = link_suffix(name)
         matches = [
             scope
@@ -100,12 +110,15 @@ class ScopeList:
         return is_in_collection(scope, self._people)
 
     def person(self, handle: str) -> str | None:
+        """Return the scope that is called like the handle, if there is one."""
         return self._find(handle, self._people)
 
     def host(self, person: str, name: str) -> str | None:
+        """Return the scope of that name below the person's scope, if there is one."""
         return self._find(name, self._hosts, f"{person}/")
 
     def require_person(self, handle: str) -> str:
+        """Return the scope that is called like the handle. Raise if there is none."""
         if person := self.person(handle):
             return person
         otherwise = f"Create {self._people}/{link_suffix(handle)}/AGENTS.md first, or connect with --guest."
@@ -113,6 +126,7 @@ class ScopeList:
         raise InputError("unknown-scope", handle, f"{tilde(self._top)} has no scope called {handle}.", remedy)
 
     def require_scope(self, path: str) -> str:
+        """Return the name of the scope at a path that the user typed. Raise if it is not a scope."""
         name = os.path.normpath(path).removeprefix(f"{self._top}/").strip("/")
         if name == GLOBAL or (is_scope_path(name) and os.path.isfile(f"{self._top}/{name}/AGENTS.md")):
             return name

@@ -1,4 +1,4 @@
-"""The three indexes: optional skills, tools and knowledge."""
+"""Writes the three Markdown indexes that an agent gets: optional skills, tools and knowledge."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _FRONTMATTER = re.compile(r"\A---[ \t]*\n.*?^---[ \t]*$", re.DOTALL | re.MULTILI
 
 
 def _cell(text: str) -> str:
-    """It can neither end its cell, nor open a comment, nor make Claude import a file."""
+    """Escape text for a table, so that it cannot end a cell, open a comment or make Claude import a file."""
     text = printable(one_line(text)[:_LONGEST_CELL]).replace("<!--", "&lt;!--")
     if "|" not in text and "@" not in text:
         return text
@@ -35,6 +35,7 @@ def _table(heads: Row, rows: Iterable[Row]) -> str:
 
 
 def skills_index(checkout: Checkout, skills: Iterable[Skill]) -> str:
+    """Return the index of these optional skills, or empty text if there is none."""
     rows = []
     for skill in skills:
         file = f"{skill.folder}/{SKILL_FILE}"
@@ -45,6 +46,7 @@ def skills_index(checkout: Checkout, skills: Iterable[Skill]) -> str:
 
 
 def tools_index(checkout: Checkout, chain: Sequence[Scope]) -> str:
+    """Return the index of the chain's tool docs, or empty text. Of two with one name, the deeper wins."""
     rows: dict[str, Row] = {}
     for scope in chain:
         for name in checkout.list_names(f"{scope.folder}/tools"):
@@ -58,6 +60,7 @@ def tools_index(checkout: Checkout, chain: Sequence[Scope]) -> str:
 
 
 def knowledge_index(checkout: Checkout, mounts: Sequence[Mount]) -> str:
+    """Return the index of the checkout's and the mounts' knowledge domains, or empty text."""
     heads = ("Knowledge domain", "README", "Summary")
     rows = list(_domains(checkout))
     parts = [template(KNOWLEDGE_INDEX)]

@@ -17,23 +17,25 @@ from skilld.workspace.trunk import distance, git_output, git_with_origin
 
 
 def _left_unchanged(mount: Mount, fault: str, remedy: str = "") -> SkilldError:
+    """Return the error which says why a mount was not synced."""
     message = f"Mount {mount.name} is left as it is: {tilde(mount.folder)} {fault}."
     remedy = remedy or f"See:  git -C {quote(tilde(mount.folder))} status"
     return SkilldError("mount-left", mount.folder, message, remedy)
 
 
 def _repository_key(url: str) -> str:
-    """The same for a repository's https, ssh and scp-like addresses."""
+    """Return a text that is the same for a repository's https, ssh and scp-like addresses."""
     rest = re.sub(r"^(\w+://)?([^/@]*@)?", "", url).replace(":", "/", 1)
     return rest.rstrip("/").removesuffix(".git").casefold()
 
 
 def is_dirty(mount: Mount) -> bool:
+    """Tell whether the mount has uncommitted changes to tracked files."""
     return git_output(mount.folder, "status", "--porcelain", "--untracked-files=no") != ""
 
 
 def sync(mount: Mount, main: str) -> str:
-    """Returns what happened."""
+    """Clone or fast-forward the mount, and return a few words on what happened. Raise if that is not safe."""
     if not (mount.has_custom_path or has_no_symlink(mount.folder)):
         raise _left_unchanged(
             mount,
@@ -65,7 +67,7 @@ def sync(mount: Mount, main: str) -> str:
 
 
 def _clone(mount: Mount, main: str) -> str:
-    """Under another name first, so that half a clone is never taken for the mount."""
+    """Clone under a temporary name and then rename, so that half a clone is never taken for the mount."""
     parent = os.path.dirname(mount.folder)
     make_below(main, parent)
     draft = f"{parent}/.skilld-clone-{os.getpid()}"

@@ -1,4 +1,4 @@
-"""Mounts: other repositories, of which a checkout shows only the knowledge domains."""
+"""Reads a checkout's mounts: other repositories, of which it shows only the knowledge domains."""
 
 import os
 from collections.abc import Iterator
@@ -11,6 +11,8 @@ from skilld.workspace.jsonfile import JsonObject
 
 
 class Mount(NamedTuple):
+    """One entry of `mounts.json`, with its state on this machine."""
+
     name: str
     repo: str
     audience: str
@@ -21,6 +23,7 @@ class Mount(NamedTuple):
 
 
 def mounts_of(checkout: Checkout, settings: JsonObject) -> Iterator[Mount]:
+    """Yield the mounts that `mounts.json` declares. `settings` is the content of `.exobrain.json`."""
     states = settings.optional("mounts", JsonObject) or JsonObject()
     seen = set()
     for record in checkout.json(f"{checkout.top}/mounts.json").check_spelling("mounts").objects("mounts"):
@@ -49,11 +52,12 @@ def mounts_of(checkout: Checkout, settings: JsonObject) -> Iterator[Mount]:
 
 
 def has_no_symlink(folder: str) -> bool:
-    """A tracked symlink on the way could lead anywhere."""
+    """Tell whether no symlink is on the way to the folder. One that git tracks could lead anywhere."""
     return os.path.realpath(folder) == folder
 
 
 def _domains(checkout: Checkout, folder: str) -> Iterator[str]:
+    """Yield the names of the knowledge domains in a mount's folder."""
     real = os.path.realpath(folder)
     for name in checkout.list_names(f"{folder}/knowledge"):
         readme = checkout.watch(f"{folder}/knowledge/{name}/README.md")

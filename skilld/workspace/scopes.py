@@ -1,4 +1,4 @@
-"""Scopes, which are the folders with an AGENTS.md, and the chain that a user's scopes make."""
+"""Finds a checkout's scopes, which are its folders with an AGENTS.md, and the chain of a user's scopes."""
 
 import os
 import re
@@ -18,15 +18,17 @@ class Scope(NamedTuple):
 
 
 def is_scope_path(name: str) -> bool:
+    """Tell whether a scope could have this path: relative and printable, with no hidden part or `..`."""
     return name.isprintable() and all(part and part[0] != "." for part in name.split("/"))
 
 
 def link_suffix(name: str) -> str:
-    """A scope's path or an owner, as the end of a link's name."""
+    """Return a scope's path or an owner in the form that ends a link's name, like `groups__web`."""
     return re.sub(r"[^a-z0-9._-]", "-", name.replace("/", "__").lower())
 
 
 def scope_at(checkout: Checkout, name: str) -> Scope:
+    """Return the scope with this name, whether it exists or not."""
     if name == GLOBAL:
         return Scope(name, checkout.top)
     is_local = name.partition("/")[0] == LOCAL
@@ -37,7 +39,7 @@ def scope_at(checkout: Checkout, name: str) -> Scope:
 
 
 def chain_of(checkout: Checkout, connected: Iterable[str]) -> tuple[Scope, ...]:
-    """Shallow to deep."""
+    """Return `global`, `seed` and every scope on the way to the connected ones, from shallow to deep."""
     names = {_SEED}
     for parts in (name.split("/") for name in connected if name != GLOBAL):
         names.update("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))
@@ -47,7 +49,7 @@ def chain_of(checkout: Checkout, connected: Iterable[str]) -> tuple[Scope, ...]:
 
 
 def every_scope(checkout: Checkout) -> list[str]:
-    """Those that can be connected."""
+    """Return the names of the scopes that a user can connect."""
     found = {LOCAL} if os.path.isfile(f"{scope_at(checkout, LOCAL).folder}/{SCOPE_FILE}") else set()
     for folder, folders, files in os.walk(checkout.top):
         folders[:] = (
@@ -63,11 +65,12 @@ def every_scope(checkout: Checkout) -> list[str]:
 
 
 def collection(checkout: Checkout, kind: str, usual: str) -> str:
-    """The name of the folders that hold scopes of this kind."""
+    """Return the name of the folders that hold scopes of this kind: from `scopes.json`, else `usual`."""
     kinds = checkout.json(f"{checkout.top}/scopes.json").objects("scopes")
     return next((each.required("collection", str) for each in kinds if each.get("type") == kind), usual)
 
 
 def is_in_collection(name: str, collection: str) -> bool:
+    """Tell whether the scope's parent folder has this name, as `people` for `people/me`."""
     parent, slash, _ = name.rpartition("/")
     return bool(slash) and os.path.basename(parent) == collection

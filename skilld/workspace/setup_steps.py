@@ -1,4 +1,8 @@
-"""The steps that only a command takes. Each has an id made of its inputs, to tell when it is due."""
+"""Lists the steps that a connect or relink takes and a pass never does: OpenClaw's set-up, and scripts.
+
+Each step has an id that is made from its inputs. The ids of finished steps are stored with the connection,
+so a step is due when its id is not among them.
+"""
 
 import hashlib
 import os
@@ -23,18 +27,23 @@ JOBS_UNFINISHED = f"{JOBS}:unfinished"
 
 
 class Script(NamedTuple):
+    """A scope's `connect-agent` script."""
+
     path: str
     scope: Scope
     id: str
 
 
 class SetupSteps(NamedTuple):
+    """The setup steps of one connection, whether they are due or not."""
+
     needs: tuple[Need, ...] = ()
     jobs: tuple[Job, ...] | None = None  # None: they are left alone
     scripts: tuple[Script, ...] = ()
     problems: tuple[Problem, ...] = ()
 
     def due(self, connection: Connection) -> Iterator[str]:
+        """Yield a phrase for each step that the connection has not finished with its present inputs."""
         if not {step_id(SETTING, need) for need in self.needs}.issubset(connection.done):
             yield "change OpenClaw's settings"
         if self.jobs is not None and step_id(JOBS, self.jobs) not in connection.done:
@@ -45,21 +54,27 @@ class SetupSteps(NamedTuple):
 
 
 def step_id(kind: str, subject: object) -> str:
+    """Return the id of a step, which changes whenever `subject` does."""
     # These ids are stored in workspaces.json. `ascii()` spells out the class name and the field names of
     # a `Need` or a `Job`, so they are part of that format: renaming one makes every relink due again.
     return f"{kind}:{hashlib.sha256(ascii(subject).encode()).hexdigest()[:12]}"
 
 
 def has_jobs(connection: Connection) -> bool:
+    """Tell whether OpenClaw's gateway may hold jobs of this connection."""
     return any(done_id.startswith(f"{JOBS}:") for done_id in connection.done)
 
 
 def job_id(key: str) -> str:
+    """Return the id which records that a connection owns the job with this key."""
     return f"{JOBS}:{key}"
 
 
 def foreign_jobs(connection: Connection, connections: Connections) -> dict[str, str]:
-    """One gateway may serve several workspaces."""
+    """Return the keys of the jobs that other connections own, each with its checkout.
+
+    They must be left alone, because one gateway may serve several workspaces.
+    """
     owners = {}
     for other in connections:
         if other.key == connection.key:
@@ -73,7 +88,7 @@ def foreign_jobs(connection: Connection, connections: Connections) -> dict[str, 
 def setup_steps_of(
     checkout: Checkout, connection: Connection, wiring: Wiring, context: Content
 ) -> SetupSteps:
-    """`context` is the file that the agent loads, as it will be."""
+    """Return the connection's steps. `context` is what the file that the agent loads will hold."""
     # The script of the global scope is the checkout's own connector, which skilld replaces.
     _global_scope, *deeper_scopes = wiring.chain
     scripts = tuple(_scripts(checkout, connection.agent, deeper_scopes))

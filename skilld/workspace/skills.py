@@ -19,6 +19,8 @@ _KEYS = ("name", "owner", "tier", "force", "from", "source", "agent", "skipAgent
 
 
 class Tier(StrEnum):
+    """How an agent gets a skill."""
+
     ALWAYS = "always"  # it is linked
     OPTIONAL = "optional"  # it gets a row in the index
     UNLISTED = "unlisted"  # it gets neither
@@ -29,12 +31,16 @@ _TIER_NAMES = tuple(Tier)
 
 
 class GitSource(NamedTuple):
+    """Where an external skill is fetched from."""
+
     repo: str
     path: str
     ref: str
 
 
 class Skill(NamedTuple):
+    """One skill that an agent gets from a checkout."""
+
     name: str
     link: str  # the name of its link
     tier: Tier
@@ -61,6 +67,7 @@ class _SkillRecord(NamedTuple):
 
     @property
     def key(self) -> tuple[str, str, str]:
+        """What makes two records refer to the same skill."""
         return self.scope, self.name, self.owner if self.scope == EXTERNAL else ""
 
     @property
@@ -73,6 +80,10 @@ class _SkillRecord(NamedTuple):
 def resolve(
     checkout: Checkout, chain: Sequence[Scope], owners: Collection[str], agent: str
 ) -> tuple[list[Skill], list[Problem]]:
+    """Return the agent's skills, and a warning for each that is left out.
+
+    `owners` are the names under which the user owns skills.
+    """
     entries = [entry for scope in chain for entry in _entries(checkout, scope)]
     visible = [entry for entry in entries if entry.is_visible_to(agent)]
     git_sources = {entry.key: entry.git_source for entry in visible if entry.git_source}
@@ -108,7 +119,10 @@ def resolve(
 
 
 def _misspelt_override(off: _SkillRecord, entries: Sequence[_SkillRecord]) -> Iterator[Problem]:
-    """One for a skill that the team has deleted does no harm, and gets no warning."""
+    """Yield a warning if an `off` override names no skill, but nearly does.
+
+    An override for a skill that the team has deleted does no harm, and gets no warning.
+    """
     names = {each.name for each in entries if each.scope == off.scope and "from" not in each.record}
     if off.name not in names and (meant := nearest(off.name, names, cutoff=0.8)):
         yield left_out_warning(off.record, "this override", f"the skill is called {meant[0]}, not {off.name}")
@@ -121,6 +135,7 @@ def left_out_warning(record: JsonObject, name: str, cause: str) -> Problem:
 
 
 def _entries(checkout: Checkout, scope: Scope) -> Iterator[_SkillRecord]:
+    """Yield the records of one scope's `skills.json`. Raise at the first that is not valid."""
     for record in checkout.json(f"{scope.folder}/skills.json").check_spelling("skills").objects("skills"):
         entry = _parse_record(record, scope)
         if len(entry.link) > _LONGEST_NAME:
@@ -163,6 +178,7 @@ def _parse_record(record: JsonObject, scope: Scope) -> _SkillRecord:
 
 
 def _agent_filter(record: JsonObject) -> tuple[str, tuple[str, ...]]:
+    """Return the record's `agent`, or empty text, and its `skipAgents`."""
     only, skipped = record.text("agent") or "", record.texts("skipAgents")
     if only and skipped:
         raise record.fault("a record has `agent` or `skipAgents`, not both", "skipAgents")

@@ -1,4 +1,4 @@
-"""What git knows of a checkout and its origin."""
+"""Asks git about a checkout's trunk, which is its default branch, and talks to its origin."""
 
 import re
 from typing import NamedTuple
@@ -12,6 +12,8 @@ _USUAL_TRUNKS = ("main", "trunk", "master")
 
 
 class Distance(NamedTuple):
+    """How many commits a checkout is ahead of its trunk and behind it. None means unknown."""
+
     branch: str | None  # None if HEAD is detached
     trunk: str | None = None
     ahead: int | None = None
@@ -19,6 +21,7 @@ class Distance(NamedTuple):
 
 
 def git_output(top: str, *arguments: str) -> str | None:
+    """Run git in the checkout, and return its output, or None if it fails."""
     result = try_git(top, *arguments)
     return result.stdout.strip() if result.code == 0 else None
 
@@ -28,14 +31,14 @@ def has_ref(top: str, ref: str) -> bool:
 
 
 def trunk_of(top: str) -> str | None:
-    """The full ref of the origin's default branch, else of a local branch with a usual name."""
+    """Return the full ref of the origin's default branch, else of a branch with a usual name."""
     named = git_output(top, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
     usual = (f"refs/{place}/{name}" for place in ("remotes/origin", "heads") for name in _USUAL_TRUNKS)
     return next((ref for ref in (named, *usual) if ref and has_ref(top, ref)), None)
 
 
 def distance(top: str) -> Distance:
-    """As of the last fetch."""
+    """Return the checkout's distance from its trunk, as of the last fetch."""
     branch, trunk = git_output(top, "symbolic-ref", "--quiet", "--short", "HEAD"), trunk_of(top)
     counts = trunk and git_output(top, "rev-list", "--left-right", "--count", f"HEAD...{trunk}")
     if not (trunk and counts):
@@ -45,6 +48,7 @@ def distance(top: str) -> Distance:
 
 
 def git_with_origin(top: str, verb: str, *arguments: str, timeout: float = 300) -> None:
+    """Run a git command that uses the origin or its content, with safe settings. Raise if it fails."""
     result = try_git(top, *SAFE_SETTINGS, verb, *arguments, timeout=timeout)
     if result.code != 0:
         message = f"`git {verb}` failed in {tilde(top)}: {without_credentials(result.failure_text)}."

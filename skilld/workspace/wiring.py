@@ -1,4 +1,4 @@
-"""What one agent should get of one checkout."""
+"""Works out everything that one agent should get from one checkout."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -21,6 +21,8 @@ from skilld.workspace.skills import Skill, Tier, left_out_warning, resolve
 
 
 class Wiring(NamedTuple):
+    """The skills and generated texts that one agent should get, and what they were made from."""
+
     identity: Identity
     chain: tuple[Scope, ...]
     skills: tuple[Skill, ...]  # each with the folder where it is, or is to be fetched to
@@ -32,7 +34,10 @@ class Wiring(NamedTuple):
 
 
 def wire(checkout: Checkout, connection: Connection, identity: Identity | None = None) -> Wiring:
-    """A file that is broken or cannot be read raises."""
+    """Return the connection's wiring, for the given identity or else the stored one. It writes nothing.
+
+    Raise if a file is broken or cannot be read.
+    """
     settings = read_settings_file(checkout)
     identity = stored_identity(settings) if identity is None else identity
     chain = chain_of(checkout, identity.scopes)
@@ -78,6 +83,7 @@ def wire(checkout: Checkout, connection: Connection, identity: Identity | None =
 
 
 def source_at(skill: Skill, folder: str, top: str, checkout: Checkout) -> Source:
+    """Return the skill's copy in `folder` as a source that a pass can link. `top` is its root."""
     return Source(
         name=skill.name,
         link=skill.link,

@@ -18,7 +18,7 @@ _LOCAL_SETTINGS = (IDENTITY_FILE, ".env*", "*/.env*", ".claude/*.md", ".claude/s
 
 
 def ensure_worktree(main: str, branch: str) -> tuple[str, bool]:
-    """The worktree, and whether it is new."""
+    """Make a worktree for the branch if it has none. Return its path, and whether it is new."""
     if branch.startswith("-") or git_output(main, "check-ref-format", "--branch", branch) != branch:
         raise InputError(
             "bad-branch", branch, f"{branch} is not a valid name for a branch.", "Try one like fix/login."
@@ -50,6 +50,7 @@ def ensure_worktree(main: str, branch: str) -> tuple[str, bool]:
 
 
 def _worktree_with(main: str, branch: str) -> str | None:
+    """Return the real path of the worktree in which the branch is checked out, if any."""
     for entry in git(main, "worktree", "list", "--porcelain").split("\n\n"):
         lines = entry.split("\n")
         if f"branch refs/heads/{branch}" in lines:
@@ -58,14 +59,20 @@ def _worktree_with(main: str, branch: str) -> str | None:
 
 
 def _start_point(main: str) -> str:
-    """The local trunk, which is what the main checkout's context was made from."""
+    """Return the ref that a new branch starts from.
+
+    The local trunk is preferred, because the main checkout's context was made from it.
+    """
     trunk = trunk_of(main) or "HEAD"
     local = trunk.replace("refs/remotes/origin/", "refs/heads/")
     return local if has_ref(main, local) else trunk
 
 
 def local_settings_links(main: str, top: str) -> Iterator[Rewrite]:
-    """Links for those that the worktree lacks. A pass keeps the generated files, and leaves these alone."""
+    """Yield a link for each untracked settings file of the main checkout that the worktree lacks.
+
+    Generated files are not among them, because a pass links those.
+    """
     for name in (name for pattern in _LOCAL_SETTINGS for name in sorted(glob.glob(pattern, root_dir=main))):
         source, path = f"{main}/{name}", f"{top}/{name}"
         folder = os.path.dirname(path)

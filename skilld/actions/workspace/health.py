@@ -1,4 +1,4 @@
-"""Whether one checkout is wired as it should be. It changes nothing in the work tree."""
+"""Checks whether one checkout is wired as it should be. It changes nothing in the work tree."""
 
 import os
 from collections.abc import Iterator
@@ -23,6 +23,8 @@ _FETCH_TIMEOUT = 10
 
 
 class AgentHealth(NamedTuple):
+    """How well one agent's wiring matches the checkout."""
+
     status: ConnectionStatus
     marked: bool
     context: str  # `current`, `stale`, `conflict` or `unknown`
@@ -32,6 +34,8 @@ class AgentHealth(NamedTuple):
 
 
 class Health(NamedTuple):
+    """The result of `workspace health`."""
+
     agents: list[AgentHealth]
     distance: trunk.Distance | None  # None outside git
     fetched: bool  # whether the distance is from a fetch made just now
@@ -67,6 +71,7 @@ def _context_state(file_plan: FilePlan) -> str:
 
 
 def check_health(store: Store, survey: Survey, top: str, fetch: bool) -> Health:
+    """Return the checkout's health. With `fetch`, ask its origin first for new commits."""
     agents = [
         agent_health(survey, status) for status in connection_statuses(survey) if status.connection.top == top
     ]
@@ -93,6 +98,7 @@ def check_health(store: Store, survey: Survey, top: str, fetch: bool) -> Health:
 
 
 def _wiring_problems(store: Store, top: str, agents: list[AgentHealth]) -> Iterator[Problem]:
+    """Yield the problems that a pass does not report: no connection, pending changes and missing hooks."""
     there = f"-C {quote(tilde(top))}"
     known = {each.status.connection.agent: each.status for each in agents}
     if unknown := [agent for agent in AGENTS if agent not in known and has_marker(store, top, agent)]:
@@ -116,7 +122,10 @@ def _wiring_problems(store: Store, top: str, agents: list[AgentHealth]) -> Itera
 
 
 def context_size_problems(connection: Connection) -> Iterator[Problem]:
-    """No problem of a pass, as Codex's own limit may have been raised."""
+    """Yield a warning if Codex's context is longer than Codex reads by default.
+
+    A pass does not report this, because the user may have raised Codex's limit.
+    """
     context = context_path(connection)
     if (
         connection.agent == CODEX

@@ -20,6 +20,7 @@ from skilld.workspace.mounts import Mount, mounts_of
 
 
 def declared_mounts(top: str, name: str | None = None) -> list[Mount]:
+    """Return the checkout's mounts, or only the one with this name. Raise if there is no such mount."""
     checkout = Checkout(top)
     mounts = list(mounts_of(checkout, read_settings_file(checkout)))
     if name and name not in (names := [mount.name for mount in mounts]):
@@ -29,7 +30,11 @@ def declared_mounts(top: str, name: str | None = None) -> list[Mount]:
 
 
 def set_enabled(store: Store, top: str, name: str, enabled: bool, path: str | None) -> None:
-    """In the file that the checkout goes by, which for a worktree is usually the main checkout's."""
+    """Switch a mount on or off for this machine. `path` names a clone that the user already has.
+
+    It is stored in the `.exobrain.json` that the checkout uses. For a worktree, that is usually the main
+    checkout's.
+    """
     declared_mounts(top, name)
     if path and not git_dirs(path):
         raise InputError(
@@ -51,7 +56,10 @@ def set_enabled(store: Store, top: str, name: str, enabled: bool, path: str | No
 
 
 def sync(store: Store, top: str, name: str | None) -> tuple[dict[str, str], list[Problem]]:
-    """What happened to each, and why the others were left. Then a pass brings the indexes up to date."""
+    """Sync the enabled mounts, or only the named one, and then run a pass to update the indexes.
+
+    Return what happened to each by name, and a problem for each that was left unchanged.
+    """
     mounts = [mount for mount in declared_mounts(top, name) if mount.enabled]
     load_inputs(store)
     results, problems = {}, []

@@ -1,4 +1,4 @@
-"""Makes a connection: the checks before it, the identity, the marker and the record."""
+"""Creates a connection: checks that it is allowed, writes the identity and the marker, and stores it."""
 
 import os
 import tempfile
@@ -33,7 +33,7 @@ from skilld.workspace.wiring import wire
 
 @contextmanager
 def scratch_store() -> Iterator[Store]:
-    """For a sandbox: a state of its own, with no root and no home target, that the daemon never sees."""
+    """Give a sandbox a temporary state, which has no root or home target and which the daemon never sees."""
     with tempfile.TemporaryDirectory(prefix="skilld-") as folder:
         write_file(f"{folder}/config.toml", b"agents = []\n", durable=False)
         yield Store(
@@ -46,7 +46,10 @@ def scratch_store() -> Iterator[Store]:
 def new_connection(
     store: Store, inputs: Inputs, top: str, agent: str, mode: Mode, is_relink: bool
 ) -> Connection:
-    """`store` is the user's, also for a sandbox."""
+    """Return the connection that the agent would get, without storing it. Raise if it is not allowed.
+
+    `store` is the user's own, also for a sandbox.
+    """
     known = find_connection(store, top, agent)
     anchor = top
     if agent == OPENCLAW:
@@ -68,6 +71,7 @@ def new_connection(
 
 
 def refuse_other_identity(store: Store, top: str, identity: Identity | None) -> None:
+    """Raise if a sandbox would change the identity of a checkout that is really connected."""
     connected = any(each.top == top and each.mode is Mode.OWN for each in store.connected())
     if connected and identity not in (None, stored_identity(read_settings_file(Checkout(top)))):
         message = f"{tilde(top)} is connected, so a sandbox there cannot have another identity."
@@ -75,11 +79,13 @@ def refuse_other_identity(store: Store, top: str, identity: Identity | None) -> 
 
 
 def _sharing_workspace(store: Store, connection: Connection) -> list[Connection]:
+    """Return the connections of other checkouts to the same OpenClaw workspace."""
     others = (each for each in store.connected() if each.agent == connection.agent == OPENCLAW)
     return [each for each in others if each.anchor == connection.anchor and each.top != connection.top]
 
 
 def _refuse_shared_workspace(store: Store, connection: Connection) -> None:
+    """Raise if OpenClaw's workspace is in the checkout, or is in use for another checkout."""
     anchor, tops = connection.anchor, (connection.top, connection.main)
     inside = anchor in tops if connection.mode is Mode.SANDBOX else within_any(anchor, tops)
     if connection.agent == OPENCLAW and inside:
@@ -93,7 +99,10 @@ def _refuse_shared_workspace(store: Store, connection: Connection) -> None:
 
 
 def register(store: Store, connection: Connection, identity: Identity | None, is_relink: bool) -> None:
-    """Unless it is a relink, a broken file raises before anything is written. None keeps the identity."""
+    """Store the connection and, unless this is a relink, write the identity and the marker.
+
+    An identity of None keeps the stored one.
+    """
     checkout = Checkout(connection.top)
     if not is_relink:
         # Only a trial: a broken file in the checkout raises here, before anything is written.
@@ -113,6 +122,7 @@ def register(store: Store, connection: Connection, identity: Identity | None, is
 
 
 def _save_identity(checkout: Checkout, connection: Connection, identity: Identity | None) -> None:
+    """Write the identity and the agent's name to `.exobrain.json`. Only a new identity is worth an error."""
     settings = read_settings_file(checkout)
     agents = settings.texts("agents")
     listed = list(agents) if connection.agent in agents else sorted((*agents, connection.agent))
@@ -122,6 +132,7 @@ def _save_identity(checkout: Checkout, connection: Connection, identity: Identit
 
 
 def _write_marker(connection: Connection) -> None:
+    """Create the agent's marker if it is missing, or if it is a link to the main checkout's."""
     path = marker_path(connection)
     if connection.mode is Mode.SANDBOX:
         return
@@ -132,6 +143,7 @@ def _write_marker(connection: Connection) -> None:
 
 
 def _save_connection(store: Store, connection: Connection) -> None:
+    """Store the connection in place of those that it replaces, and log it if it is new."""
     known = find_connection(store, connection.top, connection.agent)
     replaced = _sharing_workspace(store, connection)
     done = known.done if known and known.key == connection.key else ()

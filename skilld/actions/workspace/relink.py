@@ -33,7 +33,11 @@ _SCRIPT_TIMEOUT = 300
 
 
 def relink(run: ConnectRun, user_store: Store, only_due: bool) -> None:
-    """`user_store` has the user's trash. `only_due` runs OpenClaw's slow CLI only if an input has changed."""
+    """Take every step that applies to the run's connection.
+
+    `user_store` has the user's trash, also for a sandbox. With `only_due`, OpenClaw's slow CLI is run only
+    if an input has changed.
+    """
     run.run_pass()
     if run.connection.mode is Mode.INHERITED:
         return
@@ -75,7 +79,9 @@ def _take_setup_steps(run: ConnectRun, only_due: bool) -> None:
 
 
 def replace_connector_files(run: ConnectRun, user_store: Store, scratch: str) -> None:
-    """The files of the checkout's own connector go to the trash, as somebody may have edited them."""
+    """Move the files that the checkout's own connector wrote to the trash, as somebody may have edited
+    them.
+    """
     paths = run.status.file_plan.connector_files
     # A connected agent must not lose its marker, so an empty generated file takes that one's place.
     marker = marker_path(run.connection) if run.connection.mode is not Mode.LEAVING else None
@@ -89,6 +95,7 @@ def replace_connector_files(run: ConnectRun, user_store: Store, scratch: str) ->
 
 
 def apply_external_change(run: ConnectRun, user_store: Store, change: ExternalChange, scratch: str) -> None:
+    """Fetch, move or remove one external skill. A failure becomes a warning of the run."""
     with run.failure_as_warning():
         fetching.refuse_loss(change)
         fetched = fetching.download(change.git_source, scratch) if change.git_source else None
@@ -105,7 +112,7 @@ def apply_external_change(run: ConnectRun, user_store: Store, change: ExternalCh
 
 
 def _set_up_openclaw(run: ConnectRun, only_due: bool) -> list[str]:
-    """Returns the chores that are done."""
+    """Sync OpenClaw's jobs and settings, and return the ids of the steps that are done."""
     setup, before = run.status.setup, run.status.connection.done
     run.warn(*tracked_memory(run.connection.anchor))
     # The jobs come first, because a change of settings makes the gateway restart.
@@ -136,6 +143,7 @@ def _apply_settings(run: ConnectRun, only_due: bool) -> list[str]:
 
 
 def _sync_jobs(run: ConnectRun, before: list[str]) -> list[str]:
+    """Sync the jobs, and return the step ids to store for them: `before` if the gateway cannot be asked."""
     jobs = run.status.setup.jobs or ()
     with run.failure_as_warning():
         foreign = foreign_jobs(run.status.connection, run.store.connected())
@@ -153,6 +161,7 @@ def _sync_jobs(run: ConnectRun, before: list[str]) -> list[str]:
 
 
 def _run_script(run: ConnectRun, script: Script) -> bool:
+    """Run a scope's script, and tell whether it succeeded."""
     connection = run.connection
     # exobrain's connector passes the same folders, so a script that was written for it works unchanged.
     target = {

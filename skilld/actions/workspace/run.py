@@ -1,4 +1,4 @@
-"""One command's passes over one connection, and all that there is to tell of them."""
+"""Collects what one command does to one connection, so that the command can report it."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +17,11 @@ from skilld.workspace.status import ConnectionStatus
 
 
 class ConnectRun:
+    """The changes, notes and problems of one command for one connection, over all its passes.
+
+    `survey`, `status` and `problems` are there only after the first `run_pass`.
+    """
+
     def __init__(self, store: Store, connection: Connection) -> None:
         self.store = store
         self.connection = connection
@@ -30,6 +35,7 @@ class ConnectRun:
 
     @property
     def status(self) -> ConnectionStatus:
+        """The connection's status in the last pass."""
         for status in connection_statuses(self.survey):
             if status.connection.key == self.connection.key:
                 return status
@@ -38,9 +44,11 @@ class ConnectRun:
 
     @property
     def problems(self) -> tuple[Problem, ...]:
+        """The problems of the last pass that concern this connection, and the command's own warnings."""
         return self.survey.with_dismissals(in_order((*self._pass_problems, *self.failures)))
 
     def run_pass(self) -> None:
+        """Run a whole pass, and keep the changes and problems that concern this connection."""
         with locked_inputs(self.store) as inputs:
             outcome = run_pass(inputs, self.store, Options(prune=False))
         self.survey = outcome.survey
@@ -62,7 +70,7 @@ class ConnectRun:
 
     @contextmanager
     def failure_as_warning(self) -> Iterator[None]:
-        """A step that fails is a warning, as the wiring works without it."""
+        """Turn a failure in the block into a warning, for a step that the wiring can work without."""
         try:
             yield
         except SkilldError as failure:
@@ -71,6 +79,7 @@ class ConnectRun:
             self.warn(system_error(failure).problem)
 
     def warn(self, *problems: Problem) -> None:
+        """Add the problems as warnings, even if they were errors."""
         self.failures += (problem._replace(severity=Severity.WARNING) for problem in problems)
 
 

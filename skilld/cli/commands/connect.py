@@ -1,4 +1,4 @@
-"""`skilld connect`."""
+"""`skilld connect`: wires a team's checkout to an agent, or relinks it."""
 
 import argparse
 import sys

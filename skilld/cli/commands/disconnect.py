@@ -1,4 +1,4 @@
-"""`skilld disconnect`."""
+"""`skilld disconnect`: takes an agent's wiring out of a checkout."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`skilld workspace`."""
+"""`skilld workspace`: hands each of its actions to a module in `skilld.cli.workspace`."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""What the workspace commands share: the checkout's argument, and the reports."""
+"""What the workspace commands share: the `-C` argument, and the printing of their results."""
 
 import argparse
 import os
@@ -49,6 +49,7 @@ def print_runs_json(top: str, runs: Sequence[ConnectRun], problems: Sequence[Pro
 
 
 def print_run(run: ConnectRun) -> None:
+    """Print the changes, the notes and what went to the trash."""
     print_changes(run.changes, run.rewrites)
     for note in run.notes:
         output.line(note)
@@ -61,11 +62,13 @@ def print_trashed(run: ConnectRun) -> None:
 
 
 def print_problems(problems: Sequence[Problem]) -> None:
+    """Print the problems to standard error, after everything that was printed so far."""
     sys.stdout.flush()
     output.problems(problems, sys.stderr)
 
 
 def summary(run: ConnectRun) -> str:
+    """Return the sentence that says what the agent now gets from the checkout."""
     status, who = run.status, title(run.connection.agent)
     if status.wiring is None or status.state is not ConnectionState.CONNECTED:
         return f"{who} keeps what it had of {tilde(run.connection.top)}."

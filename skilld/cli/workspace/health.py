@@ -1,4 +1,4 @@
-"""`skilld workspace health`."""
+"""`skilld workspace health`: checks one checkout's wiring."""
 
 import argparse
 

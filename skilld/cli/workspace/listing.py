@@ -1,4 +1,4 @@
-"""`skilld workspace list`."""
+"""`skilld workspace list`: lists the connected checkouts and their agents."""
 
 import argparse
 
@@ -11,7 +11,7 @@ EXAMPLE = "skilld workspace list"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """It has no argument of its own."""
+    """Add nothing, as this command has no argument of its own."""
 
 
 def run(arguments: argparse.Namespace) -> int:

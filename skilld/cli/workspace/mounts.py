@@ -1,4 +1,4 @@
-"""`skilld workspace mounts`."""
+"""`skilld workspace mounts`: shows, switches and syncs a checkout's mounts."""
 
 import argparse
 

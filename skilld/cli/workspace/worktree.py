@@ -1,4 +1,4 @@
-"""`skilld workspace worktree`."""
+"""`skilld workspace worktree`: makes a wired worktree, and prints its path."""
 
 import argparse
 import sys

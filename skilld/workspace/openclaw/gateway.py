@@ -1,4 +1,4 @@
-"""Brings the jobs in OpenClaw's gateway in line with those declared. It owns only keys with the prefix."""
+"""Makes the jobs in OpenClaw's gateway match the declared ones. It touches only keys with KEY_PREFIX."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -39,7 +39,10 @@ _ALERT_FLAGS = {
 
 
 def sync(jobs: Sequence[Job], foreign: Mapping[str, str]) -> tuple[list[str], list[Problem]]:
-    """What it did, and each job that failed. `foreign` has the keys of other checkouts, and whose each is."""
+    """Add, update and remove jobs. Return a phrase for each change, and a problem for each failure.
+
+    `foreign` has the keys of other checkouts' jobs, each with its checkout. Those are left alone.
+    """
     present = _list_jobs()
     declared = {job.key: job for job in jobs}
     done, problems = [], []
@@ -60,6 +63,7 @@ def sync(jobs: Sequence[Job], foreign: Mapping[str, str]) -> tuple[list[str], li
 
 
 def _list_jobs() -> dict[str, Any]:
+    """Return the gateway's jobs that have the prefix, by key."""
     answer = program.run("cron", "list", "--all", "--json")  # without --all it hides disabled jobs
     jobs = dig(answer, "jobs")
     if not isinstance(jobs, list) or answer.get("hasMore"):
@@ -69,6 +73,10 @@ def _list_jobs() -> dict[str, Any]:
 
 
 def _sync_one(job: Job | None, actual: Any) -> str:
+    """Make the gateway's job, `actual`, match the declared one. Return what was done, or empty text.
+
+    `job` is None if it is no longer declared, and `actual` is None if the gateway lacks it.
+    """
     if job is None:
         program.run("cron", "rm", str(actual["id"]))
         return "removed"
@@ -97,7 +105,7 @@ def _differing_fields(job: Job, actual: Any) -> set[str]:
 
 
 def _value_flags(job: Job, flags: dict[str, str]) -> Iterator[str]:
-    """With `=`, so that no value is taken for a flag."""
+    """Yield a flag for each of these fields that is set, as `--flag=value` so no value looks like a flag."""
     for path, flag in flags.items():
         if (value := job.fields.get(path)) is None:
             continue

@@ -1,4 +1,4 @@
-"""OpenClaw's workspace: where it is, and what its git repository should not hold."""
+"""Finds OpenClaw's workspace, and warns if its git repository tracks raw memory."""
 
 import os
 from collections.abc import Iterator
@@ -17,12 +17,13 @@ _MAX_FILES_NAMED = 20
 
 
 def named_workspace() -> str | None:
+    """Return the workspace that OPENCLAW_WORKSPACE names, if it is set."""
     named = os.environ.get("OPENCLAW_WORKSPACE")
     return os.path.realpath(absolute(named)) if named else None
 
 
 def usual_workspace(environment: Environment) -> str:
-    """By OpenClaw's own order."""
+    """Return the workspace that OpenClaw would use, by looking where it looks and in the same order."""
     home = registry()[OPENCLAW].folders(environment).home
     chosen = table(read_settings(f"{home}/openclaw.json"), "agents.defaults").get("workspace")
     chosen = chosen if isinstance(chosen, str) and "\0" not in chosen else None
@@ -31,7 +32,7 @@ def usual_workspace(environment: Environment) -> str:
 
 
 def tracked_memory(workspace: str) -> Iterator[Problem]:
-    """An ignore rule does nothing for a file that git already has."""
+    """Yield a warning if git already tracks raw memory, because an ignore rule does not stop that."""
     result = try_git(workspace, "ls-files", "-z", "--", *RAW_MEMORY)
     names = [name for name in result.stdout.split("\0") if name]
     if result.code == 0 and names:

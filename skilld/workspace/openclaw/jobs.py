@@ -17,12 +17,19 @@ _KEYS = ("name", "displayName", "description", "enabled", "agent", "schedule", "
 
 
 class Job(NamedTuple):
+    """One scheduled job, as OpenClaw's gateway should have it.
+
+    Keep the names of this class and its fields, and the order of the keys in `fields`: the stored step ids
+    are hashes of them. See `setup_steps.step_id`.
+    """
+
     key: str
     # By dotted path. None means that the field must be unset. A field that is left out is up to OpenClaw.
     fields: Mapping[str, Any]
 
 
 def jobs_of(checkout: Checkout, chain: Sequence[Scope]) -> tuple[Job, ...]:
+    """Return the jobs that the chain declares. Raise if one is not valid, or if a name is used twice."""
     jobs = []
     seen: dict[str, JsonObject] = {}
     for scope in chain:
@@ -52,6 +59,7 @@ def _fields(job: JsonObject, top: str) -> dict[str, Any]:
 
 
 def _duration(record: JsonObject, key: str) -> int:
+    """Return a duration like `5m` in milliseconds."""
     if not (match := re.fullmatch(r"([0-9]{1,9})([smhd])", record.required(key, str))):
         raise record.fault(f"`{key}` must be like 30s, 5m, 2h or 1d", key)
     return int(match[1]) * _MILLISECONDS[match[2]]
@@ -64,6 +72,7 @@ def _positive_number(record: JsonObject, key: str) -> int | None:
 
 
 def _recipient(record: JsonObject) -> str:
+    """Return `to` as text. A chat's id may be written as a number."""
     return str(record["to"]) if type(record.get("to")) is int else record.required("to", str)
 
 
@@ -87,6 +96,7 @@ def _schedule(schedule: JsonObject) -> dict[str, Any]:
 
 
 def _utc_time(schedule: JsonObject) -> str:
+    """Return `at` in UTC, as OpenClaw writes it. A time with no offset is in `tz`, or else in UTC."""
     try:
         moment = datetime.fromisoformat(schedule.required("at", str))
         if moment.tzinfo is None and (zone := schedule.text("tz")):

@@ -1,4 +1,4 @@
-"""What a checkout needs of OpenClaw's settings."""
+"""Works out what a checkout needs of OpenClaw's settings."""
 
 import os
 from typing import NamedTuple
@@ -14,14 +14,20 @@ _PATTERNS = ("*.md", "[!_]*/*.md", "[!_]*/[!_]*/*.md", "[!_]*/[!_]*/[!_]*/*.md")
 
 
 class Need(NamedTuple):
-    """A text must be the value, a number is the least value, and a tuple is one member of a list."""
+    """One requirement on one of OpenClaw's settings.
+
+    A text is the exact value, a number is the minimum, and a tuple holds one item that a list must have.
+
+    Keep the names of this class and its fields: the stored step ids are hashes of them. See
+    `setup_steps.step_id`.
+    """
 
     key: str
     value: str | int | tuple[str | dict[str, str]]
 
 
 def needs_of(checkout: Checkout, wiring: Wiring, size: int) -> tuple[Need, ...]:
-    """`size` is that of USER.md."""
+    """Return the needs of this wiring. `size` is the size of USER.md, which must fit OpenClaw's budget."""
     budget = max(_LEAST_BUDGET, (size // _BUDGET_STEP + 1) * _BUDGET_STEP)
     knowledge = f"{checkout.top}/knowledge"
     folders = [knowledge] if checkout.contains(knowledge) else []

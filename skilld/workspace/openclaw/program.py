@@ -15,10 +15,11 @@ _TIMEOUT = 120
 
 
 class UnsetError(SkilldError):
-    """OpenClaw exits 1 for a setting that has no value."""
+    """A setting has no value. OpenClaw reports that as a failure."""
 
 
 def find() -> str:
+    """Return the path of OpenClaw's program. Raise if it is not installed."""
     name = os.environ.get("OPENCLAW_BIN") or "openclaw"
     if path := shutil.which(name):
         return os.path.abspath(path)
@@ -29,7 +30,7 @@ def find() -> str:
 
 
 def run(*arguments: str) -> Any:
-    """Its answer, if that is JSON."""
+    """Run OpenClaw, and return its parsed answer, or None if that is not JSON. Raise if it fails."""
     command = f"openclaw {' '.join(arguments[:2])}"
     remedy = "Fix that, and relink."
     try:
@@ -48,6 +49,7 @@ def run(*arguments: str) -> Any:
 
 
 def unreadable(command: str) -> SkilldError:
+    """Return the error for an answer that does not have the expected form."""
     message = f"`openclaw {command}` gave an answer that skilld cannot read, so nothing was changed."
     return SkilldError(
         "openclaw-failed", f"openclaw {command}", message, "Run it yourself, and see what it says."

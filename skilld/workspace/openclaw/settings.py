@@ -1,4 +1,4 @@
-"""Raises OpenClaw's settings to what a checkout needs. It takes nothing away."""
+"""Changes OpenClaw's settings to meet a checkout's needs. Lists only grow, and numbers only rise."""
 
 import json
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from skilld.workspace.openclaw.needs import Need
 
 
 def apply_needs(needs: Sequence[Need]) -> list[str]:
-    """Returns the keys that it changed."""
+    """Change the settings that do not meet the needs, and return their keys."""
     keys = list(dict.fromkeys(need.key for need in needs))
     values = results_of([partial(_get, key) for key in keys])  # each call takes seconds
     before = dict(zip(keys, values, strict=True))
@@ -25,7 +25,10 @@ def apply_needs(needs: Sequence[Need]) -> list[str]:
 
 
 def _get(key: str) -> Any:
-    """Any other failure raises, as taking it for `unset` would replace the user's list."""
+    """Return a setting's value, or None if it is unset.
+
+    Any other failure raises, because taking it for an unset value would replace the user's list.
+    """
     try:
         value = program.run("config", "get", key, "--json")
     except program.UnsetError:
@@ -36,6 +39,7 @@ def _get(key: str) -> Any:
 
 
 def _with_need_met(key: str, current: Any, value: object) -> object:
+    """Return the setting's new value, which meets a need for `value` and keeps what it can of `current`."""
     if isinstance(value, tuple) and isinstance(current, list | None):
         return current if value[0] in (current or ()) else [*(current or ()), *value]
     if isinstance(value, int) and isinstance(current, int | float | None):
