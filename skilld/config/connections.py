@@ -9,24 +9,27 @@ CLAUDE, CODEX, OPENCLAW = AGENTS = ("claude", "codex", "openclaw")
 
 
 class Mode(StrEnum):
-    OWN = "own"
+    """How a connection gets its wiring."""
+
+    OWN = "own"  # it goes by the checkout's own files
     INHERITED = "inherited"  # a worktree that follows its main checkout
     LEAVING = "leaving"  # until a pass has removed what was generated
     SANDBOX = "sandbox"  # for one pass; never stored
 
 
 class Connection(NamedTuple):
-    """One agent in one checkout. Paths are real ones."""
+    """One agent in one checkout. The paths are real paths, and the fields are the keys in workspaces.json."""
 
-    top: str
+    top: str  # the checkout's top folder
     agent: str
     anchor: str  # the folder that its files go in: the checkout, or OpenClaw's workspace
-    main: str  # differs from `top` for a linked worktree
+    main: str  # the main checkout, which differs from `top` for a linked worktree
     mode: Mode = Mode.OWN
-    done: tuple[str, ...] = ()  # the chores that the last connect or relink finished
+    done: tuple[str, ...] = ()  # the ids of the setup steps that the last connect or relink finished
 
     @property
     def key(self) -> tuple[str, str, str]:
+        """What makes it the same connection, whatever its mode and its finished steps."""
         return self.top, self.agent, self.anchor
 
 
@@ -34,19 +37,26 @@ Connections = tuple[Connection, ...]
 
 
 def decode_connections(rows: Any) -> Connections:
+    """Return the connections that stored JSON describes. Raise if it is damaged."""
+
     def path(row: dict[str, Any], key: str) -> str:
         if not expect_name(row[key]).startswith("/"):
             raise ValueError("not a path")
         return str(row[key])
 
+    def agent(row: dict[str, Any]) -> str:
+        if row["agent"] not in AGENTS:
+            raise ValueError("not an agent")
+        return str(row["agent"])
+
     return tuple(
         Connection(
-            path(row, "top"),
-            AGENTS[AGENTS.index(row["agent"])],
-            path(row, "anchor"),
-            path(row, "main"),
-            Mode(row["mode"]),
-            tuple(expect(chore, str) for chore in row["done"]),
+            top=path(row, "top"),
+            agent=agent(row),
+            anchor=path(row, "anchor"),
+            main=path(row, "main"),
+            mode=Mode(row["mode"]),
+            done=tuple(expect(step_id, str) for step_id in row["done"]),
         )
         for row in expect(rows, list)
     )

@@ -23,7 +23,7 @@ from skilld.system.paths import Places, home
 from skilld.text import decode
 
 VERSION = 1
-_MOST_BYTES = 1 << 20
+_MAX_BYTES = 1 << 20
 _KEYS = (
     "version",
     "agents",
@@ -39,15 +39,15 @@ _KEYS = (
 
 
 def read_config(places: Places, environment: Mapping[str, str], agents: Collection[str]) -> Config:
-    """`agents` are the names that the file may use. A missing file is an empty one."""
+    """Read the config file. A missing file counts as empty. `agents` are the names that it may use."""
     document = Document(places.config, environment)
     try:
-        data = read_file(places.config, _MOST_BYTES)
+        data = read_file(places.config, _MAX_BYTES)
     except FileNotFoundError:
         data = b""
     except OSError as failure:
         raise document.invalid(reason(failure), "Make it a file that you can read.") from failure
-    if len(data) == _MOST_BYTES:
+    if len(data) == _MAX_BYTES:
         raise document.invalid("it is larger than 1 MiB", "Check that this is the right file.")
     return parse_config(decode(data), places, environment, agents)
 
@@ -55,6 +55,7 @@ def read_config(places: Places, environment: Mapping[str, str], agents: Collecti
 def parse_config(
     text: str, places: Places, environment: Mapping[str, str], agents: Collection[str]
 ) -> Config:
+    """Return the config that the text describes. Raise at the first fault."""
     document = Document(places.config, environment)
     try:
         content = tomllib.loads(text)
@@ -92,6 +93,7 @@ def parse_config(
 
 
 def _roots(tables: list[Table], places: Places) -> tuple[Root, ...]:
+    """Return the roots, with the default managed root first unless the config has a managed root."""
     roots: list[Root] = []
     if not (tables and tables[0].flag("managed")):
         roots.append(Root("managed", places.managed, managed=True, optional=True))
@@ -105,12 +107,20 @@ def _roots(tables: list[Table], places: Places) -> tuple[Root, ...]:
         if name in taken:
             remedy = "Choose another name" + (", or add:  managed = true" if name == "managed" else ".")
             raise table.invalid("name", f'repeats "{name}", the name of an earlier root', remedy)
-        roots.append(Root(name, path, table.flag("managed"), table.flag("shared"), table.flag("optional")))
+        roots.append(
+            Root(
+                name=name,
+                path=path,
+                managed=table.flag("managed"),
+                shared=table.flag("shared"),
+                optional=table.flag("optional"),
+            )
+        )
     return tuple(roots)
 
 
 def _derive_name(path: str, taken: Collection[str | None]) -> str:
-    """The folder's name or, as so many are called `skills`, the name of the folder above it."""
+    """Return an unused name for a root: that of its folder, or of the parent if the folder is `skills`."""
     parent, name = os.path.split(path)
     if name.lstrip(".") in ("skills", "") and parent not in (home(), "/"):
         name = os.path.basename(parent)
@@ -151,7 +161,9 @@ def _filters(tables: Mapping[str, Table], agents: Collection[str]) -> dict[str, 
     for name, table in tables.items():
         only, skip = table.choices("agents", agents), table.choices("skip_agents", agents)
         if only is not None and skip is not None:
-            raise table.invalid("skip_agents", "cannot stand beside `agents`", "Keep one of the two.")
+            raise table.invalid(
+                "skip_agents", "cannot be used together with `agents`", "Keep one of the two."
+            )
         if only is not None:
             filters[name.casefold()] = AgentFilter(only, skip=False)
         elif skip:
@@ -181,7 +193,7 @@ def _leaks(table: Table) -> LeakSettings:
         interval=table.interval("interval", "1h"),
         paths=table.paths("paths"),
         patterns_file=table.path("patterns_file"),
-        ignore_rules=table.texts("ignore_rules") or (),
+        ignore_rules=table.texts("ignore_rules"),
         ignore_paths=tuple(
             os.path.expanduser(each).rstrip("/") for each in table.patterns("ignore_paths") or ()
         ),

@@ -1,4 +1,4 @@
-"""The inputs that the links were last made from, so that every process plans from the same ones."""
+"""Stores the inputs that the links were last made from, so that every process plans from the same ones."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ class RecordedInputs(NamedTuple):
     variables: Mapping[str, str] = {}  # the variables that the config uses
     config_text: str = ""  # the last good config, if it had any key
     policy_text: str = ""  # the last good policy, if it held any choice
-    connections: Connections = ()  # a second copy, as nothing on disk could rebuild the first
+    connections: Connections = ()  # a backup of workspaces.json, which nothing else could rebuild
 
 
 def decode_recorded(content: dict[str, Any]) -> RecordedInputs:

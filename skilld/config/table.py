@@ -1,23 +1,35 @@
-"""Typed access to one TOML table, with errors that name the file, the key and the remedy."""
+"""Reads the values of one TOML table, with errors that name the file, the key and the remedy."""
 
 import os
 import re
 from collections.abc import Collection, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from skilld.clock import parse_duration
+from skilld.config.typed import TypedValues
 from skilld.problems import InputError
 from skilld.system.paths import absolute, tilde
 from skilld.text import did_you_mean, join_words, nearest
 
-T = TypeVar("T")
-
 _VARIABLE = r"\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}"
-_LONGEST = 366 * 86400.0
+_SHORTEST_SECONDS = 0.1
+_LONGEST_SECONDS = 366 * 86400.0
+# For each type, and the type of its items: what an error calls it, and an example of it.
+_TYPE_WORDING: dict[tuple[type, type | None], tuple[str, str]] = {
+    (bool, None): ("true or false, without quotes", "{key} = true"),
+    (str, None): ("text in quotes", '{key} = "..."'),
+    (list, str): ("a list", '{key} = ["...", "..."]'),
+    (list, dict): (
+        "a list of tables, with double brackets",
+        '[[{key}]] on one line, and path = "..." on the next',
+    ),
+    (dict, None): ("a table", "[{key}]"),
+    (dict, dict): ("a table for each name", "[{key}.NAME]"),
+}
 
 
 class Document:
-    """The file that the tables come from, and the variables that they have used."""
+    """The config file that the tables come from. It collects the variables and patterns that they use."""
 
     def __init__(self, path: str, environment: Mapping[str, str]) -> None:
         self.path = path
@@ -26,10 +38,16 @@ class Document:
         self.patterns: list[str] = []  # each name or pattern that is matched against skills or files
 
     def invalid(self, fault: str, remedy: str) -> InputError:
+        """Return an error about the file as a whole."""
         return InputError("config-invalid", self.path, f"{tilde(self.path)}: {fault}.", remedy)
 
 
-class Table:
+class Table(TypedValues):
+    """One table of the config. Making it raises if it has a key that is not in `keys`.
+
+    `title` is what an error calls it, like `[daemon]`. It is empty for the top of the file.
+    """
+
     def __init__(self, document: Document, content: dict[str, Any], keys: Collection[str], title: str = ""):
         self._document = document
         self._content = content
@@ -41,51 +59,49 @@ class Table:
     def _remedy_for_unknown(self, key: str, keys: Collection[str]) -> str:
         if key == "agents" and self._title and "agent" not in keys:
             return "Move it to the top of the file: a key belongs to the [table] above it."
-        guess = "".join(f"Did you mean {match}? " for match in nearest(key, keys, most=1))
+        matches = nearest(key, keys, most=1)
+        guess = f"Did you mean {matches[0]}? " if matches else ""
         return f"{guess}The keys here are {join_words(keys)}."
 
     def invalid(self, key: str, fault: str, remedy: str) -> InputError:
+        """Return an error about one key. `fault` goes on from the key's name, as in "is missing"."""
         place = f"`{key}` in {self._title}" if self._title else f"`{key}`"
         return self._document.invalid(f"{place} {fault}", remedy)
 
-    def _get(self, key: str, kind: type[T], noun: str, example: str) -> T | None:
-        value = self._content.get(key)
-        if value is None or isinstance(value, kind):
-            return value
-        raise self.invalid(key, f"must be {noun}", f"Write it like this:  {example}")
+    def _value(self, key: str) -> Any:
+        return self._content.get(key)
 
-    def flag(self, key: str) -> bool:
-        return bool(self._get(key, bool, "true or false, without quotes", f"{key} = true"))
+    def _is_usable_text(self, text: str) -> bool:
+        return bool(text.strip()) and "\0" not in text
 
-    def text(self, key: str) -> str | None:
-        value = self._get(key, str, "text in quotes", f'{key} = "..."')
-        return None if value is None else self._usable(key, value)
+    def _wrong_type(self, key: str, kind: type, item_kind: type | None) -> InputError:
+        noun, example = _TYPE_WORDING[kind, item_kind]
+        return self.invalid(key, f"must be {noun}", f"Write it like this:  {example.format(key=key)}")
 
-    def texts(self, key: str) -> tuple[str, ...] | None:
-        example = f'{key} = ["...", "..."]'
-        values = self._get(key, list, "a list", example)
-        if values is None:
-            return None
-        if not all(isinstance(value, str) for value in values):
-            raise self.invalid(key, "must hold only text in quotes", f"Write it like this:  {example}")
-        return tuple(self._usable(key, value) for value in values)
+    def _wrong_item(self, key: str, item_kind: type) -> InputError:
+        _, example = _TYPE_WORDING[list, item_kind]
+        fault = "must hold only text in quotes" if item_kind is str else "must be a list of tables"
+        return self.invalid(key, fault, f"Write it like this:  {example.format(key=key)}")
+
+    def _unusable_text(self, key: str) -> InputError:
+        return self.invalid(key, "has an empty or unusable value", "Give it a value, or remove it.")
 
     def patterns(self, key: str) -> tuple[str, ...] | None:
-        values = self.texts(key)
+        """Return a list of patterns, or None if it is missing. They are noted for the check for stray
+        spaces.
+        """
+        values = self.optional_list(key, str)
         self._document.patterns += values or ()
         return values
 
-    def _usable(self, key: str, value: str) -> str:
-        if not value.strip() or "\0" in value:
-            raise self.invalid(key, "has an empty or unusable value", "Give it a value, or remove it.")
-        return value
-
     def choice(self, key: str, choices: Collection[str]) -> str | None:
+        """Return the choice that the value names, ignoring case, or None if it is missing."""
         value = self.text(key)
         return None if value is None else self._chosen(key, value, choices)
 
     def choices(self, key: str, choices: Collection[str]) -> tuple[str, ...] | None:
-        values = self.texts(key)
+        """Return the choices that a list names, each once, or None if it is missing."""
+        values = self.optional_list(key, str)
         if values is None:
             return None
         return tuple(dict.fromkeys(self._chosen(key, value, choices) for value in values))
@@ -97,9 +113,10 @@ class Table:
         raise self.invalid(key, f'cannot be "{value}"', remedy)
 
     def duration(self, key: str, default: str) -> float:
+        """Return a duration like "5m" in seconds."""
         value = self._content.get(key, default)
         seconds = parse_duration(value) if isinstance(value, str) else None
-        if seconds is None or not 0.1 <= seconds <= _LONGEST:
+        if seconds is None or not _SHORTEST_SECONDS <= seconds <= _LONGEST_SECONDS:
             raise self.invalid(
                 key,
                 "must be a duration with a unit (ms, s, m, h or d), from 100ms to a year",
@@ -108,10 +125,11 @@ class Table:
         return seconds
 
     def interval(self, key: str, default: str) -> float | None:
-        """A duration, or None for "off"."""
+        """Return a duration in seconds, or None for "off"."""
         return None if self._content.get(key) == "off" else self.duration(key, default)
 
     def path(self, key: str) -> str | None:
+        """Return an absolute path, or None if it is missing."""
         value = self.text(key)
         return None if value is None else self._expand(key, value)
 
@@ -121,16 +139,19 @@ class Table:
         return path
 
     def paths(self, key: str) -> tuple[str, ...]:
-        return tuple(self._expand(key, value) for value in self.texts(key) or ())
+        return tuple(self._expand(key, value) for value in self.texts(key))
 
     def command(self, key: str) -> tuple[str, ...]:
-        """A program and its arguments. Only the program is a path, and only if it has a slash."""
-        program, *arguments = self.texts(key) or ("",)
-        if not program:
+        """Return a program and its arguments. Only the program is expanded as a path, if it has a slash."""
+        words = self.texts(key)
+        if not words:
             return ()
+        program, *arguments = words
         return (self._expand(key, program) if "/" in program else program, *arguments)
 
     def _expand(self, key: str, value: str) -> str:
+        """Return the path with `~` and `$VAR` expanded. A relative one starts at the config's folder."""
+
         def substitute(match: re.Match[str]) -> str:
             if (name := match[1] or match[2]) is None:
                 return "$"
@@ -149,21 +170,21 @@ class Table:
         return absolute(expanded, self._document.path.rpartition("/")[0] or "/")
 
     def table(self, key: str, keys: Collection[str]) -> "Table":
-        content = self._get(key, dict, "a table", f"[{key}]")
+        """Return the table `[key]`, which may have these keys. A missing one is empty."""
+        content = self.optional(key, dict)
         return Table(self._document, content or {}, keys, f"[{key}]")
 
     def tables(self, key: str, keys: Collection[str]) -> list["Table"]:
-        example = f'[[{key}]] on one line, and path = "..." on the next'
-        entries = self._get(key, list, "a list of tables, with double brackets", example) or []
-        if not all(isinstance(entry, dict) for entry in entries):
-            raise self.invalid(key, "must be a list of tables", f"Write it like this:  {example}")
+        """Return the tables `[[key]]`, which may have these keys."""
+        entries = self.optional_list(key, dict) or ()
         return [
             Table(self._document, entry, keys, f"[[{key}]] number {number}")
             for number, entry in enumerate(entries, 1)
         ]
 
     def named_tables(self, key: str, keys: Collection[str]) -> dict[str, "Table"]:
-        content = self._get(key, dict, "a table for each name", f"[{key}.NAME]") or {}
+        """Return the tables `[key.NAME]` by name, which may have these keys."""
+        content = self.optional(key, dict, item_kind=dict) or {}
         self._document.patterns += content
         for name, entry in content.items():
             if not isinstance(entry, dict):

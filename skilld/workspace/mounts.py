@@ -1,4 +1,4 @@
-"""Mounts: other repositories, of which a checkout shows only the knowledge domains."""
+"""Reads a checkout's mounts: other repositories, of which it shows only the knowledge domains."""
 
 import os
 from collections.abc import Iterator
@@ -7,47 +7,60 @@ from typing import NamedTuple
 from skilld.catalog import is_plain
 from skilld.system.paths import absolute, within
 from skilld.workspace.checkout import Checkout
-from skilld.workspace.jsonfile import Record
+from skilld.workspace.jsonfile import JsonObject
 
 
 class Mount(NamedTuple):
+    """One entry of `mounts.json`, with its state on this machine."""
+
     name: str
     repo: str
     audience: str
     enabled: bool
     folder: str
-    chosen: bool  # whether the user named the folder
+    has_custom_path: bool  # whether the user named the folder
     domains: tuple[str, ...] | None  # None unless it is enabled and checked out
 
 
-def mounts_of(checkout: Checkout, settings: Record) -> Iterator[Mount]:
-    states = settings.maybe("mounts", Record) or Record()
+def mounts_of(checkout: Checkout, settings: JsonObject) -> Iterator[Mount]:
+    """Yield the mounts that `mounts.json` declares. `settings` is the content of `.exobrain.json`."""
+    states = settings.optional("mounts", JsonObject) or JsonObject()
     seen = set()
-    for record in checkout.json(f"{checkout.top}/mounts.json").spelt("mounts").records("mounts"):
-        name = record.spelt("name", "repo", "audience", "skip_domains").need("name", str)
+    for record in checkout.json(f"{checkout.top}/mounts.json").check_spelling("mounts").objects("mounts"):
+        name = record.check_spelling("name", "repo", "audience", "skip_domains").required("name", str)
         if not is_plain(name) or name in seen:
             raise record.fault("`name` must be a folder's name that no other mount has", "name")
         seen.add(name)
         audience = record.get("audience")
         audience = audience if isinstance(audience, str) else ", ".join(record.texts("audience"))
-        state = states.maybe(name, Record) or Record()
-        enabled, path = bool(state.maybe("enabled", bool)), state.maybe("path", str)
+        state = states.optional(name, JsonObject) or JsonObject()
+        enabled, path = state.flag("enabled"), state.text("path")
         folder = absolute(path, checkout.main) if path else f"{checkout.main}/src/{name}"
         skipped = record.texts("skip_domains")
-        here = enabled and os.path.isdir(checkout.watch(folder)) and (path or is_own_place(folder))
-        domains = tuple(each for each in _domains(checkout, folder) if each not in skipped) if here else None
-        yield Mount(name, record.need("repo", str), audience, enabled, folder, bool(path), domains)
+        domains = None
+        if enabled and os.path.isdir(checkout.watch(folder)) and (path or has_no_symlink(folder)):
+            domains = tuple(domain for domain in _domains(checkout, folder) if domain not in skipped)
+        yield Mount(
+            name=name,
+            repo=record.required("repo", str),
+            audience=audience,
+            enabled=enabled,
+            folder=folder,
+            has_custom_path=bool(path),
+            domains=domains,
+        )
 
 
-def is_own_place(folder: str) -> bool:
-    """A tracked symlink on the way could lead anywhere."""
+def has_no_symlink(folder: str) -> bool:
+    """Tell whether no symlink is on the way to the folder. One that git tracks could lead anywhere."""
     return os.path.realpath(folder) == folder
 
 
 def _domains(checkout: Checkout, folder: str) -> Iterator[str]:
+    """Yield the names of the knowledge domains in a mount's folder."""
     real = os.path.realpath(folder)
-    for name in checkout.names(f"{folder}/knowledge"):
+    for name in checkout.list_names(f"{folder}/knowledge"):
         readme = checkout.watch(f"{folder}/knowledge/{name}/README.md")
-        # Other people write there, so not even a name may be a sentence.
+        # People outside the team write there, so a name that could carry an instruction is left out.
         if is_plain(name) and os.path.isfile(readme) and within(os.path.realpath(readme), real):
             yield name

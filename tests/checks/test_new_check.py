@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.home import REPOSITORY, codes, wait_for
 
-MODULE = '''
+MODULE = """
 from skilld.checks.model import Check, Report, Schedule
 from skilld.checks.results import CheckStatus
 from skilld.problems import error
@@ -26,7 +26,7 @@ def _schedule(survey, results):
 
 
 CHECK = Check("names", "Check that names are short.", "skilld check names", _run, schedule=_schedule)
-'''
+"""
 
 
 @pytest.fixture

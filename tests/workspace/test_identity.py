@@ -44,8 +44,8 @@ def test_without_a_terminal_one_is_a_guest_and_is_asked_later(team):
     ("flags", "words"),
     [
         (("--handle", "teamate"), "Did you mean teammate?"),
-        (("--scope", "../origin"), "is no scope"),
-        (("--scope", "people"), "is no scope"),
+        (("--scope", "../origin"), "is not a scope"),
+        (("--scope", "people"), "is not a scope"),
         (("--host", "laptop"), "--handle"),
         (("--relink", "--guest"), "never changes"),
         (("--configure",), "needs a terminal"),

@@ -49,14 +49,14 @@ def test_sync_fast_forwards(team, home, mount):
     assert "book/travel" in team.context("openclaw")
 
 
-@pytest.mark.parametrize("fault", ["uncommitted", "default branch", "lacks", "no checkout of"])
+@pytest.mark.parametrize("fault", ["uncommitted", "default branch", "lacks", "not a checkout of"])
 def test_sync_leaves_anything_but_a_clean_default_branch(team, home, mount, fault):
     team.run("workspace", "mounts", "enable", "book")
     {
         "uncommitted": lambda: (mount / "AGENTS.md").write_text("mine"),
         "default branch": lambda: home.git(mount, "switch", "-c", "mine"),
         "lacks": lambda: home.commit(mount),
-        "no checkout of": lambda: home.git(mount, "remote", "set-url", "origin", home / "origin"),
+        "not a checkout of": lambda: home.git(mount, "remote", "set-url", "origin", home / "origin"),
     }[fault]()
     head = home.git(mount, "rev-parse", "HEAD").stdout
     home.write("handbook/new", "")

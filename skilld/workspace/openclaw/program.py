@@ -11,29 +11,30 @@ from skilld.problems import SkilldError, reason
 from skilld.system import processes
 from skilld.text import one_line
 
-_PATIENCE = 120
+_TIMEOUT = 120
 
 
 class UnsetError(SkilldError):
-    """OpenClaw exits 1 for a setting that has no value."""
+    """A setting has no value. OpenClaw reports that as a failure."""
 
 
 def find() -> str:
+    """Return the path of OpenClaw's program. Raise if it is not installed."""
     name = os.environ.get("OPENCLAW_BIN") or "openclaw"
     if path := shutil.which(name):
         return os.path.abspath(path)
-    message = f"{name} is not there to run, so OpenClaw's settings and jobs stay as they are."
+    message = f"{name} was not found, so OpenClaw's settings and jobs stay as they are."
     raise SkilldError(
         "openclaw-missing", name, message, "Install it, or name it in OPENCLAW_BIN, and relink."
     )
 
 
 def run(*arguments: str) -> Any:
-    """Its answer, if that is JSON."""
+    """Run OpenClaw, and return its parsed answer, or None if that is not JSON. Raise if it fails."""
     command = f"openclaw {' '.join(arguments[:2])}"
     remedy = "Fix that, and relink."
     try:
-        result = processes.run([find(), *arguments], timeout=_PATIENCE, cwd="/")
+        result = processes.run([find(), *arguments], timeout=_TIMEOUT, cwd="/")
     except OSError as failure:
         message = f"`{command}` cannot be run: {reason(failure)}."
         raise SkilldError("openclaw-failed", command, message, remedy) from failure
@@ -48,6 +49,7 @@ def run(*arguments: str) -> Any:
 
 
 def unreadable(command: str) -> SkilldError:
+    """Return the error for an answer that does not have the expected form."""
     message = f"`openclaw {command}` gave an answer that skilld cannot read, so nothing was changed."
     return SkilldError(
         "openclaw-failed", f"openclaw {command}", message, "Run it yourself, and see what it says."
