@@ -1,17 +1,20 @@
 """`eject`: leaves skilld, so that the agents keep every skill without it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from skilld.actions import hook
 from skilld.actions.library import apply_proposal, open_library
 from skilld.actions.service.control import Service, refuse_other_daemon
+from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
+from skilld.git.folders import other_home_refusal
 from skilld.library import undoing
 from skilld.library.proposal import Proposal
 from skilld.problems import SkilldError
+from skilld.reconcile.survey import Inputs
 from skilld.system.paths import tilde
 from skilld.workspace import hooks as relink_hooks
 
@@ -38,14 +41,20 @@ def plan_eject(store: Store) -> Iterator[EjectPlan]:
     service = _installed_service(store)
     refuse_other_daemon(store, service.platform if service else None)
     with open_library(store) as context:
-        places = context.places
+        places, inputs = context.places, context.survey.inputs
         yield EjectPlan(
             copies=undoing.eject(context),
             service=service,
-            hooked=sorted(filter(os.path.isdir, hook.hooked_checkouts(store).load())),
-            connected=sorted(filter(os.path.isdir, {connection.top for connection in store.connected()})),
+            hooked=_in_this_home(inputs, hook.hooked_checkouts(store).load()),
+            connected=_in_this_home(inputs, {connection.top for connection in store.connected()}),
             own_folders=list(dict.fromkeys((places.data, places.state, places.cache))),
         )
+
+
+def _in_this_home(inputs: Inputs, checkouts: Iterable[str]) -> list[str]:
+    """Return the checkouts that still exist, and whose hooks are not those of another home."""
+    existing = filter(os.path.isdir, checkouts)
+    return sorted(top for top in existing if not other_home_refusal(top, inputs.other_homes))
 
 
 def _installed_service(store: Store) -> Service | None:
@@ -62,7 +71,7 @@ def eject(store: Store, plan: EjectPlan) -> str | None:
     if plan.service:
         plan.service.uninstall()
     for top in plan.hooked:
-        hook.uninstall(store, top)
+        hook.uninstall(load_inputs(store), store, top)
     for top in plan.connected:
         with store.lock():
             relink_hooks.uninstall(top, [])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skilld.engine.store import Store
 from skilld.git.commands import is_tracked, top_of, worktrees
+from skilld.git.folders import other_home_refusal
 from skilld.git.hooks import has_set_aside, hook_file, install_hook, uninstall_hook
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Inputs
@@ -65,26 +66,30 @@ def install(inputs: Inputs, store: Store, top: str, strict: bool) -> HookChange:
         command.append("--strict")
     if inputs.places.config != default_config():
         command += ("--config", inputs.places.config)
-    registry = hooked_checkouts(store)
+    registry, trees = hooked_checkouts(store), _trees(inputs, top)
     with store.lock():
         registry.save(registry.load() | {top})
         # A relative `core.hooksPath` gives each worktree hooks of its own.
-        file, *_ = [install_hook(tree, _HOOK, shlex.join(command)) for tree in _trees(top)]
+        file, *_ = [install_hook(tree, _HOOK, shlex.join(command)) for tree in trees]
     return HookChange(top, file, changed=True, tracked=is_tracked(file))
 
 
-def uninstall(store: Store, top: str) -> HookChange:
+def uninstall(inputs: Inputs, store: Store, top: str) -> HookChange:
     """Remove the hook from a checkout and its worktrees. A file that another checkout uses too stays."""
-    registry = hooked_checkouts(store)
+    registry, trees = hooked_checkouts(store), _trees(inputs, top)
     with store.lock():
-        others = registry.load() - set(_trees(top))
+        others = registry.load() - set(trees)
         in_use = {hook_file(other, _HOOK) for other in others if top_of(other)}
-        changed = [uninstall_hook(tree, _HOOK, hook_file(tree, _HOOK) in in_use) for tree in _trees(top)]
+        changed = [uninstall_hook(tree, _HOOK, hook_file(tree, _HOOK) in in_use) for tree in trees]
         registry.save(others)
     file = hook_file(top, _HOOK)
     return HookChange(top, file, changed=any(changed), tracked=is_tracked(file))
 
 
-def _trees(top: str) -> list[str]:
-    """Return the checkout, and then its worktrees that still exist."""
-    return list(dict.fromkeys([top, *(tree for tree in worktrees(top) if os.path.lexists(f"{tree}/.git"))]))
+def _trees(inputs: Inputs, top: str) -> list[str]:
+    """Return the checkout, and then its worktrees that still exist. Raise if it belongs to another home."""
+    if refusal := other_home_refusal(top, inputs.other_homes):
+        raise refusal
+    existing = [tree for tree in worktrees(top) if os.path.lexists(f"{tree}/.git")]
+    own = [tree for tree in existing if not other_home_refusal(tree, inputs.other_homes)]
+    return list(dict.fromkeys([top, *own]))

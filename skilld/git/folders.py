@@ -4,8 +4,10 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
+from skilld.problems import SkilldError
 from skilld.system.files import read_file
-from skilld.system.paths import absolute
+from skilld.system.homes import OtherHomes
+from skilld.system.paths import absolute, tilde
 
 
 class GitFolders(NamedTuple):
@@ -42,6 +44,24 @@ def main_of(top: str) -> str:
     if folders and folders.own != folders.common and folders.common.endswith("/.git"):
         return os.path.realpath(folders.common.removesuffix("/.git"))
     return top
+
+
+def other_home_refusal(top: str, other_homes: OtherHomes) -> SkilldError | None:
+    """Return the error for a checkout whose git folder is in another home, and else None.
+
+    A linked worktree names its git folder by an absolute path. So in a copied home it still uses the
+    original's hooks and git config.
+    """
+    folders = git_dirs(top)
+    if folders is None or not (other := other_homes.around(os.path.realpath(folders.common))):
+        return None
+    return SkilldError(
+        "other-home",
+        top,
+        f"{tilde(top)} has its git folder in {other}, from which this home was moved or copied. "
+        "skilld changes no hook there.",
+        "Use a checkout or a worktree that was made in this home.",
+    )
 
 
 def _path_in_file(file: str) -> str:

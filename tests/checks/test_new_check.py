@@ -1,7 +1,9 @@
 """A new check is one module. The command line, the daemon, `status` and the page pick it up."""
 
 import shutil
+import subprocess
 
+import httpx
 import pytest
 
 from tests.support.home import REPOSITORY, codes, wait_for
@@ -51,3 +53,11 @@ def test_daemon_runs_it_and_status_shows_it(extended):
     extended.skill("team/a-very-long-name")
     wait_for(lambda: codes(extended.json("status", code=None)) == ["long-name"])
     assert "failed: 1 too long" in extended.run("status", code=1).stdout
+
+
+def test_page_is_given_its_result(extended):
+    extended.run("check", "names")
+    address = extended.start("ui", stdout=subprocess.PIPE, text=True).stdout.readline().strip()
+    checks = httpx.get(f"{address}api/state", trust_env=False).json()["checks"]
+    [line] = next(check["lines"] for check in checks if check["name"] == "names")
+    assert line.startswith("ok: 0 too long")

@@ -134,3 +134,26 @@ def test_error_that_keeps_a_new_skill_from_an_agent_is_printed(home):
     result = new.run("install", new.skill("downloads/c"), "--yes", code=1)
     assert "other-home" in result.stderr
     assert "Done" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        (["eject", "--yes"], 0),
+        (["hook", "uninstall", "team"], 0),
+        (["hook", "uninstall", "tree"], 1),
+        (["hook", "install", "tree", "--strict"], 1),
+        (["disconnect", "-C", "tree"], 0),
+        (["connect", "claude", "--relink", "-C", "tree"], 0),
+    ],
+)
+def test_copied_worktree_leaves_the_git_folder_of_the_original_alone(home, command, code):
+    team = Team(home)
+    home.git("team", "worktree", "add", "--quiet", home / "tree")
+    home.run("connect", "claude", "--guest", "-C", "tree")
+    team.run("hook", "install")
+    home.run("hook", "install", "tree")
+    new = transfer(home, "copied")
+    before = snapshot(home.path, times=True)
+    new.run(*command, code=code)
+    assert snapshot(home.path, times=True) == before

@@ -17,6 +17,7 @@ from skilld.engine.store import Store
 from skilld.events import Event
 from skilld.git.commands import is_tracked
 from skilld.git.excludes import show_again
+from skilld.git.folders import other_home_refusal
 from skilld.problems import SkilldError, any_error
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.rewrite import content_of
@@ -130,11 +131,13 @@ def _remove_leftovers(store: Store, top: str, agents: Sequence[str]) -> bool:
         if store.connected():
             save_connections(store, changed=[])  # this forgets removed worktrees
         markers_removed = [_remove_marker(top, agent) for agent in agents]
+        with suppress(SkilldError):  # the commands that need a broken `.exobrain.json` report it
+            _remove_from_settings(top, agents)
+        if other_home_refusal(top, load_inputs(store).other_homes):
+            return any(markers_removed)
         for agent in agents:
             update_record(top, agent, sandbox=False, workspace="" if agent == OPENCLAW else None)
         show_again(top, sandboxes=not load_record(top).sandboxes)
-        with suppress(SkilldError):  # the commands that need a broken `.exobrain.json` report it
-            _remove_from_settings(top, agents)
         return hooks.uninstall(top, [each.top for each in store.connected()]) or any(markers_removed)
 
 

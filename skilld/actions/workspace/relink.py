@@ -11,6 +11,7 @@ from skilld.agents import registry
 from skilld.config.connections import CLAUDE, CODEX, OPENCLAW, Mode
 from skilld.engine.store import Store
 from skilld.git.commands import unpinned_environment
+from skilld.git.folders import other_home_refusal
 from skilld.library import trees
 from skilld.library.transaction import Step
 from skilld.problems import reason, warning
@@ -59,6 +60,9 @@ def relink(run: ConnectRun, user_store: Store, only_due: bool) -> None:
 
 
 def _install_hooks(run: ConnectRun) -> None:
+    if refusal := other_home_refusal(run.connection.top, run.survey.inputs.other_homes):
+        run.warn(refusal.problem)
+        return
     config = run.survey.inputs.places.config
     flags = [] if config == default_config() else ["--config", config]
     command = processes.lasting_command("connect", "--relink", "--hook", *flags)

@@ -34,7 +34,9 @@ def run(arguments: argparse.Namespace) -> int:
     inputs = load_inputs(store, Accept.OTHER_CONFIG)
     installing = arguments.action == "install"
     results = [
-        hook.install(inputs, store, top, arguments.strict) if installing else hook.uninstall(store, top)
+        hook.install(inputs, store, top, arguments.strict)
+        if installing
+        else hook.uninstall(inputs, store, top)
         for top in hook.checkouts_for(inputs, arguments.path and absolute(arguments.path))
     ]
     if arguments.json:
