@@ -1,48 +1,59 @@
-"""A plan's backup: copies of the skills that it moves, and a manifest to check them by."""
+"""Makes and checks a plan's backup: copies of the skills that it moves, and a manifest of their hashes."""
 
 import os
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 
 from skilld.agents.settings import names_in
 from skilld.library import trees
 from skilld.slim.documents import SlimFolders, read_document, write_document
+from skilld.slim.formats import BackupManifest
 from skilld.system.files import make_private_folder, write_file
 
 
-def back_up(folder: str, skills: Mapping[str, str], policy: str) -> None:
-    """`skills` has each name's folder, and `policy` is that file's text. The manifest comes last."""
-    if read_document(f"{folder}/manifest.json", "skills"):
+def _read_manifest(folder: str) -> BackupManifest | None:
+    return read_document(f"{folder}/manifest.json", BackupManifest, "skills")
+
+
+def back_up(folder: str, paths_by_name: Mapping[str, str], policy_text: str) -> None:
+    """Copy these skills and the policy into the folder.
+
+    The manifest is written last, so a backup that has one is complete.
+    """
+    if _read_manifest(folder):
         return  # an earlier run of this plan made it, before anything was changed
     trees.erase(folder)
     make_private_folder(folder)
-    rows = {}
-    for number, (name, path) in enumerate(skills.items()):
-        trees.copy(os.path.realpath(path), f"{folder}/{number}")
-        rows[name] = {"path": path, "copy": str(number), "hash": trees.digest(f"{folder}/{number}")}
-    write_file(f"{folder}/policy.json", policy.encode())
-    write_document(f"{folder}/manifest.json", {"skills": rows})
+    manifest: BackupManifest = {"skills": {}}
+    for number, (name, path) in enumerate(paths_by_name.items()):
+        copy = f"{folder}/{number}"
+        trees.copy(os.path.realpath(path), copy)
+        manifest["skills"][name] = {"path": path, "copy": str(number), "hash": trees.digest(copy)}
+    write_file(f"{folder}/policy.json", policy_text.encode())
+    write_document(f"{folder}/manifest.json", manifest)
 
 
-def readable_copies(slim_folders: SlimFolders, name: str) -> list[str]:
-    """The backups of a skill that still match their manifests."""
+def intact_copies(slim_folders: SlimFolders, name: str) -> list[str]:
+    """Return the path of each backup of a skill that can be read and still matches its manifest."""
     copies = []
-    for folder in (f"{slim_folders.plans}/{plan}/backup" for plan in names_in(slim_folders.plans)):
-        row = (read_document(f"{folder}/manifest.json", "skills") or {"skills": {}})["skills"].get(name)
-        try:
-            if row and trees.digest(f"{folder}/{row['copy']}") == row["hash"]:
-                copies.append(f"{folder}/{row['copy']}")
-        except OSError:
-            continue
+    for plan_id in names_in(slim_folders.plans):
+        folder = f"{slim_folders.plans}/{plan_id}/backup"
+        manifest = _read_manifest(folder)
+        if manifest and (row := manifest["skills"].get(name)):
+            copy = f"{folder}/{row['copy']}"
+            with suppress(OSError):
+                if trees.digest(copy) == row["hash"]:
+                    copies.append(copy)
     return copies
 
 
-def restores(copy: str, skill: str) -> bool:
-    """The drill: really restore the copy to a scratch folder, and see that it is the skill as it is now."""
-    scratch = tempfile.mkdtemp(prefix="skilld-drill-")
+def passes_restore_test(copy: str, skill_folder: str) -> bool:
+    """Restore the copy to a temporary folder, and tell whether the result equals the skill as it is now."""
+    scratch = tempfile.mkdtemp(prefix="skilld-restore-test-")
     try:
         trees.copy(copy, f"{scratch}/skill")
-        return trees.digest(f"{scratch}/skill") == trees.digest(skill)
+        return trees.digest(f"{scratch}/skill") == trees.digest(skill_folder)
     except OSError:
         return False
     finally:

@@ -1,4 +1,4 @@
-"""All the agents' conversations, read once and then only as far as they have grown."""
+"""Reads the conversation records of all agents. A cache lets later runs read only what is new."""
 
 import glob
 import os
@@ -12,110 +12,151 @@ from skilld.agents import registry
 from skilld.agents.model import Environment, Folders
 from skilld.agents.records import Database, Records
 from skilld.problems import SkilldError
-from skilld.slim.sessions import Session, Use, hashed, read_database, read_session
+from skilld.slim.sessions import HashedCall, Session, hashed, read_database, read_session
 from skilld.system.statefile import StateFile, expect
 
-_REPORT_EVERY = 1 << 20
-_REMEMBERED = 366 * 86400
+_BYTES_BETWEEN_REPORTS = 1 << 20
+_KEPT_SECONDS = 366 * 86400
+
+ShowProgress = Callable[[int, int | None], None]  # takes the bytes read so far, and the total
 
 
 class SkillCall(NamedTuple):
-    session: Session
-    use: Use
+    """One call of an installed skill."""
 
-    @property
-    def at(self) -> float | None:
-        return self.use.at or self.session.last
+    skill: str
+    agent: str
+    project: str | None
+    at: float | None
 
 
-class History(NamedTuple):
+class Conversations(NamedTuple):
     sessions: tuple[Session, ...]
     unreadable: tuple[str, ...]  # the agent of each file that could not be read
     bytes_read: int
 
-    def sightings(self, skills: Collection[str]) -> Iterator[SkillCall]:
-        """Each call of a known skill, once, though a resumed conversation copies its past."""
-        names, seen = {hashed(name): name for name in skills}, set()
+    def calls_by_skill(self, names: Collection[str]) -> dict[str, list[SkillCall]]:
+        """Return the calls of each of these skills that was called.
+
+        A resumed conversation holds copies of its earlier calls, and those count only once.
+        """
+        names_by_hash = {hashed(name): name for name in names}
+        calls: dict[str, list[SkillCall]] = {}
+        seen = set()
         for session in sorted(self.sessions, key=lambda each: (each.first or 0, each.last or 0)):
-            for use in session.uses:
-                key = (session.agent, use.id, use.skill)
-                if use.skill in names and not (use.id and key in seen):
-                    seen.add(key)
-                    yield SkillCall(session, use._replace(skill=names[use.skill]))
+            for call in session.calls:
+                key = (session.agent, call.id_hash, call.name_hash)
+                if call.name_hash not in names_by_hash or (call.id_hash and key in seen):
+                    continue
+                seen.add(key)
+                name = names_by_hash[call.name_hash]
+                at = call.at or session.last
+                calls.setdefault(name, []).append(SkillCall(name, session.agent, session.project, at))
+        return calls
 
 
-def read_history(
+class _RecordFile(NamedTuple):
+    agent: str
+    records: Records
+    path: str
+    size: int
+
+
+class _ByteCounter:
+    """Counts the bytes that are read, and shows the progress now and then."""
+
+    def __init__(self, total: int, show: ShowProgress) -> None:
+        self.done = 0
+        self._total = total
+        self._show = show
+
+    def add(self, size: int) -> None:
+        before = self.done
+        self.done += size
+        if self.done // _BYTES_BETWEEN_REPORTS > before // _BYTES_BETWEEN_REPORTS:
+            self._show(self.done, self._total)
+
+
+def read_conversations(
     agents: Mapping[str, Folders],
     environment: Environment,
-    state: str,
-    remember: bool,
-    show: Callable[[int, int | None], None],
-) -> History:
-    file = StateFile[Mapping[str, Session]](
-        f"{state}/usage.json", 1, {}, _decode, lambda each: {"sessions": each}
-    )
-    known: Mapping[str, Session] = {}
+    state_folder: str,
+    show: ShowProgress,
+    *,
+    update_cache: bool = True,
+) -> Conversations:
+    """Return the conversations of these agents, with all that the cache holds from the last year."""
+    cache = StateFile[Mapping[str, Session]](f"{state_folder}/usage.json", 1, {}, _decode, _encode)
+    cached: Mapping[str, Session] = {}
     with suppress(SkilldError):
-        known = file.load()
-    found = list(_files(agents))
-    total = sum(max(0, size - (known[path].offset if path in known else 0)) for _, _, path, size in found)
-    # Agents clear their old records. A call that was once seen must not turn into silence.
-    sessions = {path: each for path, each in known.items() if (each.last or 0) > time.time() - _REMEMBERED}
-    done, unreadable = 0, []
+        cached = cache.load()
+    files = list(_record_files(agents))
+    offsets = {path: session.offset for path, session in cached.items()}
+    counter = _ByteCounter(sum(max(0, file.size - offsets.get(file.path, 0)) for file in files), show)
 
-    def advance(size: int) -> None:
-        nonlocal done
-        if (done + size) // _REPORT_EVERY > done // _REPORT_EVERY:
-            show(done + size, total)
-        done += size
-
-    for agent, records, path, _ in found:
+    # Agents delete their old records. A skill that was called must not look unused after that.
+    oldest = time.time() - _KEPT_SECONDS
+    sessions = {path: session for path, session in cached.items() if (session.last or 0) > oldest}
+    unreadable = []
+    for agent, records, path, _ in files:
         try:
-            sessions[path] = read_session(agent, records, path, known.get(path), advance)
+            sessions[path] = read_session(agent, records, path, cached.get(path), counter.add)
         except OSError:
             unreadable.append(agent)
-    if remember:
+    if update_cache:
         with suppress(SkilldError):
-            file.save(sessions)
-    others = []
-    data = os.environ.get("XDG_DATA_HOME") or environment.path(".local/share")
-    for agent in agents:
-        database = registry()[agent].records
-        if isinstance(database, Database) and os.path.isfile(f"{data}/{database.file}"):
-            try:
-                others += read_database(agent, database, f"{data}/{database.file}")
-            except (sqlite3.Error, TypeError):
-                unreadable.append(agent)
-    return History((*sessions.values(), *others), tuple(unreadable), done)
+            cache.save(sessions)
+
+    from_databases = []
+    for agent, database, path in _databases(agents, environment):
+        try:
+            from_databases += read_database(agent, database, path)
+        except (sqlite3.Error, TypeError):
+            unreadable.append(agent)
+    return Conversations((*sessions.values(), *from_databases), tuple(unreadable), counter.done)
 
 
-def _files(agents: Mapping[str, Folders]) -> Iterator[tuple[str, Records, str, int]]:
+def _record_files(agents: Mapping[str, Folders]) -> Iterator[_RecordFile]:
     for agent, folders in agents.items():
         records = registry()[agent].records
         if isinstance(records, Records):
             for name in sorted(glob.iglob(records.pattern, root_dir=folders.home, recursive=True)):
                 with suppress(OSError):
                     if os.path.isfile(path := f"{folders.home}/{name}"):
-                        yield agent, records, path, os.path.getsize(path)
+                        yield _RecordFile(agent, records, path, os.path.getsize(path))
+
+
+def _databases(agents: Collection[str], environment: Environment) -> Iterator[tuple[str, Database, str]]:
+    """Yield each agent that keeps its conversations in a database, with that database and its path."""
+    data_home = os.environ.get("XDG_DATA_HOME") or environment.path(".local/share")
+    for agent in agents:
+        database = registry()[agent].records
+        if isinstance(database, Database) and os.path.isfile(path := f"{data_home}/{database.file}"):
+            yield agent, database, path
+
+
+def _encode(sessions: Mapping[str, Session]) -> dict[str, Any]:
+    return {"sessions": sessions}
 
 
 def _decode(content: dict[str, Any]) -> Mapping[str, Session]:
-    def moment(value: Any) -> float | None:
-        return None if value is None else float(value)
+    return {path: _decode_session(row) for path, row in content["sessions"].items()}
 
-    return {
-        path: Session(
-            str(agent),
-            str(identifier),
-            project and expect(project, str),
-            moment(first),
-            moment(last),
-            tuple(Use(str(skill), moment(at), str(key)) for skill, at, key in uses),
-            int(damaged),
-            max(0, int(offset)),
-            str(edges),
-        )
-        for path, (agent, identifier, project, first, last, uses, damaged, offset, edges) in content[
-            "sessions"
-        ].items()
-    }
+
+def _decode_session(row: list[Any]) -> Session:
+    agent, session_id, project, first, last, calls, skipped_lines, offset, fingerprint = row
+    return Session(
+        agent=str(agent),
+        id=str(session_id),
+        project=project and expect(project, str),
+        first=_optional_time(first),
+        last=_optional_time(last),
+        calls=tuple(HashedCall(str(name), _optional_time(at), str(call_id)) for name, at, call_id in calls),
+        skipped_lines=int(skipped_lines),
+        offset=max(0, int(offset)),
+        fingerprint=str(fingerprint),
+    )
+
+
+def _optional_time(value: Any) -> float | None:
+    return None if value is None else float(value)

@@ -1,156 +1,154 @@
-"""The review: the user's decisions about one inventory. Saving them changes no skill."""
+"""Keeps the review: the user's decisions about the latest audit. Saving them changes no skill."""
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from skilld.agents import registry
 from skilld.agents.settings import names_in
 from skilld.clock import iso
 from skilld.problems import SkilldError
-from skilld.slim.documents import Document, SlimFolders, damaged, numbered, read_document, write_document
-from skilld.slim.placing import folders_in
+from skilld.slim.documents import (
+    VERSION,
+    SlimFolders,
+    damaged_error,
+    next_number,
+    read_document,
+    write_document,
+)
+from skilld.slim.formats import DECISIONS, DecisionRow, Decisions, SkillRow
+from skilld.slim.projects import checked_project
 from skilld.system import locks
-from skilld.system.paths import absolute, home, tilde, within
+from skilld.system.paths import tilde
 from skilld.system.statefile import expect
 from skilld.text import did_you_mean, one_line
 
-DECISIONS = ("undecided", "global", "project", "trigger")
 KEPT_VERSIONS = 50
+NOT_GLOBAL = ("project", "trigger")  # the decisions that take a skill out of the global list
+_LONGEST_NOTES = 2000
 
 
-def _refusal(code: str, name: str, fault: str, remedy: str) -> SkilldError:
-    return SkilldError(code, name, f"{name} {fault}.", remedy)
+class SkillReview:
+    """The decisions of one profile. Each change makes it a draft again, and lasts only after `save`."""
 
-
-class Review:
     def __init__(self, slim_folders: SlimFolders, profile: str) -> None:
-        self.inventory = slim_folders.inventory()
-        self.skills: dict[str, Document] = {row["skillId"]: row for row in self.inventory["skills"]}
+        self.inventory = slim_folders.latest_inventory()
+        self.skills = {skill["skillId"]: skill for skill in self.inventory["skills"]}
         self._folder = slim_folders.profile(profile)
         self.path = f"{self._folder}/decisions.json"
-        saved = read_document(self.path, "decisions", "auditId", "reviewStatus") or {}
+        saved = read_document(self.path, Decisions, "decisions", "auditId", "reviewStatus")
         try:
-            earlier = {row["skillId"]: row for row in saved.get("decisions", ())}
-            self.decisions = {
-                key: self._carried(skill, earlier.get(key), saved.get("savedAt", ""))
-                for key, skill in self.skills.items()
-                if skill["managementPolicy"] == "reviewable"
-            }
-            installed = {plugin["id"] for plugin in self.inventory["plugins"] if plugin["installed"]}
-            self.plugins: dict[str, str] = {
-                k: v for k, v in saved.get("plugins", {}).items() if k in installed
-            }
+            self.decisions = self._starting_decisions(saved)  # by skill id, for those that the user can place
+            saved_plugins = saved.get("plugins", {}) if saved else {}
+            installed = self._installed_plugins()
+            self.plugins = {plugin: state for plugin, state in saved_plugins.items() if plugin in installed}
         except (TypeError, LookupError, AttributeError) as failure:
-            raise damaged(self.path) from failure
-        # A new audit is new evidence, so it must be looked at again.
+            raise damaged_error(self.path) from failure
+        # A new audit brings new evidence, so the user must complete the review again.
         self.complete = (
-            saved.get("auditId") == self.inventory["auditId"] and saved["reviewStatus"] == "complete"
+            saved is not None
+            and saved["auditId"] == self.inventory["auditId"]
+            and saved["reviewStatus"] == "complete"
         )
 
-    def _carried(self, skill: Document, earlier: Document | None, saved_at: str) -> Document:
-        fresh = {
-            "skillId": skill["skillId"],
-            "contentHash": skill["contentHash"],
-            "decision": "undecided",
-            "projects": [],
-            "triggerTerms": [],
-            "rareCritical": skill["rareCritical"] or bool(earlier and earlier["rareCritical"]),
-            "rareCriticalConfirmed": False,
-            "notes": "",
-            "needsReview": bool(earlier and (earlier["decision"] != "undecided" or earlier["needsReview"])),
-        }
-        overtaken = (skill["restoredAt"] or "") > saved_at  # a restore is a newer decision
-        if (
-            earlier
-            and earlier["contentHash"] == skill["contentHash"]
-            and earlier["decision"] in DECISIONS
-            and not overtaken
-        ):
-            return {key: expect(earlier[key], type(value)) for key, value in fresh.items()}
-        return fresh
-
-    def called(self, name: str) -> list[str]:
-        """The ids of the skills of this name that can be decided."""
-        rows = [row for row in self.skills.values() if row["name"].casefold() == name.casefold()]
-        if not rows:
-            remedy = did_you_mean(
-                name, (row["name"] for row in self.skills.values()), "Audit again:  skilld slim audit"
-            )
-            raise _refusal("unknown-skill", name, "is not in the audit", remedy)
-        return [row["skillId"] for row in rows if row["skillId"] in self.decisions] or [rows[0]["skillId"]]
-
-    def _open(self, key: str) -> tuple[Document, str]:
-        skill = self.skills.get(key, {"name": key, "managementReason": "it is not in this audit"})
-        if key not in self.decisions:
-            raise _refusal(
-                "read-only", skill["name"], f"is read-only: {skill['managementReason']}", "Leave it as it is."
-            )
-        self.complete = False
-        return self.decisions[key], skill["name"]
-
-    def decide(self, key: str, decision: str, values: Sequence[str] = (), confirmed: bool = False) -> None:
-        """`values` are its projects or its trigger words."""
-        row, name = self._open(key)
-        values = list(dict.fromkeys(filter(None, map(one_line, values))))
-        if decision not in DECISIONS:
-            raise _refusal(
-                "bad-decision",
-                name,
-                f"cannot be {decision}",
-                "Choose global, project:PATH or trigger:WORD,WORD.",
-            )
-        if decision == "trigger" and not (2 <= len(values) <= 5 and max(map(len, values)) <= 40):
-            raise _refusal(
-                "bad-decision", name, "needs 2 to 5 trigger words", "Give each up to 40 characters."
-            )
-        if decision == "project":
-            values = [tilde(project_path(name, value)) for value in values or [""]]
-        moved = decision in ("project", "trigger")
-        if (
-            row["rareCritical"]
-            and moved
-            and not (confirmed or (row["rareCriticalConfirmed"] and row["decision"] == decision))
-        ):
-            raise _refusal(
-                "critical", name, "is marked critical", "Confirm it a second time:  --confirm NAME"
-            )
-        row.update(
-            decision=decision,
-            projects=values if decision == "project" else [],
-            triggerTerms=values if decision == "trigger" else [],
-            rareCriticalConfirmed=row["rareCritical"] and moved,
-            needsReview=False,
-        )
-
-    def decide_many(self, keys: Sequence[str], decision: str, projects: Sequence[str]) -> int:
-        """Each gets its own suggested trigger words. Returns how many were set."""
-        open_keys = [key for key in keys if key in self.decisions and not self.decisions[key]["rareCritical"]]
-        for key in open_keys:
-            terms = self.decisions[key]["triggerTerms"] or self.skills[key]["triggerTerms"]
-            self.decide(key, decision, terms if decision == "trigger" else projects)
-        return len(open_keys)
-
-    def mark_critical(self, key: str, critical: bool) -> None:
-        row, _ = self._open(key)
-        row.update(rareCritical=critical, rareCriticalConfirmed=critical and row["rareCriticalConfirmed"])
-
-    def annotate(self, key: str, notes: str) -> None:
-        self._open(key)[0]["notes"] = notes[:2000]
-
-    def switch_plugin(self, identifier: str, state: str) -> None:
-        """The empty state takes a choice back."""
-        installed = [plugin["id"] for plugin in self.inventory["plugins"] if plugin["installed"]]
-        if identifier not in installed or state not in ("on", "off", ""):
-            remedy = did_you_mean(identifier, installed, "Write AGENT:PLUGIN=off, with an id from the audit.")
-            raise _refusal("bad-decision", identifier, f"cannot be switched {state}", remedy)
-        self.complete = False
-        self.plugins = {key: value for key, value in {**self.plugins, identifier: state}.items() if value}
-
-    def document(self) -> Mapping[str, object]:
+    def _starting_decisions(self, saved: Decisions | None) -> dict[str, DecisionRow]:
+        saved_rows = {row["skillId"]: row for row in saved["decisions"]} if saved else {}
+        saved_at = saved.get("savedAt", "") if saved else ""
         return {
-            "schemaVersion": 1,
+            skill_id: _starting_decision(skill, saved_rows.get(skill_id), saved_at)
+            for skill_id, skill in self.skills.items()
+            if skill["managementPolicy"] == "reviewable"
+        }
+
+    def _installed_plugins(self) -> list[str]:
+        return [plugin["id"] for plugin in self.inventory["plugins"] if plugin["installed"]]
+
+    def ids_of(self, name: str) -> list[str]:
+        """Return the ids of the skills of this name that the user can place. Raise for an unknown name.
+
+        If all of them are read-only, return one of those, so that changing it is refused with the reason.
+        """
+        ids = [key for key, skill in self.skills.items() if skill["name"].casefold() == name.casefold()]
+        if not ids:
+            names = (skill["name"] for skill in self.skills.values())
+            remedy = did_you_mean(name, names, "Audit again:  skilld slim audit")
+            raise SkilldError("unknown-skill", name, f"{name} is not in the audit.", remedy)
+        return [skill_id for skill_id in ids if skill_id in self.decisions] or [ids[0]]
+
+    def _row_to_change(self, skill_id: str) -> DecisionRow:
+        """Return a skill's decision and make the review a draft, or raise if the skill is read-only."""
+        if skill_id not in self.decisions:
+            skill = self.skills.get(skill_id)
+            name = skill["name"] if skill else skill_id
+            reason = skill["managementReason"] if skill else "it is not in this audit"
+            raise SkilldError("read-only", name, f"{name} is read-only: {reason}.", "Leave it as it is.")
+        self.complete = False
+        return self.decisions[skill_id]
+
+    def decide(
+        self, skill_id: str, decision: str, values: Sequence[str] = (), confirmed: bool = False
+    ) -> None:
+        """Set a skill's decision. `values` are its projects or its trigger words.
+
+        A critical skill leaves the global list only if the user has `confirmed` that.
+        """
+        row = self._row_to_change(skill_id)
+        name = self.skills[skill_id]["name"]
+        if decision not in DECISIONS:
+            remedy = "Choose global, project:PATH or trigger:WORD,WORD."
+            raise SkilldError("bad-decision", name, f"{name} cannot be set to {decision}.", remedy)
+        values = list(dict.fromkeys(filter(None, map(one_line, values))))
+        triggers = _checked_triggers(name, values) if decision == "trigger" else []
+        projects = _checked_projects(name, values) if decision == "project" else []
+        needs_confirmation = row["rareCritical"] and decision in NOT_GLOBAL
+        confirmed_earlier = row["rareCriticalConfirmed"] and row["decision"] == decision
+        if needs_confirmation and not (confirmed or confirmed_earlier):
+            remedy = "Confirm that it may leave the global list:  --confirm NAME"
+            raise SkilldError("critical", name, f"{name} is marked critical.", remedy)
+        row["decision"] = decision
+        row["projects"] = projects
+        row["triggerTerms"] = triggers
+        row["rareCriticalConfirmed"] = needs_confirmation
+        row["needsReview"] = False
+
+    def decide_many(self, skill_ids: Sequence[str], decision: str, projects: Sequence[str]) -> int:
+        """Set one decision for many skills, and return how many were set.
+
+        Read-only and critical skills are left out. Each skill keeps its own or its suggested trigger words.
+        """
+        count = 0
+        for skill_id in skill_ids:
+            row = self.decisions.get(skill_id)
+            if row and not row["rareCritical"]:
+                triggers = row["triggerTerms"] or self.skills[skill_id]["triggerTerms"]
+                self.decide(skill_id, decision, triggers if decision == "trigger" else projects)
+                count += 1
+        return count
+
+    def mark_critical(self, skill_id: str, critical: bool) -> None:
+        row = self._row_to_change(skill_id)
+        row["rareCritical"] = critical
+        if not critical:
+            row["rareCriticalConfirmed"] = False
+
+    def set_notes(self, skill_id: str, notes: str) -> None:
+        self._row_to_change(skill_id)["notes"] = notes[:_LONGEST_NOTES]
+
+    def switch_plugin(self, plugin_id: str, state: str) -> None:
+        """Record that a plugin should be `on` or `off`. An empty state removes that choice."""
+        installed = self._installed_plugins()
+        if plugin_id not in installed or state not in ("on", "off", ""):
+            remedy = did_you_mean(plugin_id, installed, "Write AGENT:PLUGIN=off, with an id from the audit.")
+            raise SkilldError("bad-decision", plugin_id, f"{plugin_id} cannot be switched {state}.", remedy)
+        self.complete = False
+        if state:
+            self.plugins[plugin_id] = state
+        else:
+            self.plugins.pop(plugin_id, None)
+
+    def to_json(self) -> Decisions:
+        return {
+            "schemaVersion": VERSION,
             "auditId": self.inventory["auditId"],
             "inventoryRevision": self.inventory["inventoryRevision"],
             "reviewStatus": "complete" if self.complete else "draft",
@@ -159,44 +157,79 @@ class Review:
         }
 
     def save(self) -> None:
-        versions, content = f"{self._folder}/versions", {**self.document(), "savedAt": iso(time.time())}
-        write_document(f"{versions}/{numbered(versions):06d}.json", content)
+        """Write decisions.json and a numbered copy of it, and remove the oldest copies."""
+        content = self.to_json()
+        content["savedAt"] = iso(time.time())
+        versions = f"{self._folder}/versions"
+        write_document(f"{versions}/{next_number(versions):06d}.json", content)
         write_document(self.path, content)
         for name in names_in(versions)[:-KEPT_VERSIONS]:
             os.unlink(f"{versions}/{name}")
 
 
+def _starting_decision(skill: SkillRow, saved: DecisionRow | None, saved_at: str) -> DecisionRow:
+    """Return the saved decision, or `undecided` if the skill has changed or was restored since then."""
+    restored_since = (skill["restoredAt"] or "") > saved_at
+    if (
+        saved
+        and saved["contentHash"] == skill["contentHash"]
+        and saved["decision"] in DECISIONS
+        and not restored_since
+    ):
+        return {
+            "skillId": skill["skillId"],
+            "contentHash": skill["contentHash"],
+            "decision": saved["decision"],
+            "projects": expect(saved["projects"], list),
+            "triggerTerms": expect(saved["triggerTerms"], list),
+            "rareCritical": expect(saved["rareCritical"], bool),
+            "rareCriticalConfirmed": expect(saved["rareCriticalConfirmed"], bool),
+            "notes": expect(saved["notes"], str),
+            "needsReview": expect(saved["needsReview"], bool),
+        }
+    return {
+        "skillId": skill["skillId"],
+        "contentHash": skill["contentHash"],
+        "decision": "undecided",
+        "projects": [],
+        "triggerTerms": [],
+        "rareCritical": skill["rareCritical"] or bool(saved and saved["rareCritical"]),
+        "rareCriticalConfirmed": False,
+        "notes": "",
+        "needsReview": bool(saved and (saved["decision"] != "undecided" or saved["needsReview"])),
+    }
+
+
+def _checked_triggers(name: str, words: list[str]) -> list[str]:
+    if not 2 <= len(words) <= 5 or any(len(word) > 40 for word in words):
+        remedy = "Separate them with commas. Each may have up to 40 characters."
+        raise SkilldError("bad-decision", name, f"{name} needs 2 to 5 trigger words.", remedy)
+    return words
+
+
+def _checked_projects(name: str, paths: list[str]) -> list[str]:
+    # An empty list is checked as one empty path, which is refused.
+    return [tilde(checked_project(name, path)) for path in paths or [""]]
+
+
 @contextmanager
-def reviewing(slim_folders: SlimFolders, profile: str) -> Iterator[Review]:
-    """Saves at the end, unless something was refused. Two pages and a command can all be at it."""
-    slim_folders.inventory()
+def reviewing(slim_folders: SlimFolders, profile: str) -> Iterator[SkillReview]:
+    """Yield the review to be changed, and then save it, unless a change was refused.
+
+    It holds a lock, because several pages and commands can change one review at the same time.
+    """
+    slim_folders.latest_inventory()  # without an audit, refuse before the lock creates the profile's folder
     with locks.hold(f"{slim_folders.profile(profile)}/lock", patience=10):
-        review = Review(slim_folders, profile)
+        review = SkillReview(slim_folders, profile)
         yield review
         review.save()
 
 
-def marked_critical(slim_folders: SlimFolders, name: str) -> bool:
-    """In any profile. Such a mark protects at once, without an apply."""
-    reviews = [Review(slim_folders, profile) for profile in names_in(slim_folders.profiles)]
-    rows = ((review.skills[key], row) for review in reviews for key, row in review.decisions.items())
-    return any(row["rareCritical"] and skill["name"].casefold() == name.casefold() for skill, row in rows)
-
-
-def project_path(name: str, text: str, otherwise: str = "Name a project, or make it global.") -> str:
-    """`otherwise` is the remedy for the home, whose own .claude/skills is the global folder."""
-    path = absolute(text) if text and "\0" not in text else ""
-    if not os.path.isdir(path):
-        fault = f"needs a project folder, and {text or 'nothing'} is none"
-        raise _refusal("bad-project", name, fault, "Name one that exists.")
-    if within(os.path.realpath(home()), os.path.realpath(path)):
-        fault = f"cannot go to {tilde(path)}, as the home and the folders above it are no project"
-        raise _refusal("bad-project", name, fault, otherwise)
-    if not all(within(folder, os.path.realpath(path)) for folder in folders_in(path, registry())):
-        raise _refusal(
-            "bad-project",
-            name,
-            f"cannot go to {text}, whose skills folder leads out of it",
-            "Make that a real folder.",
-        )
-    return path
+def is_marked_critical(slim_folders: SlimFolders, name: str) -> bool:
+    """Tell whether any profile marks the skill as critical. Such a mark counts even before an apply."""
+    reviews = [SkillReview(slim_folders, profile) for profile in names_in(slim_folders.profiles)]
+    return any(
+        row["rareCritical"] and review.skills[skill_id]["name"].casefold() == name.casefold()
+        for review in reviews
+        for skill_id, row in review.decisions.items()
+    )

@@ -1,5 +1,6 @@
-"""Puts the instances and the evidence together as inventory.json."""
+"""Builds the rows of inventory.json from the installed skills and the evidence about them."""
 
+import hashlib
 import os
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -7,183 +8,187 @@ from typing import NamedTuple
 
 from skilld.agents import registry
 from skilld.agents.model import Folders
-from skilld.agents.settings import Switch, read_settings, table
+from skilld.agents.settings import read_settings, table
+from skilld.catalog import SKILL_FILE
 from skilld.clock import iso
 from skilld.config.policy import Policy
-from skilld.slim import Measurement, appraisal, labelled
-from skilld.slim.conversations import SkillCall
-from skilld.slim.documents import Document
+from skilld.slim import estimates
+from skilld.slim.evidence import Evidence, claude_json_path
+from skilld.slim.formats import ExtensionRow, InventoryCounts, ProjectRow, SkillRow, TokenFields, UsageFields
 from skilld.slim.instances import Instance
+from skilld.slim.measurements import Measurement, labelled
 from skilld.slim.provenance import Provenance
 from skilld.slim.shells import shell_description, summary_of
-from skilld.slim.usage import Coverage, summed
-from skilld.system.files import stamp_of
-from skilld.system.paths import home
+from skilld.slim.usage import sum_up
 
 
-class Evidence(NamedTuple):
-    coverage: Mapping[str, Coverage]
-    sightings: Mapping[str, Sequence[SkillCall]]  # by the name that was called
-    totals: Mapping[str, object]  # Claude's own, which outlast its records
-    tokens: Mapping[str, int]  # Claude's count of each entry, by its real folder
-    switches: Mapping[str, Sequence[Switch]]
+class SkillRowBuilder(NamedTuple):
+    """Builds each skill's row from the facts that all rows share."""
 
+    evidence: Evidence
+    exact_tokens: Mapping[str, int]  # Claude's own count for each skill's entry, by the skill's real folder
+    policy: Policy
+    served_agents: Collection[str]
+    lang: str
 
-def claude_file(folders: Folders) -> str:
-    """It lies in the config folder if that has been moved, and otherwise in the home."""
-    return f"{home() if folders.home == f'{home()}/.claude' else folders.home}/.claude.json"
-
-
-def names_of(instance: Instance) -> set[str]:
-    names = {instance.name, os.path.basename(instance.path)}
-    plugin = instance.owner.partition(":")[2].partition("@")[0]
-    return {f"{plugin}:{name}" for name in names} if instance.scope == "plugin" else names
-
-
-def claude_total(evidence: Evidence, names: Collection[str]) -> tuple[int, list[float]]:
-    rows = [row for name in names if isinstance(row := evidence.totals.get(name), dict)]
-    count = sum(row["usageCount"] for row in rows if type(row.get("usageCount")) is int)
-    return count, [
-        row["lastUsedAt"] / 1000
-        for row in rows
-        if type(row.get("lastUsedAt")) is int and 0 < row["lastUsedAt"] < 1e14
-    ]
-
-
-def _usage(instance: Instance, evidence: Evidence, agents: Collection[str]) -> Document:
-    names = (
-        names_of(instance) if agents or instance.policy != "review-only" else set()
-    )  # not a shadowed one's
-    usage = summed(instance.name, [each for name in names for each in evidence.sightings.get(name, ())])
-    total, last = claude_total(evidence, names)
-    calls = usage.calls + max(0, total - usage.agents.get("claude", 0))
-    records = [evidence.coverage[agent] for agent in agents if agent in evidence.coverage]
-    count = calls if calls or any(each.complete for each in records) else None
-    times, now = [*usage.times, *last], time.time()
-    written = (stamp_of(f"{instance.path}/SKILL.md") or (0, 0))[1] / 1e9
-    suggestion = appraisal.suggest(times, len(usage.projects), records, written, now)
-    return {
-        "actualCallCount": count,
-        "usageMeasurement": Measurement.UNAVAILABLE if count is None else Measurement.OBSERVED,
-        "lastUsedAt": iso(max(times)) if times else None,
-        "lastUsedMeasurement": Measurement.OBSERVED if times else Measurement.UNAVAILABLE,
-        "usedInProjects": usage.projects,
-        "suggestedDecision": suggestion if instance.policy == "reviewable" else "undecided",
-    }
-
-
-def _tokens(instance: Instance, evidence: Evidence, triggers: Sequence[str], lang: str) -> Document:
-    exact = evidence.tokens.get(os.path.realpath(instance.path))
-    entry = exact or appraisal.estimate(f"{instance.name} {instance.description}")
-    shell = appraisal.estimate(f"{instance.name} {shell_description(instance.description, triggers, lang)}")
-    costs = {
-        "currentStartupTokens": entry,
-        "shellStartupTokens": shell,
-        "postCallTokens": round(instance.size / 3),
-    }
-    if instance.hash is None:
+    def build(self, instance: Instance, provenance: Provenance) -> SkillRow:
+        placement = None
+        if instance.management == "reviewable":
+            placement = self.policy.placements.get(instance.name.casefold())
+        triggers: Sequence[str]
+        if placement and placement.triggers:
+            triggers = placement.triggers
+        else:
+            triggers = estimates.suggest_triggers(instance.name, instance.description)
+        # A placed skill may be missing from the global folders, yet any served agent can have called it.
+        agents = self.served_agents if placement else instance.agents
         return {
-            **dict.fromkeys(costs),
-            "tokenMeasurement": Measurement.UNAVAILABLE,
-            "otherTokensMeasurement": Measurement.UNAVAILABLE,
-            "shellEffect": None,
+            "skillId": instance.id,
+            "name": instance.name,
+            "summary": summary_of(instance.description),
+            "entryPath": instance.path,
+            "scope": instance.scope,
+            "sourceGroup": provenance.label,
+            "sourceLabel": provenance.label,
+            "sourceConfidence": provenance.confidence,
+            "sourceEvidence": provenance.evidence,
+            "category": estimates.guess_purpose(instance.name, instance.description),
+            "contentHash": instance.hash,
+            "managementPolicy": instance.management,
+            "managementReason": instance.reason,
+            "hosts": instance.agents,
+            "triggerTerms": triggers,
+            "placement": placement.place if placement else "global",
+            "restoredAt": iso(placement.triggered[-1]) if placement and placement.triggered else None,
+            "appliedProjects": placement.projects if placement else (),
+            "rareCritical": bool(placement and placement.critical),
+            **self._token_fields(instance, triggers),
+            **self._usage_fields(instance, agents),
+            "hostOverrideState": self._switch_state(instance),
+            "entryHealth": instance.health,
         }
+
+    def _token_fields(self, instance: Instance, triggers: Sequence[str]) -> TokenFields:
+        if instance.hash is None:
+            return {
+                "currentStartupTokens": None,
+                "shellStartupTokens": None,
+                "postCallTokens": None,
+                "tokenMeasurement": Measurement.UNAVAILABLE,
+                "otherTokensMeasurement": Measurement.UNAVAILABLE,
+                "shellEffect": None,
+            }
+        exact = self.exact_tokens.get(os.path.realpath(instance.path))
+        entry_tokens = exact or estimates.estimate_tokens(f"{instance.name} {instance.description}")
+        shell = shell_description(instance.description, triggers, self.lang)
+        shell_tokens = estimates.estimate_tokens(f"{instance.name} {shell}")
+        return {
+            "currentStartupTokens": entry_tokens,
+            "shellStartupTokens": shell_tokens,
+            "postCallTokens": round(instance.size / estimates.BYTES_PER_TOKEN),
+            "tokenMeasurement": Measurement.EXACT if exact else Measurement.ESTIMATED,
+            "otherTokensMeasurement": Measurement.ESTIMATED,
+            "shellEffect": estimates.token_effect(entry_tokens, shell_tokens),
+        }
+
+    def _usage_fields(self, instance: Instance, agents: Collection[str]) -> UsageFields:
+        evidence = self.evidence
+        # No agent loads a shadowed source, for example, so the calls of its name went to another skill.
+        is_never_loaded = not agents and instance.management == "review-only"
+        names = set() if is_never_loaded else instance.call_names
+        usage = sum_up(instance.name, [call for name in names for call in evidence.calls.get(name, ())])
+        # Claude's totals also count the calls whose records it has deleted.
+        unrecorded = max(0, evidence.claude_call_count(names) - usage.calls_by_agent.get("claude", 0))
+        count = usage.calls + unrecorded
+        coverages = [evidence.coverage[agent] for agent in agents if agent in evidence.coverage]
+        count_is_known = count > 0 or any(each.records_every_call for each in coverages)
+        times = [*usage.times, *evidence.claude_last_calls(names)]
+        suggestion = "undecided"
+        if instance.management == "reviewable":
+            suggestion = estimates.suggest_decision(
+                call_times=times,
+                project_count=len(usage.projects),
+                coverages=coverages,
+                modified_at=_modified_at(instance),
+                now=time.time(),
+            )
+        return {
+            "actualCallCount": count if count_is_known else None,
+            "usageMeasurement": Measurement.OBSERVED if count_is_known else Measurement.UNAVAILABLE,
+            "lastUsedAt": iso(max(times)) if times else None,
+            "lastUsedMeasurement": Measurement.OBSERVED if times else Measurement.UNAVAILABLE,
+            "usedInProjects": usage.projects,
+            "suggestedDecision": suggestion,
+        }
+
+    def _switch_state(self, instance: Instance) -> str:
+        """Return `off` if an agent's own settings switch the skill off, and `unknown` if no agent has it."""
+        if not instance.agents:
+            return "unknown"
+        patterns = {"*", *instance.call_names, f"{instance.path}/{SKILL_FILE}"}
+        switches = (switch for agent in instance.agents for switch in self.evidence.switches.get(agent, ()))
+        is_off = any(switch.state == "off" and switch.skill in patterns for switch in switches)
+        return "off" if is_off else "on"
+
+
+def _modified_at(instance: Instance) -> float:
+    try:
+        return os.path.getmtime(f"{instance.path}/{SKILL_FILE}")
+    except OSError:
+        return 0
+
+
+def counts(instances: Sequence[Instance]) -> InventoryCounts:
+    """Count the skills in four ways. Broken links do not count."""
+    skills = [each for each in instances if each.hash]
     return {
-        **costs,
-        "tokenMeasurement": Measurement.EXACT if exact else Measurement.ESTIMATED,
-        "otherTokensMeasurement": Measurement.ESTIMATED,
-        "shellEffect": appraisal.effect(entry, shell),
+        "installedInstances": labelled(len(skills), Measurement.EXACT),
+        "exposedEntries": labelled(sum(len(each.agents) for each in skills), Measurement.EXACT),
+        "contentVariants": labelled(len({each.hash for each in skills}), Measurement.EXACT),
+        "uniqueNames": labelled(len({each.name.casefold() for each in skills}), Measurement.EXACT),
     }
 
 
-def skill_row(
-    instance: Instance,
-    origin: Provenance,
-    evidence: Evidence,
-    policy: Policy,
-    agents: Collection[str],
-    lang: str,
-) -> Document:
-    placement = policy.placements.get(instance.name.casefold()) if instance.policy == "reviewable" else None
-    triggers = (
-        placement.triggers
-        if placement and placement.triggers
-        else appraisal.trigger_terms(instance.name, instance.description)
-    )
-    states = [
-        s.state
-        for host in instance.hosts
-        for s in evidence.switches.get(host, ())
-        if s.skill in ("*", *names_of(instance), f"{instance.path}/SKILL.md")
-    ]
+def project_row(path: str) -> ProjectRow:
+    project_id = hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
+    return {"id": project_id, "name": os.path.basename(path), "location": path}
+
+
+def plugin_rows(agents: Mapping[str, Folders], instances: Sequence[Instance]) -> Iterator[ExtensionRow]:
+    for agent, folders in agents.items():
+        for plugin in registry()[agent].plugins(folders):
+            skill_count = None
+            if plugin.installed and plugin.path:
+                skill_count = sum(each.owner == f"{agent}:{plugin.id}" for each in instances)
+            yield _extension_row(
+                agent, plugin.id, installed=plugin.installed, enabled=plugin.enabled, skill_count=skill_count
+            )
+
+
+def server_rows(agents: Mapping[str, Folders]) -> Iterator[ExtensionRow]:
+    """Yield a row for each MCP server in the agents' settings."""
+    for agent, folders in agents.items():
+        location = registry()[agent].servers
+        if location is None:
+            continue
+        file, key = location
+        path = claude_json_path(folders) if file == ".claude.json" else f"{folders.home}/{file}"
+        for name, server in table(read_settings(path), key).items():
+            enabled = isinstance(server, dict) and server.get("enabled") is not False
+            yield _extension_row(agent, name, installed=True, enabled=enabled, skill_count=None)
+
+
+def _extension_row(
+    agent: str, name: str, *, installed: bool, enabled: bool | None, skill_count: int | None
+) -> ExtensionRow:
     return {
-        "skillId": instance.id,
-        "name": instance.name,
-        "summary": summary_of(instance.description),
-        "entryPath": instance.path,
-        "scope": instance.scope,
-        "sourceGroup": origin.label,
-        "sourceLabel": origin.label,
-        "sourceConfidence": origin.confidence,
-        "sourceEvidence": origin.evidence,
-        "category": appraisal.purpose(instance.name, instance.description),
-        "contentHash": instance.hash,
-        "managementPolicy": instance.policy,
-        "managementReason": instance.reason,
-        "hosts": instance.hosts,
-        "triggerTerms": triggers,
-        "placement": placement.place if placement else "global",
-        "restoredAt": iso(placement.triggered[-1]) if placement and placement.triggered else None,
-        "appliedProjects": placement.projects if placement else (),
-        "rareCritical": bool(placement and placement.critical),
-        **_tokens(instance, evidence, triggers, lang),
-        **_usage(instance, evidence, agents if placement else instance.hosts),
-        "hostOverrideState": "off" if "off" in states else "on" if instance.hosts else "unknown",
-        "entryHealth": instance.health,
-    }
-
-
-def counts(instances: Sequence[Instance]) -> Document:
-    sound = [each for each in instances if each.hash]
-    values = {
-        "installedInstances": len(sound),
-        "exposedEntries": sum(len(each.hosts) for each in sound),
-        "contentVariants": len({each.hash for each in sound}),
-        "uniqueNames": len({each.name.casefold() for each in sound}),
-    }
-    return {key: labelled(value, Measurement.EXACT) for key, value in values.items()}
-
-
-def _extension(agent: str, name: str, installed: bool, enabled: bool | None, skills: int | None) -> Document:
-    """Only these fields: a server's command, address and environment can all hold a secret."""
-    known = {
         "id": f"{agent}:{name}",
         "name": name,
         "source": agent,
         "installed": installed,
         "enabled": enabled,
+        "connected": None,
+        "toolCount": None,
+        "skillCount": skill_count,
+        "lastUsedAt": None,
     }
-    return {**known, "connected": None, "toolCount": None, "skillCount": skills, "lastUsedAt": None}
-
-
-def plugins(agents: Mapping[str, Folders], instances: Sequence[Instance]) -> Iterator[Document]:
-    for agent, folders in agents.items():
-        for plugin in registry()[agent].plugins(folders):
-            skills = sum(each.owner == f"{agent}:{plugin.id}" for each in instances)
-            yield _extension(
-                agent,
-                plugin.id,
-                plugin.installed,
-                plugin.enabled,
-                skills if plugin.installed and plugin.path else None,
-            )
-
-
-def servers(agents: Mapping[str, Folders]) -> Iterator[Document]:
-    for agent, folders in agents.items():
-        if place := registry()[agent].servers:
-            file = claude_file(folders) if place[0] == ".claude.json" else f"{folders.home}/{place[0]}"
-            for name, server in table(read_settings(file), place[1]).items():
-                yield _extension(
-                    agent, name, True, isinstance(server, dict) and server.get("enabled") is not False, None
-                )

@@ -1,4 +1,4 @@
-"""The wording of the page, the reports and the shells, in English and Chinese."""
+"""Loads the text of the review page, the reports and the trigger shells, in English or Chinese."""
 
 import functools
 import json
@@ -8,12 +8,16 @@ LANGUAGES = ("en", "zh")
 
 
 def language(chosen: str | None = None) -> str:
-    names = ("LC_ALL", "LC_MESSAGES", "LANG")
-    return chosen or ("zh" if next(filter(None, map(os.environ.get, names)), "").startswith("zh") else "en")
+    """Return the chosen language, or else that of the locale."""
+    if chosen:
+        return chosen
+    locale = os.environ.get("LC_ALL") or os.environ.get("LC_MESSAGES") or os.environ.get("LANG", "")
+    return "zh" if locale.startswith("zh") else "en"
 
 
 @functools.cache
 def wording(lang: str) -> dict[str, str]:
+    """Return every text of a language, by its key. An unknown language gets English."""
     name = lang if lang in LANGUAGES else "en"
     with open(os.path.join(os.path.dirname(__file__), "wording", f"{name}.json"), encoding="utf-8") as file:
         words: dict[str, str] = json.load(file)
@@ -21,4 +25,5 @@ def wording(lang: str) -> dict[str, str]:
 
 
 def say(lang: str, key: str, **values: object) -> str:
+    """Return the text with this key, with its placeholders filled in."""
     return wording(lang)[key].format(**values)

@@ -1,4 +1,4 @@
-"""What the placements in the policy add to a pass."""
+"""Turns the policy's placements into the project links and trigger shells that a pass must make."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -6,27 +6,30 @@ from collections.abc import Collection, Iterable, Mapping
 from skilld.agents import registry
 from skilld.catalog import SKILL_FILE, Source
 from skilld.config import AgentFilter
-from skilld.config.policy import Place, Policy
-from skilld.problems import warning
+from skilld.config.policy import Place, Placement, Policy
+from skilld.problems import Problem, warning
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.layout import filter_of
 from skilld.slim.shells import shell_description, shell_text
 from skilld.system.paths import tilde, within
 
 
-def folders_in(project: str, agents: Iterable[str]) -> list[str]:
-    below = dict.fromkeys(filter(None, (registry()[agent].project for agent in agents)))
-    return [os.path.realpath(f"{project}/{each}") for each in below]
+def skills_folders_in(project: str, agents: Iterable[str]) -> list[str]:
+    """Return the real path of each folder in which these agents look for a project's skills."""
+    relative_paths = dict.fromkeys(registry()[agent].project for agent in agents)
+    return [os.path.realpath(f"{project}/{path}") for path in relative_paths if path]
 
 
-def _own_folders(project: str, agents: Iterable[str]) -> list[str]:
-    """Not one that is a symlink out of the project, such as to the global folder."""
-    return [folder for folder in folders_in(project, agents) if within(folder, os.path.realpath(project))]
+def _linkable_folders(project: str, agents: Iterable[str]) -> list[str]:
+    """Return the project's skills folders, but none that leads out of it, such as to the global folder."""
+    real = os.path.realpath(project)
+    return [folder for folder in skills_folders_in(project, agents) if within(folder, real)]
 
 
 def project_folders(policy: Policy, agents: Collection[str]) -> set[str]:
+    """Return the skills folders of every project that has a skill placed in it."""
     projects = {project for placement in policy.placements.values() for project in placement.projects}
-    return {folder for project in projects for folder in _own_folders(project, agents)}
+    return {folder for project in projects for folder in _linkable_folders(project, agents)}
 
 
 def contribute(
@@ -37,41 +40,56 @@ def contribute(
     generated: str,
     held: Iterable[Source],
 ) -> Contribution:
-    """`held` are the sources that cannot be read just now, whose shells stay too."""
-    instead: dict[str, Source | None] = {}
+    """Return what the placements add to a pass, and which global links they replace or remove.
+
+    `generated` is the folder for generated files. The shells of the `held` sources stay as they are.
+    """
+    replacements: dict[str, Source | None] = {}
     links: dict[str, tuple[Source, ...]] = {}
-    files, problems, absent = {}, [], set()
+    files = {}
+    problems = []
+    missing_projects = set()
     for source in sources:
         placement = policy.placements.get(source.name.casefold())
         if placement is None or placement.place is Place.GLOBAL or not source.linkable:
             continue
-        instead[source.path] = None
+        replacements[source.path] = None
         if placement.place is Place.TRIGGER:
-            folder = f"{generated}/shells/{source.link}"
-            description = shell_description(source.description, placement.triggers, placement.lang)
-            files[f"{folder}/{SKILL_FILE}"] = shell_text(
-                source.name, description, source.file, placement.since, placement.lang
-            )
-            instead[source.path] = source._replace(
-                path=folder, real=os.path.realpath(folder), parent_folders=(), description=description
-            )
-        only = filter_of(source, filters)
+            shell, text = _make_shell(source, placement, generated)
+            replacements[source.path] = shell
+            files[f"{shell.path}/{SKILL_FILE}"] = text
+        agent_filter = filter_of(source, filters)
+        allowed_agents = [agent for agent in agents if agent_filter is None or agent_filter.allows(agent)]
         for project in placement.projects:
-            for folder in _own_folders(
-                project, (agent for agent in agents if only is None or only.allows(agent))
-            ):
+            for folder in _linkable_folders(project, allowed_agents):
                 links[folder] = (*links.get(folder, ()), source)
             if not os.path.isdir(project):
-                absent.add(os.path.realpath(project))
-                message = f"{tilde(project)} is gone, and has skills placed in it, such as {source.name}."
-                problems.append(
-                    warning("project-missing", project, message, "Place them anew:  skilld slim review")
-                )
+                missing_projects.add(os.path.realpath(project))
+                problems.append(_project_missing(project, source))
     return Contribution(
-        instead,
-        links,
+        instead=replacements,
+        links=links,
         files=files,
-        held=frozenset(f"{generated}/shells/{source.link}" for source in held),
-        absent=frozenset(absent),
+        held=frozenset(_shell_folder(source, generated) for source in held),
+        absent=frozenset(missing_projects),
         problems=tuple(problems),
     )
+
+
+def _shell_folder(source: Source, generated: str) -> str:
+    return f"{generated}/shells/{source.link}"
+
+
+def _make_shell(source: Source, placement: Placement, generated: str) -> tuple[Source, str]:
+    """Return the trigger shell as a source to link, and the text of its SKILL.md."""
+    folder = _shell_folder(source, generated)
+    description = shell_description(source.description, placement.triggers, placement.lang)
+    shell = source._replace(
+        path=folder, real=os.path.realpath(folder), parent_folders=(), description=description
+    )
+    return shell, shell_text(source.name, description, source.file, placement.since, placement.lang)
+
+
+def _project_missing(project: str, source: Source) -> Problem:
+    message = f"The project {tilde(project)} is gone, but skills such as {source.name} are placed in it."
+    return warning("project-missing", project, message, "Choose another place for them:  skilld slim review")

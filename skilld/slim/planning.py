@@ -4,21 +4,21 @@ import hashlib
 import json
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from skilld.agents import registry, title
 from skilld.clock import iso
-from skilld.config.policy import Place, Policy
+from skilld.config.policy import Place, Placement, Policy
 from skilld.problems import SkilldError
-from skilld.slim.decisions import Review
-from skilld.slim.documents import Document, SlimFolders
+from skilld.slim.decisions import NOT_GLOBAL, SkillReview
+from skilld.slim.documents import SlimFolders
+from skilld.slim.formats import GROUPS, DecisionRow, OperationPlan, PluginStep, SkillRow, SkillStep, StepTexts
 from skilld.slim.language import say
-from skilld.slim.reports import GROUPS
-from skilld.slim.shells import OBSERVATION
+from skilld.slim.shells import OBSERVATION_SECONDS
 from skilld.system.paths import absolute, home
 from skilld.text import quote
 
-_GROUPS = {
+_GROUP_OF_DECISION = {
     "global": "keep-global",
     "project": "project",
     "trigger": "archive-and-shell",
@@ -26,131 +26,160 @@ _GROUPS = {
 }
 
 
-def review_digest(review: Review) -> str:
-    return hashlib.sha256(json.dumps(review.document(), sort_keys=True).encode()).hexdigest()
+def review_digest(review: SkillReview) -> str:
+    """Return a hash that changes whenever the review does."""
+    return hashlib.sha256(json.dumps(review.to_json(), sort_keys=True).encode()).hexdigest()
 
 
 def make_plan(
-    review: Review,
+    review: SkillReview,
+    *,
     slim_folders: SlimFolders,
     profile: str,
     policy: Policy,
     agents: Collection[str],
-    lodged: Collection[str],
+    need_adoption: Collection[str],
     lang: str,
-) -> Document:
-    """`lodged` are the names of skills that really live in an agent's folder, and so must be adopted."""
-    steps = [_step(review, row, policy, lodged, lang) for row in _one_for_each_name(review)]
-    current = {plugin["id"]: plugin["enabled"] for plugin in review.inventory["plugins"]}
-    steps += (
-        {
-            "name": key,
-            "group": "plugin-level",
-            "state": state,
-            "changes": current[key] is not (state == "on"),
-            **_words(lang, "plugin", say(lang, "action.plugin", detail=state)),
-        }
-        for key, state in sorted(review.plugins.items())
-    )
-    identifier = hashlib.sha256(f"{review_digest(review)} {profile} {time.time()}".encode()).hexdigest()[:10]
-    moved = [step for step in steps if step["changes"] and step["group"] in ("project", "archive-and-shell")]
-    tally = Counter(step["group"] for step in steps)
+) -> OperationPlan:
+    """Return a plan with one step for each skill name, and one for each plugin that the review switches.
+
+    `need_adoption` names the skills that cannot leave the global list until they are adopted.
+    """
+    skill_steps = [
+        _skill_step(review.skills[row["skillId"]], row, policy, need_adoption, lang)
+        for row in _one_decision_per_name(review)
+    ]
+    steps: list[SkillStep | PluginStep] = [*skill_steps, *_plugin_steps(review, lang)]
+    steps.sort(key=lambda step: (GROUPS.index(step["group"]), step["name"]))
+    moves = [step for step in skill_steps if step["changes"] and step["decision"] in NOT_GLOBAL]
+    steps_per_group = Counter(step["group"] for step in steps)
+    digest = review_digest(review)
+    plan_id = hashlib.sha256(f"{digest} {profile} {time.time()}".encode()).hexdigest()[:10]
     return {
-        "id": identifier,
+        "id": plan_id,
         "createdAt": iso(time.time()),
         "profile": profile,
         "lang": lang,
         "auditId": review.inventory["auditId"],
         "inventoryRevision": review.inventory["inventoryRevision"],
-        "reviewDigest": review_digest(review),
-        "backup": f"{slim_folders.plan(identifier)}/backup",
-        "counts": {group: tally[group] for group in GROUPS},
-        "risks": [say(lang, f"risk.{kind}", name=name) for kind, name in _risks(review, moved, agents)],
+        "reviewDigest": digest,
+        "backup": slim_folders.backup(plan_id),
+        "counts": {group: steps_per_group[group] for group in GROUPS},
+        "risks": list(_risks(review, moves, agents, lang)),
         "missingEvidence": [
             say(lang, "missing.usage", name=step["name"])
-            for step in moved
+            for step in moves
             if review.skills[step["skillId"]]["actualCallCount"] is None
         ],
-        "steps": sorted(steps, key=lambda step: (GROUPS.index(step["group"]), step["name"])),
+        "steps": steps,
     }
 
 
-def _one_for_each_name(review: Review) -> Iterator[Document]:
-    """A placement goes by name, and a found skill can have several copies."""
-    groups: dict[str, list[Document]] = {}
+def _one_decision_per_name(review: SkillReview) -> Iterator[DecisionRow]:
+    """Yield one decision for each name, because a placement applies to all copies of a found skill.
+
+    Raise if the copies have different decisions, or if a critical skill would move without confirmation.
+    """
+    rows_by_name: dict[str, list[DecisionRow]] = {}
     for row in review.decisions.values():
-        groups.setdefault(review.skills[row["skillId"]]["name"].casefold(), []).append(row)
-    for name, rows in groups.items():
+        rows_by_name.setdefault(review.skills[row["skillId"]]["name"].casefold(), []).append(row)
+    for name, rows in rows_by_name.items():
         decided = [row for row in rows if row["decision"] != "undecided"]
         if len({(row["decision"], *row["projects"]) for row in decided}) > 1:
-            raise SkilldError(
-                "bad-decision",
-                name,
-                f"The copies of {name} have different decisions.",
-                "Give them the same one.",
-            )
-        row = (decided or rows)[0]
-        if (
-            row["decision"] in ("project", "trigger")
-            and any(each["rareCritical"] for each in rows)
-            and not row["rareCriticalConfirmed"]
-        ):
+            message = f"The copies of {name} have different decisions."
+            raise SkilldError("bad-decision", name, message, "Give them all the same decision.")
+        row = decided[0] if decided else rows[0]
+        is_critical = any(each["rareCritical"] for each in rows)
+        if is_critical and row["decision"] in NOT_GLOBAL and not row["rareCriticalConfirmed"]:
             message = f"{name} is marked critical, and its move has not been confirmed."
             raise SkilldError("critical", name, message, f"Set it again, with:  --confirm {quote(name)}")
         yield row
 
 
-def _words(lang: str, kind: str, action: str) -> dict[str, str]:
-    return {
-        "action": action,
-        **{part: say(lang, f"{part}.{kind}") for part in ("precheck", "acceptance", "rollback")},
-    }
-
-
-def _step(review: Review, row: Document, policy: Policy, lodged: Collection[str], lang: str) -> Document:
-    skill, decision = review.skills[row["skillId"]], row["decision"]
-    now = policy.placements.get(skill["name"].casefold())
-    wanted = (
-        decision,
-        tuple(absolute(path, home()) for path in row["projects"]),
-        tuple(row["triggerTerms"]),
-        row["rareCritical"],
-    )
-    present = (now.place, now.projects, now.triggers, now.critical) if now else ("global", (), (), False)
-    changes = decision != "undecided" and wanted != present
-    adopt = changes and decision != "global" and skill["name"] in lodged
-    ripe = (
-        not changes
-        and now
-        and now.place is Place.TRIGGER
-        and not now.critical
-        and time.time() - now.since >= OBSERVATION
-    )
-    action = say(
-        lang,
-        f"action.{decision}" if changes else "action.delete" if ripe else "action.none",
-        detail=", ".join([*row["projects"], *row["triggerTerms"]]),
-    )
+def _skill_step(
+    skill: SkillRow, row: DecisionRow, policy: Policy, need_adoption: Collection[str], lang: str
+) -> SkillStep:
+    decision = row["decision"]
+    placement = policy.placements.get(skill["name"].casefold())
+    changes = decision != "undecided" and not _is_placed_as_decided(placement, row)
+    adopt = changes and decision in NOT_GLOBAL and skill["name"] in need_adoption
+    group = _GROUP_OF_DECISION[decision]
+    if changes:
+        action = say(lang, f"action.{decision}", detail=", ".join([*row["projects"], *row["triggerTerms"]]))
+    elif placement and _is_delete_candidate(placement):
+        group = "delete-candidate"
+        action = say(lang, "action.delete")
+    else:
+        action = say(lang, "action.none")
+    if adopt:
+        action = say(lang, "action.adopt") + action
     return {
         "name": skill["name"],
-        "group": "delete-candidate" if ripe else _GROUPS[decision],
+        "group": group,
         "changes": changes,
         "adopt": adopt,
         "path": skill["entryPath"],
-        **{
-            key: row[key]
-            for key in ("skillId", "contentHash", "decision", "projects", "triggerTerms", "rareCritical")
-        },
-        **_words(lang, "skill", say(lang, "action.adopt") * adopt + action),
+        "skillId": row["skillId"],
+        "contentHash": row["contentHash"],
+        "decision": decision,
+        "projects": row["projects"],
+        "triggerTerms": row["triggerTerms"],
+        "rareCritical": row["rareCritical"],
+        **_step_texts(lang, "skill", action),
     }
 
 
-def _risks(review: Review, moved: list[Document], agents: Collection[str]) -> Iterator[tuple[str, str]]:
-    for step in moved:
-        longer = (
-            step["decision"] == "trigger" and review.skills[step["skillId"]]["shellEffect"] == "increased"
-        )
-        kinds = {"critical": step["rareCritical"], "adopt": step["adopt"], "increased": longer}
-        yield from ((kind, step["name"]) for kind, applies in kinds.items() if applies)
-    if any(step["projects"] for step in moved):
-        yield from (("no-projects", title(agent)) for agent in agents if not registry()[agent].project)
+def _is_placed_as_decided(placement: Placement | None, row: DecisionRow) -> bool:
+    projects = tuple(absolute(path, home()) for path in row["projects"])
+    decided = (row["decision"], projects, tuple(row["triggerTerms"]), row["rareCritical"])
+    if placement is None:
+        return decided == ("global", (), (), False)
+    return decided == (placement.place, placement.projects, placement.triggers, placement.critical)
+
+
+def _is_delete_candidate(placement: Placement) -> bool:
+    """Tell whether a skill that is not critical has been behind a shell for the whole observation time."""
+    return (
+        placement.place is Place.TRIGGER
+        and not placement.critical
+        and time.time() - placement.since >= OBSERVATION_SECONDS
+    )
+
+
+def _plugin_steps(review: SkillReview, lang: str) -> Iterator[PluginStep]:
+    enabled = {plugin["id"]: plugin["enabled"] for plugin in review.inventory["plugins"]}
+    for plugin_id, state in sorted(review.plugins.items()):
+        should_be_enabled = state == "on"
+        yield {
+            "name": plugin_id,
+            "group": "plugin-level",
+            "state": state,
+            "changes": enabled[plugin_id] is not should_be_enabled,
+            **_step_texts(lang, "plugin", say(lang, "action.plugin", detail=state)),
+        }
+
+
+def _step_texts(lang: str, kind: str, action: str) -> StepTexts:
+    return {
+        "action": action,
+        "precheck": say(lang, f"precheck.{kind}"),
+        "acceptance": say(lang, f"acceptance.{kind}"),
+        "rollback": say(lang, f"rollback.{kind}"),
+    }
+
+
+def _risks(
+    review: SkillReview, moves: Sequence[SkillStep], agents: Collection[str], lang: str
+) -> Iterator[str]:
+    """Yield a sentence for each risk of the steps that place a skill in projects or behind a shell."""
+    for step in moves:
+        if step["rareCritical"]:
+            yield say(lang, "risk.critical", name=step["name"])
+        if step["adopt"]:
+            yield say(lang, "risk.adopt", name=step["name"])
+        if step["decision"] == "trigger" and review.skills[step["skillId"]]["shellEffect"] == "increased":
+            yield say(lang, "risk.increased", name=step["name"])
+    if any(step["projects"] for step in moves):
+        for agent in agents:
+            if not registry()[agent].project:
+                yield say(lang, "risk.no-projects", name=title(agent))

@@ -1,4 +1,4 @@
-"""Says where a skill came from, by the best evidence that there is. What it seems to be for is never that."""
+"""Finds out where each skill came from. What a skill seems to be for never counts as evidence of that."""
 
 import functools
 import os
@@ -15,7 +15,8 @@ from skilld.system.files import read_file
 from skilld.system.paths import LOCK_FILE, home, path_and_parents, tilde, within
 from skilld.text import decode
 
-_LEAST_KIN = 3
+_MIN_SKILLS_WITH_PREFIX = 3
+_LONGEST_LABEL = 200
 _MANIFESTS = {
     ".claude-plugin/plugin.json": "plugin manifest",
     "gemini-extension.json": "plugin manifest",
@@ -24,77 +25,90 @@ _MANIFESTS = {
 
 
 class Provenance(NamedTuple):
-    label: str
-    confidence: str
-    evidence: str
+    """Where a skill came from, and how sure that is."""
+
+    label: str  # such as a URL or a plugin's name
+    confidence: str  # verified, strong, inferred or unknown
+    evidence: str  # what it was learned from
 
 
-def _public(address: object) -> str:
-    """A URL can hold a token before its host, or in its query."""
-    return re.sub(r"(?<=//)[^/]*@|[?#].*", "", str(address))[:200]
+def _without_secrets(address: object) -> str:
+    """Return an address without its user, query and fragment, any of which can hold a token."""
+    return re.sub(r"(?<=//)[^/]*@|[?#].*", "", str(address))[:_LONGEST_LABEL]
+
+
+def _git_remote(checkout: str) -> str:
+    return try_git(checkout, "config", "--get", "remote.origin.url").stdout.strip()
 
 
 class ProvenanceFinder:
-    def __init__(self, instances: Iterable[Instance], managed: str) -> None:
-        self._settings = functools.cache(read_settings)
-        self._remote = functools.cache(
-            lambda top: try_git(top, "config", "--get", "remote.origin.url").stdout.strip()
-        )
-        self._managed = managed
-        self._kin = Counter(
-            name.partition("-")[0] for name in {each.name for each in instances} if "-" in name
-        )
+    """Finds the provenance of the skills of one audit. Files that many of them share are read once."""
 
-    def of(self, instance: Instance) -> Provenance:
-        return next(self._evidence(instance), Provenance("unknown", "unknown", "none"))
+    def __init__(self, instances: Iterable[Instance], managed_root: str) -> None:
+        self._read_settings = functools.cache(read_settings)
+        self._git_remote = functools.cache(_git_remote)
+        self._managed_root = managed_root
+        names = {each.name for each in instances}
+        self._skills_per_prefix = Counter(name.partition("-")[0] for name in names if "-" in name)
 
-    def _evidence(self, instance: Instance) -> Iterator[Provenance]:
-        if instance.scope in ("plugin", "agent"):
-            yield Provenance(instance.owner, "verified", "the agent's list")
+    def find(self, instance: Instance) -> Provenance:
+        """Return the provenance that has the best evidence."""
+        return next(self._candidates(instance), Provenance("unknown", "unknown", "none"))
+
+    def _candidates(self, instance: Instance) -> Iterator[Provenance]:
+        """Yield each provenance that there is evidence for, best first."""
         if instance.scope == "link":
             return
+        if instance.scope in ("plugin", "agent"):
+            yield Provenance(instance.owner, "verified", "the agent's list")
         real = os.path.realpath(instance.path)
-        yield from (
-            Provenance(_public(source), "verified", "install lock")
-            for source in self._locked(instance, real)
-            if source
-        )
-        above = [step for step in path_and_parents(real) if not within(os.path.realpath(home()), step)]
-        for file, kind in _MANIFESTS.items():
-            names = (self._settings(f"{step}/{file}").get("name") for step in above)
-            yield from (Provenance(str(name)[:200], "strong", kind) for name in names if name)
-        folder, name = os.path.split(instance.path)
-        if name in table(self._settings(f"{folder}/.skillshare-manifest.json"), "managed"):
-            yield Provenance("skillshare", "strong", "bundle manifest")
-        top = next((step for step in above if os.path.exists(f"{step}/.git")), None)
-        if top and self._remote(top):
-            yield Provenance(_public(self._remote(top)), "strong", "git remote")
-        if instance.scope == "project" and _rules_name(instance.owner, instance.name):
+        yield from self._from_install_locks(instance, real)
+        real_home = os.path.realpath(home())
+        # The home and the folders above it hold all sorts of skills, so they say nothing about this one.
+        folders = [folder for folder in path_and_parents(real) if not within(real_home, folder)]
+        yield from self._from_manifests(instance, folders)
+        checkout = next((folder for folder in folders if os.path.exists(f"{folder}/.git")), None)
+        if checkout and (remote := self._git_remote(checkout)):
+            yield Provenance(_without_secrets(remote), "strong", "git remote")
+        if instance.scope == "project" and _project_rules_mention(instance.owner, instance.name):
             yield Provenance(tilde(instance.owner), "inferred", "project rules")
         prefix, hyphen, _ = instance.name.partition("-")
-        if hyphen and self._kin[prefix] >= _LEAST_KIN:
+        if hyphen and self._skills_per_prefix[prefix] >= _MIN_SKILLS_WITH_PREFIX:
             yield Provenance(f"{prefix}-*", "inferred", "name prefix")
 
-    def _locked(self, instance: Instance, real: str) -> Iterator[object]:
-        name = os.path.basename(real)
-        locks = [f"{self._managed}/{LOCK_FILE}"] if within(instance.path, self._managed) else []
+    def _from_install_locks(self, instance: Instance, real: str) -> Iterator[Provenance]:
+        """Yield what skilld and other installers recorded when they installed the skill."""
+        lock_files = []
+        if within(instance.path, self._managed_root):
+            lock_files.append(f"{self._managed_root}/{LOCK_FILE}")
         if instance.scope == "project":
-            locks.append(f"{instance.owner}/skills-lock.json")
+            lock_files.append(f"{instance.owner}/skills-lock.json")
         if instance.scope == "found" or within(real, os.path.realpath(f"{home()}/.agents")):
-            state = os.environ.get("XDG_STATE_HOME") or f"{home()}/.local/state"
-            locks += (f"{home()}/.agents/.skill-lock.json", f"{state}/skills/.skill-lock.json")
-        for row in (
-            *(table(self._settings(lock), "skills").get(name) for lock in locks),
-            read_settings(f"{real}/.openskills.json"),
-        ):
-            yield row.get("source") if isinstance(row, dict) else None
+            state_home = os.environ.get("XDG_STATE_HOME") or f"{home()}/.local/state"
+            lock_files += (f"{home()}/.agents/.skill-lock.json", f"{state_home}/skills/.skill-lock.json")
+        name = os.path.basename(real)
+        rows = [table(self._read_settings(file), "skills").get(name) for file in lock_files]
+        rows.append(read_settings(f"{real}/.openskills.json"))
+        for row in rows:
+            if isinstance(row, dict) and row.get("source"):
+                yield Provenance(_without_secrets(row["source"]), "verified", "install lock")
+
+    def _from_manifests(self, instance: Instance, folders: list[str]) -> Iterator[Provenance]:
+        """Yield each plugin or bundle that has a manifest in one of these folders, or beside the skill."""
+        for file, kind in _MANIFESTS.items():
+            for folder in folders:
+                if name := self._read_settings(f"{folder}/{file}").get("name"):
+                    yield Provenance(str(name)[:_LONGEST_LABEL], "strong", kind)
+        parent, folder_name = os.path.split(instance.path)
+        if folder_name in table(self._read_settings(f"{parent}/.skillshare-manifest.json"), "managed"):
+            yield Provenance("skillshare", "strong", "bundle manifest")
 
 
-def _rules_name(project: str, name: str) -> bool:
+def _project_rules_mention(project: str, name: str) -> bool:
+    """Tell whether the project's instructions for agents have the name as a whole word."""
+    whole_word = rf"(?<![\w-]){re.escape(name)}(?![\w-])"
     for file in ("AGENTS.md", "CLAUDE.md"):
         with suppress(OSError):
-            if re.search(
-                rf"(?<![\w-]){re.escape(name)}(?![\w-])", decode(read_file(f"{project}/{file}", 1 << 20))
-            ):
+            if re.search(whole_word, decode(read_file(f"{project}/{file}", 1 << 20))):
                 return True
     return False

@@ -1,135 +1,166 @@
-"""report.md and OPERATION_PLAN.md, conclusion first."""
+"""Writes the text of report.md and OPERATION_PLAN.md. Each starts with its conclusion."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from skilld.slim.documents import Document
+from skilld.slim.formats import GROUPS, AgentEvidence, AuditEvidence, Inventory, OperationPlan, SkillRow
 from skilld.slim.language import say
 from skilld.system.paths import tilde
 from skilld.text import one_line, printable
 
-GROUPS = ("keep-global", "project", "archive-and-shell", "plugin-level", "undecided", "delete-candidate")
+
+def _escape(value: str) -> str:
+    """Escape text that may come from a skill, so that Markdown shows it as plain text."""
+    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", printable(one_line(value)))
 
 
-def _text(value: object) -> str:
-    """A skill's words stay words in Markdown too."""
-    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", printable(one_line(str(value))))
+def _section(lang: str, title_key: str, lines: Sequence[str]) -> list[str]:
+    return ["", f"## {say(lang, title_key)}", "", *(lines or [say(lang, "nothing")])]
 
 
-def _section(lang: str, title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    body = ["| " + " | ".join(map(_text, row)) + " |" for row in rows]
-    head = ["| " + " | ".join(say(lang, key) for key in headers) + " |", "|" + "---|" * len(headers)]
-    return ["", f"## {say(lang, title)}", "", *(head + body if body else [say(lang, "nothing")])]
+def _table_row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cells) + " |"
 
 
-def _bullets(lang: str, title: str, lines: Iterable[str]) -> list[str]:
-    return [
-        "",
-        f"## {say(lang, title)}",
-        "",
-        *([f"- {_text(line)}" for line in lines] or [say(lang, "nothing")]),
-    ]
+def _table_section(
+    lang: str, title_key: str, header_keys: Sequence[str], rows: Iterable[Sequence[str]]
+) -> list[str]:
+    head = [_table_row(say(lang, key) for key in header_keys), "|" + "---|" * len(header_keys)]
+    body = [_table_row(map(_escape, row)) for row in rows]
+    return _section(lang, title_key, head + body if body else [])
 
 
-def measured(lang: str, value: object, measurement: str) -> str:
+def _list_section(lang: str, title_key: str, items: Iterable[str]) -> list[str]:
+    return _section(lang, title_key, [f"- {_escape(item)}" for item in items])
+
+
+def _with_label(lang: str, value: object, measurement: str) -> str:
+    """Return a value with how it was obtained, as in `12 (estimated)`."""
     return say(lang, "unavailable") if value is None else f"{value} ({say(lang, measurement)})"
 
 
-def audit_summary(inventory: Document, lang: str) -> list[str]:
-    rows = [row for row in inventory["skills"] if row["managementPolicy"] == "reviewable"]
-    tally = Counter(row["suggestedDecision"] for row in rows)
-    numbers = {key: tally[key] for key in ("global", "project", "trigger", "undecided")}
-    totals = {**inventory["counts"], "startupTokens": inventory["startupTokens"]}
+def _yes_or_no(lang: str, value: bool | None) -> str:
+    if value is None:
+        return say(lang, "unavailable")
+    return say(lang, "yes" if value else "no")
+
+
+def _date(iso_time: str) -> str:
+    return iso_time.partition("T")[0]
+
+
+def audit_conclusion(inventory: Inventory, lang: str) -> str:
+    """Return the sentences that say how many skills got each suggestion."""
+    skills = [row for row in inventory["skills"] if row["managementPolicy"] == "reviewable"]
+    suggested = Counter(row["suggestedDecision"] for row in skills)
+    counts = {place: suggested[place] for place in ("global", "project", "trigger")}
+    undecided_key = "audit.undecided-one" if suggested["undecided"] == 1 else "audit.undecided"
+    undecided = say(lang, undecided_key, count=suggested["undecided"])
+    return say(lang, "audit.conclusion", reviewable=len(skills), undecided=undecided, **counts)
+
+
+def audit_totals(inventory: Inventory, lang: str) -> list[str]:
+    """Return one line for each of the audit's totals."""
+    counts = inventory["counts"]
+    figures = {
+        "installedInstances": counts["installedInstances"],
+        "exposedEntries": counts["exposedEntries"],
+        "contentVariants": counts["contentVariants"],
+        "uniqueNames": counts["uniqueNames"],
+        "startupTokens": inventory["startupTokens"],
+    }
+    return [f"{say(lang, key)}: {_with_label(lang, **figure)}" for key, figure in figures.items()]
+
+
+def _agent_cells(name: str, agent: AgentEvidence, lang: str) -> list[str]:
+    unavailable = say(lang, "unavailable")
+    first, last = agent["first"], agent["last"]
     return [
-        say(lang, "audit.conclusion", reviewable=len(rows), **numbers),
-        *(f"{say(lang, key)}: {measured(lang, **count)}" for key, count in totals.items()),
+        name,
+        agent["version"] or unavailable,
+        _with_label(lang, **agent["sessions"]),
+        f"{_date(first)} - {_date(last)}" if first and last else unavailable,
     ]
 
 
-def _skill(row: Document, lang: str) -> Sequence[object]:
-    entry = measured(lang, row["currentStartupTokens"], row["tokenMeasurement"])
-    others = f"{row['shellStartupTokens']} / {row['postCallTokens']}"
-    return (
+def _skill_cells(row: SkillRow, lang: str) -> list[str]:
+    last_used = _date(row["lastUsedAt"]) if row["lastUsedAt"] else None
+    entry_tokens = _with_label(lang, row["currentStartupTokens"], row["tokenMeasurement"])
+    other_tokens = _with_label(lang, f"{row['shellStartupTokens']} / {row['postCallTokens']}", "estimated")
+    can_be_placed = row["managementPolicy"] == "reviewable"
+    return [
         row["name"],
         f"{row['sourceLabel']} ({say(lang, row['sourceConfidence'])})",
-        measured(lang, row["actualCallCount"], row["usageMeasurement"]),
-        measured(lang, row["lastUsedAt"] and row["lastUsedAt"][:10], row["lastUsedMeasurement"]),
-        f"{entry} / {measured(lang, others, 'estimated')}",
-        say(lang, row["shellEffect"]),
-        say(
-            lang,
-            row["suggestedDecision"] if row["managementPolicy"] == "reviewable" else row["managementPolicy"],
-        ),
-    )
+        _with_label(lang, row["actualCallCount"], row["usageMeasurement"]),
+        _with_label(lang, last_used, row["lastUsedMeasurement"]),
+        f"{entry_tokens} / {other_tokens}",
+        say(lang, row["shellEffect"] or "unavailable"),
+        say(lang, row["suggestedDecision"] if can_be_placed else row["managementPolicy"]),
+    ]
 
 
-def audit_report(inventory: Document, evidence: Document, lang: str) -> str:
-    def word(value: bool | None) -> str:
-        return say(lang, {True: "yes", False: "no", None: "unavailable"}[value])
-
-    conclusion, *totals = audit_summary(inventory, lang)
-    agents = (
-        (
-            name,
-            each["version"] or word(None),
-            measured(lang, **each["sessions"]),
-            f"{each['first'][:10]} - {each['last'][:10]}" if each["first"] and each["last"] else word(None),
-        )
-        for name, each in evidence["agents"].items()
-    )
-    sound = sorted(
-        (row for row in inventory["skills"] if row["contentHash"]),
-        key=lambda row: -row["currentStartupTokens"],
-    )
-    plugins = (
-        (p["id"], word(p["installed"]), word(p["enabled"]), word(p["id"] in evidence["cachedPlugins"]))
-        for p in inventory["plugins"]
-    )
-    broken = (
+def audit_report(inventory: Inventory, evidence: AuditEvidence, lang: str) -> str:
+    """Return the text of report.md. The skills with the largest entries come first."""
+    agents = [_agent_cells(name, agent, lang) for name, agent in evidence["agents"].items()]
+    largest_first = sorted(inventory["skills"], key=lambda row: -(row["currentStartupTokens"] or 0))
+    skills = [_skill_cells(row, lang) for row in largest_first if row["contentHash"]]
+    plugins = [
+        [
+            plugin["id"],
+            _yes_or_no(lang, plugin["installed"]),
+            _yes_or_no(lang, plugin["enabled"]),
+            _yes_or_no(lang, plugin["id"] in evidence["cachedPlugins"]),
+        ]
+        for plugin in inventory["plugins"]
+    ]
+    switches = [
+        f"{name}: {switch['skill']} = {switch['state']}"
+        for name, agent in evidence["agents"].items()
+        for switch in agent["switches"]
+    ]
+    broken_links = [
         f"{tilde(row['entryPath'])}: {row['entryHealth']}"
         for row in inventory["skills"]
         if not row["contentHash"]
-    )
+    ]
+    skill_headers = ("skill", "origin", "calls", "last", "tokens", "trigger", "suggestion")
     lines = [
-        *(f"# {say(lang, 'audit.title')}", "", conclusion),
-        *_bullets(lang, "audit.counts", totals),
-        *_section(lang, "agents", ("agent", "version", "sessions", "span"), agents),
-        *_section(
-            lang,
-            "skills",
-            ("skill", "origin", "calls", "last", "tokens", "trigger", "suggestion"),
-            (_skill(row, lang) for row in sound),
-        ),
-        *_section(lang, "plugins", ("plugin", "installed", "enabled", "cached"), plugins),
-        *_bullets(lang, "servers", (server["id"] for server in inventory["mcps"])),
-        *_bullets(
-            lang,
-            "switches",
-            (
-                f"{name}: {s['skill']} = {s['state']}"
-                for name, each in evidence["agents"].items()
-                for s in each["switches"]
-            ),
-        ),
-        *_bullets(lang, "unhealthy", broken),
+        f"# {say(lang, 'audit.title')}",
+        "",
+        audit_conclusion(inventory, lang),
+        *_list_section(lang, "audit.counts", audit_totals(inventory, lang)),
+        *_table_section(lang, "agents", ("agent", "version", "sessions", "span"), agents),
+        *_table_section(lang, "skills", skill_headers, skills),
+        *_table_section(lang, "plugins", ("plugin", "installed", "enabled", "cached"), plugins),
+        *_list_section(lang, "servers", (server["id"] for server in inventory["mcps"])),
+        *_list_section(lang, "switches", switches),
+        *_list_section(lang, "unhealthy", broken_links),
     ]
     return "\n".join(lines) + "\n"
 
 
-def plan_conclusion(plan: Document, lang: str) -> str:
+def plan_conclusion(plan: OperationPlan, lang: str) -> str:
     return say(lang, "plan.conclusion", changes=sum(step["changes"] for step in plan["steps"]))
 
 
-def plan_report(plan: Document, lang: str) -> str:
-    parts = ("precheck", "action", "acceptance", "rollback")
+def plan_report(plan: OperationPlan, lang: str) -> str:
+    """Return the text of OPERATION_PLAN.md, with a table for each group of steps."""
     lines = [
-        *(f"# {say(lang, 'plan.title', id=plan['id'])}", "", plan_conclusion(plan, lang), ""),
-        _text(say(lang, "plan.backup", path=tilde(plan["backup"]))),
-        *_bullets(lang, "risks", plan["risks"]),
-        *_bullets(lang, "missing", plan["missingEvidence"]),
+        f"# {say(lang, 'plan.title', id=plan['id'])}",
+        "",
+        plan_conclusion(plan, lang),
+        "",
+        _escape(say(lang, "plan.backup", path=tilde(plan["backup"]))),
+        *_list_section(lang, "risks", plan["risks"]),
+        *_list_section(lang, "missing", plan["missingEvidence"]),
     ]
+    headers = ("skill", "precheck", "action", "acceptance", "rollback")
     for group in GROUPS:
-        rows = ([step[key] for key in ("name", *parts)] for step in plan["steps"] if step["group"] == group)
-        lines += _section(lang, f"group.{group}", ("skill", *parts), rows)
+        rows = [
+            [step["name"], step["precheck"], step["action"], step["acceptance"], step["rollback"]]
+            for step in plan["steps"]
+            if step["group"] == group
+        ]
+        lines += _table_section(lang, f"group.{group}", headers, rows)
     return "\n".join(lines) + "\n"

@@ -1,4 +1,4 @@
-"""Reads one conversation record for its uses of skills. Nothing else that was said is kept."""
+"""Finds the calls of skills in one conversation record. Nothing else that was said is kept."""
 
 import hashlib
 import json
@@ -14,18 +14,19 @@ from skilld.agents.records import Database, Records
 from skilld.clock import parse_time
 
 LONGEST_LINE = 4 << 20  # a longer one holds a pasted file or an image
-_EDGE = 4096
+_FINGERPRINT_BYTES = 4096
 # Inside a message's text the quotes would be escaped, so these match only the record's own keys.
 _TIME = re.compile(rb'"(?:timestamp|startTime)": ?"(\d{4}-[\d:.TZ+-]{15,30})"')
 _FOLDER = re.compile(rb'"cwd": ?("/(?:[^"\\]|\\.){0,1000}")')
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-class Use(NamedTuple):
-    # Hashes. What stands as the name is whatever the model or the user put there, which may be anything.
-    skill: str
+class HashedCall(NamedTuple):
+    """A call as it is cached. The name is hashed, because a model or a user may have put anything there."""
+
+    name_hash: str
     at: float | None
-    id: str  # empty if the call has none
+    id_hash: str  # empty if the call has no id
 
 
 def hashed(value: object) -> str:
@@ -33,105 +34,123 @@ def hashed(value: object) -> str:
 
 
 class Session(NamedTuple):
+    """What is kept of one conversation. It is cached as a row, so the order of its fields must stay."""
+
     agent: str
     id: str
     project: str | None = None
-    first: float | None = None
+    first: float | None = None  # the time of its first record
     last: float | None = None
-    uses: tuple[Use, ...] = ()
-    damaged: int = 0  # lines that might have held a use, and could not be read
+    calls: tuple[HashedCall, ...] = ()
+    skipped_lines: int = 0  # lines that might have held a call, and could not be read
     offset: int = 0  # how far the file has been read
-    edges: str = ""  # a hash of both ends of that part, to tell a file that grew from one that was replaced
+    fingerprint: str = ""  # of the part that has been read
 
 
-def _edges(file: BinaryIO, offset: int) -> str:
-    size = min(_EDGE, offset)
-    return hashlib.sha256(
-        b"".join(os.pread(file.fileno(), size, start) for start in (0, offset - size))
-    ).hexdigest()[:16]
+def _fingerprint(file: BinaryIO, offset: int) -> str:
+    """Hash both ends of the file's first `offset` bytes, to tell a file that grew from a replaced one."""
+    size = min(_FINGERPRINT_BYTES, offset)
+    head = os.pread(file.fileno(), size, 0)
+    tail = os.pread(file.fileno(), size, offset - size)
+    return hashlib.sha256(head + tail).hexdigest()[:16]
 
 
 def _session_id(path: str) -> str:
+    """Return the UUID in the file's name, or else that name. An events.jsonl goes by its folder's name."""
     folder, name = os.path.split(path.removesuffix(".jsonl"))
-    name = os.path.basename(folder) if name == "events" else name
-    return found[0] if (found := _UUID.search(name)) else name
+    if name == "events":
+        name = os.path.basename(folder)
+    uuid = _UUID.search(name)
+    return uuid[0] if uuid else name
 
 
 def read_session(
-    agent: str, records: Records, path: str, known: Session | None, advance: Callable[[int], None]
+    agent: str, records: Records, path: str, cached: Session | None, count_bytes: Callable[[int], None]
 ) -> Session:
-    """Goes on from where `known` ended. `advance` gets the number of each batch of bytes that is read."""
+    """Read a record file, starting where `cached` ended. `count_bytes` gets the size of each line."""
     with open(path, "rb") as file:
-        if known is None or known.edges != _edges(file, known.offset):
-            known = Session(agent, _session_id(path))
-        file.seek(known.offset)
-        project, first, last, damaged, offset = (
-            known.project,
-            known.first,
-            known.last,
-            known.damaged,
-            known.offset,
-        )
-        uses, stamp = list(known.uses), None
+        if cached is None or cached.fingerprint != _fingerprint(file, cached.offset):
+            cached = Session(agent, _session_id(path))
+        file.seek(cached.offset)
+        project, first = cached.project, cached.first
+        skipped_lines, offset = cached.skipped_lines, cached.offset
+        calls = list(cached.calls)
+        latest_time = None
         for line, size in _lines(file):
             offset += size
-            advance(size)
+            count_bytes(size)
             if line is None:
-                damaged += 1
+                skipped_lines += 1
                 continue
-            stamp = _TIME.search(line) or stamp
-            if first is None and stamp:
-                first = parse_time(stamp[1].decode())
+            latest_time = _TIME.search(line) or latest_time
+            if first is None and latest_time:
+                first = parse_time(latest_time[1].decode())
             if project is None and (folder := _FOLDER.search(line)):
                 with suppress(ValueError):
                     project = json.loads(folder[1])
             if any(clue in line for clue in records.clues):
                 try:
-                    uses += _uses(records, line)
+                    calls += _calls_in(records, line)
                 except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                    damaged += 1
-        last = (stamp and parse_time(stamp[1].decode())) or last
+                    skipped_lines += 1
+        last = parse_time(latest_time[1].decode()) if latest_time else None
         return Session(
-            agent, known.id, project, first, last, tuple(uses), damaged, offset, _edges(file, offset)
+            agent=agent,
+            id=cached.id,
+            project=project,
+            first=first,
+            last=last or cached.last,
+            calls=tuple(calls),
+            skipped_lines=skipped_lines,
+            offset=offset,
+            fingerprint=_fingerprint(file, offset),
         )
 
 
 def _lines(file: BinaryIO) -> Iterator[tuple[bytes | None, int]]:
-    """Each whole line with its length. One that is too long to hold is None."""
+    """Yield each complete line with its size. A line that is too long to keep in memory is given as None."""
     while line := file.readline(LONGEST_LINE):
-        size, end = len(line), line
-        while len(end) == LONGEST_LINE and not end.endswith(b"\n"):
-            end = file.readline(LONGEST_LINE)
-            size += len(end)
-        if not (end.endswith(b"\n") or _is_whole(line)):
+        size, last_piece = len(line), line
+        while len(last_piece) == LONGEST_LINE and not last_piece.endswith(b"\n"):
+            last_piece = file.readline(LONGEST_LINE)
+            size += len(last_piece)
+        if not (last_piece.endswith(b"\n") or _is_json_object(line)):
             return  # the agent is still writing it
         yield (line if size == len(line) else None), size
 
 
-def _is_whole(line: bytes) -> bool:
+def _is_json_object(line: bytes) -> bool:
     with suppress(ValueError, RecursionError):
         return isinstance(json.loads(line), dict)
     return False
 
 
-def _uses(records: Records, line: bytes) -> list[Use]:
+def _calls_in(records: Records, line: bytes) -> list[HashedCall]:
     record = json.loads(line)
     at = parse_time(record["timestamp"]) if isinstance(record.get("timestamp"), str) else None
-    return [_use(call.skill, at, call.id) for call in records.calls(record)]
+    return [_hash_call(call.skill, at, call.id) for call in records.calls(record)]
 
 
-def _use(skill: object, at: float | None, identifier: object) -> Use:
-    return Use(hashed(str(skill).removeprefix("/")), at, hashed(identifier) if identifier else "")
+def _hash_call(skill: object, at: float | None, call_id: object) -> HashedCall:
+    return HashedCall(hashed(str(skill).removeprefix("/")), at, hashed(call_id) if call_id else "")
 
 
 def read_database(agent: str, database: Database, path: str) -> list[Session]:
-    # Even a reader creates the side files of a database that nobody has open.
+    """Return every conversation in an agent's SQLite database, and leave its files as they are."""
+    # If nobody has the database open, even a read-only connection would create its -shm and -wal files.
     mode = "mode=ro" if os.path.exists(f"{path}-shm") else "immutable=1"
-    uses: dict[str, list[Use]] = {}
+    calls: dict[str, list[HashedCall]] = {}
     with closing(sqlite3.connect(f"file:{quote(os.fsencode(path))}?{mode}", uri=True)) as connection:
-        for session, identifier, at, skill in connection.execute(database.calls):
-            uses.setdefault(session, []).append(_use(skill, at / 1000, identifier))
+        for session_id, call_id, at, skill in connection.execute(database.calls):
+            calls.setdefault(session_id, []).append(_hash_call(skill, at / 1000, call_id))
         return [
-            Session(agent, str(session), str(folder), first / 1000, last / 1000, tuple(uses.get(session, ())))
-            for session, folder, first, last in connection.execute(database.sessions)
+            Session(
+                agent=agent,
+                id=str(session_id),
+                project=str(folder),
+                first=first / 1000,
+                last=last / 1000,
+                calls=tuple(calls.get(session_id, ())),
+            )
+            for session_id, folder, first, last in connection.execute(database.sessions)
         ]

@@ -1,4 +1,4 @@
-"""A trigger shell: the few lines that an agent gets in place of an archived skill."""
+"""Writes the text of a trigger shell: the few lines that an agent gets in place of an archived skill."""
 
 import json
 import re
@@ -9,29 +9,33 @@ from skilld.slim.language import say
 from skilld.system.paths import tilde
 from skilld.text import command_line, one_line, printable
 
-OBSERVATION = 60 * 86400
-_MOST_SUMMARY = 100
+OBSERVATION_SECONDS = 60 * 86400  # how long a skill must stay unused before it is archived, or deleted
+_LONGEST_SUMMARY = 100
 
 
 def summary_of(description: str) -> str:
-    """Its first sentence."""
+    """Return the first sentence of a description, shortened if it is long."""
     sentence = printable(re.split(r"(?<=[.!?]) |(?<=\u3002)", one_line(description), maxsplit=1)[0])
-    return sentence if len(sentence) <= _MOST_SUMMARY else sentence[: _MOST_SUMMARY - 3].rstrip() + "..."
+    if len(sentence) <= _LONGEST_SUMMARY:
+        return sentence
+    return sentence[: _LONGEST_SUMMARY - len("...")].rstrip() + "..."
 
 
 def shell_description(description: str, triggers: Sequence[str], lang: str) -> str:
+    """Return the description of the shell for a skill that has this description."""
     return say(
         lang, "shell.description", summary=summary_of(description), triggers=printable(", ".join(triggers))
     ).strip()
 
 
 def shell_text(name: str, description: str, file: str, since: float, lang: str) -> str:
-    """Text from the skill goes in as JSON strings, which YAML reads as they are."""
-    front = "".join(
+    """Return a shell's SKILL.md. `file` is the full skill's SKILL.md, and `since` is when it was archived."""
+    # The values are written as JSON strings, so that YAML reads any text from the skill as plain text.
+    frontmatter = "".join(
         f"{key}: {json.dumps(printable(text), ensure_ascii=False)}\n"
         for key, text in (("name", name), ("description", description))
     )
-    until = time.strftime("%Y-%m-%d", time.gmtime(since + OBSERVATION))
+    until = time.strftime("%Y-%m-%d", time.gmtime(since + OBSERVATION_SECONDS))
     body = say(
         lang,
         "shell.body",
@@ -40,4 +44,4 @@ def shell_text(name: str, description: str, file: str, since: float, lang: str) 
         path=printable(tilde(file)),
         until=until,
     )
-    return f"---\n{front}---\n\n{body}\n"
+    return f"---\n{frontmatter}---\n\n{body}\n"

@@ -1,4 +1,4 @@
-"""Sums up how each skill was used."""
+"""Sums up how each skill was used, and how much time the agents' records cover."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -6,56 +6,75 @@ from typing import NamedTuple
 
 from skilld.agents import registry
 from skilld.agents.records import Records
-from skilld.slim.conversations import History, SkillCall
+from skilld.clock import iso
+from skilld.slim.conversations import Conversations, SkillCall
+from skilld.slim.formats import CoverageFields
+from skilld.slim.measurements import Measurement, labelled
+
+_RECENT_SECONDS = 14 * 86400
 
 
 class Coverage(NamedTuple):
-    """What one agent's records can show."""
+    """How much one agent's conversation records cover."""
 
     sessions: int
     first: float | None
     last: float | None
-    damaged: int
-    complete: bool  # whether the absence of a call means that there was none
+    skipped_lines: int
+    records_every_call: bool  # if not, a skill may have been used although no call is recorded
 
 
 class Usage(NamedTuple):
+    """How one skill was used."""
+
     skill: str
     calls: int
-    times: tuple[float, ...]  # in order
-    agents: Mapping[str, int]
+    times: tuple[float, ...]  # oldest first
+    calls_by_agent: Mapping[str, int]
     projects: tuple[str, ...]
 
 
-def coverage(history: History) -> dict[str, Coverage]:
-    result = {}
-    for agent in dict.fromkeys(session.agent for session in history.sessions):
-        sessions, records = (
-            [each for each in history.sessions if each.agent == agent],
-            registry()[agent].records,
+def coverage_by_agent(conversations: Conversations) -> dict[str, Coverage]:
+    """Return the coverage of each agent that has at least one conversation."""
+    coverages = {}
+    for agent in dict.fromkeys(session.agent for session in conversations.sessions):
+        sessions = [each for each in conversations.sessions if each.agent == agent]
+        records = registry()[agent].records
+        format_has_gaps = isinstance(records, Records) and not records.complete
+        coverages[agent] = Coverage(
+            sessions=len(sessions),
+            first=min((each.first for each in sessions if each.first), default=None),
+            last=max((each.last for each in sessions if each.last), default=None),
+            skipped_lines=sum(each.skipped_lines for each in sessions),
+            records_every_call=not format_has_gaps and agent not in conversations.unreadable,
         )
-        result[agent] = Coverage(
-            len(sessions),
-            min((each.first for each in sessions if each.first), default=None),
-            max((each.last for each in sessions if each.last), default=None),
-            sum(each.damaged for each in sessions),
-            agent not in history.unreadable and (not isinstance(records, Records) or records.complete),
-        )
-    return result
+    return coverages
 
 
-def summed(skill: str, sightings: Collection[SkillCall]) -> Usage:
-    return Usage(
-        skill,
-        len(sightings),
-        tuple(sorted(each.at for each in sightings if each.at)),
-        Counter(each.session.agent for each in sightings),
-        tuple(sorted({each.session.project for each in sightings if each.session.project})),
+def covers_time_since(coverages: Iterable[Coverage], start: float, now: float) -> bool:
+    """Tell whether an agent that records every call was in use by `start`, and in the last two weeks."""
+    return any(
+        each.records_every_call and (each.first or now) <= start and (each.last or 0) >= now - _RECENT_SECONDS
+        for each in coverages
     )
 
 
-def by_skill(sightings: Iterable[SkillCall]) -> dict[str, list[SkillCall]]:
-    groups: dict[str, list[SkillCall]] = {}
-    for sighting in sightings:
-        groups.setdefault(sighting.use.skill, []).append(sighting)
-    return groups
+def coverage_json(coverage: Coverage | None) -> CoverageFields:
+    """Return a coverage as JSON. None stands for an agent that has no records."""
+    return {
+        "sessions": labelled(coverage.sessions if coverage else None, Measurement.OBSERVED),
+        "first": iso(coverage.first) if coverage and coverage.first else None,
+        "last": iso(coverage.last) if coverage and coverage.last else None,
+        "skippedLines": labelled(coverage.skipped_lines if coverage else None, Measurement.OBSERVED),
+        "recordsEveryCall": coverage.records_every_call if coverage else None,
+    }
+
+
+def sum_up(skill: str, calls: Collection[SkillCall]) -> Usage:
+    return Usage(
+        skill=skill,
+        calls=len(calls),
+        times=tuple(sorted(call.at for call in calls if call.at)),
+        calls_by_agent=Counter(call.agent for call in calls),
+        projects=tuple(sorted({call.project for call in calls if call.project})),
+    )

@@ -1,15 +1,17 @@
-"""What the review page can ask for: to see the audit, and to save decisions. Nothing else."""
+"""Answers the review page's requests. The page can read the audit and save decisions, and nothing else."""
 
 from collections.abc import Mapping
 
-from skilld.problems import SkilldError
-from skilld.slim.decisions import Review, reviewing
+from skilld.actions.slim.review import PageEdit, save_page_edit
+from skilld.slim.decisions import SkillReview
 from skilld.slim.documents import SlimFolders
 from skilld.slim.language import wording
 from skilld.web.server import Fields, Handler
 
 
 class ReviewPage:
+    """The request handlers for one profile and language. `reads` and `writes` hold them by name."""
+
     def __init__(self, slim_folders: SlimFolders, profile: str, lang: str) -> None:
         self._slim_folders = slim_folders
         self._profile = profile
@@ -18,35 +20,32 @@ class ReviewPage:
         self.writes: dict[str, Handler] = {"save": self._save}
 
     def _audit(self, _: Fields) -> Mapping[str, object]:
-        review = Review(self._slim_folders, self._profile)
+        """Return all that the page needs when it opens."""
+        review = SkillReview(self._slim_folders, self._profile)
+        receipts = self._slim_folders.receipts()
         return {
             "lang": self._lang,
             "words": wording(self._lang),
             "inventory": review.inventory,
-            "review": review.document(),
-            "receipt": next(reversed(self._slim_folders.receipts()), None),
+            "review": review.to_json(),
+            "receipt": receipts[-1] if receipts else None,
         }
 
     def _decisions(self, _: Fields) -> Mapping[str, object]:
-        return Review(self._slim_folders, self._profile).document()
+        """Return the decisions, for the page's download link."""
+        return SkillReview(self._slim_folders, self._profile).to_json()
 
     def _save(self, fields: Fields) -> Mapping[str, object]:
-        count = 1
-        with reviewing(self._slim_folders, self._profile) as review:
-            if fields.text("audit") != review.inventory["auditId"]:
-                raise SkilldError("new-audit", "audit", "There is a newer audit.", "Reload the page.")
-            kind, key, text = fields.text("kind"), fields.optional("id") or "", fields.optional("text") or ""
-            values = text.replace("\uff0c", ",").split(",")
-            if kind == "decide":
-                review.decide(key, fields.text("decision"), values, fields.flag("confirmed"))
-            elif kind == "many":
-                count = review.decide_many(key.split(), fields.text("decision"), values)
-            elif kind == "critical":
-                review.mark_critical(key, fields.flag("on"))
-            elif kind == "notes":
-                review.annotate(key, text)
-            elif kind == "plugin":
-                review.switch_plugin(key, text)
-            else:
-                review.complete |= kind == "complete"
-        return {"review": review.document(), "count": count}
+        """Save one change, and return the review as it is afterwards."""
+        kind = fields.text("kind")
+        edit = PageEdit(
+            audit_id=fields.text("audit"),
+            kind=kind,
+            id=fields.optional("id") or "",
+            text=fields.optional("text") or "",
+            decision=fields.text("decision") if kind in ("decide", "many") else "",
+            confirmed=fields.flag("confirmed"),
+            critical=fields.flag("on"),
+        )
+        review, count = save_page_edit(self._slim_folders, self._profile, edit)
+        return {"review": review.to_json(), "count": count}

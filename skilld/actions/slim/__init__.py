@@ -1,1 +1,1 @@
-"""The stages of slimming. Each is a permission of its own, and none implies the next."""
+"""One module for each `skilld slim` command. The user starts each stage, and none starts the next."""

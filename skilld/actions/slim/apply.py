@@ -1,14 +1,16 @@
-"""Applies a plan in small batches, and rolls back one that discovery fails. It never deletes."""
+"""`slim apply`: carries out a plan in small batches, and rolls back a batch that fails. It never deletes."""
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
 
 from skilld.actions.library import apply_proposal, open_library
 from skilld.actions.policy import change_policy
-from skilld.actions.slim.audit import claude_tokens
-from skilld.actions.slim.plans import valid_plan
-from skilld.actions.slim.plugins import settings_snapshot, switch_plugin
+from skilld.actions.slim.shared.current_review import current_review
+from skilld.actions.slim.shared.placements import with_placements
+from skilld.actions.slim.shared.plugins import skill_settings, switch_plugin
+from skilld.actions.slim.shared.tokens import claude_tokens, total_tokens
 from skilld.actions.sync import ask_agents
 from skilld.checks.results import CheckStatus
 from skilld.clock import iso
@@ -21,198 +23,266 @@ from skilld.events import Event
 from skilld.library import adoption, undoing
 from skilld.problems import Severity, SkilldError
 from skilld.reconcile.survey import Survey
-from skilld.slim import Measurement, appraisal, labelled
 from skilld.slim.backups import back_up
-from skilld.slim.documents import Document, SlimFolders, write_document
+from skilld.slim.documents import SlimFolders, read_document, write_document
+from skilld.slim.estimates import token_effect
+from skilld.slim.formats import (
+    FinishedReceipt,
+    OperationPlan,
+    PluginStep,
+    PluginStepResult,
+    Receipt,
+    SkillStep,
+    SkillStepResult,
+    TokenChange,
+)
 from skilld.slim.instances import broken_links
+from skilld.slim.measurements import Figure
+from skilld.slim.planning import review_digest
 from skilld.system.paths import absolute, home
 
-BATCH = 10
+BATCH_SIZE = 10
 
-Faults = Mapping[tuple[str, str], str]  # an agent and a skill, which is empty if the agent gave no answer
-
-
-def placed(policy: Policy, changes: Mapping[str, Placement | None]) -> Policy:
-    merged = {**policy.placements, **{name.casefold(): each for name, each in changes.items()}}
-    return policy._replace(placements={name: each for name, each in merged.items() if each})
+Batch = list[SkillStep]
+TrackBatches = Callable[[Sequence[Batch]], Iterable[Batch]]  # yields the batches, and shows the progress
+StepOutcome = Literal["done", "rolledBack", "notVerified"]
 
 
-def _placement(step: Document, before: Placement | None, lang: str) -> Placement:
-    place = Place(step["decision"])
-    since = before.since if before and before.place is place else float(int(time.time()))
-    projects = tuple(absolute(path, home()) for path in step["projects"])
-    return Placement(
-        place,
-        projects,
-        tuple(step["triggerTerms"]),
-        since,
-        step["rareCritical"],
-        lang,
-        before.triggered if before else (),
+class _AgentAnswers(NamedTuple):
+    """What discovery found."""
+
+    # What is wrong, by agent and skill name. The name is empty if the agent gave no answer.
+    faults: Mapping[tuple[str, str], str]
+    any_answered: bool
+
+
+def load_plan(survey: Survey, plan_id: str) -> OperationPlan:
+    """Return a stored plan. Raise if it is unknown, has been applied, or is out of date."""
+    slim_folders = SlimFolders(survey.inputs.places)
+    path = slim_folders.plan_file(plan_id)
+    plan = read_document(path, OperationPlan, "steps", "profile", "reviewDigest", "lang")
+    remedy = "Make a new one:  skilld slim plan"
+    if plan is None:
+        raise SkilldError("unknown-plan", plan_id, f"There is no plan {plan_id}.", remedy)
+    receipt = read_document(slim_folders.receipt_file(plan_id), Receipt)
+    if receipt and receipt.get("finished"):
+        raise SkilldError("applied-already", plan_id, f"Plan {plan_id} has already been applied.", remedy)
+    if review_digest(current_review(survey, plan["profile"])) != plan["reviewDigest"]:
+        message = "The review has changed since this plan was made."
+        raise SkilldError("plan-outdated", plan_id, message, remedy)
+    plan["backup"] = slim_folders.backup(plan_id)  # the stored path is wrong if the home has moved
+    return plan
+
+
+def apply_plan(store: Store, plan_id: str, track: TrackBatches) -> FinishedReceipt:
+    """Back up, make a dry run, place the skills, switch the plugins, and return the stored receipt."""
+    start = take_survey(load_inputs(store), store)
+    inputs = start.inputs
+    plan = load_plan(start, plan_id)
+    skill_steps = [step for step in plan["steps"] if "skillId" in step and step["changes"]]
+    plugin_steps = [step for step in plan["steps"] if "skillId" not in step and step["changes"]]
+
+    back_up(
+        plan["backup"], {step["name"]: step["path"] for step in skill_steps}, render_policy(inputs.policy)
     )
+    _dry_run(store, start, _policy_after(inputs.policy, skill_steps, plan["lang"]))
+    tokens_before = total_tokens(claude_tokens(inputs))
+    writer = _ReceiptWriter(start, plan_id)
+
+    earlier_faults = _run_discovery(store).faults if skill_steps else {}
+    batches = [skill_steps[first : first + BATCH_SIZE] for first in range(0, len(skill_steps), BATCH_SIZE)]
+    for batch in track(batches):
+        outcome, reason = _apply_batch(store, batch, plan["lang"], earlier_faults)
+        writer.add(outcome, [_skill_result(step, reason) for step in batch])
+    # This is compared before the plugins are switched, since that changes the settings on purpose.
+    settings_changed = skill_settings(inputs) != writer.receipt["settingsBefore"]
+    for step in plugin_steps:
+        reason = switch_plugin(inputs, step["name"], step["state"])
+        writer.add("notVerified" if reason else "done", [_plugin_result(step, reason)])
+    return writer.finish(store, tokens_before, settings_changed)
 
 
-class PlanRun:
-    def __init__(self, store: Store, identifier: str) -> None:
-        self._store = store
-        self._start = self._look()
-        self._plan = valid_plan(self._start, identifier)
-        self._file = f"{SlimFolders(self._start.inputs.places).plan(identifier)}/verification_receipt.json"
-        self._steps = [step for step in self._plan["steps"] if step["changes"]]
-        self._receipt: Document = {
-            "planId": identifier,
+def _policy_after(policy: Policy, steps: Iterable[SkillStep], lang: str) -> Policy:
+    """Return the policy with the placements that these steps ask for."""
+    placements = {}
+    for step in steps:
+        old = policy.placements.get(step["name"].casefold())
+        place = Place(step["decision"])
+        placements[step["name"]] = Placement(
+            place=place,
+            projects=tuple(absolute(path, home()) for path in step["projects"]),
+            triggers=tuple(step["triggerTerms"]),
+            # New trigger words or projects do not restart the time that it has been in this place.
+            since=old.since if old and old.place is place else float(int(time.time())),
+            critical=step["rareCritical"],
+            lang=lang,
+            triggered=old.triggered if old else (),
+        )
+    return with_placements(policy, placements)
+
+
+def _dry_run(store: Store, start: Survey, policy: Policy) -> None:
+    """Raise if a pass with this policy would have an error that was not there at the start."""
+    known = {problem.key for problem in start.problems}
+    for problem in preview(start.inputs._replace(policy=policy), store).problems:
+        if problem.severity is Severity.ERROR and problem.key not in known:
+            message = f"The dry run failed, so nothing was applied. {problem.message}"
+            raise SkilldError(problem.code, problem.subject, message, problem.remedy)
+
+
+def _apply_batch(
+    store: Store, batch: Batch, lang: str, earlier_faults: Collection[tuple[str, str]]
+) -> tuple[StepOutcome, str | None]:
+    """Place these skills and check them, or roll them all back. Return the outcome and its reason."""
+    policy = load_inputs(store).policy
+    old_placements = {step["name"]: policy.placements.get(step["name"].casefold()) for step in batch}
+    adoption_ids: list[str] = []
+    try:
+        for step in batch:
+            if step["adopt"]:
+                adoption_ids.append(_adopt(store, step["name"]))
+        change = change_policy(store, lambda _, current: _policy_after(current, batch, lang))
+        answers = _run_discovery(store, {step["name"] for step in batch if step["decision"] != "global"})
+        failure = _blocked_link(change.outcome.survey, batch) or _new_fault(answers, earlier_faults, batch)
+    except SkilldError as refusal:
+        failure = refusal.problem.message
+    except BaseException:  # such as Ctrl-C: a batch that has not been checked must not stay
+        _roll_back(store, old_placements, adoption_ids)
+        raise
+    if failure:
+        _roll_back(store, old_placements, adoption_ids)
+        return "rolledBack", failure
+    if not answers.any_answered:
+        return "notVerified", "applied, but no agent could be asked"
+    return "done", None
+
+
+def _run_discovery(store: Store, not_global: Collection[str] = ()) -> _AgentAnswers:
+    """Ask the agents what they load. It is also a fault if they load a full skill that is `not_global`."""
+    results = ask_agents(store, load_inputs(store))
+    faults = {}
+    for result in results:
+        agent = result.target.agent
+        if result.comparison:
+            for skill in result.comparison.missing:
+                faults[agent, skill.name] = skill.reason
+            for skill in result.comparison.unexpected:
+                if skill.name in not_global:
+                    faults[agent, skill.name] = "the agent still loads it"
+        elif result.status is CheckStatus.FAILED:
+            faults[agent, ""] = result.reason
+    return _AgentAnswers(faults, any(result.comparison for result in results))
+
+
+def _new_fault(
+    answers: _AgentAnswers, earlier_faults: Collection[tuple[str, str]], batch: Batch
+) -> str | None:
+    """Describe the first new fault that concerns a skill of the batch, or a whole agent."""
+    names = {step["name"] for step in batch}
+    for (agent, name), reason in answers.faults.items():
+        if (agent, name) not in earlier_faults and (not name or name in names):
+            return f"{agent}: {name or 'no answer'}: {reason}"
+    return None
+
+
+def _blocked_link(survey: Survey, batch: Batch) -> str | None:
+    """Describe the first link of the batch's skills that the pass could not make."""
+    link_names = {
+        source.link
+        for source in survey.catalog.effective
+        if any(source.is_called(step["name"]) for step in batch)
+    }
+    for folder, codes in survey.plan.blocked.items():
+        for name, code in codes.items():
+            if name in link_names:
+                return f"{code} at {os.path.join(folder, name)}"
+    return None
+
+
+def _adopt(store: Store, name: str) -> str:
+    """Adopt a skill, and return the id of that change in the journal."""
+    with open_library(store) as context:
+        proposal = adoption.adopt(context, name)
+        if proposal.skipped:
+            _, reason = proposal.skipped[0]
+            raise SkilldError("not-done", name, f"{name} cannot be adopted. {reason}", "")
+        entry = apply_proposal(store, proposal).entry
+        return entry.id if entry else ""
+
+
+def _roll_back(store: Store, placements: Mapping[str, Placement | None], adoption_ids: list[str]) -> None:
+    """Put these placements back, and undo these adoptions."""
+    change_policy(store, lambda _, current: with_placements(current, placements))
+    for adoption_id in reversed(adoption_ids):
+        with open_library(store) as context:
+            proposal = undoing.undo(context)
+            if proposal.undoes == adoption_id:  # otherwise it would undo a later command of the user's
+                apply_proposal(store, proposal)
+
+
+def _skill_result(step: SkillStep, reason: str | None) -> SkillStepResult:
+    return {
+        "name": step["name"],
+        "group": step["group"],
+        "decision": step["decision"],
+        "projects": step["projects"],
+        "contentHash": step["contentHash"],
+        "reason": reason,
+    }
+
+
+def _plugin_result(step: PluginStep, reason: str | None) -> PluginStepResult:
+    return {"name": step["name"], "group": step["group"], "state": step["state"], "reason": reason}
+
+
+class _ReceiptWriter:
+    """Saves the receipt after each change, so that an apply that is killed still leaves one."""
+
+    def __init__(self, start: Survey, plan_id: str) -> None:
+        slim_folders = SlimFolders(start.inputs.places)
+        self._path = slim_folders.receipt_file(plan_id)
+        self.receipt: Receipt = {
+            "planId": plan_id,
             "finished": False,
             "done": [],
             "rolledBack": [],
             "notVerified": [],
+            "backup": slim_folders.backup(plan_id),
+            "settingsBefore": skill_settings(start.inputs),
+            "brokenLinks": [link.path for link in broken_links(start.listings.values())],
+            "at": iso(time.time()),
         }
 
-    def _look(self) -> Survey:
-        return take_survey(load_inputs(self._store), self._store)
+    def add(self, outcome: StepOutcome, results: Iterable[SkillStepResult | PluginStepResult]) -> None:
+        self.receipt[outcome].extend(results)
+        self.receipt["at"] = iso(time.time())
+        write_document(self._path, self.receipt)
 
-    def _changes(self, steps: Iterable[Document], policy: Policy) -> dict[str, Placement | None]:
-        return {
-            s["name"]: _placement(s, policy.placements.get(s["name"].casefold()), self._plan["lang"])
-            for s in steps
-        }
-
-    def run(self, progress: Callable[[Sequence[list[Document]]], Iterable[list[Document]]]) -> Document:
-        inputs = self._start.inputs
-        skills = [step for step in self._steps if "skillId" in step]
-        back_up(
-            self._plan["backup"],
-            {step["name"]: step["path"] for step in skills},
-            render_policy(inputs.policy),
-        )
-        dry = preview(
-            inputs._replace(policy=placed(inputs.policy, self._changes(skills, inputs.policy))), self._store
-        )
-        known = {problem.key for problem in self._start.problems}
-        new = (problem for problem in dry.problems if problem.key not in known)
-        if bad := next((problem for problem in new if problem.severity is Severity.ERROR), None):
-            raise SkilldError(
-                bad.code,
-                bad.subject,
-                f"The dry run failed, so nothing was applied. {bad.message}",
-                bad.remedy,
-            )
-        before, settings = claude_tokens(inputs), settings_snapshot(inputs)
-        self._receipt |= {"backup": self._plan["backup"], "settingsBefore": settings}
-        self._receipt["brokenLinks"] = [each.path for each in broken_links(self._start.listings.values())]
-        baseline, _ = self._ask(()) if skills else ({}, False)
-        for batch in progress([skills[start : start + BATCH] for start in range(0, len(skills), BATCH)]):
-            self._batch(batch, baseline)
-        meanwhile = settings_snapshot(inputs) != settings
-        for step in (step for step in self._steps if "skillId" not in step):
-            why = switch_plugin(inputs, step["name"], step["state"])
-            self._note("notVerified" if why else "done", [step], why)
-        return self._finish(before, meanwhile)
-
-    def _ask(self, withdrawn: Iterable[str]) -> tuple[Faults, bool]:
-        """What is wrong, and whether any agent answered."""
-        faults: dict[tuple[str, str], str] = {}
-        testimonies, gone = ask_agents(self._store, load_inputs(self._store)), set(withdrawn)
-        for each in testimonies:
-            if each.comparison:
-                faults |= {(each.target.agent, miss.name): miss.reason for miss in each.comparison.missing}
-                faults |= {
-                    (each.target.agent, r.name): "it still loads it"
-                    for r in each.comparison.unexpected
-                    if r.name in gone
-                }
-            elif each.status is CheckStatus.FAILED:
-                faults[each.target.agent, ""] = each.reason
-        return faults, any(each.comparison for each in testimonies)
-
-    def _batch(self, steps: list[Document], baseline: Faults) -> None:
-        policy = load_inputs(self._store).policy
-        earlier = {step["name"]: policy.placements.get(step["name"].casefold()) for step in steps}
-        adopted: list[str] = []
-        try:
-            for step in (step for step in steps if step["adopt"]):
-                adopted.append(self._adopt(step["name"]))
-            survey = change_policy(
-                self._store, lambda _, now: placed(now, self._changes(steps, now))
-            ).outcome.survey
-            why = self._blocked(survey, steps)
-            faults, answered = self._ask(step["name"] for step in steps if step["decision"] != "global")
-            new = (
-                f"{agent}: {name or 'no answer'}: {reason}"
-                for (agent, name), reason in faults.items()
-                if (agent, name) not in baseline and (not name or name in earlier)
-            )
-            why = why or next(new, None)
-        except SkilldError as refusal:
-            why = refusal.problem.message
-        except BaseException:  # Ctrl-C: what has not been checked does not stay
-            self._roll_back(earlier, adopted)
-            raise
-        if why:
-            self._roll_back(earlier, adopted)
-            self._note("rolledBack", steps, why)
-        else:
-            self._note(
-                "done" if answered else "notVerified",
-                steps,
-                None if answered else "applied, but no agent could be asked",
-            )
-
-    def _blocked(self, survey: Survey, steps: list[Document]) -> str | None:
-        links = {
-            source.link
-            for source in survey.catalog.effective
-            if any(source.is_called(s["name"]) for s in steps)
-        }
-        blocked = (
-            (folder, name, code)
-            for folder, each in survey.plan.blocked.items()
-            for name, code in each.items()
-        )
-        return next(
-            (f"{code} at {os.path.join(folder, name)}" for folder, name, code in blocked if name in links),
-            None,
-        )
-
-    def _adopt(self, name: str) -> str:
-        with open_library(self._store) as context:
-            proposal = adoption.adopt(context, name)
-            if proposal.skipped:
-                raise SkilldError("not-done", name, f"{name} cannot be adopted. {proposal.skipped[0][1]}", "")
-            entry = apply_proposal(self._store, proposal).entry
-            return entry.id if entry else ""
-
-    def _roll_back(self, earlier: Mapping[str, Placement | None], adopted: list[str]) -> None:
-        change_policy(self._store, lambda _, now: placed(now, earlier))
-        for identifier in reversed(adopted):
-            with open_library(self._store) as context:
-                proposal = undoing.undo(context)
-                if proposal.undoes == identifier:  # otherwise the user has run a command since, which stays
-                    apply_proposal(self._store, proposal)
-
-    def _note(self, outcome: str, steps: Sequence[Document], why: str | None) -> None:
-        keys = ("name", "group", "decision", "projects", "contentHash", "state")
-        self._receipt[outcome] += (
-            {**{key: step[key] for key in keys if key in step}, "reason": why} for step in steps
-        )
-        write_document(self._file, {**self._receipt, "at": iso(time.time())})
-
-    def _finish(self, before: Mapping[str, int] | None, meanwhile: bool) -> Document:
-        inputs = load_inputs(self._store)
-        old, new = (
-            None if tokens is None else sum(tokens.values()) for tokens in (before, claude_tokens(inputs))
-        )
-        self._receipt |= {
+    def finish(self, store: Store, tokens_before: Figure, settings_changed: bool) -> FinishedReceipt:
+        """Add the agents' current settings and Claude's tokens, save the receipt, and log the apply."""
+        inputs = load_inputs(store)
+        tokens_after = total_tokens(claude_tokens(inputs))
+        receipt: FinishedReceipt = {
+            **self.receipt,
             "finished": True,
             "at": iso(time.time()),
-            "settingsAfter": settings_snapshot(inputs),
-            "settingsChangedMeanwhile": meanwhile,
-            "startupTokens": {
-                "before": labelled(old, Measurement.EXACT),
-                "after": labelled(new, Measurement.EXACT),
-                "effect": None if old is None or new is None else appraisal.effect(old, new),
-            },
+            "settingsAfter": skill_settings(inputs),
+            "settingsChangedMeanwhile": settings_changed,
+            "startupTokens": _token_change(tokens_before, tokens_after),
         }
-        write_document(self._file, self._receipt)
-        counts = {key: len(self._receipt[key]) for key in ("done", "rolledBack", "notVerified")}
-        self._store.log.append([Event("slim.applied", {"plan": self._receipt["planId"], **counts})])
-        return self._receipt
+        write_document(self._path, receipt)
+        fields = {
+            "plan": receipt["planId"],
+            "done": len(receipt["done"]),
+            "rolledBack": len(receipt["rolledBack"]),
+            "notVerified": len(receipt["notVerified"]),
+        }
+        store.log.append([Event("slim.applied", fields)])
+        return receipt
+
+
+def _token_change(before: Figure, after: Figure) -> TokenChange:
+    effect = None
+    if before["value"] is not None and after["value"] is not None:
+        effect = token_effect(before["value"], after["value"])
+    return {"before": before, "after": after, "effect": effect}

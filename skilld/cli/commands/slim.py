@@ -1,4 +1,4 @@
-"""`skilld slim`."""
+"""`skilld slim`: hands each stage to its module in cli/slim/."""
 
 import argparse
 
@@ -7,12 +7,19 @@ from skilld.cli.slim import apply, audit, delete, plan, recheck, restore, review
 from skilld.slim.language import LANGUAGES
 
 DESCRIPTION = """Give each skill one of three places: global, chosen projects, or behind a trigger shell.
-Audit and review, plan, apply, and delete are four separate steps. None implies the next."""
+A trigger shell is a short stand-in that tells the agent to ask you before it loads the skill.
+You start each stage yourself. No stage starts the next one."""
 EXAMPLE = """skilld slim audit
 skilld slim review"""
 _STAGES = {
-    each.__name__.rpartition(".")[2]: each
-    for each in (audit, usage, review, plan, apply, restore, delete, recheck)
+    "audit": audit,
+    "usage": usage,
+    "review": review,
+    "plan": plan,
+    "apply": apply,
+    "restore": restore,
+    "delete": delete,
+    "recheck": recheck,
 }
 
 
@@ -22,8 +29,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         stage = subcommand(stages, name, module.DESCRIPTION, module.EXAMPLE)
         module.configure(stage)
         if module in (audit, review, plan, apply):
-            stage.add_argument("--lang", choices=LANGUAGES, help="default: by the locale")
-            stage.add_argument("--profile", default="default", help="a set of decisions of its own")
+            stage.add_argument(
+                "--lang", choices=LANGUAGES, help="the language of the output (default: the locale's)"
+            )
+            stage.add_argument("--profile", default="default", help="the name of a separate set of decisions")
         add_json(stage)
 
 

@@ -1,23 +1,21 @@
-"""`skilld slim plan`."""
+"""`skilld slim plan`: prints a summary of the new plan, and the command that applies it."""
 
 import argparse
 
-from skilld.actions.slim.plans import write_plan
+from skilld.actions.slim.plan import write_plan
 from skilld.cli import output
-from skilld.cli.common import (
-    survey_now,
-)
+from skilld.cli.common import survey_now
 from skilld.slim.documents import SlimFolders
 from skilld.slim.language import language, say
 from skilld.slim.reports import plan_conclusion
 from skilld.system.paths import tilde
 
-DESCRIPTION = "Turn a complete review into a plan. It changes no skill."
+DESCRIPTION = "Turn a complete review into a plan. No skill is changed."
 EXAMPLE = "skilld slim plan"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """It has no flags of its own."""
+    """Add nothing, as this stage has no flags of its own."""
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -32,9 +30,9 @@ def run(arguments: argparse.Namespace) -> int:
     output.columns(
         [(str(count), say(lang, f"group.{group}")) for group, count in plan["counts"].items()], "  "
     )
-    for title, key in (("risks", "risks"), ("missing", "missingEvidence")):
-        output.heading(say(lang, title))
-        for line in plan[key] or [say(lang, "nothing")]:
+    for title_key, lines in (("risks", plan["risks"]), ("missing", plan["missingEvidence"])):
+        output.heading(say(lang, title_key))
+        for line in lines or [say(lang, "nothing")]:
             output.line("  ", line)
     output.line()
     output.line(say(lang, "plan.backup", path=tilde(plan["backup"])))

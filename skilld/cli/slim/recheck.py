@@ -1,16 +1,15 @@
-"""`skilld slim recheck`."""
+"""`skilld slim recheck`: prints what has drifted since the last apply."""
 
 import argparse
 
-from skilld.actions.slim.afterwards import recheck
+from skilld.actions.slim.recheck import recheck, recheck_and_record
 from skilld.cli import output
 from skilld.cli.common import open_store, survey_now
 from skilld.engine.inputs import Accept
-from skilld.engine.status import RECHECK
 from skilld.problems import problems_json, undismissed
 from skilld.text import plural
 
-DESCRIPTION = "See whether what was applied still holds. It changes nothing, and exits 1 on a finding."
+DESCRIPTION = "Check that what was applied is still in place. It changes nothing, and exits 1 on a finding."
 EXAMPLE = "skilld slim recheck"
 
 
@@ -20,21 +19,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     survey = survey_now(arguments, Accept.LAST_GOOD)
-    problems = survey.with_dismissals(recheck(survey))
-    findings = undismissed(problems)
     if arguments.for_daemon:
         store = open_store(arguments)
+        # The daemon reads the new log lines from this output.
         store.log.echo = lambda lines: print(*lines, sep="\n")
-        with store.lock():
-            store.problems.report(RECHECK, problems)
+        recheck_and_record(store, survey)
         return 0
+    problems = recheck(survey)
+    findings = undismissed(problems)
     if arguments.json:
         output.json({"problems": problems_json(problems)})
     else:
-        output.line(
-            f"{plural(len(findings), 'finding')} since the last apply."
-            if findings
-            else "Nothing has drifted."
-        )
+        if findings:
+            output.line(f"{plural(len(findings), 'finding')} since the last apply.")
+        else:
+            output.line("Nothing has drifted.")
         output.problems(problems)
-    return int(bool(findings))
+    return 1 if findings else 0

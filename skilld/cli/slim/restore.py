@@ -1,17 +1,10 @@
-"""`skilld slim restore`."""
+"""`skilld slim restore`: prints whether the skill is back, and which links changed."""
 
 import argparse
 
-from skilld.actions.slim.afterwards import restore
+from skilld.actions.slim.restore import restore
 from skilld.cli import output
-from skilld.cli.common import (
-    add_skill_name,
-    exit_code,
-    open_store,
-    outcome_json,
-    print_effects,
-)
-from skilld.engine.status import link_states
+from skilld.cli.common import add_skill_name, exit_code, open_store, outcome_json, print_effects
 
 DESCRIPTION = "Bring a skill back for the current project, and record that it was needed."
 EXAMPLE = "skilld slim restore pdf"
@@ -23,22 +16,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    choice = restore(open_store(arguments), arguments.name, arguments.everywhere)
-    outcome = choice.outcome
-    # The survey is the one from before the pass, so what was pending is made by now.
-    made = [
-        state in ("linked", "resident", "pending")
-        for _, _, state in link_states(outcome.survey, arguments.name)
-    ]
-    is_back = bool(made) and all(made)
+    change, is_linked = restore(open_store(arguments), arguments.name, arguments.everywhere)
     if arguments.json:
-        output.json({"restored": is_back, **outcome_json(outcome)})
+        output.json({"restored": is_linked, **outcome_json(change.outcome)})
     else:
         where = "everywhere" if arguments.everywhere else "in this project"
-        output.line(
-            f"{arguments.name} is back {where}."
-            if is_back
-            else f"{arguments.name} is placed {where}, but not linked."
-        )
-        print_effects(outcome, choice.problems_before, [arguments.name])
-    return exit_code(outcome) or int(not is_back)
+        if is_linked:
+            output.line(f"{arguments.name} is back {where}.")
+        else:
+            output.line(f"{arguments.name} is placed {where}, but it is not linked.")
+        print_effects(change.outcome, change.problems_before, [arguments.name])
+    return exit_code(change.outcome) if is_linked else 1

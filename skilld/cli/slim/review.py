@@ -1,17 +1,18 @@
-"""`skilld slim review`."""
+"""`skilld slim review`: takes decisions from its flags, or serves the review page if it has none."""
 
 import argparse
 from collections import Counter
+from collections.abc import Iterator
 
+from skilld.actions.slim.review import SkillChoice, save_choices
 from skilld.cli import output
-from skilld.cli.common import (
-    open_store,
-)
+from skilld.cli.common import open_store
 from skilld.cli.pages import add_page_flags, announcer
 from skilld.engine.inputs import load_inputs
 from skilld.problems import InputError
-from skilld.slim.decisions import DECISIONS, Review, reviewing
+from skilld.slim.decisions import SkillReview
 from skilld.slim.documents import SlimFolders
+from skilld.slim.formats import DECISIONS
 from skilld.slim.language import language, say
 
 DESCRIPTION = "Decide where each skill goes, on a local page or with flags. It only saves your decisions."
@@ -20,52 +21,67 @@ skilld slim review --set pdf=trigger:pdf,form --set deploy=project:~/src/shop --
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    flags = {
-        "--set": ("NAME=PLACE", "global, undecided, project:PATH[,PATH] or trigger:WORD,WORD"),
-        "--critical": ("NAME", "mark a skill as rare but critical"),
-        "--confirm": ("NAME", "the second confirmation, to move a critical skill"),
-        "--plugin": ("ID=on|off", "switch a whole plugin"),
+    repeatable_flags = {
+        "--set": ("NAME=PLACE", "PLACE is global, undecided, project:PATH[,PATH] or trigger:WORD,WORD"),
+        "--critical": ("NAME", "mark a skill as rarely used but critical"),
+        "--confirm": ("NAME", "confirm that this critical skill may leave the global list"),
+        "--plugin": ("ID=on|off", "switch a whole plugin on or off"),
     }
-    for flag, (metavar, text) in flags.items():
+    for flag, (metavar, text) in repeatable_flags.items():
         parser.add_argument(flag, metavar=metavar, action="append", default=[], help=text)
-    parser.add_argument("--complete", action="store_true", help="mark the review as complete, and no more")
+    parser.add_argument(
+        "--complete", action="store_true", help="mark the review as complete; this applies nothing"
+    )
     add_page_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    slim_folders, lang = SlimFolders(load_inputs(open_store(arguments)).places), language(arguments.lang)
-    review = Review(slim_folders, arguments.profile)
+    slim_folders = SlimFolders(load_inputs(open_store(arguments)).places)
+    lang = language(arguments.lang)
+    review = SkillReview(
+        slim_folders, arguments.profile
+    )  # without an audit, this refuses before a page opens
     if arguments.set or arguments.critical or arguments.plugin or arguments.complete:
-        with reviewing(slim_folders, arguments.profile) as review:
-            _change(review, arguments)
+        review = save_choices(
+            slim_folders,
+            arguments.profile,
+            critical_names=arguments.critical,
+            choices=_parse_choices(arguments.set, arguments.confirm),
+            plugin_states=map(_parse_plugin_state, arguments.plugin),
+            complete=arguments.complete,
+        )
     elif not arguments.json:
-        from skilld.web.review import ReviewPage
-        from skilld.web.server import serve
-
-        page = ReviewPage(slim_folders, arguments.profile, lang)
-        serve("review", page.reads, page.writes, arguments.port, announcer(arguments))
+        _serve_page(slim_folders, lang, arguments)
         return 0
     if arguments.json:
-        output.json({"file": review.path, **review.document()})
+        output.json({"file": review.path, **review.to_json()})
         return 0
-    tally = Counter(row["decision"] for row in review.decisions.values())
+    counts = Counter(row["decision"] for row in review.decisions.values())
     output.line(say(lang, "page.completed" if review.complete else "page.saved"))
-    output.line(", ".join(f"{say(lang, key)}: {tally[key]}" for key in DECISIONS))
+    output.line(", ".join(f"{say(lang, decision)}: {counts[decision]}" for decision in DECISIONS))
     return 0
 
 
-def _change(review: Review, arguments: argparse.Namespace) -> None:
-    for key in (key for name in arguments.critical for key in review.called(name)):
-        review.mark_critical(key, True)
-    for setting in arguments.set:
+def _parse_choices(settings: list[str], confirmed_names: list[str]) -> Iterator[SkillChoice]:
+    """Parse each NAME=DECISION[:VALUE,VALUE] of `--set`."""
+    for setting in settings:
         name, equals, place = setting.partition("=")
         if not equals:
-            raise InputError(
-                "usage", setting, f"--set {setting} has no `=`.", "Write it like this:  --set pdf=global"
-            )
+            remedy = "Write it like this:  --set pdf=global"
+            raise InputError("usage", setting, f"--set {setting} has no `=`.", remedy)
         decision, _, values = place.partition(":")
-        for key in review.called(name):
-            review.decide(key, decision, values.split(","), confirmed=name in arguments.confirm)
-    for setting in arguments.plugin:
-        review.switch_plugin(*setting.rpartition("=")[::2])
-    review.complete |= arguments.complete
+        yield SkillChoice(name, decision, values.split(","), confirmed=name in confirmed_names)
+
+
+def _parse_plugin_state(setting: str) -> tuple[str, str]:
+    plugin_id, _, state = setting.rpartition("=")
+    return plugin_id, state
+
+
+def _serve_page(slim_folders: SlimFolders, lang: str, arguments: argparse.Namespace) -> None:
+    # The web server is slow to import, and no other stage needs it, not even the daemon's recheck.
+    from skilld.web.review import ReviewPage
+    from skilld.web.server import serve
+
+    page = ReviewPage(slim_folders, arguments.profile, lang)
+    serve("review", page.reads, page.writes, arguments.port, announcer(arguments))

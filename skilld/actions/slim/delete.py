@@ -1,0 +1,125 @@
+"""`slim delete`: moves an archived skill to the trash, but only if it is unused and has a good backup."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from skilld.actions.library import apply_proposal, open_library
+from skilld.actions.policy import change_policy
+from skilld.actions.slim.shared.installed import present_agents
+from skilld.actions.slim.shared.placements import source_and_placement, with_placements
+from skilld.agents.settings import read_settings
+from skilld.catalog import Source
+from skilld.clock import parse_time, span
+from skilld.config.policy import Place, Placement, Policy
+from skilld.engine.store import Store
+from skilld.library import authoring
+from skilld.problems import SkilldError
+from skilld.reconcile.survey import Inputs, Survey
+from skilld.slim.backups import intact_copies, passes_restore_test
+from skilld.slim.conversations import ShowProgress, read_conversations
+from skilld.slim.decisions import is_marked_critical
+from skilld.slim.documents import SlimFolders
+from skilld.slim.evidence import Evidence, claude_json_path, gather_evidence
+from skilld.slim.shells import OBSERVATION_SECONDS
+from skilld.slim.usage import covers_time_since
+from skilld.text import quote
+
+
+class DeletedSkill(NamedTuple):
+    path: str  # where it was
+    journal_id: str
+    backup: str  # the copy that passed the restore test
+    successor_note: str  # a sentence on which other source now has its name, if any
+
+
+def delete(
+    store: Store,
+    name: str,
+    confirmed_name: str | None,
+    progress_bar: Callable[[], AbstractContextManager[ShowProgress]],
+) -> DeletedSkill:
+    """Move the skill to the trash and remove its shell, or raise with every condition that is not met."""
+    with open_library(store) as context:
+        with progress_bar() as show:
+            unmet, backup = _check_conditions(context.survey, name, show)
+        if confirmed_name != name:
+            separator = "=" if name.startswith("-") else " "
+            unmet.append(f"--confirm{separator}{quote(name)}")
+        if unmet or not backup:
+            message = f"{name} was not deleted. Deleting it needs: {'; '.join(unmet)}."
+            raise SkilldError("not-deletable", name, message, "Nothing was changed.")
+        proposal = authoring.delete(context, name)
+        entry = apply_proposal(store, proposal).entry
+        assert entry is not None  # a deletion always has a step
+    change_policy(store, lambda _, policy: _with_name_global(policy, proposal.names[0]))
+    _, successor_note = proposal.lines
+    return DeletedSkill(entry.moves[0].place, entry.id, backup, successor_note)
+
+
+def _check_conditions(survey: Survey, name: str, show: ShowProgress) -> tuple[list[str], str | None]:
+    """Return the conditions for deleting that are not met, and the backup that passed the restore test."""
+    slim_folders = SlimFolders(survey.inputs.places)
+    source, placement = source_and_placement(survey, name)
+    unmet = []
+    if not source.root.managed:
+        unmet.append(f"a source in the managed root (it is in {source.root.name})")
+    if placement is None or placement.place is not Place.TRIGGER:
+        unmet.append("60 days behind a trigger shell (it is not archived)")
+        return unmet, None
+    archived_seconds = time.time() - placement.since
+    if archived_seconds < OBSERVATION_SECONDS:
+        unmet.append(f"60 days since archiving (it has been {span(archived_seconds)})")
+    if placement.critical or is_marked_critical(slim_folders, source.name):
+        unmet.append("a skill that is not critical")
+    if reason := _why_it_may_be_in_use(survey.inputs, source, placement, show):
+        unmet.append(f"evidence that it was not used ({reason})")
+    copies = intact_copies(slim_folders, source.name)
+    backup = next((copy for copy in copies if passes_restore_test(copy, source.real)), None)
+    if not copies:
+        unmet += ["a readable backup", "a successful test of restoring it"]
+    elif not backup:
+        unmet.append("a successful test of restoring it (the skill has changed since its backup)")
+    return unmet, backup
+
+
+def _why_it_may_be_in_use(
+    inputs: Inputs, source: Source, placement: Placement, show: ShowProgress
+) -> str | None:
+    """Return why the skill may have been used since it was archived, or None if it was not used."""
+    names = {source.name, source.link}
+    agents = present_agents(inputs)
+    conversations = read_conversations(agents, inputs.environment, inputs.places.state, show)
+    evidence = gather_evidence(agents, conversations, names)
+    # A call without a time could be a recent one.
+    times = [call.at or time.time() for calls in evidence.calls.values() for call in calls]
+    times += (*placement.triggered, *evidence.claude_last_calls(names))
+    if any(moment >= placement.since for moment in times):
+        return "it has been called since it was archived"
+    if conversations.unreadable or not _records_cover(inputs, evidence, placement.since):
+        return "no agent's records cover that time"
+    return None
+
+
+def _records_cover(inputs: Inputs, evidence: Evidence, start: float) -> bool:
+    """Tell whether some agent has recorded every call from `start` until now."""
+    coverages = dict(evidence.coverage)
+    # Claude deletes its records after a month, but its totals go back to its first start on this machine.
+    if evidence.claude_totals and "claude" in coverages:
+        settings = read_settings(claude_json_path(present_agents(inputs)["claude"]))
+        starts = (parse_time(str(settings.get("firstStartTime"))), coverages["claude"].first)
+        coverages["claude"] = coverages["claude"]._replace(first=min(filter(None, starts), default=None))
+    return covers_time_since(coverages.values(), start, time.time())
+
+
+def _with_name_global(policy: Policy, name: str) -> Policy:
+    """Return the policy with the name global again, for a source that takes over or for `skilld undo`.
+
+    It is recorded like a restore, so that `slim recheck` does not report it as drift.
+    """
+    now = round(time.time(), 3)
+    placement = Placement(
+        place=Place.GLOBAL, projects=(), triggers=(), since=now, critical=False, lang="en", triggered=(now,)
+    )
+    return with_placements(policy, {name: placement})

@@ -1,0 +1,100 @@
+"""`slim recheck`: compares what was applied with how things are now, and reports differences as drift."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from skilld.actions.slim.shared.plugins import skill_settings
+from skilld.catalog import Source
+from skilld.config.policy import Placement
+from skilld.engine.status import RECHECK
+from skilld.engine.store import Store
+from skilld.problems import Problem, warning
+from skilld.reconcile.survey import Survey
+from skilld.slim.documents import SlimFolders
+from skilld.slim.formats import AgentSkillSettings, PluginStepResult, SkillStepResult
+from skilld.slim.instances import broken_links
+from skilld.system.paths import absolute, home, tilde
+
+
+def recheck(survey: Survey) -> Sequence[Problem]:
+    """Return a warning for each difference. Those that the user has dismissed are marked as such."""
+    return survey.with_dismissals(_find_drift(survey))
+
+
+def recheck_and_record(store: Store, survey: Survey) -> None:
+    """Recheck, and store the warnings as open problems, so that the log and `status` show them."""
+    problems = recheck(survey)
+    with store.lock():
+        store.problems.report(RECHECK, problems)
+
+
+def _find_drift(survey: Survey) -> Iterator[Problem]:
+    receipts = SlimFolders(survey.inputs.places).receipts()
+    if not receipts:
+        return
+    latest_results = {
+        result["name"]: result
+        for receipt in receipts
+        for result in (*receipt["done"], *receipt["notVerified"])
+    }
+    settings = skill_settings(survey.inputs)
+    for result in latest_results.values():
+        if "decision" in result:
+            yield from _skill_drift(survey, result)
+        else:
+            yield from _plugin_drift(settings, result)
+    for link in broken_links(survey.listings.values()):
+        if link.path not in receipts[-1]["brokenLinks"]:
+            yield _drift("slim-path", link.path, f"{tilde(link.path)} is a {link.health}: {link.reason}.")
+
+
+def _plugin_drift(settings: Mapping[str, AgentSkillSettings], result: PluginStepResult) -> Iterator[Problem]:
+    name = result["name"]
+    agent, _, plugin = name.partition(":")
+    if result["reason"] or agent not in settings:
+        return  # it was never switched, or its agent is gone
+    is_enabled = settings[agent]["plugins"].get(plugin)
+    should_be_enabled = result["state"] == "on"
+    if is_enabled is not None and is_enabled != should_be_enabled:
+        yield _drift("slim-vanished", name, f"The plugin {name} is no longer {result['state']}.")
+
+
+def _skill_drift(survey: Survey, result: SkillStepResult) -> Iterator[Problem]:
+    name = result["name"]
+    source = next((each for each in survey.catalog.effective if each.is_called(name)), None)
+    placement = survey.inputs.policy.placements.get(name.casefold())
+    if source is None or result["decision"] == "global" or _comes_from_restore(placement):
+        return  # the user has deleted or disabled it, made it global, or restored it
+    if problem := _placement_drift(survey, source, placement, result):
+        yield problem
+    if survey.readings[source.path].digest != result["contentHash"]:
+        yield _drift("slim-changed", name, f"{name} has changed since it was placed.")
+
+
+def _comes_from_restore(placement: Placement | None) -> bool:
+    """Tell whether the placement began at the moment of the skill's latest restore."""
+    return bool(placement and placement.triggered and placement.triggered[-1] == placement.since)
+
+
+def _placement_drift(
+    survey: Survey, source: Source, placement: Placement | None, result: SkillStepResult
+) -> Problem | None:
+    """Return a warning if the skill is no longer where the apply placed it."""
+    name = result["name"]
+    projects = tuple(absolute(path, home()) for path in result["projects"])
+    if placement is None or (placement.place, placement.projects) != (result["decision"], projects):
+        message = f"{name} was placed as {result['decision']}, but the policy no longer says so."
+        return _drift("slim-vanished", name, message)
+    if gone := [path for path in projects if not os.path.isdir(path)]:
+        return _drift("slim-vanished", name, f"{name} was placed in {tilde(gone[0])}, which is gone.")
+    if copies := survey.found_called(name):
+        message = f"{name} is global again, because there is a copy of it at {tilde(copies[0].path)}."
+        return _drift("slim-vanished", name, message)
+    if any(change.name == source.link for change in survey.plan.changes):
+        message = f"The links of {name} have changed since it was placed."
+        return _drift("slim-vanished", name, message, "Fix them:  skilld sync")
+    return None
+
+
+def _drift(code: str, subject: str, message: str, remedy: str = "Audit again:  skilld slim audit") -> Problem:
+    return warning(code, subject, message, remedy, drift=True)

@@ -1,0 +1,31 @@
+"""Checks that a review is complete and still describes the installed skills."""
+
+from skilld.actions.slim.shared.installed import all_instances
+from skilld.clock import iso
+from skilld.problems import SkilldError
+from skilld.reconcile.survey import Survey
+from skilld.slim.decisions import SkillReview
+from skilld.slim.documents import SlimFolders
+from skilld.slim.instances import revision
+
+
+def current_review(survey: Survey, profile: str) -> SkillReview:
+    """Return the profile's review.
+
+    Raise if it is a draft, or if a skill has changed or was restored since the audit.
+    """
+    review = SkillReview(SlimFolders(survey.inputs.places), profile)
+    if not review.complete:
+        remedy = "Complete it:  skilld slim review"
+        raise SkilldError("draft-review", profile, "The review is still a draft.", remedy)
+    inventory = review.inventory
+    projects = [project["location"] for project in inventory["projects"]]
+    restored_since = any(
+        iso(restored_at) > inventory["generatedAt"]
+        for placement in survey.inputs.policy.placements.values()
+        for restored_at in placement.triggered
+    )
+    if restored_since or revision(all_instances(survey, projects)) != inventory["inventoryRevision"]:
+        remedy = "Audit again, which keeps your decisions on unchanged skills:  skilld slim audit"
+        raise SkilldError("inventory-drift", "audit", "The skills have changed since the audit.", remedy)
+    return review

@@ -1,0 +1,47 @@
+"""Reads the agents' settings for skills and plugins, and switches a plugin with its agent's own command."""
+
+import os
+import re
+
+from skilld.actions.slim.shared.installed import present_agents
+from skilld.agents import registry
+from skilld.checks.discovery.probe import find_program
+from skilld.reconcile.survey import Inputs
+from skilld.slim.formats import AgentSkillSettings
+from skilld.system import processes
+
+
+def skill_settings(inputs: Inputs) -> dict[str, AgentSkillSettings]:
+    """Return each agent's switches for skills and plugins, and nothing else from its settings files."""
+    settings: dict[str, AgentSkillSettings] = {}
+    for name, folders in present_agents(inputs).items():
+        agent = registry()[name]
+        settings[name] = {
+            "switches": {switch.skill: switch.state for switch in agent.switches(folders)},
+            "plugins": {plugin.id: plugin.enabled for plugin in agent.plugins(folders) if plugin.installed},
+        }
+    return settings
+
+
+def switch_plugin(inputs: Inputs, plugin_id: str, state: str) -> str | None:
+    """Switch the plugin AGENT:PLUGIN `on` or `off`. Return None if that worked, and otherwise the reason."""
+    agent_name, _, plugin = plugin_id.partition(":")
+    agent = registry()[agent_name]
+    enable = state == "on"
+    verb = "enable" if enable else "disable"
+    program = find_program(agent)
+    if program is None or plugin.startswith("-"):  # the agent would take such a name for a flag
+        return f"{agent.title} cannot be asked to {verb} it"
+    # The recorded variables say where the agent's folders are, so it changes the settings that were audited.
+    variables = {key: value for key, value in {**os.environ, **inputs.environment.variables}.items() if value}
+    timeout = inputs.config.discovery.timeout
+    help_text = processes.run([program, "plugin", "--help"], timeout=timeout, env=variables, cwd="/").stdout
+    if not re.search(rf"^ +{verb}\b", help_text, re.MULTILINE):
+        return f"{agent.title} has no `plugin {verb}` command, so switch it there yourself"
+    result = processes.run([program, "plugin", verb, plugin], timeout=timeout, env=variables, cwd="/")
+    plugins = agent.plugins(present_agents(inputs)[agent_name])
+    is_enabled = next((each.enabled for each in plugins if each.id == plugin), None)
+    if is_enabled is enable:
+        return None
+    # The reason is stored in the receipt, so it leaves out the agent's output, which could hold anything.
+    return f"`{agent_name} plugin {verb}` exited with {result.code}, and the plugin was not switched"
