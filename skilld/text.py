@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-import webencodings
+# This is how `json.loads` tells the Unicode encodings apart. It needs no byte-order mark and never takes
+# valid UTF-8 for something else. The libraries that guess encodings can, and would slow down every command.
+from json import detect_encoding
 
 NOT_UTF8 = "it is not UTF-8"
 ENCODING_REMEDY = "Save it as UTF-8."
@@ -10,32 +12,19 @@ _JOINERS = "\u200c\u200d"  # not printable to Python, but part of emoji and of s
 _SPECIAL_SPACES = "\xa0\u3000"
 
 
-def to_text(data: bytes) -> str:
-    """Return the data as text. It is read as UTF-8, unless a byte-order mark says that it is UTF-16.
+def decode(data: bytes) -> str:
+    """Return the text of a file in UTF-8, UTF-16 or UTF-32, with Unix line ends and no byte-order mark.
 
     Bytes that cannot be read become U+FFFD. `encoding_fault` tells whether that happens.
     """
-    text: str = webencodings.decode(data, "utf-8", errors="replace")[0]
-    return text
-
-
-def normalize(text: str) -> str:
-    """Return the text with Unix line ends, and without the invisible U+FEFF that some tools put first."""
-    text = text.lstrip("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def decode(data: bytes) -> str:
-    """Return the text of a file, with Unix line ends."""
-    return normalize(to_text(data))
+    text = data.decode(detect_encoding(data), "replace").lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def encoding_fault(data: bytes) -> str | None:
     """Return why `decode` cannot read the data correctly, for use in a message, or None if it can."""
-    if wide_encoding(data) and "\0" in to_text(data):
-        return f"{NOT_UTF8}, and looks like UTF-32, or UTF-16 without a byte-order mark"
     try:
-        webencodings.decode(data, "utf-8", errors="strict")
+        data.decode(detect_encoding(data))
     except UnicodeDecodeError as failure:
         line = failure.object.count(b"\n", 0, failure.start) + 1
         return f"{NOT_UTF8} (line {line})"
@@ -43,13 +32,9 @@ def encoding_fault(data: bytes) -> str | None:
 
 
 def wide_encoding(data: bytes) -> str | None:
-    """Return "utf-16" if the data starts like UTF-16, so that it must not be edited as UTF-8, or else None.
-
-    It starts either with a byte-order mark, or with an ASCII character and its zero byte.
-    """
-    first_unit = data[:2]
-    _, encoding = webencodings.decode(first_unit, "utf-8")
-    return "utf-16" if encoding.name != "utf-8" or first_unit.count(0) == 1 else None
+    """Return the encoding if the data is UTF-16 or UTF-32, and so must not be edited as UTF-8."""
+    encoding = detect_encoding(data)
+    return None if encoding.startswith("utf-8") else encoding
 
 
 def printable(text: str) -> str:

@@ -14,9 +14,12 @@ TEXT = "name: x\ndescription: Café\n"
         ("\ufeff" * 2, "utf-8"),
         ("\ufeff", "utf-16-le"),
         ("\ufeff", "utf-16-be"),
+        ("", "utf-16-le"),
+        ("", "utf-16-be"),
+        ("", "utf-32"),
     ],
 )
-def test_utf8_and_marked_utf16_are_read(mark, encoding, line_end):
+def test_unicode_encodings_are_read(mark, encoding, line_end):
     data = (mark + TEXT.replace("\n", line_end)).encode(encoding)
     assert (decode(data), encoding_fault(data)) == (TEXT, None)
 
@@ -26,17 +29,8 @@ def test_valid_utf8_is_never_misread(text):
     assert (decode(text.encode()), encoding_fault(text.encode())) == (text, None)
 
 
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        ("cp1252", "it is not UTF-8 (line 2)"),
-        ("utf-16-le", "UTF-16 without a byte-order mark"),
-        ("utf-16-be", "UTF-16 without a byte-order mark"),
-        ("utf-32", "UTF-32"),
-    ],
-)
-def test_other_encodings_have_a_fault_that_names_the_cause(encoding, words):
-    assert words in encoding_fault(TEXT.encode(encoding))
+def test_windows_1252_has_a_fault_that_names_the_cause():
+    assert encoding_fault(TEXT.encode("cp1252")) == "it is not UTF-8 (line 2)"
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
@@ -44,6 +38,6 @@ def test_wide_text_is_recognised(encoding):
     assert wide_encoding(TEXT.encode(encoding))
 
 
-@pytest.mark.parametrize("data", [b"", b"a", TEXT.encode("utf-8-sig"), TEXT.encode("cp1252"), b"\0" * 8])
+@pytest.mark.parametrize("data", [b"", b"a", TEXT.encode("utf-8-sig"), TEXT.encode("cp1252")])
 def test_other_data_is_not_wide(data):
     assert wide_encoding(data) is None

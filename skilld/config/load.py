@@ -20,7 +20,7 @@ from skilld.git import conflicts
 from skilld.problems import reason
 from skilld.system.files import read_file
 from skilld.system.paths import Places, home
-from skilld.text import decode
+from skilld.text import ENCODING_REMEDY, decode, encoding_fault
 
 VERSION = 1
 _MAX_BYTES = 1 << 20
@@ -49,6 +49,8 @@ def read_config(places: Places, environment: Mapping[str, str], agents: Collecti
         raise document.invalid(reason(failure), "Make it a file that you can read.") from failure
     if len(data) == _MAX_BYTES:
         raise document.invalid("it is larger than 1 MiB", "Check that this is the right file.")
+    if fault := encoding_fault(data):
+        raise document.invalid(fault, ENCODING_REMEDY)
     return parse_config(decode(data), places, environment, agents)
 
 

@@ -12,7 +12,7 @@ from skilld.problems import InputError, Problem, reason
 from skilld.system.files import read_file, write_file
 from skilld.system.paths import absolute, home, tilde
 from skilld.system.statefile import expect, too_new, unwritable
-from skilld.text import decode
+from skilld.text import ENCODING_REMEDY, decode, encoding_fault
 
 VERSION = 1
 
@@ -69,11 +69,14 @@ class Policy(NamedTuple):
 def read_policy(path: str) -> Policy | None:
     """Return the policy in the file, or None if the file is missing or empty."""
     try:
-        return parse_policy(decode(read_file(path)), path)
+        data = read_file(path)
     except FileNotFoundError:
         return None
     except OSError as failure:
         raise _invalid(path, f"cannot be read: {reason(failure)}") from failure
+    if fault := encoding_fault(data):
+        raise InputError("policy-invalid", path, f"{tilde(path)}: {fault}.", ENCODING_REMEDY)
+    return parse_policy(decode(data), path)
 
 
 def parse_policy(text: str, path: str) -> Policy | None:

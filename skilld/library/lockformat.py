@@ -10,7 +10,7 @@ from skilld.problems import SkilldError, reason
 from skilld.system.files import read_file
 from skilld.system.paths import LOCK_FILE, tilde
 from skilld.system.statefile import expect, too_new
-from skilld.text import decode
+from skilld.text import ENCODING_REMEDY, decode, encoding_fault
 
 VERSION = 1
 
@@ -36,7 +36,10 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, Locked]]:
     """Return the file's whole content, and its skills by folder. A missing file has no skills."""
     text = ""
     try:
-        text = decode(read_file(path)) if os.path.lexists(path) else ""
+        data = read_file(path) if os.path.lexists(path) else b""
+        if cause := encoding_fault(data):
+            raise SkilldError("lock-invalid", path, f"{tilde(path)}: {cause}.", ENCODING_REMEDY)
+        text = decode(data)
         content: dict[str, Any] = json.loads(text) if text else {"version": VERSION, "skills": {}}
         if expect(content["version"], int) > VERSION:
             raise too_new(path, content["version"])

@@ -10,7 +10,7 @@ from skilld.git.folders import main_of
 from skilld.problems import Problem, SkilldError, warning
 from skilld.system.files import read_file
 from skilld.system.paths import RealPathCache, tilde, within_any
-from skilld.text import decode
+from skilld.text import ENCODING_REMEDY, decode, encoding_fault
 from skilld.workspace import jsonfile
 
 SCOPE_FILE = "AGENTS.md"
@@ -115,6 +115,8 @@ def read_text(path: str) -> str:
     if len(content) > MAX_BYTES:
         message = f"{tilde(path)}:1: it is larger than {MAX_BYTES >> 20} MiB."
         raise SkilldError("bad-file", path, message, "Shorten it. What was set up before stays until then.")
+    if fault := encoding_fault(content):
+        raise SkilldError("bad-file", path, f"{tilde(path)}: {fault}.", ENCODING_REMEDY)
     return decode(content)
 
 

@@ -16,7 +16,6 @@ CLEAN = "---\nname: deploy\ndescription: Ships the café menu.\n---\nBody\n"
         CLEAN.encode("utf-16-le"),
         CLEAN.encode("utf-16-be"),
         CLEAN.encode("utf-32"),
-        CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.replace("\n", "  \n").encode(),

@@ -2,8 +2,6 @@ import json
 import subprocess
 import sys
 
-import pytest
-
 from skilld.catalog.readings import Reader, encode_readings
 
 READ_UNCHANGED = """
@@ -27,10 +25,9 @@ def test_unchanged_skill_is_read_without_loading_a_parser(home):
     assert not {"yaml", "skilld.catalog.frontmatter", "skilld.catalog.meaning"} & set(modules)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be", "utf-32"])
-def test_skill_in_another_encoding_is_linked_with_a_warning_that_names_the_cause(library, encoding):
+def test_skill_in_windows_1252_is_linked_with_a_warning_that_names_the_cause(library):
     folder = library.skill("team/menu")
-    (folder / "SKILL.md").write_bytes("---\nname: menu\ndescription: Café.\n---\n".encode(encoding))
+    (folder / "SKILL.md").write_bytes("---\nname: menu\ndescription: Café.\n---\n".encode("cp1252"))
     [problem] = json.loads(library.run("sync", "--json").stdout)["problems"]
     assert "SKILL.md: it is not UTF-8" in problem["message"]
     assert (problem["code"], problem["remedy"]) == ("frontmatter", "Save it as UTF-8.")

@@ -2,6 +2,7 @@ import pytest
 
 from skilld import agents
 from skilld.config.load import read_config
+from skilld.problems import InputError
 from skilld.system.paths import locate
 from tests.support.home import REPOSITORY, snapshot
 
@@ -80,3 +81,9 @@ def test_bad_config_names_the_fault_and_changes_nothing(home, content, words):
     said = home.run("sync", code=2).stderr
     assert all(word in said for word in ["~/.config/skilld/config.toml", *words]), said
     assert snapshot(home.path) == before
+
+
+def test_config_in_windows_1252_is_refused_with_the_cause(home):
+    with pytest.raises(InputError, match="it is not UTF-8") as refusal:
+        read(home, '[[roots]]\npath = "~/café"\n'.encode("cp1252"))
+    assert refusal.value.problem.remedy == "Save it as UTF-8."

@@ -97,7 +97,7 @@ def test_plan_needs_a_complete_review_of_an_unchanged_library(slim, run, draft):
 
 def test_plan_names_its_risks_and_its_steps(slim, plan):
     assert plan["risks"][0].startswith("deploy is critical")
-    assert "Archive and shell" in (slim / plan["folder"] / "OPERATION_PLAN.md").read_text()
+    assert "Archive behind a trigger shell" in (slim / plan["folder"] / "OPERATION_PLAN.md").read_text()
 
 
 def test_apply_needs_the_plans_id_a_yes_and_an_unchanged_library(slim, run, plan):
@@ -149,7 +149,7 @@ def test_delete_is_for_the_managed_root_and_after_sixty_days(run, later):
 
 
 def test_delete_needs_evidence_of_no_call_and_a_confirmation(slim, run, later):
-    assert "needs: evidence of no trigger (no agent's records" in run(*DELETE, code=1, **later)
+    assert "needs: evidence that it was not used (no agent's records" in run(*DELETE, code=1, **later)
     claude_session(slim, "after", -60, "shop", "pdf")
     assert "it has been called since" in run(*DELETE, code=1, **later)
     claude_session(slim, "after", -60, "shop")
@@ -159,7 +159,7 @@ def test_delete_needs_evidence_of_no_call_and_a_confirmation(slim, run, later):
 def test_delete_needs_a_complete_backup(slim, run, plan, later):
     claude_session(slim, "after", -60, "shop")
     extra = slim.write("lib/pdf/extra.md", "Not in the backup.")
-    assert "needs: a restore drill" in run(*DELETE, code=1, **later)
+    assert "needs: a successful test of restoring it" in run(*DELETE, code=1, **later)
     extra.unlink()
     (slim / plan["backup"]).rename(slim / "away")
     assert "needs: a readable backup" in run(*DELETE, code=1, **later)

@@ -133,7 +133,8 @@ def direct(home):
         "exclude file": (
             b"# BEGIN skilld\n/a\n# END skilld\n",
             through(
-                "checkout/.git/info/exclude", lambda _: list(hide_from_git({str(home / "checkout"): ["b"]}))
+                "checkout/.git/info/exclude",
+                lambda _: list(hide_from_git({str(home / "checkout"): ["b"]}, False, lambda _: False)),
             ),
         ),
         "git hook": (b"#!/bin/sh\n# BEGIN skilld\nx\n# END skilld\n", through(*hooks)),
@@ -145,7 +146,7 @@ def direct(home):
     record = json.dumps(
         {**claude_call("pdf", "1"), "timestamp": "2026-01-02T03:04:05Z", "cwd": "/a"}
     ).encode()
-    session = partial(read_session, "claude", registry()["claude"].records, known=None, advance=int)
+    session = partial(read_session, "claude", registry()["claude"].records, cached=None, count_bytes=int)
     parsers["conversation record"] = (record, through("record.jsonl", session))
     for file in sorted((REPOSITORY / "tests/checks/replies").iterdir()):
         reply = json.loads(file.read_text().replace("{shadow}", "/shadow").replace("{root}", "/root"))

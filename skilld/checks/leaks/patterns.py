@@ -11,7 +11,7 @@ from skilld.git.commands import is_tracked
 from skilld.problems import InputError, Problem, error, reason, warning
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
-from skilld.text import decode, quote
+from skilld.text import ENCODING_REMEDY, decode, encoding_fault, quote
 
 TIMEOUT = 2.0  # for one pattern on one file, and as much again for each megabyte
 
@@ -22,11 +22,14 @@ class Patterns:
         self.problems: list[Problem] = []
         self.complete = True  # until one is given up as too slow
         try:
-            text = decode(read_file(path)) if path else ""
+            data = read_file(path) if path else b""
         except OSError as failure:
             raise self._invalid(
                 f"cannot be read: {reason(failure)}", "Create it, or fix `patterns_file`."
             ) from failure
+        if cause := encoding_fault(data):
+            raise self._invalid(f"cannot be read: {cause}", ENCODING_REMEDY)
+        text = decode(data)
         self.digest = hashlib.sha256(text.encode()).hexdigest()
         self._compiled = {}
         for number, line in enumerate(text.split("\n"), 1):
