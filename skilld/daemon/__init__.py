@@ -1,1 +1,1 @@
-"""The daemon: runs a pass whenever something stirs."""
+"""The daemon, which runs a pass whenever a root, a target or a setting changes. `loop` is its main part."""

@@ -1,54 +1,63 @@
-"""Notices when something keeps undoing the daemon's work, so that the two do not fight for ever."""
+"""Stops repairing a link for a while when another program keeps undoing the repair."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from skilld.reconcile.plan import Action, Change
 
-WINDOW = 60.0
-UNDOINGS = 5
-LONGEST_TRUCE = 3600.0
+# A link that is undone this many times within this many seconds is contested.
+_UNDO_LIMIT = 5
+_WINDOW = 60.0
+_FIRST_DELAY = 60.0
+_LONGEST_DELAY = 3600.0
 
 
-class _Front(NamedTuple):
-    text: str | None  # what the daemon makes of the link; None when it removes it
-    repairs: tuple[float, ...]
-    truce: float = 0.0  # the length of the last one
-    until: float = 0.0
+class _LinkHistory(NamedTuple):
+    """What the daemon has lately done to one link."""
+
+    text: str | None  # where the daemon points the link, or None if it removes the link
+    repairs: tuple[float, ...] = ()  # when it did so
+    delay: float = 0.0  # for how long it last left the link alone
+    retry_at: float = 0.0
+
+    def recent_repairs(self, now: float) -> tuple[float, ...]:
+        return tuple(moment for moment in self.repairs if now - moment < _WINDOW)
+
+    def still_matters(self, now: float) -> bool:
+        """Tell whether the link was repaired lately, or may still need a longer delay than its last."""
+        return bool(self.recent_repairs(now)) or (self.delay > 0 and now < self.retry_at + _WINDOW)
 
 
 class Backoff:
+    """Counts the repairs of each link, and doubles the delay each time that the link is contested."""
+
     def __init__(self) -> None:
-        self._fronts: dict[str, _Front] = {}
+        self._histories: dict[str, _LinkHistory] = {}  # by the link's path
 
     def contested(self, now: float) -> dict[str, str | None]:
-        """The links to leave alone if they have been undone again."""
+        """Return the links to leave alone if they have been undone again, each with its wanted text."""
         return {
-            path: front.text
-            for path, front in self._fronts.items()
-            if now < front.until or len(_recent(front, now)) >= UNDOINGS - 1
+            path: history.text
+            for path, history in self._histories.items()
+            if now < history.retry_at or len(history.recent_repairs(now)) >= _UNDO_LIMIT - 1
         }
 
-    def next_end(self, now: float) -> float | None:
-        """How long until a truce ends."""
-        return min((front.until - now for front in self._fronts.values() if front.until > now), default=None)
+    def until_next_retry(self, now: float) -> float | None:
+        """Return the seconds until a contested link may be repaired again, or None if none is waiting."""
+        waits = [each.retry_at - now for each in self._histories.values() if each.retry_at > now]
+        return min(waits, default=None)
 
-    def note(self, changes: Iterable[Change], left_alone: Iterable[str], now: float) -> None:
+    def record(self, changes: Iterable[Change], left_alone: Iterable[str], now: float) -> None:
+        """Record the changes that a pass made, and the contested links that it left alone."""
         for change in changes:
-            front = self._fronts.pop(change.path, None)
+            history = self._histories.pop(change.path, None)
             if change.drift or change.action is Action.REMOVED:
-                front = front if front and front.text == change.new else _Front(change.new, ())
-                self._fronts[change.path] = front._replace(repairs=(*_recent(front, now), now))
+                if history is None or history.text != change.new:
+                    history = _LinkHistory(change.new)
+                self._histories[change.path] = history._replace(repairs=(*history.recent_repairs(now), now))
         for path in left_alone:
-            if (front := self._fronts.get(path)) and front.until <= now:
-                truce = min(2 * front.truce or WINDOW, LONGEST_TRUCE)
-                self._fronts[path] = _Front(front.text, (), truce, now + truce)
-        self._fronts = {
-            path: front
-            for path, front in self._fronts.items()
-            if _recent(front, now) or (front.until and now < front.until + WINDOW)
-        }
-
-
-def _recent(front: _Front, now: float) -> tuple[float, ...]:
-    return tuple(moment for moment in front.repairs if now - moment < WINDOW)
+            history = self._histories.get(path)
+            if history and history.retry_at <= now:
+                delay = min(2 * history.delay, _LONGEST_DELAY) if history.delay else _FIRST_DELAY
+                self._histories[path] = _LinkHistory(history.text, delay=delay, retry_at=now + delay)
+        self._histories = {path: each for path, each in self._histories.items() if each.still_matters(now)}

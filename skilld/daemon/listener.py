@@ -1,11 +1,10 @@
-"""watchdog, behind a small interface that cannot go deaf unnoticed."""
+"""Receives file events from the watchdog library, and replaces any watch that may have stopped working."""
 
 import logging
 import os
-import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,12 +12,13 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, ObservedWatch
 
-from skilld.daemon.pruning import prune_watches, pruned_names
-from skilld.system.paths import within
+from skilld.daemon.logger import logger
+from skilld.daemon.watchdog_internals import is_watch_limit_warning, pruned_names, tune_watchdog
+from skilld.system.paths import path_and_parents, within
 
-# One filter for every watch: a narrower one on the same folder would silence the others, and without
-# any, each read of a file is two events.
-_KINDS: list[type[events.FileSystemEvent]] = [
+# Every watch gets the same filter, because a narrower one on the same folder would silence the others.
+# Without a filter, each read of a file would be two events.
+_EVENT_TYPES: list[type[events.FileSystemEvent]] = [
     events.DirAttribEvent,
     events.DirCreatedEvent,
     events.DirDeletedEvent,
@@ -30,130 +30,161 @@ _KINDS: list[type[events.FileSystemEvent]] = [
     events.FileModifiedEvent,
     events.FileMovedEvent,
 ]
-_CONTENT_KINDS = (events.FileModifiedEvent, events.FileAttribEvent)
+_CONTENT_EVENTS = (events.FileModifiedEvent, events.FileAttribEvent)
 
 
-class Notice(NamedTuple):
+class PathEvent(NamedTuple):
+    """Something happened to the entry at this path."""
+
     path: str
-    content_only: bool  # no entry came or went
+    content_only: bool  # a file was edited, and no entry was added or removed
     new_folder: bool
 
 
-class Want(NamedTuple):
+class WatchSpec(NamedTuple):
+    """How a folder is to be watched."""
+
     recursive: bool
-    generation: object = None  # a watch is made anew when this changes
+    version: object = None  # any value; the watch is made again when it changes
 
 
-class _Watch(NamedTuple):
+class _ActiveWatch(NamedTuple):
     handle: ObservedWatch
-    want: Want
-    identity: tuple[int, int]
+    spec: WatchSpec
+    identity: tuple[int, int]  # the folder's device and inode when the watch was made
 
 
 class Listener(events.FileSystemEventHandler):
-    def __init__(self, heard: Callable[[Notice], None], ring: Callable[[], None]) -> None:
-        self._heard = heard
-        self._ring = ring
-        self._observer: BaseObserver | None = None
-        self._watches: dict[str, _Watch] = {}
-        self._approaches: frozenset[str] = frozenset()
-        self._disturbed: deque[str] = deque()  # watched folders, or ones above them, that came or went
-        self._broken = False
-        self.exhausted = False  # the kernel refused a watch for a folder that appeared later
-        if sys.platform == "linux":
-            from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
+    """Keeps a set of watches alive. It calls both of its callbacks on watchdog's threads."""
 
-            # By default a rename out of a watch holds up all its events for half a second.
-            InotifyMoveEventGrouper.delay = 0.01
-        prune_watches()
-        # These two are the only places where watchdog tells of its failures.
-        threading.excepthook = lambda _: self._break()
-        logger = logging.getLogger("watchdog")
-        logger.handlers, logger.propagate = [_Alarm(self._warned)], False
+    def __init__(self, on_event: Callable[[PathEvent], None], request_pass: Callable[[], None]) -> None:
+        self._on_event = on_event
+        self._request_pass = request_pass
+        self._observer: BaseObserver | None = None
+        self._watches: dict[str, _ActiveWatch] = {}
+        # The watched folders, and the entries on the way to them. When one of these is added, removed or
+        # renamed, the watches at and below it stop working.
+        self._supporting_paths: frozenset[str] = frozenset()
+        self._replaced_paths: deque[str] = deque()
+        self._needs_restart = False
+        self.limit_reached = False  # the kernel refused a watch for a folder that appeared later
+        tune_watchdog()
+        # watchdog reports a failure only by ending a thread or by logging a warning.
+        threading.excepthook = self._on_thread_failure
+        logging.getLogger("watchdog").handlers = [_WarningHandler(self._on_warning)]
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
+        """Handle one event. watchdog calls this."""
         if isinstance(event, events.EventsLostEvent):
-            return self._break()
-        moved = (event.src_path, event.dest_path) if isinstance(event, events.DirMovedEvent) else ()
-        if any(os.path.basename(path) in pruned_names() for path in moved):
-            self._break()  # its watches, or lack of them, came along
-        content_only = isinstance(event, _CONTENT_KINDS)
-        for path in filter(None, map(os.fsdecode, (event.src_path, event.dest_path))):
-            if path in self._approaches and not isinstance(event, (*_CONTENT_KINDS, events.DirAttribEvent)):
-                self._disturbed.append(path)
-                self._ring()
-            self._heard(Notice(path, content_only, isinstance(event, events.DirCreatedEvent)))
-        return None
+            self._request_restart()
+            return
+        paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
+        # A folder that is renamed to or from a pruned name keeps its watches, or its lack of them.
+        if isinstance(event, events.DirMovedEvent) and pruned_names() & set(map(os.path.basename, paths)):
+            self._request_restart()
+        content_only = isinstance(event, _CONTENT_EVENTS)
+        same_entry = content_only or isinstance(event, events.DirAttribEvent)
+        for path in paths:
+            if path in self._supporting_paths and not same_entry:
+                self._replaced_paths.append(path)
+                self._request_pass()
+            self._on_event(PathEvent(path, content_only, isinstance(event, events.DirCreatedEvent)))
 
-    def _break(self) -> None:
-        self._broken = True
-        self._ring()
+    def _request_restart(self) -> None:
+        """Ask for a pass, after which every watch is made again."""
+        self._needs_restart = True
+        self._request_pass()
 
-    def _warned(self, message: str) -> None:
-        self.exhausted |= message.startswith("Unable to watch")
-        self._break()
+    def _on_thread_failure(self, failure: threading.ExceptHookArgs) -> None:
+        logger.warning("A thread failed, so the daemon makes its watches again.", exc_info=failure.exc_value)
+        self._request_restart()
 
-    def arrange(
-        self, wanted: Mapping[str, Want], approaches: frozenset[str]
+    def _on_warning(self, record: logging.LogRecord) -> None:
+        if is_watch_limit_warning(record):
+            self.limit_reached = True
+        self._request_restart()
+
+    def set_watches(
+        self, wanted: Mapping[str, WatchSpec], paths_on_the_way: frozenset[str]
     ) -> tuple[bool, dict[str, OSError]]:
-        """Make the watches match. Returns whether any is new, and those that could not be made."""
-        if self._broken or (self._observer and not self._observer.is_alive()):
+        """Watch exactly the wanted folders. Return whether a watch is new, and why any could not be made."""
+        if self._needs_restart or (self._observer and not self._observer.is_alive()):
             self.close()
-        self._approaches = approaches.union(wanted)
-        disturbed = {self._disturbed.popleft() for _ in range(len(self._disturbed))}
-        alive = (
-            {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
-            if self._observer
-            else ()
-        )
-        for path, watch in list(self._watches.items()):
-            # A folder that was made again can have its old inode number, hence the other two signs.
-            sound = watch.handle in alive and not any(within(path, other) for other in disturbed)
-            if not sound or wanted.get(path) != watch.want or _identity(path) != watch.identity:
-                self._drop(path)
+        self._supporting_paths = paths_on_the_way.union(wanted)
+        self._remove_outdated_watches(wanted)
         added, failures = False, {}
-        for path, want in wanted.items():
+        for path, spec in wanted.items():
             if path not in self._watches and (identity := _identity(path)):
                 try:
-                    self._watches[path] = _Watch(self._schedule(path, want), want, identity)
+                    self._watches[path] = _ActiveWatch(self._schedule(path, spec), spec, identity)
                     added = True
                 except OSError as failure:
                     failures[path] = failure
         return added, failures
 
-    def _schedule(self, path: str, want: Want) -> ObservedWatch:
+    def _remove_outdated_watches(self, wanted: Mapping[str, WatchSpec]) -> None:
+        """Remove each watch that is no longer wanted as it is, or that may have stopped working."""
+        if self._observer is None:
+            self._replaced_paths.clear()
+            return
+        # One by one, because watchdog's thread may be adding more.
+        replaced = {self._replaced_paths.popleft() for _ in range(len(self._replaced_paths))}
+        alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
+        for path, watch in list(self._watches.items()):
+            # A folder that was deleted and made again can have its old inode, so that test is not enough.
+            works = (
+                watch.handle in alive
+                and not any(within(path, other) for other in replaced)
+                and _identity(path) == watch.identity
+            )
+            if not works or wanted.get(path) != watch.spec:
+                del self._watches[path]
+                with suppress(KeyError, OSError):
+                    self._observer.unschedule(watch.handle)
+
+    def _schedule(self, path: str, spec: WatchSpec) -> ObservedWatch:
         if self._observer is None:
             self._observer = Observer()
             self._observer.start()
-        return self._observer.schedule(self, path, recursive=want.recursive, event_filter=_KINDS)
-
-    def _drop(self, path: str) -> None:
-        handle = self._watches.pop(path).handle
-        if self._observer:
-            with suppress(KeyError, OSError):
-                self._observer.unschedule(handle)
+        return self._observer.schedule(self, path, recursive=spec.recursive, event_filter=_EVENT_TYPES)
 
     def close(self) -> None:
+        """Remove every watch. `set_watches` may be called again afterwards."""
         observer, self._observer = self._observer, None
         self._watches.clear()
         if observer:
             with suppress(OSError, RuntimeError):
                 observer.stop()
                 observer.join(2)
-        self._broken = False
+        self._needs_restart = False
 
 
-class _Alarm(logging.Handler):
-    def __init__(self, warned: Callable[[str], None]) -> None:
+class _WarningHandler(logging.Handler):
+    """Passes each logged warning or error to a callback."""
+
+    def __init__(self, callback: Callable[[logging.LogRecord], None]) -> None:
         super().__init__(logging.WARNING)
-        self._warned = warned
+        self._callback = callback
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._warned(str(record.msg))
+        self._callback(record)
 
 
-def _identity(path: str) -> tuple[int, int] | None:
+def is_covered(folder: str, trees: Container[str]) -> bool:
+    """Tell whether a recursive watch on one of the trees reports what happens in this folder."""
+    if not trees:
+        return False
+    for step in path_and_parents(folder):
+        if step in trees:
+            return True
+        if os.path.basename(step) in pruned_names():
+            return False
+    return False
+
+
+def _identity(folder: str) -> tuple[int, int] | None:
+    """Return the device and inode of a folder, or None if it is not a folder that can be entered."""
     with suppress(OSError):
-        status = os.stat(f"{path}/.")
+        status = os.stat(f"{folder}/.")
         return status.st_dev, status.st_ino
     return None

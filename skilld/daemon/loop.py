@@ -1,4 +1,4 @@
-"""The daemon's life: wait, make a pass, and watch what that pass depended on."""
+"""The daemon's main loop: wait for a change, run a pass, and watch what that pass depended on."""
 
 import os
 import signal
@@ -8,12 +8,14 @@ from contextlib import closing, suppress
 import skilld
 from skilld.daemon import memory, supervisor
 from skilld.daemon.backoff import Backoff
-from skilld.daemon.doorbell import Doorbell
+from skilld.daemon.jobs import JobQueue
+from skilld.daemon.logger import configure_logging, format_exception, logger, show_events
 from skilld.daemon.notifier import Notifier
-from skilld.daemon.periodic import Periodic, schedules
-from skilld.daemon.timers import JobQueue, Timers
+from skilld.daemon.periodic import PeriodicCommand, schedules
+from skilld.daemon.timers import Timers
 from skilld.daemon.upgrade import Upgrade, restart
-from skilld.daemon.watch_list import interest_in
+from skilld.daemon.wakeup import Wakeup
+from skilld.daemon.watch_list import make_watch_list
 from skilld.daemon.watcher import Watcher
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.liveness import DaemonLock
@@ -27,99 +29,118 @@ from skilld.reconcile.survey import Inputs, Survey
 from skilld.system import locks, processes
 
 _DEFAULT_RESCAN = 60.0
+_RETRY_AFTER_FAILURE = 5.0
 
 
 def run_daemon(store: Store, as_service: bool) -> None:
-    """In the foreground a bad config is an error. A service goes on with the last good one, or waits."""
+    """Run the daemon until a signal stops it.
+
+    In the foreground a bad config is an error. A service goes on with the last good one, or waits for one.
+    """
+    # A service prints only to a journal, because launchd never rotates what a job prints.
+    silent = as_service and not supervisor.has_journal()
+    configure_logging(silent)
+    if not silent:
+        store.log.echo = show_events
     if not as_service:
         for problem in load_inputs(store).warnings:
-            supervisor.say(f"{problem.code}: {problem.message}")
-    # launchd never rotates what a job prints.
-    if not as_service or supervisor.has_journal():
-        store.log.echo = supervisor.echo
-    memory.be_frugal()
-    with closing(DaemonLock(store)) as presence:
-        upgraded = Daemon(store, presence).run()
+            logger.warning(f"{problem.code}: {problem.message}")
+    memory.tune_for_long_run()
+    with closing(DaemonLock(store)) as daemon_lock:
+        upgraded = Daemon(store, daemon_lock).run()
     if upgraded:
         restart()
 
 
 class Daemon:
-    def __init__(self, store: Store, presence: DaemonLock) -> None:
+    """The loop and its state. Every pass runs on the main thread; other threads only wake it."""
+
+    def __init__(self, store: Store, daemon_lock: DaemonLock) -> None:
         self._store = store
-        self._presence = presence
-        self._bell = Doorbell()
+        self._daemon_lock = daemon_lock
+        self._wakeup = Wakeup()
         self._timers = Timers()
-        self._watcher = Watcher(self._bell.ring, self._bell.wake)
-        self._wars = Backoff()
-        self._notifier = Notifier(self._lane(), self._open_problems())
-        self._upgrade = Upgrade(self._lane())
-        self._checks: dict[str, Periodic] = {}  # by their commands
+        self._watcher = Watcher(self._wakeup.request_pass, self._wakeup.wake)
+        self._backoff = Backoff()
+        self._notifier = Notifier(self._new_job_queue(), self._open_problems())
+        self._upgrade = Upgrade(self._new_job_queue())
+        self._checks: dict[str, PeriodicCommand] = {}  # by their commands
         self._started = time.time()
         self._inputs: Inputs | None = None  # the last good ones
-        self._contested: dict[str, str | None] = {}
-        self._crashed = False
-        self._prune = False
-        self._reload = False
-        self._stop: str | None = None
+        self._contested: dict[str, str | None] = {}  # the links that the last pass left alone
+        self._crash_logged = False  # since the last pass that worked
+        self._prune_due = False
+        self._reload_requested = False
+        self._stop_cause: str | None = None
 
-    def _lane(self) -> JobQueue:
-        return JobQueue(self._bell.wake, supervisor.child_environment())
+    def _new_job_queue(self) -> JobQueue:
+        return JobQueue(self._wakeup.wake, supervisor.child_environment())
 
     def run(self) -> bool:
-        """Returns whether it stopped for an upgrade."""
-        signal.set_wakeup_fd(self._bell.descriptor, warn_on_full_buffer=False)  # any thread may get a signal
+        """Run until there is a cause to stop, and return whether that was an upgrade."""
+        # Any thread may receive a signal, and the main one must wake up to handle it.
+        signal.set_wakeup_fd(self._wakeup.write_end, warn_on_full_buffer=False)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, self._signalled)
+            signal.signal(number, self._on_signal)
         self._log(Event("daemon.started", {"pid": os.getpid(), "version": skilld.__version__}))
-        self._timers.every("watchdog", supervisor.watchdog_period())
+        self._timers.every("keepalive", supervisor.keepalive_period())
         self._timers.every("rescan", _DEFAULT_RESCAN)
         try:
-            self._pass()
-            supervisor.tell("READY=1")
-            while self._stop is None:
-                self._turn()
+            self._run_pass()
+            supervisor.notify("READY=1")
+            while self._stop_cause is None:
+                self._wait_and_work()
         finally:
             self._watcher.close()
             processes.end_all(grace=2)
-        if self._stop != "upgrade":
-            supervisor.tell("STOPPING=1")
-        self._log(Event("daemon.stopped", {"cause": self._stop}))
-        return self._stop == "upgrade"
+        if self._stop_cause != "upgrade":
+            supervisor.notify("STOPPING=1")
+        self._log(Event("daemon.stopped", {"cause": self._stop_cause}))
+        return self._stop_cause == "upgrade"
 
-    def _signalled(self, number: int, _: object) -> None:
+    def _on_signal(self, number: int, _: object) -> None:
         if number == signal.SIGHUP:
-            self._reload = True
-            self._bell.ring()
+            self._reload_requested = True
+            self._wakeup.request_pass()
         else:
-            self._stop = signal.Signals(number).name
+            self._stop_cause = signal.Signals(number).name
 
-    def _turn(self) -> None:
-        stirred = self._bell.wait(self._timers.until_next())
+    def _wait_and_work(self) -> None:
+        """Sleep until something happens or a timer is due, and then do all that is due."""
+        needs_pass = self._wakeup.wait(self._timers.until_next())
         due = self._timers.due()
-        if "watchdog" in due:
-            supervisor.tell("WATCHDOG=1")
+        if "keepalive" in due:
+            supervisor.notify("WATCHDOG=1")
         if "rescan" in due:
-            self._prune = True
-            self._watcher.rescanned()
-            self._upgrade.look()
-        stirred |= "poll" in due and self._watcher.poller.changed()
-        stirred |= self._notifier.collect()
+            self._prune_due = True
+            self._watcher.count_rescan()
+            self._upgrade.test_new_code()
+        if "poll" in due:
+            needs_pass |= self._watcher.poller.changed()
+        # A pass also stores the problems of the child processes, so their results can call for one.
+        needs_pass |= self._notifier.collect()
+        needs_pass |= self._advance_checks(due)
+        # In the foreground the new code would refuse to start with a bad config or policy.
+        if self._upgrade.ready() and not (self._inputs and self._inputs.fallback_reasons):
+            self._stop_cause = self._stop_cause or "upgrade"
+        if self._stop_cause is None and (needs_pass or due & {"rescan", "retry"}):
+            self._run_pass()
+
+    def _advance_checks(self, due: set[str]) -> bool:
+        """Collect the checks that have ended, and start those that are due. Return whether any has ended."""
         if self._watcher.shared.changed(poll="poll shared" in due):
             for check in self._checks.values():
                 if check.schedule and check.schedule.watched:
                     check.run_soon()
+        any_ended = False
         for check in self._checks.values():
-            stirred |= check.turn(due, self._store.log.echo)
-        # In the foreground the new code would refuse to start on a doubtful input.
-        if self._upgrade.ready() and not (self._inputs and self._inputs.fallback_reasons):
-            self._stop = self._stop or "upgrade"
-        if self._stop is None and (stirred or due & {"rescan", "retry"}):
-            self._pass()
+            any_ended |= check.advance(due, self._store.log.echo)
+        return any_ended
 
-    def _pass(self) -> None:
+    def _run_pass(self) -> None:
+        """Run a pass and announce its new problems, or try again soon if the lock cannot be had."""
         try:
-            # Short waits, so that signals and the watchdog are served while a command has the lock.
+            # The wait is short, so that signals and systemd are answered while a command has the lock.
             with self._store.lock(patience=0.5):
                 problems = self._pass_under_lock()
         except locks.LockBusyError:
@@ -127,92 +148,96 @@ class Daemon:
             return
         except SkilldError as failure:
             problems = [*self._open_problems(), failure.problem]
-            self._timers.soon("retry", 5)
-        self._presence.beat()
-        memory.give_back()
+            self._timers.soon("retry", _RETRY_AFTER_FAILURE)
+        self._daemon_lock.beat()
+        memory.release_unused()
         self._notifier.announce(self._inputs.config.daemon.notify if self._inputs else (), problems)
 
     def _pass_under_lock(self) -> list[Problem]:
-        """Returns every open problem."""
+        """Reload the inputs, fix the links and update the watches. Return every open problem."""
         survey: Survey | None = None
-        found: tuple[Problem, ...] = ()
-        own: list[Problem] = []
+        pass_problems: tuple[Problem, ...] = ()
+        daemon_problems: list[Problem] = []
         try:
             inputs = self._reload_inputs()
-            own += inputs.fallback_reasons
-            survey, found = self._reconcile(inputs)
-            self._watch(survey)
+            daemon_problems += inputs.fallback_reasons
+            survey, pass_problems = self._reconcile(inputs)
+            self._update_watches(survey)
         except SkilldError as failure:
-            own.append(failure.problem)
+            daemon_problems.append(failure.problem)
             if not self._inputs:
-                self._watch(None)
-        except Exception as crash:  # a fault of skilld's in one pass must not end all later ones
-            own.append(self._crash(crash))
+                self._update_watches(None)
+        except Exception as crash:  # a bug that one pass meets must not prevent all later passes
+            daemon_problems.append(self._report_crash(crash))
         if survey is None and self._inputs:
-            self._timers.soon("retry", 5)
-        own += (
+            self._timers.soon("retry", _RETRY_AFTER_FAILURE)
+        daemon_problems += (
             *self._watcher.problems,
             *self._notifier.problems,
             *(problem for check in self._checks.values() for problem in check.problems),
         )
         with suppress(SkilldError):  # the pass has reported a full disk already
-            self._publish()
-            self._store.problems.report(DAEMON, own)
-        problems = [*self._open_problems(), *found, *own]
+            self._save_daemon_record()
+            self._store.problems.report(DAEMON, daemon_problems)
+        problems = [*self._open_problems(), *pass_problems, *daemon_problems]
         return list(survey.with_dismissals(problems)) if survey else problems
 
-    def _watch(self, survey: Survey | None) -> None:
+    def _update_watches(self, survey: Survey | None) -> None:
         events = not self._inputs or self._inputs.config.daemon.watch == "auto"
         scheduled = [check.schedule for check in self._checks.values() if check.schedule]
-        if self._watcher.follow(interest_in(self._store, survey, scheduled), events):
-            self._timers.soon("retry", 0)  # watch first, then scan
+        if self._watcher.follow(make_watch_list(self._store, survey, scheduled), events):
+            self._timers.soon("retry", 0)  # something may have changed between the scan and the new watch
         self._timers.every("poll", self._watcher.poller.period)
         self._timers.every("poll shared", self._watcher.shared.poller.period)
 
     def _reload_inputs(self) -> Inputs:
-        last, asked, self._reload = self._inputs, self._reload, False
+        last = self._inputs
+        requested, self._reload_requested = self._reload_requested, False
         inputs = self._inputs = load_inputs(self._store, Accept.LAST_GOOD, last.recorded if last else None)
-        if last and (inputs.config != last.config or (asked and not inputs.fallback_reasons)):
+        if last and (inputs.config != last.config or (requested and not inputs.fallback_reasons)):
             self._log(Event("config.reloaded", {"path": inputs.places.config}))
         self._timers.every("rescan", inputs.config.daemon.rescan)
         return inputs
 
     def _reconcile(self, inputs: Inputs) -> tuple[Survey, tuple[Problem, ...]]:
-        guarded = self._wars.contested(time.monotonic())
-        # Other people's dangling links wait for the timer: their owner may be half way through an update.
-        outcome = run_pass(inputs, self._store, Options(prune=self._prune, contested=guarded))
+        """Run the pass itself, and update the backoff and the checks' schedules from its outcome."""
+        contested = self._backoff.contested(time.monotonic())
+        # Other people's dangling links wait for a rescan: their owner may be half way through an update.
+        outcome = run_pass(inputs, self._store, Options(prune=self._prune_due, contested=contested))
         if outcome.changes or outcome.rewrites or outcome.survey.plan.folders:
-            self._watcher.poller.doubt()
+            self._watcher.poller.assume_change()
         left_alone = outcome.survey.plan.contested
-        self._wars.note(outcome.changes, left_alone, time.monotonic())
-        if truce := self._wars.next_end(time.monotonic()):
-            self._timers.soon("retry", truce)
-        self._contested = {path: guarded[path] for path in left_alone}
-        self._prune = self._crashed = False
+        self._backoff.record(outcome.changes, left_alone, time.monotonic())
+        if delay := self._backoff.until_next_retry(time.monotonic()):
+            self._timers.soon("retry", delay)
+        self._contested = {path: contested[path] for path in left_alone}
+        self._prune_due = self._crash_logged = False
         for command, schedule in schedules(outcome.survey, self._store).items():
             if command not in self._checks:
-                self._checks[command] = Periodic(command, self._timers, self._lane())
-            self._checks[command].follow(schedule, inputs.places.config)
+                self._checks[command] = PeriodicCommand(command, self._timers, self._new_job_queue())
+            self._checks[command].set_schedule(schedule, inputs.places.config)
         return outcome.survey, outcome.problems
 
-    def _crash(self, crash: Exception) -> Problem:
-        if not self._crashed:
-            self._log(Event("pass.failed", {"exc_info": crash}, "error"))
-        self._crashed = True
+    def _report_crash(self, crash: Exception) -> Problem:
+        """Log the exception, unless the last pass failed too, and return it as a problem."""
+        if not self._crash_logged:
+            self._log(Event("pass.failed", {"exception": format_exception(crash)}, "error"))
+        self._crash_logged = True
         message = f"A pass failed with {type(crash).__name__}, which is a fault in skilld."
         return error("internal-error", "daemon", message, "Please report it, with:  skilld log --json")
 
-    def _publish(self) -> None:
+    def _save_daemon_record(self) -> None:
+        """Store what `status` shows about the daemon."""
         settings = self._inputs.config.daemon if self._inputs else None
         polling = self._watcher.problems or (settings and settings.watch == "poll")
         record = DaemonRecord(
-            os.getpid(),
-            skilld.__version__,
-            self._started,
-            settings.rescan if settings else _DEFAULT_RESCAN,
-            "poll" if polling else "events",
-            self._watcher.polled,
-            self._contested,
+            pid=os.getpid(),
+            release=skilld.__version__,
+            started=self._started,
+            rescan=settings.rescan if settings else _DEFAULT_RESCAN,
+            watch="poll" if polling else "events",
+            polled=self._watcher.polled,
+            contested=self._contested,
         )
         self._store.daemon.save(record)
 

@@ -7,8 +7,9 @@ _LIBC = ctypes.CDLL(None)
 _M_ARENA_MAX = -8
 
 
-def be_frugal() -> None:
-    # What is imported stays for life. Nearly all that a pass makes goes without the collector.
+def tune_for_long_run() -> None:
+    """Set up the garbage collector and the allocator. Call it once, after all imports."""
+    # What is imported stays for life, and nearly all that a pass makes is freed without the collector.
     gc.collect()
     gc.freeze()
     gc.set_threshold(20_000)
@@ -17,7 +18,8 @@ def be_frugal() -> None:
         _LIBC.mallopt(_M_ARENA_MAX, 1)
 
 
-def give_back() -> None:
+def release_unused() -> None:
+    """Return the memory that a pass has freed to the system."""
     gc.collect(1)
     if hasattr(_LIBC, "malloc_trim"):
         _LIBC.malloc_trim(0)

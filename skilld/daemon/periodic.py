@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from skilld.checks import all_checks
 from skilld.checks.model import Schedule
-from skilld.daemon.timers import JobQueue, Timers
+from skilld.daemon.jobs import JobQueue
+from skilld.daemon.timers import Timers
 from skilld.engine.store import Store
 from skilld.problems import Problem, error
 from skilld.reconcile.survey import Survey
@@ -31,7 +32,7 @@ def _recheck_schedule(survey: Survey) -> Schedule | None:
     return Schedule(interval=inputs.config.recheck, timeout=300, subject=inputs.policy, delay=30, gap=60)
 
 
-class Periodic:
+class PeriodicCommand:
     """Runs one command at every interval, and a little after what it looks at has changed."""
 
     def __init__(self, command: str, timers: Timers, queue: JobQueue) -> None:
@@ -39,15 +40,15 @@ class Periodic:
         self._change_timer = f"{command} after a change"
         self._timers = timers
         self._queue = queue
-        self._config = ""
+        self._config_path = ""
         self._starts: deque[float] = deque()  # of the last few runs that followed a change
         self.schedule: Schedule | None = None
         self.problems: list[Problem] = []
 
-    def follow(self, schedule: Schedule | None, config: str) -> None:
-        """Go by this schedule from now on, and run soon if its subject has changed."""
+    def set_schedule(self, schedule: Schedule | None, config_path: str) -> None:
+        """Use this schedule from now on, and run soon if its subject has changed."""
         changed = schedule and (self.schedule is None or self.schedule.subject != schedule.subject)
-        self.schedule, self._config = schedule, config
+        self.schedule, self._config_path = schedule, config_path
         self._timers.every(self._command, schedule.interval if schedule else None)
         if changed:
             self.run_soon()
@@ -61,11 +62,11 @@ class Periodic:
             delay = max(delay, self._starts[0] + schedule.burst * schedule.gap - time.monotonic())
         self._timers.soon(self._change_timer, delay)
 
-    def turn(self, due: set[str], echo: Callable[[list[str]], None] | None) -> bool:
-        """Collect a run that has ended, and start one that is due. Returns whether one has ended."""
+    def advance(self, due: set[str], echo: Callable[[list[str]], None] | None) -> bool:
+        """Collect a run that has ended, and start one that is due. Return whether one has ended."""
         result = self._queue.collect()
         if result:
-            if echo:
+            if echo:  # the child prints each event that it logs as a JSON line
                 echo([line for line in result.stdout.split("\n")[:-1] if line.startswith("{")])
             message = f"`skilld {self._command}` could not run: {result.failure_text}."
             failure = error(
@@ -83,5 +84,5 @@ class Periodic:
     def _start(self, schedule: Schedule, cause: str) -> None:
         if cause == "change":
             self._starts = deque([*self._starts, time.monotonic()], maxlen=schedule.burst)
-        argv = own_command(*self._command.split(), "--for-daemon", cause, "--config", self._config)
+        argv = own_command(*self._command.split(), "--for-daemon", cause, "--config", self._config_path)
         self._queue.submit(argv, schedule.timeout)

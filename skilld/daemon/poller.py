@@ -1,11 +1,12 @@
-"""Notices changes by asking, where there are no events to rely on."""
+"""Notices changes by polling, for the paths that no watch covers."""
 
 import time
 from collections.abc import Collection
 
 from skilld.system.files import COARSEST_TICK_NS, stamp_of
 
-PERIOD = 1.0
+_SHORTEST_PERIOD = 1.0
+_PATHS_PER_SECOND = 2000  # so that polling takes at most about 1% of a core
 
 
 class Poller:
@@ -13,28 +14,33 @@ class Poller:
 
     def __init__(self) -> None:
         self._paths: tuple[str, ...] = ()
-        self._print = hash(())
-        self._unsettled = False
+        self._stamps_hash = hash(())
+        self._assume_change = False
 
     @property
     def period(self) -> float | None:
-        """Longer for a very large library, so that polling never takes more than about 1% of a core."""
-        return max(PERIOD, len(self._paths) // 2000) if self._paths else None
+        """The seconds between two polls, or None if there is nothing to poll."""
+        return max(_SHORTEST_PERIOD, len(self._paths) // _PATHS_PER_SECOND) if self._paths else None
 
-    def cover(self, paths: Collection[str]) -> None:
+    def set_paths(self, paths: Collection[str]) -> None:
+        """Poll these paths from now on."""
         if (wanted := tuple(sorted(paths))) != self._paths:
             self._paths = wanted
-            self.changed()
+            self.changed()  # to have something to compare with
 
-    def doubt(self) -> None:
-        """After a repair: if it is undone before the next look, that look sees what the last one did."""
-        self._unsettled = True
+    def assume_change(self) -> None:
+        """Make the next poll report a change.
+
+        Call it after a repair. If that is undone at once, the next poll could see just what the last one saw.
+        """
+        self._assume_change = True
 
     def changed(self) -> bool:
+        """Poll the paths, and return whether any may have changed since the last poll."""
         stamps = tuple(map(stamp_of, self._paths))
-        changed = self._unsettled or hash(stamps) != self._print
+        changed = self._assume_change or hash(stamps) != self._stamps_hash
         # A second change within one tick of a coarse clock leaves the same times, so look once more.
         now = time.time_ns()
-        self._unsettled = any(stamp and abs(now - stamp[0]) < COARSEST_TICK_NS for stamp in stamps)
-        self._print = hash(stamps)
+        self._assume_change = any(stamp and abs(now - stamp[0]) < COARSEST_TICK_NS for stamp in stamps)
+        self._stamps_hash = hash(stamps)
         return changed

@@ -6,9 +6,7 @@ import sys
 from typing import NoReturn
 
 import skilld
-from skilld.daemon.timers import JobQueue
-from skilld.events.write import renderer
-from skilld.imports import without
+from skilld.daemon.jobs import JobQueue
 from skilld.system.files import stamp_of
 from skilld.system.processes import own_command
 
@@ -27,37 +25,43 @@ _LATE_MODULES = (
     "skilld.library.transaction",
     "skilld.git.commands",
     "skilld.git.excludes",
+    "skilld.reconcile.generated",
+    "skilld.reconcile.rewrite",
     "skilld.slim.placing",
     "skilld.workspace.contribute",
 )
 
 
 def import_everything() -> None:
-    """So that old code never meets parts of the new. It also keeps the first change quick."""
-    # The daemon makes no network call.
-    with without("ssl"):
-        for module in _LATE_MODULES:
-            importlib.import_module(module)
-        renderer()
+    """Import now all that a pass may need later.
+
+    After an upgrade, a late import would mix new code with the old. This also keeps the first change quick.
+    """
+    for module in _LATE_MODULES:
+        importlib.import_module(module)
 
 
 class Upgrade:
-    def __init__(self, lane: JobQueue) -> None:
-        self._lane = lane
-        self._running = self._on_trial = stamp_of(skilld.__file__)
+    """Notices newly installed code, and tests in a child process that it starts."""
 
-    def look(self) -> None:
-        """An installer writes every file anew, so one of them tells. The new code must first start."""
+    def __init__(self, queue: JobQueue) -> None:
+        self._queue = queue
+        # An installer writes every file again, so one file's stamp stands for the whole package.
+        self._running_stamp = self._tested_stamp = stamp_of(skilld.__file__)
+
+    def test_new_code(self) -> None:
+        """Start a self-test of the installed code, if that is not the code that is running."""
         installed = stamp_of(skilld.__file__)
-        if installed not in (None, self._running) and not self._lane.busy:
-            self._on_trial = installed
-            self._lane.submit(own_command("run", "--self-test"), timeout=60)
+        if installed not in (None, self._running_stamp) and not self._queue.busy:
+            self._tested_stamp = installed
+            self._queue.submit(own_command("run", "--self-test"), timeout=60)
 
     def ready(self) -> bool:
-        trial = self._lane.collect()
-        return bool(trial and trial.code == 0 and self._on_trial == stamp_of(skilld.__file__))
+        """Tell whether the code that is installed now has just passed its self-test."""
+        test = self._queue.collect()
+        return bool(test and test.code == 0 and self._tested_stamp == stamp_of(skilld.__file__))
 
 
 def restart() -> NoReturn:
-    """In the same process, so that the service manager sees no exit."""
+    """Start the daemon again in the same process, so that the service manager sees no exit."""
     os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])

@@ -1,4 +1,4 @@
-"""Which changes on disk could alter the next pass."""
+"""Lists the paths at which a change could alter the next pass or a check."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,89 +11,88 @@ from skilld.reconcile.survey import Survey
 from skilld.system.paths import LOCK_FILE, RealPathCache, home, path_and_parents, tilde, within
 
 
-class Tree(NamedTuple):
+class WatchedTree(NamedTuple):
     """A root, or another shared folder, that can be read."""
 
-    name: str
-    unread: frozenset[str]
+    name: str  # for messages
+    unread: frozenset[str]  # the folders in it that cannot be read, and so have no kernel watch
 
 
 class WatchList(NamedTuple):
-    """All paths are real ones."""
+    """The real paths that the daemon must follow, grouped by which changes matter there."""
 
-    trees: Mapping[str, Tree] = {}
-    targets: frozenset[str] = frozenset()  # any entry matters, as in the categories
-    categories: frozenset[str] = frozenset()
+    trees: Mapping[str, WatchedTree] = {}
+    targets: frozenset[str] = frozenset()  # any entry that is added or removed matters
+    categories: frozenset[str] = frozenset()  # likewise, and so does a SKILL.md
     skills: frozenset[str] = frozenset()  # only the SKILL.md matters
-    points: frozenset[str] = frozenset()  # single entries: the inputs, and each step on the way to them
-    shared: frozenset[str] = frozenset()  # for the leak check
+    entries: frozenset[str] = frozenset()  # single entries: the inputs, and each step on the way to them
+    shared: frozenset[str] = frozenset()  # every file matters, but only to the leak check
 
-    def matters(self, path: str, content_only: bool) -> bool:
-        if path in self.points:
+    def needs_pass(self, path: str, content_only: bool) -> bool:
+        """Tell whether an event at this path could alter the next pass."""
+        if path in self.entries:
             return True
         folder, _, name = path.rpartition("/")
         if name == SKILL_FILE:
             return folder in self.skills or folder in self.categories
-        return not content_only and name[:1] != "." and (folder in self.categories or folder in self.targets)
+        if content_only or name.startswith("."):
+            return False
+        return folder in self.categories or folder in self.targets
 
 
-def input_points(store: Store) -> list[str]:
-    return [store.places.config, store.places.policy, store.recorded.path, store.connections.path]
-
-
-def interest_in(store: Store, survey: Survey | None, schedules: Sequence[Schedule]) -> WatchList:
+def make_watch_list(store: Store, survey: Survey | None, schedules: Sequence[Schedule]) -> WatchList:
+    """Return what to watch after a pass. Without a survey, that is only the settings."""
+    settings = [store.places.config, store.places.policy, store.recorded.path, store.connections.path]
     if survey is None:
-        return WatchList(points=_with_approaches(input_points(store)))
+        return WatchList(entries=_with_paths_on_the_way(settings))
     checked = [path for schedule in schedules for path in schedule.watched]
     checked = [path for path in checked if not survey.mounts.hung_on_way_to(path)]
-    roots = [scan.root for scan in survey.scans if not scan.hangs]
     shared = frozenset(map(os.path.realpath, checked))
+    trees = {path: WatchedTree(tilde(path), frozenset()) for path in shared if os.path.isdir(path)}
+    for scan in survey.scans:
+        if not scan.failure:
+            trees[scan.real] = WatchedTree(f"root {scan.root.name}", scan.unread)
+    targets = [real for real, each in survey.listings.items() if not (each.missing or each.failure)]
+    roots = [scan.root for scan in survey.scans if not scan.hangs]
+    entries = [
+        *settings,
+        survey.inputs.places.config,
+        survey.inputs.places.policy,
+        *checked,
+        *survey.contribution.watched,
+        *(path for schedule in schedules for path in schedule.inputs),
+        *(root.path for root in roots),
+        *(f"{root.path}/{LOCK_FILE}" for root in roots if root.managed),
+        *(folder.path for folder in survey.routes.folders.values()),
+    ]
     return WatchList(
-        shared=shared,
-        trees={path: Tree(tilde(path), frozenset()) for path in shared if os.path.isdir(path)}
-        | {
-            scan.real: Tree(f"root {scan.root.name}", scan.unread)
-            for scan in survey.scans
-            if not scan.failure
-        },
-        targets=frozenset(
-            real for real, listing in survey.listings.items() if not (listing.missing or listing.failure)
-        )
-        | survey.contribution.listed,
+        trees=trees,
+        targets=survey.contribution.listed.union(targets),
         categories=frozenset(folder for scan in survey.scans for folder in scan.categories),
         skills=frozenset(source.real for scan in survey.scans for source in scan.sources),
-        points=_with_approaches(
-            [
-                *input_points(store),
-                survey.inputs.places.config,
-                survey.inputs.places.policy,
-                *checked,
-                *survey.contribution.watched,
-                *(path for schedule in schedules for path in schedule.inputs),
-                *(root.path for root in roots),
-                *(f"{root.path}/{LOCK_FILE}" for root in roots if root.managed),
-                *(folder.path for folder in survey.routes.folders.values()),
-            ]
-        ).union(*(scan.beyond for scan in survey.scans)),
+        entries=_with_paths_on_the_way(entries).union(*(scan.beyond for scan in survey.scans)),
+        shared=shared,
     )
 
 
-def _with_approaches(paths: Iterable[str]) -> frozenset[str]:
-    """Each path, the symlinks on its way, and the folders above those.
+def _with_paths_on_the_way(paths: Iterable[str]) -> frozenset[str]:
+    """Return each real path, the symlinks on the way to it, and the folders above all of those.
 
     A watch says nothing when a folder above it is renamed, so each of those is an entry to watch too.
-    In the home that goes up to the home. Elsewhere folders such as /tmp are too busy, so it goes up to
-    the first one that exists.
+    Inside the home, the list goes up to the home. Elsewhere it goes up only to the first folder that
+    exists, because folders such as /tmp are too busy.
     """
-    top = os.path.realpath(home())
-    points: set[str] = set()
+    real_home = os.path.realpath(home())
+    entries: set[str] = set()
     for real, via_links in map(RealPathCache().of, paths):
-        for place in (real, *via_links):
-            for step in () if within(top, place) else path_and_parents(place):
-                if step in points:
+        for path in (real, *via_links):
+            if within(real_home, path):  # it is the home, or lies above it
+                continue
+            for step in path_and_parents(path):
+                if step in entries:
                     break
-                points.add(step)
-                parent = step.rpartition("/")[0] or "/"
-                if parent == top or (not within(step, top) and os.path.isdir(parent)):
+                entries.add(step)
+                parent = os.path.dirname(step)
+                if parent == real_home or (not within(step, real_home) and os.path.isdir(parent)):
                     break
-    return frozenset(points)
+    return frozenset(entries)

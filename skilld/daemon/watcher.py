@@ -1,163 +1,178 @@
-"""Decides how each path of interest is watched: by one recursive watch, a flat one, or polling."""
+"""Decides how each path of the watch list is followed: by a recursive watch, a flat one, or polling."""
 
 import errno
 import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection
-from contextlib import suppress
 
 from skilld.catalog import SKILL_FILE
-from skilld.daemon.listener import Listener, Notice, Want
+from skilld.daemon.listener import Listener, PathEvent, WatchSpec, is_covered
 from skilld.daemon.poller import Poller
-from skilld.daemon.pruning import is_covered, pruned_names
-from skilld.daemon.shared import SharedFiles
+from skilld.daemon.shared_files import SharedFiles
+from skilld.daemon.trees import has_more_folders
 from skilld.daemon.watch_list import WatchList
+from skilld.daemon.watchdog_internals import pruned_names
 from skilld.problems import Problem, reason, warning
 from skilld.system.paths import path_and_parents, tilde, within, within_any
 
-MOST_FLAT = 96  # each watch costs a thread
-_SPARE_FOLDERS = 900  # a root may have this many folders, and four for each that the scan enters
-_RECOUNT_AFTER = 100  # new folders
-_RETRY_AFTER = 10  # rescans
-# FSEvents has no cost per folder, and its flat watches miss folders that come and go.
+_MOST_FLAT_WATCHES = 96  # each watch costs a thread
+# A tree is too large for a recursive watch if it has more folders than the first number, plus the second
+# for each skill and category in it.
+_BASE_FOLDER_LIMIT = 900
+_FOLDERS_PER_SKILL = 4
+_NEW_FOLDERS_BEFORE_RECOUNT = 100
+_RESCANS_BEFORE_RETRY = 10
+# On macOS a watch has no cost per folder, and a flat one misses folders that are added or removed.
 _ALWAYS_RECURSIVE = sys.platform == "darwin"
 
 
 class Watcher:
-    def __init__(self, ring: Callable[[], None], wake: Callable[[], None]) -> None:
-        self._ring = ring
+    """Follows a watch list. It requests a pass for a change that needs one, and wakes the loop for others."""
+
+    def __init__(self, request_pass: Callable[[], None], wake: Callable[[], None]) -> None:
+        self._request_pass = request_pass
         self._wake = wake
-        self.shared = SharedFiles()
-        self._listener = Listener(self._heard, ring)
-        self._interest = WatchList()
-        self._heavy: dict[str, bool] = {}  # for each tree that has been counted
-        self._growth: Counter[str] = Counter()
-        self._refused: OSError | None = None  # why the kernel gives no more watches
+        self._listener = Listener(self._on_event, request_pass)
+        self._watch_list = WatchList()
+        self._too_large: dict[str, bool] = {}  # for each tree that has been counted
+        self._new_folders: Counter[str] = Counter()  # in each tree, since it was counted
+        self._limit_error: OSError | None = None  # why the kernel gives no more watches
         self._rescans = 0
-        self._arrangement: tuple[object, ...] = ()
-        self._wanted: dict[str, Want] = {}
+        self._watches: dict[str, WatchSpec] = {}
+        self._chosen_for: tuple[object, ...] = ()  # all that the choice of `_watches` depended on
+        self.shared = SharedFiles()
         self.poller = Poller()
-        self.polled: tuple[str, ...] = ()  # for status: what is polled in spite of events, and why
+        self.polled: tuple[str, ...] = ()  # for `status`: what is polled although there are events, and why
 
-    def _heard(self, notice: Notice) -> None:
-        """On watchdog's thread."""
-        interest = self._interest
-        if interest.matters(notice.path, notice.content_only):
-            self._ring()
-        if self.shared.heard(notice.path):
+    def _on_event(self, event: PathEvent) -> None:
+        """Handle a file event. This runs on watchdog's thread."""
+        watch_list = self._watch_list
+        if watch_list.needs_pass(event.path, event.content_only):
+            self._request_pass()
+        if self.shared.record_event(event.path):
             self._wake()
-        if notice.new_folder and (
-            tree := next((s for s in path_and_parents(notice.path) if s in interest.trees), None)
-        ):
-            self._growth[tree] += 1
-            if self._growth[tree] == _RECOUNT_AFTER:
-                self._ring()
+        if event.new_folder:
+            tree = next((step for step in path_and_parents(event.path) if step in watch_list.trees), None)
+            if tree:
+                self._new_folders[tree] += 1
+                if self._new_folders[tree] == _NEW_FOLDERS_BEFORE_RECOUNT:
+                    self._request_pass()
 
-    def rescanned(self) -> None:
-        """Now and then, try again what has failed or was too large."""
+    def count_rescan(self) -> None:
+        """Count a rescan. After every few, try again to watch what was refused or was too large."""
         self._rescans += 1
-        if self._rescans % _RETRY_AFTER == 0:
-            self._refused = None
-            self._heavy = {tree: heavy for tree, heavy in self._heavy.items() if not heavy}
+        if self._rescans % _RESCANS_BEFORE_RETRY == 0:
+            self._limit_error = None
+            self._too_large = {tree: large for tree, large in self._too_large.items() if not large}
 
-    def follow(self, interest: WatchList, events: bool) -> bool:
-        """Returns whether something new is covered, which may have changed before it was."""
-        widened = interest != self._interest
-        if widened:
-            self._interest = interest
-        if self._listener.exhausted:
-            self._refused, self._listener.exhausted = (
-                OSError(errno.ENOSPC, "inotify watch limit reached"),
-                False,
-            )
-        events = events and self._refused is None
+    def follow(self, watch_list: WatchList, events: bool) -> bool:
+        """Follow this list from now on. Without `events`, poll all of it.
+
+        Return whether something is newly covered. It may have changed just before, so a pass is then due.
+        """
+        if watch_list != self._watch_list:  # otherwise keep the old object, which is quicker to compare
+            self._watch_list = watch_list
+        if self._listener.limit_reached:
+            self._listener.limit_reached = False
+            self._limit_error = OSError(errno.ENOSPC, "inotify watch limit reached")
+        events = events and self._limit_error is None
         if events:
-            self._weigh()
-        arrangement = (self._interest, events, dict(self._heavy))
-        if arrangement != self._arrangement:
-            self._arrangement, widened = arrangement, True
-            self._wanted = self._choose() if events else {}
+            self._measure_trees()
+        chosen_for = (self._watch_list, events, dict(self._too_large))
+        changed = chosen_for != self._chosen_for
+        if changed:
+            self._chosen_for = chosen_for
+            self._watches = self._choose_watches() if events else {}
             self._poll_the_rest(events)
         if not events:
             self._listener.close()
-            return widened
-        added, failures = self._listener.arrange(self._wanted, self._interest.points)
-        self._refused = next((each for each in failures.values() if _is_a_limit(each)), None)
-        return self.follow(interest, events) if self._refused else added or widened
+            return changed
+        added, failures = self._listener.set_watches(self._watches, self._watch_list.entries)
+        self._limit_error = next(filter(_is_limit_error, failures.values()), None)
+        if self._limit_error:
+            return self.follow(watch_list, events=False)
+        return added or changed
 
-    def _weigh(self) -> None:
-        """A huge tree that is not pruned would use up the user's kernel watches."""
-        interest = self._interest
-        self._heavy = {tree: heavy for tree, heavy in self._heavy.items() if tree in interest.trees}
-        for tree in interest.trees:
-            if tree not in self._heavy or self._growth[tree] >= _RECOUNT_AFTER:
-                self._growth[tree] = 0
-                scanned = sum(within(folder, tree) for folder in (*interest.skills, *interest.categories))
+    def _measure_trees(self) -> None:
+        """Find the trees that are so large that a recursive watch would use up the user's kernel watches."""
+        trees = self._watch_list.trees
+        self._too_large = {tree: large for tree, large in self._too_large.items() if tree in trees}
+        for tree in trees:
+            if tree not in self._too_large or self._new_folders[tree] >= _NEW_FOLDERS_BEFORE_RECOUNT:
+                self._new_folders[tree] = 0
                 try:
-                    heavy = not _ALWAYS_RECURSIVE and _has_more_folders(tree, _SPARE_FOLDERS + 4 * scanned)
-                except OSError:  # as when it moved during the count, which then proves nothing
-                    heavy, self._growth[tree] = self._heavy.get(tree, True), _RECOUNT_AFTER
-                self._heavy[tree] = heavy
+                    self._too_large[tree] = self._is_too_large(tree)
+                except OSError:  # it may have moved during the count, so count again next time
+                    self._too_large.setdefault(tree, True)
+                    self._new_folders[tree] = _NEW_FOLDERS_BEFORE_RECOUNT
 
-    def _choose(self) -> dict[str, Want]:
-        interest = self._interest
-        wanted = {
-            tree: Want(True, each.unread) for tree, each in interest.trees.items() if not self._heavy[tree]
+    def _is_too_large(self, tree: str) -> bool:
+        if _ALWAYS_RECURSIVE:
+            return False
+        folders = (*self._watch_list.skills, *self._watch_list.categories)
+        scanned = sum(within(folder, tree) for folder in folders)
+        return has_more_folders(tree, _BASE_FOLDER_LIMIT + _FOLDERS_PER_SKILL * scanned, pruned_names())
+
+    def _choose_watches(self) -> dict[str, WatchSpec]:
+        """Return a recursive watch for each tree that is small enough, and flat ones for other folders."""
+        watch_list = self._watch_list
+        recursive = {
+            path: WatchSpec(recursive=True, version=tree.unread)
+            for path, tree in watch_list.trees.items()
+            if not self._too_large[path]
         }
         if _ALWAYS_RECURSIVE:
-            return wanted | {target: Want(True) for target in interest.targets}
-        trees = set(wanted)
-        # Most needed first. A heavy root's skills are many, and all polled.
+            return recursive | dict.fromkeys(watch_list.targets, WatchSpec(recursive=True))
+        # The most needed come first. The skills of a tree that is too large are many, and are all polled.
         flat = [
-            *sorted(interest.targets),
-            *sorted(tree for tree in interest.trees if tree not in trees),
-            *sorted({os.path.dirname(point) for point in interest.points}, key=len),
-            *sorted(interest.categories, key=len),
-            *sorted(skill for skill in interest.skills if not is_covered(skill, interest.trees)),
+            *sorted(watch_list.targets),
+            *sorted(tree for tree in watch_list.trees if tree not in recursive),
+            *sorted(_parents(watch_list.entries), key=len),
+            *sorted(watch_list.categories, key=len),
+            *sorted(skill for skill in watch_list.skills if not is_covered(skill, watch_list.trees)),
         ]
-        uncovered = [path for path in dict.fromkeys(flat) if not is_covered(path, trees)]
-        return wanted | dict.fromkeys(uncovered[:MOST_FLAT], Want(False))
+        uncovered = [path for path in dict.fromkeys(flat) if not is_covered(path, recursive)]
+        return recursive | dict.fromkeys(uncovered[:_MOST_FLAT_WATCHES], WatchSpec(recursive=False))
 
     def _poll_the_rest(self, events: bool) -> None:
-        interest = self._interest
-        trees = {path for path, want in self._wanted.items() if want.recursive}
-        self.shared.follow(interest.shared, trees)
+        """Give the pollers each path that the chosen watches do not cover."""
+        watch_list = self._watch_list
+        trees = {path for path, spec in self._watches.items() if spec.recursive}
+        self.shared.set_paths(watch_list.shared, trees)
 
-        def unwatched(folders: Collection[str]) -> list[str]:
-            return [path for path in folders if path not in self._wanted and not is_covered(path, trees)]
+        def unwatched(folders: Collection[str]) -> set[str]:
+            return {path for path in folders if path not in self._watches and not is_covered(path, trees)}
 
-        skills = unwatched(interest.skills)
-        lone = set(unwatched({os.path.dirname(point) for point in interest.points}))
-        self.poller.cover(
-            {
-                *unwatched(interest.targets | interest.categories),
-                *(f"{folder}/{SKILL_FILE}" for folder in (*skills, *unwatched(interest.categories))),
-                # A folder on the way shows in the paths below it. Its own time changes far too often.
-                *(
-                    point
-                    for point in interest.points - _parents(interest.points)
-                    if os.path.dirname(point) in lone
-                ),
-            }
-        )
-        heavy = [tree for tree, is_heavy in self._heavy.items() if is_heavy and events]
-        notes = [
-            f"{interest.trees[tree].name} holds too many folders, so edits in it are polled" for tree in heavy
-        ]
-        if events and (linked := [skill for skill in skills if not within_any(skill, heavy)]):
-            notes.append(f"{len(linked):,} symlinked skills, such as {tilde(min(linked))}, are polled")
-        self.polled = tuple(notes)
+        skills, categories = unwatched(watch_list.skills), unwatched(watch_list.categories)
+        skill_files = {f"{folder}/{SKILL_FILE}" for folder in skills | categories}
+        # A folder on the way to an entry is not polled. Its own time changes far too often, and its loss
+        # shows in the entry below it.
+        parents = _parents(watch_list.entries)
+        unwatched_parents = unwatched(parents)
+        entries = {
+            path for path in watch_list.entries - parents if os.path.dirname(path) in unwatched_parents
+        }
+        self.poller.set_paths(unwatched(watch_list.targets) | categories | skill_files | entries)
+        self.polled = self._reasons_for_polling(skills) if events else ()
+
+    def _reasons_for_polling(self, polled_skills: Collection[str]) -> tuple[str, ...]:
+        large_trees = [tree for tree, large in self._too_large.items() if large]
+        names = [self._watch_list.trees[tree].name for tree in large_trees]
+        reasons = [f"{name} holds too many folders, so edits in it are polled" for name in names]
+        if linked := [skill for skill in polled_skills if not within_any(skill, large_trees)]:
+            reasons.append(f"{len(linked):,} symlinked skills, such as {tilde(min(linked))}, are polled")
+        return tuple(reasons)
 
     @property
     def problems(self) -> list[Problem]:
-        if self._refused is None:
+        if self._limit_error is None:
             return []
         return [
             warning(
                 "watch-degraded",
                 "watcher",
-                f"The system gives no more file watches ({reason(self._refused)}), so the daemon polls.",
+                f"The system gives no more file watches ({reason(self._limit_error)}), so the daemon polls.",
                 "Raise fs.inotify.max_user_watches or fs.inotify.max_user_instances. The daemon tries again.",
             )
         ]
@@ -170,19 +185,9 @@ def _parents(paths: frozenset[str]) -> set[str]:
     return {os.path.dirname(path) for path in paths}
 
 
-def _is_a_limit(failure: OSError) -> bool:
-    """Any other failure means that the folder has just gone or is closed to us, which a pass reports."""
+def _is_limit_error(failure: OSError) -> bool:
+    """Tell whether a watch failed because of a limit of the system.
+
+    The other failures mean that the folder has just gone or cannot be read, which a pass reports.
+    """
     return failure.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP)
-
-
-def _has_more_folders(top: str, most: int) -> bool:
-    waiting = [top]
-    while waiting:
-        with suppress(PermissionError, NotADirectoryError), os.scandir(waiting.pop()) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False) and entry.name not in pruned_names():
-                    waiting.append(entry.path)
-                    most -= 1
-                    if most < 0:
-                        return True
-    return False

@@ -1,4 +1,4 @@
-"""Events: what skilld did or noticed. `write` and `read` handle the log, `describe` words a line."""
+"""Events are what skilld did or noticed. `write` and `read` handle the log, and `describe` makes text."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,7 +9,9 @@ Record = Mapping[str, Any]  # one line of the log, as JSON
 
 
 class Event(NamedTuple):
+    """An event that is about to be logged. docs/events.md lists the names and their fields."""
+
     name: str
     fields: Mapping[str, object] = {}
     level: str = "info"
-    drift: bool = False
+    drift: bool = False  # whether somebody else changed what skilld had set up or last checked

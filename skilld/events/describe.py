@@ -1,4 +1,4 @@
-"""Words one event for a person."""
+"""Turns an event into one line of text for a person."""
 
 import time
 
@@ -7,7 +7,7 @@ from skilld.events import Record
 from skilld.system.paths import tilde
 from skilld.text import printable
 
-_COMMON = ("schema", "timestamp", "level", "event", "drift")
+_COMMON_FIELDS = ("schema", "timestamp", "level", "event", "drift")
 _WORDING = {
     "link.created": "{skill} in {target} -> {new} ({cause})",
     "link.updated": "{skill} in {target} -> {new}, was {old} ({cause})",
@@ -33,15 +33,22 @@ _WORDING = {
 
 
 def describe(record: Record) -> str:
-    fields = {key: tilde(str(value)) for key, value in record.items() if key not in _COMMON}
+    """Return the event's name and details as one line that is safe to print."""
+    fields = {key: tilde(str(value)) for key, value in record.items() if key not in _COMMON_FIELDS}
     try:
         detail = _WORDING[record["event"]].format_map(fields)
-    except KeyError:
+    except KeyError:  # the event has no wording of its own, or lacks a field
         detail = " ".join(f"{key}={value}" for key, value in fields.items())
-    return printable(f"{record['event']:<15} {'DRIFT ' if record.get('drift') else ''}{detail}".rstrip())
+    if record.get("drift"):
+        detail = f"DRIFT {detail}"
+    return printable(f"{record['event']:<15} {detail}".rstrip())
 
 
 def dated(record: Record) -> str:
-    """The same, after the local time."""
-    moment = time.localtime(parse_time(record["timestamp"]) or 0)
-    return f"{time.strftime('%Y-%m-%d %H:%M:%S', moment)}  {describe(record)}"
+    """Return the event's local time, followed by its description."""
+    return f"{local_time(record['timestamp'])}  {describe(record)}"
+
+
+def local_time(timestamp: str) -> str:
+    """Return an ISO 8601 timestamp as a local date and time, to the second."""
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(parse_time(timestamp) or 0))

@@ -13,13 +13,17 @@ _ByOwner = Mapping[str, tuple[Problem, ...]]
 
 
 class OpenProblems:
-    """Each problem belongs to the owner that reports it, such as the pass or a check. Only that closes it."""
+    """The problems that are open now, by their owner.
+
+    An owner is whatever reports a problem, such as the pass or a check. Only its owner closes a problem.
+    """
 
     def __init__(self, folder: StateFolder, log: EventLog) -> None:
         self.file: StateFile[_ByOwner] = folder.file("problems.json", {}, _decode, _encode)
         self._log = log
 
     def of(self, owner: str) -> tuple[Problem, ...]:
+        """Return the open problems of one owner."""
         return self.file.load().get(owner, ())
 
     def all(self) -> list[Problem]:
@@ -64,5 +68,6 @@ def _encode(by_owner: _ByOwner) -> dict[str, Any]:
 
 
 def _encode_row(problem: Problem) -> list[object]:
+    """Return a problem as it is stored. The number of cases is left out when it is 1."""
     row = [problem.code, problem.severity, problem.subject, problem.message, problem.remedy, problem.drift]
     return row if problem.cases == 1 else [*row, problem.cases]

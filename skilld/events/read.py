@@ -15,13 +15,15 @@ _FOLLOW_PAUSE = 0.1
 
 
 class Query(NamedTuple):
+    """Which events to show. An event must meet every condition that is set."""
+
     since: float | None = None
     drift: bool = False
     skill: str | None = None
 
     def pick(self, line: bytes) -> Record | None:
-        """The line's event if it is one, and is asked for."""
-        if self.drift and b"true" not in line:
+        """Return the event on this line if it matches. Return None if it does not, or the line is damaged."""
+        if self.drift and b"true" not in line:  # this saves parsing most lines
             return None
         try:
             record = json.loads(line)
@@ -38,13 +40,18 @@ class Query(NamedTuple):
 
 
 def _concerns(record: Record, skill: str) -> bool:
-    named = record.get("skill") or os.path.basename(str(record.get("subject", "")))
-    several = record.get("skills")
-    return any(str(name).casefold() == skill for name in (several if isinstance(several, list) else [named]))
+    """Tell whether the event is about the skill of this case-folded name."""
+    names = record.get("skills")
+    if not isinstance(names, list):
+        names = [record.get("skill") or os.path.basename(str(record.get("subject", "")))]
+    return any(str(name).casefold() == skill for name in names)
 
 
 class LogReader:
-    """History ends where following starts, so no event is missed or shown twice."""
+    """Reads the log and its rotated files, as a context manager.
+
+    `history` ends exactly where `follow` starts, so no event is missed or shown twice.
+    """
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -60,21 +67,21 @@ class LogReader:
         self._stack.close()
 
     def history(self, query: Query, most: int | None = None, within_bytes: int | None = None) -> list[Record]:
-        """The last `most` matching events, oldest first."""
+        """Return the last `most` matching events in the last `within_bytes` of the log, oldest first."""
         records: list[Record] = []
-        read = 0
+        bytes_read = 0
         for file in self._files:
             end = self._end if file is self._files[0] else os.fstat(file.fileno()).st_size
             for line in _backwards(file, end):
-                read += len(line)
-                if len(records) == most or (within_bytes and read > within_bytes):
-                    return records[::-1]
+                bytes_read += len(line)
+                if len(records) == most or (within_bytes and bytes_read > within_bytes):
+                    return list(reversed(records))
                 if record := query.pick(line):
                     records.append(record)
-        return records[::-1]
+        return list(reversed(records))
 
     def follow(self, query: Query) -> Iterator[Record | None]:
-        """New events without end, and None each time that it has caught up."""
+        """Yield each new matching event without end, and None whenever there are no more for now."""
         file, offset = (self._files[0], self._end) if self._files else (None, 0)
         while True:
             successor = self._successor(file)  # first, so that the old file is then read to its true end
@@ -92,12 +99,12 @@ class LogReader:
                 time.sleep(_FOLLOW_PAUSE)
 
     def _successor(self, file: BinaryIO | None) -> BinaryIO | None:
-        """The log that was started after this one, if there is one yet."""
-        ours = os.fstat(file.fileno()) if file else None
-        following = self._path  # also right when ours was deleted, or there was none
+        """Open the log file that was started after this one. Return None if there is none yet."""
+        status = os.fstat(file.fileno()) if file else None
+        following = self._path  # also right if this file was deleted, or there was none
         for newer, name in zip((None, *self._names), self._names, strict=False):
             with suppress(FileNotFoundError):
-                if ours and os.path.samestat(ours, os.stat(name)):
+                if status and os.path.samestat(status, os.stat(name)):
                     if newer is None:
                         return None
                     following = newer
@@ -112,11 +119,13 @@ def _open(path: str) -> BinaryIO | None:
 
 
 def _last_line_end(file: BinaryIO) -> int:
+    """Return the offset just after the last complete line."""
     size = os.fstat(file.fileno()).st_size
     return size - len(next(_backwards(file, size)))
 
 
 def _backwards(file: BinaryIO, end: int) -> Iterator[bytes]:
+    """Yield the lines before the offset `end`, last first."""
     rest = b""
     while end > 0:
         start = max(0, end - _BLOCK)

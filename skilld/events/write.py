@@ -1,53 +1,48 @@
 """Appends events to the log, and rotates it."""
 
 import fcntl
-import functools
 import json
 import os
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from skilld.clock import iso
 from skilld.events import KEPT_LOGS, Event
-from skilld.imports import deferring, without
 from skilld.system.files import make_private_folder
 from skilld.system.statefile import unwritable
 
-ROTATE_AT = 5 << 20
-
-
+ROTATE_AT = 5 << 20  # bytes
 _ENCODER = json.JSONEncoder(default=repr, check_circular=False)
 
 
-@functools.cache
-def renderer() -> Callable[[Sequence[Event]], list[str]]:
-    """structlog's processors, without a logger around them, which took longer than making the links."""
-    # What structlog imports and does not use here costs 8 MiB, and more time than a pass takes.
-    with without("rich", "greenlet"), deferring("asyncio", "uuid"):
-        from structlog import processors
-    stamp = processors.TimeStamper(fmt="iso", utc=True)
-
-    def render(events: Sequence[Event]) -> list[str]:
-        now = stamp(None, "", {})
-        lines = []
-        for name, fields, level, drift in events:
-            record = {"schema": 1, **fields, "drift": drift, "event": name, **now, "level": level}
-            if "exc_info" in fields:  # the richer renderers print local variables, and so the text of skills
-                processors.format_exc_info(None, level, record)
-            lines.append(_ENCODER.encode(record))
-        return lines
-
-    return render
+def _json_line(event: Event, timestamp: str) -> str:
+    record = {
+        "schema": 1,
+        **event.fields,
+        "drift": event.drift,
+        "event": event.name,
+        "timestamp": timestamp,
+        "level": event.level,
+    }
+    if "exception" in record:  # a traceback is long, so it goes last
+        record["exception"] = record.pop("exception")
+    return _ENCODER.encode(record)
 
 
 class EventLog:
+    """The file `events.jsonl`. Several processes may append to it at once."""
+
     def __init__(self, path: str) -> None:
         self.path = path
-        self.echo: Callable[[list[str]], None] | None = None  # also gets each batch of lines
+        self.echo: Callable[[list[str]], None] | None = None  # also gets each batch of JSON lines
 
     def append(self, events: Sequence[Event]) -> None:
+        """Write one JSON line for each event, all with the same timestamp."""
         if not events:
             return
-        lines = renderer()(events)
+        timestamp = iso(time.time())
+        lines = [_json_line(event, timestamp) for event in events]
         if self.echo:
             self.echo(lines)
         try:
@@ -60,14 +55,15 @@ class EventLog:
         with open(os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
             status = os.fstat(file.fileno())
             if status.st_size >= ROTATE_AT and self._rotate(file.fileno(), status):
-                return self._write(data)
-            # A crash or a full disk can leave half a line, which must not swallow the next event.
-            torn = status.st_size and os.pread(file.fileno(), 1, status.st_size - 1) != b"\n"
-            file.write(b"\n" + data if torn else data)
-        return None
+                self._write(data)
+                return
+            # A crash or a full disk can leave half a line, which must not spoil the next event.
+            if status.st_size and os.pread(file.fileno(), 1, status.st_size - 1) != b"\n":
+                data = b"\n" + data
+            file.write(data)
 
     def _rotate(self, descriptor: int, status: os.stat_result) -> bool:
-        """False if another writer is at it just now."""
+        """Rename the full log and the older ones. Return False if another writer is doing that just now."""
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

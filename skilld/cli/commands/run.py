@@ -1,4 +1,4 @@
-"""`skilld run`."""
+"""`skilld run`: runs the daemon in the foreground."""
 
 import argparse
 
@@ -13,13 +13,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--service",
         action="store_true",
-        help="for service managers: start in spite of a bad config, and print events only to a journal",
+        help="for service managers: start even if the config is bad, and print only to systemd's journal",
     )
-    # A running daemon calls this on newly installed code, before it trusts that code with a restart.
+    # A running daemon uses this to test that newly installed code starts, before it restarts on that code.
     parser.add_argument("--self-test", action="store_true", help=argparse.SUPPRESS)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # Shell completion imports every command's module, and must not wait for structlog and watchdog.
     from skilld.daemon.loop import run_daemon
     from skilld.daemon.upgrade import import_everything
 
