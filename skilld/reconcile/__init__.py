@@ -1,1 +1,8 @@
-"""From the catalog to the disk: routes, layout, observation, plan, apply."""
+"""Makes the links on disk match the catalog, in five steps.
+
+1. `routes` works out which folders serve which agents.
+2. `layout` says which link belongs in which folder.
+3. `observe` reads what is in those folders now.
+4. `plan` lists the changes that lead from the one to the other.
+5. `apply` makes those changes.
+"""

@@ -1,4 +1,4 @@
-"""Carries out a plan. Nothing else in skilld edits a target."""
+"""Carries out a plan: creates its folders, changes its links, and rewrites files in checkouts."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,9 @@ from typing import NamedTuple
 from skilld.problems import Problem, reason, warning
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.ledger import Ledger, Links
-from skilld.reconcile.plan import Change, Plan, unwritable
+from skilld.reconcile.link_problems import target_unwritable
+from skilld.reconcile.plan import Change, Plan
+from skilld.reconcile.routes import Folder
 from skilld.reconcile.swap import Stage
 from skilld.system.files import make_below
 from skilld.system.paths import tilde
@@ -16,50 +18,55 @@ from skilld.system.statefile import unwritable_file
 
 
 class Applied(NamedTuple):
+    """What was really done of a plan."""
+
     done: tuple[Change, ...]
-    ledger: Ledger
+    ledger: Ledger  # the one to store now
     problems: tuple[Problem, ...]
-    raced: bool  # somebody changed an entry between the look and the change
+    raced: bool  # whether somebody changed an entry between the plan and the change
     rewritten: tuple[Rewrite, ...]
 
 
 def intentions(plan: Plan) -> Ledger:
-    """The ledger to store before the first change, so that a link is recorded before it is made."""
-    return Ledger(plan.kept, _with({}, plan.changes))
+    """Return the ledger to store before the first change, so that a link is recorded before it is made."""
+    return Ledger(plan.kept, _after_changes({}, plan.changes))
 
 
 def apply(plan: Plan, rewrites: Sequence[Rewrite] = ()) -> Applied:
-    done: list[Change] = []
-    rewritten, problems = _rewrite_all(rewrites) if rewrites else ([], [])
+    """Make the rewrites and the plan's changes. One that fails does not stop the others."""
+    rewritten, problems = _rewrite_all(rewrites)
     raced = len(rewritten) + len(problems) < len(rewrites)
-    for folder in plan.folders:
-        try:
-            if folder.claim:
-                make_below(folder.claim.anchor, folder.real)
-            else:
-                os.makedirs(folder.real, exist_ok=True)
-        except OSError as failure:
-            problems.append(unwritable(folder, reason(failure), 0))
+    problems += _create_folders(plan.folders)
     failed_folders = {problem.subject for problem in problems}
+    done: list[Change] = []
     for folder, changes in groupby(plan.changes, lambda change: change.folder):
         failures: list[OSError] = []
         with Stage(folder.real) as stage:
             for change in changes:
                 try:
-                    if _make(change, stage):
+                    if _change_link(change, stage):
                         done.append(change)
                     else:
                         raced = True
-                        problems += _case_clash(change)
+                        problems += _case_conflict(change)
                 except OSError as failure:
                     failures.append(failure)
         if failures and folder.path not in failed_folders:
-            problems.append(unwritable(folder, reason(failures[0]), len(failures)))
-    return Applied(tuple(done), Ledger(_with(plan.kept, done)), tuple(problems), raced, tuple(rewritten))
+            problems.append(target_unwritable(folder, reason(failures[0]), len(failures)))
+    return Applied(
+        done=tuple(done),
+        ledger=Ledger(_after_changes(plan.kept, done)),
+        problems=tuple(problems),
+        raced=raced,
+        rewritten=tuple(rewritten),
+    )
 
 
-def _rewrite_all(rewrites: Iterable[Rewrite]) -> tuple[list[Rewrite], list[Problem]]:
-    from skilld.reconcile.rewrite import rewrite
+def _rewrite_all(rewrites: Sequence[Rewrite]) -> tuple[list[Rewrite], list[Problem]]:
+    """Make the rewrites. Return those that were made, and a problem for each that failed."""
+    if not rewrites:
+        return [], []
+    from skilld.reconcile.rewrite import rewrite  # late, because it loads hashlib
 
     done, problems = [], []
     for change in rewrites:
@@ -71,7 +78,22 @@ def _rewrite_all(rewrites: Iterable[Rewrite]) -> tuple[list[Rewrite], list[Probl
     return done, problems
 
 
-def _make(change: Change, stage: Stage) -> bool:
+def _create_folders(folders: Iterable[Folder]) -> list[Problem]:
+    """Create the folders, and return a problem for each that cannot be created."""
+    problems = []
+    for folder in folders:
+        try:
+            if folder.claim:
+                make_below(folder.claim.anchor, folder.real)
+            else:
+                os.makedirs(folder.real, exist_ok=True)
+        except OSError as failure:
+            problems.append(target_unwritable(folder, reason(failure), 0))
+    return problems
+
+
+def _change_link(change: Change, stage: Stage) -> bool:
+    """Make one change. Return False if the entry is no longer what the plan saw."""
     try:
         if change.old is not None:
             if change.new is None:
@@ -84,14 +106,18 @@ def _make(change: Change, stage: Stage) -> bool:
     return True
 
 
-def _case_clash(change: Change) -> Iterable[Problem]:
-    """Where case is ignored, an entry can be in the way that the listing showed under another name."""
+def _case_conflict(change: Change) -> Iterable[Problem]:
+    """Yield a conflict if a link could not be created because its name is taken.
+
+    Where the file system ignores case, the plan can have seen that entry under another name.
+    """
     if change.old is None and os.path.lexists(change.path):
         path = f"{change.folder.path}/{change.name}"
         yield warning("conflict", path, f"Something else is in the way of {tilde(path)}.", "Move it away.")
 
 
-def _with(links: Links, changes: Iterable[Change]) -> Links:
+def _after_changes(links: Links, changes: Iterable[Change]) -> Links:
+    """Return the links as they are once the changes are made."""
     result = {folder: dict(names) for folder, names in links.items()}
     for change in changes:
         names = result.setdefault(change.folder.real, {})

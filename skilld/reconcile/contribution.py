@@ -1,4 +1,4 @@
-"""What another feature adds to a pass."""
+"""The values by which another feature, such as slimming or workspaces, adds links and files to a pass."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
@@ -15,12 +15,15 @@ class CheckoutFolder(NamedTuple):
     """A folder that gets a checkout's skills."""
 
     agent: str
-    anchor: str  # the folder is made only below this one, which a pass never makes
+    anchor: str  # a pass may create folders below this one, but never this one itself
     checkouts: tuple[str, ...]
     held: bool = False  # the checkout cannot be read just now, so its links stay as they are
 
     def recognises(self, name: str, text: str) -> bool:
-        """A link that git tracks is relative, and so never one of these."""
+        """Tell whether a link of this name and text is one that skilld makes for these checkouts.
+
+        A link that git tracks is relative, and so is never one of them.
+        """
         folder, _, skill = text.rstrip("/").rpartition("/")
         return (
             text.startswith("/")
@@ -31,31 +34,35 @@ class CheckoutFolder(NamedTuple):
 
 
 class Rewrite(NamedTuple):
-    """A change to one file outside skilld's own folders."""
+    """A change to one file or symlink that is not a skill's link."""
 
     path: str
     old: Content
     new: Content
-    anchor: str
+    anchor: str  # folders may be created below this one, but never this one itself
 
     @property
     def action(self) -> str:
-        return "created" if self.old is None else "removed" if self.new is None else "updated"
+        if self.old is None:
+            return "created"
+        return "removed" if self.new is None else "updated"
 
 
 class Contribution(NamedTuple):
-    # By a source's path: what the home targets get in its place. None withdraws it.
+    """All that one feature adds to a pass."""
+
+    # By a source's path: what the targets in the home get in its place. With None they get nothing.
     instead: Mapping[str, Source | None] = {}
     links: Mapping[str, tuple[Source, ...]] = {}  # further wanted links, by a project folder's real path
-    claims: Mapping[str, CheckoutFolder] = {}
-    files: Mapping[str, str] = {}  # to generate in skilld's own folder
+    claims: Mapping[str, CheckoutFolder] = {}  # the folders that get a checkout's skills, by real path
+    files: Mapping[str, str] = {}  # path -> text, to generate in skilld's own folder
     rewrites: tuple[Rewrite, ...] = ()
-    leftovers: tuple[str, ...] = ()  # of rewrites that were cut off
+    leftovers: tuple[str, ...] = ()  # the temporary files of rewrites that were interrupted
     hidden: Mapping[str, tuple[str, ...]] = {}  # by folder: generated entries that git must not show
     held: frozenset[str] = frozenset()  # links to these paths stay, and so do generated files there
     absent: frozenset[str] = frozenset()  # real paths to leave alone, and never to create
-    watched: frozenset[str] = frozenset()  # single entries that it depends on
-    listed: frozenset[str] = frozenset()  # real folders in which any entry matters
+    watched: frozenset[str] = frozenset()  # single entries that it depends on, for the daemon to watch
+    listed: frozenset[str] = frozenset()  # likewise, real folders in which any entry matters
     problems: tuple[Problem, ...] = ()
     being_fixed: frozenset[tuple[str, str]] = frozenset()  # the problems that a command is fixing now
     one_off: bool = False  # no later pass will know of it, so what it hides from git must stay hidden

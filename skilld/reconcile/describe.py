@@ -7,7 +7,7 @@ from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.plan import Action, Cause, Change
 from skilld.system.paths import tilde
 
-_FEW_CHANGES = 20
+_FEW_CHANGES = 20  # a longer list is shortened
 _SIGNS = {
     Action.CREATED: ("+", Style.GOOD),
     Action.UPDATED: ("~", Style.WARN),

@@ -1,4 +1,7 @@
-"""Held paths: where the disk cannot be read just now, links stay and names keep their winner."""
+"""Finds the held paths: the roots, and folders in roots, that cannot be read just now.
+
+Links into a held path stay, and no shadowed source takes the name of a skill that was there.
+"""
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -24,32 +27,36 @@ class Holds(NamedTuple):
 def find_holds(
     scans: Sequence[RootScan], listings: Collection[Listing], last: Readings, release: bool
 ) -> Holds:
-    """With `release`, a root that is missing holds nothing."""
+    """Return what the scans could not read. With `release`, a path that is merely missing is not held."""
     paths: set[str] = set()
     sources: list[Source] = []
     absent: set[str] = set()
     problems: list[Problem] = []
     for scan in scans:
         held = frozenset((scan.root.path, scan.real)) if scan.failure else scan.unread
-        held |= frozenset() if release else scan.unplugged
-        linked = list(_linked_into(held, scan, listings)) if held else []
+        if not release:
+            held |= scan.unplugged
+        linked = list(_linked_sources(held, scan, listings)) if held else []
         if scan.missing and release:
             held, linked = frozenset(), []
         if scan.missing and scan.root.optional and not linked:
             continue
         if scan.failure:
             absent.add(scan.real)
-            problems.append(_unavailable(scan, scan.failure, len(linked)))
+            problems.append(_root_unavailable(scan, scan.failure, len(linked)))
         if held:
             paths |= held
-            sources += {source.path: source for source in (*linked, *_remembered(held, scan, last))}.values()
+            known = (*linked, *_remembered_sources(held, scan, last))
+            sources += {source.path: source for source in known}.values()
     return Holds(frozenset(paths), tuple(sources), frozenset(absent), tuple(problems))
 
 
-def _linked_into(held: frozenset[str], scan: RootScan, listings: Iterable[Listing]) -> Iterator[Source]:
+def _linked_sources(held: frozenset[str], scan: RootScan, listings: Iterable[Listing]) -> Iterator[Source]:
+    """Yield a source for each link that points into one of the root's held paths."""
     prefixes = (scan.root.path, scan.real)
     for listing in listings:
-        # The default root is missing in most homes, so one search rules out a whole target.
+        # The default root is missing in most homes, so this runs in most passes. For speed, one search
+        # rules out a whole folder: all its links are absolute, and none names the root.
         texts = "\0" + "\0".join(listing.links.values())
         if texts.count("\0/") == len(listing.links) and not any(prefix in texts for prefix in prefixes):
             continue
@@ -57,17 +64,18 @@ def _linked_into(held: frozenset[str], scan: RootScan, listings: Iterable[Listin
             if (text[0] != "/" or text.startswith(prefixes)) and within_any(listing.destination(name), held):
                 path = listing.destination(name)
                 if not within(path, scan.root.path) and within(path, scan.real):
-                    path = os.path.normpath(scan.root.path + path[len(scan.real) :])
-                yield Source(name, name, scan.root, path, path, ())
+                    path = os.path.normpath(scan.root.path + path.removeprefix(scan.real))
+                yield Source(name=name, link=name, root=scan.root, path=path, real=path, parent_folders=())
 
 
-def _remembered(held: frozenset[str], scan: RootScan, last: Readings) -> Iterator[Source]:
+def _remembered_sources(held: frozenset[str], scan: RootScan, last: Readings) -> Iterator[Source]:
+    """Yield the sources that the last pass saw in the held paths."""
     for path, reading in last.items():
         if reading.is_source and within_any(path, held):
             yield source_of(reading, scan.root, path, path)
 
 
-def _unavailable(scan: RootScan, failure: OSError, links: int) -> Problem:
+def _root_unavailable(scan: RootScan, failure: OSError, links: int) -> Problem:
     root = scan.root
     state = "is missing" if scan.missing else f"cannot be read: {reason(failure)}"
     kept = f" Its {plural(links, 'link')} will stay until it is back." if links else ""

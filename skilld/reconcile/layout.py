@@ -1,33 +1,38 @@
-"""The layout: which link belongs in which folder."""
+"""Works out the layout: which link belongs in which folder. It never reads the disk."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from skilld.agents import title
 from skilld.catalog import Entry, Source, State
 from skilld.catalog.resolve import Catalog
 from skilld.catalog.scan import RootScan
 from skilld.config import AgentFilter
-from skilld.problems import Problem, error, warning
+from skilld.problems import Problem
+from skilld.reconcile import link_problems
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.routes import Folder, Role, Routes
-from skilld.system.paths import path_and_parents, tilde, within
-from skilld.text import join_words, plural
+from skilld.system.paths import path_and_parents, within
 
 
 class Layout(NamedTuple):
-    links: Mapping[str, Mapping[str, Source]]  # a folder's real path -> link name -> source
+    """What should be in each folder. A folder is given by its real path."""
+
+    links: Mapping[str, Mapping[str, Source]]  # folder -> link name -> source
     residents: Mapping[str, Sequence[Source]]  # effective sources that live in a folder, and need no link
-    closed: frozenset[str]  # folders that must get no link
+    closed: frozenset[str]  # folders that must get no link, because they lie in a shared root or a skill
     problems: tuple[Problem, ...]
 
 
 def filter_of(source: Source, filters: Mapping[str, AgentFilter]) -> AgentFilter | None:
-    return (filters.get(source.name.casefold()) or filters.get(source.link.casefold())) if filters else None
+    """Return the filter that is set for the source's name or its link name, if there is one."""
+    if not filters:
+        return None
+    return filters.get(source.name.casefold()) or filters.get(source.link.casefold())
 
 
 def readers_of(folder: Folder) -> str:
-    return join_words(map(title, sorted(folder.readers))) or "the agent that reads it"
+    """Return the agents that read the folder, in words."""
+    return folder.reader_titles
 
 
 def lay_out(
@@ -37,142 +42,157 @@ def lay_out(
     filters: Mapping[str, AgentFilter],
     extra: Contribution,
 ) -> Layout:
-    links: dict[str, dict[str, Source]] = {real: {} for real in routes.folders}
-    residents: dict[str, list[Source]] = {real: [] for real in routes.folders}
-    problems: list[Problem] = []
-    unfiltered = routes.destinations(None)
-    ordinary = _ordinary(catalog, routes, filters, extra)
-    links |= {folder.real: _admitted(folder, ordinary) for folder in unfiltered}
-    for entry in (each for each in catalog.entries if ordinary.get(each.source.link) is not each.source):
-        source = entry.source
-        parent_folders = [routes.folders[seat] for seat in source.parent_folders if seat in links]
+    """Return the links that each folder should have.
+
+    | A source that                  | is linked                                                 |
+    |--------------------------------|-----------------------------------------------------------|
+    | is effective                   | in every target                                           |
+    | has a filter                   | only in the folders that serve the allowed agents         |
+    | lives in an agent's folder     | only where some agent would otherwise not get it          |
+    | has a name that is reserved    | not in the folder that reserves it: `reserved-name`       |
+    | `extra` replaces or withdraws  | as its replacement, or nowhere                            |
+    | is disabled or shadowed        | nowhere; `still-visible` if it lives in an agent's folder |
+    | `extra` adds to one folder     | in that folder                                            |
+
+    A folder in a shared root or in a skill gets no link at all: `target-in-root`.
+    """
+    builder = _LayoutBuilder(routes, filters, extra)
+    # Nearly every source simply goes to every target. For speed, those are all laid out in one step.
+    simple = _simple_sources(catalog, routes, filters, extra)
+    builder.link_in_every_target(simple)
+    for entry in catalog.entries:
+        if simple.get(entry.source.link) is not entry.source:
+            builder.add_entry(entry)
+    builder.add_contributed_links()
+    closed = _closed_folders(routes, catalog, scans)
+    builder.remove_links_from(closed)
+    return Layout(builder.links, builder.residents, frozenset(closed), (*builder.problems, *extra.problems))
+
+
+class _LayoutBuilder:
+    """Collects the links, the residents and the problems of a layout."""
+
+    def __init__(
+        self, routes: Routes, filters: Mapping[str, AgentFilter], contribution: Contribution
+    ) -> None:
+        self._routes = routes
+        self._filters = filters
+        self._contribution = contribution
+        self._targets = routes.destinations(None)
+        self.links: dict[str, dict[str, Source]] = {real: {} for real in routes.folders}
+        self.residents: dict[str, list[Source]] = {real: [] for real in routes.folders}
+        self.problems: list[Problem] = []
+
+    def link_in_every_target(self, sources: dict[str, Source]) -> None:
+        for folder in self._targets:
+            if folder.extras:
+                self.links[folder.real] = {
+                    name: each for name, each in sources.items() if folder.admits(name)
+                }
+            else:
+                self.links[folder.real] = dict(sources)
+
+    def add_entry(self, entry: Entry) -> None:
+        """Lay out one entry of the catalog by the full rules."""
+        known = self._routes.folders
+        parent_folders = [known[real] for real in entry.source.parent_folders if real in known]
         if entry.state is not State.EFFECTIVE:
-            problems += _still_visible(entry, parent_folders)
-        elif source.linkable:
-            only = filter_of(source, filters)
-            given = extra.instead.get(source.path, source)
-            folders = (
-                _worth_linking(source, routes.destinations(only) if only else unfiltered, parent_folders)
-                if given
-                else []
-            )
-            if given is not source:
-                problems += _still_visible(entry, parent_folders)
-            for folder in dict.fromkeys(parent_folders):
-                residents[folder.real].append(source)
+            self._warn_if_still_visible(entry, parent_folders)
+        elif entry.source.linkable:
+            self._add_effective(entry, parent_folders)
+
+    def _add_effective(self, entry: Entry, parent_folders: list[Folder]) -> None:
+        source = entry.source
+        for folder in dict.fromkeys(parent_folders):
+            self.residents[folder.real].append(source)
+        linked = self._contribution.instead.get(source.path, source)
+        if linked is not source:
+            self._warn_if_still_visible(entry, parent_folders)
+        only = filter_of(source, self._filters)
+        folders: list[Folder] = []
+        if linked:
+            candidates = self._routes.destinations(only) if only else self._targets
+            folders = _folders_needing_a_link(source, candidates, parent_folders)
             for folder in folders:
-                if folder.reserved and source.link.casefold() in folder.reserved:
-                    problems.append(_reserved(source, folder))
+                if source.link.casefold() in folder.reserved:
+                    self.problems.append(link_problems.reserved_name(source, folder))
                 else:
-                    links[folder.real][source.link] = given or source
-            if only:
-                problems += _filter_leak(source, only, [*folders, *parent_folders], routes)
-    for real, sources in extra.links.items():
-        links.get(real, {}).update(
-            (source.link, source) for source in sources if real not in source.parent_folders
-        )
-    closed = dict(_closed(routes, catalog, scans))
-    problems += (
-        _target_in_root(routes.folders[real], cause, len(links[real]))
-        for real, cause in closed.items()
-        if links[real]
-    )
-    return Layout(
-        links | {real: {} for real in closed}, residents, frozenset(closed), (*problems, *extra.problems)
-    )
+                    self.links[folder.real][source.link] = linked
+        if only:
+            self._warn_if_filter_leaks(source, only, [*folders, *parent_folders])
+
+    def add_contributed_links(self) -> None:
+        for real, sources in self._contribution.links.items():
+            if real in self.links:
+                self.links[real] |= {each.link: each for each in sources if real not in each.parent_folders}
+
+    def remove_links_from(self, closed: Mapping[str, str]) -> None:
+        for real, surrounding in closed.items():
+            if count := len(self.links[real]):
+                self.problems.append(
+                    link_problems.target_in_root(self._routes.folders[real], surrounding, count)
+                )
+                self.links[real] = {}
+
+    def _warn_if_still_visible(self, entry: Entry, parent_folders: list[Folder]) -> None:
+        """Warn if a source that gets no link lives in a folder where an agent finds it anyway."""
+        if entry.shadowed_by and entry.shadowed_by.real == entry.source.real:
+            return  # the winner is the very same folder, reached through another root
+        if folder := next((each for each in parent_folders if each.role is not Role.LEDGER_ONLY), None):
+            self.problems.append(link_problems.still_visible(entry, folder))
+
+    def _warn_if_filter_leaks(self, source: Source, only: AgentFilter, folders: list[Folder]) -> None:
+        """Warn if an agent that the filter excludes reads one of the folders that have the source."""
+        leaks = {agent: folder for folder in folders for agent in self._routes.leaks(folder.real, only)}
+        if leaks:
+            self.problems.append(link_problems.filter_leak(source, only, leaks))
 
 
-def _ordinary(
-    catalog: Catalog, routes: Routes, filters: Mapping[str, AgentFilter], extra: Contribution
+def _simple_sources(
+    catalog: Catalog, routes: Routes, filters: Mapping[str, AgentFilter], contribution: Contribution
 ) -> dict[str, Source]:
-    """By link name, those that simply go to every target. Nearly all do, so they are laid out together."""
-    special = set(filters).union(*(folder.reserved for folder in routes.folders.values()))
+    """Return, by link name, the effective sources to which no special rule applies."""
+    special_names = set(filters).union(*(folder.reserved for folder in routes.folders.values()))
     folders = routes.folders.keys()
     return {
         source.link: source
         for source in catalog.effective
         if source.linkable
-        and source.path not in extra.instead
+        and source.path not in contribution.instead
         and folders.isdisjoint(source.parent_folders)
-        and source.link.casefold() not in special
-        and source.name.casefold() not in special
+        and source.link.casefold() not in special_names
+        and source.name.casefold() not in special_names
     }
 
 
-def _admitted(folder: Folder, sources: dict[str, Source]) -> dict[str, Source]:
-    return (
-        {name: each for name, each in sources.items() if folder.admits(name)}
-        if folder.extras
-        else {**sources}
-    )
+def _folders_needing_a_link(
+    source: Source, folders: list[Folder], parent_folders: list[Folder]
+) -> list[Folder]:
+    """Return those of the folders that should get a link to the source.
 
-
-def _worth_linking(source: Source, folders: list[Folder], parent_folders: list[Folder]) -> list[Folder]:
-    """Leave out the folders whose every reader has the skill where it lives, and would see it twice."""
+    A folder needs none if all its readers find the skill where it lives, because they would see it twice.
+    """
     if parent_folders:
-        served = {reader for seat in parent_folders for reader in seat.readers}
+        served = {reader for parent in parent_folders for reader in parent.readers}
         folders = [
             folder
             for folder in folders
             if folder not in parent_folders
             and (folder.extras or not folder.readers or folder.readers - served)
         ]
-    return [folder for folder in folders if not folder.extras or folder.admits(source.link)]
+    return [folder for folder in folders if folder.admits(source.link)]
 
 
-def _closed(routes: Routes, catalog: Catalog, scans: Sequence[RootScan]) -> Iterator[tuple[str, str]]:
+def _closed_folders(routes: Routes, catalog: Catalog, scans: Sequence[RootScan]) -> dict[str, str]:
+    """Return each folder that lies in a shared root or in a skill, with words for what it lies in."""
     above = {step for real in routes.folders for step in path_and_parents(real)}
     skills = {
         source.real: source for source, _, _ in catalog.entries if source.real in above and source.linkable
     }
+    closed = {}
     for real in routes.folders:
         if shared := next((scan for scan in scans if scan.root.shared and within(real, scan.real)), None):
-            yield real, f"the shared root {shared.root.name}"
-        elif around := next((step for step in path_and_parents(real) if step in skills), None):
-            yield real, f"the skill {skills[around].label}"
-
-
-def _target_in_root(folder: Folder, cause: str, count: int) -> Problem:
-    return error(
-        "target-in-root",
-        folder.path,
-        f"{tilde(folder.path)} lies in {cause}, so {plural(count, 'link')} cannot be made there.",
-        "Make it a folder of its own, outside shared roots and skills.",
-    )
-
-
-def _still_visible(entry: Entry, parent_folders: list[Folder]) -> Iterator[Problem]:
-    source = entry.source
-    seat = next((seat for seat in parent_folders if seat.role is not Role.LEDGER_ONLY), None)
-    if seat and not (entry.shadowed_by and entry.shadowed_by.real == source.real):
-        yield warning(
-            "still-visible",
-            source.path,
-            f"{source.label} is {'slimmed' if entry.state is State.EFFECTIVE else entry.state}, "
-            f"but it lives in {tilde(seat.path)}, where {readers_of(seat)} "
-            "can still load it.",
-            "Move its folder to a root that no agent reads.",
-        )
-
-
-def _reserved(source: Source, folder: Folder) -> Problem:
-    return warning(
-        "reserved-name",
-        f"{folder.path}/{source.link}",
-        f"{source.label} is not linked in {tilde(folder.path)}, where the agent keeps that name for itself.",
-        f"Change `name` in {tilde(source.file)}.",
-    )
-
-
-def _filter_leak(
-    source: Source, only: AgentFilter, folders: list[Folder], routes: Routes
-) -> Iterator[Problem]:
-    leaks = {agent: folder for folder in folders for agent in routes.leaks(folder.real, only)}
-    if leaks:
-        paths = join_words(dict.fromkeys(tilde(folder.path) for folder in leaks.values()))
-        yield warning(
-            "filter-leak",
-            source.name,
-            f"{source.name} is {only}, but {join_words(map(title, leaks))} can load it from {paths}.",
-            "Switch it off in that agent's own settings, or let the filter allow that agent.",
-        )
+            closed[real] = f"the shared root {shared.root.name}"
+        elif skill := next((skills[step] for step in path_and_parents(real) if step in skills), None):
+            closed[real] = f"the skill {skill.label}"
+    return closed

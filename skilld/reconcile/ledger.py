@@ -1,4 +1,4 @@
-"""The ledger: the links that skilld made or took over."""
+"""The ledger, which records the links that skilld made or took over."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -11,21 +11,22 @@ Links = Mapping[str, Mapping[str, str]]  # a target's real path -> link name -> 
 class Ledger(NamedTuple):
     links: Links = {}
     # Written before a pass changes anything, and cleared after it. After a crash each of these links is
-    # ours if it exists, and no loss if it does not.
+    # skilld's if it exists. If it does not, it was never made, and so its absence is not drift.
     intended: Links = {}
 
     def folders(self) -> set[str]:
         return {*self.links, *self.intended}
 
     def text(self, folder: str, name: str) -> str | None:
+        """Return the recorded text of a link, or None if it is not recorded."""
         return self.links.get(folder, {}).get(name)
 
     def wrote(self, folder: str, name: str, text: str) -> bool:
-        """Whether this is the link as skilld left it."""
+        """Tell whether this is the link as skilld left it."""
         return text in (self.text(folder, name), self.intended.get(folder, {}).get(name))
 
     def owns(self, folder: str, name: str, text: str) -> bool:
-        """Whether skilld made a link of this name, wherever it points now."""
+        """Tell whether skilld made a link of this name, wherever it points now."""
         return self.text(folder, name) is not None or self.wrote(folder, name, text)
 
 
@@ -38,4 +39,4 @@ def decode_ledger(content: dict[str, Any]) -> Ledger:
 
 
 def encode_ledger(ledger: Ledger) -> dict[str, Any]:
-    return ledger._asdict()
+    return {"links": ledger.links, "intended": ledger.intended}

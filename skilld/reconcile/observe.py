@@ -19,13 +19,13 @@ class Listing(NamedTuple):
 
     folder: Folder
     links: Mapping[str, str] = {}  # name -> the link's text
-    others: Mapping[str, bool] = {}  # name -> whether it is a folder
+    others: Mapping[str, bool] = {}  # each entry that is no link: name -> whether it is a folder
     stages: tuple[str, ...] = ()  # staging folders that an interrupted pass left
     missing: bool = False
     failure: OSError | None = None  # why it could not be read
 
     def destination(self, name: str) -> str:
-        """Where a link says that it points, as an absolute path."""
+        """Return where a link points, as an absolute path, without following any symlink."""
         return os.path.normpath(os.path.join(self.folder.real, self.links[name]))
 
 
@@ -33,21 +33,24 @@ class OtherLink(NamedTuple):
     """A link that is not exactly one of the layout's."""
 
     text: str
-    destination: str
-    real: str
+    destination: str  # the text as an absolute path
+    real: str  # where it leads in the end
     via_links: tuple[str, ...]  # the other symlinks on its way
     dangling: bool
-    parent_exists: bool
+    parent_exists: bool  # whether the folder above `real` exists
     hung_mount: str | None = None  # the mount on its way that does not answer
 
 
 class Observation(NamedTuple):
+    """All that the plan needs to know about one folder."""
+
     listing: Listing
-    strays: Mapping[str, OtherLink]
+    strays: Mapping[str, OtherLink]  # by name: the links that are not exactly as in the layout
     obstacle: str | None  # why nothing can be changed there
 
 
 def list_folder(folder: Folder) -> Listing:
+    """Read a folder's entries. A failure is part of the listing, and is not raised."""
     try:
         descriptor = os.open(folder.real, os.O_RDONLY | os.O_DIRECTORY)
         try:
@@ -57,11 +60,12 @@ def list_folder(folder: Folder) -> Listing:
     except FileNotFoundError:
         return Listing(folder, missing=True)
     except OSError as failure:
+        # A traceback would keep the frames of this pass alive.
         return Listing(folder, failure=failure.with_traceback(None))
 
 
 def _list(folder: Folder, descriptor: int) -> Listing:
-    """Nearly every entry is a link, so each is read as one without asking first."""
+    """List an open folder. Nearly every entry is a link, so for speed each is first read as one."""
     links, others, stages = {}, {}, []
     reserved = folder.reserved
     for name in os.listdir(descriptor):
@@ -73,7 +77,7 @@ def _list(folder: Folder, descriptor: int) -> Listing:
         except FileNotFoundError:
             continue
         except OSError as failure:
-            if failure.errno != errno.EINVAL:
+            if failure.errno != errno.EINVAL:  # which means that it is not a link
                 raise
             with suppress(FileNotFoundError):
                 others[name] = _is_folder(name, descriptor)
@@ -85,36 +89,47 @@ def _is_folder(name: str, descriptor: int) -> bool:
 
 
 def inspect(listing: Listing, wanted: Mapping[str, Source], mounts: Mounts) -> Observation:
-    """Look closer at the few links that need it."""
-    strays = {
-        name: _stray(listing, name, mounts)
+    """Follow the links that differ from the wanted ones, and find out whether the folder can be changed."""
+    other_links = {
+        name: _follow_link(listing, name, mounts)
         for name, text in listing.links.items()
         if name not in wanted or wanted[name].path != text
     }
-    return Observation(listing, strays, _obstacle(listing))
+    return Observation(listing, other_links, _obstacle(listing))
 
 
-def _stray(listing: Listing, name: str, mounts: Mounts) -> OtherLink:
+def _follow_link(listing: Listing, name: str, mounts: Mounts) -> OtherLink:
     text = listing.links[name]
     path = os.path.join(listing.folder.real, text)
-    if point := mounts.hung_on_way_to(path):
-        destination = listing.destination(name)
+    if mount := mounts.hung_on_way_to(path):
         return OtherLink(
-            text, destination, mounts.real(path), (), dangling=False, parent_exists=True, hung_mount=point
+            text=text,
+            destination=listing.destination(name),
+            real=mounts.real(path),
+            via_links=(),
+            dangling=False,
+            parent_exists=True,
+            hung_mount=mount,
         )
     real, via_links = trace_path(path)
     dangling = False
     try:
         os.stat(path)
     except OSError as failure:
-        # One that may not be looked at is not known to be broken.
+        # Any other failure, such as a missing permission, does not prove that the link leads nowhere.
         dangling = failure.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
-    parent_exists = not dangling or os.path.isdir(os.path.dirname(real))
-    return OtherLink(text, listing.destination(name), real, via_links, dangling, parent_exists)
+    return OtherLink(
+        text=text,
+        destination=listing.destination(name),
+        real=real,
+        via_links=via_links,
+        dangling=dangling,
+        parent_exists=not dangling or os.path.isdir(os.path.dirname(real)),
+    )
 
 
 def _obstacle(listing: Listing) -> str | None:
-    """Judged as apply would find it, so that a dry run reports the same."""
+    """Return why the folder cannot be changed or created, so that a dry run reports what `apply` would."""
     path = listing.folder.real
     if listing.missing:
         path = next((step for step in path_and_parents(listing.folder.path) if os.path.lexists(step)), "/")

@@ -16,9 +16,13 @@ from skilld.system.paths import within, within_any
 def links_in_roots(
     roots: Sequence[Root], listings: Mapping[str, Listing], ledger: Ledger, generated: str, mounts: Mounts
 ) -> IsOurs:
-    """For the scan of a root that is also a target: which symlinks there are not sources."""
-    places = {root.name: {root.path, mounts.real(root.path)} for root in roots}
-    anywhere = {generated}.union(*places.values())
+    """Return a test for whether a symlink in a root is one of skilld's links, and so is not a source.
+
+    This matters where a root is also a target. A link there is skilld's if the ledger says so, or if it
+    points into another root or at a generated file.
+    """
+    root_paths = {root.name: {root.path, mounts.real(root.path)} for root in roots}
+    link_destinations = {generated}.union(*root_paths.values())
 
     def is_ours(root: Root, folder: str, name: str) -> bool:
         listing = listings.get(folder)
@@ -27,12 +31,15 @@ def links_in_roots(
         if ledger.owns(folder, name, listing.links[name]):
             return True
         destination = listing.destination(name)
-        return within_any(destination, anywhere) and not within_any(destination, places[root.name])
+        in_own_root = within_any(destination, root_paths[root.name])
+        return within_any(destination, link_destinations) and not in_own_root
 
     return is_ours
 
 
 class Ownership:
+    """Answers the plan's questions about whose a link is, from the ledger and the sources."""
+
     def __init__(
         self,
         ledger: Ledger,
@@ -48,36 +55,39 @@ class Ownership:
         self._link_names: dict[str, set[str]] | None = None
         self._scans = [scan for scan in scans if not scan.failure]
         self._roots = {path for scan in self._scans for path in (scan.root.path, scan.real)}
-        self._hops = frozenset().union(*(scan.via_links for scan in self._scans))
+        self._links_to_sources = frozenset().union(*(scan.via_links for scan in self._scans))
 
     def in_root(self, path: str) -> bool:
-        """Whether the path is in a root that can be read."""
+        """Tell whether the path is in a root that can be read."""
         return within_any(path, self._roots)
 
     def carries_a_source(self, folder: Folder, name: str) -> bool:
-        """Whether some source is reached through this link, and would vanish or loop without it."""
-        return f"{folder.real}/{name}" in self._hops
+        """Tell whether some source is reached through this link, and would vanish or loop without it."""
+        return f"{folder.real}/{name}" in self._links_to_sources
 
-    def owns(self, folder: Folder, name: str, stray: OtherLink) -> bool:
-        return self.ledger.owns(folder.real, name, stray.text) or self.recognises(folder, name, stray)
+    def owns(self, folder: Folder, name: str, link: OtherLink) -> bool:
+        """Tell whether the link is skilld's, by the ledger or by where it points."""
+        return self.ledger.owns(folder.real, name, link.text) or self.recognises(folder, name, link)
 
-    def recognises(self, folder: Folder, name: str, stray: OtherLink) -> bool:
-        """Whether the link is ours by where it points, whatever the ledger says."""
-        if within(stray.destination, self._generated):
+    def recognises(self, folder: Folder, name: str, link: OtherLink) -> bool:
+        """Tell whether the link is skilld's by where it points, whatever the ledger says."""
+        if within(link.destination, self._generated):
             return True
-        if folder.claim and folder.claim.recognises(name, stray.text):
+        if folder.claim and folder.claim.recognises(name, link.text):
             return True
-        # In a folder that skilld would never link in, such a link serves some agent that it does not.
+        # In a folder that skilld would never link in, a link to a source is somebody's own arrangement.
         if folder.role < Role.PRIVATE:
             return False
+        # A link from one place in a root to another is part of that root.
         if any(
-            within(folder.real, scan.real) and within(stray.destination, scan.real) for scan in self._scans
+            within(folder.real, scan.real) and within(link.destination, scan.real) for scan in self._scans
         ):
             return False
-        last = self._last.get(stray.destination)
-        return bool(last and last.is_source and last.link == name) or name in self._names_of(stray.real)
+        last = self._last.get(link.destination)
+        return bool(last and last.is_source and last.link == name) or name in self._link_names_at(link.real)
 
-    def _names_of(self, real: str) -> set[str]:
+    def _link_names_at(self, real: str) -> set[str]:
+        """Return the link names of the sources at this real path. Most passes never need the index."""
         if self._link_names is None:
             self._link_names = {}
             for entry in self._entries:

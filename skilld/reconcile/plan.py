@@ -1,22 +1,25 @@
-"""The plan: the difference between the layout and the disk. This is the ownership table as code."""
+"""Works out the plan: the changes that would make the folders match the layout. It never reads the disk.
 
-from collections.abc import Container, Iterable, Mapping
+`_FolderPlanner` is the ownership table of docs/guarantees.md as code.
+"""
+
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.catalog import Source
-from skilld.problems import Problem, error, reason, warning
+from skilld.problems import Problem, reason
+from skilld.reconcile import link_problems
 from skilld.reconcile.holds import Holds
-from skilld.reconcile.layout import Layout, readers_of
+from skilld.reconcile.layout import Layout
 from skilld.reconcile.ledger import Links
 from skilld.reconcile.observe import Observation, OtherLink
 from skilld.reconcile.ownership import Ownership
 from skilld.reconcile.routes import Folder, Role
-from skilld.system.hanging import HUNG_REMEDY
 from skilld.system.paths import tilde, within_any
-from skilld.text import plural, quote
 
 MOVE_AWAY = "Move it away."
+_USE_FORCE = "Point it at that skill:  skilld sync --force"
 
 
 class Action(StrEnum):
@@ -26,22 +29,26 @@ class Action(StrEnum):
 
 
 class Cause(StrEnum):
+    """Why a link is changed."""
+
     WANTED = "wanted"  # a new skill, a new target, or a skill that was switched on
     MISSING = "missing"  # somebody deleted the link
     REDIRECTED = "redirected"  # somebody pointed it elsewhere
     NEW_SOURCE = "new-source"  # another source won the name, or the source moved
-    UNWANTED = "unwanted"
-    DANGLING = "dangling"
-    FORCED = "forced"
+    UNWANTED = "unwanted"  # the skill is gone, off or filtered out, or the folder is no longer a target
+    DANGLING = "dangling"  # somebody else's link led nowhere
+    FORCED = "forced"  # `sync --force` repointed somebody else's link
 
 
 class Change(NamedTuple):
+    """A change to one link."""
+
     action: Action
     folder: Folder
     name: str
     skill: str
-    old: str | None
-    new: str | None
+    old: str | None  # the link's text before, or None if it is created
+    new: str | None  # its text afterwards, or None if it is removed
     cause: Cause
     drift: bool = False
 
@@ -61,20 +68,25 @@ class Change(NamedTuple):
 
 
 class Options(NamedTuple):
-    force: bool = False
+    """How one pass is to treat the links that are not simply skilld's to change."""
+
+    force: bool = False  # as with `sync --force`
     prune: bool = True  # whether to remove other people's dangling links
-    contested: Mapping[str, str | None] = {}  # link path -> the text that is no longer insisted on
+    # The repairs to skip, as something keeps undoing them: link path -> new text, or None for a removal.
+    contested: Mapping[str, str | None] = {}
 
 
 class Plan(NamedTuple):
+    """What a pass is to change, and what it must leave. A folder is given by its real path."""
+
     changes: tuple[Change, ...]
     folders: tuple[Folder, ...]  # to create
     kept: Links  # the ledger if no change is made
-    blocked: Mapping[str, Mapping[str, str]]  # folder -> name -> why a wanted link is not made
+    blocked: Mapping[str, Mapping[str, str]]  # folder -> name -> the code of why a wanted link is not made
     foreign: Mapping[str, tuple[str, ...]]  # folder -> other people's folders and working links
     contested: tuple[str, ...]  # links that were undone again, and are left alone
     problems: tuple[Problem, ...]
-    again: bool  # its changes alter what other links mean, so that one more look is needed
+    again: bool  # whether its changes alter what other links mean, so that another plan must follow
 
     @property
     def blocked_count(self) -> int:
@@ -84,224 +96,239 @@ class Plan(NamedTuple):
 def diff(
     layout: Layout, observations: Iterable[Observation], ownership: Ownership, holds: Holds, options: Options
 ) -> Plan:
-    drafts = [_Draft(seen, layout, ownership, holds, options) for seen in observations]
-    for draft in drafts:
-        draft.decide()
-    changes = [change for draft in drafts for change in draft.changes]
-    leaned_on = {hop for draft in drafts for stray in draft.strays.values() for hop in stray.via_links}
+    """Compare each observed folder with the layout, and return the plan for all of them."""
+    planners = [
+        _FolderPlanner(observation, layout, ownership, holds, options) for observation in observations
+    ]
+    for planner in planners:
+        planner.plan()
+    changes = [change for planner in planners for change in planner.changes]
+    # A link that leads through a changed link will lead somewhere else afterwards.
+    led_through = {path for each in planners for link in each.other_links.values() for path in link.via_links}
+    affects_other_links = bool(led_through) and any(change.path in led_through for change in changes)
     return Plan(
         changes=tuple(changes),
-        folders=tuple(draft.folder for draft in drafts if draft.create),
-        kept={draft.folder.real: draft.kept for draft in drafts if draft.kept},
-        blocked={draft.folder.real: draft.blocked for draft in drafts},
-        foreign={draft.folder.real: tuple(sorted(draft.foreign)) for draft in drafts},
-        contested=tuple(path for draft in drafts for path in draft.contested),
-        problems=tuple(problem for draft in drafts for problem in draft.problems),
-        again=any(draft.again for draft in drafts)
-        or bool(leaned_on and any(change.path in leaned_on for change in changes)),
+        folders=tuple(each.folder for each in planners if each.create_folder),
+        kept={each.folder.real: each.kept for each in planners if each.kept},
+        blocked={each.folder.real: each.blocked for each in planners},
+        foreign={each.folder.real: tuple(sorted(each.foreign)) for each in planners},
+        contested=tuple(path for each in planners for path in each.contested),
+        problems=tuple(problem for each in planners for problem in each.problems),
+        again=affects_other_links or any(each.plan_again for each in planners),
     )
 
 
-def unwritable(folder: Folder, cause: str, changes: int) -> Problem:
-    waiting = f", so {plural(changes, 'link')} cannot be put right" if changes else ""
-    return error(
-        "target-unwritable",
-        folder.path,
-        f"{tilde(folder.path)} cannot be changed ({cause}){waiting}.",
-        f"Make it a folder that you can write to, on a disk with room:  ls -ld {quote(tilde(folder.path))}",
-    )
-
-
-class _Draft:
-    """The plan for one folder."""
+class _FolderPlanner:
+    """Plans one folder. Each branch of a `_plan_...` method is a row of the table. The first match wins."""
 
     def __init__(
-        self, seen: Observation, layout: Layout, ownership: Ownership, holds: Holds, options: Options
-    ):
-        self.listing, self.strays, self.obstacle = seen
-        self.folder = self.listing.folder
-        self.layout = layout
-        self.wanted = layout.links[self.folder.real]
-        self.ownership = ownership
-        self.recorded = ownership.ledger.links.get(self.folder.real, {})
-        self.holds = holds
-        self.options = options
-        self.is_target = self.folder.role is Role.TARGET or bool(self.wanted)
-        self.create = False
-        self.again = False
+        self, observation: Observation, layout: Layout, ownership: Ownership, holds: Holds, options: Options
+    ) -> None:
+        self.folder = observation.listing.folder
+        self.other_links = observation.strays
+        self._listing = observation.listing
+        self._obstacle = observation.obstacle
+        self._layout = layout
+        self._ownership = ownership
+        self._holds = holds
+        self._options = options
+        self._wanted = layout.links[self.folder.real]
+        self._recorded = ownership.ledger.links.get(self.folder.real, {})
+        self._is_target = self.folder.role is Role.TARGET or bool(self._wanted)
+        self._is_open_target = self._is_target and self.folder.real not in layout.closed
+        # This folder's part of the `Plan`.
+        self.create_folder = False
+        self.plan_again = False
         self.changes: list[Change] = []
         self.kept: dict[str, str] = {}
         self.blocked: dict[str, str] = {}
-        self.foreign: list[str] = [name for name, is_folder in self.listing.others.items() if is_folder]
+        self.foreign: list[str] = [name for name, is_folder in self._listing.others.items() if is_folder]
         self.contested: list[str] = []
         self.problems: list[Problem] = []
 
-    def decide(self) -> None:
-        if self.listing.failure or within_any(self.folder.real, self.holds.absent):
-            return self._leave_alone()
-        # Removals come first: where case is ignored, `Deploy` must go before `deploy` can come.
-        for name, stray in sorted(self.strays.items()):
-            if name not in self.wanted:
-                self._unwanted(name, stray)
-        links = self.listing.links
-        for name, source in self.wanted.items():
-            if links.get(name) == source.path:
+    def plan(self) -> None:
+        if self._listing.failure or within_any(self.folder.real, self._holds.absent):
+            self._leave_folder_alone()
+            return
+        # Removals come first: where case is ignored, `Deploy` must go before `deploy` can be made.
+        for name, link in sorted(self.other_links.items()):
+            if name not in self._wanted:
+                self._plan_unwanted_link(name, link)
+        texts = self._listing.links
+        for name, source in self._wanted.items():
+            if texts.get(name) == source.path:  # nearly always, so this case calls nothing else
                 self.kept[name] = source.path
             else:
-                self._wanted(name, source)
-        self.create = self.listing.missing and self.is_target and self.folder.real not in self.layout.closed
-        if self.obstacle and (self.changes or self.create):
-            self.problems.append(unwritable(self.folder, self.obstacle, len(self.changes)))
-            self.blocked |= {change.name: "target-unwritable" for change in self.changes if change.new}
-            self.changes, self.create = [], False
+                self._plan_wanted_name(name, source)
+        self.create_folder = self._listing.missing and self._is_open_target
+        if self._obstacle and (self.changes or self.create_folder):
+            self._cancel_changes(self._obstacle)
+
+    def _plan_wanted_name(self, name: str, source: Source) -> None:
+        """Plan for a name that should be a link to the source, and is not exactly that."""
+        link = self.other_links.get(name)
+        if name in self._listing.others:
+            self._add_conflict(name, source, "a real folder" if self._listing.others[name] else "a file")
+        elif link is None and name in self._recorded:
+            self._add_change(Action.CREATED, name, source, Cause.MISSING, drift=True)
+        elif link is None:
+            self._add_change(Action.CREATED, name, source, Cause.WANTED)
+        else:
+            self._plan_link_with_wanted_name(name, source, link)
+
+    def _plan_link_with_wanted_name(self, name: str, source: Source, link: OtherLink) -> None:
+        """Plan for a link that has a wanted name, but another text."""
+        foreign_link = f"somebody else's link, to {tilde(link.destination)}"
+        if self._is_held(name, link):
+            self._keep_in_ledger(name, link.text)
+            self.blocked[name] = "root-unavailable"
+        elif _is_equivalent(link, source):
+            self.kept[name] = link.text
+        elif self._ownership.carries_a_source(self.folder, name):
+            self._add_conflict(name, source, f"a link to {tilde(link.destination)} that a root depends on")
+        elif self._ownership.owns(self.folder, name, link) or self._leads_to_old_checkout(link, source):
+            redirected = name in self._recorded and not self._is_as_skilld_left_it(name, link.text)
+            cause = Cause.REDIRECTED if redirected else Cause.NEW_SOURCE
+            self._add_change(Action.UPDATED, name, source, cause, drift=redirected)
+        elif link.dangling and self.folder.role is Role.LEDGER_ONLY:  # in a project, git may track it
+            self._add_conflict(name, source, foreign_link)
+        elif link.dangling:
+            self._add_change(Action.UPDATED, name, source, Cause.DANGLING)
+        elif self._options.force:
+            self._add_change(Action.UPDATED, name, source, Cause.FORCED)
+        else:
+            self._add_foreign(name, link)
+            self._add_conflict(name, source, foreign_link, remedy=_USE_FORCE)
+
+    def _plan_unwanted_link(self, name: str, link: OtherLink) -> None:
+        """Plan for a link whose name is not in the layout."""
+        ownership = self._ownership
+        if self._is_held(name, link):
+            self._keep_in_ledger(name, link.text)
+        elif ownership.carries_a_source(self.folder, name):
+            pass  # the source would vanish with it
+        elif self._is_as_skilld_left_it(name, link.text) or ownership.recognises(self.folder, name, link):
+            self._add_change(Action.REMOVED, name, None, Cause.UNWANTED)
+        else:
+            # In a root, a link that stops being skilld's starts being a source.
+            if name in self._recorded and ownership.in_root(self.folder.real):
+                self.plan_again = True
+            if not link.dangling:
+                self._add_foreign(name, link)
+            elif self._is_open_target:
+                self._plan_foreign_dangling_link(name, link)
+
+    def _plan_foreign_dangling_link(self, name: str, link: OtherLink) -> None:
+        """Plan for somebody else's link in a target, which leads nowhere and has no wanted name."""
+        why_kept = self._reason_to_keep_dangling(link)
+        if any(map(self._is_in_layout, (*link.via_links, link.real))):
+            self.plan_again = True  # it leads to a link that this pass brings back
+        elif self._options.force or (self._options.prune and not why_kept):
+            self._add_change(Action.REMOVED, name, None, Cause.DANGLING, drift=True)
+        elif why_kept:
+            self.problems.append(link_problems.dangling(self.folder, name, link.destination, why_kept))
+
+    def _reason_to_keep_dangling(self, link: OtherLink) -> str | None:
+        """Return why a dangling link may be needed again, or None if it is safe to remove."""
+        in_root = self._ownership.in_root
+        if self.folder.in_project or self.folder.role is Role.LEDGER_ONLY:
+            return "it is in a project"
+        if in_root(self.folder.real) and not in_root(link.destination):
+            return "it is in a root"
+        if not link.parent_exists and not in_root(link.real):
+            return "that may be on a disk that is not mounted, or on another machine"
         return None
 
-    def _leave_alone(self) -> None:
-        self.kept = dict(self.recorded)
-        code = "root-unavailable"
-        if self.listing.failure and self.is_target:
-            self.problems.append(unwritable(self.folder, reason(self.listing.failure), len(self.wanted)))
-            code = "target-unwritable"
-        self.blocked = dict.fromkeys(self.wanted, code)
+    def _is_held(self, name: str, link: OtherLink) -> bool:
+        """Tell whether the link leads into a root or a checkout that cannot be read just now."""
+        if within_any(link.destination, self._holds.paths) or within_any(link.real, self._holds.paths):
+            return True
+        claim = self.folder.claim
+        return claim is not None and claim.held and claim.recognises(name, link.text)
 
-    def _wanted(self, name: str, source: Source) -> None:
-        stray = self.strays.get(name)
-        had = name in self.recorded
-        if name in self.listing.others:
-            self._conflict(name, source, "a real folder" if self.listing.others[name] else "a file")
-        elif stray is None:
-            self._change(Action.CREATED, name, source, Cause.MISSING if had else Cause.WANTED, drift=had)
-        elif self._held(name, stray):
-            self.blocked[name] = "root-unavailable"
-        elif stray.real == source.real and (
-            not stray.via_links or stray.destination in (source.path, source.real)
-        ):
-            self.kept[name] = stray.text  # spelt another way, as Stow does
-        elif self.ownership.carries_a_source(self.folder, name):
-            self._conflict(name, source, f"a link to {tilde(stray.destination)} that a root depends on")
-        elif self.ownership.owns(self.folder, name, stray) or self._came_along(source, stray):
-            moved = had and not self.ownership.ledger.wrote(self.folder.real, name, stray.text)
-            self._change(Action.UPDATED, name, source, Cause.REDIRECTED if moved else Cause.NEW_SOURCE, moved)
-        elif stray.dangling and self.folder.role is Role.LEDGER_ONLY:  # in a project git may track it
-            self._conflict(name, source, f"somebody else's link, to {tilde(stray.destination)}")
-        elif stray.dangling:
-            self._change(Action.UPDATED, name, source, Cause.DANGLING)
-        elif self.options.force:
-            self._change(Action.UPDATED, name, source, Cause.FORCED)
-        else:
-            self._note_foreign(name, stray)
-            self._conflict(
-                name, source, f"somebody else's link, to {tilde(stray.destination)}", forcible=True
-            )
+    def _is_as_skilld_left_it(self, name: str, text: str) -> bool:
+        return self._ownership.ledger.wrote(self.folder.real, name, text)
 
-    def _came_along(self, source: Source, stray: OtherLink) -> bool:
-        """Whether it leads to the same skill in the checkout that this one was moved or copied from."""
-        tail = source.path.removeprefix(source.root.path)
-        in_checkout = self.folder.claim and source.root.path in self.folder.claim.checkouts
-        if not (in_checkout and stray.text.startswith("/") and stray.text.endswith(tail)):
+    def _is_in_layout(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return name in self._layout.links.get(folder, ())
+
+    def _leads_to_old_checkout(self, link: OtherLink, source: Source) -> bool:
+        """Tell whether the link leads to this skill in a checkout that this one was moved or copied from."""
+        path_in_checkout = source.path.removeprefix(source.root.path)
+        is_from_checkout = self.folder.claim and source.root.path in self.folder.claim.checkouts
+        if not (is_from_checkout and link.text.startswith("/") and link.text.endswith(path_in_checkout)):
             return False
-        return stray.dangling or self.folder.role is Role.LEDGER_ONLY
+        return link.dangling or self.folder.role is Role.LEDGER_ONLY
 
-    def _unwanted(self, name: str, stray: OtherLink) -> None:
-        if self._held(name, stray) or self.ownership.carries_a_source(self.folder, name):
-            return
-        as_we_left_it = self.ownership.ledger.wrote(self.folder.real, name, stray.text)
-        if as_we_left_it or self.ownership.recognises(self.folder, name, stray):
-            self._change(Action.REMOVED, name, None, Cause.UNWANTED)
-            return
-        # In a root, a link that stops being ours starts being a source.
-        self.again |= name in self.recorded and self.ownership.in_root(self.folder.real)
-        if not stray.dangling:
-            self._note_foreign(name, stray)
-        elif self.is_target and self.folder.real not in self.layout.closed:
-            self._dangling(name, stray)
+    def _leave_folder_alone(self) -> None:
+        """Plan nothing for a folder that cannot be read, or that lies where a pass must change nothing."""
+        self.kept = dict(self._recorded)
+        code = "root-unavailable"
+        if self._listing.failure and self._is_target:
+            cause = reason(self._listing.failure)
+            self.problems.append(link_problems.target_unwritable(self.folder, cause, len(self._wanted)))
+            code = "target-unwritable"
+        self.blocked = dict.fromkeys(self._wanted, code)
 
-    def _note_foreign(self, name: str, stray: OtherLink) -> None:
-        if not stray.hung_mount:
-            self.foreign.append(name)
-            return
-        path = f"{self.folder.path}/{name}"
-        message = (
-            f"{tilde(path)} leads into the mount {tilde(stray.hung_mount)}, which does not answer. "
-            "An agent that follows this link will hang."
-        )
-        remedy = f"{HUNG_REMEDY} Or remove the link:  rm {quote(tilde(path))}"
-        self.problems.append(warning("unreachable", path, message, remedy))
+    def _cancel_changes(self, obstacle: str) -> None:
+        """Replace the planned changes by a problem, because the folder cannot be written."""
+        self.problems.append(link_problems.target_unwritable(self.folder, obstacle, len(self.changes)))
+        self.blocked |= {change.name: "target-unwritable" for change in self.changes if change.new}
+        self.changes = []
+        self.create_folder = False
 
-    def _dangling(self, name: str, stray: OtherLink) -> None:
-        if any(_is_laid_out(path, self.layout.links) for path in (*stray.via_links, stray.real)):
-            self.again = True  # it leads to a link that this pass brings back
-            return
-        if self.folder.in_project or self.folder.role is Role.LEDGER_ONLY:
-            doubt = "it is in a project"
-        elif self.ownership.in_root(self.folder.real) and not self.ownership.in_root(stray.destination):
-            doubt = "it is in a root"
-        elif not stray.parent_exists and not self.ownership.in_root(stray.real):
-            doubt = "that may be on a disk that is not mounted, or on another machine"
-        else:
-            doubt = ""
-        if self.options.force or (self.options.prune and not doubt):
-            self._change(Action.REMOVED, name, None, Cause.DANGLING, drift=True)
-        elif doubt:
-            path = f"{self.folder.path}/{name}"
-            message = (
-                f"{tilde(path)} points at {tilde(stray.destination)}, which is gone. It stays, as {doubt}."
-            )
-            self.problems.append(warning("dangling", path, message, "Remove it:  skilld sync --force"))
-
-    def _held(self, name: str, stray: OtherLink) -> bool:
-        held = within_any(stray.destination, self.holds.paths) or within_any(stray.real, self.holds.paths)
-        if claim := self.folder.claim:
-            held |= claim.held and claim.recognises(name, stray.text)
-        if held and self.ownership.ledger.owns(self.folder.real, name, stray.text):
-            self._keep_record(name, stray.text)
-        return held
-
-    def _keep_record(self, name: str, text: str | None) -> None:
-        if text is not None and self.ownership.ledger.wrote(self.folder.real, name, text):
+    def _keep_in_ledger(self, name: str, text: str | None) -> None:
+        """Keep what the ledger says about this name, if it says anything. `text` is the link's text now."""
+        if text is not None and self._is_as_skilld_left_it(name, text):
             self.kept[name] = text
-        elif name in self.recorded:
-            self.kept[name] = self.recorded[name]
+        elif name in self._recorded:
+            self.kept[name] = self._recorded[name]
 
-    def _change(
+    def _add_change(
         self, action: Action, name: str, source: Source | None, cause: Cause, drift: bool = False
     ) -> None:
-        old, new = self.listing.links.get(name), source.path if source else None
-        change = Change(action, self.folder, name, source.name if source else name, old, new, cause, drift)
-        self._keep_record(name, old)
-        if (
-            self.options.contested
-            and self.options.contested.get(change.path, "") == new
-            and (drift or not new)
-        ):
+        """Plan a change, unless the link is contested. Without a source, the change is a removal."""
+        change = Change(
+            action=action,
+            folder=self.folder,
+            name=name,
+            skill=source.name if source else name,
+            old=self._listing.links.get(name),
+            new=source.path if source else None,
+            cause=cause,
+            drift=drift,
+        )
+        self._keep_in_ledger(name, change.old)  # in case the change is not made
+        if self._options.contested and _is_contested(change, self._options.contested):
             self.contested.append(change.path)
-            self.problems.append(_contested(change))
-            if new:
+            self.problems.append(link_problems.contested(self.folder, name))
+            if change.new:
                 self.blocked[name] = "contested"
         else:
             self.changes.append(change)
 
-    def _conflict(self, name: str, source: Source, what: str, forcible: bool = False) -> None:
-        path = f"{self.folder.path}/{name}"
-        readers = readers_of(self.folder)
-        verb = "do" if len(self.folder.readers) > 1 else "does"
-        message = f"{tilde(path)} is {what}, so {readers} {verb} not get {source.label}."
-        remedy = "Point it at that skill:  skilld sync --force" if forcible else MOVE_AWAY
+    def _add_conflict(self, name: str, source: Source, found: str, remedy: str = MOVE_AWAY) -> None:
         self.blocked[name] = "conflict"
-        self.problems.append(warning("conflict", path, message, remedy, drift=name in self.recorded))
+        drift = name in self._recorded
+        self.problems.append(
+            link_problems.conflict(self.folder, name, source, found=found, remedy=remedy, drift=drift)
+        )
+
+    def _add_foreign(self, name: str, link: OtherLink) -> None:
+        """List somebody else's working link, or report it if following it would hang."""
+        if link.hung_mount:
+            self.problems.append(link_problems.unreachable(self.folder, name, link.hung_mount))
+        else:
+            self.foreign.append(name)
 
 
-def _is_laid_out(path: str, links: Mapping[str, Container[str]]) -> bool:
-    folder, _, name = path.rpartition("/")
-    return name in links.get(folder, ())
+def _is_equivalent(link: OtherLink, source: Source) -> bool:
+    """Tell whether the link leads straight to the source by another text, as Stow's relative links do."""
+    return link.real == source.real and (not link.via_links or link.destination in (source.path, source.real))
 
 
-def _contested(change: Change) -> Problem:
-    path = f"{change.folder.path}/{change.name}"
-    return warning(
-        "contested",
-        path,
-        f"Something keeps undoing skilld's change to {tilde(path)}, so the daemon leaves it for a while.",
-        "Stop the other tool or script that manages this folder, then:  skilld sync",
-        drift=True,
-    )
+def _is_contested(change: Change, contested: Mapping[str, str | None]) -> bool:
+    """Tell whether the change repeats a repair that something keeps undoing."""
+    is_repair = change.drift or change.action is Action.REMOVED
+    return is_repair and change.path in contested and contested[change.path] == change.new

@@ -1,7 +1,8 @@
 """Changes a file in somebody else's folder, without harming an edit that lands at the same moment.
 
-As with links, the entry is exchanged into a slot and inspected there. The slot's name says what may be in
-it, so that after a crash the next pass can tell skilld's content from the user's.
+As with links, the entry is first exchanged with a temporary one beside it, called the slot, and inspected
+there. The slot's name holds the hashes of the old and the new content. So after a crash, the next pass can
+tell that any other content in it is the user's.
 """
 
 import errno
@@ -17,12 +18,12 @@ from skilld.system.paths import read_link
 from skilld.system.renames import exchange, move
 
 MOST_BYTES = 16 << 20
-_DRAFT = ".skilld-draft."
-_SLOT = re.compile(r"\.skilld-([0-9a-f]{16})-([0-9a-f]{16})\.(.+)")
+_DRAFT = ".skilld-draft."  # starts the name of a new file until it is complete
+_SLOT = re.compile(r"\.skilld-(?P<old>[0-9a-f]{16})-(?P<new>[0-9a-f]{16})\.(?P<name>.+)")
 
 
 def content_of(path: str) -> Content:
-    """A folder, a special file or a huge one is an OSError."""
+    """Return a file's bytes, a symlink's text, or None. Raise OSError for anything else, or a huge file."""
     if (text := read_link(path)) is not None:
         return text
     try:
@@ -38,22 +39,27 @@ def _digest(content: Content) -> str:
     return hashlib.sha256(content if isinstance(content, bytes) else ascii(content).encode()).hexdigest()[:16]
 
 
-def _found(path: str) -> str:
+def _digest_at(path: str) -> str:
+    """Return the hash of what is at the path, or an empty string if that cannot be read."""
     with suppress(OSError):
         return _digest(content_of(path))
     return ""
 
 
+def _slot_path(path: str, old: Content, new: Content) -> str:
+    folder, name = os.path.split(path)
+    return f"{folder}/.skilld-{_digest(old)}-{_digest(new)}.{name}"
+
+
 def rewrite(change: Rewrite) -> bool:
-    """False, with everything as it was, if the entry is no longer what the plan saw."""
-    folder, name = os.path.split(change.path)
-    slot = f"{folder}/.skilld-{_digest(change.old)}-{_digest(change.new)}.{name}"
+    """Make the change. Return False, with everything as it was, if the entry is not what the plan saw."""
+    slot = _slot_path(change.path, change.old, change.new)
     if os.path.lexists(slot):  # it holds something of the user's, which a pass reports
         return False
     try:
         if change.new is not None:
-            make_below(change.anchor, folder)
-            _draft(change, slot)
+            make_below(change.anchor, os.path.dirname(change.path))
+            _fill_slot(change, slot)
         return _swap(change, slot)
     except (FileExistsError, FileNotFoundError):
         return False
@@ -61,9 +67,11 @@ def rewrite(change: Rewrite) -> bool:
         recover(slot)
 
 
-def _draft(change: Rewrite, slot: str) -> None:
+def _fill_slot(change: Rewrite, slot: str) -> None:
+    """Put the new content into the slot. A file is moved there only when it is complete."""
     if isinstance(change.new, str):
-        return os.symlink(change.new, slot)
+        os.symlink(change.new, slot)
+        return
     folder, name = os.path.split(change.path)
     draft = f"{folder}/{_DRAFT}{name}"
     recover(draft)
@@ -74,27 +82,28 @@ def _draft(change: Rewrite, slot: str) -> None:
             file.write(change.new or b"")
             file.flush()
             os.fsync(file.fileno())
-        return move(draft, slot)
+        move(draft, slot)
     finally:
         recover(draft)
 
 
 def _swap(change: Rewrite, slot: str) -> bool:
+    """Swap the entry and the slot, and return whether the entry still had the old content."""
     if change.old is None:
         move(slot, change.path)
         return True
     if change.new is None:
         move(change.path, slot)
-        if unchanged := _found(slot) == _digest(change.old):
+        if unchanged := _digest_at(slot) == _digest(change.old):
             os.unlink(slot)
         return unchanged
     if exchange(slot, change.path):
-        return _found(slot) == _digest(change.old)
-    folder, name = os.path.split(change.path)
-    aside = f"{folder}/.skilld-{_digest(change.old)}-{_digest(None)}.{name}"
+        return _digest_at(slot) == _digest(change.old)
+    # This file system cannot exchange two entries, so the old one is moved aside first.
+    aside = _slot_path(change.path, change.old, None)
     try:
         move(change.path, aside)
-        if unchanged := _found(aside) == _digest(change.old):
+        if unchanged := _digest_at(aside) == _digest(change.old):
             move(slot, change.path)
         return unchanged
     finally:
@@ -102,6 +111,7 @@ def _swap(change: Rewrite, slot: str) -> bool:
 
 
 def leftovers(folder: str) -> list[str]:
+    """Return the slots and drafts that interrupted rewrites have left in the folder."""
     with suppress(OSError):
         names = (name for name in os.listdir(folder) if name.startswith(".skilld-"))
         return [f"{folder}/{name}" for name in names if name.startswith(_DRAFT) or _SLOT.fullmatch(name)]
@@ -109,21 +119,21 @@ def leftovers(folder: str) -> list[str]:
 
 
 def is_stranded(leftover: str) -> bool:
-    """Whether it holds something of the user's."""
+    """Tell whether a leftover holds content that is the user's."""
     match = _SLOT.fullmatch(os.path.basename(leftover))
-    return match is not None and _found(leftover) not in (match[1], match[2], _digest(None))
+    return match is not None and _digest_at(leftover) not in (match["old"], match["new"], _digest(None))
 
 
 def recover(leftover: str) -> None:
-    """Put back what is the user's, and remove what is skilld's."""
+    """Clear away a slot or a draft: put back what is the user's, and remove what is skilld's."""
     folder, name = os.path.split(leftover)
     with suppress(OSError):
         if match := _SLOT.fullmatch(name):
-            place = f"{folder}/{match[3]}"
-            if _found(leftover) != match[2] and not os.path.lexists(place):
-                return move(leftover, place)
-            if is_stranded(leftover) and _found(place) == match[2]:
+            place = f"{folder}/{match['name']}"
+            if _digest_at(leftover) != match["new"] and not os.path.lexists(place):
+                move(leftover, place)
+                return
+            if is_stranded(leftover) and _digest_at(place) == match["new"]:
                 exchange(leftover, place)
         if not is_stranded(leftover):
             os.unlink(leftover)
-    return None

@@ -5,42 +5,53 @@ from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
-from skilld.agents import registry
+from skilld.agents import registry, title
 from skilld.agents.model import Folders
 from skilld.config import AgentFilter, ExtraTarget
 from skilld.reconcile.contribution import CheckoutFolder
 from skilld.system.paths import home, path_and_parents, within
+from skilld.text import join_words
 
 
 class Role(IntEnum):
-    """How much say skilld has in a folder, least first."""
+    """What skilld may do in a folder. A higher role allows more."""
 
-    LEDGER_ONLY = 0  # a project's, or one that only the ledger knows: there only the ledger says what is ours
+    LEDGER_ONLY = 0  # a project's folder, or a former target: only the ledger says which links are skilld's
     READ = 1  # an agent reads it, but skilld would never link there
     PRIVATE = 2  # an agent's own folder, which gets filtered skills only
-    TARGET = 3
+    TARGET = 3  # it gets every skill
 
 
 class Folder(NamedTuple):
+    """A folder that a pass looks at, because an agent reads it or skilld has links in it."""
+
     path: str
     real: str
     role: Role
-    readers: frozenset[str] = frozenset()
-    reserved: frozenset[str] = frozenset()
-    extras: tuple[ExtraTarget, ...] = ()  # the `[[targets]]` entries that name it
+    readers: frozenset[str] = frozenset()  # the agents that load skills from it
+    reserved: frozenset[str] = frozenset()  # the names in it that an agent keeps for itself
+    extras: tuple[ExtraTarget, ...] = ()  # the config's `[[targets]]` entries that name it
     in_project: bool = False
-    claim: CheckoutFolder | None = None
+    claim: CheckoutFolder | None = None  # set if it gets a checkout's skills
+
+    @property
+    def reader_titles(self) -> str:
+        """The agents that read the folder, in words for a message."""
+        return join_words(map(title, sorted(self.readers))) or "the agent that reads it"
 
     def admits(self, name: str) -> bool:
-        return not self.extras or any(extra.admits(name) for extra in self.extras)
+        """Tell whether the folder's `[[targets]]` entries, if it has any, allow a link of this name."""
+        return not self.extras or any(target.admits(name) for target in self.extras)
 
 
 class Routes(NamedTuple):
-    folders: Mapping[str, Folder]  # by real path, so that two spellings of a folder count once
+    """Every folder that a pass looks at, and the folders that each agent reads."""
+
+    folders: Mapping[str, Folder]  # by real path, so that two paths to one folder count once
     agents: Mapping[str, Folders]  # with real paths; those that read the fewest folders first
 
     def claimed(self, claims: Mapping[str, CheckoutFolder]) -> "Routes":
-        """With the folders that get a checkout's skills."""
+        """Return these routes with the folders added that get a checkout's skills."""
         folders = dict(self.folders)
         for real, claim in claims.items():
             folder = folders.get(real) or Folder(real, real, Role.LEDGER_ONLY)
@@ -50,7 +61,11 @@ class Routes(NamedTuple):
         return self._replace(folders=folders)
 
     def destinations(self, only: AgentFilter | None) -> list[Folder]:
-        """The folders that get a skill with this filter."""
+        """Return the folders that get a skill with this filter. Without a filter, those are the targets.
+
+        Each allowed agent is served once: from its own folder, or else from the one that the fewest
+        excluded agents read.
+        """
         if only is None:
             return [folder for folder in self.folders.values() if folder.role is Role.TARGET]
         chosen: list[str] = []
@@ -61,59 +76,75 @@ class Routes(NamedTuple):
             folder
             for folder in self.folders.values()
             if folder.real in chosen
-            or any(extra.agent and only.allows(extra.agent) for extra in folder.extras)
+            or any(target.agent and only.allows(target.agent) for target in folder.extras)
         ]
 
     def leaks(self, real: str, only: AgentFilter) -> list[str]:
-        """The excluded agents that read this folder."""
+        """Return the agents that the filter excludes, but that read this folder."""
         return sorted(reader for reader in self.folders[real].readers if not only.allows(reader))
 
 
 def route(
-    agents: Mapping[str, Folders], extras: Iterable[ExtraTarget], common: str, former: Iterable[str]
+    agents: Mapping[str, Folders],
+    extra_targets: Iterable[ExtraTarget],
+    common: str,
+    other_folders: Iterable[str],
 ) -> Routes:
-    """`common` is `~/.agents/skills`, and `former` are the folders in the ledger and in projects."""
-    folders: dict[str, Folder] = {}
-    reals: dict[str, str] = {}
+    """Give each folder its role, so that every agent reads at least one target.
 
-    def note(path: str, role: Role, reader: str | None = None) -> str:
-        real = reals[path] = reals.get(path) or os.path.realpath(path)
-        folder = folders.get(real) or Folder(path, real, role)
+    `common` is `~/.agents/skills`. `other_folders` are those in the ledger and in projects.
+    """
+    table = _FolderTable()
+    with_real_paths = {}
+    for name, agent in sorted(agents.items(), key=lambda item: len(item[1].reads)):
+        private = agent.private and table.add(agent.private, Role.PRIVATE, name)
+        also = tuple(table.add(path, Role.READ if private else Role.PRIVATE, name) for path in agent.also)
+        with_real_paths[name] = agent._replace(private=private, also=also)
+        if private:
+            table.reserve_names(private, name)
+    if any(common in agent.reads for agent in agents.values()):
+        table.add(common, Role.TARGET)
+    for name, agent in with_real_paths.items():
+        if not any(table.folders[real].role is Role.TARGET for real in agent.reads):
+            table.add(agents[name].reads[0], Role.TARGET)
+    for target in extra_targets:
+        table.add_extra_target(target)
+    for path in sorted(other_folders):
+        table.add(path, Role.LEDGER_ONLY)
+    return Routes(table.folders, with_real_paths)
+
+
+class _FolderTable:
+    """Collects folders by their real paths, and merges what is said about each."""
+
+    def __init__(self) -> None:
+        self.folders: dict[str, Folder] = {}
+        self._real_paths: dict[str, str] = {}  # a cache
+
+    def add(self, path: str, role: Role, reader: str | None = None) -> str:
+        """Add the folder, or raise its role to this one, and return its real path."""
+        if path not in self._real_paths:
+            self._real_paths[path] = os.path.realpath(path)
+        real = self._real_paths[path]
+        folder = self.folders.get(real) or Folder(path, real, role)
         if role > folder.role:
             folder = folder._replace(path=path, role=role)
-        folders[real] = folder._replace(readers=folder.readers | {reader}) if reader else folder
+        self.folders[real] = folder._replace(readers=folder.readers | {reader}) if reader else folder
         return real
 
-    def reserve(real: str, agent: str) -> None:
-        folders[real] = folders[real]._replace(
-            reserved=folders[real].reserved | {*registry()[agent].reserved}
-        )
+    def add_extra_target(self, target: ExtraTarget) -> None:
+        real = self.add(target.path, Role.TARGET, target.agent)
+        folder = self.folders[real]
+        self.folders[real] = folder._replace(extras=(*folder.extras, target), in_project=_in_git(real))
+        if target.agent:
+            self.reserve_names(real, target.agent)
 
-    resolved = {}
-    for name, agent in sorted(agents.items(), key=lambda item: len(item[1].reads)):
-        private = agent.private and note(agent.private, Role.PRIVATE, name)
-        also = tuple(note(path, Role.READ if private else Role.PRIVATE, name) for path in agent.also)
-        resolved[name] = agent._replace(private=private, also=also)
-        if private:
-            reserve(private, name)
-    if any(common in agent.reads for agent in agents.values()):
-        note(common, Role.TARGET)
-    for name, agent in resolved.items():
-        if not any(folders[real].role is Role.TARGET for real in agent.reads):
-            note(agents[name].reads[0], Role.TARGET)
-    for extra in extras:
-        real = note(extra.path, Role.TARGET, extra.agent)
-        folders[real] = folders[real]._replace(
-            extras=(*folders[real].extras, extra), in_project=_in_git(real)
-        )
-        if extra.agent:
-            reserve(real, extra.agent)
-    for path in sorted(former):
-        note(path, Role.LEDGER_ONLY)
-    return Routes(folders, resolved)
+    def reserve_names(self, real: str, agent: str) -> None:
+        folder = self.folders[real]
+        self.folders[real] = folder._replace(reserved=folder.reserved.union(registry()[agent].reserved))
 
 
 def _in_git(real: str) -> bool:
-    """Whether the folder is in a checkout, where its links may be somebody's tracked files."""
+    """Tell whether the folder is in a checkout, where its links may be somebody's tracked files."""
     top = os.path.realpath(home())
     return any(os.path.lexists(f"{step}/.git") for step in path_and_parents(real) if not within(top, step))

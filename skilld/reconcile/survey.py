@@ -30,7 +30,7 @@ from skilld.text import command_line, did_you_mean
 
 
 class Inputs(NamedTuple):
-    """The user's settings and surroundings, as a pass goes by them."""
+    """The settings and the environment that a pass uses."""
 
     places: Places
     config: Config
@@ -99,6 +99,7 @@ class Survey(NamedTuple):
         return self.name_taken_by(managed_folder_name(name, path), name) is None
 
     def adoptable(self) -> list[Found]:
+        """Return the found skills whose names are free in the managed root."""
         return [each for each in self.found if self.can_adopt(each.name, each.path)]
 
     def found_called(self, name: str) -> list[Found]:
@@ -115,7 +116,7 @@ class Survey(NamedTuple):
         if found := self.found_called(name):
             message = f"{name} is in no root: somebody else put it at {tilde(found[0].path)}."
             remedy = (
-                f"Take it in first:  {command_line('adopt', found[0].name)}"
+                f"Adopt it first:  {command_line('adopt', found[0].name)}"
                 if self.can_adopt(found[0].name, found[0].path)
                 else "Something in the managed root has that name. Rename one of the two, and adopt it."
             )

@@ -30,6 +30,7 @@ class Stage:
                 os.rmdir(self._folder)
 
     def _slot(self, name: str) -> str:
+        """Return the path for this name in the staging folder, which is created on first use."""
         if self._folder is None:
             folder = f"{self._target}/{STAGE_PREFIX}{os.urandom(4).hex()}"
             os.mkdir(folder, 0o700)
@@ -37,7 +38,7 @@ class Stage:
         return f"{self._folder}/{name}"
 
     def remove(self, name: str, old: str) -> bool:
-        """False, with everything as it was, if the entry is no longer a link with the text `old`."""
+        """Remove a link. Return False, with everything as it was, if it is no longer a link to `old`."""
         place, slot = f"{self._target}/{name}", self._slot(name)
         os.rename(place, slot)
         if read_link(slot) == old:
@@ -47,7 +48,7 @@ class Stage:
         return False
 
     def repoint(self, name: str, old: str, new: str) -> bool:
-        """Likewise."""
+        """Point a link at `new`. Return False, with everything as it was, if it is not a link to `old`."""
         place, slot = f"{self._target}/{name}", self._slot(name)
         os.symlink(new, slot)
         try:
@@ -55,7 +56,7 @@ class Stage:
         except OSError:
             os.unlink(slot)
             raise
-        if not exchanged:
+        if not exchanged:  # this file system cannot exchange two entries
             os.unlink(slot)
             if removed := self.remove(name, old):
                 os.symlink(new, place)
@@ -80,6 +81,7 @@ def recover(stage: str) -> None:
 
 
 def _put_back(slot: str, target: str, name: str) -> None:
+    """Move a staged entry back. A real file replaces a link there, but a staged link replaces nothing."""
     place = f"{target}/{name}"
     if not os.path.islink(slot) and (text := read_link(place)) is not None:
         with Stage(target) as stage:
@@ -92,7 +94,7 @@ def _put_back(slot: str, target: str, name: str) -> None:
 
 
 def stranded(stage: str) -> list[str]:
-    """The real files and folders in a staging folder."""
+    """Return the real files and folders in a staging folder. They are the user's."""
     with suppress(OSError), os.scandir(stage) as entries:
         return sorted(entry.path for entry in entries if not entry.is_symlink())
     return []

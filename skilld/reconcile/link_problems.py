@@ -1,0 +1,97 @@
+"""The wording of the problems that the layout, the plan and its application can find."""
+
+from collections.abc import Mapping
+
+from skilld.agents import title
+from skilld.catalog import Entry, Source, State
+from skilld.config import AgentFilter
+from skilld.problems import Problem, error, warning
+from skilld.reconcile.routes import Folder
+from skilld.system.hanging import HUNG_REMEDY
+from skilld.system.paths import tilde
+from skilld.text import join_words, plural, quote
+
+
+def target_in_root(folder: Folder, surrounding: str, links: int) -> Problem:
+    return error(
+        "target-in-root",
+        folder.path,
+        f"{tilde(folder.path)} lies in {surrounding}, so {plural(links, 'link')} cannot be made there.",
+        "Make it a folder of its own, outside shared roots and skills.",
+    )
+
+
+def still_visible(entry: Entry, folder: Folder) -> Problem:
+    state = "slimmed" if entry.state is State.EFFECTIVE else entry.state
+    return warning(
+        "still-visible",
+        entry.source.path,
+        f"{entry.source.label} is {state}, but it lives in {tilde(folder.path)}, "
+        f"where {folder.reader_titles} can still load it.",
+        "Move its folder to a root that no agent reads.",
+    )
+
+
+def reserved_name(source: Source, folder: Folder) -> Problem:
+    return warning(
+        "reserved-name",
+        f"{folder.path}/{source.link}",
+        f"{source.label} is not linked in {tilde(folder.path)}, where the agent keeps that name for itself.",
+        f"Change `name` in {tilde(source.file)}.",
+    )
+
+
+def filter_leak(source: Source, only: AgentFilter, folder_by_agent: Mapping[str, Folder]) -> Problem:
+    agents = join_words(map(title, folder_by_agent))
+    paths = join_words(dict.fromkeys(tilde(folder.path) for folder in folder_by_agent.values()))
+    return warning(
+        "filter-leak",
+        source.name,
+        f"{source.name} is {only}, but {agents} can load it from {paths}.",
+        "Switch it off in that agent's own settings, or let the filter allow that agent.",
+    )
+
+
+def target_unwritable(folder: Folder, cause: str, changes: int) -> Problem:
+    waiting = f", so {plural(changes, 'link')} cannot be fixed" if changes else ""
+    return error(
+        "target-unwritable",
+        folder.path,
+        f"{tilde(folder.path)} cannot be changed ({cause}){waiting}.",
+        f"Make it a folder that you can write to, on a disk with room:  ls -ld {quote(tilde(folder.path))}",
+    )
+
+
+def conflict(folder: Folder, name: str, source: Source, *, found: str, remedy: str, drift: bool) -> Problem:
+    path = f"{folder.path}/{name}"
+    verb = "do" if len(folder.readers) > 1 else "does"
+    message = f"{tilde(path)} is {found}, so {folder.reader_titles} {verb} not get {source.label}."
+    return warning("conflict", path, message, remedy, drift=drift)
+
+
+def dangling(folder: Folder, name: str, destination: str, why_kept: str) -> Problem:
+    path = f"{folder.path}/{name}"
+    message = f"{tilde(path)} points at {tilde(destination)}, which is gone. It stays, as {why_kept}."
+    return warning("dangling", path, message, "Remove it:  skilld sync --force")
+
+
+def unreachable(folder: Folder, name: str, mount: str) -> Problem:
+    path = f"{folder.path}/{name}"
+    return warning(
+        "unreachable",
+        path,
+        f"{tilde(path)} leads into the mount {tilde(mount)}, which does not answer. "
+        "An agent that follows this link will hang.",
+        f"{HUNG_REMEDY} Or remove the link:  rm {quote(tilde(path))}",
+    )
+
+
+def contested(folder: Folder, name: str) -> Problem:
+    path = f"{folder.path}/{name}"
+    return warning(
+        "contested",
+        path,
+        f"Something keeps undoing skilld's change to {tilde(path)}, so the daemon leaves it for a while.",
+        "Stop the other tool or script that manages this folder, then:  skilld sync",
+        drift=True,
+    )
