@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skilld import agents
 from skilld.actions.service.launchd import Launchd
@@ -23,8 +23,8 @@ from skilld.system.paths import home, tilde
 from skilld.system.processes import lasting_command
 from skilld.system.statefile import StateFile, expect
 
-_PATIENCE = 30.0
-_XDG = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
+_READY_TIMEOUT = 30.0
+_XDG_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 
 
 class Installed(NamedTuple):
@@ -33,15 +33,14 @@ class Installed(NamedTuple):
 
 
 class Service:
+    """The daemon as a user service of this machine's service manager."""
+
     def __init__(self, store: Store, platform: Platform | None = None) -> None:
         self._store = store
         self.platform = platform or (Launchd() if sys.platform == "darwin" else Systemd())
+        # The hash of the service's file as skilld last wrote it.
         self._written = StateFile(
-            store.path("service.json"),
-            1,
-            "",
-            lambda content: expect(content["digest"], str),
-            lambda d: {"digest": d},
+            store.path("service.json"), version=1, empty="", decode=_decode_digest, encode=_encode_digest
         )
 
     @property
@@ -49,11 +48,12 @@ class Service:
         return os.path.lexists(self.platform.file)
 
     def install(self) -> Installed:
+        """Write the service's file for this environment, start the service, and wait until it is ready."""
         refuse_other_daemon(self._store, self.platform)
         with locked_inputs(self._store, Accept.ENVIRONMENT) as inputs:
             self._store.recorded.save(inputs.recorded)
             content = self.platform.render(_launch(inputs))
-            backup = self._keep_edits(unless=content)
+            backup = self._back_up_if_edited(unless=content)
             make_private_folder(inputs.places.log)
             write_file(self.platform.file, content, mode=0o644)
             self._written.save(hashlib.sha256(content).hexdigest())
@@ -61,8 +61,8 @@ class Service:
         return Installed(self._wait_until_ready(), backup)
 
     def uninstall(self) -> str | None:
-        """Returns where an edited file was kept."""
-        backup = self._keep_edits()
+        """Stop the service and remove its file. If the file was edited, return the path of a copy."""
+        backup = self._back_up_if_edited()
         self.platform.unregister()
         with suppress(FileNotFoundError):
             os.unlink(self.platform.file)
@@ -70,16 +70,17 @@ class Service:
         return backup
 
     def start(self) -> int:
-        return self._bring_up(self.platform.start)
+        return self._start_and_wait(self.platform.start)
 
     def restart(self) -> int:
-        return self._bring_up(self.platform.restart)
+        return self._start_and_wait(self.platform.restart)
 
     def stop(self) -> None:
         self._require_installed()
         self.platform.stop()
 
-    def _bring_up(self, step: Callable[[], None]) -> int:
+    def _start_and_wait(self, step: Callable[[], None]) -> int:
+        """Run the step that starts the service, and return the daemon's pid once it is ready."""
         self._require_installed()
         refuse_other_daemon(self._store, self.platform)
         step()
@@ -95,18 +96,18 @@ class Service:
             )
 
     def _wait_until_ready(self) -> int:
-        """The daemon publishes its pid after its first pass."""
-        deadline = time.monotonic() + _PATIENCE
+        """Wait until the daemon has stored its pid, which it does after its first pass, and return that."""
+        deadline = time.monotonic() + _READY_TIMEOUT
         while time.monotonic() < deadline:
             pid = self.platform.pid()
             if pid and self._store.daemon.load().pid == pid:
                 return pid
             time.sleep(0.05)
-        message = f"The service was not ready within {_PATIENCE:.0f} s."
-        raise SkilldError("service-failed", "service", message, self.platform.logs)
+        message = f"The service was not ready within {_READY_TIMEOUT:.0f} s."
+        raise SkilldError("service-failed", "service", message, self.platform.failure_remedy)
 
-    def _keep_edits(self, unless: bytes = b"") -> str | None:
-        """Copy the file aside if it is not as skilld wrote it."""
+    def _back_up_if_edited(self, unless: bytes = b"") -> str | None:
+        """Copy the file if somebody edited it, unless it holds just this content. Return the copy's path."""
         if (content := read_if_there(self.platform.file)) is None:
             return None
         digest = hashlib.sha256(content).hexdigest()
@@ -119,7 +120,7 @@ class Service:
 
 
 def refuse_other_daemon(store: Store, platform: Platform | None) -> None:
-    """With no platform there is no service, so any daemon is another."""
+    """Raise an error if a daemon is running that is not the service. Without a platform, that is any."""
     daemon = liveness(store)
     if daemon.running and not (platform and platform.pid() == daemon.record.pid):
         raise SkilldError(
@@ -130,12 +131,21 @@ def refuse_other_daemon(store: Store, platform: Platform | None) -> None:
         )
 
 
+def _decode_digest(content: dict[str, Any]) -> str:
+    return expect(content["digest"], str)
+
+
+def _encode_digest(digest: str) -> dict[str, Any]:
+    return {"digest": digest}
+
+
 def _launch(inputs: Inputs) -> Launch:
+    """Return the service's command, with the variables of this shell that the daemon depends on."""
     command = lasting_command()
     # systemd refuses a program whose path has quotes or backslashes, but takes it as an argument.
     if set(command[0]) & set("'\"\\"):
         command.insert(0, "/usr/bin/env")
-    names = ("PATH", *_XDG, *agents.overrides())
+    names = ("PATH", *_XDG_VARIABLES, *agents.overrides())
     environment = {"HOME": home(), **{name: os.environ[name] for name in names if os.environ.get(name)}}
     return Launch(
         [*command, "run", "--service", "--config", inputs.places.config], environment, inputs.places.log

@@ -1,4 +1,4 @@
-"""`skilld service`."""
+"""`skilld service`: installs, removes, starts and stops the daemon as a user service."""
 
 import argparse
 
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         pid = service.start() if arguments.action == "start" else service.restart()
         lines = [f"The daemon is running, pid {pid}."]
     if backup:
-        lines.append(f"The file had changes that were not skilld's. They are kept in {backup}.")
+        lines.append(f"The file had been edited since skilld wrote it. A copy is kept in {backup}.")
     if arguments.json:
         output.json({"manager": service.platform.name, "file": file, "pid": pid, "messages": lines})
     else:
