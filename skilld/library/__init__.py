@@ -1,1 +1,5 @@
-"""The library commands. Each works out a proposal, which is shown, agreed to, and carried out whole."""
+"""The commands that change the managed root.
+
+Each command returns a `Proposal` and changes nothing itself. Its caller shows the proposal, asks the user,
+and then has `transaction` carry it out, all or nothing.
+"""

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from skilld.catalog import SKILL_FILE, Found, State
+from skilld.catalog import SKILL_FILE, Found, Source, State
 from skilld.library import trees
-from skilld.library.authoring import check_free, shadowing
-from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, combine
+from skilld.library.names import check_free, shadowing_lines
+from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, combine, skipped_part
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError, reason
 from skilld.reconcile.routes import Role
@@ -17,36 +17,47 @@ from skilld.text import command_line, join_words
 
 
 class _Candidate(NamedTuple):
+    """One copy of the skill that is being adopted."""
+
     path: str  # as the user knows it
     content: str  # the real folder to copy
-    place: str | None  # its entry in a folder that an agent reads, which has to go
+    place: str | None  # its entry in a folder that an agent reads, which goes to the trash
+
+    @property
+    def has_history(self) -> bool:
+        return os.path.lexists(f"{self.content}/.git")
 
 
 def adopt(context: LibraryContext, name: str, chosen: str | None = None) -> Proposal:
-    """`chosen` is the path of the copy to keep, where they differ."""
-    fold = name.casefold()
-    by_folder = [each.name for each in context.survey.found if os.path.basename(each.path).casefold() == fold]
-    known = [
-        *(entry.source.name for entry in context.catalog.called(name)),
-        *(each.name for each in _found(context, name)),
-    ]
-    if not (known or by_folder):
+    """Propose to adopt one skill, given by its name or by the name of a found skill's folder.
+
+    If its copies differ, `chosen` is the path of the one to keep.
+    """
+    found = context.survey.found
+    names = [entry.source.name for entry in context.catalog.called(name)]
+    names += (each.name for each in _found(context, name))
+    names += (each.name for each in found if os.path.basename(each.path).casefold() == name.casefold())
+    if not names:
         raise context.survey.unknown(name)
-    return _one(context, (known or by_folder)[0], chosen)
+    return _adopt_one(context, names[0], chosen)
 
 
 def adopt_all(context: LibraryContext, chosen: Mapping[str, str]) -> Proposal:
+    """Propose to adopt every found skill, and skip those that cannot be. `chosen` has paths by name."""
+    names: dict[str, str] = {}  # of names that differ only in case, the first
+    for found in context.survey.found:
+        names.setdefault(found.name.casefold(), found.name)
     parts = []
     taken: set[str] = set()
-    for name in sorted({each.name.casefold(): each.name for each in reversed(context.survey.found)}.values()):
+    for name in sorted(names.values()):
         try:
-            part = _one(context, name, chosen.get(name))
+            part = _adopt_one(context, name, chosen.get(name))
         except SkilldError as refusal:
-            part = Proposal("", skipped=((name, refusal.problem.message),))
+            part = skipped_part(name, refusal.problem.message)
         except OSError as failure:
-            part = Proposal("", skipped=((name, f"{tilde(failure.filename or name)}: {reason(failure)}."),))
+            part = skipped_part(name, f"{tilde(failure.filename or name)}: {reason(failure)}.")
         if places := taken.intersection(step.place.casefold() for step in part.steps):
-            part = Proposal("", skipped=((name, f"Another skill needs {tilde(places.pop())} too."),))
+            part = skipped_part(name, f"Another skill needs {tilde(places.pop())} too.")
         taken.update(step.place.casefold() for step in part.steps)
         parts.append(part)
     proposal = combine("adopt --all", parts)
@@ -54,113 +65,116 @@ def adopt_all(context: LibraryContext, chosen: Mapping[str, str]) -> Proposal:
 
 
 def _found(context: LibraryContext, name: str) -> list[Found]:
+    """Return the found skills with this name, in any case."""
     return [each for each in context.survey.found if each.name.casefold() == name.casefold()]
 
 
 def _candidates(context: LibraryContext, name: str) -> list[_Candidate]:
+    """List a skill's copies: the winning source, each source that an agent reads, and the found ones."""
     candidates = []
     entries = context.catalog.called(name)
-    first = next(
-        (entry for entry in entries if entry.state is State.EFFECTIVE), entries[0] if entries else None
-    )
+    effective = [entry for entry in entries if entry.state is State.EFFECTIVE]
     for entry in entries:
-        source, place = entry.source, context.real_place(entry.source)
-        read = any(
-            context.survey.routes.folders[seat].role > Role.LEDGER_ONLY
-            for seat in source.parent_folders[:2]
-            if seat in context.survey.routes.folders
-        )
-        if not source.linkable:  # it lies directly in a root, beside other skills
-            os.mkdir(lone := context.new_folder("skill"))
-            trees.copy(os.path.realpath(source.file), f"{lone}/{SKILL_FILE}")
-        if entry is first or read:
-            candidates.append(
-                _Candidate(
-                    source.path,
-                    source.real if source.linkable else lone,
-                    place if read and not source.root.shared else None,
-                )
-            )
-    for each in _found(context, name):
-        folder, entry_name = os.path.split(each.path)
-        candidates.append(
-            _Candidate(each.path, os.path.realpath(each.path), f"{os.path.realpath(folder)}/{entry_name}")
-        )
+        source = entry.source
+        content = source.real if source.linkable else _folder_for_lone_file(context, source)
+        is_read = _is_read_by_an_agent(context, source)
+        if is_read or entry is (effective or entries)[0]:
+            place = context.real_place(source) if is_read and not source.root.shared else None
+            candidates.append(_Candidate(source.path, content, place))
+    for found in _found(context, name):
+        parent, entry_name = os.path.split(found.path)
+        place = f"{os.path.realpath(parent)}/{entry_name}"
+        candidates.append(_Candidate(found.path, os.path.realpath(found.path), place))
     return candidates
 
 
-def _one(context: LibraryContext, name: str, chosen: str | None) -> Proposal:
+def _is_read_by_an_agent(context: LibraryContext, source: Source) -> bool:
+    """Tell whether the source's own entry lies in a folder from which an agent loads skills."""
+    folders = context.survey.routes.folders
+    # These two are its root and its parent. Any others hold only what a symlink leads to.
+    own_parents = source.parent_folders[:2]
+    return any(folders[real].role > Role.LEDGER_ONLY for real in own_parents if real in folders)
+
+
+def _folder_for_lone_file(context: LibraryContext, source: Source) -> str:
+    """Copy a SKILL.md that lies directly in a root, beside other skills, into a scratch folder of its own."""
+    folder = context.new_folder("skill")
+    os.mkdir(folder)
+    trees.copy(os.path.realpath(source.file), f"{folder}/{SKILL_FILE}")
+    return folder
+
+
+def _adopt_one(context: LibraryContext, name: str, chosen: str | None) -> Proposal:
+    """Propose to copy one candidate into the managed root, and to trash those in the agents' folders."""
     candidates = _candidates(context, name)
     folder = managed_folder_name(name, candidates[0].path)
     if folder.startswith(".") or not folder:
         raise SkilldError(
             "bad-name", name, f"{name} has no name that a folder can take.", "Change its `name`."
         )
-    for place in filter(None, (each.place for each in candidates)):
-        refuse_foreign_folders(place)
+    for candidate in candidates:
+        if candidate.place:
+            refuse_foreign_folders(candidate.place)
     try:
-        vacancy = check_free(context, folder, name)
+        expected = check_free(context, folder, name)
     except SkilldError as refusal:
         raise _with_other_copies(context, name, refusal) from None
-    # Of identical copies, keep the one with a history.
-    candidates.sort(key=lambda each: not os.path.lexists(f"{each.content}/.git"))
-    groups: dict[str, list[_Candidate]] = {}
-    for candidate in candidates:
-        second_history = candidate.content != candidates[0].content and os.path.lexists(
-            f"{candidate.content}/.git"
-        )
-        groups.setdefault(trees.digest(candidate.content) + candidate.content * second_history, []).append(
-            candidate
-        )
-    kept = _choose(name, candidates, chosen) if chosen else candidates[0] if len(groups) == 1 else None
-    if kept is None:
-        paths = join_words(tilde(candidate.path) for candidate in candidates)
-        skipped = (name, f"Its copies differ: {paths}. Choose one with --from.")
-        return Proposal(
-            f"adopt {name}", skipped=(skipped,), differing_copies=(_dilemma(name, list(groups.values())),)
-        )
+    # Of identical copies, keep the one with a git history.
+    candidates.sort(key=lambda each: not each.has_history)
+    groups = _group_identical(candidates)
+    if len(groups) > 1 and not chosen:
+        return _ask_to_choose(name, candidates, groups)
+    kept = _choose(name, candidates, chosen) if chosen else candidates[0]
+    steps = [Step(context.in_managed(folder), expected=expected, new=kept.content, relink=())]
+    lines = [f"Copy {tilde(kept.path)} to {tilde(context.managed.path)}/{folder}."]
     # A link that leads through another of them goes first, so that none is ever left dangling.
-    going = sorted(
-        (each for each in candidates if each.place), key=lambda each: -len(trace_path(each.path)[1])
-    )
-    return Proposal(
-        f"adopt {name}",
-        (
-            Step(context.in_managed(folder), vacancy, kept.content, relink=()),
-            *(Step(each.place, trees.digest(each.place), None) for each in going if each.place),
-        ),
-        (
-            f"Copy {tilde(kept.path)} to {tilde(context.managed.path)}/{folder}.",
-            *(
-                f"  Move {'the link ' * os.path.islink(each.path)}{tilde(each.path)} to the trash."
-                for each in going
-            ),
-            *(() if all(each.place for each in candidates) else shadowing(context, name)),
-        ),
-        names=(name,),
-    )
+    for candidate in sorted(candidates, key=_links_on_the_way, reverse=True):
+        if candidate.place:
+            steps.append(Step(candidate.place, expected=trees.digest(candidate.place), new=None))
+            kind = "the link " if os.path.islink(candidate.path) else ""
+            lines.append(f"  Move {kind}{tilde(candidate.path)} to the trash.")
+    if not all(candidate.place for candidate in candidates):
+        lines += shadowing_lines(context, name)
+    return Proposal(command=f"adopt {name}", steps=tuple(steps), lines=tuple(lines), names=(name,))
+
+
+def _links_on_the_way(candidate: _Candidate) -> int:
+    _, links = trace_path(candidate.path)
+    return len(links)
+
+
+def _group_identical(candidates: list[_Candidate]) -> list[list[_Candidate]]:
+    """Group the candidates by content.
+
+    A second folder with a git history gets a group of its own, as the two histories may differ.
+    """
+    groups: dict[tuple[str, str | None], list[_Candidate]] = {}
+    for candidate in candidates:
+        is_second_history = candidate.has_history and candidate.content != candidates[0].content
+        key = trees.digest(candidate.content), candidate.content if is_second_history else None
+        groups.setdefault(key, []).append(candidate)
+    return list(groups.values())
 
 
 def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError) -> SkilldError:
     """Add to the refusal of a taken name which of the found copies are the same as the managed skill."""
     source = context.survey.managed_source(name)
-    # One that the managed skill is only a link to is no second copy.
-    copies = [
-        each.path for each in _found(context, name) if source and os.path.realpath(each.path) != source.real
-    ]
-    if source and copies:
-        digest = trees.digest(source.real)
-        same = [tilde(path) for path in copies if trees.digest(os.path.realpath(path)) == digest]
-        message = refusal.problem.message
-        message += f" Identical to it: {join_words(same)}." if same else ""
-        remedy = (
-            f"Move the other copies away. To adopt one in its place, first:  {command_line('delete', name)}"
-        )
-        return SkilldError(refusal.problem.code, name, message, remedy)
-    return refusal
+    if source is None:
+        return refusal
+    # If the managed skill is only a link to a found one, that is no second copy.
+    copies = [each.path for each in _found(context, name) if os.path.realpath(each.path) != source.real]
+    if not copies:
+        return refusal
+    digest = trees.digest(source.real)
+    message = refusal.problem.message
+    if same := [tilde(path) for path in copies if trees.digest(os.path.realpath(path)) == digest]:
+        message += f" Identical to it: {join_words(same)}."
+    remedy = f"Move the other copies away. To adopt one in its place, first:  {command_line('delete', name)}"
+    return SkilldError(refusal.problem.code, name, message, remedy)
 
 
 def _choose(name: str, candidates: list[_Candidate], chosen: str) -> _Candidate:
+    """Return the candidate at the chosen path. Raise if there is none."""
     for candidate in candidates:
         if chosen == candidate.path or os.path.realpath(chosen) == candidate.content:
             return candidate
@@ -168,16 +182,20 @@ def _choose(name: str, candidates: list[_Candidate], chosen: str) -> _Candidate:
     raise SkilldError("not-a-copy", chosen, f"{tilde(chosen)} is not a copy of {name}.", f"Choose {paths}.")
 
 
-def _dilemma(name: str, groups: list[list[_Candidate]]) -> DifferingCopies:
+def _ask_to_choose(name: str, candidates: list[_Candidate], groups: list[list[_Candidate]]) -> Proposal:
+    """Return a proposal that skips the skill, and shows how each group differs from the first."""
     base = groups[0][0]
-    return DifferingCopies(
-        name,
-        tuple(
-            Variant(
-                tuple(each.path for each in group),
-                max(status.st_mtime for _, status in trees.entries(group[0].content)),
-                tuple(trees.compare(base.content, group[0].content, tilde(base.path), tilde(group[0].path))),
-            )
-            for group in groups
-        ),
+    variants = tuple(
+        Variant(
+            paths=tuple(each.path for each in group),
+            changed=max(status.st_mtime for _, status in trees.entries(group[0].content)),
+            diff=tuple(trees.compare(base.content, group[0].content, tilde(base.path), tilde(group[0].path))),
+        )
+        for group in groups
+    )
+    paths = join_words(tilde(candidate.path) for candidate in candidates)
+    return Proposal(
+        command=f"adopt {name}",
+        skipped=((name, f"Its copies differ: {paths}. Choose one with --from."),),
+        differing_copies=(DifferingCopies(name, variants),),
     )

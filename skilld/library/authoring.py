@@ -1,22 +1,22 @@
-"""`add`, `edit` and `delete`."""
+"""Works out the proposals of `add`, `edit` and `delete`."""
 
 import os
 import re
 import stat
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
-from skilld.checks.leaks.findings import Finding
-from skilld.checks.lint.rules import LEGAL_NAME, Note, lint_skill
+from skilld.checks.lint.rules import LEGAL_NAME
 from skilld.checks.lint.traits import MOST_NAME
 from skilld.library import trees
+from skilld.library.drafts import check_leaks, lint_draft
+from skilld.library.names import check_free, shadowing_lines
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import Step, replacing
-from skilld.problems import Severity, SkilldError
+from skilld.problems import SkilldError
 from skilld.system.files import read_file
-from skilld.system.paths import path_and_parents, tilde
+from skilld.system.paths import tilde
 from skilld.system.resources import template
 from skilld.text import command_line
 
@@ -30,48 +30,22 @@ class Original(NamedTuple):
 
 
 def blank(name: str) -> bytes:
+    """Return the template of a SKILL.md, filled in with this name."""
     return template("skill.md").replace("@NAME@", name).encode()
 
 
 def check_new_name(context: LibraryContext, name: str) -> None:
+    """Raise unless the name is legal, and free in the managed root."""
     if len(name) > MOST_NAME or not re.fullmatch(LEGAL_NAME, name):
         remedy = f"Use up to {MOST_NAME} lower-case letters, digits and single hyphens, as in code-review."
         raise SkilldError("bad-name", name, f"{name} cannot be a skill's name.", remedy)
     check_free(context, name)
 
 
-def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
-    """Raise if the managed root has this folder or one of these names already.
-
-    Returns what a step must expect in the folder's place: nothing, or the digest of skilld's own link.
-    """
-    if path := context.survey.name_taken_by(folder, *names):
-        source = context.survey.managed_source(folder, *names)
-        remedy = (
-            f"Change it with `skilld edit`, or first:  {command_line('delete', source.name)}"
-            if source
-            else "Move that away."
-        )
-        raise SkilldError(
-            "name-taken", folder, f"The managed root has {folder} already, at {tilde(path)}.", remedy
-        )
-    place = context.in_managed(folder)
-    return trees.digest(place) if os.path.islink(place) else None
-
-
-def shadowing(context: LibraryContext, *names: str) -> tuple[str, ...]:
-    """What a new managed skill of these names means for the others."""
-    if context.policy.disabled.intersection(name.casefold() for name in names):
-        return (f"  The name is disabled. Afterwards:  {command_line('enable', names[0])}",)
-    entries = (
-        entry for name in names for entry in context.catalog.called(name) if entry.state is State.EFFECTIVE
-    )
-    return tuple(dict.fromkeys(f"  {entry.source.label} will be shadowed." for entry in entries))
-
-
 def add(context: LibraryContext, name: str, content: bytes) -> Proposal:
+    """Propose a new managed skill, with this content as its SKILL.md."""
     check_new_name(context, name)
-    if fault := _fault_in(content, name):
+    if fault := _fault_in_new_skill(content, name):
         remedy = f"Begin the file with four lines:  ---  name: {name}  description: What it is for.  ---"
         raise SkilldError("bad-frontmatter", name, f"{name} was not added, as {fault}.", remedy)
     draft = context.new_folder(name)
@@ -79,73 +53,46 @@ def add(context: LibraryContext, name: str, content: bytes) -> Proposal:
     with open(f"{draft}/{SKILL_FILE}", "xb") as file:
         file.write(content)
     folder = f"{context.managed.path}/{name}"
+    place = context.in_managed(name)
     return Proposal(
-        f"add {name}",
-        (Step(context.in_managed(name), check_free(context, name), draft),),
-        (f"Add {name} at {tilde(folder)}.", *shadowing(context, name)),
-        tuple(trees.unified(b"", content, "/dev/null", tilde(f"{folder}/{SKILL_FILE}"))),
-        lint_draft(context, name, folder, {context.in_managed(name): draft}),
-        _new_leaks(context, b"", content, f"{folder}/{SKILL_FILE}"),
+        command=f"add {name}",
+        steps=(Step(place, expected=check_free(context, name), new=draft),),
+        lines=(f"Add {name} at {tilde(folder)}.", *shadowing_lines(context, name)),
+        diff=tuple(trees.unified(b"", content, "/dev/null", tilde(f"{folder}/{SKILL_FILE}"))),
+        notes=lint_draft(context, name, folder, {place: draft}),
+        findings=check_leaks(context, b"", content, f"{folder}/{SKILL_FILE}"),
         names=(name,),
     )
 
 
-def lint_draft(
-    context: LibraryContext, name: str, folder: str, drafts: Mapping[str, str]
-) -> tuple[Note, ...]:
-    """Lint the skill that will be in `folder`, as if the command were done.
-
-    `drafts` has each real path that the command fills, with the scratch folder that holds its content.
-    """
-    parent, own = os.path.split(folder)
-    place = os.path.realpath(folder)
-    place = place if place in drafts else f"{os.path.realpath(parent)}/{own}"
-
-    def will_exist(relative: str) -> bool:
-        path = os.path.normpath(f"{place}/{relative}")
-        filled = next((step for step in path_and_parents(path) if step in drafts), None)
-        return os.path.exists(drafts[filled] + path[len(filled) :] if filled else path)
-
-    notes = lint_skill(name, drafts[place], folder_name=own, exists=will_exist)
-    return tuple(
-        note._replace(path=folder + note.path.removeprefix(drafts[place]))
-        for note in notes
-        if not context.policy.dismisses(note.rule, name)
-    )
+def _fault_in_new_skill(content: bytes, name: str) -> str | None:
+    """Return why this cannot be the SKILL.md of a new skill with this name, or None if it can."""
+    if fault := _unreadable_frontmatter(content):
+        return fault
+    front = read_frontmatter(content)
+    if front.shape is Shape.LOOSE:
+        return f"its frontmatter is not valid YAML (line {front.line}: {front.fault})"
+    if front.text("name") != name:
+        return f"its frontmatter calls it {front.text('name') or 'nothing'}"
+    if not front.text("description"):
+        return "it has no description"
+    return None
 
 
-def _fault_in(content: bytes, name: str | None) -> str | None:
+def _unreadable_frontmatter(content: bytes) -> str | None:
+    """Return why the frontmatter cannot be read even line by line, or None if it can."""
     try:
         front = read_frontmatter(content)
     except OverLimitError as limit:
         return str(limit)
-    if front.shape is Shape.LOOSE and name:
-        return f"its frontmatter is not valid YAML (line {front.line}: {front.fault})"
-    if front.shape not in (Shape.VALID, Shape.LOOSE):
-        return "it has no whole frontmatter"
-    if name and front.text("name") != name:
-        return f"its frontmatter calls it {front.text('name') or 'nothing'}"
-    return "it has no description" if name and not front.text("description") else None
-
-
-def _new_leaks(context: LibraryContext, old: bytes, new: bytes, path: str) -> tuple[Finding, ...]:
-    """An error that the change brings in refuses it. One that was there already is only shown."""
-    from skilld.checks.leaks.running import leaks_in_draft
-
-    known = [(each.rule, each.mark) for each in leaks_in_draft(context.survey.inputs, old, path)]
-    findings = leaks_in_draft(context.survey.inputs, new, path)
-    for each in findings:
-        if (each.rule, each.mark) in known:
-            known.remove((each.rule, each.mark))
-        elif each.severity is Severity.ERROR:
-            message = (
-                f"{tilde(path)} is shared, and its line {each.line} would leak: {each.message} ({each.rule})."
-            )
-            raise SkilldError("leak", path, message, each.remedy)
-    return tuple(findings)
+    return None if front.shape in (Shape.VALID, Shape.LOOSE) else "it has no whole frontmatter"
 
 
 def original(context: LibraryContext, name: str, root: str | None = None) -> Original:
+    """Read the SKILL.md that the user wants to edit.
+
+    `root` is a root's name or a source's path. Without it, the effective source is read.
+    """
     entries = [
         entry for entry in context.called(name) if root in (None, entry.source.root.name, entry.source.path)
     ]
@@ -162,10 +109,11 @@ def original(context: LibraryContext, name: str, root: str | None = None) -> Ori
 
 
 def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
+    """Propose to replace a SKILL.md. Raise if the change breaks it, or if it has changed meanwhile."""
     source, place = before.source, os.path.realpath(before.source.file)
     if content == before.content:
-        return Proposal(f"edit {source.name}", lines=(f"{source.label} is unchanged.",))
-    if (fault := _fault_in(content, None)) and not _fault_in(before.content, None):
+        return Proposal(command=f"edit {source.name}", lines=(f"{source.label} is unchanged.",))
+    if (fault := _unreadable_frontmatter(content)) and not _unreadable_frontmatter(before.content):
         raise SkilldError(
             "bad-frontmatter", source.name, f"{source.label} was not changed, as {fault}.", "Fix the draft."
         )
@@ -178,18 +126,18 @@ def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
         os.symlink(f"{source.path}/{name}", f"{draft}/{name}")
     os.rename(context.new_file(content, stat.S_IMODE(os.stat(place).st_mode)), f"{draft}/{SKILL_FILE}")
     return Proposal(
-        f"edit {source.name}",
-        (Step(place, before.digest, f"{draft}/{SKILL_FILE}"),),
-        (f"Change {source.label}.",),
-        tuple(trees.unified(before.content, content, tilde(source.file), tilde(source.file))),
-        lint_draft(context, source.name, source.path, {source.real: draft}),
-        _new_leaks(context, before.content, content, source.file),
+        command=f"edit {source.name}",
+        steps=(Step(place, expected=before.digest, new=f"{draft}/{SKILL_FILE}"),),
+        lines=(f"Change {source.label}.",),
+        diff=tuple(trees.unified(before.content, content, tilde(source.file), tilde(source.file))),
+        notes=lint_draft(context, source.name, source.path, {source.real: draft}),
+        findings=check_leaks(context, before.content, content, source.file),
         names=(source.name,),
     )
 
 
 def delete(context: LibraryContext, name: str, path: str | None = None) -> Proposal:
-    """`path` says which, if the managed root has the name twice."""
+    """Propose to move a managed skill to the trash. `path` says which, if the root has the name twice."""
     entries = context.called(name)
     managed = (entry.source for entry in entries if entry.source.root.managed)
     source = next((source for source in managed if path in (None, source.path)), None)
@@ -200,17 +148,20 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Propo
         raise SkilldError(
             "not-managed", name, message, f"Switch it off instead:  {command_line('disable', name)}"
         )
-    alone = source.path == source.root.path
-    place = f"{source.real}/{SKILL_FILE}" if alone else context.real_place(source)
-    heir = next((entry.source for entry in context.catalog.entries if entry.shadowed_by == source), None)
+    # For a SKILL.md that lies directly in the root, only that file goes, and not the root.
+    is_lone_file = source.path == source.root.path
+    place = f"{source.real}/{SKILL_FILE}" if is_lone_file else context.real_place(source)
+    next_source = next(
+        (entry.source for entry in context.catalog.entries if entry.shadowed_by == source), None
+    )
     folder = os.path.basename(source.path)
     return Proposal(
-        f"delete {source.name}",
-        (replacing(place, None),),
-        (
-            f"Move {tilde(source.file if alone else source.path)} to the trash.",
-            f"  {heir.label} takes over." if heir else "  No other source takes over.",
+        command=f"delete {source.name}",
+        steps=(replacing(place, None),),
+        lines=(
+            f"Move {tilde(source.file if is_lone_file else source.path)} to the trash.",
+            f"  {next_source.label} takes over." if next_source else "  No other source takes over.",
         ),
         names=(source.name,),
-        locked=((folder, None),) if folder in context.installed() and not alone else (),
+        locked=((folder, None),) if folder in context.installed() and not is_lone_file else (),
     )

@@ -1,58 +1,42 @@
-"""`install` and `update`."""
+"""Works out the proposals of `install` and `update`, which fetch skills into the managed root."""
 
 import os
 from collections.abc import Collection, Sequence
 
-from skilld.catalog import SKILL_FILE
 from skilld.library import trees
-from skilld.library.authoring import check_free, lint_draft, shadowing
+from skilld.library.drafts import with_lint_notes
 from skilld.library.lockformat import Locked, Origin
-from skilld.library.proposal import LibraryContext, Proposal, combine
+from skilld.library.names import check_free
+from skilld.library.new_skill import propose_new_skill
+from skilld.library.proposal import LibraryContext, Proposal, combine, skipped_part, text_part
 from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.offers import identify
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError
-from skilld.system.files import read_file
-from skilld.system.paths import tilde, within
-from skilld.text import did_you_mean, plural, quote
+from skilld.system.paths import tilde
+from skilld.text import did_you_mean, quote
 
-_MOST_LISTED = 30
-_SCRIPT_ENDINGS = (
-    ".sh",
-    ".bash",
-    ".zsh",
-    ".py",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".ts",
-    ".rb",
-    ".pl",
-    ".ps1",
-    ".bat",
-    ".cmd",
-)
+_LONGEST_COMMAND = 200  # in characters, as the journal shows it
 
 
 def install(
     context: LibraryContext, fetcher: Fetcher, source: Origin, names: Sequence[str], everything: bool
 ) -> Proposal:
-    """With `everything`, a name that is taken is skipped, where otherwise it refuses."""
+    """Propose to install the named skills of a source, or with `everything` all of them.
+
+    A name that is taken raises an error. With `everything`, that skill is skipped instead.
+    """
     context.installed()  # a lock file that is not valid refuses the command before anything is fetched
     parts = []
     locked: dict[str, Locked] = {}
     for offer in fetcher.choose(source, names, everything):
         draft, origin = fetcher.take(offer.origin)
         name, folder, _ = identify(draft, offer.folder)
-        entry, present = Locked(origin, trees.digest(draft)), context.in_managed(folder)
+        entry = Locked(origin, trees.digest(draft))
+        if _is_installed(context, folder, entry):
+            parts.append(text_part(f"{name} is installed already."))
+            continue
         try:
-            if (
-                context.survey.managed_source(folder)
-                and os.path.isdir(present)
-                and trees.digest(os.path.realpath(present)) == entry.hash
-            ):
-                parts.append(Proposal("", lines=(f"{name} is installed already.",)))
-                continue
             if folder.casefold() in map(str.casefold, locked):
                 raise SkilldError(
                     "name-taken", name, f"{origin} has a name that another has too.", "Install one."
@@ -61,69 +45,31 @@ def install(
         except SkilldError as refusal:
             if not everything:
                 raise
-            parts.append(Proposal("", skipped=((name, refusal.problem.message),)))
+            parts.append(skipped_part(name, refusal.problem.message))
             continue
         locked[folder] = entry
-        parts.append(_arrival(context, folder, name, draft, entry))
-    parts.append(Proposal("", lines=tuple(dict.fromkeys(fetcher.remarks))))
-    return _linted(context, combine(f"install {' '.join(locked)}"[:200], parts))._replace(
-        locked=tuple(locked.items())
-    )
+        parts.append(propose_new_skill(context, folder, name, draft, origin))
+    parts.append(text_part(*dict.fromkeys(fetcher.remarks)))
+    proposal = combine(f"install {' '.join(locked)}"[:_LONGEST_COMMAND], parts)
+    return with_lint_notes(context, proposal)._replace(locked=tuple(locked.items()))
 
 
-def _linted(context: LibraryContext, proposal: Proposal) -> Proposal:
-    """Add lint's notes to a proposal that has one step for each skill. The skills may link to each other."""
-    drafts = {step.place: step.new for step in proposal.steps if step.new}
-    top = os.path.realpath(context.managed.path)
-    notes = (
-        note
-        for name, place in zip(proposal.names, drafts, strict=True)
-        for note in lint_draft(
-            context,
-            name,
-            context.managed.path + place.removeprefix(top) if within(place, top) else place,
-            drafts,
-        )
-    )
-    return proposal._replace(notes=tuple(notes))
-
-
-def _arrival(context: LibraryContext, folder: str, name: str, draft: str, entry: Locked) -> Proposal:
-    files = list(trees.entries(draft))
-    scripts = {file for file, status in files if _is_script(draft, file, status)}
-    # Every script is named, however many files there are.
-    shown = [
-        (file, status)
-        for index, (file, status) in enumerate(files)
-        if index < _MOST_LISTED or file in scripts
-    ]
-    lines = [
-        f"Install {name} from {entry.origin}:",
-        f"  {plural(len(files), 'file')}, {plural(len(scripts), 'script')}",
-        *(f"  {status.st_size:>9,}  {file}{'  (script)' * (file in scripts)}" for file, status in shown),
-        *([f"  ... and {len(files) - len(shown):,} more"] if len(shown) < len(files) else []),
-        *shadowing(context, name, folder),
-    ]
-    if os.path.exists(f"{draft}/.claude-plugin/plugin.json"):
-        lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
-    step = Step(context.in_managed(folder), check_free(context, folder), draft)
-    return Proposal("", (step,), tuple(lines), names=(name,))
-
-
-def _is_script(top: str, name: str, status: os.stat_result) -> bool:
-    path = f"{top}/{name}"
-    if name == SKILL_FILE or os.path.islink(path):
+def _is_installed(context: LibraryContext, folder: str, entry: Locked) -> bool:
+    """Tell whether the managed root has a skill in this folder, with exactly the entry's content."""
+    place = context.in_managed(folder)
+    if not (context.survey.managed_source(folder) and os.path.isdir(place)):
         return False
-    return bool(status.st_mode & 0o111) or name.endswith(_SCRIPT_ENDINGS) or read_file(path, 2) == b"#!"
+    return trees.digest(os.path.realpath(place)) == entry.hash
 
 
 def restore(context: LibraryContext, fetcher: Fetcher) -> Proposal:
-    """Install what the lock file has and the managed root lacks, exactly as it was."""
-    installed, parts = context.installed(), []
+    """Propose to install each skill that the lock file has and the managed root lacks, exactly as it was."""
+    installed = context.installed()
     if not installed:
         message = f"No source was named, and {tilde(context.lock_file)} lists no skills to restore."
         remedy = "Name a source:  skilld install OWNER/REPO"
         raise SkilldError("nothing-locked", context.lock_file, message, remedy)
+    parts = []
     for folder, entry in installed.items():
         if os.path.lexists(context.in_managed(folder)) or context.survey.managed_source(folder):
             continue
@@ -134,13 +80,14 @@ def restore(context: LibraryContext, fetcher: Fetcher) -> Proposal:
             )
             remedy = f"See what it holds now, and take that:  skilld update {quote(folder)}"
             raise SkilldError("hash-mismatch", folder, message, remedy)
-        parts.append(_arrival(context, folder, identify(draft, folder)[0], draft, entry))
-    return _linted(
-        context, combine("install", parts or [Proposal("", lines=("Every skill in the lock file is here.",))])
-    )
+        name, _, _ = identify(draft, folder)
+        parts.append(propose_new_skill(context, folder, name, draft, entry.origin))
+    proposal = combine("install", parts or [text_part("Every skill in the lock file is here.")])
+    return with_lint_notes(context, proposal)
 
 
 def _locked_folder(context: LibraryContext, installed: Collection[str], name: str) -> str:
+    """Return the folder under which the lock file has this skill. Raise if it has none."""
     source = context.survey.managed_source(name)
     folder = os.path.basename(source.path) if source else name
     if folder in installed:
@@ -150,50 +97,63 @@ def _locked_folder(context: LibraryContext, installed: Collection[str], name: st
 
 
 def update(context: LibraryContext, fetcher: Fetcher, name: str | None, overwrite: bool) -> Proposal:
-    """`overwrite` lets it replace local edits, which then go to the trash."""
-    installed, parts = context.installed(), []
+    """Propose to update one installed skill, or all of them.
+
+    `overwrite` lets it replace local edits, which then go to the trash.
+    """
+    installed = context.installed()
+    parts = []
     folders: Collection[str] = [_locked_folder(context, installed, name)] if name else installed
     locked: dict[str, Locked] = {}
     for folder in folders:
         try:
-            part, entry = _one_update(context, fetcher, folder, installed[folder], overwrite)
+            part, entry = _update_one(context, fetcher, folder, installed[folder], overwrite)
         except SkilldError as refusal:
             if name:
                 raise
-            part = Proposal("", skipped=((folder, f"{refusal.problem.message} {refusal.problem.remedy}"),))
+            part = skipped_part(folder, f"{refusal.problem.message} {refusal.problem.remedy}")
         if part.steps:
             locked[folder] = entry
         parts.append(part)
-    proposal = combine(
-        f"update {' '.join(locked)}"[:200], parts or [Proposal("", lines=("No skills are installed.",))]
-    )
-    return _linted(context, proposal)._replace(locked=tuple(locked.items()))
+    command = f"update {' '.join(locked)}"[:_LONGEST_COMMAND]
+    proposal = combine(command, parts or [text_part("No skills are installed.")])
+    return with_lint_notes(context, proposal)._replace(locked=tuple(locked.items()))
 
 
-def _one_update(
+def _update_one(
     context: LibraryContext, fetcher: Fetcher, folder: str, old: Locked, overwrite: bool
 ) -> tuple[Proposal, Locked]:
+    """Fetch one skill again, and return its part of the proposal with its entry for the lock file."""
     draft, origin = fetcher.take_latest(old.origin, folder)
-    new, source = Locked(origin, trees.digest(draft)), context.survey.managed_source(folder)
-    place = (
-        context.real_place(source)
-        if source and os.path.basename(source.path) == folder
-        else context.in_managed(folder)
-    )
-    name = identify(draft, folder)[0]
+    new = Locked(origin, trees.digest(draft))
+    source = context.survey.managed_source(folder)
+    if source and os.path.basename(source.path) == folder:
+        place = context.real_place(source)  # the user may have moved it into a category folder
+    else:
+        place = context.in_managed(folder)
+    name, _, _ = identify(draft, folder)
     if not os.path.lexists(place):
-        return _arrival(context, folder, name, draft, new), new
+        return propose_new_skill(context, folder, name, draft, origin), new
     if new.hash == old.hash:
-        return Proposal("", lines=(f"{folder} is up to date.",)), old
+        return text_part(f"{folder} is up to date."), old
     refuse_foreign_folders(place)
     content = os.path.realpath(place)
-    if name.casefold() != (was := identify(content, folder)[0]).casefold():
-        message = f"{was} is now called {name}, which its disables and filters would not follow."
+    old_name, _, _ = identify(content, folder)
+    if name.casefold() != old_name.casefold():
+        message = f"{old_name} is now called {name}, which its disables and filters would not follow."
         raise SkilldError("renamed", folder, message, "Delete it, and install it again.")
     edited = trees.digest(content) not in (old.hash, new.hash) or os.path.lexists(f"{content}/.git")
     if edited and not overwrite:
         remedy = f"To see the diff and replace them:  skilld update --force {quote(folder)}"
         raise SkilldError("local-edits", folder, f"{folder} has an update, and local edits.", remedy)
-    lines = (f"Update {folder} from {origin}.", *(["  Your local edits go to the trash."] if edited else []))
-    diff = tuple(trees.compare(content, draft, f"old/{folder}", f"new/{folder}"))
-    return Proposal("", (Step(place, trees.digest(place), draft),), lines, diff, names=(name,)), new
+    lines = [f"Update {folder} from {origin}."]
+    if edited:
+        lines.append("  Your local edits go to the trash.")
+    part = Proposal(
+        command="",
+        steps=(Step(place, expected=trees.digest(place), new=draft),),
+        lines=tuple(lines),
+        diff=tuple(trees.compare(content, draft, f"old/{folder}", f"new/{folder}")),
+        names=(name,),
+    )
+    return part, new

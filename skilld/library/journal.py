@@ -1,4 +1,8 @@
-"""The trash, in which each command has a folder with its record and with all that it replaced."""
+"""Reads, writes and prunes the journal.
+
+The journal is the trash folder. Each command has a folder there, with `entry.json` and with everything that
+the command replaced.
+"""
 
 import json
 import os
@@ -17,34 +21,41 @@ from skilld.system.statefile import expect, expect_name, expect_time, too_new
 from skilld.text import quote
 
 VERSION = 1
-SAFE_DAYS = 30
-LAST_DAY = 90
-ROOM = 500 << 20  # beyond the safe days
+SAFE_DAYS = 30  # a younger entry is never removed
+LAST_DAY = 90  # an older entry is always removed
+ROOM = 500 << 20  # bytes, for the entries between those two ages
+_DAY = 86400
 
 
 class Phase(StrEnum):
+    """How far a command has got."""
+
     PREPARING = "preparing"  # only copies have been made
-    MOVING = "moving"
+    MOVING = "moving"  # some of the renames may have been made
     DONE = "done"
     ROLLED_BACK = "rolled-back"
 
 
 class Move(NamedTuple):
+    """The record of one step: which path it changes, and whether there is content before and after."""
+
     place: str
     had_old: bool
     has_new: bool
-    # Inode numbers, by which recovery tells how far a move had come.
+    # The inode numbers of the old and the new content, by which recovery tells how far the move got.
     old: int = 0
     new: int = 0
 
 
 class JournalEntry(NamedTuple):
+    """The record of one command. Its fields, and those of `Move`, are the keys of `entry.json`."""
+
     id: str
     command: str
     at: float
     phase: Phase
     moves: tuple[Move, ...]
-    undoes: str | None = None
+    undoes: str | None = None  # the id of the entry that it took back
 
 
 def write_entry(folder: str, entry: JournalEntry) -> None:
@@ -54,29 +65,33 @@ def write_entry(folder: str, entry: JournalEntry) -> None:
 
 
 def read_entry(folder: str) -> JournalEntry | None:
-    """None if the record is missing or damaged. What the folder holds then stays until somebody clears it."""
+    """Return the entry in this folder, or None if it is missing or damaged.
+
+    The folder of such an entry is never pruned: it stays until somebody removes it.
+    """
     path = f"{folder}/entry.json"
     with suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
         content = json.loads(read_file(path))
         if content["version"] > VERSION:
             raise too_new(path, content["version"])
-        moves = tuple(map(_move, content["moves"]))
+        moves = tuple(map(_decode_move, content["moves"]))
         if "home" in content:
             written_in = Home(*map(expect_name, content["home"]))
             data = os.path.realpath(f"{folder}/../..")
-            moves = _followed(moves, Relocation.since(written_in, [data]))
+            moves = _relocated(moves, Relocation.since(written_in, [data]))
         return JournalEntry(
-            expect_name(content["id"]),
-            str(content["command"]),
-            expect_time(content["at"]),
-            Phase(content["phase"]),
-            moves,
-            None if content["undoes"] is None else expect_name(content["undoes"]),
+            id=expect_name(content["id"]),
+            command=str(content["command"]),
+            at=expect_time(content["at"]),
+            phase=Phase(content["phase"]),
+            moves=moves,
+            undoes=None if content["undoes"] is None else expect_name(content["undoes"]),
         )
     return None
 
 
-def _followed(moves: tuple[Move, ...], relocation: Relocation | None) -> tuple[Move, ...]:
+def _relocated(moves: tuple[Move, ...], relocation: Relocation | None) -> tuple[Move, ...]:
+    """Return the moves with their paths in the present home, if the home has moved."""
     if relocation is None:
         return moves
     return tuple(move._replace(place=relocation.follow(move.place, is_real=True)) for move in moves)
@@ -84,50 +99,54 @@ def _followed(moves: tuple[Move, ...], relocation: Relocation | None) -> tuple[M
 
 def record_home(trash: str, relocation: Relocation | None) -> None:
     """Write the present home into every entry, as those of version 0.1.0 do not say which was theirs."""
-    for name in (*_names(trash), PENDING):
+    for name in (*_entry_names(trash), PENDING):
         with suppress(OSError, SkilldError):
             if entry := read_entry(f"{trash}/{name}"):
-                write_entry(f"{trash}/{name}", entry._replace(moves=_followed(entry.moves, relocation)))
+                write_entry(f"{trash}/{name}", entry._replace(moves=_relocated(entry.moves, relocation)))
 
 
-def _move(content: dict[str, Any]) -> Move:
+def _decode_move(content: dict[str, Any]) -> Move:
     return Move(
-        expect_name(content["place"]),
-        bool(content["had_old"]),
-        bool(content["has_new"]),
-        expect(content["old"], int),
-        expect(content["new"], int),
+        place=expect_name(content["place"]),
+        had_old=bool(content["had_old"]),
+        has_new=bool(content["has_new"]),
+        old=expect(content["old"], int),
+        new=expect(content["new"], int),
     )
 
 
-def _names(trash: str) -> list[str]:
+def _entry_names(trash: str) -> list[str]:
+    """Return the names of the numbered folders in the trash, oldest first."""
     with suppress(FileNotFoundError):
         return sorted(name for name in os.listdir(trash) if name.partition("-")[0].isdecimal())
     return []
 
 
 def entries(trash: str) -> Iterator[JournalEntry]:
-    """Newest first."""
-    for name in reversed(_names(trash)):
+    """Yield the entries that can be read, newest first."""
+    for name in reversed(_entry_names(trash)):
         if (entry := read_entry(f"{trash}/{name}")) and entry.id == name:
             yield entry
 
 
 def next_id(trash: str) -> str:
-    """Numbered, so that the order holds whatever the clock does."""
-    number = max((int(name.partition("-")[0]) for name in _names(trash)), default=0) + 1
+    """Return the id for a new entry.
+
+    It starts with a number, so that the order holds whatever the clock does.
+    """
+    number = max((int(name.partition("-")[0]) for name in _entry_names(trash)), default=0) + 1
     return f"{number:06d}-{time.strftime('%Y%m%dT%H%M%S')}"
 
 
 def unreadable(trash: str) -> list[str]:
     """Return the names of the entries that cannot be read or are damaged, newest first."""
-    return sorted(set(_names(trash)) - {entry.id for entry in entries(trash)}, reverse=True)
+    return sorted(set(_entry_names(trash)) - {entry.id for entry in entries(trash)}, reverse=True)
 
 
 def next_to_undo(trash: str) -> JournalEntry | None:
-    """Return the last command that is not undone yet. It raises if a later entry cannot be read."""
+    """Return the last command that is not undone yet. Raise if a later entry cannot be read."""
     undone: set[str] = set()
-    for name in reversed(_names(trash)):
+    for name in reversed(_entry_names(trash)):
         entry = read_entry(f"{trash}/{name}")
         if entry is None or entry.id != name:
             raise _unreadable_entry(f"{trash}/{name}")
@@ -139,6 +158,7 @@ def next_to_undo(trash: str) -> JournalEntry | None:
 
 
 def _unreadable_entry(folder: str) -> SkilldError:
+    """Return the error for an entry that cannot be read, with the commands that get past it."""
     trash, name = os.path.split(folder)
     shown, aside = quote(tilde(folder)), quote(tilde(f"{trash}/kept-{name}"))
     fault, remedy = "is damaged", ""
@@ -158,17 +178,23 @@ def _unreadable_entry(folder: str) -> SkilldError:
 
 
 def prune(trash: str) -> None:
-    """Oldest first, so that an undo is never dropped before the command that it undid."""
-    oldest_first = list(entries(trash))[::-1]
-    aged = [entry for entry in oldest_first if time.time() - entry.at > SAFE_DAYS * 86400]
-    sizes = {entry.id: _size(f"{trash}/{entry.id}") for entry in aged}
+    """Remove the entries that are too old, or that are past the safe days and take too much room.
+
+    The oldest go first, so that an undo is never removed before the command that it undid.
+    """
+    now = time.time()
+    oldest_first = list(entries(trash))
+    oldest_first.reverse()
+    removable_sizes = {
+        entry.id: _size(f"{trash}/{entry.id}") for entry in oldest_first if now - entry.at > SAFE_DAYS * _DAY
+    }
     for entry in oldest_first:
-        if entry.id not in sizes or (
-            time.time() - entry.at < LAST_DAY * 86400 and sum(sizes.values()) <= ROOM
-        ):
+        if entry.id not in removable_sizes:
             return
-        del sizes[entry.id]
-        # In one step first: half an entry could be undone wrongly.
+        if now - entry.at < LAST_DAY * _DAY and sum(removable_sizes.values()) <= ROOM:
+            return
+        del removable_sizes[entry.id]
+        # Rename it before erasing it, as a half-erased entry could be undone wrongly.
         erase(f"{trash}/expired")
         os.rename(f"{trash}/{entry.id}", f"{trash}/expired")
         erase(f"{trash}/expired")

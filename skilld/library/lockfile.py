@@ -11,9 +11,10 @@ from skilld.library.transaction import Step
 
 
 def lock_file_steps(path: str, changes: Iterable[tuple[str, Locked | None]], draft: str) -> list[Step]:
-    """Write the changed lock file to `draft`, and return its step, if it needs one. None removes a name.
+    """Write the changed lock file to `draft`, and return the step for it, or none if nothing changes.
 
-    The caller holds the lock, so that commands which run side by side keep each other's entries.
+    Each change is a skill's folder with its new entry, or with None to remove the entry. The caller holds
+    the lock, so that commands which run side by side keep each other's entries.
     """
     digest = trees.digest(path) if os.path.isfile(path) else None
     content, _ = read_lock_file(path)
@@ -28,4 +29,4 @@ def lock_file_steps(path: str, changes: Iterable[tuple[str, Locked | None]], dra
     with open(draft, "w", encoding="utf-8") as file:
         file.write(json.dumps({**content, "skills": rows}, indent=2, sort_keys=True) + "\n")
     os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode) if digest else 0o644)
-    return [Step(path, digest, draft)]
+    return [Step(path, expected=digest, new=draft)]

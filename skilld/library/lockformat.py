@@ -16,6 +16,8 @@ VERSION = 1
 
 
 class Origin(NamedTuple):
+    """Where a skill comes from. The fields are keys of the lock file."""
+
     kind: str  # git, folder, archive, supermarket or bundled
     source: str
     path: str = ""  # the skill's folder in the source, or its id in a Supermarket
@@ -28,6 +30,8 @@ class Origin(NamedTuple):
 
 
 class Locked(NamedTuple):
+    """One skill's entry in the lock file: its origin, and the digest of its folder when it was installed."""
+
     origin: Origin
     hash: str
 
@@ -40,7 +44,7 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, Locked]]:
         content: dict[str, Any] = json.loads(text) if text else {"version": VERSION, "skills": {}}
         if expect(content["version"], int) > VERSION:
             raise too_new(path, content["version"])
-        return content, {name: _locked(name, row) for name, row in content["skills"].items()}
+        return content, {name: _decode_skill(name, row) for name, row in content["skills"].items()}
     except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as failure:
         if line := conflicts.conflict_line(text):
             message, remedy = f"{tilde(path)} has a merge conflict at line {line}.", conflicts.REMEDY
@@ -53,11 +57,18 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, Locked]]:
         raise SkilldError("lock-invalid", path, message, remedy) from failure
 
 
-def _locked(name: str, row: dict[str, Any]) -> Locked:
+def _decode_skill(name: str, row: dict[str, Any]) -> Locked:
+    """Read one skill's entry. Raise if its name or a value is not valid."""
     if not is_plain(name) or name == LOCK_FILE:
         raise ValueError(f"{name} is not a plain name")
-    texts = [expect(row.get(key) or "", str) for key in Origin._fields]
-    if "\0" in "".join(texts):
+    texts = {key: expect(row.get(key) or "", str) for key in Origin._fields}
+    if any("\0" in text for text in texts.values()):
         raise ValueError(f"{name} has a NUL in its origin")
-    kind, source, path, ref, commit = texts
-    return Locked(Origin(kind, source, path, ref or None, commit or None), expect(row["hash"], str))
+    origin = Origin(
+        kind=texts["kind"],
+        source=texts["source"],
+        path=texts["path"],
+        ref=texts["ref"] or None,
+        commit=texts["commit"] or None,
+    )
+    return Locked(origin, expect(row["hash"], str))

@@ -1,10 +1,9 @@
-"""What a library command is given, and what it answers."""
+"""Defines what a library command is given, and the proposal that it returns."""
 
 import os
 import tempfile
 from collections.abc import Sequence
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skilld.catalog import Entry, Source
 from skilld.catalog.resolve import Catalog
@@ -19,7 +18,7 @@ from skilld.system.paths import LOCK_FILE, Places
 
 
 class LibraryContext(NamedTuple):
-    """The library as it is now, and a scratch folder that lasts until the proposal is settled."""
+    """The library as it is now, and a scratch folder that lasts until the command ends."""
 
     survey: Survey
     scratch: str
@@ -45,6 +44,7 @@ class LibraryContext(NamedTuple):
         return self.config.roots[0]
 
     def in_managed(self, name: str) -> str:
+        """Return the path of this entry in the managed root's real folder."""
         return f"{os.path.realpath(self.managed.path)}/{name}"
 
     @property
@@ -52,28 +52,29 @@ class LibraryContext(NamedTuple):
         return os.path.realpath(self.in_managed(LOCK_FILE))
 
     def installed(self) -> dict[str, Locked]:
-        """Return what the lock file says, by folder. One that is not valid raises."""
+        """Return the lock file's skills, by folder. Raise if the file is not valid."""
         return read_lock_file(self.lock_file)[1]
 
     def called(self, name: str) -> list[Entry]:
-        """At least one."""
+        """Return the catalog's entries with this name. Raise if there is none."""
         if entries := self.catalog.called(name):
             return entries
         raise self.survey.unknown(name)
 
     def real_place(self, source: Source) -> str:
-        """The source's own entry in its root, which may be a symlink."""
+        """Return the source's own entry in its root. The entry may be a symlink, but its parent is real."""
         if source.path == source.root.path:
             return source.real
         folder, name = os.path.split(source.path)
         return f"{os.path.realpath(folder)}/{name}"
 
     def new_folder(self, name: str = "") -> str:
-        """A fresh scratch folder; with a name, the path for one inside it."""
+        """Create a scratch folder and return it. With a name, return that path inside it, not yet created."""
         folder = tempfile.mkdtemp(dir=self.scratch)
         return f"{folder}/{name}" if name else folder
 
     def new_file(self, content: bytes, mode: int = 0o644) -> str:
+        """Write a scratch file, and return its path."""
         path = self.new_folder("file")
         with open(path, "xb") as file:
             file.write(content)
@@ -84,17 +85,21 @@ class LibraryContext(NamedTuple):
 class Variant(NamedTuple):
     """One of several different skills with one name."""
 
-    paths: tuple[str, ...]  # those that are identical
-    changed: float
-    diff: tuple[str, ...]  # against the first
+    paths: tuple[str, ...]  # the copies that have exactly this content
+    changed: float  # when its newest file was modified
+    diff: tuple[str, ...]  # against the first variant
 
 
 class DifferingCopies(NamedTuple):
+    """The variants of one skill, among which the user must choose."""
+
     name: str
     copies: tuple[Variant, ...]
 
 
 class Proposal(NamedTuple):
+    """What a command would do, with everything that the user sees before agreeing to it."""
+
     command: str  # as the journal shows it
     steps: tuple[Step, ...] = ()
     lines: tuple[str, ...] = ()  # what it will do, or why there is nothing to do
@@ -104,11 +109,32 @@ class Proposal(NamedTuple):
     skipped: tuple[tuple[str, str], ...] = ()  # a name, and why
     differing_copies: tuple[DifferingCopies, ...] = ()
     names: tuple[str, ...] = ()  # the skills that it changes
-    locked: tuple[tuple[str, Locked | None], ...] = ()  # by folder: its new entry in the lock file, or none
-    undoes: str | None = None
+    # Changes to the lock file: a skill's folder with its new entry, or with None to remove the entry.
+    locked: tuple[tuple[str, Locked | None], ...] = ()
+    undoes: str | None = None  # the id of the journal entry that it takes back
 
 
 def combine(command: str, parts: Sequence[Proposal]) -> Proposal:
-    columns = zip(*(part[1:-1] for part in parts), strict=True)  # every field that is a tuple
-    joined: list[Any] = [tuple(chain.from_iterable(column)) for column in columns]
-    return Proposal(command, *joined)
+    """Join the proposals for several skills into one, which gets this command's name."""
+    return Proposal(
+        command=command,
+        steps=tuple(step for part in parts for step in part.steps),
+        lines=tuple(line for part in parts for line in part.lines),
+        diff=tuple(line for part in parts for line in part.diff),
+        notes=tuple(note for part in parts for note in part.notes),
+        findings=tuple(finding for part in parts for finding in part.findings),
+        skipped=tuple(skip for part in parts for skip in part.skipped),
+        differing_copies=tuple(copies for part in parts for copies in part.differing_copies),
+        names=tuple(name for part in parts for name in part.names),
+        locked=tuple(change for part in parts for change in part.locked),
+    )
+
+
+def skipped_part(name: str, reason: str) -> Proposal:
+    """Return a part for `combine` that only says why one skill is skipped."""
+    return Proposal(command="", skipped=((name, reason),))
+
+
+def text_part(*lines: str) -> Proposal:
+    """Return a part for `combine` that only adds these lines."""
+    return Proposal(command="", lines=lines)

@@ -1,4 +1,4 @@
-"""`search`: the local library, and the catalogs in the config."""
+"""Searches the local library, and the catalogs in the config."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from skilld.problems import Problem, SkilldError
 
 
 class Match(NamedTuple):
+    """One result of a search."""
+
     name: str
     description: str
     where: str  # a root's or a catalog's name, or `found`
@@ -19,44 +21,52 @@ class Match(NamedTuple):
 def search(
     context: LibraryContext, fetcher: Fetcher, words: Sequence[str], local_only: bool
 ) -> tuple[list[Match], list[Problem]]:
-    """Every word must be in the name, the description or a tag. One catalog that fails hides no other."""
-    folds = [word.casefold() for text in words for word in text.split()]
+    """Return the skills that have every word in their name, description or tags, best first.
 
-    def matches(*texts: str) -> bool:
-        return all(word in " ".join(texts).casefold() for word in folds)
-
-    local = [
-        *(
-            (entry.source.name, entry.source.description, entry.source.root.name)
-            for entry in context.catalog.entries
-        ),
-        *((each.name, each.description, "found") for each in context.survey.found),
-    ]
-    results = [
-        Match(name, description, where, True, True)
-        for name, description, where in local
-        if matches(name, description)
-    ]
-    have = {name.casefold() for name, _, _ in local}
+    Also return a problem for each catalog that could not be read. The others are still searched.
+    """
+    terms = [word.casefold() for text in words for word in text.split()]
+    local = _local_skills(context)
+    local_names = {skill.name.casefold() for skill in local}
+    results = [skill for skill in local if _has_all(terms, skill.name, skill.description)]
     problems = []
-    for catalog in () if local_only else context.config.catalogs:
+    catalogs = () if local_only else context.config.catalogs
+    for catalog in catalogs:
         try:
-            offers = fetcher.browse(fetcher.locate(catalog.name), max(folds, key=len, default=""))
+            offers = fetcher.browse(fetcher.locate(catalog.name), max(terms, key=len, default=""))
         except SkilldError as failure:
-            problems.append(
-                failure.problem._replace(message=f"Catalog {catalog.name}: {failure.problem.message}")
-            )
+            message = f"Catalog {catalog.name}: {failure.problem.message}"
+            problems.append(failure.problem._replace(message=message))
             continue
+        first_of_each_name = {offer.name: offer for offer in reversed(offers)}
         results += (
-            Match(offer.name, offer.description, catalog.name, False, offer.name.casefold() in have)
-            for offer in {offer.name: offer for offer in reversed(offers)}.values()
-            if matches(offer.name, offer.description, *offer.tags)
+            Match(
+                name=offer.name,
+                description=offer.description,
+                where=catalog.name,
+                local=False,
+                installed=offer.name.casefold() in local_names,
+            )
+            for offer in first_of_each_name.values()
+            if _has_all(terms, offer.name, offer.description, *offer.tags)
         )
-    return sorted(
-        results,
-        key=lambda match: (
-            not all(word in match.name.casefold() for word in folds),
-            not match.local,
-            match.name,
-        ),
-    ), problems
+    # A match in the name comes first, and then a local skill.
+    results.sort(key=lambda match: (not _has_all(terms, match.name), not match.local, match.name))
+    return results, problems
+
+
+def _local_skills(context: LibraryContext) -> list[Match]:
+    """Return every source and every found skill."""
+    sources = [entry.source for entry in context.catalog.entries]
+    skills = [(source.name, source.description, source.root.name) for source in sources]
+    skills += ((found.name, found.description, "found") for found in context.survey.found)
+    return [
+        Match(name=name, description=description, where=where, local=True, installed=True)
+        for name, description, where in skills
+    ]
+
+
+def _has_all(terms: Sequence[str], *texts: str) -> bool:
+    """Tell whether each of the case-folded terms is in one of the texts."""
+    text = " ".join(texts).casefold()
+    return all(term in text for term in terms)

@@ -1,8 +1,9 @@
 """Puts files and folders in place, all or nothing, and what they replace in the trash.
 
-Everything new is first copied to a work folder beside its place, so that each change is one rename. The
-record is written before the first of them. After a failure or a kill, `recover` reads it and either takes
-the renames back or finishes the tidying. Nothing of the user's is ever deleted, only moved.
+Each step has a slot: a path in a work folder beside the step's place. The new content is first copied to
+the slot, so that each change is one rename, after which the slot holds the old content. The journal entry
+is written before the first rename. After a failure or a kill, `recover` reads that entry, and either takes
+the renames back or finishes moving the slots to the trash. Nothing of the user's is ever deleted, only moved.
 """
 
 import errno
@@ -25,10 +26,14 @@ ANYTHING = "anything"
 
 
 class Step(NamedTuple):
-    place: str  # its folder is a real path
+    """One change to one path: create it, replace it or remove it."""
+
+    place: str  # the path to change; its parent is a real path
     expected: str | None  # the digest of what is there now; None for nothing; or ANYTHING
-    new: str | None  # what to copy there
-    relink: tuple[str, ...] | None = None  # fix its links, as if these paths too were going
+    new: str | None  # what to copy there; None only removes
+    # None copies symlinks as they are. Otherwise they are rewritten to work in the new place, even after
+    # these paths, and those that the other steps remove, are gone.
+    relink: tuple[str, ...] | None = None
 
 
 def replacing(place: str, new: str | None) -> Step:
@@ -51,22 +56,28 @@ def refuse_foreign_folders(path: str) -> None:
     if needed and not os.access(path, needed):
         shown = quote(tilde(path))
         if status.st_uid == os.geteuid():
-            fault, remedy = "cannot be read", f"Open it to yourself:  chmod -R u+rX {shown}"
+            fault, remedy = "cannot be read", f"Make it readable:  chmod -R u+rX {shown}"
         else:
             fault, remedy = "belongs to another user", f'Make it yours:  sudo chown -R "$(id -u)" {shown}'
         message = f"{tilde(path)} {fault}, so it cannot go to the trash. Nothing was changed."
         raise SkilldError("not-yours", path, message, remedy)
-    for name in os.listdir(path) if stat.S_ISDIR(status.st_mode) else ():
-        refuse_foreign_folders(f"{path}/{name}")
+    if stat.S_ISDIR(status.st_mode):
+        for name in os.listdir(path):
+            refuse_foreign_folders(f"{path}/{name}")
 
 
 def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | None = None) -> JournalEntry:
-    """The caller holds the lock."""
+    """Make all the steps or none of them, and return the new journal entry. The caller holds the lock."""
     recover(trash)
     for step in steps:
         refuse_foreign_folders(step.place)
-    moves = tuple(Move(step.place, os.path.lexists(step.place), step.new is not None) for step in steps)
-    entry = JournalEntry(next_id(trash), command, time.time(), Phase.PREPARING, moves, undoes)
+    moves = tuple(
+        Move(place=step.place, had_old=os.path.lexists(step.place), has_new=step.new is not None)
+        for step in steps
+    )
+    entry = JournalEntry(
+        id=next_id(trash), command=command, at=time.time(), phase=Phase.PREPARING, moves=moves, undoes=undoes
+    )
     pending = f"{trash}/{PENDING}"
     try:
         make_private_folder(trash)
@@ -74,8 +85,9 @@ def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | Non
         entry = _prepare(entry, steps)
         write_entry(pending, entry)
         for number, move in enumerate(entry.moves):
-            _forward(move, _slot(entry, number))
-        write_entry(pending, entry := entry._replace(phase=Phase.DONE))
+            _make_move(move, _slot(entry, number))
+        entry = entry._replace(phase=Phase.DONE)
+        write_entry(pending, entry)
     except BaseException as failure:
         recover(trash)
         if not isinstance(failure, OSError):
@@ -83,42 +95,51 @@ def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | Non
         subject = os.fsdecode(failure.filename or trash)
         message = f"Nothing was changed, as {tilde(subject)} failed: {reason(failure)}."
         raise SkilldError("not-done", subject, message, "Fix that, and run the command again.") from failure
-    with suppress(SkilldError, OSError):  # it is done; the next pass reports and retries the tidying
+    # The command has succeeded. If the tidying fails, the next pass reports that and tries again.
+    with suppress(SkilldError, OSError):
         recover(trash)
         prune(trash)
     return entry
 
 
 def _slot(entry: JournalEntry, number: int) -> str:
+    """Return the path in the work folder that belongs to the move with this number."""
     return f"{os.path.dirname(entry.moves[number].place)}/.skilld-work-{entry.id}/{number}"
 
 
 def _inode(path: str) -> int:
+    """Return the path's inode number, or 0 if nothing is there."""
     with suppress(FileNotFoundError, NotADirectoryError):
         return os.lstat(path).st_ino
     return 0
 
 
 def _prepare(entry: JournalEntry, steps: Sequence[Step]) -> JournalEntry:
-    going = [step.place for step in steps if step.new is None]
+    """Copy the new content to the slots, and return the entry with the inode numbers filled in.
+
+    Raise if a place no longer holds what its step expects.
+    """
+    removed_by_steps = [step.place for step in steps if step.new is None]
     for number, step in enumerate(steps):
         os.makedirs(os.path.dirname(_slot(entry, number)), exist_ok=True)
         if step.new is not None:
-            trees.copy(
-                step.new, _slot(entry, number), None if step.relink is None else {*going, *step.relink}
-            )
+            removed = None if step.relink is None else {*removed_by_steps, *step.relink}
+            trees.copy(step.new, _slot(entry, number), removed)
     moves = []
     for number, step in enumerate(steps):  # after the copying, which can take a while
         old = _inode(step.place)
         if step.expected != ANYTHING and step.expected != (trees.digest(step.place) if old else None):
             message = f"{tilde(step.place)} has changed since it was shown to you, so nothing was done."
             raise SkilldError("changed-meanwhile", step.place, message, "Run the command again.")
-        moves.append(Move(step.place, bool(old), step.new is not None, old, _inode(_slot(entry, number))))
+        new = _inode(_slot(entry, number))
+        moves.append(
+            Move(place=step.place, had_old=bool(old), has_new=step.new is not None, old=old, new=new)
+        )
     return entry._replace(phase=Phase.MOVING, moves=tuple(moves))
 
 
-def _forward(move: Move, slot: str) -> None:
-    """Afterwards the new thing is in its place, and the old one in the slot."""
+def _make_move(move: Move, slot: str) -> None:
+    """Put the new content in its place, and the old content in the slot."""
     if move.had_old and move.has_new:
         if not _rename(renames.exchange, slot, move.place):
             _rename(renames.move, move.place, f"{slot}.old")
@@ -130,59 +151,71 @@ def _forward(move: Move, slot: str) -> None:
         _rename(renames.move, move.place, slot)
 
 
-def _backward(move: Move, slot: str) -> None:
-    unplaced = move.has_new and _inode(slot) == move.new
-    if unplaced:
+def _take_move_back(move: Move, slot: str) -> None:
+    """Put the old content back in its place, however far `_make_move` got."""
+    still_in_slot = move.has_new and _inode(slot) == move.new
+    if still_in_slot:
         trees.erase(slot)  # our own copy
     # Without a rename that refuses to replace, a file is for a moment both in its slot and in its place.
-    there = _inode(move.place)
-    if move.has_new and there not in (0, move.old) and (there == move.new or not unplaced):
-        # Whatever is there goes to the trash, not away: after a kill somebody may have edited it.
+    in_place = _inode(move.place)
+    if move.has_new and in_place not in (0, move.old) and (in_place == move.new or not still_in_slot):
+        # It goes to the trash and is not erased, as somebody may have edited it after a kill.
         _rename(renames.move, move.place, f"{slot}.new")
-    for held in (f"{slot}.old", slot):
-        if move.had_old and os.path.lexists(held):
+    for content in (f"{slot}.old", slot):
+        if move.had_old and os.path.lexists(content):
             with suppress(FileExistsError):
-                _rename(renames.move, held, move.place)
+                _rename(renames.move, content, move.place)
 
 
-def _rename(how: Callable[[str, str], bool | None], one: str, other: str) -> bool | None:
-    """A folder can change its parent only while it is writable itself."""
+def _rename(rename: Callable[[str, str], bool | None], one: str, other: str) -> bool | None:
+    """Call `rename` on the two paths, and make a read-only folder writable for that moment.
+
+    A folder can get another parent only while it is writable itself.
+    """
     statuses = [os.lstat(path) for path in (one, other) if os.path.lexists(path)]
-    closed = [
+    read_only = [
         (os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW), stat.S_IMODE(status.st_mode))
         for path, status in zip((one, other), statuses, strict=False)
         if stat.S_ISDIR(status.st_mode) and not os.access(path, os.W_OK)
     ]
     try:
-        for descriptor, mode in closed:
+        for descriptor, mode in read_only:
             os.fchmod(descriptor, mode | stat.S_IWUSR)
-        return how(one, other)
+        return rename(one, other)
     finally:
-        for descriptor, mode in closed:
+        for descriptor, mode in read_only:
             with suppress(OSError):
                 os.fchmod(descriptor, mode)
             os.close(descriptor)
 
 
 def recover(trash: str) -> JournalEntry | None:
-    """Settle the command that is under way, if there is one. The caller holds the lock."""
+    """Finish or take back the command that is under way, and return its entry, if there is one.
+
+    The caller holds the lock.
+    """
     pending = f"{trash}/{PENDING}"
     if not os.path.lexists(pending):
         return None
     try:
-        return _settle(trash, pending)
+        return _finish_or_roll_back(trash, pending)
     except OSError as failure:
         subject = os.fsdecode(failure.filename or pending)
-        message = f"An interrupted command cannot be settled, as {tilde(subject)} failed: {reason(failure)}."
+        message = f"An interrupted command is stuck, as {tilde(subject)} failed: {reason(failure)}."
         raise SkilldError(
             "interrupted", pending, message, "Nothing is lost. Fix that, then:  skilld sync"
         ) from failure
 
 
-def _settle(trash: str, pending: str) -> JournalEntry | None:
+def _finish_or_roll_back(trash: str, pending: str) -> JournalEntry | None:
+    """Take the pending command back unless it is done.
+
+    Then move its slots to the trash, and file its entry.
+    """
     entry = read_entry(pending)
     if entry is None:
-        read_if_there(f"{pending}/entry.json")  # one that may not be read is not known to be damaged
+        # This raises if permission is denied. Such an entry may be intact, so it is not set aside as damaged.
+        read_if_there(f"{pending}/entry.json")
         if set(os.listdir(pending)) <= {".entry.json.skilld-draft"}:
             trees.erase(pending)
         else:
@@ -196,8 +229,9 @@ def _settle(trash: str, pending: str) -> JournalEntry | None:
         return entry._replace(phase=Phase.ROLLED_BACK)
     if entry.phase is Phase.MOVING:
         for move, slot in reversed(list(zip(entry.moves, slots, strict=True))):
-            _backward(move, slot)
-        write_entry(pending, entry := entry._replace(phase=Phase.ROLLED_BACK))
+            _take_move_back(move, slot)
+        entry = entry._replace(phase=Phase.ROLLED_BACK)
+        write_entry(pending, entry)
     for folder in {os.path.dirname(slot) for slot in slots if os.path.isdir(os.path.dirname(slot))}:
         for name in os.listdir(folder):
             _into_trash(f"{folder}/{name}", f"{pending}/{name}")
@@ -206,15 +240,19 @@ def _settle(trash: str, pending: str) -> JournalEntry | None:
     return entry
 
 
-def _into_trash(held: str, kept: str) -> None:
-    if not os.path.lexists(kept):
+def _into_trash(content: str, destination: str) -> None:
+    """Move a slot's content to the trash, by a copy if that is on another file system.
+
+    It is safe to repeat.
+    """
+    if not os.path.lexists(destination):
         try:
-            _rename(os.rename, held, kept)
+            _rename(os.rename, content, destination)
             return
         except OSError as failure:
             if failure.errno != errno.EXDEV:
                 raise
-        trees.erase(f"{kept}.part")
-        trees.copy(held, f"{kept}.part")
-        os.rename(f"{kept}.part", kept)
-    trees.erase(held)  # the trash has all of it
+        trees.erase(f"{destination}.part")
+        trees.copy(content, f"{destination}.part")
+        os.rename(f"{destination}.part", destination)
+    trees.erase(content)  # the trash has all of it

@@ -13,12 +13,15 @@ from skilld.system.files import read_file
 from skilld.system.paths import trace_path, within, within_any
 
 NOISE = (".git", "__pycache__", ".DS_Store")  # copied, but no reason to call two skills different
-_MOST_FOLLOWED = 4
-_MOST_DIFFED = 1 << 20
+_MOST_FOLLOWED = 4  # how deep links may be nested, where each is replaced by its content
+_MOST_DIFFED = 1 << 20  # bytes
 
 
 def entries(top: str, below: str = "") -> Iterator[tuple[str, os.stat_result]]:
-    """Every file and link in a folder, by its relative name. A lone file or link has the empty name."""
+    """Yield the relative name and the status of each file and link in a folder, except NOISE.
+
+    If `top` is itself a file or a link, its name is the empty string.
+    """
     status = os.lstat(top + below)
     if not stat.S_ISDIR(status.st_mode):
         yield below[1:], status
@@ -33,6 +36,7 @@ def _join(top: str, name: str) -> str:
 
 
 def _identity(path: str, status: os.stat_result) -> str:
+    """Describe an entry as `link TEXT`, `file HASH` or, if it is executable, `script HASH`."""
     if stat.S_ISLNK(status.st_mode):
         return f"link {os.readlink(path)}"
     if not stat.S_ISREG(status.st_mode):
@@ -47,46 +51,48 @@ def _identities(top: str) -> dict[str, str]:
 
 
 def digest(top: str, without: Collection[str] = ()) -> str:
-    """Of names, contents, link texts and the execute bit: what git keeps. It is stored in lock files."""
+    """Return a hash of what git would keep: names, contents, link texts and the execute bit.
+
+    Lock files store it, so the way it is computed must not change.
+    """
     identities = ((name, identity) for name, identity in _identities(top).items() if name not in without)
     listing = b"".join(os.fsencode(f"{name}\0{identity}\0") for name, identity in identities)
     return "sha256:" + hashlib.sha256(listing).hexdigest()
 
 
-def copy(old: str, new: str, doomed: Collection[str] | None = None) -> None:
-    """With all modes and times.
+def copy(old: str, new: str, removed: Collection[str] | None = None) -> None:
+    """Copy a file, a link or a folder, with its modes and times.
 
-    With `doomed`, the copy is to be used in a new place, so its links must still work there once the doomed
-    real paths are gone.
+    Without `removed`, symlinks are copied as they are. With it, they are rewritten so that they work in the
+    new place, even after the real paths in `removed` are gone.
     """
 
-    def link(source: str, destination: str, depth: int) -> None:
+    def copy_link(source: str, destination: str, depth: int) -> None:
         text = os.readlink(source)
         real, via_links = trace_path(source)
         stays_inside = not text.startswith("/") and all(within(path, old) for path in (real, *via_links))
-        if (
-            doomed is None
-            or (stays_inside and f"../{os.path.basename(old)}/" not in text)
-            or not os.path.exists(real)
-        ):
+        # The copy may get another name, so a link must not rely on the folder's own.
+        works_unchanged = stays_inside and f"../{os.path.basename(old)}/" not in text
+        if removed is None or works_unchanged or not os.path.exists(real):
             os.symlink(text, destination)
-        elif within(real, old):
-            os.symlink(os.path.relpath(f"{new}{real[len(old) :]}", os.path.dirname(destination)), destination)
-        elif not within_any(real, doomed):
+        elif within(real, old):  # make it relative, inside the copy
+            inside = new + real.removeprefix(old)
+            os.symlink(os.path.relpath(inside, os.path.dirname(destination)), destination)
+        elif not within_any(real, removed):  # make it absolute
             os.symlink(text if text.startswith("/") and len(via_links) == 1 else real, destination)
-        elif depth < _MOST_FOLLOWED:
-            one(real, destination, depth + 1)
+        elif depth < _MOST_FOLLOWED:  # its destination will be gone, so copy the content
+            copy_entry(real, destination, depth + 1)
         else:
             raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), source)
 
-    def one(source: str, destination: str, depth: int = 0) -> None:
+    def copy_entry(source: str, destination: str, depth: int = 0) -> None:
         mode = os.lstat(source).st_mode
         if stat.S_ISLNK(mode):
-            link(source, destination, depth)
+            copy_link(source, destination, depth)
         elif stat.S_ISDIR(mode):
             os.mkdir(destination, 0o700)
             for name in os.listdir(source):
-                one(f"{source}/{name}", f"{destination}/{name}", depth)
+                copy_entry(f"{source}/{name}", f"{destination}/{name}", depth)
             shutil.copystat(source, destination)
         elif stat.S_ISREG(mode):
             with open(source, "rb") as reader, open(destination, "xb") as writer:
@@ -97,53 +103,65 @@ def copy(old: str, new: str, doomed: Collection[str] | None = None) -> None:
         elif not stat.S_ISSOCK(mode):  # git's file monitor leaves one, and it holds nothing
             raise OSError(errno.EINVAL, "It is a special file, which cannot be copied", source)
 
-    one(old, new)
+    copy_entry(old, new)
 
 
 def erase(path: str) -> None:
-    """Only ever for skilld's own copies. Read-only folders go too."""
+    """Delete a file, a link or a folder for good, even if read-only. Use it only on skilld's own copies."""
     with suppress(FileNotFoundError):
         if not stat.S_ISDIR(os.lstat(path).st_mode):
-            return os.unlink(path)
+            os.unlink(path)
+            return
         with suppress(PermissionError):
             os.chmod(path, 0o700)
         for name in os.listdir(path):
             erase(f"{path}/{name}")
         os.rmdir(path)
-    return None
 
 
 def unified(old: bytes, new: bytes, old_label: str, new_label: str) -> list[str]:
-    """The lines of a unified diff, with every carriage return and a missing last line end in view."""
+    """Return the lines of a unified diff. It keeps carriage returns, and marks a missing last line end."""
     if old == new:
         return []
     if b"\0" in old + new or max(len(old), len(new)) > _MOST_DIFFED:
         return [f"Binary or large files {old_label} and {new_label} differ"]
-    sides = [[line.decode(errors="surrogateescape") for line in _lines(data)] for data in (old, new)]
     result = []
-    for line in difflib.unified_diff(sides[0], sides[1], old_label, new_label):
-        result += [line[:-1]] if line.endswith("\n") else [line, "\\ No newline at end of file"]
+    for line in difflib.unified_diff(_lines(old), _lines(new), old_label, new_label):
+        result.append(line.removesuffix("\n"))
+        if not line.endswith("\n"):
+            result.append("\\ No newline at end of file")
     return result
 
 
-def _lines(data: bytes) -> list[bytes]:
-    *whole, rest = data.split(b"\n")
-    return [*(line + b"\n" for line in whole), *([rest] if rest else [])]
+def _lines(data: bytes) -> list[str]:
+    """Split the data after each line feed, and at no other character."""
+    *whole, rest = data.decode(errors="surrogateescape").split("\n")
+    lines = [line + "\n" for line in whole]
+    if rest:
+        lines.append(rest)
+    return lines
 
 
 def compare(old: str, new: str, old_label: str, new_label: str) -> list[str]:
-    """The same for two folders."""
-    sides = [(old, _identities(old)), (new, _identities(new))]
+    """Return the lines of a unified diff of two folders, with a line for each entry whose kind differs."""
+    old_entries, new_entries = _identities(old), _identities(new)
     result = []
-    for name in sorted({name for _, identities in sides for name in identities}):
-        kinds = [identities.get(name, "nothing").partition(" ") for _, identities in sides]
-        if kinds[0] == kinds[1]:
+    for name in sorted({*old_entries, *new_entries}):
+        if old_entries.get(name) == new_entries.get(name):
             continue
-        if kinds[0][0] != kinds[1][0]:
-            result.append(f"{name}: {kinds[0][0]} in {old_label}, {kinds[1][0]} in {new_label}")
-        contents = [
-            read_file(_join(top, name), _MOST_DIFFED + 1) if kind in ("file", "script") else os.fsencode(rest)
-            for (top, _), (kind, _, rest) in zip(sides, kinds, strict=True)
-        ]
-        result += unified(contents[0], contents[1], _join(old_label, name), _join(new_label, name))
+        old_kind, old_content = _kind_and_content(_join(old, name), old_entries.get(name))
+        new_kind, new_content = _kind_and_content(_join(new, name), new_entries.get(name))
+        if old_kind != new_kind:
+            result.append(f"{name}: {old_kind} in {old_label}, {new_kind} in {new_label}")
+        result += unified(old_content, new_content, _join(old_label, name), _join(new_label, name))
     return result
+
+
+def _kind_and_content(path: str, identity: str | None) -> tuple[str, bytes]:
+    """Return an entry's kind, and what to compare of it: a file's bytes, or a link's text."""
+    if identity is None:
+        return "nothing", b""
+    kind, _, link_text = identity.partition(" ")
+    if kind == "link":
+        return kind, os.fsencode(link_text)
+    return kind, read_file(path, _MOST_DIFFED + 1)

@@ -1,4 +1,4 @@
-"""`undo` and the library's part of `eject`."""
+"""Works out the proposals of `undo` and `eject`."""
 
 import os
 
@@ -13,93 +13,106 @@ from skilld.text import plural
 
 
 def undo(context: LibraryContext) -> Proposal:
+    """Propose to take back the last command that is not undone yet."""
     trash = context.places.trash
     entry = journal.next_to_undo(trash)
     if entry is None:
         raise SkilldError(
             "nothing-to-undo", "undo", "There is no library command to undo.", "See them:  skilld undo --list"
         )
-    steps, lines = [], [f"Undo `{entry.command}`, of {ago(entry.at)}."]
+    steps = []
+    lines = [f"Undo `{entry.command}`, of {ago(entry.at)}."]
     for number, move in reversed(list(enumerate(entry.moves))):
-        kept = f"{trash}/{entry.id}/{number}" if move.had_old else None
-        if kept and not os.path.lexists(kept):
-            message = f"The trash no longer has {tilde(kept)}, so `{entry.command}` cannot be undone."
-            raise SkilldError(
-                "not-in-trash", kept, message, f"To pass over it, remove {tilde(trash)}/{entry.id}."
-            )
-        there = os.path.lexists(move.place)
-        if move.place.endswith(f"/{SKILL_FILE}") and not os.path.isdir(os.path.dirname(move.place)):
-            message = f"{tilde(os.path.dirname(move.place))} is gone, so its edit cannot be undone."
-            raise SkilldError(
-                "changed-meanwhile",
-                move.place,
-                message,
-                f"Bring it back, or remove {tilde(trash)}/{entry.id}.",
-            )
-        refuse_foreign_folders(move.place)
-        if kept or there:
-            steps.append(Step(move.place, ANYTHING, kept))
-        if displaced := there and not os.path.islink(move.place):
+        in_trash = f"{trash}/{entry.id}/{number}" if move.had_old else None
+        _check_restorable(trash, entry, move.place, in_trash)
+        exists = os.path.lexists(move.place)
+        if in_trash or exists:
+            steps.append(Step(move.place, expected=ANYTHING, new=in_trash))
+        has_content = exists and not os.path.islink(move.place)
+        if has_content:
             since = ", with the changes made since," if _changed_after(move.place, entry.at) else ""
             lines.append(f"  Move {tilde(move.place)}{since} to the trash.")
-        if kept:
-            lines.append(f"  Bring back {'the earlier one' if displaced else tilde(move.place)}.")
-    return Proposal("undo", tuple(steps), tuple(lines), undoes=entry.id)
+        if in_trash:
+            lines.append(f"  Bring back {'the earlier one' if has_content else tilde(move.place)}.")
+    return Proposal(command="undo", steps=tuple(steps), lines=tuple(lines), undoes=entry.id)
+
+
+def _check_restorable(trash: str, entry: journal.JournalEntry, place: str, in_trash: str | None) -> None:
+    """Raise if this place cannot get back the content that it had before the command."""
+    entry_folder = f"{tilde(trash)}/{entry.id}"
+    if in_trash and not os.path.lexists(in_trash):
+        message = f"The trash no longer has {tilde(in_trash)}, so `{entry.command}` cannot be undone."
+        raise SkilldError("not-in-trash", in_trash, message, f"To pass over it, remove {entry_folder}.")
+    if place.endswith(f"/{SKILL_FILE}") and not os.path.isdir(os.path.dirname(place)):
+        message = f"{tilde(os.path.dirname(place))} is gone, so its edit cannot be undone."
+        raise SkilldError("changed-meanwhile", place, message, f"Bring it back, or remove {entry_folder}.")
+    refuse_foreign_folders(place)
 
 
 def _changed_after(place: str, moment: float) -> bool:
-    """A command's own copies keep the times of their originals, which are older than the command."""
+    """Tell whether a file at this place was modified after the moment of a command.
+
+    The command's own copies do not count, as they keep the older times of their originals.
+    """
     return any(status.st_mtime > moment for _, status in trees.entries(place))
 
 
 def eject(context: LibraryContext) -> Proposal:
-    """Propose a real copy for each link into skilld's data folder. A trigger shell's gets the full skill."""
-    listings, instead = context.survey.listings, context.survey.contribution.instead
-    shelled = {shell.real: os.path.realpath(path) for path, shell in instead.items() if shell}
+    """Propose to replace each link into skilld's data folder with a real copy.
+
+    A link to a trigger shell is replaced with the full skill. If the managed root is in the data folder,
+    the rest of its content is copied to a new folder in the home.
+    """
+    instead = context.survey.contribution.instead
+    full_skills = {shell.real: os.path.realpath(path) for path, shell in instead.items() if shell}
     data = os.path.realpath(context.places.data)
-    steps: list[Step] = []
-    copied: set[str] = set()
+    steps = []
     lines = []
-    for real, listing in listings.items():
-        inward = {
-            name: os.path.realpath(f"{real}/{name}")
-            for name in sorted(listing.links)
-            if any(within(listing.destination(name), top) for top in (data, context.places.data))
-        }
-        inward = {name: shelled.get(content, content) for name, content in inward.items()}
-        inward = {name: content for name, content in inward.items() if os.path.isdir(content)}
+    copied: set[str] = set()
+    for real, listing in context.survey.listings.items():
+        count = 0
+        for name in sorted(listing.links):
+            if not any(within(listing.destination(name), top) for top in (data, context.places.data)):
+                continue
+            link = f"{real}/{name}"
+            destination = os.path.realpath(link)
+            content = full_skills.get(destination, destination)
+            if os.path.isdir(content):
+                steps.append(Step(link, expected=trees.digest(link), new=content, relink=(data,)))
+                copied.add(content)
+                count += 1
+        if count:
+            lines.append(f"Replace {plural(count, 'link')} in {tilde(listing.folder.path)} with real copies.")
+    managed = os.path.realpath(context.managed.path)
+    if within(managed, data) and (rest := _not_copied(managed, copied)):
+        spare = _free_eject_folder()
         steps += (
-            Step(f"{real}/{name}", trees.digest(f"{real}/{name}"), content, (data,))
-            for name, content in inward.items()
-        )
-        copied.update(inward.values())
-        if inward:
-            lines.append(
-                f"Replace {plural(len(inward), 'link')} in {tilde(listing.folder.path)} with real copies."
-            )
-    rest = _unlinked(context, copied) if within(os.path.realpath(context.managed.path), data) else []
-    if rest:
-        spare = next(
-            p
-            for n in range(1, 1000)
-            if not os.path.lexists(p := f"{home()}/skilld-ejected{f'-{n}' * (n > 1)}")
-        )
-        steps += (
-            Step(f"{spare}/{os.path.relpath(path, context.in_managed(''))}", None, path, (data,))
+            Step(f"{spare}/{os.path.relpath(path, managed)}", expected=None, new=path, relink=(data,))
             for path in rest
         )
-        lines.append(f"Copy what the managed root has besides, such as disabled skills, to {tilde(spare)}.")
-    return Proposal("eject", tuple(steps), tuple(lines))
+        lines.append(f"Copy the rest of the managed root, such as disabled skills, to {tilde(spare)}.")
+    return Proposal(command="eject", steps=tuple(steps), lines=tuple(lines))
 
 
-def _unlinked(context: LibraryContext, copied: set[str], folder: str = "") -> list[str]:
-    """Everything in the managed root that no copy will hold."""
-    folder = folder or context.in_managed("").rstrip("/")
+def _free_eject_folder() -> str:
+    """Return `~/skilld-ejected`, or if that is taken the first free one of `~/skilld-ejected-2`, ..."""
+    path = first = f"{home()}/skilld-ejected"
+    number = 1
+    while os.path.lexists(path):
+        number += 1
+        path = f"{first}-{number}"
+    return path
+
+
+def _not_copied(folder: str, copied: set[str]) -> list[str]:
+    """Return everything in the folder that is not one of the `copied` real paths, nor inside one."""
+    if folder in copied or not os.path.isdir(folder):
+        return []
     rest = []
-    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) and folder not in copied else ():
+    for name in sorted(os.listdir(folder)):
         path = f"{folder}/{name}"
         if any(within(each, path) for each in copied) and not os.path.islink(path):
-            rest += _unlinked(context, copied, path)
+            rest += _not_copied(path, copied)
         elif os.path.realpath(path) not in copied:
             rest.append(path)
     return rest

@@ -10,11 +10,12 @@ from skilld.library.lockformat import Origin
 from skilld.library.proposal import LibraryContext
 from skilld.library.sources import repository
 from skilld.library.sources.address import BUNDLED, parse_source
+from skilld.library.sources.archives import unpack_archive
 from skilld.library.sources.marketplace import MANIFEST, marketplace_offers
 from skilld.library.sources.offers import Offer, offers_in
 from skilld.library.sources.repository import without_credentials
-from skilld.library.sources.unpack import Unpacker, copy_folder, unpack_archive
-from skilld.library.sources.web import Meter, Web, failed, market_listing, skill_url
+from skilld.library.sources.unpack import Unpacker, copy_folder
+from skilld.library.sources.web import HttpClient, Meter, fetch_error, market_listing, skill_url
 from skilld.problems import SkilldError
 from skilld.system.paths import within
 from skilld.text import did_you_mean, join_words
@@ -25,30 +26,37 @@ _SUPPORTED = ("git", "folder", "archive", "supermarket", BUNDLED)
 
 
 class Fetcher:
+    """Fetches sources into the scratch folder for one command, and remembers what it has fetched."""
+
     def __init__(self, context: LibraryContext, timeout: float, meter: Meter) -> None:
         self._context = context
         self._timeout = timeout
         self._meter = meter
-        self._web = Web(timeout, meter)
-        self._repositories: dict[tuple[str, str | None], tuple[str, str]] = {}  # -> its folder and commit
-        self._archives: dict[str, str] = {}
-        self.remarks: list[str] = []  # what was passed over on the way
+        self._web = HttpClient(timeout, meter)
+        # A URL with a ref or a commit -> the bare repository's folder, and the commit.
+        self._repositories: dict[tuple[str, str | None], tuple[str, str]] = {}
+        self._archives: dict[str, str] = {}  # a path or a URL -> the folder that it is unpacked in
+        self.remarks: list[str] = []  # lines that tell the user which offers were not taken
 
     def locate(self, text: str, ref: str | None = None, path: str | None = None) -> Origin:
+        """Return the origin for a catalog's name, or for any other source that the user has typed."""
         catalog = next((each for each in self._context.config.catalogs if each.name == text), None)
         if catalog is None:
             return parse_source(text, ref, path)
         return parse_source(catalog.source, ref, path, os.path.dirname(self._context.places.config))
 
     def browse(self, origin: Origin, word: str = "") -> list[Offer]:
-        """`word` narrows a Supermarket's answer. The likelier places come first."""
+        """Return the source's offers, with a marketplace's own first.
+
+        `word` narrows a Supermarket's answer.
+        """
         if origin.kind == "supermarket":
             return [
                 Offer(
-                    str(row.get("name") or row["id"]),
-                    str(row.get("description") or ""),
-                    row["id"],
-                    origin._replace(path=row["id"]),
+                    name=str(row.get("name") or row["id"]),
+                    description=str(row.get("description") or ""),
+                    folder=row["id"],
+                    origin=origin._replace(path=row["id"]),
                     tags=tuple(map(str, items(row, "metadata.tags"))),
                 )
                 for row in market_listing(self._web, origin.source, word)
@@ -61,10 +69,15 @@ class Fetcher:
         listed = {offer.origin for offer in offers}
         return [
             *offers,
-            *(each for each in offers_in(top, origin, _own_name(origin)) if each.origin not in listed),
+            *(
+                each
+                for each in offers_in(top, origin, _default_folder_name(origin))
+                if each.origin not in listed
+            ),
         ]
 
-    def _one_of_each(self, offers: Iterable[Offer]) -> list[Offer]:
+    def _first_of_each_name(self, offers: Iterable[Offer]) -> list[Offer]:
+        """Keep the first offer of each name, and add a remark for each other one."""
         unique: dict[str, Offer] = {}
         for offer in offers:
             first = unique.setdefault(offer.name.casefold(), offer)
@@ -75,6 +88,7 @@ class Fetcher:
         return list(unique.values())
 
     def _named(self, name: str, offers: Sequence[Offer], source: str) -> list[Offer]:
+        """Return the skills with this name, or else those of the plugin with this name. Raise if none."""
         skills = [offer for offer in offers if offer.is_called(name) and not offer.unfetched]
         plugin = [offer for offer in offers if offer.plugin == name.removeprefix("plugin:")]
         if skills and len(plugin) > 1:
@@ -87,22 +101,30 @@ class Fetcher:
         return skills or plugin
 
     def choose(self, origin: Origin, names: Sequence[str], everything: bool) -> list[Offer]:
-        """A name is a skill's, else a plugin's. Of two skills with one name, the likelier is taken."""
+        """Return the skills to install: those that are named, or else all that the source has.
+
+        A name means a skill, or else a plugin. Of two skills with one name, the first in `browse` is taken.
+        Raise if there are several skills, and neither `names` nor `everything` is given.
+        """
         offers, source = self.browse(origin), without_credentials(origin.source)
         offered = list(dict.fromkeys(offer.name for offer in offers))
         if len(offered) > 1 and not (names or everything):
-            listed = join_words([*offered[:_MOST_NAMED], *(["more"] if offered[_MOST_NAMED:] else [])])
-            raise SkilldError(
-                "choose", source, f"{source} offers {listed}.", "Name those that you want, or add --all."
-            )
-        chosen = [offer for name in names for offer in self._named(name, offers, source)] if names else offers
-        if skills := self._one_of_each(
-            skill for offer in chosen for skill in self._skills_of(offer, everything)
-        ):
-            return skills
-        raise SkilldError("choose", source, f"{source} offers no skills.", "Check the source.")
+            shown = offered[:_MOST_NAMED]
+            if len(offered) > _MOST_NAMED:
+                shown.append("more")
+            message = f"{source} offers {join_words(shown)}."
+            raise SkilldError("choose", source, message, "Name those that you want, or add --all.")
+        if names:
+            offers = [offer for name in names for offer in self._named(name, offers, source)]
+        skills = self._first_of_each_name(
+            skill for offer in offers for skill in self._skills_of(offer, everything)
+        )
+        if not skills:
+            raise SkilldError("choose", source, f"{source} offers no skills.", "Check the source.")
+        return skills
 
     def _skills_of(self, offer: Offer, everything: bool) -> list[Offer]:
+        """Return the offer itself, or for a plugin that lies elsewhere, fetch it and return its skills."""
         if not offer.unfetched:
             return [offer]
         if everything and offer.origin.kind not in _SUPPORTED:
@@ -113,7 +135,10 @@ class Fetcher:
         return [each for each in self.browse(offer.origin) if not each.unfetched]
 
     def take(self, origin: Origin) -> tuple[str, Origin]:
-        """A checked copy of one skill, and its origin as the lock file will have it."""
+        """Copy one skill to a scratch folder, with the safety checks of `Unpacker`.
+
+        Return that folder, and the origin as the lock file will have it.
+        """
         folder, origin = self._from_market(origin) if origin.kind == "supermarket" else self._open(origin)
         origin = origin._replace(source=without_credentials(origin.source))
         out = Unpacker(self._context.new_folder("skill"), str(origin))
@@ -121,7 +146,10 @@ class Fetcher:
         return out.finish(), origin
 
     def take_latest(self, origin: Origin, name: str) -> tuple[str, Origin]:
-        """It may have moved within its source."""
+        """Take the newest version of a skill.
+
+        If its folder is gone, look for its name in the whole source.
+        """
         origin = origin._replace(commit=None)
         try:
             return self.take(origin)
@@ -133,7 +161,7 @@ class Fetcher:
             return self.take(moved.origin)
 
     def _open(self, origin: Origin) -> tuple[str, Origin]:
-        """The local folder that holds `origin.path`."""
+        """Fetch the origin. Return the local folder for `origin.path`, and the origin with its commit."""
         shown = without_credentials(origin.source)
         if origin.kind not in _SUPPORTED:
             raise SkilldError(
@@ -164,24 +192,31 @@ class Fetcher:
         raise SkilldError("no-such-folder", shown, message, "Check the path.")
 
     def _repository(self, origin: Origin) -> tuple[str, str]:
-        key = origin.source, origin.commit or origin.ref
+        """Fetch the repository unless that is done, and return its folder and the commit."""
+        ref = origin.commit or origin.ref
+        key = origin.source, ref
         if key not in self._repositories:
             store = self._context.new_folder()
             with self._meter(f"Fetching {without_credentials(origin.source)}"):
-                commit = repository.fetch(store, os.path.expanduser(origin.source), key[1], self._timeout)
+                commit = repository.fetch(store, os.path.expanduser(origin.source), ref, self._timeout)
             self._repositories[key] = self._repositories[origin.source, commit] = store, commit
         return self._repositories[key]
 
     def _top_of(self, origin: Origin) -> str:
+        """Return the local folder that holds the whole of a bundled, folder or archive source."""
         if origin.kind == BUNDLED:
             return os.path.join(os.path.dirname(skilld.__file__), BUNDLED)
-        return os.path.expanduser(origin.source) if origin.kind == "folder" else self._archive(origin.source)
+        if origin.kind == "folder":
+            return os.path.expanduser(origin.source)
+        return self._archive(origin.source)
 
     def _archive(self, source: str) -> str:
+        """Download and unpack the archive unless that is done, and return its folder."""
         if source not in self._archives:
             file = os.path.expanduser(source)
             if re.match("https?://", source):
-                with open(file := self._context.new_folder("archive"), "xb") as download:
+                file = self._context.new_folder("archive")
+                with open(file, "xb") as download:
                     self._web.download(source, download)
             out = Unpacker(self._context.new_folder("tree"), without_credentials(source))
             unpack_archive(file, out)
@@ -189,6 +224,7 @@ class Fetcher:
         return self._archives[source]
 
     def _from_market(self, origin: Origin) -> tuple[str, Origin]:
+        """Download one skill from a Supermarket, and return its folder and its origin."""
         url = skill_url(origin.source, origin.path)
         listed = items(self._web.json(url), "files")
         top = self._archive(f"{url}/download")
@@ -199,10 +235,11 @@ class Fetcher:
             or os.path.islink(folder)
             or not all(os.path.lexists(f"{folder}/{name}") for name in listed)
         ):
-            raise failed(f"{url}/download", "does not hold the files that the Supermarket lists")
+            raise fetch_error(f"{url}/download", "does not hold the files that the Supermarket lists")
         return folder, origin
 
 
-def _own_name(origin: Origin) -> str:
+def _default_folder_name(origin: Origin) -> str:
+    """Return the folder name for a skill at the top of its source: the last part of the address."""
     name = os.path.basename((origin.path or origin.source.partition("?")[0]).rstrip("/"))
     return re.sub(r"(?:\.tar)?\.(?:git|zip|skill|tar|tgz|gz|bz2|xz)$", "", name)

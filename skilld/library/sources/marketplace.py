@@ -1,4 +1,4 @@
-"""Reads a Claude marketplace."""
+"""Lists the skills and plugins that a Claude marketplace offers."""
 
 import json
 import os
@@ -17,7 +17,8 @@ from skilld.text import decode
 MANIFEST = ".claude-plugin/marketplace.json"
 
 
-def github(repository: str) -> str:
+def github_url(repository: str) -> str:
+    """Return the git URL for OWNER/REPO."""
     return f"https://github.com/{repository.removesuffix('.git')}.git"
 
 
@@ -31,31 +32,32 @@ def _invalid(origin: Origin, fault: str) -> SkilldError:
 
 
 def marketplace_offers(top: str, origin: Origin) -> Iterator[Offer]:
+    """Yield the offers of the marketplace in the folder `top`. A plugin that lies elsewhere is one offer."""
     try:
         manifest = json.loads(decode(read_file(f"{top}/{MANIFEST}", 16 << 20)))
-        json.dumps(manifest, ensure_ascii=False).encode()  # half a surrogate pair can be in no path
+        json.dumps(manifest, ensure_ascii=False).encode()  # raises for a lone surrogate: no path has one
     except (ValueError, RecursionError) as failure:
         raise _invalid(origin, f"is not valid JSON: {failure}") from failure
     base = table(manifest, "metadata").get("pluginRoot") or ""
     for plugin in items(manifest, "plugins"):
         source = plugin.get("source") if isinstance(plugin, dict) else None
         if isinstance(source, str):
-            yield from _local(
-                top, origin, plugin, source if source.startswith(".") else f"{base or '.'}/{source}"
-            )
+            folder = source if source.startswith(".") else f"{base or '.'}/{source}"
+            yield from _local_plugin_offers(top, origin, plugin, folder)
         elif isinstance(source, dict):
             name = str(plugin.get("name"))
             yield Offer(
-                name,
-                str(plugin.get("description") or ""),
-                name,
-                _remote(source, origin),
-                name,
+                name=name,
+                description=str(plugin.get("description") or ""),
+                folder=name,
+                origin=_remote_plugin_origin(source, origin),
+                plugin=name,
                 unfetched=True,
             )
 
 
-def _local(top: str, origin: Origin, plugin: dict[str, Any], source: str) -> Iterator[Offer]:
+def _local_plugin_offers(top: str, origin: Origin, plugin: dict[str, Any], source: str) -> Iterator[Offer]:
+    """Yield the skills of a plugin that lies inside the marketplace, in the folder `source`."""
     listed = plugin.get("skills")
     paths = [listed] if isinstance(listed, str) else items(plugin, "skills")
     if not paths:
@@ -71,21 +73,23 @@ def _local(top: str, origin: Origin, plugin: dict[str, Any], source: str) -> Ite
             yield from offers_in(f"{top}/{path}", inside, os.path.basename(path), name)
 
 
-def _remote(source: dict[str, Any], marketplace: Origin) -> Origin:
-    kind, url = (
-        source.get("source"),
-        str(source.get("url") or source.get("repo") or source.get("package") or ""),
-    )
+def _remote_plugin_origin(source: dict[str, Any], marketplace: Origin) -> Origin:
+    """Return the origin of a plugin that lies outside the marketplace's own folder.
+
+    If skilld cannot install from there, the origin's `kind` is a phrase for the message that says so.
+    """
+    kind = source.get("source")
+    url = str(source.get("url") or source.get("repo") or source.get("package") or "")
     if kind not in ("github", "url", "git-subdir"):
-        return Origin(f"the plugin source `{kind}`", url)
-    url = github(url) if re.fullmatch(r"[\w.-]+/[\w.-]+", url) else url
+        return Origin(kind=f"the plugin source `{kind}`", source=url)
+    if re.fullmatch(r"[\w.-]+/[\w.-]+", url):
+        url = github_url(url)
     # Somebody else's list must not reach into this machine's files.
     if _is_local(url) and marketplace.kind != "folder" and not _is_local(marketplace.source):
-        return Origin("a local path in a remote marketplace", url)
+        return Origin(kind="a local path in a remote marketplace", source=url)
+    path = str(source.get("path") or "").removeprefix("./").strip("/")
     ref = source.get("sha") or source.get("ref")
-    return Origin(
-        "git", url, str(source.get("path") or "").removeprefix("./").strip("/"), str(ref) if ref else None
-    )
+    return Origin(kind="git", source=url, path=path, ref=str(ref) if ref else None)
 
 
 def _is_local(url: str) -> bool:

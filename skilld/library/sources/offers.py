@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, is_plain
@@ -17,6 +18,8 @@ _MOST_FOLDERS = 25_000
 
 
 class Offer(NamedTuple):
+    """A skill that a source has, and that can be installed."""
+
     name: str
     description: str
     folder: str  # its folder's name in the source
@@ -30,7 +33,10 @@ class Offer(NamedTuple):
 
 
 def identify(skill: str, folder: str) -> tuple[str, str, str]:
-    """Its name, the folder that it gets in the managed root, and its description."""
+    """Return a fetched skill's name, its folder's name in the managed root, and its description.
+
+    `skill` is its local path, and `folder` is its folder's name in the source.
+    """
     try:
         front = read_frontmatter(read_file(f"{skill}/{SKILL_FILE}", 4 << 20))
     except (OverLimitError, OSError) as failure:
@@ -48,9 +54,12 @@ def identify(skill: str, folder: str) -> tuple[str, str, str]:
 
 
 def skill_folders(top: str) -> Iterator[str]:
-    """Relative paths, likeliest first. Dot-folders count, as in `skills/.curated`; links do not."""
+    """Return the relative path of each skill below `top`, with the shallow and visible ones first.
+
+    It looks in dot-folders too, such as `skills/.curated`. It does not follow links.
+    """
     found = []
-    for _, (folder, folders, files) in zip(range(_MOST_FOLDERS), os.walk(top), strict=False):
+    for folder, folders, files in islice(os.walk(top), _MOST_FOLDERS):
         path = folder[len(top) + 1 :]
         folders[:] = sorted(set(folders) - {".git", "node_modules"})
         # Repositories mirror their skills for each agent, with a link in place of the file.
@@ -64,7 +73,11 @@ def skill_folders(top: str) -> Iterator[str]:
 
 
 def offers_in(top: str, origin: Origin, own_name: str, plugin: str = "") -> Iterator[Offer]:
-    """`origin.path` is where `top` lies in its source. `own_name` is for a skill at the very top."""
+    """Yield an offer for each skill below `top`.
+
+    `origin.path` is where `top` lies in its source. `own_name` is the folder name for a skill that is `top`
+    itself.
+    """
     for path in skill_folders(top):
         folder = os.path.basename(path) or own_name
         try:
@@ -72,9 +85,9 @@ def offers_in(top: str, origin: Origin, own_name: str, plugin: str = "") -> Iter
         except SkilldError:
             name, description = folder, ""  # it is refused, with the reason, if somebody asks for it
         yield Offer(
-            name,
-            description,
-            folder,
-            origin._replace(path="/".join(filter(None, (origin.path, path)))),
-            plugin,
+            name=name,
+            description=description,
+            folder=folder,
+            origin=origin._replace(path="/".join(filter(None, (origin.path, path)))),
+            plugin=plugin,
         )

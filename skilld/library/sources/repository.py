@@ -3,39 +3,36 @@
 import io
 import os
 import re
+import stat
 
 from skilld.git.commands import Blob, git, read_blobs, try_git
 from skilld.library.sources.unpack import MOST_BYTES, MOST_FILES, Unpacker
 from skilld.problems import SkilldError
 
-# Not `ext::`, which is a command, nor any other helper.
-_PROTOCOLS = (f"protocol.{name}.allow=always" for name in ("https", "http", "ssh", "git", "file"))
+# git's options for a fetch. They forbid `ext::`, which runs a command, and every other remote helper.
 SAFE_SETTINGS = [
-    word
-    for each in ("protocol.allow=never", *_PROTOCOLS, "core.hooksPath=/dev/null")
-    for word in ("-c", each)
+    *("-c", "protocol.allow=never"),
+    *("-c", "protocol.https.allow=always"),
+    *("-c", "protocol.http.allow=always"),
+    *("-c", "protocol.ssh.allow=always"),
+    *("-c", "protocol.git.allow=always"),
+    *("-c", "protocol.file.allow=always"),
+    *("-c", "core.hooksPath=/dev/null"),
 ]
 
 
 def without_credentials(url: str) -> str:
-    """For the lock file and for messages."""
+    """Remove the user and the password from each HTTP URL in the text, so that it can be shown or stored."""
     return re.sub(r"(?i)\b(https?://)[^/@\s]*@", r"\1", url)
 
 
 def fetch(store: str, url: str, ref: str | None, timeout: float) -> str:
-    """Into a new bare repository. Returns the commit."""
+    """Fetch a ref into a new bare repository in the folder `store`, and return the commit's id."""
     shown = without_credentials(url)
-    if (
-        url.startswith("-")
-        or re.match(r"\w+::|\w+://-", url)
-        or not re.fullmatch(r"(?!-)[\w./@+-]+(?<!\.)", ref or "HEAD")
-        or (ref or "").startswith("+")
-    ):
+    if not _is_safe_for_git(url, ref or "HEAD"):
+        described = f"{shown} at {ref}" if ref else shown
         raise SkilldError(
-            "bad-source",
-            shown,
-            f"{shown}{f' at {ref}' if ref else ''} is not a git URL and ref.",
-            "Check its spelling.",
+            "bad-source", shown, f"{described} is not a git URL and ref.", "Check its spelling."
         )
     git(store, "init", "--quiet", "--bare", "--template=")
     command = (*SAFE_SETTINGS, "fetch", "--quiet", "--no-recurse-submodules", "--no-auto-gc")
@@ -44,11 +41,11 @@ def fetch(store: str, url: str, ref: str | None, timeout: float) -> str:
     is_commit = ref and re.fullmatch("[0-9a-f]{7,64}", ref)
     # Not every server gives a single commit by its id, or a shallow history at all.
     if result.code and (is_commit or "shallow" in result.stderr):
-        refs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*") if is_commit else (ref or "HEAD",)
-        result, wanted = (
-            try_git(store, *command, "--", url, *refs, timeout=timeout),
-            ref if ref and is_commit else wanted,
-        )
+        refs = [ref or "HEAD"]
+        if ref and is_commit:
+            refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+            wanted = ref
+        result = try_git(store, *command, "--", url, *refs, timeout=timeout)
     if result.code == 0:
         result = try_git(store, "rev-parse", "--verify", f"{wanted}^{{commit}}")
     if result.code != 0:
@@ -59,23 +56,31 @@ def fetch(store: str, url: str, ref: str | None, timeout: float) -> str:
     return result.stdout.strip()
 
 
+def _is_safe_for_git(url: str, ref: str) -> bool:
+    """Tell whether git will take these as a URL and a ref, and not as an option, a helper or a refspec."""
+    if url.startswith("-") or re.match(r"\w+::|\w+://-", url) or ref.startswith("+"):
+        return False
+    return bool(re.fullmatch(r"(?!-)[\w./@+-]+(?<!\.)", ref))
+
+
 def write_tree(store: str, commit: str, path: str, out: Unpacker) -> bool:
-    """False if the commit has no such folder."""
+    """Write one folder of a commit to `out`. Return False if the commit has no such folder."""
     listing = try_git(store, "ls-tree", "-r", "-l", "-z", f"{commit}:{path}")
     if listing.code != 0:
         return False
-    rows = [
-        (*info.split(), name)
-        for info, _, name in (row.partition("\t") for row in listing.stdout.split("\0") if row)
-    ]
-    files = [
-        (int(mode, 8), Blob(name, int(size), blob)) for mode, kind, blob, size, name in rows if kind == "blob"
-    ]
-    if len(files) > MOST_FILES or sum(blob.size for _, blob in files) > MOST_BYTES:
-        out.count(len(files), sum(blob.size for _, blob in files))  # which refuses
-    for (mode, blob), content in zip(files, read_blobs(store, [blob for _, blob in files]), strict=True):
-        if mode == 0o120000:
+    modes, blobs = [], []
+    for row in filter(None, listing.stdout.split("\0")):
+        info, _, name = row.partition("\t")
+        mode, kind, object_id, size = info.split()
+        if kind == "blob":
+            modes.append(int(mode, 8))
+            blobs.append(Blob(name, int(size), object_id))
+    total_size = sum(blob.size for blob in blobs)
+    if len(blobs) > MOST_FILES or total_size > MOST_BYTES:
+        out.count(len(blobs), total_size)  # raises, before anything is read
+    for file_mode, blob, content in zip(modes, blobs, read_blobs(store, blobs), strict=True):
+        if file_mode == stat.S_IFLNK:
             out.link(blob.name, os.fsdecode(content))
         else:
-            out.file(blob.name, mode, io.BytesIO(content))
+            out.file(blob.name, file_mode, io.BytesIO(content))
     return True

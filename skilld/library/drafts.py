@@ -1,0 +1,86 @@
+"""Runs lint and the leak check on drafts: content in a scratch folder that a command will put in place."""
+
+import os
+from collections.abc import Mapping
+
+from skilld.checks.leaks.findings import Finding
+from skilld.checks.lint.rules import Note, lint_skill
+from skilld.library.proposal import LibraryContext, Proposal
+from skilld.problems import Severity, SkilldError
+from skilld.system.paths import path_and_parents, tilde, within
+
+# The real path of each folder that a command fills -> the scratch folder that holds its new content.
+Drafts = Mapping[str, str]
+
+
+def lint_draft(context: LibraryContext, name: str, folder: str, drafts: Drafts) -> tuple[Note, ...]:
+    """Lint the skill that will be in `folder`, as if the command were done. Leave out dismissed notes."""
+    place = _place_of(folder, drafts)
+    draft = drafts[place]
+    notes = lint_skill(
+        name,
+        draft,
+        folder_name=os.path.basename(folder),
+        exists=lambda relative: _will_exist(os.path.normpath(f"{place}/{relative}"), drafts),
+    )
+    # The user should see the file's future path, and not the scratch one.
+    return tuple(
+        note._replace(path=folder + note.path.removeprefix(draft))
+        for note in notes
+        if not context.policy.dismisses(note.rule, name)
+    )
+
+
+def _place_of(folder: str, drafts: Drafts) -> str:
+    """Return the folder's key in `drafts`. If it is a symlink, the command may replace the link itself."""
+    real = os.path.realpath(folder)
+    if real in drafts:
+        return real
+    parent, name = os.path.split(folder)
+    return f"{os.path.realpath(parent)}/{name}"
+
+
+def _will_exist(path: str, drafts: Drafts) -> bool:
+    """Tell whether the path will exist once the drafts are in place."""
+    for place in path_and_parents(path):
+        if place in drafts:
+            return os.path.exists(drafts[place] + path.removeprefix(place))
+    return os.path.exists(path)
+
+
+def with_lint_notes(context: LibraryContext, proposal: Proposal) -> Proposal:
+    """Add lint's notes to a proposal that has one step for each of its names, in the same order.
+
+    Each skill is linted with all the drafts in view, as the skills may link to each other.
+    """
+    drafts = {step.place: step.new for step in proposal.steps if step.new}
+    notes: list[Note] = []
+    for name, place in zip(proposal.names, drafts, strict=True):
+        notes += lint_draft(context, name, _configured_path(context, place), drafts)
+    return proposal._replace(notes=tuple(notes))
+
+
+def _configured_path(context: LibraryContext, place: str) -> str:
+    """Write a real path in the managed root with the root's path from the config, which the user knows."""
+    real_root = os.path.realpath(context.managed.path)
+    if within(place, real_root):
+        return context.managed.path + place.removeprefix(real_root)
+    return place
+
+
+def check_leaks(context: LibraryContext, old: bytes, new: bytes, path: str) -> tuple[Finding, ...]:
+    """Return the leaks in a file's new content. Raise if one is an error that the old content lacks."""
+    # Compiling the leak rules is slow, and most commands never need them.
+    from skilld.checks.leaks.running import leaks_in_draft
+
+    known = [(each.rule, each.mark) for each in leaks_in_draft(context.survey.inputs, old, path)]
+    findings = leaks_in_draft(context.survey.inputs, new, path)
+    for each in findings:
+        if (each.rule, each.mark) in known:
+            known.remove((each.rule, each.mark))
+        elif each.severity is Severity.ERROR:
+            message = (
+                f"{tilde(path)} is shared, and its line {each.line} would leak: {each.message} ({each.rule})."
+            )
+            raise SkilldError("leak", path, message, each.remedy)
+    return tuple(findings)

@@ -1,0 +1,36 @@
+"""Checks a name that the managed root is about to get, and says what it means for the other roots."""
+
+import os
+
+from skilld.catalog import State
+from skilld.library import trees
+from skilld.library.proposal import LibraryContext
+from skilld.problems import SkilldError
+from skilld.system.paths import tilde
+from skilld.text import command_line
+
+
+def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
+    """Raise if the managed root has this folder or one of these names already.
+
+    Otherwise return what a step must expect in the folder's place: None, or the digest of skilld's own link.
+    """
+    if path := context.survey.name_taken_by(folder, *names):
+        if source := context.survey.managed_source(folder, *names):
+            remedy = f"Change it with `skilld edit`, or first:  {command_line('delete', source.name)}"
+        else:
+            remedy = "Move that away."
+        message = f"The managed root has {folder} already, at {tilde(path)}."
+        raise SkilldError("name-taken", folder, message, remedy)
+    place = context.in_managed(folder)
+    return trees.digest(place) if os.path.islink(place) else None
+
+
+def shadowing_lines(context: LibraryContext, *names: str) -> tuple[str, ...]:
+    """Return lines that say which sources a new managed skill will shadow, or that its name is disabled."""
+    if context.policy.disabled.intersection(name.casefold() for name in names):
+        return (f"  The name is disabled. Afterwards:  {command_line('enable', names[0])}",)
+    entries = (
+        entry for name in names for entry in context.catalog.called(name) if entry.state is State.EFFECTIVE
+    )
+    return tuple(dict.fromkeys(f"  {entry.source.label} will be shadowed." for entry in entries))
