@@ -1,4 +1,7 @@
-"""The check `discovery`: does each real agent load the skills that are linked for it?"""
+"""The check `discovery`: does each real agent load the skills that are linked for it?
+
+`status` and the daemon import this module, so it imports what is slow only inside its functions.
+"""
 
 import shutil
 
@@ -46,15 +49,16 @@ def _schedule(survey: Survey, results: ResultStore) -> Schedule | None:
 
 
 def _review(survey: Survey, results: ResultStore, result: CheckResult) -> Review | None:
+    """Say whether the agent's skills have changed since a stored result, and which problems remain."""
     target = next((each for each in probe_targets(survey.inputs) if each.key == result.key), None)
     if target is None:
         return None
     changed = bool(result.premise) and result.premise != links_premise(survey, target)
     if not results.problems.of(result.key):
         return Review((), changed)
-    from skilld.checks.discovery.premises import standing_problems
+    from skilld.checks.discovery.premises import still_valid_problems
 
-    return Review(standing_problems(survey, results, target), changed)
+    return Review(still_valid_problems(survey, results, target), changed)
 
 
 CHECK = Check(

@@ -11,7 +11,7 @@ from skilld.catalog.dismissals import NOT_LOADED
 from skilld.checks.discovery.comparison import Comparer, Comparison, SkillRemark
 from skilld.checks.discovery.premises import NO_ANSWER, expected_of, premises, switches_of
 from skilld.checks.discovery.probe import ProbeError, ask, find_program
-from skilld.checks.discovery.proofs import Proof, digest_of, proofs_file
+from skilld.checks.discovery.proofs import MissedSkill, Proof, digest_of, proofs_file
 from skilld.checks.discovery.targets import NAME, ProbeTarget, links_premise, probe_targets
 from skilld.checks.model import Request
 from skilld.checks.results import CheckResult, CheckStatus, ResultStore, overall
@@ -23,7 +23,7 @@ from skilld.system.paths import tilde
 
 
 class ProbeResult(NamedTuple):
-    """What came of asking one agent."""
+    """The outcome of asking one agent."""
 
     target: ProbeTarget
     status: CheckStatus
@@ -62,10 +62,11 @@ def _probe(target: ProbeTarget, inputs: Inputs) -> tuple[ProbeResult, Comparer |
     """Run one agent. If it answers, also return what compares that answer with the links."""
     agent = registry()[target.agent]
     if agent.probe is None or (target.cwd and agent.name != "claude"):
-        return ProbeResult(target, CheckStatus.SKIPPED, "skilld has no probe for it"), None
+        return ProbeResult(target, CheckStatus.SKIPPED, reason="skilld has no probe for it"), None
     program = find_program(agent)
     if program is None:
-        return ProbeResult(target, CheckStatus.SKIPPED, f"`{agent.probe.program}` is not on the PATH"), None
+        reason = f"`{agent.probe.program}` is not on the PATH"
+        return ProbeResult(target, CheckStatus.SKIPPED, reason=reason), None
     ask_in = partial(
         ask, agent, program, inputs.environment, inputs.places.cache, inputs.config.discovery.timeout
     )
@@ -73,9 +74,11 @@ def _probe(target: ProbeTarget, inputs: Inputs) -> tuple[ProbeResult, Comparer |
         if target.cwd and not os.path.isdir(target.cwd):
             raise ProbeError(f"its `cwd`, {tilde(target.cwd)}, is not a folder")
         answer = ask_in(cwd=target.cwd or None)
-        built_in = {skill.name for skill in ask_in(cwd="").skills} if agent.probe.mixes_in_its_own else set()
+        built_in: set[str] = set()
+        if agent.probe.mixes_in_its_own:  # a second run, with no skills, shows which names are its own
+            built_in = {skill.name for skill in ask_in(cwd="").skills}
     except ProbeError as failure:
-        return ProbeResult(target, CheckStatus.FAILED, str(failure), program), None
+        return ProbeResult(target, CheckStatus.FAILED, reason=str(failure), program=program), None
     result = ProbeResult(target, CheckStatus.OK, program=program, version=answer.version)
     return result, Comparer(agent, answer, built_in, target.cwd or None)
 
@@ -92,7 +95,7 @@ def _compare(result: ProbeResult, comparer: Comparer, before: Survey, after: Sur
         else:
             unproven.append(miss._replace(reason="it changed meanwhile", remedy=""))
     unproven += (
-        SkillRemark(source.name, "its root cannot be read just now", path=source.path)
+        SkillRemark(name=source.name, reason="its root cannot be read just now", path=source.path)
         for source in before.holds.sources
     )
     return result._replace(
@@ -121,7 +124,7 @@ def _record(results: Sequence[ProbeResult], survey: Survey, store: ResultStore) 
         to_store = []
         for result in results:
             last = proofs.get(result.target.key)
-            # This process may only have a shorter PATH than the one that last asked.
+            # Keep the last result if the program is still there: this process may just have a shorter PATH.
             if result.status is CheckStatus.SKIPPED and last and os.path.exists(last.program):
                 continue
             to_store.append((_short_result(result, survey), list(_problems(result, last))))
@@ -133,6 +136,7 @@ def _record(results: Sequence[ProbeResult], survey: Survey, store: ResultStore) 
 
 
 def _short_result(result: ProbeResult, survey: Survey) -> CheckResult:
+    """Return the few words about a probe that `status` shows."""
     return CheckResult(
         check=NAME,
         status=result.status,
@@ -145,12 +149,16 @@ def _short_result(result: ProbeResult, survey: Survey) -> CheckResult:
 
 
 def _proof(result: ProbeResult, survey: Survey, last: Proof | None) -> Proof:
+    """Return what to store about each skill. `last` is what the probe before stored."""
     comparison = result.comparison
     if comparison is None:
         # What it saw before proves nothing now, but a later miss of one of those skills is still drift.
-        seen = dict.fromkeys(last.seen if last else (), "")
-        return Proof(result.program, seen, {}, premises(survey, result.target, result.program, {NO_ANSWER}))
-    missing = {miss.path: (digest_of(survey, miss.path) or "", miss.reason) for miss in comparison.missing}
+        seen = dict.fromkeys(last.seen, "") if last else {}
+        premise = premises(survey, result.target, result.program, {NO_ANSWER})
+        return Proof(program=result.program, seen=seen, missing={}, premises=premise)
+    missing = {
+        miss.path: MissedSkill(digest_of(survey, miss.path) or "", miss.reason) for miss in comparison.missing
+    }
     return Proof(
         program=result.program,
         seen={each.source.path: digest_of(survey, each.source.path) or "" for each in comparison.seen},
@@ -160,6 +168,7 @@ def _proof(result: ProbeResult, survey: Survey, last: Proof | None) -> Proof:
 
 
 def _problems(result: ProbeResult, last: Proof | None) -> Iterator[Problem]:
+    """Yield a problem for each missing skill, or one for a probe that failed as a whole."""
     target = result.target
     who = title(target.agent) + (f", started in {tilde(target.cwd)}," if target.cwd else "")
     if result.comparison:

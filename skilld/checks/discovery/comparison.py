@@ -9,17 +9,19 @@ from skilld.agents.model import Agent
 from skilld.agents.probing import Answer, Loaded
 from skilld.catalog import SKILL_FILE
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, name_for
-from skilld.checks.lint.traits import WORDS
+from skilld.checks.lint.traits import CAUSE_AND_REMEDY
 from skilld.system.paths import path_and_parents, tilde
 from skilld.text import command_line, one_line
 
 _LINK_FAULTS = {
     "pending": ("its link is not in place", "Make it:  skilld sync"),
-    "conflict": ("something else has its name at {path}", "See what:  skilld check links"),
+    "conflict": ("something else has its name at {path}", "See what it is:  skilld check links"),
 }
 
 
 class SkillRemark(NamedTuple):
+    """What there is to say about one skill after a probe. The fields are the keys of its JSON."""
+
     name: str
     reason: str
     remedy: str = ""
@@ -28,6 +30,8 @@ class SkillRemark(NamedTuple):
 
 
 class Comparison(NamedTuple):
+    """The skills of one probe, sorted by outcome."""
+
     seen: tuple[Expected, ...] = ()
     missing: tuple[SkillRemark, ...] = ()
     switched_off: tuple[SkillRemark, ...] = ()
@@ -37,8 +41,14 @@ class Comparison(NamedTuple):
 
 
 class Comparer:
+    """Holds one agent's answer, indexed by real folder and by name, to compare it with what is expected."""
+
     def __init__(self, agent: Agent, answer: Answer, own_names: Collection[str], cwd: str | None) -> None:
-        """`own_names` are the agent's built-in commands, where it lists those among the skills."""
+        """Index the answer.
+
+        `own_names` are the agent's built-in commands, if it lists those among the skills. `cwd` is where it
+        was started, if it was started for one of the `[[targets]]`.
+        """
         self.agent = agent
         self.answer = answer
         self.own_names = own_names
@@ -53,56 +63,54 @@ class Comparer:
         self.complaints = {_real_folder(path): words for path, words in answer.complaints.items()}
 
     def compare(self, wanted: Sequence[Expected], switches: AgentSwitches) -> Comparison:
+        """Sort the wanted skills by what the answer shows of each, and list what else the agent loads."""
         seen: list[Expected] = []
         absent: list[Expected] = []
-        off, doubtful = [], []
-        accounted: set[Loaded] = set()
+        switched_off, unproven = [], []
+        matched: set[Loaded] = set()
         for expected in wanted:
-            sightings = self._sightings(expected)
-            accounted.update(sightings)
+            matches = self._matches(expected)
+            matched.update(matches)
             if switch := switches.off(expected):
                 reason = f"it is switched off under {switch.key} in {tilde(switch.file)}"
-                off.append(
-                    SkillRemark(expected.source.name, reason, "Remove it there.", expected.source.path)
-                )
-            elif doubt := next((skill.doubt for skill in sightings if skill.doubt), None):
-                doubtful.append(SkillRemark(expected.source.name, doubt, path=expected.source.path))
+                switched_off.append(_remark(expected, reason, "Remove it there."))
+            elif doubt := next((skill.doubt for skill in matches if skill.doubt), None):
+                unproven.append(_remark(expected, doubt))
+            elif matches:
+                seen.append(expected)
             else:
-                (seen if sightings else absent).append(expected)
+                absent.append(expected)
         unlisted = {expected: why for expected in absent if (why := self._why_unlisted(expected))}
-        # It lists no such skill, but it does count them.
+        # The agent leaves these skills out of its list, but its total shows whether it loaded them.
         if unlisted and self.answer.total is not None and not self.cwd:
             if self.answer.total - len(self.answer.skills) >= len(unlisted):
                 seen += unlisted
                 absent = [expected for expected in absent if expected not in unlisted]
             unlisted = {}
-        strangers = (
-            [] if self.cwd else [s for each in self.by_name.values() for s in each if s not in accounted]
-        )
-        crowd = Counter(expected.folder.real for expected in seen)
+        unexpected = self._unexpected(matched, wanted)
+        # For a cap on the skills from one folder, assume that all the others came from that folder too.
+        seen_by_folder = Counter(expected.folder.real for expected in seen)
+        others = len(unexpected) + len(switched_off) + len(unproven)
+        missing = [
+            _remark(expected, *self._cause(expected, seen_by_folder[expected.folder.real] + others))
+            for expected in absent
+            if expected not in unlisted
+        ]
+        unproven += (_remark(expected, why) for expected, why in unlisted.items())
         return Comparison(
-            tuple(seen),
-            tuple(
-                self._miss(each, crowd[each.folder.real] + len(strangers) + len(off) + len(doubtful))
-                for each in absent
-                if each not in unlisted
-            ),
-            tuple(off),
-            (
-                *doubtful,
-                *(
-                    SkillRemark(each.source.name, why, path=each.source.path)
-                    for each, why in unlisted.items()
-                ),
-            ),
-            () if self.cwd else tuple(self._twice()),
-            tuple(SkillRemark(s.name, self._whence(s, wanted), path=s.path or "") for s in strangers),
+            seen=tuple(seen),
+            missing=tuple(missing),
+            switched_off=tuple(switched_off),
+            unproven=tuple(unproven),
+            twice=() if self.cwd else tuple(self._loaded_twice()),
+            unexpected=tuple(unexpected),
         )
 
-    def _sightings(self, expected: Expected) -> list[Loaded]:
+    def _matches(self, expected: Expected) -> list[Loaded]:
+        """Return the entries of the answer that show that this skill is loaded."""
         with_path = self.by_real.get(expected.source.real, [])
         if self.cwd:  # it also walks up into other folders, and those do not count
-            with_path = [s for s in with_path if _seat(s) == expected.folder.real]
+            with_path = [skill for skill in with_path if _skills_folder(skill) == expected.folder.real]
         if with_path or expected.fault:
             return with_path
         # A bare name proves the skill only if the link is right, and no other folder is its source.
@@ -113,12 +121,15 @@ class Comparer:
             if not skill.path
             and (skill.folder is None or os.path.realpath(skill.folder) == expected.folder.real)
         ]
-        if self.cwd and not self._in_reach(expected):
+        if self.cwd and not self._reads_folder_from_cwd(expected):
             return []
         return named
 
-    def _in_reach(self, expected: Expected) -> bool:
-        """Whether Claude, started in `cwd`, looks in the folder: it walks up to the top of the checkout."""
+    def _reads_folder_from_cwd(self, expected: Expected) -> bool:
+        """Tell whether Claude, started in `cwd`, looks in the skill's folder.
+
+        It walks up to the top of the checkout.
+        """
         for step in path_and_parents(os.path.realpath(self.cwd or "")):
             if os.path.realpath(f"{step}/.claude/skills") == expected.folder.real:
                 return True
@@ -127,11 +138,12 @@ class Comparer:
         return False
 
     def _why_unlisted(self, expected: Expected) -> str | None:
+        """Return why the agent may load the skill and yet not list it, or None if it should be listed."""
         traits = expected.traits()
         if (
             expected.fault
             or set(traits) & set(self.agent.quirks.refuses)
-            or (self.cwd and not self._in_reach(expected))
+            or (self.cwd and not self._reads_folder_from_cwd(expected))
         ):
             return None
         if name_for(self.agent.name, expected) in self.own_names:
@@ -140,65 +152,79 @@ class Comparer:
             return "its frontmatter keeps it out of the agent's list"
         return None
 
-    def _miss(self, expected: Expected, crowd: int) -> SkillRemark:
-        source = expected.source
-        return SkillRemark(source.name, *self._cause(expected, crowd), source.path)
-
-    def _cause(self, expected: Expected, crowd: int) -> tuple[str, str]:
+    def _cause(self, expected: Expected, loaded_from_folder: int) -> tuple[str, str]:
+        """Return the likeliest reason why the agent did not load the skill, and the remedy."""
         source, quirks = expected.source, self.agent.quirks
-        why = f"See its whole story:  {command_line('why', source.name)}"
         if expected.fault:
-            default = (f"its link is held up by {expected.fault}", "See why:  skilld status")
+            default = (f"its link is blocked by the problem {expected.fault}", "See why:  skilld status")
             reason, remedy = _LINK_FAULTS.get(expected.fault, default)
             return reason.format(path=tilde(expected.path)), remedy
-        quirk = next((WORDS[trait] for trait in expected.traits() if trait in quirks.refuses), None)
-        if words := self.complaints.get(source.real):
-            hint = f" ({quirk[0]})" if quirk else ""
-            return f'it says "{one_line(words)[:300]}"{hint}', quirk[
-                1
-            ] if quirk else f"Fix {tilde(source.file)}."
+        quirk = next(
+            (CAUSE_AND_REMEDY[trait] for trait in expected.traits() if trait in quirks.refuses), None
+        )
+        if complaint := self.complaints.get(source.real):
+            reason = f'it says "{one_line(complaint)[:300]}"'
+            if quirk is None:
+                return reason, f"Fix {tilde(source.file)}."
+            cause, remedy = quirk
+            return f"{reason} ({cause})", remedy
         if quirk:
             return quirk
-        if self.cwd and not self._in_reach(expected):
+        if self.cwd and not self._reads_folder_from_cwd(expected):
             reason = f"from {tilde(self.cwd)} it does not look in {tilde(expected.folder.path)}"
-            return (
-                reason,
-                "Give the target a `cwd` below the folder that holds its .claude, in the same checkout.",
+            remedy = "Give the target a `cwd` below the folder that holds its .claude, in the same checkout."
+            return reason, remedy
+        if same_name := next(iter(self.by_name.get(name_for(self.agent.name, expected), ())), None):
+            place = tilde(
+                os.path.dirname(same_name.path) if same_name.path else same_name.folder or "another folder"
             )
-        if rival := next(iter(self.by_name.get(name_for(self.agent.name, expected), ())), None):
-            place = tilde(os.path.dirname(rival.path) if rival.path else rival.folder or "another folder")
-            return (
-                f"it loads another skill of that name instead, from {place}",
-                "Remove or rename one of the two.",
-            )
-        if quirks.most_skills and crowd >= quirks.most_skills:
+            reason = f"it loads another skill of that name instead, from {place}"
+            return reason, "Remove or rename one of the two."
+        if quirks.most_skills and loaded_from_folder >= quirks.most_skills:
             remedy = f'Disable some, or give them:  skip_agents = ["{self.agent.name}"]'
             return f"it loads only {quirks.most_skills} skills from one folder", remedy
-        return "it skips it without saying why", why
+        return "it skips it without saying why", f"See the details:  {command_line('why', source.name)}"
 
-    def _twice(self) -> list[SkillRemark]:
+    def _loaded_twice(self) -> list[SkillRemark]:
         groups = {tuple(each) for each in (*self.by_real.values(), *self.by_name.values()) if len(each) > 1}
         return sorted(
             SkillRemark(
-                group[0].name,
-                " and ".join(tilde(os.path.dirname(s.path or "")) for s in group),
-                "Remove one.",
+                name=group[0].name,
+                reason=" and ".join(tilde(os.path.dirname(skill.path or "")) for skill in group),
+                remedy="Remove one.",
             )
             for group in groups
         )
 
-    def _whence(self, skill: Loaded, wanted: Sequence[Expected]) -> str:
-        if not skill.path:
-            return "it is not in skilld's layout"
-        around = set(path_and_parents(_real_folder(skill.path)))
-        outer = next((expected.source for expected in wanted if expected.source.real in around), None)
-        return tilde(os.path.dirname(skill.path)) + (f", inside the skill {outer.name}" if outer else "")
+    def _unexpected(self, matched: Collection[Loaded], wanted: Sequence[Expected]) -> list[SkillRemark]:
+        """Describe each loaded skill that matches no wanted one."""
+        if self.cwd:  # started in a project, it rightly loads skills from other folders too
+            return []
+        return [
+            SkillRemark(name=skill.name, reason=_describe_location(skill, wanted), path=skill.path or "")
+            for skills in self.by_name.values()
+            for skill in skills
+            if skill not in matched
+        ]
+
+
+def _remark(expected: Expected, reason: str, remedy: str = "") -> SkillRemark:
+    return SkillRemark(name=expected.source.name, reason=reason, remedy=remedy, path=expected.source.path)
+
+
+def _describe_location(skill: Loaded, wanted: Sequence[Expected]) -> str:
+    """Say where a loaded skill lies, and which wanted skill it is inside, if any."""
+    if not skill.path:
+        return "it is not in skilld's layout"
+    around = set(path_and_parents(_real_folder(skill.path)))
+    outer = next((expected.source for expected in wanted if expected.source.real in around), None)
+    return tilde(os.path.dirname(skill.path)) + (f", inside the skill {outer.name}" if outer else "")
 
 
 def _real_folder(path: str) -> str:
     return os.path.realpath(path.removesuffix(f"/{SKILL_FILE}"))
 
 
-def _seat(skill: Loaded) -> str:
-    """The real skills folder that it was loaded through."""
+def _skills_folder(skill: Loaded) -> str:
+    """Return the real skills folder through which the skill was loaded."""
     return os.path.realpath(os.path.dirname(os.path.dirname(skill.path or "")))

@@ -10,7 +10,7 @@ from skilld.lines import Group, Item, Style, single_line
 from skilld.system.paths import tilde
 
 _STYLES = {CheckStatus.OK: Style.GOOD, CheckStatus.FAILED: Style.BAD, CheckStatus.SKIPPED: Style.DIM}
-# By the field of a Comparison. These do not fail the check.
+# The label for each field of a Comparison that does not fail the check.
 _HARMLESS = {
     "switched_off": "switched off",
     "unproven": "not provable",
@@ -39,7 +39,7 @@ def results_json(results: Sequence[ProbeResult]) -> list[dict[str, object]]:
 
 
 def result_groups(results: Sequence[ProbeResult], only_misses: bool = False) -> list[Group]:
-    """Return a line for each agent, and below it the skills that there is something to say about."""
+    """Return a line for each agent, followed by its missing skills and any other remarks."""
     groups = []
     for result in results:
         comparison = result.comparison or Comparison()
@@ -51,15 +51,9 @@ def result_groups(results: Sequence[ProbeResult], only_misses: bool = False) -> 
         ]
         groups.append(Group(items))
         if not only_misses:
-            groups += (
-                Group(
-                    [
-                        Item(((f"  {words} {each.name}: {each.reason}",),))
-                        for each in getattr(comparison, kind)
-                    ]
-                )
-                for kind, words in _HARMLESS.items()
-            )
+            for kind, words in _HARMLESS.items():
+                lines = (f"  {words} {each.name}: {each.reason}" for each in getattr(comparison, kind))
+                groups.append(Group([Item(((line,),)) for line in lines]))
     return groups
 
 

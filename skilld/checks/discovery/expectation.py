@@ -1,4 +1,4 @@
-"""What the layout means for one agent: the skills that it should load, and by which route."""
+"""Works out which skills one agent should load, and by which route: the folder and path it finds each at."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -18,6 +18,8 @@ from skilld.reconcile.routes import Folder
 
 
 class Expected(NamedTuple):
+    """A skill that an agent should load, with its route."""
+
     source: Source
     folder: Folder
     path: str  # its link there, or its own folder
@@ -29,40 +31,52 @@ class Expected(NamedTuple):
 
     @property
     def route_traits(self) -> list[Trait]:
-        """What some agent minds about the way to the skill."""
+        """The traits of the route, as opposed to those of the SKILL.md."""
         if self.is_link:
             return [Trait.IN_LINKED_FOLDER] if os.path.islink(self.folder.path) else []
-        return [] if self.folder.real in self.source.parent_folders[1:] else [Trait.IN_CATEGORY]
+        # The first is the skill's root, which may be several levels up. The others hold it directly.
+        _, *direct_parents = self.source.parent_folders
+        return [] if self.folder.real in direct_parents else [Trait.IN_CATEGORY]
 
     def traits(self) -> dict[Trait, int]:
+        """Read the SKILL.md, and return its traits and those of the route, each with its line."""
         return {**examine(self.source.path).traits, **dict.fromkeys(self.route_traits, 1)}
 
 
 def expectations(
     agent: str, folders: Iterable[Folder], layout: Layout, plan: Plan, filters: Mapping[str, AgentFilter]
 ) -> list[Expected]:
-    """One for each skill that these folders should give the agent, by a sound route if there is one."""
+    """Return each skill that these folders should give the agent.
+
+    A route with no fault or trait is preferred.
+    """
     pending = {change.path for change in plan.changes}
     best: dict[str, Expected] = {}
     for folder in folders:
         routes = [Expected(source, folder, source.path, None) for source in layout.residents[folder.real]]
         # OpenClaw follows a checkout's links only by the user's own settings, which a probe never gets.
-        for name, source in () if folder.claim else layout.links[folder.real].items():
-            fault = "pending" if f"{folder.real}/{name}" in pending else plan.blocked[folder.real].get(name)
-            routes.append(Expected(source, folder, f"{folder.path}/{name}", fault))
+        if not folder.claim:
+            for name, source in layout.links[folder.real].items():
+                is_pending = f"{folder.real}/{name}" in pending
+                fault = "pending" if is_pending else plan.blocked[folder.real].get(name)
+                routes.append(Expected(source, folder, f"{folder.path}/{name}", fault))
         for route in routes:
-            only, known = filter_of(route.source, filters), best.get(route.source.path)
-            if (only is None or only.allows(agent)) and (known is None or known.fault or known.route_traits):
+            agent_filter = filter_of(route.source, filters)
+            if agent_filter is not None and not agent_filter.allows(agent):
+                continue
+            earlier = best.get(route.source.path)
+            if earlier is None or earlier.fault or earlier.route_traits:
                 best[route.source.path] = route
     return sorted(best.values(), key=lambda route: route.source.name)
 
 
 def name_for(agent: str, expected: Expected) -> str:
+    """Return the name by which the agent knows the skill."""
     return os.path.basename(expected.path) if registry()[agent].known_by_link else expected.source.name
 
 
 class AgentSwitches:
-    """One agent's own switches."""
+    """The entries in one agent's own settings that switch single skills on or off."""
 
     def __init__(self, agent: str, folders: Folders) -> None:
         self._agent = agent
@@ -73,8 +87,8 @@ class AgentSwitches:
             if switch.skill.startswith(("/", "~/")) and "\0" not in switch.skill
         }
 
-    def on(self, expected: Expected) -> Switch | None:
-        """The last one that names the skill, as a later pattern overrides an earlier."""
+    def switch_for(self, expected: Expected) -> Switch | None:
+        """Return the last switch that names the skill, as a later one overrides an earlier one."""
         name = name_for(self._agent, expected)
         for switch in reversed(self._switches):
             matches = fnmatchcase(name, switch.skill) if "*" in switch.skill else name == switch.skill
@@ -83,5 +97,6 @@ class AgentSwitches:
         return None
 
     def off(self, expected: Expected) -> Switch | None:
-        switch = self.on(expected)
+        """Return the skill's switch if it is set to off, and otherwise None."""
+        switch = self.switch_for(expected)
         return switch if switch and switch.state == "off" else None

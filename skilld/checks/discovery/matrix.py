@@ -1,4 +1,4 @@
-"""What is known about each skill in each agent, from the links, lint and the last probe. It asks nobody."""
+"""Says whether each agent has each skill, from the links, lint and the last probe. It starts no agent."""
 
 from collections.abc import Collection
 from enum import StrEnum
@@ -8,10 +8,10 @@ from skilld.agents import registry
 from skilld.agents.settings import Switch
 from skilld.catalog import Source
 from skilld.checks.discovery.expectation import AgentSwitches, Expected
-from skilld.checks.discovery.premises import expected_of, standing_failures
+from skilld.checks.discovery.premises import expected_of, still_valid_failures
 from skilld.checks.discovery.proofs import Proof, digest_of, proofs_file
 from skilld.checks.discovery.targets import ProbeTarget
-from skilld.checks.lint.traits import WORDS
+from skilld.checks.lint.traits import CAUSE_AND_REMEDY
 from skilld.reconcile.layout import filter_of
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
@@ -19,6 +19,8 @@ from skilld.system.statefolder import StateFolder
 
 
 class Visibility(StrEnum):
+    """One word for whether an agent has a skill."""
+
     PROVEN = "proven"
     LINKED = "linked"  # but not proven
     REFUSED = "refused"
@@ -27,51 +29,53 @@ class Visibility(StrEnum):
 
 
 class Cell(NamedTuple):
+    """What is known about one skill in one agent."""
+
     state: Visibility
     reason: str
-    path: str | None = None  # its route
+    path: str | None = None  # by which the agent reaches the skill
     switch: Switch | None = None
 
 
 def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> dict[str, dict[str, Cell]]:
-    """By a source's path, then by agent."""
+    """Return the cells by a source's path, and then by agent."""
     proofs = proofs_file(store).load()
     cells: dict[str, dict[str, Cell]] = {source.path: {} for source in sources}
     for agent, folders in survey.inputs.agents.items():
         target, switches = ProbeTarget(agent), AgentSwitches(agent, folders)
         routes = {expected.source.path: expected for expected in expected_of(survey, target)}
         if (proof := proofs.get(target.key)) and proof.missing:
-            standing = standing_failures(survey, target, proof)
+            still_valid = still_valid_failures(survey, target, proof)
             proof = proof._replace(
-                missing={path: miss for path, miss in proof.missing.items() if path in standing}
+                missing={path: miss for path, miss in proof.missing.items() if path in still_valid}
             )
         for source in sources:
             if expected := routes.get(source.path):
-                state, reason = _judge(agent, expected, switches, proof, survey)
-                cells[source.path][agent] = Cell(state, reason, expected.path, switches.on(expected))
+                state, reason = _visibility(agent, expected, switches, proof, survey)
+                cells[source.path][agent] = Cell(state, reason, expected.path, switches.switch_for(expected))
             else:
                 cells[source.path][agent] = _without_route(agent, source, survey)
     return cells
 
 
 def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
-    only = filter_of(source, survey.inputs.config.filters)
-    if only and not only.allows(agent):
-        return Cell(Visibility.FILTERED, f"the config says that it is {only}")
+    """Return the cell for a skill that is in none of the agent's folders, with the reason."""
+    agent_filter = filter_of(source, survey.inputs.config.filters)
+    if agent_filter and not agent_filter.allows(agent):
+        return Cell(Visibility.FILTERED, f"the config says that it is {agent_filter}")
     if source.path in survey.contribution.instead:
         shell = survey.contribution.instead[source.path]
-        return Cell(
-            Visibility.FILTERED,
-            f"the policy places it {'behind a trigger shell' if shell else 'in chosen projects'}",
-        )
+        where = "behind a trigger shell" if shell else "in chosen projects"
+        return Cell(Visibility.FILTERED, f"the policy places it {where}")
     if any(not survey.routes.folders[real].admits(source.link) for real in survey.routes.agents[agent].reads):
         return Cell(Visibility.FILTERED, "a target's include or exclude leaves it out")
     return Cell(Visibility.UNLINKED, "no link can be made for it; `skilld status` says why")
 
 
-def _judge(
+def _visibility(
     agent: str, expected: Expected, switches: AgentSwitches, proof: Proof | None, survey: Survey
 ) -> tuple[Visibility, str]:
+    """Return the state of a skill that the agent should load, with the reason."""
     path = expected.source.path
     digest = digest_of(survey, path)
     if switch := switches.off(expected):
@@ -81,8 +85,10 @@ def _judge(
     if proof and proof.seen.get(path) == digest:
         return Visibility.PROVEN, "the last probe saw it"
     if proof and path in proof.missing:
-        return Visibility.REFUSED, f"at the last probe {proof.missing[path][1]}"
-    refuses = registry()[agent].quirks.refuses
-    if trait := next((trait for trait in expected.traits() if trait in refuses), None) if refuses else None:
-        return Visibility.REFUSED, f"lint expects so, as {WORDS[trait][0]}"
+        return Visibility.REFUSED, f"at the last probe {proof.missing[path].reason}"
+    if refuses := registry()[agent].quirks.refuses:  # otherwise the file need not be read
+        for trait in expected.traits():
+            if trait in refuses:
+                cause, _ = CAUSE_AND_REMEDY[trait]
+                return Visibility.REFUSED, f"lint expects so, as {cause}"
     return Visibility.LINKED, "no probe has seen it as it is now"

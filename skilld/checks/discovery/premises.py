@@ -1,4 +1,8 @@
-"""Says what an agent should load, and what a probe's failure depended on, to tell when it is out of date."""
+"""Tells whether a failure at the last probe is out of date.
+
+A failure's premise is a hash of everything that could have caused it. While that hash stays the same, the
+failure is still valid.
+"""
 
 import hashlib
 import os
@@ -18,53 +22,56 @@ NO_ANSWER = ""  # in place of a skill's path, for a probe that failed as a whole
 
 
 def expected_of(survey: Survey, target: ProbeTarget) -> list[Expected]:
+    """Return the skills that the agent should load."""
     folders = folders_read(survey, target)
     return expectations(target.agent, folders, survey.layout, survey.plan, survey.inputs.config.filters)
 
 
 def switches_of(survey: Survey, target: ProbeTarget) -> AgentSwitches:
-    """Return the agent's own switches. Started for a target, it has only those beside that folder."""
+    """Return the agent's own switches. If it is started for a target, only those beside that folder count."""
     project = Folders(os.path.dirname(target.target), target.target)
     return AgentSwitches(target.agent, project if target.cwd else survey.inputs.agents[target.agent])
 
 
 def premises(survey: Survey, target: ProbeTarget, program: str, paths: Collection[str]) -> dict[str, str]:
-    """Return, for each of these skills that the agent should still load, a hash of all that decides it."""
-    wanted, switches, build = (
-        expected_of(survey, target),
-        switches_of(survey, target),
-        stamp_of(program),
-    )
+    """Return the premise of each of these skills that the agent should still load, by its path.
+
+    The premises are stored, so the values that are hashed, and their order, must not change.
+    """
+    wanted = expected_of(survey, target)
+    switches = switches_of(survey, target)
+    build = stamp_of(program)
+    # The number of skills matters only while it is over the agent's cap.
     most = registry()[target.agent].quirks.most_skills
-    crowd = len(wanted) if most and len(wanted) + len(survey.found) > most else 0
+    count_over_cap = len(wanted) if most and len(wanted) + len(survey.found) > most else 0
     facts: dict[str, object] = {NO_ANSWER: build} if NO_ANSWER in paths else {}
     for each in wanted:
         source = each.source
         if source.path in paths:
             link = each.path, each.fault
-            rivals = [found.path for found in survey.found_called(source.name)]
+            same_name = [found.path for found in survey.found_called(source.name)]
             content = digest_of(survey, source.path), sorted(each.traits())
-            facts[source.path] = build, link, content, rivals, crowd, switches.off(each)
+            facts[source.path] = build, link, content, same_name, count_over_cap, switches.off(each)
     return {path: hashlib.sha256(ascii(fact).encode()).hexdigest()[:16] for path, fact in facts.items()}
 
 
-def standing_failures(survey: Survey, target: ProbeTarget, proof: Proof | None) -> set[str]:
-    """Return the paths of the missed skills, or NO_ANSWER, whose premise is what it was at the probe."""
+def still_valid_failures(survey: Survey, target: ProbeTarget, proof: Proof | None) -> set[str]:
+    """Return the paths of the missed skills, or NO_ANSWER, whose premise has not changed since the probe."""
     if proof is None:
         return set()
-    now = premises(survey, target, proof.program, {*proof.missing, NO_ANSWER})
-    return {
-        path
-        for path, premise in now.items()
-        # A proof of version 0.1.0 has only the digest.
-        if proof.premises.get(path, premise) == premise
-        and (path == NO_ANSWER or proof.missing[path][0] == (digest_of(survey, path) or ""))
-    }
+    valid = set()
+    for path, premise in premises(survey, target, proof.program, {*proof.missing, NO_ANSWER}).items():
+        # A proof that version 0.1.0 stored has no premises, so there only the digest decides.
+        if proof.premises.get(path, premise) != premise:
+            continue
+        if path == NO_ANSWER or proof.missing[path].digest == (digest_of(survey, path) or ""):
+            valid.add(path)
+    return valid
 
 
-def standing_problems(survey: Survey, results: ResultStore, target: ProbeTarget) -> list[Problem]:
+def still_valid_problems(survey: Survey, results: ResultStore, target: ProbeTarget) -> list[Problem]:
     """Return the problems from the agent's last probe that are not out of date."""
-    paths = standing_failures(survey, target, proofs_file(results.folder).load().get(target.key))
+    paths = still_valid_failures(survey, target, proofs_file(results.folder).load().get(target.key))
     sources = (each.source for each in expected_of(survey, target))
     subjects = {f"{target.subject}/{source.name}" for source in sources if source.path in paths}
     if NO_ANSWER in paths:

@@ -1,4 +1,4 @@
-"""Runs one agent in a shadow home and reads its answer."""
+"""Runs one agent in a scratch home, and reads its answer."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from skilld.system.files import read_file, stamp_of
 from skilld.system.paths import path_and_parents
 from skilld.text import one_line
 
-_PAUSE = 0.02
+_POLL_INTERVAL = 0.02
 _MOST_OUTPUT = 256 << 20
 
 
@@ -29,12 +29,13 @@ class ProbeError(Exception):
 
 
 def find_program(agent: Agent) -> str | None:
+    """Return the agent's program on the PATH, or None if it is not there or has no probe."""
     found = shutil.which(agent.probe.program) if agent.probe else None
     return os.path.abspath(found) if found else None
 
 
 def package_version(program: str) -> str | None:
-    """Read from the npm package, as asking for it can take longer than the probe."""
+    """Return the version in the program's npm package, as `--version` can take longer than the probe."""
     for folder in path_and_parents(os.path.dirname(os.path.realpath(program))):
         if "/node_modules/" in folder and (version := read_settings(f"{folder}/package.json").get("version")):
             return str(version)
@@ -44,44 +45,51 @@ def package_version(program: str) -> str | None:
 def ask(
     agent: Agent, program: str, real: Environment, cache: str, timeout: float, cwd: str | None = None
 ) -> Answer:
-    """The answer has real-home paths. With a `cwd`, even an empty one, the shadow has no skills."""
+    """Ask the agent which skills it loads, and return its answer with the paths of the real home.
+
+    With a `cwd`, even an empty one, the scratch home has no skills. Raise ProbeError if there is no answer.
+    """
     try:
-        with scratch_home(agent, real, with_skills=cwd is None) as shadow:
-            answer = read_reply(agent, converse(agent, program, shadow, cache, timeout, cwd))
+        with scratch_home(agent, real, with_skills=cwd is None) as scratch:
+            answer = read_reply(agent, run_agent(agent, program, scratch, cache, timeout, cwd))
     except OSError as failure:
         raise ProbeError(f"it could not be started: {reason(failure)}") from failure
     return answer._replace(
-        skills=tuple(_in_real_home(skill, shadow) for skill in answer.skills),
+        skills=tuple(_in_real_home(skill, scratch) for skill in answer.skills),
         complaints={
-            shadow.to_real(path): words.replace(shadow.home, "~") for path, words in answer.complaints.items()
+            scratch.to_real(path): words.replace(scratch.home, "~")
+            for path, words in answer.complaints.items()
         },
         version=answer.version or package_version(program),
     )
 
 
 def stated_version(agent: Agent, program: str, real: Environment, cache: str, timeout: float) -> str | None:
-    """From its package, else from `--version` if its own help shows that flag."""
+    """Return the agent's version: from its package, or else from `--version` if its help shows that flag."""
     if version := package_version(program):
         return version
-    with suppress(OSError), scratch_home(agent, real, with_skills=False) as shadow:
-        scene = ProbeFolders(f"{shadow.top}/cwd", os.devnull, _cache_for(program, f"{cache}/{agent.name}"))
-        variables = {**shadow.variables, **_probe_of(agent).ask(scene).variables}
+    with suppress(OSError), scratch_home(agent, real, with_skills=False) as scratch:
+        folders = ProbeFolders(f"{scratch.top}/cwd", os.devnull, _cache_for(program, f"{cache}/{agent.name}"))
+        variables = {**scratch.variables, **_probe_of(agent).ask(folders).variables}
 
-        def says(flag: str) -> str:
-            result = processes.run([program, flag], timeout=timeout, env=variables, cwd=scene.cwd)
+        def output_of(flag: str) -> str:
+            result = processes.run([program, flag], timeout=timeout, env=variables, cwd=folders.cwd)
             return result.stdout + result.stderr if result.code == 0 else ""
 
-        if "--version" in says("--help") and (found := re.search(r"\d+(?:\.\d+)+", says("--version"))):
+        if "--version" in output_of("--help") and (
+            found := re.search(r"\d+(?:\.\d+)+", output_of("--version"))
+        ):
             return found[0]
     return None
 
 
-def _in_real_home(skill: Loaded, shadow: ScratchHome) -> Loaded:
-    ends = sorted(
-        (mirror for mirror in shadow.mirrors if skill.folder and mirror.endswith(skill.folder)), key=len
-    )
+def _in_real_home(skill: Loaded, scratch: ScratchHome) -> Loaded:
+    """Return the skill with its paths translated from the scratch home to the real one."""
+    # For a skill with no path, the agent gives only the end of its folder's path.
+    mirrors = [mirror for mirror in scratch.mirrors if skill.folder and mirror.endswith(skill.folder)]
     return skill._replace(
-        path=skill.path and shadow.to_real(skill.path), folder=shadow.mirrors[ends[0]] if ends else None
+        path=skill.path and scratch.to_real(skill.path),
+        folder=scratch.mirrors[min(mirrors, key=len)] if mirrors else None,
     )
 
 
@@ -91,6 +99,7 @@ def _probe_of(agent: Agent) -> Probe:
 
 
 def read_reply(agent: Agent, reply: Reply) -> Answer:
+    """Parse what the agent printed. Raise ProbeError if it cannot be read."""
     try:
         answer = _probe_of(agent).read(reply)
         texts = [*answer.complaints, *answer.complaints.values(), answer.version or ""]
@@ -100,83 +109,89 @@ def read_reply(agent: Agent, reply: Reply) -> Answer:
         if "\0" in "".join(texts):  # joining also shows that each one is text
             raise ValueError("a NUL in a name or path")
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as failure:
-        printed = _last_words(reply)
+        printed = _end_of_output(reply)
         raise ProbeError(
             f"its answer could not be read ({printed})" if printed else "it printed nothing"
         ) from failure
     return answer
 
 
-def _last_words(reply: Reply) -> str:
+def _end_of_output(reply: Reply) -> str:
+    """Return the end of what the agent printed, on one line and without colours, for a message."""
     return one_line(re.sub(r"\x1b\[[\d;]*m", "", (reply.stderr.strip() or reply.stdout)[-2000:]))[-200:]
 
 
-def converse(
-    agent: Agent, program: str, shadow: ScratchHome, cache: str, timeout: float, cwd: str | None = None
+def run_agent(
+    agent: Agent, program: str, scratch: ScratchHome, cache: str, timeout: float, cwd: str | None = None
 ) -> Reply:
+    """Run the agent's probe in this scratch home, and return its output and its log unparsed."""
     probe = _probe_of(agent)
-    scene = ProbeFolders(
-        cwd or f"{shadow.top}/cwd", f"{shadow.top}/debug.log", _cache_for(program, f"{cache}/{agent.name}")
+    folders = ProbeFolders(
+        cwd or f"{scratch.top}/cwd", f"{scratch.top}/debug.log", _cache_for(program, f"{cache}/{agent.name}")
     )
-    question = probe.ask(scene)
+    question = probe.ask(folders)
     if question.settings:
-        with open(f"{shadow.own_folder}/settings.json", "w") as file:
+        with open(f"{scratch.own_folder}/settings.json", "w") as file:
             json.dump(question.settings, file)
 
-    def answered(stdout: str) -> bool:
+    def is_complete(stdout: str) -> bool:
         with suppress(ProbeError):
             return read_reply(agent, Reply(stdout)) is not None
         return False
 
-    reply = _exchange(
-        program, question, shadow, scene.cwd, timeout, answered if probe.keeps_listening else None
+    reply = _run_process(
+        program, question, scratch, folders.cwd, timeout, is_complete if probe.keeps_listening else None
     )
     with suppress(OSError):
-        return reply._replace(log=read_file(scene.log, _MOST_OUTPUT).decode(errors="replace"))
+        return reply._replace(log=read_file(folders.log, _MOST_OUTPUT).decode(errors="replace"))
     return reply
 
 
-def _exchange(
+def _run_process(
     program: str,
     question: Question,
-    shadow: ScratchHome,
+    scratch: ScratchHome,
     cwd: str,
     timeout: float,
-    answered: Callable[[str], bool] | None,
+    is_complete: Callable[[str], bool] | None,
 ) -> Reply:
+    """Start the program, send it the requests, and return its output. Raise if it fails or times out.
+
+    With `is_complete`, its input stays open, and it is ended as soon as that accepts its output.
+    """
     # Output goes to files: OpenCode cuts what it writes to a pipe at 128 KiB.
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        argv, variables = [program, *question.arguments], {**shadow.variables, **question.variables}
+        argv, variables = [program, *question.arguments], {**scratch.variables, **question.variables}
         stdin = subprocess.PIPE if question.requests else subprocess.DEVNULL
         with processes.started(argv, stdin, stdout, stderr, variables, cwd) as process:
             if process.stdin:
+                requests = "".join(json.dumps(request) + "\n" for request in question.requests)
                 with suppress(BrokenPipeError):
-                    os.write(
-                        process.stdin.fileno(),
-                        "".join(json.dumps(r) + "\n" for r in question.requests).encode(),
-                    )
-                if not answered:
+                    os.write(process.stdin.fileno(), requests.encode())
+                if not is_complete:
                     process.stdin.close()
             deadline, size = time.monotonic() + timeout, 0
             while process.poll() is None:
-                size, before = sum(os.fstat(file.fileno()).st_size for file in (stdout, stderr)), size
-                if answered and size != before and answered(processes.written(stdout)):
+                last_size = size
+                size = sum(os.fstat(file.fileno()).st_size for file in (stdout, stderr))
+                if is_complete and size != last_size and is_complete(processes.written(stdout)):
                     break
                 if size > _MOST_OUTPUT:
                     raise ProbeError("it printed without end")
                 if time.monotonic() > deadline:
                     raise ProbeError(f"it gave no answer within {timeout:g} s")
-                time.sleep(_PAUSE)
+                time.sleep(_POLL_INTERVAL)
             code = process.poll()
         reply = Reply(processes.written(stdout), processes.written(stderr))
     if code:
         ending = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
-        raise ProbeError(f"it {ending}" + (f" ({_last_words(reply)})" if _last_words(reply) else ""))
+        printed = _end_of_output(reply)
+        raise ProbeError(f"it {ending} ({printed})" if printed else f"it {ending}")
     return reply
 
 
 def _cache_for(program: str, folder: str) -> str:
-    """A folder for this build of the program. Those of earlier builds go."""
+    """Return a cache folder for this build of the program, and remove those of other builds."""
     name = "-".join(map(str, stamp_of(program) or ())) or "unknown"
     with suppress(OSError):
         for old in set(os.listdir(folder)) - {name}:

@@ -1,4 +1,4 @@
-"""What each agent was last seen to load, skill by skill."""
+"""Stores what each agent loaded at its last probe, skill by skill."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -8,18 +8,27 @@ from skilld.system.statefile import StateFile, expect
 from skilld.system.statefolder import StateFolder
 
 
+class MissedSkill(NamedTuple):
+    """A skill that the agent did not load."""
+
+    digest: str  # of the SKILL.md that was probed
+    reason: str
+
+
 class Proof(NamedTuple):
+    """What one agent loaded at its last probe. Each mapping is by a source's path."""
+
     program: str
-    # Both by a source's path. The digest is that of the SKILL.md that was probed.
-    seen: Mapping[str, str]  # -> digest
-    missing: Mapping[str, tuple[str, str]]  # -> digest, reason
-    premises: Mapping[str, str] = {}  # for each failure: a hash of what it depended on
+    seen: Mapping[str, str]  # the digest of the SKILL.md that was probed
+    missing: Mapping[str, MissedSkill]
+    premises: Mapping[str, str] = {}  # for each failure, a hash of what could have caused it
 
 
-Proofs = Mapping[str, Proof]  # by the key of the verdict
+Proofs = Mapping[str, Proof]  # by `ProbeTarget.key`
 
 
 def digest_of(survey: Survey, path: str) -> str | None:
+    """Return the short digest of a source's SKILL.md, or None if the survey did not read it."""
     reading = survey.readings.get(path)
     return reading.digest[:16] if reading else None
 
@@ -38,10 +47,12 @@ def _encode(proofs: Proofs) -> dict[str, Any]:
 def _decode(content: dict[str, Any]) -> Proofs:
     return {
         key: Proof(
-            expect(program, str),
-            expect(seen, dict),
-            {path: (str(digest), str(reason)) for path, (digest, reason) in missing.items()},
-            expect(content.get("premises", {}).get(key, {}), dict),
+            program=expect(program, str),
+            seen=expect(seen, dict),
+            missing={
+                path: MissedSkill(str(digest), str(reason)) for path, (digest, reason) in missing.items()
+            },
+            premises=expect(content.get("premises", {}).get(key, {}), dict),
         )
         for key, (program, seen, missing) in content["proofs"].items()
     }

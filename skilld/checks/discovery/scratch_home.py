@@ -1,4 +1,4 @@
-"""A shadow home: a scratch folder in which an agent finds the real skills and nothing else of the user's.
+"""Builds a scratch home, in which an agent finds the real skills and nothing else of the user's.
 
 In the real home the agents would run the user's hooks and MCP servers, and rewrite their settings.
 """
@@ -17,14 +17,16 @@ _AGENTS_OWN = (".system", ".trash", ".git")
 
 
 class ScratchHome(NamedTuple):
-    top: str
+    """The folders and the environment for one run of an agent."""
+
+    top: str  # holds `home`, `cwd` and `tmp`
     home: str
-    own_folder: str  # the agent's
-    variables: Mapping[str, str]
-    mirrors: Mapping[str, str]  # a folder in the shadow -> the real one
+    own_folder: str  # the agent's folder for its settings
+    variables: Mapping[str, str]  # the agent's whole environment
+    mirrors: Mapping[str, str]  # a skills folder in the scratch home -> the real one
 
     def to_real(self, path: str) -> str:
-        """Where a path that the agent reports lies outside the shadow."""
+        """Translate a path that the agent reports to the path in the real home."""
         path = self.home + path[1:] if path.startswith("~/") else path
         for mirror, real in self.mirrors.items():
             if within(path, mirror):
@@ -34,32 +36,40 @@ class ScratchHome(NamedTuple):
 
 @contextmanager
 def scratch_home(agent: Agent, real: Environment, with_skills: bool) -> Iterator[ScratchHome]:
+    """Create a scratch home for the agent, and remove it afterwards."""
     with tempfile.TemporaryDirectory(prefix="skilld-probe-", ignore_cleanup_errors=True) as scratch:
         top = os.path.realpath(scratch)
         home = f"{top}/home"
-        # An override also changes which folders are read, so it is kept, and pointed into the shadow.
+        # The agent's variables change which folders it reads. So keep them, pointed into the scratch home.
         overrides = {
             name: f"{home}/{name}" if name.endswith(("_HOME", "_DIR")) else value
             for name in agent.variables
             if (value := real.variables.get(name))
         }
         folders = agent.folders(Environment(home, overrides))
-        # `.git` stops an agent that looks for a project from walking up out of the shadow.
+        # `.git` stops an agent that looks for a project from walking up out of the scratch folder.
         for folder in (folders.home, f"{top}/cwd/.git", f"{top}/tmp"):
             os.makedirs(folder)
         mirrors: dict[str, str] = {}
-        for mirror, folder in (
-            zip(folders.reads, agent.folders(real).reads, strict=True) if with_skills else ()
-        ):
-            mirrors[mirror] = mirrors[_mirror(folder, mirror, f"{top}/linked{len(mirrors)}", agent)] = folder
-        variables = {"HOME": home, "TMPDIR": f"{top}/tmp", "PATH": os.environ.get("PATH", os.defpath)}
-        yield ScratchHome(top, home, folders.home, {**variables, "LANG": "C.UTF-8", **overrides}, mirrors)
+        if with_skills:
+            for mirror, folder in zip(folders.reads, agent.folders(real).reads, strict=True):
+                links_folder = _mirror(folder, mirror, f"{top}/linked{len(mirrors)}", agent)
+                mirrors[mirror] = mirrors[links_folder] = folder
+        variables = {
+            "HOME": home,
+            "TMPDIR": f"{top}/tmp",
+            "PATH": os.environ.get("PATH", os.defpath),
+            "LANG": "C.UTF-8",
+            **overrides,
+        }
+        yield ScratchHome(top=top, home=home, own_folder=folders.home, variables=variables, mirrors=mirrors)
 
 
 def _mirror(folder: str, mirror: str, spare: str, agent: Agent) -> str:
-    """A link to each entry, not one to the folder, which Codex would write its own skills into.
+    """Fill `mirror` with a link to each entry of `folder`, and return the folder that holds the links.
 
-    A folder that is a symlink stays one, as that matters to OpenClaw. Returns where the links are.
+    One link to the whole folder would not do, as Codex would write its own skills through it. If `folder`
+    is a symlink, the links go in `spare` and `mirror` is a symlink to that, as this matters to OpenClaw.
     """
     mounts = Mounts()
     place = spare if os.path.islink(folder) else mirror

@@ -24,15 +24,17 @@ class ProbeTarget(NamedTuple):
 
     @property
     def key(self) -> str:
+        """The key under which its result is stored."""
         return result_key(NAME, self.agent, self.target)
 
     @property
     def subject(self) -> str:
-        """The subject of its problems. That of a missing skill has the skill's name after it."""
+        """The subject of its problems. For a missing skill, `/` and the skill's name are added."""
         return self.key.removeprefix(f"{NAME}:")
 
 
 def probe_targets(inputs: Inputs) -> list[ProbeTarget]:
+    """Return each configured agent, and each of the `[[targets]]` that has an `agent` and a `cwd`."""
     extras = {
         each.path: ProbeTarget(each.agent, each.path, each.cwd)
         for each in inputs.config.targets
@@ -50,7 +52,7 @@ def add_agent(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_agents(options: argparse.Namespace, inputs: Inputs) -> list[str] | None:
-    """Return the agents that `--agent` names, or None for all. One that is not served raises."""
+    """Return the agents that `--agent` names, or None for all. Raise if one is unknown or not served."""
     agents: list[str] | None = options.agent
     served = {target.agent for target in probe_targets(inputs)}
     for agent in agents or ():
@@ -64,23 +66,24 @@ def chosen_agents(options: argparse.Namespace, inputs: Inputs) -> list[str] | No
 
 
 def folders_read(survey: Survey, target: ProbeTarget) -> list[Folder]:
+    """Return the skills folders that count for this probe."""
+    reals: tuple[str, ...] = ()
     if target.target:
-        reals: tuple[str, ...] = (os.path.realpath(target.target),)
-    else:
-        agent = survey.routes.agents.get(target.agent)
-        reals = agent.reads if agent else ()
+        reals = (os.path.realpath(target.target),)
+    elif agent := survey.routes.agents.get(target.agent):
+        reals = agent.reads
     return [survey.routes.folders[real] for real in dict.fromkeys(reals) if real in survey.routes.folders]
 
 
 def links_premise(survey: Survey, target: ProbeTarget) -> str:
     """Return a checksum of the skills that are in the agent's folders, as far as a pass knows them."""
     reals = [folder.real for folder in folders_read(survey, target)]
-    words = [change.path for change in survey.plan.changes if change.folder.real in reals]
+    facts = [change.path for change in survey.plan.changes if change.folder.real in reals]
     for real in reals:
         paths = [
             source.path for source in (*survey.layout.links[real].values(), *survey.layout.residents[real])
         ]
-        words += (*survey.plan.blocked[real], *paths)
-        words += (survey.readings[path].digest for path in paths if path in survey.readings)
-    checksum = zlib.crc32(os.fsencode("\0".join(words)))
+        facts += (*survey.plan.blocked[real], *paths)
+        facts += (survey.readings[path].digest for path in paths if path in survey.readings)
+    checksum = zlib.crc32(os.fsencode("\0".join(facts)))
     return f"{checksum:08x}"

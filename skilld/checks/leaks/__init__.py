@@ -1,4 +1,7 @@
-"""The check `leaks`: are there secrets or host details in files that go to other machines?"""
+"""The check `leaks`: are there secrets or host details in files that go to other machines?
+
+`status` and the daemon import this module, so it imports what is slow only inside its functions.
+"""
 
 import argparse
 
@@ -40,13 +43,14 @@ def _schedule(survey: Survey, _: ResultStore) -> Schedule | None:
 
 
 def _review(survey: Survey, results: ResultStore, result: CheckResult) -> Review | None:
+    """Return the stored problems without the leaks that are fixed, or None if nothing is shared now."""
     if not survey.inputs.config.shared:
         return None
     if not (stored := results.problems.of(result.key)):
         return Review(())
-    from skilld.checks.leaks.review import standing_leaks
+    from skilld.checks.leaks.review import remaining_leaks
 
-    return Review(standing_leaks(survey, result, stored))
+    return Review(remaining_leaks(survey, result, stored))
 
 
 CHECK = Check(

@@ -1,4 +1,4 @@
-"""A leak that was found: as the cache keeps it, and as a report shows it."""
+"""Defines a leak that was found: as the cache keeps it, and as a report shows it."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -17,10 +17,15 @@ class Hit(NamedTuple):
     rule: str
     excerpt: str  # empty where it is masked
     pattern_line: int  # in the patterns file; 0 for a built-in rule
-    mark: str  # tells it from the file's other hits, and stays when lines move
+    mark: str  # a hash of the line's text, which identifies the hit when lines move; empty where masked
 
 
 class Finding(NamedTuple):
+    """A hit with its file's path and its rule's words.
+
+    The fields, except `mark`, are the keys of its JSON.
+    """
+
     path: str
     line: int
     rule: str

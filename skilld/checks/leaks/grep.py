@@ -26,16 +26,18 @@ _SETS = {"w": r"\w", "W": r"[^\w\n]", "s": r"[^\S\n]", "S": r"\S"}
 
 
 class PatternError(Exception):
-    pass
+    """The pattern is not valid for `grep -E`, or is too big. The text says why."""
 
 
 class _Piece(NamedTuple):
+    """A part of the pattern, translated for `regex`."""
+
     text: str
-    size: int = 1
+    size: int = 1  # how many atoms it has once its counted repeats are written out
 
 
 def compile_grep(pattern: str) -> "regex.Pattern[str]":
-    """No match of the result crosses a line end."""
+    """Compile a `grep -E -i` pattern. No match of the result crosses a line end."""
     try:
         return regex.compile(
             _Parser(pattern).alternatives(0).text, regex.IGNORECASE | regex.MULTILINE | regex.V0
@@ -47,20 +49,26 @@ def compile_grep(pattern: str) -> "regex.Pattern[str]":
 
 
 class _Parser:
+    """Reads a grep pattern from left to right.
+
+    Each method consumes one construct, and returns its translation.
+    """
+
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
-        self.at = 0
+        self.position = 0
         self.groups = 0
-        self.closed: set[int] = set()
+        self.closed: set[int] = set()  # the groups that a back-reference may name
 
     def _peek(self, count: int = 1) -> str:
-        return self.pattern[self.at : self.at + count]
+        return self.pattern[self.position : self.position + count]
 
     def _take(self) -> str:
-        self.at += 1
-        return self.pattern[self.at - 1 : self.at]
+        self.position += 1
+        return self.pattern[self.position - 1 : self.position]
 
     def alternatives(self, depth: int) -> _Piece:
+        """Read branches with `|` between them, up to the end or to the `)` of the enclosing group."""
         branches: list[list[_Piece]] = [[]]
         while (char := self._peek()) and not (char == ")" and depth):
             if char == "|":
@@ -78,11 +86,13 @@ class _Parser:
         return _Piece("|".join("".join(piece.text for piece in branch) for branch in branches), max(1, size))
 
     def _repeat(self) -> _Piece | None:
-        if run := _SIMPLE_REPEATS.match(self.pattern, self.at):
-            self.at = run.end()
+        """Read a repeat such as `*` or `{2,5}`, or return None if none comes next."""
+        if run := _SIMPLE_REPEATS.match(self.pattern, self.position):
+            self.position = run.end()
             # grep repeats a repeat. One sign says the same, without the backtracking.
-            return _Piece(run[0][0] if len(set(run[0])) == 1 else "*")
-        interval = _INTERVAL.match(self.pattern, self.at)
+            signs = set(run[0])
+            return _Piece(signs.pop() if len(signs) == 1 else "*")
+        interval = _INTERVAL.match(self.pattern, self.position)
         if interval is None:
             return None  # then a brace is an ordinary character
         low, comma, high = interval.groups()
@@ -90,10 +100,13 @@ class _Parser:
             raise PatternError("a count in braces is too large")
         if not (low or comma) or (high and int(high) < int(low or 0)):
             raise PatternError("its braces hold no valid count")
-        self.at = interval.end()
-        return _Piece(f"{{{int(low or 0)}{comma}{high and int(high)}}}", max(1, int(low or 0)))
+        self.position = interval.end()
+        least = int(low or 0)
+        most = int(high) if high else ""
+        return _Piece(f"{{{least}{comma}{most}}}", max(1, least))
 
     def _atom(self, depth: int) -> _Piece:
+        """Read one character, escape, bracket expression or group."""
         char = self._take()
         if char == "(":
             self.groups += 1
@@ -118,30 +131,27 @@ class _Parser:
         return _ANCHORS.get(char) or _SETS.get(char) or _literal(char)
 
     def _bracket(self) -> str:
+        """Read the rest of a bracket expression, after its `[`."""
         negated = self._peek() == "^"
-        self.at += negated
-        start, parts = self.at, []
-        while self._peek() != "]" or self.at == start:
+        if negated:
+            self._take()
+        start, parts = self.position, []
+        while (
+            self._peek() != "]" or self.position == start
+        ):  # a `]` that comes first is an ordinary character
             is_class, member = self._member()
-            if self._peek() == "-" and self._peek(2) != "-]":
+            if self._at_range_dash():
                 self._take()
                 ends_in_class, end = self._member()
-                if (
-                    is_class
-                    or ends_in_class
-                    or end.upper() < member.upper()
-                    or (self._peek() == "-" and self._peek(2) != "-]")
-                ):
+                if is_class or ends_in_class or end.upper() < member.upper() or self._at_range_dash():
                     raise PatternError("a range in brackets is not valid")
-                parts.append(
-                    f"{_literal(member)}-{_literal(end)}"
-                    if member <= end
-                    else _literal(member.upper()) + "-" + _literal(end.upper())
-                )
+                if member > end:  # such as a-Z, which is in order once case is ignored
+                    member, end = member.upper(), end.upper()
+                parts.append(f"{_literal(member)}-{_literal(end)}")
             else:
                 parts.append(member if is_class else _literal(member))
         members = "".join(dict.fromkeys(parts))
-        if re.fullmatch(r":+[^\[\]:-][^\[\]-]*:", self.pattern[start : self.at]):
+        if re.fullmatch(r":+[^\[\]:-][^\[\]-]*:", self.pattern[start : self.position]):
             raise PatternError("a character class needs double brackets")
         self._take()
         if negated:
@@ -149,17 +159,23 @@ class _Parser:
         # Only a class or a range from a control character can hold a line end.
         return rf"(?:(?!\n)[{members}])" if re.search(r"space|cntrl|\\U0000000", members) else f"[{members}]"
 
+    def _at_range_dash(self) -> bool:
+        return self._peek() == "-" and self._peek(2) != "-]"
+
     def _member(self) -> tuple[bool, str]:
-        """A class, or one character. A backslash is an ordinary one here."""
+        """Read one class or one character inside brackets, and return whether it is a class, and its text.
+
+        A backslash is an ordinary character here.
+        """
         if self._peek(2) not in ("[:", "[.", "[="):
             if not self._peek():
                 raise PatternError("a bracket is not closed")
             return False, self._take()
-        kind = self.pattern[self.at + 1]
-        end = self.pattern.find(f"{kind}]", self.at + 2)
+        kind = self.pattern[self.position + 1]
+        end = self.pattern.find(f"{kind}]", self.position + 2)
         if end < 0:
             raise PatternError("a bracket is not closed")
-        name, self.at = self.pattern[self.at + 2 : end], end + 2
+        name, self.position = self.pattern[self.position + 2 : end], end + 2
         if kind == ":" and name in _CLASSES:
             return True, _CLASSES[name]
         if kind != ":" and len(name) == 1:
@@ -168,4 +184,5 @@ class _Parser:
 
 
 def _literal(char: str) -> str:
+    """Write a character so that `regex` gives it no special meaning."""
     return char if char.isalnum() else f"\\U{ord(char[0]):08x}"

@@ -1,4 +1,4 @@
-"""Rules for this machine and its user, made from what they are called at run time."""
+"""Builds the rules that find this machine's and this user's own details, which are looked up at run time."""
 
 import ipaddress
 import re
@@ -11,14 +11,14 @@ import ifaddr
 
 from skilld.checks.leaks.hosts import is_stock_address
 from skilld.checks.leaks.placeholders import is_placeholder
-from skilld.checks.leaks.rule import Detector, Rule, before, detector
+from skilld.checks.leaks.rule import OR_MOVE_IT, Detector, Rule, before, detector
 from skilld.git.commands import try_git
 from skilld.problems import Severity
 from skilld.system.paths import home
 
 
 def _error(name: str, message: str, instead: str) -> Rule:
-    return Rule(name, Severity.ERROR, message, f"Write {instead}, or move the skill to a host root.")
+    return Rule(name, Severity.ERROR, message, f"Write {instead}, {OR_MOVE_IT}")
 
 
 HOST = _error("own-host", "This machine's name", "<host>")
@@ -46,7 +46,10 @@ class HostDetails(NamedTuple):
 
 
 def find_host_details(folder: str) -> HostDetails:
-    """git is asked in the folder, as a repository can have its own user. No name server is asked."""
+    """Look up the details of this machine and its user, without asking a name server.
+
+    git is asked in `folder`, as a repository can have a user of its own.
+    """
     addresses: list[str] = []
     with suppress(OSError):
         addresses += (
@@ -55,46 +58,55 @@ def find_host_details(folder: str) -> HostDetails:
     name, email = (
         try_git(folder, "config", "--get", f"user.{key}").stdout.strip() for key in ("name", "email")
     )
-    return HostDetails(socket.gethostname(), home(), tuple(sorted(set(addresses))), name, email)
+    return HostDetails(
+        host=socket.gethostname(),
+        home=home(),
+        addresses=tuple(sorted(set(addresses))),
+        name=name,
+        email=email,
+    )
 
 
-def detectors_for(identity: HostDetails) -> Iterator[Detector]:
-    for host in dict.fromkeys((identity.host, identity.host.partition(".")[0])):
-        ordinary = is_placeholder(host)
-        if (
-            len(host) < 3
-            or (ordinary and host.isalpha())
-            or _STOCK_HOSTS.fullmatch(host.removesuffix(".local"))
-        ):
+def detectors_for(details: HostDetails) -> Iterator[Detector]:
+    """Yield a detector for each detail that is unusual enough to identify this machine or its user."""
+    # own-host finds the full and the short host name. It spares very short, generic and stock names.
+    short_host, _, _ = details.host.partition(".")
+    for host in dict.fromkeys((details.host, short_host)):
+        is_generic = is_placeholder(host)
+        is_stock = _STOCK_HOSTS.fullmatch(host.removesuffix(".local"))
+        if len(host) < 3 or (is_generic and host.isalpha()) or is_stock:
             continue
-        yield _named(HOST, host, _as_a_host(re.escape(host)) if host.isalpha() or ordinary else None)
-    if identity.home.count("/") > 2 or (
-        identity.home.count("/") == 2 and not is_placeholder(identity.home.rpartition("/")[2])
-    ):
-        yield _named(HOME, identity.home, rf"(?<![\w.~]){re.escape(identity.home)}(?![\w-])")
-    for address in filter(_is_telling, identity.addresses):
-        yield _named(ADDRESS, address, rf"(?i)(?<![\w.]){re.escape(address)}(?!\.?\w)")
-    # One short word, such as Max or Will, is too often just a word.
-    if (
-        " " in identity.name
-        or len(identity.name) > 7
-        or not (identity.name.isalpha() and identity.name.isascii())
-    ) and not is_placeholder(identity.name):
-        yield _named(NAME, identity.name)._replace(
-            judge=lambda match: not re.search(r"(?i)copyright|©", before(match))
+        yield _text_detector(
+            HOST, host, _as_a_host(re.escape(host)) if host.isalpha() or is_generic else None
         )
-    local, at, domain = identity.email.partition("@")
+    # own-home finds the home's path. It spares /root, and stock accounts such as /home/ubuntu.
+    depth = details.home.count("/")
+    if depth > 2 or (depth == 2 and not is_placeholder(details.home.rpartition("/")[2])):
+        yield _text_detector(HOME, details.home, rf"(?<![\w.~]){re.escape(details.home)}(?![\w-])")
+    # own-address finds the machine's IP addresses, except those that many machines have.
+    for address in filter(_is_distinctive, details.addresses):
+        yield _text_detector(ADDRESS, address, rf"(?i)(?<![\w.]){re.escape(address)}(?!\.?\w)")
+    # own-name finds git's user name, except in a copyright line. It spares one short word, such as Max or
+    # Will, which is too often just a word.
+    is_short_word = len(details.name) <= 7 and details.name.isalpha() and details.name.isascii()
+    if not is_short_word and not is_placeholder(details.name):
+        yield _text_detector(NAME, details.name)._replace(
+            is_leak=lambda match: not re.search(r"(?i)copyright|©", before(match))
+        )
+    # own-email finds git's e-mail address. It spares one such as you@example.com.
+    local, at, domain = details.email.partition("@")
     if at and not (is_placeholder(local) and is_placeholder(domain.partition(".")[0])):
-        yield _named(EMAIL, identity.email)
+        yield _text_detector(EMAIL, details.email)
 
 
-def _named(rule: Rule, text: str, pattern: str | None = None) -> Detector:
+def _text_detector(rule: Rule, text: str, pattern: str | None = None) -> Detector:
+    """Return a detector for this text as a whole word, or for `pattern` on the lines that have the text."""
     clue = re.escape(text.encode(errors="replace").lower().decode())
     return detector(rule, [clue], pattern or rf"(?i)(?<![A-Za-z0-9]){re.escape(text)}(?![A-Za-z0-9])")
 
 
 def _as_a_host(word: str) -> str:
-    """A name that may be an ordinary word counts only where it is used as a host."""
+    """Return a pattern that matches the word only where it is used as a host, as in `ssh WORD`."""
     lead = r"@|://|\b(?:ssh(?: -\w+(?: \d+)?)*|mosh|ping|[Hh]ost(?:name)?|machine|server|box)[ :=\"'`]{1,3}"
     return (
         rf"(?:{lead})(?i:{word})(?![\w/-]|\.\w)|://{word}/|\w@{word}\.\w+\.\w"
@@ -102,7 +114,8 @@ def _as_a_host(word: str) -> str:
     )
 
 
-def _is_telling(text: str) -> bool:
+def _is_distinctive(text: str) -> bool:
+    """Tell whether an address identifies a machine: it is not loopback, link-local, an example or stock."""
     address = ipaddress.ip_address(text.partition("%")[0])
     if address.is_loopback or address.is_link_local or any(address in net for net in _DOCUMENTATION):
         return False

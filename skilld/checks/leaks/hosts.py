@@ -4,18 +4,19 @@ import ipaddress
 import re
 
 from skilld.checks.leaks.placeholders import is_example_domain, is_placeholder
-from skilld.checks.leaks.rule import Rule, after, around, before, detector
+from skilld.checks.leaks.rule import OR_MOVE_IT, Rule, after, around, before, detector
 from skilld.problems import Severity
 
-_MOVE = "or move the skill to a host root."
-HOME_PATH = Rule("home-path", Severity.ERROR, "A path in somebody's home", f"Write ~ or $HOME, {_MOVE}")
-TAILNET = Rule("tailnet-host", Severity.ERROR, "A Tailscale host", f"Write <host>, {_MOVE}")
-TENANT = Rule("tenant-host", Severity.ERROR, "A Slack or Feishu tenant", f"Write <tenant>, {_MOVE}")
+HOME_PATH = Rule("home-path", Severity.ERROR, "A path in somebody's home", f"Write ~ or $HOME, {OR_MOVE_IT}")
+TAILNET = Rule("tailnet-host", Severity.ERROR, "A Tailscale host", f"Write <host>, {OR_MOVE_IT}")
+TENANT = Rule("tenant-host", Severity.ERROR, "A Slack or Feishu tenant", f"Write <tenant>, {OR_MOVE_IT}")
 ADDRESS = Rule(
-    "private-address", Severity.WARNING, "A private address", f"Use one such as 192.0.2.1, {_MOVE}"
+    "private-address", Severity.WARNING, "A private address", f"Use one such as 192.0.2.1, {OR_MOVE_IT}"
 )
-INTERNAL = Rule("internal-host", Severity.WARNING, "An internal host name", f"Use example.com, {_MOVE}")
-MACHINE_PATH = Rule("machine-path", Severity.WARNING, "A path on one machine", f"Use a variable, {_MOVE}")
+INTERNAL = Rule("internal-host", Severity.WARNING, "An internal host name", f"Use example.com, {OR_MOVE_IT}")
+MACHINE_PATH = Rule(
+    "machine-path", Severity.WARNING, "A path on one machine", f"Use a variable, {OR_MOVE_IT}"
+)
 
 _STARTS_A_PATH = r"(?:(?<![\w.~})\]%])|(?<=/mnt/[a-z])|(?<=\\n)|(?<=-[IL]))"
 _HOST_START = r"(?:(?<![\w.<{$}\]])|(?<=\\n))"
@@ -24,6 +25,7 @@ _TAIL = re.compile(
     r"<(?!(?:code|pre|kbd|td|li|p|b|i|em|strong|span|br|string)>)[\w -]+>-?$"
     r"|[/.]\*+-?$|(?<!:)-$|(?<![:/])/$|(?<!/):/$"
 )
+# What comes before a web route, such as `GET /users/list`.
 _ROUTE = re.compile(
     r"(?:\b(?:GET|POST|PUT|PATCH|DELETE)\b|\.(?:get|post|put|patch|delete|push)(?=\()|\bto(?==)"
     r"|(?i:\b(?:href|route|url|navigate|redirect|endpoint)\w*))\W{0,4}$"
@@ -43,6 +45,7 @@ _DATA_PLACES = "checkpoints|ckpts?|datasets|home|users|scratch|runs|experiments|
 
 
 def _is_a_tail(match: re.Match[str]) -> bool:
+    """Tell whether the match is only the end of something longer, such as a placeholder or a URL."""
     text = before(match)
     return bool(_TAIL.search(text if match[0][0] == "/" else text.rstrip("/")))
 
@@ -52,6 +55,7 @@ def _is_a_path(match: re.Match[str]) -> bool:
 
 
 def _is_real_home(match: re.Match[str]) -> bool:
+    """Tell whether a home path names a person, and not a placeholder, a file or the start of a template."""
     name = match["name"].rstrip(".")
     is_file = re.search(r"\.(?:html?|php|aspx?|[jt]sx?|vue|dart|md|json|png|svg|css|py|txt|swift)$", name)
     unfinished = bool(re.match(r"<(?!/)|[{$\[]|\*(?!\*)", after(match)))
@@ -64,7 +68,7 @@ def _is_real_host(match: re.Match[str]) -> bool:
 
 
 def is_stock_address(address: str) -> bool:
-    """Gateways and the like, which are on countless networks and in every tutorial."""
+    """Tell whether an address is one that countless networks and tutorials have, such as a gateway's."""
     *_, third, last = address.split(".")
     return (
         last in ("0", "255")
@@ -74,6 +78,7 @@ def is_stock_address(address: str) -> bool:
 
 
 def _is_private(match: re.Match[str]) -> bool:
+    """Tell whether the match is the private address of one machine, and not a range or a version."""
     try:
         address = ipaddress.ip_address(match["address"])
     except ValueError:
@@ -89,6 +94,7 @@ def _is_private(match: re.Match[str]) -> bool:
 
 
 def _is_internal(match: re.Match[str]) -> bool:
+    """Tell whether the match is a real internal host, and not an example or a name in code."""
     host = match[0].lower()
     if _WELL_KNOWN_HOSTS.search(host) or is_example_domain(host) or not _is_real_host(match):
         return False
@@ -110,12 +116,14 @@ def _is_internal(match: re.Match[str]) -> bool:
 
 
 DETECTORS = (
+    # Finds /home/NAME and /Users/NAME. Spares placeholders, stock accounts and web routes.
     detector(
         HOME_PATH,
         "/home/ /users/",
         _STARTS_A_PATH + r"(?:/home|/Users)/(?P<name>\w[\w.-]{0,40})",
         _is_real_home,
     ),
+    # The same for C:\Users\NAME and /c/Users/NAME.
     detector(
         HOME_PATH,
         r"users\\ /users/",
@@ -123,12 +131,14 @@ DETECTORS = (
         r"Users(?:\\{1,4}|/)(?P<name>\w[\w.-]{0,40})",
         _is_real_home,
     ),
+    # Finds hosts under .ts.net. Spares placeholders.
     detector(
         TAILNET,
         r"\.ts\.net",
         rf"(?i){_HOST_START}(?P<labels>{_LABEL}(?:\.{_LABEL}){{0,3}})\.ts\.net\b",
         _is_real_host,
     ),
+    # Finds a company's Slack, Feishu or Lark host. Spares placeholders, and the services' public hosts.
     detector(
         TENANT,
         r"\.slack\.com \.feishu\.cn \.larksuite\.com \.larkoffice\.com",
@@ -136,12 +146,15 @@ DETECTORS = (
         r"\.(?:slack\.com|feishu\.cn|larksuite\.com|larkoffice\.com)\b",
         lambda match: not _PUBLIC_TENANTS.fullmatch(match["labels"].lower()) and _is_real_host(match),
     ),
+    # Finds private and Tailscale IPv4 addresses. Spares ranges, versions, and stock ones with no port.
     detector(
         ADDRESS,
         r"10\.\d+\.\d+\.\d 192\.168\. 172\.\d\d\.\d 100\.\d+\.\d+\.\d",
         r"(?<![\w.])(?<![^:]-)(?P<address>\d{2,3}(?:\.\d{1,3}){3})(?P<port>:\d{2,5})?(?!\.?\w)",
         _is_private,
     ),
+    # Finds hosts under .internal, .corp, .lan, .local and the like. Spares examples, the names that Docker,
+    # Kubernetes and the clouds use, and code such as `settings.local`.
     detector(
         INTERNAL,
         r"\.internal\b \.corp\b \.lan\b \.local\b \.intranet\b \.home\.arpa",
@@ -149,6 +162,7 @@ DETECTORS = (
         r"\.(?P<ending>internal|corp(?:\.[a-z0-9-]+\.[a-z]{2,3})?|lan|local|intranet|home\.arpa)(?![\w(-]|\.\w)",
         _is_internal,
     ),
+    # Finds paths such as /data/checkpoints/... and /scratch/NAME/... Spares placeholders and relative paths.
     detector(
         MACHINE_PATH,
         r"/data\d*/ /scratch/ /mnt/ /nfs/ /gpfs/ /lustre/",

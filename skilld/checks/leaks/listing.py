@@ -1,29 +1,29 @@
-"""Which files would go to other machines: those in a folder that git does not ignore, or those staged."""
+"""Lists the files that would go to other machines: those that git does not ignore, or those staged."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 
 from skilld.git.commands import Blob, git, try_git
 
-_GITLINK = "160000"
+_GITLINK = "160000"  # the mode of a submodule
 
 
 def files_in(top: str, unreadable: Callable[[OSError], None]) -> Iterator[str]:
-    """A symlink counts as a file, and is not followed: its text is what travels."""
+    """Yield each file below `top` that git does not ignore. Call `unreadable` for a folder that fails.
+
+    A symlink counts as a file and is not followed, as its text is what gets shared.
+    """
     if not os.path.isdir(top):
         yield top
         return
-    # If an outer repository ignores the whole folder, it travels some other way, and git has no say.
-    listed = try_git(top, "check-ignore", "-q", ".").code == 1 and try_git(
-        top, "ls-files", "-z", "--cached", "--others", "--exclude-standard"
-    )
-    if listed and listed.code == 0 and not listed.stderr:
-        for name in sorted(set(listed.stdout.split("\0")) - {""}):
+    if (names := _names_from_git(top)) is not None:
+        for name in names:
             path = f"{top}/{name}".rstrip("/")
-            if not os.path.islink(path) and os.path.isdir(path):  # a repository of its own
-                yield from files_in(path, unreadable) if path != f"{top}/." else ()
-            else:
+            if os.path.islink(path) or not os.path.isdir(path):
                 yield path
+            elif path != f"{top}/.":  # a repository of its own
+                yield from files_in(path, unreadable)
         return
     try:
         with os.scandir(top) as listing:
@@ -34,8 +34,20 @@ def files_in(top: str, unreadable: Callable[[OSError], None]) -> Iterator[str]:
     yield from _walk(entries, unreadable)
 
 
+def _names_from_git(top: str) -> list[str] | None:
+    """Return the names in the folder that git does not ignore, or None if git cannot say."""
+    # If an outer repository ignores the whole folder, it is shared some other way, so git's list is no guide.
+    if try_git(top, "check-ignore", "-q", ".").code != 1:
+        return None
+    listed = try_git(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if listed.code != 0 or listed.stderr:
+        return None
+    return sorted(set(listed.stdout.split("\0")) - {""})
+
+
 def _walk(entries: list[os.DirEntry[str]], unreadable: Callable[[OSError], None]) -> Iterator[str]:
-    waiting = entries[::-1]
+    """Yield the files among and below these entries, in order. Inside a checkout, ask git again."""
+    waiting = list(reversed(entries))
     while waiting:
         entry = waiting.pop()
         if entry.name == ".git":
@@ -53,11 +65,18 @@ def _walk(entries: list[os.DirEntry[str]], unreadable: Callable[[OSError], None]
 
 
 def staged_files(top: str) -> list[Blob]:
-    """A rename counts as a new file, as it may have come from a place that is not shared."""
+    """Return the files that are added or changed in git's index.
+
+    A renamed file counts as new, as it may have come from a place that is not shared.
+    """
     flags = ("--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--diff-filter=du")
-    fields = git(top, "diff", *flags, in_hook=True).split("\0")
-    entries = [(name, *info.split()[1:4:2]) for info, name in zip(fields[::2], fields[1::2], strict=False)]
-    entries = [entry for entry in entries if entry[1] != _GITLINK]
-    blobs = "".join(f"{blob}\n" for *_, blob in entries).encode()
-    sizes = git(top, "cat-file", "--batch-check=%(objectsize)", in_hook=True, stdin=blobs).split()
-    return [Blob(name, int(size), blob) for (name, _, blob), size in zip(entries, sizes, strict=True)]
+    output = git(top, "diff", *flags, in_hook=True)
+    object_ids = {}
+    # Each file is ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS", a NUL, its name and another NUL.
+    for info, name in re.findall(r"([^\0]+)\0([^\0]+)\0", output):
+        _, new_mode, _, new_id, _ = info.split()
+        if new_mode != _GITLINK:
+            object_ids[name] = new_id
+    request = "".join(f"{object_id}\n" for object_id in object_ids.values()).encode()
+    sizes = git(top, "cat-file", "--batch-check=%(objectsize)", in_hook=True, stdin=request).split()
+    return [Blob(name, int(size), object_ids[name]) for name, size in zip(object_ids, sizes, strict=True)]

@@ -126,7 +126,7 @@ def _looks_real(value: str, *, words_count: bool) -> bool:
 
 
 def _url_has_a_password(match: re.Match[str]) -> bool:
-    """Judge the text between the user and the host of a URL."""
+    """Tell whether the text between the user and the host of a URL looks like a real password."""
     return _looks_real(unquote(match["value"]), words_count=True)
 
 
@@ -141,7 +141,7 @@ def _is_an_assignment(match: re.Match[str]) -> bool:
 
 
 def _assigns_a_password(match: re.Match[str]) -> bool:
-    """Judge the value that follows a name for a password."""
+    """Tell whether the value after a name for a password looks like a real one."""
     if not _is_an_assignment(match):
         return False
     value = match["quoted"] or match["bare"]
@@ -158,6 +158,8 @@ def _assigns_a_password(match: re.Match[str]) -> bool:
 
 
 DETECTORS = (
+    # Finds the password in scheme://user:password@host. Spares placeholders, variables and short values.
     detector(PASSWORD, [r"://[^\s:/]{0,100}+:\S{1,200}?@"], _IN_URL, _url_has_a_password),
+    # Finds a value given to a name such as DB_PASSWORD or --password. Also spares code, paths and hashes.
     detector(PASSWORD, "pass pw secret", f"(?x){_NAME}{_SEPARATOR}{_VALUE}", _assigns_a_password),
 )

@@ -1,4 +1,4 @@
-"""The user's private patterns file. Nothing here gives out a pattern, or what one matched."""
+"""Reads and applies the user's private patterns file. Nothing here reveals a pattern, or what it matched."""
 
 import hashlib
 import os
@@ -17,10 +17,15 @@ TIMEOUT = 2.0  # for one pattern on one file, and as much again for each megabyt
 
 
 class Patterns:
+    """The compiled patterns of one file, by line number, and the problems with them.
+
+    With no path, it is empty.
+    """
+
     def __init__(self, path: str | None) -> None:
         self.path = path or ""
         self.problems: list[Problem] = []
-        self.complete = True  # until one is given up as too slow
+        self.complete = True  # false once a pattern has timed out, and so has not been applied everywhere
         try:
             text = decode(read_file(path)) if path else ""
         except OSError as failure:
@@ -38,8 +43,9 @@ class Patterns:
                         f"has a bad pattern on line {number}: {fault}", "Fix it for `grep -E`."
                     ) from None
                 if doubt := _doubt_about(line):
-                    message = f"Line {number} of {tilde(self.path)} {doubt[0]}."
-                    self.problems.append(warning("pattern-doubtful", f"{path}:{number}", message, doubt[1]))
+                    cause, remedy = doubt
+                    message = f"Line {number} of {tilde(self.path)} {cause}."
+                    self.problems.append(warning("pattern-doubtful", f"{path}:{number}", message, remedy))
         if path and is_tracked(path):
             message = f"git tracks {tilde(path)}, so the private patterns go wherever that repository does."
             folder, name = os.path.split(path)
@@ -52,19 +58,26 @@ class Patterns:
         )
 
     def search(self, text: str, where: str) -> Iterator[tuple[int, int]]:
-        """The pattern's line number and an offset, once for each pattern and line that match."""
-        end = len(text) - text.endswith("\n")
-        for number, pattern in list(self._compiled.items()) if text else ():
+        """Yield the pattern's line number and the match's offset, once for each pattern and matching line.
+
+        `where` names the text in the message about a timeout.
+        """
+        if not text:
+            return
+        end = len(text.removesuffix("\n"))
+        for number, pattern in list(self._compiled.items()):  # a copy, as `_give_up` removes from it
             try:
-                done = -1
+                reported_up_to = -1
                 for match in pattern.finditer(text, 0, end, timeout=TIMEOUT * (1 + len(text) / 1e6)):
-                    if match.start() > done:
+                    if match.start() > reported_up_to:
                         yield number, match.start()
-                        done = text.find("\n", match.start()) % (len(text) + 1)
+                        line_end = text.find("\n", match.start())
+                        reported_up_to = len(text) if line_end < 0 else line_end
             except (TimeoutError, MemoryError):
                 self._give_up(number, where)
 
     def _give_up(self, number: int, where: str) -> None:
+        """Stop using a pattern that has timed out, and report it."""
         del self._compiled[number]
         self.complete = False
         message = f"The pattern on line {number} of {tilde(self.path)} timed out on {where}."
@@ -72,7 +85,7 @@ class Patterns:
         self.problems.append(error("pattern-timeout", f"{self.path}:{number}", message, remedy))
 
     def mask(self, text: str) -> str:
-        """For a file's name, which a pattern can match too."""
+        """Replace each match with `***`. It is used on file names, which a pattern can match too."""
         for pattern in self._compiled.values():
             try:
                 text = pattern.sub(lambda match: "***" if match[0] else "", text, timeout=TIMEOUT)

@@ -1,4 +1,4 @@
-"""Tells a stand-in, which documentation is full of, from a name that looks real."""
+"""Tells a placeholder, which documentation is full of, from a name that looks real."""
 
 import re
 
@@ -22,6 +22,7 @@ _GENERIC = frozenset(
     about cart inbox notifications overview
     """.split()  # noqa: SIM905 - a list literal would take 170 lines
 )
+# Names that are made from a stock prefix or ending, such as `my-app`, `testuser` and `john.doe`.
 _BUILT = re.compile(
     r"(?:your|my|some|the|other|example|sample|test|demo|fake|dummy)[-_.]?(?P<rest>.*)"
     r"|.*(?:user|username|example|xxx|placeholder)\d*|(?:john|jane|j)[-_.]?(?:doe|smith)"
@@ -29,6 +30,7 @@ _BUILT = re.compile(
 
 
 def is_placeholder(name: str) -> bool:
+    """Tell whether a name is generic or made up: it has no letters, is a VARIABLE_NAME, or is stock words."""
     lower = name.lower().strip("._-")
     if not re.search(r"[^\W\d_]", lower) or (name.isupper() and len(name) > 1 and "_" in name):
         return True
@@ -44,8 +46,10 @@ def is_placeholder(name: str) -> bool:
 
 
 def _follows_a_prefix(whole: str, rest: str) -> bool:
+    """Tell whether what comes before `rest` is a real prefix, and not just the first letters of a name."""
     return whole[-len(rest) - 1] in "-_." or whole.startswith(("your", "example")) or is_placeholder(rest)
 
 
 def is_example_domain(domain: str) -> bool:
+    """Tell whether a domain is reserved for examples and tests."""
     return bool(re.search(r"(?:^|\.)(?:example|test|invalid|localhost)(?:\.[a-z]+){0,2}$", domain.lower()))

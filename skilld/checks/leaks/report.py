@@ -6,7 +6,7 @@ import os
 
 from skilld.checks.leaks import running
 from skilld.checks.leaks.findings import finding_groups
-from skilld.checks.leaks.running import Leaks
+from skilld.checks.leaks.running import LeakResult
 from skilld.checks.leaks.sarif import to_sarif
 from skilld.checks.model import Report, Request
 from skilld.checks.results import CheckStatus
@@ -37,9 +37,9 @@ def run_and_report(request: Request) -> Report:
         incomplete=not scan.patterns.complete,
     )
     # Whoever reads the hook's output has typed `git commit`, and cannot add -v to that.
-    return (
-        report._replace(see_all="See them all:  skilld check leaks --staged -v") if options.staged else report
-    )
+    if options.staged:
+        return report._replace(see_all="See them all:  skilld check leaks --staged -v")
+    return report
 
 
 def _refuse_wrong_usage(options: argparse.Namespace) -> None:
@@ -51,7 +51,7 @@ def _refuse_wrong_usage(options: argparse.Namespace) -> None:
         raise InputError("usage", "path", "A path is empty.", "Check the variable that it came from.")
 
 
-def _scan(request: Request) -> Leaks:
+def _scan(request: Request) -> LeakResult:
     """Scan what the options name. Only a scan of the shared files with the config's patterns is recorded."""
     inputs, options = request.inputs, request.options
     patterns = options.patterns and absolute(options.patterns)
@@ -71,7 +71,7 @@ def _scan(request: Request) -> Leaks:
     return leaks
 
 
-def _groups(leaks: Leaks) -> list[Group]:
+def _groups(leaks: LeakResult) -> list[Group]:
     label = "not scanned:", Style.WARN
     not_scanned = [
         Item(((f"{tilde(path)}: ", label, f" {reason}."),)) for path, reason in leaks.scan.not_scanned
@@ -88,7 +88,7 @@ def _groups(leaks: Leaks) -> list[Group]:
     ]
 
 
-def _sarif(leaks: Leaks) -> str:
+def _sarif(leaks: LeakResult) -> str:
     notices = [
         f"{os.path.basename(path)} was not scanned: {reason}." for path, reason in leaks.scan.not_scanned
     ]

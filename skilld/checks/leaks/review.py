@@ -9,19 +9,25 @@ from skilld.reconcile.survey import Survey
 from skilld.system.paths import within
 
 
-def standing_leaks(survey: Survey, result: CheckResult, stored: Sequence[Problem]) -> list[Problem]:
+def remaining_leaks(survey: Survey, result: CheckResult, stored: Sequence[Problem]) -> list[Problem]:
     """Return the stored problems, without the leaks that are no longer in their files."""
-    files = {each.subject: each.subject.rpartition("#")[0] for each in stored if each.code == "leak"}
-    now = {path: _leaks_now(survey, result, path) for path in set(files.values())}
-    return [
-        each
-        for each in stored
-        if (subjects := now.get(files.get(each.subject, ""))) is None or each.subject in subjects
-    ]
+    subjects_by_file: dict[str, set[str]] = {}
+    for problem in stored:
+        if problem.code == "leak":
+            path, _, _ = problem.subject.rpartition("#")
+            subjects_by_file.setdefault(path, set()).add(problem.subject)
+    fixed: set[str] = set()
+    for path, subjects in subjects_by_file.items():
+        if (now := _leaks_now(survey, result, path)) is not None:
+            fixed |= subjects - now
+    return [problem for problem in stored if problem.subject not in fixed]
 
 
 def _leaks_now(survey: Survey, result: CheckResult, path: str) -> set[str] | None:
-    """Return the leaks of a file that has changed or gone since the scan, or None if the old ones stand."""
+    """Return the subjects of the leaks in a file that has changed or gone since the scan.
+
+    Return None if the file is unchanged or cannot be checked, so that its stored leaks remain.
+    """
     if not path or "***" in path or survey.mounts.hung_on_way_to(path):
         return None
     top = next((top for top in survey.inputs.config.shared if within(path, top)), None)
@@ -30,6 +36,7 @@ def _leaks_now(survey: Survey, result: CheckResult, path: str) -> set[str] | Non
     try:
         if os.lstat(path).st_ctime < result.at:
             return None
+        # Compiling the rules is slow, and `status` needs them only for a file that has changed.
         from skilld.checks.leaks.running import leaks_still_in
 
         return leaks_still_in(survey.inputs, top, path)

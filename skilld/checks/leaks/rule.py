@@ -1,4 +1,4 @@
-"""The shape of a built-in rule."""
+"""Defines a built-in leak rule, and the detectors that find its matches."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,10 +6,15 @@ from typing import NamedTuple
 
 from skilld.problems import Severity
 
-Judge = Callable[[re.Match[str]], object]
+# The end of a remedy for a detail that is fine on this machine alone.
+OR_MOVE_IT = "or move the skill to a root that is not shared."
+
+MatchTest = Callable[[re.Match[str]], object]
 
 
 class Rule(NamedTuple):
+    """One kind of leak, with the words that report it."""
+
     name: str
     severity: Severity
     message: str
@@ -18,42 +23,50 @@ class Rule(NamedTuple):
 
 
 class Detector(NamedTuple):
-    """One way in which a rule fires."""
+    """One pattern that finds leaks for a rule. A rule may have several."""
 
     rule: Rule
-    # Searched for in the whole text, in lower case. Each starts with plain letters, which is many times
-    # quicker, and only the lines that have one meet the pattern.
+    # Quick patterns, searched for in the whole text in lower case. Each starts with plain letters, which
+    # makes it many times faster. The slow `pattern` is tried only on the lines that have a clue.
     clues: tuple[re.Pattern[bytes], ...]
     pattern: re.Pattern[str]
-    judge: Judge  # spares a match by returning something false
+    is_leak: MatchTest  # spares a match by returning something false
     lines: int  # how many lines the pattern is given
 
     def matches(self, text: str) -> Iterator[re.Match[str]]:
-        first_line = text.find("\n") % (len(text) + 1)
+        """Yield the matches that start on the text's first line, and that are not spared."""
+        first_line, _, _ = text.partition("\n")
         return (
             match
             for match in self.pattern.finditer(text)
-            if match.start() <= first_line and self.judge(match)
+            if match.start() <= len(first_line) and self.is_leak(match)
         )
 
 
 def detector(
-    rule: Rule, clues: str | list[str], pattern: str, judge: Judge = bool, lines: int = 1
+    rule: Rule, clues: str | list[str], pattern: str, is_leak: MatchTest = bool, lines: int = 1
 ) -> Detector:
-    """`clues` are regular expressions, as a list or with spaces between them."""
-    each = clues.split() if isinstance(clues, str) else clues
+    """Compile a detector. `clues` are regular expressions, as a list or with spaces between them."""
+    expressions = clues.split() if isinstance(clues, str) else clues
     return Detector(
-        rule, tuple(re.compile(clue.encode()) for clue in each), re.compile(pattern), judge, lines
+        rule=rule,
+        clues=tuple(re.compile(clue.encode()) for clue in expressions),
+        pattern=re.compile(pattern),
+        is_leak=is_leak,
+        lines=lines,
     )
 
 
 def before(match: re.Match[str], most: int = 80) -> str:
+    """Return the text just before the match."""
     return match.string[max(0, match.start() - most) : match.start()]
 
 
 def after(match: re.Match[str], most: int = 80) -> str:
+    """Return the text just after the match."""
     return match.string[match.end() : match.end() + most]
 
 
 def around(match: re.Match[str], most: int = 80) -> str:
+    """Return the match with the text on both sides of it."""
     return match.string[max(0, match.start() - most) : match.end() + most]

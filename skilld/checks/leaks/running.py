@@ -1,4 +1,4 @@
-"""Runs the leak check over the shared files, some paths or what is staged, and words the findings."""
+"""Runs the leak check on the shared files, on given paths or on what is staged, and makes problems of it."""
 
 import os
 from collections import Counter
@@ -24,19 +24,20 @@ from skilld.text import did_you_mean, plural
 _MOST_PROBLEMS = 200  # `status` reads them all
 
 
-class Leaks(NamedTuple):
+class LeakResult(NamedTuple):
+    """The outcome of one run of the leak check."""
+
     scan: Scan
-    tops: Sequence[str]
+    tops: Sequence[str]  # the files and folders that it was asked to scan
     problems: Sequence[Problem]  # about the check itself
 
-    def tally(self, severity: Severity) -> int:
+    def count_findings(self, severity: Severity) -> int:
         return sum(finding.severity is severity for finding in self.scan.findings)
 
     def status(self, strict: bool = False) -> CheckStatus:
-        doubts = (
-            self.scan.findings or self.scan.not_scanned or any(p.code == "not-scanned" for p in self.problems)
-        )
-        if any_error(self.problems) or self.tally(Severity.ERROR) or (strict and doubts):
+        missed_something = self.scan.not_scanned or any(each.code == "not-scanned" for each in self.problems)
+        has_warnings = self.scan.findings or missed_something
+        if any_error(self.problems) or self.count_findings(Severity.ERROR) or (strict and has_warnings):
             return CheckStatus.FAILED
         return CheckStatus.OK if self.scan.files else CheckStatus.SKIPPED
 
@@ -46,12 +47,13 @@ class Leaks(NamedTuple):
             return "nothing is shared"
         if not (self.scan.files or self.scan.not_scanned or self.problems):
             return "there was no text file to scan"
-        counts = ", ".join(plural(self.tally(severity), severity) for severity in Severity)
+        counts = ", ".join(plural(self.count_findings(severity), severity) for severity in Severity)
         left = f"; {len(self.scan.not_scanned):,} not scanned" if self.scan.not_scanned else ""
         return f"{counts} in {plural(self.scan.files, 'file')}{left}"
 
 
 def begin_scan(inputs: Inputs, patterns_file: str | None = None) -> Scan:
+    """Return an empty scan with the config's settings. Raise if they or the patterns file are not valid."""
     settings = inputs.config.leaks
     for rule in settings.ignore_rules:
         if rule not in RULES:
@@ -65,72 +67,77 @@ def begin_scan(inputs: Inputs, patterns_file: str | None = None) -> Scan:
     return Scan(patterns, settings.ignore_rules, settings.ignore_paths, private)
 
 
-def check_paths(inputs: Inputs, scan: Scan, paths: Sequence[str], progress: Progress = iter) -> Leaks:
+def check_paths(inputs: Inputs, scan: Scan, paths: Sequence[str], progress: Progress = iter) -> LeakResult:
+    """Scan these files and folders. Raise if one cannot be read."""
     for path in paths:
         if not _readable(path):
             raise InputError(
                 "path-unreadable", path, f"{tilde(path)} is missing or cannot be read.", "Check the path."
             )
     for path in _outermost(paths):
+        # `ignore_paths` and masking apply below the first of these that holds the path.
         tops = (*inputs.config.shared, os.getcwd(), os.path.dirname(path))
-        scan.folder(
-            path,
-            f"{inputs.places.cache}/leaks",
-            progress,
-            next(top for top in tops if within(path, top)).rstrip("/"),
-        )
-    return Leaks(scan, paths, _own_problems(inputs, scan.patterns.problems))
+        top = next(top for top in tops if within(path, top)).rstrip("/")
+        scan.folder(path, f"{inputs.places.cache}/leaks", progress, top)
+    return LeakResult(scan, paths, _mark_dismissed(inputs, scan.patterns.problems))
 
 
-def _own_problems(inputs: Inputs, problems: Sequence[Problem]) -> Sequence[Problem]:
-    """Mark those that are dismissed. They are about the check itself, and never about one skill."""
+def _mark_dismissed(inputs: Inputs, problems: Sequence[Problem]) -> Sequence[Problem]:
+    """Mark the problems that are dismissed. They are about the check itself, so no catalog is needed."""
     return with_dismissals(problems, inputs.policy, Catalog(()))
 
 
-def check_shared(inputs: Inputs, scan: Scan, progress: Progress = iter) -> Leaks:
+def check_shared(inputs: Inputs, scan: Scan, progress: Progress = iter) -> LeakResult:
+    """Scan everything that the config shares.
+
+    What cannot be read is a problem, unless optional and absent.
+    """
     config = inputs.config
     optional = {root.path: root.optional for root in config.roots if root.shared}
     unread = []
     mounts = Mounts()
     readable = [path for path in config.shared if not mounts.hung_on_way_to(path) and _readable(path)]
-    for path in (path for path in config.shared if path not in readable):
+    for path in config.shared:
+        if path in readable:
+            continue
         if not optional.get(path) or mounts.hung_on_way_to(path) or os.path.lexists(path):
             message = f"{tilde(path)} is missing or cannot be read, so it was not checked for leaks."
-            kind = error if path in optional else warning
+            is_root = path in optional  # otherwise it is one of the `[leaks] paths`
+            kind = error if is_root else warning
             unread.append(kind("not-scanned", path, message, "Restore it, or take it out of the config."))
     leaks = check_paths(inputs, scan, readable, progress)
-    return leaks._replace(problems=(*_own_problems(inputs, unread), *leaks.problems))
+    return leaks._replace(problems=(*_mark_dismissed(inputs, unread), *leaks.problems))
 
 
-def check_staged(inputs: Inputs, scan: Scan) -> Leaks:
+def check_staged(inputs: Inputs, scan: Scan) -> LeakResult:
+    """Scan what is staged in the checkout that holds the current folder."""
     top = top_of(".", in_hook=True)
     if top is None:
         raise InputError("not-a-checkout", ".", "This folder is not in a git checkout.", "Run it in one.")
     parts = _shared_parts(inputs.config, top)
     scan.staged(top, parts)
-    return Leaks(scan, [top], _own_problems(inputs, scan.patterns.problems))
+    return LeakResult(scan, [top], _mark_dismissed(inputs, scan.patterns.problems))
 
 
 def _shared_parts(config: Config, top: str) -> set[str]:
-    """The shared folders of this checkout, which may be a worktree of the one in the config."""
+    """Return the shared folders of this checkout, which may be a worktree of the one in the config."""
     shared = list(map(Mounts().real, config.shared))
     return {top + path[len(tree) :] for tree in worktrees(top) for path in shared if within(path, tree)}
 
 
 def _readable(path: str) -> bool:
-    return (
-        os.access(path, os.R_OK | os.X_OK)
-        if os.path.isdir(path)
-        else os.path.isfile(path) and os.access(path, os.R_OK)
-    )
+    if os.path.isdir(path):
+        return os.access(path, os.R_OK | os.X_OK)
+    return os.path.isfile(path) and os.access(path, os.R_OK)
 
 
 def _outermost(paths: Sequence[str]) -> list[str]:
+    """Return the paths without those that repeat another, or lie inside another."""
     reals = {os.path.realpath(path): path for path in reversed(paths)}
     return [path for real, path in reversed(reals.items()) if not within_any(os.path.dirname(real), reals)]
 
 
-def as_problems(leaks: Leaks, open_leaks: Sequence[Problem]) -> list[Problem]:
+def as_problems(leaks: LeakResult, open_leaks: Sequence[Problem]) -> list[Problem]:
     """Return the problems that are open after this scan. `open_leaks` are those from the scan before."""
     findings = sorted(leaks.scan.findings, key=lambda finding: finding.severity)
     problems = [*leaks.problems, *_leak_problems(findings[:_MOST_PROBLEMS])]
@@ -138,14 +145,22 @@ def as_problems(leaks: Leaks, open_leaks: Sequence[Problem]) -> list[Problem]:
         message = f"The shared files have {plural(count, f'more {severity}')}."
         subject = "more" if severity is Severity.ERROR else "more-warnings"
         remedy = "See them:  skilld check leaks -v"
-        problems.append(Problem("leak", severity, subject, message, remedy, drift=True, cases=count))
-    # A leak is not fixed because it could not be looked for.
-    unseen = {problem.subject for problem in leaks.problems if problem.code == "not-scanned"}
-
-    return [
-        *(p for p in open_leaks if within_any(p.subject, unseen) or not leaks.scan.patterns.complete),
-        *problems,
-    ]
+        problems.append(
+            Problem(
+                code="leak",
+                severity=severity,
+                subject=subject,
+                message=message,
+                remedy=remedy,
+                drift=True,
+                cases=count,
+            )
+        )
+    # A leak that this scan could not look for stays open.
+    if not leaks.scan.patterns.complete:
+        return [*open_leaks, *problems]
+    not_scanned = {problem.subject for problem in leaks.problems if problem.code == "not-scanned"}
+    return [*(leak for leak in open_leaks if within_any(leak.subject, not_scanned)), *problems]
 
 
 def leaks_in_draft(inputs: Inputs, content: bytes, path: str) -> list[Finding]:
@@ -162,17 +177,21 @@ def leaks_still_in(inputs: Inputs, top: str, path: str) -> set[str]:
 
 
 def _leak_problems(findings: Sequence[Finding]) -> Iterator[Problem]:
-    """The subject has no line number, so that a leak which only moves is logged once."""
+    """Yield a problem for each finding.
+
+    Its subject has no line number, so that a leak which only moves is logged once.
+    """
     counts: Counter[str] = Counter()
     for each in findings:
         subject = f"{each.path}#{'-'.join(filter(None, (each.rule, each.mark)))}"
         counts[subject] += 1
-        subject += f"-{counts[subject]}" if counts[subject] > 1 else ""
+        if counts[subject] > 1:
+            subject += f"-{counts[subject]}"
         yield Problem(
-            "leak",
-            each.severity,
-            subject,
-            f"{tilde(each.path)}:{each.line}: {each.message}.",
-            each.remedy,
-            True,
+            code="leak",
+            severity=each.severity,
+            subject=subject,
+            message=f"{tilde(each.path)}:{each.line}: {each.message}.",
+            remedy=each.remedy,
+            drift=True,
         )

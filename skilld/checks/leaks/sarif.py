@@ -1,4 +1,4 @@
-"""Findings as SARIF 2.1.0, for code scanning services. It holds nothing that was matched."""
+"""Writes findings as SARIF 2.1.0, for code scanning services. The result holds nothing that was matched."""
 
 import os
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from skilld.system.paths import within
 def to_sarif(
     findings: Sequence[Finding], notices: Sequence[str], complete: bool, bases: Sequence[str]
 ) -> dict[str, object]:
-    """A path is given relative to the first of `bases` that holds it."""
+    """Return the SARIF document. Each path in it is relative to the first of `bases` that holds it."""
 
     def uri(path: str) -> str:
         base = next((base for base in bases if within(path, base) and path != base), os.path.dirname(path))

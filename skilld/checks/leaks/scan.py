@@ -13,7 +13,7 @@ from skilld.checks.leaks.findings import Finding, Hit
 from skilld.checks.leaks.host_details import find_host_details
 from skilld.checks.leaks.listing import files_in, staged_files
 from skilld.checks.leaks.patterns import Patterns
-from skilld.checks.leaks.scanner import RULES, Scanner, finding, is_binary
+from skilld.checks.leaks.scanner import RULES, Scanner, is_binary, to_finding
 from skilld.git.commands import read_blobs
 from skilld.problems import InputError, SkilldError, error, reason
 from skilld.system.files import COARSEST_TICK_NS, read_file, stamp
@@ -28,13 +28,20 @@ _CACHE_LIFE = 30 * 86400
 Progress = Callable[[Sequence[str]], Iterable[str]]
 
 
+class _CachedFile(NamedTuple):
+    stamp: tuple[int, ...]
+    hits: tuple[Hit, ...] | None  # None for a file that is not text
+
+
 class _Cache(NamedTuple):
-    digest: str = ""
-    files: Mapping[str, tuple[tuple[int, ...], tuple[Hit, ...] | None]] = {}  # path -> its stamp and hits
+    """The hits from the last scan of one folder. The fields are the keys of its file."""
+
+    digest: str = ""  # of the scanner's settings
+    files: Mapping[str, _CachedFile] = {}  # by path
 
 
 class Scan:
-    """Gathers the results of one run."""
+    """One run of the leak check. Its methods scan, and its fields gather the results."""
 
     def __init__(
         self,
@@ -43,7 +50,7 @@ class Scan:
         ignored_paths: Collection[str],
         private: Collection[str],
     ) -> None:
-        """`private` are the real paths of the roots that are not shared."""
+        """Start with no results. `private` has the real paths of the roots that are not shared."""
         self.patterns = patterns
         self._ignored_rules = ignored_rules
         self._ignored_paths = ignored_paths
@@ -53,13 +60,18 @@ class Scan:
         self._patterns_file = patterns.path and os.path.realpath(patterns.path)
         self.findings: list[Finding] = []
         self.not_scanned: list[tuple[str, str]] = []  # each with the reason
-        self.files = 0
-        self.read = 0
+        self.files = 0  # how many text files it has results for
+        self.read = 0  # how many files it read, and did not take from the cache
 
-    def _shown(self, top: str, path: str) -> str:
+    def _masked_path(self, top: str, path: str) -> str:
+        """Return the path with `***` for whatever a private pattern matches below `top`."""
         return top + self.patterns.mask(path[len(top) :])
 
-    def _excepted(self, top: str, real: str, path: str, named: str = "") -> bool:
+    def _is_left_out(self, top: str, real: str, path: str, named: str = "") -> bool:
+        """Tell whether the path is the patterns file, is in a root that is not shared, or is ignored.
+
+        `real` is the real path of `top`, and `named` is the path that the user asked to scan.
+        """
         below = path[len(top) :]
         if real + below == self._patterns_file:
             return True
@@ -75,13 +87,17 @@ class Scan:
             for step in path_and_parents(path if pattern.startswith("/") else below)
         )
 
-    def _take(self, top: str, path: str, hits: Iterable[Hit] | None) -> None:
+    def _add_hits(self, top: str, path: str, hits: Iterable[Hit] | None) -> None:
+        """Count a text file, and add its hits to the findings. `hits` is None for any other file."""
         if hits is not None:
             self.files += 1
-            self.findings += (finding(hit, self._shown(top, path)) for hit in hits)
+            self.findings += (to_finding(hit, self._masked_path(top, path)) for hit in hits)
 
     def folder(self, start: str, cache_folder: str, progress: Progress, top: str | None = None) -> None:
-        """`start` may be a file too. Exceptions and masks apply to the path below `top`, which holds it."""
+        """Scan the folder or file `start`, and read only what has changed since its last scan.
+
+        `top` holds `start`. Ignored paths and masking apply only to the part of a path below it.
+        """
         top = top or start
         real = os.path.realpath(top)
         scanner = Scanner(
@@ -91,40 +107,40 @@ class Scan:
         )
         name = hashlib.sha256(os.fsencode(start)).hexdigest()[:16]
         file = StateFile(f"{cache_folder}/{name}.json", 1, _Cache(), _decode, _Cache._asdict)
-        last = _Cache()
-        with suppress(SkilldError):
-            last = file.load() if file.load().digest == scanner.digest else last
-        settled, kept = time.time_ns() - COARSEST_TICK_NS, {}
+        cached = _load_cache(file, scanner.digest)
+        settled_before = time.time_ns() - COARSEST_TICK_NS
+        kept = {}
 
         def unreadable(failure: OSError) -> None:
-            self.not_scanned.append((self._shown(top, failure.filename), reason(failure)))
+            self.not_scanned.append((self._masked_path(top, failure.filename), reason(failure)))
 
-        for path in progress(
-            [path for path in files_in(start, unreadable) if not self._excepted(top, real, path, start)]
-        ):
+        paths = [
+            path for path in files_in(start, unreadable) if not self._is_left_out(top, real, path, start)
+        ]
+        for path in progress(paths):
             try:
                 status = os.stat(path) if path == start else os.lstat(path)
-                known = last.files.get(path)
-                hits = (
-                    known[1]
-                    if known and known[0] == stamp(status)
-                    else self._read(top, path, status, scanner)
-                )
+                if path in cached and cached[path].stamp == stamp(status):
+                    hits = cached[path].hits
+                else:
+                    hits = self._read(top, path, status, scanner)
             except (FileNotFoundError, NotADirectoryError):
                 continue  # git still lists a file that was deleted
             except OSError as failure:
-                self.not_scanned.append((self._shown(top, path), reason(failure)))
+                self.not_scanned.append((self._masked_path(top, path), reason(failure)))
                 continue
-            self._take(top, path, hits)
+            self._add_hits(top, path, hits)
             if stat.S_ISLNK(status.st_mode) and self._leads_outside(path, real):
-                self.not_scanned.append((self._shown(top, path), "it is a symlink to something outside"))
-            # Not a fresh file, whose next edit could leave the same stamp, nor one with a private name.
-            if status.st_ctime_ns < settled and self._shown(top, path) == path:
-                kept[path] = stamp(status), hits
+                self.not_scanned.append(
+                    (self._masked_path(top, path), "it is a symlink to something outside")
+                )
+            # Do not cache a fresh file, whose next edit could leave the same stamp, nor a private name.
+            if status.st_ctime_ns < settled_before and self._masked_path(top, path) == path:
+                kept[path] = _CachedFile(stamp(status), hits)
         if self.patterns.complete and os.path.isdir(start):
             with suppress(SkilldError):
                 file.save(_Cache(scanner.digest, kept))
-            _forget_old(cache_folder)
+            _remove_old_caches(cache_folder)
 
     def _leads_outside(self, link: str, real_top: str) -> bool:
         if self._mounts.hung_on_way_to(link):
@@ -132,6 +148,10 @@ class Scan:
         return os.path.exists(link) and not within(os.path.realpath(link), real_top)
 
     def _read(self, top: str, path: str, status: os.stat_result, scanner: Scanner) -> tuple[Hit, ...] | None:
+        """Scan a file's content or a link's text.
+
+        Return None if it is not text, and raise if it is too large.
+        """
         self.read += 1
         if stat.S_ISLNK(status.st_mode):
             data = os.fsencode(os.readlink(path))
@@ -143,14 +163,14 @@ class Scan:
             return None
         else:
             raise OSError(_TOO_LARGE)
-        hits = scanner.scan(data, tilde(self._shown(top, path)))
+        hits = scanner.scan(data, tilde(self._masked_path(top, path)))
         return None if hits is None else tuple(hits)
 
     def draft(self, top: str, path: str, content: bytes) -> list[Finding]:
-        """Content that is about to be written to a path in the real folder `top`."""
-        if not self._excepted(top, top, path):
+        """Return the findings in content that is about to be written to a path in the real folder `top`."""
+        if not self._is_left_out(top, top, path):
             scanner = Scanner(find_host_details(top), self.patterns, self._ignored_rules)
-            self._take(top, path, scanner.scan(content, tilde(self._shown(top, path))))
+            self._add_hits(top, path, scanner.scan(content, tilde(self._masked_path(top, path))))
         if not self.patterns.complete:
             problem = self.patterns.problems[-1]
             raise InputError(problem.code, problem.subject, problem.message, problem.remedy)
@@ -170,29 +190,44 @@ class Scan:
                     error("patterns-staged", path, message, "Unstage it, and have git ignore it.")
                 )
             part = next((step for step in path_and_parents(path) if step in shared), None)
-            if part is None or self._excepted(part, part, path):
+            if part is None or self._is_left_out(part, part, path):
                 continue
             if file.size > MOST_BYTES:
-                self.not_scanned.append((self._shown(top, path), _TOO_LARGE))
+                self.not_scanned.append((self._masked_path(top, path), _TOO_LARGE))
             else:
                 files.append(file)
         for file, data in zip(files, read_blobs(top, files, in_hook=True), strict=True):
             self.read += 1
-            self._take(top, f"{top}/{file.name}", scanner.scan(data, self.patterns.mask(file.name)))
+            self._add_hits(top, f"{top}/{file.name}", scanner.scan(data, self.patterns.mask(file.name)))
+
+
+def _load_cache(file: StateFile[_Cache], digest: str) -> Mapping[str, _CachedFile]:
+    """Return the cached files, or none if the cache cannot be read or was made with other settings."""
+    with suppress(SkilldError):
+        cache = file.load()
+        if cache.digest == digest:
+            return cache.files
+    return {}
 
 
 def _decode(content: dict[str, Any]) -> _Cache:
     def hit(line: Any, rule: Any, excerpt: Any, pattern_line: Any, mark: Any) -> Hit:
-        return Hit(int(line), RULES[rule].name, str(excerpt), int(pattern_line), str(mark))
+        return Hit(
+            line=int(line),
+            rule=RULES[rule].name,
+            excerpt=str(excerpt),
+            pattern_line=int(pattern_line),
+            mark=str(mark),
+        )
 
     files = {
-        path: (tuple(times), None if hits is None else tuple(hit(*row) for row in hits))
+        path: _CachedFile(tuple(times), None if hits is None else tuple(hit(*row) for row in hits))
         for path, (times, hits) in content["files"].items()
     }
     return _Cache(expect(content["digest"], str), files)
 
 
-def _forget_old(folder: str) -> None:
+def _remove_old_caches(folder: str) -> None:
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.stat().st_mtime < time.time() - _CACHE_LIFE:

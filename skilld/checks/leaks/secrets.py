@@ -9,7 +9,7 @@ _REVOKE = "Remove it and revoke it. Read secrets from the environment."
 PRIVATE_KEY = Rule("private-key", Severity.ERROR, "A private key", _REVOKE, secret=True)
 TOKEN = Rule("token", Severity.ERROR, "An access token", _REVOKE, secret=True)
 
-# Each shape after its clue.
+# The clues for each kind of token -> its pattern.
 _SHAPES = {
     "akia asia": r"A[KS]IA[A-Z0-9]{16}",
     "gh[pousr]_": r"gh[pousr]_[A-Za-z0-9]{36,255}",
@@ -30,7 +30,10 @@ _MADE_UP = re.compile(r"(?i)x{5}|0{8}|example|your|redacted|placeholder|dummy|re
 
 
 def _has_a_body(match: re.Match[str]) -> bool:
-    """Guides and scanners quote the first line alone, or with dots for the rest."""
+    """Tell whether a key's header is alone on its line, or is followed by key data.
+
+    Guides and scanners quote the header inside other text, or with dots for the rest.
+    """
     alone = not match.string[: match.start()].strip() and not match["rest"].strip()
     return alone or bool(
         re.match(
@@ -40,6 +43,7 @@ def _has_a_body(match: re.Match[str]) -> bool:
 
 
 DETECTORS = (
+    # Finds the header of a PEM or PGP private key. Spares a header that is only quoted.
     detector(
         PRIVATE_KEY,
         ["private key(?: block)?-----"],
@@ -47,6 +51,7 @@ DETECTORS = (
         _has_a_body,
         lines=3,
     ),
+    # Finds the tokens of well-known services. Spares made-up ones, with xxxxx, EXAMPLE and the like.
     *(
         detector(
             TOKEN,

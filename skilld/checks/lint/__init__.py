@@ -12,6 +12,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(request: Request) -> Report:
+    # Imported here, as `status` and the daemon import every check and never lint.
     from skilld.checks.lint.library import lint
     from skilld.checks.lint.rules import note_groups
 
@@ -25,9 +26,16 @@ def _run(request: Request) -> Report:
         summary += f"; {len(notes) - len(active):,} dismissed"
     if active and request.options.strict:
         status = CheckStatus.FAILED
+    elif notes or survey.catalog.effective:
+        status = CheckStatus.OK
     else:
-        status = CheckStatus.OK if notes or survey.catalog.effective else CheckStatus.SKIPPED
-    return Report(status, summary, {"findings": [note.to_json() for note in notes]}, note_groups(notes))
+        status = CheckStatus.SKIPPED
+    return Report(
+        status=status,
+        summary=summary,
+        content={"findings": [note.to_json() for note in notes]},
+        groups=note_groups(notes),
+    )
 
 
 CHECK = Check(

@@ -1,4 +1,4 @@
-"""Lints the library as a whole: each skill, the way to it, the agents' budgets and the config's filters."""
+"""Lints the library as a whole: each skill, its links, the agents' budgets and the config's filters."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -22,40 +22,59 @@ def lint(survey: Survey, sources: Collection[Source] | None = None) -> list[Note
 
 
 def _notes(survey: Survey, sources: Collection[Source] | None) -> list[Note]:
-    routes = {agent: expected_of(survey, ProbeTarget(agent)) for agent in survey.inputs.agents}
-    of_route: dict[str, set[Trait]] = {}
-    for agent, each in routes.items():
-        for expected in each:
-            minded = set(expected.route_traits).intersection(registry()[agent].quirks.refuses)
-            of_route.setdefault(expected.source.path, set()).update(minded)
-    chosen = survey.catalog.effective if sources is None else sources
-    notes = [
-        note
-        for source in chosen
-        for note in lint_skill(source.name, source.path, of_route.get(source.path, ()))
-    ]
-    budget = [note for agent, each in routes.items() for note in over_budget(agent, [e.source for e in each])]
+    expected = {agent: expected_of(survey, ProbeTarget(agent)) for agent in survey.inputs.agents}
+    route_traits = _refused_route_traits(expected)
+    notes = []
+    for source in survey.catalog.effective if sources is None else sources:
+        notes += lint_skill(source.name, source.path, route_traits.get(source.path, ()))
+    budget_notes: list[Note] = []
+    for agent, skills in expected.items():
+        budget_notes += over_budget(agent, [skill.source for skill in skills])
     if sources is not None:
-        return notes + [note for note in budget if any(note.path == source.file for source in sources)]
+        files = {source.file for source in sources}
+        return notes + [note for note in budget_notes if note.path in files]
     return [
-        *misnamed_files(each for scan in survey.scans for each in scan.categories),
+        *misnamed_files(folder for scan in survey.scans for folder in scan.categories),
         *notes,
-        *budget,
-        *_idle_filters(survey, routes),
+        *budget_notes,
+        *_idle_filters(survey, expected),
     ]
 
 
-def _idle_filters(survey: Survey, routes: Mapping[str, list[Expected]]) -> Iterator[Note]:
-    """Notes and not problems, as one config may serve machines with other skills and agents."""
+def _refused_route_traits(expected: Mapping[str, list[Expected]]) -> dict[str, set[Trait]]:
+    """Return, by a source's path, what makes some agent refuse the path by which it reaches the skill."""
+    traits: dict[str, set[Trait]] = {}
+    for agent, skills in expected.items():
+        for skill in skills:
+            refused = set(skill.route_traits).intersection(registry()[agent].quirks.refuses)
+            traits.setdefault(skill.source.path, set()).update(refused)
+    return traits
+
+
+def _idle_filters(survey: Survey, expected: Mapping[str, list[Expected]]) -> Iterator[Note]:
+    """Yield a note for each `[skills.NAME]` table that names no skill, or leaves it with no agent.
+
+    These are notes and not problems, as one config may serve machines with other skills and agents.
+    """
     names = [entry.source.name for entry in survey.catalog.entries]
     linked = {source.path for links in survey.layout.links.values() for source in links.values()}
-    linked |= {expected.source.path for each in routes.values() for expected in each}
-    for name, only in survey.inputs.config.filters.items():
+    linked |= {skill.source.path for skills in expected.values() for skill in skills}
+    for name, agent_filter in survey.inputs.config.filters.items():
         entries = survey.catalog.called(name)
         if not entries:
             message, remedy = f"[skills.{name}] names no skill.", did_you_mean(name, names, "Remove it.")
         elif any(each.state is State.EFFECTIVE and each.source.path not in linked for each in entries):
-            message, remedy = f"{name} is {only}, so no agent here gets it.", "Add one of those to `agents`."
+            message, remedy = (
+                f"{name} is {agent_filter}, so no agent here gets it.",
+                "Add one of those to `agents`.",
+            )
         else:
             continue
-        yield Note(name, survey.inputs.places.config, 0, "idle-filter", message, remedy)
+        yield Note(
+            skill=name,
+            path=survey.inputs.places.config,
+            line=0,
+            rule="idle-filter",
+            message=message,
+            remedy=remedy,
+        )

@@ -1,16 +1,17 @@
-"""Lint: the Agent Skills rules, and what each agent will refuse. It needs no agent."""
+"""Lints one skill against the Agent Skills rules, and predicts what each agent will refuse."""
 
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from skilld.agents import registry, title
 from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE, Source
-from skilld.checks.lint.traits import MOST_NAME, WORDS, Examined, examine, line_of
+from skilld.checks.lint.traits import CAUSE_AND_REMEDY, MOST_NAME, Examined, examine, line_of
 from skilld.git import conflicts
 from skilld.lines import Group, Item, Style, group_by
 from skilld.system.paths import tilde
@@ -22,11 +23,12 @@ _LARGEST_SHOWN = 10
 _MOST_INNER_FOLDERS = 2000
 LEGAL_NAME = r"[a-z0-9]+(?:-[a-z0-9]+)*"
 _LINK = re.compile(r"""\]\(\s{0,9}(?:<([^<>]{1,500})>|([^\s()<>]{1,500}))(?:\s{1,9}["'][^()]{0,300})?\)""")
+_INLINE_CODE = re.compile(r"`[^`]*`?")
 _FENCE = re.compile(r"[ >]*(`{3,}|~{3,})(.*)")
 
 
 RULES = (
-    *WORDS,
+    *CAUSE_AND_REMEDY,
     Trait.INNER_SKILL,
     *("name-format", "name-mismatch", "long-compatibility", "long-file", "cut-at-hash", "merge-conflict"),
     *("broken-link", "over-budget", "too-many-skills", "idle-filter"),
@@ -34,13 +36,15 @@ RULES = (
 
 
 class Note(NamedTuple):
+    """One warning from lint. The fields are the keys of its JSON."""
+
     skill: str
     path: str
-    line: int
+    line: int  # 0 for the file as a whole
     rule: str
     message: str
     remedy: str
-    agents: tuple[str, ...] = ()  # those that will not load the skill for it
+    agents: tuple[str, ...] = ()  # those that will not load the skill because of this
     dismissed: bool = False
 
     def to_json(self) -> dict[str, object]:
@@ -48,7 +52,10 @@ class Note(NamedTuple):
 
 
 def note_groups(notes: Iterable[Note], indent: str = "") -> list[Group]:
-    """Describe the notes that are not dismissed, rule by rule, and first those that make an agent refuse."""
+    """Describe the notes that are not dismissed, grouped by rule.
+
+    Those that make an agent refuse come first.
+    """
 
     def describe(note: Note) -> Item:
         place = f"{tilde(note.path)}:{note.line}" if note.line else tilde(note.path)
@@ -59,80 +66,98 @@ def note_groups(notes: Iterable[Note], indent: str = "") -> list[Group]:
     return group_by(active, lambda note: note.rule, describe)
 
 
-def refusers(trait: Trait) -> tuple[str, ...]:
+class _Violation(NamedTuple):
+    """One line of a SKILL.md that breaks a rule."""
+
+    line: int
+    rule: str
+    message: str
+    remedy: str
+
+
+def _refusing_agents(trait: Trait) -> tuple[str, ...]:
+    """Return the agents that will not load a skill with this trait. Only those with a probe are known."""
     tested = (agent for agent in registry().values() if agent.probe)
-    return tuple(a.name for a in tested if trait in a.quirks.refuses or trait is Trait.LOWER_CASE_FILE)
+    return tuple(
+        agent.name for agent in tested if trait in agent.quirks.refuses or trait is Trait.LOWER_CASE_FILE
+    )
 
 
 def lint_skill(
     name: str,
     folder: str,
-    of_route: Iterable[Trait] = (),
+    route_traits: Iterable[Trait] = (),
     folder_name: str | None = None,
     exists: Callable[[str], bool] | None = None,
 ) -> list[Note]:
     """Return the notes on one skill.
 
+    `route_traits` are traits of the path by which an agent reaches the skill.
     For a draft, `folder_name` is what its folder will be called, and `exists` tells whether a path
     that is relative to that folder will be there.
     """
-    seen = examine(folder)
+    examined = examine(folder)
     file = f"{folder}/{SKILL_FILE}"
-    traits = {**seen.traits, **dict.fromkeys(of_route, 1)}
-    notes = [_about_trait(name, file, trait, line) for trait, line in traits.items() if trait in WORDS]
-    rules = (
-        *_specification(seen, folder_name or os.path.basename(folder)),
-        *_broken_links(seen.text, exists or (lambda path: os.path.exists(f"{folder}/{path}"))),
+    traits = {**examined.traits, **dict.fromkeys(route_traits, 1)}
+    notes = [
+        _trait_note(name, file, trait, line) for trait, line in traits.items() if trait in CAUSE_AND_REMEDY
+    ]
+    violations = (
+        *_specification_violations(examined, folder_name or os.path.basename(folder)),
+        *_broken_links(examined.text, exists or (lambda path: os.path.exists(f"{folder}/{path}"))),
     )
-    notes += (Note(name, file, *rule) for rule in rules)
+    notes += (
+        Note(skill=name, path=file, line=each.line, rule=each.rule, message=each.message, remedy=each.remedy)
+        for each in violations
+    )
     return [*sorted(notes, key=lambda note: (not note.agents, note.line)), *_inner_skills(name, folder)]
 
 
-def _about_trait(name: str, file: str, trait: Trait, line: int) -> Note:
-    cause, remedy = WORDS[trait]
-    agents = refusers(trait)
-    everyone = len(agents) == sum(1 for agent in registry().values() if agent.probe)
-    who = "No agent will" if everyone else f"{join_words(map(title, agents))} will not"
-    hiders = join_words(agent.title for agent in registry().values() if trait in agent.quirks.hides)
-    message = f"{who} load this{f', and {hiders} will hide it from the model' if hiders else ''}: {cause}."
-    return Note(name, file, line, trait, message, remedy, agents)
+def _trait_note(name: str, file: str, trait: Trait, line: int) -> Note:
+    """Return the note that says which agents refuse a skill with this trait, and why."""
+    cause, remedy = CAUSE_AND_REMEDY[trait]
+    agents = _refusing_agents(trait)
+    if len(agents) == sum(1 for agent in registry().values() if agent.probe):
+        effect = "No agent will load this"
+    else:
+        effect = f"{join_words(map(title, agents))} will not load this"
+    if hiding := join_words(agent.title for agent in registry().values() if trait in agent.quirks.hides):
+        effect += f", and {hiding} will hide it from the model"
+    message = f"{effect}: {cause}."
+    return Note(skill=name, path=file, line=line, rule=trait, message=message, remedy=remedy, agents=agents)
 
 
-def _specification(seen: Examined, folder_name: str) -> Iterator[tuple[int, str, str, str]]:
-    front = seen.front
-    name, at = front.text("name"), line_of(front, "name")
-    told = {Trait.SPACE_IN_NAME, Trait.NON_ASCII_NAME, Trait.SYMBOL_IN_NAME} & set(seen.traits)
-    if name and not told and not re.fullmatch(LEGAL_NAME, name):
+def _specification_violations(examined: Examined, folder_name: str) -> Iterator[_Violation]:
+    """Yield what breaks the Agent Skills rules, or is probably not what the author meant."""
+    front = examined.front
+    name, name_line = front.text("name"), line_of(front, "name")
+    has_own_note = {Trait.SPACE_IN_NAME, Trait.NON_ASCII_NAME, Trait.SYMBOL_IN_NAME} & set(examined.traits)
+    if name and not has_own_note and not re.fullmatch(LEGAL_NAME, name):
         message = f"A name should be up to {MOST_NAME} lower-case letters, digits and single inner hyphens."
-        yield (
-            at,
-            "name-format",
-            message,
-            f"Call it {'-'.join(re.findall('[a-z0-9]+', name.lower())) or 'so'}.",
-        )
+        suggestion = "-".join(re.findall("[a-z0-9]+", name.lower()))
+        remedy = f"Call it {suggestion}." if suggestion else "Rename it."
+        yield _Violation(name_line, "name-format", message, remedy)
     if name and name != folder_name:
-        yield (
-            at,
-            "name-mismatch",
-            f"The name, {name}, is not the folder's, {folder_name}.",
-            "Rename one of them.",
-        )
+        message = f"The name, {name}, is not the folder's, {folder_name}."
+        yield _Violation(name_line, "name-mismatch", message, "Rename one of them.")
     if len(front.text("compatibility")) > _MOST_COMPATIBILITY:
         message = f"`compatibility` is longer than {_MOST_COMPATIBILITY} characters."
-        yield line_of(front, "compatibility"), "long-compatibility", message, "Shorten it."
+        yield _Violation(line_of(front, "compatibility"), "long-compatibility", message, "Shorten it.")
     for key in ("name", "description"):
         if key in front.fields and front.fields[key].cut:
             message = f"Agents read the {key} only up to the `#`, which starts a comment in YAML."
-            yield line_of(front, key), "cut-at-hash", message, "Put the whole value in double quotes."
-    if line := conflicts.conflict_line(seen.text, is_markdown=True):
-        yield line, "merge-conflict", "It has a merge conflict.", conflicts.REMEDY
-    if (lines := len(seen.text.splitlines())) > _MOST_LINES:
+            remedy = "Put the whole value in double quotes."
+            yield _Violation(line_of(front, key), "cut-at-hash", message, remedy)
+    if line := conflicts.conflict_line(examined.text, is_markdown=True):
+        yield _Violation(line, "merge-conflict", "It has a merge conflict.", conflicts.REMEDY)
+    if (lines := len(examined.text.splitlines())) > _MOST_LINES:
         message = f"It has {lines:,} lines, and at most {_MOST_LINES} are advised."
-        yield _MOST_LINES + 1, "long-file", message, "Move the detail into files beside it, and link to them."
+        remedy = "Move the detail into files beside it, and link to them."
+        yield _Violation(_MOST_LINES + 1, "long-file", message, remedy)
 
 
-def _prose(text: str) -> Iterator[tuple[int, str]]:
-    """The lines outside code, without their inline code."""
+def _prose_with_links(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the number and text of each line that may have a link, without code blocks or inline code."""
     fence = ""
     for number, line in enumerate(text.split("\n"), 1):
         mark = _FENCE.match(line)
@@ -141,11 +166,12 @@ def _prose(text: str) -> Iterator[tuple[int, str]]:
         elif mark and fence and mark[1].startswith(fence) and not mark[2].strip():
             fence = ""
         elif not fence and "](" in line:
-            yield number, "".join(line.replace("``", "`").split("`")[::2])
+            yield number, _INLINE_CODE.sub("", line.replace("``", "`"))
 
 
-def _broken_links(text: str, exists: Callable[[str], bool]) -> Iterator[tuple[int, str, str, str]]:
-    for number, line in _prose(text):
+def _broken_links(text: str, exists: Callable[[str], bool]) -> Iterator[_Violation]:
+    """Yield each relative Markdown link to a file that does not exist."""
+    for number, line in _prose_with_links(text):
         for match in _LINK.finditer(line):
             written = match[1] or match[2]
             path = unquote(re.split("[#?]", written)[0])
@@ -153,40 +179,36 @@ def _broken_links(text: str, exists: Callable[[str], bool]) -> Iterator[tuple[in
             if re.match(r"[A-Za-z][\w+.-]*:|[/~]", path) or re.search(r"[{}$*\[\0]|\.\.\.", path):
                 continue
             if re.search("[./]", path) and not exists(path):
-                yield (
-                    number,
-                    "broken-link",
-                    f"It links to {written}, which is not there.",
-                    "Add that file, or fix the link.",
-                )
+                message = f"It links to {written}, which is not there."
+                yield _Violation(number, "broken-link", message, "Add that file, or fix the link.")
 
 
 def _inner_skills(name: str, folder: str) -> Iterator[Note]:
+    """Yield one note if the skill has another SKILL.md inside, which some agents load as well."""
     loaders = join_words(agent.title for agent in registry().values() if agent.quirks.loads_inner_skills)
     inner = []
-    for _, (place, folders, files) in zip(range(_MOST_INNER_FOLDERS), os.walk(folder), strict=False):
+    for place, folders, files in islice(os.walk(folder), _MOST_INNER_FOLDERS):
         folders[:] = sorted(each for each in folders if not each.startswith("."))
         if SKILL_FILE in files and place != folder:
             inner.append(f"{place}/{SKILL_FILE}")
     if inner:
-        others = f" and {plural(len(inner) - 1, 'other')}" if inner[1:] else ""
+        others = f" and {plural(len(inner) - 1, 'other')}" if len(inner) > 1 else ""
         message = f"{loaders} will load this{others} as well, though it lies inside the skill {name}."
-        yield Note(
-            name, inner[0], 1, Trait.INNER_SKILL, message, "Rename the file, or move it out of the skill."
-        )
+        remedy = "Rename the file, or move it out of the skill."
+        yield Note(skill=name, path=inner[0], line=1, rule=Trait.INNER_SKILL, message=message, remedy=remedy)
 
 
 def misnamed_files(folders: Iterable[str]) -> Iterator[Note]:
-    """For the folders in which the scan found no SKILL.md."""
+    """Yield a note for each file such as `skill.md`, in folders where the scan found no SKILL.md."""
     for folder in folders:
         with suppress(OSError):
             for name in sorted(os.listdir(folder)):
                 if name != SKILL_FILE and name.lower() == SKILL_FILE.lower():
-                    yield _about_trait(os.path.basename(folder), f"{folder}/{name}", Trait.LOWER_CASE_FILE, 1)
+                    yield _trait_note(os.path.basename(folder), f"{folder}/{name}", Trait.LOWER_CASE_FILE, 1)
 
 
 def over_budget(agent: str, sources: Sequence[Source]) -> Iterator[Note]:
-    """The descriptions to shorten, largest first."""
+    """Yield notes if the agent gets too many skills, or too much text: then on the longest descriptions."""
     quirks = registry()[agent].quirks
     total = quirks.built_in + sum(len(source.name) + len(source.description) + 4 for source in sources)
     largest = sorted(sources, key=lambda source: -len(source.description))[:_LARGEST_SHOWN]
@@ -195,15 +217,21 @@ def over_budget(agent: str, sources: Sequence[Source]) -> Iterator[Note]:
             f"{title(agent)} loads {quirks.most_skills} skills from a folder, and gets {len(sources):,}."
         )
         remedy = f'Disable some, or give them:  skip_agents = ["{agent}"]'
-        yield Note("", sources[0].root.path, 0, "too-many-skills", message, remedy)
-    for source in largest if quirks.budget and total > quirks.budget else ():
-        yield Note(
-            source.name,
-            source.file,
-            line_of(examine(source.path).front, "description"),
-            "over-budget",
+        root = sources[0].root.path
+        yield Note(skill="", path=root, line=0, rule="too-many-skills", message=message, remedy=remedy)
+    if not quirks.budget or total <= quirks.budget:
+        return
+    for source in largest:
+        message = (
             f"This description has {len(source.description):,} characters, "
             f"and is one of the {len(largest)} longest. "
-            f"{title(agent)}'s list has about {total:,}, and past {quirks.budget:,} {quirks.past_budget}.",
-            "Shorten it, or disable skills that you do not use.",
+            f"{title(agent)}'s list has about {total:,}, and past {quirks.budget:,} {quirks.past_budget}."
+        )
+        yield Note(
+            skill=source.name,
+            path=source.file,
+            line=line_of(examine(source.path).front, "description"),
+            rule="over-budget",
+            message=message,
+            remedy="Shorten it, or disable skills that you do not use.",
         )

@@ -1,4 +1,4 @@
-"""Examines one SKILL.md for the things that agents trip over."""
+"""Finds the traits of one SKILL.md: what makes some agents refuse it or treat it differently."""
 
 import codecs
 import os
@@ -8,23 +8,26 @@ from typing import NamedTuple
 
 from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE
-from skilld.catalog.frontmatter import Field, Frontmatter, OverLimitError, Shape, read_frontmatter
+from skilld.catalog.frontmatter import Frontmatter, OverLimitError, Shape, read_frontmatter
 from skilld.system.files import read_file
 from skilld.text import decode, wide_encoding
 
 MOST_NAME = 64
 MOST_DESCRIPTION = 1024
-_HUGE = 256_000
+_HUGE_FILE_BYTES = 256_000
 _MOST_BYTES = 4 << 20
 _NOT_TEXT = r"[-+]?\d+(?:\.\d+)?|true|false"
 _QUOTE_IT = "Put the whole value in double quotes."
 
-# What is the matter, and how to fix it.
-WORDS = {
+# For each trait that an agent may refuse: what is wrong, and how to fix it.
+CAUSE_AND_REMEDY = {
     Trait.LOWER_CASE_FILE: ("its file is not called exactly SKILL.md", "Rename it to SKILL.md."),
     Trait.SYMLINKED_FILE: ("its SKILL.md is a symlink", "Put the real file there, or link the whole folder."),
     Trait.HARD_LINKED_FILE: ("its SKILL.md is hard-linked", "Replace it with a copy."),
-    Trait.HUGE_FILE: (f"it is larger than {_HUGE:,} bytes", "Move the detail into files beside it."),
+    Trait.HUGE_FILE: (
+        f"it is larger than {_HUGE_FILE_BYTES:,} bytes",
+        "Move the detail into files beside it.",
+    ),
     Trait.UTF16: ("it is saved as UTF-16", "Save it as UTF-8."),
     Trait.NOT_UTF8: ("it is not valid UTF-8", "Save it as UTF-8."),
     Trait.BYTE_ORDER_MARK: ("it starts with a byte-order mark", "Save it as UTF-8 without a BOM."),
@@ -70,13 +73,18 @@ WORDS = {
 
 
 class Examined(NamedTuple):
-    traits: Mapping[Trait, int]  # each with its line
+    """A SKILL.md that has been read, with its traits."""
+
+    traits: Mapping[Trait, int]  # each with the number of its line
     front: Frontmatter
     text: str
 
 
 def examine(folder: str) -> Examined:
-    """A file that has gone or cannot be read has no traits. The pass reports those."""
+    """Read the SKILL.md in this folder, and find its traits.
+
+    A file that has gone or cannot be read has no traits, as the pass reports it.
+    """
     file = f"{folder}/{SKILL_FILE}"
     try:
         status, data = os.stat(file), read_file(file, _MOST_BYTES)
@@ -87,18 +95,18 @@ def examine(folder: str) -> Examined:
     on_disk = {
         Trait.SYMLINKED_FILE: os.path.islink(file),
         Trait.HARD_LINKED_FILE: status.st_nlink > 1,
-        Trait.HUGE_FILE: status.st_size > _HUGE,
+        Trait.HUGE_FILE: status.st_size > _HUGE_FILE_BYTES,
     }
     traits = {trait: 1 for trait, present in on_disk.items() if present}
-    traits.update(_encoding(data))
+    traits.update(_encoding_traits(data))
     if front.shape not in (Shape.VALID, Shape.LOOSE) or not text.startswith("---"):
         traits[Trait.NO_FRONTMATTER] = 1
     else:
-        traits.update((*_syntax(front, text), *_fields(front), *_choices(front)))
+        traits.update((*_syntax_traits(front, text), *_value_traits(front), *_invocation_traits(front)))
     return Examined(traits, front, text)
 
 
-def _encoding(data: bytes) -> Iterator[tuple[Trait, int]]:
+def _encoding_traits(data: bytes) -> Iterator[tuple[Trait, int]]:
     if wide_encoding(data):
         yield Trait.UTF16, 1
         return
@@ -110,8 +118,11 @@ def _encoding(data: bytes) -> Iterator[tuple[Trait, int]]:
         yield Trait.NOT_UTF8, data.count(b"\n", 0, failure.start) + 1
 
 
-def _syntax(front: Frontmatter, text: str) -> Iterator[tuple[Trait, int]]:
-    """Several agents repair some faults in the YAML, each its own few, so the kind of fault matters."""
+def _syntax_traits(front: Frontmatter, text: str) -> Iterator[tuple[Trait, int]]:
+    """Yield the faults in the frontmatter's YAML.
+
+    Several agents repair some faults, and each repairs different ones, so the kind of fault matters.
+    """
     for key, field in front.fields.items():
         if field.repeated:
             yield Trait.REPEATED_KEY, field.line
@@ -120,16 +131,18 @@ def _syntax(front: Frontmatter, text: str) -> Iterator[tuple[Trait, int]]:
         if key in ("description", "argument-hint") and field.text is None:
             yield Trait.LIST_DESCRIPTION if key == "description" else Trait.LIST_HINT, field.line
     if front.shape is Shape.LOOSE:
-        lines = text.split("\n", max([0, *(field.line for field in front.fields.values())]))
+        last_line = max((field.line for field in front.fields.values()), default=0)
+        lines = text.split("\n", maxsplit=last_line)
         faults = [
             (trait, field.line)
             for key, field in front.fields.items()
-            if (trait := _fault_in(key, lines[field.line - 1].partition(":")[2].strip()))
+            if (trait := _yaml_fault(key, lines[field.line - 1].partition(":")[2].strip()))
         ]
         yield from faults or [(Trait.BAD_YAML, front.line)]
 
 
-def _fault_in(key: str, value: str) -> Trait | None:
+def _yaml_fault(key: str, value: str) -> Trait | None:
+    """Return the fault in one value as it is written after its key, if it is of a known kind."""
     if re.fullmatch(r"\[[^\[\]]*\]|\{.*\}|[\[{]", value) or not value:
         return None
     if value[0] in "\"'":
@@ -146,7 +159,8 @@ def _fault_in(key: str, value: str) -> Trait | None:
     return trait if key == "description" else Trait.LOOSE_VALUE
 
 
-def _fields(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
+def _value_traits(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
+    """Yield what is wrong with the name and the description."""
     name, description = front.text("name"), front.text("description")
     of_name = {
         Trait.NO_NAME: not name,
@@ -155,16 +169,18 @@ def _fields(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
         Trait.SYMBOL_IN_NAME: bool(re.search(r"[^\w .:\-\x80-\U0010ffff]", name)),
         Trait.LONG_NAME: len(name) > MOST_NAME,
     }
+    # A description that is a list or a table has a trait of its own.
+    is_list = "description" in front.fields and front.fields["description"].text is None
     of_description = {
-        Trait.NO_DESCRIPTION: not description
-        and front.fields.get("description", Field("", 1)).text is not None,
+        Trait.NO_DESCRIPTION: not description and not is_list,
         Trait.LONG_DESCRIPTION: len(description) > MOST_DESCRIPTION,
     }
     for key, traits in (("name", of_name), ("description", of_description)):
         yield from ((trait, line_of(front, key)) for trait, present in traits.items() if present)
 
 
-def _choices(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
+def _invocation_traits(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
+    """Yield the author's settings for when, and by whom, the skill may be invoked."""
     no_command = front.text("user-invocable").lower() in ("false", "no", "off")
     no_model = front.text("disable-model-invocation").lower() in ("true", "yes", "on")
     chosen = {
@@ -177,4 +193,5 @@ def _choices(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
 
 
 def line_of(front: Frontmatter, key: str) -> int:
+    """Return the number of the line that has this key, or 1 if the key is missing."""
     return front.fields[key].line if key in front.fields else 1

@@ -1,0 +1,16 @@
+from skilld.library.proposal import Proposal, combine
+
+LISTS = [field for field in Proposal._fields if field not in ("command", "undoes")]
+
+
+def test_combine_joins_every_list_in_order():
+    def part(label):
+        return Proposal(command=label, **{field: (f"{label} {field}",) for field in LISTS})
+
+    assert combine("both", [part("a"), part("b")]) == Proposal(
+        command="both", **{field: (f"a {field}", f"b {field}") for field in LISTS}
+    )
+
+
+def test_combine_of_no_parts_changes_nothing():
+    assert combine("none", []) == Proposal(command="none")
