@@ -20,12 +20,11 @@ if not bare:
     tomllib.loads("agents = []")
     state = platformdirs.user_state_dir("floor", ensure_exists=True)
 if first and not bare:
-    # Without the extras that skilld keeps out.
-    sys.modules.update(dict.fromkeys(("rich", "greenlet")), asyncio=sys, uuid=sys)  # type: ignore[arg-type]
     import hashlib
+    import time
 
     import yaml
-    from structlog.processors import TimeStamper
+
 
 skills = {entry.name: entry.path for entry in os.scandir(library) if entry.is_dir()}
 readings = {}
@@ -54,7 +53,11 @@ for target in targets:
 if first and not bare:
     with open(f"{state}/state.json", "w") as file:
         file.write(json.dumps([readings, dict.fromkeys(targets, skills)], separators=(",", ":")))
-    common = TimeStamper(fmt="iso")(None, "", {"level": "info", "drift": False})
+    common = {
+        "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "level": "info",
+        "drift": False,
+    }
     events = [{**common, "event": "skill.added", "skill": link, "root": "skills"} for link in skills]
     events += (
         {**common, "event": "link.created", "skill": link, "target": target, "old": None, "new": skill}

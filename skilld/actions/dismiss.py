@@ -32,7 +32,7 @@ def dismiss(store: Store, code: str, name: str | None) -> PolicyChange:
         matching = [each for each in open_now if name is None or concerns(each, name, survey.catalog)]
         _refuse_errors(code, name, matching)
         if name is not None and not (matching or survey.catalog.called(name) or _is_filter(survey, name)):
-            raise survey.unknown(name)
+            raise survey.unknown_skill_error(name)
         return policy._replace(dismissed=policy.dismissed | {Dismissal(code, _stored_name(survey, name))})
 
     return change_policy(store, decide)

@@ -11,7 +11,7 @@ from skilld.actions.service.control import Service, refuse_other_daemon
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
 from skilld.git.folders import other_home_refusal
-from skilld.library import undoing
+from skilld.library import ejecting
 from skilld.library.proposal import Proposal
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Inputs
@@ -43,7 +43,7 @@ def plan_eject(store: Store) -> Iterator[EjectPlan]:
     with open_library(store) as context:
         places, inputs = context.places, context.survey.inputs
         yield EjectPlan(
-            copies=undoing.eject(context),
+            copies=ejecting.eject(context),
             service=service,
             hooked=_in_this_home(inputs, hook.hooked_checkouts(store).load()),
             connected=_in_this_home(inputs, {connection.top for connection in store.connected()}),

@@ -11,7 +11,7 @@ from skilld.git.hooks import has_set_aside, hook_file, install_hook, uninstall_h
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Inputs
 from skilld.system.paths import default_config, tilde, within
-from skilld.system.processes import lasting_command
+from skilld.system.processes import storable_command
 from skilld.system.statefile import StateFile
 
 _HOOK = "pre-commit"
@@ -61,7 +61,7 @@ def checkouts_for(inputs: Inputs, path: str | None) -> list[str]:
 
 def install(inputs: Inputs, store: Store, top: str, strict: bool) -> HookChange:
     """Add the hook to a checkout and its worktrees."""
-    command = lasting_command("check", "leaks", "--staged")
+    command = storable_command("check", "leaks", "--staged")
     if strict:
         command.append("--strict")
     if inputs.places.config != default_config():

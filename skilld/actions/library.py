@@ -34,7 +34,7 @@ class AppliedProposal(NamedTuple):
 
 
 @contextmanager
-def open_library(store: Store) -> Iterator[LibraryContext]:
+def open_library(store: Store, verbose: bool = False) -> Iterator[LibraryContext]:
     """Yield the library as it is now, for a command to make its proposal from.
 
     No lock is held while the user thinks, so each step is checked again when it is carried out.
@@ -46,7 +46,7 @@ def open_library(store: Store) -> Iterator[LibraryContext]:
     survey = take_survey(inputs, store)
     scratch = os.path.realpath(tempfile.mkdtemp(prefix="skilld-"))
     try:
-        yield LibraryContext(survey, scratch)
+        yield LibraryContext(survey, scratch, verbose)
     finally:
         trees.erase(scratch)
 

@@ -17,7 +17,7 @@ def disable(store: Store, name: str, root: str | None = None) -> PolicyChange:
         if root is None:
             return policy._replace(disabled=policy.disabled | _names(entries))
         switched_on = [entry for entry in entries if entry.source.path not in policy.disabled_sources]
-        entry = min(switched_on or entries, key=lambda entry: not entry.source.bears_its_name)
+        entry = min(switched_on or entries, key=lambda entry: not entry.source.folder_matches_name)
         return policy._replace(disabled_sources=policy.disabled_sources | {entry.source.path})
 
     return change_policy(store, decide)
@@ -46,7 +46,7 @@ def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:
     held: list[Source] = [source for source in survey.holds.sources if source.is_called(name)]
     entries = survey.catalog.called(name) + [Entry(source, State.EFFECTIVE) for source in held]
     if not entries:
-        raise survey.unknown(name)
+        raise survey.unknown_skill_error(name)
     if root is None:
         return entries
     roots = [each.name for each in survey.inputs.config.roots]

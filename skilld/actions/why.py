@@ -64,7 +64,7 @@ def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | 
     no_skills = (each for scan in survey.scans for each in scan.categories if _is_folder_called(each, typed))
     notes = [*misnamed_files(no_skills), *lint(survey, [winner] if winner else [])]
     if not (entries or found or problems or notes):
-        raise survey.unknown(typed)
+        raise survey.unknown_skill_error(typed)
 
     cells = matrix(survey, store, [winner])[winner.path] if winner else {}
     agent_filter = filter_of(entries[0].source, survey.inputs.config.filters) if entries else None
@@ -109,5 +109,9 @@ def _reason(entry: Entry, rivals: Sequence[Entry], survey: Survey) -> str:
         return f"{winner.label} cannot be read just now, and keeps the name"
     if winner.root != source.root:
         return f"root {winner.root.name} comes first"
-    first = "has the skill's name" if winner.bears_its_name and not source.bears_its_name else "comes first"
+    first = (
+        "has the skill's name"
+        if winner.folder_matches_name and not source.folder_matches_name
+        else "comes first"
+    )
     return f"the folder {tilde(winner.path)} {first}"

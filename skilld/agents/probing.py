@@ -57,9 +57,9 @@ class Probe(NamedTuple):
     # It must raise for a reply that it does not understand. Any exception will do.
     read: Callable[[Reply], Answer]
     # The program stops when its input ends, so the input must stay open until it has answered.
-    keeps_listening: bool = False
+    needs_open_input: bool = False
     # The reply does not mark built-in skills, so a second run without skills must find out which they are.
-    mixes_in_its_own: bool = False
+    lists_built_in_skills: bool = False
 
 
 def json_lines(text: str) -> Iterator[dict[str, Any]]:

@@ -41,7 +41,7 @@ def _parse_json(text: str) -> object:
         return json5.loads(text)
 
 
-def dig(content: Any, key: str) -> Any:
+def value_at(content: Any, key: str) -> Any:
     """Return the value under a dotted key such as `skills.disabled`, or None if there is none."""
     for step in key.split("."):
         content = content.get(step) if isinstance(content, dict) else None
@@ -50,13 +50,13 @@ def dig(content: Any, key: str) -> Any:
 
 def table(content: object, key: str) -> dict[str, Any]:
     """Return the table under a dotted key. Any other value counts as an empty table."""
-    value = dig(content, key)
+    value = value_at(content, key)
     return value if isinstance(value, dict) else {}
 
 
 def items(content: object, key: str) -> list[Any]:
     """Return the list under a dotted key. Any other value counts as an empty list."""
-    value = dig(content, key)
+    value = value_at(content, key)
     return value if isinstance(value, list) else []
 
 

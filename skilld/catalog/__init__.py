@@ -41,7 +41,7 @@ class Source(NamedTuple):
         return f"{self.path}/{SKILL_FILE}"
 
     @property
-    def bears_its_name(self) -> bool:
+    def folder_matches_name(self) -> bool:
         """Whether its folder is called what the skill is called."""
         return self.path.rpartition("/")[2].casefold() == self.name.casefold()
 

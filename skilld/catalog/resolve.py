@@ -83,7 +83,7 @@ def resolve(
         key=lambda source: (
             not source.linkable,
             rank[source.root.name],
-            not source.bears_its_name,
+            not source.folder_matches_name,
             source.path,
         )
     )

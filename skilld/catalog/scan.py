@@ -30,10 +30,10 @@ class RootScan(NamedTuple):
     failure: OSError | None  # why the root could not be read
     sources: tuple[Source, ...]
     unread: frozenset[str]  # folders that could not be read; links into them are held
-    unplugged: frozenset[str]  # symlinks that may lead to a disk that is not mounted; also held
+    maybe_unmounted: frozenset[str]  # symlinks that may lead to a disk that is not mounted; also held
     categories: tuple[str, ...]  # real folders in which a new skill can appear
     via_links: frozenset[str]  # the symlinks that its sources are reached through
-    beyond: tuple[str, ...]  # other real paths that the result depends on, because symlinks lead there
+    linked_paths: tuple[str, ...]  # other real paths that the result depends on, because symlinks lead there
     problems: tuple[Problem, ...]
 
     @property
@@ -77,9 +77,9 @@ class _RootScanner:
         self.symlinks: deque[_Folder] = deque()
         self.sources: list[Source] = []
         self.unread: set[str] = set()
-        self.unplugged: set[str] = set()
+        self.maybe_unmounted: set[str] = set()
         self.categories: list[str] = []
-        self.beyond: list[str] = []
+        self.linked_paths: list[str] = []
         self.problems: list[Problem] = []
 
     def run(self) -> RootScan:
@@ -101,10 +101,10 @@ class _RootScanner:
             failure=failure,
             sources=tuple(sorted(self.sources, key=attrgetter("path"))),
             unread=frozenset(self.unread),
-            unplugged=frozenset(self.unplugged),
+            maybe_unmounted=frozenset(self.maybe_unmounted),
             categories=tuple(self.categories),
             via_links=frozenset(self.via_links),
-            beyond=tuple(self.beyond),
+            linked_paths=tuple(self.linked_paths),
             problems=tuple(self.problems),
         )
 
@@ -154,14 +154,14 @@ class _RootScanner:
     def _follow(self, link: _Folder) -> _Folder | None:
         """Return the folder that a symlink leads to. Return None if it is no folder, or contains the root."""
         real, via_links = trace_path(link.real)
-        self.beyond += via_links
+        self.linked_paths += via_links
         try:
             if not stat.S_ISDIR(os.stat(link.path).st_mode) or within(self.real, real):
                 return None
         except OSError as failure:
             if failure.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
                 raise
-            self.beyond.append(real)
+            self.linked_paths.append(real)
             message = f"{tilde(link.path)} is a symlink that leads nowhere."
             self.problems.append(warning("dangling", link.path, message, self._note_dangling(link, real)))
             return None
@@ -176,7 +176,7 @@ class _RootScanner:
         """Note a symlink that leads nowhere, and return the remedy."""
         if os.path.isdir(os.path.dirname(destination)):
             return "Fix it, or remove it."
-        self.unplugged.add(folder.path)
+        self.maybe_unmounted.add(folder.path)
         return "Its disk may not be mounted, so links through it stay. If it is gone for good, remove it."
 
     def _visit(self, folder: _Folder) -> None:
@@ -200,7 +200,7 @@ class _RootScanner:
         if stat.S_ISLNK(status.st_mode):
             self._raise_if_hung(file)
             real, via_links = trace_path(file)
-            self.beyond += (*via_links, real)
+            self.linked_paths += (*via_links, real)
             if not os.path.exists(file):
                 remedy = self._note_dangling(folder, real)
                 self._refuse(folder, "its SKILL.md is a symlink that leads nowhere", remedy)

@@ -141,7 +141,7 @@ class Daemon:
         """Run a pass and announce its new problems, or try again soon if the lock cannot be had."""
         try:
             # The wait is short, so that signals and systemd are answered while a command has the lock.
-            with self._store.lock(patience=0.5):
+            with self._store.lock(timeout=0.5):
                 problems = self._pass_under_lock()
         except locks.LockBusyError:
             self._timers.soon("retry", 0)

@@ -70,7 +70,7 @@ def make_watch_list(store: Store, survey: Survey | None, schedules: Sequence[Sch
         targets=survey.contribution.listed.union(targets),
         categories=frozenset(folder for scan in survey.scans for folder in scan.categories),
         skills=frozenset(source.real for scan in survey.scans for source in scan.sources),
-        entries=_with_paths_on_the_way(entries).union(*(scan.beyond for scan in survey.scans)),
+        entries=_with_paths_on_the_way(entries).union(*(scan.linked_paths for scan in survey.scans)),
         shared=shared,
     )
 

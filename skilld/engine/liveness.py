@@ -34,7 +34,7 @@ class DaemonLock:
     def _take(self) -> int:
         try:
             # A `status` holds the lock for an instant, to see whether it can.
-            return self._held.enter_context(locks.hold(self._path, patience=1))
+            return self._held.enter_context(locks.hold(self._path, timeout=1))
         except locks.LockBusyError:
             raise SkilldError(
                 "already-running",

@@ -13,7 +13,7 @@ from skilld.engine.store import Store
 from skilld.engine.survey import last_readings, take_survey
 from skilld.events import Event
 from skilld.problems import Problem, SkilldError, in_order
-from skilld.reconcile.apply import apply, intentions
+from skilld.reconcile.apply import apply, ledger_before_changes
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Action, Change, Options
@@ -95,7 +95,7 @@ def _make_changes(survey: Survey, store: Store, options: Options, failures: list
     for round_number in range(1, _MOST_ROUNDS + 1):
         ledger_before = store.ledger.load()
         if survey.plan.changes:
-            store.ledger.save(intentions(survey.plan))
+            store.ledger.save(ledger_before_changes(survey.plan))
         applied = apply(survey.plan, survey.contribution.rewrites)
         changed += applied.done
         rewritten += applied.rewritten
@@ -106,7 +106,7 @@ def _make_changes(survey: Survey, store: Store, options: Options, failures: list
             break
         # A file that was rewritten can change which links are wanted.
         has_effects = applied.rewritten or (
-            survey.plan.again and (applied.done or applied.ledger != ledger_before)
+            survey.plan.needs_another_plan and (applied.done or applied.ledger != ledger_before)
         )
         if round_number == _MOST_ROUNDS or not (applied.raced or has_effects):
             break
@@ -145,7 +145,7 @@ def hide_links_from_git(survey: Survey, ledger: Ledger) -> list[Problem]:
 
     other_homes = survey.inputs.other_homes
     return list(
-        hide_from_git(entries, survey.contribution.one_off, lambda file: bool(other_homes.around(file)))
+        hide_from_git(entries, survey.contribution.one_off, lambda file: bool(other_homes.containing(file)))
     )
 
 

@@ -19,12 +19,12 @@ def recover_stored_files(inputs: Inputs, store: Store) -> None:
 
     The caller holds the lock.
     """
-    if not store.homes.is_settled():
+    if not store.homes.is_up_to_date():
         if os.path.isdir(inputs.places.trash):
             from skilld.library.journal import record_home
 
             record_home(inputs.places.trash, store.homes.relocation(), _folders_in_use(inputs))
-        store.homes.settle()
+        store.homes.update_state()
     if is_interrupted(inputs):
         from skilld.library import transaction
 
@@ -43,7 +43,7 @@ def _folders_in_use(inputs: Inputs) -> list[str]:
 
 def needs_recovery(inputs: Inputs, store: Store) -> bool:
     """Tell whether `recover_stored_files` has work to do before the journal or the state can be trusted."""
-    has_old_journal = os.path.isdir(inputs.places.trash) and not store.homes.is_settled()
+    has_old_journal = os.path.isdir(inputs.places.trash) and not store.homes.is_up_to_date()
     return is_interrupted(inputs) or has_old_journal or bool(store.homes.relocation())
 
 

@@ -16,7 +16,7 @@ from skilld.problems import Problem, SkilldError
 from skilld.reconcile.contribution import Contribution, Rewrite, join
 from skilld.reconcile.holds import Holds, find_holds
 from skilld.reconcile.layout import lay_out
-from skilld.reconcile.observe import inspect, list_folder
+from skilld.reconcile.observe import list_folder, observe_folder
 from skilld.reconcile.ownership import Ownership, links_in_roots
 from skilld.reconcile.plan import Options, Plan, diff
 from skilld.reconcile.routes import Role, Routes, route
@@ -36,9 +36,9 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     # Which folders get links, and what is in them now.
     workspaces = from_workspaces(inputs, store)
     other_folders = ledger.folders() | project_folders(inputs)
-    routes = route(inputs.agents, config.targets, inputs.environment.common, other_folders).claimed(
-        workspaces.claims
-    )
+    routes = route(
+        inputs.agents, config.targets, inputs.environment.common, other_folders
+    ).with_checkout_folders(workspaces.checkout_folders)
     listings = {real: list_folder(folder) for real, folder in routes.folders.items()}
 
     # Which skills exist, and which source wins each name.
@@ -50,12 +50,12 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
 
     # What should be in each folder, and how that differs from what is.
     contribution = join((from_placements(inputs, catalog, holds), workspaces))
-    in_other_homes = {real for real in routes.folders if inputs.other_homes.around(real)}
+    in_other_homes = {real for real in routes.folders if inputs.other_homes.containing(real)}
     holds = holds._replace(
         paths=holds.paths | contribution.held, absent=holds.absent | contribution.absent | in_other_homes
     )
     layout = lay_out(catalog, scans, routes, config.filters, contribution)
-    observations = [inspect(listing, layout.links[real], mounts) for real, listing in listings.items()]
+    observations = [observe_folder(listing, layout.links[real], mounts) for real, listing in listings.items()]
     ownership = Ownership(ledger, catalog.entries, scans, last, generated_folder)
     plan = diff(layout, observations, ownership, holds, options)
     generated, generated_problems = _plan_generated(generated_folder, contribution, holds)
@@ -114,7 +114,7 @@ def _found_skills(
                 continue
             if mounts.hung_on_way_to(f"{path}/{SKILL_FILE}"):
                 continue
-            if folder.claim and os.path.exists(f"{path}/{FETCHED_MARK}"):
+            if folder.checkout_folder and os.path.exists(f"{path}/{FETCHED_MARK}"):
                 continue
             with suppress(OSError):
                 status = os.stat(f"{path}/{SKILL_FILE}")

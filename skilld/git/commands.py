@@ -30,7 +30,7 @@ class Blob(NamedTuple):
     id: str
 
 
-def unpinned_environment() -> dict[str, str]:
+def environment_without_repository() -> dict[str, str]:
     """Return the environment without the variables that tie git to one repository."""
     return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
 
@@ -42,7 +42,7 @@ def try_git(
 
     With `in_hook`, git keeps the variables that name the repository and the index of the running hook.
     """
-    environment = dict(os.environ) if in_hook else unpinned_environment()
+    environment = dict(os.environ) if in_hook else environment_without_repository()
     environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
     # A repository's own config can name any program as its file monitor, and that must not be run.
     argv: Sequence[str] = ("git", "-c", "core.fsmonitor=false", "-C", folder, *arguments)

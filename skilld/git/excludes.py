@@ -41,7 +41,7 @@ def hide_from_git(
             yield unwritable_file(path, failure)
 
 
-def hide_for_good(path: str) -> None:
+def hide_permanently(path: str) -> None:
     """Hide a path that a command has made, with lines that no pass changes. The caller holds the lock."""
     if "\n" in path or not (file := _exclude_file_for(os.path.dirname(path))):
         return
@@ -54,7 +54,7 @@ def hide_for_good(path: str) -> None:
     _write(file.path, content + lines)
 
 
-def show_again(top: str, paths: Iterable[str] = (), sandboxes: bool = False) -> None:
+def unhide(top: str, paths: Iterable[str] = (), sandboxes: bool = False) -> None:
     """Undo `hide_for_good` for these paths. With `sandboxes`, also remove the block of the sandboxes."""
     if not (file := _exclude_file_for(top)):
         return

@@ -53,7 +53,7 @@ def other_home_refusal(top: str, other_homes: OtherHomes) -> SkilldError | None:
     original's hooks and git config.
     """
     folders = git_dirs(top)
-    if folders is None or not (other := other_homes.around(os.path.realpath(folders.common))):
+    if folders is None or not (other := other_homes.containing(os.path.realpath(folders.common))):
         return None
     return SkilldError(
         "other-home",

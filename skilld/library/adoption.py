@@ -38,7 +38,7 @@ def adopt(context: LibraryContext, name: str, chosen: str | None = None) -> Prop
     names += (each.name for each in _found(context, name))
     names += (each.name for each in found if os.path.basename(each.path).casefold() == name.casefold())
     if not names:
-        raise context.survey.unknown(name)
+        raise context.survey.unknown_skill_error(name)
     return _adopt_one(context, names[0], chosen)
 
 

@@ -29,7 +29,7 @@ class Original(NamedTuple):
     digest: str
 
 
-def blank(name: str) -> bytes:
+def skill_template(name: str) -> bytes:
     """Return the template of a SKILL.md, filled in with this name."""
     return template("skill.md").replace("@NAME@", name).encode()
 

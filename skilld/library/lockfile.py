@@ -6,11 +6,11 @@ import stat
 from collections.abc import Iterable
 
 from skilld.library import trees
-from skilld.library.lockformat import Locked, read_lock_file
+from skilld.library.lockformat import LockEntry, read_lock_file
 from skilld.library.transaction import Step
 
 
-def lock_file_steps(path: str, changes: Iterable[tuple[str, Locked | None]], draft: str) -> list[Step]:
+def lock_file_steps(path: str, changes: Iterable[tuple[str, LockEntry | None]], draft: str) -> list[Step]:
     """Write the changed lock file to `draft`, and return the step for it, or none if nothing changes.
 
     Each change is a skill's folder with its new entry, or with None to remove the entry. The caller holds

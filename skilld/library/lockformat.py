@@ -29,14 +29,14 @@ class Origin(NamedTuple):
         return place + (f" at {self.commit[:12]}" if self.commit else "")
 
 
-class Locked(NamedTuple):
+class LockEntry(NamedTuple):
     """One skill's entry in the lock file: its origin, and the digest of its folder when it was installed."""
 
     origin: Origin
     hash: str
 
 
-def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, Locked]]:
+def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockEntry]]:
     """Return the file's whole content, and its skills by folder. A missing file has no skills."""
     text = ""
     try:
@@ -60,7 +60,7 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, Locked]]:
         raise SkilldError("lock-invalid", path, message, remedy) from failure
 
 
-def _decode_skill(name: str, row: dict[str, Any]) -> Locked:
+def _decode_skill(name: str, row: dict[str, Any]) -> LockEntry:
     """Read one skill's entry. Raise if its name or a value is not valid."""
     if not is_plain(name) or name == LOCK_FILE:
         raise ValueError(f"{name} is not a plain name")
@@ -74,4 +74,4 @@ def _decode_skill(name: str, row: dict[str, Any]) -> Locked:
         ref=texts["ref"] or None,
         commit=texts["commit"] or None,
     )
-    return Locked(origin, expect(row["hash"], str))
+    return LockEntry(origin, expect(row["hash"], str))

@@ -33,15 +33,16 @@ def propose_new_skill(
     context: LibraryContext, folder: str, name: str, draft: str, origin: Origin
 ) -> Proposal:
     """Return a part for `combine` that copies `draft` to this folder of the managed root."""
-    lines = [f"Install {name} from {origin}:", *_file_lines(draft), *shadowing_lines(context, name, folder)]
+    lines = [f"Install {name} from {origin}:", *_file_lines(draft, context.verbose)]
+    lines += shadowing_lines(context, name, folder)
     if os.path.exists(f"{draft}/.claude-plugin/plugin.json"):
         lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
     step = Step(context.in_managed(folder), expected=check_free(context, folder), new=draft)
     return Proposal(command="", steps=(step,), lines=tuple(lines), names=(name,))
 
 
-def _file_lines(draft: str) -> list[str]:
-    """List the first files with their sizes. Every script is listed, however many files there are."""
+def _file_lines(draft: str, verbose: bool) -> list[str]:
+    """List the first files with their sizes, or with `verbose` all. Every script is always listed."""
     files = list(trees.entries(draft))
     scripts = {file for file, status in files if _is_script(draft, file, status)}
     lines = [f"  {plural(len(files), 'file')}, {plural(len(scripts), 'script')}"]
@@ -49,12 +50,12 @@ def _file_lines(draft: str) -> list[str]:
     for index, (file, status) in enumerate(files):
         if file in scripts:
             lines.append(f"  {status.st_size:>9,}  {file}  (script)")
-        elif index < _MOST_LISTED:
+        elif verbose or index < _MOST_LISTED:
             lines.append(f"  {status.st_size:>9,}  {file}")
         else:
             left_out += 1
     if left_out:
-        lines.append(f"  ... and {left_out:,} more")
+        lines.append(f"  ... and {left_out:,} more, which `skilld install -v` lists")
     return lines
 
 

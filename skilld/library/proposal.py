@@ -11,7 +11,7 @@ from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note
 from skilld.config import Config, Root
 from skilld.config.policy import Policy
-from skilld.library.lockformat import Locked, read_lock_file
+from skilld.library.lockformat import LockEntry, read_lock_file
 from skilld.library.transaction import Step
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import LOCK_FILE, Places
@@ -22,6 +22,7 @@ class LibraryContext(NamedTuple):
 
     survey: Survey
     scratch: str
+    verbose: bool = False  # whether a proposal lists every file of a new skill
 
     @property
     def places(self) -> Places:
@@ -51,7 +52,7 @@ class LibraryContext(NamedTuple):
     def lock_file(self) -> str:
         return os.path.realpath(self.in_managed(LOCK_FILE))
 
-    def installed(self) -> dict[str, Locked]:
+    def installed(self) -> dict[str, LockEntry]:
         """Return the lock file's skills, by folder. Raise if the file is not valid."""
         return read_lock_file(self.lock_file)[1]
 
@@ -59,7 +60,7 @@ class LibraryContext(NamedTuple):
         """Return the catalog's entries with this name. Raise if there is none."""
         if entries := self.catalog.called(name):
             return entries
-        raise self.survey.unknown(name)
+        raise self.survey.unknown_skill_error(name)
 
     def real_place(self, source: Source) -> str:
         """Return the source's own entry in its root. The entry may be a symlink, but its parent is real."""
@@ -110,7 +111,7 @@ class Proposal(NamedTuple):
     differing_copies: tuple[DifferingCopies, ...] = ()
     names: tuple[str, ...] = ()  # the skills that it changes
     # Changes to the lock file: a skill's folder with its new entry, or with None to remove the entry.
-    locked: tuple[tuple[str, Locked | None], ...] = ()
+    locked: tuple[tuple[str, LockEntry | None], ...] = ()
     undoes: str | None = None  # the id of the journal entry that it takes back
 
 

@@ -1,4 +1,4 @@
-"""Works out the proposals of `undo` and `eject`."""
+"""Works out the proposal of `undo`, which takes back the last library command."""
 
 import os
 
@@ -8,8 +8,7 @@ from skilld.library import journal, trees
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import ANYTHING, Step, refuse_foreign_folders
 from skilld.problems import SkilldError
-from skilld.system.paths import home, tilde, within
-from skilld.text import plural
+from skilld.system.paths import tilde
 
 
 def undo(context: LibraryContext) -> Proposal:
@@ -55,64 +54,3 @@ def _changed_after(place: str, moment: float) -> bool:
     The command's own copies do not count, as they keep the older times of their originals.
     """
     return any(status.st_mtime > moment for _, status in trees.entries(place))
-
-
-def eject(context: LibraryContext) -> Proposal:
-    """Propose to replace each link into skilld's data folder with a real copy.
-
-    A link to a trigger shell is replaced with the full skill. If the managed root is in the data folder,
-    the rest of its content is copied to a new folder in the home.
-    """
-    instead = context.survey.contribution.instead
-    full_skills = {shell.real: os.path.realpath(path) for path, shell in instead.items() if shell}
-    data = os.path.realpath(context.places.data)
-    steps = []
-    lines = []
-    copied: set[str] = set()
-    for real, listing in context.survey.listings.items():
-        count = 0
-        for name in sorted(listing.links):
-            if not any(within(listing.destination(name), top) for top in (data, context.places.data)):
-                continue
-            link = f"{real}/{name}"
-            destination = os.path.realpath(link)
-            content = full_skills.get(destination, destination)
-            if os.path.isdir(content):
-                steps.append(Step(link, expected=trees.digest(link), new=content, relink=(data,)))
-                copied.add(content)
-                count += 1
-        if count:
-            lines.append(f"Replace {plural(count, 'link')} in {tilde(listing.folder.path)} with real copies.")
-    managed = os.path.realpath(context.managed.path)
-    if within(managed, data) and (rest := _not_copied(managed, copied)):
-        spare = _free_eject_folder()
-        steps += (
-            Step(f"{spare}/{os.path.relpath(path, managed)}", expected=None, new=path, relink=(data,))
-            for path in rest
-        )
-        lines.append(f"Copy the rest of the managed root, such as disabled skills, to {tilde(spare)}.")
-    return Proposal(command="eject", steps=tuple(steps), lines=tuple(lines))
-
-
-def _free_eject_folder() -> str:
-    """Return `~/skilld-ejected`, or if that is taken the first free one of `~/skilld-ejected-2`, ..."""
-    path = first = f"{home()}/skilld-ejected"
-    number = 1
-    while os.path.lexists(path):
-        number += 1
-        path = f"{first}-{number}"
-    return path
-
-
-def _not_copied(folder: str, copied: set[str]) -> list[str]:
-    """Return everything in the folder that is not one of the `copied` real paths, nor inside one."""
-    if folder in copied or not os.path.isdir(folder):
-        return []
-    rest = []
-    for name in sorted(os.listdir(folder)):
-        path = f"{folder}/{name}"
-        if any(within(each, path) for each in copied) and not os.path.islink(path):
-            rest += _not_copied(path, copied)
-        elif os.path.realpath(path) not in copied:
-            rest.append(path)
-    return rest

@@ -27,7 +27,7 @@ class Applied(NamedTuple):
     rewritten: tuple[Rewrite, ...]
 
 
-def intentions(plan: Plan) -> Ledger:
+def ledger_before_changes(plan: Plan) -> Ledger:
     """Return the ledger to store before the first change, so that a link is recorded before it is made."""
     return Ledger(plan.kept, _after_changes({}, plan.changes))
 
@@ -83,8 +83,8 @@ def _create_folders(folders: Iterable[Folder]) -> list[Problem]:
     problems = []
     for folder in folders:
         try:
-            if folder.claim:
-                make_below(folder.claim.anchor, folder.real)
+            if folder.checkout_folder:
+                make_below(folder.checkout_folder.anchor, folder.real)
             else:
                 os.makedirs(folder.real, exist_ok=True)
         except OSError as failure:

@@ -52,9 +52,11 @@ class Contribution(NamedTuple):
     """All that one feature adds to a pass."""
 
     # By a source's path: what the targets in the home get in its place. With None they get nothing.
-    instead: Mapping[str, Source | None] = {}
+    replacements: Mapping[str, Source | None] = {}
     links: Mapping[str, tuple[Source, ...]] = {}  # further wanted links, by a project folder's real path
-    claims: Mapping[str, CheckoutFolder] = {}  # the folders that get a checkout's skills, by real path
+    checkout_folders: Mapping[
+        str, CheckoutFolder
+    ] = {}  # the folders that get a checkout's skills, by real path
     files: Mapping[str, str] = {}  # path -> text, to generate in skilld's own folder
     rewrites: tuple[Rewrite, ...] = ()
     leftovers: tuple[str, ...] = ()  # the temporary files of rewrites that were interrupted
@@ -74,9 +76,9 @@ def join(parts: Iterable[Contribution]) -> Contribution:
     whole = Contribution()
     for part in parts:
         whole = Contribution(
-            instead={**whole.instead, **part.instead},
+            replacements={**whole.replacements, **part.replacements},
             links=_concatenated(whole.links, part.links),
-            claims={**whole.claims, **part.claims},
+            checkout_folders={**whole.checkout_folders, **part.checkout_folders},
             files={**whole.files, **part.files},
             rewrites=whole.rewrites + part.rewrites,
             leftovers=tuple(dict.fromkeys(whole.leftovers + part.leftovers)),

@@ -35,7 +35,7 @@ def find_holds(
     for scan in scans:
         held = frozenset((scan.root.path, scan.real)) if scan.failure else scan.unread
         if not release:
-            held |= scan.unplugged
+            held |= scan.maybe_unmounted
         linked = list(_linked_sources(held, scan, listings)) if held else []
         if scan.missing and release:
             held, linked = frozenset(), []

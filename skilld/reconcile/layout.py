@@ -19,7 +19,7 @@ class Layout(NamedTuple):
 
     links: Mapping[str, Mapping[str, Source]]  # folder -> link name -> source
     residents: Mapping[str, Sequence[Source]]  # effective sources that live in a folder, and need no link
-    closed: frozenset[str]  # folders that must get no link, because they lie in a shared root or a skill
+    unlinkable: frozenset[str]  # folders that must get no link, because they lie in a shared root or a skill
     problems: tuple[Problem, ...]
 
 
@@ -30,17 +30,12 @@ def filter_of(source: Source, filters: Mapping[str, AgentFilter]) -> AgentFilter
     return filters.get(source.name.casefold()) or filters.get(source.link.casefold())
 
 
-def readers_of(folder: Folder) -> str:
-    """Return the agents that read the folder, in words."""
-    return folder.reader_titles
-
-
 def lay_out(
     catalog: Catalog,
     scans: Sequence[RootScan],
     routes: Routes,
     filters: Mapping[str, AgentFilter],
-    extra: Contribution,
+    contribution: Contribution,
 ) -> Layout:
     """Return the links that each folder should have.
 
@@ -50,23 +45,25 @@ def lay_out(
     | has a filter                   | only in the folders that serve the allowed agents         |
     | lives in an agent's folder     | only where some agent would otherwise not get it          |
     | has a name that is reserved    | not in the folder that reserves it: `reserved-name`       |
-    | `extra` replaces or withdraws  | as its replacement, or nowhere                            |
+    | `contribution` replaces or withdraws  | as its replacement, or nowhere                            |
     | is disabled or shadowed        | nowhere; `still-visible` if it lives in an agent's folder |
-    | `extra` adds to one folder     | in that folder                                            |
+    | `contribution` adds to one folder     | in that folder                                            |
 
     A folder in a shared root or in a skill gets no link at all: `target-in-root`.
     """
-    builder = _LayoutBuilder(routes, filters, extra)
+    builder = _LayoutBuilder(routes, filters, contribution)
     # Nearly every source simply goes to every target. For speed, those are all laid out in one step.
-    simple = _simple_sources(catalog, routes, filters, extra)
+    simple = _simple_sources(catalog, routes, filters, contribution)
     builder.link_in_every_target(simple)
     for entry in catalog.entries:
         if simple.get(entry.source.link) is not entry.source:
             builder.add_entry(entry)
     builder.add_contributed_links()
-    closed = _closed_folders(routes, catalog, scans)
-    builder.remove_links_from(closed)
-    return Layout(builder.links, builder.residents, frozenset(closed), (*builder.problems, *extra.problems))
+    unlinkable = _unlinkable_folders(routes, catalog, scans)
+    builder.remove_links_from(unlinkable)
+    return Layout(
+        builder.links, builder.residents, frozenset(unlinkable), (*builder.problems, *contribution.problems)
+    )
 
 
 class _LayoutBuilder:
@@ -85,7 +82,7 @@ class _LayoutBuilder:
 
     def link_in_every_target(self, sources: dict[str, Source]) -> None:
         for folder in self._targets:
-            if folder.extras:
+            if folder.extra_targets:
                 self.links[folder.real] = {
                     name: each for name, each in sources.items() if folder.admits(name)
                 }
@@ -105,7 +102,7 @@ class _LayoutBuilder:
         source = entry.source
         for folder in dict.fromkeys(parent_folders):
             self.residents[folder.real].append(source)
-        linked = self._contribution.instead.get(source.path, source)
+        linked = self._contribution.replacements.get(source.path, source)
         if linked is not source:
             self._warn_if_still_visible(entry, parent_folders)
         only = filter_of(source, self._filters)
@@ -126,8 +123,8 @@ class _LayoutBuilder:
             if real in self.links:
                 self.links[real] |= {each.link: each for each in sources if real not in each.parent_folders}
 
-    def remove_links_from(self, closed: Mapping[str, str]) -> None:
-        for real, surrounding in closed.items():
+    def remove_links_from(self, unlinkable: Mapping[str, str]) -> None:
+        for real, surrounding in unlinkable.items():
             if count := len(self.links[real]):
                 self.problems.append(
                     link_problems.target_in_root(self._routes.folders[real], surrounding, count)
@@ -158,7 +155,7 @@ def _simple_sources(
         source.link: source
         for source in catalog.effective
         if source.linkable
-        and source.path not in contribution.instead
+        and source.path not in contribution.replacements
         and folders.isdisjoint(source.parent_folders)
         and source.link.casefold() not in special_names
         and source.name.casefold() not in special_names
@@ -178,21 +175,21 @@ def _folders_needing_a_link(
             folder
             for folder in folders
             if folder not in parent_folders
-            and (folder.extras or not folder.readers or folder.readers - served)
+            and (folder.extra_targets or not folder.readers or folder.readers - served)
         ]
     return [folder for folder in folders if folder.admits(source.link)]
 
 
-def _closed_folders(routes: Routes, catalog: Catalog, scans: Sequence[RootScan]) -> dict[str, str]:
+def _unlinkable_folders(routes: Routes, catalog: Catalog, scans: Sequence[RootScan]) -> dict[str, str]:
     """Return each folder that lies in a shared root or in a skill, with words for what it lies in."""
     above = {step for real in routes.folders for step in path_and_parents(real)}
     skills = {
         source.real: source for source, _, _ in catalog.entries if source.real in above and source.linkable
     }
-    closed = {}
+    unlinkable = {}
     for real in routes.folders:
         if shared := next((scan for scan in scans if scan.root.shared and within(real, scan.real)), None):
-            closed[real] = f"the shared root {shared.root.name}"
+            unlinkable[real] = f"the shared root {shared.root.name}"
         elif skill := next((skills[step] for step in path_and_parents(real) if step in skills), None):
-            closed[real] = f"the skill {skill.label}"
-    return closed
+            unlinkable[real] = f"the skill {skill.label}"
+    return unlinkable

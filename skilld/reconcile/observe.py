@@ -19,7 +19,7 @@ class Listing(NamedTuple):
 
     folder: Folder
     links: Mapping[str, str] = {}  # name -> the link's text
-    others: Mapping[str, bool] = {}  # each entry that is no link: name -> whether it is a folder
+    non_links: Mapping[str, bool] = {}  # each entry that is no link: name -> whether it is a folder
     stages: tuple[str, ...] = ()  # staging folders that an interrupted pass left
     missing: bool = False
     failure: OSError | None = None  # why it could not be read
@@ -45,7 +45,7 @@ class Observation(NamedTuple):
     """All that the plan needs to know about one folder."""
 
     listing: Listing
-    strays: Mapping[str, OtherLink]  # by name: the links that are not exactly as in the layout
+    other_links: Mapping[str, OtherLink]  # by name: the links that are not exactly as in the layout
     obstacle: str | None  # why nothing can be changed there
 
 
@@ -66,7 +66,7 @@ def list_folder(folder: Folder) -> Listing:
 
 def _list(folder: Folder, descriptor: int) -> Listing:
     """List an open folder. Nearly every entry is a link, so for speed each is first read as one."""
-    links, others, stages = {}, {}, []
+    links, non_links, stages = {}, {}, []
     reserved = folder.reserved
     for name in os.listdir(descriptor):
         try:
@@ -80,15 +80,15 @@ def _list(folder: Folder, descriptor: int) -> Listing:
             if failure.errno != errno.EINVAL:  # which means that it is not a link
                 raise
             with suppress(FileNotFoundError):
-                others[name] = _is_folder(name, descriptor)
-    return Listing(folder, links, others, tuple(stages))
+                non_links[name] = _is_folder(name, descriptor)
+    return Listing(folder, links, non_links, tuple(stages))
 
 
 def _is_folder(name: str, descriptor: int) -> bool:
     return stat.S_ISDIR(os.lstat(name, dir_fd=descriptor).st_mode)
 
 
-def inspect(listing: Listing, wanted: Mapping[str, Source], mounts: Mounts) -> Observation:
+def observe_folder(listing: Listing, wanted: Mapping[str, Source], mounts: Mounts) -> Observation:
     """Follow the links that differ from the wanted ones, and find out whether the folder can be changed."""
     other_links = {
         name: _follow_link(listing, name, mounts)

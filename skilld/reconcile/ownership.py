@@ -73,7 +73,7 @@ class Ownership:
         """Tell whether the link is skilld's by where it points, whatever the ledger says."""
         if within(link.destination, self._generated):
             return True
-        if folder.claim and folder.claim.recognises(name, link.text):
+        if folder.checkout_folder and folder.checkout_folder.recognises(name, link.text):
             return True
         # In a folder that skilld would never link in, a link to a source is somebody's own arrangement.
         if folder.role < Role.PRIVATE:

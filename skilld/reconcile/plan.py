@@ -86,7 +86,9 @@ class Plan(NamedTuple):
     foreign: Mapping[str, tuple[str, ...]]  # folder -> other people's folders and working links
     contested: tuple[str, ...]  # links that were undone again, and are left alone
     problems: tuple[Problem, ...]
-    again: bool  # whether its changes alter what other links mean, so that another plan must follow
+    needs_another_plan: (
+        bool  # whether its changes alter what other links mean, so that another plan must follow
+    )
 
     @property
     def blocked_count(self) -> int:
@@ -114,7 +116,7 @@ def diff(
         foreign={each.folder.real: tuple(sorted(each.foreign)) for each in planners},
         contested=tuple(path for each in planners for path in each.contested),
         problems=tuple(problem for each in planners for problem in each.problems),
-        again=affects_other_links or any(each.plan_again for each in planners),
+        needs_another_plan=affects_other_links or any(each.plan_again for each in planners),
     )
 
 
@@ -125,7 +127,7 @@ class _FolderPlanner:
         self, observation: Observation, layout: Layout, ownership: Ownership, holds: Holds, options: Options
     ) -> None:
         self.folder = observation.listing.folder
-        self.other_links = observation.strays
+        self.other_links = observation.other_links
         self._listing = observation.listing
         self._obstacle = observation.obstacle
         self._layout = layout
@@ -135,14 +137,14 @@ class _FolderPlanner:
         self._wanted = layout.links[self.folder.real]
         self._recorded = ownership.ledger.links.get(self.folder.real, {})
         self._is_target = self.folder.role is Role.TARGET or bool(self._wanted)
-        self._is_open_target = self._is_target and self.folder.real not in layout.closed
+        self._is_open_target = self._is_target and self.folder.real not in layout.unlinkable
         # This folder's part of the `Plan`.
         self.create_folder = False
         self.plan_again = False
         self.changes: list[Change] = []
         self.kept: dict[str, str] = {}
         self.blocked: dict[str, str] = {}
-        self.foreign: list[str] = [name for name, is_folder in self._listing.others.items() if is_folder]
+        self.foreign: list[str] = [name for name, is_folder in self._listing.non_links.items() if is_folder]
         self.contested: list[str] = []
         self.problems: list[Problem] = []
 
@@ -167,8 +169,8 @@ class _FolderPlanner:
     def _plan_wanted_name(self, name: str, source: Source) -> None:
         """Plan for a name that should be a link to the source, and is not exactly that."""
         link = self.other_links.get(name)
-        if name in self._listing.others:
-            self._add_conflict(name, source, "a real folder" if self._listing.others[name] else "a file")
+        if name in self._listing.non_links:
+            self._add_conflict(name, source, "a real folder" if self._listing.non_links[name] else "a file")
         elif link is None and name in self._recorded:
             self._add_change(Action.CREATED, name, source, Cause.MISSING, drift=True)
         elif link is None:
@@ -243,8 +245,12 @@ class _FolderPlanner:
         """Tell whether the link leads into a root or a checkout that cannot be read just now."""
         if within_any(link.destination, self._holds.paths) or within_any(link.real, self._holds.paths):
             return True
-        claim = self.folder.claim
-        return claim is not None and claim.held and claim.recognises(name, link.text)
+        checkout_folder = self.folder.checkout_folder
+        return (
+            checkout_folder is not None
+            and checkout_folder.held
+            and checkout_folder.recognises(name, link.text)
+        )
 
     def _is_as_skilld_left_it(self, name: str, text: str) -> bool:
         return self._ownership.ledger.wrote(self.folder.real, name, text)
@@ -256,7 +262,9 @@ class _FolderPlanner:
     def _leads_to_old_checkout(self, link: OtherLink, source: Source) -> bool:
         """Tell whether the link leads to this skill in a checkout that this one was moved or copied from."""
         path_in_checkout = source.path.removeprefix(source.root.path)
-        is_from_checkout = self.folder.claim and source.root.path in self.folder.claim.checkouts
+        is_from_checkout = (
+            self.folder.checkout_folder and source.root.path in self.folder.checkout_folder.checkouts
+        )
         if not (is_from_checkout and link.text.startswith("/") and link.text.endswith(path_in_checkout)):
             return False
         return link.dangling or self.folder.role is Role.LEDGER_ONLY

@@ -30,9 +30,9 @@ class Folder(NamedTuple):
     role: Role
     readers: frozenset[str] = frozenset()  # the agents that load skills from it
     reserved: frozenset[str] = frozenset()  # the names in it that an agent keeps for itself
-    extras: tuple[ExtraTarget, ...] = ()  # the config's `[[targets]]` entries that name it
+    extra_targets: tuple[ExtraTarget, ...] = ()  # the config's `[[targets]]` entries that name it
     in_project: bool = False
-    claim: CheckoutFolder | None = None  # set if it gets a checkout's skills
+    checkout_folder: CheckoutFolder | None = None  # set if it gets a checkout's skills
 
     @property
     def reader_titles(self) -> str:
@@ -41,7 +41,7 @@ class Folder(NamedTuple):
 
     def admits(self, name: str) -> bool:
         """Tell whether the folder's `[[targets]]` entries, if it has any, allow a link of this name."""
-        return not self.extras or any(target.admits(name) for target in self.extras)
+        return not self.extra_targets or any(target.admits(name) for target in self.extra_targets)
 
 
 class Routes(NamedTuple):
@@ -50,13 +50,15 @@ class Routes(NamedTuple):
     folders: Mapping[str, Folder]  # by real path, so that two paths to one folder count once
     agents: Mapping[str, Folders]  # with real paths; those that read the fewest folders first
 
-    def claimed(self, claims: Mapping[str, CheckoutFolder]) -> "Routes":
+    def with_checkout_folders(self, checkout_folders: Mapping[str, CheckoutFolder]) -> "Routes":
         """Return these routes with the folders added that get a checkout's skills."""
         folders = dict(self.folders)
-        for real, claim in claims.items():
+        for real, checkout_folder in checkout_folders.items():
             folder = folders.get(real) or Folder(real, real, Role.LEDGER_ONLY)
             folders[real] = folder._replace(
-                readers=folder.readers | {claim.agent}, in_project=True, claim=claim
+                readers=folder.readers | {checkout_folder.agent},
+                in_project=True,
+                checkout_folder=checkout_folder,
             )
         return self._replace(folders=folders)
 
@@ -76,7 +78,7 @@ class Routes(NamedTuple):
             folder
             for folder in self.folders.values()
             if folder.real in chosen
-            or any(target.agent and only.allows(target.agent) for target in folder.extras)
+            or any(target.agent and only.allows(target.agent) for target in folder.extra_targets)
         ]
 
     def leaks(self, real: str, only: AgentFilter) -> list[str]:
@@ -135,7 +137,9 @@ class _FolderTable:
     def add_extra_target(self, target: ExtraTarget) -> None:
         real = self.add(target.path, Role.TARGET, target.agent)
         folder = self.folders[real]
-        self.folders[real] = folder._replace(extras=(*folder.extras, target), in_project=_in_git(real))
+        self.folders[real] = folder._replace(
+            extra_targets=(*folder.extra_targets, target), in_project=_in_git(real)
+        )
         if target.agent:
             self.reserve_names(real, target.agent)
 

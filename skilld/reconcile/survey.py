@@ -111,7 +111,7 @@ class Survey(NamedTuple):
             if folded in (each.name.casefold(), os.path.basename(each.path).casefold())
         ]
 
-    def unknown(self, name: str) -> SkilldError:
+    def unknown_skill_error(self, name: str) -> SkilldError:
         """Return the error for a name that no readable source has."""
         if found := self.found_called(name):
             message = f"{name} is in no root: somebody else put it at {tilde(found[0].path)}."

@@ -219,7 +219,7 @@ def reviewing(slim_folders: SlimFolders, profile: str) -> Iterator[SkillReview]:
     It holds a lock, because several pages and commands can change one review at the same time.
     """
     slim_folders.latest_inventory()  # without an audit, refuse before the lock creates the profile's folder
-    with locks.hold(f"{slim_folders.profile(profile)}/lock", patience=10):
+    with locks.hold(f"{slim_folders.profile(profile)}/lock", timeout=10):
         review = SkillReview(slim_folders, profile)
         yield review
         review.save()

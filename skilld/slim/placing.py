@@ -67,7 +67,7 @@ def contribute(
                 missing_projects.add(os.path.realpath(project))
                 problems.append(_project_missing(project, source))
     return Contribution(
-        instead=replacements,
+        replacements=replacements,
         links=links,
         files=files,
         held=frozenset(_shell_folder(source, generated) for source in held),

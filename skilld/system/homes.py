@@ -74,11 +74,11 @@ class Homes:
             real_paths.append(relocation.old.real)
         return tuple(real for real in dict.fromkeys(real_paths) if real != Home.present().real)
 
-    def is_settled(self) -> bool:
+    def is_up_to_date(self) -> bool:
         """Tell whether the state files are already written for the present home."""
         return self.file.load().home == Home.present()
 
-    def settle(self) -> None:
+    def update_state(self) -> None:
         """Rewrite the state files for the present home, and then record it. The caller holds the lock."""
         earlier, relocation = self.earlier(), self.relocation()
         if relocation:
@@ -110,7 +110,7 @@ class OtherHomes(NamedTuple):
     present: str = ""  # the real path of the present home
     reals: tuple[str, ...] = ()  # the real paths of the earlier homes
 
-    def around(self, real: str) -> str | None:
+    def containing(self, real: str) -> str | None:
         """Return the other home that holds this real path, if one does."""
         if not self.reals:
             return None
@@ -124,7 +124,7 @@ class OtherHomes(NamedTuple):
 
     def refusal(self, path: str, real: str) -> SkilldError | None:
         """Return the error for a path that leads into another home, if it does."""
-        if (other := self.around(real)) is None:
+        if (other := self.containing(real)) is None:
             return None
         return SkilldError(
             "other-home",

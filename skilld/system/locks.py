@@ -24,15 +24,15 @@ class LockBusyError(SkilldError):
 
 
 @contextmanager
-def hold(path: str, patience: float) -> Iterator[int]:
-    """Hold a lock, and yield its file descriptor. Raise LockBusyError after waiting `patience` seconds."""
+def hold(path: str, timeout: float) -> Iterator[int]:
+    """Hold a lock, and yield its file descriptor. Raise LockBusyError after waiting `timeout` seconds."""
     try:
         make_private_folder(os.path.dirname(path))
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as failure:
         raise unwritable(path, failure) from failure
     try:
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + timeout
         while not _try_lock(descriptor, fcntl.LOCK_EX):
             if time.monotonic() >= deadline:
                 raise LockBusyError(path)

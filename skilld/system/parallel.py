@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 @contextmanager
-def side_by_side(jobs: Sequence[Callable[[], Any]], most: int = 32) -> Iterator[list[Future[Any]]]:
+def in_parallel(jobs: Sequence[Callable[[], Any]], most: int = 32) -> Iterator[list[Future[Any]]]:
     """Start the jobs, at most `most` at a time, and yield their futures. On leaving, wait for all of them.
 
     If skilld is interrupted meanwhile, the programs that the jobs started are killed at once.
@@ -30,6 +30,6 @@ def side_by_side(jobs: Sequence[Callable[[], Any]], most: int = 32) -> Iterator[
 
 def results_of(jobs: Sequence[Callable[[], T]]) -> list[T]:
     """Run the jobs in parallel, and return their results in the same order."""
-    with side_by_side(jobs) as futures:
+    with in_parallel(jobs) as futures:
         pass
     return [future.result() for future in futures]

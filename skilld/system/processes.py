@@ -40,7 +40,7 @@ def own_command(*arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", "skilld", *arguments]
 
 
-def lasting_command(*arguments: str) -> list[str]:
+def storable_command(*arguments: str) -> list[str]:
     """Return a command line that runs skilld and is safe to store, as in a git hook or a service.
 
     It names the script as it was called. If that is a symlink, an upgrade may remove its destination.

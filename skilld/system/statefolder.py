@@ -11,7 +11,7 @@ from skilld.system.homes import Homes
 from skilld.system.paths import Places
 from skilld.system.statefile import StateFile
 
-LOCK_PATIENCE = 10.0  # seconds to wait for the lock
+LOCK_TIMEOUT = 10.0  # seconds to wait for the lock
 T = TypeVar("T")
 
 
@@ -38,9 +38,9 @@ class StateFolder:
         adjust = partial(self.homes.follow, name)
         return StateFile(self.path(name), 1, empty, decode, encode, durable=durable, adjust=adjust)
 
-    def lock(self, patience: float = LOCK_PATIENCE) -> AbstractContextManager[int]:
+    def lock(self, timeout: float = LOCK_TIMEOUT) -> AbstractContextManager[int]:
         """Take the lock. A writer holds it from its first change to the end of its pass.
 
         It is never held while a command asks the user or waits for another program.
         """
-        return locks.hold(self.pass_lock, patience)
+        return locks.hold(self.pass_lock, timeout)

@@ -124,7 +124,7 @@ class LibraryPage:
 
     def _text(self, fields: Fields) -> dict[str, object]:
         if not fields.optional("path"):
-            return {"text": authoring.blank("my-skill").decode(), "digest": None}
+            return {"text": authoring.skill_template("my-skill").decode(), "digest": None}
         with open_library(self._store) as context:
             before = authoring.original(context, fields.text("name"), fields.text("path"))
         return {"text": _editable(before), "digest": before.digest}

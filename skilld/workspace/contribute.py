@@ -83,10 +83,12 @@ def _contribution_of(
     )
     for parent, name in map(os.path.split, _paths_to_hide(checkout, status)):
         hidden[parent] = (*hidden.get(parent, ()), name)
-    claim = CheckoutFolder(connection.agent, connection.anchor, (connection.top, connection.main), held)
+    checkout_folder = CheckoutFolder(
+        connection.agent, connection.anchor, (connection.top, connection.main), held
+    )
     return Contribution(
         links={folder: status.links},
-        claims={folder: claim},
+        checkout_folders={folder: checkout_folder},
         rewrites=status.file_plan.rewrites,
         leftovers=tuple(left_over),
         hidden=hidden,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skilld.config.connections import CLAUDE, Connection, Mode
 from skilld.problems import Problem, SkilldError, reason, warning
 from skilld.reconcile.contribution import Content, Rewrite
-from skilld.reconcile.generated import SEAL, is_intact, sealed
+from skilld.reconcile.generated import HASH_PREFIX, is_intact, with_hash
 from skilld.reconcile.rewrite import content_of
 from skilld.system.blocks import with_block
 from skilld.system.paths import tilde
@@ -44,7 +44,9 @@ def is_generated(connection: Connection, name: str, content: Content) -> bool:
 
 def is_from_connector_script(content: Content) -> bool:
     """Tell whether exobrain's `connect-agent.sh` wrote this content."""
-    return isinstance(content, bytes) and SEAL not in content and _BY_CONNECTOR.match(content) is not None
+    return (
+        isinstance(content, bytes) and HASH_PREFIX not in content and _BY_CONNECTOR.match(content) is not None
+    )
 
 
 def plan_files(connection: Connection, texts: Mapping[str, str]) -> FilePlan:
@@ -84,14 +86,14 @@ def _wanted_content(connection: Connection, name: str, texts: Mapping[str, str])
     if connection.mode is Mode.INHERITED:
         main_file = f"{connection.main}/{name}"
         return main_file if os.path.isfile(main_file) else None
-    return sealed(texts[name].encode(errors="replace")) if name in texts else None
+    return with_hash(texts[name].encode(errors="replace")) if name in texts else None
 
 
 def _describe_foreign(content: Content) -> str:
     """Return the words for content that skilld may not replace."""
     if isinstance(content, str):
         return "somebody else's link"
-    return "edited by hand" if content and SEAL in content else "somebody else's file"
+    return "edited by hand" if content and HASH_PREFIX in content else "somebody else's file"
 
 
 def _remedy(name: str, fault: str) -> str:

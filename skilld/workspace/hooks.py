@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from skilld.git.commands import is_tracked, try_git
-from skilld.git.excludes import hide_for_good, show_again
+from skilld.git.excludes import hide_permanently, unhide
 from skilld.git.folders import git_dirs
 from skilld.git.hooks import hook_command, hook_file, install_hook, is_wrapper, uninstall_hook
 from skilld.problems import Problem, SkilldError, system_error, warning
@@ -79,11 +79,11 @@ def uninstall(top: str, others: Sequence[str]) -> bool:
         file = hook_file(top, hook)
         found |= uninstall_hook(top, hook, keep_file=any(hook_file(other, hook) == file for other in others))
         if within(file, top):
-            show_again(top, [file])
+            unhide(top, [file])
     return found
 
 
 def keep_out_of_git(top: str, path: str) -> None:
     """Make git ignore the path, unless it does already."""
     if try_git(top, "check-ignore", "--quiet", "--no-index", "--", path).code == 1:
-        hide_for_good(path)
+        hide_permanently(path)

@@ -78,3 +78,20 @@ def test_many_leaks_have_one_count(library):
 def test_check_that_looked_at_nothing_has_not_passed(home, check):
     home.configure("team shared = true")
     assert home.json("check", check)["status"] == "skipped"
+
+
+def test_count_of_unlisted_leaks_is_out_of_date_once_the_listed_ones_are_fixed(library):
+    library.configure("team shared = true")
+    library.sync()
+    library.write("team/notes.md", "See /home/zorvath/notes.\n" * 350)
+    library.run("check", "leaks", code=1)
+    library.write("team/notes.md", "See ~/notes.\n")
+    report = status(library)
+    assert (codes(report), report["checks"]["leaks"]["out_of_date"]) == ([], True)
+
+
+def test_doubtful_pattern_is_in_the_summary_and_fails_strict(library):
+    library.write("patterns", "codename \n")
+    command = ("check", "leaks", "team", "--patterns", "patterns")
+    assert "1 doubtful pattern" in library.run(*command).stdout
+    library.run(*command, "--strict", code=1)

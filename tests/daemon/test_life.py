@@ -188,14 +188,14 @@ def test_upgrade_in_place_restarts_it_once_the_new_code_works(library):
     ]
 
 
-def test_daemon_does_not_load_rich():
+def test_daemon_does_not_load_the_web_libraries():
     script = "import sys, skilld.daemon.loop, skilld.daemon.upgrade as u;"
     script += "u.import_everything(); print(*sys.modules)"
     modules = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
     assert "structlog" in modules
-    assert not {"rich", "rich.console", "starlette", "httpx", "ssl"} & set(modules)
+    assert not {"starlette", "httpx"} & set(modules)
 
 
 def test_timers_repeat_and_come_early_on_request():
@@ -211,21 +211,21 @@ def test_timers_repeat_and_come_early_on_request():
 
 
 @pytest.mark.parametrize(("gap", "contested"), [(1, True), (30, False)])
-def test_only_quick_undoings_are_a_war_and_each_truce_is_longer(gap, contested):
+def test_only_quick_undoings_are_contested_and_each_delay_is_longer(gap, contested):
     repair = Change(
         Action.CREATED, Folder("/t", "/t", Role.TARGET), "x", "x", None, "/r/x", Cause.MISSING, True
     )
-    wars, now = Backoff(), 1000
-    for truce in (60, 120):
+    backoff, now = Backoff(), 1000
+    for delay in (60, 120):
         for _ in range(4):
             now += gap
-            wars.note([repair], [], now)
-        assert bool(wars.contested(now)) == contested
+            backoff.record([repair], [], now)
+        assert bool(backoff.contested(now)) == contested
         if contested:
-            wars.note([], ["/t/x"], now)
-            assert wars.next_end(now) == truce
-            now += truce
-            assert (wars.contested(now - 1), wars.contested(now)) == ({"/t/x": "/r/x"}, {})
+            backoff.record([], ["/t/x"], now)
+            assert backoff.until_next_retry(now) == delay
+            now += delay
+            assert (backoff.contested(now - 1), backoff.contested(now)) == ({"/t/x": "/r/x"}, {})
 
 
 def test_daemon_outlasts_a_state_folder_that_is_closed_to_it(library):

@@ -11,8 +11,8 @@ from unittest import mock
 
 import pytest
 
-from skilld.daemon.listener import Listener, Want
-from skilld.daemon.watch_list import Tree, WatchList
+from skilld.daemon.listener import Listener, WatchSpec
+from skilld.daemon.watch_list import WatchedTree, WatchList
 from skilld.daemon.watcher import Watcher
 from tests.support.home import codes, need, wait_for
 from tests.support.inotify import limited, watches
@@ -118,11 +118,11 @@ def test_handler_that_raises_gets_a_new_observer(tmp_path, monkeypatch):
         heard.append(os.path.basename(notice.path))
         assert heard[-1] != "fatal"
 
-    listener, wanted = Listener(hear, rung.set), {str(tmp_path): Want(False)}
-    listener.arrange(wanted, frozenset())
+    listener, wanted = Listener(hear, rung.set), {str(tmp_path): WatchSpec(False)}
+    listener.set_watches(wanted, frozenset())
     (tmp_path / "fatal").touch()
     assert rung.wait(30)
-    assert listener.arrange(wanted, frozenset()) == (True, {})
+    assert listener.set_watches(wanted, frozenset()) == (True, {})
     (tmp_path / "later").touch()
     wait_for(lambda: "later" in heard)
     listener.close()
@@ -132,7 +132,7 @@ def test_large_root_that_moves_while_it_is_counted_is_not_taken_for_a_small_one(
     for number in range(1000):
         (library / f"away/vendor/{number}").mkdir(parents=True)
     root = str(library / "moved")
-    interest = WatchList(trees={root: Tree("the root", frozenset())})
+    interest = WatchList(trees={root: WatchedTree("the root", frozenset())})
     with mock.patch.object(threading, "excepthook"), closing(Watcher(int, int)) as watcher:
         watcher.follow(interest, events=True)
         (library / "away").rename(root)

@@ -14,3 +14,11 @@ def test_combine_joins_every_list_in_order():
 
 def test_combine_of_no_parts_changes_nothing():
     assert combine("none", []) == Proposal(command="none")
+
+
+def test_verbose_install_lists_every_file(synced):
+    folder = synced.skill("downloads/fonts")
+    for number in range(40):
+        synced.write(f"downloads/fonts/font-{number:02}.txt", "A font.")
+    assert "font-39.txt" not in synced.run("install", folder, code=1).stdout
+    assert "font-39.txt" in synced.run("install", folder, "-v", code=1).stdout

@@ -11,7 +11,8 @@ import tracemalloc
 
 import pytest
 
-from skilld.library.sources.unpack import Unpacker, unpack_archive
+from skilld.library.sources.archives import unpack_archive
+from skilld.library.sources.unpack import Unpacker
 from skilld.problems import SkilldError
 from skilld.system import locks
 from tests.support.home import codes, need, skill_text, snapshot, wait_for

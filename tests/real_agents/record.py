@@ -11,7 +11,7 @@ from pathlib import Path
 
 from skilld.agents import registry
 from skilld.agents.model import Environment
-from skilld.checks.discovery.probe import converse, find_program
+from skilld.checks.discovery.probe import find_program, run_agent
 from skilld.checks.discovery.scratch_home import scratch_home
 from tests.support.home import REPOSITORY, Home
 from tests.support.odd_skills import CASES, PROBED
@@ -66,7 +66,7 @@ def main():
         os.environ["PATH"] = os.environ["SKILLD_TOOLS_PATH"] + ":/usr/bin:/bin"
         for agent in map(registry().get, PROBED):
             with scratch_home(agent, Environment(str(home.path), {}), with_skills=True) as shadow:
-                reply = converse(agent, find_program(agent), shadow, f"{top}/cache", 120)
+                reply = run_agent(agent, find_program(agent), shadow, f"{top}/cache", 120)
             parts = {
                 "stdout": trimmed(reply.stdout),
                 "stderr": "".join(re.findall(r".*[Ss]kill.*\n", re.sub("WARNING.*\n", "", reply.stderr))),

@@ -83,7 +83,7 @@ def test_agent_that_reads_a_skill_where_it_lives_gets_no_link_to_it(lives_in, li
     [
         (skill(f"{COMMON}/deploy", "disabled"), {}, "still-visible"),
         (skill(f"{COMMON}/deploy", "shadowed", "host/deploy"), {}, "still-visible"),
-        (skill(f"{COMMON}/deploy"), {"instead": {f"{COMMON}/deploy": None}}, "still-visible"),
+        (skill(f"{COMMON}/deploy"), {"replacements": {f"{COMMON}/deploy": None}}, "still-visible"),
         (skill(f"{COMMON}/deploy"), {"filters": {"deploy": only()}}, "filter-leak"),
     ],
     ids=["disabled", "shadowed", "withdrawn", "filtered"],
@@ -98,8 +98,8 @@ def test_reserved_name_is_linked_only_for_the_other_agents(name):
 
 
 def test_contribution_replaces_or_withdraws_a_source():
-    instead = {"host/deploy": "generated/deploy", "team/review": None}
-    result = laid_out([DEPLOY, skill("team/review")], instead=instead)
+    replacements = {"host/deploy": "generated/deploy", "team/review": None}
+    result = laid_out([DEPLOY, skill("team/review")], replacements=replacements)
     assert result == (links_to("generated/deploy", CLAUDE, COMMON), [])
 
 

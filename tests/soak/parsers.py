@@ -28,8 +28,9 @@ from skilld.git import hooks as githooks
 from skilld.git.excludes import hide_from_git
 from skilld.library.lockformat import Origin
 from skilld.library.sources.address import parse_source
+from skilld.library.sources.archives import unpack_archive
 from skilld.library.sources.marketplace import MANIFEST, marketplace_offers
-from skilld.library.sources.unpack import Unpacker, unpack_archive
+from skilld.library.sources.unpack import Unpacker
 from skilld.slim.sessions import read_session
 from skilld.system.blocks import with_block
 from skilld.text import decode

@@ -65,11 +65,11 @@ def target(path, **keys):
     return ExtraTarget(_absolute(path), **keys)
 
 
-def laid_out(skills, agents=("claude", "codex"), filters=None, targets=(), shared=(), instead=None):
+def laid_out(skills, agents=("claude", "codex"), filters=None, targets=(), shared=(), replacements=None):
     """Return the path of each link with its destination, and the codes of the problems."""
     also = {"claude": (), "codex": (COMMON,), "gemini": (COMMON,), "opencode": (COMMON, CLAUDE)}
     folders = {name: Folders.at(_absolute(f".{name}"), *map(_absolute, also[name])) for name in agents}
-    replaced = {_absolute(old): new and _source(new) for old, new in (instead or {}).items()}
+    replaced = {_absolute(old): new and _source(new) for old, new in (replacements or {}).items()}
     layout = lay_out(
         Catalog(skills),
         [_scan(folder, shared=True) for folder in shared],
@@ -124,7 +124,7 @@ def decided(case, **options):
     winner = entries[0].source
     wanted = {"deploy": winner} if case.wanted else {}
     links = {"deploy": case.found.text} if isinstance(case.found, OtherLink) else {}
-    others = {"deploy": case.found == FOLDER} if case.found in (FILE, FOLDER) else {}
+    non_links = {"deploy": case.found == FOLDER} if case.found in (FILE, FOLDER) else {}
     other_links = {name: case.found for name in links if not wanted or links[name] != winner.path}
     scans = [_scan("host", via_links=[f"{real}/deploy"] if case.carries_a_source else []), _scan("team")]
     if case.is_root:
@@ -134,7 +134,11 @@ def decided(case, **options):
     )
     plan = diff(
         Layout({real: wanted}, {real: []}, frozenset(), ()),
-        [Observation(Listing(folder, links, others), other_links, "read-only" if case.read_only else None)],
+        [
+            Observation(
+                Listing(folder, links, non_links), other_links, "read-only" if case.read_only else None
+            )
+        ],
         Ownership(ledger, entries, scans, {}, _absolute("generated")),
         Holds(frozenset([_absolute(case.held)] if case.held else []), (), frozenset(), ()),
         Options(**options),

@@ -4,7 +4,7 @@ import pytest
 
 from skilld.system import locks
 from tests.support import stand_ins
-from tests.support.home import codes, counts, wait_for
+from tests.support.home import codes, counts, skill_text, wait_for
 from tests.support.hung_mount import hung_mount
 
 
@@ -70,3 +70,10 @@ def test_somebody_elses_skill_file_in_it_is_passed_over(library, mount):
     library.link(".claude/skills/remote/SKILL.md", library / "net/skills/remote/SKILL.md")
     mount.hang()
     assert counts(library.sync()) == (4, 0, 0)
+
+
+def test_lint_does_not_follow_a_markdown_link_into_it(library, mount):
+    library.link("team/review/docs", library / "net/skills/remote")
+    library.write("team/review/SKILL.md", skill_text("review") + "See [more](docs/SKILL.md).\n")
+    mount.hang()
+    assert library.json("check", "lint")["findings"] == []

@@ -20,7 +20,7 @@ from skilld.problems import SkilldError
 from skilld.reconcile.survey import Inputs
 from skilld.system.files import create_file, make_private_folder, read_if_there, write_file
 from skilld.system.paths import home, tilde
-from skilld.system.processes import lasting_command
+from skilld.system.processes import storable_command
 from skilld.system.statefile import StateFile, expect
 
 _READY_TIMEOUT = 30.0
@@ -141,7 +141,7 @@ def _encode_digest(digest: str) -> dict[str, Any]:
 
 def _launch(inputs: Inputs) -> Launch:
     """Return the service's command, with the variables of this shell that the daemon depends on."""
-    command = lasting_command()
+    command = storable_command()
     # systemd refuses a program whose path has quotes or backslashes, but takes it as an argument.
     if set(command[0]) & set("'\"\\"):
         command.insert(0, "/usr/bin/env")

@@ -26,7 +26,7 @@ from skilld.slim.provenance import ProvenanceFinder
 from skilld.slim.reports import audit_report
 from skilld.slim.usage import coverage_json
 from skilld.system.files import write_file
-from skilld.system.parallel import side_by_side
+from skilld.system.parallel import in_parallel
 from skilld.system.paths import home
 
 
@@ -46,7 +46,7 @@ def run_audit(survey: Survey, lang: str, show: ShowProgress, *, write: bool) -> 
     # Agents are slow to start, so they are asked while the conversations are read.
     jobs: list[Callable[[], object]] = [partial(claude_tokens, inputs)]
     jobs += (partial(_agent_version, name, inputs) for name in agents)
-    with side_by_side(jobs, most=4) as (tokens_job, *version_jobs):
+    with in_parallel(jobs, most=4) as (tokens_job, *version_jobs):
         conversations = read_conversations(
             agents, inputs.environment, inputs.places.state, show, update_cache=write
         )

@@ -13,7 +13,7 @@ from skilld.problems import Problem
 from skilld.reconcile.rewrite import content_of
 from skilld.system import locks
 from skilld.system.paths import within_any
-from skilld.system.statefolder import LOCK_PATIENCE
+from skilld.system.statefolder import LOCK_TIMEOUT
 from skilld.workspace.agent_files import AGENT_FILES
 from skilld.workspace.checkout_record import load_record
 from skilld.workspace.file_plan import is_from_connector_script, is_generated
@@ -26,7 +26,7 @@ def repository_lock(store: Store, top: str) -> Iterator[None]:
     This is not the lock of a pass, because these commands fetch and run scripts, which can take minutes.
     """
     load_inputs(store)  # raises for a bad config, before the lock creates the state folder
-    with locks.hold(store.connect_lock(main_of(top)), LOCK_PATIENCE):
+    with locks.hold(store.connect_lock(main_of(top)), LOCK_TIMEOUT):
         yield
 
 

@@ -16,7 +16,7 @@ from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
 from skilld.events import Event
 from skilld.git.commands import is_tracked
-from skilld.git.excludes import show_again
+from skilld.git.excludes import unhide
 from skilld.git.folders import other_home_refusal
 from skilld.problems import SkilldError, any_error
 from skilld.reconcile.contribution import Rewrite
@@ -137,7 +137,7 @@ def _remove_leftovers(store: Store, top: str, agents: Sequence[str]) -> bool:
             return any(markers_removed)
         for agent in agents:
             update_record(top, agent, sandbox=False, workspace="" if agent == OPENCLAW else None)
-        show_again(top, sandboxes=not load_record(top).sandboxes)
+        unhide(top, sandboxes=not load_record(top).sandboxes)
         return hooks.uninstall(top, [each.top for each in store.connected()]) or any(markers_removed)
 
 

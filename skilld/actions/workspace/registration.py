@@ -15,7 +15,7 @@ from skilld.git.commands import is_tracked
 from skilld.git.folders import main_of
 from skilld.problems import SkilldError
 from skilld.reconcile.contribution import Rewrite
-from skilld.reconcile.generated import sealed
+from skilld.reconcile.generated import with_hash
 from skilld.reconcile.survey import Inputs
 from skilld.system.files import write_file
 from skilld.system.paths import Places, read_link, tilde, within_any
@@ -139,7 +139,9 @@ def _write_marker(connection: Connection) -> None:
     old = read_link(path)
     inherited = is_inherited(connection.top, connection.main, AGENT_FILES[connection.agent].marker, old)
     if inherited or not (os.path.lexists(path) or is_tracked(path)):
-        apply_rewrite(Rewrite(path, old, sealed(b"") if connection.agent == CLAUDE else b"", connection.top))
+        apply_rewrite(
+            Rewrite(path, old, with_hash(b"") if connection.agent == CLAUDE else b"", connection.top)
+        )
 
 
 def _save_connection(store: Store, connection: Connection) -> None:

@@ -10,12 +10,12 @@ from skilld.actions.workspace.run import ConnectRun
 from skilld.agents import registry
 from skilld.config.connections import CLAUDE, CODEX, OPENCLAW, Mode
 from skilld.engine.store import Store
-from skilld.git.commands import unpinned_environment
+from skilld.git.commands import environment_without_repository
 from skilld.git.folders import other_home_refusal
 from skilld.library import trees
 from skilld.library.transaction import Step
 from skilld.problems import reason, warning
-from skilld.reconcile.generated import sealed
+from skilld.reconcile.generated import with_hash
 from skilld.system import processes
 from skilld.system.paths import default_config, tilde
 from skilld.text import join_words
@@ -65,7 +65,7 @@ def _install_hooks(run: ConnectRun) -> None:
         return
     config = run.survey.inputs.places.config
     flags = [] if config == default_config() else ["--config", config]
-    command = processes.lasting_command("connect", "--relink", "--hook", *flags)
+    command = processes.storable_command("connect", "--relink", "--hook", *flags)
     with run.store.lock():
         run.warn(*hooks.install(run.connection.top, command))
 
@@ -91,7 +91,7 @@ def replace_connector_files(run: ConnectRun, user_store: Store, scratch: str) ->
     marker = marker_path(run.connection) if run.connection.mode is not Mode.LEAVING else None
     empty_marker = f"{scratch}/marker"
     with open(empty_marker, "wb") as file:
-        file.write(sealed(b""))
+        file.write(with_hash(b""))
     with run.failure_as_warning():
         steps = [Step(path, trees.digest(path), empty_marker if path == marker else None) for path in paths]
         apply_with_trash(user_store, f"take over {tilde(run.connection.top)}", steps)
@@ -174,7 +174,7 @@ def _run_script(run: ConnectRun, script: Script) -> bool:
         OPENCLAW: connection.anchor,
     }[connection.agent]
     argv = [script.path, connection.agent, target, script.scope.folder]
-    environment = {**unpinned_environment(), IN_SCRIPT: "1"}
+    environment = {**environment_without_repository(), IN_SCRIPT: "1"}
     try:
         result = processes.run(argv, timeout=_SCRIPT_TIMEOUT, env=environment, cwd=connection.top)
         fault = "" if result.code == 0 else result.failure_text

@@ -88,7 +88,7 @@ AGENT = Agent(
         ),
         loads_inner_skills=True,
     ),
-    probe=Probe("codex", ask, read, keeps_listening=True),
+    probe=Probe("codex", ask, read, needs_open_input=True),
     switches=switches,
     records=Records("sessions/**/rollout-*.jsonl", (b"<skill>",), calls, complete=False),
     plugins=plugins,

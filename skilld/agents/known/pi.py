@@ -64,6 +64,6 @@ AGENT = Agent(
             Trait.NO_DESCRIPTION,
         )
     ),
-    probe=Probe("pi", ask, read, keeps_listening=True),
+    probe=Probe("pi", ask, read, needs_open_input=True),
     records=Records("sessions/*/*.jsonl", (b"<skill name=",), calls, complete=False),
 )

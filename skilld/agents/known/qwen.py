@@ -58,7 +58,7 @@ AGENT = Agent(
         ),
         unlisted=(Trait.NO_COMMAND,),
     ),
-    probe=Probe("qwen", ask, read, mixes_in_its_own=True),
+    probe=Probe("qwen", ask, read, lists_built_in_skills=True),
     switches=switches,
     records=Records("projects/*/chats/*.jsonl", (b'"skill"',), calls),
     servers=("settings.json", "mcpServers"),

@@ -6,7 +6,7 @@
 import shutil
 
 from skilld.agents import registry
-from skilld.checks.discovery.targets import NAME, add_agent, chosen_agents, links_premise, probe_targets
+from skilld.checks.discovery.targets import NAME, add_agent_flag, chosen_agents, links_premise, probe_targets
 from skilld.checks.model import Check, Report, Request, Review, Schedule
 from skilld.checks.results import CheckResult, CheckStatus, ResultStore, overall
 from skilld.reconcile.survey import Survey
@@ -68,7 +68,7 @@ Each runs logged out, in a scratch home, without your hooks or MCP servers.""",
     example="skilld check discovery --agent codex",
     run=_run,
     order=30,
-    configure=add_agent,
+    configure=add_agent_flag,
     waiting_text="Asking the agents",
     schedule=_schedule,
     review=_review,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skilld.agents import registry, title
 from skilld.catalog.dismissals import NOT_LOADED
 from skilld.checks.discovery.comparison import Comparer, Comparison, SkillRemark
-from skilld.checks.discovery.premises import NO_ANSWER, expected_of, premises, switches_of
+from skilld.checks.discovery.premises import NO_ANSWER, expected_skills, premises, switches_of
 from skilld.checks.discovery.probe import ProbeError, ask, find_program
 from skilld.checks.discovery.proofs import MissedSkill, Proof, digest_of, proofs_file
 from skilld.checks.discovery.targets import NAME, ProbeTarget, links_premise, probe_targets
@@ -75,7 +75,7 @@ def _probe(target: ProbeTarget, inputs: Inputs) -> tuple[ProbeResult, Comparer |
             raise ProbeError(f"its `cwd`, {tilde(target.cwd)}, is not a folder")
         answer = ask_in(cwd=target.cwd or None)
         built_in: set[str] = set()
-        if agent.probe.mixes_in_its_own:  # a second run, with no skills, shows which names are its own
+        if agent.probe.lists_built_in_skills:  # a second run, with no skills, shows which names are its own
             built_in = {skill.name for skill in ask_in(cwd="").skills}
     except ProbeError as failure:
         return ProbeResult(target, CheckStatus.FAILED, reason=str(failure), program=program), None
@@ -85,7 +85,7 @@ def _probe(target: ProbeTarget, inputs: Inputs) -> tuple[ProbeResult, Comparer |
 
 def _compare(result: ProbeResult, comparer: Comparer, before: Survey, after: Survey) -> ProbeResult:
     """Add the comparison to a result. A skill that changed while the agent ran counts as not provable."""
-    comparison = comparer.compare(expected_of(before, result.target), switches_of(before, result.target))
+    comparison = comparer.compare(expected_skills(before, result.target), switches_of(before, result.target))
     unchanged = _unchanged_skills(result.target, before, after)
     dismissed = before.inputs.policy.dismissed
     missing, unproven = [], list(comparison.unproven)
@@ -108,7 +108,7 @@ def _unchanged_skills(target: ProbeTarget, before: Survey, after: Survey) -> set
     """Return the paths of the skills whose SKILL.md and link are the same in both surveys."""
 
     def states(survey: Survey) -> set[tuple[str, str | None, str | None]]:
-        wanted = expected_of(survey, target)
+        wanted = expected_skills(survey, target)
         return {(each.source.path, each.fault, digest_of(survey, each.source.path)) for each in wanted}
 
     return {path for path, _, _ in states(before) & states(after)}

@@ -55,7 +55,7 @@ def expectations(
     for folder in folders:
         routes = [Expected(source, folder, source.path, None) for source in layout.residents[folder.real]]
         # OpenClaw follows a checkout's links only by the user's own settings, which a probe never gets.
-        if not folder.claim:
+        if not folder.checkout_folder:
             for name, source in layout.links[folder.real].items():
                 is_pending = f"{folder.real}/{name}" in pending
                 fault = "pending" if is_pending else plan.blocked[folder.real].get(name)

@@ -8,7 +8,7 @@ from skilld.agents import registry
 from skilld.agents.settings import Switch
 from skilld.catalog import Source
 from skilld.checks.discovery.expectation import AgentSwitches, Expected
-from skilld.checks.discovery.premises import expected_of, still_valid_failures
+from skilld.checks.discovery.premises import expected_skills, still_valid_failures
 from skilld.checks.discovery.proofs import Proof, digest_of, proofs_file
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.checks.lint.traits import CAUSE_AND_REMEDY
@@ -43,7 +43,7 @@ def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> d
     cells: dict[str, dict[str, Cell]] = {source.path: {} for source in sources}
     for agent, folders in survey.inputs.agents.items():
         target, switches = ProbeTarget(agent), AgentSwitches(agent, folders)
-        routes = {expected.source.path: expected for expected in expected_of(survey, target)}
+        routes = {expected.source.path: expected for expected in expected_skills(survey, target)}
         if (proof := proofs.get(target.key)) and proof.missing:
             still_valid = still_valid_failures(survey, target, proof)
             proof = proof._replace(
@@ -63,8 +63,8 @@ def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
     agent_filter = filter_of(source, survey.inputs.config.filters)
     if agent_filter and not agent_filter.allows(agent):
         return Cell(Visibility.FILTERED, f"the config says that it is {agent_filter}")
-    if source.path in survey.contribution.instead:
-        shell = survey.contribution.instead[source.path]
+    if source.path in survey.contribution.replacements:
+        shell = survey.contribution.replacements[source.path]
         where = "behind a trigger shell" if shell else "in chosen projects"
         return Cell(Visibility.FILTERED, f"the policy places it {where}")
     if any(not survey.routes.folders[real].admits(source.link) for real in survey.routes.agents[agent].reads):

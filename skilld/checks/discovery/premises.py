@@ -21,7 +21,7 @@ from skilld.system.files import stamp_of
 NO_ANSWER = ""  # in place of a skill's path, for a probe that failed as a whole
 
 
-def expected_of(survey: Survey, target: ProbeTarget) -> list[Expected]:
+def expected_skills(survey: Survey, target: ProbeTarget) -> list[Expected]:
     """Return the skills that the agent should load."""
     folders = folders_read(survey, target)
     return expectations(target.agent, folders, survey.layout, survey.plan, survey.inputs.config.filters)
@@ -38,7 +38,7 @@ def premises(survey: Survey, target: ProbeTarget, program: str, paths: Collectio
 
     The premises are stored, so the values that are hashed, and their order, must not change.
     """
-    wanted = expected_of(survey, target)
+    wanted = expected_skills(survey, target)
     switches = switches_of(survey, target)
     build = stamp_of(program)
     # The number of skills matters only while it is over the agent's cap.
@@ -72,7 +72,7 @@ def still_valid_failures(survey: Survey, target: ProbeTarget, proof: Proof | Non
 def still_valid_problems(survey: Survey, results: ResultStore, target: ProbeTarget) -> list[Problem]:
     """Return the problems from the agent's last probe that are not out of date."""
     paths = still_valid_failures(survey, target, proofs_file(results.folder).load().get(target.key))
-    sources = (each.source for each in expected_of(survey, target))
+    sources = (each.source for each in expected_skills(survey, target))
     subjects = {f"{target.subject}/{source.name}" for source in sources if source.path in paths}
     if NO_ANSWER in paths:
         subjects.add(target.subject)

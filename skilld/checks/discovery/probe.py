@@ -140,7 +140,7 @@ def run_agent(
         return False
 
     reply = _run_process(
-        program, question, scratch, folders.cwd, timeout, is_complete if probe.keeps_listening else None
+        program, question, scratch, folders.cwd, timeout, is_complete if probe.needs_open_input else None
     )
     with suppress(OSError):
         return reply._replace(log=read_file(folders.log, _MOST_OUTPUT).decode(errors="replace"))

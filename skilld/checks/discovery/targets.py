@@ -35,15 +35,15 @@ class ProbeTarget(NamedTuple):
 
 def probe_targets(inputs: Inputs) -> list[ProbeTarget]:
     """Return each configured agent, and each of the `[[targets]]` that has an `agent` and a `cwd`."""
-    extras = {
+    extra_targets = {
         each.path: ProbeTarget(each.agent, each.path, each.cwd)
         for each in inputs.config.targets
         if each.agent and each.cwd
     }
-    return [*map(ProbeTarget, inputs.agents), *extras.values()]
+    return [*map(ProbeTarget, inputs.agents), *extra_targets.values()]
 
 
-def add_agent(parser: argparse.ArgumentParser) -> None:
+def add_agent_flag(parser: argparse.ArgumentParser) -> None:
     """Add the flag `--agent`, which `chosen_agents` reads."""
     flag = parser.add_argument(
         "--agent", metavar="A", action="append", help="only this agent; may be repeated"

@@ -17,8 +17,8 @@ from skilld.problems import Severity
 from skilld.system.paths import home
 
 
-def _error(name: str, message: str, instead: str) -> Rule:
-    return Rule(name, Severity.ERROR, message, f"Write {instead}, {OR_MOVE_IT}")
+def _error(name: str, message: str, replacements: str) -> Rule:
+    return Rule(name, Severity.ERROR, message, f"Write {replacements}, {OR_MOVE_IT}")
 
 
 HOST = _error("own-host", "This machine's name", "<host>")

@@ -20,7 +20,13 @@ def remaining_leaks(survey: Survey, result: CheckResult, stored: Sequence[Proble
     for path, subjects in subjects_by_file.items():
         if (now := _leaks_now(survey, result, path)) is not None:
             fixed |= subjects - now
-    return [problem for problem in stored if problem.subject not in fixed]
+    remaining = [problem for problem in stored if problem.subject not in fixed]
+    # A problem without a file only counts the leaks that were too many to list, so it cannot be checked.
+    # It is out of date once none of the listed ones is left.
+    counts_only = subjects_by_file.get("", set())
+    if any(problem.code == "leak" and problem.subject not in counts_only for problem in remaining):
+        return remaining
+    return [problem for problem in remaining if problem.subject not in counts_only]
 
 
 def _leaks_now(survey: Survey, result: CheckResult, path: str) -> set[str] | None:

@@ -34,9 +34,14 @@ class LeakResult(NamedTuple):
     def count_findings(self, severity: Severity) -> int:
         return sum(finding.severity is severity for finding in self.scan.findings)
 
+    @property
+    def doubtful_patterns(self) -> int:
+        """How many patterns probably miss what they are meant to find."""
+        return sum(each.code == "pattern-doubtful" and not each.dismissed for each in self.problems)
+
     def status(self, strict: bool = False) -> CheckStatus:
         missed_something = self.scan.not_scanned or any(each.code == "not-scanned" for each in self.problems)
-        has_warnings = self.scan.findings or missed_something
+        has_warnings = self.scan.findings or missed_something or self.doubtful_patterns
         if any_error(self.problems) or self.count_findings(Severity.ERROR) or (strict and has_warnings):
             return CheckStatus.FAILED
         return CheckStatus.OK if self.scan.files else CheckStatus.SKIPPED
@@ -49,6 +54,8 @@ class LeakResult(NamedTuple):
             return "there was no text file to scan"
         counts = ", ".join(plural(self.count_findings(severity), severity) for severity in Severity)
         left = f"; {len(self.scan.not_scanned):,} not scanned" if self.scan.not_scanned else ""
+        if self.doubtful_patterns:
+            left += f"; {plural(self.doubtful_patterns, 'doubtful pattern')}"
         return f"{counts} in {plural(self.scan.files, 'file')}{left}"
 
 

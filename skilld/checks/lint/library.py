@@ -1,15 +1,18 @@
 """Lints the library as a whole: each skill, its links, the agents' budgets and the config's filters."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 
 from skilld.agents import registry
 from skilld.agents.quirks import Trait
 from skilld.catalog import Source, State
 from skilld.checks.discovery.expectation import Expected
-from skilld.checks.discovery.premises import expected_of
+from skilld.checks.discovery.premises import expected_skills
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.checks.lint.rules import Note, lint_skill, misnamed_files, over_budget
 from skilld.reconcile.survey import Survey
+from skilld.system.hanging import Mounts
 from skilld.text import did_you_mean
 
 
@@ -22,11 +25,12 @@ def lint(survey: Survey, sources: Collection[Source] | None = None) -> list[Note
 
 
 def _notes(survey: Survey, sources: Collection[Source] | None) -> list[Note]:
-    expected = {agent: expected_of(survey, ProbeTarget(agent)) for agent in survey.inputs.agents}
+    expected = {agent: expected_skills(survey, ProbeTarget(agent)) for agent in survey.inputs.agents}
     route_traits = _refused_route_traits(expected)
     notes = []
     for source in survey.catalog.effective if sources is None else sources:
-        notes += lint_skill(source.name, source.path, route_traits.get(source.path, ()))
+        exists = partial(_may_exist, survey.mounts, source.path)
+        notes += lint_skill(source.name, source.path, exists, route_traits.get(source.path, ()))
     budget_notes: list[Note] = []
     for agent, skills in expected.items():
         budget_notes += over_budget(agent, [skill.source for skill in skills])
@@ -39,6 +43,12 @@ def _notes(survey: Survey, sources: Collection[Source] | None) -> list[Note]:
         *budget_notes,
         *_idle_filters(survey, expected),
     ]
+
+
+def _may_exist(mounts: Mounts, folder: str, relative: str) -> bool:
+    """Tell whether a skill has this file. A path into a mount that hangs is not known to be broken."""
+    path = f"{folder}/{relative}"
+    return bool(mounts.hung_on_way_to(path)) or os.path.exists(path)
 
 
 def _refused_route_traits(expected: Mapping[str, list[Expected]]) -> dict[str, set[Trait]]:

@@ -86,15 +86,15 @@ def _refusing_agents(trait: Trait) -> tuple[str, ...]:
 def lint_skill(
     name: str,
     folder: str,
+    exists: Callable[[str], bool],
     route_traits: Iterable[Trait] = (),
     folder_name: str | None = None,
-    exists: Callable[[str], bool] | None = None,
 ) -> list[Note]:
     """Return the notes on one skill.
 
+    `exists` tells whether the skill has a file, by its path relative to the skill's folder.
     `route_traits` are traits of the path by which an agent reaches the skill.
-    For a draft, `folder_name` is what its folder will be called, and `exists` tells whether a path
-    that is relative to that folder will be there.
+    For a draft, `folder_name` is what its folder will be called.
     """
     examined = examine(folder)
     file = f"{folder}/{SKILL_FILE}"
@@ -104,7 +104,7 @@ def lint_skill(
     ]
     violations = (
         *_specification_violations(examined, folder_name or os.path.basename(folder)),
-        *_broken_links(examined.text, exists or (lambda path: os.path.exists(f"{folder}/{path}"))),
+        *_broken_links(examined.text, exists),
     )
     notes += (
         Note(skill=name, path=file, line=each.line, rule=each.rule, message=each.message, remedy=each.remedy)

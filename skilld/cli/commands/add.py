@@ -26,6 +26,6 @@ def run(arguments: argparse.Namespace) -> int:
     with open_library(store) as context:
         authoring.check_new_name(context, name)
         with drafted(
-            arguments, context.places, authoring.blank(name), partial(command_line, "add", name)
+            arguments, context.places, authoring.skill_template(name), partial(command_line, "add", name)
         ) as content:
             return confirm_and_apply(arguments, store, authoring.add(context, name, content))

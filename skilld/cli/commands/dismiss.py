@@ -22,9 +22,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     code = parser.add_argument("code", metavar="CODE", nargs="?", help="the word that starts the warning")
     complete_with(code, lambda **_: list(dismissing.CODES))
     add_skill_name(parser, nargs="?")
-    instead = parser.add_mutually_exclusive_group()
-    instead.add_argument("--list", action="store_true", help="show what is dismissed")
-    instead.add_argument("--undo", action="store_true", help="report it again")
+    replacements = parser.add_mutually_exclusive_group()
+    replacements.add_argument("--list", action="store_true", help="show what is dismissed")
+    replacements.add_argument("--undo", action="store_true", help="report it again")
     add_json(parser)
 
 

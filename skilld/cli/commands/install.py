@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
             "usage", "install", "Those arguments do not go together.", "See:  skilld install --help"
         )
     store = open_store(arguments)
-    with open_library(store) as context:
+    with open_library(store, arguments.verbose) as context:
         fetcher = fetcher_for(context, arguments)
         if arguments.source is None:
             return confirm_and_apply(arguments, store, installing.restore(context, fetcher))

@@ -9,7 +9,7 @@ from skilld.cli.parser import add_json
 from skilld.cli.skills import entry_json, found_json, state_of
 from skilld.engine.status import link_states
 from skilld.lines import Piece, Style
-from skilld.reconcile.layout import filter_of, readers_of
+from skilld.reconcile.layout import filter_of
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
 from skilld.text import decode, one_line
@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     entries = survey.catalog.called(arguments.name)
     found = survey.found_called(arguments.name)
     if not entries and not found:
-        raise survey.unknown(arguments.name)
+        raise survey.unknown_skill_error(arguments.name)
     main = next(
         (entry for entry in entries if entry.state is State.EFFECTIVE), entries[0] if entries else None
     )
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     rows += (("source", tilde(e.source.path), f"root {e.source.root.name}", state_of(e)) for e in entries)
     rows += (("found", tilde(each.path), "in no root", "") for each in found)
     rows += (
-        ("link", tilde(path), readers_of(folder) if folder.readers else "", state)
+        ("link", tilde(path), folder.reader_titles if folder.readers else "", state)
         for folder, path, state in links
     )
     output.columns(rows)

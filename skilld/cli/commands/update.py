@@ -5,7 +5,7 @@ import argparse
 from skilld.actions.library import open_library
 from skilld.cli.common import add_skill_name, open_store
 from skilld.cli.proposals import add_timeout, add_yes_and_json, confirm_and_apply, fetcher_for
-from skilld.library import installing
+from skilld.library import updating
 
 DESCRIPTION = """Fetch the installed skills again, show the diff, and replace them after a yes.
 Disables and filters stay. A skill that you have edited is skipped."""
@@ -22,8 +22,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    with open_library(store) as context:
-        proposal = installing.update(
-            context, fetcher_for(context, arguments), arguments.name, arguments.force
-        )
+    with open_library(store, arguments.verbose) as context:
+        proposal = updating.update(context, fetcher_for(context, arguments), arguments.name, arguments.force)
         return confirm_and_apply(arguments, store, proposal) or int(bool(proposal.skipped))

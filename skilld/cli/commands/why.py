@@ -4,7 +4,7 @@ import argparse
 
 from skilld.actions.why import Explanation, explain
 from skilld.agents import title
-from skilld.checks.discovery.targets import add_agent, chosen_agents
+from skilld.checks.discovery.targets import add_agent_flag, chosen_agents
 from skilld.checks.lint.rules import note_groups
 from skilld.cli import output
 from skilld.cli.common import add_skill_name, open_store, survey_any_config
@@ -24,7 +24,7 @@ EXAMPLE = "skilld why deploy --agent codex"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_skill_name(parser)
-    add_agent(parser)
+    add_agent_flag(parser)
     add_json(parser)
 
 

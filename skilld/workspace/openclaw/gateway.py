@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from skilld.agents.settings import dig
+from skilld.agents.settings import value_at
 from skilld.problems import Problem, SkilldError, warning
 from skilld.system.paths import tilde
 from skilld.workspace.openclaw import program
@@ -65,10 +65,10 @@ def sync(jobs: Sequence[Job], foreign: Mapping[str, str]) -> tuple[list[str], li
 def _list_jobs() -> dict[str, Any]:
     """Return the gateway's jobs that have the prefix, by key."""
     answer = program.run("cron", "list", "--all", "--json")  # without --all it hides disabled jobs
-    jobs = dig(answer, "jobs")
+    jobs = value_at(answer, "jobs")
     if not isinstance(jobs, list) or answer.get("hasMore"):
         raise program.unreadable("cron list")
-    keyed = ((str(dig(job, "declarationKey")), job) for job in jobs)
+    keyed = ((str(value_at(job, "declarationKey")), job) for job in jobs)
     return {key: job for key, job in keyed if key.startswith(KEY_PREFIX) and "id" in job}
 
 
@@ -89,8 +89,8 @@ def _sync_one(job: Job | None, actual: Any) -> str:
     # For a known key `add` replaces the schedule, the payload and the delivery whole. `edit` does the rest.
     if actual is None or _differing_fields(job, actual) - {"enabled", *_ALERT_FLAGS}:
         answer = program.run("cron", "add", f"--declaration-key={job.key}", *_add_flags(job), "--json")
-        actual = dig(answer, "job") or _list_jobs().get(job.key)
-        if not dig(actual, "id"):
+        actual = value_at(answer, "job") or _list_jobs().get(job.key)
+        if not value_at(actual, "id"):
             raise program.unreadable("cron add")
     if flags := list(_edit_flags(job, _differing_fields(job, actual))):
         program.run("cron", "edit", str(actual["id"]), *flags)
@@ -101,7 +101,7 @@ def _differing_fields(job: Job, actual: Any) -> set[str]:
     def same(wanted: object, found: object) -> bool:
         return wanted == found or (wanted is None and not found)
 
-    return {path for path, wanted in job.fields.items() if not same(wanted, dig(actual, path))}
+    return {path for path, wanted in job.fields.items() if not same(wanted, value_at(actual, path))}
 
 
 def _value_flags(job: Job, flags: dict[str, str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ import shutil
 from contextlib import suppress
 from typing import Any
 
-from skilld.agents.settings import dig
+from skilld.agents.settings import value_at
 from skilld.problems import SkilldError, reason
 from skilld.system import processes
 from skilld.text import one_line
@@ -43,7 +43,7 @@ def run(*arguments: str) -> Any:
         answer = json.loads(result.stdout)
     if result.code == 0:
         return answer
-    cause = one_line(str(dig(answer, "error.message") or ""))[:400].rstrip(".") or result.failure_text
+    cause = one_line(str(value_at(answer, "error.message") or ""))[:400].rstrip(".") or result.failure_text
     kind = UnsetError if "valid but unset" in result.stdout + result.stderr else SkilldError
     raise kind("openclaw-failed", command, f"`{command}` failed: {cause}.", remedy)
 

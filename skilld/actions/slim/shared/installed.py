@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from skilld import agents
 from skilld.agents.model import Folders
-from skilld.checks.discovery.premises import expected_of
+from skilld.checks.discovery.premises import expected_skills
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.reconcile.survey import Inputs, Survey
 from skilld.slim import instances
@@ -47,10 +47,10 @@ def all_instances(survey: Survey, projects: Sequence[str]) -> list[Instance]:
 
 def _agents_by_source(survey: Survey) -> dict[str, list[str]]:
     """Return the agents that get each source or its trigger shell, by the source's path."""
-    source_of_shell = {shell.path: path for path, shell in survey.contribution.instead.items() if shell}
+    source_of_shell = {shell.path: path for path, shell in survey.contribution.replacements.items() if shell}
     result: dict[str, list[str]] = {}
     for agent in survey.inputs.agents:
-        for expected in expected_of(survey, ProbeTarget(agent)):
+        for expected in expected_skills(survey, ProbeTarget(agent)):
             if not expected.fault:
                 path = source_of_shell.get(expected.source.path, expected.source.path)
                 result.setdefault(path, []).append(agent)

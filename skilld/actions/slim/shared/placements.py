@@ -11,7 +11,7 @@ def source_and_placement(survey: Survey, name: str) -> tuple[Source, Placement |
     """Return a skill's effective source, or else its first one, and its placement. Raise if it is unknown."""
     entries = survey.catalog.called(name)
     if not entries:
-        raise survey.unknown(name)
+        raise survey.unknown_skill_error(name)
     source = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), entries[0].source)
     return source, survey.inputs.policy.placements.get(source.name.casefold())
 
