@@ -6,7 +6,9 @@ from tests.support.odd_skills import CASES, front, write_odd_skills
 
 def rules(home, content):
     folder = home.write("x/SKILL.md", content).parent
-    return [(note.rule, note.line) for note in lint_skill("x", str(folder))]
+    return [
+        (note.rule, note.line) for note in lint_skill("x", str(folder), lambda path: (folder / path).exists())
+    ]
 
 
 def test_each_quirk_is_found_and_nothing_else_predicts_a_refusal(home):
