@@ -1,5 +1,6 @@
 """Turns the bytes of a file into text, and formats text for messages."""
 
+import shlex
 from collections.abc import Iterable
 
 # This is how `json.loads` tells the Unicode encodings apart. It needs no byte-order mark and never takes
@@ -68,7 +69,6 @@ def join_words(items: Iterable[str], last: str = "and") -> str:
 
 def quote(word: str) -> str:
     """Return the word as it must be typed in a shell. A leading `~/` stays outside the quotes."""
-    import shlex  # a sync with nothing to report does not need it
 
     return "~/" + shlex.quote(word[2:]) if word.startswith("~/") else shlex.quote(word)
 

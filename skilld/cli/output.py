@@ -3,6 +3,7 @@
 import io
 import json as jsonlib
 import os
+import select
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -135,7 +136,6 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[Piece]]) -> None:
 
 def reader_has_gone() -> bool:
     """Flush, and tell whether the pipe is closed. A command that prints without end must ask this."""
-    import select
 
     sys.stdout.flush()
     reader = select.poll()

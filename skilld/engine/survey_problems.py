@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from skilld.library.lockformat import read_lock_file
 from skilld.problems import Problem, SkilldError, error, in_order
 from skilld.reconcile.plan import MOVE_AWAY
 from skilld.reconcile.survey import Survey
@@ -66,7 +67,6 @@ def _invalid_lock_file(survey: Survey) -> Iterator[Problem]:
     path = f"{managed.root.path}/{LOCK_FILE}"
     if managed.failure or not os.path.lexists(path):
         return
-    from skilld.library.lockformat import read_lock_file
 
     try:
         read_lock_file(path)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from skilld.library.trees import erase
 from skilld.problems import SkilldError, reason
-from skilld.system.files import read_file, write_file
+from skilld.system.files import read_file, walk, write_file
 from skilld.system.paths import PENDING, tilde
 from skilld.system.relocation import Home, Relocation
 from skilld.system.statefile import expect, expect_name, expect_time, too_new
@@ -206,4 +206,4 @@ def prune(trash: str) -> None:
 
 
 def _size(top: str) -> int:
-    return sum(os.lstat(f"{folder}/{name}").st_size for folder, _, names in os.walk(top) for name in names)
+    return sum(os.lstat(f"{folder}/{name}").st_size for folder, _, names in walk(top) for name in names)

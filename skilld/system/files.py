@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
 
 Stamp = tuple[int, int, int, int]
@@ -103,3 +104,20 @@ def create_file(path: str, data: bytes, *, mode: int = 0o600) -> None:
     except BaseException:
         os.unlink(path)
         raise
+
+
+def walk(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Work like `os.walk`, but count every symlink as a file.
+
+    `os.walk` looks at what each symlink leads to, which blocks if that is in a mount that hangs.
+    """
+    waiting = [top]
+    while waiting:
+        folder = waiting.pop()
+        folders: list[str] = []
+        files: list[str] = []
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                (folders if entry.is_dir(follow_symlinks=False) else files).append(entry.name)
+        yield folder, folders, files
+        waiting += (f"{folder}/{name}" for name in reversed(folders))

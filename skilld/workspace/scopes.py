@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from skilld.system.files import walk
 from skilld.workspace.checkout import LOCAL, SCOPE_FILE, Checkout
 
 GLOBAL = "global"
@@ -51,7 +52,7 @@ def chain_of(checkout: Checkout, connected: Iterable[str]) -> tuple[Scope, ...]:
 def every_scope(checkout: Checkout) -> list[str]:
     """Return the names of the scopes that a user can connect."""
     found = {LOCAL} if os.path.isfile(f"{scope_at(checkout, LOCAL).folder}/{SCOPE_FILE}") else set()
-    for folder, folders, files in os.walk(checkout.top):
+    for folder, folders, files in walk(checkout.top):
         folders[:] = (
             name
             for name in folders

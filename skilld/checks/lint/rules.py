@@ -14,6 +14,7 @@ from skilld.catalog import SKILL_FILE, Source
 from skilld.checks.lint.traits import CAUSE_AND_REMEDY, MOST_NAME, Examined, examine, line_of
 from skilld.git import conflicts
 from skilld.lines import Group, Item, Style, group_by
+from skilld.system.files import walk
 from skilld.system.paths import tilde
 from skilld.text import join_words, plural
 
@@ -187,7 +188,7 @@ def _inner_skills(name: str, folder: str) -> Iterator[Note]:
     """Yield one note if the skill has another SKILL.md inside, which some agents load as well."""
     loaders = join_words(agent.title for agent in registry().values() if agent.quirks.loads_inner_skills)
     inner = []
-    for place, folders, files in islice(os.walk(folder), _MOST_INNER_FOLDERS):
+    for place, folders, files in islice(walk(folder), _MOST_INNER_FOLDERS):
         folders[:] = sorted(each for each in folders if not each.startswith("."))
         if SKILL_FILE in files and place != folder:
             inner.append(f"{place}/{SKILL_FILE}")
