@@ -1,4 +1,4 @@
-"""What a report prints, as values, so that code outside the command line can describe a report."""
+"""The styled lines of a report, as values. A check builds them, and `cli.output` prints them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Style(StrEnum):
-    """The values are the terminal's own codes."""
+    """How a piece of text looks on a terminal. The values are ANSI codes."""
 
     BOLD = "1"
     DIM = "2"
@@ -19,7 +19,7 @@ class Style(StrEnum):
     WARN = "33"
 
 
-Piece = str | tuple[str, Style]
+Piece = str | tuple[str, Style]  # a part of a line, plain or with a style
 Line = tuple[Piece, ...]
 
 
@@ -27,7 +27,7 @@ class Item(NamedTuple):
     """One entry of a report, such as a finding and its remedy."""
 
     lines: tuple[Line, ...]
-    cases: int = 1  # how many cases it stands for
+    cases: int = 1  # more than 1 if it sums up several findings
 
 
 class Group(NamedTuple):
@@ -35,7 +35,7 @@ class Group(NamedTuple):
 
     items: Sequence[Item]
     kind: str = ""  # named in the line that says how many were left out
-    few: int = 5
+    few: int = 5  # how many are printed without -v
 
 
 def single_line(*pieces: Piece) -> Group:

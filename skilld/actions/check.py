@@ -30,6 +30,6 @@ def run_with_defaults(store: Store, check: Check, progress: Progress) -> Report:
 
 
 def run_for_daemon(store: Store, name: str, options: argparse.Namespace, after_change: bool) -> None:
-    """Run a check for the sake of what it records. Like the daemon, it goes by the last good config."""
+    """Run a check only to record its result. Like the daemon, it falls back on the last good config."""
     request = request_for(name, store, load_inputs(store, Accept.LAST_GOOD), options)
     all_checks()[name].run(request._replace(after_change=after_change))

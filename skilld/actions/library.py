@@ -1,4 +1,4 @@
-"""The two ends of every library command: opening the library, and applying the proposal made from it."""
+"""The first and last step of each library command: opening the library, and applying a proposal."""
 
 import os
 import tempfile

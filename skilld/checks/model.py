@@ -71,24 +71,26 @@ class Schedule(NamedTuple):
 class Review(NamedTuple):
     """How much of a stored result is still true."""
 
-    problems: Sequence[Problem]  # those that still stand
+    problems: Sequence[Problem]  # those that still apply
     changed: bool = False  # whether what was checked is different now
 
 
 class Check(NamedTuple):
-    name: str
-    description: str
-    example: str
+    """One check. Only the first four fields are required."""
+
+    name: str  # as in `skilld check NAME`
+    description: str  # for --help
+    example: str  # a command line, for --help
     run: Callable[[Request], Report]
-    order: int = 100
+    order: int = 100  # `skilld check` runs the lowest first
     configure: Callable[[argparse.ArgumentParser], None] = lambda _: None  # adds its own flags
     waiting_text: str = ""  # shown beside a spinner while it runs
     # With these options it stores nothing, so it may use another config than the one that made the links.
     takes_any_config: Callable[[argparse.Namespace], bool] = lambda _: False
     # The rest is for a check that records its result. `status` has a line for each that has a `schedule`.
-    # That returns None while the daemon has no reason to run the check.
+    # `schedule` returns None while the daemon has no reason to run the check.
     schedule: Callable[[Survey, ResultStore], Schedule | None] | None = None
-    # Returns None for a result that no longer applies at all.
+    # Tells how much of a stored result is still true. Returns None if it no longer applies at all.
     review: Callable[[Survey, ResultStore, CheckResult], Review | None] = lambda _, results, result: Review(
         results.problems.of(result.key)
     )

@@ -1,4 +1,4 @@
-"""Questions to the user. They go to standard error, so that a result stays clean."""
+"""Questions to the user. They go to standard error, so that standard output has only the result."""
 
 import argparse
 import sys

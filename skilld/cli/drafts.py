@@ -26,9 +26,9 @@ def add_file(parser: argparse.ArgumentParser) -> None:
 def drafted(
     arguments: argparse.Namespace, places: Places, start: bytes, again: Callable[..., str]
 ) -> Iterator[bytes]:
-    """Yields the new text. If the command then fails or is declined, text that has no other home is kept.
+    """Yield the new text. If the command then fails or is declined, keep what was typed or piped in a file.
 
-    `again` writes the command that goes on from a kept file.
+    The editor opens with `start`. `again(file=PATH)` returns the command that continues from a kept file.
     """
     if arguments.file not in (None, "-"):
         with open(os.path.expanduser(arguments.file), "rb") as file:

@@ -167,7 +167,7 @@ def progress(items: Sequence[T], what: str = "Scanning") -> Iterable[T]:
 
 @contextmanager
 def meter(what: str) -> Iterator[Callable[[int, int | None], None]]:
-    """Show a bar for a transfer, on a terminal. Yields a function that takes the bytes done and in all."""
+    """Show a bar for a transfer, on a terminal. Yield a function for the bytes done and the total."""
     if not sys.stderr.isatty():
         yield lambda *_: None
         return

@@ -5,7 +5,7 @@ import select
 import time
 from contextlib import suppress
 
-# A pass starts once no request has come for the first time, or after the second time at the latest.
+# In seconds: how long the requests must pause before a pass starts, and the longest wait for such a pause.
 _QUIET_TIME = 0.015
 _LONGEST_BURST = 0.5
 

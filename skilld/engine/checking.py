@@ -1,4 +1,4 @@
-"""Gives a check what it needs to run, and tells how the stored results stand now."""
+"""Gives a check what it needs to run, and tells which of the stored results still apply."""
 
 import argparse
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def request_for(
 
 
 def last_results(survey: Survey, store: Store) -> LastResults:
-    """Return the stored results that still apply. One whose premise has changed is marked as out of date."""
+    """Return the stored results that still apply, and mark those that are out of date."""
     results: list[CheckResult] = []
     problems: list[Problem] = []
     for result in store.results.load().values():
@@ -42,14 +42,14 @@ def last_results(survey: Survey, store: Store) -> LastResults:
         review = check.review(survey, store.results, result) if check else None
         if review is None:
             continue
-        stored, standing = store.problems.of(result.key), survey.with_dismissals(review.problems)
-        standing_keys = {problem.key for problem in standing}
-        dropped = [problem for problem in stored if problem.key not in standing_keys]
+        stored, remaining = store.problems.of(result.key), survey.with_dismissals(review.problems)
+        remaining_keys = {problem.key for problem in remaining}
+        dropped = [problem for problem in stored if problem.key not in remaining_keys]
         status = result.status
-        if any_error(standing):
+        if any_error(remaining):
             status = CheckStatus.FAILED
         elif status is CheckStatus.FAILED and stored:  # its errors are out of date, or dismissed
             status = CheckStatus.UNKNOWN if any_error(dropped) else CheckStatus.OK
         results.append(result._replace(status=status, out_of_date=review.changed or bool(dropped)))
-        problems += standing
+        problems += remaining
     return LastResults(results, problems)

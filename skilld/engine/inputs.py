@@ -101,7 +101,7 @@ def _other_homes(store: Store, config: Config) -> OtherHomes:
 
 
 def _inputs_to_go_by(store: Store, accept: Accept, remembered: RecordedInputs | None) -> RecordedInputs:
-    """Return the recorded inputs, less what the caller may replace. Raise if it names another config."""
+    """Return the recorded inputs, with the changes that `accept` allows. Raise for another config."""
     fresh = RecordedInputs(config=store.places.config, data=store.places.data)
     recorded = store.recorded.load()
     if not recorded.config:

@@ -28,7 +28,7 @@ _DEFAULTS = Options()
 class Outcome(NamedTuple):
     """What a pass did, or would do."""
 
-    survey: Survey  # the last one that it took, from before its last changes
+    survey: Survey  # the last survey, taken before the last round of changes
     changes: tuple[Change, ...]
     rewrites: tuple[Rewrite, ...]
     skipped: int  # links that are wanted and were not made

@@ -21,7 +21,7 @@ from skilld.reconcile.routes import Folder, Role
 from skilld.reconcile.survey import Survey
 from skilld.system import locks
 
-DAEMON = "daemon"  # the owner of problems that mean nothing once it has stopped
+DAEMON = "daemon"  # owns the daemon's own problems, which are shown only while it runs
 RECHECK = "recheck"  # likewise, for those that its `slim recheck` finds
 
 

@@ -55,7 +55,7 @@ def hide_permanently(path: str) -> None:
 
 
 def unhide(top: str, paths: Iterable[str] = (), sandboxes: bool = False) -> None:
-    """Undo `hide_for_good` for these paths. With `sandboxes`, also remove the block of the sandboxes."""
+    """Undo `hide_permanently` for these paths. With `sandboxes`, also remove the block of the sandboxes."""
     if not (file := _exclude_file_for(top)):
         return
     wanted = content = read_if_there(file.path) or b""
@@ -106,7 +106,7 @@ def _pattern(top: str, path: str) -> bytes:
 
 
 def _permanent_lines(top: str, path: str) -> bytes:
-    """Return the two lines with which `hide_for_good` hides a path."""
+    """Return the two lines with which `hide_permanently` hides a path."""
     return b"# made by skilld\n%s\n" % _pattern(top, path)
 
 

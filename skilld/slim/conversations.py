@@ -1,4 +1,4 @@
-"""Reads the conversation records of all agents. A cache lets later runs read only what is new."""
+"""Reads the agents' conversation records, to find which skills were called. A cache keeps what was read."""
 
 import glob
 import os

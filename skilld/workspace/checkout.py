@@ -1,4 +1,4 @@
-"""Reads a checkout for one pass or command, and notes everything that the result depends on."""
+"""Reads the files of a team's checkout for one pass or command, and notes which paths were looked at."""
 
 import os
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ class Checkout:
 
     def __init__(self, top: str) -> None:
         self.top = top
-        self.main = main_of(top)
+        self.main = main_of(top)  # differs from `top` in a linked worktree
         self.watched: set[str] = set()  # the paths that were looked at
         self.listed: set[str] = set()  # the real folders that were listed
         self.problems: list[Problem] = []

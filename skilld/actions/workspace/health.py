@@ -112,7 +112,7 @@ def _wiring_problems(store: Store, top: str, agents: list[AgentHealth]) -> Itera
             f"Run:  skilld connect AGENT {there}",
         )
     if pending := sum(each.pending for each in agents):
-        message = f"{tilde(top)} is {plural(pending, 'change')} away from what its files say."
+        message = f"{tilde(top)} needs {plural(pending, 'change')} to match its files."
         yield error("pending", top, message, "Make them:  skilld sync")
     live = [each.connection for each in known.values() if each.state is ConnectionState.CONNECTED]
     if any(each.mode is Mode.OWN for each in live) and git_dirs(top) and not hooks.are_installed(top):

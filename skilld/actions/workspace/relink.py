@@ -1,4 +1,7 @@
-"""Takes a connection through every step: a pass, the external skills, the hooks, OpenClaw and the scripts."""
+"""Brings one agent's connection to a team's checkout up to date, for `connect` and `connect --relink`.
+
+It runs a pass, fetches external skills, installs git hooks, sets up OpenClaw and runs the scopes' scripts.
+"""
 
 import os
 import tempfile
@@ -83,8 +86,9 @@ def _take_setup_steps(run: ConnectRun, only_due: bool) -> None:
 
 
 def replace_connector_files(run: ConnectRun, user_store: Store, scratch: str) -> None:
-    """Move the files that the checkout's own connector wrote to the trash, as somebody may have edited
-    them.
+    """Remove the files that exobrain's connector script wrote, so that a pass can write skilld's own.
+
+    They go to the trash, as somebody may have edited them.
     """
     paths = run.status.file_plan.connector_files
     # A connected agent must not lose its marker, so an empty generated file takes that one's place.
@@ -127,7 +131,7 @@ def _set_up_openclaw(run: ConnectRun, only_due: bool) -> list[str]:
 
 
 def _apply_settings(run: ConnectRun, only_due: bool) -> list[str]:
-    """Change OpenClaw's settings as the checkout needs. Return the ids of the needs that are met."""
+    """Give OpenClaw the settings that the checkout needs. Return the step ids of those that are set."""
     needs = run.status.setup.needs
     ids = {step_id(SETTING, need) for need in needs}
     done = [each for each in run.status.connection.done if each in ids]

@@ -1,4 +1,4 @@
-"""Builds a scratch home, in which an agent finds the real skills and nothing else of the user's.
+"""Builds a temporary home for a probe. There the agent finds the user's skills, and none of their settings.
 
 In the real home the agents would run the user's hooks and MCP servers, and rewrite their settings.
 """
@@ -13,7 +13,7 @@ from skilld.agents.model import Agent, Environment
 from skilld.system.hanging import Mounts
 from skilld.system.paths import within
 
-_AGENTS_OWN = (".system", ".trash", ".git")
+_AGENTS_OWN = (".system", ".trash", ".git")  # never linked, so that the agent cannot write into the real ones
 
 
 class ScratchHome(NamedTuple):

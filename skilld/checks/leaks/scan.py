@@ -1,4 +1,4 @@
-"""Scans folders, or what is staged, and reads only the files that changed since the last scan."""
+"""Scans folders, staged files or a draft for leaks. In a folder it reads only the files that have changed."""
 
 import hashlib
 import os
@@ -75,7 +75,7 @@ class Scan:
         below = path[len(top) :]
         if real + below == self._patterns_file:
             return True
-        # A private root counts only inside the folder: one that was named is scanned, wherever it lies.
+        # A private root is left out, unless the user asked to scan that root or a path in it.
         for step in path_and_parents(below):
             if real + step in self._private and not within(named, top + step):
                 self.left_out.add(top + step)
@@ -177,7 +177,7 @@ class Scan:
         return self.findings
 
     def staged(self, top: str, shared: Collection[str]) -> None:
-        """Scan what is staged in the checkout's `shared` folders, or with none in all of the checkout."""
+        """Scan the staged files in the `shared` folders, or all staged files if `shared` is empty."""
         if not shared:
             shared, self._private = [top], ()
         scanner = Scanner(find_host_details(top), self.patterns, self._ignored_rules)

@@ -11,7 +11,8 @@ from skilld.engine.inputs import load_inputs
 from skilld.problems import InputError
 from skilld.text import command_line
 
-DESCRIPTION = """Silence a warning or a lint rule, for one skill or for all, or one skill's `not-loaded`.
+DESCRIPTION = """Silence a warning or a lint rule, for one skill or for all.
+The error `not-loaded` can be silenced too, for one skill at a time.
 The choice is kept in policy.json. JSON output still has the item, with `dismissed: true`."""
 EXAMPLE = """skilld dismiss frontmatter pdf
 skilld dismiss long-file

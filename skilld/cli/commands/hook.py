@@ -1,4 +1,4 @@
-"""`skilld hook`."""
+"""`skilld hook`: installs or removes the pre-commit hook that checks for leaks."""
 
 import argparse
 
@@ -12,7 +12,7 @@ from skilld.system.paths import absolute, tilde
 DESCRIPTION = "Check each commit for leaks, with a git pre-commit hook. An existing hook keeps working."
 EXAMPLE = "skilld hook install --strict"
 _ACTIONS = {
-    "install": "Add the hook. It checks what is staged, and blocks a commit with an error.",
+    "install": "Add the hook. It blocks a commit if the leak check finds an error in what is staged.",
     "uninstall": "Remove the hook, and restore what was there.",
 }
 
@@ -22,7 +22,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, description in _ACTIONS.items():
         action = subcommand(actions, name, description, f"skilld hook {name} ~/src/team")
         action.add_argument(
-            "path", metavar="PATH", nargs="?", help="a checkout (default: this one, else the shared roots')"
+            "path",
+            metavar="PATH",
+            nargs="?",
+            help="a checkout (default: the current one, or else those that hold the shared roots)",
         )
         if name == "install":
             action.add_argument("--strict", action="store_true", help="block warnings too")

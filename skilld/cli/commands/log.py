@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"only the last N (default: {_DEFAULT_LINES}; all with --since, or --json without -f)",
     )
     parser.add_argument("--since", metavar="D", type=_moment, help="a duration such as 2h, or a date")
-    parser.add_argument("--drift", action="store_true", help="only what moved away from what skilld set up")
+    parser.add_argument("--drift", action="store_true", help="only changes by others to what skilld set up")
     parser.add_argument("--skill", metavar="NAME", help="only events about this skill")
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
 

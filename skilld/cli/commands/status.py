@@ -1,4 +1,4 @@
-"""`skilld status`."""
+"""`skilld status`: prints the state of the daemon, the checks, the roots and the targets."""
 
 import argparse
 import time
@@ -57,12 +57,12 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _recent_drift(store: Store) -> list[Record]:
-    """Return the last few drift events of the week, and one more if there is one."""
+    """Return the week's last drift events. One more than is shown tells that there are earlier ones."""
     with suppress(OSError), LogReader(store.places.events) as log:
         return log.history(
             Query(since=time.time() - 7 * 86400, drift=True), _MOST_SHOWN + 1, within_bytes=1 << 20
         )
-    return []  # a pass reports a log that is out of reach
+    return []  # the log cannot be read, which a pass reports
 
 
 def _faults(status: Status) -> str:
@@ -145,8 +145,8 @@ def _target_json(status: TargetStatus) -> dict[str, object]:
 
 def _print_headline(status: Status) -> None:
     if faults := _faults(status):
-        is_grave = any_error(status.problems) or not status.daemon.running
-        output.line((f"Needs attention: {faults}.", Style.BAD if is_grave else Style.WARN))
+        is_error = any_error(status.problems) or not status.daemon.running
+        output.line((f"Needs attention: {faults}.", Style.BAD if is_error else Style.WARN))
     else:
         output.line(("All is well.", Style.GOOD))
     for name, state in status.checks.items():

@@ -22,8 +22,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--force",
         action="store_true",
-        help="repoint other people's links that have a wanted name, remove every dangling link, release "
-        "missing roots, and accept a vanished config or policy, another config or another environment",
+        help="repoint other people's links that have a wanted name, remove every dangling link, remove the "
+        "links into missing roots, and accept a vanished config or policy, another config or another "
+        "environment",
     )
     parser.add_argument("--no-check", action="store_true", help="do not ask an agent what it sees afterwards")
     add_json(parser)

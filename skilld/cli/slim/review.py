@@ -38,9 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     slim_folders = SlimFolders(load_inputs(open_store(arguments)).places)
     lang = language(arguments.lang)
-    review = SkillReview(
-        slim_folders, arguments.profile
-    )  # without an audit, this refuses before a page opens
+    # Without an audit, this raises before a page opens.
+    review = SkillReview(slim_folders, arguments.profile)
     if arguments.set or arguments.critical or arguments.plugin or arguments.complete:
         review = save_choices(
             slim_folders,

@@ -15,7 +15,7 @@ from skilld.system.paths import tilde
 from skilld.text import plural
 
 DESCRIPTION = """Check one checkout: markers, context, links, hooks, and how far behind the trunk it is.
-It exits 1 if no agent is connected or the wiring is not what the files say."""
+It exits 1 if no agent is connected or the wiring does not match the checkout's files."""
 EXAMPLE = "skilld workspace health --no-fetch"
 
 

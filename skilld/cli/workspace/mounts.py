@@ -14,7 +14,7 @@ from skilld.text import plural
 from skilld.workspace.mounts import Mount
 
 DESCRIPTION = """Show the checkout's mounts: other repositories whose knowledge its index lists.
-`sync` clones or fast-forwards the enabled ones. It leaves one with changes, or on another branch."""
+`sync` clones or fast-forwards the enabled ones. It skips one that has changes or is on another branch."""
 EXAMPLE = """skilld workspace mounts enable handbook
 skilld workspace mounts sync"""
 
