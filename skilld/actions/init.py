@@ -25,7 +25,7 @@ from skilld.problems import InputError, SkilldError
 from skilld.reconcile.plan import Change
 from skilld.reconcile.survey import Inputs
 from skilld.system.files import create_file, make_private_folder
-from skilld.system.hanging import Mounts
+from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import home, tilde, within, within_any
 from skilld.system.statefile import unwritable
 from skilld.text import plural
@@ -134,7 +134,7 @@ def _config_exists(path: str) -> SkilldError:
 
 
 def _has_skills(path: str) -> bool:
-    scan = scan_root(Root("", path), Reader({}, 0), lambda *_: False, Mounts())
+    scan = scan_root(Root("", path), Reader({}, 0), lambda *_: False, RemoteMounts())
     return bool(scan.sources)
 
 
@@ -159,7 +159,7 @@ def _agent_folders(environment: Environment) -> set[str]:
 
 def _linked_folders(environment: Environment) -> Counter[str]:
     """Count, by the folder that they lead into, the skill links that a script or Stow has made."""
-    agent_folders, mounts = _agent_folders(environment), Mounts()
+    agent_folders, mounts = _agent_folders(environment), RemoteMounts()
     counts: Counter[str] = Counter()
     for folder in sorted(agent_folders):
         with suppress(OSError), os.scandir(folder) as entries:

@@ -12,7 +12,7 @@ from skilld.catalog import SKILL_FILE, Source
 from skilld.catalog.readings import Reader, Reading
 from skilld.config import Root
 from skilld.problems import Problem, reason, warning
-from skilld.system.hanging import HUNG_REMEDY, Mounts
+from skilld.system.hanging import HUNG_REMEDY, RemoteMounts
 from skilld.system.paths import tilde, trace_path, within
 from skilld.text import quote
 
@@ -54,7 +54,7 @@ class _Folder(NamedTuple):
     level: int  # how far below the root it is
 
 
-def scan_root(root: Root, reader: Reader, is_ours: IsOurs, mounts: Mounts) -> RootScan:
+def scan_root(root: Root, reader: Reader, is_ours: IsOurs, mounts: RemoteMounts) -> RootScan:
     """Find the sources in a root. Whatever cannot be read is reported in the result, and not raised."""
     return _RootScanner(root, reader, is_ours, mounts).run()
 
@@ -65,7 +65,7 @@ class _RootScanner:
     So the limit on folders leaves out the deepest ones, and a folder is found before a symlink to it.
     """
 
-    def __init__(self, root: Root, reader: Reader, is_ours: IsOurs, mounts: Mounts) -> None:
+    def __init__(self, root: Root, reader: Reader, is_ours: IsOurs, mounts: RemoteMounts) -> None:
         self.mounts = mounts
         self.root = root
         self.reader = reader

@@ -6,7 +6,7 @@ from skilld.engine.store import Store
 from skilld.events import Event
 from skilld.reconcile import swap
 from skilld.reconcile.survey import Inputs, Survey
-from skilld.system.hanging import Mounts
+from skilld.system.hanging import RemoteMounts
 
 
 def is_interrupted(inputs: Inputs) -> bool:
@@ -38,7 +38,7 @@ def _folders_in_use(inputs: Inputs) -> list[str]:
     folders = [inputs.places.data, os.path.dirname(inputs.places.policy)]
     folders += (root.path for root in inputs.config.roots)
     folders += (each.private for each in inputs.agents.values() if each.private)
-    return [*folders, *map(Mounts().real, folders)]
+    return [*folders, *map(RemoteMounts().real, folders)]
 
 
 def needs_recovery(inputs: Inputs, store: Store) -> bool:

@@ -21,7 +21,7 @@ from skilld.reconcile.ownership import Ownership, links_in_roots
 from skilld.reconcile.plan import Options, Plan, diff
 from skilld.reconcile.routes import Role, Routes, route
 from skilld.reconcile.survey import Inputs, Survey
-from skilld.system.hanging import Mounts
+from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import within_any
 
 _DEFAULTS = Options()
@@ -31,7 +31,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     """Read the targets and the roots, and work out what a pass would change."""
     config, generated_folder = inputs.config, inputs.places.generated
     ledger, last = store.ledger.load(), last_readings(store)
-    reader, mounts = Reader(last, store.last_pass_ns()), Mounts()
+    reader, mounts = Reader(last, store.last_pass_ns()), RemoteMounts()
 
     # Which folders get links, and what is in them now.
     workspaces = from_workspaces(inputs, store)
@@ -100,7 +100,7 @@ def _plan_generated(
 
 
 def _found_skills(
-    plan: Plan, routes: Routes, scans: tuple[RootScan, ...], reader: Reader, mounts: Mounts
+    plan: Plan, routes: Routes, scans: tuple[RootScan, ...], reader: Reader, mounts: RemoteMounts
 ) -> Iterator[Found]:
     """Yield the skills that somebody else has put in the agents' folders."""
     roots = {scan.real for scan in scans}

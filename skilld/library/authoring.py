@@ -151,17 +151,21 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Propo
     # For a SKILL.md that lies directly in the root, only that file goes, and not the root.
     is_lone_file = source.path == source.root.path
     place = f"{source.real}/{SKILL_FILE}" if is_lone_file else context.real_place(source)
-    next_source = next(
-        (entry.source for entry in context.catalog.entries if entry.shadowed_by == source), None
-    )
+
     folder = os.path.basename(source.path)
     return Proposal(
         command=f"delete {source.name}",
         steps=(replacing(place, None),),
         lines=(
             f"Move {tilde(source.file if is_lone_file else source.path)} to the trash.",
-            f"  {next_source.label} takes over." if next_source else "  No other source takes over.",
+            successor_note(context, source),
         ),
         names=(source.name,),
         locked=((folder, None),) if folder in context.installed() and not is_lone_file else (),
     )
+
+
+def successor_note(context: LibraryContext, source: Source) -> str:
+    """Return an indented sentence on which other source gets the name once this one is deleted."""
+    successor = next((entry.source for entry in context.catalog.entries if entry.shadowed_by == source), None)
+    return f"  {successor.label} takes over." if successor else "  No other source takes over."

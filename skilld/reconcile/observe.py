@@ -10,7 +10,7 @@ from typing import NamedTuple
 from skilld.catalog import Source
 from skilld.reconcile.routes import Folder
 from skilld.reconcile.swap import STAGE_PREFIX
-from skilld.system.hanging import Mounts
+from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import path_and_parents, trace_path
 
 
@@ -88,7 +88,7 @@ def _is_folder(name: str, descriptor: int) -> bool:
     return stat.S_ISDIR(os.lstat(name, dir_fd=descriptor).st_mode)
 
 
-def observe_folder(listing: Listing, wanted: Mapping[str, Source], mounts: Mounts) -> Observation:
+def observe_folder(listing: Listing, wanted: Mapping[str, Source], mounts: RemoteMounts) -> Observation:
     """Follow the links that differ from the wanted ones, and find out whether the folder can be changed."""
     other_links = {
         name: _follow_link(listing, name, mounts)
@@ -98,7 +98,7 @@ def observe_folder(listing: Listing, wanted: Mapping[str, Source], mounts: Mount
     return Observation(listing, other_links, _obstacle(listing))
 
 
-def _follow_link(listing: Listing, name: str, mounts: Mounts) -> OtherLink:
+def _follow_link(listing: Listing, name: str, mounts: RemoteMounts) -> OtherLink:
     text = listing.links[name]
     path = os.path.join(listing.folder.real, text)
     if mount := mounts.hung_on_way_to(path):

@@ -9,12 +9,16 @@ from skilld.config import Root
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.observe import Listing, OtherLink
 from skilld.reconcile.routes import Folder, Role
-from skilld.system.hanging import Mounts
+from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import within, within_any
 
 
 def links_in_roots(
-    roots: Sequence[Root], listings: Mapping[str, Listing], ledger: Ledger, generated: str, mounts: Mounts
+    roots: Sequence[Root],
+    listings: Mapping[str, Listing],
+    ledger: Ledger,
+    generated: str,
+    mounts: RemoteMounts,
 ) -> IsOurs:
     """Return a test for whether a symlink in a root is one of skilld's links, and so is not a source.
 

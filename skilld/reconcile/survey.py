@@ -23,7 +23,7 @@ from skilld.reconcile.layout import Layout
 from skilld.reconcile.observe import Listing
 from skilld.reconcile.plan import Plan
 from skilld.reconcile.routes import Routes
-from skilld.system.hanging import Mounts
+from skilld.system.hanging import RemoteMounts
 from skilld.system.homes import OtherHomes
 from skilld.system.paths import Places, read_link, tilde
 from skilld.text import command_line, did_you_mean
@@ -47,7 +47,7 @@ class Survey(NamedTuple):
     """The roots and targets at one moment, and the plan that would make the targets right."""
 
     inputs: Inputs
-    mounts: Mounts
+    mounts: RemoteMounts
     routes: Routes
     listings: Mapping[str, Listing]  # by a folder's real path
     scans: tuple[RootScan, ...]  # in the order of the roots

@@ -15,7 +15,7 @@ from skilld.catalog.resolve import Catalog
 from skilld.reconcile.observe import Listing
 from skilld.reconcile.routes import Role
 from skilld.slim.formats import Management
-from skilld.system.hanging import Mounts
+from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import tilde
 
 # Where an instance is. `link` stands for a broken link.
@@ -120,7 +120,7 @@ def in_agent_folders(found: Sequence[Found], listings: Iterable[Listing]) -> Ite
 
 def broken_links(listings: Iterable[Listing]) -> Iterator[Instance]:
     """Yield the dangling links in the folders that the agents read, apart from those of projects."""
-    mounts = Mounts()
+    mounts = RemoteMounts()
     for listing in listings:
         if listing.folder.role is Role.LEDGER_ONLY:
             continue

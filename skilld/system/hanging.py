@@ -45,7 +45,7 @@ for call in os.statvfs, os.listdir, lambda path: os.stat(path + "/SKILL.md"):
 _waiting_children: dict[str, "subprocess.Popen[bytes]"] = {}
 
 
-class Mounts:
+class RemoteMounts:
     """The network and FUSE mounts at one moment. Each is tested at most once, when a path reaches it."""
 
     def __init__(self) -> None:

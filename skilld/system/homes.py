@@ -27,7 +27,12 @@ class Homes:
     def __init__(self, places: Places) -> None:
         self._places = places
         self.file = StateFile(
-            f"{places.state}/{_FILE}", 1, HomeRecord(), _decode, HomeRecord._asdict, durable=True
+            f"{places.state}/{_FILE}",
+            version=1,
+            empty=HomeRecord(),
+            decode=_decode,
+            encode=HomeRecord._asdict,
+            durable=True,
         )
 
     def relocation(self) -> Relocation | None:

@@ -36,7 +36,15 @@ class StateFolder:
     ) -> StateFile[T]:
         """Return the state file of this name. If the home has moved, the paths in it are translated."""
         adjust = partial(self.homes.follow, name)
-        return StateFile(self.path(name), 1, empty, decode, encode, durable=durable, adjust=adjust)
+        return StateFile(
+            self.path(name),
+            version=1,
+            empty=empty,
+            decode=decode,
+            encode=encode,
+            durable=durable,
+            adjust=adjust,
+        )
 
     def lock(self, timeout: float = LOCK_TIMEOUT) -> AbstractContextManager[int]:
         """Take the lock. A writer holds it from its first change to the end of its pass.

@@ -151,7 +151,8 @@ class LibraryPage:
             with self._lock:
                 self._waiting[key] = proposal, stack.pop_all()
                 if len(self._waiting) > _MOST_WAITING:
-                    self._waiting.pop(next(iter(self._waiting)))[1].close()
+                    _, oldest_scratch = self._waiting.pop(next(iter(self._waiting)))
+                    oldest_scratch.close()
         return {
             "id": key if proposal.steps or proposal.undoes else None,
             "lines": [
@@ -165,6 +166,7 @@ class LibraryPage:
             + [
                 f"{tilde(each.path)}:{each.line}: {each.message}. {each.remedy}" for each in proposal.findings
             ],
+            # These are the skills whose copies differ. The field keeps the name that it was released with.
             "dilemmas": [
                 {
                     "name": each.name,
@@ -183,9 +185,10 @@ class LibraryPage:
             waiting = self._waiting.pop(fields.text("id"), None)
         if waiting is None:
             raise SkilldError("expired", "proposal", "That proposal is no longer open.", "Start again.")
-        with waiting[1]:
-            apply_proposal(self._store, waiting[0])
-        return {"done": waiting[0].command}
+        proposal, scratch = waiting
+        with scratch:
+            apply_proposal(self._store, proposal)
+        return {"done": proposal.command}
 
     def _switch(self, fields: Fields) -> dict[str, object]:
         switch = switching.enable if fields.flag("on") else switching.disable

@@ -20,7 +20,13 @@ def _file(top: str) -> StateFile[CheckoutRecord] | None:
     folders = git_dirs(top)
     if not folders:
         return None
-    return StateFile(f"{folders[0]}/skilld.json", 1, CheckoutRecord(), _decode, CheckoutRecord._asdict)
+    return StateFile(
+        f"{folders.own}/skilld.json",
+        version=1,
+        empty=CheckoutRecord(),
+        decode=_decode,
+        encode=CheckoutRecord._asdict,
+    )
 
 
 def load_record(top: str) -> CheckoutRecord:

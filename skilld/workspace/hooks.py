@@ -72,7 +72,7 @@ def uninstall(top: str, others: Sequence[str]) -> bool:
     """
     folders = git_dirs(top)
     others = [other for other in others if git_dirs(other)]
-    if folders is None or any((git_dirs(other) or folders)[1] == folders[1] for other in others):
+    if folders is None or any((git_dirs(other) or folders).common == folders.common for other in others):
         return False
     found = False
     for hook in HOOKS:

@@ -51,11 +51,14 @@ def delete(
             message = f"{name} was not deleted. Deleting it needs: {'; '.join(unmet)}."
             raise SkilldError("not-deletable", name, message, "Nothing was changed.")
         proposal = authoring.delete(context, name)
+        source, _ = source_and_placement(context.survey, name)
+        successor_note = authoring.successor_note(context, source)
         entry = apply_proposal(store, proposal).entry
         assert entry is not None  # a deletion always has a step
     change_policy(store, lambda _, policy: _with_name_global(policy, proposal.names[0]))
-    _, successor_note = proposal.lines
-    return DeletedSkill(entry.moves[0].place, entry.id, backup, successor_note)
+    return DeletedSkill(
+        path=entry.moves[0].place, journal_id=entry.id, backup=backup, successor_note=successor_note
+    )
 
 
 def _check_conditions(survey: Survey, name: str, show: ShowProgress) -> tuple[list[str], str | None]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from skilld.agents.model import Agent, Environment
-from skilld.system.hanging import Mounts
+from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import within
 
 _AGENTS_OWN = (".system", ".trash", ".git")  # never linked, so that the agent cannot write into the real ones
@@ -71,7 +71,7 @@ def _mirror(folder: str, mirror: str, spare: str, agent: Agent) -> str:
     One link to the whole folder would not do, as Codex would write its own skills through it. If `folder`
     is a symlink, the links go in `spare` and `mirror` is a symlink to that, as this matters to OpenClaw.
     """
-    mounts = Mounts()
+    mounts = RemoteMounts()
     place = spare if os.path.islink(folder) else mirror
     with suppress(FileNotFoundError, NotADirectoryError, PermissionError), os.scandir(folder) as entries:
         os.makedirs(place, exist_ok=True)

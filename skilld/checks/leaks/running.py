@@ -9,15 +9,16 @@ from skilld.catalog.dismissals import with_dismissals
 from skilld.catalog.resolve import Catalog
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.leaks.patterns import Patterns
-from skilld.checks.leaks.scan import MOST_BYTES, Progress, Scan
+from skilld.checks.leaks.scan import MOST_BYTES, Scan
 from skilld.checks.leaks.scanner import RULES
+from skilld.checks.model import Progress
 from skilld.checks.results import CheckStatus
 from skilld.config import Config
 from skilld.git.commands import top_of, worktrees
 from skilld.problems import InputError, Problem, Severity, any_error, error, warning
 from skilld.reconcile.survey import Inputs
 from skilld.system.files import read_file
-from skilld.system.hanging import Mounts
+from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import read_link, tilde, within, within_any
 from skilld.text import did_you_mean, plural
 
@@ -67,7 +68,7 @@ def begin_scan(inputs: Inputs, patterns_file: str | None = None) -> Scan:
             message = f'{tilde(inputs.places.config)}: `ignore_rules` in [leaks] cannot have "{rule}".'
             remedy = did_you_mean(rule, RULES, f"The rules are {', '.join(RULES)}.")
             raise InputError("config-invalid", inputs.places.config, message, remedy)
-    mounts = Mounts()
+    mounts = RemoteMounts()
     shared = set(map(mounts.real, inputs.config.shared))
     private = {mounts.real(root.path) for root in inputs.config.roots} - shared
     patterns = Patterns(patterns_file or settings.patterns_file)
@@ -102,7 +103,7 @@ def check_shared(inputs: Inputs, scan: Scan, progress: Progress = iter) -> LeakR
     config = inputs.config
     optional = {root.path: root.optional for root in config.roots if root.shared}
     unread = []
-    mounts = Mounts()
+    mounts = RemoteMounts()
     readable = [path for path in config.shared if not mounts.hung_on_way_to(path) and _readable(path)]
     for path in config.shared:
         if path in readable:
@@ -128,7 +129,7 @@ def check_staged(inputs: Inputs, scan: Scan) -> LeakResult:
 
 def _shared_parts(config: Config, top: str) -> set[str]:
     """Return the shared folders of this checkout, which may be a worktree of the one in the config."""
-    shared = list(map(Mounts().real, config.shared))
+    shared = list(map(RemoteMounts().real, config.shared))
     return {top + path[len(tree) :] for tree in worktrees(top) for path in shared if within(path, tree)}
 
 
@@ -173,7 +174,7 @@ def as_problems(leaks: LeakResult, open_leaks: Sequence[Problem]) -> list[Proble
 def leaks_in_draft(inputs: Inputs, content: bytes, path: str) -> list[Finding]:
     """Scan content that is about to be written to this path, if the path is shared."""
     real = os.path.realpath(path)
-    top = next((top for top in map(Mounts().real, inputs.config.shared) if within(real, top)), None)
+    top = next((top for top in map(RemoteMounts().real, inputs.config.shared) if within(real, top)), None)
     return begin_scan(inputs).draft(top, real, content) if top else []
 
 

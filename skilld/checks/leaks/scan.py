@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
@@ -14,18 +14,17 @@ from skilld.checks.leaks.host_details import find_host_details
 from skilld.checks.leaks.listing import files_in, staged_files
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import RULES, Scanner, is_binary, to_finding
+from skilld.checks.model import Progress
 from skilld.git.commands import read_blobs
 from skilld.problems import InputError, SkilldError, error, reason
 from skilld.system.files import COARSEST_TICK_NS, read_file, stamp
-from skilld.system.hanging import Mounts
+from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import path_and_parents, tilde, within
 from skilld.system.statefile import StateFile, expect
 
 MOST_BYTES = 5 << 20
 _TOO_LARGE = f"it is larger than {MOST_BYTES >> 20} MiB"
 _CACHE_LIFE = 30 * 86400
-
-Progress = Callable[[Sequence[str]], Iterable[str]]
 
 
 class _CachedFile(NamedTuple):
@@ -54,7 +53,7 @@ class Scan:
         self.patterns = patterns
         self._ignored_rules = ignored_rules
         self._ignored_paths = ignored_paths
-        self._mounts = Mounts()
+        self._mounts = RemoteMounts()
         self.left_out: set[str] = set()  # the private roots that were met
         self._private = private
         self._patterns_file = patterns.path and os.path.realpath(patterns.path)
@@ -106,7 +105,9 @@ class Scan:
             self._ignored_rules,
         )
         name = hashlib.sha256(os.fsencode(start)).hexdigest()[:16]
-        file = StateFile(f"{cache_folder}/{name}.json", 1, _Cache(), _decode, _Cache._asdict)
+        file = StateFile(
+            f"{cache_folder}/{name}.json", version=1, empty=_Cache(), decode=_decode, encode=_Cache._asdict
+        )
         cached = _load_cache(file, scanner.digest)
         settled_before = time.time_ns() - COARSEST_TICK_NS
         kept = {}

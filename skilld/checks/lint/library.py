@@ -12,7 +12,7 @@ from skilld.checks.discovery.premises import expected_skills
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.checks.lint.rules import Note, lint_skill, misnamed_files, over_budget
 from skilld.reconcile.survey import Survey
-from skilld.system.hanging import Mounts
+from skilld.system.hanging import RemoteMounts
 from skilld.text import did_you_mean
 
 
@@ -45,7 +45,7 @@ def _notes(survey: Survey, sources: Collection[Source] | None) -> list[Note]:
     ]
 
 
-def _may_exist(mounts: Mounts, folder: str, relative: str) -> bool:
+def _may_exist(mounts: RemoteMounts, folder: str, relative: str) -> bool:
     """Tell whether a skill has this file. A path into a mount that hangs is not known to be broken."""
     path = f"{folder}/{relative}"
     return bool(mounts.hung_on_way_to(path)) or os.path.exists(path)

@@ -12,7 +12,7 @@ function diff(lines) {
   return lines.length > 0 && block;
 }
 
-function dilemma({ name, copies, diff: lines }, chosen) {
+function chooseCopy({ name, copies, diff: lines }, chosen) {
   const options = copies.map(({ path, label, changed }) =>
     element(
       "label",
@@ -34,7 +34,7 @@ function show(title, proposal, chosen) {
     element("pre", {}, proposal.lines.join("\n")),
     diff(proposal.diff),
     ...proposal.notes.map((note) => element("p", { className: "warn" }, note)),
-    ...proposal.dilemmas.map((each) => dilemma(each, chosen)),
+    ...proposal.dilemmas.map((each) => chooseCopy(each, chosen)),
   ];
   byId("proposal-title").textContent = title;
   byId("proposal-body").replaceChildren(...parts.filter(Boolean));
