@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
+from skilld.checks.discovery.traits import MOST_NAME
 from skilld.checks.lint.rules import LEGAL_NAME
-from skilld.checks.lint.traits import MOST_NAME
 from skilld.library import trees
 from skilld.library.drafts import check_leaks, lint_draft
 from skilld.library.names import check_free, shadowing_lines

@@ -16,11 +16,11 @@ from skilld.agents import registry
 from skilld.agents.probing import Reply
 from skilld.catalog import frontmatter
 from skilld.checks.discovery.probe import ProbeError, read_reply
+from skilld.checks.discovery.traits import examine
 from skilld.checks.leaks.grep import PatternError, compile_grep
 from skilld.checks.leaks.host_details import HostDetails
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import Scanner
-from skilld.checks.lint.traits import examine
 from skilld.cli.parser import parse
 from skilld.events.describe import dated
 from skilld.events.read import Query

@@ -9,7 +9,7 @@ from skilld.agents.model import Agent
 from skilld.agents.probing import Answer, Loaded
 from skilld.catalog import SKILL_FILE
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, name_for
-from skilld.checks.lint.traits import CAUSE_AND_REMEDY
+from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
 from skilld.system.paths import path_and_parents, tilde
 from skilld.text import command_line, one_line
 

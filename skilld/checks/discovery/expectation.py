@@ -10,7 +10,7 @@ from skilld.agents.model import Folders
 from skilld.agents.quirks import Trait
 from skilld.agents.settings import Switch
 from skilld.catalog import Source
-from skilld.checks.lint.traits import examine
+from skilld.checks.discovery.traits import examine
 from skilld.config import AgentFilter
 from skilld.reconcile.layout import Layout, filter_of
 from skilld.reconcile.plan import Plan

@@ -11,7 +11,7 @@ from skilld.checks.discovery.expectation import AgentSwitches, Expected
 from skilld.checks.discovery.premises import expected_skills, still_valid_failures
 from skilld.checks.discovery.proofs import Proof, digest_of, proofs_file
 from skilld.checks.discovery.targets import ProbeTarget
-from skilld.checks.lint.traits import CAUSE_AND_REMEDY
+from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
 from skilld.reconcile.layout import filter_of
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from skilld.agents import registry, title
 from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE, Source
-from skilld.checks.lint.traits import CAUSE_AND_REMEDY, MOST_NAME, Examined, examine, line_of
+from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, MOST_NAME, Examined, examine, line_of
 from skilld.git import conflicts
 from skilld.lines import Group, Item, Style, group_by
 from skilld.system.files import walk
