@@ -17,6 +17,8 @@ from benchmarks.library import generate, names, write_skill
 from benchmarks.results import EVERYTHING, HEAVY, IDLE, NEW, REPAIR, RESIDENT, WRITTEN, Key, Results
 
 RESCAN = 60
+# After many changes in a row, the daemon puts off its next leak scan for up to 150 s. That is not idle cost.
+_SETTLE_SECONDS = 160
 _RULESYNC_RUNS = 3
 
 
@@ -138,8 +140,8 @@ def _weigh(results: Results, tool: str, size: int, pid: int) -> None:
 
 
 def _idle(results: Results, idlers: dict[tuple[str, int], int], rescans: int) -> None:
-    print(f"Idling through {rescans} rescans, after one to settle", file=sys.stderr)
-    time.sleep(RESCAN if rescans else 0)
+    print(f"Idling through {rescans} rescans, after {_SETTLE_SECONDS} s to settle", file=sys.stderr)
+    time.sleep(_SETTLE_SECONDS if rescans else 0)
     before = {case: (_cpu(pid), _field(pid, "io", "wchar")) for case, pid in idlers.items()}
     time.sleep(rescans * RESCAN)
     for case, pid in idlers.items():
