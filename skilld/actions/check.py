@@ -2,8 +2,8 @@
 
 import argparse
 
-from skilld.checks import all_checks
 from skilld.checks.model import Check, Progress, Report
+from skilld.checks.registry import all_checks
 from skilld.checks.results import CheckStatus
 from skilld.engine.checking import request_for
 from skilld.engine.inputs import Accept, load_inputs

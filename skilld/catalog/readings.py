@@ -40,9 +40,10 @@ _ROW_TYPES = tuple(Reading.__annotations__.values())
 def decode_readings(content: dict[str, Any]) -> Readings:
     """Return the readings in the content of skills.json. Raise if it is damaged."""
     rows = content["skills"]
-    if any(tuple(map(type, row)) != _ROW_TYPES for row in rows.values()):
-        raise TypeError("a row has the wrong shape")
     readings = {path: Reading._make(row) for path, row in rows.items()}
+    columns = zip(*readings.values(), strict=True)
+    if any(set(map(type, column)) != {kind} for column, kind in zip(columns, _ROW_TYPES, strict=False)):
+        raise TypeError("a row has a value of the wrong type")
     if content.get("rules") == _RULES_VERSION:
         return readings
     # No file has this size, so each is read again. The rest is kept, to tell which skills have changed.

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from skilld.catalog import CONFLICT_WARNING, Entry, Source, State
-from skilld.catalog.duplicates import duplicate_names
 from skilld.config import Root
 from skilld.config.policy import Policy
 from skilld.git import conflicts
@@ -46,6 +45,8 @@ class Catalog:
             for entry in self.entries
             if entry.shadowed_by and entry.shadowed_by.root is entry.source.root and entry.source.linkable
         ]:
+            from skilld.catalog.duplicates import duplicate_names  # most passes save this import
+
             present = set(self.effective)  # a winner that is held cannot be read
             problems += duplicate_names(
                 entry for entry in shadowed_in_own_root if entry.shadowed_by in present

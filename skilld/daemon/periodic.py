@@ -5,8 +5,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from skilld.checks import all_checks
 from skilld.checks.model import Schedule
+from skilld.checks.registry import all_checks
 from skilld.daemon.jobs import JobQueue
 from skilld.daemon.timers import Timers
 from skilld.engine.store import Store

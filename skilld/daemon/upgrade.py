@@ -17,6 +17,8 @@ _LATE_MODULES = (
     "hashlib",
     "datetime",
     "zlib",
+    "skilld.library.lockformat",
+    "skilld.catalog.duplicates",
     "skilld.catalog.meaning",
     "skilld.catalog.yamlfields",
     "skilld.library.transaction",

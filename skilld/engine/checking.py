@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from skilld.checks import all_checks
 from skilld.checks.model import Request
+from skilld.checks.registry import all_checks
 from skilld.checks.results import CheckResult, CheckStatus
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skilld.catalog import State
-from skilld.checks import all_checks
+from skilld.checks.registry import all_checks
 from skilld.checks.results import CheckResult
 from skilld.config import Root
 from skilld.engine.checking import LastResults, last_results

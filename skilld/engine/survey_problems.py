@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from skilld.library.lockformat import read_lock_file
 from skilld.problems import Problem, SkilldError, error, in_order
 from skilld.reconcile.plan import MOVE_AWAY
 from skilld.reconcile.survey import Survey
@@ -67,6 +66,8 @@ def _invalid_lock_file(survey: Survey) -> Iterator[Problem]:
     path = f"{managed.root.path}/{LOCK_FILE}"
     if managed.failure or not os.path.lexists(path):
         return
+
+    from skilld.library.lockformat import read_lock_file  # a home without a lock file saves this import
 
     try:
         read_lock_file(path)

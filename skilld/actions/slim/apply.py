@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from skilld.actions.discovery import ask_agents
 from skilld.actions.library import apply_proposal, open_library
 from skilld.actions.policy import change_policy
 from skilld.actions.slim.shared.current_review import current_review
 from skilld.actions.slim.shared.placements import with_placements
 from skilld.actions.slim.shared.plugins import skill_settings, switch_plugin
 from skilld.actions.slim.shared.tokens import claude_tokens, total_tokens
-from skilld.actions.sync import ask_agents
 from skilld.checks.results import CheckStatus
 from skilld.clock import iso
 from skilld.config.policy import Place, Placement, Policy, render_policy

@@ -6,8 +6,8 @@ import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 from skilld.actions.check import run_check, run_for_daemon, run_with_defaults
-from skilld.checks import all_checks
 from skilld.checks.model import Check, Report
+from skilld.checks.registry import all_checks
 from skilld.checks.results import CheckStatus, overall
 from skilld.cli import output
 from skilld.cli.common import open_store

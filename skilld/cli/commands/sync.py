@@ -2,7 +2,7 @@
 
 import argparse
 
-from skilld.actions.sync import agents_to_ask, ask_agents, sync
+from skilld.actions.sync import agents_to_ask, sync
 from skilld.checks.results import CheckStatus
 from skilld.cli import output
 from skilld.cli.common import open_store
@@ -46,6 +46,8 @@ def _discover(arguments: argparse.Namespace, store: Store, inputs: Inputs) -> li
     """Ask the agents, print what they miss, and return their results as JSON."""
     if not (agents := agents_to_ask(inputs)):
         return []
+    # These are slow to import, and a sync that asks no agent does not need them.
+    from skilld.actions.discovery import ask_agents
     from skilld.checks.discovery.describe import result_groups, results_json
 
     with output.waiting("Asking the agents"):
