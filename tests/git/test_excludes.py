@@ -1,5 +1,6 @@
 """What `git stash` and `git clean` do to the files that skilld hides from git."""
 
+from skilld.system import locks
 from tests.support.home import codes, counts, skill_text, wait_for
 from tests.support.team import AGENTS, FakeOpenClaw, Team
 
@@ -8,7 +9,9 @@ def test_cleaned_checkout_is_a_warning_and_drift(home):
     team = Team(home)
     team.connect("claude")
     home.daemon()
-    team.git("clean", "-fdx")
+    # A pass in the middle of it would make a link again, in a folder that git is about to remove.
+    with locks.hold(str(home.state / "pass.lock"), 60):
+        team.git("clean", "-fdx")
     wait_for(lambda: home.events("problem.opened", code="workspace-unwired", drift=True))
     assert home.run("status").stdout.startswith("Needs attention: 1 warning.")
 
