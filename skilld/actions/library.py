@@ -17,13 +17,14 @@ from skilld.engine.recovery import needs_recovery, recover_stored_files
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
 from skilld.events import Event
-from skilld.library import journal, transaction, trees
+from skilld.library import journal, transaction
 from skilld.library.lockfile import lock_file_steps
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Options
 from skilld.reconcile.survey import Inputs, Survey
+from skilld.system import trees
 from skilld.system.paths import LOCK_FILE, within
 
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Found, Source, State
-from skilld.library import trees
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, combine, skipped_part
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError, reason
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import managed_folder_name
+from skilld.system import diffs, trees
 from skilld.system.paths import tilde, trace_path
 from skilld.text import command_line, join_words
 
@@ -189,7 +189,7 @@ def _ask_to_choose(name: str, candidates: list[_Candidate], groups: list[list[_C
         Variant(
             paths=tuple(each.path for each in group),
             changed=max(status.st_mtime for _, status in trees.entries(group[0].content)),
-            diff=tuple(trees.compare(base.content, group[0].content, tilde(base.path), tilde(group[0].path))),
+            diff=tuple(diffs.compare(base.content, group[0].content, tilde(base.path), tilde(group[0].path))),
         )
         for group in groups
     )

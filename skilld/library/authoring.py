@@ -9,12 +9,12 @@ from skilld.catalog import SKILL_FILE, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.checks.discovery.traits import MOST_NAME
 from skilld.checks.lint.rules import LEGAL_NAME
-from skilld.library import trees
 from skilld.library.drafts import check_leaks, lint_draft
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import Step, replacing
 from skilld.problems import SkilldError
+from skilld.system import diffs, trees
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
 from skilld.system.resources import template
@@ -58,7 +58,7 @@ def add(context: LibraryContext, name: str, content: bytes) -> Proposal:
         command=f"add {name}",
         steps=(Step(place, expected=check_free(context, name), new=draft),),
         lines=(f"Add {name} at {tilde(folder)}.", *shadowing_lines(context, name)),
-        diff=tuple(trees.unified(b"", content, "/dev/null", tilde(f"{folder}/{SKILL_FILE}"))),
+        diff=tuple(diffs.unified(b"", content, "/dev/null", tilde(f"{folder}/{SKILL_FILE}"))),
         notes=lint_draft(context, name, folder, {place: draft}),
         findings=check_leaks(context, b"", content, f"{folder}/{SKILL_FILE}"),
         names=(name,),
@@ -129,7 +129,7 @@ def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
         command=f"edit {source.name}",
         steps=(Step(place, expected=before.digest, new=f"{draft}/{SKILL_FILE}"),),
         lines=(f"Change {source.label}.",),
-        diff=tuple(trees.unified(before.content, content, tilde(source.file), tilde(source.file))),
+        diff=tuple(diffs.unified(before.content, content, tilde(source.file), tilde(source.file))),
         notes=lint_draft(context, source.name, source.path, {source.real: draft}),
         findings=check_leaks(context, before.content, content, source.file),
         names=(source.name,),

@@ -2,9 +2,9 @@
 
 import os
 
-from skilld.library import trees
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import Step
+from skilld.system import trees
 from skilld.system.paths import home, tilde, within
 from skilld.text import plural
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 
-from skilld.library import trees
 from skilld.library.drafts import with_lint_notes
 from skilld.library.lockformat import LockEntry, Origin
 from skilld.library.names import check_free
@@ -12,6 +11,7 @@ from skilld.library.proposal import LibraryContext, Proposal, combine, skipped_p
 from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.offers import identify
 from skilld.problems import SkilldError
+from skilld.system import trees
 from skilld.system.paths import tilde
 from skilld.text import quote
 

@@ -12,12 +12,12 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from skilld.library.trees import erase
 from skilld.problems import SkilldError, reason
 from skilld.system.files import read_file, walk, write_file
 from skilld.system.paths import PENDING, tilde
 from skilld.system.relocation import Home, Relocation
 from skilld.system.statefile import expect, expect_name, expect_time, too_new
+from skilld.system.trees import erase
 from skilld.text import quote
 
 VERSION = 1

@@ -5,9 +5,9 @@ import os
 import stat
 from collections.abc import Iterable
 
-from skilld.library import trees
 from skilld.library.lockformat import LockEntry, read_lock_file
 from skilld.library.transaction import Step
+from skilld.system import trees
 
 
 def lock_file_steps(path: str, changes: Iterable[tuple[str, LockEntry | None]], draft: str) -> list[Step]:

@@ -3,9 +3,9 @@
 import os
 
 from skilld.catalog import State
-from skilld.library import trees
 from skilld.library.proposal import LibraryContext
 from skilld.problems import SkilldError
+from skilld.system import trees
 from skilld.system.paths import tilde
 from skilld.text import command_line
 

@@ -3,11 +3,11 @@
 import os
 
 from skilld.catalog import SKILL_FILE
-from skilld.library import trees
 from skilld.library.lockformat import Origin
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import Step
+from skilld.system import trees
 from skilld.system.files import read_file
 from skilld.text import plural
 

@@ -14,10 +14,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from skilld.library import trees
 from skilld.library.journal import JournalEntry, Move, Phase, next_id, prune, read_entry, write_entry
 from skilld.problems import SkilldError, reason
-from skilld.system import renames
+from skilld.system import renames, trees
 from skilld.system.files import make_private_folder, read_if_there
 from skilld.system.paths import PENDING, tilde
 from skilld.text import quote

@@ -4,10 +4,11 @@ import os
 
 from skilld.catalog import SKILL_FILE
 from skilld.clock import ago
-from skilld.library import journal, trees
+from skilld.library import journal
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import ANYTHING, Step, refuse_foreign_folders
 from skilld.problems import SkilldError
+from skilld.system import trees
 from skilld.system.paths import tilde
 
 

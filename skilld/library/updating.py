@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection
 
-from skilld.library import trees
 from skilld.library.drafts import with_lint_notes
 from skilld.library.installing import LONGEST_COMMAND
 from skilld.library.lockformat import LockEntry
@@ -13,6 +12,7 @@ from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.offers import identify
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError
+from skilld.system import diffs, trees
 from skilld.text import did_you_mean, quote
 
 
@@ -83,7 +83,7 @@ def _update_one(
         command="",
         steps=(Step(place, expected=trees.digest(place), new=draft),),
         lines=tuple(lines),
-        diff=tuple(trees.compare(content, draft, f"old/{folder}", f"new/{folder}")),
+        diff=tuple(diffs.compare(content, draft, f"old/{folder}", f"new/{folder}")),
         names=(name,),
     )
     return part, new

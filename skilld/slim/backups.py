@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from skilld.agents.settings import names_in
-from skilld.library import trees
 from skilld.slim.documents import SlimFolders, read_document, write_document
 from skilld.slim.formats import BackupManifest
+from skilld.system import trees
 from skilld.system.files import make_private_folder, write_file
 
 

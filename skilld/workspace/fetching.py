@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from skilld.catalog import FETCHED_MARK, SKILL_FILE
 from skilld.git.commands import is_tracked
-from skilld.library import trees
 from skilld.library.sources import repository
 from skilld.library.sources.unpack import Unpacker
 from skilld.library.transaction import Step
 from skilld.problems import SkilldError
+from skilld.system import trees
 from skilld.system.files import make_below
 from skilld.system.paths import tilde
 from skilld.system.renames import move

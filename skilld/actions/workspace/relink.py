@@ -15,11 +15,10 @@ from skilld.config.connections import CLAUDE, CODEX, OPENCLAW, Mode
 from skilld.engine.store import Store
 from skilld.git.commands import environment_without_repository
 from skilld.git.folders import other_home_refusal
-from skilld.library import trees
 from skilld.library.transaction import Step
 from skilld.problems import reason, warning
 from skilld.reconcile.generated import with_hash
-from skilld.system import processes
+from skilld.system import processes, trees
 from skilld.system.paths import default_config, tilde
 from skilld.text import join_words
 from skilld.workspace import fetching, hooks

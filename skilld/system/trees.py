@@ -1,6 +1,5 @@
-"""Hashes, copies, compares and removes a file, a link or a whole folder."""
+"""Hashes, copies and removes a file, a link or a whole folder."""
 
-import difflib
 import errno
 import hashlib
 import os
@@ -9,12 +8,10 @@ import stat
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from skilld.system.files import read_file
 from skilld.system.paths import trace_path, within, within_any
 
 NOISE = (".git", "__pycache__", ".DS_Store")  # copied, but no reason to call two skills different
 _MOST_FOLLOWED = 4  # how deep links may be nested, where each is replaced by its content
-_MOST_DIFFED = 1 << 20  # bytes
 
 
 def entries(top: str, below: str = "") -> Iterator[tuple[str, os.stat_result]]:
@@ -31,7 +28,8 @@ def entries(top: str, below: str = "") -> Iterator[tuple[str, os.stat_result]]:
             yield from entries(top, f"{below}/{name}")
 
 
-def _join(top: str, name: str) -> str:
+def join(top: str, name: str) -> str:
+    """Return the path of an entry. The empty name stands for `top` itself."""
     return f"{top}/{name}" if name else top
 
 
@@ -46,8 +44,9 @@ def _identity(path: str, status: os.stat_result) -> str:
         return f"{kind} {hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 
-def _identities(top: str) -> dict[str, str]:
-    return {name: _identity(_join(top, name), status) for name, status in entries(top)}
+def identities(top: str) -> dict[str, str]:
+    """Return a description of each file and link, by its name. It differs whenever the entry does."""
+    return {name: _identity(join(top, name), status) for name, status in entries(top)}
 
 
 def digest(top: str, without: Collection[str] = ()) -> str:
@@ -55,8 +54,8 @@ def digest(top: str, without: Collection[str] = ()) -> str:
 
     Lock files store it, so the way it is computed must not change.
     """
-    identities = ((name, identity) for name, identity in _identities(top).items() if name not in without)
-    listing = b"".join(os.fsencode(f"{name}\0{identity}\0") for name, identity in identities)
+    included = ((name, identity) for name, identity in identities(top).items() if name not in without)
+    listing = b"".join(os.fsencode(f"{name}\0{identity}\0") for name, identity in included)
     return "sha256:" + hashlib.sha256(listing).hexdigest()
 
 
@@ -117,51 +116,3 @@ def erase(path: str) -> None:
         for name in os.listdir(path):
             erase(f"{path}/{name}")
         os.rmdir(path)
-
-
-def unified(old: bytes, new: bytes, old_label: str, new_label: str) -> list[str]:
-    """Return the lines of a unified diff. It keeps carriage returns, and marks a missing last line end."""
-    if old == new:
-        return []
-    if b"\0" in old + new or max(len(old), len(new)) > _MOST_DIFFED:
-        return [f"Binary or large files {old_label} and {new_label} differ"]
-    result = []
-    for line in difflib.unified_diff(_lines(old), _lines(new), old_label, new_label):
-        result.append(line.removesuffix("\n"))
-        if not line.endswith("\n"):
-            result.append("\\ No newline at end of file")
-    return result
-
-
-def _lines(data: bytes) -> list[str]:
-    """Split the data after each line feed, and at no other character."""
-    *whole, rest = data.decode(errors="surrogateescape").split("\n")
-    lines = [line + "\n" for line in whole]
-    if rest:
-        lines.append(rest)
-    return lines
-
-
-def compare(old: str, new: str, old_label: str, new_label: str) -> list[str]:
-    """Return the lines of a unified diff of two folders, with a line for each entry whose kind differs."""
-    old_entries, new_entries = _identities(old), _identities(new)
-    result = []
-    for name in sorted({*old_entries, *new_entries}):
-        if old_entries.get(name) == new_entries.get(name):
-            continue
-        old_kind, old_content = _kind_and_content(_join(old, name), old_entries.get(name))
-        new_kind, new_content = _kind_and_content(_join(new, name), new_entries.get(name))
-        if old_kind != new_kind:
-            result.append(f"{name}: {old_kind} in {old_label}, {new_kind} in {new_label}")
-        result += unified(old_content, new_content, _join(old_label, name), _join(new_label, name))
-    return result
-
-
-def _kind_and_content(path: str, identity: str | None) -> tuple[str, bytes]:
-    """Return an entry's kind, and what to compare of it: a file's bytes, or a link's text."""
-    if identity is None:
-        return "nothing", b""
-    kind, _, link_text = identity.partition(" ")
-    if kind == "link":
-        return kind, os.fsencode(link_text)
-    return kind, read_file(path, _MOST_DIFFED + 1)

@@ -1,0 +1,78 @@
+"""Makes unified diffs of two files, or of two sets of files."""
+
+import difflib
+import os
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from skilld.system import trees
+from skilld.system.files import read_file
+
+_MOST_DIFFED = 1 << 20  # bytes
+
+
+class DiffSide(NamedTuple):
+    """The old or the new files in a diff."""
+
+    label: str
+    identities: Mapping[str, str]  # as `trees.identities` gives them
+    read: Callable[[str], bytes]  # returns the content of the file with this name
+
+
+def unified(old: bytes, new: bytes, old_label: str, new_label: str) -> list[str]:
+    """Return the lines of a unified diff. It keeps carriage returns, and marks a missing last line end."""
+    if old == new:
+        return []
+    if b"\0" in old + new or max(len(old), len(new)) > _MOST_DIFFED:
+        return [f"Binary or large files {old_label} and {new_label} differ"]
+    result = []
+    for line in difflib.unified_diff(_lines(old), _lines(new), old_label, new_label):
+        result.append(line.removesuffix("\n"))
+        if not line.endswith("\n"):
+            result.append("\\ No newline at end of file")
+    return result
+
+
+def _lines(data: bytes) -> list[str]:
+    """Split the data after each line feed, and at no other character."""
+    *whole, rest = data.decode(errors="surrogateescape").split("\n")
+    lines = [line + "\n" for line in whole]
+    if rest:
+        lines.append(rest)
+    return lines
+
+
+def compare(old: str, new: str, old_label: str, new_label: str) -> list[str]:
+    """Return the lines of a unified diff of two folders."""
+    return compare_sides(_folder_side(old, old_label), _folder_side(new, new_label))
+
+
+def _folder_side(top: str, label: str) -> DiffSide:
+    def read(name: str) -> bytes:
+        return read_file(trees.join(top, name), _MOST_DIFFED + 1)
+
+    return DiffSide(label, trees.identities(top), read)
+
+
+def compare_sides(old: DiffSide, new: DiffSide) -> list[str]:
+    """Return the lines of a unified diff, with a line for each entry whose kind differs."""
+    result = []
+    for name in sorted({*old.identities, *new.identities}):
+        if old.identities.get(name) == new.identities.get(name):
+            continue
+        old_kind, old_content = _kind_and_content(old, name)
+        new_kind, new_content = _kind_and_content(new, name)
+        if old_kind != new_kind:
+            result.append(f"{name}: {old_kind} in {old.label}, {new_kind} in {new.label}")
+        result += unified(old_content, new_content, trees.join(old.label, name), trees.join(new.label, name))
+    return result
+
+
+def _kind_and_content(side: DiffSide, name: str) -> tuple[str, bytes]:
+    """Return an entry's kind, and what to compare of it: a file's bytes, or a link's text."""
+    if name not in side.identities:
+        return "nothing", b""
+    kind, _, link_text = side.identities[name].partition(" ")
+    if kind == "link":
+        return kind, os.fsencode(link_text)
+    return kind, side.read(name)
