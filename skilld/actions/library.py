@@ -13,10 +13,12 @@ from skilld.engine.passes import (
     locked_inputs,
     run_pass,
 )
+from skilld.engine.recording import record_history
 from skilld.engine.recovery import needs_recovery, recover_stored_files
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
 from skilld.events import Event
+from skilld.history.recording import RecordingOptions
 from skilld.library import journal, transaction
 from skilld.library.lockfile import lock_file_steps
 from skilld.library.proposal import LibraryContext, Proposal
@@ -25,7 +27,7 @@ from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Options
 from skilld.reconcile.survey import Inputs, Survey
 from skilld.system import trees
-from skilld.system.paths import LOCK_FILE, within
+from skilld.system.paths import LOCK_FILE, RealPathCache, path_and_parents, within, within_any
 
 
 class AppliedProposal(NamedTuple):
@@ -53,7 +55,40 @@ def open_library(store: Store, verbose: bool = False) -> Iterator[LibraryContext
 
 
 def apply_proposal(store: Store, proposal: Proposal, then_pass: bool = True) -> AppliedProposal:
-    """Make the proposed changes, all or nothing, and then a pass. It raises if they are no longer safe."""
+    """Make the proposed changes, all or nothing, and then a pass. It raises if they are no longer safe.
+
+    The history gets the skills that it changes, as they are before and as they are afterwards.
+    """
+    before = take_survey(load_inputs(store), store)
+    replaced = _sources_changed(before, proposal)
+    if replaced:
+        record_history(store, before, RecordingOptions(only=replaced))
+    applied = _apply_under_lock(store, proposal, then_pass)
+    if applied.entry is None:
+        return applied
+    after = applied.outcome.survey if applied.outcome else take_survey(load_inputs(store), store)
+    if changed := replaced | _sources_changed(after, proposal):
+        options = RecordingOptions(only=changed, cause=proposal.command, cause_began=applied.entry.at)
+        problems = record_history(store, after, options)
+        if outcome := applied.outcome:
+            return applied._replace(outcome=outcome._replace(problems=(*outcome.problems, *problems)))
+    return applied
+
+
+def _sources_changed(survey: Survey, proposal: Proposal) -> set[str]:
+    """Return the paths of the sources in which, or above which, the proposal changes something."""
+    places = {step.place for step in proposal.steps}
+    folders_above = {folder for place in places for folder in path_and_parents(place)}
+    real_parent = RealPathCache().real
+    return {
+        source.path
+        for source in survey.recorded_sources
+        if source.real in folders_above
+        or within_any(f"{real_parent(os.path.dirname(source.path))}/{os.path.basename(source.path)}", places)
+    }
+
+
+def _apply_under_lock(store: Store, proposal: Proposal, then_pass: bool) -> AppliedProposal:
     with locked_inputs(store) as inputs:
         recover_stored_files(inputs, store)
         survey = take_survey(inputs, store)

@@ -1,4 +1,4 @@
-"""`sync`: makes one pass, and says which agents are to be asked afterwards."""
+"""`sync`: makes one pass, records the skills, and says which agents are to be asked afterwards."""
 
 import shutil
 
@@ -6,6 +6,7 @@ from skilld.agents import registry
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.passes import Outcome, locked_inputs, preview, run_pass
 from skilld.engine.store import Store
+from skilld.problems import in_order
 from skilld.reconcile.plan import Options
 from skilld.reconcile.survey import Inputs
 
@@ -17,6 +18,13 @@ def sync(store: Store, *, force: bool, dry_run: bool) -> Outcome:
         return preview(load_inputs(store, accept), store, options)
     with locked_inputs(store, accept) as inputs:
         return run_pass(inputs, store, options)
+
+
+def record_skills(store: Store, outcome: Outcome) -> Outcome:
+    """Record the skills that a pass has seen, and return its outcome with the history's problems added."""
+    from skilld.engine.recording import record_history  # a sync that does not record saves importing SQLite
+
+    return outcome._replace(problems=in_order((*outcome.problems, *record_history(store, outcome.survey))))
 
 
 def agents_to_ask(inputs: Inputs) -> list[str]:

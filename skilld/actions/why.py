@@ -55,10 +55,13 @@ def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | 
 
     last = last_results(survey, store)
     misses = [each for each in last.problems if each.code == NOT_LOADED]
+    lost = {loss.path for loss in survey.lost_called(typed)}
     problems = [
         each
         for each in (*survey.problems, *misses)
-        if concerns(each, typed, survey.catalog) or concerns(each, name, survey.catalog)
+        if concerns(each, typed, survey.catalog)
+        or concerns(each, name, survey.catalog)
+        or each.subject in lost
     ]
     # A folder of that name that is no skill is the likeliest reason to ask.
     no_skills = (each for scan in survey.scans for each in scan.categories if _is_folder_called(each, typed))
@@ -73,7 +76,9 @@ def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | 
         events = log.history(Query(skill=name), _RECENT_EVENTS)
     return Explanation(
         name=name,
-        headline=f"{winner.label} is the source that agents get." if winner else _no_winner(entries, found),
+        headline=f"{winner.label} is the source that agents get."
+        if winner
+        else _no_winner(entries, found, bool(lost)),
         sources=[(entry, _reason(entry, entries, survey)) for entry in entries],
         found=found,
         filter=str(agent_filter) if agent_filter else None,
@@ -90,9 +95,11 @@ def _is_folder_called(path: str, name: str) -> bool:
     return os.path.basename(path).casefold() == name.casefold()
 
 
-def _no_winner(entries: Sequence[Entry], found: Sequence[Found]) -> str:
+def _no_winner(entries: Sequence[Entry], found: Sequence[Found], is_lost: bool) -> str:
     if entries:
         return "no source of it is effective, so skilld links none."
+    if is_lost:
+        return "it is lost."
     return "it is in no root, so skilld leaves it alone." if found else "its folder is not a usable skill."
 
 

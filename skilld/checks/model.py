@@ -56,16 +56,18 @@ class Report(NamedTuple):
 
 
 class Schedule(NamedTuple):
-    """When the daemon runs a check."""
+    """When the daemon runs a check, or another command that it runs now and then."""
 
     interval: float
     timeout: float
     subject: object = None  # any value; the check also runs soon after this has changed
     watched: tuple[str, ...] = ()  # likewise after a change to any file in these folders
+    watched_skills: tuple[str, ...] = ()  # or in these real folders of sources, which need no more watches
     inputs: tuple[str, ...] = ()  # files that `subject` depends on, and that a pass does not watch
     delay: float = 3  # from a change to the run
     burst: int = 1  # this many runs after changes may follow each other at once ...
     gap: float = 15  # ... but on average they are this far apart
+    retries: int = 0  # how often a run that failed or was killed is repeated, before the interval is awaited
 
 
 class Review(NamedTuple):

@@ -6,7 +6,7 @@ import os
 import select
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from skilld.lines import Group, Piece, Style, problem_groups
@@ -132,6 +132,27 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[Piece]]) -> None:
         )
     Console(color_system="auto" if _coloured(sys.stdout) else None).print(grid)
     return None
+
+
+class _TextForTerminal(io.StringIO):
+    """Collects text that will be shown on a terminal, so that it gets its colours."""
+
+    def isatty(self) -> bool:
+        return True
+
+
+@contextmanager
+def paged() -> Iterator[None]:
+    """Show what is printed meanwhile through the user's pager, if there is a terminal."""
+    if not sys.stdout.isatty():
+        yield
+        return
+    import pydoc
+
+    with redirect_stdout(_TextForTerminal()) as text:
+        yield
+    os.environ.setdefault("LESS", "FRX")  # as git does: show colours, and do not page a short text
+    pydoc.pager(text.getvalue())
 
 
 def reader_has_gone() -> bool:

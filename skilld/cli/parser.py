@@ -41,6 +41,8 @@ GROUPS = {
         "install": "install skills from a folder, an archive, git or a catalog",
         "update": "fetch installed skills again",
         "undo": "take back the last change to the library",
+        "history": "list the recorded versions of a skill",
+        "restore": "bring back an earlier version of a skill, or a lost one",
         "eject": "leave skilld, and keep every skill",
         "ui": "do all this on a local page",
     },

@@ -15,6 +15,7 @@ class Root(NamedTuple):
     managed: bool = False  # the library commands write here
     shared: bool = False  # it goes to other machines, so it is checked for leaks
     optional: bool = False  # it may be missing
+    history: bool = True  # the versions of its skills are recorded
 
 
 class ExtraTarget(NamedTuple):
@@ -81,6 +82,14 @@ class LeakSettings(NamedTuple):
     ignore_paths: tuple[str, ...]
 
 
+class HistorySettings(NamedTuple):
+    """The `[history]` table."""
+
+    enabled: bool
+    keep: float  # seconds
+    max_size: int  # bytes
+
+
 class Config(NamedTuple):
     """The whole config, checked, with the defaults filled in."""
 
@@ -92,6 +101,7 @@ class Config(NamedTuple):
     daemon: DaemonSettings
     discovery: DiscoverySettings
     leaks: LeakSettings
+    history: HistorySettings
     recheck: float | None  # how often the daemon checks what slimming applied
     variables: Mapping[str, str]  # each `$VAR` that it uses, with the value that it was given
     text: str  # of the file; empty if it has no key

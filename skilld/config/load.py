@@ -10,6 +10,7 @@ from skilld.config import (
     DaemonSettings,
     DiscoverySettings,
     ExtraTarget,
+    HistorySettings,
     LeakSettings,
     RemoteCatalog,
     Root,
@@ -34,6 +35,7 @@ _KEYS = (
     "daemon",
     "discovery",
     "leaks",
+    "history",
     "slim",
 )
 
@@ -76,7 +78,9 @@ def parse_config(
     targets = top.tables("targets", ("path", "agent", "cwd", "include", "exclude"))
     return Config(
         agents=top.choices("agents", agents),
-        roots=_roots(top.tables("roots", ("name", "path", "managed", "shared", "optional")), places),
+        roots=_roots(
+            top.tables("roots", ("name", "path", "managed", "shared", "optional", "history")), places
+        ),
         targets=tuple(_target(table, agents) for table in targets),
         catalogs=_catalogs(top.tables("catalogs", ("name", "source"))),
         filters=_filters(top.named_tables("skills", ("agents", "skip_agents")), agents),
@@ -85,6 +89,7 @@ def parse_config(
         leaks=_leaks(
             top.table("leaks", ("interval", "paths", "patterns_file", "ignore_rules", "ignore_paths"))
         ),
+        history=_history(top.table("history", ("enabled", "keep", "max_size"))),
         recheck=top.table("slim", ("interval",)).interval("interval", "1h"),
         variables=document.variables,
         text=text if content else "",
@@ -116,6 +121,7 @@ def _roots(tables: list[Table], places: Places) -> tuple[Root, ...]:
                 managed=table.flag("managed"),
                 shared=table.flag("shared"),
                 optional=table.flag("optional"),
+                history=table.flag("history", default=True),
             )
         )
     return tuple(roots)
@@ -187,6 +193,14 @@ def _discovery(table: Table, agents: Collection[str]) -> DiscoverySettings:
         interval=table.interval("interval", "1h"),
         on_sync=("claude",) if on_sync is None else on_sync,
         timeout=table.duration("timeout", "60s"),
+    )
+
+
+def _history(table: Table) -> HistorySettings:
+    return HistorySettings(
+        enabled=table.flag("enabled", default=True),
+        keep=table.duration("keep", "90d"),
+        max_size=table.size("max_size", "500 MiB"),
     )
 
 

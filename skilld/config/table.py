@@ -12,6 +12,8 @@ from skilld.system.paths import absolute, tilde
 from skilld.text import did_you_mean, join_words, nearest
 
 _VARIABLE = r"\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}"
+_SIZE = r"(\d{1,12}(?:\.\d{1,9})?) *([a-z]+)"
+_BYTES_PER_UNIT = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 _SHORTEST_SECONDS = 0.1
 _LONGEST_SECONDS = 366 * 86400.0
 # For each type, and the type of its items: what an error calls it, and an example of it.
@@ -127,6 +129,18 @@ class Table(TypedValues):
     def interval(self, key: str, default: str) -> float | None:
         """Return a duration in seconds, or None for "off"."""
         return None if self._content.get(key) == "off" else self.duration(key, default)
+
+    def size(self, key: str, default: str) -> int:
+        """Return a size like "500 MiB" in bytes."""
+        value = self._content.get(key, default)
+        match = re.fullmatch(_SIZE, value.strip().lower()) if isinstance(value, str) else None
+        if not (match and match[2] in _BYTES_PER_UNIT and float(match[1])):
+            raise self.invalid(
+                key,
+                "must be a size above zero with a unit (B, kB, MB, GB, KiB, MiB or GiB)",
+                f'Write it like this:  {key} = "{default}"',
+            )
+        return int(float(match[1]) * _BYTES_PER_UNIT[match[2]])
 
     def path(self, key: str) -> str | None:
         """Return an absolute path, or None if it is missing."""

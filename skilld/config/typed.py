@@ -57,9 +57,10 @@ class TypedValues(ABC):
             raise self._unusable_text(key)
         return tuple(items)
 
-    def flag(self, key: str) -> bool:
-        """Return a true-or-false value. A missing one is false."""
-        return bool(self.optional(key, bool))
+    def flag(self, key: str, default: bool = False) -> bool:
+        """Return a true-or-false value, or the default if it is missing."""
+        value = self.optional(key, bool)
+        return default if value is None else value
 
     def text(self, key: str) -> str | None:
         """Return a text, or None if it is missing."""

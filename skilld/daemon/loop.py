@@ -30,6 +30,7 @@ from skilld.system import locks, processes
 
 _DEFAULT_RESCAN = 60.0
 _RETRY_AFTER_FAILURE = 5.0
+_LOSS_DELAY = 1.5  # a skill that is missing for less time may be in the middle of a save or a checkout
 
 
 def run_daemon(store: Store, as_service: bool) -> None:
@@ -128,10 +129,8 @@ class Daemon:
 
     def _advance_checks(self, due: set[str]) -> bool:
         """Collect the checks that have ended, and start those that are due. Return whether any has ended."""
-        if self._watcher.shared.changed(poll="poll shared" in due):
-            for check in self._checks.values():
-                if check.schedule and check.schedule.watched:
-                    check.run_soon()
+        for command in self._watcher.files.changed(poll="poll files" in due):
+            self._checks[command].run_soon()
         any_ended = False
         for check in self._checks.values():
             any_ended |= check.advance(due, self._store.log.echo)
@@ -184,11 +183,11 @@ class Daemon:
 
     def _update_watches(self, survey: Survey | None) -> None:
         events = not self._inputs or self._inputs.config.daemon.watch == "auto"
-        scheduled = [check.schedule for check in self._checks.values() if check.schedule]
+        scheduled = {command: check.schedule for command, check in self._checks.items() if check.schedule}
         if self._watcher.follow(make_watch_list(self._store, survey, scheduled), events):
             self._timers.soon("retry", 0)  # something may have changed between the scan and the new watch
         self._timers.every("poll", self._watcher.poller.period)
-        self._timers.every("poll shared", self._watcher.shared.poller.period)
+        self._timers.every("poll files", self._watcher.files.poll_period)
 
     def _reload_inputs(self) -> Inputs:
         last = self._inputs
@@ -203,7 +202,10 @@ class Daemon:
         """Run the pass itself, and update the backoff and the checks' schedules from its outcome."""
         contested = self._backoff.contested(time.monotonic())
         # Other people's dangling links wait for a rescan: their owner may be half way through an update.
-        outcome = run_pass(inputs, self._store, Options(prune=self._prune_due, contested=contested))
+        options = Options(prune=self._prune_due, contested=contested, loss_delay=_LOSS_DELAY)
+        outcome = run_pass(inputs, self._store, options)
+        if not all(loss.confirmed for loss in outcome.survey.losses):
+            self._timers.soon("retry", _LOSS_DELAY / 2)
         if outcome.changes or outcome.rewrites or outcome.survey.plan.folders:
             self._watcher.poller.assume_change()
         left_alone = outcome.survey.plan.contested

@@ -1,16 +1,18 @@
-"""Runs the checks on their timers. Each runs as a child process, which records its own result."""
+"""Runs the checks and the history's recorder, each as a child process that stores its own result."""
 
 import os
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 
 from skilld.checks.model import Schedule
 from skilld.checks.registry import all_checks
 from skilld.daemon.jobs import JobQueue
 from skilld.daemon.timers import Timers
+from skilld.engine.history_health import HISTORY
 from skilld.engine.store import Store
-from skilld.problems import Problem, error
+from skilld.problems import Problem, SkilldError, error
 from skilld.reconcile.survey import Survey
 from skilld.system.processes import own_command
 
@@ -22,7 +24,27 @@ def schedules(survey: Survey, store: Store) -> dict[str, Schedule | None]:
         for name, check in all_checks().items()
         if check.schedule
     }
-    return {**checks, "slim recheck": _recheck_schedule(survey)}
+    return {**checks, "slim recheck": _recheck_schedule(survey), "history": _history_schedule(survey, store)}
+
+
+def _history_schedule(survey: Survey, store: Store) -> Schedule | None:
+    """Record a second after a skill has changed, come or gone. Every hour, check and thin out the history."""
+    config = survey.inputs.config
+    if not config.history.enabled:
+        return None
+    folders = tuple(source.real for source in survey.recorded_sources)
+    has_failed = False
+    with suppress(SkilldError):
+        has_failed = any(problem.code == "history-unavailable" for problem in store.problems.of(HISTORY))
+    return Schedule(
+        interval=60 if has_failed else 3600,
+        timeout=1800,
+        subject=(config.history, config.roots, folders, os.path.exists(survey.inputs.places.history)),
+        watched_skills=folders,
+        delay=0.8,
+        gap=1,
+        retries=5,
+    )
 
 
 def _recheck_schedule(survey: Survey) -> Schedule | None:
@@ -42,6 +64,7 @@ class PeriodicCommand:
         self._queue = queue
         self._config_path = ""
         self._starts: deque[float] = deque()  # of the last few runs that followed a change
+        self._failures = 0  # in a row
         self.schedule: Schedule | None = None
         self.problems: list[Problem] = []
 
@@ -72,7 +95,11 @@ class PeriodicCommand:
             failure = error(
                 "check-failed", self._command, message, f"Run it yourself:  skilld {self._command}"
             )
-            self.problems = [] if result.code == 0 else [failure]
+            self._failures = self._failures + 1 if result.code else 0
+            is_retried = self.schedule is not None and 0 < self._failures <= self.schedule.retries
+            self.problems = [failure] if result.code and not is_retried else []
+            if is_retried:
+                self.run_soon()
         if self.schedule is None:
             self.problems = []
         elif self._queue.busy and self._change_timer in due:

@@ -24,6 +24,7 @@ _LATE_MODULES = (
     "skilld.library.transaction",
     "skilld.git.commands",
     "skilld.git.excludes",
+    "skilld.git.reflog",
     "skilld.reconcile.generated",
     "skilld.reconcile.rewrite",
     "skilld.slim.placing",

@@ -1,7 +1,7 @@
 """Lists the paths at which a change could alter the next pass or a check."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE
@@ -26,7 +26,7 @@ class WatchList(NamedTuple):
     categories: frozenset[str] = frozenset()  # likewise, and so does a SKILL.md
     skills: frozenset[str] = frozenset()  # only the SKILL.md matters
     entries: frozenset[str] = frozenset()  # single entries: the inputs, and each step on the way to them
-    shared: frozenset[str] = frozenset()  # every file matters, but only to the leak check
+    all_files: Mapping[str, frozenset[str]] = {}  # every file matters, but only to the command in the key
 
     def needs_pass(self, path: str, content_only: bool) -> bool:
         """Tell whether an event at this path could alter the next pass."""
@@ -40,15 +40,14 @@ class WatchList(NamedTuple):
         return folder in self.categories or folder in self.targets
 
 
-def make_watch_list(store: Store, survey: Survey | None, schedules: Sequence[Schedule]) -> WatchList:
+def make_watch_list(store: Store, survey: Survey | None, schedules: Mapping[str, Schedule]) -> WatchList:
     """Return what to watch after a pass. Without a survey, that is only the settings."""
     settings = [store.places.config, store.places.policy, store.recorded.path, store.connections.path]
     if survey is None:
         return WatchList(entries=_with_paths_on_the_way(settings))
-    checked = [path for schedule in schedules for path in schedule.watched]
-    checked = [path for path in checked if not survey.mounts.hung_on_way_to(path)]
-    shared = frozenset(map(os.path.realpath, checked))
-    trees = {path: WatchedTree(tilde(path), frozenset()) for path in shared if os.path.isdir(path)}
+    watched = (path for schedule in schedules.values() for path in schedule.watched)
+    checked = {path: os.path.realpath(path) for path in watched if not survey.mounts.hung_on_way_to(path)}
+    trees = {real: WatchedTree(tilde(real), frozenset()) for real in checked.values() if os.path.isdir(real)}
     for scan in survey.scans:
         if not scan.failure:
             trees[scan.real] = WatchedTree(f"root {scan.root.name}", scan.unread)
@@ -60,7 +59,7 @@ def make_watch_list(store: Store, survey: Survey | None, schedules: Sequence[Sch
         survey.inputs.places.policy,
         *checked,
         *survey.contribution.watched,
-        *(path for schedule in schedules for path in schedule.inputs),
+        *(path for schedule in schedules.values() for path in schedule.inputs),
         *(root.path for root in roots),
         *(f"{root.path}/{LOCK_FILE}" for root in roots if root.managed),
         *(folder.path for folder in survey.routes.folders.values()),
@@ -71,7 +70,12 @@ def make_watch_list(store: Store, survey: Survey | None, schedules: Sequence[Sch
         categories=frozenset(folder for scan in survey.scans for folder in scan.categories),
         skills=frozenset(source.real for scan in survey.scans for source in scan.sources),
         entries=_with_paths_on_the_way(entries).union(*(scan.linked_paths for scan in survey.scans)),
-        shared=shared,
+        all_files={
+            command: frozenset(checked[path] for path in each.watched if path in checked).union(
+                each.watched_skills
+            )
+            for command, each in schedules.items()
+        },
     )
 
 

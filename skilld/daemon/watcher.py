@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Collection
 
 from skilld.catalog import SKILL_FILE
+from skilld.daemon.file_changes import FileChanges
 from skilld.daemon.listener import Listener, PathEvent, WatchSpec, is_covered
 from skilld.daemon.poller import Poller
-from skilld.daemon.shared_files import SharedFiles
 from skilld.daemon.trees import has_more_folders
 from skilld.daemon.watch_list import WatchList
 from skilld.daemon.watchdog_internals import pruned_names
@@ -41,7 +41,7 @@ class Watcher:
         self._rescans = 0
         self._watches: dict[str, WatchSpec] = {}
         self._chosen_for: tuple[object, ...] = ()  # all that the choice of `_watches` depended on
-        self.shared = SharedFiles()
+        self.files = FileChanges()
         self.poller = Poller()
         self.polled: tuple[str, ...] = ()  # for `status`: what is polled although there are events, and why
 
@@ -50,7 +50,7 @@ class Watcher:
         watch_list = self._watch_list
         if watch_list.needs_pass(event.path, event.content_only):
             self._request_pass()
-        if self.shared.record_event(event.path):
+        if self.files.record_event(event.path):
             self._wake()
         if event.new_folder:
             tree = next((step for step in path_and_parents(event.path) if step in watch_list.trees), None)
@@ -139,7 +139,7 @@ class Watcher:
         """Give the pollers each path that the chosen watches do not cover."""
         watch_list = self._watch_list
         trees = {path for path, spec in self._watches.items() if spec.recursive}
-        self.shared.set_paths(watch_list.shared, trees)
+        self.files.set_paths(watch_list.all_files, trees)
 
         def unwatched(folders: Collection[str]) -> set[str]:
             return {path for path in folders if path not in self._watches and not is_covered(path, trees)}

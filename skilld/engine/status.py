@@ -9,6 +9,7 @@ from skilld.checks.registry import all_checks
 from skilld.checks.results import CheckResult
 from skilld.config import Root
 from skilld.engine.checking import LastResults, last_results
+from skilld.engine.history_health import HISTORY, history_problems
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.liveness import Liveness, liveness
 from skilld.engine.passes import PASS
@@ -84,6 +85,7 @@ def build_status(store: Store) -> Status:
         problems.append(failure.problem)
     else:
         problems += (*_unfinished_work(survey, store), *inputs.fallback_reasons, *inputs.warnings)
+        problems += history_problems(survey, store.problems.of(HISTORY))
         last = last_results(survey, store)
         problems = [*survey.with_dismissals(problems), *survey.problems, *last.problems]
     if daemon.hung:

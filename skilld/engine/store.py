@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from skilld.catalog.losses import Loss, decode_losses, encode_losses
 from skilld.catalog.readings import Readings, decode_readings, encode_readings
 from skilld.checks.results import ResultStore
 from skilld.config.connections import Connections, decode_connections, encode_connections
@@ -46,10 +47,12 @@ class Store(StateFolder):
         )
         self.ledger = self.file("ledger.json", Ledger(), decode_ledger, encode_ledger)
         self.readings: StateFile[Readings] = self.file("skills.json", {}, decode_readings, encode_readings)
+        self.losses: StateFile[tuple[Loss, ...]] = self.file("losses.json", (), decode_losses, encode_losses)
         self.daemon = self.file("daemon.json", DaemonRecord(), _decode_daemon, DaemonRecord._asdict)
         self.problems = OpenProblems(self, self.log)
         self.results = ResultStore(self, self.problems, self.log)
         self.daemon_lock = self.path("daemon.lock")
+        self.history_lock = self.path("history.lock")
         self._last_pass = self.path("last-pass")
 
     def connected(self) -> Connections:
@@ -70,6 +73,7 @@ class Store(StateFolder):
             self.connections,
             self.ledger,
             self.readings,
+            self.losses,
             self.problems.file,
         ]
         self.problems.file.load()  # a pass has read the others by now

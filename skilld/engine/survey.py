@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,6 +11,7 @@ from skilld.catalog.readings import Reader, Readings
 from skilld.catalog.resolve import resolve
 from skilld.catalog.scan import RootScan, scan_root
 from skilld.engine.contributions import from_placements, from_workspaces, project_folders
+from skilld.engine.losses import find_losses
 from skilld.engine.store import Store
 from skilld.engine.survey_problems import all_problems
 from skilld.problems import Problem, SkilldError
@@ -29,7 +31,7 @@ _DEFAULTS = Options()
 
 def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Survey:
     """Read the targets and the roots, and work out what a pass would change."""
-    config, generated_folder = inputs.config, inputs.places.generated
+    began_ns, config, generated_folder = time.time_ns(), inputs.config, inputs.places.generated
     ledger, last = store.ledger.load(), last_readings(store)
     reader, mounts = Reader(last, store.last_pass_ns()), RemoteMounts()
 
@@ -64,6 +66,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     held = {path: each for path, each in last.items() if within_any(path, holds.paths)} if holds.paths else {}
     survey = Survey(
         inputs=inputs,
+        began_ns=began_ns,
         mounts=mounts,
         routes=routes,
         listings=listings,
@@ -76,8 +79,10 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         generated=tuple(generated),
         found=found,
         readings={**held, **reader.readings},
+        losses=(),
         problems=(),
     )
+    survey = survey._replace(losses=find_losses(survey, store, last, options.loss_delay))
     return survey._replace(problems=all_problems(survey, generated_problems))
 
 

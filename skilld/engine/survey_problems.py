@@ -17,6 +17,7 @@ def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]
     problems = (
         *(problem for scan in survey.scans for problem in scan.problems),
         *survey.holds.problems,
+        *(loss.as_problem() for loss in survey.losses if loss.confirmed),
         *survey.catalog.problems(),
         *survey.layout.problems,
         *_with_conflict_remedies(survey),

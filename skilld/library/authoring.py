@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
+from skilld.catalog.losses import Loss
 from skilld.checks.discovery.traits import MOST_NAME
 from skilld.checks.lint.rules import LEGAL_NAME
 from skilld.library.drafts import check_leaks, lint_draft
 from skilld.library.names import check_free, shadowing_lines
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.proposal import LibraryContext, Proposal, combine
 from skilld.library.transaction import Step, replacing
 from skilld.problems import SkilldError
 from skilld.system import diffs, trees
 from skilld.system.files import read_file
-from skilld.system.paths import tilde
+from skilld.system.paths import tilde, within
 from skilld.system.resources import template
 from skilld.text import command_line
 
@@ -137,7 +138,12 @@ def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
 
 
 def delete(context: LibraryContext, name: str, path: str | None = None) -> Proposal:
-    """Propose to move a managed skill to the trash. `path` says which, if the root has the name twice."""
+    """Propose to move a managed skill to the trash. `path` says which, if the root has the name twice.
+
+    If a skill of that name is lost, the proposal accepts that loss, and touches no other skill.
+    """
+    if path is None and (lost := context.survey.lost_called(name)):
+        return combine(f"delete {lost[0].name}", [_accept_loss(context, loss) for loss in lost])
     entries = context.called(name)
     managed = (entry.source for entry in entries if entry.source.root.managed)
     source = next((source for source in managed if path in (None, source.path)), None)
@@ -162,6 +168,34 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Propo
         ),
         names=(source.name,),
         locked=((folder, None),) if folder in context.installed() and not is_lone_file else (),
+    )
+
+
+def _accept_loss(context: LibraryContext, loss: Loss) -> Proposal:
+    """Return a part that takes a lost skill's folder out of the managed root and its lock file.
+
+    Where there is no such folder to remove, the step removes nothing. Its entry in the journal is what
+    tells a pass that the skill is meant to be gone.
+    """
+    parent, folder = os.path.split(loss.path)
+    place = f"{os.path.realpath(parent)}/{folder}"
+    is_managed = within(parent, context.managed.path)
+    lines = [f"Accept that {loss.name} is lost."]
+    if not loss.emptied:
+        step = replacing(place, None) if os.path.lexists(place) else Step(place, expected=None, new=None)
+    elif is_managed and not any(within(path, loss.path) for path in context.survey.readings):
+        step = replacing(place, None)
+        lines.append(f"  Move what is left of {tilde(loss.path)} to the trash.")
+    else:
+        step = Step(f"{os.path.realpath(loss.path)}/{SKILL_FILE}", expected=None, new=None)
+        lines.append(f"  Its folder, {tilde(loss.path)}, stays.")
+    is_installed = is_managed and folder in context.installed() and not context.survey.managed_source(folder)
+    return Proposal(
+        command="",
+        steps=(step,),
+        lines=tuple(lines),
+        names=(loss.name,),
+        locked=((folder, None),) if is_installed else (),
     )
 
 

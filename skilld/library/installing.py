@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from skilld.catalog.losses import SKILL_LOST
 from skilld.library.drafts import with_lint_notes
 from skilld.library.lockformat import LockEntry, Origin
 from skilld.library.names import check_free
@@ -44,7 +45,9 @@ def install(
         except SkilldError as refusal:
             if not everything:
                 raise
-            parts.append(skipped_part(name, refusal.problem.message))
+            problem = refusal.problem
+            why = f"{problem.message} {problem.remedy}" if problem.code == SKILL_LOST else problem.message
+            parts.append(skipped_part(name, why))
             continue
         locked[folder] = entry
         parts.append(propose_new_skill(context, folder, name, draft, origin))
@@ -69,7 +72,11 @@ def restore(context: LibraryContext, fetcher: Fetcher) -> Proposal:
         remedy = "Name a source:  skilld install OWNER/REPO"
         raise SkilldError("nothing-locked", context.lock_file, message, remedy)
     parts = []
+    emptied = {loss.path: loss for loss in context.survey.losses if loss.emptied}
     for folder, entry in installed.items():
+        if loss := emptied.get(f"{context.managed.path}/{folder}"):
+            parts.append(skipped_part(folder, f"{loss.message} {loss.remedy}"))
+            continue
         if os.path.lexists(context.in_managed(folder)) or context.survey.managed_source(folder):
             continue
         draft, _ = fetcher.take(entry.origin)

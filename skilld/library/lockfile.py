@@ -23,7 +23,7 @@ def lock_file_steps(path: str, changes: Iterable[tuple[str, LockEntry | None]], 
         if locked is None:
             rows.pop(name, None)
         else:
-            rows[name] = {**rows.get(name, {}), **locked.origin._asdict(), "hash": locked.hash}
+            rows[name] = {**rows.get(name, {}), **locked.to_row()}
     if rows == content["skills"]:
         return []
     with open(draft, "w", encoding="utf-8") as file:

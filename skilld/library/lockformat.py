@@ -35,6 +35,18 @@ class LockEntry(NamedTuple):
     origin: Origin
     hash: str
 
+    def to_row(self) -> dict[str, str | None]:
+        """Return the entry as the lock file has it."""
+        return {**self.origin._asdict(), "hash": self.hash}
+
+    def to_text(self) -> str:
+        return json.dumps(self.to_row())
+
+    @classmethod
+    def from_text(cls, text: str) -> "LockEntry":
+        """Read an entry that `to_text` has written."""
+        return _decode_skill("skill", json.loads(text))
+
 
 def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockEntry]]:
     """Return the file's whole content, and its skills by folder. A missing file has no skills."""

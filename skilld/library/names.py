@@ -16,6 +16,7 @@ def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
     Otherwise return what a step must expect in the folder's place: None, or the digest of skilld's own link.
     """
     if path := context.survey.name_taken_by(folder, *names):
+        context.survey.refuse_if_lost(path)
         if source := context.survey.managed_source(folder, *names):
             remedy = f"Change it with `skilld edit`, or first:  {command_line('delete', source.name)}"
         else:

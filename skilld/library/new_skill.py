@@ -9,7 +9,7 @@ from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import Step
 from skilld.system import trees
 from skilld.system.files import read_file
-from skilld.text import plural
+from skilld.text import command_line, plural
 
 _MOST_LISTED = 30
 _SCRIPT_ENDINGS = (
@@ -35,6 +35,10 @@ def propose_new_skill(
     """Return a part for `combine` that copies `draft` to this folder of the managed root."""
     lines = [f"Install {name} from {origin}:", *_file_lines(draft, context.verbose)]
     lines += shadowing_lines(context, name, folder)
+    if context.survey.lost_called(folder):
+        lines.append(
+            f"  It was lost. To get it back with your edits instead:  {command_line('restore', name)}"
+        )
     if os.path.exists(f"{draft}/.claude-plugin/plugin.json"):
         lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
     step = Step(context.in_managed(folder), expected=check_free(context, folder), new=draft)

@@ -13,6 +13,7 @@ from skilld.library.sources.offers import identify
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError
 from skilld.system import diffs, trees
+from skilld.system.paths import within
 from skilld.text import did_you_mean, quote
 
 
@@ -22,6 +23,7 @@ def _locked_folder(context: LibraryContext, installed: Collection[str], name: st
     folder = os.path.basename(source.path) if source else name
     if folder in installed:
         return folder
+    context.survey.refuse_if_lost(*(loss.path for loss in context.survey.lost_called(name)))
     remedy = did_you_mean(name, installed, "Only skills from `skilld install` have an origin to update from.")
     raise SkilldError("not-installed", name, f"The lock file has no skill called {name}.", remedy)
 
@@ -54,6 +56,10 @@ def _update_one(
     context: LibraryContext, fetcher: Fetcher, folder: str, old: LockEntry, overwrite: bool
 ) -> tuple[Proposal, LockEntry]:
     """Fetch one skill again, and return its part of the proposal with its entry for the lock file."""
+    lost = context.survey.lost_called(folder)
+    context.survey.refuse_if_lost(
+        *(loss.path for loss in lost if loss.emptied and within(loss.path, context.managed.path))
+    )
     draft, origin = fetcher.take_latest(old.origin, folder)
     new = LockEntry(origin, trees.digest(draft))
     source = context.survey.managed_source(folder)

@@ -68,12 +68,13 @@ class Change(NamedTuple):
 
 
 class Options(NamedTuple):
-    """How one pass is to treat the links that are not simply skilld's to change."""
+    """How one pass is to treat the links that are not simply skilld's to change, and missing skills."""
 
     force: bool = False  # as with `sync --force`
     prune: bool = True  # whether to remove other people's dangling links
     # The repairs to skip, as something keeps undoing them: link path -> new text, or None for a removal.
     contested: Mapping[str, str | None] = {}
+    loss_delay: float = 0.0  # seconds for which a skill must be missing before it is reported as lost
 
 
 class Plan(NamedTuple):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from skilld.agents.model import Environment, Folders
 from skilld.catalog import Found, Source, is_plain
 from skilld.catalog.dismissals import with_dismissals
+from skilld.catalog.losses import SKILL_LOST, Loss
 from skilld.catalog.readings import Readings
 from skilld.catalog.resolve import Catalog
 from skilld.catalog.scan import RootScan
@@ -47,6 +48,7 @@ class Survey(NamedTuple):
     """The roots and targets at one moment, and the plan that would make the targets right."""
 
     inputs: Inputs
+    began_ns: int
     mounts: RemoteMounts
     routes: Routes
     listings: Mapping[str, Listing]  # by a folder's real path
@@ -59,6 +61,7 @@ class Survey(NamedTuple):
     generated: tuple[Rewrite, ...]  # the changes to the files in skilld's own folder
     found: tuple[Found, ...]
     readings: Readings  # to remember for the next pass
+    losses: tuple[Loss, ...]
     problems: tuple[Problem, ...]
 
     @property
@@ -71,6 +74,13 @@ class Survey(NamedTuple):
         """The path of each link and file that is not as it should be, and that `sync` would change."""
         links = [change.path for change in self.plan.changes]
         return [*links, *self.plan.contested, *(change.path for change in self.rewrites)]
+
+    @property
+    def recorded_sources(self) -> list[Source]:
+        """The sources whose versions go into the history."""
+        if not self.inputs.config.history.enabled:
+            return []
+        return [source for scan in self.scans if scan.root.history for source in scan.sources]
 
     def with_dismissals(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
         """Return the problems, with those marked that the user has dismissed."""
@@ -111,8 +121,19 @@ class Survey(NamedTuple):
             if folded in (each.name.casefold(), os.path.basename(each.path).casefold())
         ]
 
+    def lost_called(self, name: str) -> list[Loss]:
+        """Return the lost skills that had this name, or a folder of this name."""
+        return [loss for loss in self.losses if loss.is_called(name)]
+
+    def refuse_if_lost(self, *paths: str) -> None:
+        """Raise if a skill was lost at one of these paths, so that no command passes over that."""
+        if loss := next((loss for loss in self.losses if loss.path in paths), None):
+            raise SkilldError(SKILL_LOST, loss.path, loss.message, loss.remedy)
+
     def unknown_skill_error(self, name: str) -> SkilldError:
         """Return the error for a name that no readable source has."""
+        if lost := self.lost_called(name):
+            return SkilldError(SKILL_LOST, lost[0].path, lost[0].message, lost[0].remedy)
         if found := self.found_called(name):
             message = f"{name} is in no root: somebody else put it at {tilde(found[0].path)}."
             remedy = (

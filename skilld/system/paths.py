@@ -43,6 +43,10 @@ class Places(NamedTuple):
         return os.path.join(self.data, "trash")
 
     @property
+    def history(self) -> str:
+        return os.path.join(self.data, "history.db")
+
+    @property
     def pending(self) -> str:
         """The record of the library command that is running now, or that was interrupted."""
         return os.path.join(self.trash, PENDING)

@@ -44,6 +44,8 @@ SESSIONS = {
     "library": [
         "add notes --file first.md --yes",
         "edit notes --file second.md --yes",
+        "history notes",
+        "restore notes --yes",
         "delete notes --yes",
         "undo --yes",
         "adopt handmade --yes",

@@ -71,9 +71,12 @@ def test_full_disk(home, mount, what):
         (home / "host/s1").rename(home / "host/moved")
         for command in ("sync", "disable s2", "delete late --yes", "connect claude -C checkout"):
             assert "internal-error" not in home.run(*command.split(), code=None).stderr
-        assert home.json("status", code=None)["pending"] > 0
+        status = home.json("status", code=None)
+        assert status["pending"] > 0
+        assert "history-unavailable" in codes(status)
         subprocess.run(["rm", "-r", home / "ballast"], check=True)
         recovers(world, daemon)
+        wait_for(lambda: "history-unavailable" not in codes(home.json("status", code=None)))
 
 
 def fill(folder, content):

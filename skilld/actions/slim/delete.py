@@ -50,8 +50,8 @@ def delete(
         if unmet or not backup:
             message = f"{name} was not deleted. Deleting it needs: {'; '.join(unmet)}."
             raise SkilldError("not-deletable", name, message, "Nothing was changed.")
-        proposal = authoring.delete(context, name)
         source, _ = source_and_placement(context.survey, name)
+        proposal = authoring.delete(context, name, source.path)
         successor_note = authoring.successor_note(context, source)
         entry = apply_proposal(store, proposal).entry
         assert entry is not None  # a deletion always has a step

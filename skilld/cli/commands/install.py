@@ -38,7 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
     with open_library(store, arguments.verbose) as context:
         fetcher = fetcher_for(context, arguments)
         if arguments.source is None:
-            return confirm_and_apply(arguments, store, installing.restore(context, fetcher))
+            proposal = installing.restore(context, fetcher)
+            return confirm_and_apply(arguments, store, proposal) or int(bool(proposal.skipped))
         origin = fetcher.locate(arguments.source, arguments.ref, arguments.path)
         return confirm_and_apply(
             arguments, store, installing.install(context, fetcher, origin, arguments.names, arguments.all)

@@ -3,10 +3,9 @@
 import argparse
 import json
 import sys
-import time
 
 from skilld.cli import output
-from skilld.clock import parse_duration, parse_time
+from skilld.cli.values import moment
 from skilld.events import Record
 from skilld.events.describe import dated
 from skilld.events.read import LogReader, Query
@@ -28,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=_count,
         help=f"only the last N (default: {_DEFAULT_LINES}; all with --since, or --json without -f)",
     )
-    parser.add_argument("--since", metavar="D", type=_moment, help="a duration such as 2h, or a date")
+    parser.add_argument("--since", metavar="D", type=moment, help="a duration such as 2h, or a date")
     parser.add_argument("--drift", action="store_true", help="only changes by others to what skilld set up")
     parser.add_argument("--skill", metavar="NAME", help="only events about this skill")
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
@@ -38,16 +37,6 @@ def _count(text: str) -> int:
     if not (text.isascii() and text.isdigit()):
         raise argparse.ArgumentTypeError(f"{text} is not a whole number from 0 up")
     return int(text)
-
-
-def _moment(text: str) -> float:
-    seconds = parse_duration(text)
-    moment = parse_time(text) if seconds is None else time.time() - seconds
-    if moment is None:
-        raise argparse.ArgumentTypeError(
-            f"{text} is neither a duration (30m, 2h, 7d) nor a date (2026-03-01)"
-        )
-    return moment
 
 
 def run(arguments: argparse.Namespace) -> int:

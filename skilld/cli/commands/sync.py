@@ -2,7 +2,7 @@
 
 import argparse
 
-from skilld.actions.sync import agents_to_ask, sync
+from skilld.actions.sync import agents_to_ask, record_skills, sync
 from skilld.checks.results import CheckStatus
 from skilld.cli import output
 from skilld.cli.common import open_store
@@ -12,7 +12,8 @@ from skilld.engine.store import Store
 from skilld.reconcile.survey import Inputs
 
 DESCRIPTION = """Make every link right, once. It needs no daemon.
-Then ask Claude Code, or the agents in `[discovery] on_sync`, whether they load each skill."""
+Then record the changed skills in the history, and ask Claude Code, or the agents in `[discovery] on_sync`,
+whether they load each skill."""
 EXAMPLE = "skilld sync -n -v   # see every change that a pass would make"
 
 
@@ -26,17 +27,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "links into missing roots, and accept a vanished config or policy, another config or another "
         "environment",
     )
-    parser.add_argument("--no-check", action="store_true", help="do not ask an agent what it sees afterwards")
+    parser.add_argument(
+        "--no-check", action="store_true", help="only make the links: record nothing, and ask no agent"
+    )
     add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     store, dry_run = open_store(arguments), arguments.dry_run
     outcome = sync(store, force=arguments.force, dry_run=dry_run)
+    only_links = dry_run or arguments.no_check
+    if not only_links:
+        outcome = record_skills(store, outcome)
     if not arguments.json:
         more = "To see them all, add -v." if dry_run else "See them all:  skilld log, and skilld status -v"
         print_outcome(outcome, dry_run, None if arguments.verbose else more)
-    discovery = [] if dry_run or arguments.no_check else _discover(arguments, store, outcome.survey.inputs)
+    discovery = [] if only_links else _discover(arguments, store, outcome.survey.inputs)
     if arguments.json:
         output.json({"dry_run": dry_run, **outcome_json(outcome), "discovery": discovery})
     return exit_code(outcome) or int(any(each["status"] == CheckStatus.FAILED for each in discovery))

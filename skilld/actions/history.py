@@ -1,0 +1,154 @@
+"""`history`: lists and compares the versions of skills, and forgets those of one."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from skilld.engine.history_health import damaged_files
+from skilld.engine.recording import open_history, record_history
+from skilld.engine.store import Store
+from skilld.history import Contents, SkillVersion
+from skilld.history.changes import EntryChanges, diff_lines, diff_side, entry_changes, not_kept
+from skilld.history.choosing import by_skill, is_whole, skills_called
+from skilld.history.database import History
+from skilld.library import journal
+from skilld.problems import SkilldError
+from skilld.reconcile.survey import Survey
+from skilld.system.diffs import DiffSide
+from skilld.system.paths import within
+from skilld.text import command_line, did_you_mean
+
+
+class VersionReport(NamedTuple):
+    """One version, and how it differs from the one before it."""
+
+    version: SkillVersion
+    previous: SkillVersion | None
+    changes: EntryChanges
+    not_kept: Mapping[str, str]  # why, by the entry's name
+    whole: bool  # it is neither half saved nor half deleted
+
+
+class HistoryReport(NamedTuple):
+    versions: Sequence[VersionReport]  # newest first
+    total: int  # of which `versions` may be only the newest
+
+
+def versions_of(history: History, survey: Survey, name: str | None) -> list[list[SkillVersion]]:
+    """Return the versions of each skill that has or had this name, or of all. Raise if the name has none."""
+    versions = history.versions()
+    if name is None:
+        return by_skill(versions)
+    if skills := skills_called(versions, name):
+        return skills
+    raise _no_versions_error(survey, name, {version.name for version in versions})
+
+
+def _no_versions_error(survey: Survey, name: str, known_names: set[str]) -> SkilldError:
+    sources = [entry.source for entry in survey.catalog.called(name)]
+    message = f"The history has no version of {name}."
+    if not survey.inputs.config.history.enabled:
+        remedy = "It is switched off. Remove `enabled = false` under [history] in the config."
+    elif sources and not any(source.root.history for source in sources):
+        remedy = f"Root {sources[0].root.name} is not recorded. Remove its `history = false` in the config."
+    elif sources:
+        remedy = "The daemon records each change. To record the skills now:  skilld sync"
+    elif survey.lost_called(name):
+        remedy = f"It was lost before it was recorded. To accept the loss:  {command_line('delete', name)}"
+    elif survey.found_called(name):
+        return survey.unknown_skill_error(name)
+    else:
+        remedy = did_you_mean(name, known_names, "See what it has:  skilld history")
+        return SkilldError("unknown-skill", name, f"No skill is or was called {name}.", remedy)
+    return SkilldError("no-version", name, message, remedy)
+
+
+def read_history(store: Store, survey: Survey, name: str | None, most: int | None) -> HistoryReport:
+    """Return the newest versions of the skills with this name, or of all skills."""
+    with open_history(store, survey) as history:
+        skills = versions_of(history, survey, name)
+        places = [(versions, index) for versions in skills for index in range(len(versions))]
+        places.sort(key=lambda place: place[0][place[1]].id, reverse=True)
+        return HistoryReport([_report(history, *place) for place in places[:most]], total=len(places))
+
+
+def _report(history: History, versions: Sequence[SkillVersion], index: int) -> VersionReport:
+    previous = versions[index - 1] if index else None
+    contents = history.contents(versions[index])
+    return VersionReport(
+        version=versions[index],
+        previous=previous,
+        changes=entry_changes(history.contents(previous) if previous else {}, contents),
+        not_kept=not_kept(contents),
+        whole=is_whole(history, versions, index),
+    )
+
+
+def read_diff(
+    store: Store, survey: Survey, name: str | None, version_id: int | None
+) -> tuple[VersionReport, list[str]]:
+    """Return a version, by default the newest, and its diff against the one before it."""
+    with open_history(store, survey) as history:
+        places = {
+            version.id: (versions, index)
+            for versions in versions_of(history, survey, name)
+            for index, version in enumerate(versions)
+        }
+        wanted = max(places, default=0) if version_id is None else version_id
+        if wanted not in places:
+            message = f"{name or 'The history'} has no version{'s' if version_id is None else f' {wanted}'}."
+            remedy = f"See the versions:  {command_line('history', *filter(None, [name]))}"
+            raise SkilldError("unknown-version", name or "history", message, remedy)
+        report = _report(history, *places[wanted])
+        old = history.contents(report.previous) if report.previous else {}
+        new = history.contents(report.version)
+        old_side, new_side = _side(history, report.previous, old), _side(history, report.version, new)
+        return report, diff_lines(old, new, old_side, new_side)
+
+
+def _side(history: History, version: SkillVersion | None, contents: Contents) -> DiffSide:
+    label = f"version-{version.id}" if version else "before"
+    return diff_side(label, contents, lambda name: history.read(contents[name]))
+
+
+class ForgetPlan(NamedTuple):
+    """What `--forget` removes, and where the same bytes may remain."""
+
+    versions: Sequence[SkillVersion]
+    present: Sequence[str]  # the paths of the skills that exist, and so are recorded anew
+    other_copies: Sequence[str]  # the entries of the trash that hold the skill, and damaged histories
+
+
+def plan_forget(store: Store, survey: Survey, name: str) -> ForgetPlan:
+    with open_history(store, survey) as history:
+        skills = versions_of(history, survey, name)
+    versions = [version for each in skills for version in each]
+    places = survey.inputs.places
+    folders = {survey.mounts.real(version.path) for version in versions}
+    in_trash = [
+        f"{places.trash}/{entry.id}/{number}"
+        for entry in journal.entries(places.trash)
+        for number, move in enumerate(entry.moves)
+        if any(within(move.place, folder) for folder in folders)
+    ]
+    return ForgetPlan(
+        versions=versions,
+        present=[each[-1].path for each in skills if each[-1].path in survey.readings],
+        other_copies=[*filter(os.path.lexists, in_trash), *damaged_files(places.history)],
+    )
+
+
+def forget(store: Store, survey: Survey, plan: ForgetPlan) -> list[str]:
+    """Remove every version of the plan's skills, and return the other skills that have one of their files.
+
+    A skill that exists is then recorded as it is now, so that it is not left without protection.
+    """
+    skills = {version.skill for version in plan.versions}
+    with open_history(store, survey) as history:
+        versions = [version for version in history.versions() if version.skill in skills]
+        contents = [history.contents(version) for version in versions]
+        history.remove(versions)
+        history.commit()
+        sharing = history.versions_with(entry for each in contents for entry in each.values())
+    record_history(store, survey)
+    return sorted({version.name for version in sharing})

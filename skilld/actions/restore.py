@@ -1,0 +1,139 @@
+"""`restore`: chooses a version of a skill in the history, and proposes to bring it back."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from skilld.actions.history import versions_of
+from skilld.catalog import State
+from skilld.catalog.losses import Loss
+from skilld.clock import ago
+from skilld.engine.recording import open_history, record_history
+from skilld.engine.store import Store
+from skilld.history import SkillVersion
+from skilld.history.choosing import by_skill, is_called, whole_versions
+from skilld.history.database import History
+from skilld.history.folders import FolderLister
+from skilld.library.installing import LONGEST_COMMAND
+from skilld.library.proposal import LibraryContext, Proposal, combine, skipped_part, text_part
+from skilld.library.restoring import destination_of, propose_restore
+from skilld.problems import SkilldError
+from skilld.system.paths import tilde
+from skilld.text import command_line
+
+
+@contextmanager
+def _present_history(store: Store, context: LibraryContext) -> Iterator[History]:
+    """Yield the history, once it has the skills as they are now."""
+    record_history(store, context.survey)
+    with open_history(store, context.survey) as history:
+        yield history
+
+
+def restore(
+    store: Store, context: LibraryContext, name: str, version_id: int | None, at: float | None
+) -> Proposal:
+    """Propose to restore a skill to the version with this id, or to its state at this time.
+
+    With neither, it is the last whole version that differs from what is there now.
+    """
+    with _present_history(store, context) as history:
+        skills = versions_of(history, context.survey, name)
+        lister = FolderLister(context.survey)
+        if version_id is None:
+            part = _restore_likeliest(context, history, lister, name, skills, at)
+        else:
+            versions, version = _find_version(skills, name, version_id)
+            part = propose_restore(
+                context, history, version, destination_of(context, history, lister, versions[-1])
+            )
+    return combine(f"restore {name}"[:LONGEST_COMMAND], [part])
+
+
+def _find_version(
+    skills: Sequence[Sequence[SkillVersion]], name: str, version_id: int
+) -> tuple[Sequence[SkillVersion], SkillVersion]:
+    for versions in skills:
+        for version in versions:
+            if version.id == version_id:
+                return versions, version
+    remedy = f"See its versions:  {command_line('history', name)}"
+    raise SkilldError("unknown-version", name, f"{name} has no version {version_id}.", remedy)
+
+
+def _restore_likeliest(
+    context: LibraryContext,
+    history: History,
+    lister: FolderLister,
+    name: str,
+    skills: Sequence[Sequence[SkillVersion]],
+    at: float | None,
+) -> Proposal:
+    """Propose a version of the likeliest skill of this name that has one to go back to."""
+    for versions in _likeliest_first(context, name, skills):
+        destination = destination_of(context, history, lister, versions[-1])
+        for version in whole_versions(history, versions):
+            if at is None:
+                is_wanted = not destination.is_skill or destination.differs_from(history.contents(version))
+            else:
+                is_wanted = version.at <= at
+            if is_wanted:
+                return propose_restore(context, history, version, destination)
+    if at is None:
+        message = f"The history has no earlier version of {name} that is whole."
+    else:
+        first = min(versions[0].at for versions in skills)
+        message = f"The history has no whole version of {name} from that time. Its first is of {ago(first)}."
+    raise SkilldError("no-version", name, message, f"See what it has:  {command_line('history', name)}")
+
+
+def _likeliest_first(
+    context: LibraryContext, name: str, skills: Sequence[Sequence[SkillVersion]]
+) -> list[Sequence[SkillVersion]]:
+    """Sort the skills of one name: a lost one first, and then the one that changed or went last.
+
+    A skill that only once had the name counts only if none has it now.
+    """
+    lost = {loss.path for loss in context.survey.losses}
+    effective = {
+        entry.source.path for entry in context.catalog.called(name) if entry.state is State.EFFECTIVE
+    }
+
+    def likelihood(versions: Sequence[SkillVersion]) -> tuple[bool, float, bool]:
+        last = versions[-1]
+        changed = last.ended or (last.at if len(versions) > 1 else 0)
+        return last.path in lost, changed, last.path in effective
+
+    still_called = [versions for versions in skills if is_called(versions[-1], name)]
+    return sorted(still_called or skills, key=likelihood, reverse=True)
+
+
+def restore_lost(store: Store, context: LibraryContext) -> Proposal:
+    """Propose to bring back every lost skill. One that cannot be is skipped."""
+    if not context.survey.losses:
+        return text_part("No skill is lost.")
+    parts = []
+    with _present_history(store, context) as history:
+        lister = FolderLister(context.survey)
+        skills = sorted(by_skill(history.versions()), key=lambda versions: versions[-1].id)
+        at_path = {versions[-1].path: versions for versions in skills}
+        for loss in context.survey.losses:
+            try:
+                parts.append(_restore_loss(context, history, lister, loss, at_path.get(loss.path, [])))
+            except SkilldError as refusal:
+                parts.append(skipped_part(loss.name, f"{refusal.problem.message} {refusal.problem.remedy}"))
+    return combine("restore --lost", parts)
+
+
+def _restore_loss(
+    context: LibraryContext,
+    history: History,
+    lister: FolderLister,
+    loss: Loss,
+    versions: Sequence[SkillVersion],
+) -> Proposal:
+    if not versions:
+        remedy = f"To accept the loss:  {command_line('delete', loss.name)}"
+        raise SkilldError(
+            "no-version", loss.name, f"The history has no version of {tilde(loss.path)}.", remedy
+        )
+    return _restore_likeliest(context, history, lister, loss.name, [versions], at=None)

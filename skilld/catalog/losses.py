@@ -1,0 +1,63 @@
+"""Describes a skill that is lost: its folder was emptied, or it vanished from the managed root."""
+
+import os
+from typing import Any, NamedTuple
+
+from skilld.problems import Problem, warning
+from skilld.system.paths import tilde
+from skilld.system.statefile import expect, expect_name, expect_time
+from skilld.text import command_line
+
+SKILL_LOST = "skill-lost"
+
+
+class Loss(NamedTuple):
+    """One lost skill. The fields are the keys of an entry in losses.json."""
+
+    name: str
+    path: str
+    digest: str  # SHA-256 of its SKILL.md, by which it is recognised if it turns up elsewhere
+    seen: float  # when a pass last saw the skill
+    noticed: float  # when a pass first missed it
+    emptied: bool = False  # its folder is still there
+    recorded: bool = True  # the history is on for its root
+    confirmed: bool = False  # it has lasted longer than a save or a checkout takes
+
+    def is_called(self, name: str) -> bool:
+        return name.casefold() in (self.name.casefold(), os.path.basename(self.path).casefold())
+
+    @property
+    def message(self) -> str:
+        if self.emptied:
+            return f"{self.name} is lost: {tilde(self.path)} was emptied, or has lost its SKILL.md."
+        return f"{self.name} is lost: {tilde(self.path)} has vanished, and skilld did not remove it."
+
+    @property
+    def remedy(self) -> str:
+        accept = f"To accept the loss:  {command_line('delete', self.name)}"
+        if self.recorded:
+            return f"Bring it back:  {command_line('restore', self.name)}    {accept}"
+        return f"The history is off for its root, so bring it back from a copy of your own. {accept}"
+
+    def as_problem(self) -> Problem:
+        return warning(SKILL_LOST, self.path, self.message, self.remedy, drift=True)
+
+
+def decode_losses(content: dict[str, Any]) -> tuple[Loss, ...]:
+    return tuple(
+        Loss(
+            name=expect(row["name"], str),
+            path=expect_name(row["path"]),
+            digest=expect(row["digest"], str),
+            seen=expect_time(row["seen"]),
+            noticed=expect_time(row["noticed"]),
+            emptied=bool(row["emptied"]),
+            recorded=bool(row["recorded"]),
+            confirmed=bool(row["confirmed"]),
+        )
+        for row in content["losses"]
+    )
+
+
+def encode_losses(losses: tuple[Loss, ...]) -> dict[str, Any]:
+    return {"losses": [loss._asdict() for loss in losses]}

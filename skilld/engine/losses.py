@@ -1,0 +1,154 @@
+"""Finds the skills that are lost, as opposed to moved, or removed by git or by a command of skilld's."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, takewhile
+
+from skilld.catalog import SKILL_FILE
+from skilld.catalog.losses import Loss
+from skilld.catalog.moves import SkillMarks, match_moves
+from skilld.catalog.readings import Reading, Readings
+from skilld.engine.store import Store
+from skilld.problems import SkilldError
+from skilld.reconcile.survey import Survey
+from skilld.system.files import COARSEST_TICK_NS
+from skilld.system.paths import LOCK_FILE, read_link, within, within_any
+
+_LONGEST_COPY_NS = 60 * 10**9  # from copying a skill to removing the original, if that is to count as a move
+
+
+def find_losses(survey: Survey, store: Store, last: Readings, delay: float) -> tuple[Loss, ...]:
+    """Return the skills that are lost now. `last` is what the last pass read.
+
+    A new loss is confirmed once it has lasted for `delay` seconds. Git is asked only then.
+    """
+    now, seen = time.time(), store.last_pass_ns() / 1e9
+    losses = {loss.path: loss for loss in _stored_losses(store)}
+    for path in last.keys() - survey.readings.keys():
+        if last[path].is_source and path not in losses:
+            losses[path] = Loss(last[path].name, path, last[path].digest, seen=seen, noticed=now)
+    for path in _emptied_installed_skills(survey):
+        losses.setdefault(path, Loss(os.path.basename(path), path, "", seen=seen, noticed=now))
+    held = [loss for loss in losses.values() if _is_held(loss, survey)]
+    unheld = (_as_it_is_now(loss, survey) for loss in losses.values() if not _is_held(loss, survey))
+    missing = [loss for loss in unheld if loss]
+    if missing:
+        missing = _without_removals_by_commands(_without_moves(missing, survey, last), survey)
+        missing = [
+            loss._replace(confirmed=loss.confirmed or abs(now - loss.noticed) >= delay) for loss in missing
+        ]
+        missing = _without_removals_by_git(missing)
+    return tuple(sorted((*(loss for loss in held if loss.confirmed), *missing)))
+
+
+def _is_held(loss: Loss, survey: Survey) -> bool:
+    return within_any(loss.path, survey.holds.paths)
+
+
+def _stored_losses(store: Store) -> Sequence[Loss]:
+    with suppress(SkilldError):  # a newer version's file is no reason to stop
+        return store.losses.load()
+    return ()
+
+
+def _emptied_installed_skills(survey: Survey) -> list[str]:
+    """Return the folders that the lock file names and that hold no skill, even if no pass saw them full."""
+    managed = survey.scans[0]
+    lock_file = f"{managed.root.path}/{LOCK_FILE}"
+    if len(managed.categories) < 2 or not os.path.lexists(lock_file):
+        return []
+    from skilld.library.lockformat import read_lock_file  # most surveys save this import
+
+    with suppress(SkilldError):  # another problem reports that the file is not valid
+        folders = read_lock_file(lock_file)[1]
+        without_skill = (folder for folder in folders if f"{managed.real}/{folder}" in managed.categories)
+        paths = [f"{managed.root.path}/{folder}" for folder in without_skill]
+        return [path for path in paths if not any(within(each.path, path) for each in managed.sources)]
+    return []
+
+
+def _as_it_is_now(loss: Loss, survey: Survey) -> Loss | None:
+    """Return the loss with its present facts, or None if the state of its folder is no loss."""
+    config = survey.inputs.config
+    root = next((root for root in config.roots if within(loss.path, root.path)), None)
+    if root is None or loss.path in survey.readings or survey.mounts.hung_on_way_to(loss.path):
+        return None
+    # Where a root is a target too, skilld's link to another source may have taken the skill's place.
+    is_own_link = read_link(loss.path) in survey.readings
+    if not is_own_link and os.path.lexists(f"{loss.path}/{SKILL_FILE}"):
+        return None
+    emptied = not is_own_link and os.path.isdir(loss.path)
+    if not (emptied or root.managed):
+        return None  # removing a whole folder is how one deletes a skill from any other root
+    return loss._replace(emptied=emptied, recorded=config.history.enabled and root.history)
+
+
+def _without_moves(losses: list[Loss], survey: Survey, last: Readings) -> list[Loss]:
+    """Drop the skills that have turned up in another place."""
+
+    def marks(reading: Reading) -> SkillMarks:
+        return SkillMarks(reading.digest, reading.name, reading.description)
+
+    gone = {
+        each.path: marks(last[each.path]) if each.path in last else SkillMarks(each.digest) for each in losses
+    }
+    new = {path: marks(reading) for path, reading in survey.readings.items() if path not in last}
+    stayed = (reading.description for path, reading in last.items() if path in survey.readings)
+    moved = match_moves(gone, new, stayed)
+    return [
+        loss
+        for loss in losses
+        if loss.path not in moved and not (loss.path in last and _was_just_copied(last[loss.path], survey))
+    ]
+
+
+def _was_just_copied(original: Reading, survey: Survey) -> bool:
+    """Tell whether a source is a fresh copy of this one, as in a move to another file system."""
+    earliest_ns = max(original.ctime + COARSEST_TICK_NS, time.time_ns() - _LONGEST_COPY_NS)
+    return any(
+        each.is_source and each.digest == original.digest and each.ctime > earliest_ns
+        for each in survey.readings.values()
+    )
+
+
+def _without_removals_by_commands(losses: list[Loss], survey: Survey) -> list[Loss]:
+    """Drop the skills that the journal shows as removed since they were last seen."""
+    if not losses:
+        return []
+    removals = list(_removals(survey, since=min(loss.seen for loss in losses)))
+
+    def is_removed(loss: Loss) -> bool:
+        parent, folder = os.path.split(loss.path)
+        places = {place for place, at in removals if at >= loss.seen}
+        if f"{os.path.realpath(loss.path)}/{SKILL_FILE}" in places:
+            return True
+        return not loss.emptied and within_any(f"{os.path.realpath(parent)}/{folder}", places)
+
+    return [loss for loss in losses if not is_removed(loss)]
+
+
+def _removals(survey: Survey, since: float) -> Iterator[tuple[str, float]]:
+    """Yield each path that a library command has removed since that time, with the command's time."""
+    from skilld.library import journal
+
+    places = survey.inputs.places
+    with suppress(SkilldError, OSError):
+        under_way = filter(None, [journal.read_entry(places.pending)])
+        for entry in chain(
+            under_way, takewhile(lambda each: each.at >= since, journal.entries(places.trash))
+        ):
+            if entry.phase is journal.Phase.DONE:
+                yield from ((move.place, entry.at) for move in entry.moves if not move.has_new)
+
+
+def _without_removals_by_git(losses: list[Loss]) -> list[Loss]:
+    """Drop the confirmed losses that a commit or a checkout explains."""
+    files = {loss: f"{os.path.realpath(loss.path)}/{SKILL_FILE}" for loss in losses if loss.confirmed}
+    if not files:
+        return losses
+    from skilld.git.reflog import Reflogs
+
+    removed = Reflogs().removed_since({file: loss.seen for loss, file in files.items()})
+    return [loss for loss in losses if files.get(loss) not in removed]

@@ -1,0 +1,90 @@
+"""Asks a checkout's reflog what git has lately done to the files of a skill."""
+
+import os
+import re
+from typing import NamedTuple
+
+from skilld.git.commands import try_git
+from skilld.system.paths import path_and_parents
+
+_MOST_HEAD_MOVES = 200
+_TIMEOUT = 10.0
+_LONGEST_CHECKOUT = 10.0  # seconds from writing the first file to writing the reflog
+
+
+class HeadMove(NamedTuple):
+    """One entry of the reflog of HEAD."""
+
+    commit: str  # where HEAD went
+    at: int  # in whole seconds
+    action: str  # such as `checkout: moving from main to next`
+
+
+class Reflogs:
+    """Answers questions about real paths in any checkout, and reads each checkout's reflog once."""
+
+    def __init__(self) -> None:
+        self._moves: dict[str, list[HeadMove]] = {}
+        self._last_changed: dict[str, set[str]] = {}
+
+    def removed_since(self, files: dict[str, float]) -> set[str]:
+        """Return the files that HEAD lacks now, and has had at some point since each one's moment."""
+        by_checkout: dict[str, list[str]] = {}
+        for file in files:
+            if top := _checkout_of(file):
+                by_checkout.setdefault(top, []).append(file)
+        removed = set()
+        for top, checkout_files in by_checkout.items():
+            commits = {file: self._commits_since(top, files[file]) for file in checkout_files}
+            wanted = [(commit, file) for file, each in commits.items() for commit in ("HEAD", *each)]
+            present = _present(top, wanted)
+            for file, earlier in commits.items():
+                if ("HEAD", file) not in present and any((commit, file) in present for commit in earlier):
+                    removed.add(file)
+        return removed
+
+    def action_that_wrote(self, folder: str, moment: float) -> str | None:
+        """Return the checkout's last action, such as a pull, if that changed this folder at this moment."""
+        top = _checkout_of(folder)
+        moves = self._head_moves(top) if top else []
+        if not top or len(moves) < 2 or moves[0].action.startswith("commit"):
+            return None
+        if not moves[0].at - _LONGEST_CHECKOUT < moment < moves[0].at + 1:
+            return None
+        if top not in self._last_changed:
+            command = ("diff-tree", "-r", "-z", "--name-only", moves[1].commit, moves[0].commit)
+            names = try_git(top, *command, timeout=_TIMEOUT).stdout.split("\0")[:-1]
+            self._last_changed[top] = {step for name in names for step in path_and_parents(f"{top}/{name}")}
+        return moves[0].action if folder in self._last_changed[top] else None
+
+    def _commits_since(self, top: str, moment: float) -> list[str]:
+        """Return the commit that HEAD was at this moment, and each that it has been since."""
+        commits = []
+        for move in self._head_moves(top):
+            commits.append(move.commit)
+            if move.at + 1 <= moment:
+                break
+        return list(dict.fromkeys(commits))
+
+    def _head_moves(self, top: str) -> list[HeadMove]:
+        """Return the last moves of HEAD, newest first."""
+        if top not in self._moves:
+            options = (f"-{_MOST_HEAD_MOVES}", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
+            text = try_git(top, "log", "--walk-reflogs", *options, "HEAD", "--", timeout=_TIMEOUT).stdout
+            rows = re.findall(r"^(\w+) HEAD@\{(\d+)\} (.*)$", text, re.MULTILINE)
+            self._moves[top] = [HeadMove(commit, int(at), action) for commit, at, action in rows]
+        return self._moves[top]
+
+
+def _checkout_of(path: str) -> str | None:
+    return next((step for step in path_and_parents(path) if os.path.lexists(f"{step}/.git")), None)
+
+
+def _present(top: str, wanted: list[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Return those pairs of a commit and a file in which the commit has the file."""
+    wanted = [(commit, file) for commit, file in wanted if "\n" not in file]
+    questions = "".join(f"{commit}:{file[len(top) + 1 :]}\n" for commit, file in wanted)
+    answers = try_git(
+        top, "cat-file", "--batch-check=%(objecttype)", stdin=os.fsencode(questions), timeout=_TIMEOUT
+    ).stdout.split("\n")
+    return {pair for pair, answer in zip(wanted, answers, strict=False) if answer == "blob"}

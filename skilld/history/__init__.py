@@ -1,0 +1,50 @@
+"""The history: every recorded version of every skill.
+
+`database.History` is the store, and `recording.Recorder` fills it from the roots.
+"""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class EntryKind(StrEnum):
+    """What an entry of a skill's folder is. The values are stored."""
+
+    FILE = "file"
+    FOLDER = "folder"
+    LINK = "link"
+    NOT_KEPT = "not-kept"  # the history has only its name
+
+
+class SkillEntry(NamedTuple):
+    """One file, folder or link in a skill."""
+
+    kind: EntryKind
+    mode: int = 0  # the permission bits of a file or a folder
+    content: str = ""  # a file's SHA-256, a link's text, or why the entry is not kept
+
+
+Contents = Mapping[str, SkillEntry]  # by relative path; the skill's own folder has the empty name
+
+
+class SkillVersion(NamedTuple):
+    """One recorded state of one skill. `History.contents` has its files."""
+
+    id: int  # a later version has a higher one
+    skill: int  # the same in all versions of one skill, also across a move or a rename
+    name: str
+    description: str
+    root: str  # the root's name
+    path: str
+    at: float  # when it was recorded
+    cause: str | None = None  # the command that made it, if that is known
+    origin: str | None = None  # the skill's entry in the lock file at that time, as JSON
+    busy: frozenset[str] = frozenset()  # the entries that were still being written
+    stamp: str = ""  # a hash of the entries' times and sizes; empty if they must be read again
+    ended: float | None = None  # when it was seen to be replaced or gone
+    gone: bool = False  # whether it ended because the skill was no longer there
+
+    def ended_within(self, seconds: float) -> bool:
+        """Tell whether it was replaced, or gone, less than this long after it was recorded."""
+        return self.ended is not None and self.ended - self.at < seconds

@@ -1,0 +1,80 @@
+"""Finds the versions of a skill, and tells which of them are whole."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+
+from skilld.catalog import SKILL_FILE
+from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
+from skilld.history import Contents, EntryKind, SkillVersion
+from skilld.history.database import History
+from skilld.history.folders import hash_file
+
+SHORT_LIVED = 60.0  # seconds; a version that stood longer is not taken for a step of a deletion
+_EMPTY_FILE = hash_file(b"")
+
+
+def by_skill(versions: Iterable[SkillVersion]) -> list[list[SkillVersion]]:
+    """Return a list of the versions of each skill, in the order given."""
+    skills: dict[int, list[SkillVersion]] = {}
+    for version in versions:
+        skills.setdefault(version.skill, []).append(version)
+    return list(skills.values())
+
+
+def skills_called(versions: Iterable[SkillVersion], name: str) -> list[list[SkillVersion]]:
+    """Return the versions of each skill that has, or once had, this name or a folder of this name."""
+    return [skill for skill in by_skill(versions) if any(is_called(version, name) for version in skill)]
+
+
+def is_called(version: SkillVersion, name: str) -> bool:
+    return name.casefold() in (version.name.casefold(), os.path.basename(version.path).casefold())
+
+
+def whole_versions(history: History, versions: Sequence[SkillVersion]) -> Iterator[SkillVersion]:
+    """Yield the versions of one skill that are neither half saved nor half deleted, newest first."""
+    return (versions[index] for index in reversed(range(len(versions))) if is_whole(history, versions, index))
+
+
+def last_whole(history: History, versions: Sequence[SkillVersion]) -> SkillVersion | None:
+    return next(whole_versions(history, versions), None)
+
+
+def is_whole(history: History, versions: Sequence[SkillVersion], index: int) -> bool:
+    """Tell whether the version at this index of one skill's versions is a state that somebody meant."""
+    version = versions[index]
+    contents = history.contents(version)
+    if version.busy or _is_cut_short(history, contents):
+        return False
+    if index == 0 or not version.ended_within(SHORT_LIVED):
+        return True
+    deleted = _only_deleted(history.contents(versions[index - 1]), contents)
+    if not deleted:
+        return True
+    if version.gone or index + 1 == len(versions):
+        return False
+    # It was a step on the way if the deleting went on, or if what it lacks came back.
+    later = history.contents(versions[index + 1])
+    came_back = any(_has_content(later, name) for name in deleted)
+    return not (came_back or _only_deleted(contents, later))
+
+
+def _is_cut_short(history: History, contents: Contents) -> bool:
+    """Tell whether the SKILL.md is empty, or ends inside its frontmatter."""
+    entry = contents.get(SKILL_FILE)
+    if entry is None or entry.kind is not EntryKind.FILE:
+        return entry is None
+    try:
+        return read_frontmatter(history.read(entry)).shape in (Shape.EMPTY, Shape.UNCLOSED)
+    except OverLimitError:
+        return False
+
+
+def _only_deleted(old: Contents, new: Contents) -> set[str]:
+    """Return the entries that were removed or emptied, unless something else has changed too."""
+    differing = {name for name in {*old, *new} if old.get(name) != new.get(name)}
+    is_deletion = all(name in old and not _has_content(new, name) for name in differing)
+    return differing if is_deletion else set()
+
+
+def _has_content(contents: Contents, name: str) -> bool:
+    return name in contents and contents[name].content != _EMPTY_FILE

@@ -1,0 +1,259 @@
+"""Stores the versions in one SQLite file. Each distinct file content is in it once, compressed."""
+
+import hashlib
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion
+from skilld.problems import SkilldError, reason
+from skilld.system.files import make_private_folder
+from skilld.system.paths import home, tilde
+from skilld.system.statefile import too_new
+
+VERSION = 1
+# Names and paths are BLOBs, because they can hold bytes that are not UTF-8.
+_SCHEMA = f"""
+PRAGMA auto_vacuum = FULL;
+BEGIN;
+CREATE TABLE versions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, skill INTEGER NOT NULL, name BLOB NOT NULL,
+    description BLOB NOT NULL, root BLOB NOT NULL, path BLOB NOT NULL, at REAL NOT NULL, cause BLOB,
+    origin TEXT, busy TEXT NOT NULL, stamp TEXT NOT NULL, ended REAL, gone INTEGER NOT NULL
+);
+CREATE INDEX versions_by_skill ON versions (skill);
+CREATE TABLE entries (
+    version INTEGER NOT NULL, name BLOB NOT NULL, kind TEXT NOT NULL, mode INTEGER NOT NULL,
+    content BLOB NOT NULL, PRIMARY KEY (version, name)
+) WITHOUT ROWID;
+CREATE INDEX entries_by_content ON entries (content);
+CREATE TABLE files (hash BLOB PRIMARY KEY, data BLOB NOT NULL);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+_COLUMNS = ", ".join(SkillVersion._fields)
+_PLACEHOLDERS = ", ".join("?" * len(SkillVersion._fields))
+# These failures say that the file cannot be used just now. Any other says that it is damaged.
+_PASSING_FAILURES = (
+    *("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM"),
+    *("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_NOMEM"),
+)
+
+
+class DamagedHistoryError(Exception):
+    """The file is not a history, or a part of it cannot be read back."""
+
+
+class History:
+    """The open store. Changes last once `commit` is called, and are dropped otherwise."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._home = home().rstrip("/")
+
+    def versions(self) -> list[SkillVersion]:
+        """Return every version, oldest first."""
+        return self._select("")
+
+    def latest(self) -> list[SkillVersion]:
+        """Return the last version of each skill, oldest first."""
+        return self._select("WHERE id IN (SELECT max(id) FROM versions GROUP BY skill)")
+
+    def versions_with(self, entries: Iterable[SkillEntry]) -> set[SkillVersion]:
+        """Return the versions that have a file with the same bytes as one of these."""
+        hashes = {_bytes(entry.content) for entry in entries if entry.kind is EntryKind.FILE}
+        condition = "WHERE id IN (SELECT version FROM entries WHERE content = ?)"
+        return {version for each in hashes for version in self._select(condition, each)}
+
+    def contents(self, version: SkillVersion) -> Contents:
+        """Return the entries of a version."""
+        rows = self._connection.execute(
+            "SELECT name, kind, mode, content FROM entries WHERE version = ?", (version.id,)
+        )
+        with _decoding():
+            return {
+                _text(name): SkillEntry(EntryKind(kind), int(mode), _text(content))
+                for name, kind, mode, content in rows
+            }
+
+    def read(self, entry: SkillEntry) -> bytes:
+        """Return the bytes of a file, after checking them against their hash."""
+        query = "SELECT data FROM files WHERE hash = ?"
+        row = self._connection.execute(query, (_bytes(entry.content),)).fetchone()
+        with _decoding():
+            data = zlib.decompress(row[0])
+        if hashlib.sha256(data).hexdigest() != entry.content:
+            raise DamagedHistoryError("a file differs from its hash")
+        return data
+
+    def keep_file(self, data: bytes) -> str:
+        """Store the bytes of a file unless they are stored already, and return their hash."""
+        digest = hashlib.sha256(data).hexdigest()
+        if not self._connection.execute("SELECT 1 FROM files WHERE hash = ?", (_bytes(digest),)).fetchone():
+            self._connection.execute("INSERT INTO files VALUES (?, ?)", (_bytes(digest), zlib.compress(data)))
+        return digest
+
+    def next_id(self) -> int:
+        """Return the id for a new version. No id is given out twice."""
+        row = self._connection.execute("SELECT seq FROM sqlite_sequence WHERE name = 'versions'").fetchone()
+        return int(row[0]) + 1 if row else 1
+
+    def add(self, version: SkillVersion, contents: Contents) -> None:
+        """Store a new version. The caller has given each of its files to `keep_file`."""
+        self.update(version)
+        self._connection.executemany(
+            "INSERT INTO entries VALUES (?, ?, ?, ?, ?)",
+            (
+                (version.id, _bytes(name), entry.kind.value, entry.mode, _bytes(entry.content))
+                for name, entry in contents.items()
+            ),
+        )
+
+    def update(self, version: SkillVersion) -> None:
+        """Store the fields of a version, and leave its entries as they are."""
+        query = f"INSERT OR REPLACE INTO versions ({_COLUMNS}) VALUES ({_PLACEHOLDERS})"
+        self._connection.execute(query, self._encode(version))
+
+    def remove(self, versions: Iterable[SkillVersion]) -> None:
+        """Remove these versions, and the bytes that no other version has."""
+        for version in versions:
+            contents = self.contents(version)
+            self._connection.execute("DELETE FROM entries WHERE version = ?", (version.id,))
+            self._connection.execute("DELETE FROM versions WHERE id = ?", (version.id,))
+            self.drop_unused_files(contents)
+
+    def drop_unused_files(self, contents: Contents) -> None:
+        """Remove the bytes of each of these files that no version has."""
+        self._connection.executemany(
+            "DELETE FROM files WHERE hash = :hash"
+            " AND NOT EXISTS (SELECT 1 FROM entries WHERE content = :hash)",
+            ({"hash": _bytes(entry.content)} for entry in contents.values() if entry.kind is EntryKind.FILE),
+        )
+
+    def size(self) -> int:
+        """Return the bytes that the file will have after a commit."""
+        query = (
+            "SELECT (page_count - freelist_count) * page_size"
+            " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        )
+        return int(self._connection.execute(query).fetchone()[0])
+
+    def check(self) -> None:
+        """Read the whole file, and raise if its structure is damaged."""
+        if self._connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise DamagedHistoryError("its structure is broken")
+
+    def commit(self) -> None:
+        self._connection.commit()
+
+    def _select(self, condition: str, *values: object) -> list[SkillVersion]:
+        rows = self._connection.execute(f"SELECT {_COLUMNS} FROM versions {condition} ORDER BY id", values)
+        with _decoding():
+            return [self._decode(row) for row in rows]
+
+    def _encode(self, version: SkillVersion) -> tuple[object, ...]:
+        return (
+            version.id,
+            version.skill,
+            _bytes(version.name),
+            _bytes(version.description),
+            _bytes(version.root),
+            _bytes(tilde(version.path)),  # so that it follows a home that is moved
+            version.at,
+            None if version.cause is None else _bytes(version.cause),
+            version.origin,
+            json.dumps(sorted(version.busy)),
+            version.stamp,
+            version.ended,
+            version.gone,
+        )
+
+    def _decode(self, row: tuple[Any, ...]) -> SkillVersion:
+        stored = dict(zip(SkillVersion._fields, row, strict=True))
+        path = _text(stored["path"])
+        return SkillVersion(
+            id=stored["id"],
+            skill=int(stored["skill"]),
+            name=_text(stored["name"]),
+            description=_text(stored["description"]),
+            root=_text(stored["root"]),
+            path=self._home + path[1:] if path.startswith("~") else path,
+            at=float(stored["at"]),
+            cause=None if stored["cause"] is None else _text(stored["cause"]),
+            origin=stored["origin"],
+            busy=frozenset(json.loads(stored["busy"])),
+            stamp=stored["stamp"],
+            ended=stored["ended"],
+            gone=bool(stored["gone"]),
+        )
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="surrogatepass")
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """Take a stored value that cannot be decoded for damage."""
+    try:
+        yield
+    except (ValueError, TypeError, AttributeError, zlib.error) as failure:
+        raise DamagedHistoryError("a stored value cannot be read") from failure
+
+
+def unavailable(path: str, cause: str) -> SkilldError:
+    """Return the error for a history that cannot be opened or written just now."""
+    return SkilldError(
+        "history-unavailable",
+        path,
+        f"The history, {tilde(path)}, cannot be used: {cause}. Changes to skills are not being recorded.",
+        "Free some space, or fix the permissions of the file and its folder. Then:  skilld sync",
+    )
+
+
+@contextmanager
+def open_database(path: str, create: bool) -> Iterator[History]:
+    """Open the history. Without `create`, a missing file stays missing and reads as empty.
+
+    This raises DamagedHistoryError or SkilldError, also for what fails inside the `with` block.
+    """
+    is_new = not os.path.lexists(path)
+    if is_new and create:
+        _create_private_file(path)
+    try:
+        with closing(sqlite3.connect(":memory:" if is_new and not create else path)) as connection:
+            _prepare(connection, path)
+            yield History(connection)
+    except sqlite3.DatabaseError as failure:
+        if getattr(failure, "sqlite_errorname", "").startswith(_PASSING_FAILURES):
+            raise unavailable(path, str(failure)) from failure
+        raise DamagedHistoryError(str(failure)) from failure
+
+
+def _create_private_file(path: str) -> None:
+    """Create the empty file, as SQLite would let others read it. Its journal gets the same mode."""
+    try:
+        make_private_folder(os.path.dirname(path))
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+    except OSError as failure:
+        raise unavailable(path, reason(failure)) from failure
+
+
+def _prepare(connection: sqlite3.Connection, path: str) -> None:
+    """Check the format version, and create the tables in an empty file."""
+    connection.execute("PRAGMA secure_delete = ON")  # what is removed is overwritten with zeros
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise too_new(path, version)
+    if version < VERSION:
+        if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            raise DamagedHistoryError("it is another program's database")
+        connection.executescript(_SCHEMA)

@@ -1,0 +1,160 @@
+"""Records a new version of each skill that differs from its last one."""
+
+import time
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilld.catalog import SKILL_FILE, Source
+from skilld.git.reflog import Reflogs
+from skilld.history import Contents, SkillVersion
+from skilld.history.database import History
+from skilld.history.folders import FolderLister, FolderListing, FolderReading, read_folder
+from skilld.history.lineage import has_appeared_since, pair_with_latest
+from skilld.reconcile.survey import Survey
+
+_COMMIT_PERIOD = 0.5  # seconds; a kill or a full disk loses no more work than this
+_BUSY_PERIOD = 30.0  # seconds between two recordings of files that never stop changing
+
+
+class RecordingOptions(NamedTuple):
+    """What one recording covers, and what is known about the changes."""
+
+    only: Collection[str] | None = None  # the paths of the sources to read, or None for all
+    cause: str | None = None  # the command that has just changed them
+    cause_began: float = 0.0
+    settle: float = 0.0  # an entry that changed in these last seconds counts as still being written
+    origins: Mapping[str, str] = {}  # the entries of the lock file as JSON, by the source's path
+
+
+def seconds_until_settled(survey: Survey, settle: float) -> float:
+    """Return how long it takes until no skill has changed for `settle` seconds, if none changes again."""
+    lister, waits = FolderLister(survey), [0.0]
+    for source in survey.recorded_sources:
+        with suppress(OSError):
+            listing = lister.list(source.real)
+            if listing.changed_within(settle):
+                waits.append(settle + (listing.changed_ns - time.time_ns()) / 1e9)
+    return min(settle, max(waits))
+
+
+class Recorder:
+    """Brings the history up to date with the roots. It writes nothing if nothing has changed."""
+
+    def __init__(self, history: History, survey: Survey, options: RecordingOptions) -> None:
+        self._history = history
+        self._survey = survey
+        self._options = options
+        self._lister = FolderLister(survey)
+        self._reflogs = Reflogs()
+        self._is_checked = False
+
+    def run(self) -> bool:
+        """Record every change, and return whether there was any."""
+        sources, only = self._survey.recorded_sources, self._options.only
+        latest, without_source = pair_with_latest(self._history, self._survey, sources)
+        committed = time.monotonic()
+        for source in sources:
+            last = latest.get(source.path)
+            if only is None or source.path in only:
+                with suppress(OSError):  # it has just gone or become unreadable, and the next survey says so
+                    self._record(source, last)
+            if time.monotonic() - committed > _COMMIT_PERIOD:
+                self._history.commit()
+                committed = time.monotonic()
+        for version in without_source:
+            is_covered = only is None or version.path in only
+            if is_covered and not version.gone and not has_appeared_since(self._survey, version):
+                self._check_once()
+                self._history.update(version._replace(ended=time.time(), gone=True))
+        self._history.commit()
+        return self._is_checked
+
+    def _check_once(self) -> None:
+        """Check the file before the first write, so that nothing is added to a damaged one."""
+        if not self._is_checked:
+            self._history.check()
+            self._is_checked = True
+
+    def _record(self, source: Source, last: SkillVersion | None) -> None:
+        """Record one source. `last` is the last version of that skill."""
+        listing = self._lister.list(source.real)
+        stamp = listing.stamp()
+        current = last if last and not last.gone and last.path == source.path else None
+        if current and stamp and stamp == current.stamp:
+            self._update(current, self._described(current, source))
+            return
+        self._check_once()
+        reading = read_folder(listing, self._history.keep_file)
+        busy = reading.busy | listing.changed_within(self._options.settle)
+        reading, stamp = reading._replace(busy=busy), "" if busy else stamp
+        old_contents = self._history.contents(current) if current else {}
+        if current and reading.contents == old_contents:
+            still_busy = current.busy & busy
+            self._update(current, self._described(current, source)._replace(stamp=stamp, busy=still_busy))
+        elif SKILL_FILE not in reading.contents or (current and _is_too_soon(current, old_contents, reading)):
+            self._history.drop_unused_files(reading.contents)
+        else:
+            self._history.add(self._new_version(source, last, listing, reading, stamp), reading.contents)
+            if current and _loses_nothing_settled(current, old_contents, reading.contents):
+                self._history.remove([current])
+            elif last and last.ended is None:
+                self._history.update(last._replace(ended=time.time()))
+
+    def _new_version(
+        self,
+        source: Source,
+        last: SkillVersion | None,
+        listing: FolderListing,
+        reading: FolderReading,
+        stamp: str,
+    ) -> SkillVersion:
+        number = self._history.next_id()
+        cause = self._options.cause
+        if not cause and (action := self._reflogs.action_that_wrote(source.real, listing.changed_ns / 1e9)):
+            cause = f"git {action}"
+        return SkillVersion(
+            id=number,
+            skill=last.skill if last else number,
+            name=source.name,
+            description=source.description,
+            root=source.root.name,
+            path=source.path,
+            at=time.time(),
+            cause=cause,
+            origin=self._options.origins.get(source.path),
+            busy=reading.busy,
+            stamp=stamp,
+        )
+
+    def _described(self, version: SkillVersion, source: Source) -> SkillVersion:
+        """Return a version whose files are unchanged, with what is known about it now."""
+        options = self._options
+        # The daemon may have recorded a command's change before the command itself came to it.
+        is_of_this_command = options.cause and version.at >= options.cause_began
+        return version._replace(
+            name=source.name,
+            description=source.description,
+            root=source.root.name,
+            cause=options.cause if is_of_this_command else version.cause,
+            origin=options.origins.get(source.path, version.origin),
+        )
+
+    def _update(self, old: SkillVersion, new: SkillVersion) -> None:
+        if new != old:
+            self._check_once()
+            self._history.update(new)
+
+
+def _loses_nothing_settled(version: SkillVersion, old: Contents, new: Contents) -> bool:
+    """Tell whether the new contents can take the place of a version that was recorded in mid-change."""
+    settled = (name for name in old if name not in version.busy)
+    return bool(version.busy) and all(new.get(name) == old[name] for name in settled)
+
+
+def _is_too_soon(version: SkillVersion, old: Contents, new: FolderReading) -> bool:
+    """Tell whether only files differ that were being written a short while ago, and still are."""
+    if not version.busy or abs(time.time() - version.at) > _BUSY_PERIOD:
+        return False
+    differing = {name for name, entry in new.contents.items() if old.get(name) != entry}
+    return bool(differing) and differing <= new.busy and _loses_nothing_settled(version, old, new.contents)

@@ -1,0 +1,172 @@
+"""Works out the part of a proposal that brings back one version of one skill.
+
+The skill's folder is replaced in one step, unless it holds something that the history lacks. Such a folder
+stays, and only the entries in it that differ are replaced.
+"""
+
+import os
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from skilld.clock import ago
+from skilld.history import Contents, EntryKind, SkillVersion
+from skilld.history.changes import diff_lines, diff_side, not_kept
+from skilld.history.database import History
+from skilld.history.folders import FolderLister, read_folder, write_folder
+from skilld.library.lockformat import LockEntry
+from skilld.library.proposal import LibraryContext, Proposal, text_part
+from skilld.library.transaction import Step, refuse_foreign_folders
+from skilld.problems import SkilldError
+from skilld.system import trees
+from skilld.system.files import read_file
+from skilld.system.paths import path_and_parents, read_link, tilde, within, within_any
+from skilld.text import join_words, plural, quote
+
+
+class Destination(NamedTuple):
+    """The place that a skill is restored to, and what is there now."""
+
+    path: str  # as the user knows it
+    real: str
+    is_skill: bool = False  # the skill is there, and not gone
+    contents: Contents = {}  # empty if there is no folder
+    left_out: Collection[str] = ()  # the entries that are no part of a skill, such as `.git`
+    unrecorded: Collection[str] = ()  # the entries that came after the skill was gone
+
+    def staying(self, version: Contents) -> set[str]:
+        """Return the entries that restoring this version leaves as they are."""
+        unrecorded = (name for name in self.unrecorded if name not in version)
+        return {*self.left_out, *unrecorded, *not_kept(self.contents), *not_kept(version)}
+
+    def differs_from(self, version: Contents) -> bool:
+        """Tell whether restoring this version would change anything."""
+        staying = self.staying(version)
+        return _without(self.contents, staying) != _without(version, staying)
+
+
+def destination_of(
+    context: LibraryContext, history: History, lister: FolderLister, last: SkillVersion
+) -> Destination:
+    """Return where the skill with this last version is, or would go. Raise if it cannot go there."""
+    survey, path = context.survey, last.path
+    if any(within(path, source.path) for source in survey.holds.sources):
+        message = f"{last.name} belongs at {tilde(path)}, which cannot be read just now."
+        remedy = "See why:  skilld status    If its root is gone for good, first:  skilld sync --force"
+        raise SkilldError("root-unavailable", last.name, message, remedy)
+    if not any(within(path, root.path) for root in context.config.roots):
+        path = f"{context.managed.path}/{os.path.basename(path)}"  # its root is no longer in the config
+    present = survey.readings.get(path)
+    if present and (path != last.path or (last.gone and present.name != last.name)):
+        message = f"{last.name} would go to {tilde(path)}, where {present.name} is now."
+        raise SkilldError("name-taken", last.name, message, "Move that away.")
+    if not present and read_link(path) in survey.readings:  # skilld's own link, in a root that is a target
+        return Destination(path, f"{os.path.realpath(os.path.dirname(path))}/{os.path.basename(path)}")
+    real = os.path.realpath(path)
+    if not os.path.isdir(real):
+        return Destination(path, real)
+    listing = lister.list(real)
+    contents = read_folder(listing).contents
+    return Destination(
+        path=path,
+        real=real,
+        is_skill=present is not None,
+        contents=contents,
+        left_out=listing.left_out,
+        unrecorded=() if present else contents.keys() - history.contents(last).keys(),
+    )
+
+
+def _without(contents: Contents, names: Collection[str]) -> Contents:
+    """Return the contents without these entries and what lies in them."""
+    tops = {f"/{name}" for name in names}
+    return {name: entry for name, entry in contents.items() if not within_any(f"/{name}", tops)}
+
+
+def propose_restore(
+    context: LibraryContext, history: History, version: SkillVersion, destination: Destination
+) -> Proposal:
+    """Return a part for `combine` that makes the destination hold this version."""
+    recorded = history.contents(version)
+    staying = destination.staying(recorded)
+    old, new = _without(destination.contents, staying), _without(recorded, staying)
+    draft = context.new_folder("skill")
+    write_folder(draft, new, history.read)
+    folders = _folders_that_stay(context, destination, staying)
+    steps = tuple(_step(destination, draft, name, new) for name in _to_replace("", old, new, folders))
+    notes = list(_differences_that_remain(destination, recorded, folders))
+    if not steps:
+        return text_part(f"{version.name} has the files of version {version.id} already.", *notes)
+    files = sum(entry.kind is not EntryKind.FOLDER for entry in new.values())
+    headline = (
+        f"Restore {version.name} at {tilde(destination.path)} to version {version.id}, "
+        f"recorded {ago(version.at)} ({plural(files, 'file')})."
+    )
+    old_side = diff_side("now", old, lambda name: read_file(f"{destination.real}/{name}"))
+    new_side = diff_side(f"version-{version.id}", new, lambda name: history.read(new[name]))
+    return Proposal(
+        command="",
+        steps=steps,
+        lines=(headline, *notes),
+        diff=tuple(diff_lines(old, new, old_side, new_side)),
+        names=(version.name,),
+        locked=_lock_changes(context, version, destination),
+    )
+
+
+def _folders_that_stay(context: LibraryContext, destination: Destination, staying: set[str]) -> set[str]:
+    """Return the folders that must not be replaced: a root, and each that holds an entry which stays."""
+    present = [name for name in staying if name in destination.contents or name in destination.left_out]
+    is_root = any(scan.real == destination.real for scan in context.survey.scans)
+    if not (destination.contents and (present or is_root)):
+        return set()
+    return {"", *(folder[1:] for name in present for folder in path_and_parents(os.path.dirname(f"/{name}")))}
+
+
+def _to_replace(name: str, old: Contents, new: Contents, folders_that_stay: set[str]) -> Iterator[str]:
+    """Yield the entries to replace as a whole, at or below this one."""
+
+    def below(contents: Contents) -> Contents:
+        return {each: entry for each, entry in contents.items() if not name or within(each, name)}
+
+    if name in folders_that_stay:
+        for child in sorted(each for each in {*old, *new} if each and os.path.dirname(each) == name):
+            yield from _to_replace(child, old, new, folders_that_stay)
+    elif below(old) != below(new):
+        yield name
+
+
+def _step(destination: Destination, draft: str, name: str, new: Contents) -> Step:
+    place = trees.join(destination.real, name)
+    refuse_foreign_folders(place)
+    expected = trees.digest(place) if os.path.lexists(place) else None
+    return Step(place, expected, trees.join(draft, name) if name in new else None)
+
+
+def _differences_that_remain(
+    destination: Destination, recorded: Contents, folders_that_stay: set[str]
+) -> Iterator[str]:
+    """Yield a line for each thing in which the result will differ from the version."""
+    for name, cause in sorted({**not_kept(recorded), **not_kept(destination.contents)}.items()):
+        result = "stays as it is" if name in destination.contents else "cannot be brought back"
+        yield f"  {name} {result}: the history does not keep it, as {cause}."
+    extra = set(destination.unrecorded) - recorded.keys()
+    if topmost := sorted(name for name in extra if os.path.dirname(name) not in extra):
+        yield f"  What came after the skill was gone stays: {join_words(topmost)}."
+    for name in sorted(folders_that_stay):
+        then, path = recorded.get(name), trees.join(destination.path, name)
+        if then and then.kind is not EntryKind.FOLDER:
+            yield f"  {name} stays a folder, as it holds something that the history does not keep."
+        elif then and then.mode != destination.contents[name].mode:
+            yield f"  A folder keeps its mode. To restore that too:  chmod {then.mode:o} {quote(tilde(path))}"
+
+
+def _lock_changes(
+    context: LibraryContext, version: SkillVersion, destination: Destination
+) -> tuple[tuple[str, LockEntry], ...]:
+    """Return the lock file's entry as it was, so that `update` knows what the restored skill is."""
+    folder = os.path.basename(destination.path)
+    if version.origin is None or not within(destination.path, context.managed.path):
+        return ()
+    entry = LockEntry.from_text(version.origin)
+    is_same_folder = folder == os.path.basename(version.path)
+    return ((folder, entry),) if is_same_folder and context.installed().get(folder) != entry else ()

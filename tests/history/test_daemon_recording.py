@@ -1,0 +1,93 @@
+"""The daemon records changes and reports losses by itself."""
+
+import itertools
+import shutil
+import threading
+
+import pytest
+
+from skilld.system import locks
+from tests.support.home import skill_text, snapshot, wait_for
+from tests.support.versions import empty_through, rich_skill, versions, wait_for_versions
+
+
+@pytest.mark.parametrize("how", ["events", "polling", "symlinked"])
+def test_an_edit_deep_in_a_skill_is_recorded(home, how):
+    home.configure("host", more='[daemon]\nwatch = "poll"' if how == "polling" else "")
+    if how == "symlinked":
+        home.link("host/notes", rich_skill(home, "elsewhere/notes"))
+    else:
+        rich_skill(home, "host/notes")
+    home.daemon()
+    wait_for_versions(home, "notes", 1)
+    for count in (2, 3):  # the first may be found by a run that the start has caused
+        home.write(home.claude / "notes/scripts/run.sh", f"Edit {count}.")
+        assert wait_for_versions(home, "notes", count)[0]["changed"] == ["scripts/run.sh"]
+
+
+def test_a_loss_is_announced_once_and_a_slow_save_is_not(home, notes):
+    home.program("tell", 'echo "$1" >> "$HOME/told"')
+    home.configure("host", more='[daemon]\nnotify = ["tell"]')
+    saved = home.skill("host/saved")
+    before = snapshot(notes)
+    daemon = home.daemon()
+    (saved / "SKILL.md").unlink()
+    empty_through(home.claude / "notes")
+    wait_for(lambda: home.events("skill.removed", skill="saved"))
+    home.skill(saved)
+    wait_for((home / "told").exists)
+    assert "skill-lost" in home.run("status").stdout
+    home.run("restore", "--lost", "--yes")
+    assert snapshot(notes) == before
+    assert home.run("status").stdout.startswith("All is well.")
+    daemon.terminate()
+    daemon.wait()
+    assert [line.partition(" is lost")[0] for line in (home / "told").read_text().splitlines()] == [
+        "skill-lost: notes"
+    ]
+
+
+def test_links_do_not_wait_for_a_recorder_that_is_stuck(home, notes):
+    with locks.hold(str(home.state / "history.lock"), 0):
+        home.daemon()
+        for name in ("one", "two"):
+            home.skill(f"host/{name}")
+            wait_for((home.claude / name).exists)
+    wait_for_versions(home, "two", 1)
+
+
+def test_a_file_that_never_rests_neither_floods_the_store_nor_hides_other_edits(home, notes):
+    def write_all_the_time():
+        for number in itertools.takewhile(lambda _: not stop.wait(0.01), itertools.count()):
+            (notes / "log").write_text(str(number))
+
+    other = home.skill("host/other")
+    home.sync()
+    home.daemon()
+    stop = threading.Event()
+    writer = threading.Thread(target=write_all_the_time)
+    writer.start()
+    try:
+        for count in (2, 3, 4):  # each of these takes a run of the recorder
+            home.skill(other, description=f"Edit {count}.")
+            wait_for_versions(home, "other", count)
+        assert len(versions(home, "notes")) <= 3
+        assert not versions(home, "notes")[0]["whole"]
+    finally:
+        stop.set()
+        writer.join()
+    last = f"+{(notes / 'log').read_text()}\n"
+    wait_for(
+        lambda: versions(home, "notes")[0]["whole"] and last in home.run("history", "notes", "--diff").stdout
+    )
+    assert versions(home, "notes")[-1]["id"] == "1"
+
+
+def test_a_history_that_was_deleted_is_started_again(home, notes):
+    home.configure("host", more='[daemon]\nrescan = "200ms"')
+    home.daemon()
+    home.write(notes / "SKILL.md", skill_text("notes", "Second."))
+    wait_for_versions(home, "notes", 2)
+    with locks.hold(str(home.state / "history.lock"), 60):
+        shutil.rmtree(home.data)
+    wait_for_versions(home, "notes", 1)

@@ -1,0 +1,132 @@
+"""The history keeps within its age and its size, and survives damage."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.support.home import codes, snapshot
+from tests.support.versions import let_time_pass, sql, versions
+
+HOUR, DAY = 3600, 86400
+
+
+def edit(home, name, size=20):
+    home.write(f"host/{name}/random", os.urandom(size))
+    return home.sync()
+
+
+def maintain(home):
+    home.run("history", "--for-daemon", "timer")
+    return [int(each["id"]) for each in versions(home)]
+
+
+def test_old_versions_thin_out_and_the_one_that_stood_longest_stays(home, notes):
+    for _ in range(3):
+        edit(home, "notes")
+    midnight = sql(home, "SELECT at FROM versions")[0][0] // DAY * DAY - 10 * DAY
+    for number, (at, ended) in enumerate([(0, 60), (60, 5 * HOUR), (5 * HOUR, 6 * HOUR)], 1):
+        sql(
+            home,
+            "UPDATE versions SET at = ?, ended = ? WHERE id = ?",
+            midnight + at,
+            midnight + ended,
+            number,
+        )
+    assert maintain(home) == [4, 2]
+    let_time_pass(home, 81 * DAY)
+    assert maintain(home) == [4]
+
+
+def test_a_version_that_stood_for_a_year_is_kept_after_it_is_replaced(home, notes):
+    let_time_pass(home, 365 * DAY)
+    edit(home, "notes")
+    assert maintain(home) == [2, 1]
+
+
+def test_a_skill_that_is_gone_is_kept_for_keep_and_no_longer(home, notes):
+    let_time_pass(home, 365 * DAY)
+    shutil.rmtree(notes)
+    home.sync()
+    let_time_pass(home, 89 * DAY)
+    assert maintain(home) == [1]
+    let_time_pass(home, 2 * DAY)
+    assert maintain(home) == []
+    assert sql(home, "SELECT count(*) FROM files") == [(0,)]
+
+
+def test_a_skill_that_changes_all_the_time_pushes_out_only_its_own_versions(home, notes):
+    home.configure("host", more='[history]\nmax_size = "600 KiB"')
+    edit(home, "notes", 50_000)
+    home.skill("host/noisy")
+    for _ in range(8):
+        assert codes(edit(home, "noisy", 100_000)) == []
+    assert (home.data / "history.db").stat().st_size <= 600 << 10
+    assert len(versions(home, "notes")) == 2
+    assert 1 < len(versions(home, "noisy")) < 6
+
+
+def test_the_last_versions_stay_even_if_they_are_too_large(home, notes):
+    home.configure("host", more='[history]\nmax_size = "100 kB"')
+    assert codes(edit(home, "notes", 200_000)) == ["history-too-large"]
+    before = snapshot(notes)
+    (notes / "data/table.bin").unlink()
+    home.sync()
+    shutil.rmtree(notes)
+    home.run("restore", "notes", "--yes")
+    assert snapshot(notes) == before
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"Not a database." * 100,
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:8192] + bytes(len(data) - 8192),
+        lambda data: data[:60] + bytes(4) + data[64:],  # no format version, as in another program's database
+    ],
+)
+def test_a_damaged_store_is_set_aside_whole_and_blocks_no_link(home, notes, damage):
+    path = home.data / "history.db"
+    path.write_bytes(damaged := damage(path.read_bytes()))
+    home.skill("host/late")
+    assert codes(home.sync()) == codes(home.json("status", code=3)) == ["history-damaged"]
+    assert "late" in home.links(home.claude)
+    assert {each["name"] for each in versions(home)} == {"notes", "late"}
+    path.write_bytes(b"Damaged again." * 100)
+    assert "set aside as" in home.run("history", code=1).stderr
+    assert (home.data / "history.db.damaged-1").read_bytes() == damaged
+    for number in (1, 2):
+        (home.data / f"history.db.damaged-{number}").unlink()
+    assert codes(home.json("status", code=3)) == []
+
+
+def test_one_damaged_file_is_never_restored_and_costs_only_the_versions_that_have_it(home, notes):
+    first = snapshot(notes)
+    for size in (5000, 20):
+        edit(home, "notes", size)
+    sql(home, "UPDATE files SET data = (SELECT min(data) FROM files) WHERE length(data) > 4000")
+    present = snapshot(notes)
+    assert "The history was damaged" in home.run("restore", "notes", "--yes", code=1).stderr
+    assert snapshot(notes) == present
+    home.run("restore", "notes", "--yes")
+    assert snapshot(notes) == first
+
+
+def test_a_newer_versions_store_is_left_alone(home, notes):
+    sql(home, "PRAGMA user_version = 2")
+    before = snapshot(home.data)
+    assert codes(edit(home, "notes")) == ["newer-version"]
+    assert snapshot(home.data) == before
+
+
+def test_a_store_that_cannot_be_written_is_a_problem_until_it_can(home, notes):
+    (home.data / "history.db").chmod(0o400)
+    home.skill("host/late")
+    assert (
+        codes(home.sync(unprivileged=True)) == codes(home.json("status", code=3)) == ["history-unavailable"]
+    )
+    assert "late" in home.links(home.claude)
+    (home.data / "history.db").chmod(0o600)
+    assert codes(home.sync(unprivileged=True)) == []
+    assert len(versions(home, "late")) == 1

@@ -1,0 +1,151 @@
+"""The warning `skill-lost`."""
+
+import shutil
+
+import pytest
+
+from tests.support.home import codes
+from tests.support.versions import empty_through
+
+
+def open_codes(home):
+    return codes(home.json("status", code=3))
+
+
+@pytest.fixture
+def managed(home):
+    """The folder of a skill in the managed root, which is `lib`."""
+    home.configure("lib managed = true", "host")
+    folder = home.skill("lib/notes", description="Takes notes.")
+    home.skill("lib/other")
+    home.sync()
+    return folder
+
+
+def test_an_emptied_skill_is_lost_at_once_and_until_it_is_back(home, notes):
+    empty_through(home.claude / "notes")
+    assert "Bring it back:  skilld restore notes" in home.run("status", code=3).stdout
+    assert codes(home.sync()) == codes(home.sync()) == ["skill-lost"]
+    assert [event["drift"] for event in home.events("problem.opened", code="skill-lost")] == [True]
+    assert "skilld restore notes" in home.run("why", "notes").stdout
+    assert "skilld restore notes" in home.run("show", "notes", code=1).stderr
+    home.skill(notes)
+    assert open_codes(home) == []
+
+
+def test_a_folder_that_vanishes_is_a_loss_only_in_the_managed_root(home, managed):
+    home.skill("host/plain")
+    home.skill("host/notes", description="Takes notes.")
+    home.sync()
+    shutil.rmtree(managed)
+    shutil.rmtree(home / "host/plain")
+    assert [each["subject"] for each in home.sync()["problems"]] == [str(managed)]
+
+
+@pytest.mark.parametrize("place", ["lib/group/notes", "lib/memo", "host/notes"])
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_move_is_no_loss(home, managed, place, renamed):
+    (home / place).parent.mkdir(exist_ok=True)
+    managed.rename(home / place)
+    if renamed:
+        home.skill(place, name="memo", description="Takes notes.")
+    assert codes(home.sync()) == []
+
+
+def test_a_skill_that_turns_up_elsewhere_later_is_no_longer_lost(home, managed):
+    managed.rename(home / "away")
+    assert codes(home.sync()) == ["skill-lost"]
+    (home / "away").rename(home / "host/notes")
+    assert codes(home.sync()) == []
+
+
+def test_a_new_skill_does_not_hide_the_loss_of_another(home, managed):
+    shutil.rmtree(managed)
+    home.skill("lib/new")
+    assert codes(home.sync()) == ["skill-lost"]
+
+
+def test_a_removal_by_a_command_is_no_loss_and_one_after_its_undo_is(home, managed):
+    home.run("delete", "notes", "--yes")
+    assert open_codes(home) == []
+    home.run("undo", "--yes")
+    shutil.rmtree(managed)
+    assert open_codes(home) == ["skill-lost"]
+
+
+def test_a_checkout_explains_a_removal_even_if_it_leaves_the_folder(home, managed):
+    home.commit("lib")
+    home.git("lib", "switch", "-c", "next")
+    for name in ("whole", "cached"):
+        home.skill(f"lib/{name}")
+    home.commit("lib")
+    home.write("lib/cached/__pycache__/x.pyc", "Not tracked.")
+    home.sync()
+    home.git("lib", "switch", "main")
+    assert codes(home.sync()) == []
+
+
+def test_a_tracked_skill_is_lost_until_its_removal_is_committed(home, managed):
+    home.commit("lib")
+    empty_through(home.claude / "notes")
+    assert codes(home.sync()) == ["skill-lost"]
+    home.commit("lib")
+    assert codes(home.sync()) == []
+
+
+def test_git_does_not_explain_the_loss_of_a_skill_that_it_never_tracked(home, managed):
+    home.write("lib/.gitignore", "notes\n")
+    home.commit("lib")
+    shutil.rmtree(managed)
+    home.commit("lib")
+    assert codes(home.sync()) == ["skill-lost"]
+
+
+def test_a_root_that_is_away_loses_nothing(home, managed):
+    (home / "lib").rename(home / "away")
+    assert codes(home.sync(code=1)) == ["root-unavailable"]
+
+
+@pytest.mark.parametrize("lose", [empty_through, shutil.rmtree])
+def test_delete_accepts_the_loss_and_restore_still_works(home, managed, lose):
+    lose(managed)
+    assert codes(home.json("delete", "notes", "--yes")["sync"]) == open_codes(home) == []
+    assert not managed.exists()
+    home.run("restore", "notes", "--yes")
+    assert (managed / "SKILL.md").exists()
+
+
+def test_accepting_a_loss_in_another_root_touches_neither_it_nor_a_skill_of_that_name(home, managed):
+    home.write(home.skill("host/notes") / "left.md", "Left over.")
+    home.sync()
+    (home / "host/notes/SKILL.md").unlink()
+    home.run("delete", "notes", "--yes")
+    assert open_codes(home) == []
+    assert (managed / "SKILL.md").exists()
+    assert [file.name for file in (home / "host/notes").iterdir()] == ["left.md"]
+
+
+@pytest.mark.parametrize("with_state", [True, False])
+def test_an_emptied_installed_skill_is_no_dead_end(home, with_state):
+    home.configure()
+    upstream = home.skill("upstream/notes")
+    home.run("install", upstream, "--yes")
+    empty_through(home.claude / "notes")
+    if not with_state:
+        (home.state / "skills.json").unlink()
+    for command in (["install", upstream], ["install"], ["update"], ["update", "notes"]):
+        result = home.run(*command, "--yes", code=1)
+        assert "skilld restore notes" in result.stdout + result.stderr
+    home.run("delete", "notes", "--yes")
+    assert "notes" not in (home.managed / "skilld.lock.json").read_text()
+    home.run("install", upstream, "--yes")
+    assert open_codes(home) == []
+
+
+def test_without_a_history_the_loss_is_reported_with_a_true_remedy(home):
+    home.configure("host history = false")
+    folder = home.skill("host/notes")
+    home.sync()
+    empty_through(folder)
+    (problem,) = home.sync()["problems"]
+    assert problem["remedy"].startswith("The history is off")
