@@ -67,6 +67,7 @@ def _restore_likeliest(
     name: str,
     skills: Sequence[Sequence[SkillVersion]],
     at: float | None,
+    one_of: int = 1,
 ) -> Proposal:
     """Propose a version of the likeliest skill of this name that has one to go back to."""
     for versions in _likeliest_first(context, name, skills):
@@ -77,7 +78,7 @@ def _restore_likeliest(
             else:
                 is_wanted = version.at <= at
             if is_wanted:
-                return propose_restore(context, history, version, destination)
+                return propose_restore(context, history, version, destination, one_of)
     if at is None:
         message = f"The history has no earlier version of {name} that is whole."
     else:
@@ -136,4 +137,6 @@ def _restore_loss(
         raise SkilldError(
             "no-version", loss.name, f"The history has no version of {tilde(loss.path)}.", remedy
         )
-    return _restore_likeliest(context, history, lister, loss.name, [versions], at=None)
+    return _restore_likeliest(
+        context, history, lister, loss.name, [versions], at=None, one_of=len(context.survey.losses)
+    )

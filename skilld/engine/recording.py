@@ -53,7 +53,8 @@ def record_history(
     With `maintain`, the file is checked and thinned out even if nothing has changed.
     """
     failures: list[Problem] = []
-    if survey.inputs.config.history.enabled:
+    has_work = survey.recorded_sources or os.path.lexists(survey.inputs.places.history)
+    if survey.inputs.config.history.enabled and has_work:
         options = options._replace(origins=_origins(survey))
         try:
             try:
@@ -71,7 +72,7 @@ def record_history(
 
 
 def _record(store: Store, survey: Survey, options: RecordingOptions, maintain: bool) -> None:
-    with open_history(store, survey, create=bool(survey.recorded_sources)) as history:
+    with open_history(store, survey, create=True) as history:
         if maintain:
             history.check()
         if Recorder(history, survey, options).run() or maintain:

@@ -22,6 +22,8 @@ from skilld.system.files import read_file
 from skilld.system.paths import path_and_parents, read_link, tilde, within, within_any
 from skilld.text import join_words, plural, quote
 
+_MOST_ADDED_LINES = 200
+
 
 class Destination(NamedTuple):
     """The place that a skill is restored to, and what is there now."""
@@ -83,9 +85,16 @@ def _without(contents: Contents, names: Collection[str]) -> Contents:
 
 
 def propose_restore(
-    context: LibraryContext, history: History, version: SkillVersion, destination: Destination
+    context: LibraryContext,
+    history: History,
+    version: SkillVersion,
+    destination: Destination,
+    one_of: int = 1,
 ) -> Proposal:
-    """Return a part for `combine` that makes the destination hold this version."""
+    """Return a part for `combine` that makes the destination hold this version.
+
+    `one_of` is the number of skills that the command restores. They share the room for diffs that only add.
+    """
     recorded = history.contents(version)
     staying = destination.staying(recorded)
     old, new = _without(destination.contents, staying), _without(recorded, staying)
@@ -101,13 +110,18 @@ def propose_restore(
         f"Restore {version.name} at {tilde(destination.path)} to version {version.id}, "
         f"recorded {ago(version.at)} ({plural(files, 'file')})."
     )
-    old_side = diff_side("now", old, lambda name: read_file(f"{destination.real}/{name}"))
+    old_side = diff_side("current", old, lambda name: read_file(f"{destination.real}/{name}"))
     new_side = diff_side(f"version-{version.id}", new, lambda name: history.read(new[name]))
+    diff = diff_lines(old, new, old_side, new_side)
+    only_adds = all(new.get(name) == entry for name, entry in old.items())
+    if only_adds and not context.verbose and len(diff) * one_of > _MOST_ADDED_LINES:
+        notes.append(f"  It only adds files. To see the {len(diff):,} lines of the diff, add -v.")
+        diff = []
     return Proposal(
         command="",
         steps=steps,
         lines=(headline, *notes),
-        diff=tuple(diff_lines(old, new, old_side, new_side)),
+        diff=tuple(diff),
         names=(version.name,),
         locked=_lock_changes(context, version, destination),
     )

@@ -237,3 +237,11 @@ def test_an_installed_skill_gets_its_entry_in_the_lock_file_back(home):
     home.run("restore", "notes", "--yes")
     assert locked() == first
     assert home.json("update", "--yes")["skills"] == ["notes"]
+
+
+def test_a_long_diff_that_only_adds_is_shown_on_request(home, notes):
+    home.write(notes / "long.md", "A line.\n" * 300)
+    home.sync()
+    empty_through(home.claude / "notes")
+    assert "+A line." not in home.run("restore", "notes", code=1).stdout
+    assert "+A line." in home.run("restore", "notes", "-v", code=1).stdout

@@ -104,6 +104,7 @@ def test_trash_on_another_file_system(copied):
         "a second file system",
     )
     with tempfile.TemporaryDirectory(dir="/dev/shm") as other:
+        shutil.rmtree(copied.data)
         copied.link(copied.data, other)
         before = targets(copied)
         copied.run("adopt", "--all", "--yes")

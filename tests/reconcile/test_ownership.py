@@ -226,5 +226,5 @@ def test_target_that_is_no_folder_is_reported_and_kept(library, obstacle):
 
 def test_pass_copies_no_content(library):
     library.write("team/review/model.bin", os.urandom(2 << 20))
-    library.sync()
+    library.sync("--no-check")
     assert sum(path.stat().st_size for path in (library / ".local").rglob("*") if path.is_file()) < 20_000

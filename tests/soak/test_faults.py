@@ -62,6 +62,7 @@ def test_full_disk(home, mount, what):
         mount("-t", "tmpfs", "-o", "size=16m,nr_inodes=3000", "small", home.path)
         world = World(home, what)
         world.configure(rescan="1s")  # no event tells of free space
+        world.run("sync")  # a first recording by the daemon would free its journal after the disk is filled
         daemon = home.daemon()
         home.write("ready/late/SKILL.md", "---\nname: late\ndescription: Late.\n---\n")
         (home / "ballast").mkdir()

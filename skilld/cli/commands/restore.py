@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     _check_usage(arguments)
     store = open_store(arguments)
-    with open_library(store) as context:
+    with open_library(store, arguments.verbose) as context:
         if arguments.lost:
             proposal = restore_lost(store, context)
         else:
