@@ -1,7 +1,7 @@
 """Turns the bytes of a file into text, and formats text for messages."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # This is how `json.loads` tells the Unicode encodings apart. It needs no byte-order mark and never takes
 # valid UTF-8 for something else. The libraries that guess encodings can, and would slow down every command.
@@ -65,6 +65,12 @@ def join_words(items: Iterable[str], last: str = "and") -> str:
     """Join the items as in a sentence, such as `a, b and c`."""
     *head, tail = list(items) or [""]
     return f"{', '.join(head)} {last} {tail}" if head else tail
+
+
+def some_of(items: Sequence[str], most: int = 3) -> str:
+    """Join the first few items as `join_words` does, and count the rest, as in `a, b, c and 9 more`."""
+    more = [f"{len(items) - most:,} more"] if len(items) > most else []
+    return join_words([*items[:most], *more])
 
 
 def quote(word: str) -> str:

@@ -15,7 +15,7 @@ WARNINGS = (
     *("merge-conflict", "skill-refused", "skill-in-root", "reserved-name", "unreadable", "unreachable"),
     *("root-too-large", "stray-space", "file-unwritable", "edited", "watch-degraded", "notify-failed"),
     *("environment-changed", "config-absent"),
-    *("skill-lost", "history-damaged", "history-unavailable", "history-too-large"),
+    *("lock-differs", "skill-lost", "history-damaged", "history-unavailable", "history-too-large"),
     *("leak", "not-scanned", "patterns-tracked", "pattern-doubtful"),
     *("slim-vanished", "slim-path", "slim-changed", "project-missing"),
     *("relink-due", "workspace-missing", "workspace-unwired", "scope-missing", "skill-left-out"),

@@ -148,6 +148,7 @@ def forget(store: Store, survey: Survey, plan: ForgetPlan) -> list[str]:
         versions = [version for version in history.versions() if version.skill in skills]
         contents = [history.contents(version) for version in versions]
         history.remove(versions)
+        history.drop_unused_bases()
         history.commit()
         sharing = history.versions_with(entry for each in contents for entry in each.values())
     record_history(store, survey)

@@ -31,6 +31,11 @@ from skilld.system.statefile import unwritable
 from skilld.text import plural
 
 _USUAL_ROOTS = ("skills", ".skills", "dotfiles/skills", ".dotfiles/skills")
+PUBLIC_CATALOGS = {
+    "anthropic": "anthropics/skills",
+    "openai": "openai/skills",
+    "superpowers": "obra/superpowers",
+}
 
 
 class Draft(NamedTuple):
@@ -66,11 +71,12 @@ def draft_config(
     managed: str | None = None,
     top: str = "/",
     is_shared: Callable[[str], bool] = lambda _: False,
+    with_catalogs: bool = False,
 ) -> Draft:
     """Look at the machine, and return a config for it.
 
     `roots` and `managed` are the user's own choices, and `is_shared` asks them about a root that has a git
-    remote. Memoh's fixed paths lie below `top`.
+    remote. Memoh's fixed paths lie below `top`. Without `with_catalogs`, the public catalogs are comments.
     """
     environment = Environment(home(), os.environ)
     linked = _linked_folders(environment)
@@ -89,7 +95,13 @@ def draft_config(
         sections.append(root_section(path, why, active=False))
     sections = [_offer_shared(each, environment, is_shared) for each in _without_repeated_roots(sections)]
 
-    text = render_config(sections, list(agents.configured(None, environment)))
+    catalogs = [
+        Section(
+            "[[catalogs]]", {"name": name, "source": source}, "For `skilld search`.", active=with_catalogs
+        )
+        for name, source in PUBLIC_CATALOGS.items()
+    ]
+    text = render_config([*sections, *catalogs], list(agents.configured(None, environment)))
     config = parse_config(text, store.places, os.environ, agents.registry())
     policy = read_policy(store.places.policy) or Policy()
     inputs = assemble(store, RecordedInputs(store.places.config, store.places.data), config, policy)

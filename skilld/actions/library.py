@@ -2,8 +2,9 @@
 
 import os
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from skilld.engine.inputs import load_inputs
@@ -25,7 +26,7 @@ from skilld.library.proposal import LibraryContext, Proposal
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Options
-from skilld.reconcile.survey import Inputs, Survey
+from skilld.reconcile.survey import Survey
 from skilld.system import trees
 from skilld.system.paths import LOCK_FILE, RealPathCache, path_and_parents, within, within_any
 
@@ -68,7 +69,9 @@ def apply_proposal(store: Store, proposal: Proposal, then_pass: bool = True) -> 
         return applied
     after = applied.outcome.survey if applied.outcome else take_survey(load_inputs(store), store)
     if changed := replaced | _sources_changed(after, proposal):
-        options = RecordingOptions(only=changed, cause=proposal.command, cause_began=applied.entry.at)
+        options = RecordingOptions(
+            only=changed, cause=proposal.command, cause_began=applied.entry.at, bases=proposal.bases
+        )
         problems = record_history(store, after, options)
         if outcome := applied.outcome:
             return applied._replace(outcome=outcome._replace(problems=(*outcome.problems, *problems)))
@@ -80,10 +83,12 @@ def _sources_changed(survey: Survey, proposal: Proposal) -> set[str]:
     places = {step.place for step in proposal.steps}
     folders_above = {folder for place in places for folder in path_and_parents(place)}
     real_parent = RealPathCache().real
+    locked = {source.path for folder, _ in proposal.locked if (source := survey.lock.sources.get(folder))}
     return {
         source.path
         for source in survey.recorded_sources
-        if source.real in folders_above
+        if source.path in locked
+        or source.real in folders_above
         or within_any(f"{real_parent(os.path.dirname(source.path))}/{os.path.basename(source.path)}", places)
     }
 
@@ -95,7 +100,7 @@ def _apply_under_lock(store: Store, proposal: Proposal, then_pass: bool) -> Appl
         _refuse_unsafe_places(survey, [step.place for step in proposal.steps])
         if proposal.undoes:
             _refuse_stale_undo(inputs.places.trash, proposal.undoes)
-        entry = _transact(store, inputs, proposal)
+        entry = _transact(store, survey, proposal)
         if not then_pass:
             hide_links_from_git(survey, store.ledger.load())  # a real folder in a link's place must show
             return AppliedProposal(entry, None, survey.problems)
@@ -124,20 +129,42 @@ def _refuse_stale_undo(trash: str, entry_id: str) -> None:
         raise SkilldError("changed-meanwhile", "undo", message, "Run it again.")
 
 
-def _transact(store: Store, inputs: Inputs, proposal: Proposal) -> journal.JournalEntry | None:
+def _transact(store: Store, survey: Survey, proposal: Proposal) -> journal.JournalEntry | None:
     """Take the proposal's steps and change the lock file, all or nothing. The caller holds the lock."""
+    inputs = survey.inputs
+    changes_installed = any(survey.lock.installed.get(folder) != each for folder, each in proposal.locked)
     steps = [step for step in proposal.steps if not (proposal.locked and _is_installed_already(step))]
     with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
         if proposal.locked:
             lock_file = os.path.realpath(f"{inputs.config.roots[0].path}/{LOCK_FILE}")
             steps += lock_file_steps(lock_file, proposal.locked, f"{scratch}/{LOCK_FILE}")
-        if not (steps or proposal.undoes):
+        if not (steps or proposal.undoes or changes_installed):
             return None
         _disown(store, {step.place for step in steps})
         entry = transaction.carry_out(inputs.places.trash, proposal.command, steps, proposal.undoes)
+    with suppress(SkilldError):  # the command is done, and the pass reports a state that cannot be written
+        _update_state(store, survey, proposal, entry)
     fields = {"command": entry.command, "id": entry.id, "skills": proposal.names}
     store.log.append([Event("library.changed", fields)])
     return entry
+
+
+def _update_state(store: Store, survey: Survey, proposal: Proposal, entry: journal.JournalEntry) -> None:
+    """Store which entry of the lock file each installed folder now comes from.
+
+    The journal keeps what that was before, and which skills were lost, so that `undo` can bring both back.
+    """
+    trash, installed = survey.inputs.places.trash, survey.lock.installed
+    if proposal.undoes:
+        changes, losses = journal.before_command(trash, proposal.undoes).load()
+        # They count as seen just now, so that neither command explains them.
+        store.losses.save((*survey.losses, *(loss._replace(seen=time.time()) for loss in losses)))
+    else:
+        changes = dict(proposal.locked)
+        losses = tuple(loss for name in proposal.names for loss in survey.lost_called(name))
+        before = journal.BeforeCommand({folder: installed.get(folder) for folder in changes}, losses)
+        journal.before_command(trash, entry.id).save(before)
+    store.installed.save({folder: each for folder, each in {**installed, **changes}.items() if each})
 
 
 def _is_installed_already(step: transaction.Step) -> bool:

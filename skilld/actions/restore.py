@@ -14,7 +14,7 @@ from skilld.history.choosing import by_skill, is_called, whole_versions
 from skilld.history.database import History
 from skilld.history.folders import FolderLister
 from skilld.library.installing import LONGEST_COMMAND
-from skilld.library.proposal import LibraryContext, Proposal, combine, skipped_part, text_part
+from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, text_part
 from skilld.library.restoring import destination_of, propose_restore
 from skilld.problems import SkilldError
 from skilld.system.paths import tilde
@@ -121,7 +121,7 @@ def restore_lost(store: Store, context: LibraryContext) -> Proposal:
             try:
                 parts.append(_restore_loss(context, history, lister, loss, at_path.get(loss.path, [])))
             except SkilldError as refusal:
-                parts.append(skipped_part(loss.name, f"{refusal.problem.message} {refusal.problem.remedy}"))
+                parts.append(failed_part(loss.name, refusal))
     return combine("restore --lost", parts)
 
 

@@ -23,6 +23,9 @@ class Field(NamedTuple):
     cut: bool = False  # it has a `#`, at which a YAML reader would cut it short
     bare: bool = False  # it has no quotes, so a YAML reader may take it for a number
     repeated: bool = False  # its key is there more than once
+    inner: tuple[
+        str | None, ...
+    ] = ()  # a list's items, or a mapping's keys and values in turn, as for `text`
 
 
 class Frontmatter(NamedTuple):
@@ -35,6 +38,11 @@ class Frontmatter(NamedTuple):
         """Return the text of a field, or an empty string if the field is missing or is not text."""
         field = self.fields.get(key)
         return (field.text or "").strip() if field else ""
+
+    def inner_text(self, key: str, inner_key: str) -> str:
+        """Return the text under a key of a field that is a mapping, or an empty string if there is none."""
+        inner = self.fields[key].inner if key in self.fields else ()
+        return dict(zip(inner[::2], inner[1::2], strict=False)).get(inner_key) or ""
 
 
 class OverLimitError(Exception):

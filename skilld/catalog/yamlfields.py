@@ -1,7 +1,7 @@
 """Reads frontmatter with a YAML parser."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import yaml
 
@@ -35,18 +35,21 @@ def _fields(block: str, first_line: int) -> dict[str, Field]:
     """
     nodes = _top_nodes(iter(_LOADER(block).get_event, None))
     fields: dict[str, Field] = {}
-    for key in nodes:
-        value = next(nodes, None)
-        if value and isinstance(key, yaml.ScalarEvent) and key.start_mark:
+    for (key, _), (value, inner) in zip(nodes[::2], nodes[1::2], strict=False):
+        if isinstance(key, yaml.ScalarEvent) and key.start_mark:
             line = first_line + key.start_mark.line
             field = _field(value, block, line, keep_hash=key.value != "name")
-            fields[key.value] = field._replace(repeated=key.value in fields)
+            fields[key.value] = field._replace(repeated=key.value in fields, inner=tuple(inner))
     return fields
 
 
-def _top_nodes(events: Iterable[yaml.Event]) -> Iterator[yaml.Event]:
-    """Yield each key of the outer mapping and then its value. For a collection, yield its first event."""
+def _top_nodes(events: Iterable[yaml.Event]) -> list[tuple[yaml.Event, list[str | None]]]:
+    """Return each key of the outer mapping and then its value.
+
+    A collection is given by its first event, and by the text of each node directly in it.
+    """
     depth = 0
+    nodes: list[tuple[yaml.Event, list[str | None]]] = []
     anchors: dict[str | None, yaml.Event] = {}
     for event in events:
         if isinstance(event, yaml.CollectionEndEvent):
@@ -56,12 +59,16 @@ def _top_nodes(events: Iterable[yaml.Event]) -> Iterator[yaml.Event]:
                 anchors[event.anchor] = event
             if depth == 0 and not isinstance(event, yaml.MappingStartEvent):
                 raise ValueError("it is not a list of `key: value` lines")
+            node = anchors.get(event.anchor, event) if isinstance(event, yaml.AliasEvent) else event
             if depth == 1:
-                yield anchors.get(event.anchor, event) if isinstance(event, yaml.AliasEvent) else event
+                nodes.append((node, []))
+            elif depth == 2:
+                nodes[-1][1].append(node.value if isinstance(node, yaml.ScalarEvent) else None)
             if isinstance(event, yaml.CollectionStartEvent):
                 depth += 1
             if depth > MOST_NESTING:
                 raise OverLimitError(_TOO_DEEP)
+    return nodes
 
 
 def _field(value: yaml.Event, block: str, line: int, *, keep_hash: bool) -> Field:

@@ -36,15 +36,11 @@ def drafted(
         yield content
         return
     piped = b"" if can_ask() and arguments.file is None else sys.stdin.buffer.read()
-    # Not in a temporary folder, which a crash or a reboot would clear.
-    make_private_folder(f"{places.data}/drafts")
-    path = f"{tempfile.mkdtemp(dir=f'{places.data}/drafts')}/{SKILL_FILE}"
-    with open(path, "xb") as file:
-        file.write(piped or start)
+    path = new_draft(places, SKILL_FILE, piped or start)
     keep = False
     try:
         if not piped and arguments.file is None:
-            _run_editor(path)
+            run_editor(path)
         yield b"" if arguments.file == "-" and not piped else _read(path)
     except BaseException:
         keep = _read(path) not in (start, b"")
@@ -53,9 +49,23 @@ def drafted(
         if keep:
             output.line(f"Your draft is kept. Go on with:  {again(file=tilde(path))}", stream=sys.stderr)
         else:
-            with suppress(OSError):
-                os.unlink(path)
-                os.rmdir(os.path.dirname(path))
+            discard_draft(path)
+
+
+def new_draft(places: Places, name: str, content: bytes) -> str:
+    """Write a file for the user to edit, and return its path."""
+    # Not in a temporary folder, which a crash or a reboot would clear.
+    make_private_folder(f"{places.data}/drafts")
+    path = f"{tempfile.mkdtemp(dir=f'{places.data}/drafts')}/{name}"
+    with open(path, "xb") as file:
+        file.write(content)
+    return path
+
+
+def discard_draft(path: str) -> None:
+    with suppress(OSError):
+        os.unlink(path)
+        os.rmdir(os.path.dirname(path))
 
 
 def _read(path: str) -> bytes:
@@ -64,7 +74,7 @@ def _read(path: str) -> bytes:
     return b""
 
 
-def _run_editor(path: str) -> None:
+def run_editor(path: str) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if can_ask() else "")
     remedy = "Set $EDITOR, or give the text with --file or on standard input."
     if not editor:

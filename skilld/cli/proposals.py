@@ -65,10 +65,14 @@ def confirm_and_apply(arguments: argparse.Namespace, store: Store, proposal: Pro
     """Show the proposal, ask, apply it and report. Returns the exit code."""
     with stdout_unless_json(arguments):
         print_proposal(arguments, proposal)
-    done = None
-    if proposal.steps or proposal.undoes:
+    if proposal.changes_something:
         confirm(arguments)
-        done = apply_proposal(store, proposal)
+    return apply_and_report(arguments, store, proposal)
+
+
+def apply_and_report(arguments: argparse.Namespace, store: Store, proposal: Proposal) -> int:
+    """Apply a proposal that the user has agreed to. Return the exit code: 1 if a skill was skipped."""
+    done = apply_proposal(store, proposal) if proposal.changes_something else None
     entry, outcome = (done.entry, done.outcome) if done else (None, None)
     if arguments.json:
         output.json(
@@ -85,8 +89,11 @@ def confirm_and_apply(arguments: argparse.Namespace, store: Store, proposal: Pro
         if entry is None:
             output.line("Another command has just done the same, so nothing was changed.")
         else:
+            skipped = f", but {len(proposal.skipped):,} skipped, as listed above" if proposal.skipped else ""
             output.line(
-                "The library is changed, but the errors above remain." if exit_code(outcome) else "Done.",
+                "The library is changed, but the errors above remain."
+                if exit_code(outcome)
+                else f"Done{skipped}.",
                 "" if proposal.undoes else " To take it back:  skilld undo",
             )
-    return exit_code(outcome) if outcome else 0
+    return int(bool(proposal.skipped or (outcome and exit_code(outcome))))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from skilld.catalog import Entry, Found, State
+from skilld.catalog.installed import is_modified
 from skilld.cli import output, terms
 from skilld.lines import Piece, Style
 from skilld.reconcile.survey import Survey
@@ -21,6 +22,24 @@ def entry_json(entry: Entry) -> dict[str, object]:
         "shadowed_by": entry.shadowed_by.path if entry.shadowed_by else None,
         "warnings": source.warnings,
     }
+
+
+def origin_json(survey: Survey, entry: Entry) -> dict[str, object]:
+    """Return where a source was installed from, and whether it has been edited since."""
+    installed = survey.lock.installed_for(entry.source)
+    return {
+        "origin": {**installed.origin._asdict(), "pinned": installed.pinned} if installed else None,
+        "modified": is_modified(entry.source, installed) if installed else None,
+    }
+
+
+def origin_text(survey: Survey, entry: Entry, short: bool) -> str:
+    """Say where a source was installed from and whether it is modified. Say nothing for any other source."""
+    if (installed := survey.lock.installed_for(entry.source)) is None:
+        return ""
+    states = {"modified": is_modified(entry.source, installed), "pinned": installed.pinned}
+    origin = installed.origin.short if short else str(installed.origin)
+    return ", ".join([origin, *(word for word, applies in states.items() if applies)])
 
 
 def found_json(found: Sequence[Found]) -> list[dict[str, str]]:

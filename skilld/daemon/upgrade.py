@@ -17,7 +17,7 @@ _LATE_MODULES = (
     "hashlib",
     "datetime",
     "zlib",
-    "skilld.library.lockformat",
+    "skilld.system.trees",
     "skilld.catalog.duplicates",
     "skilld.catalog.meaning",
     "skilld.catalog.yamlfields",

@@ -14,7 +14,7 @@ from skilld.engine.store import Store
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.system.files import COARSEST_TICK_NS
-from skilld.system.paths import LOCK_FILE, read_link, within, within_any
+from skilld.system.paths import read_link, within, within_any
 
 _LONGEST_COPY_NS = 60 * 10**9  # from copying a skill to removing the original, if that is to count as a move
 
@@ -56,17 +56,11 @@ def _stored_losses(store: Store) -> Sequence[Loss]:
 def _emptied_installed_skills(survey: Survey) -> list[str]:
     """Return the folders that the lock file names and that hold no skill, even if no pass saw them full."""
     managed = survey.scans[0]
-    lock_file = f"{managed.root.path}/{LOCK_FILE}"
-    if len(managed.categories) < 2 or not os.path.lexists(lock_file):
-        return []
-    from skilld.library.lockformat import read_lock_file  # most surveys save this import
-
-    with suppress(SkilldError):  # another problem reports that the file is not valid
-        folders = read_lock_file(lock_file)[1]
-        without_skill = (folder for folder in folders if f"{managed.real}/{folder}" in managed.categories)
-        paths = [f"{managed.root.path}/{folder}" for folder in without_skill]
-        return [path for path in paths if not any(within(each.path, path) for each in managed.sources)]
-    return []
+    without_skill = (
+        folder for folder in survey.lock.missing if f"{managed.real}/{folder}" in managed.categories
+    )
+    paths = [f"{managed.root.path}/{folder}" for folder in without_skill]
+    return [path for path in paths if not any(within(each.path, path) for each in managed.sources)]
 
 
 def _as_it_is_now(loss: Loss, survey: Survey) -> Loss | None:

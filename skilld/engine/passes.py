@@ -156,6 +156,8 @@ def _log_changes(
     events = [Event("state.rebuilt", {"path": path}, "warning") for path in rebuilt]
     before, after = last_readings(store), outcome.survey.readings
     with _collecting(failures):
+        store.installed.save(outcome.survey.lock.installed)
+    with _collecting(failures):
         store.losses.save(outcome.survey.losses)  # first, as a lost skill is in the old readings only
         store.readings.save(after)
         # Only once they are remembered, as otherwise every pass would log the same skills again.

@@ -14,7 +14,7 @@ from skilld.history.recording import Recorder, RecordingOptions, seconds_until_s
 from skilld.problems import Problem, Severity, SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.system import locks
-from skilld.system.paths import LOCK_FILE, tilde
+from skilld.system.paths import tilde
 
 SETTLE = 1.0  # seconds without a change, after which the daemon takes a skill for settled
 _LOCK_TIMEOUT = 60.0
@@ -55,7 +55,6 @@ def record_history(
     failures: list[Problem] = []
     has_work = survey.recorded_sources or os.path.lexists(survey.inputs.places.history)
     if survey.inputs.config.history.enabled and has_work:
-        options = options._replace(origins=_origins(survey))
         try:
             try:
                 _record(store, survey, options, maintain)
@@ -79,21 +78,6 @@ def _record(store: Store, survey: Survey, options: RecordingOptions, maintain: b
             from skilld.history.thinning import thin_out  # a recording that finds no change saves this import
 
             thin_out(history, survey.inputs.config.history)
-
-
-def _origins(survey: Survey) -> dict[str, str]:
-    """Return the lock file's entry for each installed source as JSON, by the source's path."""
-    managed = survey.scans[0]
-    lock_file = f"{managed.root.path}/{LOCK_FILE}"
-    if not (managed.sources and os.path.lexists(lock_file)):
-        return {}
-    from skilld.library.lockformat import read_lock_file
-
-    with suppress(SkilldError):  # a pass reports that the file is not valid
-        installed = read_lock_file(lock_file)[1]
-        entries = {source.path: installed.get(os.path.basename(source.path)) for source in managed.sources}
-        return {path: entry.to_text() for path, entry in entries.items() if entry}
-    return {}
 
 
 def record_for_daemon(store: Store, maintain: bool) -> None:

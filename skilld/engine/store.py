@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from skilld.catalog.installed import Entries, decode_installed, encode_installed
 from skilld.catalog.losses import Loss, decode_losses, encode_losses
 from skilld.catalog.readings import Readings, decode_readings, encode_readings
 from skilld.checks.results import ResultStore
@@ -48,6 +49,9 @@ class Store(StateFolder):
         self.ledger = self.file("ledger.json", Ledger(), decode_ledger, encode_ledger)
         self.readings: StateFile[Readings] = self.file("skills.json", {}, decode_readings, encode_readings)
         self.losses: StateFile[tuple[Loss, ...]] = self.file("losses.json", (), decode_losses, encode_losses)
+        self.installed: StateFile[Entries] = self.file(
+            "installed.json", {}, decode_installed, encode_installed
+        )
         self.daemon = self.file("daemon.json", DaemonRecord(), _decode_daemon, DaemonRecord._asdict)
         self.problems = OpenProblems(self, self.log)
         self.results = ResultStore(self, self.problems, self.log)
@@ -74,6 +78,7 @@ class Store(StateFolder):
             self.ledger,
             self.readings,
             self.losses,
+            self.installed,
             self.problems.file,
         ]
         self.problems.file.load()  # a pass has read the others by now

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from skilld.catalog import FETCHED_MARK, SKILL_FILE, Found
+from skilld.catalog.installed import Entries, compare_with_lock_file
 from skilld.catalog.readings import Reader, Readings
 from skilld.catalog.resolve import resolve
 from skilld.catalog.scan import RootScan, scan_root
@@ -79,6 +80,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         generated=tuple(generated),
         found=found,
         readings={**held, **reader.readings},
+        lock=compare_with_lock_file(scans[0], holds.paths, _last_installed(store)),
         losses=(),
         problems=(),
     )
@@ -91,6 +93,13 @@ def last_readings(store: Store) -> Readings:
     try:
         return store.readings.load()
     except SkilldError:  # a newer version's cache is of no use, and no reason to stop
+        return {}
+
+
+def _last_installed(store: Store) -> Entries:
+    try:
+        return store.installed.load()
+    except SkilldError:  # a newer version's file is no reason to stop
         return {}
 
 

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from skilld.problems import Problem, SkilldError, error, in_order
+from skilld.problems import Problem, error, in_order, warning
 from skilld.reconcile.plan import MOVE_AWAY
 from skilld.reconcile.survey import Survey
 from skilld.reconcile.swap import stranded
 from skilld.system.paths import LOCK_FILE, tilde
-from skilld.text import command_line, quote
+from skilld.text import command_line, quote, some_of
 
 
 def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]:
@@ -24,7 +24,7 @@ def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]
         *_stranded_files(survey),
         *survey.inputs.config.problems,
         *survey.inputs.policy.problems,
-        *_invalid_lock_file(survey),
+        *_lock_file_problems(survey),
         *_targets_in_other_homes(survey),
         *more,
     )
@@ -62,20 +62,21 @@ def _stranded_files(survey: Survey) -> Iterator[Problem]:
             )
 
 
-def _invalid_lock_file(survey: Survey) -> Iterator[Problem]:
-    managed = survey.scans[0]
-    path = f"{managed.root.path}/{LOCK_FILE}"
-    if managed.failure or not os.path.lexists(path):
-        return
-
-    from skilld.library.lockformat import read_lock_file  # a home without a lock file saves this import
-
-    try:
-        read_lock_file(path)
-    except SkilldError as failure:
-        # A file of a newer version may come from another machine, and no link depends on it.
-        if failure.problem.code == "lock-invalid":
-            yield failure.problem
+def _lock_file_problems(survey: Survey) -> Iterator[Problem]:
+    """Yield that the lock file is not valid, or that the managed root differs from it."""
+    lock = survey.lock
+    # A file of a newer version may come from another machine, and no link depends on it.
+    if lock.failure and lock.failure.code == "lock-invalid":
+        yield lock.failure
+    missing = [folder for folder in lock.missing if not survey.lost_called(folder)]
+    kinds = {"Not installed": missing, "At another version": lock.behind, "No longer in it": lock.dropped}
+    if details := " ".join(f"{kind}: {some_of(folders)}." for kind, folders in kinds.items() if folders):
+        yield warning(
+            "lock-differs",
+            f"{survey.scans[0].root.path}/{LOCK_FILE}",
+            f"The library differs from its lock file. {details}",
+            "Make it match, and keep your edits:  skilld install",
+        )
 
 
 def _targets_in_other_homes(survey: Survey) -> Iterator[Problem]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from skilld.history import Contents, EntryKind, SkillEntry
+from skilld.system import trees
 from skilld.system.diffs import DiffSide, compare_sides
 
 
@@ -31,8 +32,16 @@ def not_kept(contents: Contents) -> dict[str, str]:
 
 def diff_side(label: str, contents: Contents, read: Callable[[str], bytes]) -> DiffSide:
     """Return the files and links as one side of a diff. `read` returns the bytes of a file by its name."""
-    identities = {name: identity for name, entry in contents.items() if (identity := _identity(entry))}
-    return DiffSide(label, identities, read)
+    return DiffSide(label, _identities(contents), read)
+
+
+def lock_digest(contents: Contents) -> str:
+    """Return the hash that the lock file would have for a folder with these contents."""
+    return trees.digest_of(_identities(contents))
+
+
+def _identities(contents: Contents) -> dict[str, str]:
+    return {name: identity for name, entry in contents.items() if (identity := _identity(entry))}
 
 
 def _identity(entry: SkillEntry) -> str | None:

@@ -16,7 +16,8 @@ from skilld.system.paths import home, tilde
 from skilld.system.statefile import too_new
 
 VERSION = 1
-# Names and paths are BLOBs, because they can hold bytes that are not UTF-8.
+# Names and paths are BLOBs, because they can hold bytes that are not UTF-8. A base has a negative id, so
+# that its entries can share their table with those of the versions.
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 BEGIN;
@@ -31,6 +32,7 @@ CREATE TABLE entries (
     content BLOB NOT NULL, PRIMARY KEY (version, name)
 ) WITHOUT ROWID;
 CREATE INDEX entries_by_content ON entries (content);
+CREATE TABLE bases (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE);
 CREATE TABLE files (hash BLOB PRIMARY KEY, data BLOB NOT NULL);
 PRAGMA user_version = {VERSION};
 COMMIT;
@@ -71,8 +73,33 @@ class History:
 
     def contents(self, version: SkillVersion) -> Contents:
         """Return the entries of a version."""
+        return self._entries(version.id)
+
+    def base(self, digest: str) -> Contents | None:
+        """Return an installed skill as its source had it, by the hash that the lock file has for it."""
+        row = self._connection.execute("SELECT id FROM bases WHERE digest = ?", (digest,)).fetchone()
+        return self._entries(row[0]) if row else None
+
+    def keep_base(self, digest: str, contents: Contents) -> None:
+        """Store a base unless it is stored already. The caller has given its files to `keep_file`."""
+        query = "INSERT OR IGNORE INTO bases SELECT coalesce(min(id), 0) - 1, ? FROM bases"
+        cursor = self._connection.execute(query, (digest,))
+        if cursor.rowcount and cursor.lastrowid:
+            self._add_entries(cursor.lastrowid, contents)
+
+    def drop_unused_bases(self) -> None:
+        """Remove each base that no version was installed from."""
+        with _decoding():
+            origins = self._connection.execute("SELECT DISTINCT origin FROM versions WHERE origin NOT NULL")
+            used = {json.loads(origin).get("hash") for (origin,) in origins}
+        for base_id, digest in self._connection.execute("SELECT id, digest FROM bases").fetchall():
+            if digest not in used:
+                self._connection.execute("DELETE FROM bases WHERE id = ?", (base_id,))
+                self._remove_entries(base_id)
+
+    def _entries(self, owner: int) -> Contents:
         rows = self._connection.execute(
-            "SELECT name, kind, mode, content FROM entries WHERE version = ?", (version.id,)
+            "SELECT name, kind, mode, content FROM entries WHERE version = ?", (owner,)
         )
         with _decoding():
             return {
@@ -105,10 +132,13 @@ class History:
     def add(self, version: SkillVersion, contents: Contents) -> None:
         """Store a new version. The caller has given each of its files to `keep_file`."""
         self.update(version)
+        self._add_entries(version.id, contents)
+
+    def _add_entries(self, owner: int, contents: Contents) -> None:
         self._connection.executemany(
             "INSERT INTO entries VALUES (?, ?, ?, ?, ?)",
             (
-                (version.id, _bytes(name), entry.kind.value, entry.mode, _bytes(entry.content))
+                (owner, _bytes(name), entry.kind.value, entry.mode, _bytes(entry.content))
                 for name, entry in contents.items()
             ),
         )
@@ -121,10 +151,13 @@ class History:
     def remove(self, versions: Iterable[SkillVersion]) -> None:
         """Remove these versions, and the bytes that no other version has."""
         for version in versions:
-            contents = self.contents(version)
-            self._connection.execute("DELETE FROM entries WHERE version = ?", (version.id,))
             self._connection.execute("DELETE FROM versions WHERE id = ?", (version.id,))
-            self.drop_unused_files(contents)
+            self._remove_entries(version.id)
+
+    def _remove_entries(self, owner: int) -> None:
+        contents = self._entries(owner)
+        self._connection.execute("DELETE FROM entries WHERE version = ?", (owner,))
+        self.drop_unused_files(contents)
 
     def drop_unused_files(self, contents: Contents) -> None:
         """Remove the bytes of each of these files that no version has."""

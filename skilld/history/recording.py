@@ -1,13 +1,14 @@
 """Records a new version of each skill that differs from its last one."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
 from skilld.git.reflog import Reflogs
 from skilld.history import Contents, SkillVersion
+from skilld.history.changes import lock_digest
 from skilld.history.database import History
 from skilld.history.folders import FolderLister, FolderListing, FolderReading, read_folder
 from skilld.history.lineage import has_appeared_since, pair_with_latest
@@ -24,7 +25,7 @@ class RecordingOptions(NamedTuple):
     cause: str | None = None  # the command that has just changed them
     cause_began: float = 0.0
     settle: float = 0.0  # an entry that changed in these last seconds counts as still being written
-    origins: Mapping[str, str] = {}  # the entries of the lock file as JSON, by the source's path
+    bases: Collection[str] = ()  # scratch folders with installed skills as their sources have them
 
 
 def seconds_until_settled(survey: Survey, settle: float) -> float:
@@ -48,6 +49,8 @@ class Recorder:
         self._lister = FolderLister(survey)
         self._reflogs = Reflogs()
         self._is_checked = False
+        self._origins = {path: entry.to_text() for path, entry in survey.lock.installed_by_path().items()}
+        self._installed_digests = {entry.hash for entry in survey.lock.installed.values()}
 
     def run(self) -> bool:
         """Record every change, and return whether there was any."""
@@ -67,8 +70,20 @@ class Recorder:
             if is_covered and not version.gone and not has_appeared_since(self._survey, version):
                 self._check_once()
                 self._history.update(version._replace(ended=time.time(), gone=True))
+        for folder in self._options.bases:
+            self._check_once()
+            contents = read_folder(self._lister.list(folder), self._history.keep_file).contents
+            if not self._keep_if_base(contents):
+                self._history.drop_unused_files(contents)
         self._history.commit()
         return self._is_checked
+
+    def _keep_if_base(self, contents: Contents) -> bool:
+        """Keep these contents for later merges if a skill was installed with them. Return whether one was."""
+        is_base = (digest := lock_digest(contents)) in self._installed_digests
+        if is_base:
+            self._history.keep_base(digest, contents)
+        return is_base
 
     def _check_once(self) -> None:
         """Check the file before the first write, so that nothing is added to a damaged one."""
@@ -96,6 +111,8 @@ class Recorder:
             self._history.drop_unused_files(reading.contents)
         else:
             self._history.add(self._new_version(source, last, listing, reading, stamp), reading.contents)
+            if source.path in self._origins:
+                self._keep_if_base(reading.contents)
             if current and _loses_nothing_settled(current, old_contents, reading.contents):
                 self._history.remove([current])
             elif last and last.ended is None:
@@ -122,7 +139,7 @@ class Recorder:
             path=source.path,
             at=time.time(),
             cause=cause,
-            origin=self._options.origins.get(source.path),
+            origin=self._origins.get(source.path),
             busy=reading.busy,
             stamp=stamp,
         )
@@ -137,7 +154,7 @@ class Recorder:
             description=source.description,
             root=source.root.name,
             cause=options.cause if is_of_this_command else version.cause,
-            origin=options.origins.get(source.path, version.origin),
+            origin=self._origins.get(source.path, version.origin),
         )
 
     def _update(self, old: SkillVersion, new: SkillVersion) -> None:

@@ -34,10 +34,13 @@ def thin_out(history: History, settings: HistorySettings) -> None:
             outdated = set(_outdated(older, settings.keep, now))
             history.remove(outdated)
             removable += (version for version in older if version not in outdated)
+    history.drop_unused_bases()
     for version in _least_valuable_first(removable):
         if history.size() <= settings.max_size:
             break
         history.remove([version])
+        if version.origin:
+            history.drop_unused_bases()
     history.commit()
 
 

@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from skilld.catalog import SKILL_FILE, Found, Source, State
+from skilld.catalog import SKILL_FILE, Found, Source, State, is_plain
 from skilld.library.names import check_free, shadowing_lines
+from skilld.library.origins import adopted_origin
 from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, combine, skipped_part
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError, reason
@@ -125,8 +126,17 @@ def _adopt_one(context: LibraryContext, name: str, chosen: str | None) -> Propos
     if len(groups) > 1 and not chosen:
         return _ask_to_choose(name, candidates, groups)
     kept = _choose(name, candidates, chosen) if chosen else candidates[0]
-    steps = [Step(context.in_managed(folder), expected=expected, new=kept.content, relink=())]
+    origin = adopted_origin(context, name, kept.content, [candidate.path for candidate in candidates])
+    without = (".git",) if origin and kept.has_history else ()
+    steps = [
+        Step(context.in_managed(folder), expected=expected, new=kept.content, relink=(), without=without)
+    ]
     lines = [f"Copy {tilde(kept.path)} to {tilde(context.managed.path)}/{folder}."]
+    if origin:
+        lines.append(f"  It came from {origin.origin}, which `skilld update` will follow.")
+    if without:
+        where = "goes to the trash with it" if kept.place else "stays behind"
+        lines.append(f"  Its .git {where}. Push any commits or branches that you want to keep.")
     # A link that leads through another of them goes first, so that none is ever left dangling.
     for candidate in sorted(candidates, key=_links_on_the_way, reverse=True):
         if candidate.place:
@@ -135,7 +145,13 @@ def _adopt_one(context: LibraryContext, name: str, chosen: str | None) -> Propos
             lines.append(f"  Move {kind}{tilde(candidate.path)} to the trash.")
     if not all(candidate.place for candidate in candidates):
         lines += shadowing_lines(context, name)
-    return Proposal(command=f"adopt {name}", steps=tuple(steps), lines=tuple(lines), names=(name,))
+    return Proposal(
+        command=f"adopt {name}",
+        steps=tuple(steps),
+        lines=tuple(lines),
+        names=(name,),
+        locked=((folder, origin),) if origin and is_plain(folder) else (),
+    )
 
 
 def _links_on_the_way(candidate: _Candidate) -> int:

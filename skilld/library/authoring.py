@@ -144,6 +144,13 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Propo
     """
     if path is None and (lost := context.survey.lost_called(name)):
         return combine(f"delete {lost[0].name}", [_accept_loss(context, loss) for loss in lost])
+    if path is None and name in context.survey.lock.missing:
+        return Proposal(
+            command=f"delete {name}",
+            lines=(f"Drop {name} from the lock file. Its folder is not here.",),
+            names=(name,),
+            locked=((name, None),),
+        )
     entries = context.called(name)
     managed = (entry.source for entry in entries if entry.source.root.managed)
     source = next((source for source in managed if path in (None, source.path)), None)

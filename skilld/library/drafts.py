@@ -1,7 +1,7 @@
 """Runs lint and the leak check on drafts: content in a scratch folder that a command will put in place."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note, lint_skill
@@ -48,15 +48,17 @@ def _will_exist(path: str, drafts: Drafts) -> bool:
     return os.path.exists(path)
 
 
-def with_lint_notes(context: LibraryContext, proposal: Proposal) -> Proposal:
-    """Add lint's notes to a proposal that has one step for each of its names, in the same order.
+def with_lint_notes(context: LibraryContext, proposal: Proposal, parts: Sequence[Proposal]) -> Proposal:
+    """Add lint's notes to a proposal, for each of its parts that puts one skill in place.
 
     Each skill is linted with all the drafts in view, as the skills may link to each other.
     """
     drafts = {step.place: step.new for step in proposal.steps if step.new}
     notes: list[Note] = []
-    for name, place in zip(proposal.names, drafts, strict=True):
-        notes += lint_draft(context, name, _configured_path(context, place), drafts)
+    for part in parts:
+        for name, step in zip(part.names, part.steps, strict=False):
+            if step.new:
+                notes += lint_draft(context, name, _configured_path(context, step.place), drafts)
     return proposal._replace(notes=tuple(notes))
 
 

@@ -7,16 +7,18 @@ the command replaced.
 import json
 import os
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from skilld.catalog.losses import Loss, decode_losses, encode_losses
+from skilld.catalog.lockformat import LockEntry, decode_entry
 from skilld.problems import SkilldError, reason
 from skilld.system.files import read_file, walk, write_file
 from skilld.system.paths import PENDING, tilde
 from skilld.system.relocation import Home, Relocation
-from skilld.system.statefile import expect, expect_name, expect_time, too_new
+from skilld.system.statefile import StateFile, expect, expect_name, expect_time, too_new
 from skilld.system.trees import erase
 from skilld.text import quote
 
@@ -58,6 +60,13 @@ class JournalEntry(NamedTuple):
     undoes: str | None = None  # the id of the entry that it took back
 
 
+class BeforeCommand(NamedTuple):
+    """What the state said, before a command, about the skills that it changed."""
+
+    installed: Mapping[str, LockEntry | None] = {}  # what each folder was installed from
+    losses: tuple[Loss, ...] = ()
+
+
 def write_entry(folder: str, entry: JournalEntry) -> None:
     moves = [move._asdict() for move in entry.moves]
     content = {"version": VERSION, **entry._asdict(), "moves": moves, "home": Home.present()}
@@ -88,6 +97,21 @@ def read_entry(folder: str) -> JournalEntry | None:
             undoes=None if content["undoes"] is None else expect_name(content["undoes"]),
         )
     return None
+
+
+def before_command(trash: str, entry_id: str) -> StateFile[BeforeCommand]:
+    """Return the file in a command's folder that has what `undo` needs besides the files."""
+
+    def decode(content: dict[str, Any]) -> BeforeCommand:
+        installed = {name: row and decode_entry(name, row) for name, row in content["skills"].items()}
+        return BeforeCommand(installed, decode_losses(content))
+
+    def encode(before: BeforeCommand) -> dict[str, Any]:
+        rows = {name: entry and entry.to_row() for name, entry in before.installed.items()}
+        return {"skills": rows, **encode_losses(before.losses)}
+
+    folder = entry_id if os.path.isdir(f"{trash}/{entry_id}") else PENDING  # if filing the entry has failed
+    return StateFile(f"{trash}/{folder}/before.json", version=1, empty=BeforeCommand(), decode=decode, encode=encode)
 
 
 def _relocated(moves: tuple[Move, ...], relocation: Relocation | None) -> tuple[Move, ...]:

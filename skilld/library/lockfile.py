@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Iterable
 
-from skilld.library.lockformat import LockEntry, read_lock_file
+from skilld.catalog.lockformat import LockEntry, read_lock_file
 from skilld.library.transaction import Step
 from skilld.system import trees
 
@@ -23,7 +23,8 @@ def lock_file_steps(path: str, changes: Iterable[tuple[str, LockEntry | None]], 
         if locked is None:
             rows.pop(name, None)
         else:
-            rows[name] = {**rows.get(name, {}), **locked.to_row()}
+            unknown = {key: each for key, each in rows.get(name, {}).items() if key not in LockEntry._fields}
+            rows[name] = {**unknown, **locked.to_row()}
     if rows == content["skills"]:
         return []
     with open(draft, "w", encoding="utf-8") as file:

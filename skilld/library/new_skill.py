@@ -3,68 +3,70 @@
 import os
 
 from skilld.catalog import SKILL_FILE
-from skilld.library.lockformat import Origin
+from skilld.catalog.lockformat import LockEntry
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.sources.fetcher import FetchedSkill
+from skilld.library.sources.offers import identify
 from skilld.library.transaction import Step
 from skilld.system import trees
 from skilld.system.files import read_file
-from skilld.text import command_line, plural
+from skilld.text import command_line, plural, some_of
 
-_MOST_LISTED = 30
+_MOST_NAMED = 4
 _SCRIPT_ENDINGS = (
-    ".sh",
-    ".bash",
-    ".zsh",
-    ".py",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".ts",
-    ".rb",
-    ".pl",
-    ".ps1",
-    ".bat",
-    ".cmd",
+    *(".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl"),
+    *(".ps1", ".bat", ".cmd"),
 )
 
 
 def propose_new_skill(
-    context: LibraryContext, folder: str, name: str, draft: str, origin: Origin
+    context: LibraryContext, folder: str, skill: FetchedSkill, entry: LockEntry
 ) -> Proposal:
-    """Return a part for `combine` that copies `draft` to this folder of the managed root."""
-    lines = [f"Install {name} from {origin}:", *_file_lines(draft, context.verbose)]
+    """Return a part for `combine` that copies the skill to this folder of the managed root."""
+    name, _ = identify(skill.folder, folder)
+    step = Step(context.in_managed(folder), expected=check_free(context, folder, name), new=skill.folder)
+    lines = [f"Install {name} from {skill.origin}:", *_file_lines(skill.folder, context.verbose)]
+    lines += (f"  {sentence}" for sentence in skill.lacks)
     lines += shadowing_lines(context, name, folder)
     if context.survey.lost_called(folder):
         lines.append(
             f"  It was lost. To get it back with your edits instead:  {command_line('restore', name)}"
         )
-    if os.path.exists(f"{draft}/.claude-plugin/plugin.json"):
+    if os.path.exists(f"{skill.folder}/.claude-plugin/plugin.json"):
         lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
-    step = Step(context.in_managed(folder), expected=check_free(context, folder), new=draft)
-    return Proposal(command="", steps=(step,), lines=tuple(lines), names=(name,))
+    return Proposal(
+        command="",
+        steps=(step,),
+        lines=tuple(lines),
+        names=(name,),
+        locked=((folder, entry),),
+        bases=(skill.folder,),
+    )
 
 
 def _file_lines(draft: str, verbose: bool) -> list[str]:
-    """List the first files with their sizes, or with `verbose` all. Every script is always listed."""
-    files = list(trees.entries(draft))
-    scripts = {file for file, status in files if _is_script(draft, file, status)}
-    lines = [f"  {plural(len(files), 'file')}, {plural(len(scripts), 'script')}"]
-    left_out = 0
-    for index, (file, status) in enumerate(files):
-        if file in scripts:
-            lines.append(f"  {status.st_size:>9,}  {file}  (script)")
-        elif verbose or index < _MOST_LISTED:
-            lines.append(f"  {status.st_size:>9,}  {file}")
-        else:
-            left_out += 1
-    if left_out:
-        lines.append(f"  ... and {left_out:,} more, which `skilld install -v` lists")
+    """List every script with its size, and then a few of the other files, or with `verbose` all."""
+    sizes = {file: status.st_size for file, status in trees.entries(draft)}
+    scripts = [file for file in sizes if is_script(draft, file)]
+    others = sorted(sizes.keys() - {*scripts, SKILL_FILE}, key=lambda file: (file.count("/"), file))
+    lines = [f"  {plural(len(sizes), 'file')}, {plural(len(scripts), 'script')}"]
+    lines += (f"  {sizes[file]:>9,}  {file}  (script)" for file in scripts)
+    some_others = some_of([SKILL_FILE, *others], _MOST_NAMED) + ("" if len(others) < _MOST_NAMED else " (see -v)")
+    if verbose:
+        lines += (f"  {sizes[file]:>9,}  {file}" for file in (SKILL_FILE, *others))
+    elif scripts:
+        lines.append(f"  The others: {some_others}")
+    else:
+        lines[0] += f": {some_others}"
     return lines
 
 
-def _is_script(top: str, name: str, status: os.stat_result) -> bool:
+def is_script(top: str, name: str) -> bool:
+    """Tell whether a file of a skill is a program, by its mode, its ending or its first line."""
     path = f"{top}/{name}"
     if name == SKILL_FILE or os.path.islink(path):
         return False
-    return bool(status.st_mode & 0o111) or name.endswith(_SCRIPT_ENDINGS) or read_file(path, 2) == b"#!"
+    return (
+        bool(os.stat(path).st_mode & 0o111) or name.endswith(_SCRIPT_ENDINGS) or read_file(path, 2) == b"#!"
+    )

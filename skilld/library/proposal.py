@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from skilld.catalog import Entry, Source
+from skilld.catalog.lockformat import LockEntry, read_lock_file
 from skilld.catalog.resolve import Catalog
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note
 from skilld.config import Config, Root
 from skilld.config.policy import Policy
-from skilld.library.lockformat import LockEntry, read_lock_file
 from skilld.library.transaction import Step
+from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import LOCK_FILE, Places
 
@@ -112,7 +113,13 @@ class Proposal(NamedTuple):
     names: tuple[str, ...] = ()  # the skills that it changes
     # Changes to the lock file: a skill's folder with its new entry, or with None to remove the entry.
     locked: tuple[tuple[str, LockEntry | None], ...] = ()
+    # The scratch folders that hold installed skills as their sources have them. Later merges start there.
+    bases: tuple[str, ...] = ()
     undoes: str | None = None  # the id of the journal entry that it takes back
+
+    @property
+    def changes_something(self) -> bool:
+        return bool(self.steps or self.locked or self.undoes)
 
 
 def combine(command: str, parts: Sequence[Proposal]) -> Proposal:
@@ -128,12 +135,18 @@ def combine(command: str, parts: Sequence[Proposal]) -> Proposal:
         differing_copies=tuple(copies for part in parts for copies in part.differing_copies),
         names=tuple(name for part in parts for name in part.names),
         locked=tuple(change for part in parts for change in part.locked),
+        bases=tuple(folder for part in parts for folder in part.bases),
     )
 
 
 def skipped_part(name: str, reason: str) -> Proposal:
     """Return a part for `combine` that only says why one skill is skipped."""
     return Proposal(command="", skipped=((name, reason),))
+
+
+def failed_part(name: str, failure: SkilldError) -> Proposal:
+    """Return a part for `combine` that skips one skill, with the cause and the remedy of this failure."""
+    return skipped_part(name, f"{failure.problem.message} {failure.problem.remedy}")
 
 
 def text_part(*lines: str) -> Proposal:

@@ -8,12 +8,12 @@ import os
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from skilld.catalog.lockformat import LockEntry
 from skilld.clock import ago
 from skilld.history import Contents, EntryKind, SkillVersion
 from skilld.history.changes import diff_lines, diff_side, not_kept
 from skilld.history.database import History
 from skilld.history.folders import FolderLister, read_folder, write_folder
-from skilld.library.lockformat import LockEntry
 from skilld.library.proposal import LibraryContext, Proposal, text_part
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError

@@ -1,10 +1,14 @@
 """Searches the local library, and the catalogs in the config."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from skilld.library.proposal import LibraryContext
+from skilld.library.sources.choosing import first_of_each_name
 from skilld.library.sources.fetcher import Fetcher
+from skilld.library.sources.locating import locate
+from skilld.library.sources.offers import Offer
 from skilld.problems import Problem, SkilldError
 
 
@@ -31,14 +35,17 @@ def search(
     results = [skill for skill in local if _has_all(terms, skill.name, skill.description)]
     problems = []
     catalogs = () if local_only else context.config.catalogs
-    for catalog in catalogs:
-        try:
-            offers = fetcher.browse(fetcher.locate(catalog.name), max(terms, key=len, default=""))
-        except SkilldError as failure:
-            message = f"Catalog {catalog.name}: {failure.problem.message}"
-            problems.append(failure.problem._replace(message=message))
+
+    def browse(catalog: str) -> list[Offer]:
+        offers = fetcher.browse(locate(fetcher, catalog).origin, max(terms, key=len, default=""))
+        return first_of_each_name(offer for offer in offers if not (offer.fault or offer.withheld))
+
+    jobs = [partial(browse, catalog.name) for catalog in catalogs]
+    for catalog, offers in zip(catalogs, fetcher.side_by_side("Searching", jobs), strict=True):
+        if isinstance(offers, SkilldError):
+            message = f"Catalog {catalog.name}: {offers.problem.message}"
+            problems.append(offers.problem._replace(message=message))
             continue
-        first_of_each_name = {offer.name: offer for offer in reversed(offers)}
         results += (
             Match(
                 name=offer.name,
@@ -47,7 +54,7 @@ def search(
                 local=False,
                 installed=offer.name.casefold() in local_names,
             )
-            for offer in first_of_each_name.values()
+            for offer in offers
             if _has_all(terms, offer.name, offer.description, *offer.tags)
         )
     # A match in the name comes first, and then a local skill.

@@ -33,6 +33,7 @@ class Step(NamedTuple):
     # None copies symlinks as they are. Otherwise they are rewritten to work in the new place, even after
     # these paths, and those that the other steps remove, are gone.
     relink: tuple[str, ...] | None = None
+    without: tuple[str, ...] = ()  # the entries of `new` that are not copied
 
 
 def replacing(place: str, new: str | None) -> Step:
@@ -123,7 +124,7 @@ def _prepare(entry: JournalEntry, steps: Sequence[Step]) -> JournalEntry:
         os.makedirs(os.path.dirname(_slot(entry, number)), exist_ok=True)
         if step.new is not None:
             removed = None if step.relink is None else {*removed_by_steps, *step.relink}
-            trees.copy(step.new, _slot(entry, number), removed)
+            trees.copy(step.new, _slot(entry, number), removed, step.without)
     moves = []
     for number, step in enumerate(steps):  # after the copying, which can take a while
         old = _inode(step.place)

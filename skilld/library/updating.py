@@ -1,95 +1,130 @@
-"""Works out the proposal of `update`, which fetches installed skills again."""
+"""Works out how one installed skill gets to another version, with the user's edits kept."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from skilld.library.drafts import with_lint_notes
-from skilld.library.installing import LONGEST_COMMAND
-from skilld.library.lockformat import LockEntry
-from skilld.library.new_skill import propose_new_skill
-from skilld.library.proposal import LibraryContext, Proposal, combine, skipped_part, text_part
-from skilld.library.sources.fetcher import Fetcher
+from skilld.catalog import Source
+from skilld.catalog.lockformat import LockEntry
+from skilld.library.merging import MergeInputs, Side, merge_folders
+from skilld.library.new_skill import is_script
+from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.sources.extracting import unmet_needs
+from skilld.library.sources.fetcher import FetchedSkill
 from skilld.library.sources.offers import identify
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError
 from skilld.system import diffs, trees
-from skilld.system.paths import within
-from skilld.text import did_you_mean, quote
+from skilld.text import plural, some_of
 
 
-def _locked_folder(context: LibraryContext, installed: Collection[str], name: str) -> str:
-    """Return the folder under which the lock file has this skill. Raise if it has none."""
-    source = context.survey.managed_source(name)
-    folder = os.path.basename(source.path) if source else name
-    if folder in installed:
-        return folder
-    context.survey.refuse_if_lost(*(loss.path for loss in context.survey.lost_called(name)))
-    remedy = did_you_mean(name, installed, "Only skills from `skilld install` have an origin to update from.")
-    raise SkilldError("not-installed", name, f"The lock file has no skill called {name}.", remedy)
+class NewVersion(NamedTuple):
+    """An installed skill, and the version that it is to get."""
+
+    folder: str  # its key in the lock file
+    source: Source
+    installed: LockEntry
+    fetched: FetchedSkill
+    entry: LockEntry  # for the lock file
 
 
-def update(context: LibraryContext, fetcher: Fetcher, name: str | None, overwrite: bool) -> Proposal:
-    """Propose to update one installed skill, or all of them.
+class SkillUpdate(NamedTuple):
+    """The result of bringing one skill to a new version. Nothing is changed until its `part` is applied."""
 
-    `overwrite` lets it replace local edits, which then go to the trash.
-    """
-    installed = context.installed()
-    parts = []
-    folders: Collection[str] = [_locked_folder(context, installed, name)] if name else installed
-    locked: dict[str, LockEntry] = {}
-    for folder in folders:
-        try:
-            part, entry = _update_one(context, fetcher, folder, installed[folder], overwrite)
-        except SkilldError as refusal:
-            if name:
-                raise
-            part = skipped_part(folder, f"{refusal.problem.message} {refusal.problem.remedy}")
-        if part.steps:
-            locked[folder] = entry
-        parts.append(part)
-    command = f"update {' '.join(locked)}"[:LONGEST_COMMAND]
-    proposal = combine(command, parts or [text_part("No skills are installed.")])
-    return with_lint_notes(context, proposal)._replace(locked=tuple(locked.items()))
+    version: NewVersion
+    step: Step
+    outcome_for_edits: str = ""  # a few words on what becomes of the user's edits, if there are any
+    merge: MergeInputs | None = None
+    conflicts: Mapping[str, bytes | None] = {}  # as in `Merged`
+
+    def part(self) -> Proposal:
+        """Return the part for `combine`, with one line on what changes and one on what to look at."""
+        assert self.step.new is not None
+        assert not self.conflicts
+        version = self.version
+        changes_files = trees.digest(self.step.new) != trees.digest(version.source.real)
+        return Proposal(
+            command="",
+            steps=(self.step,) if changes_files or not self.merge else (),
+            lines=self._summary(self.step.new),
+            names=(version.source.name,),
+            locked=((version.folder, version.entry),),
+            bases=(version.fetched.folder,),
+        )
+
+    def diff(self) -> list[str]:
+        """Return the diff from the skill as it is to the result, with changes of white space folded away."""
+        assert self.step.new is not None
+        folder = self.version.folder
+        return diffs.compare(
+            self.version.source.real, self.step.new, f"old/{folder}", f"new/{folder}", fold_space=True
+        )
+
+    def _summary(self, result: str) -> tuple[str, ...]:
+        version = self.version
+        old, new = trees.identities(version.source.real), trees.identities(result)
+        names = {
+            "changes": [name for name in new if name in old and old[name] != new[name]],
+            "adds": [name for name in new if name not in old],
+            "removes": [name for name in old if name not in new],
+        }
+        facts = [
+            f"{verb} {', '.join(each) if len(each) < 3 else plural(len(each), 'file')}"
+            for verb, each in names.items()
+            if each
+        ]
+        if version.entry.origin.path != version.installed.origin.path:
+            facts.append(f"moved to {version.entry.origin.path} in its source")
+        facts += filter(None, [self.outcome_for_edits])
+        scripts = [name for name in (*names["changes"], *names["adds"]) if is_script(result, name)]
+        details = [f"New or changed scripts: {some_of(scripts, 5)}."] if scripts else []
+        known_needs = set(unmet_needs(version.source.real))
+        details += (sentence for sentence in version.fetched.lacks if sentence not in known_needs)
+        headline = f"Update {version.folder}: {'; '.join(facts) or 'its files stay as they are'}."
+        return (headline, f"  {' '.join(details)}") if details else (headline,)
 
 
-def _update_one(
-    context: LibraryContext, fetcher: Fetcher, folder: str, old: LockEntry, overwrite: bool
-) -> tuple[Proposal, LockEntry]:
-    """Fetch one skill again, and return its part of the proposal with its entry for the lock file."""
-    lost = context.survey.lost_called(folder)
-    context.survey.refuse_if_lost(
-        *(loss.path for loss in lost if loss.emptied and within(loss.path, context.managed.path))
-    )
-    draft, origin = fetcher.take_latest(old.origin, folder)
-    new = LockEntry(origin, trees.digest(draft))
-    source = context.survey.managed_source(folder)
-    if source and os.path.basename(source.path) == folder:
-        place = context.real_place(source)  # the user may have moved it into a category folder
-    else:
-        place = context.in_managed(folder)
-    name, _, _ = identify(draft, folder)
-    if not os.path.lexists(place):
-        return propose_new_skill(context, folder, name, draft, origin), new
-    if new.hash == old.hash:
-        return text_part(f"{folder} is up to date."), old
+def needs_merge(version: NewVersion) -> bool:
+    """Tell whether the skill's folder may hold something that a plain replacement would take away."""
+    folder, installed = version.source.real, version.installed
+    if os.path.lexists(f"{folder}/.git"):
+        return True
+    digest = trees.digest(folder)
+    return digest != version.entry.hash and (digest != installed.hash or bool(installed.folder_ids))
+
+
+def replace_skill(context: LibraryContext, version: NewVersion) -> SkillUpdate:
+    """Return the update that puts the new version in the skill's place, whatever is there."""
+    outcome = "your edits go to the trash" if needs_merge(version) else ""
+    return SkillUpdate(version, _step(context, version, version.fetched.folder), outcome)
+
+
+def merge_skill(
+    context: LibraryContext,
+    version: NewVersion,
+    base: str | None,
+    winner: Side | None,
+    resolved: Mapping[str, bytes],
+) -> SkillUpdate:
+    """Return the update that merges the new version into the skill. `base` holds what was installed."""
+    step = _step(context, version, None)  # first, so that an edit during the merge is noticed
+    inputs = MergeInputs(base, version.source.real, version.fetched.folder)
+    merged = merge_folders(context, inputs, winner, resolved)
+    has_edits = trees.digest(merged.folder) != version.entry.hash
+    outcome = {
+        None: "your edits are kept" if has_edits else "",
+        Side.MINE: "your edits win any conflict",
+        Side.THEIRS: "your edits are kept unless they conflict",
+    }[winner]
+    return SkillUpdate(version, step._replace(new=merged.folder), outcome, inputs, merged.conflicts)
+
+
+def _step(context: LibraryContext, version: NewVersion, new: str | None) -> Step:
+    """Return the step that replaces the skill. Raise if it cannot be, or if its name would change."""
+    place, old_name = context.real_place(version.source), version.source.name
     refuse_foreign_folders(place)
-    content = os.path.realpath(place)
-    old_name, _, _ = identify(content, folder)
-    if name.casefold() != old_name.casefold():
+    name, _ = identify(version.fetched.folder, os.path.basename(version.source.path))
+    if name.casefold() not in (old_name.casefold(), version.folder.casefold()):
         message = f"{old_name} is now called {name}, which its disables and filters would not follow."
-        raise SkilldError("renamed", folder, message, "Delete it, and install it again.")
-    edited = trees.digest(content) not in (old.hash, new.hash) or os.path.lexists(f"{content}/.git")
-    if edited and not overwrite:
-        remedy = f"To see the diff and replace them:  skilld update --force {quote(folder)}"
-        raise SkilldError("local-edits", folder, f"{folder} has an update, and local edits.", remedy)
-    lines = [f"Update {folder} from {origin}."]
-    if edited:
-        lines.append("  Your local edits go to the trash.")
-    part = Proposal(
-        command="",
-        steps=(Step(place, expected=trees.digest(place), new=draft),),
-        lines=tuple(lines),
-        diff=tuple(diffs.compare(content, draft, f"old/{folder}", f"new/{folder}")),
-        names=(name,),
-    )
-    return part, new
+        raise SkilldError("renamed", version.folder, message, "Delete it, and install it again.")
+    return Step(place, expected=trees.digest(place), new=new)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from skilld.agents.model import Environment, Folders
 from skilld.catalog import Found, Source, is_plain
 from skilld.catalog.dismissals import with_dismissals
+from skilld.catalog.installed import LockState
 from skilld.catalog.losses import SKILL_LOST, Loss
 from skilld.catalog.readings import Readings
 from skilld.catalog.resolve import Catalog
@@ -61,6 +62,7 @@ class Survey(NamedTuple):
     generated: tuple[Rewrite, ...]  # the changes to the files in skilld's own folder
     found: tuple[Found, ...]
     readings: Readings  # to remember for the next pass
+    lock: LockState
     losses: tuple[Loss, ...]
     problems: tuple[Problem, ...]
 

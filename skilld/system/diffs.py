@@ -19,17 +19,34 @@ class DiffSide(NamedTuple):
     read: Callable[[str], bytes]  # returns the content of the file with this name
 
 
-def unified(old: bytes, new: bytes, old_label: str, new_label: str) -> list[str]:
-    """Return the lines of a unified diff. It keeps carriage returns, and marks a missing last line end."""
+def unified(old: bytes, new: bytes, old_label: str, new_label: str, fold_space: bool = False) -> list[str]:
+    """Return the lines of a unified diff. It keeps carriage returns, and marks a missing last line end.
+
+    With `fold_space`, one line stands for all changes of white space alone.
+    """
     if old == new:
         return []
     if b"\0" in old + new or max(len(old), len(new)) > _MOST_DIFFED:
         return [f"Binary or large files {old_label} and {new_label} differ"]
-    result = []
-    for line in difflib.unified_diff(_lines(old), _lines(new), old_label, new_label):
+    old_lines, new_lines = _lines(old), _lines(new)
+    compared = _with_white_space_of(old_lines, new_lines) if fold_space else old_lines
+    result = [] if compared == old_lines else [f"{new_label}: changes of white space alone are not shown"]
+    for line in difflib.unified_diff(compared, new_lines, old_label, new_label):
         result.append(line.removesuffix("\n"))
         if not line.endswith("\n"):
             result.append("\\ No newline at end of file")
+    return result
+
+
+def _with_white_space_of(old: list[str], new: list[str]) -> list[str]:
+    """Return the old lines, with the new ones in the place of those that differ in white space alone."""
+    old_words, new_words = ([" ".join(line.split()) for line in lines] for lines in (old, new))
+    result = []
+    for _, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(
+        None, old_words, new_words
+    ).get_opcodes():
+        is_same = " ".join(old_words[old_from:old_to]).split() == " ".join(new_words[new_from:new_to]).split()
+        result += new[new_from:new_to] if is_same else old[old_from:old_to]
     return result
 
 
@@ -42,9 +59,9 @@ def _lines(data: bytes) -> list[str]:
     return lines
 
 
-def compare(old: str, new: str, old_label: str, new_label: str) -> list[str]:
+def compare(old: str, new: str, old_label: str, new_label: str, fold_space: bool = False) -> list[str]:
     """Return the lines of a unified diff of two folders."""
-    return compare_sides(_folder_side(old, old_label), _folder_side(new, new_label))
+    return compare_sides(_folder_side(old, old_label), _folder_side(new, new_label), fold_space)
 
 
 def _folder_side(top: str, label: str) -> DiffSide:
@@ -54,7 +71,7 @@ def _folder_side(top: str, label: str) -> DiffSide:
     return DiffSide(label, trees.identities(top), read)
 
 
-def compare_sides(old: DiffSide, new: DiffSide) -> list[str]:
+def compare_sides(old: DiffSide, new: DiffSide, fold_space: bool = False) -> list[str]:
     """Return the lines of a unified diff, with a line for each entry whose kind differs."""
     result = []
     for name in sorted({*old.identities, *new.identities}):
@@ -64,7 +81,8 @@ def compare_sides(old: DiffSide, new: DiffSide) -> list[str]:
         new_kind, new_content = _kind_and_content(new, name)
         if old_kind != new_kind:
             result.append(f"{name}: {old_kind} in {old.label}, {new_kind} in {new.label}")
-        result += unified(old_content, new_content, trees.join(old.label, name), trees.join(new.label, name))
+        labels = trees.join(old.label, name), trees.join(new.label, name)
+        result += unified(old_content, new_content, *labels, fold_space)
     return result
 
 

@@ -5,7 +5,7 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
 from skilld.system.paths import trace_path, within, within_any
@@ -54,13 +54,18 @@ def digest(top: str, without: Collection[str] = ()) -> str:
 
     Lock files store it, so the way it is computed must not change.
     """
-    included = ((name, identity) for name, identity in identities(top).items() if name not in without)
-    listing = b"".join(os.fsencode(f"{name}\0{identity}\0") for name, identity in included)
+    return digest_of({name: identity for name, identity in identities(top).items() if name not in without})
+
+
+def digest_of(identity_by_name: Mapping[str, str]) -> str:
+    """Return the digest of a folder that has these entries, as `identities` describes them."""
+    names = sorted(identity_by_name, key=lambda name: name.split("/"))
+    listing = b"".join(os.fsencode(f"{name}\0{identity_by_name[name]}\0") for name in names)
     return "sha256:" + hashlib.sha256(listing).hexdigest()
 
 
-def copy(old: str, new: str, removed: Collection[str] | None = None) -> None:
-    """Copy a file, a link or a folder, with its modes and times.
+def copy(old: str, new: str, removed: Collection[str] | None = None, without: Collection[str] = ()) -> None:
+    """Copy a file, a link or a folder, with its modes and times. `without` are names in it to leave out.
 
     Without `removed`, symlinks are copied as they are. With it, they are rewritten so that they work in the
     new place, even after the real paths in `removed` are gone.
@@ -90,7 +95,7 @@ def copy(old: str, new: str, removed: Collection[str] | None = None) -> None:
             copy_link(source, destination, depth)
         elif stat.S_ISDIR(mode):
             os.mkdir(destination, 0o700)
-            for name in os.listdir(source):
+            for name in set(os.listdir(source)).difference(without if source == old else ()):
                 copy_entry(f"{source}/{name}", f"{destination}/{name}", depth)
             shutil.copystat(source, destination)
         elif stat.S_ISREG(mode):

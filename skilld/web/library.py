@@ -20,6 +20,7 @@ from skilld.library import adoption, authoring, installing, journal, undoing
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.search import search
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
+from skilld.library.sources.locating import locate
 from skilld.problems import InputError, SkilldError
 from skilld.system.paths import Places, tilde
 from skilld.text import printable, wide_encoding
@@ -251,9 +252,8 @@ def _proposal(context: LibraryContext, fields: Fields) -> Proposal:
         )
     if action == "install":
         fetcher, name = _fetcher(context), fields.optional("name")
-        return installing.install(
-            context, fetcher, fetcher.locate(fields.text("source")), [name] if name else [], not name
-        )
+        location = locate(fetcher, fields.text("source"))
+        return installing.install(context, fetcher, location, [name] if name else [], everything=not name)
     if action == "undo":
         return undoing.undo(context)
     raise InputError("bad-request", action, f"There is no action called {action}.", "Reload the page.")

@@ -50,6 +50,7 @@ SESSIONS = {
         "undo --yes",
         "adopt handmade --yes",
         "install downloads/fetched --yes",
+        "outdated",
         "update --yes",
         "search --local pdf",
         "eject --yes",

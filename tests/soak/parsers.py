@@ -15,6 +15,7 @@ from skilld import clock
 from skilld.agents import registry
 from skilld.agents.probing import Reply
 from skilld.catalog import frontmatter
+from skilld.catalog.lockformat import Origin
 from skilld.checks.discovery.probe import ProbeError, read_reply
 from skilld.checks.discovery.traits import examine
 from skilld.checks.leaks.grep import PatternError, compile_grep
@@ -26,10 +27,12 @@ from skilld.events.describe import dated
 from skilld.events.read import Query
 from skilld.git import hooks as githooks
 from skilld.git.excludes import hide_from_git
-from skilld.library.lockformat import Origin
 from skilld.library.sources.address import parse_source
+from skilld.library.sources.archive_tree import ArchiveTree
 from skilld.library.sources.archives import unpack_archive
-from skilld.library.sources.marketplace import MANIFEST, marketplace_offers
+from skilld.library.sources.extracting import list_skill, write_skill
+from skilld.library.sources.marketplace import MANIFEST, OfferFinder
+from skilld.library.sources.tree import FolderTree
 from skilld.library.sources.unpack import Unpacker
 from skilld.slim.sessions import read_session
 from skilld.system.blocks import with_block
@@ -86,8 +89,8 @@ def direct(home):
 
     def unpack(path):
         with tempfile.TemporaryDirectory(dir=home.top) as folder:
-            unpack_archive(path, out := Unpacker(folder, "it"))
-            out.finish()
+            unpack_archive(path, tree := ArchiveTree(folder, "it"))
+            write_skill(tree, list_skill(tree, "", "it"), Unpacker(f"{folder}/out", "it"))
 
     scanner = Scanner(HostDetails("box", "/home/me", ("10.0.0.5",), "Me", "me@corp.test"), Patterns(None), ())
     hooks = (
@@ -124,7 +127,7 @@ def direct(home):
             json.dumps({"name": "m", "metadata": {"pluginRoot": "."}, "plugins": plugins}).encode(),
             through(
                 f"market/{MANIFEST}",
-                lambda _: list(marketplace_offers(str(home / "market"), Origin("folder", "m"))),
+                lambda _: OfferFinder(FolderTree(str(home / "market")), Origin("folder", "m"), "").offers(),
             ),
         ),
         "marker block": (

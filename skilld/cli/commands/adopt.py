@@ -53,7 +53,7 @@ def adopt(arguments: argparse.Namespace, store: Store, name: str | None, chosen:
                 each.name: path for each in proposal.differing_copies if (path := _choose(each, arguments))
             }
         proposal = propose(choices) if choices else proposal
-        return confirm_and_apply(arguments, store, proposal) or int(bool(name and proposal.skipped))
+        return confirm_and_apply(arguments, store, proposal)
 
 
 def _choose(differing: DifferingCopies, arguments: argparse.Namespace) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from skilld import agents
 from skilld.actions.init import (
+    PUBLIC_CATALOGS,
     Draft,
     draft_config,
     first_sync,
@@ -29,6 +30,7 @@ from skilld.engine.store import Store
 from skilld.library import installing
 from skilld.library.sources.address import BUNDLED
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
+from skilld.library.sources.locating import locate
 from skilld.problems import SkilldError
 from skilld.system.paths import absolute, tilde
 from skilld.system.resources import shipped
@@ -36,8 +38,8 @@ from skilld.text import join_words, plural
 
 DESCRIPTION = """Look at this machine, show what the first sync would do, and write a commented config.
 It never overwrites one. It offers to mark a root with a git remote as shared, to adopt the skills in the
-agents' folders, and to install a skill that teaches agents to use skilld. Without a terminal or --yes it
-does none of these, and changes no link."""
+agents' folders, and to install a skill that teaches agents to use skilld. It also adds three public catalogs
+for `search`. Without a terminal or --yes it does none of these, and changes no link."""
 EXAMPLE = """skilld init
 skilld init --root ~/src/team/skills"""
 
@@ -66,7 +68,10 @@ def run(arguments: argparse.Namespace) -> int:
     refuse_bad_start(store, roots)
     if managed := _managed_root(arguments, store):
         make_managed_root(managed)
-    draft = draft_config(store, roots, managed, is_shared=lambda path: _is_shared(arguments, path))
+    with_catalogs = arguments.yes or can_ask()
+    draft = draft_config(
+        store, roots, managed, is_shared=lambda path: _is_shared(arguments, path), with_catalogs=with_catalogs
+    )
     outcome, removals = first_sync(store, draft)
     if removals:  # a running daemon would follow the new config at once
         output.line("An earlier config made links that this one would remove:", stream=sys.stderr)
@@ -78,6 +83,11 @@ def run(arguments: argparse.Namespace) -> int:
         _print_findings(draft, outcome)
     with stdout_unless_json(arguments):
         output.line(f"Wrote {tilde(store.places.config)}.")
+        catalogs = join_words(PUBLIC_CATALOGS.values())
+        if with_catalogs:
+            output.line(f"`skilld search` will look in {catalogs} on GitHub. See [[catalogs]] in the config.")
+        else:
+            output.line(f"To search {catalogs}, remove the #s before their [[catalogs]] in the config.")
         for section in draft.sections:
             if section.could_be_shared:
                 hint = "To have it checked for leaks, give it `shared = true` in the config."
@@ -148,7 +158,7 @@ def _install_bundled(arguments: argparse.Namespace, store: Store) -> None:
     with open_library(store) as context:
         fetcher = Fetcher(context, DEFAULT_TIMEOUT, output.meter)
         confirm_and_apply(
-            arguments, store, installing.install(context, fetcher, fetcher.locate(BUNDLED), (), True)
+            arguments, store, installing.install(context, fetcher, locate(fetcher, BUNDLED), (), True)
         )
 
 

@@ -3,16 +3,32 @@
 import argparse
 
 from skilld.actions.library import open_library
+from skilld.actions.update import plan_following_lock, remember_offers
+from skilld.cli import output
+from skilld.cli.asking import can_ask
 from skilld.cli.common import open_store
-from skilld.cli.proposals import add_timeout, add_yes_and_json, confirm_and_apply, fetcher_for
+from skilld.cli.offers import offer_json, pick, print_offers
+from skilld.cli.proposals import (
+    add_timeout,
+    add_yes_and_json,
+    confirm_and_apply,
+    fetcher_for,
+    stdout_unless_json,
+)
+from skilld.cli.updates import add_conflict_flags, edit_policy, review_and_apply
 from skilld.library import installing
+from skilld.library.proposal import Proposal
+from skilld.library.sources.choosing import SeveralOffersError, choose_from
+from skilld.library.sources.fetcher import Fetcher
+from skilld.library.sources.locating import Location, locate
 from skilld.problems import InputError
 
 DESCRIPTION = """Install skills into the managed root, and record where they came from.
-A SOURCE is a folder, an archive, a git URL, OWNER/REPO[/FOLDER][@REF] on GitHub, a Claude marketplace in
-any of those, a Memoh Supermarket's address, a catalog's name, or `bundled`. With no source, it restores
-the skills in the lock file."""
+A SOURCE is a folder, an archive, a git URL, a page of a forge, OWNER/REPO[/FOLDER][@REF or @SKILL] on GitHub,
+a Claude marketplace in any of those, a Memoh Supermarket's address, a catalog's name, or `bundled`.
+With no source, it makes the library match its lock file, and keeps your edits."""
 EXAMPLE = """skilld install anthropics/skills pdf
+skilld install anthropics/skills --list
 skilld install https://git.example.com/team/skills.git --ref v2 --path review --all
 skilld install"""
 
@@ -20,27 +36,68 @@ skilld install"""
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", nargs="?")
     parser.add_argument("names", metavar="NAME", nargs="*", help="a skill, or a marketplace's plugin")
-    parser.add_argument("--all", action="store_true", help="every skill of the source")
+    parser.add_argument(
+        "-s",
+        "--skill",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="the same, as other installers write it",
+    )
+    parser.add_argument("--all", action="store_true", help="every skill that the source offers")
+    parser.add_argument("--list", action="store_true", help="only list the source's skills")
     parser.add_argument("--ref", help="a branch, tag or commit")
     parser.add_argument("--path", metavar="FOLDER", help="only this folder of the source")
+    add_conflict_flags(parser.add_mutually_exclusive_group())
     add_timeout(parser)
     add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if (arguments.all and arguments.names) or (
-        arguments.source is None and (arguments.ref or arguments.path)
-    ):
+    names = [*arguments.names, *arguments.skill]
+    needs_source = names or arguments.ref or arguments.path or arguments.list
+    has_source = arguments.source is not None
+    if (names and (arguments.all or arguments.list)) or (arguments.winner if has_source else needs_source):
         raise InputError(
             "usage", "install", "Those arguments do not go together.", "See:  skilld install --help"
         )
     store = open_store(arguments)
     with open_library(store, arguments.verbose) as context:
         fetcher = fetcher_for(context, arguments)
-        if arguments.source is None:
-            proposal = installing.restore(context, fetcher)
-            return confirm_and_apply(arguments, store, proposal) or int(bool(proposal.skipped))
-        origin = fetcher.locate(arguments.source, arguments.ref, arguments.path)
-        return confirm_and_apply(
-            arguments, store, installing.install(context, fetcher, origin, arguments.names, arguments.all)
-        )
+        if not has_source:
+            plan = plan_following_lock(store, fetcher, edit_policy(arguments))
+            return review_and_apply(arguments, store, context, plan, "install")
+        location = locate(fetcher, arguments.source, arguments.ref, arguments.path)
+        if arguments.list:
+            _list(arguments, fetcher, location)
+            return 0
+        proposal = _propose(arguments, fetcher, location, names)
+        code = confirm_and_apply(arguments, store, proposal)
+        if proposal.locked:
+            remember_offers(store, fetcher, location.origin)
+        return code
+
+
+def _propose(
+    arguments: argparse.Namespace, fetcher: Fetcher, location: Location, names: list[str]
+) -> Proposal:
+    """Propose to install the named skills. On a terminal, let the user pick if they have named none."""
+    try:
+        return installing.install(fetcher.context, fetcher, location, names, arguments.all)
+    except SeveralOffersError as several:
+        if arguments.yes or not can_ask():
+            raise
+        offers = several.offers
+    with stdout_unless_json(arguments):
+        picked = pick(offers)
+    return installing.install_chosen(fetcher.context, fetcher, choose_from(fetcher, picked))
+
+
+def _list(arguments: argparse.Namespace, fetcher: Fetcher, location: Location) -> None:
+    offers = fetcher.browse(location.origin)
+    if arguments.json:
+        output.json({"skills": [offer_json(offer) for offer in offers]})
+    elif offers:
+        print_offers(offers)
+    else:
+        output.line("It offers no skills.")

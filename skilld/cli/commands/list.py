@@ -9,9 +9,10 @@ from skilld.cli import output, terms
 from skilld.cli.common import open_store, survey_any_config
 from skilld.cli.parser import add_json
 from skilld.cli.passes import SEE_STATUS
-from skilld.cli.skills import entry_json, found_json, print_found, state_of
+from skilld.cli.skills import entry_json, found_json, origin_json, origin_text, print_found, state_of
 from skilld.lines import Style
 from skilld.problems import problems_json
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
 from skilld.text import one_line
 
@@ -39,11 +40,12 @@ def run(arguments: argparse.Namespace) -> int:
             return 0
         matrix_content = matrix_json(survey, open_store(arguments))
     if arguments.json:
-        content = {"skills": list(map(entry_json, entries)), "found": found_json(survey.found)}
+        skills = [{**entry_json(entry), **origin_json(survey, entry)} for entry in entries]
+        content = {"skills": skills, "found": found_json(survey.found)}
         output.json({**matrix_content, **content, "problems": problems_json(problems)})
         return 0
     if entries:
-        _print_sources(entries)
+        _print_sources(survey, entries)
     else:
         managed = tilde(survey.inputs.config.roots[0].path)
         output.line(
@@ -54,13 +56,17 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _print_sources(entries: Sequence[Entry]) -> None:
+def _print_sources(survey: Survey, entries: Sequence[Entry]) -> None:
+    has_origins = bool(survey.lock.installed)
     rows = []
     for entry in entries:
         source = entry.source
         flaws = "".join(f"[{flaw}] " for flaw in source.warnings)
-        rows.append((source.name, state_of(entry), source.root.name, flaws + one_line(source.description)))
-    output.table(("NAME", "STATE", "ROOT", "DESCRIPTION"), rows)
+        origin = [origin_text(survey, entry, short=True) or "-"] if has_origins else []
+        rows.append(
+            (source.name, state_of(entry), source.root.name, *origin, flaws + one_line(source.description))
+        )
+    output.table(("NAME", "STATE", "ROOT", *(["ORIGIN"] if has_origins else []), "DESCRIPTION"), rows)
     # A script that reads the table from a pipe must get only its rows.
     if sys.stdout.isatty() and any(entry.shadowed_by for entry in entries):
         output.line()

@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
             proposal = restore_lost(store, context)
         else:
             proposal = restore(store, context, arguments.name, arguments.version, arguments.at)
-        return confirm_and_apply(arguments, store, proposal) or int(bool(proposal.skipped))
+        return confirm_and_apply(arguments, store, proposal)
 
 
 def _check_usage(arguments: argparse.Namespace) -> None:

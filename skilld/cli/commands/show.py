@@ -6,7 +6,7 @@ from skilld.catalog import SKILL_FILE, State
 from skilld.cli import output
 from skilld.cli.common import add_skill_name, survey_any_config
 from skilld.cli.parser import add_json
-from skilld.cli.skills import entry_json, found_json, state_of
+from skilld.cli.skills import entry_json, found_json, origin_json, origin_text, state_of
 from skilld.engine.status import link_states
 from skilld.lines import Piece, Style
 from skilld.reconcile.layout import filter_of
@@ -40,7 +40,8 @@ def run(arguments: argparse.Namespace) -> int:
         output.json(
             {
                 **(entry_json(main) if main else {**found_json(found)[0], "state": "found"}),
-                "sources": [entry_json(entry) for entry in entries],
+                **(origin_json(survey, main) if main else {"origin": None, "modified": None}),
+                "sources": [{**entry_json(entry), **origin_json(survey, entry)} for entry in entries],
                 "found": found_json(found),
                 "links": [
                     {"path": path, "state": state, "agents": sorted(f.readers)} for f, path, state in links
@@ -57,6 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
         for folder, path, state in links
     )
     output.columns(rows)
+    if main and (origin := origin_text(survey, main, short=False)):
+        output.line("origin  ", origin)
     if main and (only := filter_of(main.source, survey.inputs.config.filters)):
         output.line("filter  ", str(only))
     for flaw in main.source.warnings if main else ():

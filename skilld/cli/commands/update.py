@@ -3,25 +3,45 @@
 import argparse
 
 from skilld.actions.library import open_library
+from skilld.actions.update import plan_update
 from skilld.cli.common import add_skill_name, open_store
 from skilld.cli.proposals import add_timeout, add_yes_and_json, confirm_and_apply, fetcher_for
-from skilld.library import updating
+from skilld.cli.updates import add_conflict_flags, edit_policy, review_and_apply
+from skilld.library import pinning
+from skilld.problems import InputError
 
-DESCRIPTION = """Fetch the installed skills again, show the diff, and replace them after a yes.
-Disables and filters stay. A skill that you have edited is skipped."""
+DESCRIPTION = """Bring installed skills to the newest version in their sources, after a line or two on each.
+Your edits are merged, and disables and filters stay. A skill with a conflict stays as it is."""
 EXAMPLE = """skilld update
-skilld update pdf --force"""
+skilld update pdf --diff
+skilld update pdf --pin"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_skill_name(parser, nargs="?")
-    parser.add_argument("--force", action="store_true", help="replace local edits too; they go to the trash")
+    add_skill_name(parser, nargs="*")
+    parser.add_argument(
+        "--diff", action="store_true", help="print the diff, without changes of white space alone"
+    )
+    mode = parser.add_mutually_exclusive_group()
+    add_conflict_flags(mode)
+    mode.add_argument("--force", action="store_true", help="merge nothing; your edits go to the trash")
+    mode.add_argument("--pin", action="store_true", help="leave the named skills as they are from now on")
+    mode.add_argument("--unpin", action="store_true", help="follow the sources of the named skills again")
     add_timeout(parser)
     add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    changes_pin = arguments.pin or arguments.unpin
+    if changes_pin and not arguments.name:
+        raise InputError(
+            "usage", "update", "--pin and --unpin need a skill.", "Name it:  skilld update NAME --pin"
+        )
     store = open_store(arguments)
     with open_library(store, arguments.verbose) as context:
-        proposal = updating.update(context, fetcher_for(context, arguments), arguments.name, arguments.force)
-        return confirm_and_apply(arguments, store, proposal) or int(bool(proposal.skipped))
+        if changes_pin:
+            return confirm_and_apply(
+                arguments, store, pinning.set_pinned(context, arguments.name, arguments.pin)
+            )
+        plan = plan_update(store, fetcher_for(context, arguments), arguments.name, edit_policy(arguments))
+        return review_and_apply(arguments, store, context, plan, "update")

@@ -1,4 +1,4 @@
-"""Reads a zip or tar archive, and hands each member to an `Unpacker`."""
+"""Reads a zip or tar archive, and hands each member to an `ArchiveTree`."""
 
 import errno
 import lzma
@@ -9,15 +9,15 @@ import zipfile
 import zlib
 from typing import IO, Any, Literal, cast
 
-from skilld.library.sources.unpack import Unpacker
+from skilld.library.sources.archive_tree import ArchiveTree
 
 # The headers of a tar archive may take this many bytes, and this many more for each member.
 _MOST_HEADER = 1 << 20
 _HEADER_PER_MEMBER = 4096
 
 
-def unpack_archive(path: str, out: Unpacker) -> None:
-    """Write the archive's content to `out`. Raise if the archive is damaged or unsafe."""
+def unpack_archive(path: str, out: ArchiveTree) -> None:
+    """Give the archive's content to `out`. Raise if the archive is damaged or unsafe."""
     try:
         with open(path, "rb") as file:
             is_zip = file.read(2) == b"PK"
@@ -25,6 +25,7 @@ def unpack_archive(path: str, out: Unpacker) -> None:
             _unzip(path, out)
         else:
             _untar(path, out)
+        out.finish()
     except _HugeHeaderError:
         raise out.refusal(f"its tar headers are larger than {_MOST_HEADER >> 20} MiB") from None
     except (
@@ -81,7 +82,7 @@ class _LimitedTar(tarfile.TarFile):
         super().__init__(name, mode, cast("IO[bytes]", self.reader), **options)
 
 
-def _untar(path: str, out: Unpacker) -> None:
+def _untar(path: str, out: ArchiveTree) -> None:
     with open(path, "rb") as file, _LimitedTar.open(fileobj=file) as archive:
         reader = archive.reader
         for member in archive:
@@ -106,7 +107,7 @@ def _untar(path: str, out: Unpacker) -> None:
             raise EOFError
 
 
-def _unzip(path: str, out: Unpacker) -> None:
+def _unzip(path: str, out: ArchiveTree) -> None:
     with zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
             mode, name = member.external_attr >> 16, member.filename.replace("\\", "/")

@@ -1,245 +1,224 @@
-"""Fetches each source once, lists what it offers, and takes single skills out of it."""
+"""Opens each source once, lists what it offers, and takes single skills out of it."""
 
+import hashlib
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import skilld
-from skilld.agents.settings import items
-from skilld.library.lockformat import Origin
+from skilld.catalog.lockformat import Origin
 from skilld.library.proposal import LibraryContext
-from skilld.library.sources import repository
-from skilld.library.sources.address import BUNDLED, parse_source
+from skilld.library.sources.address import BUNDLED
+from skilld.library.sources.archive_tree import ArchiveTree
 from skilld.library.sources.archives import unpack_archive
-from skilld.library.sources.marketplace import MANIFEST, marketplace_offers
-from skilld.library.sources.offers import Offer, offers_in
+from skilld.library.sources.extracting import SkillFiles, list_skill, unmet_needs, write_skill
+from skilld.library.sources.git_tree import Remote
+from skilld.library.sources.marketplace import OfferFinder
+from skilld.library.sources.offers import Offer, describe
 from skilld.library.sources.repository import without_credentials
-from skilld.library.sources.unpack import Unpacker, copy_folder
-from skilld.library.sources.web import HttpClient, Meter, fetch_error, market_listing, skill_url
-from skilld.problems import SkilldError
-from skilld.system.paths import within
-from skilld.text import did_you_mean, join_words
+from skilld.library.sources.supermarket import download_skill, market_offers
+from skilld.library.sources.tree import FolderTree, LeavesSourceError, Node, NodeKind, SourceTree
+from skilld.library.sources.unpack import Unpacker
+from skilld.library.sources.web import DownloadError, HttpClient, Meter
+from skilld.problems import SkilldError, system_error
+from skilld.system.parallel import in_parallel
 
 DEFAULT_TIMEOUT = 120.0
-_MOST_NAMED = 30
+_MOST_AT_ONCE = 8
 _SUPPORTED = ("git", "folder", "archive", "supermarket", BUNDLED)
+T = TypeVar("T")
+
+
+class OpenedFolder(NamedTuple):
+    """The folder that an origin names, in its source."""
+
+    tree: SourceTree
+    folder: str
+    origin: Origin  # with its commit
+
+
+class FetchedSkill(NamedTuple):
+    """One skill in a scratch folder."""
+
+    folder: str
+    origin: Origin  # as the lock file will have it
+    lacks: tuple[str, ...]  # a sentence for each thing that it needs and will not have
+
+
+class NoSuchFolderError(SkilldError):
+    """The source could be read, and it does not have the folder."""
+
+    def __init__(self, origin: Origin) -> None:
+        shown = without_credentials(origin.source)
+        super().__init__("no-such-folder", shown, f"{shown} has no folder {origin.path}.", "Check the path.")
 
 
 class Fetcher:
     """Fetches sources into the scratch folder for one command, and remembers what it has fetched."""
 
     def __init__(self, context: LibraryContext, timeout: float, meter: Meter) -> None:
-        self._context = context
+        self.context = context
         self._timeout = timeout
-        self._meter = meter
-        self._web = HttpClient(timeout, meter)
-        # A URL with a ref or a commit -> the bare repository's folder, and the commit.
-        self._repositories: dict[tuple[str, str | None], tuple[str, str]] = {}
-        self._archives: dict[str, str] = {}  # a path or a URL -> the folder that it is unpacked in
-        self.remarks: list[str] = []  # lines that tell the user which offers were not taken
+        self._show_progress = meter
+        self._is_showing_progress = False
+        self._web = HttpClient(timeout, self._meter)
+        self._remotes: dict[str, Remote] = {}  # by URL
+        self._archives: dict[str, ArchiveTree] = {}  # by path or URL
 
-    def locate(self, text: str, ref: str | None = None, path: str | None = None) -> Origin:
-        """Return the origin for a catalog's name, or for any other source that the user has typed."""
-        catalog = next((each for each in self._context.config.catalogs if each.name == text), None)
-        if catalog is None:
-            return parse_source(text, ref, path)
-        return parse_source(catalog.source, ref, path, os.path.dirname(self._context.places.config))
+    @contextmanager
+    def _meter(self, label: str) -> Iterator[Callable[[int, int | None], None]]:
+        """Show a progress bar, unless one is shown already."""
+        is_first, self._is_showing_progress = not self._is_showing_progress, True
+        try:
+            with self._show_progress(label) if is_first else nullcontext(lambda *_: None) as show:
+                yield show
+        finally:
+            self._is_showing_progress = not is_first
 
-    def browse(self, origin: Origin, word: str = "") -> list[Offer]:
+    def side_by_side(self, label: str, jobs: Sequence[Callable[[], T]]) -> list[T | SkilldError]:
+        """Run jobs that fetch, several at a time, and return the result or the failure of each."""
+        with (
+            self._meter(label),
+            in_parallel([partial(attempt, job) for job in jobs], _MOST_AT_ONCE) as futures,
+        ):
+            pass
+        return [future.result() for future in futures]
+
+    def remote(self, url: str) -> Remote:
+        """Return the repository at this URL, of which nothing may have been fetched yet."""
+        if url not in self._remotes:
+            remote = Remote(self.context.new_folder(), os.path.expanduser(url), self._timeout)
+            self._remotes.setdefault(url, remote)
+        return self._remotes[url]
+
+    def browse(self, origin: Origin, word: str = "", names: Sequence[str] = ()) -> list[Offer]:
         """Return the source's offers, with a marketplace's own first.
 
-        `word` narrows a Supermarket's answer.
+        `word` narrows a Supermarket's answer. If each of the `names` is that of a folder or a plugin, only
+        those offers are returned, which saves downloading the SKILL.md of every other.
         """
         if origin.kind == "supermarket":
-            return [
-                Offer(
-                    name=str(row.get("name") or row["id"]),
-                    description=str(row.get("description") or ""),
-                    folder=row["id"],
-                    origin=origin._replace(path=row["id"]),
-                    tags=tuple(map(str, items(row, "metadata.tags"))),
-                )
-                for row in market_listing(self._web, origin.source, word)
-            ]
-        top, origin = self._open(origin)
-        inner = os.listdir(top)
-        if len(inner) == 1 and os.path.isfile(f"{top}/{inner[0]}/{MANIFEST}"):  # as GitHub packs an archive
-            top, origin = f"{top}/{inner[0]}", origin._replace(path=os.path.join(origin.path, inner[0]))
-        offers = list(marketplace_offers(top, origin)) if os.path.isfile(f"{top}/{MANIFEST}") else []
-        listed = {offer.origin for offer in offers}
-        return [
-            *offers,
-            *(
-                each
-                for each in offers_in(top, origin, _default_folder_name(origin))
-                if each.origin not in listed
-            ),
-        ]
+            return market_offers(self._web, origin, word)
+        # An archive's download has a bar of its own.
+        with self._meter(f"Fetching {without_credentials(origin.source)}") if origin.kind == "git" else nullcontext():
+            tree, folder, origin = self.open(origin)
+            offers = OfferFinder(tree, origin, folder).offers()
+            by_name = [[each for each in offers if _is_meant(each, name)] for name in names]
+            if by_name and all(by_name):
+                offers = [each for each in offers if any(each in meant for meant in by_name)]
+            return describe(tree, offers)
 
-    def _first_of_each_name(self, offers: Iterable[Offer]) -> list[Offer]:
-        """Keep the first offer of each name, and add a remark for each other one."""
-        unique: dict[str, Offer] = {}
-        for offer in offers:
-            first = unique.setdefault(offer.name.casefold(), offer)
-            if first.origin != offer.origin:
-                self.remarks.append(
-                    f"{offer.name}: taken from {first.origin.path or '.'}, not {offer.origin.path}."
-                )
-        return list(unique.values())
+    def plugin_skills(self, plugin: Offer) -> list[Offer]:
+        """Fetch a plugin that lies outside its marketplace, and return its offers."""
+        tree, folder, origin = self.open(plugin.origin)
+        finder = OfferFinder(tree, origin, folder)
+        return describe(tree, list(finder.plugin_offers(plugin.name, folder, plugin.listed)))
 
-    def _named(self, name: str, offers: Sequence[Offer], source: str) -> list[Offer]:
-        """Return the skills with this name, or else those of the plugin with this name. Raise if none."""
-        skills = [offer for offer in offers if offer.is_called(name) and not offer.unfetched]
-        plugin = [offer for offer in offers if offer.plugin == name.removeprefix("plugin:")]
-        if skills and len(plugin) > 1:
-            self.remarks.append(
-                f"{name} is a plugin too. For all its {len(plugin)} skills, name plugin:{name}."
-            )
-        if not (skills or plugin):
-            remedy = did_you_mean(name, (offer.name for offer in offers), "Leave the name out to see them.")
-            raise SkilldError("unknown-skill", name, f"{source} has no skill called {name}.", remedy)
-        return skills or plugin
+    def take(self, origin: Origin) -> FetchedSkill:
+        """Copy one skill to a scratch folder, with the safety checks of `Unpacker`."""
+        opened = self.open(origin)
+        origin = opened.origin._replace(source=without_credentials(origin.source))
+        files = self.list_files(opened)
+        folder = write_skill(opened.tree, files, Unpacker(self.context.new_folder("skill"), str(origin)))
+        return FetchedSkill(folder, origin, (*files.lacks, *unmet_needs(folder)))
 
-    def choose(self, origin: Origin, names: Sequence[str], everything: bool) -> list[Offer]:
-        """Return the skills to install: those that are named, or else all that the source has.
+    def take_each(self, origins: Sequence[Origin]) -> list[FetchedSkill | SkilldError]:
+        """Take many skills, with one request for the files of each commit, and the sources side by side."""
+        by_source: dict[str, list[Origin]] = {}
+        for origin in origins:
+            by_source.setdefault(origin.source, []).append(origin)
+        taken: dict[Origin, FetchedSkill | SkilldError] = {}
 
-        A name means a skill, or else a plugin. Of two skills with one name, the first in `browse` is taken.
-        Raise if there are several skills, and neither `names` nor `everything` is given.
-        """
-        offers, source = self.browse(origin), without_credentials(origin.source)
-        offered = list(dict.fromkeys(offer.name for offer in offers))
-        if len(offered) > 1 and not (names or everything):
-            shown = offered[:_MOST_NAMED]
-            if len(offered) > _MOST_NAMED:
-                shown.append("more")
-            message = f"{source} offers {join_words(shown)}."
-            raise SkilldError("choose", source, message, "Name those that you want, or add --all.")
-        if names:
-            offers = [offer for name in names for offer in self._named(name, offers, source)]
-        skills = self._first_of_each_name(
-            skill for offer in offers for skill in self._skills_of(offer, everything)
-        )
-        if not skills:
-            raise SkilldError("choose", source, f"{source} offers no skills.", "Check the source.")
-        return skills
+        def take_from_one_source(group: list[Origin]) -> None:
+            self.prefetch(group)
+            taken.update({origin: attempt(partial(self.take, origin)) for origin in group})
 
-    def _skills_of(self, offer: Offer, everything: bool) -> list[Offer]:
-        """Return the offer itself, or for a plugin that lies elsewhere, fetch it and return its skills."""
-        if not offer.unfetched:
-            return [offer]
-        if everything and offer.origin.kind not in _SUPPORTED:
-            self.remarks.append(
-                f"{offer.name}: passed over, as skilld does not install from {offer.origin.kind}."
-            )
-            return []
-        return [each for each in self.browse(offer.origin) if not each.unfetched]
+        self.side_by_side("Fetching", [partial(take_from_one_source, each) for each in by_source.values()])
+        return [taken[origin] for origin in origins]
 
-    def take(self, origin: Origin) -> tuple[str, Origin]:
-        """Copy one skill to a scratch folder, with the safety checks of `Unpacker`.
+    def prefetch(self, origins: Iterable[Origin]) -> None:
+        """Download the files of these skills in one request for each commit. `take` reports what fails."""
+        files: dict[SourceTree, list[Node]] = {}
+        for origin in origins:
+            if origin.kind == "git":
+                with suppress(SkilldError):
+                    opened = self.open(origin)
+                    files.setdefault(opened.tree, []).extend(self.list_files(opened).nodes.values())
+        for tree, nodes in files.items():
+            with suppress(SkilldError):
+                tree.prefetch(nodes)
 
-        Return that folder, and the origin as the lock file will have it.
-        """
-        folder, origin = self._from_market(origin) if origin.kind == "supermarket" else self._open(origin)
-        origin = origin._replace(source=without_credentials(origin.source))
-        out = Unpacker(self._context.new_folder("skill"), str(origin))
-        copy_folder(folder, out)
-        return out.finish(), origin
+    def list_files(self, opened: OpenedFolder) -> SkillFiles:
+        """List what `take` would write."""
+        label = str(opened.origin._replace(source=without_credentials(opened.origin.source)))
+        return list_skill(opened.tree, opened.folder, label)
 
-    def take_latest(self, origin: Origin, name: str) -> tuple[str, Origin]:
-        """Take the newest version of a skill.
-
-        If its folder is gone, look for its name in the whole source.
-        """
-        origin = origin._replace(commit=None)
-        try:
-            return self.take(origin)
-        except SkilldError as failure:
-            offers = self.browse(origin._replace(path="")) if failure.problem.code == "no-such-folder" else []
-            moved = next((offer for offer in offers if offer.is_called(name) and not offer.unfetched), None)
-            if moved is None:
-                raise
-            return self.take(moved.origin)
-
-    def _open(self, origin: Origin) -> tuple[str, Origin]:
-        """Fetch the origin. Return the local folder for `origin.path`, and the origin with its commit."""
+    def open(self, origin: Origin) -> OpenedFolder:
+        """Return the folder that an origin names. Raise NoSuchFolderError if the source lacks it."""
         shown = without_credentials(origin.source)
         if origin.kind not in _SUPPORTED:
-            raise SkilldError(
-                "bad-source",
-                shown,
-                f"skilld does not install from {origin.kind} ({shown}).",
-                "Fetch it yourself, and name its folder.",
-            )
-        if (
-            ".." in origin.path.split("/")
-            or origin.path.startswith("/")
-            or "\0" in origin.path + origin.source
-        ):
-            raise SkilldError(
-                "unsafe-source", shown, f"The path {origin.path} leaves {shown}.", "Name a folder inside it."
-            )
+            message = f"skilld does not install from {origin.kind} ({shown})."
+            raise SkilldError("bad-source", shown, message, "Fetch it yourself, and name its folder.")
+        try:
+            if ".." in origin.path.split("/") or origin.path.startswith("/") or "\0" in origin.path + shown:
+                raise LeavesSourceError(origin.path)
+            if origin.kind == "supermarket":
+                if downloaded := download_skill(self._web, origin, self._archive):
+                    return OpenedFolder(*downloaded, origin)
+                raise NoSuchFolderError(origin)
+            tree, origin = self._tree_of(origin)
+            target = tree.resolve(origin.path)
+        except LeavesSourceError:
+            message = f"The path {origin.path} leaves {shown}."
+            raise SkilldError("unsafe-source", shown, message, "Name a folder inside it.") from None
+        if target.node is None or target.node.kind not in (NodeKind.FOLDER, NodeKind.SUBMODULE):
+            raise NoSuchFolderError(origin)
+        return OpenedFolder(tree, target.path, origin)
+
+    def _tree_of(self, origin: Origin) -> tuple[SourceTree, Origin]:
+        """Return the whole of a source, and the origin with its commit."""
         if origin.kind == "git":
-            store, commit = self._repository(origin)
-            out = Unpacker(self._context.new_folder("tree"), str(origin._replace(source=shown)))
-            if repository.write_tree(store, commit, origin.path, out):
-                return out.finish(), origin._replace(commit=commit)
-        else:
-            top = os.path.realpath(self._top_of(origin))
-            folder = os.path.realpath(f"{top}/{origin.path}")
-            if os.path.isdir(folder) and (origin.kind == "folder" or within(folder, top)):
-                return folder, origin
-        message = f"{shown} has no folder {origin.path}." if origin.path else f"{shown} is not there."
-        raise SkilldError("no-such-folder", shown, message, "Check the path.")
-
-    def _repository(self, origin: Origin) -> tuple[str, str]:
-        """Fetch the repository unless that is done, and return its folder and the commit."""
-        ref = origin.commit or origin.ref
-        key = origin.source, ref
-        if key not in self._repositories:
-            store = self._context.new_folder()
-            with self._meter(f"Fetching {without_credentials(origin.source)}"):
-                commit = repository.fetch(store, os.path.expanduser(origin.source), ref, self._timeout)
-            self._repositories[key] = self._repositories[origin.source, commit] = store, commit
-        return self._repositories[key]
-
-    def _top_of(self, origin: Origin) -> str:
-        """Return the local folder that holds the whole of a bundled, folder or archive source."""
+            tree = self.remote(origin.source).tree(origin.commit or origin.ref)
+            return tree, origin._replace(commit=tree.commit)
+        if origin.kind == "archive":
+            return self._archive(origin.source, None), origin
         if origin.kind == BUNDLED:
-            return os.path.join(os.path.dirname(skilld.__file__), BUNDLED)
-        if origin.kind == "folder":
-            return os.path.expanduser(origin.source)
-        return self._archive(origin.source)
+            return FolderTree(os.path.join(os.path.dirname(skilld.__file__), BUNDLED)), origin
+        if not os.path.isdir(top := os.path.expanduser(origin.source)):
+            raise SkilldError(
+                "no-such-folder", origin.source, f"{origin.source} is not there.", "Check the path."
+            )
+        return FolderTree(top, origin.path), origin
 
-    def _archive(self, source: str) -> str:
-        """Download and unpack the archive unless that is done, and return its folder."""
+    def _archive(self, source: str, digest: str | None) -> ArchiveTree:
+        """Download and read the archive, unless that is done. Raise if it lacks the given SHA-256."""
         if source not in self._archives:
             file = os.path.expanduser(source)
             if re.match("https?://", source):
-                file = self._context.new_folder("archive")
-                with open(file, "xb") as download:
+                file = self.context.new_folder("archive")
+                with open(file, "x+b") as download:
                     self._web.download(source, download)
-            out = Unpacker(self._context.new_folder("tree"), without_credentials(source))
-            unpack_archive(file, out)
-            self._archives[source] = out.finish()
+                    download.seek(0)
+                    if digest and hashlib.file_digest(download, "sha256").hexdigest() != digest:
+                        raise DownloadError(source, "sent an archive that differs from its digest")
+            tree = ArchiveTree(self.context.new_folder(), without_credentials(source))
+            unpack_archive(file, tree)
+            self._archives[source] = tree
         return self._archives[source]
 
-    def _from_market(self, origin: Origin) -> tuple[str, Origin]:
-        """Download one skill from a Supermarket, and return its folder and its origin."""
-        url = skill_url(origin.source, origin.path)
-        listed = items(self._web.json(url), "files")
-        top = self._archive(f"{url}/download")
-        folder = f"{top}/{origin.path}"
-        # Its archives have no digest, and cut a path at 100 bytes, so the list of files is the only check.
-        if (
-            os.listdir(top) != [origin.path]
-            or os.path.islink(folder)
-            or not all(os.path.lexists(f"{folder}/{name}") for name in listed)
-        ):
-            raise fetch_error(f"{url}/download", "does not hold the files that the Supermarket lists")
-        return folder, origin
+
+def _is_meant(offer: Offer, name: str) -> bool:
+    return offer.is_called(name) or offer.plugin == name.removeprefix("plugin:")
 
 
-def _default_folder_name(origin: Origin) -> str:
-    """Return the folder name for a skill at the top of its source: the last part of the address."""
-    name = os.path.basename((origin.path or origin.source.partition("?")[0]).rstrip("/"))
-    return re.sub(r"(?:\.tar)?\.(?:git|zip|skill|tar|tgz|gz|bz2|xz)$", "", name)
+def attempt(job: Callable[[], T]) -> T | SkilldError:
+    """Return the job's result or its failure, so that one bad item does not stop the rest."""
+    try:
+        return job()
+    except SkilldError as failure:
+        return failure
+    except OSError as failure:
+        return system_error(failure)

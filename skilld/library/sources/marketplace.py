@@ -1,20 +1,24 @@
-"""Lists the skills and plugins that a Claude marketplace offers."""
+"""Lists what a source offers, by its Claude marketplace or plugin manifest, or else by its folders."""
 
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from skilld.agents.settings import items, table
-from skilld.library.lockformat import Origin
-from skilld.library.sources.offers import Offer, offers_in
+from skilld.catalog.lockformat import Origin
+from skilld.library.sources.extracting import submodule_url
+from skilld.library.sources.offers import Offer, is_skill_folder, offer_at, skill_folders, walk_to_skills
+from skilld.library.sources.repository import without_credentials
+from skilld.library.sources.tree import LeavesSourceError, NodeKind, SourceTree, join, lies_in
 from skilld.problems import SkilldError
-from skilld.system.files import read_file
-from skilld.system.paths import within
-from skilld.text import decode
+from skilld.text import command_line, decode
 
 MANIFEST = ".claude-plugin/marketplace.json"
+_PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
+_MOST_MANIFEST_BYTES = 16 << 20
 
 
 def github_url(repository: str) -> str:
@@ -22,55 +26,163 @@ def github_url(repository: str) -> str:
     return f"https://github.com/{repository.removesuffix('.git')}.git"
 
 
-def _invalid(origin: Origin, fault: str) -> SkilldError:
-    return SkilldError(
-        "bad-marketplace",
-        origin.source,
-        f"The marketplace in {origin.source} {fault}.",
-        "Name one folder of it with --path.",
-    )
+class OfferFinder:
+    """Finds the offers in the folder `top` of a source. It reads the manifests, and no SKILL.md."""
+
+    def __init__(self, tree: SourceTree, origin: Origin, top: str) -> None:
+        self._tree = tree
+        self._origin = origin
+        self._top = top
+        self._listing_folders: set[str] = set()  # of the plugins that list their skills
+
+    def offers(self) -> list[Offer]:
+        """Return every offer, with those that a plugin has first."""
+        tree, inner = self._tree, list(self._tree.children(self._top))
+        if len(inner) == 1 and tree.find(join(self._top, inner[0], ".claude-plugin")):
+            self._top = join(self._top, inner[0])  # as a forge packs an archive
+        offers = list(self._marketplace_offers())
+        if not offers and tree.find(join(self._top, _PLUGIN_MANIFEST)):
+            offers = list(self.plugin_offers("", self._top, ()))
+        in_plugins = {offer.origin.path for offer in offers if offer.is_skill}
+        for path in skill_folders(tree, self._top):
+            if path not in in_plugins:
+                offer = offer_at(self._origin, path, self._top, self._top_name)
+                if any(lies_in(path, folder) for folder in self._listing_folders):
+                    offer = offer._replace(withheld=offer.withheld or "not listed by its plugin")
+                offers.append(offer)
+        return [*offers, *self._submodules()]
+
+    @property
+    def _top_name(self) -> str:
+        """The folder name for a skill at the top of the source: the last part of the address."""
+        name = re.split("[/:]", self._origin.source.partition("?")[0].rstrip("/"))[-1]
+        return re.sub(r"(?:\.tar)?\.(?:git|zip|skill|tar|tgz|gz|bz2|xz)$", "", name)
+
+    def _marketplace_offers(self) -> Iterator[Offer]:
+        """Yield the offers of each plugin in the marketplace. A plugin that lies elsewhere is one offer."""
+        try:
+            manifest = self._read_manifest(join(self._top, MANIFEST))
+        except SkilldError as failure:
+            yield self._faulty("marketplace.json", failure)
+            return
+        plugins = [plugin for plugin in items(manifest, "plugins") if isinstance(plugin, dict)]
+        base = table(manifest, "metadata").get("pluginRoot") or "."
+        folders = {
+            source: os.path.join(self._top, source if source.startswith(".") else f"{base}/{source}")
+            for plugin in plugins
+            if isinstance(source := plugin.get("source"), str)
+        }
+        manifests = (self._tree.find(f"{folder}/{_PLUGIN_MANIFEST}") for folder in folders.values())
+        self._tree.prefetch(filter(None, manifests))
+        for plugin in plugins:
+            name, source = str(plugin.get("name")), plugin.get("source")
+            if isinstance(source, str):
+                yield from self.plugin_offers(name, folders[source], _listed_paths(plugin))
+            elif isinstance(source, dict):
+                yield Offer(
+                    name=name,
+                    folder=name,
+                    origin=_remote_plugin_origin(source, self._origin),
+                    description=str(plugin.get("description") or ""),
+                    plugin=name,
+                    unfetched=True,
+                    listed=_listed_paths(plugin),
+                )
+
+    def plugin_offers(self, name: str, folder: str, listed: Sequence[str]) -> Iterator[Offer]:
+        """Yield the skills of the plugin in this folder. `listed` are those that its marketplace names."""
+        try:
+            folder = self._folder_at(folder, name)
+            manifest = self._read_manifest(join(folder, _PLUGIN_MANIFEST))
+        except SkilldError as failure:
+            yield self._faulty(name or "plugin.json", failure)
+            return
+        name = name or (str(manifest.get("name") or "") if isinstance(manifest, dict) else "")
+        if paths := listed or _listed_paths(manifest):
+            self._listing_folders.add(folder)
+        for path in paths or ["skills" if self._tree.find(join(folder, "skills")) else "."]:
+            try:
+                top = self._folder_at(os.path.join(folder, path), name)
+            except SkilldError as failure:
+                yield self._faulty(name, failure)
+                continue
+            for skill in (*skill_folders(self._tree, top), *self._linked_skills(top)):
+                yield offer_at(
+                    self._origin, skill, top if lies_in(skill, top) else skill, self._top_name, name
+                )
+
+    def _linked_skills(self, folder: str) -> Iterator[str]:
+        """Yield the skills that links directly in a plugin's folder of skills lead to."""
+        if is_skill_folder(self._tree, folder):
+            return
+        for name, node in self._tree.children(folder).items():
+            if node.kind is NodeKind.LINK:
+                with suppress(LeavesSourceError):
+                    if is_skill_folder(self._tree, path := self._tree.resolve(join(folder, name)).path):
+                        yield path
+
+    def _folder_at(self, path: str, plugin: str) -> str:
+        """Return the folder that a path in a manifest means. Raise if there is none."""
+        shown = os.path.normpath(path.replace("\0", ""))
+        try:
+            if path.startswith("/") or "\0" in path:
+                raise LeavesSourceError(path)
+            target = self._tree.resolve(path.removesuffix("/SKILL.md"))
+        except LeavesSourceError:
+            raise self._invalid(f"Plugin {plugin} has a path that leaves its source, {shown}.") from None
+        if target.node is None or target.node.kind not in (NodeKind.FOLDER, NodeKind.SUBMODULE):
+            raise self._invalid(f"Plugin {plugin} names the folder {shown}, which its source lacks.")
+        return target.path
+
+    def _read_manifest(self, path: str) -> Any:
+        """Return the content of a manifest, or None if there is none. Raise if it is not JSON."""
+        if (data := self._tree.read(path, _MOST_MANIFEST_BYTES)) is None:
+            return None
+        try:
+            manifest = json.loads(decode(data))
+            json.dumps(manifest, ensure_ascii=False).encode()  # raises for a lone surrogate: no path has one
+        except (ValueError, RecursionError) as failure:
+            raise self._invalid(f"{path} is not valid JSON: {failure}.") from failure
+        return manifest
+
+    def _invalid(self, message: str) -> SkilldError:
+        return SkilldError(
+            "bad-marketplace", without_credentials(self._origin.source), message, "Tell its author."
+        )
+
+    def _faulty(self, name: str, fault: SkilldError) -> Offer:
+        return Offer(name=name, folder=name, origin=self._origin, plugin=name, fault=fault)
+
+    def _submodules(self) -> Iterator[Offer]:
+        """Yield an offer for each submodule outside the skills, which says how to install from it."""
+        top = self._tree.find(self._top)
+        found = [(self._top, top.kind)] if top and top.kind is NodeKind.SUBMODULE else []
+        for path, kind in found or walk_to_skills(self._tree, self._top):
+            if kind is NodeKind.SUBMODULE:
+                url = without_credentials(submodule_url(self._tree, path) or "")
+                if url.startswith("."):
+                    url = _relative_url(without_credentials(self._origin.source), url)
+                message = f"{path} is a submodule, and skilld does not fetch those."
+                remedy = f"Install from its own repository:  {command_line('install', url or 'URL')}"
+                offer = offer_at(self._origin, path, self._top, self._top_name)
+                yield offer._replace(fault=SkilldError("submodule", path, message, remedy))
 
 
-def marketplace_offers(top: str, origin: Origin) -> Iterator[Offer]:
-    """Yield the offers of the marketplace in the folder `top`. A plugin that lies elsewhere is one offer."""
-    try:
-        manifest = json.loads(decode(read_file(f"{top}/{MANIFEST}", 16 << 20)))
-        json.dumps(manifest, ensure_ascii=False).encode()  # raises for a lone surrogate: no path has one
-    except (ValueError, RecursionError) as failure:
-        raise _invalid(origin, f"is not valid JSON: {failure}") from failure
-    base = table(manifest, "metadata").get("pluginRoot") or ""
-    for plugin in items(manifest, "plugins"):
-        source = plugin.get("source") if isinstance(plugin, dict) else None
-        if isinstance(source, str):
-            folder = source if source.startswith(".") else f"{base or '.'}/{source}"
-            yield from _local_plugin_offers(top, origin, plugin, folder)
-        elif isinstance(source, dict):
-            name = str(plugin.get("name"))
-            yield Offer(
-                name=name,
-                description=str(plugin.get("description") or ""),
-                folder=name,
-                origin=_remote_plugin_origin(source, origin),
-                plugin=name,
-                unfetched=True,
-            )
+def _relative_url(repository: str, relative: str) -> str:
+    """Return the address that a submodule's relative URL means."""
+    for part in relative.split("/"):
+        if part == "..":
+            repository = repository.rstrip("/").rpartition("/")[0]
+        elif part not in ("", "."):
+            repository += f"/{part}"
+    return repository
 
 
-def _local_plugin_offers(top: str, origin: Origin, plugin: dict[str, Any], source: str) -> Iterator[Offer]:
-    """Yield the skills of a plugin that lies inside the marketplace, in the folder `source`."""
-    listed = plugin.get("skills")
-    paths = [listed] if isinstance(listed, str) else items(plugin, "skills")
-    if not paths:
-        paths = ["skills" if os.path.isdir(f"{top}/{source}/skills".replace("\0", "")) else "."]
-    for path in (os.path.normpath(os.path.join(source, str(path))) for path in paths):
-        if "\0" in path or not within(os.path.realpath(os.path.join(top, path)), os.path.realpath(top)):
-            raise _invalid(origin, f"has a path that leaves its folder, {path}")
-        name = str(plugin.get("name"))
-        if path == ".":
-            yield from offers_in(top, origin, name, name)
-        else:
-            inside = origin._replace(path=os.path.join(origin.path, path))
-            yield from offers_in(f"{top}/{path}", inside, os.path.basename(path), name)
+def _listed_paths(manifest: object) -> tuple[str, ...]:
+    """Return the paths under `skills`, which is one path or a list of them."""
+    listed = manifest.get("skills") if isinstance(manifest, dict) else None
+    paths = [listed] if isinstance(listed, str) else items(manifest, "skills")
+    return tuple(path for path in paths if isinstance(path, str))
 
 
 def _remote_plugin_origin(source: dict[str, Any], marketplace: Origin) -> Origin:
@@ -93,4 +205,4 @@ def _remote_plugin_origin(source: dict[str, Any], marketplace: Origin) -> Origin
 
 
 def _is_local(url: str) -> bool:
-    return not re.match(r"(?:https?|ssh|git)://|[\w.-]+@[\w.-]+:", url)
+    return not re.match(r"(?:https?|ssh|git)://|[\w.@-]+:(?!//)", url)

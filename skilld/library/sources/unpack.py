@@ -1,4 +1,4 @@
-"""Writes out fetched content, and refuses all of it if any part is unsafe or too much."""
+"""Checks fetched content, and writes one skill out unless a part of it is unsafe or too much."""
 
 import errno
 import os
@@ -17,25 +17,27 @@ _MOST_DEPTH = 40
 _LEFT_OUT = {name.lower() for name in (*NOISE, "__MACOSX")}
 
 
-class Unpacker:
-    """Writes files, folders and links below `top`, and raises for any that is unsafe or over a limit.
+def is_left_out(name: str) -> bool:
+    """Tell whether an entry is git's own, or clutter that neither the preview nor the hash would show."""
+    return name.lower() in _LEFT_OUT
 
-    Symlinks are made last, by `finish`, so that nothing is ever written through one. `label` names the
-    source in messages.
+
+class SourceGuard:
+    """Checks the names of fetched entries, and keeps their number and size within the limits.
+
+    `label` names the source in messages.
     """
 
-    def __init__(self, top: str, label: str) -> None:
-        os.makedirs(top, exist_ok=True)
-        self.top = os.path.realpath(top)
+    def __init__(self, label: str) -> None:
         self._label = label
-        self._links: dict[str, str] = {}
         self._count = 0
         self._size = 0
 
     def refusal(self, fault: str) -> SkilldError:
-        """Return the error that refuses the whole source for this fault."""
-        remedy = "Nothing was installed. Name other skills of it, or in a repository one folder, with --path."
-        return SkilldError("unsafe-source", self._label, f"{self._label} is refused: {fault}.", remedy)
+        """Return the error that refuses the content for this fault."""
+        return SkilldError(
+            "unsafe-source", self._label, f"{self._label} is refused: {fault}.", "Tell its author."
+        )
 
     def count(self, files: int, size: int) -> None:
         """Add to the totals of files and bytes. Raise if either is over its limit."""
@@ -45,21 +47,39 @@ class Unpacker:
         if self._size > MOST_BYTES:
             raise self.refusal(f"it holds more than {MOST_BYTES >> 20} MiB")
 
-    def _place(self, name: str) -> str | None:
-        """Check and count an entry's name, and return the path to write it to.
-
-        Return None for an entry that is left out: git's own files, and clutter such as `.DS_Store`, which
-        neither the preview nor the hash would show.
-        """
+    def checked_path(self, name: str) -> str | None:
+        """Check and count an entry's name, and return it as a relative path, or None to leave it out."""
         parts = [part for part in name.split("/") if part not in ("", ".")]
         if name.startswith("/") or ".." in name.replace("\\", "/").split("/") or "\0" in name:
             raise self.refusal(f"the path {name} leaves its folder")
         if len(parts) > _MOST_DEPTH:
             raise self.refusal(f"it has folders more than {_MOST_DEPTH} deep")
         self.count(1, 0)
-        if any(part.lower() in _LEFT_OUT for part in parts):
-            return None
-        return "/".join([self.top, *parts])
+        return None if any(map(is_left_out, parts)) else "/".join(parts)
+
+    def copy_counted(self, content: IO[bytes], file: IO[bytes]) -> None:
+        """Copy a file's content, and count its real size, as a header can lie."""
+        while chunk := content.read(1 << 16):
+            self.count(0, len(chunk))
+            file.write(chunk)
+
+
+class Unpacker(SourceGuard):
+    """Writes files, folders and links below `top`, and raises for any that is unsafe or over a limit.
+
+    Symlinks are made last, by `finish`, so that nothing is ever written through one.
+    """
+
+    def __init__(self, top: str, label: str) -> None:
+        super().__init__(label)
+        os.makedirs(top, exist_ok=True)
+        self.top = os.path.realpath(top)
+        self._links: dict[str, str] = {}
+
+    def _place(self, name: str) -> str | None:
+        """Return the path to write an entry to, or None if it is left out."""
+        path = self.checked_path(name)
+        return None if path is None else f"{self.top}/{path}"
 
     @contextmanager
     def _writing(self, name: str) -> Iterator[None]:
@@ -68,7 +88,7 @@ class Unpacker:
             yield
         except OSError as failure:
             if failure.errno in (errno.EEXIST, errno.ENOTDIR, errno.EISDIR):
-                raise self.refusal(f"it has {name} twice, or a path through a link or a file") from failure
+                raise self.refusal(f"{name} clashes with another of its names on this disk") from failure
             if failure.errno in (errno.ENAMETOOLONG, errno.ENOENT, errno.EILSEQ):
                 raise self.refusal(f"{name[:200]} cannot be written: {reason(failure)}") from failure
             raise
@@ -79,16 +99,11 @@ class Unpacker:
                 os.makedirs(place, exist_ok=True)
 
     def file(self, name: str, mode: int, content: IO[bytes]) -> None:
-        place = self._place(name)
-        with self._writing(name):
-            if place:
+        if place := self._place(name):
+            with self._writing(name):
                 os.makedirs(os.path.dirname(place), exist_ok=True)
-            # A file that is left out is read too, so that it counts towards the limit.
-            with open(place or os.devnull, "xb" if place else "wb") as file:
-                while chunk := content.read(1 << 16):
-                    self.count(0, len(chunk))  # the real size, as a header can lie
-                    file.write(chunk)
-            if place:
+                with open(place, "xb") as file:
+                    self.copy_counted(content, file)
                 os.chmod(place, mode & 0o777 & ~stat.S_IWOTH | stat.S_IRUSR)
 
     def link(self, name: str, text: str) -> None:
@@ -99,14 +114,6 @@ class Unpacker:
             with self._writing(name):
                 os.makedirs(os.path.dirname(place), exist_ok=True)
             self._links[place] = text
-
-    def hard_link(self, name: str, earlier: str) -> None:
-        """Write a hard link as a copy of the earlier file that it names."""
-        place = self._place(earlier)
-        if not (place and os.path.isfile(place)):
-            raise self.refusal(f"the link {name} leaves its folder")
-        with open(place, "rb") as content:
-            self.file(name, os.stat(place).st_mode, content)
 
     def finish(self) -> str:
         """Make the symlinks, and return the top folder. Raise if a link leads out of it."""
@@ -121,23 +128,3 @@ class Unpacker:
             if text.startswith("/") or climbs or not within(os.path.realpath(place), self.top):
                 raise self.refusal(f"the link {os.path.relpath(place, self.top)} leaves its folder")
         return self.top
-
-
-def copy_folder(source: str, out: Unpacker, below: str = "") -> None:
-    """Write a local folder's content to `out`, without following links."""
-    with os.scandir(source) as listing:
-        entries = sorted(listing, key=lambda entry: entry.name)
-    for entry in entries:
-        name, mode = below + entry.name, entry.stat(follow_symlinks=False).st_mode
-        if entry.name == ".git":
-            continue
-        if stat.S_ISLNK(mode):
-            out.link(name, os.readlink(entry.path))
-        elif stat.S_ISDIR(mode):
-            out.folder(name)
-            copy_folder(entry.path, out, f"{name}/")
-        elif stat.S_ISREG(mode):
-            with open(entry.path, "rb") as content:
-                out.file(name, mode, content)
-        else:
-            raise out.refusal(f"{name} is a special file")

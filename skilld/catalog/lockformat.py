@@ -24,6 +24,16 @@ class Origin(NamedTuple):
     ref: str | None = None
     commit: str | None = None
 
+    @property
+    def short(self) -> str:
+        """The source alone, and for one on GitHub only OWNER/REPO."""
+        is_on_github = self.source.startswith("https://github.com/")
+        return (
+            self.source.removeprefix("https://github.com/").removesuffix(".git")
+            if is_on_github
+            else self.source
+        )
+
     def __str__(self) -> str:
         place = f"{self.source} ({self.path})" if self.path else self.source
         return place + (f" at {self.commit[:12]}" if self.commit else "")
@@ -34,10 +44,18 @@ class LockEntry(NamedTuple):
 
     origin: Origin
     hash: str
+    pinned: bool = False  # `update` leaves it alone
+    # For an adopted skill whose commit is not known: git's ids of its folder, by which that can be found.
+    folder_ids: tuple[str, ...] = ()
 
-    def to_row(self) -> dict[str, str | None]:
-        """Return the entry as the lock file has it."""
-        return {**self.origin._asdict(), "hash": self.hash}
+    def to_row(self) -> dict[str, object]:
+        """Return the entry as the lock file has it. The optional keys are there only if they have a value."""
+        optional = {"pinned": self.pinned, "folder_ids": list(self.folder_ids)}
+        return {
+            **self.origin._asdict(),
+            "hash": self.hash,
+            **{key: each for key, each in optional.items() if each},
+        }
 
     def to_text(self) -> str:
         return json.dumps(self.to_row())
@@ -45,7 +63,7 @@ class LockEntry(NamedTuple):
     @classmethod
     def from_text(cls, text: str) -> "LockEntry":
         """Read an entry that `to_text` has written."""
-        return _decode_skill("skill", json.loads(text))
+        return decode_entry("skill", json.loads(text))
 
 
 def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockEntry]]:
@@ -59,7 +77,7 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockEntry]]:
         content: dict[str, Any] = json.loads(text) if text else {"version": VERSION, "skills": {}}
         if expect(content["version"], int) > VERSION:
             raise too_new(path, content["version"])
-        return content, {name: _decode_skill(name, row) for name, row in content["skills"].items()}
+        return content, {name: decode_entry(name, row) for name, row in content["skills"].items()}
     except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as failure:
         if line := conflicts.conflict_line(text):
             message, remedy = f"{tilde(path)} has a merge conflict at line {line}.", conflicts.REMEDY
@@ -72,7 +90,7 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockEntry]]:
         raise SkilldError("lock-invalid", path, message, remedy) from failure
 
 
-def _decode_skill(name: str, row: dict[str, Any]) -> LockEntry:
+def decode_entry(name: str, row: dict[str, Any]) -> LockEntry:
     """Read one skill's entry. Raise if its name or a value is not valid."""
     if not is_plain(name) or name == LOCK_FILE:
         raise ValueError(f"{name} is not a plain name")
@@ -86,4 +104,8 @@ def _decode_skill(name: str, row: dict[str, Any]) -> LockEntry:
         ref=texts["ref"] or None,
         commit=texts["commit"] or None,
     )
-    return LockEntry(origin, expect(row["hash"], str))
+    # Version 0.1.0 keeps the keys that it does not know, also when it updates the skill and finds its commit.
+    folder_ids = () if origin.commit else tuple(expect(each, str) for each in row.get("folder_ids", ()))
+    return LockEntry(
+        origin, expect(row["hash"], str), pinned=row.get("pinned") is True, folder_ids=folder_ids
+    )

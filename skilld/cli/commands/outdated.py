@@ -1,0 +1,98 @@
+"""`skilld outdated`."""
+
+import argparse
+import sys
+
+from skilld.actions.library import open_library
+from skilld.actions.update import outdated
+from skilld.cli import output
+from skilld.cli.common import open_store
+from skilld.cli.parser import add_json, add_verbose
+from skilld.cli.proposals import add_timeout, fetcher_for
+from skilld.cli.updates import print_new
+from skilld.library.proposal import LibraryContext
+from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill
+from skilld.lines import Style
+from skilld.problems import in_order, problems_json
+from skilld.text import plural
+
+DESCRIPTION = """Ask the source of each installed skill whether it has changed. This changes nothing.
+It exits 1 if a skill is outdated, or cannot be checked."""
+EXAMPLE = "skilld outdated --json | jq -r '.skills[] | select(.state == \"outdated\") | .name'"
+_STYLES = {
+    UpdateState.OUTDATED: Style.WARN,
+    UpdateState.REMOVED: Style.WARN,
+    UpdateState.UNREACHABLE: Style.BAD,
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_timeout(parser)
+    add_verbose(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    store = open_store(arguments)
+    with open_library(store) as context:
+        report = outdated(store, fetcher_for(context, arguments), None)
+    problems = in_order(skill.failure.problem for skill in report.skills if skill.failure)
+    if arguments.json:
+        new = [
+            {
+                "name": each.name,
+                "description": each.description,
+                "source": each.origin.source,
+                "path": each.origin.path,
+            }
+            for each in report.new
+        ]
+        skills = [_as_json(context, skill) for skill in report.skills]
+        output.json({"skills": skills, "new": new, "problems": problems_json(problems)})
+    else:
+        _print(context, report, arguments.verbose)
+        output.problems(problems, sys.stderr)
+    return int(any(skill.state in (UpdateState.OUTDATED, UpdateState.UNREACHABLE) for skill in report.skills))
+
+
+def _name(context: LibraryContext, skill: UpstreamSkill) -> str:
+    source = context.survey.lock.sources.get(skill.folder)
+    return source.name if source else skill.folder
+
+
+def _as_json(context: LibraryContext, skill: UpstreamSkill) -> dict[str, object]:
+    return {
+        "name": _name(context, skill),
+        "state": skill.state,
+        "modified": skill.modified,
+        "source": skill.installed.origin.source,
+        "reason": skill.failure.problem.message if skill.failure else None,
+    }
+
+
+def _print(context: LibraryContext, report: UpstreamReport, verbose: bool) -> None:
+    shown = [skill for skill in report.skills if verbose or skill.state is not UpdateState.CURRENT]
+    rows = [
+        (
+            _name(context, skill),
+            (skill.state, _STYLES[skill.state]) if skill.state in _STYLES else skill.state,
+            "yes" if skill.modified else "no",
+            skill.installed.origin.short,
+        )
+        for skill in shown
+    ]
+    if rows:
+        output.table(("NAME", "STATE", "MODIFIED", "SOURCE"), rows)
+    if current := len(report.skills) - len(shown):
+        output.line(f"{plural(current, 'skill')} {'is' if current == 1 else 'are'} up to date.")
+    if not report.skills:
+        output.line("No skills are installed.")
+    print_new(report.new)
+    if any(skill.state is UpdateState.OUTDATED for skill in shown):
+        output.line("Get the updates:  skilld update")
+    if any(skill.state is UpdateState.REMOVED for skill in shown):
+        output.line(
+            "A removed skill stays until you choose:  skilld delete NAME, or skilld update NAME --pin"
+        )
+    if missing := context.survey.lock.missing:
+        output.line(f"Not installed here: {plural(len(missing), 'skill')}. Get them:  skilld install")

@@ -1,0 +1,185 @@
+"""Shows the planned updates, lets the user resolve conflicts and choose among them, and applies those."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from skilld.actions.update import EditPolicy, UpdatePlan
+from skilld.cli import output
+from skilld.cli.asking import agrees, ask, can_ask, confirm
+from skilld.cli.drafts import discard_draft, new_draft, run_editor
+from skilld.cli.proposals import apply_and_report, print_diff, print_proposal, stdout_unless_json
+from skilld.engine.store import Store
+from skilld.library.drafts import with_lint_notes
+from skilld.library.installing import LONGEST_COMMAND
+from skilld.library.merging import Side, first_marker_line
+from skilld.library.proposal import LibraryContext, Proposal, combine, skipped_part
+from skilld.library.sources.offers import Offer
+from skilld.library.updating import SkillUpdate, merge_skill
+from skilld.lines import Style
+from skilld.problems import SkilldError
+from skilld.system.files import read_file
+from skilld.system.paths import tilde
+from skilld.text import some_of
+
+
+def add_conflict_flags(group: "argparse._MutuallyExclusiveGroup") -> None:
+    group.add_argument(
+        "--mine", dest="winner", action="store_const", const=Side.MINE, help="in a conflict, keep your lines"
+    )
+    group.add_argument(
+        "--theirs",
+        dest="winner",
+        action="store_const",
+        const=Side.THEIRS,
+        help="in a conflict, take the new lines",
+    )
+
+
+def edit_policy(arguments: argparse.Namespace) -> EditPolicy:
+    return EditPolicy(winner=arguments.winner, overwrite=getattr(arguments, "force", False))
+
+
+def print_new(offers: Sequence[Offer]) -> None:
+    """Print one line for each source that has gained skills."""
+    by_source: dict[str, list[str]] = {}
+    for offer in offers:
+        by_source.setdefault(offer.origin.short, []).append(offer.name)
+    for source, names in by_source.items():
+        output.line(f"New in {source}: {some_of(list(dict.fromkeys(names)), 8)}.")
+
+
+def review_and_apply(
+    arguments: argparse.Namespace, store: Store, context: LibraryContext, plan: UpdatePlan, command: str
+) -> int:
+    """Take the user through a plan, and return the exit code. `command` is `update` or `install`."""
+    review = _Review(arguments, context, command)
+    try:
+        with stdout_unless_json(arguments):
+            proposal = review.run(plan)
+        code = apply_and_report(arguments, store, proposal)
+        for name in proposal.names:
+            for path in review.drafts.pop(name, ()):
+                discard_draft(path)
+        return code
+    finally:
+        for path in (path for paths in review.drafts.values() for path in paths):
+            output.line(f"Your draft is kept:  {tilde(path)}", stream=sys.stderr)
+
+
+class _Review:
+    def __init__(self, arguments: argparse.Namespace, context: LibraryContext, command: str) -> None:
+        self._arguments = arguments
+        self._context = context
+        self._command = command
+        self._is_interactive = can_ask() and not arguments.yes
+        self.drafts: dict[str, list[str]] = {}  # the files that the user has edited, by the skill's name
+
+    def run(self, plan: UpdatePlan) -> Proposal:
+        """Return the proposal that the user has agreed to. Raise if they decline."""
+        updates = [
+            self._resolve(each) if each.conflicts and self._is_interactive else each for each in plan.updates
+        ]
+        ready = [(update, update.part()) for update in updates if not update.conflicts]
+        rest = [*plan.rest, *(self._conflict_part(update) for update in updates if update.conflicts)]
+        proposal = self._combined([part for _, part in ready], rest)
+        if getattr(self._arguments, "diff", False):
+            proposal = proposal._replace(diff=tuple(line for update, _ in ready for line in update.diff()))
+        print_proposal(self._arguments, proposal)
+        print_new(plan.new)
+        if not proposal.changes_something:
+            return proposal
+        if not (ready and self._is_interactive):
+            confirm(self._arguments)
+            return proposal
+        answer = ask("Take all of this? Or answer o to go one by one, and see each diff. [y/N]").lower()
+        if answer in ("y", "yes", "a", "all"):
+            return proposal
+        taken = (
+            [part for update, part in ready if self._is_wanted(update, part)]
+            if answer.startswith("o")
+            else []
+        )
+        rest = [
+            part
+            for part in rest
+            if not part.changes_something or (answer.startswith("o") and self._is_wanted(None, part))
+        ]
+        proposal = self._combined(taken, rest)
+        if not proposal.changes_something:
+            raise SkilldError("declined", "command", "Nothing was changed.", "Answer y to go ahead.")
+        return proposal
+
+    def _combined(self, updated: Sequence[Proposal], rest: Sequence[Proposal]) -> Proposal:
+        proposal = combine("", [*updated, *rest])
+        command = " ".join([self._command, *(folder for folder, _ in proposal.locked)])[:LONGEST_COMMAND]
+        linted = [*updated, *rest] if self._arguments.verbose else rest
+        return with_lint_notes(self._context, proposal._replace(command=command), linted)
+
+    def _is_wanted(self, update: SkillUpdate | None, part: Proposal) -> bool:
+        if update:
+            with output.paged():
+                print_diff(update.diff())
+        for line in part.lines:
+            output.line(line)
+        return agrees(f"Take {part.names[0]}?")
+
+    def _conflict_part(self, update: SkillUpdate) -> Proposal:
+        folder = update.version.folder
+        again = f"skilld update {folder}" if self._command == "update" else "skilld install"
+        return skipped_part(
+            folder,
+            f"{_conflict_text(update)} It stays as it is. Keep your lines:  {again} --mine    "
+            f"Take the new ones:  {again} --theirs    For an editor, run it on a terminal without --yes.",
+        )
+
+    def _resolve(self, update: SkillUpdate) -> SkillUpdate:
+        """Ask how to resolve a skill's conflicts, and return the update with them resolved, or as it is."""
+        assert update.merge is not None
+        output.line(("conflict", Style.WARN), f" {update.version.folder}: {_conflict_text(update)}")
+        can_edit = all(text is not None for text in update.conflicts.values())
+        choices = ["theirs", "mine", *(["editor"] if can_edit else []), "skip"]
+        files: dict[str, str] = {}
+        while answer := ask(
+            f"Take [t]heirs, keep [m]ine, {'open an [e]ditor, ' if can_edit else ''}or skip it? [skip]"
+        ):
+            choice = next((each for each in choices if each.startswith(answer.lower())), None)
+            if choice == "skip":
+                break
+            if choice in (Side.MINE, Side.THEIRS):
+                return merge_skill(
+                    self._context, update.version, update.merge.base, Side(choice), resolved={}
+                )
+            if choice and (resolved := self._edit(update, files)):
+                return merge_skill(self._context, update.version, update.merge.base, None, resolved)
+        return update
+
+    def _edit(self, update: SkillUpdate, files: dict[str, str]) -> dict[str, bytes] | None:
+        """Open each file that has a conflict in the editor, and return their texts if no marker is left.
+
+        `files` has the draft of each from an earlier try, and gets the new ones.
+        """
+        assert update.merge is not None
+        resolved = {}
+        for name, text in update.conflicts.items():
+            if name not in files:
+                files[name] = new_draft(self._context.places, os.path.basename(name), text or b"")
+                self.drafts.setdefault(update.version.source.name, []).append(files[name])
+            try:
+                run_editor(files[name])
+            except SkilldError as failure:
+                output.line(failure.problem.message)
+                return None
+            resolved[name] = read_file(files[name])
+            if line := first_marker_line(resolved[name], update.merge, name):
+                output.line(f"{name} still has a conflict marker, at line {line}.")
+                return None
+        return resolved
+
+
+def _conflict_text(update: SkillUpdate) -> str:
+    names = some_of(sorted(update.conflicts))
+    if update.merge and update.merge.base is None:
+        return f"The new version differs from yours in {names}, and what was installed is no longer known."
+    return f"Your edits conflict with the new version in {names}."

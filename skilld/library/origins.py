@@ -1,0 +1,116 @@
+"""Finds where a skill that is being adopted came from: a git clone, or another installer's records."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from skilld.agents.settings import table
+from skilld.catalog import SKILL_FILE
+from skilld.catalog.lockformat import LockEntry, Origin
+from skilld.git.commands import try_git
+from skilld.git.objects import folder_id
+from skilld.library.proposal import LibraryContext
+from skilld.library.sources.address import parse_source
+from skilld.library.sources.extracting import list_skill, write_skill
+from skilld.library.sources.git_tree import Remote
+from skilld.library.sources.repository import without_credentials
+from skilld.library.sources.unpack import Unpacker
+from skilld.problems import SkilldError
+from skilld.system import trees
+from skilld.system.files import read_file
+from skilld.system.paths import home
+from skilld.system.statefile import READ_ERRORS
+from skilld.text import decode
+
+_OPENSKILLS_FILE = ".openskills.json"
+_MOST_RECORD_BYTES = 16 << 20
+_CLONE_TIMEOUT = 60.0
+
+
+def adopted_origin(context: LibraryContext, name: str, folder: str, paths: Sequence[str]) -> LockEntry | None:
+    """Return the lock file's entry for the skill in `folder`, if its origin is known.
+
+    `paths` are the places where agents see it or a copy of it.
+    """
+    if context.survey.lock.failure:
+        return None
+    with suppress(SkilldError, OSError):
+        if os.path.lexists(f"{folder}/.git"):
+            return _from_clone(context, folder)
+        for record in _records(name, folder, paths):
+            if entry := _from_record(record, folder):
+                return entry
+    return None
+
+
+def _from_clone(context: LibraryContext, folder: str) -> LockEntry | None:
+    """Return the last commit that the clone shares with its remote. Whatever differs from it is an edit."""
+
+    def ask(*arguments: str) -> str:
+        result = try_git(folder, "--git-dir=.git", *arguments)
+        return result.stdout.strip() if result.code == 0 else ""
+
+    branch = ask("symbolic-ref", "--short", "HEAD")
+    remote = ask("config", f"branch.{branch}.remote") or "origin"
+    url = ask("config", f"remote.{remote}.url")
+    ref = ask("config", f"branch.{branch}.merge").removeprefix("refs/heads/") or "HEAD"
+    commit = ask("merge-base", "HEAD", f"refs/remotes/{remote}/{ref}") or ask("rev-parse", "HEAD")
+    if not (url and commit):
+        return None
+    is_default = ref == "HEAD" or ask("symbolic-ref", f"refs/remotes/{remote}/HEAD").endswith(
+        f"/{remote}/{ref}"
+    )
+    origin = Origin(
+        kind="git", source=without_credentials(url), ref=None if is_default else ref, commit=commit
+    )
+    tree = Remote(context.new_folder(), folder, _CLONE_TIMEOUT).tree(commit)
+    out = Unpacker(context.new_folder("skill"), str(origin))
+    return LockEntry(origin, trees.digest(write_skill(tree, list_skill(tree, "", str(origin)), out)))
+
+
+def _records(name: str, folder: str, paths: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """Yield what openskills, `skills` and `gh skill` have recorded about the skill."""
+    yield _read_record(f"{folder}/{_OPENSKILLS_FILE}")
+    state = os.environ.get("XDG_STATE_HOME") or f"{home()}/.local/state"
+    projects = (os.path.normpath(f"{path}/../../..") for path in paths)  # above .agents/skills/NAME
+    files = [f"{project}/skills-lock.json" for project in projects]
+    files += (f"{state}/skills/.skill-lock.json", f"{home()}/.agents/.skill-lock.json")
+    for file in dict.fromkeys(files):
+        skills = table(_read_record(file), "skills")
+        for key in (name, *map(os.path.basename, paths)):
+            if isinstance(skills.get(key), dict):
+                yield skills[key]
+
+
+def _read_record(path: str) -> dict[str, Any]:
+    """Return the JSON object in another tool's file. One that is missing or damaged counts as empty."""
+    with suppress(*READ_ERRORS):
+        return dict(json.loads(decode(read_file(path, _MOST_RECORD_BYTES))))
+    return {}
+
+
+def _from_record(record: dict[str, Any], folder: str) -> LockEntry | None:
+    """Return the entry for a record. No such record has the commit, so the entry has ids to find it by."""
+
+    def text(*keys: str) -> str:
+        return next((record[key] for key in keys if isinstance(record.get(key), str) and record[key]), "")
+
+    source = text("sourceUrl", "repoUrl", "localPath", "source")
+    if not source or text("sourceType") not in ("github", "gitlab", "git", "local"):
+        return None
+    address = parse_source(source)
+    if text("sourceType") != "local" and address.origin.kind == "folder":
+        address = parse_source(source, ref="HEAD")  # a repository on this machine
+    path = text("skillPath", "subpath").removesuffix(SKILL_FILE).removeprefix("./").strip("/")
+    origin = address.origin._replace(
+        source=without_credentials(address.origin.source), path=path or address.origin.path
+    )
+    if origin.kind != "git":
+        return LockEntry(origin, trees.digest(folder))
+    ids = (folder_id(folder, (*trees.NOISE, _OPENSKILLS_FILE)), text("skillFolderHash"))
+    ref = text("ref") or (None if origin.ref == "HEAD" else origin.ref)
+    return LockEntry(
+        origin._replace(ref=ref), trees.digest(folder), folder_ids=tuple(dict.fromkeys(filter(None, ids)))
+    )

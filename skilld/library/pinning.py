@@ -1,0 +1,56 @@
+"""Finds named skills in the lock file, and works out the proposals of `update --pin` and `--unpin`."""
+
+import os
+from collections.abc import Sequence
+
+from skilld.library.installing import LONGEST_COMMAND
+from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, text_part
+from skilld.library.upstream import is_pinned
+from skilld.problems import SkilldError
+from skilld.text import command_line, did_you_mean
+
+
+def locked_folders(
+    context: LibraryContext, names: Sequence[str]
+) -> tuple[list[str], list[tuple[str, SkilldError]]]:
+    """Return the lock file's key for each name that it has, and an error for each that it lacks."""
+    locked, survey = context.installed(), context.survey
+    folders, failures = [], []
+    for name in names:
+        source = survey.managed_source(name)
+        keys = (os.path.basename(source.path), source.name) if source else (name,)
+        if folder := next((key for key in keys if key in locked), None):
+            folders.append(folder)
+        elif survey.lost_called(name):
+            failures.append((name, survey.unknown_skill_error(name)))
+        else:
+            remedy = did_you_mean(name, locked, "Only an installed skill has an origin to update from.")
+            error = SkilldError("not-installed", name, f"The lock file has no skill called {name}.", remedy)
+            failures.append((name, error))
+    return list(dict.fromkeys(folders)), failures
+
+
+def set_pinned(context: LibraryContext, names: Sequence[str], pinned: bool) -> Proposal:
+    """Propose that `update` leaves these skills alone, or that it follows their sources again."""
+    folders, failures = locked_folders(context, names)
+    if len(names) == 1 and failures:
+        raise failures[0][1]
+    parts = [failed_part(*each) for each in failures]
+    for folder in folders:
+        entry = context.survey.lock.locked[folder]
+        if is_pinned(entry) == pinned:
+            parts.append(text_part(f"{folder} is {'pinned already' if pinned else 'not pinned'}."))
+        elif folder in context.survey.lock.behind:
+            message = f"The lock file has another version of {folder}."
+            parts.append(
+                failed_part(folder, SkilldError("lock-differs", folder, message, "First:  skilld install"))
+            )
+        else:
+            entry = entry._replace(pinned=pinned)
+            if is_pinned(entry) and not pinned:  # its ref is a commit, so it follows the default branch now
+                entry = entry._replace(origin=entry.origin._replace(ref=None))
+            line = f"Pin {folder}, so that `update` leaves it as it is."
+            if not pinned:
+                line = f"Unpin {folder}. Afterwards:  {command_line('update', folder)}"
+            parts.append(Proposal(command="", lines=(line,), names=(folder,), locked=((folder, entry),)))
+    return combine(f"update --{'pin' if pinned else 'unpin'} {' '.join(folders)}"[:LONGEST_COMMAND], parts)

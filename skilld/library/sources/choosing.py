@@ -1,0 +1,121 @@
+"""Chooses which of a source's offers to install."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from skilld.catalog.lockformat import Origin
+from skilld.library.sources.fetcher import Fetcher
+from skilld.library.sources.offers import Offer
+from skilld.library.sources.repository import without_credentials
+from skilld.problems import SkilldError
+from skilld.text import did_you_mean, plural, some_of
+
+_MOST_NAMED = 12
+
+
+class Choice(NamedTuple):
+    """The skills to install, and what stands in the way of the others that were asked for."""
+
+    skills: Sequence[Offer]
+    failures: Sequence[tuple[str, SkilldError]]  # each with the name of a skill or a plugin
+    remarks: Sequence[str]
+
+
+class SeveralOffersError(SkilldError):
+    """The source has several skills, and the user has not said which."""
+
+    def __init__(self, source: str, offers: Sequence[Offer]) -> None:
+        names = some_of([offer.name for offer in offers], _MOST_NAMED)
+        remedy = "Name those that you want, or add --all. To see what each does, add --list."
+        super().__init__("choose", source, f"{source} offers {names}.", remedy)
+        self.offers = offers
+
+
+def choose(fetcher: Fetcher, origin: Origin, names: Sequence[str], everything: bool) -> Choice:
+    """Return the skills that are named, or else all that the source offers.
+
+    A name means a skill, or else a plugin. Raise SeveralOffersError if there are several skills, and
+    neither `names` nor `everything` is given.
+    """
+    # Claude Code's instructions name a plugin as PLUGIN@MARKETPLACE.
+    names = [name.partition("@")[0] or name for name in names]
+    offers, source = fetcher.browse(origin, names=names), without_credentials(origin.source)
+    if names:
+        return choose_from(fetcher, *_named(offers, names, source))
+    offered = [offer for offer in offers if not offer.withheld] or (offers if len(offers) == 1 else [])
+    installable = first_of_each_name(offer for offer in offered if not offer.fault)
+    if len(installable) > 1 and not everything:
+        raise SeveralOffersError(source, installable)
+    offered_names = {offer.name for offer in offered}
+    withheld = Counter(offer.withheld for offer in offers if offer.name not in offered_names)
+    remarks = [f"Left out: {plural(count, 'skill')} ({why})." for why, count in withheld.items()]
+    if remarks:
+        remarks.append("  To install one of those, name it. To see them, add --list.")
+    choice = choose_from(fetcher, offered if everything or not installable else installable, remarks)
+    if not (choice.skills or choice.failures):
+        remedy = " ".join(line.strip() for line in remarks) or "Check the source."
+        raise SkilldError("choose", source, f"{source} offers no skills.", remedy)
+    return choice
+
+
+def choose_from(fetcher: Fetcher, offers: Sequence[Offer], remarks: Sequence[str] = ()) -> Choice:
+    """Return the skills of these offers. Plugins that lie elsewhere are fetched side by side."""
+    plugins = [offer for offer in offers if offer.unfetched]
+    jobs = [partial(fetcher.plugin_skills, plugin) for plugin in plugins]
+    fetched = dict(zip(plugins, fetcher.side_by_side("Fetching plugins", jobs), strict=True)) if jobs else {}
+    found: list[Offer] = []
+    for offer in offers:
+        result = fetched.get(offer)
+        if result is None:
+            found.append(offer)
+        elif isinstance(result, SkilldError):
+            found.append(offer._replace(fault=result))
+        else:
+            found += (each for each in result if not each.withheld)
+    every_skill = [offer for offer in found if not offer.fault]
+    skills = first_of_each_name(every_skill)
+    without_skills = [plugin.name for plugin, result in fetched.items() if result == []]
+    if without_skills:
+        remarks = [*remarks, f"These plugins have no skills: {some_of(without_skills, _MOST_NAMED)}."]
+    return Choice(
+        skills=skills,
+        failures=[(offer.name, offer.fault) for offer in found if offer.fault],
+        remarks=[*remarks, *dict.fromkeys(_remarks_on_namesakes(skills, every_skill))],
+    )
+
+
+def first_of_each_name(offers: Iterable[Offer]) -> list[Offer]:
+    unique: dict[str, Offer] = {}
+    for offer in offers:
+        unique.setdefault(offer.name.casefold(), offer)
+    return list(unique.values())
+
+
+def _remarks_on_namesakes(taken: Sequence[Offer], every_skill: Sequence[Offer]) -> Iterator[str]:
+    by_name = {offer.name.casefold(): offer for offer in taken}
+    for offer in every_skill:
+        if (first := by_name[offer.name.casefold()]).origin != offer.origin:
+            yield f"{offer.name}: taken from {first.origin.path or '.'}, not {offer.origin.path or '.'}."
+
+
+def _named(offers: Sequence[Offer], names: Sequence[str], source: str) -> tuple[list[Offer], list[str]]:
+    """Return the offers that the names mean, and remarks. A name that means none gets a faulty offer."""
+    chosen: list[Offer] = []
+    remarks = []
+    for name in names:
+        skills = [offer for offer in offers if offer.is_called(name) and offer.is_skill]
+        plugin = [
+            each for each in offers if each.plugin == name.removeprefix("plugin:") and not each.withheld
+        ]
+        if skills and len(plugin) > 1:
+            remarks.append(f"{name} is a plugin too. For all its {len(plugin)} skills, name plugin:{name}.")
+        meant = [offer for offer in skills if not offer.withheld] or skills or plugin
+        meant = meant or [offer for offer in offers if offer.is_called(name)]
+        if not meant:
+            remedy = did_you_mean(name, (offer.name for offer in offers), "To see what it has, add --list.")
+            fault = SkilldError("unknown-skill", name, f"{source} has no skill called {name}.", remedy)
+            meant = [Offer(name=name, folder=name, origin=Origin("", source), fault=fault)]
+        chosen += meant
+    return chosen, remarks
