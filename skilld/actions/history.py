@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.engine.history_health import damaged_files
+from skilld.engine.passes import locked_inputs, run_pass
 from skilld.engine.recording import open_history, record_history
 from skilld.engine.store import Store
 from skilld.history import Contents, SkillVersion
 from skilld.history.changes import EntryChanges, diff_lines, diff_side, entry_changes, not_kept
-from skilld.history.choosing import by_skill, is_whole, skills_called
+from skilld.history.choosing import by_skill, is_whole, skills_called, still_called
 from skilld.history.database import History
 from skilld.library import journal
 from skilld.problems import SkilldError
+from skilld.reconcile.plan import Options
 from skilld.reconcile.survey import Survey
 from skilld.system.diffs import DiffSide
-from skilld.system.paths import within
+from skilld.system.paths import tilde, within
 from skilld.text import command_line, did_you_mean
 
 
@@ -47,6 +50,8 @@ def versions_of(history: History, survey: Survey, name: str | None) -> list[list
 def _no_versions_error(survey: Survey, name: str, known_names: set[str]) -> SkilldError:
     sources = [entry.source for entry in survey.catalog.called(name)]
     message = f"The history has no version of {name}."
+    if damaged := damaged_files(survey.inputs.places.history):
+        message += f" One may have been in the history that was damaged, {tilde(damaged[-1])}."
     if not survey.inputs.config.history.enabled:
         remedy = "It is switched off. Remove `enabled = false` under [history] in the config."
     elif sources and not any(source.root.history for source in sources):
@@ -54,7 +59,7 @@ def _no_versions_error(survey: Survey, name: str, known_names: set[str]) -> Skil
     elif sources:
         remedy = "The daemon records each change. To record the skills now:  skilld sync"
     elif survey.lost_called(name):
-        remedy = f"It was lost before it was recorded. To accept the loss:  {command_line('delete', name)}"
+        remedy = f"Bring it back from a copy of your own. To accept the loss:  {command_line('delete', name)}"
     elif survey.found_called(name):
         return survey.unknown_skill_error(name)
     else:
@@ -111,6 +116,24 @@ def _side(history: History, version: SkillVersion | None, contents: Contents) ->
     return diff_side(label, contents, lambda name: history.read(contents[name]))
 
 
+def gone_skill_error(store: Store, survey: Survey, name: str) -> SkilldError | None:
+    """Return the error for a name that no skill has now, if the history knows one that had it."""
+    if not os.path.lexists(survey.inputs.places.history):
+        return None
+    with suppress(SkilldError), open_history(store, survey) as history:
+        for versions in reversed(skills_called(history.versions(), name)):
+            if (last := versions[-1]).path in survey.readings:
+                message, remedy = (
+                    f"{name} is now called {last.name}.",
+                    f"See:  {command_line('why', last.name)}",
+                )
+            else:
+                message = f"{name} is gone. It was at {tilde(last.path)}."
+                remedy = f"Bring it back:  {command_line('restore', name)}"
+            return SkilldError("unknown-skill", name, message, remedy)
+    return None
+
+
 class ForgetPlan(NamedTuple):
     """What `--forget` removes, and where the same bytes may remain."""
 
@@ -121,7 +144,7 @@ class ForgetPlan(NamedTuple):
 
 def plan_forget(store: Store, survey: Survey, name: str) -> ForgetPlan:
     with open_history(store, survey) as history:
-        skills = versions_of(history, survey, name)
+        skills = still_called(versions_of(history, survey, name), name)
     versions = [version for each in skills for version in each]
     places = survey.inputs.places
     folders = {survey.mounts.real(version.path) for version in versions}
@@ -151,5 +174,7 @@ def forget(store: Store, survey: Survey, plan: ForgetPlan) -> list[str]:
         history.drop_unused_bases()
         history.commit()
         sharing = history.versions_with(entry for each in contents for entry in each.values())
-    record_history(store, survey)
+    with locked_inputs(store) as inputs:  # the last pass's copy of a description may hold the secret too
+        outcome = run_pass(inputs, store, Options(prune=False))
+    record_history(store, outcome.survey)
     return sorted({version.name for version in sharing})

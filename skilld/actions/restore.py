@@ -10,7 +10,7 @@ from skilld.clock import ago
 from skilld.engine.recording import open_history, record_history
 from skilld.engine.store import Store
 from skilld.history import SkillVersion
-from skilld.history.choosing import by_skill, is_called, whole_versions
+from skilld.history.choosing import by_skill, still_called, whole_versions
 from skilld.history.database import History
 from skilld.history.folders import FolderLister
 from skilld.library.installing import LONGEST_COMMAND
@@ -78,13 +78,23 @@ def _restore_likeliest(
             else:
                 is_wanted = version.at <= at
             if is_wanted:
-                return propose_restore(context, history, version, destination, one_of)
+                part = propose_restore(context, history, version, destination, one_of)
+                if destination.is_skill or at is not None or version == versions[-1]:
+                    return part
+                last = command_line("restore", name, str(versions[-1].id))
+                note = f"  Its last version was half saved or half deleted. To get that one:  {last}"
+                return part._replace(lines=(*part.lines, note))
     if at is None:
         message = f"The history has no earlier version of {name} that is whole."
     else:
         first = min(versions[0].at for versions in skills)
         message = f"The history has no whole version of {name} from that time. Its first is of {ago(first)}."
-    raise SkilldError("no-version", name, message, f"See what it has:  {command_line('history', name)}")
+    raise SkilldError(
+        "no-version",
+        name,
+        message,
+        f"See them all, and restore one by its number:  {command_line('history', name)}",
+    )
 
 
 def _likeliest_first(
@@ -104,8 +114,7 @@ def _likeliest_first(
         changed = last.ended or (last.at if len(versions) > 1 else 0)
         return last.path in lost, changed, last.path in effective
 
-    still_called = [versions for versions in skills if is_called(versions[-1], name)]
-    return sorted(still_called or skills, key=likelihood, reverse=True)
+    return sorted(still_called(skills, name), key=likelihood, reverse=True)
 
 
 def restore_lost(store: Store, context: LibraryContext) -> Proposal:

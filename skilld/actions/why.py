@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from skilld.actions.history import gone_skill_error
 from skilld.catalog import Entry, Found, State
 from skilld.catalog.dismissals import NOT_LOADED, concerns
 from skilld.checks.discovery.matrix import Cell, matrix
@@ -67,7 +68,9 @@ def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | 
     no_skills = (each for scan in survey.scans for each in scan.categories if _is_folder_called(each, typed))
     notes = [*misnamed_files(no_skills), *lint(survey, [winner] if winner else [])]
     if not (entries or found or problems or notes):
-        raise survey.unknown_skill_error(typed)
+        unknown = survey.unknown_skill_error(typed)
+        is_nowhere = unknown.problem.code == "unknown-skill"
+        raise (gone_skill_error(store, survey, typed) if is_nowhere else None) or unknown
 
     cells = matrix(survey, store, [winner])[winner.path] if winner else {}
     agent_filter = filter_of(entries[0].source, survey.inputs.config.filters) if entries else None

@@ -17,6 +17,7 @@ class Loss(NamedTuple):
     name: str
     path: str
     digest: str  # SHA-256 of its SKILL.md, by which it is recognised if it turns up elsewhere
+    changed_ns: int  # when that file last changed
     seen: float  # when a pass last saw the skill
     noticed: float  # when a pass first missed it
     emptied: bool = False  # its folder is still there
@@ -35,9 +36,10 @@ class Loss(NamedTuple):
     @property
     def remedy(self) -> str:
         accept = f"To accept the loss:  {command_line('delete', self.name)}"
+        restore = command_line("restore", self.name)
         if self.recorded:
-            return f"Bring it back:  {command_line('restore', self.name)}    {accept}"
-        return f"The history is off for its root, so bring it back from a copy of your own. {accept}"
+            return f"Bring it back:  {restore}    {accept}"
+        return f"The history is off for its root. It may have an older version:  {restore}    {accept}"
 
     def as_problem(self) -> Problem:
         return warning(SKILL_LOST, self.path, self.message, self.remedy, drift=True)
@@ -49,6 +51,7 @@ def decode_losses(content: dict[str, Any]) -> tuple[Loss, ...]:
             name=expect(row["name"], str),
             path=expect_name(row["path"]),
             digest=expect(row["digest"], str),
+            changed_ns=expect(row["changed_ns"], int),
             seen=expect_time(row["seen"]),
             noticed=expect_time(row["noticed"]),
             emptied=bool(row["emptied"]),

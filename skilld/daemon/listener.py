@@ -65,6 +65,7 @@ class Listener(events.FileSystemEventHandler):
         # The watched folders, and the entries on the way to them. When one of these is added, removed or
         # renamed, the watches at and below it stop working.
         self._supporting_paths: frozenset[str] = frozenset()
+        self._trees: frozenset[str] = frozenset()  # the folders that have a recursive watch
         self._replaced_paths: deque[str] = deque()
         self._needs_restart = False
         self.limit_reached = False  # the kernel refused a watch for a folder that appeared later
@@ -82,6 +83,8 @@ class Listener(events.FileSystemEventHandler):
         # A folder that is renamed to or from a pruned name keeps its watches, or its lack of them.
         if isinstance(event, events.DirMovedEvent) and pruned_names() & set(map(os.path.basename, paths)):
             self._request_restart()
+        if isinstance(event, events.DirMovedEvent | events.DirDeletedEvent):
+            self._renew_if_exchanged(paths[0])
         content_only = isinstance(event, _CONTENT_EVENTS)
         same_entry = content_only or isinstance(event, events.DirAttribEvent)
         for path in paths:
@@ -89,6 +92,17 @@ class Listener(events.FileSystemEventHandler):
                 self._replaced_paths.append(path)
                 self._request_pass()
             self._on_event(PathEvent(path, content_only, isinstance(event, events.DirCreatedEvent)))
+
+    def _renew_if_exchanged(self, folder: str) -> None:
+        """Have a tree's watch made again if a folder that has just left it is still there.
+
+        When two folders are exchanged in one step, watchdog sees two moves, and loses track of both.
+        """
+        if os.path.lexists(folder):
+            trees = [step for step in path_and_parents(folder) if step in self._trees]
+            self._replaced_paths += trees
+            if trees:
+                self._request_pass()
 
     def _request_restart(self) -> None:
         """Ask for a pass, after which every watch is made again."""
@@ -111,6 +125,7 @@ class Listener(events.FileSystemEventHandler):
         if self._needs_restart or (self._observer and not self._observer.is_alive()):
             self.close()
         self._supporting_paths = paths_on_the_way.union(wanted)
+        self._trees = frozenset(path for path, spec in wanted.items() if spec.recursive)
         self._remove_outdated_watches(wanted)
         added, failures = False, {}
         for path, spec in wanted.items():

@@ -185,7 +185,11 @@ class Daemon:
         events = not self._inputs or self._inputs.config.daemon.watch == "auto"
         scheduled = {command: check.schedule for command, check in self._checks.items() if check.schedule}
         if self._watcher.follow(make_watch_list(self._store, survey, scheduled), events):
-            self._timers.soon("retry", 0)  # something may have changed between the scan and the new watch
+            # Something may have changed between the scan and the new watch.
+            self._timers.soon("retry", 0)
+            for command, schedule in scheduled.items():
+                if schedule.watched_skills:
+                    self._checks[command].run_soon()
         self._timers.every("poll", self._watcher.poller.period)
         self._timers.every("poll files", self._watcher.files.poll_period)
 

@@ -27,10 +27,10 @@ def find_losses(survey: Survey, store: Store, last: Readings, delay: float) -> t
     now, seen = time.time(), store.last_pass_ns() / 1e9
     losses = {loss.path: loss for loss in _stored_losses(store)}
     for path in last.keys() - survey.readings.keys():
-        if last[path].is_source and path not in losses:
-            losses[path] = Loss(last[path].name, path, last[path].digest, seen=seen, noticed=now)
+        if (old := last[path]).is_source and path not in losses:
+            losses[path] = Loss(old.name, path, old.digest, changed_ns=old.ctime, seen=seen, noticed=now)
     for path in _emptied_installed_skills(survey):
-        losses.setdefault(path, Loss(os.path.basename(path), path, "", seen=seen, noticed=now))
+        losses.setdefault(path, Loss(os.path.basename(path), path, "", changed_ns=0, seen=seen, noticed=now))
     held = [loss for loss in losses.values() if _is_held(loss, survey)]
     unheld = (_as_it_is_now(loss, survey) for loss in losses.values() if not _is_held(loss, survey))
     missing = [loss for loss in unheld if loss]
@@ -94,13 +94,13 @@ def _without_moves(losses: list[Loss], survey: Survey, last: Readings) -> list[L
     return [
         loss
         for loss in losses
-        if loss.path not in moved and not (loss.path in last and _was_just_copied(last[loss.path], survey))
+        if loss.path not in moved and (loss.emptied or loss.confirmed or not _was_just_copied(loss, survey))
     ]
 
 
-def _was_just_copied(original: Reading, survey: Survey) -> bool:
+def _was_just_copied(original: Loss, survey: Survey) -> bool:
     """Tell whether a source is a fresh copy of this one, as in a move to another file system."""
-    earliest_ns = max(original.ctime + COARSEST_TICK_NS, time.time_ns() - _LONGEST_COPY_NS)
+    earliest_ns = max(original.changed_ns + COARSEST_TICK_NS, time.time_ns() - _LONGEST_COPY_NS)
     return any(
         each.is_source and each.digest == original.digest and each.ctime > earliest_ns
         for each in survey.readings.values()

@@ -10,6 +10,7 @@ from skilld.history.database import History
 from skilld.history.folders import hash_file
 
 SHORT_LIVED = 60.0  # seconds; a version that stood longer is not taken for a step of a deletion
+_LONGEST_SAVE = 3.0  # seconds
 _EMPTY_FILE = hash_file(b"")
 
 
@@ -22,12 +23,18 @@ def by_skill(versions: Iterable[SkillVersion]) -> list[list[SkillVersion]]:
 
 
 def skills_called(versions: Iterable[SkillVersion], name: str) -> list[list[SkillVersion]]:
-    """Return the versions of each skill that has, or once had, this name or a folder of this name."""
+    """Return the versions of each skill that has or once had this name, or ROOT/NAME, or such a folder."""
     return [skill for skill in by_skill(versions) if any(is_called(version, name) for version in skill)]
 
 
 def is_called(version: SkillVersion, name: str) -> bool:
-    return name.casefold() in (version.name.casefold(), os.path.basename(version.path).casefold())
+    names = (version.name, f"{version.root}/{version.name}", os.path.basename(version.path))
+    return name.casefold() in map(str.casefold, names)
+
+
+def still_called(skills: Sequence[Sequence[SkillVersion]], name: str) -> Sequence[Sequence[SkillVersion]]:
+    """Return those of the skills that have the name now, or all of them if none has."""
+    return [versions for versions in skills if is_called(versions[-1], name)] or skills
 
 
 def whole_versions(history: History, versions: Sequence[SkillVersion]) -> Iterator[SkillVersion]:
@@ -43,11 +50,11 @@ def is_whole(history: History, versions: Sequence[SkillVersion], index: int) -> 
     """Tell whether the version at this index of one skill's versions is a state that somebody meant."""
     version = versions[index]
     contents = history.contents(version)
-    if version.busy or _is_cut_short(history, contents):
+    if _is_cut_short(history, contents) or (version.busy and not _has_settled_edit(history, versions, index)):
         return False
     if index == 0 or not version.ended_within(SHORT_LIVED):
         return True
-    deleted = _only_deleted(history.contents(versions[index - 1]), contents)
+    deleted = _only_deleted(history.contents(versions[index - 1]), contents, version.busy)
     if not deleted:
         return True
     if version.gone or index + 1 == len(versions):
@@ -55,23 +62,34 @@ def is_whole(history: History, versions: Sequence[SkillVersion], index: int) -> 
     # It was a step on the way if the deleting went on, or if what it lacks came back.
     later = history.contents(versions[index + 1])
     came_back = any(_has_content(later, name) for name in deleted)
-    return not (came_back or _only_deleted(contents, later))
+    return not (came_back or _only_deleted(contents, later, versions[index + 1].busy))
+
+
+def _has_settled_edit(history: History, versions: Sequence[SkillVersion], index: int) -> bool:
+    """Tell whether a version has a finished edit, beside a file such as a log that never rests."""
+    version = versions[index]
+    if SKILL_FILE in version.busy or version.ended_within(_LONGEST_SAVE):
+        return False
+    old = history.contents(versions[index - 1]) if index else {}
+    return any(
+        name not in version.busy and old.get(name) != each for name, each in history.contents(version).items()
+    )
 
 
 def _is_cut_short(history: History, contents: Contents) -> bool:
-    """Tell whether the SKILL.md is empty, or ends inside its frontmatter."""
+    """Tell whether the SKILL.md is missing or empty, or ends inside its frontmatter."""
     entry = contents.get(SKILL_FILE)
     if entry is None or entry.kind is not EntryKind.FILE:
-        return entry is None
+        return entry is None or entry.kind is EntryKind.NOT_KEPT
     try:
         return read_frontmatter(history.read(entry)).shape in (Shape.EMPTY, Shape.UNCLOSED)
     except OverLimitError:
         return False
 
 
-def _only_deleted(old: Contents, new: Contents) -> set[str]:
-    """Return the entries that were removed or emptied, unless something else has changed too."""
-    differing = {name for name in {*old, *new} if old.get(name) != new.get(name)}
+def _only_deleted(old: Contents, new: Contents, busy: frozenset[str]) -> set[str]:
+    """Return the entries that were removed or emptied, unless another has changed too that was not busy."""
+    differing = {name for name in {*old, *new} - busy if old.get(name) != new.get(name)}
     is_deletion = all(name in old and not _has_content(new, name) for name in differing)
     return differing if is_deletion else set()
 

@@ -1,11 +1,11 @@
-"""Sets a damaged history aside, and copies the versions that can still be read into a new one."""
+"""Sets a damaged history aside, and copies what can still be read into a new one."""
 
 import itertools
 import os
 import sqlite3
 from contextlib import suppress
 
-from skilld.history import EntryKind, SkillVersion
+from skilld.history import EntryKind, SkillEntry, SkillVersion
 from skilld.history.database import DamagedHistoryError, History, open_database, unavailable
 from skilld.problems import reason
 
@@ -26,18 +26,24 @@ def set_aside(path: str) -> str:
         open_database(aside, create=False) as old,
     ):
         for version in old.versions():
-            _copy_if_intact(version, old, new)
+            _copy_what_is_intact(version, old, new)
         new.commit()
     return aside
 
 
-def _copy_if_intact(version: SkillVersion, old: History, new: History) -> None:
+def _copy_what_is_intact(version: SkillVersion, old: History, new: History) -> None:
     try:
-        contents = old.contents(version)
-        files = [old.read(entry) for entry in contents.values() if entry.kind is EntryKind.FILE]
+        contents = dict(old.contents(version))
     except (DamagedHistoryError, sqlite3.DatabaseError):
         return
-    if "" in contents:
-        for data in files:
-            new.keep_file(data)
-        new.add(version._replace(stamp=""), contents)
+    if "" not in contents:
+        return
+    for name, entry in contents.items():
+        if entry.kind is EntryKind.FILE:
+            try:
+                data = old.read(entry)
+            except (DamagedHistoryError, sqlite3.DatabaseError):
+                contents[name] = SkillEntry(EntryKind.NOT_KEPT, 0, "its stored copy was damaged")
+            else:
+                new.keep_file(data)
+    new.add(version._replace(stamp=""), contents)

@@ -8,7 +8,7 @@ from skilld.catalog.moves import SkillMarks, match_moves
 from skilld.history import SkillVersion
 from skilld.history.database import History
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import within_any
+from skilld.system.paths import within, within_any
 
 
 def pair_with_latest(
@@ -49,10 +49,13 @@ def _marks(history: History, version: SkillVersion) -> SkillMarks:
     return SkillMarks(digest) if version.gone else SkillMarks(digest, version.name, version.description)
 
 
-def has_appeared_since(survey: Survey, version: SkillVersion) -> bool:
-    """Tell whether a skill that the survey lacks was put in place, and recorded, after the survey."""
-    return (
-        version.at * 1e9 > survey.began_ns
-        and version.path not in survey.readings
-        and os.path.lexists(f"{version.path}/{SKILL_FILE}")
-    )
+def is_still_there(survey: Survey, version: SkillVersion) -> bool:
+    """Tell whether a skill exists although no recorded source is paired with it.
+
+    Its root may have opted out, or a command may have put it in place, and recorded it, after the survey.
+    """
+    if version.path in survey.readings:
+        return any(
+            not root.history and within(version.path, root.path) for root in survey.inputs.config.roots
+        )
+    return version.at * 1e9 > survey.began_ns and os.path.lexists(f"{version.path}/{SKILL_FILE}")

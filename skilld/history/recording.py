@@ -11,7 +11,7 @@ from skilld.history import Contents, SkillVersion
 from skilld.history.changes import lock_digest
 from skilld.history.database import History
 from skilld.history.folders import FolderLister, FolderListing, FolderReading, read_folder
-from skilld.history.lineage import has_appeared_since, pair_with_latest
+from skilld.history.lineage import is_still_there, pair_with_latest
 from skilld.reconcile.survey import Survey
 
 _COMMIT_PERIOD = 0.5  # seconds; a kill or a full disk loses no more work than this
@@ -67,7 +67,7 @@ class Recorder:
                 committed = time.monotonic()
         for version in without_source:
             is_covered = only is None or version.path in only
-            if is_covered and not version.gone and not has_appeared_since(self._survey, version):
+            if is_covered and not version.gone and not is_still_there(self._survey, version):
                 self._check_once()
                 self._history.update(version._replace(ended=time.time(), gone=True))
         for folder in self._options.bases:
@@ -171,7 +171,7 @@ def _loses_nothing_settled(version: SkillVersion, old: Contents, new: Contents) 
 
 def _is_too_soon(version: SkillVersion, old: Contents, new: FolderReading) -> bool:
     """Tell whether only files differ that were being written a short while ago, and still are."""
-    if not version.busy or abs(time.time() - version.at) > _BUSY_PERIOD:
+    if not (version.busy and version.busy <= new.busy) or abs(time.time() - version.at) > _BUSY_PERIOD:
         return False
     differing = {name for name, entry in new.contents.items() if old.get(name) != entry}
     return bool(differing) and differing <= new.busy and _loses_nothing_settled(version, old, new.contents)

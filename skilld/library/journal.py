@@ -12,8 +12,8 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from skilld.catalog.losses import Loss, decode_losses, encode_losses
 from skilld.catalog.lockformat import LockEntry, decode_entry
+from skilld.catalog.losses import Loss, decode_losses, encode_losses
 from skilld.problems import SkilldError, reason
 from skilld.system.files import read_file, walk, write_file
 from skilld.system.paths import PENDING, tilde
@@ -111,7 +111,9 @@ def before_command(trash: str, entry_id: str) -> StateFile[BeforeCommand]:
         return {"skills": rows, **encode_losses(before.losses)}
 
     folder = entry_id if os.path.isdir(f"{trash}/{entry_id}") else PENDING  # if filing the entry has failed
-    return StateFile(f"{trash}/{folder}/before.json", version=1, empty=BeforeCommand(), decode=decode, encode=encode)
+    return StateFile(
+        f"{trash}/{folder}/before.json", version=1, empty=BeforeCommand(), decode=decode, encode=encode
+    )
 
 
 def _relocated(moves: tuple[Move, ...], relocation: Relocation | None) -> tuple[Move, ...]:

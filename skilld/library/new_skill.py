@@ -52,7 +52,9 @@ def _file_lines(draft: str, verbose: bool) -> list[str]:
     others = sorted(sizes.keys() - {*scripts, SKILL_FILE}, key=lambda file: (file.count("/"), file))
     lines = [f"  {plural(len(sizes), 'file')}, {plural(len(scripts), 'script')}"]
     lines += (f"  {sizes[file]:>9,}  {file}  (script)" for file in scripts)
-    some_others = some_of([SKILL_FILE, *others], _MOST_NAMED) + ("" if len(others) < _MOST_NAMED else " (see -v)")
+    some_others = some_of([SKILL_FILE, *others], _MOST_NAMED) + (
+        "" if len(others) < _MOST_NAMED else " (see -v)"
+    )
     if verbose:
         lines += (f"  {sizes[file]:>9,}  {file}" for file in (SKILL_FILE, *others))
     elif scripts:

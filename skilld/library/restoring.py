@@ -33,11 +33,12 @@ class Destination(NamedTuple):
     is_skill: bool = False  # the skill is there, and not gone
     contents: Contents = {}  # empty if there is no folder
     left_out: Collection[str] = ()  # the entries that are no part of a skill, such as `.git`
-    unrecorded: Collection[str] = ()  # the entries that came after the skill was gone
+    unrecorded: Collection[str] = ()  # the entries that came or changed after the skill was gone
+    last: Contents = {}  # the skill's last version
 
     def staying(self, version: Contents) -> set[str]:
         """Return the entries that restoring this version leaves as they are."""
-        unrecorded = (name for name in self.unrecorded if name not in version)
+        unrecorded = (name for name in self.unrecorded if name not in version and name not in self.last)
         return {*self.left_out, *unrecorded, *not_kept(self.contents), *not_kept(version)}
 
     def differs_from(self, version: Contents) -> bool:
@@ -67,14 +68,17 @@ def destination_of(
     if not os.path.isdir(real):
         return Destination(path, real)
     listing = lister.list(real)
-    contents = read_folder(listing).contents
+    contents, last_contents = read_folder(listing).contents, history.contents(last)
     return Destination(
         path=path,
         real=real,
         is_skill=present is not None,
         contents=contents,
         left_out=listing.left_out,
-        unrecorded=() if present else contents.keys() - history.contents(last).keys(),
+        unrecorded=[]
+        if present
+        else [name for name, each in contents.items() if last_contents.get(name) != each],
+        last=last_contents,
     )
 
 
@@ -102,7 +106,7 @@ def propose_restore(
     write_folder(draft, new, history.read)
     folders = _folders_that_stay(context, destination, staying)
     steps = tuple(_step(destination, draft, name, new) for name in _to_replace("", old, new, folders))
-    notes = list(_differences_that_remain(destination, recorded, folders))
+    notes = [*_differences_that_remain(destination, recorded, folders), *_earlier_copies(history, version)]
     if not steps:
         return text_part(f"{version.name} has the files of version {version.id} already.", *notes)
     files = sum(entry.kind is not EntryKind.FOLDER for entry in new.values())
@@ -163,7 +167,14 @@ def _differences_that_remain(
     for name, cause in sorted({**not_kept(recorded), **not_kept(destination.contents)}.items()):
         result = "stays as it is" if name in destination.contents else "cannot be brought back"
         yield f"  {name} {result}: the history does not keep it, as {cause}."
-    extra = set(destination.unrecorded) - recorded.keys()
+    extra = set(destination.unrecorded) - recorded.keys() - destination.last.keys()
+    replaced = (
+        name
+        for name in destination.unrecorded
+        if name not in extra and destination.contents[name].kind is EntryKind.FILE
+    )
+    if edited := sorted(name for name in replaced if destination.contents[name] != recorded.get(name)):
+        yield f"  No version has the present {join_words(edited)}, so afterwards only the trash does."
     if topmost := sorted(name for name in extra if os.path.dirname(name) not in extra):
         yield f"  What came after the skill was gone stays: {join_words(topmost)}."
     for name in sorted(folders_that_stay):
@@ -172,6 +183,17 @@ def _differences_that_remain(
             yield f"  {name} stays a folder, as it holds something that the history does not keep."
         elif then and then.mode != destination.contents[name].mode:
             yield f"  A folder keeps its mode. To restore that too:  chmod {then.mode:o} {quote(tilde(path))}"
+
+
+def _earlier_copies(history: History, version: SkillVersion) -> Iterator[str]:
+    """Yield a line for each file that this version does not keep, and an earlier one does."""
+    lacking = set(not_kept(history.contents(version)))
+    for earlier in reversed(history.versions()) if lacking else ():
+        if earlier.skill == version.skill and earlier.id < version.id:
+            contents = history.contents(earlier)
+            for name in sorted(lacking & (contents.keys() - not_kept(contents).keys())):
+                lacking.remove(name)
+                yield f"  Version {earlier.id} has an earlier {name}."
 
 
 def _lock_changes(

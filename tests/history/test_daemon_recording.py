@@ -91,3 +91,15 @@ def test_a_history_that_was_deleted_is_started_again(home, notes):
     with locks.hold(str(home.state / "history.lock"), 60):
         shutil.rmtree(home.data)
     wait_for_versions(home, "notes", 1)
+
+
+def test_changes_are_still_seen_after_a_restore_has_exchanged_the_folder(home, notes):
+    home.daemon()
+    for round_number in range(2):
+        empty_through(home.claude / "notes")
+        wait_for(lambda: not (home.claude / "notes").is_symlink())
+        home.run("restore", "notes", "--yes")
+        for edit in range(2):  # the first may be found by a run that the restore has caused
+            count = len(versions(home))
+            home.write(notes / "scripts/run.sh", f"Edit {round_number} {edit}.")
+            wait_for_versions(home, "notes", count + 1)

@@ -101,7 +101,7 @@ def test_a_damaged_store_is_set_aside_whole_and_blocks_no_link(home, notes, dama
     assert codes(home.json("status", code=3)) == []
 
 
-def test_one_damaged_file_is_never_restored_and_costs_only_the_versions_that_have_it(home, notes):
+def test_one_damaged_file_is_never_restored_and_costs_no_other(home, notes):
     first = snapshot(notes)
     for size in (5000, 20):
         edit(home, "notes", size)
@@ -109,7 +109,8 @@ def test_one_damaged_file_is_never_restored_and_costs_only_the_versions_that_hav
     present = snapshot(notes)
     assert "The history was damaged" in home.run("restore", "notes", "--yes", code=1).stderr
     assert snapshot(notes) == present
-    home.run("restore", "notes", "--yes")
+    assert versions(home)[1]["not_kept"] == [{"path": "random", "reason": "its stored copy was damaged"}]
+    home.run("restore", "notes", "1", "--yes")
     assert snapshot(notes) == first
 
 

@@ -1,10 +1,11 @@
 """The warning `skill-lost`."""
 
 import shutil
+import time
 
 import pytest
 
-from tests.support.home import codes
+from tests.support.home import codes, wait_for
 from tests.support.versions import empty_through
 
 
@@ -149,3 +150,27 @@ def test_without_a_history_the_loss_is_reported_with_a_true_remedy(home):
     empty_through(folder)
     (problem,) = home.sync()["problems"]
     assert problem["remedy"].startswith("The history is off")
+
+
+@pytest.mark.parametrize("lose", [empty_through, shutil.rmtree])
+@pytest.mark.parametrize("command", ["delete", "restore"])
+def test_undo_brings_the_warning_back(home, managed, lose, command):
+    lose(managed)
+    home.run(command, "notes", "--yes")
+    assert codes(home.json("undo", "--yes")["sync"]) == open_codes(home) == ["skill-lost"]
+
+
+def test_a_fresh_copy_explains_a_folder_that_vanishes_and_not_one_that_is_emptied(home, managed):
+    wait_for(lambda: time.time() - (managed / "SKILL.md").stat().st_ctime > 2.1)
+    shutil.copytree(managed, home / "host/notes")
+    home.sync()
+    empty_through(managed)
+    assert open_codes(home) == ["skill-lost"]
+    managed.rmdir()
+    assert open_codes(home) == []
+
+
+def test_why_knows_a_skill_that_is_gone_and_not_lost(home, notes):
+    shutil.rmtree(notes)
+    home.sync()
+    assert "skilld restore notes" in home.run("why", "notes", code=1).stderr

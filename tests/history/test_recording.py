@@ -211,3 +211,20 @@ def test_forget_says_where_the_bytes_remain(home):
     assert report["shared_with"] == ["other"]
     assert [os.path.exists(f"{copy}/token") for copy in report["copies"]] == [True]
     assert "No skill is or was called notes" in home.run("history", "notes", code=1).stderr
+
+
+def test_forget_spares_a_skill_that_only_once_had_the_name_and_clears_the_state(home, notes):
+    home.skill(notes.rename(home / "host/memo"))
+    home.sync()
+    home.skill(notes, description="It has hunter2 in it.")
+    home.sync()
+    home.skill(notes, description="Clean.")
+    assert home.json("history", "host/notes", "--forget", "--yes")["forgotten"] == 1
+    assert len(versions(home, "memo")) == 2
+    assert "hunter2" not in repr(snapshot(home / ".local"))
+
+
+def test_a_skill_whose_root_opts_out_is_not_gone(home, notes):
+    home.configure("host history = false")
+    home.sync()
+    assert [each["gone_at"] for each in versions(home)] == [None]

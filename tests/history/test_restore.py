@@ -8,7 +8,7 @@ import pytest
 
 from skilld.history.folders import MOST_FILE_BYTES
 from tests.support.home import codes, skill_text, snapshot
-from tests.support.versions import empty_through, let_time_pass, rich_skill, versions
+from tests.support.versions import empty_through, let_time_pass, rich_skill, sql, versions
 
 
 def edit(home, folder, description):
@@ -245,3 +245,23 @@ def test_a_long_diff_that_only_adds_is_shown_on_request(home, notes):
     empty_through(home.claude / "notes")
     assert "+A line." not in home.run("restore", "notes", code=1).stdout
     assert "+A line." in home.run("restore", "notes", "-v", code=1).stdout
+
+
+def test_an_edit_beside_a_file_that_is_always_being_written_is_a_whole_version(home, notes):
+    home.write(notes / "log", "One.")
+    before = edit(home, notes, "Finished.")
+    sql(home, """UPDATE versions SET busy = '["log"]' WHERE id = 2""")
+    let_time_pass(home, 5)
+    empty_through(home.claude / "notes")
+    home.run("restore", "--lost", "--yes")
+    assert snapshot(notes) == before
+
+
+def test_restore_names_an_unrecorded_edit_and_an_earlier_copy_of_a_large_file(home, notes):
+    home.write(notes / "scripts/run.sh", bytes(MOST_FILE_BYTES + 1))
+    home.sync()
+    (notes / "SKILL.md").unlink()
+    home.write(notes / ".hidden", "Edited after the loss.")
+    said = home.run("restore", "notes", code=1).stdout
+    assert "No version has the present .hidden" in said
+    assert "Version 1 has an earlier scripts/run.sh." in said

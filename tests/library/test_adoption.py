@@ -107,7 +107,7 @@ def test_trash_on_another_file_system(copied):
         shutil.rmtree(copied.data)
         copied.link(copied.data, other)
         before = targets(copied)
-        copied.run("adopt", "--all", "--yes")
+        copied.run("adopt", "--all", "--yes", code=1)
         assert len(list(Path(other).glob("trash/*/*/scripts/run.sh"))) == 3
         copied.run("undo", "--yes")
         assert targets(copied) == before

@@ -1,4 +1,4 @@
-"""`install`, `update` and `search`, with real git repositories and a local HTTP server."""
+"""`install` and `search`, with real git repositories and a local HTTP server."""
 
 import gzip
 import io
@@ -11,34 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from skilld.library.sources.address import parse_source
 from skilld.library.sources.unpack import MOST_BYTES, MOST_FILES
 from tests.support.home import Home, skill_text, snapshot
+from tests.support.installs import installed, locked
 from tests.support.market import tar_of
 from tests.support.terminal import on_terminal
 
 GOOD = ("pack/good/SKILL.md", skill_text("good"))
-
-
-@pytest.fixture
-def upstream(home):
-    """Also reachable as acme/skills on GitHub, through git's own rewriting of URLs."""
-    for path in ("skills/pdf", "skills/.curated/notes", "plugins/kit/skills/review"):
-        home.skill(f"hub/acme/skills.git/{path}")
-    home.write("hub/acme/skills.git/skills/pdf/scripts/fill", "#!/bin/sh\n").chmod(0o755)
-    home.link("hub/acme/skills.git/skills/pdf/README.md", "SKILL.md")
-    home.first = home.commit("hub/acme/skills.git")
-    home.repo = home / "hub/acme/skills.git"
-    home.git(".", "config", "--global", f"url.file://{home.path}/hub/.insteadOf", "https://github.com/")
-    return home
-
-
-def locked(home):
-    return json.loads((home.managed / "skilld.lock.json").read_text())["skills"]
-
-
-def installed(home):
-    return sorted(home.links(home.claude))
 
 
 def test_install_shows_files_scripts_and_lint_then_records_the_origin(upstream):
@@ -117,7 +96,7 @@ def test_marketplace(upstream):
     upstream.run("install", "shop", "own", "--yes")
     assert installed(upstream) == ["one", "two"]
     assert "npm" in upstream.run("install", "shop", "packaged", "--yes", code=1).stderr
-    assert "packaged: passed over" in upstream.run("install", "shop", "--all", "--yes").stdout
+    assert "skipped packaged:" in upstream.run("install", "shop", "--all", "--yes", code=1).stdout
     assert locked(upstream)["review"]["path"] == "plugins/kit/skills/review"
 
 
@@ -192,9 +171,10 @@ UNSAFE = {
     "parent": lambda _: tar_of(GOOD, ("pack/../../../out", "x")),
     "absolute": lambda out: tar_of(GOOD, (out, "x")),
     "absolute link": lambda out: tar_of(GOOD, link("pack/elsewhere", out)),
-    "link out of the skill": lambda _: tar_of(GOOD, ("pack/a", "x"), link("pack/good/a", "../a")),
-    "link out and back": lambda _: tar_of(GOOD, link("pack/good/a", "../skill/SKILL.md")),
-    "chain of links": lambda _: tar_of(GOOD, link("pack/good/here", "."), link("pack/good/up", "here/..")),
+    "link out and back": lambda _: tar_of(GOOD, link("pack/good/a", "../../../pack/good/SKILL.md")),
+    "chain of links": lambda _: tar_of(
+        GOOD, link("pack/good/here", "."), link("pack/good/up", "here/../../..")
+    ),
     "write through a link": lambda out: tar_of(GOOD, link("pack/good/d", out), ("pack/good/d/f", "x")),
     "hard link": lambda out: tar_of(GOOD, link("pack/good/a", out, tarfile.LNKTYPE)),
     "pipe": lambda _: tar_of(GOOD, ("pack/pipe", "", {"type": tarfile.FIFOTYPE})),
@@ -218,12 +198,6 @@ def test_unsafe_archive_is_refused_whole(home, case):
     before = snapshot(home.top)
     assert "is refused" in home.run("install", "pack.tgz", "--all", "--yes", code=1).stderr
     assert snapshot(home.top) == before
-
-
-def test_repository_with_a_link_that_leaves_is_refused(upstream):
-    upstream.link(upstream.repo / "skills/pdf/key", "../../../.gitconfig")
-    upstream.commit(upstream.repo)
-    assert "leaves its folder" in upstream.run("install", "acme/skills", "notes", "--yes", code=1).stderr
 
 
 def test_name_cannot_leave_the_managed_root(home):
@@ -257,19 +231,6 @@ def test_nothing_becomes_an_option_and_nothing_is_run(upstream):
     assert not ran.exists()
 
 
-@pytest.mark.parametrize(
-    ("text", "kind", "source"),
-    [
-        ("git@example.com:team/skills.git", "git", "git@example.com:team/skills.git"),
-        ("https://example.com/team/skills", "git", "https://example.com/team/skills"),
-        ("https://example.com/", "supermarket", "https://example.com"),
-        ("supermarket+https://example.com/shop", "supermarket", "https://example.com/shop"),
-    ],
-)
-def test_addresses(home, text, kind, source):
-    assert parse_source(text)[:2] == (kind, source)
-
-
 def test_dotfiles_give_the_same_skills_in_another_home(upstream, tmp_path_factory):
     upstream.write(
         "dotfiles/config.toml",
@@ -292,38 +253,15 @@ def test_dotfiles_give_the_same_skills_in_another_home(upstream, tmp_path_factor
     assert snapshot(other / "dotfiles/skills") == snapshot(upstream / "dotfiles/skills")
 
 
-def test_restore_refuses_content_that_differs_from_the_hash(home):
+def test_install_skips_content_that_differs_from_the_hash(home):
     for name in ("a", "b"):
         home.skill(f"src/{name}")
     home.run("install", "src", "--all", "--yes")
     for name in ("a", "b"):
         shutil.rmtree(home.managed / name)
     home.skill("src/b", description="Changed.")
-    assert "hash" in home.run("install", "--yes", code=1).stderr
-    assert not (home.managed / "a").exists()
-
-
-def test_update_shows_the_diff_and_keeps_choices_and_local_edits(upstream):
-    upstream.run("install", "acme/skills", "--all", "--yes")
-    upstream.run("disable", "notes")
-    assert "pdf is up to date" in upstream.run("update").stdout
-    upstream.git(upstream.repo, "mv", "skills/.curated/notes", "skills/notes")
-    for path in ("skills/pdf", "skills/notes"):
-        upstream.skill(upstream.repo / path, description="Better.")
-    commit = upstream.commit(upstream.repo)
-    mine = upstream.write(upstream.managed / "pdf/mine.md", "My edit.")
-    shown = upstream.run("update", "--yes", code=1).stdout
-    assert "+description: Better." in shown
-    assert "skipped pdf: pdf has an update, and local edits" in shown
-    assert (mine.exists(), locked(upstream)["notes"]["commit"], installed(upstream)) == (
-        True,
-        commit,
-        ["pdf", "review"],
-    )
-    assert "-My edit." in upstream.run("update", "pdf", "--force", "--yes").stdout
-    assert not mine.exists()
-    upstream.run("undo", "--yes")
-    assert mine.exists()
+    assert "differs from the lock file's hash" in home.run("install", "--yes", code=1).stdout
+    assert installed(home) == ["a"]
 
 
 def test_what_the_hash_leaves_out_is_not_installed(home):

@@ -1,5 +1,6 @@
-"""A local Memoh Supermarket that answers as its published source does, and can stall and fail."""
+"""A local Memoh Supermarket that answers as its source does, in either API, and can stall and fail."""
 
+import hashlib
 import io
 import json
 import tarfile
@@ -31,6 +32,7 @@ class Market(ThreadingHTTPServer):
         self.skills = {}
         self.files = {}  # other paths
         self.fault = None
+        self.has_registries = False  # the later API
         self.requests = []
         self.closing = threading.Event()
 
@@ -44,6 +46,15 @@ class Market(ThreadingHTTPServer):
             "files": list(files),
         }
         self.skills[name] = record, files
+
+    def _registry_record(self, name):
+        record, files = self.skills[name]
+        archive = tar_of(*files.items())
+        digest = hashlib.sha256(archive).hexdigest()
+        self.files[f"/api/artifacts/skill/{digest}"] = tar_of() if self.fault == "other archive" else archive
+        ids = {"registry_id": "main", "package_id": "kit", "skill_id": name}
+        texts = {"name": name, "description": record["description"], "tags": record["metadata"]["tags"] or []}
+        return {**ids, **texts, "files": list(files), "artifact": {"digest": digest}}
 
     def answer(self, path, query):
         if path == "/api/skills":
@@ -60,10 +71,19 @@ class Market(ThreadingHTTPServer):
                     word in t.lower() for t in (r["name"], r["description"], *(r["metadata"]["tags"] or ()))
                 )
             ]
+            if self.has_registries:
+                rows = [self._registry_record(row["id"]) for row in rows]
             start = 0 if self.fault == "one page" else (page - 1) * limit
             return json.dumps(
                 {"total": len(rows), "page": page, "limit": limit, "data": rows[start : start + limit]}
             ).encode()
+        if self.has_registries:
+            name = path.removeprefix("/api/registries/main/packages/kit/skills/")
+            return (
+                json.dumps(self._registry_record(name)).encode()
+                if name in self.skills
+                else self.files.get(path)
+            )
         name, _, action = path.removeprefix("/api/skills/").partition("/")
         if name not in self.skills:
             return self.files.get(path)

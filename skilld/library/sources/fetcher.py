@@ -103,7 +103,11 @@ class Fetcher:
         if origin.kind == "supermarket":
             return market_offers(self._web, origin, word)
         # An archive's download has a bar of its own.
-        with self._meter(f"Fetching {without_credentials(origin.source)}") if origin.kind == "git" else nullcontext():
+        with (
+            self._meter(f"Fetching {without_credentials(origin.source)}")
+            if origin.kind == "git"
+            else nullcontext()
+        ):
             tree, folder, origin = self.open(origin)
             offers = OfferFinder(tree, origin, folder).offers()
             by_name = [[each for each in offers if _is_meant(each, name)] for name in names]

@@ -1,0 +1,57 @@
+"""Whatever people paste as a source."""
+
+import pytest
+
+from skilld.library.sources.address import parse_source
+from tests.support.installs import installed, locked
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "source"),
+    [
+        ("git@example.com:team/skills.git", "git", "git@example.com:team/skills.git"),
+        ("work:team/skills.git", "git", "work:team/skills.git"),
+        ("gitlab:team/skills", "git", "https://gitlab.com/team/skills.git"),
+        ("example.com/team/skills", "git", "https://example.com/team/skills"),
+        ("https://gitlab.com/a/b/c/-/tree/main/x?ref_type=heads", "git", "https://gitlab.com/a/b/c.git"),
+        ("https://codeberg.org/a/b/src/branch/main/x", "git", "https://codeberg.org/a/b.git"),
+        ("https://bitbucket.org/a/b/src/main/x/", "git", "https://bitbucket.org/a/b.git"),
+        ("https://github.com/a/b/blob/main/x.skill", "archive", "https://github.com/a/b/raw/main/x.skill"),
+        ("https://example.com/pack.zip?token=1", "archive", "https://example.com/pack.zip?token=1"),
+        ("https://example.com/", "supermarket", "https://example.com"),
+        ("supermarket+https://example.com/shop", "supermarket", "https://example.com/shop"),
+    ],
+)
+def test_kind_and_source(home, text, kind, source):
+    assert parse_source(text).origin[:2] == (kind, source)
+
+
+@pytest.mark.parametrize(
+    ("pasted", "ref"),
+    [
+        ("https://github.com/acme/skills/tree/fix/typo/skills/pdf", "fix/typo"),
+        ("https://github.com/acme/skills/blob/fix%2Ftypo/skills/pdf/SKILL.md?plain=1#L3", "fix/typo"),
+        ("https://github.com/acme/skills/blob/main/skills/pdf/scripts/fill", "main"),
+        ("https://raw.githubusercontent.com/acme/skills/refs/heads/main/skills/pdf/SKILL.md", "main"),
+        ("https://github.com/acme/skills?tab=readme-ov-file#installation pdf", None),
+        ("https://www.github.com/acme/skills#readme pdf", None),
+        ("https://github.com/acme/skills#fix/typo pdf", "fix/typo"),
+        ("github.com/acme/skills/issues pdf", None),
+        ("https://skills.sh/acme/skills/pdf", None),
+        ("acme/skills@pdf", None),
+        ("acme/skills@fix/typo pdf", "fix/typo"),
+        ("acme/skills#main@pdf", "main"),
+        ("acme/skills --skill pdf", None),
+        ("work:acme/skills.git pdf", None),
+    ],
+)
+def test_a_pasted_address_installs_the_skill(upstream, pasted, ref):
+    upstream.git(upstream.repo, "branch", "fix/typo")
+    upstream.git(".", "config", "--global", "--add", f"url.file://{upstream.path}/hub/.insteadOf", "work:")
+    upstream.run("install", *pasted.split(), "--yes")
+    assert (installed(upstream), locked(upstream)["pdf"]["ref"]) == (["pdf"], ref)
+
+
+def test_a_page_of_a_branch_that_is_gone_is_explained(upstream):
+    said = upstream.run("install", "https://github.com/acme/skills/tree/gone/skills", code=1).stderr
+    assert "has no branch, tag or commit at the start of gone/skills" in said

@@ -1,0 +1,132 @@
+"""Where a skill came from survives an adoption, and a second machine follows the lock file."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.home import Home, codes, skill_text, snapshot
+from tests.support.installs import installed, locked
+
+TEXT = skill_text("pdf") + "\nOne.\n\nTwo.\n\nThree.\n"
+BOTH_EDITS = TEXT.replace("One", "Mine").replace("Three", "Theirs")
+
+
+@pytest.fixture
+def pdf(upstream):
+    """The SKILL.md of pdf in the repository."""
+    file = upstream.write(upstream.repo / "skills/pdf/SKILL.md", TEXT)
+    upstream.commit(upstream.repo)
+    return file
+
+
+def publish(home, file):
+    file.write_text(TEXT.replace("Three", "Theirs"))
+    home.commit(file.parent if (file.parent / ".git").exists() else home.repo)
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_adopt_takes_the_origin_from_another_installers_lock_file(upstream, pdf, edited):
+    copy = shutil.copytree(pdf.parent, upstream.common / "pdf", symlinks=True)
+    folder_id = upstream.git(upstream.repo, "rev-parse", "HEAD:skills/pdf").stdout.strip()
+    record = {
+        "source": "acme/skills",
+        "sourceType": "github",
+        "skillPath": "skills/pdf/SKILL.md",
+        "skillFolderHash": folder_id if edited else "",
+    }
+    upstream.write(".agents/.skill-lock.json", json.dumps({"version": 3, "skills": {"pdf": record}}))
+    if edited:
+        (copy / "SKILL.md").write_text(TEXT.replace("One", "Mine"))
+    assert "It came from https://github.com/acme/skills.git" in upstream.run("adopt", "pdf", "--yes").stdout
+    upstream.run("outdated")
+    publish(upstream, pdf)
+    upstream.run("update", "--yes")
+    assert (upstream.managed / "pdf/SKILL.md").read_text() == (BOTH_EDITS if edited else pdf.read_text())
+    assert "folder_ids" not in locked(upstream)["pdf"]
+
+
+def test_adopt_reads_the_record_of_openskills_and_finds_the_folder_by_name(upstream, pdf):
+    copy = shutil.copytree(pdf.parent, upstream.claude / "pdf", symlinks=True)
+    upstream.write(copy / ".openskills.json", json.dumps({"source": "acme/skills", "sourceType": "git"}))
+    upstream.write(".agents/.skill-lock.json", "Damaged.")
+    upstream.run("adopt", "pdf", "--yes")
+    publish(upstream, pdf)
+    upstream.run("update", "--yes")
+    assert (upstream.managed / "pdf/SKILL.md").read_text() == pdf.read_text()
+
+
+def test_adopt_takes_the_origin_of_a_clone_and_leaves_its_git_folder_behind(home):
+    theirs = home.write("remote/SKILL.md", TEXT)
+    home.commit("remote")
+    home.git(".", "clone", "remote", home.claude / "pdf")
+    home.write(home.claude / "pdf/SKILL.md", TEXT.replace("One", "Mine"))
+    home.commit(home.claude / "pdf")
+    before = snapshot(home.claude)
+    home.run("adopt", "pdf", "--yes")
+    assert list(snapshot(home.managed / "pdf")) == ["SKILL.md"]
+    shown = home.json("show", "pdf")
+    assert (shown["origin"]["source"], shown["modified"]) == (str(home / "remote"), True)
+    publish(home, theirs)
+    home.run("update", "--yes")
+    assert (home.managed / "pdf/SKILL.md").read_text() == BOTH_EDITS
+    for _ in range(2):
+        home.run("undo", "--yes")
+    assert snapshot(home.claude) == before
+
+
+def test_installing_a_skill_that_is_there_records_its_origin(upstream, pdf):
+    shutil.copytree(pdf.parent, upstream.managed / "pdf", symlinks=True)
+    assert upstream.json("list")["skills"][0]["origin"] is None
+    upstream.run("install", "acme/skills", "pdf", "--yes")
+    upstream.write(upstream.managed / "pdf/mine.md", "Mine.")
+    assert "acme/skills, modified" in upstream.run("list").stdout
+    assert "(skills/pdf) at" in upstream.run("show", "pdf").stdout
+
+
+@pytest.fixture
+def second(upstream, pdf, tmp_path_factory):
+    """Another machine with the same three skills. `second.pull()` gives it the first one's lock file."""
+    other = Home(tmp_path_factory.mktemp("other").resolve())
+    other.pull = lambda: other.write(
+        other.managed / "skilld.lock.json", (upstream.managed / "skilld.lock.json").read_bytes()
+    )
+    upstream.run("install", f"file://{upstream.repo}", "--all", "--yes")
+    other.pull()
+    assert codes(other.json("status", code=3)) == ["lock-differs"]
+    other.run("install", "--yes")
+    return other
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_second_machine_follows_the_lock_file_and_keeps_real_edits(upstream, pdf, second, edited):
+    mine = second.write(second.managed / "pdf/SKILL.md", TEXT.replace("One", "Mine") if edited else TEXT)
+    publish(upstream, pdf)
+    upstream.run("update", "--yes")
+    second.pull()
+    assert "differs from its lock file. At another version: pdf." in second.run("status", code=3).stdout
+    report = {each["name"]: each for each in second.json("outdated", code=1)["skills"]}["pdf"]
+    assert (report["state"], report["modified"]) == ("outdated", edited)
+    pdf.write_text(skill_text("pdf", "Later than the lock file."))
+    upstream.commit(upstream.repo)
+    second.run("install", "--yes")
+    assert mine.read_text() == (BOTH_EDITS if edited else TEXT.replace("Three", "Theirs"))
+    assert (codes(second.json("status", code=3)), locked(second)) == ([], locked(upstream))
+    assert codes(second.json("undo", "--yes")["sync"]) == ["lock-differs"]
+
+
+def test_a_skill_that_left_the_lock_file_goes_unless_it_was_edited(upstream, second):
+    second.write(second.managed / "notes/mine.md", "Mine.")
+    for name in ("notes", "review"):
+        upstream.run("delete", name, "--yes")
+    second.pull()
+    assert codes(second.sync()) == ["lock-differs"]
+    assert codes(second.json("install", "--yes")["sync"]) == []
+    assert installed(second) == ["notes", "pdf"]
+
+
+def test_delete_drops_an_entry_whose_folder_is_not_here(upstream, second):
+    upstream.run("install", upstream.skill("src/extra"), "--yes")
+    second.pull()
+    assert codes(second.json("delete", "extra", "--yes")["sync"]) == []
+    assert "extra" not in locked(second)

@@ -1,0 +1,119 @@
+"""How much is fetched, and through which proxies and certificates."""
+
+import os
+import socket
+import socketserver
+import ssl
+import subprocess
+import threading
+from contextlib import suppress
+
+import pytest
+
+from tests.support.forge import running_forge
+from tests.support.home import skill_text, tool
+from tests.support.installs import installed
+from tests.support.market import Market, tar_of
+
+PACK = tar_of(("a/SKILL.md", skill_text("a")))
+
+
+@pytest.fixture
+def forge(home):
+    """Serves big.git, which has 30 skills that do not compress."""
+    for number in range(30):
+        home.write(
+            f"hub/big.git/skills/s{number}/SKILL.md", skill_text(f"s{number}") + os.urandom(20_000).hex()
+        )
+    home.commit("hub/big.git")
+    with running_forge(home / "hub") as forge:
+        forge.source = f"{forge.url}/big.git"
+        yield forge
+
+
+def test_one_skill_takes_less_than_a_tenth_of_a_clone(home, forge):
+    home.git(".", "clone", "--depth=1", forge.source, "clone")
+    whole, forge.sent = forge.sent, 0
+    home.run("install", forge.source, "s7", "--yes")
+    assert forge.sent < whole / 10
+
+
+def test_nothing_new_transfers_no_pack_and_one_change_only_its_files(home, forge):
+    def transfer(*command, code=0):
+        forge.sent = forge.packs = 0
+        home.run(*command, code=code)
+        return forge.packs, forge.sent
+
+    home.run("install", forge.source, "--all", "--yes")
+    assert transfer("outdated")[0] == transfer("update")[0] == 0
+    home.write("hub/big.git/skills/s3/more.md", "More.")
+    home.commit("hub/big.git")
+    assert transfer("update", "--yes")[1] < 40_000
+    assert transfer("outdated")[0] == transfer("update")[0] == 0
+
+
+@pytest.mark.parametrize(("has_filters", "protocol"), [(False, None), (True, "version=0")])
+def test_a_server_without_filters_or_without_single_files_works(home, forge, has_filters, protocol):
+    forge.has_filters, forge.protocol = has_filters, protocol
+    home.run("install", forge.source, "s7", "--yes")
+    home.write("hub/big.git/skills/s7/more.md", "More.")
+    home.commit("hub/big.git")
+    home.run("update", "--yes")
+    assert (home.managed / "s7/more.md").exists()
+
+
+class SocksRelay(socketserver.BaseRequestHandler):
+    """A SOCKS5 proxy that leads every connection to one local server."""
+
+    def handle(self):
+        for answer in (b"\5\0", b"\5\0\0\1" + bytes(6)):
+            self.request.recv(4096)
+            self.request.sendall(answer)
+        with socket.create_connection(self.server.destination) as server, suppress(OSError):
+            server.sendall(self.request.recv(65536))
+            while data := server.recv(65536):
+                self.request.sendall(data)
+
+
+def test_a_socks_proxy_is_used_and_a_broken_one_is_explained(home, market):
+    market.files["/pack.tgz"] = PACK
+    url = "http://skills.invalid/pack.tgz"
+    with socketserver.TCPServer(("127.0.0.1", 0), SocksRelay) as proxy:
+        proxy.destination = market.server_address
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        home.run("install", url, "--yes", env={"ALL_PROXY": f"socks5h://127.0.0.1:{proxy.server_address[1]}"})
+    assert installed(home) == ["a"]
+    for broken in (market.url.replace("http", "socks5"), market.url.replace("http", "socks4")):
+        said = home.run("install", url, "--timeout", "1s", env={"ALL_PROXY": broken}, code=1).stderr
+        assert said.startswith("fetch-failed")
+
+
+@pytest.mark.parametrize("trusted_by", ["git", "GIT_SSL_CAINFO", "SSL_CERT_FILE"])
+def test_a_certificate_that_git_or_the_system_trusts_works_for_downloads(home, trusted_by):
+    certificate, key = home / "ca.pem", home / "key.pem"
+    options = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = [
+        tool("openssl"),
+        "req",
+        "-x509",
+        "-nodes",
+        *options.split(),
+        "-keyout",
+        key,
+        "-out",
+        certificate,
+    ]
+    subprocess.run(command, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with Market() as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.files["/pack.tgz"] = PACK
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"{server.url.replace('http', 'https')}/pack.tgz"
+        assert "certificate" in home.run("install", url, "--yes", code=1).stderr
+        if trusted_by == "git":
+            home.git(".", "config", "--global", "http.sslCAInfo", "~/ca.pem")
+        home.run("install", url, "--yes", env={} if trusted_by == "git" else {trusted_by: str(certificate)})
+        server.shutdown()
+    assert installed(home) == ["a"]

@@ -1,0 +1,250 @@
+"""`outdated` and `update`."""
+
+import shutil
+
+import pytest
+
+from tests.support.home import skill_text, snapshot
+from tests.support.installs import installed, locked
+from tests.support.terminal import on_terminal
+
+TEXT = skill_text("pdf") + "".join(f"\nStep {number}.\n" for number in range(1, 7))
+
+
+@pytest.fixture
+def lib(upstream):
+    """A home with all three skills installed. `lib.mine` and `lib.theirs` are the two folders of pdf."""
+    upstream.theirs, upstream.mine = upstream.repo / "skills/pdf", upstream.managed / "pdf"
+    upstream.write(upstream.theirs / "SKILL.md", TEXT)
+    upstream.commit(upstream.repo)
+    upstream.run("install", "acme/skills", "--all", "--yes")
+    return upstream
+
+
+def change(folder, old, new):
+    file = folder / "SKILL.md"
+    file.write_bytes(file.read_bytes().replace(old.encode(), new.encode()))
+
+
+def publish(lib, old, new):
+    change(lib.theirs, old, new)
+    return lib.commit(lib.repo)
+
+
+def states(lib, code=0):
+    return {
+        each["name"]: (each["state"], each["modified"]) for each in lib.json("outdated", code=code)["skills"]
+    }
+
+
+def test_outdated_gives_each_state_and_changes_nothing(lib):
+    lib.run("install", lib.skill("src/local"), "--yes")
+    lib.run("install", lib.skill("src/pinned"), "--yes")
+    lib.run("update", "pinned", "--pin", "--yes")
+    assert set(states(lib).values()) == {("current", False), ("pinned", False)}
+    shutil.rmtree(lib / "src")
+    shutil.rmtree(lib.repo / "plugins")
+    lib.write(lib.repo / "skills/fresh/SKILL.md", skill_text("fresh", "New."))
+    publish(lib, "Step 1", "First")
+    change(lib.managed / "notes", "The body", "Mine")
+    before = snapshot(lib.path, times=True)
+    assert states(lib, code=1) == {
+        "local": ("unreachable", False),
+        "notes": ("current", True),
+        "pdf": ("outdated", False),
+        "pinned": ("pinned", False),
+        "review": ("removed", False),
+    }
+    assert [each["name"] for each in lib.json("outdated", code=1)["new"]] == ["fresh"]
+    assert snapshot(lib.path, times=True) == before
+
+
+def test_a_folder_that_gains_a_skill_is_reported(home):
+    home.skill("src/a")
+    home.skill("src/b")
+    home.run("install", "src", "a", "--yes")
+    home.skill("src/c")
+    assert [each["name"] for each in home.json("outdated")["new"]] == ["c"]
+
+
+def test_update_is_brief_and_diff_folds_white_space_away(lib):
+    lib.run("disable", "pdf")
+    lib.write(lib.theirs / "scripts/fill", "#!/bin/sh\necho new\n")
+    change(lib.theirs, "Step 2.", "Step   2.  ")
+    commit = publish(lib, "Step 6", "Last")
+    assert lib.run("update", code=1).stdout.splitlines() == [
+        "Update pdf: changes SKILL.md, scripts/fill.",
+        "  New or changed scripts: scripts/fill.",
+        "2 skills are up to date.",
+    ]
+    said = lib.run("update", "--diff", "--yes").stdout
+    assert ("+Last." in said, "+Step   2" in said, "white space" in said) == (True, False, True)
+    assert snapshot(lib.mine) == snapshot(lib.theirs)
+    assert (locked(lib)["pdf"]["commit"], installed(lib)) == (commit, ["notes", "review"])
+
+
+def test_on_a_terminal_one_can_go_one_by_one(lib):
+    change(lib.repo / "skills/.curated/notes", "The body", "Better")
+    publish(lib, "Step 1", "First")
+    code, _ = on_terminal(lib, "update", typed="o\nn\ny\n", env={"PAGER": "cat >> paged"})
+    assert code == 0
+    assert states(lib, code=1)["notes"] == ("outdated", False)
+    assert states(lib, code=1)["pdf"] == ("current", False)
+    assert "+First." in (lib / "paged").read_text()
+
+
+@pytest.mark.parametrize("base_from", ["history", "source"])
+def test_edits_are_merged_again_and_again_and_added_files_stay(lib, base_from):
+    if base_from == "source":
+        lib.configure(more="[history]\nenabled = false")
+        (lib.data / "history.db").unlink()
+    change(lib.mine, "Step 1", "Mine")
+    lib.write(lib.mine / "notes/mine.md", "Added.")
+    (lib.mine / "scripts/fill").chmod(0o644)
+    lib.write(lib.theirs / "scripts/fill", "#!/bin/sh\necho new\n")
+    (lib.theirs / "README.md").unlink()
+    for old, new in (("Step 6", "Last"), ("Last", "Final")):
+        publish(lib, old, new)
+        assert "your edits are kept" in lib.run("update", "--yes").stdout
+    assert (lib.mine / "SKILL.md").read_text() == TEXT.replace("Step 1", "Mine").replace("Step 6", "Final")
+    assert snapshot(lib.mine)["scripts/fill"] == (0o100644, b"#!/bin/sh\necho new\n")
+    assert set(snapshot(lib.mine)) == {"SKILL.md", "notes", "notes/mine.md", "scripts", "scripts/fill"}
+    assert states(lib)["pdf"] == ("current", True)
+    lib.run("undo", "--yes")
+    assert lib.json("status", code=3)["problems"] == []
+    assert states(lib, code=1)["pdf"] == ("outdated", True)
+
+
+def test_a_folder_source_is_merged_from_the_history_and_without_one_nothing_is_guessed(home):
+    theirs, mine = home.write("src/pdf/SKILL.md", TEXT).parent, home.managed / "pdf"
+    home.run("install", "src", "--yes")
+    change(mine, "Step 1", "Mine")
+    for old, new in (("Step 6", "Last"), ("Last", "Final")):
+        change(theirs, old, new)
+        home.run("update", "--yes")
+    merged = TEXT.replace("Step 1", "Mine").replace("Step 6", "Final")
+    assert (mine / "SKILL.md").read_text() == merged
+    (home.data / "history.db").unlink()
+    change(theirs, "Final", "End")
+    assert "no longer known" in home.run("update", "--yes", code=1).stdout
+    assert (mine / "SKILL.md").read_text() == merged
+
+
+def test_windows_line_ends_are_no_conflict(lib):
+    change(lib.mine, "\n", "\r\n")
+    publish(lib, "Step 6", "Last")
+    lib.run("update", "--yes")
+    assert (lib.mine / "SKILL.md").read_bytes() == TEXT.replace("Step 6", "Last").replace(
+        "\n", "\r\n"
+    ).encode()
+
+
+@pytest.fixture
+def conflict(lib):
+    change(lib.mine, "Step 3", "Mine")
+    change(lib.mine, "Step 1", "Also mine")
+    change(lib.theirs, "Step 6", "Also theirs")
+    change(lib.repo / "skills/.curated/notes", "The body", "Better")
+    publish(lib, "Step 3", "Theirs")
+    lib.merged = TEXT.replace("Step 1", "Also mine").replace("Step 6", "Also theirs")
+    return lib
+
+
+def test_a_conflict_leaves_that_skill_as_it_is_and_the_others_are_updated(conflict):
+    before = snapshot(conflict.mine), locked(conflict)["pdf"]
+    report = conflict.json("update", "--yes", code=1)
+    assert report["skills"] == ["notes"]
+    assert "skilld update pdf --theirs" in report["skipped"][0]["reason"]
+    assert (snapshot(conflict.mine), locked(conflict)["pdf"]) == before
+
+
+@pytest.mark.parametrize("side", ["Mine", "Theirs"])
+@pytest.mark.parametrize("how", ["flag", "terminal"])
+def test_a_side_wins_only_the_conflict(conflict, side, how):
+    if how == "flag":
+        conflict.run("update", "pdf", f"--{side.lower()}", "--yes")
+    else:
+        assert on_terminal(conflict, "update", "pdf", typed=f"{side[0]}\ny\n")[0] == 0
+    assert (conflict.mine / "SKILL.md").read_text() == conflict.merged.replace("Step 3", side)
+
+
+def test_force_replaces_the_edits_and_undo_brings_them_back(conflict):
+    before = snapshot(conflict.mine)
+    assert "your edits go to the trash" in conflict.run("update", "pdf", "--force", "--yes").stdout
+    assert snapshot(conflict.mine) == snapshot(conflict.theirs)
+    conflict.run("undo", "--yes")
+    assert snapshot(conflict.mine) == before
+
+
+def test_markers_that_the_editor_leaves_never_reach_the_skill(conflict):
+    before = snapshot(conflict.mine)
+    code, screen = on_terminal(conflict, "update", "pdf", typed="e\n\n", env={"EDITOR": ":"})
+    assert (code, snapshot(conflict.mine)) == (1, before)
+    assert "still has a conflict marker" in screen
+    assert "Your draft is kept" in screen
+    editor = conflict.program("editor", 'grep -v "^[<=>]" "$1" > "$1.new"; cat "$1.new" > "$1"')
+    assert on_terminal(conflict, "update", "pdf", typed="e\ny\n", env={"EDITOR": str(editor)})[0] == 0
+    assert (conflict.mine / "SKILL.md").read_text() == conflict.merged.replace("Step 3", "Mine.\nTheirs")
+
+
+@pytest.mark.parametrize("kind", ["binary", "removed", "folder in the way"])
+def test_what_cannot_be_merged_line_by_line_is_a_conflict_too(lib, kind):
+    lib.write(lib.mine / "scripts/fill", b"\0mine")
+    if kind == "binary":
+        lib.write(lib.theirs / "scripts/fill", b"\0theirs")
+    elif kind == "removed":
+        shutil.rmtree(lib.theirs / "scripts")
+    else:
+        lib.write(lib.mine / "scripts/fill", "#!/bin/sh\n")
+        lib.write(lib.mine / "more/mine.md", "Mine.")
+        lib.write(lib.theirs / "more", "A file.")
+    lib.commit(lib.repo)
+    before = snapshot(lib.mine)
+    lib.run("update", "--yes", code=1)
+    assert snapshot(lib.mine) == before
+    lib.run("update", "--theirs", "--yes")
+    assert snapshot(lib.mine) == snapshot(lib.theirs)
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_skill_that_moved_is_followed(lib, edited):
+    lib.theirs = lib.theirs.rename(lib.repo / "plugins/pdf")
+    publish(lib, "Step 1", "First" if edited else "Step 1")
+    assert lib.json("outdated", code=int(edited))["new"] == []
+    lib.run("update", "--yes")
+    assert (locked(lib)["pdf"]["path"], snapshot(lib.mine)) == ("plugins/pdf", snapshot(lib.theirs))
+
+
+@pytest.mark.parametrize("was_there_before", [False, True])
+def test_a_removed_skill_stays_is_reported_once_and_no_namesake_takes_its_place(upstream, was_there_before):
+    upstream.write(
+        upstream.repo / "web/lint/SKILL.md", skill_text("lint", "For pages.") + "Check the HTML.\n"
+    )
+    if was_there_before:
+        shutil.copytree(upstream.repo / "web", upstream.repo / "db")
+    upstream.commit(upstream.repo)
+    upstream.run("install", "acme/skills/web/lint", "--yes")
+    before = snapshot(upstream.managed)
+    shutil.rmtree(upstream.repo / "web")
+    if not was_there_before:
+        upstream.write(
+            upstream.repo / "db/lint/SKILL.md", skill_text("lint", "For tables.") + "Check the SQL.\n"
+        )
+    upstream.commit(upstream.repo)
+    said = upstream.run("update", "--yes", code=1).stdout
+    assert "skilld delete lint    Or keep it:  skilld update lint --pin" in said
+    upstream.commit(upstream.repo)
+    assert upstream.run("update", "--yes").stdout == "lint is no longer in the source.\n"
+    assert snapshot(upstream.managed) == before
+    upstream.run("update", "lint", "--pin", "--yes")
+    assert states(upstream) == {"lint": ("pinned", False)}
+
+
+def test_a_skill_from_a_named_commit_is_pinned_until_it_is_unpinned(upstream):
+    upstream.run("install", f"acme/skills@{upstream.first[:10]}", "pdf", "--yes")
+    change(upstream.repo / "skills/pdf", "The body", "Better")
+    commit = upstream.commit(upstream.repo)
+    assert "skilld update --unpin pdf" in upstream.run("update").stdout
+    upstream.run("update", "--unpin", "pdf", "--yes")
+    upstream.run("update", "--yes")
+    assert locked(upstream)["pdf"]["commit"] == commit
