@@ -17,7 +17,7 @@ from skilld.library.merging import Side
 from skilld.library.new_skill import propose_new_skill
 from skilld.library.proposal import LibraryContext, Proposal, failed_part, skipped_part, text_part
 from skilld.library.sources.fetcher import FetchedSkill, Fetcher, attempt
-from skilld.library.sources.offers import Offer, skill_folders
+from skilld.library.sources.offers import skill_folders
 from skilld.library.transaction import replacing
 from skilld.library.updating import NewVersion, SkillUpdate, merge_skill, needs_merge, replace_skill
 from skilld.library.upstream import (
@@ -45,7 +45,7 @@ class EditPolicy(NamedTuple):
 class UpdatePlan(NamedTuple):
     updates: Sequence[SkillUpdate]  # the user may take or leave each of these
     rest: Sequence[Proposal]  # the other parts: new folders, changes to the lock file alone, and the skipped
-    new: Sequence[Offer] = ()
+    report: UpstreamReport = UpstreamReport(skills=(), new=(), seen={})
 
 
 def _memory(store: Store) -> StateFile[UpstreamMemory]:
@@ -75,11 +75,14 @@ def remember_offers(store: Store, fetcher: Fetcher, origin: Origin) -> None:
     if origin.kind in ("folder", "archive"):
         with suppress(SkilldError):
             paths = skill_folders(fetcher.open(origin._replace(path="")).tree, "")
-            _remember(store, fetcher.context, UpstreamReport((), (), {source_key(origin): paths}))
+            remember_upstream(store, fetcher.context, UpstreamReport((), (), {source_key(origin): paths}))
 
 
-def _remember(store: Store, context: LibraryContext, report: UpstreamReport) -> None:
-    """Store what a check has found, so that the next need not fetch or report it again."""
+def remember_upstream(store: Store, context: LibraryContext, report: UpstreamReport) -> None:
+    """Store what a check has found, so that the next need not fetch or report it again.
+
+    Call it once the update has run. One that the user only looked at must not use up a report.
+    """
 
     def verdicts(old: Mapping[str, str], state: UpdateState) -> dict[str, str]:
         new = {
@@ -125,12 +128,11 @@ def plan_update(store: Store, fetcher: Fetcher, names: Sequence[str], policy: Ed
             updates.append(result)
         else:
             rest.append(result)
-    _remember(store, context, report)
     if len(names) == 1 and failures:
         raise failures[0][1]
     if unchanged or not (report.skills or failures):
         rest.append(text_part(_unchanged_line(unchanged)))
-    return UpdatePlan(updates, [*rest, *(failed_part(*each) for each in failures)], report.new)
+    return UpdatePlan(updates, [*rest, *(failed_part(*each) for each in failures)], report)
 
 
 def _is_same_removal(reported_key: str | None, skill: UpstreamSkill) -> bool:

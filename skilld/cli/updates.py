@@ -87,7 +87,7 @@ class _Review:
         if getattr(self._arguments, "diff", False):
             proposal = proposal._replace(diff=tuple(line for update, _ in ready for line in update.diff()))
         print_proposal(self._arguments, proposal)
-        print_new(plan.new)
+        print_new(plan.report.new)
         if not proposal.changes_something:
             return proposal
         if not (ready and self._is_interactive):

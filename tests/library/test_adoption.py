@@ -81,7 +81,7 @@ def test_refusal_names_the_copies_that_are_identical_to_the_managed_skill(home):
 
 def test_adopt_all_and_undo_are_exact(copied):
     before, original = targets(copied), snapshot(copied.claude / "same")
-    report = copied.json("adopt", "--all", "--yes", unprivileged=True)
+    report = copied.json("adopt", "--all", "--yes", unprivileged=True, code=1)
     assert (report["skills"], [each["name"] for each in report["skipped"]]) == (
         ["installed", "linked", "same"],
         ["differs"],

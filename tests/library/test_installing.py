@@ -276,6 +276,8 @@ def test_plugin_brings_its_own_skills_whatever_others_are_called(home):
     for path in ("one/skills/review", "two/skills/review", "two/skills/two"):
         home.skill(f"shop/{path}", description=path)
     home.link("shop/.gemini/skills/mirror/SKILL.md", "../../../one/skills/review/SKILL.md")
+    home.write("shop/README.md", "Not a skill.")
+    home.link("shop/.gemini/skills/mirror-of-readme/SKILL.md", "../../../README.md")
     shutil.make_archive(home / "pack", "gztar", home.path, "shop")
     assert "name plugin:two" in home.run("install", "pack.tar.gz", "two", code=1).stdout
     assert "Install mirror" not in home.run("install", "pack.tar.gz", "--all", code=1).stdout

@@ -248,3 +248,10 @@ def test_a_skill_from_a_named_commit_is_pinned_until_it_is_unpinned(upstream):
     upstream.run("update", "--unpin", "pdf", "--yes")
     upstream.run("update", "--yes")
     assert locked(upstream)["pdf"]["commit"] == commit
+
+
+def test_an_update_that_is_declined_does_not_use_up_the_report_of_a_removal(lib):
+    shutil.rmtree(lib.repo / "plugins")
+    publish(lib, "Step 1", "First")
+    for flags in ([], ["--yes"]):
+        assert "review was removed" in lib.run("update", *flags, code=1).stdout

@@ -105,7 +105,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.closing.wait()
             return
         if body is None or fault == "500":
-            self.send_error(500 if fault else 404)
+            self.send_error(500 if fault == "500" else 404)
             return
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))

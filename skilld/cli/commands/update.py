@@ -3,7 +3,7 @@
 import argparse
 
 from skilld.actions.library import open_library
-from skilld.actions.update import plan_update
+from skilld.actions.update import plan_update, remember_upstream
 from skilld.cli.common import add_skill_name, open_store
 from skilld.cli.proposals import add_timeout, add_yes_and_json, confirm_and_apply, fetcher_for
 from skilld.cli.updates import add_conflict_flags, edit_policy, review_and_apply
@@ -44,4 +44,6 @@ def run(arguments: argparse.Namespace) -> int:
                 arguments, store, pinning.set_pinned(context, arguments.name, arguments.pin)
             )
         plan = plan_update(store, fetcher_for(context, arguments), arguments.name, edit_policy(arguments))
-        return review_and_apply(arguments, store, context, plan, "update")
+        code = review_and_apply(arguments, store, context, plan, "update")
+        remember_upstream(store, context, plan.report)
+        return code

@@ -72,8 +72,9 @@ def is_skill_folder(tree: SourceTree, folder: str) -> bool:
         target = tree.resolve(join(folder, SKILL_FILE))
     except LeavesSourceError:
         return False
-    # Repositories mirror their skills for each agent, with a link in place of the file.
-    is_mirror = os.path.basename(target.path) == SKILL_FILE and not lies_in(target.path, folder)
+    # Repositories mirror their skills and commands for each agent, as in `.gemini`, with a link as the file.
+    looks_like_mirror = os.path.basename(target.path) == SKILL_FILE or "/." in f"/{folder}"
+    is_mirror = looks_like_mirror and not lies_in(target.path, folder)
     return target.node is not None and target.node.kind is NodeKind.FILE and not is_mirror
 
 

@@ -3,8 +3,10 @@
 import io
 import json
 import os
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager
 from typing import IO, TYPE_CHECKING, Any
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     import ssl
 
 _READ_TIMEOUT = 30.0
+_START_UP_TIME = 2.0  # for importing httpx and loading the certificates
 
 # Shows progress. It takes a label, and yields a function to call with the bytes so far and the total.
 Meter = Callable[[str], AbstractContextManager[Callable[[int, int | None], None]]]
@@ -56,6 +59,29 @@ class HttpClient:
 
     def download(self, url: str, file: IO[bytes], query: dict[str, str | int] | None = None) -> None:
         """Write the response's body to the file."""
+        # httpx has no limit for a whole request, and none at all for the greeting of a SOCKS proxy.
+        result: Future[None] = Future()
+
+        def request() -> None:
+            try:
+                self._request(url, file, query, show)
+                result.set_result(None)
+            except Exception as failure:
+                result.set_exception(failure)
+
+        with self._meter("Downloading") as show:
+            threading.Thread(target=request, daemon=True).start()
+            if wait([result], self._timeout + _START_UP_TIME).not_done:
+                raise DownloadError(url, "timed out")
+        result.result()
+
+    def _request(
+        self,
+        url: str,
+        file: IO[bytes],
+        query: dict[str, str | int] | None,
+        show: Callable[[int, int | None], None],
+    ) -> None:
         # These are slow to import, and most commands download nothing.
         import ssl
 
@@ -72,7 +98,7 @@ class HttpClient:
         }
         try:
             self._certificates = options["verify"] = self._certificates or _trusted_certificates(url)
-            with self._meter("Downloading") as show, httpx.stream("GET", url, **options) as response:
+            with httpx.stream("GET", url, **options) as response:
                 if not response.is_success:
                     raise DownloadError(
                         url, f"answered {response.status_code} {response.reason_phrase}", response.status_code
