@@ -1,14 +1,13 @@
-"""`outdated` and `update`, and `install` with no source, which makes the library match its lock file."""
+"""`update`: works out the new version of each installed skill, with the user's edits merged."""
 
-import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from skilld.catalog.installed import is_modified
-from skilld.catalog.lockformat import LockEntry, Origin
+from skilld.actions.outdated import has_moved, outdated, upstream_memory
+from skilld.catalog.lockformat import LockEntry
 from skilld.engine.recording import open_history
 from skilld.engine.store import Store
 from skilld.history.folders import write_folder
@@ -16,22 +15,16 @@ from skilld.library import pinning
 from skilld.library.merging import Side
 from skilld.library.new_skill import propose_new_skill
 from skilld.library.proposal import LibraryContext, Proposal, failed_part, skipped_part, text_part
-from skilld.library.sources.fetcher import FetchedSkill, Fetcher, attempt
-from skilld.library.sources.offers import skill_folders
-from skilld.library.transaction import replacing
+from skilld.library.sources.fetcher import Fetcher, attempt
 from skilld.library.updating import NewVersion, SkillUpdate, merge_skill, needs_merge, replace_skill
 from skilld.library.upstream import (
     UpdateState,
-    UpstreamMemory,
     UpstreamReport,
     UpstreamSkill,
-    check_upstream,
-    source_key,
 )
 from skilld.problems import SkilldError
 from skilld.system import trees
-from skilld.system.paths import tilde, within
-from skilld.system.statefile import StateFile, expect
+from skilld.system.paths import within
 from skilld.text import command_line, plural
 
 
@@ -48,69 +41,11 @@ class UpdatePlan(NamedTuple):
     report: UpstreamReport = UpstreamReport(skills=(), new=(), seen={})
 
 
-def _memory(store: Store) -> StateFile[UpstreamMemory]:
-    def decode(content: dict[str, Any]) -> UpstreamMemory:
-        seen = {key: [expect(each, str) for each in items] for key, items in content["seen"].items()}
-        return UpstreamMemory(expect(content["current"], dict), expect(content["removed"], dict), seen)
-
-    return store.file("upstream.json", UpstreamMemory(), decode, UpstreamMemory._asdict)
-
-
-def outdated(store: Store, fetcher: Fetcher, folders: Sequence[str] | None) -> UpstreamReport:
-    """Return the state of these skills of the lock file, or of all. It stores nothing."""
-    context = fetcher.context
-    locked, lock = context.installed(), context.survey.lock
-    entries = {}
-    for folder in locked if folders is None else folders:
-        installed = lock.installed.get(folder, locked[folder]) if folder in lock.sources else locked[folder]
-        # A skill that is behind the lock file follows the source and the pin that the lock file has.
-        is_same_source = source_key(installed.origin) == source_key(locked[folder].origin)
-        origin = installed.origin if is_same_source else locked[folder].origin._replace(commit=None)
-        entries[folder] = installed._replace(origin=origin, pinned=locked[folder].pinned)
-    return check_upstream(fetcher, entries, _memory(store).load(), with_new=folders is None)
-
-
-def remember_offers(store: Store, fetcher: Fetcher, origin: Origin) -> None:
-    """Store which skills a folder or an archive has, so that `outdated` can tell when it gains one."""
-    if origin.kind in ("folder", "archive"):
-        with suppress(SkilldError):
-            paths = skill_folders(fetcher.open(origin._replace(path="")).tree, "")
-            remember_upstream(store, fetcher.context, UpstreamReport((), (), {source_key(origin): paths}))
-
-
-def remember_upstream(store: Store, context: LibraryContext, report: UpstreamReport) -> None:
-    """Store what a check has found, so that the next need not fetch or report it again.
-
-    Call it once the update has run. One that the user only looked at must not use up a report.
-    """
-
-    def verdicts(old: Mapping[str, str], state: UpdateState) -> dict[str, str]:
-        new = {
-            each.folder: each.verdict_key
-            for each in report.skills
-            if each.state is state and not _has_moved(each)
-        }
-        return {folder: key for folder, key in {**old, **new}.items() if folder in context.survey.lock.locked}
-
-    with suppress(SkilldError), store.lock():
-        file = _memory(store)
-        old = file.load()
-        current, removed = (
-            verdicts(old.current, UpdateState.CURRENT),
-            verdicts(old.removed, UpdateState.REMOVED),
-        )
-        file.save(UpstreamMemory(current, removed, {**old.seen, **report.seen}))
-
-
-def _has_moved(skill: UpstreamSkill) -> bool:
-    return skill.latest is not None and skill.latest.path != skill.installed.origin.path
-
-
 def plan_update(store: Store, fetcher: Fetcher, names: Sequence[str], policy: EditPolicy) -> UpdatePlan:
     """Work out the update of the named skills, or of all. Raise if the only named one cannot be updated."""
     context = fetcher.context
     folders, failures = pinning.locked_folders(context, names)
-    reported = {} if names else _memory(store).load().removed
+    reported = {} if names else upstream_memory(store).load().removed
     report = outdated(store, fetcher, folders if names else None)
     updates: list[SkillUpdate] = []
     rest: list[Proposal] = []
@@ -168,7 +103,7 @@ def _update_one(
     """Return what changes for one skill, or None if nothing does. Raise if it cannot be updated."""
     context, folder = fetcher.context, skill.folder
     lock = context.survey.lock
-    _refuse_if_emptied(context, folder)
+    refuse_if_emptied(context, folder)
     if skill.failure:
         raise skill.failure
     if skill.state is UpdateState.REMOVED:
@@ -181,13 +116,13 @@ def _update_one(
         return propose_new_skill(context, folder, fetched, entry)
     if skill.fetched:
         entry = LockEntry(skill.fetched.origin, trees.digest(skill.fetched.folder))
-        return _bring_to(
+        return bring_to(
             store,
             fetcher,
             NewVersion(folder, lock.sources[folder], skill.installed, skill.fetched, entry),
             policy,
         )
-    if skill.latest and _has_moved(skill):
+    if skill.latest and has_moved(skill):
         line = f"Follow {folder} to {skill.latest.path} in its source. Its files stay as they are."
         entry = LockEntry(skill.latest, skill.installed.hash)
         return Proposal(command="", lines=(line,), names=(folder,), locked=((folder, entry),))
@@ -196,14 +131,16 @@ def _update_one(
     return None
 
 
-def _refuse_if_emptied(context: LibraryContext, folder: str) -> None:
+def refuse_if_emptied(context: LibraryContext, folder: str) -> None:
+    """Raise if the installed skill's folder was emptied, as only `restore` can bring back its edits."""
     lost = context.survey.lost_called(folder)
     context.survey.refuse_if_lost(
         *(each.path for each in lost if each.emptied and within(each.path, context.managed.path))
     )
 
 
-def _bring_to(store: Store, fetcher: Fetcher, version: NewVersion, policy: EditPolicy) -> SkillUpdate:
+def bring_to(store: Store, fetcher: Fetcher, version: NewVersion, policy: EditPolicy) -> SkillUpdate:
+    """Return the update of one skill to this version: a merge if it has edits, and else a replacement."""
     if policy.overwrite or not needs_merge(version):
         return replace_skill(fetcher.context, version)
     base = _base_of(store, fetcher, version.installed)
@@ -224,64 +161,3 @@ def _base_of(store: Store, fetcher: Fetcher, installed: LockEntry) -> str | None
             if installed.folder_ids or trees.digest(folder) == installed.hash:
                 return folder
     return None
-
-
-def plan_following_lock(store: Store, fetcher: Fetcher, policy: EditPolicy) -> UpdatePlan:
-    """Work out what makes the managed root match its lock file, with the user's edits kept."""
-    context = fetcher.context
-    locked, lock = context.installed(), context.survey.lock
-    if not (locked or lock.dropped):
-        message = f"No source was named, and {tilde(context.lock_file)} lists no skills to restore."
-        raise SkilldError(
-            "nothing-locked", context.lock_file, message, "Name a source:  skilld install OWNER/REPO"
-        )
-    folders = [*lock.missing, *lock.behind]
-    updates: list[SkillUpdate] = []
-    rest = list(_dropped_parts(context))
-    for folder, skill in zip(
-        folders, fetcher.take_each([locked[each].origin for each in folders]), strict=True
-    ):
-        result = attempt(partial(_follow_one, store, fetcher, folder, skill, policy))
-        if isinstance(result, SkillUpdate):
-            updates.append(result)
-        else:
-            rest.append(failed_part(folder, result) if isinstance(result, SkilldError) else result)
-    return UpdatePlan(
-        updates, rest if rest or updates else [text_part("Every skill in the lock file is here.")]
-    )
-
-
-def _follow_one(
-    store: Store, fetcher: Fetcher, folder: str, skill: FetchedSkill | SkilldError, policy: EditPolicy
-) -> SkillUpdate | Proposal:
-    context = fetcher.context
-    lock = context.survey.lock
-    entry = lock.locked[folder]
-    _refuse_if_emptied(context, folder)
-    if isinstance(skill, SkilldError):
-        raise skill
-    if trees.digest(skill.folder) != entry.hash:
-        message = f"{folder} from {entry.origin} differs from the lock file's hash."
-        remedy = f"See what it holds now, and take that:  {command_line('update', folder)}"
-        raise SkilldError("hash-mismatch", folder, message, remedy)
-    if folder not in lock.sources:
-        return propose_new_skill(context, folder, skill, entry)
-    return _bring_to(
-        store, fetcher, NewVersion(folder, lock.sources[folder], lock.installed[folder], skill, entry), policy
-    )
-
-
-def _dropped_parts(context: LibraryContext) -> Iterator[Proposal]:
-    """Yield a part for each skill that has left the lock file. It goes to the trash unless it was edited."""
-    lock = context.survey.lock
-    for folder in lock.dropped:
-        source = lock.sources[folder]
-        part = Proposal(command="", names=(source.name,), locked=((folder, None),))
-        if is_modified(source, lock.installed[folder]) is not False or os.path.lexists(f"{source.real}/.git"):
-            line = f"Keep {folder} as a skill of your own: it has left the lock file, but you have edited it."
-            yield part._replace(lines=(line,))
-        elif isinstance(step := attempt(partial(replacing, context.real_place(source), None)), SkilldError):
-            yield failed_part(folder, step)
-        else:
-            line = f"Move {tilde(source.path)} to the trash, as it has left the lock file."
-            yield part._replace(steps=(step,), lines=(line,))

@@ -2,8 +2,9 @@
 
 import argparse
 
+from skilld.actions.follow_lock import plan_following_lock
 from skilld.actions.library import open_library
-from skilld.actions.update import plan_following_lock, remember_offers
+from skilld.actions.outdated import remember_offers
 from skilld.cli import output
 from skilld.cli.asking import can_ask
 from skilld.cli.common import open_store

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from skilld.actions.library import open_library
-from skilld.actions.update import outdated
+from skilld.actions.outdated import outdated
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json, add_verbose

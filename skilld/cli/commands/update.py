@@ -3,7 +3,8 @@
 import argparse
 
 from skilld.actions.library import open_library
-from skilld.actions.update import plan_update, remember_upstream
+from skilld.actions.outdated import remember_upstream
+from skilld.actions.update import plan_update
 from skilld.cli.common import add_skill_name, open_store
 from skilld.cli.proposals import add_timeout, add_yes_and_json, confirm_and_apply, fetcher_for
 from skilld.cli.updates import add_conflict_flags, edit_policy, review_and_apply
