@@ -6,12 +6,14 @@ from functools import partial
 
 from skilld.actions.update import EditPolicy, UpdatePlan, bring_to, refuse_if_emptied
 from skilld.catalog.installed import is_modified
+from skilld.catalog.lockformat import BUNDLED
 from skilld.engine.store import Store
 from skilld.library.new_skill import propose_new_skill
 from skilld.library.proposal import LibraryContext, Proposal, failed_part, text_part
 from skilld.library.sources.fetcher import FetchedSkill, Fetcher, attempt
 from skilld.library.transaction import replacing
 from skilld.library.updating import NewVersion, SkillUpdate
+from skilld.library.upstream import verify_adopted
 from skilld.problems import SkilldError
 from skilld.system import trees
 from skilld.system.paths import tilde
@@ -50,8 +52,12 @@ def _follow_one(
     lock = context.survey.lock
     entry = lock.locked[folder]
     refuse_if_emptied(context, folder)
+    if entry.folder_ids and (verified := verify_adopted(fetcher, entry)):
+        entry, skill = verified, fetcher.take(verified.origin)
     if isinstance(skill, SkilldError):
         raise skill
+    if entry.origin.kind == BUNDLED:  # each release of skilld has its own
+        entry = entry._replace(hash=trees.digest(skill.folder))
     if trees.digest(skill.folder) != entry.hash:
         message = f"{folder} from {entry.origin} differs from the lock file's hash."
         remedy = f"See what it holds now, and take that:  {command_line('update', folder)}"
@@ -69,8 +75,15 @@ def _dropped_parts(context: LibraryContext) -> Iterator[Proposal]:
     for folder in lock.dropped:
         source = lock.sources[folder]
         part = Proposal(command="", names=(source.name,), locked=((folder, None),))
-        if is_modified(source, lock.installed[folder]) is not False or os.path.lexists(f"{source.real}/.git"):
-            line = f"Keep {folder} as a skill of your own: it has left the lock file, but you have edited it."
+        entry = lock.installed[folder]
+        if (
+            entry.folder_ids
+            or is_modified(source, entry) is not False
+            or os.path.lexists(f"{source.real}/.git")
+        ):
+            line = (
+                f"Keep {folder} as a skill of your own: it has left the lock file, but may have your edits."
+            )
             yield part._replace(lines=(line,))
         elif isinstance(step := attempt(partial(replacing, context.real_place(source), None)), SkilldError):
             yield failed_part(folder, step)

@@ -63,7 +63,7 @@ def remember_upstream(store: Store, context: LibraryContext, report: UpstreamRep
         new = {
             each.folder: each.verdict_key
             for each in report.skills
-            if each.state is state and not has_moved(each)
+            if each.state is state and not (has_moved(each) or each.is_newly_verified)
         }
         return {folder: key for folder, key in {**old, **new}.items() if folder in context.survey.lock.locked}
 

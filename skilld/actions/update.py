@@ -21,6 +21,7 @@ from skilld.library.upstream import (
     UpdateState,
     UpstreamReport,
     UpstreamSkill,
+    verify_adopted,
 )
 from skilld.problems import SkilldError
 from skilld.system import trees
@@ -122,13 +123,23 @@ def _update_one(
             NewVersion(folder, lock.sources[folder], skill.installed, skill.fetched, entry),
             policy,
         )
-    if skill.latest and has_moved(skill):
-        line = f"Follow {folder} to {skill.latest.path} in its source. Its files stay as they are."
-        entry = LockEntry(skill.latest, skill.installed.hash)
-        return Proposal(command="", lines=(line,), names=(folder,), locked=((folder, entry),))
-    if folder in lock.behind:
+    return _lock_change(context, skill)
+
+
+def _lock_change(context: LibraryContext, skill: UpstreamSkill) -> Proposal | None:
+    """Return the part for a skill whose files are up to date, if its entry in the lock file is not."""
+    folder, is_behind = skill.folder, skill.folder in context.survey.lock.behind
+    # Only a repository can give an earlier version. For any other source, the lock file follows the source.
+    if is_behind and skill.installed.origin.kind == "git":
         return skipped_part(folder, "The lock file has another version of it. To get that:  skilld install")
-    return None
+    if skill.latest is None or not (has_moved(skill) or skill.is_newly_verified or is_behind):
+        return None
+    if has_moved(skill):
+        line = f"Follow {folder} to {skill.latest.path} in its source. Its files stay as they are."
+    else:
+        line = f"Record that {folder} comes from {skill.latest}. Its files stay as they are."
+    entry = LockEntry(skill.latest, skill.installed.hash)
+    return Proposal(command="", lines=(line,), names=(folder,), locked=((folder, entry),))
 
 
 def refuse_if_emptied(context: LibraryContext, folder: str) -> None:
@@ -150,14 +161,18 @@ def bring_to(store: Store, fetcher: Fetcher, version: NewVersion, policy: EditPo
 def _base_of(store: Store, fetcher: Fetcher, installed: LockEntry) -> str | None:
     """Return a scratch folder with the skill as it was installed: from the history, or else fetched again."""
     context = fetcher.context
-    if not installed.folder_ids:  # for an adopted skill, the hash may include edits
-        with suppress(SkilldError), open_history(store, context.survey) as history:
-            if contents := history.base(installed.hash):
-                write_folder(folder := context.new_folder("base"), contents, history.read)
-                return folder
+    if installed.folder_ids:  # it was adopted, so its hash may include edits
+        verified = attempt(partial(verify_adopted, fetcher, installed))
+        if not isinstance(verified, LockEntry):
+            return None
+        installed = verified
+    with suppress(SkilldError), open_history(store, context.survey) as history:
+        if contents := history.base(installed.hash):
+            write_folder(folder := context.new_folder("base"), contents, history.read)
+            return folder
     if installed.origin.commit:
         with suppress(SkilldError):
             folder = fetcher.take(installed.origin).folder
-            if installed.folder_ids or trees.digest(folder) == installed.hash:
+            if trees.digest(folder) == installed.hash:
                 return folder
     return None

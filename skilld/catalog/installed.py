@@ -8,8 +8,8 @@ import os
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from skilld.catalog import Source
-from skilld.catalog.lockformat import LockEntry, decode_entry, read_lock_file
+from skilld.catalog import SKILL_FILE, Source
+from skilld.catalog.lockformat import BUNDLED, LockEntry, decode_entry, read_lock_file
 from skilld.catalog.scan import RootScan
 from skilld.problems import Problem, SkilldError
 from skilld.system.paths import LOCK_FILE, within_any
@@ -59,10 +59,16 @@ def compare_with_lock_file(managed: RootScan, held: Collection[str], last_instal
     behind = []
     for folder in sorted(locked.keys() & sources.keys()):
         entry = locked[folder]
-        if installed.get(folder, entry).hash == entry.hash or is_modified(sources[folder], entry) is False:
+        # A machine that remembers nothing takes the lock file at its word. On any other, a folder that it
+        # does not remember was there before its entry.
+        unknown = LockEntry(entry.origin._replace(commit=None), hash="")
+        last = installed.get(folder, unknown if last_installed else entry)
+        if last.hash == entry.hash or _has_arrived(sources[folder], entry, last, path):
             installed[folder] = entry
         else:
-            behind.append(folder)
+            installed[folder] = last
+            if entry.origin.kind != BUNDLED:  # each release of skilld has its own
+                behind.append(folder)
     absent = sorted(locked.keys() - sources.keys())
     return LockState(
         locked=locked,
@@ -71,6 +77,20 @@ def compare_with_lock_file(managed: RootScan, held: Collection[str], last_instal
         missing=tuple(each for each in absent if not within_any(f"{managed.root.path}/{each}", held)),
         behind=tuple(behind),
         dropped=tuple(sorted(sources.keys() - locked.keys())),
+    )
+
+
+def _has_arrived(source: Source, entry: LockEntry, last: LockEntry, lock_file: str) -> bool:
+    """Tell whether a folder has come to a new entry's version together with that entry, as by a git pull."""
+    if is_modified(source, entry) is False:
+        return True
+    from skilld.git.commands import is_tracked  # it imports subprocess, which is slow
+
+    # If git has both, it has brought the new version with the other machine's edits.
+    return (
+        bool(is_modified(source, last))
+        and is_tracked(f"{source.real}/{SKILL_FILE}")
+        and is_tracked(lock_file)
     )
 
 

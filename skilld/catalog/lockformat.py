@@ -13,6 +13,7 @@ from skilld.system.statefile import expect, too_new
 from skilld.text import ENCODING_REMEDY, decode, encoding_fault
 
 VERSION = 1
+BUNDLED = "bundled"  # the kind and the source of the skills that come with skilld
 
 
 class Origin(NamedTuple):
@@ -45,7 +46,7 @@ class LockEntry(NamedTuple):
     origin: Origin
     hash: str
     pinned: bool = False  # `update` leaves it alone
-    # For an adopted skill whose commit is not known: git's ids of its folder, by which that can be found.
+    # Only for an adopted skill whose hash may include edits: git's ids of its folder, to find its commit by.
     folder_ids: tuple[str, ...] = ()
 
     def to_row(self) -> dict[str, object]:

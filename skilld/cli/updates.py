@@ -85,7 +85,8 @@ class _Review:
         rest = [*plan.rest, *(self._conflict_part(update) for update in updates if update.conflicts)]
         proposal = self._combined([part for _, part in ready], rest)
         if getattr(self._arguments, "diff", False):
-            proposal = proposal._replace(diff=tuple(line for update, _ in ready for line in update.diff()))
+            diffs = (update.conflict_diff() if update.conflicts else update.diff() for update in updates)
+            proposal = proposal._replace(diff=tuple(line for diff in diffs for line in diff))
         print_proposal(self._arguments, proposal)
         print_new(plan.report.new)
         if not proposal.changes_something:
@@ -137,6 +138,7 @@ class _Review:
     def _resolve(self, update: SkillUpdate) -> SkillUpdate:
         """Ask how to resolve a skill's conflicts, and return the update with them resolved, or as it is."""
         assert update.merge is not None
+        print_diff(update.conflict_diff())
         output.line(("conflict", Style.WARN), f" {update.version.folder}: {_conflict_text(update)}")
         can_edit = all(text is not None for text in update.conflicts.values())
         choices = ["theirs", "mine", *(["editor"] if can_edit else []), "skip"]

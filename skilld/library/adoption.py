@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Found, Source, State, is_plain
 from skilld.library.names import check_free, shadowing_lines
-from skilld.library.origins import adopted_origin
+from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
 from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, combine, skipped_part
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError, reason
@@ -127,14 +127,14 @@ def _adopt_one(context: LibraryContext, name: str, chosen: str | None) -> Propos
         return _ask_to_choose(name, candidates, groups)
     kept = _choose(name, candidates, chosen) if chosen else candidates[0]
     origin = adopted_origin(context, name, kept.content, [candidate.path for candidate in candidates])
-    without = (".git",) if origin and kept.has_history else ()
+    without = ORIGIN_RECORDS if origin else ()
     steps = [
         Step(context.in_managed(folder), expected=expected, new=kept.content, relink=(), without=without)
     ]
     lines = [f"Copy {tilde(kept.path)} to {tilde(context.managed.path)}/{folder}."]
     if origin:
         lines.append(f"  It came from {origin.origin}, which `skilld update` will follow.")
-    if without:
+    if origin and kept.has_history:
         where = "goes to the trash with it" if kept.place else "stays behind"
         lines.append(f"  Its .git {where}. Push any commits or branches that you want to keep.")
     # A link that leads through another of them goes first, so that none is ever left dangling.

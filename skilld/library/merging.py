@@ -14,7 +14,7 @@ from skilld.system.files import read_file
 from skilld.system.paths import path_and_parents
 
 _MOST_CONFLICTS = 127  # `git merge-file` exits with their number, and with a higher code if it cannot merge
-_MARKERS = (b"<<<<<<< mine", b"||||||| installed", b"=======", b">>>>>>> theirs")
+_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
 
 class Side(StrEnum):
@@ -79,7 +79,8 @@ def first_marker_line(text: bytes, inputs: MergeInputs, name: str) -> int | None
     }
     lines = enumerate(text.splitlines(), 1)
     return next(
-        (number for number, line in lines if line.strip() in _MARKERS and line not in own_lines), None
+        (number for number, line in lines if line.lstrip().startswith(_MARKERS) and line not in own_lines),
+        None,
     )
 
 

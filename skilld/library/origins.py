@@ -25,6 +25,7 @@ from skilld.system.statefile import READ_ERRORS
 from skilld.text import decode
 
 _OPENSKILLS_FILE = ".openskills.json"
+ORIGIN_RECORDS = (".git", _OPENSKILLS_FILE)  # not adopted, once the lock file has the origin
 _MOST_RECORD_BYTES = 16 << 20
 _CLONE_TIMEOUT = 60.0
 
@@ -53,18 +54,22 @@ def _from_clone(context: LibraryContext, folder: str) -> LockEntry | None:
         return result.stdout.strip() if result.code == 0 else ""
 
     branch = ask("symbolic-ref", "--short", "HEAD")
-    remote = ask("config", f"branch.{branch}.remote") or "origin"
-    url = ask("config", f"remote.{remote}.url")
-    ref = ask("config", f"branch.{branch}.merge").removeprefix("refs/heads/") or "HEAD"
-    commit = ask("merge-base", "HEAD", f"refs/remotes/{remote}/{ref}") or ask("rev-parse", "HEAD")
-    if not (url and commit):
+    tracked_remote = ask("config", f"branch.{branch}.remote")
+    if tracked_remote in ("", "."):  # it tracks nothing, or a local branch
+        remote, ref = "origin", None
+    else:
+        remote, ref = tracked_remote, ask("config", f"branch.{branch}.merge").removeprefix("refs/heads/")
+    if not (url := ask("config", f"remote.{remote}.url")):
         return None
-    is_default = ref == "HEAD" or ask("symbolic-ref", f"refs/remotes/{remote}/HEAD").endswith(
-        f"/{remote}/{ref}"
+    names = filter(None, (ref, "HEAD", branch))
+    commit = next(
+        filter(None, (ask("merge-base", "HEAD", f"refs/remotes/{remote}/{name}") for name in names)), None
     )
-    origin = Origin(
-        kind="git", source=without_credentials(url), ref=None if is_default else ref, commit=commit
-    )
+    if ask("symbolic-ref", f"refs/remotes/{remote}/HEAD") == f"refs/remotes/{remote}/{ref}":
+        ref = None  # the default branch
+    origin = Origin(kind="git", source=without_credentials(url), ref=ref or None, commit=commit)
+    if commit is None:
+        return _unverified(origin, folder, ask("rev-parse", "HEAD^{tree}"))
     tree = Remote(context.new_folder(), folder, _CLONE_TIMEOUT).tree(commit)
     out = Unpacker(context.new_folder("skill"), str(origin))
     return LockEntry(origin, trees.digest(write_skill(tree, list_skill(tree, "", str(origin)), out)))
@@ -107,10 +112,13 @@ def _from_record(record: dict[str, Any], folder: str) -> LockEntry | None:
     origin = address.origin._replace(
         source=without_credentials(address.origin.source), path=path or address.origin.path
     )
-    if origin.kind != "git":
-        return LockEntry(origin, trees.digest(folder))
-    ids = (folder_id(folder, (*trees.NOISE, _OPENSKILLS_FILE)), text("skillFolderHash"))
-    ref = text("ref") or (None if origin.ref == "HEAD" else origin.ref)
-    return LockEntry(
-        origin._replace(ref=ref), trees.digest(folder), folder_ids=tuple(dict.fromkeys(filter(None, ids)))
-    )
+    if origin.kind == "git":
+        origin = origin._replace(ref=text("ref") or (None if origin.ref == "HEAD" else origin.ref))
+    return _unverified(origin, folder, text("skillFolderHash"))
+
+
+def _unverified(origin: Origin, folder: str, recorded_id: str) -> LockEntry:
+    """Return the entry for a folder that may have been edited since it came from its origin."""
+    ids = (folder_id(folder, (*trees.NOISE, *ORIGIN_RECORDS)), recorded_id)
+    digest = trees.digest(folder, without=ORIGIN_RECORDS)
+    return LockEntry(origin, digest, folder_ids=tuple(dict.fromkeys(filter(None, ids))))

@@ -1,7 +1,7 @@
 """Works out how one installed skill gets to another version, with the user's edits kept."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from skilld.catalog import Source
@@ -15,6 +15,7 @@ from skilld.library.sources.offers import identify
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError
 from skilld.system import diffs, trees
+from skilld.system.files import read_file
 from skilld.text import plural, some_of
 
 
@@ -59,6 +60,14 @@ class SkillUpdate(NamedTuple):
         return diffs.compare(
             self.version.source.real, self.step.new, f"old/{folder}", f"new/{folder}", fold_space=True
         )
+
+    def conflict_diff(self) -> Iterator[str]:
+        """Yield the diff from each file that has a conflict to its merged text, with the conflict markers."""
+        for name, text in sorted(self.conflicts.items()):
+            if text is not None:
+                label = f"{self.version.folder}/{name}"
+                mine = read_file(f"{self.version.source.real}/{name}")
+                yield from diffs.unified(mine, text, f"old/{label}", f"new/{label}", fold_space=True)
 
     def _summary(self, result: str) -> tuple[str, ...]:
         version = self.version
@@ -126,5 +135,6 @@ def _step(context: LibraryContext, version: NewVersion, new: str | None) -> Step
     name, _ = identify(version.fetched.folder, os.path.basename(version.source.path))
     if name.casefold() not in (old_name.casefold(), version.folder.casefold()):
         message = f"{old_name} is now called {name}, which its disables and filters would not follow."
-        raise SkilldError("renamed", version.folder, message, "Delete it, and install it again.")
+        remedy = f"Delete it and install it anew, or keep it:  skilld update {version.folder} --pin"
+        raise SkilldError("renamed", version.folder, message, remedy)
     return Step(place, expected=trees.digest(place), new=new)

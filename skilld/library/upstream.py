@@ -41,6 +41,7 @@ class UpstreamSkill(NamedTuple):
     latest: Origin | None = None  # where its source has it now, if that was looked up
     fetched: FetchedSkill | None = None  # the new version, if it is outdated
     failure: SkilldError | None = None
+    is_newly_verified: bool = False  # it was adopted, and `installed` now has its true commit and hash
     verdict_key: str = ""  # the state holds for as long as this stays the same
 
 
@@ -101,6 +102,19 @@ def is_pinned(entry: LockEntry) -> bool:
     return entry.pinned or (looks_like_commit(ref) and commit.startswith(ref))
 
 
+def verify_adopted(fetcher: Fetcher, entry: LockEntry, later_path: str | None = None) -> LockEntry | None:
+    """Return an adopted skill's entry with the commit and the hash that it had before any edit.
+
+    Return None if the source's history has no such folder, at the entry's path or at `later_path`.
+    """
+    origin = entry.origin
+    for path in dict.fromkeys((origin.path, later_path or origin.path)) if origin.kind == "git" else ():
+        if commit := fetcher.remote(origin.source).find_commit(origin.ref, path, entry.folder_ids):
+            fetched = fetcher.take(origin._replace(path=path, commit=commit))
+            return LockEntry(fetched.origin, trees.digest(fetched.folder), pinned=entry.pinned)
+    return None
+
+
 def _unreachable(folder: str, entry: LockEntry, failure: SkilldError) -> UpstreamSkill:
     return UpstreamSkill(folder, entry, UpdateState.UNREACHABLE, failure=failure)
 
@@ -148,7 +162,8 @@ class _SourceCheck:
         if latest is None:
             return skill._replace(state=UpdateState.REMOVED)
         if entry.folder_ids:
-            entry = self._with_commit(entry, latest.path)
+            verified = verify_adopted(self._fetcher, entry, latest.path)
+            skill, entry = skill._replace(is_newly_verified=verified is not None), verified or entry
         state = UpdateState.CURRENT if self._has_same_files(entry.origin, latest) else UpdateState.OUTDATED
         return skill._replace(installed=entry, state=state, latest=latest)
 
@@ -163,8 +178,11 @@ class _SourceCheck:
     def _moved(self, folder: str, entry: LockEntry) -> Origin | None:
         """Return the skill's new place: one that is new in the source, with its name and much of its text."""
         source = self._fetcher.context.survey.lock.sources.get(folder)
-        earlier = self._earlier_paths([entry.origin.commit] if entry.origin.commit else [])
-        taken = {each.origin.path for each in self._entries.values()}.union(earlier or ())
+        earlier = self._earlier_paths([entry.origin.commit] if entry.origin.commit else []) or set()
+        # A skill that the last update saw beside this one is another skill.
+        if entry.origin.path in (last_seen := self._earlier_paths(self._seen) or set()):
+            earlier |= last_seen
+        taken = {each.origin.path for each in self._entries.values()}.union(earlier)
         names = {folder, source.name if source else folder, os.path.basename(entry.origin.path) or folder}
         offers = (
             offer
@@ -183,14 +201,6 @@ class _SourceCheck:
         best = max(similarity, key=similarity.__getitem__, default=None)
         return best if best and similarity[best] >= _LEAST_SIMILARITY else None
 
-    def _with_commit(self, entry: LockEntry, latest_path: str) -> LockEntry:
-        """Return an adopted skill's entry with the commit that it was installed from, if that is found."""
-        remote = self._fetcher.remote(self._top.source)
-        for path in dict.fromkeys((entry.origin.path, latest_path)):
-            if commit := remote.find_commit(self._top.ref, path, entry.folder_ids):
-                return entry._replace(origin=entry.origin._replace(path=path, commit=commit))
-        return entry
-
     def _has_same_files(self, old: Origin, new: Origin) -> bool:
         """Tell whether two commits have the same skill. This downloads none of its files."""
         fetcher = self._fetcher
@@ -207,7 +217,10 @@ class _SourceCheck:
         if isinstance(fetched, SkilldError):
             return _unreachable(skill.folder, skill.installed, fetched)
         if trees.digest(fetched.folder) == skill.installed.hash:
-            return skill._replace(state=UpdateState.CURRENT)
+            return skill._replace(
+                state=UpdateState.CURRENT,
+                is_newly_verified=skill.is_newly_verified or bool(skill.installed.folder_ids),
+            )
         return skill._replace(fetched=fetched)
 
     def _earlier_paths(self, commits: Collection[str]) -> set[str] | None:

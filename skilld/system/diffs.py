@@ -82,7 +82,8 @@ def compare_sides(old: DiffSide, new: DiffSide, fold_space: bool = False) -> lis
         if old_kind != new_kind:
             result.append(f"{name}: {old_kind} in {old.label}, {new_kind} in {new.label}")
         labels = trees.join(old.label, name), trees.join(new.label, name)
-        result += unified(old_content, new_content, *labels, fold_space)
+        # In Python, indentation changes what a script does.
+        result += unified(old_content, new_content, *labels, fold_space and not name.endswith(".py"))
     return result
 
 

@@ -130,3 +130,91 @@ def test_delete_drops_an_entry_whose_folder_is_not_here(upstream, second):
     second.pull()
     assert codes(second.json("delete", "extra", "--yes")["sync"]) == []
     assert "extra" not in locked(second)
+
+
+def adopt_edited(home, pdf, record):
+    copy = shutil.copytree(pdf.parent, home.common / "pdf", symlinks=True)
+    (copy / "SKILL.md").write_text(TEXT.replace("One", "Mine"))
+    home.write(".agents/.skill-lock.json", json.dumps({"version": 3, "skills": {"pdf": record}}))
+    home.run("adopt", "pdf", "--yes")
+    return home.managed / "pdf/SKILL.md"
+
+
+def github_record(home):
+    folder_id = home.git(home.repo, "rev-parse", "HEAD:skills/pdf").stdout.strip()
+    source = {"sourceUrl": f"file://{home.repo}", "sourceType": "git"}
+    return {**source, "skillPath": "skills/pdf/SKILL.md", "skillFolderHash": folder_id}
+
+
+def test_edits_from_before_an_adoption_survive_a_move_in_the_source(upstream, pdf):
+    mine = adopt_edited(upstream, pdf, github_record(upstream))
+    assert upstream.json("outdated")["skills"][0]["modified"] is True
+    moved = pdf.parent.rename(upstream.repo / "plugins/pdf") / "SKILL.md"
+    upstream.commit(upstream.repo)
+    upstream.run("update", "--yes")
+    publish(upstream, moved)
+    upstream.run("update", "--yes")
+    assert mine.read_text() == BOTH_EDITS
+
+
+def test_an_adopted_copy_of_a_folder_is_never_taken_for_unedited(upstream, pdf):
+    mine = adopt_edited(upstream, pdf, {"source": str(pdf.parent), "sourceType": "local"})
+    upstream.run("update", "--yes", code=1)
+    assert "Mine" in mine.read_text()
+
+
+def test_an_adopted_skill_is_installed_on_a_second_machine_at_its_commit(upstream, pdf, tmp_path_factory):
+    adopt_edited(upstream, pdf, github_record(upstream))
+    publish(upstream, pdf)
+    other = Home(tmp_path_factory.mktemp("other").resolve())
+    other.write(other.managed / "skilld.lock.json", (upstream.managed / "skilld.lock.json").read_bytes())
+    other.run("install", "--yes")
+    assert (other.managed / "pdf/SKILL.md").read_text() == TEXT
+
+
+@pytest.mark.parametrize("knows_its_remote", [True, False])
+def test_unpushed_commits_are_edits_in_a_clone_that_was_set_up_by_hand(home, knows_its_remote):
+    home.write("remote/SKILL.md", TEXT)
+    home.commit("remote")
+    clone = home.claude / "pdf"
+    home.git(clone, "init")
+    home.git(clone, "remote", "add", "origin", home / "remote")
+    home.git(clone, "pull", "origin" if knows_its_remote else home / "remote", "main")
+    home.write(clone / "SKILL.md", TEXT.replace("One", "Mine"))
+    home.commit(clone)
+    home.run("adopt", "pdf", "--yes")
+    home.run("update", "--yes", code=0 if knows_its_remote else 1)
+    assert "Mine" in (home.managed / "pdf/SKILL.md").read_text()
+
+
+def test_a_pull_that_brings_an_edited_skill_with_its_entry_leaves_nothing_to_do(
+    upstream, pdf, tmp_path_factory
+):
+    upstream.run("install", f"file://{upstream.repo}", "pdf", "--yes")
+    upstream.commit(upstream.managed)
+    other = Home(tmp_path_factory.mktemp("other").resolve())
+    other.git(".", "clone", upstream.managed, other.managed)
+    other.sync()
+    publish(upstream, pdf)
+    upstream.run("update", "--yes")
+    upstream.write(upstream.managed / "pdf/SKILL.md", BOTH_EDITS)
+    upstream.commit(upstream.managed)
+    other.git(other.managed, "pull")
+    assert codes(other.sync()) == []
+
+
+def test_a_skill_of_ones_own_is_not_taken_for_the_lock_files_new_one(upstream, second):
+    mine = second.skill(second.managed / "extra", description="My own.") / "SKILL.md"
+    upstream.run("install", upstream.skill("src/extra"), "--yes")
+    second.link("src", upstream / "src")
+    second.pull()
+    assert codes(second.sync()) == ["lock-differs"]
+    second.run("install", "--yes", code=1)
+    assert "My own." in mine.read_text()
+
+
+def test_the_bundled_skill_of_another_release_is_no_difference(home):
+    home.run("install", "bundled", "--yes")
+    lock = home.managed / "skilld.lock.json"
+    lock.write_text(lock.read_text().replace("sha256:", "sha256:other"))
+    assert codes(home.sync()) == []

@@ -152,6 +152,7 @@ def conflict(lib):
 
 def test_a_conflict_leaves_that_skill_as_it_is_and_the_others_are_updated(conflict):
     before = snapshot(conflict.mine), locked(conflict)["pdf"]
+    assert "+Theirs." in conflict.run("update", "--diff", code=1).stdout
     report = conflict.json("update", "--yes", code=1)
     assert report["skills"] == ["notes"]
     assert "skilld update pdf --theirs" in report["skipped"][0]["reason"]
@@ -182,6 +183,8 @@ def test_markers_that_the_editor_leaves_never_reach_the_skill(conflict):
     assert (code, snapshot(conflict.mine)) == (1, before)
     assert "still has a conflict marker" in screen
     assert "Your draft is kept" in screen
+    careless = conflict.program("careless", 'echo ">>>>>>>" > "$1"')
+    assert on_terminal(conflict, "update", "pdf", typed="e\n\n", env={"EDITOR": str(careless)})[0] == 1
     editor = conflict.program("editor", 'grep -v "^[<=>]" "$1" > "$1.new"; cat "$1.new" > "$1"')
     assert on_terminal(conflict, "update", "pdf", typed="e\ny\n", env={"EDITOR": str(editor)})[0] == 0
     assert (conflict.mine / "SKILL.md").read_text() == conflict.merged.replace("Step 3", "Mine.\nTheirs")
@@ -255,3 +258,12 @@ def test_an_update_that_is_declined_does_not_use_up_the_report_of_a_removal(lib)
     publish(lib, "Step 1", "First")
     for flags in ([], ["--yes"]):
         assert "review was removed" in lib.run("update", *flags, code=1).stdout
+
+
+def test_a_namesake_that_an_update_saw_beside_the_skill_is_not_its_new_place(lib):
+    shutil.copytree(lib.theirs, lib.repo / "db/pdf", symlinks=True)
+    lib.commit(lib.repo)
+    assert "New in acme/skills: pdf." in lib.run("update", "--yes").stdout
+    shutil.rmtree(lib.theirs)
+    lib.commit(lib.repo)
+    assert states(lib)["pdf"] == ("removed", False)

@@ -36,7 +36,7 @@ def let_time_pass(home, seconds):
 
 def empty_through(link):
     """Do what `rm -rf LINK/` does."""
-    for entry in list(link.iterdir()):
+    for entry in list(link.resolve().iterdir()):  # the daemon may remove the link meanwhile
         if entry.is_dir() and not entry.is_symlink():
             shutil.rmtree(entry)
         else:

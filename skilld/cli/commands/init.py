@@ -16,6 +16,7 @@ from skilld.actions.init import (
     write_config,
 )
 from skilld.actions.library import open_library
+from skilld.catalog.lockformat import BUNDLED
 from skilld.cli import output, terms
 from skilld.cli.asking import add_yes, agrees, ask, can_ask, confirm
 from skilld.cli.commands.adopt import adopt
@@ -28,7 +29,6 @@ from skilld.engine.passes import Outcome
 from skilld.engine.status import root_statuses
 from skilld.engine.store import Store
 from skilld.library import installing
-from skilld.library.sources.address import BUNDLED
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.library.sources.locating import locate
 from skilld.problems import SkilldError

@@ -56,6 +56,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     names = [*arguments.names, *arguments.skill]
+    if names == ["*"]:  # how other installers say --all
+        names, arguments.all = [], True
     needs_source = names or arguments.ref or arguments.path or arguments.list
     has_source = arguments.source is not None
     if (names and (arguments.all or arguments.list)) or (arguments.winner if has_source else needs_source):
@@ -96,6 +98,7 @@ def _propose(
 
 def _list(arguments: argparse.Namespace, fetcher: Fetcher, location: Location) -> None:
     offers = fetcher.browse(location.origin)
+    offers = [offer for offer in offers if location.skill is None or offer.is_called(location.skill)]
     if arguments.json:
         output.json({"skills": [offer_json(offer) for offer in offers]})
     elif offers:

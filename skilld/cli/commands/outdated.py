@@ -95,4 +95,6 @@ def _print(context: LibraryContext, report: UpstreamReport, verbose: bool) -> No
             "A removed skill stays until you choose:  skilld delete NAME, or skilld update NAME --pin"
         )
     if missing := context.survey.lock.missing:
-        output.line(f"Not installed here: {plural(len(missing), 'skill')}. Get them:  skilld install")
+        output.line(
+            f"Of these, not installed here: {plural(len(missing), 'skill')}. Get them:  skilld install"
+        )

@@ -5,22 +5,21 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from skilld.catalog.lockformat import Origin
+from skilld.catalog.lockformat import BUNDLED, Origin
 from skilld.library.sources.marketplace import MANIFEST, github_url
 from skilld.problems import SkilldError
 from skilld.system.paths import absolute, tilde
 
-BUNDLED = "bundled"
 _ARCHIVE = r"[^?#]*\.(?:zip|skill|tar|tgz|tar\.(?:gz|bz2|xz))(?:[?#].*)?"
 _HOST = r"\w[\w-]*(?:\.[\w-]+)+(?::\d+)?"
 _REPOSITORY = r"[\w.-]+/[\w.-]+"
 # The pages that show a folder or a file. Each has the repository, and then a ref and a path with no mark
 # between the two.
 _PAGES = (
-    r"(?P<url>https?://[^/]+/.+?)/-/(?P<view>tree|blob|raw)/(?P<rest>.+)",  # GitLab
+    r"(?P<url>https?://[^/]+/.+?)/-/(?P<view>tree|blob|raw|edit|blame)/(?P<rest>.+)",  # GitLab
     rf"(?P<url>https?://[^/]+/{_REPOSITORY})/(?P<view>src|raw)/(?:branch|tag|commit)/(?P<rest>.+)",  # Gitea
     # GitHub and Bitbucket
-    rf"(?P<url>https?://[^/]+/{_REPOSITORY})/(?P<view>tree|blob|raw|src|commit|releases/tag)/(?P<rest>.+)",
+    rf"(?P<url>https?://[^/]+/{_REPOSITORY})/(?P<view>tree|blob|raw|src|edit|blame|commit|releases/tag)/(?P<rest>.+)",
 )
 _WEB_FORGES = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org")
 # A URL, or git's short form of an ssh address, whose host may be an alias. Then an optional #REF.
@@ -75,7 +74,7 @@ def _parse_remote(typed: str) -> Address:
         forge, repository, path, ref, word = short.groups()
         if forge != "gitlab" or not repository.endswith(".git"):  # with `.git`, it is an alias for ssh
             url = f"https://gitlab.com/{repository}.git" if forge == "gitlab" else github_url(repository)
-            origin = Origin(kind="git", source=url, path=path or "", ref=ref)
+            origin = Origin(kind="git", source=url, path=(path or "").removesuffix("SKILL.md"), ref=ref)
             if ref == "readme":
                 return Address(origin._replace(ref=None), ref_or_anchor=ref)
             return Address(origin, skill=word) if ref else Address(origin, ref_or_skill=word or "")
@@ -112,7 +111,7 @@ def _parse_web(text: str) -> Address:
     if other_page := re.fullmatch(rf"(https://github\.com/{_REPOSITORY})/(?:pull/(\d+))?.*", url):
         ref = other_page[2] and f"refs/pull/{other_page[2]}/head"
         return Address(Origin(kind="git", source=_repository_url(other_page[1]), ref=ref))
-    if url.endswith(".git"):
+    if url.endswith(".git") and anchor != "readme":
         return Address(Origin(kind="git", source=url, ref=anchor or None))
     repository, at_sign, word = url.rpartition("@")
     if at_sign and repository.count("/") > 3:

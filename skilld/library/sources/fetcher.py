@@ -9,9 +9,8 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import skilld
-from skilld.catalog.lockformat import Origin
+from skilld.catalog.lockformat import BUNDLED, Origin
 from skilld.library.proposal import LibraryContext
-from skilld.library.sources.address import BUNDLED
 from skilld.library.sources.archive_tree import ArchiveTree
 from skilld.library.sources.archives import unpack_archive
 from skilld.library.sources.extracting import SkillFiles, list_skill, unmet_needs, write_skill
@@ -53,7 +52,12 @@ class NoSuchFolderError(SkilldError):
 
     def __init__(self, origin: Origin) -> None:
         shown = without_credentials(origin.source)
-        super().__init__("no-such-folder", shown, f"{shown} has no folder {origin.path}.", "Check the path.")
+        super().__init__(
+            "no-such-folder",
+            shown,
+            f"{shown} has no folder {origin.path}.",
+            "Check the path. To name a skill instead, put a space before its name.",
+        )
 
 
 class Fetcher:
