@@ -22,6 +22,8 @@ from tests.support.records import claude_session, days_later, decide
 from tests.support.team import ME, Team, forced
 
 RELEASES = ["c90041c"]
+# In the recorded session each of these skips a skill. c90041c reported that as success, which was wrong.
+CORRECTED_EXIT_CODES = {"adopt --all --yes": 1, "install --all --yes": 1}
 
 pytestmark = pytest.mark.install
 
@@ -464,7 +466,7 @@ def test_every_released_json_field_is_still_printed_with_its_type(recordings):
 
 def test_every_released_exit_code_is_the_same(recordings):
     then, today = ([(call.line, call.exit_code) for call in each.calls] for each in recordings)
-    assert today == then
+    assert today == [(line, CORRECTED_EXIT_CODES.get(line, code)) for line, code in then]
     assert {code for _, code in then} == {0, 1, 2, 3}
 
 
