@@ -155,7 +155,7 @@ class LibraryPage:
                     _, oldest_scratch = self._waiting.pop(next(iter(self._waiting)))
                     oldest_scratch.close()
         return {
-            "id": key if proposal.steps or proposal.undoes else None,
+            "id": key if proposal.changes_something else None,
             "lines": [
                 *map(printable, proposal.lines),
                 *(printable(f"Skipped {name}: {why}") for name, why in proposal.skipped),
