@@ -1,7 +1,7 @@
 """`dismiss`: keeps in the policy which warnings the user does not want to hear of again."""
 
 from skilld.actions.policy import PolicyChange, change_policy
-from skilld.catalog.dismissals import NOT_LOADED, concerns
+from skilld.catalog.dismissals import CAPABILITY_GAINED, NOT_LOADED, concerns
 from skilld.checks.leaks.scanner import RULES as LEAK_RULES
 from skilld.checks.lint.rules import RULES
 from skilld.config.policy import Dismissal, Policy
@@ -22,7 +22,7 @@ WARNINGS = (
     *("outside-checkout", "script-failed", "fetch-failed", "openclaw-failed", "hooks-missing"),
     *("two-connectors", "memory-tracked", "context-too-long", "behind"),
 )
-CODES = (*WARNINGS, NOT_LOADED, *RULES)
+CODES = (*WARNINGS, CAPABILITY_GAINED, NOT_LOADED, *RULES)
 
 
 def dismiss(store: Store, code: str, name: str | None) -> PolicyChange:
@@ -34,6 +34,8 @@ def dismiss(store: Store, code: str, name: str | None) -> PolicyChange:
         _refuse_errors(code, name, matching)
         if name is not None and not (matching or survey.catalog.called(name) or _is_filter(survey, name)):
             raise survey.unknown_skill_error(name)
+        if code == CAPABILITY_GAINED:
+            return policy._replace(dismissed=policy.dismissed | _gain_dismissals(survey, name, matching))
         return policy._replace(dismissed=policy.dismissed | {Dismissal(code, _stored_name(survey, name))})
 
     return change_policy(store, decide)
@@ -45,7 +47,9 @@ def take_back(store: Store, code: str, name: str | None) -> PolicyChange:
     def decide(survey: Survey, policy: Policy) -> Policy:
         names = {(name or "").casefold(), _stored_name(survey, name)}
         going = {
-            each for each in policy.dismissed if each.code == code and (name is None or each.name in names)
+            each
+            for each in policy.dismissed
+            if each.code == code and (name is None or each.name in names or _skill_of_gain(each) in names)
         }
         if not going:
             wider = " for that skill alone" if Dismissal(code) in policy.dismissed else ""
@@ -54,6 +58,25 @@ def take_back(store: Store, code: str, name: str | None) -> PolicyChange:
         return policy._replace(dismissed=policy.dismissed - going)
 
     return change_policy(store, decide)
+
+
+def _gain_dismissals(survey: Survey, name: str | None, warnings: list[Problem]) -> set[Dismissal]:
+    """Return a dismissal for each of these warnings, which covers no later gain. Raise if there is none."""
+    dismissals = {
+        Dismissal(CAPABILITY_GAINED, f"{source.name.casefold()}#{warning.subject.rpartition('#')[2]}")
+        for warning in warnings
+        for source in survey.recorded_sources
+        if warning.subject.startswith(f"{source.file}#")
+    }
+    if not dismissals:
+        message = f"{CAPABILITY_GAINED} is not open{f' for {name}' if name else ''}."
+        remedy = "A gain can be dismissed only once it is reported. See those that are:  skilld status"
+        raise SkilldError("not-dismissible", CAPABILITY_GAINED, message, remedy)
+    return dismissals
+
+
+def _skill_of_gain(dismissal: Dismissal) -> str | None:
+    return dismissal.name.rpartition("#")[0] if dismissal.code == CAPABILITY_GAINED else None
 
 
 def _is_filter(survey: Survey, name: str) -> bool:

@@ -14,7 +14,7 @@ from skilld.engine.passes import (
     locked_inputs,
     run_pass,
 )
-from skilld.engine.recording import record_history
+from skilld.engine.recording import LockedHistory, lock_history
 from skilld.engine.recovery import needs_recovery, recover_stored_files
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
@@ -58,21 +58,28 @@ def open_library(store: Store, verbose: bool = False) -> Iterator[LibraryContext
 def apply_proposal(store: Store, proposal: Proposal, then_pass: bool = True) -> AppliedProposal:
     """Make the proposed changes, all or nothing, and then a pass. It raises if they are no longer safe.
 
-    The history gets the skills that it changes, as they are before and as they are afterwards.
+    The history gets the skills that it changes, as they are before and as they are afterwards. It is locked
+    meanwhile, so that the daemon cannot take the change for one that nobody agreed to.
     """
-    before = take_survey(load_inputs(store), store)
+    inputs = load_inputs(store)
+    with lock_history(store, inputs) as history:
+        return _apply_and_record(store, history, take_survey(inputs, store), proposal, then_pass)
+
+
+def _apply_and_record(
+    store: Store, history: LockedHistory, before: Survey, proposal: Proposal, then_pass: bool
+) -> AppliedProposal:
     replaced = _sources_changed(before, proposal)
     if replaced:
-        record_history(store, before, RecordingOptions(only=replaced))
+        history.record(before, RecordingOptions(only=replaced))
     applied = _apply_under_lock(store, proposal, then_pass)
     if applied.entry is None:
         return applied
     after = applied.outcome.survey if applied.outcome else take_survey(load_inputs(store), store)
     if changed := replaced | _sources_changed(after, proposal):
-        options = RecordingOptions(
-            only=changed, cause=proposal.command, cause_began=applied.entry.at, bases=proposal.bases
+        problems = history.record(
+            after, RecordingOptions(only=changed, cause=proposal.command, bases=proposal.bases)
         )
-        problems = record_history(store, after, options)
         if outcome := applied.outcome:
             return applied._replace(outcome=outcome._replace(problems=(*outcome.problems, *problems)))
     return applied

@@ -7,6 +7,10 @@ from functools import partial
 from typing import NamedTuple
 
 from skilld.actions.outdated import has_moved, outdated, upstream_memory
+from skilld.capabilities import Capability
+from skilld.capabilities.files import files_in
+from skilld.capabilities.reading import capabilities_of, gains_between
+from skilld.capabilities.wording import kinds_text
 from skilld.catalog.lockformat import LockEntry
 from skilld.engine.recording import open_history
 from skilld.engine.store import Store
@@ -69,6 +73,30 @@ def plan_update(store: Store, fetcher: Fetcher, names: Sequence[str], policy: Ed
     if unchanged or not (report.skills or failures):
         rest.append(text_part(_unchanged_line(unchanged)))
     return UpdatePlan(updates, [*rest, *(failed_part(*each) for each in failures)], report)
+
+
+def gains_of_update(store: Store, fetcher: Fetcher, skill: UpstreamSkill) -> list[Capability]:
+    """Return what an outdated skill would gain by `update`, with the user's edits merged."""
+    source = fetcher.context.survey.lock.sources.get(skill.folder)
+    if skill.fetched is None:
+        return []
+    if source is None:
+        return capabilities_of(files_in(skill.fetched.folder))
+    update = attempt(partial(_update_one, store, fetcher, skill, EditPolicy()))
+    if isinstance(update, SkillUpdate):
+        return update.gains()
+    return gains_between(source.real, skill.fetched.folder)
+
+
+def hold_back_if_gaining(part: Proposal) -> Proposal:
+    """Return a part that skips this one if it gains anything, and that still says what it would do."""
+    if not part.gains:
+        return part
+    folder = part.locked[0][0]
+    kinds = kinds_text([gain for _, gain in part.gains])
+    reason = f"It gains {kinds}. Read it, and decide:  {command_line('update', folder)}"
+    lines = (f"Held back: {part.lines[0]}", *part.lines[1:])
+    return skipped_part(folder, reason)._replace(lines=lines, gains=part.gains)
 
 
 def _is_same_removal(reported_key: str | None, skill: UpstreamSkill) -> bool:

@@ -8,6 +8,9 @@ from skilld.problems import Problem, Severity
 from skilld.system.paths import within_any
 
 NOT_LOADED = "not-loaded"  # the one error that can be dismissed, and only for one skill at a time
+# The one warning that is dismissed case by case. Its subject ends in `#` and a mark, and so does the name
+# in its dismissal.
+CAPABILITY_GAINED = "capability-gained"
 
 
 def concerns(problem: Problem, name: str, catalog: Catalog) -> bool:
@@ -24,6 +27,12 @@ def concerns(problem: Problem, name: str, catalog: Catalog) -> bool:
     return within_any(problem.subject, folders)
 
 
+def dismisses_gain(dismissed_name: str, problem: Problem, catalog: Catalog) -> bool:
+    """Tell whether the name in a dismissal, `SKILL#MARK`, is that of this `capability-gained` warning."""
+    skill, _, mark = dismissed_name.rpartition("#")
+    return problem.subject.endswith(f"#{mark}") and concerns(problem, skill, catalog)
+
+
 def with_dismissals(problems: Iterable[Problem], policy: Policy, catalog: Catalog) -> tuple[Problem, ...]:
     """Return all the problems, with `dismissed` set on those that the policy dismisses."""
     return tuple(
@@ -36,6 +45,10 @@ def _is_dismissed(problem: Problem, policy: Policy, catalog: Catalog) -> bool:
     is_warning = problem.severity is Severity.WARNING
     for code, skill in policy.dismissed:
         if code != problem.code:
+            continue
+        if code == CAPABILITY_GAINED:
+            if dismisses_gain(skill, problem, catalog):
+                return True
             continue
         if not skill and is_warning:  # the code is dismissed for every skill
             return True

@@ -17,6 +17,7 @@ from skilld.engine.store import Store
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.lines import Style
+from skilld.text import some_of
 
 _DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.DIM}
 
@@ -59,6 +60,12 @@ def print_proposal(arguments: argparse.Namespace, proposal: Proposal) -> None:
     output.groups([*note_groups(proposal.notes), *finding_groups(proposal.findings)], see_all(arguments))
     for name, why in proposal.skipped:
         output.line(("skipped", Style.WARN), f" {name}: {why}")
+    # Among many skills, or before a long diff, these would be far from the question.
+    grave = list(
+        dict.fromkeys(name for name, gain in proposal.gains if gain.grave and name in proposal.names)
+    )
+    if grave and (len(proposal.names) > 1 or proposal.diff):
+        output.line(("Read first", Style.WARN), f" what is marked grave above, for {some_of(grave, 20)}.")
 
 
 def confirm_and_apply(arguments: argparse.Namespace, store: Store, proposal: Proposal) -> int:
@@ -81,6 +88,7 @@ def apply_and_report(arguments: argparse.Namespace, store: Store, proposal: Prop
                 "id": entry.id if entry else None,
                 "skills": proposal.names,
                 "skipped": [{"name": name, "reason": why} for name, why in proposal.skipped],
+                "gains": [{"skill": name, **gain.to_json()} for name, gain in proposal.gains],
                 "sync": outcome_json(outcome) if outcome else None,
             }
         )

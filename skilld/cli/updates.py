@@ -4,8 +4,10 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from skilld.actions.update import EditPolicy, UpdatePlan
+from skilld.actions.update import EditPolicy, UpdatePlan, hold_back_if_gaining
+from skilld.capabilities.wording import kinds_text
 from skilld.cli import output
 from skilld.cli.asking import agrees, ask, can_ask, confirm
 from skilld.cli.drafts import discard_draft, new_draft, run_editor
@@ -68,12 +70,25 @@ def review_and_apply(
             output.line(f"Your draft is kept:  {tilde(path)}", stream=sys.stderr)
 
 
+class _Choice(NamedTuple):
+    """A change that the user may take or leave."""
+
+    update: SkillUpdate | None  # None if the part is no new version of an installed skill
+    part: Proposal
+
+
+def _rank(part: Proposal) -> tuple[bool, bool]:
+    """Sort the parts that gain something grave first, and those that gain nothing last."""
+    return not any(gain.grave for _, gain in part.gains), not part.gains
+
+
 class _Review:
     def __init__(self, arguments: argparse.Namespace, context: LibraryContext, command: str) -> None:
         self._arguments = arguments
         self._context = context
         self._command = command
-        self._is_interactive = can_ask() and not arguments.yes
+        self._only_safe = getattr(arguments, "safe", False)
+        self._is_interactive = can_ask() and not (arguments.yes or self._only_safe)
         self.drafts: dict[str, list[str]] = {}  # the files that the user has edited, by the skill's name
 
     def run(self, plan: UpdatePlan) -> Proposal:
@@ -81,36 +96,48 @@ class _Review:
         updates = [
             self._resolve(each) if each.conflicts and self._is_interactive else each for each in plan.updates
         ]
-        ready = [(update, update.part()) for update in updates if not update.conflicts]
+        ready = [_Choice(each, each.part(self._context.verbose)) for each in updates if not each.conflicts]
+        ready.sort(key=lambda each: _rank(each.part))
         rest = [*plan.rest, *(self._conflict_part(update) for update in updates if update.conflicts)]
-        proposal = self._combined([part for _, part in ready], rest)
+        if self._only_safe:
+            ready = [each._replace(part=hold_back_if_gaining(each.part)) for each in ready]
+            rest = [hold_back_if_gaining(part) for part in rest]
+        proposal = self._combined([each.part for each in ready], rest)
         if getattr(self._arguments, "diff", False):
             diffs = (update.conflict_diff() if update.conflicts else update.diff() for update in updates)
             proposal = proposal._replace(diff=tuple(line for diff in diffs for line in diff))
         print_proposal(self._arguments, proposal)
         print_new(plan.report.new)
-        if not proposal.changes_something:
+        if self._only_safe or not proposal.changes_something:
             return proposal
         if not (ready and self._is_interactive):
             confirm(self._arguments)
             return proposal
-        answer = ask("Take all of this? Or answer o to go one by one, and see each diff. [y/N]").lower()
-        if answer in ("y", "yes", "a", "all"):
-            return proposal
-        taken = (
-            [part for update, part in ready if self._is_wanted(update, part)]
-            if answer.startswith("o")
-            else []
-        )
-        rest = [
-            part
-            for part in rest
-            if not part.changes_something or (answer.startswith("o") and self._is_wanted(None, part))
-        ]
-        proposal = self._combined(taken, rest)
-        if not proposal.changes_something:
+        return self._choose(ready, rest)
+
+    def _choose(self, ready: Sequence[_Choice], rest: Sequence[Proposal]) -> Proposal:
+        """Ask about each update that gains something, and then about all the other changes together."""
+        gaining = [each for each in ready if each.part.gains]
+        others = [each for each in ready if not each.part.gains]
+        others += (_Choice(None, part) for part in rest if part.changes_something)
+        taken = [each for each in gaining if self._is_gain_wanted(each)]
+        if others:
+            names = some_of([name for each in others for name in each.part.names], 8)
+            question = f"Take the rest ({names})?" if gaining else "Take all of this?"
+            answer = ask(f"{question} Or answer o to go one by one, and see each diff. [y/N]").lower()
+            if answer in ("y", "yes", "a", "all"):
+                taken += others
+            elif answer.startswith("o"):
+                taken += filter(self._is_wanted, others)
+        if not taken:
             raise SkilldError("declined", "command", "Nothing was changed.", "Answer y to go ahead.")
-        return proposal
+        return self._combined(
+            [each.part for each in taken if each.update],
+            [
+                *(each.part for each in taken if not each.update),
+                *(p for p in rest if not p.changes_something),
+            ],
+        )
 
     def _combined(self, updated: Sequence[Proposal], rest: Sequence[Proposal]) -> Proposal:
         proposal = combine("", [*updated, *rest])
@@ -118,13 +145,18 @@ class _Review:
         linted = [*updated, *rest] if self._arguments.verbose else rest
         return with_lint_notes(self._context, proposal._replace(command=command), linted)
 
-    def _is_wanted(self, update: SkillUpdate | None, part: Proposal) -> bool:
-        if update:
+    def _is_gain_wanted(self, choice: _Choice) -> bool:
+        kinds = kinds_text([gain for _, gain in choice.part.gains])
+        answer = ask(f"{choice.part.names[0]} gains {kinds}. Take it? Or answer d to see the diff. [y/N]")
+        return self._is_wanted(choice) if answer.lower().startswith("d") else answer.lower() in ("y", "yes")
+
+    def _is_wanted(self, choice: _Choice) -> bool:
+        if choice.update:
             with output.paged():
-                print_diff(update.diff())
-        for line in part.lines:
+                print_diff(choice.update.diff())
+        for line in choice.part.lines:
             output.line(line)
-        return agrees(f"Take {part.names[0]}?")
+        return agrees(f"Take {choice.part.names[0]}?")
 
     def _conflict_part(self, update: SkillUpdate) -> Proposal:
         folder = update.version.folder
@@ -132,7 +164,8 @@ class _Review:
         return skipped_part(
             folder,
             f"{_conflict_text(update)} It stays as it is. Keep your lines:  {again} --mine    "
-            f"Take the new ones:  {again} --theirs    For an editor, run it on a terminal without --yes.",
+            f"Take the new ones:  {again} --theirs    For an editor, run it on a terminal without "
+            f"{'--safe' if self._only_safe else '--yes'}.",
         )
 
     def _resolve(self, update: SkillUpdate) -> SkillUpdate:

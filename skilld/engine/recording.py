@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
+from skilld.engine.gain_warnings import GAINS, gain_warnings, still_recorded
 from skilld.engine.history_health import HISTORY, history_problems
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store
@@ -12,7 +13,7 @@ from skilld.engine.survey import take_survey
 from skilld.history.database import DamagedHistoryError, History, open_database
 from skilld.history.recording import Recorder, RecordingOptions, seconds_until_settled
 from skilld.problems import Problem, Severity, SkilldError
-from skilld.reconcile.survey import Survey
+from skilld.reconcile.survey import Inputs, Survey
 from skilld.system import locks
 from skilld.system.paths import tilde
 
@@ -31,59 +32,111 @@ def open_history(store: Store, survey: Survey, create: bool = False) -> Iterator
 
     The lock is not the one that a pass takes, so no link waits for the history.
     """
+    with locks.hold(store.history_lock, _LOCK_TIMEOUT), _open_locked(survey, create) as history:
+        yield history
+
+
+@contextmanager
+def _open_locked(survey: Survey, create: bool) -> Iterator[History]:
     path = survey.inputs.places.history
-    with locks.hold(store.history_lock, _LOCK_TIMEOUT):
+    try:
+        with open_database(path, create) as history:
+            yield history
+    except DamagedHistoryError as damage:
+        from skilld.history.damage import set_aside
+
+        aside = set_aside(path)
+        message = f"The history was damaged ({damage}), and is set aside as {tilde(aside)}."
+        remedy = "Every version that could still be read is in a new one. Run the command again."
+        raise HistorySetAsideError("history-damaged", aside, message, remedy) from damage
+
+
+class LockedHistory:
+    """Records the roots, for a caller that keeps everyone else from recording meanwhile."""
+
+    def __init__(self, store: Store, lock_failure: SkilldError | None) -> None:
+        self._store = store
+        self._lock_failure = lock_failure
+
+    def record(
+        self, survey: Survey, options: RecordingOptions = _EVERYTHING, maintain: bool = False
+    ) -> tuple[Problem, ...]:
+        """Record what has changed in the roots, and return the problems that this shows. It raises for none.
+
+        With `maintain`, the file is checked and thinned out even if nothing has changed.
+        """
+        failures: list[Problem] = []
         try:
-            with open_database(path, create) as history:
-                yield history
-        except DamagedHistoryError as damage:
-            from skilld.history.damage import set_aside
-
-            aside = set_aside(path)
-            message = f"The history was damaged ({damage}), and is set aside as {tilde(aside)}."
-            remedy = "Every version that could still be read is in a new one. Run the command again."
-            raise HistorySetAsideError("history-damaged", aside, message, remedy) from damage
-
-
-def record_history(
-    store: Store, survey: Survey, options: RecordingOptions = _EVERYTHING, maintain: bool = False
-) -> tuple[Problem, ...]:
-    """Record what has changed in the roots, and return the history's problems. It raises for none of them.
-
-    With `maintain`, the file is checked and thinned out even if nothing has changed.
-    """
-    failures: list[Problem] = []
-    has_work = survey.recorded_sources or os.path.lexists(survey.inputs.places.history)
-    if survey.inputs.config.history.enabled and has_work:
-        try:
-            try:
-                _record(store, survey, options, maintain)
-            except HistorySetAsideError:
-                _record(store, survey, options._replace(only=None, cause=None), maintain)
+            gained = self._record(survey, options, maintain)
         except SkilldError as failure:
             failures.append(failure.problem._replace(severity=Severity.WARNING))
-    problems = history_problems(survey, failures)
-    with suppress(SkilldError):  # on a full disk, `status` finds the cause by itself
-        if set(problems) != set(store.problems.of(HISTORY)):
-            with store.lock():
-                store.problems.report(HISTORY, survey.with_dismissals(problems))
-    return survey.with_dismissals(problems)
+            gained = self._open_gain_warnings(survey)
+        by_owner = {HISTORY: history_problems(survey, failures), GAINS: gained}
+        with suppress(SkilldError):  # on a full disk, `status` finds the cause by itself
+            for owner, problems in by_owner.items():
+                if {each._replace(drift=False) for each in problems} != set(self._store.problems.of(owner)):
+                    with self._store.lock():
+                        self._store.problems.report(owner, survey.with_dismissals(problems))
+        return survey.with_dismissals((*by_owner[HISTORY], *gained))
+
+    def _record(self, survey: Survey, options: RecordingOptions, maintain: bool) -> Sequence[Problem]:
+        """Record the roots, and return the warnings about gains."""
+        has_work = survey.recorded_sources or os.path.lexists(survey.inputs.places.history)
+        if not (survey.inputs.config.history.enabled and has_work):
+            return ()
+        if self._lock_failure:
+            raise self._lock_failure
+        try:
+            return _record_once(survey, options, maintain)
+        except HistorySetAsideError:
+            return _record_once(survey, options._replace(only=None, cause=None), maintain)
+
+    def _open_gain_warnings(self, survey: Survey) -> Sequence[Problem]:
+        with suppress(SkilldError):
+            return still_recorded(survey, self._store.problems.of(GAINS))
+        return ()
 
 
-def _record(store: Store, survey: Survey, options: RecordingOptions, maintain: bool) -> None:
-    with open_history(store, survey, create=True) as history:
+def _record_once(survey: Survey, options: RecordingOptions, maintain: bool) -> Sequence[Problem]:
+    with _open_locked(survey, create=True) as history:
         if maintain:
             history.check()
         if Recorder(history, survey, options).run() or maintain:
             from skilld.history.thinning import thin_out  # a recording that finds no change saves this import
 
             thin_out(history, survey.inputs.config.history)
+        gaining = history.latest_with_gains()
+        return still_recorded(survey, gain_warnings([history.versions_of(each.skill) for each in gaining]))
+
+
+@contextmanager
+def lock_history(store: Store, inputs: Inputs) -> Iterator[LockedHistory]:
+    """Take the history's lock, if the history is on. If that fails, each recording reports it as a problem.
+
+    A caller may take the lock of a pass while it has this one, but never the other way round.
+    """
+    with ExitStack() as stack:
+        failure = None
+        try:
+            if inputs.config.history.enabled:
+                stack.enter_context(locks.hold(store.history_lock, _LOCK_TIMEOUT))
+        except SkilldError as caught:
+            failure = caught
+        yield LockedHistory(store, failure)
+
+
+def record_history(store: Store, survey: Survey) -> tuple[Problem, ...]:
+    """Record what has changed in the roots, and return the problems that this shows."""
+    with lock_history(store, survey.inputs) as history:
+        return history.record(survey)
 
 
 def record_for_daemon(store: Store, maintain: bool) -> None:
     """Give the skills that have just changed a moment to settle, and then record the roots."""
-    survey = take_survey(load_inputs(store, Accept.LAST_GOOD), store)
-    if wait := seconds_until_settled(survey, SETTLE):
+    inputs = load_inputs(store, Accept.LAST_GOOD)
+    if wait := seconds_until_settled(take_survey(inputs, store), SETTLE):
         time.sleep(wait + 0.01)
+    with lock_history(store, inputs) as history:
+        # A command that had the lock may have changed the roots and the lock file.
         survey = take_survey(load_inputs(store, Accept.LAST_GOOD), store)
-    record_history(store, survey, RecordingOptions(settle=SETTLE), maintain)
+        history.record(survey, RecordingOptions(settle=SETTLE), maintain)

@@ -9,6 +9,7 @@ from skilld.checks.registry import all_checks
 from skilld.checks.results import CheckResult
 from skilld.config import Root
 from skilld.engine.checking import LastResults, last_results
+from skilld.engine.gain_warnings import GAINS, still_recorded
 from skilld.engine.history_health import HISTORY, history_problems
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.liveness import Liveness, liveness
@@ -86,6 +87,7 @@ def build_status(store: Store) -> Status:
     else:
         problems += (*_unfinished_work(survey, store), *inputs.fallback_reasons, *inputs.warnings)
         problems += history_problems(survey, store.problems.of(HISTORY))
+        problems += still_recorded(survey, store.problems.of(GAINS))
         last = last_results(survey, store)
         problems = [*survey.with_dismissals(problems), *survey.problems, *last.problems]
     if daemon.hung:

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from skilld.capabilities import Kind
+
 
 class EntryKind(StrEnum):
     """What an entry of a skill's folder is. The values are stored."""
@@ -28,6 +30,18 @@ class SkillEntry(NamedTuple):
 Contents = Mapping[str, SkillEntry]  # by relative path; the skill's own folder has the empty name
 
 
+class UnagreedGain(NamedTuple):
+    """A grave capability that a skill gained by a change which no command of skilld's made."""
+
+    kind: Kind
+    identity: str  # as in `Capability`
+    path: str
+    line: int
+    mark: str  # names the change by all that it gained, and is the same on every machine
+    version: int  # the version that gained it
+    earlier: int | None  # the version that it was compared with; None for a new skill
+
+
 class SkillVersion(NamedTuple):
     """One recorded state of one skill. `History.contents` has its files."""
 
@@ -44,6 +58,7 @@ class SkillVersion(NamedTuple):
     stamp: str = ""  # a hash of the entries' times and sizes; empty if they must be read again
     ended: float | None = None  # when it was seen to be replaced or gone
     gone: bool = False  # whether it ended because the skill was no longer there
+    gains: tuple[UnagreedGain, ...] = ()  # its own, and those of earlier versions that it still has
 
     def ended_within(self, seconds: float) -> bool:
         """Tell whether it was replaced, or gone, less than this long after it was recorded."""

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion
+from skilld.capabilities import Kind
+from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion, UnagreedGain
 from skilld.problems import SkilldError, reason
 from skilld.system.files import make_private_folder
 from skilld.system.paths import home, tilde
@@ -24,7 +25,8 @@ BEGIN;
 CREATE TABLE versions (
     id INTEGER PRIMARY KEY AUTOINCREMENT, skill INTEGER NOT NULL, name BLOB NOT NULL,
     description BLOB NOT NULL, root BLOB NOT NULL, path BLOB NOT NULL, at REAL NOT NULL, cause BLOB,
-    origin TEXT, busy TEXT NOT NULL, stamp TEXT NOT NULL, ended REAL, gone INTEGER NOT NULL
+    origin TEXT, busy TEXT NOT NULL, stamp TEXT NOT NULL, ended REAL, gone INTEGER NOT NULL,
+    gains TEXT NOT NULL
 );
 CREATE INDEX versions_by_skill ON versions (skill);
 CREATE TABLE entries (
@@ -38,6 +40,7 @@ PRAGMA user_version = {VERSION};
 COMMIT;
 """
 _COLUMNS = ", ".join(SkillVersion._fields)
+_IS_LATEST = "id IN (SELECT max(id) FROM versions GROUP BY skill)"
 _PLACEHOLDERS = ", ".join("?" * len(SkillVersion._fields))
 # These failures say that the file cannot be used just now. Any other says that it is damaged.
 _PASSING_FAILURES = (
@@ -61,9 +64,17 @@ class History:
         """Return every version, oldest first."""
         return self._select("")
 
+    def versions_of(self, skill: int) -> list[SkillVersion]:
+        """Return the versions of one skill, oldest first."""
+        return self._select("WHERE skill = ?", skill)
+
+    def latest_with_gains(self) -> list[SkillVersion]:
+        """Return the last version of each skill that is not gone, and has gains that nobody agreed to."""
+        return self._select(f"WHERE gains != '[]' AND NOT gone AND {_IS_LATEST}")
+
     def latest(self) -> list[SkillVersion]:
         """Return the last version of each skill, oldest first."""
-        return self._select("WHERE id IN (SELECT max(id) FROM versions GROUP BY skill)")
+        return self._select(f"WHERE {_IS_LATEST}")
 
     def versions_with(self, entries: Iterable[SkillEntry]) -> set[SkillVersion]:
         """Return the versions that have a file with the same bytes as one of these."""
@@ -203,6 +214,7 @@ class History:
             version.stamp,
             version.ended,
             version.gone,
+            json.dumps(version.gains),
         )
 
     def _decode(self, row: tuple[Any, ...]) -> SkillVersion:
@@ -222,6 +234,7 @@ class History:
             stamp=stored["stamp"],
             ended=stored["ended"],
             gone=bool(stored["gone"]),
+            gains=tuple(UnagreedGain(Kind(kind), *rest) for kind, *rest in json.loads(stored["gains"])),
         )
 
 

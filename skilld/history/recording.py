@@ -23,7 +23,6 @@ class RecordingOptions(NamedTuple):
 
     only: Collection[str] | None = None  # the paths of the sources to read, or None for all
     cause: str | None = None  # the command that has just changed them
-    cause_began: float = 0.0
     settle: float = 0.0  # an entry that changed in these last seconds counts as still being written
     bases: Collection[str] = ()  # scratch folders with installed skills as their sources have them
 
@@ -49,6 +48,7 @@ class Recorder:
         self._lister = FolderLister(survey)
         self._reflogs = Reflogs()
         self._is_checked = False
+        self._known_roots: set[str] = set()  # those with a skill that was recorded before this run
         self._origins = {path: entry.to_text() for path, entry in survey.lock.installed_by_path().items()}
         self._installed_digests = {entry.hash for entry in survey.lock.installed.values()}
 
@@ -56,6 +56,7 @@ class Recorder:
         """Record every change, and return whether there was any."""
         sources, only = self._survey.recorded_sources, self._options.only
         latest, without_source = pair_with_latest(self._history, self._survey, sources)
+        self._known_roots = {version.root for version in (*latest.values(), *without_source)}
         committed = time.monotonic()
         for source in sources:
             last = latest.get(source.path)
@@ -110,13 +111,29 @@ class Recorder:
         elif SKILL_FILE not in reading.contents or (current and _is_too_soon(current, old_contents, reading)):
             self._history.drop_unused_files(reading.contents)
         else:
-            self._history.add(self._new_version(source, last, listing, reading, stamp), reading.contents)
+            version = self._new_version(source, last, listing, reading, stamp)
+            self._history.add(version, reading.contents)
             if source.path in self._origins:
                 self._keep_if_base(reading.contents)
             if current and _loses_nothing_settled(current, old_contents, reading.contents):
                 self._history.remove([current])
             elif last and last.ended is None:
                 self._history.update(last._replace(ended=time.time()))
+            self._note_gains(version, is_new_skill=last is None)
+
+    def _note_gains(self, version: SkillVersion, is_new_skill: bool) -> None:
+        """Store with a new version the grave capabilities that nobody has agreed to.
+
+        A new skill has nothing to be compared with. Its capabilities count as gains only if git brought it
+        into a root that was recorded before, as then the user may never have seen it.
+        """
+        is_agreed = self._options.cause is not None
+        came_by_git = not is_agreed and version.cause is not None and version.root in self._known_roots
+        if came_by_git or not is_new_skill:
+            from skilld.history.gains import unagreed_gains  # its patterns are slow to compile
+
+            if gains := unagreed_gains(self._history, version, is_agreed, came_by_git):
+                self._history.update(version._replace(gains=gains))
 
     def _new_version(
         self,
@@ -146,14 +163,10 @@ class Recorder:
 
     def _described(self, version: SkillVersion, source: Source) -> SkillVersion:
         """Return a version whose files are unchanged, with what is known about it now."""
-        options = self._options
-        # The daemon may have recorded a command's change before the command itself came to it.
-        is_of_this_command = options.cause and version.at >= options.cause_began
         return version._replace(
             name=source.name,
             description=source.description,
             root=source.root.name,
-            cause=options.cause if is_of_this_command else version.cause,
             origin=self._origins.get(source.path, version.origin),
         )
 

@@ -5,6 +5,9 @@ import re
 import stat
 from typing import NamedTuple
 
+from skilld.capabilities.files import file_at, files_in
+from skilld.capabilities.reading import gains
+from skilld.capabilities.wording import gain_lines
 from skilld.catalog import SKILL_FILE, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.catalog.losses import Loss
@@ -126,10 +129,13 @@ def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
     for name in set(os.listdir(source.path)) - {SKILL_FILE}:
         os.symlink(f"{source.path}/{name}", f"{draft}/{name}")
     os.rename(context.new_file(content, stat.S_IMODE(os.stat(place).st_mode)), f"{draft}/{SKILL_FILE}")
+    files = files_in(source.path)
+    gained = gains(files, {**files, SKILL_FILE: file_at(f"{draft}/{SKILL_FILE}")})
     return Proposal(
         command=f"edit {source.name}",
         steps=(Step(place, expected=before.digest, new=f"{draft}/{SKILL_FILE}"),),
-        lines=(f"Change {source.label}.",),
+        lines=(f"Change {source.label}.", *gain_lines(gained, context.verbose)),
+        gains=tuple((source.name, each) for each in gained),
         diff=tuple(diffs.unified(before.content, content, tilde(source.file), tilde(source.file))),
         notes=lint_draft(context, source.name, source.path, {source.real: draft}),
         findings=check_leaks(context, before.content, content, source.file),

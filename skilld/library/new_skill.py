@@ -1,7 +1,11 @@
-"""Proposes to put one fetched skill in the managed root, and lists its files for the user to review."""
+"""Proposes to put one fetched skill in the managed root, and lists its files and what it can do."""
 
 import os
 
+from skilld.capabilities import Kind
+from skilld.capabilities.files import files_in
+from skilld.capabilities.reading import capabilities_of
+from skilld.capabilities.wording import capability_lines
 from skilld.catalog import SKILL_FILE
 from skilld.catalog.lockformat import LockEntry
 from skilld.library.names import check_free, shadowing_lines
@@ -10,14 +14,9 @@ from skilld.library.sources.fetcher import FetchedSkill
 from skilld.library.sources.offers import identify
 from skilld.library.transaction import Step
 from skilld.system import trees
-from skilld.system.files import read_file
 from skilld.text import command_line, plural, some_of
 
 _MOST_NAMED = 4
-_SCRIPT_ENDINGS = (
-    *(".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl"),
-    *(".ps1", ".bat", ".cmd"),
-)
 
 
 def propose_new_skill(
@@ -26,7 +25,15 @@ def propose_new_skill(
     """Return a part for `combine` that copies the skill to this folder of the managed root."""
     name, _ = identify(skill.folder, folder)
     step = Step(context.in_managed(folder), expected=check_free(context, folder, name), new=skill.folder)
-    lines = [f"Install {name} from {skill.origin}:", *_file_lines(skill.folder, context.verbose)]
+    capabilities = capabilities_of(files_in(skill.folder))
+    scripts = {each.path for each in capabilities if each.kind is Kind.SCRIPT}
+    others = [each for each in capabilities if each.kind is not Kind.SCRIPT]
+    lines = [
+        f"Install {name} from {skill.origin}:",
+        *capability_lines([each for each in others if each.grave], context.verbose),
+        *_file_lines(skill.folder, scripts, context.verbose),
+        *capability_lines([each for each in others if not each.grave], context.verbose),
+    ]
     lines += (f"  {sentence}" for sentence in skill.lacks)
     lines += shadowing_lines(context, name, folder)
     if context.survey.lost_called(folder):
@@ -42,16 +49,19 @@ def propose_new_skill(
         names=(name,),
         locked=((folder, entry),),
         bases=(skill.folder,),
+        gains=tuple((name, each) for each in capabilities),
     )
 
 
-def _file_lines(draft: str, verbose: bool) -> list[str]:
+def _file_lines(draft: str, script_paths: set[str], verbose: bool) -> list[str]:
     """List every script with its size, and then a few of the other files, or with `verbose` all."""
     sizes = {file: status.st_size for file, status in trees.entries(draft)}
-    scripts = [file for file in sizes if is_script(draft, file)]
+    scripts = [file for file in sizes if file in script_paths]
+    package_folders = sorted(path for path in script_paths if os.path.isdir(f"{draft}/{path}"))
     others = sorted(sizes.keys() - {*scripts, SKILL_FILE}, key=lambda file: (file.count("/"), file))
     lines = [f"  {plural(len(sizes), 'file')}, {plural(len(scripts), 'script')}"]
     lines += (f"  {sizes[file]:>9,}  {file}  (script)" for file in scripts)
+    lines += (f"  {folder}/ holds packages, which were not read  (script)" for folder in package_folders)
     some_others = some_of([SKILL_FILE, *others], _MOST_NAMED) + (
         "" if len(others) < _MOST_NAMED else " (see -v)"
     )
@@ -62,13 +72,3 @@ def _file_lines(draft: str, verbose: bool) -> list[str]:
     else:
         lines[0] += f": {some_others}"
     return lines
-
-
-def is_script(top: str, name: str) -> bool:
-    """Tell whether a file of a skill is a program, by its mode, its ending or its first line."""
-    path = f"{top}/{name}"
-    if name == SKILL_FILE or os.path.islink(path):
-        return False
-    return (
-        bool(os.stat(path).st_mode & 0o111) or name.endswith(_SCRIPT_ENDINGS) or read_file(path, 2) == b"#!"
-    )

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from skilld.capabilities import Capability
 from skilld.catalog import Entry, Source
 from skilld.catalog.lockformat import LockEntry, read_lock_file
 from skilld.catalog.resolve import Catalog
@@ -116,6 +117,7 @@ class Proposal(NamedTuple):
     # The scratch folders that hold installed skills as their sources have them. Later merges start there.
     bases: tuple[str, ...] = ()
     undoes: str | None = None  # the id of the journal entry that it takes back
+    gains: tuple[tuple[str, Capability], ...] = ()  # a skill's name, and what it will be able to do anew
 
     @property
     def changes_something(self) -> bool:
@@ -136,6 +138,7 @@ def combine(command: str, parts: Sequence[Proposal]) -> Proposal:
         names=tuple(name for part in parts for name in part.names),
         locked=tuple(change for part in parts for change in part.locked),
         bases=tuple(folder for part in parts for folder in part.bases),
+        gains=tuple(gain for part in parts for gain in part.gains),
     )
 
 

@@ -8,6 +8,8 @@ import os
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from skilld.capabilities.reading import gains_between
+from skilld.capabilities.wording import gain_lines
 from skilld.catalog.lockformat import LockEntry
 from skilld.clock import ago
 from skilld.history import Contents, EntryKind, SkillVersion
@@ -121,10 +123,12 @@ def propose_restore(
     if only_adds and not context.verbose and len(diff) * one_of > _MOST_ADDED_LINES:
         notes.append(f"  It only adds files. To see the {len(diff):,} lines of the diff, add -v.")
         diff = []
+    gains = gains_between(destination.real, draft) if destination.is_skill else []
     return Proposal(
         command="",
         steps=steps,
-        lines=(headline, *notes),
+        lines=(headline, *gain_lines(gains, context.verbose), *notes),
+        gains=tuple((version.name, each) for each in gains),
         diff=tuple(diff),
         names=(version.name,),
         locked=_lock_changes(context, version, destination),

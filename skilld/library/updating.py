@@ -4,10 +4,12 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from skilld.capabilities import Capability
+from skilld.capabilities.reading import gains_between
+from skilld.capabilities.wording import gain_lines
 from skilld.catalog import Source
 from skilld.catalog.lockformat import LockEntry
 from skilld.library.merging import MergeInputs, Side, merge_folders
-from skilld.library.new_skill import is_script
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.extracting import unmet_needs
 from skilld.library.sources.fetcher import FetchedSkill
@@ -16,7 +18,7 @@ from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError
 from skilld.system import diffs, trees
 from skilld.system.files import read_file
-from skilld.text import plural, some_of
+from skilld.text import plural
 
 
 class NewVersion(NamedTuple):
@@ -38,19 +40,27 @@ class SkillUpdate(NamedTuple):
     merge: MergeInputs | None = None
     conflicts: Mapping[str, bytes | None] = {}  # as in `Merged`
 
-    def part(self) -> Proposal:
-        """Return the part for `combine`, with one line on what changes and one on what to look at."""
+    def gains(self) -> list[Capability]:
+        """Return what the skill can do afterwards and cannot now. In a conflict, the new lines count."""
+        assert self.step.new is not None
+        result = self.version.fetched.folder if self.conflicts else self.step.new
+        return gains_between(self.version.source.real, result)
+
+    def part(self, verbose: bool) -> Proposal:
+        """Return the part for `combine`, with a line on what changes, and then what the skill gains."""
         assert self.step.new is not None
         assert not self.conflicts
         version = self.version
         changes_files = trees.digest(self.step.new) != trees.digest(version.source.real)
+        gains = self.gains()
         return Proposal(
             command="",
             steps=(self.step,) if changes_files or not self.merge else (),
-            lines=self._summary(self.step.new),
+            lines=(self._headline(self.step.new), *gain_lines(gains, verbose), *self._new_needs()),
             names=(version.source.name,),
             locked=((version.folder, version.entry),),
             bases=(version.fetched.folder,),
+            gains=tuple((version.source.name, each) for each in gains),
         )
 
     def diff(self) -> list[str]:
@@ -69,7 +79,7 @@ class SkillUpdate(NamedTuple):
                 mine = read_file(f"{self.version.source.real}/{name}")
                 yield from diffs.unified(mine, text, f"old/{label}", f"new/{label}", fold_space=True)
 
-    def _summary(self, result: str) -> tuple[str, ...]:
+    def _headline(self, result: str) -> str:
         version = self.version
         old, new = trees.identities(version.source.real), trees.identities(result)
         names = {
@@ -85,12 +95,13 @@ class SkillUpdate(NamedTuple):
         if version.entry.origin.path != version.installed.origin.path:
             facts.append(f"moved to {version.entry.origin.path} in its source")
         facts += filter(None, [self.outcome_for_edits])
-        scripts = [name for name in (*names["changes"], *names["adds"]) if is_script(result, name)]
-        details = [f"New or changed scripts: {some_of(scripts, 5)}."] if scripts else []
-        known_needs = set(unmet_needs(version.source.real))
-        details += (sentence for sentence in version.fetched.lacks if sentence not in known_needs)
-        headline = f"Update {version.folder}: {'; '.join(facts) or 'its files stay as they are'}."
-        return (headline, f"  {' '.join(details)}") if details else (headline,)
+        return f"Update {version.folder}: {'; '.join(facts) or 'its files stay as they are'}."
+
+    def _new_needs(self) -> list[str]:
+        """Return a line on what the new version needs and will not have, if the old one did not need it."""
+        known = set(unmet_needs(self.version.source.real))
+        sentences = [sentence for sentence in self.version.fetched.lacks if sentence not in known]
+        return [f"  {' '.join(sentences)}"] if sentences else []
 
 
 def needs_merge(version: NewVersion) -> bool:

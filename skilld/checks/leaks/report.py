@@ -1,15 +1,15 @@
 """Runs the scan that the options ask for, and turns its result into a report."""
 
 import argparse
-import json
 import os
 
 from skilld.checks.leaks import running
 from skilld.checks.leaks.findings import finding_groups
 from skilld.checks.leaks.running import LeakResult
-from skilld.checks.leaks.sarif import to_sarif
+from skilld.checks.leaks.scanner import RULES
 from skilld.checks.model import Report, Request
 from skilld.checks.results import CheckStatus
+from skilld.checks.sarif import SarifResult, SarifRule, refuse_two_formats, to_sarif
 from skilld.lines import Group, Item, Style, single_line
 from skilld.problems import InputError, any_error, problems_json
 from skilld.system.paths import absolute, tilde
@@ -43,8 +43,7 @@ def run_and_report(request: Request) -> Report:
 
 
 def _refuse_wrong_usage(options: argparse.Namespace) -> None:
-    if options.json and options.sarif:
-        raise InputError("usage", "sarif", "--sarif cannot go with --json.", "Give one of the two.")
+    refuse_two_formats(options)
     if options.paths and options.staged:
         raise InputError("usage", "staged", "--staged cannot go with a PATH.", "Give one of the two.")
     if "" in (options.patterns, *options.paths):
@@ -89,8 +88,14 @@ def _groups(leaks: LeakResult) -> list[Group]:
 
 
 def _sarif(leaks: LeakResult) -> str:
+    """Return the document. It holds nothing that was matched."""
+    rules = (SarifRule(rule.name, rule.severity, rule.message, rule.remedy) for rule in RULES.values())
+    results = (
+        SarifResult(each.rule, each.severity, f"{each.message}. {each.remedy}", each.path, each.line)
+        for each in leaks.scan.findings
+    )
     notices = [
         f"{os.path.basename(path)} was not scanned: {reason}." for path, reason in leaks.scan.not_scanned
     ]
     complete = not any_error(leaks.problems)
-    return json.dumps(to_sarif(leaks.scan.findings, notices, complete, [os.getcwd(), *leaks.tops]))
+    return to_sarif(rules, results, notices, complete, [os.getcwd(), *leaks.tops])

@@ -3,6 +3,7 @@
 import argparse
 
 from skilld.actions import dismiss as dismissing
+from skilld.catalog.dismissals import CAPABILITY_GAINED
 from skilld.cli import output
 from skilld.cli.common import add_skill_name, open_store
 from skilld.cli.parser import add_json, complete_with
@@ -13,6 +14,7 @@ from skilld.text import command_line
 
 DESCRIPTION = """Silence a warning or a lint rule, for one skill or for all.
 The error `not-loaded` can be silenced too, for one skill at a time.
+For `capability-gained` it covers the gains that are reported now, and no later one.
 The choice is kept in policy.json. JSON output still has the item, with `dismissed: true`."""
 EXAMPLE = """skilld dismiss frontmatter pdf
 skilld dismiss long-file
@@ -48,9 +50,9 @@ def run(arguments: argparse.Namespace) -> int:
         output.line(f"{what} is no longer dismissed.")
     else:
         back = command_line("dismiss --undo", code, *filter(None, [name]))
-        output.line(
-            f"{what} {'is dismissed' if changed else 'was dismissed already'}. To take that back:  {back}"
-        )
+        state = "is dismissed" if changed else "was dismissed already"
+        limit = ", for what was gained so far" if code == CAPABILITY_GAINED else ""
+        output.line(f"{what} {state}{limit}. To take that back:  {back}")
     return 0
 
 

@@ -5,6 +5,9 @@ import sys
 
 from skilld.actions.library import open_library
 from skilld.actions.outdated import outdated
+from skilld.actions.update import gains_of_update
+from skilld.capabilities import Capability
+from skilld.capabilities.wording import gain_lines
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json, add_verbose
@@ -16,8 +19,8 @@ from skilld.lines import Style
 from skilld.problems import in_order, problems_json
 from skilld.text import plural
 
-DESCRIPTION = """Ask the source of each installed skill whether it has changed. This changes nothing.
-It exits 1 if a skill is outdated, or cannot be checked."""
+DESCRIPTION = """Ask the source of each installed skill whether it has changed, and what it would gain.
+This changes nothing. It exits 1 if a skill is outdated, or cannot be checked."""
 EXAMPLE = "skilld outdated --json | jq -r '.skills[] | select(.state == \"outdated\") | .name'"
 _STYLES = {
     UpdateState.OUTDATED: Style.WARN,
@@ -35,7 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
     with open_library(store) as context:
-        report = outdated(store, fetcher_for(context, arguments), None)
+        fetcher = fetcher_for(context, arguments)
+        report = outdated(store, fetcher, None)
+        gains = {skill.folder: gains_of_update(store, fetcher, skill) for skill in report.skills}
     problems = in_order(skill.failure.problem for skill in report.skills if skill.failure)
     if arguments.json:
         new = [
@@ -47,9 +52,10 @@ def run(arguments: argparse.Namespace) -> int:
             }
             for each in report.new
         ]
-        skills = [_as_json(context, skill) for skill in report.skills]
+        skills = [_as_json(context, skill, gains[skill.folder]) for skill in report.skills]
         output.json({"skills": skills, "new": new, "problems": problems_json(problems)})
     else:
+        _print_gains(context, report, gains, arguments.verbose)
         _print(context, report, arguments.verbose)
         output.problems(problems, sys.stderr)
     return int(any(skill.state in (UpdateState.OUTDATED, UpdateState.UNREACHABLE) for skill in report.skills))
@@ -60,14 +66,28 @@ def _name(context: LibraryContext, skill: UpstreamSkill) -> str:
     return source.name if source else skill.folder
 
 
-def _as_json(context: LibraryContext, skill: UpstreamSkill) -> dict[str, object]:
+def _as_json(context: LibraryContext, skill: UpstreamSkill, gains: list[Capability]) -> dict[str, object]:
     return {
         "name": _name(context, skill),
         "state": skill.state,
         "modified": skill.modified,
         "source": skill.installed.origin.source,
         "reason": skill.failure.problem.message if skill.failure else None,
+        "gains": [each.to_json() for each in gains],
     }
+
+
+def _print_gains(
+    context: LibraryContext, report: UpstreamReport, gains: dict[str, list[Capability]], verbose: bool
+) -> None:
+    """Print what each skill would gain, with the skills that gain something grave first."""
+    gaining = [skill for skill in report.skills if gains[skill.folder]]
+    for skill in sorted(gaining, key=lambda skill: not any(each.grave for each in gains[skill.folder])):
+        output.line((_name(context, skill), Style.BOLD))
+        for line in gain_lines(gains[skill.folder], verbose):
+            output.line(line)
+    if gaining:
+        output.line()
 
 
 def _print(context: LibraryContext, report: UpstreamReport, verbose: bool) -> None:

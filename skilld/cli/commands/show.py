@@ -2,25 +2,30 @@
 
 import argparse
 
+from skilld.capabilities import Capability
+from skilld.capabilities.files import list_files
+from skilld.capabilities.reading import capabilities_of
+from skilld.capabilities.wording import capability_lines
 from skilld.catalog import SKILL_FILE, State
 from skilld.cli import output
 from skilld.cli.common import add_skill_name, survey_any_config
-from skilld.cli.parser import add_json
+from skilld.cli.parser import add_json, add_verbose
 from skilld.cli.skills import entry_json, found_json, origin_json, origin_text, state_of
 from skilld.engine.status import link_states
 from skilld.lines import Piece, Style
 from skilld.reconcile.layout import filter_of
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
-from skilld.text import decode, one_line
+from skilld.text import decode, one_line, some_of
 
-DESCRIPTION = "Show one skill: its sources, its links and the text of its SKILL.md."
+DESCRIPTION = "Show one skill: its sources, its links, what it can do, and the text of its SKILL.md."
 EXAMPLE = "skilld show deploy"
 _MOST_BYTES = 1 << 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_skill_name(parser)
+    add_verbose(parser)
     add_json(parser)
 
 
@@ -36,6 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
     skill = main.source if main else found[0]
     content = decode(read_file(f"{skill.path}/{SKILL_FILE}", _MOST_BYTES))
     links = list(link_states(survey, arguments.name))
+    files, unreadable = list_files(skill.path)
+    capabilities = capabilities_of(files)
     if arguments.json:
         output.json(
             {
@@ -46,6 +53,8 @@ def run(arguments: argparse.Namespace) -> int:
                 "links": [
                     {"path": path, "state": state, "agents": sorted(f.readers)} for f, path, state in links
                 ],
+                "capabilities": [each.to_json() for each in capabilities],
+                "not_read": unreadable,
                 "content": content,
             }
         )
@@ -64,7 +73,17 @@ def run(arguments: argparse.Namespace) -> int:
         output.line("filter  ", str(only))
     for flaw in main.source.warnings if main else ():
         output.line(("warning ", Style.WARN), one_line(flaw))
+    _print_capabilities(capabilities, unreadable, arguments.verbose)
     output.line()
     for text in content.splitlines():
         output.line(text.expandtabs(4))
     return 0
+
+
+def _print_capabilities(capabilities: list[Capability], unreadable: list[str], verbose: bool) -> None:
+    output.line()
+    output.line("Capabilities:" if capabilities else "Capabilities: none found. Read it all the same.")
+    for line in capability_lines(capabilities, verbose):
+        output.line(line)
+    if unreadable:
+        output.line(("  not read", Style.WARN), f", for lack of permission: {some_of(unreadable)}")

@@ -12,8 +12,10 @@ from skilld.library import pinning
 from skilld.problems import InputError
 
 DESCRIPTION = """Bring installed skills to the newest version in their sources, after a line or two on each.
+It first says what each skill gains, such as a script or a host, and asks about those skills one by one.
 Your edits are merged, and disables and filters stay. A skill with a conflict stays as it is."""
 EXAMPLE = """skilld update
+skilld update --safe   # in a timer
 skilld update pdf --diff
 skilld update pdf --pin"""
 
@@ -22,6 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_skill_name(parser, nargs="*")
     parser.add_argument(
         "--diff", action="store_true", help="print the diff, without changes of white space alone"
+    )
+    parser.add_argument(
+        "--safe", action="store_true", help="ask nothing, and skip each update that gains a capability"
     )
     mode = parser.add_mutually_exclusive_group()
     add_conflict_flags(mode)
@@ -38,6 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             "usage", "update", "--pin and --unpin need a skill.", "Name it:  skilld update NAME --pin"
         )
+    if changes_pin and arguments.safe:
+        raise InputError("usage", "update", "--safe cannot go with --pin or --unpin.", "Give one of them.")
     store = open_store(arguments)
     with open_library(store, arguments.verbose) as context:
         if changes_pin:

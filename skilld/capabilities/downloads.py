@@ -1,0 +1,87 @@
+"""Finds commands that run what they download. Installing from a package registry does not count."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from skilld.capabilities import Finding, Kind
+from skilld.capabilities.searching import Text, is_forbidden
+
+_WORDS = (
+    *("curl", "wget", "iwr", "irm ", "invoke-webrequest", "invoke-restmethod", "downloadstring"),
+    *("urlopen", "requests.get", "httpx.get", "fetch(", "run http", "deno run"),
+)
+_DOWNLOADER = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)(?:\.exe)?"
+_SHELL = r"(?:(?:ba|z|da|k|fi)?sh|pwsh|powershell)"
+_INTERPRETER = r"(?:python[\d.]{0,5}|node|ruby|perl|php)"
+_FOLDER = r"(?:/[\w/]{1,30}/)?"
+
+_DOWNLOAD = re.compile(rf"\b{_DOWNLOADER}\s", re.IGNORECASE)
+_ADDRESS = re.compile(r"\w\.\w|[/$<{]|URL")  # without one, as in "curl | sh", the words only name the idea
+# What reads its program from a pipe. `python -m json.tool` and `sh format.sh` read only data from it.
+_PIPE_TO_RUNNER = re.compile(
+    rf"""\|\s{{0,20}}(?:(?:sudo|{_FOLDER}env|-\w{{1,9}}|\w{{1,40}}=\S{{0,99}})\s{{1,9}}){{0,6}}{_FOLDER}
+    (?: {_SHELL}(?![\w.-]|\s{{1,9}}(?:-c\b|[\w./$-]{{1,99}}\.sh\b))
+      | {_INTERPRETER}(?=\s{{1,9}}-(?!\S)|\s{{0,9}}(?:\Z|["');#&>]))
+      | iex\b | Invoke-Expression\b )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# The download stands inside the command that runs it, as in `bash <(curl URL)`.
+_RUN_OF_DOWNLOAD = re.compile(
+    rf"""(?: (?:\b(?:{_SHELL}|{_INTERPRETER})\s{{1,9}}-\w{{0,3}}[ce]|\beval)
+        \s{{1,9}}["']?(?:\$\(|`)\s?{_DOWNLOADER}\s
+      | (?:\b(?:{_SHELL}|{_INTERPRETER}|source)|(?<!\S)\.)\s{{1,9}}(?:<\s)?<\(\s?{_DOWNLOADER}\s
+      | \b(?:iex|Invoke-Expression)\b[^|;]{{0,80}}?(?:\b{_DOWNLOADER}\s|\.DownloadString\()
+      | \b(?:exec|eval)\([\w.( ]{{0,60}}?\b(?:urlopen|requests\.get|httpx\.get|fetch)\(
+      | \b(?:deno|uv|pipx)\ run\ (?:-\S{{1,40}}\ ){{0,6}}https?://
+    )[^`]{{0,300}}""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_RUN_OF_FILE = re.compile(
+    rf"""(?:\b(?:{_SHELL}|{_INTERPRETER}|source|chmod\ (?:[ua]?\+x|7\d\d))\ |(?:^|&&|;|\bsudo)\ *(?=\./))
+    ["']?([\w./~${{}}-]{{3,99}})""",
+    re.MULTILINE | re.VERBOSE,
+)
+_SAVES_FILE = re.compile(r"\bwget\s|\s-\w{0,6}[oO]\b|--output\b|--remote-name\b|-OutFile\b|\s>")
+_COMMAND = re.compile(r"(?:[^`&|]|&(?!&)|\|(?!\|))++")  # up to a backtick, `&&` or `||`
+# How far after a download the command that runs its file is looked for.
+_NEARBY_LINES = 6
+_NEARBY_CHARACTERS = 400
+
+
+def find_download_runs(text: Text) -> Iterator[Finding]:
+    for number, line in text.lines_with(_WORDS):
+        following = "\n".join(
+            each[:_NEARBY_CHARACTERS] for each in text.lines[number : number + _NEARBY_LINES]
+        )
+        for start, command in _runs_in(line, following):
+            if not is_forbidden(line, start):
+                yield Finding(Kind.DOWNLOAD_RUN, number, command, command)
+
+
+def _runs_in(line: str, following: str) -> Iterator[tuple[int, str]]:
+    """Yield the start and the words of each such command in a line. `following` is the next few lines."""
+    for run in _RUN_OF_DOWNLOAD.finditer(line):
+        yield run.start(), run[0]
+    for command in _COMMAND.finditer(line):
+        download = _DOWNLOAD.search(line, *command.span())
+        address = download and _ADDRESS.search(line, download.end(), command.end())
+        if not (download and address):
+            continue
+        start = download.start()
+        if pipe := _PIPE_TO_RUNNER.search(line, address.end(), command.end()):
+            yield start, line[start : pipe.end()]
+            continue
+        saving = line[start : command.end()].partition(";")[0]
+        rest = line[start + len(saving) : start + len(saving) + _NEARBY_CHARACTERS]
+        if run_of_file := _run_of_saved_file(saving, f"{rest}\n{following}"[:_NEARBY_CHARACTERS]):
+            yield start, f"{saving.rstrip()}, then {run_of_file}"
+
+
+def _run_of_saved_file(download: str, later: str) -> str | None:
+    """Return the command in the later text that runs a file which this download saves."""
+    if not _SAVES_FILE.search(download):
+        return None
+    names = set(re.split(r"""[\s/"'=>]""", download)[1:]) - {""}
+    runs = (run for run in _RUN_OF_FILE.finditer(later) if os.path.basename(run[1].rstrip(".")) in names)
+    return next((run[0].lstrip("&; ") for run in runs), None)

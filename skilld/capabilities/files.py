@@ -1,0 +1,77 @@
+"""Lists the files of a skill's folder, for reading its capabilities."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
+
+from skilld.capabilities import MOST_BYTES, SkillFile, SkillFiles
+from skilld.system import trees
+from skilld.system.files import read_file, walk
+
+PACKAGE_FOLDERS = frozenset(("node_modules", ".venv", "venv", "site-packages", "__pycache__"))
+
+
+class FolderFiles(NamedTuple):
+    files: SkillFiles
+    unreadable: list[str]  # the relative paths of the files and folders that may not be opened
+
+
+def list_files(top: str) -> FolderFiles:
+    """List the files of the skill in this folder. A symlink to a file counts as that file."""
+    files: dict[str, SkillFile] = {}
+    folder_links: dict[str, str] = {}
+    unreadable = []
+    top = os.path.realpath(top)
+    for folder, subfolders, names in walk(top):
+        prefix = f"{folder}/".removeprefix(f"{top}/")
+        for name in PACKAGE_FOLDERS.intersection(subfolders):
+            digest = partial(trees.digest, f"{folder}/{name}")
+            files[prefix + name] = SkillFile(False, read=bytes, digest=digest, is_package_folder=True)
+        subfolders[:] = (name for name in subfolders if name != ".git" and name not in PACKAGE_FOLDERS)
+        if not os.access(folder, os.R_OK | os.X_OK):
+            unreadable.append(prefix or ".")
+        for name in names:
+            path = f"{folder}/{name}"
+            if os.path.isdir(path):
+                folder_links[prefix + name] = os.readlink(path)
+            elif os.path.isfile(path) and os.access(path, os.R_OK):
+                files[prefix + name] = file_at(path)
+            elif os.path.isfile(path):
+                unreadable.append(prefix + name)
+    return FolderFiles(with_links(files, folder_links), sorted(unreadable))
+
+
+def files_in(top: str) -> SkillFiles:
+    """Return the files of the skill in this folder that can be read."""
+    return list_files(top).files
+
+
+def file_at(path: str) -> SkillFile:
+    return SkillFile(
+        is_executable=bool(os.stat(path).st_mode & 0o111),
+        read=partial(read_file, path, MOST_BYTES + 1),
+        digest=partial(_digest, path),
+    )
+
+
+def _digest(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def with_links(files: SkillFiles, link_texts: Mapping[str, str]) -> SkillFiles:
+    """Return the files, each also under the names that symlinks within the skill give it.
+
+    A file's name can decide what an agent does with it, as for `SKILL.md` or `hooks/hooks.json`.
+    """
+    result = dict(files)
+    for link, text in link_texts.items():
+        destination = os.path.normpath(os.path.join(os.path.dirname(link), text))
+        for name, file in files.items():
+            if destination == ".":
+                result[f"{link}/{name}"] = file
+            elif name == destination or name.startswith(f"{destination}/"):
+                result[link + name.removeprefix(destination)] = file
+    return result

@@ -1,0 +1,90 @@
+"""Reads the capabilities of a skill, and tells which ones a new version gains."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+from skilld.capabilities import MOST_BYTES, Capability, Finding, Kind, SkillFile, SkillFiles
+from skilld.capabilities.credentials import find_credentials
+from skilld.capabilities.downloads import find_download_runs
+from skilld.capabilities.files import files_in
+from skilld.capabilities.hidden_text import find_hidden_text
+from skilld.capabilities.hooks import PLUGIN_MANIFESTS, find_file_hooks, find_frontmatter_hooks
+from skilld.capabilities.hosts import find_hosts
+from skilld.capabilities.load_commands import find_load_commands
+from skilld.capabilities.programs import is_binary, is_program
+from skilld.capabilities.prompts import read_prompt
+from skilld.capabilities.searching import Text
+from skilld.capabilities.tools import find_tools, wider_grants
+from skilld.catalog import SKILL_FILE
+from skilld.text import decode
+
+_KIND_ORDER = {kind: index for index, kind in enumerate(Kind)}
+
+
+def capabilities_of(files: SkillFiles) -> list[Capability]:
+    """Return all that a skill can do, with the grave first. Each capability is listed once."""
+    return _read(files, files)
+
+
+def gains(old: SkillFiles, new: SkillFiles) -> list[Capability]:
+    """Return what the new version of a skill can do and the old one could not, with the grave first."""
+    candidates = _read(new, [name for name, file in new.items() if _has_changed(old.get(name), file)])
+    if not any(each.identity for each in candidates):
+        return candidates
+    known = {each.identity for each in capabilities_of(old) if each.identity}
+    return [each for each in candidates if known.isdisjoint((each.identity, *wider_grants(each)))]
+
+
+def gains_between(old_folder: str, new_folder: str) -> list[Capability]:
+    return gains(files_in(old_folder), files_in(new_folder))
+
+
+def _has_changed(old: SkillFile | None, new: SkillFile) -> bool:
+    return old is None or (new.is_executable and not old.is_executable) or old.digest() != new.digest()
+
+
+def _read(files: SkillFiles, names: Iterable[str]) -> list[Capability]:
+    """Return the capabilities in the files with these names."""
+    is_plugin = any(name.casefold() in PLUGIN_MANIFESTS for name in files)
+    first: dict[object, Capability] = {}
+    for name in sorted(names, key=lambda name: (name != SKILL_FILE, name)):
+        for capability in _read_file(name, files[name], is_plugin):
+            first.setdefault(capability.identity or (capability.kind, name), capability)
+    return sorted(first.values(), key=lambda each: (not each.grave, _KIND_ORDER[each.kind]))
+
+
+def _read_file(name: str, file: SkillFile, is_plugin: bool) -> Iterator[Capability]:
+    data = file.read()
+    runs = file.is_package_folder or is_program(name, file.is_executable, data)
+    if runs:
+        yield Capability(Kind.SCRIPT, detail=name, path=name, line=1, grave=False, identity="")
+    if is_binary(name, data):
+        return
+    if len(data) > MOST_BYTES:
+        detail = f"more than {MOST_BYTES >> 20} MiB of text, of which only the start was read"
+        yield Capability(Kind.HIDDEN_TEXT, detail=detail, path=name, line=1, grave=True, identity="")
+    seen = set()
+    for finding in _find_in_text(name, Text(decode(data)), runs, is_plugin):
+        if (finding.kind, finding.essence) not in seen:
+            seen.add((finding.kind, finding.essence))
+            yield finding.in_file(name)
+
+
+def _find_in_text(name: str, text: Text, runs: bool, is_plugin: bool) -> Iterator[Finding]:
+    if _is_prompt(name, is_plugin):
+        prompt = read_prompt(text.whole)
+        yield from find_tools(prompt)
+        yield from find_frontmatter_hooks(prompt)
+        yield from find_load_commands(prompt)
+    yield from find_file_hooks(name, text.whole)
+    yield from find_download_runs(text)
+    yield from find_credentials(text, runs)
+    yield from find_hidden_text(text)
+    yield from find_hosts(text)
+
+
+def _is_prompt(name: str, is_plugin: bool) -> bool:
+    """Tell whether an agent loads this file by itself, and acts on its frontmatter."""
+    folded = name.casefold()
+    is_of_plugin = is_plugin and folded.startswith(("commands/", "agents/")) and folded.endswith(".md")
+    return is_of_plugin or os.path.basename(folded) == SKILL_FILE.casefold()

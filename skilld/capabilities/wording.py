@@ -1,0 +1,53 @@
+"""Words capabilities for a person."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from skilld.capabilities import Capability, Kind
+from skilld.text import some_of
+
+# Each completes "The skill ...", for a capability that is grave.
+GRAVE_FACTS = {
+    Kind.HIDDEN_TEXT: "holds text that a reader does not see",
+    Kind.CREDENTIALS: "reads keys, tokens or a browser profile",
+    Kind.DOWNLOAD_RUN: "runs what it downloads",
+    Kind.SHELL: "runs a command when it is loaded",
+    Kind.HOOK: "brings something that the agent starts by itself",
+    Kind.TOOLS: "lets the agent run any command without asking",
+}
+_MOST_GRAVE = 3  # of one kind
+_MOST_ORDINARY = 4
+
+
+def capability_lines(capabilities: Sequence[Capability], verbose: bool, prefix: str = "  ") -> list[str]:
+    """Return a line for each grave capability, and one for each other kind. Without `verbose`, cut both."""
+    lines: list[str] = []
+    for (is_grave, kind), group in groupby(capabilities, key=lambda each: (each.grave, each.kind)):
+        items = list(group)
+        most = len(items) if verbose else _MOST_GRAVE if is_grave else _MOST_ORDINARY
+        if is_grave:
+            lines += (f"{kind} (grave), {each.place}: {grave_sentence(each)}" for each in items[:most])
+            if len(items) > most:
+                lines.append(f"{kind} (grave): {len(items) - most:,} more (see -v)")
+        else:
+            hint = " (see -v)" if len(items) > most else ""
+            lines.append(f"{kind}: {some_of(_short_forms(items), most)}{hint}")
+    return [prefix + line for line in lines]
+
+
+def grave_sentence(capability: Capability) -> str:
+    return f"it {GRAVE_FACTS[capability.kind]}:  {capability.detail}"
+
+
+def _short_forms(items: Sequence[Capability]) -> list[str]:
+    return [each.path if each.kind is Kind.SCRIPT else f"{each.detail} ({each.place})" for each in items]
+
+
+def gain_lines(gains: Sequence[Capability], verbose: bool) -> list[str]:
+    return capability_lines(gains, verbose, prefix="  gains ")
+
+
+def kinds_text(capabilities: Sequence[Capability]) -> str:
+    """Name the kinds, as in `download-run (grave), script and host`."""
+    kinds = dict.fromkeys(f"{each.kind} (grave)" if each.grave else each.kind for each in capabilities)
+    return some_of(list(kinds), len(kinds))

@@ -1,0 +1,34 @@
+"""The check `capabilities`: which skills can do something grave?"""
+
+import argparse
+
+from skilld.checks.model import Check, Report, Request
+
+
+def _configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", metavar="PATH", nargs="*", help="a skill, or a folder with skills at any depth"
+    )
+    parser.add_argument("--strict", action="store_true", help="exit 1 on any warning")
+    parser.add_argument("--sarif", action="store_true", help="print the result as SARIF")
+
+
+def _run(request: Request) -> Report:
+    # Imported here, as `status` and the daemon import every check and never run this one.
+    from skilld.checks.capabilities.report import run_and_report
+
+    return run_and_report(request)
+
+
+CHECK = Check(
+    name="capabilities",
+    description="""List the grave things that skills can do, such as running a download or reading keys.
+It reads the skills that the agents get, or those in the given paths, and runs nothing.
+No finding does not mean safe: instructions in plain words pass.""",
+    example="""skilld check capabilities
+skilld check capabilities --strict --sarif skills/ > capabilities.sarif   # in CI, with no config""",
+    run=_run,
+    order=50,
+    configure=_configure,
+    takes_any_config=lambda _: True,
+)

@@ -1,0 +1,125 @@
+"""Reads the grave capabilities of the skills that the options name, and reports them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from skilld.capabilities import Capability
+from skilld.capabilities.files import list_files
+from skilld.capabilities.reading import capabilities_of
+from skilld.capabilities.wording import GRAVE_FACTS
+from skilld.checks.capabilities.finding_skills import FoundSkills, find_skills
+from skilld.checks.model import Progress, Report, Request
+from skilld.checks.results import CheckStatus
+from skilld.checks.sarif import SarifResult, SarifRule, refuse_two_formats, to_sarif
+from skilld.lines import Group, Item, Style, group_by
+from skilld.problems import InputError, Severity
+from skilld.system.paths import absolute, path_and_parents, tilde, within_any
+from skilld.text import plural
+
+_REMEDY = "Read that line, and keep the skill only if it needs this and you trust its author."
+
+
+class GraveFinding(NamedTuple):
+    skill: str
+    path: str
+    capability: Capability
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.skill} {GRAVE_FACTS[self.capability.kind]}"
+
+    def to_json(self) -> dict[str, object]:
+        return {"skill": self.skill, **self.capability.to_json(), "path": self.path}
+
+
+def run_and_report(request: Request) -> Report:
+    options = request.options
+    refuse_two_formats(options)
+    if "" in options.paths:
+        raise InputError("usage", "path", "A path is empty.", "Check the variable that it came from.")
+    paths = list(map(absolute, options.paths))
+    skills = find_skills(paths) if paths else _skills_that_agents_get(request)
+    findings, unreadable = _read_skills(skills.names, request.progress)
+    unreadable = sorted({*skills.unreadable, *unreadable})
+    # A gate in CI that was given the wrong folder must not pass.
+    if options.strict and (findings or unreadable or (paths and not skills.names)):
+        status = CheckStatus.FAILED
+    else:
+        status = CheckStatus.OK if skills.names else CheckStatus.SKIPPED
+    return Report(
+        status=status,
+        summary=_summary(findings, len(skills.names), len(unreadable)),
+        content={
+            "findings": [each.to_json() for each in findings],
+            "skills": len(skills.names),
+            "not_read": unreadable,
+        },
+        groups=_groups(findings, unreadable),
+        document=_sarif(findings, unreadable, paths) if options.sarif else None,
+    )
+
+
+def _skills_that_agents_get(request: Request) -> FoundSkills:
+    survey = request.survey()
+    unread = {folder for scan in survey.scans for folder in scan.unread}
+    unread |= {scan.root.path for scan in survey.scans if scan.failure and not scan.missing}
+    return FoundSkills({source.path: source.name for source in survey.catalog.effective}, sorted(unread))
+
+
+def _read_skills(names: Mapping[str, str], progress: Progress) -> tuple[list[GraveFinding], list[str]]:
+    """Return the findings, and the paths that could not be read. `names` has each skill by its folder."""
+    findings: list[GraveFinding] = []
+    unreadable: list[str] = []
+    holding_others = {parent for folder in names for parent in path_and_parents(os.path.dirname(folder))}
+    for folder in progress(list(names)):
+        files, left_out = list_files(folder)
+        if folder in holding_others:  # each file counts for the nearest skill alone
+            inner = {other for other in names if other.startswith(f"{folder}/")}
+            files = {name: file for name, file in files.items() if not within_any(f"{folder}/{name}", inner)}
+        unreadable += (os.path.normpath(f"{folder}/{name}") for name in left_out)
+        findings += (
+            GraveFinding(names[folder], f"{folder}/{each.path}", each)
+            for each in capabilities_of(files)
+            if each.grave
+        )
+    return findings, unreadable
+
+
+def _summary(findings: Sequence[GraveFinding], skills: int, unreadable: int) -> str:
+    left = f"; {unreadable:,} not read" if unreadable else ""
+    if not skills:
+        return f"there was no skill to read{left}"
+    if not findings:
+        return f"nothing grave found in {plural(skills, 'skill')}, which does not prove them safe{left}"
+    folders = {each.path.removesuffix(each.capability.path) for each in findings}
+    return f"{plural(len(findings), 'warning')} on {len(folders):,} of {plural(skills, 'skill')}{left}"
+
+
+def _groups(findings: Sequence[GraveFinding], unreadable: Sequence[str]) -> list[Group]:
+    def describe(each: GraveFinding) -> Item:
+        kind, place = each.capability.kind, f"{tilde(each.path)}:{each.capability.line}: "
+        label = f"warning {kind}:", Style.WARN
+        return Item(((place, label, f" {each.sentence}:"), ("  ", each.capability.detail)))
+
+    in_order = sorted(findings, key=lambda each: list(GRAVE_FACTS).index(each.capability.kind))
+    not_read = [
+        Item(((f"{tilde(path)}: ", ("not read:", Style.WARN), " check its permissions."),))
+        for path in unreadable
+    ]
+    return [*group_by(in_order, lambda each: each.capability.kind, describe), Group(not_read, "not read")]
+
+
+def _sarif(findings: Sequence[GraveFinding], unreadable: Sequence[str], paths: Sequence[str]) -> str:
+    """Return the document. It holds no text from a skill but its name, as it goes to another service."""
+    rules = (
+        SarifRule(kind, Severity.WARNING, f"The skill {fact}", _REMEDY) for kind, fact in GRAVE_FACTS.items()
+    )
+    results = (
+        SarifResult(
+            each.capability.kind, Severity.WARNING, f"{each.sentence}.", each.path, each.capability.line
+        )
+        for each in findings
+    )
+    notices = [f"{os.path.basename(path)} could not be read." for path in unreadable]
+    return to_sarif(rules, results, notices, complete=not unreadable, bases=[os.getcwd(), *paths])

@@ -1,0 +1,79 @@
+"""Writes the findings of a check as SARIF 2.1.0, for code scanning services."""
+
+import argparse
+import json
+import os
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+from urllib.parse import quote
+
+import skilld
+from skilld.problems import InputError, Severity
+from skilld.system.paths import within
+
+
+class SarifRule(NamedTuple):
+    name: str
+    severity: Severity
+    description: str
+    remedy: str
+
+
+class SarifResult(NamedTuple):
+    rule: str
+    severity: Severity
+    message: str
+    path: str
+    line: int
+
+
+def refuse_two_formats(options: argparse.Namespace) -> None:
+    if options.json and options.sarif:
+        raise InputError("usage", "sarif", "--sarif cannot go with --json.", "Give one of the two.")
+
+
+def to_sarif(
+    rules: Iterable[SarifRule],
+    results: Iterable[SarifResult],
+    notices: Sequence[str],
+    complete: bool,
+    bases: Sequence[str],
+) -> str:
+    """Return the SARIF document. Each path in it is relative to the first of `bases` that holds it."""
+    invocation = {
+        "executionSuccessful": complete,
+        "toolExecutionNotifications": [{"level": "warning", "message": {"text": text}} for text in notices],
+    }
+    driver = {"name": "skilld", "version": skilld.__version__, "rules": list(map(_rule_json, rules))}
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [invocation],
+        "results": [_result_json(each, bases) for each in results],
+    }
+    return json.dumps(
+        {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    )
+
+
+def _rule_json(rule: SarifRule) -> dict[str, object]:
+    return {
+        "id": rule.name,
+        "shortDescription": {"text": rule.description},
+        "help": {"text": rule.remedy},
+        "defaultConfiguration": {"level": rule.severity},
+    }
+
+
+def _result_json(result: SarifResult, bases: Sequence[str]) -> dict[str, object]:
+    path = result.path
+    base = next((base for base in bases if within(path, base) and path != base), os.path.dirname(path))
+    location = {
+        "artifactLocation": {"uri": quote(os.fsencode(os.path.relpath(path, base)))},
+        "region": {"startLine": result.line},
+    }
+    return {
+        "ruleId": result.rule,
+        "level": result.severity,
+        "message": {"text": result.message},
+        "locations": [{"physicalLocation": location}],
+    }

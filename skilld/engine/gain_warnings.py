@@ -1,0 +1,61 @@
+"""Makes the warning `capability-gained` from the gains that the history keeps with each skill."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from skilld.capabilities.wording import GRAVE_FACTS
+from skilld.catalog import SKILL_FILE
+from skilld.catalog.dismissals import CAPABILITY_GAINED
+from skilld.history import SkillVersion, UnagreedGain
+from skilld.problems import Problem, warning
+from skilld.reconcile.survey import Survey
+from skilld.system.paths import within_any
+from skilld.text import command_line, join_words, some_of
+
+GAINS = "gains"  # the owner of these warnings
+
+
+def gain_warnings(skills: Iterable[Sequence[SkillVersion]]) -> Iterator[Problem]:
+    """Yield a warning for each change that gained something which the skill's last version still has."""
+    for versions in skills:
+        by_mark: dict[str, list[UnagreedGain]] = {}
+        for gain in versions[-1].gains:
+            by_mark.setdefault(gain.mark, []).append(gain)
+        for mark, gains in by_mark.items():
+            subject = f"{versions[-1].path}/{SKILL_FILE}#{mark}"
+            yield warning(
+                CAPABILITY_GAINED, subject, _message(versions, gains), _remedy(versions, gains[0]), drift=True
+            )
+
+
+def _message(versions: Sequence[SkillVersion], gains: Sequence[UnagreedGain]) -> str:
+    """Say what was gained and where. The skill's own words stay out, as they may hold a secret."""
+    last, first = versions[-1], gains[0]
+    facts = []
+    for kind in dict.fromkeys(gain.kind for gain in gains):
+        places = [f"{gain.path}:{gain.line}" for gain in gains if gain.kind is kind]
+        facts.append(f"{GRAVE_FACTS[kind]} ({kind}, at {some_of(list(dict.fromkeys(places)))})")
+    cause = next((each.cause for each in versions if each.id == first.version), None)
+    by_cause = f" by {cause.partition(':')[0]}" if cause else ""
+    change = f"came{by_cause}, and" if first.earlier is None else f"was changed{by_cause}, and now"
+    return f"{last.root}/{last.name} {change} {join_words(facts)}."
+
+
+def _remedy(versions: Sequence[SkillVersion], gain: UnagreedGain) -> str:
+    """Name the commands, with a version's number only if the history still has that version."""
+    name, ids = versions[-1].name, {version.id for version in versions}
+    look = command_line("history", name, diff=str(gain.version) if gain.version in ids else "")
+    if gain.earlier in ids:
+        refuse = f"Take it back:  {command_line('restore', name, str(gain.earlier))}"
+    else:
+        refuse = f"Switch it off:  {command_line('disable', name)}"
+    return f"See:  {look}    {refuse}    Accept it:  {command_line(f'dismiss {CAPABILITY_GAINED}', name)}"
+
+
+def still_recorded(survey: Survey, warnings: Iterable[Problem]) -> list[Problem]:
+    """Return the warnings whose skills are recorded, or cannot be read just now. No other could close."""
+    files = {source.file for source in survey.recorded_sources}
+    return [
+        each
+        for each in warnings
+        if each.subject.rpartition("#")[0] in files or within_any(each.subject, survey.holds.paths)
+    ]
