@@ -11,7 +11,7 @@ from typing import NamedTuple
 from skilld.text import one_line
 
 MOST_BYTES = 10 << 20  # of one file
-_LONGEST_DETAIL = 100
+_LONGEST_DETAIL = 160
 
 
 class Kind(StrEnum):
@@ -65,7 +65,7 @@ class Finding(NamedTuple):
     def in_file(self, path: str) -> Capability:
         detail = one_line(self.detail)
         if len(detail) > _LONGEST_DETAIL:
-            detail = f"{detail[: _LONGEST_DETAIL - 3]}..."
+            detail = f"{detail[: _LONGEST_DETAIL - 45]} ... {detail[-40:]}"  # a command's end says what runs
         return Capability(
             kind=self.kind,
             detail=detail,
@@ -86,6 +86,7 @@ class SkillFile(NamedTuple):
     is_executable: bool
     read: Callable[[], bytes]  # returns at most one byte more than MOST_BYTES
     digest: Callable[[], str]  # returns a hash of all of it
+    is_link: bool = False  # it has this name only through a symlink
     is_package_folder: bool = False  # it stands for a folder such as `node_modules`, which is not read
 
 

@@ -53,6 +53,7 @@ def file_at(path: str) -> SkillFile:
         is_executable=bool(os.stat(path).st_mode & 0o111),
         read=partial(read_file, path, MOST_BYTES + 1),
         digest=partial(_digest, path),
+        is_link=os.path.islink(path),
     )
 
 
@@ -71,7 +72,7 @@ def with_links(files: SkillFiles, link_texts: Mapping[str, str]) -> SkillFiles:
         destination = os.path.normpath(os.path.join(os.path.dirname(link), text))
         for name, file in files.items():
             if destination == ".":
-                result[f"{link}/{name}"] = file
+                result[f"{link}/{name}"] = file._replace(is_link=True)
             elif name == destination or name.startswith(f"{destination}/"):
-                result[link + name.removeprefix(destination)] = file
+                result[link + name.removeprefix(destination)] = file._replace(is_link=True)
     return result

@@ -47,7 +47,7 @@ def _read(files: SkillFiles, names: Iterable[str]) -> list[Capability]:
     """Return the capabilities in the files with these names."""
     is_plugin = any(name.casefold() in PLUGIN_MANIFESTS for name in files)
     first: dict[object, Capability] = {}
-    for name in sorted(names, key=lambda name: (name != SKILL_FILE, name)):
+    for name in sorted(names, key=lambda name: (name != SKILL_FILE, files[name].is_link, name)):
         for capability in _read_file(name, files[name], is_plugin):
             first.setdefault(capability.identity or (capability.kind, name), capability)
     return sorted(first.values(), key=lambda each: (not each.grave, _KIND_ORDER[each.kind]))

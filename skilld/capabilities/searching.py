@@ -37,13 +37,13 @@ class Text:
     def lines_with(self, words: Iterable[str]) -> Iterator[tuple[int, str]]:
         """Yield the number and the text of each line that has one of these lower-case words, in any case.
 
-        A line that ends in a backslash comes with the next, as in a shell.
+        A line that ends in a backslash or in a pipe comes with the next, as in a shell.
         """
         last = 0
         for first in sorted({number for word in words for number in self._numbers_of_lines_with(word)}):
             if first > last:
                 last = first
-                while last < len(self.lines) and self.lines[last - 1].endswith("\\"):
+                while last < len(self.lines) and _goes_on(self.lines[last - 1]):
                     last += 1
                 yield first, " ".join(line.removesuffix("\\") for line in self.lines[first - 1 : last])
 
@@ -53,6 +53,11 @@ class Text:
             number += self._lowered.count("\n", line_end, start)
             yield number
             line_end = self._lowered.find("\n", start)
+
+
+def _goes_on(line: str) -> bool:
+    is_table_row = line.lstrip().startswith("|")
+    return line.endswith("\\") or (line.rstrip().endswith("|") and not is_table_row)
 
 
 def is_forbidden(line: str, position: int) -> bool:

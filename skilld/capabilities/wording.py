@@ -15,8 +15,9 @@ GRAVE_FACTS = {
     Kind.HOOK: "brings something that the agent starts by itself",
     Kind.TOOLS: "lets the agent run any command without asking",
 }
-_MOST_GRAVE = 3  # of one kind
-_MOST_ORDINARY = 4
+# How many of one kind are shown without -v.
+_MOST_GRAVE = 5
+_MOST_ORDINARY = {Kind.TOOLS: 20, Kind.SCRIPT: 5, Kind.HOST: 5}
 
 
 def capability_lines(capabilities: Sequence[Capability], verbose: bool, prefix: str = "  ") -> list[str]:
@@ -24,9 +25,12 @@ def capability_lines(capabilities: Sequence[Capability], verbose: bool, prefix: 
     lines: list[str] = []
     for (is_grave, kind), group in groupby(capabilities, key=lambda each: (each.grave, each.kind)):
         items = list(group)
-        most = len(items) if verbose else _MOST_GRAVE if is_grave else _MOST_ORDINARY
+        most = len(items) if verbose else _MOST_GRAVE if is_grave else _MOST_ORDINARY[kind]
         if is_grave:
-            lines += (f"{kind} (grave), {each.place}: {grave_sentence(each)}" for each in items[:most])
+            lines += (
+                f"{kind} (grave), {each.place}: it {GRAVE_FACTS[kind]}:  {each.detail}"
+                for each in items[:most]
+            )
             if len(items) > most:
                 lines.append(f"{kind} (grave): {len(items) - most:,} more (see -v)")
         else:
@@ -35,12 +39,15 @@ def capability_lines(capabilities: Sequence[Capability], verbose: bool, prefix: 
     return [prefix + line for line in lines]
 
 
-def grave_sentence(capability: Capability) -> str:
-    return f"it {GRAVE_FACTS[capability.kind]}:  {capability.detail}"
-
-
 def _short_forms(items: Sequence[Capability]) -> list[str]:
-    return [each.path if each.kind is Kind.SCRIPT else f"{each.detail} ({each.place})" for each in items]
+    """Return a few words for each. Of several in one place, only the last names that place."""
+    next_places = [*(each.place for each in items[1:]), None]
+    return [
+        each.detail
+        if each.kind is Kind.SCRIPT or each.place == next_place
+        else f"{each.detail} ({each.place})"
+        for each, next_place in zip(items, next_places, strict=True)
+    ]
 
 
 def gain_lines(gains: Sequence[Capability], verbose: bool) -> list[str]:

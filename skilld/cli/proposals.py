@@ -65,7 +65,9 @@ def print_proposal(arguments: argparse.Namespace, proposal: Proposal) -> None:
         dict.fromkeys(name for name, gain in proposal.gains if gain.grave and name in proposal.names)
     )
     if grave and (len(proposal.names) > 1 or proposal.diff):
-        output.line(("Read first", Style.WARN), f" what is marked grave above, for {some_of(grave, 20)}.")
+        output.line(
+            ("Take care:", Style.WARN), f" {some_of(grave, 20)} can do something grave, as listed above."
+        )
 
 
 def confirm_and_apply(arguments: argparse.Namespace, store: Store, proposal: Proposal) -> int:

@@ -75,8 +75,9 @@ def _read_skills(names: Mapping[str, str], progress: Progress) -> tuple[list[Gra
     for folder in progress(list(names)):
         files, left_out = list_files(folder)
         if folder in holding_others:  # each file counts for the nearest skill alone
-            inner = {other for other in names if other.startswith(f"{folder}/")}
-            files = {name: file for name, file in files.items() if not within_any(f"{folder}/{name}", inner)}
+            inner = {os.path.realpath(other) for other in names if other.startswith(f"{folder}/")}
+            outer = (name for name in files if not within_any(os.path.realpath(f"{folder}/{name}"), inner))
+            files = {name: files[name] for name in outer}
         unreadable += (os.path.normpath(f"{folder}/{name}") for name in left_out)
         findings += (
             GraveFinding(names[folder], f"{folder}/{each.path}", each)
