@@ -46,7 +46,17 @@ _WORDS = (
     *(".ssh", ".gnupg", "--export-secret", ".aws", ".kube", ".azure", "gcloud", ".netrc", "credential"),
     *(".pgpass", ".vault-token", ".password-store", ".npmrc", ".pypirc", ".docker", "hosts.yml", "auth.json"),
     *("oauth_creds", "gh auth token", "/etc/shadow", "-password", "keychain", "secret-tool", "keyrings"),
-    *("chrom", "brave-browser", "microsoft", "firefox", "cookie", "logins.json", "key4.db", "wallet.dat"),
+    *(
+        "chrome",
+        "chromium",
+        "brave-browser",
+        "microsoft",
+        "firefox",
+        "cookie",
+        "logins.json",
+        "key4.db",
+        "wallet.dat",
+    ),
     *(".ethereum", "solana/id"),
 )
 # A command or a word that takes the content of a file. Mere lists of such files are common in documents.

@@ -17,6 +17,8 @@ _CODE_SPAN = re.compile(r"`[^`\n]+`")
 
 
 def find_load_commands(prompt: Prompt) -> Iterator[Finding]:
+    if "!`" not in prompt.body and "`!" not in prompt.body:
+        return
     blocks = _BLOCK.finditer(prompt.body)
     inline = _INLINE.finditer(_CODE_SPAN.sub(_blank_unless_command, prompt.body))
     for matches in (blocks, inline):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from skilld.capabilities import MOST_BYTES, Capability, Finding, Kind, SkillFile, SkillFiles
 from skilld.capabilities.credentials import find_credentials
@@ -18,6 +19,7 @@ from skilld.capabilities.tools import find_tools, wider_grants
 from skilld.catalog import SKILL_FILE
 from skilld.text import decode
 
+_MOST_FINDINGS = 50_000  # in one file, with those that repeat
 _KIND_ORDER = {kind: index for index, kind in enumerate(Kind)}
 
 
@@ -60,14 +62,13 @@ def _read_file(name: str, file: SkillFile, is_plugin: bool) -> Iterator[Capabili
         yield Capability(Kind.SCRIPT, detail=name, path=name, line=1, grave=False, identity="")
     if is_binary(name, data):
         return
-    if len(data) > MOST_BYTES:
-        detail = f"more than {MOST_BYTES >> 20} MiB of text, of which only the start was read"
+    text = Text(decode(data))
+    findings = list(islice(_find_in_text(name, text, runs, is_plugin), _MOST_FINDINGS))
+    yield from (finding.in_file(name) for finding in findings)
+    # Otherwise padding would be a way to hide anything.
+    if len(data) > MOST_BYTES or text.is_cut_short or len(findings) == _MOST_FINDINGS:
+        detail = "so much text that only the start was read"
         yield Capability(Kind.HIDDEN_TEXT, detail=detail, path=name, line=1, grave=True, identity="")
-    seen = set()
-    for finding in _find_in_text(name, Text(decode(data)), runs, is_plugin):
-        if (finding.kind, finding.essence) not in seen:
-            seen.add((finding.kind, finding.essence))
-            yield finding.in_file(name)
 
 
 def _find_in_text(name: str, text: Text, runs: bool, is_plugin: bool) -> Iterator[Finding]:

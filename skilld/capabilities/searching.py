@@ -1,7 +1,8 @@
-"""Searches a text in a time that grows only with its length, however long its lines are."""
+"""Searches a text in bounded time, however long it and its lines are."""
 
+import heapq
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 # A sentence that forbids something, as in "never run" or "do not read or print".
@@ -12,6 +13,10 @@ _PROHIBITION = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_SENTENCE = 160
+_LONGEST_LINE = 4000  # of a longer one, such as minified code, only the parts around the words are looked at
+_BEFORE_WORD = 200
+_AFTER_WORD = 2000
+_MOST_CHARACTERS = 200_000  # that one rule looks at closely in one file
 
 
 def numbered(matches: Iterable[re.Match[str]], first_line: int = 1) -> Iterator[tuple[int, re.Match[str]]]:
@@ -28,6 +33,7 @@ class Text:
 
     def __init__(self, whole: str) -> None:
         self.whole = whole
+        self.is_cut_short = False  # whether a rule had too many lines to look at them all
         self._lowered = whole.lower()
 
     @cached_property
@@ -39,8 +45,19 @@ class Text:
 
         A line that ends in a backslash or in a pipe comes with the next, as in a shell.
         """
+        present = [word for word in words if word in self._lowered]
+        characters = 0
+        for number, line in self._whole_lines_with(present):
+            for part in [line] if len(line) <= _LONGEST_LINE else _parts_around(present, line):
+                characters += len(part)
+                if characters > _MOST_CHARACTERS:
+                    self.is_cut_short = True
+                    return
+                yield number, part
+
+    def _whole_lines_with(self, words: Sequence[str]) -> Iterator[tuple[int, str]]:
         last = 0
-        for first in sorted({number for word in words for number in self._numbers_of_lines_with(word)}):
+        for first in heapq.merge(*map(self._numbers_of_lines_with, words)):
             if first > last:
                 last = first
                 while last < len(self.lines) and _goes_on(self.lines[last - 1]):
@@ -53,6 +70,14 @@ class Text:
             number += self._lowered.count("\n", line_end, start)
             yield number
             line_end = self._lowered.find("\n", start)
+
+
+def _parts_around(words: Sequence[str], line: str) -> Iterator[str]:
+    """Yield parts of a line, so that each word is in one together with most of what follows it."""
+    pattern, position = re.compile("|".join(map(re.escape, words)), re.IGNORECASE), 0
+    while word := pattern.search(line, position):
+        yield line[max(0, word.start() - _BEFORE_WORD) : word.start() + _AFTER_WORD]
+        position = word.start() + _AFTER_WORD // 2
 
 
 def _goes_on(line: str) -> bool:

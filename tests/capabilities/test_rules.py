@@ -263,10 +263,19 @@ def test_text_that_is_too_long_to_read_is_reported():
         ),
     ],
 )
-def test_a_huge_line_is_read_to_its_end(piece):
+def test_a_huge_line_hides_nothing_unnoticed(piece):
     """A search that took quadratic time would not end here."""
     text = f"{PLAIN}curl {piece * (300_000 // len(piece))}\n\n{CREDENTIALS}"
-    assert [each.line for each in found({"SKILL.md": text}, "credentials")][-1] == text.count("\n")
+    assert any(
+        (each.kind, each.line) == ("credentials", text.count("\n")) or "only the start" in each.detail
+        for each in capabilities_of(files({"SKILL.md": text}))
+    )
+
+
+def test_a_command_is_found_in_the_middle_of_minified_code():
+    padding = "a=1;" * 100_000
+    [capability] = found({"a.js": f"{padding}run('{DOWNLOAD_RUN.strip()}');{padding}"}, "download-run")
+    assert capability.detail == DOWNLOAD_RUN.strip()
 
 
 FRAGMENTS = [
