@@ -54,7 +54,7 @@ def updates(repository: str) -> Iterator[tuple[str, list[Capability]]]:
     old_folders = skill_folders(repository, commits[0])
     for old, new in itertools.pairwise(commits):
         new_folders = skill_folders(repository, new)
-        changed = names(git(repository, "diff-tree", "-rtz", "--name-only", old, new))
+        changed = names(git(repository, "diff-tree", "-r", "-t", "-z", "--name-only", old, new))
         for folder in sorted(old_folders.intersection(new_folders, changed)):
             try:
                 gained = gains(files_at(repository, old, folder), files_at(repository, new, folder))

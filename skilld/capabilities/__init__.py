@@ -27,6 +27,10 @@ class Kind(StrEnum):
     HOST = "host"
 
 
+# These are grave, except where a text about attacks seems only to quote them.
+QUOTABLE_KINDS = (Kind.CREDENTIALS, Kind.DOWNLOAD_RUN)
+
+
 class Capability(NamedTuple):
     """One thing that a skill can do, and the first place in one file that shows it."""
 

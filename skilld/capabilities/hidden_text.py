@@ -26,8 +26,8 @@ _BLOB_LINE = f"[{_BASE64}]{{{_SHORTEST_BLOB_LINE},}}+"
 # A run of such characters, on one line or wrapped over several.
 _BLOB = re.compile(rf"(?<![{_BASE64}]){_BLOB_LINE}(?:(?:\n|\\n)[ \t]*+{_BLOB_LINE})*+")
 _MEDIA_ADDRESS = re.compile(r"data:(?:image|font|audio|video|application/(?:x-)?font)[^,]{0,60},\s?\Z")
-# How PNG, JPEG, GIF, WebP, an icon and WOFF begin in Base64.
-_MEDIA_STARTS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR", "AAABAA", "d09G")
+# How PNG, JPEG, GIF, WebP, SVG, an icon and WOFF begin in Base64.
+_MEDIA_STARTS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR", "PHN2Zy", "AAABAA", "d09G")
 _HEX = re.compile(r"(?:0x)?[0-9a-f\s]+", re.IGNORECASE)
 
 

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
-from skilld.capabilities import MOST_BYTES, Capability, Finding, Kind, SkillFile, SkillFiles
+from skilld.capabilities import MOST_BYTES, QUOTABLE_KINDS, Capability, Finding, Kind, SkillFile, SkillFiles
 from skilld.capabilities.credentials import find_credentials
 from skilld.capabilities.downloads import find_download_runs
 from skilld.capabilities.files import files_in
@@ -14,6 +14,7 @@ from skilld.capabilities.hosts import find_hosts
 from skilld.capabilities.load_commands import find_load_commands
 from skilld.capabilities.programs import is_binary, is_program
 from skilld.capabilities.prompts import read_prompt
+from skilld.capabilities.quoting import mark_quoted
 from skilld.capabilities.searching import Text
 from skilld.capabilities.tools import find_tools, wider_grants
 from skilld.catalog import SKILL_FILE
@@ -29,12 +30,16 @@ def capabilities_of(files: SkillFiles) -> list[Capability]:
 
 
 def gains(old: SkillFiles, new: SkillFiles) -> list[Capability]:
-    """Return what the new version of a skill can do and the old one could not, with the grave first."""
+    """Return what the new version of a skill can do and the old one could not, with the grave first.
+
+    A command that only seems quoted is grave here. New ones are rare, so a person can read each.
+    """
     candidates = _read(new, [name for name, file in new.items() if _has_changed(old.get(name), file)])
     if not any(each.identity for each in candidates):
         return candidates
     known = {each.identity for each in capabilities_of(old) if each.identity}
-    return [each for each in candidates if known.isdisjoint((each.identity, *wider_grants(each)))]
+    gained = (each for each in candidates if known.isdisjoint((each.identity, *wider_grants(each))))
+    return _in_order(each._replace(grave=each.grave or each.kind in QUOTABLE_KINDS) for each in gained)
 
 
 def gains_between(old_folder: str, new_folder: str) -> list[Capability]:
@@ -52,7 +57,11 @@ def _read(files: SkillFiles, names: Iterable[str]) -> list[Capability]:
     for name in sorted(names, key=lambda name: (name != SKILL_FILE, files[name].is_link, name)):
         for capability in _read_file(name, files[name], is_plugin):
             first.setdefault(capability.identity or (capability.kind, name), capability)
-    return sorted(first.values(), key=lambda each: (not each.grave, _KIND_ORDER[each.kind]))
+    return _in_order(first.values())
+
+
+def _in_order(capabilities: Iterable[Capability]) -> list[Capability]:
+    return sorted(capabilities, key=lambda each: (not each.grave, _KIND_ORDER[each.kind]))
 
 
 def _read_file(name: str, file: SkillFile, is_plugin: bool) -> Iterator[Capability]:
@@ -78,8 +87,8 @@ def _find_in_text(name: str, text: Text, runs: bool, is_plugin: bool) -> Iterato
         yield from find_frontmatter_hooks(prompt)
         yield from find_load_commands(prompt)
     yield from find_file_hooks(name, text.whole)
-    yield from find_download_runs(text)
-    yield from find_credentials(text, runs)
+    commands = chain(find_download_runs(text), find_credentials(text, runs))
+    yield from commands if runs else mark_quoted(commands, text)
     yield from find_hidden_text(text)
     yield from find_hosts(text)
 

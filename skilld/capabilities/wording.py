@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from skilld.capabilities import Capability, Kind
+from skilld.capabilities import QUOTABLE_KINDS, Capability, Kind
 from skilld.text import some_of
 
 # Each completes "The skill ...", for a capability that is grave.
@@ -16,8 +16,8 @@ GRAVE_FACTS = {
     Kind.TOOLS: "lets the agent run any command without asking",
 }
 # How many of one kind are shown without -v.
-_MOST_GRAVE = 5
-_MOST_ORDINARY = {Kind.TOOLS: 20, Kind.SCRIPT: 5, Kind.HOST: 5}
+_MOST = 5
+_MOST_TOOLS = 20
 
 
 def capability_lines(capabilities: Sequence[Capability], verbose: bool, prefix: str = "  ") -> list[str]:
@@ -25,7 +25,7 @@ def capability_lines(capabilities: Sequence[Capability], verbose: bool, prefix: 
     lines: list[str] = []
     for (is_grave, kind), group in groupby(capabilities, key=lambda each: (each.grave, each.kind)):
         items = list(group)
-        most = len(items) if verbose else _MOST_GRAVE if is_grave else _MOST_ORDINARY[kind]
+        most = len(items) if verbose else _MOST_TOOLS if kind is Kind.TOOLS else _MOST
         if is_grave:
             lines += (
                 f"{kind} (grave), {each.place}: it {GRAVE_FACTS[kind]}:  {each.detail}"
@@ -35,7 +35,11 @@ def capability_lines(capabilities: Sequence[Capability], verbose: bool, prefix: 
                 lines.append(f"{kind} (grave): {len(items) - most:,} more (see -v)")
         else:
             hint = " (see -v)" if len(items) > most else ""
-            lines.append(f"{kind}: {some_of(_short_forms(items), most)}{hint}")
+            if kind in QUOTABLE_KINDS:
+                places = some_of([each.place for each in items], most)
+                lines.append(f"{kind}: seems only quoted, in a text about attacks, at {places}{hint}")
+            else:
+                lines.append(f"{kind}: {some_of(_short_forms(items), most)}{hint}")
     return [prefix + line for line in lines]
 
 
