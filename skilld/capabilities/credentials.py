@@ -22,8 +22,9 @@ _READING = re.compile(
 )
 # What stands before a name where the line does not take the secret.
 _OTHER_USE = re.compile(
-    r"""(?: \b(?:ssh-keygen|ssh-add|ssh-copy-id|chmod|chown|mkdir|touch|ls|rm)\ (?:[-\d]\S{0,9}\ (?:\w+\ )?){0,4}
-      | \b(?:ssh|scp|sftp)\ .{0,60}-i\ ? | IdentityFile\ | (?i:kubeconfig)[ =]  # for the program that owns it
+    r"""(?: \b(?:ssh-keygen|ssh-add|ssh-copy-id|chmod|chown|mkdir|touch|ls|rm)\x20
+        (?:[-\d]\S{0,9}\ (?:\w+\ )?){0,4}  # it is created, protected or listed
+      | \b(?:ssh|scp|sftp)\ .{0,60}-i\ ? | IdentityFile\ | (?i:kubeconfig)[ =]  # its own program gets it
       | \s>>?\ ?  # it is written
       | \be\.g\.,?\  # it is an example
     )\S{0,40}\Z

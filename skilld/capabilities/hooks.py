@@ -41,7 +41,8 @@ def find_frontmatter_hooks(prompt: Prompt) -> Iterator[Finding]:
 def find_file_hooks(name: str, text: str) -> Iterator[Finding]:
     """Yield a finding if an agent starts or connects to something because of the file with this name."""
     if what := _FILES.get(name.casefold()):
-        yield Finding(Kind.HOOK, 1, _detail(what, text), f"{name} {_without_description(text)}")
+        settings = _without_description(text)
+        yield Finding(Kind.HOOK, 1, _detail(what, settings), f"{name} {settings}")
     elif name.casefold() == _CODEX_FILE:
         for line, server in numbered(_CODEX_SERVER.finditer(text)):
             addresses = " ".join(_CODEX_SERVER_ADDRESS.findall(text))

@@ -15,8 +15,8 @@ _PROHIBITION = re.compile(
 _LONGEST_SENTENCE = 160
 _LONGEST_LINE = 4000  # of a longer one, such as minified code, only the parts around the words are looked at
 _BEFORE_WORD = 200
-_AFTER_WORD = 2000
-_MOST_CHARACTERS = 200_000  # that one rule looks at closely in one file
+_AFTER_WORD = 1000
+_MOST_CHARACTERS = 400_000  # that one rule looks at closely in one file
 
 
 def numbered(matches: Iterable[re.Match[str]], first_line: int = 1) -> Iterator[tuple[int, re.Match[str]]]:
