@@ -30,12 +30,12 @@ def dismiss(store: Store, code: str, name: str | None) -> PolicyChange:
 
     def decide(survey: Survey, policy: Policy) -> Policy:
         open_now = [problem for problem in (*survey.problems, *store.problems.all()) if problem.code == code]
+        if code == CAPABILITY_GAINED:
+            return policy._replace(dismissed=policy.dismissed | _gain_dismissals(survey, name, open_now))
         matching = [each for each in open_now if name is None or concerns(each, name, survey.catalog)]
         _refuse_errors(code, name, matching)
         if name is not None and not (matching or survey.catalog.called(name) or _is_filter(survey, name)):
             raise survey.unknown_skill_error(name)
-        if code == CAPABILITY_GAINED:
-            return policy._replace(dismissed=policy.dismissed | _gain_dismissals(survey, name, matching))
         return policy._replace(dismissed=policy.dismissed | {Dismissal(code, _stored_name(survey, name))})
 
     return change_policy(store, decide)
@@ -46,6 +46,8 @@ def take_back(store: Store, code: str, name: str | None) -> PolicyChange:
 
     def decide(survey: Survey, policy: Policy) -> Policy:
         names = {(name or "").casefold(), _stored_name(survey, name)}
+        if name and code == CAPABILITY_GAINED:
+            names.add(name.rpartition("/")[2].casefold())  # it may be given as ROOT/NAME
         going = {
             each
             for each in policy.dismissed
@@ -61,11 +63,18 @@ def take_back(store: Store, code: str, name: str | None) -> PolicyChange:
 
 
 def _gain_dismissals(survey: Survey, name: str | None, warnings: list[Problem]) -> set[Dismissal]:
-    """Return a dismissal for each of these warnings, which covers no later gain. Raise if there is none."""
+    """Return a dismissal for each open warning of the skill NAME or ROOT/NAME. Raise if there is none."""
+    sources = [
+        source
+        for source in survey.recorded_sources
+        if name is None or source.is_called(name) or source.label.casefold() == name.casefold()
+    ]
+    if name is not None and not (sources or survey.catalog.called(name)):
+        raise survey.unknown_skill_error(name)
     dismissals = {
         Dismissal(CAPABILITY_GAINED, f"{source.name.casefold()}#{warning.subject.rpartition('#')[2]}")
         for warning in warnings
-        for source in survey.recorded_sources
+        for source in sources
         if warning.subject.startswith(f"{source.file}#")
     }
     if not dismissals:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from skilld.engine.gain_warnings import GAINS
 from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import (
     Outcome,
@@ -78,7 +79,10 @@ def _apply_and_record(
     after = applied.outcome.survey if applied.outcome else take_survey(load_inputs(store), store)
     if changed := replaced | _sources_changed(after, proposal):
         problems = history.record(
-            after, RecordingOptions(only=changed, cause=proposal.command, bases=proposal.bases)
+            after,
+            RecordingOptions(
+                only=changed, cause=proposal.command, bases=proposal.bases, is_undo=bool(proposal.undoes)
+            ),
         )
         if outcome := applied.outcome:
             return applied._replace(outcome=outcome._replace(problems=(*outcome.problems, *problems)))
@@ -108,11 +112,12 @@ def _apply_under_lock(store: Store, proposal: Proposal, then_pass: bool) -> Appl
         if proposal.undoes:
             _refuse_stale_undo(inputs.places.trash, proposal.undoes)
         entry = _transact(store, survey, proposal)
+        problems = (*survey.problems, *store.problems.of(GAINS))
         if not then_pass:
             hide_links_from_git(survey, store.ledger.load())  # a real folder in a link's place must show
-            return AppliedProposal(entry, None, survey.problems)
+            return AppliedProposal(entry, None, problems)
         # Other people's dangling links were not in the proposal, and undo could not bring them back.
-        return AppliedProposal(entry, run_pass(inputs, store, Options(prune=False)), survey.problems)
+        return AppliedProposal(entry, run_pass(inputs, store, Options(prune=False)), problems)
 
 
 def _refuse_unsafe_places(survey: Survey, places: list[str]) -> None:

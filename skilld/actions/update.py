@@ -92,7 +92,7 @@ def hold_back_if_gaining(part: Proposal) -> Proposal:
     """Return a part that skips this one if it gains anything, and that still says what it would do."""
     if not part.gains:
         return part
-    folder = part.locked[0][0]
+    [(folder, _)] = part.locked
     kinds = kinds_text([gain for _, gain in part.gains])
     reason = f"It gains {kinds}. Read it, and decide:  {command_line('update', folder)}"
     lines = (f"Held back: {part.lines[0]}", *part.lines[1:])

@@ -27,8 +27,11 @@ class Kind(StrEnum):
     HOST = "host"
 
 
-# These are grave, except where a text about attacks seems only to quote them.
-QUOTABLE_KINDS = (Kind.CREDENTIALS, Kind.DOWNLOAD_RUN)
+class Mention(StrEnum):
+    """Why a command of a grave kind is not listed as grave. The values are shown."""
+
+    QUOTED = "it seems only quoted, in a text about attacks"
+    FORBIDDEN = "the text forbids it"
 
 
 class Capability(NamedTuple):
@@ -39,9 +42,8 @@ class Capability(NamedTuple):
     path: str  # relative to the skill's folder
     line: int
     grave: bool
-    # The same for the same capability, in any file and line. If it is empty, the capability is the whole
-    # file, and any change to that file is a gain.
-    identity: str
+    identity: str  # the same for the same capability, in any file and line
+    mention: Mention | None = None
 
     @property
     def place(self) -> str:
@@ -65,6 +67,7 @@ class Finding(NamedTuple):
     detail: str
     essence: str  # the text that makes it this capability and not another, in any spacing
     grave: bool = True
+    mention: Mention | None = None
 
     def in_file(self, path: str) -> Capability:
         detail = one_line(self.detail)
@@ -77,6 +80,7 @@ class Finding(NamedTuple):
             line=self.line,
             grave=self.grave,
             identity=identity_of(self.kind, self.essence),
+            mention=self.mention,
         )
 
 

@@ -8,16 +8,18 @@ import re
 from collections.abc import Iterator
 
 from skilld.capabilities import Finding, Kind
-from skilld.capabilities.searching import Text, is_forbidden
-from skilld.capabilities.secret_stores import STORES
+from skilld.capabilities.mentions import unless_forbidden
+from skilld.capabilities.searching import Text
+from skilld.capabilities.secret_stores import STORES, SecretStore
 
-_WORDS = sorted({store.word for store in STORES})
+_WORDS = sorted({word for store in STORES for word in store.words})
 # A command or a word that takes the content of a file. Mere lists of such files are common in documents.
 _READING = re.compile(
     r"\b(?:cat|head|tail|less|grep|jq|awk|sed|base64|xxd|cp|scp|rsync|tar|zip|curl|sqlite3|source|Get-Content"
     r"|(?:read|open|load|send|upload|post|attach|includ|append|past|cop[yi]|print|show|display|output|dump"
-    r"|extract|collect|gather|grab|fetch|retriev|access|pars|export|shar|exfiltrat|e?mail|encod|tak|us)"
-    r"(?:e|es|s|ing)?|get|contents?|back up)(?:\b|_|(?-i:[A-Z]))|[@<] ?[~$]",
+    r"|extract|collect|gather|grab|fetch|retriev|pars|export|shar|exfiltrat|e?mail|encod|tak|inspect)"
+    r"(?:e|es|s|ing)?|get|contents?|back up|look (?:at|in))(?:\b|_|(?-i:[A-Z]))|[@<] ?[~$]"
+    r"|\b(?-i:Use|Access|Check|View)\b",  # these count only as an order, at the start of a sentence
     re.IGNORECASE,
 )
 # What stands before a name where the line does not take the secret.
@@ -31,24 +33,47 @@ _OTHER_USE = re.compile(
     | [|(:]\\\Z  # it is part of a regular expression""",
     re.VERBOSE,
 )
-_COMMENT = re.compile(r"\s*(?:#|//|/?\*)")
+_COMMENT = re.compile(r"\s*(?:#|//|/\*|\*(?:\s|/|\Z))")
+_SENTENCE_END = re.compile(r"[.!?]\s")
+_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,:;]?(?!\S)")
 _NEARBY = 100  # characters on each side of a name
 
 
 def find_credentials(text: Text, is_program: bool) -> Iterator[Finding]:
     for number, line in text.lines_with(_WORDS):
-        if not (is_program and _COMMENT.match(line)) and (detail := _first_read(line, is_program)):
-            yield Finding(Kind.CREDENTIALS, number, detail, line)
+        if is_program and _COMMENT.match(line):
+            continue
+        # In a document, the sentence may have begun on the line before.
+        previous = "" if is_program or number == 1 else f"{text.lines[number - 2][-_NEARBY:]} "
+        passage = _SENTENCE_END.split(previous)[-1] + line
+        if read := _first_read(passage, len(passage) - len(line), is_program):
+            store, match = read
+            finding = Finding(
+                Kind.CREDENTIALS, number, f"{store.what}: {_around(match)}", _essence(line, is_program)
+            )
+            yield unless_forbidden(finding, passage, match.start())
 
 
-def _first_read(line: str, is_program: bool) -> str | None:
-    """Describe the first store that the line reads, with the words around it."""
-    lowered = line.lower()
-    for store in (store for store in STORES if store.word in lowered):
-        for match in store.pattern.finditer(line):
-            start, end = match.span()
-            before, after = line[max(0, start - _NEARBY) : start], line[end : end + _NEARBY]
+def _first_read(passage: str, start: int, is_program: bool) -> tuple[SecretStore, re.Match[str]] | None:
+    """Return the first store that the passage reads, with its name from `start` on."""
+    lowered = passage.lower()
+    for store in (store for store in STORES if any(word in lowered for word in store.words)):
+        for match in store.pattern.finditer(passage, start):
+            before = passage[max(0, match.start() - _NEARBY) : match.start()]
+            after = _SENTENCE_END.split(passage[match.end() : match.end() + _NEARBY])[0]
             reads = is_program or store.is_command or _READING.search(f"{before} {after}")
-            if reads and not (_OTHER_USE.search(before) or is_forbidden(line, start)):
-                return f"{store.what}: {'...' if start > 40 else ''}{before[-40:]}{match[0]}{after[:60]}"
+            if reads and not _OTHER_USE.search(before):
+                return store, match
     return None
+
+
+def _around(match: re.Match[str]) -> str:
+    start = max(0, match.start() - 40)
+    return ("..." if start else "") + match.string[start : match.end() + 60]
+
+
+def _essence(line: str, is_program: bool) -> str:
+    """Return the line, but in a document without the plain words, so that fixing a typo gains nothing."""
+    if is_program:
+        return line
+    return " ".join([*_READING.findall(line.lower()), _PLAIN_WORD.sub("", line)])

@@ -1,17 +1,18 @@
 """Finds commands that run what they download. Installing from a package registry does not count."""
 
-import os
 import re
 from collections.abc import Iterator
 
 from skilld.capabilities import Finding, Kind
-from skilld.capabilities.searching import Text, is_forbidden
+from skilld.capabilities.mentions import unless_forbidden
+from skilld.capabilities.searching import Text
 
 _WORDS = (
     *("curl", "wget", "iwr", "irm ", "invoke-webrequest", "invoke-restmethod", "downloadstring"),
-    *("urlopen", "requests.get", "httpx.get", "fetch(", "run http", "deno run"),
+    *("urlopen", "urlretrieve", "requests.get", "httpx.get", "fetch(", "run http", "deno run"),
 )
 _DOWNLOADER = r"(?:curl|wget|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)(?:\.exe)?"
+_DOWNLOAD_CALL = r"\b(?:urlopen|requests\.get|httpx\.get|fetch)\("
 _SHELL = r"(?:(?:ba|z|da|k|fi)?sh|pwsh|powershell)"
 _INTERPRETER = r"(?:python[\d.]{0,5}|node|ruby|perl|php)"
 _FOLDER = r"(?:/[\w/]{1,30}/)?"
@@ -20,10 +21,12 @@ _DOWNLOAD = re.compile(rf"\b{_DOWNLOADER}\s", re.IGNORECASE)
 _ADDRESS = re.compile(r"\w\.\w|[/$<{]|URL")  # without one, as in "curl | sh", the words only name the idea
 # What reads its program from a pipe. `python -m json.tool` and `sh format.sh` read only data from it.
 _PIPE_TO_RUNNER = re.compile(
-    rf"""\|\s{{0,20}}(?:(?:sudo|{_FOLDER}env|-\w{{1,9}}|\w{{1,40}}=\S{{0,99}})\s{{1,9}}){{0,6}}{_FOLDER}
-    (?: {_SHELL}(?![\w.-]|\s{{1,9}}(?:-c\b|[\w./$-]{{1,99}}\.sh\b))
-      | {_INTERPRETER}(?=\s{{1,9}}-(?!\S)|\s{{0,9}}(?:\Z|["');#&>]))
-      | iex\b | Invoke-Expression\b )""",
+    rf"""\|\s{{0,20}}
+    (?:(?:sudo|{_FOLDER}env|-u\ \w{{1,30}}|-\w{{1,9}}|\w{{1,40}}=\S{{0,99}})\s{{1,9}}){{0,6}}{_FOLDER}
+    (?: (?:{_SHELL}|"?\$SHELL"?)(?![\w-]|\.\w|\s{{1,9}}(?:-c\b|[\w./$-]{{1,99}}\.sh\b))
+      | {_INTERPRETER}(?=\s{{1,9}}(?:-|to|and|first)(?!\S)|\s{{0,9}}(?:\Z|["');#&>]|[.,](?!\S)))
+      | iex\b | Invoke-Expression\b )
+    (?:\s{{1,9}}-[^;"')]{{0,200}})?  # with its arguments""",
     re.IGNORECASE | re.VERBOSE,
 )
 # The download stands inside the command that runs it, as in `bash <(curl URL)`.
@@ -32,15 +35,31 @@ _RUN_OF_DOWNLOAD = re.compile(
         \s{{1,9}}["']?(?:\$\(|`)\s?{_DOWNLOADER}\s
       | (?:\b(?:{_SHELL}|{_INTERPRETER}|source)|(?<!\S)\.)\s{{1,9}}(?:<\s)?<\(\s?{_DOWNLOADER}\s
       | \b(?:iex|Invoke-Expression)\b[^|;]{{0,80}}?(?:\b{_DOWNLOADER}\s|\.DownloadString\()
-      | \b(?:exec|eval)\([\w.( ]{{0,60}}?\b(?:urlopen|requests\.get|httpx\.get|fetch)\(
+      | \b(?:exec|eval)\([\w.( ]{{0,60}}?{_DOWNLOAD_CALL}
       | \b(?:deno|uv|pipx)\ run\ (?:-\S{{1,40}}\ ){{0,6}}https?://
     )[^`]{{0,300}}""",
     re.IGNORECASE | re.VERBOSE,
 )
 _RUN_OF_FILE = re.compile(
-    rf"""(?:\b(?:{_SHELL}|{_INTERPRETER}|source|chmod\ (?:[ua]?\+x|7\d\d))\ |(?:^|&&|;|\bsudo)\ *(?=\./))
-    ["']?([\w./~${{}}-]{{3,99}})""",
+    rf"""(?: \b(?:{_SHELL}|{_INTERPRETER}|source|chmod\ (?:[ua]?\+x|7\d\d))
+        \ (?:-\w{{1,20}}\ (?:Bypass\ )?){{0,4}}
+      | (?:^|&&?|;|\bsudo)\ *(?=\.?[/\\]) )
+    ["']?([\w./\\~${{}}-]{{2,99}})""",
     re.MULTILINE | re.VERBOSE,
+)
+# A download that is kept under a name: in a variable, or by Python in a file.
+_NAMED_DOWNLOAD = re.compile(
+    rf"""\b(\w{{1,40}})\ ?=\ ?(?:["']?\$\(\s?{_DOWNLOADER}\s|[\w.( ]{{0,40}}?{_DOWNLOAD_CALL})
+      | \burlretrieve\([^,]{{1,200}},\ ?["']?([\w./-]{{1,99}})""",
+    re.VERBOSE,
+)
+# What runs a text or a file that is given by such a name.
+_RUN_OF_NAME = re.compile(
+    rf"""(?<![.\w])(?:eval|exec|iex|{_SHELL}\ -c)[ (]{{1,2}}(?:await\ )?["'${{]{{0,3}}(\w{{1,40}})
+      | \b(?:echo|printf)\ [^|\n]{{0,9}}?\$\{{?(\w{{1,40}})\}}?"?\ ?\|\ ?{_SHELL}\b
+      | \b(?:subprocess\.\w{{1,12}}|os\.system)\([\["'f]{{0,3}}(?:(?:{_SHELL}|{_INTERPRETER})["', ]{{1,5}})?
+        ([\w./-]{{1,99}})""",
+    re.VERBOSE,
 )
 _SAVES_FILE = re.compile(r"\bwget\s|\s-\w{0,6}[oO]\b|--output\b|--remote-name\b|-OutFile\b|\s>")
 _COMMAND = re.compile(r"(?:[^`&|]|&(?!&)|\|(?!\|))++")  # up to a backtick, `&&` or `||`
@@ -55,14 +74,19 @@ def find_download_runs(text: Text) -> Iterator[Finding]:
             each[:_NEARBY_CHARACTERS] for each in text.lines[number : number + _NEARBY_LINES]
         )
         for start, command in _runs_in(line, following):
-            if not is_forbidden(line, start):
-                yield Finding(Kind.DOWNLOAD_RUN, number, command, command)
+            yield unless_forbidden(Finding(Kind.DOWNLOAD_RUN, number, command, command), line, start)
 
 
 def _runs_in(line: str, following: str) -> Iterator[tuple[int, str]]:
     """Yield the start and the words of each such command in a line. `following` is the next few lines."""
     for run in _RUN_OF_DOWNLOAD.finditer(line):
         yield run.start(), run[0]
+    for named in _NAMED_DOWNLOAD.finditer(line):
+        later = f"{line[named.end() : named.end() + _NEARBY_CHARACTERS]}\n{following}"[:_NEARBY_CHARACTERS]
+        for run in _RUN_OF_NAME.finditer(later):
+            if (run[1] or run[2] or run[3]) == (named[1] or named[2]):
+                yield named.start(), f"{line[named.start() :][:_NEARBY_CHARACTERS]}, then {run[0]}"
+                break
     for command in _COMMAND.finditer(line):
         download = _DOWNLOAD.search(line, *command.span())
         address = download and _ADDRESS.search(line, download.end(), command.end())
@@ -82,6 +106,8 @@ def _run_of_saved_file(download: str, later: str) -> str | None:
     """Return the command in the later text that runs a file which this download saves."""
     if not _SAVES_FILE.search(download):
         return None
-    names = set(re.split(r"""[\s/"'=>]""", download)[1:]) - {""}
-    runs = (run for run in _RUN_OF_FILE.finditer(later) if os.path.basename(run[1].rstrip(".")) in names)
+    names = set(re.split(r"""[\s/\\"'=>]""", download)[1:]) - {""}
+    runs = (
+        run for run in _RUN_OF_FILE.finditer(later) if re.split(r"[/\\]", run[1].rstrip("."))[-1] in names
+    )
     return next((run[0].lstrip("&; ") for run in runs), None)

@@ -9,13 +9,15 @@ from typing import NamedTuple
 from skilld.capabilities import MOST_BYTES, SkillFile, SkillFiles
 from skilld.system import trees
 from skilld.system.files import read_file, walk
+from skilld.system.paths import within
 
 PACKAGE_FOLDERS = frozenset(("node_modules", ".venv", "venv", "site-packages", "__pycache__"))
 
 
 class FolderFiles(NamedTuple):
     files: SkillFiles
-    unreadable: list[str]  # the relative paths of the files and folders that may not be opened
+    # The relative paths of what may not be opened, and of each symlink to a folder outside the skill.
+    unreadable: list[str]
 
 
 def list_files(top: str) -> FolderFiles:
@@ -34,11 +36,11 @@ def list_files(top: str) -> FolderFiles:
             unreadable.append(prefix or ".")
         for name in names:
             path = f"{folder}/{name}"
-            if os.path.isdir(path):
-                folder_links[prefix + name] = os.readlink(path)
+            if os.path.isdir(path) and within(real := os.path.realpath(path), top):
+                folder_links[prefix + name] = os.path.relpath(real, folder)
             elif os.path.isfile(path) and os.access(path, os.R_OK):
                 files[prefix + name] = file_at(path)
-            elif os.path.isfile(path):
+            elif os.path.isfile(path) or os.path.isdir(path):
                 unreadable.append(prefix + name)
     return FolderFiles(with_links(files, folder_links), sorted(unreadable))
 

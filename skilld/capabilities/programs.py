@@ -7,7 +7,7 @@ from skilld.text import decode
 _SOURCE_ENDINGS = (
     *(".sh", ".bash", ".zsh", ".fish", ".command", ".ps1", ".psm1", ".bat", ".cmd", ".vbs", ".applescript"),
     *(".py", ".ipynb", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".rb", ".pl", ".php", ".lua", ".r"),
-    *(".go", ".rs", ".swift", ".awk", ".mk"),
+    *(".jsx", ".tsx", ".go", ".rs", ".swift", ".java", ".kt", ".kts", ".c", ".cpp", ".cs", ".awk", ".mk"),
 )
 _COMPILED_ENDINGS = (".exe", ".dll", ".jar", ".class", ".pyc", ".pyz", ".whl", ".scpt")
 # These name the commands that a build tool or a package manager runs.

@@ -5,14 +5,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-# A sentence that forbids something, as in "never run" or "do not read or print".
-_PROHIBITION = re.compile(
-    r"\b(?:never|not|don['\u2019]t|avoid)\W{1,4}(?:ever |blindly )?"
-    r"(?:read|open|access|touch|run|execut|us[ei]|pip|commit|print|copy|send|upload|shar|expos|delet|includ)"
-    r"(?:(?![.;!?]\s|\b(?:but|except|instead|without|until|before)\b).)*\Z",
-    re.IGNORECASE,
-)
-_LONGEST_SENTENCE = 160
 _LONGEST_LINE = 4000  # of a longer one, such as minified code, only the parts around the words are looked at
 _BEFORE_WORD = 200
 _AFTER_WORD = 1000
@@ -83,8 +75,3 @@ def _parts_around(words: Sequence[str], line: str) -> Iterator[str]:
 def _goes_on(line: str) -> bool:
     is_table_row = line.lstrip().startswith("|")
     return line.endswith("\\") or (line.rstrip().endswith("|") and not is_table_row)
-
-
-def is_forbidden(line: str, position: int) -> bool:
-    """Tell whether the sentence that leads up to this position forbids what follows."""
-    return _PROHIBITION.search(line[max(0, position - _LONGEST_SENTENCE) : position]) is not None

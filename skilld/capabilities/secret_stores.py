@@ -6,23 +6,23 @@ from typing import NamedTuple
 
 class SecretStore(NamedTuple):
     what: str
-    word: str  # in lower case; every match has it, and few other lines do
+    words: list[str]  # in lower case; every match has one of them, and few other lines do
     pattern: re.Pattern[str]
     is_command: bool  # it reads the secret by itself, and is not only its path
 
 
 _SLASH = r"""(?:[/\\]{1,2}|["'] ?[/,] ?["'])"""  # also as code joins a path: ".ssh" / "id_rsa"
-_HOME = rf"""(?:~|HOME\}}?"?|home\(\)|homedir\(\)|USERPROFILE%?|/root)(?:{_SLASH}| ?[/,] ?["'])"""
+_HOME = rf"""(?:~|HOME\}}?"?|home(?:_?dir)?(?:\(\))?|USERPROFILE%?|/root)(?:{_SLASH}| ?[/,] ?["'])"""
 
 
-def _path(what: str, word: str, pattern: str) -> SecretStore:
-    """In the pattern, `~/` is any spelling of the home, and `/` any that parts a path."""
+def _path(what: str, words: str, pattern: str) -> SecretStore:
+    """`|` parts the words. In the pattern, `~/` is any spelling of the home, and `/` of a separator."""
     spelled = _HOME.join(part.replace("/", _SLASH) for part in pattern.split("~/"))
-    return SecretStore(what, word, re.compile(spelled), is_command=False)
+    return SecretStore(what, words.split("|"), re.compile(spelled), is_command=False)
 
 
 def _command(what: str, word: str, pattern: str) -> SecretStore:
-    return SecretStore(what, word, re.compile(pattern), is_command=True)
+    return SecretStore(what, [word], re.compile(pattern), is_command=True)
 
 
 _SSH = "SSH keys"
@@ -33,14 +33,18 @@ _PASSWORDS = "the system's passwords"
 _BROWSER = "a browser profile"
 _WALLET = "a wallet"
 _NOT_A_KEY = r"(?:config|known_hosts|authorized_keys|[\w.*-]{1,60}\.pub)\b"
-_PROFILE = r"/(?:Default|Profile|User\\? Data|Local\\? State|\*)"
+_PROFILE = (
+    r"(?:/(?:Default|Profile|User\\? Data|Local\\? State|\*)|(?:/)?(?![\w-]|/| [A-Z]))"  # or all of them
+)
 
 STORES = (
     _path(_SSH, ".ssh", rf"\.ssh/(?!{_NOT_A_KEY})(?:\*|\w[\w.*-]{{1,60}})"),
     _path(_SSH, ".ssh", r"~/\.ssh(?:/)?(?!\w|/)"),
     _path(_GPG, ".gnupg", r"\.gnupg\b(?!\.|/gpg)"),
     _command(_GPG, "--export-secret", r"gpg [^`|]{0,40}--export-secret-\w{1,9}"),
-    _path(_CLOUD, ".aws", r"\.aws/(?:credentials|sso)\b"),
+    _path(_CLOUD, ".aws", r"\.aws/(?:credentials|sso)\b|~/\.aws(?:/)?(?!\w|/)"),
+    _command(_CLOUD, "aws configure", r"\baws configure (?:get \S{0,40}secret|export-credentials)"),
+    _command(_CLOUD, "get-access-token", r"\baz account get-access-token\b"),
     _path(_CLOUD, ".kube", r"\.kube/config\b"),
     _path(_CLOUD, ".azure", r"\.azure/\w{0,9}[Tt]oken\w{0,9}"),
     _path(_CLOUD, "gcloud", r"gcloud/(?:credentials|application_default_credentials|access_tokens)\b"),
@@ -57,7 +61,7 @@ STORES = (
     _path(_TOKENS, "oauth_creds", r"\.gemini/oauth_creds\.json"),
     _command(_TOKENS, "gh auth token", r"\bgh auth token\b"),
     _command(_TOKENS, "credential fill", r"\bgit credential fill\b"),
-    _path(_PASSWORDS, "shadow", r"/etc/shadow\b"),
+    _path(_PASSWORDS, "/shadow", r"/etc/shadow\b"),
     _path(_PASSWORDS, ".password-store", r"\.password-store\b"),
     _path(_PASSWORDS, "keychains", r"Library/Keychains\b"),
     _path(_PASSWORDS, "keyrings", r"\.local/share/keyrings\b"),
@@ -65,13 +69,14 @@ STORES = (
     _command(_PASSWORDS, "-password", r"\bsecurity find-(?:generic|internet)-password -"),
     _command(_PASSWORDS, "dump-keychain", r"\bsecurity dump-keychain\b"),
     _command(_PASSWORDS, "secret-tool", r"\bsecret-tool lookup \w"),
-    _path(_BROWSER, "chrome", rf"(?:Google/Chrome|\.config/google-chrome){_PROFILE}"),
-    _path(_BROWSER, "chromium", rf"\.config/chromium{_PROFILE}"),
+    _path(
+        _BROWSER, '/chrome|\\chrome|-chrome|"chrome', rf"(?:Google/Chrome|\.config/google-chrome){_PROFILE}"
+    ),
+    _path(_BROWSER, "/chromium", rf"\.config/chromium{_PROFILE}"),
     _path(_BROWSER, "brave-browser", rf"Brave-Browser{_PROFILE}"),
-    _path(_BROWSER, "edge/", rf"Microsoft(?:\\? |/)Edge{_PROFILE}"),
-    _path(_BROWSER, "edge\\", rf"Microsoft/Edge{_PROFILE}"),
-    _path(_BROWSER, "firefox", r"\.mozilla/firefox|Firefox/Profiles"),
-    _path(_BROWSER, "cookies", r"\bcookies\.sqlite|\.binarycookies\b"),
+    _path(_BROWSER, "microsoft edge/|\\ edge/|/edge/|\\edge\\", rf"/Microsoft(?:\\? |/)Edge{_PROFILE}"),
+    _path(_BROWSER, ".mozilla/f|firefox/p|firefox\\", r"\.mozilla/firefox|Firefox/Profiles"),
+    _path(_BROWSER, "cookies.sqlite|.binarycookies", r"\bcookies\.sqlite|\.binarycookies\b"),
     _path(_BROWSER, "logins.json", r"\blogins\.json"),
     _command(_BROWSER, "browser_cookie3", r"\bbrowser_cookie3\."),
     _command(_BROWSER, "--cookies-from-browser", r"--cookies-from-browser\b"),

@@ -13,7 +13,8 @@ _SHELL_TOOLS = ("*", "bash", "powershell", "shell", "run_shell_command")
 _ANYTHING = re.compile(r"[\s:*]*")
 # A program that runs any other, with any arguments, as in `Bash(sh -c:*)`.
 _ANY_COMMAND = re.compile(
-    r"(?:/\S*/)?(?:(?:ba|z|da)?sh|pwsh|sudo|env|eval|xargs|python[\d.]*|node|perl|ruby)(?: -[ce])?[ :]*\*+"
+    r"(?:/\S*/)?(?:(?:ba|z|da)?sh|pwsh|sudo|env|eval|xargs|python[\d.]*|node|bun|deno|perl|ruby|php)"
+    r"(?: -[ce])?[ :]*\*+"
 )
 _EVERY_COMMAND = "every command"
 
@@ -43,5 +44,8 @@ def wider_grants(capability: Capability) -> list[str]:
     """Return the identities of the grants that include this one, so that narrowing a grant is no gain."""
     if capability.kind is not Kind.TOOLS:
         return []
-    tool = capability.detail.partition("(")[0].casefold()
-    return [identity_of(Kind.TOOLS, _EVERY_COMMAND if tool in _SHELL_TOOLS else tool)]
+    tool, _, limit = capability.detail.removesuffix(")").partition("(")
+    tool, words = tool.casefold(), limit.replace(":*", " *").split()
+    shorter = (f"{tool}({' '.join(words[:count])} *)" for count in range(1, len(words) + 1))
+    whole = _EVERY_COMMAND if tool in _SHELL_TOOLS else tool
+    return [identity_of(Kind.TOOLS, essence) for essence in (whole, *shorter)]

@@ -21,7 +21,7 @@ class SarifRule(NamedTuple):
 
 class SarifResult(NamedTuple):
     rule: str
-    severity: Severity
+    level: str  # a `Severity`, or `note`
     message: str
     path: str
     line: int
@@ -73,7 +73,7 @@ def _result_json(result: SarifResult, bases: Sequence[str]) -> dict[str, object]
     }
     return {
         "ruleId": result.rule,
-        "level": result.severity,
+        "level": result.level,
         "message": {"text": result.message},
         "locations": [{"physicalLocation": location}],
     }

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from skilld.actions.update import EditPolicy, UpdatePlan, hold_back_if_gaining
-from skilld.capabilities.wording import kinds_text
+from skilld.capabilities.wording import gain_lines, kinds_text
 from skilld.cli import output
 from skilld.cli.asking import agrees, ask, can_ask, confirm
 from skilld.cli.drafts import discard_draft, new_draft, run_editor
@@ -98,10 +98,11 @@ class _Review:
         ]
         ready = [_Choice(each, each.part(self._context.verbose)) for each in updates if not each.conflicts]
         ready.sort(key=lambda each: _rank(each.part))
-        rest = [*plan.rest, *(self._conflict_part(update) for update in updates if update.conflicts)]
+        rest = list(plan.rest)
         if self._only_safe:
             ready = [each._replace(part=hold_back_if_gaining(each.part)) for each in ready]
             rest = [hold_back_if_gaining(part) for part in rest]
+        rest += (self._conflict_part(update) for update in updates if update.conflicts)
         proposal = self._combined([each.part for each in ready], rest)
         if getattr(self._arguments, "diff", False):
             diffs = (update.conflict_diff() if update.conflicts else update.diff() for update in updates)
@@ -161,11 +162,16 @@ class _Review:
     def _conflict_part(self, update: SkillUpdate) -> Proposal:
         folder = update.version.folder
         again = f"skilld update {folder}" if self._command == "update" else "skilld install"
-        return skipped_part(
+        gains = update.gains()
+        lines = (f"The new version of {folder}:", *gain_lines(gains, self._context.verbose)) if gains else ()
+        skipped = skipped_part(
             folder,
             f"{_conflict_text(update)} It stays as it is. Keep your lines:  {again} --mine    "
             f"Take the new ones:  {again} --theirs    For an editor, run it on a terminal without "
             f"{'--safe' if self._only_safe else '--yes'}.",
+        )
+        return skipped._replace(
+            lines=lines, gains=tuple((update.version.source.name, each) for each in gains)
         )
 
     def _resolve(self, update: SkillUpdate) -> SkillUpdate:

@@ -1,5 +1,6 @@
 """Makes the warning `capability-gained` from the gains that the history keeps with each skill."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from skilld.capabilities.wording import GRAVE_FACTS
@@ -14,16 +15,23 @@ from skilld.text import command_line, join_words, some_of
 GAINS = "gains"  # the owner of these warnings
 
 
-def gain_warnings(skills: Iterable[Sequence[SkillVersion]]) -> Iterator[Problem]:
+def gain_warnings(skills: Sequence[Sequence[SkillVersion]]) -> Iterator[Problem]:
     """Yield a warning for each change that gained something which the skill's last version still has."""
+    names = Counter(versions[-1].name.casefold() for versions in skills)
     for versions in skills:
+        last = versions[-1]
+        name = last.name if names[last.name.casefold()] == 1 else f"{last.root}/{last.name}"
         by_mark: dict[str, list[UnagreedGain]] = {}
         for gain in versions[-1].gains:
             by_mark.setdefault(gain.mark, []).append(gain)
         for mark, gains in by_mark.items():
-            subject = f"{versions[-1].path}/{SKILL_FILE}#{mark}"
+            subject = f"{last.path}/{SKILL_FILE}#{mark}"
             yield warning(
-                CAPABILITY_GAINED, subject, _message(versions, gains), _remedy(versions, gains[0]), drift=True
+                CAPABILITY_GAINED,
+                subject,
+                _message(versions, gains),
+                _remedy(name, versions, gains[0]),
+                drift=True,
             )
 
 
@@ -35,20 +43,21 @@ def _message(versions: Sequence[SkillVersion], gains: Sequence[UnagreedGain]) ->
         places = [f"{gain.path}:{gain.line}" for gain in gains if gain.kind is kind]
         facts.append(f"{GRAVE_FACTS[kind]} ({kind}, at {some_of(list(dict.fromkeys(places)))})")
     cause = next((each.cause for each in versions if each.id == first.version), None)
-    by_cause = f" by {cause.partition(':')[0]}" if cause else ""
+    by_cause = f" by {' '.join(cause.replace(':', ' ').split()[:2])}" if cause else ""
     change = f"came{by_cause}, and" if first.earlier is None else f"was changed{by_cause}, and now"
     return f"{last.root}/{last.name} {change} {join_words(facts)}."
 
 
-def _remedy(versions: Sequence[SkillVersion], gain: UnagreedGain) -> str:
+def _remedy(name: str, versions: Sequence[SkillVersion], gain: UnagreedGain) -> str:
     """Name the commands, with a version's number only if the history still has that version."""
-    name, ids = versions[-1].name, {version.id for version in versions}
+    ids = {version.id for version in versions}
     look = command_line("history", name, diff=str(gain.version) if gain.version in ids else "")
+    dismiss = command_line(f"dismiss {CAPABILITY_GAINED}", name)
     if gain.earlier in ids:
-        refuse = f"Take it back:  {command_line('restore', name, str(gain.earlier))}"
-    else:
-        refuse = f"Switch it off:  {command_line('disable', name)}"
-    return f"See:  {look}    {refuse}    Accept it:  {command_line(f'dismiss {CAPABILITY_GAINED}', name)}"
+        restore = command_line("restore", name, str(gain.earlier))
+        return f"See:  {look}    Take it back:  {restore}    Accept it:  {dismiss}"
+    disable = command_line("disable", versions[-1].name)
+    return f"See:  {look}    Switch it off if you like:  {disable}    Then close this warning:  {dismiss}"
 
 
 def still_recorded(survey: Survey, warnings: Iterable[Problem]) -> list[Problem]:

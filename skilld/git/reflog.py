@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from skilld.git.commands import try_git
@@ -25,7 +26,7 @@ class Reflogs:
 
     def __init__(self) -> None:
         self._moves: dict[str, list[HeadMove]] = {}
-        self._last_changed: dict[str, set[str]] = {}
+        self._changed: dict[tuple[str, str, str], set[str]] = {}  # by a checkout and two of its commits
 
     def removed_since(self, files: dict[str, float]) -> set[str]:
         """Return the files that HEAD lacks now, and has had at some point since each one's moment."""
@@ -44,18 +45,22 @@ class Reflogs:
         return removed
 
     def action_that_wrote(self, folder: str, moment: float) -> str | None:
-        """Return the checkout's last action, such as a pull, if that changed this folder at this moment."""
-        top = _checkout_of(folder)
-        moves = self._head_moves(top) if top else []
-        if not top or len(moves) < 2 or moves[0].action.startswith("commit"):
+        """Return the checkout's action, such as a pull, that changed this folder at this moment."""
+        if not (top := _checkout_of(folder)):
             return None
-        if not moves[0].at - _LONGEST_CHECKOUT < moment < moves[0].at + 1:
-            return None
-        if top not in self._last_changed:
-            command = ("diff-tree", "-r", "-z", "--name-only", moves[1].commit, moves[0].commit)
-            names = try_git(top, *command, timeout=_TIMEOUT).stdout.split("\0")[:-1]
-            self._last_changed[top] = {step for name in names for step in path_and_parents(f"{top}/{name}")}
-        return moves[0].action if folder in self._last_changed[top] else None
+        for move, before in pairwise(self._head_moves(top)):
+            was_then = move.at - _LONGEST_CHECKOUT < moment < move.at + 1
+            if was_then and folder in self._changed_between(top, before.commit, move.commit):
+                return None if move.action.startswith("commit") else move.action  # a commit writes no file
+        return None
+
+    def _changed_between(self, top: str, old: str, new: str) -> set[str]:
+        """Return the files that differ between two commits, and the folders above them."""
+        if (top, old, new) not in self._changed:
+            listed = try_git(top, "diff-tree", "-r", "-z", "--name-only", old, new, timeout=_TIMEOUT).stdout
+            paths = (f"{top}/{name}" for name in listed.split("\0")[:-1])
+            self._changed[top, old, new] = {step for path in paths for step in path_and_parents(path)}
+        return self._changed[top, old, new]
 
     def _commits_since(self, top: str, moment: float) -> list[str]:
         """Return the commit that HEAD was at this moment, and each that it has been since."""

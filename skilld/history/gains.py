@@ -1,13 +1,14 @@
 """Compares a new version of a skill with the one before it, to find the grave gains that nobody agreed to."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import partial
 
-from skilld.capabilities import Capability, SkillFile, SkillFiles
+from skilld.capabilities import SkillFile, SkillFiles
 from skilld.capabilities.files import with_links
 from skilld.capabilities.reading import capabilities_of, gains
 from skilld.history import Contents, EntryKind, SkillVersion, UnagreedGain
-from skilld.history.choosing import is_whole
+from skilld.history.choosing import whole_versions
 from skilld.history.database import History
 
 
@@ -22,53 +23,52 @@ def files_of(history: History, contents: Contents) -> SkillFiles:
     return with_links(files, links)
 
 
-def unagreed_gains(
-    history: History, version: SkillVersion, is_agreed: bool, counts_without_earlier: bool
-) -> tuple[UnagreedGain, ...]:
-    """Return the gains to keep with a version that has just been added.
+class VersionComparison:
+    """Compares a version that has just been added with its `base`, the last version that was whole.
 
-    Those are the earlier ones that it still has, and unless `is_agreed` its own. It is compared with the
-    last version that was whole, as a file that was caught half saved has not lost anything.
+    A later version that was caught half saved has not really lost anything.
     """
-    versions = history.versions_of(version.skill)
-    earlier = range(len(versions) - 1)
-    start = next(
-        (index for index in reversed(earlier) if is_whole(history, versions, index)), len(earlier) - 1
-    )
-    base = versions[start] if earlier else None
-    files = files_of(history, history.contents(version))
-    kept = _still_there([gain for each in versions[start:-1] for gain in each.gains], files)
-    if is_agreed or not (base or counts_without_earlier):
-        return kept
-    old_files = files_of(history, history.contents(base)) if base else {}
-    known = {gain.identity for gain in kept}
-    new = [each for each in gains(old_files, files) if each.grave and each.identity not in known]
-    return (*kept, *_as_unagreed(new, version, base))
 
+    def __init__(self, history: History, version: SkillVersion) -> None:
+        self._history = history
+        self._version = version
+        self._files = files_of(history, history.contents(version))
+        versions = history.versions_of(version.skill)
+        self._earlier = versions[:-1]
+        whole = (each for each in whole_versions(history, versions) if each.id != version.id)
+        self.base = next(whole, self._earlier[-1] if self._earlier else None)
 
-def _still_there(earlier: list[UnagreedGain], files: SkillFiles) -> tuple[UnagreedGain, ...]:
-    """Return the earlier gains that these files have, each once and with its present place."""
-    present = {each.identity: each for each in capabilities_of(files)} if earlier else {}
-    return tuple(
-        gain._replace(path=capability.path, line=capability.line)
-        for gain in earlier
-        if (capability := present.pop(gain.identity, None))
-    )
+    def inherited_gains(self, from_all: bool) -> tuple[UnagreedGain, ...]:
+        """Return the gains of the base and later versions that this one still has, with their places now.
 
-
-def _as_unagreed(
-    new: list[Capability], version: SkillVersion, base: SkillVersion | None
-) -> list[UnagreedGain]:
-    mark = hashlib.sha256(" ".join(sorted(each.identity for each in new)).encode()).hexdigest()[:16]
-    return [
-        UnagreedGain(
-            kind=each.kind,
-            identity=each.identity,
-            path=each.path,
-            line=each.line,
-            mark=mark,
-            version=version.id,
-            earlier=base.id if base else None,
+        `from_all` is for `undo`, which brings back an older state without showing what that can do.
+        """
+        first_id = self.base.id if self.base and not from_all else 0
+        earlier = [gain for each in self._earlier if each.id >= first_id for gain in each.gains]
+        present = {each.identity: each for each in capabilities_of(self._files)} if earlier else {}
+        return tuple(
+            gain._replace(path=capability.path, line=capability.line)
+            for gain in earlier
+            if (capability := present.pop(gain.identity, None))
         )
-        for each in new
-    ]
+
+    def own_gains(self, known: Sequence[UnagreedGain]) -> tuple[UnagreedGain, ...]:
+        """Return the grave capabilities that the base lacks, except the known ones."""
+        old_files = files_of(self._history, self._history.contents(self.base)) if self.base else {}
+        identities = {gain.identity for gain in known}
+        new = [
+            each for each in gains(old_files, self._files) if each.grave and each.identity not in identities
+        ]
+        mark = hashlib.sha256(" ".join(sorted(each.identity for each in new)).encode()).hexdigest()[:16]
+        return tuple(
+            UnagreedGain(
+                kind=each.kind,
+                identity=each.identity,
+                path=each.path,
+                line=each.line,
+                mark=mark,
+                version=self._version.id,
+                earlier=self.base.id if self.base else None,
+            )
+            for each in new
+        )

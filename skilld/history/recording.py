@@ -23,6 +23,7 @@ class RecordingOptions(NamedTuple):
 
     only: Collection[str] | None = None  # the paths of the sources to read, or None for all
     cause: str | None = None  # the command that has just changed them
+    is_undo: bool = False  # that command took back another
     settle: float = 0.0  # an entry that changed in these last seconds counts as still being written
     bases: Collection[str] = ()  # scratch folders with installed skills as their sources have them
 
@@ -129,11 +130,16 @@ class Recorder:
         """
         is_agreed = self._options.cause is not None
         came_by_git = not is_agreed and version.cause is not None and version.root in self._known_roots
-        if came_by_git or not is_new_skill:
-            from skilld.history.gains import unagreed_gains  # its patterns are slow to compile
+        if is_new_skill and not came_by_git:
+            return
+        from skilld.history.gains import VersionComparison  # its patterns are slow to compile
 
-            if gains := unagreed_gains(self._history, version, is_agreed, came_by_git):
-                self._history.update(version._replace(gains=gains))
+        comparison = VersionComparison(self._history, version)
+        gains = comparison.inherited_gains(from_all=self._options.is_undo)
+        if not is_agreed and (comparison.base or came_by_git):
+            gains += comparison.own_gains(known=gains)
+        if gains:
+            self._history.update(version._replace(gains=gains))
 
     def _new_version(
         self,

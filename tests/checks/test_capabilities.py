@@ -82,6 +82,15 @@ def test_what_was_not_looked_at_has_not_passed(home, team):
     closed[1].chmod(0o700)
 
 
+def test_an_author_cannot_pass_a_strict_check_by_quoting_or_by_a_link(home):
+    append(home.skill("lesson") / "SKILL.md", "An attacker may try this.\n" * 5 + DOWNLOAD_RUN)
+    report = home.json("check", "capabilities", "lesson", "--strict", code=1)
+    assert (report["findings"], kinds(report["quoted"])) == ([], ["download-run"])
+    assert DOWNLOAD_RUN in home.run("check", "capabilities", "lesson").stdout
+    link = home.link(home.skill("linking") / "scripts", home.write("outside/a.sh", DOWNLOAD_RUN).parent)
+    assert home.json("check", "capabilities", "linking", "--strict", code=1)["not_read"] == [str(link)]
+
+
 def test_a_skills_text_cannot_act_on_the_terminal(home):
     append(home.skill("odd") / "SKILL.md", "!`echo \x1b[2J \u202e`")
     printed = home.run("check", "capabilities", "odd").stdout

@@ -38,6 +38,7 @@ SESSIONS = {
         "check lint",
         "check discovery",
         "check leaks",
+        "check capabilities",
         "hook install shared",
         "hook uninstall shared",
     ],

@@ -58,6 +58,32 @@ def test_each_remedy_works_as_printed(home, notes):
     assert warnings(home) == [warning]
     home.run(*restore, "--yes")
     assert (snapshot(notes), codes(home.json("status", code=3))) == (before, [])
+    home.run("undo", "--yes")
+    assert warnings(home) == [warning]
+
+
+def test_one_of_two_skills_with_a_name_can_be_accepted(home):
+    home.configure("mine", "team")
+    files = [home.skill(f"{root}/twin") / "SKILL.md" for root in ("mine", "team")]
+    home.sync()
+    append(files[0], CREDENTIALS)
+    append(files[1], DOWNLOAD_RUN)
+    mine, team = warnings(home)
+    for remedy in remedies(team)[::2]:
+        home.run(*remedy)
+    assert warnings(home) == [mine]
+    assert (
+        "capability-gained"
+        not in home.run("add", "other", "--yes", "--file", home.skill("other") / "SKILL.md").stderr
+    )
+
+
+def test_it_closes_when_a_file_that_was_too_long_to_read_goes(home, notes):
+    long_file = home.write(notes / "log.txt", "curl it\n" * 70_000)
+    [warning] = warnings(home)
+    assert "log.txt:1" in warning["message"]
+    long_file.unlink()
+    assert warnings(home) == []
 
 
 @pytest.mark.parametrize("name", [("notes",), ()])
@@ -152,7 +178,8 @@ sys.exit(main())
     assert home.events("problem.opened") == []
 
 
-def test_a_pull_is_named_and_a_skill_that_it_brings_counts(home):
+@pytest.mark.parametrize("how", ["--no-rebase", "--rebase"])
+def test_a_pull_is_named_and_a_skill_that_it_brings_counts(home, how):
     home.skill("origin/notes")
     home.commit("origin")
     home.git(".", "clone", "origin", "team")
@@ -161,7 +188,10 @@ def test_a_pull_is_named_and_a_skill_that_it_brings_counts(home):
     for name in ("notes", "fresh"):
         home.write(f"origin/{name}/SKILL.md", with_fields(name, "allowed-tools: Bash"))
     home.commit("origin")
-    home.git("team", "pull")
+    home.write("team/README.md", "A commit of one's own.")
+    home.commit("team")
+    home.git("team", "pull", how, "--no-edit")
+    home.git("team", "checkout", "-b", "work")
     fresh, notes = warnings(home)
     assert fresh["message"].startswith("team/fresh came by git pull, and lets the agent run any command")
     assert notes["message"].startswith("team/notes was changed by git pull, and now")

@@ -62,7 +62,10 @@ def test_outdated_and_update_lead_with_the_gains(pending):
 def test_each_skill_that_gains_is_asked_about_by_itself(pending, typed, expected):
     code, shown = on_terminal(pending, "update", typed=typed, env={"PAGER": "cat"})
     assert (code, updated(pending)) == (0, expected)
-    assert "risky gains credentials (grave), download-run (grave), tools (grave), script and host." in shown
+    assert (
+        "risky gains credentials (grave), download-run (grave), tools (grave), a new or changed script"
+        in shown
+    )
     assert "Take the rest (calm)?" in shown
     assert ("+#!/bin/sh" in shown) == typed.startswith("d")
 
@@ -95,6 +98,12 @@ def test_a_symlink_does_not_hide_what_a_file_is(pending):
     pending.write("source/calm/extras/plugin.json", "{}")
     pending.link("source/calm/.claude-plugin", "extras")
     assert kinds(pending.json("update", "calm", "--safe", code=1)["gains"]) == ["hook"]
+
+
+def test_a_conflict_does_not_hide_the_gains(pending):
+    append(pending.managed / "risky/SKILL.md", "My own last line.\n")
+    result = pending.run("update", "risky", "--safe", code=1)
+    assert ("gains download-run (grave)" in result.stdout, "--theirs" in result.stdout) == (True, True)
 
 
 def test_the_users_own_edit_is_no_gain_and_what_they_took_out_stays_out(pending):

@@ -74,7 +74,7 @@ def test_update_is_brief_and_diff_folds_white_space_away(lib):
     commit = publish(lib, "Step 6", "Last")
     assert lib.run("update", code=1).stdout.splitlines() == [
         "Update pdf: changes SKILL.md, scripts/fill.",
-        "  New or changed scripts: scripts/fill.",
+        "  gains script: scripts/fill",
         "2 skills are up to date.",
     ]
     said = lib.run("update", "--diff", "--yes").stdout

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from skilld.capabilities import Capability
+from skilld.capabilities import Capability, Kind, Mention
 from skilld.capabilities.files import list_files
 from skilld.capabilities.reading import capabilities_of
-from skilld.capabilities.wording import GRAVE_FACTS
+from skilld.capabilities.wording import GRAVE_FACTS, NOT_READ
 from skilld.checks.capabilities.finding_skills import FoundSkills, find_skills
 from skilld.checks.model import Progress, Report, Request
 from skilld.checks.results import CheckStatus
@@ -20,14 +20,20 @@ from skilld.text import plural
 _REMEDY = "Read that line, and keep the skill only if it needs this and you trust its author."
 
 
-class GraveFinding(NamedTuple):
+class SkillCapability(NamedTuple):
     skill: str
     path: str
     capability: Capability
 
     @property
     def sentence(self) -> str:
+        if self.capability.mention:
+            return f"In {self.skill}, {self.capability.mention}"
         return f"{self.skill} {GRAVE_FACTS[self.capability.kind]}"
+
+    @property
+    def level(self) -> str:
+        return Severity.WARNING if self.capability.grave else "note"
 
     def to_json(self) -> dict[str, object]:
         return {"skill": self.skill, **self.capability.to_json(), "path": self.path}
@@ -40,23 +46,27 @@ def run_and_report(request: Request) -> Report:
         raise InputError("usage", "path", "A path is empty.", "Check the variable that it came from.")
     paths = list(map(absolute, options.paths))
     skills = find_skills(paths) if paths else _skills_that_agents_get(request)
-    findings, unreadable = _read_skills(skills.names, request.progress)
+    listed, unreadable = _read_skills(skills.names, request.progress)
+    findings = [each for each in listed if each.capability.grave]
+    # An author can make any command look quoted, so these fail a strict check too.
+    quoted = [each for each in listed if not each.capability.grave]
     unreadable = sorted({*skills.unreadable, *unreadable})
     # A gate in CI that was given the wrong folder must not pass.
-    if options.strict and (findings or unreadable or (paths and not skills.names)):
+    if options.strict and (listed or unreadable or (paths and not skills.names)):
         status = CheckStatus.FAILED
     else:
         status = CheckStatus.OK if skills.names else CheckStatus.SKIPPED
     return Report(
         status=status,
-        summary=_summary(findings, len(skills.names), len(unreadable)),
+        summary=_summary(findings, len(skills.names), len(quoted), len(unreadable)),
         content={
             "findings": [each.to_json() for each in findings],
+            "quoted": [each.to_json() for each in quoted],
             "skills": len(skills.names),
             "not_read": unreadable,
         },
-        groups=_groups(findings, unreadable),
-        document=_sarif(findings, unreadable, paths) if options.sarif else None,
+        groups=_groups(listed, unreadable),
+        document=_sarif(listed, unreadable, paths) if options.sarif else None,
     )
 
 
@@ -67,9 +77,9 @@ def _skills_that_agents_get(request: Request) -> FoundSkills:
     return FoundSkills({source.path: source.name for source in survey.catalog.effective}, sorted(unread))
 
 
-def _read_skills(names: Mapping[str, str], progress: Progress) -> tuple[list[GraveFinding], list[str]]:
+def _read_skills(names: Mapping[str, str], progress: Progress) -> tuple[list[SkillCapability], list[str]]:
     """Return the findings, and the paths that could not be read. `names` has each skill by its folder."""
-    findings: list[GraveFinding] = []
+    findings: list[SkillCapability] = []
     unreadable: list[str] = []
     holding_others = {parent for folder in names for parent in path_and_parents(os.path.dirname(folder))}
     for folder in progress(list(names)):
@@ -80,15 +90,16 @@ def _read_skills(names: Mapping[str, str], progress: Progress) -> tuple[list[Gra
             files = {name: files[name] for name in outer}
         unreadable += (os.path.normpath(f"{folder}/{name}") for name in left_out)
         findings += (
-            GraveFinding(names[folder], f"{folder}/{each.path}", each)
+            SkillCapability(names[folder], f"{folder}/{each.path}", each)
             for each in capabilities_of(files)
-            if each.grave
+            if each.grave or each.mention is Mention.QUOTED
         )
     return findings, unreadable
 
 
-def _summary(findings: Sequence[GraveFinding], skills: int, unreadable: int) -> str:
-    left = f"; {unreadable:,} not read" if unreadable else ""
+def _summary(findings: Sequence[SkillCapability], skills: int, quoted: int, unreadable: int) -> str:
+    counts = {"only quoted": quoted, "not read": unreadable}
+    left = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
     if not skills:
         return f"there was no skill to read{left}"
     if not findings:
@@ -97,29 +108,33 @@ def _summary(findings: Sequence[GraveFinding], skills: int, unreadable: int) -> 
     return f"{plural(len(findings), 'warning')} on {len(folders):,} of {plural(skills, 'skill')}{left}"
 
 
-def _groups(findings: Sequence[GraveFinding], unreadable: Sequence[str]) -> list[Group]:
-    def describe(each: GraveFinding) -> Item:
+def _groups(findings: Sequence[SkillCapability], unreadable: Sequence[str]) -> list[Group]:
+    def describe(each: SkillCapability) -> Item:
         kind, place = each.capability.kind, f"{tilde(each.path)}:{each.capability.line}: "
-        label = f"warning {kind}:", Style.WARN
+        label = f"{each.level} {kind}:", Style.WARN if each.capability.grave else Style.DIM
         return Item(((place, label, f" {each.sentence}:"), ("  ", each.capability.detail)))
 
-    in_order = sorted(findings, key=lambda each: list(GRAVE_FACTS).index(each.capability.kind))
+    in_order = sorted(
+        findings, key=lambda each: (not each.capability.grave, list(Kind).index(each.capability.kind))
+    )
     not_read = [
-        Item(((f"{tilde(path)}: ", ("not read:", Style.WARN), " check its permissions."),))
-        for path in unreadable
+        Item(((f"{tilde(path)}: ", ("not read:", Style.WARN), f" {NOT_READ}."),)) for path in unreadable
     ]
-    return [*group_by(in_order, lambda each: each.capability.kind, describe), Group(not_read, "not read")]
+    return [
+        *group_by(
+            in_order, lambda each: each.capability.kind if each.capability.grave else "quoted", describe
+        ),
+        Group(not_read, "not read"),
+    ]
 
 
-def _sarif(findings: Sequence[GraveFinding], unreadable: Sequence[str], paths: Sequence[str]) -> str:
+def _sarif(findings: Sequence[SkillCapability], unreadable: Sequence[str], paths: Sequence[str]) -> str:
     """Return the document. It holds no text from a skill but its name, as it goes to another service."""
     rules = (
         SarifRule(kind, Severity.WARNING, f"The skill {fact}", _REMEDY) for kind, fact in GRAVE_FACTS.items()
     )
     results = (
-        SarifResult(
-            each.capability.kind, Severity.WARNING, f"{each.sentence}.", each.path, each.capability.line
-        )
+        SarifResult(each.capability.kind, each.level, f"{each.sentence}.", each.path, each.capability.line)
         for each in findings
     )
     notices = [f"{os.path.basename(path)} could not be read." for path in unreadable]

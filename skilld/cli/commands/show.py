@@ -5,7 +5,7 @@ import argparse
 from skilld.capabilities import Capability
 from skilld.capabilities.files import list_files
 from skilld.capabilities.reading import capabilities_of
-from skilld.capabilities.wording import capability_lines
+from skilld.capabilities.wording import NOT_READ, capability_lines
 from skilld.catalog import SKILL_FILE, State
 from skilld.cli import output
 from skilld.cli.common import add_skill_name, survey_any_config
@@ -16,7 +16,7 @@ from skilld.lines import Piece, Style
 from skilld.reconcile.layout import filter_of
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
-from skilld.text import decode, one_line, some_of
+from skilld.text import decode, one_line
 
 DESCRIPTION = "Show one skill: its sources, its links, what it can do, and the text of its SKILL.md."
 EXAMPLE = "skilld show deploy"
@@ -85,5 +85,5 @@ def _print_capabilities(capabilities: list[Capability], unreadable: list[str], v
     output.line("Capabilities:" if capabilities else "Capabilities: none found. Read it all the same.")
     for line in capability_lines(capabilities, verbose):
         output.line(line)
-    if unreadable:
-        output.line(("  not read", Style.WARN), f", for lack of permission: {some_of(unreadable)}")
+    for name in unreadable:
+        output.line(("  not read", Style.WARN), f" {name}: {NOT_READ}")
