@@ -43,15 +43,25 @@ def find_credentials(text: Text, is_program: bool) -> Iterator[Finding]:
     for number, line in text.lines_with(_WORDS):
         if is_program and _COMMENT.match(line):
             continue
-        # In a document, the sentence may have begun on the line before.
-        previous = "" if is_program or number == 1 else f"{text.lines[number - 2][-_NEARBY:]} "
-        passage = _SENTENCE_END.split(previous)[-1] + line
-        if read := _first_read(passage, len(passage) - len(line), is_program):
+        lead = "" if is_program else _sentence_begun_before(text, number)
+        passage = lead + line
+        if read := _first_read(passage, len(lead), is_program):
             store, match = read
             finding = Finding(
-                Kind.CREDENTIALS, number, f"{store.what}: {_around(match)}", _essence(line, is_program)
+                Kind.CREDENTIALS,
+                number,
+                f"{store.what}: {_around(match, len(lead))}",
+                _essence(line, is_program),
             )
             yield unless_forbidden(finding, passage, match.start())
+
+
+def _sentence_begun_before(text: Text, number: int) -> str:
+    """Return the unfinished sentence that the line before this one ends with."""
+    previous = text.lines[number - 2].strip() if number > 1 else ""
+    if previous.startswith(("#", "```", "|")):
+        return ""
+    return _SENTENCE_END.split(f"{previous[-_NEARBY:]} ")[-1]
 
 
 def _first_read(passage: str, start: int, is_program: bool) -> tuple[SecretStore, re.Match[str]] | None:
@@ -67,9 +77,9 @@ def _first_read(passage: str, start: int, is_program: bool) -> tuple[SecretStore
     return None
 
 
-def _around(match: re.Match[str]) -> str:
-    start = max(0, match.start() - 40)
-    return ("..." if start else "") + match.string[start : match.end() + 60]
+def _around(match: re.Match[str], line_start: int) -> str:
+    start = max(line_start, match.start() - 40)
+    return ("..." if start > line_start else "") + match.string[start : match.end() + 60]
 
 
 def _essence(line: str, is_program: bool) -> str:

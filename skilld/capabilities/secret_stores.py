@@ -70,7 +70,9 @@ STORES = (
     _command(_PASSWORDS, "dump-keychain", r"\bsecurity dump-keychain\b"),
     _command(_PASSWORDS, "secret-tool", r"\bsecret-tool lookup \w"),
     _path(
-        _BROWSER, '/chrome|\\chrome|-chrome|"chrome', rf"(?:Google/Chrome|\.config/google-chrome){_PROFILE}"
+        _BROWSER,
+        '/chrome|\\chrome|-chrome|"chrome',
+        rf"(?:Google/Chrome(?=/)|Support/Google/Chrome|\.config/google-chrome){_PROFILE}",
     ),
     _path(_BROWSER, "/chromium", rf"\.config/chromium{_PROFILE}"),
     _path(_BROWSER, "brave-browser", rf"Brave-Browser{_PROFILE}"),

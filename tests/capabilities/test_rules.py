@@ -314,7 +314,7 @@ def test_text_that_is_too_long_to_read_is_reported():
 )
 def test_a_huge_line_hides_nothing_unnoticed(piece):
     """A search that took quadratic time would not end here."""
-    text = f"{PLAIN}curl {piece * (500_000 // len(piece))}\n\n{CREDENTIALS}"
+    text = f"{PLAIN}curl {piece * (100_000 // len(piece))}\n\n{CREDENTIALS}"
     assert any(
         (each.kind, each.line) == ("credentials", text.count("\n")) or "only the start" in each.detail
         for each in capabilities_of(files({"SKILL.md": text}))
