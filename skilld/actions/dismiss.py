@@ -1,6 +1,10 @@
 """`dismiss`: keeps in the policy which warnings the user does not want to hear of again."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from skilld.actions.policy import PolicyChange, change_policy
+from skilld.actions.selecting import select
 from skilld.catalog.dismissals import CAPABILITY_GAINED, NOT_LOADED, concerns
 from skilld.checks.leaks.scanner import RULES as LEAK_RULES
 from skilld.checks.lint.rules import RULES
@@ -25,41 +29,69 @@ WARNINGS = (
 CODES = (*WARNINGS, CAPABILITY_GAINED, NOT_LOADED, *RULES)
 
 
-def dismiss(store: Store, code: str, name: str | None) -> PolicyChange:
+class DismissalChange(NamedTuple):
+    change: PolicyChange
+    names: list[str]  # the skills for which it was done
+    failures: list[SkilldError]
+
+
+def change_dismissals(store: Store, code: str, selectors: Sequence[str], take_back: bool) -> DismissalChange:
+    """Dismiss a code, or take that back: for each selected skill, or with no selector for all.
+
+    A skill for which that fails is left out, unless none is left.
+    """
+    done: list[str | None] = []
+    failures: list[SkilldError] = []
+
+    def decide(survey: Survey, policy: Policy) -> Policy:
+        selection = select(survey, selectors)
+        failures.extend(failure for _, failure in selection.failures)
+        names: Sequence[str | None] = selection.names or [None]
+        for name in names:
+            try:
+                if take_back:
+                    policy = _take_back(survey, policy, code, name)
+                else:
+                    policy = _dismiss(survey, policy, code, name, store.problems.all())
+                done.append(name)
+            except SkilldError as failure:
+                failures.append(failure)
+        if not done:
+            raise failures[0]
+        return policy
+
+    return DismissalChange(change_policy(store, decide), list(filter(None, done)), failures)
+
+
+def _dismiss(
+    survey: Survey, policy: Policy, code: str, name: str | None, stored: Sequence[Problem]
+) -> Policy:
     """Dismiss a code for one skill, or with no name for all."""
-
-    def decide(survey: Survey, policy: Policy) -> Policy:
-        open_now = [problem for problem in (*survey.problems, *store.problems.all()) if problem.code == code]
-        if code == CAPABILITY_GAINED:
-            return policy._replace(dismissed=policy.dismissed | _gain_dismissals(survey, name, open_now))
-        matching = [each for each in open_now if name is None or concerns(each, name, survey.catalog)]
-        _refuse_errors(code, name, matching)
-        if name is not None and not (matching or survey.catalog.called(name) or _is_filter(survey, name)):
-            raise survey.unknown_skill_error(name)
-        return policy._replace(dismissed=policy.dismissed | {Dismissal(code, _stored_name(survey, name))})
-
-    return change_policy(store, decide)
+    open_now = [problem for problem in (*survey.problems, *stored) if problem.code == code]
+    if code == CAPABILITY_GAINED:
+        return policy._replace(dismissed=policy.dismissed | _gain_dismissals(survey, name, open_now))
+    matching = [each for each in open_now if name is None or concerns(each, name, survey.catalog)]
+    _refuse_errors(code, name, matching)
+    if name is not None and not (matching or survey.catalog.called(name) or _is_filter(survey, name)):
+        raise survey.unknown_skill_error(name)
+    return policy._replace(dismissed=policy.dismissed | {Dismissal(code, _stored_name(survey, name))})
 
 
-def take_back(store: Store, code: str, name: str | None) -> PolicyChange:
+def _take_back(survey: Survey, policy: Policy, code: str, name: str | None) -> Policy:
     """Take back the dismissal of a code for one skill, or with no name every dismissal of that code."""
-
-    def decide(survey: Survey, policy: Policy) -> Policy:
-        names = {(name or "").casefold(), _stored_name(survey, name)}
-        if name and code == CAPABILITY_GAINED:
-            names.add(name.rpartition("/")[2].casefold())  # it may be given as ROOT/NAME
-        going = {
-            each
-            for each in policy.dismissed
-            if each.code == code and (name is None or each.name in names or _skill_of_gain(each) in names)
-        }
-        if not going:
-            wider = " for that skill alone" if Dismissal(code) in policy.dismissed else ""
-            message = f"{code} is not dismissed{wider or (f' for {name}' if name else '')}."
-            raise SkilldError("not-dismissed", code, message, "See what is:  skilld dismiss --list")
-        return policy._replace(dismissed=policy.dismissed - going)
-
-    return change_policy(store, decide)
+    names = {(name or "").casefold(), _stored_name(survey, name)}
+    if name and code == CAPABILITY_GAINED:
+        names.add(name.rpartition("/")[2].casefold())  # it may be given as ROOT/NAME
+    going = {
+        each
+        for each in policy.dismissed
+        if each.code == code and (name is None or each.name in names or _skill_of_gain(each) in names)
+    }
+    if not going:
+        wider = " for that skill alone" if Dismissal(code) in policy.dismissed else ""
+        message = f"{code} is not dismissed{wider or (f' for {name}' if name else '')}."
+        raise SkilldError("not-dismissed", code, message, "See what is:  skilld dismiss --list")
+    return policy._replace(dismissed=policy.dismissed - going)
 
 
 def _gain_dismissals(survey: Survey, name: str | None, warnings: list[Problem]) -> set[Dismissal]:

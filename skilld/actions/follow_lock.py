@@ -24,7 +24,7 @@ def plan_following_lock(store: Store, fetcher: Fetcher, policy: EditPolicy) -> U
     """Work out what makes the managed root match its lock file, with the user's edits kept."""
     context = fetcher.context
     locked, lock = context.installed(), context.survey.lock
-    if not (locked or lock.dropped):
+    if not (locked or lock.dropped or (context.project and context.catalog.entries)):
         message = f"No source was named, and {tilde(context.lock_file)} lists no skills to restore."
         raise SkilldError(
             "nothing-locked", context.lock_file, message, "Name a source:  skilld install OWNER/REPO"

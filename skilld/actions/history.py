@@ -11,7 +11,7 @@ from skilld.engine.recording import open_history, record_history
 from skilld.engine.store import Store
 from skilld.history import Contents, SkillVersion
 from skilld.history.changes import EntryChanges, diff_lines, diff_side, entry_changes, not_kept
-from skilld.history.choosing import by_skill, is_whole, skills_called, still_called
+from skilld.history.choosing import by_skill, is_called, is_whole, skills_called, still_called
 from skilld.history.database import History
 from skilld.library import journal
 from skilld.problems import SkilldError
@@ -37,14 +37,17 @@ class HistoryReport(NamedTuple):
     total: int  # of which `versions` may be only the newest
 
 
-def versions_of(history: History, survey: Survey, name: str | None) -> list[list[SkillVersion]]:
-    """Return the versions of each skill that has or had this name, or of all. Raise if the name has none."""
+def versions_of(history: History, survey: Survey, names: Sequence[str]) -> list[list[SkillVersion]]:
+    """Return the versions of each skill that has or had one of these names, or with no name of all.
+
+    Raise if a name has none.
+    """
     versions = history.versions()
-    if name is None:
-        return by_skill(versions)
-    if skills := skills_called(versions, name):
-        return skills
-    raise _no_versions_error(survey, name, {version.name for version in versions})
+    skills = by_skill(versions)
+    for name in names:
+        if not any(is_called(version, name) for version in versions):
+            raise _no_versions_error(survey, name, {version.name for version in versions})
+    return [each for each in skills if not names or any(is_called(v, name) for v in each for name in names)]
 
 
 def _no_versions_error(survey: Survey, name: str, known_names: set[str]) -> SkilldError:
@@ -68,10 +71,10 @@ def _no_versions_error(survey: Survey, name: str, known_names: set[str]) -> Skil
     return SkilldError("no-version", name, message, remedy)
 
 
-def read_history(store: Store, survey: Survey, name: str | None, most: int | None) -> HistoryReport:
-    """Return the newest versions of the skills with this name, or of all skills."""
+def read_history(store: Store, survey: Survey, names: Sequence[str], most: int | None) -> HistoryReport:
+    """Return the newest versions of the skills with these names, or of all skills."""
     with open_history(store, survey) as history:
-        skills = versions_of(history, survey, name)
+        skills = versions_of(history, survey, names)
         places = [(versions, index) for versions in skills for index in range(len(versions))]
         places.sort(key=lambda place: place[0][place[1]].id, reverse=True)
         return HistoryReport([_report(history, *place) for place in places[:most]], total=len(places))
@@ -90,19 +93,20 @@ def _report(history: History, versions: Sequence[SkillVersion], index: int) -> V
 
 
 def read_diff(
-    store: Store, survey: Survey, name: str | None, version_id: int | None
+    store: Store, survey: Survey, names: Sequence[str], version_id: int | None
 ) -> tuple[VersionReport, list[str]]:
     """Return a version, by default the newest, and its diff against the one before it."""
     with open_history(store, survey) as history:
         places = {
             version.id: (versions, index)
-            for versions in versions_of(history, survey, name)
+            for versions in versions_of(history, survey, names)
             for index, version in enumerate(versions)
         }
         wanted = max(places, default=0) if version_id is None else version_id
         if wanted not in places:
+            name = " or ".join(names)
             message = f"{name or 'The history'} has no version{'s' if version_id is None else f' {wanted}'}."
-            remedy = f"See the versions:  {command_line('history', *filter(None, [name]))}"
+            remedy = f"See the versions:  {command_line('history', *names)}"
             raise SkilldError("unknown-version", name or "history", message, remedy)
         report = _report(history, *places[wanted])
         old = history.contents(report.previous) if report.previous else {}
@@ -142,9 +146,10 @@ class ForgetPlan(NamedTuple):
     other_copies: Sequence[str]  # the entries of the trash that hold the skill, and damaged histories
 
 
-def plan_forget(store: Store, survey: Survey, name: str) -> ForgetPlan:
+def plan_forget(store: Store, survey: Survey, names: Sequence[str]) -> ForgetPlan:
     with open_history(store, survey) as history:
-        skills = still_called(versions_of(history, survey, name), name)
+        called = (each for name in names for each in still_called(versions_of(history, survey, [name]), name))
+        skills = list({each[-1].skill: each for each in called}.values())
     versions = [version for each in skills for version in each]
     places = survey.inputs.places
     folders = {survey.mounts.real(version.path) for version in versions}

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from skilld.catalog.lockformat import LockEntry
+from skilld.config import Root
 from skilld.engine.gain_warnings import GAINS
 from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import (
@@ -29,7 +31,7 @@ from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Options
 from skilld.reconcile.survey import Survey
 from skilld.system import trees
-from skilld.system.paths import LOCK_FILE, RealPathCache, path_and_parents, within, within_any
+from skilld.system.paths import LOCK_FILE, RealPathCache, path_and_parents, tilde, within, within_any
 
 
 class AppliedProposal(NamedTuple):
@@ -39,8 +41,8 @@ class AppliedProposal(NamedTuple):
 
 
 @contextmanager
-def open_library(store: Store, verbose: bool = False) -> Iterator[LibraryContext]:
-    """Yield the library as it is now, for a command to make its proposal from.
+def open_library(store: Store, verbose: bool = False, root: str | None = None) -> Iterator[LibraryContext]:
+    """Yield the library as it is now, for a command to make its proposal from. A new skill goes to `root`.
 
     No lock is held while the user thinks, so each step is checked again when it is carried out.
     """
@@ -49,11 +51,21 @@ def open_library(store: Store, verbose: bool = False) -> Iterator[LibraryContext
         with store.lock():
             recover_stored_files(inputs, store)
     survey = take_survey(inputs, store)
+    chosen_root = None if root is None else _root_to_write_to(survey, root)
     scratch = os.path.realpath(tempfile.mkdtemp(prefix="skilld-"))
     try:
-        yield LibraryContext(survey, scratch, verbose)
+        yield LibraryContext(survey, scratch, verbose, chosen_root)
     finally:
         trees.erase(scratch)
+
+
+def _root_to_write_to(survey: Survey, name: str) -> Root:
+    """Return the root. Raise if it is missing, as it may be a checkout that is not cloned or mounted here."""
+    root = survey.root_called(name)
+    if not root.managed and next(scan for scan in survey.scans if scan.root == root).failure:
+        message = f"Root {name} ({tilde(root.path)}) is missing, or cannot be read."
+        raise SkilldError("root-unavailable", root.path, message, "Create, clone or mount it first.")
+    return root
 
 
 def apply_proposal(store: Store, proposal: Proposal, then_pass: bool = True) -> AppliedProposal:
@@ -81,7 +93,11 @@ def _apply_and_record(
         problems = history.record(
             after,
             RecordingOptions(
-                only=changed, cause=proposal.command, bases=proposal.bases, is_undo=bool(proposal.undoes)
+                only=changed,
+                cause=proposal.command,
+                bases=proposal.bases,
+                is_undo=bool(proposal.undoes),
+                is_unasked=proposal.is_unasked,
             ),
         )
         if outcome := applied.outcome:
@@ -94,7 +110,9 @@ def _sources_changed(survey: Survey, proposal: Proposal) -> set[str]:
     places = {step.place for step in proposal.steps}
     folders_above = {folder for place in places for folder in path_and_parents(place)}
     real_parent = RealPathCache().real
-    locked = {source.path for folder, _ in proposal.locked if (source := survey.lock.sources.get(folder))}
+    locked = {
+        source.path for folder in _installed_changes(proposal) if (source := survey.lock.sources.get(folder))
+    }
     return {
         source.path
         for source in survey.recorded_sources
@@ -102,6 +120,11 @@ def _sources_changed(survey: Survey, proposal: Proposal) -> set[str]:
         or source.real in folders_above
         or within_any(f"{real_parent(os.path.dirname(source.path))}/{os.path.basename(source.path)}", places)
     }
+
+
+def _installed_changes(proposal: Proposal) -> dict[str, LockEntry | None]:
+    """Return the changes to the managed root's lock file. This machine keeps no state for a project's."""
+    return {} if proposal.project_lock_file else dict(proposal.locked)
 
 
 def _apply_under_lock(store: Store, proposal: Proposal, then_pass: bool) -> AppliedProposal:
@@ -144,11 +167,15 @@ def _refuse_stale_undo(trash: str, entry_id: str) -> None:
 def _transact(store: Store, survey: Survey, proposal: Proposal) -> journal.JournalEntry | None:
     """Take the proposal's steps and change the lock file, all or nothing. The caller holds the lock."""
     inputs = survey.inputs
-    changes_installed = any(survey.lock.installed.get(folder) != each for folder, each in proposal.locked)
+    changes_installed = any(
+        survey.lock.installed.get(folder) != each for folder, each in _installed_changes(proposal).items()
+    )
     steps = [step for step in proposal.steps if not (proposal.locked and _is_installed_already(step))]
     with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
         if proposal.locked:
-            lock_file = os.path.realpath(f"{inputs.config.roots[0].path}/{LOCK_FILE}")
+            lock_file = os.path.realpath(
+                proposal.project_lock_file or f"{inputs.config.roots[0].path}/{LOCK_FILE}"
+            )
             steps += lock_file_steps(lock_file, proposal.locked, f"{scratch}/{LOCK_FILE}")
         if not (steps or proposal.undoes or changes_installed):
             return None
@@ -169,14 +196,27 @@ def _update_state(store: Store, survey: Survey, proposal: Proposal, entry: journ
     trash, installed = survey.inputs.places.trash, survey.lock.installed
     if proposal.undoes:
         changes, losses = journal.before_command(trash, proposal.undoes).load()
+        _remember_undone_adoption(store, journal.read_entry(f"{trash}/{proposal.undoes}"), survey)
         # They count as seen just now, so that neither command explains them.
         store.losses.save((*survey.losses, *(loss._replace(seen=time.time()) for loss in losses)))
     else:
-        changes = dict(proposal.locked)
+        changes = _installed_changes(proposal)
         losses = tuple(loss for name in proposal.names for loss in survey.lost_called(name))
         before = journal.BeforeCommand({folder: installed.get(folder) for folder in changes}, losses)
         journal.before_command(trash, entry.id).save(before)
     store.installed.save({folder: each for folder, each in {**installed, **changes}.items() if each})
+
+
+def _remember_undone_adoption(store: Store, undone: journal.JournalEntry | None, survey: Survey) -> None:
+    """Keep automatic adoption from taking these skills again. `survey` is from before the undo."""
+    if undone and undone.command.startswith("adopt "):
+        places = {move.place for move in undone.moves if move.has_new}
+        names = {
+            entry.source.name.casefold() for entry in survey.catalog.entries if entry.source.real in places
+        }
+        names.update(os.path.basename(place).casefold() for place in places)
+        machine = store.machine.load()
+        store.machine.save(machine._replace(not_to_adopt=tuple(sorted({*machine.not_to_adopt, *names}))))
 
 
 def _is_installed_already(step: transaction.Step) -> bool:

@@ -42,7 +42,12 @@ def outdated(store: Store, fetcher: Fetcher, folders: Sequence[str] | None) -> U
         is_same_source = source_key(installed.origin) == source_key(locked[folder].origin)
         origin = installed.origin if is_same_source else locked[folder].origin._replace(commit=None)
         entries[folder] = installed._replace(origin=origin, pinned=locked[folder].pinned)
-    return check_upstream(fetcher, entries, upstream_memory(store).load(), with_new=folders is None)
+    return check_upstream(fetcher, entries, remembered(store, context), with_new=folders is None)
+
+
+def remembered(store: Store, context: LibraryContext) -> UpstreamMemory:
+    """Return what this machine has seen of the sources. Nothing is kept for a project's."""
+    return UpstreamMemory() if context.project else upstream_memory(store).load()
 
 
 def remember_offers(store: Store, fetcher: Fetcher, origin: Origin) -> None:
@@ -67,6 +72,8 @@ def remember_upstream(store: Store, context: LibraryContext, report: UpstreamRep
         }
         return {folder: key for folder, key in {**old, **new}.items() if folder in context.survey.lock.locked}
 
+    if context.project:
+        return
     with suppress(SkilldError), store.lock():
         file = upstream_memory(store)
         old = file.load()

@@ -37,7 +37,7 @@ def restore(
     With neither, it is the last whole version that differs from what is there now.
     """
     with _present_history(store, context) as history:
-        skills = versions_of(history, context.survey, name)
+        skills = versions_of(history, context.survey, [name])
         lister = FolderLister(context.survey)
         if version_id is None:
             part = _restore_likeliest(context, history, lister, name, skills, at)

@@ -1,44 +1,83 @@
 """`disable` and `enable`: change the policy, then run a pass."""
 
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
 from skilld.actions.policy import PolicyChange, change_policy
+from skilld.actions.selecting import select
 from skilld.catalog import Entry, Source, State
 from skilld.config.policy import Policy
 from skilld.engine.store import Store
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
-from skilld.text import did_you_mean, join_words
+from skilld.text import join_words
 
 
-def disable(store: Store, name: str, root: str | None = None) -> PolicyChange:
-    """Switch off the name. With a root, switch off only its first source there that is still on."""
+class Switched(NamedTuple):
+    change: PolicyChange
+    skills: list[tuple[str, str | None]]  # each name, with its root if only the source there was switched
+
+    @property
+    def changed(self) -> bool:
+        return self.change.changed
+
+
+def disable(store: Store, selectors: Sequence[str], root: str | None = None) -> Switched:
+    """Switch off the names. With a root, switch off only the first source of each there that is still on."""
+    return _switch_each(store, selectors, root, _disable_one)
+
+
+def enable(store: Store, selectors: Sequence[str], root: str | None = None) -> Switched:
+    """Switch on every source of the names, or only those in one root."""
+    return _switch_each(store, selectors, root, _enable_one)
+
+
+def _switch_each(
+    store: Store,
+    selectors: Sequence[str],
+    root: str | None,
+    switch: Callable[[Survey, Policy, str, str | None], Policy],
+) -> Switched:
+    """Switch each selected skill. One that fails is left out, unless none is left."""
+    done: list[tuple[str, str | None]] = []
+    failures: list[SkilldError] = []
 
     def decide(survey: Survey, policy: Policy) -> Policy:
-        entries = _entries(survey, name, root)
-        if root is None:
-            return policy._replace(disabled=policy.disabled | _names(entries))
-        switched_on = [entry for entry in entries if entry.source.path not in policy.disabled_sources]
-        entry = min(switched_on or entries, key=lambda entry: not entry.source.folder_matches_name)
-        return policy._replace(disabled_sources=policy.disabled_sources | {entry.source.path})
+        selection = select(survey, selectors, [source.name for source in survey.holds.sources])
+        failures.extend(failure for _, failure in selection.failures)
+        for skill in selection.skills:
+            try:
+                policy = switch(survey, policy, skill.name, root or skill.root)
+                done.append((skill.name, root or skill.root))
+            except SkilldError as failure:
+                failures.append(failure)
+        if not done:
+            raise failures[0]
+        return policy
 
-    return change_policy(store, decide)
+    return Switched(change_policy(store, decide).with_failures(failures), done)
 
 
-def enable(store: Store, name: str, root: str | None = None) -> PolicyChange:
-    """Switch on every source of the name, or only those in one root."""
+def _disable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
+    entries = _entries(survey, name, root)
+    if root is None:
+        return policy._replace(disabled=policy.disabled | _names(entries))
+    switched_on = [entry for entry in entries if entry.source.path not in policy.disabled_sources]
+    entry = min(switched_on or entries, key=lambda entry: not entry.source.folder_matches_name)
+    return policy._replace(disabled_sources=policy.disabled_sources | {entry.source.path})
 
-    def decide(survey: Survey, policy: Policy) -> Policy:
-        if root is None and name.casefold() in policy.disabled and not survey.catalog.called(name):
-            return policy._replace(disabled=policy.disabled - {name.casefold()})  # its skill has gone
-        entries = _entries(survey, name, root)
-        names = {each.casefold() for entry in entries for each in (entry.source.name, entry.source.link)}
-        # Switching on one source of a name that is off must leave its other sources off.
-        others = _entries(survey, name, None) if policy.disabled & names else []
-        return policy._replace(
-            disabled=policy.disabled - names,
-            disabled_sources=(policy.disabled_sources | _paths(others)) - _paths(entries),
-        )
 
-    return change_policy(store, decide)
+def _enable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
+    if root is None and name.casefold() in policy.disabled and not survey.catalog.called(name):
+        return policy._replace(disabled=policy.disabled - {name.casefold()})  # its skill has gone
+    entries = _entries(survey, name, root)
+    names = {each.casefold() for entry in entries for each in (entry.source.name, entry.source.link)}
+    # Switching on one source of a name that is off must leave its other sources off.
+    others = _entries(survey, name, None) if policy.disabled & names else []
+    return policy._replace(
+        disabled=policy.disabled - names,
+        disabled_sources=(policy.disabled_sources | _paths(others)) - _paths(entries),
+    )
 
 
 def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:
@@ -49,10 +88,7 @@ def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:
         raise survey.unknown_skill_error(name)
     if root is None:
         return entries
-    roots = [each.name for each in survey.inputs.config.roots]
-    if root not in roots:
-        remedy = did_you_mean(root, roots, f"The roots are {join_words(roots)}.")
-        raise SkilldError("unknown-root", root, f"No root is called {root}.", remedy)
+    survey.root_called(root)  # it raises for an unknown one
     if in_root := [entry for entry in entries if entry.source.root.name == root]:
         return in_root
     elsewhere = join_words(dict.fromkeys(entry.source.root.name for entry in entries))

@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from skilld.actions.outdated import has_moved, outdated, upstream_memory
+from skilld.actions.outdated import has_moved, outdated, remembered
+from skilld.actions.selecting import select
 from skilld.capabilities import Capability
 from skilld.capabilities.files import files_in
 from skilld.capabilities.reading import capabilities_of, gains_between
@@ -46,11 +47,35 @@ class UpdatePlan(NamedTuple):
     report: UpstreamReport = UpstreamReport(skills=(), new=(), seen={})
 
 
+def select_installed(
+    context: LibraryContext, selectors: Sequence[str]
+) -> tuple[list[str], list[tuple[str, SkilldError]]]:
+    """Return the lock file's keys that the selectors mean, and an error for each that means none."""
+    folders: list[str] = []
+    failures = []
+    for selector in selectors:
+        selection = attempt(partial(select, context.survey, [selector], context.survey.lock.missing))
+        if isinstance(selection, SkilldError):
+            failures.append((selector, selection))
+            continue
+        names = [each.name for each in selection.skills if not each.source or each.source.root.managed]
+        found, not_installed = pinning.locked_folders(context, names)
+        folders += found
+        if selection.is_one_name:
+            failures += not_installed
+        elif not found:  # otherwise a pattern simply passes over the skills that have no origin
+            message = f"{selector} matches no installed skill."
+            failures.append(
+                (selector, SkilldError("no-match", selector, message, "See the origins:  skilld list"))
+            )
+    return list(dict.fromkeys(folders)), failures
+
+
 def plan_update(store: Store, fetcher: Fetcher, names: Sequence[str], policy: EditPolicy) -> UpdatePlan:
-    """Work out the update of the named skills, or of all. Raise if the only named one cannot be updated."""
+    """Work out the update of the selected skills, or of all. Raise if the only named one cannot be updated."""
     context = fetcher.context
-    folders, failures = pinning.locked_folders(context, names)
-    reported = {} if names else upstream_memory(store).load().removed
+    folders, failures = select_installed(context, names)
+    reported = {} if names else remembered(store, context).removed
     report = outdated(store, fetcher, folders if names else None)
     updates: list[SkillUpdate] = []
     rest: list[Proposal] = []
@@ -68,7 +93,7 @@ def plan_update(store: Store, fetcher: Fetcher, names: Sequence[str], policy: Ed
             updates.append(result)
         else:
             rest.append(result)
-    if len(names) == 1 and failures:
+    if len(names) == 1 and len(folders) <= 1 and failures:
         raise failures[0][1]
     if unchanged or not (report.skills or failures):
         rest.append(text_part(_unchanged_line(unchanged)))

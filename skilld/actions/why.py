@@ -1,11 +1,13 @@
 """`why`: gathers all that is known about one skill, to show why an agent does or does not have it."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.actions.history import gone_skill_error
-from skilld.catalog import Entry, Found, State
+from skilld.agents import registry, title
+from skilld.catalog import SKILL_FILE, Entry, Found, State
 from skilld.catalog.dismissals import NOT_LOADED, concerns
 from skilld.checks.discovery.matrix import Cell, matrix
 from skilld.checks.discovery.targets import ProbeTarget
@@ -17,11 +19,13 @@ from skilld.engine.status import LinkState, link_states
 from skilld.engine.store import Store
 from skilld.events import Record
 from skilld.events.read import LogReader, Query
-from skilld.problems import Problem
+from skilld.library.project import project_top
+from skilld.library.sources.offers import identify
+from skilld.problems import Problem, SkilldError
 from skilld.reconcile.layout import filter_of
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import tilde
-from skilld.text import command_line
+from skilld.system.paths import absolute, tilde, within
+from skilld.text import command_line, join_words
 
 _RECENT_EVENTS = 8
 
@@ -38,6 +42,9 @@ class Explanation(NamedTuple):
     notes: Sequence[Note]
     problems: Sequence[Problem]
     events: Sequence[Record]
+    sets: Sequence[str]
+    in_project: Sequence[str]  # the paths of the current project's own skills of that name
+    remarks: Sequence[str]  # sentences about those two
 
 
 def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | None) -> Explanation:
@@ -67,7 +74,8 @@ def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | 
     # A folder of that name that is no skill is the likeliest reason to ask.
     no_skills = (each for scan in survey.scans for each in scan.categories if _is_folder_called(each, typed))
     notes = [*misnamed_files(no_skills), *lint(survey, [winner] if winner else [])]
-    if not (entries or found or problems or notes):
+    in_project = _in_current_project(survey, name)
+    if not (entries or found or problems or notes or in_project):
         unknown = survey.unknown_skill_error(typed)
         is_nowhere = unknown.problem.code == "unknown-skill"
         raise (gone_skill_error(store, survey, typed) if is_nowhere else None) or unknown
@@ -77,11 +85,24 @@ def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | 
     results = {result.key: result for result in last.results}
     with LogReader(store.places.events) as log:
         events = log.history(Query(skill=name), _RECENT_EVENTS)
+    sets = survey.selectable.sets_by_skill().get(name.casefold(), [])
+    off = survey.contribution.switched_off.get(winner.path) if winner else None
+    if winner:
+        headline = (
+            f"{winner.label} is off on this machine: {off}."
+            if off
+            else f"{winner.label} is the source that agents get."
+        )
+    elif in_project and not (entries or found or lost):
+        headline = "it belongs to this project, and agents get it only here."
+    else:
+        headline = _no_winner(entries, found, bool(lost))
     return Explanation(
         name=name,
-        headline=f"{winner.label} is the source that agents get."
-        if winner
-        else _no_winner(entries, found, bool(lost)),
+        headline=headline,
+        sets=sets,
+        in_project=list(in_project),
+        remarks=[*_set_remarks(survey, sets), *_project_remarks(in_project)],
         sources=[(entry, _reason(entry, entries, survey)) for entry in entries],
         found=found,
         filter=str(agent_filter) if agent_filter else None,
@@ -92,6 +113,38 @@ def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | 
         problems=problems,
         events=events,
     )
+
+
+def _set_remarks(survey: Survey, sets: Sequence[str]) -> Iterator[str]:
+    in_use = survey.inputs.machine.sets
+    if sets and in_use is not None and set(in_use).isdisjoint(sets):
+        known = [each for each in in_use if each in survey.inputs.policy.sets]
+        yield f"To switch its set on:  {command_line('set use', *known, sets[0])}"
+    elif sets:
+        yield f"It is in the set{'s' if len(sets) > 1 else ''} {join_words(sets)}."
+    for project, linked in survey.inputs.machine.project_sets.items():
+        if common := [each for each in sets if each in linked]:
+            yield f"{tilde(project)} gets it with the set {common[0]}."
+
+
+def _in_current_project(survey: Survey, name: str) -> dict[str, list[str]]:
+    """Return the current project's own skills of this name, each with the agents that read it."""
+    readers: dict[str, list[str]] = {}
+    with suppress(SkilldError, OSError):  # the current folder may be no project, or be gone
+        top = project_top(absolute("."))
+        for agent in (agent for agent in survey.inputs.agents if registry()[agent].project):
+            folder = f"{top}/{registry()[agent].project}"
+            for entry in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+                path = f"{folder}/{entry}"
+                is_own = within(os.path.realpath(path), top) and os.path.isfile(f"{path}/{SKILL_FILE}")
+                if is_own and name.casefold() in (entry.casefold(), identify(path, entry)[0].casefold()):
+                    readers.setdefault(path, []).append(agent)
+    return readers
+
+
+def _project_remarks(in_project: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    for path, agents in in_project.items():
+        yield f"This project has its own at {tilde(path)}, for {join_words(map(title, agents))}."
 
 
 def _is_folder_called(path: str, name: str) -> bool:

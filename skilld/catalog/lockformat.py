@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from skilld.catalog import is_plain
@@ -15,11 +16,13 @@ from skilld.text import ENCODING_REMEDY, decode, encoding_fault
 VERSION = 1
 BUNDLED = "bundled"  # the kind and the source of the skills that come with skilld
 
+LIBRARY = "library"  # the kind of a project's skill that is a copy of a skill in somebody's library
+
 
 class Origin(NamedTuple):
     """Where a skill comes from. The fields are keys of the lock file."""
 
-    kind: str  # git, folder, archive, supermarket or bundled
+    kind: str  # git, folder, archive, supermarket, bundled or library
     source: str
     path: str = ""  # the skill's folder in the source, or its id in a Supermarket
     ref: str | None = None
@@ -37,6 +40,7 @@ class Origin(NamedTuple):
 
     def __str__(self) -> str:
         place = f"{self.source} ({self.path})" if self.path else self.source
+        place = f"the library's {place}" if self.kind == LIBRARY else place
         return place + (f" at {self.commit[:12]}" if self.commit else "")
 
 
@@ -57,6 +61,9 @@ class LockEntry(NamedTuple):
             "hash": self.hash,
             **{key: each for key, each in optional.items() if each},
         }
+
+    def with_source(self, respell: Callable[[str], str]) -> "LockEntry":
+        return self._replace(origin=self.origin._replace(source=respell(self.origin.source)))
 
     def to_text(self) -> str:
         return json.dumps(self.to_row())

@@ -25,11 +25,19 @@ def survey_any_config(arguments: argparse.Namespace) -> Survey:
     return survey_now(arguments, Accept.OTHER_CONFIG)
 
 
-def add_skill_name(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:
+def add_selectors(parser: argparse.ArgumentParser, nargs: str) -> None:
+    """Add the skills that a command takes, as the list `name`."""
+    words = "a skill's name, a pattern such as 'api-*', root:NAME, from:SOURCE or set:NAME"
+    add_skill_name(parser, nargs, words)
+
+
+def add_skill_name(
+    parser: argparse.ArgumentParser, nargs: str | None = None, words: str = "the skill"
+) -> None:
     def names(parsed_args: argparse.Namespace, **_: object) -> list[str]:
         try:
             return sorted({entry.source.link for entry in survey_any_config(parsed_args).catalog.entries})
         except SkilldError:
             return []
 
-    complete_with(parser.add_argument("name", metavar="NAME", nargs=nargs, help="the skill"), names)
+    complete_with(parser.add_argument("name", metavar="NAME", nargs=nargs, help=words), names)

@@ -26,9 +26,11 @@ GROUPS = {
         "why": "tell why an agent does or does not have a skill",
         "disable": "switch a skill off",
         "enable": "switch a skill on",
+        "set": "group skills into sets, and choose those in use",
+        "host": "show or change this machine's name",
     },
     "checks": {
-        "check": "check links, lint, what the agents load, and leaks",
+        "check": "check links, lint, what the agents load, leaks and capabilities",
         "hook": "check each git commit for leaks",
         "dismiss": "silence a warning that you have seen",
     },
@@ -37,6 +39,8 @@ GROUPS = {
         "edit": "change a skill, after seeing the diff",
         "delete": "move a managed skill to the trash",
         "adopt": "move skills from the agents' folders into the library",
+        "resolve": "settle a leftover copy of a library skill",
+        "move": "move a skill to another root",
         "search": "search your skills and the catalogs",
         "install": "install skills from a folder, an archive, git or a catalog",
         "outdated": "list the installed skills that have an update",
@@ -160,6 +164,12 @@ def _add_config(parser: argparse.ArgumentParser, default: object) -> None:
 
 def add_json(parser: argparse.ArgumentParser, default: object = False) -> None:
     parser.add_argument("--json", action="store_true", default=default, help="print the result as JSON")
+
+
+def add_project(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--project", action="store_true", help="work on the skills that are committed in the current project"
+    )
 
 
 def add_verbose(parser: argparse.ArgumentParser, default: object = False) -> None:

@@ -28,6 +28,10 @@ def add_yes_and_json(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
+def add_destination(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--root", metavar="R", help="put it in this root, and not in the managed one")
+
+
 def add_timeout(parser: argparse.ArgumentParser) -> None:
     def seconds(text: str) -> float:
         if not (value := parse_duration(text)) or value > 86400:

@@ -1,13 +1,15 @@
 """Prints the sources in the roots and the found skills, for a person or as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from skilld.catalog import Entry, Found, State
 from skilld.catalog.installed import is_modified
 from skilld.cli import output, terms
+from skilld.config.policy import Place
 from skilld.lines import Piece, Style
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
+from skilld.text import join_words
 
 
 def entry_json(entry: Entry) -> dict[str, object]:
@@ -22,6 +24,29 @@ def entry_json(entry: Entry) -> dict[str, object]:
         "shadowed_by": entry.shadowed_by.path if entry.shadowed_by else None,
         "warnings": source.warnings,
     }
+
+
+def placing_json(survey: Survey, entry: Entry, sets_by_skill: Mapping[str, list[str]]) -> dict[str, object]:
+    """Return what decides where a source is linked: its sets, why it is off, and slimming's placement."""
+    name = entry.source.name.casefold()
+    placement = survey.inputs.policy.placements.get(name)
+    return {
+        "sets": sets_by_skill.get(name, []),
+        "off": survey.contribution.switched_off.get(entry.source.path),
+        "placement": {"place": placement.place, "projects": placement.projects} if placement else None,
+    }
+
+
+def placing_text(survey: Survey, entry: Entry) -> str:
+    """Say why an effective source is not linked everywhere. Say nothing if it is."""
+    if reason := survey.contribution.switched_off.get(entry.source.path):
+        return f"off: {reason}"
+    placement = survey.inputs.policy.placements.get(entry.source.name.casefold())
+    if entry.state is not State.EFFECTIVE or placement is None or placement.place is Place.GLOBAL:
+        return ""
+    if placement.place is Place.TRIGGER:
+        return "behind a trigger shell"
+    return f"only in {join_words(map(tilde, placement.projects))}"
 
 
 def origin_json(survey: Survey, entry: Entry) -> dict[str, object]:
@@ -57,14 +82,21 @@ def print_found(survey: Survey, most: int | None = None) -> None:
     """Print the skills that others have put in the agents' folders, and how to adopt them."""
     if not survey.found:
         return
-    adoptable, shown = set(survey.adoptable()), survey.found[:most]
+    copies, shown = set(survey.leftover_copies()), survey.found[:most]
+    adoptable = set(survey.adoptable()) - copies
     output.heading("Found in the agents' folders", terms.FOUND)
     rows = [
-        (each.name, tilde(each.path), "" if each in adoptable else "the managed root has that name")
+        (
+            each.name,
+            tilde(each.path),
+            "the library has that name" if each in copies or each not in adoptable else "",
+        )
         for each in shown
     ]
     output.columns(rows, indent="  ")
     if more := len(survey.found) - len(shown):
         output.line(f"  ... and {more:,} more. See them all:  skilld list")
+    if copies:
+        output.line("  To settle the copies of library skills:  skilld resolve --all")
     if adoptable:
         output.line("  To give them to every agent:  skilld adopt --all")

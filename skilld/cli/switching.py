@@ -3,29 +3,50 @@
 import argparse
 
 from skilld.actions.policy import PolicyChange
+from skilld.actions.switching import Switched
 from skilld.catalog import State
 from skilld.cli import output
-from skilld.cli.common import add_skill_name
+from skilld.cli.common import add_selectors
 from skilld.cli.parser import add_json
 from skilld.cli.passes import exit_code, outcome_json, print_effects
 from skilld.cli.skills import entry_json
 from skilld.system.paths import tilde
-from skilld.text import join_words
+from skilld.text import join_words, plural, some_of
 
 
 def add_switch_arguments(parser: argparse.ArgumentParser) -> None:
-    add_skill_name(parser)
+    add_selectors(parser, nargs="+")
     parser.add_argument("--root", metavar="R", help="only the source in this root")
     add_json(parser)
 
 
-def report_switch(arguments: argparse.Namespace, word: str, change: PolicyChange) -> int:
-    entries = change.outcome.survey.catalog.called(arguments.name)
+def report_switch(arguments: argparse.Namespace, word: str, switched: Switched) -> int:
+    change, names = switched.change, list(dict.fromkeys(name for name, _ in switched.skills))
     if arguments.json:
-        skills = [entry_json(entry) for entry in entries]
+        skills = [entry_json(entry) for name in names for entry in change.outcome.survey.catalog.called(name)]
         output.json({"changed": change.changed, "skills": skills, **outcome_json(change.outcome)})
         return exit_code(change.outcome)
-    label = f"{arguments.root}/{arguments.name}" if arguments.root else arguments.name
+    if len(switched.skills) == 1:
+        _print_one(change, word, *switched.skills[0])
+    else:
+        state = f"are {word}" if change.changed else f"were {word} already"
+        output.line(f"{plural(len(names), 'skill')} {state}: {some_of(names, 12)}.")
+    if word == "enabled":
+        _print_still_off(change, names)
+    print_effects(change.outcome, change.problems_before, names)
+    return exit_code(change.outcome)
+
+
+def _print_still_off(change: PolicyChange, names: list[str]) -> None:
+    survey = change.outcome.survey
+    for entry in (entry for name in names for entry in survey.catalog.called(name)):
+        if reason := survey.contribution.switched_off.get(entry.source.path):
+            output.line(f"{entry.source.name} is still off here: {reason}.")
+
+
+def _print_one(change: PolicyChange, word: str, name: str, root: str | None) -> None:
+    entries = change.outcome.survey.catalog.called(name)
+    label = f"{root}/{name}" if root else name
     winner = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), None)
     winner_label = winner.label if winner else ""
     if winner and winner_label == label and word == "disabled":
@@ -37,5 +58,3 @@ def report_switch(arguments: argparse.Namespace, word: str, change: PolicyChange
         f"{label} is {word}." if change.changed else f"{label} was {word} already.",
         f" The agents get {winner_label}." if winner and len(entries) > 1 else "",
     )
-    print_effects(change.outcome, change.problems_before, [arguments.name])
-    return exit_code(change.outcome)

@@ -16,6 +16,7 @@ from skilld.engine.store import Store
 from skilld.library.drafts import with_lint_notes
 from skilld.library.installing import LONGEST_COMMAND
 from skilld.library.merging import Side, first_marker_line
+from skilld.library.project_links import for_project
 from skilld.library.proposal import LibraryContext, Proposal, combine, skipped_part
 from skilld.library.sources.offers import Offer
 from skilld.library.updating import SkillUpdate, merge_skill
@@ -144,7 +145,8 @@ class _Review:
         proposal = combine("", [*updated, *rest])
         command = " ".join([self._command, *(folder for folder, _ in proposal.locked)])[:LONGEST_COMMAND]
         linted = [*updated, *rest] if self._arguments.verbose else rest
-        return with_lint_notes(self._context, proposal._replace(command=command), linted)
+        proposal = with_lint_notes(self._context, proposal._replace(command=command), linted)
+        return for_project(self._context, proposal, repair=self._command == "install")
 
     def _is_gain_wanted(self, choice: _Choice) -> bool:
         kinds = kinds_text([gain for _, gain in choice.part.gains])

@@ -105,6 +105,12 @@ class Config(NamedTuple):
     recheck: float | None  # how often the daemon checks what slimming applied
     variables: Mapping[str, str]  # each `$VAR` that it uses, with the value that it was given
     text: str  # of the file; empty if it has no key
+    host: str = ""  # this machine's name, if the config has `hosts` anywhere
+    # The `hosts` of each skill that they keep off this machine, by its case-folded name.
+    skills_for_other_hosts: Mapping[str, tuple[str, ...]] = {}
+    adopt_after: float | None = (
+        None  # how long a found skill must be quiet, or None if none is adopted unasked
+    )
     problems: tuple[Problem, ...] = ()  # about names and patterns that can match nothing
 
     @property

@@ -36,12 +36,18 @@ _KEYS = (
     "discovery",
     "leaks",
     "history",
+    "library",
     "slim",
 )
 
 
-def read_config(places: Places, environment: Mapping[str, str], agents: Collection[str]) -> Config:
-    """Read the config file. A missing file counts as empty. `agents` are the names that it may use."""
+def read_config(
+    places: Places, environment: Mapping[str, str], agents: Collection[str], host: str = ""
+) -> Config:
+    """Read the config file. A missing file counts as empty. `agents` are the names that it may use.
+
+    Roots and targets that are for other machines than `host`, or else than the system's name, are left out.
+    """
     document = Document(places.config, environment)
     try:
         data = read_file(places.config, _MAX_BYTES)
@@ -53,14 +59,14 @@ def read_config(places: Places, environment: Mapping[str, str], agents: Collecti
         raise document.invalid("it is larger than 1 MiB", "Check that this is the right file.")
     if fault := encoding_fault(data):
         raise document.invalid(fault, ENCODING_REMEDY)
-    return parse_config(decode(data), places, environment, agents)
+    return parse_config(decode(data), places, environment, agents, host)
 
 
 def parse_config(
-    text: str, places: Places, environment: Mapping[str, str], agents: Collection[str]
+    text: str, places: Places, environment: Mapping[str, str], agents: Collection[str], host: str = ""
 ) -> Config:
     """Return the config that the text describes. Raise at the first fault."""
-    document = Document(places.config, environment)
+    document = Document(places.config, environment, host)
     try:
         content = tomllib.loads(text)
     except (ValueError, RecursionError) as failure:
@@ -75,15 +81,22 @@ def parse_config(
             f"Upgrade skilld, or write:  version = {VERSION}",
         )
     top = Table(document, content, _KEYS)
-    targets = top.tables("targets", ("path", "agent", "cwd", "include", "exclude"))
+    roots = top.tables("roots", ("name", "path", "managed", "shared", "optional", "history", "hosts"))
+    targets = top.tables("targets", ("path", "agent", "cwd", "include", "exclude", "hosts"))
+    skills = top.named_tables("skills", ("agents", "skip_agents", "hosts"))
     return Config(
         agents=top.choices("agents", agents),
-        roots=_roots(
-            top.tables("roots", ("name", "path", "managed", "shared", "optional", "history")), places
-        ),
-        targets=tuple(_target(table, agents) for table in targets),
+        roots=_roots([table for table in roots if table.is_for_this_host()], places),
+        targets=tuple(_target(table, agents) for table in targets if table.is_for_this_host()),
         catalogs=_catalogs(top.tables("catalogs", ("name", "source"))),
-        filters=_filters(top.named_tables("skills", ("agents", "skip_agents")), agents),
+        filters=_filters(skills, agents),
+        skills_for_other_hosts={
+            name.casefold(): table.texts("hosts")
+            for name, table in skills.items()
+            if not table.is_for_this_host()
+        },
+        host=document.host,
+        adopt_after=_adopt_after(top.table("library", ("adopt", "quiet"))),
         daemon=_daemon(top.table("daemon", ("watch", "rescan", "notify"))),
         discovery=_discovery(top.table("discovery", ("interval", "on_sync", "timeout")), agents),
         leaks=_leaks(
@@ -177,6 +190,11 @@ def _filters(tables: Mapping[str, Table], agents: Collection[str]) -> dict[str, 
         elif skip:
             filters[name.casefold()] = AgentFilter(skip, skip=True)
     return filters
+
+
+def _adopt_after(table: Table) -> float | None:
+    quiet = table.duration("quiet", "30s")
+    return quiet if table.choice("adopt", ("auto", "off")) == "auto" else None
 
 
 def _daemon(table: Table) -> DaemonSettings:

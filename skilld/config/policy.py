@@ -54,6 +54,7 @@ class Policy(NamedTuple):
     disabled_sources: frozenset[str] = frozenset()  # paths
     placements: Mapping[str, Placement] = {}  # by case-folded name
     dismissed: frozenset[Dismissal] = frozenset()
+    sets: Mapping[str, tuple[str, ...]] = {}  # the selectors of each, by its case-folded name
     other: Mapping[str, Any] = {}  # keys that this version does not know, kept when it rewrites the file
     problems: tuple[Problem, ...] = ()  # about entries that can match nothing
 
@@ -63,7 +64,7 @@ class Policy(NamedTuple):
 
     @property
     def has_choices(self) -> bool:
-        return bool(self.disabled or self.disabled_sources or self.placements or self.dismissed)
+        return bool(self.disabled or self.disabled_sources or self.placements or self.dismissed or self.sets)
 
 
 def read_policy(path: str) -> Policy | None:
@@ -98,15 +99,24 @@ def parse_policy(text: str, path: str) -> Policy | None:
     placement_rows = content.pop("placements", {})
     placements = _placements(placement_rows, path)
     dismissed = _dismissals(content.pop("dismissed", []), path)
-    words = (*names, *sources, *placement_rows, *(word for each in dismissed for word in each))
+    sets = _sets(content.pop("sets", {}), path)
+    words = [*names, *sources, *placement_rows, *(word for each in dismissed for word in each)]
+    words += (word for name, selectors in sets.items() for word in (name, *selectors))
     return Policy(
         disabled=frozenset(name.casefold() for name in names),
         disabled_sources=frozenset(absolute(source, home()) for source in sources),
         placements=placements,
         dismissed=frozenset(Dismissal(code, name.casefold()) for code, name in dismissed),
+        sets=sets,
         other=content,
         problems=tuple(stray_space(path, text, word) for word in words if has_stray_space(word)),
     )
+
+
+def _sets(rows: Any, path: str) -> dict[str, tuple[str, ...]]:
+    if not isinstance(rows, dict):
+        raise _invalid(path, 'must have an object under "sets", with a list of selectors for each name')
+    return {name.casefold(): tuple(_pop_texts(rows, name, path)) for name in list(rows)}
 
 
 def _dismissals(rows: Any, path: str) -> list[Dismissal]:
@@ -162,6 +172,8 @@ def render_policy(policy: Policy) -> str:
     }
     if policy.placements:
         content["placements"] = {name: _placement_json(each) for name, each in policy.placements.items()}
+    if policy.sets:
+        content["sets"] = policy.sets
     if policy.dismissed:
         content["dismissed"] = [each.to_json() for each in sorted(policy.dismissed)]
     return json.dumps(content, indent=2, sort_keys=True) + "\n"

@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 
 from skilld.clock import parse_duration
+from skilld.config.machine import system_name
 from skilld.config.typed import TypedValues
 from skilld.problems import InputError
 from skilld.system.paths import absolute, tilde
@@ -33,11 +35,17 @@ _TYPE_WORDING: dict[tuple[type, type | None], tuple[str, str]] = {
 class Document:
     """The config file that the tables come from. It collects the variables and patterns that they use."""
 
-    def __init__(self, path: str, environment: Mapping[str, str]) -> None:
+    def __init__(self, path: str, environment: Mapping[str, str], host: str = "") -> None:
         self.path = path
+        self._stored_host = host
+        self.host = ""  # this machine's name, once a table has needed it
         self.environment = environment
         self.variables: dict[str, str] = {}
         self.patterns: list[str] = []  # each name or pattern that is matched against skills or files
+
+    def is_this_host(self, patterns: Collection[str]) -> bool:
+        self.host = self.host or self._stored_host or system_name()
+        return any(fnmatchcase(self.host.casefold(), pattern.casefold()) for pattern in patterns)
 
     def invalid(self, fault: str, remedy: str) -> InputError:
         """Return an error about the file as a whole."""
@@ -95,6 +103,11 @@ class Table(TypedValues):
         values = self.optional_list(key, str)
         self._document.patterns += values or ()
         return values
+
+    def is_for_this_host(self) -> bool:
+        """Tell whether the table applies here: it has no `hosts`, or one of those is this machine."""
+        patterns = self.patterns("hosts")
+        return patterns is None or self._document.is_this_host(patterns)
 
     def choice(self, key: str, choices: Collection[str]) -> str | None:
         """Return the choice that the value names, ignoring case, or None if it is missing."""

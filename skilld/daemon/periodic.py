@@ -24,7 +24,22 @@ def schedules(survey: Survey, store: Store) -> dict[str, Schedule | None]:
         for name, check in all_checks().items()
         if check.schedule
     }
-    return {**checks, "slim recheck": _recheck_schedule(survey), "history": _history_schedule(survey, store)}
+    return {
+        **checks,
+        "slim recheck": _recheck_schedule(survey),
+        "history": _history_schedule(survey, store),
+        "adopt": _adoption_schedule(survey),
+    }
+
+
+def _adoption_schedule(survey: Survey) -> Schedule | None:
+    """Look at the found skills when one has come or changed. The command waits until they are quiet."""
+    quiet = survey.inputs.config.adopt_after
+    if quiet is None or not survey.found:
+        return None
+    return Schedule(
+        interval=3600, timeout=1800, subject=(quiet, survey.found, survey.holds.paths), delay=1, gap=5
+    )
 
 
 def _history_schedule(survey: Survey, store: Store) -> Schedule | None:

@@ -21,6 +21,7 @@ _LATE_MODULES = (
     "skilld.catalog.duplicates",
     "skilld.catalog.meaning",
     "skilld.catalog.yamlfields",
+    "skilld.engine.set_links",
     "skilld.library.transaction",
     "skilld.git.commands",
     "skilld.git.excludes",

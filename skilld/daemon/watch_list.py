@@ -43,6 +43,7 @@ class WatchList(NamedTuple):
 def make_watch_list(store: Store, survey: Survey | None, schedules: Mapping[str, Schedule]) -> WatchList:
     """Return what to watch after a pass. Without a survey, that is only the settings."""
     settings = [store.places.config, store.places.policy, store.recorded.path, store.connections.path]
+    settings.append(store.machine.path)
     if survey is None:
         return WatchList(entries=_with_paths_on_the_way(settings))
     watched = (path for schedule in schedules.values() for path in schedule.watched)

@@ -45,15 +45,16 @@ def load_inputs(
     has_record = bool(store.recorded.load().config)
     may_fall_back = accept is Accept.LAST_GOOD and (remembered or has_record)
     must_guess = not has_record and accept not in (Accept.ANYTHING, Accept.OTHER_CONFIG)
+    host = store.machine.load().name
     fallback_reasons = []
     try:
-        config = read_config(places, variables, agents.registry())
+        config = read_config(places, variables, agents.registry(), host)
         if not config.text and (recorded.config_text or (must_guess and _links_need_a_config(store, places))):
             raise _vanished("config-missing", places.config)
     except SkilldError as failure:
         if not may_fall_back:
             raise
-        config = parse_config(recorded.config_text, places, variables, agents.registry())
+        config = parse_config(recorded.config_text, places, variables, agents.registry(), host)
         fallback_reasons.append(failure.problem)
     try:
         policy = read_policy(places.policy)
@@ -88,6 +89,7 @@ def assemble(store: Store, recorded: RecordedInputs, config: Config, policy: Pol
             connections=store.connected(),
         ),
         other_homes=_other_homes(store, config),
+        machine=store.machine.load(),
     )
     return inputs._replace(warnings=tuple(_environment_warnings(store, inputs)))
 

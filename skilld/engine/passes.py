@@ -71,7 +71,7 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
         recover_stored_files(inputs, store)
     survey = take_survey(inputs, store, options)
     rebuilt = store.damaged_files()
-    store.record_inputs(inputs.recorded)
+    store.record_inputs(inputs.recorded, inputs.config.host)
     if put_back_staged_entries(survey):
         survey = take_survey(inputs, store, options)
     outcome = _make_changes(survey, store, options, failures)

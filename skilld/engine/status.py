@@ -1,5 +1,6 @@
 """Works out whether everything is right, for `skilld status` and the page."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from skilld.reconcile.plan import Options
 from skilld.reconcile.routes import Folder, Role
 from skilld.reconcile.survey import Survey
 from skilld.system import locks
+from skilld.system.paths import path_and_parents
 
 DAEMON = "daemon"  # owns the daemon's own problems, which are shown only while it runs
 RECHECK = "recheck"  # likewise, for those that its `slim recheck` finds
@@ -31,6 +33,18 @@ class RootStatus(NamedTuple):
     root: Root
     available: bool
     counts: Counter[State]
+
+    def behind(self) -> int | None:
+        """Return how many fetched commits the root's checkout lacks, or None if it follows no branch."""
+        if not (self.available and os.path.isdir(self.root.path)):
+            return None
+        if not any(
+            os.path.lexists(f"{each}/.git") for each in path_and_parents(os.path.realpath(self.root.path))
+        ):
+            return None
+        from skilld.git.commands import commits_behind  # it imports subprocess, which is slow
+
+        return commits_behind(self.root.path)
 
 
 class TargetStatus(NamedTuple):

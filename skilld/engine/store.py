@@ -11,6 +11,7 @@ from skilld.catalog.losses import Loss, decode_losses, encode_losses
 from skilld.catalog.readings import Readings, decode_readings, encode_readings
 from skilld.checks.results import ResultStore
 from skilld.config.connections import Connections, decode_connections, encode_connections
+from skilld.config.machine import Machine, decode_machine
 from skilld.config.recorded import RecordedInputs, decode_recorded, encode_recorded
 from skilld.events.problems import OpenProblems
 from skilld.events.write import EventLog
@@ -46,6 +47,7 @@ class Store(StateFolder):
             lambda connections: {"connections": encode_connections(connections or ())},
             durable=True,
         )
+        self.machine = self.file("machine.json", Machine(), decode_machine, Machine._asdict, durable=True)
         self.ledger = self.file("ledger.json", Ledger(), decode_ledger, encode_ledger)
         self.readings: StateFile[Readings] = self.file("skills.json", {}, decode_readings, encode_readings)
         self.losses: StateFile[tuple[Loss, ...]] = self.file("losses.json", (), decode_losses, encode_losses)
@@ -64,9 +66,14 @@ class Store(StateFolder):
         stored = self.connections.load()
         return self.recorded.load().connections if stored is None else stored
 
-    def record_inputs(self, recorded: RecordedInputs) -> None:
-        """Store the inputs of a pass, which also repairs either copy of the connections."""
+    def record_inputs(self, recorded: RecordedInputs, host: str = "") -> None:
+        """Store the inputs of a pass, which also repairs either copy of the connections.
+
+        The machine's name is stored when it is first used, so that a later one of the system changes nothing.
+        """
         self.recorded.save(recorded)
+        machine = self.machine.load()
+        self.machine.save(machine._replace(name=machine.name or host))
         if recorded.connections or self.connections.damaged:
             self.connections.save(recorded.connections)
 
@@ -75,6 +82,7 @@ class Store(StateFolder):
         files: list[StateFile[Any]] = [
             self.recorded,
             self.connections,
+            self.machine,
             self.ledger,
             self.readings,
             self.losses,

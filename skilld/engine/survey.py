@@ -11,7 +11,14 @@ from skilld.catalog.installed import Entries, compare_with_lock_file
 from skilld.catalog.readings import Reader, Readings
 from skilld.catalog.resolve import resolve
 from skilld.catalog.scan import RootScan, scan_root
-from skilld.engine.contributions import from_placements, from_workspaces, project_folders
+from skilld.catalog.selectors import Selectable
+from skilld.engine.contributions import (
+    from_placements,
+    from_sets,
+    from_workspaces,
+    project_folders,
+    set_projects,
+)
 from skilld.engine.losses import find_losses
 from skilld.engine.store import Store
 from skilld.engine.survey_problems import all_problems
@@ -38,7 +45,8 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
 
     # Which folders get links, and what is in them now.
     workspaces = from_workspaces(inputs, store)
-    other_folders = ledger.folders() | project_folders(inputs)
+    projects = set_projects(inputs)
+    other_folders = ledger.folders() | project_folders(inputs, projects)
     routes = route(
         inputs.agents, config.targets, inputs.environment.common, other_folders
     ).with_checkout_folders(workspaces.checkout_folders)
@@ -52,7 +60,12 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     catalog = resolve(config.roots, sources, holds.sources, inputs.policy)
 
     # What should be in each folder, and how that differs from what is.
-    contribution = join((from_placements(inputs, catalog, holds), workspaces))
+    lock = compare_with_lock_file(scans[0], holds.paths, _last_installed(store))
+    sets = from_sets(
+        inputs, Selectable(catalog, inputs.policy.sets, lock.installed, config.catalogs), projects
+    )
+    switched_on = (source for source in catalog.effective if source.path not in sets.switched_off)
+    contribution = join((from_placements(inputs, switched_on, holds, ledger), sets, workspaces))
     in_other_homes = {real for real in routes.folders if inputs.other_homes.containing(real)}
     holds = holds._replace(
         paths=holds.paths | contribution.held, absent=holds.absent | contribution.absent | in_other_homes
@@ -80,7 +93,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         generated=tuple(generated),
         found=found,
         readings={**held, **reader.readings},
-        lock=compare_with_lock_file(scans[0], holds.paths, _last_installed(store)),
+        lock=lock,
         losses=(),
         problems=(),
     )

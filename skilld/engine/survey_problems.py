@@ -34,10 +34,14 @@ def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]
 def _with_conflict_remedies(survey: Survey) -> Iterator[Problem]:
     """Yield the plan's problems. A real folder in a link's way gets a command that clears it, if one does."""
     found = {each.path: each for each in survey.found}
+    copies = survey.leftover_copies() if survey.plan.problems else {}
     for problem in survey.plan.problems:
         path, remedy = problem.subject, problem.remedy
         if remedy == MOVE_AWAY and not os.path.islink(path):
-            if path in found and survey.can_adopt(found[path].name, path):
+            if path in found and found[path] in copies:
+                command = command_line("resolve", copies[found[path]].name)
+                remedy = f"Compare it with the library's, and keep one:  {command}"
+            elif path in found and survey.can_adopt(found[path].name, path):
                 remedy = f"Keep that copy:  {command_line('adopt', found[path].name, from_=tilde(path))}"
             elif _is_empty_folder(path):
                 remedy = f"It is empty. Remove it:  rmdir {quote(tilde(path))}"

@@ -87,6 +87,12 @@ def is_tracked(path: str) -> bool:
     return try_git(folder, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", name).code == 0
 
 
+def commits_behind(folder: str) -> int | None:
+    """Return how many commits git has fetched for the folder's branch and not merged, if it tracks one."""
+    result = try_git(folder, "rev-list", "--count", "HEAD..@{upstream}", "--", timeout=5)
+    return int(result.stdout) if result.code == 0 else None
+
+
 def goes_to_a_remote(path: str) -> bool:
     """Tell whether the path lies in a checkout that has a remote, and that does not ignore it."""
     folder = _nearest_folder(path)

@@ -46,6 +46,29 @@ def main_of(top: str) -> str:
     return top
 
 
+class Worktrees(NamedTuple):
+    tops: list[str]
+    read: list[str]  # the folder that lists them, and then each entry that the answer depends on
+
+
+def linked_worktrees(top: str) -> Worktrees:
+    """Return the linked worktrees of the repository at `top` that exist, and that git has finished making."""
+    if (folders := git_dirs(top)) is None:
+        return Worktrees([], [f"{top}/.git/worktrees"])
+    worktrees = Worktrees([], [f"{folders.common}/worktrees"])
+    with suppress(OSError):
+        for name in sorted(os.listdir(worktrees.read[0])):
+            own = f"{worktrees.read[0]}/{name}"
+            # git writes the index last, once the files are checked out.
+            worktrees.read.extend((f"{own}/gitdir", f"{own}/index"))
+            with suppress(OSError, ValueError):
+                mark = absolute(_path_in_file(f"{own}/gitdir"), own)
+                if os.path.exists(f"{own}/index") and os.path.isfile(mark):
+                    worktrees.read.pop()  # it changes with every commit
+                    worktrees.tops.append(os.path.dirname(mark))
+    return worktrees
+
+
 def other_home_refusal(top: str, other_homes: OtherHomes) -> SkilldError | None:
     """Return the error for a checkout whose git folder is in another home, and else None.
 

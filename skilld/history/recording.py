@@ -24,6 +24,7 @@ class RecordingOptions(NamedTuple):
     only: Collection[str] | None = None  # the paths of the sources to read, or None for all
     cause: str | None = None  # the command that has just changed them
     is_undo: bool = False  # that command took back another
+    is_unasked: bool = False  # the daemon ran that command, so the user has seen nothing of it
     settle: float = 0.0  # an entry that changed in these last seconds counts as still being written
     bases: Collection[str] = ()  # scratch folders with installed skills as their sources have them
 
@@ -125,18 +126,19 @@ class Recorder:
     def _note_gains(self, version: SkillVersion, is_new_skill: bool) -> None:
         """Store with a new version the grave capabilities that nobody has agreed to.
 
-        A new skill has nothing to be compared with. Its capabilities count as gains only if git brought it
-        into a root that was recorded before, as then the user may never have seen it.
+        A new skill has nothing to be compared with. Its capabilities count as gains only if the user may
+        never have seen it: the daemon adopted it, or git brought it into a root that was recorded before.
         """
-        is_agreed = self._options.cause is not None
+        is_agreed = self._options.cause is not None and not self._options.is_unasked
         came_by_git = not is_agreed and version.cause is not None and version.root in self._known_roots
-        if is_new_skill and not came_by_git:
+        is_unseen = came_by_git or self._options.is_unasked
+        if is_new_skill and not is_unseen:
             return
         from skilld.history.gains import VersionComparison  # its patterns are slow to compile
 
         comparison = VersionComparison(self._history, version)
         gains = comparison.inherited_gains(from_all=self._options.is_undo)
-        if not is_agreed and (comparison.base or came_by_git):
+        if not is_agreed and (comparison.base or is_unseen):
             gains += comparison.own_gains(known=gains)
         if gains:
             self._history.update(version._replace(gains=gains))

@@ -1,19 +1,28 @@
-"""`adopt`: copies skills into the managed root, and clears the copies out of the agents' folders."""
+"""`adopt`: copies skills into a root, and clears the copies out of the agents' folders."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Found, Source, State, is_plain
+from skilld.library.drafts import check_leaks_in_folder
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
-from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, combine, skipped_part
+from skilld.library.proposal import (
+    DifferingCopies,
+    LibraryContext,
+    Proposal,
+    Variant,
+    combine,
+    failed_part,
+    skipped_part,
+)
 from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError, reason
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import managed_folder_name
 from skilld.system import diffs, trees
-from skilld.system.paths import tilde, trace_path
+from skilld.system.paths import home, path_and_parents, tilde, trace_path, within, within_any
 from skilld.text import command_line, join_words
 
 
@@ -29,7 +38,19 @@ class _Candidate(NamedTuple):
         return os.path.lexists(f"{self.content}/.git")
 
 
-def adopt(context: LibraryContext, name: str, chosen: str | None = None) -> Proposal:
+class Choices(NamedTuple):
+    """What the user has decided, by the skill's name."""
+
+    kept: Mapping[str, str] = {}  # the path of the copy to keep, where they differ
+    linked: Collection[str] = ()  # those that stay links into their checkouts
+
+
+_NO_CHOICES = Choices()
+
+
+def adopt(
+    context: LibraryContext, name: str, choices: Choices = _NO_CHOICES, chosen: str | None = None
+) -> Proposal:
     """Propose to adopt one skill, given by its name or by the name of a found skill's folder.
 
     If its copies differ, `chosen` is the path of the one to keep.
@@ -40,11 +61,11 @@ def adopt(context: LibraryContext, name: str, chosen: str | None = None) -> Prop
     names += (each.name for each in found if os.path.basename(each.path).casefold() == name.casefold())
     if not names:
         raise context.survey.unknown_skill_error(name)
-    return _adopt_one(context, names[0], chosen)
+    return _adopt_one(context, names[0], chosen or choices.kept.get(names[0]), names[0] in choices.linked)
 
 
-def adopt_all(context: LibraryContext, chosen: Mapping[str, str]) -> Proposal:
-    """Propose to adopt every found skill, and skip those that cannot be. `chosen` has paths by name."""
+def adopt_all(context: LibraryContext, choices: Choices) -> Proposal:
+    """Propose to adopt every found skill, and skip those that cannot be."""
     names: dict[str, str] = {}  # of names that differ only in case, the first
     for found in context.survey.found:
         names.setdefault(found.name.casefold(), found.name)
@@ -52,9 +73,9 @@ def adopt_all(context: LibraryContext, chosen: Mapping[str, str]) -> Proposal:
     taken: set[str] = set()
     for name in sorted(names.values()):
         try:
-            part = _adopt_one(context, name, chosen.get(name))
+            part = _adopt_one(context, name, choices.kept.get(name), name in choices.linked)
         except SkilldError as refusal:
-            part = skipped_part(name, refusal.problem.message)
+            part = failed_part(name, refusal)
         except OSError as failure:
             part = skipped_part(name, f"{tilde(failure.filename or name)}: {reason(failure)}.")
         if places := taken.intersection(step.place.casefold() for step in part.steps):
@@ -105,8 +126,8 @@ def _folder_for_lone_file(context: LibraryContext, source: Source) -> str:
     return folder
 
 
-def _adopt_one(context: LibraryContext, name: str, chosen: str | None) -> Proposal:
-    """Propose to copy one candidate into the managed root, and to trash those in the agents' folders."""
+def _adopt_one(context: LibraryContext, name: str, chosen: str | None, as_link: bool) -> Proposal:
+    """Propose to copy one candidate into the destination, and to trash those in the agents' folders."""
     candidates = _candidates(context, name)
     folder = managed_folder_name(name, candidates[0].path)
     if folder.startswith(".") or not folder:
@@ -126,17 +147,18 @@ def _adopt_one(context: LibraryContext, name: str, chosen: str | None) -> Propos
     if len(groups) > 1 and not chosen:
         return _ask_to_choose(name, candidates, groups)
     kept = _choose(name, candidates, chosen) if chosen else candidates[0]
-    origin = adopted_origin(context, name, kept.content, [candidate.path for candidate in candidates])
-    without = ORIGIN_RECORDS if origin else ()
-    steps = [
-        Step(context.in_managed(folder), expected=expected, new=kept.content, relink=(), without=without)
-    ]
-    lines = [f"Copy {tilde(kept.path)} to {tilde(context.managed.path)}/{folder}."]
-    if origin:
-        lines.append(f"  It came from {origin.origin}, which `skilld update` will follow.")
-    if origin and kept.has_history:
-        where = "goes to the trash with it" if kept.place else "stays behind"
-        lines.append(f"  Its .git {where}. Push any commits or branches that you want to keep.")
+    checkout = _checkout_behind(kept, candidates)
+    step = Step(context.in_destination(folder), expected=expected, new=kept.content)
+    if checkout and as_link:
+        arrival = _arrival_as_link(context, kept, step)
+    else:
+        arrival = _arrival_as_copy(context, name, kept, candidates, step)
+    steps, lines = list(arrival.steps), list(arrival.lines)
+    if checkout and not as_link:
+        again = command_line("adopt --link", name)
+        lines.append(
+            f"  The copy will not follow your work in {tilde(checkout)}. To keep it a link:  {again}"
+        )
     # A link that leads through another of them goes first, so that none is ever left dangling.
     for candidate in sorted(candidates, key=_links_on_the_way, reverse=True):
         if candidate.place:
@@ -145,11 +167,49 @@ def _adopt_one(context: LibraryContext, name: str, chosen: str | None) -> Propos
             lines.append(f"  Move {kind}{tilde(candidate.path)} to the trash.")
     if not all(candidate.place for candidate in candidates):
         lines += shadowing_lines(context, name)
-    return Proposal(
+    return arrival._replace(
         command=f"adopt {name}",
         steps=tuple(steps),
         lines=tuple(lines),
+        findings=check_leaks_in_folder(context, steps[0].new or "", f"{context.destination.path}/{folder}"),
         names=(name,),
+        forks=((name, checkout),) if checkout and not as_link else (),
+    )
+
+
+def _checkout_behind(kept: _Candidate, candidates: list[_Candidate]) -> str | None:
+    """Return the checkout that the copy is a link into, unless that is the home or goes to the trash."""
+    trashed = {candidate.place for candidate in candidates if candidate.place}
+    if not (kept.place and os.path.islink(kept.path)) or within_any(kept.content, trashed):
+        return None
+    folders = (
+        folder for folder in path_and_parents(kept.content) if not within(os.path.realpath(home()), folder)
+    )
+    return next((folder for folder in folders if os.path.lexists(f"{folder}/.git")), None)
+
+
+def _arrival_as_link(context: LibraryContext, kept: _Candidate, step: Step) -> Proposal:
+    os.symlink(kept.content, link := context.new_folder("link"))
+    shown = f"{tilde(context.destination.path)}/{os.path.basename(step.place)}"
+    return Proposal("", steps=(step._replace(new=link),), lines=(f"Link {shown} to {tilde(kept.content)}.",))
+
+
+def _arrival_as_copy(
+    context: LibraryContext, name: str, kept: _Candidate, candidates: list[_Candidate], step: Step
+) -> Proposal:
+    """Return the part that copies the kept candidate. Only the managed root has a lock file."""
+    folder, paths = os.path.basename(step.place), [candidate.path for candidate in candidates]
+    origin = adopted_origin(context, name, kept.content, paths) if context.destination.managed else None
+    lines = [f"Copy {tilde(kept.path)} to {tilde(context.destination.path)}/{folder}."]
+    if origin:
+        lines.append(f"  It came from {origin.origin}, which `skilld update` will follow.")
+    if origin and kept.has_history:
+        where = "goes to the trash with it" if kept.place else "stays behind"
+        lines.append(f"  Its .git {where}. Push any commits or branches that you want to keep.")
+    return Proposal(
+        command="",
+        steps=(step._replace(relink=(), without=ORIGIN_RECORDS if origin else ()),),
+        lines=tuple(lines),
         locked=((folder, origin),) if origin and is_plain(folder) else (),
     )
 
@@ -175,7 +235,7 @@ def _group_identical(candidates: list[_Candidate]) -> list[list[_Candidate]]:
 def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError) -> SkilldError:
     """Add to the refusal of a taken name which of the found copies are the same as the managed skill."""
     source = context.survey.managed_source(name)
-    if source is None:
+    if source is None or not context.destination.managed:
         return refusal
     # If the managed skill is only a link to a found one, that is no second copy.
     copies = [each.path for each in _found(context, name) if os.path.realpath(each.path) != source.real]
@@ -186,6 +246,8 @@ def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError)
     if same := [tilde(path) for path in copies if trees.digest(os.path.realpath(path)) == digest]:
         message += f" Identical to it: {join_words(same)}."
     remedy = f"Move the other copies away. To adopt one in its place, first:  {command_line('delete', name)}"
+    if source in context.survey.leftover_copies().values():
+        remedy = f"Compare the copies with it, and keep one:  {command_line('resolve', name)}"
     return SkilldError(refusal.problem.code, name, message, remedy)
 
 

@@ -39,7 +39,7 @@ def skill_template(name: str) -> bytes:
 
 
 def check_new_name(context: LibraryContext, name: str) -> None:
-    """Raise unless the name is legal, and free in the managed root."""
+    """Raise unless the name is legal, and free in the root that it goes to."""
     if len(name) > MOST_NAME or not re.fullmatch(LEGAL_NAME, name):
         remedy = f"Use up to {MOST_NAME} lower-case letters, digits and single hyphens, as in code-review."
         raise SkilldError("bad-name", name, f"{name} cannot be a skill's name.", remedy)
@@ -47,7 +47,7 @@ def check_new_name(context: LibraryContext, name: str) -> None:
 
 
 def add(context: LibraryContext, name: str, content: bytes) -> Proposal:
-    """Propose a new managed skill, with this content as its SKILL.md."""
+    """Propose a new skill, with this content as its SKILL.md."""
     check_new_name(context, name)
     if fault := _fault_in_new_skill(content, name):
         remedy = f"Begin the file with four lines:  ---  name: {name}  description: What it is for.  ---"
@@ -56,8 +56,8 @@ def add(context: LibraryContext, name: str, content: bytes) -> Proposal:
     os.mkdir(draft)
     with open(f"{draft}/{SKILL_FILE}", "xb") as file:
         file.write(content)
-    folder = f"{context.managed.path}/{name}"
-    place = context.in_managed(name)
+    folder = f"{context.destination.path}/{name}"
+    place = context.in_destination(name)
     return Proposal(
         command=f"add {name}",
         steps=(Step(place, expected=check_free(context, name), new=draft),),
@@ -177,7 +177,7 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Propo
         steps=(replacing(place, None),),
         lines=(
             f"Move {tilde(source.file if is_lone_file else source.path)} to the trash.",
-            successor_note(context, source),
+            *([] if context.project else [successor_note(context, source)]),
         ),
         names=(source.name,),
         locked=((folder, None),) if folder in context.installed() and not is_lone_file else (),

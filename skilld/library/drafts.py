@@ -7,7 +7,9 @@ from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note, lint_skill
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.problems import Severity, SkilldError
-from skilld.system.paths import path_and_parents, tilde, within
+from skilld.system import trees
+from skilld.system.files import read_file
+from skilld.system.paths import path_and_parents, read_link, tilde, within, within_any
 
 # The real path of each folder that a command fills -> the scratch folder that holds its new content.
 Drafts = Mapping[str, str]
@@ -68,6 +70,21 @@ def _configured_path(context: LibraryContext, place: str) -> str:
     if within(place, real_root):
         return context.managed.path + place.removeprefix(real_root)
     return place
+
+
+def check_leaks_in_folder(context: LibraryContext, content: str, path: str) -> tuple[Finding, ...]:
+    """Return the leaks in a folder or a link that is to be copied to `path`. Raise for a new error."""
+    if not within_any(os.path.realpath(path), set(map(os.path.realpath, context.config.shared))):
+        return ()
+
+    def shared_bytes(file: str) -> bytes:
+        return os.fsencode(read_link(file) or "") or (read_file(file) if os.path.isfile(file) else b"")
+
+    findings: list[Finding] = []
+    for name, _ in trees.entries(content):
+        old, new = shared_bytes(trees.join(path, name)), shared_bytes(trees.join(content, name))
+        findings += check_leaks(context, old, new, trees.join(path, name)) if new != old else ()
+    return tuple(findings)
 
 
 def check_leaks(context: LibraryContext, old: bytes, new: bytes, path: str) -> tuple[Finding, ...]:

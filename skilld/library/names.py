@@ -11,27 +11,36 @@ from skilld.text import command_line
 
 
 def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
-    """Raise if the managed root has this folder or one of these names already.
+    """Raise if the destination has this folder or one of these names already.
 
     Otherwise return what a step must expect in the folder's place: None, or the digest of skilld's own link.
     """
-    if path := context.survey.name_taken_by(folder, *names):
+    root = context.destination
+    if path := context.survey.name_taken_by(folder, *names, root=root):
         context.survey.refuse_if_lost(path)
-        if source := context.survey.managed_source(folder, *names):
-            remedy = f"Change it with `skilld edit`, or first:  {command_line('delete', source.name)}"
+        if root.managed and (source := context.survey.managed_source(folder, *names)):
+            first = "First" if context.project else "Change it with `skilld edit`, or first"
+            remedy = f"{first}:  {command_line('delete', source.name)}"
         else:
             remedy = "Move that away."
-        message = f"The managed root has {folder} already, at {tilde(path)}."
+        subject = "The managed root" if root.managed else f"Root {root.name}"
+        message = f"{subject} has {folder} already, at {tilde(path)}."
         raise SkilldError("name-taken", folder, message, remedy)
-    place = context.in_managed(folder)
+    place = context.in_destination(folder)
     return trees.digest(place) if os.path.islink(place) else None
 
 
 def shadowing_lines(context: LibraryContext, *names: str) -> tuple[str, ...]:
-    """Return lines that say which sources a new managed skill will shadow, or that its name is disabled."""
+    """Return lines that say which source of a new skill's name will win, or that the name is disabled."""
     if context.policy.disabled.intersection(name.casefold() for name in names):
         return (f"  The name is disabled. Afterwards:  {command_line('enable', names[0])}",)
     entries = (
         entry for name in names for entry in context.catalog.called(name) if entry.state is State.EFFECTIVE
     )
-    return tuple(dict.fromkeys(f"  {entry.source.label} will be shadowed." for entry in entries))
+    rank = context.config.roots.index
+    return tuple(
+        f"  The agents will still get {source.label}, as that root comes first."
+        if rank(source.root) < rank(context.destination)
+        else f"  {source.label} will be shadowed."
+        for source in dict.fromkeys(entry.source for entry in entries)
+    )

@@ -24,7 +24,7 @@ def propose_new_skill(
 ) -> Proposal:
     """Return a part for `combine` that copies the skill to this folder of the managed root."""
     name, _ = identify(skill.folder, folder)
-    step = Step(context.in_managed(folder), expected=check_free(context, folder, name), new=skill.folder)
+    step = Step(context.in_destination(folder), expected=check_free(context, folder, name), new=skill.folder)
     capabilities = capabilities_of(files_in(skill.folder))
     scripts = {each.path for each in capabilities if each.kind is Kind.SCRIPT}
     others = [each for each in capabilities if each.kind is not Kind.SCRIPT]

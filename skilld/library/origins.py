@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from skilld.agents.settings import table
-from skilld.catalog import SKILL_FILE
+from skilld.catalog import FETCHED_MARK, SKILL_FILE, Source
 from skilld.catalog.lockformat import LockEntry, Origin
 from skilld.git.commands import try_git
 from skilld.git.objects import folder_id
@@ -26,6 +26,7 @@ from skilld.text import decode
 
 _OPENSKILLS_FILE = ".openskills.json"
 ORIGIN_RECORDS = (".git", _OPENSKILLS_FILE)  # not adopted, once the lock file has the origin
+_INSTALLER_MARKS = (*ORIGIN_RECORDS, ".claude-plugin", ".codex-plugin", ".clawhub", ".clawdhub", FETCHED_MARK)
 _MOST_RECORD_BYTES = 16 << 20
 _CLONE_TIMEOUT = 60.0
 
@@ -44,6 +45,25 @@ def adopted_origin(context: LibraryContext, name: str, folder: str, paths: Seque
             if entry := _from_record(record, folder):
                 return entry
     return None
+
+
+def project_origin(top: str, source: Source) -> LockEntry | None:
+    """Return the entry for a project's skill that the npm package `skills` has installed."""
+    skills = table(_read_record(f"{top}/skills-lock.json"), "skills")
+    record = skills.get(source.name) or skills.get(os.path.basename(source.path))
+    with suppress(SkilldError, OSError):
+        return _from_record(record, source.real) if isinstance(record, dict) else None
+    return None
+
+
+def is_another_installers(name: str, folder: str) -> bool:
+    """Tell whether a folder has the marks of git, a plugin or another installer, or is in one's records."""
+    parent, entry = os.path.split(folder)
+    if any(os.path.lexists(f"{folder}/{mark}") for mark in _INSTALLER_MARKS):
+        return True
+    if entry in table(_read_record(f"{parent}/.skillshare-manifest.json"), "managed"):
+        return True
+    return any(_records(name, folder, [folder]))
 
 
 def _from_clone(context: LibraryContext, folder: str) -> LockEntry | None:

@@ -30,10 +30,11 @@ def locked_folders(
     return list(dict.fromkeys(folders)), failures
 
 
-def set_pinned(context: LibraryContext, names: Sequence[str], pinned: bool) -> Proposal:
+def set_pinned(
+    context: LibraryContext, folders: Sequence[str], failures: Sequence[tuple[str, SkilldError]], pinned: bool
+) -> Proposal:
     """Propose that `update` leaves these skills alone, or that it follows their sources again."""
-    folders, failures = locked_folders(context, names)
-    if len(names) == 1 and failures:
+    if len(failures) == 1 and not folders:
         raise failures[0][1]
     parts = [failed_part(*each) for each in failures]
     for folder in folders:

@@ -13,6 +13,7 @@ from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note
 from skilld.config import Config, Root
 from skilld.config.policy import Policy
+from skilld.library.project import Project
 from skilld.library.transaction import Step
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
@@ -25,6 +26,10 @@ class LibraryContext(NamedTuple):
     survey: Survey
     scratch: str
     verbose: bool = False  # whether a proposal lists every file of a new skill
+    chosen_root: Root | None = None  # for a new skill, in place of the managed root
+    # With these, the survey has only that project's skills, whose folder is its managed root.
+    project: Project | None = None
+    own_library: Survey | None = None
 
     @property
     def places(self) -> Places:
@@ -46,17 +51,23 @@ class LibraryContext(NamedTuple):
     def managed(self) -> Root:
         return self.config.roots[0]
 
-    def in_managed(self, name: str) -> str:
-        """Return the path of this entry in the managed root's real folder."""
-        return f"{os.path.realpath(self.managed.path)}/{name}"
+    @property
+    def destination(self) -> Root:
+        """The root that a new skill goes to."""
+        return self.chosen_root or self.managed
+
+    def in_destination(self, name: str) -> str:
+        """Return the path of this entry in the destination's real folder."""
+        return f"{os.path.realpath(self.destination.path)}/{name}"
 
     @property
     def lock_file(self) -> str:
-        return os.path.realpath(self.in_managed(LOCK_FILE))
+        return os.path.realpath(f"{self.managed.path}/{LOCK_FILE}")
 
     def installed(self) -> dict[str, LockEntry]:
         """Return the lock file's skills, by folder. Raise if the file is not valid."""
-        return read_lock_file(self.lock_file)[1]
+        entries = read_lock_file(self.lock_file)[1]
+        return dict(self.survey.lock.locked) if self.project else entries  # those include another tool's
 
     def called(self, name: str) -> list[Entry]:
         """Return the catalog's entries with this name. Raise if there is none."""
@@ -117,6 +128,9 @@ class Proposal(NamedTuple):
     # The scratch folders that hold installed skills as their sources have them. Later merges start there.
     bases: tuple[str, ...] = ()
     undoes: str | None = None  # the id of the journal entry that it takes back
+    project_lock_file: str | None = None  # set if `locked` is for a project, and not for the managed root
+    is_unasked: bool = False  # nobody has seen it, so nobody has agreed to what its skills can do
+    forks: tuple[tuple[str, str], ...] = ()  # a skill that it copies out of a checkout, and that checkout
     gains: tuple[tuple[str, Capability], ...] = ()  # a skill's name, and what it will be able to do anew
 
     @property
@@ -138,6 +152,7 @@ def combine(command: str, parts: Sequence[Proposal]) -> Proposal:
         names=tuple(name for part in parts for name in part.names),
         locked=tuple(change for part in parts for change in part.locked),
         bases=tuple(folder for part in parts for folder in part.bases),
+        forks=tuple(fork for part in parts for fork in part.forks),
         gains=tuple(gain for part in parts for gain in part.gains),
     )
 

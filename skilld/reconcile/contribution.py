@@ -53,6 +53,7 @@ class Contribution(NamedTuple):
 
     # By a source's path: what the targets in the home get in its place. With None they get nothing.
     replacements: Mapping[str, Source | None] = {}
+    switched_off: Mapping[str, str] = {}  # why a source is off on this machine, by its path
     links: Mapping[str, tuple[Source, ...]] = {}  # further wanted links, by a project folder's real path
     checkout_folders: Mapping[
         str, CheckoutFolder
@@ -77,6 +78,7 @@ def join(parts: Iterable[Contribution]) -> Contribution:
     for part in parts:
         whole = Contribution(
             replacements={**whole.replacements, **part.replacements},
+            switched_off={**whole.switched_off, **part.switched_off},
             links=_concatenated(whole.links, part.links),
             checkout_folders={**whole.checkout_folders, **part.checkout_folders},
             files={**whole.files, **part.files},

@@ -22,7 +22,7 @@ def target_in_root(folder: Folder, surrounding: str, links: int) -> Problem:
 
 
 def still_visible(entry: Entry, folder: Folder) -> Problem:
-    state = "slimmed" if entry.state is State.EFFECTIVE else entry.state
+    state = "not to be linked here" if entry.state is State.EFFECTIVE else entry.state
     return warning(
         "still-visible",
         entry.source.path,

@@ -8,14 +8,16 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from skilld.agents.model import Environment, Folders
-from skilld.catalog import Found, Source, is_plain
+from skilld.catalog import Found, Source, State, is_plain
 from skilld.catalog.dismissals import with_dismissals
 from skilld.catalog.installed import LockState
 from skilld.catalog.losses import SKILL_LOST, Loss
 from skilld.catalog.readings import Readings
 from skilld.catalog.resolve import Catalog
 from skilld.catalog.scan import RootScan
-from skilld.config import Config
+from skilld.catalog.selectors import Selectable
+from skilld.config import Config, Root
+from skilld.config.machine import Machine
 from skilld.config.policy import Policy
 from skilld.config.recorded import RecordedInputs
 from skilld.problems import Problem, SkilldError
@@ -27,8 +29,8 @@ from skilld.reconcile.plan import Plan
 from skilld.reconcile.routes import Routes
 from skilld.system.hanging import RemoteMounts
 from skilld.system.homes import OtherHomes
-from skilld.system.paths import Places, read_link, tilde
-from skilld.text import command_line, did_you_mean
+from skilld.system.paths import Places, read_link, tilde, within
+from skilld.text import command_line, did_you_mean, join_words
 
 
 class Inputs(NamedTuple):
@@ -41,6 +43,7 @@ class Inputs(NamedTuple):
     agents: Mapping[str, Folders]  # those that are served
     recorded: RecordedInputs  # to store with the pass
     other_homes: OtherHomes
+    machine: Machine
     warnings: tuple[Problem, ...] = ()  # about this process's environment, so shown but never stored
     fallback_reasons: tuple[Problem, ...] = ()  # why the last good config or policy is used instead
 
@@ -84,6 +87,12 @@ class Survey(NamedTuple):
             return []
         return [source for scan in self.scans if scan.root.history for source in scan.sources]
 
+    @property
+    def selectable(self) -> Selectable:
+        return Selectable(
+            self.catalog, self.inputs.policy.sets, self.lock.installed, self.inputs.config.catalogs
+        )
+
     def with_dismissals(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
         """Return the problems, with those marked that the user has dismissed."""
         return with_dismissals(problems, self.inputs.policy, self.catalog)
@@ -93,18 +102,44 @@ class Survey(NamedTuple):
         sources = (entry.source for name in names for entry in self.catalog.called(name))
         return next((source for source in sources if source.root.managed), None)
 
-    def name_taken_by(self, folder: str, *names: str) -> str | None:
-        """Return what keeps a new managed skill from having this folder and these names, as a path.
+    def name_taken_by(self, folder: str, *names: str, root: Root | None = None) -> str | None:
+        """Return what keeps a new skill in a root from having this folder and these names, as a path.
 
-        Where the managed root is a target too, skilld's own link of that name is not in the way.
+        By default that is the managed root. Where it gets links too, skilld's own link is not in the way.
         """
-        if source := self.managed_source(folder, *names):
+        scan = next(scan for scan in self.scans if root in (None, scan.root))
+        sources = (entry.source for name in (folder, *names) for entry in self.catalog.called(name))
+        if source := next((source for source in sources if source.root == scan.root), None):
             return source.path
-        path = f"{self.inputs.config.roots[0].path}/{folder}"
-        if self.scans[0].hangs or not os.path.lexists(path):
+        path = f"{scan.root.path}/{folder}"
+        if scan.hangs or not os.path.lexists(path):
             return None
-        is_own_link = read_link(path) in [entry.source.path for entry in self.catalog.called(folder)]
-        return None if is_own_link else path
+        linked = [entry.source for entry in self.catalog.called(folder)]
+        linked += filter(None, [self.layout.links.get(scan.real, {}).get(folder)])
+        return None if read_link(path) in [source.path for source in linked] else path
+
+    def root_called(self, name: str) -> Root:
+        """Return the root with this name. Raise if there is none."""
+        roots = {root.name: root for root in self.inputs.config.roots}
+        if name not in roots:
+            remedy = did_you_mean(name, roots, f"The roots are {join_words(roots)}.")
+            raise SkilldError("unknown-root", name, f"No root is called {name}.", remedy)
+        return roots[name]
+
+    def leftover_copies(self) -> dict[Found, Source]:
+        """Return the found skills that are real folders with a library skill's name, each with that skill."""
+        copies = {}
+        for each in self.found:
+            parent, folder = os.path.split(each.path)
+            entries = self.catalog.called(folder) or self.catalog.called(each.name)
+            if not entries or os.path.islink(each.path):
+                continue
+            source = next((entry for entry in entries if entry.state is State.EFFECTIVE), entries[0]).source
+            # In a checkout, it is that project's own skill.
+            in_project = self.routes.folders[os.path.realpath(parent)].in_project
+            if not (in_project or within(source.real, os.path.realpath(each.path))):
+                copies[each] = source
+        return copies
 
     def can_adopt(self, name: str, path: str) -> bool:
         """Tell whether the managed root has room for the skill of this name that lies at this path."""

@@ -20,16 +20,10 @@ def skills_folders_in(project: str, agents: Iterable[str]) -> list[str]:
     return [os.path.realpath(f"{project}/{path}") for path in relative_paths if path]
 
 
-def _linkable_folders(project: str, agents: Iterable[str]) -> list[str]:
+def linkable_folders(project: str, agents: Iterable[str]) -> list[str]:
     """Return the project's skills folders, but none that leads out of it, such as to the global folder."""
     real = os.path.realpath(project)
     return [folder for folder in skills_folders_in(project, agents) if within(folder, real)]
-
-
-def project_folders(policy: Policy, agents: Collection[str]) -> set[str]:
-    """Return the skills folders of every project that has a skill placed in it."""
-    projects = {project for placement in policy.placements.values() for project in placement.projects}
-    return {folder for project in projects for folder in _linkable_folders(project, agents)}
 
 
 def contribute(
@@ -39,10 +33,12 @@ def contribute(
     filters: Mapping[str, AgentFilter],
     generated: str,
     held: Iterable[Source],
+    linked_folders: Collection[str],
 ) -> Contribution:
     """Return what the placements add to a pass, and which global links they replace or remove.
 
     `generated` is the folder for generated files. The shells of the `held` sources stay as they are.
+    `linked_folders` have had links on this machine. A missing project without any is another machine's.
     """
     replacements: dict[str, Source | None] = {}
     links: dict[str, tuple[Source, ...]] = {}
@@ -61,11 +57,12 @@ def contribute(
         agent_filter = filter_of(source, filters)
         allowed_agents = [agent for agent in agents if agent_filter is None or agent_filter.allows(agent)]
         for project in placement.projects:
-            for folder in _linkable_folders(project, allowed_agents):
+            for folder in linkable_folders(project, allowed_agents):
                 links[folder] = (*links.get(folder, ()), source)
             if not os.path.isdir(project):
-                missing_projects.add(os.path.realpath(project))
-                problems.append(_project_missing(project, source))
+                missing_projects.add(real := os.path.realpath(project))
+                if any(within(folder, real) for folder in linked_folders):
+                    problems.append(_project_missing(project, source))
     return Contribution(
         replacements=replacements,
         links=links,

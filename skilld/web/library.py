@@ -193,7 +193,7 @@ class LibraryPage:
 
     def _switch(self, fields: Fields) -> dict[str, object]:
         switch = switching.enable if fields.flag("on") else switching.disable
-        return {"changed": switch(self._store, fields.text("name"), fields.optional("root")).changed}
+        return {"changed": switch(self._store, [fields.text("name")], fields.optional("root")).changed}
 
 
 def _card(entry: Entry) -> dict[str, object]:
@@ -246,9 +246,9 @@ def _proposal(context: LibraryContext, fields: Fields) -> Proposal:
     if action == "adopt":
         chosen, name = fields.texts_by_name("chosen"), fields.optional("name")
         return (
-            adoption.adopt(context, name, next(iter(chosen.values()), None))
+            adoption.adopt(context, name, chosen=next(iter(chosen.values()), None))
             if name
-            else adoption.adopt_all(context, chosen)
+            else adoption.adopt_all(context, adoption.Choices(chosen))
         )
     if action == "install":
         fetcher, name = _fetcher(context), fields.optional("name")

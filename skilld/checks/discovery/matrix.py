@@ -63,6 +63,8 @@ def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
     agent_filter = filter_of(source, survey.inputs.config.filters)
     if agent_filter and not agent_filter.allows(agent):
         return Cell(Visibility.FILTERED, f"the config says that it is {agent_filter}")
+    if reason := survey.contribution.switched_off.get(source.path):
+        return Cell(Visibility.FILTERED, reason)
     if source.path in survey.contribution.replacements:
         shell = survey.contribution.replacements[source.path]
         where = "behind a trigger shell" if shell else "in chosen projects"

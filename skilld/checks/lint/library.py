@@ -69,6 +69,7 @@ def _idle_filters(survey: Survey, expected: Mapping[str, list[Expected]]) -> Ite
     names = [entry.source.name for entry in survey.catalog.entries]
     linked = {source.path for links in survey.layout.links.values() for source in links.values()}
     linked |= {skill.source.path for skills in expected.values() for skill in skills}
+    linked |= survey.contribution.switched_off.keys()
     for name, agent_filter in survey.inputs.config.filters.items():
         entries = survey.catalog.called(name)
         if not entries:

@@ -6,7 +6,7 @@ from functools import partial
 from skilld.actions.library import open_library
 from skilld.cli.common import open_store
 from skilld.cli.drafts import add_file, drafted
-from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
+from skilld.cli.proposals import add_destination, add_yes_and_json, confirm_and_apply
 from skilld.library import authoring
 from skilld.text import command_line
 
@@ -18,14 +18,18 @@ skilld add code-review --file draft.md --yes"""
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="lower-case letters, digits and hyphens")
     add_file(parser)
+    add_destination(parser)
     add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     store, name = open_store(arguments), arguments.name
-    with open_library(store) as context:
+    with open_library(store, root=arguments.root) as context:
         authoring.check_new_name(context, name)
         with drafted(
-            arguments, context.places, authoring.skill_template(name), partial(command_line, "add", name)
+            arguments,
+            context.places,
+            authoring.skill_template(name),
+            partial(command_line, "add", name, root=arguments.root or ""),
         ) as content:
             return confirm_and_apply(arguments, store, authoring.add(context, name, content))

@@ -1,79 +1,89 @@
 """`skilld adopt`."""
 
 import argparse
-import time
 
+from skilld.actions.auto_adoption import adopt_quiet_skills
+from skilld.actions.batches import propose_for_each
 from skilld.actions.library import open_library
-from skilld.cli import output
-from skilld.cli.asking import ask, can_ask
-from skilld.cli.common import add_skill_name, open_store
-from skilld.cli.proposals import add_yes_and_json, confirm_and_apply, print_diff, stdout_unless_json
+from skilld.actions.selecting import select
+from skilld.cli.asking import agrees, can_ask
+from skilld.cli.common import add_selectors, open_store
+from skilld.cli.proposals import add_destination, add_yes_and_json, confirm_and_apply, stdout_unless_json
+from skilld.cli.variants import choose_variant
 from skilld.engine.store import Store
 from skilld.library import adoption
-from skilld.library.proposal import DifferingCopies, Proposal
+from skilld.library.adoption import Choices
+from skilld.library.proposal import LibraryContext, Proposal
 from skilld.problems import InputError
 from skilld.system.paths import absolute, tilde
 
-DESCRIPTION = """Copy a skill from an agent's folder, or from another root, into the managed root.
-That is the one root that skilld writes to. Copies in the agents' folders go to the trash, and are
-replaced by links. Where copies differ, you choose."""
+DESCRIPTION = """Copy skills from the agents' folders, or from another root, into the managed root.
+Copies in the agents' folders go to the trash, and are replaced by links. Where copies differ, you choose."""
 EXAMPLE = """skilld adopt --all
-skilld adopt deploy --from ~/.claude/skills/deploy"""
+skilld adopt deploy --from ~/.claude/skills/deploy
+skilld adopt review --root team"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_skill_name(parser, nargs="?")
+    add_selectors(parser, nargs="*")
     parser.add_argument("--all", action="store_true", help="every skill that was found outside the roots")
     parser.add_argument("--from", dest="chosen", metavar="PATH", help="the copy to keep, where they differ")
+    add_destination(parser)
+    parser.add_argument(
+        "--link", action="store_true", help="where a skill is a link into a git checkout, keep it a link"
+    )
+    parser.add_argument("--for-daemon", help=argparse.SUPPRESS)
     add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if bool(arguments.name) == arguments.all or (arguments.all and arguments.chosen):
-        raise InputError(
-            "usage", "adopt", "adopt takes either a NAME or --all.", "See what was found:  skilld list"
-        )
-    return adopt(
-        arguments, open_store(arguments), arguments.name, arguments.chosen and absolute(arguments.chosen)
-    )
+    store = open_store(arguments)
+    if arguments.for_daemon:
+        # The daemon reads the new log lines from this output.
+        store.log.echo = lambda lines: print(*lines, sep="\n", flush=True)
+        adopt_quiet_skills(store)
+        return 0
+    if bool(arguments.name) == arguments.all or (arguments.chosen and len(arguments.name) != 1):
+        message = "adopt takes either skills or --all, and --from goes with one skill."
+        raise InputError("usage", "adopt", message, "See what was found:  skilld list")
+    return adopt(arguments, store)
 
 
-def adopt(arguments: argparse.Namespace, store: Store, name: str | None, chosen: str | None = None) -> int:
-    """Adopt one skill, or with no name all that were found, and ask where copies differ."""
-    with open_library(store) as context:
-
-        def propose(choices: dict[str, str]) -> Proposal:
-            if name is None:
-                return adoption.adopt_all(context, choices)
-            return adoption.adopt(context, name, chosen or next(iter(choices.values()), None))
-
-        proposal = propose({})
+def adopt(arguments: argparse.Namespace, store: Store) -> int:
+    """Adopt the named skills, or all that were found. Ask where copies differ, or where one is a link."""
+    with open_library(store, root=arguments.root) as context:
+        proposal = _propose(arguments, context, Choices())
         with stdout_unless_json(arguments):
-            choices = {
-                each.name: path for each in proposal.differing_copies if (path := _choose(each, arguments))
+            kept = {
+                each.name: path
+                for each in proposal.differing_copies
+                if (path := choose_variant(each, arguments))
             }
-        proposal = propose(choices) if choices else proposal
+            if kept:
+                proposal = _propose(arguments, context, Choices(kept))
+            linked = {name for name, checkout in proposal.forks if _keeps_link(arguments, name, checkout)}
+        if linked:
+            proposal = _propose(arguments, context, Choices(kept, linked))
         return confirm_and_apply(arguments, store, proposal)
 
 
-def _choose(differing: DifferingCopies, arguments: argparse.Namespace) -> str | None:
-    """Show how the copies differ, and return the path of the one that the user keeps, if they choose."""
-    if arguments.yes and arguments.all:
-        return None
-    output.heading(f"The copies of {differing.name} differ")
-    for copy in differing.copies:
-        print_diff(copy.diff)
-    numbered = {str(number): copy for number, copy in enumerate(differing.copies, 1)}
-    for number, copy in numbered.items():
-        changed = time.strftime("%Y-%m-%d %H:%M", time.localtime(copy.changed))
-        output.line(f"  {number}. {', '.join(map(tilde, copy.paths))} (changed {changed})")
-    while (
-        can_ask()
-        and not arguments.yes
-        and (answer := ask("Which one stays? The others go to the trash. [skip]"))
-    ):
-        if answer in numbered:
-            return numbered[answer].paths[0]
-        if "skip".startswith(answer.lower()):
-            break
-    return None
+def _propose(arguments: argparse.Namespace, context: LibraryContext, choices: Choices) -> Proposal:
+    if arguments.all:
+        return adoption.adopt_all(context, choices)
+    selection = select(context.survey, arguments.name, [each.name for each in context.survey.found])
+    given = arguments.chosen and absolute(arguments.chosen)
+    return propose_for_each(
+        "adopt",
+        selection,
+        lambda skill: adoption.adopt(
+            context, skill.name, choices, given or (skill.source and skill.source.path)
+        ),
+    )
+
+
+def _keeps_link(arguments: argparse.Namespace, name: str, checkout: str) -> bool:
+    if arguments.link or arguments.yes or not can_ask():
+        return bool(arguments.link)
+    return agrees(
+        f"{name} is a link into {tilde(checkout)}. Keep it a link, so that it follows your work there?"
+    )

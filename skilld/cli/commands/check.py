@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 from skilld.actions.check import run_check, run_for_daemon, run_with_defaults
@@ -11,19 +12,25 @@ from skilld.checks.registry import all_checks
 from skilld.checks.results import CheckStatus, overall
 from skilld.cli import output
 from skilld.cli.common import open_store
-from skilld.cli.parser import add_json, add_verbose, subcommand
+from skilld.cli.parser import add_json, add_project, add_verbose, subcommand
 from skilld.engine.store import Store
 from skilld.lines import Style
 from skilld.problems import InputError
+from skilld.system.paths import absolute
 
 DESCRIPTION = "Run one check, or with no name all of them. No link changes. It exits 1 if a check fails."
 EXAMPLE = """skilld check
-skilld check lint"""
+skilld check lint
+skilld check --project   # in a project's CI, with no config"""
 
 _STYLES = {CheckStatus.OK: Style.GOOD, CheckStatus.FAILED: Style.BAD}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    add_project(parser)
+    parser.add_argument(
+        "--strict", dest="all_strict", action="store_true", help="with --project: exit 1 on warnings too"
+    )
     add_verbose(parser)
     add_json(parser)
     parser.set_defaults(for_daemon=None)
@@ -40,7 +47,17 @@ def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
     if arguments.for_daemon:
         return _for_daemon(arguments, store)
-    return _run_one(arguments, store) if arguments.check else _run_all(arguments, store)
+    if (arguments.project and arguments.check) or (arguments.all_strict and not arguments.project):
+        message = "--project runs checks of its own, and --strict goes with it or after a check's name."
+        raise InputError("usage", "check", message, "See:  skilld check --help")
+    if arguments.check:
+        return _run_one(arguments, store)
+    reports: dict[str, Report] = {}
+    for name, report in _run_all(arguments, store):
+        reports[name] = report
+        if not arguments.json:
+            _print_details(report, arguments.verbose)
+    return _sum_up(arguments, reports)
 
 
 def _for_daemon(arguments: argparse.Namespace, store: Store) -> int:
@@ -65,13 +82,19 @@ def _run_one(arguments: argparse.Namespace, store: Store) -> int:
     return report.exit_code
 
 
-def _run_all(arguments: argparse.Namespace, store: Store) -> int:
-    reports: dict[str, Report] = {}
+def _run_all(arguments: argparse.Namespace, store: Store) -> Iterator[tuple[str, Report]]:
+    if arguments.project:
+        from skilld.actions.check_project import check_project  # the library's imports are slow
+
+        yield from check_project(store, absolute("."), arguments.all_strict, output.progress).items()
+        return
     for name, check in all_checks().items():
         with _spinner(check):
-            reports[name] = run_with_defaults(store, check, output.progress)
-        if not arguments.json:
-            _print_details(reports[name], arguments.verbose)
+            report = run_with_defaults(store, check, output.progress)
+        yield name, report
+
+
+def _sum_up(arguments: argparse.Namespace, reports: dict[str, Report]) -> int:
     if arguments.json:
         status = overall(report.status for report in reports.values())
         output.json(

@@ -1,16 +1,17 @@
 """`skilld dismiss`."""
 
 import argparse
+import sys
 
 from skilld.actions import dismiss as dismissing
 from skilld.catalog.dismissals import CAPABILITY_GAINED
 from skilld.cli import output
-from skilld.cli.common import add_skill_name, open_store
+from skilld.cli.common import add_selectors, open_store
 from skilld.cli.parser import add_json, complete_with
 from skilld.config.policy import Policy
 from skilld.engine.inputs import load_inputs
 from skilld.problems import InputError
-from skilld.text import command_line
+from skilld.text import command_line, some_of
 
 DESCRIPTION = """Silence a warning or a lint rule, for one skill or for all.
 The error `not-loaded` can be silenced too, for one skill at a time.
@@ -24,7 +25,7 @@ skilld dismiss --undo long-file"""
 def configure(parser: argparse.ArgumentParser) -> None:
     code = parser.add_argument("code", metavar="CODE", nargs="?", help="the word that starts the warning")
     complete_with(code, lambda **_: list(dismissing.CODES))
-    add_skill_name(parser, nargs="?")
+    add_selectors(parser, nargs="*")
     replacements = parser.add_mutually_exclusive_group()
     replacements.add_argument("--list", action="store_true", help="show what is dismissed")
     replacements.add_argument("--undo", action="store_true", help="report it again")
@@ -32,16 +33,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    code, name, store = arguments.code, arguments.name, open_store(arguments)
-    if bool(code) == arguments.list or name == "":
+    code, names, store = arguments.code, arguments.name, open_store(arguments)
+    if bool(code) == arguments.list or "" in names:
         message = "dismiss takes either a CODE, with or without a NAME, or --list."
         raise InputError("usage", "dismiss", message, "See the codes:  skilld status")
     if arguments.list:
-        changed, policy = False, load_inputs(store).policy
+        changed, policy, failures = False, load_inputs(store).policy, []
     else:
-        change = (dismissing.take_back if arguments.undo else dismissing.dismiss)(store, code, name)
+        change, names, failures = dismissing.change_dismissals(store, code, names, arguments.undo)
         changed, policy = change.changed, change.outcome.survey.inputs.policy
-    what = f"{code} for {name or 'every skill'}"
+    what = f"{code} for {some_of(names, 12) or 'every skill'}"
     if arguments.json:
         output.json({"changed": changed, "dismissed": [each.to_json() for each in sorted(policy.dismissed)]})
     elif arguments.list:
@@ -49,11 +50,12 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.undo:
         output.line(f"{what} is no longer dismissed.")
     else:
-        back = command_line("dismiss --undo", code, *filter(None, [name]))
+        back = command_line("dismiss --undo", code, *arguments.name)
         state = "is dismissed" if changed else "was dismissed already"
         limit = ", for what was gained so far" if code == CAPABILITY_GAINED else ""
         output.line(f"{what} {state}{limit}. To take that back:  {back}")
-    return 0
+    output.problems([failure.problem for failure in failures], sys.stderr)
+    return int(bool(failures))
 
 
 def _print_list(policy: Policy) -> None:

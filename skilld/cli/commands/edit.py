@@ -4,9 +4,10 @@ import argparse
 from functools import partial
 
 from skilld.actions.library import open_library
-from skilld.cli.common import add_skill_name, open_store
+from skilld.cli.common import add_selectors, open_store
 from skilld.cli.drafts import add_file, drafted
 from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
+from skilld.cli.several import run_for_each
 from skilld.library import authoring
 from skilld.text import command_line
 
@@ -17,13 +18,17 @@ skilld edit deploy --file draft.md"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_skill_name(parser)
+    add_selectors(parser, nargs="+")
     parser.add_argument("--root", metavar="R", help="the source in this root, not the effective one")
     add_file(parser)
     add_yes_and_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    return run_for_each(arguments, _run_one)
+
+
+def _run_one(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
     with open_library(store) as context:
         before = authoring.original(context, arguments.name, arguments.root)

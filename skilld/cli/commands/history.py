@@ -1,12 +1,14 @@
 """`skilld history`."""
 
 import argparse
+import sys
 from collections.abc import Iterator, Sequence
 
 from skilld.actions.history import VersionReport, forget, plan_forget, read_diff, read_history
+from skilld.actions.selecting import select
 from skilld.cli import output
 from skilld.cli.asking import confirm
-from skilld.cli.common import add_skill_name, open_store, survey_now
+from skilld.cli.common import add_selectors, open_store, survey_now
 from skilld.cli.proposals import add_yes_and_json, print_diff, stdout_unless_json
 from skilld.cli.values import version_id
 from skilld.clock import iso
@@ -15,6 +17,7 @@ from skilld.engine.recording import record_for_daemon
 from skilld.events.describe import local_time
 from skilld.lines import Piece, Style
 from skilld.problems import InputError
+from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
 from skilld.text import command_line, join_words, plural
 
@@ -28,7 +31,7 @@ _NEWEST = object()
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_skill_name(parser, nargs="?")
+    add_selectors(parser, nargs="*")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument(
         "--diff",
@@ -51,19 +54,23 @@ def run(arguments: argparse.Namespace) -> int:
         # The daemon reads the new log lines from this output.
         store.log.echo = lambda lines: print(*lines, sep="\n")
         record_for_daemon(store, maintain=arguments.for_daemon == "timer")
-    elif arguments.forget:
-        _forget(arguments)
-    elif arguments.diff is not None:
-        _show_diff(arguments)
-    else:
-        _list(arguments)
-    return 0
-
-
-def _list(arguments: argparse.Namespace) -> None:
+        return 0
     survey = survey_now(arguments, Accept.LAST_GOOD)
+    selection = select(survey, arguments.name, [loss.name for loss in survey.losses])
+    names = [each.label for each in selection.skills]
+    if arguments.forget:
+        _forget(arguments, names)
+    elif arguments.diff is not None:
+        _show_diff(arguments, survey, names)
+    else:
+        _list(arguments, survey, names)
+    output.problems([failure.problem for _, failure in selection.failures], sys.stderr)
+    return int(bool(selection.failures))
+
+
+def _list(arguments: argparse.Namespace, survey: Survey, names: list[str]) -> None:
     most = None if arguments.json or arguments.verbose else _MOST_SHOWN
-    report = read_history(open_store(arguments), survey, arguments.name, most)
+    report = read_history(open_store(arguments), survey, names, most)
     if arguments.json:
         output.json({"versions": [_as_json(each) for each in report.versions]})
         return
@@ -79,11 +86,11 @@ def _list(arguments: argparse.Namespace) -> None:
     output.table(("VERSION", "WHEN", "SKILL", "CAUSE", "WHAT CHANGED"), [cells for _, cells in rows])
     if hidden := report.total - len(report.versions):
         output.line(f"... and {hidden:,} older. To see them all, add -v.")
-    if arguments.name:
+    if len(names) == 1:
         _print_not_kept(report.versions[0])
         output.line()
-        output.line(f"See one:  {command_line('history', arguments.name, diff='VERSION')}")
-        output.line(f"Bring one back:  {command_line('restore', arguments.name, 'VERSION')}")
+        output.line(f"See one:  {command_line('history', *names, diff='VERSION')}")
+        output.line(f"Bring one back:  {command_line('restore', *names, 'VERSION')}")
 
 
 def _rows(report: VersionReport) -> Iterator[tuple[float, Sequence[Piece]]]:
@@ -137,10 +144,9 @@ def _as_json(report: VersionReport) -> dict[str, object]:
     }
 
 
-def _show_diff(arguments: argparse.Namespace) -> None:
+def _show_diff(arguments: argparse.Namespace, survey: Survey, names: list[str]) -> None:
     wanted = None if arguments.diff is _NEWEST else arguments.diff
-    survey = survey_now(arguments, Accept.LAST_GOOD)
-    report, diff = read_diff(open_store(arguments), survey, arguments.name, wanted)
+    report, diff = read_diff(open_store(arguments), survey, names, wanted)
     version = report.version
     if arguments.json:
         output.json({"versions": [_as_json(report)], "diff": diff})
@@ -154,12 +160,14 @@ def _show_diff(arguments: argparse.Namespace) -> None:
         print_diff(diff)
 
 
-def _forget(arguments: argparse.Namespace) -> None:
-    if arguments.name is None:
+def _forget(arguments: argparse.Namespace, names: list[str]) -> None:
+    if not names:
         remedy = "Name it:  skilld history NAME --forget"
-        raise InputError("usage", "history", "--forget erases the versions of one skill.", remedy)
+        raise InputError(
+            "usage", "history", "--forget erases the versions of the skills that you name.", remedy
+        )
     store = open_store(arguments)
-    plan = plan_forget(store, survey_now(arguments, Accept.LAST_GOOD), arguments.name)
+    plan = plan_forget(store, survey_now(arguments, Accept.LAST_GOOD), names)
     with stdout_unless_json(arguments):
         labels = join_words(sorted({f"{version.root}/{version.name}" for version in plan.versions}))
         output.line(f"Erase {plural(len(plan.versions), 'version')} of {labels}. This cannot be undone.")

@@ -20,6 +20,7 @@ from skilld.catalog.lockformat import BUNDLED
 from skilld.cli import output, terms
 from skilld.cli.asking import add_yes, agrees, ask, can_ask, confirm
 from skilld.cli.commands.adopt import adopt
+from skilld.cli.commands.resolve import resolve
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json
 from skilld.cli.passes import outcome_json, print_changes, print_outcome
@@ -37,9 +38,9 @@ from skilld.system.resources import shipped
 from skilld.text import join_words, plural
 
 DESCRIPTION = """Look at this machine, show what the first sync would do, and write a commented config.
-It never overwrites one. It offers to mark a root with a git remote as shared, to adopt the skills in the
-agents' folders, and to install a skill that teaches agents to use skilld. It also adds three public catalogs
-for `search`. Without a terminal or --yes it does none of these, and changes no link."""
+It never overwrites one. It offers to mark a root with a git remote as shared, to settle or adopt the skills
+in the agents' folders, and to install a skill that teaches agents to use skilld. It also adds three public
+catalogs for `search`. Without a terminal or --yes it does none of these, and changes no link."""
 EXAMPLE = """skilld init
 skilld init --root ~/src/team/skills"""
 
@@ -57,7 +58,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--example", action="store_true", help="only print a config that has every key")
     add_yes(parser)
     add_json(parser)
-    parser.set_defaults(all=True, verbose=False)  # for the adoption
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -130,10 +130,14 @@ def _is_shared(arguments: argparse.Namespace, root: str) -> bool:
 
 
 def _make_offers(arguments: argparse.Namespace, store: Store, outcome: Outcome) -> None:
-    if outcome.survey.adoptable():
-        _offer(
-            arguments, "Take in the found skills", "skilld adopt --all", lambda: adopt(arguments, store, None)
-        )
+    unset = dict.fromkeys(("root", "chosen", "keep", "link", "verbose"))
+    for_all = argparse.Namespace(**{**vars(arguments), **unset, "name": [], "all": True})
+    copies = outcome.survey.leftover_copies()
+    if copies:
+        title = "Settle the copies of skills that your roots have"
+        _offer(arguments, title, "skilld resolve --all", lambda: resolve(for_all, store))
+    if set(outcome.survey.adoptable()).difference(copies):
+        _offer(arguments, "Take in the found skills", "skilld adopt --all", lambda: adopt(for_all, store))
     _offer(
         arguments,
         "Teach your agents to use skilld",

@@ -3,12 +3,14 @@
 import argparse
 
 from skilld.actions.follow_lock import plan_following_lock
-from skilld.actions.library import open_library
 from skilld.actions.outdated import remember_offers
+from skilld.actions.project import install_own_skills, means_own_skills
 from skilld.cli import output
 from skilld.cli.asking import can_ask
 from skilld.cli.common import open_store
 from skilld.cli.offers import offer_json, pick, print_offers
+from skilld.cli.parser import add_project
+from skilld.cli.projects import open_library_or_project
 from skilld.cli.proposals import (
     add_timeout,
     add_yes_and_json,
@@ -18,6 +20,7 @@ from skilld.cli.proposals import (
 )
 from skilld.cli.updates import add_conflict_flags, edit_policy, review_and_apply
 from skilld.library import installing
+from skilld.library.project_links import for_project
 from skilld.library.proposal import Proposal
 from skilld.library.sources.choosing import SeveralOffersError, choose_from
 from skilld.library.sources.fetcher import Fetcher
@@ -27,16 +30,20 @@ from skilld.problems import InputError
 DESCRIPTION = """Install skills into the managed root, and record where they came from.
 A SOURCE is a folder, an archive, a git URL, a page of a forge, OWNER/REPO[/FOLDER][@REF or @SKILL] on GitHub,
 a Claude marketplace in any of those, a Memoh Supermarket's address, a catalog's name, or `bundled`.
-With no source, it makes the library match its lock file, and keeps your edits."""
+With no source, it makes the library match its lock file, and keeps your edits.
+With --project, the skills go into the current project, to be committed. SOURCE may then be your own skill."""
 EXAMPLE = """skilld install anthropics/skills pdf
 skilld install anthropics/skills --list
 skilld install https://git.example.com/team/skills.git --ref v2 --path review --all
+skilld install anthropics/skills pdf --project
 skilld install"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", nargs="?")
-    parser.add_argument("names", metavar="NAME", nargs="*", help="a skill, or a marketplace's plugin")
+    parser.add_argument(
+        "names", metavar="NAME", nargs="*", help="a skill, a pattern, or a marketplace's plugin"
+    )
     parser.add_argument(
         "-s",
         "--skill",
@@ -49,6 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--list", action="store_true", help="only list the source's skills")
     parser.add_argument("--ref", help="a branch, tag or commit")
     parser.add_argument("--path", metavar="FOLDER", help="only this folder of the source")
+    add_project(parser)
     add_conflict_flags(parser.add_mutually_exclusive_group())
     add_timeout(parser)
     add_yes_and_json(parser)
@@ -65,17 +73,20 @@ def run(arguments: argparse.Namespace) -> int:
             "usage", "install", "Those arguments do not go together.", "See:  skilld install --help"
         )
     store = open_store(arguments)
-    with open_library(store, arguments.verbose) as context:
+    with open_library_or_project(arguments, store) as context:
         fetcher = fetcher_for(context, arguments)
         if not has_source:
             plan = plan_following_lock(store, fetcher, edit_policy(arguments))
             return review_and_apply(arguments, store, context, plan, "install")
+        if not arguments.list and means_own_skills(context, arguments.source):
+            proposal = install_own_skills(fetcher, [arguments.source, *names])
+            return confirm_and_apply(arguments, store, for_project(context, proposal))
         location = locate(fetcher, arguments.source, arguments.ref, arguments.path)
         if arguments.list:
             _list(arguments, fetcher, location)
             return 0
         proposal = _propose(arguments, fetcher, location, names)
-        code = confirm_and_apply(arguments, store, proposal)
+        code = confirm_and_apply(arguments, store, for_project(context, proposal))
         if proposal.locked:
             remember_offers(store, fetcher, location.origin)
         return code

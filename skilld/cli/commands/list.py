@@ -4,16 +4,27 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from skilld.catalog import Entry
+from skilld.actions.selecting import select
+from skilld.catalog import Entry, State
+from skilld.catalog.resolve import Catalog
 from skilld.cli import output, terms
-from skilld.cli.common import open_store, survey_any_config
+from skilld.cli.common import add_selectors, open_store, survey_any_config
 from skilld.cli.parser import add_json
 from skilld.cli.passes import SEE_STATUS
-from skilld.cli.skills import entry_json, found_json, origin_json, origin_text, print_found, state_of
+from skilld.cli.skills import (
+    entry_json,
+    found_json,
+    origin_json,
+    origin_text,
+    placing_json,
+    placing_text,
+    print_found,
+    state_of,
+)
 from skilld.lines import Style
-from skilld.problems import problems_json
+from skilld.problems import Problem, problems_json
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import tilde
+from skilld.system.paths import absolute, tilde
 from skilld.text import one_line
 
 DESCRIPTION = "List every source in the roots, and the skills that were found in the agents' folders."
@@ -21,16 +32,34 @@ EXAMPLE = "skilld list --json | jq -r '.skills[] | select(.state == \"shadowed\"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--matrix", action="store_true", help="show which agent has which skill")
+    add_selectors(parser, nargs="*")
+    view = parser.add_mutually_exclusive_group()
+    view.add_argument("--matrix", action="store_true", help="show which agent has which skill")
+    view.add_argument(
+        "--project", action="store_true", help="list the skills that are committed in this project"
+    )
     add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     survey = survey_any_config(arguments)
+    if arguments.project:
+        from skilld.actions.project import open_project, survey_project  # the library's imports are slow
+
+        survey = survey_project(survey, open_project(open_store(arguments), absolute(".")))
+    sets = survey.selectable.sets_by_skill() if arguments.json else {}
+    survey, failures = _narrowed(survey, arguments.name) if arguments.name else (survey, [])
     entries = sorted(survey.catalog.entries, key=lambda entry: entry.source.name.casefold())
     # Only the problems that make this list wrong or incomplete. `status` has the rest.
     of_scans = (problem for scan in survey.scans for problem in scan.problems)
-    problems = survey.with_dismissals((*survey.holds.problems, *of_scans))
+    problems = survey.with_dismissals(
+        (
+            *failures,
+            *survey.holds.problems,
+            *of_scans,
+            *filter(None, [arguments.project and survey.lock.failure]),
+        )
+    )
     matrix_content: dict[str, object] = {}
     if arguments.matrix:
         from skilld.cli.matrix import matrix_json, print_matrix
@@ -40,33 +69,76 @@ def run(arguments: argparse.Namespace) -> int:
             return 0
         matrix_content = matrix_json(survey, open_store(arguments))
     if arguments.json:
-        skills = [{**entry_json(entry), **origin_json(survey, entry)} for entry in entries]
+        skills = [
+            {**entry_json(entry), **origin_json(survey, entry), **placing_json(survey, entry, sets)}
+            for entry in entries
+        ]
         content = {"skills": skills, "found": found_json(survey.found)}
         output.json({**matrix_content, **content, "problems": problems_json(problems)})
-        return 0
+        return int(bool(failures))
     if entries:
         _print_sources(survey, entries)
-    else:
+    elif arguments.project:
+        output.line("This project has no skills. Add one:  skilld install SOURCE --project")
+    elif not arguments.name:
         managed = tilde(survey.inputs.config.roots[0].path)
         output.line(
             f"No skills yet. Run `skilld add` or `skilld install`, or put a skill's folder in {managed}."
         )
     print_found(survey)
     output.problems(problems, sys.stderr, SEE_STATUS)
-    return 0
+    return int(bool(failures))
+
+
+def _narrowed(survey: Survey, selectors: Sequence[str]) -> tuple[Survey, list[Problem]]:
+    """Return the survey with only the selected skills, and the error for each selector that matches none."""
+    selection = select(survey, selectors, [each.name for each in survey.found])
+    entries = {
+        entry: None
+        for each in selection.skills
+        for entry in survey.catalog.called(each.name)
+        if each.source in (None, entry.source)
+    }
+    found = tuple(each for name in selection.names for each in survey.found_called(name))
+    unknown = (
+        name for name in selection.names if not (survey.catalog.called(name) or survey.found_called(name))
+    )
+    errors = [*(error for _, error in selection.failures), *map(survey.unknown_skill_error, unknown)]
+    if not (entries or found):
+        raise errors[0]
+    return survey._replace(catalog=Catalog(entries), found=found), [each.problem for each in errors]
 
 
 def _print_sources(survey: Survey, entries: Sequence[Entry]) -> None:
     has_origins = bool(survey.lock.installed)
+    places = {entry: placing_text(survey, entry) for entry in entries}
+    has_places = any(places.values())
     rows = []
     for entry in entries:
         source = entry.source
         flaws = "".join(f"[{flaw}] " for flaw in source.warnings)
         origin = [origin_text(survey, entry, short=True) or "-"] if has_origins else []
-        rows.append(
-            (source.name, state_of(entry), source.root.name, *origin, flaws + one_line(source.description))
+        place = (
+            [places[entry] or ("everywhere" if entry.state is State.EFFECTIVE else "-")] if has_places else []
         )
-    output.table(("NAME", "STATE", "ROOT", *(["ORIGIN"] if has_origins else []), "DESCRIPTION"), rows)
+        rows.append(
+            (
+                source.name,
+                state_of(entry),
+                *place,
+                source.root.name,
+                *origin,
+                flaws + one_line(source.description),
+            )
+        )
+    headers = [
+        "NAME",
+        "STATE",
+        *(["WHERE"] if has_places else []),
+        "ROOT",
+        *(["ORIGIN"] if has_origins else []),
+    ]
+    output.table((*headers, "DESCRIPTION"), rows)
     # A script that reads the table from a pipe must get only its rows.
     if sys.stdout.isatty() and any(entry.shadowed_by for entry in entries):
         output.line()

@@ -3,16 +3,17 @@
 import argparse
 import sys
 
-from skilld.actions.library import open_library
 from skilld.actions.outdated import outdated
-from skilld.actions.update import gains_of_update
+from skilld.actions.update import gains_of_update, select_installed
 from skilld.capabilities import Capability
 from skilld.capabilities.wording import gain_lines
 from skilld.cli import output
-from skilld.cli.common import open_store
-from skilld.cli.parser import add_json, add_verbose
+from skilld.cli.common import add_selectors, open_store
+from skilld.cli.parser import add_json, add_project, add_verbose
+from skilld.cli.projects import open_library_or_project
 from skilld.cli.proposals import add_timeout, fetcher_for
 from skilld.cli.updates import print_new
+from skilld.library.project import worded_for_project
 from skilld.library.proposal import LibraryContext
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill
 from skilld.lines import Style
@@ -30,6 +31,8 @@ _STYLES = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="*")
+    add_project(parser)
     add_timeout(parser)
     add_verbose(parser)
     add_json(parser)
@@ -37,11 +40,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    with open_library(store) as context:
+    with open_library_or_project(arguments, store) as context:
+        folders, failures = select_installed(context, arguments.name)
+        if failures and not folders:
+            raise failures[0][1]
         fetcher = fetcher_for(context, arguments)
-        report = outdated(store, fetcher, None)
+        report = outdated(store, fetcher, folders or None)
         gains = {skill.folder: gains_of_update(store, fetcher, skill) for skill in report.skills}
-    problems = in_order(skill.failure.problem for skill in report.skills if skill.failure)
+    errors = [*(skill.failure for skill in report.skills if skill.failure), *(error for _, error in failures)]
+    problems = in_order(
+        each.problem._replace(remedy=_worded(context, each.problem.remedy)) for each in errors
+    )
     if arguments.json:
         new = [
             {
@@ -58,7 +67,11 @@ def run(arguments: argparse.Namespace) -> int:
         _print_gains(context, report, gains, arguments.verbose)
         _print(context, report, arguments.verbose)
         output.problems(problems, sys.stderr)
-    return int(any(skill.state in (UpdateState.OUTDATED, UpdateState.UNREACHABLE) for skill in report.skills))
+    return int(bool(errors) or any(skill.state is UpdateState.OUTDATED for skill in report.skills))
+
+
+def _worded(context: LibraryContext, text: str) -> str:
+    return worded_for_project(text) if context.project else text
 
 
 def _name(context: LibraryContext, skill: UpstreamSkill) -> str:
@@ -109,12 +122,18 @@ def _print(context: LibraryContext, report: UpstreamReport, verbose: bool) -> No
         output.line("No skills are installed.")
     print_new(report.new)
     if any(skill.state is UpdateState.OUTDATED for skill in shown):
-        output.line("Get the updates:  skilld update")
+        output.line(_worded(context, "Get the updates:  skilld update"))
     if any(skill.state is UpdateState.REMOVED for skill in shown):
         output.line(
-            "A removed skill stays until you choose:  skilld delete NAME, or skilld update NAME --pin"
+            _worded(
+                context,
+                "A removed skill stays until you choose:  skilld delete NAME, or skilld update NAME --pin",
+            )
         )
     if missing := context.survey.lock.missing:
         output.line(
-            f"Of these, not installed here: {plural(len(missing), 'skill')}. Get them:  skilld install"
+            _worded(
+                context,
+                f"Of these, not installed here: {plural(len(missing), 'skill')}. Get them:  skilld install",
+            )
         )

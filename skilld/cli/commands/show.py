@@ -1,6 +1,7 @@
 """`skilld show`."""
 
 import argparse
+from functools import partial
 
 from skilld.capabilities import Capability
 from skilld.capabilities.files import list_files
@@ -8,57 +9,60 @@ from skilld.capabilities.reading import capabilities_of
 from skilld.capabilities.wording import NOT_READ, capability_lines
 from skilld.catalog import SKILL_FILE, State
 from skilld.cli import output
-from skilld.cli.common import add_skill_name, survey_any_config
+from skilld.cli.common import add_selectors, survey_any_config
 from skilld.cli.parser import add_json, add_verbose
-from skilld.cli.skills import entry_json, found_json, origin_json, origin_text, state_of
+from skilld.cli.several import report_each
+from skilld.cli.skills import entry_json, found_json, origin_json, origin_text, placing_text, state_of
 from skilld.engine.status import link_states
 from skilld.lines import Piece, Style
 from skilld.reconcile.layout import filter_of
+from skilld.reconcile.survey import Survey
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
 from skilld.text import decode, one_line
 
-DESCRIPTION = "Show one skill: its sources, its links, what it can do, and the text of its SKILL.md."
+DESCRIPTION = "Show a skill: its sources, its links, what it can do, and the text of its SKILL.md."
 EXAMPLE = "skilld show deploy"
 _MOST_BYTES = 1 << 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_skill_name(parser)
+    add_selectors(parser, nargs="+")
     add_verbose(parser)
     add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     survey = survey_any_config(arguments)
-    entries = survey.catalog.called(arguments.name)
-    found = survey.found_called(arguments.name)
+    return report_each(arguments, survey, partial(_show, arguments, survey))
+
+
+def _show(arguments: argparse.Namespace, survey: Survey, name: str) -> dict[str, object]:
+    """Print one skill, or with --json return its object."""
+    entries, found = survey.catalog.called(name), survey.found_called(name)
     if not entries and not found:
-        raise survey.unknown_skill_error(arguments.name)
+        raise survey.unknown_skill_error(name)
     main = next(
         (entry for entry in entries if entry.state is State.EFFECTIVE), entries[0] if entries else None
     )
     skill = main.source if main else found[0]
     content = decode(read_file(f"{skill.path}/{SKILL_FILE}", _MOST_BYTES))
-    links = list(link_states(survey, arguments.name))
+    links = list(link_states(survey, name))
     files, unreadable = list_files(skill.path)
     capabilities = capabilities_of(files)
     if arguments.json:
-        output.json(
-            {
-                **(entry_json(main) if main else {**found_json(found)[0], "state": "found"}),
-                **(origin_json(survey, main) if main else {"origin": None, "modified": None}),
-                "sources": [{**entry_json(entry), **origin_json(survey, entry)} for entry in entries],
-                "found": found_json(found),
-                "links": [
-                    {"path": path, "state": state, "agents": sorted(f.readers)} for f, path, state in links
-                ],
-                "capabilities": [each.to_json() for each in capabilities],
-                "not_read": unreadable,
-                "content": content,
-            }
-        )
-        return 0
+        return {
+            **(entry_json(main) if main else {**found_json(found)[0], "state": "found"}),
+            **(origin_json(survey, main) if main else {"origin": None, "modified": None}),
+            "sources": [{**entry_json(entry), **origin_json(survey, entry)} for entry in entries],
+            "found": found_json(found),
+            "links": [
+                {"path": path, "state": state, "agents": sorted(f.readers)} for f, path, state in links
+            ],
+            "capabilities": [each.to_json() for each in capabilities],
+            "not_read": unreadable,
+            "content": content,
+        }
     rows: list[tuple[Piece, ...]] = [("name", skill.name, "", "")]
     rows += (("source", tilde(e.source.path), f"root {e.source.root.name}", state_of(e)) for e in entries)
     rows += (("found", tilde(each.path), "in no root", "") for each in found)
@@ -69,6 +73,8 @@ def run(arguments: argparse.Namespace) -> int:
     output.columns(rows)
     if main and (origin := origin_text(survey, main, short=False)):
         output.line("origin  ", origin)
+    if main and (place := placing_text(survey, main)):
+        output.line("where   ", place)
     if main and (only := filter_of(main.source, survey.inputs.config.filters)):
         output.line("filter  ", str(only))
     for flaw in main.source.warnings if main else ():
@@ -77,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
     output.line()
     for text in content.splitlines():
         output.line(text.expandtabs(4))
-    return 0
+    return {}
 
 
 def _print_capabilities(capabilities: list[Capability], unreadable: list[str], verbose: bool) -> None:

@@ -29,7 +29,7 @@ from skilld.lines import Piece, Style
 from skilld.problems import any_error, problems_json, tally, undismissed
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
-from skilld.text import plural
+from skilld.text import plural, quote
 
 DESCRIPTION = """Show whether everything is right. It reads the disk and writes nothing.
 It exits 0 when all is well, 1 on an error, 2 on a bad config, and 3 when the daemon is not running."""
@@ -97,6 +97,8 @@ def _as_json(status: Status, drift: list[Record]) -> dict[str, object]:
         "roots": [_root_json(each) for each in root_statuses(survey)] if survey else None,
         "targets": [_target_json(each) for each in target_statuses(survey)] if survey else None,
         "found": found_json(survey.found) if survey else None,
+        "sets": _sets_in_use(survey) if survey else None,
+        "host": survey.inputs.config.host or None if survey else None,
         "workspaces": connections_json(survey) if survey else None,
         "drift": drift,
     }
@@ -135,7 +137,7 @@ def _check_rows(name: str, state: CheckState) -> list[tuple[Piece, Piece]]:
 
 def _root_json(status: RootStatus) -> dict[str, object]:
     counts = {state.value: status.counts[state] if status.available else None for state in State}
-    return {**status.root._asdict(), "available": status.available, **counts}
+    return {**status.root._asdict(), "available": status.available, "behind": status.behind(), **counts}
 
 
 def _target_json(status: TargetStatus) -> dict[str, object]:
@@ -165,6 +167,7 @@ def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
         ("last pass", f"{ago(status.last_pass) if status.last_pass else 'never'} (a pass is {terms.PASS})")
     )
     rows += (row for name, state in status.checks.items() for row in _check_rows(name, state))
+    rows += _machine_rows(status.survey) if status.survey else ()
     output.columns(rows)
     if status.survey:
         _print_folders(status.survey)
@@ -181,6 +184,27 @@ def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
     if dismissed := sum(problem.cases for problem in status.problems if problem.dismissed):
         output.line()
         output.line(f"Not shown: {plural(dismissed, 'dismissed problem')}. See:  skilld dismiss --list")
+
+
+def _sets_in_use(survey: Survey) -> list[str]:
+    chosen = survey.inputs.machine.sets
+    return [name for name in sorted(survey.inputs.policy.sets) if chosen is None or name in chosen]
+
+
+def _machine_rows(survey: Survey) -> list[tuple[Piece, Piece]]:
+    """Return the rows for this machine's name and its sets, if it uses those."""
+    inputs = survey.inputs
+    rows: list[tuple[Piece, Piece]] = [("host", inputs.config.host)] if inputs.config.host else []
+    if inputs.policy.sets:
+        in_use = _sets_in_use(survey)
+        off = [name for name in sorted(inputs.policy.sets) if name not in in_use]
+        rows.append(
+            ("sets", f"in use: {', '.join(in_use) or 'none'}" + (f"; {len(off):,} off" if off else ""))
+        )
+        rows += (
+            ("", f"in {tilde(path)}: {', '.join(sets)}") for path, sets in inputs.machine.project_sets.items()
+        )
+    return rows
 
 
 def _daemon(status: Status) -> Piece:
@@ -215,9 +239,13 @@ def _print_folders(survey: Survey) -> None:
 def _root_counts(status: RootStatus) -> Piece:
     if not status.available:
         return "unavailable", Style.BAD
-    return (
+    counts = (
         ", ".join(f"{status.counts[state]:,} {state}" for state in State if status.counts[state]) or "empty"
     )
+    if behind := status.behind():
+        pull = f"git -C {quote(tilde(status.root.path))} pull"
+        return f"{counts}; {plural(behind, 'commit')} behind what git last fetched:  {pull}", Style.WARN
+    return counts
 
 
 def _target_counts(status: TargetStatus) -> Piece:

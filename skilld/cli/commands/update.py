@@ -2,13 +2,15 @@
 
 import argparse
 
-from skilld.actions.library import open_library
 from skilld.actions.outdated import remember_upstream
-from skilld.actions.update import plan_update
-from skilld.cli.common import add_skill_name, open_store
+from skilld.actions.update import plan_update, select_installed
+from skilld.cli.common import add_selectors, open_store
+from skilld.cli.parser import add_project
+from skilld.cli.projects import open_library_or_project
 from skilld.cli.proposals import add_timeout, add_yes_and_json, confirm_and_apply, fetcher_for
 from skilld.cli.updates import add_conflict_flags, edit_policy, review_and_apply
 from skilld.library import pinning
+from skilld.library.project_links import for_project
 from skilld.problems import InputError
 
 DESCRIPTION = """Bring installed skills to the newest version in their sources, after a line or two on each.
@@ -21,7 +23,8 @@ skilld update pdf --pin"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_skill_name(parser, nargs="*")
+    add_selectors(parser, nargs="*")
+    add_project(parser)
     parser.add_argument(
         "--diff", action="store_true", help="print the diff, without changes of white space alone"
     )
@@ -46,11 +49,10 @@ def run(arguments: argparse.Namespace) -> int:
     if changes_pin and arguments.safe:
         raise InputError("usage", "update", "--safe cannot go with --pin or --unpin.", "Give one of them.")
     store = open_store(arguments)
-    with open_library(store, arguments.verbose) as context:
+    with open_library_or_project(arguments, store) as context:
         if changes_pin:
-            return confirm_and_apply(
-                arguments, store, pinning.set_pinned(context, arguments.name, arguments.pin)
-            )
+            proposal = pinning.set_pinned(context, *select_installed(context, arguments.name), arguments.pin)
+            return confirm_and_apply(arguments, store, for_project(context, proposal))
         plan = plan_update(store, fetcher_for(context, arguments), arguments.name, edit_policy(arguments))
         code = review_and_apply(arguments, store, context, plan, "update")
         remember_upstream(store, context, plan.report)

@@ -7,9 +7,10 @@ from skilld.agents import title
 from skilld.checks.discovery.targets import add_agent_flag, chosen_agents
 from skilld.checks.lint.rules import note_groups
 from skilld.cli import output
-from skilld.cli.common import add_skill_name, open_store, survey_any_config
+from skilld.cli.common import add_selectors, open_store, survey_any_config
 from skilld.cli.matrix import cell_json, styled
 from skilld.cli.parser import add_json
+from skilld.cli.several import report_each
 from skilld.cli.skills import entry_json, found_json
 from skilld.clock import ago, iso
 from skilld.events.describe import dated
@@ -23,20 +24,28 @@ EXAMPLE = "skilld why deploy --agent codex"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_skill_name(parser)
+    add_selectors(parser, nargs="+")
     add_agent_flag(parser)
     add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     survey = survey_any_config(arguments)
-    explanation = explain(
-        survey, open_store(arguments), arguments.name, chosen_agents(arguments, survey.inputs)
-    )
-    if arguments.json:
-        output.json(_as_json(explanation))
-        return 0
+    store, agents = open_store(arguments), chosen_agents(arguments, survey.inputs)
+
+    def report(name: str) -> dict[str, object]:
+        explanation = explain(survey, store, name, agents)
+        if not arguments.json:
+            _print(explanation)
+        return _as_json(explanation)
+
+    return report_each(arguments, survey, report)
+
+
+def _print(explanation: Explanation) -> None:
     output.line((explanation.name, Style.BOLD), ": ", explanation.headline)
+    for line in explanation.remarks:
+        output.line("  ", line)
     if explanation.sources or explanation.found:
         output.heading("Sources")
         rows = [
@@ -68,7 +77,6 @@ def run(arguments: argparse.Namespace) -> int:
         )
         for record in explanation.events:
             output.line("  ", dated(record))
-    return 0
 
 
 def _print_agents(explanation: Explanation) -> None:
@@ -100,6 +108,8 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
         "sources": [{**entry_json(entry), "reason": why} for entry, why in explanation.sources],
         "found": found_json(explanation.found),
         "filter": explanation.filter,
+        "sets": explanation.sets,
+        "project": explanation.in_project,
         "links": [{"path": path, "state": state} for _, path, state in explanation.links],
         "agents": {
             agent: {**cell_json(cell), "probe": probe(agent)} for agent, cell in explanation.cells.items()

@@ -4,19 +4,24 @@ import argparse
 
 from skilld.actions.slim.restore import restore
 from skilld.cli import output
-from skilld.cli.common import add_skill_name, open_store
+from skilld.cli.common import add_selectors, open_store
 from skilld.cli.passes import exit_code, outcome_json, print_effects
+from skilld.cli.several import run_for_each
 
 DESCRIPTION = "Bring a skill back for the current project, and record that it was needed."
 EXAMPLE = "skilld slim restore pdf"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_skill_name(parser)
+    add_selectors(parser, nargs="+")
     parser.add_argument("--global", dest="everywhere", action="store_true", help="bring it back everywhere")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    return run_for_each(arguments, _run_one)
+
+
+def _run_one(arguments: argparse.Namespace) -> int:
     change, is_linked = restore(open_store(arguments), arguments.name, arguments.everywhere)
     if arguments.json:
         output.json({"restored": is_linked, **outcome_json(change.outcome)})

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from skilld.catalog.lockformat import Origin
+from skilld.catalog.selectors import matches_pattern
 from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.offers import Offer
 from skilld.library.sources.repository import without_credentials
@@ -113,6 +114,9 @@ def _named(offers: Sequence[Offer], names: Sequence[str], source: str) -> tuple[
             remarks.append(f"{name} is a plugin too. For all its {len(plugin)} skills, name plugin:{name}.")
         meant = [offer for offer in skills if not offer.withheld] or skills or plugin
         meant = meant or [offer for offer in offers if offer.is_called(name)]
+        meant = meant or [
+            offer for offer in offers if matches_pattern(offer.name, name) and not offer.withheld
+        ]
         if not meant:
             remedy = did_you_mean(name, (offer.name for offer in offers), "To see what it has, add --list.")
             fault = SkilldError("unknown-skill", name, f"{source} has no skill called {name}.", remedy)

@@ -9,7 +9,8 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import skilld
-from skilld.catalog.lockformat import BUNDLED, Origin
+from skilld.catalog import State
+from skilld.catalog.lockformat import BUNDLED, LIBRARY, Origin
 from skilld.library.proposal import LibraryContext
 from skilld.library.sources.archive_tree import ArchiveTree
 from skilld.library.sources.archives import unpack_archive
@@ -24,10 +25,11 @@ from skilld.library.sources.unpack import Unpacker
 from skilld.library.sources.web import DownloadError, HttpClient, Meter
 from skilld.problems import SkilldError, system_error
 from skilld.system.parallel import in_parallel
+from skilld.text import command_line
 
 DEFAULT_TIMEOUT = 120.0
 _MOST_AT_ONCE = 8
-_SUPPORTED = ("git", "folder", "archive", "supermarket", BUNDLED)
+_SUPPORTED = ("git", "folder", "archive", "supermarket", BUNDLED, LIBRARY)
 T = TypeVar("T")
 
 
@@ -195,11 +197,23 @@ class Fetcher:
             return self._archive(origin.source, None), origin
         if origin.kind == BUNDLED:
             return FolderTree(os.path.join(os.path.dirname(skilld.__file__), BUNDLED)), origin
+        if origin.kind == LIBRARY:
+            return FolderTree(self._own_skill(origin.source)), origin
         if not os.path.isdir(top := os.path.expanduser(origin.source)):
             raise SkilldError(
                 "no-such-folder", origin.source, f"{origin.source} is not there.", "Check the path."
             )
         return FolderTree(top, origin.path), origin
+
+    def _own_skill(self, name: str) -> str:
+        """Return the real folder of the skill that has this name in the user's library."""
+        library = self.context.own_library
+        entries = library.catalog.called(name) if library else []
+        if not entries:
+            message = f"{name} was copied from somebody's library, and yours has no skill of that name."
+            remedy = f"To leave it as it is from now on:  {command_line('update --pin', name)}"
+            raise SkilldError("not-in-library", name, message, remedy)
+        return next((each for each in entries if each.state is State.EFFECTIVE), entries[0]).source.real
 
     def _archive(self, source: str, digest: str | None) -> ArchiveTree:
         """Download and read the archive, unless that is done. Raise if it lacks the given SHA-256."""

@@ -1,0 +1,86 @@
+"""Adopts the skills that agents have created in their own folders, for `[library] adopt = "auto"`."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from skilld.actions.library import apply_proposal, open_library
+from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE, Found
+from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
+from skilld.engine.store import Store
+from skilld.git.commands import is_tracked
+from skilld.library import adoption
+from skilld.library.origins import is_another_installers
+from skilld.library.proposal import LibraryContext
+from skilld.problems import SkilldError
+from skilld.reconcile.routes import Role
+from skilld.reconcile.survey import Survey
+from skilld.system import trees
+from skilld.system.files import read_file
+
+_MOST_WAITS = 10  # a skill that never rests must not keep the process for ever; the daemon tries again later
+
+
+def adopt_quiet_skills(store: Store) -> None:
+    """Adopt each skill that may be, as a command of its own, and wait for those that are still changing."""
+    for _ in range(_MOST_WAITS):
+        with open_library(store) as context:
+            waits = [
+                wait for copies in _candidates(context.survey) if (wait := _try_one(store, context, copies))
+            ]
+        if not waits:
+            return
+        time.sleep(min(*waits, 60))
+
+
+def _try_one(store: Store, context: LibraryContext, copies: Sequence[Found]) -> float:
+    """Adopt one skill if it has been quiet for long enough. Otherwise return the seconds that it lacks."""
+    with suppress(SkilldError, OSError):  # it stays a found skill, which `status` lists
+        # The proposal comes first, as it holds the digests by which a later change is noticed.
+        proposal = adoption.adopt(context, copies[0].name)
+        statuses = (status for each in copies for _, status in trees.entries(each.path))
+        changed = max(status.st_ctime for status in statuses)
+        if (wait := changed + (context.config.adopt_after or 0) - time.time()) > 0:
+            return wait
+        if proposal.steps:
+            apply_proposal(
+                store, proposal._replace(command=f"{proposal.command} (automatic)", is_unasked=True)
+            )
+    return 0
+
+
+def _candidates(survey: Survey) -> Iterator[list[Found]]:
+    """Yield the copies of each found skill that nobody else manages, and whose name is free."""
+    if survey.inputs.config.adopt_after is None or survey.holds.paths:  # a held root may have the name
+        return
+    by_name: dict[str, list[Found]] = {}
+    for each in survey.found:
+        by_name.setdefault(each.name.casefold(), []).append(each)
+    taken = {*survey.inputs.machine.not_to_adopt, *survey.inputs.policy.disabled, *survey.lock.locked}
+    for name, copies in by_name.items():
+        names = {name, *(os.path.basename(each.path).casefold() for each in copies)}
+        is_taken = not taken.isdisjoint(names) or any(
+            survey.catalog.called(each) or survey.lost_called(each) for each in names
+        )
+        if not is_taken and all(_is_agents_own(survey, each) for each in copies):
+            yield copies
+
+
+def _is_agents_own(survey: Survey, found: Found) -> bool:
+    """Tell whether this is a whole skill in a real folder that neither git nor another program manages."""
+    parent, name = os.path.split(found.path)
+    folder = survey.routes.folders[os.path.realpath(parent)]
+    if (
+        folder.role is Role.LEDGER_ONLY
+        or folder.extra_targets
+        or folder.in_project
+        or name.casefold() in folder.reserved
+    ):
+        return False
+    if os.path.islink(found.path) or is_another_installers(found.name, found.path) or is_tracked(found.path):
+        return False
+    with suppress(OSError, OverLimitError):
+        front = read_frontmatter(read_file(f"{found.path}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES))
+        return front.shape in (Shape.VALID, Shape.LOOSE)
+    return False

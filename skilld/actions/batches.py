@@ -1,0 +1,32 @@
+"""Joins the proposals of one library command for several selected skills."""
+
+from collections.abc import Callable
+from functools import partial
+
+from skilld.actions.selecting import Selected, Selection
+from skilld.library.installing import LONGEST_COMMAND
+from skilld.library.proposal import Proposal, combine, failed_part
+from skilld.library.sources.fetcher import attempt
+from skilld.problems import SkilldError
+
+
+def propose_for_each(command: str, selection: Selection, propose: Callable[[Selected], Proposal]) -> Proposal:
+    """Return one proposal for all the selected skills. One that fails is skipped, unless named alone."""
+    if selection.is_one_name:
+        return propose(selection.skills[0])
+    parts = []
+    taken: set[str] = set()
+    for skill in selection.skills:
+        part = attempt(partial(propose, skill))
+        if isinstance(part, SkilldError):
+            parts.append(failed_part(skill.name, part))
+        elif taken.isdisjoint(places := {step.place.casefold() for step in part.steps}):
+            taken |= places
+            parts.append(part)
+        else:
+            clash = SkilldError(
+                "name-taken", skill.name, "Another skill needs its place too.", "Name it alone."
+            )
+            parts.append(failed_part(skill.name, clash))
+    proposal = combine("", [*parts, *(failed_part(*each) for each in selection.failures)])
+    return proposal._replace(command=" ".join([command, *proposal.names])[:LONGEST_COMMAND])

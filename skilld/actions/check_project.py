@@ -1,0 +1,98 @@
+"""`check --project`: checks the skills that travel with a project. It needs no config, and stores nothing."""
+
+import argparse
+import os
+from collections.abc import Iterator, Sequence
+
+from skilld.actions.project import open_project, survey_project
+from skilld.catalog.installed import is_modified
+from skilld.checks.model import Progress, Report
+from skilld.checks.registry import all_checks
+from skilld.checks.results import CheckStatus
+from skilld.engine.checking import request_for
+from skilld.engine.inputs import Accept, load_inputs
+from skilld.engine.store import Store
+from skilld.engine.survey import take_survey
+from skilld.library.project import LINKS_FOLDER, SKILLS_FOLDER, Project
+from skilld.lines import problem_groups
+from skilld.problems import InputError, Problem, any_error, error, problems_json, tally, warning
+from skilld.reconcile.survey import Survey
+from skilld.system.paths import read_link, tilde
+from skilld.text import command_line, join_words, plural, quote
+
+_FIX = "skilld install --project"
+
+
+def check_project(store: Store, folder: str, strict: bool, progress: Progress) -> dict[str, Report]:
+    """Return the report of each check, by its name. Raise if the project has no skills folder."""
+    project, inputs = open_project(store, folder), load_inputs(store, Accept.OTHER_CONFIG)
+    if not os.path.isdir(project.skills):
+        message = f"{tilde(project.top)} has no {SKILLS_FOLDER}, so there is nothing to check."
+        raise InputError(
+            "no-project-skills", project.top, message, "Add a skill:  skilld install SOURCE --project"
+        )
+    survey = survey_project(take_survey(inputs, store), project)
+    skills, locked = plural(len(survey.catalog.entries), "skill"), plural(len(survey.lock.locked), "skill")
+    reports = {
+        "lock": _report(list(_lock_problems(survey)), f"{locked} with an origin", strict),
+        "links": _report([*survey.scans[0].problems, *_link_problems(project, survey)], skills, strict),
+    }
+    own = [entry.source.path for entry in survey.catalog.entries]
+    lock_file = [project.lock_file] if os.path.exists(project.lock_file) else []
+    for name, paths in {"lint": [], "leaks": [*own, *lock_file], "capabilities": own}.items():
+        parser, check = argparse.ArgumentParser(), all_checks()[name]
+        check.configure(parser)
+        options = parser.parse_args([], argparse.Namespace(json=False))
+        vars(options).update(strict=strict, paths=paths or [project.skills])
+        request = request_for(name, store, inputs, options)
+        reports[name] = check.run(request._replace(survey=lambda: survey, progress=progress))
+    return reports
+
+
+def _report(problems: Sequence[Problem], subject: str, strict: bool) -> Report:
+    has_failed = any_error(problems) or (strict and problems)
+    return Report(
+        status=CheckStatus.FAILED if has_failed else CheckStatus.OK,
+        summary=f"{join_words(tally(problems)) or 'no problem'} in {subject}",
+        content={"problems": problems_json(problems)},
+        groups=problem_groups(problems),
+    )
+
+
+def _lock_problems(survey: Survey) -> Iterator[Problem]:
+    lock = survey.lock
+    if lock.failure:
+        yield lock.failure
+    for folder in lock.missing:
+        remedy = f"Fetch it:  {_FIX}    Or drop it:  {command_line('delete --project', folder)}"
+        yield error("lock-differs", folder, f"The lock file has {folder}, and the project does not.", remedy)
+    for folder, source in lock.sources.items():
+        if is_modified(source, lock.locked[folder]) is not False:
+            message = f"{folder} differs from what was installed from {lock.locked[folder].origin.short}."
+            remedy = (
+                f"An update keeps these edits. See them:  git log -p -- {quote(f'{SKILLS_FOLDER}/{folder}')}"
+            )
+            yield warning("edited", folder, message, remedy)
+
+
+def _link_problems(project: Project, survey: Survey) -> Iterator[Problem]:
+    folders = project.skill_folders(entry.source for entry in survey.catalog.entries)
+    for folder in (folder for folder in folders if not project.has_right_link(folder)):
+        place = f"{project.links}/{folder}"
+        if os.path.isdir(place) and not os.path.islink(place):  # as `skills add --copy` leaves it
+            message = f"{LINKS_FOLDER}/{folder} is a folder of its own, which no update will follow."
+            yield warning("conflict", place, message, f"Remove it, and then:  {_FIX}")
+        else:
+            message = f"{LINKS_FOLDER}/{folder} is not a relative link to {SKILLS_FOLDER}/{folder}."
+            first = "Remove what is there, and then" if os.path.exists(place) else "Make it"
+            yield error("link-missing", place, message, f"{first}:  {_FIX}")
+    for name in sorted(os.listdir(project.links)) if os.path.isdir(project.links) else ():
+        place = f"{project.links}/{name}"
+        if read_link(place) and not (
+            os.path.exists(place) or name in folders or place in project.private_links
+        ):
+            message = f"{LINKS_FOLDER}/{name} leads nowhere."
+            yield error("dangling", place, message, f"Remove it:  rm {quote(f'{LINKS_FOLDER}/{name}')}")
+    for folder in project.ignored_by_git():
+        message = f"git ignores {folder}, so what is added there reaches no other clone."
+        yield warning("ignored", folder, message, "Take that folder out of .gitignore.")

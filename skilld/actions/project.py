@@ -1,0 +1,107 @@
+"""Shows a project's own skills as a library of their own, so that the library commands can work on them."""
+
+import os
+from collections.abc import Sequence
+
+from skilld.actions.selecting import select
+from skilld.catalog import State
+from skilld.catalog.installed import LockState, compare_with_lock_file
+from skilld.catalog.lockformat import LIBRARY, LockEntry, Origin
+from skilld.catalog.readings import Reader
+from skilld.catalog.resolve import resolve
+from skilld.catalog.scan import RootScan, scan_root
+from skilld.config import Root
+from skilld.config.policy import Policy
+from skilld.engine.store import Store
+from skilld.library import installing
+from skilld.library.origins import project_origin
+from skilld.library.project import Project, project_top
+from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.sources.choosing import Choice
+from skilld.library.sources.fetcher import Fetcher
+from skilld.library.sources.offers import Offer
+from skilld.reconcile.contribution import Contribution
+from skilld.reconcile.holds import Holds
+from skilld.reconcile.survey import Survey
+from skilld.system.paths import within
+
+
+def open_project(store: Store, folder: str) -> Project:
+    """Return the project that holds this folder. Raise if there can be none there."""
+    top = project_top(folder)
+    folders = ((real, names) for real, names in store.ledger.load().links.items() if within(real, top))
+    return Project(top, frozenset(f"{real}/{name}" for real, names in folders for name in names))
+
+
+def survey_project(home: Survey, project: Project) -> Survey:
+    """Return a survey whose only root is the project's skills folder. No choice of the user's applies."""
+    root = Root("project", project.skills, managed=True, optional=True, history=False)
+    scan = scan_root(
+        root, Reader({}, 0), lambda _, real, name: f"{real}/{name}" in project.private_links, home.mounts
+    )
+    config = home.inputs.config._replace(roots=(root,), filters={})
+    return home._replace(
+        inputs=home.inputs._replace(config=config, policy=Policy(), agents={}),
+        scans=(scan,),
+        holds=Holds(paths=frozenset(), sources=(), absent=frozenset(), problems=()),
+        catalog=resolve([root], scan.sources, (), Policy()),
+        contribution=Contribution(),
+        found=(),
+        lock=_lock_state(project, scan),
+        losses=(),
+        problems=(),
+    )
+
+
+def _lock_state(project: Project, scan: RootScan) -> LockState:
+    """Read the project's lock file, and add the origins that the npm package `skills` has recorded."""
+    lock = compare_with_lock_file(scan, (), {})
+    others = {os.path.basename(each.path): each for each in scan.sources if each not in lock.sources.values()}
+    entries = {
+        folder: entry for folder, each in others.items() if (entry := project_origin(project.top, each))
+    }
+    locked = {folder: each.with_source(os.path.expanduser) for folder, each in lock.locked.items()}
+    return lock._replace(
+        locked={**entries, **locked},
+        installed={**entries, **{folder: locked[folder] for folder in lock.installed}},
+        sources={**{folder: others[folder] for folder in entries}, **lock.sources},
+    )
+
+
+def as_project(context: LibraryContext, project: Project) -> LibraryContext:
+    return context._replace(
+        survey=survey_project(context.survey, project), project=project, own_library=context.survey
+    )
+
+
+def means_own_skills(context: LibraryContext, text: str) -> bool:
+    """Tell whether a typed source is a selector for the user's library. A path or a catalog comes first."""
+    library = context.own_library
+    is_other = os.path.lexists(text) or any(each.name == text for each in context.config.catalogs)
+    return library is not None and not is_other and bool(library.selectable.matching(text))
+
+
+def install_own_skills(fetcher: Fetcher, selectors: Sequence[str]) -> Proposal:
+    """Propose to copy skills of the user's library into the project.
+
+    One that is as it was installed keeps its origin, from which the whole team can update it.
+    """
+    context, library = fetcher.context, fetcher.context.own_library
+    assert library is not None
+    selection = select(library, selectors)
+    unknown = [name for name in selection.names if not library.catalog.called(name)]
+    offers = []
+    public: dict[str, LockEntry] = {}  # by hash
+    for name in (name for name in selection.names if name not in unknown):
+        entries = library.catalog.called(name)
+        source = next((each for each in entries if each.state is State.EFFECTIVE), entries[0]).source
+        offers.append(Offer(name=source.name, folder=source.link, origin=Origin(LIBRARY, source.name)))
+        if (entry := library.lock.installed_for(source)) and "://" in entry.origin.source:
+            public[entry.hash] = entry
+    failures = [*selection.failures, *((name, library.unknown_skill_error(name)) for name in unknown)]
+    proposal = installing.install_chosen(context, fetcher, Choice(offers, failures, ()))
+    return proposal._replace(
+        locked=tuple(
+            (folder, public.get(each.hash, each) if each else None) for folder, each in proposal.locked
+        )
+    )

@@ -1,0 +1,78 @@
+"""Turns the selectors that a user has typed into the names of skills."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from skilld.catalog import Source
+from skilld.catalog.selectors import FROM, ROOT, SET, is_plain_name, matches_pattern
+from skilld.problems import SkilldError
+from skilld.reconcile.survey import Survey
+from skilld.text import did_you_mean, join_words
+
+
+class Selected(NamedTuple):
+    name: str
+    source: Source | None = None  # set if the selector means this source alone, as `root:NAME` does
+
+    @property
+    def root(self) -> str | None:
+        return self.source.root.name if self.source else None
+
+    @property
+    def label(self) -> str:
+        return self.source.label if self.source else self.name
+
+
+class Selection(NamedTuple):
+    skills: list[Selected]
+    failures: list[tuple[str, SkilldError]]  # the selectors that match nothing
+    is_one_name: bool  # a single name was typed, so the command raises its error, and prints no list
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(each.name for each in self.skills))
+
+
+def select(survey: Survey, selectors: Sequence[str], other_names: Collection[str] = ()) -> Selection:
+    """Return the skills that the selectors mean, each once. Raise if none of them matches anything.
+
+    A plain name is passed on even if no source has it, as each command has its own words for that.
+    `other_names` are those that the command knows beside the sources', such as the found skills'.
+    """
+    skills: dict[tuple[str, str], Selected] = {}
+    failures = []
+    exact = {name.casefold() for name in other_names}
+    names_only = True
+    for selector in selectors:
+        if is_plain_name(selector) or selector.casefold() in exact or survey.catalog.called(selector):
+            chosen = [Selected(selector)]
+        else:
+            names_only = False
+            matches = survey.selectable.matching(selector)
+            chosen = [Selected(source.name, source if by_root else None) for source, by_root in matches]
+            chosen += (Selected(name) for name in sorted(other_names) if matches_pattern(name, selector))
+        if not chosen:
+            failures.append((selector, no_match_error(survey, selector)))
+        for each in chosen:
+            skills.setdefault((each.name.casefold(), each.source.path if each.source else ""), each)
+    if failures and not skills:
+        raise failures[0][1]
+    once = [each for (name, path), each in skills.items() if not (path and (name, "") in skills)]
+    return Selection(once, failures, is_one_name=names_only and len(selectors) == 1)
+
+
+def no_match_error(survey: Survey, selector: str) -> SkilldError:
+    """Return the error for a selector that matches no skill."""
+    if is_plain_name(selector):
+        return survey.unknown_skill_error(selector)
+    known = {
+        ROOT: [root.name for root in survey.inputs.config.roots],
+        SET: list(survey.inputs.policy.sets),
+        FROM: sorted({entry.origin.short for entry in survey.lock.installed.values()}),
+    }
+    kind, colon, value = selector.partition(":")
+    remedy = "See the names:  skilld list"
+    if (choices := known.get(kind + colon)) and value not in choices:
+        choices = [f"{kind}:{each}" for each in choices]
+        remedy = did_you_mean(selector, choices, f"Choose from {join_words(choices, 'or')}.")
+    return SkilldError("no-match", selector, f"{selector} matches no skill.", remedy)

@@ -1,0 +1,152 @@
+"""`set`: keeps sets of skills in the policy, and chooses which are in use on this machine."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from skilld.actions.policy import PolicyChange, change_machine, change_policy
+from skilld.actions.selecting import no_match_error
+from skilld.catalog import is_plain
+from skilld.catalog.selectors import FROM
+from skilld.checks.discovery.premises import expected_skills
+from skilld.checks.discovery.targets import ProbeTarget
+from skilld.config.machine import Machine
+from skilld.config.policy import Policy
+from skilld.engine.store import Store
+from skilld.problems import SkilldError
+from skilld.reconcile.survey import Survey
+from skilld.slim.estimates import estimate_tokens
+from skilld.system.paths import absolute, tilde
+from skilld.text import did_you_mean, join_words, quote
+
+
+class SetSummary(NamedTuple):
+    """One set. The fields are the keys of its JSON."""
+
+    name: str
+    selectors: Sequence[str]
+    skills: Sequence[str]
+    in_use: bool
+    projects: Sequence[str]
+
+
+class AgentLoad(NamedTuple):
+    """What one agent gets outside any project. The fields are the keys of its JSON."""
+
+    agent: str
+    skills: int
+    tokens: int  # an estimate for the names and descriptions, which are in every conversation
+
+
+def list_sets(survey: Survey) -> list[SetSummary]:
+    machine = survey.inputs.machine
+    return [
+        SetSummary(
+            name=name,
+            selectors=selectors,
+            skills=sorted({match.source.name for match in survey.selectable.members(name)}),
+            in_use=machine.sets is None or name in machine.sets,
+            projects=[path for path, sets in machine.project_sets.items() if name in sets],
+        )
+        for name, selectors in sorted(survey.inputs.policy.sets.items())
+    ]
+
+
+def agent_loads(survey: Survey) -> list[AgentLoad]:
+    loads = []
+    for agent in survey.inputs.agents:
+        sources = {each.source for each in expected_skills(survey, ProbeTarget(agent))}
+        tokens = sum(estimate_tokens(f"- {source.name}: {source.description}") for source in sources)
+        loads.append(AgentLoad(agent, len(sources), tokens))
+    return loads
+
+
+def add_to_set(store: Store, name: str, selectors: Sequence[str]) -> PolicyChange:
+    """Add the selectors to a set, and create it if need be. One that matches nothing is left out."""
+    if not is_plain(name):
+        remedy = "Use letters, digits, dots and hyphens, as in backend."
+        raise SkilldError("bad-name", name, f"{name} cannot be a set's name.", remedy)
+    failures = []
+
+    def decide(survey: Survey, policy: Policy) -> Policy:
+        added = []
+        for selector in map(_portable, selectors):
+            if survey.selectable.matching(selector):
+                added.append(selector)
+            else:
+                failures.append(no_match_error(survey, selector))
+        if not added:
+            raise failures[0]
+        key = name.casefold()
+        return policy._replace(
+            sets={**policy.sets, key: tuple(dict.fromkeys((*policy.sets.get(key, ()), *added)))}
+        )
+
+    return change_policy(store, decide).with_failures(failures)
+
+
+def _portable(selector: str) -> str:
+    """Return the selector with a relative folder written out, so that it holds wherever it is read."""
+    place = selector.removeprefix(FROM)
+    if selector.startswith(FROM) and place.startswith((".", "/")):
+        return FROM + tilde(absolute(place))
+    return selector
+
+
+def remove_from_set(store: Store, name: str, selectors: Sequence[str]) -> PolicyChange:
+    """Take these selectors out of a set. With none, or with none left, the set goes."""
+    failures = []
+
+    def decide(survey: Survey, policy: Policy) -> Policy:
+        [key] = _known_sets(policy, [name])
+        stored = {each.casefold() for each in policy.sets[key]}
+        going = {_portable(each).casefold() for each in selectors} if selectors else stored
+        for selector in sorted(going - stored):
+            listed = join_words(map(quote, policy.sets[key]))
+            remedy = f"Its selectors are {listed}. Only a whole selector can be taken out."
+            failures.append(
+                SkilldError("no-match", selector, f"The set {key} does not list {selector}.", remedy)
+            )
+        if selectors and going.isdisjoint(stored):
+            raise failures[0]
+        staying = tuple(each for each in policy.sets[key] if each.casefold() not in going)
+        sets = {each: kept for each, kept in policy.sets.items() if each != key}
+        return policy._replace(sets={**sets, key: staying} if staying else sets)
+
+    return change_policy(store, decide).with_failures(failures)
+
+
+def use_sets(store: Store, names: Sequence[str] | None) -> PolicyChange:
+    """Switch on exactly these sets on this machine. With None, that is all, also those that come later."""
+
+    def decide(survey: Survey, machine: Machine) -> Machine:
+        return machine._replace(sets=None if names is None else _known_sets(survey.inputs.policy, names))
+
+    return change_machine(store, decide)
+
+
+def use_sets_in_project(store: Store, project: str, names: Sequence[str] | None) -> PolicyChange:
+    """Link exactly these sets into a project and its worktrees. With None, that is all that exist now."""
+
+    def decide(survey: Survey, machine: Machine) -> Machine:
+        policy, real = survey.inputs.policy, os.path.realpath(project)
+        sets = _known_sets(policy, list(policy.sets) if names is None else names)
+        others = {path: each for path, each in machine.project_sets.items() if os.path.realpath(path) != real}
+        return machine._replace(project_sets={**others, project: sets} if sets else others)
+
+    return change_machine(store, decide)
+
+
+def _known_sets(policy: Policy, names: Sequence[str]) -> tuple[str, ...]:
+    """Return the sets' own names. Raise for an unknown one, as a typing error would switch a set off."""
+    for name in names:
+        if name.casefold() not in policy.sets:
+            otherwise = (
+                f"The sets are {join_words(sorted(policy.sets))}."
+                if policy.sets
+                else "Make one:  skilld set add SET SKILL"
+            )
+            raise SkilldError(
+                "unknown-set", name, f"No set is called {name}.", did_you_mean(name, policy.sets, otherwise)
+            )
+    return tuple(sorted({name.casefold() for name in names}))

@@ -1,0 +1,93 @@
+"""Resolves selectors: a name, a shell pattern, `root:NAME`, `from:SOURCE` or `set:NAME`."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from skilld.catalog import Source
+from skilld.catalog.installed import Entries
+from skilld.catalog.resolve import Catalog
+from skilld.config import RemoteCatalog
+
+ROOT, FROM, SET = "root:", "from:", "set:"
+_PATTERN_MARK = re.compile(r"[*?\[]")
+_ADDRESS_START = re.compile(r"(?:git\+)?(?:[a-z]+://(?:[^/@]*@)?|[\w.-]+@)?(?:github\.com[:/]|github:)?")
+
+
+def is_plain_name(selector: str) -> bool:
+    """Tell whether a selector can only be one skill's name."""
+    return not (selector.startswith((ROOT, FROM, SET)) or _PATTERN_MARK.search(selector))
+
+
+def matches_pattern(name: str, pattern: str) -> bool:
+    return fnmatchcase(name.casefold(), pattern.casefold())
+
+
+class Match(NamedTuple):
+    source: Source
+    by_root: bool  # the selector means this very source, and not others of its name
+
+
+class Selectable(NamedTuple):
+    """All that a selector can refer to."""
+
+    catalog: Catalog
+    sets: Mapping[str, Sequence[str]]  # the selectors of each, by its name
+    installed: Entries  # what each folder of the managed root came from
+    catalogs: Sequence[RemoteCatalog]
+
+    def matching(self, selector: str, open_sets: frozenset[str] = frozenset()) -> list[Match]:
+        """Return the sources that a selector means, ignoring case. An exact name wins over other readings.
+
+        `open_sets` are those that are being resolved, so that sets may contain each other.
+        """
+        if (entries := self.catalog.called(selector)) or is_plain_name(selector):
+            return [Match(entry.source, by_root=False) for entry in entries]
+        value = selector.partition(":")[2]
+        if selector.startswith(SET):
+            names = {name for name in self.sets if matches_pattern(name, value)} - open_sets
+            selectors = (each for name in sorted(names) for each in self.sets[name])
+            return [match for each in selectors for match in self.matching(each, open_sets | names)]
+        sources = [entry.source for entry in self.catalog.entries]
+        if selector.startswith(ROOT):
+            return [Match(each, by_root=True) for each in sources if matches_pattern(each.root.name, value)]
+        if selector.startswith(FROM):
+            named = next((each.source for each in self.catalogs if each.name == value), value)
+            chosen = [each for each in sources if self._comes_from(each, _comparable(named))]
+        else:
+            chosen = [
+                each
+                for each in sources
+                if matches_pattern(each.name, selector) or matches_pattern(each.link, selector)
+            ]
+        return [Match(each, by_root=False) for each in chosen]
+
+    def sets_by_skill(self) -> dict[str, list[str]]:
+        """Return the sets of each skill that is in any, by the skill's folded name."""
+        result: dict[str, list[str]] = {}
+        for name in sorted(self.sets):
+            for skill in {match.source.name.casefold() for match in self.members(name)}:
+                result.setdefault(skill, []).append(name)
+        return result
+
+    def members(self, name: str) -> list[Match]:
+        return [match for each in self.sets[name] for match in self.matching(each, frozenset([name]))]
+
+    def _comes_from(self, source: Source, pattern: str) -> bool:
+        entry = self.installed.get(os.path.basename(source.path)) or self.installed.get(source.name)
+        if entry is None or not source.root.managed:
+            return False
+        place = _comparable(entry.origin.source)
+        # A folder within the source counts too, and so does one that holds it.
+        within_source = f"{place}/{entry.origin.path}/"
+        return matches_pattern(place, pattern) or within_source.casefold().startswith(
+            f"{pattern}/".casefold()
+        )
+
+
+def _comparable(source: str) -> str:
+    """Return a source without what differs between its spellings, such as `https://github.com/` or `.git`."""
+    address = _ADDRESS_START.sub("", os.path.expanduser(source), count=1)
+    return address.rstrip("/").removesuffix(".git").replace(":", "/")

@@ -1,0 +1,39 @@
+"""Stores the choices that hold on this machine alone, and so do not belong in the policy."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from skilld.system.statefile import expect, expect_name
+
+
+class Machine(NamedTuple):
+    """The content of `machine.json`."""
+
+    name: str = ""  # what `hosts` in the config is matched against; empty until it is first needed
+    sets: tuple[str, ...] | None = None  # those in use; None for all
+    project_sets: Mapping[str, tuple[str, ...]] = {}  # the sets that are linked into a project, by its path
+    not_to_adopt: tuple[str, ...] = ()  # the folded names of the skills whose adoption was undone
+
+
+def system_name() -> str:
+    """Return the name that the system has for this machine, without a domain."""
+    if sys.platform == "darwin":  # there the host name follows the network, and this one does not
+        from skilld.system.processes import run  # it imports subprocess, which is slow
+
+        if name := run(["/usr/sbin/scutil", "--get", "LocalHostName"], timeout=5).stdout.strip():
+            return name
+    return os.uname().nodename.partition(".")[0]
+
+
+def decode_machine(content: dict[str, Any]) -> Machine:
+    def names(items: object) -> tuple[str, ...]:
+        return tuple(map(expect_name, expect(items, list)))
+
+    return Machine(
+        name=expect(content["name"], str),
+        sets=None if content["sets"] is None else names(content["sets"]),
+        project_sets={expect_name(path): names(sets) for path, sets in content["project_sets"].items()},
+        not_to_adopt=names(content["not_to_adopt"]),
+    )

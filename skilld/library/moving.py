@@ -1,0 +1,62 @@
+"""Works out the proposal of `move`, which takes a skill to another root."""
+
+import os
+
+from skilld.catalog import Source, State
+from skilld.library.drafts import check_leaks_in_folder
+from skilld.library.names import check_free
+from skilld.library.proposal import LibraryContext, Proposal, text_part
+from skilld.library.transaction import Step, replacing
+from skilld.problems import SkilldError
+from skilld.system.paths import tilde, within
+from skilld.text import command_line
+
+
+def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Proposal:
+    """Propose to move a source to the context's destination: the chosen one, or else the effective one."""
+    entries, root = context.called(name), context.destination
+    source = chosen or next((each for each in entries if each.state is State.EFFECTIVE), entries[0]).source
+    if source.root == root:
+        return text_part(f"{source.name} is in root {root.name} already.")
+    if source.path == source.root.path or within(os.path.realpath(root.path), source.real):
+        message = f"{source.label} is a whole root, or holds one, so it cannot be moved."
+        remedy = f"Copy it instead:  {command_line('adopt', source.name, root=root.name)}"
+        raise SkilldError("not-movable", source.name, message, remedy)
+    folder, old = os.path.basename(source.path), context.real_place(source)
+    new_path = f"{root.path}/{folder}"
+    removal = replacing(old, None)
+    arrival = Step(
+        context.in_destination(folder), check_free(context, folder, source.name), new=old, relink=()
+    )
+    lock = context.survey.lock
+    dropped = [key for key, each in lock.sources.items() if each == source and key in lock.locked]
+    lines = [f"Move {tilde(source.path)} to {tilde(new_path)}."]
+    if dropped:
+        lines.append("  It leaves the lock file, so `skilld update` will no longer follow its source.")
+    if source.root.shared:
+        lines.append(f"  Others who use root {source.root.name} lose it once you commit that.")
+    return Proposal(
+        command=f"move {source.name}",
+        steps=(arrival, removal),
+        lines=(*lines, *_what_agents_get(context, source)),
+        findings=check_leaks_in_folder(context, old, new_path),
+        names=(source.name,),
+        locked=tuple((key, None) for key in dropped),
+    )
+
+
+def _what_agents_get(context: LibraryContext, source: Source) -> list[str]:
+    """Return a line if the move changes which source of this name is effective."""
+    root, roots = context.destination, context.config.roots
+    if source.path in context.policy.disabled_sources:
+        again = command_line("disable", source.name, root=root.name)
+        return [f"  It is switched off only in its present place. To keep it off, afterwards:  {again}"]
+    rivals = [each.source for each in context.called(source.name) if each.state is not State.DISABLED]
+    rival = min(
+        (each for each in rivals if each != source), key=lambda each: roots.index(each.root), default=None
+    )
+    if rival is None:
+        return []
+    if roots.index(rival.root) < roots.index(root):
+        return [f"  The agents will get {rival.label}, as that root comes first."]
+    return [f"  {rival.label} will be shadowed."]

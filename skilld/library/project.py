@@ -1,0 +1,102 @@
+"""The skills that travel with a project: where they lie, and the links that go with them."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from skilld.catalog import Source
+from skilld.git.commands import top_of, try_git
+from skilld.library.transaction import Step
+from skilld.problems import SkilldError
+from skilld.system import trees
+from skilld.system.paths import LOCK_FILE, home, read_link, tilde, within
+
+SKILLS_FOLDER = ".agents/skills"
+LINKS_FOLDER = ".claude/skills"
+_COMMAND = re.compile(r"\bskilld (install|update|outdated|delete|list)\b(?! --project)")
+
+
+def project_top(folder: str) -> str:
+    """Return the top of the checkout that holds the folder, or else the folder. Raise if it is no project."""
+    if not os.path.isdir(folder):
+        raise SkilldError("bad-project", folder, f"{tilde(folder)} is not a folder.", "Name one that exists.")
+    top = os.path.realpath(top_of(folder) or folder)
+    if within(os.path.realpath(home()), top):  # a home can be a checkout of dotfiles
+        top = os.path.realpath(folder)
+    if within(os.path.realpath(home()), top):
+        message = f"{tilde(top)} is no project: the skills folders of the home serve every project."
+        raise SkilldError("bad-project", top, message, "Run it in a project's folder.")
+    for relative in (SKILLS_FOLDER, LINKS_FOLDER):
+        if not within(os.path.realpath(f"{top}/{relative}"), top):
+            message = f"{tilde(top)}/{relative} leads out of the project."
+            raise SkilldError("bad-project", top, message, "Replace that symlink with a real folder.")
+    return top
+
+
+class LinkChanges(NamedTuple):
+    steps: list[Step]
+    lines: list[str]
+
+
+class Project(NamedTuple):
+    """A folder, usually a checkout, whose own skills a library command works on."""
+
+    top: str  # a real path
+    private_links: frozenset[str] = frozenset()  # skilld's links in it, which give way to its own skills
+
+    @property
+    def skills(self) -> str:
+        return os.path.realpath(f"{self.top}/{SKILLS_FOLDER}")
+
+    @property
+    def links(self) -> str:
+        return os.path.realpath(f"{self.top}/{LINKS_FOLDER}")
+
+    @property
+    def lock_file(self) -> str:
+        return f"{self.skills}/{LOCK_FILE}"
+
+    def skill_folders(self, sources: Iterable[Source]) -> list[str]:
+        """Return the folders of those sources that lie directly in the skills folder, as agents expect."""
+        return [os.path.basename(each.path) for each in sources if os.path.dirname(each.path) == self.skills]
+
+    def link_text(self, folder: str) -> str:
+        return os.path.relpath(f"{self.skills}/{folder}", self.links)
+
+    def has_right_link(self, folder: str) -> bool:
+        """Tell whether Claude Code reaches this skill in every clone. Both folders may be the same one."""
+        text = read_link(f"{self.links}/{folder}") or "/"
+        leads_there = os.path.normpath(f"{self.links}/{text}") == f"{self.skills}/{folder}"
+        return self.links == self.skills or (leads_there and not text.startswith("/"))
+
+    def link_changes(self, present: Iterable[str], gone: Iterable[str], scratch: str) -> LinkChanges:
+        """Return what gives each present folder its link, and removes those of the folders that go."""
+        changes = LinkChanges([], [])
+        for folder in (folder for folder in present if not self.has_right_link(folder)):
+            place = f"{self.links}/{folder}"
+            leads_there = os.path.realpath(place) == f"{self.skills}/{folder}"
+            if os.path.exists(place) and not (leads_there or place in self.private_links):
+                changes.lines.append(
+                    f"{LINKS_FOLDER}/{folder} is something else, which Claude Code gets instead."
+                )
+                continue
+            os.symlink(self.link_text(folder), f"{scratch}/{folder}")
+            expected = trees.digest(place) if os.path.lexists(place) else None
+            changes.steps.append(Step(place, expected, new=f"{scratch}/{folder}"))
+        for folder in gone:
+            if self.links != self.skills and self.has_right_link(folder):
+                place = f"{self.links}/{folder}"
+                changes.steps.append(Step(place, trees.digest(place), new=None))
+        return changes
+
+    def ignored_by_git(self) -> Iterator[str]:
+        """Yield each of the two folders whose new entries git would leave out of a commit."""
+        for folder in dict.fromkeys((self.skills, self.links)):
+            if try_git(self.top, "check-ignore", "--quiet", "--", f"{folder}/any-skill").code == 0:
+                yield os.path.relpath(folder, self.top)
+
+
+def worded_for_project(text: str) -> str:
+    """Return a library command's message as it holds for a project, with remedies that act on that."""
+    return _COMMAND.sub(r"skilld \1 --project", text).replace("he managed root", "he project")

@@ -1,0 +1,50 @@
+"""Completes a proposal for a project: each skill there has a link, and is in that project's lock file."""
+
+import os
+
+from skilld.library.project import LINKS_FOLDER, SKILLS_FOLDER, worded_for_project
+from skilld.library.proposal import LibraryContext, Proposal
+from skilld.system.paths import tilde
+from skilld.text import some_of
+
+
+def for_project(context: LibraryContext, proposal: Proposal, repair: bool = False) -> Proposal:
+    """Return the proposal with the project's links added. Outside a project, return it as it is.
+
+    With `repair`, every skill of the project gets its link, and not only those that change.
+    """
+    project = context.project
+    if project is None:
+        return proposal
+    changes = {
+        os.path.basename(step.place): step.new
+        for step in proposal.steps
+        if os.path.dirname(step.place) == project.skills
+    }
+    gone = {folder for folder, new in changes.items() if new is None}
+    gone |= {
+        folder for folder, entry in proposal.locked if entry is None and folder in context.survey.lock.missing
+    }
+    present = set(changes)
+    if repair:
+        present.update(project.skill_folders(entry.source for entry in context.catalog.entries))
+    links = project.link_changes(sorted(present - gone), sorted(gone), context.new_folder())
+    lines = [*map(worded_for_project, proposal.lines), *links.lines]
+    if made := [os.path.basename(step.place) for step in links.steps if step.new]:
+        lines.append(f"Link {some_of(made, 8)} from {LINKS_FOLDER}, for Claude Code.")
+    if proposal.changes_something or links.steps:
+        lines.append(f"Afterwards, commit {SKILLS_FOLDER} and {LINKS_FOLDER}.")
+        lines += (
+            f"  git ignores {folder}. Take that out of .gitignore first."
+            for folder in project.ignored_by_git()
+        )
+    return proposal._replace(
+        command=f"{proposal.command} --project",
+        steps=(*proposal.steps, *links.steps),
+        lines=tuple(lines),
+        skipped=tuple((name, worded_for_project(why)) for name, why in proposal.skipped),
+        # The file is committed, so it must not name the user's home.
+        locked=tuple((folder, entry and entry.with_source(tilde)) for folder, entry in proposal.locked),
+        project_lock_file=project.lock_file,
+        bases=(),
+    )
