@@ -3,8 +3,10 @@
 import argparse
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from skilld.actions.project import open_project, survey_project
+from skilld.catalog.dismissals import with_dismissals
 from skilld.catalog.installed import is_modified
 from skilld.checks.model import Progress, Report
 from skilld.checks.registry import all_checks
@@ -13,11 +15,11 @@ from skilld.engine.checking import request_for
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
-from skilld.library.project import LINKS_FOLDER, SKILLS_FOLDER, Project
+from skilld.library.project import PROJECT_LINKS, Project
 from skilld.lines import problem_groups
-from skilld.problems import InputError, Problem, any_error, error, problems_json, tally, warning
+from skilld.problems import InputError, Problem, any_error, error, problems_json, tally, undismissed, warning
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import read_link, tilde
+from skilld.system.paths import PROJECT_SKILLS, read_link, tilde
 from skilld.text import command_line, join_words, plural, quote
 
 _FIX = "skilld install --project"
@@ -27,15 +29,18 @@ def check_project(store: Store, folder: str, strict: bool, progress: Progress) -
     """Return the report of each check, by its name. Raise if the project has no skills folder."""
     project, inputs = open_project(store, folder), load_inputs(store, Accept.OTHER_CONFIG)
     if not os.path.isdir(project.skills):
-        message = f"{tilde(project.top)} has no {SKILLS_FOLDER}, so there is nothing to check."
+        message = f"{tilde(project.top)} has no {PROJECT_SKILLS}, so there is nothing to check."
         raise InputError(
             "no-project-skills", project.top, message, "Add a skill:  skilld install SOURCE --project"
         )
     survey = survey_project(take_survey(inputs, store), project)
     skills, locked = plural(len(survey.catalog.entries), "skill"), plural(len(survey.lock.locked), "skill")
+    dismiss = partial(with_dismissals, policy=inputs.policy, catalog=survey.catalog)
     reports = {
-        "lock": _report(list(_lock_problems(survey)), f"{locked} with an origin", strict),
-        "links": _report([*survey.scans[0].problems, *_link_problems(project, survey)], skills, strict),
+        "lock": _report(dismiss(_lock_problems(survey)), f"{locked} with an origin", strict),
+        "links": _report(
+            dismiss((*survey.scans[0].problems, *_link_problems(project, survey))), skills, strict
+        ),
     }
     own = [entry.source.path for entry in survey.catalog.entries]
     lock_file = [project.lock_file] if os.path.exists(project.lock_file) else []
@@ -50,7 +55,7 @@ def check_project(store: Store, folder: str, strict: bool, progress: Progress) -
 
 
 def _report(problems: Sequence[Problem], subject: str, strict: bool) -> Report:
-    has_failed = any_error(problems) or (strict and problems)
+    has_failed = any_error(problems) or (strict and undismissed(problems))
     return Report(
         status=CheckStatus.FAILED if has_failed else CheckStatus.OK,
         summary=f"{join_words(tally(problems)) or 'no problem'} in {subject}",
@@ -70,7 +75,7 @@ def _lock_problems(survey: Survey) -> Iterator[Problem]:
         if is_modified(source, lock.locked[folder]) is not False:
             message = f"{folder} differs from what was installed from {lock.locked[folder].origin.short}."
             remedy = (
-                f"An update keeps these edits. See them:  git log -p -- {quote(f'{SKILLS_FOLDER}/{folder}')}"
+                f"An update keeps these edits. See them:  git log -p -- {quote(f'{PROJECT_SKILLS}/{folder}')}"
             )
             yield warning("edited", folder, message, remedy)
 
@@ -80,10 +85,10 @@ def _link_problems(project: Project, survey: Survey) -> Iterator[Problem]:
     for folder in (folder for folder in folders if not project.has_right_link(folder)):
         place = f"{project.links}/{folder}"
         if os.path.isdir(place) and not os.path.islink(place):  # as `skills add --copy` leaves it
-            message = f"{LINKS_FOLDER}/{folder} is a folder of its own, which no update will follow."
+            message = f"{PROJECT_LINKS}/{folder} is a folder of its own, which no update will follow."
             yield warning("conflict", place, message, f"Remove it, and then:  {_FIX}")
         else:
-            message = f"{LINKS_FOLDER}/{folder} is not a relative link to {SKILLS_FOLDER}/{folder}."
+            message = f"{PROJECT_LINKS}/{folder} is not a relative link to {PROJECT_SKILLS}/{folder}."
             first = "Remove what is there, and then" if os.path.exists(place) else "Make it"
             yield error("link-missing", place, message, f"{first}:  {_FIX}")
     for name in sorted(os.listdir(project.links)) if os.path.isdir(project.links) else ():
@@ -91,8 +96,8 @@ def _link_problems(project: Project, survey: Survey) -> Iterator[Problem]:
         if read_link(place) and not (
             os.path.exists(place) or name in folders or place in project.private_links
         ):
-            message = f"{LINKS_FOLDER}/{name} leads nowhere."
-            yield error("dangling", place, message, f"Remove it:  rm {quote(f'{LINKS_FOLDER}/{name}')}")
+            message = f"{PROJECT_LINKS}/{name} leads nowhere."
+            yield error("dangling", place, message, f"Remove it:  rm {quote(f'{PROJECT_LINKS}/{name}')}")
     for folder in project.ignored_by_git():
         message = f"git ignores {folder}, so what is added there reaches no other clone."
-        yield warning("ignored", folder, message, "Take that folder out of .gitignore.")
+        yield warning("git-ignored", folder, message, "Take that folder out of .gitignore.")

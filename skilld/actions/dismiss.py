@@ -21,7 +21,7 @@ WARNINGS = (
     *("environment-changed", "config-absent"),
     *("lock-differs", "skill-lost", "history-damaged", "history-unavailable", "history-too-large"),
     *("leak", "not-scanned", "patterns-tracked", "pattern-doubtful"),
-    *("slim-vanished", "slim-path", "slim-changed", "project-missing"),
+    *("slim-vanished", "slim-path", "slim-changed", "project-missing", "git-ignored"),
     *("relink-due", "workspace-missing", "workspace-unwired", "scope-missing", "skill-left-out"),
     *("outside-checkout", "script-failed", "fetch-failed", "openclaw-failed", "hooks-missing"),
     *("two-connectors", "memory-tracked", "context-too-long", "behind"),

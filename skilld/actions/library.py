@@ -75,7 +75,7 @@ def apply_proposal(store: Store, proposal: Proposal, then_pass: bool = True) -> 
     meanwhile, so that the daemon cannot take the change for one that nobody agreed to.
     """
     inputs = load_inputs(store)
-    with lock_history(store, inputs) as history:
+    with lock_history(store, inputs.config.history.enabled) as history:
         return _apply_and_record(store, history, take_survey(inputs, store), proposal, then_pass)
 
 

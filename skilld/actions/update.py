@@ -72,7 +72,7 @@ def select_installed(
 
 
 def plan_update(store: Store, fetcher: Fetcher, names: Sequence[str], policy: EditPolicy) -> UpdatePlan:
-    """Work out the update of the selected skills, or of all. Raise if the only named one cannot be updated."""
+    """Work out the update of the selected skills, or of all. Raise if one was named, and that fails."""
     context = fetcher.context
     folders, failures = select_installed(context, names)
     reported = {} if names else remembered(store, context).removed

@@ -13,7 +13,7 @@ from skilld.engine.survey import take_survey
 from skilld.history.database import DamagedHistoryError, History, open_database
 from skilld.history.recording import Recorder, RecordingOptions, seconds_until_settled
 from skilld.problems import Problem, Severity, SkilldError
-from skilld.reconcile.survey import Inputs, Survey
+from skilld.reconcile.survey import Survey
 from skilld.system import locks
 from skilld.system.paths import tilde
 
@@ -81,8 +81,7 @@ class LockedHistory:
 
     def _record(self, survey: Survey, options: RecordingOptions, maintain: bool) -> Sequence[Problem]:
         """Record the roots, and return the warnings about gains."""
-        has_work = survey.recorded_sources or os.path.lexists(survey.inputs.places.history)
-        if not (survey.inputs.config.history.enabled and has_work):
+        if not _has_work(survey):
             return ()
         if self._lock_failure:
             raise self._lock_failure
@@ -95,6 +94,11 @@ class LockedHistory:
         with suppress(SkilldError):
             return still_recorded(survey, self._store.problems.of(GAINS))
         return ()
+
+
+def _has_work(survey: Survey) -> bool:
+    is_started = os.path.lexists(survey.inputs.places.history)
+    return survey.inputs.config.history.enabled and bool(is_started or survey.recorded_sources)
 
 
 def _record_once(survey: Survey, options: RecordingOptions, maintain: bool) -> Sequence[Problem]:
@@ -110,15 +114,15 @@ def _record_once(survey: Survey, options: RecordingOptions, maintain: bool) -> S
 
 
 @contextmanager
-def lock_history(store: Store, inputs: Inputs) -> Iterator[LockedHistory]:
-    """Take the history's lock, if the history is on. If that fails, each recording reports it as a problem.
+def lock_history(store: Store, is_needed: bool) -> Iterator[LockedHistory]:
+    """Take the history's lock, if it is needed. If that fails, each recording reports it as a problem.
 
     A caller may take the lock of a pass while it has this one, but never the other way round.
     """
     with ExitStack() as stack:
         failure = None
         try:
-            if inputs.config.history.enabled:
+            if is_needed:
                 stack.enter_context(locks.hold(store.history_lock, _LOCK_TIMEOUT))
         except SkilldError as caught:
             failure = caught
@@ -127,7 +131,7 @@ def lock_history(store: Store, inputs: Inputs) -> Iterator[LockedHistory]:
 
 def record_history(store: Store, survey: Survey) -> tuple[Problem, ...]:
     """Record what has changed in the roots, and return the problems that this shows."""
-    with lock_history(store, survey.inputs) as history:
+    with lock_history(store, _has_work(survey)) as history:
         return history.record(survey)
 
 
@@ -136,7 +140,7 @@ def record_for_daemon(store: Store, maintain: bool) -> None:
     inputs = load_inputs(store, Accept.LAST_GOOD)
     if wait := seconds_until_settled(take_survey(inputs, store), SETTLE):
         time.sleep(wait + 0.01)
-    with lock_history(store, inputs) as history:
+    with lock_history(store, inputs.config.history.enabled) as history:
         # A command that had the lock may have changed the roots and the lock file.
         survey = take_survey(load_inputs(store, Accept.LAST_GOOD), store)
         history.record(survey, RecordingOptions(settle=SETTLE), maintain)

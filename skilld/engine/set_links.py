@@ -1,18 +1,18 @@
 """Works out which skills this machine's sets and `hosts` switch off, and which a project's sets link."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from skilld.catalog import SKILL_FILE, Source
+from skilld.catalog import Source
 from skilld.catalog.selectors import Selectable
+from skilld.git.commands import is_tracked
 from skilld.git.folders import linked_worktrees
 from skilld.problems import warning
 from skilld.reconcile.contribution import Contribution, join
 from skilld.reconcile.layout import filter_of
 from skilld.reconcile.survey import Inputs
-from skilld.slim.placing import linkable_folders
+from skilld.slim.placing import is_projects_own, linkable_folders
 from skilld.system.paths import tilde
 from skilld.text import join_words, quote
 
@@ -80,8 +80,16 @@ def _project_links(
         source for source, sets in members if source.linkable and not set(sets).isdisjoint(project.sets)
     ]
     links: dict[str, list[Source]] = {}
-    for checkout in project.checkouts:
-        folders_by_agent = {agent: linkable_folders(checkout, [agent]) for agent in inputs.agents}
+    folders = {
+        checkout: {agent: linkable_folders(checkout, [agent]) for agent in inputs.agents}
+        for checkout in project.checkouts
+    }
+    if len(folders) > 1:
+        every_folder = {
+            folder for by_agent in folders.values() for each in by_agent.values() for folder in each
+        }
+        sources = [source for source in sources if not _awaits_commit(source.link, every_folder)]
+    for folders_by_agent in folders.values():
         for source in sources:
             for folder in _folders_for(source, inputs, folders_by_agent):
                 links.setdefault(folder, []).append(source)
@@ -92,17 +100,18 @@ def _project_links(
     )
 
 
+def _awaits_commit(name: str, folders: Collection[str]) -> bool:
+    """Tell whether only some checkouts have an own skill of this name, and git does not track it yet.
+
+    All worktrees share one exclude file, so hiding a link in one would hide that new skill in the other.
+    """
+    own = [f"{folder}/{name}" for folder in folders if is_projects_own(f"{folder}/{name}")]
+    return len(own) < len(folders) and not all(map(is_tracked, own))
+
+
 def _folders_for(source: Source, inputs: Inputs, folders_by_agent: Mapping[str, Sequence[str]]) -> set[str]:
     """Return the folders of one checkout that get the source. The project's own skill of that name wins."""
     only = filter_of(source, inputs.config.filters)
     allowed = (agent for agent in folders_by_agent if only is None or only.allows(agent))
     folders = {folder for agent in allowed for folder in folders_by_agent[agent]}
-    return {folder for folder in folders if not _is_projects_own(f"{folder}/{source.link}")}
-
-
-def _is_projects_own(path: str) -> bool:
-    """Tell whether this is a real skill, or a relative link to one. skilld's private links are absolute."""
-    with suppress(OSError):
-        if os.readlink(path).startswith("/"):
-            return False
-    return os.path.isfile(f"{path}/{SKILL_FILE}")
+    return {folder for folder in folders if not is_projects_own(f"{folder}/{source.link}")}

@@ -10,10 +10,9 @@ from skilld.git.commands import top_of, try_git
 from skilld.library.transaction import Step
 from skilld.problems import SkilldError
 from skilld.system import trees
-from skilld.system.paths import LOCK_FILE, home, read_link, tilde, within
+from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, home, read_link, tilde, within
 
-SKILLS_FOLDER = ".agents/skills"
-LINKS_FOLDER = ".claude/skills"
+PROJECT_LINKS = ".claude/skills"
 _COMMAND = re.compile(r"\bskilld (install|update|outdated|delete|list)\b(?! --project)")
 
 
@@ -27,7 +26,7 @@ def project_top(folder: str) -> str:
     if within(os.path.realpath(home()), top):
         message = f"{tilde(top)} is no project: the skills folders of the home serve every project."
         raise SkilldError("bad-project", top, message, "Run it in a project's folder.")
-    for relative in (SKILLS_FOLDER, LINKS_FOLDER):
+    for relative in (PROJECT_SKILLS, PROJECT_LINKS):
         if not within(os.path.realpath(f"{top}/{relative}"), top):
             message = f"{tilde(top)}/{relative} leads out of the project."
             raise SkilldError("bad-project", top, message, "Replace that symlink with a real folder.")
@@ -47,11 +46,11 @@ class Project(NamedTuple):
 
     @property
     def skills(self) -> str:
-        return os.path.realpath(f"{self.top}/{SKILLS_FOLDER}")
+        return os.path.realpath(f"{self.top}/{PROJECT_SKILLS}")
 
     @property
     def links(self) -> str:
-        return os.path.realpath(f"{self.top}/{LINKS_FOLDER}")
+        return os.path.realpath(f"{self.top}/{PROJECT_LINKS}")
 
     @property
     def lock_file(self) -> str:
@@ -78,7 +77,7 @@ class Project(NamedTuple):
             leads_there = os.path.realpath(place) == f"{self.skills}/{folder}"
             if os.path.exists(place) and not (leads_there or place in self.private_links):
                 changes.lines.append(
-                    f"{LINKS_FOLDER}/{folder} is something else, which Claude Code gets instead."
+                    f"{PROJECT_LINKS}/{folder} is something else, which Claude Code gets instead."
                 )
                 continue
             os.symlink(self.link_text(folder), f"{scratch}/{folder}")

@@ -2,9 +2,9 @@
 
 import os
 
-from skilld.library.project import LINKS_FOLDER, SKILLS_FOLDER, worded_for_project
+from skilld.library.project import PROJECT_LINKS, worded_for_project
 from skilld.library.proposal import LibraryContext, Proposal
-from skilld.system.paths import tilde
+from skilld.system.paths import PROJECT_SKILLS, tilde
 from skilld.text import some_of
 
 
@@ -31,9 +31,9 @@ def for_project(context: LibraryContext, proposal: Proposal, repair: bool = Fals
     links = project.link_changes(sorted(present - gone), sorted(gone), context.new_folder())
     lines = [*map(worded_for_project, proposal.lines), *links.lines]
     if made := [os.path.basename(step.place) for step in links.steps if step.new]:
-        lines.append(f"Link {some_of(made, 8)} from {LINKS_FOLDER}, for Claude Code.")
+        lines.append(f"Link {some_of(made, 8)} from {PROJECT_LINKS}, for Claude Code.")
     if proposal.changes_something or links.steps:
-        lines.append(f"Afterwards, commit {SKILLS_FOLDER} and {LINKS_FOLDER}.")
+        lines.append(f"Afterwards, commit {PROJECT_SKILLS} and {PROJECT_LINKS}.")
         lines += (
             f"  git ignores {folder}. Take that out of .gitignore first."
             for folder in project.ignored_by_git()

@@ -130,13 +130,12 @@ class Survey(NamedTuple):
         """Return the found skills that are real folders with a library skill's name, each with that skill."""
         copies = {}
         for each in self.found:
-            parent, folder = os.path.split(each.path)
-            entries = self.catalog.called(folder) or self.catalog.called(each.name)
+            entries = self.catalog.called(each.name)
             if not entries or os.path.islink(each.path):
                 continue
             source = next((entry for entry in entries if entry.state is State.EFFECTIVE), entries[0]).source
             # In a checkout, it is that project's own skill.
-            in_project = self.routes.folders[os.path.realpath(parent)].in_project
+            in_project = self.routes.folders[os.path.realpath(os.path.dirname(each.path))].in_project
             if not (in_project or within(source.real, os.path.realpath(each.path))):
                 copies[each] = source
         return copies

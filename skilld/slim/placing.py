@@ -11,7 +11,7 @@ from skilld.problems import Problem, warning
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.layout import filter_of
 from skilld.slim.shells import shell_description, shell_text
-from skilld.system.paths import tilde, within
+from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, read_link, tilde, within
 
 
 def skills_folders_in(project: str, agents: Iterable[str]) -> list[str]:
@@ -24,6 +24,11 @@ def linkable_folders(project: str, agents: Iterable[str]) -> list[str]:
     """Return the project's skills folders, but none that leads out of it, such as to the global folder."""
     real = os.path.realpath(project)
     return [folder for folder in skills_folders_in(project, agents) if within(folder, real)]
+
+
+def is_projects_own(path: str) -> bool:
+    """Tell whether this is a real skill, or a relative link to one. skilld's private links are absolute."""
+    return not (read_link(path) or "").startswith("/") and os.path.isfile(f"{path}/{SKILL_FILE}")
 
 
 def contribute(
@@ -57,8 +62,11 @@ def contribute(
         agent_filter = filter_of(source, filters)
         allowed_agents = [agent for agent in agents if agent_filter is None or agent_filter.allows(agent)]
         for project in placement.projects:
+            # A project that carries skills of its own keeps them. In any other, a real folder is a conflict.
+            has_lock_file = os.path.exists(f"{project}/{PROJECT_SKILLS}/{LOCK_FILE}")
             for folder in linkable_folders(project, allowed_agents):
-                links[folder] = (*links.get(folder, ()), source)
+                if not (has_lock_file and is_projects_own(f"{folder}/{source.link}")):
+                    links[folder] = (*links.get(folder, ()), source)
             if not os.path.isdir(project):
                 missing_projects.add(real := os.path.realpath(project))
                 if any(within(folder, real) for folder in linked_folders):

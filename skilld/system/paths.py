@@ -13,6 +13,7 @@ import platformdirs
 
 PENDING = "pending"
 LOCK_FILE = "skilld.lock.json"  # in the managed root
+PROJECT_SKILLS = ".agents/skills"  # where a project has the skills that travel with it
 _MOST_HOPS = 40  # symlinks followed in one path; this is the kernel's own limit
 
 

@@ -41,7 +41,7 @@ def test_name_after_two_hyphens_is_a_name(argv):
     assert (arguments.source, arguments.names, arguments.yes) == ("URL", ["-odd"], True)
 
 
-@pytest.mark.parametrize("argv", ["show a -y b", "show a b", "check nothing", "install URL --nonsense a"])
+@pytest.mark.parametrize("argv", ["show a -y b", "undo a", "check nothing", "install URL --nonsense a"])
 def test_what_is_left_over_is_still_wrong_usage(argv):
     with pytest.raises(SystemExit, match="2"):
         parse(argv.split())

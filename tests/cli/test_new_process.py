@@ -56,7 +56,7 @@ SESSIONS = {
         "undo --yes",
         "adopt handmade --yes",
         "resolve --all --yes",
-        "move handmade --root managed --yes",
+        "move handmade --root lib --yes",
         "install downloads/fetched --yes",
         "outdated",
         "update --yes",

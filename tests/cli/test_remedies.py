@@ -15,6 +15,8 @@ def follow(home, text, which=0):
     """Run a command that stands after a colon and two spaces, and agree to it if it asks."""
     command = re.findall(r":  (\S.*?)(?:    |$)", text, re.MULTILINE)[which]
     result = home.shell(command)
+    if "Keep the copy" in result.stdout:  # a terminal would have offered this choice
+        return follow(home, result.stdout.splitlines()[-1], which=-1)
     if "not-confirmed" in result.stderr:
         result = home.shell(command.replace("skilld ", "skilld --yes ", 1))
     assert result.returncode == 0, command + "\n" + result.stdout + result.stderr
@@ -82,7 +84,7 @@ def test_remedy_clears_the_problem(library, cause, name):
     assert problems(library) == []
 
 
-@pytest.mark.parametrize("files", [{"notes.txt": "x"}, {"SKILL.md": skill_text("mine")}])
+@pytest.mark.parametrize("files", [{"notes.txt": "x"}, {"SKILL.md/notes.txt": "x"}])
 def test_folder_that_cannot_be_adopted_gets_no_such_advice(library, files):
     library.skill(".local/share/skilld/skills/mine")
     for name, text in files.items():
@@ -97,7 +99,8 @@ def test_remedies_of_refusals_work(library, name):
     assert (library.managed / name).is_dir()
     library.skill(".claude/skills/second", name=name)
     follow(library, library.run("adopt", "--", name, code=1).stderr)
-    assert not (library.managed / name).exists()
+    assert not (library.claude / "second").exists()
+    library.run("delete", "--yes", "--", name)
     library.skill(f"team/{name}")
     follow(library, library.run("delete", "--", name, code=1).stderr)
     assert name not in library.links(library.common)

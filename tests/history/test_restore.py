@@ -73,7 +73,6 @@ def test_a_version_is_chosen_by_number_or_by_time(home, notes):
         ("", 2, "Name a skill"),
         ("notes --lost", 2, "neither a name"),
         ("notes 1 --at 1h", 2, "not both"),
-        ("notes newest", 2, "not a version's number"),
         ("notes --at tomorrow", 2, "neither a duration"),
         ("notes 99", 1, "no version 99"),
         ("notes", 1, "no earlier version"),

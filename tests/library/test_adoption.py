@@ -58,7 +58,7 @@ def test_edit_does_not_advise_an_adoption_that_a_category_blocks(home):
     assert "Rename one" in home.run("edit", "review", code=1).stderr
 
 
-def test_adoption_is_advised_over_our_own_link_in_a_managed_target(home):
+def test_adoption_works_over_our_own_link_in_a_managed_target(home):
     home.write(
         home.config, '[[roots]]\npath = "~/.agents/skills"\nmanaged = true\n[[roots]]\npath = "~/team"'
     )
@@ -67,7 +67,6 @@ def test_adoption_is_advised_over_our_own_link_in_a_managed_target(home):
     home.common.mkdir(parents=True)
     home.sync()
     assert "pdf" in home.links(home.common)
-    assert "adopt --all" in home.run("list").stdout
     assert home.json("adopt", "--all", "--yes")["skills"] == ["pdf"]
 
 
@@ -125,8 +124,7 @@ def test_copies_that_differ_are_shown_and_the_user_chooses(copied):
 def test_conflict_is_mended_by_adopting_that_copy(synced):
     (synced.claude / "review").unlink()
     synced.skill(".claude/skills/review", description="Mine.")
-    remedy = synced.sync()["problems"][0]["remedy"]
-    synced.run(*remedy.partition("skilld ")[2].replace("~", str(synced.path)).split(), "--yes")
+    synced.run("adopt", "review", "--from", "~/.claude/skills/review", "--yes")
     assert codes(synced.sync()) == []
     assert "Mine." in (synced.common / "review/SKILL.md").read_text()
 

@@ -1,6 +1,6 @@
 from skilld.library.proposal import Proposal, combine
 
-LISTS = [field for field in Proposal._fields if field not in ("command", "undoes")]
+LISTS = [field for field, default in Proposal._field_defaults.items() if default == ()]
 
 
 def test_combine_joins_every_list_in_order():

@@ -10,7 +10,7 @@ from skilld.cli.common import add_selectors, open_store
 from skilld.cli.parser import add_json, complete_with
 from skilld.config.policy import Policy
 from skilld.engine.inputs import load_inputs
-from skilld.problems import InputError
+from skilld.problems import InputError, SkilldError
 from skilld.text import command_line, some_of
 
 DESCRIPTION = """Silence a warning or a lint rule, for one skill or for all.
@@ -37,8 +37,9 @@ def run(arguments: argparse.Namespace) -> int:
     if bool(code) == arguments.list or "" in names:
         message = "dismiss takes either a CODE, with or without a NAME, or --list."
         raise InputError("usage", "dismiss", message, "See the codes:  skilld status")
+    failures: list[SkilldError] = []
     if arguments.list:
-        changed, policy, failures = False, load_inputs(store).policy, []
+        changed, policy = False, load_inputs(store).policy
     else:
         change, names, failures = dismissing.change_dismissals(store, code, names, arguments.undo)
         changed, policy = change.changed, change.outcome.survey.inputs.policy

@@ -58,6 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--example", action="store_true", help="only print a config that has every key")
     add_yes(parser)
     add_json(parser)
+    parser.set_defaults(verbose=False)  # for the commands that it offers
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -130,7 +131,7 @@ def _is_shared(arguments: argparse.Namespace, root: str) -> bool:
 
 
 def _make_offers(arguments: argparse.Namespace, store: Store, outcome: Outcome) -> None:
-    unset = dict.fromkeys(("root", "chosen", "keep", "link", "verbose"))
+    unset = dict.fromkeys(("root", "chosen", "keep", "link"))
     for_all = argparse.Namespace(**{**vars(arguments), **unset, "name": [], "all": True})
     copies = outcome.survey.leftover_copies()
     if copies:
