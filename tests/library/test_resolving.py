@@ -49,7 +49,6 @@ def test_on_a_terminal_the_user_sees_the_diff_and_chooses(leftovers, answer, tak
 
 
 def test_of_copies_that_differ_from_each_other_one_must_be_named(leftovers):
-    leftovers.run("resolve", "same", "--yes")
     leftovers.skill(".agents/skills/edited", description="Edited there.")
     assert "--from" in leftovers.run("resolve", "edited", "--keep", "copy", "--yes", code=1).stdout
     assert codes(leftovers.json("resolve", "edited", "--from", "~/lib/same", code=1)) == ["not-a-copy"]

@@ -39,10 +39,10 @@ def test_each_place_has_exactly_its_skills(home, monkeypatch, tmp_path_factory, 
     assert seen(home, agent) == ["always", "api-read"]
     home.run("set", "use", "writing")
     home.run("set", "use", "backend", "--project", cwd=home / "shop")
-    assert seen(home, agent) == seen(home, agent, home / "other") == ["always", "blog"]
-    assert (
-        seen(home, agent, home / "shop") == seen(home, agent, home / "side") == ["always", "api-read", "blog"]
-    )
+    assert seen(home, agent) == ["always", "blog"]
+    # A probe in a folder leaves the home's skills out.
+    assert seen(home, agent, home / "shop") == seen(home, agent, home / "side") == ["api-read"]
+    assert seen(home, agent, home / "other") == []
 
     home.run("install", home.skill("source/committed"), "--project", "--yes", cwd=home / "shop")
     home.commit("shop")
