@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from skilld.actions.library import apply_proposal, open_library
-from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE, Found
+from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE, Entry, Found, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
+from skilld.catalog.resolve import Catalog
+from skilld.engine.contributions import from_sets
 from skilld.engine.store import Store
 from skilld.git.commands import is_tracked
 from skilld.library import adoption
@@ -63,8 +65,22 @@ def _candidates(survey: Survey) -> Iterator[list[Found]]:
         is_taken = not taken.isdisjoint(names) or any(
             survey.catalog.called(each) or survey.lost_called(each) for each in names
         )
-        if not is_taken and all(_is_agents_own(survey, each) for each in copies):
+        if (
+            not is_taken
+            and _would_be_on(survey, copies[0])
+            and all(_is_agents_own(survey, each) for each in copies)
+        ):
             yield copies
+
+
+def _would_be_on(survey: Survey, found: Found) -> bool:
+    """Tell whether the agents would get the skill once it is adopted. If not, its own agent would lose it."""
+    inputs, root = survey.inputs, survey.inputs.config.roots[0]
+    path = f"{root.path}/{found.name}"
+    source = Source(name=found.name, link=found.name, root=root, path=path, real=path, parent_folders=())
+    alone = survey.selectable._replace(catalog=Catalog([Entry(source, State.EFFECTIVE)]))
+    is_limited = found.name.casefold() in (*inputs.policy.placements, *inputs.config.filters)
+    return not (is_limited or from_sets(inputs, alone, ()).switched_off)
 
 
 def _is_agents_own(survey: Survey, found: Found) -> bool:

@@ -15,6 +15,7 @@ from skilld.engine.checking import request_for
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
+from skilld.git.commands import is_tracked
 from skilld.library.project import PROJECT_LINKS, Project
 from skilld.lines import problem_groups
 from skilld.problems import InputError, Problem, any_error, error, problems_json, tally, undismissed, warning
@@ -26,14 +27,18 @@ _FIX = "skilld install --project"
 
 
 def check_project(store: Store, folder: str, strict: bool, progress: Progress) -> dict[str, Report]:
-    """Return the report of each check, by its name. Raise if the project has no skills folder."""
-    project, inputs = open_project(store, folder), load_inputs(store, Accept.OTHER_CONFIG)
-    if not os.path.isdir(project.skills):
-        message = f"{tilde(project.top)} has no {PROJECT_SKILLS}, so there is nothing to check."
+    """Return the report of each check, by its name. Raise if the project has nothing to check."""
+    inputs = load_inputs(store, Accept.OTHER_CONFIG)
+    home = take_survey(inputs, store)
+    project = open_project(store, home, folder)
+    survey = survey_project(home, project, with_claudes=True)
+    own = [entry.source.path for entry in survey.catalog.entries]
+    lock_file = [project.lock_file] if os.path.exists(project.lock_file) else []
+    if not (own or lock_file):
+        message = f"{tilde(project.top)} has no skills of its own, so there is nothing to check."
         raise InputError(
             "no-project-skills", project.top, message, "Add a skill:  skilld install SOURCE --project"
         )
-    survey = survey_project(take_survey(inputs, store), project)
     skills, locked = plural(len(survey.catalog.entries), "skill"), plural(len(survey.lock.locked), "skill")
     dismiss = partial(with_dismissals, policy=inputs.policy, catalog=survey.catalog)
     reports = {
@@ -42,14 +47,12 @@ def check_project(store: Store, folder: str, strict: bool, progress: Progress) -
             dismiss((*survey.scans[0].problems, *_link_problems(project, survey))), skills, strict
         ),
     }
-    own = [entry.source.path for entry in survey.catalog.entries]
-    lock_file = [project.lock_file] if os.path.exists(project.lock_file) else []
     for name, paths in {"lint": [], "leaks": [*own, *lock_file], "capabilities": own}.items():
         parser, check = argparse.ArgumentParser(), all_checks()[name]
         check.configure(parser)
         options = parser.parse_args([], argparse.Namespace(json=False))
-        vars(options).update(strict=strict, paths=paths or [project.skills])
-        request = request_for(name, store, inputs, options)
+        vars(options).update(strict=strict, paths=paths)
+        request = request_for(name, store, inputs, options)  # with no paths, a check reads the survey
         reports[name] = check.run(request._replace(survey=lambda: survey, progress=progress))
     return reports
 
@@ -74,8 +77,9 @@ def _lock_problems(survey: Survey) -> Iterator[Problem]:
     for folder, source in lock.sources.items():
         if is_modified(source, lock.locked[folder]) is not False:
             message = f"{folder} differs from what was installed from {lock.locked[folder].origin.short}."
+            log = f"git log -p -- {quote(f'{PROJECT_SKILLS}/{folder}')}"
             remedy = (
-                f"An update keeps these edits. See them:  git log -p -- {quote(f'{PROJECT_SKILLS}/{folder}')}"
+                f"An update keeps edits. If nobody made any, git may ignore one of its files. See:  {log}"
             )
             yield warning("edited", folder, message, remedy)
 
@@ -86,18 +90,25 @@ def _link_problems(project: Project, survey: Survey) -> Iterator[Problem]:
         place = f"{project.links}/{folder}"
         if os.path.isdir(place) and not os.path.islink(place):  # as `skills add --copy` leaves it
             message = f"{PROJECT_LINKS}/{folder} is a folder of its own, which no update will follow."
-            yield warning("conflict", place, message, f"Remove it, and then:  {_FIX}")
+            compare = f"diff -r {quote(f'{PROJECT_SKILLS}/{folder}')} {quote(f'{PROJECT_LINKS}/{folder}')}"
+            remedy = f"Compare them:  {compare}    Keep what you need, remove that folder, and then:  {_FIX}"
+            yield warning("conflict", place, message, remedy)
         else:
             message = f"{PROJECT_LINKS}/{folder} is not a relative link to {PROJECT_SKILLS}/{folder}."
             first = "Remove what is there, and then" if os.path.exists(place) else "Make it"
             yield error("link-missing", place, message, f"{first}:  {_FIX}")
     for name in sorted(os.listdir(project.links)) if os.path.isdir(project.links) else ():
         place = f"{project.links}/{name}"
-        if read_link(place) and not (
-            os.path.exists(place) or name in folders or place in project.private_links
-        ):
-            message = f"{PROJECT_LINKS}/{name} leads nowhere."
-            yield error("dangling", place, message, f"Remove it:  rm {quote(f'{PROJECT_LINKS}/{name}')}")
+        text, shown = read_link(place) or "", f"{PROJECT_LINKS}/{name}"
+        if not text or name in folders:
+            continue
+        if text.startswith("/") and is_tracked(place):
+            message = f"{shown} is an absolute link that git tracks, and works on one machine only."
+            yield error(
+                "link-absolute", place, message, f"Take it out of git:  git rm --cached {quote(shown)}"
+            )
+        elif not (os.path.exists(place) or place in project.private_links):
+            yield error("dangling", place, f"{shown} leads nowhere.", f"Remove it:  rm {quote(shown)}")
     for folder in project.ignored_by_git():
         message = f"git ignores {folder}, so what is added there reaches no other clone."
         yield warning("git-ignored", folder, message, "Take that folder out of .gitignore.")

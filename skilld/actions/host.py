@@ -8,7 +8,7 @@ from skilld.problems import SkilldError
 
 
 def host_name(store: Store) -> str:
-    return store.machine.load().name or system_name()
+    return store.this_machine().name or system_name()
 
 
 def rename_host(store: Store, name: str) -> PolicyChange:

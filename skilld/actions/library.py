@@ -215,7 +215,7 @@ def _remember_undone_adoption(store: Store, undone: journal.JournalEntry | None,
             entry.source.name.casefold() for entry in survey.catalog.entries if entry.source.real in places
         }
         names.update(os.path.basename(place).casefold() for place in places)
-        machine = store.machine.load()
+        machine = store.this_machine()
         store.machine.save(machine._replace(not_to_adopt=tuple(sorted({*machine.not_to_adopt, *names}))))
 
 

@@ -30,7 +30,7 @@ def change_machine(store: Store, decide: Callable[[Survey, Machine], Machine]) -
     with locked_inputs(store) as inputs:
         recover_stored_files(inputs, store)
         before = take_survey(inputs, store)
-        machine = decide(before, store.machine.load())
+        machine = decide(before, store.this_machine())
         store.machine.save(machine)
         return PolicyChange(machine != inputs.machine, run_pass(load_inputs(store), store), before.problems)
 

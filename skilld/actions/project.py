@@ -14,7 +14,7 @@ from skilld.config import Root
 from skilld.config.policy import Policy
 from skilld.engine.store import Store
 from skilld.library import installing
-from skilld.library.origins import project_origin
+from skilld.library.origins import npm_lock_problem, project_origin
 from skilld.library.project import Project, project_top
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.choosing import Choice
@@ -23,31 +23,51 @@ from skilld.library.sources.offers import Offer
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.holds import Holds
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import within
+from skilld.system.paths import read_link, within
 
 
-def open_project(store: Store, folder: str) -> Project:
+def open_project(store: Store, home: Survey, folder: str) -> Project:
     """Return the project that holds this folder. Raise if there can be none there."""
-    top = project_top(folder)
-    folders = ((real, names) for real, names in store.ledger.load().links.items() if within(real, top))
-    return Project(top, frozenset(f"{real}/{name}" for real, names in folders for name in names))
-
-
-def survey_project(home: Survey, project: Project) -> Survey:
-    """Return a survey whose only root is the project's skills folder. No choice of the user's applies."""
-    root = Root("project", project.skills, managed=True, optional=True, history=False)
-    scan = scan_root(
-        root, Reader({}, 0), lambda _, real, name: f"{real}/{name}" in project.private_links, home.mounts
+    project, ledger = Project(project_top(folder)), store.ledger.load()
+    sources = {
+        entry.source.path for entry in home.catalog.entries
+    }  # the ledger does not follow a moved project
+    private = (
+        f"{real}/{name}"
+        for real in (project.skills, project.links)
+        if os.path.isdir(real)
+        for name in os.listdir(real)
+        if ledger.text(real, name) or read_link(f"{real}/{name}") in sources
     )
-    config = home.inputs.config._replace(roots=(root,), filters={})
+    return project._replace(private_links=frozenset(private))
+
+
+def survey_project(home: Survey, project: Project, with_claudes: bool = False) -> Survey:
+    """Return a survey whose managed root is the project's skills folder. No choice of the user's applies.
+
+    `with_claudes` adds a root for the skills that only Claude Code's folder has.
+    """
+
+    def is_only_a_link(root: Root, real: str, name: str) -> bool:
+        path = f"{real}/{name}"
+        return path in project.private_links or (
+            not root.managed and within(os.path.realpath(path), project.skills)
+        )
+
+    roots = [Root("project", project.skills, managed=True, shared=True, optional=True, history=False)]
+    if with_claudes and project.links != project.skills:
+        roots.append(Root("claude", project.links, shared=True, optional=True, history=False))
+    reader = Reader({}, 0)
+    scans = tuple(scan_root(root, reader, is_only_a_link, home.mounts) for root in roots)
+    config = home.inputs.config._replace(roots=tuple(roots), filters={})
     return home._replace(
         inputs=home.inputs._replace(config=config, policy=Policy(), agents={}),
-        scans=(scan,),
+        scans=scans,
         holds=Holds(paths=frozenset(), sources=(), absent=frozenset(), problems=()),
-        catalog=resolve([root], scan.sources, (), Policy()),
+        catalog=resolve(roots, [source for scan in scans for source in scan.sources], (), Policy()),
         contribution=Contribution(),
         found=(),
-        lock=_lock_state(project, scan),
+        lock=_lock_state(project, scans[0]),
         losses=(),
         problems=(),
     )
@@ -60,8 +80,9 @@ def _lock_state(project: Project, scan: RootScan) -> LockState:
     entries = {
         folder: entry for folder, each in others.items() if (entry := project_origin(project.top, each))
     }
-    locked = {folder: each.with_source(os.path.expanduser) for folder, each in lock.locked.items()}
+    locked = {folder: each.with_source(project.local) for folder, each in lock.locked.items()}
     return lock._replace(
+        failure=lock.failure or npm_lock_problem(project.top),
         locked={**entries, **locked},
         installed={**entries, **{folder: locked[folder] for folder in lock.installed}},
         sources={**{folder: others[folder] for folder in entries}, **lock.sources},

@@ -124,7 +124,7 @@ def _set_remarks(survey: Survey, sets: Sequence[str]) -> Iterator[str]:
         yield f"It is in the set{'s' if len(sets) > 1 else ''} {join_words(sets)}."
     for project, linked in survey.inputs.machine.project_sets.items():
         if common := [each for each in sets if each in linked]:
-            yield f"{tilde(project)} gets it with the set {common[0]}."
+            yield f"{tilde(project)} has the set {common[0]}, and so gets it unless it has its own."
 
 
 def _in_current_project(survey: Survey, name: str) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from skilld.problems import Problem, any_error, in_order, problems_json, tally
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.describe import change_groups, changes_json, rewrites_json
 from skilld.reconcile.plan import Action, Change
-from skilld.text import join_words
+from skilld.text import join_words, some_of
 
 SEE_STATUS = "See them all:  skilld status -v"
 SEE_THE_LOG = "See them all:  skilld log --since 5m"
@@ -63,6 +63,7 @@ def print_effects(
     caused and those about its skills. The rest get one line together.
     """
     print_changes(outcome.changes, outcome.rewrites, see_all)
+    _print_switched_off(outcome, names)
     known = {(each.key, each.message) for each in (*problems_before, *outcome.survey.inputs.warnings)}
     shown, rest = [], []
     for problem in _all_problems(outcome):
@@ -76,6 +77,17 @@ def print_effects(
     if counts := tally(rest):
         output.line(f"Still open from before: {join_words(counts)}. See:  skilld status", stream=sys.stderr)
     _print_counts(outcome, dry=False)
+
+
+def _print_switched_off(outcome: Outcome, names: Sequence[str]) -> None:
+    """Say which of these skills get no link in the home because of a set or of `hosts`."""
+    survey = outcome.survey
+    by_reason: dict[str, list[str]] = {}
+    for entry in (entry for name in names for entry in survey.catalog.called(name)):
+        if reason := survey.contribution.switched_off.get(entry.source.path):
+            by_reason.setdefault(reason, []).append(entry.source.name)
+    for reason, skills in by_reason.items():
+        output.line(f"Off on this machine: {some_of(skills, 8)} ({reason}).")
 
 
 def _print_counts(outcome: Outcome, dry: bool) -> None:

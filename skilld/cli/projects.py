@@ -20,7 +20,7 @@ def open_library_or_project(arguments: argparse.Namespace, store: Store) -> Iter
         if not arguments.project:
             yield context
             return
-        project = as_project(context, open_project(store, absolute(".")))
+        project = as_project(context, open_project(store, context.survey, absolute(".")))
         try:
             yield project
         except SkilldError as failure:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable
 
-from skilld.actions.selecting import select
+from skilld.actions.selecting import Selected, select
 from skilld.cli import output
 from skilld.cli.common import survey_now
 from skilld.problems import InputError, SkilldError, problems_json
@@ -12,22 +12,22 @@ from skilld.reconcile.survey import Survey
 
 
 def report_each(
-    arguments: argparse.Namespace, survey: Survey, report: Callable[[str], dict[str, object]]
+    arguments: argparse.Namespace, survey: Survey, report: Callable[[Selected], dict[str, object]]
 ) -> int:
     """Report on each selected skill, and return the exit code. `report` prints one, or returns its JSON."""
     selection = select(survey, arguments.name, [each.name for each in survey.found])
     if selection.is_one_name:
-        content = report(selection.names[0])
+        content = report(selection.skills[0])
         if arguments.json:
             output.json(content)
         return 0
     problems = [failure.problem for _, failure in selection.failures]
     skills: list[dict[str, object]] = []
-    for name in selection.names:
+    for skill in selection.skills:
         if skills and not arguments.json:
             output.line()
         try:
-            skills.append(report(name))
+            skills.append(report(skill))
         except SkilldError as failure:
             problems.append(failure.problem)
     if arguments.json:
@@ -40,19 +40,20 @@ def run_for_each(arguments: argparse.Namespace, run_one: Callable[[argparse.Name
     """Run a command that changes one skill once for each selected skill, and return the worst exit code."""
     selection = select(survey_now(arguments), arguments.name)
 
-    def for_one(name: str) -> int:
-        return run_one(argparse.Namespace(**{**vars(arguments), "name": name}))
+    def for_one(skill: Selected) -> int:
+        root = {"root": skill.root} if skill.root else {}
+        return run_one(argparse.Namespace(**{**vars(arguments), "name": skill.name, **root}))
 
-    if len(selection.names) == 1 and not selection.failures:
-        return for_one(selection.names[0])
+    if len(selection.skills) == 1 and not selection.failures:
+        return for_one(selection.skills[0])
     if arguments.json or getattr(arguments, "file", None):
         message = "--json and --file go with one skill here, as each skill is a command of its own."
         raise InputError("usage", "skills", message, "Name one skill.")
     output.problems([failure.problem for _, failure in selection.failures], sys.stderr)
     codes = [int(bool(selection.failures))]
-    for name in selection.names:
+    for skill in selection.skills:
         try:
-            codes.append(for_one(name))
+            codes.append(for_one(skill))
         except SkilldError as failure:
             output.problems([failure.problem], sys.stderr)
             codes.append(failure.exit_code)

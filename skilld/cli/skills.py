@@ -40,7 +40,8 @@ def placing_json(survey: Survey, entry: Entry, sets_by_skill: Mapping[str, list[
 def placing_text(survey: Survey, entry: Entry) -> str:
     """Say why an effective source is not linked everywhere. Say nothing if it is."""
     if reason := survey.contribution.switched_off.get(entry.source.path):
-        return f"off: {reason}"
+        in_projects = any(entry.source in each for each in survey.contribution.links.values())
+        return f"{'only in projects with its set' if in_projects else 'off'}: {reason}"
     placement = survey.inputs.policy.placements.get(entry.source.name.casefold())
     if entry.state is not State.EFFECTIVE or placement is None or placement.place is Place.GLOBAL:
         return ""

@@ -31,17 +31,8 @@ def report_switch(arguments: argparse.Namespace, word: str, switched: Switched) 
     else:
         state = f"are {word}" if change.changed else f"were {word} already"
         output.line(f"{plural(len(names), 'skill')} {state}: {some_of(names, 12)}.")
-    if word == "enabled":
-        _print_still_off(change, names)
     print_effects(change.outcome, change.problems_before, names)
     return exit_code(change.outcome)
-
-
-def _print_still_off(change: PolicyChange, names: list[str]) -> None:
-    survey = change.outcome.survey
-    for entry in (entry for name in names for entry in survey.catalog.called(name)):
-        if reason := survey.contribution.switched_off.get(entry.source.path):
-            output.line(f"{entry.source.name} is still off here: {reason}.")
 
 
 def _print_one(change: PolicyChange, word: str, name: str, root: str | None) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from skilld.config.connections import Connections, decode_connections, encode_connections
+from skilld.config.machine import Machine, decode_machine
 from skilld.system.statefile import expect, expect_name
 
 
@@ -15,6 +16,7 @@ class RecordedInputs(NamedTuple):
     config_text: str = ""  # the last good config, if it had any key
     policy_text: str = ""  # the last good policy, if it held any choice
     connections: Connections = ()  # a backup of workspaces.json, which nothing else could rebuild
+    machine: Machine = Machine()  # likewise, of machine.json
 
 
 def decode_recorded(content: dict[str, Any]) -> RecordedInputs:
@@ -26,6 +28,7 @@ def decode_recorded(content: dict[str, Any]) -> RecordedInputs:
         config_text=expect(content["config_text"], str),
         policy_text=expect(content["policy_text"], str),
         connections=decode_connections(content.get("connections", [])),
+        machine=decode_machine(content["machine"]) if "machine" in content else Machine(),
     )
 
 
@@ -34,4 +37,5 @@ def _variables(content: Any) -> dict[str, str]:
 
 
 def encode_recorded(recorded: RecordedInputs) -> dict[str, Any]:
-    return {**recorded._asdict(), "connections": encode_connections(recorded.connections)}
+    connections, machine = encode_connections(recorded.connections), recorded.machine._asdict()
+    return {**recorded._asdict(), "connections": connections, "machine": machine}

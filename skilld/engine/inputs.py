@@ -45,7 +45,7 @@ def load_inputs(
     has_record = bool(store.recorded.load().config)
     may_fall_back = accept is Accept.LAST_GOOD and (remembered or has_record)
     must_guess = not has_record and accept not in (Accept.ANYTHING, Accept.OTHER_CONFIG)
-    host = store.machine.load().name
+    host = store.this_machine().name
     fallback_reasons = []
     try:
         config = read_config(places, variables, agents.registry(), host)
@@ -89,7 +89,7 @@ def assemble(store: Store, recorded: RecordedInputs, config: Config, policy: Pol
             connections=store.connected(),
         ),
         other_homes=_other_homes(store, config),
-        machine=store.machine.load(),
+        machine=store.this_machine(),
     )
     return inputs._replace(warnings=tuple(_environment_warnings(store, inputs)))
 

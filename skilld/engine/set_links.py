@@ -12,7 +12,7 @@ from skilld.problems import warning
 from skilld.reconcile.contribution import Contribution, join
 from skilld.reconcile.layout import filter_of
 from skilld.reconcile.survey import Inputs
-from skilld.slim.placing import is_projects_own, linkable_folders
+from skilld.slim.placing import is_projects_own, linkable_folders, without_projects_own
 from skilld.system.paths import tilde
 from skilld.text import join_words, quote
 
@@ -72,7 +72,8 @@ def _project_links(
             "project-missing",
             project.path,
             f"The project {tilde(project.path)} is gone, but it is to get {sets}.",
-            f"Bring it back, or:  skilld set use --none --project -C {quote(tilde(project.path))}",
+            f"If you have moved it, first run `skilld set use {' '.join(project.sets)} --project` there. "
+            f"To forget this place:  skilld set use --none --project -C {quote(tilde(project.path))}",
         )
         real = os.path.realpath(project.path)
         return Contribution(absent=frozenset([real]), watched=frozenset([project.path]), problems=(problem,))
@@ -94,7 +95,7 @@ def _project_links(
             for folder in _folders_for(source, inputs, folders_by_agent):
                 links.setdefault(folder, []).append(source)
     return Contribution(
-        links={folder: tuple(each) for folder, each in links.items()},
+        links={folder: without_projects_own(folder, each) for folder, each in links.items()},
         watched=frozenset(project.watched),
         listed=frozenset(os.path.realpath(each) for each in project.watched[:1] if os.path.isdir(each)),
     )
@@ -110,8 +111,7 @@ def _awaits_commit(name: str, folders: Collection[str]) -> bool:
 
 
 def _folders_for(source: Source, inputs: Inputs, folders_by_agent: Mapping[str, Sequence[str]]) -> set[str]:
-    """Return the folders of one checkout that get the source. The project's own skill of that name wins."""
+    """Return the folders of one checkout that the source's filter allows."""
     only = filter_of(source, inputs.config.filters)
     allowed = (agent for agent in folders_by_agent if only is None or only.allows(agent))
-    folders = {folder for agent in allowed for folder in folders_by_agent[agent]}
-    return {folder for folder in folders if not is_projects_own(f"{folder}/{source.link}")}
+    return {folder for agent in allowed for folder in folders_by_agent[agent]}

@@ -47,7 +47,9 @@ class Store(StateFolder):
             lambda connections: {"connections": encode_connections(connections or ())},
             durable=True,
         )
-        self.machine = self.file("machine.json", Machine(), decode_machine, Machine._asdict, durable=True)
+        self.machine: StateFile[Machine | None] = self.file(
+            "machine.json", None, decode_machine, lambda each: (each or Machine())._asdict(), durable=True
+        )
         self.ledger = self.file("ledger.json", Ledger(), decode_ledger, encode_ledger)
         self.readings: StateFile[Readings] = self.file("skills.json", {}, decode_readings, encode_readings)
         self.losses: StateFile[tuple[Loss, ...]] = self.file("losses.json", (), decode_losses, encode_losses)
@@ -66,14 +68,20 @@ class Store(StateFolder):
         stored = self.connections.load()
         return self.recorded.load().connections if stored is None else stored
 
+    def this_machine(self) -> Machine:
+        """Return this machine's choices, from their second copy if the first is lost."""
+        return self.machine.load() or self.recorded.load().machine
+
     def record_inputs(self, recorded: RecordedInputs, host: str = "") -> None:
-        """Store the inputs of a pass, which also repairs either copy of the connections.
+        """Store the inputs of a pass, which also repairs either copy of the connections and of the choices.
 
         The machine's name is stored when it is first used, so that a later one of the system changes nothing.
         """
-        self.recorded.save(recorded)
-        machine = self.machine.load()
-        self.machine.save(machine._replace(name=machine.name or host))
+        machine = self.this_machine()
+        machine = machine._replace(name=machine.name or host)
+        self.recorded.save(recorded._replace(machine=machine))
+        if machine != Machine() or self.machine.damaged:
+            self.machine.save(machine)
         if recorded.connections or self.connections.damaged:
             self.connections.save(recorded.connections)
 

@@ -91,8 +91,8 @@ def _found(context: LibraryContext, name: str) -> list[Found]:
     return [each for each in context.survey.found if each.name.casefold() == name.casefold()]
 
 
-def _candidates(context: LibraryContext, name: str) -> list[_Candidate]:
-    """List a skill's copies: the winning source, each source that an agent reads, and the found ones."""
+def _candidates(context: LibraryContext, name: str, chosen: str | None) -> list[_Candidate]:
+    """List a skill's copies: the winning and the chosen source, those that an agent reads, and the found."""
     candidates = []
     entries = context.catalog.called(name)
     effective = [entry for entry in entries if entry.state is State.EFFECTIVE]
@@ -100,7 +100,7 @@ def _candidates(context: LibraryContext, name: str) -> list[_Candidate]:
         source = entry.source
         content = source.real if source.linkable else _folder_for_lone_file(context, source)
         is_read = _is_read_by_an_agent(context, source)
-        if is_read or entry is (effective or entries)[0]:
+        if is_read or source.path == chosen or entry is (effective or entries)[0]:
             place = context.real_place(source) if is_read and not source.root.shared else None
             candidates.append(_Candidate(source.path, content, place))
     for found in _found(context, name):
@@ -128,7 +128,7 @@ def _folder_for_lone_file(context: LibraryContext, source: Source) -> str:
 
 def _adopt_one(context: LibraryContext, name: str, chosen: str | None, as_link: bool) -> Proposal:
     """Propose to copy one candidate into the destination, and to trash those in the agents' folders."""
-    candidates = _candidates(context, name)
+    candidates = _candidates(context, name, chosen)
     folder = managed_folder_name(name, candidates[0].path)
     if folder.startswith(".") or not folder:
         raise SkilldError(
@@ -155,9 +155,8 @@ def _adopt_one(context: LibraryContext, name: str, chosen: str | None, as_link: 
         arrival = _arrival_as_copy(context, name, kept, candidates, step)
     steps, lines = list(arrival.steps), list(arrival.lines)
     if checkout and not as_link:
-        again = command_line("adopt --link", name)
         lines.append(
-            f"  The copy will not follow your work in {tilde(checkout)}. To keep it a link:  {again}"
+            f"  The copy will not follow your work in {tilde(checkout)}. With --link, it stays a link."
         )
     # A link that leads through another of them goes first, so that none is ever left dangling.
     for candidate in sorted(candidates, key=_links_on_the_way, reverse=True):

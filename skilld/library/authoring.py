@@ -161,12 +161,10 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Propo
     managed = (entry.source for entry in entries if entry.source.root.managed)
     source = next((source for source in managed if path in (None, source.path)), None)
     if source is None:
-        message = (
-            f"{entries[0].source.label} is not in the managed root, and skilld deletes nothing elsewhere."
-        )
-        raise SkilldError(
-            "not-managed", name, message, f"Switch it off instead:  {command_line('disable', name)}"
-        )
+        other = next((entry.source for entry in entries if entry.source.path == path), entries[0].source)
+        message = f"{other.label} is not in the managed root, and skilld deletes nothing elsewhere."
+        disable = command_line("disable", name, root=other.root.name if path else "")
+        raise SkilldError("not-managed", name, message, f"Switch it off instead:  {disable}")
     # For a SKILL.md that lies directly in the root, only that file goes, and not the root.
     is_lone_file = source.path == source.root.path
     place = f"{source.real}/{SKILL_FILE}" if is_lone_file else context.real_place(source)

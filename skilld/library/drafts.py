@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note, lint_skill
 from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.sources.fetcher import FetchedSkill
 from skilld.problems import Severity, SkilldError
 from skilld.system import trees
 from skilld.system.files import read_file
@@ -77,14 +78,31 @@ def check_leaks_in_folder(context: LibraryContext, content: str, path: str) -> t
     if not within_any(os.path.realpath(path), set(map(os.path.realpath, context.config.shared))):
         return ()
 
-    def shared_bytes(file: str) -> bytes:
-        return os.fsencode(read_link(file) or "") or (read_file(file) if os.path.isfile(file) else b"")
+    if os.path.islink(content):
+        message = (
+            f"{tilde(path)} would be only a link to {tilde(os.path.realpath(content))}, which others lack."
+        )
+        raise SkilldError("leak", path, message, "A shared root needs the real folder.")
+
+    def shared_bytes(top: str, name: str) -> bytes:
+        file = trees.join(top, name)
+        if text := read_link(file):  # one that leads out of the skill is made absolute on the way
+            real = os.path.realpath(file)
+            return os.fsencode(text if within(real, os.path.realpath(top)) else real)
+        return read_file(file) if os.path.isfile(file) else b""
 
     findings: list[Finding] = []
     for name, _ in trees.entries(content):
-        old, new = shared_bytes(trees.join(path, name)), shared_bytes(trees.join(content, name))
+        old, new = shared_bytes(path, name), shared_bytes(content, name)
         findings += check_leaks(context, old, new, trees.join(path, name)) if new != old else ()
     return tuple(findings)
+
+
+def check_leaks_for_project(context: LibraryContext, skill: FetchedSkill, folder: str) -> tuple[Finding, ...]:
+    """Check a skill from this machine that is to be committed in a project. Pass over a fetched one."""
+    if context.project is None or "://" in skill.origin.source.removeprefix("file://"):
+        return ()
+    return check_leaks_in_folder(context, skill.folder, context.in_destination(folder))
 
 
 def check_leaks(context: LibraryContext, old: bytes, new: bytes, path: str) -> tuple[Finding, ...]:

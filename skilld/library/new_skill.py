@@ -8,6 +8,7 @@ from skilld.capabilities.reading import capabilities_of
 from skilld.capabilities.wording import capability_lines
 from skilld.catalog import SKILL_FILE
 from skilld.catalog.lockformat import LockEntry
+from skilld.library.drafts import check_leaks_for_project
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.fetcher import FetchedSkill
@@ -46,6 +47,7 @@ def propose_new_skill(
         command="",
         steps=(step,),
         lines=tuple(lines),
+        findings=check_leaks_for_project(context, skill, folder),
         names=(name,),
         locked=((folder, entry),),
         bases=(skill.folder,),

@@ -17,10 +17,10 @@ from skilld.library.sources.extracting import list_skill, write_skill
 from skilld.library.sources.git_tree import Remote
 from skilld.library.sources.repository import without_credentials
 from skilld.library.sources.unpack import Unpacker
-from skilld.problems import SkilldError
+from skilld.problems import Problem, SkilldError, error
 from skilld.system import trees
 from skilld.system.files import read_file
-from skilld.system.paths import home
+from skilld.system.paths import home, tilde
 from skilld.system.statefile import READ_ERRORS
 from skilld.text import decode
 
@@ -54,6 +54,15 @@ def project_origin(top: str, source: Source) -> LockEntry | None:
     with suppress(SkilldError, OSError):
         return _from_record(record, source.real) if isinstance(record, dict) else None
     return None
+
+
+def npm_lock_problem(top: str) -> Problem | None:
+    """Return a problem if the project has a lock file of the npm package `skills` that cannot be read."""
+    path = f"{top}/skills-lock.json"
+    if not os.path.lexists(path) or isinstance(_read_record(path).get("skills"), dict):
+        return None
+    message = f"{tilde(path)} is not valid, so the origins in it are not known."
+    return error("lock-invalid", path, message, "Fix it, or restore it from git.")
 
 
 def is_another_installers(name: str, folder: str) -> bool:

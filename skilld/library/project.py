@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from skilld.catalog import Source
-from skilld.git.commands import top_of, try_git
+from skilld.git.commands import ignored_paths, top_of
 from skilld.library.transaction import Step
 from skilld.problems import SkilldError
 from skilld.system import trees
@@ -89,11 +89,22 @@ class Project(NamedTuple):
                 changes.steps.append(Step(place, trees.digest(place), new=None))
         return changes
 
-    def ignored_by_git(self) -> Iterator[str]:
-        """Yield each of the two folders whose new entries git would leave out of a commit."""
-        for folder in dict.fromkeys((self.skills, self.links)):
-            if try_git(self.top, "check-ignore", "--quiet", "--", f"{folder}/any-skill").code == 0:
-                yield os.path.relpath(folder, self.top)
+    def ignored_by_git(self, files: Sequence[str] = ()) -> list[str]:
+        """Return what git would leave out of a commit: each of the two folders, or else these files."""
+        probes = [f"{folder}/any-skill" for folder in dict.fromkeys((self.skills, self.links))]
+        ignored = list(map(os.path.dirname, ignored_paths(self.top, probes))) or ignored_paths(
+            self.top, files
+        )
+        return [os.path.relpath(path, self.top) for path in ignored]
+
+    def portable(self, source: str) -> str:
+        """Return an origin's source for the lock file, in which a path must hold in every clone."""
+        real = os.path.realpath(os.path.expanduser(source)) if source.startswith(("/", "~/")) else ""
+        return f"./{os.path.relpath(real, self.top)}" if within(real, self.top) else tilde(source)
+
+    def local(self, source: str) -> str:
+        """Return what `portable` has written, as it is on this machine."""
+        return tilde(os.path.normpath(f"{self.top}/{source}")) if source.startswith("./") else source
 
 
 def worded_for_project(text: str) -> str:

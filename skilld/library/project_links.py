@@ -4,7 +4,8 @@ import os
 
 from skilld.library.project import PROJECT_LINKS, worded_for_project
 from skilld.library.proposal import LibraryContext, Proposal
-from skilld.system.paths import PROJECT_SKILLS, tilde
+from skilld.system import trees
+from skilld.system.paths import PROJECT_SKILLS
 from skilld.text import some_of
 
 
@@ -34,17 +35,22 @@ def for_project(context: LibraryContext, proposal: Proposal, repair: bool = Fals
         lines.append(f"Link {some_of(made, 8)} from {PROJECT_LINKS}, for Claude Code.")
     if proposal.changes_something or links.steps:
         lines.append(f"Afterwards, commit {PROJECT_SKILLS} and {PROJECT_LINKS}.")
-        lines += (
-            f"  git ignores {folder}. Take that out of .gitignore first."
-            for folder in project.ignored_by_git()
-        )
+        drafts = ((folder, new) for folder, new in changes.items() if new)
+        files = [
+            f"{project.skills}/{folder}/{name}" for folder, new in drafts for name, _ in trees.entries(new)
+        ]
+        if ignored := project.ignored_by_git(files):
+            lines.append(
+                f"  git ignores {some_of(ignored)}. Change .gitignore first, or other clones will lack that."
+            )
     return proposal._replace(
         command=f"{proposal.command} --project",
         steps=(*proposal.steps, *links.steps),
         lines=tuple(lines),
         skipped=tuple((name, worded_for_project(why)) for name, why in proposal.skipped),
-        # The file is committed, so it must not name the user's home.
-        locked=tuple((folder, entry and entry.with_source(tilde)) for folder, entry in proposal.locked),
+        locked=tuple(
+            (folder, entry and entry.with_source(project.portable)) for folder, entry in proposal.locked
+        ),
         project_lock_file=project.lock_file,
         bases=(),
     )

@@ -67,6 +67,8 @@ class LibraryContext(NamedTuple):
     def installed(self) -> dict[str, LockEntry]:
         """Return the lock file's skills, by folder. Raise if the file is not valid."""
         entries = read_lock_file(self.lock_file)[1]
+        if self.project and (failure := self.survey.lock.failure):
+            raise SkilldError(failure.code, failure.subject, failure.message, failure.remedy)
         return dict(self.survey.lock.locked) if self.project else entries  # those include another tool's
 
     def called(self, name: str) -> list[Entry]:

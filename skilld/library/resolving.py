@@ -43,6 +43,9 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
             differing_copies=(_variants(source, differing),),
         )
     proposal = _trash(source, copies, differing)
+    if not any(source in links.values() for links in context.survey.layout.links.values()):
+        note = f"  {source.name} is not switched on here, so no link takes the place of a copy."
+        proposal = proposal._replace(lines=(*proposal.lines, note))
     if chosen or (differing and keep is Keep.COPY):
         return _with_content_of(context, proposal, source, chosen or differing[0])
     return proposal._replace(diff=tuple(line for path in differing for line in _diff(source, path)))
@@ -84,7 +87,7 @@ def _with_content_of(context: LibraryContext, proposal: Proposal, source: Source
     real = os.path.realpath(copy)
     step = Step(source.real, trees.digest(source.real), new=real, relink=(), without=(".git",))
     gains = gains_between(source.real, real)
-    headline = f"Give {source.label} the content of {tilde(copy)}. What it has now goes to the trash."
+    headline = f"Give {tilde(source.real)} the content of {tilde(copy)}. What it has now goes to the trash."
     return proposal._replace(
         steps=(step, *proposal.steps),
         lines=(headline, *gain_lines(gains, context.verbose), *proposal.lines),

@@ -1,15 +1,17 @@
 """Works out the proposal of `undo`, which takes back the last library command."""
 
 import os
+import re
 
 from skilld.catalog import SKILL_FILE
 from skilld.clock import ago
 from skilld.library import journal
+from skilld.library.project import PROJECT_LINKS
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import ANYTHING, Step, refuse_foreign_folders
 from skilld.problems import SkilldError
 from skilld.system import trees
-from skilld.system.paths import tilde
+from skilld.system.paths import PROJECT_SKILLS, tilde
 
 
 def undo(context: LibraryContext) -> Proposal:
@@ -46,6 +48,11 @@ def _check_restorable(trash: str, entry: journal.JournalEntry, place: str, in_tr
     if place.endswith(f"/{SKILL_FILE}") and not os.path.isdir(os.path.dirname(place)):
         message = f"{tilde(os.path.dirname(place))} is gone, so its edit cannot be undone."
         raise SkilldError("changed-meanwhile", place, message, f"Bring it back, or remove {entry_folder}.")
+    project = re.fullmatch(rf"(.+)/(?:{re.escape(PROJECT_SKILLS)}|{re.escape(PROJECT_LINKS)})/[^/]+", place)
+    if project and not os.path.isdir(project[1]):
+        message = f"{tilde(project[1])} is gone or has moved, so `{entry.command}` cannot be undone."
+        remedy = f"Move it back. To pass over that command, remove {entry_folder}."
+        raise SkilldError("changed-meanwhile", place, message, remedy)
     refuse_foreign_folders(place)
 
 

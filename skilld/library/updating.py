@@ -9,6 +9,7 @@ from skilld.capabilities.reading import gains_between
 from skilld.capabilities.wording import gain_lines
 from skilld.catalog import Source
 from skilld.catalog.lockformat import LockEntry
+from skilld.library.drafts import check_leaks_for_project
 from skilld.library.merging import MergeInputs, Side, merge_folders
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.extracting import unmet_needs
@@ -143,6 +144,7 @@ def _step(context: LibraryContext, version: NewVersion, new: str | None) -> Step
     """Return the step that replaces the skill. Raise if it cannot be, or if its name would change."""
     place, old_name = context.real_place(version.source), version.source.name
     refuse_foreign_folders(place)
+    check_leaks_for_project(context, version.fetched, version.folder)
     name, _ = identify(version.fetched.folder, os.path.basename(version.source.path))
     if name.casefold() not in (old_name.casefold(), version.folder.casefold()):
         message = f"{old_name} is now called {name}, which its disables and filters would not follow."

@@ -1,7 +1,7 @@
 """Turns the policy's placements into the project links and trigger shells that a pass must make."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from skilld.agents import registry
 from skilld.catalog import SKILL_FILE, Source
@@ -29,6 +29,19 @@ def linkable_folders(project: str, agents: Iterable[str]) -> list[str]:
 def is_projects_own(path: str) -> bool:
     """Tell whether this is a real skill, or a relative link to one. skilld's private links are absolute."""
     return not (read_link(path) or "").startswith("/") and os.path.isfile(f"{path}/{SKILL_FILE}")
+
+
+def without_projects_own(folder: str, sources: Sequence[Source]) -> tuple[Source, ...]:
+    """Return the sources whose names are free in a project's folder. The project's own skill wins.
+
+    It keeps its name until its removal is staged, as git would take a link there for a change to commit.
+    """
+    free = [source for source in sources if not is_projects_own(f"{folder}/{source.link}")]
+    if absent := {source.link for source in free if not os.path.lexists(f"{folder}/{source.link}")}:
+        from skilld.git.commands import tracked_entries  # it imports subprocess, which is slow
+
+        absent &= tracked_entries(folder)
+    return tuple(source for source in free if source.link not in absent)
 
 
 def contribute(
@@ -65,7 +78,7 @@ def contribute(
             # A project that carries skills of its own keeps them. In any other, a real folder is a conflict.
             has_lock_file = os.path.exists(f"{project}/{PROJECT_SKILLS}/{LOCK_FILE}")
             for folder in linkable_folders(project, allowed_agents):
-                if not (has_lock_file and is_projects_own(f"{folder}/{source.link}")):
+                if not has_lock_file or without_projects_own(folder, [source]):
                     links[folder] = (*links.get(folder, ()), source)
             if not os.path.isdir(project):
                 missing_projects.add(real := os.path.realpath(project))

@@ -105,6 +105,31 @@ def test_a_mistake_changes_nothing(lib, arguments, code, words):
     assert (lib.policy.read_text(), linked(lib)) == before
 
 
+@pytest.mark.parametrize("damaged", ["machine.json", "binding.json"])
+def test_this_machines_choices_outlive_a_damaged_file(lib, damaged):
+    lib.run("host", "laptop")
+    lib.run("set", "use", "writing")
+    for name in (damaged, "machine.json"):
+        lib.write(lib.state / name, "{")
+        lib.sync()
+        assert (linked(lib), lib.run("host").stdout) == (["always", "blog", "review"], "laptop\n")
+
+
+def test_no_private_link_takes_the_place_of_a_skill_that_git_still_tracks(lib):
+    shop = lib / "shop"
+    lib.commit(shop)
+    lib.run("set", "use", "backend", "--project", cwd=shop)
+    assert codes(lib.json("check", "--project", cwd=shop, code=2)) == ["no-project-skills"]
+    for command in ("install", "delete"):
+        lib.run(command, "review", "--project", "--yes", cwd=shop)
+        lib.commit(shop)
+    assert lib.git(shop, "ls-files").stdout.split() == [".agents/skills/skilld.lock.json"]
+    lib.sync()
+    assert lib.links("shop/.claude/skills")["review"] == "lib/review"
+    lib.git(shop, "add", "--force", ".claude/skills/review")
+    assert codes(lib.json("check", "--project", cwd=shop, code=1)["checks"]["links"]) == ["link-absolute"]
+
+
 def test_sets_that_are_not_valid_are_an_error(lib):
     lib.write(lib.policy, '{"version": 1, "sets": {"backend": "api-*"}}')
     assert codes(lib.sync(code=2)) == ["policy-invalid"]
@@ -136,7 +161,7 @@ def test_a_project_that_has_gone_is_a_warning_with_a_remedy(lib):
     shutil.rmtree(lib / "shop")
     [problem] = lib.sync()["problems"]
     assert not (lib / "shop").exists()
-    assert lib.shell(problem["remedy"].partition("or:  ")[2]).returncode == 0
+    assert lib.shell(problem["remedy"].rpartition(":  ")[2]).returncode == 0
     assert codes(lib.sync()) == []
 
 

@@ -102,6 +102,14 @@ def test_one_bad_selector_does_not_stop_the_rest(lib):
 
 def test_root_means_the_sources_in_that_root_alone(lib):
     assert lib.json("delete", "root:team", "--yes", code=1)["changed"] is False
+    assert "skilld disable docs --root team" in lib.run("delete", "root:team", code=1).stdout
+    shown = {each["name"]: each["root"] for each in lib.json("show", "root:team")["skills"]}
+    assert shown["docs"] == "team"
+    lib.run("edit", "root:team", "--yes", env={"EDITOR": str(lib.program("add", 'echo More. >> "$1"'))})
+    assert ["More." in (root / "docs/SKILL.md").read_text() for root in (lib / "team", lib.managed)] == [
+        True,
+        False,
+    ]
     lib.run("disable", "root:managed")
     assert lib.links(lib.claude)["docs"] == "team/docs"
 

@@ -41,6 +41,23 @@ def test_a_leak_in_any_file_keeps_only_that_skill_out_of_a_shared_root(roots, co
     assert [each.name for each in (roots / "team").iterdir()] == ["clean"]
 
 
+def test_a_link_does_not_go_into_a_shared_root(roots):
+    roots.skill("elsewhere/linked")
+    roots.link("mine/linked", "../elsewhere/linked")
+    roots.link(roots.skill("mine/holding") / "more", "../../elsewhere")
+    for name in ("linked", "holding"):
+        assert codes(roots.json("move", name, "--root", "team", "--yes", code=1)) == ["leak"]
+
+
+def test_a_move_into_a_set_that_is_off_says_so(roots):
+    for path in ("mine/notes", "team/deploy"):
+        roots.skill(path)
+    roots.run("set", "add", "work", "root:team")
+    roots.run("set", "use", "--none")
+    shown = roots.run("move", "notes", "--root", "team", "--yes").stdout
+    assert "Off on this machine: notes (its set work is not in use)." in shown
+
+
 def test_refusals_and_remarks(roots):
     for path in ("mine/twin", "team/twin", "mine/single"):
         roots.skill(path)

@@ -93,6 +93,12 @@ def test_a_skill_of_ones_own_library_is_a_source_and_names_no_path(shop):
         ('ln -sfn "$PWD/.agents/skills/pdf" .claude/skills/pdf', "links", False),
         ("ln -s nowhere .claude/skills/old", "links", False),
         ("echo .claude > .gitignore", "links", True),
+        ("echo '{' > skills-lock.json", "lock", False),
+        (
+            'cp -r .agents/skills/pdf .claude/skills/own; echo "$HOME/a" > .claude/skills/own/a.md',
+            "leaks",
+            False,
+        ),
         ("echo '{' > .agents/skills/skilld.lock.json", "lock", False),
         ("rm -r .agents/skills/pdf .claude/skills/pdf", "lock", False),
         ("echo More. >> .agents/skills/pdf/SKILL.md", "lock", True),
@@ -145,6 +151,26 @@ def test_what_is_in_the_way_stays_and_is_named(shop):
         True,
         True,
     )
+
+
+def test_a_skill_from_this_machine_is_checked_before_it_goes_into_the_repository(shop):
+    mine = shop.skill("lib/mine")
+    shop.write(mine / "lib/a.py", "pass")
+    shop.write("shop/.gitignore", "lib/\n")
+    assert "git ignores .agents/skills/mine/lib/a.py" in shop.run("install", "mine", "--project", "-y").stdout
+    for folder in (mine, shop.skill("lib/other")):
+        shop.write(folder / "notes.md", f"See {shop.path}/notes.")
+    assert codes(shop.json("install", "other", "--project", "--yes", code=1)) == ["leak"]
+    assert codes(shop.json("update", "mine", "--project", "--yes", code=1)) == ["leak"]
+
+
+def test_a_moved_project_keeps_its_own_sources_and_is_not_made_anew_by_undo(shop):
+    shop.run("install", shop.skill("shop/vendor/kit"), "--project", "--yes")
+    assert locked(shop)["kit"]["source"] == "./vendor/kit"
+    moved = (shop / "shop").rename(shop / "moved")
+    shop.run("outdated", "--project", cwd=moved)
+    assert "is gone or has moved" in shop.run("undo", "--yes", cwd=moved, code=1).stderr
+    assert not (shop / "shop").exists()
 
 
 def test_one_folder_for_both_needs_no_links_and_the_home_is_no_project(shop):

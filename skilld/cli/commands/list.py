@@ -46,27 +46,23 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.project:
         from skilld.actions.project import open_project, survey_project  # the library's imports are slow
 
-        survey = survey_project(survey, open_project(open_store(arguments), absolute(".")))
+        project = open_project(open_store(arguments), survey, absolute("."))
+        survey = survey_project(survey, project, with_claudes=True)
     sets = survey.selectable.sets_by_skill() if arguments.json else {}
     survey, failures = _narrowed(survey, arguments.name) if arguments.name else (survey, [])
     entries = sorted(survey.catalog.entries, key=lambda entry: entry.source.name.casefold())
     # Only the problems that make this list wrong or incomplete. `status` has the rest.
     of_scans = (problem for scan in survey.scans for problem in scan.problems)
-    problems = survey.with_dismissals(
-        (
-            *failures,
-            *survey.holds.problems,
-            *of_scans,
-            *filter(None, [arguments.project and survey.lock.failure]),
-        )
-    )
+    of_lock = [survey.lock.failure] if arguments.project and survey.lock.failure else []
+    problems = survey.with_dismissals((*failures, *survey.holds.problems, *of_scans, *of_lock))
     matrix_content: dict[str, object] = {}
     if arguments.matrix:
         from skilld.cli.matrix import matrix_json, print_matrix
 
         if not arguments.json:
             print_matrix(survey, open_store(arguments))
-            return 0
+            output.problems(failures, sys.stderr)
+            return int(bool(failures))
         matrix_content = matrix_json(survey, open_store(arguments))
     if arguments.json:
         skills = [

@@ -3,6 +3,7 @@
 import argparse
 from functools import partial
 
+from skilld.actions.selecting import Selected
 from skilld.capabilities import Capability
 from skilld.capabilities.files import list_files
 from skilld.capabilities.reading import capabilities_of
@@ -37,13 +38,16 @@ def run(arguments: argparse.Namespace) -> int:
     return report_each(arguments, survey, partial(_show, arguments, survey))
 
 
-def _show(arguments: argparse.Namespace, survey: Survey, name: str) -> dict[str, object]:
+def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> dict[str, object]:
     """Print one skill, or with --json return its object."""
+    name = selected.name
     entries, found = survey.catalog.called(name), survey.found_called(name)
     if not entries and not found:
         raise survey.unknown_skill_error(name)
-    main = next(
-        (entry for entry in entries if entry.state is State.EFFECTIVE), entries[0] if entries else None
+    main = min(
+        entries,
+        key=lambda each: (each.source != selected.source, each.state is not State.EFFECTIVE),
+        default=None,
     )
     skill = main.source if main else found[0]
     content = decode(read_file(f"{skill.path}/{SKILL_FILE}", _MOST_BYTES))

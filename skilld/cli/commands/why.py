@@ -2,6 +2,7 @@
 
 import argparse
 
+from skilld.actions.selecting import Selected
 from skilld.actions.why import Explanation, explain
 from skilld.agents import title
 from skilld.checks.discovery.targets import add_agent_flag, chosen_agents
@@ -33,8 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
     survey = survey_any_config(arguments)
     store, agents = open_store(arguments), chosen_agents(arguments, survey.inputs)
 
-    def report(name: str) -> dict[str, object]:
-        explanation = explain(survey, store, name, agents)
+    def report(skill: Selected) -> dict[str, object]:
+        explanation = explain(survey, store, skill.name, agents)
         if not arguments.json:
             _print(explanation)
         return _as_json(explanation)
