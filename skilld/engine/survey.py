@@ -98,6 +98,10 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         problems=(),
     )
     survey = survey._replace(losses=find_losses(survey, store, last, options.loss_delay))
+    # An editor may be half way through saving a SKILL.md, and needs the link to finish that.
+    if being_saved := {loss.path for loss in survey.losses if loss.emptied and not loss.confirmed}:
+        kept = holds._replace(paths=holds.paths | being_saved)
+        survey = survey._replace(plan=diff(layout, observations, ownership, kept, options))
     return survey._replace(problems=all_problems(survey, generated_problems))
 
 

@@ -6,7 +6,11 @@ import threading
 
 import pytest
 
+from skilld.engine.passes import locked_inputs, run_pass
+from skilld.engine.store import Store
+from skilld.reconcile.plan import Options
 from skilld.system import locks
+from skilld.system.paths import locate
 from tests.support.home import skill_text, snapshot, wait_for
 from tests.support.versions import empty_through, rich_skill, versions, wait_for_versions
 
@@ -45,6 +49,17 @@ def test_a_loss_is_announced_once_and_a_slow_save_is_not(home, notes):
     assert [line.partition(" is lost")[0] for line in (home / "told").read_text().splitlines()] == [
         "skill-lost: notes"
     ]
+
+
+def test_a_link_stays_while_an_editor_may_be_saving_through_it(home, notes, monkeypatch):
+    for name, value in home.env.items():
+        monkeypatch.setenv(name, value)
+    (notes / "SKILL.md").rename(notes / "SKILL.md~")
+    store = Store(locate())
+    for delay, links in ((3600, {"notes": "host/notes"}), (3600, {"notes": "host/notes"}), (0, {})):
+        with locked_inputs(store) as inputs:
+            run_pass(inputs, store, Options(loss_delay=delay))
+        assert home.links(home.claude) == links
 
 
 def test_links_do_not_wait_for_a_recorder_that_is_stuck(home, notes):
