@@ -3,6 +3,7 @@
 import pytest
 
 from skilld.library.sources.address import parse_source
+from skilld.problems import SkilldError
 from tests.support.installs import installed, locked
 
 
@@ -24,6 +25,14 @@ from tests.support.installs import installed, locked
 )
 def test_kind_and_source(home, text, kind, source):
     assert parse_source(text).origin[:2] == (kind, source)
+
+
+@pytest.mark.parametrize(
+    "text", ["https://", "http:///", "https://?a/b", "https://#a", "supermarket+https:///"]
+)
+def test_an_address_without_a_host_is_explained(home, text):
+    with pytest.raises(SkilldError, match="has no host name"):
+        parse_source(text)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,9 @@ from tests.soak.world import SEED, scaled
 from tests.support.forking import wait
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-_CPU_SECONDS = 5  # for one input, of which a sound one takes milliseconds
+# For one input. A sound one takes milliseconds, but `regex` needs about 5 seconds to compile the longest
+# grep pattern that skilld accepts.
+_CPU_SECONDS = 15
 _MORE_MEMORY = 512 << 20
 
 

@@ -66,6 +66,8 @@ def _parse_local(text: str, base: str, has_ref: bool) -> Address | None:
 
 def _parse_remote(typed: str) -> Address:
     text = f"https://{typed}" if re.fullmatch(rf"{_HOST}/.+", typed) else typed
+    if re.match(r"(?:\w+\+)?https?://(?:[/?#]|$)", text):
+        raise SkilldError("bad-source", typed, f"{typed} has no host name.", "Give the whole address.")
     if re.fullmatch(r"https?://[^/]+/?|supermarket\+https?://.+", text):
         return Address(Origin(kind="supermarket", source=text.removeprefix("supermarket+").rstrip("/")))
     if re.match("https?://", text):
