@@ -4,11 +4,10 @@ import os
 from collections.abc import Sequence
 
 from skilld.actions.selecting import select
-from skilld.catalog import State
 from skilld.catalog.installed import LockState, compare_with_lock_file
 from skilld.catalog.lockformat import LIBRARY, LockEntry, Origin
 from skilld.catalog.readings import Reader
-from skilld.catalog.resolve import resolve
+from skilld.catalog.resolve import effective_or_first, resolve
 from skilld.catalog.scan import RootScan, scan_root
 from skilld.config import Root
 from skilld.config.policy import Policy
@@ -114,8 +113,7 @@ def install_own_skills(fetcher: Fetcher, selectors: Sequence[str]) -> Proposal:
     offers = []
     public: dict[str, LockEntry] = {}  # by hash
     for name in (name for name in selection.names if name not in unknown):
-        entries = library.catalog.called(name)
-        source = next((each for each in entries if each.state is State.EFFECTIVE), entries[0]).source
+        source = effective_or_first(library.catalog.called(name))
         offers.append(Offer(name=source.name, folder=source.link, origin=Origin(LIBRARY, source.name)))
         if (entry := library.lock.installed_for(source)) and "://" in entry.origin.source:
             public[entry.hash] = entry

@@ -45,7 +45,7 @@ def list_sets(survey: Survey) -> list[SetSummary]:
             name=name,
             selectors=selectors,
             skills=sorted({match.source.name for match in survey.selectable.members(name)}),
-            in_use=machine.sets is None or name in machine.sets,
+            in_use=machine.uses_set(name),
             projects=[path for path, sets in machine.project_sets.items() if name in sets],
         )
         for name, selectors in sorted(survey.inputs.policy.sets.items())

@@ -116,13 +116,13 @@ def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | 
 
 
 def _set_remarks(survey: Survey, sets: Sequence[str]) -> Iterator[str]:
-    in_use = survey.inputs.machine.sets
-    if sets and in_use is not None and set(in_use).isdisjoint(sets):
-        known = [each for each in in_use if each in survey.inputs.policy.sets]
+    machine = survey.inputs.machine
+    if sets and not any(map(machine.uses_set, sets)):
+        known = [each for each in machine.sets or () if each in survey.inputs.policy.sets]
         yield f"To switch its set on:  {command_line('set use', *known, sets[0])}"
     elif sets:
         yield f"It is in the set{'s' if len(sets) > 1 else ''} {join_words(sets)}."
-    for project, linked in survey.inputs.machine.project_sets.items():
+    for project, linked in machine.project_sets.items():
         if common := [each for each in sets if each in linked]:
             yield f"{tilde(project)} has the set {common[0]}, and so gets it unless it has its own."
 

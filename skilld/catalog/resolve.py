@@ -106,3 +106,8 @@ def resolve(
         key=lambda entry: (not entry.source.linkable, rank[entry.source.root.name], entry.source.path)
     )
     return Catalog(entries)
+
+
+def effective_or_first(entries: Sequence[Entry]) -> Source:
+    """Return the source that a name stands for, of the entries that have that name."""
+    return next((entry for entry in entries if entry.state is State.EFFECTIVE), entries[0]).source

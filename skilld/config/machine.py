@@ -16,6 +16,9 @@ class Machine(NamedTuple):
     project_sets: Mapping[str, tuple[str, ...]] = {}  # the sets that are linked into a project, by its path
     not_to_adopt: tuple[str, ...] = ()  # the folded names of the skills whose adoption was undone
 
+    def uses_set(self, name: str) -> bool:
+        return self.sets is None or name in self.sets
+
 
 def system_name() -> str:
     """Return the name that the system has for this machine, without a domain."""

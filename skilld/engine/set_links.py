@@ -45,7 +45,7 @@ def contribute(inputs: Inputs, selectable: Selectable, projects: Iterable[Projec
             reasons[source.path] = reason
         elif sets:
             members.append((source, sets))
-            if inputs.machine.sets is not None and set(inputs.machine.sets).isdisjoint(sets):
+            if not any(map(inputs.machine.uses_set, sets)):
                 one = len(sets) == 1
                 reasons[source.path] = (
                     f"its set{'' if one else 's'} {join_words(sets)} {'is' if one else 'are'} not in use"

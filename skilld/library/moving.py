@@ -3,6 +3,7 @@
 import os
 
 from skilld.catalog import Source, State
+from skilld.catalog.resolve import effective_or_first
 from skilld.library.drafts import check_leaks_in_folder
 from skilld.library.names import check_free
 from skilld.library.proposal import LibraryContext, Proposal, text_part
@@ -15,7 +16,7 @@ from skilld.text import command_line
 def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Proposal:
     """Propose to move a source to the context's destination: the chosen one, or else the effective one."""
     entries, root = context.called(name), context.destination
-    source = chosen or next((each for each in entries if each.state is State.EFFECTIVE), entries[0]).source
+    source = chosen or effective_or_first(entries)
     if source.root == root:
         return text_part(f"{source.name} is in root {root.name} already.")
     if source.path == source.root.path or within(os.path.realpath(root.path), source.real):

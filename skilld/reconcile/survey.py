@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from skilld.agents.model import Environment, Folders
-from skilld.catalog import Found, Source, State, is_plain
+from skilld.catalog import Found, Source, is_plain
 from skilld.catalog.dismissals import with_dismissals
 from skilld.catalog.installed import LockState
 from skilld.catalog.losses import SKILL_LOST, Loss
 from skilld.catalog.readings import Readings
-from skilld.catalog.resolve import Catalog
+from skilld.catalog.resolve import Catalog, effective_or_first
 from skilld.catalog.scan import RootScan
 from skilld.catalog.selectors import Selectable
 from skilld.config import Config, Root
@@ -133,7 +133,7 @@ class Survey(NamedTuple):
             entries = self.catalog.called(each.name)
             if not entries or os.path.islink(each.path):
                 continue
-            source = next((entry for entry in entries if entry.state is State.EFFECTIVE), entries[0]).source
+            source = effective_or_first(entries)
             # In a checkout, it is that project's own skill.
             in_project = self.routes.folders[os.path.realpath(os.path.dirname(each.path))].in_project
             if not (in_project or within(source.real, os.path.realpath(each.path))):

@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     selection = select(survey, arguments.name, [loss.name for loss in survey.losses])
     names = [each.label for each in selection.skills]
     if arguments.forget:
-        _forget(arguments, names)
+        _forget(arguments, survey, names)
     elif arguments.diff is not None:
         _show_diff(arguments, survey, names)
     else:
@@ -160,14 +160,14 @@ def _show_diff(arguments: argparse.Namespace, survey: Survey, names: list[str]) 
         print_diff(diff)
 
 
-def _forget(arguments: argparse.Namespace, names: list[str]) -> None:
+def _forget(arguments: argparse.Namespace, survey: Survey, names: list[str]) -> None:
     if not names:
         remedy = "Name it:  skilld history NAME --forget"
         raise InputError(
             "usage", "history", "--forget erases the versions of the skills that you name.", remedy
         )
     store = open_store(arguments)
-    plan = plan_forget(store, survey_now(arguments, Accept.LAST_GOOD), names)
+    plan = plan_forget(store, survey, names)
     with stdout_unless_json(arguments):
         labels = join_words(sorted({f"{version.root}/{version.name}" for version in plan.versions}))
         output.line(f"Erase {plural(len(plan.versions), 'version')} of {labels}. This cannot be undone.")

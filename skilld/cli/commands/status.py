@@ -187,8 +187,7 @@ def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
 
 
 def _sets_in_use(survey: Survey) -> list[str]:
-    chosen = survey.inputs.machine.sets
-    return [name for name in sorted(survey.inputs.policy.sets) if chosen is None or name in chosen]
+    return [name for name in sorted(survey.inputs.policy.sets) if survey.inputs.machine.uses_set(name)]
 
 
 def _machine_rows(survey: Survey) -> list[tuple[Piece, Piece]]:

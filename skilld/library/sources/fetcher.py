@@ -9,8 +9,8 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import skilld
-from skilld.catalog import State
 from skilld.catalog.lockformat import BUNDLED, LIBRARY, Origin
+from skilld.catalog.resolve import effective_or_first
 from skilld.library.proposal import LibraryContext
 from skilld.library.sources.archive_tree import ArchiveTree
 from skilld.library.sources.archives import unpack_archive
@@ -213,7 +213,7 @@ class Fetcher:
             message = f"{name} was copied from somebody's library, and yours has no skill of that name."
             remedy = f"To leave it as it is from now on:  {command_line('update --pin', name)}"
             raise SkilldError("not-in-library", name, message, remedy)
-        return next((each for each in entries if each.state is State.EFFECTIVE), entries[0]).source.real
+        return effective_or_first(entries).real
 
     def _archive(self, source: str, digest: str | None) -> ArchiveTree:
         """Download and read the archive, unless that is done. Raise if it lacks the given SHA-256."""
