@@ -69,6 +69,7 @@ class Agent(NamedTuple):
     reserved: tuple[str, ...] = ()  # names in its skills folder that the agent itself uses
     default: bool = False  # whether it is served even when it is not installed
     known_by_link: bool = False  # whether it names a skill after its folder, and not its frontmatter
+    ignores_links: bool = False  # whether it skips a skill folder that is a symlink, and so needs copies
     project: str = ""  # its skills folder in a project, if it reads one
     quirks: Quirks = Quirks()
     probe: Probe | None = None  # how to ask it which skills it loads

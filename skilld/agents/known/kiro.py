@@ -7,4 +7,4 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.path(".kiro"))
 
 
-AGENT = Agent("kiro", "Kiro", folders)
+AGENT = Agent("kiro", "Kiro", folders, ignores_links=True)
