@@ -157,3 +157,13 @@ def end_all(grace: float = 0.0) -> None:
 def _signal_group(pid: int, number: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, number)
+
+
+def end_those_in_home(home: str) -> None:
+    """Kill each process whose HOME is this scratch folder, such as a helper that left its process group."""
+    import psutil  # slow to import, and needed only after an agent has run
+
+    for process in psutil.process_iter(["environ"]):
+        if (process.info["environ"] or {}).get("HOME") == home:
+            with suppress(psutil.Error):
+                process.kill()
