@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.agents.probing import Probe
@@ -19,7 +20,7 @@ class Environment(NamedTuple):
 
     def path(self, relative: str) -> str:
         """Return a path inside the home."""
-        return os.path.join(self.home, relative)
+        return f"{self.home.rstrip('/')}/{relative}"
 
     def moved(self, variable: str) -> str | None:
         """Return the folder that the environment variable names, or None if it is not set."""
@@ -47,6 +48,8 @@ class Folders(NamedTuple):
     home: str  # where it keeps its own files
     private: str | None  # its own skills folder, if it has one
     also: tuple[str, ...] = ()  # other skills folders that it reads
+    other_homes: tuple[str, ...] = ()  # where other versions of it keep their files
+    always: tuple[str, ...] = ()  # those of its skills folders that are filled even if it reads a filled one
 
     @classmethod
     def at(cls, home: str, *also: str) -> "Folders":
@@ -59,15 +62,27 @@ class Folders(NamedTuple):
         return (self.private, *self.also) if self.private else self.also
 
 
+class Evidence(StrEnum):
+    """How an agent's folders are known."""
+
+    RUN = "run"  # the agent was run, and loaded skills from them
+    DOCUMENTED = "documented"  # its own documentation or source gives them
+    REPORTED = "reported"  # its users or other skill managers give them
+
+
 class Agent(NamedTuple):
     """Everything that skilld knows about one agent."""
 
     name: str  # as it is written in the config and on the command line
     title: str  # as it is shown to the user
     folders: Callable[[Environment], Folders]
+    evidence: Evidence = Evidence.RUN
     variables: tuple[str, ...] = ()  # the environment variables that `folders` reads
     reserved: tuple[str, ...] = ()  # names in its skills folder that the agent itself uses
     default: bool = False  # whether it is served even when it is not installed
+    detectable: bool = True  # False if files in its folder may well be another program's
+    not_its_own: tuple[str, ...] = ()  # how the names start of entries in its folder that are another agent's
+    falls_back: bool = False  # whether its private folder is filled when `~/.agents/skills` lacks some skills
     known_by_link: bool = False  # whether it names a skill after its folder, and not its frontmatter
     ignores_links: bool = False  # whether it skips a skill folder that is a symlink, and so needs copies
     project: str = ""  # its skills folder in a project, if it reads one

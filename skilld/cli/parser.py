@@ -18,6 +18,7 @@ GROUPS = {
         "run": "run the daemon in the foreground",
         "sync": "make every link right, now",
         "status": "show whether everything is right",
+        "agents": "list the agents, and show which are installed and served",
         "log": "show or follow the events",
     },
     "catalog": {

@@ -80,7 +80,7 @@ def assemble(store: Store, recorded: RecordedInputs, config: Config, policy: Pol
         config=config,
         policy=policy,
         environment=environment,
-        agents=agents.configured(config.agents, environment),
+        agents=agents.served(config, environment),
         recorded=recorded._replace(
             overrides=overrides,
             variables={**recorded.variables, **config.variables},

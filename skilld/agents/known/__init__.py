@@ -1,1 +1,1 @@
-"""One module for each agent. Each defines AGENT, whose fields `skilld.agents.model.Agent` explains."""
+"""One module for each agent that has a probe. Each defines AGENT, a `skilld.agents.model.Agent`."""

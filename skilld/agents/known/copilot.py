@@ -19,8 +19,9 @@ def folders(env: Environment) -> Folders:
 
 def ask(paths: ProbeFolders) -> Question:
     # Copilot unpacks over 200 MB of itself into its cache, so that folder is kept between probes.
+    # On macOS it ignores XDG_CACHE_HOME, but its own variable works everywhere.
     return Question(
-        ("skill", "list", "--json"), {"COPILOT_AUTO_UPDATE": "false", "XDG_CACHE_HOME": paths.cache}
+        ("skill", "list", "--json"), {"COPILOT_AUTO_UPDATE": "false", "COPILOT_PKG_CACHE_HOME": paths.cache}
     )
 
 

@@ -61,6 +61,7 @@ AGENT = Agent(
     title="Gemini CLI",
     folders=folders,
     variables=("GEMINI_CLI_HOME",),
+    not_its_own=("antigravity", "config", "GEMINI.md"),
     project=".agents/skills",
     quirks=Quirks(
         refuses=(

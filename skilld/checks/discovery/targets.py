@@ -10,7 +10,7 @@ from skilld.checks.results import result_key
 from skilld.problems import InputError
 from skilld.reconcile.routes import Folder
 from skilld.reconcile.survey import Inputs, Survey
-from skilld.text import did_you_mean, join_words
+from skilld.text import did_you_mean
 
 NAME = "discovery"
 
@@ -57,7 +57,7 @@ def chosen_agents(options: argparse.Namespace, inputs: Inputs) -> list[str] | No
     served = {target.agent for target in probe_targets(inputs)}
     for agent in agents or ():
         if agent not in registry():
-            remedy = did_you_mean(agent, registry(), f"The agents are {join_words(registry())}.")
+            remedy = did_you_mean(agent, registry(), "See their names:  skilld agents")
             raise InputError("unknown-agent", agent, f"No agent is called {agent}.", remedy)
         if agent not in served:
             remedy = "Add it to `agents` in the config."

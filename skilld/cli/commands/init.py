@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 
 from skilld import agents
+from skilld.actions.agents import unserved_folders
 from skilld.actions.init import (
     PUBLIC_CATALOGS,
     Draft,
@@ -20,6 +21,7 @@ from skilld.catalog.lockformat import BUNDLED
 from skilld.cli import output, terms
 from skilld.cli.asking import add_yes, agrees, ask, can_ask, confirm
 from skilld.cli.commands.adopt import adopt
+from skilld.cli.commands.agents import print_unserved
 from skilld.cli.commands.resolve import resolve
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json
@@ -106,6 +108,7 @@ def run(arguments: argparse.Namespace) -> int:
                 "config": store.places.config,
                 "installed": draft.installed,
                 "agents": list(draft.inputs.agents),
+                "unserved": [folder._asdict() for folder in unserved_folders(outcome.survey)],
                 "roots": [root._asdict() for root in draft.inputs.config.roots],
                 "found": found_json(outcome.survey.found),
                 "first_sync": outcome_json(outcome),
@@ -171,6 +174,7 @@ def _print_findings(draft: Draft, outcome: Outcome) -> None:
     output.line("Installed agents: ", join_words(map(agents.title, draft.installed)) or "none")
     if assumed := [name for name in draft.inputs.agents if name not in draft.installed]:
         output.line("Served by default: ", join_words(map(agents.title, assumed)))
+    print_unserved(unserved_folders(outcome.survey), see_all="See them all:  skilld agents -v")
     output.heading("Roots", terms.ROOTS)
     roots = [
         (root.name, tilde(root.path), plural(counts.total(), "skill"), "shared" if root.shared else "")
