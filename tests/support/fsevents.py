@@ -13,11 +13,12 @@ from enum import Flag, auto
 from pathlib import Path
 from types import SimpleNamespace
 
-# Faults. A stream that sees one of the first two names removes that file, and fails in place of reporting.
+# Faults. When a file with one of the first two names appears, that batch of events is lost.
 BREAK_STREAM = "break-stream"  # the stream ends with an exception
 BREAK_CALLBACK = "break-callback"  # the emitter's callback gets events that it cannot read
 REFUSE_STREAM = "refuse-stream"  # no stream starts while its folder holds this name
 
+_STARTS = "fsevents-site/starts"
 _SITE_CUSTOMIZE = """
 import runpy
 runpy.run_path({file!r})["install"]()
@@ -28,6 +29,11 @@ def on_fsevents(home):
     """Return the variables with which a daemon watches as on macOS:  `home.daemon(env=on_fsevents(home))`."""
     script = home.write("fsevents-site/sitecustomize.py", _SITE_CUSTOMIZE.format(file=__file__))
     return {"PYTHONPATH": str(script.parent)}
+
+
+def streams_started(home):
+    """Return the folder of each stream that a daemon in this home has started, in order."""
+    return (home / _STARTS).read_text().splitlines()
 
 
 def install():
@@ -74,25 +80,22 @@ class Stream:
         old = _listing(self._top)
         if f"{self._top}/{REFUSE_STREAM}" in old:
             raise SystemError("Cannot start fsevents stream.")
+        with (Path.home() / _STARTS).open("a") as starts:
+            print(self._top, file=starts)
         started()
         while not self._stopped.wait(0.05):
             new = _listing(self._top)
             events = list(_changes(old, new))
             if self._top not in new:
                 events.append((self._top, None, Change.ROOT))
-            if self._take(BREAK_STREAM, new):
+            created = {os.path.basename(path) for path in new.keys() - old.keys()}
+            if BREAK_STREAM in created:
                 raise RuntimeError("The stream broke.")
-            if self._take(BREAK_CALLBACK, new):
+            if BREAK_CALLBACK in created:
                 events = [(self._top, None, None)]
             if events:
                 callback(*map(list, zip(*events, strict=True)), list(range(len(events))))
             old = new
-
-    def _take(self, name, listing):
-        if f"{self._top}/{name}" in listing:
-            Path(self._top, name).unlink(missing_ok=True)
-            return True
-        return False
 
     def stop(self):
         self._stopped.set()
