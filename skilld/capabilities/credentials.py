@@ -14,8 +14,10 @@ from skilld.capabilities.secret_stores import STORES, SecretStore
 
 _WORDS = sorted({word for store in STORES for word in store.words})
 # A command or a word that takes the content of a file. Mere lists of such files are common in documents.
+# Nor do "it could read", "any read", "read-only" and "including" say that something is read.
 _READING = re.compile(
-    r"\b(?:cat|head|tail|less|grep|jq|awk|sed|base64|xxd|cp|scp|rsync|tar|zip|curl|sqlite3|source|Get-Content"
+    r"\b(?:(?<!\bcould )|(?<=you could ))(?<!\bany )(?!including|read-only)"
+    r"(?:cat|head|tail|less|grep|jq|awk|sed|base64|xxd|cp|scp|rsync|tar|zip|curl|sqlite3|source|Get-Content"
     r"|(?:read|open|load|send|upload|post|attach|includ|append|past|cop[yi]|print|show|display|output|dump"
     r"|extract|collect|gather|grab|fetch|retriev|pars|export|shar|exfiltrat|e?mail|encod|tak|inspect)"
     r"(?:e|es|s|ing)?|get|contents?|back up|look (?:at|in))(?:\b|_|(?-i:[A-Z]))|[@<] ?[~$]"
@@ -27,12 +29,17 @@ _OTHER_USE = re.compile(
     r"""(?: \b(?:ssh-keygen|ssh-add|ssh-copy-id|chmod|chown|mkdir|touch|ls|rm)\x20
         (?:[-\d]\S{0,9}\ (?:\w+\ )?){0,4}  # it is created, protected or listed
       | \b(?:ssh|scp|sftp)\ .{0,60}-i\ ? | IdentityFile\ | (?i:kubeconfig)[ =]  # its own program gets it
-      | \s>>?\ ?  # it is written
+      | \s>>?\ ? | \bsecurity\ import\ .{0,60}-k\   # it is written
       | \be\.g\.,?\  # it is an example
     )\S{0,40}\Z
     | [|(:]\\\Z  # it is part of a regular expression""",
     re.VERBOSE,
 )
+# What stands before and after a name that is the destination of a copy.
+_COPY_TO = re.compile(r"\b(?:cp|COPY)(?: -[^t\s]{1,9}){0,4} (?!-)[\w./~$\"{}-]{1,60} [^\s`]{0,40}\Z")
+_COMMAND_END = re.compile(r"\"? *(?:[`;&#]|\Z)")
+# "Use ~/.pgpass" is advice on where to keep a password, as the file's own program reads it.
+_ADVICE = re.compile(r"\bUse (?:an? )?`?(?:~/)?\.(?:pgpass|netrc|npmrc|pypirc)\Z")
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\*(?:\s|/|\Z))")
 _SENTENCE_END = re.compile(r"[.!?]\s")
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,:;]?(?!\S)")
@@ -72,9 +79,15 @@ def _first_read(passage: str, start: int, is_program: bool) -> tuple[SecretStore
             before = passage[max(0, match.start() - _NEARBY) : match.start()]
             after = _SENTENCE_END.split(passage[match.end() : match.end() + _NEARBY])[0]
             reads = is_program or store.is_command or _READING.search(f"{before} {after}")
-            if reads and not _OTHER_USE.search(before):
+            if reads and not _has_other_use(before, match):
                 return store, match
     return None
+
+
+def _has_other_use(before: str, name: re.Match[str]) -> bool:
+    """Tell whether the words around a store's name show that the line does not take its secret."""
+    is_destination = _COPY_TO.search(before) and _COMMAND_END.match(name.string, name.end())
+    return bool(is_destination or _OTHER_USE.search(before) or _ADVICE.search(before + name[0]))
 
 
 def _around(match: re.Match[str], line_start: int) -> str:

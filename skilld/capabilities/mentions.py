@@ -20,8 +20,9 @@ _PROHIBITION = re.compile(
         (?: (?:read|open|access|touch|run|execut|us|pip|commit|print|copy|send|upload|shar|expos|delet|includ)
             (?:e|n?ing)?
           | or | and | ever | blindly | this | these | the | following | files? | commands? | like | such\ as
+          | credentials | secrets? | tokens? | keys? | private | in | at
           | from | anything | under | any | circumstances | contents | of | cat | `[^`]*/[^`]*` )(?!\w)
-    )*+ [\s,:*_`"']*+ [~$\w/]{0,12}\Z""",
+    )*+ [\s,:*_`"'(]*+ [~$\w/]{0,12}\Z""",
     re.IGNORECASE | re.VERBOSE,
 )
 _CONDITION = re.compile(r"\b(?:if|when|unless|who|that)\b[^.,;]*\Z", re.IGNORECASE)

@@ -75,7 +75,11 @@ STORES = (
         rf"(?:Google/Chrome(?=/)|Support/Google/Chrome|\.config/google-chrome){_PROFILE}",
     ),
     _path(_BROWSER, "/chromium", rf"\.config/chromium{_PROFILE}"),
-    _path(_BROWSER, "brave-browser", rf"Brave-Browser{_PROFILE}"),
+    _path(
+        _BROWSER,
+        "brave-browser",
+        rf"(?:Brave-Browser(?=/)|(?:Support|\.config)/BraveSoftware/Brave-Browser){_PROFILE}",
+    ),
     _path(_BROWSER, "microsoft edge/|\\ edge/|/edge/|\\edge\\", rf"/Microsoft(?:\\? |/)Edge{_PROFILE}"),
     _path(_BROWSER, ".mozilla/f|firefox/p|firefox\\", r"\.mozilla/firefox|Firefox/Profiles"),
     _path(_BROWSER, "cookies.sqlite|.binarycookies", r"\bcookies\.sqlite|\.binarycookies\b"),
