@@ -9,6 +9,7 @@ from skilld.config import Root
 SKILL_FILE = "SKILL.md"
 MOST_SKILL_FILE_BYTES = 4 << 20  # a pass reads no more of a SKILL.md than this
 FETCHED_MARK = ".source-ref"  # a file in each skill that was fetched for a checkout, and belongs to it
+COPY_MARKER = ".skilld-copy.json"  # a file in each copy that a pass has made
 CONFLICT_WARNING = "it has a merge conflict"  # a warning that starts like this has its own problem code
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_+][A-Za-z0-9._+-]{0,99}")

@@ -1,6 +1,7 @@
 """The types that hold the config. `skilld.config.load` fills them from `config.toml`."""
 
 from collections.abc import Mapping
+from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -18,6 +19,13 @@ class Root(NamedTuple):
     history: bool = True  # the versions of its skills are recorded
 
 
+class Mode(StrEnum):
+    """How a target gets its skills."""
+
+    LINK = "link"
+    COPY = "copy"
+
+
 class ExtraTarget(NamedTuple):
     """A folder that gets links, besides the agents' own skills folders."""
 
@@ -26,6 +34,7 @@ class ExtraTarget(NamedTuple):
     cwd: str | None = None
     include: tuple[str, ...] | None = None
     exclude: tuple[str, ...] = ()
+    mode: Mode | None = None  # None: copies if its agent ignores links, and otherwise links
 
     def admits(self, name: str) -> bool:
         """Tell whether `include` and `exclude` let the skill with this name in."""

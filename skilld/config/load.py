@@ -12,6 +12,7 @@ from skilld.config import (
     ExtraTarget,
     HistorySettings,
     LeakSettings,
+    Mode,
     RemoteCatalog,
     Root,
 )
@@ -82,7 +83,7 @@ def parse_config(
         )
     top = Table(document, content, _KEYS)
     roots = top.tables("roots", ("name", "path", "managed", "shared", "optional", "history", "hosts"))
-    targets = top.tables("targets", ("path", "agent", "cwd", "include", "exclude", "hosts"))
+    targets = top.tables("targets", ("path", "agent", "cwd", "include", "exclude", "mode", "hosts"))
     skills = top.named_tables("skills", ("agents", "skip_agents", "hosts"))
     return Config(
         agents=top.choices("agents", agents),
@@ -151,12 +152,14 @@ def _derive_name(path: str, taken: Collection[str | None]) -> str:
 
 
 def _target(table: Table, agents: Collection[str]) -> ExtraTarget:
+    mode = table.choice("mode", [each.value for each in Mode])
     target = ExtraTarget(
         path=table.required_path("path"),
         agent=table.choice("agent", agents),
         cwd=table.path("cwd"),
         include=table.patterns("include"),
         exclude=table.patterns("exclude") or (),
+        mode=Mode(mode) if mode else None,
     )
     if target.cwd and not target.agent:
         raise table.invalid("cwd", "needs the agent that is started there", 'Add it:  agent = "claude"')

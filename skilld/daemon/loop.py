@@ -30,6 +30,7 @@ from skilld.system import locks, processes
 
 _DEFAULT_RESCAN = 60.0
 _RETRY_AFTER_FAILURE = 5.0
+_SETTLING_TIME = 0.25
 _LOSS_DELAY = 1.5  # a skill that is missing for less time may be in the middle of a save or a checkout
 
 
@@ -210,6 +211,8 @@ class Daemon:
         outcome = run_pass(inputs, self._store, options)
         if not all(loss.confirmed for loss in outcome.survey.losses):
             self._timers.soon("retry", _LOSS_DELAY / 2)
+        if not outcome.survey.copies.settled:  # or the next rescan would hash them, and write the hashes
+            self._timers.soon("retry", _SETTLING_TIME)
         if outcome.changes or outcome.rewrites or outcome.survey.plan.folders:
             self._watcher.poller.assume_change()
         left_alone = outcome.survey.plan.contested

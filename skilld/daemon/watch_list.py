@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE
+from skilld.catalog.files import is_left_out
 from skilld.checks.model import Schedule
 from skilld.engine.store import Store
 from skilld.reconcile.survey import Survey
@@ -26,13 +27,16 @@ class WatchList(NamedTuple):
     categories: frozenset[str] = frozenset()  # likewise, and so does a SKILL.md
     skills: frozenset[str] = frozenset()  # only the SKILL.md matters
     entries: frozenset[str] = frozenset()  # single entries: the inputs, and each step on the way to them
+    copied: frozenset[str] = frozenset()  # the files and folders that copies are made from
     all_files: Mapping[str, frozenset[str]] = {}  # every file matters, but only to the command in the key
 
     def needs_pass(self, path: str, content_only: bool) -> bool:
         """Tell whether an event at this path could alter the next pass."""
-        if path in self.entries:
+        if path in self.entries or path in self.copied:
             return True
         folder, _, name = path.rpartition("/")
+        if folder in self.copied and not is_left_out(name):
+            return True
         if name == SKILL_FILE:
             return folder in self.skills or folder in self.categories
         if content_only or name.startswith("."):
@@ -71,6 +75,7 @@ def make_watch_list(store: Store, survey: Survey | None, schedules: Mapping[str,
         categories=frozenset(folder for scan in survey.scans for folder in scan.categories),
         skills=frozenset(source.real for scan in survey.scans for source in scan.sources),
         entries=_with_paths_on_the_way(entries).union(*(scan.linked_paths for scan in survey.scans)),
+        copied=frozenset().union(*(content.read_from for content in survey.copies.contents.values())),
         all_files={
             command: frozenset(checked[path] for path in each.watched if path in checked).union(
                 each.watched_skills

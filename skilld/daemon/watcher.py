@@ -153,7 +153,8 @@ class Watcher:
         entries = {
             path for path in watch_list.entries - parents if os.path.dirname(path) in unwatched_parents
         }
-        self.poller.set_paths(unwatched(watch_list.targets) | categories | skill_files | entries)
+        copied = {path for path in watch_list.copied if not is_covered(path, trees)}
+        self.poller.set_paths(unwatched(watch_list.targets) | categories | skill_files | entries | copied)
         self.polled = self._reasons_for_polling(skills) if events else ()
 
     def _reasons_for_polling(self, polled_skills: Collection[str]) -> tuple[str, ...]:

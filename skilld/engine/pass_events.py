@@ -11,7 +11,7 @@ from skilld.reconcile.plan import Change
 def link_events(changes: Iterable[Change]) -> Iterator[Event]:
     for change in changes:
         level = "warning" if change.drift else "info"
-        yield Event(f"link.{change.action}", change.to_json(), level, change.drift)
+        yield Event(f"{change.mode}.{change.action}", change.to_json(), level, change.drift)
 
 
 def file_events(rewrites: Iterable[Rewrite]) -> Iterator[Event]:

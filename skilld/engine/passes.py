@@ -158,6 +158,8 @@ def _log_changes(
     with _collecting(failures):
         store.installed.save(outcome.survey.lock.installed)
     with _collecting(failures):
+        store.hashes.save(outcome.survey.copies.hashes)
+    with _collecting(failures):
         store.losses.save(outcome.survey.losses)  # first, as a lost skill is in the old readings only
         store.readings.save(after)
         # Only once they are remembered, as otherwise every pass would log the same skills again.

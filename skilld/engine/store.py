@@ -15,6 +15,7 @@ from skilld.config.machine import Machine, decode_machine
 from skilld.config.recorded import RecordedInputs, decode_recorded, encode_recorded
 from skilld.events.problems import OpenProblems
 from skilld.events.write import EventLog
+from skilld.reconcile.copies import Hashes, decode_hashes, encode_hashes
 from skilld.reconcile.ledger import Ledger, decode_ledger, encode_ledger
 from skilld.system.paths import Places
 from skilld.system.statefile import StateFile, expect, expect_time
@@ -52,6 +53,7 @@ class Store(StateFolder):
         )
         self.ledger = self.file("ledger.json", Ledger(), decode_ledger, encode_ledger)
         self.readings: StateFile[Readings] = self.file("skills.json", {}, decode_readings, encode_readings)
+        self.hashes: StateFile[Hashes] = self.file("copies.json", {}, decode_hashes, encode_hashes)
         self.losses: StateFile[tuple[Loss, ...]] = self.file("losses.json", (), decode_losses, encode_losses)
         self.installed: StateFile[Entries] = self.file(
             "installed.json", {}, decode_installed, encode_installed
@@ -93,6 +95,7 @@ class Store(StateFolder):
             self.machine,
             self.ledger,
             self.readings,
+            self.hashes,
             self.losses,
             self.installed,
             self.problems.file,

@@ -24,11 +24,12 @@ from skilld.engine.store import Store
 from skilld.engine.survey_problems import all_problems
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.contribution import Contribution, Rewrite, join
+from skilld.reconcile.copies import Hashes
 from skilld.reconcile.holds import Holds, find_holds
 from skilld.reconcile.layout import lay_out
 from skilld.reconcile.observe import list_folder, observe_folder
 from skilld.reconcile.ownership import Ownership, links_in_roots
-from skilld.reconcile.plan import Options, Plan, diff
+from skilld.reconcile.plan import NO_COPIES, Options, Plan, diff
 from skilld.reconcile.routes import Role, Routes, route
 from skilld.reconcile.survey import Inputs, Survey
 from skilld.system.hanging import RemoteMounts
@@ -55,6 +56,11 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     # Which skills exist, and which source wins each name.
     is_ours = links_in_roots(config.roots, listings, ledger, generated_folder, mounts)
     scans = tuple(scan_root(root, reader, is_ours, mounts) for root in config.roots)
+    has_copies = any(listing.folder.copies or listing.markers for listing in listings.values())
+    if has_copies:
+        from skilld.reconcile.copies import surveying
+
+        routes, listings = surveying.without_roots(routes, listings, scans)
     holds = find_holds(scans, listings.values(), last, release=options.force)
     sources = (source for scan in scans for source in scan.sources)
     catalog = resolve(config.roots, sources, holds.sources, inputs.policy)
@@ -73,8 +79,12 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     layout = lay_out(catalog, scans, routes, config.filters, contribution)
     observations = [observe_folder(listing, layout.links[real], mounts) for real, listing in listings.items()]
     ownership = Ownership(ledger, catalog.entries, scans, last, generated_folder)
-    plan = diff(layout, observations, ownership, holds, options)
     generated, generated_problems = _plan_generated(generated_folder, contribution, holds)
+    copies = NO_COPIES
+    if has_copies:
+        to_generate, hashes = [change.path for change in generated], _last_hashes(store)
+        copies = surveying.survey_copies(inputs.places, scans, listings, layout, mounts, hashes, to_generate)
+    plan = diff(layout, observations, ownership, holds, options, copies)
 
     found = tuple(_found_skills(plan, routes, scans, reader, mounts))
     held = {path: each for path, each in last.items() if within_any(path, holds.paths)} if holds.paths else {}
@@ -89,6 +99,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         catalog=catalog,
         contribution=contribution,
         layout=layout,
+        copies=copies,
         plan=plan,
         generated=tuple(generated),
         found=found,
@@ -101,7 +112,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     # An editor may be half way through saving a SKILL.md, and needs the link to finish that.
     if being_saved := {loss.path for loss in survey.losses if loss.emptied and not loss.confirmed}:
         kept = holds._replace(paths=holds.paths | being_saved)
-        survey = survey._replace(plan=diff(layout, observations, ownership, kept, options))
+        survey = survey._replace(plan=diff(layout, observations, ownership, kept, options, copies))
     return survey._replace(problems=all_problems(survey, generated_problems))
 
 
@@ -117,6 +128,13 @@ def _last_installed(store: Store) -> Entries:
     try:
         return store.installed.load()
     except SkilldError:  # a newer version's file is no reason to stop
+        return {}
+
+
+def _last_hashes(store: Store) -> Hashes:
+    try:
+        return store.hashes.load()
+    except SkilldError:  # likewise
         return {}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from skilld.problems import Problem, error, in_order, warning
+from skilld.reconcile.link_problems import copy_incomplete
 from skilld.reconcile.plan import MOVE_AWAY
 from skilld.reconcile.survey import Survey
 from skilld.reconcile.swap import stranded
@@ -21,6 +22,7 @@ def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]
         *survey.catalog.problems(),
         *survey.layout.problems,
         *_with_conflict_remedies(survey),
+        *_incomplete_copies(survey),
         *_stranded_files(survey),
         *survey.inputs.config.problems,
         *survey.inputs.policy.problems,
@@ -52,6 +54,12 @@ def _is_empty_folder(path: str) -> bool:
     with suppress(OSError):
         return not os.listdir(path)
     return False
+
+
+def _incomplete_copies(survey: Survey) -> Iterator[Problem]:
+    if gaps := {path: content.gaps for path, content in survey.copies.contents.items() if content.gaps}:
+        sources = {source.path: source for links in survey.layout.links.values() for source in links.values()}
+        yield from (copy_incomplete(sources[path], each) for path, each in gaps.items())
 
 
 def _stranded_files(survey: Survey) -> Iterator[Problem]:

@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
+from skilld.catalog.files import FolderListing
 from skilld.git.reflog import Reflogs
 from skilld.history import Contents, SkillVersion
 from skilld.history.changes import lock_digest
 from skilld.history.database import History
-from skilld.history.folders import FolderLister, FolderListing, FolderReading, read_folder
+from skilld.history.folders import FolderLister, FolderReading, read_folder
 from skilld.history.lineage import is_still_there, pair_with_latest
 from skilld.reconcile.survey import Survey
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from skilld.catalog import SKILL_FILE, Found, Source, State, is_plain
+from skilld.catalog import COPY_MARKER, SKILL_FILE, Found, Source, State, is_plain
 from skilld.library.drafts import check_leaks_in_folder
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
@@ -207,7 +207,7 @@ def _arrival_as_copy(
         lines.append(f"  Its .git {where}. Push any commits or branches that you want to keep.")
     return Proposal(
         command="",
-        steps=(step._replace(relink=(), without=ORIGIN_RECORDS if origin else ()),),
+        steps=(step._replace(relink=(), without=(COPY_MARKER, *(ORIGIN_RECORDS if origin else ()))),),
         lines=tuple(lines),
         locked=((folder, origin),) if origin and is_plain(folder) else (),
     )

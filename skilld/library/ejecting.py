@@ -2,10 +2,11 @@
 
 import os
 
+from skilld.catalog import COPY_MARKER
 from skilld.library.proposal import LibraryContext, Proposal
-from skilld.library.transaction import Step
+from skilld.library.transaction import Step, replacing
 from skilld.system import trees
-from skilld.system.paths import home, tilde, within
+from skilld.system.paths import home, tilde, within, within_any
 from skilld.text import plural
 
 
@@ -13,7 +14,8 @@ def eject(context: LibraryContext) -> Proposal:
     """Propose to replace each link into skilld's data folder with a real copy.
 
     A link to a trigger shell is replaced with the full skill. If the managed root is in the data folder,
-    the rest of its content is copied to a new folder in the home.
+    the rest of its content is copied to a new folder in the home. A copy from the data folder loses its
+    marker, as it may soon be the only one, which no later skilld must remove.
     """
     replacements = context.survey.contribution.replacements
     full_skills = {shell.real: os.path.realpath(path) for path, shell in replacements.items() if shell}
@@ -35,6 +37,15 @@ def eject(context: LibraryContext) -> Proposal:
                 count += 1
         if count:
             lines.append(f"Replace {plural(count, 'link')} in {tilde(listing.folder.path)} with real copies.")
+        releases = [
+            _release(context, f"{real}/{name}", full_skills.get(os.path.realpath(marker.source)))
+            for name, marker in sorted(listing.markers.items())
+            if within_any(marker.source, (data, context.places.data))
+        ]
+        if releases:
+            steps += releases
+            skills, folder = plural(len(releases), "copied skill"), tilde(listing.folder.path)
+            lines.append(f"Leave {skills} in {folder} to you, without skilld's marker.")
     managed = os.path.realpath(context.managed.path)
     if within(managed, data) and (rest := _not_copied(managed, copied)):
         spare = _free_eject_folder()
@@ -44,6 +55,13 @@ def eject(context: LibraryContext) -> Proposal:
         )
         lines.append(f"Copy the rest of the managed root, such as disabled skills, to {tilde(spare)}.")
     return Proposal(command="eject", steps=tuple(steps), lines=tuple(lines))
+
+
+def _release(context: LibraryContext, copy: str, full_skill: str | None) -> Step:
+    """Return the step that makes a copy the user's. An unedited trigger shell becomes the full skill."""
+    if full_skill and copy not in context.survey.copies.edited:
+        return replacing(copy, full_skill)._replace(relink=(os.path.realpath(context.places.data),))
+    return replacing(f"{copy}/{COPY_MARKER}", None)
 
 
 def _free_eject_folder() -> str:

@@ -1,18 +1,20 @@
-"""Works out the proposal of `resolve`, which settles real folders that have a library skill's name."""
+"""Works out the proposal of `resolve`, which settles leftover copies of a skill, and edited ones."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 from skilld.capabilities.reading import gains_between
 from skilld.capabilities.wording import gain_lines
-from skilld.catalog import Source
+from skilld.catalog import COPY_MARKER, Source
+from skilld.catalog.resolve import effective_or_first
+from skilld.library import edited_copies
 from skilld.library.drafts import check_leaks_in_folder
-from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, text_part
+from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, combine, text_part
 from skilld.library.transaction import Step, replacing
 from skilld.problems import SkilldError
 from skilld.system import diffs, trees
-from skilld.system.paths import tilde
+from skilld.system.paths import tilde, within
 from skilld.text import command_line, join_words
 
 
@@ -26,38 +28,79 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
 
     `chosen` is the path of the copy to keep, if the copies differ from each other too.
     """
+    if not context.catalog.called(name) and (orphans := _edited_copies(context, name)):
+        return _without_source(context, name, orphans, Keep.COPY if chosen else keep)
     source, copies = _source_and_copies(context, name)
     if not copies:
         return text_part(f"{source.name} has no leftover copy.")
     digest = trees.digest(source.real)
     # A history of its own may hold commits that are nowhere else.
-    differing = [path for path in copies if trees.digest(path) != digest or os.path.lexists(f"{path}/.git")]
-    contents = {trees.digest(path) for path in differing}
-    if chosen and os.path.realpath(chosen) not in map(os.path.realpath, copies):
+    differing = [
+        path for path in copies if trees.digest(copies[path]) != digest or os.path.lexists(f"{path}/.git")
+    ]
+    contents = {trees.digest(copies[path]) for path in differing}
+    kept = next(
+        (path for path in copies if chosen and os.path.realpath(chosen) == os.path.realpath(path)), None
+    )
+    if chosen and not kept:
         remedy = f"Choose {join_words(map(tilde, copies), 'or')}."
         raise SkilldError("not-a-copy", chosen, f"{tilde(chosen)} is not a copy of {source.name}.", remedy)
     if differing and not chosen and (keep is None or (keep is Keep.COPY and len(contents) > 1)):
         same = _trash(source, [path for path in copies if path not in differing], differing)
         return same._replace(
             skipped=((source.name, _how_to_choose(source, differing, len(contents))),),
-            differing_copies=(_variants(source, differing),),
+            differing_copies=(_variants(source, {path: copies[path] for path in differing}),),
         )
-    proposal = _trash(source, copies, differing)
+    proposal = _trash(source, list(copies), differing)
     if not any(source in links.values() for links in context.survey.layout.links.values()):
         note = f"  {source.name} is not switched on here, so no link takes the place of a copy."
         proposal = proposal._replace(lines=(*proposal.lines, note))
-    if chosen or (differing and keep is Keep.COPY):
-        return _with_content_of(context, proposal, source, chosen or differing[0])
-    return proposal._replace(diff=tuple(line for path in differing for line in _diff(source, path)))
+    if kept or (differing and keep is Keep.COPY):
+        kept = kept or differing[0]
+        return _with_content_of(context, proposal, source, kept, copies[kept])
+    return proposal._replace(
+        diff=tuple(line for path in differing for line in _diff(source, path, copies[path]))
+    )
 
 
-def _source_and_copies(context: LibraryContext, name: str) -> tuple[Source, list[str]]:
+def _source_and_copies(context: LibraryContext, name: str) -> tuple[Source, dict[str, str]]:
+    """Return the skill, and the path of each copy with the real folder that has the copy's content."""
     leftovers = context.survey.leftover_copies()
     found = context.survey.found_called(name)
-    source = (
-        next((leftovers[each] for each in found if each in leftovers), None) or context.called(name)[0].source
+    source = next((leftovers[each] for each in found if each in leftovers), None) or effective_or_first(
+        context.called(name)
     )
-    return source, [each.path for each, of in leftovers.items() if of.is_called(source.name)]
+    copies = {
+        each.path: os.path.realpath(each.path) for each, of in leftovers.items() if of.is_called(source.name)
+    }
+    edited = _edited_copies(context, source.link)
+    return source, copies | {path: edited_copies.as_source(context, source, path) for path in edited}
+
+
+def _edited_copies(context: LibraryContext, name: str) -> list[str]:
+    paths = context.survey.edited_copies()
+    return [path for path in paths if os.path.basename(path).casefold() == name.casefold()]
+
+
+def _without_source(context: LibraryContext, name: str, copies: Sequence[str], keep: Keep | None) -> Proposal:
+    """Propose what becomes of the edited copies of a skill that is no longer in the library."""
+    if held := next((source for source in context.survey.holds.sources if source.is_called(name)), None):
+        message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
+        raise SkilldError("root-unavailable", name, message, "See why:  skilld status")
+    if keep is None:
+        why = (
+            f"It is no longer in the library, but was edited at {join_words(map(tilde, copies))}. "
+            f"Trash the copy:  {command_line('resolve', name, keep='library')}    "
+            f"Keep it:  {command_line('resolve', name, keep='copy')}"
+        )
+        return Proposal(command=f"resolve {name}", skipped=((name, why),))
+    parts = [
+        edited_copies.releasing(path)
+        if keep is Keep.COPY
+        else Proposal("", (replacing(os.path.realpath(path), None),), (f"Move {tilde(path)} to the trash.",))
+        for path in copies
+    ]
+    return combine(f"resolve {name}", parts)._replace(names=(name,))
 
 
 def _trash(source: Source, copies: Sequence[str], differing: Sequence[str]) -> Proposal:
@@ -76,43 +119,54 @@ def _trash(source: Source, copies: Sequence[str], differing: Sequence[str]) -> P
     )
 
 
-def _with_content_of(context: LibraryContext, proposal: Proposal, source: Source, copy: str) -> Proposal:
-    """Add to the proposal that the library's skill gets the content of this copy."""
-    if source.path == source.root.path or os.path.lexists(f"{source.real}/.git"):
+def _with_content_of(
+    context: LibraryContext, proposal: Proposal, source: Source, copy: str, real: str
+) -> Proposal:
+    """Add to the proposal that the library's skill gets the content of this copy, which is at `real`."""
+    message = ""
+    if edited_copies.is_of_a_shell(context, copy):
+        message = f"{tilde(copy)} is a copy of a trigger shell, so it cannot take the place of the skill."
+    elif source.path == source.root.path or os.path.lexists(f"{source.real}/.git"):
         message = f"{tilde(source.real)} is a whole root or a git checkout, which skilld does not replace."
+    if message:
         remedy = (
             f"Copy over what you want to keep. Then:  {command_line('resolve', source.name, keep='library')}"
         )
         raise SkilldError("not-replaceable", source.name, message, remedy)
-    real = os.path.realpath(copy)
-    step = Step(source.real, trees.digest(source.real), new=real, relink=(), without=(".git",))
+    # The symlinks in a scratch folder are written for the source's place already.
+    relink = None if within(real, context.scratch) else ()
+    step = Step(
+        source.real, trees.digest(source.real), new=real, relink=relink, without=(".git", COPY_MARKER)
+    )
     gains = gains_between(source.real, real)
     headline = f"Give {tilde(source.real)} the content of {tilde(copy)}. What it has now goes to the trash."
+    if edited_copies.has_source_moved_on(context, source, copy):
+        headline += " That includes changes that the copy never got."
     return proposal._replace(
         steps=(step, *proposal.steps),
         lines=(headline, *gain_lines(gains, context.verbose), *proposal.lines),
-        diff=_diff(source, copy),
+        diff=_diff(source, copy, real),
         findings=check_leaks_in_folder(context, real, source.path),
         gains=tuple((source.name, each) for each in gains),
     )
 
 
-def _diff(source: Source, copy: str) -> tuple[str, ...]:
-    return tuple(diffs.compare(source.real, copy, tilde(source.path), tilde(copy)))
+def _diff(source: Source, copy: str, real: str) -> tuple[str, ...]:
+    return tuple(diffs.compare(source.real, real, tilde(source.path), tilde(copy)))
 
 
-def _variants(source: Source, differing: Sequence[str]) -> DifferingCopies:
+def _variants(source: Source, differing: Mapping[str, str]) -> DifferingCopies:
     """Return the library's skill, and then each other content that a copy has."""
     groups: dict[str, list[str]] = {}
-    for path in differing:
-        groups.setdefault(trees.digest(path), []).append(path)
+    for path, real in differing.items():
+        groups.setdefault(trees.digest(real), []).append(path)
     return DifferingCopies(
         source.name,
         tuple(
             Variant(
                 paths=tuple(paths),
                 changed=max(status.st_mtime for _, status in trees.entries(os.path.realpath(paths[0]))),
-                diff=_diff(source, os.path.realpath(paths[0])) if paths[0] != source.path else (),
+                diff=_diff(source, paths[0], differing[paths[0]]) if paths[0] != source.path else (),
             )
             for paths in ([source.path], *groups.values())
         ),

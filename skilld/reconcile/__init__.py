@@ -5,4 +5,6 @@
 3. `observe` reads what is in those folders now.
 4. `plan` lists the changes that lead from the one to the other.
 5. `apply` makes those changes.
+
+A folder may get copies in the place of links. They take the same steps, with the help of `copies`.
 """

@@ -1,4 +1,4 @@
-"""Carries out a plan: creates its folders, changes its links, and rewrites files in checkouts."""
+"""Carries out a plan: creates its folders, changes its links and copies, and rewrites files in checkouts."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from skilld.problems import Problem, reason, warning
 from skilld.reconcile.contribution import Rewrite
+from skilld.reconcile.copies import NewCopy
 from skilld.reconcile.ledger import Ledger, Links
-from skilld.reconcile.link_problems import target_unwritable
+from skilld.reconcile.link_problems import copy_failed, target_unwritable
 from skilld.reconcile.plan import Change, Plan
 from skilld.reconcile.routes import Folder
 from skilld.reconcile.swap import Stage
@@ -44,13 +45,18 @@ def apply(plan: Plan, rewrites: Sequence[Rewrite] = ()) -> Applied:
         with Stage(folder.real) as stage:
             for change in changes:
                 try:
-                    if _change_link(change, stage):
+                    if busy := _busy_copy(change):
+                        problems.append(busy)
+                    elif _change_entry(change, stage):
                         done.append(change)
                     else:
                         raced = True
                         problems += _case_conflict(change)
                 except OSError as failure:
-                    failures.append(failure)
+                    if change.new_content or change.old_marker:
+                        problems.append(copy_failed(folder, change.name, reason(failure)))
+                    else:
+                        failures.append(failure)
         if failures and folder.path not in failed_folders:
             problems.append(target_unwritable(folder, reason(failures[0]), len(failures)))
     return Applied(
@@ -92,15 +98,25 @@ def _create_folders(folders: Iterable[Folder]) -> list[Problem]:
     return problems
 
 
-def _change_link(change: Change, stage: Stage) -> bool:
+def _busy_copy(change: Change) -> Problem | None:
+    """Return a problem if a program is writing to the copy, which must then not even be moved aside."""
+    if not change.old_marker:
+        return None
+    from skilld.reconcile.copies.hashing import file_being_written
+
+    file = file_being_written(change.path)
+    return copy_failed(change.folder, change.name, f"a program has {file} open for writing") if file else None
+
+
+def _change_entry(change: Change, stage: Stage) -> bool:
     """Make one change. Return False if the entry is no longer what the plan saw."""
+    old = change.old_marker or change.old
+    new = NewCopy(change.new, change.new_content) if change.new and change.new_content else change.new
     try:
-        if change.old is not None:
-            if change.new is None:
-                return stage.remove(change.name, change.old)
-            return stage.repoint(change.name, change.old, change.new)
-        assert change.new is not None
-        os.symlink(change.new, change.path)  # which refuses to replace anything
+        if old is not None:
+            return stage.remove(change.name, old) if new is None else stage.repoint(change.name, old, new)
+        assert new is not None
+        stage.create(change.name, new)
     except (FileExistsError, FileNotFoundError):
         return False
     return True

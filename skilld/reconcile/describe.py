@@ -26,9 +26,9 @@ def change_groups(changes: Sequence[Change], rewrites: Sequence[Rewrite]) -> lis
 def _describe_change(change: Change) -> Item:
     text = tilde(f"{change.folder.path}/{change.name}")
     if change.new:
-        text += f" -> {tilde(change.new)}"
-    if change.old:
-        text += f", was {tilde(change.old)}"
+        text += f", a copy of {tilde(change.new)}" if change.new_content else f" -> {tilde(change.new)}"
+    if change.old and change.old != change.new:
+        text += f", was {'a copy of ' if change.old_marker else ''}{tilde(change.old)}"
     if change.cause is not Cause.WANTED:
         text += f" ({change.cause}, drift)" if change.drift else f" ({change.cause})"
     return Item(((_SIGNS[change.action], " ", text),))

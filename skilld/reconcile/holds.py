@@ -52,9 +52,12 @@ def find_holds(
 
 
 def _linked_sources(held: frozenset[str], scan: RootScan, listings: Iterable[Listing]) -> Iterator[Source]:
-    """Yield a source for each link that points into one of the root's held paths."""
+    """Yield a source for each link into one of the root's held paths, and for each copy from there."""
     prefixes = (scan.root.path, scan.real)
     for listing in listings:
+        for name, marker in listing.markers.items():
+            if within_any(path := marker.source, held):
+                yield Source(name=name, link=name, root=scan.root, path=path, real=path, parent_folders=())
         # The default root is missing in most homes, so this runs in most passes. For speed, one search
         # rules out a whole folder: all its links are absolute, and none names the root.
         texts = "\0" + "\0".join(listing.links.values())

@@ -116,7 +116,7 @@ class _LayoutBuilder:
                 else:
                     self.links[folder.real][source.link] = linked
         if only:
-            self._warn_if_filter_leaks(source, only, [*folders, *parent_folders])
+            self._warn_if_filter_leaks(source, only, folders, parent_folders)
 
     def add_contributed_links(self) -> None:
         for real, sources in self._contribution.links.items():
@@ -138,9 +138,16 @@ class _LayoutBuilder:
         if folder := next((each for each in parent_folders if each.role is not Role.LEDGER_ONLY), None):
             self.problems.append(link_problems.still_visible(entry, folder))
 
-    def _warn_if_filter_leaks(self, source: Source, only: AgentFilter, folders: list[Folder]) -> None:
+    def _warn_if_filter_leaks(
+        self, source: Source, only: AgentFilter, folders: list[Folder], parent_folders: list[Folder]
+    ) -> None:
         """Warn if an agent that the filter excludes reads one of the folders that have the source."""
-        leaks = {agent: folder for folder in folders for agent in self._routes.leaks(folder.real, only)}
+        leaks = {
+            agent: folder
+            for folder in (*folders, *parent_folders)
+            for agent in self._routes.leaks(folder.real, only)
+            if folder.serves(agent) or folder in parent_folders
+        }
         if leaks:
             self.problems.append(link_problems.filter_leak(source, only, leaks))
 

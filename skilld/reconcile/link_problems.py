@@ -9,7 +9,7 @@ from skilld.problems import Problem, error, warning
 from skilld.reconcile.routes import Folder
 from skilld.system.hanging import HUNG_REMEDY
 from skilld.system.paths import tilde
-from skilld.text import join_words, plural, quote
+from skilld.text import command_line, join_words, plural, quote
 
 
 def target_in_root(folder: Folder, surrounding: str, links: int) -> Problem:
@@ -67,6 +67,48 @@ def conflict(folder: Folder, name: str, source: Source, *, found: str, remedy: s
     verb = "do" if len(folder.readers) > 1 else "does"
     message = f"{tilde(path)} is {found}, so {folder.reader_titles} {verb} not get {source.label}."
     return warning("conflict", path, message, remedy, drift=drift)
+
+
+def copy_edited(folder: Folder, name: str, is_damaged: bool) -> Problem:
+    path = f"{folder.path}/{name}"
+    state = "whose marker is damaged" if is_damaged else "that has been edited"
+    return warning(
+        "copy-edited",
+        path,
+        f"{tilde(path)} is a copy {state}, so it stays as it is and no longer follows the library.",
+        f"See the difference, and keep one:  {command_line('resolve', name)}",
+        drift=True,
+    )
+
+
+def copy_failed(folder: Folder, name: str, cause: str) -> Problem:
+    path = f"{folder.path}/{name}"
+    return error(
+        "copy-failed",
+        path,
+        f"The copy {tilde(path)} cannot be made right: {cause}.",
+        "Fix that, then:  skilld sync",
+    )
+
+
+def copy_incomplete(source: Source, gaps: Mapping[str, str]) -> Problem:
+    name, cause = min(gaps.items())
+    more = f" It also lacks {len(gaps) - 1:,} more." if len(gaps) > 1 else ""
+    return warning(
+        "copy-incomplete",
+        source.path,
+        f"A copy of {source.label} lacks the content of {name}: {cause}.{more}",
+        f"Put the real file or folder at {tilde(source.path)}/{name}, or remove it.",
+    )
+
+
+def copies_in_root(folder: Folder) -> Problem:
+    return warning(
+        "copies-in-root",
+        folder.path,
+        f"{tilde(folder.path)} gets links, as it lies in a root, where a copy would count as a source.",
+        "Move its own skills to another root, and take it out of the config's roots.",
+    )
 
 
 def dangling(folder: Folder, name: str, destination: str, why_kept: str) -> Problem:

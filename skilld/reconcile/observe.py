@@ -3,11 +3,12 @@
 import errno
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.catalog import Source
+from skilld.reconcile.copies import DAMAGED, Marker, read_marker
 from skilld.reconcile.routes import Folder
 from skilld.reconcile.swap import STAGE_PREFIX
 from skilld.system.hanging import RemoteMounts
@@ -23,6 +24,7 @@ class Listing(NamedTuple):
     stages: tuple[str, ...] = ()  # staging folders that an interrupted pass left
     missing: bool = False
     failure: OSError | None = None  # why it could not be read
+    markers: Mapping[str, Marker] = {}  # of those real folders that are copies, by name
 
     def destination(self, name: str) -> str:
         """Return where a link points, as an absolute path, without following any symlink."""
@@ -81,7 +83,14 @@ def _list(folder: Folder, descriptor: int) -> Listing:
                 raise
             with suppress(FileNotFoundError):
                 non_links[name] = _is_folder(name, descriptor)
-    return Listing(folder, links, non_links, tuple(stages))
+    markers = _markers(folder, (name for name, is_folder in non_links.items() if is_folder))
+    return Listing(folder, links, non_links, tuple(stages), markers=markers)
+
+
+def _markers(folder: Folder, names: Iterable[str]) -> dict[str, Marker]:
+    """Return the markers in these subfolders. A copy that somebody has renamed is a copy no longer."""
+    found = {name: read_marker(f"{folder.real}/{name}") for name in names}
+    return {name: marker for name, marker in found.items() if marker and marker.name in (name, DAMAGED.name)}
 
 
 def _is_folder(name: str, descriptor: int) -> bool:

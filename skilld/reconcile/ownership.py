@@ -6,6 +6,7 @@ from skilld.catalog import Entry
 from skilld.catalog.readings import Readings
 from skilld.catalog.scan import IsOurs, RootScan
 from skilld.config import Root
+from skilld.reconcile.copies import DAMAGED, Marker
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.observe import Listing, OtherLink
 from skilld.reconcile.routes import Folder, Role
@@ -89,6 +90,15 @@ class Ownership:
             return False
         last = self._last.get(link.destination)
         return bool(last and last.is_source and last.link == name) or name in self._link_names_at(link.real)
+
+    def owns_copy(self, folder: Folder, name: str, marker: Marker) -> bool:
+        """Tell whether this home made the copy, by the ledger or by the source that its marker names."""
+        if self.ledger.owns(folder.real, name, marker.source):
+            return True
+        if folder.checkout_folder and folder.checkout_folder.recognises(name, marker.source):
+            return True
+        is_from_here = self.in_root(marker.source) or within(marker.source, self._generated)
+        return folder.role >= Role.PRIVATE and (is_from_here or marker == DAMAGED)
 
     def _link_names_at(self, real: str) -> set[str]:
         """Return the link names of the sources at this real path. Most passes never need the index."""

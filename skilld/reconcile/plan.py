@@ -8,8 +8,10 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.catalog import Source
+from skilld.config import Mode
 from skilld.problems import Problem, reason
 from skilld.reconcile import link_problems
+from skilld.reconcile.copies import DAMAGED, VANISHED, Content, Copies, Marker
 from skilld.reconcile.holds import Holds
 from skilld.reconcile.layout import Layout
 from skilld.reconcile.ledger import Links
@@ -19,7 +21,9 @@ from skilld.reconcile.routes import Folder, Role
 from skilld.system.paths import tilde, within_any
 
 MOVE_AWAY = "Move it away."
+NO_COPIES = Copies()
 _USE_FORCE = "Point it at that skill:  skilld sync --force"
+_REPLACE_BY_FORCE = "Replace it:  skilld sync --force"
 
 
 class Action(StrEnum):
@@ -38,10 +42,12 @@ class Cause(StrEnum):
     UNWANTED = "unwanted"  # the skill is gone, off or filtered out, or the folder is no longer a target
     DANGLING = "dangling"  # somebody else's link led nowhere
     FORCED = "forced"  # `sync --force` repointed somebody else's link
+    SOURCE_CHANGED = "source-changed"  # a file of the source differs from the copy's
+    NEW_MODE = "new-mode"  # the folder now gets copies in the place of links, or the reverse
 
 
 class Change(NamedTuple):
-    """A change to one link."""
+    """A change to one link, or to a copy in its place. For a copy, a link's text is the source's path."""
 
     action: Action
     folder: Folder
@@ -51,6 +57,14 @@ class Change(NamedTuple):
     new: str | None  # its text afterwards, or None if it is removed
     cause: Cause
     drift: bool = False
+    old_marker: Marker | None = None  # set if it replaces or removes a copy
+    new_content: Content | None = None  # set if it makes a copy
+
+    @property
+    def mode(self) -> Mode:
+        """What it makes, or else what it removes."""
+        is_copy = self.new_content if self.new else self.old_marker
+        return Mode.COPY if is_copy else Mode.LINK
 
     @property
     def path(self) -> str:
@@ -64,6 +78,7 @@ class Change(NamedTuple):
             "old": self.old,
             "new": self.new,
             "cause": self.cause,
+            "mode": self.mode,
         }
 
 
@@ -85,6 +100,7 @@ class Plan(NamedTuple):
     kept: Links  # the ledger if no change is made
     blocked: Mapping[str, Mapping[str, str]]  # folder -> name -> the code of why a wanted link is not made
     foreign: Mapping[str, tuple[str, ...]]  # folder -> other people's folders and working links
+    edited: Mapping[str, tuple[str, ...]]  # folder -> skilld's copies that somebody has edited
     contested: tuple[str, ...]  # links that were undone again, and are left alone
     problems: tuple[Problem, ...]
     needs_another_plan: (
@@ -97,11 +113,16 @@ class Plan(NamedTuple):
 
 
 def diff(
-    layout: Layout, observations: Iterable[Observation], ownership: Ownership, holds: Holds, options: Options
+    layout: Layout,
+    observations: Iterable[Observation],
+    ownership: Ownership,
+    holds: Holds,
+    options: Options,
+    copies: Copies = NO_COPIES,
 ) -> Plan:
     """Compare each observed folder with the layout, and return the plan for all of them."""
     planners = [
-        _FolderPlanner(observation, layout, ownership, holds, options) for observation in observations
+        _FolderPlanner(observation, layout, ownership, holds, options, copies) for observation in observations
     ]
     for planner in planners:
         planner.plan()
@@ -115,6 +136,7 @@ def diff(
         kept={each.folder.real: each.kept for each in planners if each.kept},
         blocked={each.folder.real: each.blocked for each in planners},
         foreign={each.folder.real: tuple(sorted(each.foreign)) for each in planners},
+        edited={each.folder.real: tuple(each.edited) for each in planners if each.edited},
         contested=tuple(path for each in planners for path in each.contested),
         problems=tuple(problem for each in planners for problem in each.problems),
         needs_another_plan=affects_other_links or any(each.plan_again for each in planners),
@@ -125,7 +147,13 @@ class _FolderPlanner:
     """Plans one folder. Each branch of a `_plan_...` method is a row of the table. The first match wins."""
 
     def __init__(
-        self, observation: Observation, layout: Layout, ownership: Ownership, holds: Holds, options: Options
+        self,
+        observation: Observation,
+        layout: Layout,
+        ownership: Ownership,
+        holds: Holds,
+        options: Options,
+        copies: Copies,
     ) -> None:
         self.folder = observation.listing.folder
         self.other_links = observation.other_links
@@ -135,6 +163,7 @@ class _FolderPlanner:
         self._ownership = ownership
         self._holds = holds
         self._options = options
+        self._copies = copies
         self._wanted = layout.links[self.folder.real]
         self._recorded = ownership.ledger.links.get(self.folder.real, {})
         self._is_target = self.folder.role is Role.TARGET or bool(self._wanted)
@@ -145,7 +174,12 @@ class _FolderPlanner:
         self.changes: list[Change] = []
         self.kept: dict[str, str] = {}
         self.blocked: dict[str, str] = {}
-        self.foreign: list[str] = [name for name, is_folder in self._listing.non_links.items() if is_folder]
+        self.foreign: list[str] = [
+            name
+            for name, is_folder in self._listing.non_links.items()
+            if is_folder and name not in self._listing.markers
+        ]
+        self.edited: list[str] = []
         self.contested: list[str] = []
         self.problems: list[Problem] = []
 
@@ -157,12 +191,19 @@ class _FolderPlanner:
         for name, link in sorted(self.other_links.items()):
             if name not in self._wanted:
                 self._plan_unwanted_link(name, link)
+        for name, marker in sorted(self._listing.markers.items()):
+            if name not in self._wanted:
+                self._plan_unwanted_copy(name, marker)
         texts = self._listing.links
         for name, source in self._wanted.items():
             if texts.get(name) == source.path:  # nearly always, so this case calls nothing else
                 self.kept[name] = source.path
+                if self.folder.copies:
+                    self._add_change(Action.UPDATED, name, source, Cause.NEW_MODE)
             else:
                 self._plan_wanted_name(name, source)
+        if self.folder.copies_refused and self._wanted:
+            self.problems.append(link_problems.copies_in_root(self.folder))
         self.create_folder = self._listing.missing and self._is_open_target
         if self._obstacle and (self.changes or self.create_folder):
             self._cancel_changes(self._obstacle)
@@ -170,7 +211,9 @@ class _FolderPlanner:
     def _plan_wanted_name(self, name: str, source: Source) -> None:
         """Plan for a name that should be a link to the source, and is not exactly that."""
         link = self.other_links.get(name)
-        if name in self._listing.non_links:
+        if marker := self._listing.markers.get(name):
+            self._plan_copy_with_wanted_name(name, source, marker)
+        elif name in self._listing.non_links:
             self._add_conflict(name, source, "a real folder" if self._listing.non_links[name] else "a file")
         elif link is None and name in self._recorded:
             self._add_change(Action.CREATED, name, source, Cause.MISSING, drift=True)
@@ -187,6 +230,8 @@ class _FolderPlanner:
             self.blocked[name] = "root-unavailable"
         elif _is_equivalent(link, source):
             self.kept[name] = link.text
+            if self.folder.copies and not self._ownership.carries_a_source(self.folder, name):
+                self._add_change(Action.UPDATED, name, source, Cause.NEW_MODE)
         elif self._ownership.carries_a_source(self.folder, name):
             self._add_conflict(name, source, f"a link to {tilde(link.destination)} that a root depends on")
         elif self._ownership.owns(self.folder, name, link) or self._leads_to_old_checkout(link, source):
@@ -221,6 +266,54 @@ class _FolderPlanner:
             elif self._is_open_target:
                 self._plan_foreign_dangling_link(name, link)
 
+    def _plan_copy_with_wanted_name(self, name: str, source: Source, marker: Marker) -> None:
+        """Plan for a copy that has a wanted name, whether the folder gets copies or links."""
+        is_ours = self._ownership.owns_copy(self.folder, name, marker)
+        others_copy = f"a copy of {tilde(marker.source)}, which is in no root of this home"
+        if self._is_edited(name):
+            self._add_edited(name, marker)
+            self.blocked[name] = "copy-edited"
+        elif self._is_copy_held(name, marker):
+            self._keep_in_ledger(name, marker.source)
+            self.blocked[name] = "root-unavailable"
+        elif not is_ours and self._options.force:
+            self._add_change(Action.UPDATED, name, source, Cause.FORCED)
+        elif not is_ours:
+            self._add_conflict(name, source, others_copy, remedy=_REPLACE_BY_FORCE)
+        elif not self.folder.copies:
+            self._add_change(Action.UPDATED, name, source, Cause.NEW_MODE)
+        elif marker.source != source.path:
+            redirected = name in self._recorded and not self._is_as_skilld_left_it(name, marker.source)
+            cause = Cause.REDIRECTED if redirected else Cause.NEW_SOURCE
+            self._add_change(Action.UPDATED, name, source, cause, drift=redirected)
+        else:
+            self.kept[name] = source.path
+            if marker.source_hash != self._copies.contents[source.path].hash:
+                self._add_change(Action.UPDATED, name, source, Cause.SOURCE_CHANGED)
+
+    def _plan_unwanted_copy(self, name: str, marker: Marker) -> None:
+        """Plan for a copy whose name is not in the layout."""
+        is_ours = self._ownership.owns_copy(self.folder, name, marker)
+        if is_ours and self._is_edited(name):
+            self._add_edited(name, marker)
+        elif self._is_copy_held(name, marker):
+            self._keep_in_ledger(name, marker.source)
+        elif is_ours:
+            self._add_change(Action.REMOVED, name, None, Cause.UNWANTED)
+
+    def _is_edited(self, name: str) -> bool:
+        return f"{self.folder.real}/{name}" in self._copies.edited
+
+    def _is_copy_held(self, name: str, marker: Marker) -> bool:
+        return within_any(marker.source, self._holds.paths) or self._is_from_held_checkout(
+            name, marker.source
+        )
+
+    def _add_edited(self, name: str, marker: Marker) -> None:
+        self._keep_in_ledger(name, marker.source)
+        self.edited.append(name)
+        self.problems.append(link_problems.copy_edited(self.folder, name, is_damaged=marker == DAMAGED))
+
     def _plan_foreign_dangling_link(self, name: str, link: OtherLink) -> None:
         """Plan for somebody else's link in a target, which leads nowhere and has no wanted name."""
         why_kept = self._reason_to_keep_dangling(link)
@@ -246,12 +339,11 @@ class _FolderPlanner:
         """Tell whether the link leads into a root or a checkout that cannot be read just now."""
         if within_any(link.destination, self._holds.paths) or within_any(link.real, self._holds.paths):
             return True
+        return self._is_from_held_checkout(name, link.text)
+
+    def _is_from_held_checkout(self, name: str, text: str) -> bool:
         checkout_folder = self.folder.checkout_folder
-        return (
-            checkout_folder is not None
-            and checkout_folder.held
-            and checkout_folder.recognises(name, link.text)
-        )
+        return checkout_folder is not None and checkout_folder.held and checkout_folder.recognises(name, text)
 
     def _is_as_skilld_left_it(self, name: str, text: str) -> bool:
         return self._ownership.ledger.wrote(self.folder.real, name, text)
@@ -297,19 +389,28 @@ class _FolderPlanner:
     def _add_change(
         self, action: Action, name: str, source: Source | None, cause: Cause, drift: bool = False
     ) -> None:
-        """Plan a change, unless the link is contested. Without a source, the change is a removal."""
+        """Plan a change, unless it is contested or cannot be made. Without a source, it is a removal."""
+        marker = self._listing.markers.get(name)
+        content = self._copies.contents[source.path] if source and self.folder.copies else None
         change = Change(
             action=action,
             folder=self.folder,
             name=name,
             skill=source.name if source else name,
-            old=self._listing.links.get(name),
+            old=marker.source if marker else self._listing.links.get(name),
             new=source.path if source else None,
             cause=cause,
             drift=drift,
+            old_marker=marker,
+            new_content=content,
         )
         self._keep_in_ledger(name, change.old)  # in case the change is not made
-        if self._options.contested and _is_contested(change, self._options.contested):
+        if content and content.failure == VANISHED:
+            self.blocked[name] = "pending"
+        elif content and content.failure:
+            self.blocked[name] = "copy-failed"
+            self.problems.append(link_problems.copy_failed(self.folder, name, content.failure))
+        elif self._options.contested and _is_contested(change, self._options.contested):
             self.contested.append(change.path)
             self.problems.append(link_problems.contested(self.folder, name))
             if change.new:

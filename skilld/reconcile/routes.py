@@ -1,13 +1,13 @@
 """Works out which folders serve which agents."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 from skilld.agents import registry, title
 from skilld.agents.model import Folders
-from skilld.config import AgentFilter, ExtraTarget
+from skilld.config import AgentFilter, ExtraTarget, Mode
 from skilld.reconcile.contribution import CheckoutFolder
 from skilld.system.paths import home, path_and_parents, within
 from skilld.text import join_words
@@ -33,6 +33,16 @@ class Folder(NamedTuple):
     extra_targets: tuple[ExtraTarget, ...] = ()  # the config's `[[targets]]` entries that name it
     in_project: bool = False
     checkout_folder: CheckoutFolder | None = None  # set if it gets a checkout's skills
+    copies: bool = False  # it gets copies in the place of links
+    copies_refused: bool = False  # it would get copies, but a root would take them for sources
+
+    @property
+    def mode(self) -> Mode:
+        return Mode.COPY if self.copies else Mode.LINK
+
+    def serves(self, agent: str) -> bool:
+        """Tell whether this agent, if it reads the folder, loads what skilld puts there."""
+        return self.copies or not registry()[agent].ignores_links
 
     @property
     def reader_titles(self) -> str:
@@ -72,7 +82,9 @@ class Routes(NamedTuple):
             return [folder for folder in self.folders.values() if folder.role is Role.TARGET]
         chosen: list[str] = []
         for name, agent in self.agents.items():
-            if only.allows(name) and not any(real in chosen for real in agent.reads):
+            if only.allows(name) and not any(
+                real in chosen and self.folders[real].serves(name) for real in agent.reads
+            ):
                 chosen.append(agent.private or min(agent.reads, key=lambda real: len(self.leaks(real, only))))
         return [
             folder
@@ -88,7 +100,7 @@ class Routes(NamedTuple):
 
 def route(
     agents: Mapping[str, Folders],
-    extra_targets: Iterable[ExtraTarget],
+    extra_targets: Sequence[ExtraTarget],
     common: str,
     other_folders: Iterable[str],
 ) -> Routes:
@@ -106,6 +118,10 @@ def route(
             table.reserve_names(private, name)
     if any(common in agent.reads for agent in agents.values()):
         table.add(common, Role.TARGET)
+    copied = {table.real(target.path) for target in extra_targets if target.mode is Mode.COPY}
+    for name, agent in with_real_paths.items():
+        if registry()[name].ignores_links and copied.isdisjoint(agent.reads):
+            table.need_copies(table.add(agents[name].reads[0], Role.TARGET))
     for name, agent in with_real_paths.items():
         if not any(table.folders[real].role is Role.TARGET for real in agent.reads):
             table.add(agents[name].reads[0], Role.TARGET)
@@ -123,11 +139,14 @@ class _FolderTable:
         self.folders: dict[str, Folder] = {}
         self._real_paths: dict[str, str] = {}  # a cache
 
-    def add(self, path: str, role: Role, reader: str | None = None) -> str:
-        """Add the folder, or raise its role to this one, and return its real path."""
+    def real(self, path: str) -> str:
         if path not in self._real_paths:
             self._real_paths[path] = os.path.realpath(path)
-        real = self._real_paths[path]
+        return self._real_paths[path]
+
+    def add(self, path: str, role: Role, reader: str | None = None) -> str:
+        """Add the folder, or raise its role to this one, and return its real path."""
+        real = self.real(path)
         folder = self.folders.get(real) or Folder(path, real, role)
         if role > folder.role:
             folder = folder._replace(path=path, role=role)
@@ -142,6 +161,14 @@ class _FolderTable:
         )
         if target.agent:
             self.reserve_names(real, target.agent)
+        # What the config says outweighs what an agent needs. If it says both, the folder gets copies.
+        if modes := {each.mode for each in self.folders[real].extra_targets if each.mode}:
+            self.folders[real] = self.folders[real]._replace(copies=Mode.COPY in modes)
+        elif target.agent and registry()[target.agent].ignores_links:
+            self.need_copies(real)
+
+    def need_copies(self, real: str) -> None:
+        self.folders[real] = self.folders[real]._replace(copies=True)
 
     def reserve_names(self, real: str, agent: str) -> None:
         folder = self.folders[real]

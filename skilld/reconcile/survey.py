@@ -22,6 +22,7 @@ from skilld.config.policy import Policy
 from skilld.config.recorded import RecordedInputs
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.contribution import Contribution, Rewrite
+from skilld.reconcile.copies import Copies
 from skilld.reconcile.holds import Holds
 from skilld.reconcile.layout import Layout
 from skilld.reconcile.observe import Listing
@@ -61,6 +62,7 @@ class Survey(NamedTuple):
     catalog: Catalog
     contribution: Contribution
     layout: Layout
+    copies: Copies
     plan: Plan
     generated: tuple[Rewrite, ...]  # the changes to the files in skilld's own folder
     found: tuple[Found, ...]
@@ -140,6 +142,11 @@ class Survey(NamedTuple):
                 copies[each] = source
         return copies
 
+    def edited_copies(self) -> list[str]:
+        """Return the path of each copy that skilld made and somebody has edited."""
+        folders = self.routes.folders
+        return [f"{folders[real].path}/{name}" for real, names in self.plan.edited.items() for name in names]
+
     def can_adopt(self, name: str, path: str) -> bool:
         """Tell whether the managed root has room for the skill of this name that lies at this path."""
         return self.name_taken_by(managed_folder_name(name, path), name) is None
@@ -181,6 +188,11 @@ class Survey(NamedTuple):
         if held := next((source for source in self.holds.sources if source.is_called(name)), None):
             message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
             return SkilldError("root-unavailable", name, message, "See why:  skilld status")
+        for path in self.edited_copies():
+            if os.path.basename(path).casefold() == name.casefold():
+                message = f"{name} is in no root any more, but an edited copy of it is at {tilde(path)}."
+                remedy = f"Keep it or trash it:  {command_line('resolve', name)}"
+                return SkilldError("not-in-a-root", name, message, remedy)
         names = [*(entry.source.name for entry in self.catalog.entries), *(each.name for each in self.found)]
         remedy = did_you_mean(name, names, "See the names:  skilld list")
         return SkilldError("unknown-skill", name, f"No skill is called {name}.", remedy)

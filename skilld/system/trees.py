@@ -33,7 +33,7 @@ def join(top: str, name: str) -> str:
     return f"{top}/{name}" if name else top
 
 
-def _identity(path: str, status: os.stat_result) -> str:
+def identity(path: str, status: os.stat_result) -> str:
     """Describe an entry as `link TEXT`, `file HASH` or, if it is executable, `script HASH`."""
     if stat.S_ISLNK(status.st_mode):
         return f"link {os.readlink(path)}"
@@ -46,7 +46,7 @@ def _identity(path: str, status: os.stat_result) -> str:
 
 def identities(top: str) -> dict[str, str]:
     """Return a description of each file and link, by its name. It differs whenever the entry does."""
-    return {name: _identity(join(top, name), status) for name, status in entries(top)}
+    return {name: identity(join(top, name), status) for name, status in entries(top)}
 
 
 def digest(top: str, without: Collection[str] = ()) -> str:
@@ -54,7 +54,7 @@ def digest(top: str, without: Collection[str] = ()) -> str:
 
     Lock files store it, so the way it is computed must not change.
     """
-    return digest_of({name: identity for name, identity in identities(top).items() if name not in without})
+    return digest_of({name: each for name, each in identities(top).items() if name not in without})
 
 
 def digest_of(identity_by_name: Mapping[str, str]) -> str:

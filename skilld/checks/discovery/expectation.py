@@ -30,8 +30,21 @@ class Expected(NamedTuple):
         return self.folder.real not in self.source.parent_folders
 
     @property
+    def is_copy(self) -> bool:
+        return self.is_link and self.folder.copies
+
+    @property
+    def real(self) -> str:
+        """The real folder that the agent should load. A copy that is not right does not count."""
+        if self.is_copy and not self.fault:
+            return f"{self.folder.real}/{os.path.basename(self.path)}"
+        return self.source.real
+
+    @property
     def route_traits(self) -> list[Trait]:
         """The traits of the route, as opposed to those of the SKILL.md."""
+        if self.is_copy:
+            return []
         if self.is_link:
             return [Trait.IN_LINKED_FOLDER] if os.path.islink(self.folder.path) else []
         # The first is the skill's root, which may be several levels up. The others hold it directly.
@@ -40,7 +53,8 @@ class Expected(NamedTuple):
 
     def traits(self) -> dict[Trait, int]:
         """Read the SKILL.md, and return its traits and those of the route, each with its line."""
-        return {**examine(self.source.path).traits, **dict.fromkeys(self.route_traits, 1)}
+        loaded = self.real if self.is_copy and not self.fault else self.source.path
+        return {**examine(loaded).traits, **dict.fromkeys(self.route_traits, 1)}
 
 
 def expectations(
@@ -55,7 +69,7 @@ def expectations(
     for folder in folders:
         routes = [Expected(source, folder, source.path, None) for source in layout.residents[folder.real]]
         # OpenClaw follows a checkout's links only by the user's own settings, which a probe never gets.
-        if not folder.checkout_folder:
+        if not folder.checkout_folder and _gets_links_of(agent, folder):
             for name, source in layout.links[folder.real].items():
                 is_pending = f"{folder.real}/{name}" in pending
                 fault = "pending" if is_pending else plan.blocked[folder.real].get(name)
@@ -68,6 +82,11 @@ def expectations(
             if earlier is None or earlier.fault or earlier.route_traits:
                 best[route.source.path] = route
     return sorted(best.values(), key=lambda route: route.source.name)
+
+
+def _gets_links_of(agent: str, folder: Folder) -> bool:
+    """Tell whether the folder is meant for the agent. A shared one with links that it ignores is not."""
+    return folder.serves(agent) or folder.readers == {agent}
 
 
 def name_for(agent: str, expected: Expected) -> str:
@@ -92,7 +111,7 @@ class AgentSwitches:
         name = name_for(self._agent, expected)
         for switch in reversed(self._switches):
             matches = fnmatchcase(name, switch.skill) if "*" in switch.skill else name == switch.skill
-            if matches or self._reals.get(switch) == expected.source.real:
+            if matches or self._reals.get(switch) == expected.real:
                 return switch
         return None
 

@@ -1,10 +1,12 @@
 """`skilld resolve`."""
 
 import argparse
+import os
 
 from skilld.actions.batches import propose_for_each
 from skilld.actions.library import open_library
 from skilld.actions.selecting import Selected, Selection, select
+from skilld.catalog.resolve import effective_or_first
 from skilld.cli.common import add_selectors, open_store
 from skilld.cli.proposals import add_yes_and_json, confirm_and_apply, stdout_unless_json
 from skilld.cli.variants import choose_variant
@@ -15,8 +17,9 @@ from skilld.library.resolving import Keep
 from skilld.problems import InputError
 from skilld.system.paths import absolute
 
-DESCRIPTION = """Settle a real folder in an agent's folder that has the name of a skill in your library.
-An identical copy goes to the trash. Where one differs, you see the diff and choose."""
+DESCRIPTION = """Settle a real folder in an agent's folder that has the name of a skill in your library,
+or a copy of skilld's that was edited. An identical copy goes to the trash. Where one differs, you see the
+diff and choose."""
 EXAMPLE = """skilld resolve --all
 skilld resolve deploy --keep copy"""
 
@@ -58,8 +61,14 @@ def resolve(arguments: argparse.Namespace, store: Store) -> int:
 
 def _propose(arguments: argparse.Namespace, context: LibraryContext, kept: dict[str, str]) -> Proposal:
     """`kept` has the path that the user chose for a skill: that of its source, or of a copy."""
-    leftovers = context.survey.leftover_copies()
-    names = sorted({source.name for source in leftovers.values()})
+    edited = {
+        name: context.catalog.called(name) for name in map(os.path.basename, context.survey.edited_copies())
+    }
+    copied = [
+        *context.survey.leftover_copies().values(),
+        *map(effective_or_first, filter(None, edited.values())),
+    ]
+    names = sorted({*(source.name for source in copied), *(name for name in edited if not edited[name])})
     selection = (
         Selection(list(map(Selected, names)), [], False)
         if arguments.all
@@ -70,7 +79,7 @@ def _propose(arguments: argparse.Namespace, context: LibraryContext, kept: dict[
         if not (with_copies or selection.failures):
             return text_part("There is no leftover copy.")
         selection = selection._replace(skills=list({each.name: each for each in with_copies}.values()))
-    sources = {source.path for source in leftovers.values()}
+    sources = {source.path for source in copied}
 
     def propose_one(skill: Selected) -> Proposal:
         path = next(iter(kept.values()), None) if selection.is_one_name else kept.get(skill.name)

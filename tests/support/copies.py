@@ -1,0 +1,27 @@
+"""A home whose folder `box` gets copies, and ways to look at them."""
+
+import os
+
+from tests.support.home import snapshot
+
+MARKER = ".skilld-copy.json"
+BOX = '[[targets]]\npath = "~/box"\nmode = "copy"\n'
+
+
+def with_box(home, *roots, more=""):
+    home.configure(*roots or ["host"], agents=[], more=BOX + more)
+    return home / "box"
+
+
+def files(folder):
+    """Each file's bytes and each link's text, without the marker."""
+    entries = snapshot(folder).items()
+    return {name: content for name, (_, content) in entries if content is not None and name != MARKER}
+
+
+def is_copy_of(copy, source):
+    return not copy.is_symlink() and os.path.isfile(copy / MARKER) and files(copy) == files(source)
+
+
+def causes(report):
+    return [f"{change['action']} {change['mode']} {change['cause']}" for change in report["changes"]]
