@@ -1,5 +1,6 @@
 """Receives file events from the watchdog library, and replaces any watch that may have stopped working."""
 
+import errno
 import logging
 import os
 import threading
@@ -72,7 +73,8 @@ class Listener(events.FileSystemEventHandler):
         tune_watchdog()
         # watchdog reports a failure only by ending a thread or by logging a warning.
         threading.excepthook = self._on_thread_failure
-        logging.getLogger("watchdog").handlers = [_WarningHandler(self._on_warning)]
+        for name in ("watchdog", "fsevents"):  # its emitter for macOS has a logger of its own
+            logging.getLogger(name).handlers = [_WarningHandler(self._on_warning)]
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         """Handle one event. watchdog calls this."""
@@ -161,7 +163,10 @@ class Listener(events.FileSystemEventHandler):
         if self._observer is None:
             self._observer = Observer()
             self._observer.start()
-        return self._observer.schedule(self, path, recursive=spec.recursive, event_filter=_EVENT_TYPES)
+        try:
+            return self._observer.schedule(self, path, recursive=spec.recursive, event_filter=_EVENT_TYPES)
+        except (RuntimeError, SystemError) as failure:  # macOS gave no stream, or no thread could be started
+            raise OSError(errno.EAGAIN, str(failure).rstrip(".")) from failure
 
     def close(self) -> None:
         """Remove every watch. `set_watches` may be called again afterwards."""

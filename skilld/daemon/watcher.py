@@ -25,6 +25,11 @@ _NEW_FOLDERS_BEFORE_RECOUNT = 100
 _RESCANS_BEFORE_RETRY = 10
 # On macOS a watch has no cost per folder, and a flat one misses folders that are added or removed.
 _ALWAYS_RECURSIVE = sys.platform == "darwin"
+_LIMIT_REMEDY = (
+    "Close other programs that watch many folders."
+    if sys.platform == "darwin"
+    else "Raise fs.inotify.max_user_watches or fs.inotify.max_user_instances."
+)
 
 
 class Watcher:
@@ -174,7 +179,7 @@ class Watcher:
                 "watch-degraded",
                 "watcher",
                 f"The system gives no more file watches ({reason(self._limit_error)}), so the daemon polls.",
-                "Raise fs.inotify.max_user_watches or fs.inotify.max_user_instances. The daemon tries again.",
+                f"{_LIMIT_REMEDY} The daemon tries again.",
             )
         ]
 
