@@ -82,6 +82,8 @@ class Routes(NamedTuple):
             return [folder for folder in self.folders.values() if folder.role is Role.TARGET]
         chosen: list[str] = []
         for name, agent in self.agents.items():
+            if only.allows(name):
+                chosen += agent.always
             if only.allows(name) and not any(
                 real in chosen and self.folders[real].serves(name) for real in agent.reads
             ):
@@ -106,6 +108,7 @@ def route(
 ) -> Routes:
     """Give each folder its role, so that every agent reads at least one target.
 
+    An agent that ignores links gets copies in its own folder, unless it reads another that has copies.
     `common` is `~/.agents/skills`. `other_folders` are those in the ledger and in projects.
     """
     table = _FolderTable()
@@ -113,7 +116,8 @@ def route(
     for name, agent in sorted(agents.items(), key=lambda item: len(item[1].reads)):
         private = agent.private and table.add(agent.private, Role.PRIVATE, name)
         also = tuple(table.add(path, Role.READ if private else Role.PRIVATE, name) for path in agent.also)
-        with_real_paths[name] = agent._replace(private=private, also=also)
+        always = tuple(table.add(path, Role.TARGET) for path in agent.always)
+        with_real_paths[name] = agent._replace(private=private, also=also, always=always)
         if private:
             table.reserve_names(private, name)
     if any(common in agent.reads for agent in agents.values()):

@@ -33,6 +33,7 @@ SESSIONS = {
         "set use --all",
         "set remove documents",
         "host",
+        "agents",
         "dismiss --list",
         "init --example",
         "completion bash",

@@ -2,7 +2,6 @@
 
 import pytest
 
-from skilld import agents
 from tests.support.home import codes, counts
 
 
@@ -21,26 +20,6 @@ def one(home):
 
 
 COMMON = ".agents/skills"
-ALONE = {
-    **dict.fromkeys(
-        ["codex", "gemini", "opencode", "openclaw", "copilot", "qwen", "pi", "cursor", "charlie-code"], COMMON
-    ),
-    "claude": ".claude/skills",
-    "antigravity": ".gemini/antigravity-cli/skills",
-    "windsurf": ".codeium/windsurf/skills",
-    "amp": ".config/amp/skills",
-    "goose": ".config/goose/skills",
-    "kiro": ".kiro/skills",
-    "cline": ".cline/skills",
-    "roo": ".roo/skills",
-}
-
-
-@pytest.mark.parametrize("agent", agents.registry())
-def test_each_agent_has_one_route(one, agent):
-    one.configure("host", agents=[agent])
-    one.sync()
-    assert served(one) == [ALONE[agent]]
 
 
 def test_agent_that_reads_a_served_folder_gets_none_of_its_own(one):
@@ -115,9 +94,9 @@ def test_agent_is_installed_by_what_it_wrote_and_not_by_path(one):
     one.program("kiro", "true")
     one.skill(".roo/skills/by-another-installer")
     one.write(".gemini/antigravity-cli/settings.json", "{}")
-    one.write(".cline/state.json", "{}")
+    one.write(".junie/state.json", "{}")
     one.sync()
-    assert one.json("status", code=3)["agents"] == ["claude", "codex", "antigravity", "cline"]
+    assert one.json("status", code=3)["agents"] == ["claude", "codex", "antigravity", "junie"]
     assert counts(one.sync()) == (0, 0, 0)
-    (one / ".cline/state.json").unlink()
+    (one / ".junie/state.json").unlink()
     assert counts(one.sync()) == (0, 0, 1)

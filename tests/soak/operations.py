@@ -6,7 +6,7 @@ import subprocess
 import time
 from contextlib import suppress
 
-from tests.soak.world import BRANCHES, TARGETS
+from tests.soak.world import BRANCHES, COPIES, TARGETS
 
 
 class Operations:
@@ -21,6 +21,8 @@ class Operations:
             self.edit_other_file: 200,
             self.delete_link: 60,
             self.redirect_link: 10,
+            self.edit_copy: 15,
+            self.delete_copy: 30,
             self.edit_checkout: 30,
             self.move_root: 10,
             self.switch_branch: 5,
@@ -77,9 +79,23 @@ class Operations:
 
     def wipe_target(self):
         target = self.home / self.dice.choice(TARGETS)
-        if target.parent.name == ".cline":
+        if target.parent.name == ".junie":
             return shutil.rmtree(self.dice.choice((target, target.parent)), ignore_errors=True)
         return [self.delete_link(target / name) for name in os.listdir(target)]
+
+    def edit_copy(self):
+        file = self.home / COPIES / self.world.name() / f"mine-{self.dice.randrange(10**9)}.md"
+        with suppress(FileNotFoundError):
+            file.write_text("Mine.")
+            self.world.edits.add(file)
+
+    def delete_copy(self):
+        """In one step, as half a copy would be an edited one. An edited one may be staged just now."""
+        copy = self.home / COPIES / self.world.name()
+        with suppress(FileNotFoundError):
+            aside = copy.rename(self.home / "deleted-copy")
+            self.world.edits -= {copy / name for name in os.listdir(aside)}
+            shutil.rmtree(aside)
 
     def edit_checkout(self):
         self.world.save(self.home / "checkout/AGENTS.md", f"Rule {self.dice.random()}\n")

@@ -1,9 +1,10 @@
-"""A process that keeps swapping real files in for links, while passes repoint and remove those links."""
+"""A process that keeps swapping real files in for links, or editing copies, while passes replace those."""
 
 import itertools
 import json
 import os
 import signal
+import time
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -11,7 +12,7 @@ import pytest
 from skilld.reconcile.swap import Stage
 from skilld.system.paths import read_link
 from skilld.system.renames import exchange
-from tests.soak.world import scaled
+from tests.soak.world import COPIES, scaled
 from tests.support.forking import CRASHED, fork, wait
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -71,6 +72,45 @@ def test_no_file_is_lost(world, home):
         path.rename(home / f"pool/stranded-{number}")
     world.settle()
     assert lost() == 0
+
+
+@contextmanager
+def appender(home):
+    """It appends a line to a copy and checks that the line is still there a moment later, over and over.
+
+    Then it takes the line out again, so that passes go on replacing that copy. Yields a count of the lost.
+    """
+    losses = home.write("losses", "")
+    if (pid := os.fork()) == 0:
+        try:
+            for name in itertools.cycle(NAMES):
+                with suppress(FileNotFoundError), (home / COPIES / name / "SKILL.md").open("r+") as file:
+                    if os.fstat(file.fileno()).st_nlink:  # otherwise the copy was gone before it was opened
+                        _append_and_check(file, losses)
+        finally:
+            os._exit(0)
+    try:
+        yield lambda: len(losses.read_text())
+    finally:
+        os.kill(pid, signal.SIGKILL)
+        wait(pid)
+
+
+def _append_and_check(file, losses):
+    size = file.seek(0, os.SEEK_END)
+    time.sleep(0.01)
+    print("Mine.", file=file, flush=True)
+    time.sleep(0.01)
+    if os.fstat(file.fileno()).st_nlink == 0:
+        losses.write_text(losses.read_text() + "x")
+    file.truncate(size)
+
+
+def test_no_edit_of_a_copy_is_lost(world, home):
+    with appender(home) as lost:
+        for _ in itertools.islice(passes(world), scaled(10, 1000)):
+            assert lost() == 0
+    assert len(home.events("copy.updated")) > 10
 
 
 def test_the_soak_fails_when_the_safe_swap_is_broken_on_purpose(world, home):

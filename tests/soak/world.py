@@ -1,4 +1,4 @@
-"""A home with three roots, three targets, a checkout, and other people's files all over it.
+"""A home with three roots, three targets of links, one of copies, a checkout, and others' files all over it.
 
 What the targets should hold is worked out here from the disk, without any of skilld's code.
 """
@@ -11,12 +11,14 @@ import shutil
 import time
 from pathlib import Path
 
+from tests.support.copies import is_copy_of
 from tests.support.home import skill_text, snapshot, wait_for
 
 FULL = os.environ.get("SOAK") == "full"
 SEED = os.environ.get("SOAK_SEED", "1")
 ROOTS = (".local/share/skilld/skills", "host", "team")
-TARGETS = (".claude/skills", ".agents/skills", ".cline/skills")  # the last has nothing of other people's
+TARGETS = (".claude/skills", ".agents/skills", ".junie/skills")  # the last has nothing of other people's
+COPIES = ".kiro/skills"
 BRANCHES = ("main", "next", "old")
 _MOST_LOG = 4 * (6 << 20)
 
@@ -30,6 +32,7 @@ class World:
         self.home = home
         self.dice = random.Random(f"{SEED} {seed}")
         self.configure()
+        self.edits = set()  # the files that were added to copies, which nothing may remove
         self.bystanders = [home.write(path, self.dice.randbytes(200)) for path in self._other_files()]
         self.bystanders.append(home.skill(".claude/skills/handmade") / "SKILL.md")
         self.bystanders.append(home.link(".agents/skills/theirs", home.skill("elsewhere/theirs")))
@@ -61,7 +64,9 @@ class World:
     def configure(self, rescan="1h"):
         """With a rescan this rare, only events can keep the targets right."""
         settings = f'[daemon]\nrescan = "{rescan}"\n'
-        self.home.configure("host", "team shared = true", agents=("claude", "codex", "cline"), more=settings)
+        self.home.configure(
+            "host", "team shared = true", agents=("claude", "codex", "junie", "kiro"), more=settings
+        )
 
     def run(self, *arguments, codes=(0,)):
         result = self.home.run(*arguments, code=None)
@@ -114,11 +119,23 @@ class World:
                     continue
                 if name[0] != "." and text != wanted.get(name) and "/elsewhere/" not in (text or ""):
                     wrong.add(str(folder / name))
+        wrong |= self._wrong_copies(wanted)
         checkout = self.home / "checkout"
         context = checkout / "AGENTS.override.md"
         if not (context.exists() and (checkout / "AGENTS.md").read_text() in context.read_text()):
             wrong.add(str(context))
         return wrong | {path for path in [str(checkout / ".agents/skills/own")] if not os.path.exists(path)}
+
+    def _wrong_copies(self, wanted):
+        folder, edited = self.home / COPIES, {file.parent.name for file in self.edits}
+        try:
+            return {
+                str(folder / name)
+                for name in {*wanted, *os.listdir(folder)} - edited
+                if name[0] != "." and not (name in wanted and is_copy_of(folder / name, wanted[name]))
+            }
+        except FileNotFoundError:  # the daemon is in the middle of a swap
+            return {str(folder)}
 
     def daemon_catches_up(self, daemon):
         """All by itself, but for links that it has given up in a link war."""
@@ -136,9 +153,11 @@ class World:
         home, name = self.home, f"lone{self.dice.randrange(10**9)}"
         skill = home / self.dice.choice(("host", "host/c/d")) / "lone"
         link = home / self.dice.choice(TARGETS) / f"{name}-renamed"
+        copy = home / COPIES / link.name
         for change, done in (
             (lambda: home.skill(skill, name), lambda: link.with_name(name).exists()),
             (lambda: (skill / "SKILL.md").write_text(skill_text(link.name)), link.exists),
+            (lambda: home.write(skill / "more/notes.md", "New."), (copy / "more/notes.md").exists),
             (link.unlink, link.exists),
             (lambda: self._redirect(link), lambda: link.resolve() == skill),
             (lambda: shutil.rmtree(skill), lambda: not link.is_symlink()),
@@ -156,7 +175,10 @@ class World:
         """One pass makes everything right, a second changes nothing, and no bystander is touched."""
         self.run("sync", "--no-check")
         assert self.faults() == set()
-        assert [path for target in TARGETS for path in (self.home / target).glob(".skilld-*")] == []
+        assert [file for file in self.edits if not file.exists()] == []
+        assert [
+            path for target in (*TARGETS, COPIES) for path in (self.home / target).glob(".skilld-*")
+        ] == []
         before = self._kept()
         second = json.loads(self.run("sync", "--no-check", "--json"))
         assert second["changes"] == second["files"] == []
@@ -165,7 +187,7 @@ class World:
         assert sum(file.stat().st_size for file in self.home.log.parent.iterdir()) < _MOST_LOG
 
     def _kept(self):
-        return [snapshot(self.home / folder, times=True) for folder in (*TARGETS, "checkout/.agents")]
+        return [snapshot(self.home / folder, times=True) for folder in (*TARGETS, COPIES, "checkout/.agents")]
 
     def save(self, file, text):
         """In one of the ways that editors do."""
