@@ -7,7 +7,7 @@ from skilld import agents
 from skilld.agents.model import Agent, Evidence
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import within
+from skilld.system.paths import real_path, within
 
 
 class AgentStatus(NamedTuple):
@@ -68,7 +68,7 @@ def unserved_folders(survey: Survey) -> list[UnservedFolder]:
     unserved = []
     for path, owner in sorted(owners.items()):
         if not mounts.hung_on_way_to(path) and os.path.isdir(path):
-            real = os.path.realpath(path)
+            real = real_path(path)
             if real not in in_use and not any(within(real, root) or within(root, real) for root in roots):
                 unserved.append(UnservedFolder(path, owner))
     return unserved

@@ -20,6 +20,7 @@ from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import Survey
 from skilld.system import trees
 from skilld.system.files import read_file
+from skilld.system.paths import real_path
 
 _MOST_WAITS = 10  # a skill that never rests must not keep the process for ever; the daemon tries again later
 
@@ -86,7 +87,7 @@ def _would_be_on(survey: Survey, found: Found) -> bool:
 def _is_agents_own(survey: Survey, found: Found) -> bool:
     """Tell whether this is a whole skill in a real folder that neither git nor another program manages."""
     parent, name = os.path.split(found.path)
-    folder = survey.routes.folders[os.path.realpath(parent)]
+    folder = survey.routes.folders[real_path(parent)]
     if (
         folder.role is Role.LEDGER_ONLY
         or folder.extra_targets

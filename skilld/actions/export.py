@@ -18,7 +18,7 @@ from skilld.reconcile.copies.writing import write_content
 from skilld.reconcile.link_problems import copy_incomplete
 from skilld.reconcile.survey import Survey
 from skilld.system import trees
-from skilld.system.paths import tilde, within_any
+from skilld.system.paths import real_path, tilde, within_any
 from skilld.system.renames import move
 
 
@@ -55,9 +55,7 @@ def export(survey: Survey, selectors: Sequence[str], folder: str, as_zip: bool) 
 
 
 def _refuse_folder_in_skill(survey: Survey, folder: str, as_zip: bool) -> None:
-    if not as_zip and within_any(
-        os.path.realpath(folder), {each.source.real for each in survey.catalog.entries}
-    ):
+    if not as_zip and within_any(real_path(folder), {each.source.real for each in survey.catalog.entries}):
         message = f"{tilde(folder)} lies in a skill, which would then hold other skills."
         raise SkilldError("export-in-skill", folder, message, "Choose another folder for --to.")
 

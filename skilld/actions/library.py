@@ -31,7 +31,15 @@ from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Options
 from skilld.reconcile.survey import Survey
 from skilld.system import trees
-from skilld.system.paths import LOCK_FILE, RealPathCache, path_and_parents, tilde, within, within_any
+from skilld.system.paths import (
+    LOCK_FILE,
+    RealPathCache,
+    path_and_parents,
+    real_path,
+    tilde,
+    within,
+    within_any,
+)
 
 
 class AppliedProposal(NamedTuple):
@@ -52,7 +60,7 @@ def open_library(store: Store, verbose: bool = False, root: str | None = None) -
             recover_stored_files(inputs, store)
     survey = take_survey(inputs, store)
     chosen_root = None if root is None else _root_to_write_to(survey, root)
-    scratch = os.path.realpath(tempfile.mkdtemp(prefix="skilld-"))
+    scratch = real_path(tempfile.mkdtemp(prefix="skilld-"))
     try:
         yield LibraryContext(survey, scratch, verbose, chosen_root)
     finally:
@@ -173,9 +181,7 @@ def _transact(store: Store, survey: Survey, proposal: Proposal) -> journal.Journ
     steps = [step for step in proposal.steps if not (proposal.locked and _is_installed_already(step))]
     with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
         if proposal.locked:
-            lock_file = os.path.realpath(
-                proposal.project_lock_file or f"{inputs.config.roots[0].path}/{LOCK_FILE}"
-            )
+            lock_file = real_path(proposal.project_lock_file or f"{inputs.config.roots[0].path}/{LOCK_FILE}")
             steps += lock_file_steps(lock_file, proposal.locked, f"{scratch}/{LOCK_FILE}")
         if not (steps or proposal.undoes or changes_installed):
             return None

@@ -22,7 +22,7 @@ from skilld.library.sources.offers import Offer
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.holds import Holds
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import read_link, within
+from skilld.system.paths import read_link, real_path, within
 
 
 def open_project(store: Store, home: Survey, folder: str) -> Project:
@@ -49,9 +49,7 @@ def survey_project(home: Survey, project: Project, with_claudes: bool = False) -
 
     def is_only_a_link(root: Root, real: str, name: str) -> bool:
         path = f"{real}/{name}"
-        return path in project.private_links or (
-            not root.managed and within(os.path.realpath(path), project.skills)
-        )
+        return path in project.private_links or (not root.managed and within(real_path(path), project.skills))
 
     roots = [Root("project", project.skills, managed=True, shared=True, optional=True, history=False)]
     if with_claudes and project.links != project.skills:

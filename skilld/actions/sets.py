@@ -1,6 +1,5 @@
 """`set`: keeps sets of skills in the policy, and chooses which are in use on this machine."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from skilld.engine.store import Store
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.slim.estimates import estimate_tokens
-from skilld.system.paths import absolute, tilde
+from skilld.system.paths import absolute, real_path, tilde
 from skilld.text import did_you_mean, join_words, quote
 
 
@@ -129,9 +128,9 @@ def use_sets_in_project(store: Store, project: str, names: Sequence[str] | None)
     """Link exactly these sets into a project and its worktrees. With None, that is all that exist now."""
 
     def decide(survey: Survey, machine: Machine) -> Machine:
-        policy, real = survey.inputs.policy, os.path.realpath(project)
+        policy, real = survey.inputs.policy, real_path(project)
         sets = _known_sets(policy, list(policy.sets) if names is None else names)
-        others = {path: each for path, each in machine.project_sets.items() if os.path.realpath(path) != real}
+        others = {path: each for path, each in machine.project_sets.items() if real_path(path) != real}
         return machine._replace(project_sets={**others, project: sets} if sets else others)
 
     return change_machine(store, decide)

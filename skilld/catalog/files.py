@@ -14,7 +14,7 @@ from skilld.problems import reason
 from skilld.system import trees
 from skilld.system.files import COARSEST_TICK_NS, stamp
 from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import Places
+from skilld.system.paths import Places, real_path
 
 SPECIAL_FILE = "it is a special file"
 _LEFT_OUT_NAMES = frozenset(
@@ -64,7 +64,7 @@ def separate_folders(places: Places, scans: Collection[RootScan]) -> set[str]:
     return {
         *(source.real for scan in scans for source in scan.sources),
         *(scan.real for scan in scans),
-        *map(os.path.realpath, (places.data, places.state, places.log, places.cache)),
+        *map(real_path, (places.data, places.state, places.log, places.cache)),
     }
 
 

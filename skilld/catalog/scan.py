@@ -4,8 +4,9 @@ import errno
 import os
 import stat
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from operator import attrgetter
+from types import MappingProxyType
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
@@ -20,6 +21,7 @@ MOST_CATEGORY_LEVELS = 4
 MOST_FOLDERS = 25_000
 
 IsOurs = Callable[[Root, str, str], bool]  # whether this name in this real folder is a link of skilld's
+KnownFolders = Mapping[tuple[int, int], str]  # real paths, by device and inode
 
 
 class RootScan(NamedTuple):
@@ -54,9 +56,18 @@ class _Folder(NamedTuple):
     level: int  # how far below the root it is
 
 
-def scan_root(root: Root, reader: Reader, is_ours: IsOurs, mounts: RemoteMounts) -> RootScan:
-    """Find the sources in a root. Whatever cannot be read is reported in the result, and not raised."""
-    return _RootScanner(root, reader, is_ours, mounts).run()
+def scan_root(
+    root: Root,
+    reader: Reader,
+    is_ours: IsOurs,
+    mounts: RemoteMounts,
+    targets: KnownFolders = MappingProxyType({}),
+) -> RootScan:
+    """Find the sources in a root. Whatever cannot be read is reported in the result, and not raised.
+
+    A mount can give one folder two real paths. A root that is one of the `targets` takes that one's.
+    """
+    return _RootScanner(root, reader, is_ours, mounts).run(targets)
 
 
 class _RootScanner:
@@ -82,12 +93,16 @@ class _RootScanner:
         self.linked_paths: list[str] = []
         self.problems: list[Problem] = []
 
-    def run(self) -> RootScan:
+    def run(self, targets: KnownFolders) -> RootScan:
         top = _Folder(self.root.path, self.real, (), 0)
         failure = None
         try:
             self._raise_if_hung(top.path)
-            os.stat(f"{top.path}/.")  # listing needs only read permission, and entering needs more
+            status = os.stat(f"{top.path}/.")  # listing needs only read permission, and entering needs more
+            if self.real not in targets.values():
+                self.real = targets.get((status.st_dev, status.st_ino), self.real)
+                self.visited.add(self.real)
+                top = top._replace(real=self.real)
             self._queue_children(top)
         except OSError as caught:
             # The traceback would keep all the data of the pass in memory, through a reference cycle.

@@ -9,7 +9,7 @@ from skilld.catalog.files import is_left_out
 from skilld.checks.model import Schedule
 from skilld.engine.store import Store
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import LOCK_FILE, RealPathCache, home, path_and_parents, tilde, within
+from skilld.system.paths import LOCK_FILE, RealPathCache, home, path_and_parents, real_path, tilde, within
 
 
 class WatchedTree(NamedTuple):
@@ -51,7 +51,7 @@ def make_watch_list(store: Store, survey: Survey | None, schedules: Mapping[str,
     if survey is None:
         return WatchList(entries=_with_paths_on_the_way(settings))
     watched = (path for schedule in schedules.values() for path in schedule.watched)
-    checked = {path: os.path.realpath(path) for path in watched if not survey.mounts.hung_on_way_to(path)}
+    checked = {path: real_path(path) for path in watched if not survey.mounts.hung_on_way_to(path)}
     trees = {real: WatchedTree(tilde(real), frozenset()) for real in checked.values() if os.path.isdir(real)}
     for scan in survey.scans:
         if not scan.failure:
@@ -92,7 +92,7 @@ def _with_paths_on_the_way(paths: Iterable[str]) -> frozenset[str]:
     Inside the home, the list goes up to the home. Elsewhere it goes up only to the first folder that
     exists, because folders such as /tmp are too busy.
     """
-    real_home = os.path.realpath(home())
+    real_home = real_path(home())
     entries: set[str] = set()
     for real, via_links in map(RealPathCache().of, paths):
         for path in (real, *via_links):

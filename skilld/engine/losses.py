@@ -14,7 +14,7 @@ from skilld.engine.store import Store
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.system.files import COARSEST_TICK_NS
-from skilld.system.paths import read_link, within, within_any
+from skilld.system.paths import read_link, real_path, within, within_any
 
 _LONGEST_COPY_NS = 60 * 10**9  # from copying a skill to removing the original, if that is to count as a move
 
@@ -116,9 +116,9 @@ def _without_removals_by_commands(losses: list[Loss], survey: Survey) -> list[Lo
     def is_removed(loss: Loss) -> bool:
         parent, folder = os.path.split(loss.path)
         places = {place for place, at in removals if at >= loss.seen}
-        if f"{os.path.realpath(loss.path)}/{SKILL_FILE}" in places:
+        if f"{real_path(loss.path)}/{SKILL_FILE}" in places:
             return True
-        return not loss.emptied and within_any(f"{os.path.realpath(parent)}/{folder}", places)
+        return not loss.emptied and within_any(f"{real_path(parent)}/{folder}", places)
 
     return [loss for loss in losses if not is_removed(loss)]
 
@@ -139,7 +139,7 @@ def _removals(survey: Survey, since: float) -> Iterator[tuple[str, float]]:
 
 def _without_removals_by_git(losses: list[Loss]) -> list[Loss]:
     """Drop the confirmed losses that a commit or a checkout explains."""
-    files = {loss: f"{os.path.realpath(loss.path)}/{SKILL_FILE}" for loss in losses if loss.confirmed}
+    files = {loss: f"{real_path(loss.path)}/{SKILL_FILE}" for loss in losses if loss.confirmed}
     if not files:
         return losses
     from skilld.git.reflog import Reflogs

@@ -13,7 +13,7 @@ from skilld.reconcile.contribution import Contribution, join
 from skilld.reconcile.layout import filter_of
 from skilld.reconcile.survey import Inputs
 from skilld.slim.placing import is_projects_own, linkable_folders, without_projects_own
-from skilld.system.paths import tilde
+from skilld.system.paths import real_path, tilde
 from skilld.text import join_words, quote
 
 
@@ -75,7 +75,7 @@ def _project_links(
             f"If you have moved it, first run `skilld set use {' '.join(project.sets)} --project` there. "
             f"To forget this place:  skilld set use --none --project -C {quote(tilde(project.path))}",
         )
-        real = os.path.realpath(project.path)
+        real = real_path(project.path)
         return Contribution(absent=frozenset([real]), watched=frozenset([project.path]), problems=(problem,))
     sources = [
         source for source, sets in members if source.linkable and not set(sets).isdisjoint(project.sets)
@@ -97,7 +97,7 @@ def _project_links(
     return Contribution(
         links={folder: without_projects_own(folder, each) for folder, each in links.items()},
         watched=frozenset(project.watched),
-        listed=frozenset(os.path.realpath(each) for each in project.watched[:1] if os.path.isdir(each)),
+        listed=frozenset(real_path(each) for each in project.watched[:1] if os.path.isdir(each)),
     )
 
 

@@ -27,6 +27,7 @@ from skilld.reconcile.contribution import Contribution, Rewrite, join
 from skilld.reconcile.copies import Hashes
 from skilld.reconcile.holds import Holds, find_holds
 from skilld.reconcile.layout import lay_out
+from skilld.reconcile.ledger import with_folders_as_on_disk
 from skilld.reconcile.observe import list_folder, observe_folder
 from skilld.reconcile.ownership import Ownership, links_in_roots
 from skilld.reconcile.plan import NO_COPIES, Options, Plan, diff
@@ -41,7 +42,7 @@ _DEFAULTS = Options()
 def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Survey:
     """Read the targets and the roots, and work out what a pass would change."""
     began_ns, config, generated_folder = time.time_ns(), inputs.config, inputs.places.generated
-    ledger, last = store.ledger.load(), last_readings(store)
+    ledger, last = with_folders_as_on_disk(store.ledger.load()), last_readings(store)
     reader, mounts = Reader(last, store.last_pass_ns()), RemoteMounts()
 
     # Which folders get links, and what is in them now.
@@ -55,7 +56,8 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
 
     # Which skills exist, and which source wins each name.
     is_ours = links_in_roots(config.roots, listings, ledger, generated_folder, mounts)
-    scans = tuple(scan_root(root, reader, is_ours, mounts) for root in config.roots)
+    targets = {listing.identity: real for real, listing in listings.items() if listing.identity}
+    scans = tuple(scan_root(root, reader, is_ours, mounts, targets) for root in config.roots)
     has_copies = any(listing.folder.copies or listing.markers for listing in listings.values())
     if has_copies:
         from skilld.reconcile.copies import surveying

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skilld.problems import SkilldError
 from skilld.system.files import read_file
 from skilld.system.homes import OtherHomes
-from skilld.system.paths import absolute, tilde
+from skilld.system.paths import absolute, real_path, tilde
 
 
 class GitFolders(NamedTuple):
@@ -42,7 +42,7 @@ def main_of(top: str) -> str:
     """
     folders = git_dirs(top)
     if folders and folders.own != folders.common and folders.common.endswith("/.git"):
-        return os.path.realpath(folders.common.removesuffix("/.git"))
+        return real_path(folders.common.removesuffix("/.git"))
     return top
 
 
@@ -76,7 +76,7 @@ def other_home_refusal(top: str, other_homes: OtherHomes) -> SkilldError | None:
     original's hooks and git config.
     """
     folders = git_dirs(top)
-    if folders is None or not (other := other_homes.containing(os.path.realpath(folders.common))):
+    if folders is None or not (other := other_homes.containing(real_path(folders.common))):
         return None
     return SkilldError(
         "other-home",

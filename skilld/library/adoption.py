@@ -22,7 +22,7 @@ from skilld.problems import SkilldError, reason
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import managed_folder_name
 from skilld.system import diffs, trees
-from skilld.system.paths import home, path_and_parents, tilde, trace_path, within, within_any
+from skilld.system.paths import home, path_and_parents, real_path, tilde, trace_path, within, within_any
 from skilld.text import command_line, join_words
 
 
@@ -105,8 +105,8 @@ def _candidates(context: LibraryContext, name: str, chosen: str | None) -> list[
             candidates.append(_Candidate(source.path, content, place))
     for found in _found(context, name):
         parent, entry_name = os.path.split(found.path)
-        place = f"{os.path.realpath(parent)}/{entry_name}"
-        candidates.append(_Candidate(found.path, os.path.realpath(found.path), place))
+        place = f"{real_path(parent)}/{entry_name}"
+        candidates.append(_Candidate(found.path, real_path(found.path), place))
     return candidates
 
 
@@ -122,7 +122,7 @@ def _folder_for_lone_file(context: LibraryContext, source: Source) -> str:
     """Copy a SKILL.md that lies directly in a root, beside other skills, into a scratch folder of its own."""
     folder = context.new_folder("skill")
     os.mkdir(folder)
-    trees.copy(os.path.realpath(source.file), f"{folder}/{SKILL_FILE}")
+    trees.copy(real_path(source.file), f"{folder}/{SKILL_FILE}")
     return folder
 
 
@@ -181,9 +181,7 @@ def _checkout_behind(kept: _Candidate, candidates: list[_Candidate]) -> str | No
     trashed = {candidate.place for candidate in candidates if candidate.place}
     if not (kept.place and os.path.islink(kept.path)) or within_any(kept.content, trashed):
         return None
-    folders = (
-        folder for folder in path_and_parents(kept.content) if not within(os.path.realpath(home()), folder)
-    )
+    folders = (folder for folder in path_and_parents(kept.content) if not within(real_path(home()), folder))
     return next((folder for folder in folders if os.path.lexists(f"{folder}/.git")), None)
 
 
@@ -237,12 +235,12 @@ def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError)
     if source is None or not context.destination.managed:
         return refusal
     # If the managed skill is only a link to a found one, that is no second copy.
-    copies = [each.path for each in _found(context, name) if os.path.realpath(each.path) != source.real]
+    copies = [each.path for each in _found(context, name) if real_path(each.path) != source.real]
     if not copies:
         return refusal
     digest = trees.digest(source.real)
     message = refusal.problem.message
-    if same := [tilde(path) for path in copies if trees.digest(os.path.realpath(path)) == digest]:
+    if same := [tilde(path) for path in copies if trees.digest(real_path(path)) == digest]:
         message += f" Identical to it: {join_words(same)}."
     remedy = f"Move the other copies away. To adopt one in its place, first:  {command_line('delete', name)}"
     if source in context.survey.leftover_copies().values():
@@ -253,7 +251,7 @@ def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError)
 def _choose(name: str, candidates: list[_Candidate], chosen: str) -> _Candidate:
     """Return the candidate at the chosen path. Raise if there is none."""
     for candidate in candidates:
-        if chosen == candidate.path or os.path.realpath(chosen) == candidate.content:
+        if chosen == candidate.path or real_path(chosen) == candidate.content:
             return candidate
     paths = join_words((tilde(candidate.path) for candidate in candidates), "or")
     raise SkilldError("not-a-copy", chosen, f"{tilde(chosen)} is not a copy of {name}.", f"Choose {paths}.")

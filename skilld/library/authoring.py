@@ -20,7 +20,7 @@ from skilld.library.transaction import Step, replacing
 from skilld.problems import SkilldError
 from skilld.system import diffs, trees
 from skilld.system.files import read_file
-from skilld.system.paths import tilde, within
+from skilld.system.paths import real_path, tilde, within
 from skilld.system.resources import template
 from skilld.text import command_line
 
@@ -108,13 +108,13 @@ def original(context: LibraryContext, name: str, root: str | None = None) -> Ori
             f"See:  {command_line('why', name)}",
         )
     source = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), entries[0].source)
-    digest = trees.digest(os.path.realpath(source.file))  # first, so that a change in between is noticed
+    digest = trees.digest(real_path(source.file))  # first, so that a change in between is noticed
     return Original(source, read_file(source.file), digest)
 
 
 def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
     """Propose to replace a SKILL.md. Raise if the change breaks it, or if it has changed meanwhile."""
-    source, place = before.source, os.path.realpath(before.source.file)
+    source, place = before.source, real_path(before.source.file)
     if content == before.content:
         return Proposal(command=f"edit {source.name}", lines=(f"{source.label} is unchanged.",))
     if (fault := _unreadable_frontmatter(content)) and not _unreadable_frontmatter(before.content):
@@ -189,7 +189,7 @@ def _accept_loss(context: LibraryContext, loss: Loss) -> Proposal:
     tells a pass that the skill is meant to be gone.
     """
     parent, folder = os.path.split(loss.path)
-    place = f"{os.path.realpath(parent)}/{folder}"
+    place = f"{real_path(parent)}/{folder}"
     is_managed = within(parent, context.managed.path)
     lines = [f"Accept that {loss.name} is lost."]
     if not loss.emptied:
@@ -198,7 +198,7 @@ def _accept_loss(context: LibraryContext, loss: Loss) -> Proposal:
         step = replacing(place, None)
         lines.append(f"  Move what is left of {tilde(loss.path)} to the trash.")
     else:
-        step = Step(f"{os.path.realpath(loss.path)}/{SKILL_FILE}", expected=None, new=None)
+        step = Step(f"{real_path(loss.path)}/{SKILL_FILE}", expected=None, new=None)
         lines.append(f"  Its folder, {tilde(loss.path)}, stays.")
     is_installed = is_managed and folder in context.installed() and not context.survey.managed_source(folder)
     return Proposal(

@@ -10,7 +10,7 @@ from skilld.library.sources.fetcher import FetchedSkill
 from skilld.problems import Severity, SkilldError
 from skilld.system import trees
 from skilld.system.files import read_file
-from skilld.system.paths import path_and_parents, read_link, tilde, within, within_any
+from skilld.system.paths import path_and_parents, read_link, real_path, tilde, within, within_any
 
 # The real path of each folder that a command fills -> the scratch folder that holds its new content.
 Drafts = Mapping[str, str]
@@ -36,11 +36,11 @@ def lint_draft(context: LibraryContext, name: str, folder: str, drafts: Drafts) 
 
 def _place_of(folder: str, drafts: Drafts) -> str:
     """Return the folder's key in `drafts`. If it is a symlink, the command may replace the link itself."""
-    real = os.path.realpath(folder)
+    real = real_path(folder)
     if real in drafts:
         return real
     parent, name = os.path.split(folder)
-    return f"{os.path.realpath(parent)}/{name}"
+    return f"{real_path(parent)}/{name}"
 
 
 def _will_exist(path: str, drafts: Drafts) -> bool:
@@ -67,7 +67,7 @@ def with_lint_notes(context: LibraryContext, proposal: Proposal, parts: Sequence
 
 def _configured_path(context: LibraryContext, place: str) -> str:
     """Write a real path in the managed root with the root's path from the config, which the user knows."""
-    real_root = os.path.realpath(context.managed.path)
+    real_root = real_path(context.managed.path)
     if within(place, real_root):
         return context.managed.path + place.removeprefix(real_root)
     return place
@@ -75,20 +75,18 @@ def _configured_path(context: LibraryContext, place: str) -> str:
 
 def check_leaks_in_folder(context: LibraryContext, content: str, path: str) -> tuple[Finding, ...]:
     """Return the leaks in a folder or a link that is to be copied to `path`. Raise for a new error."""
-    if not within_any(os.path.realpath(path), set(map(os.path.realpath, context.config.shared))):
+    if not within_any(real_path(path), set(map(real_path, context.config.shared))):
         return ()
 
     if os.path.islink(content):
-        message = (
-            f"{tilde(path)} would be only a link to {tilde(os.path.realpath(content))}, which others lack."
-        )
+        message = f"{tilde(path)} would be only a link to {tilde(real_path(content))}, which others lack."
         raise SkilldError("leak", path, message, "A shared root needs the real folder.")
 
     def shared_bytes(top: str, name: str) -> bytes:
         file = trees.join(top, name)
         if text := read_link(file):  # one that leads out of the skill is made absolute on the way
-            real = os.path.realpath(file)
-            return os.fsencode(text if within(real, os.path.realpath(top)) else real)
+            real = real_path(file)
+            return os.fsencode(text if within(real, real_path(top)) else real)
         return read_file(file) if os.path.isfile(file) else b""
 
     findings: list[Finding] = []

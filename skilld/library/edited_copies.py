@@ -10,7 +10,7 @@ from skilld.library.transaction import replacing
 from skilld.reconcile.copies import Content, read_marker
 from skilld.reconcile.copies.surveying import content_reader
 from skilld.system import trees
-from skilld.system.paths import tilde, within
+from skilld.system.paths import real_path, tilde, within
 
 
 def as_source(context: LibraryContext, source: Source, copy: str) -> str:
@@ -20,7 +20,7 @@ def as_source(context: LibraryContext, source: Source, copy: str) -> str:
     put back, unless the edit touched them.
     """
     draft = context.new_folder("skill")
-    trees.copy(os.path.realpath(copy), draft, removed=(), without=(COPY_MARKER,))
+    trees.copy(real_path(copy), draft, removed=(), without=(COPY_MARKER,))
     original = list_files(source.real)
     copied, edited = _identities(content_reader(context.survey).read(source)), trees.identities(draft)
     for name in original.statuses:
@@ -46,7 +46,7 @@ def _part(identities: Mapping[str, str], folder: str) -> dict[str, str]:
 def _has_room(draft: str, name: str) -> bool:
     """Tell whether the folder for this entry is in the draft, and not behind a symlink that the edit made."""
     folder = os.path.dirname(f"{draft}/{name}")
-    return os.path.isdir(folder) and os.path.realpath(folder) == folder
+    return os.path.isdir(folder) and real_path(folder) == folder
 
 
 def is_of_a_shell(context: LibraryContext, copy: str) -> bool:
@@ -63,7 +63,7 @@ def has_source_moved_on(context: LibraryContext, source: Source, copy: str) -> b
 
 def releasing(copy: str) -> Proposal:
     """Return the part that takes the marker out of a copy, which then is a folder like any other."""
-    step = replacing(f"{os.path.realpath(copy)}/{COPY_MARKER}", None)
+    step = replacing(f"{real_path(copy)}/{COPY_MARKER}", None)
     return Proposal(
         "", steps=(step,), lines=(f"Keep {tilde(copy)} as a skill of its own, which you can adopt.",)
     )

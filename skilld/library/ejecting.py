@@ -6,7 +6,7 @@ from skilld.catalog import COPY_MARKER
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import Step, replacing
 from skilld.system import trees
-from skilld.system.paths import home, tilde, within, within_any
+from skilld.system.paths import home, real_path, tilde, within, within_any
 from skilld.text import plural
 
 
@@ -18,8 +18,8 @@ def eject(context: LibraryContext) -> Proposal:
     marker, as it may soon be the only one, which no later skilld must remove.
     """
     replacements = context.survey.contribution.replacements
-    full_skills = {shell.real: os.path.realpath(path) for path, shell in replacements.items() if shell}
-    data = os.path.realpath(context.places.data)
+    full_skills = {shell.real: real_path(path) for path, shell in replacements.items() if shell}
+    data = real_path(context.places.data)
     steps = []
     lines = []
     copied: set[str] = set()
@@ -29,7 +29,7 @@ def eject(context: LibraryContext) -> Proposal:
             if not any(within(listing.destination(name), top) for top in (data, context.places.data)):
                 continue
             link = f"{real}/{name}"
-            destination = os.path.realpath(link)
+            destination = real_path(link)
             content = full_skills.get(destination, destination)
             if os.path.isdir(content):
                 steps.append(Step(link, expected=trees.digest(link), new=content, relink=(data,)))
@@ -38,7 +38,7 @@ def eject(context: LibraryContext) -> Proposal:
         if count:
             lines.append(f"Replace {plural(count, 'link')} in {tilde(listing.folder.path)} with real copies.")
         releases = [
-            _release(context, f"{real}/{name}", full_skills.get(os.path.realpath(marker.source)))
+            _release(context, f"{real}/{name}", full_skills.get(real_path(marker.source)))
             for name, marker in sorted(listing.markers.items())
             if within_any(marker.source, (data, context.places.data))
         ]
@@ -46,7 +46,7 @@ def eject(context: LibraryContext) -> Proposal:
             steps += releases
             skills, folder = plural(len(releases), "copied skill"), tilde(listing.folder.path)
             lines.append(f"Leave {skills} in {folder} to you, without skilld's marker.")
-    managed = os.path.realpath(context.managed.path)
+    managed = real_path(context.managed.path)
     if within(managed, data) and (rest := _not_copied(managed, copied)):
         spare = _free_eject_folder()
         steps += (
@@ -60,7 +60,7 @@ def eject(context: LibraryContext) -> Proposal:
 def _release(context: LibraryContext, copy: str, full_skill: str | None) -> Step:
     """Return the step that makes a copy the user's. An unedited trigger shell becomes the full skill."""
     if full_skill and copy not in context.survey.copies.edited:
-        return replacing(copy, full_skill)._replace(relink=(os.path.realpath(context.places.data),))
+        return replacing(copy, full_skill)._replace(relink=(real_path(context.places.data),))
     return replacing(f"{copy}/{COPY_MARKER}", None)
 
 
@@ -83,6 +83,6 @@ def _not_copied(folder: str, copied: set[str]) -> list[str]:
         path = f"{folder}/{name}"
         if any(within(each, path) for each in copied) and not os.path.islink(path):
             rest += _not_copied(path, copied)
-        elif os.path.realpath(path) not in copied:
+        elif real_path(path) not in copied:
             rest.append(path)
     return rest

@@ -16,7 +16,7 @@ from skilld.catalog.lockformat import LockEntry, decode_entry
 from skilld.catalog.losses import Loss, decode_losses, encode_losses
 from skilld.problems import SkilldError, reason
 from skilld.system.files import read_file, walk, write_file
-from skilld.system.paths import PENDING, tilde
+from skilld.system.paths import PENDING, real_path, tilde
 from skilld.system.relocation import Home, Relocation
 from skilld.system.statefile import StateFile, expect, expect_name, expect_time, too_new
 from skilld.system.trees import erase
@@ -86,7 +86,7 @@ def read_entry(folder: str) -> JournalEntry | None:
         moves = tuple(map(_decode_move, content["moves"]))
         if "home" in content:
             written_in = Home(*map(expect_name, content["home"]))
-            data = os.path.realpath(f"{folder}/../..")
+            data = real_path(f"{folder}/../..")
             moves = _relocated(moves, Relocation.since(written_in, [data]))
         return JournalEntry(
             id=expect_name(content["id"]),

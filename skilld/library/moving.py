@@ -9,7 +9,7 @@ from skilld.library.names import check_free
 from skilld.library.proposal import LibraryContext, Proposal, text_part
 from skilld.library.transaction import Step, replacing
 from skilld.problems import SkilldError
-from skilld.system.paths import tilde, within
+from skilld.system.paths import real_path, tilde, within
 from skilld.text import command_line
 
 
@@ -19,7 +19,7 @@ def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Pr
     source = chosen or effective_or_first(entries)
     if source.root == root:
         return text_part(f"{source.name} is in root {root.name} already.")
-    if source.path == source.root.path or within(os.path.realpath(root.path), source.real):
+    if source.path == source.root.path or within(real_path(root.path), source.real):
         message = f"{source.label} is a whole root, or holds one, so it cannot be moved."
         remedy = f"Copy it instead:  {command_line('adopt', source.name, root=root.name)}"
         raise SkilldError("not-movable", source.name, message, remedy)

@@ -10,7 +10,7 @@ from skilld.git.commands import ignored_paths, top_of
 from skilld.library.transaction import Step
 from skilld.problems import SkilldError
 from skilld.system import trees
-from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, home, read_link, tilde, within
+from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, home, read_link, real_path, tilde, within
 
 PROJECT_LINKS = ".claude/skills"
 _COMMAND = re.compile(r"\bskilld (install|update|outdated|delete|list)\b(?! --project)")
@@ -20,14 +20,14 @@ def project_top(folder: str) -> str:
     """Return the top of the checkout that holds the folder, or else the folder. Raise if it is no project."""
     if not os.path.isdir(folder):
         raise SkilldError("bad-project", folder, f"{tilde(folder)} is not a folder.", "Name one that exists.")
-    top = os.path.realpath(top_of(folder) or folder)
-    if within(os.path.realpath(home()), top):  # a home can be a checkout of dotfiles
-        top = os.path.realpath(folder)
-    if within(os.path.realpath(home()), top):
+    top = real_path(top_of(folder) or folder)
+    if within(real_path(home()), top):  # a home can be a checkout of dotfiles
+        top = real_path(folder)
+    if within(real_path(home()), top):
         message = f"{tilde(top)} is no project: the skills folders of the home serve every project."
         raise SkilldError("bad-project", top, message, "Run it in a project's folder.")
     for relative in (PROJECT_SKILLS, PROJECT_LINKS):
-        if not within(os.path.realpath(f"{top}/{relative}"), top):
+        if not within(real_path(f"{top}/{relative}"), top):
             message = f"{tilde(top)}/{relative} leads out of the project."
             raise SkilldError("bad-project", top, message, "Replace that symlink with a real folder.")
     return top
@@ -46,11 +46,11 @@ class Project(NamedTuple):
 
     @property
     def skills(self) -> str:
-        return os.path.realpath(f"{self.top}/{PROJECT_SKILLS}")
+        return real_path(f"{self.top}/{PROJECT_SKILLS}")
 
     @property
     def links(self) -> str:
-        return os.path.realpath(f"{self.top}/{PROJECT_LINKS}")
+        return real_path(f"{self.top}/{PROJECT_LINKS}")
 
     @property
     def lock_file(self) -> str:
@@ -74,7 +74,7 @@ class Project(NamedTuple):
         changes = LinkChanges([], [])
         for folder in (folder for folder in present if not self.has_right_link(folder)):
             place = f"{self.links}/{folder}"
-            leads_there = os.path.realpath(place) == f"{self.skills}/{folder}"
+            leads_there = real_path(place) == f"{self.skills}/{folder}"
             if os.path.exists(place) and not (leads_there or place in self.private_links):
                 changes.lines.append(
                     f"{PROJECT_LINKS}/{folder} is something else, which Claude Code gets instead."
@@ -99,7 +99,7 @@ class Project(NamedTuple):
 
     def portable(self, source: str) -> str:
         """Return an origin's source for the lock file, in which a path must hold in every clone."""
-        real = os.path.realpath(os.path.expanduser(source)) if source.startswith(("/", "~/")) else ""
+        real = real_path(os.path.expanduser(source)) if source.startswith(("/", "~/")) else ""
         return f"./{os.path.relpath(real, self.top)}" if within(real, self.top) else tilde(source)
 
     def local(self, source: str) -> str:

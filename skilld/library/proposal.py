@@ -17,7 +17,7 @@ from skilld.library.project import Project
 from skilld.library.transaction import Step
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import LOCK_FILE, Places
+from skilld.system.paths import LOCK_FILE, Places, real_path
 
 
 class LibraryContext(NamedTuple):
@@ -58,11 +58,11 @@ class LibraryContext(NamedTuple):
 
     def in_destination(self, name: str) -> str:
         """Return the path of this entry in the destination's real folder."""
-        return f"{os.path.realpath(self.destination.path)}/{name}"
+        return f"{real_path(self.destination.path)}/{name}"
 
     @property
     def lock_file(self) -> str:
-        return os.path.realpath(f"{self.managed.path}/{LOCK_FILE}")
+        return real_path(f"{self.managed.path}/{LOCK_FILE}")
 
     def installed(self) -> dict[str, LockEntry]:
         """Return the lock file's skills, by folder. Raise if the file is not valid."""
@@ -82,7 +82,7 @@ class LibraryContext(NamedTuple):
         if source.path == source.root.path:
             return source.real
         folder, name = os.path.split(source.path)
-        return f"{os.path.realpath(folder)}/{name}"
+        return f"{real_path(folder)}/{name}"
 
     def new_folder(self, name: str = "") -> str:
         """Create a scratch folder and return it. With a name, return that path inside it, not yet created."""

@@ -14,7 +14,7 @@ from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, V
 from skilld.library.transaction import Step, replacing
 from skilld.problems import SkilldError
 from skilld.system import diffs, trees
-from skilld.system.paths import tilde, within
+from skilld.system.paths import real_path, tilde, within
 from skilld.text import command_line, join_words
 
 
@@ -39,9 +39,7 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
         path for path in copies if trees.digest(copies[path]) != digest or os.path.lexists(f"{path}/.git")
     ]
     contents = {trees.digest(copies[path]) for path in differing}
-    kept = next(
-        (path for path in copies if chosen and os.path.realpath(chosen) == os.path.realpath(path)), None
-    )
+    kept = next((path for path in copies if chosen and real_path(chosen) == real_path(path)), None)
     if chosen and not kept:
         remedy = f"Choose {join_words(map(tilde, copies), 'or')}."
         raise SkilldError("not-a-copy", chosen, f"{tilde(chosen)} is not a copy of {source.name}.", remedy)
@@ -70,9 +68,7 @@ def _source_and_copies(context: LibraryContext, name: str) -> tuple[Source, dict
     source = next((leftovers[each] for each in found if each in leftovers), None) or effective_or_first(
         context.called(name)
     )
-    copies = {
-        each.path: os.path.realpath(each.path) for each, of in leftovers.items() if of.is_called(source.name)
-    }
+    copies = {each.path: real_path(each.path) for each, of in leftovers.items() if of.is_called(source.name)}
     edited = _edited_copies(context, source.link)
     return source, copies | {path: edited_copies.as_source(context, source, path) for path in edited}
 
@@ -97,7 +93,7 @@ def _without_source(context: LibraryContext, name: str, copies: Sequence[str], k
     parts = [
         edited_copies.releasing(path)
         if keep is Keep.COPY
-        else Proposal("", (replacing(os.path.realpath(path), None),), (f"Move {tilde(path)} to the trash.",))
+        else Proposal("", (replacing(real_path(path), None),), (f"Move {tilde(path)} to the trash.",))
         for path in copies
     ]
     return combine(f"resolve {name}", parts)._replace(names=(name,))
@@ -105,7 +101,7 @@ def _without_source(context: LibraryContext, name: str, copies: Sequence[str], k
 
 def _trash(source: Source, copies: Sequence[str], differing: Sequence[str]) -> Proposal:
     """Return the proposal that moves these copies to the trash."""
-    places = [f"{os.path.realpath(os.path.dirname(path))}/{os.path.basename(path)}" for path in copies]
+    places = [f"{real_path(os.path.dirname(path))}/{os.path.basename(path)}" for path in copies]
     lines = []
     for path in copies:
         how = "differs from" if path in differing else "is identical to"
@@ -165,7 +161,7 @@ def _variants(source: Source, differing: Mapping[str, str]) -> DifferingCopies:
         tuple(
             Variant(
                 paths=tuple(paths),
-                changed=max(status.st_mtime for _, status in trees.entries(os.path.realpath(paths[0]))),
+                changed=max(status.st_mtime for _, status in trees.entries(real_path(paths[0]))),
                 diff=_diff(source, paths[0], differing[paths[0]]) if paths[0] != source.path else (),
             )
             for paths in ([source.path], *groups.values())

@@ -21,7 +21,7 @@ from skilld.library.transaction import Step, refuse_foreign_folders
 from skilld.problems import SkilldError
 from skilld.system import trees
 from skilld.system.files import read_file
-from skilld.system.paths import path_and_parents, read_link, tilde, within, within_any
+from skilld.system.paths import path_and_parents, read_link, real_path, tilde, within, within_any
 from skilld.text import join_words, plural, quote
 
 _MOST_ADDED_LINES = 200
@@ -65,8 +65,8 @@ def destination_of(
         message = f"{last.name} would go to {tilde(path)}, where {present.name} is now."
         raise SkilldError("name-taken", last.name, message, "Move that away.")
     if not present and read_link(path) in survey.readings:  # skilld's own link, in a root that is a target
-        return Destination(path, f"{os.path.realpath(os.path.dirname(path))}/{os.path.basename(path)}")
-    real = os.path.realpath(path)
+        return Destination(path, f"{real_path(os.path.dirname(path))}/{os.path.basename(path)}")
+    real = real_path(path)
     if not os.path.isdir(real):
         return Destination(path, real)
     listing = lister.list(real)

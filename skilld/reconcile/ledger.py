@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from skilld.system.paths import spelt_as_on_disk
 from skilld.system.statefile import expect, expect_name
 
 Links = Mapping[str, Mapping[str, str]]  # a target's real path -> link name -> the link's text
@@ -36,6 +37,11 @@ def decode_ledger(content: dict[str, Any]) -> Ledger:
         if not expect_name(folder).startswith("/") or set(map(type, links.values())) - {str}:
             raise TypeError("not a table of links")
     return ledger
+
+
+def with_folders_as_on_disk(ledger: Ledger) -> Ledger:
+    """Return the ledger with today's spelling of each folder, whose name may have changed its case."""
+    return Ledger(*({spelt_as_on_disk(folder): links for folder, links in each.items()} for each in ledger))
 
 
 def encode_ledger(ledger: Ledger) -> dict[str, Any]:

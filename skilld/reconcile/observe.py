@@ -25,6 +25,7 @@ class Listing(NamedTuple):
     missing: bool = False
     failure: OSError | None = None  # why it could not be read
     markers: Mapping[str, Marker] = {}  # of those real folders that are copies, by name
+    identity: tuple[int, int] | None = None  # its device and inode
 
     def destination(self, name: str) -> str:
         """Return where a link points, as an absolute path, without following any symlink."""
@@ -84,7 +85,10 @@ def _list(folder: Folder, descriptor: int) -> Listing:
             with suppress(FileNotFoundError):
                 non_links[name] = _is_folder(name, descriptor)
     markers = _markers(folder, (name for name, is_folder in non_links.items() if is_folder))
-    return Listing(folder, links, non_links, tuple(stages), markers=markers)
+    status = os.fstat(descriptor)
+    return Listing(
+        folder, links, non_links, tuple(stages), markers=markers, identity=(status.st_dev, status.st_ino)
+    )
 
 
 def _markers(folder: Folder, names: Iterable[str]) -> dict[str, Marker]:

@@ -9,7 +9,7 @@ from skilld.agents import registry, title
 from skilld.agents.model import Folders
 from skilld.config import AgentFilter, ExtraTarget, Mode
 from skilld.reconcile.contribution import CheckoutFolder
-from skilld.system.paths import home, path_and_parents, within
+from skilld.system.paths import home, path_and_parents, real_path, within
 from skilld.text import join_words
 
 
@@ -145,7 +145,7 @@ class _FolderTable:
 
     def real(self, path: str) -> str:
         if path not in self._real_paths:
-            self._real_paths[path] = os.path.realpath(path)
+            self._real_paths[path] = real_path(path)
         return self._real_paths[path]
 
     def add(self, path: str, role: Role, reader: str | None = None) -> str:
@@ -181,5 +181,5 @@ class _FolderTable:
 
 def _in_git(real: str) -> bool:
     """Tell whether the folder is in a checkout, where its links may be somebody's tracked files."""
-    top = os.path.realpath(home())
+    top = real_path(home())
     return any(os.path.lexists(f"{step}/.git") for step in path_and_parents(real) if not within(top, step))

@@ -30,7 +30,7 @@ from skilld.reconcile.plan import Plan
 from skilld.reconcile.routes import Routes
 from skilld.system.hanging import RemoteMounts
 from skilld.system.homes import OtherHomes
-from skilld.system.paths import Places, read_link, tilde, within
+from skilld.system.paths import Places, read_link, real_path, tilde, within
 from skilld.text import command_line, did_you_mean, join_words
 
 
@@ -137,8 +137,8 @@ class Survey(NamedTuple):
                 continue
             source = effective_or_first(entries)
             # In a checkout, it is that project's own skill.
-            in_project = self.routes.folders[os.path.realpath(os.path.dirname(each.path))].in_project
-            if not (in_project or within(source.real, os.path.realpath(each.path))):
+            in_project = self.routes.folders[real_path(os.path.dirname(each.path))].in_project
+            if not (in_project or within(source.real, real_path(each.path))):
                 copies[each] = source
         return copies
 

@@ -4,6 +4,7 @@ Checking and then replacing leaves a gap in which a real file, or an edit, is lo
 moved into a staging folder, where nobody else acts, and inspected. If it is not as expected, it goes back.
 """
 
+import errno
 import os
 from contextlib import suppress
 from typing import Self
@@ -48,6 +49,8 @@ class Stage:
         place = f"{self._target}/{name}"
         if isinstance(new, str):
             os.symlink(new, place)
+        elif os.path.lexists(place):  # in another spelling, perhaps, so that every pass would copy in vain
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), place)
         else:
             _make(slot := self._slot(name), new)
             _move_or_discard(slot, place)

@@ -1,6 +1,5 @@
 """Makes and checks a plan's backup: copies of the skills that it moves, and a manifest of their hashes."""
 
-import os
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,6 +9,7 @@ from skilld.slim.documents import SlimFolders, read_document, write_document
 from skilld.slim.formats import BackupManifest
 from skilld.system import trees
 from skilld.system.files import make_private_folder, write_file
+from skilld.system.paths import real_path
 
 
 def _read_manifest(folder: str) -> BackupManifest | None:
@@ -28,7 +28,7 @@ def back_up(folder: str, paths_by_name: Mapping[str, str], policy_text: str) -> 
     manifest: BackupManifest = {"skills": {}}
     for number, (name, path) in enumerate(paths_by_name.items()):
         copy = f"{folder}/{number}"
-        trees.copy(os.path.realpath(path), copy)
+        trees.copy(real_path(path), copy)
         manifest["skills"][name] = {"path": path, "copy": str(number), "hash": trees.digest(copy)}
     write_file(f"{folder}/policy.json", policy_text.encode())
     write_document(f"{folder}/manifest.json", manifest)

@@ -16,7 +16,7 @@ from skilld.reconcile.observe import Listing
 from skilld.reconcile.routes import Role
 from skilld.slim.formats import Management
 from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import tilde
+from skilld.system.paths import real_path, tilde
 
 # Where an instance is. `link` stands for a broken link.
 InstanceScope = Literal["root", "found", "plugin", "agent", "project", "link"]
@@ -107,7 +107,7 @@ def in_agent_folders(found: Sequence[Found], listings: Iterable[Listing]) -> Ite
     paths_by_real: dict[str, list[str]] = {}
     # Links are sorted last, so that the real folder gives the instance its path.
     for path in sorted((each.path for each in found), key=os.path.islink):
-        paths_by_real.setdefault(os.path.realpath(path), []).append(path)
+        paths_by_real.setdefault(real_path(path), []).append(path)
     for paths in paths_by_real.values():
         yield from _read(
             paths[0],
@@ -189,7 +189,7 @@ def in_projects(
     projects: Iterable[str], agents: Iterable[str], counted: Iterable[Instance]
 ) -> Iterator[Instance]:
     """Yield the projects' own skills. Links are left out, and so are folders that are `counted` already."""
-    seen = {os.path.realpath(each.path) for each in counted}
+    seen = {real_path(each.path) for each in counted}
     readers: dict[str, list[str]] = {}  # the agents that read each skills folder of a project
     for agent in agents:
         if folder := registry()[agent].project:
@@ -198,7 +198,7 @@ def in_projects(
         for folder, its_readers in readers.items():
             for name in names_in(f"{project}/{folder}"):
                 path = f"{project}/{folder}/{name}"
-                real = os.path.realpath(path)
+                real = real_path(path)
                 if real in seen or os.path.islink(path):
                     continue
                 seen.add(real)

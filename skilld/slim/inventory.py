@@ -20,6 +20,7 @@ from skilld.slim.measurements import Measurement, labelled
 from skilld.slim.provenance import Provenance
 from skilld.slim.shells import shell_description, summary_of
 from skilld.slim.usage import sum_up
+from skilld.system.paths import real_path
 
 
 class SkillRowBuilder(NamedTuple):
@@ -78,7 +79,7 @@ class SkillRowBuilder(NamedTuple):
                 "otherTokensMeasurement": Measurement.UNAVAILABLE,
                 "shellEffect": None,
             }
-        exact = self.exact_tokens.get(os.path.realpath(instance.path))
+        exact = self.exact_tokens.get(real_path(instance.path))
         entry_tokens = exact or estimates.estimate_tokens(f"{instance.name} {instance.description}")
         shell = shell_description(instance.description, triggers, self.lang)
         shell_tokens = estimates.estimate_tokens(f"{instance.name} {shell}")

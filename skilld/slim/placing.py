@@ -11,18 +11,18 @@ from skilld.problems import Problem, warning
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.layout import filter_of
 from skilld.slim.shells import shell_description, shell_text
-from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, read_link, tilde, within
+from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, read_link, real_path, tilde, within
 
 
 def skills_folders_in(project: str, agents: Iterable[str]) -> list[str]:
     """Return the real path of each folder in which these agents look for a project's skills."""
     relative_paths = dict.fromkeys(registry()[agent].project for agent in agents)
-    return [os.path.realpath(f"{project}/{path}") for path in relative_paths if path]
+    return [real_path(f"{project}/{path}") for path in relative_paths if path]
 
 
 def linkable_folders(project: str, agents: Iterable[str]) -> list[str]:
     """Return the project's skills folders, but none that leads out of it, such as to the global folder."""
-    real = os.path.realpath(project)
+    real = real_path(project)
     return [folder for folder in skills_folders_in(project, agents) if within(folder, real)]
 
 
@@ -81,7 +81,7 @@ def contribute(
                 if not has_lock_file or without_projects_own(folder, [source]):
                     links[folder] = (*links.get(folder, ()), source)
             if not os.path.isdir(project):
-                missing_projects.add(real := os.path.realpath(project))
+                missing_projects.add(real := real_path(project))
                 if any(within(folder, real) for folder in linked_folders):
                     problems.append(_project_missing(project, source))
     return Contribution(
@@ -102,9 +102,7 @@ def _make_shell(source: Source, placement: Placement, generated: str) -> tuple[S
     """Return the trigger shell as a source to link, and the text of its SKILL.md."""
     folder = _shell_folder(source, generated)
     description = shell_description(source.description, placement.triggers, placement.lang)
-    shell = source._replace(
-        path=folder, real=os.path.realpath(folder), parent_folders=(), description=description
-    )
+    shell = source._replace(path=folder, real=real_path(folder), parent_folders=(), description=description)
     return shell, shell_text(source.name, description, source.file, placement.since, placement.lang)
 
 

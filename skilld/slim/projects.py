@@ -5,7 +5,7 @@ import os
 from skilld.agents import registry
 from skilld.problems import SkilldError
 from skilld.slim.placing import skills_folders_in
-from skilld.system.paths import absolute, home, tilde, within
+from skilld.system.paths import absolute, home, real_path, tilde, within
 
 
 def checked_project(
@@ -20,8 +20,8 @@ def checked_project(
         cause = f"{given_path} is not a folder" if given_path else "none was given"
         message = f"{name} needs a project folder, but {cause}."
         raise SkilldError("bad-project", name, message, "Name one that exists.")
-    real = os.path.realpath(path)
-    if within(os.path.realpath(home()), real):
+    real = real_path(path)
+    if within(real_path(home()), real):
         message = (
             f"{name} cannot be placed in {tilde(path)}: no project can be the home or a folder above it."
         )

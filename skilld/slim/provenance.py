@@ -12,7 +12,7 @@ from skilld.agents.settings import read_settings, table
 from skilld.git.commands import try_git
 from skilld.slim.instances import Instance
 from skilld.system.files import read_file
-from skilld.system.paths import LOCK_FILE, home, path_and_parents, tilde, within
+from skilld.system.paths import LOCK_FILE, home, path_and_parents, real_path, tilde, within
 from skilld.text import decode
 
 _MIN_SKILLS_WITH_PREFIX = 3
@@ -61,9 +61,9 @@ class ProvenanceFinder:
             return
         if instance.scope in ("plugin", "agent"):
             yield Provenance(instance.owner, "verified", "the agent's list")
-        real = os.path.realpath(instance.path)
+        real = real_path(instance.path)
         yield from self._from_install_locks(instance, real)
-        real_home = os.path.realpath(home())
+        real_home = real_path(home())
         # The home and the folders above it hold all sorts of skills, so they say nothing about this one.
         folders = [folder for folder in path_and_parents(real) if not within(real_home, folder)]
         yield from self._from_manifests(instance, folders)
@@ -83,7 +83,7 @@ class ProvenanceFinder:
             lock_files.append(f"{self._managed_root}/{LOCK_FILE}")
         if instance.scope == "project":
             lock_files.append(f"{instance.owner}/skills-lock.json")
-        if instance.scope == "found" or within(real, os.path.realpath(f"{home()}/.agents")):
+        if instance.scope == "found" or within(real, real_path(f"{home()}/.agents")):
             state_home = os.environ.get("XDG_STATE_HOME") or f"{home()}/.local/state"
             lock_files += (f"{home()}/.agents/.skill-lock.json", f"{state_home}/skills/.skill-lock.json")
         name = os.path.basename(real)

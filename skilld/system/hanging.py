@@ -12,7 +12,7 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from skilld.system.paths import home, trace_path, within
+from skilld.system.paths import home, real_path, trace_path, within
 
 if TYPE_CHECKING:
     import subprocess
@@ -50,7 +50,7 @@ class RemoteMounts:
 
     def __init__(self) -> None:
         points = _remote_mount_points()
-        real_home = os.path.realpath(home()) if points else ""
+        real_home = real_path(home()) if points else ""
         # The mount that holds the home is not tested. If it hangs, skilld cannot work anyway.
         self._points = {point for point in points if not within(real_home, point)}
         self._hangs: dict[str, bool] = {}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from skilld.problems import SkilldError
 from skilld.system.files import read_file, write_file
-from skilld.system.paths import Places, home, path_and_parents, tilde, within
+from skilld.system.paths import Places, home, path_and_parents, real_path, tilde, within
 from skilld.system.relocation import Home, Relocation
 from skilld.system.statefile import READ_ERRORS, StateFile, expect_name, unwritable
 
@@ -51,7 +51,7 @@ class Homes:
                 return None
             if within(config, home()) and not within(config, old):
                 return None  # the config is in this home, so only XDG_DATA_HOME has changed
-            return Home(old, os.path.realpath(old))
+            return Home(old, real_path(old))
         return None
 
     def follow(self, name: str, content: dict[str, Any]) -> dict[str, Any]:
@@ -142,7 +142,7 @@ class OtherHomes(NamedTuple):
 
     def refuse_symlink_into(self, path: str) -> None:
         """Raise if a path that is written as part of this home really lies in another one."""
-        if self.reals and within(path, home()) and (refusal := self.refusal(path, os.path.realpath(path))):
+        if self.reals and within(path, home()) and (refusal := self.refusal(path, real_path(path))):
             raise refusal
 
 

@@ -2,14 +2,21 @@
 
 Paths are absolute, normalised `str` values throughout: a pass handles thousands, and `pathlib`
 would cost more than the system calls do.
+
+Two paths lead to one folder if their *real* paths are equal. A real path has no symlink, and has each name as
+its folder lists it, because macOS finds `Skills` under `skills` too. `os.path.realpath` does only the first.
 """
 
+import functools
 import os
 from collections import deque
 from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import platformdirs
+
+from skilld.system.files import Stamp, stamp_of
 
 PENDING = "pending"
 LOCK_FILE = "skilld.lock.json"  # in the managed root
@@ -106,6 +113,45 @@ def within_any(path: str, folders: Container[str]) -> bool:
     return bool(folders) and any(step in folders for step in path_and_parents(path))
 
 
+def real_path(path: str) -> str:
+    """Return the one path by which skilld knows whatever this path leads to."""
+    return spelt_as_on_disk(os.path.realpath(path))
+
+
+def spelt_as_on_disk(path: str) -> str:
+    """Return an absolute path with each name as its folder lists it. Its symlinks stay."""
+    spelt = ""
+    for name in filter(None, path.split("/")):
+        spelt += f"/{_name_on_disk(spelt, name)}"
+    return spelt or "/"
+
+
+def _name_on_disk(folder: str, name: str) -> str:
+    """Return the spelling under which the folder lists the entry that this name finds."""
+    # Where case counts, one look-up of the name in the opposite case shows that, and nothing is listed.
+    other_spelling = name.swapcase() if name.isascii() else name
+    if os.path.lexists(f"{folder}/{other_spelling}"):
+        listed = _names_in(f"{folder}/", stamp_of(f"{folder}/"))
+        if name not in listed and os.path.lexists(f"{folder}/{name}"):
+            return next((each for each in listed if _folded(each) == _folded(name)), name)
+    return name
+
+
+@functools.lru_cache(maxsize=64)
+def _names_in(folder: str, _: Stamp | None) -> frozenset[str]:
+    """List a folder. With its stamp as an argument, it is listed again only once it has changed."""
+    with suppress(OSError):
+        return frozenset(os.listdir(folder))
+    return frozenset()
+
+
+def _folded(name: str) -> str:
+    """Return what all spellings of a name have in common. An accent can be written in two ways."""
+    import unicodedata  # few passes get here
+
+    return unicodedata.normalize("NFD", name).casefold()
+
+
 def trace_path(path: str, is_closed: Callable[[str], bool] | None = None) -> tuple[str, tuple[str, ...]]:
     """Return the real path, and the real place of every symlink on the way to it.
 
@@ -123,6 +169,7 @@ def trace_path(path: str, is_closed: Callable[[str], bool] | None = None) -> tup
             step = f"{real}/{part}"
             if is_closed and is_closed(step):
                 return os.path.normpath("/".join([step, *parts])), tuple(via_links)
+            step = f"{real}/{_name_on_disk(real, part)}"
             destination = read_link(step) if len(via_links) < _MOST_HOPS else None
             if destination is None:
                 real = step
@@ -148,7 +195,8 @@ class RealPathCache:
                 self._known[path] = trace_path(path)
             else:
                 real, via_links = self.of(folder)
-                self._known[path] = f"{real.rstrip('/')}/{name}", via_links
+                real = real.rstrip("/")
+                self._known[path] = f"{real}/{_name_on_disk(real, name)}", via_links
         return self._known[path]
 
     def real(self, path: str) -> str:

@@ -1,10 +1,9 @@
 """Makes stored paths follow a home that was moved or copied."""
 
-import os
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from skilld.system.paths import home, within, within_any
+from skilld.system.paths import home, real_path, within, within_any
 
 
 class Home(NamedTuple):
@@ -15,7 +14,7 @@ class Home(NamedTuple):
 
     @classmethod
     def present(cls) -> "Home":
-        return cls(home(), os.path.realpath(home()))
+        return cls(home(), real_path(home()))
 
 
 class Relocation(NamedTuple):

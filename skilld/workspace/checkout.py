@@ -9,7 +9,7 @@ from skilld.git import conflicts
 from skilld.git.folders import main_of
 from skilld.problems import Problem, SkilldError, warning
 from skilld.system.files import read_file
-from skilld.system.paths import RealPathCache, tilde, within_any
+from skilld.system.paths import RealPathCache, real_path, tilde, within_any
 from skilld.text import ENCODING_REMEDY, decode, encoding_fault
 from skilld.workspace import jsonfile
 
@@ -39,7 +39,7 @@ class Checkout:
         # The user's private scope may live elsewhere.
         for folder in (f"{top}/{LOCAL}", f"{self.main}/{LOCAL}"):
             if os.path.isfile(f"{folder}/{SCOPE_FILE}"):
-                self._allowed_folders.add(os.path.realpath(folder))
+                self._allowed_folders.add(real_path(folder))
 
     def watch(self, path: str) -> str:
         """Note that the result depends on this path and on its parents in the checkout. Return the path."""

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from skilld.config.connections import CLAUDE, CODEX
+from skilld.system.paths import real_path
 from skilld.text import printable
 from skilld.workspace.agent_files import (
     AGENT_FILES,
@@ -48,7 +49,7 @@ def _instructions(checkout: Checkout, chain: Sequence[Scope], agent: str) -> Ite
         for name in (SCOPE_FILE, AGENT_FILES[agent].sidecar):
             path = f"{scope.folder}/{name}"
             text = checkout.text(path)
-            if text is not None and (real := os.path.realpath(path)) not in seen:
+            if text is not None and (real := real_path(path)) not in seen:
                 seen.add(real)
                 yield path, text
 
@@ -59,7 +60,7 @@ def _compose_for_claude(checkout: Checkout, chain: Sequence[Scope], indexes: Seq
     scope_imports = [
         os.path.relpath(path, f"{checkout.top}/.claude").replace(" ", "\\ ")
         for path, _ in _instructions(checkout, chain, CLAUDE)
-        if os.path.realpath(path) not in loaded
+        if real_path(path) not in loaded
     ]
     index_texts = {name: text for name, text in zip(INDEXES, indexes, strict=True) if text}
     files = {f".claude/{name}": f"{text}\n" for name, text in index_texts.items()}
@@ -71,10 +72,10 @@ def _compose_for_claude(checkout: Checkout, chain: Sequence[Scope], indexes: Seq
 def _loaded_by_claude(checkout: Checkout) -> set[str]:
     """Return the real paths that Claude loads by itself: CLAUDE.md, and AGENTS.md if that imports it."""
     sidecar = f"{checkout.top}/{AGENT_FILES[CLAUDE].sidecar}"
-    loaded = {os.path.realpath(sidecar)}
+    loaded = {real_path(sidecar)}
     words = (checkout.text(sidecar) or "").split()
     if f"@{SCOPE_FILE}" in words or f"@./{SCOPE_FILE}" in words:
-        loaded.add(os.path.realpath(f"{checkout.top}/{SCOPE_FILE}"))
+        loaded.add(real_path(f"{checkout.top}/{SCOPE_FILE}"))
     return loaded
 
 

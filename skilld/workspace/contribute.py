@@ -9,7 +9,7 @@ from skilld.problems import Problem, error, warning
 from skilld.reconcile.contribution import CheckoutFolder, Contribution, join
 from skilld.reconcile.rewrite import content_of, is_stranded, leftovers
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import tilde
+from skilld.system.paths import real_path, tilde
 from skilld.text import join_words, quote
 from skilld.workspace import externals
 from skilld.workspace.agent_files import (
@@ -72,7 +72,7 @@ def _contribution_of(
     folder = skills_folder(connection)
     files = [f"{connection.anchor}/{name}" for name in AGENT_FILES[connection.agent].files]
     watched = frozenset((*files, optional_skills_folder(connection), folder))
-    if os.path.realpath(folder) != folder or folder in home_folders:
+    if real_path(folder) != folder or folder in home_folders:
         return Contribution(watched=watched, problems=status.problems)
     held = status.state not in (ConnectionState.CONNECTED, ConnectionState.LEAVING)
     left_over = [path for parent in set(map(os.path.dirname, files)) for path in leftovers(parent)]

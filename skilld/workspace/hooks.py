@@ -11,7 +11,7 @@ from skilld.git.folders import git_dirs
 from skilld.git.hooks import hook_command, hook_file, install_hook, is_wrapper, uninstall_hook
 from skilld.problems import Problem, SkilldError, system_error, warning
 from skilld.system.files import read_file
-from skilld.system.paths import tilde, within
+from skilld.system.paths import real_path, tilde, within
 
 HOOKS = ("post-merge", "post-checkout", "post-rewrite")
 
@@ -32,7 +32,7 @@ def install(top: str, command: Sequence[str]) -> Iterator[Problem]:
 def _install(top: str, hook: str, command: Sequence[str]) -> Iterator[Problem]:
     file = hook_file(top, hook)
     in_tree = within(file, top) and not within(file, f"{top}/.git")
-    if in_tree and (is_tracked(file) or os.path.realpath(os.path.dirname(file)) != os.path.dirname(file)):
+    if in_tree and (is_tracked(file) or real_path(os.path.dirname(file)) != os.path.dirname(file)):
         message = (
             f"{tilde(file)} belongs to the checkout, so skilld does not edit it, and it does not relink."
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skilld.catalog import is_plain
-from skilld.system.paths import absolute, within
+from skilld.system.paths import absolute, real_path, within
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.jsonfile import JsonObject
 
@@ -53,14 +53,14 @@ def mounts_of(checkout: Checkout, settings: JsonObject) -> Iterator[Mount]:
 
 def has_no_symlink(folder: str) -> bool:
     """Tell whether no symlink is on the way to the folder. One that git tracks could lead anywhere."""
-    return os.path.realpath(folder) == folder
+    return real_path(folder) == folder
 
 
 def _domains(checkout: Checkout, folder: str) -> Iterator[str]:
     """Yield the names of the knowledge domains in a mount's folder."""
-    real = os.path.realpath(folder)
+    real = real_path(folder)
     for name in checkout.list_names(f"{folder}/knowledge"):
         readme = checkout.watch(f"{folder}/knowledge/{name}/README.md")
         # People outside the team write there, so a name that could carry an instruction is left out.
-        if is_plain(name) and os.path.isfile(readme) and within(os.path.realpath(readme), real):
+        if is_plain(name) and os.path.isfile(readme) and within(real_path(readme), real):
             yield name

@@ -11,7 +11,7 @@ from skilld.config.connections import CLAUDE, Connection, Mode
 from skilld.problems import Problem, SkilldError, error, system_error, warning
 from skilld.reconcile.contribution import Content
 from skilld.reconcile.rewrite import content_of
-from skilld.system.paths import tilde
+from skilld.system.paths import real_path, tilde
 from skilld.text import quote
 from skilld.workspace.agent_files import context_path, marker_path, optional_skills_folder, skills_folder
 from skilld.workspace.checkout import SCOPE_FILE, Checkout
@@ -106,7 +106,7 @@ def _needs_marker(connection: Connection) -> bool:
 def _leaving_status(connection: Connection) -> ConnectionStatus:
     """Plan to remove the generated files, unless their folder is gone or is reached by a symlink."""
     folder = os.path.dirname(context_path(connection))
-    if os.path.isdir(folder) and os.path.realpath(folder) == folder:
+    if os.path.isdir(folder) and real_path(folder) == folder:
         return ConnectionStatus(connection, ConnectionState.LEAVING, file_plan=plan_files(connection, {}))
     return ConnectionStatus(connection, ConnectionState.LEAVING)
 
@@ -182,7 +182,7 @@ def refuse_shared_skills_folder(connection: Connection, home_folders: Collection
         return SkilldError("shared-folder", skills, message, "Make it a real folder of its own.")
 
     for folder in (skills, optional_skills_folder(connection)):
-        if (real := os.path.realpath(folder)) != folder:
+        if (real := real_path(folder)) != folder:
             raise refusal(f"{tilde(folder)} leads to {tilde(real)} by a symlink")
     if skills in home_folders:
         raise refusal(f"{tilde(skills)} is a home target")

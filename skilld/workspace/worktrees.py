@@ -8,7 +8,7 @@ from skilld.config.connections import CLAUDE
 from skilld.git.commands import git, is_tracked, try_git, worktrees
 from skilld.problems import InputError, SkilldError
 from skilld.reconcile.contribution import Rewrite
-from skilld.system.paths import read_link, tilde
+from skilld.system.paths import read_link, real_path, tilde
 from skilld.workspace.agent_files import AGENT_FILES
 from skilld.workspace.checkout import is_inherited
 from skilld.workspace.identity import IDENTITY_FILE
@@ -27,7 +27,7 @@ def ensure_worktree(main: str, branch: str) -> tuple[str, bool]:
     if path == main:
         message = f"{branch} is checked out in {tilde(main)} itself."
         raise SkilldError("in-the-way", main, message, "Name another branch.")
-    known = path in map(os.path.realpath, worktrees(main))
+    known = path in map(real_path, worktrees(main))
     if os.path.lexists(path):
         if not known or git_output(path, "symbolic-ref", "--quiet", "HEAD") not in (
             None,
@@ -54,7 +54,7 @@ def _worktree_with(main: str, branch: str) -> str | None:
     for entry in git(main, "worktree", "list", "--porcelain").split("\n\n"):
         lines = entry.split("\n")
         if f"branch refs/heads/{branch}" in lines:
-            return os.path.realpath(lines[0].removeprefix("worktree "))
+            return real_path(lines[0].removeprefix("worktree "))
     return None
 
 
@@ -76,7 +76,7 @@ def local_settings_links(main: str, top: str) -> Iterator[Rewrite]:
     for name in (name for pattern in _LOCAL_SETTINGS for name in sorted(glob.glob(pattern, root_dir=main))):
         source, path = f"{main}/{name}", f"{top}/{name}"
         folder = os.path.dirname(path)
-        can_use_folder = os.path.realpath(folder) == folder and (
+        can_use_folder = real_path(folder) == folder and (
             os.path.isdir(folder) or name.startswith(".claude/")
         )
         wanted = can_use_folder and name not in AGENT_FILES[CLAUDE].files and os.path.isfile(source)

@@ -62,6 +62,7 @@ SESSIONS = {
         "outdated",
         "update --yes",
         "search --local pdf",
+        "export pdf --zip",
         "eject --yes",
     ],
     "slim": [

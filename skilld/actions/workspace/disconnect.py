@@ -21,6 +21,7 @@ from skilld.git.folders import other_home_refusal
 from skilld.problems import SkilldError, any_error
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.rewrite import content_of
+from skilld.system.paths import real_path
 from skilld.workspace import hooks
 from skilld.workspace.agent_files import AGENT_FILES, optional_skills_folder, skills_folder
 from skilld.workspace.checkout import Checkout
@@ -121,7 +122,7 @@ def _forget_connection(store: Store, connection: Connection) -> None:
         )
         for folder in folders:
             with suppress(OSError):  # it is not empty, or not there
-                if os.path.realpath(folder) == folder:
+                if real_path(folder) == folder:
                     os.rmdir(folder)
 
 

@@ -10,7 +10,7 @@ from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE
 from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
 from skilld.problems import InputError
 from skilld.system.files import read_file, walk
-from skilld.system.paths import path_and_parents, tilde, within
+from skilld.system.paths import path_and_parents, real_path, tilde, within
 
 
 class FoundSkills(NamedTuple):
@@ -29,7 +29,7 @@ def find_skills(paths: Sequence[str]) -> FoundSkills:
             )
         around = [folder for folder in path_and_parents(path) if _is_skill(folder)][:1]
         for folder in list(_skills_below(path, unreadable)) or around:
-            by_real_path.setdefault(os.path.realpath(folder), folder)
+            by_real_path.setdefault(real_path(folder), folder)
     return FoundSkills({folder: _name_of(folder) for folder in by_real_path.values()}, unreadable)
 
 
@@ -37,7 +37,7 @@ def _skills_below(top: str, unreadable: list[str]) -> Iterator[str]:
     """Yield the skills at any depth, also those in hidden folders, in other skills, and behind symlinks."""
     if not os.path.isdir(top):
         return
-    visited, waiting = [os.path.realpath(top)], [top]
+    visited, waiting = [real_path(top)], [top]
     while waiting:
         for folder, subfolders, files in walk(waiting.pop(0)):
             subfolders[:] = sorted(set(subfolders) - {".git", *PACKAGE_FOLDERS})
@@ -49,7 +49,7 @@ def _skills_below(top: str, unreadable: list[str]) -> Iterator[str]:
             for link in (
                 f"{folder}/{name}" for name in sorted(files) if _leads_to_skills(f"{folder}/{name}")
             ):
-                real = os.path.realpath(link)
+                real = real_path(link)
                 if not any(within(real, known) for known in visited):
                     visited.append(real)
                     waiting.append(link)

@@ -14,7 +14,7 @@ from skilld.checks.results import CheckStatus
 from skilld.checks.sarif import SarifResult, SarifRule, refuse_two_formats, to_sarif
 from skilld.lines import Group, Item, Style, group_by
 from skilld.problems import InputError, Severity
-from skilld.system.paths import absolute, path_and_parents, tilde, within_any
+from skilld.system.paths import absolute, path_and_parents, real_path, tilde, within_any
 from skilld.text import plural
 
 _REMEDY = "Read that line, and keep the skill only if it needs this and you trust its author."
@@ -85,8 +85,8 @@ def _read_skills(names: Mapping[str, str], progress: Progress) -> tuple[list[Ski
     for folder in progress(list(names)):
         files, left_out = list_files(folder)
         if folder in holding_others:  # each file counts for the nearest skill alone
-            inner = {os.path.realpath(other) for other in names if other.startswith(f"{folder}/")}
-            outer = (name for name in files if not within_any(os.path.realpath(f"{folder}/{name}"), inner))
+            inner = {real_path(other) for other in names if other.startswith(f"{folder}/")}
+            outer = (name for name in files if not within_any(real_path(f"{folder}/{name}"), inner))
             files = {name: files[name] for name in outer}
         unreadable += (os.path.normpath(f"{folder}/{name}") for name in left_out)
         findings += (

@@ -15,6 +15,7 @@ from skilld.config import AgentFilter
 from skilld.reconcile.layout import Layout, filter_of
 from skilld.reconcile.plan import Plan
 from skilld.reconcile.routes import Folder
+from skilld.system.paths import real_path
 
 
 class Expected(NamedTuple):
@@ -101,7 +102,7 @@ class AgentSwitches:
         self._agent = agent
         self._switches = list(registry()[agent].switches(folders))
         self._reals = {
-            switch: os.path.realpath(os.path.expanduser(switch.skill.removesuffix("/SKILL.md")))
+            switch: real_path(os.path.expanduser(switch.skill.removesuffix("/SKILL.md")))
             for switch in self._switches
             if switch.skill.startswith(("/", "~/")) and "\0" not in switch.skill
         }

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from skilld.agents.model import Agent, Environment
 from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import within
+from skilld.system.paths import real_path, within
 
-_AGENTS_OWN = (".system", ".trash", ".git")  # never linked, so that the agent cannot write into the real ones
+_AGENTS_OWN = (".system", ".git")  # never linked, so that the agent cannot write into the real ones
 
 
 class ScratchHome(NamedTuple):
@@ -38,7 +38,7 @@ class ScratchHome(NamedTuple):
 def scratch_home(agent: Agent, real: Environment, with_skills: bool) -> Iterator[ScratchHome]:
     """Create a scratch home for the agent, and remove it afterwards."""
     with tempfile.TemporaryDirectory(prefix="skilld-probe-", ignore_cleanup_errors=True) as scratch:
-        top = os.path.realpath(scratch)
+        top = real_path(scratch)
         home = f"{top}/home"
         # The agent's variables change which folders it reads. So keep them, pointed into the scratch home.
         overrides = {
@@ -81,6 +81,8 @@ def _mirror(folder: str, mirror: str, spare: str, agent: Agent) -> str:
         for entry in entries:
             # A pass reports a link into a mount that hangs. Here it would only hide the other skills.
             if entry.name in (*agent.reserved, *_AGENTS_OWN) or mounts.hung_on_way_to(entry.path):
+                continue
+            if entry.name == ".trash" and agent.name == "claude":  # OpenCode does load what is in it
                 continue
             # A dot-folder is where an agent would keep files of its own, so it gets a mirror too.
             if entry.name.startswith(".") and entry.is_dir(follow_symlinks=False):

@@ -19,7 +19,7 @@ from skilld.problems import InputError, Problem, Severity, any_error, error, war
 from skilld.reconcile.survey import Inputs
 from skilld.system.files import read_file
 from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import read_link, tilde, within, within_any
+from skilld.system.paths import read_link, real_path, tilde, within, within_any
 from skilld.text import did_you_mean, plural
 
 _MOST_PROBLEMS = 200  # `status` reads them all
@@ -141,7 +141,7 @@ def _readable(path: str) -> bool:
 
 def _outermost(paths: Sequence[str]) -> list[str]:
     """Return the paths without those that repeat another, or lie inside another."""
-    reals = {os.path.realpath(path): path for path in reversed(paths)}
+    reals = {real_path(path): path for path in reversed(paths)}
     return [path for real, path in reversed(reals.items()) if not within_any(os.path.dirname(real), reals)]
 
 
@@ -173,7 +173,7 @@ def as_problems(leaks: LeakResult, open_leaks: Sequence[Problem]) -> list[Proble
 
 def leaks_in_draft(inputs: Inputs, content: bytes, path: str) -> list[Finding]:
     """Scan content that is about to be written to this path, if the path is shared."""
-    real = os.path.realpath(path)
+    real = real_path(path)
     top = next((top for top in map(RemoteMounts().real, inputs.config.shared) if within(real, top)), None)
     return begin_scan(inputs).draft(top, real, content) if top else []
 

@@ -19,7 +19,7 @@ from skilld.git.commands import read_blobs
 from skilld.problems import InputError, SkilldError, error, reason
 from skilld.system.files import COARSEST_TICK_NS, read_file, stamp
 from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import path_and_parents, tilde, within
+from skilld.system.paths import path_and_parents, real_path, tilde, within
 from skilld.system.statefile import StateFile, expect
 
 MOST_BYTES = 5 << 20
@@ -56,7 +56,7 @@ class Scan:
         self._mounts = RemoteMounts()
         self.left_out: set[str] = set()  # the private roots that were met
         self._private = private
-        self._patterns_file = patterns.path and os.path.realpath(patterns.path)
+        self._patterns_file = patterns.path and real_path(patterns.path)
         self.findings: list[Finding] = []
         self.not_scanned: list[tuple[str, str]] = []  # each with the reason
         self.files = 0  # how many text files it has results for
@@ -98,7 +98,7 @@ class Scan:
         `top` holds `start`. Ignored paths and masking apply only to the part of a path below it.
         """
         top = top or start
-        real = os.path.realpath(top)
+        real = real_path(top)
         scanner = Scanner(
             find_host_details(start if os.path.isdir(start) else os.path.dirname(start)),
             self.patterns,
@@ -146,7 +146,7 @@ class Scan:
     def _leads_outside(self, link: str, real_top: str) -> bool:
         if self._mounts.hung_on_way_to(link):
             return True
-        return os.path.exists(link) and not within(os.path.realpath(link), real_top)
+        return os.path.exists(link) and not within(real_path(link), real_top)
 
     def _read(self, top: str, path: str, status: os.stat_result, scanner: Scanner) -> tuple[Hit, ...] | None:
         """Scan a file's content or a link's text.

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import IO
 
 from skilld.problems import SkilldError, reason
-from skilld.system.paths import within
+from skilld.system.paths import real_path, within
 from skilld.system.trees import NOISE
 
 MOST_FILES = 20_000
@@ -73,7 +73,7 @@ class Unpacker(SourceGuard):
     def __init__(self, top: str, label: str) -> None:
         super().__init__(label)
         os.makedirs(top, exist_ok=True)
-        self.top = os.path.realpath(top)
+        self.top = real_path(top)
         self._links: dict[str, str] = {}
 
     def _place(self, name: str) -> str | None:
@@ -125,6 +125,6 @@ class Unpacker(SourceGuard):
             depth = os.path.relpath(place, self.top).count("/")
             first_step, _, _ = os.path.normpath("folder/" * depth + text).partition("/")
             climbs = first_step == ".."
-            if text.startswith("/") or climbs or not within(os.path.realpath(place), self.top):
+            if text.startswith("/") or climbs or not within(real_path(place), self.top):
                 raise self.refusal(f"the link {os.path.relpath(place, self.top)} leaves its folder")
         return self.top

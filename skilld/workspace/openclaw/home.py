@@ -9,7 +9,7 @@ from skilld.agents.settings import read_settings, table
 from skilld.config.connections import OPENCLAW
 from skilld.git.commands import try_git
 from skilld.problems import Problem, warning
-from skilld.system.paths import absolute, tilde
+from skilld.system.paths import absolute, real_path, tilde
 from skilld.text import join_words, quote
 from skilld.workspace.context import RAW_MEMORY
 
@@ -19,7 +19,7 @@ _MAX_FILES_NAMED = 20
 def named_workspace() -> str | None:
     """Return the workspace that OPENCLAW_WORKSPACE names, if it is set."""
     named = os.environ.get("OPENCLAW_WORKSPACE")
-    return os.path.realpath(absolute(named)) if named else None
+    return real_path(absolute(named)) if named else None
 
 
 def usual_workspace(environment: Environment) -> str:
@@ -28,7 +28,7 @@ def usual_workspace(environment: Environment) -> str:
     chosen = table(read_settings(f"{home}/openclaw.json"), "agents.defaults").get("workspace")
     chosen = chosen if isinstance(chosen, str) and "\0" not in chosen else None
     path = chosen or os.environ.get("OPENCLAW_WORKSPACE_DIR") or f"{home}/workspace"
-    return os.path.realpath(absolute(path, environment.home))
+    return real_path(absolute(path, environment.home))
 
 
 def tracked_memory(workspace: str) -> Iterator[Problem]:

@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from skilld.system.paths import real_path
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.wiring import Wiring
 
@@ -41,7 +42,7 @@ def needs_of(checkout: Checkout, wiring: Wiring, size: int) -> tuple[Need, ...]:
         Need("agents.defaults.bootstrapMaxChars", budget),
         Need("agents.defaults.bootstrapTotalMaxChars", budget + _LEAST_BUDGET),
         *(
-            Need(EXTRA_PATHS, ({"path": os.path.realpath(folder), "pattern": pattern},))
+            Need(EXTRA_PATHS, ({"path": real_path(folder), "pattern": pattern},))
             for folder in folders
             for pattern in _PATTERNS
         ),

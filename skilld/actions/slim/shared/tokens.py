@@ -7,6 +7,7 @@ from skilld.agents import registry
 from skilld.checks.discovery.probe import ProbeError, ask, find_program
 from skilld.reconcile.survey import Inputs
 from skilld.slim.measurements import Figure, Measurement, labelled
+from skilld.system.paths import real_path
 
 
 def claude_tokens(inputs: Inputs) -> dict[str, int] | None:
@@ -24,7 +25,7 @@ def claude_tokens(inputs: Inputs) -> dict[str, int] | None:
     except ProbeError:
         return None
     return {
-        os.path.realpath(os.path.dirname(skill.path)): skill.tokens
+        real_path(os.path.dirname(skill.path)): skill.tokens
         for skill in answer.skills
         if skill.path and isinstance(skill.tokens, int)
     }
