@@ -42,6 +42,7 @@ GROUPS = {
         "adopt": "move skills from the agents' folders into the library",
         "resolve": "settle a leftover copy of a library skill",
         "move": "move a skill to another root",
+        "export": "write skills as zip files or plain folders",
         "search": "search your skills and the catalogs",
         "install": "install skills from a folder, an archive, git or a catalog",
         "outdated": "list the installed skills that have an update",
