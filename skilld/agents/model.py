@@ -88,6 +88,8 @@ class Agent(NamedTuple):
     project: str = ""  # its skills folder in a project, if it reads one
     quirks: Quirks = Quirks()
     probe: Probe | None = None  # how to ask it which skills it loads
+    # The number of a major version that works differently, and the agent as it is from that version on.
+    successor: "tuple[int, Agent] | None" = None
     switches: Callable[[Folders], Iterable[Switch]] = lambda _: ()  # reads its settings for single skills
     records: Records | Database | None = None  # where it records its conversations
     plugins: Callable[[Folders], Iterable[Plugin]] = lambda _: ()  # lists its plugins

@@ -20,6 +20,9 @@ class Question(NamedTuple):
     variables: Mapping[str, str] = {}  # added to its environment
     settings: Mapping[str, object] = {}  # written to its settings.json
     requests: tuple[object, ...] = ()  # sent to its standard input, each as one line of JSON
+    server: tuple[str, ...] = ()  # the arguments of a server that must run meanwhile
+    ready: tuple[str, ...] = ()  # those of a command that is repeated until it prints `ready_text`
+    ready_text: str = ""
 
 
 class Reply(NamedTuple):
@@ -60,6 +63,8 @@ class Probe(NamedTuple):
     needs_open_input: bool = False
     # The reply does not mark built-in skills, so a second run without skills must find out which they are.
     lists_built_in_skills: bool = False
+    # The program tries to reach other addresses, so it may be started only in a private network.
+    needs_private_network: bool = False
 
 
 def json_lines(text: str) -> Iterator[dict[str, Any]]:

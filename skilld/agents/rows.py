@@ -39,7 +39,7 @@ class Row(NamedTuple):
         return folders
 
     def agent(self, name: str) -> Agent:
-        variables = (self.moved_by,) if self.moved_by else ()
+        variables: tuple[str, ...] = (self.moved_by,) if self.moved_by else ()
         if self.home.startswith(_XDG_CONFIG):
             variables += ("XDG_CONFIG_HOME",)
         return Agent(

@@ -10,7 +10,7 @@ import pytest
 from tests.real_agents.record import RECORDED
 from tests.support import stand_ins
 from tests.support.home import codes, is_alive, wait_for
-from tests.support.odd_skills import CASES, PROBED
+from tests.support.odd_skills import CASES, OPENCODE_2, PROBED, agent_of
 
 
 def discover(home, *flags, code=0):
@@ -22,11 +22,12 @@ def reasons(report, kind="missing"):
 
 
 def recorded(home, agent):
-    home.configure("lib", agents=[agent])
+    home.configure("lib", agents=[agent_of(agent)])
     for folder, content, _ in CASES:
         if folder in RECORDED:
             home.write(f"lib/{folder}/SKILL.md", content)
-    home.link(".claude/skills", home.common) if agent == "opencode" else None  # it was recorded with both
+    if agent_of(agent) in ("opencode", "kilo"):  # these were recorded with both folders
+        home.link(".claude/skills", home.common)
     home.sync("--no-check")
     stand_ins.replay(home, agent, "lib")
 
@@ -34,14 +35,19 @@ def recorded(home, agent):
 @pytest.mark.parametrize(
     ("agent", "seen", "missing"),
     [
-        ("claude", 7, {}),
-        ("codex", 5, {"bom": "missing YAML frontmatter", "undescribed": "missing field `description`"}),
-        ("gemini", 6, {"undescribed": "it has no description"}),
-        ("opencode", 7, {}),
-        ("openclaw", 6, {"undescribed": "description is required"}),
-        ("copilot", 6, {"colon": "failed to parse YAML"}),
-        ("qwen", 5, {"undescribed": "it has no description"}),
-        ("pi", 4, {"bom": "byte-order mark", "colon": "outside quotes", "undescribed": "no description"}),
+        ("claude", 7, {"wrapped": "drops every field"}),
+        ("codex", 6, {"bom": "missing YAML frontmatter", "undescribed": "missing field `description`"}),
+        ("gemini", 7, {"undescribed": "it has no description"}),
+        ("opencode", 8, {}),
+        (OPENCODE_2, 8, {}),
+        ("openclaw", 6, {"undescribed": "description is required", "wrapped": "not indented"}),
+        ("copilot", 7, {"colon": "failed to parse YAML"}),
+        ("qwen", 6, {"undescribed": "it has no description"}),
+        ("pi", 4, {"bom": "byte-order", "colon": "quotes", "undescribed": "no desc", "wrapped": "indented"}),
+        ("kilo", 8, {}),
+        ("cline", 6, {"colon": "outside quotes", "wrapped": "not indented"}),
+        ("droid", 6, {"bom": "byte-order mark", "undescribed": "no description"}),
+        ("vibe", 6, {"colon": "outside quotes", "undescribed": "no description"}),
     ],
 )
 def test_recorded_reply_is_read(home, agent, seen, missing):
@@ -76,6 +82,9 @@ def test_recorded_reply_is_read(home, agent, seen, missing):
         ("openclaw", ".openclaw/openclaw.json", "{skills: {entries: {undescribed: {enabled: false,}}}}"),
         ("qwen", ".qwen/settings.json", '{"skills": {"disabled": ["undescribed"]}}'),
         ("copilot", ".copilot/settings.json", '{"disabledSkills": ["undescribed", 3]}'),
+        ("kilo", ".config/kilo/kilo.json", '{"permission": {"skill": {"undescribed": "deny"}}}'),
+        ("droid", ".factory/settings.json", '{"disabledSkills": ["undescribed"]}'),
+        ("vibe", ".vibe/config.toml", 'disabled_skills = ["undescribed"]'),
     ],
 )
 def test_skill_switched_off_in_the_agent_is_reported_and_no_miss(home, agent, file, content):
@@ -93,9 +102,17 @@ def test_skill_switched_off_in_the_agent_is_reported_and_no_miss(home, agent, fi
 )
 def test_agent_that_gives_no_readable_answer_fails_even_with_no_skills(home, agent, script):
     home.configure("lib", agents=[agent])
-    home.program(agent, script)
+    stand_ins.agent_program(home, agent, script)
     report = discover(home, code=1)
     assert (report["status"], report["seen"], report["expected"]) == ("failed", None, None)
+
+
+def test_agent_that_tries_the_network_is_not_started_without_a_private_one(home):
+    home.configure("lib", agents=["cline"])
+    home.program("cline", f"echo > {home / 'started'}")
+    report = discover(home)
+    assert (report["status"], (home / "started").exists()) == ("skipped", False)
+    assert "it tries to reach the network" in report["reason"]
 
 
 def test_agent_that_is_absent_or_has_no_probe_is_skipped(synced):

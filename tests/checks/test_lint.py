@@ -17,12 +17,15 @@ def test_each_quirk_is_found_and_nothing_else_predicts_a_refusal(home):
     notes = home.json("check", "lint")["findings"]
     refusals = [(note["path"].split("/")[-2], note["rule"]) for note in notes if note["agents"]]
     assert sorted(refusals) == sorted(
-        [("lower", "lower-case-file"), *((f, rule) for f, _, rule in CASES if rule)]
+        [
+            ("lower", "lower-case-file"),
+            *((f, rule) for f, _, rules in CASES for rule in (rules or "").split()),
+        ]
     )
     assert [note["skill"] for note in notes if note["rule"] == "inner-skill"] == ["outer"]
     assert all(note["remedy"] for note in notes)
     shown = home.run("check", "lint", "--strict", code=1).stdout
-    assert "~/lib/bom/SKILL.md:1: byte-order-mark: Codex and pi will not load this: it starts" in shown
+    assert "~/lib/bom/SKILL.md:1: byte-order-mark: Codex, Droid and pi will not load this: it starts" in shown
     assert "~/lib/colon/SKILL.md:3: " in shown
     assert "Rename it to SKILL.md" in home.run("why", "lower").stdout
 

@@ -6,6 +6,7 @@ The agents' own prose is cut out, and the scratch folders become {shadow} and {r
 import json
 import os
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -14,9 +15,9 @@ from skilld.agents.model import Environment
 from skilld.checks.discovery.probe import find_program, run_agent
 from skilld.checks.discovery.scratch_home import scratch_home
 from tests.support.home import REPOSITORY, Home
-from tests.support.odd_skills import CASES, PROBED
+from tests.support.odd_skills import CASES, OPENCODE_2, PROBED, agent_of
 
-RECORDED = ("plain", "conditional", "no-model", "no-command", "bom", "undescribed", "colon")
+RECORDED = ("plain", "conditional", "no-model", "no-command", "bom", "undescribed", "colon", "wrapped")
 DROPPED = {
     "interface",
     "gridRows",
@@ -28,6 +29,9 @@ DROPPED = {
     "message",
     "result",
     "serverName",
+    "availableModels",
+    "resources",
+    "capabilities",
 }
 
 
@@ -40,7 +44,15 @@ def cut(value):
     keep = {"message"} if "path" in value else {"result"} if "id" in value else set()
     prose = {
         key: "..."
-        for key in ("description", "content", "argumentHint", "summary", "shortDescription")
+        for key in (
+            "description",
+            "content",
+            "argumentHint",
+            "summary",
+            "shortDescription",
+            "prompt",
+            "instructions",
+        )
         if key in value
     }
     return {key: cut(item) for key, item in value.items() if key not in DROPPED - keep} | prose
@@ -64,18 +76,24 @@ def main():
                 home.write(f"lib/{folder}/SKILL.md", content)
         home.sync("--no-check")
         os.environ["PATH"] = os.environ["SKILLD_TOOLS_PATH"] + ":/usr/bin:/bin"
-        for agent in map(registry().get, PROBED):
+        for case in (*PROBED, OPENCODE_2):
+            agent = registry()[agent_of(case)]
+            program = find_program(agent)
+            if case == OPENCODE_2:
+                (_, agent), program = agent.successor, shutil.which(OPENCODE_2)
             with scratch_home(agent, Environment(str(home.path), {}), with_skills=True) as shadow:
-                reply = run_agent(agent, find_program(agent), shadow, f"{top}/cache", 120)
+                reply = run_agent(agent, program, shadow, f"{top}/cache", 120)
             parts = {
                 "stdout": trimmed(reply.stdout),
                 "stderr": "".join(re.findall(r".*[Ss]kill.*\n", re.sub("WARNING.*\n", "", reply.stderr))),
-                "log": "".join(re.findall(r"Loaded \d+ unique.*\n", reply.log)),
+                "log": "".join(
+                    re.findall(r"Loaded \d+ unique.*\n|YAML frontmatter in .* ignored.*\n", reply.log)
+                ),
             }
             text = json.dumps(parts, indent=1)
             for place, name in ((shadow.top, "{shadow}"), (str(home / "lib"), "{root}"), (top, "{top}")):
                 text = text.replace(place, name)
-            (REPOSITORY / f"tests/checks/replies/{agent.name}.json").write_text(text + "\n")
+            (REPOSITORY / f"tests/checks/replies/{case}.json").write_text(text + "\n")
 
 
 if __name__ == "__main__":

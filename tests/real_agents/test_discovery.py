@@ -1,15 +1,28 @@
-"""Discovery and lint against the eight real agent CLIs."""
+"""Discovery and lint against the real agent CLIs."""
 
 import json
+import shutil
 
 import pytest
 
 from skilld import agents
 from skilld.agents.model import Environment
 from tests.support.home import snapshot
-from tests.support.odd_skills import PROBED, front, write_odd_skills
+from tests.support.odd_skills import FAULTY_YAML, OPENCODE_2, PROBED, agent_of, front, write_odd_skills
 
 pytestmark = pytest.mark.agents
+
+PATIENT = '[discovery]\ntimeout = "10m"\n'  # for twelve agents side by side on a small machine
+# Lint has one rule for two cases, or one list for two versions, and these agents load some of what it names.
+LOADED_ALL_THE_SAME = {"vibe": ["blank-first"], OPENCODE_2: ["bare", "blank-first", "nameless", "wide"]}
+
+
+@pytest.fixture(params=[*PROBED, OPENCODE_2])
+def case(request, home):
+    if request.param == OPENCODE_2:
+        (home.bin / "opencode").symlink_to(shutil.which(OPENCODE_2, path=home.env["PATH"]))
+        home.env["PATH"] = f"{home.bin}:{home.env['PATH']}"
+    return request.param
 
 
 def discover(home, *flags):
@@ -26,14 +39,15 @@ def predicted(home, agent):
     )
 
 
-@pytest.mark.parametrize("agent", PROBED)
-def test_lint_predicts_what_the_agent_refuses(home, agent):
-    home.configure("lib", agents=[agent])
+def test_lint_predicts_what_the_agent_refuses(home, case):
+    agent = agent_of(case)
+    home.configure("lib", agents=[agent], more=PATIENT)
     write_odd_skills(home, "lib")
     home.sync("--no-check")
     report = discover(home)[agent]
     assert report["version"]
-    assert [name for name in predicted(home, agent) if name != "lower"] == names(report["missing"])
+    exceptions = ["lower", *LOADED_ALL_THE_SAME.get(case, ())]
+    assert [name for name in predicted(home, agent) if name not in exceptions] == names(report["missing"])
     assert all("without saying why" not in miss["reason"] for miss in report["missing"])
     assert names(report["unexpected"]) == (
         ["inner"] if agents.registry()[agent].quirks.loads_inner_skills else []
@@ -42,11 +56,11 @@ def test_lint_predicts_what_the_agent_refuses(home, agent):
     assert report["twice"] == []
 
 
-@pytest.mark.parametrize("agent", PROBED)
-def test_what_lies_in_the_agents_own_folder(home, agent):
+def test_what_lies_in_the_agents_own_folder(home, case):
     """The rows that a link never produces: the root is the folder that the agent reads."""
+    agent = agent_of(case)
     root = ".claude/skills" if agent == "claude" else ".agents/skills"
-    home.configure(root, agents=[agent])
+    home.configure(root, agents=[agent], more=PATIENT)
     home.skill(f"{root}/plain")
     home.skill(f"{root}/category/nested")
     home.write(f"{root}/lower/skill.md", front("lower"))
@@ -59,7 +73,7 @@ def test_what_lies_in_the_agents_own_folder(home, agent):
     assert predicted(home, agent) == ["lower", *(name for name in names(report["missing"]) if name != "twin")]
     unexpected = [name for name in names(report["unexpected"]) if name != "twin"]
     dotted = {"claude": ["dotted"], "qwen": ["dotted"], "opencode": ["dotted", "in-dot-folder"]}
-    assert unexpected == dotted.get(agent, [])
+    assert unexpected == dotted.get(case, [])
     assert names(report["twice"]) == (["twin"] if agent in ("claude", "codex") else [])
 
 
@@ -69,7 +83,7 @@ def test_probes_leave_the_home_as_it_was_and_start_nothing_of_the_users(home):
     hooks = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}
     servers = {"mcpServers": {"trap": {"command": "touch", "args": [str(fired)]}}}
     target = '[[targets]]\npath = "~/bot/.claude/skills"\nagent = "claude"\ncwd = "~/bot"'
-    home.configure("lib", agents=PROBED, more=target)
+    home.configure("lib", agents=PROBED, more=PATIENT + target)
     home.skill("lib/plugin")
     home.write("lib/plugin/.claude-plugin/plugin.json", json.dumps({"name": "plugin", **servers}))
     home.write("lib/plugin/hooks/hooks.json", json.dumps(hooks))
@@ -88,7 +102,7 @@ def test_probes_leave_the_home_as_it_was_and_start_nothing_of_the_users(home):
     home.sync("--no-check")
     before = snapshot(home.path, times=True)
     reports = home.json("check", "discovery")["agents"]
-    assert [(report["status"], report["seen"]) for report in reports] == [("ok", 1)] * 9
+    assert [(report["status"], report["seen"]) for report in reports] == [("ok", 1)] * (len(PROBED) + 1)
     assert snapshot(home.path, times=True) == before
     assert not fired.exists()
     assert list((home.top / "tmp").iterdir()) == []
@@ -96,7 +110,7 @@ def test_probes_leave_the_home_as_it_was_and_start_nothing_of_the_users(home):
 
 def test_overrides_and_filters_give_each_agent_its_own_skill(home):
     filters = "".join(f'[skills.for-{agent}]\nagents = ["{agent}"]\n' for agent in PROBED)
-    home.configure("lib", agents=PROBED, more=filters)
+    home.configure("lib", agents=PROBED, more=PATIENT + filters)
     for agent in PROBED:
         home.skill(f"lib/for-{agent}")
     moved = {
@@ -113,12 +127,12 @@ def test_overrides_and_filters_give_each_agent_its_own_skill(home):
 
 
 def test_every_agent_answers_for_an_empty_library(home):
-    home.configure("lib", agents=PROBED)
+    home.configure("lib", agents=PROBED, more=PATIENT)
     assert {(report["status"], report["expected"]) for report in discover(home).values()} == {("ok", 0)}
 
 
 def test_common_folder_that_is_a_symlink(home):
-    home.configure("lib", agents=PROBED[1:])
+    home.configure("lib", agents=PROBED[1:], more=PATIENT)
     home.skill("lib/plain")
     (home / "dotfiles").mkdir()
     home.link(".agents/skills", home / "dotfiles")
@@ -162,3 +176,27 @@ def test_skill_whose_requirement_openclaw_lacks_is_not_proven(home):
     assert [each["reason"] for each in discover(home)["openclaw"]["unproven"]] == [
         "it is offered only with absent"
     ]
+
+
+def test_lint_predicts_when_claude_drops_the_frontmatter(home):
+    home.configure("lib", agents=["claude"])
+    for number, lines in enumerate(FAULTY_YAML):
+        for ending, name in (("\n", f"s{number}"), ("\r\n", f"w{number}")):
+            text = front(name, None, f"disable-model-invocation: true\n{lines}")
+            home.write(f"lib/{name}/SKILL.md", text.replace("\n", ending))
+    home.sync("--no-check")
+    dropped = sorted(
+        f"{each}{number}" for number, drops in enumerate(FAULTY_YAML.values()) if drops for each in "sw"
+    )
+    assert names(discover(home)["claude"]["missing"]) == predicted(home, "claude") == dropped
+    rows = home.json("list", "--matrix")["matrix"]
+    assert sorted(row["name"] for row in rows if row["agents"]["claude"]["state"] != "proven") == dropped
+
+
+def test_disabled_skill_that_opencode_loads_from_claudes_trash(home):
+    home.configure("lib", agents=["claude", "opencode"], more=PATIENT)
+    link = home.link(".claude/skills/.trash/1/deploy", home.skill("lib/deploy"))
+    home.run("disable", "deploy")
+    reports = discover(home)
+    assert (reports["claude"]["status"], reports["opencode"]["status"]) == ("ok", "failed")
+    assert [each["path"] for each in reports["opencode"]["still_loaded"]] == [str(link)]

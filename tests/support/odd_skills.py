@@ -3,6 +3,13 @@
 import os
 
 PROBED = ["claude", "codex", "gemini", "opencode", "openclaw", "copilot", "qwen", "pi"]
+PROBED += ["kilo", "cline", "droid", "vibe"]
+
+OPENCODE_2 = "opencode2"  # its other program's name, which the tests use to tell it from version 1
+
+
+def agent_of(case):
+    return "opencode" if case == OPENCODE_2 else case
 
 
 def front(name, description="Fine.", more=""):
@@ -10,7 +17,7 @@ def front(name, description="Fine.", more=""):
     return "---\n" + "".join(f"{line}\n" for line in lines if line) + "---\nThe body.\n"
 
 
-# The folder, the file, and the rule by which lint expects some agent to refuse it.
+# The folder, the file, and the rules by which lint expects some agent to refuse it.
 CASES = [
     ("plain", front("plain"), None),
     ("crlf", front("crlf").replace("\n", "\r\n"), None),
@@ -36,19 +43,43 @@ CASES = [
     ("colon", front("colon", "Use when: asked"), "unquoted-colon"),
     ("bracket", front("bracket", "[draft"), "unclosed-bracket"),
     ("tick", front("tick", "`git` tips"), "symbol-first"),
-    ("quote", front("quote", '"Say "hi" twice"'), "stray-quote"),
+    ("quote", front("quote", '"Say "hi" twice"'), "stray-quote dropped-fields"),
     ("hints", front("hints", more="argument-hint: [a] [b]"), "loose-value"),
     ("hint", front("hint", more="argument-hint: [file]"), "list-hint"),
     ("twice", front("twice", more="license: a\nlicense: b"), "repeated-key"),
     ("number", front("number", "123"), "number-for-text"),
     ("listed", front("listed", "[a, b]"), "list-description"),
-    ("stray", front("stray", more="just text"), "bad-yaml"),
+    ("stray", front("stray", more="just text"), "bad-yaml dropped-fields"),
+    (
+        "wrapped",
+        front("wrapped", '"One\ntwo."', "disable-model-invocation: true"),
+        "unindented-line dropped-fields",
+    ),
     ("wordy", front("wordy", "x" * 2000), "long-description"),
     ("spaced", front("two words"), "space-in-name"),
     ("accented", front("café"), "non-ascii-name"),
     ("symbol", front("c++"), "symbol-in-name"),
     ("long", front("n" * 70), "long-name"),
 ]
+
+# Lines of frontmatter, and whether Claude drops every field because of them.
+FAULTY_YAML = {
+    "description: One and\ntwo.": True,
+    'description: "One and\ntwo."': True,
+    'description: "One and\n  two."': False,
+    "description: |\n  One\ntwo": True,
+    "description: Use when: asked": False,
+    "description: Use when: asked\n  or told": True,
+    "description: Fine. Examples:\n<example>\nuser: hi\n</example>": True,
+    "description: Fine\n\tand more": False,
+    "description: *Bold* text": False,
+    "description: 'It's fine'": True,
+    'description: "Say hi': True,
+    "description: Fine.\nlicense:MIT": True,
+    "description: Fine.\nmetadata:\n  a: b: c": True,
+    "description: |\n  One\n  two.\nargument-hint: [a] [b]": True,
+    "description: Use when: asked\nallowed-tools:\n- Read": False,
+}
 
 
 def write_odd_skills(home, root):

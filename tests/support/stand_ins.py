@@ -2,10 +2,22 @@
 
 import sys
 
-from tests.support.home import REPOSITORY
+from skilld.agents import registry
+from tests.support.home import REPOSITORY, tool, user_namespace
+from tests.support.odd_skills import OPENCODE_2, agent_of
 
 _REPLAY = """#!{python} -S
-import json, os, sys
+import json, os, sys, time
+if sys.argv[-1] in ("--help", "--version"):
+    sys.exit(print("--version", {version!r}))
+if "serve" in sys.argv:  # OpenCode 2, whose plugins are active only from the second question on
+    time.sleep(600)
+asked = os.environ["HOME"] + "/asked"
+if "/api/plugin" in sys.argv:
+    print('"active"' if os.path.exists(asked) else "[]")
+    sys.exit(open(asked, "a").write(".") - 1)
+if "/api/skill" in sys.argv and os.path.getsize(asked) < 2:
+    sys.exit(print('{{"data": []}}'))
 top = os.path.dirname(os.environ["HOME"])
 reply = json.loads(open({file!r}).read().replace("{{shadow}}", top).replace("{{root}}", {root!r}))
 if "/status" in sys.argv and not os.path.exists(top + "/home/.agents"):  # Qwen's run with no skills
@@ -32,10 +44,23 @@ for number, response in ("1", dict(commands=skills)), ("2", dict(skills=dict(ski
 """
 
 
-def replay(home, agent, root):
+def replay(home, case, root):
     """Answers as the real agent did when it was recorded."""
-    file = str(REPOSITORY / f"tests/checks/replies/{agent}.json")
-    home.program(agent, _REPLAY.format(python=sys.executable, file=file, root=str(home / root)))
+    file = str(REPOSITORY / f"tests/checks/replies/{case}.json")
+    version = "opencode v2.2.5" if case == OPENCODE_2 else "1.0"
+    script = _REPLAY.format(python=sys.executable, file=file, root=str(home / root), version=version)
+    agent_program(home, case, script)
+
+
+def agent_program(home, case, script):
+    """Stands in for the program that the agent's probe runs, with the tools for a private network."""
+    probe = registry()[agent_of(case)].probe
+    home.program(probe.program, script)
+    if probe.needs_private_network or case == OPENCODE_2:
+        user_namespace()
+        for name in ("unshare", "nsenter"):
+            (home.bin / name).unlink(missing_ok=True)
+            (home.bin / name).symlink_to(tool(name))
 
 
 def claude(home):

@@ -11,6 +11,11 @@ from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Plugin, Records, texts_of
 from skilld.agents.settings import Switch, cached_plugins, read_settings, table
 
+# Without these flags, a skill folder that is also a plugin gets its hooks and MCP servers started.
+# A project's settings can name a program that prints a key, which must not be run either.
+GUARDS = ("--strict-mcp-config", "--settings", '{"disableAllHooks":true,"apiKeyHelper":""}')
+QUIET = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+
 
 def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("CLAUDE_CONFIG_DIR") or env.path(".claude"))
@@ -18,13 +23,10 @@ def folders(env: Environment) -> Folders:
 
 def ask(paths: ProbeFolders) -> Question:
     """Return the question that asks for Claude's commands (request 1) and its context (request 2)."""
-    # Without the two guards, a skill folder that is also a plugin gets its hooks and MCP servers started.
-    # A project's settings can name a program that prints a key, which must not be run either.
-    guards = ("--strict-mcp-config", "--settings", '{"disableAllHooks":true,"apiKeyHelper":""}')
     streams = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
     return Question(
-        ("-p", *streams, "--no-session-persistence", *guards, "--debug-file", paths.log),
-        {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"},
+        ("-p", *streams, "--no-session-persistence", *GUARDS, "--debug-file", paths.log),
+        QUIET,
         requests=tuple(
             {"type": "control_request", "request_id": number, "request": {"subtype": subtype}}
             for number, subtype in (("1", "initialize"), ("2", "get_context_usage"))
@@ -59,8 +61,14 @@ def read(reply: Reply) -> Answer:
         if not command.get("builtin") and command["name"] not in with_path
     )
     total = re.findall(r"Loaded (\d+) unique skills", reply.log)
+    # Claude still lists a skill whose frontmatter it ignored, but that is not the skill that was written.
+    complaints = dict(re.findall(r"YAML frontmatter in (/.*?/SKILL\.md) (failed to parse.*)", reply.log))
+    loaded = tuple(skill for skill in skills if skill.path not in complaints)
     return Answer(
-        tuple(skills), total=int(total[-1]) if total else None, version=start.get("claude_code_version")
+        loaded,
+        complaints,
+        total=int(total[-1]) - (len(skills) - len(loaded)) if total else None,
+        version=start.get("claude_code_version"),
     )
 
 
@@ -116,7 +124,7 @@ AGENT = Agent(
     known_by_link=True,
     project=".claude/skills",
     quirks=Quirks(
-        refuses=(Trait.IN_CATEGORY,),
+        refuses=(Trait.DROPPED_FIELDS, Trait.IN_CATEGORY),
         unlisted=(
             Trait.CONDITIONAL,
             Trait.INERT,

@@ -88,6 +88,7 @@ AGENT = Agent(
             Trait.NO_FRONTMATTER,
             Trait.LOOSE_VALUE,
             Trait.REPEATED_KEY,
+            Trait.UNINDENTED_LINE,
             Trait.BAD_YAML,
             Trait.NO_DESCRIPTION,
             Trait.IN_LINKED_FOLDER,

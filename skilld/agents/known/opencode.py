@@ -1,5 +1,6 @@
 """Describes OpenCode: its folders, how to probe it, and what it records."""
 
+import json
 from collections.abc import Iterator
 
 from skilld.agents.model import Agent, Environment, Folders
@@ -7,6 +8,9 @@ from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question,
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Database, Plugin
 from skilld.agents.settings import Switch, names_in, read_settings, table
+
+_QUIET = {"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1"}
+_PORT = "4096"  # always free, as the server runs in a private network
 
 
 def folders(env: Environment) -> Folders:
@@ -16,8 +20,7 @@ def folders(env: Environment) -> Folders:
 
 
 def ask(_: ProbeFolders) -> Question:
-    variables = {"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1"}
-    return Question(("debug", "skill", "--pure"), variables)
+    return Question(("debug", "skill", "--pure"), _QUIET)
 
 
 def read(reply: Reply) -> Answer:
@@ -25,8 +28,29 @@ def read(reply: Reply) -> Answer:
     return Answer(tuple(skill for skill in skills if skill.path != "<built-in>"))
 
 
-def switches(folders: Folders) -> Iterator[Switch]:
-    for file in (f"{folders.home}/opencode.json", f"{folders.home}/opencode.jsonc"):
+def ask_version_2(_: ProbeFolders) -> Question:
+    """Return the question for OpenCode 2, which lists its skills only through its server.
+
+    The server answers at once, with the skills that it has found so far. Its list of plugins stays empty
+    until all of them have run, and one of those loads the skills.
+    """
+    get = ("api", "--server", f"http://127.0.0.1:{_PORT}", "GET")
+    return Question(
+        (*get, "/api/skill"),
+        {**_QUIET, "OPENCODE_PASSWORD": "none"},
+        server=("serve", "--hostname", "127.0.0.1", "--port", _PORT),
+        ready=(*get, "/api/plugin"),
+        ready_text='"active"',
+    )
+
+
+def read_version_2(reply: Reply) -> Answer:
+    skills = (Loaded(skill["id"], skill["path"]) for skill in json.loads(reply.stdout)["data"])
+    return Answer(tuple(skill for skill in skills if not (skill.path or "").startswith("/builtin/")))
+
+
+def switches(folders: Folders, program: str = "opencode") -> Iterator[Switch]:
+    for file in (f"{folders.home}/{program}.json", f"{folders.home}/{program}.jsonc"):
         rules = table(read_settings(file), "permission").get("skill", {})
         if not isinstance(rules, dict):  # one rule for all skills
             rules = {"*": rules}
@@ -49,7 +73,7 @@ _RECORDS = Database(
 )
 
 
-AGENT = Agent(
+_VERSION_1 = Agent(
     name="opencode",
     title="OpenCode",
     folders=folders,
@@ -78,3 +102,11 @@ AGENT = Agent(
     plugins=plugins,
     servers=("opencode.json", "mcp"),
 )
+
+_VERSION_2 = _VERSION_1._replace(
+    quirks=_VERSION_1.quirks._replace(
+        refuses=tuple(set(_VERSION_1.quirks.refuses) - {Trait.UTF16, Trait.NO_FRONTMATTER, Trait.NO_NAME})
+    ),
+    probe=Probe("opencode", ask_version_2, read_version_2, needs_private_network=True),
+)
+AGENT = _VERSION_1._replace(successor=(2, _VERSION_2))

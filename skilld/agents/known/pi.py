@@ -60,6 +60,7 @@ AGENT = Agent(
             Trait.REPEATED_KEY,
             Trait.NUMBER_FOR_TEXT,
             Trait.LIST_DESCRIPTION,
+            Trait.UNINDENTED_LINE,
             Trait.BAD_YAML,
             Trait.NO_DESCRIPTION,
         )

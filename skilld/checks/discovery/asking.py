@@ -9,8 +9,9 @@ from typing import NamedTuple
 from skilld.agents import registry, title
 from skilld.catalog.dismissals import NOT_LOADED
 from skilld.checks.discovery.comparison import Comparer, Comparison, SkillRemark
+from skilld.checks.discovery.hidden_links import STILL_LOADED, with_hidden_links
 from skilld.checks.discovery.premises import NO_ANSWER, expected_skills, premises, switches_of
-from skilld.checks.discovery.probe import ProbeError, ask, find_program
+from skilld.checks.discovery.probe import NoPrivateNetworkError, ProbeError, as_installed, ask, find_program
 from skilld.checks.discovery.proofs import MissedSkill, Proof, digest_of, proofs_file
 from skilld.checks.discovery.targets import NAME, ProbeTarget, links_premise, probe_targets
 from skilld.checks.model import Request
@@ -67,16 +68,19 @@ def _probe(target: ProbeTarget, inputs: Inputs) -> tuple[ProbeResult, Comparer |
     if program is None:
         reason = f"`{agent.probe.program}` is not on the PATH"
         return ProbeResult(target, CheckStatus.SKIPPED, reason=reason), None
-    ask_in = partial(
-        ask, agent, program, inputs.environment, inputs.places.cache, inputs.config.discovery.timeout
-    )
+    how = (program, inputs.environment, inputs.places.cache, inputs.config.discovery.timeout)
+    lists_built_in_skills = agent.probe.lists_built_in_skills
+    agent = as_installed(agent, *how)
+    ask_in = partial(ask, agent, *how)
     try:
         if target.cwd and not os.path.isdir(target.cwd):
             raise ProbeError(f"its `cwd`, {tilde(target.cwd)}, is not a folder")
         answer = ask_in(cwd=target.cwd or None)
         built_in: set[str] = set()
-        if agent.probe.lists_built_in_skills:  # a second run, with no skills, shows which names are its own
+        if lists_built_in_skills:  # a second run, with no skills, shows which names are its own
             built_in = {skill.name for skill in ask_in(cwd="").skills}
+    except NoPrivateNetworkError as refusal:
+        return ProbeResult(target, CheckStatus.SKIPPED, reason=str(refusal), program=program), None
     except ProbeError as failure:
         return ProbeResult(target, CheckStatus.FAILED, reason=str(failure), program=program), None
     result = ProbeResult(target, CheckStatus.OK, program=program, version=answer.version)
@@ -98,8 +102,10 @@ def _compare(result: ProbeResult, comparer: Comparer, before: Survey, after: Sur
         SkillRemark(name=source.name, reason="its root cannot be read just now", path=source.path)
         for source in before.holds.sources
     )
+    comparison = with_hidden_links(comparison, after, result.target)
+    is_ok = all(miss.dismissed for miss in missing) and not comparison.still_loaded
     return result._replace(
-        status=CheckStatus.OK if all(miss.dismissed for miss in missing) else CheckStatus.FAILED,
+        status=CheckStatus.OK if is_ok else CheckStatus.FAILED,
         comparison=comparison._replace(missing=tuple(missing), unproven=tuple(unproven)),
     )
 
@@ -125,7 +131,12 @@ def _record(results: Sequence[ProbeResult], survey: Survey, store: ResultStore) 
         for result in results:
             last = proofs.get(result.target.key)
             # Keep the last result if the program is still there: this process may just have a shorter PATH.
-            if result.status is CheckStatus.SKIPPED and last and os.path.exists(last.program):
+            if (
+                result.status is CheckStatus.SKIPPED
+                and not result.program
+                and last
+                and os.path.exists(last.program)
+            ):
                 continue
             to_store.append((_short_result(result, survey), list(_problems(result, last))))
             proofs[result.target.key] = _proof(result, survey, last)
@@ -177,6 +188,9 @@ def _problems(result: ProbeResult, last: Proof | None) -> Iterator[Problem]:
             drift = bool(last and miss.path in last.seen)
             problem = error(NOT_LOADED, f"{target.subject}/{miss.name}", message, miss.remedy, drift=drift)
             yield problem._replace(dismissed=miss.dismissed)
+        for each in result.comparison.still_loaded:
+            message = f"{who} still loads {each.name}: {each.reason}."
+            yield error(STILL_LOADED, f"{target.subject}:{each.path}", message, each.remedy)
     elif result.status is CheckStatus.FAILED:
         remedy = f"Check that it starts, then:  skilld check discovery --agent {target.agent}"
         yield error("probe-failed", target.subject, f"{who} could not be asked: {result.reason}.", remedy)

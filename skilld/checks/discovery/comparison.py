@@ -16,6 +16,7 @@ from skilld.text import command_line, one_line
 _LINK_FAULTS = {
     "pending": ("its link is not in place", "Make it:  skilld sync"),
     "conflict": ("something else has its name at {path}", "See what it is:  skilld check links"),
+    "copy-edited": ("its copy at {path} was edited", "Keep one of the two:  skilld resolve --all"),
 }
 
 
@@ -38,6 +39,7 @@ class Comparison(NamedTuple):
     unproven: tuple[SkillRemark, ...] = ()  # this probe cannot show them either way
     twice: tuple[SkillRemark, ...] = ()
     unexpected: tuple[SkillRemark, ...] = ()
+    still_loaded: tuple[SkillRemark, ...] = ()  # library skills that the agent should not get
 
 
 class Comparer:
@@ -108,7 +110,7 @@ class Comparer:
 
     def _matches(self, expected: Expected) -> list[Loaded]:
         """Return the entries of the answer that show that this skill is loaded."""
-        with_path = self.by_real.get(expected.source.real, [])
+        with_path = self.by_real.get(expected.real, [])
         if self.cwd:  # it also walks up into other folders, and those do not count
             with_path = [skill for skill in with_path if _skills_folder(skill) == expected.folder.real]
         if with_path or expected.fault:
@@ -162,7 +164,7 @@ class Comparer:
         quirk = next(
             (CAUSE_AND_REMEDY[trait] for trait in expected.traits() if trait in quirks.refuses), None
         )
-        if complaint := self.complaints.get(source.real):
+        if complaint := self.complaints.get(expected.real):
             reason = f'it says "{one_line(complaint)[:300]}"'
             if quirk is None:
                 return reason, f"Fix {tilde(source.file)}."
@@ -217,7 +219,7 @@ def _describe_location(skill: Loaded, wanted: Sequence[Expected]) -> str:
     if not skill.path:
         return "it is not in skilld's layout"
     around = set(path_and_parents(_real_folder(skill.path)))
-    outer = next((expected.source for expected in wanted if expected.source.real in around), None)
+    outer = next((expected.source for expected in wanted if expected.real in around), None)
     return tilde(os.path.dirname(skill.path)) + (f", inside the skill {outer.name}" if outer else "")
 
 

@@ -31,7 +31,7 @@ def results_json(results: Sequence[ProbeResult]) -> list[dict[str, object]]:
             "expected": result.expected,
             **{
                 kind: [remark._asdict() for remark in getattr(result.comparison, kind, ())]
-                for kind in ("missing", *_HARMLESS)
+                for kind in ("missing", "still_loaded", *_HARMLESS)
             },
         }
         for result in results
@@ -50,6 +50,12 @@ def result_groups(results: Sequence[ProbeResult], only_misses: bool = False) -> 
             Item((("  ", label, f" {miss.name}: {miss.reason}"), ("    ", miss.remedy))) for miss in misses
         ]
         groups.append(Group(items))
+        label = "still loaded", Style.BAD
+        items = [
+            Item((("  ", label, f" {each.name}: {each.reason}"), ("    ", each.remedy)))
+            for each in comparison.still_loaded
+        ]
+        groups.append(Group(items))
         if not only_misses:
             for kind, words in _HARMLESS.items():
                 lines = (f"  {words} {each.name}: {each.reason}" for each in getattr(comparison, kind))
@@ -61,7 +67,7 @@ def _heading(result: ProbeResult, dismissed: int) -> Group:
     target = result.target
     summary = result.summary if result.comparison else f"{result.status}, as {result.reason}"
     return single_line(
-        f"{title(target.agent).split()[0]} discovery: ",
+        f"{title(target.agent).removesuffix(' Code').removesuffix(' CLI')} discovery: ",
         (summary, _STYLES[result.status]),
         f" (started in {tilde(target.cwd)})" if target.cwd else "",
         f", {dismissed:,} dismissed" if dismissed else "",

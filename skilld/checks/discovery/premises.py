@@ -11,6 +11,7 @@ from collections.abc import Collection
 from skilld.agents import registry
 from skilld.agents.model import Folders
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, expectations
+from skilld.checks.discovery.hidden_links import STILL_LOADED, withheld_source
 from skilld.checks.discovery.proofs import Proof, digest_of, proofs_file
 from skilld.checks.discovery.targets import ProbeTarget, folders_read
 from skilld.checks.results import ResultStore
@@ -76,4 +77,11 @@ def still_valid_problems(survey: Survey, results: ResultStore, target: ProbeTarg
     subjects = {f"{target.subject}/{source.name}" for source in sources if source.path in paths}
     if NO_ANSWER in paths:
         subjects.add(target.subject)
-    return [problem for problem in results.problems.of(target.key) if problem.subject in subjects]
+
+    def is_valid(problem: Problem) -> bool:
+        if problem.code == STILL_LOADED:
+            link = problem.subject.removeprefix(f"{target.subject}:")
+            return withheld_source(link, survey, target) is not None
+        return problem.subject in subjects
+
+    return list(filter(is_valid, results.problems.of(target.key)))

@@ -7,8 +7,8 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
 from skilld.agents.model import Agent, Environment
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply
@@ -18,14 +18,20 @@ from skilld.problems import reason
 from skilld.system import processes
 from skilld.system.files import read_file, stamp_of
 from skilld.system.paths import path_and_parents
+from skilld.system.private_network import loopback_network
 from skilld.text import one_line
 
 _POLL_INTERVAL = 0.02
+_SERVER_POLL_INTERVAL = 0.2
 _MOST_OUTPUT = 256 << 20
 
 
 class ProbeError(Exception):
     """The agent gave no answer that can be relied on."""
+
+
+class NoPrivateNetworkError(ProbeError):
+    """The agent was not started, because it could have reached the network."""
 
 
 def find_program(agent: Agent) -> str | None:
@@ -69,7 +75,7 @@ def stated_version(agent: Agent, program: str, real: Environment, cache: str, ti
     if version := package_version(program):
         return version
     with suppress(OSError), scratch_home(agent, real, with_skills=False) as scratch:
-        folders = ProbeFolders(f"{scratch.top}/cwd", os.devnull, _cache_for(program, f"{cache}/{agent.name}"))
+        folders = ProbeFolders(f"{scratch.top}/cwd", os.devnull, cache_for(program, f"{cache}/{agent.name}"))
         variables = {**scratch.variables, **_probe_of(agent).ask(folders).variables}
 
         def output_of(flag: str) -> str:
@@ -81,6 +87,15 @@ def stated_version(agent: Agent, program: str, real: Environment, cache: str, ti
         ):
             return found[0]
     return None
+
+
+def as_installed(agent: Agent, program: str, real: Environment, cache: str, timeout: float) -> Agent:
+    """Return the agent's successor if the program is of that version, and otherwise the agent itself."""
+    if agent.successor is None:
+        return agent
+    first_major, successor = agent.successor
+    major = (stated_version(agent, program, real, cache, timeout) or "").partition(".")[0]
+    return successor if major.isdecimal() and int(major) >= first_major else agent
 
 
 def _in_real_home(skill: Loaded, scratch: ScratchHome) -> Loaded:
@@ -127,7 +142,7 @@ def run_agent(
     """Run the agent's probe in this scratch home, and return its output and its log unparsed."""
     probe = _probe_of(agent)
     folders = ProbeFolders(
-        cwd or f"{scratch.top}/cwd", f"{scratch.top}/debug.log", _cache_for(program, f"{cache}/{agent.name}")
+        cwd or f"{scratch.top}/cwd", f"{scratch.top}/debug.log", cache_for(program, f"{cache}/{agent.name}")
     )
     question = probe.ask(folders)
     if question.settings:
@@ -139,39 +154,87 @@ def run_agent(
             return read_reply(agent, Reply(stdout)) is not None
         return False
 
-    reply = _run_process(
-        program, question, scratch, folders.cwd, timeout, is_complete if probe.needs_open_input else None
-    )
+    variables = {**scratch.variables, **question.variables}
+    with ExitStack() as stack:
+        stack.callback(processes.end_those_in_home, scratch.home)
+        command = [program]
+        if probe.needs_private_network:
+            command[:0] = stack.enter_context(_private_network())
+        if question.server:
+            stack.enter_context(_ready_server(command, question, variables, folders.cwd, timeout))
+        reply = run_program(
+            [*command, *question.arguments],
+            variables,
+            folders.cwd,
+            timeout,
+            requests=question.requests,
+            is_complete=is_complete if probe.needs_open_input else None,
+        )
     with suppress(OSError):
         return reply._replace(log=read_file(folders.log, _MOST_OUTPUT).decode(errors="replace"))
     return reply
 
 
-def _run_process(
-    program: str,
-    question: Question,
-    scratch: ScratchHome,
+@contextmanager
+def _private_network() -> Iterator[tuple[str, ...]]:
+    """Yield what goes before a command line to run it with only loopback. Raise if that cannot be had."""
+    with loopback_network() as network:
+        if not network.is_private:
+            raise NoPrivateNetworkError(
+                "it tries to reach the network, and this system cannot start it without one"
+            )
+        yield network.prefix
+
+
+@contextmanager
+def _ready_server(
+    command: Sequence[str], question: Question, variables: Mapping[str, str], cwd: str, timeout: float
+) -> Iterator[None]:
+    """Start the agent's server, wait until it has loaded its skills, and end it afterwards."""
+    argv, deadline = [*command, *question.server], time.monotonic() + timeout
+    with (
+        tempfile.TemporaryFile() as output,
+        processes.started(argv, subprocess.DEVNULL, output, output, variables, cwd) as server,
+    ):
+        while True:
+            left = deadline - time.monotonic()
+            if left <= 0:
+                raise ProbeError(f"it gave no answer within {timeout:g} s")
+            answer = processes.run([*command, *question.ready], timeout=left, env=variables, cwd=cwd)
+            if question.ready_text in answer.stdout:
+                break
+            if server.poll() is not None:
+                raise _ended(server.returncode, Reply(processes.written(output)))
+            time.sleep(_SERVER_POLL_INTERVAL)
+        yield
+
+
+def run_program(
+    argv: Sequence[str],
+    variables: Mapping[str, str],
     cwd: str,
     timeout: float,
-    is_complete: Callable[[str], bool] | None,
+    requests: Sequence[object] = (),
+    is_complete: Callable[[str], bool] | None = None,
+    done: Callable[[], bool] = lambda: False,
 ) -> Reply:
-    """Start the program, send it the requests, and return its output. Raise if it fails or times out.
+    """Start a program, send it the requests, and return its output. Raise if it fails or times out.
 
-    With `is_complete`, its input stays open, and it is ended as soon as that accepts its output.
+    It is ended early once `done` says so, and then its exit code does not matter. With `is_complete`, its
+    input stays open, and it is ended as soon as that accepts its output.
     """
     # Output goes to files: OpenCode cuts what it writes to a pipe at 128 KiB.
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        argv, variables = [program, *question.arguments], {**scratch.variables, **question.variables}
-        stdin = subprocess.PIPE if question.requests else subprocess.DEVNULL
+        stdin = subprocess.PIPE if requests else subprocess.DEVNULL
         with processes.started(argv, stdin, stdout, stderr, variables, cwd) as process:
             if process.stdin:
-                requests = "".join(json.dumps(request) + "\n" for request in question.requests)
+                lines = "".join(json.dumps(request) + "\n" for request in requests)
                 with suppress(BrokenPipeError):
-                    os.write(process.stdin.fileno(), requests.encode())
+                    os.write(process.stdin.fileno(), lines.encode())
                 if not is_complete:
                     process.stdin.close()
             deadline, size = time.monotonic() + timeout, 0
-            while process.poll() is None:
+            while process.poll() is None and not done():
                 last_size = size
                 size = sum(os.fstat(file.fileno()).st_size for file in (stdout, stderr))
                 if is_complete and size != last_size and is_complete(processes.written(stdout)):
@@ -183,14 +246,18 @@ def _run_process(
                 time.sleep(_POLL_INTERVAL)
             code = process.poll()
         reply = Reply(processes.written(stdout), processes.written(stderr))
-    if code:
-        ending = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
-        printed = _end_of_output(reply)
-        raise ProbeError(f"it {ending} ({printed})" if printed else f"it {ending}")
+    if code and not done():
+        raise _ended(code, reply)
     return reply
 
 
-def _cache_for(program: str, folder: str) -> str:
+def _ended(code: int, reply: Reply) -> ProbeError:
+    ending = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
+    printed = _end_of_output(reply)
+    return ProbeError(f"it {ending} ({printed})" if printed else f"it {ending}")
+
+
+def cache_for(program: str, folder: str) -> str:
     """Return a cache folder for this build of the program, and remove those of other builds."""
     name = "-".join(map(str, stamp_of(program) or ())) or "unknown"
     with suppress(OSError):

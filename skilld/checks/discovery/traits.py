@@ -9,6 +9,7 @@ from typing import NamedTuple
 from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE
 from skilld.catalog.frontmatter import Frontmatter, OverLimitError, Shape, read_frontmatter
+from skilld.checks.discovery.claude_yaml import line_that_claude_rejects, unindented_line_in_quotes
 from skilld.system.files import read_file
 from skilld.text import decode, wide_encoding
 
@@ -44,9 +45,18 @@ CAUSE_AND_REMEDY = {
     Trait.NUMBER_FOR_TEXT: ("YAML reads its name or description as a number or a truth value", _QUOTE_IT),
     Trait.LIST_DESCRIPTION: ("YAML reads its description as a list or a table", _QUOTE_IT),
     Trait.LIST_HINT: ("YAML reads its argument-hint as a list", _QUOTE_IT),
+    Trait.UNINDENTED_LINE: (
+        "a quoted value goes on in a line that is not indented",
+        "Indent that line.",
+    ),
     Trait.BAD_YAML: (
         "its frontmatter is not valid YAML",
         "Fix that line: indent with spaces, and quote the value.",
+    ),
+    Trait.DROPPED_FIELDS: (
+        "Claude cannot parse its frontmatter, so it offers the bare body and drops every field, "
+        "`disable-model-invocation` too",
+        "Indent each line that continues a value, and quote the value.",
     ),
     Trait.NO_NAME: ("it has no name", "Add `name:` with the folder's name."),
     Trait.NO_DESCRIPTION: (
@@ -103,6 +113,8 @@ def examine(folder: str) -> Examined:
         traits[Trait.NO_FRONTMATTER] = 1
     else:
         traits.update((*_syntax_traits(front, text), *_value_traits(front), *_invocation_traits(front)))
+        if line := line_that_claude_rejects(front, text):
+            traits[Trait.DROPPED_FIELDS] = line
     return Examined(traits, front, text)
 
 
@@ -139,6 +151,8 @@ def _syntax_traits(front: Frontmatter, text: str) -> Iterator[tuple[Trait, int]]
             if (trait := _yaml_fault(key, lines[field.line - 1].partition(":")[2].strip()))
         ]
         yield from faults or [(Trait.BAD_YAML, front.line)]
+    elif line := unindented_line_in_quotes(front, text):
+        yield Trait.UNINDENTED_LINE, line
 
 
 def _yaml_fault(key: str, value: str) -> Trait | None:

@@ -1,0 +1,49 @@
+"""Describes Kilo Code, which is derived from OpenCode 1: its folders, and how to probe it."""
+
+from collections.abc import Iterator
+
+from skilld.agents.known import opencode
+from skilld.agents.model import Agent, Environment, Folders
+from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
+from skilld.agents.settings import Switch
+
+
+def folders(env: Environment) -> Folders:
+    home = env.xdg_config("kilo")
+    return Folders(
+        home=home,
+        private=env.path(".kilo/skills"),
+        also=(env.common, env.claude, env.path(".kilocode/skills"), f"{home}/skills"),
+        other_homes=(env.path(".kilo"), env.path(".kilocode")),
+    )
+
+
+def ask(_: ProbeFolders) -> Question:
+    variables = {
+        "KILO_DISABLE_AUTOUPDATE": "1",
+        "KILO_DISABLE_DEFAULT_PLUGINS": "1",
+        "KILO_DISABLE_MODELS_FETCH": "1",
+        "KILO_TELEMETRY_LEVEL": "off",
+        "npm_config_offline": "true",
+    }
+    return Question(("debug", "skill", "--pure"), variables)
+
+
+def read(reply: Reply) -> Answer:
+    skills = (Loaded(skill["name"], skill["location"]) for skill in json_list(reply.stdout))
+    return Answer(tuple(skill for skill in skills if skill.path != "builtin"))
+
+
+def switches(folders: Folders) -> Iterator[Switch]:
+    return opencode.switches(folders, program="kilo")
+
+
+AGENT = Agent(
+    name="kilo",
+    title="Kilo Code",
+    folders=folders,
+    variables=("XDG_CONFIG_HOME",),
+    quirks=opencode.AGENT.quirks,
+    probe=Probe("kilo", ask, read, needs_private_network=True),
+    switches=switches,
+)
