@@ -1,11 +1,11 @@
 """`export`: writes skills as plain folders for image builds, or as zip files for uploads."""
 
-import filecmp
 import os
 import stat
 import tempfile
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.actions.selecting import Selected, select
@@ -13,12 +13,13 @@ from skilld.catalog import Source
 from skilld.catalog.resolve import effective_or_first
 from skilld.problems import Problem, SkilldError, reason
 from skilld.reconcile.copies import Content
-from skilld.reconcile.copies.surveying import content_reader
 from skilld.reconcile.copies.writing import write_content
+from skilld.reconcile.copy_survey import content_reader
 from skilld.reconcile.link_problems import copy_incomplete
+from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import Survey
 from skilld.system import trees
-from skilld.system.paths import real_path, tilde, within_any
+from skilld.system.paths import path_and_parents, real_path, tilde, within_any
 from skilld.system.renames import move
 
 
@@ -37,14 +38,18 @@ class ExportResult(NamedTuple):
 def export(survey: Survey, selectors: Sequence[str], folder: str, as_zip: bool) -> ExportResult:
     """Write each selected skill into the folder, whole or not at all. Nothing that is there is replaced."""
     selection = select(survey, selectors)
-    _refuse_folder_in_skill(survey, folder, as_zip)
+    _check_folder(survey, folder)
     reader = content_reader(survey)
     result = ExportResult([], [error.problem for _, error in selection.failures])
+    taken: dict[str, Source] = {}  # by the name that it gets
     for selected in selection.skills:
         try:
             source = _source(survey, selected)
-            if any(each.source == source.path for each in result.skills):
+            if source in taken.values():
                 continue
+            if (first := taken.setdefault(source.link.casefold(), source)) != source:
+                message = f"{source.label} is not exported, as {first.label} has the same name."
+                raise SkilldError("export-exists", source.path, message, "Export it to another folder.")
             content = reader.read(source)
             result.skills.append(_export_one(source, content, folder, as_zip))
             if content.gaps:
@@ -54,10 +59,19 @@ def export(survey: Survey, selectors: Sequence[str], folder: str, as_zip: bool) 
     return result
 
 
-def _refuse_folder_in_skill(survey: Survey, folder: str, as_zip: bool) -> None:
-    if not as_zip and within_any(real_path(folder), {each.source.real for each in survey.catalog.entries}):
-        message = f"{tilde(folder)} lies in a skill, which would then hold other skills."
-        raise SkilldError("export-in-skill", folder, message, "Choose another folder for --to.")
+def _check_folder(survey: Survey, folder: str) -> None:
+    """Raise if the folder cannot be one, or if what is written there would change what the agents get."""
+    real, remedy = real_path(folder), "Choose another folder with --to."
+    if within_any(real, {each.source.real for each in survey.catalog.entries}):
+        message = f"{tilde(folder)} lies in a skill, so the export would become part of that skill."
+        raise SkilldError("export-in-skill", folder, message, remedy)
+    if within_any(real, {each.real for each in survey.routes.folders.values() if each.role is Role.TARGET}):
+        message = f"{tilde(folder)} is in a folder that skilld fills itself."
+        remedy += ' For copies that follow the library, give that target `mode = "copy"` in the config.'
+        raise SkilldError("export-in-target", folder, message, remedy)
+    nearest = next(step for step in (*path_and_parents(folder), "/") if os.path.lexists(step))
+    if not os.path.isdir(nearest):
+        raise SkilldError("export-failed", folder, f"{tilde(nearest)} is not a folder.", remedy)
 
 
 def _source(survey: Survey, selected: Selected) -> Source:
@@ -98,9 +112,10 @@ def _write(content: Content, name: str, path: str, as_zip: bool) -> bool:
         if not os.path.lexists(path):
             move(draft, path)
             return True
-        if filecmp.cmp(draft, path, shallow=False) if as_zip else trees.digest(draft) == trees.digest(path):
-            return False
-    message = f"{tilde(path)} exists and has other content, so it was left as it is."
+        with suppress(OSError):  # what cannot be compared is not the same
+            if trees.digest(draft) == trees.digest(path):
+                return False
+    message = f"{tilde(path)} exists and differs from this export, so it was left as it is."
     remedy = "Remove it first, or choose another folder with --to."
     raise SkilldError("export-exists", path, message, remedy)
 

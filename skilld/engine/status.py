@@ -69,6 +69,11 @@ class LinkState(NamedTuple):
     path: str  # the skill's path there
     state: str  # `linked`, `resident`, `pending`, or the code of the problem that blocks the link
 
+    @property
+    def state_text(self) -> str:
+        """The state, in the word that a report for a person has."""
+        return "copied" if self.state == "linked" and self.folder.copies else self.state
+
 
 class Status(NamedTuple):
     daemon: Liveness

@@ -60,9 +60,9 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     scans = tuple(scan_root(root, reader, is_ours, mounts, targets) for root in config.roots)
     has_copies = any(listing.folder.copies or listing.markers for listing in listings.values())
     if has_copies:
-        from skilld.reconcile.copies import surveying
+        from skilld.reconcile import copy_survey
 
-        routes, listings = surveying.without_roots(routes, listings, scans)
+        routes, listings = copy_survey.without_roots(routes, listings, scans)
     holds = find_holds(scans, listings.values(), last, release=options.force)
     sources = (source for scan in scans for source in scan.sources)
     catalog = resolve(config.roots, sources, holds.sources, inputs.policy)
@@ -85,7 +85,9 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     copies = NO_COPIES
     if has_copies:
         to_generate, hashes = [change.path for change in generated], _last_hashes(store)
-        copies = surveying.survey_copies(inputs.places, scans, listings, layout, mounts, hashes, to_generate)
+        copies = copy_survey.survey_copies(
+            inputs.places, scans, listings, layout, mounts, hashes, to_generate
+        )
     plan = diff(layout, observations, ownership, holds, options, copies)
 
     found = tuple(_found_skills(plan, routes, scans, reader, mounts))

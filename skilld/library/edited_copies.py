@@ -1,16 +1,29 @@
 """Turns a copy that somebody has edited back into a skill, for `resolve`."""
 
 import os
+import stat
 from collections.abc import Mapping
 
-from skilld.catalog import COPY_MARKER, Source
-from skilld.catalog.files import list_files
+from skilld.catalog import COPY_MARKER, SKILL_FILE, Source
+from skilld.catalog.files import SPECIAL_FILE, list_files
 from skilld.library.proposal import LibraryContext, Proposal
-from skilld.library.transaction import replacing
+from skilld.library.transaction import refuse_foreign_folders, replacing
+from skilld.problems import SkilldError
 from skilld.reconcile.copies import Content, read_marker
-from skilld.reconcile.copies.surveying import content_reader
+from skilld.reconcile.copy_survey import content_reader
 from skilld.system import trees
-from skilld.system.paths import real_path, tilde, within
+from skilld.system.paths import read_link, real_path, tilde, within
+from skilld.text import quote
+
+
+def refuse_if_unmovable(copy: str) -> None:
+    """Raise if the copy has something that can be neither compared nor moved to the trash."""
+    refuse_foreign_folders(real_path(copy))
+    for name, cause in sorted(list_files(real_path(copy)).not_kept.items()):
+        if cause == SPECIAL_FILE:
+            path = f"{copy}/{name}"
+            message = f"{tilde(path)} is a pipe, a socket or a device, which cannot go to the trash."
+            raise SkilldError("special-file", path, message, f"Remove it first:  rm {quote(tilde(path))}")
 
 
 def as_source(context: LibraryContext, source: Source, copy: str) -> str:
@@ -49,6 +62,23 @@ def _has_room(draft: str, name: str) -> bool:
     return os.path.isdir(folder) and real_path(folder) == folder
 
 
+def new_link_out(source: Source, content: str) -> str | None:
+    """Return a symlink in the folder `content` that leads out of it, and that the source does not have.
+
+    From the library, a link that a sandbox has made would reach files that the sandbox itself cannot.
+    """
+    top = real_path(content)
+    for name, status in trees.entries(top):
+        if not stat.S_ISLNK(status.st_mode):
+            continue
+        text = os.readlink(f"{top}/{name}")
+        written = os.path.normpath(os.path.join(os.path.dirname(name), text))
+        stays_inside = written.split("/")[0] not in ("", "..") and within(real_path(f"{top}/{name}"), top)
+        if not stays_inside and text != read_link(f"{source.real}/{name}"):
+            return name
+    return None
+
+
 def is_of_a_shell(context: LibraryContext, copy: str) -> bool:
     """Tell whether this is a copy of a trigger shell, and not of the skill itself."""
     marker = read_marker(copy)
@@ -64,6 +94,8 @@ def has_source_moved_on(context: LibraryContext, source: Source, copy: str) -> b
 def releasing(copy: str) -> Proposal:
     """Return the part that takes the marker out of a copy, which then is a folder like any other."""
     step = replacing(f"{real_path(copy)}/{COPY_MARKER}", None)
-    return Proposal(
-        "", steps=(step,), lines=(f"Keep {tilde(copy)} as a skill of its own, which you can adopt.",)
+    is_skill = os.path.isfile(f"{copy}/{SKILL_FILE}")
+    what = (
+        "a skill of its own, which you can adopt" if is_skill else f"a plain folder. It has no {SKILL_FILE}"
     )
+    return Proposal("", steps=(step,), lines=(f"Keep {tilde(copy)} as {what}.",))

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from skilld.capabilities.reading import gains_between
 from skilld.capabilities.wording import gain_lines
-from skilld.catalog import COPY_MARKER, Source
+from skilld.catalog import COPY_MARKER, SKILL_FILE, Source
 from skilld.catalog.resolve import effective_or_first
 from skilld.library import edited_copies
 from skilld.library.drafts import check_leaks_in_folder
@@ -35,9 +35,7 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
         return text_part(f"{source.name} has no leftover copy.")
     digest = trees.digest(source.real)
     # A history of its own may hold commits that are nowhere else.
-    differing = [
-        path for path in copies if trees.digest(copies[path]) != digest or os.path.lexists(f"{path}/.git")
-    ]
+    differing = [path for path in copies if trees.digest(copies[path]) != digest or _has_git(path)]
     contents = {trees.digest(copies[path]) for path in differing}
     kept = next((path for path in copies if chosen and real_path(chosen) == real_path(path)), None)
     if chosen and not kept:
@@ -45,8 +43,9 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
         raise SkilldError("not-a-copy", chosen, f"{tilde(chosen)} is not a copy of {source.name}.", remedy)
     if differing and not chosen and (keep is None or (keep is Keep.COPY and len(contents) > 1)):
         same = _trash(source, [path for path in copies if path not in differing], differing)
+        usable = [path for path in differing if not _why_not_kept(context, source, path, copies[path])]
         return same._replace(
-            skipped=((source.name, _how_to_choose(source, differing, len(contents))),),
+            skipped=((source.name, _how_to_choose(source, differing, usable, len(contents))),),
             differing_copies=(_variants(source, {path: copies[path] for path in differing}),),
         )
     proposal = _trash(source, list(copies), differing)
@@ -59,6 +58,10 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
     return proposal._replace(
         diff=tuple(line for path in differing for line in _diff(source, path, copies[path]))
     )
+
+
+def _has_git(copy: str) -> bool:
+    return any(".git" in (*folders, *files) for _, folders, files in os.walk(copy))
 
 
 def _source_and_copies(context: LibraryContext, name: str) -> tuple[Source, dict[str, str]]:
@@ -74,8 +77,11 @@ def _source_and_copies(context: LibraryContext, name: str) -> tuple[Source, dict
 
 
 def _edited_copies(context: LibraryContext, name: str) -> list[str]:
-    paths = context.survey.edited_copies()
-    return [path for path in paths if os.path.basename(path).casefold() == name.casefold()]
+    edited = context.survey.edited_copies()
+    paths = [path for path in edited if os.path.basename(path).casefold() == name.casefold()]
+    for path in paths:
+        edited_copies.refuse_if_unmovable(path)
+    return paths
 
 
 def _without_source(context: LibraryContext, name: str, copies: Sequence[str], keep: Keep | None) -> Proposal:
@@ -105,7 +111,7 @@ def _trash(source: Source, copies: Sequence[str], differing: Sequence[str]) -> P
     lines = []
     for path in copies:
         how = "differs from" if path in differing else "is identical to"
-        history = " Its .git goes with it." if os.path.lexists(f"{path}/.git") else ""
+        history = " Its .git goes with it." if _has_git(path) else ""
         lines.append(f"Move {tilde(path)}, which {how} {source.label}, to the trash.{history}")
     return Proposal(
         command=f"resolve {source.name}",
@@ -115,16 +121,26 @@ def _trash(source: Source, copies: Sequence[str], differing: Sequence[str]) -> P
     )
 
 
+def _why_not_kept(context: LibraryContext, source: Source, copy: str, real: str) -> str | None:
+    """Say why this copy, whose content is at `real`, cannot take the place of the library's skill."""
+    if edited_copies.is_of_a_shell(context, copy):
+        return f"{tilde(copy)} is a copy of a trigger shell, so it cannot take the place of the skill."
+    if source.path == source.root.path or os.path.lexists(f"{source.real}/.git"):
+        return f"{tilde(source.real)} is a whole root or a git checkout, which skilld does not replace."
+    if not os.path.lexists(f"{copy}/{SKILL_FILE}"):
+        return f"{tilde(copy)} has no {SKILL_FILE}, so it cannot take the place of the skill."
+    folder = context.survey.routes.folders[real_path(os.path.dirname(copy))]
+    is_untrusted = folder.copies or copy in context.survey.edited_copies()
+    if is_untrusted and (link := edited_copies.new_link_out(source, real)):
+        return f"{tilde(copy)}/{link} is a new symlink that leads out of the skill, so the copy is not taken."
+    return None
+
+
 def _with_content_of(
     context: LibraryContext, proposal: Proposal, source: Source, copy: str, real: str
 ) -> Proposal:
     """Add to the proposal that the library's skill gets the content of this copy, which is at `real`."""
-    message = ""
-    if edited_copies.is_of_a_shell(context, copy):
-        message = f"{tilde(copy)} is a copy of a trigger shell, so it cannot take the place of the skill."
-    elif source.path == source.root.path or os.path.lexists(f"{source.real}/.git"):
-        message = f"{tilde(source.real)} is a whole root or a git checkout, which skilld does not replace."
-    if message:
+    if message := _why_not_kept(context, source, copy, real):
         remedy = (
             f"Copy over what you want to keep. Then:  {command_line('resolve', source.name, keep='library')}"
         )
@@ -169,10 +185,12 @@ def _variants(source: Source, differing: Mapping[str, str]) -> DifferingCopies:
     )
 
 
-def _how_to_choose(source: Source, differing: Sequence[str], contents: int) -> str:
-    copy = command_line(
-        "resolve", source.name, keep="copy", from_=tilde(differing[0]) if contents > 1 else ""
-    )
+def _how_to_choose(source: Source, differing: Sequence[str], usable: Sequence[str], contents: int) -> str:
+    """`usable` are those of the differing copies that could take the place of the skill."""
     library = command_line("resolve", source.name, keep="library")
     subject = f"{join_words(map(tilde, differing))} {'differs' if len(differing) == 1 else 'differ'}"
-    return f"{subject} from {source.label}. Keep the library's:  {library}    Keep the copy:  {copy}"
+    text = f"{subject} from {source.label}. Keep the library's:  {library}"
+    if not usable:
+        return text
+    copy = command_line("resolve", source.name, keep="copy", from_=tilde(usable[0]) if contents > 1 else "")
+    return f"{text}    Keep the copy:  {copy}"

@@ -10,6 +10,7 @@ from skilld.library.project import PROJECT_LINKS
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import ANYTHING, Step, refuse_foreign_folders
 from skilld.problems import SkilldError
+from skilld.reconcile.copies.hashing import is_unedited
 from skilld.system import trees
 from skilld.system.paths import PROJECT_SKILLS, tilde
 
@@ -30,7 +31,8 @@ def undo(context: LibraryContext) -> Proposal:
         exists = os.path.lexists(move.place)
         if in_trash or exists:
             steps.append(Step(move.place, expected=ANYTHING, new=in_trash))
-        has_content = exists and not os.path.islink(move.place)
+        # A link, or a copy that a pass has made, holds nothing of the user's.
+        has_content = exists and not os.path.islink(move.place) and not is_unedited(move.place)
         if has_content:
             since = ", with the changes made since," if _changed_after(move.place, entry.at) else ""
             lines.append(f"  Move {tilde(move.place)}{since} to the trash.")

@@ -69,13 +69,18 @@ def conflict(folder: Folder, name: str, source: Source, *, found: str, remedy: s
     return warning("conflict", path, message, remedy, drift=drift)
 
 
-def copy_edited(folder: Folder, name: str, is_damaged: bool) -> Problem:
+def copy_edited(folder: Folder, name: str, *, is_damaged: bool, is_wanted: bool) -> Problem:
     path = f"{folder.path}/{name}"
     state = "whose marker is damaged" if is_damaged else "that has been edited"
+    effect = (
+        "it stays as it is and no longer follows the library"
+        if is_wanted
+        else f"it is not removed, and {folder.reader_titles} can still load it"
+    )
     return warning(
         "copy-edited",
         path,
-        f"{tilde(path)} is a copy {state}, so it stays as it is and no longer follows the library.",
+        f"{tilde(path)} is a copy {state}, so {effect}.",
         f"See the difference, and keep one:  {command_line('resolve', name)}",
         drift=True,
     )

@@ -85,6 +85,14 @@ def _list(folder: Folder, descriptor: int) -> Listing:
             with suppress(FileNotFoundError):
                 non_links[name] = _is_folder(name, descriptor)
     markers = _markers(folder, (name for name, is_folder in non_links.items() if is_folder))
+    # Another process's pass may have removed a copy, or made it a link, before its marker was read.
+    for name in non_links.keys() - markers.keys():
+        try:
+            links[name] = os.readlink(name, dir_fd=descriptor)
+        except OSError as failure:
+            if failure.errno != errno.ENOENT:
+                continue
+        del non_links[name]
     status = os.fstat(descriptor)
     return Listing(
         folder, links, non_links, tuple(stages), markers=markers, identity=(status.st_dev, status.st_ino)

@@ -312,7 +312,11 @@ class _FolderPlanner:
     def _add_edited(self, name: str, marker: Marker) -> None:
         self._keep_in_ledger(name, marker.source)
         self.edited.append(name)
-        self.problems.append(link_problems.copy_edited(self.folder, name, is_damaged=marker == DAMAGED))
+        self.problems.append(
+            link_problems.copy_edited(
+                self.folder, name, is_damaged=marker == DAMAGED, is_wanted=name in self._wanted
+            )
+        )
 
     def _plan_foreign_dangling_link(self, name: str, link: OtherLink) -> None:
         """Plan for somebody else's link in a target, which leads nowhere and has no wanted name."""

@@ -60,6 +60,24 @@ def test_symlink_that_leaves_the_library_is_left_out_and_named(library, skill):
 
 
 def test_bad_destinations(library, skill):
+    library.link("out/deploy.zip", "nowhere")
+    before = snapshot(library.path)
     library.run("export", "deploy", code=2)
-    assert codes(library.json("export", "deploy", "--to", skill / "out", code=1)) == ["export-in-skill"]
-    assert codes(library.json("export", "deploy", "--to", "host/common.md", code=1)) == ["export-failed"]
+    library.run("export", "deploy", "--zip", "--to", "", code=2)
+    assert codes(library.json("export", "deploy", "--zip", cwd=skill, code=1)) == ["export-in-skill"]
+    assert codes(library.json("export", "deploy", "--zip", "--to", "out", code=1)) == ["export-exists"]
+    for folder, code in {
+        skill / "out": "export-in-skill",
+        library.claude: "export-in-target",
+        "host/common.md/below": "export-failed",
+    }.items():
+        assert codes(library.json("export", "*", "--to", folder, code=1)) == [code]
+    assert snapshot(library.path) == before
+
+
+def test_second_source_of_a_name_is_not_passed_off_as_exported(library):
+    report = library.json("export", "root:team", "root:host", "--to", "out", code=1)
+    assert [each["source"] for each in report["skills"]] == [
+        f"{library.path}/team/{name}" for name in ("deploy", "review")
+    ]
+    assert "team/deploy has the same name" in report["problems"][0]["message"]

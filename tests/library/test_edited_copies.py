@@ -59,6 +59,52 @@ def test_it_says_when_the_library_has_changed_too(home, copy):
     assert "never got" in home.run("resolve", "deploy", "--keep", "copy", "--yes").stdout
 
 
+def test_undo_names_an_edit_that_was_made_since(home, copy):
+    home.run("resolve", "deploy", "--keep", "library", "--yes")
+    assert "changes made since" not in home.run("undo", code=1).stdout
+    home.write("box/deploy/later.md", "later")
+    assert "changes made since" in home.run("undo", code=1).stdout
+
+
+UNFIT = {
+    "no SKILL.md": lambda home, copy: (copy / "SKILL.md").unlink(),
+    "an absolute symlink": lambda home, copy: (copy / "key").symlink_to(home.write(".ssh/key", "secret")),
+    "a symlink that works only from the root": lambda home, copy: (copy / "key").symlink_to("../common"),
+    "a symlink for the SKILL.md": lambda home, copy: home.link(copy / "SKILL.md", home.write("key", "x")),
+    "a symlink, and no marker": lambda home, copy: ((copy / "up").symlink_to(".."), (copy / MARKER).unlink()),
+}
+
+
+@pytest.mark.parametrize("edit", UNFIT)
+def test_copy_that_is_no_skill_or_reaches_out_of_itself_is_neither_offered_nor_taken(home, copy, edit):
+    UNFIT[edit](home, copy)
+    before = snapshot(copy), snapshot(home / "host")
+    assert "--keep copy" not in home.run("resolve", "deploy", code=1).stdout
+    assert codes(home.json("resolve", "deploy", "--keep", "copy", "--yes", code=1)) == ["not-replaceable"]
+    assert (snapshot(copy), snapshot(home / "host")) == before
+    assert codes(home.json("resolve", "deploy", "--keep", "library", "--yes")["sync"]) == []
+
+
+def test_new_symlink_that_stays_inside_is_taken(home, copy):
+    home.link("box/deploy/docs/alias.md", "../notes.md")
+    home.run("resolve", "deploy", "--keep", "copy", "--yes")
+    assert home.links("host/deploy/docs") == {"alias.md": "../notes.md"}
+
+
+def test_repository_deep_in_a_copy_needs_a_choice(home, copy):
+    (copy / "notes.md").unlink()
+    home.write("box/deploy/common/.git/HEAD", "the only one")
+    home.run("resolve", "deploy", "--yes", code=1)
+    assert ".git goes with it" in home.run("resolve", "deploy", "--keep", "library", "--yes").stdout
+
+
+def test_pipe_in_a_copy_is_named_with_a_remedy_that_works(home, copy):
+    os.mkfifo(copy / "pipe")
+    [problem] = home.json("resolve", "deploy", "--keep", "library", "--yes", code=1)["problems"]
+    assert home.shell(problem["remedy"].partition(":  ")[2]).returncode == 0
+    home.run("resolve", "deploy", "--keep", "library", "--yes")
+
+
 def test_damaged_marker_alone_needs_no_choice(home, copy):
     (copy / "notes.md").unlink()
     (copy / MARKER).write_text("")

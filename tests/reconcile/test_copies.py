@@ -3,12 +3,16 @@
 import json
 import os
 import shutil
+import sys
+from collections.abc import Iterator
 
 import pytest
 
+from skilld.reconcile import copy_survey, observe
 from skilld.system import trees
 from tests.support.copies import BOX, MARKER, causes, files, is_copy_of, with_box
-from tests.support.home import codes, counts, skill_text, snapshot
+from tests.support.forking import fork, wait
+from tests.support.home import codes, counts, need, skill_text, snapshot
 from tests.support.records import decide
 
 
@@ -102,6 +106,40 @@ def test_edited_copy_is_never_replaced_or_removed_and_never_flows_back(home, box
     assert (snapshot(box), snapshot(home / "host")) == before
 
 
+def test_reports_call_it_a_copy_and_say_that_a_disabled_one_still_loads(home, box):
+    assert "1 of 1 copied" in home.run("status", code=3).stdout
+    assert [each["mode"] for each in home.json("status", code=3)["targets"]] == ["copy"]
+    for command in ("show", "why"):
+        assert "copied" in home.run(command, "deploy").stdout
+        assert [each["mode"] for each in home.json(command, "deploy")["links"]] == ["copy"]
+    home.write("box/deploy/notes.md", "mine")
+    assert "can still load it" in home.run("disable", "deploy").stderr
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("moment", ["before its marker is read", "before it is hashed"])
+@pytest.mark.parametrize("change", ["replaced", "made a link", "removed"])
+def test_copy_that_a_pass_changes_while_status_looks_is_no_problem(home, box, moment, change):
+    module, step = (observe, "_markers") if "marker" in moment else (copy_survey, "survey_copies")
+    original = getattr(module, step)
+
+    def after_a_pass(*arguments):
+        setattr(module, step, original)
+        arguments = [list(each) if isinstance(each, Iterator) else each for each in arguments]
+        if change == "replaced":
+            home.write("host/deploy/notes.md", "new")
+        elif change == "made a link":
+            home.configure("host", agents=[], more=BOX.replace("copy", "link"))
+        else:
+            home.write(home.policy, '{"version": 1, "disabled": ["deploy"]}')
+        assert home.sync("--no-check", new_process=True)["changes"]
+        return original(*arguments)
+
+    assert wait(fork(home, "status", "--json", first=lambda: setattr(module, step, after_a_pass))) == 3
+    report = json.loads((home.top / "said").read_text())
+    assert (codes(report), report["found"]) == ([], [])
+
+
 def test_edit_that_keeps_the_size_and_the_time_is_noticed(home, box):
     home.sync()
     script = box / "deploy/scripts/run.sh"
@@ -119,8 +157,7 @@ def test_running_a_copy_is_no_edit(home, box):
 
 
 def test_file_that_is_open_for_writing_keeps_its_copy_in_place(home, box):
-    if not os.path.exists("/proc/locks"):
-        pytest.skip("only Linux tells which files are open for writing")
+    need(sys.platform == "linux", "Linux, which tells whether a file is open for writing")
     home.write("host/deploy/notes.md", "new")
     with (box / "deploy/SKILL.md").open("a") as file:
         assert codes(home.sync(code=1)) == ["copy-failed"]
@@ -168,7 +205,7 @@ def test_agent_that_ignores_links_gets_copies_in_place_of_its_links(home):
     assert is_copy_of(home / ".kiro/skills/deploy", home / "host/deploy")
     assert is_copy_of(home / ".kiro/skills/handmade", home.managed / "handmade")
     assert sorted(home.links(home.claude)) == ["deploy", "handmade"]
-    home.run("undo", "--yes")
+    assert "changes made since" not in home.run("undo", "--yes").stdout
     assert os.listdir(home / ".kiro/skills/handmade") == ["SKILL.md"]
     home.configure("host", agents=["kiro"], more='[[targets]]\npath = "~/.kiro/skills"\nmode = "link"')
     home.sync()

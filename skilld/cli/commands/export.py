@@ -27,6 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.to == "":
+        raise InputError("usage", "export", "--to needs the name of a folder.", "See:  skilld export --help")
     if not (arguments.zip or arguments.to):
         raise InputError("usage", "export", "export needs --zip or --to DIR.", "See:  skilld export --help")
     folder = absolute(arguments.to or ".")

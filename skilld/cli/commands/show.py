@@ -61,7 +61,8 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
             "sources": [{**entry_json(entry), **origin_json(survey, entry)} for entry in entries],
             "found": found_json(found),
             "links": [
-                {"path": path, "state": state, "agents": sorted(f.readers)} for f, path, state in links
+                {"path": path, "state": state, "mode": folder.mode, "agents": sorted(folder.readers)}
+                for folder, path, state in links
             ],
             "capabilities": [each.to_json() for each in capabilities],
             "not_read": unreadable,
@@ -71,8 +72,13 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
     rows += (("source", tilde(e.source.path), f"root {e.source.root.name}", state_of(e)) for e in entries)
     rows += (("found", tilde(each.path), "in no root", "") for each in found)
     rows += (
-        ("link", tilde(path), folder.reader_titles if folder.readers else "", state)
-        for folder, path, state in links
+        (
+            link.folder.mode,
+            tilde(link.path),
+            link.folder.reader_titles if link.folder.readers else "",
+            link.state_text,
+        )
+        for link in links
     )
     output.columns(rows)
     if main and (origin := origin_text(survey, main, short=False)):

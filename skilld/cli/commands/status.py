@@ -142,7 +142,8 @@ def _root_json(status: RootStatus) -> dict[str, object]:
 
 def _target_json(status: TargetStatus) -> dict[str, object]:
     counts = {key: value for key, value in status._asdict().items() if key != "folder"}
-    return {"path": status.folder.path, "agents": sorted(status.folder.readers), **counts}
+    folder = status.folder
+    return {"path": folder.path, "mode": folder.mode, "agents": sorted(folder.readers), **counts}
 
 
 def _print_headline(status: Status) -> None:
@@ -248,7 +249,7 @@ def _root_counts(status: RootStatus) -> Piece:
 
 
 def _target_counts(status: TargetStatus) -> Piece:
-    text = f"{status.linked:,} of {status.wanted:,} linked"
+    text = f"{status.linked:,} of {status.wanted:,} {'copied' if status.folder.copies else 'linked'}"
     text += f", {status.resident:,} of its own" if status.resident else ""
     text += f", {status.pending:,} pending" if status.pending else ""
     return text if status.linked == status.wanted and not status.pending else (text, Style.WARN)

@@ -60,7 +60,7 @@ def _print(explanation: Explanation) -> None:
         output.line("  The config says that it is ", explanation.filter, ".")
     if explanation.links:
         output.heading("Links")
-        output.columns([(tilde(path), state) for _, path, state in explanation.links], "  ")
+        output.columns([(tilde(link.path), link.state_text) for link in explanation.links], "  ")
     _print_agents(explanation)
     if any(not note.dismissed for note in explanation.notes):
         output.heading("Lint")
@@ -111,7 +111,9 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
         "filter": explanation.filter,
         "sets": explanation.sets,
         "project": explanation.in_project,
-        "links": [{"path": path, "state": state} for _, path, state in explanation.links],
+        "links": [
+            {"path": path, "state": state, "mode": folder.mode} for folder, path, state in explanation.links
+        ],
         "agents": {
             agent: {**cell_json(cell), "probe": probe(agent)} for agent, cell in explanation.cells.items()
         },

@@ -77,6 +77,8 @@ def read_marker(folder: str) -> Marker | None:
         content = json.loads(read_file(path, _MOST_MARKER_BYTES)) if is_file else {}
         marker = Marker._make(expect_name(content[field]) for field in Marker._fields)
         is_valid = content["version"] == _MARKER_VERSION and marker.source.startswith("/")
+    except FileNotFoundError:  # a pass has just taken the copy away
+        return None
     except READ_ERRORS:
         return DAMAGED
     return marker if is_valid and all(marker) else DAMAGED

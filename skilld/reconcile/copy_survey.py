@@ -5,7 +5,7 @@ from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 
 from skilld.catalog import SKILL_FILE, Source
 from skilld.catalog.scan import RootScan
-from skilld.reconcile.copies import Content, Copies, Hashes
+from skilld.reconcile.copies import Content, Copies, Hashes, read_marker
 from skilld.reconcile.copies.contents import ContentReader
 from skilld.reconcile.copies.hashing import Hasher
 from skilld.reconcile.layout import Layout
@@ -79,7 +79,8 @@ def survey_copies(
         f"{real}/{name}"
         for real, listing in listings.items()
         for name, marker in listing.markers.items()
-        if not hasher.matches(f"{real}/{name}", marker)
+        # `status` takes no lock, so a pass may have swapped the copy since its marker was read.
+        if not hasher.matches(f"{real}/{name}", marker) and read_marker(f"{real}/{name}") == marker
     )
     return Copies(contents=contents, edited=edited, hashes=hasher.hashes, settled=hasher.settled)
 
