@@ -98,6 +98,11 @@ def _hung(store: Store, record: DaemonRecord) -> Problem | None:
 
 
 def _is_stopped(pid: int) -> bool:
+    """Tell whether the process is stopped. /proc comes first, as psutil is slow to import."""
     with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as file:
         return file.read().rpartition(b") ")[2].startswith(b"T")
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        return pid > 0 and psutil.Process(pid).status() == psutil.STATUS_STOPPED
     return False

@@ -91,8 +91,10 @@ def holder(path: str) -> str:
     pid = holder_pid(path)
     if pid is None:
         return "another process"
-    with suppress(OSError), open(f"/proc/{pid}/cmdline", errors="replace") as file:
-        words = [os.path.basename(word) for word in file.read().split("\0") if word]
+    import psutil  # slow to import
+
+    with suppress(psutil.Error, OSError):
+        words = [os.path.basename(word) for word in psutil.Process(pid).cmdline() if word]
         start = words.index("skilld") if "skilld" in words else 0
         return f"process {pid} ({' '.join(words[start:])[:80]})"
     return f"process {pid}"

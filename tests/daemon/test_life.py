@@ -18,7 +18,7 @@ from skilld.reconcile.plan import Action, Cause, Change
 from skilld.reconcile.routes import Folder, Role
 from skilld.system import locks
 from skilld.system.paths import locate
-from tests.support.home import REPOSITORY, codes, snapshot, wait_for
+from tests.support.home import REPOSITORY, codes, snapshot, tool, user_namespace, wait_for
 
 
 def last_pass(home):
@@ -117,6 +117,23 @@ def test_stopped_daemon_shows_and_commands_go_on(library):
     assert "daemon hung" in library.run("status", "--short", code=1).stdout
     library.run("disable", "review")
     assert list(library.links(library.claude)) == ["deploy"]
+
+
+def test_stopped_daemon_shows_without_proc(library):
+    """psutil stands for the calls that macOS has: it alone is told where the kernel's table has gone."""
+    daemon, moved = library.daemon(), library / "moved-proc"
+    moved.mkdir()
+    site = library.write("site/sitecustomize.py", f"import psutil\npsutil.PROCFS_PATH = {str(moved)!r}\n")
+    hide = '"$0" --rbind /proc "$1" && "$0" -t tmpfs none /proc && shift && exec "$@"'
+    library.prefix = [*user_namespace(), "--mount", "sh", "-c", hide, tool("mount"), str(moved)]
+
+    def problems():
+        return library.json("status", code=None, env={"PYTHONPATH": str(site.parent)})["problems"]
+
+    assert problems() == []
+    daemon.send_signal(signal.SIGSTOP)
+    [problem] = wait_for(problems)
+    assert problem["message"] == f"The daemon (pid {daemon.pid}) is stopped."
 
 
 def test_daemon_that_cannot_get_the_lock_shows_as_hung_and_still_stops(library):
