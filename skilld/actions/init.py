@@ -26,7 +26,7 @@ from skilld.reconcile.plan import Change
 from skilld.reconcile.survey import Inputs
 from skilld.system.files import create_file, make_private_folder
 from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import home, tilde, within, within_any
+from skilld.system.paths import home, real_path, tilde, within, within_any
 from skilld.system.statefile import unwritable
 from skilld.text import plural
 
@@ -154,7 +154,7 @@ def _offer_shared(section: Section, environment: Environment, is_shared: Callabl
     """Mark a root as shared if it has a git remote, and the user agrees."""
     if section.header != ROOTS or not section.active or "shared" in section.values:
         return section
-    real = os.path.realpath(section.path)
+    real = real_path(section.path)
     # Nothing is linked into a shared root, so one that an agent reads cannot be one.
     if any(within(folder, real) for folder in _agent_folders(environment)) or not goes_to_a_remote(real):
         return section
@@ -166,7 +166,7 @@ def _offer_shared(section: Section, environment: Environment, is_shared: Callabl
 def _agent_folders(environment: Environment) -> set[str]:
     """Return the real path of each skills folder that any known agent reads."""
     folders = (agent.folders(environment) for agent in agents.registry().values())
-    return {os.path.realpath(path) for each in folders for path in each.reads}
+    return {real_path(path) for each in folders for path in each.reads}
 
 
 def _linked_folders(environment: Environment) -> Counter[str]:
@@ -177,7 +177,7 @@ def _linked_folders(environment: Environment) -> Counter[str]:
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 if not mounts.hung_on_way_to(entry.path) and os.path.isfile(f"{entry.path}/{SKILL_FILE}"):
-                    real = os.path.realpath(entry)
+                    real = real_path(entry.path)
                     if not within_any(real, agent_folders):
                         counts[os.path.dirname(real)] += 1
     return counts
@@ -189,7 +189,7 @@ def _without_repeated_roots(sections: list[Section]) -> list[Section]:
     kept = []
     for section in sections:
         if section.header == ROOTS:
-            real = os.path.realpath(section.path)
+            real = real_path(section.path)
             if within_any(real, seen) or not str(section.values["path"]).isprintable():
                 continue
             seen.add(real)

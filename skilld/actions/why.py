@@ -24,7 +24,7 @@ from skilld.library.sources.offers import identify
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.layout import filter_of
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import absolute, tilde, within
+from skilld.system.paths import absolute, real_path, tilde, within
 from skilld.text import command_line, join_words
 
 _RECENT_EVENTS = 8
@@ -136,7 +136,7 @@ def _in_current_project(survey: Survey, name: str) -> dict[str, list[str]]:
             folder = f"{top}/{registry()[agent].project}"
             for entry in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
                 path = f"{folder}/{entry}"
-                is_own = within(os.path.realpath(path), top) and os.path.isfile(f"{path}/{SKILL_FILE}")
+                is_own = within(real_path(path), top) and os.path.isfile(f"{path}/{SKILL_FILE}")
                 if is_own and name.casefold() in (entry.casefold(), identify(path, entry)[0].casefold()):
                     readers.setdefault(path, []).append(agent)
     return readers

@@ -18,7 +18,7 @@ from skilld.engine.store import Store
 from skilld.problems import InputError, Problem, SkilldError, warning
 from skilld.reconcile.survey import Inputs
 from skilld.system.homes import OtherHomes
-from skilld.system.paths import Places, default_config, home, tilde, within, within_any
+from skilld.system.paths import Places, default_config, home, real_path, tilde, within, within_any
 from skilld.text import quote
 
 
@@ -99,7 +99,7 @@ def _other_homes(store: Store, config: Config) -> OtherHomes:
     paths = [root.path for root in config.roots] + [target.path for target in config.targets]
     named = [path for path in paths if not within(path, home())]
     reals = tuple(real for real in store.homes.earlier() if not any(within(path, real) for path in named))
-    return OtherHomes(os.path.realpath(home()) if reals else "", reals)
+    return OtherHomes(real_path(home()) if reals else "", reals)
 
 
 def _inputs_to_go_by(store: Store, accept: Accept, remembered: RecordedInputs | None) -> RecordedInputs:
@@ -108,9 +108,7 @@ def _inputs_to_go_by(store: Store, accept: Accept, remembered: RecordedInputs | 
     recorded = store.recorded.load()
     if not recorded.config:
         return remembered or fresh
-    if recorded.config != fresh.config and os.path.realpath(recorded.config) != os.path.realpath(
-        fresh.config
-    ):
+    if recorded.config != fresh.config and real_path(recorded.config) != real_path(fresh.config):
         # A config that does not exist is more likely a typing error than a wish to remove every link.
         can_switch = os.path.exists(fresh.config) or not os.path.exists(recorded.config)
         if accept is Accept.OTHER_CONFIG or (accept is Accept.ANYTHING and can_switch):

@@ -53,6 +53,23 @@ def test_init_finds_the_folder_and_moves_nothing(caseless):
     assert before.items() <= snapshot(caseless / "Skills").items()
 
 
+def test_init_counts_two_spellings_of_a_root_once(caseless):
+    caseless.link(".claude/skills/deploy", caseless / "SKILLS/deploy")
+    report = caseless.json("init", "--root", caseless / "Skills", "--root", caseless / "skills")
+    assert len(report["roots"]) == 2  # with the managed one
+    assert "SKILLS" not in caseless.config.read_text()
+
+
+def test_config_in_another_spelling_is_the_same_config(caseless):
+    configure(caseless)
+    caseless.sync("--no-check")
+    assert counts(caseless.sync("--no-check", "--config", caseless.config.with_name("Config.toml"))) == (
+        0,
+        0,
+        0,
+    )
+
+
 def test_link_in_another_spelling_is_taken_over(caseless):
     configure(caseless)
     caseless.link(".claude/skills/deploy", caseless / "SKILLS/Deploy")
