@@ -11,8 +11,7 @@ from skilld.capabilities.wording import gain_lines
 from skilld.catalog import SKILL_FILE, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.catalog.losses import Loss
-from skilld.checks.discovery.traits import MOST_NAME
-from skilld.checks.lint.rules import LEGAL_NAME
+from skilld.checks.discovery.traits import LEGAL_NAME, MOST_NAME
 from skilld.library.drafts import check_leaks, lint_draft
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.proposal import LibraryContext, Proposal, combine

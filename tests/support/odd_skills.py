@@ -22,7 +22,7 @@ CASES = [
     ("plain", front("plain"), None),
     ("crlf", front("crlf").replace("\n", "\r\n"), None),
     ("folded", front("folded", ">\n  One\n  two."), None),
-    ("Upper.dotted", front("Upper.dotted"), None),
+    ("Upper.dotted", front("Upper.dotted"), "name-format"),
     ("conditional", front("conditional", more='paths: ["*.py"]'), None),
     ("no-model", front("no-model", more="disable-model-invocation: true"), None),
     ("no-command", front("no-command", more="user-invocable: false"), None),

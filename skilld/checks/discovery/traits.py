@@ -13,6 +13,7 @@ from skilld.checks.discovery.claude_yaml import line_that_claude_rejects, uninde
 from skilld.system.files import read_file
 from skilld.text import decode, wide_encoding
 
+LEGAL_NAME = r"[a-z0-9]+(?:-[a-z0-9]+)*"
 MOST_NAME = 64
 MOST_DESCRIPTION = 1024
 _HUGE_FILE_BYTES = 256_000
@@ -74,6 +75,10 @@ CAUSE_AND_REMEDY = {
     Trait.IN_LINKED_FOLDER: (
         "its link is in a skills folder that is itself a symlink",
         "Make that a real folder. skilld fills it again.",
+    ),
+    Trait.NAME_FORMAT: (
+        "its name is not made of lower-case letters, digits and single inner hyphens",
+        "Rename it.",
     ),
     Trait.IN_CATEGORY: (
         "it lives in a category folder inside a folder that agents read",
@@ -181,8 +186,9 @@ def _value_traits(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
         Trait.SPACE_IN_NAME: " " in name,
         Trait.NON_ASCII_NAME: not name.isascii(),
         Trait.SYMBOL_IN_NAME: bool(re.search(r"[^\w .:\-\x80-\U0010ffff]", name)),
-        Trait.LONG_NAME: len(name) > MOST_NAME,
     }
+    of_name[Trait.NAME_FORMAT] = not any(of_name.values()) and not re.fullmatch(LEGAL_NAME, name)
+    of_name[Trait.LONG_NAME] = len(name) > MOST_NAME
     # A description that is a list or a table has a trait of its own.
     is_list = "description" in front.fields and front.fields["description"].text is None
     of_description = {

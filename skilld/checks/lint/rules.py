@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from skilld.agents import registry, title
 from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE, Source
-from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, MOST_NAME, Examined, examine, line_of
+from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, Examined, examine, line_of
 from skilld.git import conflicts
 from skilld.lines import Group, Item, Style, group_by
 from skilld.system.files import walk
@@ -22,7 +22,6 @@ _MOST_LINES = 500
 _MOST_COMPATIBILITY = 500
 _LARGEST_SHOWN = 10
 _MOST_INNER_FOLDERS = 2000
-LEGAL_NAME = r"[a-z0-9]+(?:-[a-z0-9]+)*"
 _LINK = re.compile(r"""\]\(\s{0,9}(?:<([^<>]{1,500})>|([^\s()<>]{1,500}))(?:\s{1,9}["'][^()]{0,300})?\)""")
 _INLINE_CODE = re.compile(r"`[^`]*`?")
 _FENCE = re.compile(r"[ >]*(`{3,}|~{3,})(.*)")
@@ -31,7 +30,7 @@ _FENCE = re.compile(r"[ >]*(`{3,}|~{3,})(.*)")
 RULES = (
     *CAUSE_AND_REMEDY,
     Trait.INNER_SKILL,
-    *("name-format", "name-mismatch", "long-compatibility", "long-file", "cut-at-hash", "merge-conflict"),
+    *("name-mismatch", "long-compatibility", "long-file", "cut-at-hash", "merge-conflict"),
     *("broken-link", "over-budget", "too-many-skills", "idle-filter"),
 )
 
@@ -101,7 +100,9 @@ def lint_skill(
     file = f"{folder}/{SKILL_FILE}"
     traits = {**examined.traits, **dict.fromkeys(route_traits, 1)}
     notes = [
-        _trait_note(name, file, trait, line) for trait, line in traits.items() if trait in CAUSE_AND_REMEDY
+        _trait_note(name, file, trait, line, examined)
+        for trait, line in traits.items()
+        if trait in CAUSE_AND_REMEDY
     ]
     violations = (
         *_specification_violations(examined, folder_name or os.path.basename(folder)),
@@ -114,9 +115,11 @@ def lint_skill(
     return [*sorted(notes, key=lambda note: (not note.agents, note.line)), *_inner_skills(name, folder)]
 
 
-def _trait_note(name: str, file: str, trait: Trait, line: int) -> Note:
+def _trait_note(name: str, file: str, trait: Trait, line: int, examined: Examined) -> Note:
     """Return the note that says which agents refuse a skill with this trait, and why."""
     cause, remedy = CAUSE_AND_REMEDY[trait]
+    if trait is Trait.NAME_FORMAT and (words := re.findall("[a-z0-9]+", examined.front.text("name").lower())):
+        remedy = f"Call it {'-'.join(words)}."
     agents = _refusing_agents(trait)
     if len(agents) == sum(1 for agent in registry().values() if agent.probe):
         effect = "No agent will load this"
@@ -132,12 +135,6 @@ def _specification_violations(examined: Examined, folder_name: str) -> Iterator[
     """Yield what breaks the Agent Skills rules, or is probably not what the author meant."""
     front = examined.front
     name, name_line = front.text("name"), line_of(front, "name")
-    has_own_note = {Trait.SPACE_IN_NAME, Trait.NON_ASCII_NAME, Trait.SYMBOL_IN_NAME} & set(examined.traits)
-    if name and not has_own_note and not re.fullmatch(LEGAL_NAME, name):
-        message = f"A name should be up to {MOST_NAME} lower-case letters, digits and single inner hyphens."
-        suggestion = "-".join(re.findall("[a-z0-9]+", name.lower()))
-        remedy = f"Call it {suggestion}." if suggestion else "Rename it."
-        yield _Violation(name_line, "name-format", message, remedy)
     if name and name != folder_name:
         message = f"The name, {name}, is not the folder's, {folder_name}."
         yield _Violation(name_line, "name-mismatch", message, "Rename one of them.")
