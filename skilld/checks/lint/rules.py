@@ -100,7 +100,7 @@ def lint_skill(
     file = f"{folder}/{SKILL_FILE}"
     traits = {**examined.traits, **dict.fromkeys(route_traits, 1)}
     notes = [
-        _trait_note(name, file, trait, line, examined)
+        _trait_note(name, file, trait, line, examined.front.text("name"))
         for trait, line in traits.items()
         if trait in CAUSE_AND_REMEDY
     ]
@@ -115,10 +115,10 @@ def lint_skill(
     return [*sorted(notes, key=lambda note: (not note.agents, note.line)), *_inner_skills(name, folder)]
 
 
-def _trait_note(name: str, file: str, trait: Trait, line: int, examined: Examined) -> Note:
+def _trait_note(name: str, file: str, trait: Trait, line: int, stated_name: str = "") -> Note:
     """Return the note that says which agents refuse a skill with this trait, and why."""
     cause, remedy = CAUSE_AND_REMEDY[trait]
-    if trait is Trait.NAME_FORMAT and (words := re.findall("[a-z0-9]+", examined.front.text("name").lower())):
+    if trait is Trait.NAME_FORMAT and (words := re.findall("[a-z0-9]+", stated_name.lower())):
         remedy = f"Call it {'-'.join(words)}."
     agents = _refusing_agents(trait)
     if len(agents) == sum(1 for agent in registry().values() if agent.probe):
