@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from skilld.agents import registry
@@ -103,6 +104,7 @@ def read_conversations(
             sessions[path] = read_session(agent, records, path, cached.get(path), counter.add)
         except OSError:
             unreadable.append(agent)
+    sessions = _without_moved(sessions, {file.path for file in files})
     if update_cache:
         with suppress(SkilldError):
             cache.save(sessions)
@@ -116,11 +118,22 @@ def read_conversations(
     return Conversations((*sessions.values(), *from_databases), tuple(unreadable), counter.done)
 
 
+def _without_moved(sessions: Mapping[str, Session], paths: Collection[str]) -> dict[str, Session]:
+    """Drop each remembered conversation whose file is now at another of these paths, as in an archive."""
+    present = {(each.agent, each.id, each.first) for path, each in sessions.items() if path in paths}
+    return {
+        path: each
+        for path, each in sessions.items()
+        if path in paths or (each.agent, each.id, each.first) not in present
+    }
+
+
 def _record_files(agents: Mapping[str, Folders]) -> Iterator[_RecordFile]:
     for agent, folders in agents.items():
         records = registry()[agent].records
         if isinstance(records, Records):
-            for name in sorted(glob.iglob(records.pattern, root_dir=folders.home, recursive=True)):
+            found = (glob.iglob(each, root_dir=folders.home, recursive=True) for each in records.patterns)
+            for name in sorted(chain.from_iterable(found)):
                 with suppress(OSError):
                     if os.path.isfile(path := f"{folders.home}/{name}"):
                         yield _RecordFile(agent, records, path, os.path.getsize(path))

@@ -5,16 +5,18 @@ import json
 import os
 import re
 import sqlite3
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import BinaryIO, NamedTuple
 from urllib.parse import quote
 
-from skilld.agents.records import Database, Records
+from skilld.agents.records import Database, Records, Tables
 from skilld.clock import parse_time
 
 LONGEST_LINE = 4 << 20  # a longer one holds a pasted file or an image
 _FINGERPRINT_BYTES = 4096
+_ANOTHER_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 # Inside a message's text the quotes would be escaped, so these match only the record's own keys.
 _TIME = re.compile(rb'"(?:timestamp|startTime)": ?"(\d{4}-[\d:.TZ+-]{15,30})"')
 _FOLDER = re.compile(rb'"cwd": ?("/(?:[^"\\]|\\.){0,1000}")')
@@ -47,12 +49,15 @@ class Session(NamedTuple):
     fingerprint: str = ""  # of the part that has been read
 
 
-def _fingerprint(file: BinaryIO, offset: int) -> str:
-    """Hash both ends of the file's first `offset` bytes, to tell a file that grew from a replaced one."""
+def _fingerprint(file: BinaryIO, offset: int, records: Records) -> str:
+    """Hash both ends of the file's first `offset` bytes, to tell a file that grew from a replaced one.
+
+    The clues are hashed too, so that a file is read again once skilld looks for another kind of call.
+    """
     size = min(_FINGERPRINT_BYTES, offset)
     head = os.pread(file.fileno(), size, 0)
     tail = os.pread(file.fileno(), size, offset - size)
-    return hashlib.sha256(head + tail).hexdigest()[:16]
+    return hashlib.sha256(b"".join((head, tail, *records.clues))).hexdigest()[:16]
 
 
 def _session_id(path: str) -> str:
@@ -69,7 +74,7 @@ def read_session(
 ) -> Session:
     """Read a record file, starting where `cached` ended. `count_bytes` gets the size of each line."""
     with open(path, "rb") as file:
-        if cached is None or cached.fingerprint != _fingerprint(file, cached.offset):
+        if cached is None or cached.fingerprint != _fingerprint(file, cached.offset, records):
             cached = Session(agent, _session_id(path))
         file.seek(cached.offset)
         project, first = cached.project, cached.first
@@ -91,7 +96,7 @@ def read_session(
             if any(clue in line for clue in records.clues):
                 try:
                     calls += _calls_in(records, line)
-                except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                except _ANOTHER_SHAPE:
                     skipped_lines += 1
         last = parse_time(latest_time[1].decode()) if latest_time else None
         return Session(
@@ -103,7 +108,7 @@ def read_session(
             calls=tuple(calls),
             skipped_lines=skipped_lines,
             offset=offset,
-            fingerprint=_fingerprint(file, offset),
+            fingerprint=_fingerprint(file, offset, records),
         )
 
 
@@ -139,18 +144,38 @@ def read_database(agent: str, database: Database, path: str) -> list[Session]:
     """Return every conversation in an agent's SQLite database, and leave its files as they are."""
     # If nobody has the database open, even a read-only connection would create its -shm and -wal files.
     mode = "mode=ro" if os.path.exists(f"{path}-shm") else "immutable=1"
-    calls: dict[str, list[HashedCall]] = {}
+    sessions: dict[str, Session] = {}
     with closing(sqlite3.connect(f"file:{quote(os.fsencode(path))}?{mode}", uri=True)) as connection:
-        for session_id, call_id, at, skill in connection.execute(database.calls):
-            calls.setdefault(session_id, []).append(_hash_call(skill, at / 1000, call_id))
-        return [
-            Session(
-                agent=agent,
-                id=str(session_id),
-                project=str(folder),
-                first=first / 1000,
-                last=last / 1000,
-                calls=tuple(calls.get(session_id, ())),
-            )
-            for session_id, folder, first, last in connection.execute(database.sessions)
-        ]
+        names = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+        versions = [tables for tables in database.versions if tables.name in names]
+        if not versions:
+            raise sqlite3.DatabaseError("its tables are of an unknown version")
+        for tables in versions:
+            for session in _sessions_in(connection, agent, tables):
+                # An upgrade copies a conversation to the new tables, and it may go on in either.
+                older = sessions.get(session.id, session._replace(calls=()))
+                sessions[session.id] = session._replace(
+                    last=max(session.last or 0, older.last or 0), calls=(*older.calls, *session.calls)
+                )
+    return list(sessions.values())
+
+
+def _sessions_in(connection: sqlite3.Connection, agent: str, tables: Tables) -> Iterator[Session]:
+    calls: dict[str, list[HashedCall]] = defaultdict(list)
+    skipped = Counter[str]()
+    for session_id, message_id, at, record in connection.execute(tables.records):
+        try:
+            for call in tables.calls(json.loads(record)):
+                calls[session_id].append(_hash_call(call.skill, at / 1000, (message_id, call.id)))
+        except _ANOTHER_SHAPE:
+            skipped[session_id] += 1
+    for session_id, folder, first, last in connection.execute(tables.sessions):
+        yield Session(
+            agent=agent,
+            id=str(session_id),
+            project=str(folder),
+            first=first / 1000,
+            last=last / 1000,
+            calls=tuple(calls[session_id]),
+            skipped_lines=skipped[session_id],
+        )

@@ -73,7 +73,7 @@ def test_opencodes_database_is_read_and_left_alone(library):
     part = {"type": "tool", "tool": "skill", "state": {"input": {"name": "review"}}}
     with closing(sqlite3.connect(path)) as database, database:
         database.executescript(
-            "PRAGMA journal_mode=WAL; CREATE TABLE part (id, session_id, time_created, data);"
+            "PRAGMA journal_mode=WAL; CREATE TABLE part (message_id, session_id, time_created, data);"
             "CREATE TABLE session (id, directory, time_created, time_updated);"
             "INSERT INTO session VALUES ('ses_1', '/project', 1000, 2000);"
         )

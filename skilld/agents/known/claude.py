@@ -134,7 +134,7 @@ AGENT = Agent(
     ),
     probe=Probe("claude", ask, read),
     switches=switches,
-    records=Records("projects/**/*.jsonl", (b'"Skill"', b"<command-name>"), calls),
+    records=Records(("projects/**/*.jsonl",), (b'"Skill"', b"<command-name>"), calls),
     plugins=plugins,
     servers=(".claude.json", "mcpServers"),
 )

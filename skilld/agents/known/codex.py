@@ -90,7 +90,12 @@ AGENT = Agent(
     ),
     probe=Probe("codex", ask, read, needs_open_input=True),
     switches=switches,
-    records=Records("sessions/**/rollout-*.jsonl", (b"<skill>",), calls, complete=False),
+    records=Records(
+        ("sessions/**/rollout-*.jsonl", "archived_sessions/**/rollout-*.jsonl"),
+        (b"<skill>",),
+        calls,
+        complete=False,
+    ),
     plugins=plugins,
     servers=("config.toml", "mcp_servers"),
 )

@@ -79,7 +79,7 @@ AGENT = Agent(
     ),
     probe=Probe("copilot", ask, read),
     switches=switches,
-    records=Records("session-state/*/events.jsonl", (b"skill.invoked",), calls),
+    records=Records(("session-state/*/events.jsonl",), (b"skill.invoked",), calls),
     plugins=plugins,
     servers=("mcp-config.json", "mcpServers"),
 )

@@ -73,7 +73,8 @@ AGENT = Agent(
     ),
     probe=Probe("gemini", ask, read),
     switches=switches,
-    records=Records("tmp/*/chats/session-*.jsonl", (b"activate_skill",), calls),
+    # A subagent's chat lies in a folder that is named after its parent's.
+    records=Records(("tmp/*/chats/**/*.jsonl",), (b"activate_skill",), calls),
     plugins=plugins,
     servers=("settings.json", "mcpServers"),
 )

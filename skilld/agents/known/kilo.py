@@ -1,10 +1,11 @@
-"""Describes Kilo Code, which is derived from OpenCode 1: its folders, and how to probe it."""
+"""Describes Kilo Code, which is derived from OpenCode 1: its folders, its probe and its records."""
 
 from collections.abc import Iterator
 
 from skilld.agents.known import opencode
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
+from skilld.agents.records import Database
 from skilld.agents.settings import Switch
 
 
@@ -46,4 +47,5 @@ AGENT = Agent(
     quirks=opencode.AGENT.quirks,
     probe=Probe("kilo", ask, read, needs_private_network=True),
     switches=switches,
+    records=Database("kilo/kilo.db", (opencode.TABLES_1,)),
 )

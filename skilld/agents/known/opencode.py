@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.records import Database, Plugin
+from skilld.agents.records import Call, Database, Plugin, Tables, skill_expanded_in
 from skilld.agents.settings import Switch, names_in, read_settings, table
 
 _QUIET = {"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1"}
@@ -64,12 +65,44 @@ def plugins(folders: Folders) -> Iterator[Plugin]:
             yield Plugin(name.rpartition(".")[0], installed=True, enabled=True)
 
 
-_RECORDS = Database(
-    file="opencode/opencode.db",
+def calls_in_part(part: dict[str, Any]) -> Iterator[Call]:
+    """Yield the call in a part of one of version 1's messages: the model's tool, or the user's `/NAME`."""
+    if part["type"] == "tool" and part["tool"] == "skill":
+        yield Call(part["state"]["input"].get("name"), part.get("callID"))
+    elif part["type"] == "text" and (skill := skill_expanded_in(part["text"])):
+        yield Call(skill)
+
+
+def calls_in_message(message: dict[str, Any]) -> Iterator[Call]:
+    """Yield the calls in one of version 2's messages, which may have been migrated from version 1."""
+    if message["type"] == "skill":
+        yield Call(message["skill"])
+    elif message["type"] == "user":
+        yield from (Call(skill["id"]) for skill in message.get("skills", ()))
+        if skill := skill_expanded_in(message["text"]):
+            yield Call(skill)
+    elif message["type"] == "assistant":
+        for part in message["content"]:
+            is_call = part["type"] == "tool" and part["name"] == "skill"
+            if is_call and isinstance(
+                given := part["state"]["input"], dict
+            ):  # it is text until it is complete
+                yield Call(given.get("id") or given.get("name"), part["id"])
+
+
+_MAY_HOLD_A_CALL = """instr(data, '"skill') OR instr(data, 'Base directory for this skill')"""
+TABLES_1 = Tables(
+    name="part",
     sessions="SELECT id, directory, time_created, time_updated FROM session",
-    calls="SELECT session_id, id, time_created, json_extract(data, '$.state.input.name') FROM part"
-    " WHERE CASE WHEN instr(data, '\"skill\"') AND json_valid(data)"
-    " THEN json_extract(data, '$.type') = 'tool' AND json_extract(data, '$.tool') = 'skill' END",
+    records=f"SELECT session_id, message_id, time_created, data FROM part WHERE {_MAY_HOLD_A_CALL}",
+    calls=calls_in_part,
+)
+_TABLES_2 = Tables(
+    name="session_v2",
+    sessions="SELECT id, directory, time_created, time_updated FROM session_v2",
+    records="SELECT session_id, id, time_created, iif(json_valid(data), json_set(data, '$.type', type), data)"
+    f" FROM session_message WHERE {_MAY_HOLD_A_CALL}",
+    calls=calls_in_message,
 )
 
 
@@ -98,7 +131,7 @@ _VERSION_1 = Agent(
     ),
     probe=Probe("opencode", ask, read),
     switches=switches,
-    records=_RECORDS,
+    records=Database("opencode/opencode.db", (TABLES_1, _TABLES_2)),
     plugins=plugins,
     servers=("opencode.json", "mcp"),
 )

@@ -66,5 +66,5 @@ AGENT = Agent(
         )
     ),
     probe=Probe("pi", ask, read, needs_open_input=True),
-    records=Records("sessions/*/*.jsonl", (b"<skill name=",), calls, complete=False),
+    records=Records(("sessions/*/*.jsonl",), (b"<skill name=",), calls, complete=False),
 )

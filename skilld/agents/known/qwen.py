@@ -6,7 +6,7 @@ from typing import Any
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.records import Call, Records
+from skilld.agents.records import Call, Records, skill_expanded_in
 from skilld.agents.settings import Switch, listed_as_off
 
 
@@ -33,11 +33,14 @@ def switches(folders: Folders) -> Iterable[Switch]:
 
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
+    """Yield the skills that the model calls with its tool, and those that the user calls as `/NAME`."""
     if "message" not in record:
         return
     for part in record["message"]["parts"]:
         if part.get("functionCall", {}).get("name") == "skill":
             yield Call(part["functionCall"]["args"]["skill"], record.get("uuid"))
+        elif record.get("type") == "user" and (skill := skill_expanded_in(part.get("text", ""))):
+            yield Call(skill, record.get("uuid"))
 
 
 AGENT = Agent(
@@ -60,6 +63,10 @@ AGENT = Agent(
     ),
     probe=Probe("qwen", ask, read, lists_built_in_skills=True),
     switches=switches,
-    records=Records("projects/*/chats/*.jsonl", (b'"skill"',), calls),
+    records=Records(
+        ("projects/*/chats/**/*.jsonl", "projects/*/subagents/*/*.jsonl"),
+        (b'"skill"', b"Base directory for this skill"),
+        calls,
+    ),
     servers=("settings.json", "mcpServers"),
 )

@@ -1,0 +1,86 @@
+"""Where the agents keep calls, and what the cache makes of that. The real agents write these shapes too."""
+
+import json
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from skilld.agents import registry
+from skilld.slim.sessions import hashed, read_session
+from tests.slim.test_audit import GEMINI, RECORDS, calls
+from tests.support.records import jsonl
+
+EXPANDED = "Base directory for this skill: /home/me/.agents/skills/review\nImportant: resolve paths from it."
+QWEN_COMMAND = {"type": "user", "message": {"parts": [{"text": EXPANDED}]}}
+QWEN_QUOTE = {**QWEN_COMMAND, "type": "assistant"}
+CODEX_FILE = ".codex/sessions/2026/01/02/rollout-a.jsonl"
+
+
+@pytest.mark.parametrize(
+    ("file", "records"),
+    [
+        (".qwen/projects/p/chats/a.jsonl", [QWEN_COMMAND, QWEN_QUOTE]),
+        (".qwen/projects/p/chats/archive/a.jsonl", [QWEN_COMMAND]),
+        (".qwen/projects/p/subagents/a/agent-b.jsonl", RECORDS[".qwen/projects/p/chats/a.jsonl"]),
+        (".gemini/tmp/p/chats/parent/child.jsonl", [GEMINI]),
+        (".codex/archived_sessions/rollout-a.jsonl", RECORDS[CODEX_FILE]),
+    ],
+)
+def test_commands_subagents_and_archives_count(library, file, records):
+    library.write(file, jsonl(*records))
+    assert calls(library) == {"review": 1}
+
+
+def test_remembered_conversation_counts_once_after_it_is_archived_and_after_it_is_deleted(library):
+    now = {"timestamp": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")}
+    file = library.write(CODEX_FILE, jsonl(now, *RECORDS[CODEX_FILE]))
+    library.run("slim", "audit")
+    archived = library.write(".codex/archived_sessions/rollout-a.jsonl", file.read_text())
+    file.unlink()
+    assert calls(library) == {"review": 1}
+    library.run("slim", "audit")
+    archived.unlink()
+    assert calls(library) == {"review": 1}
+
+
+def test_file_is_read_again_once_another_kind_of_call_is_known(home):
+    path = str(home.write("a.jsonl", jsonl(QWEN_COMMAND)))
+    records = registry()["qwen"].records
+    before = read_session("qwen", records._replace(clues=records.clues[:1]), path, None, lambda _: None)
+    after = read_session("qwen", records, path, before, lambda _: None)
+    assert (before.calls, [call.name_hash for call in after.calls]) == ((), [hashed("review")])
+
+
+def opencode_database(home, script, messages=()):
+    home.configure("host", "team", agents=["opencode"])
+    path = home.write(".local/share/opencode/opencode.db", "")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript(script)
+        for row in messages:
+            database.execute("INSERT INTO session_message VALUES (?, 'ses_1', 1500, ?, ?)", row)
+
+
+def test_damaged_message_of_opencode_2_costs_no_other(library):
+    tool = {"type": "tool", "id": "1", "name": "skill", "state": {"input": {"id": "review"}}}
+    unfinished = {**tool, "id": "2", "state": {"input": '{"id": "rev'}}
+    opencode_database(
+        library,
+        "CREATE TABLE session_message (id, session_id, time_created, type, data);"
+        "CREATE TABLE session_v2 (id, directory, time_created, time_updated);"
+        "INSERT INTO session_v2 VALUES ('ses_1', '/project', 1000, 2000);",
+        [
+            (1, "skill", '{"skill"'),
+            (2, "assistant", json.dumps({"content": [unfinished, tool]})),
+            (3, "user", json.dumps({"text": "@deploy", "skills": [{"id": "deploy"}]})),
+            (4, "skill", json.dumps({"skill": "deploy"})),
+        ],
+    )
+    assert calls(library) == {"review": 1, "deploy": 2}
+    assert library.json("slim", "audit")["evidence"]["agents"]["opencode"]["skippedLines"]["value"] == 1
+
+
+def test_database_of_an_unknown_version_is_reported_as_unreadable(library):
+    opencode_database(library, "CREATE TABLE session_v3 (id);")
+    assert library.json("slim", "audit")["evidence"]["unreadableRecords"]["value"] == 1
