@@ -11,8 +11,10 @@ from skilld.slim.formats import Inventory, Receipt
 from skilld.system.files import read_file, write_file
 from skilld.system.paths import Places, tilde
 from skilld.system.statefile import too_new
+from skilld.text import command_line
 
 VERSION = 1
+DEFAULT_PROFILE = "default"
 
 Format = TypeVar("Format")
 
@@ -28,6 +30,9 @@ class SlimFolders:
     def profile(self, name: str) -> str:
         return f"{self.profiles}/{_checked_name(name, 'profile')}"
 
+    def preferences_file(self, profile: str) -> str:
+        return f"{self.profile(profile)}/preferences.json"
+
     def plan(self, plan_id: str) -> str:
         return f"{self.plans}/{_checked_name(plan_id, 'plan')}"
 
@@ -40,14 +45,17 @@ class SlimFolders:
     def backup(self, plan_id: str) -> str:
         return f"{self.plan(plan_id)}/backup"
 
+    def inventory(self, audit_id: str) -> Inventory | None:
+        path = f"{self.audits}/{audit_id}/inventory.json"
+        return read_document(path, Inventory, "skills", "auditId", "inventoryRevision")
+
     def latest_inventory(self) -> Inventory:
         """Return the inventory of the latest audit, or raise if there is no audit.
 
         An audit writes its inventory last, so one that was interrupted is skipped.
         """
         for name in reversed(names_in(self.audits)):
-            path = f"{self.audits}/{name}/inventory.json"
-            if inventory := read_document(path, Inventory, "skills", "auditId", "inventoryRevision"):
+            if inventory := self.inventory(name):
                 return inventory
         raise SkilldError("no-audit", "audit", "There is no audit yet.", "Make one:  skilld slim audit")
 
@@ -59,6 +67,11 @@ class SlimFolders:
             if receipt := read_document(path, Receipt, "at", "done", "notVerified", "brokenLinks"):
                 receipts.append(receipt)
         return sorted(receipts, key=lambda receipt: receipt["at"])
+
+
+def stage_command(stage: str, profile: str) -> str:
+    """Return the command that runs a stage of slimming for this profile."""
+    return command_line(f"slim {stage}", profile="" if profile == DEFAULT_PROFILE else profile)
 
 
 def _checked_name(name: str, kind: str) -> str:

@@ -1,18 +1,12 @@
-"""Estimates a skill's cost and purpose, and suggests its trigger words and its place.
-
-All of it is advice for the user. None of it decides anything.
-"""
+"""Estimates what a text costs in tokens, and guesses what a skill is for."""
 
 import re
 from collections.abc import Sequence
 
 from skilld.slim.formats import TokenEffect
-from skilld.slim.shells import OBSERVATION_SECONDS
-from skilld.slim.usage import Coverage, covers_time_since
+from skilld.slim.shells import shell_description
 
 BYTES_PER_TOKEN = 3  # this is how Claude counts its list of skills
-_WEEK = 7 * 86400
-_FEW_PROJECTS = 3
 # For each purpose, the starts of words that point to it.
 _PURPOSES = {
     "code": r"code|test|debug|refactor|api|git|commit|lint|review",
@@ -22,13 +16,15 @@ _PURPOSES = {
     "operations": r"deploy|cloud|docker|kubernetes|incident|monitor|secur",
     "research": r"research|paper|search|cit[ae]",
 }
-_COMMON_WORDS = re.compile(
-    r"when|with|this|that|from|asked|user|skill|into|your|then|does|needs?|used?|should"
-)
 
 
 def estimate_tokens(text: str) -> int:
     return max(1, round(len(text.encode(errors="replace")) / BYTES_PER_TOKEN))
+
+
+def estimate_shell_tokens(name: str, description: str, triggers: Sequence[str], lang: str) -> int:
+    """Estimate the entry that a skill's trigger shell has in an agent's list of skills."""
+    return estimate_tokens(f"{name} {shell_description(description, triggers, lang)}")
 
 
 def token_effect(before: int, after: int) -> TokenEffect:
@@ -45,35 +41,3 @@ def guess_purpose(name: str, description: str) -> str:
     if not any(scores.values()):
         return "other"
     return max(scores, key=lambda purpose: scores[purpose])
-
-
-def suggest_triggers(name: str, description: str) -> list[str]:
-    """Return up to three trigger words: the name, and then the first words that are not too common."""
-    words = re.findall(r"[^\W\d_]{3,30}", f"{name} {description}".lower())
-    candidates = [name[:40], *(word for word in words if not _COMMON_WORDS.fullmatch(word))]
-    return list(dict.fromkeys(candidates))[:3]
-
-
-def suggest_decision(
-    *,
-    call_times: Sequence[float],
-    project_count: int,
-    coverages: Sequence[Coverage],
-    modified_at: float,
-    now: float,
-) -> str:
-    """Suggest where a skill should go, or return `undecided` if the evidence is too weak.
-
-    `coverages` are those of the agents that have the skill. `modified_at` is when its file last changed.
-    """
-    weeks_ago = {int((now - moment) // _WEEK) for moment in call_times}
-    used_of_last_6_weeks = sum(week < 6 for week in weeks_ago)
-    used_of_last_12_weeks = sum(week < 12 for week in weeks_ago)
-    if used_of_last_6_weeks >= 4 and project_count >= _FEW_PROJECTS:
-        return "global"
-    if used_of_last_12_weeks >= 3 and 1 <= project_count <= _FEW_PROJECTS:
-        return "project"
-    start = now - OBSERVATION_SECONDS
-    if max([modified_at, *call_times]) < start and covers_time_since(coverages, start, now):
-        return "trigger"
-    return "undecided"

@@ -42,6 +42,10 @@ class UsageFields(TypedDict):
     lastUsedMeasurement: Measurement
     usedInProjects: Sequence[str]
     suggestedDecision: str
+    # An audit that an earlier version of skilld wrote lacks these.
+    suggestedProjects: NotRequired[Sequence[str]]
+    suggestionReason: NotRequired[str]  # such as `unused`
+    weeksUsed: NotRequired[int]  # of the recent weeks that the reason speaks of
 
 
 class SkillRow(TokenFields, UsageFields):
@@ -150,16 +154,28 @@ class AuditEvidence(TypedDict):
 # decisions.json
 
 
-class DecisionRow(TypedDict):
-    skillId: str
-    contentHash: str | None
+class ChoiceFields(TypedDict):
     decision: str  # one of DECISIONS
     projects: list[str]
     triggerTerms: list[str]
+
+
+class EarlierChoice(ChoiceFields):
+    cause: str  # why it no longer holds: the skill was `changed` or `restored`
+
+
+class DecisionRow(ChoiceFields):
+    skillId: str
+    name: str
+    contentHash: str | None
+    # What the user last gave. These stay while another place is chosen.
+    lastProjects: list[str]
+    lastTriggerTerms: list[str]
     rareCritical: bool
     rareCriticalConfirmed: bool  # the user has confirmed that this critical skill may stop being global
     notes: str
     needsReview: bool  # an earlier decision was dropped, because the skill has changed or was restored
+    earlierChoice: EarlierChoice | None  # that decision
 
 
 class Decisions(TypedDict):
@@ -168,8 +184,26 @@ class Decisions(TypedDict):
     inventoryRevision: str
     reviewStatus: Literal["draft", "complete"]
     decisions: list[DecisionRow]
+    absentSkills: NotRequired[list[DecisionRow]]  # kept for skills that may come back
     plugins: NotRequired[dict[str, str]]  # `on` or `off`, by the plugin's id
     savedAt: NotRequired[str]
+
+
+# last-bulk-change.json and preferences.json, beside decisions.json
+
+
+class BulkRow(TypedDict):
+    before: DecisionRow
+    after: ChoiceFields
+
+
+class BulkChange(TypedDict):
+    auditId: str
+    rows: list[BulkRow]
+
+
+class Preferences(TypedDict):
+    lang: str
 
 
 # operation-plan.json

@@ -11,16 +11,18 @@ from skilld.agents.model import Folders
 from skilld.agents.settings import read_settings, table
 from skilld.catalog import SKILL_FILE
 from skilld.clock import iso
-from skilld.config.policy import Policy
 from skilld.slim import estimates
+from skilld.slim.costs import CostModel
 from skilld.slim.evidence import Evidence, claude_json_path
 from skilld.slim.formats import ExtensionRow, InventoryCounts, ProjectRow, SkillRow, TokenFields, UsageFields
 from skilld.slim.instances import Instance
 from skilld.slim.measurements import Measurement, labelled
 from skilld.slim.provenance import Provenance
-from skilld.slim.shells import shell_description, summary_of
+from skilld.slim.shells import summary_of
+from skilld.slim.suggestions import UsePattern, suggestion_for, use_pattern
+from skilld.slim.triggers import TriggerSuggester
 from skilld.slim.usage import sum_up
-from skilld.system.paths import real_path
+from skilld.system.paths import real_path, tilde
 
 
 class SkillRowBuilder(NamedTuple):
@@ -28,21 +30,31 @@ class SkillRowBuilder(NamedTuple):
 
     evidence: Evidence
     exact_tokens: Mapping[str, int]  # Claude's own count for each skill's entry, by the skill's real folder
-    policy: Policy
-    served_agents: Collection[str]
-    lang: str
+    costs: CostModel
+    trigger_suggester: TriggerSuggester
+    projects: Collection[str]  # those that a skill could be placed in
 
     def build(self, instance: Instance, provenance: Provenance) -> SkillRow:
+        row = self._row_by_use(instance, provenance)
+        if instance.management == "reviewable":
+            suggestion = suggestion_for(row, self.costs)
+            row["suggestedDecision"] = suggestion.choice.decision
+            row["suggestedProjects"] = suggestion.choice.projects
+            row["suggestionReason"] = suggestion.reason
+        return row
+
+    def _row_by_use(self, instance: Instance, provenance: Provenance) -> SkillRow:
+        """Return the row with the place that suits the skill's use, whatever that would cost."""
         placement = None
         if instance.management == "reviewable":
-            placement = self.policy.placements.get(instance.name.casefold())
+            placement = self.costs.placements.get(instance.name.casefold())
         triggers: Sequence[str]
         if placement and placement.triggers:
             triggers = placement.triggers
         else:
-            triggers = estimates.suggest_triggers(instance.name, instance.description)
+            triggers = self.trigger_suggester.suggest(instance.name, instance.description)
         # A placed skill may be missing from the global folders, yet any served agent can have called it.
-        agents = self.served_agents if placement else instance.agents
+        agents = self.costs.served_agents if placement else instance.agents
         return {
             "skillId": instance.id,
             "name": instance.name,
@@ -81,8 +93,9 @@ class SkillRowBuilder(NamedTuple):
             }
         exact = self.exact_tokens.get(real_path(instance.path))
         entry_tokens = exact or estimates.estimate_tokens(f"{instance.name} {instance.description}")
-        shell = shell_description(instance.description, triggers, self.lang)
-        shell_tokens = estimates.estimate_tokens(f"{instance.name} {shell}")
+        shell_tokens = estimates.estimate_shell_tokens(
+            instance.name, instance.description, triggers, self.costs.lang
+        )
         return {
             "currentStartupTokens": entry_tokens,
             "shellStartupTokens": shell_tokens,
@@ -104,11 +117,15 @@ class SkillRowBuilder(NamedTuple):
         coverages = [evidence.coverage[agent] for agent in agents if agent in evidence.coverage]
         count_is_known = count > 0 or any(each.records_every_call for each in coverages)
         times = [*usage.times, *evidence.claude_last_calls(names)]
-        suggestion = "undecided"
+        projects = [path for path in usage.projects if path in self.projects]
+        # A folder that exists and is no project is the home, or lies above it.
+        is_used_elsewhere = any(os.path.isdir(path) for path in usage.projects if path not in projects)
+        pattern = UsePattern("read-only")
         if instance.management == "reviewable":
-            suggestion = estimates.suggest_decision(
+            pattern = use_pattern(
                 call_times=times,
                 project_count=len(usage.projects),
+                fits_projects=bool(projects) and not is_used_elsewhere,
                 coverages=coverages,
                 modified_at=_modified_at(instance),
                 now=time.time(),
@@ -119,7 +136,10 @@ class SkillRowBuilder(NamedTuple):
             "lastUsedAt": iso(max(times)) if times else None,
             "lastUsedMeasurement": Measurement.OBSERVED if times else Measurement.UNAVAILABLE,
             "usedInProjects": usage.projects,
-            "suggestedDecision": suggestion,
+            "suggestedDecision": pattern.decision,
+            "suggestedProjects": [tilde(path) for path in projects if pattern.decision == "project"],
+            "suggestionReason": pattern.reason,
+            "weeksUsed": pattern.weeks,
         }
 
     def _switch_state(self, instance: Instance) -> str:

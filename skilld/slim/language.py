@@ -7,10 +7,7 @@ import os
 LANGUAGES = ("en", "zh")
 
 
-def language(chosen: str | None = None) -> str:
-    """Return the chosen language, or else that of the locale."""
-    if chosen:
-        return chosen
+def locale_language() -> str:
     locale = os.environ.get("LC_ALL") or os.environ.get("LC_MESSAGES") or os.environ.get("LANG", "")
     return "zh" if locale.startswith("zh") else "en"
 
@@ -25,5 +22,10 @@ def wording(lang: str) -> dict[str, str]:
 
 
 def say(lang: str, key: str, **values: object) -> str:
-    """Return the text with this key, with its placeholders filled in."""
-    return wording(lang)[key].format(**values)
+    """Return the text with this key, with its placeholders filled in.
+
+    For a `count` of 1, the text with the key KEY-one is taken, if the language has one.
+    """
+    words = wording(lang)
+    text = words.get(f"{key}-one", words[key]) if values.get("count") == 1 else words[key]
+    return text.format(**{name: f"{each:,}" if type(each) is int else each for name, each in values.items()})

@@ -4,19 +4,19 @@ import hashlib
 import json
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from skilld.agents import registry, title
 from skilld.clock import iso
 from skilld.config.policy import Place, Placement, Policy
-from skilld.problems import SkilldError
-from skilld.slim.decisions import NOT_GLOBAL, SkillReview
+from skilld.slim.choices import NOT_GLOBAL
+from skilld.slim.costs import CostModel
+from skilld.slim.decisions import SkillReview
 from skilld.slim.documents import SlimFolders
 from skilld.slim.formats import GROUPS, DecisionRow, OperationPlan, PluginStep, SkillRow, SkillStep, StepTexts
 from skilld.slim.language import say
 from skilld.slim.shells import OBSERVATION_SECONDS
 from skilld.system.paths import absolute, home
-from skilld.text import quote
 
 _GROUP_OF_DECISION = {
     "global": "keep-global",
@@ -24,11 +24,19 @@ _GROUP_OF_DECISION = {
     "trigger": "archive-and-shell",
     "undecided": "undecided",
 }
+# The keys that no plan depends on. They stay out of the digest, so a stored plan holds when one is added.
+_KEYS_FOR_THE_PAGE = ("absentSkills", "name", "lastProjects", "lastTriggerTerms", "earlierChoice")
 
 
 def review_digest(review: SkillReview) -> str:
-    """Return a hash that changes whenever the review does."""
-    return hashlib.sha256(json.dumps(review.to_json(), sort_keys=True).encode()).hexdigest()
+    """Return a hash that changes whenever a decision, a note or the review's status does."""
+    content = _without_page_keys(review.to_json())
+    content["decisions"] = [_without_page_keys(row) for row in review.decisions.values()]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _without_page_keys(fields: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in fields.items() if key not in _KEYS_FOR_THE_PAGE}
 
 
 def make_plan(
@@ -65,7 +73,7 @@ def make_plan(
         "reviewDigest": digest,
         "backup": slim_folders.backup(plan_id),
         "counts": {group: steps_per_group[group] for group in GROUPS},
-        "risks": list(_risks(review, moves, agents, lang)),
+        "risks": list(_risks(review, moves, CostModel(policy.placements, agents, lang))),
         "missingEvidence": [
             say(lang, "missing.usage", name=step["name"])
             for step in moves
@@ -76,24 +84,9 @@ def make_plan(
 
 
 def _one_decision_per_name(review: SkillReview) -> Iterator[DecisionRow]:
-    """Yield one decision for each name, because a placement applies to all copies of a found skill.
-
-    Raise if the copies have different decisions, or if a critical skill would move without confirmation.
-    """
-    rows_by_name: dict[str, list[DecisionRow]] = {}
-    for row in review.decisions.values():
-        rows_by_name.setdefault(review.skills[row["skillId"]]["name"].casefold(), []).append(row)
-    for name, rows in rows_by_name.items():
-        decided = [row for row in rows if row["decision"] != "undecided"]
-        if len({(row["decision"], *row["projects"]) for row in decided}) > 1:
-            message = f"The copies of {name} have different decisions."
-            raise SkilldError("bad-decision", name, message, "Give them all the same decision.")
-        row = decided[0] if decided else rows[0]
-        is_critical = any(each["rareCritical"] for each in rows)
-        if is_critical and row["decision"] in NOT_GLOBAL and not row["rareCriticalConfirmed"]:
-            message = f"{name} is marked critical, and its move has not been confirmed."
-            raise SkilldError("critical", name, message, f"Set it again, with:  --confirm {quote(name)}")
-        yield row
+    """Yield one decision for each name, because a placement applies to all copies of a found skill."""
+    for rows in review.rows_by_name.values():
+        yield next((row for row in rows if row["decision"] != "undecided"), rows[0])
 
 
 def _skill_step(
@@ -168,18 +161,18 @@ def _step_texts(lang: str, kind: str, action: str) -> StepTexts:
     }
 
 
-def _risks(
-    review: SkillReview, moves: Sequence[SkillStep], agents: Collection[str], lang: str
-) -> Iterator[str]:
+def _risks(review: SkillReview, moves: Sequence[SkillStep], costs: CostModel) -> Iterator[str]:
     """Yield a sentence for each risk of the steps that place a skill in projects or behind a shell."""
+    lang, choices = costs.lang, review.choices()
     for step in moves:
+        skill = review.skills[step["skillId"]]
         if step["rareCritical"]:
             yield say(lang, "risk.critical", name=step["name"])
         if step["adopt"]:
             yield say(lang, "risk.adopt", name=step["name"])
-        if step["decision"] == "trigger" and review.skills[step["skillId"]]["shellEffect"] == "increased":
+        if costs.tokens(skill, choices[step["skillId"]]) > (skill["currentStartupTokens"] or 0):
             yield say(lang, "risk.increased", name=step["name"])
     if any(step["projects"] for step in moves):
-        for agent in agents:
+        for agent in costs.served_agents:
             if not registry()[agent].project:
                 yield say(lang, "risk.no-projects", name=title(agent))

@@ -1,13 +1,28 @@
-"""Writes the text of report.md and OPERATION_PLAN.md. Each starts with its conclusion."""
+"""Writes the text of report.md and OPERATION_PLAN.md, and the summaries that the commands print."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import cast
 
-from skilld.slim.formats import GROUPS, AgentEvidence, AuditEvidence, Inventory, OperationPlan, SkillRow
+from skilld.agents import title
+from skilld.slim.costs import CostChange, CostModel, describe_change
+from skilld.slim.formats import (
+    GROUPS,
+    AgentEvidence,
+    AuditEvidence,
+    FinishedReceipt,
+    Inventory,
+    OperationPlan,
+    Receipt,
+    SkillRow,
+)
 from skilld.slim.language import say
+from skilld.slim.suggestions import explain, suggestion_for
 from skilld.system.paths import tilde
 from skilld.text import one_line, printable
+
+COSTLIEST_HEADERS = ("skill", "tokens.always", "tokens.on-use", "calls", "tokens.shell", "suggestion")
 
 
 def _escape(value: str) -> str:
@@ -37,7 +52,11 @@ def _list_section(lang: str, title_key: str, items: Iterable[str]) -> list[str]:
 
 def _with_label(lang: str, value: object, measurement: str) -> str:
     """Return a value with how it was obtained, as in `12 (estimated)`."""
-    return say(lang, "unavailable") if value is None else f"{value} ({say(lang, measurement)})"
+    return say(lang, "unavailable") if value is None else f"{_figure(value)} ({say(lang, measurement)})"
+
+
+def _figure(value: object) -> str:
+    return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def _yes_or_no(lang: str, value: bool | None) -> str:
@@ -50,14 +69,73 @@ def _date(iso_time: str) -> str:
     return iso_time.partition("T")[0]
 
 
-def audit_conclusion(inventory: Inventory, lang: str) -> str:
+def _placeable(inventory: Inventory) -> list[SkillRow]:
+    return [row for row in inventory["skills"] if row["managementPolicy"] == "reviewable"]
+
+
+def _largest_first(skills: Iterable[SkillRow]) -> list[SkillRow]:
+    return sorted(skills, key=lambda row: -(row["currentStartupTokens"] or 0))
+
+
+def audit_conclusion(inventory: Inventory, lang: str) -> list[str]:
     """Return the sentences that say how many skills got each suggestion."""
-    skills = [row for row in inventory["skills"] if row["managementPolicy"] == "reviewable"]
+    skills = _placeable(inventory)
     suggested = Counter(row["suggestedDecision"] for row in skills)
-    counts = {place: suggested[place] for place in ("global", "project", "trigger")}
-    undecided_key = "audit.undecided-one" if suggested["undecided"] == 1 else "audit.undecided"
-    undecided = say(lang, undecided_key, count=suggested["undecided"])
-    return say(lang, "audit.conclusion", reviewable=len(skills), undecided=undecided, **counts)
+    sentences = [say(lang, "audit.conclusion", count=len(skills))]
+    if suggested["undecided"] < len(skills):
+        counts = {place: suggested[place] for place in ("global", "project", "trigger")}
+        sentences.append(say(lang, "audit.suggested", **counts))
+    if suggested["undecided"]:
+        sentences.append(say(lang, "audit.undecided", count=suggested["undecided"]))
+    return sentences
+
+
+def cost_lines(changes: Iterable[CostChange], key: str, lang: str) -> list[str]:
+    """Return a line for each group of agents. `key` names the text for a cost that changes."""
+    lines = []
+    for change in changes:
+        before, after = change.before.total, change.after.total
+        values = {
+            "agents": ", ".join(map(title, change.agents)),
+            "before": before,
+            "after": after,
+            "change": describe_change(before, after, lang),
+        }
+        lines.append(say(lang, "cost.same" if before == after else key, **values))
+    return lines
+
+
+def audit_costs(inventory: Inventory, costs: CostModel) -> list[str]:
+    """Return what each agent pays in every conversation, and what the suggestions would make of that."""
+    choices = {row["skillId"]: suggestion_for(row, costs).choice for row in _placeable(inventory)}
+    return cost_lines(costs.compare(inventory["skills"], choices, {}), "cost.suggested", costs.lang)
+
+
+def costliest_skills(inventory: Inventory, costs: CostModel, most: int) -> list[list[str]]:
+    """Return the cells, for COSTLIEST_HEADERS, of the global skills that have the largest entries."""
+    lang = costs.lang
+    paid = (row for row in _placeable(inventory) if row["hosts"] and row["placement"] == "global")
+    return [
+        [
+            row["name"],
+            _figure(row["currentStartupTokens"]),
+            _figure(row["postCallTokens"]),
+            say(lang, "unknown") if row["actualCallCount"] is None else _figure(row["actualCallCount"]),
+            _shell_effect(row, lang),
+            _suggestion(row, lang),
+        ]
+        for row in _largest_first(paid)[:most]
+    ]
+
+
+def _shell_effect(row: SkillRow, lang: str) -> str:
+    return describe_change(row["currentStartupTokens"] or 0, row["shellStartupTokens"] or 0, lang)
+
+
+def _suggestion(row: SkillRow, lang: str) -> str:
+    if row["managementPolicy"] != "reviewable":
+        return say(lang, row["managementPolicy"])
+    return say(lang, "no-suggestion" if row["suggestedDecision"] == "undecided" else row["suggestedDecision"])
 
 
 def audit_totals(inventory: Inventory, lang: str) -> list[str]:
@@ -86,25 +164,25 @@ def _agent_cells(name: str, agent: AgentEvidence, lang: str) -> list[str]:
 
 def _skill_cells(row: SkillRow, lang: str) -> list[str]:
     last_used = _date(row["lastUsedAt"]) if row["lastUsedAt"] else None
-    entry_tokens = _with_label(lang, row["currentStartupTokens"], row["tokenMeasurement"])
-    other_tokens = _with_label(lang, f"{row['shellStartupTokens']} / {row['postCallTokens']}", "estimated")
     can_be_placed = row["managementPolicy"] == "reviewable"
     return [
         row["name"],
         f"{row['sourceLabel']} ({say(lang, row['sourceConfidence'])})",
         _with_label(lang, row["actualCallCount"], row["usageMeasurement"]),
         _with_label(lang, last_used, row["lastUsedMeasurement"]),
-        f"{entry_tokens} / {other_tokens}",
-        say(lang, row["shellEffect"] or "unavailable"),
-        say(lang, row["suggestedDecision"] if can_be_placed else row["managementPolicy"]),
+        _with_label(lang, row["currentStartupTokens"], row["tokenMeasurement"]),
+        _with_label(lang, row["postCallTokens"], row["otherTokensMeasurement"]),
+        _shell_effect(row, lang) if can_be_placed else "",
+        _suggestion(row, lang),
+        explain(row, row["suggestionReason"], lang) if can_be_placed else "",
     ]
 
 
-def audit_report(inventory: Inventory, evidence: AuditEvidence, lang: str) -> str:
+def audit_report(inventory: Inventory, evidence: AuditEvidence, costs: CostModel) -> str:
     """Return the text of report.md. The skills with the largest entries come first."""
+    lang = costs.lang
     agents = [_agent_cells(name, agent, lang) for name, agent in evidence["agents"].items()]
-    largest_first = sorted(inventory["skills"], key=lambda row: -(row["currentStartupTokens"] or 0))
-    skills = [_skill_cells(row, lang) for row in largest_first if row["contentHash"]]
+    skills = [_skill_cells(row, lang) for row in _largest_first(inventory["skills"]) if row["contentHash"]]
     plugins = [
         [
             plugin["id"],
@@ -124,11 +202,22 @@ def audit_report(inventory: Inventory, evidence: AuditEvidence, lang: str) -> st
         for row in inventory["skills"]
         if not row["contentHash"]
     ]
-    skill_headers = ("skill", "origin", "calls", "last", "tokens", "trigger", "suggestion")
+    skill_headers = (
+        "skill",
+        "origin",
+        "calls",
+        "last",
+        "tokens.always",
+        "tokens.on-use",
+        "tokens.shell",
+        "suggestion",
+        "why",
+    )
     lines = [
         f"# {say(lang, 'audit.title')}",
         "",
-        audit_conclusion(inventory, lang),
+        " ".join(audit_conclusion(inventory, lang)),
+        *_list_section(lang, "cost.title", audit_costs(inventory, costs)),
         *_list_section(lang, "audit.counts", audit_totals(inventory, lang)),
         *_table_section(lang, "agents", ("agent", "version", "sessions", "span"), agents),
         *_table_section(lang, "skills", skill_headers, skills),
@@ -164,3 +253,14 @@ def plan_report(plan: OperationPlan, lang: str) -> str:
         ]
         lines += _table_section(lang, f"group.{group}", headers, rows)
     return "\n".join(lines) + "\n"
+
+
+def receipt_tokens(receipt: Receipt, lang: str) -> str | None:
+    """Return the sentence on Claude's own count before and after an apply, or None if Claude gave none."""
+    if not receipt.get("finished"):
+        return None
+    tokens = cast(FinishedReceipt, receipt)["startupTokens"]
+    before, after = tokens["before"]["value"], tokens["after"]["value"]
+    if before is None or after is None:
+        return None
+    return say(lang, "apply.tokens", before=before, after=after, change=describe_change(before, after, lang))

@@ -2,50 +2,110 @@
 
 from collections.abc import Mapping
 
-from skilld.actions.slim.review import PageEdit, save_page_edit
+from skilld.actions.slim.review import complete_review, decide, draft_choice, editing
+from skilld.engine.inputs import load_inputs
+from skilld.engine.store import Store
+from skilld.problems import InputError
+from skilld.slim import bulk
+from skilld.slim.choices import Choice
+from skilld.slim.costs import CostModel
 from skilld.slim.decisions import SkillReview
 from skilld.slim.documents import SlimFolders
-from skilld.slim.language import wording
+from skilld.slim.projects import split_projects
+from skilld.slim.triggers import split_words
+from skilld.web.review_views import audit_view, state_view
 from skilld.web.server import Fields, Handler
+
+_ONE_CHANGE = bulk.BulkResult(chosen=1, skipped=())
 
 
 class ReviewPage:
     """The request handlers for one profile and language. `reads` and `writes` hold them by name."""
 
-    def __init__(self, slim_folders: SlimFolders, profile: str, lang: str) -> None:
-        self._slim_folders = slim_folders
+    def __init__(self, store: Store, profile: str, lang: str) -> None:
+        self._store = store
+        self._slim_folders = SlimFolders(load_inputs(store).places)
         self._profile = profile
         self._lang = lang
-        self.reads: dict[str, Handler] = {"audit": self._audit, "decisions": self._decisions}
+        self._latest_serials: dict[tuple[str, str], str] = {}  # by the page, and the thing that it edited
+        self.reads: dict[str, Handler] = {
+            "audit": self._audit,
+            "state": self._state,
+            "decisions": self._decisions,
+        }
         self.writes: dict[str, Handler] = {"save": self._save}
+
+    def _review(self) -> SkillReview:
+        return SkillReview(self._slim_folders, self._profile)
+
+    def _costs(self) -> CostModel:
+        inputs = load_inputs(self._store)
+        return CostModel(inputs.policy.placements, inputs.agents, self._lang)
 
     def _audit(self, _: Fields) -> Mapping[str, object]:
         """Return all that the page needs when it opens."""
-        review = SkillReview(self._slim_folders, self._profile)
+        review, costs = self._review(), self._costs()
         receipts = self._slim_folders.receipts()
-        return {
-            "lang": self._lang,
-            "words": wording(self._lang),
-            "inventory": review.inventory,
-            "review": review.to_json(),
-            "receipt": receipts[-1] if receipts else None,
-        }
+        return {**audit_view(review, costs, self._profile, receipts), **state_view(review, costs)}
+
+    def _state(self, _: Fields) -> Mapping[str, object]:
+        return state_view(self._review(), self._costs())
 
     def _decisions(self, _: Fields) -> Mapping[str, object]:
         """Return the decisions, for the page's download link."""
-        return SkillReview(self._slim_folders, self._profile).to_json()
+        return self._review().to_json()
 
     def _save(self, fields: Fields) -> Mapping[str, object]:
         """Save one change, and return the review as it is afterwards."""
-        kind = fields.text("kind")
-        edit = PageEdit(
-            audit_id=fields.text("audit"),
-            kind=kind,
-            id=fields.optional("id") or "",
-            text=fields.optional("text") or "",
-            decision=fields.text("decision") if kind in ("decide", "many") else "",
-            confirmed=fields.flag("confirmed"),
-            critical=fields.flag("on"),
-        )
-        review, count = save_page_edit(self._slim_folders, self._profile, edit)
-        return {"review": review.to_json(), "count": count}
+        costs = self._costs()
+        with editing(self._slim_folders, self._profile, fields.text("audit")) as review:
+            result = _ONE_CHANGE if self._was_overtaken(fields) else self._change(review, costs, fields)
+        skipped = [refusal.in_language(self._lang) for refusal in result.skipped]
+        return {**state_view(review, costs), "count": result.chosen, "skipped": skipped}
+
+    def _was_overtaken(self, fields: Fields) -> bool:
+        """Tell whether a later edit of the same thing has arrived first, which a closing page can cause.
+
+        An edit's `stamp` is the page's id, a space, and a serial number with leading zeros.
+        """
+        stamp = fields.optional("stamp")
+        if stamp is None:
+            return False
+        page, _, serial = stamp.partition(" ")
+        key = (page, f"{fields.text('kind')} {fields.optional('id')}")
+        self._latest_serials[key] = max(serial, self._latest_serials.get(key, ""))
+        return serial < self._latest_serials[key]
+
+    def _change(self, review: SkillReview, costs: CostModel, fields: Fields) -> bulk.BulkResult:
+        target = fields.optional("id") or ""  # a skill, a plugin, or several skills with spaces between them
+        text = fields.optional("text") or ""
+        projects = (fields.optional("projects") or "").splitlines()
+        match kind := fields.text("kind"):
+            case "draft":
+                choice = Choice.of(fields.text("decision"), projects, split_words(text))
+                draft_choice(review, target, choice, fields.flag("confirmed"))
+            case "decide":
+                decide(review, target, fields.text("decision"), text, fields.flag("confirmed"))
+            case "critical":
+                review.mark_critical(target, fields.flag("on"))
+            case "notes":
+                review.set_notes(target, text)
+            case "plugin":
+                review.switch_plugin(target, text)
+            case "complete":
+                complete_review(self._store, review)
+            case "many":
+                return bulk.choose_for_many(
+                    review,
+                    target.split(),
+                    fields.text("decision"),
+                    projects=projects or split_projects(text),
+                    keep_decided=fields.flag("keepDecided"),
+                )
+            case "accept":
+                return bulk.accept_suggestions(review, costs)
+            case "undo":
+                return bulk.BulkResult(chosen=bulk.undo_bulk_change(review), skipped=())
+            case _:
+                raise InputError("bad-request", kind, f"{kind} is no kind of change.", "Reload the page.")
+        return _ONE_CHANGE

@@ -2,13 +2,11 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 from contextlib import closing
 
 import pytest
 
-from skilld.slim.language import wording
 from skilld.slim.sessions import LONGEST_LINE
 from tests.support import stand_ins
 from tests.support.home import snapshot
@@ -131,7 +129,6 @@ def test_no_evidence_is_null_and_no_write_writes_nothing(synced):
         "未更改任何技能"
         in synced.run("slim", "audit", "--no-write", env={"LC_ALL": "zh_CN.UTF-8"}).stdout.split("\n")[2]
     )
-    assert set(wording("en")) == set(wording("zh"))
 
 
 def test_counts_origins_and_plugins(synced):
@@ -186,22 +183,3 @@ def test_counts_origins_and_plugins(synced):
         == hashlib.sha256(json.dumps(rows, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
     )
     assert "read-only" in synced.run("slim", "review", "--set", "tool=global", code=1).stderr
-
-
-def test_suggestions(home):
-    home.configure("lib")
-    for name in ("weekly", "steady", "unused", "once"):
-        os.utime(home.skill(f"lib/{name}") / "SKILL.md", (0, 0))
-    home.skill("lib/new")
-    home.sync()
-    claude_session(home, "old", 90, "shop", "unused")
-    for week in range(5):
-        claude_session(home, f"w{week}", 7 * week + 1, f"project{week}", "weekly")
-        claude_session(home, f"s{week}", 7 * week + 1, "shop", "steady", *["once"] * (week == 2))
-    assert {name: row["suggestedDecision"] for name, row in audited(home)[1].items()} == {
-        "weekly": "global",
-        "steady": "project",
-        "unused": "trigger",
-        "once": "undecided",
-        "new": "undecided",
-    }

@@ -1,84 +1,421 @@
-"""`skilld slim review`, in a real Chromium and in both languages."""
+"""`skilld slim review`, in a real Chromium."""
 
 import json
-import subprocess
+import os
+import shutil
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
-from skilld.slim.language import wording
-from tests.support.home import snapshot
-from tests.support.records import decide
+from skilld.slim.language import say, wording
+from tests.support import stand_ins
+from tests.support.browser import assert_focus_is_visible, assert_usable, press, start_page
+from tests.support.home import snapshot, wait_for
+from tests.support.records import claude_session, decide
+
+DESCRIPTIONS = {
+    "pdf": "Use this skill whenever the user wants to merge PDF files. It can merge forms, and fill forms.",
+    "deploy": "Use this skill whenever the user wants to ship files to a server. It watches the rollout.",
+    "review": "Use this skill whenever the user wants a second opinion on files. It reads the diff.",
+}
 
 
-def serve(home, lang):
-    process = home.start("slim", "review", "--lang", lang, stdout=subprocess.PIPE, text=True)
-    return process, process.stdout.readline().strip()
+@pytest.fixture
+def audited(home):
+    """Three skills, of which `deploy` is used in the project `shop`, and the others have long been unused."""
+    home.configure("lib managed = true", "team")
+    for name, description in DESCRIPTIONS.items():
+        skill = home.skill(f"team/{name}", description=description + " It is very good." * 12)
+        os.utime(skill / "SKILL.md", (0, 0))
+    (home / "src").mkdir()
+    claude_session(home, "first", 90, "src/blog")
+    for week in range(3):
+        claude_session(home, f"week-{week}", 7 * week + 1, "src/shop", "deploy")
+    home.sync()
+    home.run("slim", "audit")
+    return home
 
 
-@pytest.mark.parametrize("lang", ["en", "zh"])
-def test_choices_are_saved_at_once_and_found_again(browser, synced, lang):
-    words = wording(lang)
-    synced.skill("team/kit-odd", description='"<img src=x onerror=alert(1)>"')
-    synced.skill(".codex/skills/.system/built-in")
-    for number in range(130):
-        synced.skill(f"team/kit-{number}")
-    (synced / "shop").mkdir()
-    synced.sync()
-    synced.run("slim", "apply", decide(synced), "--yes")
-    links = snapshot(synced.claude)
-    server, address = serve(synced, lang)
-    page, asked = browser.new_page(), []
-    page.on(
-        "dialog",
-        lambda dialog: (asked.append(dialog.message), dialog.accept() if asked[1:] else dialog.dismiss()),
-    )
-    page.goto(address)
+@pytest.fixture
+def open_review(home, open_page):
+    def open_review(*flags):
+        server, address = start_page(home, "slim", "review", *flags)
+        page = open_page(address)
+        page.server = server
+        expect(page.get_by_role("heading", level=1)).to_be_visible()
+        return page
 
-    def row(name):
-        page.get_by_role("searchbox").fill(name)
-        return page.locator("article").filter(has=page.get_by_role("combobox")).first
+    return open_review
 
-    def tally(key, count):
-        expect(page.locator(f"#tally .{key}")).to_have_text(f"{words[key]}: {count}")
 
-    expect(page.get_by_role("heading", level=1)).to_have_text(words["page.title"])
-    expect(row("kit-odd")).to_contain_text("<img src=x")
-    row("review").get_by_label(words["page.critical"]).check()
-    expect(page.locator("#message")).to_have_text(words["page.saved"])
-    for _ in range(2):  # the first time, the second confirmation is refused
-        row("review").locator("select").select_option("trigger")
-    tally("trigger", 1)
-    assert len(asked) == 2
-    row("").wait_for()
-    page.locator("#bulk select").select_option("global")
-    page.locator("#bulk button").click()
-    tally("global", 132)
-    deploy = row("deploy")
-    deploy.locator("select").select_option("project")
-    deploy.get_by_label(words["page.projects"]).fill("~/shop")
-    page.keyboard.press("Enter")
-    tally("project", 1)
-    page.get_by_role("searchbox").fill("")
-    page.get_by_label(words["management"], exact=True).select_option("managed")
-    expect(page.locator("article")).to_contain_text([words["managed"]])
-    assert page.locator("article select, img").count() == 0
-    page.get_by_role("button", name=words["page.complete"]).click()
-    expect(page.locator("#status")).to_have_text(words["page.is-complete"])
-    assert [
-        httpx.post(f"{address}api/{name}", json={}).status_code for name in ("propose", "confirm", "switch")
-    ] == [404] * 3
-    assert httpx.get(address, headers={"Host": "rebound.example"}).status_code == 403
-    server.terminate()
+def row(page, name):
+    return page.get_by_role("article", name=name, exact=True)
 
-    page.goto(serve(synced, lang)[1])
-    page.get_by_role("button", name=words["page.critical"]).click()
-    expect(page.locator("article select")).to_have_value("trigger")
-    tally("project", 1)
-    expect(page.locator("#receipt")).to_contain_text("planId")
+
+def place(within, text):
+    return within.get_by_role("radio", name=text)
+
+
+def until_saved(page):
+    expect(page.locator("#saved")).to_have_text("Everything is saved.")
+
+
+def stored(home):
+    return {each["name"]: each for each in home.json("slim", "review")["decisions"]}
+
+
+def decisions(home):
+    return {name: each["decision"] for name, each in stored(home).items()}
+
+
+def status(home):
+    return home.json("slim", "review")["reviewStatus"]
+
+
+def open_bulk_dialog(page, text):
+    page.get_by_role("button", name="Set ").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_role("radio", name=text).first.check()
+    return dialog
+
+
+def test_row_explains_its_costs_its_place_and_its_suggestion(audited, open_review):
+    skills = {each["name"]: each for each in audited.json("slim", "audit")["inventory"]["skills"]}
+    deploy = skills["deploy"]
+    page = open_review()
+    for text in (
+        f"~{deploy['currentStartupTokens']} tokens in every conversation",
+        f"~{deploy['postCallTokens']} more only when it is used",
+        "Now global",
+        "Suggested: only in ~/src/shop. It was used in 3 of the last 12 weeks, always in one project.",
+    ):
+        expect(row(page, "deploy")).to_contain_text(text)
+    expect(page.get_by_role("list", name="What the choices mean")).to_contain_text("ask you before they load")
+
+    total = sum(each["currentStartupTokens"] for each in skills.values())
+    bars = page.locator(".chart-note")
+    expect(bars).to_have_text([str(total), str(total)])
+    press(page, "Accept the suggestion for deploy")
+    after = total - deploy["currentStartupTokens"]
+    expect(bars).to_have_text([str(total), str(after)])
+    expect(page.locator("#total")).to_contain_text(f"saves {round(100 - 100 * after / total)}%")
+    expect(place(row(page, "deploy"), "Projects")).to_be_focused()
+
+
+def test_accepting_the_suggestions_keeps_the_users_choices(audited, open_review):
+    audited.run("slim", "review", "--set", "review=global")
+    page = open_review()
+    press(page, "Accept the suggestions…")
+    expect(page.get_by_role("dialog")).to_contain_text("Accept 2 suggestions?")
+    assert_usable(page)
+    press(page.get_by_role("dialog"), "Accept")
+    expect(page.locator("#outcome")).to_contain_text("2 skills were set.")
+    press(page, "Complete review")
+    expect(page.locator("#status")).to_have_text("Complete")
+    actions = {step["name"]: step["decision"] for step in audited.json("slim", "plan")["steps"]}
+    assert actions == {"pdf": "trigger", "deploy": "project", "review": "global"}
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "typed", "key", "expected"),
+    [
+        ("Trigger shell", "Trigger words", "invoice, tax form", "triggerTerms", ["invoice", "tax form"]),
+        ("Trigger shell", "Trigger words", "invoice", "triggerTerms", ["invoice"]),
+        ("Projects", "Add a project", "blog", "projects", ["~/src/blog"]),
+    ],
+)
+def test_what_is_typed_is_saved_when_the_page_closes(audited, open_review, text, label, typed, key, expected):
+    page = open_review()
+    place(row(page, "pdf"), text).check()
+    until_saved(page)
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)  # so that only the closing can save it, and not the pause after typing
+    row(page, "pdf").get_by_label(label).fill("")
+    page.keyboard.type(typed)
+    page.close(run_before_unload=True)
+    wait_for(lambda: stored(audited)["pdf"][key] == expected)
+
+
+def test_field_keeps_its_text_while_it_is_saved(audited, open_review):
+    page = open_review()
+    place(row(page, "pdf"), "Trigger shell").check()
+    words = row(page, "pdf").get_by_label("Trigger words")
+    words.fill("invoice,tax, ")
+    until_saved(page)
+    expect(words).to_have_value("invoice,tax, ")
+    assert stored(audited)["pdf"]["triggerTerms"] == ["invoice", "tax"]
+
+
+def test_refused_choice_shows_in_its_row_and_keeps_the_review_a_draft(audited, open_review):
+    page = open_review()
+    pdf, deploy = row(page, "pdf"), row(page, "deploy")
+    place(pdf, "Trigger shell").check()
+    pdf.get_by_label("Trigger words").fill("invoice")
+    deploy.get_by_label("Critical", exact=True).check()
+    place(deploy, "Projects").check()
+    press(page, "Complete review")
+    expect(page.get_by_text("The review is still a draft")).to_be_visible()
+    expect(pdf.get_by_role("alert")).to_contain_text("needs 2 to 5 trigger words")
+    expect(deploy.get_by_role("alert")).to_contain_text("marked critical")
+    assert status(audited) == "draft"
+    press(page, "Show what needs you")
+    expect(page.get_by_role("article")).to_have_count(2)
+    assert_usable(page)
+
+    pdf.get_by_label("Trigger words").fill("invoice, tax")
+    deploy.get_by_label("may leave the global list").check()
+    press(page, "Complete review")
+    expect(page.locator("#status")).to_have_text("Complete")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    audited.run("slim", "plan")
+
+
+def test_choice_that_did_not_reach_the_server_shows_in_its_row(audited, open_review):
+    page = open_review()
+    page.route("**/api/save", lambda route: route.abort(), times=2)  # a connection that comes back
+    place(row(page, "pdf"), "Global").check()
+    expect(row(page, "pdf").get_by_role("alert")).to_contain_text("Not saved")
+    press(page, "Complete review")
+    expect(page.get_by_text("The review is still a draft")).to_be_visible()
+    assert (status(audited), decisions(audited)["pdf"]) == ("draft", "undecided")
+    press(page, "Try again")
+    until_saved(page)
+    assert decisions(audited)["pdf"] == "global"
+
+    page.server.kill()
+    page.server.wait()
+    place(row(page, "review"), "Global").check()
+    press(page, "Complete review")
+    expect(row(page, "review").get_by_role("alert")).to_contain_text("skilld does not answer")
+    expect(page.locator("#saved")).to_have_text("1 change is not saved.")
+    expect(page.locator("#status")).to_have_text("Draft")
+
+
+def test_review_of_skills_that_have_changed_cannot_be_completed(audited, open_review):
+    page = open_review()
+    audited.skill("team/late")
+    press(page, "Complete review")
+    expect(page.get_by_role("alert")).to_contain_text("The skills have changed since the audit.")
+    assert status(audited) == "draft"
+    audited.run("slim", "audit")
+    place(row(page, "pdf"), "Global").check()
+    expect(row(page, "pdf").get_by_role("alert")).to_contain_text("There is a newer audit.")
+
+
+def test_bulk_change_asks_and_can_be_undone_after_a_reload(audited, open_review):
+    audited.run("slim", "review", "--set", "pdf=trigger:tax,form", "--set", "deploy=project:shop")
+    before = stored(audited)
+    page = open_review()
+    press(page, "Set all 3…")
+    expect(page.get_by_role("dialog").get_by_role("button", name="Set ")).to_be_disabled()
+    page.keyboard.press("Escape")
+    assert stored(audited) == before
+
+    dialog = open_bulk_dialog(page, "Erases the choice")
+    dialog.get_by_label("Also replace the 2 choices").check()
+    assert_usable(page)
+    press(dialog, "Set 3 skills")
+    expect(page.locator("#outcome")).to_be_focused()
+    assert set(decisions(audited).values()) == {"undecided"}
+    page.reload()
+    press(page, "Undo")
+    expect(page.locator("#outcome")).to_have_text("3 choices were taken back.")
+    assert stored(audited) == before
+
+
+def test_bulk_change_leaves_the_rows_that_were_just_decided(audited, open_review):
+    page = open_review()
+    page.get_by_label("Your choice", exact=True).select_option("undecided")
+    place(row(page, "pdf"), "Trigger shell").check()
+    place(row(page, "deploy"), "Global").check()
+    dialog = open_bulk_dialog(page, "only in the projects")
+    dialog.get_by_label("Add a project").fill("blog")
+    press(dialog, "Set 1 skill")
+    expect(page.locator("#outcome")).to_contain_text("1 skill was set.")
+    assert decisions(audited) == {"pdf": "trigger", "deploy": "global", "review": "project"}
+
+
+def test_bulk_change_sets_the_rest_and_names_what_it_could_not(home, open_review):
+    home.configure("lib")
+    for number in range(364):
+        home.skill(f"lib/kit-{number}", description="Paints fences.")
+    home.skill("lib/solo", description="Solo.")
+    home.skill("lib/vital", description="Restores backups.")
+    home.run("slim", "audit")
+    home.run("slim", "review", "--critical", "vital")
+    page = open_review()
+    press(page, "Next")
+    expect(page.get_by_role("navigation")).to_contain_text("41 to 80 of 366")
+    press(open_bulk_dialog(page, "Trigger shell"), "Set 365 skills")
+    outcome = page.locator("#outcome")
+    expect(outcome).to_contain_text("364 skills were set.")
+    expect(outcome).to_contain_text("Not set: solo. A trigger shell needs 2 to 5 trigger words.")
+    expect(outcome).to_contain_text("Not set: vital. A critical skill is never changed in bulk.")
+    assert [name for name, each in decisions(home).items() if each != "trigger"] == ["solo", "vital"]
+
+
+def test_arrow_keys_leave_the_users_words_and_projects(audited, open_review):
+    audited.run("slim", "review", "--set", "pdf=project:blog")
+    audited.run("slim", "review", "--set", "pdf=trigger:tax,invoice")
+    page = open_review()
+    place(row(page, "pdf"), "Trigger shell").focus()
+    for key in ("ArrowLeft", "ArrowLeft", "ArrowRight"):
+        page.keyboard.press(key)
+        until_saved(page)
+    assert stored(audited)["pdf"]["projects"] == ["~/src/blog"]
+    page.keyboard.press("ArrowRight")
+    until_saved(page)
+    expect(row(page, "pdf").get_by_label("Trigger words")).to_have_value("tax, invoice")
+    assert stored(audited)["pdf"]["triggerTerms"] == ["tax", "invoice"]
+
+
+def test_suggested_words_tell_the_skill_from_the_others(audited, open_review):
+    page = open_review()
+    place(row(page, "pdf"), "Trigger shell").check()
+    until_saved(page)
+    assert stored(audited)["pdf"]["triggerTerms"] == ["pdf", "merge", "forms"]
+
+
+def test_note_mark_and_earlier_choice_outlast_an_edit_a_move_and_an_adoption(audited, open_review):
+    audited.skill(".claude/skills/handmade")
+    audited.run("slim", "audit")
+    page = open_review()
+    names = ("pdf", "deploy", "handmade")
+    for name in names:
+        place(row(page, name), "Global").check()
+        row(page, name).get_by_label("Critical").check()
+        row(page, name).get_by_text("Note and details").click()
+        row(page, name).get_by_label("Note").fill(f"Why I keep {name}.")
+    until_saved(page)
+
+    audited.skill("team/pdf", description="Edited.")
+    (audited / "team/deploy").rename(audited / "lib/deploy")
+    audited.run("adopt", "handmade", "--yes")
+    audited.run("slim", "audit")
+    page.reload()
+    for name in names:
+        expect(
+            row(page, name).get_by_role("paragraph").filter(has_text=f"Why I keep {name}.")
+        ).to_be_visible()
+        expect(row(page, name).get_by_label("Critical")).to_be_checked()
+        expect(place(row(page, name), "Undecided" if name == "pdf" else "Global")).to_be_checked()
+    expect(row(page, "pdf")).to_contain_text("This skill has changed since you chose: Global.")
+    press(page, "Choose that again")
+    until_saved(page)
+    assert (decisions(audited)["pdf"], stored(audited)["pdf"]["needsReview"]) == ("global", False)
+
+
+def test_project_is_picked_by_name_or_path_and_a_deleted_one_is_caught(audited, open_review):
+    for folder in ("shop", "notes"):  # in the server's working folder, where a relative path would lead
+        (audited / folder).mkdir()
+    page = open_review()
+    pdf = row(page, "pdf")
+    place(pdf, "Projects").check()
+    for typed in ("shop", "notes"):
+        pdf.get_by_label("Add a project").fill(typed)
+        page.keyboard.press("Enter")
+    expect(pdf.get_by_role("alert")).to_contain_text("No known project is called notes.")
+    press(pdf, "Remove notes")
+    page.keyboard.type("~/notes\n")
+    press(page, "Complete review")
+    expect(page.locator("#status")).to_have_text("Complete")
+    assert stored(audited)["pdf"]["projects"] == ["~/src/shop", "~/notes"]
+
+    shutil.rmtree(audited / "notes")
+    assert "~/notes is not a folder" in audited.run("slim", "plan", code=1).stderr
+    page.reload()
+    expect(pdf.get_by_role("alert")).to_contain_text("~/notes is not a folder")
+    expect(page.locator("#status")).to_have_text("Draft")
+
+
+def test_chinese_words_are_accepted_and_the_language_is_kept(audited, open_review):
+    words = wording("zh")
+    page = open_review("--lang", "zh")
+    pdf = row(page, "pdf")
+    place(pdf, words["place.trigger"]).check()
+    pdf.get_by_label(words["row.words"]).fill("文档")
+    expect(pdf.get_by_role("alert")).to_contain_text(words["refusal.word-count"])
+    pdf.get_by_label(words["row.words"]).fill("文档、合同")
+    press(page, words["summary.finish"])
+    expect(page.locator("#status")).to_have_text(words["summary.complete"])
+    assert_usable(page)
+    audited.run("slim", "apply", audited.json("slim", "plan")["id"], "--yes")
+    shell = (audited.claude / "pdf/SKILL.md").read_text()
+    assert say("zh", "shell.description", summary="", triggers="文档, 合同") in shell
+
+
+def test_receipt_is_a_summary_and_rows_show_where_the_apply_put_them(audited, open_review):
+    stand_ins.claude(audited)
+    places = ("--set", "pdf=trigger:tax,form", "--set", "deploy=project:shop")
+    audited.run("slim", "apply", decide(audited, *places), "--yes")
+    page = open_review()
+    page.get_by_text("The last apply").click()
+    for text in ("Done: 2", "Projects: deploy", "Trigger shell: pdf", "tokens before"):
+        expect(page.locator("#receipt")).to_contain_text(text)
+    expect(page.locator("#receipt")).not_to_contain_text("planId")
+    expect(row(page, "pdf")).to_contain_text("Now behind a shell")
+    expect(row(page, "deploy")).to_contain_text("Now in ~/src/shop")
+    assert_usable(page)
+
+
+def test_page_works_by_keyboard_shows_text_as_text_and_changes_no_skill(audited, open_review):
+    audited.skill("team/odd", description='"<img src=x onerror=alert(1)>"')
+    audited.skill(".codex/skills/.system/built-in")
+    plugin = audited.skill(".claude/plugins/cache/shop/tools/1/skills/tool").parents[1]
+    installed = {"plugins": {"tools@shop": [{"installPath": str(plugin)}]}}
+    audited.write(".claude/plugins/installed_plugins.json", json.dumps(installed))
+    audited.write(".claude/settings.json", json.dumps({"enabledPlugins": {"tools@shop": True}}))
+    audited.run("slim", "audit")
+    before = snapshot(audited / ".claude"), snapshot(audited / "team")
+    page = open_review()
+    assert_focus_is_visible(page)
+    assert_usable(page)
+    expect(row(page, "odd")).to_contain_text("<img src=x")
+
+    page.get_by_label("Show", exact=True).select_option("read-only")
+    expect(page.get_by_role("article")).to_contain_text(["comes with the agent", "plugin claude:tools@shop"])
+    expect(page.get_by_role("article").get_by_role("radio")).to_have_count(0)
+    page.get_by_role("searchbox").fill("nothing like this")
+    press(page, "Clear the filters")
+    place(page.get_by_role("radiogroup", name="claude:tools@shop"), "Off").check()
+    expect(page.locator("#total")).to_contain_text("saves")
     with page.expect_download() as download:
-        page.get_by_role("link", name=words["page.download"]).click()
-    assert json.loads(download.value.path().read_text())["reviewStatus"] == "complete"
-    page.close()
-    assert snapshot(synced.claude) == links
+        page.get_by_role("link", name="Download JSON").click()
+    assert json.loads(download.value.path().read_text())["plugins"] == {"claude:tools@shop": "off"}
+    assert (snapshot(audited / ".claude"), snapshot(audited / "team")) == before
+
+
+def test_empty_audit_says_what_to_do(home, open_review):
+    home.configure("lib")
+    home.run("slim", "audit")
+    page = open_review()
+    expect(page.get_by_text("The audit found no skills")).to_be_visible()
+    assert_usable(page)
+
+
+@pytest.fixture
+def save(audited):
+    """Return a function that posts a change of `pdf` to the page's server."""
+    _, address = start_page(audited, "slim", "review")
+    audit = httpx.get(f"{address}api/audit").json()
+    assert {"lang", "words", "inventory", "review", "receipt"} <= set(audit)
+    target = {"audit": audit["inventory"]["auditId"], "id": stored(audited)["pdf"]["skillId"]}
+    return lambda route="save", **change: httpx.post(f"{address}api/{route}", json={**target, **change})
+
+
+def test_server_takes_the_released_requests_and_only_saves_decisions(audited, save):
+    assert save(kind="decide", decision="trigger", text="one").status_code == 409
+    answer = save(kind="decide", decision="trigger", text="one, two").json()
+    assert (answer["count"], answer["review"]["reviewStatus"]) == (1, "draft")
+    assert save(kind="many", decision="project", text="~/src/shop").json()["count"] == 1
+    assert stored(audited)["pdf"]["projects"] == ["~/src/shop"]
+    assert [save(route).status_code for route in ("propose", "confirm", "switch")] == [404] * 3
+
+
+def test_edit_that_arrives_after_a_later_one_is_dropped(audited, save):
+    save(kind="notes", text="The whole note.", stamp="page 002")
+    save(kind="notes", text="The wh", stamp="page 001")
+    assert stored(audited)["pdf"]["notes"] == "The whole note."
+    save(kind="notes", text="From another tab.", stamp="other 001")
+    assert stored(audited)["pdf"]["notes"] == "From another tab."

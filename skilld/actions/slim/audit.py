@@ -16,6 +16,7 @@ from skilld.checks.discovery.probe import find_program, stated_version
 from skilld.clock import iso
 from skilld.reconcile.survey import Inputs, Survey
 from skilld.slim.conversations import Conversations, ShowProgress, read_conversations
+from skilld.slim.costs import CostModel
 from skilld.slim.documents import VERSION, SlimFolders, next_number, write_document
 from skilld.slim.evidence import Evidence, gather_evidence
 from skilld.slim.formats import AgentEvidence, AuditEvidence, Inventory
@@ -24,6 +25,7 @@ from skilld.slim.inventory import SkillRowBuilder, counts, plugin_rows, project_
 from skilld.slim.measurements import Measurement, labelled
 from skilld.slim.provenance import ProvenanceFinder
 from skilld.slim.reports import audit_report
+from skilld.slim.triggers import TriggerSuggester
 from skilld.slim.usage import coverage_json
 from skilld.system.files import write_file
 from skilld.system.parallel import in_parallel
@@ -34,6 +36,7 @@ class Audit(NamedTuple):
     inventory: Inventory
     evidence: AuditEvidence
     report: str  # Markdown
+    costs: CostModel
     folder: str | None  # None if it was not written
 
 
@@ -59,12 +62,13 @@ def run_audit(survey: Survey, lang: str, show: ShowProgress, *, write: bool) -> 
         agents, conversations, {name for each in instances for name in each.call_names}
     )
     provenances = ProvenanceFinder(instances, inputs.config.roots[0].path)
+    costs = CostModel(inputs.policy.placements, inputs.agents, lang)
     rows = SkillRowBuilder(
         evidence=evidence,
         exact_tokens=tokens or {},
-        policy=inputs.policy,
-        served_agents=inputs.agents,
-        lang=lang,
+        costs=costs,
+        trigger_suggester=TriggerSuggester((each.name, each.description) for each in instances),
+        projects=projects,
     )
     today = time.strftime("%Y-%m-%d", time.gmtime(time.time()))
     audit_id = f"{next_number(slim_folders.audits):04d}-{today}"
@@ -82,14 +86,14 @@ def run_audit(survey: Survey, lang: str, show: ShowProgress, *, write: bool) -> 
         "skills": [rows.build(each, provenances.find(each)) for each in instances],
     }
     evidence_json = _evidence_json(audit_id, agents, versions, evidence, conversations)
-    report = audit_report(inventory, evidence_json, lang)
+    report = audit_report(inventory, evidence_json, costs)
     if not write:
-        return Audit(inventory, evidence_json, report, folder=None)
+        return Audit(inventory, evidence_json, report, costs, folder=None)
     folder = f"{slim_folders.audits}/{audit_id}"
     write_file(f"{folder}/report.md", report.encode())
     write_document(f"{folder}/evidence.json", evidence_json)
     write_document(f"{folder}/inventory.json", inventory)  # last, as it marks the audit as complete
-    return Audit(inventory, evidence_json, report, folder)
+    return Audit(inventory, evidence_json, report, costs, folder)
 
 
 def _agent_version(name: str, inputs: Inputs) -> str | None:

@@ -3,6 +3,7 @@
 from skilld.actions.slim.shared.current_review import current_review
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import Survey
+from skilld.slim.costs import CostChange, CostModel
 from skilld.slim.documents import SlimFolders, write_document
 from skilld.slim.formats import OperationPlan
 from skilld.slim.planning import make_plan
@@ -10,11 +11,12 @@ from skilld.slim.reports import plan_report
 from skilld.system.files import write_file
 
 
-def write_plan(survey: Survey, profile: str, lang: str) -> OperationPlan:
-    """Make a plan from the profile's review, and store it as Markdown and as JSON."""
+def write_plan(survey: Survey, profile: str, lang: str) -> tuple[OperationPlan, list[CostChange]]:
+    """Make a plan from the profile's review, store it as Markdown and as JSON, and say what it saves."""
     slim_folders = SlimFolders(survey.inputs.places)
+    review = current_review(survey, profile)
     plan = make_plan(
-        current_review(survey, profile),
+        review,
         slim_folders=slim_folders,
         profile=profile,
         policy=survey.inputs.policy,
@@ -24,7 +26,8 @@ def write_plan(survey: Survey, profile: str, lang: str) -> OperationPlan:
     )
     write_file(f"{slim_folders.plan(plan['id'])}/OPERATION_PLAN.md", plan_report(plan, lang).encode())
     write_document(slim_folders.plan_file(plan["id"]), plan)
-    return plan
+    costs = CostModel(survey.inputs.policy.placements, survey.inputs.agents, lang)
+    return plan, costs.compare(review.skills.values(), review.choices(), review.plugins)
 
 
 def _names_in_agent_folders(survey: Survey) -> set[str]:

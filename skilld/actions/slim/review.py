@@ -1,11 +1,22 @@
 """`slim review`: saves the decisions that the user makes with flags or on the page. No skill changes."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
+from skilld.actions.slim.shared.current_review import check_ready_to_plan
+from skilld.engine.inputs import load_inputs
+from skilld.engine.store import Store
+from skilld.engine.survey import take_survey
 from skilld.problems import SkilldError
+from skilld.slim.choices import Choice
 from skilld.slim.decisions import SkillReview, reviewing
 from skilld.slim.documents import SlimFolders
+from skilld.slim.faults import ChoiceChecker, check_confirmed
+from skilld.slim.projects import project_path, projects_called, split_projects
+from skilld.slim.triggers import split_words
+from skilld.system.paths import absolute
 
 
 class SkillChoice(NamedTuple):
@@ -13,24 +24,12 @@ class SkillChoice(NamedTuple):
 
     name: str
     decision: str
-    values: Sequence[str]  # its projects or its trigger words
+    values: str  # its projects or its trigger words, as the user typed them
     confirmed: bool  # the user agrees to the move even if the skill is critical
 
 
-class PageEdit(NamedTuple):
-    """One change that was made on the review page."""
-
-    audit_id: str  # of the audit that the page shows
-    kind: str  # decide, many, critical, notes, plugin or complete
-    id: str  # of the skill or the plugin; for `many`, the ids of skills with spaces between them
-    text: str  # the notes, the plugin's state, or projects or trigger words with commas between them
-    decision: str  # for `decide` and `many`
-    confirmed: bool  # for `decide`
-    critical: bool  # for `critical`
-
-
 def save_choices(
-    slim_folders: SlimFolders,
+    store: Store,
     profile: str,
     *,
     critical_names: Iterable[str],
@@ -39,38 +38,54 @@ def save_choices(
     complete: bool,
 ) -> SkillReview:
     """Save all of these changes and return the review. If one is refused, none is saved."""
-    with reviewing(slim_folders, profile) as review:
+    with reviewing(SlimFolders(load_inputs(store).places), profile) as review:
         # The marks come first, so that they protect against the choices that come with them.
         for name in critical_names:
-            for skill_id in review.ids_of(name):
-                review.mark_critical(skill_id, True)
+            review.mark_critical(review.id_of(name), True)
         for choice in choices:
-            for skill_id in review.ids_of(choice.name):
-                review.decide(skill_id, choice.decision, choice.values, choice.confirmed)
+            decide(review, review.id_of(choice.name), choice.decision, choice.values, choice.confirmed)
         for plugin_id, state in plugin_states:
             review.switch_plugin(plugin_id, state)
         if complete:
-            review.complete = True
+            complete_review(store, review)
     return review
 
 
-def save_page_edit(slim_folders: SlimFolders, profile: str, edit: PageEdit) -> tuple[SkillReview, int]:
-    """Save one change, and return the review and how many rows were set. Raise if there is a newer audit."""
-    values = edit.text.replace("\N{FULLWIDTH COMMA}", ",").split(",")
-    count = 1
+@contextmanager
+def editing(slim_folders: SlimFolders, profile: str, audit_id: str) -> Iterator[SkillReview]:
+    """Yield the review to a page that shows this audit, and then save it. Raise if there is a newer audit."""
     with reviewing(slim_folders, profile) as review:
-        if edit.audit_id != review.inventory["auditId"]:
+        if audit_id != review.inventory["auditId"]:
             raise SkilldError("new-audit", "audit", "There is a newer audit.", "Reload the page.")
-        if edit.kind == "decide":
-            review.decide(edit.id, edit.decision, values, edit.confirmed)
-        elif edit.kind == "many":
-            count = review.decide_many(edit.id.split(), edit.decision, values)
-        elif edit.kind == "critical":
-            review.mark_critical(edit.id, edit.critical)
-        elif edit.kind == "notes":
-            review.set_notes(edit.id, edit.text)
-        elif edit.kind == "plugin":
-            review.switch_plugin(edit.id, edit.text)
-        elif edit.kind == "complete":
-            review.complete = True
-    return review, count
+        yield review
+
+
+def decide(review: SkillReview, skill_id: str, decision: str, values: str, confirmed: bool) -> None:
+    """Record a finished choice, or raise if it cannot be carried out. `values` are as they were typed."""
+    copies = review.copies(skill_id)
+    checker = ChoiceChecker(review)
+    projects = (_typed_project(text, checker.known_projects) for text in split_projects(values))
+    choice = Choice.of(decision, list(dict.fromkeys(projects)), split_words(values))
+    checker.check(copies[0]["name"], choice)
+    confirmed_earlier = any(row["rareCriticalConfirmed"] and row["decision"] == decision for row in copies)
+    review.choose(skill_id, choice, confirmed=confirmed or confirmed_earlier)
+    check_confirmed(copies)
+
+
+def _typed_project(text: str, known_projects: Collection[str]) -> str:
+    """Return the project's path. In a terminal, a text that names no project may be a relative path."""
+    is_relative_path = not projects_called(text, known_projects) and os.path.isdir(text)
+    return project_path(absolute(text) if is_relative_path else text, known_projects)
+
+
+def draft_choice(review: SkillReview, skill_id: str, choice: Choice, confirmed: bool) -> None:
+    """Record a choice as far as the user has got with it, so that nothing typed is lost."""
+    known_projects = review.known_projects()
+    paths = dict.fromkeys(project_path(text, known_projects) for text in choice.projects)
+    review.choose(skill_id, choice._replace(projects=tuple(paths)), confirmed=confirmed)
+
+
+def complete_review(store: Store, review: SkillReview) -> None:
+    """Mark the review as complete, or raise whatever `slim plan` would."""
+    check_ready_to_plan(take_survey(load_inputs(store), store), review)
+    review.complete = True

@@ -4,6 +4,7 @@ import argparse
 
 from skilld.cli.parser import add_json, subcommand
 from skilld.cli.slim import apply, audit, delete, plan, recheck, restore, review, usage
+from skilld.slim.documents import DEFAULT_PROFILE
 from skilld.slim.language import LANGUAGES
 
 DESCRIPTION = """Give each skill one of three places: global, chosen projects, or behind a trigger shell.
@@ -30,9 +31,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         module.configure(stage)
         if module in (audit, review, plan, apply):
             stage.add_argument(
-                "--lang", choices=LANGUAGES, help="the language of the output (default: the locale's)"
+                "--lang", choices=LANGUAGES, help="the language; later stages keep it (default: the locale's)"
             )
-            stage.add_argument("--profile", default="default", help="the name of a separate set of decisions")
+            stage.add_argument(
+                "--profile", default=DEFAULT_PROFILE, help="the name of a separate set of decisions"
+            )
         add_json(stage)
 
 

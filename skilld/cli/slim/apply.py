@@ -10,6 +10,7 @@ from skilld.cli.proposals import stdout_unless_json
 from skilld.slim.documents import SlimFolders
 from skilld.slim.formats import FinishedReceipt
 from skilld.slim.language import say
+from skilld.slim.reports import receipt_tokens
 from skilld.system.paths import tilde
 
 DESCRIPTION = """Apply a plan, after making a backup.
@@ -49,9 +50,7 @@ def _print_receipt(receipt: FinishedReceipt, lang: str) -> None:
     }
     output.line(say(lang, "apply.conclusion", **counts))
     output.columns([(row["name"], row["reason"] or "") for row in rolled_back + not_verified], "  ")
-    tokens = receipt["startupTokens"]
-    if tokens["effect"]:
-        before, after = tokens["before"]["value"], tokens["after"]["value"]
-        output.line(say(lang, "apply.tokens", before=before, after=after, effect=say(lang, tokens["effect"])))
+    if tokens := receipt_tokens(receipt, lang):
+        output.line(tokens)
     if receipt["settingsChangedMeanwhile"]:
         output.line(say(lang, "apply.meanwhile"))

@@ -2,12 +2,22 @@
 
 import argparse
 
-from skilld.actions.slim.audit import run_audit
+from skilld.actions.slim.audit import Audit, run_audit
+from skilld.actions.slim.language import stage_language
 from skilld.cli import output
 from skilld.cli.common import survey_now
-from skilld.slim.language import language
-from skilld.slim.reports import audit_conclusion, audit_totals
+from skilld.slim.documents import stage_command
+from skilld.slim.language import say
+from skilld.slim.reports import (
+    COSTLIEST_HEADERS,
+    audit_conclusion,
+    audit_costs,
+    audit_totals,
+    costliest_skills,
+)
 from skilld.system.paths import tilde
+
+_COSTLIEST_SHOWN = 10
 
 DESCRIPTION = "Report where each skill came from, how it is used and what it costs. No skill is changed."
 EXAMPLE = "skilld slim audit --no-write"
@@ -19,18 +29,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     survey = survey_now(arguments)
-    lang = language(arguments.lang)
+    lang = stage_language(
+        survey.inputs.places, arguments.profile, arguments.lang, keep=not arguments.no_write
+    )
     with output.meter("Reading the agents' records") as show:
         audit = run_audit(survey, lang, show, write=not arguments.no_write)
     if arguments.json:
         output.json({"folder": audit.folder, "inventory": audit.inventory, "evidence": audit.evidence})
     elif audit.folder:
-        output.line(audit_conclusion(audit.inventory, lang))
-        for line in audit_totals(audit.inventory, lang):
-            output.line(line)
-        output.line(tilde(f"{audit.folder}/report.md"))
-        output.line("skilld slim review")
+        _print_summary(audit, lang)
+        output.line()
+        output.line(say(lang, "audit.report", path=tilde(f"{audit.folder}/report.md")))
+        output.line(say(lang, "audit.next", command=stage_command("review", arguments.profile)))
     else:
         for line in audit.report.splitlines():
             output.line(line)
     return 0
+
+
+def _print_summary(audit: Audit, lang: str) -> None:
+    for sentence in audit_conclusion(audit.inventory, lang):
+        output.line(sentence)
+    if costs := audit_costs(audit.inventory, audit.costs):
+        output.heading(say(lang, "cost.title"))
+        for line in costs:
+            output.line("  ", line)
+    if costliest := costliest_skills(audit.inventory, audit.costs, _COSTLIEST_SHOWN):
+        output.heading(say(lang, "audit.costliest"), say(lang, "audit.costliest-note"))
+        output.table([say(lang, key).upper() for key in COSTLIEST_HEADERS], costliest)
+    output.heading(say(lang, "audit.counts"))
+    for line in audit_totals(audit.inventory, lang):
+        output.line("  ", line)

@@ -4,16 +4,18 @@ import argparse
 from collections import Counter
 from collections.abc import Iterator
 
+from skilld.actions.slim.language import stage_language
 from skilld.actions.slim.review import SkillChoice, save_choices
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.pages import add_page_flags, announcer
 from skilld.engine.inputs import load_inputs
+from skilld.engine.store import Store
 from skilld.problems import InputError
 from skilld.slim.decisions import SkillReview
-from skilld.slim.documents import SlimFolders
+from skilld.slim.documents import SlimFolders, stage_command
 from skilld.slim.formats import DECISIONS
-from skilld.slim.language import language, say
+from skilld.slim.language import say
 
 DESCRIPTION = "Decide where each skill goes, on a local page or with flags. It only saves your decisions."
 EXAMPLE = """skilld slim review
@@ -22,7 +24,10 @@ skilld slim review --set pdf=trigger:pdf,form --set deploy=project:~/src/shop --
 
 def configure(parser: argparse.ArgumentParser) -> None:
     repeatable_flags = {
-        "--set": ("NAME=PLACE", "PLACE is global, undecided, project:PATH[,PATH] or trigger:WORD,WORD"),
+        "--set": (
+            "NAME=PLACE",
+            "PLACE is global, undecided, project:NAME,PATH or trigger:WORD,WORD",
+        ),
         "--critical": ("NAME", "mark a skill as rarely used but critical"),
         "--confirm": ("NAME", "confirm that this critical skill may leave the global list"),
         "--plugin": ("ID=on|off", "switch a whole plugin on or off"),
@@ -36,13 +41,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    slim_folders = SlimFolders(load_inputs(open_store(arguments)).places)
-    lang = language(arguments.lang)
+    store = open_store(arguments)
+    places = load_inputs(store).places
     # Without an audit, this raises before a page opens.
-    review = SkillReview(slim_folders, arguments.profile)
+    review = SkillReview(SlimFolders(places), arguments.profile)
+    lang = stage_language(places, arguments.profile, arguments.lang)
     if arguments.set or arguments.critical or arguments.plugin or arguments.complete:
         review = save_choices(
-            slim_folders,
+            store,
             arguments.profile,
             critical_names=arguments.critical,
             choices=_parse_choices(arguments.set, arguments.confirm),
@@ -50,13 +56,14 @@ def run(arguments: argparse.Namespace) -> int:
             complete=arguments.complete,
         )
     elif not arguments.json:
-        _serve_page(slim_folders, lang, arguments)
+        _serve_page(store, lang, arguments)
         return 0
     if arguments.json:
         output.json({"file": review.path, **review.to_json()})
         return 0
     counts = Counter(row["decision"] for row in review.decisions.values())
-    output.line(say(lang, "page.completed" if review.complete else "page.saved"))
+    next_command = stage_command("plan", arguments.profile)
+    output.line(say(lang, "review.completed" if review.complete else "review.saved", command=next_command))
     output.line(", ".join(f"{say(lang, decision)}: {counts[decision]}" for decision in DECISIONS))
     return 0
 
@@ -69,7 +76,7 @@ def _parse_choices(settings: list[str], confirmed_names: list[str]) -> Iterator[
             remedy = "Write it like this:  --set pdf=global"
             raise InputError("usage", setting, f"--set {setting} has no `=`.", remedy)
         decision, _, values = place.partition(":")
-        yield SkillChoice(name, decision, values.split(","), confirmed=name in confirmed_names)
+        yield SkillChoice(name, decision, values, confirmed=name in confirmed_names)
 
 
 def _parse_plugin_state(setting: str) -> tuple[str, str]:
@@ -77,10 +84,10 @@ def _parse_plugin_state(setting: str) -> tuple[str, str]:
     return plugin_id, state
 
 
-def _serve_page(slim_folders: SlimFolders, lang: str, arguments: argparse.Namespace) -> None:
+def _serve_page(store: Store, lang: str, arguments: argparse.Namespace) -> None:
     # The web server is slow to import, and no other stage needs it, not even the daemon's recheck.
     from skilld.web.review import ReviewPage
     from skilld.web.server import serve
 
-    page = ReviewPage(slim_folders, arguments.profile, lang)
+    page = ReviewPage(store, arguments.profile, lang)
     serve("review", page.reads, page.writes, arguments.port, announcer(arguments))

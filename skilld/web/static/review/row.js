@@ -1,73 +1,83 @@
-// One skill: its evidence, and the controls for its decision.
+// One skill: where it is, what it costs, how it is used, its note and its critical mark.
+// The controls for its place are in choice.js.
 
-import { element } from "../dom.js";
-import { DECISIONS, save, say, state, tell } from "./session.js";
+import { Badge, Checkbox, Field } from "../shared/controls.js";
+import { html, useId, useState } from "../shared/preact.js";
+import { audit, formatDate, formatList, formatNumber, say, skills } from "./audit.js";
+import { ChoiceForm } from "./choice.js";
+import { SaveError } from "./controls.js";
+import { originOf } from "./filters.js";
+import { edit, isCritical, noteOf } from "./review.js";
 
-const measured = (value, label) => (value === null ? say("unavailable") : `${value} (${say(label)})`);
+const LONGEST_NOTE = 2000;
+const copiesByName = Map.groupBy(skills.filter((skill) => skill.advice), (skill) => skill.name.toLowerCase());
 
-export function labelled(node, label) {
-  node.setAttribute("aria-label", label);
-  return node;
+function Figures({ skill }) {
+  const { actualCallCount: calls, lastUsedAt } = skill;
+  const isExact = skill.tokens === 0 || (skill.tokenMeasurement === "exact" && skill.tokens === skill.currentStartupTokens);
+  const about = (count) => say("row.about", { count });
+  const callsText = lastUsedAt ? say("row.calls", { count: calls, date: formatDate(lastUsedAt) }) : say("row.calls-undated", { count: calls });
+  return html`<ul class="figures">
+    <li><b>${isExact ? formatNumber(skill.tokens) : about(skill.tokens)}</b> ${say("row.always")}</li>
+    <li><b>${about(skill.postCallTokens)}</b> ${say("row.on-use")}</li>
+    <li>${calls === null ? say("row.calls-unknown") : html`<b>${formatNumber(calls)}</b> ${callsText}`}</li>
+  </ul>`;
 }
 
-export const decisionMenu = () => element("select", {}, ...DECISIONS.map((key) => new Option(say(key), key)));
-
-function controls(skill, article) {
-  const id = skill.skillId;
-  const saved = () => state.decisions.get(id);
-  const menu = labelled(decisionMenu(), `${say("decision")}: ${skill.name}`);
-  const values = element("input", { type: "text" });
-  const critical = element("input", { type: "checkbox", checked: saved().rareCritical });
-  const notes = labelled(element("input", { type: "text", value: saved().notes, placeholder: say("page.notes") }), say("page.notes"));
-
-  function show(decision) {
-    const { projects, triggerTerms } = saved();
-    const isProject = decision === "project";
-    const own = isProject ? projects : triggerTerms;
-    menu.value = decision;
-    values.hidden = !isProject && decision !== "trigger";
-    values.value = (own.length ? own : isProject ? skill.usedInProjects : skill.triggerTerms).join(", ");
-    values.placeholder = say(isProject ? "page.projects" : "page.triggers");
-    labelled(values, values.placeholder).setAttribute("list", isProject ? "projects" : "");
-    article.className = saved().decision;
-  }
-
-  async function decide() {
-    if (!values.hidden && !values.value.trim()) return tell(values.placeholder, "bad");
-    const isNewMove = !values.hidden && !(saved().rareCriticalConfirmed && saved().decision === menu.value);
-    const confirmed = critical.checked && isNewMove;
-    if (confirmed && !confirm(say("page.confirm", { name: skill.name }))) return show(saved().decision);
-    await save({ kind: "decide", id, decision: menu.value, text: values.value, confirmed });
-    article.className = saved().decision;
-  }
-
-  menu.onchange = () => {
-    show(menu.value);
-    decide();
-  };
-  values.onchange = decide;
-  notes.onchange = () => save({ kind: "notes", id, text: notes.value });
-  critical.onchange = async () => {
-    await save({ kind: "critical", id, on: critical.checked });
-    if (critical.checked && !values.hidden) await decide();
-  };
-  show(saved().decision);
-  const again = saved().needsReview && element("span", { className: "warn" }, say("page.again"));
-  return element("div", { className: "line" }, menu, values, element("label", {}, critical, ` ${say("page.critical")}`), notes, again);
-}
-
-export function row(skill) {
-  const article = element("article");
-  const others = skill.contentHash && `${skill.shellStartupTokens} / ${skill.postCallTokens}`;
+function Facts({ skill }) {
+  const origin = skill.sourceConfidence === "unknown" ? originOf(skill) : `${originOf(skill)} (${say(skill.sourceConfidence)})`;
   const facts = [
-    `${say("calls")}: ${measured(skill.actualCallCount, skill.usageMeasurement)} · ${say("last")}: ${skill.lastUsedAt?.slice(0, 10) ?? say("unavailable")}`,
-    `${say("tokens")}: ${measured(skill.currentStartupTokens, skill.tokenMeasurement)} / ${measured(others, "estimated")}`,
-    `${say("suggestion")}: ${say(skill.suggestedDecision)}${skill.shellEffect ? ` · ${say("trigger")}: ${say(skill.shellEffect)}` : ""}`,
+    ["row.folder", html`<span class="mono">${skill.path}</span>`],
+    ["filter.origin", origin],
+    ["row.agents", formatList(skill.hosts.map((agent) => audit.agentTitles[agent])) || say("row.no-agents")],
+    ["row.used-in", formatList(skill.advice?.usedIn ?? [])],
   ];
-  article.append(
-    element("div", {}, element("h2", { title: skill.entryPath }, skill.name), element("p", {}, skill.summary), element("p", { className: "quiet" }, skill.hosts.join(", "))),
-    element("div", { className: "quiet" }, ...facts.map((fact) => element("p", {}, fact))),
-    state.decisions.has(skill.skillId) ? controls(skill, article) : element("p", { className: "quiet", title: skill.managementReason }, say(skill.managementPolicy)),
-  );
-  return article;
+  return html`<dl class="facts">${facts.filter(([, value]) => value).map(([key, value]) => html`<dt>${say(key)}</dt><dd>${value}</dd>`)}</dl>`;
+}
+
+function Note({ id }) {
+  return html`<${Field}
+    as="textarea"
+    rows="2"
+    maxlength=${LONGEST_NOTE}
+    label=${say("row.note")}
+    value=${noteOf(id)}
+    onInput=${(event) => edit({ kind: "notes", id, text: event.target.value }, { typing: true })}
+  />`;
+}
+
+function PlaceBadge({ skill }) {
+  if (!skill.advice) return html`<${Badge}>${say("row.read-only")}<//>`;
+  const { decision, projects } = skill.advice.present;
+  if (decision !== "project" && skill.tokens === 0) return html`<${Badge}>${say("row.now.nowhere")}<//>`;
+  return html`<${Badge}>${say(`row.now.${decision}`, { projects: formatList(projects) })}<//>`;
+}
+
+export function SkillRow({ skill }) {
+  const titleId = useId();
+  const [isOpen, setOpen] = useState(false);
+  const copies = skill.advice ? copiesByName.get(skill.name.toLowerCase()).length : 1;
+  const note = noteOf(skill.id);
+  return html`<article class="skill" aria-labelledby=${titleId}>
+    <div class="row">
+      <h3 id=${titleId}>${skill.name}</h3>
+      <${PlaceBadge} skill=${skill} />
+      ${skill.advice && html`<span class="push small-text">
+        <${Checkbox} label=${say("row.critical")} checked=${isCritical(skill.id)} onChange=${(on) => edit({ kind: "critical", id: skill.id, on })} />
+      </span>`}
+    </div>
+    ${skill.summary && html`<p class="quiet">${skill.summary}</p>`}
+    ${skill.contentHash && html`<${Figures} skill=${skill} />`}
+    ${skill.advice ? html`<${ChoiceForm} skill=${skill} />` : html`<p class="hint">${say(`row.scope.${skill.scope}`, { owner: skill.sourceLabel })}</p>`}
+    ${copies > 1 && html`<p class="hint">${say("row.copies", { count: copies })}</p>`}
+    ${note && !isOpen && html`<p class="note">${note}</p>`}
+    <details onToggle=${(event) => setOpen(event.target.open)}>
+      <summary class="quiet small-text">${say(skill.advice ? "row.more" : "row.details")}</summary>
+      <div class="stack">
+        ${skill.advice && html`<${Note} id=${skill.id} />`}
+        <${Facts} skill=${skill} />
+      </div>
+    </details>
+    <${SaveError} id=${skill.id} />
+  </article>`;
 }

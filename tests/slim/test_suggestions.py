@@ -1,0 +1,152 @@
+"""The rules behind the audit's suggestions."""
+
+import os
+
+import pytest
+
+from skilld.slim.costs import describe_change
+from skilld.slim.estimates import token_effect
+from skilld.slim.suggestions import use_pattern
+from skilld.slim.usage import Coverage
+from tests.support.records import claude_session, decide
+
+DAY = 86400
+NOW = 1000 * DAY
+
+
+def suggestion(calls=(), projects=0, modified=100, first_record=100, last_record=1, every_call=True):
+    """All times are in days before now."""
+    coverage = Coverage(
+        sessions=1,
+        first=NOW - first_record * DAY,
+        last=NOW - last_record * DAY,
+        skipped_lines=0,
+        records_every_call=every_call,
+    )
+    return use_pattern(
+        call_times=[NOW - days * DAY for days in calls],
+        project_count=projects,
+        fits_projects=projects > 0,
+        coverages=[coverage],
+        modified_at=NOW - modified * DAY,
+        now=NOW,
+    ).decision
+
+
+@pytest.mark.parametrize(
+    ("facts", "expected"),
+    [
+        ({"calls": (1, 8, 15, 41), "projects": 3}, "global"),
+        ({"calls": (1, 8, 15, 42), "projects": 3}, "project"),
+        ({"calls": (1, 8, 15, 22), "projects": 2}, "project"),
+        ({"calls": (1, 8, 83), "projects": 1}, "project"),
+        ({"calls": (1, 8, 84), "projects": 1}, "undecided"),
+        ({"calls": (1, 8, 15), "projects": 4}, "undecided"),
+        ({"calls": (1, 2, 3, 4), "projects": 3}, "undecided"),
+        ({"calls": (61,)}, "trigger"),
+        ({"calls": (59,)}, "undecided"),
+        ({"modified": 59}, "undecided"),
+        ({"first_record": 59}, "undecided"),
+        ({"last_record": 15}, "undecided"),
+        ({"every_call": False}, "undecided"),
+    ],
+)
+def test_suggestion_follows_the_evidence(facts, expected):
+    assert suggestion(**facts) == expected
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"), [(89, "shortened"), (90, "unchanged"), (110, "unchanged"), (111, "increased")]
+)
+def test_change_of_a_tenth_or_less_is_no_change(after, expected):
+    assert token_effect(100, after) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (100, 92, "saves 8%"),
+        (100, 100, "no change"),
+        (100, 150, "costs 50% more"),
+        (100, 0, "saves 100%"),
+        (9000, 1, "saves 8,999 tokens"),
+        (9000, 8999, "saves 1 token"),
+        (0, 40, "costs 40 tokens more"),
+    ],
+)
+def test_change_is_given_as_a_share_where_that_is_true(before, after, expected):
+    assert describe_change(before, after, "en") == expected
+
+
+LONG = "Does a thing. " + "It does much more. " * 20
+
+
+def old_skill(home, path, description=LONG):
+    os.utime(home.skill(path, description=description) / "SKILL.md", (0, 0))
+
+
+def suggestions(home):
+    skills = home.json("slim", "audit")["inventory"]["skills"]
+    return {row["name"]: (row["suggestedDecision"], row["suggestionReason"]) for row in skills}
+
+
+@pytest.fixture
+def used(home):
+    """Records of 90 days, in which three skills were used every week."""
+    home.configure("lib")
+    for name in ("weekly", "steady", "at-home", "unused", "once"):
+        old_skill(home, f"lib/{name}")
+    old_skill(home, "lib/short", "Is short.")
+    home.skill("lib/new")
+    home.sync()
+    claude_session(home, "old", 90, "shop", "unused")
+    for week in range(5):
+        claude_session(home, f"w{week}", 7 * week + 1, f"project{week}", "weekly")
+        claude_session(home, f"s{week}", 7 * week + 1, "shop", "steady", *["once"] * (week == 2))
+        claude_session(home, f"h{week}", 7 * week + 1, "", "at-home")
+    return home
+
+
+def test_each_suggestion_has_its_reason(used):
+    assert suggestions(used) == {
+        "weekly": ("global", "used-widely"),
+        "steady": ("project", "used-in-few"),
+        "at-home": ("undecided", "no-pattern"),
+        "unused": ("trigger", "unused"),
+        "short": ("global", "shell-saves-nothing"),
+        "once": ("undecided", "no-pattern"),
+        "new": ("undecided", "new"),
+    }
+
+
+def test_no_move_is_suggested_that_costs_more(used):
+    places = ("--set", "weekly=project:shop", "--set", "unused=project:shop")
+    used.run("slim", "apply", decide(used, *places), "--yes")
+    # Adopting it would give its shell to a second agent, and two shells cost more than its one entry.
+    old_skill(used, ".claude/skills/found", "Does a thing. " + "It does much more. " * 4)
+    suggested = suggestions(used)
+    assert [suggested[name] for name in ("weekly", "unused", "found")] == [
+        ("project", "costs-more"),
+        ("project", "shell-saves-nothing"),
+        ("global", "shell-saves-nothing"),
+    ]
+
+
+def test_audit_prints_the_costliest_skills_and_what_would_be_saved(used):
+    old_skill(used, "lib/huge", LONG * 2)
+    used.sync()
+    skills = used.json("slim", "audit")["inventory"]["skills"]
+    lines = used.run("slim", "audit").stdout.splitlines()
+    table = lines[next(index for index, line in enumerate(lines) if line.startswith("SKILL")) + 1 :]
+    huge = next(row for row in skills if row["name"] == "huge")
+    saving = round(100 - 100 * huge["shellStartupTokens"] / huge["currentStartupTokens"])
+    figures = [str(huge["currentStartupTokens"]), str(huge["postCallTokens"]), "0"]
+    assert table[0].split() == ["huge", *figures, "saves", f"{saving}%", "trigger", "shell"]
+    now = sum(row["currentStartupTokens"] for row in skills)
+    cost_key = {"trigger": "shellStartupTokens"}
+    after = sum(
+        row[cost_key.get(row["suggestedDecision"], "currentStartupTokens")]
+        for row in skills
+        if row["suggestedDecision"] != "project"
+    )
+    assert any(f"about {now:,} now, and {after:,} with the suggestions (saves " in line for line in lines)
