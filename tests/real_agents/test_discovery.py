@@ -49,9 +49,9 @@ def test_lint_predicts_what_the_agent_refuses(home, case):
     exceptions = ["lower", *LOADED_ALL_THE_SAME.get(case, ())]
     assert [name for name in predicted(home, agent) if name not in exceptions] == names(report["missing"])
     assert all("without saying why" not in miss["reason"] for miss in report["missing"])
-    assert names(report["unexpected"]) == (
-        ["inner"] if agents.registry()[agent].quirks.loads_inner_skills else []
-    )
+    known = agents.registry()[agent]
+    quirks = known.successor[1].quirks if case == OPENCODE_2 else known.quirks
+    assert names(report["unexpected"]) == (["inner"] if quirks.loads_inner_skills else [])
     assert names(report["unproven"]) == (["no-command"] if agent == "qwen" else [])
     assert report["twice"] == []
 
@@ -72,8 +72,12 @@ def test_what_lies_in_the_agents_own_folder(home, case):
     # An agent that loads only one of the twins may take either, and not always the same.
     assert predicted(home, agent) == ["lower", *(name for name in names(report["missing"]) if name != "twin")]
     unexpected = [name for name in names(report["unexpected"]) if name != "twin"]
-    dotted = {"claude": ["dotted"], "qwen": ["dotted"], "opencode": ["dotted", "in-dot-folder"]}
-    assert unexpected == dotted.get(case, [])
+    extra = {
+        **{each: ["dotted"] for each in ("claude", "qwen", "cline", "vibe")},
+        **{each: ["dotted", "in-dot-folder"] for each in ("opencode", "kilo", "droid")},
+        OPENCODE_2: ["twin-b"],  # it names a skill after its folder
+    }
+    assert unexpected == extra.get(case, [])
     assert names(report["twice"]) == (["twin"] if agent in ("claude", "codex") else [])
 
 

@@ -10,7 +10,11 @@ from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Database, Plugin, Tables, skill_expanded_in
 from skilld.agents.settings import Switch, names_in, read_settings, table
 
-_QUIET = {"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1"}
+_QUIET = {
+    "OPENCODE_DISABLE_AUTOUPDATE": "1",
+    "OPENCODE_DISABLE_MODELS_FETCH": "1",
+    "npm_config_offline": "true",
+}
 _PORT = "4096"  # always free, as the server runs in a private network
 
 
@@ -138,7 +142,8 @@ _VERSION_1 = Agent(
 
 _VERSION_2 = _VERSION_1._replace(
     quirks=_VERSION_1.quirks._replace(
-        refuses=tuple(set(_VERSION_1.quirks.refuses) - {Trait.UTF16, Trait.NO_FRONTMATTER, Trait.NO_NAME})
+        refuses=tuple(set(_VERSION_1.quirks.refuses) - {Trait.UTF16, Trait.NO_FRONTMATTER, Trait.NO_NAME}),
+        loads_inner_skills=False,
     ),
     probe=Probe("opencode", ask_version_2, read_version_2, needs_private_network=True),
 )
