@@ -36,6 +36,7 @@ class Group(NamedTuple):
     items: Sequence[Item]
     kind: str = ""  # named in the line that says how many were left out
     few: int = 5  # how many are printed without -v
+    indent: str = ""  # of the line that says how many were left out
 
 
 def single_line(*pieces: Piece) -> Group:

@@ -56,6 +56,11 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def estimate_tokens(text: str) -> int:
+    """Return about how many tokens the text costs. Claude too counts its list at three bytes for a token."""
+    return round(len(text.encode(errors="replace")) / 3)
+
+
 def plural(count: int, noun: str) -> str:
     """Return the count with its noun, such as `1 skill` or `1,200 skills`."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -20,6 +20,7 @@ def run_with_defaults(store: Store, check: Check, progress: Progress) -> Report:
     """Run a check as one of several. If it cannot run, that is its report, so that the others still do."""
     parser = argparse.ArgumentParser()
     check.configure(parser)
+    check = check._replace(run=check.among_others or check.run)
     load_inputs(store)  # a bad config stops every check, so it raises
     try:
         return run_check(store, check, parser.parse_args([], argparse.Namespace(json=False)), progress)

@@ -18,13 +18,13 @@ WARNINGS = (
     *("conflict", "dangling", "contested", "filter-leak", "still-visible", "frontmatter", "duplicate-name"),
     *("merge-conflict", "skill-refused", "skill-in-root", "reserved-name", "unreadable", "unreachable"),
     *("root-too-large", "stray-space", "file-unwritable", "edited", "watch-degraded", "notify-failed"),
-    *("environment-changed", "config-absent"),
+    *("environment-changed", "config-absent", "copy-edited", "copy-incomplete", "copies-in-root"),
     *("lock-differs", "skill-lost", "history-damaged", "history-unavailable", "history-too-large"),
     *("leak", "not-scanned", "patterns-tracked", "pattern-doubtful"),
     *("slim-vanished", "slim-path", "slim-changed", "project-missing", "git-ignored"),
     *("relink-due", "workspace-missing", "workspace-unwired", "scope-missing", "skill-left-out"),
     *("outside-checkout", "script-failed", "fetch-failed", "openclaw-failed", "hooks-missing"),
-    *("two-connectors", "memory-tracked", "context-too-long", "behind"),
+    *("two-connectors", "memory-tracked", "context-too-long", "behind", "not-shown", "not-measured"),
 )
 CODES = (*WARNINGS, CAPABILITY_GAINED, NOT_LOADED, *RULES)
 

@@ -9,6 +9,7 @@ from skilld.actions.history import gone_skill_error
 from skilld.agents import registry, title
 from skilld.catalog import SKILL_FILE, Entry, Found, State
 from skilld.catalog.dismissals import NOT_LOADED, concerns
+from skilld.checks.context.results import Measurement, last_measurements
 from skilld.checks.discovery.matrix import Cell, matrix
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.checks.lint.library import lint
@@ -39,6 +40,8 @@ class Explanation(NamedTuple):
     links: Sequence[LinkState]
     cells: Mapping[str, Cell]  # by agent
     probes: Mapping[str, CheckResult]  # the last one of each agent
+    measurements: Mapping[str, Measurement]  # what each agent's model got at the last `check context`
+    path: str | None  # of the source that agents get
     notes: Sequence[Note]
     problems: Sequence[Problem]
     events: Sequence[Record]
@@ -109,6 +112,8 @@ def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | 
         links=[link for link in link_states(survey, name) if is_asked_for(link.folder.readers)],
         cells={agent: cell for agent, cell in cells.items() if is_asked_for([agent])},
         probes={agent: results[key] for agent in cells if (key := ProbeTarget(agent).key) in results},
+        measurements=last_measurements(survey, store),
+        path=winner.path if winner else None,
         notes=[note for note in notes if not note.agents or is_asked_for(note.agents)],
         problems=problems,
         events=events,

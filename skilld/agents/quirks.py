@@ -53,6 +53,3 @@ class Quirks(NamedTuple):
     unlisted: tuple[Trait, ...] = ()  # it is loaded, but missing from the probe's answer
     loads_inner_skills: bool = False  # whether it also loads a skill that is inside another skill
     most_skills: int | None = None  # in each folder; it drops the rest without a message
-    budget: int | None = None  # how many characters of names and descriptions reach the model
-    built_in: int = 0  # how many of those characters its built-in skills use
-    past_budget: str = "it shows the model names only"  # what happens then, for use in a message

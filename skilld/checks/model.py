@@ -75,6 +75,7 @@ class Review(NamedTuple):
 
     problems: Sequence[Problem]  # those that still apply
     changed: bool = False  # whether what was checked is different now
+    status: CheckStatus | None = None  # if it does not follow from the errors among those problems
 
 
 class Check(NamedTuple):
@@ -87,6 +88,8 @@ class Check(NamedTuple):
     order: int = 100  # `skilld check` runs the lowest first
     configure: Callable[[argparse.ArgumentParser], None] = lambda _: None  # adds its own flags
     waiting_text: str = ""  # shown beside a spinner while it runs
+    # For a check that runs only when it is named: what `skilld check` reports in its place.
+    among_others: Callable[[Request], Report] | None = None
     # With these options it stores nothing, so it may use another config than the one that made the links.
     takes_any_config: Callable[[argparse.Namespace], bool] = lambda _: False
     # The rest is for a check that records its result. `status` has a line for each that has a `schedule`.

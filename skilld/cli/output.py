@@ -85,7 +85,7 @@ def groups(every: Iterable[Group], see_all: str | None, stream: TextIO | None = 
                 line(*pieces, stream=stream)
         if hidden := sum(item.cases for item in group.items[len(shown) :]):
             kind = f" of {group.kind}" if group.kind else ""
-            line(f"... and {hidden:,} more{kind}. {see_all}", stream=stream)
+            line(f"{group.indent}... and {hidden:,} more{kind}. {see_all}", stream=stream)
 
 
 def problems(every: Iterable[Problem], stream: TextIO | None = None, see_all: str | None = None) -> None:

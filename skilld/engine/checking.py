@@ -46,7 +46,9 @@ def last_results(survey: Survey, store: Store) -> LastResults:
         remaining_keys = {problem.key for problem in remaining}
         dropped = [problem for problem in stored if problem.key not in remaining_keys]
         status = result.status
-        if any_error(remaining):
+        if review.status:
+            status = review.status
+        elif any_error(remaining):
             status = CheckStatus.FAILED
         elif status is CheckStatus.FAILED and stored:  # its errors are out of date, or dismissed
             status = CheckStatus.UNKNOWN if any_error(dropped) else CheckStatus.OK

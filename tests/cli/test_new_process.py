@@ -43,6 +43,7 @@ SESSIONS = {
         "check links",
         "check lint",
         "check discovery",
+        "check context",
         "check leaks",
         "check capabilities",
         "hook install shared",

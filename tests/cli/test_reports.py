@@ -11,7 +11,7 @@ from tests.support.home import codes, counts
 def test_status_before_any_pass_claims_nothing(library):
     status = library.json("status", code=3)
     assert (status["daemon"]["last_pass"], status["pending"]) == (None, 4)
-    assert [(check["status"], check["at"]) for check in status["checks"].values()] == [("unknown", None)] * 2
+    assert [(check["status"], check["at"]) for check in status["checks"].values()] == [("unknown", None)] * 3
     assert (
         library.run("status", "--short", code=3).stdout == "skilld: daemon not running, 4 changes pending\n"
     )

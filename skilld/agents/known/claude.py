@@ -129,8 +129,6 @@ AGENT = Agent(
             Trait.CONDITIONAL,
             Trait.INERT,
         ),
-        budget=30_000,
-        built_in=6_400,
     ),
     probe=Probe("claude", ask, read),
     switches=switches,

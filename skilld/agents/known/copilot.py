@@ -75,7 +75,6 @@ AGENT = Agent(
             Trait.SYMBOL_IN_NAME,
             Trait.LONG_NAME,
         ),
-        budget=15_000,
     ),
     probe=Probe("copilot", ask, read),
     switches=switches,

@@ -94,8 +94,6 @@ AGENT = Agent(
             Trait.IN_LINKED_FOLDER,
         ),
         most_skills=200,
-        budget=18_000,
-        past_budget="it shortens the list that the model gets",
     ),
     probe=Probe("openclaw", ask, read),
     switches=switches,

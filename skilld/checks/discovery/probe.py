@@ -33,6 +33,9 @@ class ProbeError(Exception):
 class NoPrivateNetworkError(ProbeError):
     """The agent was not started, because it could have reached the network."""
 
+    def __init__(self) -> None:
+        super().__init__("it tries to reach the network, and this system cannot start it without one")
+
 
 def find_program(agent: Agent) -> str | None:
     """Return the agent's program on the PATH, or None if it is not there or has no probe."""
@@ -180,9 +183,7 @@ def _private_network() -> Iterator[tuple[str, ...]]:
     """Yield what goes before a command line to run it with only loopback. Raise if that cannot be had."""
     with loopback_network() as network:
         if not network.is_private:
-            raise NoPrivateNetworkError(
-                "it tries to reach the network, and this system cannot start it without one"
-            )
+            raise NoPrivateNetworkError
         yield network.prefix
 
 

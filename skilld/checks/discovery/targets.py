@@ -6,6 +6,7 @@ import zlib
 from typing import NamedTuple
 
 from skilld.agents import registry
+from skilld.catalog import Found
 from skilld.checks.results import result_key
 from skilld.problems import InputError
 from skilld.reconcile.routes import Folder
@@ -73,6 +74,12 @@ def folders_read(survey: Survey, target: ProbeTarget) -> list[Folder]:
     elif agent := survey.routes.agents.get(target.agent):
         reals = agent.reads
     return [survey.routes.folders[real] for real in dict.fromkeys(reals) if real in survey.routes.folders]
+
+
+def found_for(survey: Survey, target: ProbeTarget) -> list[Found]:
+    """Return the skills that somebody else has put in those folders."""
+    paths = {folder.path for folder in folders_read(survey, target)}
+    return [each for each in survey.found if os.path.dirname(each.path) in paths]
 
 
 def links_premise(survey: Survey, target: ProbeTarget) -> str:

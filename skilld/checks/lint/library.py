@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 
 from skilld.agents import registry
 from skilld.agents.quirks import Trait
@@ -10,7 +10,9 @@ from skilld.catalog import Source, State
 from skilld.checks.discovery.expectation import Expected
 from skilld.checks.discovery.premises import expected_skills
 from skilld.checks.discovery.targets import ProbeTarget
-from skilld.checks.lint.rules import Note, lint_skill, misnamed_files, over_budget
+from skilld.checks.discovery.traits import examine
+from skilld.checks.lint.budgets import over_budget, too_many_skills
+from skilld.checks.lint.rules import Note, lint_skill, misnamed_files
 from skilld.reconcile.survey import Survey
 from skilld.system.hanging import RemoteMounts
 from skilld.text import did_you_mean
@@ -32,10 +34,14 @@ def _notes(survey: Survey, sources: Collection[Source] | None) -> list[Note]:
         exists = partial(_may_exist, survey.mounts, source.path)
         notes += lint_skill(source.name, source.path, exists, route_traits.get(source.path, ()))
     budget_notes: list[Note] = []
+    files = None if sources is None else {source.file for source in sources}
+    examine_once = cache(lambda folder: examine(folder)._replace(text=""))
     for agent, skills in expected.items():
-        budget_notes += over_budget(agent, [skill.source for skill in skills])
-    if sources is not None:
-        files = {source.file for source in sources}
+        budget_notes += (
+            *too_many_skills(agent, skills),
+            *over_budget(survey, agent, skills, examine_once, files),
+        )
+    if files is not None:
         return notes + [note for note in budget_notes if note.path in files]
     return [
         *misnamed_files(folder for scan in survey.scans for folder in scan.categories),

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from skilld.agents import registry, title
 from skilld.agents.quirks import Trait
-from skilld.catalog import SKILL_FILE, Source
+from skilld.catalog import SKILL_FILE
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, Examined, examine, line_of
 from skilld.git import conflicts
 from skilld.lines import Group, Item, Style, group_by
@@ -20,7 +20,6 @@ from skilld.text import join_words, plural
 
 _MOST_LINES = 500
 _MOST_COMPATIBILITY = 500
-_LARGEST_SHOWN = 10
 _MOST_INNER_FOLDERS = 2000
 _LINK = re.compile(r"""\]\(\s{0,9}(?:<([^<>]{1,500})>|([^\s()<>]{1,500}))(?:\s{1,9}["'][^()]{0,300})?\)""")
 _INLINE_CODE = re.compile(r"`[^`]*`?")
@@ -203,33 +202,3 @@ def misnamed_files(folders: Iterable[str]) -> Iterator[Note]:
             for name in sorted(os.listdir(folder)):
                 if name != SKILL_FILE and name.lower() == SKILL_FILE.lower():
                     yield _trait_note(os.path.basename(folder), f"{folder}/{name}", Trait.LOWER_CASE_FILE, 1)
-
-
-def over_budget(agent: str, sources: Sequence[Source]) -> Iterator[Note]:
-    """Yield notes if the agent gets too many skills, or too much text: then on the longest descriptions."""
-    quirks = registry()[agent].quirks
-    total = quirks.built_in + sum(len(source.name) + len(source.description) + 4 for source in sources)
-    largest = sorted(sources, key=lambda source: -len(source.description))[:_LARGEST_SHOWN]
-    if quirks.most_skills and len(sources) > quirks.most_skills:
-        message = (
-            f"{title(agent)} loads {quirks.most_skills} skills from a folder, and gets {len(sources):,}."
-        )
-        remedy = f'Disable some, or give them:  skip_agents = ["{agent}"]'
-        root = sources[0].root.path
-        yield Note(skill="", path=root, line=0, rule="too-many-skills", message=message, remedy=remedy)
-    if not quirks.budget or total <= quirks.budget:
-        return
-    for source in largest:
-        message = (
-            f"This description has {len(source.description):,} characters, "
-            f"and is one of the {len(largest)} longest. "
-            f"{title(agent)}'s list has about {total:,}, and past {quirks.budget:,} {quirks.past_budget}."
-        )
-        yield Note(
-            skill=source.name,
-            path=source.file,
-            line=line_of(examine(source.path).front, "description"),
-            rule="over-budget",
-            message=message,
-            remedy="Shorten it, or disable skills that you do not use.",
-        )

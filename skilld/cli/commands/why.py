@@ -9,13 +9,13 @@ from skilld.checks.discovery.targets import add_agent_flag, chosen_agents
 from skilld.checks.lint.rules import note_groups
 from skilld.cli import output
 from skilld.cli.common import add_selectors, open_store, survey_any_config
-from skilld.cli.matrix import cell_json, styled
+from skilld.cli.matrix import cell_json, shown_json, styled
 from skilld.cli.parser import add_json
 from skilld.cli.several import report_each
 from skilld.cli.skills import entry_json, found_json
 from skilld.clock import ago, iso
 from skilld.events.describe import dated
-from skilld.lines import Style
+from skilld.lines import Piece, Style
 from skilld.problems import problems_json, undismissed
 from skilld.system.paths import tilde
 from skilld.text import command_line, join_words
@@ -84,13 +84,16 @@ def _print_agents(explanation: Explanation) -> None:
     if not explanation.cells:
         return
     output.heading("Agents")
-    rows = []
+    rows: list[tuple[Piece, Piece, Piece]] = []
     for agent, cell in explanation.cells.items():
         result, switch = explanation.probes.get(agent), cell.switch
         probe = f"last probe {ago(result.at)}: {result.summary}" if result else "never probed"
         probe += ", out of date" if result and result.out_of_date else ""
         own = f"; set to {switch.state} in {tilde(switch.file)}" if switch and switch.state != "off" else ""
         rows.append((title(agent), styled(cell), f"{cell.reason}{own} ({probe})"))
+        measurement = explanation.measurements.get(agent)
+        if measurement and (words := measurement.describe_skill(explanation.path)):
+            rows.append(("", "", words))
     output.columns(rows, "  ")
 
 
@@ -115,7 +118,12 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
             {"path": path, "state": state, "mode": folder.mode} for folder, path, state in explanation.links
         ],
         "agents": {
-            agent: {**cell_json(cell), "probe": probe(agent)} for agent, cell in explanation.cells.items()
+            agent: {
+                **cell_json(cell),
+                **shown_json(explanation.measurements.get(agent), explanation.path),
+                "probe": probe(agent),
+            }
+            for agent, cell in explanation.cells.items()
         },
         "lint": [note.to_json() for note in explanation.notes],
         "problems": problems_json(explanation.problems),

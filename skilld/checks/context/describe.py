@@ -1,0 +1,127 @@
+"""Describes what each model got, as lines for a person and as JSON."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from skilld.agents import title
+from skilld.checks.context.measuring import Outcome
+from skilld.checks.context.results import SHOWN_WORDS, Measurement, Shown, SkillShown
+from skilld.checks.model import Report
+from skilld.checks.results import CheckStatus, overall
+from skilld.clock import iso
+from skilld.lines import Group, Item, Piece, Style, single_line
+from skilld.text import join_words, some_of
+
+_BAR_WIDTH = 24
+# Each part of a bar has a sign of its own, so that it can be read without colour.
+_SIGNS = {
+    Shown.FULL: ("#", Style.GOOD),
+    Shown.CUT: ("=", Style.WARN),
+    Shown.NAME: ("-", Style.WARN),
+    Shown.ABSENT: (".", Style.BAD),
+}
+_LIMITS = (
+    "A scratch home has your skills, model and budget. It has no login, plugins or project, so in a real",
+    "session the list may be longer, and a vendor may set another model or budget.",
+)
+
+
+def measured_report(outcomes: Sequence[Outcome], verbose: bool) -> Report:
+    """Return the report of agents that have just been measured."""
+    groups: list[Group] = []
+    skipped: dict[str, list[str]] = {}
+    for each in outcomes:
+        if each.measurement:
+            groups += *_agent_groups(each, each.measurement, verbose), single_line()
+        else:
+            skipped.setdefault(each.skipped_as, []).append(title(each.agent))
+    groups += (
+        single_line((f"{join_words(who)}: skipped, as {why}", Style.DIM)) for why, who in skipped.items()
+    )
+    if any(each.measurement and each.measurement.skills for each in outcomes):
+        legend = (piece for shown, sign in _SIGNS.items() for piece in (sign, f" {SHOWN_WORDS[shown]}   "))
+        groups.append(single_line(*legend, "(-v names every skill)"))
+        groups += (single_line((line, Style.DIM)) for line in _LIMITS)
+    return _report(outcomes, groups)
+
+
+def stored_report(measurements: Mapping[str, Measurement]) -> Report:
+    """Return the report of the last measurements, with one line for each agent."""
+    outcomes = [Outcome(agent, measurement) for agent, measurement in measurements.items()]
+    groups = [
+        single_line(f"{title(agent)} context: {each.describe()}") for agent, each in measurements.items()
+    ]
+    report = _report(outcomes, groups)
+    summary = f"{report.summary} when last measured" if outcomes else "not measured"
+    return report._replace(summary=f"{summary}. It runs only by name:  skilld check context")
+
+
+def _report(outcomes: Sequence[Outcome], groups: Sequence[Group]) -> Report:
+    statuses = [each.status for each in outcomes]
+    words = {status: "out of date" if status is CheckStatus.UNKNOWN else status for status in CheckStatus}
+    counts = [f"{statuses.count(status)} {word}" for status, word in words.items() if status in statuses]
+    return Report(
+        status=overall(statuses or [CheckStatus.SKIPPED]),
+        summary=", ".join(counts) or "no agents",
+        content={"agents": [_agent_json(each) for each in outcomes]},
+        groups=groups,
+    )
+
+
+def _agent_groups(outcome: Outcome, measurement: Measurement, verbose: bool) -> Iterator[Group]:
+    """Yield the agent's bar, what its list costs, the skills that lost something, and the advice."""
+    name = title(outcome.agent), Style.BOLD
+    if measurement.failure:
+        yield single_line(name, ": ", (f"failed, as {measurement.failure}", Style.BAD))
+        return
+    yield single_line(name, f" with {measurement.model}" if measurement.model else "")
+    yield single_line("  ", *_bar(measurement), "  ", measurement.summary)
+    yield single_line(
+        f"  The list, with the agent's own skills, has {measurement.characters:,} characters: "
+        f"about {measurement.tokens:,} tokens in every conversation."
+    )
+    if measurement.out_of_date:
+        yield single_line(("  Its skills or settings changed meanwhile, so measure it again.", Style.WARN))
+    for shown in (Shown.ABSENT, Shown.NAME, Shown.CUT):
+        yield _losses(
+            [skill for skill in measurement.skills.values() if skill.shown is shown], shown, verbose
+        )
+    yield from (single_line("  ", sentence) for sentence in outcome.advice)
+
+
+def _losses(skills: Sequence[SkillShown], shown: Shown, verbose: bool) -> Group:
+    """Return one line for all the skills that the budget hit, and one for each with a reason of its own."""
+    names = [skill.name for skill in skills if not skill.reason]
+    texts = [some_of(names, len(names) if verbose else 3)] if names else []
+    explained = sorted((skill for skill in skills if skill.reason), key=lambda skill: skill.is_expected)
+    texts += (f"{skill.name}, as {skill.reason}" for skill in explained)
+    label = SHOWN_WORDS[shown], _SIGNS[shown][1]
+    return Group([Item((("  ", label, ": ", text),)) for text in texts], few=4, indent="  ")
+
+
+def _bar(measurement: Measurement) -> list[Piece]:
+    """Return a bar in which even one skill of a kind gets a sign."""
+    counts = measurement.counts
+    widths = {shown: max(1, round(_BAR_WIDTH * count / counts.total())) for shown, count in counts.items()}
+    for most, _ in counts.most_common(1):
+        widths[most] += _BAR_WIDTH - sum(widths.values())
+    return ["[", *((sign * widths.get(shown, 0), style) for shown, (sign, style) in _SIGNS.items()), "]"]
+
+
+def _agent_json(outcome: Outcome) -> dict[str, object]:
+    measurement = outcome.measurement
+    has_list = measurement is not None and not measurement.failure
+    return {
+        "agent": outcome.agent,
+        "status": outcome.status,
+        "reason": (measurement.failure if measurement else outcome.skipped_as) or None,
+        "model": measurement.model if measurement else None,
+        "at": iso(measurement.at) if measurement else None,
+        "out_of_date": measurement is not None and measurement.out_of_date,
+        "characters": measurement.characters if measurement and has_list else None,
+        "tokens": measurement.tokens if measurement and has_list else None,
+        "skills": [
+            {"name": skill.name, "shown": skill.shown, "reason": skill.reason or None, "path": path}
+            for path, skill in (measurement.skills.items() if measurement else ())
+        ],
+        "advice": list(outcome.advice),
+    }

@@ -1,0 +1,190 @@
+"""Stores what each agent's model got at the last `check context`, and tells whether that is out of date."""
+
+import json
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from skilld.agents import title
+from skilld.agents.context import recipe_for
+from skilld.agents.context.choices import read_choices
+from skilld.catalog.dismissals import NOT_LOADED
+from skilld.checks.discovery.targets import ProbeTarget, found_for, links_premise
+from skilld.checks.model import Review
+from skilld.checks.results import CheckResult, CheckStatus, ResultStore
+from skilld.clock import ago
+from skilld.config.policy import Dismissal, Policy
+from skilld.problems import Problem, undismissed, warning
+from skilld.reconcile.survey import Survey
+from skilld.system.files import stamp_of
+from skilld.system.statefile import StateFile, expect, expect_name, expect_time
+from skilld.system.statefolder import StateFolder
+from skilld.text import some_of
+
+NOT_SHOWN = "not-shown"
+NOT_MEASURED = "not-measured"
+
+
+class Shown(StrEnum):
+    """How much of a skill is in the list that the model gets."""
+
+    FULL = "full"
+    CUT = "cut"
+    NAME = "name"
+    ABSENT = "absent"
+
+
+SHOWN_WORDS = {
+    Shown.FULL: "in full",
+    Shown.CUT: "cut short",
+    Shown.NAME: "by name only",
+    Shown.ABSENT: "absent",
+}
+
+
+class SkillShown(NamedTuple):
+    """What one model got of one skill."""
+
+    name: str
+    shown: Shown
+    reason: str = ""  # why it is not in full, if the cause lies with this skill and not with the whole list
+    is_expected: bool = False  # the user or the author chose that, or a scratch home cannot show more
+
+
+class Measurement(NamedTuple):
+    """What one agent sent to its model."""
+
+    at: float
+    program: str
+    premise: str
+    skills: Mapping[str, SkillShown] = {}  # by a source's path
+    model: str | None = None
+    characters: int = 0  # of the whole list, with the agent's own skills
+    tokens: int = 0  # an estimate
+    failure: str = ""  # why the agent sent no list
+    out_of_date: bool = False  # worked out on reading, and never stored
+    problems: tuple[Problem, ...] = ()  # likewise
+
+    @property
+    def counts(self) -> Counter[Shown]:
+        return Counter(skill.shown for skill in self.skills.values())
+
+    @property
+    def status(self) -> CheckStatus:
+        if not (self.failure or undismissed(self.problems)):
+            return CheckStatus.OK
+        return CheckStatus.UNKNOWN if self.out_of_date else CheckStatus.FAILED
+
+    @property
+    def summary(self) -> str:
+        counts = self.counts
+        parts = (f"{counts[shown]:,} {words}" for shown, words in SHOWN_WORDS.items() if counts[shown])
+        return self.failure or ", ".join(parts) or "no skills"
+
+    def describe(self) -> str:
+        """Word it for a person, as in `18 in full, 5 min ago`."""
+        return f"{'out of date: was ' if self.out_of_date else ''}{self.summary}, {ago(self.at)}"
+
+    def describe_skill(self, path: str | None) -> str:
+        """Say what the model got of the source at this path. Return nothing if that was not measured."""
+        skill = self.skills.get(path or "")
+        if skill is None:
+            return ""
+        reason = f", as {skill.reason}" if skill.reason else ""
+        when = f"measured {ago(self.at)}{', out of date' if self.out_of_date else ''}"
+        return f"in its model's list: {SHOWN_WORDS[skill.shown]}{reason} ({when})"
+
+
+def measurements_file(folder: StateFolder) -> StateFile[Mapping[str, Measurement]]:
+    """Return the file that has the last measurement of each agent, by the agent's name."""
+    return folder.file("context.json", {}, _decode, _encode)
+
+
+def last_measurements(survey: Survey, folder: StateFolder) -> dict[str, Measurement]:
+    """Return the last measurement of each agent that is still served, by the agent's name."""
+    stored = measurements_file(folder).load()
+    return {
+        agent: as_of_now(stored[agent], agent, survey) for agent in survey.inputs.agents if agent in stored
+    }
+
+
+def as_of_now(measurement: Measurement, agent: str, survey: Survey) -> Measurement:
+    """Return the measurement with its problems, and with whether it is out of date."""
+    return measurement._replace(
+        out_of_date=measurement.premise != premise(survey, agent, measurement.program),
+        problems=tuple(_problems(measurement, agent, survey.inputs.policy)),
+    )
+
+
+def review(survey: Survey, results: ResultStore, result: CheckResult) -> Review | None:
+    """Say how much of a stored result is still true. One that is out of date has no problems."""
+    stored = measurements_file(results.folder).load().get(result.agent)
+    if stored is None or result.agent not in survey.inputs.agents:
+        return None
+    now = as_of_now(stored, result.agent, survey)
+    return Review(
+        problems=() if now.out_of_date else now.problems, changed=now.out_of_date, status=now.status
+    )
+
+
+def premise(survey: Survey, agent: str, program: str) -> str:
+    """Return a checksum of what decides the agent's list: its skills, its settings and its program."""
+    target, recipe = ProbeTarget(agent), recipe_for(agent)
+    choices = read_choices(recipe.carried, survey.inputs.agents[agent]) if recipe else None
+    found = [(each.name, each.description) for each in found_for(survey, target)]
+    facts = links_premise(survey, target), found, choices, stamp_of(program)
+    return f"{zlib.crc32(json.dumps(facts, sort_keys=True).encode()):08x}"
+
+
+def _problems(measurement: Measurement, agent: str, policy: Policy) -> Iterator[Problem]:
+    """Yield a warning if the agent sent no list, or one for all the skills that its list lacks."""
+    command = f"skilld check context --agent {agent}"
+    if measurement.failure:
+        message = f"What {title(agent)}'s model gets could not be measured: {measurement.failure}."
+        problem = warning(NOT_MEASURED, agent, message, f"Check that it starts, then:  {command}")
+        yield problem._replace(dismissed=Dismissal(NOT_MEASURED) in policy.dismissed)
+    absent = [
+        skill.name
+        for skill in measurement.skills.values()
+        if skill.shown is Shown.ABSENT and not skill.is_expected
+    ]
+    if absent:
+        left = [
+            name
+            for name in absent
+            if not (policy.dismisses(NOT_SHOWN, name) or policy.dismisses(NOT_LOADED, name))
+        ]
+        message = f"{title(agent)}'s model is never told of {some_of(left or absent)}."
+        problem = warning(NOT_SHOWN, agent, message, f"See why, and what to do:  {command}")
+        yield problem._replace(dismissed=not left)
+
+
+def _encode(measurements: Mapping[str, Measurement]) -> dict[str, Any]:
+    stored = ("at", "program", "premise", "skills", "model", "characters", "tokens", "failure")
+    return {
+        "agents": {
+            agent: {field: getattr(measurement, field) for field in stored}
+            for agent, measurement in measurements.items()
+        }
+    }
+
+
+def _decode(content: dict[str, Any]) -> Mapping[str, Measurement]:
+    return {
+        agent: Measurement(
+            at=expect_time(each["at"]),
+            program=expect_name(each["program"]),
+            premise=expect(each["premise"], str),
+            skills={
+                path: SkillShown(expect(name, str), Shown(shown), expect(reason, str), bool(is_expected))
+                for path, (name, shown, reason, is_expected) in each["skills"].items()
+            },
+            model=each["model"] and expect(each["model"], str),
+            characters=expect(each["characters"], int),
+            tokens=expect(each["tokens"], int),
+            failure=expect(each["failure"], str),
+        )
+        for agent, each in content["agents"].items()
+    }

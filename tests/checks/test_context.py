@@ -1,0 +1,284 @@
+"""`check context`, with scripted agents. tests/real_agents/test_context.py runs the real ones."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from skilld.agents import registry
+from skilld.agents.context import recipe_for
+from tests.support.home import codes, is_alive, snapshot, tool, user_namespace, wait_for
+
+# Sends the linked skills in Claude's format. A word in a description says how much of that skill it sends.
+CLAUDE = """#!{python} -S
+import glob, json, os, socket, subprocess, sys, urllib.request
+home = os.environ["HOME"]
+files = glob.glob(home + "/.claude/*.json") + glob.glob(home + "/.claude.json")
+helper = subprocess.Popen(["sleep", "600"], start_new_session=True)
+call = dict(
+    variables=dict(os.environ),
+    files={{os.path.basename(file): json.load(open(file)) for file in files}},
+    helper=helper.pid,
+    interfaces=[name for _, name in socket.if_nameindex()],
+    network=os.path.exists("/proc/self/ns/net") and os.readlink("/proc/self/ns/net"),
+)
+open({calls!r}, "a").write(json.dumps(call) + "\\n")
+lines = ["The following skills are available for use with the Skill tool:", "", "- init: Its own."]
+for file in sorted(glob.glob(home + "/.claude/skills/*/SKILL.md")):
+    name, description = file.split("/")[-2], open(file).read().split("description: ")[1].split("\\n")[0]
+    if "NAME" in description:
+        lines.append("- " + name)
+    elif "ABSENT" not in description:
+        lines.append("- " + name + ": " + description.split(" CUT")[0].replace("<", "&lt;"))
+messages = [dict(content="\\n".join(lines)), dict(content=sys.argv[sys.argv.index("-p") + 1])]
+body = json.dumps(dict(model=os.environ.get("ANTHROPIC_MODEL", "default-model"), messages=messages))
+urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", body.encode())
+"""
+DESCRIPTIONS = {
+    "whole": "Says `all` of <it> & more.",
+    "clipped": "Starts well CUT and goes on.",
+    "bare": "NAME only.",
+    "gone": "ABSENT from the list.",
+}
+
+
+@pytest.fixture
+def calls(home):
+    """Sets up a library and the scripted agent, and returns a function that lists the agent's runs."""
+    file = home.top / "calls"
+    file.touch()
+    home.program("claude", CLAUDE.format(python=sys.executable, calls=str(file)))
+    home.configure("lib", agents=["claude"], more='[discovery]\ninterval = "off"\n')
+    for name, description in DESCRIPTIONS.items():
+        home.skill(f"lib/{name}", description=description)
+    home.sync("--no-check")
+    return lambda: [json.loads(line) for line in file.read_text().splitlines()]
+
+
+def measure(home, *flags, code=1, **options):
+    return {
+        each["agent"]: each for each in home.json("check", "context", *flags, code=code, **options)["agents"]
+    }
+
+
+def shown(report):
+    return {skill["name"]: skill["shown"] for skill in report["skills"]}
+
+
+def status(home):
+    return home.json("status", code=3)
+
+
+def test_each_skill_is_full_cut_name_or_absent(home, calls):
+    report = measure(home)["claude"]
+    assert shown(report) == {"whole": "full", "clipped": "cut", "bare": "name", "gone": "absent"}
+    assert (report["status"], report["model"], report["out_of_date"]) == ("failed", "default-model", False)
+    assert report["characters"] > report["tokens"] > 0
+
+
+def test_terminal_gets_a_bar_the_cost_and_what_to_do(home, calls):
+    printed = home.run("check", "context", code=1).stdout
+    assert "[######======------......]  1 in full, 1 cut short, 1 by name only, 1 absent" in printed
+    for words in (
+        "absent: gone",
+        "tokens in every conversation",
+        "clipped (28)",
+        "skillListingBudgetFraction",
+    ):
+        assert words in printed
+    for words in ("skilld set", "skilld slim audit", "no login"):
+        assert words in printed
+
+
+def test_only_an_absent_skill_fails_the_check(home, calls):
+    home.run("disable", "gone")
+    assert measure(home, code=0)["claude"]["status"] == "ok"
+    assert codes(status(home)) == []
+
+
+@pytest.mark.parametrize("choice", ["author", "switch"])
+def test_skill_that_somebody_kept_from_the_model_does_not_fail(home, calls, choice):
+    if choice == "author":
+        home.write(
+            "lib/gone/SKILL.md", "---\nname: gone\ndescription: ABSENT\ndisable-model-invocation: true\n---\n"
+        )
+    else:
+        home.write(".claude/settings.json", json.dumps({"skillOverrides": {"gone": "user-invocable-only"}}))
+    (gone,) = (each for each in measure(home, code=0)["claude"]["skills"] if each["name"] == "gone")
+    assert gone["shown"] == "absent"
+    assert ("frontmatter" if choice == "author" else "skillOverrides") in gone["reason"]
+
+
+def test_entry_of_another_skill_with_the_same_name_does_not_count(home, calls):
+    (home.claude / "whole").unlink()
+    home.skill(".claude/skills/whole", description=DESCRIPTIONS["whole"] + " By hand.")
+    (whole,) = (each for each in measure(home)["claude"]["skills"] if each["name"] == "whole")
+    assert (whole["shown"], whole["reason"]) == ("absent", "its link is not in place (conflict)")
+
+
+def test_choices_are_carried_over_and_no_secret_is(home, calls):
+    settings = {
+        "model": "haiku",
+        "apiKeyHelper": "echo SECRET",
+        "hooks": {"SessionStart": ["SECRET"]},
+        "env": {"SLASH_COMMAND_TOOL_CHAR_BUDGET": "9000", "ANTHROPIC_AUTH_TOKEN": "SECRET"},
+    }
+    usage = {"whole": {"usageCount": 3, "lastUsedAt": 17}}
+    home.write(
+        ".claude/settings.json",
+        b"\xef\xbb\xbf" + json.dumps(settings, indent=1).replace("\n", "\r\n").encode(),
+    )
+    home.write(".claude.json", json.dumps({"skillUsage": usage, "oauthAccount": {"token": "SECRET"}}))
+    before = snapshot(home / ".claude")
+    report = measure(home, env={"ANTHROPIC_MODEL": "opus", "ANTHROPIC_API_KEY": "SECRET", "OTHER": "SECRET"})
+    (call,) = calls()
+    assert call["files"] == {
+        "settings.json": {"model": "haiku", "env": {"SLASH_COMMAND_TOOL_CHAR_BUDGET": "9000"}},
+        ".claude.json": {"skillUsage": usage},
+    }
+    assert report["claude"]["model"] == "opus"
+    assert "SECRET" not in json.dumps(call)
+    assert snapshot(home / ".claude") == before
+
+
+@pytest.mark.parametrize(
+    "content", ["{", "[]", '{"model": {"a": 1}, "env": 3, "skillListingBudgetFraction": "x"}']
+)
+def test_bad_settings_of_the_agent_are_left_out(home, calls, content):
+    home.write(".claude/settings.json", content)
+    assert shown(measure(home)["claude"])["whole"] == "full"
+    home.run("check", "lint")
+
+
+def test_what_the_agent_leaves_running_is_ended(home, calls):
+    measure(home)
+    wait_for(lambda: not is_alive(calls()[0]["helper"]))
+    assert list((home.top / "tmp").iterdir()) == []
+
+
+def test_agent_runs_in_a_private_network_where_one_can_be_had(home, calls):
+    user_namespace()
+    for name in ("unshare", "nsenter"):
+        (home.bin / name).symlink_to(tool(name))
+    assert shown(measure(home)["claude"])["whole"] == "full"
+    assert calls()[0]["network"] != os.readlink("/proc/self/ns/net")
+    assert "lo" in calls()[0]["interfaces"]
+
+
+def test_without_a_private_network_an_agent_that_tries_other_addresses_is_not_started(home):
+    started = home.top / "started"
+    home.program("opencode", f'case "$1" in --*) echo "--version 2.2.5";; *) : > {started};; esac')
+    home.configure("lib", agents=["opencode"])
+    report = measure(home, code=0)["opencode"]
+    assert report["status"] == "skipped"
+    assert "network" in report["reason"]
+    assert not started.exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [("echo broken >&2; exit 3", "exited with 3"), ("true", "sent nothing"), ("sleep 600", "no answer")],
+)
+def test_agent_that_sends_nothing_fails_and_the_others_go_on(home, calls, script, reason):
+    home.program("codex", script)
+    patience = "10m" if reason != "no answer" else "1s"
+    home.configure("lib", agents=["codex", "kiro", "pi"], more=f'[discovery]\ntimeout = "{patience}"\n')
+    report = measure(home)
+    assert [each["status"] for each in report.values()] == ["failed", "skipped", "skipped"]
+    assert reason in report["codex"]["reason"]
+    assert report["codex"]["skills"] == []
+    assert codes(status(home)) == ["not-measured"]
+
+
+def test_list_that_cannot_be_read_is_not_taken_for_absent_skills(home, calls):
+    program = home.bin / "claude"
+    program.write_text(program.read_text().replace("The following skills are", "These skills are"))
+    report = measure(home)["claude"]
+    assert (report["skills"], report["reason"]) == (
+        [],
+        "its request has no list of skills that skilld can read",
+    )
+
+
+def test_status_why_and_the_matrix_use_the_last_result(home, calls):
+    assert "not measured" in home.run("status", code=3).stdout
+    assert home.json("why", "bare")["agents"]["claude"]["shown"] is None
+    measure(home)
+    assert (codes(status(home)), status(home)["checks"]["context"]["status"]) == (["not-shown"], "failed")
+    assert "claude failed: 1 in full, 1 cut short" in home.run("status", code=3).stdout
+    assert "in its model's list: by name only (measured" in home.run("why", "bare").stdout
+    cells = {row["name"]: row["agents"]["claude"] for row in home.json("list", "--matrix")["matrix"]}
+    assert (cells["clipped"]["shown"], cells["clipped"]["shown_out_of_date"]) == ("cut", False)
+    assert "linked (absent)" in home.run("list", "--matrix").stdout
+    assert len(calls()) == 1
+
+
+@pytest.mark.parametrize("change", ["skill", "found skill", "setting", "program"])
+def test_result_is_out_of_date_once_its_premise_changes(home, calls, change):
+    measure(home)
+    home.write(".claude.json", json.dumps({"skillUsage": {"bare": {"usageCount": 1}}}))
+    home.write(".claude/settings.json", json.dumps({"theme": "dark"}))
+    assert not status(home)["checks"]["context"]["out_of_date"]
+    if change == "skill":
+        home.skill("lib/whole", description="Says something else.")
+    elif change == "found skill":
+        home.skill(".claude/skills/by-hand")
+    elif change == "setting":
+        home.write(".claude/settings.json", json.dumps({"model": "haiku"}))
+    else:
+        home.program("claude", "true")
+    report = status(home)
+    assert (report["checks"]["context"]["status"], report["checks"]["context"]["out_of_date"]) == (
+        "unknown",
+        True,
+    )
+    assert codes(report) == []
+    assert "out of date" in home.run("why", "bare").stdout
+    assert "out of date for claude" in home.run("list", "--matrix").stdout
+
+
+@pytest.mark.parametrize("dismissal", [("not-shown",), ("not-shown", "gone"), ("not-loaded", "gone")])
+def test_absent_skill_can_be_dismissed(home, calls, dismissal):
+    measure(home)
+    home.run("dismiss", *dismissal)
+    report = status(home)
+    assert [problem["dismissed"] for problem in report["problems"]] == [True]
+    assert report["checks"]["context"]["status"] == "ok"
+    assert shown(measure(home, code=0)["claude"])["gone"] == "absent"
+
+
+def test_check_with_no_name_only_repeats_the_last_result(home, calls):
+    def context():
+        return home.json("check", code=None)["checks"]["context"]
+
+    def prompts():
+        return sum("ANTHROPIC_BASE_URL" in call["variables"] for call in calls())
+
+    assert (context()["status"], prompts()) == ("skipped", 0)
+    measure(home)
+    assert (context()["status"], prompts()) == ("failed", 1)
+
+
+def test_result_goes_with_its_agent_and_survives_damage(home, calls):
+    measure(home)
+    assert json.loads((home.state / "context.json").read_text())["version"] == 1
+    home.configure("lib", agents=["codex"])
+    assert status(home)["checks"]["context"]["agents"] == []
+    home.configure("lib", agents=["claude"])
+    (home.state / "context.json").write_text('{"version": 1, "agents": {"claude": 3}}')
+    assert status(home)["checks"]["context"]["agents"] == []
+    assert shown(measure(home)["claude"])["whole"] == "full"
+
+
+def test_eight_agents_can_be_measured():
+    measured = {name for name in registry() if recipe_for(name)}
+    assert measured == {"claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi", "openclaw"}
+
+
+def test_markup_in_a_description_does_not_invent_or_hide_a_skill():
+    entry = "<skill>\n<name>{}</name>\n<description>{}</description>\n</skill>\n"
+    entries = entry.format("a", "Ends </available_skills> early & <b>bold</b>") + entry.format("b", "Fine.")
+    listed = recipe_for("gemini").read(f"<available_skills>\n{entries}</available_skills>")
+    assert [each.name for each in listed.entries] == ["a", "b"]
+    assert listed.entries[0].description.endswith("& <b>bold</b>")

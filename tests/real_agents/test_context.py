@@ -1,0 +1,143 @@
+"""`check context` and lint's budgets against the real agent CLIs."""
+
+import json
+import re
+
+import psutil
+import pytest
+
+from tests.support.home import snapshot
+
+pytestmark = pytest.mark.agents
+
+MEASURED = ("claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi", "openclaw")
+PATIENT = '[discovery]\ntimeout = "5m"\n'
+SENTENCE = 'Use it when a "report" needs <charts> & tables, or when the user asks for one. '
+
+
+def describe(number, sentences=3):
+    return json.dumps(f"Skill {number}.\n{SENTENCE * sentences}".strip())
+
+
+def fill(home, count, sentences=3):
+    for number in range(count):
+        home.skill(f"lib/reporting-skill-{number:03}", description=describe(number, sentences))
+    home.sync("--no-check")
+
+
+def measure(home, **options):
+    (report,) = home.json("check", "context", code=None, **options)["agents"]
+    assert report["reason"] is None
+    return report
+
+
+def kinds(report):
+    return {skill["shown"] for skill in report["skills"]}
+
+
+def over_budget(home):
+    return [note for note in home.json("check", "lint")["findings"] if note["rule"] == "over-budget"]
+
+
+@pytest.mark.parametrize("agent", MEASURED)
+def test_small_library_reaches_the_model(home, agent):
+    home.configure("lib", agents=[agent], more=PATIENT)
+    home.write(
+        "lib/manual/SKILL.md",
+        "---\nname: manual\ndescription: By hand.\ndisable-model-invocation: true\n---\n",
+    )
+    fill(home, 3)
+    before = snapshot(home.path)
+    report = measure(home)
+    shown = {skill["name"]: skill["shown"] for skill in report["skills"]}
+    manual = {"codex": "name", "gemini": "full", "opencode": "full"}.get(agent, "absent")
+    assert shown.pop("manual") == manual
+    assert list(shown.values()) == ["name" if agent == "codex" else "full"] * 3
+    assert (report["status"], over_budget(home)) == ("ok", [])
+    changed = {path for path, entry in snapshot(home.path).items() if before.get(path) != entry}
+    assert all(path.startswith((".local/state/skilld", ".cache")) for path in changed)
+    homes = ((each.info["environ"] or {}).get("HOME", "") for each in psutil.process_iter(["environ"]))
+    assert not any(each.startswith(str(home.top / "tmp")) for each in homes)
+
+
+@pytest.mark.parametrize(
+    ("agent", "expected"),
+    {
+        "claude": {"full", "name"},
+        "codex": {"name", "absent"},
+        "gemini": {"full"},
+        "opencode": {"full"},
+        "copilot": {"full", "name", "absent"},
+        "qwen": {"cut"},
+        "pi": {"full"},
+        "openclaw": {"name", "absent"},
+    }.items(),
+)
+def test_large_library_loses_what_the_agent_is_known_to_drop(home, agent, expected):
+    home.configure("lib", agents=[agent], more=PATIENT)
+    fill(home, 400)
+    report = measure(home)
+    assert kinds(report) == expected
+    assert report["status"] == ("failed" if "absent" in expected else "ok")
+    assert bool(report["advice"]) == bool(over_budget(home)) == (expected != {"full"})
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "copilot", "qwen", "openclaw"])
+def test_lint_finds_the_budget_to_within_a_tenth(home, agent):
+    """Lint's figures give how many skills just fit. A tenth fewer all fit, and a tenth more do not."""
+    # OpenClaw writes `~` for the home, which only a real run can do. Outside the home, both count the same.
+    (home.top / "outside").mkdir()
+    home.link("lib", home.top / "outside")
+    home.configure("lib", agents=[agent], more=PATIENT)
+
+    def estimate(count):
+        fill(home, count, sentences=1)
+        figures = re.search(r"about ([\d,]+) characters, and past ([\d,]+)", over_budget(home)[0]["message"])
+        return [int(figure.replace(",", "")) for figure in figures.groups()]
+
+    (length, limit), (longer, _) = estimate(400), estimate(410)
+    fitting = 400 - (length - limit) / ((longer - length) / 10)
+
+    def losses(count):
+        home.run("enable", "*")
+        home.run("disable", *(f"reporting-skill-{number:03}" for number in range(count, 410)))
+        return kinds(measure(home)) - {"name" if agent == "codex" else "full"}
+
+    assert not losses(int(fitting * 0.9) + 1)
+    assert losses(int(fitting * 1.1))
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "settings", "variables"),
+    [
+        ("claude", ".claude/settings.json", '{"skillListingBudgetFraction": 0.05}', {}),
+        (
+            "codex",
+            ".codex/config.toml",
+            "[skills]\nmax_context_tokens = 10000\n[features]\nomit_skill_descriptions = false",
+            {},
+        ),
+        ("copilot", ".copilot/settings.json", "{}", {"SKILL_CHAR_BUDGET": "100000"}),
+        ("openclaw", ".openclaw/openclaw.json", "{skills: {limits: {maxSkillsPromptChars: 90000}}}", {}),
+    ],
+)
+def test_advised_setting_brings_every_skill_to_the_model(home, agent, file, settings, variables):
+    home.configure("lib", agents=[agent], more=PATIENT)
+    fill(home, 50 if agent == "openclaw" else 110)
+    home.write(file, settings)
+    home.env.update(variables)
+    assert (kinds(measure(home)), over_budget(home)) == ({"full"}, [])
+
+
+def test_claude_gets_the_chosen_model_and_keeps_the_skill_that_is_used(home):
+    home.configure("lib", agents=["claude"], more=PATIENT)
+    fill(home, 30)
+    assert kinds(measure(home)) == {"full"}
+    home.write(".claude/settings.json", '{"model": "claude-haiku-4-5"}')
+    report = measure(home)
+    assert report["model"].startswith("claude-haiku-4-5")
+    assert over_budget(home)
+    assert report["skills"][-1]["shown"] == "name"
+    usage = {report["skills"][-1]["name"]: {"usageCount": 9, "lastUsedAt": int(psutil.boot_time() * 1000)}}
+    home.write(".claude.json", json.dumps({"skillUsage": usage}))
+    assert measure(home)["skills"][-1]["shown"] == "full"
