@@ -7,6 +7,7 @@ import pytest
 from skilld.agents import registry
 from skilld.agents.model import Environment
 from skilld.checks.discovery.probe import ask, find_program
+from tests.support.caseless_mount import caseless_home
 from tests.support.home import tool, user_namespace
 
 pytestmark = pytest.mark.agents
@@ -56,3 +57,21 @@ def test_copies_load_where_the_roots_are_not_mounted_and_links_do_not(home, monk
     home.skill("lib/deploy", name="renamed")
     home.run("disable", "review")
     assert loaded_in_container(home, agent, hidden=home.path) == ["renamed"]
+
+
+@pytest.mark.parametrize("agent", FOLDERS)
+def test_edited_copy_is_not_reported_as_a_skill_that_does_not_load(home, agent):
+    home.skill("lib/deploy")
+    set_mode(home, agent, "copy")
+    home.write(f"{FOLDERS[agent]}/deploy/notes.md", "Mine.")
+    [report] = home.json("check", "discovery")["agents"]
+    assert (report["missing"], report["unexpected"]) == ([], [])
+    assert [each["name"] for each in report["unproven"]] == ["deploy"]
+
+
+def test_discovery_knows_a_root_in_another_spelling(home):
+    home.skill("Skills/deploy")
+    home.write(home.config, 'agents = ["claude", "codex"]\n[[roots]]\npath = "~/skills"\n')
+    with caseless_home(home):
+        home.sync("--no-check")
+        assert [each["seen"] for each in home.json("check", "discovery")["agents"]] == [1, 1]

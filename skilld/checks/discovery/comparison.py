@@ -10,13 +10,12 @@ from skilld.agents.probing import Answer, Loaded
 from skilld.catalog import SKILL_FILE
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, name_for
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
-from skilld.system.paths import path_and_parents, tilde
+from skilld.system.paths import path_and_parents, real_path, tilde
 from skilld.text import command_line, one_line
 
 _LINK_FAULTS = {
     "pending": ("its link is not in place", "Make it:  skilld sync"),
     "conflict": ("something else has its name at {path}", "See what it is:  skilld check links"),
-    "copy-edited": ("its copy at {path} was edited", "Keep one of the two:  skilld resolve --all"),
 }
 
 
@@ -76,6 +75,10 @@ class Comparer:
             if switch := switches.off(expected):
                 reason = f"it is switched off under {switch.key} in {tilde(switch.file)}"
                 switched_off.append(_remark(expected, reason, "Remove it there."))
+            elif expected.is_edited_copy:
+                reason = f"it has an edited copy, {tilde(expected.path)}, in the place of the library's skill"
+                remedy = f"Keep one of the two:  {command_line('resolve', expected.source.name)}"
+                unproven.append(_remark(expected, reason, remedy))
             elif doubt := next((skill.doubt for skill in matches if skill.doubt), None):
                 unproven.append(_remark(expected, doubt))
             elif matches:
@@ -113,15 +116,14 @@ class Comparer:
         with_path = self.by_real.get(expected.real, [])
         if self.cwd:  # it also walks up into other folders, and those do not count
             with_path = [skill for skill in with_path if _skills_folder(skill) == expected.folder.real]
-        if with_path or expected.fault:
+        if with_path or (expected.fault and not expected.is_edited_copy):
             return with_path
         # A bare name proves the skill only if the link is right, and no other folder is its source.
         named = [
             skill
             for name in {name_for(self.agent.name, expected), expected.source.name}
             for skill in self.by_name.get(name, ())
-            if not skill.path
-            and (skill.folder is None or os.path.realpath(skill.folder) == expected.folder.real)
+            if not skill.path and (skill.folder is None or real_path(skill.folder) == expected.folder.real)
         ]
         if self.cwd and not self._reads_folder_from_cwd(expected):
             return []
@@ -132,8 +134,8 @@ class Comparer:
 
         It walks up to the top of the checkout.
         """
-        for step in path_and_parents(os.path.realpath(self.cwd or "")):
-            if os.path.realpath(f"{step}/.claude/skills") == expected.folder.real:
+        for step in path_and_parents(real_path(self.cwd or "")):
+            if real_path(f"{step}/.claude/skills") == expected.folder.real:
                 return True
             if os.path.lexists(f"{step}/.git"):
                 break
@@ -224,9 +226,9 @@ def _describe_location(skill: Loaded, wanted: Sequence[Expected]) -> str:
 
 
 def _real_folder(path: str) -> str:
-    return os.path.realpath(path.removesuffix(f"/{SKILL_FILE}"))
+    return real_path(path.removesuffix(f"/{SKILL_FILE}"))
 
 
 def _skills_folder(skill: Loaded) -> str:
     """Return the real skills folder through which the skill was loaded."""
-    return os.path.realpath(os.path.dirname(os.path.dirname(skill.path or "")))
+    return real_path(os.path.dirname(os.path.dirname(skill.path or "")))

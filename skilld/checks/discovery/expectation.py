@@ -35,9 +35,13 @@ class Expected(NamedTuple):
         return self.is_link and self.folder.copies
 
     @property
+    def is_edited_copy(self) -> bool:
+        return self.fault == "copy-edited"
+
+    @property
     def real(self) -> str:
-        """The real folder that the agent should load. A copy that is not right does not count."""
-        if self.is_copy and not self.fault:
+        """The real folder that the agent should load. A copy that is not in place yet does not count."""
+        if self.is_edited_copy or (self.is_copy and not self.fault):
             return f"{self.folder.real}/{os.path.basename(self.path)}"
         return self.source.real
 

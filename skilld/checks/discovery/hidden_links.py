@@ -10,7 +10,7 @@ from skilld.catalog import Source
 from skilld.checks.discovery.comparison import Comparison, SkillRemark
 from skilld.checks.discovery.targets import ProbeTarget, folders_read
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import tilde
+from skilld.system.paths import real_path, tilde
 from skilld.text import quote
 
 STILL_LOADED = "still-loaded"
@@ -22,7 +22,7 @@ def withheld_source(link: str, survey: Survey, target: ProbeTarget) -> Source | 
     below = (link.removeprefix(each.path) for each in folders if link.startswith(f"{each.path}/"))
     if not (any("/." in path for path in below) and os.path.islink(link)):
         return None
-    real = os.path.realpath(link)
+    real = real_path(link)
     for folder in folders:
         sources = (*survey.layout.links[folder.real].values(), *survey.layout.residents[folder.real])
         if any(source.real == real for source in sources):

@@ -82,6 +82,8 @@ def _visibility(
     digest = digest_of(survey, path)
     if switch := switches.off(expected):
         return Visibility.FILTERED, f"it is switched off under {switch.key} in {tilde(switch.file)}"
+    if expected.is_edited_copy:
+        return Visibility.UNLINKED, "it has an edited copy in the place of the library's skill"
     if expected.fault:
         return Visibility.UNLINKED, f"its link is not in place ({expected.fault})"
     if proof and proof.seen.get(path) == digest:

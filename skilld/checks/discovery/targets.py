@@ -11,6 +11,7 @@ from skilld.checks.results import result_key
 from skilld.problems import InputError
 from skilld.reconcile.routes import Folder
 from skilld.reconcile.survey import Inputs, Survey
+from skilld.system.paths import real_path
 from skilld.text import did_you_mean
 
 NAME = "discovery"
@@ -70,7 +71,7 @@ def folders_read(survey: Survey, target: ProbeTarget) -> list[Folder]:
     """Return the skills folders that count for this probe."""
     reals: tuple[str, ...] = ()
     if target.target:
-        reals = (os.path.realpath(target.target),)
+        reals = (real_path(target.target),)
     elif agent := survey.routes.agents.get(target.agent):
         reals = agent.reads
     return [survey.routes.folders[real] for real in dict.fromkeys(reals) if real in survey.routes.folders]
