@@ -170,6 +170,14 @@ def test_sync_ends_with_the_claude_check(library):
     assert library.sync()["discovery"] == []
 
 
+def test_unexplained_miss_names_the_skills_own_fault(synced):
+    stand_ins.claude(synced)
+    synced.write("team/review/SKILL.md", "---\nname: review\ndescription: REFUSE when: asked\n---\n")
+    [miss] = discover(synced, code=1)["missing"]
+    assert "perhaps because its description has a `: ` outside quotes" in miss["reason"]
+    assert "double quotes" in miss["remedy"]
+
+
 def test_other_skill_of_the_same_name_is_no_proof(synced):
     stand_ins.claude(synced)
     (synced.claude / "deploy").unlink()

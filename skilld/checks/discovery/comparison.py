@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from skilld.agents.model import Agent
 from skilld.agents.probing import Answer, Loaded
+from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, name_for
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
@@ -163,13 +164,12 @@ class Comparer:
             default = (f"its link is blocked by the problem {expected.fault}", "See why:  skilld status")
             reason, remedy = _LINK_FAULTS.get(expected.fault, default)
             return reason.format(path=tilde(expected.path)), remedy
-        quirk = next(
-            (CAUSE_AND_REMEDY[trait] for trait in expected.traits() if trait in quirks.refuses), None
-        )
+        faults = [trait for trait in expected.traits() if trait in CAUSE_AND_REMEDY]
+        quirk = next((CAUSE_AND_REMEDY[trait] for trait in faults if trait in quirks.refuses), None)
         if complaint := self.complaints.get(expected.real):
             reason = f'it says "{one_line(complaint)[:300]}"'
             if quirk is None:
-                return reason, f"Fix {tilde(source.file)}."
+                return _with_suspicion(reason, f"Fix {tilde(source.file)}.", faults)
             cause, remedy = quirk
             return f"{reason} ({cause})", remedy
         if quirk:
@@ -187,7 +187,8 @@ class Comparer:
         if quirks.most_skills and loaded_from_folder >= quirks.most_skills:
             remedy = f'Disable some, or give them:  skip_agents = ["{self.agent.name}"]'
             return f"it loads only {quirks.most_skills} skills from one folder", remedy
-        return "it skips it without saying why", f"See the details:  {command_line('why', source.name)}"
+        remedy = f"See the details:  {command_line('why', source.name)}"
+        return _with_suspicion("it skips it without saying why", remedy, faults)
 
     def _loaded_twice(self) -> list[SkillRemark]:
         groups = {tuple(each) for each in (*self.by_real.values(), *self.by_name.values()) if len(each) > 1}
@@ -214,6 +215,14 @@ class Comparer:
 
 def _remark(expected: Expected, reason: str, remedy: str = "") -> SkillRemark:
     return SkillRemark(name=expected.source.name, reason=reason, remedy=remedy, path=expected.source.path)
+
+
+def _with_suspicion(reason: str, remedy: str, faults: Sequence[Trait]) -> tuple[str, str]:
+    """Add the skill's first fault to a miss that none of the agent's known quirks explains."""
+    if not faults:
+        return reason, remedy
+    cause, remedy = CAUSE_AND_REMEDY[faults[0]]
+    return f"{reason} (perhaps because {cause})", remedy
 
 
 def _describe_location(skill: Loaded, wanted: Sequence[Expected]) -> str:
