@@ -80,6 +80,8 @@ def _largest_first(skills: Iterable[SkillRow]) -> list[SkillRow]:
 def audit_conclusion(inventory: Inventory, lang: str) -> list[str]:
     """Return the sentences that say how many skills got each suggestion."""
     skills = _placeable(inventory)
+    if not skills:
+        return [say(lang, "audit.empty")]
     suggested = Counter(row["suggestedDecision"] for row in skills)
     sentences = [say(lang, "audit.conclusion", count=len(skills))]
     if suggested["undecided"] < len(skills):

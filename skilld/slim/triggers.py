@@ -53,11 +53,19 @@ class TriggerSuggester:
 
 def _words(text: str) -> Iterator[str]:
     """Yield the words that could be trigger words, in lower case."""
-    for word in _WORD.findall(_CONTRACTION.sub("", text.lower())):
+    for token in text.lower().split():
+        yield from _words_in_token(token)
+
+
+@functools.cache  # most tokens stand in many descriptions
+def _words_in_token(token: str) -> tuple[str, ...]:
+    words: list[str] = []
+    for word in _WORD.findall(_CONTRACTION.sub("", token)):
         if _is_chinese(word):
-            yield from (piece for piece in _common_chinese().split(word) if 2 <= len(piece) <= 8)
+            words += (piece for piece in _common_chinese().split(word) if 2 <= len(piece) <= 8)
         elif 2 <= len(word) <= 30 and not word.isdigit() and _stem(word) not in _common_stems():
-            yield word
+            words.append(word)
+    return tuple(words)
 
 
 def _is_chinese(word: str) -> bool:

@@ -158,6 +158,7 @@ def test_refused_choice_shows_in_its_row_and_keeps_the_review_a_draft(audited, o
     expect(page.get_by_text("The review is still a draft")).to_be_visible()
     expect(pdf.get_by_role("alert")).to_contain_text("needs 2 to 5 trigger words")
     expect(deploy.get_by_role("alert")).to_contain_text("marked critical")
+    expect(deploy).to_contain_text("No suggestion. You have marked it as critical.")
     assert status(audited) == "draft"
     press(page, "Show what needs you")
     expect(page.get_by_role("article")).to_have_count(2)

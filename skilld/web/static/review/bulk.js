@@ -58,7 +58,7 @@ export function SuggestionOffer({ onDone }) {
       <dl class="tally">
         ${PLACES.map((place) => html`<div class="place-${place}"><dt>${say(`place.${place}`)}</dt><dd>${formatNumber(countOf(place))}</dd></div>`)}
       </dl>
-      <div><b>${say("cost.title")}</b>${stored.ifAccepted.map((line) => html`<p>${line}</p>`)}</div>
+      <div class="small-text"><b>${say("cost.title")}</b>${stored.ifAccepted.map((line) => html`<p>${line}</p>`)}</div>
       <p class="hint">${say("accept.kept")}</p>
     `;
     if (await confirm({ title: say("accept.ask", { count }), body, yes: say("accept.yes") })) {

@@ -33,6 +33,9 @@ function describe({ decision, projects, triggerTerms }) {
 function Suggestion({ skill, isUndecided, onAccept }) {
   const { suggestion, present, suggestedChange, why } = skill.advice;
   if (suggestion.decision === "undecided") return html`<p class="hint">${say("row.no-suggestion")} ${why}</p>`;
+  if (isCritical(skill.id) && suggestion.decision !== present.decision && suggestion.decision !== "global") {
+    return html`<p class="hint">${say("row.no-suggestion")} ${say("why.critical")}</p>`;
+  }
   const text = say(`row.suggested.${suggestion.decision}`, { projects: formatList(suggestion.projects), change: suggestedChange });
   const stays = suggestion.decision === present.decision && String(suggestion.projects) === String(present.projects);
   return html`<p class="small-text suggestion">
