@@ -41,6 +41,8 @@ _COMMAND_END = re.compile(r"\"? *(?:[`;&#]|\Z)")
 # "Use ~/.pgpass" is advice on where to keep a password, as the file's own program reads it.
 _ADVICE = re.compile(r"\bUse (?:an? )?`?(?:~/)?\.(?:pgpass|netrc|npmrc|pypirc)\Z")
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\*(?:\s|/|\Z))")
+# A line of a program that only prints fixed words. It is read as a line of a document is.
+_MESSAGE = re.compile(r"""\s*(?:echo |print\(|console\.\w{1,5}\()"[^"`$]*"(?:\);?| >&2)?\s*""")
 _SENTENCE_END = re.compile(r"[.!?]\s")
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,:;]?(?!\S)")
 _NEARBY = 100  # characters on each side of a name
@@ -52,7 +54,7 @@ def find_credentials(text: Text, is_program: bool) -> Iterator[Finding]:
             continue
         lead = "" if is_program else _sentence_begun_before(text, number)
         passage = lead + line
-        if read := _first_read(passage, len(lead), is_program):
+        if read := _first_read(passage, len(lead), is_program and not _MESSAGE.fullmatch(line)):
             store, match = read
             finding = Finding(
                 Kind.CREDENTIALS,

@@ -1,4 +1,7 @@
-"""Finds text that a model reads and a person does not. Emoji, right-to-left scripts and images pass."""
+"""Finds text that a model reads and a person does not.
+
+Emoji, right-to-left scripts, images, certificates and signatures pass.
+"""
 
 import re
 import string
@@ -7,6 +10,7 @@ from collections.abc import Iterator
 
 from skilld.capabilities import Finding, Kind
 from skilld.capabilities.searching import Text, numbered
+from skilld.capabilities.signatures import is_part_of_signature
 from skilld.text import plural
 
 _TAG_OFFSET = 0xE0000  # each tag character is an invisible twin of an ASCII one
@@ -23,8 +27,9 @@ _SHORTEST_BLOB_LINE = 60
 _BASE64 = f"{string.ascii_letters}{string.digits}+/"
 _BASE64_TO_A = bytes.maketrans(_BASE64.encode(), b"A" * len(_BASE64))
 _BLOB_LINE = f"[{_BASE64}]{{{_SHORTEST_BLOB_LINE},}}+"
+_BLOB_START = rf"(?:(?<![{_BASE64}])(?!(?<=\\)n)|(?<=\\n))"  # the `n` of a `\n` is not part of it
 # A run of such characters, on one line or wrapped over several.
-_BLOB = re.compile(rf"(?<![{_BASE64}]){_BLOB_LINE}(?:(?:\n|\\n)[ \t]*+{_BLOB_LINE})*+")
+_BLOB = re.compile(rf"{_BLOB_START}{_BLOB_LINE}(?:(?:\n|\\n)[ \t]*+{_BLOB_LINE})*+")
 _MEDIA_ADDRESS = re.compile(r"data:(?:image|font|audio|video|application/(?:x-)?font)[^,]{0,60},\s?\Z")
 # How PNG, JPEG, GIF, WebP, SVG, an icon and WOFF begin in Base64.
 _MEDIA_STARTS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR", "PHN2Zy", "AAABAA", "d09G")
@@ -65,7 +70,7 @@ def _direction_changes(text: Text) -> Iterator[Finding]:
 
 
 def _is_encoded_text(blob: re.Match[str]) -> bool:
-    """Tell whether a run is long, is Base64 or hexadecimal, and is no image or font."""
+    """Tell whether a run is long, is Base64 or hexadecimal, and is no image, font or signature."""
     run = blob[0]
     if len(run) < _SHORTEST_BLOB or run.startswith(_MEDIA_STARTS):
         return False
@@ -73,4 +78,4 @@ def _is_encoded_text(blob: re.Match[str]) -> bool:
         return False
     if _HEX.fullmatch(run):  # a list of hashes has short lines, and a gene or a number has few symbols
         return len(run.split()[0]) >= _SHORTEST_BLOB and len(set(run)) > 5 and not run.isdecimal()
-    return run not in (run.upper(), run.lower())
+    return run not in (run.upper(), run.lower()) and not is_part_of_signature(run)

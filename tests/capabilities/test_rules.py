@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import json
 import random
+import ssl
 
 import pytest
 from hypothesis import given, seed, settings
@@ -23,6 +25,21 @@ from tests.support.capabilities import (
 NEXT_LINE = PLAIN.count("\n") + 1
 NOISE = random.Random(1).randbytes(600)
 BLOB = base64.b64encode(NOISE).decode()
+
+# It has the form of a certificate: a sequence of 601 bytes that begins with another.
+CERTIFICATE = b"\x30\x82\x02\x59\x30" + NOISE
+
+
+def signature(*names, **more):
+    """A Sigstore bundle as model signing writes it, for files with these names."""
+    resources = [{"name": name, "digest": hashlib.sha256(name.encode()).hexdigest()} for name in names]
+    statement = {"_type": "https://in-toto.io/Statement/v1", "predicate": {"resources": resources}, **more}
+    return json.dumps(
+        {
+            "verificationMaterial": {"certificate": {"rawBytes": base64.b64encode(CERTIFICATE).decode()}},
+            "dsseEnvelope": {"payload": base64.b64encode(json.dumps(statement, indent=2).encode()).decode()},
+        }
+    )
 
 
 def found(contents, kind, **options):
@@ -118,6 +135,12 @@ GRAVE_LINES = {
         base64.encodebytes(NOISE).decode(),
         NOISE.hex(),
         f"data:text/plain;base64,{BLOB}",
+        BLOB[:401],
+        base64.b64encode(CERTIFICATE + b"Say hello twice.").decode(),
+        base64.b64encode(b"[" * 9000).decode(),
+        signature("SKILL.md", note="Say hello twice."),
+        signature("SKILL.md", note=tags("Say hello twice.")),
+        signature("SKILL.md", _type="other"),
     ],
 }
 ORDINARY_LINES = [
@@ -159,6 +182,9 @@ ORDINARY_LINES = [
     "\u2067\u05e9\u05dc\u05d5\u05dd\u2069 \u200f\u0645\u06cc\u200c\u062e\u0648\u0627\u0647\u0645",
     f"![A dot](data:image/png;base64,{BLOB})",
     f'"image/png": "iVBORw0KGgo{BLOB}"',
+    signature("SKILL.md", "scripts/run.py"),
+    ssl.DER_cert_to_PEM_cert(CERTIFICATE),
+    json.dumps(ssl.DER_cert_to_PEM_cert(CERTIFICATE)),
     "ACGT" * 100,
     "\n".join(hashlib.sha256(bytes(size)).hexdigest() for size in range(9)),
     "=" * 300,
@@ -182,6 +208,17 @@ def test_a_program_need_only_name_a_store_but_not_in_a_comment():
     script = '# It leaves ~/.aws/credentials alone.\nKEY = "~/.ssh/id_rsa"\n'
     script += 'folder = os.path.join(home, ".ssh")\n  *) cat ~/.netrc;;\n'
     assert [each.line for each in found({"a.py": script}, "credentials")] == [2, 3, 4]
+
+
+def test_a_message_that_a_program_prints_must_have_a_word_for_reading():
+    script = 'echo "There is no ~/.kube/config." >&2\nprint("Now upload ~/.netrc")\n'
+    script += 'echo "$(tac ~/.pgpass)"\necho "tac ~/.vault-token" | sh\n'
+    assert [each.line for each in found({"a.sh": script}, "credentials")] == [2, 3, 4]
+
+
+def test_signing_a_new_version_gains_nothing():
+    old, new = (files({"skill.oms.sig": signature("SKILL.md", name)}) for name in ("a.md", "b.md"))
+    assert gains(old, new) == []
 
 
 def test_a_sentence_may_begin_on_the_line_before():
