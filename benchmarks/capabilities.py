@@ -1,6 +1,6 @@
 """Measures how often public skills have a grave capability, and how often their updates gain one.
 
-Usage: python -m benchmarks.capabilities CLONE... [--known CLONE...]
+Usage: python -m benchmarks.capabilities CLONE... [--known CLONE...] [--updates N]
 
 It prints each collection's counts, with the grave findings to read. docs/capabilities.md has the method.
 """
@@ -14,7 +14,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import cache, partial
 
 from skilld.capabilities import Capability, SkillFile, SkillFiles
 from skilld.capabilities.reading import gains
@@ -34,7 +34,7 @@ def names(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
-@lru_cache(maxsize=2000)
+@cache
 def blob(repository: str, object_id: str) -> bytes:
     return git(repository, "cat-file", "blob", object_id)
 
@@ -73,9 +73,9 @@ def updates(repository: str) -> Iterator[tuple[str, list[Capability]]]:
         new_folders = old_folders
 
 
-def count_updates(repository: str) -> Counter[str]:
+def count_updates(repository: str, most: int) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for update, gained in itertools.islice(updates(repository), MOST_UPDATES):
+    for update, gained in itertools.islice(updates(repository), most):
         grave = [each for each in gained if each.grave]
         counts.update(updates=1, gaining_updates=int(bool(gained)), grave_updates=int(bool(grave)))
         for each in grave:
@@ -118,12 +118,14 @@ def main() -> None:
     parser.add_argument(
         "--known", metavar="CLONE", nargs="+", default=[], help="leave out the folder names that these have"
     )
+    parser.add_argument("--updates", type=int, default=MOST_UPDATES, help="the most of one collection")
     options = parser.parse_args()
     seen_names = {os.path.basename(each) for clone in options.known for each in skill_folders(clone, "HEAD")}
     total: Counter[str] = Counter()
     for clone in options.clones:
         counts = count_skills(clone, choose_skills(clone, seen_names))
-        counts.update(count_updates(clone))
+        counts.update(count_updates(clone, options.updates))
+        blob.cache_clear()
         total.update(counts)
         print(f"{clone}: {dict(counts)}", flush=True)
     print(f"all: {dict(total)}")
