@@ -43,7 +43,7 @@ SESSIONS = {
         "check links",
         "check lint",
         "check discovery",
-        "check context",
+        "check context -> 1",  # the scripted agent sends nothing to a model
         "check leaks",
         "check capabilities",
         "hook install shared",
