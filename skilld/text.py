@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 # valid UTF-8 for something else. The libraries that guess encodings can, and would slow down every command.
 from json import detect_encoding
 
+BYTES_PER_TOKEN = 3  # this is how Claude counts its list of skills
 NOT_UTF8 = "it is not UTF-8"
 ENCODING_REMEDY = "Save it as UTF-8."
 _JOINERS = "\u200c\u200d"  # not printable to Python, but part of emoji and of several scripts
@@ -57,8 +58,8 @@ def one_line(text: str) -> str:
 
 
 def estimate_tokens(text: str) -> int:
-    """Return about how many tokens the text costs. Claude too counts its list at three bytes for a token."""
-    return round(len(text.encode(errors="replace")) / 3)
+    """Return about how many tokens the text costs."""
+    return round(len(text.encode(errors="replace")) / BYTES_PER_TOKEN)
 
 
 def plural(count: int, noun: str) -> str:

@@ -14,9 +14,8 @@ from skilld.config.policy import Policy
 from skilld.engine.store import Store
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
-from skilld.slim.estimates import estimate_tokens
 from skilld.system.paths import absolute, real_path, tilde
-from skilld.text import did_you_mean, join_words, quote
+from skilld.text import did_you_mean, estimate_tokens, join_words, quote
 
 
 class SetSummary(NamedTuple):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from skilld.slim.formats import TokenEffect
 from skilld.slim.shells import shell_description
+from skilld.text import estimate_tokens
 
-BYTES_PER_TOKEN = 3  # this is how Claude counts its list of skills
 # For each purpose, the starts of words that point to it.
 _PURPOSES = {
     "code": r"code|test|debug|refactor|api|git|commit|lint|review",
@@ -16,10 +16,6 @@ _PURPOSES = {
     "operations": r"deploy|cloud|docker|kubernetes|incident|monitor|secur",
     "research": r"research|paper|search|cit[ae]",
 }
-
-
-def estimate_tokens(text: str) -> int:
-    return max(1, round(len(text.encode(errors="replace")) / BYTES_PER_TOKEN))
 
 
 def estimate_shell_tokens(name: str, description: str, triggers: Sequence[str], lang: str) -> int:

@@ -23,6 +23,7 @@ from skilld.slim.suggestions import UsePattern, suggestion_for, use_pattern
 from skilld.slim.triggers import TriggerSuggester
 from skilld.slim.usage import sum_up
 from skilld.system.paths import real_path, tilde
+from skilld.text import BYTES_PER_TOKEN, estimate_tokens
 
 
 class SkillRowBuilder(NamedTuple):
@@ -92,14 +93,14 @@ class SkillRowBuilder(NamedTuple):
                 "shellEffect": None,
             }
         exact = self.exact_tokens.get(real_path(instance.path))
-        entry_tokens = exact or estimates.estimate_tokens(f"{instance.name} {instance.description}")
+        entry_tokens = exact or estimate_tokens(f"{instance.name} {instance.description}")
         shell_tokens = estimates.estimate_shell_tokens(
             instance.name, instance.description, triggers, self.costs.lang
         )
         return {
             "currentStartupTokens": entry_tokens,
             "shellStartupTokens": shell_tokens,
-            "postCallTokens": round(instance.size / estimates.BYTES_PER_TOKEN),
+            "postCallTokens": round(instance.size / BYTES_PER_TOKEN),
             "tokenMeasurement": Measurement.EXACT if exact else Measurement.ESTIMATED,
             "otherTokensMeasurement": Measurement.ESTIMATED,
             "shellEffect": estimates.token_effect(entry_tokens, shell_tokens),

@@ -180,7 +180,9 @@ def _skill_cells(row: SkillRow, lang: str) -> list[str]:
     ]
 
 
-def audit_report(inventory: Inventory, evidence: AuditEvidence, costs: CostModel) -> str:
+def audit_report(
+    inventory: Inventory, evidence: AuditEvidence, costs: CostModel, model_lists: Sequence[str]
+) -> str:
     """Return the text of report.md. The skills with the largest entries come first."""
     lang = costs.lang
     agents = [_agent_cells(name, agent, lang) for name, agent in evidence["agents"].items()]
@@ -220,6 +222,7 @@ def audit_report(inventory: Inventory, evidence: AuditEvidence, costs: CostModel
         "",
         " ".join(audit_conclusion(inventory, lang)),
         *_list_section(lang, "cost.title", audit_costs(inventory, costs)),
+        *_list_section(lang, "context.title", model_lists),
         *_list_section(lang, "audit.counts", audit_totals(inventory, lang)),
         *_table_section(lang, "agents", ("agent", "version", "sessions", "span"), agents),
         *_table_section(lang, "skills", skill_headers, skills),

@@ -4,7 +4,7 @@ import hashlib
 import os
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -40,8 +40,13 @@ class Audit(NamedTuple):
     folder: str | None  # None if it was not written
 
 
-def run_audit(survey: Survey, lang: str, show: ShowProgress, *, write: bool) -> Audit:
-    """Make an audit. With `write`, store it in a new folder, and update the cache of conversations."""
+def run_audit(
+    survey: Survey, model_lists: Sequence[str], lang: str, show: ShowProgress, *, write: bool
+) -> Audit:
+    """Make an audit. With `write`, store it in a new folder, and update the cache of conversations.
+
+    `model_lists` are the lines for the report on what the models really get.
+    """
     inputs = survey.inputs
     slim_folders = SlimFolders(inputs.places)
     agents = present_agents(inputs)
@@ -86,7 +91,7 @@ def run_audit(survey: Survey, lang: str, show: ShowProgress, *, write: bool) -> 
         "skills": [rows.build(each, provenances.find(each)) for each in instances],
     }
     evidence_json = _evidence_json(audit_id, agents, versions, evidence, conversations)
-    report = audit_report(inventory, evidence_json, costs)
+    report = audit_report(inventory, evidence_json, costs, model_lists)
     if not write:
         return Audit(inventory, evidence_json, report, costs, folder=None)
     folder = f"{slim_folders.audits}/{audit_id}"

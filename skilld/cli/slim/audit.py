@@ -1,13 +1,16 @@
 """`skilld slim audit`: prints the audit's summary, or with --no-write its whole report."""
 
 import argparse
+from collections.abc import Sequence
 
 from skilld.actions.slim.audit import Audit, run_audit
 from skilld.actions.slim.language import stage_language
+from skilld.checks.context.results import last_measurements
 from skilld.cli import output
-from skilld.cli.common import survey_now
+from skilld.cli.common import open_store, survey_now
 from skilld.slim.documents import stage_command
 from skilld.slim.language import say
+from skilld.slim.model_lists import model_list_lines, model_lists_json
 from skilld.slim.reports import (
     COSTLIEST_HEADERS,
     audit_conclusion,
@@ -32,12 +35,15 @@ def run(arguments: argparse.Namespace) -> int:
     lang = stage_language(
         survey.inputs.places, arguments.profile, arguments.lang, keep=not arguments.no_write
     )
+    measurements = last_measurements(survey, open_store(arguments))
+    model_lists = model_list_lines(measurements, lang)
     with output.meter("Reading the agents' records") as show:
-        audit = run_audit(survey, lang, show, write=not arguments.no_write)
+        audit = run_audit(survey, model_lists, lang, show, write=not arguments.no_write)
     if arguments.json:
-        output.json({"folder": audit.folder, "inventory": audit.inventory, "evidence": audit.evidence})
+        documents = {"folder": audit.folder, "inventory": audit.inventory, "evidence": audit.evidence}
+        output.json({**documents, "context": model_lists_json(measurements)})
     elif audit.folder:
-        _print_summary(audit, lang)
+        _print_summary(audit, model_lists, lang)
         output.line()
         output.line(say(lang, "audit.report", path=tilde(f"{audit.folder}/report.md")))
         output.line(say(lang, "audit.next", command=stage_command("review", arguments.profile)))
@@ -47,13 +53,16 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _print_summary(audit: Audit, lang: str) -> None:
+def _print_summary(audit: Audit, model_lists: Sequence[str], lang: str) -> None:
     for sentence in audit_conclusion(audit.inventory, lang):
         output.line(sentence)
     if costs := audit_costs(audit.inventory, audit.costs):
         output.heading(say(lang, "cost.title"))
         for line in costs:
             output.line("  ", line)
+    output.heading(say(lang, "context.title"))
+    for line in model_lists:
+        output.line("  ", line)
     if costliest := costliest_skills(audit.inventory, audit.costs, _COSTLIEST_SHOWN):
         output.heading(say(lang, "audit.costliest"), say(lang, "audit.costliest-note"))
         output.table([say(lang, key).upper() for key in COSTLIEST_HEADERS], costliest)
