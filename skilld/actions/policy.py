@@ -11,13 +11,14 @@ from skilld.engine.recovery import recover_stored_files
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
 from skilld.problems import Problem, SkilldError
-from skilld.reconcile.survey import Survey
+from skilld.reconcile.survey import Inputs, Survey
 
 
 class PolicyChange(NamedTuple):
     changed: bool
     outcome: Outcome
     problems_before: tuple[Problem, ...]
+    inputs_before: Inputs
 
     def with_failures(self, failures: Iterable[SkilldError]) -> "PolicyChange":
         """Return the change with these errors among its problems, for the items that it left out."""
@@ -32,7 +33,8 @@ def change_machine(store: Store, decide: Callable[[Survey, Machine], Machine]) -
         before = take_survey(inputs, store)
         machine = decide(before, store.this_machine())
         store.machine.save(machine)
-        return PolicyChange(machine != inputs.machine, run_pass(load_inputs(store), store), before.problems)
+        outcome = run_pass(load_inputs(store), store)
+        return PolicyChange(machine != inputs.machine, outcome, before.problems, inputs)
 
 
 def change_policy(store: Store, decide: Callable[[Survey, Policy], Policy]) -> PolicyChange:
@@ -44,4 +46,4 @@ def change_policy(store: Store, decide: Callable[[Survey, Policy], Policy]) -> P
         if changed:
             inputs.other_homes.refuse_symlink_into(inputs.places.policy)
             write_policy(inputs.places.policy, policy)
-        return PolicyChange(changed, run_pass(load_inputs(store), store), before.problems)
+        return PolicyChange(changed, run_pass(load_inputs(store), store), before.problems, inputs)

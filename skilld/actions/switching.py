@@ -1,6 +1,6 @@
 """`disable` and `enable`: change the policy, then run a pass."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from skilld.actions.policy import PolicyChange, change_policy
@@ -10,6 +10,7 @@ from skilld.config.policy import Policy
 from skilld.engine.store import Store
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
+from skilld.system.paths import tilde
 from skilld.text import join_words
 
 
@@ -30,6 +31,39 @@ def disable(store: Store, selectors: Sequence[str], root: str | None = None) -> 
 def enable(store: Store, selectors: Sequence[str], root: str | None = None) -> Switched:
     """Switch on every source of the names, or only those in one root."""
     return _switch_each(store, selectors, root, _enable_one)
+
+
+def switch_sources(store: Store, paths: Collection[str], on: bool, whole_names: bool) -> Switched:
+    """Switch exactly the sources at these paths. One that has gone is left out, unless none is left.
+
+    With `whole_names`, a source that is effective takes its name off with it, so that no other takes over.
+    """
+    done: list[tuple[str, str | None]] = []
+    failures: list[SkilldError] = []
+
+    def decide(survey: Survey, policy: Policy) -> Policy:
+        entries = {entry.source.path: entry for entry in survey.catalog.entries}
+        failures.extend(no_source_error(path) for path in paths if path not in entries)
+        for entry in (entries[path] for path in paths if path in entries):
+            source = entry.source
+            is_alone = len(_entries(survey, source.name, None)) == 1
+            if on:
+                policy = _with_enabled(survey, policy, source.name, [entry])
+            elif is_alone or (whole_names and entry.state is State.EFFECTIVE):
+                policy = policy._replace(disabled=policy.disabled | _names([entry]))
+            else:
+                policy = policy._replace(disabled_sources=policy.disabled_sources | {source.path})
+            done.append((source.name, source.root.name))
+        if failures and not done:
+            raise failures[0]
+        return policy
+
+    return Switched(change_policy(store, decide).with_failures(failures), done)
+
+
+def no_source_error(path: str) -> SkilldError:
+    remedy = "It may have been moved or deleted. See the skills:  skilld list"
+    return SkilldError("unknown-skill", path, f"There is no skill at {tilde(path)}.", remedy)
 
 
 def _switch_each(
@@ -70,7 +104,10 @@ def _disable_one(survey: Survey, policy: Policy, name: str, root: str | None) ->
 def _enable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
     if root is None and name.casefold() in policy.disabled and not survey.catalog.called(name):
         return policy._replace(disabled=policy.disabled - {name.casefold()})  # its skill has gone
-    entries = _entries(survey, name, root)
+    return _with_enabled(survey, policy, name, _entries(survey, name, root))
+
+
+def _with_enabled(survey: Survey, policy: Policy, name: str, entries: list[Entry]) -> Policy:
     names = {each.casefold() for entry in entries for each in (entry.source.name, entry.source.link)}
     # Switching on one source of a name that is off must leave its other sources off.
     others = _entries(survey, name, None) if policy.disabled & names else []

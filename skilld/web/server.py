@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import socket
+import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -52,6 +53,20 @@ class Fields:
     def flag(self, key: str) -> bool:
         return self._values.get(key) is True
 
+    def texts(self, key: str) -> list[str]:
+        """Return a list of texts, which is empty if the request has none."""
+        items = self._values.get(key) or []
+        if not isinstance(items, list):
+            raise self._wrong(key, "a list")
+        return [Fields({key: item}).text(key) for item in items]
+
+    def number(self, key: str) -> int:
+        """Return a whole number that is given as text, as a query gives it."""
+        text = self.text(key)
+        if not (text.isascii() and text.isdecimal() and len(text) < 19):
+            raise self._wrong(key, "a number")
+        return int(text)
+
     def texts_by_name(self, key: str) -> dict[str, str]:
         inner = Fields(self._values.get(key, {}))
         return {name: inner.text(name) for name in inner._values}
@@ -73,6 +88,9 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
             )
         except OSError as failure:
             return _json({"problems": [system_error(failure).problem.to_json()]}, 409)
+        except Exception:  # a fault of skilld's own; the page tells the user to look in the terminal
+            traceback.print_exc()
+            return _json({}, 500)
 
     return respond
 

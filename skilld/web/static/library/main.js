@@ -1,108 +1,93 @@
-// The page's frame: its views, its header, and the feed that keeps them current.
+// The page's frame: the header, and the view that the address names.
 
-import { get } from "../api.js";
-import { byId, element } from "../dom.js";
-import { catalogsView } from "./catalogs.js";
-import { edit } from "./editor.js";
-import { propose } from "./proposal.js";
-import { skillsView } from "./skills.js";
+import { useConnection } from "../shared/api.js";
+import { Badge, ConnectionNotice, Notice } from "../shared/controls.js";
+import { html, render, useEffect, useRef } from "../shared/preact.js";
+import { Toast } from "../shared/toast.js";
+import { Library, useLibraryFeed } from "./library.js";
+import { Loading } from "./parts/layout.js";
+import { UndoButton } from "./parts/undo.js";
+import { clearStaleError, focusTitle } from "./perform.js";
+import { useRoute } from "./router.js";
+import { Activity } from "./views/activity.js";
+import { Agents } from "./views/agents.js";
+import { Editor } from "./views/editor.js";
+import { Install } from "./views/install.js";
+import { needsOf, Overview } from "./views/overview.js";
+import { Sets } from "./views/sets.js";
+import { Skill } from "./views/skill/index.js";
+import { Skills } from "./views/skills.js";
+import { Updates } from "./views/updates.js";
 
-const VIEWS = ["skills", "agents", "catalogs", "problems", "events"];
-const FEED_PAUSE = 1000;
-const currentView = () => VIEWS.find((view) => location.hash === `#${view}`) ?? "skills";
-let fading;
-let busy = false;
+// By the first word of the address. A view with `under` has no link of its own.
+const VIEWS = {
+  overview: { label: "Overview", component: Overview },
+  skills: { label: "Skills", component: Skills },
+  agents: { label: "Agents", component: Agents },
+  sets: { label: "Sets", component: Sets },
+  updates: { label: "Updates", component: Updates },
+  catalogs: { label: "Install", component: Install },
+  events: { label: "Activity", component: Activity },
+  skill: { under: "skills", component: Skill },
+  edit: { under: "skills", component: Editor },
+  add: { under: "skills", component: Editor },
+};
 
-function say(text, className) {
-  Object.assign(byId("message"), { textContent: text, className });
-  clearTimeout(fading);
-  if (className === "good") fading = setTimeout(() => say("", ""), 6000);
+function DaemonBadge({ library }) {
+  if (useConnection() !== "connected") return html`<${Badge} id="daemon">daemon unknown<//>`;
+  if (library.problems.some(({ code }) => code === "daemon-hung")) return html`<${Badge} id="daemon" tone="bad">daemon hung<//>`;
+  return html`<${Badge} id="daemon" tone=${library.daemon ? "good" : "warn"}>daemon ${library.daemon ? "running" : "not running"}<//>`;
 }
 
-// Runs one action at a time. An action resolves to what it did, or to null.
-async function act(action) {
-  if (busy) return;
-  busy = true;
-  say("", "");
-  let done = null;
-  try {
-    done = await action();
-  } catch (refusal) {
-    say(refusal.message, "bad");
-  }
-  busy = false;
-  if (done) await refresh().then(() => say(`Done: ${done}`, "good"), (failure) => say(failure.message, "bad"));
+function Header({ library, current }) {
+  const needs = library ? needsOf(library) : 0;
+  const links = Object.entries(VIEWS).filter(([, view]) => view.label);
+  return html`<header class="masthead">
+    <button class="button skip" type="button" onClick=${focusTitle}>Skip to the content</button>
+    <a class="brand" href="#overview">skilld</a>
+    <nav aria-label="Views">
+      ${links.map(([name, { label }]) => html`<a key=${name} href="#${name}" aria-current=${name === current ? "page" : undefined}>
+        ${label}${name === "overview" && needs > 0 && html` <${Badge} tone="warn">${needs}<span class="unseen"> to look at</span><//>`}
+      </a>`)}
+    </nav>
+    ${library && html`<div class="row push">
+      ${library.next_undo?.is_last && html`<${UndoButton} id="undo" label=${library.next_undo.label} />`}
+      <${DaemonBadge} library=${library} />
+    </div>`}
+  </header>`;
 }
 
-const painters = [skillsView(act), catalogsView(act), paintHeader, paintProblems];
+function Page() {
+  const route = useRoute();
+  const { library, error } = useLibraryFeed();
+  const name = Object.hasOwn(VIEWS, route.view) ? route.view : "overview";
+  const { component: View, under = name } = VIEWS[name];
+  const place = `${name}/${route.id}`;
 
-function paintHeader({ daemon, undo }) {
-  const className = `badge ${daemon ? "good" : "warn"}`;
-  Object.assign(byId("daemon"), { textContent: daemon ? "daemon running" : "daemon not running", className });
-  Object.assign(byId("undo"), { disabled: !undo, title: undo ?? "" });
+  const lastPlace = useRef(place);
+  useEffect(() => {
+    if (lastPlace.current !== place) focusTitle();
+    lastPlace.current = place;
+  }, [place]);
+  useEffect(() => clearStaleError(library), [library]);
+
+  return html`<${Library.Provider} value=${library}>
+    <${ConnectionNotice} />
+    <${Header} library=${library} current=${under} />
+    <main class="page stack loose">
+      ${error && html`<${Notice} tone="bad" title="The library cannot be read just now">${error.message}<//>`}
+      ${library ? html`<${View} key=${place} id=${route.id} query=${route.query} />` : !error && html`<${Loading} />`}
+    </main>
+    <${Toast} />
+  <//>`;
 }
 
-function paintProblems(state) {
-  const problems = state.problems.filter((problem) => !problem.dismissed);
-  const rows = problems.map(({ code, severity, message, remedy }) =>
-    element("li", {}, element("strong", { className: severity }, `${code}: `), message, element("p", { className: "quiet" }, remedy)),
-  );
-  const checks = state.checks.flatMap(({ name, lines }) => lines.map((line) => element("li", {}, `${name}: ${line}`)));
-  byId("check-list").replaceChildren(...checks);
-  byId("problem-count").textContent = problems.reduce((sum, problem) => sum + problem.count, 0) || "";
-  byId("problem-list").replaceChildren(...(rows.length ? rows : [element("li", {}, "No problems.")]));
-}
-
-async function paintMatrix() {
-  const { agents, rows } = await get("matrix");
-  const cell = ({ state, reason }) =>
-    element("td", { className: state, title: reason }, state, !["proven", "linked"].includes(state) && element("small", {}, reason));
-  const head = element("tr", {}, ...["Skill", ...agents].map((title) => element("th", { scope: "col" }, title)));
-  const body = rows.map(({ name, cells }) => element("tr", {}, element("th", { scope: "row" }, name), ...cells.map(cell)));
-  byId("matrix").replaceChildren(element("thead", {}, head), element("tbody", {}, ...body));
-}
-
-let lastState = "";
-async function refresh() {
-  const state = await get("state");
-  const text = JSON.stringify(state);
-  if (text !== lastState) for (const paint of painters) paint(state);
-  lastState = text;
-  if (currentView() === "agents") await paintMatrix();
-}
-
-function route() {
-  for (const view of VIEWS) {
-    byId(`view-${view}`).hidden = view !== currentView();
-    document.querySelector(`nav a[href="#${view}"]`).setAttribute("aria-current", view === currentView());
-  }
-  refresh().catch((failure) => say(failure.message, "bad"));
-}
-
-// Whatever changes anything logs an event, so the feed is also the cue to look again.
-async function follow(newest) {
-  try {
-    const { events } = await get("events");
-    if (events.at(-1)?.at !== newest) {
-      newest = events.at(-1)?.at;
-      byId("feed").replaceChildren(...events.reverse().map(({ text, level }) => element("li", { className: level }, text)));
-      await refresh();
-    }
-  } catch (failure) {
-    say(failure.message, "bad");
-  }
-  setTimeout(follow, FEED_PAUSE, newest);
-}
-
-byId("add").onclick = () => act(() => edit(null));
-byId("undo").onclick = () => act(() => propose("Undo", { action: "undo" }));
-addEventListener("hashchange", route);
-addEventListener("focus", route);
 addEventListener("keydown", (event) => {
-  if (event.key === "/" && currentView() === "skills" && !event.target.closest("input, textarea, dialog")) {
+  const search = document.querySelector("main input[type=search]");
+  if (event.key === "/" && search && !event.target.closest("input:not([type=checkbox]), textarea, select, dialog")) {
     event.preventDefault();
-    byId("filter-words").focus();
+    search.focus();
   }
 });
-route();
-follow();
+
+render(html`<${Page} />`, document.getElementById("page"));

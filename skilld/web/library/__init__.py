@@ -1,0 +1,71 @@
+"""The library page's requests. Each module here answers those of one part of the page."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from skilld.engine.store import Store
+from skilld.system.paths import Places
+from skilld.web.library import (
+    agents,
+    checks,
+    choices,
+    details,
+    editing,
+    overview,
+    sets,
+    sources,
+    updates,
+    versions,
+)
+from skilld.web.library.proposals import ProposalHandlers
+from skilld.web.library.undoing import UndoStack
+from skilld.web.server import Fields, Handler
+
+StoreHandler = Callable[[Store, Fields], Mapping[str, object]]
+
+
+class LibraryPage:
+    """The handlers by name: `reads` for GET, and `writes` for POST."""
+
+    def __init__(self, places: Places) -> None:
+        undo_stack = UndoStack()
+        choosing = partial(choices.answer, undo_stack)
+        self._proposals = ProposalHandlers(undo_stack)
+        reads: dict[str, StoreHandler] = {
+            "state": lambda store, _: overview.state(store, undo_stack),
+            "pulse": overview.pulse,
+            "events": overview.events,
+            "skill": details.skill,
+            "file": details.file,
+            "text": editing.text,
+            "draft": editing.draft,
+            "versions": versions.versions,
+            "version": versions.version,
+            "matrix": agents.agent_matrix,
+            "sets": sets.sets,
+            "search": sources.search_catalogs,
+            "offers": sources.offers,
+            "updates": updates.updates,
+        }
+        writes: dict[str, StoreHandler] = {
+            "propose": self._proposals.propose,
+            "confirm": self._proposals.confirm,
+            "switch": partial(choosing, choices.switch),
+            "dismiss": partial(choosing, choices.dismiss),
+            "set-add": partial(choosing, choices.add_to_set),
+            "set-remove": partial(choosing, choices.remove_from_set),
+            "set-use": partial(choosing, choices.use_set),
+            "check": checks.check,
+            "keep-draft": editing.keep,
+            "merge-draft": editing.merge,
+        }
+
+        def with_store(handler: StoreHandler) -> Handler:
+            # Each request gets its own store, as requests run on several threads.
+            return lambda fields: handler(Store(places), fields)
+
+        self.reads = {name: with_store(handler) for name, handler in reads.items()}
+        self.writes = {name: with_store(handler) for name, handler in writes.items()}
+
+    def close(self) -> None:
+        self._proposals.close()

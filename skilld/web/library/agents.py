@@ -1,0 +1,84 @@
+"""Says what each agent, and each agent's model, gets of each skill, and why."""
+
+import os
+
+from skilld.agents import title
+from skilld.catalog import Found, Source
+from skilld.checks.context.results import Measurement, last_measurements
+from skilld.checks.discovery.matrix import Cell, matrix
+from skilld.engine.store import Store
+from skilld.reconcile.survey import Survey
+from skilld.system.paths import real_path, tilde
+from skilld.web.library.skills import effective_source, id_of, survey_to_show
+from skilld.web.server import Fields
+
+CellJson = dict[str, object]
+
+
+def models(survey: Survey, store: Store) -> list[dict[str, object]]:
+    """Sum up what each agent's model got at the last `check context`."""
+    fields = ("at", "model", "counts", "tokens", "failure", "out_of_date")
+    return [
+        {"agent": title(agent), **{field: getattr(measurement, field) for field in fields}}
+        for agent, measurement in last_measurements(survey, store).items()
+    ]
+
+
+def agent_matrix(store: Store, _: Fields) -> dict[str, object]:
+    """Return a row for each effective source, and one for each found skill."""
+    survey = survey_to_show(store)
+    sources = sorted(survey.catalog.effective, key=lambda source: source.name.casefold())
+    cells = _source_cells(survey, store, sources)
+    return {
+        "agents": list(map(title, survey.inputs.agents)),
+        "rows": [_row(source, cells[source.path]) for source in sources],
+        "found": [_row(found, _found_cells(survey, found)) for found in survey.found],
+    }
+
+
+def _row(skill: Source | Found, cells: list[CellJson]) -> dict[str, object]:
+    return {"id": id_of(skill.path), "name": skill.name, "cells": cells}
+
+
+def cells_of_skill(survey: Survey, store: Store, skill: Source | Found) -> list[CellJson]:
+    """Return a cell for each agent, or none for a source that is shadowed or disabled."""
+    if isinstance(skill, Found):
+        return _found_cells(survey, skill)
+    is_effective = effective_source(survey, skill.name) == skill
+    return _source_cells(survey, store, [skill])[skill.path] if is_effective else []
+
+
+def _source_cells(survey: Survey, store: Store, sources: list[Source]) -> dict[str, list[CellJson]]:
+    measurements = last_measurements(survey, store)
+    return {
+        path: [
+            {**_cell(agent, cell), **_shown(measurements.get(agent), path)} for agent, cell in cells.items()
+        ]
+        for path, cells in matrix(survey, store, sources).items()
+    }
+
+
+def _cell(agent: str, cell: Cell) -> CellJson:
+    path = tilde(cell.path) if cell.path else None
+    return {"agent": title(agent), "state": cell.state, "reason": cell.reason, "path": path}
+
+
+def _shown(measurement: Measurement | None, path: str) -> CellJson:
+    if measurement is None or path not in measurement.skills:
+        return {"shown": None}
+    skill = measurement.skills[path]
+    return {"shown": skill.shown, "shown_reason": skill.reason, "shown_out_of_date": measurement.out_of_date}
+
+
+def _found_cells(survey: Survey, found: Found) -> list[CellJson]:
+    readers = survey.routes.folders[real_path(os.path.dirname(found.path))].readers
+    inside = {
+        "state": "found",
+        "reason": "it lies in a folder that this agent reads",
+        "path": tilde(found.path),
+    }
+    outside = {"state": "elsewhere", "reason": "it lies only in another agent's folder", "path": None}
+    return [
+        {"agent": title(agent), "shown": None, **(inside if agent in readers else outside)}
+        for agent in survey.inputs.agents
+    ]

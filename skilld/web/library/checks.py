@@ -1,0 +1,42 @@
+"""Runs a check for the page."""
+
+import argparse
+from collections.abc import Iterable
+
+from skilld.actions.check import run_check
+from skilld.checks.registry import all_checks
+from skilld.checks.results import CheckStatus
+from skilld.engine.store import Store
+from skilld.lines import Group
+from skilld.problems import InputError
+from skilld.text import printable
+from skilld.web.library.results import Result
+from skilld.web.server import Fields
+
+_MOST_LINES = 500
+
+
+def check(store: Store, fields: Fields) -> dict[str, object]:
+    """Run one check with its default flags, and return its result and the report that it would print."""
+    name = fields.text("name")
+    if name not in all_checks():
+        raise InputError("bad-request", name, f"There is no check called {name}.", "Reload the page.")
+    parser = argparse.ArgumentParser()
+    all_checks()[name].configure(parser)
+    options = parser.parse_args([], argparse.Namespace(json=False, verbose=False))
+    report = run_check(store, all_checks()[name], options, progress=iter)
+    warnings = [f"{problem.message} {problem.remedy}" for problem in report.problems]
+    summary = {
+        CheckStatus.OK: f"The {name} check passed: {report.summary}.",
+        CheckStatus.FAILED: f"The {name} check failed: {report.summary}.",
+    }.get(report.status, f"The {name} check proved nothing: {report.summary}.")
+    lines = plain_lines(report.groups)
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"... and more. See it all:  skilld check {name} -v"]
+    return {**Result(summary, warnings)._asdict(), "status": report.status, "report": lines}
+
+
+def plain_lines(groups: Iterable[Group]) -> list[str]:
+    """Return the lines of a report without their styles."""
+    lines = (line for group in groups for item in group.items for line in item.lines)
+    return [printable("".join(each if isinstance(each, str) else each[0] for each in line)) for line in lines]

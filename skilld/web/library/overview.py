@@ -1,0 +1,117 @@
+"""Answers what every view needs: the library's state, whether that may have changed, and the events."""
+
+import time
+
+from skilld.actions.page_drafts import read_drafts
+from skilld.actions.undo import read_journal
+from skilld.agents import title
+from skilld.engine.liveness import liveness
+from skilld.engine.status import Status, build_status
+from skilld.engine.store import Store
+from skilld.events.describe import dated, describe
+from skilld.events.read import LogReader, Query
+from skilld.library import journal
+from skilld.problems import SkilldError
+from skilld.system.files import stamp_of
+from skilld.system.paths import tilde
+from skilld.web.library.agents import models
+from skilld.web.library.problems import problem_rows
+from skilld.web.library.skills import cards
+from skilld.web.library.undoing import UndoStack
+from skilld.web.server import Fields
+
+_MOST_EVENTS = 100
+_MOST_COMMANDS = 20
+
+
+def pulse(store: Store, _: Fields) -> dict[str, object]:
+    """Return a value that changes when the state may have. It is cheap, so the page asks every second."""
+    daemon, places = liveness(store), store.places
+    files = places.events, places.config, places.policy, store.machine.path, places.history
+    return {"pulse": str([daemon.running, bool(daemon.hung), *map(stamp_of, files)])}
+
+
+def state(store: Store, undo_stack: UndoStack) -> dict[str, object]:
+    status = build_status(store)
+    survey = status.survey
+    common = {
+        "daemon": status.daemon.running,
+        "pending": status.pending,
+        "checks": _checks(status),
+        "problems": problem_rows(survey, status.problems),
+        "drafts": list(read_drafts(store)),
+    }
+    if survey is None:  # there has never been a good config, which one of the problems says
+        lists = ("roots", "catalogs", "agents", "models", "sets", "dismissed", "skills")
+        return {**common, **{key: [] for key in lists}, "undo": None, "next_undo": None}
+    inputs = survey.inputs
+    return {
+        **common,
+        "roots": [root.name for root in inputs.config.roots],
+        "catalogs": [catalog.name for catalog in inputs.config.catalogs],
+        "agents": list(map(title, inputs.agents)),
+        "models": models(survey, store),
+        "sets": sorted(inputs.policy.sets),
+        "dismissed": [each.to_json() for each in sorted(inputs.policy.dismissed)],
+        "skills": cards(survey),
+        **_undo(store, undo_stack),
+    }
+
+
+def _undo(store: Store, undo_stack: UndoStack) -> dict[str, object]:
+    """Name the last library command, and what the page's Undo takes back, which may be a later choice."""
+    try:
+        entry = journal.next_to_undo(store.places.trash)
+        command, at = (entry.command, entry.at) if entry else (None, 0.0)
+    except SkilldError:
+        command, at = "unknown", time.time()  # the button stays, and tells why when it is pressed
+    choice = undo_stack.last_choice(store)
+    label, at = (choice.label, choice.at) if choice else (command, at)
+    is_last = undo_stack.last_outside_change(store) <= at
+    return {"undo": command, "next_undo": {"label": label, "is_last": is_last} if label else None}
+
+
+def _checks(status: Status) -> list[dict[str, object]]:
+    return [
+        {
+            "name": name,
+            "lines": [result.describe() for result in check.results] or [check.without_result],
+            "results": [
+                {
+                    "agent": title(result.agent) if result.agent else None,
+                    "target": tilde(result.target),
+                    **{key: getattr(result, key) for key in ("status", "summary", "at", "out_of_date")},
+                }
+                for result in check.results
+            ],
+        }
+        for name, check in status.checks.items()
+    ]
+
+
+def events(store: Store, _: Fields) -> dict[str, object]:
+    """Return the last events, oldest first, and the last library commands, newest first."""
+    with LogReader(store.places.events) as log:
+        records = log.history(Query(), _MOST_EVENTS)
+    try:
+        entries = read_journal(store).entries[:_MOST_COMMANDS]
+    except SkilldError:  # the config is bad, which the overview reports
+        entries = []
+    return {
+        "events": [
+            {
+                "text": dated(each),
+                "level": each.get("level"),
+                "at": each["timestamp"],
+                "event": each["event"],
+                "detail": describe({**each, "drift": False}).partition(" ")[2].strip(),
+                "drift": each.get("drift") is True,
+            }
+            for each in records
+        ],
+        "commands": [
+            {"command": entry.command, "at": entry.at, "state": phase}
+            for entry, phase in entries
+            if not entry.undoes
+        ],
+    }

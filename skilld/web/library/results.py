@@ -1,0 +1,47 @@
+"""Words what a change has really done, from the pass that followed it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from skilld.catalog.dismissals import concerns
+from skilld.engine.passes import Outcome
+from skilld.problems import Problem, Severity, undismissed
+from skilld.reconcile.survey import Survey
+from skilld.text import some_of
+
+_MOST_WARNINGS = 3
+_KEEPS_FROM_AN_AGENT = ("conflict", "still-visible")
+
+
+class Result(NamedTuple):
+    """The fields are the keys of the answer to a change."""
+
+    summary: str
+    warnings: Sequence[str] = ()  # why the agents may not have what the user expects
+    skill: str | None = None  # the id of the source that the agents now get, after a change to one skill
+
+
+def surprises(outcome: Outcome, problems_before: Sequence[Problem], names: Sequence[str]) -> list[str]:
+    """Return the problems that a change has caused, and whatever keeps it from reaching the agents."""
+    known = {(each.key, each.message) for each in problems_before}
+    catalog = outcome.survey.catalog
+
+    def matters(problem: Problem) -> bool:
+        if (problem.key, problem.message) not in known:
+            return True
+        is_in_the_way = problem.severity is Severity.ERROR or problem.code in _KEEPS_FROM_AN_AGENT
+        return is_in_the_way and any(concerns(problem, name, catalog) for name in names)
+
+    messages = [problem.message for problem in undismissed(outcome.problems) if matters(problem)]
+    if len(messages) > _MOST_WARNINGS:
+        messages[_MOST_WARNINGS:] = [f"The overview lists {len(messages) - _MOST_WARNINGS:,} more."]
+    return [*_switched_off(outcome.survey, names), *messages]
+
+
+def _switched_off(survey: Survey, names: Sequence[str]) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for entry in (entry for name in names for entry in survey.catalog.called(name)):
+        if reason := survey.contribution.switched_off.get(entry.source.path):
+            by_reason.setdefault(reason, []).append(entry.source.name)
+    for reason, skills in by_reason.items():
+        yield f"Off on this machine: {some_of(list(dict.fromkeys(skills)))} ({reason})."

@@ -1,0 +1,105 @@
+"""Gives each skill the id by which the page knows it, finds a skill by that id, and describes its card."""
+
+import os
+
+from skilld.actions.switching import no_source_error
+from skilld.catalog import Entry, Found, Source, State
+from skilld.catalog.resolve import resolve
+from skilld.engine.inputs import Accept, load_inputs
+from skilld.engine.store import Store
+from skilld.engine.survey import take_survey
+from skilld.reconcile.survey import Survey
+from skilld.system.paths import real_path, tilde
+from skilld.text import printable
+
+
+def survey_to_show(store: Store) -> Survey:
+    """Take a survey that only is looked at. Like `status`, it falls back on the last good config."""
+    return take_survey(load_inputs(store, Accept.LAST_GOOD), store)
+
+
+def id_of(path: str) -> str:
+    """Return a skill's id: its path, in a form that can stand in an address even if it is not UTF-8."""
+    return printable(tilde(path))
+
+
+def skills_by_id(survey: Survey) -> dict[str, Source | Found]:
+    skills: list[Source | Found] = [*survey.found, *(entry.source for entry in survey.catalog.entries)]
+    return {id_of(each.path): each for each in skills}
+
+
+def find_skill(survey: Survey, skill_id: str) -> Source | Found:
+    if skill := skills_by_id(survey).get(skill_id):
+        return skill
+    raise no_source_error(skill_id)
+
+
+def effective_source(survey: Survey, name: str) -> Source | None:
+    return next((each.source for each in survey.catalog.called(name) if each.state is State.EFFECTIVE), None)
+
+
+def cards(survey: Survey) -> list[dict[str, object]]:
+    """Describe every source and every found skill."""
+    sets, leftovers = survey.selectable.sets_by_skill(), survey.leftover_copies()
+    return [
+        *(_source_card(survey, entry, sets) for entry in survey.catalog.entries),
+        *(_found_card(survey, found, found in leftovers) for found in survey.found),
+    ]
+
+
+def _card(survey: Survey, skill: Source | Found) -> dict[str, object]:
+    return {
+        "id": id_of(skill.path),
+        "name": skill.name,
+        "folder": os.path.basename(skill.path),
+        "description": skill.description,
+        "path": skill.path,
+        "place": tilde(skill.path),
+        "adoptable": survey.can_adopt(skill.name, skill.path),
+    }
+
+
+def _source_card(survey: Survey, entry: Entry, sets: dict[str, list[str]]) -> dict[str, object]:
+    source = entry.source
+    installed, successor = survey.lock.installed_for(source), _successor(survey, entry)
+    return {
+        **_card(survey, source),
+        "state": entry.state,
+        "root": source.root.name,
+        "managed": source.root.managed,
+        "warnings": source.warnings,
+        "origin": tilde(installed.origin.short) if installed else None,
+        "sets": sets.get(source.name.casefold(), []),
+        "off": survey.contribution.switched_off.get(source.path),
+        "slimmed": _slimmed(survey, source),
+        "shadowed_by": id_of(entry.shadowed_by.path) if entry.shadowed_by else None,
+        "successor": id_of(successor.path) if successor else None,
+    }
+
+
+def _successor(survey: Survey, entry: Entry) -> Source | None:
+    """Return the source that the agents would get if this one alone were switched off."""
+    others = [each.source for each in survey.catalog.called(entry.source.name) if each != entry]
+    if not others or entry.state is not State.EFFECTIVE:
+        return None
+    return next(iter(resolve(survey.inputs.config.roots, others, (), survey.inputs.policy).effective), None)
+
+
+def _slimmed(survey: Survey, source: Source) -> str | None:
+    replacements = survey.contribution.replacements
+    if source.path not in replacements:
+        return None
+    return "behind a trigger shell" if replacements[source.path] else "in chosen projects"
+
+
+def _found_card(survey: Survey, found: Found, is_leftover: bool) -> dict[str, object]:
+    return {
+        **_card(survey, found),
+        "state": "found",
+        "root": "",
+        "managed": False,
+        "warnings": [],
+        "sets": [],
+        "readers": survey.routes.folders[real_path(os.path.dirname(found.path))].reader_titles,
+        "leftover": is_leftover,
+    }

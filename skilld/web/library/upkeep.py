@@ -1,0 +1,95 @@
+"""Prepares the changes that are about no particular skill: a pass, the service, and Undo."""
+
+from functools import partial
+
+from skilld.actions.library import open_library
+from skilld.actions.service.control import Service
+from skilld.actions.sync import record_skills, sync
+from skilld.clock import ago
+from skilld.engine.passes import Outcome
+from skilld.engine.store import Store
+from skilld.library import journal, undoing
+from skilld.library.proposal import Proposal
+from skilld.problems import tally
+from skilld.reconcile.describe import change_groups
+from skilld.system.paths import tilde
+from skilld.text import join_words, plural
+from skilld.web.library.checks import plain_lines
+from skilld.web.library.preparing import Prepared, prepare_proposal
+from skilld.web.library.results import Result, surprises
+from skilld.web.library.undoing import Choice, UndoStack
+from skilld.web.server import Fields
+
+_NOT_THE_LAST = (
+    "This is not the last thing that was done. A disable, a dismissal or a set was changed after it, "
+    "outside this page or before the page was started. That change stays."
+)
+
+
+def prepare_sync(store: Store, fields: Fields) -> Prepared:
+    force = fields.flag("force")
+    preview = sync(store, force=force, dry_run=True)
+    headline = f"Run a pass, which has {_changes(preview)} to make."
+    changes = plain_lines(change_groups(preview.changes, preview.rewrites))
+
+    def carry_out() -> Result:
+        outcome = record_skills(store, sync(store, force=force, dry_run=False))
+        still_open = tally(outcome.problems)
+        warnings = [f"Still open: {join_words(still_open)}."] if still_open else []
+        return Result(f"The pass made {_changes(outcome)}.", warnings)
+
+    proposal = Proposal(
+        "sync --force" if force else "sync", lines=(headline, *(f"  {each}" for each in changes))
+    )
+    warning = (
+        "A forced pass also replaces or removes links that skilld did not make. Undo cannot take it back."
+    )
+    return Prepared(proposal, carry_out, (warning,) if force else ())
+
+
+def _changes(outcome: Outcome) -> str:
+    count = len(outcome.changes) + len(outcome.rewrites)
+    return plural(count, "change") if count else "no change"
+
+
+def prepare_service(store: Store) -> Prepared:
+    """Prepare to start the daemon as a service, which is installed first if need be."""
+    service = Service(store)
+    file = tilde(service.platform.file)
+
+    def restart() -> Result:
+        return Result(f"The daemon is running, pid {service.restart()}.")
+
+    def install() -> Result:
+        return Result(f"The daemon is running, pid {service.install().pid}.", service.platform.caveats())
+
+    if service.is_installed:
+        return Prepared(Proposal("service restart", lines=(f"Start the service in {file} anew.",)), restart)
+    lines = (
+        f"Install the daemon as a service of {service.platform.name}, and start it.",
+        f"  Write {file}, so that the daemon starts whenever you log in.",
+        "  To remove it later:  skilld service uninstall",
+    )
+    return Prepared(Proposal("service install", lines=lines), install)
+
+
+def prepare_undo(store: Store, undo_stack: UndoStack) -> Prepared:
+    """Prepare to take back the last thing done: a choice that was made on the page, or a library command."""
+    if choice := undo_stack.last_choice(store):
+        proposal, at = Proposal("undo", lines=(f"Undo `{choice.label}`, of {ago(choice.at)}.",)), choice.at
+        prepared = Prepared(proposal, partial(_take_back, store, undo_stack, choice))
+    else:
+        with open_library(store) as context:  # an undo needs no scratch files, as all is in the trash
+            proposal = undoing.undo(context)
+        entry = next(each for each in journal.entries(store.places.trash) if each.id == proposal.undoes)
+        prepared, at = prepare_proposal(store, proposal, f"Took back “{entry.command}”."), entry.at
+    return (
+        prepared._replace(warnings=(_NOT_THE_LAST,))
+        if undo_stack.last_outside_change(store) > at
+        else prepared
+    )
+
+
+def _take_back(store: Store, undo_stack: UndoStack, choice: Choice) -> Result:
+    change = undo_stack.take_back(store, choice)
+    return Result(f"Took back “{choice.label}”.", surprises(change.outcome, change.problems_before, ()))

@@ -1,0 +1,28 @@
+// Says what one agent, and its model, gets of one skill.
+
+import { Badge } from "../../shared/controls.js";
+import { html } from "../../shared/preact.js";
+
+export const CELL_STATES = {
+  proven: { tone: "good", meaning: "The agent itself said that it loads the skill." },
+  linked: { tone: "info", meaning: "Its link is in place. The agent has not been asked since the skill last changed." },
+  filtered: { meaning: "It is kept from this agent on purpose, such as by a set or by the config." },
+  found: { meaning: "It lies in this agent's own folder, and is in no root." },
+  elsewhere: { meaning: "It lies only in another agent's folder. Adopt it to give it to every agent." },
+  refused: { tone: "bad", meaning: "The agent skips it, or is expected to." },
+  unlinked: { tone: "bad", meaning: "It should be linked, and is not." },
+};
+
+export const CellBadge = ({ cell }) => html`<${Badge} tone=${CELL_STATES[cell.state].tone}>${cell.state}<//>`;
+
+// How much of a skill was in the list that the agent sent to its model.
+export const SHOWN = {
+  full: { label: "in full", colour: "green", tone: "good", meaning: "The model gets the skill's name and its whole description." },
+  cut: { label: "cut short", colour: "amber", tone: "warn", meaning: "The model gets only the start of the description." },
+  name: { label: "name only", colour: "violet", tone: "warn", meaning: "The model gets the name, and nothing on when to use the skill." },
+  absent: { label: "absent", colour: "red", tone: "bad", meaning: "The model is never told of the skill." },
+};
+
+export function ShownBadge({ cell: { shown, shown_out_of_date: isOld } }) {
+  return shown && html`<${Badge} tone=${isOld ? undefined : SHOWN[shown].tone}>${isOld && "was "}${SHOWN[shown].label}<//>`;
+}

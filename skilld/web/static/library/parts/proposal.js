@@ -1,0 +1,126 @@
+// The two dialogs before a change: which copy stays, and what will happen.
+
+import { Button, Notice } from "../../shared/controls.js";
+import { ask, Dialog } from "../../shared/dialog.js";
+import { html, useState } from "../../shared/preact.js";
+import { plural, someOf } from "../wording.js";
+import { Diff } from "./diff.js";
+import { Fold, Time, useFirst } from "./layout.js";
+
+const MOST_OPEN_DETAILS = 6;
+
+// The question, and the text of its yes.
+const WORDING = {
+  add: ["Add this skill?", "Add"],
+  edit: ["Save this change?", "Save"],
+  delete: ["Delete?", "Delete"],
+  adopt: ["Adopt into your library?", "Adopt"],
+  resolve: ["Settle the copies?", "Settle"],
+  restore: ["Restore this version?", "Restore"],
+  install: ["Install?", "Install"],
+  update: ["Take the new version?", "Update"],
+  pin: ["Pin?", "Pin"],
+  unpin: ["Unpin?", "Unpin"],
+  undo: ["Take this back?", "Undo"],
+  sync: ["Run a pass now?", "Run the pass"],
+  service: ["Start the daemon?", "Start"],
+  "follow-lock": ["Make the library match its lock file?", "Go ahead"],
+};
+
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+
+// An indented line is a detail of the line before it.
+function stepsOf(lines) {
+  const steps = [];
+  for (const line of lines) {
+    if (line.startsWith(" ") && steps.length) steps.at(-1).details.push(line.trim());
+    else steps.push({ headline: line, details: [] });
+  }
+  return steps;
+}
+
+function Plan({ lines }) {
+  const [steps, more] = useFirst(stepsOf(lines), 25);
+  const list = (details) => html`<ul class="plan-details">${details.map((each) => html`<li>${withCode(each)}</li>`)}</ul>`;
+  return html`<ul class="plan">
+    ${steps.map(({ headline, details }) => html`<li>
+      <p>${withCode(headline)}</p>
+      ${details.length > MOST_OPEN_DETAILS
+        ? html`<${Fold} summary=${someOf(details, 1)}>${() => list(details)}<//>`
+        : details.length > 0 && list(details)}
+    </li>`)}
+  </ul>${more}`;
+}
+
+function ListNotice({ tone, title, items }) {
+  const [shown, more] = useFirst(items, 5);
+  if (!items.length) return null;
+  return html`<${Notice} tone=${tone} title=${title}><ul class="spaced">${shown.map((item) => html`<li>${item}</li>`)}</ul>${more}<//>`;
+}
+
+const graveText = ({ skill, fact, path, line, detail }) => html`<b>${skill}</b> ${fact}, at ${path}:${line}: <code>${detail}</code>`;
+
+const skippedText = ({ name, steps }) =>
+  html`<b>${name}</b>: ${steps.map(({ text, command }) => (command ? html`${text}: <code>${command}</code> ` : `${text} `))}`;
+
+// Resolves to whether the user agrees.
+export function showProposal(action, proposal) {
+  const [question, yes] = WORDING[action];
+  const needsCare = proposal.warnings.length > 0 || proposal.grave.length > 0;
+  const button = html`<${Button} type="submit" kind=${needsCare || action === "delete" ? "danger" : "primary"}>
+    ${needsCare ? `${yes} anyway` : yes}
+  <//>`;
+  return ask((close) => html`<${Dialog}
+    wide=${proposal.diff.length > 0 || proposal.lines.length > 4}
+    title=${proposal.id ? question : "Nothing will change"}
+    cancel=${proposal.id ? undefined : "Close"}
+    buttons=${proposal.id && button}
+    onClose=${() => close(false)}
+    onSubmit=${() => close(Boolean(proposal.id))}
+  >
+    <${ListNotice} tone="warn" title="Before you go on" items=${proposal.warnings} />
+    <${ListNotice} tone="bad" title="Take care" items=${proposal.grave.map(graveText)} />
+    <${ListNotice} tone="warn" title="Left as it is" items=${proposal.skipped.map(skippedText)} />
+    <${Plan} lines=${proposal.plan} />
+    <${ListNotice} tone="info" title="Notes" items=${proposal.notes} />
+    <${Diff} lines=${proposal.diff} />
+  <//>`);
+}
+
+function CopyChoice({ name, copies, diff, chosen, onChoose }) {
+  const newest = Math.max(...copies.map((copy) => copy.changed));
+  return html`<fieldset class="stack">
+    <legend>${name} has ${plural(copies.length, "different copy", "different copies")}</legend>
+    ${copies.map(({ path, label, changed }) => html`<label class="option">
+      <input type="radio" name="copy of ${name}" checked=${chosen === path} onChange=${() => onChoose(path)} />
+      <span><span class="mono">${label}</span><small>Changed <${Time} at=${changed} />${changed === newest && ", the newest"}</small></span>
+    </label>`)}
+    <p class="hint">How the others differ from the first:</p>
+    <${Diff} lines=${diff} />
+  </fieldset>`;
+}
+
+function CopyDialog({ proposal, preferredCopy, close }) {
+  const [chosen, setChosen] = useState(() => new Map(
+    proposal.dilemmas.flatMap(({ name, copies }) => copies.filter(({ paths }) => paths.includes(preferredCopy)).map(({ path }) => [name, path])),
+  ));
+  const canGoOn = chosen.size > 0 || Boolean(proposal.id);
+  return html`<${Dialog}
+    wide
+    title="Which copy stays?"
+    buttons=${html`<${Button} type="submit" kind="primary" disabled=${!canGoOn}>Continue<//>`}
+    onClose=${() => close(null)}
+    onSubmit=${() => close(Object.fromEntries(chosen))}
+  >
+    <p class="quiet">Nothing is merged. You see what goes to the trash before anything changes. A skill without a choice stays as it is.</p>
+    ${proposal.dilemmas.map((each) => html`<${CopyChoice}
+      ...${each}
+      chosen=${chosen.get(each.name)}
+      onChoose=${(path) => setChosen(new Map(chosen).set(each.name, path))}
+    />`)}
+  <//>`;
+}
+
+// Resolves to the chosen path by each skill's name, or to null.
+export const chooseCopies = (proposal, preferredCopy) =>
+  ask((close) => html`<${CopyDialog} proposal=${proposal} preferredCopy=${preferredCopy} close=${close} />`);

@@ -1,0 +1,93 @@
+// What can be done to one skill or to several. Each action goes by the skill's own place, never by its name alone.
+
+import { Button, Field } from "../../shared/controls.js";
+import { ask, Dialog } from "../../shared/dialog.js";
+import { html, useState } from "../../shared/preact.js";
+import { perform } from "../perform.js";
+import { plural, someOf } from "../wording.js";
+
+export const namesOf = (skills) => [...new Set(skills.map((skill) => skill.name))];
+
+function TakeoverDialog({ skills, close }) {
+  const [wholeNames, setWholeNames] = useState(true);
+  const option = (value, title, text) => html`<label class="option">
+    <input type="radio" name="takeover" checked=${wholeNames === value} onChange=${() => setWholeNames(value)} />
+    <span><b>${title}</b><small>${text}</small></span>
+  </label>`;
+  return html`<${Dialog}
+    title="Disable ${someOf(namesOf(skills))}?"
+    buttons=${html`<${Button} type="submit" kind="primary">Disable<//>`}
+    onClose=${() => close(null)}
+    onSubmit=${() => close({ wholeNames })}
+  >
+    <fieldset class="stack">
+      <legend>Your library has another copy of ${skills.length === 1 ? "that name" : "each of these names"}</legend>
+      ${option(true, "Every copy", `The agents no longer get ${someOf(namesOf(skills))} from your library.`)}
+      ${option(false, "Only this copy", `The agents get ${someOf(skills.map((skill) => skill.successor))} instead.`)}
+    </fieldset>
+  <//>`;
+}
+
+async function disable(skills) {
+  const withSuccessor = skills.filter((skill) => skill.successor);
+  const answer = withSuccessor.length ? await ask((close) => html`<${TakeoverDialog} skills=${withSuccessor} close=${close} />`) : {};
+  return answer && perform({ action: "switch", on: false, paths: skills.map((skill) => skill.path), whole_names: answer.wholeNames });
+}
+
+function SetDialog({ skills, sets, close }) {
+  const [name, setName] = useState("");
+  const [error, setError] = useState(null);
+  async function submit() {
+    const result = await perform({ action: "set-add", set: name.trim(), selectors: namesOf(skills) }, { onError: setError });
+    if (result) close(result);
+  }
+  return html`<${Dialog}
+    title="Add ${skills.length === 1 ? skills[0].name : plural(skills.length, "skill")} to a set"
+    buttons=${html`<${Button} type="submit" kind="primary">Add<//>`}
+    onClose=${() => close(null)}
+    onSubmit=${submit}
+  >
+    <${Field} label="Set" required autofocus list="set-names" value=${name} onInput=${(event) => setName(event.target.value)}
+      hint="A set is a group of skills that you switch on together. A new name makes a new set." error=${error?.message} />
+    <datalist id="set-names">${sets.map((set) => html`<option value=${set} />`)}</datalist>
+  <//>`;
+}
+
+const proposing = (action) => (skills) =>
+  perform({ action, ids: skills.map((skill) => skill.id) }, { preferredCopy: action === "adopt" && skills.length === 1 && skills[0].path });
+
+// `run` takes the skills that the action `fits`, and the library. It resolves to the result, or to null.
+export const ACTIONS = {
+  enable: {
+    text: "Enable",
+    fits: (skill) => skill.state === "disabled",
+    run: (skills) => perform({ action: "switch", on: true, paths: skills.map((skill) => skill.path) }),
+  },
+  disable: { text: "Disable", fits: (skill) => ["effective", "shadowed"].includes(skill.state), run: disable },
+  resolve: { text: "Resolve", about: "Compare it with your library's, and keep one", fits: (skill) => skill.leftover, run: proposing("resolve") },
+  adopt: { text: "Adopt", about: "Copy it into the managed root, for every agent", fits: (skill) => skill.adoptable && !skill.leftover, run: proposing("adopt") },
+  set: {
+    text: "Add to a set",
+    fits: (skill) => skill.state !== "found",
+    run: (skills, { sets }) => ask((close) => html`<${SetDialog} skills=${skills} sets=${sets} close=${close} />`),
+  },
+  delete: { text: "Delete", about: "Move it to the trash", fits: (skill) => skill.managed, run: proposing("delete") },
+};
+
+// Enable and Disable are one button, so that the keyboard's focus stays on it.
+export function ActionButtons({ skill, library, names, small, onDone }) {
+  const isNameShared = library.skills.some((other) => other.name === skill.name && other !== skill);
+  return names.filter((name) => ACTIONS[name].fits(skill)).map((name) => {
+    const { text, about, run } = ACTIONS[name];
+    return html`<${Button}
+      key=${name === "enable" ? "disable" : name}
+      small=${small}
+      title=${about}
+      aria-label="${text}: ${skill.name}${isNameShared ? ` at ${skill.place}` : ""}"
+      onClick=${async () => {
+        const result = await run([skill], library);
+        if (result) onDone?.(name, result);
+      }}
+    >${text}<//>`;
+  });
+}

@@ -1,0 +1,32 @@
+// Says whether the agents get a skill, in a word and in a sentence.
+
+import { Badge } from "../../shared/controls.js";
+import { html } from "../../shared/preact.js";
+
+export const STATES = {
+  effective: { tone: "good", short: "the agents get these", meaning: "It is the one of its name that the agents get." },
+  off: { short: "not on this machine", meaning: "A set or the config keeps it off on this machine." },
+  shadowed: { short: "a namesake comes first", meaning: "Another skill of the same name comes first, so the agents get that one." },
+  disabled: { short: "switched off by you", meaning: "You switched it off. Its files stay where they are." },
+  found: { tone: "info", short: "in an agent's own folder", meaning: "It lies in an agent's own folder, and skilld leaves it alone. Adopt it to give it to every agent." },
+};
+
+export const stateOf = (skill) => (skill.state === "effective" && skill.off ? "off" : skill.state);
+
+export const StateBadge = ({ skill }) => html`<${Badge} tone=${STATES[stateOf(skill)].tone}>${stateOf(skill)}<//>`;
+
+// Returns why the agents do not simply all get the skill, or null if they do.
+export function stateSentence(skill) {
+  switch (stateOf(skill)) {
+    case "off":
+      return `It is off on this machine: ${skill.off}.`;
+    case "shadowed":
+      return `The agents get ${skill.shadowed_by} instead.`;
+    case "disabled":
+      return "You switched it off.";
+    case "found":
+      return `It lies in the folder of ${skill.readers}${skill.adoptable && !skill.leftover ? "" : ", and your library has that name too"}.`;
+    default:
+      return skill.slimmed && `Slimming has placed it ${skill.slimmed}.`;
+  }
+}

@@ -1,0 +1,108 @@
+// Edits a SKILL.md, or writes a new one. What is typed is a draft until it is saved or thrown away.
+
+import { post } from "../../shared/api.js";
+import { Button, Field, Notice } from "../../shared/controls.js";
+import { confirm } from "../../shared/dialog.js";
+import { html, useEffect, useState } from "../../shared/preact.js";
+import { toast } from "../../shared/toast.js";
+import { useDraft } from "../drafts.js";
+import { refresh, useLibrary, useRead } from "../library.js";
+import { Diff } from "../parts/diff.js";
+import { Heading, Loading } from "../parts/layout.js";
+import { perform } from "../perform.js";
+import { go, skillAddress } from "../router.js";
+
+const CONFLICT_MARKER = /^(<{7} mine|>{7} theirs)$/m;
+
+// A draft has its `text`, and the `base` text and `digest` of the file that it began from. A new skill's has a `name`.
+function untouched(file) {
+  const text = file.text.replaceAll("\r\n", "\n");
+  return { name: "", text, base: text, digest: file.digest ?? "" };
+}
+
+// Shows what has changed on disk since the draft began, and lets the user go on from there.
+function ChangedOnDisk({ id, draft, file, onGoOn }) {
+  const [diff, setDiff] = useState([]);
+  const compare = () => post("merge-draft", { id, base: draft.base, text: draft.text });
+  useEffect(() => {
+    compare().then((answer) => setDiff(answer.diff), () => {});
+  }, [file.digest]);
+
+  async function merge() {
+    try {
+      const answer = await compare();
+      if (answer.merged === null) return toast("The two cannot be merged here. Merge by hand, and keep your text.", { tone: "bad" });
+      onGoOn({ ...untouched(answer), text: answer.merged });
+      if (answer.has_conflicts) toast("You both changed the same lines. They stand between <<<<<<< and >>>>>>> in your draft.", { tone: "warn" });
+      else toast("Your draft now has the change from the disk too.");
+    } catch (error) {
+      toast(error.message, { tone: "bad" });
+    }
+  }
+
+  return html`<${Notice} tone="warn" title="The file has changed on disk since you began" role="alert">
+    <div class="stack">
+      <p>Nothing is lost. Merge this change into your draft, or keep your text as it is, such as after merging by hand.</p>
+      <${Diff} lines=${diff} />
+      <div class="row">
+        <${Button} kind="primary" onClick=${merge}>Merge it into my draft<//>
+        <${Button} onClick=${() => onGoOn({ ...untouched(file), text: draft.text })}>Keep my text<//>
+      </div>
+    </div>
+  <//>`;
+}
+
+export function Editor({ id }) {
+  const skill = useLibrary().byId.get(id);
+  const { data: file, error: readError } = useRead("text", id ? { id } : {});
+  const [draft, setDraft] = useDraft(id ? `edit/${id}` : "add");
+  const [error, setError] = useState(null);
+  const back = id ? skillAddress(id) : "#skills";
+  const shown = draft === undefined ? null : (draft ?? (file && untouched(file)));
+  const hasChangedOnDisk = Boolean(id && draft && file) && draft.digest !== file.digest;
+
+  function change(values) {
+    const next = { ...shown, ...values };
+    setError(null);
+    setDraft(next.text === next.base && !next.name ? null : next);
+  }
+
+  const rename = (name) => change({ name, text: shown.text.replace(/^name:.*$/m, () => `name: ${name}`) });
+
+  async function leave(address) {
+    await setDraft(null);
+    await refresh();
+    go(address);
+  }
+
+  async function submit(event) {
+    event.preventDefault();
+    if (CONFLICT_MARKER.test(shown.text)) return setError("Your draft still has a conflict marker. Keep the lines that you want, and remove the markers.");
+    const subject = id ? { action: "edit", id, digest: shown.digest } : { action: "add", name: shown.name.trim() };
+    const onError = (failure) => setError(failure.problem?.code === "changed-meanwhile" ? "Not saved. First see what has changed on disk, above." : failure.message);
+    const result = await perform({ ...subject, text: shown.text }, { onError });
+    if (result) await leave(!id && result.skill ? skillAddress(result.skill) : back);
+  }
+
+  async function discard() {
+    if (await confirm({ title: "Throw away your draft?", body: "This cannot be undone.", yes: "Throw it away", danger: true })) await leave(back);
+  }
+
+  return html`
+    <a class="back" href=${back}>${skill?.name ?? "All skills"}</a>
+    <${Heading} title=${id ? `Edit ${skill?.name ?? id}` : "Add a skill"} about=${id ? `${id}/SKILL.md` : "It goes into the managed root, and from there to every agent."} />
+    ${readError && html`<${Notice} tone="bad">${readError.message}<//>`}
+    ${hasChangedOnDisk && html`<${ChangedOnDisk} id=${id} draft=${draft} file=${file} onGoOn=${change} />`}
+    ${!shown && !readError && html`<${Loading} />`}
+    ${shown && html`<form class="stack" onSubmit=${submit}>
+      ${!id && html`<${Field} label="Name" required autocomplete="off" placeholder="code-review" hint="Lower-case letters, digits and hyphens."
+        value=${shown.name} onInput=${(event) => rename(event.target.value)} />`}
+      <${Field} as="textarea" class="editor" label="SKILL.md" spellcheck=${false} error=${error}
+        hint="An agent reads the description to decide when to use the skill, and the rest only then."
+        value=${shown.text} onInput=${(event) => change({ text: event.target.value })} />
+      <div class="row">
+        <${Button} type="submit" kind="primary">Review the change<//>
+        ${draft && html`<${Button} onClick=${discard}>Throw away the draft<//><span class="quiet small-text">Your draft is kept if you leave.</span>`}
+      </div>
+    </form>`}`;
+}

@@ -1,0 +1,172 @@
+// The first view. It answers: is all well, and what needs me?
+
+import { Badge, Button } from "../../shared/controls.js";
+import { html } from "../../shared/preact.js";
+import { useLibrary, useRead } from "../library.js";
+import { Panel, Time, useTitle } from "../parts/layout.js";
+import { Models } from "../parts/models.js";
+import { Need, ProblemGroup } from "../parts/problems.js";
+import { ACTIONS, namesOf } from "../parts/skill-actions.js";
+import { STATES, stateOf } from "../parts/skill-state.js";
+import { perform } from "../perform.js";
+import { addressOf } from "../router.js";
+import { number, plural, someOf } from "../wording.js";
+import { Event } from "./activity.js";
+
+const MOST_EVENTS = 5;
+const CHECK_QUESTIONS = {
+  discovery: "Does each agent load its skills?",
+  leaks: "Is a secret in a shared root?",
+};
+
+const openProblems = (library) => library.problems.filter((problem) => !problem.dismissed);
+
+// Counts what `skilld status` would call a fault.
+export const needsOf = (library) =>
+  openProblems(library).reduce((sum, problem) => sum + problem.count, 0) + !library.daemon + (library.pending > 0);
+
+function Verdict({ library }) {
+  const needs = needsOf(library);
+  const tone = !needs ? "good" : openProblems(library).some((problem) => problem.severity === "error") ? "bad" : "warn";
+  const effective = library.skills.filter((skill) => stateOf(skill) === "effective").length;
+  const agents = library.agents.length ? `for ${someOf(library.agents, 4)}` : "but no agent is set up";
+  useTitle("Overview");
+  return html`<div class="verdict ${tone}">
+    <span class="verdict-sign" aria-hidden="true">${needs ? "!" : "✓"}</span>
+    <div>
+      <h1 tabindex="-1">${needs ? `${plural(needs, "thing needs", "things need")} you` : "All is well"}</h1>
+      <p>
+        ${plural(effective, "skill is", "skills are")} switched on, ${agents}.
+        ${!needs && " Every link is in place, and the daemon is watching."}
+      </p>
+    </div>
+  </div>`;
+}
+
+function Needs({ library }) {
+  const groups = Map.groupBy(openProblems(library), (problem) => problem.code);
+  return html`<${Panel} title="What needs you">
+    <ul class="divided">
+      ${!library.daemon && html`<${Need} tone="warn" word="daemon" text="The daemon is not running."
+        hint="Until it runs, no link is repaired, and no change to a skill is recorded.">
+        <${Button} small onClick=${() => perform({ action: "service" })}>Start the daemon<//>
+      <//>`}
+      ${library.pending > 0 && html`<${Need} tone="warn" word="pending" text="${plural(library.pending, "link or file is", "links or files are")} not as it should be."
+        hint="A pass, which is one round of checking and fixing the links, puts that right.">
+        <${Button} small onClick=${() => perform({ action: "sync" })}>Run a pass<//>
+      <//>`}
+      ${[...groups].map(([code, problems]) => html`<${ProblemGroup} key=${code} problems=${problems} />`)}
+    </ul>
+  <//>`;
+}
+
+// A draft's key is the address of its editor.
+const draftLabel = (key) => ({ add: "a new skill", updates: "a merge" })[key.split("/")[0]] ?? key.slice(key.indexOf("/") + 1);
+
+function draftAddress(key) {
+  const [view, ...id] = key.split("/");
+  return addressOf(view, view === "edit" ? id.join("/") : "");
+}
+
+function Suggestions({ library }) {
+  const adoptable = library.skills.filter((skill) => skill.state === "found" && ACTIONS.adopt.fits(skill));
+  const reported = new Set(openProblems(library).map((problem) => problem.subject));
+  const leftovers = library.skills.filter((skill) => ACTIONS.resolve.fits(skill) && !reported.has(skill.path));
+  const [toAdopt, toResolve] = [adoptable, leftovers].map(namesOf);
+  const items = [
+    !library.skills.length && html`<${Need} tone="info" word="start" text="Your library is empty."
+      hint="A skill is a folder with a SKILL.md. Each one that you add reaches every agent.">
+      <a class="button small primary" href="#catalogs">Install skills</a><a class="button small" href="#add">Write a skill</a>
+    <//>`,
+    adoptable.length > 0 && html`<${Need} tone="info" word="found"
+      text="${plural(toAdopt.length, "skill lies", "skills lie")} in the agents' own folders: ${someOf(toAdopt)}."
+      hint="Adopting moves a skill into your library, so that every agent gets it and its history is kept.">
+      <${Button} small onClick=${() => ACTIONS.adopt.run(adoptable)}>${toAdopt.length > 1 ? "Adopt them all" : "Adopt it"}<//>
+      <a class="button small plain" href="#skills?state=found">See them</a>
+    <//>`,
+    leftovers.length > 0 && html`<${Need} tone="info" word="copies"
+      text="The agents' own folders still have copies of ${someOf(toResolve)}, which your library has too."
+      hint="A copy that is the same goes to the trash. Where one differs, you choose.">
+      <${Button} small onClick=${() => ACTIONS.resolve.run(leftovers)}>Resolve the copies<//>
+    <//>`,
+    ...library.drafts.map((key) => html`<${Need} tone="info" word="draft" text="Your draft of ${draftLabel(key)} is not saved yet.">
+      <a class="button small" href=${draftAddress(key)}>Go on with it</a>
+    <//>`),
+  ].filter(Boolean);
+  return items.length > 0 && html`<${Panel} title="When you have a moment"><ul class="divided">${items}</ul><//>`;
+}
+
+function Counts({ library }) {
+  const byState = Map.groupBy(library.skills, stateOf);
+  return html`<${Panel} title="Your library" action=${html`<a href="#skills">All skills</a>`}>
+    <ul class="counts">
+      ${Object.keys(STATES).filter((state) => byState.has(state) || state === "effective").map((state) => html`<li>
+        <a href="#skills?state=${state}"><b>${number(byState.get(state)?.length ?? 0)}</b> ${state}</a>
+        <span class="quiet small-text">${STATES[state].short}</span>
+      </li>`)}
+    </ul>
+  <//>`;
+}
+
+function CheckResult({ agent, target, status, summary, at, out_of_date: isOld }) {
+  const tone = status === "failed" ? "bad" : status === "ok" && !isOld ? "good" : undefined;
+  return html`<li class="small-text">
+    <${Badge} tone=${tone}>${isOld && status !== "failed" ? "out of date" : status}<//>${" "}
+    ${agent && html`<b>${agent}${target && ` for ${target}`}</b> `}${summary} <span class="quiet">· <${Time} at=${at} /></span>
+  </li>`;
+}
+
+function Checks({ library }) {
+  const checks = library.checks.filter(({ name }) => name !== "context"); // that one has the chart
+  return html`<${Panel} title="Checks">
+    <ul class="divided">
+      ${checks.map(({ name, results }) => html`<li key=${name} class="stack tight">
+        <div class="split">
+          <p>${CHECK_QUESTIONS[name] ?? name}</p>
+          <${Button} small aria-label="Run the ${name} check" onClick=${() => perform({ action: "check", name })}>Run<//>
+        </div>
+        ${results.length
+          ? html`<ul class="spaced">${results.map((result) => html`<${CheckResult} ...${result} />`)}</ul>`
+          : html`<p class="quiet small-text">The ${name} check has not run yet.</p>`}
+      </li>`)}
+    </ul>
+  <//>`;
+}
+
+function Dismissed({ library }) {
+  return library.dismissed.length > 0 && html`<${Panel} title="Dismissed">
+    <ul class="divided">
+      ${library.dismissed.map(({ code, name }) => html`<li key="${code} ${name}" class="split">
+        <p class="small-text"><b>${code}</b> for ${name?.split("#")[0] ?? "every skill"}</p>
+        <${Button} small aria-label="Report again: ${code} for ${name ?? "every skill"}"
+          onClick=${() => perform({ action: "dismiss", code, name, take_back: true })}>Report again<//>
+      </li>`)}
+    </ul>
+  <//>`;
+}
+
+function Recent() {
+  const events = useRead("events").data?.events.slice(-MOST_EVENTS).toReversed() ?? [];
+  return events.length > 0 && html`<${Panel} title="Lately" action=${html`<a href="#events">All activity</a>`}>
+    <ol class="divided">${events.map((each) => html`<${Event} ...${each} />`)}</ol>
+  <//>`;
+}
+
+export function Overview() {
+  const library = useLibrary();
+  return html`
+    <${Verdict} library=${library} />
+    <div class="columns">
+      <div class="stack loose">
+        ${needsOf(library) > 0 && html`<${Needs} library=${library} />`}
+        <${Suggestions} library=${library} />
+        <${Models} />
+        <${Recent} />
+      </div>
+      <div class="stack loose">
+        <${Counts} library=${library} />
+        <${Checks} library=${library} />
+        <${Dismissed} library=${library} />
+      </div>
+    </div>`;
+}

@@ -1,0 +1,35 @@
+// What each agent and its model get of one skill, and why.
+
+import { Empty, Table } from "../../../shared/controls.js";
+import { html } from "../../../shared/preact.js";
+import { CELL_STATES, CellBadge, SHOWN, ShownBadge } from "../../parts/cells.js";
+import { stateSentence } from "../../parts/skill-state.js";
+import { sentence } from "../../wording.js";
+
+const whyLoaded = ({ state, reason }) => (["proven", "linked"].includes(state) ? CELL_STATES[state].meaning : sentence(reason));
+
+function whyShown({ shown, shown_reason: reason, shown_out_of_date: isOld }) {
+  if (!shown) return "Not measured.";
+  const cause = reason ? sentence(reason) : shown !== "full" && "The cause lies with the agent's whole list, such as its length.";
+  return [SHOWN[shown].meaning, cause, isOld && "Its skills or settings have changed since."].filter(Boolean).join(" ");
+}
+
+export function AgentTab({ skill, details: { agents } }) {
+  if (!agents.length) return html`<${Empty} title="No agent gets this skill">${stateSentence(skill) ?? "No agent is set up."}<//>`;
+  return html`
+    <${Table} label="What each agent gets">
+      <thead><tr><th scope="col">Agent</th><th scope="col">Does it load it?</th><th scope="col">Its model gets</th></tr></thead>
+      <tbody>
+        ${agents.map((cell) => html`<tr key=${cell.agent}>
+          <th scope="row" class="unbroken">${cell.agent}</th>
+          <td>
+            <${CellBadge} cell=${cell} />
+            <p class="reason">${whyLoaded(cell)}</p>
+            ${cell.path && html`<p class="reason mono">${cell.path}</p>`}
+          </td>
+          <td><${ShownBadge} cell=${cell} /><p class="reason">${whyShown(cell)}</p></td>
+        </tr>`)}
+      </tbody>
+    <//>
+    <p class="quiet small-text">To ask the agents, or to measure what their models get, go to <a href="#agents">Agents</a>.</p>`;
+}

@@ -1,0 +1,104 @@
+// One skill's own view: what it is, what can be done to it, and a tab for each thing that is known of it.
+
+import { Badge, Button, Empty, Notice } from "../../../shared/controls.js";
+import { html } from "../../../shared/preact.js";
+import { useLibrary, useRead } from "../../library.js";
+import { Capabilities } from "../../parts/capabilities.js";
+import { Answer, Heading, Panel, useTitle } from "../../parts/layout.js";
+import { Markdown } from "../../parts/markdown.js";
+import { dismiss, Need, Problem } from "../../parts/problems.js";
+import { ActionButtons, ACTIONS } from "../../parts/skill-actions.js";
+import { StateBadge, stateSentence } from "../../parts/skill-state.js";
+import { addressOf, go, skillAddress } from "../../router.js";
+import { number } from "../../wording.js";
+import { About } from "./about.js";
+import { AgentTab } from "./agents.js";
+import { Files } from "./files.js";
+import { History } from "./history.js";
+
+const Text = ({ skill, details }) => html`<div class="card"><${Markdown} document=${details.document} skillId=${skill.id} /></div>`;
+
+function CapabilityTab({ skill, details: { capabilities, unreadable } }) {
+  return html`
+    <p class="quiet small-text">Read from its files, without running anything. A grave capability lets it act unasked or unseen, or reach your secrets.</p>
+    ${unreadable.length > 0 && html`<${Notice} tone="warn" title="Not read">${unreadable.join(", ")}<//>`}
+    ${capabilities.length
+      ? html`<div class="card"><${Capabilities} items=${capabilities} skillId=${skill.id} /></div>`
+      : html`<${Empty} title="None found">It has no script, names no host and asks for no tool. Its text can still tell an agent to do anything, so read it.<//>`}`;
+}
+
+const TABS = {
+  text: { label: "SKILL.md", component: Text },
+  files: { label: "Files", component: Files, count: (details) => details.files.length },
+  capabilities: { label: "Capabilities", component: CapabilityTab, count: (details) => details.capabilities.length },
+  agents: { label: "Agents", component: AgentTab },
+  history: { label: "History", component: History },
+};
+
+function Tabs({ skill, details, current }) {
+  const isGrave = details?.capabilities.some((each) => each.grave);
+  return html`<nav class="tabs" aria-label="About this skill">
+    ${Object.entries(TABS).map(([tab, { label, count }]) => html`
+      <a key=${tab} href=${skillAddress(skill.id, { tab: tab === "text" ? "" : tab })} aria-current=${tab === current ? "page" : undefined}>
+        ${label}${details && count && html` <${Badge} tone=${tab === "capabilities" && isGrave ? "bad" : undefined}>${number(count(details))}<//>`}
+      </a>`)}
+  </nav>`;
+}
+
+function Findings({ skill, library, notes = [] }) {
+  const problems = library.problems.filter((problem) => problem.skill === skill.id && !problem.dismissed);
+  return (problems.length > 0 || notes.length > 0) && html`<${Panel} title="To look at">
+    <ul class="divided">
+      ${problems.map((problem) => html`<${Problem} hideLink problem=${problem} />`)}
+      ${notes.map(({ rule, message, remedy, agents, line }) => html`
+        <${Need} tone=${agents.length ? "warn" : undefined} word=${rule} text="${line ? `Line ${line}: ` : ""}${message}" hint=${remedy}>
+          <${Button} small kind="plain" aria-label="Dismiss ${rule}" onClick=${() => dismiss({ code: rule, name: skill.name })}>Dismiss<//>
+        <//>`)}
+    </ul>
+  <//>`;
+}
+
+function afterAction(name, result) {
+  if (name === "delete") go("#skills");
+  else if (["adopt", "resolve"].includes(name)) go(result.skill ? skillAddress(result.skill) : "#skills");
+}
+
+function PresentSkill({ skill, library, query }) {
+  const answer = useRead("skill", { id: skill.id });
+  const tab = Object.hasOwn(TABS, query.tab) ? query.tab : "text";
+  const why = stateSentence(skill);
+  useTitle(skill.name);
+  return html`
+    <div class="stack">
+      <a class="back" href="#skills">All skills</a>
+      <div class="heading">
+        <div class="row"><h1 tabindex="-1">${skill.name}</h1><${StateBadge} skill=${skill} /></div>
+        <div class="row">
+          ${skill.root && html`<a class="button primary" href=${addressOf("edit", skill.id)}>${library.drafts.includes(`edit/${skill.id}`) ? "Edit your draft" : "Edit"}</a>`}
+          <${ActionButtons} skill=${skill} library=${library} names=${Object.keys(ACTIONS)} onDone=${afterAction} />
+        </div>
+      </div>
+      <p class="lead">${skill.description}</p>
+      ${why && html`<${Notice}>${why}<//>`}
+    </div>
+    <div class="columns">
+      <div class="stack loose">
+        <${Findings} skill=${skill} library=${library} notes=${answer.data?.notes} />
+        <div class="stack">
+          <${Tabs} skill=${skill} details=${answer.data} current=${tab} />
+          <${Answer} of=${answer}>${(details) => html`<${TABS[tab].component} skill=${skill} details=${details} query=${query} />`}<//>
+        </div>
+      </div>
+      <${About} skill=${skill} library=${library} details=${answer.data} />
+    </div>`;
+}
+
+export function Skill({ id, query }) {
+  const library = useLibrary();
+  const skill = library.byId.get(id);
+  if (skill) return html`<${PresentSkill} skill=${skill} library=${library} query=${query} />`;
+  return html`
+    <a class="back" href="#skills">All skills</a>
+    <${Heading} title="No skill is here" about="There is none at ${id}. It may have been moved or deleted." />
+    <${History} skill=${{ id }} query=${query} />`;
+}

@@ -1,0 +1,93 @@
+// A card for each skill, with search, filters and actions on many at once.
+
+import { Badge, Button, Checkbox, classes, Empty, Field, Select } from "../../shared/controls.js";
+import { html, useMemo } from "../../shared/preact.js";
+import { useLibrary } from "../library.js";
+import { Glossary, Heading, useFirst } from "../parts/layout.js";
+import { SelectionBar, useSelection } from "../parts/selection.js";
+import { ActionButtons, ACTIONS } from "../parts/skill-actions.js";
+import { StateBadge, stateOf, STATES, stateSentence } from "../parts/skill-state.js";
+import { ranked } from "../ranking.js";
+import { setQuery, skillAddress } from "../router.js";
+import { number, plural } from "../wording.js";
+
+const WORDS = {
+  ...STATES,
+  root: { meaning: "A folder where your skills really live. What you install, add or adopt goes to the managed root." },
+};
+
+function Card({ skill, library, selection, problems }) {
+  const why = stateSentence(skill);
+  const actions = skill.state === "found" ? ["resolve", "adopt"] : ["enable", "disable"]; // the skill's view has all
+  return html`<li class=${classes("card skill-card", selection.has(skill) && "selected")}>
+    <div class="skill-card-top">
+      <${Checkbox} hideLabel label="Select ${skill.name} at ${skill.place}" checked=${selection.has(skill)} onChange=${(on) => selection.set(skill, on)} />
+      <h2><a href=${skillAddress(skill.id)}>${skill.name}</a></h2>
+      <${StateBadge} skill=${skill} />
+    </div>
+    <p class="description">${skill.description || html`<i>It has no description.</i>`}</p>
+    ${why && html`<p class="small-text">${why}</p>`}
+    ${(problems || skill.sets.length > 0) && html`<p class="row">
+      ${problems && html`<${Badge} tone="warn">${plural(problems.length, "problem")}<//>`}
+      ${skill.sets.map((set) => html`<${Badge}>set ${set}<//>`)}
+    </p>`}
+    <div class="split skill-card-foot">
+      <p class="mono quiet" title=${skill.place}>${skill.origin ? `from ${skill.origin}` : skill.place}</p>
+      <div class="row">
+        <${ActionButtons} small skill=${skill} library=${library} names=${actions} />
+      </div>
+    </div>
+  </li>`;
+}
+
+function Filters({ library, query }) {
+  const menu = (key, label, values) => values.length > 0 && html`<${Select} hideLabel label=${label} value=${query[key] ?? ""}
+    options=${[["", `Any ${key}`], ...values.map((value) => [value, value])]} onChange=${(value) => setQuery({ [key]: value })} />`;
+  return html`<div class="filters" role="search">
+    <${Field} hideLabel label="Search your skills" type="search" placeholder="Search names, folders and descriptions (press /)"
+      value=${query.search ?? ""} onInput=${(event) => setQuery({ search: event.target.value })} />
+    ${menu("state", "State", Object.keys(STATES))}${menu("root", "Root", library.roots)}${menu("set", "Set", library.sets)}
+  </div>`;
+}
+
+function BulkButtons({ selection, library }) {
+  return Object.entries(ACTIONS).map(([name, { text, fits, run }]) => {
+    const skills = selection.selected.filter(fits);
+    const count = skills.length < selection.selected.length && ` (${number(skills.length)})`;
+    return skills.length > 0 && html`<${Button} key=${name} small onClick=${() => run(skills, library)}>${text}${count}<//>`;
+  });
+}
+
+export function Skills({ query }) {
+  const library = useLibrary();
+  const { search, state, root, set } = query;
+  const matching = useMemo(() => {
+    const passes = (skill) => (!state || stateOf(skill) === state) && (!root || skill.root === root) && (!set || skill.sets.includes(set));
+    return ranked(library.skills.filter(passes), search);
+  }, [library, search, state, root, set]);
+  const selection = useSelection(matching, (skill) => skill.id);
+  const [shown, more] = useFirst(matching, 48, JSON.stringify(query));
+  const problems = Map.groupBy(library.problems.filter((problem) => !problem.dismissed), (problem) => problem.skill);
+
+  const heading = html`<${Heading} title="Skills" about="Every skill in your roots, and those that lie in the agents' own folders.">
+    <a class="button" href="#catalogs">Install</a><a class="button primary" href="#add">Add a skill</a>
+  <//>`;
+  if (!library.skills.length) {
+    return html`${heading}<${Empty} title="No skills yet">Write one, or install some from a git repository, a folder or a catalog.<//>`;
+  }
+  return html`${heading}
+    <div class="stack">
+      <${Filters} library=${library} query=${query} />
+      <${Glossary} words=${WORDS} />
+      ${matching.length
+        ? html`
+          <${SelectionBar} selection=${selection} summary=${matching.length < library.skills.length && `of ${plural(library.skills.length, "skill")}`}>
+            <${BulkButtons} selection=${selection} library=${library} />
+          <//>
+          <ul class="cards" aria-label="Skills">
+            ${shown.map((skill) => html`<${Card} key=${skill.id} skill=${skill} library=${library} selection=${selection} problems=${problems.get(skill.id)} />`)}
+          </ul>
+          ${more}`
+        : html`<${Empty} title="No skill matches"><a href="#skills">Show all ${plural(library.skills.length, "skill")}</a><//>`}
+    </div>`;
+}

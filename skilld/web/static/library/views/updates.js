@@ -1,0 +1,163 @@
+// Asks the sources of the installed skills what has changed, and shows what each update gains and how it merges.
+
+import { get } from "../../shared/api.js";
+import { Badge, Button, Empty, Field, Notice } from "../../shared/controls.js";
+import { html, useState } from "../../shared/preact.js";
+import { useDraft } from "../drafts.js";
+import { refresh, useLibrary } from "../library.js";
+import { Capabilities } from "../parts/capabilities.js";
+import { Diff } from "../parts/diff.js";
+import { Heading, Panel, Time } from "../parts/layout.js";
+import { Need } from "../parts/problems.js";
+import { perform } from "../perform.js";
+import { addressOf, skillAddress } from "../router.js";
+import { number, plural, sentence, someOf } from "../wording.js";
+
+let lastReport = null; // it outlasts the view, because a check asks the network
+
+// A draft has the text of each file by its name, and under the empty name the stamp of the merge that it is for.
+function Conflict({ skill: { folder, conflict }, update }) {
+  const [draft, setDraft] = useDraft(`updates/${folder}`);
+  const [error, setError] = useState(null);
+  const { "": stamp, ...texts } = draft ?? {};
+
+  async function submit(event) {
+    event.preventDefault();
+    if (await update({ resolved: texts, stamp }, { onError: setError })) setDraft(null);
+  }
+
+  if (draft) {
+    return html`<form class="stack" onSubmit=${submit}>
+      ${stamp !== conflict.stamp && html`<${Notice} tone="warn">The skill or its source has changed since you began. Copy what you need, and begin again.<//>`}
+      ${Object.entries(texts).map(([name, text]) => html`<${Field} key=${name} as="textarea" class="editor" label=${name} spellcheck=${false}
+        hint="Between <<<<<<< and >>>>>>>, keep the lines that you want, and remove the markers."
+        value=${text} onInput=${(event) => setDraft({ ...draft, [name]: event.target.value })} />`)}
+      ${error && html`<${Notice} tone="bad">${error.message}<//>`}
+      <div class="row"><${Button} type="submit" kind="primary">Review the merge<//><${Button} onClick=${() => setDraft(null)}>Throw away the draft<//></div>
+    </form>`;
+  }
+  return html`
+    <p>Your edits and the new version change the same lines of ${someOf(Object.keys(conflict.files))}. All other changes are merged either way.</p>
+    <${Diff} lines=${conflict.diff} />
+    <div class="row">
+      <${Button} small onClick=${() => update({ winner: "mine" })}>Keep my lines<//>
+      <${Button} small onClick=${() => update({ winner: "theirs" })}>Take the new lines<//>
+      ${!Object.values(conflict.files).includes(null) && html`
+        <${Button} small onClick=${() => setDraft({ "": conflict.stamp, ...conflict.files })}>Merge by hand<//>`}
+    </div>`;
+}
+
+function Update({ skill, update }) {
+  const { name, id, source, change, gains, conflict, modified } = skill;
+  const updateThis = (more, options) => update([skill], more, options);
+  return html`<li class="card stack">
+    <div class="split">
+      <div class="row">
+        <h2>${id ? html`<a href=${skillAddress(id)}>${name}</a>` : name}</h2>
+        ${conflict ? html`<${Badge} tone="warn">conflict<//>` : modified && html`<${Badge} tone="info">has your edits<//>`}
+        <span class="mono quiet">${source}</span>
+      </div>
+      ${!conflict && html`<${Button} small aria-label="Review the update: ${name}" onClick=${() => updateThis()}>Review the update<//>`}
+    </div>
+    ${change && html`<p>${sentence(change.replace(/^Update \S+: /, "it ").replace("it its", "its"))}</p>`}
+    ${gains.length
+      ? html`<${Notice} role="group" tone=${gains.some((gain) => gain.grave) ? "bad" : "info"} title="What it gains"><${Capabilities} items=${gains} /><//>`
+      : html`<p class="quiet small-text">It gains no script, host or other capability.</p>`}
+    ${conflict && html`<${Conflict} skill=${skill} update=${updateThis} />`}
+  </li>`;
+}
+
+function Stuck({ skills, act }) {
+  return skills.length > 0 && html`<${Panel} title="Not updated">
+    <ul class="divided">
+      ${skills.map((skill) => html`<${Need} tone="warn" word=${skill.state} text=${html`<b>${skill.name}</b>: ${skill.state === "removed" ? `${skill.source} no longer has it. It stays here until you choose.` : skill.reason}`}>
+        ${skill.state === "removed" && html`
+          <${Button} small onClick=${() => act([skill], { action: "pin", names: [skill.folder] })}>Keep it, pinned<//>
+          <${Button} small onClick=${() => act([skill], { action: "delete", name: skill.name })}>Delete it<//>`}
+      <//>`)}
+    </ul>
+  <//>`;
+}
+
+function NewSkills({ offers }) {
+  return offers.length > 0 && html`<${Panel} title="New in your sources">
+    <ul class="divided">
+      ${[...Map.groupBy(offers, (offer) => offer.source)].map(([source, each]) => html`<li class="split">
+        <p><span class="mono">${source}</span> has gained ${someOf(each.map((offer) => offer.name), 8)}.</p>
+        <a class="button small" href=${addressOf("catalogs", "", { source })}>Look at them</a>
+      </li>`)}
+    </ul>
+  <//>`;
+}
+
+function Report({ report, setReport }) {
+  // What was changed leaves the report, so that the sources need not be asked again.
+  async function act(skills, request, options) {
+    const result = await perform(request, options);
+    const done = result ? skills.filter((skill) => !result.skipped.includes(skill.folder)) : [];
+    if (result) setReport({ ...report, skills: report.skills.filter((skill) => !done.includes(skill)), undo: (await refresh()).undo });
+    return result;
+  }
+  const update = (skills, more, options) => act(skills, { action: "update", names: skills.map((skill) => skill.folder), ...more }, options);
+
+  const weight = (skill) => skill.gains.some((gain) => gain.grave) * 2 + (skill.gains.length > 0);
+  const updates = report.skills.filter((skill) => skill.change || skill.conflict).sort((one, other) => weight(other) - weight(one));
+  const stuck = report.skills.filter((skill) => !updates.includes(skill) && (skill.reason || skill.state === "removed"));
+  const ready = updates.filter((skill) => !skill.conflict);
+  const safe = ready.filter((skill) => !skill.gains.length);
+  const pinned = report.skills.filter((skill) => skill.state === "pinned").map((skill) => skill.name);
+  const facts = html`Checked <${Time} at=${report.at} />.${pinned.length > 0 && ` Pinned, and so not checked: ${someOf(pinned)}.`}`;
+
+  return html`
+    ${updates.length > 0 && html`
+      <div class="split">
+        <p><b>${plural(updates.length, "skill has", "skills have")} an update.</b> <span class="quiet">${facts}</span></p>
+        <div class="row">
+          ${safe.length > 0 && safe.length < ready.length && html`<${Button} onClick=${() => update(safe)}>Review those that gain nothing (${number(safe.length)})<//>`}
+          ${ready.length > 1 && html`<${Button} onClick=${() => update(ready)}>Review all without a conflict (${number(ready.length)})<//>`}
+        </div>
+      </div>
+      <ul class="stack" aria-label="Updates">${updates.map((skill) => html`<${Update} key=${skill.folder} skill=${skill} update=${update} />`)}</ul>`}
+    ${!updates.length && html`<${Empty} title=${stuck.length ? "No update can be taken" : "No update is waiting"}>${facts}<//>`}
+    <${Stuck} skills=${stuck} act=${act} />
+    <${NewSkills} offers=${report.new} />`;
+}
+
+export function Updates() {
+  const library = useLibrary();
+  const [report, setState] = useState(lastReport);
+  const [progress, setProgress] = useState({});
+  const setReport = (value) => setState((lastReport = value));
+  const installed = library.skills.filter((skill) => skill.origin);
+
+  async function check() {
+    setProgress({ isChecking: true });
+    try {
+      setReport({ ...(await get("updates")), at: Date.now() / 1000, undo: library.undo });
+      setProgress({});
+    } catch (error) {
+      setProgress({ error });
+    }
+  }
+
+  function content() {
+    if (progress.isChecking) return html`<p class="quiet" role="status">Asking the sources…</p>`;
+    if (progress.error) return html`<${Notice} tone="bad">${progress.error.message}<//>`;
+    if (report) {
+      return html`
+        ${report.undo !== library.undo && html`<${Notice}>Your library has changed since this check. Check again to be sure.<//>`}
+        <${Report} report=${report} setReport=${setReport} />`;
+    }
+    if (!installed.length) return html`<${Empty} title="Nothing is installed from a source">The skills that you <a href="#catalogs">install</a> can be updated here.<//>`;
+    const sources = new Set(installed.map((skill) => skill.origin));
+    return html`<${Empty} title="Not checked yet">
+      You have ${plural(installed.length, "skill")} from ${plural(sources.size, "source")}. A check asks each source, and changes nothing.
+    <//>`;
+  }
+
+  return html`
+    <${Heading} title="Updates" about="See what each new version can do that the last could not, before you take it. Your own edits are merged.">
+      ${installed.length > 0 && html`<${Button} kind="primary" busy=${progress.isChecking} onClick=${check}>Check for updates<//>`}
+    <//>
+    ${content()}`;
+}

@@ -1,0 +1,163 @@
+"""The library page's server, without a browser: its guards, bad requests, and the released routes."""
+
+import os
+import re
+
+import httpx
+import pytest
+
+from skilld.web.library.markdown import document
+from skilld.web.library.problems import remedy_steps
+from tests.support.browser import start_page
+from tests.support.home import skill_text
+
+
+@pytest.fixture
+def address(synced):
+    return start_page(synced, "ui")[1]
+
+
+@pytest.fixture
+def api(address):
+    with httpx.Client(base_url=f"{address}api/", timeout=120) as client:
+        yield client
+
+
+def test_guards(synced, address):
+    origin, token = address.rstrip("/").rsplit("/", 1)
+    assert re.fullmatch(r"http://127\.0\.0\.1:\d+", origin)
+    change = {"url": f"{address}api/switch", "json": {"name": "review"}}
+    refused = [
+        httpx.get(f"{origin}/"),
+        httpx.get(f"{origin}/{token[:-1]}/api/state"),
+        httpx.get(address, headers={"Host": "rebound.example"}),
+        httpx.post(**change, headers={"Origin": "http://other.example"}),
+        httpx.post(**change, headers={"Origin": "null"}),
+        httpx.post(change["url"], content='{"name": "review"}', headers={"Content-Type": "text/plain"}),
+    ]
+    assert [response.status_code for response in refused] == [403] * 6
+    assert not synced.policy.exists()
+    assert "default-src 'self'" in httpx.get(address).headers["Content-Security-Policy"]
+
+
+def test_bad_requests_are_refused_with_a_reason(synced, api):
+    synced.write("private/SKILL.md", "private")
+    review = "~/team/review"
+    refused = [
+        api.get("text", params={"name": "review", "path": str(synced / "private")}),
+        api.get("skill", params={"id": "~/private"}),
+        api.get("file", params={"id": review, "name": "../../private/SKILL.md"}),
+        api.get("version", params={"name": "review", "version": "99"}),
+        api.post("switch", json={"paths": [str(synced / "private")]}),
+        api.post("propose", json={"action": "delete", "ids": [review]}),
+        api.post("confirm", json={"id": "none"}),
+        api.post("set-use", json={"set": "none", "on": True}),
+    ]
+    assert [response.status_code for response in refused] == [409] * len(refused)
+    malformed = [
+        *(api.post("propose", json=body) for body in ([], {"action": 3}, {"action": "nothing"})),
+        api.post("propose", json={"action": "adopt", "chosen": [1]}),
+        api.post("propose", json={"action": "delete", "ids": "review"}),
+        api.post("switch", json={"paths": [None]}),
+        api.post("check", json={"name": "nothing"}),
+        api.get("version", params={"name": "review", "version": "²"}),
+    ]
+    assert [response.status_code for response in malformed] == [400] * len(malformed)
+    assert all(response.json()["problems"][0]["remedy"] for response in (*refused, *malformed))
+    assert not synced.policy.exists()
+
+
+def test_the_released_routes_and_fields_still_work(synced, api):
+    def change(**request):
+        proposal = api.post("propose", json=request).json()
+        assert {"id", "lines", "diff", "notes", "dilemmas"} <= proposal.keys()
+        return api.post("confirm", json={"id": proposal["id"]}).json()["done"]
+
+    assert change(action="add", name="notes", text=skill_text("notes")) == "add notes"
+    skill = {"name": "notes", "path": str(synced.managed / "notes")}
+    digest = api.get("text", params=skill).json()["digest"]
+    assert change(action="edit", **skill, digest=digest, text=skill_text("notes", "New.")) == "edit notes"
+    assert change(action="delete", **skill) == "delete notes"
+    assert change(action="undo") == "undo"
+    assert change(action="adopt", name="review") == "adopt review"
+    assert change(action="install", source="bundled", name="skilld") == "install skilld"
+    synced.skill(".claude/skills/mine")
+    assert change(action="adopt") == "adopt --all"
+    assert api.post("switch", json={"name": "deploy", "root": "host", "on": False}).json()["changed"]
+    assert synced.links(synced.claude)["deploy"] == "team/deploy"
+
+    state = api.get("state").json()
+    assert (state["daemon"], state["pending"], state["undo"]) == (False, 0, "adopt --all")
+    assert (state["roots"], state["catalogs"], state["problems"]) == (["managed", "host", "team"], [], [])
+    assert all(check["name"] and check["lines"] for check in state["checks"])
+    released = {"name", "description", "path", "place", "state", "root", "managed", "warnings", "adoptable"}
+    assert all(released <= each.keys() for each in state["skills"])
+    matrix = api.get("matrix").json()
+    assert matrix["agents"] == ["Claude Code", "Codex"]
+    assert {"state", "reason"} <= matrix["rows"][0]["cells"][0].keys()
+    assert {"text", "level", "at"} <= api.get("events").json()["events"][0].keys()
+    assert api.get("search", params={"words": "x"}).json() == {"schema": 1, "results": [], "problems": []}
+
+
+def test_files_as_people_save_them(synced, api):
+    text = skill_text("odd").replace("The body.", "# Title")
+    documents = []
+    for content in (
+        text.encode(),
+        b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(),
+        text.encode("utf-16"),
+    ):
+        synced.write("team/odd/SKILL.md", content)
+        documents.append(api.get("skill", params={"id": "~/team/odd"}).json()["document"])
+    assert documents == [documents[0]] * 3
+    assert documents[0]["body"] == [{"tag": "h2", "children": ["Title"]}]
+    assert api.get("text", params={"id": "~/team/odd"}).json()["problems"][0]["code"] == "not-utf-8"
+
+    synced.skill(os.fsdecode(b"team/caf\xe9"), name="cafe")
+    synced.write(os.fsdecode(b"team/caf\xe9/r\xe9sum\xe9.txt"), "Text.")
+    skill_id = next(each["id"] for each in api.get("state").json()["skills"] if each["name"] == "cafe")
+    name = api.get("skill", params={"id": skill_id}).json()["files"][1]["name"]
+    assert api.get("file", params={"id": skill_id, "name": name}).json()["text"] == "Text."
+
+
+@pytest.mark.parametrize(
+    ("text", "children"),
+    [
+        ("<b>x</b>", ["<b>x</b>"]),
+        ("[x](javascript:alert(1))", ["[x](javascript:alert(1))"]),
+        ("[x](//example.com/a)", [{"tag": "span", "children": ["x"]}]),
+        ("[x](../../other)", [{"tag": "span", "children": ["x"]}]),
+        ("[x](./a%20b.md#part)", [{"tag": "a", "children": ["x"], "file": "a b.md"}]),
+        ("![x](https://example.com/x.png)", [{"tag": "i", "children": ["[Image, not loaded: x]"]}]),
+        ("a\u202eb &#x200b;", ["a\\u202eb \\u200b"]),
+    ],
+)
+def test_markdown_leaves_nothing_active_or_hidden(text, children):
+    assert document(text, "SKILL.md", ["a b.md"])["body"] == [{"tag": "p", "children": children}]
+
+
+def test_markdown_that_is_nested_without_end_keeps_its_text():
+    assert "deep" in str(document("*" * 5000 + "deep" + "*" * 5000, "SKILL.md", []))
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("skilld sync --force", {"action": "sync", "force": True}),
+        ("skilld restore -- -odd 12", {"action": "restore", "name": "-odd", "version": "12"}),
+        (
+            "skilld disable 'a b' --root team",
+            {"action": "switch", "name": "a b", "root": "team", "on": False},
+        ),
+        ("skilld history pdf --diff", {"action": "open", "tab": "history", "version": ""}),
+        ("skilld install", {"action": "follow-lock"}),
+        ("skilld install --config other.toml", None),
+        ("skilld set use --none --project -C ~/shop", None),
+        ("rm 'unclosed", None),
+    ],
+)
+def test_a_remedy_gets_a_request_only_if_the_page_does_just_the_same(command, expected):
+    assert remedy_steps(f"Try it:  {command}    Or wait.") == [
+        {"text": "Try it", "command": command, "request": expected},
+        {"text": "Or wait.", "command": None, "request": None},
+    ]

@@ -1,0 +1,165 @@
+"""The cards: search, filters, actions on one skill or on many, and Undo."""
+
+import json
+
+from playwright.sync_api import expect
+
+from tests.support.browser import assert_usable, press
+from tests.support.library_page import MARKUP, agree, card, card_names, go_to, toast, undo
+
+
+def test_search_finds_a_folder_and_ranks_by_name(visit, synced):
+    for number in range(9):
+        synced.skill(f"team/a{number}", description="Reads a pdf.")
+    for folder in ("pdf", "pdf-forms", "make-pdf"):
+        synced.skill(f"team/{folder}")
+    synced.skill("team/old-folder", name="renamed", description=f'"{MARKUP}"')
+    page = visit("skills")
+    search = page.get_by_label("Search your skills")
+    search.fill("PDF")
+    expect(card_names(page)).to_have_text(["pdf", "pdf-forms", "make-pdf", *(f"a{n}" for n in range(9))])
+    search.fill("old-folder")
+    expect(card_names(page)).to_have_text(["renamed"])
+    expect(card(page, "renamed")).to_contain_text(MARKUP)
+    page.get_by_role("link", name="renamed").click()
+    page.go_back()
+    expect(search).to_have_value("old-folder")
+    page.get_by_label("Root", exact=True).select_option("host")
+    page.get_by_role("link", name="Show all 16 skills").click()
+    page.get_by_label("State").select_option("shadowed")
+    expect(page.locator(".skill-card")).to_contain_text(["The agents get ~/host/deploy instead."])
+
+
+def test_actions_go_by_the_cards_source(visit, synced):
+    synced.skill("team/twin", description="First.")
+    synced.skill("team/other", name="twin", description="Second.")
+    synced.sync()
+    page = visit("skills")
+    first, second = card(page, "~/team/twin"), card(page, "~/team/other")
+    press(page, "Disable: twin at ~/team/other")
+    expect(second).to_contain_text("disabled")
+    assert synced.links(synced.claude)["twin"] == "team/twin"
+    press(page, "Disable: twin at ~/team/twin")
+    expect(first).to_contain_text("disabled")
+    press(page, "Enable: twin at ~/team/other")
+    expect(toast(page)).to_contain_text("Enabled twin. The agents get ~/team/other.")
+    expect(first).to_contain_text("disabled")
+    assert synced.links(synced.claude)["twin"] == "team/other"
+
+    first.get_by_role("link").click()
+    press(page, "Adopt: twin at ~/team/twin")
+    agree(page, "Copy ~/team/twin to", "Adopt", "Adopted twin.")
+    expect(page.get_by_role("region", name="About")).to_contain_text("It is in the managed root.")
+    assert "First." in (synced.claude / "twin/SKILL.md").read_text()
+
+
+def test_disabling_an_adopted_skill_says_who_takes_over(visit, synced):
+    synced.run("adopt", "review", "--yes")
+    page = visit("skills")
+    disable = "Disable: review at ~/.local/share/skilld/skills/review"
+    press(page, disable)
+    agree(page, "The agents get ~/team/review instead.", "Disable", "Disabled review.")
+    assert "review" not in synced.links(synced.claude)
+    undo(page, "disable review")
+    press(page, disable)
+    page.get_by_label("Only this copy").check()
+    assert_usable(page)
+    agree(page, "Only this copy", "Disable", "The agents get ~/team/review.")
+    assert synced.links(synced.claude)["review"] == "team/review"
+
+
+def test_undo_names_the_last_thing_done_and_takes_that_back(visit, synced):
+    synced.run("install", "bundled", "--yes")
+    page = visit("skills")
+    press(page, "Disable: review")
+    undo(page, "disable review")
+    assert {"review", "skilld"} <= synced.links(synced.claude).keys()
+
+    press(page, "Disable: review")
+    expect(page.locator("#undo")).to_have_text("Undo disable review")
+    synced.run("delete", "skilld", "--yes")
+    undo(page, "delete skilld")
+    undo(page, "disable review")
+    expect(page.locator("#undo")).to_have_text("Undo install skilld")
+
+    synced.run("disable", "deploy")  # the page cannot take this back, so the header offers no Undo
+    expect(page.locator("#undo")).to_have_count(0)
+    go_to(page, "Activity")
+    press(page, "Undo install skilld")
+    agree(page, "This is not the last thing that was done.", "Undo anyway", "Took back “install skilld”.")
+    assert list(synced.links(synced.claude)) == ["review"]
+
+
+def test_the_choice_between_copies_comes_first_and_their_diffs_are_folded(visit, synced):
+    for agent in ("claude", "codex"):
+        folder = synced.skill(f".{agent}/skills/twin", description=f"For {agent}.")
+        synced.write(folder / "data.txt", "".join(f"-- {agent} {number}\n" for number in range(12_000)))
+    page = visit("skills")
+    press(page, "Adopt: twin at ~/.codex/skills/twin")
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_label("~/.codex/skills/twin")).to_be_checked()
+    for part in (*dialog.get_by_role("radio").all(), dialog.get_by_role("button", name="Continue")):
+        expect(part).to_be_in_viewport()
+    files = dialog.locator("summary")
+    expect(files).to_contain_text(["SKILL.md", "data.txt +12,000"])
+    expect(dialog.locator("pre")).to_have_count(0)
+    files.first.click()
+    expect(dialog.locator(".added")).to_have_text("+description: For codex.")
+    assert_usable(page)
+    dialog.get_by_label("~/.claude/skills/twin").check()
+    press(dialog, "Continue")
+    agree(page, "Copy ~/.claude/skills/twin", "Adopt", "Adopted twin.")
+    assert "For claude." in (synced.common / "twin/SKILL.md").read_text()
+
+
+def test_a_selection_is_disabled_put_in_a_set_adopted_and_deleted(visit, synced):
+    for number in range(3):
+        synced.skill(f"team/kit-{number}")
+    page = visit("skills?search=kit")
+    bar = page.get_by_role("group", name="Selection")
+    page.get_by_label("Select all 3").check()
+    page.get_by_label("Select kit-2").uncheck()
+    press(bar, "Disable")
+    expect(toast(page)).to_contain_text("Disabled kit-0 and kit-1.")
+    assert [name for name in synced.links(synced.claude) if "kit" in name] == ["kit-2"]
+    press(bar, "Enable")
+    expect(toast(page)).to_contain_text("Enabled kit-0 and kit-1.")
+
+    press(bar, "Add to a set")
+    page.get_by_role("dialog").get_by_label("Set", exact=True).fill("no spaces")
+    press(page, "Add")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be a set's name")
+    page.get_by_role("dialog").get_by_label("Set", exact=True).fill("kit")
+    agree(page, "Add 2 skills to a set", "Add", "Added kit-0 and kit-1 to the set kit.")
+    assert json.loads(synced.policy.read_text())["sets"] == {"kit": ["kit-0", "kit-1"]}
+
+    press(bar, "Adopt")
+    agree(page, "Copy ~/team/kit-1", "Adopt", "Adopted kit-0 and kit-1.")
+    page.get_by_label("Select all 5").check()
+    page.get_by_label("Search your skills").fill("kit-1")  # what a filter hides is not acted on
+    press(bar, "Delete (1)")
+    agree(page, "team/kit-1 takes over", "Delete", "Deleted kit-1.")
+    assert [each.name for each in synced.managed.iterdir()] == ["kit-0"]
+
+
+def test_the_keyboard_keeps_its_place(visit, synced):
+    page = visit("skills")
+    expect(card(page, "review")).to_be_visible()
+    page.keyboard.press("/")
+    page.keyboard.type("review")
+    expect(card_names(page)).to_have_text(["review"])
+    for key in ["Tab"] * 7 + ["Enter"]:
+        page.keyboard.press(key)
+    expect(page.get_by_role("button", name="Enable: review")).to_be_focused()
+    expect(toast(page)).to_contain_text("Disabled review.")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Disable: review")).to_be_focused()
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="review", level=1)).to_be_focused()
+    for key in ["Tab"] * 3 + ["Enter"]:
+        page.keyboard.press(key)
+    expect(page.get_by_role("dialog")).to_contain_text("team/review will be shadowed")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="Adopt: review")).to_be_focused()
+    assert not (synced.managed / "review").exists()
