@@ -34,5 +34,5 @@ def test_cells_are_proven_by_the_agents_themselves(open_page, home):  # noqa: F8
     press(page, "Measure what the models get")
     expect(page.get_by_role("dialog")).to_contain_text("The context check", timeout=PATIENCE)
     page.keyboard.press("Escape")
-    expect(plain).to_have_text(["provenin full", "provenin full"])
+    expect(plain).to_have_text(["provenin full", "provenname only"])  # Codex sends no descriptions
     expect(bare.last).to_contain_text("absent")

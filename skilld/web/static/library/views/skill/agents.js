@@ -10,7 +10,7 @@ const whyLoaded = ({ state, reason }) => (["proven", "linked"].includes(state) ?
 
 function whyShown({ shown, shown_reason: reason, shown_out_of_date: isOld }) {
   if (!shown) return "Not measured.";
-  const cause = reason ? sentence(reason) : shown !== "full" && "The cause lies with the agent's whole list, such as its length.";
+  const cause = reason ? sentence(reason) : shown !== "full" && "The cause lies with the agent or its whole list, and the report of a measurement names it.";
   return [SHOWN[shown].meaning, cause, isOld && "Its skills or settings have changed since."].filter(Boolean).join(" ");
 }
 
