@@ -24,6 +24,7 @@ from skilld.slim.instances import revision
 from skilld.slim.inventory import SkillRowBuilder, counts, plugin_rows, project_row, server_rows
 from skilld.slim.measurements import Measurement, labelled
 from skilld.slim.provenance import ProvenanceFinder
+from skilld.slim.pruning import prune_audits
 from skilld.slim.reports import audit_report
 from skilld.slim.triggers import TriggerSuggester
 from skilld.slim.usage import coverage_json
@@ -98,6 +99,7 @@ def run_audit(
     write_file(f"{folder}/report.md", report.encode())
     write_document(f"{folder}/evidence.json", evidence_json)
     write_document(f"{folder}/inventory.json", inventory)  # last, as it marks the audit as complete
+    prune_audits(slim_folders)
     return Audit(inventory, evidence_json, report, costs, folder)
 
 

@@ -7,6 +7,7 @@ from skilld.slim.costs import CostChange, CostModel
 from skilld.slim.documents import SlimFolders, write_document
 from skilld.slim.formats import OperationPlan
 from skilld.slim.planning import make_plan
+from skilld.slim.pruning import prune_plans
 from skilld.slim.reports import plan_report
 from skilld.system.files import write_file
 
@@ -26,6 +27,7 @@ def write_plan(survey: Survey, profile: str, lang: str) -> tuple[OperationPlan, 
     )
     write_file(f"{slim_folders.plan(plan['id'])}/OPERATION_PLAN.md", plan_report(plan, lang).encode())
     write_document(slim_folders.plan_file(plan["id"]), plan)
+    prune_plans(slim_folders)
     costs = CostModel(survey.inputs.policy.placements, survey.inputs.agents, lang)
     return plan, costs.compare(review.skills.values(), review.choices(), review.plugins)
 
