@@ -10,6 +10,7 @@ from skilld.actions.library import apply_proposal, open_library
 from skilld.actions.service.control import Service, refuse_other_daemon
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
+from skilld.git import excludes
 from skilld.git.folders import other_home_refusal
 from skilld.library import ejecting
 from skilld.library.proposal import Proposal
@@ -24,6 +25,7 @@ class EjectPlan(NamedTuple):
     service: Service | None  # None if none is installed
     hooked: list[str]  # the checkouts with the commit hook
     connected: list[str]  # the checkouts with relink hooks
+    exclude_files: dict[str, str]  # those that have a block of skilld's, each with its checkout
     own_folders: list[str]  # skilld's own, which the user can delete afterwards
 
     @property
@@ -32,6 +34,7 @@ class EjectPlan(NamedTuple):
         lines = [f"Remove the service, {tilde(self.service.platform.file)}."] if self.service else []
         lines += (f"Remove the commit hook from {tilde(top)}." for top in self.hooked)
         lines += (f"Remove the relink hooks from {tilde(top)}. Its wiring stays." for top in self.connected)
+        lines += (f"Remove skilld's block from {tilde(path)}." for path in self.exclude_files)
         return [*lines, *self.copies.lines]
 
 
@@ -42,11 +45,16 @@ def plan_eject(store: Store) -> Iterator[EjectPlan]:
     refuse_other_daemon(store, service.platform if service else None)
     with open_library(store) as context:
         places, inputs = context.places, context.survey.inputs
+        connected = _in_this_home(inputs, {connection.top for connection in store.connected()})
+        exclude_files = excludes.files_with_blocks([*context.survey.routes.folders, *connected])
         yield EjectPlan(
             copies=ejecting.eject(context),
             service=service,
             hooked=_in_this_home(inputs, hook.hooked_checkouts(store).load()),
-            connected=_in_this_home(inputs, {connection.top for connection in store.connected()}),
+            connected=connected,
+            exclude_files={
+                path: top for path, top in exclude_files.items() if not inputs.other_homes.containing(path)
+            },
             own_folders=list(dict.fromkeys((places.data, places.state, places.cache))),
         )
 
@@ -75,4 +83,9 @@ def eject(store: Store, plan: EjectPlan) -> str | None:
     for top in plan.connected:
         with store.lock():
             relink_hooks.uninstall(top, [])
+    with store.lock():
+        # A connected checkout's wiring is private to this user, and must never be committed for the team.
+        wired = excludes.files_with_blocks(plan.connected)
+        for path in excludes.files_with_blocks(plan.exclude_files.values()):
+            excludes.drop_blocks(path, keep_patterns=path in wired)
     return entry.id if entry else None

@@ -14,6 +14,7 @@ from skilld.system.statefile import unwritable_file
 
 _PASS_MARKERS = Markers("skilld", "#")
 _SANDBOX_MARKERS = Markers("skilld sandbox", "#")
+_MARKER_LINES = re.compile(rb"(?m)^# (?:BEGIN|END) skilld(?: sandbox)?\n")
 
 
 class _ExcludeFile(NamedTuple):
@@ -65,6 +66,21 @@ def unhide(top: str, paths: Iterable[str] = (), sandboxes: bool = False) -> None
         wanted = remove_blocks(wanted, _marker_line(_SANDBOX_MARKERS))
     if wanted != content:
         _write(file.path, wanted)
+
+
+def files_with_blocks(folders: Iterable[str]) -> dict[str, str]:
+    """Return the exclude files of these folders that have a block of skilld's, each with its checkout."""
+    files = filter(None, map(_exclude_file_for, folders))
+    return {file.path: file.top for file in files if _MARKER_LINES.search(read_if_there(file.path) or b"")}
+
+
+def drop_blocks(path: str, keep_patterns: bool) -> None:
+    """Take skilld's blocks out of an exclude file. With `keep_patterns`, only their marker lines go."""
+    content = read_if_there(path) or b""
+    if not keep_patterns:
+        for markers in (_PASS_MARKERS, _SANDBOX_MARKERS):
+            content = remove_blocks(content, _marker_line(markers))
+    _write(path, _MARKER_LINES.sub(b"", content))
 
 
 def _update_block(path: str, patterns: set[bytes], sandbox: bool) -> None:

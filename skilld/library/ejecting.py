@@ -1,8 +1,12 @@
 """Works out the proposal of `eject`, which gives the agents real copies in the place of links."""
 
 import os
+from collections.abc import Iterable
 
-from skilld.catalog import COPY_MARKER
+from skilld.catalog import COPY_MARKER, Source
+from skilld.catalog.installed import is_modified
+from skilld.catalog.lockformat import BUNDLED
+from skilld.library.authoring import delete
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import Step, replacing
 from skilld.system import trees
@@ -15,20 +19,25 @@ def eject(context: LibraryContext) -> Proposal:
 
     A link to a trigger shell is replaced with the full skill. If the managed root is in the data folder,
     the rest of its content is copied to a new folder in the home. A copy from the data folder loses its
-    marker, as it may soon be the only one, which no later skilld must remove.
+    marker, as it may soon be the only one, which no later skilld must remove. The bundled skill goes, unless
+    the user has edited it.
     """
+    bundled = _bundled_skills(context)
     replacements = context.survey.contribution.replacements
     full_skills = {shell.real: real_path(path) for path, shell in replacements.items() if shell}
     data = real_path(context.places.data)
     steps = []
     lines = []
-    copied: set[str] = set()
+    copied = {source.real for source in bundled}  # or not needed
     for real, listing in context.survey.listings.items():
         count = 0
         for name in sorted(listing.links):
+            link = f"{real}/{name}"
+            if _leads_to_bundled(listing.destination(name), bundled):
+                steps.append(replacing(link, None))
+                continue
             if not any(within(listing.destination(name), top) for top in (data, context.places.data)):
                 continue
-            link = f"{real}/{name}"
             destination = real_path(link)
             content = full_skills.get(destination, destination)
             if os.path.isdir(content):
@@ -37,11 +46,13 @@ def eject(context: LibraryContext) -> Proposal:
                 count += 1
         if count:
             lines.append(f"Replace {plural(count, 'link')} in {tilde(listing.folder.path)} with real copies.")
-        releases = [
-            _release(context, f"{real}/{name}", full_skills.get(real_path(marker.source)))
-            for name, marker in sorted(listing.markers.items())
-            if within_any(marker.source, (data, context.places.data))
-        ]
+        releases = []
+        for name, marker in sorted(listing.markers.items()):
+            copy = f"{real}/{name}"
+            if _leads_to_bundled(marker.source, bundled) and copy not in context.survey.copies.edited:
+                steps.append(replacing(copy, None))
+            elif within_any(marker.source, (data, context.places.data)):
+                releases.append(_release(context, copy, full_skills.get(real_path(marker.source))))
         if releases:
             steps += releases
             skills, folder = plural(len(releases), "copied skill"), tilde(listing.folder.path)
@@ -54,7 +65,27 @@ def eject(context: LibraryContext) -> Proposal:
             for path in rest
         )
         lines.append(f"Copy the rest of the managed root, such as disabled skills, to {tilde(spare)}.")
-    return Proposal(command="eject", steps=tuple(steps), lines=tuple(lines))
+    # In the data folder it goes when the user deletes that.
+    deletions = [delete(context, source.name, source.path) for source in bundled if not within(managed, data)]
+    steps += (step for deletion in deletions for step in deletion.steps)
+    lines += (f"Remove the skill {source.name}, which teaches skilld's commands." for source in bundled)
+    locked = tuple(entry for deletion in deletions for entry in deletion.locked)
+    return Proposal(command="eject", steps=tuple(steps), lines=tuple(lines), locked=locked)
+
+
+def _bundled_skills(context: LibraryContext) -> list[Source]:
+    """Return the skills that came with skilld, and that nobody has edited."""
+    lock = context.survey.lock
+    return [
+        source
+        for folder, source in lock.sources.items()
+        if lock.installed[folder].origin.kind == BUNDLED
+        and is_modified(source, lock.installed[folder]) is False
+    ]
+
+
+def _leads_to_bundled(path: str, bundled: Iterable[Source]) -> bool:
+    return any(path in (source.path, source.real) for source in bundled)
 
 
 def _release(context: LibraryContext, copy: str, full_skill: str | None) -> Step:

@@ -282,6 +282,8 @@ def test_eject_takes_the_hooks_and_leaves_the_wiring(team, home):
     home.run("eject", "--yes")
     assert not (team / ".git/hooks/post-merge").exists()
     assert "review" in team.links("claude")
+    assert "BEGIN skilld" not in (team / ".git/info/exclude").read_text()
+    assert not home.git(team.top, "status", "--porcelain").stdout
 
 
 def test_disconnect_finishes_in_a_broken_checkout_and_in_a_copy(team, home):

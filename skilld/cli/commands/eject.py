@@ -9,8 +9,9 @@ from skilld.cli.common import open_store
 from skilld.cli.proposals import add_yes_and_json, stdout_unless_json
 from skilld.system.paths import tilde
 
-DESCRIPTION = """Leave skilld: remove the service and the hooks, and replace each link into skilld's own
-folders with a real copy. Links into your own roots stay, and go on working."""
+DESCRIPTION = """Leave skilld: remove the service, the hooks, the bundled skill and the blocks in git's
+exclude files, and replace each link into skilld's own folders with a real copy.
+Links into your own roots stay, and go on working."""
 EXAMPLE = "skilld eject"
 
 
