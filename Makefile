@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 WITH_AGENTS := tools/offline.sh skilld-test-agents tests/real_agents/package.json
 
-.PHONY: run test test-install test-agents record-replies bench soak lint clean
+.PHONY: run test test-install test-agents record-replies bench soak man lint clean
 
 run: $(VENV)/installed  ## the real daemon, on an example library in a throwaway home
 	@examples/demo.sh "$(CURDIR)/$(BIN)"
@@ -27,6 +27,11 @@ bench: $(VENV)/installed
 
 soak: $(VENV)/installed
 	SOAK=full $(BIN)/pytest -v -rP --durations=0 tests/soak $(ARGS)
+
+man: $(VENV)/installed
+	COLUMNS=999 $(BIN)/argparse-manpage --module skilld.cli.parser --function for_man_page --output man/skilld.1 \
+		--project-name skilld --version "$$($(BIN)/skilld --version | cut -d' ' -f2)" --manual-title 'User Commands' \
+		--description "keeps every AI coding agent's skills folder right" --format single-commands-section
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -51,5 +51,6 @@ def test_installed_package_does_the_main_job(installed, home):
         (home.claude / "deploy").unlink()
         wait_for((home.claude / "deploy/SKILL.md").exists)
         assert inside(skilld, "status").stdout.startswith("All is well.")
+    assert (installed.parents[1] / "share/man/man1/skilld.1").exists()
     [plist] = installed.parents[1].rglob("*.plist")
     assert plist.read_text() == (REPOSITORY / "launchd" / plist.name).read_text()

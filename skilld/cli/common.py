@@ -1,6 +1,7 @@
 """Turns the arguments that most commands share into the store, a survey, or a skill's name."""
 
 import argparse
+from collections.abc import Callable, Iterable
 
 from skilld.cli.parser import complete_with
 from skilld.engine.inputs import Accept, load_inputs
@@ -28,16 +29,30 @@ def survey_any_config(arguments: argparse.Namespace) -> Survey:
 def add_selectors(parser: argparse.ArgumentParser, nargs: str) -> None:
     """Add the skills that a command takes, as the list `name`."""
     words = "a skill's name, a pattern such as 'api-*', root:NAME, from:SOURCE or set:NAME"
-    add_skill_name(parser, nargs, words)
+    complete_from_survey(parser.add_argument("name", metavar="NAME", nargs=nargs, help=words), _selectors)
 
 
-def add_skill_name(
-    parser: argparse.ArgumentParser, nargs: str | None = None, words: str = "the skill"
-) -> None:
-    def names(parsed_args: argparse.Namespace, **_: object) -> list[str]:
+def add_skill_name(parser: argparse.ArgumentParser) -> None:
+    complete_from_survey(parser.add_argument("name", metavar="NAME", help="the skill"), _skill_names)
+
+
+def complete_from_survey(action: argparse.Action, values: Callable[[Survey], Iterable[str]]) -> None:
+    """Let the shell complete an argument from the library. Without a good config, it offers nothing."""
+
+    def choices(parsed_args: argparse.Namespace, **_: object) -> list[str]:
         try:
-            return sorted({entry.source.link for entry in survey_any_config(parsed_args).catalog.entries})
+            return sorted(values(survey_any_config(parsed_args)))
         except SkilldError:
             return []
 
-    complete_with(parser.add_argument("name", metavar="NAME", nargs=nargs, help=words), names)
+    complete_with(action, choices)
+
+
+def _skill_names(survey: Survey) -> set[str]:
+    return {entry.source.link for entry in survey.catalog.entries} | {each.name for each in survey.found}
+
+
+def _selectors(survey: Survey) -> set[str]:
+    sets = (f"set:{name}" for name in survey.inputs.policy.sets)
+    roots = (f"root:{root.name}" for root in survey.inputs.config.roots)
+    return {*_skill_names(survey), *sets, *roots}

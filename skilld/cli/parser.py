@@ -11,58 +11,59 @@ import skilld
 from skilld.cli.terms import GLOSSARY
 from skilld.text import did_you_mean, printable
 
+_SUMMARY = "Keeps every AI coding agent's skills folder right."
 GROUPS = {
-    "daemon": {
+    "every day": {
+        "status": "show whether everything is right",
+        "list": "list the skills",
+        "install": "install skills from a folder, an archive, git or a catalog",
+        "update": "update installed skills, and keep your edits",
+        "edit": "change a skill, after seeing the diff",
+        "undo": "take back the last change to the library",
+        "why": "tell why an agent does or does not have a skill",
+        "ui": "open the library on a local page",
+    },
+    "setting up": {
         "init": "look at this machine and write a config",
         "service": "install, start, stop or remove the user service",
-        "run": "run the daemon in the foreground",
-        "sync": "make every link right, now",
-        "status": "show whether everything is right",
+        "adopt": "move skills from the agents' folders into the library",
         "agents": "list the agents, and show which are installed and served",
-        "log": "show or follow the events",
+        "host": "show or change this machine's name",
+        "completion": "print the completion script for a shell",
+        "eject": "leave skilld, and keep every skill",
     },
-    "catalog": {
-        "list": "list the skills",
+    "the library": {
         "show": "show one skill",
-        "why": "tell why an agent does or does not have a skill",
+        "search": "search your skills and the catalogs",
+        "add": "write a new skill",
+        "delete": "move a managed skill to the trash",
+        "move": "move a skill to another root",
+        "resolve": "settle a leftover copy of a library skill",
+        "outdated": "list the installed skills that have an update",
+        "history": "list the recorded versions of a skill",
+        "restore": "bring back an earlier version of a skill, or a lost one",
+        "export": "write skills as zip files or plain folders",
+    },
+    "choosing what loads": {
         "disable": "switch a skill off",
         "enable": "switch a skill on",
         "set": "group skills into sets, and choose those in use",
-        "host": "show or change this machine's name",
+        "slim": "see what each skill costs, and load it only where it is needed",
     },
     "checks": {
-        "check": "check links, lint, what the agents load, leaks and capabilities",
+        "check": "check the links, the skills, and what the agents and their models get",
         "hook": "check each git commit for leaks",
         "dismiss": "silence a warning that you have seen",
     },
-    "library": {
-        "add": "write a new skill",
-        "edit": "change a skill, after seeing the diff",
-        "delete": "move a managed skill to the trash",
-        "adopt": "move skills from the agents' folders into the library",
-        "resolve": "settle a leftover copy of a library skill",
-        "move": "move a skill to another root",
-        "export": "write skills as zip files or plain folders",
-        "search": "search your skills and the catalogs",
-        "install": "install skills from a folder, an archive, git or a catalog",
-        "outdated": "list the installed skills that have an update",
-        "update": "update installed skills, and keep your edits",
-        "undo": "take back the last change to the library",
-        "history": "list the recorded versions of a skill",
-        "restore": "bring back an earlier version of a skill, or a lost one",
-        "eject": "leave skilld, and keep every skill",
-        "ui": "do all this on a local page",
+    "the daemon": {
+        "sync": "make every link right, now",
+        "log": "show or follow the events",
+        "run": "run the daemon in the foreground",
     },
-    "slimming": {
-        "slim": "see what each skill costs, and load it only where it is needed",
-    },
-    "workspaces": {
+    "team checkouts": {
         "connect": "wire a team's checkout to an agent",
         "disconnect": "take that wiring out again",
         "workspace": "list and check checkouts, make a worktree, sync mounts",
-    },
-    "shell": {
-        "completion": "print the completion script for a shell",
     },
 }
 COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
@@ -126,7 +127,7 @@ def build(names: list[str]) -> Parser:
     parser = Parser(
         prog="skilld",
         usage="skilld [--config FILE] COMMAND ...",
-        description=f"Keeps every AI coding agent's skills folder right.\n\n{overview}\n\n{GLOSSARY}",
+        description=f"{_SUMMARY}\n\n{overview}\n\n{GLOSSARY}",
         epilog="example:\n  skilld init && skilld service install\n\nFor more:  skilld COMMAND --help",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -135,20 +136,27 @@ def build(names: list[str]) -> Parser:
     _add_config(parser, default=None)
     if not names:
         return parser
-    commands = parser.add_subparsers(prog="skilld")
+    commands = parser.add_subparsers(prog="skilld", title="commands")
     for name in names:
         module = _module(name)
-        module.configure(subcommand(commands, name, module.DESCRIPTION, module.EXAMPLE))
+        module.configure(subcommand(commands, name, module.DESCRIPTION, module.EXAMPLE, COMMANDS[name]))
+    return parser
+
+
+def for_man_page() -> Parser:
+    """Return the parser of every command, from which `make man` writes the man page."""
+    parser = build(list(COMMANDS))
+    parser.description, parser.epilog = _SUMMARY, GLOSSARY
     return parser
 
 
 def subcommand(
-    commands: "argparse._SubParsersAction[Any]", name: str, description: str, example: str
+    commands: "argparse._SubParsersAction[Any]", name: str, description: str, example: str, summary: str = ""
 ) -> argparse.ArgumentParser:
     """Add a subcommand with its help, its example and the flag `--config`, and return its parser."""
     parser: argparse.ArgumentParser = commands.add_parser(
         name,
-        help=description.partition("\n")[0],
+        help=summary or description.partition("\n")[0],
         description=description,
         epilog="example:\n" + "\n".join(f"  {line}" for line in example.splitlines()),
         formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -32,7 +32,7 @@ def test_help_has_examples_that_parse(home, command):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ([], "daemon:"),
+        ([], "every day:"),
         (["snyc"], "Did you mean sync?"),
         (["sync", "--frce"], "--frce"),
         (["log", "--since", "x"], "duration"),
@@ -92,13 +92,36 @@ FISH = "skilld completion fish | source; complete --do-complete $argv[1]"
 
 
 @pytest.mark.parametrize(
-    ("typed", "word"), [("skilld sy", "sync"), ("skilld sync --fo", "--force"), ("skilld show rev", "review")]
+    ("typed", "word"),
+    [
+        ("skilld sy", "sync"),
+        ("skilld sync --fo", "--force"),
+        ("skilld show rev", "review"),
+        ("skilld set use wr", "writing"),
+        ("skilld disable set", "set:writing"),
+    ],
 )
 @pytest.mark.parametrize("shell", ["bash", "fish"])
 def test_real_shells_complete(library, shell, typed, word):
     (library.bin / "skilld").symlink_to(SKILLD)
+    library.run("set", "add", "writing", "review")
     command = [tool(shell), "-c", *([BASH, "bash"] if shell == "bash" else [FISH]), typed]
     assert subprocess.run(command, env=library.env, capture_output=True, text=True).stdout.split()[0] == word
+
+
+def test_man_page_has_every_command_and_flag():
+    """If this fails, run `make man`."""
+
+    def texts(each):
+        yield each.prog
+        yield from re.findall(r"--[a-z-]+", each.format_usage())
+        for inner in each.subcommands.values():
+            yield inner.description
+            yield from texts(inner)
+
+    page = "".join((REPOSITORY / "man/skilld.1").read_text().replace("\\", "").split())
+    wanted = [skilld.__version__, *texts(parser.for_man_page())]
+    assert [text for text in wanted if "".join(text.split()) not in page] == []
 
 
 def test_zsh_takes_the_completion_script(home):

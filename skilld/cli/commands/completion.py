@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-DESCRIPTION = "Print the script that makes a shell complete skilld's commands, flags and skill names."
+DESCRIPTION = "Print the script that makes a shell complete skilld's commands, flags, skills and sets."
 EXAMPLE = """eval "$(skilld completion bash)"   # in ~/.bashrc; for zsh in ~/.zshrc, after compinit
 skilld completion fish > ~/.config/fish/completions/skilld.fish"""
 

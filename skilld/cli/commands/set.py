@@ -7,12 +7,12 @@ from skilld.actions import sets
 from skilld.actions.policy import PolicyChange
 from skilld.agents import title
 from skilld.cli import output
-from skilld.cli.common import add_selectors, open_store, survey_any_config
-from skilld.cli.parser import add_json, complete_with, subcommand
+from skilld.cli.common import add_selectors, complete_from_survey, open_store, survey_any_config
+from skilld.cli.parser import add_json, subcommand
 from skilld.cli.passes import exit_code, outcome_json, print_effects
 from skilld.git.folders import main_of
 from skilld.library.project import project_top
-from skilld.problems import InputError, SkilldError
+from skilld.problems import InputError
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import absolute, tilde
 from skilld.text import join_words, plural, quote, some_of
@@ -49,13 +49,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_set_name(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:
-    def names(parsed_args: argparse.Namespace, **_: object) -> list[str]:
-        try:
-            return sorted(survey_any_config(parsed_args).inputs.policy.sets)
-        except SkilldError:
-            return []
-
-    complete_with(parser.add_argument("set", metavar="SET", nargs=nargs, help="the set's name"), names)
+    action = parser.add_argument("set", metavar="SET", nargs=nargs, help="the set's name")
+    complete_from_survey(action, lambda survey: survey.inputs.policy.sets)
 
 
 def run(arguments: argparse.Namespace) -> int:
