@@ -8,6 +8,8 @@ import pytest
 
 from skilld.agents import registry
 from skilld.agents.context import recipe_for
+from skilld.agents.context.choices import Choices, read_choices
+from skilld.agents.model import Folders
 from tests.support.home import codes, is_alive, snapshot, tool, user_namespace, wait_for
 
 # Sends the linked skills in Claude's format. A word in a description says how much of that skill it sends.
@@ -78,6 +80,7 @@ def test_each_skill_is_full_cut_name_or_absent(home, calls):
 
 
 def test_terminal_gets_a_bar_the_cost_and_what_to_do(home, calls):
+    home.write(".claude/settings.json", json.dumps({"env": {"SLASH_COMMAND_TOOL_CHAR_BUDGET": "200"}}))
     printed = home.run("check", "context", code=1).stdout
     assert "[######======------......]  1 in full, 1 cut short, 1 by name only, 1 absent" in printed
     for words in (
@@ -89,6 +92,40 @@ def test_terminal_gets_a_bar_the_cost_and_what_to_do(home, calls):
         assert words in printed
     for words in ("skilld set", "skilld slim audit", "no login"):
         assert words in printed
+
+
+def test_budget_is_not_blamed_while_the_list_has_room(home, calls):
+    (advice,) = measure(home)["claude"]["advice"]
+    assert "skilld check discovery --agent claude" in advice
+
+
+def test_description_past_the_agents_limit_has_a_reason_of_its_own(home, calls):
+    home.write(".claude/settings.json", json.dumps({"skillListingMaxDescChars": 12}))
+    reasons = {skill["name"]: skill["reason"] for skill in measure(home)["claude"]["skills"]}
+    assert reasons["clipped"] == "its description has more than 12 characters"
+
+
+def test_copy_that_is_edited_or_behind_is_still_in_the_list(home, calls):
+    target = '[[targets]]\npath = "~/.claude/skills"\nmode = "copy"\n'
+    home.configure("lib", agents=["claude"], more=target)
+    home.sync("--no-check")
+    home.skill(".claude/skills/whole", description="Edited in the copy.")
+    home.skill("lib/clipped", description="Changed in the library.")
+    home.skill("lib/new")
+    report = measure(home)["claude"]
+    assert [shown(report)[name] for name in ("whole", "clipped", "new")] == ["full", "cut", "absent"]
+    assert "its copy is not in place (pending)" in [skill["reason"] for skill in report["skills"]]
+
+
+def test_found_skills_are_counted_and_do_not_fail_an_empty_library(home, calls):
+    home.run("disable", "*")
+    home.skill(".claude/skills/by-hand")
+    home.skill(".claude/skills/lost", description="ABSENT")
+    printed = home.run("check", "context").stdout
+    assert "\n  no skills from the library\n" in printed
+    assert "not in the library: 1 in full, 1 absent" in printed
+    found = measure(home, code=0)["claude"]["found"]
+    assert {skill["name"]: skill["shown"] for skill in found} == {"by-hand": "full", "lost": "absent"}
 
 
 def test_only_an_absent_skill_fails_the_check(home, calls):
@@ -274,6 +311,42 @@ def test_result_goes_with_its_agent_and_survives_damage(home, calls):
 def test_eight_agents_can_be_measured():
     measured = {name for name in registry() if recipe_for(name)}
     assert measured == {"claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi", "openclaw"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "characters"),
+    [
+        ({}, 30_000),
+        ({"ANTHROPIC_MODEL": "claude-opus-4-7"}, 30_000),
+        ({"ANTHROPIC_MODEL": "claude-sonnet-4-6"}, 8_000),
+        ({"ANTHROPIC_MODEL": "claude-sonnet-4-6[1m]"}, 40_000),
+        ({"ANTHROPIC_MODEL": "us.anthropic.claude-sonnet-4-5-20250929-v1:0"}, 8_000),
+        ({"ANTHROPIC_DEFAULT_OPUS_MODEL": "claude-opus-4-5"}, 8_000),
+        ({"ANTHROPIC_MODEL": "sonnet[1m]", "ANTHROPIC_DEFAULT_SONNET_MODEL": "claude-sonnet-4-5"}, 40_000),
+        ({"CLAUDE_CODE_DISABLE_1M_CONTEXT": "1"}, 6_000),
+        ({"CLAUDE_CODE_MAX_CONTEXT_TOKENS": "500000"}, 30_000),
+        ({"CLAUDE_CODE_MAX_CONTEXT_TOKENS": "500000", "ANTHROPIC_MODEL": "glm-5"}, 15_000),
+    ],
+)
+def test_claudes_budget_follows_its_model(variables, characters):
+    recipe = recipe_for("claude")
+    assert set(variables) <= set(recipe.carried.variables)
+    assert recipe.budget.characters(Choices({}, variables)) == characters
+
+
+@pytest.mark.parametrize(
+    ("settings", "withheld"),
+    [
+        ("{}", []),
+        ("{agents: {defaults: {skills: ['a']}}}", ["b"]),
+        ("{agents: {defaults: {skills: []}}}", ["a", "b"]),
+    ],
+)
+def test_openclaws_list_of_allowed_skills_keeps_the_others_out(tmp_path, settings, withheld):
+    (tmp_path / "openclaw.json").write_text(settings)
+    recipe = recipe_for("openclaw")
+    choices = read_choices(recipe.carried, Folders.at(str(tmp_path)))
+    assert [name for name in "ab" if recipe.withheld_by(choices, name)] == withheld
 
 
 def test_markup_in_a_description_does_not_invent_or_hide_a_skill():

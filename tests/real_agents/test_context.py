@@ -141,3 +141,44 @@ def test_claude_gets_the_chosen_model_and_keeps_the_skill_that_is_used(home):
     usage = {report["skills"][-1]["name"]: {"usageCount": 9, "lastUsedAt": int(psutil.boot_time() * 1000)}}
     home.write(".claude.json", json.dumps({"skillUsage": usage}))
     assert measure(home)["skills"][-1]["shown"] == "full"
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "pi"])
+def test_unusual_names_and_descriptions_are_recognised(home, agent):
+    home.configure("lib", agents=[agent], more=PATIENT)
+    home.write(".codex/config.toml", "[features]\nomit_skill_descriptions = false")
+    home.write("lib/colon/SKILL.md", '---\nname: "team:colon"\ndescription: Has a colon.\n---\n')
+    home.skill("lib/no-letters", description="\N{PARTY POPPER}")
+    home.run("sync", "--no-check", code=None)
+    assert [skill["shown"] for skill in measure(home)["skills"]] == ["full", "full"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "settings"),
+    [
+        ("codex", ".codex/config.toml", "[skills]\ninclude_instructions = false"),
+        ("codex", ".codex/config.toml", '[[skills.config]]\npath = "~/lib/off/SKILL.md"\nenabled = false'),
+        ("gemini", ".gemini/settings.json", '{"skills": {"enabled": false}}'),
+        ("qwen", ".qwen/settings.json", '{"skills": {"defaultDisabled": ["off"]}}'),
+        ("pi", ".pi/agent/settings.json", '{"skills": ["-../../.agents/skills/off/SKILL.md"]}'),
+    ],
+)
+def test_skill_that_the_agents_settings_keep_out_is_absent_and_does_not_fail(home, agent, file, settings):
+    home.configure("lib", agents=[agent], more=PATIENT)
+    home.skill("lib/off")
+    home.write(file, settings)
+    home.sync("--no-check")
+    report = measure(home)
+    assert (report["status"], kinds(report)) == ("ok", {"absent"})
+
+
+@pytest.mark.parametrize(("agent", "count"), [("claude", 54), ("codex", 33)])
+def test_lint_counts_chinese_as_the_agent_does(home, agent, count):
+    """About `count` of these skills fit, which is far fewer than their characters suggest."""
+    home.configure("lib", agents=[agent], more=PATIENT)
+    home.write(".codex/config.toml", "[features]\nomit_skill_descriptions = false")
+    for total, fits in ((int(count * 0.9), True), (int(count * 1.1), False)):
+        for number in range(total):
+            home.skill(f"lib/report-{number:03}", description="\u56fe\u8868" * 100)
+        home.sync("--no-check")
+        assert (kinds(measure(home)) == {"full"}, not over_budget(home)) == (fits, fits)

@@ -36,6 +36,11 @@ class Choices(NamedTuple):
         values = (self.variables.get(key) or self.value(key) for key in keys)
         return next((value for value in values if isinstance(value, str) and value.isprintable()), "")
 
+    def texts(self, key: str) -> list[str] | None:
+        """Return the texts in the list under this dotted key, or None if there is no list."""
+        value = self.value(key)
+        return [item for item in value if isinstance(item, str)] if isinstance(value, list) else None
+
     def number(self, *keys: str) -> float | None:
         """Return the first of these variables or dotted keys that holds a positive number, or None."""
         for value in (self.variables.get(key) or self.value(key) for key in keys):
@@ -55,18 +60,22 @@ def read_choices(carried: Carried, folders: Folders, with_usage: bool = False) -
 
 
 def _picked(value: Any, keys: Sequence[Sequence[str]]) -> Any:
-    """Return only the parts of a value that these keys lead to, or None. A key never ends at a table."""
+    """Return only the parts of a value that these keys lead to, or None. Each key is a list of its steps.
+
+    A key takes a plain value or a list of those. It never takes a whole table, which could hold a secret.
+    """
+    ends_here = [key for key in keys if not key]
+
+    def keys_below(name: str) -> list[Sequence[str]]:
+        return [key[1:] for key in keys if key and key[0] in (name, "*")]
+
     if isinstance(value, list):
-        below = [key[1:] if key and key[0] == "*" else key for key in keys if not key or key[0] == "*"]
-        return [kept for item in value if (kept := _picked(item, below)) is not None] or None
+        items = [kept for item in value if (kept := _picked(item, ends_here + keys_below("*"))) is not None]
+        return items if items or ends_here else None  # an empty list can mean that nothing is allowed
     if isinstance(value, dict):
-        parts = {
-            name: _picked(part, [key[1:] for key in keys if key and key[0] in (name, "*")])
-            for name, part in value.items()
-            if any(key and key[0] in (name, "*") for key in keys)
-        }
+        parts = {name: _picked(part, below) for name, part in value.items() if (below := keys_below(name))}
         return {name: part for name, part in parts.items() if part is not None} or None
-    return value if isinstance(value, str | int | float) and not all(keys) else None
+    return value if ends_here and isinstance(value, str | int | float) else None
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

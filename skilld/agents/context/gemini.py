@@ -20,7 +20,9 @@ def start(setting: Setting) -> Start:
 
 
 RECIPE = Recipe(
-    carried=Carried({"settings.json": ("model.name", "skills.disabled")}, variables=("GEMINI_MODEL",)),
+    carried=Carried(
+        {"settings.json": ("model.name", "skills.enabled", "skills.disabled")}, ("GEMINI_MODEL",)
+    ),
     start=start,
     read=read_xml_list,
 )

@@ -46,10 +46,12 @@ class Budget(NamedTuple):
     """How long an agent lets its list grow. Lint predicts from it, with no agent."""
 
     characters: Callable[[Choices], int]
-    own: int  # how many of those its own skills and the text around the list take
+    own: Callable[[Choices], int]  # how many of those its own skills and the text around the list take
     entry: Callable[[str, str, str], str]  # writes a skill's name, description and path as the list has them
     past_it: str  # what the agent does then, for a message
     setting: str = ""  # how the user raises it, for a message
+    length: Callable[[str], int] = len  # how many characters the agent counts for a text
+    most_description: Callable[[Choices], int | None] = lambda _: None  # it always cuts a longer one
     sends_descriptions: Callable[[Choices], bool] = lambda _: True
     is_at_risk: Callable[[str], bool] = lambda _: True  # whether this description can lose something
     to_do: str = "Shorten the longest descriptions"  # what helps those that can, for a message
@@ -64,6 +66,7 @@ class Recipe(NamedTuple):
     leaves_out: tuple[Trait, ...] = ()  # a skill with one of these has asked not to be listed
     # Tells from a SKILL.md whether the agent lists that skill only if certain programs or keys are there.
     has_requirements: Callable[[str], bool] = lambda _: False
+    # Returns the setting that keeps the skill of this name out of the list, if `Agent.switches` lacks it.
+    withheld_by: Callable[[Choices, str], str | None] = lambda _choices, _name: None
     budget: Budget | None = None
-    most_description: int | None = None  # it cuts a longer one, whatever the budget
     names_only: str = ""  # what to say if its settings keep all descriptions out of the list

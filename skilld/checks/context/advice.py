@@ -1,37 +1,39 @@
 """Says why a model got less than the whole list, and what its user can do about that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from skilld.agents.context.choices import read_choices
-from skilld.agents.context.recipe import Recipe
-from skilld.agents.model import Agent
+from skilld.agents.context.choices import Choices
+from skilld.agents.context.recipe import Recipe, SkillList
 from skilld.catalog import Source
-from skilld.checks.context.results import Measurement, Shown
-from skilld.reconcile.survey import Survey
+from skilld.checks.context.results import Shown, SkillShown
 from skilld.text import join_words
 
 _LONGEST_SHOWN = 3
 
 
 def advice_for(
-    agent: Agent, recipe: Recipe, measurement: Measurement, sources: Sequence[Source], survey: Survey
+    agent: str,
+    recipe: Recipe,
+    choices: Choices,
+    listed: SkillList,
+    skills: Iterable[SkillShown],
+    sources: Sequence[Source],
 ) -> list[str]:
     """Return sentences about the skills that lost something, and have no reason of their own."""
-    losses = {skill.shown for skill in measurement.skills.values() if not skill.reason} - {Shown.FULL}
+    losses = {skill.shown for skill in skills if not skill.reason} - {Shown.FULL}
     budget, advice = recipe.budget, []
-    if budget is None:
-        return []
-    choices = read_choices(recipe.carried, survey.inputs.agents[agent.name])
-    sends_descriptions = budget.sends_descriptions(choices)
+    sends_descriptions = budget is None or budget.sends_descriptions(choices)
     if not sends_descriptions and Shown.NAME in losses:
         advice.append(recipe.names_only)
         losses.remove(Shown.NAME)
     if not losses:
         return advice
-    limit = budget.characters(choices)
-    advice.append(f"Its list may have about {limit:,} characters. Past that, {budget.past_it}.")
-    if recipe.most_description and Shown.CUT in losses:
-        advice.append(f"It also cuts each description at {recipe.most_description:,} characters.")
+    if budget is None or budget.length(listed.text) < budget.characters(choices) / 2:
+        command = f"skilld check discovery --agent {agent}"
+        return [*advice, f"Its list seems to have room. See whether it loads these skills:  {command}"]
+    advice.append(
+        f"Its list may have about {budget.characters(choices):,} characters. Past that, {budget.past_it}."
+    )
     if sends_descriptions:
         counted = [source for source in sources if budget.is_at_risk(source.description)]
         longest = sorted(counted, key=lambda source: -len(source.description))[:_LONGEST_SHOWN]

@@ -42,8 +42,8 @@ def capture(agent: Agent, recipe: Recipe, program: str, inputs: Inputs) -> Captu
         raise ProbeError(f"it could not be started: {reason(failure)}") from failure
     if not requests:
         raise ProbeError("it ended, and sent nothing to its model")
-    # An agent with no skill to offer sends no list at all.
-    return _first_list(requests, recipe) or Capture(SkillList((), ""), _model_of(requests[0]))
+    # An agent with no skill to offer sends no list at all. Gemini first asks a small model which one to use.
+    return _first_list(requests, recipe) or Capture(SkillList((), ""), _model_of(requests[-1]))
 
 
 def _requests_with_prompt(agent: Agent, recipe: Recipe, program: str, inputs: Inputs) -> list[ModelRequest]:

@@ -1,10 +1,12 @@
 """Finds each skill in the list that an agent sent, and tells how much of its description is there."""
 
 import html
-from collections.abc import Sequence
+import os
 
+from skilld.agents.context.choices import Choices
 from skilld.agents.context.recipe import Recipe, SkillList
 from skilld.agents.model import Agent
+from skilld.catalog import Found
 from skilld.checks.context.results import Shown, SkillShown
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, name_for
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, examine
@@ -15,23 +17,80 @@ _LONGEST_ESCAPE = len("&quot;")
 _SWITCHED_ON = ("allow", "ask")  # OpenCode's words; these do not change the list
 
 
-def compare(
-    agent: Agent, recipe: Recipe, listed: SkillList, wanted: Sequence[Expected], switches: AgentSwitches
-) -> dict[str, SkillShown]:
-    """Return what the list shows of each wanted skill, by the path of its source."""
-    descriptions: dict[str, list[str]] = {}
-    for entry in listed.entries:
-        descriptions.setdefault(_plain_name(entry.name), []).append(entry.description)
-    skills = {}
-    for expected in wanted:
-        source = expected.source
-        # Without its link, an entry of that name is another skill's.
-        sent = [] if expected.fault else descriptions.get(_plain_name(name_for(agent.name, expected)), [])
-        amounts = [_how_much(source.description, each) for each in sent]
-        shown = next((each for each in Shown if each in amounts), Shown.ABSENT)
-        cause = ("", False) if shown is Shown.FULL else _cause(agent, recipe, expected, switches, shown)
-        skills[source.path] = SkillShown(source.name, shown, *cause)
-    return skills
+class ListComparer:
+    """Holds the list that one agent sent, indexed by name, to look up the skills in it."""
+
+    def __init__(
+        self, agent: Agent, recipe: Recipe, listed: SkillList, choices: Choices, switches: AgentSwitches
+    ) -> None:
+        self._agent = agent
+        self._recipe = recipe
+        self._choices = choices
+        self._switches = switches
+        self._descriptions: dict[str, list[str]] = {}
+        for entry in listed.entries:
+            self._descriptions.setdefault(_plain_name(entry.name), []).append(entry.description)
+
+    def of_library_skill(self, expected: Expected) -> SkillShown:
+        """Return what the list shows of a skill of the library, and why that is not all of it."""
+        description = _description_in_place(expected)
+        if description is None:  # an entry of that name is another skill's
+            shown = Shown.ABSENT
+        else:
+            shown = self._shown(name_for(self._agent.name, expected), description)
+        cause = ("", False) if shown is Shown.FULL else self._cause(expected, shown)
+        return SkillShown(expected.source.name, shown, *cause)
+
+    def of_found_skill(self, found: Found) -> SkillShown:
+        """Return what the list shows of a skill that somebody else put in the agent's folders."""
+        name = os.path.basename(found.path) if self._agent.known_by_link else found.name
+        return SkillShown(found.name, self._shown(name, found.description))
+
+    def _shown(self, name: str, description: str) -> Shown:
+        """Return the most that any entry of this name has of the description."""
+        amounts = [_how_much(description, sent) for sent in self._descriptions.get(_plain_name(name), ())]
+        return next((shown for shown in Shown if shown in amounts), Shown.ABSENT)
+
+    def _cause(self, expected: Expected, shown: Shown) -> tuple[str, bool]:
+        """Return why this skill is not shown in full, and whether that is to be expected.
+
+        There is no reason if the cause lies with the whole list, as with a budget.
+        """
+        agent, recipe = self._agent, self._recipe
+        switch = self._switches.switch_for(expected)
+        if switch and switch.state not in _SWITCHED_ON:
+            return f"it is set to {switch.state} under {switch.key} in {tilde(switch.file)}", True
+        if shown is Shown.ABSENT and (
+            key := recipe.withheld_by(self._choices, name_for(agent.name, expected))
+        ):
+            return f"`{key}` in the agent's settings keeps it out of the list", True
+        if _description_in_place(expected) is None:
+            kind = "copy" if expected.is_copy else "link"
+            return f"its {kind} is not in place ({expected.fault})", False
+        traits = expected.traits()
+        for trait in traits:
+            if trait in (*agent.quirks.refuses, *agent.quirks.hides):
+                return CAUSE_AND_REMEDY[trait][0], False
+        if shown is Shown.ABSENT and not traits.keys().isdisjoint(recipe.leaves_out):
+            return "its frontmatter keeps it out of the list", True
+        if shown is Shown.ABSENT and recipe.has_requirements(examine(expected.source.path).text):
+            return "it asks for a program, a key or a setting that the scratch home may lack", True
+        most = recipe.budget.most_description(self._choices) if recipe.budget else None
+        if shown is Shown.CUT and most and len(expected.source.description) > most:
+            return f"its description has more than {most:,} characters", False
+        return "", False
+
+
+def _description_in_place(expected: Expected) -> str | None:
+    """Return the description that the agent can read, or None if the skill is not in its folder.
+
+    The agent loads a copy that was edited or is behind its source, so then that copy's description counts.
+    """
+    if not expected.fault:
+        return expected.source.description
+    if expected.is_edited_copy or (expected.is_copy and expected.fault == "pending"):
+        return examine(expected.path).front.text("description") or None
+    return None
 
 
 def _plain_name(name: str) -> str:
@@ -41,9 +100,9 @@ def _plain_name(name: str) -> str:
 
 def _how_much(description: str, sent: str) -> Shown:
     """Compare only letters and digits, as agents change the spaces, the quotes and the escapes."""
-    whole, sent = _letters(description), _letters(sent[: _LONGEST_ESCAPE * len(description) + 80])
     if not sent:
         return Shown.NAME
+    whole, sent = _letters(description), _letters(sent[: _LONGEST_ESCAPE * len(description) + 80])
     if sent.startswith(whole):
         return Shown.FULL
     return Shown.CUT if sent.startswith(whole[:_LEAST_CUT]) else Shown.NAME
@@ -51,26 +110,3 @@ def _how_much(description: str, sent: str) -> Shown:
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, html.unescape(text)))
-
-
-def _cause(
-    agent: Agent, recipe: Recipe, expected: Expected, switches: AgentSwitches, shown: Shown
-) -> tuple[str, bool]:
-    """Return why this skill is not shown in full, and whether that is to be expected.
-
-    There is no reason if the cause lies with the whole list, as with a budget.
-    """
-    switch = switches.switch_for(expected)
-    if switch and switch.state not in _SWITCHED_ON:
-        return f"it is set to {switch.state} under {switch.key} in {tilde(switch.file)}", True
-    if expected.fault:
-        return f"its link is not in place ({expected.fault})", False
-    traits = expected.traits()
-    for trait in traits:
-        if trait in (*agent.quirks.refuses, *agent.quirks.hides):
-            return CAUSE_AND_REMEDY[trait][0], False
-    if shown is Shown.ABSENT and not traits.keys().isdisjoint(recipe.leaves_out):
-        return "its frontmatter keeps it out of the list", True
-    if shown is Shown.ABSENT and recipe.has_requirements(examine(expected.source.path).text):
-        return "it asks for a program, a key or a setting that the scratch home may lack", True
-    return "", False

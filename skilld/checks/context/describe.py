@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from skilld.agents import title
 from skilld.checks.context.measuring import Outcome
-from skilld.checks.context.results import SHOWN_WORDS, Measurement, Shown, SkillShown
+from skilld.checks.context.results import SHOWN_WORDS, Measurement, Shown, SkillShown, counted
 from skilld.checks.model import Report
 from skilld.checks.results import CheckStatus, overall
 from skilld.clock import iso
@@ -74,11 +74,16 @@ def _agent_groups(outcome: Outcome, measurement: Measurement, verbose: bool) -> 
         yield single_line(name, ": ", (f"failed, as {measurement.failure}", Style.BAD))
         return
     yield single_line(name, f" with {measurement.model}" if measurement.model else "")
-    yield single_line("  ", *_bar(measurement), "  ", measurement.summary)
-    yield single_line(
-        f"  The list, with the agent's own skills, has {measurement.characters:,} characters: "
-        f"about {measurement.tokens:,} tokens in every conversation."
-    )
+    yield single_line("  ", *_bar(measurement), measurement.summary)
+    if outcome.found:
+        yield single_line(f"  Found skills, which are not in the library: {counted(outcome.found.values())}")
+    if measurement.characters:
+        yield single_line(
+            f"  The list, with the agent's own skills, has {measurement.characters:,} characters: "
+            f"about {measurement.tokens:,} tokens in every conversation."
+        )
+    else:
+        yield single_line("  It sends no list.")
     if measurement.out_of_date:
         yield single_line(("  Its skills or settings changed meanwhile, so measure it again.", Style.WARN))
     for shown in (Shown.ABSENT, Shown.NAME, Shown.CUT):
@@ -99,12 +104,13 @@ def _losses(skills: Sequence[SkillShown], shown: Shown, verbose: bool) -> Group:
 
 
 def _bar(measurement: Measurement) -> list[Piece]:
-    """Return a bar in which even one skill of a kind gets a sign."""
+    """Return a bar in which even one skill of a kind gets a sign. With no skills there is no bar."""
     counts = measurement.counts
+    if not counts:
+        return []
     widths = {shown: max(1, round(_BAR_WIDTH * count / counts.total())) for shown, count in counts.items()}
-    for most, _ in counts.most_common(1):
-        widths[most] += _BAR_WIDTH - sum(widths.values())
-    return ["[", *((sign * widths.get(shown, 0), style) for shown, (sign, style) in _SIGNS.items()), "]"]
+    widths[max(counts, key=counts.__getitem__)] += _BAR_WIDTH - sum(widths.values())
+    return ["[", *((sign * widths.get(shown, 0), style) for shown, (sign, style) in _SIGNS.items()), "]  "]
 
 
 def _agent_json(outcome: Outcome) -> dict[str, object]:
@@ -119,9 +125,14 @@ def _agent_json(outcome: Outcome) -> dict[str, object]:
         "out_of_date": measurement is not None and measurement.out_of_date,
         "characters": measurement.characters if measurement and has_list else None,
         "tokens": measurement.tokens if measurement and has_list else None,
-        "skills": [
-            {"name": skill.name, "shown": skill.shown, "reason": skill.reason or None, "path": path}
-            for path, skill in (measurement.skills.items() if measurement else ())
-        ],
+        "skills": _skills_json(measurement.skills if measurement else {}),
+        "found": _skills_json(outcome.found),
         "advice": list(outcome.advice),
     }
+
+
+def _skills_json(skills: Mapping[str, SkillShown]) -> list[dict[str, object]]:
+    return [
+        {"name": skill.name, "shown": skill.shown, "reason": skill.reason or None, "path": path}
+        for path, skill in skills.items()
+    ]

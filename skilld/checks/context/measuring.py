@@ -2,19 +2,20 @@
 
 import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from skilld.agents import registry
 from skilld.agents.context import recipe_for
+from skilld.agents.context.choices import read_choices
 from skilld.checks.context.advice import advice_for
 from skilld.checks.context.capturing import capture
-from skilld.checks.context.comparison import compare
-from skilld.checks.context.results import Measurement, as_of_now, measurements_file, premise
+from skilld.checks.context.comparison import ListComparer
+from skilld.checks.context.results import Measurement, SkillShown, as_of_now, measurements_file, premise
 from skilld.checks.discovery.premises import expected_skills, switches_of
 from skilld.checks.discovery.probe import NoPrivateNetworkError, ProbeError, find_program
-from skilld.checks.discovery.targets import ProbeTarget
+from skilld.checks.discovery.targets import ProbeTarget, found_for
 from skilld.checks.model import Request
 from skilld.checks.results import CheckResult, CheckStatus, overall
 from skilld.reconcile.survey import Survey
@@ -29,6 +30,7 @@ class Outcome(NamedTuple):
     measurement: Measurement | None = None
     skipped_as: str = ""  # why there is no measurement
     advice: Sequence[str] = ()
+    found: Mapping[str, SkillShown] = {}  # the skills that are not the library's, by their path
 
     @property
     def status(self) -> CheckStatus:
@@ -63,7 +65,9 @@ def _measure(name: str, survey: Survey) -> Outcome:
     except ProbeError as failure:
         return Outcome(name, measurement._replace(failure=str(failure)))
     wanted = expected_skills(survey, target)
-    skills = compare(agent, recipe, captured.skills, wanted, switches_of(survey, target))
+    choices = read_choices(recipe.carried, survey.inputs.agents[name])
+    comparer = ListComparer(agent, recipe, captured.skills, choices, switches_of(survey, target))
+    skills = {expected.source.path: comparer.of_library_skill(expected) for expected in wanted}
     if not captured.skills.text and not all(skill.reason for skill in skills.values()):
         return Outcome(
             name, measurement._replace(failure="its request has no list of skills that skilld can read")
@@ -75,7 +79,12 @@ def _measure(name: str, survey: Survey) -> Outcome:
         tokens=estimate_tokens(captured.skills.text),
     )
     sources = [expected.source for expected in wanted]
-    return Outcome(name, measurement, advice=advice_for(agent, recipe, measurement, sources, survey))
+    return Outcome(
+        name,
+        measurement,
+        advice=advice_for(name, recipe, choices, captured.skills, skills.values(), sources),
+        found={each.path: comparer.of_found_skill(each) for each in found_for(survey, target)},
+    )
 
 
 def _as_of_now(outcome: Outcome, survey: Survey) -> Outcome:

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -53,6 +53,12 @@ class SkillShown(NamedTuple):
     is_expected: bool = False  # the user or the author chose that, or a scratch home cannot show more
 
 
+def counted(skills: Iterable[SkillShown]) -> str:
+    """Say how many of these skills are shown in each way, as in `18 in full, 2 absent`."""
+    counts = Counter(skill.shown for skill in skills)
+    return ", ".join(f"{counts[shown]:,} {words}" for shown, words in SHOWN_WORDS.items() if counts[shown])
+
+
 class Measurement(NamedTuple):
     """What one agent sent to its model."""
 
@@ -79,9 +85,7 @@ class Measurement(NamedTuple):
 
     @property
     def summary(self) -> str:
-        counts = self.counts
-        parts = (f"{counts[shown]:,} {words}" for shown, words in SHOWN_WORDS.items() if counts[shown])
-        return self.failure or ", ".join(parts) or "no skills"
+        return self.failure or counted(self.skills.values()) or "no skills from the library"
 
     def describe(self) -> str:
         """Word it for a person, as in `18 in full, 5 min ago`."""

@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from skilld.agents import registry, title
 from skilld.agents.context import recipe_for
 from skilld.agents.context.choices import Choices, read_choices
-from skilld.agents.context.recipe import Budget
-from skilld.agents.quirks import Trait
+from skilld.agents.context.recipe import Budget, Recipe
 from skilld.checks.discovery.expectation import Expected, name_for
 from skilld.checks.discovery.premises import switches_of
 from skilld.checks.discovery.targets import ProbeTarget, found_for
@@ -46,7 +45,7 @@ def over_budget(
         return
     if list_length(survey, agent, budget, choices, skills) <= limit:  # so no file needs to be read
         return
-    skills = _listed(survey, agent, skills, recipe.leaves_out, examine)
+    skills = _listed(survey, agent, skills, recipe, choices, examine)
     length = list_length(survey, agent, budget, choices, skills)
     if length <= limit or not skills:
         return
@@ -73,27 +72,27 @@ def list_length(
     """Return how many characters the agent's list would have with no limit, its own and found skills too."""
     entries = [(name_for(agent, each), each.source.description, each.path) for each in skills]
     entries += ((each.name, each.description, each.path) for each in found_for(survey, ProbeTarget(agent)))
-    with_descriptions = budget.sends_descriptions(choices)
-    return budget.own + sum(
-        len(budget.entry(name, description if with_descriptions else "", path))
-        for name, description, path in entries
-    )
+    most = budget.most_description(choices) if budget.sends_descriptions(choices) else 0
+    texts = (budget.entry(name, description[:most], path) for name, description, path in entries)
+    return budget.own(choices) + sum(map(budget.length, texts))
 
 
 def _listed(
     survey: Survey,
     agent: str,
     skills: Sequence[Expected],
-    leaves_out: Sequence[Trait],
+    recipe: Recipe,
+    choices: Choices,
     examine: Callable[[str], Examined],
 ) -> list[Expected]:
     """Return the skills that the agent lists: those that it loads, and that are not kept from the model."""
     quirks, switches = registry()[agent].quirks, switches_of(survey, ProbeTarget(agent))
-    unlisted = {*leaves_out, *quirks.refuses, *quirks.hides}
+    unlisted = {*recipe.leaves_out, *quirks.refuses, *quirks.hides}
     return [
         each
         for each in skills
-        if not switches.off(each) and unlisted.isdisjoint(examine(each.source.path).traits)
+        if not (switches.off(each) or recipe.withheld_by(choices, name_for(agent, each)))
+        and unlisted.isdisjoint(examine(each.source.path).traits)
     ]
 
 
