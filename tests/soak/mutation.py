@@ -70,7 +70,9 @@ def _reshaped(dice, value):
     """One part of a JSON value is replaced or dropped."""
     if not (value and isinstance(value, dict | list)) or dice.random() < 0.1:
         return dice.choice(_VALUES)
-    key = dice.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    keys = list(value) if isinstance(value, dict) else range(len(value))
+    # Larger parts are chosen more often, or half of the inputs would only have another `version`.
+    [key] = dice.choices(keys, [len(repr(value[each])) ** 0.5 for each in keys])
     if dice.random() < 0.1:
         del value[key]
     else:
