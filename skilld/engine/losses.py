@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, takewhile
 
@@ -35,7 +35,7 @@ def find_losses(survey: Survey, store: Store, last: Readings, delay: float) -> t
     unheld = (_as_it_is_now(loss, survey) for loss in losses.values() if not _is_held(loss, survey))
     missing = [loss for loss in unheld if loss]
     if missing:
-        missing = _without_removals_by_commands(_without_moves(missing, survey, last), survey)
+        missing = _without_removals_by_commands(_without_moves(missing, survey, last, losses), survey)
         missing = [
             loss._replace(confirmed=loss.confirmed or abs(now - loss.noticed) >= delay) for loss in missing
         ]
@@ -79,8 +79,10 @@ def _as_it_is_now(loss: Loss, survey: Survey) -> Loss | None:
     return loss._replace(emptied=emptied, recorded=config.history.enabled and root.history)
 
 
-def _without_moves(losses: list[Loss], survey: Survey, last: Readings) -> list[Loss]:
-    """Drop the skills that have turned up in another place."""
+def _without_moves(
+    losses: list[Loss], survey: Survey, last: Readings, were_away: Collection[str]
+) -> list[Loss]:
+    """Drop the skills that have turned up in another place. A skill that was only away is not new."""
 
     def marks(reading: Reading) -> SkillMarks:
         return SkillMarks(reading.digest, reading.name, reading.description)
@@ -88,7 +90,11 @@ def _without_moves(losses: list[Loss], survey: Survey, last: Readings) -> list[L
     gone = {
         each.path: marks(last[each.path]) if each.path in last else SkillMarks(each.digest) for each in losses
     }
-    new = {path: marks(reading) for path, reading in survey.readings.items() if path not in last}
+    new = {
+        path: marks(reading)
+        for path, reading in survey.readings.items()
+        if path not in last and path not in were_away
+    }
     stayed = (reading.description for path, reading in last.items() if path in survey.readings)
     moved = match_moves(gone, new, stayed)
     return [

@@ -51,6 +51,16 @@ def test_a_loss_is_announced_once_and_a_slow_save_is_not(home, notes):
     ]
 
 
+def test_a_skill_that_comes_back_is_not_taken_for_a_lost_one_that_has_moved(home, notes):
+    saved = home.skill("host/saved")  # with the same description, which is a sign of a move
+    home.sync("--no-check")
+    (saved / "SKILL.md").unlink()
+    home.sync("--no-check")
+    empty_through(home.claude / "notes")
+    home.skill(saved)
+    assert [problem["code"] for problem in home.sync("--no-check")["problems"]] == ["skill-lost"]
+
+
 def test_a_link_stays_while_an_editor_may_be_saving_through_it(home, notes, monkeypatch):
     for name, value in home.env.items():
         monkeypatch.setenv(name, value)
