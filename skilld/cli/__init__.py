@@ -17,8 +17,10 @@ def main() -> int:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     output.prepare()
-    # SIGTERM raises SystemExit, so that scratch folders and child processes are cleared away.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    # These raise SystemExit, so that scratch folders and child processes are cleared away.
+    signal.signal(signal.SIGTERM, _exit_on)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # which it is under nohup
+        signal.signal(signal.SIGHUP, _exit_on)
     try:
         try:
             return _dispatch()
@@ -31,6 +33,10 @@ def main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         output.line(f"skilld: its output cannot be written: {reason(failure)}.", stream=sys.stderr)
         return 1
+
+
+def _exit_on(number: int, _: object) -> None:
+    sys.exit(128 + number)
 
 
 def _dispatch() -> int:

@@ -122,7 +122,7 @@ def test_agent_that_is_absent_or_has_no_probe_is_skipped(synced):
     assert "Did you mean claude?" in synced.run("check", "discovery", "--agent", "cluade", code=2).stderr
 
 
-@pytest.mark.parametrize("ending", ["timeout", signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("ending", ["timeout", signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_hung_agent_loses_its_whole_process_group(synced, ending):
     child = synced / "child"
     synced.program("claude", f"trap '' TERM; sleep 600 & echo $! > {child}; wait")
@@ -130,7 +130,8 @@ def test_hung_agent_loses_its_whole_process_group(synced, ending):
         synced.configure("host", more='[discovery]\ntimeout = "3s"')
         assert "no answer within 3 s" in discover(synced, code=1)["reason"]
     else:
-        process = synced.start("check", "discovery")
+        # The tests themselves may have been started with that signal ignored.
+        process = synced.start("check", "discovery", preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL))
         wait_for(lambda: child.exists() and child.read_text())
         process.send_signal(ending)
         assert process.wait(30) == 128 + ending
