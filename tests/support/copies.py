@@ -1,6 +1,7 @@
 """A home whose folder `box` gets copies, and ways to look at them."""
 
 import os
+from pathlib import Path
 
 from tests.support.home import snapshot
 
@@ -20,7 +21,16 @@ def files(folder):
 
 
 def is_copy_of(copy, source):
-    return not copy.is_symlink() and os.path.isfile(copy / MARKER) and files(copy) == files(source)
+    """A symlink to a file is copied as that file, and one that leads nowhere is made absolute."""
+
+    def as_copied(name, content):
+        if isinstance(content, bytes):
+            return content
+        path = Path(source, name)
+        return path.read_bytes() if path.is_file() else os.path.realpath(path)
+
+    wanted = {name: as_copied(name, content) for name, content in files(source).items()}
+    return not copy.is_symlink() and os.path.isfile(copy / MARKER) and files(copy) == wanted
 
 
 def causes(report):
