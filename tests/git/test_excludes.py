@@ -37,4 +37,5 @@ def test_links_in_a_dotfiles_checkout_are_hidden_from_git(library):
     library.git("dotfiles", "stash", "pop")
     library.run("eject", "--yes")
     said = library.git("dotfiles", "status", "--porcelain", "--untracked-files=all").stdout
-    assert said == "?? claude/skills/mine/SKILL.md\n?? notes.txt\n"
+    skills = [f"?? claude/skills/{path}" for path in ("deploy", "mine/SKILL.md", "review")]
+    assert said.splitlines() == [*skills, "?? notes.txt"]  # nothing is hidden any more
