@@ -11,7 +11,7 @@ from skilld.problems import Problem, warning
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.layout import filter_of
 from skilld.slim.shells import shell_description, shell_text
-from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, read_link, real_path, tilde, within
+from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, RealPathCache, read_link, real_path, tilde, within
 
 
 def skills_folders_in(project: str, agents: Iterable[str]) -> list[str]:
@@ -63,13 +63,14 @@ def contribute(
     files = {}
     problems = []
     missing_projects = set()
+    real_paths = RealPathCache()
     for source in sources:
         placement = policy.placements.get(source.name.casefold())
         if placement is None or placement.place is Place.GLOBAL or not source.linkable:
             continue
         replacements[source.path] = None
         if placement.place is Place.TRIGGER:
-            shell, text = _make_shell(source, placement, generated)
+            shell, text = _make_shell(source, placement, generated, real_paths)
             replacements[source.path] = shell
             files[f"{shell.path}/{SKILL_FILE}"] = text
         agent_filter = filter_of(source, filters)
@@ -98,11 +99,15 @@ def _shell_folder(source: Source, generated: str) -> str:
     return f"{generated}/shells/{source.link}"
 
 
-def _make_shell(source: Source, placement: Placement, generated: str) -> tuple[Source, str]:
+def _make_shell(
+    source: Source, placement: Placement, generated: str, real_paths: RealPathCache
+) -> tuple[Source, str]:
     """Return the trigger shell as a source to link, and the text of its SKILL.md."""
     folder = _shell_folder(source, generated)
     description = shell_description(source.description, placement.triggers, placement.lang)
-    shell = source._replace(path=folder, real=real_path(folder), parent_folders=(), description=description)
+    shell = source._replace(
+        path=folder, real=real_paths.real(folder), parent_folders=(), description=description
+    )
     return shell, shell_text(source.name, description, source.file, placement.since, placement.lang)
 
 

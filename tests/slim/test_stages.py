@@ -218,6 +218,32 @@ def test_batch_that_an_agent_refuses_is_rolled_back_with_its_adoption(slim):
     assert not (slim.claude / "handmade").exists()
 
 
+def test_found_skills_of_a_batch_are_adopted_and_rolled_back_together(slim):
+    for name in ("first", "second"):
+        slim.skill(f".claude/skills/{name}")
+    before = snapshot(slim.claude)
+    identifier = decide(slim, "--set", "first=trigger:one,two", "--set", "second=trigger:REFUSE,this")
+    receipt = slim.json("slim", "apply", identifier, "--yes", code=1)
+    assert ([row["name"] for row in receipt["rolledBack"]], receipt["done"]) == (["first", "second"], [])
+    assert (snapshot(slim.claude), roots_of(slim)) == (before, slim.first_roots)
+    slim.run("slim", "apply", decide(slim, "--set", "second=trigger:three,four"), "--yes")
+    assert slim.events("library.changed")[-1]["skills"] == ["first", "second"]
+    assert all("/shells/" in slim.links(slim.claude)[name] for name in ("first", "second"))
+
+
+def test_long_plan_has_ten_batches_and_one_refusal_holds_back_at_most_ten_skills(slim):
+    names = [f"many-{number:03}" for number in range(120)]
+    for name in names:
+        slim.skill(f"team/{name}")
+    slim.sync()
+    choices = [f"--set={name}=trigger:{'REFUSE' if name == names[13] else 'word'},other" for name in names]
+    receipt = slim.json("slim", "apply", decide(slim, *choices), "--yes", code=1)
+    assert [row["name"] for row in receipt["rolledBack"]] == names[12:22]
+    assert [row["name"] for row in receipt["done"]] == [*names[:12], *names[22:]]
+    links = slim.links(slim.claude)
+    assert [name for name in names if "/shells/" not in links[name]] == names[12:22]
+
+
 def test_without_an_agent_it_is_not_verified(slim):
     (slim.bin / "claude").unlink()
     receipt = slim.json("slim", "apply", decide(slim, *PLACES), "--yes")

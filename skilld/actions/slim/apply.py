@@ -1,13 +1,16 @@
 """`slim apply`: carries out a plan in small batches, and rolls back a batch that fails. It never deletes."""
 
+import math
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from skilld.actions.batches import propose_for_each
 from skilld.actions.discovery import ask_agents
 from skilld.actions.library import apply_proposal, open_library
 from skilld.actions.policy import change_policy
+from skilld.actions.selecting import Selected, Selection
 from skilld.actions.slim.shared.current_review import current_review
 from skilld.actions.slim.shared.placements import with_placements
 from skilld.actions.slim.shared.plugins import skill_settings, switch_plugin
@@ -42,6 +45,7 @@ from skilld.slim.planning import review_digest
 from skilld.system.paths import absolute, home
 
 BATCH_SIZE = 10
+_MOST_BATCHES = 10  # each reads the whole library and asks the agents, so a long plan gets larger ones
 
 Batch = list[SkillStep]
 TrackBatches = Callable[[Sequence[Batch]], Iterable[Batch]]  # yields the batches, and shows the progress
@@ -90,10 +94,10 @@ def apply_plan(store: Store, plan_id: str, track: TrackBatches) -> FinishedRecei
     writer = _ReceiptWriter(start, plan_id)
 
     earlier_faults = _run_discovery(store).faults if skill_steps else {}
-    batches = [skill_steps[first : first + BATCH_SIZE] for first in range(0, len(skill_steps), BATCH_SIZE)]
-    for batch in track(batches):
-        outcome, reason = _apply_batch(store, batch, plan["lang"], earlier_faults)
-        writer.add(outcome, [_skill_result(step, reason) for step in batch])
+    batch_size = max(BATCH_SIZE, math.ceil(len(skill_steps) / _MOST_BATCHES))
+    for batch in track(_split(skill_steps, batch_size)):
+        for outcome, results in _apply_or_split(store, batch, plan["lang"], earlier_faults):
+            writer.add(outcome, results)
     # This is compared before the plugins are switched, since that changes the settings on purpose.
     settings_changed = skill_settings(inputs) != writer.receipt["settingsBefore"]
     for step in plugin_steps:
@@ -130,27 +134,42 @@ def _dry_run(store: Store, start: Survey, policy: Policy) -> None:
             raise SkilldError(problem.code, problem.subject, message, problem.remedy)
 
 
+def _split(steps: Batch, size: int) -> list[Batch]:
+    return [steps[first : first + size] for first in range(0, len(steps), size)]
+
+
+def _apply_or_split(
+    store: Store, batch: Batch, lang: str, earlier_faults: Collection[tuple[str, str]]
+) -> Iterator[tuple[StepOutcome, list[SkillStepResult]]]:
+    """Apply a batch, and yield the results. If a large one is rolled back, try it again in small ones."""
+    outcome, reason = _apply_batch(store, batch, lang, earlier_faults)
+    if outcome == "rolledBack" and len(batch) > BATCH_SIZE:
+        for part in _split(batch, BATCH_SIZE):
+            yield from _apply_or_split(store, part, lang, earlier_faults)
+    else:
+        yield outcome, [_skill_result(step, reason) for step in batch]
+
+
 def _apply_batch(
     store: Store, batch: Batch, lang: str, earlier_faults: Collection[tuple[str, str]]
 ) -> tuple[StepOutcome, str | None]:
     """Place these skills and check them, or roll them all back. Return the outcome and its reason."""
     policy = load_inputs(store).policy
     old_placements = {step["name"]: policy.placements.get(step["name"].casefold()) for step in batch}
-    adoption_ids: list[str] = []
+    adoption_id = None
     try:
-        for step in batch:
-            if step["adopt"]:
-                adoption_ids.append(_adopt(store, step["name"]))
+        if names := [step["name"] for step in batch if step["adopt"]]:
+            adoption_id = _adopt(store, names)
         change = change_policy(store, lambda _, current: _policy_after(current, batch, lang))
         answers = _run_discovery(store, {step["name"] for step in batch if step["decision"] != "global"})
         failure = _blocked_link(change.outcome.survey, batch) or _new_fault(answers, earlier_faults, batch)
     except SkilldError as refusal:
         failure = refusal.problem.message
     except BaseException:  # such as Ctrl-C: a batch that has not been checked must not stay
-        _roll_back(store, old_placements, adoption_ids)
+        _roll_back(store, old_placements, adoption_id)
         raise
     if failure:
-        _roll_back(store, old_placements, adoption_ids)
+        _roll_back(store, old_placements, adoption_id)
         return "rolledBack", failure
     if not answers.any_answered:
         return "notVerified", "applied, but no agent could be asked"
@@ -187,6 +206,8 @@ def _new_fault(
 
 def _blocked_link(survey: Survey, batch: Batch) -> str | None:
     """Describe the first link of the batch's skills that the pass could not make."""
+    if not any(survey.plan.blocked.values()):
+        return None
     link_names = {
         source.link
         for source in survey.catalog.effective
@@ -199,21 +220,22 @@ def _blocked_link(survey: Survey, batch: Batch) -> str | None:
     return None
 
 
-def _adopt(store: Store, name: str) -> str:
-    """Adopt a skill, and return the id of that change in the journal."""
+def _adopt(store: Store, names: Sequence[str]) -> str | None:
+    """Adopt all of these skills or none, and return the id of that change in the journal."""
+    selection = Selection([Selected(name) for name in names], failures=[], is_one_name=len(names) == 1)
     with open_library(store) as context:
-        proposal = adoption.adopt(context, name)
+        proposal = propose_for_each("adopt", selection, lambda skill: adoption.adopt(context, skill.name))
         if proposal.skipped:
-            _, reason = proposal.skipped[0]
+            name, reason = proposal.skipped[0]
             raise SkilldError("not-done", name, f"{name} cannot be adopted. {reason}", "")
         entry = apply_proposal(store, proposal).entry
-        return entry.id if entry else ""
+        return entry.id if entry else None
 
 
-def _roll_back(store: Store, placements: Mapping[str, Placement | None], adoption_ids: list[str]) -> None:
-    """Put these placements back, and undo these adoptions."""
+def _roll_back(store: Store, placements: Mapping[str, Placement | None], adoption_id: str | None) -> None:
+    """Put these placements back, and undo this adoption."""
     change_policy(store, lambda _, current: with_placements(current, placements))
-    for adoption_id in reversed(adoption_ids):
+    if adoption_id:
         with open_library(store) as context:
             proposal = undoing.undo(context)
             if proposal.undoes == adoption_id:  # otherwise it would undo a later command of the user's
