@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from skilld.catalog.lockformat import LockEntry
 from skilld.config import Root
-from skilld.engine.gain_warnings import GAINS
+from skilld.engine.history_health import GAINS
 from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import (
     Outcome,

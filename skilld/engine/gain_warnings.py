@@ -1,18 +1,14 @@
 """Makes the warning `capability-gained` from the gains that the history keeps with each skill."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from skilld.capabilities.wording import GRAVE_FACTS
 from skilld.catalog import SKILL_FILE
 from skilld.catalog.dismissals import CAPABILITY_GAINED
 from skilld.history import SkillVersion, UnagreedGain
 from skilld.problems import Problem, warning
-from skilld.reconcile.survey import Survey
-from skilld.system.paths import within_any
 from skilld.text import command_line, join_words, some_of
-
-GAINS = "gains"  # the owner of these warnings
 
 
 def gain_warnings(skills: Sequence[Sequence[SkillVersion]]) -> Iterator[Problem]:
@@ -58,13 +54,3 @@ def _remedy(name: str, versions: Sequence[SkillVersion], gain: UnagreedGain) -> 
         return f"See:  {look}    Take it back:  {restore}    Accept it:  {dismiss}"
     disable = command_line("disable", versions[-1].name)
     return f"See:  {look}    Switch it off if you like:  {disable}    Then close this warning:  {dismiss}"
-
-
-def still_recorded(survey: Survey, warnings: Iterable[Problem]) -> list[Problem]:
-    """Return the warnings whose skills are recorded, or cannot be read just now. No other could close."""
-    files = {source.file for source in survey.recorded_sources}
-    return [
-        each
-        for each in warnings
-        if each.subject.rpartition("#")[0] in files or within_any(each.subject, survey.holds.paths)
-    ]

@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from skilld.problems import Problem, warning
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import tilde
+from skilld.system.paths import tilde, within_any
 from skilld.text import quote
 
 HISTORY = "history"  # the owner of the problems that a recording finds
+GAINS = "gains"  # the owner of the warnings that a skill has gained a capability
 _CODES_READ_FROM_DISK = ("history-damaged", "history-too-large")
 _LEAST_FREE_BYTES = 256 << 10
 
@@ -21,6 +22,16 @@ def history_problems(survey: Survey, last_recording: Iterable[Problem]) -> tuple
         return ()
     failures = [problem for problem in last_recording if problem.code not in _CODES_READ_FROM_DISK]
     return (*(failures or _full_disk(path)), *_too_large(path, settings.max_size), *_set_aside(path))
+
+
+def still_recorded(survey: Survey, warnings: Iterable[Problem]) -> list[Problem]:
+    """Return the warnings whose skills are recorded, or cannot be read just now. No other could close."""
+    files = {source.file for source in survey.recorded_sources}
+    return [
+        each
+        for each in warnings
+        if each.subject.rpartition("#")[0] in files or within_any(each.subject, survey.holds.paths)
+    ]
 
 
 def damaged_files(path: str) -> list[str]:

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from skilld.engine.gain_warnings import GAINS, gain_warnings, still_recorded
-from skilld.engine.history_health import HISTORY, history_problems
+from skilld.engine.gain_warnings import gain_warnings
+from skilld.engine.history_health import GAINS, HISTORY, history_problems, still_recorded
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey

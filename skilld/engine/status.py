@@ -10,8 +10,7 @@ from skilld.checks.registry import all_checks
 from skilld.checks.results import CheckResult
 from skilld.config import Root
 from skilld.engine.checking import LastResults, last_results
-from skilld.engine.gain_warnings import GAINS, still_recorded
-from skilld.engine.history_health import HISTORY, history_problems
+from skilld.engine.history_health import GAINS, HISTORY, history_problems, still_recorded
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.liveness import Liveness, liveness
 from skilld.engine.passes import PASS

@@ -1,0 +1,31 @@
+"""A quick command does not load the features that are not in use."""
+
+import subprocess
+import sys
+
+import pytest
+
+LIST_MODULES = "import sys; from skilld.cli import main; main(); print(*sys.modules, file=sys.stderr)"
+NOT_NEEDED = {
+    "rich",
+    "sqlite3",
+    "subprocess",
+    "skilld.capabilities",
+    "skilld.history",
+    "skilld.library",
+    "skilld.reconcile.copy_survey",
+    "skilld.slim",
+    "skilld.workspace",
+}
+
+
+@pytest.mark.parametrize("command", ["status", "sync --no-check"])
+def test_quick_command_loads_no_feature_that_is_not_in_use(home, command):
+    home.configure("lib")
+    home.skill("lib/review")
+    home.sync()
+    argv = [sys.executable, "-c", LIST_MODULES, *command.split()]
+    result = subprocess.run(argv, env=home.env, cwd=home.top, capture_output=True, text=True, check=True)
+    loaded = set(result.stderr.split())
+    assert "skilld.engine.survey" in loaded
+    assert not loaded & NOT_NEEDED
