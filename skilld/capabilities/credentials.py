@@ -77,7 +77,7 @@ def _first_read(passage: str, start: int, is_program: bool) -> tuple[SecretStore
     """Return the first store that the passage reads, with its name from `start` on."""
     lowered = passage.lower()
     for store in (store for store in STORES if any(word in lowered for word in store.words)):
-        for match in store.pattern.finditer(passage, start):
+        for match in re.compile(store.pattern).finditer(passage, start):
             before = passage[max(0, match.start() - _NEARBY) : match.start()]
             after = _SENTENCE_END.split(passage[match.end() : match.end() + _NEARBY])[0]
             reads = is_program or store.is_command or _READING.search(f"{before} {after}")

@@ -1,13 +1,12 @@
 """The places in which people keep keys, tokens and logins, and the commands that print them."""
 
-import re
 from typing import NamedTuple
 
 
 class SecretStore(NamedTuple):
     what: str
     words: list[str]  # in lower case; every match has one of them, and few other lines do
-    pattern: re.Pattern[str]
+    pattern: str  # compiled only for a line with one of the words, as compiling them all slows each start
     is_command: bool  # it reads the secret by itself, and is not only its path
 
 
@@ -18,11 +17,11 @@ _HOME = rf"""(?:~|HOME\}}?"?|home(?:_?dir)?(?:\(\))?|USERPROFILE%?|/root)(?:{_SL
 def _path(what: str, words: str, pattern: str) -> SecretStore:
     """`|` parts the words. In the pattern, `~/` is any spelling of the home, and `/` of a separator."""
     spelled = _HOME.join(part.replace("/", _SLASH) for part in pattern.split("~/"))
-    return SecretStore(what, words.split("|"), re.compile(spelled), is_command=False)
+    return SecretStore(what, words.split("|"), spelled, is_command=False)
 
 
 def _command(what: str, word: str, pattern: str) -> SecretStore:
-    return SecretStore(what, [word], re.compile(pattern), is_command=True)
+    return SecretStore(what, [word], pattern, is_command=True)
 
 
 _SSH = "SSH keys"

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import random
+import re
 import ssl
 
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from skilld.capabilities import MOST_BYTES
 from skilld.capabilities.reading import capabilities_of, gains
+from skilld.capabilities.secret_stores import STORES
 from tests.support.capabilities import (
     CREDENTIALS,
     DOWNLOAD_RUN,
@@ -428,3 +430,7 @@ def test_any_text_gives_lines_that_exist_and_gains_nothing_over_itself(text):
     most = 2 * (text.count("\n") + text.count("\r")) + 4
     assert all(1 <= each.line <= most for each in capabilities_of(skill))
     assert gains(skill, {name: file._replace(digest=str) for name, file in skill.items()}) == []
+
+
+def test_pattern_of_every_secret_store_compiles():
+    assert not any(re.compile(store.pattern).search("") for store in STORES)
