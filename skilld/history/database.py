@@ -17,6 +17,7 @@ from skilld.system.paths import home, tilde
 from skilld.system.statefile import too_new
 
 VERSION = 1
+_COMPRESSION = 1  # zlib's quickest level. Its default takes twice the time, to save a tenth of the space.
 # Names and paths are BLOBs, because they can hold bytes that are not UTF-8. A base has a negative id, so
 # that its entries can share their table with those of the versions.
 _SCHEMA = f"""
@@ -132,7 +133,8 @@ class History:
         """Store the bytes of a file unless they are stored already, and return their hash."""
         digest = hashlib.sha256(data).hexdigest()
         if not self._connection.execute("SELECT 1 FROM files WHERE hash = ?", (_bytes(digest),)).fetchone():
-            self._connection.execute("INSERT INTO files VALUES (?, ?)", (_bytes(digest), zlib.compress(data)))
+            row = _bytes(digest), zlib.compress(data, _COMPRESSION)
+            self._connection.execute("INSERT INTO files VALUES (?, ?)", row)
         return digest
 
     def next_id(self) -> int:
