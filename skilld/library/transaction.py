@@ -119,11 +119,13 @@ def _prepare(entry: JournalEntry, steps: Sequence[Step]) -> JournalEntry:
 
     Raise if a place no longer holds what its step expects.
     """
-    removed_by_steps = [step.place for step in steps if step.new is None]
+    removed_by_steps = {step.place for step in steps if step.new is None}
     for number, step in enumerate(steps):
         os.makedirs(os.path.dirname(_slot(entry, number)), exist_ok=True)
         if step.new is not None:
-            removed = None if step.relink is None else {*removed_by_steps, *step.relink}
+            removed = None if step.relink is None else removed_by_steps
+            if step.relink:  # the other steps share one set, as a set for each would grow with their square
+                removed = removed_by_steps.union(step.relink)
             trees.copy(step.new, _slot(entry, number), removed, step.without)
     moves = []
     for number, step in enumerate(steps):  # after the copying, which can take a while
