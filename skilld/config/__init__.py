@@ -36,6 +36,10 @@ class ExtraTarget(NamedTuple):
     exclude: tuple[str, ...] = ()
     mode: Mode | None = None  # None: copies if its agent ignores links, and otherwise links
 
+    @property
+    def has_patterns(self) -> bool:
+        return self.include is not None or bool(self.exclude)
+
     def admits(self, name: str) -> bool:
         """Tell whether `include` and `exclude` let the skill with this name in."""
 

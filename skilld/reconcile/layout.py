@@ -82,7 +82,7 @@ class _LayoutBuilder:
 
     def link_in_every_target(self, sources: dict[str, Source]) -> None:
         for folder in self._targets:
-            if folder.extra_targets:
+            if any(target.has_patterns for target in folder.extra_targets):
                 self.links[folder.real] = {
                     name: each for name, each in sources.items() if folder.admits(name)
                 }

@@ -269,7 +269,6 @@ class _FolderPlanner:
     def _plan_copy_with_wanted_name(self, name: str, source: Source, marker: Marker) -> None:
         """Plan for a copy that has a wanted name, whether the folder gets copies or links."""
         is_ours = self._ownership.owns_copy(self.folder, name, marker)
-        others_copy = f"a copy of {tilde(marker.source)}, which is in no root of this home"
         if self._is_edited(name):
             self._add_edited(name, marker)
             self.blocked[name] = "copy-edited"
@@ -279,6 +278,7 @@ class _FolderPlanner:
         elif not is_ours and self._options.force:
             self._add_change(Action.UPDATED, name, source, Cause.FORCED)
         elif not is_ours:
+            others_copy = f"a copy of {tilde(marker.source)}, which is in no root of this home"
             self._add_conflict(name, source, others_copy, remedy=_REPLACE_BY_FORCE)
         elif not self.folder.copies:
             self._add_change(Action.UPDATED, name, source, Cause.NEW_MODE)

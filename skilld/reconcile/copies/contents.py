@@ -59,9 +59,10 @@ class _Collector:
         self._top = top
         self._library = {*reader.roots, top}  # the folders into which a symlink is followed
         # Stow, and others like it, can link a skill file by file.
-        real_folder, name = os.path.split(reader.mounts.real(f"{top}/{SKILL_FILE}"))
-        if name == SKILL_FILE:
-            self._library.add(real_folder)
+        if os.path.islink(file := f"{top}/{SKILL_FILE}"):
+            real_folder, name = os.path.split(reader.mounts.real(file))
+            if name == SKILL_FILE:
+                self._library.add(real_folder)
         self._statuses: dict[str, os.stat_result] = {}
         self._paths: dict[str, str] = {}
         self._links: dict[str, str] = {}
