@@ -38,7 +38,6 @@ class Contenders:
         folders = [f"{install}/bin", f"{install}/unpacked/usr/bin", os.environ["SKILLD_TOOLS_PATH"]]
         self.path = os.pathsep.join([*folders, os.environ["PATH"]])
         self.names = ["skilld", *FLOORS, "stow", "skills", "rulesync"]
-        self.names += ["skillshare"] if shutil.which("skillshare", path=self.path) else []
 
     def program(self, name: str) -> str:
         if found := shutil.which(name, path=self.path):
@@ -69,16 +68,11 @@ class Contenders:
         program = self.program("python" if name in FLOORS else name)
         setup = Setup(home, library, targets, self._environment(name, home), [])
         if name == "skilld":
-            config = f'agents = ["claude", "codex", "cline"]\n[[roots]]\npath = {json.dumps(str(library))}\n'
+            config = f'agents = ["claude", "codex"]\n[[targets]]\npath = "~/{third}/skills"\n'
+            config += f"[[roots]]\npath = {json.dumps(str(library))}\n"  # last, so that keys can be added
             _write(home / ".config/skilld/config.toml", config)
             sync = [program, "sync", "--no-check"]
             return setup._replace(sync=[sync], status=[program, "status"], watch=[program, "run"])
-        if name == "skillshare":
-            folders = {f"target{number}": {"path": str(path)} for number, path in enumerate(targets)}
-            settings = {"source": str(library), "mode": "merge", "targets": folders}
-            _write(home / ".config/skillshare/config.yaml", json.dumps(settings))
-            # With --json it skips its backup, which is its quickest way.
-            return setup._replace(sync=[[program, "sync", "--json"]], status=[program, "status"])
         if name == "rulesync":
             sync = [program, "generate", "--global", "--features", "skills", "--delete"]
             sync += ["--targets", "claudecode,codexcli,cline"]
@@ -96,6 +90,16 @@ class Contenders:
             )
         floor = str(Path(__file__).with_name("floor.py"))
         return setup._replace(sync=[[program, floor, name, str(library), *map(str, targets)]])
+
+    def set_up_with_git(self, home: Path) -> Setup:
+        """A home for skilld's library commands. The library is its managed root, and git is on its PATH."""
+        setup = self.set_up("skilld", home)
+        setup.library.mkdir()
+        with (home / ".config/skilld/config.toml").open("a") as config:
+            config.write("managed = true\n")
+        (home / "bin").mkdir()
+        (home / "bin/git").symlink_to(self.program("git"))
+        return setup
 
 
 def _write(path: Path, text: str) -> None:

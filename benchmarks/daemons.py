@@ -20,6 +20,7 @@ RESCAN = 60
 # After many changes in a row, the daemon puts off its next leak scan for up to 150 s. That is not idle cost.
 _SETTLE_SECONDS = 160
 _RULESYNC_RUNS = 3
+_COPIES = "copies"
 
 
 def _until(condition: Callable[[], object], patience: float = 300) -> float:
@@ -80,9 +81,12 @@ def _react(results: Results, tool: str, size: int, setup: Setup, pid: int, runs:
 
 
 def _use_everything(setup: Setup) -> None:
-    """The root is shared, a skill is behind a trigger shell, and a checkout is wired to two agents."""
+    """The root is shared, a skill is behind a trigger shell, and a checkout is wired to two agents.
+
+    One of two sets is in use, and a fourth target gets copies. The history is on in every case.
+    """
     with (setup.home / ".config/skilld/config.toml").open("a") as config:
-        config.write("shared = true\n")
+        config.write(f'shared = true\n[[targets]]\npath = "~/{_COPIES}"\nmode = "copy"\n')
     placement = {"place": "trigger", "triggers": ["word"], "since": "2026-01-01T00:00:00Z"}
     policy = {"version": 1, "placements": {names(100)[-1]: placement}}
     (setup.home / ".config/skilld/policy.json").write_text(json.dumps(policy))
@@ -95,8 +99,13 @@ def _use_everything(setup: Setup) -> None:
     ]
     (team / "skills.json").write_text(json.dumps({"skills": records}))
     (team / "AGENTS.md").write_text("Be brief.\n")
+    skilld = setup.sync[0][0]
+    run([[skilld, "set", "add", "used", "skill-00[0-4]*"]], setup)
+    run([[skilld, "set", "add", "unused", "skill-009*"], [skilld, "set", "use", "used"]], setup)
+    if len(list(setup.home.glob(f"{_COPIES}/*/.skilld-copy.json"))) != 900:
+        raise SystemExit(f"The sets and the copies are not in use in {setup.home}.")
     run([["git", "init", str(team)]], setup)
-    run([[setup.sync[0][0], "connect", agent, "-C", str(team)] for agent in ("claude", "codex")], setup)
+    run([[skilld, "connect", agent, "-C", str(team)] for agent in ("claude", "codex")], setup)
 
 
 def measure(

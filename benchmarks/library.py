@@ -11,21 +11,21 @@ def names(size: int) -> list[str]:
     return [f"skill-{number:05}" for number in range(size)]
 
 
+def words(dice: random.Random, count: int) -> str:
+    return " ".join(dice.choices(_WORDS.split(), k=count))
+
+
 def write_skill(folder: Path) -> None:
     """Some 4 kB. A third have further keys, and a third have files beside the SKILL.md."""
     dice = random.Random(folder.name)
-
-    def words(count: int) -> str:
-        return " ".join(dice.choices(_WORDS.split(), k=count))
-
-    keys = [f"name: {folder.name}", f"description: {words(dice.randint(15, 60)).capitalize()}."]
+    keys = [f"name: {folder.name}", f"description: {words(dice, dice.randint(15, 60)).capitalize()}."]
     if dice.random() < 1 / 3:
         keys += ["license: MIT", "allowed-tools: [Read, Grep]", "metadata:", '  version: "1.0"']
-    body = "\n\n".join(words(50) for _ in range(dice.randint(4, 24)))
+    body = "\n\n".join(words(dice, 50) for _ in range(dice.randint(4, 24)))
     folder.mkdir(parents=True)
     if dice.random() < 1 / 3:
         (folder / "references").mkdir()
-        (folder / "references/notes.md").write_text(words(200))
+        (folder / "references/notes.md").write_text(words(dice, 200))
     (folder / "SKILL.md").write_text("\n".join(["---", *keys, "---", "", body, ""]))
 
 

@@ -7,13 +7,16 @@ from typing import NamedTuple
 FIRST, AGAIN, STATUS = "first sync", "sync, nothing to do", "status"
 NEW, REPAIR = "new skill linked", "deleted link back"
 RESIDENT, IDLE, WRITTEN = "memory (MiB)", "idle CPU (%)", "idle writes (bytes)"
+ONE_SKILL, ALL_SKILLS = "install one skill", "install all skills"
+OUTDATED, STATUS_AFTER_INSTALL = "outdated, nothing new", "status, with those skills"
+CLONE, PROCESSOR = "git clone", "skilld, processor time"
 EVERYTHING, HEAVY = "skilld, every feature", "skilld, node_modules"
 
 
 class Key(NamedTuple):
     measure: str
     tool: str
-    size: int
+    size: int = 0  # of the generated library, for a measure that uses it
 
 
 class Results:
@@ -21,6 +24,7 @@ class Results:
         self.samples: defaultdict[Key, list[float]] = defaultdict(list)  # times are in milliseconds
         self.peaks: dict[Key, float] = {}  # MiB
         self.versions: dict[str, str] = {}
+        self.offered: dict[str, int] = {}  # by measure: how many skills its repositories have
 
     def median(self, measure: str, tool: str, size: int) -> float | None:
         samples = self.samples.get(Key(measure, tool, size))
