@@ -29,7 +29,6 @@ def test_cells_are_proven_by_the_agents_themselves(open_page, home):  # noqa: F8
     page.keyboard.press("Escape")
     expect(plain).to_have_text(["proven", "proven"])
     expect(bare).to_contain_text(["proven", "refusedAt the last probe"])
-    expect(page.locator("#toast")).to_contain_text("The discovery check failed")
 
     press(page, "Measure what the models get")
     expect(page.get_by_role("dialog")).to_contain_text("The context check", timeout=PATIENCE)

@@ -2,8 +2,10 @@
 
 import os
 
-from skilld.agents import title
+from skilld.agents import registry, title
+from skilld.agents.context import recipe_for
 from skilld.catalog import Found, Source
+from skilld.checks.context.advice import advice_for
 from skilld.checks.context.results import Measurement, last_measurements
 from skilld.checks.discovery.matrix import Cell, matrix
 from skilld.engine.store import Store
@@ -44,8 +46,23 @@ def cells_of_skill(survey: Survey, store: Store, skill: Source | Found) -> list[
     """Return a cell for each agent, or none for a source that is shadowed or disabled."""
     if isinstance(skill, Found):
         return _found_cells(survey, skill)
-    is_effective = effective_source(survey, skill.name) == skill
-    return _source_cells(survey, store, [skill])[skill.path] if is_effective else []
+    if effective_source(survey, skill.name) != skill:
+        return []
+    cells, measurements = _source_cells(survey, store, [skill])[skill.path], last_measurements(survey, store)
+    return [
+        {**cell, "advice": _advice(survey, agent, measurements.get(agent), skill.path)}
+        for agent, cell in zip(survey.inputs.agents, cells, strict=True)
+    ]
+
+
+def _advice(survey: Survey, agent: str, measurement: Measurement | None, path: str) -> list[str]:
+    """Say why the model got less of this skill, where the cause lies with the agent or its whole list."""
+    recipe = recipe_for(agent)
+    if recipe is None or measurement is None or path not in measurement.skills:
+        return []
+    listed = [source for source in survey.catalog.effective if source.path in measurement.skills]
+    of_this_skill = measurement._replace(skills={path: measurement.skills[path]})
+    return advice_for(registry()[agent], recipe, of_this_skill, listed, survey)
 
 
 def _source_cells(survey: Survey, store: Store, sources: list[Source]) -> dict[str, list[CellJson]]:

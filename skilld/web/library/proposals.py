@@ -76,6 +76,7 @@ def _as_json(proposal: Proposal) -> dict[str, object]:
     plan = list(map(printable, proposal.lines))
     grave = [(name, gain) for name, gain in proposal.gains if gain.grave]
     return {
+        "names": proposal.names,
         "plan": plan,
         "skipped": [{"name": name, "steps": remedy_steps(printable(why))} for name, why in proposal.skipped],
         "lines": [*plan, *(printable(f"Skipped {name}: {why}") for name, why in proposal.skipped)],

@@ -120,6 +120,7 @@ def test_a_catalog_is_searched_and_installed_from(visit, synced, market):
     expect(card_names(page)).to_have_text(["forms", "a-reader"])
     expect(card(page, "forms")).to_contain_text(MARKUP)
     press(page, "Install: forms")
+    page.get_by_text("1 file, 0 scripts").click()
     agree(page, "SKILL.md", "Install", "Installed forms.")
     expect(toast(page).locator(".good")).to_be_visible()
     assert "forms" in installed(synced)

@@ -4,6 +4,7 @@
 // storage does, so that not even a reload right after a key loses anything.
 
 import { get, post } from "../shared/api.js";
+import { confirm } from "../shared/dialog.js";
 import { useEffect, useState } from "../shared/preact.js";
 
 const PAUSE_MILLISECONDS = 300;
@@ -45,15 +46,24 @@ function send(key) {
 
 addEventListener("beforeunload", (event) => unsent.size && event.preventDefault());
 
+export const confirmDiscarding = () =>
+  confirm({ title: "Throw away your draft?", body: "This cannot be undone.", yes: "Throw it away", danger: true });
+
+// Resolves once the server knows.
+export function discardDraft(key) {
+  rememberUnsent(key, "null");
+  return send(key);
+}
+
 // Returns [draft, setDraft]. A draft is an object of texts, null if there is none, and undefined until that is known.
-// `setDraft(null)` throws it away, and resolves once the server knows.
+// `setDraft(null)` discards it.
 export function useDraft(key) {
   const [draft, setState] = useState();
 
   function setDraft(value) {
     setState(value);
+    if (value === null) return discardDraft(key);
     rememberUnsent(key, JSON.stringify(value));
-    if (value === null) return send(key);
     clearTimeout(timers.get(key));
     timers.set(key, setTimeout(send, PAUSE_MILLISECONDS, key));
   }

@@ -2,12 +2,12 @@
 
 import { useConnection } from "../shared/api.js";
 import { Badge, ConnectionNotice, Notice } from "../shared/controls.js";
-import { html, render, useEffect, useRef } from "../shared/preact.js";
+import { html, render, useEffect, useLayoutEffect, useRef } from "../shared/preact.js";
 import { Toast } from "../shared/toast.js";
 import { Library, useLibraryFeed } from "./library.js";
 import { Loading } from "./parts/layout.js";
 import { UndoButton } from "./parts/undo.js";
-import { clearStaleError, focusTitle } from "./perform.js";
+import { clearStaleComplaint, focusTitle } from "./perform.js";
 import { useRoute } from "./router.js";
 import { Activity } from "./views/activity.js";
 import { Agents } from "./views/agents.js";
@@ -69,7 +69,7 @@ function Page() {
     if (lastPlace.current !== place) focusTitle();
     lastPlace.current = place;
   }, [place]);
-  useEffect(() => clearStaleError(library), [library]);
+  useLayoutEffect(() => clearStaleComplaint(library), [library]);
 
   return html`<${Library.Provider} value=${library}>
     <${ConnectionNotice} />

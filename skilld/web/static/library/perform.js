@@ -3,6 +3,7 @@
 // A request is an object whose `action` says what to do. The server proposes most of them first, and the user agrees.
 
 import { post } from "../shared/api.js";
+import { Notice } from "../shared/controls.js";
 import { ask, Dialog } from "../shared/dialog.js";
 import { html } from "../shared/preact.js";
 import { clearToast, toast } from "../shared/toast.js";
@@ -14,14 +15,19 @@ const AT_ONCE = ["switch", "dismiss", "set-add", "set-remove", "set-use"];
 const SLOW_MILLISECONDS = 400;
 
 let isBusy = false;
-let problemsAtError = null; // what was wrong when the error in the toast came
+let problemsAtComplaint = null; // what was wrong when the error or the warning in the toast came
 
 const problemKeys = (library) => JSON.stringify(library?.problems.map(({ code, subject }) => [code, subject]));
 
-// Clears the error in the toast once the problems have changed, as its cause may be gone.
-export function clearStaleError(library) {
-  if (problemsAtError === null || problemsAtError === problemKeys(library)) return;
-  problemsAtError = null;
+function say(text, tone, library) {
+  problemsAtComplaint = tone === "good" ? null : problemKeys(library);
+  toast(text, { tone });
+}
+
+// Clears an error or a warning once the problems have changed, as its cause may be gone.
+export function clearStaleComplaint(library) {
+  if (problemsAtComplaint === null || problemsAtComplaint === problemKeys(library)) return;
+  problemsAtComplaint = null;
   clearToast();
 }
 
@@ -51,15 +57,16 @@ async function proposeAndConfirm(request, preferredCopy) {
   return { ...(await send("confirm", { id: proposal.id })), skipped: proposal.skipped.map(({ name }) => name) };
 }
 
+// A report goes in a dialog. Only a check that has none leaves a result for the toast.
 async function runCheck({ name }) {
   const result = await send("check", { name }, `Running the ${name} check…`);
-  if (result.report.length) {
-    refresh();
-    await ask((close) => html`<${Dialog} wide title=${result.summary} cancel="Close" onClose=${close}>
-      <pre class="block">${result.report.join("\n")}</pre>
-    <//>`);
-  }
-  return { ...result, tone: { ok: "good", failed: "bad" }[result.status] ?? "warn" };
+  if (!result.report.length) return { ...result, tone: { ok: "good", failed: "bad" }[result.status] ?? "warn" };
+  await refresh();
+  await ask((close) => html`<${Dialog} wide title=${result.summary} cancel="Close" onClose=${close}>
+    ${result.warnings.map((warning) => html`<${Notice} tone="warn">${warning}<//>`)}
+    <pre class="block">${result.report.join("\n")}</pre>
+  <//>`);
+  return null;
 }
 
 function carryOut(request, preferredCopy) {
@@ -70,24 +77,24 @@ function carryOut(request, preferredCopy) {
 // Resolves to the server's result, or to null if nothing was done. `onError` shows a failure in the toast's place.
 // `preferredCopy` is the path that is chosen at first, if the copies of a skill differ.
 export async function perform(request, { onError, preferredCopy } = {}) {
-  if (isBusy) return null;
+  if (isBusy) {
+    toast("One thing at a time: the last one is still under way.", { tone: "info" });
+    return null;
+  }
   isBusy = true;
-  problemsAtError = null;
+  problemsAtComplaint = null;
   clearToast();
   try {
     const result = await carryOut(request, preferredCopy);
     if (result) {
-      await refresh();
-      toast([result.summary, ...result.warnings].join(" "), { tone: result.warnings.length ? "warn" : result.tone });
+      const { summary, warnings, tone = "good" } = result;
+      say([summary, ...warnings].join(" "), warnings.length ? "warn" : tone, await refresh());
     }
     return result;
   } catch (error) {
     const library = await refresh();
     if (onError) onError(error);
-    else if (!isDisconnection(error)) {
-      problemsAtError = problemKeys(library);
-      toast(error.message, { tone: "bad" });
-    }
+    else if (!isDisconnection(error)) say(error.message, "bad", library);
     return null;
   } finally {
     isBusy = false;

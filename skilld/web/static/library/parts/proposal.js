@@ -3,24 +3,25 @@
 import { Button, Notice } from "../../shared/controls.js";
 import { ask, Dialog } from "../../shared/dialog.js";
 import { html, useState } from "../../shared/preact.js";
-import { plural, someOf } from "../wording.js";
+import { fileSize, plural } from "../wording.js";
 import { Diff } from "./diff.js";
 import { Fold, Time, useFirst } from "./layout.js";
 
-const MOST_OPEN_DETAILS = 6;
+const FILE_COUNT = /^[\d,]+ files?, [\d,]+ scripts?$/;
+const FILE_WITH_SIZE = /^([\d,]+) {2}(.+)$/;
 
-// The question, and the text of its yes.
+// The question, in which * stands for the skills, and the text of its yes.
 const WORDING = {
-  add: ["Add this skill?", "Add"],
-  edit: ["Save this change?", "Save"],
-  delete: ["Delete?", "Delete"],
-  adopt: ["Adopt into your library?", "Adopt"],
-  resolve: ["Settle the copies?", "Settle"],
-  restore: ["Restore this version?", "Restore"],
-  install: ["Install?", "Install"],
-  update: ["Take the new version?", "Update"],
-  pin: ["Pin?", "Pin"],
-  unpin: ["Unpin?", "Unpin"],
+  add: ["Add *?", "Add"],
+  edit: ["Save this change to *?", "Save"],
+  delete: ["Delete *?", "Delete"],
+  adopt: ["Adopt * into your library?", "Adopt"],
+  resolve: ["Settle the copies of *?", "Settle"],
+  restore: ["Restore *?", "Restore"],
+  install: ["Install *?", "Install"],
+  update: ["Update *?", "Update"],
+  pin: ["Pin *?", "Pin"],
+  unpin: ["Unpin *?", "Unpin"],
   undo: ["Take this back?", "Undo"],
   sync: ["Run a pass now?", "Run the pass"],
   service: ["Start the daemon?", "Start"],
@@ -39,15 +40,24 @@ function stepsOf(lines) {
   return steps;
 }
 
+// The list of a new skill's files is folded under their count. Every other detail shows.
+function Details({ details }) {
+  const count = details.find((line) => FILE_COUNT.test(line));
+  const files = count ? details.filter((line) => FILE_WITH_SIZE.test(line)) : [];
+  const [others, more] = useFirst(details.filter((line) => line !== count && !files.includes(line)), 12);
+  const fileRow = ([, bytes, name]) => html`<li><span class="mono">${name}</span> · ${fileSize(Number(bytes.replaceAll(",", "")))}</li>`;
+  return html`<ul class="plan-details">
+    ${count && html`<li><${Fold} summary=${count}>${() => html`<ul>${files.map((line) => fileRow(FILE_WITH_SIZE.exec(line)))}</ul>`}<//></li>`}
+    ${others.map((line) => html`<li>${withCode(line)}</li>`)}
+  </ul>${more}`;
+}
+
 function Plan({ lines }) {
   const [steps, more] = useFirst(stepsOf(lines), 25);
-  const list = (details) => html`<ul class="plan-details">${details.map((each) => html`<li>${withCode(each)}</li>`)}</ul>`;
   return html`<ul class="plan">
     ${steps.map(({ headline, details }) => html`<li>
       <p>${withCode(headline)}</p>
-      ${details.length > MOST_OPEN_DETAILS
-        ? html`<${Fold} summary=${someOf(details, 1)}>${() => list(details)}<//>`
-        : details.length > 0 && list(details)}
+      ${details.length > 0 && html`<${Details} details=${details} />`}
     </li>`)}
   </ul>${more}`;
 }
@@ -66,13 +76,14 @@ const skippedText = ({ name, steps }) =>
 // Resolves to whether the user agrees.
 export function showProposal(action, proposal) {
   const [question, yes] = WORDING[action];
+  const skills = proposal.names.length === 1 ? proposal.names[0] : plural(proposal.names.length, "skill");
   const needsCare = proposal.warnings.length > 0 || proposal.grave.length > 0;
   const button = html`<${Button} type="submit" kind=${needsCare || action === "delete" ? "danger" : "primary"}>
     ${needsCare ? `${yes} anyway` : yes}
   <//>`;
   return ask((close) => html`<${Dialog}
     wide=${proposal.diff.length > 0 || proposal.lines.length > 4}
-    title=${proposal.id ? question : "Nothing will change"}
+    title=${proposal.id ? question.replace("*", () => skills) : "Nothing will change"}
     cancel=${proposal.id ? undefined : "Close"}
     buttons=${proposal.id && button}
     onClose=${() => close(false)}

@@ -73,7 +73,7 @@ export function Agents({ query }) {
     return html`<${Matrix} matrix=${matrix} query=${query} />`;
   }
   return html`
-    <${Heading} title="Agents" about="Whether each agent has each skill, and how much of it reaches the model. Each agent is asked in a scratch home.">
+    <${Heading} title="Agents" about="Whether each agent has each skill, and how much of it reaches the model.">
       <${Button} onClick=${() => perform({ action: "check", name: "context" })}>Measure what the models get<//>
       <${Button} kind="primary" onClick=${() => perform({ action: "check", name: "discovery" })}>Ask the agents<//>
     <//>

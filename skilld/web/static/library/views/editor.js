@@ -2,10 +2,9 @@
 
 import { post } from "../../shared/api.js";
 import { Button, Field, Notice } from "../../shared/controls.js";
-import { confirm } from "../../shared/dialog.js";
 import { html, useEffect, useState } from "../../shared/preact.js";
 import { toast } from "../../shared/toast.js";
-import { useDraft } from "../drafts.js";
+import { confirmDiscarding, useDraft } from "../drafts.js";
 import { refresh, useLibrary, useRead } from "../library.js";
 import { Diff } from "../parts/diff.js";
 import { Heading, Loading } from "../parts/layout.js";
@@ -85,7 +84,7 @@ export function Editor({ id }) {
   }
 
   async function discard() {
-    if (await confirm({ title: "Throw away your draft?", body: "This cannot be undone.", yes: "Throw it away", danger: true })) await leave(back);
+    if (await confirmDiscarding()) await leave(back);
   }
 
   return html`

@@ -2,7 +2,8 @@
 
 import { Badge, Button } from "../../shared/controls.js";
 import { html } from "../../shared/preact.js";
-import { useLibrary, useRead } from "../library.js";
+import { confirmDiscarding, discardDraft } from "../drafts.js";
+import { refresh, useLibrary, useRead } from "../library.js";
 import { Panel, Time, useTitle } from "../parts/layout.js";
 import { Models } from "../parts/models.js";
 import { Need, ProblemGroup } from "../parts/problems.js";
@@ -36,7 +37,7 @@ function Verdict({ library }) {
     <div>
       <h1 tabindex="-1">${needs ? `${plural(needs, "thing needs", "things need")} you` : "All is well"}</h1>
       <p>
-        ${plural(effective, "skill is", "skills are")} switched on, ${agents}.
+        ${effective ? plural(effective, "skill is", "skills are") : "No skill is"} switched on, ${agents}.
         ${!needs && " Every link is in place, and the daemon is watching."}
       </p>
     </div>
@@ -60,12 +61,17 @@ function Needs({ library }) {
   <//>`;
 }
 
-// A draft's key is the address of its editor.
-const draftLabel = (key) => ({ add: "a new skill", updates: "a merge" })[key.split("/")[0]] ?? key.slice(key.indexOf("/") + 1);
-
-function draftAddress(key) {
-  const [view, ...id] = key.split("/");
-  return addressOf(view, view === "edit" ? id.join("/") : "");
+// A draft's key is the name of its view, and then the skill that it is about.
+function Draft({ draftKey }) {
+  const [, view, skill] = draftKey.match(/^([^/]*)\/?(.*)$/s);
+  const subject = { add: "a new skill", updates: `the merge of ${skill}` }[view] ?? skill;
+  async function discard() {
+    if (await confirmDiscarding()) await discardDraft(draftKey).then(() => refresh());
+  }
+  return html`<${Need} tone="info" word="draft" text="Your draft of ${subject} is not saved yet.">
+    <a class="button small" href=${addressOf(view, view === "edit" ? skill : "")}>Go on with it</a>
+    <${Button} small kind="plain" onClick=${discard}>Throw away the draft<//>
+  <//>`;
 }
 
 function Suggestions({ library }) {
@@ -89,9 +95,7 @@ function Suggestions({ library }) {
       hint="A copy that is the same goes to the trash. Where one differs, you choose.">
       <${Button} small onClick=${() => ACTIONS.resolve.run(leftovers)}>Resolve the copies<//>
     <//>`,
-    ...library.drafts.map((key) => html`<${Need} tone="info" word="draft" text="Your draft of ${draftLabel(key)} is not saved yet.">
-      <a class="button small" href=${draftAddress(key)}>Go on with it</a>
-    <//>`),
+    ...library.drafts.map((key) => html`<${Draft} draftKey=${key} />`),
   ].filter(Boolean);
   return items.length > 0 && html`<${Panel} title="When you have a moment"><ul class="divided">${items}</ul><//>`;
 }
@@ -127,7 +131,7 @@ function Checks({ library }) {
         </div>
         ${results.length
           ? html`<ul class="spaced">${results.map((result) => html`<${CheckResult} ...${result} />`)}</ul>`
-          : html`<p class="quiet small-text">The ${name} check has not run yet.</p>`}
+          : html`<p class="quiet small-text">The ${name} check has no result yet.</p>`}
       </li>`)}
     </ul>
   <//>`;

@@ -3,7 +3,7 @@
 import { get } from "../../shared/api.js";
 import { Badge, Button, Empty, Field, Notice } from "../../shared/controls.js";
 import { html, useState } from "../../shared/preact.js";
-import { useDraft } from "../drafts.js";
+import { confirmDiscarding, useDraft } from "../drafts.js";
 import { refresh, useLibrary } from "../library.js";
 import { Capabilities } from "../parts/capabilities.js";
 import { Diff } from "../parts/diff.js";
@@ -33,7 +33,7 @@ function Conflict({ skill: { folder, conflict }, update }) {
         hint="Between <<<<<<< and >>>>>>>, keep the lines that you want, and remove the markers."
         value=${text} onInput=${(event) => setDraft({ ...draft, [name]: event.target.value })} />`)}
       ${error && html`<${Notice} tone="bad">${error.message}<//>`}
-      <div class="row"><${Button} type="submit" kind="primary">Review the merge<//><${Button} onClick=${() => setDraft(null)}>Throw away the draft<//></div>
+      <div class="row"><${Button} type="submit" kind="primary">Review the merge<//><${Button} onClick=${async () => (await confirmDiscarding()) && setDraft(null)}>Throw away the draft<//></div>
     </form>`;
   }
   return html`

@@ -8,10 +8,10 @@ import { sentence } from "../../wording.js";
 
 const whyLoaded = ({ state, reason }) => (["proven", "linked"].includes(state) ? CELL_STATES[state].meaning : sentence(reason));
 
-function whyShown({ shown, shown_reason: reason, shown_out_of_date: isOld }) {
+function whyShown({ shown, shown_reason: reason, shown_out_of_date: isOld, advice }) {
   if (!shown) return "Not measured.";
-  const cause = reason ? sentence(reason) : shown !== "full" && "The cause lies with the agent or its whole list, and the report of a measurement names it.";
-  return [SHOWN[shown].meaning, cause, isOld && "Its skills or settings have changed since."].filter(Boolean).join(" ");
+  const since = isOld && "The agent's skills or settings have changed since it was measured.";
+  return [SHOWN[shown].meaning, reason && sentence(reason), ...advice, since].filter(Boolean).join(" ");
 }
 
 export function AgentTab({ skill, details: { agents } }) {
@@ -21,7 +21,7 @@ export function AgentTab({ skill, details: { agents } }) {
       <thead><tr><th scope="col">Agent</th><th scope="col">Does it load it?</th><th scope="col">Its model gets</th></tr></thead>
       <tbody>
         ${agents.map((cell) => html`<tr key=${cell.agent}>
-          <th scope="row" class="unbroken">${cell.agent}</th>
+          <th scope="row">${cell.agent}</th>
           <td>
             <${CellBadge} cell=${cell} />
             <p class="reason">${whyLoaded(cell)}</p>
