@@ -20,6 +20,10 @@ from skilld.web.library.results import Result, surprises
 from skilld.web.library.undoing import Choice, UndoStack
 from skilld.web.server import Fields
 
+_FORCED = (
+    "A forced pass does what a usual one refuses. It replaces or removes links that skilld did not make, "
+    "and it goes on without a root, a config or a policy that is missing. Undo cannot take it back."
+)
 _NOT_THE_LAST = (
     "This is not the last thing that was done. A disable, a dismissal or a set was changed after it, "
     "outside this page or before the page was started. That change stays."
@@ -41,10 +45,7 @@ def prepare_sync(store: Store, fields: Fields) -> Prepared:
     proposal = Proposal(
         "sync --force" if force else "sync", lines=(headline, *(f"  {each}" for each in changes))
     )
-    warning = (
-        "A forced pass also replaces or removes links that skilld did not make. Undo cannot take it back."
-    )
-    return Prepared(proposal, carry_out, (warning,) if force else ())
+    return Prepared(proposal, carry_out, (_FORCED,) if force else ())
 
 
 def _changes(outcome: Outcome) -> str:

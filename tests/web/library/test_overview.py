@@ -102,6 +102,16 @@ def test_a_remedy_that_is_a_command_is_a_button(visit, synced):
     expect(problem(page, "conflict")).to_have_count(1)
 
 
+def test_many_warnings_of_one_kind_are_folded_and_dismissed_together(visit, synced):
+    for number in range(5):
+        synced.skill(f"team/s{number}", name=f"Skill {number}")
+    page = visit()
+    expect(problem(page, "frontmatter")).to_have_count(3)
+    press(page, "Dismiss every frontmatter warning")
+    agree(page, "whatever it is about", "Dismiss all", "Dismissed frontmatter for every skill.")
+    expect(problem(page, "frontmatter")).to_have_count(0)
+
+
 def test_a_forced_pass_says_what_it_replaces(visit, synced):
     synced.link(".claude/skills/notes", synced.skill("elsewhere/notes"))
     synced.skill("team/notes")

@@ -77,7 +77,12 @@ export function Problem({ problem, hideLink }) {
 // The problems of one code. Only the first few show, so that they cannot hide those of another.
 export function ProblemGroup({ problems }) {
   const [shown, more] = useFirst(problems, 3);
+  const { code, severity, dismissal } = problems[0];
+  const canDismissAll = dismissal && severity === "warning";
   return html`
     ${shown.map((problem) => html`<${Problem} key=${problem.subject} problem=${problem} />`)}
-    ${more && html`<li>${more}</li>`}`;
+    ${more && html`<li class="row centred">
+      ${more}
+      ${canDismissAll && html`<${Button} small kind="plain" onClick=${() => dismiss({ code })}>Dismiss every ${code} warning<//>`}
+    </li>`}`;
 }
