@@ -94,6 +94,7 @@ export function showProposal(action, proposal) {
     <${ListNotice} tone="warn" title="Left as it is" items=${proposal.skipped.map(skippedText)} />
     <${Plan} lines=${proposal.plan} />
     <${ListNotice} tone="info" title="Notes" items=${proposal.notes} />
+    ${action === "resolve" && proposal.diff.length > 0 && html`<p class="hint">How the copy differs from your library's skill:</p>`}
     <${Diff} lines=${proposal.diff} />
   <//>`);
 }

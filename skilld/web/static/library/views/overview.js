@@ -11,7 +11,7 @@ import { ACTIONS, namesOf } from "../parts/skill-actions.js";
 import { STATES, stateOf } from "../parts/skill-state.js";
 import { perform } from "../perform.js";
 import { addressOf } from "../router.js";
-import { number, plural, someOf } from "../wording.js";
+import { number, plural, sentence, someOf } from "../wording.js";
 import { Event } from "./activity.js";
 
 const MOST_EVENTS = 5;
@@ -124,14 +124,14 @@ function Checks({ library }) {
   const checks = library.checks.filter(({ name }) => name !== "context"); // that one has the chart
   return html`<${Panel} title="Checks">
     <ul class="divided">
-      ${checks.map(({ name, results }) => html`<li key=${name} class="stack tight">
+      ${checks.map(({ name, results, lines }) => html`<li key=${name} class="stack tight">
         <div class="split">
           <p>${CHECK_QUESTIONS[name] ?? name}</p>
           <${Button} small aria-label="Run the ${name} check" onClick=${() => perform({ action: "check", name })}>Run<//>
         </div>
         ${results.length
           ? html`<ul class="spaced">${results.map((result) => html`<${CheckResult} ...${result} />`)}</ul>`
-          : html`<p class="quiet small-text">The ${name} check has no result yet.</p>`}
+          : html`<p class="quiet small-text">${lines[0] === "unknown" ? `The ${name} check has not run yet.` : sentence(lines[0])}</p>`}
       </li>`)}
     </ul>
   <//>`;
