@@ -35,3 +35,5 @@ def test_cells_are_proven_by_the_agents_themselves(open_page, home):  # noqa: F8
     page.keyboard.press("Escape")
     expect(plain).to_have_text(["provenin full", "provenname only"])  # Codex sends no descriptions
     expect(bare.last).to_contain_text("absent")
+    page.get_by_role("link", name="plain").click()
+    expect(page.get_by_role("row", name="Codex")).to_contain_text("It sends no descriptions unless")

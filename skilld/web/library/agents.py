@@ -2,11 +2,11 @@
 
 import os
 
-from skilld.agents import registry, title
+from skilld.agents import title
 from skilld.agents.context import recipe_for
+from skilld.agents.context.choices import read_choices
 from skilld.catalog import Found, Source
-from skilld.checks.context.advice import advice_for
-from skilld.checks.context.results import Measurement, last_measurements
+from skilld.checks.context.results import Measurement, Shown, last_measurements
 from skilld.checks.discovery.matrix import Cell, matrix
 from skilld.engine.store import Store
 from skilld.reconcile.survey import Survey
@@ -57,12 +57,14 @@ def cells_of_skill(survey: Survey, store: Store, skill: Source | Found) -> list[
 
 def _advice(survey: Survey, agent: str, measurement: Measurement | None, path: str) -> list[str]:
     """Say why the model got less of this skill, where the cause lies with the agent or its whole list."""
-    recipe = recipe_for(agent)
-    if recipe is None or measurement is None or path not in measurement.skills:
+    recipe, skill = recipe_for(agent), measurement.skills.get(path) if measurement else None
+    if recipe is None or skill is None or skill.reason or skill.shown is Shown.FULL:
         return []
-    listed = [source for source in survey.catalog.effective if source.path in measurement.skills]
-    of_this_skill = measurement._replace(skills={path: measurement.skills[path]})
-    return advice_for(registry()[agent], recipe, of_this_skill, listed, survey)
+    choices = read_choices(recipe.carried, survey.inputs.agents[agent])
+    if skill.shown is Shown.NAME and recipe.budget and not recipe.budget.sends_descriptions(choices):
+        return [recipe.names_only]
+    # The rest depends on the text of the list, which is not stored.
+    return ["The cause may be the length of the whole list. Measure again for a report on that."]
 
 
 def _source_cells(survey: Survey, store: Store, sources: list[Source]) -> dict[str, list[CellJson]]:
