@@ -90,7 +90,7 @@ def _agent_groups(outcome: Outcome, measurement: Measurement, verbose: bool) -> 
         yield _losses(
             [skill for skill in measurement.skills.values() if skill.shown is shown], shown, verbose
         )
-    yield from (single_line("  ", sentence) for sentence in outcome.advice)
+    yield from (single_line("  ", sentence) for sentence in measurement.advice)
 
 
 def _losses(skills: Sequence[SkillShown], shown: Shown, verbose: bool) -> Group:
@@ -127,7 +127,7 @@ def _agent_json(outcome: Outcome) -> dict[str, object]:
         "tokens": measurement.tokens if measurement and has_list else None,
         "skills": _skills_json(measurement.skills if measurement else {}),
         "found": _skills_json(outcome.found),
-        "advice": list(outcome.advice),
+        "advice": list(measurement.advice) if measurement else [],
     }
 
 

@@ -29,7 +29,6 @@ class Outcome(NamedTuple):
     agent: str
     measurement: Measurement | None = None
     skipped_as: str = ""  # why there is no measurement
-    advice: Sequence[str] = ()
     found: Mapping[str, SkillShown] = {}  # the skills that are not the library's, by their path
 
     @property
@@ -72,17 +71,17 @@ def _measure(name: str, survey: Survey) -> Outcome:
         return Outcome(
             name, measurement._replace(failure="its request has no list of skills that skilld can read")
         )
+    sources = [expected.source for expected in wanted]
     measurement = measurement._replace(
         skills=skills,
         model=captured.model,
         characters=len(captured.skills.text),
         tokens=estimate_tokens(captured.skills.text),
+        advice=tuple(advice_for(name, recipe, choices, captured.skills, skills.values(), sources)),
     )
-    sources = [expected.source for expected in wanted]
     return Outcome(
         name,
         measurement,
-        advice=advice_for(name, recipe, choices, captured.skills, skills.values(), sources),
         found={each.path: comparer.of_found_skill(each) for each in found_for(survey, target)},
     )
 

@@ -70,6 +70,7 @@ class Measurement(NamedTuple):
     characters: int = 0  # of the whole list, with the agent's own skills
     tokens: int = 0  # an estimate
     failure: str = ""  # why the agent sent no list
+    advice: tuple[str, ...] = ()  # about the skills that lost something, and have no reason of their own
     out_of_date: bool = False  # worked out on reading, and never stored
     problems: tuple[Problem, ...] = ()  # likewise
 
@@ -166,7 +167,7 @@ def _problems(measurement: Measurement, agent: str, policy: Policy) -> Iterator[
 
 
 def _encode(measurements: Mapping[str, Measurement]) -> dict[str, Any]:
-    stored = ("at", "program", "premise", "skills", "model", "characters", "tokens", "failure")
+    stored = ("at", "program", "premise", "skills", "model", "characters", "tokens", "failure", "advice")
     return {
         "agents": {
             agent: {field: getattr(measurement, field) for field in stored}
@@ -189,6 +190,7 @@ def _decode(content: dict[str, Any]) -> Mapping[str, Measurement]:
             characters=expect(each["characters"], int),
             tokens=expect(each["tokens"], int),
             failure=expect(each["failure"], str),
+            advice=tuple(expect(sentence, str) for sentence in each.get("advice", ())),
         )
         for agent, each in content["agents"].items()
     }

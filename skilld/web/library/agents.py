@@ -3,8 +3,6 @@
 import os
 
 from skilld.agents import title
-from skilld.agents.context import recipe_for
-from skilld.agents.context.choices import read_choices
 from skilld.catalog import Found, Source
 from skilld.checks.context.results import Measurement, Shown, last_measurements
 from skilld.checks.discovery.matrix import Cell, matrix
@@ -50,21 +48,17 @@ def cells_of_skill(survey: Survey, store: Store, skill: Source | Found) -> list[
         return []
     cells, measurements = _source_cells(survey, store, [skill])[skill.path], last_measurements(survey, store)
     return [
-        {**cell, "advice": _advice(survey, agent, measurements.get(agent), skill.path)}
+        {**cell, "advice": _advice(measurements.get(agent), skill.path)}
         for agent, cell in zip(survey.inputs.agents, cells, strict=True)
     ]
 
 
-def _advice(survey: Survey, agent: str, measurement: Measurement | None, path: str) -> list[str]:
+def _advice(measurement: Measurement | None, path: str) -> list[str]:
     """Say why the model got less of this skill, where the cause lies with the agent or its whole list."""
-    recipe, skill = recipe_for(agent), measurement.skills.get(path) if measurement else None
-    if recipe is None or skill is None or skill.reason or skill.shown is Shown.FULL:
+    if measurement is None or path not in measurement.skills:
         return []
-    choices = read_choices(recipe.carried, survey.inputs.agents[agent])
-    if skill.shown is Shown.NAME and recipe.budget and not recipe.budget.sends_descriptions(choices):
-        return [recipe.names_only]
-    # The rest depends on the text of the list, which is not stored.
-    return ["The cause may be the length of the whole list. Measure again for a report on that."]
+    skill = measurement.skills[path]
+    return [] if skill.reason or skill.shown is Shown.FULL else list(measurement.advice)
 
 
 def _source_cells(survey: Survey, store: Store, sources: list[Source]) -> dict[str, list[CellJson]]:

@@ -59,7 +59,7 @@ def test_what_reaches_the_model_is_measured_and_charted(visit, home):
     page.get_by_role("link", name="clipped").click()
     row = page.get_by_role("row", name="Claude Code")
     expect(row).to_contain_text("cut shortThe model gets only the start of the description.")
-    expect(row).to_contain_text("the length of the whole list")
+    expect(row).to_contain_text("Its list seems to have room")
     assert_usable(page)
     home.skill("lib/later")
     home.sync("--no-check")
