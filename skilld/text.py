@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 # This is how `json.loads` tells the Unicode encodings apart. It needs no byte-order mark and never takes
 # valid UTF-8 for something else. The libraries that guess encodings can, and would slow down every command.
@@ -12,6 +13,7 @@ NOT_UTF8 = "it is not UTF-8"
 ENCODING_REMEDY = "Save it as UTF-8."
 _JOINERS = "\u200c\u200d"  # not printable to Python, but part of emoji and of several scripts
 _SPECIAL_SPACES = "\xa0\u3000"
+_LONGEST_PATTERN = 4096
 
 
 def decode(data: bytes) -> str:
@@ -114,3 +116,11 @@ def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
     """Return a remedy that suggests the choices nearest to a misspelled word, or `otherwise` if none is."""
     matches = nearest(word, choices)
     return f"Did you mean {join_words(matches, 'or')}?" if matches else otherwise
+
+
+def matches_shell_pattern(text: str, pattern: str) -> bool:
+    """Match with `*`, `?` and `[...]`, heeding case. A pattern that is longer than any path matches nothing.
+
+    The time to compile a pattern can grow with the square of its length.
+    """
+    return len(pattern) <= _LONGEST_PATTERN and fnmatchcase(text, pattern)

@@ -1,6 +1,6 @@
 import pytest
 
-from skilld.text import decode, encoding_fault, wide_encoding
+from skilld.text import decode, encoding_fault, matches_shell_pattern, wide_encoding
 
 TEXT = "name: x\ndescription: Café\n"
 
@@ -41,3 +41,9 @@ def test_wide_text_is_recognised(encoding):
 @pytest.mark.parametrize("data", [b"", b"a", TEXT.encode("utf-8-sig"), TEXT.encode("cp1252")])
 def test_other_data_is_not_wide(data):
     assert wide_encoding(data) is None
+
+
+def test_pattern_that_is_longer_than_any_path_is_not_compiled():
+    assert matches_shell_pattern("pdf", "[op]d?" + "*" * 4000)
+    assert not matches_shell_pattern("pdf", "*" * 5000)
+    assert not matches_shell_pattern("pdf", "[" * 1_000_000)  # which would take hours

@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from skilld.catalog import Source
 from skilld.catalog.installed import Entries
 from skilld.catalog.resolve import Catalog
 from skilld.config import RemoteCatalog
+from skilld.text import matches_shell_pattern
 
 ROOT, FROM, SET = "root:", "from:", "set:"
 _PATTERN_MARK = re.compile(r"[*?\[]")
@@ -22,7 +22,7 @@ def is_plain_name(selector: str) -> bool:
 
 
 def matches_pattern(name: str, pattern: str) -> bool:
-    return fnmatchcase(name.casefold(), pattern.casefold())
+    return matches_shell_pattern(name.casefold(), pattern.casefold())
 
 
 class Match(NamedTuple):

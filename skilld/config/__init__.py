@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from skilld.problems import Problem
+from skilld.text import matches_shell_pattern
 
 
 class Root(NamedTuple):
@@ -44,7 +44,7 @@ class ExtraTarget(NamedTuple):
         """Tell whether `include` and `exclude` let the skill with this name in."""
 
         def matches(patterns: tuple[str, ...]) -> bool:
-            return any(fnmatchcase(name.casefold(), pattern.casefold()) for pattern in patterns)
+            return any(matches_shell_pattern(name.casefold(), pattern.casefold()) for pattern in patterns)
 
         return (self.include is None or matches(self.include)) and not matches(self.exclude)
 

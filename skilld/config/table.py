@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection, Mapping
-from fnmatch import fnmatchcase
 from typing import Any
 
 from skilld.clock import parse_duration
@@ -11,7 +10,7 @@ from skilld.config.machine import system_name
 from skilld.config.typed import TypedValues
 from skilld.problems import InputError
 from skilld.system.paths import absolute, tilde
-from skilld.text import did_you_mean, join_words, nearest
+from skilld.text import did_you_mean, join_words, matches_shell_pattern, nearest
 
 _VARIABLE = r"\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}"
 _SIZE = r"(\d{1,12}(?:\.\d{1,9})?) *([a-z]+)"
@@ -45,7 +44,7 @@ class Document:
 
     def is_this_host(self, patterns: Collection[str]) -> bool:
         self.host = self.host or self._stored_host or system_name()
-        return any(fnmatchcase(self.host.casefold(), pattern.casefold()) for pattern in patterns)
+        return any(matches_shell_pattern(self.host.casefold(), pattern.casefold()) for pattern in patterns)
 
     def invalid(self, fault: str, remedy: str) -> InputError:
         """Return an error about the file as a whole."""

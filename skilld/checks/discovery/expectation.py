@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from skilld.agents import registry
@@ -16,6 +15,7 @@ from skilld.reconcile.layout import Layout, filter_of
 from skilld.reconcile.plan import Plan
 from skilld.reconcile.routes import Folder
 from skilld.system.paths import real_path
+from skilld.text import matches_shell_pattern
 
 
 class Expected(NamedTuple):
@@ -115,7 +115,9 @@ class AgentSwitches:
         """Return the last switch that names the skill, as a later one overrides an earlier one."""
         name = name_for(self._agent, expected)
         for switch in reversed(self._switches):
-            matches = fnmatchcase(name, switch.skill) if "*" in switch.skill else name == switch.skill
+            matches = (
+                matches_shell_pattern(name, switch.skill) if "*" in switch.skill else name == switch.skill
+            )
             if matches or self._reals.get(switch) == expected.real:
                 return switch
         return None

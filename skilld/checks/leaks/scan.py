@@ -6,7 +6,6 @@ import stat
 import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from skilld.checks.leaks.findings import Finding, Hit
@@ -21,6 +20,7 @@ from skilld.system.files import COARSEST_TICK_NS, read_file, stamp
 from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import path_and_parents, real_path, tilde, within
 from skilld.system.statefile import StateFile, expect
+from skilld.text import matches_shell_pattern
 
 MOST_BYTES = 5 << 20
 _TOO_LARGE = f"it is larger than {MOST_BYTES >> 20} MiB"
@@ -81,7 +81,7 @@ class Scan:
                 return True
         # As in .gitignore, a pattern may name any folder on the way, from any level down.
         return any(
-            fnmatchcase(step, pattern if pattern.startswith("/") else f"*/{pattern}")
+            matches_shell_pattern(step, pattern if pattern.startswith("/") else f"*/{pattern}")
             for pattern in self._ignored_paths
             for step in path_and_parents(path if pattern.startswith("/") else below)
         )
