@@ -25,7 +25,7 @@ def set_aside(path: str) -> str:
         suppress(DamagedHistoryError),
         open_database(aside, create=False) as old,
     ):
-        for version in old.versions():
+        for version in old.intact_versions():
             _copy_what_is_intact(version, old, new)
         new.commit()
     return aside

@@ -6,15 +6,16 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from skilld.capabilities import Kind
+from skilld.catalog.lockformat import LockEntry
 from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion, UnagreedGain
 from skilld.problems import SkilldError, reason
 from skilld.system.files import make_private_folder
 from skilld.system.paths import home, tilde
-from skilld.system.statefile import too_new
+from skilld.system.statefile import expect, expect_time, too_new
 
 VERSION = 1
 _COMPRESSION = 1  # zlib's quickest level. Its default takes twice the time, to save a tenth of the space.
@@ -65,6 +66,13 @@ class History:
         """Return every version, oldest first."""
         return self._select("")
 
+    def intact_versions(self) -> Iterator[SkillVersion]:
+        """Yield each version that can still be read from a damaged history, oldest first."""
+        with suppress(sqlite3.DatabaseError):
+            for row in self._connection.execute(f"SELECT {_COLUMNS} FROM versions ORDER BY id"):
+                with suppress(DamagedHistoryError), _decoding():
+                    yield self._decode(row)
+
     def versions_of(self, skill: int) -> list[SkillVersion]:
         """Return the versions of one skill, oldest first."""
         return self._select("WHERE skill = ?", skill)
@@ -114,10 +122,7 @@ class History:
             "SELECT name, kind, mode, content FROM entries WHERE version = ?", (owner,)
         )
         with _decoding():
-            return {
-                _text(name): SkillEntry(EntryKind(kind), int(mode), _text(content))
-                for name, kind, mode, content in rows
-            }
+            return dict(_decode_entry(*row) for row in rows)
 
     def read(self, entry: SkillEntry) -> bytes:
         """Return the bytes of a file, after checking them against their hash."""
@@ -221,23 +226,53 @@ class History:
 
     def _decode(self, row: tuple[Any, ...]) -> SkillVersion:
         stored = dict(zip(SkillVersion._fields, row, strict=True))
-        path = _text(stored["path"])
+        path = _path(stored["path"])
+        if stored["origin"] is not None:
+            LockEntry.from_text(stored["origin"])  # so that no reader of it meets a damaged one
         return SkillVersion(
             id=stored["id"],
-            skill=int(stored["skill"]),
+            skill=expect(stored["skill"], int),
             name=_text(stored["name"]),
             description=_text(stored["description"]),
             root=_text(stored["root"]),
             path=self._home + path[1:] if path.startswith("~") else path,
-            at=float(stored["at"]),
+            at=expect_time(stored["at"]),
             cause=None if stored["cause"] is None else _text(stored["cause"]),
             origin=stored["origin"],
-            busy=frozenset(json.loads(stored["busy"])),
+            busy=frozenset(expect(name, str) for name in json.loads(stored["busy"])),
             stamp=stored["stamp"],
-            ended=stored["ended"],
+            ended=None if stored["ended"] is None else expect_time(stored["ended"]),
             gone=bool(stored["gone"]),
-            gains=tuple(UnagreedGain(Kind(kind), *rest) for kind, *rest in json.loads(stored["gains"])),
+            gains=tuple(map(_decode_gain, json.loads(stored["gains"]))),
         )
+
+
+def _decode_entry(name: bytes, kind: str, mode: int, content: bytes) -> tuple[str, SkillEntry]:
+    """Return an entry with its name. Raise unless it can be written, and only inside its skill's folder."""
+    path = _path(name)
+    if (path and not {"", ".", ".."}.isdisjoint(path.split("/"))) or not 0 <= expect(mode, int) <= 0o7777:
+        raise ValueError("not an entry of a folder")
+    return path, SkillEntry(EntryKind(kind), mode, _path(content))
+
+
+def _decode_gain(row: list[Any]) -> UnagreedGain:
+    kind, identity, path, line, mark, version, earlier = row
+    return UnagreedGain(
+        kind=Kind(kind),
+        identity=expect(identity, str),
+        path=expect(path, str),
+        line=expect(line, int),
+        mark=expect(mark, str),
+        version=expect(version, int),
+        earlier=None if earlier is None else expect(earlier, int),
+    )
+
+
+def _path(data: bytes) -> str:
+    """Return stored text that may become a path. Whatever the locale, raise if no path can hold it."""
+    if b"\0" in (text := _text(data)).encode(errors="surrogateescape"):
+        raise ValueError("a NUL in a path")
+    return text
 
 
 def _bytes(text: str) -> bytes:
@@ -253,7 +288,7 @@ def _decoding() -> Iterator[None]:
     """Take a stored value that cannot be decoded for damage."""
     try:
         yield
-    except (ValueError, TypeError, AttributeError, zlib.error) as failure:
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, zlib.error) as failure:
         raise DamagedHistoryError("a stored value cannot be read") from failure
 
 
