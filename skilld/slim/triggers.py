@@ -15,7 +15,7 @@ _HALF_WEIGHT_AT = 12  # a description starts with its subject, so its later word
 _SEPARATORS = re.compile("[,;\n\N{FULLWIDTH COMMA}\N{FULLWIDTH SEMICOLON}\N{IDEOGRAPHIC COMMA}]")
 _HAN = "\u3400-\u9fff"
 _WORD = re.compile(rf"[{_HAN}]+|[^\W_{_HAN}]+(?:\.js\b|[+#]+)?")
-_CONTRACTION = re.compile(r"\w+n['\u2019]t\b|['\u2019]\w{1,2}\b")
+_CONTRACTION = re.compile(r"\b\w+n['\u2019]t\b|['\u2019]\w{1,2}\b")
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|es|ed|ly|(?<!s)s|e|y)$")
 
 

@@ -35,3 +35,8 @@ def test_word_that_many_skills_share_gives_way_to_a_rare_one():
     others = [(f"other-{number}", "Acme cloud servers.") for number in range(9)]
     assert suggested(*skill) == ["bill", "acme", "cloud"]
     assert suggested(*skill, others) == ["bill", "invoices", "refunds"]
+
+
+def test_one_very_long_word_is_passed_over():
+    skill = ("pdf", f"Don't guess invoices. {'o' * 2_000_000}")  # which would take hours in quadratic time
+    assert "invoices" in TriggerSuggester([skill, ("docx", "Writes letters.")]).suggest(*skill)
