@@ -125,14 +125,24 @@ class Operations:
             "undo --yes",
             "connect --relink -C checkout",
         )
+        self._make_room()
+        self.home.write("draft.md", f"---\nname: {name}\ndescription: Added.\n---\n")
+        self._start(self.dice.choice(commands))
+
+    def _make_room(self):
         if len(self._running) > 2:
             self._reap()
-        self.home.write("draft.md", f"---\nname: {name}\ndescription: Added.\n---\n")
+
+    def _start(self, command):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-        self._running.append(self.home.start(*self.dice.choice(commands).split(), **streams))
+        self._running.append(self.home.start(*command.split(), **streams))
 
     def _reap(self):
         process = self._running.pop(0)
         said = process.communicate(timeout=120)[1].decode()
-        assert process.returncode in (0, 1, 2, 3), said
-        assert not any(word in said for word in ("Traceback", "internal-error", "lock-busy")), said
+        assert_ended_well(process.returncode, said)
+
+
+def assert_ended_well(code, said):
+    assert code in (0, 1, 2, 3), said
+    assert not any(word in said for word in ("Traceback", "internal-error", "lock-busy")), said

@@ -6,44 +6,27 @@ import itertools
 import os
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from tests.soak.namespaces import is_in_namespace
 from tests.soak.operations import Operations
 from tests.soak.world import World, assert_bounded, scaled
-from tests.support.home import REPOSITORY, codes, need, snapshot, tool, user_namespace, wait_for
+from tests.support.home import codes, need, snapshot, tool, wait_for
 from tests.support.inotify import limited, watches
 from tests.support.records import claude_session
 
 COUNT = scaled(50, 2000)
-_ENVIRONMENT = dict(os.environ)
 
 
 @pytest.fixture
 def mount(request, tmp_path):
     """Only in a mount namespace. Outside one, this runs the whole test again in one, and gives None."""
-    if "SOAK_MOUNTS" in _ENVIRONMENT:
-        command = tool("mount")
-        return lambda *arguments: subprocess.run([command, *map(str, arguments)], check=True)
-    pytest_there = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-p",
-        "no:cacheprovider",
-        f"--basetemp={tmp_path / 'inner'}",
-    ]
-    result = subprocess.run(
-        [*user_namespace(), "--mount", *pytest_there, request.node.nodeid],
-        env={**_ENVIRONMENT, "SOAK_MOUNTS": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
-        cwd=REPOSITORY,
-        capture_output=True,
-        text=True,
-    )
-    assert "1 passed" in result.stdout, result.stdout + result.stderr
-    return None
+    if not is_in_namespace(request, tmp_path, "--map-root-user", "--mount"):
+        return None
+    command = tool("mount")
+    return lambda *arguments: subprocess.run([command, *map(str, arguments)], check=True)
 
 
 def recovers(world, daemon):

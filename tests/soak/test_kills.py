@@ -2,46 +2,15 @@
 
 import json
 import os
-import signal
-import time
 
 import pytest
 
-from skilld.system.locks import holder_pid
+from tests.soak.killing import Killer
 from tests.soak.operations import Operations
-from tests.soak.world import scaled
-from tests.support.forking import CRASHED, fork, wait
+from tests.soak.world import scaled, texts
 from tests.support.home import skill_text, snapshot
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-_HAS_ENDED = os.WEXITED | os.WNOHANG | os.WNOWAIT
-
-
-class Killer:
-    """Kills at random in the time that a command holds the lock, and counts only the kills that hit that."""
-
-    def __init__(self, world):
-        self.world, self.kills, self._spans = world, 0, {}
-
-    def _holds_the_lock(self, pid):
-        return holder_pid(str(self.world.home.state / "pass.lock")) == pid
-
-    def run(self, *arguments):
-        verb = "sync" if arguments[0] == "run" else arguments[0]
-        span = self._spans.get(verb, 0.02 if arguments[0] == "run" else None)
-        pid = fork(self.world.home, *arguments)
-        while not (locked := self._holds_the_lock(pid)) and not os.waitid(os.P_PID, pid, _HAS_ENDED):
-            time.sleep(0.0005)
-        began = time.monotonic()
-        if locked and span:
-            time.sleep(self.world.dice.random() * span)
-            os.kill(pid, signal.SIGSTOP)
-            os.waitid(os.P_PID, pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
-            self.kills += self._holds_the_lock(pid)
-            os.kill(pid, signal.SIGKILL)
-        assert wait(pid) != CRASHED, (self.world.home.top / "said").read_text()
-        if locked and not span:
-            self._spans[verb] = time.monotonic() - began
 
 
 def test_passes(world):
@@ -52,15 +21,6 @@ def test_passes(world):
             killer.run(*world.dice.choice((["sync", "--no-check"], ["sync", "--no-check"], ["run"])))
         world.settle()
     print(f"{killer.kills} kills")
-
-
-def texts(*folders):
-    return {
-        content
-        for folder in folders
-        for _, content in snapshot(folder).values()
-        if isinstance(content, bytes)
-    }
 
 
 def test_library_commands(world, home):

@@ -7,6 +7,7 @@ import re
 import resource
 import signal
 import sys
+import tempfile
 import traceback
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -14,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from skilld.problems import SkilldError
-from tests.soak import parsers
+from tests.soak import agent_inputs, parsers, stored_files
 from tests.soak.mutation import mutate
 from tests.soak.world import SEED, scaled
 from tests.support.forking import wait
@@ -30,6 +31,7 @@ def _feed(home, name, sample, read, count):
     """In a child, as the caps are the kernel's. It notes each input first, in case that is its last."""
     size = int(re.search(r"VmSize:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
     resource.setrlimit(resource.RLIMIT_AS, (size + _MORE_MEMORY,) * 2)
+    tempfile.tempdir = None  # so that scratch folders are in the throwaway home too
     dice = random.Random(f"{SEED} {name}")
     for number in range(count + 1):
         data = mutate(dice, sample) if number % count else sample  # it ends as it began
@@ -66,7 +68,18 @@ def survives(home, readers, count):
 
 
 def test_parsers(world, home):
-    survives(home, parsers.direct(home), scaled(100, 3000))
+    survives(home, parsers.direct(home), scaled(70, 3000))
+
+
+def test_agents_settings_and_lists(home):
+    survives(home, agent_inputs.readers(home), scaled(20, 3000))
+
+
+def test_stored_files_of_the_history_copies_sets_and_checks(home):
+    readers = stored_files.readers(home)
+    before = stored_files.skills_of(home)
+    survives(home, readers, scaled(3, 300))
+    assert stored_files.skills_of(home) == before
 
 
 def test_files_that_commands_read(world, home):

@@ -9,10 +9,12 @@ import random
 import re
 import shutil
 import time
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tests.support.copies import is_copy_of
 from tests.support.home import skill_text, snapshot, wait_for
+from tests.support.versions import rich_skill
 
 FULL = os.environ.get("SOAK") == "full"
 SEED = os.environ.get("SOAK_SEED", "1")
@@ -27,6 +29,16 @@ def scaled(short, full):
     return full if FULL else short
 
 
+def texts(*folders):
+    """The contents of all files below these folders."""
+    return {
+        content
+        for folder in folders
+        for _, content in snapshot(folder).values()
+        if isinstance(content, bytes)
+    }
+
+
 class World:
     def __init__(self, home, seed):
         self.home = home
@@ -35,6 +47,8 @@ class World:
         self.edits = set()  # the files that were added to copies, which nothing may remove
         self.bystanders = [home.write(path, self.dice.randbytes(200)) for path in self._other_files()]
         self.bystanders.append(home.skill(".claude/skills/handmade") / "SKILL.md")
+        # Another installer's mark, which keeps automatic adoption away from that skill.
+        self.bystanders.append(home.write(".claude/skills/handmade/.clawhub/origin.json", "{}"))
         self.bystanders.append(home.link(".agents/skills/theirs", home.skill("elsewhere/theirs")))
         self.bystanders.append(home.link(".agents/skills/.dangling", "nowhere"))
         self._as_they_were = self._bystanders()
@@ -61,9 +75,9 @@ class World:
                 self.home.skill(f"team/group/t{number}", name=f"s{self.dice.choice((number, number + 1))}")
             self.home.commit("team")
 
-    def configure(self, rescan="1h"):
+    def configure(self, rescan="1h", adopt="off", quiet="1s"):
         """With a rescan this rare, only events can keep the targets right."""
-        settings = f'[daemon]\nrescan = "{rescan}"\n'
+        settings = f'[daemon]\nrescan = "{rescan}"\n[library]\nadopt = "{adopt}"\nquiet = "{quiet}"\n'
         self.home.configure(
             "host", "team shared = true", agents=("claude", "codex", "junie", "kiro"), more=settings
         )
@@ -102,9 +116,24 @@ class World:
                 winners[name] = (
                     placement["place"] == "trigger" and f"{self.home.data}/generated/shells/{name}"
                 )
-        return {
-            name: path for name, path in winners.items() if path and name not in policy.get("disabled", ())
-        }
+        off = {*policy.get("disabled", ()), *self._off_by_sets(policy.get("sets"), winners)}
+        return {name: path for name, path in winners.items() if path and name not in off}
+
+    def _off_by_sets(self, sets, names):
+        """The soak's selectors are all shell patterns."""
+        machine = self.home.state / "machine.json"
+        in_use = json.loads(machine.read_text())["sets"] if sets and machine.exists() else None
+        for name in names if in_use is not None else ():
+            its_sets = {each for each in sets if any(fnmatchcase(name, pattern) for pattern in sets[each])}
+            if its_sets and its_sets.isdisjoint(in_use):
+                yield name
+
+    def follow(self, home):
+        """Go on in a home that the present one was moved or copied to."""
+        self.bystanders = [home / path.relative_to(self.home.path) for path in self.bystanders]
+        self.edits = {home / path.relative_to(self.home.path) for path in self.edits}
+        self.home = home
+        self._as_they_were = self._bystanders()
 
     def faults(self):
         """Each link that is wrong, missing or left over. One to `elsewhere` may have come first."""
@@ -205,6 +234,13 @@ class World:
                 out.write(part)
                 out.flush()
         return Path(f"{file}~").unlink(missing_ok=True)
+
+    def skill_with_files(self, folder):
+        """With modes and odd names, but no symlink, which a copy would not keep as it is."""
+        skill = rich_skill(self.home, folder)
+        for link in ("latest", "outside"):
+            (skill / link).unlink()
+        return skill
 
     def name(self):
         return f"s{self.dice.randrange(80)}"

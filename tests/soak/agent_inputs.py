@@ -1,0 +1,98 @@
+"""Samples and readers, as in parsers.py, for the agents' settings and for the lists that their models get."""
+
+import json
+from contextlib import suppress
+from functools import partial
+
+import tomli_w
+
+from skilld.agents import registry
+from skilld.agents.context import recipe_for
+from skilld.agents.context.choices import read_choices
+from skilld.agents.context.recipe import Setting
+from skilld.agents.context.xml_list import xml_entry
+from skilld.agents.model import Folders
+from skilld.checks.discovery.expectation import AgentSwitches
+from skilld.text import decode
+
+_PERMISSION = {"model": "a/b", "permission": {"skill": {"pdf": "deny", "*": "allow"}}}
+_DISABLED = {"model": {"name": "a"}, "skills": {"enabled": True, "disabled": ["pdf"]}}
+# Each agent's file, by its path from the agent's own folder. Each but Pi's has a `Switch`.
+SETTINGS = {
+    ("claude", "settings.json"): {
+        "model": "claude-sonnet-4-5",
+        "skillOverrides": {"pdf": "off"},
+        "skillListingBudgetFraction": 0.02,
+        "env": {"SLASH_COMMAND_TOOL_CHAR_BUDGET": "9000"},
+        "enabledPlugins": {"a@b": True},
+    },
+    ("claude", "plugins/installed_plugins.json"): {
+        "plugins": {"a@b": [{"installPath": "/a", "scope": "user"}]}
+    },
+    ("codex", "config.toml"): {
+        "model_context_window": 100_000,
+        "features": {"omit_skill_descriptions": False},
+        "skills": {"max_context_tokens": 900, "config": [{"path": "~/pdf/SKILL.md", "enabled": False}]},
+        "plugins": {"a@b": {"enabled": True}},
+    },
+    ("copilot", "settings.json"): {"model": "a", "disabledSkills": ["pdf"], "enabledPlugins": {"a": True}},
+    ("droid", "settings.json"): {"disabledSkills": ["pdf"]},
+    ("gemini", "settings.json"): _DISABLED,
+    ("kilo", "kilo.json"): _PERMISSION,
+    ("openclaw", "openclaw.json"): {
+        "agents": {"defaults": {"model": {"primary": "a/b"}, "skills": ["pdf"]}},
+        "skills": {"limits": {"maxSkillsPromptChars": 9000}, "entries": {"pdf": {"enabled": False}}},
+        "plugins": {"entries": {"a": {"enabled": True}}},
+    },
+    ("opencode", "opencode.jsonc"): _PERMISSION,
+    ("pi", "settings.json"): {"defaultModel": "a", "skills": ["-skills/pdf/SKILL.md", "!d*"]},
+    ("qwen", "settings.json"): _DISABLED,
+    ("vibe", "config.toml"): {"enabled_skills": ["docx"], "disabled_skills": ["pdf"]},
+}
+_ENTRIES = xml_entry("pdf", "Reads <a> PDF.", "/a") + xml_entry("docx", "", "/b")
+_XML = f"<available_skills>\n{_ENTRIES}</available_skills>\n"
+# The other agents share OpenClaw's reader.
+LISTS = {
+    "claude": "The following skills are available:\n\n- pdf: Reads a PDF.\n- docx\n</system-reminder>",
+    "codex": "<skills_instructions>\n- a:pdf: Reads. (file: a)\n- docx: (file: b)\n</skills_instructions>",
+    "copilot": f"{_XML}Additional skills available (invoke by name): a, b... and 3 more\n",
+    "openclaw": _XML,
+}
+
+
+def readers(home):
+    result = {}
+    for (agent, file), content in SETTINGS.items():
+        sample = json.dumps(content).encode()
+        switches = _read_settings(home, agent, file, sample)
+        assert switches or agent == "pi", f"the sample of {agent} switches nothing off"
+        result[f"{file} of {agent}"] = (sample, partial(_read_settings, home, agent, file))
+    for agent, text in LISTS.items():
+        assert {"pdf", "docx"} <= {entry.name for entry in recipe_for(agent).read(text).entries}
+        result[f"list of {agent}"] = (text.encode(), partial(_read_list, agent))
+    return result
+
+
+def _read_settings(home, name, file, data):
+    """Use the settings in each way that skilld does, and return the switches. They are only ever read."""
+    if file.endswith(".toml"):
+        with suppress(ValueError, TypeError, AttributeError, RecursionError):  # otherwise it is not TOML
+            data = tomli_w.dumps(json.loads(data)).encode()
+    path = home.write(f"agents/{name}/{file}", data)
+    agent, folders = registry()[name], Folders(str(home / f"agents/{name}"), None)
+    AgentSwitches(name, folders)
+    list(agent.plugins(folders))
+    if recipe := recipe_for(name):
+        choices = read_choices(recipe.carried, folders, with_usage=True)
+        start = recipe.start(Setting("http://stand-in.invalid", "Hello.", str(home / "cache"), choices, ""))
+        assert not any("\0" in word for word in (*start.arguments, *start.variables.values()))
+        recipe.withheld_by(choices, "pdf")
+        assert not recipe.budget or recipe.budget.characters(choices) >= 0
+    assert path.read_bytes() == data
+    return list(agent.switches(folders))
+
+
+def _read_list(agent, data):
+    text = decode(data)
+    listed = recipe_for(agent).read(text)
+    assert listed is None or listed.text in text
