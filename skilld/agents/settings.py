@@ -10,6 +10,7 @@ from skilld.system.files import read_file
 from skilld.text import decode
 
 _MOST_BYTES = 32 << 20
+_MOST_JSON5_CHARACTERS = 256 << 10  # its parser needs 20 seconds for a megabyte
 
 
 class Switch(NamedTuple):
@@ -32,10 +33,12 @@ def read_settings(path: str) -> dict[str, Any]:
 
 
 def _parse_json(text: str) -> object:
-    """Parse JSON. As in the agents, it may have comments and trailing commas."""
+    """Parse JSON. As in the agents, it may have comments and trailing commas, unless it is very large."""
     try:
         return json.loads(text)
     except ValueError:
+        if len(text) > _MOST_JSON5_CHARACTERS:
+            raise
         import json5  # slow to import, and seldom needed
 
         return json5.loads(text)
