@@ -69,6 +69,7 @@ class LibraryOperations(Operations):
 
     def wait_for_adoptions(self):
         """Each skill that an agent has created is adopted, unless that was undone."""
+        self.create_as_agent()  # an attempt may have met a held root, and the next is an hour away
 
         def are_done():
             machine = self.home.state / "machine.json"

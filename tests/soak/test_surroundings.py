@@ -204,6 +204,7 @@ def _rebase(world, root, git, number):
     home.skill(f"{root}/draft", description=f"Theirs {number}.")
     home.commit(root)
     git("switch", "topic")
+    world.run("sync", "--no-check")  # so that skilld has seen the later skill
     assert git("rebase", "main", check=False).returncode == 1
     report = home.json("sync", "--no-check", code=None)
     assert "merge-conflict" in codes(report), report
