@@ -49,7 +49,9 @@ class Reflogs:
         if not (top := _checkout_of(folder)):
             return None
         for move, before in pairwise(self._head_moves(top)):
-            was_then = move.at - _LONGEST_CHECKOUT < moment < move.at + 1
+            # git reads the clock for a merge commit before it writes the files, and otherwise afterwards.
+            end = move.at + (_LONGEST_CHECKOUT if "Merge made by" in move.action else 1)
+            was_then = move.at - _LONGEST_CHECKOUT < moment < end
             if was_then and folder in self._changed_between(top, before.commit, move.commit):
                 return None if move.action.startswith("commit") else move.action  # a commit writes no file
         return None
