@@ -117,7 +117,11 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     if being_saved := {loss.path for loss in survey.losses if loss.emptied and not loss.confirmed}:
         kept = holds._replace(paths=holds.paths | being_saved)
         survey = survey._replace(plan=diff(layout, observations, ownership, kept, options, copies))
-    return survey._replace(problems=all_problems(survey, generated_problems))
+    # Without its SKILL.md such a folder is scanned as a category, whose faults are not the skill's.
+    problems = all_problems(survey, generated_problems)
+    return survey._replace(
+        problems=tuple(each for each in problems if not within_any(each.subject, being_saved))
+    )
 
 
 def last_readings(store: Store) -> Readings:

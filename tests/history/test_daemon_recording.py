@@ -68,8 +68,9 @@ def test_a_link_stays_while_an_editor_may_be_saving_through_it(home, notes, monk
     store = Store(locate())
     for delay, links in ((3600, {"notes": "host/notes"}), (3600, {"notes": "host/notes"}), (0, {})):
         with locked_inputs(store) as inputs:
-            run_pass(inputs, store, Options(loss_delay=delay))
+            outcome = run_pass(inputs, store, Options(loss_delay=delay))
         assert home.links(home.claude) == links
+        assert bool(outcome.problems) == (not links)  # the skill has a symlink that leads nowhere
 
 
 def test_links_do_not_wait_for_a_recorder_that_is_stuck(home, notes):
