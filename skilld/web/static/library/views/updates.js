@@ -94,8 +94,11 @@ function Report({ report, setReport }) {
   // What was changed leaves the report, so that the sources need not be asked again.
   async function act(skills, request, options) {
     const result = await perform(request, options);
-    const done = result ? skills.filter((skill) => !result.skipped.includes(skill.folder)) : [];
-    if (result) setReport({ ...report, skills: report.skills.filter((skill) => !done.includes(skill)), undo: (await refresh()).undo });
+    if (!result) return result;
+    const done = skills.filter((skill) => !result.skipped.includes(skill.folder));
+    const { undo } = await refresh();
+    // Another update may have ended meanwhile, so this starts from the newest report.
+    setReport({ ...lastReport, skills: lastReport.skills.filter((skill) => !done.includes(skill)), undo });
     return result;
   }
   const update = (skills, more, options) => act(skills, { action: "update", names: skills.map((skill) => skill.folder), ...more }, options);
