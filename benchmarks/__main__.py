@@ -47,7 +47,9 @@ def main() -> None:
     parser.add_argument("install", type=Path, help="a folder that install.sh has filled")
     parser.add_argument("--sizes", type=int, nargs="+", default=[50, 100, 1000, 10_000])
     parser.add_argument("--runs", type=int, default=15, help="at 10,000 skills a third of these")
-    parser.add_argument("--rescans", type=int, default=5, help="how many minutes the daemons idle")
+    parser.add_argument(
+        "--rescans", type=int, default=10, help="how many minutes the daemons idle; one in ten makes a pass"
+    )
     parser.add_argument("--without", nargs="+", default=[], metavar="TOOL", help="peers to leave out")
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS, help="what to measure")
     parser.add_argument(

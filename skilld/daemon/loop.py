@@ -6,12 +6,14 @@ import time
 from contextlib import closing, suppress
 
 import skilld
+from skilld.checks.model import Schedule
 from skilld.daemon import memory, supervisor
 from skilld.daemon.backoff import Backoff
 from skilld.daemon.jobs import JobQueue
 from skilld.daemon.logger import configure_logging, format_exception, logger, show_events
 from skilld.daemon.notifier import Notifier
 from skilld.daemon.periodic import PeriodicCommand, schedules
+from skilld.daemon.rescan import RescanShortcut, is_at_rest
 from skilld.daemon.timers import Timers
 from skilld.daemon.upgrade import Upgrade, restart
 from skilld.daemon.wakeup import Wakeup
@@ -29,6 +31,7 @@ from skilld.reconcile.survey import Inputs, Survey
 from skilld.system import locks, processes
 
 _DEFAULT_RESCAN = 60.0
+_THOROUGH_RESCAN_EVERY = 10  # such a rescan always makes a pass, and tries the refused watches again
 _RETRY_AFTER_FAILURE = 5.0
 _SETTLING_TIME = 0.25
 _LOSS_DELAY = 1.5  # a skill that is missing for less time may be in the middle of a save or a checkout
@@ -71,7 +74,9 @@ class Daemon:
         self._inputs: Inputs | None = None  # the last good ones
         self._contested: dict[str, str | None] = {}  # the links that the last pass left alone
         self._crash_logged = False  # since the last pass that worked
-        self._prune_due = False
+        self._shortcut = RescanShortcut()
+        self._rescans = 0
+        self._rescan_due = False
         self._reload_requested = False
         self._stop_cause: str | None = None
 
@@ -114,9 +119,7 @@ class Daemon:
         if "keepalive" in due:
             supervisor.notify("WATCHDOG=1")
         if "rescan" in due:
-            self._prune_due = True
-            self._watcher.count_rescan()
-            self._upgrade.test_new_code()
+            self._begin_rescan()
         if "poll" in due:
             needs_pass |= self._watcher.poller.changed()
         # A pass also stores the problems of the child processes, so their results can call for one.
@@ -125,8 +128,18 @@ class Daemon:
         # In the foreground the new code would refuse to start with a bad config or policy.
         if self._upgrade.ready() and not (self._inputs and self._inputs.fallback_reasons):
             self._stop_cause = self._stop_cause or "upgrade"
+        if needs_pass or "retry" in due:
+            self._shortcut.forget()
         if self._stop_cause is None and (needs_pass or due & {"rescan", "retry"}):
             self._run_pass()
+
+    def _begin_rescan(self) -> None:
+        self._rescan_due = True
+        self._rescans += 1
+        if self._rescans % _THOROUGH_RESCAN_EVERY == 0:
+            self._shortcut.assume_change()
+            self._watcher.try_again()
+        self._upgrade.test_new_code()
 
     def _advance_checks(self, due: set[str]) -> bool:
         """Collect the checks that have ended, and start those that are due. Return whether any has ended."""
@@ -151,18 +164,30 @@ class Daemon:
             self._timers.soon("retry", _RETRY_AFTER_FAILURE)
         self._daemon_lock.beat()
         memory.release_unused()
-        self._notifier.announce(self._inputs.config.daemon.notify if self._inputs else (), problems)
+        if problems is not None:
+            self._notifier.announce(self._inputs.config.daemon.notify if self._inputs else (), problems)
 
-    def _pass_under_lock(self) -> list[Problem]:
-        """Reload the inputs, fix the links and update the watches. Return every open problem."""
+    def _pass_under_lock(self) -> list[Problem] | None:
+        """Reload the inputs, fix the links and update the watches.
+
+        Return every open problem, or None after a rescan that found nothing changed.
+        """
+        began_ns, is_rescan = time.time_ns(), self._rescan_due
         survey: Survey | None = None
         pass_problems: tuple[Problem, ...] = ()
         daemon_problems: list[Problem] = []
         try:
             inputs = self._reload_inputs()
+            if is_rescan and self._shortcut.nothing_changed(inputs):
+                self._rescan_due = False
+                self._store.mark_pass(began_ns)
+                return None
+            self._shortcut.forget()
             daemon_problems += inputs.fallback_reasons
             survey, pass_problems = self._reconcile(inputs)
             self._update_watches(survey)
+            if is_rescan and is_at_rest(survey, [*pass_problems, *daemon_problems, *self._watcher.problems]):
+                self._shortcut.remember(survey, self._watcher.watch_list, self._schedules().values())
         except SkilldError as failure:
             daemon_problems.append(failure.problem)
             if not self._inputs:
@@ -182,9 +207,12 @@ class Daemon:
         problems = [*self._open_problems(), *pass_problems, *daemon_problems]
         return list(survey.with_dismissals(problems)) if survey else problems
 
+    def _schedules(self) -> dict[str, Schedule]:
+        return {command: check.schedule for command, check in self._checks.items() if check.schedule}
+
     def _update_watches(self, survey: Survey | None) -> None:
         events = not self._inputs or self._inputs.config.daemon.watch == "auto"
-        scheduled = {command: check.schedule for command, check in self._checks.items() if check.schedule}
+        scheduled = self._schedules()
         if self._watcher.follow(make_watch_list(self._store, survey, scheduled), events):
             # Something may have changed between the scan and the new watch.
             self._timers.soon("retry", 0)
@@ -207,7 +235,7 @@ class Daemon:
         """Run the pass itself, and update the backoff and the checks' schedules from its outcome."""
         contested = self._backoff.contested(time.monotonic())
         # Other people's dangling links wait for a rescan: their owner may be half way through an update.
-        options = Options(prune=self._prune_due, contested=contested, loss_delay=_LOSS_DELAY)
+        options = Options(prune=self._rescan_due, contested=contested, loss_delay=_LOSS_DELAY)
         outcome = run_pass(inputs, self._store, options)
         if not all(loss.confirmed for loss in outcome.survey.losses):
             self._timers.soon("retry", _LOSS_DELAY / 2)
@@ -220,7 +248,7 @@ class Daemon:
         if delay := self._backoff.until_next_retry(time.monotonic()):
             self._timers.soon("retry", delay)
         self._contested = {path: contested[path] for path in left_alone}
-        self._prune_due = self._crash_logged = False
+        self._rescan_due = self._crash_logged = False
         for command, schedule in schedules(outcome.survey, self._store).items():
             if command not in self._checks:
                 self._checks[command] = PeriodicCommand(command, self._timers, self._new_job_queue())

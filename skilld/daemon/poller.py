@@ -22,11 +22,13 @@ class Poller:
         """The seconds between two polls, or None if there is nothing to poll."""
         return max(_SHORTEST_PERIOD, len(self._paths) // _PATHS_PER_SECOND) if self._paths else None
 
-    def set_paths(self, paths: Collection[str]) -> None:
-        """Poll these paths from now on."""
-        if (wanted := tuple(sorted(paths))) != self._paths:
-            self._paths = wanted
-            self.changed()  # to have something to compare with
+    def set_paths(self, paths: Collection[str]) -> bool:
+        """Poll these paths from now on, and return whether they differ from the earlier ones."""
+        if (wanted := tuple(sorted(paths))) == self._paths:
+            return False
+        self._paths = wanted
+        self.changed()  # to have something to compare with
+        return True
 
     def assume_change(self) -> None:
         """Make the next poll report a change.

@@ -30,6 +30,14 @@ class WatchList(NamedTuple):
     copied: frozenset[str] = frozenset()  # the files and folders that copies are made from
     all_files: Mapping[str, frozenset[str]] = {}  # every file matters, but only to the command in the key
 
+    @property
+    def last_entries(self) -> frozenset[str]:
+        """The entries that are worth polling, which leaves out the folders on the way to another.
+
+        Such a folder's own time changes far too often, and its loss shows in the entry below it.
+        """
+        return self.entries - {os.path.dirname(path) for path in self.entries}
+
     def needs_pass(self, path: str, content_only: bool) -> bool:
         """Tell whether an event at this path could alter the next pass."""
         if path in self.entries or path in self.copied:

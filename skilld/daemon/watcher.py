@@ -22,7 +22,6 @@ _MOST_FLAT_WATCHES = 96  # each watch costs a thread
 _BASE_FOLDER_LIMIT = 900
 _FOLDERS_PER_SKILL = 4
 _NEW_FOLDERS_BEFORE_RECOUNT = 100
-_RESCANS_BEFORE_RETRY = 10
 # On macOS a watch has no cost per folder, and a flat one misses folders that are added or removed.
 _ALWAYS_RECURSIVE = sys.platform == "darwin"
 _LIMIT_REMEDY = (
@@ -39,11 +38,10 @@ class Watcher:
         self._request_pass = request_pass
         self._wake = wake
         self._listener = Listener(self._on_event, request_pass)
-        self._watch_list = WatchList()
+        self.watch_list = WatchList()
         self._too_large: dict[str, bool] = {}  # for each tree that has been counted
         self._new_folders: Counter[str] = Counter()  # in each tree, since it was counted
         self._limit_error: OSError | None = None  # why the kernel gives no more watches
-        self._rescans = 0
         self._watches: dict[str, WatchSpec] = {}
         self._chosen_for: tuple[object, ...] = ()  # all that the choice of `_watches` depended on
         self.files = FileChanges()
@@ -52,7 +50,7 @@ class Watcher:
 
     def _on_event(self, event: PathEvent) -> None:
         """Handle a file event. This runs on watchdog's thread."""
-        watch_list = self._watch_list
+        watch_list = self.watch_list
         if watch_list.needs_pass(event.path, event.content_only):
             self._request_pass()
         if self.files.record_event(event.path):
@@ -64,27 +62,25 @@ class Watcher:
                 if self._new_folders[tree] == _NEW_FOLDERS_BEFORE_RECOUNT:
                     self._request_pass()
 
-    def count_rescan(self) -> None:
-        """Count a rescan. After every few, try again to watch what was refused or was too large."""
-        self._rescans += 1
-        if self._rescans % _RESCANS_BEFORE_RETRY == 0:
-            self._limit_error = None
-            self._too_large = {tree: large for tree, large in self._too_large.items() if not large}
+    def try_again(self) -> None:
+        """Make the next `follow` try to watch what was refused or was too large."""
+        self._limit_error = None
+        self._too_large = {tree: large for tree, large in self._too_large.items() if not large}
 
     def follow(self, watch_list: WatchList, events: bool) -> bool:
         """Follow this list from now on. Without `events`, poll all of it.
 
         Return whether something is newly covered. It may have changed just before, so a pass is then due.
         """
-        if watch_list != self._watch_list:  # otherwise keep the old object, which is quicker to compare
-            self._watch_list = watch_list
+        if watch_list != self.watch_list:  # otherwise keep the old object, which is quicker to compare
+            self.watch_list = watch_list
         if self._listener.limit_reached:
             self._listener.limit_reached = False
             self._limit_error = OSError(errno.ENOSPC, "inotify watch limit reached")
         events = events and self._limit_error is None
         if events:
             self._measure_trees()
-        chosen_for = (self._watch_list, events, dict(self._too_large))
+        chosen_for = (self.watch_list, events, dict(self._too_large))
         changed = chosen_for != self._chosen_for
         if changed:
             self._chosen_for = chosen_for
@@ -93,7 +89,7 @@ class Watcher:
         if not events:
             self._listener.close()
             return changed
-        added, failures = self._listener.set_watches(self._watches, self._watch_list.entries)
+        added, failures = self._listener.set_watches(self._watches, self.watch_list.entries)
         self._limit_error = next(filter(_is_limit_error, failures.values()), None)
         if self._limit_error:
             return self.follow(watch_list, events=False)
@@ -101,7 +97,7 @@ class Watcher:
 
     def _measure_trees(self) -> None:
         """Find the trees that are so large that a recursive watch would use up the user's kernel watches."""
-        trees = self._watch_list.trees
+        trees = self.watch_list.trees
         self._too_large = {tree: large for tree, large in self._too_large.items() if tree in trees}
         for tree in trees:
             if tree not in self._too_large or self._new_folders[tree] >= _NEW_FOLDERS_BEFORE_RECOUNT:
@@ -115,13 +111,13 @@ class Watcher:
     def _is_too_large(self, tree: str) -> bool:
         if _ALWAYS_RECURSIVE:
             return False
-        folders = (*self._watch_list.skills, *self._watch_list.categories)
+        folders = (*self.watch_list.skills, *self.watch_list.categories)
         scanned = sum(within(folder, tree) for folder in folders)
         return has_more_folders(tree, _BASE_FOLDER_LIMIT + _FOLDERS_PER_SKILL * scanned, pruned_names())
 
     def _choose_watches(self) -> dict[str, WatchSpec]:
         """Return a recursive watch for each tree that is small enough, and flat ones for other folders."""
-        watch_list = self._watch_list
+        watch_list = self.watch_list
         recursive = {
             path: WatchSpec(recursive=True, version=tree.unread)
             for path, tree in watch_list.trees.items()
@@ -142,7 +138,7 @@ class Watcher:
 
     def _poll_the_rest(self, events: bool) -> None:
         """Give the pollers each path that the chosen watches do not cover."""
-        watch_list = self._watch_list
+        watch_list = self.watch_list
         trees = {path for path, spec in self._watches.items() if spec.recursive}
         self.files.set_paths(watch_list.all_files, trees)
 
@@ -151,20 +147,15 @@ class Watcher:
 
         skills, categories = unwatched(watch_list.skills), unwatched(watch_list.categories)
         skill_files = {f"{folder}/{SKILL_FILE}" for folder in skills | categories}
-        # A folder on the way to an entry is not polled. Its own time changes far too often, and its loss
-        # shows in the entry below it.
-        parents = _parents(watch_list.entries)
-        unwatched_parents = unwatched(parents)
-        entries = {
-            path for path in watch_list.entries - parents if os.path.dirname(path) in unwatched_parents
-        }
+        unwatched_parents = unwatched(_parents(watch_list.entries))
+        entries = {path for path in watch_list.last_entries if os.path.dirname(path) in unwatched_parents}
         copied = {path for path in watch_list.copied if not is_covered(path, trees)}
         self.poller.set_paths(unwatched(watch_list.targets) | categories | skill_files | entries | copied)
         self.polled = self._reasons_for_polling(skills) if events else ()
 
     def _reasons_for_polling(self, polled_skills: Collection[str]) -> tuple[str, ...]:
         large_trees = [tree for tree, large in self._too_large.items() if large]
-        names = [self._watch_list.trees[tree].name for tree in large_trees]
+        names = [self.watch_list.trees[tree].name for tree in large_trees]
         reasons = [f"{name} holds too many folders, so edits in it are polled" for name in names]
         if linked := [skill for skill in polled_skills if not within_any(skill, large_trees)]:
             reasons.append(f"{len(linked):,} symlinked skills, such as {tilde(min(linked))}, are polled")

@@ -52,12 +52,17 @@ class RemoteMounts:
         points = _remote_mount_points()
         real_home = real_path(home()) if points else ""
         # The mount that holds the home is not tested. If it hangs, skilld cannot work anyway.
-        self._points = {point for point in points if not within(real_home, point)}
+        self.points = frozenset(point for point in points if not within(real_home, point))
         self._hangs: dict[str, bool] = {}
+
+    @property
+    def any_reached(self) -> bool:
+        """Whether a path has led into one of these mounts."""
+        return bool(self._hangs)
 
     def hung_on_way_to(self, path: str) -> str | None:
         """Return the mount point that does not answer, if the path leads through one."""
-        if not self._points:
+        if not self.points:
             return None
         real = self.real(path)
         return next((point for point, hangs in self._hangs.items() if hangs and within(real, point)), None)
@@ -67,7 +72,7 @@ class RemoteMounts:
 
         `path` is the path that leads through it, and is tested together with it.
         """
-        if step in self._points and step not in self._hangs:
+        if step in self.points and step not in self._hangs:
             self._hangs[step] = not _answers(step, path or step)
         return self._hangs.get(step, False)
 

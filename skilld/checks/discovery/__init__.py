@@ -32,8 +32,9 @@ def _schedule(survey: Survey, results: ResultStore) -> Schedule | None:
     """Probe on the timer, and when a skill, a link or an agent's program has changed."""
     settings, targets = survey.inputs.config.discovery, probe_targets(survey.inputs)
     probes = (registry()[target.agent].probe for target in targets)
+    programs = tuple(path for probe in probes if probe and (path := shutil.which(probe.program)))
     # An upgrade replaces the program's file, so this notices one without running anything.
-    builds = [stamp_of(path) for probe in probes if probe and (path := shutil.which(probe.program))]
+    builds = [stamp_of(path) for path in programs]
     has_results = any(
         each.check == NAME and each.status is not CheckStatus.SKIPPED for each in results.load().values()
     )
@@ -45,6 +46,7 @@ def _schedule(survey: Survey, results: ResultStore) -> Schedule | None:
         interval=settings.interval,
         timeout=2 * settings.timeout + 120,
         subject=(targets, builds, contents, links, survey.plan.blocked),
+        programs=programs,
     )
 
 
