@@ -9,7 +9,10 @@ import sqlite3
 from contextlib import closing, suppress
 from functools import partial
 
+from skilld.actions.page_drafts import keep_draft, read_drafts
+from skilld.engine.store import Store
 from skilld.problems import SkilldError
+from skilld.system.paths import locate
 from skilld.text import decode
 from tests.soak.parsers import read_by_command, run_here
 from tests.support import stand_ins
@@ -24,6 +27,16 @@ _RECORD = {
     "skillFolderHash": "a" * 40,
 }
 _MEASUREMENT = {"at": 1e9, "program": "/a", "premise": "0", "model": "m", "characters": 9, "tokens": 3}
+_DRAFTS = {"version": 1, "drafts": {"edit ~/host/docx": {"text": "Typed.", "base": "Saved."}}}
+_CALL = {"type": "tool", "id": "1", "name": "skill", "tool": "skill", "state": {"input": {"name": "docx"}}}
+_SESSION = {"id": "a", "directory": "/project", "time_created": 1.7e12, "time_updated": 1.8e12}
+_MESSAGE = {"session_id": "a", "time_created": 1.7e12}
+_CONVERSATION = {
+    "session": [_SESSION],
+    "part": [{**_MESSAGE, "message_id": "b", "data": _CALL}],
+    "session_v2": [_SESSION],
+    "session_message": [{**_MESSAGE, "id": "c", "type": "assistant", "data": {"content": [_CALL]}}],
+}
 _JSON_COLUMNS = ("origin", "busy", "gains")
 
 
@@ -37,7 +50,7 @@ def skills_of(home):
 
 def _fill(home):
     stand_ins.claude(home)
-    home.configure("host", agents=["claude"], more=BOX + '[skills.docx]\nhosts = ["*"]\n')
+    home.configure("host", agents=["claude", "opencode"], more=BOX + '[skills.docx]\nhosts = ["*"]\n')
     for folder in ("host/docx", "host/lost", "source/pdf", ".claude/skills/mine"):
         home.skill(folder)
     home.commit("source")
@@ -82,8 +95,31 @@ def readers(home):
         "record of `skills`": reading(
             "adopt mine", ".agents/.skill-lock.json", {"skills": {"mine": _RECORD}}
         ),
+        "page-drafts.json": (json.dumps(_DRAFTS).encode(), partial(_use_drafts, home)),
+        "OpenCode's database": (json.dumps(_CONVERSATION).encode(), partial(_audit_conversation, home)),
         **_history_readers(home),
     }
+
+
+def _use_drafts(home, data):
+    home.write(home.state / "page-drafts.json", data)
+    keep_draft(store := Store(locate()), "new", {"text": "Typed."})
+    assert read_drafts(store)["new"] == {"text": "Typed."}
+
+
+def _audit_conversation(home, data):
+    """Kilo's database has the same tables. Input that does not fit into them is taken as the file's bytes."""
+    path = home.write(".local/share/opencode/opencode.db", b"")
+    try:
+        tables = json.loads(data)
+        with closing(sqlite3.connect(path)) as database, database:
+            for table, (row,) in _CONVERSATION.items():
+                database.execute(f"CREATE TABLE {table} ({', '.join(row)})")
+        for table in _CONVERSATION:
+            _store_rows(path, table, tables[table])
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, sqlite3.Error):
+        path.write_bytes(data)
+    run_here("slim audit")
 
 
 def _select(home, data):
