@@ -1,1 +1,1 @@
-"""`make bench`: skilld beside its peers. docs/performance.md has the method."""
+"""`make bench`: skilld beside its peers. docs/reference/performance.md has the method."""

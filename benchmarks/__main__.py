@@ -14,7 +14,7 @@ from benchmarks.contenders import Contenders
 from benchmarks.library import generate
 from benchmarks.results import Results
 
-_DOCS = Path(__file__).parents[1] / "docs"
+_DOCS = Path(__file__).parents[1] / "docs/reference"
 _PARTS = ("syncs", "installs", "scaling", "daemons")
 
 
@@ -59,7 +59,9 @@ def main() -> None:
         metavar=("LARGE", "SMALL"),
         help="git repositories on this machine to install from, in place of generated ones",
     )
-    parser.add_argument("--publish", action="store_true", help="put the results in docs/performance.md")
+    parser.add_argument(
+        "--publish", action="store_true", help="put the results in docs/reference/performance.md"
+    )
     arguments = parser.parse_args()
     if arguments.publish and (set(arguments.parts) != set(_PARTS) or arguments.repositories):
         parser.error("--publish needs every part, and the generated repositories that the page describes")

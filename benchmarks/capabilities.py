@@ -2,7 +2,8 @@
 
 Usage: python -m benchmarks.capabilities CLONE... [--known CLONE...] [--updates N]
 
-It prints each collection's counts, with the grave findings to read. docs/capabilities.md has the method.
+It prints each collection's counts, with the grave findings to read.
+docs/reference/accuracy.md has the method.
 """
 
 import argparse

@@ -9,7 +9,7 @@ Record = Mapping[str, Any]  # one line of the log, as JSON
 
 
 class Event(NamedTuple):
-    """An event that is about to be logged. docs/events.md lists the names and their fields."""
+    """An event that is about to be logged. docs/reference/events.md lists the names and their fields."""
 
     name: str
     fields: Mapping[str, object] = {}

@@ -1,6 +1,6 @@
 """Works out the plan: the changes that would make the folders match the layout. It never reads the disk.
 
-`_FolderPlanner` is the ownership table of docs/guarantees.md as code.
+`_FolderPlanner` is the ownership table of docs/reference/guarantees.md as code.
 """
 
 from collections.abc import Iterable, Mapping

@@ -111,7 +111,7 @@ def test_every_warning_in_the_source_can_be_dismissed_and_is_in_the_manual():
     raised = set(re.findall(r'(?<![\w.])warning\(\s*"([a-z-]+)"', source))
     assert len(raised) > 20
     assert raised <= set(CODES)
-    manual = "".join(path.read_text() for path in (REPOSITORY / "docs").glob("*.md"))
+    manual = "".join(path.read_text() for path in (REPOSITORY / "docs").rglob("*.md"))
     assert [code for code in WARNINGS if f"`{code}`" not in manual] == []
 
 

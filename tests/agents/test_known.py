@@ -47,7 +47,7 @@ def test_each_agent_is_found_by_its_own_files_and_no_other_is(tmp_path):
 
 
 def test_manual_names_every_agent():
-    manual = (REPOSITORY / "docs/agents.md").read_text()
+    manual = (REPOSITORY / "docs/reference/agents.md").read_text()
     assert [name for name in agents.registry() if f"`{name}`" not in manual] == []
 
 

@@ -1,4 +1,4 @@
-"""The ownership table in docs/guarantees.md, checked against `diff` with no disk."""
+"""The ownership table in docs/reference/guarantees.md, checked against `diff` with no disk."""
 
 import pytest
 
