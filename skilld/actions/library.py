@@ -201,14 +201,18 @@ def _update_state(store: Store, survey: Survey, proposal: Proposal, entry: journ
     """
     trash, installed = survey.inputs.places.trash, survey.lock.installed
     if proposal.undoes:
-        changes, losses = journal.before_command(trash, proposal.undoes).load()
+        changes, losses, _ = journal.before_command(trash, proposal.undoes).load()
         _remember_undone_adoption(store, journal.read_entry(f"{trash}/{proposal.undoes}"), survey)
         # They count as seen just now, so that neither command explains them.
         store.losses.save((*survey.losses, *(loss._replace(seen=time.time()) for loss in losses)))
     else:
         changes = _installed_changes(proposal)
         losses = tuple(loss for name in proposal.names for loss in survey.lost_called(name))
-        before = journal.BeforeCommand({folder: installed.get(folder) for folder in changes}, losses)
+        before = journal.BeforeCommand(
+            installed={folder: installed.get(folder) for folder in changes},
+            losses=losses,
+            locked=tuple(folder for folder, _ in proposal.locked),
+        )
         journal.before_command(trash, entry.id).save(before)
     store.installed.save({folder: each for folder, each in {**installed, **changes}.items() if each})
 

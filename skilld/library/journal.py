@@ -65,6 +65,7 @@ class BeforeCommand(NamedTuple):
 
     installed: Mapping[str, LockEntry | None] = {}  # what each folder was installed from
     losses: tuple[Loss, ...] = ()
+    locked: tuple[str, ...] = ()  # the folders whose entries in a lock file it changed
 
 
 def write_entry(folder: str, entry: JournalEntry) -> None:
@@ -104,11 +105,12 @@ def before_command(trash: str, entry_id: str) -> StateFile[BeforeCommand]:
 
     def decode(content: dict[str, Any]) -> BeforeCommand:
         installed = {name: row and decode_entry(name, row) for name, row in content["skills"].items()}
-        return BeforeCommand(installed, decode_losses(content))
+        locked = tuple(map(expect_name, content.get("locked", ())))
+        return BeforeCommand(installed, decode_losses(content), locked)
 
     def encode(before: BeforeCommand) -> dict[str, Any]:
         rows = {name: entry and entry.to_row() for name, entry in before.installed.items()}
-        return {"skills": rows, **encode_losses(before.losses)}
+        return {"skills": rows, "locked": before.locked, **encode_losses(before.losses)}
 
     folder = entry_id if os.path.isdir(f"{trash}/{entry_id}") else PENDING  # if filing the entry has failed
     return StateFile(

@@ -2,17 +2,21 @@
 
 import os
 import re
+from contextlib import suppress
 
 from skilld.catalog import SKILL_FILE
+from skilld.catalog.lockformat import read_lock_file
 from skilld.clock import ago
 from skilld.library import journal
+from skilld.library.lockfile import lock_file_steps
 from skilld.library.project import PROJECT_LINKS
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.transaction import ANYTHING, Step, refuse_foreign_folders
 from skilld.problems import SkilldError
 from skilld.reconcile.copies.hashing import is_unedited
 from skilld.system import trees
-from skilld.system.paths import PROJECT_SKILLS, tilde
+from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, tilde
+from skilld.text import some_of
 
 
 def undo(context: LibraryContext) -> Proposal:
@@ -23,11 +27,15 @@ def undo(context: LibraryContext) -> Proposal:
         raise SkilldError(
             "nothing-to-undo", "undo", "There is no library command to undo.", "See them:  skilld undo --list"
         )
-    steps = []
+    steps: list[Step] = []
     lines = [f"Undo `{entry.command}`, of {ago(entry.at)}."]
     for number, move in reversed(list(enumerate(entry.moves))):
         in_trash = f"{trash}/{entry.id}/{number}" if move.had_old else None
         _check_restorable(trash, entry, move.place, in_trash)
+        if part := _own_entries_back(context, entry, move.place, in_trash):
+            steps += part.steps
+            lines += part.lines
+            continue
         exists = os.path.lexists(move.place)
         if in_trash or exists:
             steps.append(Step(move.place, expected=ANYTHING, new=in_trash))
@@ -39,6 +47,26 @@ def undo(context: LibraryContext) -> Proposal:
         if in_trash:
             lines.append(f"  Bring back {'the earlier one' if has_content else tilde(move.place)}.")
     return Proposal(command="undo", steps=tuple(steps), lines=tuple(lines), undoes=entry.id)
+
+
+def _own_entries_back(
+    context: LibraryContext, entry: journal.JournalEntry, place: str, in_trash: str | None
+) -> Proposal | None:
+    """Return the part for a lock file in which other skills' entries have changed since, as by a git pull.
+
+    Return None for any other place, which gets back its old content as a whole.
+    """
+    if not (place == context.lock_file or place.endswith(f"/{LOCK_FILE}")) or not os.path.isfile(place):
+        return None
+    folders = journal.before_command(context.places.trash, entry.id).load().locked
+    with suppress(SkilldError):  # a file that is not valid has no entries to keep
+        old, now = read_lock_file(in_trash)[1] if in_trash else {}, read_lock_file(place)[1]
+        if folders and any(old.get(each) != now.get(each) for each in {*old, *now}.difference(folders)):
+            changes = [(folder, old.get(folder)) for folder in folders]
+            line = f"  In {tilde(place)}, take back only what it changed: {some_of(folders, 8)}."
+            steps = lock_file_steps(place, changes, context.new_folder(LOCK_FILE))
+            return Proposal(command="", steps=tuple(steps), lines=(line,))
+    return None
 
 
 def _check_restorable(trash: str, entry: journal.JournalEntry, place: str, in_trash: str | None) -> None:

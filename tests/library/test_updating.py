@@ -1,10 +1,11 @@
 """`outdated` and `update`."""
 
+import json
 import shutil
 
 import pytest
 
-from tests.support.home import skill_text, snapshot
+from tests.support.home import codes, skill_text, snapshot
 from tests.support.installs import installed, locked
 from tests.support.terminal import on_terminal
 
@@ -267,3 +268,34 @@ def test_a_namesake_that_an_update_saw_beside_the_skill_is_not_its_new_place(lib
     shutil.rmtree(lib.theirs)
     lib.commit(lib.repo)
     assert states(lib)["pdf"] == ("removed", False)
+
+
+@pytest.mark.parametrize("command", ["update pdf", "update pdf --pin", "delete pdf", "install src/extra"])
+def test_undo_keeps_the_entries_that_a_pull_has_brought_since(lib, command):
+    publish(lib, "Step 1", "First")
+    lib.skill("src/extra")
+    expected = locked(lib)
+    lib.run(*command.split(), "--yes")
+    # Another machine has pinned one skill and deleted another.
+    pulled = locked(lib)
+    for entries in (pulled, expected):
+        entries["notes"]["pinned"] = True
+        del entries["review"]
+    lib.write(lib.managed / "skilld.lock.json", json.dumps({"version": 1, "skills": pulled}))
+    shutil.rmtree(lib.managed / "review")
+    assert "take back only what it changed" in lib.run("undo", "--yes").stdout
+    assert locked(lib) == expected
+    assert (lib.mine / "SKILL.md").read_text() == TEXT
+    assert "lock-differs" not in codes(lib.sync())
+
+
+def test_undo_of_a_projects_first_install_keeps_a_teammates_entry(upstream):
+    shop = upstream / "shop"
+    shop.mkdir()
+    upstream.run("install", "acme/skills", "pdf", "--project", "--yes", cwd=shop)
+    file = shop / ".agents/skills/skilld.lock.json"
+    content = json.loads(file.read_text())
+    content["skills"]["theirs"] = content["skills"]["pdf"]
+    file.write_text(json.dumps(content))
+    upstream.run("undo", "--yes")
+    assert list(json.loads(file.read_text())["skills"]) == ["theirs"]
