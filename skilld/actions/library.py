@@ -93,6 +93,9 @@ def _apply_and_record(
     replaced = _sources_changed(before, proposal)
     if replaced:
         history.record(before, RecordingOptions(only=replaced))
+    # The bases come first, so that a kill cannot leave a new version without the base of its next merge.
+    if proposal.bases and before.inputs.config.roots[0].history:
+        history.record(before, RecordingOptions(only=(), bases=proposal.bases))
     applied = _apply_under_lock(store, proposal, then_pass)
     if applied.entry is None:
         return applied
@@ -103,7 +106,6 @@ def _apply_and_record(
             RecordingOptions(
                 only=changed,
                 cause=proposal.command,
-                bases=proposal.bases,
                 is_undo=bool(proposal.undoes),
                 is_unasked=proposal.is_unasked,
             ),

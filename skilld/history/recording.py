@@ -27,7 +27,7 @@ class RecordingOptions(NamedTuple):
     is_undo: bool = False  # that command took back another
     is_unasked: bool = False  # the daemon ran that command, so the user has seen nothing of it
     settle: float = 0.0  # an entry that changed in these last seconds counts as still being written
-    bases: Collection[str] = ()  # scratch folders with installed skills as their sources have them
+    bases: Collection[str] = ()  # scratch folders with skills as their sources have them, to be installed
 
 
 def seconds_until_settled(survey: Survey, settle: float) -> float:
@@ -56,7 +56,10 @@ class Recorder:
         self._installed_digests = {entry.hash for entry in survey.lock.installed.values()}
 
     def run(self) -> bool:
-        """Record every change, and return whether there was any."""
+        """Record every change, and return whether there was any.
+
+        A new base does not count, as thinning would remove it before its skill is installed.
+        """
         sources, only = self._survey.recorded_sources, self._options.only
         latest, without_source = pair_with_latest(self._history, self._survey, sources)
         self._known_roots = {version.root for version in (*latest.values(), *without_source)}
@@ -74,20 +77,18 @@ class Recorder:
             if is_covered and not version.gone and not is_still_there(self._survey, version):
                 self._check_once()
                 self._history.update(version._replace(ended=time.time(), gone=True))
+        has_changed = self._is_checked
         for folder in self._options.bases:
             self._check_once()
             contents = read_folder(self._lister.list(folder), self._history.keep_file).contents
-            if not self._keep_if_base(contents):
-                self._history.drop_unused_files(contents)
+            self._history.keep_base(lock_digest(contents), contents)
         self._history.commit()
-        return self._is_checked
+        return has_changed
 
-    def _keep_if_base(self, contents: Contents) -> bool:
-        """Keep these contents for later merges if a skill was installed with them. Return whether one was."""
-        is_base = (digest := lock_digest(contents)) in self._installed_digests
-        if is_base:
+    def _keep_if_base(self, contents: Contents) -> None:
+        """Keep these contents for later merges if a skill was installed with them."""
+        if (digest := lock_digest(contents)) in self._installed_digests:
             self._history.keep_base(digest, contents)
-        return is_base
 
     def _check_once(self) -> None:
         """Check the file before the first write, so that nothing is added to a damaged one."""

@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from skilld.actions import library
 from skilld.system import renames
 from tests.support.forking import CRASHED, fork, preload, wait
 from tests.support.home import skill_text, snapshot
@@ -92,3 +93,22 @@ def test_old_state_or_new(home, command, how, exchange):
         assert code != 0 or after == new, step
         outcomes.append(after == new)
     assert set(outcomes) == {False, True}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_the_next_merge_is_clean_after_an_update_from_a_folder_was_killed_in_its_pass(home):
+    def write(folder, first, last):
+        home.write(f"{folder}/SKILL.md", f"{skill_text('pdf')}\n{first}\n\nOne.\n\nTwo.\n\n{last}\n")
+
+    def die_in_the_pass():
+        library.run_pass = lambda *_: os._exit(KILLED)
+
+    write("src/pdf", "Version 1.", "The end.")
+    home.run("install", "src/pdf", "--yes")
+    write(home.managed / "pdf", "Version 1.", "My end.")
+    write("src/pdf", "Version 2.", "The end.")
+    assert wait(fork(home, "update", "--yes", first=die_in_the_pass)) == KILLED
+    home.sync()
+    write("src/pdf", "Version 3.", "The end.")
+    home.run("update", "--yes")
+    assert "Version 3.\n\nOne.\n\nTwo.\n\nMy end." in (home.managed / "pdf/SKILL.md").read_text()
