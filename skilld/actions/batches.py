@@ -4,8 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from skilld.actions.selecting import Selected, Selection
-from skilld.library.installing import LONGEST_COMMAND
-from skilld.library.proposal import Proposal, combine, failed_part
+from skilld.library.proposal import Proposal, combine, failed_part, journal_command
 from skilld.library.sources.fetcher import attempt
 from skilld.problems import SkilldError
 
@@ -29,4 +28,4 @@ def propose_for_each(command: str, selection: Selection, propose: Callable[[Sele
             )
             parts.append(failed_part(skill.name, clash))
     proposal = combine("", [*parts, *(failed_part(*each) for each in selection.failures)])
-    return proposal._replace(command=" ".join([command, *proposal.names])[:LONGEST_COMMAND])
+    return proposal._replace(command=journal_command(command, proposal.names))

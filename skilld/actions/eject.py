@@ -26,6 +26,7 @@ class EjectPlan(NamedTuple):
     hooked: list[str]  # the checkouts with the commit hook
     connected: list[str]  # the checkouts with relink hooks
     exclude_files: dict[str, str]  # those that have a block of skilld's, each with its checkout
+    uncovered: list[str]  # the targets whose links stay, and are hidden from git only by those blocks
     own_folders: list[str]  # skilld's own, which the user can delete afterwards
 
     @property
@@ -35,6 +36,10 @@ class EjectPlan(NamedTuple):
         lines += (f"Remove the commit hook from {tilde(top)}." for top in self.hooked)
         lines += (f"Remove the relink hooks from {tilde(top)}. Its wiring stays." for top in self.connected)
         lines += (f"Remove skilld's block from {tilde(path)}." for path in self.exclude_files)
+        lines += (
+            f"  git will then show the links in {tilde(folder)}. Remove them, or keep them out of commits."
+            for folder in self.uncovered
+        )
         return [*lines, *self.copies.lines]
 
 
@@ -46,17 +51,33 @@ def plan_eject(store: Store) -> Iterator[EjectPlan]:
     with open_library(store) as context:
         places, inputs = context.places, context.survey.inputs
         connected = _in_this_home(inputs, {connection.top for connection in store.connected()})
-        exclude_files = excludes.files_with_blocks([*context.survey.routes.folders, *connected])
+        blocks = excludes.files_with_blocks([*context.survey.routes.folders, *connected])
+        exclude_files = {path: top for path, top in blocks.items() if not inputs.other_homes.containing(path)}
+        copies = ejecting.eject(context)
+        unhidden = exclude_files.keys() - excludes.files_with_blocks(connected)
         yield EjectPlan(
-            copies=ejecting.eject(context),
+            copies=copies,
             service=service,
             hooked=_in_this_home(inputs, hook.hooked_checkouts(store).load()),
             connected=connected,
-            exclude_files={
-                path: top for path, top in exclude_files.items() if not inputs.other_homes.containing(path)
-            },
+            exclude_files=exclude_files,
+            uncovered=[
+                target
+                for target in _targets_that_keep_links(store, copies)
+                if not unhidden.isdisjoint(excludes.files_with_blocks([target]))
+            ],
             own_folders=list(dict.fromkeys((places.data, places.state, places.cache))),
         )
+
+
+def _targets_that_keep_links(store: Store, proposal: Proposal) -> list[str]:
+    """Return the targets that still have a link of skilld's after this proposal."""
+    replaced = {step.place for step in proposal.steps}
+    return sorted(
+        target
+        for target, names in store.ledger.load().links.items()
+        if any(f"{target}/{name}" not in replaced for name in names)
+    )
 
 
 def _in_this_home(inputs: Inputs, checkouts: Iterable[str]) -> list[str]:

@@ -157,6 +157,8 @@ def _is_folder_called(path: str, name: str) -> bool:
 
 
 def _no_winner(entries: Sequence[Entry], found: Sequence[Found], is_lost: bool) -> str:
+    if entries and all(entry.state is State.DISABLED for entry in entries):
+        return "it is disabled, so skilld links it nowhere."
     if entries:
         return "no source of it is effective, so skilld links none."
     if is_lost:

@@ -48,6 +48,12 @@ def _dispatch() -> int:
         failure = caught
     except OSError as caught:
         failure = system_error(caught)
+    if failure.problem.code in ("unknown-skill", "not-installed") and not getattr(
+        arguments, "project", False
+    ):
+        from skilld.cli.projects import pointing_to_project  # the library's imports are slow
+
+        failure.problem = pointing_to_project(failure.problem)
     output.problems([failure.problem], sys.stderr)
     if getattr(arguments, "json", False):
         output.json({"problems": [failure.problem.to_json()]})

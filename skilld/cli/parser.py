@@ -67,6 +67,24 @@ GROUPS = {
     },
 }
 COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+# What other tools call these commands. The nearest spelling would mislead, as `install` for `uninstall`.
+_OTHER_NAMES = {
+    "remove": "`skilld delete NAME`",
+    "rm": "`skilld delete NAME`",
+    "uninstall": "`skilld delete NAME` for a skill, or `skilld eject` for skilld itself",
+    "diff": "`skilld history NAME --diff` for a past change, or `skilld update --diff` for a coming one",
+    "ls": "`skilld list`",
+    "new": "`skilld add NAME`",
+    "create": "`skilld add NAME`",
+    "find": "`skilld search WORD`",
+    "info": "`skilld show NAME`",
+    "doctor": "`skilld check`",
+    "pin": "`skilld update NAME --pin`",
+    "unpin": "`skilld update NAME --unpin`",
+    "start": "`skilld service start`",
+    "stop": "`skilld service stop`",
+    "restart": "`skilld service restart`",
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -93,7 +111,7 @@ def parse(argv: list[str]) -> tuple[ModuleType, argparse.Namespace]:
     if name not in COMMANDS or argv[0] == "--version":
         parser = build([])
         if name is not None and name not in COMMANDS:
-            parser.error(f"there is no command `{name}`. {did_you_mean(name, COMMANDS, '')}")
+            parser.error(f"there is no command `{name}`. {_suggestion(name)}")
         parser.parse_args(argv)
         parser.exit(2, parser.format_help())
     top = innermost = build([name])
@@ -107,6 +125,10 @@ def parse(argv: list[str]) -> tuple[ModuleType, argparse.Namespace]:
         again = innermost.parse_args if innermost.subcommands else innermost.parse_intermixed_args
         vars(arguments).update(vars(again(rest)))
     return _module(name), arguments
+
+
+def _suggestion(word: str) -> str:
+    return f"Use {_OTHER_NAMES[word]}." if word in _OTHER_NAMES else did_you_mean(word, COMMANDS, "")
 
 
 def _plain_words(argv: list[str]) -> Iterator[int]:

@@ -1,5 +1,6 @@
 """Prints what a pass did, for a person or as JSON."""
 
+import re
 import sys
 from collections.abc import Sequence
 
@@ -87,7 +88,8 @@ def _print_switched_off(outcome: Outcome, names: Sequence[str]) -> None:
         if reason := survey.contribution.switched_off.get(entry.source.path):
             by_reason.setdefault(reason, []).append(entry.source.name)
     for reason, skills in by_reason.items():
-        output.line(f"Off on this machine: {some_of(skills, 8)} ({reason}).")
+        why = re.sub(r"^its\b", "their", reason) if len(skills) > 1 else reason
+        output.line(f"Off on this machine: {some_of(skills, 8)} ({why}).")
 
 
 def _print_counts(outcome: Outcome, dry: bool) -> None:

@@ -62,6 +62,8 @@ def print_proposal(arguments: argparse.Namespace, proposal: Proposal) -> None:
         output.line(line)
     print_diff(proposal.diff)
     output.groups([*note_groups(proposal.notes), *finding_groups(proposal.findings)], see_all(arguments))
+    for sentence in proposal.clashes:
+        output.line(("name clash:", Style.WARN), f" {sentence}")
     for name, why in proposal.skipped:
         output.line(("skipped", Style.WARN), f" {name}: {why}")
     # Among many skills, or before a long diff, these would be far from the question.

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from skilld.catalog import Entry, Found, State
 from skilld.catalog.installed import is_modified
+from skilld.catalog.lockformat import LIBRARY
 from skilld.cli import output, terms
 from skilld.config.policy import Place
 from skilld.lines import Piece, Style
@@ -64,7 +65,7 @@ def origin_text(survey: Survey, entry: Entry, short: bool) -> str:
     if (installed := survey.lock.installed_for(entry.source)) is None:
         return ""
     states = {"modified": is_modified(entry.source, installed), "pinned": installed.pinned}
-    origin = installed.origin.short if short else str(installed.origin)
+    origin = installed.origin.short if short and installed.origin.kind != LIBRARY else str(installed.origin)
     return ", ".join([origin, *(word for word, applies in states.items() if applies)])
 
 

@@ -11,7 +11,7 @@ from skilld.cli.parser import add_json
 from skilld.cli.passes import exit_code, outcome_json, print_effects
 from skilld.cli.skills import entry_json
 from skilld.system.paths import tilde
-from skilld.text import join_words, plural, some_of
+from skilld.text import command_line, join_words, plural, some_of
 
 
 def add_switch_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +32,9 @@ def report_switch(arguments: argparse.Namespace, word: str, switched: Switched) 
         state = f"are {word}" if change.changed else f"were {word} already"
         output.line(f"{plural(len(names), 'skill')} {state}: {some_of(names, 12)}.")
     print_effects(change.outcome, change.problems_before, names)
+    if change.changed and word == "disabled" and len(switched.skills) == 1:
+        name, root = switched.skills[0]
+        output.line(f"To take it back:  {command_line('enable', name, root=root or '')}")
     return exit_code(change.outcome)
 
 

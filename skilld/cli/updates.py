@@ -14,17 +14,17 @@ from skilld.cli.drafts import discard_draft, new_draft, run_editor
 from skilld.cli.proposals import apply_and_report, print_diff, print_proposal, stdout_unless_json
 from skilld.engine.store import Store
 from skilld.library.drafts import with_lint_notes
-from skilld.library.installing import LONGEST_COMMAND
 from skilld.library.merging import Side, first_marker_line
+from skilld.library.name_clashes import with_name_clashes
 from skilld.library.project_links import for_project
-from skilld.library.proposal import LibraryContext, Proposal, combine, skipped_part
+from skilld.library.proposal import LibraryContext, Proposal, combine, journal_command, skipped_part
 from skilld.library.sources.offers import Offer
 from skilld.library.updating import SkillUpdate, merge_skill
 from skilld.lines import Style
 from skilld.problems import SkilldError
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
-from skilld.text import some_of
+from skilld.text import join_words, some_of
 
 
 def add_conflict_flags(group: "argparse._MutuallyExclusiveGroup") -> None:
@@ -108,7 +108,7 @@ class _Review:
         if getattr(self._arguments, "diff", False):
             diffs = (update.conflict_diff() if update.conflicts else update.diff() for update in updates)
             proposal = proposal._replace(diff=tuple(line for diff in diffs for line in diff))
-        print_proposal(self._arguments, proposal)
+        print_proposal(self._arguments, with_name_clashes(self._context, proposal))
         print_new(plan.report.new)
         if self._only_safe or not proposal.changes_something:
             return proposal
@@ -143,7 +143,7 @@ class _Review:
 
     def _combined(self, updated: Sequence[Proposal], rest: Sequence[Proposal]) -> Proposal:
         proposal = combine("", [*updated, *rest])
-        command = " ".join([self._command, *(folder for folder, _ in proposal.locked)])[:LONGEST_COMMAND]
+        command = journal_command(self._command, [folder for folder, _ in proposal.locked])
         linted = [*updated, *rest] if self._arguments.verbose else rest
         proposal = with_lint_notes(self._context, proposal._replace(command=command), linted)
         return for_project(self._context, proposal, repair=self._command == "install")
@@ -179,7 +179,12 @@ class _Review:
     def _resolve(self, update: SkillUpdate) -> SkillUpdate:
         """Ask how to resolve a skill's conflicts, and return the update with them resolved, or as it is."""
         assert update.merge is not None
-        print_diff(update.conflict_diff())
+        for place, lines in update.conflict_excerpts():
+            output.heading(place)
+            for line in lines:
+                output.verbatim(
+                    line, Style.WARN if line.startswith(("<<<<<<<", "=======", ">>>>>>>")) else None
+                )
         output.line(("conflict", Style.WARN), f" {update.version.folder}: {_conflict_text(update)}")
         can_edit = all(text is not None for text in update.conflicts.values())
         choices = ["theirs", "mine", *(["editor"] if can_edit else []), "skip"]
@@ -194,7 +199,9 @@ class _Review:
                 return merge_skill(
                     self._context, update.version, update.merge.base, Side(choice), resolved={}
                 )
-            if choice and (resolved := self._edit(update, files)):
+            if choice is None:
+                output.line(f"Answer {join_words([each[0] for each in choices], 'or')}.", stream=sys.stderr)
+            elif resolved := self._edit(update, files):
                 return merge_skill(self._context, update.version, update.merge.base, None, resolved)
         return update
 

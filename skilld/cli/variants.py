@@ -1,6 +1,7 @@
 """Shows how the copies of a skill differ, and asks which one stays."""
 
 import argparse
+import sys
 import time
 
 from skilld.cli import output
@@ -8,6 +9,7 @@ from skilld.cli.asking import ask, can_ask
 from skilld.cli.proposals import print_diff
 from skilld.library.proposal import DifferingCopies
 from skilld.system.paths import tilde
+from skilld.text import join_words
 
 
 def choose_variant(differing: DifferingCopies, arguments: argparse.Namespace) -> str | None:
@@ -30,4 +32,5 @@ def choose_variant(differing: DifferingCopies, arguments: argparse.Namespace) ->
             return numbered[answer].paths[0]
         if "skip".startswith(answer.lower()):
             break
+        output.line(f"Answer {join_words([*numbered, 'skip'], 'or')}.", stream=sys.stderr)
     return None

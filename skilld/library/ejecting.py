@@ -1,13 +1,13 @@
 """Works out the proposal of `eject`, which gives the agents real copies in the place of links."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from skilld.catalog import COPY_MARKER, Source
 from skilld.catalog.installed import is_modified
 from skilld.catalog.lockformat import BUNDLED
 from skilld.library.authoring import delete
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.proposal import LibraryContext, Proposal, combine, text_part
 from skilld.library.transaction import Step, replacing
 from skilld.system import trees
 from skilld.system.paths import home, real_path, tilde, within, within_any
@@ -25,52 +25,77 @@ def eject(context: LibraryContext) -> Proposal:
     bundled = _bundled_skills(context)
     replacements = context.survey.contribution.replacements
     full_skills = {shell.real: real_path(path) for path, shell in replacements.items() if shell}
-    data = real_path(context.places.data)
+    links = [_replace_links(context, target, bundled, full_skills) for target in context.survey.listings]
+    copies = [_release_copies(context, target, bundled, full_skills) for target in context.survey.listings]
+    copied = {step.new for part in links for step in part.steps if step.new}
+    rest = _save_the_rest(context, settled=copied | {source.real for source in bundled})
+    return combine("eject", [*links, *copies, rest, *(_remove_bundled(context, each) for each in bundled)])
+
+
+def _replace_links(
+    context: LibraryContext, target: str, bundled: Sequence[Source], full_skills: Mapping[str, str]
+) -> Proposal:
+    """Return the part for the links in the target with this real path."""
+    listing, data = context.survey.listings[target], real_path(context.places.data)
     steps = []
-    lines = []
-    copied = {source.real for source in bundled}  # or not needed
-    for real, listing in context.survey.listings.items():
-        count = 0
-        for name in sorted(listing.links):
-            link = f"{real}/{name}"
-            if _leads_to_bundled(listing.destination(name), bundled):
-                steps.append(replacing(link, None))
-                continue
-            if not any(within(listing.destination(name), top) for top in (data, context.places.data)):
-                continue
-            destination = real_path(link)
-            content = full_skills.get(destination, destination)
+    for name in sorted(listing.links):
+        link = f"{target}/{name}"
+        if _leads_to_bundled(listing.destination(name), bundled):
+            steps.append(replacing(link, None))
+        elif within_any(listing.destination(name), (data, context.places.data)):
+            content = full_skills.get(real_path(link), real_path(link))
             if os.path.isdir(content):
                 steps.append(Step(link, expected=trees.digest(link), new=content, relink=(data,)))
-                copied.add(content)
-                count += 1
-        if count:
-            lines.append(f"Replace {plural(count, 'link')} in {tilde(listing.folder.path)} with real copies.")
-        releases = []
-        for name, marker in sorted(listing.markers.items()):
-            copy = f"{real}/{name}"
-            if _leads_to_bundled(marker.source, bundled) and copy not in context.survey.copies.edited:
-                steps.append(replacing(copy, None))
-            elif within_any(marker.source, (data, context.places.data)):
-                releases.append(_release(context, copy, full_skills.get(real_path(marker.source))))
-        if releases:
-            steps += releases
-            skills, folder = plural(len(releases), "copied skill"), tilde(listing.folder.path)
-            lines.append(f"Leave {skills} in {folder} to you, without skilld's marker.")
+    count = sum(step.new is not None for step in steps)
+    copies = "a real copy" if count == 1 else "real copies"
+    line = f"Replace {plural(count, 'link')} in {tilde(listing.folder.path)} with {copies}."
+    return Proposal(command="", steps=tuple(steps), lines=(line,) if count else ())
+
+
+def _release_copies(
+    context: LibraryContext, target: str, bundled: Sequence[Source], full_skills: Mapping[str, str]
+) -> Proposal:
+    """Return the part for the copies that a pass has made in the target with this real path."""
+    listing, data = context.survey.listings[target], real_path(context.places.data)
+    removals, releases = [], []
+    for name, marker in sorted(listing.markers.items()):
+        copy = f"{target}/{name}"
+        if _leads_to_bundled(marker.source, bundled) and copy not in context.survey.copies.edited:
+            removals.append(replacing(copy, None))
+        elif within_any(marker.source, (data, context.places.data)):
+            releases.append(_release(context, copy, full_skills.get(real_path(marker.source))))
+    skills, folder = plural(len(releases), "copied skill"), tilde(listing.folder.path)
+    line = f"Leave {skills} in {folder} to you, without skilld's marker."
+    return Proposal(command="", steps=(*removals, *releases), lines=(line,) if releases else ())
+
+
+def _save_the_rest(context: LibraryContext, settled: set[str]) -> Proposal:
+    """Return the part that saves what the managed root holds beside these real paths, if that is to go."""
     managed = real_path(context.managed.path)
-    if within(managed, data) and (rest := _not_copied(managed, copied)):
-        spare = _free_eject_folder()
-        steps += (
-            Step(f"{spare}/{os.path.relpath(path, managed)}", expected=None, new=path, relink=(data,))
-            for path in rest
-        )
-        lines.append(f"Copy the rest of the managed root, such as disabled skills, to {tilde(spare)}.")
-    # In the data folder it goes when the user deletes that.
-    deletions = [delete(context, source.name, source.path) for source in bundled if not within(managed, data)]
-    steps += (step for deletion in deletions for step in deletion.steps)
-    lines += (f"Remove the skill {source.name}, which teaches skilld's commands." for source in bundled)
-    locked = tuple(entry for deletion in deletions for entry in deletion.locked)
-    return Proposal(command="eject", steps=tuple(steps), lines=tuple(lines), locked=locked)
+    rest = _not_copied(managed, settled) if _is_in_data(context) else []
+    if not rest:
+        return text_part()
+    spare, data = _free_eject_folder(), real_path(context.places.data)
+    steps = (
+        Step(f"{spare}/{os.path.relpath(path, managed)}", expected=None, new=path, relink=(data,))
+        for path in rest
+    )
+    line = f"Copy the rest of the managed root, such as disabled skills, to {tilde(spare)}."
+    return Proposal(command="", steps=tuple(steps), lines=(line,))
+
+
+def _remove_bundled(context: LibraryContext, source: Source) -> Proposal:
+    """Return the part for a bundled skill's own folder. In the data folder, it goes with that."""
+    part = text_part(f"Remove the skill {source.name}, which teaches skilld's commands.")
+    if _is_in_data(context):
+        return part
+    deletion = delete(context, source.name, source.path)
+    return part._replace(steps=deletion.steps, locked=deletion.locked)
+
+
+def _is_in_data(context: LibraryContext) -> bool:
+    """Tell whether the managed root lies in the data folder, which the user will delete."""
+    return within(real_path(context.managed.path), real_path(context.places.data))
 
 
 def _bundled_skills(context: LibraryContext) -> list[Source]:

@@ -7,7 +7,7 @@ from skilld.catalog.installed import is_modified
 from skilld.catalog.lockformat import LockEntry
 from skilld.library.drafts import with_lint_notes
 from skilld.library.new_skill import propose_new_skill
-from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, text_part
+from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, journal_command, text_part
 from skilld.library.sources.choosing import Choice, choose
 from skilld.library.sources.fetcher import FetchedSkill, Fetcher, attempt
 from skilld.library.sources.locating import Location
@@ -46,8 +46,11 @@ def install_chosen(context: LibraryContext, fetcher: Fetcher, choice: Choice) ->
     if len(failures) == 1 and not parts:
         raise failures[0][1]
     proposal = combine("", [*parts, text_part(*choice.remarks), *(failed_part(*each) for each in failures)])
-    command = " ".join(["install", *(folder for folder, _ in proposal.locked)])[:LONGEST_COMMAND]
-    return with_lint_notes(context, proposal._replace(command=command), parts)
+    command = journal_command("install", [folder for folder, _ in proposal.locked])
+    proposal = with_lint_notes(context, proposal._replace(command=command), parts)
+    # Only the author can shorten a skill, so that advice would just stand between the user and the question.
+    notes = (note for note in proposal.notes if context.verbose or note.rule != "long-file")
+    return proposal._replace(notes=tuple(notes))
 
 
 def _install_one(

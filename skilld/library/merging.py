@@ -14,6 +14,7 @@ from skilld.system.files import read_file
 from skilld.system.paths import path_and_parents
 
 _MOST_CONFLICTS = 127  # `git merge-file` exits with their number, and with a higher code if it cannot merge
+_CONTEXT_LINES = 2
 _MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
 
@@ -82,6 +83,18 @@ def first_marker_line(text: bytes, inputs: MergeInputs, name: str) -> int | None
         (number for number, line in lines if line.lstrip().startswith(_MARKERS) and line not in own_lines),
         None,
     )
+
+
+def conflict_regions(text: bytes) -> Iterator[tuple[int, list[str]]]:
+    """Yield each conflict in a merged text: its line's number, and its lines with a few around them."""
+    lines = [line.removesuffix("\r") for line in text.decode(errors="surrogateescape").split("\n")]
+    start = None
+    for index, line in enumerate(lines):
+        if line == f"<<<<<<< {Side.MINE}":
+            start = index
+        elif line == f">>>>>>> {Side.THEIRS}" and start is not None:
+            yield start + 1, lines[max(0, start - _CONTEXT_LINES) : index + 1 + _CONTEXT_LINES]
+            start = None
 
 
 def _is_file(identity: str | None) -> bool:

@@ -3,8 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from skilld.library.installing import LONGEST_COMMAND
-from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, text_part
+from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, journal_command, text_part
 from skilld.library.upstream import is_pinned
 from skilld.problems import SkilldError
 from skilld.text import command_line, did_you_mean
@@ -54,4 +53,4 @@ def set_pinned(
             if not pinned:
                 line = f"Unpin {folder}. Afterwards:  {command_line('update', folder)}"
             parts.append(Proposal(command="", lines=(line,), names=(folder,), locked=((folder, entry),)))
-    return combine(f"update --{'pin' if pinned else 'unpin'} {' '.join(folders)}"[:LONGEST_COMMAND], parts)
+    return combine(journal_command("update --pin" if pinned else "update --unpin", folders), parts)

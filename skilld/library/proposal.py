@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from skilld.capabilities import Capability
@@ -18,6 +19,8 @@ from skilld.library.transaction import Step
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import LOCK_FILE, Places, real_path
+
+_LONGEST_NAMES = 70  # characters, in a command as the journal shows it
 
 
 class LibraryContext(NamedTuple):
@@ -122,6 +125,7 @@ class Proposal(NamedTuple):
     diff: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
     findings: tuple[Finding, ...] = ()
+    clashes: tuple[str, ...] = ()  # a sentence for each way in which a skill's new name is taken already
     skipped: tuple[tuple[str, str], ...] = ()  # a name, and why
     differing_copies: tuple[DifferingCopies, ...] = ()
     names: tuple[str, ...] = ()  # the skills that it changes
@@ -138,6 +142,14 @@ class Proposal(NamedTuple):
     @property
     def changes_something(self) -> bool:
         return bool(self.steps or self.locked or self.undoes)
+
+
+def journal_command(command: str, names: Sequence[str]) -> str:
+    """Return a command as the journal shows it: with the names that fit, and a count of the others."""
+    lengths = accumulate(len(name) + 1 for name in names)
+    fitting = max(1, sum(length <= _LONGEST_NAMES for length in lengths))
+    more = [f"and {len(names) - fitting:,} more"] if len(names) > fitting else []
+    return " ".join([command, *names[:fitting], *more])
 
 
 def combine(command: str, parts: Sequence[Proposal]) -> Proposal:

@@ -10,7 +10,7 @@ from skilld.capabilities.wording import gain_lines
 from skilld.catalog import Source
 from skilld.catalog.lockformat import LockEntry
 from skilld.library.drafts import check_leaks_for_project
-from skilld.library.merging import MergeInputs, Side, merge_folders
+from skilld.library.merging import MergeInputs, Side, conflict_regions, merge_folders
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.extracting import unmet_needs
 from skilld.library.sources.fetcher import FetchedSkill
@@ -79,6 +79,12 @@ class SkillUpdate(NamedTuple):
                 label = f"{self.version.folder}/{name}"
                 mine = read_file(f"{self.version.source.real}/{name}")
                 yield from diffs.unified(mine, text, f"old/{label}", f"new/{label}", fold_space=True)
+
+    def conflict_excerpts(self) -> Iterator[tuple[str, list[str]]]:
+        """Yield the place and the lines of each conflict, without the changes that merge by themselves."""
+        for name, text in sorted(self.conflicts.items()):
+            for number, lines in conflict_regions(text or b""):
+                yield f"{self.version.folder}/{name}:{number}", lines
 
     def _headline(self, result: str) -> str:
         version = self.version

@@ -41,5 +41,5 @@ def test_no_block_is_left_in_a_checkout(home):
     home.run("set", "use", "code", "--project", cwd=home / "shop")
     files = [home / f"{checkout}/.git/info/exclude" for checkout in ("dotfiles", "shop")]
     assert all("skilld" in file.read_text() for file in files)
-    home.run("eject", "--yes")
+    assert "git will then show the links in ~/shop/.claude/skills" in home.run("eject", "--yes").stdout
     assert [file.read_text() for file in files] == ["*.log", "*.log"]

@@ -299,3 +299,33 @@ def test_undo_of_a_projects_first_install_keeps_a_teammates_entry(upstream):
     file.write_text(json.dumps(content))
     upstream.run("undo", "--yes")
     assert list(json.loads(file.read_text())["skills"]) == ["theirs"]
+
+
+def test_the_question_about_a_conflict_shows_that_conflict_alone(lib):
+    change(lib.mine, "Step 1", "Mine")
+    change(lib.theirs, "Step 6", "Far away")
+    publish(lib, "Step 1", "Theirs")
+    code, screen = on_terminal(lib, "update", "pdf", typed="x\n\n")
+    line = TEXT.splitlines().index("Step 1.") + 1
+    assert code == 1
+    assert all(
+        text in screen for text in (f"pdf/SKILL.md:{line}", "Mine.", "Theirs.", "Answer t, m, e or s.")
+    )
+    assert "Far away" not in screen
+
+
+def test_outdated_sends_an_emptied_skill_to_restore(lib):
+    for file in lib.mine.glob("*.md"):
+        file.unlink()
+    shutil.rmtree(lib.managed / "notes")
+    said = lib.run("outdated").stdout
+    assert "lost: pdf. Bring them back:  skilld restore --lost" in said
+    assert "not installed here: 1 skill." in said
+
+
+def test_the_journal_counts_the_names_that_do_not_fit(home):
+    names = [f"a-skill-with-a-long-name-{number}" for number in range(9)]
+    for name in names:
+        home.skill(f"src/{name}")
+    home.run("install", "src", "--all", "--yes")
+    assert home.json("undo", "--list")["journal"][0]["command"] == f"install {names[0]} {names[1]} and 7 more"

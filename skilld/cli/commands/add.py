@@ -8,6 +8,7 @@ from skilld.cli.common import open_store
 from skilld.cli.drafts import add_file, drafted
 from skilld.cli.proposals import add_destination, add_yes_and_json, confirm_and_apply
 from skilld.library import authoring
+from skilld.library.name_clashes import with_name_clashes
 from skilld.text import command_line
 
 DESCRIPTION = "Add a skill to the managed root, from a template in $EDITOR, a file or standard input."
@@ -32,4 +33,5 @@ def run(arguments: argparse.Namespace) -> int:
             authoring.skill_template(name),
             partial(command_line, "add", name, root=arguments.root or ""),
         ) as content:
-            return confirm_and_apply(arguments, store, authoring.add(context, name, content))
+            proposal = authoring.add(context, name, content)
+            return confirm_and_apply(arguments, store, with_name_clashes(context, proposal))

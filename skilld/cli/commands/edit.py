@@ -9,6 +9,7 @@ from skilld.cli.drafts import add_file, drafted
 from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
 from skilld.cli.several import run_for_each
 from skilld.library import authoring
+from skilld.library.name_clashes import with_name_clashes
 from skilld.text import command_line
 
 DESCRIPTION = """Edit a copy of a skill's SKILL.md, see the diff, and write it after a yes.
@@ -34,4 +35,5 @@ def _run_one(arguments: argparse.Namespace) -> int:
         before = authoring.original(context, arguments.name, arguments.root)
         again = partial(command_line, "edit", arguments.name, root=arguments.root or "")
         with drafted(arguments, context.places, before.content, again) as content:
-            return confirm_and_apply(arguments, store, authoring.edit(context, before, content))
+            proposal = authoring.edit(context, before, content)
+            return confirm_and_apply(arguments, store, with_name_clashes(context, proposal))

@@ -32,5 +32,5 @@ def run(arguments: argparse.Namespace) -> int:
         output.json({"changed": bool(plan.lines), "id": entry_id, "folders": plan.own_folders})
     else:
         output.line("You can now uninstall skilld, and delete ", ", ".join(map(tilde, plan.own_folders)), ".")
-        output.line("That also deletes the trash, kept drafts, and any edits to trigger shells.")
+        output.line("That also deletes the history, the trash, kept drafts, and any edits to trigger shells.")
     return 0

@@ -13,7 +13,8 @@ from skilld.system.paths import absolute, tilde
 DESCRIPTION = """Write skills as plain folders, for an image build, or as one zip file each, for an
 app that takes an upload. An export does not follow the library, and never replaces anything."""
 EXAMPLE = """skilld export pdf --zip
-skilld export set:backend --to build/skills"""
+skilld export set:backend --to build/skills
+skilld export '*' --to backup"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

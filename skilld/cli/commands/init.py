@@ -189,6 +189,7 @@ def _print_findings(draft: Draft, outcome: Outcome) -> None:
         output.columns([(each.name, tilde(each.path)) for each in found[:_MOST_FOUND]], indent="  ")
         if len(found) > _MOST_FOUND:
             output.line(f"  ... and {len(found) - _MOST_FOUND:,} more. See them all:  skilld list")
-    output.heading("The first sync")
-    print_outcome(outcome, dry=True, see_all="See them all:  skilld sync -n -v")
+    if outcome.wanted or outcome.changes or outcome.problems or outcome.survey.inputs.warnings:
+        output.heading("The first sync")
+        print_outcome(outcome, dry=True, see_all="See them all:  skilld sync -n -v")
     output.line()

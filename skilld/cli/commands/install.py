@@ -20,6 +20,7 @@ from skilld.cli.proposals import (
 )
 from skilld.cli.updates import add_conflict_flags, edit_policy, review_and_apply
 from skilld.library import installing
+from skilld.library.name_clashes import with_name_clashes
 from skilld.library.project_links import for_project
 from skilld.library.proposal import Proposal
 from skilld.library.sources.choosing import SeveralOffersError, choose_from
@@ -85,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.list:
             _list(arguments, fetcher, location)
             return 0
-        proposal = _propose(arguments, fetcher, location, names)
+        proposal = with_name_clashes(context, _propose(arguments, fetcher, location, names))
         code = confirm_and_apply(arguments, store, for_project(context, proposal))
         if proposal.locked:
             remember_offers(store, fetcher, location.origin)

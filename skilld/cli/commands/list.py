@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from itertools import compress
 
 from skilld.actions.selecting import select
 from skilld.catalog import Entry, State
@@ -134,7 +135,14 @@ def _print_sources(survey: Survey, entries: Sequence[Entry]) -> None:
         "ROOT",
         *(["ORIGIN"] if has_origins else []),
     ]
-    output.table((*headers, "DESCRIPTION"), rows)
+    headers.append("DESCRIPTION")
+    # On a terminal, a column that says nothing leaves its room to the descriptions.
+    is_telling = {
+        "STATE": any(entry.state is not State.EFFECTIVE for entry in entries),
+        "ROOT": len(survey.inputs.config.roots) > 1,
+    }
+    kept = [is_telling.get(header, True) or not sys.stdout.isatty() for header in headers]
+    output.table(list(compress(headers, kept)), [list(compress(row, kept)) for row in rows])
     # A script that reads the table from a pipe must get only its rows.
     if sys.stdout.isatty() and any(entry.shadowed_by for entry in entries):
         output.line()

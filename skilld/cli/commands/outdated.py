@@ -18,7 +18,7 @@ from skilld.library.proposal import LibraryContext
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill
 from skilld.lines import Style
 from skilld.problems import in_order, problems_json
-from skilld.text import plural
+from skilld.text import plural, some_of
 
 DESCRIPTION = """Ask the source of each installed skill whether it has changed, and what it would gain.
 This changes nothing. It exits 1 if a skill is outdated, or cannot be checked."""
@@ -130,7 +130,12 @@ def _print(context: LibraryContext, report: UpstreamReport, verbose: bool) -> No
                 "A removed skill stays until you choose:  skilld delete NAME, or skilld update NAME --pin",
             )
         )
-    if missing := context.survey.lock.missing:
+    # `install` refuses an emptied skill, as it would not bring back the user's edits.
+    survey = context.survey
+    emptied = [each for each in survey.lock.missing if any(loss.emptied for loss in survey.lost_called(each))]
+    if emptied:
+        output.line(f"Of these, lost: {some_of(emptied, 8)}. Bring them back:  skilld restore --lost")
+    if missing := [each for each in survey.lock.missing if each not in emptied]:
         output.line(
             _worded(
                 context,

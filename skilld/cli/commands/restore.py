@@ -9,6 +9,7 @@ from skilld.actions.selecting import select
 from skilld.cli.common import add_selectors, open_store
 from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
 from skilld.cli.values import moment
+from skilld.library.name_clashes import with_name_clashes
 from skilld.problems import InputError
 
 DESCRIPTION = """Bring back an earlier version of a skill from the history, after showing the diff.
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
                 selection,
                 lambda each: restore(store, context, each.label, arguments.version, arguments.at),
             )
-        return confirm_and_apply(arguments, store, proposal)
+        return confirm_and_apply(arguments, store, with_name_clashes(context, proposal))
 
 
 def _check_usage(arguments: argparse.Namespace) -> None:

@@ -177,8 +177,11 @@ def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
         output.heading("Recent drift", terms.DRIFT)
         if len(drift) > _MOST_SHOWN:
             output.line("  ... and earlier ones. See them all:  skilld log --drift --since 7d")
+        still_open = {problem.key for problem in undismissed(status.problems)}
         for record in drift[-_MOST_SHOWN:]:
-            output.line("  ", dated(record))
+            key = str(record.get("code")), str(record.get("subject"))
+            is_settled = record.get("event") == "problem.opened" and key not in still_open
+            output.line("  ", dated(record), (" (settled since)" if is_settled else "", Style.GOOD))
     if undismissed(status.problems):
         output.heading("Problems")
         output.problems(status.problems, see_all=see_all)

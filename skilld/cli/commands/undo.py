@@ -13,7 +13,8 @@ from skilld.library import undoing
 from skilld.system.paths import tilde
 
 DESCRIPTION = """Take back the last library command. Run it again for the one before.
-Whatever it replaces goes to the trash too, where everything stays for at least 30 days."""
+Whatever it replaces goes to the trash too, where everything stays for at least 30 days.
+It does not take back `disable`, `enable`, `set` or `dismiss`, which change no skill's files."""
 EXAMPLE = """skilld undo
 skilld undo --list"""
 

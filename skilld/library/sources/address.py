@@ -84,6 +84,8 @@ def _parse_remote(typed: str) -> Address:
         url, ref = git_url.groups()
         return Address(Origin(kind="git", source=url, ref=ref))
     remedy = "Give a folder, an archive, a git URL, OWNER/REPO, a Supermarket's address or a catalog's name."
+    if re.fullmatch(r"[a-z0-9][a-z0-9-]*", typed):
+        remedy += f" To find a skill of that name:  skilld search {typed}"
     raise SkilldError(
         "bad-source", typed, f"{typed} is not an existing path or a known kind of address.", remedy
     )
