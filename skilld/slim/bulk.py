@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.slim.choices import Choice
@@ -86,17 +87,23 @@ def _choose_each(
         review.choose(skill_id, choice)
     if changed:
         change: BulkChange = {"auditId": review.inventory["auditId"], "rows": list(changed.values())}
-        write_document(_change_file(review), change)
+        write_document(_change_file(review.folder), change)
     return BulkResult(len(changed), list(skipped.values()))
 
 
-def _change_file(review: SkillReview) -> str:
-    return f"{review.folder}/last-bulk-change.json"
+def _change_file(profile_folder: str) -> str:
+    return f"{profile_folder}/last-bulk-change.json"
+
+
+def forget_bulk_change(profile_folder: str) -> None:
+    """Make the profile's last bulk change final."""
+    with suppress(FileNotFoundError):
+        os.unlink(_change_file(profile_folder))
 
 
 def rows_to_undo(review: SkillReview) -> list[DecisionRow]:
     """Return the rows as they were before the last bulk change, but none that was chosen anew since."""
-    path = _change_file(review)
+    path = _change_file(review.folder)
     change = read_document(path, BulkChange, "auditId", "rows")
     if change is None or change["auditId"] != review.inventory["auditId"]:
         return []
@@ -119,5 +126,5 @@ def undo_bulk_change(review: SkillReview) -> int:
         row.update({**earlier, "notes": row["notes"], "rareCritical": row["rareCritical"]})
     if earlier_rows:
         review.complete = False
-        os.unlink(_change_file(review))
+        forget_bulk_change(review.folder)
     return len(earlier_rows)

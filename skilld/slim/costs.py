@@ -35,6 +35,7 @@ class CostModel(NamedTuple):
     placements: Mapping[str, Placement]
     served_agents: Collection[str]
     lang: str  # of new shells
+    switched_plugins: Mapping[str, str] = {}  # `on` or `off` for those that were switched since the audit
 
     def present(self, skill: SkillRow) -> Choice:
         return present_choice(skill, self.placements)
@@ -65,8 +66,8 @@ class CostModel(NamedTuple):
     ) -> list[CostChange]:
         """Return each agent's cost now and after the choices, which are by skill id. The largest is first."""
         skills = [skill for skill in skills if skill["scope"] != "project"]
-        before = self._list_costs(skills, {}, {})
-        after = self._list_costs(skills, choices, plugin_states)
+        before = self._list_costs(skills, {}, self.switched_plugins)
+        after = self._list_costs(skills, choices, {**self.switched_plugins, **plugin_states})
         nothing = ListCost(entries=0, shells=0, managed=0)
         agents_by_costs: dict[tuple[ListCost, ListCost], list[str]] = {}
         for agent in sorted({*before, *after}):

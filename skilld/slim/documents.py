@@ -15,6 +15,7 @@ from skilld.text import command_line
 
 VERSION = 1
 DEFAULT_PROFILE = "default"
+RESTORE_COMMAND = "skilld slim restore NAME --global"
 
 Format = TypeVar("Format")
 
@@ -64,7 +65,9 @@ class SlimFolders:
         receipts = []
         for name in names_in(self.plans):
             path = f"{self.plans}/{name}/verification_receipt.json"
-            if receipt := read_document(path, Receipt, "at", "done", "notVerified", "brokenLinks"):
+            if receipt := read_document(
+                path, Receipt, "at", "done", "rolledBack", "notVerified", "brokenLinks"
+            ):
                 receipts.append(receipt)
         return sorted(receipts, key=lambda receipt: receipt["at"])
 

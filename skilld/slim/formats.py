@@ -259,22 +259,32 @@ class OperationPlan(TypedDict):
 # verification_receipt.json
 
 
+class FailureCause(TypedDict):
+    """Why a step failed, in a form that can be worded in either language."""
+
+    kind: str  # such as `not-loaded`
+    details: dict[str, str]  # such as the agent and the skill
+
+
+class FailureFields(TypedDict):
+    reason: str | None  # in English: why it was rolled back, not verified or not switched
+    cause: NotRequired[FailureCause]  # an earlier version of skilld stored only the reason
+
+
 @final
-class SkillStepResult(TypedDict):
+class SkillStepResult(FailureFields):
     name: str
     group: str
     decision: str
     projects: list[str]
     contentHash: str | None
-    reason: str | None  # why it was rolled back or not verified
 
 
 @final
-class PluginStepResult(TypedDict):
+class PluginStepResult(FailureFields):
     name: str
     group: str
     state: str
-    reason: str | None  # why it was not switched
 
 
 class AgentSkillSettings(TypedDict):

@@ -94,10 +94,12 @@ def _skill_step(
 ) -> SkillStep:
     decision = row["decision"]
     placement = policy.placements.get(skill["name"].casefold())
-    changes = decision != "undecided" and not _is_placed_as_decided(placement, row)
+    changes = _changes_placement(placement, row)
     adopt = changes and decision in NOT_GLOBAL and skill["name"] in need_adoption
     group = _GROUP_OF_DECISION[decision]
-    if changes:
+    if changes and not adopt and _is_in_chosen_place(placement, row):
+        action = say(lang, "action.mark" if row["rareCritical"] else "action.unmark")
+    elif changes:
         action = say(lang, f"action.{decision}", detail=", ".join([*row["projects"], *row["triggerTerms"]]))
     elif placement and _is_delete_candidate(placement):
         group = "delete-candidate"
@@ -122,12 +124,28 @@ def _skill_step(
     }
 
 
-def _is_placed_as_decided(placement: Placement | None, row: DecisionRow) -> bool:
-    projects = tuple(absolute(path, home()) for path in row["projects"])
-    decided = (row["decision"], projects, tuple(row["triggerTerms"]), row["rareCritical"])
+def _is_in_chosen_place(placement: Placement | None, row: DecisionRow) -> bool:
     if placement is None:
-        return decided == ("global", (), (), False)
-    return decided == (placement.place, placement.projects, placement.triggers, placement.critical)
+        return row["decision"] == "global"
+    projects = tuple(absolute(path, home()) for path in row["projects"])
+    chosen = (row["decision"], projects, tuple(row["triggerTerms"]))
+    return chosen == (placement.place, placement.projects, placement.triggers)
+
+
+def _changes_placement(placement: Placement | None, row: DecisionRow) -> bool:
+    """Tell whether the decision moves the skill, or changes its critical mark."""
+    has_same_mark = row["rareCritical"] == bool(placement and placement.critical)
+    return row["decision"] != "undecided" and not (has_same_mark and _is_in_chosen_place(placement, row))
+
+
+def has_anything_to_apply(review: SkillReview, costs: CostModel) -> bool:
+    """Tell whether a skill or a plugin is not yet as the review says."""
+    audited = {plugin["id"]: plugin["enabled"] for plugin in review.inventory["plugins"]}
+    enabled = audited | {plugin: state == "on" for plugin, state in costs.switched_plugins.items()}
+    return any(enabled[plugin] is not (state == "on") for plugin, state in review.plugins.items()) or any(
+        _changes_placement(costs.placements.get(row["name"].casefold()), row)
+        for row in _one_decision_per_name(review)
+    )
 
 
 def _is_delete_candidate(placement: Placement) -> bool:
@@ -148,7 +166,9 @@ def _plugin_steps(review: SkillReview, lang: str) -> Iterator[PluginStep]:
             "group": "plugin-level",
             "state": state,
             "changes": enabled[plugin_id] is not should_be_enabled,
-            **_step_texts(lang, "plugin", say(lang, "action.plugin", detail=state)),
+            **_step_texts(
+                lang, "plugin", say(lang, "action.plugin", detail=say(lang, f"action.plugin-{state}"))
+            ),
         }
 
 

@@ -17,8 +17,9 @@ class ChoiceError(SkilldError):
         super().__init__(code, name, message, remedy or say("en", f"remedy.{cause}"))
 
     def in_language(self, lang: str) -> dict[str, str]:
-        """Return the skill's name, the cause, the message and the remedy, for the page."""
+        """Return the skill's name, the cause, its details, the message and the remedy, for the page."""
         return {
+            **self._details,
             "name": self.problem.subject,
             "cause": self.cause,
             "message": say(lang, f"refusal.{self.cause}", **self._details),

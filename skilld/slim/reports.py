@@ -3,18 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import cast
 
 from skilld.agents import title
+from skilld.slim.choices import NOT_GLOBAL
 from skilld.slim.costs import CostChange, CostModel, describe_change
 from skilld.slim.formats import (
     GROUPS,
     AgentEvidence,
     AuditEvidence,
-    FinishedReceipt,
     Inventory,
     OperationPlan,
-    Receipt,
     SkillRow,
 )
 from skilld.slim.language import say
@@ -70,7 +68,18 @@ def _date(iso_time: str) -> str:
 
 
 def _placeable(inventory: Inventory) -> list[SkillRow]:
-    return [row for row in inventory["skills"] if row["managementPolicy"] == "reviewable"]
+    return [_as_advised(row) for row in inventory["skills"] if row["managementPolicy"] == "reviewable"]
+
+
+def _as_advised(row: SkillRow) -> SkillRow:
+    """Return the row with the suggestion to stay, if it would take a critical skill off the global list."""
+    if row["rareCritical"] and row["placement"] == "global" and row["suggestedDecision"] in NOT_GLOBAL:
+        return {**row, "suggestedDecision": "global", "suggestionReason": "critical"}
+    return row
+
+
+def has_anything_to_decide(inventory: Inventory) -> bool:
+    return bool(_placeable(inventory)) or any(plugin["installed"] for plugin in inventory["plugins"])
 
 
 def _largest_first(skills: Iterable[SkillRow]) -> list[SkillRow]:
@@ -87,9 +96,16 @@ def audit_conclusion(inventory: Inventory, lang: str) -> list[str]:
     if suggested["undecided"] < len(skills):
         counts = {place: suggested[place] for place in ("global", "project", "trigger")}
         sentences.append(say(lang, "audit.suggested", **counts))
+    if in_place := sum(map(_is_suggested_to_stay, skills)):
+        sentences.append(say(lang, "audit.in-place", count=in_place))
     if suggested["undecided"]:
         sentences.append(say(lang, "audit.undecided", count=suggested["undecided"]))
     return sentences
+
+
+def _is_suggested_to_stay(row: SkillRow) -> bool:
+    has_same_projects = set(row.get("suggestedProjects", ())) == set(map(tilde, row["appliedProjects"]))
+    return row["suggestedDecision"] == row["placement"] and has_same_projects
 
 
 def cost_lines(changes: Iterable[CostChange], key: str, lang: str) -> list[str]:
@@ -137,6 +153,8 @@ def _shell_effect(row: SkillRow, lang: str) -> str:
 def _suggestion(row: SkillRow, lang: str) -> str:
     if row["managementPolicy"] != "reviewable":
         return say(lang, row["managementPolicy"])
+    if _is_suggested_to_stay(row):
+        return say(lang, "stay")
     return say(lang, "no-suggestion" if row["suggestedDecision"] == "undecided" else row["suggestedDecision"])
 
 
@@ -186,7 +204,8 @@ def audit_report(
     """Return the text of report.md. The skills with the largest entries come first."""
     lang = costs.lang
     agents = [_agent_cells(name, agent, lang) for name, agent in evidence["agents"].items()]
-    skills = [_skill_cells(row, lang) for row in _largest_first(inventory["skills"]) if row["contentHash"]]
+    rows = _largest_first(map(_as_advised, inventory["skills"]))
+    skills = [_skill_cells(row, lang) for row in rows if row["contentHash"]]
     plugins = [
         [
             plugin["id"],
@@ -258,14 +277,3 @@ def plan_report(plan: OperationPlan, lang: str) -> str:
         ]
         lines += _table_section(lang, f"group.{group}", headers, rows)
     return "\n".join(lines) + "\n"
-
-
-def receipt_tokens(receipt: Receipt, lang: str) -> str | None:
-    """Return the sentence on Claude's own count before and after an apply, or None if Claude gave none."""
-    if not receipt.get("finished"):
-        return None
-    tokens = cast(FinishedReceipt, receipt)["startupTokens"]
-    before, after = tokens["before"]["value"], tokens["after"]["value"]
-    if before is None or after is None:
-        return None
-    return say(lang, "apply.tokens", before=before, after=after, change=describe_change(before, after, lang))

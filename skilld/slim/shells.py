@@ -11,14 +11,17 @@ from skilld.text import command_line, one_line, printable
 
 OBSERVATION_SECONDS = 60 * 86400  # how long a skill must stay unused before it is archived, or deleted
 _LONGEST_SUMMARY = 100
+_LONGEST_WORD = 24  # a text with no space this near the cut, such as Chinese, is cut anywhere
 
 
 def summary_of(description: str) -> str:
-    """Return the first sentence of a description, shortened if it is long."""
+    """Return the first sentence of a description, shortened if it is long, if possible between words."""
     sentence = printable(re.split(r"(?<=[.!?]) |(?<=\u3002)", one_line(description), maxsplit=1)[0])
     if len(sentence) <= _LONGEST_SUMMARY:
         return sentence
-    return sentence[: _LONGEST_SUMMARY - len("...")].rstrip() + "..."
+    room = _LONGEST_SUMMARY - len("...")
+    last_space = sentence.rfind(" ", room - _LONGEST_WORD, room + 1)
+    return sentence[: last_space if last_space > 0 else room].rstrip(" ,;:") + "..."
 
 
 def shell_description(description: str, triggers: Sequence[str], lang: str) -> str:

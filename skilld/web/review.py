@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from skilld.actions.slim.review import complete_review, decide, draft_choice, editing
+from skilld.actions.slim.shared.plugins import plugins_switched_since
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
 from skilld.problems import InputError
@@ -38,18 +39,21 @@ class ReviewPage:
     def _review(self) -> SkillReview:
         return SkillReview(self._slim_folders, self._profile)
 
-    def _costs(self) -> CostModel:
+    def _costs(self, review: SkillReview) -> CostModel:
         inputs = load_inputs(self._store)
-        return CostModel(inputs.policy.placements, inputs.agents, self._lang)
+        switched_plugins = plugins_switched_since(review.inventory, inputs)
+        return CostModel(inputs.policy.placements, inputs.agents, self._lang, switched_plugins)
 
     def _audit(self, _: Fields) -> Mapping[str, object]:
         """Return all that the page needs when it opens."""
-        review, costs = self._review(), self._costs()
+        review = self._review()
+        costs = self._costs(review)
         receipts = self._slim_folders.receipts()
         return {**audit_view(review, costs, self._profile, receipts), **state_view(review, costs)}
 
     def _state(self, _: Fields) -> Mapping[str, object]:
-        return state_view(self._review(), self._costs())
+        review = self._review()
+        return state_view(review, self._costs(review))
 
     def _decisions(self, _: Fields) -> Mapping[str, object]:
         """Return the decisions, for the page's download link."""
@@ -57,8 +61,8 @@ class ReviewPage:
 
     def _save(self, fields: Fields) -> Mapping[str, object]:
         """Save one change, and return the review as it is afterwards."""
-        costs = self._costs()
         with editing(self._slim_folders, self._profile, fields.text("audit")) as review:
+            costs = self._costs(review)
             result = _ONE_CHANGE if self._was_overtaken(fields) else self._change(review, costs, fields)
         skipped = [refusal.in_language(self._lang) for refusal in result.skipped]
         return {**state_view(review, costs), "count": result.chosen, "skipped": skipped}

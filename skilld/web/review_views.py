@@ -7,11 +7,13 @@ from skilld.slim.bulk import open_suggestions, rows_to_undo
 from skilld.slim.choices import Choice
 from skilld.slim.costs import CostChange, CostModel, describe_change
 from skilld.slim.decisions import SkillReview
-from skilld.slim.documents import stage_command
+from skilld.slim.documents import RESTORE_COMMAND, stage_command
 from skilld.slim.faults import find_faults
 from skilld.slim.formats import Receipt, SkillRow
 from skilld.slim.language import wording
-from skilld.slim.reports import cost_lines, receipt_tokens
+from skilld.slim.planning import has_anything_to_apply
+from skilld.slim.receipts import failure_groups, has_moved_a_skill, receipt_tokens
+from skilld.slim.reports import cost_lines
 from skilld.slim.suggestions import explain, suggestion_for
 from skilld.system.paths import tilde
 
@@ -29,10 +31,23 @@ def audit_view(
         "paths": {skill_id: tilde(skill["entryPath"]) for skill_id, skill in review.skills.items()},
         "advice": {key: _advice(review.skills[key], costs, projects) for key in review.decisions},
         "agentTitles": {agent: title(agent) for agent in agents},
-        "commands": {stage: stage_command(stage, profile) for stage in ("audit", "plan")},
+        "commands": {
+            "audit": stage_command("audit", profile),
+            "plan": stage_command("plan", profile),
+            "restore": RESTORE_COMMAND,
+        },
+        "switchedPlugins": costs.switched_plugins,
         "receipt": receipts[-1] if receipts else None,
-        "receiptTokens": receipt_tokens(receipts[-1], costs.lang) if receipts else None,
-        "receiptBackup": tilde(receipts[-1].get("backup", "")) if receipts else None,
+        "receiptSummary": _receipt_summary(receipts[-1], costs.lang) if receipts else None,
+    }
+
+
+def _receipt_summary(receipt: Receipt, lang: str) -> dict[str, object]:
+    return {
+        "failures": failure_groups(receipt, lang),
+        "tokens": receipt_tokens(receipt, lang),
+        "hasMovedASkill": has_moved_a_skill(receipt),
+        "backup": tilde(receipt.get("backup", "")),
     }
 
 
@@ -75,6 +90,7 @@ def state_view(review: SkillReview, costs: CostModel) -> dict[str, object]:
         "totals": [_total(change, costs.lang) for change in compare(choices)],
         "openSuggestions": [choice.decision for choice in suggestions.values()],
         "ifAccepted": cost_lines(compare(choices | suggestions), "cost.suggested", costs.lang),
+        "hasAnythingToApply": has_anything_to_apply(review, costs),
         "undoable": len(rows_to_undo(review)),
     }
 

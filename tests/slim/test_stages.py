@@ -244,6 +244,23 @@ def test_long_plan_has_ten_batches_and_one_refusal_holds_back_at_most_ten_skills
     assert [name for name in names if "/shells/" not in links[name]] == names[12:22]
 
 
+def test_apply_says_once_why_a_batch_was_rolled_back_in_the_plans_language(slim):
+    slim.skill("shop/.claude/skills/deploy")
+    printed = slim.run("slim", "apply", decide(slim, *PLACES), "--yes", code=1).stdout
+    assert printed.count("Something else is at ~/shop/.claude/skills/deploy") == 1
+    assert "Rolled back (deploy, pdf)" in printed
+    assert ("To try again:  skilld slim plan" in printed, "slim restore" in printed) == (True, False)
+    printed = slim.run("slim", "apply", decide(slim, "--lang", "zh"), "--yes", code=1).stdout
+    assert "位置 ~/shop/.claude/skills/deploy 已被占用" in printed
+
+
+def test_plan_offers_no_apply_without_a_change_and_names_a_change_of_the_mark_alone(applied):
+    assert "There is nothing to apply." in applied.run("slim", "plan").stdout
+    applied.run("slim", "review", "--critical", "review", "--set", "review=global", "--complete")
+    actions = [step["action"] for step in applied.json("slim", "plan")["steps"] if step["changes"]]
+    assert actions == ["Leave it where it is, and mark it as critical."]
+
+
 def test_without_an_agent_it_is_not_verified(slim):
     (slim.bin / "claude").unlink()
     receipt = slim.json("slim", "apply", decide(slim, *PLACES), "--yes")

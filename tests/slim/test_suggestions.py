@@ -132,6 +132,15 @@ def test_no_move_is_suggested_that_costs_more(used):
     ]
 
 
+def test_audit_says_what_is_in_its_place_and_moves_no_critical_skill(used):
+    choices = ("--critical", "unused", "--set", "unused=global", "--set", "steady=project:shop")
+    used.run("slim", "apply", decide(used, *choices), "--yes")
+    printed = used.run("slim", "audit").stdout
+    assert "a trigger shell for 0.\n4 of these are in that place already." in printed
+    assert "with the suggestions" not in printed
+    assert next(line for line in printed.splitlines() if line.startswith("unused")).endswith("leave it")
+
+
 def test_audit_prints_the_costliest_skills_and_what_would_be_saved(used):
     old_skill(used, "lib/huge", LONG * 2)
     used.sync()

@@ -6,6 +6,8 @@ from string import Formatter
 import pytest
 
 from skilld.slim.language import wording
+from skilld.slim.receipts import failure_cause, failure_fields, failure_groups
+from skilld.slim.shells import summary_of
 from tests.support.home import REPOSITORY
 
 
@@ -28,6 +30,41 @@ def test_every_key_that_the_code_spells_out_has_a_text():
         key for file in files for key in re.findall(r'say\((?:lang, )?"(\w+\.[\w.-]+)"', file.read_text())
     }
     assert {"page.heading", "plan.conclusion"} <= keys <= set(wording("en"))
+
+
+def test_every_cause_of_a_failed_step_has_a_text_and_a_remedy():
+    code = "".join(file.read_text() for file in REPOSITORY.glob("skilld/actions/slim/**/*.py"))
+    kinds = set(re.findall(r'failure_cause\(\s*"([\w-]+)"', code))
+    for prefix in ("failure.", "failure-remedy."):
+        assert kinds == {key.removeprefix(prefix) for key in wording("en") if key.startswith(prefix)}
+
+
+def test_receipt_of_another_version_shows_its_stored_reason():
+    steps = [
+        {"name": "old", "reason": "conflict at /shop"},
+        {"name": "new", "reason": "Unheard of.", "cause": failure_cause("unheard-of")},
+    ]
+    present = {"name": "pdf", **failure_fields(failure_cause("no-agent"))}
+    groups = failure_groups({"rolledBack": steps, "notVerified": [present]}, "zh")
+    expected = ["conflict at /shop", "Unheard of.", wording("zh")["failure.no-agent"]]
+    assert [group["message"] for group in groups] == expected
+
+
+@pytest.mark.parametrize(
+    ("description", "summary"),
+    [
+        ("Merges, " * 11 + "and remediation.", "Merges, " * 11 + "and..."),
+        ("Merges, " * 20, "Merges, " * 11 + "Merges..."),
+        ("PDF " + "文" * 200, "PDF " + "文" * 93 + "..."),
+    ],
+)
+def test_long_summary_is_cut_between_words_where_there_are_any(description, summary):
+    assert summary_of(description) == summary_of(summary) == summary
+
+
+def test_audit_without_skills_does_not_offer_the_review(home):
+    home.configure("lib")
+    assert "slim review" not in home.run("slim", "audit").stdout
 
 
 @pytest.mark.parametrize(("count", "start"), [(1, "1 skill has"), (2, "2 skills have")])

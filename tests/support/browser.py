@@ -83,11 +83,11 @@ def assert_usable(page):
     page.set_viewport_size(size)
 
 
-def assert_focus_is_visible(page, most_stops=40):
+def assert_focus_is_visible(page, most_stops=40, key="Tab"):
     """Press Tab until the focus leaves the page. Each stop has an outline, and nothing covers it."""
     stops = []
     for _ in range(most_stops):
-        page.keyboard.press("Tab")
+        page.keyboard.press(key)
         if focus := page.evaluate(_FOCUS):
             stops.append(focus)
         elif stops:

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from skilld.slim.language import say, wording
 from tests.support import stand_ins
-from tests.support.browser import assert_focus_is_visible, assert_usable, press, start_page
+from tests.support.browser import NARROW, assert_focus_is_visible, assert_usable, press, start_page
 from tests.support.home import snapshot, wait_for
 from tests.support.records import claude_session, decide
 
@@ -113,6 +113,8 @@ def test_accepting_the_suggestions_keeps_the_users_choices(audited, open_review)
     expect(page.locator("#outcome")).to_contain_text("2 skills were set.")
     press(page, "Complete review")
     expect(page.locator("#status")).to_have_text("Complete")
+    expect(page.locator("#next-step")).to_contain_text("skilld slim plan")
+    expect(page.locator("#next-step")).to_be_focused()
     actions = {step["name"]: step["decision"] for step in audited.json("slim", "plan")["steps"]}
     assert actions == {"pdf": "trigger", "deploy": "project", "review": "global"}
 
@@ -220,6 +222,9 @@ def test_bulk_change_asks_and_can_be_undone_after_a_reload(audited, open_review)
     expect(page.locator("#outcome")).to_be_focused()
     assert set(decisions(audited).values()) == {"undecided"}
     page.reload()
+    expect(page.locator("#outcome")).to_be_visible()
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")  # effects have run
+    expect(page.locator("#outcome")).not_to_be_focused()
     press(page, "Undo")
     expect(page.locator("#outcome")).to_have_text("3 choices were taken back.")
     assert stored(audited) == before
@@ -254,6 +259,28 @@ def test_bulk_change_sets_the_rest_and_names_what_it_could_not(home, open_review
     expect(outcome).to_contain_text("Not set: solo. A trigger shell needs 2 to 5 trigger words.")
     expect(outcome).to_contain_text("Not set: vital. A critical skill is never changed in bulk.")
     assert [name for name, each in decisions(home).items() if each != "trigger"] == ["solo", "vital"]
+
+
+def test_list_by_origin_sums_up_each_origin_and_sets_it_alone(audited, open_review):
+    audited.write("team/zoo/.claude-plugin/plugin.json", json.dumps({"name": "zoo"}))
+    for name in ("team/zoo/ape", "team/zoo/yak", "lib/kit-a", "lib/kit-b", "lib/kit-c"):
+        audited.skill(name)
+    skills = audited.json("slim", "audit")["inventory"]["skills"]
+    tokens = sum(each["currentStartupTokens"] for each in skills if each["name"] in ("ape", "yak"))
+    page = open_review()
+    page.get_by_text("More filters").click()
+    page.get_by_label("Order").select_option("origin")
+    expect(page.locator(".origin b")).to_have_text(["kit-*", "zoo", "Unknown origin"])
+    expect(page.locator(".origin + article h3")).to_have_text(["kit-a", "ape", "pdf"])
+    zoo = page.get_by_role("group", name="zoo")
+    expect(zoo).to_contain_text(f"2 skills, ~{tokens} tokens in every conversation")
+    expect(row(page, "kit-a")).to_contain_text("kit-*, guessed from its name")
+    assert_usable(page)
+    press(zoo, "Set all 2…")
+    place(page.get_by_role("dialog"), "Agents have the skill everywhere").check()
+    press(page, "Set 2 skills")
+    expect(page.locator("#outcome")).to_contain_text("2 skills were set.")
+    assert {name for name, each in decisions(audited).items() if each == "global"} == {"ape", "yak"}
 
 
 def test_arrow_keys_leave_the_users_words_and_projects(audited, open_review):
@@ -317,6 +344,7 @@ def test_project_is_picked_by_name_or_path_and_a_deleted_one_is_caught(audited, 
         pdf.get_by_label("Add a project").fill(typed)
         page.keyboard.press("Enter")
     expect(pdf.get_by_role("alert")).to_contain_text("No known project is called notes.")
+    expect(pdf.locator(".chip.bad")).to_contain_text(["notes"])
     press(pdf, "Remove notes")
     page.keyboard.type("~/notes\n")
     press(page, "Complete review")
@@ -346,33 +374,103 @@ def test_chinese_words_are_accepted_and_the_language_is_kept(audited, open_revie
     assert say("zh", "shell.description", summary="", triggers="文档, 合同") in shell
 
 
-def test_receipt_is_a_summary_and_rows_show_where_the_apply_put_them(audited, open_review):
+def test_receipt_is_a_summary_and_the_page_shows_that_all_is_applied(audited, open_review):
     stand_ins.claude(audited)
-    places = ("--set", "pdf=trigger:tax,form", "--set", "deploy=project:shop")
-    audited.run("slim", "apply", decide(audited, *places), "--yes")
+    for number in range(8):
+        os.utime(audited.skill(f"lib/tool{number}", description="Paints fences. " * 20) / "SKILL.md", (0, 0))
+    audited.sync()
+    audited.run("slim", "audit")
     page = open_review()
-    page.get_by_text("The last apply").click()
-    for text in ("Done: 2", "Projects: deploy", "Trigger shell: pdf", "tokens before"):
-        expect(page.locator("#receipt")).to_contain_text(text)
-    expect(page.locator("#receipt")).not_to_contain_text("planId")
+    press(page, "Accept the suggestions…")
+    press(page.get_by_role("dialog"), "Accept")
+    press(page, "Complete review")
+    expect(page.locator("#status")).to_have_text("Complete")
+    audited.run("slim", "apply", audited.json("slim", "plan")["id"], "--yes")
+    page.reload()
+    receipt = page.locator("#receipt")
+    receipt.get_by_text("The last apply").click()
+    expect(receipt.get_by_role("term")).to_have_text(["Projects 1", "Trigger shell 10"])
+    for text in ("11 done", "deploy", "pdf, review", "and 4 more", "tokens before", "skilld slim restore"):
+        expect(receipt).to_contain_text(text, use_inner_text=True)
+    for text in ("planId", "tool7"):
+        expect(receipt).not_to_contain_text(text, use_inner_text=True)
+    receipt.get_by_text("and 4 more").click()
+    expect(receipt).to_contain_text("tool7", use_inner_text=True)
     expect(row(page, "pdf")).to_contain_text("Now behind a shell")
     expect(row(page, "deploy")).to_contain_text("Now in ~/src/shop")
+    expect(page.locator("#next-step")).to_contain_text("There is nothing to apply.")
+    expect(page.get_by_role("button", name="Undo")).to_have_count(0)
     assert_usable(page)
+
+
+@pytest.mark.parametrize(
+    ("lang", "texts"),
+    [
+        ("en", ["Rolled back", "Claude Code did not load pdf", "change your choice for pdf"]),
+        ("zh", ["已回滚", "Claude Code 没有加载 pdf", "更改对 pdf 的选择"]),
+    ],
+)
+def test_rolled_back_receipt_is_open_and_says_why_once(audited, open_review, lang, texts):
+    stand_ins.claude(audited)
+    places = ("--set", "pdf=trigger:REFUSE,form", "--set", "deploy=project:shop")
+    audited.run("slim", "apply", decide(audited, *places), "--yes", code=1)
+    page = open_review("--lang", lang)
+    failure = page.get_by_role("group", name=texts[0], exact=True)
+    for text in texts:
+        expect(failure).to_contain_text(text, use_inner_text=True)
+    expect(failure.get_by_role("definition")).to_have_text(["deploy", "pdf"])
+    expect(page.locator("#receipt code")).to_have_text(["skilld slim plan"])
+    expect(row(page, "pdf")).to_contain_text(say(lang, "row.now.global"))
+    assert_usable(page)
+
+
+def install_plugin(home, enabled):
+    plugin = home.skill(".claude/plugins/cache/shop/tools/1/skills/tool").parents[1]
+    installed = {"plugins": {"tools@shop": [{"installPath": str(plugin)}]}}
+    home.write(".claude/plugins/installed_plugins.json", json.dumps(installed))
+    home.write(".claude/settings.json", json.dumps({"enabledPlugins": {"tools@shop": enabled}}))
+
+
+def test_plugin_that_was_switched_since_the_audit_shows_its_present_state(audited, open_review):
+    install_plugin(audited, enabled=True)
+    decide(audited, "--plugin", "claude:tools@shop=off")
+    page = open_review()
+    expect(page.locator("#next-step")).to_contain_text("skilld slim plan")
+    after = page.locator(".chart-note").last.inner_text()
+    expect(page.locator(".chart-note").first).not_to_have_text(after)
+    install_plugin(audited, enabled=False)
+    page.reload()
+    expect(page.get_by_role("region", name="Plugins")).to_contain_text("Now off")
+    expect(page.locator(".chart-note")).to_have_text([after, after])
+    expect(row(page, "tool").get_by_role("listitem").first).to_have_text("0 tokens in every conversation")
+    expect(page.locator("#next-step")).to_contain_text("There is nothing to apply.")
+
+
+@pytest.mark.parametrize("size", [NARROW, {"width": 1100, "height": 500}], ids=["narrow", "low"])
+def test_focus_stays_visible_in_both_directions_also_under_the_connection_bar(audited, open_review, size):
+    audited.run("slim", "review", "--set", "pdf=trigger:tax,form", "--set", "deploy=project:shop")
+    page = open_review()
+    page.set_viewport_size(size)
+    page.route("**/api/save", lambda route: route.abort())
+    place(row(page, "review"), "Global").check()
+    expect(page.locator(".connection")).to_be_visible()
+    page.get_by_role("link", name="Download JSON").focus()
+    assert_focus_is_visible(page)
+    row(page, "review").get_by_role("button", name="Try again").focus()
+    assert_focus_is_visible(page, key="Shift+Tab")
 
 
 def test_page_works_by_keyboard_shows_text_as_text_and_changes_no_skill(audited, open_review):
     audited.skill("team/odd", description='"<img src=x onerror=alert(1)>"')
     audited.skill(".codex/skills/.system/built-in")
-    plugin = audited.skill(".claude/plugins/cache/shop/tools/1/skills/tool").parents[1]
-    installed = {"plugins": {"tools@shop": [{"installPath": str(plugin)}]}}
-    audited.write(".claude/plugins/installed_plugins.json", json.dumps(installed))
-    audited.write(".claude/settings.json", json.dumps({"enabledPlugins": {"tools@shop": True}}))
+    install_plugin(audited, enabled=True)
     audited.run("slim", "audit")
     before = snapshot(audited / ".claude"), snapshot(audited / "team")
     page = open_review()
     assert_focus_is_visible(page)
     assert_usable(page)
     expect(row(page, "odd")).to_contain_text("<img src=x")
+    expect(page.locator(".list-head")).to_contain_text("2 of them are read-only")
 
     page.get_by_label("Show", exact=True).select_option("read-only")
     expect(page.get_by_role("article")).to_contain_text(["comes with the agent", "plugin claude:tools@shop"])

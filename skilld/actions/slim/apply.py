@@ -15,6 +15,7 @@ from skilld.actions.slim.shared.current_review import current_review
 from skilld.actions.slim.shared.placements import with_placements
 from skilld.actions.slim.shared.plugins import skill_settings, switch_plugin
 from skilld.actions.slim.shared.tokens import claude_tokens, total_tokens
+from skilld.agents import title
 from skilld.checks.results import CheckStatus
 from skilld.clock import iso
 from skilld.config.policy import Place, Placement, Policy, render_policy
@@ -27,9 +28,11 @@ from skilld.library import adoption, undoing
 from skilld.problems import Severity, SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.slim.backups import back_up
+from skilld.slim.bulk import forget_bulk_change
 from skilld.slim.documents import SlimFolders, read_document, write_document
 from skilld.slim.estimates import token_effect
 from skilld.slim.formats import (
+    FailureCause,
     FinishedReceipt,
     OperationPlan,
     PluginStep,
@@ -42,7 +45,8 @@ from skilld.slim.formats import (
 from skilld.slim.instances import broken_links
 from skilld.slim.measurements import Figure
 from skilld.slim.planning import review_digest
-from skilld.system.paths import absolute, home
+from skilld.slim.receipts import failure_cause, failure_fields
+from skilld.system.paths import absolute, home, tilde
 
 BATCH_SIZE = 10
 _MOST_BATCHES = 10  # each reads the whole library and asks the agents, so a long plan gets larger ones
@@ -56,7 +60,7 @@ class _AgentAnswers(NamedTuple):
     """What discovery found."""
 
     # What is wrong, by agent and skill name. The name is empty if the agent gave no answer.
-    faults: Mapping[tuple[str, str], str]
+    faults: Mapping[tuple[str, str], FailureCause]
     any_answered: bool
 
 
@@ -98,11 +102,13 @@ def apply_plan(store: Store, plan_id: str, track: TrackBatches) -> FinishedRecei
     for batch in track(_split(skill_steps, batch_size)):
         for outcome, results in _apply_or_split(store, batch, plan["lang"], earlier_faults):
             writer.add(outcome, results)
+            if outcome != "rolledBack":  # the page's Undo would seem to take the apply back, and it cannot
+                forget_bulk_change(SlimFolders(inputs.places).profile(plan["profile"]))
     # This is compared before the plugins are switched, since that changes the settings on purpose.
     settings_changed = skill_settings(inputs) != writer.receipt["settingsBefore"]
     for step in plugin_steps:
-        reason = switch_plugin(inputs, step["name"], step["state"])
-        writer.add("notVerified" if reason else "done", [_plugin_result(step, reason)])
+        cause = switch_plugin(inputs, step["name"], step["state"])
+        writer.add("notVerified" if cause else "done", [_plugin_result(step, cause)])
     return writer.finish(store, tokens_before, settings_changed)
 
 
@@ -142,18 +148,18 @@ def _apply_or_split(
     store: Store, batch: Batch, lang: str, earlier_faults: Collection[tuple[str, str]]
 ) -> Iterator[tuple[StepOutcome, list[SkillStepResult]]]:
     """Apply a batch, and yield the results. If a large one is rolled back, try it again in small ones."""
-    outcome, reason = _apply_batch(store, batch, lang, earlier_faults)
+    outcome, cause = _apply_batch(store, batch, lang, earlier_faults)
     if outcome == "rolledBack" and len(batch) > BATCH_SIZE:
         for part in _split(batch, BATCH_SIZE):
             yield from _apply_or_split(store, part, lang, earlier_faults)
     else:
-        yield outcome, [_skill_result(step, reason) for step in batch]
+        yield outcome, [_skill_result(step, cause) for step in batch]
 
 
 def _apply_batch(
     store: Store, batch: Batch, lang: str, earlier_faults: Collection[tuple[str, str]]
-) -> tuple[StepOutcome, str | None]:
-    """Place these skills and check them, or roll them all back. Return the outcome and its reason."""
+) -> tuple[StepOutcome, FailureCause | None]:
+    """Place these skills and check them, or roll them all back. Return the outcome and its cause."""
     policy = load_inputs(store).policy
     old_placements = {step["name"]: policy.placements.get(step["name"].casefold()) for step in batch}
     adoption_id = None
@@ -164,7 +170,7 @@ def _apply_batch(
         answers = _run_discovery(store, {step["name"] for step in batch if step["decision"] != "global"})
         failure = _blocked_link(change.outcome.survey, batch) or _new_fault(answers, earlier_faults, batch)
     except SkilldError as refusal:
-        failure = refusal.problem.message
+        failure = failure_cause("refused", detail=refusal.problem.message)
     except BaseException:  # such as Ctrl-C: a batch that has not been checked must not stay
         _roll_back(store, old_placements, adoption_id)
         raise
@@ -172,7 +178,7 @@ def _apply_batch(
         _roll_back(store, old_placements, adoption_id)
         return "rolledBack", failure
     if not answers.any_answered:
-        return "notVerified", "applied, but no agent could be asked"
+        return "notVerified", failure_cause("no-agent")
     return "done", None
 
 
@@ -184,27 +190,31 @@ def _run_discovery(store: Store, not_global: Collection[str] = ()) -> _AgentAnsw
         agent = result.target.agent
         if result.comparison:
             for skill in result.comparison.missing:
-                faults[agent, skill.name] = skill.reason
+                faults[agent, skill.name] = failure_cause(
+                    "not-loaded", agent=title(agent), skill=skill.name, detail=skill.reason
+                )
             for skill in result.comparison.unexpected:
                 if skill.name in not_global:
-                    faults[agent, skill.name] = "the agent still loads it"
+                    faults[agent, skill.name] = failure_cause(
+                        "still-loaded", agent=title(agent), skill=skill.name
+                    )
         elif result.status is CheckStatus.FAILED:
-            faults[agent, ""] = result.reason
+            faults[agent, ""] = failure_cause("no-answer", agent=title(agent), detail=result.reason)
     return _AgentAnswers(faults, any(result.comparison for result in results))
 
 
 def _new_fault(
     answers: _AgentAnswers, earlier_faults: Collection[tuple[str, str]], batch: Batch
-) -> str | None:
-    """Describe the first new fault that concerns a skill of the batch, or a whole agent."""
+) -> FailureCause | None:
+    """Return the first new fault that concerns a skill of the batch, or a whole agent."""
     names = {step["name"] for step in batch}
-    for (agent, name), reason in answers.faults.items():
+    for (agent, name), cause in answers.faults.items():
         if (agent, name) not in earlier_faults and (not name or name in names):
-            return f"{agent}: {name or 'no answer'}: {reason}"
+            return cause
     return None
 
 
-def _blocked_link(survey: Survey, batch: Batch) -> str | None:
+def _blocked_link(survey: Survey, batch: Batch) -> FailureCause | None:
     """Describe the first link of the batch's skills that the pass could not make."""
     if not any(survey.plan.blocked.values()):
         return None
@@ -216,7 +226,10 @@ def _blocked_link(survey: Survey, batch: Batch) -> str | None:
     for folder, codes in survey.plan.blocked.items():
         for name, code in codes.items():
             if name in link_names:
-                return f"{code} at {os.path.join(folder, name)}"
+                path = tilde(os.path.join(folder, name))
+                if code == "conflict":
+                    return failure_cause("name-taken", path=path)
+                return failure_cause("link-blocked", path=path, code=code)
     return None
 
 
@@ -242,19 +255,19 @@ def _roll_back(store: Store, placements: Mapping[str, Placement | None], adoptio
                 apply_proposal(store, proposal)
 
 
-def _skill_result(step: SkillStep, reason: str | None) -> SkillStepResult:
+def _skill_result(step: SkillStep, cause: FailureCause | None) -> SkillStepResult:
     return {
         "name": step["name"],
         "group": step["group"],
         "decision": step["decision"],
         "projects": step["projects"],
         "contentHash": step["contentHash"],
-        "reason": reason,
+        **failure_fields(cause),
     }
 
 
-def _plugin_result(step: PluginStep, reason: str | None) -> PluginStepResult:
-    return {"name": step["name"], "group": step["group"], "state": step["state"], "reason": reason}
+def _plugin_result(step: PluginStep, cause: FailureCause | None) -> PluginStepResult:
+    return {"name": step["name"], "group": step["group"], "state": step["state"], **failure_fields(cause)}
 
 
 class _ReceiptWriter:

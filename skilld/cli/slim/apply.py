@@ -7,11 +7,13 @@ from skilld.cli import output
 from skilld.cli.asking import add_yes, confirm
 from skilld.cli.common import open_store, survey_now
 from skilld.cli.proposals import stdout_unless_json
-from skilld.slim.documents import SlimFolders
+from skilld.slim.documents import RESTORE_COMMAND, SlimFolders, stage_command
 from skilld.slim.formats import FinishedReceipt
 from skilld.slim.language import say
-from skilld.slim.reports import receipt_tokens
+from skilld.slim.receipts import FailureGroup, failure_groups, has_moved_a_skill, receipt_tokens
 from skilld.system.paths import tilde
+
+_NAMES_SHOWN = 10  # of the steps that failed for one reason
 
 DESCRIPTION = """Apply a plan, after making a backup.
 It works in small batches, and rolls a batch back if the agents do not load the right skills."""
@@ -36,21 +38,37 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         output.json(receipt)
     else:
-        _print_receipt(receipt, lang)
-        output.line(tilde(SlimFolders(survey.inputs.places).receipt_file(arguments.id)))
+        _print_receipt(receipt, plan["profile"], lang)
+        path = SlimFolders(survey.inputs.places).receipt_file(arguments.id)
+        output.line(say(lang, "apply.receipt", path=tilde(path)))
     return 1 if receipt["rolledBack"] else 0
 
 
-def _print_receipt(receipt: FinishedReceipt, lang: str) -> None:
-    rolled_back, not_verified = receipt["rolledBack"], receipt["notVerified"]
+def _print_receipt(receipt: FinishedReceipt, profile: str, lang: str) -> None:
     counts = {
         "done": len(receipt["done"]),
-        "rolled_back": len(rolled_back),
-        "not_verified": len(not_verified),
+        "rolled_back": len(receipt["rolledBack"]),
+        "not_verified": len(receipt["notVerified"]),
     }
+    output.line()
     output.line(say(lang, "apply.conclusion", **counts))
-    output.columns([(row["name"], row["reason"] or "") for row in rolled_back + not_verified], "  ")
     if tokens := receipt_tokens(receipt, lang):
         output.line(tokens)
     if receipt["settingsChangedMeanwhile"]:
         output.line(say(lang, "apply.meanwhile"))
+    for group in failure_groups(receipt, lang):
+        _print_failure(group, lang)
+    output.line()
+    if receipt["rolledBack"]:
+        output.line(say(lang, "receipt.try-again"), "  ", stage_command("plan", profile))
+    if has_moved_a_skill(receipt):
+        output.line(say(lang, "receipt.way-back"), "  ", RESTORE_COMMAND)
+
+
+def _print_failure(group: FailureGroup, lang: str) -> None:
+    names = [step["name"] for step in group["steps"][:_NAMES_SHOWN]]
+    if len(group["steps"]) > _NAMES_SHOWN:
+        names.append(say(lang, "bulk.others", count=len(group["steps"]) - _NAMES_SHOWN))
+    output.heading(say(lang, f"receipt.{group['outcome']}"), say(lang, "page.separator").join(names))
+    output.line("  ", group["message"])
+    output.line("  ", group["remedy"])

@@ -17,6 +17,7 @@ from skilld.slim.reports import (
     audit_costs,
     audit_totals,
     costliest_skills,
+    has_anything_to_decide,
 )
 from skilld.system.paths import tilde
 
@@ -46,7 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
         _print_summary(audit, model_lists, lang)
         output.line()
         output.line(say(lang, "audit.report", path=tilde(f"{audit.folder}/report.md")))
-        output.line(say(lang, "audit.next", command=stage_command("review", arguments.profile)))
+        if has_anything_to_decide(audit.inventory):
+            output.line(say(lang, "audit.next", command=stage_command("review", arguments.profile)))
     else:
         for line in audit.report.splitlines():
             output.line(line)

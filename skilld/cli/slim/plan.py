@@ -45,6 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
             output.line("  ", say(lang, "plan.more", count=len(lines) - _LINES_SHOWN))
     output.line()
     output.line(say(lang, "plan.backup", path=tilde(plan["backup"])))
-    output.line(tilde(f"{folder}/OPERATION_PLAN.md"))
-    output.line(say(lang, "plan.next", id=plan["id"]))
+    output.line(say(lang, "plan.report", path=tilde(f"{folder}/OPERATION_PLAN.md")))
+    has_changes = any(step["changes"] for step in plan["steps"])
+    output.line(say(lang, "plan.next", id=plan["id"]) if has_changes else say(lang, "plan.nothing"))
     return 0

@@ -31,7 +31,9 @@ function Skipped({ skipped }) {
 export function BulkOutcome({ outcome, onDone }) {
   const holder = useRef();
   // The button that was pressed may be gone by now, so the keyboard's focus comes here.
-  useEffect(() => holder.current?.focus(), [outcome]);
+  useEffect(() => {
+    if (outcome) holder.current.focus();
+  }, [outcome]);
   if (!outcome && !stored.undoable) return null;
 
   const undo = async () => onDone(await run({ kind: "undo" }, "bulk.undone"));
@@ -117,7 +119,7 @@ function BulkDialog({ skills, onDone, onClose }) {
   <//>`;
 }
 
-export function BulkButton({ skills, onDone }) {
+export function BulkButton({ skills, onDone, ...rest }) {
   const [chosen, setChosen] = useState(null); // the skills that the open dialog is about
 
   function finish(outcome) {
@@ -126,7 +128,7 @@ export function BulkButton({ skills, onDone }) {
   }
 
   return html`
-    ${skills.length > 0 && html`<${Button} small onClick=${() => setChosen(skills)}>${say("bulk.open", { count: skills.length })}<//>`}
+    ${skills.length > 0 && html`<${Button} small onClick=${() => setChosen(skills)} ...${rest}>${say("bulk.open", { count: skills.length })}<//>`}
     ${chosen && html`<${BulkDialog} skills=${chosen} onDone=${finish} onClose=${() => setChosen(null)} />`}
   `;
 }

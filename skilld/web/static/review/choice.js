@@ -101,7 +101,7 @@ export function ChoiceForm({ skill }) {
     </div>
     ${form.decision === "trigger" && html`<${Field}
       label=${say("row.words")}
-      hint=${say("row.words-hint")}
+      hint=${!isFieldsFault && say("row.words-hint")}
       error=${isFieldsFault && faultText}
       maxlength="400"
       autocomplete="off"
@@ -111,6 +111,7 @@ export function ChoiceForm({ skill }) {
     />`}
     ${form.decision === "project" && html`<${ProjectPicker}
       projects=${form.projects}
+      refused=${fault?.project}
       error=${isFieldsFault && faultText}
       onChange=${(projects) => change({ projects })}
     />`}

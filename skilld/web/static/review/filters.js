@@ -23,13 +23,14 @@ const SHOW = {
 const { compare } = new Intl.Collator(audit.lang, { numeric: true });
 const byName = (one, other) => compare(one.name, other.name);
 const byCost = (one, other) => !one.advice - !other.advice || other.tokens - one.tokens || byName(one, other);
+const hasNoOrigin = (skill) => skill.sourceConfidence === "unknown";
 const ORDERS = {
   cost: byCost,
   name: byName,
-  origin: (one, other) => compare(one.sourceGroup, other.sourceGroup) || byCost(one, other),
+  origin: (one, other) => hasNoOrigin(one) - hasNoOrigin(other) || compare(one.sourceGroup, other.sourceGroup) || byCost(one, other),
 };
 
-export const originOf = (skill) => (skill.sourceConfidence === "unknown" ? say("unknown") : skill.sourceGroup);
+export const originOf = (skill) => (hasNoOrigin(skill) ? say("filter.no-origin") : skill.sourceGroup);
 
 const searchWords = (filters) => filters.search.toLowerCase().split(/\s+/).filter(Boolean);
 

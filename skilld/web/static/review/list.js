@@ -18,12 +18,23 @@ function Pager({ first, count, onTurn }) {
   </nav>`;
 }
 
-function Rows({ skills, byOrigin }) {
-  const startsGroup = (index) => byOrigin && skills[index].sourceGroup !== skills[index - 1]?.sourceGroup;
+// Sums up all the listed skills of one origin, also those on other pages. `settable` are those that can be placed.
+function OriginHeading({ skills, settable, onDone }) {
+  const origin = originOf(skills[0]);
+  const tokens = skills.reduce((sum, skill) => sum + skill.tokens, 0);
+  return html`<div class="origin row" role="group" aria-label=${origin}>
+    <p><b>${origin}</b> <span class="quiet">${say("list.origin", { count: skills.length, tokens })}</span></p>
+    <span class="push"><${BulkButton} skills=${settable} onDone=${onDone} /></span>
+  </div>`;
+}
+
+// `heading(skill)` returns what stands above the first skill of each origin, if the list is ordered by that.
+function Rows({ skills, heading }) {
+  const startsGroup = (index) => heading && skills[index].sourceGroup !== skills[index - 1]?.sourceGroup;
   return html`<div class="skills">
     ${skills.map(
       (skill, index) => html`<${Fragment} key=${skill.id}>
-        ${startsGroup(index) && html`<p class="origin">${say("filter.origin")}: <b>${originOf(skill)}</b></p>`}
+        ${startsGroup(index) && heading(skill)}
         <${SkillRow} skill=${skill} />
       <//>`,
     )}
@@ -49,16 +60,24 @@ export function SkillList({ filters, setFilters }) {
   }
 
   const stillMatching = listed.filter(matcher(filters)).filter((skill) => skill.advice);
+  const readOnlyCount = listed.filter((skill) => !skill.advice).length;
+
+  function originHeading({ sourceGroup }) {
+    const ofOrigin = (skills) => skills.filter((skill) => skill.sourceGroup === sourceGroup);
+    return html`<${OriginHeading} skills=${ofOrigin(listed)} settable=${ofOrigin(stillMatching)} onDone=${setOutcome} />`;
+  }
+
   return html`<section class="stack" aria-labelledby="list-title">
     <${SuggestionOffer} onDone=${setOutcome} />
     <${Filters} filters=${filters} setFilters=${setFilters} />
     <div class="row list-head">
       <h2 id="list-title" ref=${title} tabindex="-1" aria-live="polite">${say("list.count", { count: listed.length })}</h2>
+      ${readOnlyCount > 0 && html`<span class="hint">${say("list.read-only", { count: readOnlyCount })}</span>`}
       <span class="push"><${BulkButton} skills=${stillMatching} onDone=${setOutcome} /></span>
     </div>
     <${BulkOutcome} outcome=${outcome} onDone=${setOutcome} />
     ${listed.length > 0
-      ? html`<${Rows} skills=${listed.slice(first, first + PAGE_SIZE)} byOrigin=${filters.order === "origin"} />`
+      ? html`<${Rows} skills=${listed.slice(first, first + PAGE_SIZE)} heading=${filters.order === "origin" && originHeading} />`
       : html`<${Empty} title=${say("list.no-match")}><${Button} onClick=${clearFilters}>${say("filter.clear")}<//><//>`}
     ${listed.length > PAGE_SIZE && html`<${Pager} first=${first} count=${listed.length} onTurn=${turnTo} />`}
   </section>`;

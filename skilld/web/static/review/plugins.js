@@ -2,14 +2,15 @@
 
 import { Badge } from "../shared/controls.js";
 import { html } from "../shared/preact.js";
-import { inventory, say } from "./audit.js";
+import { audit, inventory, say } from "./audit.js";
 import { SaveError, Segments } from "./controls.js";
 import { edit, stored, waitingChange } from "./review.js";
 
 const OPTIONS = [["", say("plugins.as-is")], ["on", say("plugins.on")], ["off", say("plugins.off")]];
 const installed = inventory.plugins.filter((plugin) => plugin.installed);
 
-function Plugin({ plugin: { id, enabled, skillCount } }) {
+function Plugin({ plugin: { id, enabled: wasEnabled, skillCount } }) {
+  const enabled = id in audit.switchedPlugins ? audit.switchedPlugins[id] === "on" : wasEnabled;
   const state = waitingChange("plugin", id)?.text ?? stored.review.plugins[id] ?? "";
   return html`<div class="skill">
     <div class="row">

@@ -1,11 +1,12 @@
 // Picks projects by name or by path. The server turns a name into its path.
 
-import { Button, Field } from "../shared/controls.js";
+import { Button, classes, Field } from "../shared/controls.js";
 import { html, useId, useRef } from "../shared/preact.js";
 import { say } from "./audit.js";
 import { stored } from "./review.js";
 
-export function ProjectPicker({ projects, error, onChange }) {
+// `refused` is the one of the projects that the error is about.
+export function ProjectPicker({ projects, refused, error, onChange }) {
   const listId = useId();
   const holder = useRef();
   const input = () => holder.current.querySelector("input");
@@ -44,7 +45,7 @@ export function ProjectPicker({ projects, error, onChange }) {
     <ul class="row" aria-label=${say("projects.chosen")}>
       ${projects.length === 0 && html`<li class="hint">${say("projects.none")}</li>`}
       ${projects.map(
-        (project) => html`<li key=${project} class="chip">
+        (project) => html`<li key=${project} class=${classes("chip", project === refused && "bad")}>
           <span class="mono">${project}</span>
           <${Button} small kind="plain" aria-label=${say("projects.remove", { project })} onClick=${() => remove(project)}>✕<//>
         </li>`,

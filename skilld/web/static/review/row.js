@@ -3,7 +3,7 @@
 
 import { Badge, Checkbox, Field } from "../shared/controls.js";
 import { html, useId, useState } from "../shared/preact.js";
-import { audit, formatDate, formatList, formatNumber, say, skills } from "./audit.js";
+import { audit, formatDate, formatList, formatNumber, hasText, say, skills } from "./audit.js";
 import { ChoiceForm } from "./choice.js";
 import { SaveError } from "./controls.js";
 import { originOf } from "./filters.js";
@@ -25,7 +25,8 @@ function Figures({ skill }) {
 }
 
 function Facts({ skill }) {
-  const origin = skill.sourceConfidence === "unknown" ? originOf(skill) : `${originOf(skill)} (${say(skill.sourceConfidence)})`;
+  const evidence = `origin.${skill.sourceEvidence}`;
+  const origin = hasText(evidence) ? say(evidence, { origin: originOf(skill) }) : originOf(skill);
   const facts = [
     ["row.folder", html`<span class="mono">${skill.path}</span>`],
     ["filter.origin", origin],
@@ -59,10 +60,12 @@ export function SkillRow({ skill }) {
   const copies = skill.advice ? copiesByName.get(skill.name.toLowerCase()).length : 1;
   const note = noteOf(skill.id);
   return html`<article class="skill" aria-labelledby=${titleId}>
-    <div class="row">
-      <h3 id=${titleId}>${skill.name}</h3>
-      <${PlaceBadge} skill=${skill} />
-      ${skill.advice && html`<span class="push small-text">
+    <div class="skill-head">
+      <div class="row">
+        <h3 id=${titleId}>${skill.name}</h3>
+        <${PlaceBadge} skill=${skill} />
+      </div>
+      ${skill.advice && html`<span class="small-text">
         <${Checkbox} label=${say("row.critical")} checked=${isCritical(skill.id)} onChange=${(on) => edit({ kind: "critical", id: skill.id, on })} />
       </span>`}
     </div>

@@ -2,7 +2,7 @@
 
 import { StackedBars } from "../shared/chart.js";
 import { Badge, Button, Notice, Select } from "../shared/controls.js";
-import { html, useState } from "../shared/preact.js";
+import { html, useLayoutEffect, useRef, useState } from "../shared/preact.js";
 import { audit, DECISIONS, formatNumber, say } from "./audit.js";
 import { changeAll, decisionOf, explain, progress, stored } from "./review.js";
 
@@ -57,22 +57,34 @@ function Tally() {
 
 function SaveState({ unsaved, faults, isSaving }) {
   const text = unsaved ? say("summary.unsaved", { count: unsaved }) : say(isSaving ? "summary.saving" : "summary.saved");
-  return html`<p role="status" class="small-text">
-    <span id="saved" class=${unsaved ? "bad" : "quiet"}>${text}</span>${" "}
+  return html`<p role="status" class="small-text save-state">
+    <span id="saved" class=${unsaved ? "bad" : "quiet"}>${text}</span>
     ${faults > 0 && html`<span class="bad">${say("summary.faults", { count: faults })}</span>`}
   </p>`;
+}
+
+function NextStep() {
+  if (!stored.hasAnythingToApply) return html`<${Notice} tone="good">${say("plan.nothing")}<//>`;
+  return html`<${Notice} tone="good">${say("summary.next")} <code>${audit.commands.plan}</code><//>`;
 }
 
 export function Summary({ onShowProblems }) {
   const [isBusy, setBusy] = useState(false);
   const [failure, setFailure] = useState(null);
+  const [completions, setCompletions] = useState(0);
+  const nextStep = useRef();
   const state = progress();
+  // The next step takes the place of the button that was pressed, and so it takes the focus too.
+  useLayoutEffect(() => {
+    if (completions > 0) nextStep.current?.focus();
+  }, [completions]);
 
   async function complete() {
     setBusy(true);
     setFailure(null);
     try {
       await changeAll({ kind: "complete" });
+      setCompletions(completions + 1);
     } catch (error) {
       const { faults, unsaved } = progress();
       const isAboutRows = unsaved > 0 || (faults > 0 && error.kind === "refused");
@@ -96,12 +108,13 @@ export function Summary({ onShowProblems }) {
         </span>
       </div>
       <${Tally} />
-      <p class="hint">${say("summary.undecided")}</p>
-      <${Button} kind="primary" busy=${isBusy || state.isComplete} onClick=${complete}>${say("summary.finish")}<//>
+      ${state.isComplete
+        ? html`<div id="next-step" ref=${nextStep} tabindex="-1"><${NextStep} /></div>`
+        : html`<p class="hint">${say("summary.undecided")}</p>
+            <${Button} kind="primary" busy=${isBusy} onClick=${complete}>${say("summary.finish")}<//>`}
       <${SaveState} ...${state} />
       ${showsFailure && html`<${Notice} tone="bad" title=${say("summary.not-completed")}>${failure.text}<//>`}
       ${hasProblems && html`<${Button} onClick=${onShowProblems}>${say("summary.show-problems")}<//>`}
-      ${state.isComplete && html`<${Notice} tone="good">${say("summary.next")} <code>${audit.commands.plan}</code><//>`}
     </section>
   </div>`;
 }
