@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.agents import registry
+from skilld.agents.quirks import Trait
 from skilld.agents.settings import Switch
 from skilld.catalog import Source
 from skilld.checks.discovery.expectation import AgentSwitches, Expected
@@ -37,9 +38,22 @@ class Cell(NamedTuple):
     switch: Switch | None = None
 
 
+class _TraitsCache:
+    """Reads a SKILL.md once for all the agents that reach it by routes of the same kind."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, ...], Collection[Trait]] = {}
+
+    def of(self, expected: Expected) -> Collection[Trait]:
+        key = (expected.source.path, expected.real, *expected.route_traits)
+        if key not in self._known:
+            self._known[key] = expected.traits()
+        return self._known[key]
+
+
 def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> dict[str, dict[str, Cell]]:
     """Return the cells by a source's path, and then by agent."""
-    proofs = proofs_file(store).load()
+    proofs, traits = proofs_file(store).load(), _TraitsCache()
     cells: dict[str, dict[str, Cell]] = {source.path: {} for source in sources}
     for agent, folders in survey.inputs.agents.items():
         target, switches = ProbeTarget(agent), AgentSwitches(agent, folders)
@@ -51,7 +65,7 @@ def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> d
             )
         for source in sources:
             if expected := routes.get(source.path):
-                state, reason = _visibility(agent, expected, switches, proof, survey)
+                state, reason = _visibility(agent, expected, switches, proof, survey, traits)
                 cells[source.path][agent] = Cell(state, reason, expected.path, switches.switch_for(expected))
             else:
                 cells[source.path][agent] = _without_route(agent, source, survey)
@@ -75,7 +89,7 @@ def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
 
 
 def _visibility(
-    agent: str, expected: Expected, switches: AgentSwitches, proof: Proof | None, survey: Survey
+    agent: str, expected: Expected, switches: AgentSwitches, proof: Proof | None, survey: Survey, traits: _TraitsCache
 ) -> tuple[Visibility, str]:
     """Return the state of a skill that the agent should load, with the reason."""
     path = expected.source.path
@@ -91,7 +105,7 @@ def _visibility(
     if proof and path in proof.missing:
         return Visibility.REFUSED, f"at the last probe {proof.missing[path].reason}"
     if refuses := registry()[agent].quirks.refuses:  # otherwise the file need not be read
-        for trait in expected.traits():
+        for trait in traits.of(expected):
             if trait in refuses:
                 cause, _ = CAUSE_AND_REMEDY[trait]
                 return Visibility.REFUSED, f"lint expects so, as {cause}"
