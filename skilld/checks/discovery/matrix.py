@@ -89,7 +89,12 @@ def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
 
 
 def _visibility(
-    agent: str, expected: Expected, switches: AgentSwitches, proof: Proof | None, survey: Survey, traits: _TraitsCache
+    agent: str,
+    expected: Expected,
+    switches: AgentSwitches,
+    proof: Proof | None,
+    survey: Survey,
+    traits: _TraitsCache,
 ) -> tuple[Visibility, str]:
     """Return the state of a skill that the agent should load, with the reason."""
     path = expected.source.path

@@ -17,7 +17,7 @@ CellJson = dict[str, object]
 
 def models(survey: Survey, store: Store) -> list[dict[str, object]]:
     """Sum up what each agent's model got at the last `check context`."""
-    fields = ("at", "model", "counts", "tokens", "failure", "out_of_date")
+    fields = ("at", "model", "counts", "tokens", "failure", "out_of_date", "advice")
     return [
         {"agent": title(agent), **{field: getattr(measurement, field) for field in fields}}
         for agent, measurement in last_measurements(survey, store).items()

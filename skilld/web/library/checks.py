@@ -17,20 +17,23 @@ _MOST_LINES = 500
 
 
 def check(store: Store, fields: Fields) -> dict[str, object]:
-    """Run one check with its default flags, and return its result and the report that it would print."""
+    """Run one check, for one `agent` or for all, and return its result and the report that it would print."""
     name = fields.text("name")
     if name not in all_checks():
         raise InputError("bad-request", name, f"There is no check called {name}.", "Reload the page.")
     parser = argparse.ArgumentParser()
     all_checks()[name].configure(parser)
-    options = parser.parse_args([], argparse.Namespace(json=False, verbose=False))
+    options = parser.parse_args([], argparse.Namespace(json=False, verbose=fields.flag("verbose")))
+    if agent := fields.optional("agent"):
+        options.agent = [agent]
     report = run_check(store, all_checks()[name], options, progress=iter)
     warnings = [f"{problem.message} {problem.remedy}" for problem in report.problems]
+    lines = plain_lines(report.groups)
     summary = {
-        CheckStatus.OK: f"The {name} check passed: {report.summary}.",
+        # A report without an error may still list warnings.
+        CheckStatus.OK: f"The {name} check {'found no error' if lines else 'passed'}: {report.summary}.",
         CheckStatus.FAILED: f"The {name} check failed: {report.summary}.",
     }.get(report.status, f"The {name} check proved nothing: {report.summary}.")
-    lines = plain_lines(report.groups)
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"... and more. See it all:  skilld check {name} -v"]
     return {**Result(summary, warnings)._asdict(), "status": report.status, "report": lines}

@@ -67,7 +67,7 @@ def _undo(store: Store, undo_stack: UndoStack) -> dict[str, object]:
         command, at = "unknown", time.time()  # the button stays, and tells why when it is pressed
     choice = undo_stack.last_choice(store)
     label, at = (choice.label, choice.at) if choice else (command, at)
-    is_last = undo_stack.last_outside_change(store) <= at
+    is_last = undo_stack.last_final_change(store) <= at
     return {"undo": command, "next_undo": {"label": label, "is_last": is_last} if label else None}
 
 

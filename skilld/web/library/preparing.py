@@ -44,6 +44,7 @@ class Prepared(NamedTuple):
     proposal: Proposal  # what the user sees
     carry_out: Callable[[], Result] | None  # None if there is nothing to do
     warnings: tuple[str, ...] = ()
+    is_final: bool = False  # Undo cannot take it back
 
 
 def prepare_library_command(store: Store, context: LibraryContext, fields: Fields) -> Prepared:

@@ -9,6 +9,7 @@ from skilld.actions.dismiss import CODES
 from skilld.catalog.dismissals import CAPABILITY_GAINED, NOT_LOADED, concerns
 from skilld.catalog.resolve import effective_or_first
 from skilld.checks.registry import all_checks
+from skilld.config.connections import AGENTS
 from skilld.problems import Problem, Severity
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import path_and_parents
@@ -61,6 +62,8 @@ def _request_for(command: str) -> Request | None:
     try:
         # `--diff` may lack its value, which getopt does not allow.
         typed = shlex.split(f"{command}=" if command.endswith(" --diff") else command)
+        if "-C" in typed:
+            return _folder_request(typed)
         pairs, words = getopt.gnu_getopt(typed, "v", _FLAGS)
     except (ValueError, getopt.GetoptError):
         return None
@@ -68,6 +71,18 @@ def _request_for(command: str) -> Request | None:
     if words[:1] != ["skilld"]:
         return None
     return _library_request(words[1:], flags) or _other_request(words[1:], flags)
+
+
+def _folder_request(typed: list[str]) -> Request | None:
+    match typed:
+        case ["skilld", "connect", agent, *flags, "-C", folder] if flags in ([], ["--relink"]):
+            request: Request = {"action": "connect", "agent": agent, "relink": bool(flags), "folder": folder}
+            return request if agent in AGENTS else None
+        case ["skilld", "disconnect", *agents, "-C", folder] if len(agents) < 2:
+            return {"action": "disconnect", "agent": "".join(agents), "folder": folder}
+        case ["skilld", "set", "use", "--none", "--project", "-C", folder]:
+            return {"action": "forget-project", "folder": folder}
+    return None
 
 
 def _library_request(words: list[str], flags: Mapping[str, str]) -> Request | None:
@@ -98,7 +113,7 @@ def _other_request(words: list[str], flags: Mapping[str, str]) -> Request | None
         case ["dismiss", code, name]:
             return {"action": "dismiss", "code": code, "name": name}
         case ["check", name] if name in all_checks():
-            return {"action": "check", "name": name}
+            return {"action": "check", "name": name, "agent": flags.get("agent"), "verbose": "v" in flags}
         case ["why", _]:
             return {"action": "open", "tab": "agents"}
         case ["history", _]:

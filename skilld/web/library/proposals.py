@@ -10,7 +10,7 @@ from skilld.library.proposal import DifferingCopies, Proposal
 from skilld.problems import SkilldError
 from skilld.system.paths import tilde
 from skilld.text import printable
-from skilld.web.library import upkeep
+from skilld.web.library import checkouts, upkeep
 from skilld.web.library.details import capability_rows
 from skilld.web.library.markdown import visible
 from skilld.web.library.preparing import Prepared, prepare_library_command
@@ -37,7 +37,8 @@ class ProposalHandlers:
         with ExitStack() as scratch:
             prepared = self._prepare(store, fields, scratch)
             key = self._keep(prepared, scratch.pop_all()) if prepared.carry_out else None
-        return {"id": key, "warnings": list(map(printable, prepared.warnings)), **_as_json(prepared.proposal)}
+        warnings = list(map(printable, prepared.warnings))
+        return {"id": key, "warnings": warnings, "is_final": prepared.is_final, **_as_json(prepared.proposal)}
 
     def _prepare(self, store: Store, fields: Fields, scratch: ExitStack) -> Prepared:
         match fields.text("action"):
@@ -47,6 +48,12 @@ class ProposalHandlers:
                 return upkeep.prepare_service(store)
             case "undo":
                 return upkeep.prepare_undo(store, self._undo_stack)
+            case "connect":
+                return checkouts.prepare_connect(store, fields)
+            case "disconnect":
+                return checkouts.prepare_disconnect(store, fields)
+            case "forget-project":
+                return checkouts.prepare_forgetting_project(store, fields)
         # The page folds what is long, so a proposal need not leave anything out.
         return prepare_library_command(
             store, scratch.enter_context(open_library(store, verbose=True)), fields
@@ -69,7 +76,10 @@ class ProposalHandlers:
         prepared, scratch = waiting
         assert prepared.carry_out is not None
         with scratch:
-            return {"done": prepared.proposal.command, **prepared.carry_out()._asdict()}
+            result = prepared.carry_out()
+        if prepared.is_final:
+            self._undo_stack.note_final_change()
+        return {"done": prepared.proposal.command, **result._asdict()}
 
 
 def _as_json(proposal: Proposal) -> dict[str, object]:

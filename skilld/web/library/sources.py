@@ -14,6 +14,7 @@ from skilld.library.sources.choosing import first_of_each_name
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.library.sources.locating import locate
 from skilld.problems import problems_json
+from skilld.system.paths import tilde
 from skilld.web.server import Fields
 
 Afterwards = Callable[[], None]  # what is left to do once a proposal has been applied
@@ -30,8 +31,11 @@ def fetcher_for(context: LibraryContext) -> Fetcher:
 
 def search_catalogs(store: Store, fields: Fields) -> dict[str, object]:
     with open_library(store) as context:
-        matches, problems = search(context, fetcher_for(context), [fields.text("words")], local_only=False)
-    results = [match._asdict() for match in matches if not match.local]
+        fetcher = fetcher_for(context)
+        matches, problems = search(context, fetcher, [fields.text("words")], local_only=False)
+        offered = [match for match in matches if not match.local]
+        origins = {where: locate(fetcher, where).origin for where in {match.where for match in offered}}
+    results = [{**match._asdict(), "origin": tilde(origins[match.where].short)} for match in offered]
     return {"results": results, "problems": problems_json(problems)}
 
 
@@ -47,6 +51,7 @@ def offers(store: Store, fields: Fields) -> dict[str, object]:
             "name": offer.name,
             "description": offer.description,
             "where": source,
+            "origin": tilde(location.origin.short),
             "installed": bool(survey.catalog.called(offer.name) or survey.found_called(offer.name)),
             "fault": offer.fault.problem.message if offer.fault else None,
             "withheld": offer.withheld or None,

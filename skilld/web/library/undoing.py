@@ -6,7 +6,7 @@ The journal has only the library commands. A disable, a dismissal or a change to
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -29,27 +29,41 @@ class Choice(NamedTuple):
 class UndoStack:
     def __init__(self) -> None:
         self._choices: list[Choice] = []
-        self._policy_stamp: object = None  # of the policy file, as it was last seen
-        self._last_outside_change = 0.0  # when something other than this page last changed that file
+        self._seen: Mapping[str, object] = {}  # what `_stored_choices` last returned
+        self._last_final_change = 0.0
         self._lock = threading.RLock()
 
     @contextmanager
     def changing(self, store: Store) -> Iterator[None]:
-        """Count what happens to the policy meanwhile as the page's own doing."""
+        """Count what happens to the stored choices meanwhile as the page's own doing."""
         with self._lock:
-            self.last_outside_change(store)
+            self._notice_outside_changes(store)
             try:
                 yield
             finally:
-                self._policy_stamp = stamp_of(store.places.policy)
+                self._seen = _stored_choices(store)
 
-    def last_outside_change(self, store: Store) -> float:
-        """Return when the policy was last changed by a command, by an editor or by an earlier page."""
-        with self._lock, suppress(OSError):
-            if (stamp := stamp_of(store.places.policy)) != self._policy_stamp:
-                self._policy_stamp = stamp
-                self._last_outside_change = os.stat(store.places.policy).st_mtime
-        return self._last_outside_change
+    def note_final_change(self) -> None:
+        """Note that the page has just done something that it cannot take back."""
+        with self._lock:
+            self._last_final_change = time.time()
+
+    def last_final_change(self, store: Store) -> float:
+        """Return when the last thing was done that Undo cannot take back, here or outside this page."""
+        self._notice_outside_changes(store)
+        return self._last_final_change
+
+    def _notice_outside_changes(self, store: Store) -> None:
+        """Note the choices that were made by a command, by an editor or by an earlier page."""
+        with self._lock:
+            seen, self._seen = self._seen, _stored_choices(store)
+            for path in (path for path, now in self._seen.items() if now != seen.get(path)):
+                with suppress(OSError):
+                    self._last_final_change = max(self._last_final_change, os.stat(path).st_mtime)
+            # `set use` names all the sets in use, so it leaves nothing of earlier switches to take back.
+            switches = [each for each in self._choices if each.before.sets_in_use != each.after.sets_in_use]
+            if switches and switches[-1].after.sets_in_use != store.this_machine().sets:
+                self._choices = [each for each in self._choices if each not in switches]
 
     def remember(self, store: Store, label: str, change: PolicyChange) -> None:
         if change.changed:
@@ -57,6 +71,7 @@ class UndoStack:
 
     def last_choice(self, store: Store) -> Choice | None:
         """Return the last choice, unless a library command came after it. The journal's ids only grow."""
+        self._notice_outside_changes(store)
         last = self._choices[-1:]
         return last[0] if last and _last_command(store) <= last[0].last_command else None
 
@@ -68,6 +83,15 @@ class UndoStack:
             change = take_back(store, choice.before, choice.after)
             self._choices.pop()
             return change
+
+
+def _stored_choices(store: Store) -> dict[str, object]:
+    """Return a value for each file that holds choices. It changes when a choice in that file does."""
+    machine = store.this_machine()  # its file is also written for other reasons, so its stamp will not do
+    return {
+        store.places.policy: stamp_of(store.places.policy),
+        store.machine.path: (machine.sets, machine.project_sets),
+    }
 
 
 def _last_command(store: Store) -> str:

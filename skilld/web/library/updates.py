@@ -1,6 +1,6 @@
 """Serves the Updates view: what each source has, and the proposal to take it with the edits merged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from skilld.actions.follow_lock import plan_following_lock
@@ -11,11 +11,13 @@ from skilld.engine.store import Store
 from skilld.library import pinning
 from skilld.library.drafts import with_lint_notes
 from skilld.library.installing import LONGEST_COMMAND
-from skilld.library.merging import Side, first_marker_line
+from skilld.library.merging import Side, first_marker_line, merge_folders
 from skilld.library.proposal import LibraryContext, Proposal, combine, skipped_part
 from skilld.library.updating import SkillUpdate, merge_skill
 from skilld.library.upstream import UpstreamSkill
 from skilld.problems import SkilldError
+from skilld.system import diffs
+from skilld.system.files import read_file
 from skilld.system.paths import tilde
 from skilld.text import encoding_fault, printable, some_of
 from skilld.web.library.details import capability_rows
@@ -52,21 +54,32 @@ def _row(context: LibraryContext, plan: UpdatePlan, skill: UpstreamSkill) -> dic
         "modified": skill.modified,
         "change": printable(part.lines[0]) if part else None,
         "gains": capability_rows(gains),
-        "conflict": _conflict(update) if update and update.conflicts else None,
+        "conflict": _conflict(context, update) if update and update.conflicts else None,
         "reason": next((why for each in plan.rest for name, why in each.skipped if name == folder), None),
     }
 
 
-def _conflict(update: SkillUpdate) -> dict[str, object]:
+def _conflict(context: LibraryContext, update: SkillUpdate) -> dict[str, object]:
     """Describe an update's conflicts. A file's text has the markers, and is None unless it is UTF-8."""
     return {
         "files": {
             name: None if text is None or encoding_fault(text) else text.decode(errors="replace")
             for name, text in update.conflicts.items()
         },
-        "diff": list(map(visible, update.conflict_diff())),
+        "diff": list(map(visible, _mine_to_theirs(context, update))),
         "stamp": _stamp(update),
     }
+
+
+def _mine_to_theirs(context: LibraryContext, update: SkillUpdate) -> Iterator[str]:
+    """Yield the diff from the merge that keeps the user's lines to the one that takes the new lines."""
+    if update.merge is None:
+        return
+    mine, theirs = (
+        merge_folders(context, update.merge, side, {}).folder for side in (Side.MINE, Side.THEIRS)
+    )
+    for name in sorted(name for name, text in update.conflicts.items() if text is not None):
+        yield from diffs.unified(read_file(f"{mine}/{name}"), read_file(f"{theirs}/{name}"), name, name)
 
 
 def _stamp(update: SkillUpdate) -> str:

@@ -22,11 +22,11 @@ from skilld.web.server import Fields
 
 _FORCED = (
     "A forced pass does what a usual one refuses. It replaces or removes links that skilld did not make, "
-    "and it goes on without a root, a config or a policy that is missing. Undo cannot take it back."
+    "and it goes on without a root, a config or a policy that is missing."
 )
 _NOT_THE_LAST = (
-    "This is not the last thing that was done. A disable, a dismissal or a set was changed after it, "
-    "outside this page or before the page was started. That change stays."
+    "This is not the last thing that was done. A later change cannot be taken back here, "
+    "such as a disable or a `set use` that was made outside this page. That change stays."
 )
 
 
@@ -45,7 +45,7 @@ def prepare_sync(store: Store, fields: Fields) -> Prepared:
     proposal = Proposal(
         "sync --force" if force else "sync", lines=(headline, *(f"  {each}" for each in changes))
     )
-    return Prepared(proposal, carry_out, (_FORCED,) if force else ())
+    return Prepared(proposal, carry_out, (_FORCED,) if force else (), is_final=force)
 
 
 def _changes(outcome: Outcome) -> str:
@@ -85,9 +85,7 @@ def prepare_undo(store: Store, undo_stack: UndoStack) -> Prepared:
         entry = next(each for each in journal.entries(store.places.trash) if each.id == proposal.undoes)
         prepared, at = prepare_proposal(store, proposal, f"Took back “{entry.command}”."), entry.at
     return (
-        prepared._replace(warnings=(_NOT_THE_LAST,))
-        if undo_stack.last_outside_change(store) > at
-        else prepared
+        prepared._replace(warnings=(_NOT_THE_LAST,)) if undo_stack.last_final_change(store) > at else prepared
     )
 
 

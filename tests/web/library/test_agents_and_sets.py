@@ -51,6 +51,8 @@ def test_what_reaches_the_model_is_measured_and_charted(visit, home):
     page.keyboard.press("Escape")
     chart = page.get_by_role("list", name="Skills in each model's list")
     expect(chart).to_contain_text("in full 1cut short 1name only 1absent 1")
+    page.get_by_text("Why Claude Code sends less").click()
+    expect(page.get_by_role("region", name="What reaches each model")).to_contain_text("seems to have room")
     expect(problem(page, "not-shown")).to_contain_text("is never told of gone")
     assert_usable(page)
 

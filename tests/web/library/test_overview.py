@@ -115,10 +115,12 @@ def test_many_warnings_of_one_kind_are_folded_and_dismissed_together(visit, sync
 def test_a_forced_pass_says_what_it_replaces(visit, synced):
     synced.link(".claude/skills/notes", synced.skill("elsewhere/notes"))
     synced.skill("team/notes")
-    synced.sync(code=None)
+    synced.run("install", "bundled", "--yes", code=None)
     page = visit()
+    expect(page.locator("#undo")).to_have_text("Undo install skilld")
     problem(page, "conflict").get_by_role("button").first.click()
     agree(page, "was ~/elsewhere/notes", "Run the pass anyway", "The pass made 1 change.")
+    expect(page.locator("#undo")).to_have_count(0)  # it would take back the earlier install
     assert synced.links(synced.claude)["notes"] == "team/notes"
 
 

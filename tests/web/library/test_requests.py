@@ -42,6 +42,7 @@ def test_guards(synced, address):
 
 def test_bad_requests_are_refused_with_a_reason(synced, api):
     synced.write("private/SKILL.md", "private")
+    synced.write("private/AGENTS.md", "It looks like a team checkout, and was never connected.")
     review = "~/team/review"
     refused = [
         api.get("text", params={"name": "review", "path": str(synced / "private")}),
@@ -52,6 +53,10 @@ def test_bad_requests_are_refused_with_a_reason(synced, api):
         api.post("propose", json={"action": "delete", "ids": [review]}),
         api.post("confirm", json={"id": "none"}),
         api.post("set-use", json={"set": "none", "on": True}),
+        *(
+            api.post("propose", json={"action": action, "agent": "claude", "folder": "~/private"})
+            for action in ("connect", "disconnect", "forget-project")
+        ),
     ]
     assert [response.status_code for response in refused] == [409] * len(refused)
     malformed = [
@@ -97,6 +102,14 @@ def test_the_released_routes_and_fields_still_work(synced, api):
     assert {"state", "reason"} <= matrix["rows"][0]["cells"][0].keys()
     assert {"text", "level", "at"} <= api.get("events").json()["events"][0].keys()
     assert api.get("search", params={"words": "x"}).json() == {"schema": 1, "results": [], "problems": []}
+
+
+def test_a_check_is_run_as_its_remedy_says_and_owns_up_to_warnings(synced, api):
+    report = api.post("check", json={"name": "discovery", "agent": "codex"}).json()["report"]
+    assert [line.split()[0] for line in report] == ["Codex"]
+    (synced.claude / "review").unlink()
+    synced.skill(".claude/skills/review")
+    assert "The links check found no error" in api.post("check", json={"name": "links"}).json()["summary"]
 
 
 def test_files_as_people_save_them(synced, api):
@@ -152,7 +165,11 @@ def test_markdown_that_is_nested_without_end_keeps_its_text():
         ("skilld history pdf --diff", {"action": "open", "tab": "history", "version": ""}),
         ("skilld install", {"action": "follow-lock"}),
         ("skilld install --config other.toml", None),
-        ("skilld set use --none --project -C ~/shop", None),
+        ("skilld set use --none --project -C ~/'a b'", {"action": "forget-project", "folder": "~/a b"}),
+        ("skilld set use ops --project -C ~/shop", None),
+        ("skilld connect claude --configure -C ~/team", None),
+        ("skilld connect AGENT -C ~/team", None),
+        ("skilld check leaks -v", {"action": "check", "name": "leaks", "agent": None, "verbose": True}),
         ("rm 'unclosed", None),
     ],
 )

@@ -90,6 +90,24 @@ def test_undo_names_the_last_thing_done_and_takes_that_back(visit, synced):
     assert list(synced.links(synced.claude)) == ["review"]
 
 
+def test_undo_knows_of_a_set_use_outside_the_page(visit, synced):
+    for name, skill in (("ops", "deploy"), ("code", "review")):
+        synced.run("set", "add", name, skill)
+    synced.run("install", "bundled", "--yes")
+    page = visit("sets")
+    page.get_by_role("switch", name="Use on this machine: ops").click()
+    expect(page.locator("#undo")).to_have_text("Undo switch off the set ops")
+
+    synced.run("set", "use", "--none")
+    expect(page.locator("#undo")).to_have_count(0)
+    go_to(page, "Activity")
+    press(page, "Undo install skilld")  # nothing is left of the switch to take back
+    expect(page.get_by_role("dialog")).to_contain_text("This is not the last thing that was done.")
+
+    later_page = visit("events")
+    expect(later_page.get_by_role("main").get_by_role("button", name="Undo install skilld")).to_be_visible()
+
+
 def test_the_choice_between_copies_comes_first_and_their_diffs_are_folded(visit, synced):
     for agent in ("claude", "codex"):
         folder = synced.skill(f".{agent}/skills/twin", description=f"For {agent}.")

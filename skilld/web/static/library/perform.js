@@ -58,8 +58,8 @@ async function proposeAndConfirm(request, preferredCopy) {
 }
 
 // A report goes in a dialog. Only a check that has none leaves a result for the toast.
-async function runCheck({ name }) {
-  const result = await send("check", { name }, `Running the ${name} check…`);
+async function runCheck(request) {
+  const result = await send("check", request, `Running the ${request.name} check…`);
   if (!result.report.length) return { ...result, tone: { ok: "good", failed: "bad" }[result.status] ?? "warn" };
   await refresh();
   await ask((close) => html`<${Dialog} wide title=${result.summary} cancel="Close" onClose=${close}>

@@ -4,7 +4,9 @@ export const number = (value) => value.toLocaleString("en");
 
 export const plural = (count, noun, nouns = `${noun}s`) => `${number(count)} ${count === 1 ? noun : nouns}`;
 
-export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}${/[.?]$/.test(text) ? "" : "."}`;
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const sentence = (text) => `${capitalised(text)}${/[.?]$/.test(text) ? "" : "."}`;
 
 // As in "a, b, c and 9 more".
 export function someOf(items, most = 3) {

@@ -9,6 +9,8 @@ const HUNK = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/;
 const NEW_OR_GONE = /: (?:nothing in .*, file|file in .*, nothing) in /;
 const KINDS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
 
+const withoutSide = (text) => text.replace(/^(new|version-\d+)\//, "");
+
 // Returns the files, each with its lines, and the remarks between them, such as on a binary file.
 // A hunk's header says how long it is, so a changed line that looks like a file's header is not taken for one.
 function parse(lines) {
@@ -34,7 +36,7 @@ function Lines({ lines }) {
 
 function File({ name, lines, open }) {
   const count = (sign) => number(lines.filter((line) => line[0] === sign).length);
-  const summary = html`<span class="mono">${name.replace(/^(new|version-\d+)\//, "")}</span>${" "}
+  const summary = html`<span class="mono">${withoutSide(name)}</span>${" "}
     <span class="diff-counts"><span class="good">+${count("+")}</span> <span class="bad">−${count("-")}</span></span>`;
   return html`<${Fold} class="diff-file" summary=${summary} open=${open}>${() => html`<${Lines} lines=${lines} />`}<//>`;
 }
@@ -46,7 +48,7 @@ export function Diff({ lines }) {
   return html`<div class="diff">
     ${shown.map((each) => each.lines
       ? html`<${File} ...${each} open=${lines.length <= MOST_OPEN_LINES} />`
-      : html`<p class="diff-file mono quiet">${each}</p>`)}
+      : html`<p class="diff-file mono quiet">${withoutSide(each)}</p>`)}
     ${more}
   </div>`;
 }

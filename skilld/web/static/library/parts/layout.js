@@ -27,6 +27,9 @@ export function Panel({ title, action, children }) {
   </section>`;
 }
 
+// Shows what stands between backticks as code.
+export const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+
 export const Loading = () => html`<p class="quiet loading" role="status">Loading…</p>`;
 
 // Shows what `useRead` has returned: that it waits, its error, or what the child function makes of its data.

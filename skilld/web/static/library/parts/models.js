@@ -5,15 +5,22 @@ import { Button } from "../../shared/controls.js";
 import { html } from "../../shared/preact.js";
 import { useLibrary } from "../library.js";
 import { perform } from "../perform.js";
-import { number } from "../wording.js";
+import { number, someOf } from "../wording.js";
 import { SHOWN } from "./cells.js";
-import { Panel, Time } from "./layout.js";
+import { Fold, Panel, Time } from "./layout.js";
 
 const SERIES = Object.entries(SHOWN).map(([key, { label, colour }]) => ({ key, label, colour }));
 
 function rowOf({ agent, model, counts, tokens, failure, out_of_date: isOld }) {
   const facts = [model, failure ? `not measured: ${failure}` : `about ${number(tokens)} tokens`, isOld && "out of date"];
   return { label: agent, values: counts, note: facts.filter(Boolean).join(" · ") };
+}
+
+function Advice({ models }) {
+  const advised = models.filter(({ advice }) => advice.length);
+  return advised.length > 0 && html`<${Fold} class="stack-content" summary="Why ${someOf(advised.map(({ agent }) => agent))} ${advised.length > 1 ? "send" : "sends"} less">
+    ${() => html`<ul class="spaced small-text">${advised.map(({ agent, advice }) => html`<li><b>${agent}:</b> ${advice.join(" ")}</li>`)}</ul>`}
+  <//>`;
 }
 
 export function Models() {
@@ -28,5 +35,6 @@ export function Models() {
         : "Measuring runs each agent against a stand-in model on this machine, and costs nothing."}
     </p>
     ${models.length > 0 && html`<${StackedBars} label="Skills in each model's list" series=${SERIES} rows=${models.map(rowOf)} />`}
+    <${Advice} models=${models} />
   <//>`;
 }

@@ -7,7 +7,8 @@ import { toast } from "../../shared/toast.js";
 import { useLibrary } from "../library.js";
 import { perform } from "../perform.js";
 import { skillAddress } from "../router.js";
-import { useFirst } from "./layout.js";
+import { capitalised } from "../wording.js";
+import { useFirst, withCode } from "./layout.js";
 
 // One thing that needs the user: a word for its kind, what is wrong, and its buttons.
 export function Need({ tone, word, text, hint, children }) {
@@ -15,7 +16,7 @@ export function Need({ tone, word, text, hint, children }) {
     <p><${Badge} tone=${tone}>${word}<//></p>
     <div class="stack tight">
       <p>${text}</p>
-      ${hint && html`<p class="quiet small-text">${hint}</p>`}
+      ${hint && html`<p class="quiet small-text">${withCode(hint)}</p>`}
       <div class="row">${children}</div>
     </div>
   </li>`;
@@ -34,11 +35,18 @@ function split({ text, command }) {
   return { before: text.slice(0, end), label: text.slice(end).trim() };
 }
 
-function buttonText(label, command) {
-  const aim = label.replace(/^To /, "");
-  if (/^See$/.test(aim)) return "See the change";
-  if (/\b(then|first|run)$/i.test(aim)) return `${aim} ${command}`;
-  return aim[0].toUpperCase() + aim.slice(1);
+// What a request does, for a step whose text only leads up to its command.
+function deedOf({ action, force, relink, name }) {
+  const deeds = { sync: force ? "force a pass" : "run a pass", connect: relink && "relink it", disconnect: "disconnect it", check: `run the ${name} check` };
+  return deeds[action];
+}
+
+function buttonText({ command, request }, label) {
+  const aim = label.replace(/^To /, "").replace(/, with --.*/, ""); // a button takes no flags
+  const deed = deedOf(request) || `run ${command}`;
+  if (aim === "See") return "See the change";
+  if (/\b(then|first|run)$/i.test(aim)) return capitalised(`${aim.replace(/ ?\brun$/i, "")} ${deed}`.trim());
+  return capitalised(aim.startsWith("If ") ? `${aim}, ${deed}` : aim);
 }
 
 function Step({ step, skill }) {
@@ -46,10 +54,10 @@ function Step({ step, skill }) {
   const { label } = split(step);
   if (request?.action === "open" && skill) {
     const address = skillAddress(skill, { tab: request.tab, version: request.version });
-    return html`<a class="button small" href=${address}>${buttonText(label, command)}</a>`;
+    return html`<a class="button small" href=${address}>${buttonText(step, label)}</a>`;
   }
   if (request && request.action !== "open") {
-    return html`<${Button} small title=${command} onClick=${() => perform(request)}>${buttonText(label, command)}<//>`;
+    return html`<${Button} small title=${command} onClick=${() => perform(request)}>${buttonText(step, label)}<//>`;
   }
   return html`<span class="small-text">
     ${label}: <code>${command}</code> <${Button} small aria-label="Copy ${command}" onClick=${() => copy(command)}>Copy<//>

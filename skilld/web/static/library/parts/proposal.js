@@ -5,7 +5,7 @@ import { ask, Dialog } from "../../shared/dialog.js";
 import { html, useState } from "../../shared/preact.js";
 import { fileSize, plural } from "../wording.js";
 import { Diff } from "./diff.js";
-import { Fold, Time, useFirst } from "./layout.js";
+import { Fold, Time, useFirst, withCode } from "./layout.js";
 
 const FILE_COUNT = /^[\d,]+ files?, [\d,]+ scripts?$/;
 const FILE_WITH_SIZE = /^([\d,]+) {2}(.+)$/;
@@ -26,9 +26,10 @@ const WORDING = {
   sync: ["Run a pass now?", "Run the pass"],
   service: ["Start the daemon?", "Start"],
   "follow-lock": ["Make the library match its lock file?", "Go ahead"],
+  connect: ["Wire this checkout again?", "Wire it"],
+  disconnect: ["Disconnect this checkout?", "Disconnect"],
+  "forget-project": ["Forget this project?", "Forget it"],
 };
-
-const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
 
 // An indented line is a detail of the line before it.
 function stepsOf(lines) {
@@ -89,10 +90,11 @@ export function showProposal(action, proposal) {
     onClose=${() => close(false)}
     onSubmit=${() => close(Boolean(proposal.id))}
   >
-    <${ListNotice} tone="warn" title="Before you go on" items=${proposal.warnings} />
+    <${ListNotice} tone="warn" title="Before you go on" items=${proposal.warnings.map(withCode)} />
     <${ListNotice} tone="bad" title="Take care" items=${proposal.grave.map(graveText)} />
     <${ListNotice} tone="warn" title="Left as it is" items=${proposal.skipped.map(skippedText)} />
     <${Plan} lines=${proposal.plan} />
+    ${proposal.is_final && html`<p class="hint">Undo cannot take this back.</p>`}
     <${ListNotice} tone="info" title="Notes" items=${proposal.notes} />
     ${action === "resolve" && proposal.diff.length > 0 && html`<p class="hint">How the copy differs from your library's skill:</p>`}
     <${Diff} lines=${proposal.diff} />

@@ -8,6 +8,7 @@ import { Heading, useFirst } from "../parts/layout.js";
 import { SelectionBar, useSelection } from "../parts/selection.js";
 import { perform } from "../perform.js";
 import { ranked } from "../ranking.js";
+import { skillAddress } from "../router.js";
 import { plural } from "../wording.js";
 
 // One proposal has one source, so offers of several catalogs are proposed one catalog after another.
@@ -18,19 +19,22 @@ async function install(offers) {
   return true;
 }
 
-function Offer({ offer, selection, isInLibrary }) {
-  const { name, description, where, fault, withheld } = offer;
+// `namesakes` are the library's skills of the offer's name.
+function Offer({ offer, selection, namesakes = [] }) {
+  const { name, description, where, origin, fault, withheld } = offer;
+  const installed = origin && namesakes.find((skill) => skill.origin === origin);
   return html`<li class=${classes("card skill-card", selection.has(offer) && "selected")}>
     <div class="skill-card-top">
       ${!fault && html`<${Checkbox} hideLabel label="Select ${name}" checked=${selection.has(offer)} onChange=${(on) => selection.set(offer, on)} />`}
       <h2>${name}</h2>
-      ${isInLibrary && html`<${Badge} tone="good">you have this name<//>`}
+      ${namesakes.length > 0 && html`<${Badge} tone=${installed ? "good" : "info"}>${installed ? "installed" : "you have this name"}<//>`}
     </div>
     <p class="description" title=${description}>${description}</p>
     ${(fault || withheld) && html`<p class="small-text warn">${fault ?? `Its source does not offer it by default: ${withheld}.`}</p>`}
     <div class="split skill-card-foot">
       <p class="mono quiet" title=${where}>${where}</p>
-      ${!fault && html`<${Button} small aria-label="Install: ${name}" onClick=${() => install([offer])}>Install<//>`}
+      ${installed && html`<a class="button small plain" aria-label="Open: ${name}" href=${skillAddress(installed.id)}>Open</a>`}
+      ${!fault && !installed && html`<${Button} small aria-label="Install: ${name}" onClick=${() => install([offer])}>Install<//>`}
     </div>
   </li>`;
 }
@@ -38,7 +42,7 @@ function Offer({ offer, selection, isInLibrary }) {
 function Offers({ results, problems, words }) {
   const { skills } = useLibrary();
   const [filter, setFilter] = useState("");
-  const names = new Set(skills.map((skill) => skill.name.toLowerCase()));
+  const byName = Map.groupBy(skills, (skill) => skill.name.toLowerCase());
   // A catalog also matches by tags, which the ranking does not know. Those results come last.
   const ordered = useMemo(() => [...new Set([...ranked(results, words), ...results])], [results]);
   const matching = filter ? ranked(ordered, filter) : ordered;
@@ -55,7 +59,7 @@ function Offers({ results, problems, words }) {
           <${Button} small kind="primary" onClick=${async () => (await install(selection.selected)) && selection.setAll(false)}>Install the selected<//>
         <//>
         <ul class="cards" aria-label="Offers">
-          ${shown.map((offer) => html`<${Offer} key="${offer.where} ${offer.name}" offer=${offer} selection=${selection} isInLibrary=${names.has(offer.name.toLowerCase())} />`)}
+          ${shown.map((offer) => html`<${Offer} key="${offer.where} ${offer.name}" offer=${offer} selection=${selection} namesakes=${byName.get(offer.name.toLowerCase())} />`)}
         </ul>
         ${more}`
       : html`<${Empty} title="No skill was found" />`}
@@ -97,7 +101,7 @@ export function Install({ query }) {
   }
 
   return html`
-    <${Heading} title="Install" about="You see each skill's files and what it can do before anything is installed." />
+    <${Heading} title="Install" about="Before anything is installed, you see which files each skill has and what it can do." />
     <div class="side-by-side">
       <${SearchForm} label="Source" required initial=${query.source} placeholder="OWNER/REPO" button="List its skills"
         hint="A repository on GitHub, a git URL, a folder or an archive." onSubmit=${(source) => find("offers", { source })} />

@@ -30,14 +30,14 @@ function Verdict({ library }) {
   const needs = needsOf(library);
   const tone = !needs ? "good" : openProblems(library).some((problem) => problem.severity === "error") ? "bad" : "warn";
   const effective = library.skills.filter((skill) => stateOf(skill) === "effective").length;
-  const agents = library.agents.length ? `for ${someOf(library.agents, 4)}` : "but no agent is set up";
+  const agents = library.agents.length ? ` for ${someOf(library.agents, 4)}` : ", but no agent is set up";
   useTitle("Overview");
   return html`<div class="verdict ${tone}">
     <span class="verdict-sign" aria-hidden="true">${needs ? "!" : "✓"}</span>
     <div>
       <h1 tabindex="-1">${needs ? `${plural(needs, "thing needs", "things need")} you` : "All is well"}</h1>
       <p>
-        ${effective ? plural(effective, "skill is", "skills are") : "No skill is"} switched on, ${agents}.
+        ${effective ? plural(effective, "skill is", "skills are") : "No skill is"} switched on${agents}.
         ${!needs && " Every link is in place, and the daemon is watching."}
       </p>
     </div>

@@ -59,7 +59,7 @@ function AddForm({ names }) {
 function Loads({ loads }) {
   const rows = loads.map(({ agent, skills, tokens }) => ({ label: agent, values: { tokens }, note: plural(skills, "skill") }));
   return loads.some(({ skills }) => skills) && html`<${Panel} title="What each agent gets now">
-    <p class="quiet small-text">Each skill's name and description are in every conversation.</p>
+    <p class="quiet small-text">An estimate for the names and descriptions, which an agent puts in every conversation. It may send less: the <a href="#overview">overview</a> has what was measured.</p>
     <${StackedBars} label="Tokens for each agent" rows=${rows} format=${(tokens) => `${number(tokens)} tokens`}
       series=${[{ key: "tokens", label: "About", colour: "blue" }]} />
   <//>`;

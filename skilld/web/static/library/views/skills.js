@@ -44,7 +44,7 @@ function Filters({ library, query }) {
   const menu = (key, label, values) => values.length > 0 && html`<${Select} hideLabel label=${label} value=${query[key] ?? ""}
     options=${[["", `Any ${key}`], ...values.map((value) => [value, value])]} onChange=${(value) => setQuery({ [key]: value })} />`;
   return html`<div class="filters" role="search">
-    <${Field} hideLabel label="Search your skills" type="search" placeholder="Search by name, folder or text (press /)"
+    <${Field} hideLabel label="Search your skills" type="search" placeholder="Search by name, folder or description (press /)"
       value=${query.search ?? ""} onInput=${(event) => setQuery({ search: event.target.value })} />
     ${menu("state", "State", Object.keys(STATES))}${menu("root", "Root", library.roots)}${menu("set", "Set", library.sets)}
   </div>`;

@@ -38,6 +38,7 @@ function Conflict({ skill: { folder, conflict }, update }) {
   }
   return html`
     <p>Your edits and the new version change the same lines of ${someOf(Object.keys(conflict.files))}. All other changes are merged either way.</p>
+    ${conflict.diff.length > 0 && html`<p class="hint">Your lines are marked with −, and the new lines with +.</p>`}
     <${Diff} lines=${conflict.diff} />
     <div class="row">
       <${Button} small onClick=${() => update({ winner: "mine" })}>Keep my lines<//>
@@ -103,7 +104,8 @@ function Report({ report, setReport }) {
   }
   const update = (skills, more, options) => act(skills, { action: "update", names: skills.map((skill) => skill.folder), ...more }, options);
 
-  const weight = (skill) => skill.gains.some((gain) => gain.grave) * 2 + (skill.gains.length > 0);
+  // What needs the most care comes first.
+  const weight = (skill) => skill.gains.some((gain) => gain.grave) * 4 + Boolean(skill.conflict) * 2 + (skill.gains.length > 0);
   const updates = report.skills.filter((skill) => skill.change || skill.conflict).sort((one, other) => weight(other) - weight(one));
   const stuck = report.skills.filter((skill) => !updates.includes(skill) && (skill.reason || skill.state === "removed"));
   const ready = updates.filter((skill) => !skill.conflict);
@@ -112,6 +114,7 @@ function Report({ report, setReport }) {
   const facts = html`Checked <${Time} at=${report.at} />.${pinned.length > 0 && ` Pinned, and so not checked: ${someOf(pinned)}.`}`;
 
   return html`
+    <${Stuck} skills=${stuck} act=${act} />
     ${updates.length > 0 && html`
       <div class="split">
         <p><b>${plural(updates.length, "skill has", "skills have")} an update.</b> <span class="quiet">${facts}</span></p>
@@ -122,7 +125,6 @@ function Report({ report, setReport }) {
       </div>
       <ul class="stack" aria-label="Updates">${updates.map((skill) => html`<${Update} key=${skill.folder} skill=${skill} update=${update} />`)}</ul>`}
     ${!updates.length && html`<${Empty} title=${stuck.length ? "No update can be taken" : "No update is waiting"}>${facts}<//>`}
-    <${Stuck} skills=${stuck} act=${act} />
     <${NewSkills} offers=${report.new} />`;
 }
 

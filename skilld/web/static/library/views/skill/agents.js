@@ -8,8 +8,15 @@ import { sentence } from "../../wording.js";
 
 const whyLoaded = ({ state, reason }) => (["proven", "linked"].includes(state) ? CELL_STATES[state].meaning : sentence(reason));
 
-function whyShown({ shown, shown_reason: reason, shown_out_of_date: isOld, advice }) {
-  if (!shown) return "Not measured.";
+// By a cell's state, where measuring would not fill the cell.
+const NEVER_MEASURED = {
+  found: "A measurement only counts the found skills. Adopt this one to see what the model gets of it.",
+  elsewhere: "Nothing.",
+  filtered: "Not measured, as it is kept from this agent.",
+};
+
+function whyShown({ state, shown, shown_reason: reason, shown_out_of_date: isOld, advice }) {
+  if (!shown) return NEVER_MEASURED[state] ?? "Not measured.";
   const since = isOld && "The agent's skills or settings have changed since it was measured.";
   return [SHOWN[shown].meaning, reason && sentence(reason), ...advice, since].filter(Boolean).join(" ");
 }

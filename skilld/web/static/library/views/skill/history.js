@@ -41,7 +41,7 @@ function Version({ version, isLatest, isOpen }) {
       </p>
       ${mayDiffer && html`<${Button} small aria-label="Restore version ${version.id}" onClick=${restore}>Restore<//>`}
     </div>
-    <${Fold} class="stack-content" summary=${summaryOf(version)} open=${isOpen}>${() => html`<${VersionDiff} version=${version} />`}<//>
+    <${Fold} key=${isOpen} class="stack-content" summary=${summaryOf(version)} open=${isOpen}>${() => html`<${VersionDiff} version=${version} />`}<//>
   </li>`;
 }
 
