@@ -13,7 +13,7 @@ from skilld.agents import registry
 from skilld.agents.model import Environment, Folders
 from skilld.agents.records import Database, Records
 from skilld.problems import SkilldError
-from skilld.slim.sessions import HashedCall, Session, hashed, read_database, read_session
+from skilld.slim.sessions import HashedCall, Session, hashed, read_database, read_session, usable_time
 from skilld.system.statefile import StateFile, expect
 
 _BYTES_BETWEEN_REPORTS = 1 << 20
@@ -162,14 +162,10 @@ def _decode_session(row: list[Any]) -> Session:
         agent=str(agent),
         id=str(session_id),
         project=project and expect(project, str),
-        first=_optional_time(first),
-        last=_optional_time(last),
-        calls=tuple(HashedCall(str(name), _optional_time(at), str(call_id)) for name, at, call_id in calls),
+        first=usable_time(first),
+        last=usable_time(last),
+        calls=tuple(HashedCall(str(name), usable_time(at), str(call_id)) for name, at, call_id in calls),
         skipped_lines=int(skipped_lines),
         offset=max(0, int(offset)),
         fingerprint=str(fingerprint),
     )
-
-
-def _optional_time(value: Any) -> float | None:
-    return None if value is None else float(value)

@@ -8,11 +8,12 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import quote
 
 from skilld.agents.records import Database, Records, Tables
 from skilld.clock import parse_time
+from skilld.system.statefile import expect_time
 
 LONGEST_LINE = 4 << 20  # a longer one holds a pasted file or an image
 _FINGERPRINT_BYTES = 4096
@@ -47,6 +48,14 @@ class Session(NamedTuple):
     skipped_lines: int = 0  # lines that might have held a call, and could not be read
     offset: int = 0  # how far the file has been read
     fingerprint: str = ""  # of the part that has been read
+
+
+def usable_time(value: Any) -> float | None:
+    """Return a Unix time that can be shown as a date, and None for any other value."""
+    try:
+        return expect_time(value)
+    except (ValueError, TypeError):
+        return None
 
 
 def _fingerprint(file: BinaryIO, offset: int, records: Records) -> str:
@@ -89,7 +98,7 @@ def read_session(
                 continue
             latest_time = _TIME.search(line) or latest_time
             if first is None and latest_time:
-                first = parse_time(latest_time[1].decode())
+                first = usable_time(parse_time(latest_time[1].decode()))
             if project is None and (folder := _FOLDER.search(line)):
                 with suppress(ValueError):
                     project = json.loads(folder[1])
@@ -98,7 +107,7 @@ def read_session(
                     calls += _calls_in(records, line)
                 except _ANOTHER_SHAPE:
                     skipped_lines += 1
-        last = parse_time(latest_time[1].decode()) if latest_time else None
+        last = usable_time(parse_time(latest_time[1].decode())) if latest_time else None
         return Session(
             agent=agent,
             id=cached.id,
@@ -137,7 +146,8 @@ def _calls_in(records: Records, line: bytes) -> list[HashedCall]:
 
 
 def _hash_call(skill: object, at: float | None, call_id: object) -> HashedCall:
-    return HashedCall(hashed(str(skill).removeprefix("/")), at, hashed(call_id) if call_id else "")
+    name = str(skill).removeprefix("/")
+    return HashedCall(hashed(name), usable_time(at), hashed(call_id) if call_id else "")
 
 
 def read_database(agent: str, database: Database, path: str) -> list[Session]:
@@ -155,7 +165,7 @@ def read_database(agent: str, database: Database, path: str) -> list[Session]:
                 # An upgrade copies a conversation to the new tables, and it may go on in either.
                 older = sessions.get(session.id, session._replace(calls=()))
                 sessions[session.id] = session._replace(
-                    last=max(session.last or 0, older.last or 0), calls=(*older.calls, *session.calls)
+                    last=max(session.last or 0, older.last or 0) or None, calls=(*older.calls, *session.calls)
                 )
     return list(sessions.values())
 
@@ -174,8 +184,8 @@ def _sessions_in(connection: sqlite3.Connection, agent: str, tables: Tables) -> 
             agent=agent,
             id=str(session_id),
             project=str(folder),
-            first=first / 1000,
-            last=last / 1000,
+            first=usable_time(first / 1000),
+            last=usable_time(last / 1000),
             calls=tuple(calls[session_id]),
             skipped_lines=skipped[session_id],
         )

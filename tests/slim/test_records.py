@@ -81,6 +81,19 @@ def test_damaged_message_of_opencode_2_costs_no_other(library):
     assert library.json("slim", "audit")["evidence"]["agents"]["opencode"]["skippedLines"]["value"] == 1
 
 
+@pytest.mark.parametrize("milliseconds", ["1e300", "-1e300", "9223372036854775807"])
+def test_a_time_that_is_no_date_costs_no_call(library, milliseconds):
+    message = json.dumps({"skill": "deploy"})
+    opencode_database(
+        library,
+        "CREATE TABLE session_message (id, session_id, time_created, type, data);"
+        "CREATE TABLE session_v2 (id, directory, time_created, time_updated);"
+        f"INSERT INTO session_v2 VALUES ('ses_1', '/project', {milliseconds}, {milliseconds});"
+        f"INSERT INTO session_message VALUES (1, 'ses_1', {milliseconds}, 'skill', '{message}');",
+    )
+    assert calls(library)["deploy"] == 1
+
+
 def test_database_of_an_unknown_version_is_reported_as_unreadable(library):
     opencode_database(library, "CREATE TABLE session_v3 (id);")
     assert library.json("slim", "audit")["evidence"]["unreadableRecords"]["value"] == 1
