@@ -13,8 +13,7 @@ from skilld.history import SkillVersion
 from skilld.history.choosing import by_skill, still_called, whole_versions
 from skilld.history.database import History
 from skilld.history.folders import FolderLister
-from skilld.library.installing import LONGEST_COMMAND
-from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, text_part
+from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, journal_command, text_part
 from skilld.library.restoring import destination_of, propose_restore
 from skilld.problems import SkilldError
 from skilld.system.paths import tilde
@@ -46,7 +45,7 @@ def restore(
             part = propose_restore(
                 context, history, version, destination_of(context, history, lister, versions[-1])
             )
-    return combine(f"restore {name}"[:LONGEST_COMMAND], [part])
+    return combine(journal_command("restore", [name]), [part])
 
 
 def _find_version(

@@ -48,9 +48,8 @@ def _dispatch() -> int:
         failure = caught
     except OSError as caught:
         failure = system_error(caught)
-    if failure.problem.code in ("unknown-skill", "not-installed") and not getattr(
-        arguments, "project", False
-    ):
+    is_about_a_project = getattr(arguments, "project", False)
+    if failure.problem.code in ("unknown-skill", "not-installed") and not is_about_a_project:
         from skilld.cli.projects import pointing_to_project  # the library's imports are slow
 
         failure.problem = pointing_to_project(failure.problem)

@@ -16,8 +16,6 @@ from skilld.problems import SkilldError
 from skilld.system import trees
 from skilld.text import command_line
 
-LONGEST_COMMAND = 200  # in characters, as the journal shows it
-
 
 def install(
     context: LibraryContext, fetcher: Fetcher, location: Location, names: Sequence[str], everything: bool

@@ -10,9 +10,8 @@ from skilld.actions.update import EditPolicy, UpdatePlan, plan_update, select_in
 from skilld.engine.store import Store
 from skilld.library import pinning
 from skilld.library.drafts import with_lint_notes
-from skilld.library.installing import LONGEST_COMMAND
 from skilld.library.merging import Side, first_marker_line, merge_folders
-from skilld.library.proposal import LibraryContext, Proposal, combine, skipped_part
+from skilld.library.proposal import LibraryContext, Proposal, combine, journal_command, skipped_part
 from skilld.library.updating import SkillUpdate, merge_skill
 from skilld.library.upstream import UpstreamSkill
 from skilld.problems import SkilldError
@@ -137,7 +136,7 @@ def _combined(context: LibraryContext, plan: UpdatePlan, command: str) -> Propos
         for each in plan.updates
     ]
     proposal = combine("", [*parts, *plan.rest])
-    command = " ".join([command, *(folder for folder, _ in proposal.locked)])[:LONGEST_COMMAND]
+    command = journal_command(command, [folder for folder, _ in proposal.locked])
     return with_lint_notes(context, proposal._replace(command=command), plan.rest)
 
 
