@@ -161,6 +161,7 @@ def combine(command: str, parts: Sequence[Proposal]) -> Proposal:
         diff=tuple(line for part in parts for line in part.diff),
         notes=tuple(note for part in parts for note in part.notes),
         findings=tuple(finding for part in parts for finding in part.findings),
+        clashes=tuple(clash for part in parts for clash in part.clashes),
         skipped=tuple(skip for part in parts for skip in part.skipped),
         differing_copies=tuple(copies for part in parts for copies in part.differing_copies),
         names=tuple(name for part in parts for name in part.names),

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.support.browser import assert_usable, press
 from tests.support.home import skill_text
 from tests.support.installs import installed, locked
-from tests.support.library_page import MARKUP, agree, card, card_names, problem, toast
+from tests.support.library_page import MARKUP, agree, card, card_names, go_to, problem, toast
 
 NAMES = ("clash", "gone", "grows", "merges")
 
@@ -113,6 +113,23 @@ def test_an_update_with_a_conflict_comes_before_the_plain_ones(visit, home, repo
     page = visit("updates")
     press(page, "Check for updates")
     expect(page.get_by_role("list", name="Updates").get_by_role("heading")).to_have_text(["merges", "clash"])
+
+
+def test_an_emptied_skill_is_skipped_by_the_updates_and_comes_back(visit, home, repository):
+    home.write("repo/skills/gone/logo.png", "\0")
+    home.commit("repo")
+    home.run("install", repository, "gone", "merges", "--yes")
+    for file in (home.managed / "gone").iterdir():
+        file.unlink()
+    home.sync()
+    page = visit("updates")
+    press(page, "Check for updates")
+    stuck = page.get_by_role("region", name="Not updated")
+    expect(stuck.locator(".badge")).to_have_text("skipped")
+    expect(stuck.locator("code")).to_have_text(["skilld restore gone", "skilld delete gone"])
+    go_to(page, "Overview")
+    press(problem(page, "skill-lost"), "Bring it back")
+    expect(page.get_by_role("dialog").get_by_text("logo.png")).to_have_count(1)
 
 
 def test_the_library_follows_its_lock_file(visit, home, repository):

@@ -11,6 +11,9 @@ const KINDS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
 
 const withoutSide = (text) => text.replace(/^(new|version-\d+)\//, "");
 
+// That a binary file differs says nothing more after the remark that it is new or gone.
+const repeatsRemark = (line, before) => NEW_OR_GONE.test(before) && line.endsWith(`/${before.split(NEW_OR_GONE)[0]} differ`);
+
 // Returns the files, each with its lines, and the remarks between them, such as on a binary file.
 // A hunk's header says how long it is, so a changed line that looks like a file's header is not taken for one.
 function parse(lines) {
@@ -23,6 +26,7 @@ function parse(lines) {
     else if (left > 0 && line[0] !== "\\") left -= line[0] === " " ? 2 : 1;
     else if (line.startsWith("+++ ")) return files.push({ name: line.slice(4), lines: [] });
     else if (line.startsWith("--- ") || (NEW_OR_GONE.test(line) && lines[index + 1]?.startsWith("--- "))) return;
+    else if (repeatsRemark(line, lines[index - 1] ?? "")) return;
     else if (line[0] !== "\\") return remarks.push(line);
     files.at(-1).lines.push(line);
   });

@@ -27,8 +27,11 @@ export function Panel({ title, action, children }) {
   </section>`;
 }
 
-// Shows what stands between backticks as code.
-export const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+// Shows a command, and what stands between backticks, as code.
+export function withCode(text) {
+  const marked = text.replace(/: {2}(skilld .*?)(?= {4}|$)/g, ": `$1`"); // a remedy has its command after two spaces
+  return marked.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+}
 
 export const Loading = () => html`<p class="quiet loading" role="status">Loading…</p>`;
 

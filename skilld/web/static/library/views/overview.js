@@ -4,7 +4,7 @@ import { Badge, Button } from "../../shared/controls.js";
 import { html } from "../../shared/preact.js";
 import { confirmDiscarding, discardDraft } from "../drafts.js";
 import { refresh, useLibrary, useRead } from "../library.js";
-import { Panel, Time, useTitle } from "../parts/layout.js";
+import { Panel, Time, useTitle, withCode } from "../parts/layout.js";
 import { Models } from "../parts/models.js";
 import { Need, ProblemGroup } from "../parts/problems.js";
 import { ACTIONS, namesOf } from "../parts/skill-actions.js";
@@ -116,7 +116,7 @@ function CheckResult({ agent, target, status, summary, at, out_of_date: isOld })
   const tone = status === "failed" ? "bad" : status === "ok" && !isOld ? "good" : undefined;
   return html`<li class="small-text">
     <${Badge} tone=${tone}>${isOld && status !== "failed" ? "out of date" : status}<//>${" "}
-    ${agent && html`<b>${agent}${target && ` for ${target}`}</b> `}${summary} <span class="quiet">· <${Time} at=${at} /></span>
+    ${agent && html`<b>${agent}${target && ` for ${target}`}</b> `}${withCode(summary)} <span class="quiet">· <${Time} at=${at} /></span>
   </li>`;
 }
 

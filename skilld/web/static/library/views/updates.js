@@ -7,7 +7,7 @@ import { confirmDiscarding, useDraft } from "../drafts.js";
 import { refresh, useLibrary } from "../library.js";
 import { Capabilities } from "../parts/capabilities.js";
 import { Diff } from "../parts/diff.js";
-import { Heading, Panel, Time } from "../parts/layout.js";
+import { Heading, Panel, Time, withCode } from "../parts/layout.js";
 import { Need } from "../parts/problems.js";
 import { perform } from "../perform.js";
 import { addressOf, skillAddress } from "../router.js";
@@ -68,10 +68,16 @@ function Update({ skill, update }) {
   </li>`;
 }
 
+function whyStuck({ name, state, source, reason }) {
+  const why = state === "removed" ? `${source} no longer has it. It stays here until you choose.` : reason;
+  return why.startsWith(`${name} `) ? html`<b>${name}</b>${withCode(why.slice(name.length))}` : html`<b>${name}</b>: ${withCode(why)}`;
+}
+
 function Stuck({ skills, act }) {
+  const wordFor = ({ state }) => (["removed", "unreachable"].includes(state) ? state : "skipped");
   return skills.length > 0 && html`<${Panel} title="Not updated">
     <ul class="divided">
-      ${skills.map((skill) => html`<${Need} tone="warn" word=${skill.state} text=${html`<b>${skill.name}</b>: ${skill.state === "removed" ? `${skill.source} no longer has it. It stays here until you choose.` : skill.reason}`}>
+      ${skills.map((skill) => html`<${Need} tone="warn" word=${wordFor(skill)} text=${whyStuck(skill)}>
         ${skill.state === "removed" && html`
           <${Button} small onClick=${() => act([skill], { action: "pin", names: [skill.folder] })}>Keep it, pinned<//>
           <${Button} small onClick=${() => act([skill], { action: "delete", name: skill.name })}>Delete it<//>`}
