@@ -300,6 +300,14 @@ def test_new_audit_keeps_only_decisions_on_unchanged_skills(slim):
     assert len(list(slim.data.glob("slim/profiles/default/versions/*"))) == KEPT_VERSIONS
 
 
+def test_status_says_that_a_chosen_project_is_another_machines(applied):
+    shutil.rmtree(applied / "shop")
+    shutil.rmtree(applied.state)
+    assert codes(applied.sync()) == []
+    [line] = [line for line in applied.run("status", code=3).stdout.splitlines() if "~/shop/.claude" in line]
+    assert line.endswith("its project is not on this machine")
+
+
 def test_pass_keeps_placements_true_and_harms_nothing(applied):
     shutil.rmtree(applied / "shop/.claude")
     shutil.rmtree(applied.data / "generated")

@@ -28,7 +28,7 @@ from skilld.events.read import LogReader, Query
 from skilld.lines import Piece, Style
 from skilld.problems import any_error, problems_json, tally, undismissed
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import tilde
+from skilld.system.paths import tilde, within_any
 from skilld.text import plural, quote
 
 DESCRIPTION = """Show whether everything is right. It reads the disk and writes nothing.
@@ -230,7 +230,7 @@ def _print_folders(survey: Survey) -> None:
     output.columns(roots, indent="  ")
     output.heading("Targets", terms.TARGETS)
     targets = [
-        (tilde(each.folder.path), ", ".join(sorted(each.folder.readers)), _target_counts(each))
+        (tilde(each.folder.path), ", ".join(sorted(each.folder.readers)), _target_counts(survey, each))
         for each in target_statuses(survey)
     ]
     output.columns(targets, indent="  ")
@@ -251,7 +251,9 @@ def _root_counts(status: RootStatus) -> Piece:
     return counts
 
 
-def _target_counts(status: TargetStatus) -> Piece:
+def _target_counts(survey: Survey, status: TargetStatus) -> Piece:
+    if within_any(status.folder.real, survey.contribution.absent):
+        return "its project is not on this machine"
     text = f"{status.linked:,} of {status.wanted:,} {'copied' if status.folder.copies else 'linked'}"
     text += f", {status.resident:,} of its own" if status.resident else ""
     text += f", {status.pending:,} pending" if status.pending else ""
