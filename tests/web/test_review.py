@@ -265,6 +265,7 @@ def test_list_by_origin_sums_up_each_origin_and_sets_it_alone(audited, open_revi
     audited.write("team/zoo/.claude-plugin/plugin.json", json.dumps({"name": "zoo"}))
     for name in ("team/zoo/ape", "team/zoo/yak", "lib/kit-a", "lib/kit-b", "lib/kit-c"):
         audited.skill(name)
+    audited.sync()
     skills = audited.json("slim", "audit")["inventory"]["skills"]
     tokens = sum(each["currentStartupTokens"] for each in skills if each["name"] in ("ape", "yak"))
     page = open_review()

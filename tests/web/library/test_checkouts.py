@@ -23,7 +23,7 @@ def test_a_checkout_that_lost_its_marker_is_wired_again_for_the_same_person(visi
     press(problem(page, "workspace-unwired"), "Wire it again")
     agree(page, "runs the scripts of its scopes", "Wire it", "Claude Code is wired to ~/team.")
     expect(problem(page, "workspace-unwired")).to_have_count(0)
-    assert "notes" in team.links("claude")  # which only that person gets
+    assert "notes.people__me" in team.links("claude")  # which only that person gets
 
 
 def test_a_cleaned_checkout_warns_of_the_lost_identity_and_can_be_left(visit, home, team):

@@ -69,7 +69,7 @@ async function runCheck(request) {
   return null;
 }
 
-function carryOut(request, preferredCopy) {
+async function carryOut(request, preferredCopy) {
   if (request.action === "check") return runCheck(request);
   return AT_ONCE.includes(request.action) ? send(request.action, request) : proposeAndConfirm(request, preferredCopy);
 }
@@ -85,7 +85,8 @@ export async function perform(request, { onError, preferredCopy } = {}) {
   problemsAtComplaint = null;
   clearToast();
   try {
-    const result = await carryOut(request, preferredCopy);
+    // The page may show the change before the reading below ends, and must then take the next click.
+    const result = await carryOut(request, preferredCopy).finally(() => (isBusy = false));
     if (result) {
       const { summary, warnings, tone = "good" } = result;
       say([summary, ...warnings].join(" "), warnings.length ? "warn" : tone, await refresh());
@@ -97,7 +98,6 @@ export async function perform(request, { onError, preferredCopy } = {}) {
     else if (!isDisconnection(error)) say(error.message, "bad", library);
     return null;
   } finally {
-    isBusy = false;
     requestAnimationFrame(keepFocusOnThePage);
   }
 }
