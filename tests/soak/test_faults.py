@@ -29,14 +29,14 @@ def mount(request, tmp_path):
     return lambda *arguments: subprocess.run([command, *map(str, arguments)], check=True)
 
 
-def recovers(world, daemon):
+def recovers(world, daemon, more_memory=0):
     world.daemon_catches_up(daemon)
     world.settle()
     world.daemon_hears_lone_changes()
     Operations(world).some(COUNT)
     world.daemon_catches_up(daemon)
     world.settle()
-    assert_bounded(daemon)
+    assert_bounded(daemon, more_memory)
 
 
 @pytest.mark.parametrize("what", ["bytes", "inodes"])
@@ -205,7 +205,8 @@ def test_huge_tree_in_a_skill(world, home, name, late):
     daemon = daemon or home.daemon()
     if name == "vendor":  # the daemon has to notice such a tree first
         wait_for(lambda: home.json("status", code=None)["daemon"]["polled"])
-    recovers(world, daemon)
+    # A copy leaves out `node_modules`. It holds any other tree, and the daemon remembers each of its paths.
+    recovers(world, daemon, more_memory=scaled(0, 70) if name == "vendor" else 0)
     assert watches(daemon) < 2000
     if name == "node_modules":  # nothing is polled, so it is as quick as ever
         assert (most < 2000, home.json("status", code=None)["daemon"]["polled"]) == (True, [])

@@ -257,6 +257,6 @@ def vitals(process):
     )
 
 
-def assert_bounded(process):
+def assert_bounded(process, more_memory=0):
     memory, threads, descriptors = now = vitals(process)
-    assert (memory < 60, threads < 110, descriptors < 40) == (True, True, True), now
+    assert (memory < 60 + more_memory, threads < 110, descriptors < 40) == (True, True, True), now
