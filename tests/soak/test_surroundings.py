@@ -145,11 +145,12 @@ def test_home_in_a_new_place(world, tmp_path_factory, move):
         world.settle()
         world.run("undo", "--yes")
         assert "skill-lost" in problems(new)
-        world.run("restore", "--lost", "--yes")
+        world.run("restore", "--lost", "--yes", codes=(0, 1))  # another lost skill may have no version
         for name in (deleted.name, emptied.name):
             assert (new.claude / name).resolve() == new.managed / name
             assert (new / COPIES / name / "SKILL.md").read_text() == skill_text(name)
-        assert not (new.claude / "s10").exists()
+        switched_off = (new.claude / "s10").resolve()  # somebody else's link may have that name
+        assert not any(switched_off.is_relative_to(new / root) for root in ROOTS)
         assert snapshot(old.path, times=True) == left_behind
         new.close()
 
