@@ -2,13 +2,12 @@
 
 import os
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from skilld.catalog.lockformat import LockEntry
 from skilld.config import Root
+from skilld.engine.finishing import finish_command
 from skilld.engine.history_health import GAINS
 from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import (
@@ -24,6 +23,7 @@ from skilld.engine.survey import take_survey
 from skilld.events import Event
 from skilld.history.recording import RecordingOptions
 from skilld.library import journal, transaction
+from skilld.library.command_state import installed_changes, state_after, state_before
 from skilld.library.lockfile import lock_file_steps
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.problems import Problem, SkilldError
@@ -121,7 +121,7 @@ def _sources_changed(survey: Survey, proposal: Proposal) -> set[str]:
     folders_above = {folder for place in places for folder in path_and_parents(place)}
     real_parent = RealPathCache().real
     locked = {
-        source.path for folder in _installed_changes(proposal) if (source := survey.lock.sources.get(folder))
+        source.path for folder in installed_changes(proposal) if (source := survey.lock.sources.get(folder))
     }
     return {
         source.path
@@ -130,11 +130,6 @@ def _sources_changed(survey: Survey, proposal: Proposal) -> set[str]:
         or source.real in folders_above
         or within_any(f"{real_parent(os.path.dirname(source.path))}/{os.path.basename(source.path)}", places)
     }
-
-
-def _installed_changes(proposal: Proposal) -> dict[str, LockEntry | None]:
-    """Return the changes to the managed root's lock file. This machine keeps no state for a project's."""
-    return {} if proposal.project_lock_file else dict(proposal.locked)
 
 
 def _apply_under_lock(store: Store, proposal: Proposal, then_pass: bool) -> AppliedProposal:
@@ -176,9 +171,9 @@ def _refuse_stale_undo(trash: str, entry_id: str) -> None:
 
 def _transact(store: Store, survey: Survey, proposal: Proposal) -> journal.JournalEntry | None:
     """Take the proposal's steps and change the lock file, all or nothing. The caller holds the lock."""
-    inputs = survey.inputs
+    inputs, trash = survey.inputs, survey.inputs.places.trash
     changes_installed = any(
-        survey.lock.installed.get(folder) != each for folder, each in _installed_changes(proposal).items()
+        survey.lock.installed.get(folder) != each for folder, each in installed_changes(proposal).items()
     )
     steps = [step for step in proposal.steps if not (proposal.locked and _is_installed_already(step))]
     with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
@@ -188,47 +183,15 @@ def _transact(store: Store, survey: Survey, proposal: Proposal) -> journal.Journ
         if not (steps or proposal.undoes or changes_installed):
             return None
         _disown(store, {step.place for step in steps})
-        entry = transaction.carry_out(inputs.places.trash, proposal.command, steps, proposal.undoes)
-    with suppress(SkilldError):  # the command is done, and the pass reports a state that cannot be written
-        _update_state(store, survey, proposal, entry)
+        before, after = state_before(survey, proposal), state_after(survey, proposal)
+        entry = transaction.carry_out(trash, proposal.command, steps, proposal.undoes, before, after)
+    # The command has succeeded. If the tidying fails, the next pass reports that and tries again.
+    with suppress(SkilldError, OSError):
+        finish_command(trash, store)
+        journal.prune(trash)
     fields = {"command": entry.command, "id": entry.id, "skills": proposal.names}
     store.log.append([Event("library.changed", fields)])
     return entry
-
-
-def _update_state(store: Store, survey: Survey, proposal: Proposal, entry: journal.JournalEntry) -> None:
-    """Store which entry of the lock file each installed folder now comes from.
-
-    The journal keeps what that was before, and which skills were lost, so that `undo` can bring both back.
-    """
-    trash, installed = survey.inputs.places.trash, survey.lock.installed
-    if proposal.undoes:
-        changes, losses, _ = journal.before_command(trash, proposal.undoes).load()
-        _remember_undone_adoption(store, journal.read_entry(f"{trash}/{proposal.undoes}"), survey)
-        # They count as seen just now, so that neither command explains them.
-        store.losses.save((*survey.losses, *(loss._replace(seen=time.time()) for loss in losses)))
-    else:
-        changes = _installed_changes(proposal)
-        losses = tuple(loss for name in proposal.names for loss in survey.lost_called(name))
-        before = journal.BeforeCommand(
-            installed={folder: installed.get(folder) for folder in changes},
-            losses=losses,
-            locked=tuple(folder for folder, _ in proposal.locked),
-        )
-        journal.before_command(trash, entry.id).save(before)
-    store.installed.save({folder: each for folder, each in {**installed, **changes}.items() if each})
-
-
-def _remember_undone_adoption(store: Store, undone: journal.JournalEntry | None, survey: Survey) -> None:
-    """Keep automatic adoption from taking these skills again. `survey` is from before the undo."""
-    if undone and undone.command.startswith("adopt "):
-        places = {move.place for move in undone.moves if move.has_new}
-        names = {
-            entry.source.name.casefold() for entry in survey.catalog.entries if entry.source.real in places
-        }
-        names.update(os.path.basename(place).casefold() for place in places)
-        machine = store.this_machine()
-        store.machine.save(machine._replace(not_to_adopt=tuple(sorted({*machine.not_to_adopt, *names}))))
 
 
 def _is_installed_already(step: transaction.Step) -> bool:

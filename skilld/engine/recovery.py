@@ -26,9 +26,9 @@ def recover_stored_files(inputs: Inputs, store: Store) -> None:
             record_home(inputs.places.trash, store.homes.relocation(), _folders_in_use(inputs))
         store.homes.update_state()
     if is_interrupted(inputs):
-        from skilld.library import transaction
+        from skilld.engine.finishing import finish_command
 
-        if entry := transaction.recover(inputs.places.trash):
+        if entry := finish_command(inputs.places.trash, store):
             fields = {"command": entry.command, "state": entry.phase}
             store.log.append([Event("library.recovered", fields, "warning")])
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from skilld.catalog.installed import Entries, decode_installed, encode_installed
 from skilld.catalog.lockformat import LockEntry, decode_entry
 from skilld.catalog.losses import Loss, decode_losses, encode_losses
 from skilld.problems import SkilldError, reason
@@ -68,6 +69,14 @@ class BeforeCommand(NamedTuple):
     locked: tuple[str, ...] = ()  # the folders whose entries in a lock file it changed
 
 
+class AfterCommand(NamedTuple):
+    """What the state is to say once a command is done."""
+
+    installed: Entries
+    losses: tuple[Loss, ...] = ()  # if there are none, the stored ones stay
+    not_to_adopt: tuple[str, ...] = ()  # the names to add to that list
+
+
 def write_entry(folder: str, entry: JournalEntry) -> None:
     moves = [move._asdict() for move in entry.moves]
     content = {"version": VERSION, **entry._asdict(), "moves": moves, "home": Home.present()}
@@ -112,10 +121,24 @@ def before_command(trash: str, entry_id: str) -> StateFile[BeforeCommand]:
         rows = {name: entry and entry.to_row() for name, entry in before.installed.items()}
         return {"skills": rows, "locked": before.locked, **encode_losses(before.losses)}
 
-    folder = entry_id if os.path.isdir(f"{trash}/{entry_id}") else PENDING  # if filing the entry has failed
+    folder = entry_id if os.path.isdir(f"{trash}/{entry_id}") else PENDING  # until the entry is filed
     return StateFile(
         f"{trash}/{folder}/before.json", version=1, empty=BeforeCommand(), decode=decode, encode=encode
     )
+
+
+def after_command(trash: str) -> StateFile[AfterCommand | None]:
+    """Return the pending command's file that says how to update the state. It goes once that is done."""
+
+    def decode(content: dict[str, Any]) -> AfterCommand:
+        not_to_adopt = tuple(map(expect_name, content["not_to_adopt"]))
+        return AfterCommand(decode_installed(content), decode_losses(content), not_to_adopt)
+
+    def encode(after: AfterCommand | None) -> dict[str, Any]:
+        installed, losses, not_to_adopt = after or AfterCommand({})
+        return {**encode_installed(installed), **encode_losses(losses), "not_to_adopt": not_to_adopt}
+
+    return StateFile(f"{trash}/{PENDING}/after.json", version=1, empty=None, decode=decode, encode=encode)
 
 
 def _relocated(moves: tuple[Move, ...], relocation: Relocation | None) -> tuple[Move, ...]:

@@ -14,7 +14,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from skilld.library.journal import JournalEntry, Move, Phase, next_id, prune, read_entry, write_entry
+from skilld.library import journal
+from skilld.library.journal import JournalEntry, Move, Phase, next_id, read_entry, write_entry
 from skilld.problems import SkilldError, reason
 from skilld.system import renames, trees
 from skilld.system.files import make_private_folder, read_if_there
@@ -66,9 +67,18 @@ def refuse_foreign_folders(path: str) -> None:
             refuse_foreign_folders(f"{path}/{name}")
 
 
-def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | None = None) -> JournalEntry:
-    """Make all the steps or none of them, and return the new journal entry. The caller holds the lock."""
-    recover(trash)
+def carry_out(
+    trash: str,
+    command: str,
+    steps: Sequence[Step],
+    undoes: str | None,
+    before: journal.BeforeCommand,
+    after: journal.AfterCommand,
+) -> JournalEntry:
+    """Make all the steps or none of them, and return the new journal entry, which is still pending.
+
+    The caller holds the lock, has finished any earlier command, and goes on to finish this one.
+    """
     for step in steps:
         refuse_foreign_folders(step.place)
     moves = tuple(
@@ -82,6 +92,8 @@ def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | Non
     try:
         make_private_folder(trash)
         write_entry(pending, entry)
+        journal.before_command(trash, entry.id).save(before)
+        journal.after_command(trash).save(after)
         entry = _prepare(entry, steps)
         write_entry(pending, entry)
         for number, move in enumerate(entry.moves):
@@ -89,17 +101,20 @@ def carry_out(trash: str, command: str, steps: Sequence[Step], undoes: str | Non
         entry = entry._replace(phase=Phase.DONE)
         write_entry(pending, entry)
     except BaseException as failure:
-        recover(trash)
+        if not is_done(trash):
+            recover(trash)
         if not isinstance(failure, OSError):
             raise
         subject = os.fsdecode(failure.filename or trash)
         message = f"Nothing was changed, as {tilde(subject)} failed: {reason(failure)}."
         raise SkilldError("not-done", subject, message, "Fix that, and run the command again.") from failure
-    # The command has succeeded. If the tidying fails, the next pass reports that and tries again.
-    with suppress(SkilldError, OSError):
-        recover(trash)
-        prune(trash)
     return entry
+
+
+def is_done(trash: str) -> bool:
+    """Tell whether a command is pending that has made all its steps."""
+    entry = read_entry(f"{trash}/{PENDING}")
+    return entry is not None and entry.phase is Phase.DONE
 
 
 def _slot(entry: JournalEntry, number: int) -> str:

@@ -46,7 +46,8 @@ def find_holds(
             problems.append(_root_unavailable(scan, scan.failure, len(linked)))
         if held:
             paths |= held
-            known = (*linked, *_remembered_sources(held, scan, last))
+            current = _without_outdated(linked, held, scans, listings)
+            known = (*current, *_remembered_sources(held, scan, last))
             sources += {source.path: source for source in known}.values()
     return Holds(frozenset(paths), tuple(sources), frozenset(absent), tuple(problems))
 
@@ -69,6 +70,23 @@ def _linked_sources(held: frozenset[str], scan: RootScan, listings: Iterable[Lis
                 if not within(path, scan.root.path) and within(path, scan.real):
                     path = os.path.normpath(scan.root.path + path.removeprefix(scan.real))
                 yield Source(name=name, link=name, root=scan.root, path=path, real=path, parent_folders=())
+
+
+def _without_outdated(
+    linked: Sequence[Source], held: frozenset[str], scans: Iterable[RootScan], listings: Iterable[Listing]
+) -> list[Source]:
+    """Drop each source whose name a readable source has too, if a link or copy of that name is not held.
+
+    Somebody's link, or an edited copy, can outlast its source. It must not take another skill's name away.
+    """
+    readable = {name.casefold() for scan in scans for each in scan.sources for name in (each.name, each.link)}
+    shared = readable & {source.link.casefold() for source in linked}
+    outdated = set()
+    for listing in listings:
+        origins = {name: listing.destination(name) for name in listing.links if name.casefold() in shared}
+        origins |= {name: each.source for name, each in listing.markers.items() if name.casefold() in shared}
+        outdated |= {name.casefold() for name, path in origins.items() if not within_any(path, held)}
+    return [source for source in linked if source.link.casefold() not in outdated]
 
 
 def _remembered_sources(held: frozenset[str], scan: RootScan, last: Readings) -> Iterator[Source]:

@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import json
 import os
 import shutil
 
@@ -10,7 +11,7 @@ import pytest
 from skilld.actions import library
 from skilld.system import renames
 from tests.support.forking import CRASHED, fork, preload, wait
-from tests.support.home import skill_text, snapshot
+from tests.support.home import codes, skill_text, snapshot
 
 COMMANDS = {
     "add": "add notes --file notes.md",
@@ -93,6 +94,39 @@ def test_old_state_or_new(home, command, how, exchange):
         assert code != 0 or after == new, step
         outcomes.append(after == new)
     assert set(outcomes) == {False, True}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("command", ["update", "undo"])
+def test_an_edited_skill_is_known_by_its_version_after_a_kill_at_any_step(home, command):
+    def installed():
+        assert codes(home.sync("--no-check")) == []
+        skills = json.loads((home.state / "installed.json").read_text())["skills"]
+        return skills["pdf"]["hash"], (home.managed / "pdf/theirs.md").read_text()
+
+    preload()
+    home.skill("src/pdf")
+    home.write("src/pdf/theirs.md", "One.")
+    home.run("install", "src/pdf", "--yes")
+    home.write(home.managed / "pdf/mine.md", "Mine.")
+    home.write("src/pdf/theirs.md", "Two.")
+    first = installed()
+    if command == "undo":
+        home.run("update", "--yes")
+    old, outcomes = installed(), set()
+    shutil.copytree(home.path, home.top / "start", symlinks=True)
+    home.run(command, "--yes")
+    new = installed()
+    for step in itertools.count():
+        shutil.rmtree(home.path)
+        shutil.copytree(home.top / "start", home.path, symlinks=True)
+        if forked(home, f"{command} --yes", step, "kill") == NOT_REACHED:
+            break
+        outcomes.add(now := installed())
+        if now != first:
+            assert forked(home, "undo --yes") == 0
+            assert installed() == first, step
+    assert outcomes == {old, new}
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support.copies import BOX
 from tests.support.home import codes, counts
 
 
@@ -27,6 +28,24 @@ def test_missing_root_keeps_its_names_when_the_targets_are_wiped_too(synced):
         shutil.rmtree(folder)
     synced.sync(code=1)
     assert synced.links(synced.claude) == {"review": "team/review"}
+
+
+@pytest.mark.parametrize("leftover", ["edited copy", "somebody's link"])
+def test_leftover_from_a_held_root_takes_no_links_from_another_roots_skill(home, leftover):
+    home.configure("host", "team", agents=["claude"], more=BOX)
+    home.skill("host/deploy")
+    home.skill("team/deploy")
+    home.sync()
+    if leftover == "edited copy":
+        home.write("box/deploy/notes.md", "Mine.")
+    shutil.rmtree(home / "host/deploy")
+    home.sync(code=None)
+    if leftover == "somebody's link":
+        shutil.rmtree(home / "box/deploy")
+        home.link("box/deploy", home / "host/gone")
+    (home / "host").rename(home / "away")
+    assert counts(home.sync(code=1)) == (0, 0, 0)
+    assert home.links(home.claude) == {"deploy": "team/deploy"}
 
 
 @pytest.mark.parametrize("mode", [0o000, 0o444])
