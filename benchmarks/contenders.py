@@ -9,8 +9,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.results import FLOOR
+
 Command = Sequence[str]
-FLOORS = ("floor", "floor + libraries")
+FLOORS = ("floor", FLOOR)
 
 
 class Setup(NamedTuple):

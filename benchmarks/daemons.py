@@ -14,13 +14,27 @@ from pathlib import Path
 from benchmarks.commands import run
 from benchmarks.contenders import Contenders, Setup
 from benchmarks.library import generate, names, write_skill
-from benchmarks.results import EVERYTHING, HEAVY, IDLE, NEW, REPAIR, RESIDENT, WRITTEN, Key, Results
+from benchmarks.results import (
+    EVERYTHING,
+    FLOOR,
+    FLOOR_WITH_COPIES,
+    HEAVY,
+    IDLE,
+    NEW,
+    REPAIR,
+    RESIDENT,
+    WRITTEN,
+    Key,
+    Results,
+)
 
 RESCAN = 60
 # After many changes in a row, the daemon puts off its next leak scan for up to 150 s. That is not idle cost.
 _SETTLE_SECONDS = 160
 _RULESYNC_RUNS = 3
 _COPIES = "copies"
+_COPY_COUNT = 900
+_MARKER = ".skilld-copy.json"
 
 
 def _until(condition: Callable[[], object], patience: float = 300) -> float:
@@ -102,7 +116,7 @@ def _use_everything(setup: Setup) -> None:
     skilld = setup.sync[0][0]
     run([[skilld, "set", "add", "used", "skill-00[0-4]*"]], setup)
     run([[skilld, "set", "add", "unused", "skill-009*"], [skilld, "set", "use", "used"]], setup)
-    if len(list(setup.home.glob(f"{_COPIES}/*/.skilld-copy.json"))) != 900:
+    if len(list(setup.home.glob(f"{_COPIES}/*/{_MARKER}"))) != _COPY_COUNT:
         raise SystemExit(f"The sets and the copies are not in use in {setup.home}.")
     run([["git", "init", str(team)]], setup)
     run([[skilld, "connect", agent, "-C", str(team)] for agent in ("claude", "codex")], setup)
@@ -140,7 +154,24 @@ def measure(
                     _weigh(results, tool, size, pid)
                 else:
                     idlers[tool, size] = pid
+        for tool in (FLOOR, FLOOR_WITH_COPIES) if 1000 in sizes else ():
+            setup = _set_up_floor(contenders, top / tool, with_copies=tool == FLOOR_WITH_COPIES)
+            idlers[tool, 1000] = stack.enter_context(_running(setup))
         _idle(results, idlers, idle)
+
+
+def _set_up_floor(contenders: Contenders, home: Path, with_copies: bool) -> Setup:
+    """The copies are as many as with every feature in use."""
+    setup = contenders.set_up(FLOOR, home)
+    generate(setup.library.parent, 1000)
+    script = Path(__file__).with_name("daemon_floor.py")
+    watch = [contenders.program("python"), str(script), str(RESCAN), str(setup.library)]
+    if with_copies:
+        watch.append(str(home / _COPIES))
+        for name in names(_COPY_COUNT):
+            shutil.copytree(setup.library / name, home / _COPIES / name)
+            (home / _COPIES / name / _MARKER).touch()
+    return setup._replace(watch=watch)
 
 
 def _weigh(results: Results, tool: str, size: int, pid: int) -> None:

@@ -11,7 +11,17 @@ from typing import Any
 from benchmarks.commands import peak, run
 from benchmarks.contenders import Command, Contenders, Setup
 from benchmarks.repositories import generate_repository, serve
-from benchmarks.results import ALL_SKILLS, CLONE, ONE_SKILL, OUTDATED, STATUS_AFTER_INSTALL, Key, Results
+from benchmarks.results import (
+    ALL_SKILLS,
+    CLONE,
+    FLOOR,
+    ONE_SKILL,
+    OUTDATED,
+    STATUS_AFTER_INSTALL,
+    Key,
+    Results,
+)
+from skilld.capabilities import credentials, downloads
 
 LARGE, SMALL = 560, 18  # skills in the generated repositories
 _FOLLOWED = (18, 14, 38, 60)  # skills in each repository that `outdated` asks
@@ -59,6 +69,9 @@ def _measure_install(
         "skilld": [skilld, "install", url, choice, "--yes"],
         CLONE: [contenders.program("git"), "clone", "--quiet", "--depth=1", url, "clone"],
     }
+    if case == ALL_SKILLS:
+        floor, words = Path(__file__).with_name("install_floor.py"), [*credentials.WORDS, *downloads.WORDS]
+        commands[FLOOR] = [contenders.program("python"), str(floor), url, json.dumps(words)]
     for number in range(runs + 1):
         print(f"{case}, round {number} of {runs}", file=sys.stderr)
         setup = contenders.set_up_with_git(top / f"home-{number}")

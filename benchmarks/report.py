@@ -10,6 +10,8 @@ from benchmarks.results import (
     CLONE,
     EVERYTHING,
     FIRST,
+    FLOOR,
+    FLOOR_WITH_COPIES,
     HEAVY,
     IDLE,
     NEW,
@@ -120,7 +122,7 @@ def _rows(results: Results) -> Iterator[Sequence[str]]:
     for measure in (*_TIMES, *_AMOUNTS):
         tools = [
             tool
-            for tool in (*results.versions, EVERYTHING, HEAVY)
+            for tool in (*results.versions, EVERYTHING, FLOOR_WITH_COPIES, HEAVY)
             if any(Key(measure, tool, s) in results.samples for s in sizes)
         ]
         for tool in tools:
@@ -129,9 +131,13 @@ def _rows(results: Results) -> Iterator[Sequence[str]]:
 
 
 def _install_rows(results: Results) -> Iterator[Sequence[str]]:
-    yield "Measure", "Skills in the repositories", "skilld", "`git clone --depth 1`"
+    yield "Measure", "Skills in the repositories", "skilld", "`git clone --depth 1`", FLOOR
     for measure, skills in results.offered.items():
-        yield measure, f"{skills:,}", *(_cell(results, Key(measure, tool)) for tool in ("skilld", CLONE))
+        yield (
+            measure,
+            f"{skills:,}",
+            *(_cell(results, Key(measure, tool)) for tool in ("skilld", CLONE, FLOOR)),
+        )
 
 
 def _scaling_rows(results: Results) -> Iterator[Sequence[str]]:

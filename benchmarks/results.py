@@ -11,6 +11,7 @@ ONE_SKILL, ALL_SKILLS = "install one skill", "install all skills"
 OUTDATED, STATUS_AFTER_INSTALL = "outdated, nothing new", "status, with those skills"
 CLONE, PROCESSOR = "git clone", "skilld, processor time"
 EVERYTHING, HEAVY = "skilld, every feature", "skilld, node_modules"
+FLOOR, FLOOR_WITH_COPIES = "floor + libraries", "floor + libraries, copies"
 
 
 class Key(NamedTuple):

@@ -12,7 +12,7 @@ from skilld.capabilities.mentions import unless_forbidden
 from skilld.capabilities.searching import Text
 from skilld.capabilities.secret_stores import STORES, SecretStore
 
-_WORDS = sorted({word for store in STORES for word in store.words})
+WORDS = sorted({word for store in STORES for word in store.words})
 # A command or a word that takes the content of a file. Mere lists of such files are common in documents.
 # Nor do "it could read", "any read", "read-only" and "including" say that something is read.
 _READING = re.compile(
@@ -49,7 +49,7 @@ _NEARBY = 100  # characters on each side of a name
 
 
 def find_credentials(text: Text, is_program: bool) -> Iterator[Finding]:
-    for number, line in text.lines_with(_WORDS):
+    for number, line in text.lines_with(WORDS):
         if is_program and _COMMENT.match(line):
             continue
         lead = "" if is_program else _sentence_begun_before(text, number)

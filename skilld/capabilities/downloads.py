@@ -7,7 +7,7 @@ from skilld.capabilities import Finding, Kind
 from skilld.capabilities.mentions import unless_forbidden
 from skilld.capabilities.searching import Text
 
-_WORDS = (
+WORDS = (
     *("curl", "wget", "iwr", "irm ", "invoke-webrequest", "invoke-restmethod", "downloadstring"),
     *("urlopen", "urlretrieve", "requests.get", "httpx.get", "fetch(", "run http", "deno run"),
 )
@@ -69,7 +69,7 @@ _NEARBY_CHARACTERS = 400
 
 
 def find_download_runs(text: Text) -> Iterator[Finding]:
-    for number, line in text.lines_with(_WORDS):
+    for number, line in text.lines_with(WORDS):
         following = "\n".join(
             each[:_NEARBY_CHARACTERS] for each in text.lines[number : number + _NEARBY_LINES]
         )

@@ -42,7 +42,7 @@ def print_changes(
     changes: Sequence[Change], rewrites: Sequence[Rewrite], see_all: str | None = SEE_THE_LOG
 ) -> None:
     """Print the changed links and files. `see_all` is as for `output.groups`."""
-    output.groups(change_groups(changes, rewrites), see_all)
+    output.groups(change_groups(changes, rewrites, only_few=bool(see_all)), see_all)
 
 
 def print_outcome(outcome: Outcome, dry: bool, see_all: str | None) -> None:

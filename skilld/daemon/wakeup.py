@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 # In seconds: how long the requests must pause before a pass starts, and the longest wait for such a pause.
-_QUIET_TIME = 0.015
+_QUIET_TIME = 0.01
 _LONGEST_BURST = 0.5
 
 

@@ -19,6 +19,7 @@ from skilld.library.journal import JournalEntry, Move, Phase, next_id, read_entr
 from skilld.problems import SkilldError, reason
 from skilld.system import renames, trees
 from skilld.system.files import make_private_folder, read_if_there
+from skilld.system.flushing import flush
 from skilld.system.paths import PENDING, tilde
 from skilld.text import quote
 
@@ -142,6 +143,7 @@ def _prepare(entry: JournalEntry, steps: Sequence[Step]) -> JournalEntry:
             if step.relink:  # the other steps share one set, as a set for each would grow with their square
                 removed = removed_by_steps.union(step.relink)
             trees.copy(step.new, _slot(entry, number), removed, step.without)
+    flush(_slot(entry, number) for number, step in enumerate(steps) if step.new is not None)
     moves = []
     for number, step in enumerate(steps):  # after the copying, which can take a while
         old = _inode(step.place)
@@ -271,5 +273,6 @@ def _into_trash(content: str, destination: str) -> None:
                 raise
         trees.erase(f"{destination}.part")
         trees.copy(content, f"{destination}.part")
+        flush([f"{destination}.part"])
         os.rename(f"{destination}.part", destination)
     trees.erase(content)  # the trash has all of it

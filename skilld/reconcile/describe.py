@@ -15,12 +15,17 @@ _SIGNS = {
 }
 
 
-def change_groups(changes: Sequence[Change], rewrites: Sequence[Rewrite]) -> list[Group]:
-    """Return one line for each changed link, and then one for each changed file."""
-    return [
-        Group(list(map(_describe_change, changes)), few=_FEW_CHANGES),
-        Group(list(map(_describe_rewrite, rewrites)), few=_FEW_CHANGES),
-    ]
+def change_groups(
+    changes: Sequence[Change], rewrites: Sequence[Rewrite], only_few: bool = False
+) -> list[Group]:
+    """Return one line for each changed link, and then one for each changed file.
+
+    With `only_few`, the links that a shortened list leaves out are only counted, as there can be thousands.
+    """
+    links = list(map(_describe_change, changes[:_FEW_CHANGES] if only_few else changes))
+    if left_out := len(changes) - len(links):
+        links.append(Item(lines=(), cases=left_out))
+    return [Group(links, few=_FEW_CHANGES), Group(list(map(_describe_rewrite, rewrites)), few=_FEW_CHANGES)]
 
 
 def _describe_change(change: Change) -> Item:

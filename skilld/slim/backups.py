@@ -9,6 +9,7 @@ from skilld.slim.documents import SlimFolders, read_document, write_document
 from skilld.slim.formats import BackupManifest
 from skilld.system import trees
 from skilld.system.files import make_private_folder, write_file
+from skilld.system.flushing import flush
 from skilld.system.paths import real_path
 
 
@@ -30,6 +31,7 @@ def back_up(folder: str, paths_by_name: Mapping[str, str], policy_text: str) -> 
         copy = f"{folder}/{number}"
         trees.copy(real_path(path), copy)
         manifest["skills"][name] = {"path": path, "copy": str(number), "hash": trees.digest(copy)}
+    flush([folder])
     write_file(f"{folder}/policy.json", policy_text.encode())
     write_document(f"{folder}/manifest.json", manifest)
 

@@ -68,7 +68,7 @@ def copy(old: str, new: str, removed: Collection[str] | None = None, without: Co
     """Copy a file, a link or a folder, with its modes and times. `without` are names in it to leave out.
 
     Without `removed`, symlinks are copied as they are. With it, they are rewritten so that they work in the
-    new place, even after the real paths in `removed` are gone.
+    new place, even after the real paths in `removed` are gone. A copy that is to last needs `flush` too.
     """
 
     def copy_link(source: str, destination: str, depth: int) -> None:
@@ -101,8 +101,6 @@ def copy(old: str, new: str, removed: Collection[str] | None = None, without: Co
         elif stat.S_ISREG(mode):
             with open(source, "rb") as reader, open(destination, "xb") as writer:
                 shutil.copyfileobj(reader, writer)
-                writer.flush()
-                os.fsync(writer.fileno())  # the original may be gone before the cache is written
             shutil.copystat(source, destination)
         elif not stat.S_ISSOCK(mode):  # git's file monitor leaves one, and it holds nothing
             raise OSError(errno.EINVAL, "It is a special file, which cannot be copied", source)

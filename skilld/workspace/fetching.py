@@ -13,6 +13,7 @@ from skilld.library.transaction import Step
 from skilld.problems import SkilldError
 from skilld.system import trees
 from skilld.system.files import make_below
+from skilld.system.flushing import flush
 from skilld.system.paths import tilde
 from skilld.system.renames import move
 from skilld.workspace.externals import RECEIPT, RECEIPT_VERSION, ExternalChange, FetchedSkill, source_id
@@ -107,6 +108,7 @@ def _copy_into_place(fetched: str, destination: str) -> None:
     try:
         os.mkdir(incoming)
         trees.copy(fetched, f"{incoming}/skill")
+        flush([incoming])
         move(f"{incoming}/skill", destination)
     finally:
         with suppress(OSError):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import grimp
 import pytest
 
 import skilld
@@ -205,14 +206,24 @@ def test_upgrade_in_place_restarts_it_once_the_new_code_works(library):
     ]
 
 
-def test_daemon_does_not_load_the_web_libraries():
+def _modules_of_the_daemon():
     script = "import sys, skilld.daemon.loop, skilld.daemon.upgrade as u;"
     script += "u.import_everything(); print(*sys.modules)"
-    modules = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    ).stdout.split()
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_daemon_does_not_load_the_web_libraries():
+    modules = _modules_of_the_daemon()
     assert "structlog" in modules
-    assert not {"starlette", "httpx"} & set(modules)
+    assert not {"starlette", "httpx"} & modules
+
+
+def test_no_pass_imports_a_module_of_skilld_that_an_upgrade_may_have_replaced():
+    """The checks import more, but only in their own child processes."""
+    loaded, graph = _modules_of_the_daemon(), grimp.build_graph("skilld", cache_dir=None)
+    importers = (name for name in loaded & graph.modules if not name.startswith("skilld.checks"))
+    imported = {each for name in importers for each in graph.find_modules_directly_imported_by(name)}
+    assert imported - loaded == set()
 
 
 def test_timers_repeat_and_come_early_on_request():

@@ -146,3 +146,22 @@ def test_the_next_merge_is_clean_after_an_update_from_a_folder_was_killed_in_its
     write("src/pdf", "Version 3.", "The end.")
     home.run("update", "--yes")
     assert "Version 3.\n\nOne.\n\nTwo.\n\nMy end." in (home.managed / "pdf/SKILL.md").read_text()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_an_adopted_skill_stays_in_its_place_if_its_copy_cannot_be_flushed(home):
+    def fail_for_the_copy():
+        fsync = os.fsync
+
+        def failing(descriptor):
+            if ".skilld-work-" in os.readlink(f"/proc/self/fd/{descriptor}"):
+                raise OSError(errno.EIO, "Input/output error")
+            fsync(descriptor)
+
+        os.fsync = failing
+
+    home.skill(".claude/skills/handmade")
+    old = state(home)
+    assert wait(fork(home, "adopt", "--all", "--yes", first=fail_for_the_copy)) == 1
+    assert state(home)[1:] == old[1:]
+    assert not (home.managed / "handmade").exists()

@@ -11,6 +11,7 @@ from functools import partial
 
 from skilld.actions.page_drafts import keep_draft, read_drafts
 from skilld.engine.store import Store
+from skilld.library.journal import after_command
 from skilld.problems import SkilldError
 from skilld.system.paths import locate
 from skilld.text import decode
@@ -76,6 +77,9 @@ def readers(home):
     reading, state = partial(read_by_command, home), home.state
     skills = {str(home / "host/docx"): ["docx", "absent", "", False]}
     context = {"version": 1, "agents": {"claude": {**_MEASUREMENT, "skills": skills, "failure": ""}}}
+    after = {"not_to_adopt": ["mine"]}
+    for name in ("installed.json", "losses.json"):
+        after |= json.loads((state / name).read_text())
     return {
         "selector": (b"from:https://github.com/a/b.git", partial(_select, home)),
         "sets": reading("set list; why docx", home.policy),
@@ -92,6 +96,7 @@ def readers(home):
         "context.json": reading("status; why docx", state / "context.json", context),
         "hooks.json": reading("eject", state / "hooks.json"),
         "before.json": reading("undo", max((home.data / "trash").glob("*/before.json"))),
+        "after.json": (json.dumps(after).encode(), partial(_read_after_command, home)),
         "record of `skills`": reading(
             "adopt mine", ".agents/.skill-lock.json", {"skills": {"mine": _RECORD}}
         ),
@@ -99,6 +104,13 @@ def readers(home):
         "OpenCode's database": (json.dumps(_CONVERSATION).encode(), partial(_audit_conversation, home)),
         **_history_readers(home),
     }
+
+
+def _read_after_command(home, data):
+    """It is in a trash of its own, as the other readers must find no pending command."""
+    home.write("other trash/pending/after.json", data)
+    with suppress(SkilldError):
+        after_command(str(home / "other trash")).load()
 
 
 def _use_drafts(home, data):
