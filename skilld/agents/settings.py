@@ -1,5 +1,6 @@
 """Reads the agents' own settings files. A probe runs in a temporary home, so it does not see them."""
 
+import functools
 import json
 import os
 import tomllib
@@ -39,9 +40,18 @@ def _parse_json(text: str) -> object:
     except ValueError:
         if len(text) > _MOST_JSON5_CHARACTERS:
             raise
-        import json5  # slow to import, and seldom needed
+        return json.loads(_as_plain_json(text))
 
-        return json5.loads(text)
+
+@functools.lru_cache(maxsize=8)
+def _as_plain_json(text: str) -> str:
+    """Return JSON5 as JSON, or `null` if it is not valid. A command can read one file many times."""
+    import json5  # slow to import, and seldom needed
+
+    try:
+        return json.dumps(json5.loads(text))
+    except (ValueError, RecursionError):
+        return "null"
 
 
 def value_at(content: Any, key: str) -> Any:
