@@ -141,7 +141,7 @@ def _unchanged_line(skills: Sequence[UpstreamSkill]) -> str:
     if len(skills) == 1:
         folder, state = skills[0].folder, skills[0].state
         hint = f" To follow its source again:  {command_line('update --unpin', folder)}"
-        return f"{folder} is {wording[state]}.{hint if state is UpdateState.PINNED else ''}"
+        return f"The skill {folder} is {wording[state]}.{hint if state is UpdateState.PINNED else ''}"
     counts = Counter(skill.state for skill in skills)
     parts = [
         f"{plural(counts[state], 'skill')} {'is' if counts[state] == 1 else 'are'} {words}"

@@ -11,12 +11,16 @@ from skilld.problems import SkilldError
 def finish_command(trash: str, store: Store) -> journal.JournalEntry | None:
     """Finish the pending command, or take it back if it is not done. Return its entry, if there is one.
 
-    The entry is filed last, so that after a kill the next process does the rest. The caller holds the lock.
+    The entry is filed last. So after a kill, or if the state cannot be written, the next pass does the rest.
+    The caller holds the lock.
     """
     after_file = journal.after_command(trash)
     if transaction.is_done(trash) and (after := after_file.load()):
-        with suppress(SkilldError):  # the command is done, and a pass reports a state that cannot be written
+        try:
             _update_state(store, after)
+        except SkilldError as failure:
+            if failure.problem.code != "newer-version":  # trying again would not help with such a file
+                raise
     with suppress(OSError):
         os.unlink(after_file.path)
     return transaction.recover(trash)
@@ -25,7 +29,8 @@ def finish_command(trash: str, store: Store) -> journal.JournalEntry | None:
 def _update_state(store: Store, after: journal.AfterCommand) -> None:
     store.installed.save(after.installed)
     if after.losses:
-        store.losses.save(after.losses)
+        losses = {loss.path: loss for loss in (*store.losses.load(), *after.losses)}
+        store.losses.save(tuple(losses.values()))
     if after.not_to_adopt:
         machine = store.this_machine()
         names = sorted({*machine.not_to_adopt, *after.not_to_adopt})

@@ -63,7 +63,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         from skilld.reconcile import copy_survey
 
         routes, listings = copy_survey.without_roots(routes, listings, scans)
-    holds = find_holds(scans, listings.values(), last, release=options.force)
+    holds = find_holds(scans, listings.values(), ledger, last, release=options.force)
     sources = (source for scan in scans for source in scan.sources)
     catalog = resolve(config.roots, sources, holds.sources, inputs.policy)
 

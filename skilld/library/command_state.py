@@ -33,11 +33,10 @@ def state_after(survey: Survey, proposal: Proposal) -> journal.AfterCommand:
         return journal.AfterCommand(_installed_with(survey, installed_changes(proposal)))
     trash = survey.inputs.places.trash
     before = journal.before_command(trash, proposal.undoes).load()
-    # The losses that come back count as seen just now, so that neither command explains them.
-    losses = (loss._replace(seen=time.time()) for loss in before.losses)
     return journal.AfterCommand(
         installed=_installed_with(survey, before.installed),
-        losses=(*survey.losses, *losses),
+        # They count as seen just now, so that neither command explains them.
+        losses=tuple(loss._replace(seen=time.time()) for loss in before.losses),
         not_to_adopt=_names_adopted_by(journal.read_entry(f"{trash}/{proposal.undoes}"), survey),
     )
 

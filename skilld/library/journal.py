@@ -73,7 +73,7 @@ class AfterCommand(NamedTuple):
     """What the state is to say once a command is done."""
 
     installed: Entries
-    losses: tuple[Loss, ...] = ()  # if there are none, the stored ones stay
+    losses: tuple[Loss, ...] = ()  # to add to the stored ones
     not_to_adopt: tuple[str, ...] = ()  # the names to add to that list
 
 

@@ -244,6 +244,8 @@ def _finish_or_roll_back(trash: str, pending: str) -> JournalEntry | None:
     if entry.phase is Phase.PREPARING:
         for folder in {os.path.dirname(slot) for slot in slots}:
             trees.erase(folder)
+        for name in set(os.listdir(pending)) - {"entry.json"}:  # without it, they would pass for damage
+            trees.erase(f"{pending}/{name}")
         trees.erase(pending)
         return entry._replace(phase=Phase.ROLLED_BACK)
     if entry.phase is Phase.MOVING:

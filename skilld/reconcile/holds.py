@@ -11,6 +11,7 @@ from skilld.catalog import Source
 from skilld.catalog.readings import Readings
 from skilld.catalog.scan import RootScan, source_of
 from skilld.problems import Problem, error, reason
+from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.observe import Listing
 from skilld.system.hanging import HUNG_REMEDY
 from skilld.system.paths import tilde, within, within_any
@@ -25,7 +26,7 @@ class Holds(NamedTuple):
 
 
 def find_holds(
-    scans: Sequence[RootScan], listings: Collection[Listing], last: Readings, release: bool
+    scans: Sequence[RootScan], listings: Collection[Listing], ledger: Ledger, last: Readings, release: bool
 ) -> Holds:
     """Return what the scans could not read. With `release`, a path that is merely missing is not held."""
     paths: set[str] = set()
@@ -46,7 +47,9 @@ def find_holds(
             problems.append(_root_unavailable(scan, scan.failure, len(linked)))
         if held:
             paths |= held
-            current = _without_outdated(linked, held, scans, listings)
+            served = _names_served_otherwise(held, scans, listings, ledger) if linked else set()
+            # Somebody's link, or an edited copy, can outlast its source. It must not take a name away.
+            current = (source for source in linked if source.link.casefold() not in served)
             known = (*current, *_remembered_sources(held, scan, last))
             sources += {source.path: source for source in known}.values()
     return Holds(frozenset(paths), tuple(sources), frozenset(absent), tuple(problems))
@@ -72,21 +75,25 @@ def _linked_sources(held: frozenset[str], scan: RootScan, listings: Iterable[Lis
                 yield Source(name=name, link=name, root=scan.root, path=path, real=path, parent_folders=())
 
 
-def _without_outdated(
-    linked: Sequence[Source], held: frozenset[str], scans: Iterable[RootScan], listings: Iterable[Listing]
-) -> list[Source]:
-    """Drop each source whose name a readable source has too, if a link or copy of that name is not held.
-
-    Somebody's link, or an edited copy, can outlast its source. It must not take another skill's name away.
-    """
-    readable = {name.casefold() for scan in scans for each in scan.sources for name in (each.name, each.link)}
-    shared = readable & {source.link.casefold() for source in linked}
-    outdated = set()
+def _names_served_otherwise(
+    held: frozenset[str], scans: Iterable[RootScan], listings: Iterable[Listing], ledger: Ledger
+) -> set[str]:
+    """Return the names that a readable source has won already, as the ledger or a link to it shows."""
+    readable = {path: each for scan in scans for each in scan.sources for path in (each.path, each.real)}
+    names = set()
     for listing in listings:
-        origins = {name: listing.destination(name) for name in listing.links if name.casefold() in shared}
-        origins |= {name: each.source for name, each in listing.markers.items() if name.casefold() in shared}
-        outdated |= {name.casefold() for name, path in origins.items() if not within_any(path, held)}
-    return [source for source in linked if source.link.casefold() not in outdated]
+        origins = {name: listing.destination(name) for name in listing.links}
+        origins |= {name: marker.source for name, marker in listing.markers.items()}
+        names |= {
+            name for name, path in origins.items() if path in readable and readable[path].is_called(name)
+        }
+        if not listing.folder.checkout_folder:  # whose links lead to the checkout's own skills
+            real = listing.folder.real
+            for name, text in ledger.links.get(real, {}).items():
+                if not within_any(os.path.normpath(os.path.join(real, text)), held):
+                    names.add(name)
+    readable_names = {name.casefold() for each in readable.values() for name in (each.name, each.link)}
+    return readable_names.intersection(map(str.casefold, names))
 
 
 def _remembered_sources(held: frozenset[str], scan: RootScan, last: Readings) -> Iterator[Source]:

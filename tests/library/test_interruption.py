@@ -165,3 +165,55 @@ def test_an_adopted_skill_stays_in_its_place_if_its_copy_cannot_be_flushed(home)
     assert wait(fork(home, "adopt", "--all", "--yes", first=fail_for_the_copy)) == 1
     assert state(home)[1:] == old[1:]
     assert not (home.managed / "handmade").exists()
+
+
+def _when(function, file_name, happen):
+    """Return a trap for `fork` that calls `happen` just before this function of `os` is used on the file."""
+
+    def lay_trap():
+        real = getattr(os, function)
+
+        def call(*arguments, **options):
+            if str(arguments[-1]).endswith(file_name):
+                happen()
+            return real(*arguments, **options)
+
+        setattr(os, function, call)
+
+    return lay_trap
+
+
+def _die():
+    os._exit(KILLED)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_update_whose_state_cannot_be_written_says_so_and_is_finished_by_the_next_pass(home):
+    def disk_is_full():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    home.skill("src/pdf")
+    home.run("install", "src/pdf", "--yes")
+    home.write(home.managed / "pdf/mine.md", "Mine.")
+    home.write("src/pdf/theirs.md", "Theirs.")
+    assert wait(fork(home, "update", "--yes", first=_when("replace", "installed.json", disk_is_full))) == 1
+    assert "interrupted" in codes(home.json("status", code=None))
+    assert codes(home.sync()) == []
+    assert sorted(os.listdir(home.managed / "pdf")) == ["SKILL.md", "mine.md", "theirs.md"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("reverse", [False, True])
+def test_kill_while_a_killed_command_is_taken_back_leaves_undo_working(home, reverse):
+    def die_in_a_sorted_folder():
+        listdir = os.listdir
+        os.listdir = lambda path: sorted(listdir(path), reverse=reverse)
+        _when("unlink", "pending/before.json", _die)()
+
+    home.run("add", "first", "--yes", stdin=skill_text("first"))
+    home.write("src/pdf/SKILL.md", skill_text("pdf"))
+    home.run("install", "src/pdf", "--yes")
+    assert wait(fork(home, "delete", "pdf", "--yes", first=_when("replace", "after.json", _die))) == KILLED
+    assert wait(fork(home, "sync", first=die_in_a_sorted_folder)) == KILLED
+    home.run("undo", "--yes")
+    assert list(home.links(home.claude)) == ["first"]

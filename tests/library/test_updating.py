@@ -238,7 +238,7 @@ def test_a_removed_skill_stays_is_reported_once_and_no_namesake_takes_its_place(
     said = upstream.run("update", "--yes", code=1).stdout
     assert "skilld delete lint    Or keep it:  skilld update lint --pin" in said
     upstream.commit(upstream.repo)
-    assert upstream.run("update", "--yes").stdout == "lint is no longer in the source.\n"
+    assert upstream.run("update", "--yes").stdout == "The skill lint is no longer in the source.\n"
     assert snapshot(upstream.managed) == before
     upstream.run("update", "lint", "--pin", "--yes")
     assert states(upstream) == {"lint": ("pinned", False)}

@@ -30,8 +30,9 @@ def test_missing_root_keeps_its_names_when_the_targets_are_wiped_too(synced):
     assert synced.links(synced.claude) == {"review": "team/review"}
 
 
+@pytest.mark.parametrize("lost", [(), ("ledger.json", "skills.json")])
 @pytest.mark.parametrize("leftover", ["edited copy", "somebody's link"])
-def test_leftover_from_a_held_root_takes_no_links_from_another_roots_skill(home, leftover):
+def test_leftover_from_a_held_root_takes_no_links_from_another_roots_skill(home, leftover, lost):
     home.configure("host", "team", agents=["claude"], more=BOX)
     home.skill("host/deploy")
     home.skill("team/deploy")
@@ -44,8 +45,24 @@ def test_leftover_from_a_held_root_takes_no_links_from_another_roots_skill(home,
         shutil.rmtree(home / "box/deploy")
         home.link("box/deploy", home / "host/gone")
     (home / "host").rename(home / "away")
+    for name in lost:
+        (home.state / name).unlink()
     assert counts(home.sync(code=1)) == (0, 0, 0)
+    (home.claude / "deploy").unlink()
+    home.sync(code=1)
     assert home.links(home.claude) == {"deploy": "team/deploy"}
+
+
+def test_link_to_something_else_does_not_free_a_held_name(synced):
+    (synced / "host").rename(synced / "away")
+    (synced.common / "deploy").unlink()
+    synced.link(synced.common / "deploy", synced.skill("elsewhere/deploy"))
+    (synced.state / "skills.json").unlink()
+    synced.sync(code=1)
+    assert [s["state"] for s in synced.json("list")["skills"] if s["root"] == "team"] == [
+        "shadowed",
+        "effective",
+    ]
 
 
 @pytest.mark.parametrize("mode", [0o000, 0o444])
