@@ -183,8 +183,15 @@ def _transact(store: Store, survey: Survey, proposal: Proposal) -> journal.Journ
         if not (steps or proposal.undoes or changes_installed):
             return None
         _disown(store, {step.place for step in steps})
-        before, after = state_before(survey, proposal), state_after(survey, proposal)
-        entry = transaction.carry_out(trash, proposal.command, steps, proposal.undoes, before, after)
+        command = transaction.Command(
+            title=proposal.command,
+            steps=steps,
+            undoes=proposal.undoes,
+            before=state_before(survey, proposal),
+            after=state_after(survey, proposal),
+        )
+        roots = {scan.real for scan in survey.scans if not scan.failure}
+        entry = transaction.carry_out(trash, command, roots)
     # The command has succeeded. If the tidying fails, the next pass reports that and tries again.
     with suppress(SkilldError, OSError):
         finish_command(trash, store)

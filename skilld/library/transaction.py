@@ -10,7 +10,7 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,9 +18,9 @@ from skilld.library import journal
 from skilld.library.journal import JournalEntry, Move, Phase, next_id, read_entry, write_entry
 from skilld.problems import SkilldError, reason
 from skilld.system import renames, trees
-from skilld.system.files import make_private_folder, read_if_there
+from skilld.system.files import make_below, make_private_folder, read_if_there
 from skilld.system.flushing import flush
-from skilld.system.paths import PENDING, tilde
+from skilld.system.paths import PENDING, path_and_parents, tilde
 from skilld.text import quote
 
 ANYTHING = "anything"
@@ -36,6 +36,16 @@ class Step(NamedTuple):
     # these paths, and those that the other steps remove, are gone.
     relink: tuple[str, ...] | None = None
     without: tuple[str, ...] = ()  # the entries of `new` that are not copied
+
+
+class Command(NamedTuple):
+    """The steps of one command, and what the journal keeps about it."""
+
+    title: str
+    steps: Sequence[Step]
+    undoes: str | None  # the id of the entry that it takes back
+    before: journal.BeforeCommand
+    after: journal.AfterCommand
 
 
 def replacing(place: str, new: str | None) -> Step:
@@ -68,18 +78,13 @@ def refuse_foreign_folders(path: str) -> None:
             refuse_foreign_folders(f"{path}/{name}")
 
 
-def carry_out(
-    trash: str,
-    command: str,
-    steps: Sequence[Step],
-    undoes: str | None,
-    before: journal.BeforeCommand,
-    after: journal.AfterCommand,
-) -> JournalEntry:
+def carry_out(trash: str, command: Command, roots: Collection[str]) -> JournalEntry:
     """Make all the steps or none of them, and return the new journal entry, which is still pending.
 
+    `roots` are real folders that were there just now. If one has vanished since, it is not made anew.
     The caller holds the lock, has finished any earlier command, and goes on to finish this one.
     """
+    steps = command.steps
     for step in steps:
         refuse_foreign_folders(step.place)
     moves = tuple(
@@ -87,15 +92,20 @@ def carry_out(
         for step in steps
     )
     entry = JournalEntry(
-        id=next_id(trash), command=command, at=time.time(), phase=Phase.PREPARING, moves=moves, undoes=undoes
+        id=next_id(trash),
+        command=command.title,
+        at=time.time(),
+        phase=Phase.PREPARING,
+        moves=moves,
+        undoes=command.undoes,
     )
     pending = f"{trash}/{PENDING}"
     try:
         make_private_folder(trash)
         write_entry(pending, entry)
-        journal.before_command(trash, entry.id).save(before)
-        journal.after_command(trash).save(after)
-        entry = _prepare(entry, steps)
+        journal.before_command(trash, entry.id).save(command.before)
+        journal.after_command(trash).save(command.after)
+        entry = _prepare(entry, steps, roots)
         write_entry(pending, entry)
         for number, move in enumerate(entry.moves):
             _make_move(move, _slot(entry, number))
@@ -130,14 +140,14 @@ def _inode(path: str) -> int:
     return 0
 
 
-def _prepare(entry: JournalEntry, steps: Sequence[Step]) -> JournalEntry:
+def _prepare(entry: JournalEntry, steps: Sequence[Step], roots: Collection[str]) -> JournalEntry:
     """Copy the new content to the slots, and return the entry with the inode numbers filled in.
 
     Raise if a place no longer holds what its step expects.
     """
     removed_by_steps = {step.place for step in steps if step.new is None}
     for number, step in enumerate(steps):
-        os.makedirs(os.path.dirname(_slot(entry, number)), exist_ok=True)
+        _make_work_folder(os.path.dirname(_slot(entry, number)), roots)
         if step.new is not None:
             removed = None if step.relink is None else removed_by_steps
             if step.relink:  # the other steps share one set, as a set for each would grow with their square
@@ -155,6 +165,14 @@ def _prepare(entry: JournalEntry, steps: Sequence[Step]) -> JournalEntry:
             Move(place=step.place, had_old=bool(old), has_new=step.new is not None, old=old, new=new)
         )
     return entry._replace(phase=Phase.MOVING, moves=tuple(moves))
+
+
+def _make_work_folder(folder: str, roots: Collection[str]) -> None:
+    """Make the folder and its parents, but no root. A pass would take an empty one for the real one."""
+    if root := next((step for step in path_and_parents(folder) if step in roots), None):
+        make_below(root, folder)
+    else:
+        os.makedirs(folder, exist_ok=True)
 
 
 def _make_move(move: Move, slot: str) -> None:

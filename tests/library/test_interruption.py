@@ -217,3 +217,13 @@ def test_kill_while_a_killed_command_is_taken_back_leaves_undo_working(home, rev
     assert wait(fork(home, "sync", first=die_in_a_sorted_folder)) == KILLED
     home.run("undo", "--yes")
     assert list(home.links(home.claude)) == ["first"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_root_that_vanishes_as_a_command_starts_is_not_made_anew(synced):
+    vanish = _when("replace", "after.json", lambda: (synced / "team").rename(synced / "away"))
+    synced.write("new.md", skill_text("review", "Rewritten."))
+    assert wait(fork(synced, "edit", "review", "--file", "new.md", "--yes", first=vanish)) == 1
+    assert not (synced / "team").exists()
+    assert codes(synced.sync(code=1)) == ["root-unavailable"]
+    assert "review" in synced.links(synced.claude)
