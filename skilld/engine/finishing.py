@@ -1,6 +1,7 @@
 """Finishes the pending library command: updates the state as that command asked, and files its entry."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 
 from skilld.engine.store import Store
@@ -8,11 +9,11 @@ from skilld.library import journal, transaction
 from skilld.problems import SkilldError
 
 
-def finish_command(trash: str, store: Store) -> journal.JournalEntry | None:
+def finish_command(trash: str, store: Store, roots: Collection[str]) -> journal.JournalEntry | None:
     """Finish the pending command, or take it back if it is not done. Return its entry, if there is one.
 
     The entry is filed last. So after a kill, or if the state cannot be written, the next pass does the rest.
-    The caller holds the lock.
+    `roots` are real paths. The caller holds the lock.
     """
     after_file = journal.after_command(trash)
     if transaction.is_done(trash) and (after := after_file.load()):
@@ -23,7 +24,7 @@ def finish_command(trash: str, store: Store) -> journal.JournalEntry | None:
                 raise
     with suppress(OSError):
         os.unlink(after_file.path)
-    return transaction.recover(trash)
+    return transaction.recover(trash, roots)
 
 
 def _update_state(store: Store, after: journal.AfterCommand) -> None:

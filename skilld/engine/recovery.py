@@ -28,7 +28,8 @@ def recover_stored_files(inputs: Inputs, store: Store) -> None:
     if is_interrupted(inputs):
         from skilld.engine.finishing import finish_command
 
-        if entry := finish_command(inputs.places.trash, store):
+        roots = set(map(RemoteMounts().real, (root.path for root in inputs.config.roots)))
+        if entry := finish_command(inputs.places.trash, store, roots):
             fields = {"command": entry.command, "state": entry.phase}
             store.log.append([Event("library.recovered", fields, "warning")])
 

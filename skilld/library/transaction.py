@@ -113,7 +113,7 @@ def carry_out(trash: str, command: Command, roots: Collection[str]) -> JournalEn
         write_entry(pending, entry)
     except BaseException as failure:
         if not is_done(trash):
-            recover(trash)
+            recover(trash, roots)
         if not isinstance(failure, OSError):
             raise
         subject = os.fsdecode(failure.filename or trash)
@@ -226,16 +226,16 @@ def _rename(rename: Callable[[str, str], bool | None], one: str, other: str) -> 
             os.close(descriptor)
 
 
-def recover(trash: str) -> JournalEntry | None:
+def recover(trash: str, roots: Collection[str]) -> JournalEntry | None:
     """Finish or take back the command that is under way, and return its entry, if there is one.
 
-    The caller holds the lock.
+    Raise while one of these real roots that it has changed is missing. The caller holds the lock.
     """
     pending = f"{trash}/{PENDING}"
     if not os.path.lexists(pending):
         return None
     try:
-        return _finish_or_roll_back(trash, pending)
+        return _finish_or_roll_back(trash, pending, roots)
     except OSError as failure:
         subject = os.fsdecode(failure.filename or pending)
         message = f"An interrupted command is stuck, as {tilde(subject)} failed: {reason(failure)}."
@@ -244,7 +244,7 @@ def recover(trash: str) -> JournalEntry | None:
         ) from failure
 
 
-def _finish_or_roll_back(trash: str, pending: str) -> JournalEntry | None:
+def _finish_or_roll_back(trash: str, pending: str, roots: Collection[str]) -> JournalEntry | None:
     """Take the pending command back unless it is done.
 
     Then move its slots to the trash, and file its entry.
@@ -266,6 +266,7 @@ def _finish_or_roll_back(trash: str, pending: str) -> JournalEntry | None:
             trees.erase(f"{pending}/{name}")
         trees.erase(pending)
         return entry._replace(phase=Phase.ROLLED_BACK)
+    _refuse_missing_roots(entry, pending, roots)
     if entry.phase is Phase.MOVING:
         for move, slot in reversed(list(zip(entry.moves, slots, strict=True))):
             _take_move_back(move, slot)
@@ -277,6 +278,16 @@ def _finish_or_roll_back(trash: str, pending: str) -> JournalEntry | None:
         os.rmdir(folder)
     os.rename(pending, f"{trash}/{entry.id}")
     return entry
+
+
+def _refuse_missing_roots(entry: JournalEntry, pending: str, roots: Collection[str]) -> None:
+    """Raise if a work folder is in a root that is missing, as it may hold what the command replaced."""
+    above = {step for move in entry.moves for step in path_and_parents(os.path.dirname(move.place))}
+    for root in sorted(above.intersection(roots)):
+        if not os.path.isdir(root):
+            message = f"`{entry.command}` was cut off, and waits for {tilde(root)}, which is missing."
+            remedy = "Mount or restore it. If it is gone for good, make an empty folder there."
+            raise SkilldError("interrupted", pending, message, remedy)
 
 
 def _into_trash(content: str, destination: str) -> None:

@@ -227,3 +227,16 @@ def test_root_that_vanishes_as_a_command_starts_is_not_made_anew(synced):
     assert not (synced / "team").exists()
     assert codes(synced.sync(code=1)) == ["root-unavailable"]
     assert "review" in synced.links(synced.claude)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_killed_command_waits_for_a_missing_root_that_has_what_it_replaced(synced):
+    old = snapshot(synced / "team")
+    synced.write("new.md", skill_text("review", "Rewritten."))
+    die = _when("rename", "pending/0", _die)
+    assert wait(fork(synced, "edit", "review", "--file", "new.md", "--yes", first=die)) == KILLED
+    (synced / "team").rename(synced / "away")
+    assert sorted(codes(synced.sync(code=1))) == ["interrupted", "root-unavailable"]
+    (synced / "away").rename(synced / "team")
+    synced.run("undo", "--yes")
+    assert snapshot(synced / "team") == old
