@@ -1,6 +1,7 @@
 """Finishes the pending library command: updates the state as that command asked, and files its entry."""
 
 import os
+import time
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -30,7 +31,9 @@ def finish_command(trash: str, store: Store, roots: Collection[str]) -> journal.
 def _update_state(store: Store, after: journal.AfterCommand) -> None:
     store.installed.save(after.installed)
     if after.losses:
-        losses = {loss.path: loss for loss in (*store.losses.load(), *after.losses)}
+        # They count as seen just now, so that neither the undo nor the undone command explains them.
+        returning = (loss._replace(seen=time.time()) for loss in after.losses)
+        losses = {loss.path: loss for loss in (*store.losses.load(), *returning)}
         store.losses.save(tuple(losses.values()))
     if after.not_to_adopt:
         machine = store.this_machine()

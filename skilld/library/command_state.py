@@ -1,7 +1,6 @@
 """Works out what a library command changes in this machine's state, for the journal to keep."""
 
 import os
-import time
 from collections.abc import Mapping
 
 from skilld.catalog.installed import Entries
@@ -35,8 +34,7 @@ def state_after(survey: Survey, proposal: Proposal) -> journal.AfterCommand:
     before = journal.before_command(trash, proposal.undoes).load()
     return journal.AfterCommand(
         installed=_installed_with(survey, before.installed),
-        # They count as seen just now, so that neither command explains them.
-        losses=tuple(loss._replace(seen=time.time()) for loss in before.losses),
+        losses=before.losses,
         not_to_adopt=_names_adopted_by(journal.read_entry(f"{trash}/{proposal.undoes}"), survey),
     )
 
