@@ -27,6 +27,7 @@ from benchmarks.results import (
     Key,
     Results,
 )
+from skilld.catalog import COPY_MARKER
 
 RESCAN = 60
 # After many changes in a row, the daemon puts off its next leak scan for up to 150 s. That is not idle cost.
@@ -34,7 +35,6 @@ _SETTLE_SECONDS = 160
 _RULESYNC_RUNS = 3
 _COPIES = "copies"
 _COPY_COUNT = 900
-_MARKER = ".skilld-copy.json"
 
 
 def _until(condition: Callable[[], object], patience: float = 300) -> float:
@@ -116,7 +116,7 @@ def _use_everything(setup: Setup) -> None:
     skilld = setup.sync[0][0]
     run([[skilld, "set", "add", "used", "skill-00[0-4]*"]], setup)
     run([[skilld, "set", "add", "unused", "skill-009*"], [skilld, "set", "use", "used"]], setup)
-    if len(list(setup.home.glob(f"{_COPIES}/*/{_MARKER}"))) != _COPY_COUNT:
+    if len(list(setup.home.glob(f"{_COPIES}/*/{COPY_MARKER}"))) != _COPY_COUNT:
         raise SystemExit(f"The sets and the copies are not in use in {setup.home}.")
     run([["git", "init", str(team)]], setup)
     run([[skilld, "connect", agent, "-C", str(team)] for agent in ("claude", "codex")], setup)
@@ -170,7 +170,7 @@ def _set_up_floor(contenders: Contenders, home: Path, with_copies: bool) -> Setu
         watch.append(str(home / _COPIES))
         for name in names(_COPY_COUNT):
             shutil.copytree(setup.library / name, home / _COPIES / name)
-            (home / _COPIES / name / _MARKER).touch()
+            (home / _COPIES / name / COPY_MARKER).touch()
     return setup._replace(watch=watch)
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from skilld.daemon.listener import is_covered
 from skilld.daemon.poller import Poller
 from skilld.daemon.trees import UNWATCHED, entries_of
-from skilld.system.paths import path_and_parents
+from skilld.system.paths import nearest_of
 
 _MOST_POLLED = 5000  # entries below one path
 # The history leaves these out, and they are shared so rarely that the leak check's timer is enough.
@@ -72,7 +72,7 @@ class _FollowedPaths:
         return had_event
 
     def _is_followed(self, path: str) -> bool:
-        top = next((step for step in path_and_parents(path) if step in self._paths), None)
+        top = nearest_of(path, self._paths)
         return top is not None and _IGNORED_NAMES.isdisjoint(path.removeprefix(top).split("/"))
 
     def _update_poller(self) -> None:

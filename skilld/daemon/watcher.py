@@ -14,7 +14,7 @@ from skilld.daemon.trees import has_more_folders
 from skilld.daemon.watch_list import WatchList
 from skilld.daemon.watchdog_internals import pruned_names
 from skilld.problems import Problem, reason, warning
-from skilld.system.paths import path_and_parents, tilde, within, within_any
+from skilld.system.paths import nearest_of, tilde, within, within_any
 
 _MOST_FLAT_WATCHES = 96  # each watch costs a thread
 # A tree is too large for a recursive watch if it has more folders than the first number, plus the second
@@ -56,7 +56,7 @@ class Watcher:
         if self.files.record_event(event.path):
             self._wake()
         if event.new_folder:
-            tree = next((step for step in path_and_parents(event.path) if step in watch_list.trees), None)
+            tree = nearest_of(event.path, watch_list.trees)
             if tree:
                 self._new_folders[tree] += 1
                 if self._new_folders[tree] == _NEW_FOLDERS_BEFORE_RECOUNT:

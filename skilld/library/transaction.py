@@ -20,7 +20,7 @@ from skilld.problems import SkilldError, reason
 from skilld.system import renames, trees
 from skilld.system.files import make_below, make_private_folder, read_if_there
 from skilld.system.flushing import flush
-from skilld.system.paths import PENDING, path_and_parents, tilde
+from skilld.system.paths import PENDING, nearest_of, path_and_parents, tilde
 from skilld.text import quote
 
 ANYTHING = "anything"
@@ -169,7 +169,7 @@ def _prepare(entry: JournalEntry, steps: Sequence[Step], roots: Collection[str])
 
 def _make_work_folder(folder: str, roots: Collection[str]) -> None:
     """Make the folder and its parents, but no root. A pass would take an empty one for the real one."""
-    if root := next((step for step in path_and_parents(folder) if step in roots), None):
+    if root := nearest_of(folder, roots):
         make_below(root, folder)
     else:
         os.makedirs(folder, exist_ok=True)

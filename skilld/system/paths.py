@@ -113,6 +113,11 @@ def within_any(path: str, folders: Container[str]) -> bool:
     return bool(folders) and any(step in folders for step in path_and_parents(path))
 
 
+def nearest_of(path: str, folders: Container[str]) -> str | None:
+    """Return the deepest of the folders that the path is, or lies below."""
+    return next((step for step in path_and_parents(path) if step in folders), None)
+
+
 def real_path(path: str) -> str:
     """Return the one path by which skilld knows whatever this path leads to."""
     return spelt_as_on_disk(os.path.realpath(path))

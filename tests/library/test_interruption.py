@@ -13,6 +13,7 @@ from skilld.system import renames
 from tests.support.forking import CRASHED, fork, preload, wait
 from tests.support.home import codes, skill_text, snapshot
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 COMMANDS = {
     "add": "add notes --file notes.md",
     "edit": "edit pdf --file pdf.md",
@@ -59,7 +60,6 @@ def state(home):
     return [snapshot(folder) for folder in (home.managed, home.claude, home.common)]
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize(
     ("command", "how", "exchange"),
     [
@@ -96,7 +96,6 @@ def test_old_state_or_new(home, command, how, exchange):
     assert set(outcomes) == {False, True}
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("command", ["update", "undo"])
 def test_an_edited_skill_is_known_by_its_version_after_a_kill_at_any_step(home, command):
     def installed():
@@ -129,7 +128,6 @@ def test_an_edited_skill_is_known_by_its_version_after_a_kill_at_any_step(home, 
     assert outcomes == {old, new}
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_the_next_merge_is_clean_after_an_update_from_a_folder_was_killed_in_its_pass(home):
     def write(folder, first, last):
         home.write(f"{folder}/SKILL.md", f"{skill_text('pdf')}\n{first}\n\nOne.\n\nTwo.\n\n{last}\n")
@@ -148,7 +146,6 @@ def test_the_next_merge_is_clean_after_an_update_from_a_folder_was_killed_in_its
     assert "Version 3.\n\nOne.\n\nTwo.\n\nMy end." in (home.managed / "pdf/SKILL.md").read_text()
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_an_adopted_skill_stays_in_its_place_if_its_copy_cannot_be_flushed(home):
     def fail_for_the_copy():
         fsync = os.fsync
@@ -187,7 +184,6 @@ def _die():
     os._exit(KILLED)
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_update_whose_state_cannot_be_written_says_so_and_is_finished_by_the_next_pass(home):
     def disk_is_full():
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -202,7 +198,6 @@ def test_update_whose_state_cannot_be_written_says_so_and_is_finished_by_the_nex
     assert sorted(os.listdir(home.managed / "pdf")) == ["SKILL.md", "mine.md", "theirs.md"]
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("reverse", [False, True])
 def test_kill_while_a_killed_command_is_taken_back_leaves_undo_working(home, reverse):
     def die_in_a_sorted_folder():
@@ -219,7 +214,6 @@ def test_kill_while_a_killed_command_is_taken_back_leaves_undo_working(home, rev
     assert list(home.links(home.claude)) == ["first"]
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_root_that_vanishes_as_a_command_starts_is_not_made_anew(synced):
     vanish = _when("replace", "after.json", lambda: (synced / "team").rename(synced / "away"))
     synced.write("new.md", skill_text("review", "Rewritten."))
@@ -229,7 +223,6 @@ def test_root_that_vanishes_as_a_command_starts_is_not_made_anew(synced):
     assert "review" in synced.links(synced.claude)
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_killed_command_waits_for_a_missing_root_that_has_what_it_replaced(synced):
     old = snapshot(synced / "team")
     synced.write("new.md", skill_text("review", "Rewritten."))

@@ -18,7 +18,7 @@ from skilld.git.commands import read_blobs
 from skilld.problems import InputError, SkilldError, error, reason
 from skilld.system.files import COARSEST_TICK_NS, read_file, stamp
 from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import path_and_parents, real_path, tilde, within
+from skilld.system.paths import nearest_of, path_and_parents, real_path, tilde, within
 from skilld.system.statefile import StateFile, expect
 from skilld.text import matches_shell_pattern
 
@@ -190,7 +190,7 @@ class Scan:
                 self.patterns.problems.append(
                     error("patterns-staged", path, message, "Unstage it, and have git ignore it.")
                 )
-            part = next((step for step in path_and_parents(path) if step in shared), None)
+            part = nearest_of(path, shared)
             if part is None or self._is_left_out(part, part, path):
                 continue
             if file.size > MOST_BYTES:
