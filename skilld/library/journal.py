@@ -7,10 +7,10 @@ the command replaced.
 import json
 import os
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from skilld.catalog.installed import Entries, decode_installed, encode_installed
 from skilld.catalog.lockformat import LockEntry, decode_entry
@@ -22,6 +22,8 @@ from skilld.system.relocation import Home, Relocation
 from skilld.system.statefile import StateFile, expect, expect_name, expect_time, too_new
 from skilld.system.trees import erase
 from skilld.text import quote
+
+T = TypeVar("T")
 
 VERSION = 1
 SAFE_DAYS = 30  # a younger entry is never removed
@@ -94,10 +96,7 @@ def read_entry(folder: str) -> JournalEntry | None:
         if content["version"] > VERSION:
             raise too_new(path, content["version"])
         moves = tuple(map(_decode_move, content["moves"]))
-        if "home" in content:
-            written_in = Home(*map(expect_name, content["home"]))
-            data = real_path(f"{folder}/../..")
-            moves = _relocated(moves, Relocation.since(written_in, [data]))
+        moves = _relocated(moves, _relocation_since(content, folder))
         return JournalEntry(
             id=expect_name(content["id"]),
             command=str(content["command"]),
@@ -122,9 +121,7 @@ def before_command(trash: str, entry_id: str) -> StateFile[BeforeCommand]:
         return {"skills": rows, "locked": before.locked, **encode_losses(before.losses)}
 
     folder = entry_id if os.path.isdir(f"{trash}/{entry_id}") else PENDING  # until the entry is filed
-    return StateFile(
-        f"{trash}/{folder}/before.json", version=1, empty=BeforeCommand(), decode=decode, encode=encode
-    )
+    return _file_that_follows_the_home(f"{trash}/{folder}", "before.json", BeforeCommand(), decode, encode)
 
 
 def after_command(trash: str) -> StateFile[AfterCommand | None]:
@@ -138,7 +135,38 @@ def after_command(trash: str) -> StateFile[AfterCommand | None]:
         installed, losses, not_to_adopt = after or AfterCommand({})
         return {**encode_installed(installed), **encode_losses(losses), "not_to_adopt": not_to_adopt}
 
-    return StateFile(f"{trash}/{PENDING}/after.json", version=1, empty=None, decode=decode, encode=encode)
+    return _file_that_follows_the_home(f"{trash}/{PENDING}", "after.json", None, decode, encode)
+
+
+def _file_that_follows_the_home(
+    folder: str,
+    name: str,
+    empty: T,
+    decode: Callable[[dict[str, Any]], T],
+    encode: Callable[[T], dict[str, Any]],
+) -> StateFile[T]:
+    """Return a file in a command's folder that records its home, and follows if that home is moved."""
+
+    def follow(content: dict[str, Any]) -> dict[str, Any]:
+        relocation = _relocation_since(content, folder)
+        return relocation.follow_all(content) if relocation else content
+
+    return StateFile(
+        f"{folder}/{name}",
+        version=1,
+        empty=empty,
+        decode=decode,
+        encode=lambda value: {**encode(value), "home": Home.present()},
+        adjust=follow,
+    )
+
+
+def _relocation_since(content: dict[str, Any], folder: str) -> Relocation | None:
+    """Return how the home has moved since a file in this command's folder was written, if the file says."""
+    if "home" not in content:
+        return None
+    data = real_path(f"{folder}/../..")
+    return Relocation.since(Home(*map(expect_name, content["home"])), [data])
 
 
 def _relocated(moves: tuple[Move, ...], relocation: Relocation | None) -> tuple[Move, ...]:

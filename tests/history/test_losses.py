@@ -154,9 +154,12 @@ def test_without_a_history_the_loss_is_reported_with_a_true_remedy(home):
 
 @pytest.mark.parametrize("lose", [empty_through, shutil.rmtree])
 @pytest.mark.parametrize("command", ["delete", "restore"])
-def test_undo_brings_the_warning_back(home, managed, lose, command):
+@pytest.mark.parametrize("home_moves", [False, True])
+def test_undo_brings_the_warning_back(home, managed, lose, command, home_moves):
     lose(managed)
     home.run(command, "notes", "--yes")
+    if home_moves:
+        home.move()
     assert codes(home.json("undo", "--yes")["sync"]) == open_codes(home) == ["skill-lost"]
 
 

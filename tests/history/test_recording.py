@@ -165,8 +165,7 @@ def test_a_bad_setting_is_named(home, setting):
 
 
 def test_the_history_follows_a_moved_home(home, notes):
-    home.path = home.path.rename(home.top / "moved")
-    home.env = {name: value.replace(f"{home.top}/home", str(home.path)) for name, value in home.env.items()}
+    home.move()
     home.sync()
     assert [each["path"] for each in versions(home)] == [str(home / "host/notes")]
 

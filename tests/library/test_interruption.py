@@ -214,6 +214,19 @@ def test_kill_while_a_killed_command_is_taken_back_leaves_undo_working(home, rev
     assert list(home.links(home.claude)) == ["first"]
 
 
+def test_killed_undo_is_finished_in_a_moved_home(home):
+    home.run("add", "notes", "--yes", stdin=skill_text("notes"))
+    shutil.rmtree(home.managed / "notes")
+    home.run("delete", "notes", "--yes")
+    assert wait(fork(home, "undo", "--yes", first=_when("replace", "losses.json", _die))) == KILLED
+    home.move()
+    [problem] = home.sync()["problems"]
+    assert (problem["code"], problem["subject"]) == (
+        "skill-lost",
+        str(home / ".local/share/skilld/skills/notes"),
+    )
+
+
 def test_root_that_vanishes_as_a_command_starts_is_not_made_anew(synced):
     vanish = _when("replace", "after.json", lambda: (synced / "team").rename(synced / "away"))
     synced.write("new.md", skill_text("review", "Rewritten."))

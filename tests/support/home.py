@@ -125,6 +125,11 @@ class Home:
     def __truediv__(self, relative):
         return self.path / relative
 
+    def move(self):
+        """Give the home another path."""
+        old, self.path = str(self.path), self.path.rename(self.top / "moved")
+        self.env = {name: value.replace(old, str(self.path)) for name, value in self.env.items()}
+
     def write(self, relative, content):
         path = self / relative
         path.parent.mkdir(parents=True, exist_ok=True)
