@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from skilld.agents import registry
 from skilld.agents.model import Folders
-from skilld.agents.settings import Switch, read_settings, table
+from skilld.agents.settings import SwitchList, read_settings, table
 from skilld.slim.conversations import Conversations, SkillCall
 from skilld.slim.usage import Coverage, coverage_by_agent
 from skilld.system.paths import home
@@ -17,7 +17,7 @@ class Evidence(NamedTuple):
     coverage: Mapping[str, Coverage]  # by agent
     calls: Mapping[str, Sequence[SkillCall]]  # by the name that was called
     claude_totals: Mapping[str, object]  # by name; Claude keeps these after it has deleted its records
-    switches: Mapping[str, Sequence[Switch]]  # by agent
+    switches: Mapping[str, SwitchList]  # by agent
 
     def claude_call_count(self, names: Collection[str]) -> int:
         """Return how often these names were called, by Claude's own totals."""
@@ -48,5 +48,7 @@ def gather_evidence(
         coverage=coverage_by_agent(conversations),
         calls=conversations.calls_by_skill(names),
         claude_totals=table(claude_settings, "skillUsage"),
-        switches={agent: list(registry()[agent].switches(folders)) for agent, folders in agents.items()},
+        switches={
+            agent: SwitchList(registry()[agent].switches(folders)) for agent, folders in agents.items()
+        },
     )

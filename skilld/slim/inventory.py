@@ -147,9 +147,12 @@ class SkillRowBuilder(NamedTuple):
         """Return `off` if an agent's own settings switch the skill off, and `unknown` if no agent has it."""
         if not instance.agents:
             return "unknown"
-        patterns = {"*", *instance.call_names, f"{instance.path}/{SKILL_FILE}"}
-        switches = (switch for agent in instance.agents for switch in self.evidence.switches.get(agent, ()))
-        is_off = any(switch.state == "off" and switch.skill in patterns for switch in switches)
+        real = real_path(instance.path)
+        is_off = any(
+            (switch := switches.deciding(instance.call_names, real)) and switch.state == "off"
+            for agent, switches in self.evidence.switches.items()
+            if agent in instance.agents
+        )
         return "off" if is_off else "on"
 
 

@@ -81,6 +81,12 @@ def test_recorded_reply_is_read(home, agent, seen, missing):
         ),
         ("openclaw", ".openclaw/openclaw.json", "{skills: {entries: {undescribed: {enabled: false,}}}}"),
         ("qwen", ".qwen/settings.json", '{"skills": {"disabled": ["undescribed"]}}'),
+        (
+            "qwen",
+            ".qwen/settings.json",
+            '{"skills": {"defaultDisabled": [" Undescribed", "plain"], "enabled": ["plain"]}}',
+        ),
+        ("pi", ".pi/agent/settings.json", '{"skills": ["-../../.agents/skills/undescribed/SKILL.md", 3]}'),
         ("copilot", ".copilot/settings.json", '{"disabledSkills": ["undescribed", 3]}'),
         ("kilo", ".config/kilo/kilo.json", '{"permission": {"skill": {"undescribed": "deny"}}}'),
         ("droid", ".factory/settings.json", '{"disabledSkills": ["undescribed"]}'),

@@ -13,6 +13,8 @@ pytestmark = pytest.mark.agents
 MEASURED = ("claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi", "openclaw")
 PATIENT = '[discovery]\ntimeout = "5m"\n'
 SENTENCE = 'Use it when a "report" needs <charts> & tables, or when the user asks for one. '
+FROM_PI = "../../.agents/skills"
+OFF_IN_OPENCLAW = {"skills": {"entries": {"off": {"enabled": False}}}}
 
 
 def describe(number, sentences=3):
@@ -170,6 +172,30 @@ def test_skill_that_the_agents_settings_keep_out_is_absent_and_does_not_fail(hom
     home.sync("--no-check")
     report = measure(home)
     assert (report["status"], kinds(report)) == ("ok", {"absent"})
+
+
+@pytest.mark.parametrize(
+    ("agent", "settings"),
+    [
+        ("openclaw", {"agents": {"defaults": {"skills": ["kept", "off"]}}, **OFF_IN_OPENCLAW}),
+        ("qwen", {"skills": {"defaultDisabled": [" OFF", "other", "kept"], "enabled": ["kept"]}}),
+        ("qwen", {"skills": {"disabled": ["off", "Other"], "enabled": ["off"]}}),
+        ("pi", {"skills": ["!o*", "!skills/*", "-kept", "-skills/kept"]}),
+        ("pi", {"skills": [f"-{FROM_PI}/off", f"+{FROM_PI}/off", f"+{FROM_PI}/kept", f"!{FROM_PI}/**"]}),
+    ],
+)
+def test_discovery_proves_only_the_skills_that_the_agents_settings_let_through(home, agent, settings):
+    home.configure("lib", agents=[agent], more=PATIENT)
+    for name in ("kept", "off", "other"):
+        home.skill(f"lib/{name}")
+    file = {"openclaw": ".openclaw/openclaw.json", "pi": ".pi/agent/settings.json"}
+    home.write(file.get(agent, f".{agent}/settings.json"), json.dumps(settings))
+    home.sync("--no-check")
+    measured = measure(home)
+    absent = sorted(skill["name"] for skill in measured["skills"] if skill["shown"] == "absent")
+    [probed] = home.json("check", "discovery")["agents"]
+    assert sorted(skill["name"] for skill in probed["switched_off"]) == absent == ["off", "other"]
+    assert (probed["seen"], measured["status"]) == (1, "ok")
 
 
 @pytest.mark.parametrize(("agent", "count"), [("claude", 54), ("codex", 33)])

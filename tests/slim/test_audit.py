@@ -131,6 +131,29 @@ def test_no_evidence_is_null_and_no_write_writes_nothing(synced):
     )
 
 
+@pytest.mark.parametrize(
+    ("agent", "file", "settings"),
+    [
+        ("vibe", ".vibe/config.toml", 'enabled_skills = ["kept"]'),
+        ("openclaw", ".openclaw/openclaw.json", '{"agents": {"defaults": {"skills": ["kept"]}}}'),
+        (
+            "opencode",
+            ".config/opencode/opencode.json",
+            '{"permission": {"skill": {"*": "deny", "k*": "allow"}}}',
+        ),
+        ("pi", ".pi/agent/settings.json", '{"skills": ["!oth*", "-\\ud800", "-\\u0000"]}'),
+    ],
+)
+def test_only_what_an_agents_settings_switch_off_counts_as_off(home, agent, file, settings):
+    home.configure("lib", agents=[agent])
+    home.skill("lib/kept")
+    home.skill("lib/other")
+    home.write(file, settings)
+    home.sync("--no-check")
+    _, skills, _ = audited(home)
+    assert (skills["kept"]["hostOverrideState"], skills["other"]["hostOverrideState"]) == ("on", "off")
+
+
 def test_counts_origins_and_plugins(synced):
     stand_ins.claude(synced)
     synced.git("team", "init")

@@ -17,7 +17,7 @@ from skilld.text import decode
 
 _PERMISSION = {"model": "a/b", "permission": {"skill": {"pdf": "deny", "*": "allow"}}}
 _DISABLED = {"model": {"name": "a"}, "skills": {"enabled": True, "disabled": ["pdf"]}}
-# Each agent's file, by its path from the agent's own folder. Each but Pi's has a `Switch`.
+# Each agent's file, by its path from the agent's own folder. Each has a `Switch`.
 SETTINGS = {
     ("claude", "settings.json"): {
         "model": "claude-sonnet-4-5",
@@ -64,8 +64,9 @@ def readers(home):
     result = {}
     for (agent, file), content in SETTINGS.items():
         sample = json.dumps(content).encode()
+        home.skill(f"agents/{agent}/skills/docx")
         switches = _read_settings(home, agent, file, sample)
-        assert switches or agent == "pi", f"the sample of {agent} switches nothing off"
+        assert switches, f"the sample of {agent} switches nothing off"
         result[f"{file} of {agent}"] = (sample, partial(_read_settings, home, agent, file))
     for agent, text in LISTS.items():
         assert {"pdf", "docx"} <= {entry.name for entry in recipe_for(agent).read(text).entries}
@@ -79,14 +80,14 @@ def _read_settings(home, name, file, data):
         with suppress(ValueError, TypeError, AttributeError, RecursionError):  # otherwise it is not TOML
             data = tomli_w.dumps(json.loads(data)).encode()
     path = home.write(f"agents/{name}/{file}", data)
-    agent, folders = registry()[name], Folders(str(home / f"agents/{name}"), None)
+    agent, folders = registry()[name], Folders.at(str(home / f"agents/{name}"))
     AgentSwitches(name, folders)
     list(agent.plugins(folders))
     if recipe := recipe_for(name):
         choices = read_choices(recipe.carried, folders, with_usage=True)
         start = recipe.start(Setting("http://stand-in.invalid", "Hello.", str(home / "cache"), choices, ""))
         assert not any("\0" in word for word in (*start.arguments, *start.variables.values()))
-        recipe.withheld_by(choices, "pdf")
+        recipe.withheld_by(choices)
         assert not recipe.budget or recipe.budget.characters(choices) >= 0
     assert path.read_bytes() == data
     return list(agent.switches(folders))

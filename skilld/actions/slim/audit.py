@@ -140,6 +140,6 @@ def _agent_json(name: str, version: str | None, evidence: Evidence) -> AgentEvid
         **coverage_json(evidence.coverage.get(name)),
         "switches": [
             {"skill": switch.skill, "state": switch.state, "file": switch.file, "key": switch.key}
-            for switch in evidence.switches[name]
+            for switch in evidence.switches[name].switches
         ],
     }

@@ -56,7 +56,7 @@ def _entry(name: str, description: str, path: str) -> str:
     return f"- {name}: {description}(file: r0/{os.path.basename(path)}/SKILL.md)\n"
 
 
-def _withheld_by(choices: Choices, _: str) -> str | None:
+def _withheld_by(choices: Choices) -> str | None:
     return "skills.include_instructions" if choices.value("skills.include_instructions") is False else None
 
 

@@ -38,18 +38,12 @@ def _characters(choices: Choices) -> int:
     return min(int(choices.number("skills.limits.maxSkillsPromptChars") or 18_000), _DEFAULT_WINDOW // 5)
 
 
-def _withheld_by(choices: Choices, name: str) -> str | None:
-    allowed = choices.texts("agents.defaults.skills")
-    return None if allowed is None or name in allowed else "agents.defaults.skills"
-
-
 RECIPE = Recipe(
     carried=Carried({"openclaw.json": _SETTINGS}),
     start=start,
     read=read_xml_list,
     leaves_out=(Trait.NO_MODEL, Trait.INERT),
     has_requirements=lambda text: bool(_REQUIREMENTS.search(text.partition("\n---")[0])),
-    withheld_by=_withheld_by,
     budget=Budget(
         characters=_characters,
         own=lambda _: 7_000,

@@ -1,12 +1,9 @@
 """How to measure what pi's model gets."""
 
-import os
-
-from skilld.agents.context.choices import Carried, Choices
+from skilld.agents.context.choices import Carried
 from skilld.agents.context.recipe import ANY_MODEL, Recipe, Setting, Start
 from skilld.agents.context.xml_list import read_xml_list
 from skilld.agents.quirks import Trait
-from skilld.text import matches_shell_pattern
 
 
 def providers(url: str, model: str) -> dict[str, object]:
@@ -26,17 +23,9 @@ def start(setting: Setting) -> Start:
     return Start(arguments, {"PI_OFFLINE": "1"}, {"models.json": providers(setting.url, model)})
 
 
-def _withheld_by(choices: Choices, name: str) -> str | None:
-    """Look for a `!pattern` or a `-path` that ends at the skill's folder. `pi config` writes such paths."""
-    excluded = (each[1:] for each in choices.texts("skills") or () if each.startswith(("!", "-")))
-    folders = (os.path.basename(each.removesuffix("/SKILL.md")) for each in excluded)
-    return "skills" if any(matches_shell_pattern(name, folder) for folder in folders) else None
-
-
 RECIPE = Recipe(
     carried=Carried({"settings.json": ("defaultModel", "skills")}),
     start=start,
     read=read_xml_list,
     leaves_out=(Trait.NO_MODEL, Trait.INERT),
-    withheld_by=_withheld_by,
 )

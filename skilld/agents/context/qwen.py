@@ -2,7 +2,7 @@
 
 import html
 
-from skilld.agents.context.choices import Carried, Choices
+from skilld.agents.context.choices import Carried
 from skilld.agents.context.recipe import ANY_MODEL, Budget, Recipe, Setting, Start
 from skilld.agents.context.xml_list import read_xml_list
 from skilld.agents.quirks import Trait
@@ -29,20 +29,11 @@ def _entry(name: str, description: str, _: str) -> str:
     )
 
 
-def _withheld_by(choices: Choices, name: str) -> str | None:
-    def names(key: str) -> set[str]:
-        return {each.strip().lower() for each in choices.texts(key) or ()}
-
-    is_off = name.lower() in names("skills.defaultDisabled") - names("skills.enabled")
-    return "skills.defaultDisabled" if is_off else None
-
-
 RECIPE = Recipe(
     carried=Carried({"settings.json": _SETTINGS}),
     start=start,
     read=read_xml_list,
     leaves_out=(Trait.NO_MODEL, Trait.INERT, Trait.CONDITIONAL),
-    withheld_by=_withheld_by,
     budget=Budget(
         characters=lambda _: 8_000,
         own=lambda _: 5_900,

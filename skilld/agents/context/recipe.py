@@ -66,7 +66,7 @@ class Recipe(NamedTuple):
     leaves_out: tuple[Trait, ...] = ()  # a skill with one of these has asked not to be listed
     # Tells from a SKILL.md whether the agent lists that skill only if certain programs or keys are there.
     has_requirements: Callable[[str], bool] = lambda _: False
-    # Returns the setting that keeps the skill of this name out of the list, if `Agent.switches` lacks it.
-    withheld_by: Callable[[Choices, str], str | None] = lambda _choices, _name: None
+    # Returns the setting that keeps the whole list from the model, although the agent loads the skills.
+    withheld_by: Callable[[Choices], str | None] = lambda _: None
     budget: Budget | None = None
     names_only: str = ""  # what to say if its settings keep all descriptions out of the list

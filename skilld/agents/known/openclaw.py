@@ -9,7 +9,7 @@ from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Plugin
-from skilld.agents.settings import Switch, items, read_settings, table
+from skilld.agents.settings import Switch, all_off_except, items, read_settings, table, value_at
 
 
 def folders(env: Environment) -> Folders:
@@ -62,7 +62,10 @@ def read(reply: Reply) -> Answer:
 
 def switches(folders: Folders) -> Iterator[Switch]:
     file = f"{folders.home}/openclaw.json"
-    for name, entry in table(read_settings(file), "skills.entries").items():
+    settings = read_settings(file)
+    if isinstance(allowed := value_at(settings, "agents.defaults.skills"), list):
+        yield from all_off_except(allowed, file, "agents.defaults.skills")
+    for name, entry in table(settings, "skills.entries").items():
         if isinstance(entry, dict) and entry.get("enabled") is False:
             yield Switch(name, "off", file, "skills.entries")
 

@@ -1,13 +1,16 @@
 """Describes Qwen Code: its folders, how to probe it, and what it records."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Records, skill_expanded_in
-from skilld.agents.settings import Switch, listed_as_off
+from skilld.agents.settings import Switch, items, read_settings
+
+# Each of these lists overrides those before it.
+_SWITCH_KEYS = {"skills.defaultDisabled": "off", "skills.enabled": "on", "skills.disabled": "off"}
 
 
 def folders(env: Environment) -> Folders:
@@ -28,8 +31,13 @@ def read(reply: Reply) -> Answer:
     return Answer(tuple(map(Loaded, start["slash_commands"])), version=start.get("qwen_code_version"))
 
 
-def switches(folders: Folders) -> Iterable[Switch]:
-    return listed_as_off(f"{folders.home}/settings.json", "skills.disabled")
+def switches(folders: Folders) -> Iterator[Switch]:
+    file = f"{folders.home}/settings.json"
+    settings = read_settings(file)
+    for key, state in _SWITCH_KEYS.items():
+        for name in items(settings, key):
+            if isinstance(name, str):
+                yield Switch(name.strip(), state, file, key, ignores_case=True)
 
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:

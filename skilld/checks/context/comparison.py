@@ -14,7 +14,7 @@ from skilld.system.paths import tilde
 
 _LEAST_CUT = 4  # fewer letters in common are chance, as with the text that follows an entry
 _LONGEST_ESCAPE = len("&quot;")
-_SWITCHED_ON = ("allow", "ask")  # OpenCode's words; these do not change the list
+_SWITCHED_ON = ("on", "allow", "ask")  # the last two are OpenCode's words; none changes the list
 
 
 class ListComparer:
@@ -60,9 +60,7 @@ class ListComparer:
         switch = self._switches.switch_for(expected)
         if switch and switch.state not in _SWITCHED_ON:
             return f"it is set to {switch.state} under {switch.key} in {tilde(switch.file)}", True
-        if shown is Shown.ABSENT and (
-            key := recipe.withheld_by(self._choices, name_for(agent.name, expected))
-        ):
+        if shown is Shown.ABSENT and (key := recipe.withheld_by(self._choices)):
             return f"`{key}` in the agent's settings keeps it out of the list", True
         if _description_in_place(expected) is None:
             kind = "copy" if expected.is_copy else "link"

@@ -75,7 +75,7 @@ class Comparer:
             matched.update(matches)
             if switch := switches.off(expected):
                 reason = f"it is switched off under {switch.key} in {tilde(switch.file)}"
-                switched_off.append(_remark(expected, reason, "Remove it there."))
+                switched_off.append(_remark(expected, reason, "To switch it on, change that setting."))
             elif expected.is_edited_copy:
                 reason = f"it has an edited copy, {tilde(expected.path)}, in the place of the library's skill"
                 remedy = f"Keep one of the two:  {command_line('resolve', expected.source.name)}"

@@ -7,15 +7,13 @@ from typing import NamedTuple
 from skilld.agents import registry
 from skilld.agents.model import Folders
 from skilld.agents.quirks import Trait
-from skilld.agents.settings import Switch
+from skilld.agents.settings import Switch, SwitchList
 from skilld.catalog import Source
 from skilld.checks.discovery.traits import examine
 from skilld.config import AgentFilter
 from skilld.reconcile.layout import Layout, filter_of
 from skilld.reconcile.plan import Plan
 from skilld.reconcile.routes import Folder
-from skilld.system.paths import real_path
-from skilld.text import matches_shell_pattern
 
 
 class Expected(NamedTuple):
@@ -104,23 +102,11 @@ class AgentSwitches:
 
     def __init__(self, agent: str, folders: Folders) -> None:
         self._agent = agent
-        self._switches = list(registry()[agent].switches(folders))
-        self._reals = {
-            switch: real_path(os.path.expanduser(switch.skill.removesuffix("/SKILL.md")))
-            for switch in self._switches
-            if switch.skill.startswith(("/", "~/")) and "\0" not in switch.skill
-        }
+        self._switches = SwitchList(registry()[agent].switches(folders))
 
     def switch_for(self, expected: Expected) -> Switch | None:
-        """Return the last switch that names the skill, as a later one overrides an earlier one."""
-        name = name_for(self._agent, expected)
-        for switch in reversed(self._switches):
-            matches = (
-                matches_shell_pattern(name, switch.skill) if "*" in switch.skill else name == switch.skill
-            )
-            if matches or self._reals.get(switch) == expected.real:
-                return switch
-        return None
+        """Return the switch that decides about the skill, if there is one."""
+        return self._switches.deciding([name_for(self._agent, expected)], expected.real)
 
     def off(self, expected: Expected) -> Switch | None:
         """Return the skill's switch if it is set to off, and otherwise None."""

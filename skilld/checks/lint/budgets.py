@@ -91,7 +91,7 @@ def _listed(
     return [
         each
         for each in skills
-        if not (switches.off(each) or recipe.withheld_by(choices, name_for(agent, each)))
+        if not (switches.off(each) or recipe.withheld_by(choices))
         and unlisted.isdisjoint(examine(each.source.path).traits)
     ]
 
