@@ -10,6 +10,7 @@ from skilld.agents.quirks import Quirks
 from skilld.agents.records import Database, Plugin, Records
 from skilld.agents.settings import Switch
 from skilld.system.paths import absolute
+from skilld.text import matches_shell_pattern
 
 
 class Environment(NamedTuple):
@@ -70,6 +71,10 @@ class Evidence(StrEnum):
     REPORTED = "reported"  # its users or other skill managers give them
 
 
+def _has_name_or_pattern(switch: Switch, name: str, _: Folders) -> bool:
+    return matches_shell_pattern(name, switch.skill) if "*" in switch.skill else name == switch.skill
+
+
 class Agent(NamedTuple):
     """Everything that skilld knows about one agent."""
 
@@ -91,6 +96,8 @@ class Agent(NamedTuple):
     # The number of a major version that works differently, and the agent as it is from that version on.
     successor: "tuple[int, Agent] | None" = None
     switches: Callable[[Folders], Iterable[Switch]] = lambda _: ()  # reads its settings for single skills
+    # Tells whether one of those switches is for the skill of this name.
+    switch_applies: Callable[[Switch, str, Folders], bool] = _has_name_or_pattern
     records: Records | Database | None = None  # where it records its conversations
     plugins: Callable[[Folders], Iterable[Plugin]] = lambda _: ()  # lists its plugins
     servers: tuple[str, str] | None = None  # the file in its folder that lists MCP servers, and the key there

@@ -4,12 +4,11 @@ import functools
 import json
 import os
 import tomllib
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from skilld.system.files import read_file
-from skilld.system.paths import real_path
-from skilld.text import decode, matches_shell_pattern
+from skilld.text import decode
 
 _MOST_BYTES = 32 << 20
 _MOST_JSON5_CHARACTERS = 256 << 10  # its parser needs 20 seconds for a megabyte
@@ -22,35 +21,6 @@ class Switch(NamedTuple):
     state: str  # `off`, or the agent's own word
     file: str  # the settings file
     key: str  # where in that file the setting is
-    ignores_case: bool = False
-
-    def has_name(self, name: str) -> bool:
-        pattern, name = (self.skill.lower(), name.lower()) if self.ignores_case else (self.skill, name)
-        return matches_shell_pattern(name, pattern) if "*" in pattern else name == pattern
-
-    def real_folder(self) -> str | None:
-        """Return the skill's real folder, if the switch gives a path."""
-        if not self.skill.startswith(("/", "~/")):
-            return None
-        try:
-            return real_path(os.path.expanduser(self.skill.removesuffix("/SKILL.md")))
-        except ValueError:  # it has a character that no path can have
-            return None
-
-
-class SwitchList:
-    """One agent's switches, in which a later one overrides an earlier one."""
-
-    def __init__(self, switches: Iterable[Switch]) -> None:
-        self.switches = list(switches)
-        self._reals = {switch: switch.real_folder() for switch in self.switches}
-
-    def deciding(self, names: Collection[str], real: str) -> Switch | None:
-        """Return the switch that decides about the skill with these names and this real folder, if any."""
-        for switch in reversed(self.switches):
-            if any(map(switch.has_name, names)) or self._reals[switch] == real:
-                return switch
-        return None
 
 
 def read_settings(path: str) -> dict[str, Any]:
@@ -108,11 +78,6 @@ def listed_as_off(file: str, key: str) -> Iterable[Switch]:
     return (
         Switch(name, "off", file, key) for name in items(read_settings(file), key) if isinstance(name, str)
     )
-
-
-def all_off_except(allowed: Iterable[object], file: str, key: str) -> list[Switch]:
-    """Return the switches for a setting that lists the only skills that are on."""
-    return [Switch("*", "off", file, key), *(Switch(str(name), "on", file, key) for name in allowed)]
 
 
 def names_in(folder: str) -> list[str]:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from skilld.agents import registry
 from skilld.agents.model import Folders
-from skilld.agents.settings import SwitchList, read_settings, table
+from skilld.agents.settings import read_settings, table
+from skilld.agents.switching import SwitchList
 from skilld.slim.conversations import Conversations, SkillCall
 from skilld.slim.usage import Coverage, coverage_by_agent
 from skilld.system.paths import home
@@ -48,7 +49,5 @@ def gather_evidence(
         coverage=coverage_by_agent(conversations),
         calls=conversations.calls_by_skill(names),
         claude_totals=table(claude_settings, "skillUsage"),
-        switches={
-            agent: SwitchList(registry()[agent].switches(folders)) for agent, folders in agents.items()
-        },
+        switches={agent: SwitchList(registry()[agent], folders) for agent, folders in agents.items()},
     )

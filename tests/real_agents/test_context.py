@@ -177,10 +177,11 @@ def test_skill_that_the_agents_settings_keep_out_is_absent_and_does_not_fail(hom
 @pytest.mark.parametrize(
     ("agent", "settings"),
     [
-        ("openclaw", {"agents": {"defaults": {"skills": ["kept", "off"]}}, **OFF_IN_OPENCLAW}),
-        ("qwen", {"skills": {"defaultDisabled": [" OFF", "other", "kept"], "enabled": ["kept"]}}),
-        ("qwen", {"skills": {"disabled": ["off", "Other"], "enabled": ["off"]}}),
-        ("pi", {"skills": ["!o*", "!skills/*", "-kept", "-skills/kept"]}),
+        ("openclaw", {"agents": {"defaults": {"skills": [" kept ", "off", "*"]}}, **OFF_IN_OPENCLAW}),
+        ("qwen", {"skills": {"defaultDisabled": [" OFF", "other", "kept", "k*"], "enabled": ["kept"]}}),
+        ("qwen", {"skills": {"disabled": ["off", "Other", "*"], "enabled": ["off"]}}),
+        ("pi", {"skills": ["!o*", "!skills/*", "-kept", "-skills/kept", f"-{FROM_PI}/kept/"]}),
+        ("pi", {"skills": ["!**/off", f"-{FROM_PI}/other/SKILL.md", "-../../lib/kept", "!../../.agents/*"]}),
         ("pi", {"skills": [f"-{FROM_PI}/off", f"+{FROM_PI}/off", f"+{FROM_PI}/kept", f"!{FROM_PI}/**"]}),
     ],
 )

@@ -141,7 +141,13 @@ def test_no_evidence_is_null_and_no_write_writes_nothing(synced):
             ".config/opencode/opencode.json",
             '{"permission": {"skill": {"*": "deny", "k*": "allow"}}}',
         ),
-        ("pi", ".pi/agent/settings.json", '{"skills": ["!oth*", "-\\ud800", "-\\u0000"]}'),
+        (
+            "openclaw",
+            ".openclaw/openclaw.json",
+            '{"agents": {"defaults": {"skills": []}, "entries": {"main": {"skills": ["kept"]}}}}',
+        ),
+        ("pi", ".pi/agent/settings.json", '{"skills": ["!**/oth*", "-\\ud800", "-\\u0000", "+"]}'),
+        ("copilot", ".copilot/settings.json", '{"disabledSkills": ["other", "/\\ud800", "/\\u0000"]}'),
     ],
 )
 def test_only_what_an_agents_settings_switch_off_counts_as_off(home, agent, file, settings):

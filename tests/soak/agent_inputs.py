@@ -12,7 +12,7 @@ from skilld.agents.context.choices import read_choices
 from skilld.agents.context.recipe import Setting
 from skilld.agents.context.xml_list import xml_entry
 from skilld.agents.model import Folders
-from skilld.checks.discovery.expectation import AgentSwitches
+from skilld.agents.switching import SwitchList
 from skilld.text import decode
 
 _PERMISSION = {"model": "a/b", "permission": {"skill": {"pdf": "deny", "*": "allow"}}}
@@ -81,7 +81,7 @@ def _read_settings(home, name, file, data):
             data = tomli_w.dumps(json.loads(data)).encode()
     path = home.write(f"agents/{name}/{file}", data)
     agent, folders = registry()[name], Folders.at(str(home / f"agents/{name}"))
-    AgentSwitches(name, folders)
+    SwitchList(agent, folders).deciding(["docx"], "/docx")
     list(agent.plugins(folders))
     if recipe := recipe_for(name):
         choices = read_choices(recipe.carried, folders, with_usage=True)

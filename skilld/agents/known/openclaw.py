@@ -9,7 +9,7 @@ from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Plugin
-from skilld.agents.settings import Switch, all_off_except, items, read_settings, table, value_at
+from skilld.agents.settings import Switch, items, read_settings, table, value_at
 
 
 def folders(env: Environment) -> Folders:
@@ -25,6 +25,7 @@ _SOURCES = {
     "agents-skills-project": "/workspace/.agents/skills",
     "openclaw-workspace": "/workspace/skills",
 }
+_ALLOWLIST = "agents.defaults.skills"
 
 
 def ask(_: ProbeFolders) -> Question:
@@ -63,11 +64,20 @@ def read(reply: Reply) -> Answer:
 def switches(folders: Folders) -> Iterator[Switch]:
     file = f"{folders.home}/openclaw.json"
     settings = read_settings(file)
-    if isinstance(allowed := value_at(settings, "agents.defaults.skills"), list):
-        yield from all_off_except(allowed, file, "agents.defaults.skills")
+    if isinstance(value_at(settings, _ALLOWLIST), list):
+        yield Switch("*", "off", file, _ALLOWLIST)
+        for agent, entry in table(settings, "agents.entries").items():  # its own list replaces that one
+            for name in _allowed_names(entry, "skills"):
+                yield Switch(name, f"on for the agent {agent}", file, f"agents.entries.{agent}.skills")
+        yield from (Switch(name, "on", file, _ALLOWLIST) for name in _allowed_names(settings, _ALLOWLIST))
     for name, entry in table(settings, "skills.entries").items():
         if isinstance(entry, dict) and entry.get("enabled") is False:
             yield Switch(name, "off", file, "skills.entries")
+
+
+def _allowed_names(settings: object, key: str) -> list[str]:
+    """Return the names in an allowlist. OpenClaw knows no patterns there, so one with `*` allows nothing."""
+    return [name.strip() for name in items(settings, key) if isinstance(name, str) and "*" not in name]
 
 
 def plugins(folders: Folders) -> Iterator[Plugin]:

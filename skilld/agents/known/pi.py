@@ -9,7 +9,7 @@ from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_lines
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Records, texts_of
-from skilld.agents.settings import Switch, items, names_in, read_settings, table
+from skilld.agents.settings import Switch, items, read_settings, table
 from skilld.text import matches_shell_pattern
 
 # The signs that start an entry of pi's setting `skills`. Each overrides those before it.
@@ -38,25 +38,30 @@ def read(reply: Reply) -> Answer:
 
 
 def switches(folders: Folders) -> Iterator[Switch]:
-    """Yield a switch for each path or `!pattern` in `skills`. `pi config` writes such paths."""
+    """Yield a switch for each entry of `skills` that has a sign. `pi config` writes such entries."""
     file = f"{folders.home}/settings.json"
     entries = [each for each in items(read_settings(file), "skills") if isinstance(each, str)]
     for sign, state in _SIGNS.items():
-        for entry in (each[1:] for each in entries if each.startswith(sign)):
-            path = os.path.normpath(os.path.join(folders.home, entry))
-            skills = _skills_matching(folders, entry, path) if sign == "!" else [path]
-            yield from (Switch(skill, state, file, "skills") for skill in skills)
+        yield from (Switch(entry, state, file, "skills") for entry in entries if entry.startswith(sign))
 
 
-def _skills_matching(folders: Folders, pattern: str, as_path: str) -> Iterator[str]:
-    """Yield the skills in pi's folders that match. A pattern with no slash is for a folder's name."""
-    for folder in folders.reads:
-        for name in names_in(folder):
-            paths = (f"{folder}/{name}", f"{folder}/{name}/SKILL.md")
-            if matches_shell_pattern(name, pattern) or (
-                "/" in pattern and any(matches_shell_pattern(path, as_path) for path in paths)
-            ):
-                yield paths[-1]
+def switch_applies(switch: Switch, name: str, folders: Folders) -> bool:
+    """Compare the entry with the skill's paths as text, as pi does. Only after `!` is it a pattern."""
+    sign, entry = switch.skill[0], switch.skill[1:]
+    if sign != "!":
+        return name in entry and entry.removeprefix("./") in _paths_of(name, folders)
+    steps = entry.replace("**/", "").split("/")
+    return any(
+        len(steps) == path.count("/") + 1 and all(map(matches_shell_pattern, path.split("/"), steps))
+        for path in (name, "SKILL.md", *_paths_of(name, folders))
+    )
+
+
+def _paths_of(name: str, folders: Folders) -> list[str]:
+    """Return the paths of the skill's folder and of its file, both absolute and from pi's own folder."""
+    places = [place for folder in folders.reads if os.path.lexists(place := f"{folder}/{name}")]
+    places += [os.path.relpath(place, folders.home) for place in places]
+    return [*places, *(f"{place}/SKILL.md" for place in places)]
 
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
@@ -94,5 +99,6 @@ AGENT = Agent(
     ),
     probe=Probe("pi", ask, read, needs_open_input=True),
     switches=switches,
+    switch_applies=switch_applies,
     records=Records(("sessions/*/*.jsonl",), (b"<skill name=",), calls, complete=False),
 )

@@ -36,8 +36,8 @@ def switches(folders: Folders) -> Iterator[Switch]:
     settings = read_settings(file)
     for key, state in _SWITCH_KEYS.items():
         for name in items(settings, key):
-            if isinstance(name, str):
-                yield Switch(name.strip(), state, file, key, ignores_case=True)
+            if isinstance(name, str) and name.strip():
+                yield Switch(name.strip(), state, file, key)
 
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
@@ -71,6 +71,7 @@ AGENT = Agent(
     ),
     probe=Probe("qwen", ask, read, lists_built_in_skills=True),
     switches=switches,
+    switch_applies=lambda switch, name, _: switch.skill.lower() == name.lower(),
     records=Records(
         ("projects/*/chats/**/*.jsonl", "projects/*/subagents/*/*.jsonl"),
         (b'"skill"', b"Base directory for this skill"),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_lines
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, all_off_except, items, listed_as_off, read_settings
+from skilld.agents.settings import Switch, items, listed_as_off, read_settings
 
 
 def folders(env: Environment) -> Folders:
@@ -38,7 +38,8 @@ def read(reply: Reply) -> Answer:
 def switches(folders: Folders) -> Iterable[Switch]:
     file = f"{folders.home}/config.toml"
     if allowed := items(read_settings(file), "enabled_skills"):  # Vibe then ignores `disabled_skills`
-        return all_off_except(allowed, file, "enabled_skills")
+        others = Switch("*", "off", file, "enabled_skills")
+        return [others, *(others._replace(skill=str(name), state="on") for name in allowed)]
     return listed_as_off(file, "disabled_skills")
 
 

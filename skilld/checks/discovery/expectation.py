@@ -7,7 +7,8 @@ from typing import NamedTuple
 from skilld.agents import registry
 from skilld.agents.model import Folders
 from skilld.agents.quirks import Trait
-from skilld.agents.settings import Switch, SwitchList
+from skilld.agents.settings import Switch
+from skilld.agents.switching import SwitchList
 from skilld.catalog import Source
 from skilld.checks.discovery.traits import examine
 from skilld.config import AgentFilter
@@ -102,7 +103,7 @@ class AgentSwitches:
 
     def __init__(self, agent: str, folders: Folders) -> None:
         self._agent = agent
-        self._switches = SwitchList(registry()[agent].switches(folders))
+        self._switches = SwitchList(registry()[agent], folders)
 
     def switch_for(self, expected: Expected) -> Switch | None:
         """Return the switch that decides about the skill, if there is one."""
