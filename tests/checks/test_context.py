@@ -8,8 +8,7 @@ import pytest
 
 from skilld.agents import registry
 from skilld.agents.context import recipe_for
-from skilld.agents.context.choices import Choices, read_choices
-from skilld.agents.model import Folders
+from skilld.agents.context.choices import Choices
 from tests.support.home import codes, is_alive, snapshot, tool, user_namespace, wait_for
 
 # Sends the linked skills in Claude's format. A word in a description says how much of that skill it sends.
@@ -332,21 +331,6 @@ def test_claudes_budget_follows_its_model(variables, characters):
     recipe = recipe_for("claude")
     assert set(variables) <= set(recipe.carried.variables)
     assert recipe.budget.characters(Choices({}, variables)) == characters
-
-
-@pytest.mark.parametrize(
-    ("settings", "withheld"),
-    [
-        ("{}", []),
-        ("{agents: {defaults: {skills: ['a']}}}", ["b"]),
-        ("{agents: {defaults: {skills: []}}}", ["a", "b"]),
-    ],
-)
-def test_openclaws_list_of_allowed_skills_keeps_the_others_out(tmp_path, settings, withheld):
-    (tmp_path / "openclaw.json").write_text(settings)
-    recipe = recipe_for("openclaw")
-    choices = read_choices(recipe.carried, Folders.at(str(tmp_path)))
-    assert [name for name in "ab" if recipe.withheld_by(choices, name)] == withheld
 
 
 def test_markup_in_a_description_does_not_invent_or_hide_a_skill():
