@@ -36,11 +36,6 @@ class Choices(NamedTuple):
         values = (self.variables.get(key) or self.value(key) for key in keys)
         return next((value for value in values if isinstance(value, str) and value.isprintable()), "")
 
-    def texts(self, key: str) -> list[str] | None:
-        """Return the texts in the list under this dotted key, or None if there is no list."""
-        value = self.value(key)
-        return [item for item in value if isinstance(item, str)] if isinstance(value, list) else None
-
     def number(self, *keys: str) -> float | None:
         """Return the first of these variables or dotted keys that holds a positive number, or None."""
         for value in (self.variables.get(key) or self.value(key) for key in keys):

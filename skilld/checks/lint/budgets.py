@@ -86,13 +86,14 @@ def _listed(
     examine: Callable[[str], Examined],
 ) -> list[Expected]:
     """Return the skills that the agent lists: those that it loads, and that are not kept from the model."""
+    if recipe.withheld_by(choices):
+        return []
     quirks, switches = registry()[agent].quirks, switches_of(survey, ProbeTarget(agent))
     unlisted = {*recipe.leaves_out, *quirks.refuses, *quirks.hides}
     return [
         each
         for each in skills
-        if not (switches.off(each) or recipe.withheld_by(choices))
-        and unlisted.isdisjoint(examine(each.source.path).traits)
+        if not switches.off(each) and unlisted.isdisjoint(examine(each.source.path).traits)
     ]
 
 
