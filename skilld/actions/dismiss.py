@@ -1,11 +1,13 @@
 """`dismiss`: keeps in the policy which warnings the user does not want to hear of again."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from skilld.actions.policy import PolicyChange, change_policy
-from skilld.actions.selecting import select
+from skilld.actions.selecting import lost_sources, select
 from skilld.catalog.dismissals import CAPABILITY_GAINED, NOT_LOADED, concerns
+from skilld.catalog.losses import SKILL_LOST
 from skilld.checks.leaks.scanner import RULES as LEAK_RULES
 from skilld.checks.lint.rules import RULES
 from skilld.config.policy import Dismissal, Policy
@@ -44,7 +46,7 @@ def change_dismissals(store: Store, code: str, selectors: Sequence[str], take_ba
     failures: list[SkilldError] = []
 
     def decide(survey: Survey, policy: Policy) -> Policy:
-        selection = select(survey, selectors)
+        selection = select(survey, selectors, gone=lost_sources(survey) if code == SKILL_LOST else ())
         failures.extend(failure for _, failure in selection.failures)
         names: Sequence[str | None] = selection.names or [None]
         for name in names:
@@ -70,6 +72,12 @@ def _dismiss(
     open_now = [problem for problem in (*survey.problems, *stored) if problem.code == code]
     if code == CAPABILITY_GAINED:
         return policy._replace(dismissed=policy.dismissed | _gain_dismissals(survey, name, open_now))
+    if code == SKILL_LOST and name:
+        lost = {
+            loss.dismissal for loss in survey.losses if loss.is_called(name) or loss.dismissal.name == name
+        }
+        if lost:
+            return policy._replace(dismissed=policy.dismissed | lost)
     matching = [each for each in open_now if name is None or concerns(each, name, survey.catalog)]
     _refuse_errors(code, name, matching)
     if name is not None and not (matching or survey.catalog.called(name) or _is_filter(survey, name)):
@@ -82,10 +90,12 @@ def _take_back(survey: Survey, policy: Policy, code: str, name: str | None) -> P
     names = {(name or "").casefold(), _stored_name(survey, name)}
     if name and code == CAPABILITY_GAINED:
         names.add(name.rpartition("/")[2].casefold())  # it may be given as ROOT/NAME
+    if name and code == SKILL_LOST:
+        names.update(loss.dismissal.name for loss in survey.lost_called(name))
     going = {
         each
         for each in policy.dismissed
-        if each.code == code and (name is None or each.name in names or _skill_of_gain(each) in names)
+        if each.code == code and (name is None or each.name in names or without_mark(each.name) in names)
     }
     if not going:
         wider = " for that skill alone" if Dismissal(code) in policy.dismissed else ""
@@ -116,8 +126,9 @@ def _gain_dismissals(survey: Survey, name: str | None, warnings: list[Problem]) 
     return dismissals
 
 
-def _skill_of_gain(dismissal: Dismissal) -> str | None:
-    return dismissal.name.rpartition("#")[0] if dismissal.code == CAPABILITY_GAINED else None
+def without_mark(dismissed_name: str) -> str:
+    """Return the skill's name. The dismissal of one gain or one loss has a mark after it."""
+    return re.sub(r"#\w+$", "", dismissed_name)
 
 
 def _is_filter(survey: Survey, name: str) -> bool:

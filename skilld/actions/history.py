@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from skilld.actions.selecting import Selection, gone_source, lost_sources, select
 from skilld.engine.history_health import damaged_files
 from skilld.engine.passes import locked_inputs, run_pass
 from skilld.engine.recording import open_history, record_history
@@ -18,7 +19,7 @@ from skilld.problems import SkilldError
 from skilld.reconcile.plan import Options
 from skilld.reconcile.survey import Survey
 from skilld.system.diffs import DiffSide
-from skilld.system.paths import tilde, within
+from skilld.system.paths import tilde, within, within_any
 from skilld.text import command_line, did_you_mean
 
 
@@ -35,6 +36,15 @@ class VersionReport(NamedTuple):
 class HistoryReport(NamedTuple):
     versions: Sequence[VersionReport]  # newest first
     total: int  # of which `versions` may be only the newest
+
+
+def select_recorded(history: History, survey: Survey, selectors: Sequence[str]) -> Selection:
+    """Return the skills that the selectors mean, among those that exist, are lost or are in the history."""
+    gone = {source.path: source for source in lost_sources(survey)}
+    for last in history.latest():
+        if last.path not in survey.readings and not within_any(last.path, survey.holds.paths):
+            gone[last.path] = gone_source(survey, last.name, last.path, last.root)
+    return select(survey, selectors, gone=gone.values())
 
 
 def versions_of(history: History, survey: Survey, names: Sequence[str]) -> list[list[SkillVersion]]:

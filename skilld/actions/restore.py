@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from skilld.actions.history import versions_of
+from skilld.actions.batches import propose_for_each
+from skilld.actions.history import select_recorded, versions_of
+from skilld.actions.selecting import Selected
 from skilld.catalog import State
 from skilld.catalog.losses import Loss
 from skilld.clock import ago
@@ -29,23 +31,28 @@ def _present_history(store: Store, context: LibraryContext) -> Iterator[History]
 
 
 def restore(
-    store: Store, context: LibraryContext, name: str, version_id: int | None, at: float | None
+    store: Store, context: LibraryContext, selectors: Sequence[str], version_id: int | None, at: float | None
 ) -> Proposal:
-    """Propose to restore a skill to the version with this id, or to its state at this time.
+    """Propose to restore each selected skill to the version with this id, or to its state at this time.
 
     With neither, it is the last whole version that differs from what is there now.
     """
     with _present_history(store, context) as history:
-        skills = versions_of(history, context.survey, [name])
+        selection = select_recorded(history, context.survey, selectors)
         lister = FolderLister(context.survey)
-        if version_id is None:
-            part = _restore_likeliest(context, history, lister, name, skills, at)
-        else:
-            versions, version = _find_version(skills, name, version_id)
-            part = propose_restore(
-                context, history, version, destination_of(context, history, lister, versions[-1])
-            )
-    return combine(journal_command("restore", [name]), [part])
+
+        def restore_one(skill: Selected) -> Proposal:
+            name = skill.label
+            skills = versions_of(history, context.survey, [name])
+            if version_id is None:
+                part = _restore_likeliest(context, history, lister, name, skills, at, len(selection.skills))
+            else:
+                versions, version = _find_version(skills, name, version_id)
+                destination = destination_of(context, history, lister, versions[-1])
+                part = propose_restore(context, history, version, destination)
+            return combine(journal_command("restore", [name]), [part])
+
+        return propose_for_each("restore", selection, restore_one)
 
 
 def _find_version(
@@ -66,7 +73,7 @@ def _restore_likeliest(
     name: str,
     skills: Sequence[Sequence[SkillVersion]],
     at: float | None,
-    one_of: int = 1,
+    one_of: int,
 ) -> Proposal:
     """Propose a version of the likeliest skill of this name that has one to go back to."""
     for versions in _likeliest_first(context, name, skills):
@@ -117,15 +124,16 @@ def _likeliest_first(
 
 
 def restore_lost(store: Store, context: LibraryContext) -> Proposal:
-    """Propose to bring back every lost skill. One that cannot be is skipped."""
-    if not context.survey.losses:
-        return text_part("No skill is lost.")
+    """Propose to bring back every lost skill that is not dismissed. One that cannot be is skipped."""
+    losses = context.survey.open_losses
+    if not losses:
+        return text_part("Each lost skill is dismissed." if context.survey.losses else "No skill is lost.")
     parts = []
     with _present_history(store, context) as history:
         lister = FolderLister(context.survey)
         skills = sorted(by_skill(history.versions()), key=lambda versions: versions[-1].id)
         at_path = {versions[-1].path: versions for versions in skills}
-        for loss in context.survey.losses:
+        for loss in losses:
             try:
                 parts.append(_restore_loss(context, history, lister, loss, at_path.get(loss.path, [])))
             except SkilldError as refusal:

@@ -1,12 +1,16 @@
 """Turns the selectors that a user has typed into the names of skills."""
 
-from collections.abc import Collection, Sequence
+import os
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from skilld.catalog import Source
+from skilld.catalog import Entry, Source, State
+from skilld.catalog.resolve import Catalog
 from skilld.catalog.selectors import FROM, ROOT, SET, is_plain_name, matches_pattern
+from skilld.config import Root
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
+from skilld.system.paths import within
 from skilld.text import did_you_mean, join_words
 
 
@@ -33,23 +37,44 @@ class Selection(NamedTuple):
         return list(dict.fromkeys(each.name for each in self.skills))
 
 
-def select(survey: Survey, selectors: Sequence[str], other_names: Collection[str] = ()) -> Selection:
+def gone_source(survey: Survey, name: str, path: str, root_name: str = "") -> Source:
+    """Describe a skill that is no longer at this path, so that selectors can match it."""
+    roots = (root for root in survey.inputs.config.roots if within(path, root.path))
+    root = next(roots, Root(root_name, os.path.dirname(path)))
+    root = root._replace(name=root_name or root.name)
+    return Source(name=name, link=name, root=root, path=path, real=path, parent_folders=())
+
+
+def lost_sources(survey: Survey) -> list[Source]:
+    return [gone_source(survey, loss.name, loss.path) for loss in survey.losses]
+
+
+def select(
+    survey: Survey, selectors: Sequence[str], other_names: Collection[str] = (), gone: Iterable[Source] = ()
+) -> Selection:
     """Return the skills that the selectors mean, each once. Raise if none of them matches anything.
 
     A plain name is passed on even if no source has it, as each command has its own words for that.
     `other_names` are those that the command knows beside the sources', such as the found skills'.
+    `gone` are the skills that no longer exist and that the command can deal with.
     """
+    absent = survey.selectable._replace(
+        catalog=Catalog(Entry(source, State.EFFECTIVE) for source in gone),
+        installed={**survey.lock.locked, **survey.lock.installed},
+    )
     skills: dict[tuple[str, str], Selected] = {}
     failures = []
     exact = {name.casefold() for name in other_names}
     names_only = True
     for selector in selectors:
-        if is_plain_name(selector) or selector.casefold() in exact or survey.catalog.called(selector):
+        is_known = survey.catalog.called(selector) or absent.catalog.called(selector)
+        if is_plain_name(selector) or selector.casefold() in exact or is_known:
             chosen = [Selected(selector)]
         else:
             names_only = False
             matches = survey.selectable.matching(selector)
             chosen = [Selected(source.name, source if by_root else None) for source, by_root in matches]
+            chosen += (Selected(source.name, source) for source, _ in absent.matching(selector))
             chosen += (Selected(name) for name in sorted(other_names) if matches_pattern(name, selector))
         if not chosen:
             failures.append((selector, no_match_error(survey, selector)))

@@ -1,8 +1,10 @@
-"""Describes a skill that is lost: its folder was emptied, or it vanished from the managed root."""
+"""Describes a skill that is lost: it was emptied, or vanished from the managed root or with many others."""
 
 import os
+import zlib
 from typing import Any, NamedTuple
 
+from skilld.config.policy import Dismissal
 from skilld.problems import Problem, warning
 from skilld.system.paths import tilde
 from skilld.system.statefile import expect, expect_name, expect_time
@@ -23,6 +25,13 @@ class Loss(NamedTuple):
     emptied: bool = False  # its folder is still there
     recorded: bool = True  # the history is on for its root
     confirmed: bool = False  # it has lasted longer than a save or a checkout takes
+    one_of_many: bool = False  # its root lost all or many of its skills at that time
+
+    @property
+    def dismissal(self) -> Dismissal:
+        """What dismisses this loss, and neither a later one nor that of another skill with this name."""
+        mark = zlib.crc32(os.fsencode(f"{tilde(self.path)} {self.changed_ns}"))
+        return Dismissal(SKILL_LOST, f"{self.name.casefold()}#{mark:08x}")
 
     def is_called(self, name: str) -> bool:
         return name.casefold() in (self.name.casefold(), os.path.basename(self.path).casefold())
@@ -31,7 +40,10 @@ class Loss(NamedTuple):
     def message(self) -> str:
         if self.emptied:
             return f"{self.name} is lost: {tilde(self.path)} was emptied, or has lost its SKILL.md."
-        return f"{self.name} is lost: {tilde(self.path)} has vanished, and skilld did not remove it."
+        how = (
+            " with all or many of its root's skills" if self.one_of_many else ", and skilld did not remove it"
+        )
+        return f"{self.name} is lost: {tilde(self.path)} has vanished{how}."
 
     @property
     def remedy(self) -> str:
@@ -57,6 +69,7 @@ def decode_losses(content: dict[str, Any]) -> tuple[Loss, ...]:
             emptied=bool(row["emptied"]),
             recorded=bool(row["recorded"]),
             confirmed=bool(row["confirmed"]),
+            one_of_many=bool(row.get("one_of_many")),
         )
         for row in content["losses"]
     )

@@ -237,7 +237,7 @@ class Daemon:
         # Other people's dangling links wait for a rescan: their owner may be half way through an update.
         options = Options(prune=self._rescan_due, contested=contested, loss_delay=_LOSS_DELAY)
         outcome = run_pass(inputs, self._store, options)
-        if not all(loss.confirmed for loss in outcome.survey.losses):
+        if not all(loss.confirmed for loss in (*outcome.survey.losses, *outcome.survey.deletions)):
             self._timers.soon("retry", _LOSS_DELAY / 2)
         if not outcome.survey.copies.settled:  # or the next rescan would hash them, and write the hashes
             self._timers.soon("retry", _SETTLING_TIME)

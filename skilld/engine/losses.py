@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, takewhile
 
@@ -10,6 +10,7 @@ from skilld.catalog import SKILL_FILE
 from skilld.catalog.losses import Loss
 from skilld.catalog.moves import SkillMarks, match_moves
 from skilld.catalog.readings import Reading, Readings
+from skilld.catalog.scan import RootScan
 from skilld.engine.store import Store
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
@@ -17,10 +18,12 @@ from skilld.system.files import COARSEST_TICK_NS
 from skilld.system.paths import read_link, real_path, within, within_any
 
 _LONGEST_COPY_NS = 60 * 10**9  # from copying a skill to removing the original, if that is to count as a move
+_LONGEST_PAUSE = 60.0  # seconds between two deletions that count together
+_MANY = 5
 
 
-def find_losses(survey: Survey, store: Store, last: Readings, delay: float) -> tuple[Loss, ...]:
-    """Return the skills that are lost now. `last` is what the last pass read.
+def with_losses(survey: Survey, store: Store, last: Readings, delay: float) -> Survey:
+    """Return the survey with the skills that are lost now. `last` is what the last pass read.
 
     A new loss is confirmed once it has lasted for `delay` seconds. Git is asked only then.
     """
@@ -40,7 +43,48 @@ def find_losses(survey: Survey, store: Store, last: Readings, delay: float) -> t
             loss._replace(confirmed=loss.confirmed or abs(now - loss.noticed) >= delay) for loss in missing
         ]
         missing = _without_removals_by_git(missing)
-    return tuple(sorted((*(loss for loss in held if loss.confirmed), *missing)))
+    lost: list[Loss] = []
+    deletions: list[Loss] = []
+    for scan in survey.scans:
+        in_root = [loss for loss in missing if _scan_of(loss, survey) is scan]
+        recent = _recent_deletions(in_root, now) if not scan.root.managed else []
+        # Git may yet explain those that are not confirmed, so until then they count as staying.
+        certain = {loss.path for loss in recent if loss.confirmed}
+        if is_many(len(certain), staying=len(scan.sources) + len(recent) - len(certain)):
+            in_root = [
+                loss._replace(one_of_many=loss.one_of_many or loss.path in certain) for loss in in_root
+            ]
+        recent_paths = {loss.path for loss in recent}
+        for loss in in_root:
+            if _is_loss(loss, scan):
+                lost.append(loss)
+            elif loss.path in recent_paths:
+                deletions.append(loss)
+    lost += (loss for loss in held if loss.confirmed and _is_loss(loss, _scan_of(loss, survey)))
+    return survey._replace(losses=tuple(sorted(lost)), deletions=tuple(sorted(deletions)))
+
+
+def is_many(gone: int, staying: int) -> bool:
+    """Tell whether so many folders went from one root that it looks like an accident."""
+    return gone >= _MANY or gone > max(staying, 1)
+
+
+def _is_loss(loss: Loss, scan: RootScan | None) -> bool:
+    """Removing a whole folder is how one deletes a skill from a root that is not the managed one."""
+    return scan is not None and (scan.root.managed or loss.emptied or loss.one_of_many)
+
+
+def _recent_deletions(missing: Iterable[Loss], now: float) -> list[Loss]:
+    """Return the folders that vanished one after another until just now. A daemon sees them pass by pass."""
+    recent: list[Loss] = []
+    for loss in sorted((each for each in missing if not each.emptied), key=lambda each: -each.noticed):
+        if abs((recent[-1].noticed if recent else now) - loss.noticed) <= _LONGEST_PAUSE:
+            recent.append(loss)
+    return recent
+
+
+def _scan_of(loss: Loss, survey: Survey) -> RootScan | None:
+    return next((scan for scan in survey.scans if within(loss.path, scan.root.path)), None)
 
 
 def _is_held(loss: Loss, survey: Survey) -> bool:
@@ -65,18 +109,17 @@ def _emptied_installed_skills(survey: Survey) -> list[str]:
 
 def _as_it_is_now(loss: Loss, survey: Survey) -> Loss | None:
     """Return the loss with its present facts, or None if the state of its folder is no loss."""
-    config = survey.inputs.config
-    root = next((root for root in config.roots if within(loss.path, root.path)), None)
-    if root is None or loss.path in survey.readings or survey.mounts.hung_on_way_to(loss.path):
+    scan = _scan_of(loss, survey)
+    if scan is None or loss.path in survey.readings or survey.mounts.hung_on_way_to(loss.path):
+        return None
+    if scan.missing and not scan.root.managed:  # it is not held, so it is optional or was given up
         return None
     # Where a root is a target too, skilld's link to another source may have taken the skill's place.
     is_own_link = read_link(loss.path) in survey.readings
     if not is_own_link and os.path.lexists(f"{loss.path}/{SKILL_FILE}"):
         return None
     emptied = not is_own_link and os.path.isdir(loss.path)
-    if not (emptied or root.managed):
-        return None  # removing a whole folder is how one deletes a skill from any other root
-    return loss._replace(emptied=emptied, recorded=config.history.enabled and root.history)
+    return loss._replace(emptied=emptied, recorded=survey.inputs.config.history.enabled and scan.root.history)
 
 
 def _without_moves(

@@ -160,7 +160,8 @@ def _log_changes(
     with _collecting(failures):
         store.hashes.save(outcome.survey.copies.hashes)
     with _collecting(failures):
-        store.losses.save(outcome.survey.losses)  # first, as a lost skill is in the old readings only
+        # First, as a lost skill is in the old readings only.
+        store.losses.save((*outcome.survey.losses, *outcome.survey.deletions))
         store.readings.save(after)
         # Only once they are remembered, as otherwise every pass would log the same skills again.
         events += skill_events(before, after, first_pass=not store.last_pass_ns())

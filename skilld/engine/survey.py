@@ -19,7 +19,7 @@ from skilld.engine.contributions import (
     project_folders,
     set_projects,
 )
-from skilld.engine.losses import find_losses
+from skilld.engine.losses import with_losses
 from skilld.engine.store import Store
 from skilld.engine.survey_problems import all_problems
 from skilld.problems import Problem, SkilldError
@@ -112,7 +112,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         losses=(),
         problems=(),
     )
-    survey = survey._replace(losses=find_losses(survey, store, last, options.loss_delay))
+    survey = with_losses(survey, store, last, options.loss_delay)
     # An editor may be half way through saving a SKILL.md, and needs the link to finish that.
     if being_saved := {loss.path for loss in survey.losses if loss.emptied and not loss.confirmed}:
         kept = holds._replace(paths=holds.paths | being_saved)

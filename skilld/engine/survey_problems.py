@@ -18,7 +18,7 @@ def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]
     problems = (
         *(problem for scan in survey.scans for problem in scan.problems),
         *survey.holds.problems,
-        *(loss.as_problem() for loss in survey.losses if loss.confirmed),
+        *_losses(survey),
         *survey.catalog.problems(),
         *survey.layout.problems,
         *_with_conflict_remedies(survey),
@@ -31,6 +31,19 @@ def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]
         *more,
     )
     return survey.with_dismissals(in_order(problems))
+
+
+def _losses(survey: Survey) -> Iterator[Problem]:
+    """Yield a warning for each lost skill. Where there are several, the first also says how to get all."""
+    open_paths = {loss.path for loss in survey.open_losses}
+    first = min(open_paths) if len(open_paths) > 1 else None
+    for loss in survey.losses:
+        problem = loss.as_problem()._replace(dismissed=loss.path not in open_paths)
+        if loss.path == first:
+            for_all = f"Bring back all {len(open_paths):,} lost skills:  skilld restore --lost"
+            problem = problem._replace(remedy=f"{for_all}    {problem.remedy}")
+        if loss.confirmed:
+            yield problem
 
 
 def _with_conflict_remedies(survey: Survey) -> Iterator[Problem]:

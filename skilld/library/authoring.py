@@ -147,7 +147,7 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Propo
 
     If a skill of that name is lost, the proposal accepts that loss, and touches no other skill.
     """
-    if path is None and (lost := context.survey.lost_called(name)):
+    if lost := [loss for loss in context.survey.lost_called(name) if path in (None, loss.path)]:
         return combine(f"delete {lost[0].name}", [_accept_loss(context, loss) for loss in lost])
     if path is None and name in context.survey.lock.missing:
         return Proposal(
@@ -193,6 +193,8 @@ def _accept_loss(context: LibraryContext, loss: Loss) -> Proposal:
     lines = [f"Accept that {loss.name} is lost."]
     if not loss.emptied:
         step = replacing(place, None) if os.path.lexists(place) else Step(place, expected=None, new=None)
+        if os.path.islink(place):
+            lines.append(f"  Move the link {tilde(loss.path)} to the trash.")
     elif is_managed and not any(within(path, loss.path) for path in context.survey.readings):
         step = replacing(place, None)
         lines.append(f"  Move what is left of {tilde(loss.path)} to the trash.")

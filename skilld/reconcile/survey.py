@@ -70,6 +70,12 @@ class Survey(NamedTuple):
     lock: LockState
     losses: tuple[Loss, ...]
     problems: tuple[Problem, ...]
+    deletions: tuple[Loss, ...] = ()  # recent ones in the other roots, which are losses only if more follow
+
+    @property
+    def open_losses(self) -> list[Loss]:
+        """The losses that the user has not dismissed one by one."""
+        return [loss for loss in self.losses if loss.dismissal not in self.inputs.policy.dismissed]
 
     @property
     def rewrites(self) -> tuple[Rewrite, ...]:

@@ -1,10 +1,12 @@
 """The warning `skill-lost`."""
 
+import json
 import shutil
 import time
 
 import pytest
 
+from skilld.engine.losses import is_many
 from tests.support.home import codes, wait_for
 from tests.support.versions import empty_through
 
@@ -34,7 +36,7 @@ def test_an_emptied_skill_is_lost_at_once_and_until_it_is_back(home, notes):
     assert open_codes(home) == []
 
 
-def test_a_folder_that_vanishes_is_a_loss_only_in_the_managed_root(home, managed):
+def test_one_folder_that_vanishes_is_a_loss_only_in_the_managed_root(home, managed):
     home.skill("host/plain")
     home.skill("host/notes", description="Takes notes.")
     home.sync()
@@ -177,3 +179,131 @@ def test_why_knows_a_skill_that_is_gone_and_not_lost(home, notes):
     shutil.rmtree(notes)
     home.sync()
     assert "skilld restore notes" in home.run("why", "notes", code=1).stderr
+
+
+NAMES = list("abcdef")
+
+
+@pytest.fixture
+def six(home):
+    """Six skills in `host`, which is not the managed root, and one in `team`."""
+    home.configure("host", "team")
+    for name in NAMES:
+        home.skill(f"host/{name}", description=f"Does {name}.")
+    home.skill("team/review")
+    home.sync()
+    return home
+
+
+def lost(report):
+    problems = (each for each in report["problems"] if each["code"] == "skill-lost" and not each["dismissed"])
+    return [each["subject"].rpartition("/")[2] for each in problems]
+
+
+@pytest.mark.parametrize(
+    ("gone", "staying", "expected"),
+    [(1, 0, False), (2, 0, True), (2, 1, True), (2, 2, False), (4, 3, True), (4, 90, False), (5, 90, True)],
+)
+def test_many_is_five_or_most_of_a_root(gone, staying, expected):
+    assert is_many(gone, staying) is expected
+
+
+@pytest.mark.parametrize("selector", ["--lost", "?", "root:host", "set:letters"])
+def test_a_root_that_loses_all_its_skills_is_a_loss_that_one_command_restores(six, selector):
+    six.run("set", "add", "letters", "[a-f]")
+    six.shell("rm -rf ~/host/*")
+    assert "Bring back all 6 lost skills:  skilld restore --lost" in six.run("status", code=3).stdout
+    assert lost(six.sync()) == lost(six.sync()) == NAMES
+    assert six.json("restore", selector, "--yes")["skills"] == NAMES
+    assert open_codes(six) == []
+    assert sorted(six.links(six.claude)) == [*NAMES, "review"]
+    assert lost(six.json("undo", "--yes")["sync"]) == NAMES
+
+
+def test_a_daemon_adds_up_the_removals_that_it_sees_pass_by_pass(six):
+    six.daemon()
+    for name in NAMES:
+        shutil.rmtree(six / "host" / name)
+        wait_for(lambda name=name: name not in six.links(six.claude))
+    wait_for(lambda: len(six.events("problem.opened", code="skill-lost")) == 6)
+    six.run("restore", "--lost", "--yes")
+    wait_for(lambda: len(six.events("problem.closed", code="skill-lost")) == 6)
+
+
+def age_the_losses(home):
+    stored = json.loads((home.state / "losses.json").read_text())
+    for loss in stored["losses"]:
+        loss["noticed"] -= 3600
+    (home.state / "losses.json").write_text(json.dumps(stored))
+
+
+def test_deletions_that_lie_far_apart_do_not_add_up_and_a_loss_does_not_expire(six):
+    for name in "abcd":
+        shutil.rmtree(six / "host" / name)
+        assert lost(six.sync()) == []
+        age_the_losses(six)
+    six.shell("rm -rf ~/host/*")
+    assert lost(six.sync()) == ["e", "f"]
+    age_the_losses(six)
+    six.run("restore", "e", "--yes")
+    assert lost(six.sync()) == ["f"]
+
+
+def test_the_warnings_close_when_a_root_that_was_empty_is_full_again(six):
+    """An unmounted mount point looks like this."""
+    (six / "host").rename(six / "disk")
+    (six / "host").mkdir()
+    assert lost(six.sync()) == NAMES
+    (six / "disk").rename(six / "host")
+    assert codes(six.sync()) == []
+    assert sorted(six.links(six.claude)) == [*NAMES, "review"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cd ~/host && git switch -c bare && git rm -r . && git -c user.name=a -c user.email=a@b commit -m x",
+        "mv ~/host/* ~/team",
+        "skilld adopt root:host --yes && skilld delete root:managed --yes",
+        "mv ~/host ~/away && skilld sync --force; true",
+    ],
+)
+def test_many_skills_that_git_a_move_or_a_command_takes_away_are_no_loss(six, script):
+    six.commit("host")
+    six.shell(script)
+    assert lost(six.sync(code=None)) == []
+
+
+def test_selectors_match_lost_skills_in_history_and_delete(six):
+    six.shell("rm -rf ~/host/*")
+    assert {each["name"] for each in six.json("history", "root:host")["versions"]} == set(NAMES)
+    assert lost(six.json("delete", "[ab]", "--yes")["sync"]) == NAMES[2:]
+    assert lost(six.json("delete", "root:host", "--yes")["sync"]) == open_codes(six) == []
+    assert list((six / "host").iterdir()) == []
+
+
+def test_selectors_match_skills_that_are_gone_and_not_lost(six):
+    shutil.rmtree(six / "host/a")
+    assert codes(six.sync()) == []
+    assert {each["name"] for each in six.json("history", "a*")["versions"]} == {"a"}
+    assert six.json("restore", "a*", "--yes")["skills"] == ["a"]
+
+
+def test_a_pattern_restores_each_of_two_lost_skills_with_one_name(synced):
+    synced.shell("rm -rf ~/host/* ~/team/*")
+    synced.run("restore", "*", "--yes")
+    for folder in ("host/deploy", "team/deploy", "team/review"):
+        assert (synced / folder / "SKILL.md").exists()
+
+
+def test_dismissing_a_loss_covers_that_one_and_no_later_one(home, managed):
+    home.shell("rm -rf ~/lib/*")
+    home.run("dismiss", "skill-lost", "notes")
+    assert lost(home.sync()) == ["other"]
+    home.run("dismiss", "--undo", "skill-lost", "notes")
+    assert lost(home.sync()) == ["notes", "other"]
+    home.run("dismiss", "skill-lost", "n*")
+    assert home.json("restore", "--lost", "--yes")["skills"] == ["other"]
+    home.run("restore", "notes", "--yes")
+    shutil.rmtree(managed)
+    assert lost(home.sync()) == ["notes"]

@@ -3,7 +3,7 @@
 import argparse
 
 from skilld.actions.batches import propose_for_each
-from skilld.actions.selecting import select
+from skilld.actions.selecting import lost_sources, select
 from skilld.cli.common import add_selectors, open_store
 from skilld.cli.parser import add_project
 from skilld.cli.projects import open_library_or_project
@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     with open_library_or_project(arguments, store) as context:
         proposal = propose_for_each(
             "delete",
-            select(context.survey, arguments.name),
+            select(context.survey, arguments.name, gone=lost_sources(context.survey)),
             lambda each: authoring.delete(context, each.name, each.source.path if each.source else None),
         )
         return confirm_and_apply(arguments, store, for_project(context, proposal))

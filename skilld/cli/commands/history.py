@@ -4,8 +4,14 @@ import argparse
 import sys
 from collections.abc import Iterator, Sequence
 
-from skilld.actions.history import VersionReport, forget, plan_forget, read_diff, read_history
-from skilld.actions.selecting import select
+from skilld.actions.history import (
+    VersionReport,
+    forget,
+    plan_forget,
+    read_diff,
+    read_history,
+    select_recorded,
+)
 from skilld.cli import output
 from skilld.cli.asking import confirm
 from skilld.cli.common import add_selectors, open_store, survey_now
@@ -13,7 +19,7 @@ from skilld.cli.proposals import add_yes_and_json, print_diff, stdout_unless_jso
 from skilld.cli.values import version_id
 from skilld.clock import iso
 from skilld.engine.inputs import Accept
-from skilld.engine.recording import record_for_daemon
+from skilld.engine.recording import open_history, record_for_daemon
 from skilld.events.describe import local_time
 from skilld.lines import Piece, Style
 from skilld.problems import InputError
@@ -56,7 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
         record_for_daemon(store, maintain=arguments.for_daemon == "timer")
         return 0
     survey = survey_now(arguments, Accept.LAST_GOOD)
-    selection = select(survey, arguments.name, [loss.name for loss in survey.losses])
+    with open_history(open_store(arguments), survey) as history:
+        selection = select_recorded(history, survey, arguments.name)
     names = [each.label for each in selection.skills]
     if arguments.forget:
         _forget(arguments, survey, names)

@@ -2,10 +2,8 @@
 
 import argparse
 
-from skilld.actions.batches import propose_for_each
 from skilld.actions.library import open_library
 from skilld.actions.restore import restore, restore_lost
-from skilld.actions.selecting import select
 from skilld.cli.common import add_selectors, open_store
 from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
 from skilld.cli.values import moment
@@ -42,12 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.lost:
             proposal = restore_lost(store, context)
         else:
-            selection = select(context.survey, arguments.name, [loss.name for loss in context.survey.losses])
-            proposal = propose_for_each(
-                "restore",
-                selection,
-                lambda each: restore(store, context, each.label, arguments.version, arguments.at),
-            )
+            proposal = restore(store, context, arguments.name, arguments.version, arguments.at)
         return confirm_and_apply(arguments, store, with_name_clashes(context, proposal))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from skilld.actions import sets, switching
-from skilld.actions.dismiss import change_dismissals
+from skilld.actions.dismiss import change_dismissals, without_mark
 from skilld.actions.policy import PolicyChange
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
@@ -58,7 +58,7 @@ def switch(store: Store, fields: Fields) -> Chosen:
 def dismiss(store: Store, fields: Fields) -> Chosen:
     code, name, take_back = fields.text("code"), fields.optional("name"), fields.flag("take_back")
     change = change_dismissals(store, code, [name] if name else [], take_back).change
-    what = f"{code} for {name or 'every skill'}"
+    what = f"{code} for {without_mark(name) if name else 'every skill'}"
     if take_back:
         return Chosen(change, f"report {what}", f"{what} is reported again.")
     return Chosen(change, f"dismiss {what}", f"Dismissed {what}.")

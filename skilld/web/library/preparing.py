@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skilld.actions.batches import propose_for_each
 from skilld.actions.library import apply_proposal
-from skilld.actions.restore import restore
+from skilld.actions.restore import restore, restore_lost
 from skilld.actions.selecting import Selected, Selection
 from skilld.actions.switching import no_source_error
 from skilld.catalog import Source
@@ -92,9 +92,11 @@ def _proposal(store: Store, context: LibraryContext, action: str, fields: Fields
             return editing.propose_add(context, fields)
         case "edit":
             return editing.propose_edit(context, fields)
+        case "restore" if fields.flag("lost"):
+            return restore_lost(store, context)
         case "restore":
             version = fields.number("version") if fields.optional("version") else None
-            return restore(store, context, fields.text("name"), version, at=None)
+            return restore(store, context, [fields.text("name")], version, at=None)
         case "pin" | "unpin":
             return updates.propose_pinning(context, fields.texts("names"), pinned=action == "pin")
         case "follow-lock":

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from skilld.actions.dismiss import CODES
 from skilld.catalog.dismissals import CAPABILITY_GAINED, NOT_LOADED, concerns
+from skilld.catalog.losses import SKILL_LOST
 from skilld.catalog.resolve import effective_or_first
 from skilld.checks.registry import all_checks
 from skilld.config.connections import AGENTS
@@ -16,24 +17,28 @@ from skilld.system.paths import path_and_parents
 from skilld.web.library.skills import id_of
 
 Request = dict[str, object]  # what the page does when a button is pressed; its `action` says which kind
-_FLAGS = ["root=", "from=", "keep=", "agent=", "diff=", "force", "pin", "unpin"]
+_FLAGS = ["root=", "from=", "keep=", "agent=", "diff=", "force", "pin", "unpin", "lost"]
 
 
 def problem_rows(survey: Survey | None, problems: Iterable[Problem]) -> list[dict[str, object]]:
     entries = survey.catalog.entries if survey else ()
     sources = {path: each.source for each in entries for path in (each.source.path, each.source.real)}
+    losses = {loss.path: loss for loss in survey.losses} if survey else {}
     rows = []
     for problem in problems:
         source = next((sources[path] for path in path_and_parents(problem.subject) if path in sources), None)
         if survey and not source and (called := survey.catalog.called(os.path.basename(problem.subject))):
             source = effective_or_first(called)
         is_about_it = survey and source and concerns(problem, source.name, survey.catalog)
+        name = source.name if source and is_about_it else None
+        if problem.code == SKILL_LOST and problem.subject in losses:
+            name = losses[problem.subject].dismissal.name
         rows.append(
             {
                 **problem.to_json(),
                 "skill": id_of(source.path) if source else None,
                 "steps": remedy_steps(problem.remedy),
-                "dismissal": _dismissal(problem, source.name if source and is_about_it else None),
+                "dismissal": _dismissal(problem, name),
             }
         )
     return rows
@@ -90,6 +95,8 @@ def _library_request(words: list[str], flags: Mapping[str, str]) -> Request | No
         case ["adopt" | "resolve" as action, name]:
             chosen = {name: os.path.expanduser(flags["from"])} if "from" in flags else {}
             return {"action": action, "name": name, "chosen": chosen, "keep": flags.get("keep")}
+        case ["restore"] if "lost" in flags:
+            return {"action": "restore", "lost": True}
         case ["restore", name, *version] if len(version) < 2:
             return {"action": "restore", "name": name, "version": "".join(version)}
         case ["delete", name]:

@@ -140,6 +140,27 @@ def test_a_lost_skill_is_brought_back_and_found_ones_are_adopted(visit, synced):
     assert not list((synced / ".codex/skills").iterdir())
 
 
+def test_one_lost_skill_is_dismissed_and_one_button_restores_the_others(visit, synced):
+    synced.skill("team/folder", name="notes", description="Takes notes.")
+    synced.skill("team/pdf", description="Reads PDFs.")
+    synced.sync()
+    synced.shell("rm -rf ~/team/*")
+    synced.sync()
+    page = visit()
+    expect(page.get_by_role("button", name="Bring back all 4 lost skills")).to_have_count(1)
+    assert_usable(page)
+    notes = problem(page, "skill-lost").filter(has_text="notes is lost")
+    press(notes, "Dismiss")
+    expect(toast(page)).to_contain_text("Dismissed skill-lost for notes.")
+    expect(notes).to_have_count(0)
+    press(page, "Bring back all 3 lost skills")
+    agree(page, "Restore pdf at ~/team/pdf", "Restore", "Restored deploy, pdf and review.")
+    expect(problem(page, "skill-lost")).to_have_count(0)
+    assert sorted(each.name for each in (synced / "team").iterdir()) == ["deploy", "pdf", "review"]
+    press(page, "Report again: skill-lost for notes")
+    expect(notes).to_have_count(1)
+
+
 def test_a_check_that_asked_no_agent_has_not_passed(visit, synced):
     page = visit()
     press(page, "Run the discovery check")

@@ -142,7 +142,7 @@ function Dismissed({ library }) {
     <ul class="divided">
       ${library.dismissed.map(({ code, name }) => html`<li key="${code} ${name}" class="split">
         <p class="small-text"><b>${code}</b> for ${name?.split("#")[0] ?? "every skill"}</p>
-        <${Button} small aria-label="Report again: ${code} for ${name ?? "every skill"}"
+        <${Button} small aria-label="Report again: ${code} for ${name?.split("#")[0] ?? "every skill"}"
           onClick=${() => perform({ action: "dismiss", code, name, take_back: true })}>Report again<//>
       </li>`)}
     </ul>
