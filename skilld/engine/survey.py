@@ -79,7 +79,9 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         paths=holds.paths | contribution.held, absent=holds.absent | contribution.absent | in_other_homes
     )
     layout = lay_out(catalog, scans, routes, config.filters, contribution)
-    observations = [observe_folder(listing, layout.links[real], mounts) for real, listing in listings.items()]
+    observations = [
+        observe_folder(listing, layout.links[real], ledger, mounts) for real, listing in listings.items()
+    ]
     ownership = Ownership(ledger, catalog.entries, scans, last, generated_folder)
     generated, generated_problems = _plan_generated(generated_folder, contribution, holds)
     copies = NO_COPIES

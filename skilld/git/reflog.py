@@ -1,7 +1,8 @@
-"""Asks a checkout's reflog what git has lately done to the files of a skill."""
+"""Asks a checkout's reflog what git has lately done to the files of a skill, and what it can bring back."""
 
 import os
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,12 +31,8 @@ class Reflogs:
 
     def removed_since(self, files: dict[str, float]) -> set[str]:
         """Return the files that HEAD lacks now, and has had at some point since each one's moment."""
-        by_checkout: dict[str, list[str]] = {}
-        for file in files:
-            if top := _checkout_of(file):
-                by_checkout.setdefault(top, []).append(file)
         removed = set()
-        for top, checkout_files in by_checkout.items():
+        for top, checkout_files in _by_checkout(files).items():
             commits = {file: self._commits_since(top, files[file]) for file in checkout_files}
             wanted = [(commit, file) for file, each in commits.items() for commit in ("HEAD", *each)]
             present = _present(top, wanted)
@@ -83,15 +80,54 @@ class Reflogs:
         return self._moves[top]
 
 
+def ways_back(paths: Iterable[str]) -> dict[str, str]:
+    """Return those of the missing real paths that git may bring back, each with the reason to think so.
+
+    A remote's branches and the tags do not count, as they hold on to what was removed on purpose.
+    """
+    reasons: dict[str, str] = {}
+    for top, missing in _by_checkout(paths).items():
+        if (revisions := _revisions_to_return_to(top)) is None:
+            reasons |= dict.fromkeys(missing, "git cannot tell whether another branch has it")
+            continue
+        present = _present(top, [(revision, path) for path in missing for revision in revisions])
+        for path in missing:
+            if title := next((title for each, title in revisions.items() if (each, path) in present), None):
+                reasons[path] = f"git has it in {title}"
+    return reasons
+
+
+def _revisions_to_return_to(top: str) -> dict[str, str] | None:
+    """Return what a switch or a `stash pop` would check out, each with its title, or None if git fails."""
+    branches = try_git(top, "for-each-ref", "--format=%(refname)", "refs/heads", timeout=_TIMEOUT)
+    if branches.code != 0:
+        return None
+    stashes = try_git(top, "stash", "list", "--no-show-signature", "--format=%H", timeout=_TIMEOUT)
+    return {
+        **{ref: f"the branch {ref.removeprefix('refs/heads/')}" for ref in branches.stdout.split()},
+        # A stash has the untracked files in its third parent.
+        **{commit + part: "a stash" for commit in stashes.stdout.split() for part in ("", "^3")},
+        "@{-1}": "the commit that was checked out before",
+    }
+
+
+def _by_checkout(paths: Iterable[str]) -> dict[str, list[str]]:
+    by_top: dict[str, list[str]] = {}
+    for path in paths:
+        if top := _checkout_of(path):
+            by_top.setdefault(top, []).append(path)
+    return by_top
+
+
 def _checkout_of(path: str) -> str | None:
     return next((step for step in path_and_parents(path) if os.path.lexists(f"{step}/.git")), None)
 
 
 def _present(top: str, wanted: list[tuple[str, str]]) -> set[tuple[str, str]]:
-    """Return those pairs of a commit and a file in which the commit has the file."""
+    """Return those pairs of a commit and a file in which the commit has the file, or such a folder."""
     wanted = [(commit, file) for commit, file in wanted if "\n" not in file]
     questions = "".join(f"{commit}:{file[len(top) + 1 :]}\n" for commit, file in wanted)
     answers = try_git(
         top, "cat-file", "--batch-check=%(objecttype)", stdin=os.fsencode(questions), timeout=_TIMEOUT
     ).stdout.split("\n")
-    return {pair for pair, answer in zip(wanted, answers, strict=False) if answer == "blob"}
+    return {pair for pair, answer in zip(wanted, answers, strict=False) if answer in ("blob", "tree")}

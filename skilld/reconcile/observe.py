@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from skilld.catalog import Source
 from skilld.reconcile.copies import DAMAGED, Marker, read_marker
+from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.routes import Folder
 from skilld.reconcile.swap import STAGE_PREFIX
 from skilld.system.hanging import RemoteMounts
@@ -42,6 +43,7 @@ class OtherLink(NamedTuple):
     dangling: bool
     parent_exists: bool  # whether the folder above `real` exists
     hung_mount: str | None = None  # the mount on its way that does not answer
+    way_back: str | None = None  # for somebody else's dangling link, why git may bring back its destination
 
 
 class Observation(NamedTuple):
@@ -109,13 +111,27 @@ def _is_folder(name: str, descriptor: int) -> bool:
     return stat.S_ISDIR(os.lstat(name, dir_fd=descriptor).st_mode)
 
 
-def observe_folder(listing: Listing, wanted: Mapping[str, Source], mounts: RemoteMounts) -> Observation:
+def observe_folder(
+    listing: Listing, wanted: Mapping[str, Source], ledger: Ledger, mounts: RemoteMounts
+) -> Observation:
     """Follow the links that differ from the wanted ones, and find out whether the folder can be changed."""
     other_links = {
         name: _follow_link(listing, name, mounts)
         for name, text in listing.links.items()
         if name not in wanted or wanted[name].path != text
     }
+    dangling = {
+        name: link
+        for name, link in other_links.items()
+        if link.dangling and not ledger.wrote(listing.folder.real, name, link.text)
+    }
+    if dangling:
+        from skilld.git.reflog import ways_back
+
+        reasons = ways_back(link.real for link in dangling.values())
+        other_links |= {
+            name: link._replace(way_back=reasons.get(link.real)) for name, link in dangling.items()
+        }
     return Observation(listing, other_links, _obstacle(listing))
 
 

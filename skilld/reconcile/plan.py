@@ -240,7 +240,7 @@ class _FolderPlanner:
             self._add_change(Action.UPDATED, name, source, cause, drift=redirected)
         elif link.dangling and self.folder.role is Role.LEDGER_ONLY:  # in a project, git may track it
             self._add_conflict(name, source, foreign_link)
-        elif link.dangling:
+        elif link.dangling and not link.way_back:
             self._add_change(Action.UPDATED, name, source, Cause.DANGLING)
         elif self._options.force:
             self._add_change(Action.UPDATED, name, source, Cause.FORCED)
@@ -337,7 +337,7 @@ class _FolderPlanner:
             return "it is in a root"
         if not link.parent_exists and not in_root(link.real):
             return "that may be on a disk that is not mounted, or on another machine"
-        return None
+        return link.way_back
 
     def _is_held(self, name: str, link: OtherLink) -> bool:
         """Tell whether the link leads into a root or a checkout that cannot be read just now."""

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.home import codes, counts, snapshot, tool
+from tests.support.home import codes, counts, snapshot, tool, wait_for
 
 RIGHT = {"deploy": "host/deploy", "review": "team/review"}
 
@@ -125,6 +125,75 @@ def test_other_dangling_link_is_removed_and_its_destination_logged(synced):
     synced.link(".claude/skills/stale", synced / "gone")
     assert counts(synced.sync()) == (0, 0, 1)
     assert synced.events("link.removed", old=str(synced / "gone"), cause="dangling")
+
+
+@pytest.fixture
+def work(library):
+    """A checkout with the skill `mine` on `main` and not on `bare`. The user has linked it by hand."""
+    library.skill("work/skills/other")
+    library.commit("work")
+    library.git("work", "branch", "bare")
+    library.link(".claude/skills/mine", library.skill("work/skills/mine"))
+    library.commit("work")
+    library.sync()
+    return library
+
+
+@pytest.mark.parametrize(
+    ("away", "back"),
+    [
+        (["switch bare"], "switch main"),
+        (["switch --detach bare", "switch bare"], "switch main"),
+        (["switch --detach", "branch -D main", "switch bare"], "checkout -"),
+        (["reset bare", "stash -u"], "stash pop"),
+    ],
+)
+def test_your_link_is_there_when_git_brings_its_destination_back(work, away, back):
+    for command in away:
+        work.git("work", *command.split())
+    assert codes(work.sync()) == ["dangling"]
+    work.git("work", *back.split())
+    assert codes(work.sync()) == []
+    assert (work.claude / "mine/SKILL.md").exists()
+
+
+def test_your_link_with_a_wanted_name_is_not_replaced_while_its_branch_is_away(work):
+    work.git("work", "switch", "bare")
+    work.skill("team/mine")
+    assert codes(work.sync(code=None)) == ["conflict"]
+    assert work.links(work.claude)["mine"] == "work/skills/mine"
+    work.sync("--force")
+    assert work.links(work.claude)["mine"] == "team/mine"
+
+
+def test_your_link_is_pruned_once_no_branch_has_its_destination(work):
+    work.git("work", "tag", "v1")
+    work.git("work", "update-ref", "refs/remotes/origin/main", "main")
+    work.git("work", "rm", "-r", "skills/mine")
+    work.commit("work")
+    assert codes(work.sync()) == []
+    assert work.links(work.claude) == RIGHT
+
+
+def test_your_link_stays_while_git_cannot_read_the_checkout(work):
+    work.git("work", "switch", "bare")
+    work.write("work/.git/config", "[broken")
+    [problem] = work.sync()["problems"]
+    assert "git cannot tell" in problem["message"]
+    assert "mine" in work.links(work.claude)
+
+
+def test_the_daemons_rescan_prunes_a_stale_link_and_keeps_one_whose_branch_is_away(work):
+    work.configure("host", "team", more='[daemon]\nrescan = "1s"')
+    work.daemon()
+    work.git("work", "switch", "bare")
+    work.link(".claude/skills/stale", work / "work/skills/never")
+    wait_for(lambda: "stale" not in work.links(work.claude))
+    [opened] = wait_for(lambda: work.events("problem.opened", code="dangling"))
+    assert "git has it in the branch main" in opened["message"]
+    work.git("work", "switch", "main")
+    wait_for(lambda: work.events("problem.closed", code="dangling"))
+    assert (work.claude / "mine/SKILL.md").exists()
 
 
 def test_dangling_link_to_an_unmounted_disk_needs_force(synced):
