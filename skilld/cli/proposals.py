@@ -14,6 +14,7 @@ from skilld.cli.parser import add_json, add_verbose, see_all
 from skilld.cli.passes import SEE_THE_LOG, exit_code, outcome_json, print_effects
 from skilld.clock import parse_duration
 from skilld.engine.store import Store
+from skilld.library.in_use import in_use_warnings
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.lines import Style
@@ -64,6 +65,8 @@ def print_proposal(arguments: argparse.Namespace, proposal: Proposal) -> None:
     output.groups([*note_groups(proposal.notes), *finding_groups(proposal.findings)], see_all(arguments))
     for sentence in proposal.clashes:
         output.line(("name clash:", Style.WARN), f" {sentence}")
+    for sentence in in_use_warnings(proposal):
+        output.line(("in use:", Style.WARN), f" {sentence}")
     for name, why in proposal.skipped:
         output.line(("skipped", Style.WARN), f" {name}: {why}")
     # Among many skills, or before a long diff, these would be far from the question.

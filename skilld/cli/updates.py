@@ -14,6 +14,7 @@ from skilld.cli.drafts import discard_draft, new_draft, run_editor
 from skilld.cli.proposals import apply_and_report, print_diff, print_proposal, stdout_unless_json
 from skilld.engine.store import Store
 from skilld.library.drafts import with_lint_notes
+from skilld.library.in_use import hold_back_if_in_use
 from skilld.library.merging import Side, first_marker_line
 from skilld.library.name_clashes import with_name_clashes
 from skilld.library.project_links import for_project
@@ -101,7 +102,8 @@ class _Review:
         ready.sort(key=lambda each: _rank(each.part))
         rest = list(plan.rest)
         if self._only_safe:
-            ready = [each._replace(part=hold_back_if_gaining(each.part)) for each in ready]
+            parts = hold_back_if_in_use([hold_back_if_gaining(each.part) for each in ready])
+            ready = [each._replace(part=part) for each, part in zip(ready, parts, strict=True)]
             rest = [hold_back_if_gaining(part) for part in rest]
         rest += (self._conflict_part(update) for update in updates if update.conflicts)
         proposal = self._combined([each.part for each in ready], rest)

@@ -167,3 +167,20 @@ def end_those_in_home(home: str) -> None:
         if (process.info["environ"] or {}).get("HOME") == home:
             with suppress(psutil.Error):
                 process.kill()
+
+
+def paths_in_use() -> Iterator[tuple[str, str]]:
+    """Yield each other process's working folder and files open for writing, with the process's title."""
+    import psutil  # slow to import
+
+    for process in psutil.process_iter():
+        if process.pid == os.getpid():
+            continue
+        # psutil raises KeyError for a file that is open with neither read nor write access.
+        with suppress(psutil.Error, OSError, KeyError):
+            title = f"{process.name()} (process {process.pid})"
+            yield process.cwd(), title
+            # Only Linux tells the mode, so elsewhere a reader counts too.
+            yield from (
+                (file.path, title) for file in process.open_files() if getattr(file, "mode", "") != "r"
+            )

@@ -12,6 +12,7 @@ from skilld.actions.switching import no_source_error
 from skilld.catalog import Source
 from skilld.engine.store import Store
 from skilld.library import adoption, authoring, resolving
+from skilld.library.in_use import in_use_warnings
 from skilld.library.name_clashes import name_clashes
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.resolving import Keep
@@ -62,7 +63,7 @@ def prepare_library_command(store: Store, context: LibraryContext, fields: Field
         store, proposal, f"{_PAST_TENSE[action]} {some_of(proposal.names)}.", afterwards
     )
     return (
-        prepared._replace(warnings=tuple(name_clashes(context, proposal)))
+        prepared._replace(warnings=(*name_clashes(context, proposal), *prepared.warnings))
         if action in _MAY_CLASH
         else prepared
     )
@@ -83,7 +84,9 @@ def prepare_proposal(
         source = effective_source(applied.outcome.survey, proposal.names[0]) if proposal.names else None
         return Result(summary, warnings, id_of(source.path) if source and len(proposal.names) == 1 else None)
 
-    return Prepared(proposal, carry_out if proposal.changes_something else None)
+    return Prepared(
+        proposal, carry_out if proposal.changes_something else None, tuple(in_use_warnings(proposal))
+    )
 
 
 def _proposal(store: Store, context: LibraryContext, action: str, fields: Fields) -> Proposal:

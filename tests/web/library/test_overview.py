@@ -8,6 +8,7 @@ from tests.support.browser import assert_focus_is_visible, assert_usable, press,
 from tests.support.home import need, skill_text, wait_for
 from tests.support.library_page import agree, come_back, go_to, problem, toast
 from tests.support.versions import empty_through
+from tests.support.working import work_in
 
 
 def title(page):
@@ -159,6 +160,14 @@ def test_one_lost_skill_is_dismissed_and_one_button_restores_the_others(visit, s
     assert sorted(each.name for each in (synced / "team").iterdir()) == ["deploy", "pdf", "review"]
     press(page, "Report again: skill-lost for notes")
     expect(notes).to_have_count(1)
+
+
+def test_a_folder_that_is_in_use_is_named_before_the_yes(visit, synced):
+    worker = work_in(synced, synced.skill(".claude/skills/notes"))
+    page = visit()
+    press(page, "Adopt it")
+    shows = f"~/.claude/skills/notes is in use by sleep (process {worker.pid})."
+    agree(page, shows, "Adopt anyway", "Adopted notes.")
 
 
 def test_a_check_that_asked_no_agent_has_not_passed(visit, synced):

@@ -1,0 +1,61 @@
+"""A skill in which a process works is not replaced in silence."""
+
+import pytest
+
+from tests.support.capabilities import append
+from tests.support.home import snapshot
+from tests.support.working import stop, work_in
+
+
+@pytest.fixture
+def pending(home):
+    """The installed skills `pdf` and `pdf-tools`, each with an update that gains nothing."""
+    home.configure("team")
+    for name in ("pdf", "pdf-tools"):
+        home.write(home.skill(f"source/{name}") / "notes/log.md", "So far.\n")
+    home.run("install", "~/source", "--all", "--yes")
+    for name in ("pdf", "pdf-tools"):
+        append(home / f"source/{name}/SKILL.md", "One more sentence.\n")
+    return home
+
+
+def hold_open(home, file, mode):
+    with file.open(mode) as stream:
+        return work_in(home, home.path, stdin=stream)
+
+
+WAYS = {
+    "in the folder": lambda home, skill: work_in(home, skill),
+    "below it": lambda home, skill: work_in(home, skill / "notes"),
+    "appending": lambda home, skill: hold_open(home, skill / "notes/log.md", "a"),
+    "rewriting": lambda home, skill: hold_open(home, skill / "notes/log.md", "r+"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_safe_update_leaves_a_skill_that_is_in_use_for_next_time(pending, way):
+    worker = WAYS[way](pending, pending.claude / "pdf")
+    before = snapshot(pending.managed / "pdf")
+    report = pending.json("update", "--safe", code=1)
+    [skipped] = report["skipped"]
+    assert (report["skills"], skipped["name"]) == (["pdf-tools"], "pdf")
+    assert f"is in use by sleep (process {worker.pid})" in skipped["reason"]
+    assert snapshot(pending.managed / "pdf") == before
+    stop(worker)
+    assert pending.json("update", "--safe")["skills"] == ["pdf"]
+
+
+def test_a_reader_or_a_process_above_the_skill_holds_nothing_back(pending):
+    hold_open(pending, pending.managed / "pdf/SKILL.md", "r")
+    work_in(pending, pending.managed)
+    assert pending.json("update", "--safe")["skills"] == ["pdf", "pdf-tools"]
+
+
+@pytest.mark.parametrize("command", ["update", "delete pdf", "move pdf --root team", "undo", "restore pdf"])
+def test_other_commands_say_so_before_the_yes_and_then_go_ahead(pending, command):
+    append(pending.managed / "pdf/notes/log.md", "An edit.\n")
+    worker = work_in(pending, pending.managed / "pdf")
+    before = snapshot(pending.managed / "pdf")
+    assert f"/pdf is in use by sleep (process {worker.pid})" in pending.run(*command.split(), code=1).stdout
+    assert snapshot(pending.managed / "pdf") == before
+    assert pending.json(*command.split(), "--yes")["changed"]
