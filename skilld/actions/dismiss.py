@@ -22,7 +22,7 @@ WARNINGS = (
     *("root-too-large", "stray-space", "file-unwritable", "edited", "watch-degraded", "notify-failed"),
     *("environment-changed", "config-absent", "copy-edited", "copy-incomplete", "copies-in-root"),
     *("lock-differs", "skill-lost", "history-damaged", "history-unavailable", "history-too-large"),
-    *("leak", "not-scanned", "patterns-tracked", "pattern-doubtful"),
+    *("history-lost", "leak", "not-scanned", "patterns-tracked", "pattern-doubtful"),
     *("slim-vanished", "slim-path", "slim-changed", "project-missing", "git-ignored"),
     *("relink-due", "workspace-missing", "workspace-unwired", "scope-missing", "skill-left-out"),
     *("outside-checkout", "script-failed", "fetch-failed", "openclaw-failed", "hooks-missing"),

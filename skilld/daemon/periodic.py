@@ -10,7 +10,7 @@ from skilld.checks.model import Schedule
 from skilld.checks.registry import all_checks
 from skilld.daemon.jobs import JobQueue
 from skilld.daemon.timers import Timers
-from skilld.engine.history_health import HISTORY
+from skilld.engine.history_health import HISTORY, is_empty
 from skilld.engine.store import Store
 from skilld.problems import Problem, SkilldError, error
 from skilld.reconcile.survey import Survey
@@ -54,7 +54,7 @@ def _history_schedule(survey: Survey, store: Store) -> Schedule | None:
     return Schedule(
         interval=60 if has_failed else 3600,
         timeout=1800,
-        subject=(config.history, config.roots, folders, os.path.exists(survey.inputs.places.history)),
+        subject=(config.history, config.roots, folders, is_empty(survey.inputs.places.history)),
         watched_skills=folders,
         delay=0.8,
         gap=1,

@@ -1,27 +1,91 @@
 """Tells what is wrong with the history, without opening it, so that `status` stays quick."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from skilld.problems import Problem, warning
+from skilld.engine.store import Store
+from skilld.problems import Problem, SkilldError, warning
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde, within_any
+from skilld.system.statefile import StateFile, expect, expect_name, expect_time
 from skilld.text import quote
+
+if TYPE_CHECKING:
+    from skilld.history import UnagreedGain
 
 HISTORY = "history"  # the owner of the problems that a recording finds
 GAINS = "gains"  # the owner of the warnings that a skill has gained a capability
-_CODES_READ_FROM_DISK = ("history-damaged", "history-too-large")
+_CODES_READ_FROM_DISK = ("history-damaged", "history-lost", "history-too-large")
 _LEAST_FREE_BYTES = 256 << 10
 
+GainsByPath = Mapping[str, tuple["UnagreedGain", ...]]  # by the skill's path
 
-def history_problems(survey: Survey, last_recording: Iterable[Problem]) -> tuple[Problem, ...]:
+
+class HistoryNotes(NamedTuple):
+    """What the state folder knows of the history, and so outlasts it. The fields are history.json's keys."""
+
+    path: str = ""
+    last_id: int = 0  # of the newest version that it ever had
+    checked: float = 0.0  # when all of it was last read
+    gains: GainsByPath = {}  # those that nobody has agreed to
+
+    def is_ahead_of(self, path: str, last_id: int) -> bool:
+        """Tell whether the history at this path once had later versions than the one with this id."""
+        return self.path == path and self.last_id > last_id
+
+
+def notes_file(store: Store) -> StateFile[HistoryNotes]:
+    return store.file("history.json", HistoryNotes(), _decode_notes, HistoryNotes._asdict)
+
+
+def read_notes(store: Store) -> HistoryNotes:
+    with suppress(SkilldError):  # a newer version's file is no reason to stop
+        return notes_file(store).load()
+    return HistoryNotes()
+
+
+def _decode_notes(content: dict[str, Any]) -> HistoryNotes:
+    return HistoryNotes(
+        path=expect_name(content["path"]),
+        last_id=expect(content["last_id"], int),
+        checked=expect_time(content["checked"]),
+        gains={path: _decode_gains(rows) for path, rows in content["gains"].items()},
+    )
+
+
+def _decode_gains(rows: list[Any]) -> tuple["UnagreedGain", ...]:
+    from skilld.history import decode_gain  # a `status` without open gains saves this import
+
+    return tuple(map(decode_gain, rows))
+
+
+def loss_marker(path: str) -> str:
+    """Return the path of the file that is there until the user has accepted the loss of this history."""
+    return f"{path}.lost"
+
+
+def is_empty(path: str) -> bool:
+    """Tell whether the history's file is missing, or has no bytes."""
+    try:
+        return not os.stat(path).st_size
+    except OSError as failure:
+        return isinstance(failure, FileNotFoundError)
+
+
+def history_problems(store: Store, survey: Survey, last_recording: Iterable[Problem]) -> tuple[Problem, ...]:
     """Return the problems that the disk shows now, and the failures that the last recording met."""
     settings, path = survey.inputs.config.history, survey.inputs.places.history
     if not settings.enabled:
         return ()
     failures = [problem for problem in last_recording if problem.code not in _CODES_READ_FROM_DISK]
-    return (*(failures or _full_disk(path)), *_too_large(path, settings.max_size), *_set_aside(path))
+    return (
+        *(failures or _full_disk(path)),
+        *_too_large(path, settings.max_size),
+        *_set_aside(path),
+        *_lost(store, path),
+    )
 
 
 def still_recorded(survey: Survey, warnings: Iterable[Problem]) -> list[Problem]:
@@ -54,6 +118,22 @@ def _set_aside(path: str) -> Iterator[Problem]:
         )
 
 
+def _lost(store: Store, path: str) -> Iterator[Problem]:
+    if os.path.lexists(marker := loss_marker(path)):
+        remedy = (
+            f"Put it back from a backup if you have one. To close this warning:  rm {quote(tilde(marker))}"
+        )
+    elif is_empty(path) and read_notes(store).is_ahead_of(path, 0):
+        remedy = "Put it back from a backup, or start a new one:  skilld sync"
+    else:
+        return
+    message = (
+        f"The history, {tilde(path)}, was deleted, emptied or replaced by an older one. Earlier versions are "
+        "lost, and a skill that changed at that time was not checked for new capabilities."
+    )
+    yield warning("history-lost", path, message, remedy, drift=True)
+
+
 def _too_large(path: str, max_size: int) -> Iterator[Problem]:
     with suppress(OSError):
         if (size := os.stat(path).st_size) > max_size:
@@ -61,7 +141,7 @@ def _too_large(path: str, max_size: int) -> Iterator[Problem]:
                 "history-too-large",
                 path,
                 f"The history takes {size / 2**20:,.1f} MiB, which is more than `max_size`. "
-                "A recording removes all but the last version of each skill to make it fit.",
+                "The last version of each skill stays, and so do earlier ones that take little room.",
                 "Raise `max_size` under [history], or give a large root:  history = false",
             )
 

@@ -182,7 +182,8 @@ def _removals(survey: Survey, since: float) -> Iterator[tuple[str, float]]:
         for entry in chain(
             under_way, takewhile(lambda each: each.at >= since, journal.entries(places.trash))
         ):
-            if entry.phase is journal.Phase.DONE:
+            # A command that a wrong clock has stamped must not explain each loss until that time.
+            if entry.phase is journal.Phase.DONE and entry.at <= time.time():
                 yield from ((move.place, entry.at) for move in entry.moves if not move.has_new)
 
 

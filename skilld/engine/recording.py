@@ -6,19 +6,32 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from skilld.engine.gain_warnings import gain_warnings
-from skilld.engine.history_health import GAINS, HISTORY, history_problems, still_recorded
+from skilld.engine.history_health import (
+    GAINS,
+    HISTORY,
+    GainsByPath,
+    HistoryNotes,
+    history_problems,
+    loss_marker,
+    notes_file,
+    read_notes,
+    still_recorded,
+)
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
-from skilld.history.database import DamagedHistoryError, History, open_database
+from skilld.events import Event
+from skilld.history.database import DamagedHistoryError, History, open_database, unavailable
 from skilld.history.recording import Recorder, RecordingOptions, seconds_until_settled
-from skilld.problems import Problem, Severity, SkilldError
+from skilld.problems import Problem, Severity, SkilldError, reason
 from skilld.reconcile.survey import Survey
 from skilld.system import locks
-from skilld.system.paths import tilde
+from skilld.system.files import write_file
+from skilld.system.paths import tilde, within_any
 
 SETTLE = 1.0  # seconds without a change, after which the daemon takes a skill for settled
 _LOCK_TIMEOUT = 60.0
+_MAINTENANCE_PERIOD = 86400.0  # seconds, for a machine on which no daemon asks for it
 _EVERYTHING = RecordingOptions()
 
 
@@ -32,23 +45,39 @@ def open_history(store: Store, survey: Survey, create: bool = False) -> Iterator
 
     The lock is not the one that a pass takes, so no link waits for the history.
     """
-    with locks.hold(store.history_lock, _LOCK_TIMEOUT), _open_locked(survey, create) as history:
+    with locks.hold(store.history_lock, _LOCK_TIMEOUT), _open_locked(store, survey, create) as history:
         yield history
 
 
 @contextmanager
-def _open_locked(survey: Survey, create: bool) -> Iterator[History]:
+def _open_locked(store: Store, survey: Survey, create: bool) -> Iterator[History]:
     path = survey.inputs.places.history
     try:
         with open_database(path, create) as history:
+            if read_notes(store).is_ahead_of(path, history.next_id() - 1):
+                _mark_as_lost(store, path)
             yield history
     except DamagedHistoryError as damage:
         from skilld.history.damage import set_aside
 
         aside = set_aside(path)
+        _save_notes(store, read_notes(store)._replace(last_id=0))  # one warning is enough
         message = f"The history was damaged ({damage}), and is set aside as {tilde(aside)}."
         remedy = "Every version that could still be read is in a new one. Run the command again."
         raise HistorySetAsideError("history-damaged", aside, message, remedy) from damage
+
+
+def _mark_as_lost(store: Store, path: str) -> None:
+    try:
+        write_file(loss_marker(path), b"")
+    except OSError as failure:
+        raise unavailable(path, reason(failure)) from failure
+    _save_notes(store, read_notes(store)._replace(last_id=0))
+
+
+def _save_notes(store: Store, notes: HistoryNotes) -> None:
+    with suppress(SkilldError):  # the pass reports a state folder that cannot be written
+        notes_file(store).save(notes)
 
 
 class LockedHistory:
@@ -71,7 +100,7 @@ class LockedHistory:
         except SkilldError as failure:
             failures.append(failure.problem._replace(severity=Severity.WARNING))
             gained = self._open_gain_warnings(survey)
-        by_owner = {HISTORY: history_problems(survey, failures), GAINS: gained}
+        by_owner = {HISTORY: history_problems(self._store, survey, failures), GAINS: gained}
         with suppress(SkilldError):  # on a full disk, `status` finds the cause by itself
             for owner, problems in by_owner.items():
                 if {each._replace(drift=False) for each in problems} != set(self._store.problems.of(owner)):
@@ -86,9 +115,9 @@ class LockedHistory:
         if self._lock_failure:
             raise self._lock_failure
         try:
-            return _record_once(survey, options, maintain)
+            return _record_once(self._store, survey, options, maintain)
         except HistorySetAsideError:
-            return _record_once(survey, options._replace(only=None, cause=None), maintain)
+            return _record_once(self._store, survey, options._replace(only=None, cause=None), maintain)
 
     def _open_gain_warnings(self, survey: Survey) -> Sequence[Problem]:
         with suppress(SkilldError):
@@ -101,16 +130,50 @@ def _has_work(survey: Survey) -> bool:
     return survey.inputs.config.history.enabled and bool(is_started or survey.recorded_sources)
 
 
-def _record_once(survey: Survey, options: RecordingOptions, maintain: bool) -> Sequence[Problem]:
-    with _open_locked(survey, create=True) as history:
+def _record_once(
+    store: Store, survey: Survey, options: RecordingOptions, maintain: bool
+) -> Sequence[Problem]:
+    path, clock = survey.inputs.places.history, store.read_clock()
+    with _open_locked(store, survey, create=True) as history:
+        notes = read_notes(store)
+        maintain = maintain or abs(clock.now - notes.checked) > _MAINTENANCE_PERIOD
         if maintain:
-            history.check()
+            from skilld.history.damage import check_and_repair
+
+            if check_and_repair(history):
+                store.log.append([Event("state.rebuilt", {"path": path}, "warning")])
         if Recorder(history, survey, options).run() or maintain:
             from skilld.history.thinning import thin_out  # a recording that finds no change saves this import
 
-            thin_out(history, survey.inputs.config.history)
+            thin_out(history, survey.inputs.config.history, clock)
+        waiting = _bring_back_gains(history, survey, notes.gains)
         gaining = history.latest_with_gains()
-        return still_recorded(survey, gain_warnings([history.versions_of(each.skill) for each in gaining]))
+        gains = {**waiting, **{each.path: each.gains for each in gaining}}
+        checked = clock.now if maintain else notes.checked
+        _save_notes(store, HistoryNotes(path, history.next_id() - 1, checked, gains))
+        warnings = list(gain_warnings([history.versions_of(each.skill) for each in gaining]))
+    if waiting:
+        warnings += (each for each in store.problems.of(GAINS) if within_any(each.subject, waiting))
+    return still_recorded(survey, warnings)
+
+
+def _bring_back_gains(history: History, survey: Survey, noted: GainsByPath) -> GainsByPath:
+    """Give each skill back the gains of its lost versions. Return those of skills without a version."""
+    latest = {version.path: version for version in history.latest()} if noted else {}
+    for path in noted.keys() & latest.keys():
+        known = {gain.identity for gain in latest[path].gains}
+        if not latest[path].gone and (
+            missing := [each for each in noted[path] if each.identity not in known]
+        ):
+            from skilld.history.gains import take_over_gains  # its patterns are slow to compile
+
+            take_over_gains(history, latest[path], missing)
+            history.commit()
+    return {
+        path: noted[path]
+        for path in noted.keys() - latest.keys()
+        if path in survey.readings or within_any(path, survey.holds.paths)
+    }
 
 
 @contextmanager

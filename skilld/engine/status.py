@@ -104,7 +104,7 @@ def build_status(store: Store) -> Status:
         problems.append(failure.problem)
     else:
         problems += (*_unfinished_work(survey, store), *inputs.fallback_reasons, *inputs.warnings)
-        problems += history_problems(survey, store.problems.of(HISTORY))
+        problems += history_problems(store, survey, store.problems.of(HISTORY))
         problems += still_recorded(survey, store.problems.of(GAINS))
         last = last_results(survey, store)
         problems = [*survey.with_dismissals(problems), *survey.problems, *last.problems]

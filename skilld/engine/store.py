@@ -1,6 +1,7 @@
 """Opens each file in the state folder that a pass, the daemon or `status` needs."""
 
 import os
+import time
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,11 +16,15 @@ from skilld.config.machine import Machine, decode_machine
 from skilld.config.recorded import RecordedInputs, decode_recorded, encode_recorded
 from skilld.events.problems import OpenProblems
 from skilld.events.write import EventLog
+from skilld.problems import SkilldError
 from skilld.reconcile.copies import Hashes, decode_hashes, encode_hashes
 from skilld.reconcile.ledger import Ledger, decode_ledger, encode_ledger
+from skilld.system.ages import Clock, decode_clock
 from skilld.system.paths import Places
 from skilld.system.statefile import StateFile, expect, expect_time
 from skilld.system.statefolder import StateFolder
+
+_CLOCK_PERIOD = 600.0  # seconds between two stored readings of the clock
 
 
 class DaemonRecord(NamedTuple):
@@ -59,6 +64,7 @@ class Store(StateFolder):
             "installed.json", {}, decode_installed, encode_installed
         )
         self.daemon = self.file("daemon.json", DaemonRecord(), _decode_daemon, DaemonRecord._asdict)
+        self.clock = self.file("clock.json", Clock(), decode_clock, Clock._asdict)
         self.problems = OpenProblems(self, self.log)
         self.results = ResultStore(self, self.problems, self.log)
         self.daemon_lock = self.path("daemon.lock")
@@ -106,6 +112,16 @@ class Store(StateFolder):
     def connect_lock(self, main: str) -> str:
         """Return the path of the lock that a command holds while it wires this repository."""
         return self.path(f"connect-{zlib.crc32(os.fsencode(main)):08x}.lock")
+
+    def read_clock(self) -> Clock:
+        """Return the clock by which things expire, and remember this reading. The caller holds a lock."""
+        clock = Clock().read(time.time())
+        with suppress(SkilldError):  # a reading that is not stored only makes a pause longer
+            last = self.clock.load()
+            clock = last.read(clock.now)
+            if abs(clock.now - last.now) > _CLOCK_PERIOD:
+                self.clock.save(clock)
+        return clock
 
     def last_pass_ns(self) -> int:
         """Return when the last whole pass began, or 0."""

@@ -5,9 +5,10 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skilld.capabilities import Kind
+from skilld.system.statefile import expect
 
 
 class EntryKind(StrEnum):
@@ -40,6 +41,19 @@ class UnagreedGain(NamedTuple):
     mark: str  # names the change by all that it gained, and is the same on every machine
     version: int  # the version that gained it
     earlier: int | None  # the version that it was compared with; None for a new skill
+
+
+def decode_gain(row: list[Any]) -> UnagreedGain:
+    kind, identity, path, line, mark, version, earlier = row
+    return UnagreedGain(
+        kind=Kind(kind),
+        identity=expect(identity, str),
+        path=expect(path, str),
+        line=expect(line, int),
+        mark=expect(mark, str),
+        version=expect(version, int),
+        earlier=None if earlier is None else expect(earlier, int),
+    )
 
 
 class SkillVersion(NamedTuple):

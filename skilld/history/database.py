@@ -9,9 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from skilld.capabilities import Kind
 from skilld.catalog.lockformat import LockEntry
-from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion, UnagreedGain
+from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion, decode_gain
 from skilld.problems import SkilldError, reason
 from skilld.system.files import make_private_folder
 from skilld.system.paths import home, tilde
@@ -142,6 +141,27 @@ class History:
             self._connection.execute("INSERT INTO files VALUES (?, ?)", row)
         return digest
 
+    def stored_size(self, digest: str) -> int:
+        """Return the bytes that the file with this hash takes."""
+        query = "SELECT coalesce(sum(length(data)), 0) FROM files WHERE hash = ?"
+        return int(self._connection.execute(query, (_bytes(digest),)).fetchone()[0])
+
+    def damaged_entries(self) -> Iterator[SkillEntry]:
+        """Read every stored file, and yield an entry for each that is missing or differs from its hash."""
+        query = "SELECT DISTINCT content FROM entries WHERE kind = ?"
+        for (digest,) in self._connection.execute(query, (EntryKind.FILE.value,)).fetchall():
+            with _decoding():
+                entry = SkillEntry(EntryKind.FILE, content=_text(digest))
+            try:
+                self.read(entry)
+            except DamagedHistoryError:
+                yield entry
+
+    def repair_file(self, entry: SkillEntry, data: bytes) -> None:
+        """Store the bytes of a file in the place of its damaged ones."""
+        self._connection.execute("DELETE FROM files WHERE hash = ?", (_bytes(entry.content),))
+        self.keep_file(data)
+
     def next_id(self) -> int:
         """Return the id for a new version. No id is given out twice."""
         row = self._connection.execute("SELECT seq FROM sqlite_sequence WHERE name = 'versions'").fetchone()
@@ -243,7 +263,7 @@ class History:
             stamp=stored["stamp"],
             ended=None if stored["ended"] is None else expect_time(stored["ended"]),
             gone=bool(stored["gone"]),
-            gains=tuple(map(_decode_gain, json.loads(stored["gains"]))),
+            gains=tuple(map(decode_gain, json.loads(stored["gains"]))),
         )
 
 
@@ -253,19 +273,6 @@ def _decode_entry(name: bytes, kind: str, mode: int, content: bytes) -> tuple[st
     if (path and not {"", ".", ".."}.isdisjoint(path.split("/"))) or not 0 <= expect(mode, int) <= 0o7777:
         raise ValueError("not an entry of a folder")
     return path, SkillEntry(EntryKind(kind), mode, _path(content))
-
-
-def _decode_gain(row: list[Any]) -> UnagreedGain:
-    kind, identity, path, line, mark, version, earlier = row
-    return UnagreedGain(
-        kind=Kind(kind),
-        identity=expect(identity, str),
-        path=expect(path, str),
-        line=expect(line, int),
-        mark=expect(mark, str),
-        version=expect(version, int),
-        earlier=None if earlier is None else expect(earlier, int),
-    )
 
 
 def _path(data: bytes) -> str:

@@ -23,6 +23,24 @@ def files_of(history: History, contents: Contents) -> SkillFiles:
     return with_links(files, links)
 
 
+def _still_there(earlier: Sequence[UnagreedGain], files: SkillFiles) -> tuple[UnagreedGain, ...]:
+    """Return the gains that these files still have, each once and with its place now."""
+    present = {each.identity: each for each in capabilities_of(files)} if earlier else {}
+    return tuple(
+        gain._replace(path=capability.path, line=capability.line)
+        for gain in earlier
+        if (capability := present.pop(gain.identity, None))
+    )
+
+
+def take_over_gains(history: History, version: SkillVersion, earlier: Sequence[UnagreedGain]) -> None:
+    """Add to a version those gains that it still has, of versions that the history has lost."""
+    # No version has the number 0. The old numbers may have been given out again.
+    unnumbered = [gain._replace(version=0, earlier=gain.earlier and 0) for gain in earlier]
+    if kept := _still_there(unnumbered, files_of(history, history.contents(version))):
+        history.update(version._replace(gains=version.gains + kept))
+
+
 class VersionComparison:
     """Compares a version that has just been added with its `base`, the last version that was whole.
 
@@ -45,12 +63,7 @@ class VersionComparison:
         """
         first_id = self.base.id if self.base and not from_all else 0
         earlier = [gain for each in self._earlier if each.id >= first_id for gain in each.gains]
-        present = {each.identity: each for each in capabilities_of(self._files)} if earlier else {}
-        return tuple(
-            gain._replace(path=capability.path, line=capability.line)
-            for gain in earlier
-            if (capability := present.pop(gain.identity, None))
-        )
+        return _still_there(earlier, self._files)
 
     def own_gains(self, known: Sequence[UnagreedGain]) -> tuple[UnagreedGain, ...]:
         """Return the grave capabilities that the base lacks, except the known ones."""

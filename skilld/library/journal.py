@@ -16,6 +16,7 @@ from skilld.catalog.installed import Entries, decode_installed, encode_installed
 from skilld.catalog.lockformat import LockEntry, decode_entry
 from skilld.catalog.losses import Loss, decode_losses, encode_losses
 from skilld.problems import SkilldError, reason
+from skilld.system.ages import Clock
 from skilld.system.files import read_file, walk, write_file
 from skilld.system.paths import PENDING, real_path, tilde
 from skilld.system.relocation import Home, Relocation
@@ -266,22 +267,23 @@ def prune(trash: str) -> None:
 
     The oldest go first, so that an undo is never removed before the command that it undid.
     """
-    now = time.time()
-    oldest_first = list(entries(trash))
-    oldest_first.reverse()
-    removable_sizes = {
-        entry.id: _size(f"{trash}/{entry.id}") for entry in oldest_first if now - entry.at > SAFE_DAYS * _DAY
-    }
-    for entry in oldest_first:
-        if entry.id not in removable_sizes:
+    clock = Clock(time.time())
+    oldest_first = list(entries(trash))[::-1]
+    ages = zip(oldest_first, clock.ages([entry.at for entry in oldest_first]), strict=True)
+    removable = {entry.id: age for entry, age in ages if age > SAFE_DAYS * _DAY}
+    sizes = {entry_id: _size(f"{trash}/{entry_id}") for entry_id in removable}
+    for entry_id, age in removable.items():
+        if age < LAST_DAY * _DAY and sum(sizes.values()) <= ROOM:
             return
-        if now - entry.at < LAST_DAY * _DAY and sum(removable_sizes.values()) <= ROOM:
-            return
-        del removable_sizes[entry.id]
-        # Rename it before erasing it, as a half-erased entry could be undone wrongly.
-        erase(f"{trash}/expired")
-        os.rename(f"{trash}/{entry.id}", f"{trash}/expired")
-        erase(f"{trash}/expired")
+        del sizes[entry_id]
+        remove(trash, entry_id)
+
+
+def remove(trash: str, entry_id: str) -> None:
+    """Erase an entry. It is renamed first, as a half-erased one could be undone wrongly."""
+    erase(f"{trash}/expired")
+    os.rename(f"{trash}/{entry_id}", f"{trash}/expired")
+    erase(f"{trash}/expired")
 
 
 def _size(top: str) -> int:

@@ -4,7 +4,7 @@ import glob
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from skilld.agents.model import Environment, Folders
 from skilld.agents.records import Database, Records
 from skilld.problems import SkilldError
 from skilld.slim.sessions import HashedCall, Session, hashed, read_database, read_session, usable_time
+from skilld.system.ages import Clock, clock_from
 from skilld.system.statefile import StateFile, expect
 
 _BYTES_BETWEEN_REPORTS = 1 << 20
@@ -35,6 +36,9 @@ class Conversations(NamedTuple):
     sessions: tuple[Session, ...]
     unreadable: tuple[str, ...]  # the agent of each file that could not be read
     bytes_read: int
+
+    def clock(self) -> Clock:
+        return _clock_of(self.sessions)
 
     def calls_by_skill(self, names: Collection[str]) -> dict[str, list[SkillCall]]:
         """Return the calls of each of these skills that was called.
@@ -61,6 +65,11 @@ class _RecordFile(NamedTuple):
     records: Records
     path: str
     size: int
+
+
+def _clock_of(sessions: Iterable[Session]) -> Clock:
+    """Return the clock as the agents have read it. They run far more often than slimming does."""
+    return clock_from((moment for each in sessions for moment in (each.first, each.last)), time.time())
 
 
 class _ByteCounter:
@@ -96,8 +105,10 @@ def read_conversations(
     counter = _ByteCounter(sum(max(0, file.size - offsets.get(file.path, 0)) for file in files), show)
 
     # Agents delete their old records. A skill that was called must not look unused after that.
-    oldest = time.time() - _KEPT_SECONDS
-    sessions = {path: session for path, session in cached.items() if (session.last or 0) > oldest}
+    clock = _clock_of(cached.values())
+    sessions = {
+        path: each for path, each in cached.items() if each.last and clock.age(each.last) < _KEPT_SECONDS
+    }
     unreadable = []
     for agent, records, path, _ in files:
         try:

@@ -198,8 +198,37 @@ def test_a_pull_is_named_and_a_skill_that_it_brings_counts(home, how):
     assert remedies(fresh)[1] == ["disable", "fresh"]
     shutil.rmtree(home.state)
     assert warnings(home) == [fresh, notes]
-    (home.data / "history.db").unlink()  # the first recording has nothing to compare with
+
+
+@pytest.mark.parametrize("left", [None, b"", b"Not a database." * 100])
+@pytest.mark.parametrize("way_out", ["dismiss", "edit"])
+def test_a_warning_outlasts_the_history_and_can_still_be_closed(home, notes, left, way_out):
+    clean = (notes / "SKILL.md").read_text()
+    append(notes / "SKILL.md", DOWNLOAD_RUN)
+    [before] = warnings(home)
+    path = home.data / "history.db"
+    path.unlink() if left is None else path.write_bytes(left)
+    home.run("add", "other", "--yes", stdin=with_fields("other", ""))  # which records only that skill
+    [after] = warnings(home)
+    assert (after["subject"], after["message"]) == (before["subject"], before["message"])
+    assert home.events("problem.closed", code="capability-gained") == []
+    assert remedies(after)[:2] == [["history", "notes"], ["disable", "notes"]]
+    if way_out == "dismiss":
+        home.run(*remedies(after)[-1])
+    else:
+        (notes / "SKILL.md").write_text(clean)
     assert warnings(home) == []
+
+
+def test_a_warning_outlasts_the_history_while_its_root_is_away(home, notes):
+    append(notes / "SKILL.md", DOWNLOAD_RUN)
+    [before] = warnings(home)
+    (home.data / "history.db").unlink()
+    home.skill(home.managed / "other")
+    (home / "host").rename(home / "away")
+    assert before["subject"] in [each["subject"] for each in home.sync(code=None)["problems"]]
+    (home / "away").rename(home / "host")
+    assert [each["subject"] for each in warnings(home)] == [before["subject"]]
 
 
 def test_the_remedies_name_no_version_that_is_thinned_out(home, notes):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.home import codes, snapshot
-from tests.support.versions import let_time_pass, sql, versions
+from tests.support.versions import let_time_pass, on_day, sql, versions
 
 HOUR, DAY = 3600, 86400
 
@@ -33,6 +33,7 @@ def test_old_versions_thin_out_and_the_one_that_stood_longest_stays(home, notes)
             midnight + ended,
             number,
         )
+    let_time_pass(home, 0)
     assert maintain(home) == [4, 2]
     let_time_pass(home, 81 * DAY)
     assert maintain(home) == [4]
@@ -64,6 +65,42 @@ def test_a_skill_that_changes_all_the_time_pushes_out_only_its_own_versions(home
     assert (home.data / "history.db").stat().st_size <= 600 << 10
     assert len(versions(home, "notes")) == 2
     assert 1 < len(versions(home, "noisy")) < 6
+
+
+@pytest.mark.parametrize(("size", "problems"), [(210_000, []), (1_100_000, ["history-too-large"])])
+def test_the_skill_that_takes_the_room_pays_first_and_the_file_shrinks_again(home, notes, size, problems):
+    home.configure("host", more='[history]\nmax_size = "1000 kB"')
+    edit(home, "notes")
+    home.skill("host/large")
+    home.sync()
+    for _ in range(5):
+        let_time_pass(home, HOUR)
+        report = edit(home, "large", size)
+    assert codes(report) == problems
+    assert len(versions(home, "notes")) == 2
+    assert versions(home, "large")[-1]["added"] == ["SKILL.md"]  # its own small version stays too
+    home.configure("host", more='[history]\nmax_size = "200 kB"')
+    assert codes(edit(home, "large")) == []
+    assert (home.data / "history.db").stat().st_size < 200_000
+    assert len(versions(home, "notes")) == 2
+
+
+def test_the_file_shrinks_as_versions_thin_out_even_if_no_skill_changes(home, notes):
+    for size in (300_000, 300_000, 300_000, 300_000, 20):
+        edit(home, "notes", size)
+    assert (home.data / "history.db").stat().st_size > 1_200_000
+    for day in (2, 4):
+        home.sync(env=on_day(day))
+    assert (home.data / "history.db").stat().st_size < 700_000  # two stay if the hour changed between them
+
+
+def test_many_skills_that_take_the_room_together_all_pay(home):
+    home.configure("host", more='[history]\nmax_size = "600 kB"')
+    for _ in range(5):
+        for name in "abc":
+            home.write(home.skill(f"host/{name}") / "random", os.urandom(50_000))
+        assert codes(home.sync()) == []
+    assert {len(versions(home, name)) for name in "abc"} <= {3, 4}
 
 
 def test_the_last_versions_stay_even_if_they_are_too_large(home, notes):
@@ -112,6 +149,51 @@ def test_one_damaged_file_is_never_restored_and_costs_no_other(home, notes):
     assert versions(home)[1]["not_kept"] == [{"path": "random", "reason": "its stored copy was damaged"}]
     home.run("restore", "notes", "1", "--yes")
     assert snapshot(notes) == first
+
+
+DAMAGED_FILES = [
+    "UPDATE files SET data = zeroblob(100) WHERE length(data) > 4000",
+    "DELETE FROM files WHERE length(data) > 4000",
+]
+
+
+@pytest.mark.parametrize("damage", DAMAGED_FILES)
+@pytest.mark.parametrize("by_daemon", [True, False])
+def test_a_timed_check_repairs_a_stored_file_from_the_live_one(home, notes, damage, by_daemon):
+    edit(home, "notes", 5000)
+    present = snapshot(notes)
+    sql(home, damage)
+    maintain(home) if by_daemon else home.sync(env=on_day(2))
+    assert [each["path"] for each in home.events("state.rebuilt")] == [str(home.data / "history.db")]
+    shutil.rmtree(notes)
+    home.run("restore", "notes", "--yes")
+    assert (snapshot(notes), codes(home.sync())) == (present, [])
+
+
+@pytest.mark.parametrize("damage", DAMAGED_FILES)
+def test_a_timed_check_reports_a_stored_file_that_is_no_longer_live(home, notes, damage):
+    for _ in range(2):
+        edit(home, "notes", 5000)
+    sql(home, damage)
+    maintain(home)
+    assert codes(home.json("status", code=3)) == ["history-damaged"]
+    assert [len(each["not_kept"]) for each in versions(home)] == [0, 1, 0]
+
+
+@pytest.mark.parametrize("loss", ["deleted", "emptied", "replaced by an older one"])
+def test_a_lost_history_is_a_warning_until_it_is_accepted(home, notes, loss):
+    path = home.data / "history.db"
+    older = path.read_bytes()
+    edit(home, "notes")
+    path.unlink() if loss == "deleted" else path.write_bytes(b"" if loss == "emptied" else older)
+    if loss != "replaced by an older one":
+        assert codes(home.json("status", code=3)) == ["history-lost"]
+    home.run("history")
+    assert codes(home.sync()) == codes(edit(home, "notes")) == ["history-lost"]
+    [problem] = home.json("status", code=3)["problems"]
+    assert len(home.events("problem.opened", code="history-lost", drift=True)) == 1
+    assert home.shell(problem["remedy"].rpartition(":  ")[2]).returncode == 0
+    assert codes(home.json("status", code=3)) == codes(home.sync()) == []
 
 
 def test_a_newer_versions_store_is_left_alone(home, notes):

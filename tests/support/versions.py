@@ -1,11 +1,14 @@
 """Reads and ages the history of a test's home."""
 
+import glob
+import json
 import shutil
 import sqlite3
+import time
 import zlib
 from contextlib import closing
 
-from tests.support.home import wait_for
+from tests.support.home import need, wait_for
 
 
 def versions(home, *name):
@@ -31,7 +34,15 @@ def stored_bytes(home):
 
 
 def let_time_pass(home, seconds):
+    """As on a machine whose daemon has read the clock all the time."""
     sql(home, "UPDATE versions SET at = at - ?, ended = ended - ?", seconds, seconds)
+    home.write(home.state / "clock.json", json.dumps({"version": 1, "now": time.time(), "pauses": []}))
+
+
+def on_day(day):
+    """The environment for a command whose clock is that many days ahead, as `faketime` sets it."""
+    [library] = need(glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1"), "faketime")
+    return {"LD_PRELOAD": library, "FAKETIME": f"{day:+}d"}
 
 
 def empty_through(link):

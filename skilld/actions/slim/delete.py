@@ -18,13 +18,16 @@ from skilld.library import authoring
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Inputs, Survey
 from skilld.slim.backups import intact_copies, passes_restore_test
-from skilld.slim.conversations import ShowProgress, read_conversations
+from skilld.slim.conversations import Conversations, ShowProgress, read_conversations
 from skilld.slim.decisions import is_marked_critical
 from skilld.slim.documents import SlimFolders
 from skilld.slim.evidence import Evidence, claude_json_path, gather_evidence
 from skilld.slim.shells import OBSERVATION_SECONDS
 from skilld.slim.usage import covers_time_since
 from skilld.text import quote
+
+# Claude deletes its records after a month, so on a right clock they can begin long after the archiving.
+_BELIEVED_PAUSE = 90 * 86400
 
 
 class DeletedSkill(NamedTuple):
@@ -43,7 +46,7 @@ def delete(
     """Move the skill to the trash and remove its shell, or raise with every condition that is not met."""
     with open_library(store) as context:
         with progress_bar() as show:
-            unmet, backup = _check_conditions(context.survey, name, show)
+            unmet, backup = _check_conditions(store, context.survey, name, show)
         if confirmed_name != name:
             separator = "=" if name.startswith("-") else " "
             unmet.append(f"--confirm{separator}{quote(name)}")
@@ -61,7 +64,9 @@ def delete(
     )
 
 
-def _check_conditions(survey: Survey, name: str, show: ShowProgress) -> tuple[list[str], str | None]:
+def _check_conditions(
+    store: Store, survey: Survey, name: str, show: ShowProgress
+) -> tuple[list[str], str | None]:
     """Return the conditions for deleting that are not met, and the backup that passed the restore test."""
     slim_folders = SlimFolders(survey.inputs.places)
     source, placement = source_and_placement(survey, name)
@@ -71,12 +76,15 @@ def _check_conditions(survey: Survey, name: str, show: ShowProgress) -> tuple[li
     if placement is None or placement.place is not Place.TRIGGER:
         unmet.append("60 days behind a trigger shell (it is not archived)")
         return unmet, None
-    archived_seconds = time.time() - placement.since
+    inputs = survey.inputs
+    conversations = read_conversations(present_agents(inputs), inputs.environment, inputs.places.state, show)
+    clocks = conversations.clock(), store.clock.load().read(time.time())
+    archived_seconds = max(clock.age(placement.since, _BELIEVED_PAUSE) for clock in clocks)
     if archived_seconds < OBSERVATION_SECONDS:
         unmet.append(f"60 days since archiving (it has been {span(archived_seconds)})")
     if placement.critical or is_marked_critical(slim_folders, source.name):
         unmet.append("a skill that is not critical")
-    if reason := _why_it_may_be_in_use(survey.inputs, source, placement, show):
+    if reason := _why_it_may_be_in_use(inputs, source, placement, conversations):
         unmet.append(f"evidence that it was not used ({reason})")
     copies = intact_copies(slim_folders, source.name)
     backup = next((copy for copy in copies if passes_restore_test(copy, source.real)), None)
@@ -88,13 +96,11 @@ def _check_conditions(survey: Survey, name: str, show: ShowProgress) -> tuple[li
 
 
 def _why_it_may_be_in_use(
-    inputs: Inputs, source: Source, placement: Placement, show: ShowProgress
+    inputs: Inputs, source: Source, placement: Placement, conversations: Conversations
 ) -> str | None:
     """Return why the skill may have been used since it was archived, or None if it was not used."""
     names = {source.name, source.link}
-    agents = present_agents(inputs)
-    conversations = read_conversations(agents, inputs.environment, inputs.places.state, show)
-    evidence = gather_evidence(agents, conversations, names)
+    evidence = gather_evidence(present_agents(inputs), conversations, names)
     # A call without a time could be a recent one.
     times = [call.at or time.time() for calls in evidence.calls.values() for call in calls]
     times += (*placement.triggered, *evidence.claude_last_calls(names))
