@@ -1,4 +1,4 @@
-"""`history`: lists and compares the versions of skills, and forgets those of one."""
+"""`history`: lists and compares the versions of skills."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -7,19 +7,16 @@ from typing import NamedTuple
 
 from skilld.actions.selecting import Selection, gone_source, lost_sources, select
 from skilld.engine.history_health import damaged_files
-from skilld.engine.passes import locked_inputs, run_pass
-from skilld.engine.recording import open_history, record_history
+from skilld.engine.recording import open_history
 from skilld.engine.store import Store
 from skilld.history import Contents, SkillVersion
 from skilld.history.changes import EntryChanges, diff_lines, diff_side, entry_changes, not_kept
-from skilld.history.choosing import by_skill, is_called, is_whole, skills_called, still_called
+from skilld.history.choosing import by_skill, is_called, is_whole, skills_called
 from skilld.history.database import History
-from skilld.library import journal
 from skilld.problems import SkilldError
-from skilld.reconcile.plan import Options
 from skilld.reconcile.survey import Survey
 from skilld.system.diffs import DiffSide
-from skilld.system.paths import tilde, within, within_any
+from skilld.system.paths import tilde, within_any
 from skilld.text import command_line, did_you_mean
 
 
@@ -146,50 +143,3 @@ def gone_skill_error(store: Store, survey: Survey, name: str) -> SkilldError | N
                 remedy = f"Bring it back:  {command_line('restore', name)}"
             return SkilldError("unknown-skill", name, message, remedy)
     return None
-
-
-class ForgetPlan(NamedTuple):
-    """What `--forget` removes, and where the same bytes may remain."""
-
-    versions: Sequence[SkillVersion]
-    present: Sequence[str]  # the paths of the skills that exist, and so are recorded anew
-    other_copies: Sequence[str]  # the entries of the trash that hold the skill, and damaged histories
-
-
-def plan_forget(store: Store, survey: Survey, names: Sequence[str]) -> ForgetPlan:
-    with open_history(store, survey) as history:
-        called = (each for name in names for each in still_called(versions_of(history, survey, [name]), name))
-        skills = list({each[-1].skill: each for each in called}.values())
-    versions = [version for each in skills for version in each]
-    places = survey.inputs.places
-    folders = {survey.mounts.real(version.path) for version in versions}
-    in_trash = [
-        f"{places.trash}/{entry.id}/{number}"
-        for entry in journal.entries(places.trash)
-        for number, move in enumerate(entry.moves)
-        if any(within(move.place, folder) for folder in folders)
-    ]
-    return ForgetPlan(
-        versions=versions,
-        present=[each[-1].path for each in skills if each[-1].path in survey.readings],
-        other_copies=[*filter(os.path.lexists, in_trash), *damaged_files(places.history)],
-    )
-
-
-def forget(store: Store, survey: Survey, plan: ForgetPlan) -> list[str]:
-    """Remove every version of the plan's skills, and return the other skills that have one of their files.
-
-    A skill that exists is then recorded as it is now, so that it is not left without protection.
-    """
-    skills = {version.skill for version in plan.versions}
-    with open_history(store, survey) as history:
-        versions = [version for version in history.versions() if version.skill in skills]
-        contents = [history.contents(version) for version in versions]
-        history.remove(versions)
-        history.drop_unused_bases()
-        history.commit()
-        sharing = history.versions_with(entry for each in contents for entry in each.values())
-    with locked_inputs(store) as inputs:  # the last pass's copy of a description may hold the secret too
-        outcome = run_pass(inputs, store, Options(prune=False))
-    record_history(store, outcome.survey)
-    return sorted({version.name for version in sharing})

@@ -208,7 +208,7 @@ def test_forget_says_where_the_bytes_remain(home):
     home.run("delete", "notes", "--yes")
     report = home.json("history", "notes", "--forget", "--yes")
     assert report["shared_with"] == ["other"]
-    assert [os.path.exists(f"{copy}/token") for copy in report["copies"]] == [True]
+    assert (report["copies"], os.listdir(home.data / "trash")) == ([], [])
     assert "No skill is or was called notes" in home.run("history", "notes", code=1).stderr
 
 

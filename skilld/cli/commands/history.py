@@ -1,13 +1,12 @@
 """`skilld history`."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterator, Sequence
 
 from skilld.actions.history import (
     VersionReport,
-    forget,
-    plan_forget,
     read_diff,
     read_history,
     select_recorded,
@@ -173,19 +172,29 @@ def _forget(arguments: argparse.Namespace, survey: Survey, names: list[str]) -> 
         raise InputError(
             "usage", "history", "--forget erases the versions of the skills that you name.", remedy
         )
+    from skilld.actions.forgetting import forget, plan_forget  # the daemon's recorder saves this import
+
     store = open_store(arguments)
     plan = plan_forget(store, survey, names)
     with stdout_unless_json(arguments):
         labels = join_words(sorted({f"{version.root}/{version.name}" for version in plan.versions}))
         output.line(f"Erase {plural(len(plan.versions), 'version')} of {labels}. This cannot be undone.")
+        for copy in plan.erased:
+            output.line(f"  Erase {tilde(copy.path)} too, which is {copy.remark}.")
         for path in plan.present:
             output.line(f"  {tilde(path)} is then recorded as it is now, so take any secret out of it first.")
         confirm(arguments)
-        sharing = forget(store, survey_now(arguments, Accept.LAST_GOOD), plan)
-        output.line("Erased.")
+        sharing, staying = forget(store, survey_now(arguments, Accept.LAST_GOOD), plan)
+        output.line("Erased, except for the following." if sharing or staying else "Erased.")
         if sharing:
             output.line(f"Files that are also in versions of {join_words(sharing)} stay with those.")
-        for path in plan.other_copies:
-            output.line(f"{tilde(path)} may still hold a copy. Remove it yourself.")
+        for copy in staying:
+            output.line(f"{tilde(copy.path)} may still hold a copy. It stays, as {copy.remark}.")
+        if staying:
+            output.line("Look at each, and remove it yourself.")
     if arguments.json:
-        output.json({"forgotten": len(plan.versions), "shared_with": sharing, "copies": plan.other_copies})
+        erased = [each.path for each in plan.erased if not os.path.lexists(each.path)]
+        copies = [each.path for each in staying]
+        output.json(
+            {"forgotten": len(plan.versions), "shared_with": sharing, "erased": erased, "copies": copies}
+        )
