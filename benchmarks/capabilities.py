@@ -66,7 +66,7 @@ def updates(repository: str) -> Iterator[tuple[str, list[Capability]]]:
         changed = names(git(repository, "diff-tree", "-r", "-t", "-z", "--name-only", old, new))
         for folder in sorted(old_folders.intersection(new_folders, changed)):
             try:
-                gained = gains(files_at(repository, old, folder), files_at(repository, new, folder))
+                gained = gains(files_at(repository, old, folder), files_at(repository, new, folder), mask=str)
             except subprocess.CalledProcessError:
                 print(f"left out, as the repository lacks a file of it: {new[:8]} {folder}")
             else:

@@ -1,12 +1,16 @@
 """Turns the bytes of a file into text, and formats text for messages."""
 
+import io
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 # This is how `json.loads` tells the Unicode encodings apart. It needs no byte-order mark and never takes
 # valid UTF-8 for something else. The libraries that guess encodings can, and would slow down every command.
 from json import detect_encoding
+from typing import IO
+
+Mask = Callable[[str], str]  # hides the secrets in an excerpt from a skill
 
 BYTES_PER_TOKEN = 3  # this is how Claude counts its list of skills
 NOT_UTF8 = "it is not UTF-8"
@@ -23,6 +27,15 @@ def decode(data: bytes) -> str:
     """
     text = data.decode(detect_encoding(data), "replace").lstrip("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_in_pieces(file: IO[bytes], size: int) -> Iterator[str]:
+    """Yield the text of a file as `decode` reads it, in pieces of whole lines, unless one is too long."""
+    encoding = detect_encoding(file.read(4))
+    file.seek(0)
+    reader = io.TextIOWrapper(file, encoding, "replace")
+    while piece := reader.read(size):
+        yield piece + reader.readline(size)
 
 
 def encoding_fault(data: bytes) -> str | None:

@@ -9,6 +9,7 @@ from skilld.actions.library import apply_proposal, open_library
 from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE, Entry, Found, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.catalog.resolve import Catalog
+from skilld.catalog.tree import read_tree
 from skilld.engine.contributions import from_sets
 from skilld.engine.store import Store
 from skilld.git.commands import is_tracked
@@ -18,7 +19,6 @@ from skilld.library.proposal import LibraryContext
 from skilld.problems import SkilldError
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import Survey
-from skilld.system import trees
 from skilld.system.files import read_file
 from skilld.system.paths import real_path
 
@@ -42,8 +42,7 @@ def _try_one(store: Store, context: LibraryContext, copies: Sequence[Found]) -> 
     with suppress(SkilldError, OSError):  # it stays a found skill, which `status` lists
         # The proposal comes first, as it holds the digests by which a later change is noticed.
         proposal = adoption.adopt(context, copies[0].name)
-        statuses = (status for each in copies for _, status in trees.entries(each.path))
-        changed = max(status.st_ctime for status in statuses)
+        changed = max(read_tree(each.path).hashed().changed_ns for each in copies) / 1e9
         if (wait := changed + (context.config.adopt_after or 0) - time.time()) > 0:
             return wait
         if proposal.steps:

@@ -1,26 +1,35 @@
 """`export`: writes skills as plain folders for image builds, or as zip files for uploads."""
 
 import os
+import shutil
 import stat
 import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from skilld.actions.selecting import Selected, select
 from skilld.catalog import Source
+from skilld.catalog.private_files import private_files, topmost, worth_naming
 from skilld.catalog.resolve import effective_or_first
-from skilld.problems import Problem, SkilldError, reason
+from skilld.catalog.tree import digest_at, open_as_shared, read_tree
+from skilld.checks.leaks.findings import Finding
+from skilld.checks.leaks.gate import LeakGate, Opener, Provenance
+from skilld.library.sharing import SharedFolders
+from skilld.problems import Problem, Severity, SkilldError, reason, warning
 from skilld.reconcile.copies import Content
 from skilld.reconcile.copies.writing import write_content
 from skilld.reconcile.copy_survey import content_reader
 from skilld.reconcile.link_problems import copy_incomplete
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import Survey
-from skilld.system import trees
-from skilld.system.paths import path_and_parents, real_path, tilde, within_any
+from skilld.system.paths import path_and_parents, real_path, tilde, within, within_any
 from skilld.system.renames import move
+from skilld.text import command_line
+
+_Admit = Callable[[str, Mapping[str, Opener]], list[Finding]]
 
 
 class Exported(NamedTuple):
@@ -28,6 +37,7 @@ class Exported(NamedTuple):
     source: str
     path: str
     changed: bool  # False if just that was there already
+    left_behind: tuple[str, ...]  # the entries that belong to this machine
 
 
 class ExportResult(NamedTuple):
@@ -40,6 +50,8 @@ def export(survey: Survey, selectors: Sequence[str], folder: str, as_zip: bool) 
     selection = select(survey, selectors)
     _check_folder(survey, folder)
     reader = content_reader(survey)
+    provenance = Provenance.OWN if SharedFolders(survey).around(real_path(folder)) else Provenance.OTHER
+    admit = partial(LeakGate(survey.inputs).admit, provenance=provenance, present={})
     result = ExportResult([], [error.problem for _, error in selection.failures])
     taken: dict[str, Source] = {}  # by the name that it gets
     for selected in selection.skills:
@@ -50,8 +62,11 @@ def export(survey: Survey, selectors: Sequence[str], folder: str, as_zip: bool) 
             if (first := taken.setdefault(source.link.casefold(), source)) != source:
                 message = f"{source.label} is not exported, as {first.label} has the same name."
                 raise SkilldError("export-exists", source.path, message, "Export it to another folder.")
-            content = reader.read(source)
-            result.skills.append(_export_one(source, content, folder, as_zip))
+            content, behind = _leaving(source, reader.read(source))
+            path = f"{folder}/{source.link}{'.zip' if as_zip else ''}"
+            changed, findings = _export_one(source, content, path, admit)
+            result.skills.append(Exported(source.name, source.path, path, changed, behind))
+            result.problems.extend(_host_details(source, findings))
             if content.gaps:
                 result.problems.append(copy_incomplete(source, content.gaps))
         except SkilldError as failure:
@@ -85,47 +100,78 @@ def _source(survey: Survey, selected: Selected) -> Source:
     return source
 
 
-def _export_one(source: Source, content: Content, folder: str, as_zip: bool) -> Exported:
-    path = f"{folder}/{source.link}{'.zip' if as_zip else ''}"
+def _leaving(source: Source, content: Content) -> tuple[Content, tuple[str, ...]]:
+    """Return what may leave of the content of a copy, and the names of what stays behind."""
+    if content.failure:
+        return content, ()
+    # A symlink may have led to another place, where a file is private although the link is not.
+    behind = topmost({*read_tree(source.real).leaving().left_out, *private_files(source.real, content.files)})
+
+    def leaves(name: str) -> bool:
+        return not any(within(name, each) for each in behind)
+
+    leaving = content._replace(
+        folders={name: mode for name, mode in content.folders.items() if leaves(name)},
+        files={name: path for name, path in content.files.items() if leaves(name)},
+        gaps={name: cause for name, cause in content.gaps.items() if leaves(name)},
+    )
+    return leaving, tuple(worth_naming(behind))
+
+
+def _host_details(source: Source, findings: Sequence[Finding]) -> Iterator[Problem]:
+    """Yield a warning if the export has what would be an error in a shared root."""
+    if errors := [each for each in findings if each.severity is Severity.ERROR]:
+        first, more = errors[0], f", and {len(errors) - 1:,} more" if len(errors) > 1 else ""
+        message = f"The export has a detail of somebody's machine, at {tilde(first.path)}:{first.line}{more}."
+        remedy = f"Before you give it to others, see:  {command_line('check leaks', tilde(source.path))}"
+        yield warning("leak", source.path, message, remedy)
+
+
+def _export_one(source: Source, content: Content, path: str, admit: _Admit) -> tuple[bool, list[Finding]]:
+    """Write one skill. Return whether that changed anything, and what the leak gate has let pass."""
     cause = content.failure
     if not cause:
         try:
-            changed = _write(content, source.link, path, as_zip)
-            return Exported(name=source.name, source=source.path, path=path, changed=changed)
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".skilld-export-", dir=os.path.dirname(path)) as scratch:
+                write_content(content, draft := f"{scratch}/draft")
+                files = {
+                    f"{source.real}/{name}": partial(open_as_shared, f"{draft}/{name}")
+                    for name in content.files
+                }
+                findings = admit(os.path.dirname(source.real), files)
+                if path.endswith(f"/{source.link}.zip"):
+                    draft = _zip(draft, content.files, source.link)
+                return _put_in_place(draft, path), findings
         except OSError as failure:
             cause = reason(failure)
         except UnicodeEncodeError:
             cause = "the name of one of its files is not UTF-8"
-    message = f"{source.label} was not exported to {tilde(folder)}: {cause}."
+    message = f"{source.label} was not exported to {tilde(os.path.dirname(path))}: {cause}."
     raise SkilldError("export-failed", path, message, "Fix that, and run the command again.")
 
 
-def _write(content: Content, name: str, path: str, as_zip: bool) -> bool:
-    """Write the export beside its place, and move it there. Return False if the same is there already."""
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".skilld-export-", dir=os.path.dirname(path)) as scratch:
-        draft = f"{scratch}/draft"
-        if as_zip:
-            _write_zip(content, name, draft)
-        else:
-            write_content(content, draft)
-        if not os.path.lexists(path):
-            move(draft, path)
-            return True
-        with suppress(OSError):  # what cannot be compared is not the same
-            if trees.digest(draft) == trees.digest(path):
-                return False
+def _put_in_place(draft: str, path: str) -> bool:
+    """Move the export to its place. Return False if the same is there already."""
+    if not os.path.lexists(path):
+        move(draft, path)
+        return True
+    with suppress(OSError):  # what cannot be compared is not the same
+        if digest_at(draft) == digest_at(path):
+            return False
     message = f"{tilde(path)} exists and differs from this export, so it was left as it is."
     remedy = "Remove it first, or choose another folder with --to."
     raise SkilldError("export-exists", path, message, remedy)
 
 
-def _write_zip(content: Content, name: str, path: str) -> None:
+def _zip(folder: str, files: Iterable[str], name: str) -> str:
     """Write a zip file with one folder in it. It has no times, so the same skill gives the same bytes."""
-    with zipfile.ZipFile(path, "x") as archive:
-        for file, original in sorted(content.files.items()):
+    with zipfile.ZipFile(path := f"{folder}.zip", "x") as archive:
+        for file in sorted(files):
+            status = os.stat(f"{folder}/{file}")
             entry = zipfile.ZipInfo(f"{name}/{file}")
-            mode = 0o755 if os.stat(original).st_mode & stat.S_IXUSR else 0o644
-            entry.external_attr = (stat.S_IFREG | mode) << 16
-            with open(original, "rb") as reader:
-                archive.writestr(entry, reader.read(), zipfile.ZIP_DEFLATED)
+            entry.external_attr = (stat.S_IFREG | (0o755 if status.st_mode & stat.S_IXUSR else 0o644)) << 16
+            entry.compress_type, entry.file_size = zipfile.ZIP_DEFLATED, status.st_size
+            with open(f"{folder}/{file}", "rb") as reader, archive.open(entry, "w") as writer:
+                shutil.copyfileobj(reader, writer)
+    return path

@@ -7,15 +7,15 @@ from functools import partial
 from skilld.actions.update import EditPolicy, UpdatePlan, bring_to, refuse_if_emptied
 from skilld.catalog.installed import is_modified
 from skilld.catalog.lockformat import BUNDLED
+from skilld.catalog.tree import digest_at
 from skilld.engine.store import Store
 from skilld.library.new_skill import propose_new_skill
 from skilld.library.proposal import LibraryContext, Proposal, failed_part, text_part
 from skilld.library.sources.fetcher import FetchedSkill, Fetcher, attempt
-from skilld.library.transaction import replacing
+from skilld.library.steps import replacing
 from skilld.library.updating import NewVersion, SkillUpdate
 from skilld.library.upstream import verify_adopted
 from skilld.problems import SkilldError
-from skilld.system import trees
 from skilld.system.paths import tilde
 from skilld.text import command_line
 
@@ -57,8 +57,8 @@ def _follow_one(
     if isinstance(skill, SkilldError):
         raise skill
     if entry.origin.kind == BUNDLED:  # each release of skilld has its own
-        entry = entry._replace(hash=trees.digest(skill.folder))
-    if trees.digest(skill.folder) != entry.hash:
+        entry = entry._replace(hash=digest_at(skill.folder))
+    if digest_at(skill.folder) != entry.hash:
         message = f"{folder} from {entry.origin} differs from the lock file's hash."
         remedy = f"See what it holds now, and take that:  {command_line('update', folder)}"
         raise SkilldError("hash-mismatch", folder, message, remedy)

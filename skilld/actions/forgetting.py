@@ -11,6 +11,7 @@ from typing import NamedTuple
 from skilld.actions.history import versions_of
 from skilld.actions.page_drafts import read_drafts
 from skilld.catalog import SKILL_FILE
+from skilld.catalog.tree import identities_at
 from skilld.engine.history_health import damaged_files
 from skilld.engine.passes import locked_inputs, run_pass
 from skilld.engine.recording import open_history, record_history
@@ -240,7 +241,7 @@ def _holds(paths: Iterable[str], traces: Traces) -> _Holds:
 def _hashes(top: str) -> dict[str, str]:
     """Return the hash of each file by its path. If some cannot be read, nothing else has the same hashes."""
     try:
-        described = {name: identity.partition(" ") for name, identity in trees.identities(top).items()}
+        described = {name: identity.partition(" ") for name, identity in identities_at(top).items()}
     except OSError:
         return {top: top}
     return {trees.join(top, name): digest for name, (kind, _, digest) in described.items() if kind != "link"}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from skilld.catalog.tree import digest_at
 from skilld.config import Root
 from skilld.engine.finishing import finish_command
 from skilld.engine.history_health import GAINS
@@ -26,6 +27,8 @@ from skilld.library import journal, transaction
 from skilld.library.command_state import installed_changes, state_after, state_before
 from skilld.library.lockfile import lock_file_steps
 from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.sharing import SharedFolders
+from skilld.library.steps import Step
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Options
@@ -62,7 +65,7 @@ def open_library(store: Store, verbose: bool = False, root: str | None = None) -
     chosen_root = None if root is None else _root_to_write_to(survey, root)
     scratch = real_path(tempfile.mkdtemp(prefix="skilld-"))
     try:
-        yield LibraryContext(survey, scratch, verbose, chosen_root)
+        yield LibraryContext(survey, scratch, SharedFolders(survey), verbose, chosen_root)
     finally:
         trees.erase(scratch)
 
@@ -191,7 +194,8 @@ def _transact(store: Store, survey: Survey, proposal: Proposal) -> journal.Journ
             after=state_after(survey, proposal),
         )
         roots = {scan.real for scan in survey.scans if not scan.failure}
-        entry = transaction.carry_out(trash, command, roots)
+        project = [os.path.dirname(proposal.project_lock_file)] if proposal.project_lock_file else []
+        entry = transaction.carry_out(trash, command, roots, SharedFolders(survey, project))
     # The command has succeeded. If the tidying fails, the next pass reports that and tries again.
     with suppress(SkilldError, OSError):
         finish_command(trash, store, roots)
@@ -201,9 +205,9 @@ def _transact(store: Store, survey: Survey, proposal: Proposal) -> journal.Journ
     return entry
 
 
-def _is_installed_already(step: transaction.Step) -> bool:
+def _is_installed_already(step: Step) -> bool:
     """Tell whether another command has put the same content in place since the step was proposed."""
-    return bool(step.new and os.path.isdir(step.place) and trees.digest(step.place) == trees.digest(step.new))
+    return bool(step.new and os.path.isdir(step.place) and digest_at(step.place) == digest_at(step.new))
 
 
 def _disown(store: Store, places: set[str]) -> None:

@@ -16,6 +16,7 @@ from skilld.library import installing
 from skilld.library.origins import npm_lock_problem, project_origin
 from skilld.library.project import Project, project_top
 from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.sharing import SharedFolders
 from skilld.library.sources.choosing import Choice
 from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.offers import Offer
@@ -87,8 +88,9 @@ def _lock_state(project: Project, scan: RootScan) -> LockState:
 
 
 def as_project(context: LibraryContext, project: Project) -> LibraryContext:
+    survey = survey_project(context.survey, project)
     return context._replace(
-        survey=survey_project(context.survey, project), project=project, own_library=context.survey
+        survey=survey, shared=SharedFolders(survey), project=project, own_library=context.survey
     )
 
 
@@ -113,7 +115,7 @@ def install_own_skills(fetcher: Fetcher, selectors: Sequence[str]) -> Proposal:
     for name in (name for name in selection.names if name not in unknown):
         source = effective_or_first(library.catalog.called(name))
         offers.append(Offer(name=source.name, folder=source.link, origin=Origin(LIBRARY, source.name)))
-        if (entry := library.lock.installed_for(source)) and "://" in entry.origin.source:
+        if (entry := library.lock.installed_for(source)) and entry.origin.is_remote:
             public[entry.hash] = entry
     failures = [*selection.failures, *((name, library.unknown_skill_error(name)) for name in unknown)]
     proposal = installing.install_chosen(context, fetcher, Choice(offers, failures, ()))

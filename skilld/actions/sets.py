@@ -14,6 +14,7 @@ from skilld.config.policy import Policy
 from skilld.engine.store import Store
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
+from skilld.system.addresses import without_credentials
 from skilld.system.paths import absolute, real_path, tilde
 from skilld.text import did_you_mean, estimate_tokens, join_words, quote
 
@@ -84,11 +85,11 @@ def add_to_set(store: Store, name: str, selectors: Sequence[str]) -> PolicyChang
 
 
 def _portable(selector: str) -> str:
-    """Return the selector with a relative folder written out, so that it holds wherever it is read."""
+    """Return the selector for the policy: with a relative folder written out, and with no credential."""
     place = selector.removeprefix(FROM)
     if selector.startswith(FROM) and place.startswith((".", "/")):
         return FROM + tilde(absolute(place))
-    return selector
+    return without_credentials(selector)
 
 
 def remove_from_set(store: Store, name: str, selectors: Sequence[str]) -> PolicyChange:

@@ -13,6 +13,7 @@ from skilld.capabilities.files import files_in
 from skilld.capabilities.reading import capabilities_of, gains_between
 from skilld.capabilities.wording import kinds_text
 from skilld.catalog.lockformat import LockEntry
+from skilld.catalog.tree import digest_at
 from skilld.engine.recording import open_history
 from skilld.engine.store import Store
 from skilld.history.folders import write_folder
@@ -29,7 +30,6 @@ from skilld.library.upstream import (
     verify_adopted,
 )
 from skilld.problems import SkilldError
-from skilld.system import trees
 from skilld.system.paths import within
 from skilld.text import command_line, plural
 
@@ -106,11 +106,11 @@ def gains_of_update(store: Store, fetcher: Fetcher, skill: UpstreamSkill) -> lis
     if skill.fetched is None:
         return []
     if source is None:
-        return capabilities_of(files_in(skill.fetched.folder))
+        return capabilities_of(files_in(skill.fetched.folder), fetcher.context.mask)
     update = attempt(partial(_update_one, store, fetcher, skill, EditPolicy()))
     if isinstance(update, SkillUpdate):
         return update.gains()
-    return gains_between(source.real, skill.fetched.folder)
+    return gains_between(source.real, skill.fetched.folder, fetcher.context.mask)
 
 
 def hold_back_if_gaining(part: Proposal) -> Proposal:
@@ -166,10 +166,10 @@ def _update_one(
         raise SkilldError("removed-upstream", folder, message, remedy)
     if folder not in lock.sources:
         fetched = skill.fetched or fetcher.take(skill.latest or skill.installed.origin)
-        entry = LockEntry(fetched.origin, trees.digest(fetched.folder), pinned=skill.installed.pinned)
+        entry = LockEntry(fetched.origin, digest_at(fetched.folder), pinned=skill.installed.pinned)
         return propose_new_skill(context, folder, fetched, entry)
     if skill.fetched:
-        entry = LockEntry(skill.fetched.origin, trees.digest(skill.fetched.folder))
+        entry = LockEntry(skill.fetched.origin, digest_at(skill.fetched.folder))
         return bring_to(
             store,
             fetcher,
@@ -226,6 +226,6 @@ def _base_of(store: Store, fetcher: Fetcher, installed: LockEntry) -> str | None
     if installed.origin.commit:
         with suppress(SkilldError):
             folder = fetcher.take(installed.origin).folder
-            if trees.digest(folder) == installed.hash:
+            if digest_at(folder) == installed.hash:
                 return folder
     return None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from skilld.text import one_line
+from skilld.text import Mask, one_line
 
 MOST_BYTES = 10 << 20  # of one file
 _LONGEST_DETAIL = 160
@@ -49,6 +49,13 @@ class Capability(NamedTuple):
     def place(self) -> str:
         return f"{self.path}:{self.line}"
 
+    def quoted(self, mask: Mask) -> "Capability":
+        """Return it with a detail that may be shown. It is masked first, as a cut could hide a secret."""
+        detail = one_line(mask(self.detail))
+        if len(detail) > _LONGEST_DETAIL:
+            detail = f"{detail[: _LONGEST_DETAIL - 45]} ... {detail[-40:]}"  # a command's end says what runs
+        return self._replace(detail=detail)
+
     def to_json(self) -> dict[str, object]:
         return {
             "kind": self.kind,
@@ -70,12 +77,9 @@ class Finding(NamedTuple):
     mention: Mention | None = None
 
     def in_file(self, path: str) -> Capability:
-        detail = one_line(self.detail)
-        if len(detail) > _LONGEST_DETAIL:
-            detail = f"{detail[: _LONGEST_DETAIL - 45]} ... {detail[-40:]}"  # a command's end says what runs
         return Capability(
             kind=self.kind,
-            detail=detail,
+            detail=self.detail,
             path=path,
             line=self.line,
             grave=self.grave,

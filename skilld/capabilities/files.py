@@ -7,11 +7,9 @@ from functools import partial
 from typing import NamedTuple
 
 from skilld.capabilities import MOST_BYTES, SkillFile, SkillFiles
-from skilld.system import trees
-from skilld.system.files import read_file, walk
+from skilld.catalog.tree import SPECIAL_FILE, digest_at, read_tree
+from skilld.system.files import read_file
 from skilld.system.paths import within
-
-PACKAGE_FOLDERS = frozenset(("node_modules", ".venv", "venv", "site-packages", "__pycache__"))
 
 
 class FolderFiles(NamedTuple):
@@ -24,24 +22,23 @@ def list_files(top: str) -> FolderFiles:
     """List the files of the skill in this folder. A symlink to a file counts as that file."""
     files: dict[str, SkillFile] = {}
     folder_links: dict[str, str] = {}
-    unreadable = []
     top = os.path.realpath(top)
-    for folder, subfolders, names in walk(top):
-        prefix = f"{folder}/".removeprefix(f"{top}/")
-        for name in PACKAGE_FOLDERS.intersection(subfolders):
-            digest = partial(trees.digest, f"{folder}/{name}")
-            files[prefix + name] = SkillFile(False, read=bytes, digest=digest, is_package_folder=True)
-        subfolders[:] = (name for name in subfolders if name != ".git" and name not in PACKAGE_FOLDERS)
-        if not os.access(folder, os.R_OK | os.X_OK):
-            unreadable.append(prefix or ".")
-        for name in names:
-            path = f"{folder}/{name}"
-            if os.path.isdir(path) and within(real := os.path.realpath(path), top):
-                folder_links[prefix + name] = os.path.relpath(real, folder)
-            elif os.path.isfile(path) and os.access(path, os.R_OK):
-                files[prefix + name] = file_at(path)
-            elif os.path.isfile(path) or os.path.isdir(path):
-                unreadable.append(prefix + name)
+    try:
+        tree = read_tree(top).scanned()
+    except OSError:
+        return FolderFiles({}, ["."])
+    unreadable = [name for name, cause in tree.not_kept.items() if cause != SPECIAL_FILE]
+    for name in (*tree.files, *(name for name in tree.left_out if os.path.basename(name) != ".git")):
+        path = tree.path(name)
+        if os.path.isdir(path) and not os.path.islink(path):
+            digest = partial(digest_at, path)
+            files[name] = SkillFile(False, read=bytes, digest=digest, is_package_folder=True)
+        elif os.path.isdir(path) and within(real := os.path.realpath(path), top):
+            folder_links[name] = os.path.relpath(real, os.path.dirname(path))
+        elif os.path.isfile(path) and os.access(path, os.R_OK):
+            files[name] = file_at(path)
+        elif os.path.isfile(path) or os.path.isdir(path):
+            unreadable.append(name)
     return FolderFiles(with_links(files, folder_links), sorted(unreadable))
 
 

@@ -19,18 +19,25 @@ from skilld.capabilities.searching import Text
 from skilld.capabilities.tools import find_tools, wider_grants
 from skilld.catalog import SKILL_FILE
 from skilld.system.paths import within_any
-from skilld.text import decode
+from skilld.text import Mask, decode
 
 _MOST_FINDINGS = 50_000  # in one file, with those that repeat
 _KIND_ORDER = {kind: index for index, kind in enumerate(Kind)}
 
 
-def capabilities_of(files: SkillFiles) -> list[Capability]:
-    """Return all that a skill can do, with the grave first. Each capability is listed once."""
-    return _read(files, files)
+def _no_excerpt(_: str) -> str:
+    return ""
 
 
-def gains(old: SkillFiles, new: SkillFiles) -> list[Capability]:
+def capabilities_of(files: SkillFiles, mask: Mask = _no_excerpt) -> list[Capability]:
+    """Return all that a skill can do, with the grave first. Each capability is listed once.
+
+    Only with a mask does it quote the skill.
+    """
+    return [each.quoted(mask) for each in _read(files, files)]
+
+
+def gains(old: SkillFiles, new: SkillFiles, mask: Mask = _no_excerpt) -> list[Capability]:
     """Return what the new version of a skill can do and the old one could not, with the grave first.
 
     A script that has changed is a gain. A command that seems only quoted is grave here, as new ones are
@@ -38,16 +45,18 @@ def gains(old: SkillFiles, new: SkillFiles) -> list[Capability]:
     """
     candidates = _read(new, [name for name, file in new.items() if _has_changed(old.get(name), file)])
     if all(each.kind is Kind.SCRIPT for each in candidates):
-        return candidates
-    known = {each.identity for each in capabilities_of(old) if each.kind is not Kind.SCRIPT}
-    gained = (each for each in candidates if known.isdisjoint((each.identity, *wider_grants(each))))
+        return [each.quoted(mask) for each in candidates]
+    known = {each.identity for each in _read(old, old) if each.kind is not Kind.SCRIPT}
+    gained = (
+        each.quoted(mask) for each in candidates if known.isdisjoint((each.identity, *wider_grants(each)))
+    )
     return _in_order(
         each._replace(grave=True, mention=None) if each.mention is Mention.QUOTED else each for each in gained
     )
 
 
-def gains_between(old_folder: str, new_folder: str) -> list[Capability]:
-    return gains(files_in(old_folder), files_in(new_folder))
+def gains_between(old_folder: str, new_folder: str, mask: Mask) -> list[Capability]:
+    return gains(files_in(old_folder), files_in(new_folder), mask)
 
 
 def _has_changed(old: SkillFile | None, new: SkillFile) -> bool:

@@ -1,15 +1,12 @@
 """Warns when one root has different skills of one name, of which the agents get only one."""
 
-import filecmp
-import os
 from collections.abc import Iterable, Iterator
 
 from skilld.catalog import Entry, Source
+from skilld.catalog.tree import read_tree
 from skilld.problems import Problem, warning
-from skilld.system.paths import read_link, tilde
+from skilld.system.paths import tilde
 from skilld.text import command_line, join_words
-
-_NOT_COMPARED = {".git", "__pycache__", ".DS_Store", "node_modules", ".venv"}
 
 
 def duplicate_names(shadowed: Iterable[Entry]) -> Iterator[Problem]:
@@ -31,15 +28,8 @@ def duplicate_names(shadowed: Iterable[Entry]) -> Iterator[Problem]:
 
 
 def _differ(one: str, other: str) -> bool:
-    """Tell whether two folders, files or links differ. Anything that cannot be read counts as different."""
+    """Tell whether two skills differ in their content. One that cannot be read counts as different."""
     try:
-        if os.path.islink(one) or os.path.islink(other):
-            return read_link(one) != read_link(other)
-        if not os.path.isdir(one):
-            return not filecmp.cmp(one, other, shallow=False)
-        names = set(os.listdir(one)) - _NOT_COMPARED
-        return names != set(os.listdir(other)) - _NOT_COMPARED or any(
-            _differ(f"{one}/{name}", f"{other}/{name}") for name in sorted(names)
-        )
+        return read_tree(one).identities() != read_tree(other).identities()
     except OSError:
         return True

@@ -100,12 +100,18 @@ def _depth(source: Source) -> int:
 
 def is_modified(source: Source, entry: LockEntry) -> bool | None:
     """Tell whether a skill's files differ from this entry's, or return None if they cannot be read."""
-    from skilld.system import trees  # most surveys save importing hashlib and shutil
+    from skilld.catalog.tree import digest_at  # most surveys save importing hashlib and shutil
 
     try:
-        return trees.digest(source.real) != entry.hash
+        return digest_at(source.real) != entry.hash
     except OSError:
         return None
+
+
+def has_edits(source: Source, entry: LockEntry) -> bool | None:
+    """Tell whether a skill differs from its origin. The hash of an adopted one may include earlier edits."""
+    modified = is_modified(source, entry)
+    return None if entry.folder_ids and not modified else modified
 
 
 def decode_installed(content: dict[str, Any]) -> Entries:

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from skilld.catalog import is_plain
 from skilld.git import conflicts
 from skilld.problems import SkilldError, reason
+from skilld.system.addresses import without_credentials
 from skilld.system.files import read_file
 from skilld.system.paths import LOCK_FILE, tilde
 from skilld.system.statefile import expect, too_new
@@ -31,15 +33,19 @@ class Origin(NamedTuple):
     @property
     def short(self) -> str:
         """The source alone, and for one on GitHub only OWNER/REPO."""
-        is_on_github = self.source.startswith("https://github.com/")
-        return (
-            self.source.removeprefix("https://github.com/").removesuffix(".git")
-            if is_on_github
-            else self.source
-        )
+        source, github = without_credentials(self.source), "https://github.com/"
+        return source.removeprefix(github).removesuffix(".git") if source.startswith(github) else source
+
+    def to_json(self) -> dict[str, object]:
+        """Return it for a report. A lock file may have been written with a credential in it."""
+        return self._replace(source=without_credentials(self.source))._asdict()
+
+    @property
+    def is_remote(self) -> bool:
+        return self.kind != LIBRARY and re.match(r"(?!file:)[^/~]+:", self.source) is not None
 
     def __str__(self) -> str:
-        place = f"{self.source} ({self.path})" if self.path else self.source
+        place = without_credentials(self.source) + (f" ({self.path})" if self.path else "")
         place = f"the library's {place}" if self.kind == LIBRARY else place
         return place + (f" at {self.commit[:12]}" if self.commit else "")
 

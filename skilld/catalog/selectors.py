@@ -9,6 +9,7 @@ from skilld.catalog import Source
 from skilld.catalog.installed import Entries
 from skilld.catalog.resolve import Catalog
 from skilld.config import RemoteCatalog
+from skilld.system.addresses import without_credentials
 from skilld.text import matches_shell_pattern
 
 ROOT, FROM, SET = "root:", "from:", "set:"
@@ -89,5 +90,5 @@ class Selectable(NamedTuple):
 
 def _comparable(source: str) -> str:
     """Return a source without what differs between its spellings, such as `https://github.com/` or `.git`."""
-    address = _ADDRESS_START.sub("", os.path.expanduser(source), count=1)
+    address = _ADDRESS_START.sub("", os.path.expanduser(without_credentials(source)), count=1)
     return address.rstrip("/").removesuffix(".git").replace(":", "/")

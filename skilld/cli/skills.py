@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from skilld.catalog import Entry, Found, State
-from skilld.catalog.installed import is_modified
+from skilld.catalog.installed import has_edits
 from skilld.catalog.lockformat import LIBRARY
 from skilld.cli import output, terms
 from skilld.config.policy import Place
@@ -55,8 +55,8 @@ def origin_json(survey: Survey, entry: Entry) -> dict[str, object]:
     """Return where a source was installed from, and whether it has been edited since."""
     installed = survey.lock.installed_for(entry.source)
     return {
-        "origin": {**installed.origin._asdict(), "pinned": installed.pinned} if installed else None,
-        "modified": is_modified(entry.source, installed) if installed else None,
+        "origin": {**installed.origin.to_json(), "pinned": installed.pinned} if installed else None,
+        "modified": has_edits(entry.source, installed) if installed else None,
     }
 
 
@@ -64,7 +64,7 @@ def origin_text(survey: Survey, entry: Entry, short: bool) -> str:
     """Say where a source was installed from and whether it is modified. Say nothing for any other source."""
     if (installed := survey.lock.installed_for(entry.source)) is None:
         return ""
-    states = {"modified": is_modified(entry.source, installed), "pinned": installed.pinned}
+    states = {"modified": has_edits(entry.source, installed), "pinned": installed.pinned}
     origin = installed.origin.short if short and installed.origin.kind != LIBRARY else str(installed.origin)
     return ", ".join([origin, *(word for word, applies in states.items() if applies)])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE
-from skilld.catalog.files import is_left_out
+from skilld.catalog.tree import is_left_out
 from skilld.checks.model import Schedule
 from skilld.engine.store import Store
 from skilld.reconcile.survey import Survey

@@ -95,12 +95,6 @@ def tracked_entries(folder: str) -> set[str]:
     return {os.path.relpath(path, relative).partition("/")[0] for path in listed}
 
 
-def ignored_paths(top: str, paths: Sequence[str]) -> list[str]:
-    """Return those of the paths that git would leave out of a commit. They need not exist yet."""
-    questions = os.fsencode("".join(f"{path}\0" for path in paths))
-    return try_git(top, "check-ignore", "-z", "--stdin", stdin=questions).stdout.split("\0")[:-1]
-
-
 def commits_behind(folder: str) -> int | None:
     """Return how many commits git has fetched for the folder's branch and not merged, if it tracks one."""
     result = try_git(folder, "rev-list", "--count", "HEAD..@{upstream}", "--", timeout=5)

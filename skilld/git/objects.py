@@ -3,30 +3,42 @@
 import hashlib
 import os
 import stat
-from collections.abc import Collection
-
-from skilld.system.files import read_file
-
-
-def folder_id(folder: str, left_out: Collection[str]) -> str:
-    """Return the folder's tree id. Entries with a name in `left_out` do not count."""
-    return _object_id("tree", _listing(folder, left_out)).hex()
+from collections import defaultdict
+from collections.abc import Mapping
 
 
-def _listing(folder: str, left_out: Collection[str]) -> bytes:
-    rows = {}
-    for name in set(os.listdir(folder)).difference(left_out):
-        path, raw_name = f"{folder}/{name}", os.fsencode(name)
-        mode = os.lstat(path).st_mode
-        if stat.S_ISLNK(mode):
-            rows[raw_name] = b"120000 %s\0%s" % (raw_name, _object_id("blob", os.fsencode(os.readlink(path))))
-        elif stat.S_ISREG(mode):
-            git_mode = b"100755" if mode & stat.S_IXUSR else b"100644"
-            rows[raw_name] = b"%s %s\0%s" % (git_mode, raw_name, _object_id("blob", read_file(path)))
-        elif stat.S_ISDIR(mode) and (inner := _listing(path, left_out)):
-            rows[raw_name + b"/"] = b"40000 %s\0%s" % (raw_name, _object_id("tree", inner))  # sorts as NAME/
-    return b"".join(row for _, row in sorted(rows.items()))
+def folder_id(top: str, files: Mapping[str, os.stat_result]) -> str:
+    """Return the tree id of a folder that has these files and links, which are given by relative paths."""
+    rows: dict[str, dict[bytes, bytes]] = defaultdict(
+        dict
+    )  # by folder, and then by the key that git sorts by
+    for path, status in files.items():
+        folder, name = os.path.split(path)
+        rows[folder][os.fsencode(name)] = _file_row(f"{top}/{path}", status)
+    while deepest := max(rows, key=len, default=""):
+        folder, name = os.path.split(deepest)
+        rows[folder][os.fsencode(f"{name}/")] = _row("40000", name, _tree_id(rows.pop(deepest)))
+    return _tree_id(rows[""]).hex()
 
 
-def _object_id(kind: str, content: bytes) -> bytes:
-    return hashlib.sha1(f"{kind} {len(content)}\0".encode() + content, usedforsecurity=False).digest()
+def _file_row(path: str, status: os.stat_result) -> bytes:
+    name = os.path.basename(path)
+    if stat.S_ISLNK(status.st_mode):
+        text = os.fsencode(os.readlink(path))
+        return _row("120000", name, _hasher("blob", len(text), text).digest())
+    with open(path, "rb") as file:
+        blob_id = hashlib.file_digest(file, lambda: _hasher("blob", status.st_size)).digest()
+    return _row("100755" if status.st_mode & stat.S_IXUSR else "100644", name, blob_id)
+
+
+def _row(mode: str, name: str, object_id: bytes) -> bytes:
+    return os.fsencode(f"{mode} {name}\0") + object_id
+
+
+def _tree_id(rows: Mapping[bytes, bytes]) -> bytes:
+    listing = b"".join(row for _, row in sorted(rows.items()))
+    return _hasher("tree", len(listing), listing).digest()
+
+
+def _hasher(kind: str, size: int, content: bytes = b"") -> "hashlib._Hash":
+    return hashlib.sha1(f"{kind} {size}\0".encode() + content, usedforsecurity=False)

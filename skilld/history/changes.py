@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from skilld.catalog.tree import digest_of
 from skilld.history import Contents, EntryKind, SkillEntry
-from skilld.system import trees
 from skilld.system.diffs import DiffSide, compare_sides
 
 
@@ -37,7 +37,7 @@ def diff_side(label: str, contents: Contents, read: Callable[[str], bytes]) -> D
 
 def lock_digest(contents: Contents) -> str:
     """Return the hash that the lock file would have for a folder with these contents."""
-    return trees.digest_of(_identities(contents))
+    return digest_of(_identities(contents))
 
 
 def _identities(contents: Contents) -> dict[str, str]:
@@ -45,7 +45,7 @@ def _identities(contents: Contents) -> dict[str, str]:
 
 
 def _identity(entry: SkillEntry) -> str | None:
-    """Describe a file or a link as `trees.identities` does."""
+    """Describe a file or a link as `SkillTree.identities` does."""
     if entry.kind is EntryKind.FILE:
         return f"{'script' if entry.mode & 0o100 else 'file'} {entry.content}"
     return f"link {entry.content}" if entry.kind is EntryKind.LINK else None

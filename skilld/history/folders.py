@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable
 from typing import NamedTuple
 
-from skilld.catalog.files import FolderListing, list_files, separate_folders, unreadable
+from skilld.catalog.tree import SkillTree, read_tree, separate_folders, unreadable
 from skilld.history import Contents, EntryKind, SkillEntry
 from skilld.reconcile.survey import Survey
 from skilld.system import trees
@@ -28,9 +28,9 @@ class FolderLister:
         self._mounts = survey.mounts
         self._separate = separate_folders(survey.inputs.places, survey.scans)
 
-    def list(self, top: str) -> FolderListing:
+    def list(self, top: str) -> SkillTree:
         """List the folder at this real path. Raise OSError if the folder itself cannot be read."""
-        listing = list_files(top, self._separate, self._mounts)
+        listing = read_tree(top, self._separate, self._mounts)
         too_large = {
             name: _TOO_LARGE
             for name, status in listing.statuses.items()
@@ -44,7 +44,7 @@ def hash_file(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def read_folder(listing: FolderListing, keep_file: Callable[[bytes], str] = hash_file) -> FolderReading:
+def read_folder(listing: SkillTree, keep_file: Callable[[bytes], str] = hash_file) -> FolderReading:
     """Read the listed entries. `keep_file` gets the bytes of each file, and returns their hash."""
     contents = {name: SkillEntry(EntryKind.NOT_KEPT, 0, cause) for name, cause in listing.not_kept.items()}
     busy = set()

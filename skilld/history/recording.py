@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
-from skilld.catalog.files import FolderListing
+from skilld.catalog.tree import SkillTree
 from skilld.git.reflog import Reflogs
 from skilld.history import Contents, SkillVersion
 from skilld.history.changes import lock_digest
@@ -149,7 +149,7 @@ class Recorder:
         self,
         source: Source,
         last: SkillVersion | None,
-        listing: FolderListing,
+        listing: SkillTree,
         reading: FolderReading,
         stamp: str,
     ) -> SkillVersion:

@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from skilld.catalog import COPY_MARKER, SKILL_FILE, Found, Source, State, is_plain
-from skilld.library.drafts import check_leaks_in_folder
+from skilld.catalog.tree import compare_folders, digest_at, read_tree
+from skilld.library.drafts import screened
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
 from skilld.library.proposal import (
@@ -17,11 +18,11 @@ from skilld.library.proposal import (
     failed_part,
     skipped_part,
 )
-from skilld.library.transaction import Step, refuse_foreign_folders
+from skilld.library.steps import Step, refuse_foreign_folders
 from skilld.problems import SkilldError, reason
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import managed_folder_name
-from skilld.system import diffs, trees
+from skilld.system import trees
 from skilld.system.paths import home, path_and_parents, real_path, tilde, trace_path, within, within_any
 from skilld.text import command_line, join_words
 
@@ -161,19 +162,19 @@ def _adopt_one(context: LibraryContext, name: str, chosen: str | None, as_link: 
     # A link that leads through another of them goes first, so that none is ever left dangling.
     for candidate in sorted(candidates, key=_links_on_the_way, reverse=True):
         if candidate.place:
-            steps.append(Step(candidate.place, expected=trees.digest(candidate.place), new=None))
+            steps.append(Step(candidate.place, expected=digest_at(candidate.place), new=None))
             kind = "the link " if os.path.islink(candidate.path) else ""
             lines.append(f"  Move {kind}{tilde(candidate.path)} to the trash.")
     if not all(candidate.place for candidate in candidates):
         lines += shadowing_lines(context, name)
-    return arrival._replace(
+    part = arrival._replace(
         command=f"adopt {name}",
         steps=tuple(steps),
         lines=tuple(lines),
-        findings=check_leaks_in_folder(context, steps[0].new or "", f"{context.destination.path}/{folder}"),
         names=(name,),
         forks=((name, checkout),) if checkout and not as_link else (),
     )
+    return screened(context, part)
 
 
 def _checkout_behind(kept: _Candidate, candidates: list[_Candidate]) -> str | None:
@@ -224,7 +225,7 @@ def _group_identical(candidates: list[_Candidate]) -> list[list[_Candidate]]:
     groups: dict[tuple[str, str | None], list[_Candidate]] = {}
     for candidate in candidates:
         is_second_history = candidate.has_history and candidate.content != candidates[0].content
-        key = trees.digest(candidate.content), candidate.content if is_second_history else None
+        key = digest_at(candidate.content), candidate.content if is_second_history else None
         groups.setdefault(key, []).append(candidate)
     return list(groups.values())
 
@@ -238,9 +239,9 @@ def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError)
     copies = [each.path for each in _found(context, name) if real_path(each.path) != source.real]
     if not copies:
         return refusal
-    digest = trees.digest(source.real)
+    digest = digest_at(source.real)
     message = refusal.problem.message
-    if same := [tilde(path) for path in copies if trees.digest(real_path(path)) == digest]:
+    if same := [tilde(path) for path in copies if digest_at(real_path(path)) == digest]:
         message += f" Identical to it: {join_words(same)}."
     remedy = f"Move the other copies away. To adopt one in its place, first:  {command_line('delete', name)}"
     if source in context.survey.leftover_copies().values():
@@ -263,8 +264,10 @@ def _ask_to_choose(name: str, candidates: list[_Candidate], groups: list[list[_C
     variants = tuple(
         Variant(
             paths=tuple(each.path for each in group),
-            changed=max(status.st_mtime for _, status in trees.entries(group[0].content)),
-            diff=tuple(diffs.compare(base.content, group[0].content, tilde(base.path), tilde(group[0].path))),
+            changed=read_tree(group[0].content).modified,
+            diff=tuple(
+                compare_folders(base.content, group[0].content, tilde(base.path), tilde(group[0].path))
+            ),
         )
         for group in groups
     )

@@ -11,13 +11,14 @@ from skilld.capabilities.wording import gain_lines
 from skilld.catalog import SKILL_FILE, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.catalog.losses import Loss
+from skilld.catalog.tree import digest_at
 from skilld.checks.discovery.traits import LEGAL_NAME, MOST_NAME
-from skilld.library.drafts import check_leaks, lint_draft
+from skilld.library.drafts import lint_draft, screened
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.proposal import LibraryContext, Proposal, combine
-from skilld.library.transaction import Step, replacing
+from skilld.library.steps import Step, replacing
 from skilld.problems import SkilldError
-from skilld.system import diffs, trees
+from skilld.system import diffs
 from skilld.system.files import read_file
 from skilld.system.paths import real_path, tilde, within
 from skilld.system.resources import template
@@ -57,15 +58,15 @@ def add(context: LibraryContext, name: str, content: bytes) -> Proposal:
         file.write(content)
     folder = f"{context.destination.path}/{name}"
     place = context.in_destination(name)
-    return Proposal(
+    proposal = Proposal(
         command=f"add {name}",
         steps=(Step(place, expected=check_free(context, name), new=draft),),
         lines=(f"Add {name} at {tilde(folder)}.", *shadowing_lines(context, name)),
         diff=tuple(diffs.unified(b"", content, "/dev/null", tilde(f"{folder}/{SKILL_FILE}"))),
         notes=lint_draft(context, name, folder, {place: draft}),
-        findings=check_leaks(context, b"", content, f"{folder}/{SKILL_FILE}"),
         names=(name,),
     )
+    return screened(context, proposal)
 
 
 def _fault_in_new_skill(content: bytes, name: str) -> str | None:
@@ -107,7 +108,7 @@ def original(context: LibraryContext, name: str, root: str | None = None) -> Ori
             f"See:  {command_line('why', name)}",
         )
     source = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), entries[0].source)
-    digest = trees.digest(real_path(source.file))  # first, so that a change in between is noticed
+    digest = digest_at(real_path(source.file))  # first, so that a change in between is noticed
     return Original(source, read_file(source.file), digest)
 
 
@@ -120,7 +121,7 @@ def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
         raise SkilldError(
             "bad-frontmatter", source.name, f"{source.label} was not changed, as {fault}.", "Fix the draft."
         )
-    if trees.digest(place) != before.digest:
+    if digest_at(place) != before.digest:
         message = f"{tilde(source.file)} has changed since you began, so it was not overwritten."
         raise SkilldError("changed-meanwhile", source.file, message, "Merge your draft with it.")
     # The draft gets the skill's other files as links, so that lint can follow its references.
@@ -129,17 +130,17 @@ def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
         os.symlink(f"{source.path}/{name}", f"{draft}/{name}")
     os.rename(context.new_file(content, stat.S_IMODE(os.stat(place).st_mode)), f"{draft}/{SKILL_FILE}")
     files = files_in(source.path)
-    gained = gains(files, {**files, SKILL_FILE: file_at(f"{draft}/{SKILL_FILE}")})
-    return Proposal(
+    gained = gains(files, {**files, SKILL_FILE: file_at(f"{draft}/{SKILL_FILE}")}, context.mask)
+    proposal = Proposal(
         command=f"edit {source.name}",
         steps=(Step(place, expected=before.digest, new=f"{draft}/{SKILL_FILE}"),),
         lines=(f"Change {source.label}.", *gain_lines(gained, context.verbose)),
         gains=tuple((source.name, each) for each in gained),
         diff=tuple(diffs.unified(before.content, content, tilde(source.file), tilde(source.file))),
         notes=lint_draft(context, source.name, source.path, {source.real: draft}),
-        findings=check_leaks(context, before.content, content, source.file),
         names=(source.name,),
     )
+    return screened(context, proposal)
 
 
 def delete(context: LibraryContext, name: str, path: str | None = None) -> Proposal:

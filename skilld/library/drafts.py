@@ -3,14 +3,11 @@
 import os
 from collections.abc import Mapping, Sequence
 
+from skilld.catalog.private_files import behind_lines
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note, lint_skill
 from skilld.library.proposal import LibraryContext, Proposal
-from skilld.library.sources.fetcher import FetchedSkill
-from skilld.problems import Severity, SkilldError
-from skilld.system import trees
-from skilld.system.files import read_file
-from skilld.system.paths import path_and_parents, read_link, real_path, tilde, within, within_any
+from skilld.system.paths import path_and_parents, real_path, within
 
 # The real path of each folder that a command fills -> the scratch folder that holds its new content.
 Drafts = Mapping[str, str]
@@ -28,7 +25,7 @@ def lint_draft(context: LibraryContext, name: str, folder: str, drafts: Drafts) 
     )
     # The user should see the file's future path, and not the scratch one.
     return tuple(
-        note._replace(path=folder + note.path.removeprefix(draft))
+        note._replace(path=folder + note.path.removeprefix(draft)).masked(context.config)
         for note in notes
         if not context.policy.dismisses(note.rule, name)
     )
@@ -73,49 +70,20 @@ def _configured_path(context: LibraryContext, place: str) -> str:
     return place
 
 
-def check_leaks_in_folder(context: LibraryContext, content: str, path: str) -> tuple[Finding, ...]:
-    """Return the leaks in a folder or a link that is to be copied to `path`. Raise for a new error."""
-    if not within_any(real_path(path), set(map(real_path, context.config.shared))):
-        return ()
+def screened(context: LibraryContext, part: Proposal) -> Proposal:
+    """Return the part as the leak gate lets it pass, with its findings and with what stays behind. Or raise.
 
-    if os.path.islink(content):
-        message = f"{tilde(path)} would be only a link to {tilde(real_path(content))}, which others lack."
-        raise SkilldError("leak", path, message, "A shared root needs the real folder.")
-
-    def shared_bytes(top: str, name: str) -> bytes:
-        file = trees.join(top, name)
-        if text := read_link(file):  # one that leads out of the skill is made absolute on the way
-            real = real_path(file)
-            return os.fsencode(text if within(real, real_path(top)) else real)
-        return read_file(file) if os.path.isfile(file) else b""
-
+    The transaction asks the gate in any case. This lets the user know first, and lets a batch skip one skill.
+    """
+    shared, steps, lines = context.shared, [], list(part.lines)
     findings: list[Finding] = []
-    for name, _ in trees.entries(content):
-        old, new = shared_bytes(path, name), shared_bytes(content, name)
-        findings += check_leaks(context, old, new, trees.join(path, name)) if new != old else ()
-    return tuple(findings)
-
-
-def check_leaks_for_project(context: LibraryContext, skill: FetchedSkill, folder: str) -> tuple[Finding, ...]:
-    """Check a skill from this machine that is to be committed in a project. Pass over a fetched one."""
-    if context.project is None or "://" in skill.origin.source.removeprefix("file://"):
-        return ()
-    return check_leaks_in_folder(context, skill.folder, context.in_destination(folder))
-
-
-def check_leaks(context: LibraryContext, old: bytes, new: bytes, path: str) -> tuple[Finding, ...]:
-    """Return the leaks in a file's new content. Raise if one is an error that the old content lacks."""
-    # Compiling the leak rules is slow, and most commands never need them.
-    from skilld.checks.leaks.running import leaks_in_draft
-
-    known = [(each.rule, each.mark) for each in leaks_in_draft(context.survey.inputs, old, path)]
-    findings = leaks_in_draft(context.survey.inputs, new, path)
-    for each in findings:
-        if (each.rule, each.mark) in known:
-            known.remove((each.rule, each.mark))
-        elif each.severity is Severity.ERROR:
-            message = (
-                f"{tilde(path)} is shared, and its line {each.line} would leak: {each.message} ({each.rule})."
-            )
-            raise SkilldError("leak", path, message, each.remedy)
-    return tuple(findings)
+    removed = {step.place for step in part.steps if step.new is None}
+    for step in part.steps:
+        if step.new:
+            behind = set(shared.staying_behind(step)).difference(step.without)
+            ending = " It goes to the trash with the original." if step.new in removed else ""
+            lines += (f"  {line}" for line in behind_lines(behind, ending))
+            step = step._replace(without=(*step.without, *behind))
+            findings += shared.admit(step, step.new or "")
+        steps.append(step)
+    return part._replace(steps=tuple(steps), lines=tuple(lines), findings=tuple(findings))

@@ -5,9 +5,9 @@ import stat
 from collections.abc import Mapping
 
 from skilld.catalog import COPY_MARKER, SKILL_FILE, Source
-from skilld.catalog.files import SPECIAL_FILE, list_files
+from skilld.catalog.tree import SPECIAL_FILE, identities_at, identity, read_tree
 from skilld.library.proposal import LibraryContext, Proposal
-from skilld.library.transaction import refuse_foreign_folders, replacing
+from skilld.library.steps import refuse_foreign_folders, replacing
 from skilld.problems import SkilldError
 from skilld.reconcile.copies import Content, read_marker
 from skilld.reconcile.copy_survey import content_reader
@@ -19,7 +19,7 @@ from skilld.text import quote
 def refuse_if_unmovable(copy: str) -> None:
     """Raise if the copy has something that can be neither compared nor moved to the trash."""
     refuse_foreign_folders(real_path(copy))
-    for name, cause in sorted(list_files(real_path(copy)).not_kept.items()):
+    for name, cause in sorted(read_tree(real_path(copy)).not_kept.items()):
         if cause == SPECIAL_FILE:
             path = f"{copy}/{name}"
             message = f"{tilde(path)} is a pipe, a socket or a device, which cannot go to the trash."
@@ -34,8 +34,8 @@ def as_source(context: LibraryContext, source: Source, copy: str) -> str:
     """
     draft = context.new_folder("skill")
     trees.copy(real_path(copy), draft, removed=(), without=(COPY_MARKER,))
-    original = list_files(source.real)
-    copied, edited = _identities(content_reader(context.survey).read(source)), trees.identities(draft)
+    original = read_tree(source.real)
+    copied, edited = _identities(content_reader(context.survey).read(source)), identities_at(draft)
     for name in original.statuses:
         path = f"{source.real}/{name}"
         if os.path.islink(path) and _part(copied, name) == _part(edited, name) and _has_room(draft, name):
@@ -48,7 +48,7 @@ def as_source(context: LibraryContext, source: Source, copy: str) -> str:
 
 
 def _identities(content: Content) -> dict[str, str]:
-    files = {name: trees.identity(path, os.stat(path)) for name, path in content.files.items()}
+    files = {name: identity(path, os.stat(path)) for name, path in content.files.items()}
     return files | {name: f"link {destination}" for name, destination in content.links.items()}
 
 
@@ -68,7 +68,7 @@ def new_link_out(source: Source, content: str) -> str | None:
     From the library, a link that a sandbox has made would reach files that the sandbox itself cannot.
     """
     top = real_path(content)
-    for name, status in trees.entries(top):
+    for name, status in read_tree(top).hashed().files.items():
         if not stat.S_ISLNK(status.st_mode):
             continue
         text = os.readlink(f"{top}/{name}")

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from skilld.catalog import COPY_MARKER, Source
 from skilld.catalog.installed import is_modified
 from skilld.catalog.lockformat import BUNDLED
+from skilld.catalog.tree import digest_at
 from skilld.library.authoring import delete
+from skilld.library.drafts import screened
 from skilld.library.proposal import LibraryContext, Proposal, combine, text_part
-from skilld.library.transaction import Step, replacing
-from skilld.system import trees
+from skilld.library.steps import Step, replacing
 from skilld.system.paths import home, real_path, tilde, within, within_any
 from skilld.text import plural
 
@@ -29,7 +30,8 @@ def eject(context: LibraryContext) -> Proposal:
     copies = [_release_copies(context, target, bundled, full_skills) for target in context.survey.listings]
     copied = {step.new for part in links for step in part.steps if step.new}
     rest = _save_the_rest(context, settled=copied | {source.real for source in bundled})
-    return combine("eject", [*links, *copies, rest, *(_remove_bundled(context, each) for each in bundled)])
+    removals = (_remove_bundled(context, each) for each in bundled)
+    return screened(context, combine("eject", [*links, *copies, rest, *removals]))
 
 
 def _replace_links(
@@ -45,7 +47,7 @@ def _replace_links(
         elif within_any(listing.destination(name), (data, context.places.data)):
             content = full_skills.get(real_path(link), real_path(link))
             if os.path.isdir(content):
-                steps.append(Step(link, expected=trees.digest(link), new=content, relink=(data,)))
+                steps.append(Step(link, expected=digest_at(link), new=content, relink=(data,)))
     count = sum(step.new is not None for step in steps)
     copies = "a real copy" if count == 1 else "real copies"
     line = f"Replace {plural(count, 'link')} in {tilde(listing.folder.path)} with {copies}."
@@ -75,7 +77,7 @@ def _save_the_rest(context: LibraryContext, settled: set[str]) -> Proposal:
     rest = _not_copied(managed, settled) if _is_in_data(context) else []
     if not rest:
         return text_part()
-    spare, data = _free_eject_folder(), real_path(context.places.data)
+    spare, data = free_eject_folder(), real_path(context.places.data)
     steps = (
         Step(f"{spare}/{os.path.relpath(path, managed)}", expected=None, new=path, relink=(data,))
         for path in rest
@@ -120,7 +122,7 @@ def _release(context: LibraryContext, copy: str, full_skill: str | None) -> Step
     return replacing(f"{copy}/{COPY_MARKER}", None)
 
 
-def _free_eject_folder() -> str:
+def free_eject_folder() -> str:
     """Return `~/skilld-ejected`, or if that is taken the first free one of `~/skilld-ejected-2`, ..."""
     path = first = f"{home()}/skilld-ejected"
     number = 1

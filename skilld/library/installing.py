@@ -5,6 +5,7 @@ from functools import partial
 
 from skilld.catalog.installed import is_modified
 from skilld.catalog.lockformat import LockEntry
+from skilld.catalog.tree import digest_at
 from skilld.library.drafts import with_lint_notes
 from skilld.library.new_skill import propose_new_skill
 from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, journal_command, text_part
@@ -13,7 +14,6 @@ from skilld.library.sources.fetcher import FetchedSkill, Fetcher, attempt
 from skilld.library.sources.locating import Location
 from skilld.library.sources.offers import identify
 from skilld.problems import SkilldError
-from skilld.system import trees
 from skilld.text import command_line
 
 
@@ -61,7 +61,7 @@ def _install_one(
             "name-taken", name, f"{skill.origin} has a name that another has too.", "Install one."
         )
     folders.add(folder.casefold())
-    entry, lock = LockEntry(skill.origin, trees.digest(skill.folder)), context.survey.lock
+    entry, lock = LockEntry(skill.origin, digest_at(skill.folder)), context.survey.lock
     locked, present = lock.locked.get(folder), context.survey.managed_source(folder)
     is_same_origin = locked and locked.origin._replace(commit=None) == skill.origin._replace(commit=None)
     if present and locked and is_same_origin:

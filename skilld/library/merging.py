@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from skilld.catalog.tree import identities_at
 from skilld.git.commands import try_git
 from skilld.library.proposal import LibraryContext
 from skilld.system import trees
@@ -14,6 +15,7 @@ from skilld.system.files import read_file
 from skilld.system.paths import path_and_parents
 
 _MOST_CONFLICTS = 127  # `git merge-file` exits with their number, and with a higher code if it cannot merge
+_MOST_MERGED_BYTES = 20 << 20
 _CONTEXT_LINES = 2
 _MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
@@ -42,8 +44,8 @@ def merge_folders(
     context: LibraryContext, inputs: MergeInputs, winner: Side | None, resolved: Mapping[str, bytes]
 ) -> Merged:
     """Make a scratch folder with both sides' changes. `resolved` has the user's own text for some files."""
-    base = trees.identities(inputs.base) if inputs.base else {}
-    mine, theirs = trees.identities(inputs.mine), trees.identities(inputs.theirs)
+    base = identities_at(inputs.base) if inputs.base else {}
+    mine, theirs = identities_at(inputs.mine), identities_at(inputs.theirs)
     folder = context.new_folder("skill")
     trees.copy(inputs.mine, folder)
     conflicts: dict[str, bytes | None] = {}
@@ -114,7 +116,9 @@ def _in_the_way(folder: str, name: str) -> Iterator[str]:
 def _merge_file(
     context: LibraryContext, inputs: MergeInputs, name: str, has_base: bool, winner: Side | None
 ) -> tuple[bytes | None, bool]:
-    """Return the merged text and whether it is free of conflicts. For binary files, the text is None."""
+    """Return the merged text and whether it is free of conflicts. A binary or huge file has no text."""
+    if os.path.getsize(f"{inputs.mine}/{name}") > _MOST_MERGED_BYTES:
+        return None, False
     mine, theirs = read_file(f"{inputs.mine}/{name}"), read_file(f"{inputs.theirs}/{name}")
     base = read_file(f"{inputs.base}/{name}") if has_base else b""
     # An editor that saves with Windows line ends has not changed every line.

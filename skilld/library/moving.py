@@ -4,10 +4,10 @@ import os
 
 from skilld.catalog import Source, State
 from skilld.catalog.resolve import effective_or_first
-from skilld.library.drafts import check_leaks_in_folder
+from skilld.library.drafts import screened
 from skilld.library.names import check_free
 from skilld.library.proposal import LibraryContext, Proposal, text_part
-from skilld.library.transaction import Step, replacing
+from skilld.library.steps import Step, replacing
 from skilld.problems import SkilldError
 from skilld.system.paths import real_path, tilde, within
 from skilld.text import command_line
@@ -36,14 +36,14 @@ def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Pr
         lines.append("  It leaves the lock file, so `skilld update` will no longer follow its source.")
     if source.root.shared:
         lines.append(f"  Others who use root {source.root.name} lose it once you commit that.")
-    return Proposal(
+    part = Proposal(
         command=f"move {source.name}",
         steps=(arrival, removal),
         lines=(*lines, *_what_agents_get(context, source)),
-        findings=check_leaks_in_folder(context, old, new_path),
         names=(source.name,),
         locked=tuple((key, None) for key in dropped),
     )
+    return screened(context, part)
 
 
 def _what_agents_get(context: LibraryContext, source: Source) -> list[str]:

@@ -8,7 +8,7 @@ from skilld.catalog.resolve import resolve
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.fetcher import attempt
 from skilld.library.sources.offers import identify
-from skilld.library.transaction import Step
+from skilld.library.steps import Step
 from skilld.problems import SkilldError
 from skilld.system.paths import real_path, tilde
 

@@ -3,9 +3,9 @@
 import os
 
 from skilld.catalog import State
+from skilld.catalog.tree import digest_at
 from skilld.library.proposal import LibraryContext
 from skilld.problems import SkilldError
-from skilld.system import trees
 from skilld.system.paths import tilde
 from skilld.text import command_line
 
@@ -27,7 +27,7 @@ def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
         message = f"{subject} has {folder} already, at {tilde(path)}."
         raise SkilldError("name-taken", folder, message, remedy)
     place = context.in_destination(folder)
-    return trees.digest(place) if os.path.islink(place) else None
+    return digest_at(place) if os.path.islink(place) else None
 
 
 def shadowing_lines(context: LibraryContext, *names: str) -> tuple[str, ...]:

@@ -8,13 +8,13 @@ from skilld.capabilities.reading import capabilities_of
 from skilld.capabilities.wording import capability_lines
 from skilld.catalog import SKILL_FILE
 from skilld.catalog.lockformat import LockEntry
-from skilld.library.drafts import check_leaks_for_project
+from skilld.catalog.tree import read_tree
+from skilld.library.drafts import screened
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.fetcher import FetchedSkill
 from skilld.library.sources.offers import identify
-from skilld.library.transaction import Step
-from skilld.system import trees
+from skilld.library.steps import Step
 from skilld.text import command_line, plural, some_of
 
 _MOST_NAMED = 4
@@ -25,8 +25,13 @@ def propose_new_skill(
 ) -> Proposal:
     """Return a part for `combine` that copies the skill to this folder of the managed root."""
     name, _ = identify(skill.folder, folder)
-    step = Step(context.in_destination(folder), expected=check_free(context, folder, name), new=skill.folder)
-    capabilities = capabilities_of(files_in(skill.folder))
+    step = Step(
+        context.in_destination(folder),
+        expected=check_free(context, folder, name),
+        new=skill.folder,
+        provenance=skill.provenance,
+    )
+    capabilities = capabilities_of(files_in(skill.folder), context.mask)
     scripts = {each.path for each in capabilities if each.kind is Kind.SCRIPT}
     others = [each for each in capabilities if each.kind is not Kind.SCRIPT]
     lines = [
@@ -43,21 +48,21 @@ def propose_new_skill(
         )
     if os.path.exists(f"{skill.folder}/.claude-plugin/plugin.json"):
         lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
-    return Proposal(
+    part = Proposal(
         command="",
         steps=(step,),
         lines=tuple(lines),
-        findings=check_leaks_for_project(context, skill, folder),
         names=(name,),
         locked=((folder, entry),),
         bases=(skill.folder,),
         gains=tuple((name, each) for each in capabilities),
     )
+    return screened(context, part)
 
 
 def _file_lines(draft: str, script_paths: set[str], verbose: bool) -> list[str]:
     """List every script with its size, and then a few of the other files, or with `verbose` all."""
-    sizes = {file: status.st_size for file, status in trees.entries(draft)}
+    sizes = {file: status.st_size for file, status in read_tree(draft).hashed().files.items()}
     scripts = [file for file in sizes if file in script_paths]
     package_folders = sorted(path for path in script_paths if os.path.isdir(f"{draft}/{path}"))
     others = sorted(sizes.keys() - {*scripts, SKILL_FILE}, key=lambda file: (file.count("/"), file))

@@ -9,16 +9,16 @@ from typing import Any
 from skilld.agents.settings import table
 from skilld.catalog import FETCHED_MARK, SKILL_FILE, Source
 from skilld.catalog.lockformat import LockEntry, Origin
+from skilld.catalog.tree import NOISE, digest_at, read_tree
 from skilld.git.commands import try_git
 from skilld.git.objects import folder_id
 from skilld.library.proposal import LibraryContext
 from skilld.library.sources.address import parse_source
 from skilld.library.sources.extracting import list_skill, write_skill
 from skilld.library.sources.git_tree import Remote
-from skilld.library.sources.repository import without_credentials
 from skilld.library.sources.unpack import Unpacker
 from skilld.problems import Problem, SkilldError, error
-from skilld.system import trees
+from skilld.system.addresses import without_credentials
 from skilld.system.files import read_file
 from skilld.system.paths import home, tilde
 from skilld.system.statefile import READ_ERRORS
@@ -101,7 +101,7 @@ def _from_clone(context: LibraryContext, folder: str) -> LockEntry | None:
         return _unverified(origin, folder, ask("rev-parse", "HEAD^{tree}"))
     tree = Remote(context.new_folder(), folder, _CLONE_TIMEOUT).tree(commit)
     out = Unpacker(context.new_folder("skill"), str(origin))
-    return LockEntry(origin, trees.digest(write_skill(tree, list_skill(tree, "", str(origin)), out)))
+    return LockEntry(origin, digest_at(write_skill(tree, list_skill(tree, "", str(origin)), out)))
 
 
 def _records(name: str, folder: str, paths: Sequence[str]) -> Iterator[dict[str, Any]]:
@@ -148,6 +148,6 @@ def _from_record(record: dict[str, Any], folder: str) -> LockEntry | None:
 
 def _unverified(origin: Origin, folder: str, recorded_id: str) -> LockEntry:
     """Return the entry for a folder that may have been edited since it came from its origin."""
-    ids = (folder_id(folder, (*trees.NOISE, *ORIGIN_RECORDS)), recorded_id)
-    digest = trees.digest(folder, without=ORIGIN_RECORDS)
+    ids = (folder_id(folder, read_tree(folder).all_but((*NOISE, *ORIGIN_RECORDS)).files), recorded_id)
+    digest = digest_at(folder, without=ORIGIN_RECORDS)
     return LockEntry(origin, digest, folder_ids=tuple(dict.fromkeys(filter(None, ids))))

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from skilld.catalog import Source
-from skilld.git.commands import ignored_paths, top_of
-from skilld.library.transaction import Step
+from skilld.catalog.tree import digest_at
+from skilld.checks.leaks.gate import Provenance
+from skilld.git.commands import top_of
+from skilld.git.ignoring import ignored_paths
+from skilld.library.steps import Step
 from skilld.problems import SkilldError
-from skilld.system import trees
 from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, home, read_link, real_path, tilde, within
 
 PROJECT_LINKS = ".claude/skills"
@@ -81,21 +83,21 @@ class Project(NamedTuple):
                 )
                 continue
             os.symlink(self.link_text(folder), f"{scratch}/{folder}")
-            expected = trees.digest(place) if os.path.lexists(place) else None
-            changes.steps.append(Step(place, expected, new=f"{scratch}/{folder}"))
+            expected = digest_at(place) if os.path.lexists(place) else None
+            changes.steps.append(
+                Step(place, expected, new=f"{scratch}/{folder}", provenance=Provenance.OTHER)
+            )
         for folder in gone:
             if self.links != self.skills and self.has_right_link(folder):
                 place = f"{self.links}/{folder}"
-                changes.steps.append(Step(place, trees.digest(place), new=None))
+                changes.steps.append(Step(place, digest_at(place), new=None))
         return changes
 
     def ignored_by_git(self, files: Sequence[str] = ()) -> list[str]:
         """Return what git would leave out of a commit: each of the two folders, or else these files."""
         probes = [f"{folder}/any-skill" for folder in dict.fromkeys((self.skills, self.links))]
-        ignored = list(map(os.path.dirname, ignored_paths(self.top, probes))) or ignored_paths(
-            self.top, files
-        )
-        return [os.path.relpath(path, self.top) for path in ignored]
+        folders = [os.path.dirname(path) for path in ignored_paths(self.top, probes) or ()]
+        return [os.path.relpath(path, self.top) for path in folders or ignored_paths(self.top, files) or ()]
 
     def portable(self, source: str) -> str:
         """Return an origin's source for the lock file, in which a path must hold in every clone."""

@@ -2,9 +2,9 @@
 
 import os
 
+from skilld.catalog.tree import read_tree
 from skilld.library.project import PROJECT_LINKS, worded_for_project
 from skilld.library.proposal import LibraryContext, Proposal
-from skilld.system import trees
 from skilld.system.paths import PROJECT_SKILLS
 from skilld.text import some_of
 
@@ -37,7 +37,9 @@ def for_project(context: LibraryContext, proposal: Proposal, repair: bool = Fals
         lines.append(f"Afterwards, commit {PROJECT_SKILLS} and {PROJECT_LINKS}.")
         drafts = ((folder, new) for folder, new in changes.items() if new)
         files = [
-            f"{project.skills}/{folder}/{name}" for folder, new in drafts for name, _ in trees.entries(new)
+            f"{project.skills}/{folder}/{name}"
+            for folder, new in drafts
+            for name in read_tree(new).hashed().files
         ]
         if ignored := project.ignored_by_git(files):
             lines.append(

@@ -10,15 +10,18 @@ from skilld.capabilities import Capability
 from skilld.catalog import Entry, Source
 from skilld.catalog.lockformat import LockEntry, read_lock_file
 from skilld.catalog.resolve import Catalog
+from skilld.checks.excerpts import mask_for
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note
 from skilld.config import Config, Root
 from skilld.config.policy import Policy
 from skilld.library.project import Project
-from skilld.library.transaction import Step
+from skilld.library.sharing import SharedFolders
+from skilld.library.steps import Step
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import LOCK_FILE, Places, real_path
+from skilld.text import Mask
 
 _LONGEST_NAMES = 70  # characters, in a command as the journal shows it
 
@@ -28,6 +31,7 @@ class LibraryContext(NamedTuple):
 
     survey: Survey
     scratch: str
+    shared: SharedFolders
     verbose: bool = False  # whether a proposal lists every file of a new skill
     chosen_root: Root | None = None  # for a new skill, in place of the managed root
     # With these, the survey has only that project's skills, whose folder is its managed root.
@@ -49,6 +53,10 @@ class LibraryContext(NamedTuple):
     @property
     def catalog(self) -> Catalog:
         return self.survey.catalog
+
+    @property
+    def mask(self) -> Mask:
+        return mask_for(self.config)
 
     @property
     def managed(self) -> Root:

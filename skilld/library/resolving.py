@@ -8,12 +8,12 @@ from skilld.capabilities.reading import gains_between
 from skilld.capabilities.wording import gain_lines
 from skilld.catalog import COPY_MARKER, SKILL_FILE, Source
 from skilld.catalog.resolve import effective_or_first
+from skilld.catalog.tree import compare_folders, digest_at, read_tree
 from skilld.library import edited_copies
-from skilld.library.drafts import check_leaks_in_folder
+from skilld.library.drafts import screened
 from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, combine, text_part
-from skilld.library.transaction import Step, replacing
+from skilld.library.steps import Step, replacing
 from skilld.problems import SkilldError
-from skilld.system import diffs, trees
 from skilld.system.paths import real_path, tilde, within
 from skilld.text import command_line, join_words
 
@@ -33,10 +33,10 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
     source, copies = _source_and_copies(context, name)
     if not copies:
         return text_part(f"{source.name} has no leftover copy.")
-    digest = trees.digest(source.real)
+    digest = digest_at(source.real)
     # A history of its own may hold commits that are nowhere else.
-    differing = [path for path in copies if trees.digest(copies[path]) != digest or _has_git(path)]
-    contents = {trees.digest(copies[path]) for path in differing}
+    differing = [path for path in copies if digest_at(copies[path]) != digest or _has_git(path)]
+    contents = {digest_at(copies[path]) for path in differing}
     kept = next((path for path in copies if chosen and real_path(chosen) == real_path(path)), None)
     if chosen and not kept:
         remedy = f"Choose {join_words(map(tilde, copies), 'or')}."
@@ -61,7 +61,7 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
 
 
 def _has_git(copy: str) -> bool:
-    return any(".git" in (*folders, *files) for _, folders, files in os.walk(copy))
+    return any(os.path.basename(name) == ".git" for name in read_tree(real_path(copy)).hashed().left_out)
 
 
 def _source_and_copies(context: LibraryContext, name: str) -> tuple[Source, dict[str, str]]:
@@ -147,37 +147,35 @@ def _with_content_of(
         raise SkilldError("not-replaceable", source.name, message, remedy)
     # The symlinks in a scratch folder are written for the source's place already.
     relink = None if within(real, context.scratch) else ()
-    step = Step(
-        source.real, trees.digest(source.real), new=real, relink=relink, without=(".git", COPY_MARKER)
-    )
-    gains = gains_between(source.real, real)
+    step = Step(source.real, digest_at(source.real), new=real, relink=relink, without=(".git", COPY_MARKER))
+    gains = gains_between(source.real, real, context.mask)
     headline = f"Give {tilde(source.real)} the content of {tilde(copy)}. What it has now goes to the trash."
     if edited_copies.has_source_moved_on(context, source, copy):
         headline += " That includes changes that the copy never got."
-    return proposal._replace(
+    part = proposal._replace(
         steps=(step, *proposal.steps),
         lines=(headline, *gain_lines(gains, context.verbose), *proposal.lines),
         diff=_diff(source, copy, real),
-        findings=check_leaks_in_folder(context, real, source.path),
         gains=tuple((source.name, each) for each in gains),
     )
+    return screened(context, part)
 
 
 def _diff(source: Source, copy: str, real: str) -> tuple[str, ...]:
-    return tuple(diffs.compare(source.real, real, tilde(source.path), tilde(copy)))
+    return tuple(compare_folders(source.real, real, tilde(source.path), tilde(copy)))
 
 
 def _variants(source: Source, differing: Mapping[str, str]) -> DifferingCopies:
     """Return the library's skill, and then each other content that a copy has."""
     groups: dict[str, list[str]] = {}
     for path, real in differing.items():
-        groups.setdefault(trees.digest(real), []).append(path)
+        groups.setdefault(digest_at(real), []).append(path)
     return DifferingCopies(
         source.name,
         tuple(
             Variant(
                 paths=tuple(paths),
-                changed=max(status.st_mtime for _, status in trees.entries(real_path(paths[0]))),
+                changed=read_tree(real_path(paths[0])).modified,
                 diff=_diff(source, paths[0], differing[paths[0]]) if paths[0] != source.path else (),
             )
             for paths in ([source.path], *groups.values())

@@ -11,13 +11,16 @@ from typing import NamedTuple
 from skilld.capabilities.reading import gains_between
 from skilld.capabilities.wording import gain_lines
 from skilld.catalog.lockformat import LockEntry
+from skilld.catalog.tree import digest_at
+from skilld.checks.leaks.gate import Provenance
 from skilld.clock import ago
 from skilld.history import Contents, EntryKind, SkillVersion
 from skilld.history.changes import diff_lines, diff_side, not_kept
 from skilld.history.database import History
 from skilld.history.folders import FolderLister, read_folder, write_folder
+from skilld.library.drafts import screened
 from skilld.library.proposal import LibraryContext, Proposal, text_part
-from skilld.library.transaction import Step, refuse_foreign_folders
+from skilld.library.steps import Step, refuse_foreign_folders
 from skilld.problems import SkilldError
 from skilld.system import trees
 from skilld.system.files import read_file
@@ -123,8 +126,8 @@ def propose_restore(
     if only_adds and not context.verbose and len(diff) * one_of > _MOST_ADDED_LINES:
         notes.append(f"  It only adds files. To see the {len(diff):,} lines of the diff, add -v.")
         diff = []
-    gains = gains_between(destination.real, draft) if destination.is_skill else []
-    return Proposal(
+    gains = gains_between(destination.real, draft, context.mask) if destination.is_skill else []
+    part = Proposal(
         command="",
         steps=steps,
         lines=(headline, *gain_lines(gains, context.verbose), *notes),
@@ -133,6 +136,7 @@ def propose_restore(
         names=(version.name,),
         locked=_lock_changes(context, version, destination),
     )
+    return screened(context, part)
 
 
 def _folders_that_stay(context: LibraryContext, destination: Destination, staying: set[str]) -> set[str]:
@@ -160,8 +164,10 @@ def _to_replace(name: str, old: Contents, new: Contents, folders_that_stay: set[
 def _step(destination: Destination, draft: str, name: str, new: Contents) -> Step:
     place = trees.join(destination.real, name)
     refuse_foreign_folders(place)
-    expected = trees.digest(place) if os.path.lexists(place) else None
-    return Step(place, expected, trees.join(draft, name) if name in new else None)
+    expected = digest_at(place) if os.path.lexists(place) else None
+    return Step(
+        place, expected, trees.join(draft, name) if name in new else None, provenance=Provenance.RETURNING
+    )
 
 
 def _differences_that_remain(

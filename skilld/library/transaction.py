@@ -14,28 +14,16 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from skilld.catalog.tree import digest_at
 from skilld.library import journal
 from skilld.library.journal import JournalEntry, Move, Phase, next_id, read_entry, write_entry
+from skilld.library.sharing import SharedFolders
+from skilld.library.steps import ANYTHING, Step, refuse_foreign_folders
 from skilld.problems import SkilldError, reason
 from skilld.system import renames, trees
 from skilld.system.files import make_below, make_private_folder, read_if_there
 from skilld.system.flushing import flush
 from skilld.system.paths import PENDING, nearest_of, path_and_parents, tilde
-from skilld.text import quote
-
-ANYTHING = "anything"
-
-
-class Step(NamedTuple):
-    """One change to one path: create it, replace it or remove it."""
-
-    place: str  # the path to change; its parent is a real path
-    expected: str | None  # the digest of what is there now; None for nothing; or ANYTHING
-    new: str | None  # what to copy there; None only removes
-    # None copies symlinks as they are. Otherwise they are rewritten to work in the new place, even after
-    # these paths, and those that the other steps remove, are gone.
-    relink: tuple[str, ...] | None = None
-    without: tuple[str, ...] = ()  # the entries of `new` that are not copied
 
 
 class Command(NamedTuple):
@@ -48,37 +36,7 @@ class Command(NamedTuple):
     after: journal.AfterCommand
 
 
-def replacing(place: str, new: str | None) -> Step:
-    """Return the step that moves what is at `place` to the trash, and puts a copy of `new` there."""
-    refuse_foreign_folders(place)
-    return Step(place, trees.digest(place), new)
-
-
-def refuse_foreign_folders(path: str) -> None:
-    """Raise if anything at this path could not be moved to the trash, or later be removed from it."""
-    try:
-        status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    if stat.S_ISDIR(status.st_mode):
-        # A folder of one's own can be made writable for the move.
-        needed = os.R_OK | os.X_OK | (0 if status.st_uid == os.geteuid() else os.W_OK)
-    else:
-        needed = os.R_OK if stat.S_ISREG(status.st_mode) else 0
-    if needed and not os.access(path, needed):
-        shown = quote(tilde(path))
-        if status.st_uid == os.geteuid():
-            fault, remedy = "cannot be read", f"Make it readable:  chmod -R u+rX {shown}"
-        else:
-            fault, remedy = "belongs to another user", f'Make it yours:  sudo chown -R "$(id -u)" {shown}'
-        message = f"{tilde(path)} {fault}, so it cannot go to the trash. Nothing was changed."
-        raise SkilldError("not-yours", path, message, remedy)
-    if stat.S_ISDIR(status.st_mode):
-        for name in os.listdir(path):
-            refuse_foreign_folders(f"{path}/{name}")
-
-
-def carry_out(trash: str, command: Command, roots: Collection[str]) -> JournalEntry:
+def carry_out(trash: str, command: Command, roots: Collection[str], shared: SharedFolders) -> JournalEntry:
     """Make all the steps or none of them, and return the new journal entry, which is still pending.
 
     `roots` are real folders that were there just now. If one has vanished since, it is not made anew.
@@ -105,7 +63,7 @@ def carry_out(trash: str, command: Command, roots: Collection[str]) -> JournalEn
         write_entry(pending, entry)
         journal.before_command(trash, entry.id).save(command.before)
         journal.after_command(trash).save(command.after)
-        entry = _prepare(entry, steps, roots)
+        entry = _prepare(entry, steps, roots, shared)
         write_entry(pending, entry)
         for number, move in enumerate(entry.moves):
             _make_move(move, _slot(entry, number))
@@ -140,10 +98,12 @@ def _inode(path: str) -> int:
     return 0
 
 
-def _prepare(entry: JournalEntry, steps: Sequence[Step], roots: Collection[str]) -> JournalEntry:
+def _prepare(
+    entry: JournalEntry, steps: Sequence[Step], roots: Collection[str], shared: SharedFolders
+) -> JournalEntry:
     """Copy the new content to the slots, and return the entry with the inode numbers filled in.
 
-    Raise if a place no longer holds what its step expects.
+    Raise if the leak gate stops a copy, or if a place no longer holds what its step expects.
     """
     removed_by_steps = {step.place for step in steps if step.new is None}
     for number, step in enumerate(steps):
@@ -152,12 +112,13 @@ def _prepare(entry: JournalEntry, steps: Sequence[Step], roots: Collection[str])
             removed = None if step.relink is None else removed_by_steps
             if step.relink:  # the other steps share one set, as a set for each would grow with their square
                 removed = removed_by_steps.union(step.relink)
-            trees.copy(step.new, _slot(entry, number), removed, step.without)
+            trees.copy(step.new, _slot(entry, number), removed, (*step.without, *shared.staying_behind(step)))
+            shared.admit(step._replace(relink=None, without=()), _slot(entry, number))
     flush(_slot(entry, number) for number, step in enumerate(steps) if step.new is not None)
     moves = []
     for number, step in enumerate(steps):  # after the copying, which can take a while
         old = _inode(step.place)
-        if step.expected != ANYTHING and step.expected != (trees.digest(step.place) if old else None):
+        if step.expected != ANYTHING and step.expected != (digest_at(step.place) if old else None):
             message = f"{tilde(step.place)} has changed since it was shown to you, so nothing was done."
             raise SkilldError("changed-meanwhile", step.place, message, "Run the command again.")
         new = _inode(_slot(entry, number))

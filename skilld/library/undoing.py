@@ -6,15 +6,17 @@ from contextlib import suppress
 
 from skilld.catalog import SKILL_FILE
 from skilld.catalog.lockformat import read_lock_file
+from skilld.catalog.tree import read_tree
+from skilld.checks.leaks.gate import Provenance
 from skilld.clock import ago
 from skilld.library import journal
+from skilld.library.drafts import screened
 from skilld.library.lockfile import lock_file_steps
 from skilld.library.project import PROJECT_LINKS
 from skilld.library.proposal import LibraryContext, Proposal
-from skilld.library.transaction import ANYTHING, Step, refuse_foreign_folders
+from skilld.library.steps import ANYTHING, Step, refuse_foreign_folders
 from skilld.problems import SkilldError
 from skilld.reconcile.copies.hashing import is_unedited
-from skilld.system import trees
 from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, tilde
 from skilld.text import some_of
 
@@ -38,7 +40,7 @@ def undo(context: LibraryContext) -> Proposal:
             continue
         exists = os.path.lexists(move.place)
         if in_trash or exists:
-            steps.append(Step(move.place, expected=ANYTHING, new=in_trash))
+            steps.append(Step(move.place, expected=ANYTHING, new=in_trash, provenance=Provenance.RETURNING))
         # A link, or a copy that a pass has made, holds nothing of the user's.
         has_content = exists and not os.path.islink(move.place) and not is_unedited(move.place)
         if has_content:
@@ -46,7 +48,9 @@ def undo(context: LibraryContext) -> Proposal:
             lines.append(f"  Move {tilde(move.place)}{since} to the trash.")
         if in_trash:
             lines.append(f"  Bring back {'the earlier one' if has_content else tilde(move.place)}.")
-    return Proposal(command="undo", steps=tuple(steps), lines=tuple(lines), undoes=entry.id)
+    return screened(
+        context, Proposal(command="undo", steps=tuple(steps), lines=tuple(lines), undoes=entry.id)
+    )
 
 
 def _own_entries_back(
@@ -91,4 +95,4 @@ def _changed_after(place: str, moment: float) -> bool:
 
     The command's own copies do not count, as they keep the older times of their originals.
     """
-    return any(status.st_mtime > moment for _, status in trees.entries(place))
+    return read_tree(place).hashed().modified > moment

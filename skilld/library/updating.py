@@ -9,17 +9,17 @@ from skilld.capabilities.reading import gains_between
 from skilld.capabilities.wording import gain_lines
 from skilld.catalog import Source
 from skilld.catalog.lockformat import LockEntry
-from skilld.library.drafts import check_leaks_for_project
+from skilld.catalog.tree import compare_folders, digest_at, identities_at
 from skilld.library.merging import MergeInputs, Side, conflict_regions, merge_folders
 from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.extracting import unmet_needs
 from skilld.library.sources.fetcher import FetchedSkill
 from skilld.library.sources.offers import identify
-from skilld.library.transaction import Step, refuse_foreign_folders
+from skilld.library.steps import Step, refuse_foreign_folders
 from skilld.problems import SkilldError
-from skilld.system import diffs, trees
+from skilld.system import diffs
 from skilld.system.files import read_file
-from skilld.text import plural
+from skilld.text import Mask, plural
 
 
 class NewVersion(NamedTuple):
@@ -37,6 +37,7 @@ class SkillUpdate(NamedTuple):
 
     version: NewVersion
     step: Step
+    mask: Mask
     outcome_for_edits: str = ""  # a few words on what becomes of the user's edits, if there are any
     merge: MergeInputs | None = None
     conflicts: Mapping[str, bytes | None] = {}  # as in `Merged`
@@ -45,14 +46,14 @@ class SkillUpdate(NamedTuple):
         """Return what the skill can do afterwards and cannot now. In a conflict, the new lines count."""
         assert self.step.new is not None
         result = self.version.fetched.folder if self.conflicts else self.step.new
-        return gains_between(self.version.source.real, result)
+        return gains_between(self.version.source.real, result, self.mask)
 
     def part(self, verbose: bool) -> Proposal:
         """Return the part for `combine`, with a line on what changes, and then what the skill gains."""
         assert self.step.new is not None
         assert not self.conflicts
         version = self.version
-        changes_files = trees.digest(self.step.new) != trees.digest(version.source.real)
+        changes_files = digest_at(self.step.new) != digest_at(version.source.real)
         gains = self.gains()
         return Proposal(
             command="",
@@ -68,7 +69,7 @@ class SkillUpdate(NamedTuple):
         """Return the diff from the skill as it is to the result, with changes of white space folded away."""
         assert self.step.new is not None
         folder = self.version.folder
-        return diffs.compare(
+        return compare_folders(
             self.version.source.real, self.step.new, f"old/{folder}", f"new/{folder}", fold_space=True
         )
 
@@ -88,7 +89,7 @@ class SkillUpdate(NamedTuple):
 
     def _headline(self, result: str) -> str:
         version = self.version
-        old, new = trees.identities(version.source.real), trees.identities(result)
+        old, new = identities_at(version.source.real), identities_at(result)
         names = {
             "changes": [name for name in new if name in old and old[name] != new[name]],
             "adds": [name for name in new if name not in old],
@@ -116,14 +117,14 @@ def needs_merge(version: NewVersion) -> bool:
     folder, installed = version.source.real, version.installed
     if os.path.lexists(f"{folder}/.git"):
         return True
-    digest = trees.digest(folder)
+    digest = digest_at(folder)
     return digest != version.entry.hash and (digest != installed.hash or bool(installed.folder_ids))
 
 
 def replace_skill(context: LibraryContext, version: NewVersion) -> SkillUpdate:
     """Return the update that puts the new version in the skill's place, whatever is there."""
     outcome = "your edits go to the trash" if needs_merge(version) else ""
-    return SkillUpdate(version, _step(context, version, version.fetched.folder), outcome)
+    return SkillUpdate(version, _step(context, version, version.fetched.folder), context.mask, outcome)
 
 
 def merge_skill(
@@ -137,23 +138,28 @@ def merge_skill(
     step = _step(context, version, None)  # first, so that an edit during the merge is noticed
     inputs = MergeInputs(base, version.source.real, version.fetched.folder)
     merged = merge_folders(context, inputs, winner, resolved)
-    has_edits = trees.digest(merged.folder) != version.entry.hash
+    has_edits = digest_at(merged.folder) != version.entry.hash
     outcome = {
         None: "your edits are kept" if has_edits else "",
         Side.MINE: "your edits win any conflict",
         Side.THEIRS: "your edits are kept unless they conflict",
     }[winner]
-    return SkillUpdate(version, step._replace(new=merged.folder), outcome, inputs, merged.conflicts)
+    step = step._replace(new=merged.folder)
+    if not merged.conflicts:
+        context.shared.admit(step, merged.folder)
+    return SkillUpdate(version, step, context.mask, outcome, inputs, merged.conflicts)
 
 
 def _step(context: LibraryContext, version: NewVersion, new: str | None) -> Step:
     """Return the step that replaces the skill. Raise if it cannot be, or if its name would change."""
     place, old_name = context.real_place(version.source), version.source.name
     refuse_foreign_folders(place)
-    check_leaks_for_project(context, version.fetched, version.folder)
     name, _ = identify(version.fetched.folder, os.path.basename(version.source.path))
     if name.casefold() not in (old_name.casefold(), version.folder.casefold()):
         message = f"{old_name} is now called {name}, which its disables and filters would not follow."
         remedy = f"Delete it and install it anew, or keep it:  skilld update {version.folder} --pin"
         raise SkilldError("renamed", version.folder, message, remedy)
-    return Step(place, expected=trees.digest(place), new=new)
+    step = Step(place, expected=digest_at(place), new=new, provenance=version.fetched.provenance)
+    if new:
+        context.shared.admit(step, new)
+    return step

@@ -11,12 +11,13 @@ from typing import NamedTuple
 from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE
 from skilld.catalog.installed import is_modified
 from skilld.catalog.lockformat import LockEntry, Origin
+from skilld.catalog.tree import digest_at
 from skilld.library.sources.fetcher import FetchedSkill, Fetcher, NoSuchFolderError, attempt
 from skilld.library.sources.marketplace import OfferFinder
 from skilld.library.sources.offers import Offer, describe, is_skill_folder, skill_folders
-from skilld.library.sources.repository import fetch_failure, looks_like_commit, without_credentials
+from skilld.library.sources.repository import fetch_failure, looks_like_commit
 from skilld.problems import SkilldError
-from skilld.system import trees
+from skilld.system.addresses import without_credentials
 from skilld.system.files import read_file
 from skilld.text import decode
 
@@ -111,7 +112,7 @@ def verify_adopted(fetcher: Fetcher, entry: LockEntry, later_path: str | None = 
     for path in dict.fromkeys((origin.path, later_path or origin.path)) if origin.kind == "git" else ():
         if commit := fetcher.remote(origin.source).find_commit(origin.ref, path, entry.folder_ids):
             fetched = fetcher.take(origin._replace(path=path, commit=commit))
-            return LockEntry(fetched.origin, trees.digest(fetched.folder), pinned=entry.pinned)
+            return LockEntry(fetched.origin, digest_at(fetched.folder), pinned=entry.pinned)
     return None
 
 
@@ -216,7 +217,7 @@ class _SourceCheck:
         fetched = attempt(partial(self._fetcher.take, skill.latest))
         if isinstance(fetched, SkilldError):
             return _unreachable(skill.folder, skill.installed, fetched)
-        if trees.digest(fetched.folder) == skill.installed.hash:
+        if digest_at(fetched.folder) == skill.installed.hash:
             return skill._replace(
                 state=UpdateState.CURRENT,
                 is_newly_verified=skill.is_newly_verified or bool(skill.installed.folder_ids),

@@ -14,6 +14,7 @@ from contextlib import suppress
 
 from skilld.reconcile.contribution import Content, Rewrite
 from skilld.system.files import make_below, read_file
+from skilld.system.leases import is_refused_a_lease
 from skilld.system.paths import read_link
 from skilld.system.renames import exchange, move
 
@@ -60,6 +61,9 @@ def rewrite(change: Rewrite) -> bool:
         if change.new is not None:
             make_below(change.anchor, os.path.dirname(change.path))
             _fill_slot(change, slot)
+        is_replaced = isinstance(change.old, bytes) and isinstance(change.new, bytes)
+        if is_replaced and is_refused_a_lease(change.path) and not is_refused_a_lease(slot):
+            raise OSError(errno.EBUSY, "A program has it open for writing, and would write to the old file")
         return _swap(change, slot)
     except (FileExistsError, FileNotFoundError):
         return False

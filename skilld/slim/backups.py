@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from skilld.agents.settings import names_in
+from skilld.catalog.tree import digest_at
 from skilld.slim.documents import SlimFolders, read_document, write_document
 from skilld.slim.formats import BackupManifest
 from skilld.system import trees
@@ -30,7 +31,7 @@ def back_up(folder: str, paths_by_name: Mapping[str, str], policy_text: str) -> 
     for number, (name, path) in enumerate(paths_by_name.items()):
         copy = f"{folder}/{number}"
         trees.copy(real_path(path), copy)
-        manifest["skills"][name] = {"path": path, "copy": str(number), "hash": trees.digest(copy)}
+        manifest["skills"][name] = {"path": path, "copy": str(number), "hash": digest_at(copy)}
     flush([folder])
     write_file(f"{folder}/policy.json", policy_text.encode())
     write_document(f"{folder}/manifest.json", manifest)
@@ -45,7 +46,7 @@ def intact_copies(slim_folders: SlimFolders, name: str) -> list[str]:
         if manifest and (row := manifest["skills"].get(name)):
             copy = f"{folder}/{row['copy']}"
             with suppress(OSError):
-                if trees.digest(copy) == row["hash"]:
+                if digest_at(copy) == row["hash"]:
                     copies.append(copy)
     return copies
 
@@ -55,7 +56,7 @@ def passes_restore_test(copy: str, skill_folder: str) -> bool:
     scratch = tempfile.mkdtemp(prefix="skilld-restore-test-")
     try:
         trees.copy(copy, f"{scratch}/skill")
-        return trees.digest(f"{scratch}/skill") == trees.digest(skill_folder)
+        return digest_at(f"{scratch}/skill") == digest_at(skill_folder)
     except OSError:
         return False
     finally:

@@ -6,16 +6,15 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from skilld.system import trees
-from skilld.system.files import read_file
 
-_MOST_DIFFED = 1 << 20  # bytes
+MOST_DIFFED = 1 << 20  # bytes
 
 
 class DiffSide(NamedTuple):
     """The old or the new files in a diff."""
 
     label: str
-    identities: Mapping[str, str]  # as `trees.identities` gives them
+    identities: Mapping[str, str]  # as `SkillTree.identities` gives them
     read: Callable[[str], bytes]  # returns the content of the file with this name
 
 
@@ -26,7 +25,7 @@ def unified(old: bytes, new: bytes, old_label: str, new_label: str, fold_space: 
     """
     if old == new:
         return []
-    if b"\0" in old + new or max(len(old), len(new)) > _MOST_DIFFED:
+    if b"\0" in old + new or max(len(old), len(new)) > MOST_DIFFED:
         return [f"Binary or large files {old_label} and {new_label} differ"]
     old_lines, new_lines = _lines(old), _lines(new)
     compared = _with_white_space_of(old_lines, new_lines) if fold_space else old_lines
@@ -57,18 +56,6 @@ def _lines(data: bytes) -> list[str]:
     if rest:
         lines.append(rest)
     return lines
-
-
-def compare(old: str, new: str, old_label: str, new_label: str, fold_space: bool = False) -> list[str]:
-    """Return the lines of a unified diff of two folders."""
-    return compare_sides(_folder_side(old, old_label), _folder_side(new, new_label), fold_space)
-
-
-def _folder_side(top: str, label: str) -> DiffSide:
-    def read(name: str) -> bytes:
-        return read_file(trees.join(top, name), _MOST_DIFFED + 1)
-
-    return DiffSide(label, trees.identities(top), read)
 
 
 def compare_sides(old: DiffSide, new: DiffSide, fold_space: bool = False) -> list[str]:

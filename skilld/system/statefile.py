@@ -1,5 +1,6 @@
 """Loads and saves state files: small JSON files with a format version, which skilld can rebuild."""
 
+import errno
 import json
 import os
 from collections.abc import Callable
@@ -60,7 +61,10 @@ def unwritable(path: str, failure: OSError) -> SkilldError:
 def unwritable_file(path: str, failure: OSError) -> Problem:
     """Return the warning for a generated file that cannot be written."""
     message = f"{tilde(path)} cannot be written: {reason(failure)}."
-    return warning("file-unwritable", path, message, "Fix its permissions.")
+    remedy = (
+        "Close it there. A later pass writes it." if failure.errno == errno.EBUSY else "Fix its permissions."
+    )
+    return warning("file-unwritable", path, message, remedy)
 
 
 class StateFile(Generic[T]):

@@ -6,12 +6,15 @@ import os
 from contextlib import suppress
 
 from skilld.catalog import FETCHED_MARK, SKILL_FILE
+from skilld.catalog.tree import digest_at
+from skilld.checks.leaks.gate import Provenance
 from skilld.git.commands import is_tracked
 from skilld.library.sources import repository
 from skilld.library.sources.unpack import Unpacker
-from skilld.library.transaction import Step
+from skilld.library.steps import Step
 from skilld.problems import SkilldError
 from skilld.system import trees
+from skilld.system.addresses import without_credentials
 from skilld.system.files import make_below
 from skilld.system.flushing import flush
 from skilld.system.paths import tilde
@@ -28,7 +31,7 @@ def download(git_source: GitSource, scratch: str) -> str:
 
     Skills from the same repository and ref share one fetch.
     """
-    label = f"{repository.without_credentials(git_source.repo)} at {git_source.ref}"
+    label = f"{without_credentials(git_source.repo)} at {git_source.ref}"
     key = hashlib.sha256(f"{git_source.repo} {git_source.ref}".encode()).hexdigest()
     clone = f"{scratch}/{key}"
     if not os.path.isfile(f"{clone}/commit"):
@@ -55,7 +58,7 @@ def _write(path: str, line: str) -> None:
 
 
 def _digest(folder: str) -> str:
-    return trees.digest(folder, without=(FETCHED_MARK, RECEIPT))
+    return digest_at(folder, without=(FETCHED_MARK, RECEIPT))
 
 
 def refuse_loss(change: ExternalChange) -> None:
@@ -93,8 +96,11 @@ def start_change(change: ExternalChange, anchor: str, fetched: str | None) -> li
         return []
     if copy:
         if destination and destination != copy.path:
-            return [Step(copy.path, trees.digest(copy.path), None), Step(destination, None, fetched)]
-        return [Step(copy.path, trees.digest(copy.path), fetched)]
+            return [
+                Step(copy.path, digest_at(copy.path), None),
+                Step(destination, None, fetched, provenance=Provenance.OTHER),
+            ]
+        return [Step(copy.path, digest_at(copy.path), fetched, provenance=Provenance.OTHER)]
     assert destination
     assert fetched
     _copy_into_place(fetched, destination)

@@ -5,9 +5,9 @@ import re
 from contextlib import suppress
 
 from skilld.git.folders import git_dirs
-from skilld.library.sources.repository import without_credentials
 from skilld.problems import SkilldError
 from skilld.system import trees
+from skilld.system.addresses import without_credentials
 from skilld.system.files import make_below
 from skilld.system.paths import tilde
 from skilld.system.renames import move

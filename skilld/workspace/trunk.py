@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 
 from skilld.git.commands import try_git
-from skilld.library.sources.repository import SAFE_SETTINGS, without_credentials
+from skilld.library.sources.repository import SAFE_SETTINGS
 from skilld.problems import SkilldError
+from skilld.system.addresses import without_credentials
 from skilld.system.paths import tilde
 
 _USUAL_TRUNKS = ("main", "trunk", "master")

@@ -2,8 +2,7 @@
 
 import pytest
 
-from skilld.capabilities.reading import gains
-from tests.support.capabilities import CREDENTIALS, DOWNLOAD_RUN, HOOKS, files, with_fields
+from tests.support.capabilities import CREDENTIALS, DOWNLOAD_RUN, HOOKS, files, gains, with_fields
 
 MANIFEST = ".claude-plugin/plugin.json"
 POINTING = {MANIFEST: '{"hooks": ["./config/start.json"], "commands": "./more/"}'}

@@ -12,7 +12,6 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from skilld.capabilities import MOST_BYTES
-from skilld.capabilities.reading import capabilities_of, gains
 from skilld.capabilities.secret_stores import STORES
 from tests.support.capabilities import (
     CREDENTIALS,
@@ -20,7 +19,9 @@ from tests.support.capabilities import (
     HOOKS,
     LOAD_COMMANDS,
     PLAIN,
+    capabilities_of,
     files,
+    gains,
     with_fields,
 )
 

@@ -37,7 +37,7 @@ def test_a_leak_in_any_file_keeps_only_that_skill_out_of_a_shared_root(roots, co
     roots.skill(f"{place}/clean")
     roots.write(roots.skill(f"{place}/leaky") / "scripts/run.sh", f"cd {roots.path}/work")
     report = roots.json(command, "clean", "leaky", "--root", "team", "--yes", code=1)
-    assert "scripts/run.sh is shared, and its line 1 would leak" in report["skipped"][0]["reason"]
+    assert "scripts/run.sh would be shared, and its line 1 would leak" in report["skipped"][0]["reason"]
     assert [each.name for each in (roots / "team").iterdir()] == ["clean"]
 
 

@@ -148,6 +148,7 @@ def github_record(home):
 
 def test_edits_from_before_an_adoption_survive_a_move_in_the_source(upstream, pdf):
     mine = adopt_edited(upstream, pdf, github_record(upstream))
+    assert upstream.json("show", "pdf")["modified"] is None
     assert upstream.json("outdated")["skills"][0]["modified"] is True
     moved = pdf.parent.rename(upstream.repo / "plugins/pdf") / "SKILL.md"
     upstream.commit(upstream.repo)

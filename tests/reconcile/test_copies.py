@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import pytest
 
+from skilld.catalog.tree import digest_at
 from skilld.reconcile import copy_survey, observe
-from skilld.system import trees
 from tests.support.copies import BOX, MARKER, causes, files, is_copy_of, with_box
 from tests.support.forking import fork, wait
 from tests.support.home import codes, counts, need, skill_text, snapshot
@@ -29,9 +29,7 @@ def box(home):
 def test_copy_has_the_skills_files_and_its_hash_and_is_no_found_skill(home, box):
     assert is_copy_of(box / "deploy", home / "host/deploy")
     assert os.access(box / "deploy/scripts/run.sh", os.X_OK)
-    assert json.loads((box / "deploy" / MARKER).read_text())["hash"] == trees.digest(
-        f"{home.path}/host/deploy"
-    )
+    assert json.loads((box / "deploy" / MARKER).read_text())["hash"] == digest_at(f"{home.path}/host/deploy")
     assert home.json("list")["found"] == []
     assert home.json("adopt", "--all", "--yes")["changed"] is False
     assert home.json("check", "links")["status"] == "ok"
@@ -55,7 +53,7 @@ def test_copy_follows_any_file(home, box, change):
     assert home.json("status", code=3)["pending"] == 1
     assert (snapshot(box), snapshot(home.state)) == before
     assert causes(home.sync()) == ["updated copy source-changed"]
-    assert trees.digest(f"{box}/deploy", without=[MARKER]) == trees.digest(f"{home.path}/host/deploy")
+    assert digest_at(f"{box}/deploy", without=[MARKER]) == digest_at(f"{home.path}/host/deploy")
     assert os.listdir(box) == ["deploy"]
 
 
@@ -169,7 +167,7 @@ def test_forged_marker_reaches_nothing_outside_the_copy(home, box):
     secret = home.write(".ssh/key", "secret")
     marker = json.loads((box / "deploy" / MARKER).read_text())
     (box / "deploy/out").symlink_to(secret.parent)
-    forged = {**marker, "source": str(secret.parent), "hash": trees.digest(f"{box}/deploy", without=[MARKER])}
+    forged = {**marker, "source": str(secret.parent), "hash": digest_at(f"{box}/deploy", without=[MARKER])}
     (box / "deploy" / MARKER).write_text(json.dumps(forged))
     assert causes(home.sync()) == ["updated copy redirected"]
     assert is_copy_of(box / "deploy", home / "host/deploy")

@@ -1,6 +1,7 @@
 """Rewriting a file that somebody else may save at any moment. The faults are injected."""
 
 import os
+import sys
 from unittest import mock
 
 import pytest
@@ -51,3 +52,15 @@ def test_a_kill_at_any_step_loses_nothing(folder, content, step):
 def test_the_anchor_is_never_made(tmp_path):
     assert not rewrite(Rewrite(f"{tmp_path}/gone/a/file", None, b"new", f"{tmp_path}/gone"))
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who writes to a file")
+def test_a_file_that_is_open_for_writing_waits(tmp_path):
+    path = tmp_path / "USER.md"
+    path.write_bytes(b"old\n")
+    change = Rewrite(str(path), b"old\n", b"new\n", str(tmp_path))
+    with path.open("ab"), pytest.raises(OSError, match="open for writing"):
+        rewrite(change)
+    assert os.listdir(tmp_path) == ["USER.md"]
+    assert rewrite(change)
+    assert path.read_bytes() == b"new\n"

@@ -17,7 +17,6 @@ from skilld import clock
 from skilld.agents import registry
 from skilld.agents.probing import Reply
 from skilld.capabilities.files import files_in
-from skilld.capabilities.reading import capabilities_of, gains
 from skilld.catalog import frontmatter
 from skilld.catalog.lockformat import Origin
 from skilld.checks.discovery.probe import ProbeError, read_reply
@@ -47,6 +46,7 @@ from skilld.system.blocks import with_block
 from skilld.text import decode
 from skilld.web.library.markdown import document
 from skilld.workspace.agent_files import BLOCKS
+from tests.support.capabilities import capabilities_of, gains
 from tests.support.home import REPOSITORY
 from tests.support.odd_skills import OPENCODE_2, agent_of
 from tests.support.records import claude_call
@@ -172,7 +172,7 @@ def direct(home):
         ),
         "leak rules": (
             b"ssh me@box.ts.net -p 22; cd /home/me/x; token=abc http://10.0.0.5:80\n",
-            lambda data: scanner.scan(data, "it"),
+            lambda data: scanner.scan(io.BytesIO(data), "it"),
         ),
         "source address": (
             b"https://github.com/a/b/tree/main/skills/c",

@@ -1,8 +1,9 @@
 """Harmless lines that give a skill a capability. Every host is one that is reserved for examples."""
 
 import hashlib
+from functools import partial
 
-from skilld.capabilities import MOST_BYTES, SkillFile
+from skilld.capabilities import MOST_BYTES, SkillFile, reading
 from tests.support.home import skill_text
 
 PLAIN = skill_text("notes")
@@ -55,3 +56,7 @@ def append(file, text):
 
 def kinds(capabilities):
     return [each["kind"] for each in capabilities]
+
+
+capabilities_of = partial(reading.capabilities_of, mask=str)
+gains = partial(reading.gains, mask=str)

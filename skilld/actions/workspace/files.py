@@ -8,7 +8,7 @@ from skilld.engine.store import Store
 from skilld.git.commands import is_tracked
 from skilld.git.folders import main_of
 from skilld.library.proposal import Proposal
-from skilld.library.transaction import Step
+from skilld.library.steps import Step
 from skilld.problems import SkilldError
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.rewrite import content_of, rewrite

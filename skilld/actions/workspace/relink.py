@@ -11,14 +11,15 @@ from skilld.actions.workspace.files import apply_with_trash
 from skilld.actions.workspace.health import context_size_problems
 from skilld.actions.workspace.run import ConnectRun
 from skilld.agents import registry
+from skilld.catalog.tree import digest_at
 from skilld.config.connections import CLAUDE, CODEX, OPENCLAW, Mode
 from skilld.engine.store import Store
 from skilld.git.commands import environment_without_repository
 from skilld.git.folders import other_home_refusal
-from skilld.library.transaction import Step
+from skilld.library.steps import Step
 from skilld.problems import reason, warning
 from skilld.reconcile.generated import with_hash
-from skilld.system import processes, trees
+from skilld.system import processes
 from skilld.system.paths import default_config, tilde
 from skilld.text import join_words
 from skilld.workspace import fetching, hooks
@@ -96,7 +97,7 @@ def replace_connector_files(run: ConnectRun, user_store: Store, scratch: str) ->
     with open(empty_marker, "wb") as file:
         file.write(with_hash(b""))
     with run.failure_as_warning():
-        steps = [Step(path, trees.digest(path), empty_marker if path == marker else None) for path in paths]
+        steps = [Step(path, digest_at(path), empty_marker if path == marker else None) for path in paths]
         apply_with_trash(user_store, f"take over {tilde(run.connection.top)}", steps)
         run.trashed += paths
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from skilld.capabilities.files import PACKAGE_FOLDERS
 from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE
 from skilld.catalog.frontmatter import OverLimitError, read_frontmatter
+from skilld.catalog.tree import PACKAGE_FOLDERS
 from skilld.problems import InputError
 from skilld.system.files import read_file, walk
 from skilld.system.paths import path_and_parents, real_path, tilde, within

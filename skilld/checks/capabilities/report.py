@@ -9,19 +9,21 @@ from skilld.capabilities.files import list_files
 from skilld.capabilities.reading import capabilities_of
 from skilld.capabilities.wording import GRAVE_FACTS, NOT_READ
 from skilld.checks.capabilities.finding_skills import FoundSkills, find_skills
+from skilld.checks.excerpts import mask_for, masked_path
 from skilld.checks.model import Progress, Report, Request
 from skilld.checks.results import CheckStatus
 from skilld.checks.sarif import SarifResult, SarifRule, refuse_two_formats, to_sarif
 from skilld.lines import Group, Item, Style, group_by
 from skilld.problems import InputError, Severity
 from skilld.system.paths import absolute, path_and_parents, real_path, tilde, within_any
-from skilld.text import plural
+from skilld.text import Mask, plural
 
 _REMEDY = "Read that line, and keep the skill only if it needs this and you trust its author."
 
 
 class SkillCapability(NamedTuple):
     skill: str
+    folder: str
     path: str
     capability: Capability
 
@@ -46,11 +48,16 @@ def run_and_report(request: Request) -> Report:
         raise InputError("usage", "path", "A path is empty.", "Check the variable that it came from.")
     paths = list(map(absolute, options.paths))
     skills = find_skills(paths) if paths else _skills_that_agents_get(request)
-    listed, unreadable = _read_skills(skills.names, request.progress)
+    config = request.inputs.config
+    mask, tops = mask_for(config), {*paths, *(root.path for root in config.roots)}
+    listed, unreadable = _read_skills(skills.names, mask, request.progress)
+    listed = [
+        each._replace(skill=mask(each.skill), path=masked_path(mask, each.path, tops)) for each in listed
+    ]
     findings = [each for each in listed if each.capability.grave]
     # An author can make any command look quoted, so these fail a strict check too.
     quoted = [each for each in listed if not each.capability.grave]
-    unreadable = sorted({*skills.unreadable, *unreadable})
+    unreadable = sorted(masked_path(mask, path, tops) for path in {*skills.unreadable, *unreadable})
     # A gate in CI that was given the wrong folder must not pass.
     if options.strict and (listed or unreadable or (paths and not skills.names)):
         status = CheckStatus.FAILED
@@ -77,7 +84,9 @@ def _skills_that_agents_get(request: Request) -> FoundSkills:
     return FoundSkills({source.path: source.name for source in survey.catalog.effective}, sorted(unread))
 
 
-def _read_skills(names: Mapping[str, str], progress: Progress) -> tuple[list[SkillCapability], list[str]]:
+def _read_skills(
+    names: Mapping[str, str], mask: Mask, progress: Progress
+) -> tuple[list[SkillCapability], list[str]]:
     """Return the findings, and the paths that could not be read. `names` has each skill by its folder."""
     findings: list[SkillCapability] = []
     unreadable: list[str] = []
@@ -90,8 +99,8 @@ def _read_skills(names: Mapping[str, str], progress: Progress) -> tuple[list[Ski
             files = {name: files[name] for name in outer}
         unreadable += (os.path.normpath(f"{folder}/{name}") for name in left_out)
         findings += (
-            SkillCapability(names[folder], f"{folder}/{each.path}", each)
-            for each in capabilities_of(files)
+            SkillCapability(names[folder], folder, f"{folder}/{each.path}", each)
+            for each in capabilities_of(files, mask)
             if each.grave or each.mention is Mention.QUOTED
         )
     return findings, unreadable
@@ -104,7 +113,7 @@ def _summary(findings: Sequence[SkillCapability], skills: int, quoted: int, unre
         return f"there was no skill to read{left}"
     if not findings:
         return f"nothing grave found in {plural(skills, 'skill')}, which does not prove them safe{left}"
-    folders = {each.path.removesuffix(each.capability.path) for each in findings}
+    folders = {each.folder for each in findings}
     return f"{plural(len(findings), 'warning')} on {len(folders):,} of {plural(skills, 'skill')}{left}"
 
 

@@ -16,6 +16,7 @@ from skilld.checks.context.results import Measurement, SkillShown, as_of_now, me
 from skilld.checks.discovery.premises import expected_skills, switches_of
 from skilld.checks.discovery.probe import NoPrivateNetworkError, ProbeError, find_program
 from skilld.checks.discovery.targets import ProbeTarget, found_for
+from skilld.checks.excerpts import mask_for
 from skilld.checks.model import Request
 from skilld.checks.results import CheckResult, CheckStatus, overall
 from skilld.reconcile.survey import Survey
@@ -62,7 +63,7 @@ def _measure(name: str, survey: Survey) -> Outcome:
     except NoPrivateNetworkError as refusal:
         return Outcome(name, skipped_as=str(refusal))
     except ProbeError as failure:
-        return Outcome(name, measurement._replace(failure=str(failure)))
+        return Outcome(name, measurement._replace(failure=mask_for(survey.inputs.config)(str(failure))))
     wanted = expected_skills(survey, target)
     choices = read_choices(recipe.carried, survey.inputs.agents[name])
     comparer = ListComparer(agent, recipe, captured.skills, choices, switches_of(survey, target))

@@ -14,6 +14,7 @@ from skilld.checks.discovery.premises import NO_ANSWER, expected_skills, premise
 from skilld.checks.discovery.probe import NoPrivateNetworkError, ProbeError, as_installed, ask, find_program
 from skilld.checks.discovery.proofs import MissedSkill, Proof, digest_of, proofs_file
 from skilld.checks.discovery.targets import NAME, ProbeTarget, links_premise, probe_targets
+from skilld.checks.excerpts import mask_for
 from skilld.checks.model import Request
 from skilld.checks.results import CheckResult, CheckStatus, ResultStore, overall
 from skilld.config.policy import Dismissal
@@ -71,7 +72,7 @@ def _probe(target: ProbeTarget, inputs: Inputs) -> tuple[ProbeResult, Comparer |
     how = (program, inputs.environment, inputs.places.cache, inputs.config.discovery.timeout)
     lists_built_in_skills = agent.probe.lists_built_in_skills
     agent = as_installed(agent, *how)
-    ask_in = partial(ask, agent, *how)
+    ask_in, mask = partial(ask, agent, *how), mask_for(inputs.config)
     try:
         if target.cwd and not os.path.isdir(target.cwd):
             raise ProbeError(f"its `cwd`, {tilde(target.cwd)}, is not a folder")
@@ -82,7 +83,9 @@ def _probe(target: ProbeTarget, inputs: Inputs) -> tuple[ProbeResult, Comparer |
     except NoPrivateNetworkError as refusal:
         return ProbeResult(target, CheckStatus.SKIPPED, reason=str(refusal), program=program), None
     except ProbeError as failure:
-        return ProbeResult(target, CheckStatus.FAILED, reason=str(failure), program=program), None
+        return ProbeResult(target, CheckStatus.FAILED, reason=mask(str(failure)), program=program), None
+    # An agent may quote the line of a skill that it stumbled over.
+    answer = answer._replace(complaints={path: mask(words) for path, words in answer.complaints.items()})
     result = ProbeResult(target, CheckStatus.OK, program=program, version=answer.version)
     return result, Comparer(agent, answer, built_in, target.cwd or None)
 

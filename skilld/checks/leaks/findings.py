@@ -8,6 +8,7 @@ from skilld.problems import Severity
 from skilld.system.paths import tilde
 
 PATTERN_RULE = "pattern"
+SECRET_RULES = (PATTERN_RULE, "private-key", "token", "password")  # what these match is never shown
 
 
 class Hit(NamedTuple):
@@ -35,6 +36,10 @@ class Finding(NamedTuple):
     excerpt: str
     pattern_line: int
     mark: str
+
+    @property
+    def is_secret(self) -> bool:
+        return self.rule in SECRET_RULES
 
     def to_json(self) -> dict[str, object]:
         content = {

@@ -4,34 +4,30 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
+from skilld.catalog.tree import SPECIAL_FILE, read_tree
 from skilld.git.commands import Blob, git, try_git
+from skilld.problems import reason
+from skilld.system.paths import real_path
 
 _GITLINK = "160000"  # the mode of a submodule
 
 
-def files_in(top: str, unreadable: Callable[[OSError], None]) -> Iterator[str]:
-    """Yield each file below `top` that git does not ignore. Call `unreadable` for a folder that fails.
+def files_in(top: str, unreadable: Callable[[str, str], None]) -> Iterator[str]:
+    """Yield each file below `top` that git does not ignore. `unreadable` gets what fails, and why.
 
     A symlink counts as a file and is not followed, as its text is what gets shared.
     """
     if not os.path.isdir(top):
         yield top
-        return
-    if (names := _names_from_git(top)) is not None:
+    elif (names := _names_from_git(top)) is None:
+        yield from _outside_git(top, unreadable)
+    else:
         for name in names:
             path = f"{top}/{name}".rstrip("/")
             if os.path.islink(path) or not os.path.isdir(path):
                 yield path
             elif path != f"{top}/.":  # a repository of its own
                 yield from files_in(path, unreadable)
-        return
-    try:
-        with os.scandir(top) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
-    except OSError as failure:
-        unreadable(failure)
-        return
-    yield from _walk(entries, unreadable)
 
 
 def _names_from_git(top: str) -> list[str] | None:
@@ -45,23 +41,24 @@ def _names_from_git(top: str) -> list[str] | None:
     return sorted(set(listed.stdout.split("\0")) - {""})
 
 
-def _walk(entries: list[os.DirEntry[str]], unreadable: Callable[[OSError], None]) -> Iterator[str]:
-    """Yield the files among and below these entries, in order. Inside a checkout, ask git again."""
-    waiting = list(reversed(entries))
-    while waiting:
-        entry = waiting.pop()
-        if entry.name == ".git":
-            continue
-        if not entry.is_dir(follow_symlinks=False):
-            yield entry.path
-        elif os.path.lexists(f"{entry.path}/.git"):
-            yield from files_in(entry.path, unreadable)
-        else:
-            try:
-                with os.scandir(entry.path) as listing:
-                    waiting += sorted(listing, key=lambda each: each.name, reverse=True)
-            except OSError as failure:
-                unreadable(failure)
+def _outside_git(top: str, unreadable: Callable[[str, str], None]) -> Iterator[str]:
+    """Yield the files of a folder that git has no list of. For a checkout inside it, ask git again."""
+    try:
+        tree = read_tree(real_path(top))
+    except OSError as failure:
+        unreadable(top, reason(failure))
+        return
+    checkouts = sorted(name.removesuffix("/.git") for name in tree.left_out if name.endswith("/.git"))
+    tree = tree.without(checkouts)
+    checkouts = [name for name in checkouts if name in tree.left_out]  # only the outermost
+    others = [name for name in tree.left_out if name not in checkouts]
+    tree = tree._replace(left_out=others).all_but([".git"])
+    for name, cause in sorted(tree.not_kept.items()):
+        if cause != SPECIAL_FILE:
+            unreadable(f"{top}/{name}", cause)
+    yield from (f"{top}/{name}" for name in tree.files)
+    for name in checkouts:
+        yield from files_in(f"{top}/{name}", unreadable)
 
 
 def staged_files(top: str) -> list[Blob]:

@@ -13,7 +13,6 @@ PASSWORD = Rule(
     Severity.ERROR,
     "A password",
     "Remove it and change it. Read it from the environment, or write <password>.",
-    secret=True,
 )
 
 _SHORTEST = 6
@@ -92,13 +91,13 @@ _STOCK_NUMBER = re.compile(r"0?123\d*|456\d*|789\d*|987\d*|654321|20\d\d|\d{1,3}
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
-def _looks_random(text: str) -> bool:
+def looks_random(text: str) -> bool:
     """Tell whether the text changes between capitals, small letters and digits more often than words do."""
     pieces = _PIECE.findall(text)
     return len(pieces) >= 4 and len(text.replace(" ", "")) < 2.7 * len(pieces)
 
 
-def _decode_base64(value: str) -> str:
+def decode_base64(value: str) -> str:
     """Decode a value that is the base64 of text with a stock word. Return any other value as it is."""
     with suppress(ValueError):
         text = base64.b64decode(value, validate=True).decode("ascii").removesuffix("\n")
@@ -109,11 +108,11 @@ def _decode_base64(value: str) -> str:
 
 def _looks_real(value: str, *, words_count: bool) -> bool:
     """Tell a password from a placeholder. With `words_count`, a long one needs no digit or symbol."""
-    value = _decode_base64(value)  # Kubernetes examples encode their placeholders
+    value = decode_base64(value)  # Kubernetes examples encode their placeholders
     if len(value) < _SHORTEST or _TEMPLATE.search(value) or _NOT_THE_PASSWORD.match(value):
         return False
     rest = _STOCK_RUN.sub(" ", _STOCK_WORD.sub(" ", value))
-    if _looks_random(rest):
+    if looks_random(rest):
         return True
     if _PATH.match(value):
         return False
@@ -148,7 +147,7 @@ def _assigns_a_password(match: re.Match[str]) -> bool:
     if default := _SHELL_DEFAULT.match(value):
         value = default[1]
     elif match["bare"]:
-        if _TEMPLATE.search(value) or (_CODE.match(value) and not _looks_random(value)):
+        if _TEMPLATE.search(value) or (_CODE.match(value) and not looks_random(value)):
             return False
         value = value.rstrip(",.:)]}\\")
     if before(match, 1) in ("?", "&"):

@@ -87,14 +87,13 @@ class Patterns:
         remedy = "Make it simpler: a repeat inside a repeat is the usual cause."
         self.problems.append(error("pattern-timeout", f"{self.path}:{number}", message, remedy))
 
-    def mask(self, text: str) -> str:
-        """Replace each match with `***`. It is used on file names, which a pattern can match too."""
-        for pattern in self._compiled.values():
-            try:
-                text = pattern.sub(lambda match: "***" if match[0] else "", text, timeout=TIMEOUT)
-            except TimeoutError:
-                return "***"
-        return text
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Return the start and the end of each match in a short text. After a timeout, that is all of it."""
+        try:
+            patterns = self._compiled.values()
+            return [match.span() for pattern in patterns for match in pattern.finditer(text, timeout=TIMEOUT)]
+        except TimeoutError:
+            return [(0, len(text))]
 
 
 def _doubt_about(line: str) -> tuple[str, str] | None:

@@ -19,7 +19,6 @@ class Rule(NamedTuple):
     severity: Severity
     message: str
     remedy: str
-    secret: bool = False  # what it matches is never shown
 
 
 class Detector(NamedTuple):

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from skilld.catalog.dismissals import with_dismissals
 from skilld.catalog.resolve import Catalog
+from skilld.catalog.tree import open_as_shared
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.leaks.patterns import Patterns
-from skilld.checks.leaks.scan import MOST_BYTES, Scan
+from skilld.checks.leaks.scan import Scan
 from skilld.checks.leaks.scanner import RULES
 from skilld.checks.model import Progress
 from skilld.checks.results import CheckStatus
@@ -17,9 +18,8 @@ from skilld.config import Config
 from skilld.git.commands import top_of, worktrees
 from skilld.problems import InputError, Problem, Severity, any_error, error, warning
 from skilld.reconcile.survey import Inputs
-from skilld.system.files import read_file
 from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import read_link, real_path, tilde, within, within_any
+from skilld.system.paths import real_path, tilde, within, within_any
 from skilld.text import did_you_mean, plural
 
 _MOST_PROBLEMS = 200  # `status` reads them all
@@ -171,17 +171,15 @@ def as_problems(leaks: LeakResult, open_leaks: Sequence[Problem]) -> list[Proble
     return [*(leak for leak in open_leaks if within_any(leak.subject, not_scanned)), *problems]
 
 
-def leaks_in_draft(inputs: Inputs, content: bytes, path: str) -> list[Finding]:
-    """Scan content that is about to be written to this path, if the path is shared."""
-    real = real_path(path)
-    top = next((top for top in map(RemoteMounts().real, inputs.config.shared) if within(real, top)), None)
-    return begin_scan(inputs).draft(top, real, content) if top else []
-
-
 def leaks_still_in(inputs: Inputs, top: str, path: str) -> set[str]:
     """Scan one shared file again, and return the subject of each problem that it has now."""
-    content = os.fsencode(read_link(path) or "") or read_file(path, MOST_BYTES)
-    return {problem.subject for problem in _leak_problems(begin_scan(inputs).draft(top, path, content))}
+    scan = begin_scan(inputs)
+    if scan.is_spared(top, top, path):
+        return set()
+    with open_as_shared(path) as file:
+        return {
+            problem.subject for problem in _leak_problems(scan.single(scan.scanner(top), top, path, file))
+        }
 
 
 def _leak_problems(findings: Sequence[Finding]) -> Iterator[Problem]:

@@ -1,29 +1,32 @@
-"""Scans folders, staged files or a draft for leaks. In a folder it reads only the files that have changed."""
+"""Scans folders, staged files or single files for leaks. In a folder it reads only what has changed."""
 
 import hashlib
+import io
 import os
 import stat
 import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
+from skilld.catalog.tree import open_as_shared
 from skilld.checks.leaks.findings import Finding, Hit
 from skilld.checks.leaks.host_details import find_host_details
 from skilld.checks.leaks.listing import files_in, staged_files
+from skilld.checks.leaks.masking import mask
 from skilld.checks.leaks.patterns import Patterns
-from skilld.checks.leaks.scanner import RULES, Scanner, is_binary, to_finding
+from skilld.checks.leaks.scanner import RULES, Scanner, to_finding
 from skilld.checks.model import Progress
 from skilld.git.commands import read_blobs
 from skilld.problems import InputError, SkilldError, error, reason
-from skilld.system.files import COARSEST_TICK_NS, read_file, stamp
+from skilld.system.files import COARSEST_TICK_NS, stamp
 from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import nearest_of, path_and_parents, real_path, tilde, within
 from skilld.system.statefile import StateFile, expect
 from skilld.text import matches_shell_pattern
 
-MOST_BYTES = 5 << 20
-_TOO_LARGE = f"it is larger than {MOST_BYTES >> 20} MiB"
+MOST_STAGED_BYTES = 100 << 20  # a staged file is read whole
+_TOO_LARGE = f"it is larger than {MOST_STAGED_BYTES >> 20} MiB"
 _CACHE_LIFE = 30 * 86400
 
 
@@ -63,17 +66,18 @@ class Scan:
         self.read = 0  # how many files it read, and did not take from the cache
 
     def _masked_path(self, top: str, path: str) -> str:
-        """Return the path with `***` for whatever a private pattern matches below `top`."""
-        return top + self.patterns.mask(path[len(top) :])
+        """Return the path with `***` for a secret, or a private pattern's match, below `top`."""
+        return top + mask(path[len(top) :], self.patterns)
 
     def _is_left_out(self, top: str, real: str, path: str, named: str = "") -> bool:
-        """Tell whether the path is the patterns file, is in a root that is not shared, or is ignored.
+        return real + path[len(top) :] == self._patterns_file or self.is_spared(top, real, path, named)
+
+    def is_spared(self, top: str, real: str, path: str, named: str = "") -> bool:
+        """Tell whether the path is in a root that is not shared, or is one of the ignored paths.
 
         `real` is the real path of `top`, and `named` is the path that the user asked to scan.
         """
         below = path[len(top) :]
-        if real + below == self._patterns_file:
-            return True
         # A private root is left out, unless the user asked to scan that root or a path in it.
         for step in path_and_parents(below):
             if real + step in self._private and not within(named, top + step):
@@ -92,6 +96,10 @@ class Scan:
             self.files += 1
             self.findings += (to_finding(hit, self._masked_path(top, path)) for hit in hits)
 
+    def scanner(self, folder: str, marks_secrets: bool = False) -> Scanner:
+        """Return a scanner that knows the user as git does in this folder."""
+        return Scanner(find_host_details(folder), self.patterns, self._ignored_rules, marks_secrets)
+
     def folder(self, start: str, cache_folder: str, progress: Progress, top: str | None = None) -> None:
         """Scan the folder or file `start`, and read only what has changed since its last scan.
 
@@ -99,11 +107,7 @@ class Scan:
         """
         top = top or start
         real = real_path(top)
-        scanner = Scanner(
-            find_host_details(start if os.path.isdir(start) else os.path.dirname(start)),
-            self.patterns,
-            self._ignored_rules,
-        )
+        scanner = self.scanner(start if os.path.isdir(start) else os.path.dirname(start))
         name = hashlib.sha256(os.fsencode(start)).hexdigest()[:16]
         file = StateFile(
             f"{cache_folder}/{name}.json", version=1, empty=_Cache(), decode=_decode, encode=_Cache._asdict
@@ -112,8 +116,8 @@ class Scan:
         settled_before = time.time_ns() - COARSEST_TICK_NS
         kept = {}
 
-        def unreadable(failure: OSError) -> None:
-            self.not_scanned.append((self._masked_path(top, failure.filename), reason(failure)))
+        def unreadable(path: str, cause: str) -> None:
+            self.not_scanned.append((self._masked_path(top, path), cause))
 
         paths = [
             path for path in files_in(start, unreadable) if not self._is_left_out(top, real, path, start)
@@ -149,39 +153,26 @@ class Scan:
         return os.path.exists(link) and not within(real_path(link), real_top)
 
     def _read(self, top: str, path: str, status: os.stat_result, scanner: Scanner) -> tuple[Hit, ...] | None:
-        """Scan a file's content or a link's text.
-
-        Return None if it is not text, and raise if it is too large.
-        """
+        """Scan a file's content or a link's text. Return None if it is not text, and has no hit."""
         self.read += 1
-        if stat.S_ISLNK(status.st_mode):
-            data = os.fsencode(os.readlink(path))
-        elif not stat.S_ISREG(status.st_mode):
-            return None
-        elif status.st_size <= MOST_BYTES:
-            data = read_file(path, MOST_BYTES)
-        elif is_binary(read_file(path, 8000)):
-            return None
-        else:
-            raise OSError(_TOO_LARGE)
-        hits = scanner.scan(data, tilde(self._masked_path(top, path)))
+        with open_as_shared(path, status) as file:
+            hits = scanner.scan(file, tilde(self._masked_path(top, path)))
         return None if hits is None else tuple(hits)
 
-    def draft(self, top: str, path: str, content: bytes) -> list[Finding]:
-        """Return the findings in content that is about to be written to a path in the real folder `top`."""
-        if not self._is_left_out(top, top, path):
-            scanner = Scanner(find_host_details(top), self.patterns, self._ignored_rules)
-            self._add_hits(top, path, scanner.scan(content, tilde(self._masked_path(top, path))))
+    def single(self, scanner: Scanner, top: str, path: str, content: IO[bytes]) -> list[Finding]:
+        """Return the findings in the content for a path below `top`. Raise if a pattern times out."""
+        shown = self._masked_path(top, path)
+        hits = scanner.scan(content, tilde(shown))
         if not self.patterns.complete:
             problem = self.patterns.problems[-1]
             raise InputError(problem.code, problem.subject, problem.message, problem.remedy)
-        return self.findings
+        return [to_finding(hit, shown) for hit in hits or ()]
 
     def staged(self, top: str, shared: Collection[str]) -> None:
         """Scan the staged files in the `shared` folders, or all staged files if `shared` is empty."""
         if not shared:
             shared, self._private = [top], ()
-        scanner = Scanner(find_host_details(top), self.patterns, self._ignored_rules)
+        scanner = self.scanner(top)
         files = []
         for file in staged_files(top):
             path = f"{top}/{file.name}"
@@ -193,13 +184,15 @@ class Scan:
             part = nearest_of(path, shared)
             if part is None or self._is_left_out(part, part, path):
                 continue
-            if file.size > MOST_BYTES:
+            if file.size > MOST_STAGED_BYTES:
                 self.not_scanned.append((self._masked_path(top, path), _TOO_LARGE))
             else:
                 files.append(file)
         for file, data in zip(files, read_blobs(top, files, in_hook=True), strict=True):
             self.read += 1
-            self._add_hits(top, f"{top}/{file.name}", scanner.scan(data, self.patterns.mask(file.name)))
+            self._add_hits(
+                top, f"{top}/{file.name}", scanner.scan(io.BytesIO(data), mask(file.name, self.patterns))
+            )
 
 
 def _load_cache(file: StateFile[_Cache], digest: str) -> Mapping[str, _CachedFile]:

@@ -3,16 +3,18 @@
 import bisect
 import hashlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from typing import IO
 
 import skilld
 from skilld.checks.leaks import host_details, hosts, passwords, secrets, traces
-from skilld.checks.leaks.findings import PATTERN_RULE, Finding, Hit
+from skilld.checks.leaks.findings import PATTERN_RULE, SECRET_RULES, Finding, Hit
+from skilld.checks.leaks.masking import mask
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.rule import OR_MOVE_IT, Detector, Rule
 from skilld.problems import Severity
 from skilld.system.files import stamp_of
-from skilld.text import decode, wide_encoding
+from skilld.text import decode, decode_in_pieces, wide_encoding
 
 _BUILT_IN = (*secrets.DETECTORS, *passwords.DETECTORS, *hosts.DETECTORS, *traces.DETECTORS)
 _PATTERN = Rule(
@@ -20,7 +22,6 @@ _PATTERN = Rule(
     severity=Severity.ERROR,
     message="A match of a private pattern",
     remedy=f"Remove it, {OR_MOVE_IT}",
-    secret=True,
 )
 RULES = {rule.name: rule for rule in (*host_details.RULES, _PATTERN, *(each.rule for each in _BUILT_IN))}
 _ALLOW = re.compile(r"skilld: ?allow\b(?: *\[([^\]]*))?")
@@ -32,16 +33,29 @@ _COVERS = {
     "own-host": "internal-host",
     "token": "password",
 }
+_TOKEN_DETECTORS = [each for each in secrets.DETECTORS if each.rule is secrets.TOKEN]
+_READABLE = re.compile(rb"[ -~]{20,}")
+_HEAD_BYTES = 8000
+_PIECE = 4 << 20  # how much of a file is in memory at a time
+_OVERLAP = 4000  # how much of a piece is scanned again with the next, where a line goes on
+
+_Matches = dict[tuple[str, int], str]  # what matched, by the rule and the private pattern's line number, or 0
 
 
 class Scanner:
     """Finds leaks with the built-in rules, this machine's details and the private patterns."""
 
     def __init__(
-        self, details: host_details.HostDetails, patterns: Patterns, ignored: Collection[str]
+        self,
+        details: host_details.HostDetails,
+        patterns: Patterns,
+        ignored: Collection[str],
+        marks_secrets: bool = False,
     ) -> None:
+        """With `marks_secrets`, a line with a secret gets a mark too. Such hits must never be stored."""
         self.patterns = patterns
         self._ignored = ignored
+        self._marks_secrets = marks_secrets
         self._detectors = (*host_details.detectors_for(details), *_BUILT_IN)
         settings = (
             skilld.__version__,
@@ -52,50 +66,80 @@ class Scanner:
         )
         self.digest = hashlib.sha256(ascii(settings).encode()).hexdigest()  # of all that a result depends on
 
-    def scan(self, data: bytes, where: str) -> list[Hit] | None:
-        """Return the hits in a file's content, or None if it is binary.
+    def scan(self, file: IO[bytes], where: str) -> list[Hit] | None:
+        """Return the hits in a file of any size, or None if it is binary and has none.
 
         `where` names the file in a message.
         """
-        if is_binary(data):
-            return None
-        text = decode(data)
+        binary = is_binary(file.read(_HEAD_BYTES))
+        file.seek(0)
+        if binary:
+            return self._scan_binary(file)
+        hits: dict[tuple[int, str, int], Hit] = {}
+        lines_before, line_start = 0, ""
+        for piece in decode_in_pieces(file, _PIECE):
+            text = line_start + piece
+            for hit in self._scan_text(text, where):
+                hits.setdefault((lines_before + hit.line, hit.rule, hit.pattern_line), hit)
+            lines_before += text.count("\n")
+            line_start = text[-_OVERLAP:].rpartition("\n")[2]
+        return [hit._replace(line=line) for (line, _, _), hit in hits.items()]
+
+    def _scan_binary(self, file: IO[bytes]) -> list[Hit] | None:
+        """Return a hit for the first token in a binary file. Other rules would find too much in noise."""
+        end = b""
+        while piece := file.read(_PIECE):
+            text = b"\n".join(_READABLE.findall(end + piece)).decode()
+            lines = text.split("\n")
+            for number, found in _detect(_TOKEN_DETECTORS, text, lines).items():
+                for hit in self._hits(1, lines[number], found):
+                    return [hit]
+            end = piece[-_OVERLAP:]
+        return None
+
+    def _scan_text(self, text: str, where: str) -> Iterator[Hit]:
         lines = text.split("\n")
-        # A line's index -> a rule's name and the private pattern's line number, or 0 -> what matched.
-        found: dict[int, dict[tuple[str, int], str]] = {}
-        lower = text.encode(errors="replace").lower()
-        for detector in self._detectors:
-            for number in _lines_with_a_clue(detector, lower):
-                if match := next(detector.matches("\n".join(lines[number : number + detector.lines])), None):
-                    found.setdefault(number, {}).setdefault((detector.rule.name, 0), match[0])
+        found = _detect(self._detectors, text, lines)
         line_starts: list[int] = []
         for pattern_line, offset in self.patterns.search(text, where):
             line_starts = line_starts or [match.end() for match in re.finditer("\n", text)]
             found.setdefault(bisect.bisect_right(line_starts, offset), {})[PATTERN_RULE, pattern_line] = ""
-        return [
-            hit for number in sorted(found) for hit in self._hits(number + 1, lines[number], found[number])
-        ]
+        for number in sorted(found):
+            yield from self._hits(number + 1, lines[number], found[number])
 
-    def _hits(self, number: int, line: str, found: dict[tuple[str, int], str]) -> Iterator[Hit]:
+    def _hits(self, number: int, line: str, found: _Matches) -> Iterator[Hit]:
         """Yield the hits of one line, without those that are allowed, ignored or covered by another rule."""
         names = {name for name, _ in found}
-        masked = not self.patterns.complete or any(RULES[name].secret for name in names)
+        masked = not self.patterns.complete or not names.isdisjoint(SECRET_RULES) or mask(line) != line
+
         spared = set(self._ignored)
         if allow := _ALLOW.search(line):
             listed_rules = allow[1]
             spared.update(names if listed_rules is None else re.split("[, ]+", listed_rules))
         spared |= {_COVERS.get(name, "") for name in names - set(self._ignored)}
-        # A hash of a masked line would let its secret be guessed at.
-        mark = "" if masked else hashlib.sha256(line.strip().encode(errors="replace")).hexdigest()[:8]
+
+        # A stored hash of a masked line would let its secret be guessed at.
+        digest = hashlib.sha256(line.strip().encode(errors="replace")).hexdigest()
+        mark = digest if self._marks_secrets else "" if masked else digest[:8]
         for (name, pattern_line), matched in found.items():
             if name not in spared:
                 excerpt = "" if masked else matched[:120]
                 yield Hit(line=number, rule=name, excerpt=excerpt, pattern_line=pattern_line, mark=mark)
 
 
-def is_binary(data: bytes) -> bool:
-    """Tell whether the data has a NUL byte near its start, and is not text in UTF-16 or the like."""
-    head = data[:8000]
+def _detect(detectors: Iterable[Detector], text: str, lines: list[str]) -> dict[int, _Matches]:
+    """Return what the detectors find, by the index of the line."""
+    found: dict[int, _Matches] = {}
+    lower = text.encode(errors="replace").lower()
+    for detector in detectors:
+        for number in _lines_with_a_clue(detector, lower):
+            if match := next(detector.matches("\n".join(lines[number : number + detector.lines])), None):
+                found.setdefault(number, {}).setdefault((detector.rule.name, 0), match[0])
+    return found
+
+
+def is_binary(head: bytes) -> bool:
+    """Tell whether the start of a file has a NUL byte, and is not text in UTF-16 or the like."""
     return b"\0" in head and not (wide_encoding(head) and "\0" not in decode(head))
 
 

@@ -2,12 +2,13 @@
 
 import re
 
-from skilld.checks.leaks.rule import Rule, detector
+from skilld.checks.leaks.passwords import decode_base64, looks_random
+from skilld.checks.leaks.rule import Rule, after, before, detector
 from skilld.problems import Severity
 
 _REVOKE = "Remove it and revoke it. Read secrets from the environment."
-PRIVATE_KEY = Rule("private-key", Severity.ERROR, "A private key", _REVOKE, secret=True)
-TOKEN = Rule("token", Severity.ERROR, "An access token", _REVOKE, secret=True)
+PRIVATE_KEY = Rule("private-key", Severity.ERROR, "A private key", _REVOKE)
+TOKEN = Rule("token", Severity.ERROR, "An access token", _REVOKE)
 
 # The clues for each kind of token -> its pattern.
 _SHAPES = {
@@ -27,6 +28,30 @@ _SHAPES = {
     r"sg\.": r"SG\.[\w-]{22}\.[\w-]{43}",
 }
 _MADE_UP = re.compile(r"(?i)x{5}|0{8}|example|your|redacted|placeholder|dummy|replace|here$")
+
+# A token of any service is known by the place where it stands: a header, a flag, a query or an assignment.
+BY_ITS_PLACE = r"""(?x)
+    (?i: (?P<header> authorization ["']? \]? [ ]? [:=,] [ ]? ["']? (?: (?:bearer|token|basic|bot|key) [ ] )? )
+       | (?: token | api[-_]?key | auth[-_]?key | (?<!secret_) access[-_]?key
+           | [?&] (?:key|sig|signature|x-amz-signature) )
+         \\?["']? (?: [ ]? [:=] [ ]? | [ ] ) \\?["']? )
+    (?P<value> [A-Za-z0-9_] [\w.~+/%-]{5,2000}+ ={0,2} )
+"""
+_SHORTEST_BY_ITS_PLACE = 20
+_SAMPLE = re.compile(
+    r"(?i)\.\.\.|abc123|12345|abcdef|a1b2c3|^0x|^(?:pk|sk)_test_|^pk_live_|^phc_|eyJzdWIiOiIxMjM0NTY3ODkw"
+)
+_UNSIGNED_JWT = re.compile(r"eyJ[\w-]*(?:\.[\w-]*)?(?:\.[\w-]{0,20})?")
+_PUBLIC_FILE = re.compile(r"alt=media(?:\\?&|&#x26;|&amp;)$")  # Firebase gives each public file such a token
+
+
+def _is_a_real_token(match: re.Match[str]) -> bool:
+    """Tell whether the value looks random, and is neither cut short, nor a sample, nor a public key."""
+    value = match["value"]
+    is_whole = len(value) >= _SHORTEST_BY_ITS_PLACE and after(match, 1) not in ("…", "*", "(")
+    is_random = len(re.findall(r"\d", value)) > 1 and looks_random(decode_base64(value))
+    is_sample = _MADE_UP.search(value) or _SAMPLE.search(value) or _UNSIGNED_JWT.fullmatch(value)
+    return is_whole and is_random and not (is_sample or _PUBLIC_FILE.search(before(match)))
 
 
 def _has_a_body(match: re.Match[str]) -> bool:
@@ -61,4 +86,6 @@ DETECTORS = (
         )
         for clues, shape in _SHAPES.items()
     ),
+    # Finds a random value of 20 characters or more after `Authorization:`, `token=`, `API_KEY=` and the like.
+    detector(TOKEN, "authorization token key sig", BY_ITS_PLACE, _is_a_real_token),
 )

@@ -22,7 +22,8 @@ def lint(survey: Survey, sources: Collection[Source] | None = None) -> list[Note
     """Lint the given sources, or the whole library, and mark the notes that are dismissed."""
     policy = survey.inputs.policy
     return [
-        note._replace(dismissed=policy.dismisses(note.rule, note.skill)) for note in _notes(survey, sources)
+        note._replace(dismissed=policy.dismisses(note.rule, note.skill)).masked(survey.inputs.config)
+        for note in _notes(survey, sources)
     ]
 
 

@@ -4,23 +4,23 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from skilld.agents import registry, title
 from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE
+from skilld.catalog.tree import read_tree
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, Examined, examine, line_of
+from skilld.checks.excerpts import mask_for, masked_path
+from skilld.config import Config
 from skilld.git import conflicts
 from skilld.lines import Group, Item, Style, group_by
-from skilld.system.files import walk
-from skilld.system.paths import tilde
+from skilld.system.paths import real_path, tilde
 from skilld.text import join_words, plural
 
 _MOST_LINES = 500
 _MOST_COMPATIBILITY = 500
-_MOST_INNER_FOLDERS = 2000
 _LINK = re.compile(r"""\]\(\s{0,9}(?:<([^<>]{1,500})>|([^\s()<>]{1,500}))(?:\s{1,9}["'][^()]{0,300})?\)""")
 _INLINE_CODE = re.compile(r"`[^`]*`?")
 _FENCE = re.compile(r"[ >]*(`{3,}|~{3,})(.*)")
@@ -48,6 +48,15 @@ class Note(NamedTuple):
 
     def to_json(self) -> dict[str, object]:
         return {**self._asdict(), "severity": "warning"}
+
+    def masked(self, config: Config) -> "Note":
+        """Return the note as it may be shown."""
+        mask = mask_for(config)
+        skill, remedy = mask(self.skill), self.remedy
+        if skill != self.skill and self.rule == Trait.NAME_FORMAT:  # a respelt name would get past the mask
+            _, remedy = CAUSE_AND_REMEDY[Trait.NAME_FORMAT]
+        path = masked_path(mask, self.path, {root.path for root in config.roots})
+        return self._replace(skill=skill, path=path, message=mask(self.message), remedy=mask(remedy))
 
 
 def note_groups(notes: Iterable[Note], indent: str = "") -> list[Group]:
@@ -184,10 +193,11 @@ def _inner_skills(name: str, folder: str) -> Iterator[Note]:
     """Yield one note if the skill has another SKILL.md inside, which some agents load as well."""
     loaders = join_words(agent.title for agent in registry().values() if agent.quirks.loads_inner_skills)
     inner = []
-    for place, folders, files in islice(walk(folder), _MOST_INNER_FOLDERS):
-        folders[:] = sorted(each for each in folders if not each.startswith("."))
-        if SKILL_FILE in files and place != folder:
-            inner.append(f"{place}/{SKILL_FILE}")
+    with suppress(OSError):
+        names = read_tree(real_path(folder)).hashed().files
+        inner = [
+            f"{folder}/{name}" for name in names if name.endswith(f"/{SKILL_FILE}") and "/." not in f"/{name}"
+        ]
     if inner:
         others = f" and {plural(len(inner) - 1, 'other')}" if len(inner) > 1 else ""
         message = f"{loaders} will load this{others} as well, though it lies inside the skill {name}."

@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from skilld.actions.export import export
+from skilld.catalog.private_files import behind_lines
 from skilld.cli import output
 from skilld.cli.common import add_selectors, survey_any_config
 from skilld.cli.parser import add_json, add_verbose, see_all
@@ -44,5 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
             output.line(
                 f"Wrote {tilde(each.path)}." if each.changed else f"{tilde(each.path)} is up to date."
             )
+            for line in behind_lines(each.left_behind):
+                output.line(f"  {line}")
         output.problems(problems, sys.stderr, see_all(arguments))
     return int(any_error(problems))

@@ -18,6 +18,7 @@ from skilld.library.proposal import LibraryContext
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill
 from skilld.lines import Style
 from skilld.problems import in_order, problems_json
+from skilld.system.addresses import without_credentials
 from skilld.text import plural, some_of
 
 DESCRIPTION = """Ask the source of each installed skill whether it has changed, and what it would gain.
@@ -56,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
             {
                 "name": each.name,
                 "description": each.description,
-                "source": each.origin.source,
+                "source": without_credentials(each.origin.source),
                 "path": each.origin.path,
             }
             for each in report.new
@@ -84,7 +85,7 @@ def _as_json(context: LibraryContext, skill: UpstreamSkill, gains: list[Capabili
         "name": _name(context, skill),
         "state": skill.state,
         "modified": skill.modified,
-        "source": skill.installed.origin.source,
+        "source": without_credentials(skill.installed.origin.source),
         "reason": skill.failure.problem.message if skill.failure else None,
         "gains": [each.to_json() for each in gains],
     }

@@ -9,6 +9,7 @@ from skilld.capabilities.files import list_files
 from skilld.capabilities.reading import capabilities_of
 from skilld.capabilities.wording import NOT_READ, capability_lines
 from skilld.catalog import SKILL_FILE, State
+from skilld.checks.excerpts import mask_for
 from skilld.cli import output
 from skilld.cli.common import add_selectors, survey_any_config
 from skilld.cli.parser import add_json, add_verbose
@@ -53,7 +54,7 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
     content = decode(read_file(f"{skill.path}/{SKILL_FILE}", _MOST_BYTES))
     links = list(link_states(survey, name))
     files, unreadable = list_files(skill.path)
-    capabilities = capabilities_of(files)
+    capabilities = capabilities_of(files, mask_for(survey.inputs.config))
     if arguments.json:
         return {
             **(entry_json(main) if main else {**found_json(found)[0], "state": "found"}),

@@ -7,8 +7,8 @@ from skilld.actions.workspace.mounts import declared_mounts, set_enabled, sync
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.workspace import add_checkout_argument, print_problems
-from skilld.library.sources.repository import without_credentials
 from skilld.problems import InputError, Problem, problems_json
+from skilld.system.addresses import without_credentials
 from skilld.system.paths import absolute, tilde
 from skilld.text import plural
 from skilld.workspace.mounts import Mount

@@ -9,8 +9,8 @@ from skilld.catalog.lockformat import Origin
 from skilld.catalog.selectors import matches_pattern
 from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.offers import Offer
-from skilld.library.sources.repository import without_credentials
 from skilld.problems import SkilldError
+from skilld.system.addresses import without_credentials
 from skilld.text import did_you_mean, plural, some_of
 
 _MOST_NAMED = 12

@@ -5,10 +5,21 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from skilld.library.sources.tree import LeavesSourceError, Node, NodeKind, SourceTree, join, lies_in
+from skilld.catalog.private_files import behind_lines, is_environment_file, private_files, topmost
+from skilld.catalog.tree import read_tree
+from skilld.library.sources.archive_tree import ArchiveTree
+from skilld.library.sources.tree import (
+    FolderTree,
+    LeavesSourceError,
+    Node,
+    NodeKind,
+    SourceTree,
+    join,
+    lies_in,
+)
 from skilld.library.sources.unpack import SourceGuard, Unpacker, is_left_out
-from skilld.system import trees
 from skilld.system.files import read_file
+from skilld.system.paths import RealPathCache, real_path, within_any
 from skilld.text import decode, some_of
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -81,6 +92,30 @@ class _SkillLister:
             self._add(target.path, target.node, name, (*entered, target.path))
 
 
+def without_private_files(tree: SourceTree, folder: str, files: SkillFiles) -> SkillFiles:
+    """Return a skill from this machine without what must stay behind when it is shared."""
+    if isinstance(tree, FolderTree):
+        top = real_path(tree.path(folder))
+        real_folder = RealPathCache().real
+        originals = {name: node.key for name, node in files.nodes.items() if node.kind is NodeKind.FILE}
+        paths = {
+            name: f"{real_folder(os.path.dirname(key))}/{os.path.basename(key)}"
+            for name, key in originals.items()
+        }
+        behind = {*read_tree(top).leaving().left_out, *private_files(top, paths)}
+    elif isinstance(tree, ArchiveTree):
+        behind = {
+            name
+            for name, node in files.nodes.items()
+            if node.kind is not NodeKind.FOLDER and is_environment_file(name)
+        }
+    else:  # git has committed all that it holds
+        return files
+    tops = {f"/{name}" for name in behind}
+    nodes = {name: node for name, node in files.nodes.items() if not within_any(f"/{name}", tops)}
+    return SkillFiles(nodes, (*files.lacks, *behind_lines(topmost(behind.intersection(files.nodes)))))
+
+
 def write_skill(tree: SourceTree, files: SkillFiles, out: Unpacker) -> str:
     """Write the listed entries, and return the skill's folder."""
     regular = {name: node for name, node in files.nodes.items() if node.kind is NodeKind.FILE}
@@ -98,7 +133,7 @@ def unmet_needs(folder: str) -> Iterator[str]:
     """Yield a sentence for each thing that the files of a written skill need, and that they will not get."""
     pointers = []
     users: dict[str, list[str]] = {}
-    for name, _ in trees.entries(folder):
+    for name in read_tree(folder).hashed().files:
         if os.path.islink(path := f"{folder}/{name}"):
             continue
         data = read_file(path, _MOST_SEARCHED_BYTES)

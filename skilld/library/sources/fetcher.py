@@ -9,21 +9,30 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import skilld
+from skilld.catalog.installed import has_edits
 from skilld.catalog.lockformat import BUNDLED, LIBRARY, Origin
 from skilld.catalog.resolve import effective_or_first
+from skilld.checks.leaks.gate import Provenance
 from skilld.library.proposal import LibraryContext
 from skilld.library.sources.archive_tree import ArchiveTree
 from skilld.library.sources.archives import unpack_archive
-from skilld.library.sources.extracting import SkillFiles, list_skill, unmet_needs, write_skill
+from skilld.library.sources.credentials import RememberedAddresses
+from skilld.library.sources.extracting import (
+    SkillFiles,
+    list_skill,
+    unmet_needs,
+    without_private_files,
+    write_skill,
+)
 from skilld.library.sources.git_tree import Remote
 from skilld.library.sources.marketplace import OfferFinder
 from skilld.library.sources.offers import Offer, describe
-from skilld.library.sources.repository import without_credentials
 from skilld.library.sources.supermarket import download_skill, market_offers
 from skilld.library.sources.tree import FolderTree, LeavesSourceError, Node, NodeKind, SourceTree
 from skilld.library.sources.unpack import Unpacker
 from skilld.library.sources.web import DownloadError, HttpClient, Meter
 from skilld.problems import SkilldError, system_error
+from skilld.system.addresses import without_credentials
 from skilld.system.parallel import in_parallel
 from skilld.text import command_line
 
@@ -47,6 +56,7 @@ class FetchedSkill(NamedTuple):
     folder: str
     origin: Origin  # as the lock file will have it
     lacks: tuple[str, ...]  # a sentence for each thing that it needs and will not have
+    provenance: Provenance
 
 
 class NoSuchFolderError(SkilldError):
@@ -71,6 +81,7 @@ class Fetcher:
         self._show_progress = meter
         self._is_showing_progress = False
         self._web = HttpClient(timeout, self._meter)
+        self._addresses = RememberedAddresses(context.places)
         self._remotes: dict[str, Remote] = {}  # by URL
         self._archives: dict[str, ArchiveTree] = {}  # by path or URL
 
@@ -132,8 +143,19 @@ class Fetcher:
         opened = self.open(origin)
         origin = opened.origin._replace(source=without_credentials(origin.source))
         files = self.list_files(opened)
+        provenance = Provenance.OTHER if self._is_somebody_elses(origin) else Provenance.OWN
+        if provenance is Provenance.OWN and self.context.shared.around(self.context.in_destination("")):
+            files = without_private_files(opened.tree, opened.folder, files)
         folder = write_skill(opened.tree, files, Unpacker(self.context.new_folder("skill"), str(origin)))
-        return FetchedSkill(folder, origin, (*files.lacks, *unmet_needs(folder)))
+        return FetchedSkill(folder, origin, (*files.lacks, *unmet_needs(folder)), provenance)
+
+    def _is_somebody_elses(self, origin: Origin) -> bool:
+        """Tell whether a skill comes from another machine, directly or unedited by way of the library."""
+        if origin.kind == LIBRARY and (library := self.context.own_library):
+            source = effective_or_first(library.catalog.called(origin.source))
+            installed = library.lock.installed_for(source)
+            return bool(installed and installed.origin.is_remote and has_edits(source, installed) is False)
+        return origin.is_remote or origin.kind == BUNDLED
 
     def take_each(self, origins: Sequence[Origin]) -> list[FetchedSkill | SkilldError]:
         """Take many skills, with one request for the files of each commit, and the sources side by side."""
@@ -222,13 +244,15 @@ class Fetcher:
             if re.match("https?://", source):
                 file = self.context.new_folder("archive")
                 with open(file, "x+b") as download:
-                    self._web.download(source, download)
+                    self._web.download(self._addresses.completed(source), download)
                     download.seek(0)
                     if digest and hashlib.file_digest(download, "sha256").hexdigest() != digest:
                         raise DownloadError(source, "sent an archive that differs from its digest")
             tree = ArchiveTree(self.context.new_folder(), without_credentials(source))
             unpack_archive(file, tree)
             self._archives[source] = tree
+            if digest is None:  # a Supermarket gives its address anew each time
+                self._addresses.remember(source)
         return self._archives[source]
 
 

@@ -9,10 +9,11 @@ from typing import IO
 
 from skilld.git.commands import Blob, git, read_blobs, try_git
 from skilld.library.sources import repository
-from skilld.library.sources.repository import FETCH, SAFE_SETTINGS, fetch_failure, without_credentials
+from skilld.library.sources.repository import FETCH, SAFE_SETTINGS, fetch_failure
 from skilld.library.sources.tree import Node, NodeKind, SourceTree
 from skilld.library.sources.unpack import SourceGuard
 from skilld.problems import SkilldError
+from skilld.system.addresses import without_credentials
 
 _WITHOUT_FILES = "--filter=blob:none"  # a server that has no filters ignores it, and sends the files too
 _MOST_SEARCHED_COMMITS = 2000

@@ -11,9 +11,9 @@ from skilld.agents.settings import items, table
 from skilld.catalog.lockformat import Origin
 from skilld.library.sources.extracting import submodule_url
 from skilld.library.sources.offers import Offer, is_skill_folder, offer_at, skill_folders, walk_to_skills
-from skilld.library.sources.repository import without_credentials
 from skilld.library.sources.tree import LeavesSourceError, NodeKind, SourceTree, join, lies_in
 from skilld.problems import SkilldError
+from skilld.system.addresses import without_credentials
 from skilld.text import command_line, decode
 
 MANIFEST = ".claude-plugin/marketplace.json"

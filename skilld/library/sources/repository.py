@@ -8,6 +8,7 @@ import stat
 from skilld.git.commands import Blob, git, read_blobs, try_git
 from skilld.library.sources.unpack import MOST_BYTES, MOST_FILES, Unpacker
 from skilld.problems import SkilldError
+from skilld.system.addresses import without_credentials
 
 # git's options for a fetch. They forbid `ext::`, which runs a command, and every other remote helper.
 SAFE_SETTINGS = [
@@ -20,11 +21,6 @@ SAFE_SETTINGS = [
     *("-c", "core.hooksPath=/dev/null"),
 ]
 FETCH = (*SAFE_SETTINGS, "fetch", "--quiet", "--no-recurse-submodules", "--no-auto-gc")
-
-
-def without_credentials(url: str) -> str:
-    """Remove the user and the password from each HTTP URL in the text, so that it can be shown or stored."""
-    return re.sub(r"(?i)\b(https?://)[^/@\s]*@", r"\1", url)
 
 
 def fetch(store: str, url: str, ref: str | None, timeout: float) -> str:

@@ -138,6 +138,9 @@ class FolderTree(SourceTree):
             self._children[folder] = {name: self._node(join(folder, name)) for name in names}
         return self._children[folder]
 
+    def path(self, name: str) -> str:
+        return f"{self._top}/{name}"
+
     def _node(self, path: str) -> Node:
         file = f"{self._top}/{path}"
         mode = os.lstat(file).st_mode

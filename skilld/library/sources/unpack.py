@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+from skilld.catalog.tree import NOISE
 from skilld.problems import SkilldError, reason
 from skilld.system.paths import real_path, within
-from skilld.system.trees import NOISE
 
 MOST_FILES = 20_000
 MOST_BYTES = 200 << 20

@@ -12,9 +12,9 @@ from typing import IO, TYPE_CHECKING, Any
 
 import skilld
 from skilld.git.commands import try_git
-from skilld.library.sources.repository import without_credentials
 from skilld.library.sources.unpack import MOST_BYTES
 from skilld.problems import SkilldError
+from skilld.system.addresses import without_credentials
 
 if TYPE_CHECKING:
     import ssl

@@ -9,8 +9,8 @@ import stat
 from collections.abc import Collection, Mapping
 
 from skilld.catalog import SKILL_FILE, Source
-from skilld.catalog.files import SPECIAL_FILE, FolderListing, is_left_out, list_files, separate_folders
 from skilld.catalog.scan import RootScan
+from skilld.catalog.tree import SPECIAL_FILE, SkillTree, digest_of, is_left_out, read_tree, separate_folders
 from skilld.problems import reason
 from skilld.reconcile.copies import VANISHED, Content
 from skilld.reconcile.copies.hashing import Hasher
@@ -88,9 +88,9 @@ class _Collector:
             read_from=frozenset(self.read_from),
         )
 
-    def _add_tree(self, place: str, real: str, links_followed: tuple[str, ...]) -> FolderListing:
+    def _add_tree(self, place: str, real: str, links_followed: tuple[str, ...]) -> SkillTree:
         """Add the file or the folder at a real path, as `place` in the copy."""
-        listing = list_files(real, self._reader.separate, self._reader.mounts)
+        listing = read_tree(real, self._reader.separate, self._reader.mounts)
         for name, cause in listing.not_kept.items():
             self.read_from.add(trees.join(real, name))
             if cause == SPECIAL_FILE:
@@ -141,4 +141,4 @@ def _below(place: str, name: str) -> str:
 
 def with_links(digest: str, links: Mapping[str, str]) -> str:
     """Return a hash that covers both the files with this digest and the symlinks that are not followed."""
-    return trees.digest_of({"": digest, **links}) if links else digest
+    return digest_of({"": digest, **links}) if links else digest

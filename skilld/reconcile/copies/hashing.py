@@ -1,18 +1,15 @@
 """Hashes sources and copies, and tells whether somebody has edited a copy."""
 
 import errno
-import fcntl
 import os
-import signal
 import stat
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 
 from skilld.catalog import COPY_MARKER
-from skilld.catalog.files import FolderListing, list_files
+from skilld.catalog.tree import SkillTree, digest_of, identity, read_tree
 from skilld.reconcile.copies import DAMAGED, MOST_BYTES, Hashes, Marker, read_marker
-from skilld.system import trees
+from skilld.system.leases import is_refused_a_lease
 
 _WRITTEN_BY_USE = ("__pycache__", ".DS_Store")  # these appear when a copy is merely run or looked at
 
@@ -25,16 +22,16 @@ class Hasher:
         self.hashes: dict[str, tuple[str, str]] = {}
         self.settled = True
 
-    def hash(self, listing: FolderListing, paths: Mapping[str, str]) -> str:
-        """Return what `trees.digest` gives for these entries. `paths` has those that lie elsewhere."""
+    def hash(self, listing: SkillTree, paths: Mapping[str, str]) -> str:
+        """Return what `digest_at` gives for these entries. `paths` has those that lie elsewhere."""
         if sum(status.st_size for status in listing.statuses.values()) > MOST_BYTES:
             raise OSError(errno.EFBIG, f"It is larger than {MOST_BYTES >> 30} GiB", listing.top)
         stamp = listing.stamp()
         last_stamp, digest = self._last.get(listing.top, ("", ""))
         if not stamp or stamp != last_stamp:
-            digest = trees.digest_of(
+            digest = digest_of(
                 {
-                    name: trees.identity(paths.get(name) or f"{listing.top}/{name}", status)
+                    name: identity(paths.get(name) or f"{listing.top}/{name}", status)
                     for name, status in listing.statuses.items()
                     if not stat.S_ISDIR(status.st_mode)
                 }
@@ -48,7 +45,7 @@ class Hasher:
     def matches(self, folder: str, marker: Marker) -> bool:
         """Tell whether the copy holds just what its marker says, and could be removed whole."""
         try:
-            listing = list_files(folder)
+            listing = read_tree(folder)
             return (
                 marker != DAMAGED
                 and not listing.not_kept
@@ -86,25 +83,8 @@ def is_unedited(folder: str, marker: Marker | None = None) -> bool:
 
 def file_being_written(folder: str) -> str | None:
     """Return a file in the copy that some program has open for writing. Only Linux can tell."""
-    # A network file system may refuse every lease. Nobody writes to the marker, so it shows that.
     with suppress(OSError):
-        if not _is_refused_a_lease(f"{folder}/{COPY_MARKER}"):
-            files = (name for name, each in list_files(folder).statuses.items() if stat.S_ISREG(each.st_mode))
-            return next((name for name in files if _is_refused_a_lease(f"{folder}/{name}")), None)
+        if not is_refused_a_lease(f"{folder}/{COPY_MARKER}"):
+            files = (name for name, each in read_tree(folder).statuses.items() if stat.S_ISREG(each.st_mode))
+            return next((name for name in files if is_refused_a_lease(f"{folder}/{name}")), None)
     return None
-
-
-def _is_refused_a_lease(path: str) -> bool:
-    """Ask for a read lease, which the kernel refuses while the file is open for writing."""
-    if sys.platform != "linux":
-        return False
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-    try:
-        # A writer that comes during the lease is announced by a signal, and the default one would end skilld.
-        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-    except OSError as failure:
-        return isinstance(failure, BlockingIOError)
-    finally:
-        os.close(descriptor)
-    return False

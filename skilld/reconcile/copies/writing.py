@@ -6,6 +6,7 @@ import shutil
 import stat
 
 from skilld.catalog import COPY_MARKER
+from skilld.catalog.tree import digest_at, digest_of, identity
 from skilld.reconcile.copies import Content, Marker, NewCopy
 from skilld.reconcile.copies.contents import with_links
 from skilld.system import trees
@@ -43,12 +44,12 @@ def write_copy(copy: NewCopy, name: str, folder: str) -> Marker:
     originals = write_content(copy.content, folder)
     for link, destination in copy.content.links.items():
         os.symlink(destination, f"{folder}/{link}")
-    copied = {file: trees.identity(f"{folder}/{file}", status) for file, status in originals.items()}
+    copied = {file: identity(f"{folder}/{file}", status) for file, status in originals.items()}
     marker = Marker(
         name=name,
         source=copy.source,
-        source_hash=with_links(trees.digest_of(copied), copy.content.links),
-        hash=trees.digest(folder),
+        source_hash=with_links(digest_of(copied), copy.content.links),
+        hash=digest_at(folder),
     )
     with open(f"{folder}/{COPY_MARKER}", "xb") as file:
         file.write(marker.to_bytes())

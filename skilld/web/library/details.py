@@ -8,12 +8,14 @@ from skilld.capabilities.files import files_in, list_files
 from skilld.capabilities.reading import capabilities_of
 from skilld.capabilities.wording import GRAVE_FACTS
 from skilld.catalog import SKILL_FILE, Found, Source
-from skilld.catalog.installed import is_modified
+from skilld.catalog.installed import has_edits
+from skilld.checks.excerpts import mask_for
 from skilld.checks.lint.library import lint
 from skilld.engine.store import Store
 from skilld.library.upstream import is_pinned
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
+from skilld.system.addresses import without_credentials
 from skilld.system.files import read_file
 from skilld.system.paths import read_link, tilde
 from skilld.text import decode, printable, wide_encoding
@@ -35,7 +37,7 @@ def skill(store: Store, fields: Fields) -> dict[str, object]:
         "document": document(text, SKILL_FILE, files),
         "files": [_file_row(shown.path, name, files[name]) for name in sorted(files, key=_file_order)],
         "unreadable": list(map(printable, unreadable)),
-        "capabilities": capability_rows(capabilities_of(files)),
+        "capabilities": capability_rows(capabilities_of(files, mask_for(survey.inputs.config))),
         "origin": _origin(survey, shown),
         "agents": cells_of_skill(survey, store, shown),
         "notes": [note.to_json() for note in notes if not note.dismissed],
@@ -75,10 +77,10 @@ def _origin(survey: Survey, shown: Source | Found) -> dict[str, object] | None:
     if isinstance(shown, Found) or (installed := survey.lock.installed_for(shown)) is None:
         return None
     return {
-        **installed.origin._asdict(),
-        "source": tilde(installed.origin.source),
+        **installed.origin.to_json(),
+        "source": tilde(without_credentials(installed.origin.source)),
         "pinned": is_pinned(installed),
-        "modified": is_modified(shown, installed),
+        "modified": has_edits(shown, installed),
     }
 
 

@@ -16,6 +16,7 @@ from skilld.library.updating import SkillUpdate, merge_skill
 from skilld.library.upstream import UpstreamSkill
 from skilld.problems import SkilldError
 from skilld.system import diffs
+from skilld.system.addresses import without_credentials
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
 from skilld.text import encoding_fault, printable, some_of
@@ -33,7 +34,10 @@ def updates(store: Store, _: Fields) -> dict[str, object]:
         plan = plan_update(store, fetcher_for(context), [], EditPolicy())
         return {
             "skills": [_row(context, plan, skill) for skill in plan.report.skills],
-            "new": [{"name": each.name, "source": tilde(each.origin.source)} for each in plan.report.new],
+            "new": [
+                {"name": each.name, "source": tilde(without_credentials(each.origin.source))}
+                for each in plan.report.new
+            ],
         }
 
 

@@ -156,11 +156,9 @@ def test_rules_and_paths_can_be_switched_off(shared):
 
 
 def test_what_was_not_scanned_is_named(shared):
-    shared.write("team/large.txt", "x" * (scan.MOST_BYTES + 1))
-    shared.write("team/large.bin", b"\0" * (scan.MOST_BYTES + 1))
     shared.write("team/closed.md", LEAK).chmod(0)
     report = shared.json("check", "leaks", unprivileged=True)
-    assert [os.path.basename(each["path"]) for each in report["not_scanned"]] == ["closed.md", "large.txt"]
+    assert [os.path.basename(each["path"]) for each in report["not_scanned"]] == ["closed.md"]
 
 
 def test_missing_root_is_no_pass_and_closes_no_leak(shared):

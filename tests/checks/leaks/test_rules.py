@@ -1,5 +1,6 @@
 """What each rule finds and what it spares. Every value is invented."""
 
+import io
 import time
 
 import pytest
@@ -60,6 +61,10 @@ FOUND = {
     ],
     "private-key": [f"{KEY}\n{BODY}", f'"key": "{KEY}\\n{BODY}"', KEY],
     "token": [
+        f"curl -H 'Authorization: Bearer {BODY}'",
+        f'{{"access_token": "{BODY[:24]}"}}',
+        f"https://git.tolvane.net/p.zip?private_token={BODY[:20]}",
+        f"export SERVICE_API_KEY={BODY[:32]}",
         f"ghp_{BODY[:36]}",
         f"${{T:-ghp_{BODY[:36]}}}",
         f'"a\\nghp_{BODY[:36]}"',
@@ -123,6 +128,12 @@ FOUND = {
     "phone": ["+49 30 9018 2076", "call 415-867-0931", "(415) 867-0931", "电话 13957120388"],
 }
 SPARED = [
+    "Authorization: Bearer $ACCESS_TOKEN",
+    "Authorization: Basic dXNlcjpwYXNzd29yZA==",
+    "Authorization: Bearer eyJhbGciOiJub25lIiwidHlwIjoiSldUIn0.eyJ1c2VyIjoiYWRtaW4ifQ.",
+    f"https://files.example.com/a.png?alt=media&token={BODY}",
+    f"api_key = {BODY[:20]}...",
+    "token = read_token_from_keyring_v2_2024()",
     *(
         "router.get('/home/deals', h)",
         '<Link to="/home/deals">',
@@ -306,7 +317,7 @@ NOT_PASSWORDS = [
 
 
 def rules(text, who=ME, ignored=()):
-    return [hit.rule for hit in Scanner(who, Patterns(None), ignored).scan(text.encode(), "x")]
+    return [hit.rule for hit in Scanner(who, Patterns(None), ignored).scan(io.BytesIO(text.encode()), "x")]
 
 
 def test_every_rule_has_cases():
@@ -357,7 +368,9 @@ def test_exceptions():
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_line_is_right_however_the_file_was_saved(encoding):
-    [hit] = Scanner(ME, Patterns(None), ()).scan("Café\r\n\r\n/home/vbrandt\r\n".encode(encoding), "x")
+    [hit] = Scanner(ME, Patterns(None), ()).scan(
+        io.BytesIO("Café\r\n\r\n/home/vbrandt\r\n".encode(encoding)), "x"
+    )
     assert (hit.line, hit.excerpt) == (3, "/home/vbrandt")
 
 

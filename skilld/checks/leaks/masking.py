@@ -1,0 +1,67 @@
+"""Masks what a report quotes from a skill, so that it repeats no secret and no private pattern's match."""
+
+import functools
+import os
+import re
+from collections.abc import Iterator
+
+from skilld.checks.leaks import passwords, secrets
+from skilld.checks.leaks.patterns import Patterns
+from skilld.problems import InputError
+from skilld.system.files import Stamp, stamp_of
+
+_HIDDEN = "***"
+_PATTERNS_INVALID = f"{_HIDDEN} (hidden, as the patterns file is not valid)"
+_BY_ITS_PLACE = re.compile(secrets.BY_ITS_PLACE)
+# A mask may err on the safe side, so these take values that the leak check spares as too short or too plain.
+_IN_A_COMMAND = re.compile(
+    r"""(?x)
+      :// (?: [^\s/:@$<{]{1,100} : (?P<password> [^\s/@$<{]{1,200} ) | (?P<user> [\w-]{16,200} ) ) @
+    | (?: \s-u | --user ) [ =] ["']? [^\s:]{0,100} : (?P<option> [^\s"'$<{]{1,200} )
+    | [?&] [\w-]{1,40} = (?P<query> (?= [\w.~%-]*\d ) [\w.~%-]{16,} )
+    """
+)
+
+
+def mask(text: str, patterns: Patterns | None = None) -> str:
+    """Return the text with `***` in the place of each secret, and of each match of the patterns."""
+    # Both look at the text as it is, as masking the one could break up a match of the other.
+    spans = [*_secrets_in(text), *(patterns.spans(text) if patterns else ())]
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(span for span in spans if span[0] < span[1]):
+        if start > position or not pieces:
+            pieces += (text[position:start], _HIDDEN)
+        position = max(position, end)
+    return "".join((*pieces, text[position:]))
+
+
+def mask_with_file(text: str, patterns_file: str | None) -> str:
+    """Mask with the patterns in this file. Some of the machines that share a config may lack it."""
+    if not (patterns_file and os.path.lexists(patterns_file)):
+        return mask(text)
+    patterns = _patterns(patterns_file, stamp_of(patterns_file))
+    return mask(text, patterns) if patterns else _PATTERNS_INVALID
+
+
+@functools.lru_cache(maxsize=1)
+def _patterns(file: str, _: Stamp | None) -> Patterns | None:
+    try:
+        return Patterns(file)
+    except InputError:
+        return None
+
+
+def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
+    for detector in (*secrets.DETECTORS, *passwords.DETECTORS):
+        for match in filter(detector.is_leak, detector.pattern.finditer(text)):
+            groups = match.groupdict()
+            if detector.rule is secrets.PRIVATE_KEY:
+                yield match.end(), len(text)
+            else:
+                yield match.span(next((name for name in ("value", "quoted", "bare") if groups.get(name)), 0))
+    for match in _BY_ITS_PLACE.finditer(text):
+        is_scheme = match["value"].lower() == "bearer"
+        if (match["header"] and not is_scheme) or re.fullmatch(r"(?=.*\d)[^/]{8,}", match["value"]):
+            yield match.span("value")
+    yield from (match.span(match.lastgroup or 0) for match in _IN_A_COMMAND.finditer(text))
