@@ -14,6 +14,7 @@ from skilld.engine.contributions import from_sets
 from skilld.engine.store import Store
 from skilld.git.commands import is_tracked
 from skilld.library import adoption
+from skilld.library.in_use import refuse_if_in_use
 from skilld.library.origins import is_another_installers
 from skilld.library.proposal import LibraryContext
 from skilld.problems import SkilldError
@@ -46,6 +47,7 @@ def _try_one(store: Store, context: LibraryContext, copies: Sequence[Found]) -> 
         if (wait := changed + (context.config.adopt_after or 0) - time.time()) > 0:
             return wait
         if proposal.steps:
+            refuse_if_in_use(proposal)
             apply_proposal(
                 store, proposal._replace(command=f"{proposal.command} (automatic)", is_unasked=True)
             )

@@ -18,6 +18,12 @@ def in_use_warnings(proposal: Proposal) -> list[str]:
     ]
 
 
+def refuse_if_in_use(proposal: Proposal) -> None:
+    """Raise if a place is in use. This is for a proposal that nobody sees, and so comes with no warning."""
+    for place, sentence in _uses([proposal]).items():
+        raise _refusal(place, sentence)
+
+
 def hold_back_if_in_use(parts: Sequence[Proposal]) -> list[Proposal]:
     """Return the parts, with one that only skips its skill in the place of each that is in use."""
     uses = _uses(parts)

@@ -59,3 +59,16 @@ def test_other_commands_say_so_before_the_yes_and_then_go_ahead(pending, command
     assert f"/pdf is in use by sleep (process {worker.pid})" in pending.run(*command.split(), code=1).stdout
     assert snapshot(pending.managed / "pdf") == before
     assert pending.json(*command.split(), "--yes")["changed"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_automatic_adoption_leaves_a_skill_that_is_in_use_for_next_time(home, way):
+    home.configure(more='[library]\nadopt = "auto"\nquiet = "100ms"')
+    for name in ("busy", "idle"):
+        home.write(home.skill(f".claude/skills/{name}") / "notes/log.md", "So far.\n")
+    worker = WAYS[way](home, home.claude / "busy")
+    home.run("adopt", "--for-daemon", "change")
+    assert list(home.links(home.claude)) == ["idle"]
+    stop(worker)
+    home.run("adopt", "--for-daemon", "timer")
+    assert sorted(home.links(home.claude)) == ["busy", "idle"]

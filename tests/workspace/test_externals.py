@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.home import codes
 from tests.support.team import forced
+from tests.support.working import stop, work_in
 
 
 @pytest.fixture
@@ -123,3 +124,14 @@ def test_worktree_uses_the_main_checkouts_copy(team, home, source):
     team.connect("codex")
     team.run("workspace", "worktree", "side")
     assert home.links("team--side/.agents/skills")["pdf.vendor"] == "team/.agents/skills/pdf.vendor"
+
+
+def test_a_relink_leaves_a_fetched_skill_that_is_in_use_for_next_time(team, home, source, fetched):
+    always, _ = fetched
+    worker = work_in(home, always)
+    source(ref="v2")
+    assert "in-use" in codes(team.relink())
+    assert "v1" in (always / "SKILL.md").read_text()
+    stop(worker)
+    assert codes(team.relink()) == []
+    assert "v2" in (always / "SKILL.md").read_text()

@@ -25,6 +25,7 @@ from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
 from skilld.events import Event
 from skilld.library import adoption, undoing
+from skilld.library.in_use import refuse_if_in_use
 from skilld.problems import Severity, SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.slim.backups import back_up
@@ -241,6 +242,7 @@ def _adopt(store: Store, names: Sequence[str]) -> str | None:
         if proposal.skipped:
             name, reason = proposal.skipped[0]
             raise SkilldError("not-done", name, f"{name} cannot be adopted. {reason}", "")
+        refuse_if_in_use(proposal)
         entry = apply_proposal(store, proposal).entry
         return entry.id if entry else None
 

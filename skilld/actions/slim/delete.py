@@ -15,6 +15,7 @@ from skilld.clock import parse_time, span
 from skilld.config.policy import Place, Placement, Policy
 from skilld.engine.store import Store
 from skilld.library import authoring
+from skilld.library.in_use import refuse_if_in_use
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Inputs, Survey
 from skilld.slim.backups import intact_copies, passes_restore_test
@@ -56,6 +57,7 @@ def delete(
         source, _ = source_and_placement(context.survey, name)
         proposal = authoring.delete(context, name, source.path)
         successor_note = authoring.successor_note(context, source)
+        refuse_if_in_use(proposal)
         entry = apply_proposal(store, proposal).entry
         assert entry is not None  # a deletion always has a step
     change_policy(store, lambda _, policy: _with_name_global(policy, proposal.names[0]))

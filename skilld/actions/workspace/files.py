@@ -7,6 +7,7 @@ from skilld.actions.library import apply_proposal
 from skilld.engine.store import Store
 from skilld.git.commands import is_tracked
 from skilld.git.folders import main_of
+from skilld.library.in_use import refuse_if_in_use
 from skilld.library.proposal import Proposal
 from skilld.library.steps import Step
 from skilld.problems import SkilldError
@@ -50,4 +51,6 @@ def save_settings(top: str, content: Mapping[str, Any], required: bool = True) -
 def apply_with_trash(store: Store, command: str, steps: Sequence[Step]) -> None:
     """Take the steps as a library command would, so that what they replace goes to the trash."""
     if steps:
-        apply_proposal(store, Proposal(command, tuple(steps)), then_pass=False)
+        proposal = Proposal(command, tuple(steps))
+        refuse_if_in_use(proposal)
+        apply_proposal(store, proposal, then_pass=False)
