@@ -199,7 +199,7 @@ def _transact(store: Store, survey: Survey, proposal: Proposal) -> journal.Journ
     # The command has succeeded. If the tidying fails, the next pass reports that and tries again.
     with suppress(SkilldError, OSError):
         finish_command(trash, store, roots)
-        journal.prune(trash)
+        journal.prune(trash, store.read_clock())
     fields = {"command": entry.command, "id": entry.id, "skills": proposal.names}
     store.log.append([Event("library.changed", fields)])
     return entry

@@ -262,12 +262,11 @@ def _unreadable_entry(folder: str) -> SkilldError:
     )
 
 
-def prune(trash: str) -> None:
+def prune(trash: str, clock: Clock) -> None:
     """Remove the entries that are too old, or that are past the safe days and take too much room.
 
     The oldest go first, so that an undo is never removed before the command that it undid.
     """
-    clock = Clock(time.time())
     oldest_first = list(entries(trash))[::-1]
     ages = zip(oldest_first, clock.ages([entry.at for entry in oldest_first]), strict=True)
     removable = {entry.id: age for entry, age in ages if age > SAFE_DAYS * _DAY}

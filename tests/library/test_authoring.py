@@ -7,6 +7,7 @@ import time
 import pytest
 
 from skilld.library import journal
+from skilld.system.ages import Clock
 from tests.support.home import skill_text, snapshot, wait_for
 from tests.support.terminal import on_terminal
 
@@ -159,7 +160,7 @@ def test_trash_is_bounded_but_keeps_30_days(home, monkeypatch, room, left):
     for file, days in zip(sorted(home.data.glob("trash/*/entry.json")), (91, 31, 29.9, 0), strict=True):
         file.write_text(json.dumps({**json.loads(file.read_text()), "at": time.time() - days * 86400}))
     monkeypatch.setattr(journal, "ROOM", room)
-    journal.prune(str(home.data / "trash"))
+    journal.prune(str(home.data / "trash"), Clock(time.time()))
     assert len(list((home.data / "trash").iterdir())) == left
 
 

@@ -1,0 +1,136 @@
+"""A jump of the clock erases nothing, and on a right clock things still expire."""
+
+import os
+import shutil
+
+import pytest
+
+from skilld.system.ages import clock_from
+from tests.support.home import codes, skill_text
+from tests.support.records import claude_session, days_later, decide
+from tests.support.versions import on_day, versions
+
+DAY = 86400
+START = 20_000  # days since 1970
+
+
+@pytest.mark.parametrize(
+    ("readings", "moment", "age"),
+    [
+        (range(101), 0, 99),
+        ([0, 30, 60, 90, 120], 0, 90),
+        ([0, 30, 60, 90, 120], 100, 0),
+        ([0, 1, 2, 102], 0, 2),  # a jump
+        ([0, 1, 2, 102, 103, 104], 0, 4),  # that stays
+        ([0, 1, 2, 402, 3, 4], 0, 3),  # that comes back
+        ([0, 1, 2, 102, 2, 202, 2, 302], 0, 2),  # again and again
+        ([0, 1, 2, 402, 802], 0, 2),
+        ([0, 1, -100, 1], -100, 0),  # stamped in the past
+        ([0, 400, 1], 400, 0),  # stamped in the future
+        ([0, 1, 2], -50, 1),  # from before the first reading
+    ],
+)
+def test_an_age_leaves_out_what_may_be_a_jump(readings, moment, age):
+    clock = clock_from([], (START + readings[0]) * DAY)
+    for day in readings[1:]:
+        clock = clock.read((START + day) * DAY)
+    assert clock.age((START + moment) * DAY) == age * DAY
+
+
+def change(home, name, day):
+    """Run a library command on that day, which records, thins out and prunes the trash."""
+    home.run("add", name, "--yes", stdin=skill_text(name), env=on_day(day))
+
+
+@pytest.fixture
+def past(home, notes):
+    """A history with earlier versions and a skill that is gone, and a trash with that skill."""
+    for text in ("One.", "Two."):
+        home.write(notes / "text", text)
+        home.sync()
+    change(home, "gone", 0)
+    home.run("delete", "gone", "--yes")
+    return home
+
+
+def kept(home):
+    return {each["id"] for each in versions(home)} | set(os.listdir(home.data / "trash"))
+
+
+@pytest.mark.parametrize("days", [[400], [100], [400, 400.5], [400, 0, 400], [400, 800], [-400, 0]])
+def test_a_jump_of_the_clock_erases_nothing(past, days):
+    for number, day in enumerate(days):
+        before = kept(past)
+        past.write("host/notes/text", f"Edit {number}.")
+        past.sync(env=on_day(day))
+        change(past, f"new-{number}", day)
+        assert before < kept(past)
+
+
+def test_a_jump_erases_nothing_when_the_state_does_not_know_the_clock(past):
+    before = kept(past)
+    shutil.rmtree(past.state)
+    change(past, "new", 100)
+    assert before < kept(past)
+
+
+@pytest.mark.parametrize("jump", [0, 400])
+def test_things_expire_on_a_machine_that_syncs_once_a_month(past, jump):
+    for day in (0, 31, 62):
+        past.sync(env=on_day(jump + day))
+    assert len(versions(past, "gone")) == 1
+    for day in (93, 124):
+        past.sync(env=on_day(jump + day))
+    assert [each["name"] for each in versions(past)] == ["notes"]
+    change(past, "new", jump + 124)
+    assert len(os.listdir(past.data / "trash")) == 1
+
+
+def test_what_is_stamped_in_the_future_expires_with_what_came_after_it(past):
+    for day in (400, 0, 1):
+        past.write("host/notes/text", f"Day {day}.")
+        change(past, f"new-{day}", day)
+        past.sync(env=on_day(day))
+    for day in (50, 100, 150):
+        past.sync(env=on_day(day))
+    change(past, "last", 150)
+    assert len(versions(past, "notes")) == len(os.listdir(past.data / "trash")) == 1
+
+
+def test_a_deletion_that_is_stamped_in_the_future_hides_no_later_loss(past):
+    change(past, "again", 400)
+    past.run("delete", "again", "--yes", env=on_day(400))
+    folder = past.skill(past.managed / "again")
+    past.sync()
+    shutil.rmtree(folder)
+    assert "skill-lost" in codes(past.sync(code=None))
+
+
+def test_a_jump_forgets_no_conversation_and_a_year_of_them_does(home):
+    def remembered(days):
+        home.run("slim", "usage", env=days_later(home, days))
+        return "first.jsonl" in (home.state / "usage.json").read_text()
+
+    home.configure("host")
+    record = claude_session(home, "first", 1, "shop")
+    assert remembered(0)
+    record.unlink()
+    claude_session(home, "after the jump", -400, "shop")
+    assert [remembered(day) for day in (400, 400, 0)] == [True, True, True]
+    for day in range(20, 400, 20):
+        claude_session(home, f"day {day}", -day, "shop")
+    remembered(400)  # which reads them
+    assert not remembered(400)
+
+
+def test_a_jump_does_not_end_the_sixty_days_of_an_archived_skill(home):
+    home.configure("host")
+    home.skill(home.managed / "pdf")
+    home.sync()
+    claude_session(home, "before", 1, "shop")
+    home.run("slim", "apply", decide(home, "--set", "pdf=trigger:pdf,forms"), "--yes")
+    claude_session(home, "after", -400, "shop")
+    delete = ("slim", "delete", "pdf", "--confirm", "pdf")
+    assert "needs: 60 days since archiving" in home.run(*delete, env=days_later(home, 400), code=1).stderr
+    claude_session(home, "later", -460, "shop")
+    home.run(*delete, env=days_later(home, 461))
