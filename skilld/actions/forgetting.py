@@ -12,7 +12,7 @@ from skilld.actions.history import versions_of
 from skilld.actions.page_drafts import read_drafts
 from skilld.catalog import SKILL_FILE
 from skilld.catalog.tree import identities_at
-from skilld.engine.history_health import damaged_files
+from skilld.engine.history_health import damaged_files, read_notes
 from skilld.engine.passes import locked_inputs, run_pass
 from skilld.engine.recording import open_history, record_history
 from skilld.engine.store import Store
@@ -35,7 +35,7 @@ _HAS_MORE = "it has files that are nowhere else"
 class Traces(NamedTuple):
     """What the copies of the forgotten versions are recognised by."""
 
-    folders: set[str]  # the real paths where the skills are or were
+    folders: set[str]  # the real paths where the skills are or were, and what their links lead to
     names: set[str]  # of those folders, and of the skills
     skill_files: set[str]  # the hash of each version's SKILL.md
     files: set[str]  # the hash of each file of each version
@@ -80,10 +80,15 @@ def plan_forget(store: Store, survey: Survey, names: Sequence[str]) -> ForgetPla
         contents = [history.contents(version) for version in versions]
         files = {e.content: e for each in contents for e in each.values() if e.kind is EntryKind.FILE}
         present = [each[-1].path for each in skills if each[-1].path in survey.readings]
-        live = {digest: path for top in present for path, digest in _hashes(survey.mounts.real(top)).items()}
+        linked = [real for path in present for real in read_notes(store).linked.get(path, ())]
+        live = {
+            digest: path
+            for top in (*present, *linked)
+            for path, digest in _hashes(survey.mounts.real(top)).items()
+        }
         lines = _lines(history.read(files[digest]) for digest in files.keys() - live.keys())
     traces = Traces(
-        folders={survey.mounts.real(version.path) for version in versions},
+        folders={*linked, *(survey.mounts.real(version.path) for version in versions)},
         names={name for version in versions for name in (version.name, os.path.basename(version.path))},
         skill_files={each[SKILL_FILE].content for each in contents if SKILL_FILE in each},
         files=set(files),

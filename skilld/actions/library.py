@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skilld.catalog.tree import digest_at
 from skilld.config import Root
 from skilld.engine.finishing import finish_command
-from skilld.engine.history_health import GAINS
+from skilld.engine.history_health import GAINS, read_notes
 from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import (
     Outcome,
@@ -93,7 +93,7 @@ def apply_proposal(store: Store, proposal: Proposal, then_pass: bool = True) -> 
 def _apply_and_record(
     store: Store, history: LockedHistory, before: Survey, proposal: Proposal, then_pass: bool
 ) -> AppliedProposal:
-    replaced = _sources_changed(before, proposal)
+    replaced = _sources_changed(store, before, proposal)
     if replaced:
         history.record(before, RecordingOptions(only=replaced))
     # The bases come first, so that a kill cannot leave a new version without the base of its next merge.
@@ -103,7 +103,7 @@ def _apply_and_record(
     if applied.entry is None:
         return applied
     after = applied.outcome.survey if applied.outcome else take_survey(load_inputs(store), store)
-    if changed := replaced | _sources_changed(after, proposal):
+    if changed := replaced | _sources_changed(store, after, proposal):
         problems = history.record(
             after,
             RecordingOptions(
@@ -118,18 +118,20 @@ def _apply_and_record(
     return applied
 
 
-def _sources_changed(survey: Survey, proposal: Proposal) -> set[str]:
-    """Return the paths of the sources in which, or above which, the proposal changes something."""
+def _sources_changed(store: Store, survey: Survey, proposal: Proposal) -> set[str]:
+    """Return the paths of the sources in which, above which or behind whose links something is to change."""
     places = {step.place for step in proposal.steps}
     folders_above = {folder for place in places for folder in path_and_parents(place)}
     real_parent = RealPathCache().real
     locked = {
         source.path for folder in installed_changes(proposal) if (source := survey.lock.sources.get(folder))
     }
+    linked = read_notes(store).linked
     return {
         source.path
         for source in survey.recorded_sources
         if source.path in locked
+        or any(real in folders_above or within_any(real, places) for real in linked.get(source.path, ()))
         or source.real in folders_above
         or within_any(f"{real_parent(os.path.dirname(source.path))}/{os.path.basename(source.path)}", places)
     }

@@ -15,7 +15,7 @@ from skilld.catalog.scan import RootScan
 from skilld.problems import reason
 from skilld.system.files import COARSEST_TICK_NS, read_file, stamp
 from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import Places, real_path
+from skilld.system.paths import Places, nearest_of, real_path
 from skilld.system.trees import MOST_DEPTH, TOO_DEEP, join
 
 NOISE = (".git", "__pycache__", ".DS_Store")  # no reason to call two skills different
@@ -30,6 +30,11 @@ _MARKS_OF_LEFT_OUT_FOLDERS = frozenset(("pyvenv.cfg", "CACHEDIR.TAG"))  # a virt
 _FINE_TICK_NS = 20_000_000  # more than the tick of a file system that stores fractions of a second
 
 
+class FollowedLink(NamedTuple):
+    text: str
+    real: str  # the path that it leads to
+
+
 class SkillTree(NamedTuple):
     """The entries of a skill's folder, before any file is opened. Each is given by its relative path.
 
@@ -42,7 +47,8 @@ class SkillTree(NamedTuple):
     | `scanned()` | All but `.git` and PACKAGE_FOLDERS, so that no file can be hidden | Capabilities       |
     | `leaving()` | The content, without what its git ignores or a `.env` of its own  | Exports and shares |
 
-    The empty name is `top` itself, which may also be a single file or a link. No symlink is followed.
+    The empty name is `top` itself, which may also be a single file or a link. No symlink is followed,
+    except by `through`.
     """
 
     top: str
@@ -50,6 +56,7 @@ class SkillTree(NamedTuple):
     not_kept: Mapping[str, str]  # the entries that belong in it and cannot be listed, with the reason
     left_out: Collection[str]  # the topmost entries that do not belong in it
     at_ns: int
+    followed: Mapping[str, FollowedLink] = {}  # the links that stand for what they lead to
 
     def hashed(self) -> "SkillTree":
         return self.all_but(NOISE)
@@ -77,6 +84,17 @@ class SkillTree(NamedTuple):
             left_out=[*unwanted, *more.left_out],
         )
 
+    def through(self, links: Mapping[str, tuple[str, "SkillTree"]]) -> "SkillTree":
+        """Return the tree with each of these links, given with its text, replaced by the tree it leads to."""
+        statuses, not_kept, left_out = dict(self.statuses), dict(self.not_kept), list(self.left_out)
+        for link, (_, tree) in links.items():
+            del statuses[link]
+            statuses |= {join(link, name): each for name, each in tree.statuses.items()}
+            not_kept |= {join(link, name): each for name, each in tree.not_kept.items()}
+            left_out += (join(link, name) for name in tree.left_out)
+        followed = {link: FollowedLink(text, tree.top) for link, (text, tree) in links.items()}
+        return self._replace(statuses=statuses, not_kept=not_kept, left_out=left_out, followed=followed)
+
     def without(self, names: Collection[str]) -> "SkillTree":
         """Return the tree with these entries left out, and all that lies in them."""
         if not names:
@@ -101,6 +119,8 @@ class SkillTree(NamedTuple):
         return {name: self.statuses[name] for name in names if not stat.S_ISDIR(self.statuses[name].st_mode)}
 
     def path(self, name: str) -> str:
+        if self.followed and (link := nearest_of(f"/{name}", {f"/{each}" for each in self.followed})):
+            return self.followed[link[1:]].real + f"/{name}".removeprefix(link)
         return join(self.top, name)
 
     def refuse_if_incomplete(self) -> None:
@@ -139,7 +159,8 @@ class SkillTree(NamedTuple):
         if abs(self.at_ns - changed_ns) < tick_ns:
             return ""
         stamps = sorted((name, *stamp(status)) for name, status in self.statuses.items())
-        return hashlib.sha256(ascii((stamps, sorted(self.not_kept))).encode()).hexdigest()
+        others = sorted(self.not_kept) + sorted(map(ascii, self.followed.items()))
+        return hashlib.sha256(ascii((stamps, others)).encode()).hexdigest()
 
 
 def read_tree(top: str, separate: Container[str] = (), mounts: RemoteMounts | None = None) -> SkillTree:

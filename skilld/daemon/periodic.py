@@ -10,7 +10,7 @@ from skilld.checks.model import Schedule
 from skilld.checks.registry import all_checks
 from skilld.daemon.jobs import JobQueue
 from skilld.daemon.timers import Timers
-from skilld.engine.history_health import HISTORY, is_empty
+from skilld.engine.history_health import HISTORY, is_empty, read_notes
 from skilld.engine.store import Store
 from skilld.problems import Problem, SkilldError, error
 from skilld.reconcile.survey import Survey
@@ -48,13 +48,15 @@ def _history_schedule(survey: Survey, store: Store) -> Schedule | None:
     if not config.history.enabled:
         return None
     folders = tuple(source.real for source in survey.recorded_sources)
+    linked = tuple(sorted({real for reals in read_notes(store).linked.values() for real in reals}))
     has_failed = False
     with suppress(SkilldError):
         has_failed = any(problem.code == "history-unavailable" for problem in store.problems.of(HISTORY))
     return Schedule(
         interval=60 if has_failed else 3600,
         timeout=1800,
-        subject=(config.history, config.roots, folders, is_empty(survey.inputs.places.history)),
+        subject=(config.history, config.roots, folders, is_empty(survey.inputs.places.history), linked),
+        watched=linked,
         watched_skills=folders,
         delay=0.8,
         gap=1,

@@ -30,6 +30,7 @@ class HistoryNotes(NamedTuple):
     last_id: int = 0  # of the newest version that it ever had
     checked: float = 0.0  # when all of it was last read
     gains: GainsByPath = {}  # those that nobody has agreed to
+    linked: Mapping[str, tuple[str, ...]] = {}  # where each skill's followed links lead, by its path
 
     def is_ahead_of(self, path: str, last_id: int) -> bool:
         """Tell whether the history at this path once had later versions than the one with this id."""
@@ -52,6 +53,7 @@ def _decode_notes(content: dict[str, Any]) -> HistoryNotes:
         last_id=expect(content["last_id"], int),
         checked=expect_time(content["checked"]),
         gains={path: _decode_gains(rows) for path, rows in content["gains"].items()},
+        linked={path: tuple(map(expect_name, reals)) for path, reals in content["linked"].items()},
     )
 
 

@@ -142,7 +142,8 @@ def _record_once(
 
             if check_and_repair(history):
                 store.log.append([Event("state.rebuilt", {"path": path}, "warning")])
-        if Recorder(history, survey, options).run() or maintain:
+        recorder = Recorder(history, survey, options)
+        if recorder.run() or maintain:
             from skilld.history.thinning import thin_out  # a recording that finds no change saves this import
 
             thin_out(history, survey.inputs.config.history, clock)
@@ -150,7 +151,13 @@ def _record_once(
         gaining = history.latest_with_gains()
         gains = {**waiting, **{each.path: each.gains for each in gaining}}
         checked = clock.now if maintain else notes.checked
-        _save_notes(store, HistoryNotes(path, history.next_id() - 1, checked, gains))
+        sources = {source.path for source in survey.recorded_sources}
+        linked = {
+            path: reals
+            for path, reals in {**notes.linked, **recorder.linked}.items()
+            if reals and path in sources
+        }
+        _save_notes(store, HistoryNotes(path, history.next_id() - 1, checked, gains, linked))
         warnings = list(gain_warnings([history.versions_of(each.skill) for each in gaining]))
     if waiting:
         warnings += (each for each in store.problems.of(GAINS) if within_any(each.subject, waiting))

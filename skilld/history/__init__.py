@@ -26,6 +26,7 @@ class SkillEntry(NamedTuple):
     kind: EntryKind
     mode: int = 0  # the permission bits of a file or a folder
     content: str = ""  # a file's SHA-256, a link's text, or why the entry is not kept
+    link: str = ""  # the text of the symlink that is in its place, if it is what that one leads to
 
 
 Contents = Mapping[str, SkillEntry]  # by relative path; the skill's own folder has the empty name

@@ -75,7 +75,7 @@ def _copy_what_is_intact(version: SkillVersion, old: History, new: History) -> N
             except (DamagedHistoryError, sqlite3.DatabaseError):
                 data = _live_bytes(entry, [f"{version.path}/{name}"])
             if data is None:
-                contents[name] = SkillEntry(EntryKind.NOT_KEPT, 0, "its stored copy was damaged")
+                contents[name] = SkillEntry(EntryKind.NOT_KEPT, 0, "its stored copy was damaged", entry.link)
             else:
                 new.keep_file(data)
     new.add(version._replace(stamp=""), contents)

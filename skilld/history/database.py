@@ -40,6 +40,10 @@ CREATE TABLE files (hash BLOB PRIMARY KEY, data BLOB NOT NULL);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+# This table is made when it is first needed. A history without it has no followed link.
+_LINKS_TABLE = """CREATE TABLE IF NOT EXISTS links (
+    version INTEGER NOT NULL, name BLOB NOT NULL, text BLOB NOT NULL, PRIMARY KEY (version, name)
+) WITHOUT ROWID"""
 _COLUMNS = ", ".join(SkillVersion._fields)
 _IS_LATEST = "id IN (SELECT max(id) FROM versions GROUP BY skill)"
 _PLACEHOLDERS = ", ".join("?" * len(SkillVersion._fields))
@@ -60,6 +64,9 @@ class History:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._home = home().rstrip("/")
+        self._has_links = bool(
+            connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'links'").fetchone()
+        )
 
     def versions(self) -> list[SkillVersion]:
         """Return every version, oldest first."""
@@ -121,7 +128,11 @@ class History:
             "SELECT name, kind, mode, content FROM entries WHERE version = ?", (owner,)
         )
         with _decoding():
-            return dict(_decode_entry(*row) for row in rows)
+            entries = dict(_decode_entry(*row) for row in rows)
+            query = "SELECT name, text FROM links WHERE version = ?"
+            for name, text in self._connection.execute(query, (owner,)) if self._has_links else ():
+                entries[_text(name)] = entries[_text(name)]._replace(link=_path(text))
+            return entries
 
     def read(self, entry: SkillEntry) -> bytes:
         """Return the bytes of a file, after checking them against their hash."""
@@ -180,6 +191,12 @@ class History:
                 for name, entry in contents.items()
             ),
         )
+        if links := [
+            (owner, _bytes(name), _bytes(each.link)) for name, each in contents.items() if each.link
+        ]:
+            self._connection.execute(_LINKS_TABLE)
+            self._connection.executemany("INSERT INTO links VALUES (?, ?, ?)", links)
+            self._has_links = True
 
     def update(self, version: SkillVersion) -> None:
         """Store the fields of a version, and leave its entries as they are."""
@@ -195,6 +212,8 @@ class History:
     def _remove_entries(self, owner: int) -> None:
         contents = self._entries(owner)
         self._connection.execute("DELETE FROM entries WHERE version = ?", (owner,))
+        if self._has_links:
+            self._connection.execute("DELETE FROM links WHERE version = ?", (owner,))
         self.drop_unused_files(contents)
 
     def drop_unused_files(self, contents: Contents) -> None:

@@ -3,14 +3,18 @@
 import hashlib
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
+from skilld.catalog import SKILL_FILE
+from skilld.catalog.linked_files import LinkRule
 from skilld.catalog.tree import SkillTree, read_tree, separate_folders, unreadable
 from skilld.history import Contents, EntryKind, SkillEntry
 from skilld.reconcile.survey import Survey
 from skilld.system import trees
 from skilld.system.files import read_file, stamp
+from skilld.system.paths import read_link, within
 
 MOST_FILE_BYTES = 10 << 20
 _TOO_LARGE = f"it is larger than {MOST_FILE_BYTES >> 20} MiB"
@@ -27,9 +31,37 @@ class FolderLister:
     def __init__(self, survey: Survey) -> None:
         self._mounts = survey.mounts
         self._separate = separate_folders(survey.inputs.places, survey.scans)
+        self._rule = LinkRule(survey.scans, survey.listings)
+
+    def destinations(self, top: str, link_texts: Mapping[str, str]) -> dict[str, str]:
+        """Return where each of these links of a skill leads, if it leaves the skill and is to be followed."""
+        reals = {
+            name: self._mounts.real(os.path.join(top, os.path.dirname(name), text))
+            for name, text in link_texts.items()
+        }
+        library = self._rule.library_of(top, reals.get(SKILL_FILE, f"{top}/{SKILL_FILE}"))
+        return {
+            name: real
+            for name, real in reals.items()
+            if not (within(real, top) or within(top, real) or self._mounts.hung_on_way_to(real))
+            and not self._rule.why_not_followed(real, library)
+        }
+
+    def list_with_links(self, top: str) -> tuple[SkillTree, Collection[str]]:
+        """List a skill with what its followed links lead to. Also return those paths, there or not."""
+        listing = self.list(top)
+        links = (name for name, status in listing.statuses.items() if stat.S_ISLNK(status.st_mode))
+        texts = {name: text for name in links if (text := read_link(listing.path(name)))}
+        if not texts:
+            return listing, ()
+        reals, followed = self.destinations(top, texts), {}
+        for name, real in reals.items():
+            with suppress(OSError):  # then only the link's text is kept
+                followed[name] = texts[name], self.list(real)
+        return listing.through(followed), reals.values()
 
     def list(self, top: str) -> SkillTree:
-        """List the folder at this real path. Raise OSError if the folder itself cannot be read."""
+        """List what is at this real path, and follow no link. Raise OSError if it cannot be read at all."""
         listing = read_tree(top, self._separate, self._mounts)
         too_large = {
             name: _TOO_LARGE
@@ -49,7 +81,7 @@ def read_folder(listing: SkillTree, keep_file: Callable[[bytes], str] = hash_fil
     contents = {name: SkillEntry(EntryKind.NOT_KEPT, 0, cause) for name, cause in listing.not_kept.items()}
     busy = set()
     for name, status in listing.statuses.items():
-        path = trees.join(listing.top, name)
+        path = listing.path(name)
         try:
             contents[name] = _read_entry(path, status, keep_file)
             if stamp(os.lstat(path)) != stamp(status):
@@ -58,7 +90,22 @@ def read_folder(listing: SkillTree, keep_file: Callable[[bytes], str] = hash_fil
             busy.add(name)
         except OSError as failure:
             contents[name] = SkillEntry(EntryKind.NOT_KEPT, 0, unreadable(failure))
+    for name in listing.followed.keys() & contents.keys():
+        contents[name] = contents[name]._replace(link=listing.followed[name].text)
     return FolderReading(contents, frozenset(busy))
+
+
+def with_bare_links(contents: Contents) -> Contents:
+    """Return what is in the skill's folder itself: each followed link as a link, without what it leads to."""
+    links = {name: SkillEntry(EntryKind.LINK, 0, each.link) for name, each in contents.items() if each.link}
+    below = tuple(f"{name}/" for name in links)
+    return {name: each for name, each in contents.items() if not name.startswith(below)} | links
+
+
+def behind_link(contents: Contents, link: str) -> Contents:
+    """Return what a followed link leads to, as contents of their own."""
+    names = (name for name in contents if within(name, link))
+    return {name[len(link) + 1 :]: contents[name]._replace(link="") for name in names}
 
 
 def _read_entry(path: str, status: os.stat_result, keep_file: Callable[[bytes], str]) -> SkillEntry:
@@ -71,7 +118,7 @@ def _read_entry(path: str, status: os.stat_result, keep_file: Callable[[bytes], 
 
 
 def write_folder(top: str, contents: Contents, read: Callable[[SkillEntry], bytes]) -> None:
-    """Create a new folder with these contents. `read` returns the bytes of a file."""
+    """Create a new folder with these contents. A followed link becomes what it leads to."""
     names = sorted(contents)  # a folder comes before what it holds
     for name in names:
         entry, path = contents[name], trees.join(top, name)

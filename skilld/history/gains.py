@@ -7,7 +7,8 @@ from functools import partial
 from skilld.capabilities import SkillFile, SkillFiles
 from skilld.capabilities.files import with_links
 from skilld.capabilities.reading import capabilities_of, gains
-from skilld.history import Contents, EntryKind, SkillVersion, UnagreedGain
+from skilld.catalog import SKILL_FILE
+from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion, UnagreedGain
 from skilld.history.choosing import whole_versions
 from skilld.history.database import History
 
@@ -67,7 +68,11 @@ class VersionComparison:
 
     def own_gains(self, known: Sequence[UnagreedGain]) -> tuple[UnagreedGain, ...]:
         """Return the grave capabilities that the base lacks, except the known ones."""
-        old_files = files_of(self._history, self._history.contents(self.base)) if self.base else {}
+        old = self._history.contents(self.base) if self.base else {}
+        link = self._history.contents(self._version)[SKILL_FILE].link
+        if link and old.get(SKILL_FILE) == SkillEntry(EntryKind.LINK, 0, link):
+            return ()  # the base has only the links' texts, so it does not show what the skill could do
+        old_files = files_of(self._history, old)
         identities = {gain.identity for gain in known}
         new = [
             each for each in gains(old_files, self._files) if each.grave and each.identity not in identities

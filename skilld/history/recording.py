@@ -11,7 +11,7 @@ from skilld.git.reflog import Reflogs
 from skilld.history import Contents, SkillVersion
 from skilld.history.changes import lock_digest
 from skilld.history.database import History
-from skilld.history.folders import FolderLister, FolderReading, read_folder
+from skilld.history.folders import FolderLister, FolderReading, read_folder, with_bare_links
 from skilld.history.lineage import is_still_there, pair_with_latest
 from skilld.reconcile.survey import Survey
 
@@ -35,7 +35,7 @@ def seconds_until_settled(survey: Survey, settle: float) -> float:
     lister, waits = FolderLister(survey), [0.0]
     for source in survey.recorded_sources:
         with suppress(OSError):
-            listing = lister.list(source.real)
+            listing, _ = lister.list_with_links(source.real)
             if listing.changed_within(settle):
                 waits.append(settle + (listing.changed_ns - time.time_ns()) / 1e9)
     return min(settle, max(waits))
@@ -51,6 +51,9 @@ class Recorder:
         self._lister = FolderLister(survey)
         self._reflogs = Reflogs()
         self._is_checked = False
+        self.linked: dict[
+            str, tuple[str, ...]
+        ] = {}  # where the followed links lead, of each source that was read
         self._known_roots: set[str] = set()  # those with a skill that was recorded before this run
         self._origins = {path: entry.to_text() for path, entry in survey.lock.installed_by_path().items()}
         self._installed_digests = {entry.hash for entry in survey.lock.installed.values()}
@@ -98,7 +101,8 @@ class Recorder:
 
     def _record(self, source: Source, last: SkillVersion | None) -> None:
         """Record one source. `last` is the last version of that skill."""
-        listing = self._lister.list(source.real)
+        listing, linked = self._lister.list_with_links(source.real)
+        self.linked[source.path] = tuple(sorted(linked))
         stamp = listing.stamp()
         current = last if last and not last.gone and last.path == source.path else None
         if current and stamp and stamp == current.stamp:
@@ -118,7 +122,7 @@ class Recorder:
             version = self._new_version(source, last, listing, reading, stamp)
             self._history.add(version, reading.contents)
             if source.path in self._origins:
-                self._keep_if_base(reading.contents)
+                self._keep_if_base(with_bare_links(reading.contents))
             if current and _loses_nothing_settled(current, old_contents, reading.contents):
                 self._history.remove([current])
             elif last and last.ended is None:

@@ -1,7 +1,8 @@
 """Works out the part of a proposal that brings back one version of one skill.
 
 The skill's folder is replaced in one step, unless it holds something that the history lacks. Such a folder
-stays, and only the entries in it that differ are replaced.
+stays, and only the entries in it that differ are replaced. A followed link stays a link, and what it leads to
+is restored in the same way, where it is.
 """
 
 import os
@@ -14,10 +15,10 @@ from skilld.catalog.lockformat import LockEntry
 from skilld.catalog.tree import digest_at
 from skilld.checks.leaks.gate import Provenance
 from skilld.clock import ago
-from skilld.history import Contents, EntryKind, SkillVersion
+from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion
 from skilld.history.changes import diff_lines, diff_side, not_kept
 from skilld.history.database import History
-from skilld.history.folders import FolderLister, read_folder, write_folder
+from skilld.history.folders import FolderLister, behind_link, read_folder, with_bare_links, write_folder
 from skilld.library.drafts import screened
 from skilld.library.proposal import LibraryContext, Proposal, text_part
 from skilld.library.steps import Step, refuse_foreign_folders
@@ -44,7 +45,22 @@ class Destination(NamedTuple):
     def staying(self, version: Contents) -> set[str]:
         """Return the entries that restoring this version leaves as they are."""
         unrecorded = (name for name in self.unrecorded if name not in version and name not in self.last)
-        return {*self.left_out, *unrecorded, *not_kept(self.contents), *not_kept(version)}
+        # A version that has only the text of a link says nothing about what that leads to.
+        same_links = (
+            name
+            for name, each in self.contents.items()
+            if version.get(name) == SkillEntry(EntryKind.LINK, 0, each.link)
+        )
+        return {*self.left_out, *unrecorded, *same_links, *not_kept(self.contents), *not_kept(version)}
+
+    def with_bare_links(self) -> "Destination":
+        """Return the skill's folder itself, without what its followed links lead to."""
+        below = tuple(f"{name}/" for name, entry in self.contents.items() if entry.link)
+        return self._replace(
+            contents=with_bare_links(self.contents),
+            left_out=[name for name in self.left_out if not name.startswith(below)],
+            last=with_bare_links(self.last),
+        )
 
     def differs_from(self, version: Contents) -> bool:
         """Tell whether restoring this version would change anything."""
@@ -72,7 +88,7 @@ def destination_of(
     real = real_path(path)
     if not os.path.isdir(real):
         return Destination(path, real)
-    listing = lister.list(real)
+    listing, _ = lister.list_with_links(real)
     contents, last_contents = read_folder(listing).contents, history.contents(last)
     return Destination(
         path=path,
@@ -109,9 +125,16 @@ def propose_restore(
     old, new = _without(destination.contents, staying), _without(recorded, staying)
     draft = context.new_folder("skill")
     write_folder(draft, new, history.read)
-    folders = _folders_that_stay(context, destination, staying)
-    steps = tuple(_step(destination, draft, name, new) for name in _to_replace("", old, new, folders))
-    notes = [*_differences_that_remain(destination, recorded, folders), *_earlier_copies(history, version)]
+    steps, folders = _in_own_folder(
+        context, history, destination.with_bare_links(), with_bare_links(recorded)
+    )
+    behind_links = _behind_links(context, destination, recorded, draft)
+    steps += behind_links.steps
+    notes = [
+        *behind_links.lines,
+        *_differences_that_remain(destination, recorded, folders),
+        *_earlier_copies(history, version),
+    ]
     if not steps:
         return text_part(f"{version.name} has the files of version {version.id} already.", *notes)
     files = sum(entry.kind is not EntryKind.FOLDER for entry in new.values())
@@ -126,7 +149,9 @@ def propose_restore(
     if only_adds and not context.verbose and len(diff) * one_of > _MOST_ADDED_LINES:
         notes.append(f"  It only adds files. To see the {len(diff):,} lines of the diff, add -v.")
         diff = []
-    gains = gains_between(destination.real, draft, context.mask) if destination.is_skill else []
+    gains = (
+        gains_between(_as_recorded(context, destination), draft, context.mask) if destination.is_skill else []
+    )
     part = Proposal(
         command="",
         steps=steps,
@@ -137,6 +162,63 @@ def propose_restore(
         locked=_lock_changes(context, version, destination),
     )
     return screened(context, part)
+
+
+def _as_recorded(context: LibraryContext, skill: Destination) -> str:
+    """Return a folder that has the present skill as a version would, with what its followed links lead to."""
+    if not any(entry.link for entry in skill.contents.values()):
+        return skill.real
+    paths = {entry: f"{skill.real}/{name}" for name, entry in skill.contents.items()}
+    write_folder(folder := context.new_folder("skill"), skill.contents, lambda entry: read_file(paths[entry]))
+    return folder
+
+
+def _in_own_folder(
+    context: LibraryContext, history: History, skill: Destination, recorded: Contents
+) -> tuple[tuple[Step, ...], set[str]]:
+    """Return the steps for the skill's folder itself, and the folders in it that stay."""
+    staying = skill.staying(recorded)
+    old, new = _without(skill.contents, staying), _without(recorded, staying)
+    write_folder(draft := context.new_folder("skill"), new, history.read)
+    folders = _folders_that_stay(context, skill, staying)
+    return tuple(_steps(skill, draft, old, new, folders)), folders
+
+
+def _behind_links(context: LibraryContext, skill: Destination, recorded: Contents, draft: str) -> Proposal:
+    """Return the steps and the notes for what the followed links of a version lead to."""
+    lister = FolderLister(context.survey)
+    texts = {name: entry.link for name, entry in recorded.items() if entry.link}
+    reals = lister.destinations(skill.real, texts)
+    lines = [
+        f"  {name} comes back only as a link, as it now leads to a place that skilld does not follow."
+        for name in sorted(texts.keys() - reals.keys())
+    ]
+    steps: list[Step] = []
+    done: list[str] = []
+    for link, real in sorted(reals.items(), key=lambda each: each[1]):  # a folder comes before what it holds
+        if within_any(real, done):
+            continue
+        done.append(real)
+        place = Destination(real, real)
+        if os.path.lexists(real):
+            listing = lister.list(real)
+            place = place._replace(contents=read_folder(listing).contents, left_out=listing.left_out)
+        wanted = behind_link(recorded, link)
+        staying = place.staying(wanted)
+        staying.update(name[len(link) + 1 :] for name in skill.staying(recorded) if within(name, link))
+        if "" in staying:
+            continue
+        old, wanted = _without(place.contents, staying), _without(wanted, staying)
+        if more := _steps(place, f"{draft}/{link}", old, wanted, _folders_that_stay(context, place, staying)):
+            steps += more
+            lines.append(f"  {link} stays a link, and {tilde(real)} is restored.")
+    return Proposal(command="", steps=tuple(steps), lines=tuple(lines))
+
+
+def _steps(
+    place: Destination, draft: str, old: Contents, new: Contents, folders_that_stay: set[str]
+) -> list[Step]:
+    return [_step(place, draft, name, new) for name in _to_replace("", old, new, folders_that_stay)]
 
 
 def _folders_that_stay(context: LibraryContext, destination: Destination, staying: set[str]) -> set[str]:

@@ -9,14 +9,15 @@ import stat
 from collections.abc import Collection, Mapping
 
 from skilld.catalog import SKILL_FILE, Source
+from skilld.catalog.linked_files import LinkRule
 from skilld.catalog.scan import RootScan
-from skilld.catalog.tree import SPECIAL_FILE, SkillTree, digest_of, is_left_out, read_tree, separate_folders
+from skilld.catalog.tree import SPECIAL_FILE, SkillTree, digest_of, read_tree, separate_folders
 from skilld.problems import reason
 from skilld.reconcile.copies import VANISHED, Content
 from skilld.reconcile.copies.hashing import Hasher
 from skilld.system import trees
 from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import Places, path_and_parents, tilde, trace_path, within, within_any
+from skilld.system.paths import Places, tilde, trace_path, within, within_any
 
 _MOST_ENTRIES = 20_000  # once a copy has more, no further symlink is followed
 
@@ -32,10 +33,8 @@ class ContentReader:
         mounts: RemoteMounts,
         hasher: Hasher,
     ) -> None:
-        self.roots = {scan.real for scan in scans}
-        # An agent can write to its target, and nothing may flow from there into the other copies.
-        self.targets = set(targets).difference(*(scan.categories for scan in scans))
-        self.separate = separate_folders(places, scans) | self.targets
+        self.rule = LinkRule(scans, targets)
+        self.separate = separate_folders(places, scans) | self.rule.targets
         self.mounts = mounts
         self._hasher = hasher
 
@@ -57,12 +56,10 @@ class _Collector:
     def __init__(self, reader: ContentReader, top: str) -> None:
         self._reader = reader
         self._top = top
-        self._library = {*reader.roots, top}  # the folders into which a symlink is followed
-        # Stow, and others like it, can link a skill file by file.
-        if os.path.islink(file := f"{top}/{SKILL_FILE}"):
-            real_folder, name = os.path.split(reader.mounts.real(file))
-            if name == SKILL_FILE:
-                self._library.add(real_folder)
+        file = f"{top}/{SKILL_FILE}"
+        self._library = reader.rule.library_of(
+            top, reader.mounts.real(file) if os.path.islink(file) else file
+        )
         self._statuses: dict[str, os.stat_result] = {}
         self._paths: dict[str, str] = {}
         self._links: dict[str, str] = {}
@@ -119,13 +116,8 @@ class _Collector:
             self.read_from.update((real, *via_links))
 
     def _why_not_followed(self, real: str, links: tuple[str, ...]) -> str | None:
-        for step in path_and_parents(real):
-            if step in self._library and step not in self._reader.targets:
-                break
-            if step in self._reader.targets or is_left_out(os.path.basename(step)):
-                return "which is no part of a skill"
-        else:
-            return "which is in no root"
+        if cause := self._reader.rule.why_not_followed(real, self._library):
+            return cause
         if self._reader.mounts.hung_on_way_to(real) or not os.path.exists(real):
             return "which is not there"
         if any(within(link, real) for link in links):
