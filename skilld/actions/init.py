@@ -24,7 +24,7 @@ from skilld.git.commands import goes_to_a_remote
 from skilld.problems import InputError, SkilldError
 from skilld.reconcile.plan import Change
 from skilld.reconcile.survey import Inputs
-from skilld.system.files import create_file, make_private_folder
+from skilld.system.files import close_to_others, create_file, make_private_folder
 from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import home, real_path, tilde, within, within_any
 from skilld.system.statefile import unwritable
@@ -128,6 +128,7 @@ def write_config(store: Store, draft: Draft) -> bool:
             # After a first pass, links may lead into a managed root that is missing. It must stay held.
             if not store.last_pass_ns():
                 make_private_folder(store.places.data)
+                close_to_others(store.places.data)  # `--managed` may have made it
                 os.makedirs(draft.inputs.config.roots[0].path, exist_ok=True)
         except FileExistsError:
             raise _config_exists(path) from None

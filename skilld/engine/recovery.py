@@ -6,6 +6,7 @@ from skilld.engine.store import Store
 from skilld.events import Event
 from skilld.reconcile import swap
 from skilld.reconcile.survey import Inputs, Survey
+from skilld.system.files import close_to_others
 from skilld.system.hanging import RemoteMounts
 
 
@@ -15,10 +16,14 @@ def is_interrupted(inputs: Inputs) -> bool:
 
 
 def recover_stored_files(inputs: Inputs, store: Store) -> None:
-    """Make the stored files follow a moved home, and finish or take back an interrupted library command.
+    """Keep the stored files private, make them follow a moved home, and settle an interrupted command.
 
-    The caller holds the lock.
+    The caller holds the lock. Every pass and every library command begins with this.
     """
+    places = inputs.places
+    for folder in (places.data, places.state, places.log, places.cache):
+        if not inputs.other_homes.containing(os.path.realpath(folder)):
+            close_to_others(folder)
     if not store.homes.is_up_to_date():
         if os.path.isdir(inputs.places.trash):
             from skilld.library.journal import record_home

@@ -51,8 +51,19 @@ def read_if_there(path: str) -> bytes | None:
 
 
 def make_private_folder(path: str) -> None:
-    """Make a folder that only the user can open, unless it exists already."""
+    """Make a folder and its missing parents, so that only the user can open them. One that exists stays."""
+    parent = os.path.dirname(path)
+    if parent and not os.path.lexists(parent):  # `os.makedirs` gives its mode only to the last folder
+        make_private_folder(parent)
     os.makedirs(path, mode=0o700, exist_ok=True)
+
+
+def close_to_others(folder: str) -> None:
+    """Take away every right that other users have to a folder, if it exists and its mode can be changed."""
+    with suppress(OSError):
+        mode = stat.S_IMODE(os.stat(folder).st_mode)
+        if mode & 0o077:
+            os.chmod(folder, mode & ~0o077)
 
 
 def make_below(anchor: str, folder: str) -> None:

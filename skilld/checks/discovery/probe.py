@@ -16,7 +16,7 @@ from skilld.agents.settings import read_settings
 from skilld.checks.discovery.scratch_home import ScratchHome, scratch_home
 from skilld.problems import reason
 from skilld.system import processes
-from skilld.system.files import read_file, stamp_of
+from skilld.system.files import make_private_folder, read_file, stamp_of
 from skilld.system.paths import path_and_parents
 from skilld.system.private_network import loopback_network
 from skilld.text import one_line
@@ -262,6 +262,7 @@ def cache_for(program: str, folder: str) -> str:
     """Return a cache folder for this build of the program, and remove those of other builds."""
     name = "-".join(map(str, stamp_of(program) or ())) or "unknown"
     with suppress(OSError):
+        make_private_folder(folder)  # the program would make it with its own mode
         for old in set(os.listdir(folder)) - {name}:
             shutil.rmtree(f"{folder}/{old}", ignore_errors=True)
     return f"{folder}/{name}"
