@@ -6,14 +6,16 @@ import secrets
 import socket
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
+import psutil
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -107,30 +109,53 @@ def _json(content: Mapping[str, object], status: int) -> Response:
     return Response(json.dumps({"schema": 1, **content}), status, media_type="application/json")
 
 
+def _is_own_connection(scope: Scope) -> bool:
+    """Tell whether a process of this user holds the other end of a request's connection."""
+    ends = tuple(scope["client"]), tuple(scope["server"])
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.uids().real == os.getuid() and any(
+                (each.laddr, each.raddr) == ends for each in process.net_connections("tcp4")
+            ):
+                return True
+    return False
+
+
 class _Guard:
     """Refuses each request that lacks the token, or that comes from another site.
 
     The token is the first part of every path, because a cookie would also go to every other local port.
     """
 
-    def __init__(self, app: ASGIApp, port: int, token: str) -> None:
+    def __init__(self, app: ASGIApp, port: int, token: str, launch_path: str) -> None:
         self._app = app
         self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
-        self._token = token.encode()
+        self._token = token
+        self._launch_path: str | None = launch_path
 
-    def _refusal(self, scope: Scope) -> str | None:
+    def _redeem_launch_path(self, scope: Scope) -> bool:
+        """Tell whether this is the user's first request for it. Another user's request does not use it up."""
+        if scope["path"] != self._launch_path or not _is_own_connection(scope):
+            return False
+        self._launch_path = None
+        return True
+
+    def _answerer(self, scope: Scope) -> ASGIApp:
+        """Return the page's app, or a response to give in its place."""
         headers = Headers(scope=scope)
         if headers.get("host") not in self._hosts:  # a name that was rebound to this machine
-            return "This page answers only at 127.0.0.1."
+            return PlainTextResponse("This page answers only at 127.0.0.1.", 403)
         if headers.get("origin", f"http://{headers['host']}") != f"http://{headers['host']}":
-            return "This page takes no requests from other sites."
-        if not secrets.compare_digest(scope["raw_path"][1:].partition(b"/")[0], self._token):
-            return "Open the whole address that skilld printed."
+            return PlainTextResponse("This page takes no requests from other sites.", 403)
+        if self._redeem_launch_path(scope):
+            return RedirectResponse(f"/{self._token}/")
+        if not secrets.compare_digest(scope["raw_path"][1:].partition(b"/")[0], self._token.encode()):
+            return PlainTextResponse("Open the whole address that skilld printed.", 403)
         length = headers.get("content-length", "")
         is_json = headers.get("content-type", "").startswith("application/json")
         if scope["method"] == "POST" and not (is_json and length.isdecimal() and int(length) <= _MOST_BODY):
-            return "A request must be JSON, of at most 8 MiB."
-        return None
+            return PlainTextResponse("A request must be JSON, of at most 8 MiB.", 403)
+        return self._app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -138,8 +163,7 @@ class _Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = self._refusal(scope)
-        await (PlainTextResponse(refusal, 403) if refusal else self._app)(scope, receive, with_headers)
+        await self._answerer(scope)(scope, receive, with_headers)
 
 
 def serve(
@@ -147,10 +171,14 @@ def serve(
     reads: Mapping[str, Handler],
     writes: Mapping[str, Handler],
     port: int,
-    ready: Callable[[str], None],
+    ready: Callable[[str, str], None],
 ) -> None:
-    """Serve a page until Ctrl-C. `page` is a folder in static/, and `ready` is called with the address."""
-    token = secrets.token_urlsafe(24)
+    """Serve a page until Ctrl-C. `page` is a folder in static/.
+
+    `ready` is called with the page's address, and with a launch address that leads there once, and only for
+    this user. That one is for a browser's arguments, which every user of the machine can read.
+    """
+    token, launch_path = secrets.token_urlsafe(24), f"/open/{secrets.token_urlsafe(24)}"
     routes = [
         Route("/", lambda _: FileResponse(f"{_STATIC}/{page}/index.html")),
         *(Route(f"/api/{name}", _endpoint(handler)) for name, handler in reads.items()),
@@ -165,7 +193,7 @@ def serve(
         ) from failure
     with listener:
         port = listener.getsockname()[1]
-        app = _Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), port, token)
+        app = _Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), port, token, launch_path)
         settings = uvicorn.Config(
             app,
             log_level="error",
@@ -174,5 +202,5 @@ def serve(
             proxy_headers=False,
             timeout_graceful_shutdown=5,
         )
-        ready(f"http://127.0.0.1:{port}/{token}/")
+        ready(f"http://127.0.0.1:{port}/{token}/", f"http://127.0.0.1:{port}{launch_path}")
         uvicorn.Server(settings).run([listener])
