@@ -17,11 +17,18 @@ def read_drafts(store: Store) -> Drafts:
     return _file(store).load()
 
 
-def keep_draft(store: Store, key: str, fields: Mapping[str, str]) -> None:
-    """Store a draft. One that has no fields is removed."""
+def keep_draft(store: Store, key: str, fields: Mapping[str, str], earlier: Drafts | None = None) -> None:
+    """Store a draft as the newest. One that has no fields is removed.
+
+    `earlier` is what the draft went on from. That is removed too, unless another tab has changed it since.
+    """
+    earlier = earlier or {}
     with store.lock():
         file = _file(store)
-        file.save({each: draft for each, draft in {**file.load(), key: fields}.items() if draft})
+        others = {
+            each: draft for each, draft in file.load().items() if each != key and draft != earlier.get(each)
+        }
+        file.save({**others, key: fields} if fields else others)
 
 
 def _decode(content: dict[str, Any]) -> Drafts:

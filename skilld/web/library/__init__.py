@@ -10,6 +10,7 @@ from skilld.web.library import (
     checks,
     choices,
     details,
+    drafts,
     editing,
     overview,
     sets,
@@ -38,7 +39,7 @@ class LibraryPage:
             "skill": details.skill,
             "file": details.file,
             "text": editing.text,
-            "draft": editing.draft,
+            "draft": drafts.draft,
             "versions": versions.versions,
             "version": versions.version,
             "matrix": agents.agent_matrix,
@@ -56,7 +57,7 @@ class LibraryPage:
             "set-remove": partial(choosing, choices.remove_from_set),
             "set-use": partial(choosing, choices.use_set),
             "check": checks.check,
-            "keep-draft": editing.keep,
+            "keep-draft": drafts.keep,
             "merge-draft": editing.merge,
         }
 

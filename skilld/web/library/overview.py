@@ -39,7 +39,7 @@ def state(store: Store, undo_stack: UndoStack) -> dict[str, object]:
         "pending": status.pending,
         "checks": _checks(status),
         "problems": problem_rows(survey, status.problems),
-        "drafts": list(read_drafts(store)),
+        "drafts": {key: draft.get("name", "") for key, draft in read_drafts(store).items()},
     }
     if survey is None:  # there has never been a good config, which one of the problems says
         lists = ("roots", "catalogs", "agents", "models", "sets", "dismissed", "skills")

@@ -1,11 +1,13 @@
 """The editor: drafts, a file that changes meanwhile, and names that are taken."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_usable, press, start_page
 from tests.support.home import skill_text, wait_for
-from tests.support.library_page import MARKUP, agree, card, come_back, go_to, toast, undo
+from tests.support.library_page import MARKUP, agree, card, come_back, go_to, problem, toast, undo
 
 TEXT = skill_text("review") + "\nOne.\n\nTwo.\n"
 
@@ -70,6 +72,85 @@ def test_a_draft_outlasts_a_reload_and_the_server(open_page, synced, file):
     page.get_by_role("link", name="Edit", exact=True).click()
     expect(box(page)).to_have_value(TEXT)
     assert file.read_text() == TEXT
+
+
+def type_draft(page, text):
+    with page.expect_response(lambda response: text.splitlines()[-1] in (response.request.post_data or "")):
+        box(page).fill(text)
+
+
+@pytest.fixture(params=["one server", "two servers"])
+def two_tabs(request, visit, open_page, synced):
+    def open_both(view):
+        first = visit(view)
+        return first, open_page(first.url) if request.param == "one server" else visit(view)
+
+    return open_both
+
+
+def test_new_skills_in_two_tabs_are_both_kept(two_tabs, visit, synced):
+    tabs = dict(zip(("one", "two"), two_tabs("add"), strict=True))
+    for name, page in tabs.items():
+        page.get_by_label("Name").fill(name)
+        type_draft(page, f"{skill_text(name)}Body of {name}.")
+    tabs["one"].reload()
+    expect(tabs["one"].get_by_label("Name")).to_have_value("one")
+    press(tabs["two"], "Review the change")
+    agree(tabs["two"], "+Body of two.", "Add", "Added two.")
+    expect(tabs["two"].get_by_role("link", name="Edit", exact=True)).to_be_visible()
+    tabs["one"].close()
+
+    page = visit("add")
+    expect(page.get_by_label("Name")).to_have_value("")
+    go_to(page, "Overview")
+    expect(problem(page, "draft")).to_contain_text(["Your draft of the new skill one is not saved yet."])
+    page.get_by_role("link", name="Go on with it").click()
+    expect(box(page)).to_have_value(f"{skill_text('one')}Body of one.")
+    press(page, "Review the change")
+    agree(page, "+Body of one.", "Add", "Added one.")
+    wait_for(lambda: json.loads((synced.state / "page-drafts.json").read_text())["drafts"] == {})
+
+
+def test_edits_of_one_skill_in_two_tabs_are_both_kept_and_can_be_merged(two_tabs, visit, file):
+    first, second = two_tabs("edit/~/team/review")
+    type_draft(first, TEXT.replace("The body.", "My body.") + "\n\nLast.")
+    type_draft(second, TEXT.replace("One.", "Theirs."))
+    first.close()
+    press(second, "Review the change")
+    agree(second, "+Theirs.", "Save", "Saved review.")
+
+    second.get_by_role("link", name="Edit your draft").click()
+    press(second, "Merge it into my draft")
+    expect(box(second)).to_have_value(file.read_text().replace("The body.", "My body.") + "\n\nLast.")
+
+
+def test_two_tabs_that_go_on_from_one_draft_are_both_kept(visit, open_page, synced, file):
+    first = visit("edit/~/team/review")
+    type_draft(first, f"{TEXT}Begun.")
+    second = open_page(first.url.partition("#")[0])
+    second.get_by_role("link", name="Go on with it").click()
+    expect(box(second)).to_have_value(f"{TEXT}Begun.")
+    type_draft(first, f"{TEXT}Ended here.")
+    type_draft(second, f"{TEXT}Ended there.")
+    for page, ending in (first, "Ended here."), (second, "Ended there."):
+        page.reload()
+        expect(box(page)).to_have_value(TEXT + ending)
+    type_draft(second, f"{TEXT}Ended at last.")
+    go_to(second, "Overview")
+    come_back(second)
+    expect(problem(second, "draft")).to_have_count(2)
+
+
+def test_a_draft_in_the_released_form_can_be_gone_on_with(visit, synced):
+    draft = {"name": "old", "text": skill_text("old"), "base": "", "digest": ""}
+    drafts = synced.write(
+        synced.state / "page-drafts.json", json.dumps({"version": 1, "drafts": {"add": draft}})
+    )
+    page = visit()
+    page.get_by_role("link", name="Go on with it").click()
+    press(page, "Review the change")
+    agree(page, "+name: old", "Add", "Added old.")
+    wait_for(lambda: json.loads(drafts.read_text())["drafts"] == {})
 
 
 def test_a_change_on_disk_is_shown_and_merged(visit, file):

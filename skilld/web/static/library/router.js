@@ -13,7 +13,7 @@ function decoded(text) {
   }
 }
 
-function currentRoute() {
+export function currentRoute() {
   const [, view, id = "", query] = location.hash.match(/^#?([^/?]*)(?:\/([^?]*))?\??(.*)$/);
   return { view, id: decoded(id), query: Object.fromEntries(new URLSearchParams(query)) };
 }

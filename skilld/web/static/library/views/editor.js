@@ -101,7 +101,7 @@ export function Editor({ id }) {
         value=${shown.text} onInput=${(event) => change({ text: event.target.value })} />
       <div class="row">
         <${Button} type="submit" kind="primary">Review the change<//>
-        ${draft && html`<${Button} onClick=${discard}>Throw away the draft<//><span class="quiet small-text">Your draft is kept if you leave.</span>`}
+        ${draft && html`<${Button} onClick=${discard}>Throw away the draft<//><span class="quiet small-text">Your draft is kept if you leave. The overview lists it.</span>`}
       </div>
     </form>`}`;
 }

@@ -2,7 +2,7 @@
 
 import { Badge, Button } from "../../shared/controls.js";
 import { html } from "../../shared/preact.js";
-import { confirmDiscarding, discardDraft } from "../drafts.js";
+import { confirmDiscarding, discardDraft, partsOf } from "../drafts.js";
 import { refresh, useLibrary, useRead } from "../library.js";
 import { Panel, Time, useTitle, withCode } from "../parts/layout.js";
 import { Models } from "../parts/models.js";
@@ -61,15 +61,14 @@ function Needs({ library }) {
   <//>`;
 }
 
-// A draft's key is the name of its view, and then the skill that it is about.
-function Draft({ draftKey }) {
-  const [, view, skill] = draftKey.match(/^([^/]*)\/?(.*)$/s);
-  const subject = { add: "a new skill", updates: `the merge of ${skill}` }[view] ?? skill;
+function Draft({ draftKey, name }) {
+  const [view, skill] = partsOf(draftKey);
+  const subject = { add: name ? `the new skill ${name}` : "a new skill", updates: `the merge of ${skill}` }[view] ?? skill;
   async function discard() {
     if (await confirmDiscarding()) await discardDraft(draftKey).then(() => refresh());
   }
   return html`<${Need} tone="info" word="draft" text="Your draft of ${subject} is not saved yet.">
-    <a class="button small" href=${addressOf(view, view === "edit" ? skill : "")}>Go on with it</a>
+    <a class="button small" href=${addressOf(view, view === "edit" ? skill : "", { draft: draftKey })}>Go on with it</a>
     <${Button} small kind="plain" onClick=${discard}>Throw away the draft<//>
   <//>`;
 }
@@ -95,7 +94,7 @@ function Suggestions({ library }) {
       hint="A copy that is the same goes to the trash. Where one differs, you choose.">
       <${Button} small onClick=${() => ACTIONS.resolve.run(leftovers)}>Resolve the copies<//>
     <//>`,
-    ...library.drafts.map((key) => html`<${Draft} draftKey=${key} />`),
+    ...Object.entries(library.drafts).map(([key, name]) => html`<${Draft} draftKey=${key} name=${name} />`),
   ].filter(Boolean);
   return items.length > 0 && html`<${Panel} title="When you have a moment"><ul class="divided">${items}</ul><//>`;
 }

@@ -26,6 +26,7 @@ function Conflict({ skill: { folder, conflict }, update }) {
     if (await update({ resolved: texts, stamp }, { onError: setError })) setDraft(null);
   }
 
+  if (draft === undefined) return null;
   if (draft) {
     return html`<form class="stack" onSubmit=${submit}>
       ${stamp !== conflict.stamp && html`<${Notice} tone="warn">The skill or its source has changed since you began. Copy what you need, and begin again.<//>`}

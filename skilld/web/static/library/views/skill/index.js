@@ -2,6 +2,7 @@
 
 import { Badge, Button, Empty, Notice } from "../../../shared/controls.js";
 import { html } from "../../../shared/preact.js";
+import { draftOf } from "../../drafts.js";
 import { useLibrary, useRead } from "../../library.js";
 import { Capabilities } from "../../parts/capabilities.js";
 import { Answer, Heading, Panel, useTitle } from "../../parts/layout.js";
@@ -74,7 +75,7 @@ function PresentSkill({ skill, library, query }) {
       <div class="heading">
         <div class="row"><h1 tabindex="-1">${skill.name}</h1><${StateBadge} skill=${skill} /></div>
         <div class="row">
-          ${skill.root && html`<a class="button primary" href=${addressOf("edit", skill.id)}>${library.drafts.includes(`edit/${skill.id}`) ? "Edit your draft" : "Edit"}</a>`}
+          ${skill.root && html`<${EditLink} id=${skill.id} />`}
           <${ActionButtons} skill=${skill} library=${library} names=${Object.keys(ACTIONS)} onDone=${afterAction} />
         </div>
       </div>
@@ -91,6 +92,11 @@ function PresentSkill({ skill, library, query }) {
       </div>
       <${About} skill=${skill} library=${library} details=${answer.data} />
     </div>`;
+}
+
+function EditLink({ id }) {
+  const draft = draftOf(useLibrary(), `edit/${id}`);
+  return html`<a class="button primary" href=${addressOf("edit", id, { draft })}>${draft ? "Edit your draft" : "Edit"}</a>`;
 }
 
 export function Skill({ id, query }) {
