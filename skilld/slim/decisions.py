@@ -44,9 +44,8 @@ class SkillReview:
         placeable = [skill for skill in self.skills.values() if skill["managementPolicy"] == "reviewable"]
         try:
             saved_rows = _saved_rows(slim_folders, saved) if saved else []
-            saved_at = saved.get("savedAt", "") if saved else ""
             # `decisions` has a row for each skill that the user can place, by its id.
-            self.decisions, self.absent = carry_over(placeable, saved_rows, saved_at)
+            self.decisions, self.absent = carry_over(placeable, saved_rows)
             saved_plugins = saved.get("plugins", {}) if saved else {}
             installed = self._installed_plugins()
             self.plugins = {plugin: state for plugin, state in saved_plugins.items() if plugin in installed}
@@ -162,12 +161,12 @@ class SkillReview:
 
 
 def _saved_rows(slim_folders: SlimFolders, saved: Decisions) -> list[DecisionRow]:
-    """Return every stored row. A row without a name gets it from the audit that it was saved for."""
-    names_by_id = {}
-    if any("name" not in row for row in saved["decisions"]):
+    """Return every stored row. A row gets the keys that it lacks from the audit that it was saved for."""
+    audited = {}
+    if any("name" not in row or "restoredAt" not in row for row in saved["decisions"]):
         inventory = slim_folders.inventory(saved["auditId"])
-        names_by_id = {skill["skillId"]: skill["name"] for skill in inventory["skills"]} if inventory else {}
-    return [checked_row(row, names_by_id) for row in (*saved["decisions"], *saved.get("absentSkills", ()))]
+        audited = {skill["skillId"]: skill for skill in inventory["skills"]} if inventory else {}
+    return [checked_row(row, audited) for row in (*saved["decisions"], *saved.get("absentSkills", ()))]
 
 
 @contextmanager

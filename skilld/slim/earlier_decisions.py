@@ -13,7 +13,7 @@ class CarriedDecisions(NamedTuple):
     absent: list[DecisionRow]  # those of skills that are gone or disabled, and may come back
 
 
-def carry_over(skills: Sequence[SkillRow], saved: Sequence[DecisionRow], saved_at: str) -> CarriedDecisions:
+def carry_over(skills: Sequence[SkillRow], saved: Sequence[DecisionRow]) -> CarriedDecisions:
     """Give each skill what was saved for it.
 
     A skill's id follows from its path. So a saved row whose id is gone goes to the skills of its name.
@@ -27,7 +27,7 @@ def carry_over(skills: Sequence[SkillRow], saved: Sequence[DecisionRow], saved_a
     rows = {}
     for skill in skills:
         its_rows = [*by_id.get(skill["skillId"], ()), *unclaimed_by_name.get(skill["name"].casefold(), ())]
-        rows[skill["skillId"]] = _merged_row(skill, its_rows, saved_at)
+        rows[skill["skillId"]] = _merged_row(skill, its_rows)
     names = {skill["name"].casefold() for skill in skills}
     absent = [
         row
@@ -38,13 +38,18 @@ def carry_over(skills: Sequence[SkillRow], saved: Sequence[DecisionRow], saved_a
     return CarriedDecisions(rows, absent)
 
 
-def checked_row(saved: DecisionRow, names_by_id: Mapping[str, str]) -> DecisionRow:
-    """Return a stored row with all of today's keys. Raise TypeError or LookupError if it is damaged."""
+def checked_row(saved: DecisionRow, audited: Mapping[str, SkillRow]) -> DecisionRow:
+    """Return a stored row with all of today's keys. Raise TypeError or LookupError if it is damaged.
+
+    `audited` has the skills of the audit that the row was saved for, by id. They give what an old row lacks.
+    """
+    skill = audited.get(saved["skillId"])
+    restored_at = saved.get("restoredAt", skill["restoredAt"] if skill else None)
     earlier = saved.get("earlierChoice")
     decision = saved["decision"] if saved["decision"] in DECISIONS else "undecided"
     return {
         "skillId": expect(saved["skillId"], str),
-        "name": expect(saved.get("name", names_by_id.get(saved["skillId"], "")), str),
+        "name": expect(saved.get("name", skill["name"] if skill else ""), str),
         "contentHash": saved["contentHash"],
         "decision": decision,
         "projects": _texts(saved["projects"]),
@@ -56,6 +61,7 @@ def checked_row(saved: DecisionRow, names_by_id: Mapping[str, str]) -> DecisionR
         "notes": expect(saved["notes"], str),
         "needsReview": expect(saved["needsReview"], bool) or decision != saved["decision"],
         "earlierChoice": earlier and {**Choice.from_json(earlier).to_json(), "cause": earlier["cause"]},
+        "restoredAt": restored_at and expect(restored_at, str),
     }
 
 
@@ -67,7 +73,7 @@ def _holds_anything(row: DecisionRow) -> bool:
     return bool(row["decision"] != "undecided" or row["notes"] or row["rareCritical"] or row["earlierChoice"])
 
 
-def _merged_row(skill: SkillRow, saved: Sequence[DecisionRow], saved_at: str) -> DecisionRow:
+def _merged_row(skill: SkillRow, saved: Sequence[DecisionRow]) -> DecisionRow:
     """Return the skill's row. Notes and critical marks always stay, and a decision only if it still holds."""
     row: DecisionRow = {
         "skillId": skill["skillId"],
@@ -83,12 +89,13 @@ def _merged_row(skill: SkillRow, saved: Sequence[DecisionRow], saved_at: str) ->
         "notes": "\n".join(dict.fromkeys(each["notes"] for each in saved if each["notes"])),
         "needsReview": any(each["needsReview"] for each in saved),
         "earlierChoice": next((each["earlierChoice"] for each in saved if each["earlierChoice"]), None),
+        "restoredAt": skill["restoredAt"],
     }
     decided = [each for each in saved if each["decision"] != "undecided"]
     if not decided:
         return row
     unchanged = next((each for each in decided if each["contentHash"] == skill["contentHash"]), None)
-    was_restored = (skill["restoredAt"] or "") > saved_at
+    was_restored = skill["restoredAt"] not in (None, (unchanged or decided[0])["restoredAt"])
     if unchanged and not was_restored:
         return {
             **row,

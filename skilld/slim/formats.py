@@ -176,6 +176,7 @@ class DecisionRow(ChoiceFields):
     notes: str
     needsReview: bool  # an earlier decision was dropped, because the skill has changed or was restored
     earlierChoice: EarlierChoice | None  # that decision
+    restoredAt: str | None  # the skill's last restore, as the audit that this row was made for knew it
 
 
 class Decisions(TypedDict):

@@ -25,7 +25,14 @@ _GROUP_OF_DECISION = {
     "undecided": "undecided",
 }
 # The keys that no plan depends on. They stay out of the digest, so a stored plan holds when one is added.
-_KEYS_FOR_THE_PAGE = ("absentSkills", "name", "lastProjects", "lastTriggerTerms", "earlierChoice")
+_KEYS_FOR_THE_PAGE = (
+    "absentSkills",
+    "name",
+    "lastProjects",
+    "lastTriggerTerms",
+    "earlierChoice",
+    "restoredAt",
+)
 
 
 def review_digest(review: SkillReview) -> str:

@@ -123,7 +123,7 @@ def test_decisions_in_the_released_format_keep_their_digest_and_follow_a_move(au
     content = json.loads((audited / DECISIONS_FILE).read_text())
     del content["absentSkills"]
     for row in content["decisions"]:
-        for key in ("name", "lastProjects", "lastTriggerTerms", "earlierChoice"):
+        for key in ("name", "lastProjects", "lastTriggerTerms", "earlierChoice", "restoredAt"):
             del row[key]
     released_file = json.dumps(content)
     del content["savedAt"]

@@ -356,6 +356,28 @@ def test_restore_overtakes_the_decision_and_any_plan(applied):
     assert applied.links(applied.claude)["pdf"] == SHELL
 
 
+def test_restore_overtakes_a_decision_that_waits_while_its_skill_is_disabled(applied):
+    applied.run("slim", "restore", "pdf", "--global")
+    applied.run("disable", "pdf")
+    decide(applied)
+    applied.run("enable", "pdf")
+    assert applied.json("slim", "apply", decide(applied), "--yes")["done"] == []
+
+
+@pytest.mark.parametrize("is_chosen_again", [False, True])
+def test_restore_is_weighed_against_decisions_in_the_released_format(applied, is_chosen_again):
+    applied.run("slim", "restore", "pdf", "--global")
+    if is_chosen_again:
+        decide(applied, *PLACES)
+    file = applied / applied.json("slim", "review", "--critical", "review")["file"]
+    content = json.loads(file.read_text())
+    for row in content["decisions"]:
+        del row["restoredAt"]
+    file.write_text(json.dumps(content))
+    applied.run("slim", "apply", decide(applied), "--yes")
+    assert applied.links(applied.claude)["pdf"] == (SHELL if is_chosen_again else "lib/pdf")
+
+
 def test_project_that_was_away_still_loses_its_links(applied):
     (applied / "shop").rename(applied / "away")
     applied.sync()
