@@ -1,12 +1,13 @@
 """Answers the review page's requests. The page can read the audit and save decisions, and nothing else."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from skilld.actions.slim.review import complete_review, decide, draft_choice, editing
 from skilld.actions.slim.shared.plugins import plugins_switched_since
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
-from skilld.problems import InputError
+from skilld.problems import InputError, SkilldError
 from skilld.slim import bulk
 from skilld.slim.choices import Choice
 from skilld.slim.costs import CostModel
@@ -14,10 +15,15 @@ from skilld.slim.decisions import SkillReview
 from skilld.slim.documents import SlimFolders
 from skilld.slim.projects import split_projects
 from skilld.slim.triggers import split_words
-from skilld.web.review_views import audit_view, state_view
+from skilld.web.review_views import audit_view, revisions_of, state_view
 from skilld.web.server import Fields, Handler
 
 _ONE_CHANGE = bulk.BulkResult(chosen=1, skipped=())
+
+
+class _SavedEdit(NamedTuple):
+    serial: str = ""
+    revision: str | None = None  # of what it left stored
 
 
 class ReviewPage:
@@ -28,7 +34,7 @@ class ReviewPage:
         self._slim_folders = SlimFolders(load_inputs(store).places)
         self._profile = profile
         self._lang = lang
-        self._latest_serials: dict[tuple[str, str], str] = {}  # by the page, and the thing that it edited
+        self._latest_edits: dict[tuple[str, str, str], _SavedEdit] = {}  # by page, kind and skill or plugin
         self.reads: dict[str, Handler] = {
             "audit": self._audit,
             "state": self._state,
@@ -63,22 +69,31 @@ class ReviewPage:
         """Save one change, and return the review as it is afterwards."""
         with editing(self._slim_folders, self._profile, fields.text("audit")) as review:
             costs = self._costs(review)
-            result = _ONE_CHANGE if self._was_overtaken(fields) else self._change(review, costs, fields)
+            result = self._change_in_order(review, costs, fields)
         skipped = [refusal.in_language(self._lang) for refusal in result.skipped]
         return {**state_view(review, costs), "count": result.chosen, "skipped": skipped}
 
-    def _was_overtaken(self, fields: Fields) -> bool:
-        """Tell whether a later edit of the same thing has arrived first, which a closing page can cause.
+    def _change_in_order(self, review: SkillReview, costs: CostModel, fields: Fields) -> bulk.BulkResult:
+        """Make a change, unless it would replace a newer one.
 
-        An edit's `stamp` is the page's id, a space, and a serial number with leading zeros.
+        An edit's `stamp` is the page's id, a space, and a serial number with leading zeros. Its `seen` is the
+        revision that the page showed. The page may have saved another since, and not have the answer yet.
         """
-        stamp = fields.optional("stamp")
-        if stamp is None:
-            return False
-        page, _, serial = stamp.partition(" ")
-        key = (page, f"{fields.text('kind')} {fields.optional('id')}")
-        self._latest_serials[key] = max(serial, self._latest_serials.get(key, ""))
-        return serial < self._latest_serials[key]
+        page, _, serial = (fields.optional("stamp") or "").partition(" ")
+        kind, target, seen = fields.text("kind"), fields.optional("id") or "", fields.optional("seen")
+
+        def stored_revision() -> str | None:
+            return revisions_of(review.decisions[target]).get(kind) if target in review.decisions else None
+
+        latest = self._latest_edits.get((page, kind, target), _SavedEdit())
+        if serial < latest.serial:  # a page that closes sends its edits out of turn
+            return _ONE_CHANGE
+        if seen and stored_revision() not in (seen, latest.revision):
+            message = "This was changed in another tab or in a terminal."
+            raise SkilldError("changed-meanwhile", target, message, "Choose which change stays.")
+        result = self._change(review, costs, fields)
+        self._latest_edits[page, kind, target] = _SavedEdit(serial, stored_revision())
+        return result
 
     def _change(self, review: SkillReview, costs: CostModel, fields: Fields) -> bulk.BulkResult:
         target = fields.optional("id") or ""  # a skill, a plugin, or several skills with spaces between them

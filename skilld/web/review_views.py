@@ -1,5 +1,6 @@
 """Builds the JSON that the review page shows. Every figure and reason is worked out here, not in the page."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 
 from skilld.agents import title
@@ -9,7 +10,7 @@ from skilld.slim.costs import CostChange, CostModel, describe_change
 from skilld.slim.decisions import SkillReview
 from skilld.slim.documents import RESTORE_COMMAND, stage_command
 from skilld.slim.faults import find_faults
-from skilld.slim.formats import Receipt, SkillRow
+from skilld.slim.formats import DecisionRow, Receipt, SkillRow
 from skilld.slim.language import wording
 from skilld.slim.planning import has_anything_to_apply
 from skilld.slim.receipts import failure_groups, has_moved_a_skill, receipt_tokens
@@ -76,6 +77,7 @@ def state_view(review: SkillReview, costs: CostModel) -> dict[str, object]:
 
     return {
         "review": review.to_json(),
+        "revisions": {skill_id: revisions_of(row) for skill_id, row in review.decisions.items()},
         "projects": sorted(map(tilde, review.known_projects())),
         "effects": {
             skill_id: _effect(review.skills[skill_id], choice, costs)
@@ -93,6 +95,15 @@ def state_view(review: SkillReview, costs: CostModel) -> dict[str, object]:
         "hasAnythingToApply": has_anything_to_apply(review, costs),
         "undoable": len(rows_to_undo(review)),
     }
+
+
+def revisions_of(row: DecisionRow) -> dict[str, str]:
+    """Return a checksum of what an edit replaces as a whole, by the kind of edit."""
+    replaced = {
+        "draft": (row["decision"], row["lastProjects"], row["lastTriggerTerms"]),
+        "notes": row["notes"],
+    }
+    return {kind: f"{zlib.crc32(ascii(value).encode()):x}" for kind, value in replaced.items()}
 
 
 def _tokens_paid(skill: SkillRow, choice: Choice, costs: CostModel) -> int:

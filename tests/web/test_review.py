@@ -12,6 +12,7 @@ from skilld.slim.language import say, wording
 from tests.support import stand_ins
 from tests.support.browser import NARROW, assert_focus_is_visible, assert_usable, press, start_page
 from tests.support.home import snapshot, wait_for
+from tests.support.library_page import come_back
 from tests.support.records import claude_session, decide
 
 DESCRIPTIONS = {
@@ -193,6 +194,83 @@ def test_choice_that_did_not_reach_the_server_shows_in_its_row(audited, open_rev
     expect(row(page, "review").get_by_role("alert")).to_contain_text("skilld does not answer")
     expect(page.locator("#saved")).to_have_text("1 change is not saved.")
     expect(page.locator("#status")).to_have_text("Draft")
+
+
+def add_project(page, project):
+    row(page, "pdf").get_by_label("Add a project").fill(project)
+    page.keyboard.press("Enter")
+
+
+def note(page):
+    row(page, "pdf").locator("summary").click()
+    return row(page, "pdf").locator("textarea")
+
+
+@pytest.mark.parametrize("shares_the_server", [True, False])
+def test_older_tab_does_not_overwrite_the_projects_of_a_newer_one(
+    audited, open_review, open_page, shares_the_server
+):
+    (audited / "src/wiki").mkdir()
+    audited.run("slim", "review", "--set", "pdf=project:shop")
+    older = open_review()
+    newer = open_page(older.url) if shares_the_server else open_review()
+    add_project(newer, "blog")
+    wait_for(lambda: stored(audited)["pdf"]["projects"] == ["~/src/shop", "~/src/blog"])
+
+    add_project(older, "~/src/wiki")
+    expect(row(older, "pdf").get_by_role("alert")).to_contain_text(
+        "Saved there: Projects (~/src/shop, ~/src/blog)"
+    )
+    assert stored(audited)["pdf"]["projects"] == ["~/src/shop", "~/src/blog"]
+    assert_usable(older)
+    press(older, "Keep that")
+    add_project(older, "~/src/wiki")
+    until_saved(older)
+    assert stored(audited)["pdf"]["projects"] == ["~/src/shop", "~/src/blog", "~/src/wiki"]
+
+    come_back(newer)
+    expect(row(newer, "pdf").locator(".chip")).to_have_count(3)
+
+
+def test_stale_note_stays_in_its_field_and_replaces_the_newer_one_only_on_request(
+    audited, open_review, open_page
+):
+    older = open_review()
+    note(open_page(older.url)).fill("Theirs.")
+    wait_for(lambda: stored(audited)["pdf"]["notes"] == "Theirs.")
+    field = note(older)
+    for text in ("Mine.", "Mine, and more."):
+        field.fill(text)
+        expect(row(older, "pdf").get_by_role("alert")).to_contain_text("Saved there: “Theirs.”")
+        expect(field).to_have_value(text)
+    assert stored(audited)["pdf"]["notes"] == "Theirs."
+    press(older, "Replace it with mine")
+    until_saved(older)
+    assert stored(audited)["pdf"]["notes"] == "Mine, and more."
+
+
+def test_edit_whose_answer_was_lost_does_not_make_the_next_one_stale(audited, open_review):
+    page = open_review()
+    page.route("**/api/save", lambda route: (route.fetch(), route.abort()), times=1)
+    place(row(page, "pdf"), "Projects").check()
+    expect(row(page, "pdf")).to_contain_text("Not saved")
+    add_project(page, "blog")
+    until_saved(page)
+    assert stored(audited)["pdf"]["projects"] == ["~/src/blog"]
+
+
+def test_note_that_is_saved_after_a_restore_leaves_the_decision_open(audited, open_review):
+    stand_ins.claude(audited)
+    audited.run("slim", "apply", decide(audited, "--set", "pdf=trigger:tax,form"), "--yes")
+    page = open_review()
+    audited.run("slim", "restore", "pdf", "--global")
+    note(page).fill("Needed after all.")
+    wait_for(lambda: stored(audited)["pdf"]["notes"])
+    audited.run("slim", "apply", decide(audited), "--yes")
+    assert audited.links(audited.claude)["pdf"] == "team/pdf"
+    page.reload()
+    expect(row(page, "pdf")).to_contain_text("This skill was restored since you chose")
+    expect(place(row(page, "pdf"), "Undecided")).to_be_checked()
 
 
 def test_review_of_skills_that_have_changed_cannot_be_completed(audited, open_review):

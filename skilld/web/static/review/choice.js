@@ -3,7 +3,7 @@
 import { Button, Checkbox, Field, Notice } from "../shared/controls.js";
 import { html, useRef, useState } from "../shared/preact.js";
 import { DECISIONS, formatList, say } from "./audit.js";
-import { Segments } from "./controls.js";
+import { describe, Segments } from "./controls.js";
 import { ProjectPicker } from "./projects.js";
 import { edit, isCritical, stored, storedRow, waitingChange } from "./review.js";
 
@@ -23,11 +23,6 @@ function formOf(skill) {
     projects: row.decision === "project" ? row.projects : firstFilled(row.lastProjects, present.projects, usedIn),
     confirmed: row.rareCriticalConfirmed,
   };
-}
-
-function describe({ decision, projects, triggerTerms }) {
-  const values = formatList([...projects, ...triggerTerms]);
-  return values ? `${say(`place.${decision}`)} (${values})` : say(`place.${decision}`);
 }
 
 function Suggestion({ skill, isUndecided, onAccept }) {

@@ -3,13 +3,13 @@
 import { Field, Select } from "../shared/controls.js";
 import { html } from "../shared/preact.js";
 import { audit, DECISIONS, say, skills } from "./audit.js";
-import { decisionOf, isCritical, noteOf, saveErrorOf, stored, storedRow } from "./review.js";
+import { decisionOf, failedEditOf, isCritical, noteOf, stored, storedRow } from "./review.js";
 
 export const NO_FILTERS = { search: "", choice: "", show: "all", agent: "", origin: "", purpose: "", order: "cost" };
 
 const SHOW = {
   all: () => true,
-  problems: (skill) => stored.faults[skill.id] || saveErrorOf(skill.id),
+  problems: (skill) => stored.faults[skill.id] || failedEditOf(skill.id),
   suggested: (skill) => skill.advice && skill.advice.suggestion.decision !== "undecided",
   again: (skill) => storedRow(skill.id)?.needsReview,
   unused: (skill) => skill.actualCallCount === 0,

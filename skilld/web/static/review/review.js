@@ -2,6 +2,7 @@
 //
 // An edit waits in the outbox until the server has stored it, and the page shows the stored review with those edits
 // laid over it. So nothing typed is lost, and nothing looks saved that is not. Requests go out one at a time.
+// An edit is stale if something else has changed the same thing since the page showed it. The server refuses that.
 
 import { get, post } from "../shared/api.js";
 import { useLayoutEffect, useState } from "../shared/preact.js";
@@ -9,7 +10,7 @@ import { audit, hasText, inventory, say } from "./audit.js";
 
 const TYPING_PAUSE_MILLISECONDS = 300;
 const pageId = Math.random().toString(36).slice(2);
-const outbox = new Map(); // by kind and id; each entry is { change, error }
+const outbox = new Map(); // by kind and id; each entry is { change, error, isStale }
 let serial = 0;
 let requests = Promise.resolve();
 let typingTimer;
@@ -42,7 +43,7 @@ export const isCritical = (id) => waitingChange("critical", id)?.on ?? rows.get(
 export const noteOf = (id) => waitingChange("notes", id)?.text ?? rows.get(id)?.notes;
 
 const failedEdits = () => [...outbox.values()].filter(({ error }) => error);
-export const saveErrorOf = (id) => failedEdits().find(({ change }) => change.id === id)?.error;
+export const failedEditOf = (id) => failedEdits().find(({ change }) => change.id === id);
 
 export function progress() {
   const faults = Object.keys(stored.faults).length;
@@ -70,16 +71,33 @@ function inTurn(request) {
 
 const send = (change, options) => post("save", { ...change, audit: inventory.auditId }, options);
 
+async function readAgain() {
+  const fresh = await get("state").catch(() => null);
+  if (fresh?.review.auditId === inventory.auditId) take(fresh);
+}
+
 // Saves a change of one skill or plugin. With `typing`, it waits a moment for the next key.
 export function edit(change, { typing = false } = {}) {
   const key = `${change.kind} ${change.id}`;
   const stamp = `${pageId} ${String(++serial).padStart(9, "0")}`;
+  const seen = outbox.get(key)?.change.seen ?? stored.revisions[change.id]?.[change.kind];
   outbox.delete(key); // so that it goes to the end
-  outbox.set(key, { change: { ...change, stamp }, error: null });
+  outbox.set(key, { change: { ...change, stamp, seen }, error: null });
   redraw();
   clearTimeout(typingTimer);
   if (typing) typingTimer = setTimeout(saveEdits, TYPING_PAUSE_MILLISECONDS);
   else saveEdits();
+}
+
+export function dropEdit(change) {
+  outbox.delete(`${change.kind} ${change.id}`);
+  redraw();
+}
+
+// Saves a stale edit after all, over what the page now shows as stored.
+export function insistOn(change) {
+  dropEdit(change);
+  edit(change);
 }
 
 // Sends every edit in the outbox, also those that have failed before.
@@ -91,6 +109,8 @@ export function saveEdits() {
         take(await send(entry.change, { keepalive: true }));
         if (outbox.get(key) === entry) outbox.delete(key);
       } catch (error) {
+        entry.isStale = error.problem?.code === "changed-meanwhile";
+        if (entry.isStale) await readAgain();
         entry.error = explain(error);
       }
     }
@@ -109,12 +129,13 @@ export function changeAll(change) {
       return stored;
     } catch (error) {
       // The cause may be new, such as a project that was deleted, and then its row should show it.
-      const fresh = error.kind === "refused" && (await get("state").catch(() => null));
-      if (fresh && fresh.review.auditId === inventory.auditId) take(fresh);
+      if (error.kind === "refused") await readAgain();
       throw error;
     }
   });
 }
+
+addEventListener("focus", () => inTurn(readAgain));
 
 // A page that closes cannot wait for its turn. The stamps let the server drop an edit that arrives too late.
 addEventListener("pagehide", () => {
