@@ -2,8 +2,10 @@
 
 import pytest
 
+from tests.support import stand_ins
 from tests.support.capabilities import append
 from tests.support.home import snapshot
+from tests.support.records import claude_session, days_later, decide
 from tests.support.working import stop, work_in
 
 
@@ -72,3 +74,22 @@ def test_automatic_adoption_leaves_a_skill_that_is_in_use_for_next_time(home, wa
     stop(worker)
     home.run("adopt", "--for-daemon", "timer")
     assert sorted(home.links(home.claude)) == ["busy", "idle"]
+
+
+def test_slimming_neither_adopts_nor_deletes_a_skill_that_is_in_use(home):
+    home.configure()
+    stand_ins.claude(home)
+    claude_session(home, "before", 5, "shop")
+    worker = work_in(home, home.skill(".claude/skills/pdf"))
+    home.sync()
+    choice = ("--set", "pdf=trigger:pdf,form")
+    assert "is in use by sleep" in home.run("slim", "apply", decide(home, *choice), "--yes", code=1).stdout
+    assert home.links(home.claude) == {}
+    stop(worker)
+    home.run("slim", "apply", decide(home, *choice), "--yes")
+
+    work_in(home, home.managed / "pdf")
+    claude_session(home, "after", -60, "shop")
+    refusal = home.run("slim", "delete", "pdf", "--confirm", "pdf", code=1, env=days_later(home, 61))
+    assert "is in use by sleep" in refusal.stderr
+    assert (home.managed / "pdf/SKILL.md").exists()
