@@ -16,7 +16,8 @@ from skilld.library import ejecting
 from skilld.library.proposal import Proposal
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Inputs
-from skilld.system.paths import tilde
+from skilld.system.files import make_private_folder
+from skilld.system.paths import tilde, within
 from skilld.workspace import hooks as relink_hooks
 
 
@@ -95,6 +96,9 @@ def _installed_service(store: Store) -> Service | None:
 
 def eject(store: Store, plan: EjectPlan) -> str | None:
     """Carry out the plan. Returns the id of the journal's entry, if any link was replaced."""
+    spare = ejecting.free_eject_folder()
+    if any(within(step.place, spare) for step in plan.copies.steps):
+        make_private_folder(spare)  # like the data folder, whose content it gets
     # The copies come first: if they fail, everything still works as before.
     entry = apply_proposal(store, plan.copies, then_pass=False).entry if plan.copies.steps else None
     if plan.service:

@@ -59,3 +59,13 @@ def test_those_that_were_open_are_closed(home, own_folders, command):
     assert modes(own_folders) == {0o700}
     # A container that runs as another user can still read the root, if that is what is mounted.
     assert modes([home.managed, home.data.parent]) == {0o755}
+
+
+def test_what_eject_saves_from_the_data_folder_stays_private(home, own_folders):
+    home.configure()
+    home.skill(".claude/skills/private")
+    home.run("adopt", "private", "--yes")
+    home.run("disable", "private")
+    home.run("eject", "--yes", new_process=True)
+    assert (home / "skilld-ejected/private/SKILL.md").exists()
+    assert modes([home / "skilld-ejected"]) == {0o700}
