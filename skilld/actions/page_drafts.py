@@ -17,12 +17,11 @@ def read_drafts(store: Store) -> Drafts:
     return _file(store).load()
 
 
-def keep_draft(store: Store, key: str, fields: Mapping[str, str], earlier: Drafts | None = None) -> None:
+def keep_draft(store: Store, key: str, fields: Mapping[str, str], earlier: Drafts) -> None:
     """Store a draft as the newest. One that has no fields is removed.
 
     `earlier` is what the draft went on from. That is removed too, unless another tab has changed it since.
     """
-    earlier = earlier or {}
     with store.lock():
         file = _file(store)
         others = {

@@ -115,7 +115,7 @@ def _read_after_command(home, data):
 
 def _use_drafts(home, data):
     home.write(home.state / "page-drafts.json", data)
-    keep_draft(store := Store(locate()), "new", {"text": "Typed."})
+    keep_draft(store := Store(locate()), "new", {"text": "Typed."}, earlier={})
     assert read_drafts(store)["new"] == {"text": "Typed."}
 
 

@@ -1,9 +1,8 @@
-"""Serves the editor: a SKILL.md's text, the drafts, and the merge of a draft with a file that has changed."""
+"""Serves the editor: a SKILL.md's text, and the merge of a draft with a file that has changed."""
 
 import os
 
 from skilld.actions.library import open_library
-from skilld.actions.page_drafts import keep_draft, read_drafts
 from skilld.catalog import SKILL_FILE
 from skilld.engine.store import Store
 from skilld.library import authoring
@@ -62,15 +61,6 @@ def propose_edit(context: LibraryContext, fields: Fields) -> Proposal:
     original = _original(context, fields)
     content = typed_bytes(fields.text("text"), like=original.content)
     return authoring.edit(context, original._replace(digest=fields.text("digest")), content)
-
-
-def draft(store: Store, fields: Fields) -> dict[str, object]:
-    return {"draft": read_drafts(store).get(fields.text("key"))}
-
-
-def keep(store: Store, fields: Fields) -> dict[str, object]:
-    keep_draft(store, fields.text("key"), fields.texts_by_name("draft"))
-    return {}
 
 
 def merge(store: Store, fields: Fields) -> dict[str, object]:
