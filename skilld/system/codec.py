@@ -1,0 +1,323 @@
+"""Turns typed values into JSON values and back, by their annotations.
+
+| Annotation | In JSON |
+|---|---|
+| `str`, `int`, `float`, `bool`, `StrEnum`, `Literal`, `Any` | The value itself. |
+| `tuple`, `list`, `frozenset` | A list. That of a set is sorted. |
+| `Mapping`, `dict` | An object. |
+| A `NamedTuple` | An object with a key for each field. Other keys are ignored. |
+| `X \\| None` | `X`, or null. |
+| A union of `NamedTuple`s | The member's object, with the name of its class under "type". |
+| `Annotated[X, ...]` | `X`, as changed by a `Rule`, a `Form` or a `Mark`. |
+
+The work is done column by column: each function takes all the values that have one annotation. So an
+annotation is looked at only once, however many skills a file lists.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from enum import Enum, StrEnum
+from functools import cache, partial
+from itertools import chain, islice, repeat
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+
+T = TypeVar("T")
+Column = Sequence[Any]
+_Convert = Callable[[Any, Column], Column]  # reads or writes the values that have this annotation
+
+_TAG = "type"
+_SEQUENCES = (tuple, list, frozenset, Sequence)
+_JSON_TYPES = {
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    list: "a list",
+    dict: "an object",
+}
+
+
+class Rule(NamedTuple):
+    """What a value must satisfy when it is read, besides having its type."""
+
+    holds: Callable[[Any], object]
+    wanted: str  # completes "must be"
+
+
+class Form(NamedTuple):
+    """Says that a value is stored as another type, such as a time as text."""
+
+    stored: Any  # an annotation
+    read: Callable[[Any], Any]  # raises ValueError for a value that it cannot take
+    write: Callable[[Any], Any]
+
+
+class Mark(Enum):
+    """How a `NamedTuple`, or one of its fields, differs from an object with a key for each field."""
+
+    ROW = "The fields are a list, in their order."
+    INLINE = "The keys of this field stand in its parent's object."
+    SPARSE = "The key is left out while this field has its default."
+    NOT_STORED = "The field is never written, and reads as its default."
+
+
+Name = Annotated[str, Rule(lambda text: b"\0" not in os.fsencode(text), "text without a NUL")]
+AbsolutePath = Annotated[Name, Rule(lambda text: text.startswith("/"), "an absolute path")]
+Time = Annotated[float, Rule(lambda seconds: 0 <= seconds < 2**37, "a time that can be shown")]
+
+
+class DecodeError(ValueError):
+    """A JSON value does not fit its annotation."""
+
+    def __init__(self, fault: str, *keys: str) -> None:
+        super().__init__(f'"{".".join(keys)}" {fault}' if keys else f"a value {fault}")
+        self.fault = fault
+        self.keys = keys  # the fields that lead to the value, from the outside in
+
+
+def decode(kind: type[T] | Any, value: object, *, defaults: bool = True) -> T:
+    """Return the value of this type that the JSON value stands for, or raise DecodeError.
+
+    Without `defaults`, a missing key is a fault even if its field has a default, unless that is `SPARSE`.
+    """
+    decoded: T = _Reader(defaults).read(kind, [value])[0]
+    return decoded
+
+
+def encode(value: object, kind: Any = Any) -> Any:
+    """Return the JSON value. `kind` is needed only for a union or an `Annotated` that is not in a field."""
+    return _write(kind, [value])[0]
+
+
+class _Field(NamedTuple):
+    name: str
+    kind: Any
+    marks: tuple[object, ...]
+
+
+@cache
+def _fields(record: type) -> list[_Field]:
+    hints = get_type_hints(record, include_extras=True)
+    return [_Field(name, kind, getattr(kind, "__metadata__", ())) for name, kind in hints.items()]
+
+
+def _is_record(kind: Any) -> bool:
+    return isinstance(kind, type) and hasattr(kind, "_fields")
+
+
+def _form_in(marks: Iterable[object]) -> Form | None:
+    return next((mark for mark in marks if isinstance(mark, Form)), None)
+
+
+def _is_fixed_tuple(kind: Any) -> bool:
+    return get_origin(kind) is tuple and ... not in get_args(kind)
+
+
+def _rows(columns: Sequence[Column], count: int) -> Iterable[tuple[Any, ...]]:
+    return zip(*columns, strict=True) if columns else repeat((), count)
+
+
+def _in_groups(convert: _Convert, kind: Any, groups: Column) -> list[Column]:
+    """Convert the items of all groups as one column, and return them in the same groups."""
+    items = iter(convert(kind, list(chain.from_iterable(groups))))
+    return [list(islice(items, len(group))) for group in groups]
+
+
+def _mappings(convert: _Convert, kind: Any, values: Column) -> Column:
+    key_kind, item_kind = get_args(kind)
+    keys = _in_groups(convert, key_kind, values)
+    items = _in_groups(convert, item_kind, [value.values() for value in values])
+    return [dict(zip(*pair, strict=True)) for pair in zip(keys, items, strict=True)]
+
+
+def _by_kind(convert: _Convert, kinds: Column, values: Column) -> Column:
+    """Convert values that each have an annotation of their own, and return them in the same order."""
+    groups: dict[Any, list[Any]] = {}
+    for kind, value in zip(kinds, values, strict=True):
+        groups.setdefault(kind, []).append(value)
+    converted = {kind: iter(convert(kind, group)) for kind, group in groups.items()}
+    return [next(converted[kind]) for kind in kinds]
+
+
+def _members(union: Any) -> list[Any]:
+    return [member for member in get_args(union) if member is not NoneType]
+
+
+def _require(kind: type, values: Column, *also: type) -> Column:
+    """Return the values if all have this JSON type."""
+    if not {kind, *also}.issuperset(map(type, values)):
+        raise DecodeError(f"must be {_JSON_TYPES[kind]}")
+    return values
+
+
+def _one_of(allowed: Sequence[Any], values: Column) -> Column:
+    if not all(value in allowed for value in values):
+        raise DecodeError(f"must be one of {', '.join(map(str, allowed))}")
+    return values
+
+
+def _each(function: Callable[[Any], Any], values: Column) -> Column:
+    try:
+        return list(map(function, values))
+    except (ValueError, OverflowError) as failure:
+        raise DecodeError(f"is not valid: {failure}") from failure
+
+
+class _Reader:
+    def __init__(self, defaults: bool) -> None:
+        self._defaults = defaults
+
+    def read(self, kind: Any, values: Column) -> Column:
+        if not values or kind in (Any, NoneType):
+            return values
+        if kind is float:
+            return _each(float, _require(float, values, int))
+        if kind in (str, int, bool):
+            return _require(kind, values)
+        if _is_record(kind):
+            return self._objects(kind, _require(dict, values))
+        if isinstance(kind, type) and issubclass(kind, StrEnum):
+            return list(map(kind, _one_of(list(kind), values)))
+        return self._generic(kind, values)
+
+    def _generic(self, kind: Any, values: Column) -> Column:
+        origin, arguments = get_origin(kind), get_args(kind)
+        if origin is Annotated:
+            return self._annotated(arguments[0], arguments[1:], values)
+        if origin is Literal:
+            return _one_of(arguments, values)
+        if origin in (Union, UnionType):
+            return _by_kind(self.read, self._chosen_members(kind, values), values)
+        if origin in (Mapping, dict):
+            return _mappings(self.read, kind, _require(dict, values))
+        if _is_fixed_tuple(kind):
+            return list(_rows(self._columns(arguments, values), len(values)))
+        if origin in _SEQUENCES:
+            groups = _in_groups(self.read, arguments[0], _require(list, values, tuple))
+            return list(map(tuple if origin is Sequence else origin, groups))
+        raise NotImplementedError(f"{kind} has no JSON form")
+
+    def _annotated(self, kind: Any, marks: Sequence[object], values: Column) -> Column:
+        if form := _form_in(marks):
+            values = _each(form.read, self.read(form.stored, values))
+        elif Mark.ROW in marks:
+            values = self._records_in_rows(kind, values)
+        else:
+            values = self.read(kind, values)
+        for rule in marks:
+            if isinstance(rule, Rule) and not all(_each(rule.holds, values)):
+                raise DecodeError(f"must be {rule.wanted}")
+        return values
+
+    def _chosen_members(self, union: Any, values: Column) -> Column:
+        members, is_optional = _members(union), NoneType in get_args(union)
+
+        def tagged(value: Any) -> Any:
+            names = [member.__name__ for member in members]
+            if (name := _require(dict, [value])[0].get(_TAG)) not in names:
+                raise DecodeError(f"must be one of {', '.join(names)}", _TAG)
+            return members[names.index(name)]
+
+        return [
+            NoneType if value is None and is_optional else tagged(value) if members[1:] else members[0]
+            for value in values
+        ]
+
+    def _columns(self, kinds: Sequence[Any], rows: Column) -> list[Column]:
+        if set(map(len, _require(list, rows, tuple))) != {len(kinds)}:
+            raise DecodeError(f"must be a list of {len(kinds)}")
+        return list(map(self.read, kinds, zip(*rows, strict=True)))
+
+    def _records_in_rows(self, record: Any, rows: Column) -> Column:
+        columns = self._columns([field.kind for field in _fields(record)], rows)
+        return list(map(partial(tuple.__new__, record), _rows(columns, len(rows))))
+
+    def _objects(self, record: Any, objects: Column) -> Column:
+        columns = [self._field(record, field, objects) for field in _fields(record)]
+        return list(map(partial(tuple.__new__, record), _rows(columns, len(objects))))
+
+    def _field(self, record: Any, field: _Field, objects: Column) -> Column:
+        name, default = field.name, record._field_defaults.get(field.name)
+        if Mark.NOT_STORED in field.marks:
+            return [default] * len(objects)
+        if Mark.INLINE in field.marks:
+            return self.read(field.kind, objects)
+        try:
+            present = self.read(field.kind, [each[name] for each in objects if name in each])
+        except DecodeError as failure:
+            raise DecodeError(failure.fault, name, *failure.keys) from None
+        if len(present) == len(objects):
+            return present
+        if name not in record._field_defaults or not (self._defaults or Mark.SPARSE in field.marks):
+            raise DecodeError("is missing", name)
+        remaining = iter(present)
+        return [next(remaining) if name in each else default for each in objects]
+
+
+def _write(kind: Any, values: Column) -> Column:
+    if not values or kind in (str, int, float, bool, NoneType):
+        return values
+    if kind is Any:
+        return _by_kind(_write, list(map(_annotation_of, values)), values)
+    if _is_record(kind):
+        return _write_objects(kind, values)
+    if isinstance(kind, type) and issubclass(kind, StrEnum):
+        return list(map(str, values))
+    return _write_generic(kind, values)
+
+
+def _annotation_of(value: object) -> Any:
+    if isinstance(value, Mapping):
+        return Mapping[str, Any]
+    if isinstance(value, set | frozenset):
+        return frozenset[Any]
+    return list[Any] if type(value) in (tuple, list) else type(value)
+
+
+def _write_generic(kind: Any, values: Column) -> Column:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        if form := _form_in(arguments[1:]):
+            return _write(form.stored, list(map(form.write, values)))
+        if Mark.ROW in arguments[1:]:
+            return _write_rows([field.kind for field in _fields(arguments[0])], values)
+        return _write(arguments[0], values)
+    if origin is Literal:
+        return values
+    if origin in (Union, UnionType):
+        first, *others = _members(kind)
+        kinds = [type(value) if others or value is None else first for value in values]
+        return _by_kind(_write_tagged if others else _write, kinds, values)
+    if origin in (Mapping, dict):
+        return _mappings(_write, kind, values)
+    if _is_fixed_tuple(kind):
+        return _write_rows(arguments, values)
+    if origin in _SEQUENCES:
+        groups = _in_groups(_write, arguments[0], values)
+        return [sorted(group, key=str) for group in groups] if origin is frozenset else groups
+    raise NotImplementedError(f"{kind} has no JSON form")
+
+
+def _write_tagged(kind: Any, values: Column) -> Column:
+    if kind is NoneType:
+        return values
+    return [{_TAG: kind.__name__, **each} for each in _write_objects(kind, values)]
+
+
+def _write_rows(kinds: Sequence[Any], rows: Column) -> Column:
+    return list(map(list, _rows(list(map(_write, kinds, zip(*rows, strict=True))), len(rows))))
+
+
+def _write_objects(record: Any, records: Column) -> Column:
+    objects: list[dict[str, Any]] = [{} for _ in records]
+    for (name, kind, marks), column in zip(_fields(record), zip(*records, strict=True), strict=True):
+        if Mark.NOT_STORED in marks:
+            continue
+        is_inline, is_sparse = Mark.INLINE in marks, Mark.SPARSE in marks
+        for target, value, written in zip(objects, column, _write(kind, column), strict=True):
+            if is_inline:
+                target.update(written)
+            elif not (is_sparse and value == record._field_defaults[name]):
+                target[name] = written
+    return objects
