@@ -4,12 +4,14 @@ from collections.abc import Callable
 from functools import partial
 
 from skilld.actions.selecting import Selected, Selection
-from skilld.library.proposal import Proposal, combine, failed_part, journal_command
+from skilld.library.operation import Operation, combine, failed_part, journal_command
 from skilld.library.sources.fetcher import attempt
 from skilld.problems import SkilldError
 
 
-def propose_for_each(command: str, selection: Selection, propose: Callable[[Selected], Proposal]) -> Proposal:
+def propose_for_each(
+    command: str, selection: Selection, propose: Callable[[Selected], Operation]
+) -> Operation:
     """Return one proposal for all the selected skills. One that fails is skipped, unless named alone."""
     if selection.is_one_name:
         return propose(selection.skills[0])

@@ -13,7 +13,7 @@ from skilld.engine.store import Store
 from skilld.git import excludes
 from skilld.git.folders import other_home_refusal
 from skilld.library import ejecting
-from skilld.library.proposal import Proposal
+from skilld.library.operation import Operation
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Inputs
 from skilld.system.files import make_private_folder
@@ -22,7 +22,7 @@ from skilld.workspace import hooks as relink_hooks
 
 
 class EjectPlan(NamedTuple):
-    copies: Proposal  # replaces the links into skilld's own folders with real copies
+    copies: Operation  # replaces the links into skilld's own folders with real copies
     service: Service | None  # None if none is installed
     hooked: list[str]  # the checkouts with the commit hook
     connected: list[str]  # the checkouts with relink hooks
@@ -71,7 +71,7 @@ def plan_eject(store: Store) -> Iterator[EjectPlan]:
         )
 
 
-def _targets_that_keep_links(store: Store, proposal: Proposal) -> list[str]:
+def _targets_that_keep_links(store: Store, proposal: Operation) -> list[str]:
     """Return the targets that still have a link of skilld's after this proposal."""
     replaced = {step.place for step in proposal.steps}
     return sorted(

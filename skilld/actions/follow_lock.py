@@ -10,7 +10,7 @@ from skilld.catalog.lockformat import BUNDLED
 from skilld.catalog.tree import digest_at
 from skilld.engine.store import Store
 from skilld.library.new_skill import propose_new_skill
-from skilld.library.proposal import LibraryContext, Proposal, failed_part, text_part
+from skilld.library.operation import LibraryContext, Operation, failed_part, text_part
 from skilld.library.sources.fetcher import FetchedSkill, Fetcher, attempt
 from skilld.library.steps import replacing
 from skilld.library.updating import NewVersion, SkillUpdate
@@ -47,7 +47,7 @@ def plan_following_lock(store: Store, fetcher: Fetcher, policy: EditPolicy) -> U
 
 def _follow_one(
     store: Store, fetcher: Fetcher, folder: str, skill: FetchedSkill | SkilldError, policy: EditPolicy
-) -> SkillUpdate | Proposal:
+) -> SkillUpdate | Operation:
     context = fetcher.context
     lock = context.survey.lock
     entry = lock.locked[folder]
@@ -69,12 +69,12 @@ def _follow_one(
     )
 
 
-def _dropped_parts(context: LibraryContext) -> Iterator[Proposal]:
+def _dropped_parts(context: LibraryContext) -> Iterator[Operation]:
     """Yield a part for each skill that has left the lock file. It goes to the trash unless it was edited."""
     lock = context.survey.lock
     for folder in lock.dropped:
         source = lock.sources[folder]
-        part = Proposal(command="", names=(source.name,), locked=((folder, None),))
+        part = Operation(command="", names=(source.name,), locked=((folder, None),))
         entry = lock.installed[folder]
         if (
             entry.folder_ids

@@ -26,7 +26,7 @@ from skilld.history.recording import RecordingOptions
 from skilld.library import journal, transaction
 from skilld.library.command_state import installed_changes, state_after, state_before
 from skilld.library.lockfile import lock_file_steps
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.operation import LibraryContext, Operation
 from skilld.library.sharing import SharedFolders
 from skilld.library.steps import Step
 from skilld.problems import Problem, SkilldError
@@ -79,7 +79,7 @@ def _root_to_write_to(survey: Survey, name: str) -> Root:
     return root
 
 
-def apply_proposal(store: Store, proposal: Proposal, then_pass: bool = True) -> AppliedProposal:
+def apply_proposal(store: Store, proposal: Operation, then_pass: bool = True) -> AppliedProposal:
     """Make the proposed changes, all or nothing, and then a pass. It raises if they are no longer safe.
 
     The history gets the skills that it changes, as they are before and as they are afterwards. It is locked
@@ -91,7 +91,7 @@ def apply_proposal(store: Store, proposal: Proposal, then_pass: bool = True) -> 
 
 
 def _apply_and_record(
-    store: Store, history: LockedHistory, before: Survey, proposal: Proposal, then_pass: bool
+    store: Store, history: LockedHistory, before: Survey, proposal: Operation, then_pass: bool
 ) -> AppliedProposal:
     replaced = _sources_changed(store, before, proposal)
     if replaced:
@@ -118,7 +118,7 @@ def _apply_and_record(
     return applied
 
 
-def _sources_changed(store: Store, survey: Survey, proposal: Proposal) -> set[str]:
+def _sources_changed(store: Store, survey: Survey, proposal: Operation) -> set[str]:
     """Return the paths of the sources in which, above which or behind whose links something is to change."""
     places = {step.place for step in proposal.steps}
     folders_above = {folder for place in places for folder in path_and_parents(place)}
@@ -137,7 +137,7 @@ def _sources_changed(store: Store, survey: Survey, proposal: Proposal) -> set[st
     }
 
 
-def _apply_under_lock(store: Store, proposal: Proposal, then_pass: bool) -> AppliedProposal:
+def _apply_under_lock(store: Store, proposal: Operation, then_pass: bool) -> AppliedProposal:
     with locked_inputs(store) as inputs:
         recover_stored_files(inputs, store)
         survey = take_survey(inputs, store)
@@ -174,7 +174,7 @@ def _refuse_stale_undo(trash: str, entry_id: str) -> None:
         raise SkilldError("changed-meanwhile", "undo", message, "Run it again.")
 
 
-def _transact(store: Store, survey: Survey, proposal: Proposal) -> journal.JournalEntry | None:
+def _transact(store: Store, survey: Survey, proposal: Operation) -> journal.JournalEntry | None:
     """Take the proposal's steps and change the lock file, all or nothing. The caller holds the lock."""
     inputs, trash = survey.inputs, survey.inputs.places.trash
     changes_installed = any(

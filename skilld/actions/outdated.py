@@ -6,7 +6,7 @@ from typing import Any
 
 from skilld.catalog.lockformat import Origin
 from skilld.engine.store import Store
-from skilld.library.proposal import LibraryContext
+from skilld.library.operation import LibraryContext
 from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.offers import skill_folders
 from skilld.library.upstream import (

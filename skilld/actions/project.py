@@ -13,9 +13,9 @@ from skilld.config import Root
 from skilld.config.policy import Policy
 from skilld.engine.store import Store
 from skilld.library import installing
+from skilld.library.operation import LibraryContext, Operation
 from skilld.library.origins import npm_lock_problem, project_origin
 from skilld.library.project import Project, project_top
-from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sharing import SharedFolders
 from skilld.library.sources.choosing import Choice
 from skilld.library.sources.fetcher import Fetcher
@@ -101,7 +101,7 @@ def means_own_skills(context: LibraryContext, text: str) -> bool:
     return library is not None and not is_other and bool(library.selectable.matching(text))
 
 
-def install_own_skills(fetcher: Fetcher, selectors: Sequence[str]) -> Proposal:
+def install_own_skills(fetcher: Fetcher, selectors: Sequence[str]) -> Operation:
     """Propose to copy skills of the user's library into the project.
 
     One that is as it was installed keeps its origin, from which the whole team can update it.

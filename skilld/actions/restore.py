@@ -15,7 +15,14 @@ from skilld.history import SkillVersion
 from skilld.history.choosing import by_skill, still_called, whole_versions
 from skilld.history.database import History
 from skilld.history.folders import FolderLister
-from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, journal_command, text_part
+from skilld.library.operation import (
+    LibraryContext,
+    Operation,
+    combine,
+    failed_part,
+    journal_command,
+    text_part,
+)
 from skilld.library.restoring import destination_of, propose_restore
 from skilld.problems import SkilldError
 from skilld.system.paths import tilde
@@ -32,7 +39,7 @@ def _present_history(store: Store, context: LibraryContext) -> Iterator[History]
 
 def restore(
     store: Store, context: LibraryContext, selectors: Sequence[str], version_id: int | None, at: float | None
-) -> Proposal:
+) -> Operation:
     """Propose to restore each selected skill to the version with this id, or to its state at this time.
 
     With neither, it is the last whole version that differs from what is there now.
@@ -41,7 +48,7 @@ def restore(
         selection = select_recorded(history, context.survey, selectors)
         lister = FolderLister(context.survey)
 
-        def restore_one(skill: Selected) -> Proposal:
+        def restore_one(skill: Selected) -> Operation:
             name = skill.label
             skills = versions_of(history, context.survey, [name])
             if version_id is None:
@@ -74,7 +81,7 @@ def _restore_likeliest(
     skills: Sequence[Sequence[SkillVersion]],
     at: float | None,
     one_of: int,
-) -> Proposal:
+) -> Operation:
     """Propose a version of the likeliest skill of this name that has one to go back to."""
     for versions in _likeliest_first(context, name, skills):
         destination = destination_of(context, history, lister, versions[-1])
@@ -123,7 +130,7 @@ def _likeliest_first(
     return sorted(still_called(skills, name), key=likelihood, reverse=True)
 
 
-def restore_lost(store: Store, context: LibraryContext) -> Proposal:
+def restore_lost(store: Store, context: LibraryContext) -> Operation:
     """Propose to bring back every lost skill that is not dismissed. One that cannot be is skipped."""
     losses = context.survey.open_losses
     if not losses:
@@ -147,7 +154,7 @@ def _restore_loss(
     lister: FolderLister,
     loss: Loss,
     versions: Sequence[SkillVersion],
-) -> Proposal:
+) -> Operation:
     if not versions:
         remedy = f"To accept the loss:  {command_line('delete', loss.name)}"
         raise SkilldError(

@@ -20,7 +20,7 @@ from skilld.history.folders import write_folder
 from skilld.library import pinning
 from skilld.library.merging import Side
 from skilld.library.new_skill import propose_new_skill
-from skilld.library.proposal import LibraryContext, Proposal, failed_part, skipped_part, text_part
+from skilld.library.operation import LibraryContext, Operation, failed_part, skipped_part, text_part
 from skilld.library.sources.fetcher import Fetcher, attempt
 from skilld.library.updating import NewVersion, SkillUpdate, merge_skill, needs_merge, replace_skill
 from skilld.library.upstream import (
@@ -43,7 +43,7 @@ class EditPolicy(NamedTuple):
 
 class UpdatePlan(NamedTuple):
     updates: Sequence[SkillUpdate]  # the user may take or leave each of these
-    rest: Sequence[Proposal]  # the other parts: new folders, changes to the lock file alone, and the skipped
+    rest: Sequence[Operation]  # the other parts: new folders, changes to the lock file alone, and the skipped
     report: UpstreamReport = UpstreamReport(skills=(), new=(), seen={})
 
 
@@ -78,7 +78,7 @@ def plan_update(store: Store, fetcher: Fetcher, names: Sequence[str], policy: Ed
     reported = {} if names else remembered(store, context).removed
     report = outdated(store, fetcher, folders if names else None)
     updates: list[SkillUpdate] = []
-    rest: list[Proposal] = []
+    rest: list[Operation] = []
     unchanged: list[UpstreamSkill] = []
     for skill in report.skills:
         is_known_removal = skill.state is UpdateState.REMOVED and _is_same_removal(
@@ -113,7 +113,7 @@ def gains_of_update(store: Store, fetcher: Fetcher, skill: UpstreamSkill) -> lis
     return gains_between(source.real, skill.fetched.folder, fetcher.context.mask)
 
 
-def hold_back_if_gaining(part: Proposal) -> Proposal:
+def hold_back_if_gaining(part: Operation) -> Operation:
     """Return a part that skips this one if it gains anything, and that still says what it would do."""
     if not part.gains:
         return part
@@ -153,7 +153,7 @@ def _unchanged_line(skills: Sequence[UpstreamSkill]) -> str:
 
 def _update_one(
     store: Store, fetcher: Fetcher, skill: UpstreamSkill, policy: EditPolicy
-) -> SkillUpdate | Proposal | None:
+) -> SkillUpdate | Operation | None:
     """Return what changes for one skill, or None if nothing does. Raise if it cannot be updated."""
     context, folder = fetcher.context, skill.folder
     lock = context.survey.lock
@@ -179,7 +179,7 @@ def _update_one(
     return _lock_change(context, skill)
 
 
-def _lock_change(context: LibraryContext, skill: UpstreamSkill) -> Proposal | None:
+def _lock_change(context: LibraryContext, skill: UpstreamSkill) -> Operation | None:
     """Return the part for a skill whose files are up to date, if its entry in the lock file is not."""
     folder, is_behind = skill.folder, skill.folder in context.survey.lock.behind
     # Only a repository can give an earlier version. For any other source, the lock file follows the source.
@@ -192,7 +192,7 @@ def _lock_change(context: LibraryContext, skill: UpstreamSkill) -> Proposal | No
     else:
         line = f"Record that {folder} comes from {skill.latest}. Its files stay as they are."
     entry = LockEntry(skill.latest, skill.installed.hash)
-    return Proposal(command="", lines=(line,), names=(folder,), locked=((folder, entry),))
+    return Operation(command="", lines=(line,), names=(folder,), locked=((folder, entry),))
 
 
 def refuse_if_emptied(context: LibraryContext, folder: str) -> None:

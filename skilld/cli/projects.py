@@ -9,8 +9,8 @@ from skilld.actions.library import open_library
 from skilld.actions.project import as_project, open_project
 from skilld.catalog import SKILL_FILE, is_plain
 from skilld.engine.store import Store
+from skilld.library.operation import LibraryContext
 from skilld.library.project import Project, project_top, worded_for_project
-from skilld.library.proposal import LibraryContext
 from skilld.problems import Problem, SkilldError
 from skilld.system.paths import absolute, tilde
 

@@ -15,7 +15,7 @@ from skilld.cli.passes import SEE_THE_LOG, exit_code, outcome_json, print_effect
 from skilld.clock import parse_duration
 from skilld.engine.store import Store
 from skilld.library.in_use import in_use_warnings
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.operation import LibraryContext, Operation
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.lines import Style
 from skilld.text import some_of
@@ -58,7 +58,7 @@ def print_diff(lines: Iterable[str]) -> None:
         output.verbatim(line, _DIFF_STYLES.get(line[:1]))
 
 
-def print_proposal(arguments: argparse.Namespace, proposal: Proposal) -> None:
+def print_proposal(arguments: argparse.Namespace, proposal: Operation) -> None:
     for line in proposal.lines:
         output.line(line)
     print_diff(proposal.diff)
@@ -79,7 +79,7 @@ def print_proposal(arguments: argparse.Namespace, proposal: Proposal) -> None:
         )
 
 
-def confirm_and_apply(arguments: argparse.Namespace, store: Store, proposal: Proposal) -> int:
+def confirm_and_apply(arguments: argparse.Namespace, store: Store, proposal: Operation) -> int:
     """Show the proposal, ask, apply it and report. Returns the exit code."""
     with stdout_unless_json(arguments):
         print_proposal(arguments, proposal)
@@ -88,7 +88,7 @@ def confirm_and_apply(arguments: argparse.Namespace, store: Store, proposal: Pro
     return apply_and_report(arguments, store, proposal)
 
 
-def apply_and_report(arguments: argparse.Namespace, store: Store, proposal: Proposal) -> int:
+def apply_and_report(arguments: argparse.Namespace, store: Store, proposal: Operation) -> int:
     """Apply a proposal that the user has agreed to. Return the exit code: 1 if a skill was skipped."""
     done = apply_proposal(store, proposal) if proposal.changes_something else None
     entry, outcome = (done.entry, done.outcome) if done else (None, None)

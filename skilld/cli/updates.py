@@ -17,8 +17,8 @@ from skilld.library.drafts import with_lint_notes
 from skilld.library.in_use import hold_back_if_in_use
 from skilld.library.merging import Side, first_marker_line
 from skilld.library.name_clashes import with_name_clashes
+from skilld.library.operation import LibraryContext, Operation, combine, journal_command, skipped_part
 from skilld.library.project_links import for_project
-from skilld.library.proposal import LibraryContext, Proposal, combine, journal_command, skipped_part
 from skilld.library.sources.offers import Offer
 from skilld.library.updating import SkillUpdate, merge_skill
 from skilld.lines import Style
@@ -76,10 +76,10 @@ class _Choice(NamedTuple):
     """A change that the user may take or leave."""
 
     update: SkillUpdate | None  # None if the part is no new version of an installed skill
-    part: Proposal
+    part: Operation
 
 
-def _rank(part: Proposal) -> tuple[bool, bool]:
+def _rank(part: Operation) -> tuple[bool, bool]:
     """Sort the parts that gain something grave first, and those that gain nothing last."""
     return not any(gain.grave for _, gain in part.gains), not part.gains
 
@@ -93,7 +93,7 @@ class _Review:
         self._is_interactive = can_ask() and not (arguments.yes or self._only_safe)
         self.drafts: dict[str, list[str]] = {}  # the files that the user has edited, by the skill's name
 
-    def run(self, plan: UpdatePlan) -> Proposal:
+    def run(self, plan: UpdatePlan) -> Operation:
         """Return the proposal that the user has agreed to. Raise if they decline."""
         updates = [
             self._resolve(each) if each.conflicts and self._is_interactive else each for each in plan.updates
@@ -119,7 +119,7 @@ class _Review:
             return proposal
         return self._choose(ready, rest)
 
-    def _choose(self, ready: Sequence[_Choice], rest: Sequence[Proposal]) -> Proposal:
+    def _choose(self, ready: Sequence[_Choice], rest: Sequence[Operation]) -> Operation:
         """Ask about each update that gains something, and then about all the other changes together."""
         gaining = [each for each in ready if each.part.gains]
         others = [each for each in ready if not each.part.gains]
@@ -143,7 +143,7 @@ class _Review:
             ],
         )
 
-    def _combined(self, updated: Sequence[Proposal], rest: Sequence[Proposal]) -> Proposal:
+    def _combined(self, updated: Sequence[Operation], rest: Sequence[Operation]) -> Operation:
         proposal = combine("", [*updated, *rest])
         command = journal_command(self._command, [folder for folder, _ in proposal.locked])
         linted = [*updated, *rest] if self._arguments.verbose else rest
@@ -163,7 +163,7 @@ class _Review:
             output.line(line)
         return agrees(f"Take {choice.part.names[0]}?")
 
-    def _conflict_part(self, update: SkillUpdate) -> Proposal:
+    def _conflict_part(self, update: SkillUpdate) -> Operation:
         folder = update.version.folder
         again = f"skilld update {folder}" if self._command == "update" else "skilld install"
         gains = update.gains()

@@ -7,7 +7,7 @@ import time
 from skilld.cli import output
 from skilld.cli.asking import ask, can_ask
 from skilld.cli.proposals import print_diff
-from skilld.library.proposal import DifferingCopies
+from skilld.library.operation import DifferingCopies
 from skilld.system.paths import tilde
 from skilld.text import join_words
 

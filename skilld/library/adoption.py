@@ -8,16 +8,16 @@ from skilld.catalog import COPY_MARKER, SKILL_FILE, Found, Source, State, is_pla
 from skilld.catalog.tree import compare_folders, digest_at, read_tree
 from skilld.library.drafts import screened
 from skilld.library.names import check_free, shadowing_lines
-from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
-from skilld.library.proposal import (
+from skilld.library.operation import (
     DifferingCopies,
     LibraryContext,
-    Proposal,
+    Operation,
     Variant,
     combine,
     failed_part,
     skipped_part,
 )
+from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
 from skilld.library.steps import Step, refuse_foreign_folders
 from skilld.problems import SkilldError, reason
 from skilld.reconcile.routes import Role
@@ -51,7 +51,7 @@ _NO_CHOICES = Choices()
 
 def adopt(
     context: LibraryContext, name: str, choices: Choices = _NO_CHOICES, chosen: str | None = None
-) -> Proposal:
+) -> Operation:
     """Propose to adopt one skill, given by its name or by the name of a found skill's folder.
 
     If its copies differ, `chosen` is the path of the one to keep.
@@ -65,7 +65,7 @@ def adopt(
     return _adopt_one(context, names[0], chosen or choices.kept.get(names[0]), names[0] in choices.linked)
 
 
-def adopt_all(context: LibraryContext, choices: Choices) -> Proposal:
+def adopt_all(context: LibraryContext, choices: Choices) -> Operation:
     """Propose to adopt every found skill, and skip those that cannot be."""
     names: dict[str, str] = {}  # of names that differ only in case, the first
     for found in context.survey.found:
@@ -127,7 +127,7 @@ def _folder_for_lone_file(context: LibraryContext, source: Source) -> str:
     return folder
 
 
-def _adopt_one(context: LibraryContext, name: str, chosen: str | None, as_link: bool) -> Proposal:
+def _adopt_one(context: LibraryContext, name: str, chosen: str | None, as_link: bool) -> Operation:
     """Propose to copy one candidate into the destination, and to trash those in the agents' folders."""
     candidates = _candidates(context, name, chosen)
     folder = managed_folder_name(name, candidates[0].path)
@@ -186,15 +186,15 @@ def _checkout_behind(kept: _Candidate, candidates: list[_Candidate]) -> str | No
     return next((folder for folder in folders if os.path.lexists(f"{folder}/.git")), None)
 
 
-def _arrival_as_link(context: LibraryContext, kept: _Candidate, step: Step) -> Proposal:
+def _arrival_as_link(context: LibraryContext, kept: _Candidate, step: Step) -> Operation:
     os.symlink(kept.content, link := context.new_folder("link"))
     shown = f"{tilde(context.destination.path)}/{os.path.basename(step.place)}"
-    return Proposal("", steps=(step._replace(new=link),), lines=(f"Link {shown} to {tilde(kept.content)}.",))
+    return Operation("", steps=(step._replace(new=link),), lines=(f"Link {shown} to {tilde(kept.content)}.",))
 
 
 def _arrival_as_copy(
     context: LibraryContext, name: str, kept: _Candidate, candidates: list[_Candidate], step: Step
-) -> Proposal:
+) -> Operation:
     """Return the part that copies the kept candidate. Only the managed root has a lock file."""
     folder, paths = os.path.basename(step.place), [candidate.path for candidate in candidates]
     origin = adopted_origin(context, name, kept.content, paths) if context.destination.managed else None
@@ -204,7 +204,7 @@ def _arrival_as_copy(
     if origin and kept.has_history:
         where = "goes to the trash with it" if kept.place else "stays behind"
         lines.append(f"  Its .git {where}. Push any commits or branches that you want to keep.")
-    return Proposal(
+    return Operation(
         command="",
         steps=(step._replace(relink=(), without=(COPY_MARKER, *(ORIGIN_RECORDS if origin else ()))),),
         lines=tuple(lines),
@@ -258,7 +258,7 @@ def _choose(name: str, candidates: list[_Candidate], chosen: str) -> _Candidate:
     raise SkilldError("not-a-copy", chosen, f"{tilde(chosen)} is not a copy of {name}.", f"Choose {paths}.")
 
 
-def _ask_to_choose(name: str, candidates: list[_Candidate], groups: list[list[_Candidate]]) -> Proposal:
+def _ask_to_choose(name: str, candidates: list[_Candidate], groups: list[list[_Candidate]]) -> Operation:
     """Return a proposal that skips the skill, and shows how each group differs from the first."""
     base = groups[0][0]
     variants = tuple(
@@ -272,7 +272,7 @@ def _ask_to_choose(name: str, candidates: list[_Candidate], groups: list[list[_C
         for group in groups
     )
     paths = join_words(tilde(candidate.path) for candidate in candidates)
-    return Proposal(
+    return Operation(
         command=f"adopt {name}",
         skipped=((name, f"Its copies differ: {paths}. Choose one with --from."),),
         differing_copies=(DifferingCopies(name, variants),),

@@ -15,7 +15,7 @@ from skilld.catalog.tree import digest_at
 from skilld.checks.discovery.traits import LEGAL_NAME, MOST_NAME
 from skilld.library.drafts import lint_draft, screened
 from skilld.library.names import check_free, shadowing_lines
-from skilld.library.proposal import LibraryContext, Proposal, combine
+from skilld.library.operation import LibraryContext, Operation, combine
 from skilld.library.steps import Step, replacing
 from skilld.problems import SkilldError
 from skilld.system import diffs
@@ -46,7 +46,7 @@ def check_new_name(context: LibraryContext, name: str) -> None:
     check_free(context, name)
 
 
-def add(context: LibraryContext, name: str, content: bytes) -> Proposal:
+def add(context: LibraryContext, name: str, content: bytes) -> Operation:
     """Propose a new skill, with this content as its SKILL.md."""
     check_new_name(context, name)
     if fault := _fault_in_new_skill(content, name):
@@ -58,7 +58,7 @@ def add(context: LibraryContext, name: str, content: bytes) -> Proposal:
         file.write(content)
     folder = f"{context.destination.path}/{name}"
     place = context.in_destination(name)
-    proposal = Proposal(
+    proposal = Operation(
         command=f"add {name}",
         steps=(Step(place, expected=check_free(context, name), new=draft),),
         lines=(f"Add {name} at {tilde(folder)}.", *shadowing_lines(context, name)),
@@ -112,11 +112,11 @@ def original(context: LibraryContext, name: str, root: str | None = None) -> Ori
     return Original(source, read_file(source.file), digest)
 
 
-def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
+def edit(context: LibraryContext, before: Original, content: bytes) -> Operation:
     """Propose to replace a SKILL.md. Raise if the change breaks it, or if it has changed meanwhile."""
     source, place = before.source, real_path(before.source.file)
     if content == before.content:
-        return Proposal(command=f"edit {source.name}", lines=(f"{source.label} is unchanged.",))
+        return Operation(command=f"edit {source.name}", lines=(f"{source.label} is unchanged.",))
     if (fault := _unreadable_frontmatter(content)) and not _unreadable_frontmatter(before.content):
         raise SkilldError(
             "bad-frontmatter", source.name, f"{source.label} was not changed, as {fault}.", "Fix the draft."
@@ -131,7 +131,7 @@ def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
     os.rename(context.new_file(content, stat.S_IMODE(os.stat(place).st_mode)), f"{draft}/{SKILL_FILE}")
     files = files_in(source.path)
     gained = gains(files, {**files, SKILL_FILE: file_at(f"{draft}/{SKILL_FILE}")}, context.mask)
-    proposal = Proposal(
+    proposal = Operation(
         command=f"edit {source.name}",
         steps=(Step(place, expected=before.digest, new=f"{draft}/{SKILL_FILE}"),),
         lines=(f"Change {source.label}.", *gain_lines(gained, context.verbose)),
@@ -143,7 +143,7 @@ def edit(context: LibraryContext, before: Original, content: bytes) -> Proposal:
     return screened(context, proposal)
 
 
-def delete(context: LibraryContext, name: str, path: str | None = None) -> Proposal:
+def delete(context: LibraryContext, name: str, path: str | None = None) -> Operation:
     """Propose to move a managed skill to the trash. `path` says which, if the root has the name twice.
 
     If a skill of that name is lost, the proposal accepts that loss, and touches no other skill.
@@ -151,7 +151,7 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Propo
     if lost := [loss for loss in context.survey.lost_called(name) if path in (None, loss.path)]:
         return combine(f"delete {lost[0].name}", [_accept_loss(context, loss) for loss in lost])
     if path is None and name in context.survey.lock.missing:
-        return Proposal(
+        return Operation(
             command=f"delete {name}",
             lines=(f"Drop {name} from the lock file. Its folder is not here.",),
             names=(name,),
@@ -170,7 +170,7 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Propo
     place = f"{source.real}/{SKILL_FILE}" if is_lone_file else context.real_place(source)
 
     folder = os.path.basename(source.path)
-    return Proposal(
+    return Operation(
         command=f"delete {source.name}",
         steps=(replacing(place, None),),
         lines=(
@@ -182,7 +182,7 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Propo
     )
 
 
-def _accept_loss(context: LibraryContext, loss: Loss) -> Proposal:
+def _accept_loss(context: LibraryContext, loss: Loss) -> Operation:
     """Return a part that takes a lost skill's folder out of the managed root and its lock file.
 
     Where there is no such folder to remove, the step removes nothing. Its entry in the journal is what
@@ -203,7 +203,7 @@ def _accept_loss(context: LibraryContext, loss: Loss) -> Proposal:
         step = Step(f"{real_path(loss.path)}/{SKILL_FILE}", expected=None, new=None)
         lines.append(f"  Its folder, {tilde(loss.path)}, stays.")
     is_installed = is_managed and folder in context.installed() and not context.survey.managed_source(folder)
-    return Proposal(
+    return Operation(
         command="",
         steps=(step,),
         lines=tuple(lines),

@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from skilld.catalog.installed import Entries
 from skilld.catalog.lockformat import LockEntry
 from skilld.library import journal
-from skilld.library.proposal import Proposal
+from skilld.library.operation import Operation
 from skilld.reconcile.survey import Survey
 
 
-def installed_changes(proposal: Proposal) -> dict[str, LockEntry | None]:
+def installed_changes(proposal: Operation) -> dict[str, LockEntry | None]:
     """Return the changes to the managed root's lock file. This machine keeps no state for a project's."""
     return {} if proposal.project_lock_file else dict(proposal.locked)
 
 
-def state_before(survey: Survey, proposal: Proposal) -> journal.BeforeCommand:
+def state_before(survey: Survey, proposal: Operation) -> journal.BeforeCommand:
     """Return what `undo` must bring back: what each folder was installed from, and which skills were lost."""
     if proposal.undoes:  # an undo is never undone
         return journal.BeforeCommand()
@@ -26,7 +26,7 @@ def state_before(survey: Survey, proposal: Proposal) -> journal.BeforeCommand:
     )
 
 
-def state_after(survey: Survey, proposal: Proposal) -> journal.AfterCommand:
+def state_after(survey: Survey, proposal: Operation) -> journal.AfterCommand:
     """Return what the state is to say once the proposal is carried out. `survey` is from before that."""
     if not proposal.undoes:
         return journal.AfterCommand(_installed_with(survey, installed_changes(proposal)))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from skilld.catalog.private_files import behind_lines
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note, lint_skill
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.operation import LibraryContext, Operation
 from skilld.system.paths import path_and_parents, real_path, within
 
 # The real path of each folder that a command fills -> the scratch folder that holds its new content.
@@ -48,7 +48,7 @@ def _will_exist(path: str, drafts: Drafts) -> bool:
     return os.path.exists(path)
 
 
-def with_lint_notes(context: LibraryContext, proposal: Proposal, parts: Sequence[Proposal]) -> Proposal:
+def with_lint_notes(context: LibraryContext, proposal: Operation, parts: Sequence[Operation]) -> Operation:
     """Add lint's notes to a proposal, for each of its parts that puts one skill in place.
 
     Each skill is linted with all the drafts in view, as the skills may link to each other.
@@ -70,7 +70,7 @@ def _configured_path(context: LibraryContext, place: str) -> str:
     return place
 
 
-def screened(context: LibraryContext, part: Proposal) -> Proposal:
+def screened(context: LibraryContext, part: Operation) -> Operation:
     """Return the part as the leak gate lets it pass, with its findings and with what stays behind. Or raise.
 
     The transaction asks the gate in any case. This lets the user know first, and lets a batch skip one skill.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from skilld.catalog import COPY_MARKER, SKILL_FILE, Source
 from skilld.catalog.tree import SPECIAL_FILE, identities_at, identity, read_tree
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.operation import LibraryContext, Operation
 from skilld.library.steps import refuse_foreign_folders, replacing
 from skilld.problems import SkilldError
 from skilld.reconcile.copies import Content, read_marker
@@ -91,11 +91,11 @@ def has_source_moved_on(context: LibraryContext, source: Source, copy: str) -> b
     return marker is not None and marker.source_hash != content_reader(context.survey).read(source).hash
 
 
-def releasing(copy: str) -> Proposal:
+def releasing(copy: str) -> Operation:
     """Return the part that takes the marker out of a copy, which then is a folder like any other."""
     step = replacing(f"{real_path(copy)}/{COPY_MARKER}", None)
     is_skill = os.path.isfile(f"{copy}/{SKILL_FILE}")
     what = (
         "a skill of its own, which you can adopt" if is_skill else f"a plain folder. It has no {SKILL_FILE}"
     )
-    return Proposal("", steps=(step,), lines=(f"Keep {tilde(copy)} as {what}.",))
+    return Operation("", steps=(step,), lines=(f"Keep {tilde(copy)} as {what}.",))

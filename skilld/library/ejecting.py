@@ -9,13 +9,13 @@ from skilld.catalog.lockformat import BUNDLED
 from skilld.catalog.tree import digest_at
 from skilld.library.authoring import delete
 from skilld.library.drafts import screened
-from skilld.library.proposal import LibraryContext, Proposal, combine, text_part
+from skilld.library.operation import LibraryContext, Operation, combine, text_part
 from skilld.library.steps import Step, replacing
 from skilld.system.paths import home, real_path, tilde, within, within_any
 from skilld.text import plural
 
 
-def eject(context: LibraryContext) -> Proposal:
+def eject(context: LibraryContext) -> Operation:
     """Propose to replace each link into skilld's data folder with a real copy.
 
     A link to a trigger shell is replaced with the full skill. If the managed root is in the data folder,
@@ -36,7 +36,7 @@ def eject(context: LibraryContext) -> Proposal:
 
 def _replace_links(
     context: LibraryContext, target: str, bundled: Sequence[Source], full_skills: Mapping[str, str]
-) -> Proposal:
+) -> Operation:
     """Return the part for the links in the target with this real path."""
     listing, data = context.survey.listings[target], real_path(context.places.data)
     steps = []
@@ -51,12 +51,12 @@ def _replace_links(
     count = sum(step.new is not None for step in steps)
     copies = "a real copy" if count == 1 else "real copies"
     line = f"Replace {plural(count, 'link')} in {tilde(listing.folder.path)} with {copies}."
-    return Proposal(command="", steps=tuple(steps), lines=(line,) if count else ())
+    return Operation(command="", steps=tuple(steps), lines=(line,) if count else ())
 
 
 def _release_copies(
     context: LibraryContext, target: str, bundled: Sequence[Source], full_skills: Mapping[str, str]
-) -> Proposal:
+) -> Operation:
     """Return the part for the copies that a pass has made in the target with this real path."""
     listing, data = context.survey.listings[target], real_path(context.places.data)
     removals, releases = [], []
@@ -68,10 +68,10 @@ def _release_copies(
             releases.append(_release(context, copy, full_skills.get(real_path(marker.source))))
     skills, folder = plural(len(releases), "copied skill"), tilde(listing.folder.path)
     line = f"Leave {skills} in {folder} to you, without skilld's marker."
-    return Proposal(command="", steps=(*removals, *releases), lines=(line,) if releases else ())
+    return Operation(command="", steps=(*removals, *releases), lines=(line,) if releases else ())
 
 
-def _save_the_rest(context: LibraryContext, settled: set[str]) -> Proposal:
+def _save_the_rest(context: LibraryContext, settled: set[str]) -> Operation:
     """Return the part that saves what the managed root holds beside these real paths, if that is to go."""
     managed = real_path(context.managed.path)
     rest = _not_copied(managed, settled) if _is_in_data(context) else []
@@ -83,10 +83,10 @@ def _save_the_rest(context: LibraryContext, settled: set[str]) -> Proposal:
         for path in rest
     )
     line = f"Copy the rest of the managed root, such as disabled skills, to {tilde(spare)}."
-    return Proposal(command="", steps=tuple(steps), lines=(line,))
+    return Operation(command="", steps=tuple(steps), lines=(line,))
 
 
-def _remove_bundled(context: LibraryContext, source: Source) -> Proposal:
+def _remove_bundled(context: LibraryContext, source: Source) -> Operation:
     """Return the part for a bundled skill's own folder. In the data folder, it goes with that."""
     part = text_part(f"Remove the skill {source.name}, which teaches skilld's commands.")
     if _is_in_data(context):

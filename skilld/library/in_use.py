@@ -3,14 +3,14 @@
 import os
 from collections.abc import Sequence
 
-from skilld.library.proposal import Proposal, failed_part
+from skilld.library.operation import Operation, failed_part
 from skilld.problems import SkilldError
 from skilld.system.paths import nearest_of, tilde
 from skilld.system.processes import paths_in_use
 from skilld.text import some_of
 
 
-def in_use_warnings(proposal: Proposal) -> list[str]:
+def in_use_warnings(proposal: Operation) -> list[str]:
     """Return a sentence for each place that is in use, for the user to read before the yes."""
     return [
         f"{sentence} What is written there afterwards lands in the trash."
@@ -18,17 +18,17 @@ def in_use_warnings(proposal: Proposal) -> list[str]:
     ]
 
 
-def refuse_if_in_use(proposal: Proposal) -> None:
+def refuse_if_in_use(proposal: Operation) -> None:
     """Raise if a place is in use. This is for a proposal that nobody sees, and so comes with no warning."""
     for place, sentence in _uses([proposal]).items():
         raise _refusal(place, sentence)
 
 
-def hold_back_if_in_use(parts: Sequence[Proposal]) -> list[Proposal]:
+def hold_back_if_in_use(parts: Sequence[Operation]) -> list[Operation]:
     """Return the parts, with one that only skips its skill in the place of each that is in use."""
     uses = _uses(parts)
 
-    def held_back(part: Proposal) -> Proposal:
+    def held_back(part: Operation) -> Operation:
         place = next((step.place for step in part.steps if step.place in uses), None)
         return failed_part(part.names[0], _refusal(place, uses[place])) if place else part
 
@@ -39,7 +39,7 @@ def _refusal(place: str, sentence: str) -> SkilldError:
     return SkilldError("in-use", place, f"{sentence} It stays as it is.", "Try again when it is free.")
 
 
-def _uses(proposals: Sequence[Proposal]) -> dict[str, str]:
+def _uses(proposals: Sequence[Operation]) -> dict[str, str]:
     """Return each place of these proposals that is in use, with a sentence that says by what."""
     places = {step.place for each in proposals for step in each.steps if os.path.lexists(step.place)}
     programs: dict[str, set[str]] = {}

@@ -8,7 +8,14 @@ from skilld.catalog.lockformat import LockEntry
 from skilld.catalog.tree import digest_at
 from skilld.library.drafts import with_lint_notes
 from skilld.library.new_skill import propose_new_skill
-from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, journal_command, text_part
+from skilld.library.operation import (
+    LibraryContext,
+    Operation,
+    combine,
+    failed_part,
+    journal_command,
+    text_part,
+)
 from skilld.library.sources.choosing import Choice, choose
 from skilld.library.sources.fetcher import FetchedSkill, Fetcher, attempt
 from skilld.library.sources.locating import Location
@@ -19,14 +26,14 @@ from skilld.text import command_line
 
 def install(
     context: LibraryContext, fetcher: Fetcher, location: Location, names: Sequence[str], everything: bool
-) -> Proposal:
+) -> Operation:
     """Propose to install the named skills of a source, or with `everything` all that it offers."""
     context.installed()  # a lock file that is not valid refuses the command before anything is fetched
     choice = choose(fetcher, location.origin, [*filter(None, [location.skill]), *names], everything)
     return install_chosen(context, fetcher, choice._replace(remarks=[*location.remarks, *choice.remarks]))
 
 
-def install_chosen(context: LibraryContext, fetcher: Fetcher, choice: Choice) -> Proposal:
+def install_chosen(context: LibraryContext, fetcher: Fetcher, choice: Choice) -> Operation:
     """Propose to install these skills. One that cannot be is skipped, or raises if it is the only one."""
     parts = []
     failures = list(choice.failures)
@@ -53,7 +60,7 @@ def install_chosen(context: LibraryContext, fetcher: Fetcher, choice: Choice) ->
 
 def _install_one(
     context: LibraryContext, source_folder: str, skill: FetchedSkill, folders: set[str]
-) -> Proposal:
+) -> Operation:
     """Return the part for one skill, and add its folder to `folders`, which the others have taken."""
     name, folder = identify(skill.folder, source_folder)
     if folder.casefold() in folders:
@@ -71,7 +78,7 @@ def _install_one(
         raise SkilldError("name-taken", name, message, f"Get this one:  {command_line('update', name)}")
     if present and is_modified(present, entry) is False:
         line = f"{name} is installed already. Record that it comes from {skill.origin}."
-        return Proposal(
+        return Operation(
             command="", lines=(line,), names=(name,), locked=((folder, entry),), bases=(skill.folder,)
         )
     return propose_new_skill(context, folder, skill, entry)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from skilld.catalog.tree import identities_at
 from skilld.git.commands import try_git
-from skilld.library.proposal import LibraryContext
+from skilld.library.operation import LibraryContext
 from skilld.system import trees
 from skilld.system.files import read_file
 from skilld.system.paths import path_and_parents

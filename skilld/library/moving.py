@@ -6,14 +6,14 @@ from skilld.catalog import Source, State
 from skilld.catalog.resolve import effective_or_first
 from skilld.library.drafts import screened
 from skilld.library.names import check_free
-from skilld.library.proposal import LibraryContext, Proposal, text_part
+from skilld.library.operation import LibraryContext, Operation, text_part
 from skilld.library.steps import Step, replacing
 from skilld.problems import SkilldError
 from skilld.system.paths import real_path, tilde, within
 from skilld.text import command_line
 
 
-def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Proposal:
+def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Operation:
     """Propose to move a source to the context's destination: the chosen one, or else the effective one."""
     entries, root = context.called(name), context.destination
     source = chosen or effective_or_first(entries)
@@ -36,7 +36,7 @@ def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Pr
         lines.append("  It leaves the lock file, so `skilld update` will no longer follow its source.")
     if source.root.shared:
         lines.append(f"  Others who use root {source.root.name} lose it once you commit that.")
-    part = Proposal(
+    part = Operation(
         command=f"move {source.name}",
         steps=(arrival, removal),
         lines=(*lines, *_what_agents_get(context, source)),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from skilld.catalog import SKILL_FILE, Source, is_plain
 from skilld.catalog.resolve import resolve
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.operation import LibraryContext, Operation
 from skilld.library.sources.fetcher import attempt
 from skilld.library.sources.offers import identify
 from skilld.library.steps import Step
@@ -13,12 +13,12 @@ from skilld.problems import SkilldError
 from skilld.system.paths import real_path, tilde
 
 
-def with_name_clashes(context: LibraryContext, proposal: Proposal) -> Proposal:
+def with_name_clashes(context: LibraryContext, proposal: Operation) -> Operation:
     """Add the warnings to a proposal. In a project there are none, as its own skills are in no root."""
     return proposal if context.project else proposal._replace(clashes=tuple(name_clashes(context, proposal)))
 
 
-def name_clashes(context: LibraryContext, proposal: Proposal) -> list[str]:
+def name_clashes(context: LibraryContext, proposal: Operation) -> list[str]:
     """Return a sentence for each way in which the agents would not simply get a new or renamed skill."""
     present = {entry.source.real: entry.source for entry in context.catalog.entries}
     warnings: list[str] = []

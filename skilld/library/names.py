@@ -4,7 +4,7 @@ import os
 
 from skilld.catalog import State
 from skilld.catalog.tree import digest_at
-from skilld.library.proposal import LibraryContext
+from skilld.library.operation import LibraryContext
 from skilld.problems import SkilldError
 from skilld.system.paths import tilde
 from skilld.text import command_line

@@ -12,7 +12,7 @@ from skilld.catalog.lockformat import LockEntry, Origin
 from skilld.catalog.tree import NOISE, digest_at, read_tree
 from skilld.git.commands import try_git
 from skilld.git.objects import folder_id
-from skilld.library.proposal import LibraryContext
+from skilld.library.operation import LibraryContext
 from skilld.library.sources.address import parse_source
 from skilld.library.sources.extracting import list_skill, write_skill
 from skilld.library.sources.git_tree import Remote

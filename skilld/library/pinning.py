@@ -3,7 +3,14 @@
 import os
 from collections.abc import Sequence
 
-from skilld.library.proposal import LibraryContext, Proposal, combine, failed_part, journal_command, text_part
+from skilld.library.operation import (
+    LibraryContext,
+    Operation,
+    combine,
+    failed_part,
+    journal_command,
+    text_part,
+)
 from skilld.library.upstream import is_pinned
 from skilld.problems import SkilldError
 from skilld.text import command_line, did_you_mean
@@ -31,7 +38,7 @@ def locked_folders(
 
 def set_pinned(
     context: LibraryContext, folders: Sequence[str], failures: Sequence[tuple[str, SkilldError]], pinned: bool
-) -> Proposal:
+) -> Operation:
     """Propose that `update` leaves these skills alone, or that it follows their sources again."""
     if len(failures) == 1 and not folders:
         raise failures[0][1]
@@ -52,5 +59,5 @@ def set_pinned(
             line = f"Pin {folder}, so that `update` leaves it as it is."
             if not pinned:
                 line = f"Unpin {folder}. Afterwards:  {command_line('update', folder)}"
-            parts.append(Proposal(command="", lines=(line,), names=(folder,), locked=((folder, entry),)))
+            parts.append(Operation(command="", lines=(line,), names=(folder,), locked=((folder, entry),)))
     return combine(journal_command("update --pin" if pinned else "update --unpin", folders), parts)

@@ -3,13 +3,13 @@
 import os
 
 from skilld.catalog.tree import read_tree
+from skilld.library.operation import LibraryContext, Operation
 from skilld.library.project import PROJECT_LINKS, worded_for_project
-from skilld.library.proposal import LibraryContext, Proposal
 from skilld.system.paths import PROJECT_SKILLS
 from skilld.text import some_of
 
 
-def for_project(context: LibraryContext, proposal: Proposal, repair: bool = False) -> Proposal:
+def for_project(context: LibraryContext, proposal: Operation, repair: bool = False) -> Operation:
     """Return the proposal with the project's links added. Outside a project, return it as it is.
 
     With `repair`, every skill of the project gets its link, and not only those that change.

@@ -11,7 +11,7 @@ from skilld.catalog.resolve import effective_or_first
 from skilld.catalog.tree import compare_folders, digest_at, read_tree
 from skilld.library import edited_copies
 from skilld.library.drafts import screened
-from skilld.library.proposal import DifferingCopies, LibraryContext, Proposal, Variant, combine, text_part
+from skilld.library.operation import DifferingCopies, LibraryContext, Operation, Variant, combine, text_part
 from skilld.library.steps import Step, replacing
 from skilld.problems import SkilldError
 from skilld.system.paths import real_path, tilde, within
@@ -23,7 +23,7 @@ class Keep(StrEnum):
     COPY = "copy"
 
 
-def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str | None = None) -> Proposal:
+def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str | None = None) -> Operation:
     """Propose to trash the skill's leftover copies. Where one differs, `keep` says whose content stays.
 
     `chosen` is the path of the copy to keep, if the copies differ from each other too.
@@ -84,7 +84,9 @@ def _edited_copies(context: LibraryContext, name: str) -> list[str]:
     return paths
 
 
-def _without_source(context: LibraryContext, name: str, copies: Sequence[str], keep: Keep | None) -> Proposal:
+def _without_source(
+    context: LibraryContext, name: str, copies: Sequence[str], keep: Keep | None
+) -> Operation:
     """Propose what becomes of the edited copies of a skill that is no longer in the library."""
     if held := next((source for source in context.survey.holds.sources if source.is_called(name)), None):
         message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
@@ -95,17 +97,17 @@ def _without_source(context: LibraryContext, name: str, copies: Sequence[str], k
             f"Trash the copy:  {command_line('resolve', name, keep='library')}    "
             f"Keep it:  {command_line('resolve', name, keep='copy')}"
         )
-        return Proposal(command=f"resolve {name}", skipped=((name, why),))
+        return Operation(command=f"resolve {name}", skipped=((name, why),))
     parts = [
         edited_copies.releasing(path)
         if keep is Keep.COPY
-        else Proposal("", (replacing(real_path(path), None),), (f"Move {tilde(path)} to the trash.",))
+        else Operation("", (replacing(real_path(path), None),), (f"Move {tilde(path)} to the trash.",))
         for path in copies
     ]
     return combine(f"resolve {name}", parts)._replace(names=(name,))
 
 
-def _trash(source: Source, copies: Sequence[str], differing: Sequence[str]) -> Proposal:
+def _trash(source: Source, copies: Sequence[str], differing: Sequence[str]) -> Operation:
     """Return the proposal that moves these copies to the trash."""
     places = [f"{real_path(os.path.dirname(path))}/{os.path.basename(path)}" for path in copies]
     lines = []
@@ -113,7 +115,7 @@ def _trash(source: Source, copies: Sequence[str], differing: Sequence[str]) -> P
         how = "differs from" if path in differing else "is identical to"
         history = " Its .git goes with it." if _has_git(path) else ""
         lines.append(f"Move {tilde(path)}, which {how} {source.label}, to the trash.{history}")
-    return Proposal(
+    return Operation(
         command=f"resolve {source.name}",
         steps=tuple(replacing(place, None) for place in places),
         lines=tuple(lines),
@@ -137,8 +139,8 @@ def _why_not_kept(context: LibraryContext, source: Source, copy: str, real: str)
 
 
 def _with_content_of(
-    context: LibraryContext, proposal: Proposal, source: Source, copy: str, real: str
-) -> Proposal:
+    context: LibraryContext, proposal: Operation, source: Source, copy: str, real: str
+) -> Operation:
     """Add to the proposal that the library's skill gets the content of this copy, which is at `real`."""
     if message := _why_not_kept(context, source, copy, real):
         remedy = (

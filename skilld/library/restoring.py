@@ -20,7 +20,7 @@ from skilld.history.changes import diff_lines, diff_side, not_kept
 from skilld.history.database import History
 from skilld.history.folders import FolderLister, behind_link, read_folder, with_bare_links, write_folder
 from skilld.library.drafts import screened
-from skilld.library.proposal import LibraryContext, Proposal, text_part
+from skilld.library.operation import LibraryContext, Operation, text_part
 from skilld.library.steps import Step, refuse_foreign_folders
 from skilld.problems import SkilldError
 from skilld.system import trees
@@ -115,7 +115,7 @@ def propose_restore(
     version: SkillVersion,
     destination: Destination,
     one_of: int = 1,
-) -> Proposal:
+) -> Operation:
     """Return a part for `combine` that makes the destination hold this version.
 
     `one_of` is the number of skills that the command restores. They share the room for diffs that only add.
@@ -152,7 +152,7 @@ def propose_restore(
     gains = (
         gains_between(_as_recorded(context, destination), draft, context.mask) if destination.is_skill else []
     )
-    part = Proposal(
+    part = Operation(
         command="",
         steps=steps,
         lines=(headline, *gain_lines(gains, context.verbose), *notes),
@@ -184,7 +184,7 @@ def _in_own_folder(
     return tuple(_steps(skill, draft, old, new, folders)), folders
 
 
-def _behind_links(context: LibraryContext, skill: Destination, recorded: Contents, draft: str) -> Proposal:
+def _behind_links(context: LibraryContext, skill: Destination, recorded: Contents, draft: str) -> Operation:
     """Return the steps and the notes for what the followed links of a version lead to."""
     lister = FolderLister(context.survey)
     texts = {name: entry.link for name, entry in recorded.items() if entry.link}
@@ -212,7 +212,7 @@ def _behind_links(context: LibraryContext, skill: Destination, recorded: Content
         if more := _steps(place, f"{draft}/{link}", old, wanted, _folders_that_stay(context, place, staying)):
             steps += more
             lines.append(f"  {link} stays a link, and {tilde(real)} is restored.")
-    return Proposal(command="", steps=tuple(steps), lines=tuple(lines))
+    return Operation(command="", steps=tuple(steps), lines=tuple(lines))
 
 
 def _steps(

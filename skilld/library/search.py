@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from skilld.library.proposal import LibraryContext
+from skilld.library.operation import LibraryContext
 from skilld.library.sources.choosing import first_of_each_name
 from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.locating import locate

@@ -12,8 +12,8 @@ from skilld.clock import ago
 from skilld.library import journal
 from skilld.library.drafts import screened
 from skilld.library.lockfile import lock_file_steps
+from skilld.library.operation import LibraryContext, Operation
 from skilld.library.project import PROJECT_LINKS
-from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.steps import ANYTHING, Step, refuse_foreign_folders
 from skilld.problems import SkilldError
 from skilld.reconcile.copies.hashing import is_unedited
@@ -21,7 +21,7 @@ from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, tilde
 from skilld.text import some_of
 
 
-def undo(context: LibraryContext) -> Proposal:
+def undo(context: LibraryContext) -> Operation:
     """Propose to take back the last command that is not undone yet."""
     trash = context.places.trash
     entry = journal.next_to_undo(trash)
@@ -49,13 +49,13 @@ def undo(context: LibraryContext) -> Proposal:
         if in_trash:
             lines.append(f"  Bring back {'the earlier one' if has_content else tilde(move.place)}.")
     return screened(
-        context, Proposal(command="undo", steps=tuple(steps), lines=tuple(lines), undoes=entry.id)
+        context, Operation(command="undo", steps=tuple(steps), lines=tuple(lines), undoes=entry.id)
     )
 
 
 def _own_entries_back(
     context: LibraryContext, entry: journal.JournalEntry, place: str, in_trash: str | None
-) -> Proposal | None:
+) -> Operation | None:
     """Return the part for a lock file in which other skills' entries have changed since, as by a git pull.
 
     Return None for any other place, which gets back its old content as a whole.
@@ -69,7 +69,7 @@ def _own_entries_back(
             changes = [(folder, old.get(folder)) for folder in folders]
             line = f"  In {tilde(place)}, take back only what it changed: {some_of(folders, 8)}."
             steps = lock_file_steps(place, changes, context.new_folder(LOCK_FILE))
-            return Proposal(command="", steps=tuple(steps), lines=(line,))
+            return Operation(command="", steps=tuple(steps), lines=(line,))
     return None
 
 

@@ -1,19 +1,19 @@
-from skilld.library.proposal import Proposal, combine
+from skilld.library.operation import Operation, combine
 
-LISTS = [field for field, default in Proposal._field_defaults.items() if default == ()]
+LISTS = [field for field, default in Operation._field_defaults.items() if default == ()]
 
 
 def test_combine_joins_every_list_in_order():
     def part(label):
-        return Proposal(command=label, **{field: (f"{label} {field}",) for field in LISTS})
+        return Operation(command=label, **{field: (f"{label} {field}",) for field in LISTS})
 
-    assert combine("both", [part("a"), part("b")]) == Proposal(
+    assert combine("both", [part("a"), part("b")]) == Operation(
         command="both", **{field: (f"a {field}", f"b {field}") for field in LISTS}
     )
 
 
 def test_combine_of_no_parts_changes_nothing():
-    assert combine("none", []) == Proposal(command="none")
+    assert combine("none", []) == Operation(command="none")
 
 
 def test_verbose_install_lists_every_file(synced):

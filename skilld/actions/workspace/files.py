@@ -8,7 +8,7 @@ from skilld.engine.store import Store
 from skilld.git.commands import is_tracked
 from skilld.git.folders import main_of
 from skilld.library.in_use import refuse_if_in_use
-from skilld.library.proposal import Proposal
+from skilld.library.operation import Operation
 from skilld.library.steps import Step
 from skilld.problems import SkilldError
 from skilld.reconcile.contribution import Rewrite
@@ -51,6 +51,6 @@ def save_settings(top: str, content: Mapping[str, Any], required: bool = True) -
 def apply_with_trash(store: Store, command: str, steps: Sequence[Step]) -> None:
     """Take the steps as a library command would, so that what they replace goes to the trash."""
     if steps:
-        proposal = Proposal(command, tuple(steps))
+        proposal = Operation(command, tuple(steps))
         refuse_if_in_use(proposal)
         apply_proposal(store, proposal, then_pass=False)

@@ -13,7 +13,7 @@ from skilld.cli.variants import choose_variant
 from skilld.engine.store import Store
 from skilld.library import adoption
 from skilld.library.adoption import Choices
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.operation import LibraryContext, Operation
 from skilld.problems import InputError
 from skilld.system.paths import absolute, tilde
 
@@ -67,7 +67,7 @@ def adopt(arguments: argparse.Namespace, store: Store) -> int:
         return confirm_and_apply(arguments, store, proposal)
 
 
-def _propose(arguments: argparse.Namespace, context: LibraryContext, choices: Choices) -> Proposal:
+def _propose(arguments: argparse.Namespace, context: LibraryContext, choices: Choices) -> Operation:
     if arguments.all:
         return adoption.adopt_all(context, choices)
     selection = select(context.survey, arguments.name, [each.name for each in context.survey.found])

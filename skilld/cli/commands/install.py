@@ -21,8 +21,8 @@ from skilld.cli.proposals import (
 from skilld.cli.updates import add_conflict_flags, edit_policy, review_and_apply
 from skilld.library import installing
 from skilld.library.name_clashes import with_name_clashes
+from skilld.library.operation import Operation
 from skilld.library.project_links import for_project
-from skilld.library.proposal import Proposal
 from skilld.library.sources.choosing import SeveralOffersError, choose_from
 from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.locating import Location, locate
@@ -95,7 +95,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _propose(
     arguments: argparse.Namespace, fetcher: Fetcher, location: Location, names: list[str]
-) -> Proposal:
+) -> Operation:
     """Propose to install the named skills. On a terminal, let the user pick if they have named none."""
     try:
         return installing.install(fetcher.context, fetcher, location, names, arguments.all)

@@ -13,8 +13,8 @@ from skilld.cli.parser import add_json, add_project, add_verbose
 from skilld.cli.projects import open_library_or_project
 from skilld.cli.proposals import add_timeout, fetcher_for
 from skilld.cli.updates import print_new
+from skilld.library.operation import LibraryContext
 from skilld.library.project import worded_for_project
-from skilld.library.proposal import LibraryContext
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill
 from skilld.lines import Style
 from skilld.problems import in_order, problems_json

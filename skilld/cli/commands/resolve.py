@@ -12,7 +12,7 @@ from skilld.cli.proposals import add_yes_and_json, confirm_and_apply, stdout_unl
 from skilld.cli.variants import choose_variant
 from skilld.engine.store import Store
 from skilld.library import resolving
-from skilld.library.proposal import LibraryContext, Proposal, text_part
+from skilld.library.operation import LibraryContext, Operation, text_part
 from skilld.library.resolving import Keep
 from skilld.problems import InputError
 from skilld.system.paths import absolute
@@ -59,7 +59,7 @@ def resolve(arguments: argparse.Namespace, store: Store) -> int:
         return confirm_and_apply(arguments, store, proposal)
 
 
-def _propose(arguments: argparse.Namespace, context: LibraryContext, kept: dict[str, str]) -> Proposal:
+def _propose(arguments: argparse.Namespace, context: LibraryContext, kept: dict[str, str]) -> Operation:
     """`kept` has the path that the user chose for a skill: that of its source, or of a copy."""
     edited = {
         name: context.catalog.called(name) for name in map(os.path.basename, context.survey.edited_copies())
@@ -81,7 +81,7 @@ def _propose(arguments: argparse.Namespace, context: LibraryContext, kept: dict[
         selection = selection._replace(skills=list({each.name: each for each in with_copies}.values()))
     sources = {source.path for source in copied}
 
-    def propose_one(skill: Selected) -> Proposal:
+    def propose_one(skill: Selected) -> Operation:
         path = next(iter(kept.values()), None) if selection.is_one_name else kept.get(skill.name)
         if path in sources:
             return resolving.resolve(context, skill.name, Keep.LIBRARY)

@@ -11,7 +11,7 @@ from skilld.actions.workspace.run import problems_in
 from skilld.agents import title
 from skilld.config.connections import Connection
 from skilld.engine.store import Store
-from skilld.library.proposal import Proposal
+from skilld.library.operation import Operation
 from skilld.problems import Problem, SkilldError, any_error, undismissed
 from skilld.system.paths import tilde
 from skilld.text import join_words, quote
@@ -44,7 +44,7 @@ def prepare_connect(store: Store, fields: Fields) -> Prepared:
             "The checkout does not know who you are, so you will be a guest, without your own scopes. "
             f"To name yourself, run `skilld connect {agent} --handle NAME -C {quote(tilde(top))}` instead.",
         )
-    return Prepared(Proposal("connect", lines=lines), carry_out, warnings, is_final=True)
+    return Prepared(Operation("connect", lines=lines), carry_out, warnings, is_final=True)
 
 
 def prepare_disconnect(store: Store, fields: Fields) -> Prepared:
@@ -63,7 +63,7 @@ def prepare_disconnect(store: Store, fields: Fields) -> Prepared:
         f"Disconnect {what}.",
         "  The marker, the links, the generated files and the jobs go. Fetched skills go to the trash.",
     )
-    return Prepared(Proposal("disconnect", lines=lines), carry_out, is_final=True)
+    return Prepared(Operation("disconnect", lines=lines), carry_out, is_final=True)
 
 
 def prepare_forgetting_project(store: Store, fields: Fields) -> Prepared:
@@ -77,7 +77,7 @@ def prepare_forgetting_project(store: Store, fields: Fields) -> Prepared:
         return Result(f"Forgot the project {folder}.", surprises(change.outcome, change.problems_before, ()))
 
     lines = (f"Stop linking {join_words(project_sets[project])} into {folder}. The sets themselves stay.",)
-    return Prepared(Proposal("set use --none --project", lines=lines), carry_out, is_final=True)
+    return Prepared(Operation("set use --none --project", lines=lines), carry_out, is_final=True)
 
 
 def _connections(store: Store, folder: str, agent: str | None) -> list[Connection]:

@@ -7,7 +7,7 @@ from skilld.catalog import SKILL_FILE
 from skilld.engine.store import Store
 from skilld.library import authoring
 from skilld.library.merging import MergeInputs, merge_folders
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.operation import LibraryContext, Operation
 from skilld.problems import SkilldError
 from skilld.system import diffs
 from skilld.system.files import read_file
@@ -53,11 +53,11 @@ def typed_bytes(typed: str, like: bytes = b"") -> bytes:
     return content.replace(b"\n", b"\r\n") if b"\r\n" in like and b"\r" not in content else content
 
 
-def propose_add(context: LibraryContext, fields: Fields) -> Proposal:
+def propose_add(context: LibraryContext, fields: Fields) -> Operation:
     return authoring.add(context, fields.text("name"), typed_bytes(fields.text("text")))
 
 
-def propose_edit(context: LibraryContext, fields: Fields) -> Proposal:
+def propose_edit(context: LibraryContext, fields: Fields) -> Operation:
     original = _original(context, fields)
     content = typed_bytes(fields.text("text"), like=original.content)
     return authoring.edit(context, original._replace(digest=fields.text("digest")), content)

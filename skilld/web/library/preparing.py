@@ -14,7 +14,7 @@ from skilld.engine.store import Store
 from skilld.library import adoption, authoring, resolving
 from skilld.library.in_use import in_use_warnings
 from skilld.library.name_clashes import name_clashes
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.operation import LibraryContext, Operation
 from skilld.library.resolving import Keep
 from skilld.problems import InputError
 from skilld.text import some_of
@@ -42,7 +42,7 @@ _MAY_CLASH = ("add", "edit", "restore", "install", "update", "follow-lock")
 class Prepared(NamedTuple):
     """A change that waits for a yes."""
 
-    proposal: Proposal  # what the user sees
+    proposal: Operation  # what the user sees
     carry_out: Callable[[], Result] | None  # None if there is nothing to do
     warnings: tuple[str, ...] = ()
     is_final: bool = False  # Undo cannot take it back
@@ -70,7 +70,7 @@ def prepare_library_command(store: Store, context: LibraryContext, fields: Field
 
 
 def prepare_proposal(
-    store: Store, proposal: Proposal, summary: str, afterwards: sources.Afterwards | None = None
+    store: Store, proposal: Operation, summary: str, afterwards: sources.Afterwards | None = None
 ) -> Prepared:
     def carry_out() -> Result:
         applied = apply_proposal(store, proposal)
@@ -89,7 +89,7 @@ def prepare_proposal(
     )
 
 
-def _proposal(store: Store, context: LibraryContext, action: str, fields: Fields) -> Proposal:
+def _proposal(store: Store, context: LibraryContext, action: str, fields: Fields) -> Operation:
     match action:
         case "add":
             return editing.propose_add(context, fields)
@@ -130,13 +130,13 @@ def _chosen_path(fields: Fields, is_alone: bool, skill: Selected) -> str | None:
     return next(iter(chosen.values()), None) if is_alone else chosen.get(skill.name)
 
 
-def _delete(context: LibraryContext, fields: Fields, _: bool, skill: Selected) -> Proposal:
+def _delete(context: LibraryContext, fields: Fields, _: bool, skill: Selected) -> Operation:
     return authoring.delete(
         context, skill.name, skill.source.path if skill.source else fields.optional("path")
     )
 
 
-def _adopt(context: LibraryContext, fields: Fields, is_alone: bool, skill: Selected) -> Proposal:
+def _adopt(context: LibraryContext, fields: Fields, is_alone: bool, skill: Selected) -> Operation:
     chosen = _chosen_path(fields, is_alone, skill)
     # Unless it is told which, `adopt` takes the source that the agents get.
     if not chosen and skill.source and skill.source != effective_source(context.survey, skill.name):
@@ -144,7 +144,7 @@ def _adopt(context: LibraryContext, fields: Fields, is_alone: bool, skill: Selec
     return adoption.adopt(context, skill.name, chosen=chosen)
 
 
-def _resolve(context: LibraryContext, fields: Fields, is_alone: bool, skill: Selected) -> Proposal:
+def _resolve(context: LibraryContext, fields: Fields, is_alone: bool, skill: Selected) -> Operation:
     chosen = _chosen_path(fields, is_alone, skill)
     if any(entry.source.path == chosen for entry in context.catalog.called(skill.name)):
         return resolving.resolve(context, skill.name, Keep.LIBRARY)

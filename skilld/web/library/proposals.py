@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from skilld.actions.library import open_library
 from skilld.engine.store import Store
-from skilld.library.proposal import DifferingCopies, Proposal
+from skilld.library.operation import DifferingCopies, Operation
 from skilld.problems import SkilldError
 from skilld.system.paths import tilde
 from skilld.text import printable
@@ -82,7 +82,7 @@ class ProposalHandlers:
         return {"done": prepared.proposal.command, **result._asdict()}
 
 
-def _as_json(proposal: Proposal) -> dict[str, object]:
+def _as_json(proposal: Operation) -> dict[str, object]:
     plan = list(map(printable, proposal.lines))
     grave = [(name, gain) for name, gain in proposal.gains if gain.grave]
     return {

@@ -8,7 +8,7 @@ from skilld.actions.library import open_library
 from skilld.actions.outdated import remember_offers
 from skilld.engine.store import Store
 from skilld.library import installing
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.operation import LibraryContext, Operation
 from skilld.library.search import search
 from skilld.library.sources.choosing import first_of_each_name
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
@@ -62,7 +62,7 @@ def offers(store: Store, fields: Fields) -> dict[str, object]:
     return {"results": results, "problems": []}
 
 
-def propose_install(store: Store, context: LibraryContext, fields: Fields) -> tuple[Proposal, Afterwards]:
+def propose_install(store: Store, context: LibraryContext, fields: Fields) -> tuple[Operation, Afterwards]:
     """Propose to install the skills in `names` or `name`, or with neither all that the source offers."""
     fetcher = fetcher_for(context)
     names = fields.texts("names") or list(filter(None, [fields.optional("name")]))

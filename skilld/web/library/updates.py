@@ -11,7 +11,7 @@ from skilld.engine.store import Store
 from skilld.library import pinning
 from skilld.library.drafts import with_lint_notes
 from skilld.library.merging import Side, first_marker_line, merge_folders
-from skilld.library.proposal import LibraryContext, Proposal, combine, journal_command, skipped_part
+from skilld.library.operation import LibraryContext, Operation, combine, journal_command, skipped_part
 from skilld.library.updating import SkillUpdate, merge_skill
 from skilld.library.upstream import UpstreamSkill
 from skilld.problems import SkilldError
@@ -90,7 +90,7 @@ def _stamp(update: SkillUpdate) -> str:
     return f"{update.step.expected} {update.version.entry.hash}"
 
 
-def propose_update(store: Store, context: LibraryContext, fields: Fields) -> tuple[Proposal, Afterwards]:
+def propose_update(store: Store, context: LibraryContext, fields: Fields) -> tuple[Operation, Afterwards]:
     """Propose to update the skills in `names`. `winner` or the `resolved` texts settle a conflict."""
     plan = plan_update(store, fetcher_for(context), fields.texts("names"), _edit_policy(fields))
     if resolved := fields.texts_by_name("resolved"):
@@ -99,13 +99,13 @@ def propose_update(store: Store, context: LibraryContext, fields: Fields) -> tup
     return _combined(context, plan, "update"), partial(remember_upstream, store, context, plan.report)
 
 
-def propose_following_lock(store: Store, context: LibraryContext, fields: Fields) -> Proposal:
+def propose_following_lock(store: Store, context: LibraryContext, fields: Fields) -> Operation:
     return _combined(
         context, plan_following_lock(store, fetcher_for(context), _edit_policy(fields)), "install"
     )
 
 
-def propose_pinning(context: LibraryContext, names: Sequence[str], pinned: bool) -> Proposal:
+def propose_pinning(context: LibraryContext, names: Sequence[str], pinned: bool) -> Operation:
     return pinning.set_pinned(context, *select_installed(context, names), pinned)
 
 
@@ -132,7 +132,7 @@ def _merged_by_hand(
     return merge_skill(context, update.version, update.merge.base, None, resolved)
 
 
-def _combined(context: LibraryContext, plan: UpdatePlan, command: str) -> Proposal:
+def _combined(context: LibraryContext, plan: UpdatePlan, command: str) -> Operation:
     parts = [
         _skipped(each, command)
         if each.conflicts
@@ -144,7 +144,7 @@ def _combined(context: LibraryContext, plan: UpdatePlan, command: str) -> Propos
     return with_lint_notes(context, proposal._replace(command=command), plan.rest)
 
 
-def _skipped(update: SkillUpdate, command: str) -> Proposal:
+def _skipped(update: SkillUpdate, command: str) -> Operation:
     remedy = "Decide under Updates." if command == "update" else "Decide in a terminal:  skilld install"
     reason = f"Your edits conflict with the new version in {some_of(sorted(update.conflicts))}. {remedy}"
     return skipped_part(update.version.folder, reason)

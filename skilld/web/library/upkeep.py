@@ -9,7 +9,7 @@ from skilld.clock import ago
 from skilld.engine.passes import Outcome
 from skilld.engine.store import Store
 from skilld.library import journal, undoing
-from skilld.library.proposal import Proposal
+from skilld.library.operation import Operation
 from skilld.problems import tally
 from skilld.reconcile.describe import change_groups
 from skilld.system.paths import tilde
@@ -42,7 +42,7 @@ def prepare_sync(store: Store, fields: Fields) -> Prepared:
         warnings = [f"Still open: {join_words(still_open)}."] if still_open else []
         return Result(f"The pass made {_changes(outcome)}.", warnings)
 
-    proposal = Proposal(
+    proposal = Operation(
         "sync --force" if force else "sync", lines=(headline, *(f"  {each}" for each in changes))
     )
     return Prepared(proposal, carry_out, (_FORCED,) if force else (), is_final=force)
@@ -65,19 +65,19 @@ def prepare_service(store: Store) -> Prepared:
         return Result(f"The daemon is running, pid {service.install().pid}.", service.platform.caveats())
 
     if service.is_installed:
-        return Prepared(Proposal("service restart", lines=(f"Start the service in {file} anew.",)), restart)
+        return Prepared(Operation("service restart", lines=(f"Start the service in {file} anew.",)), restart)
     lines = (
         f"Install the daemon as a service of {service.platform.name}, and start it.",
         f"  Write {file}, so that the daemon starts whenever you log in.",
         "  To remove it later:  skilld service uninstall",
     )
-    return Prepared(Proposal("service install", lines=lines), install)
+    return Prepared(Operation("service install", lines=lines), install)
 
 
 def prepare_undo(store: Store, undo_stack: UndoStack) -> Prepared:
     """Prepare to take back the last thing done: a choice that was made on the page, or a library command."""
     if choice := undo_stack.last_choice(store):
-        proposal, at = Proposal("undo", lines=(f"Undo `{choice.label}`, of {ago(choice.at)}.",)), choice.at
+        proposal, at = Operation("undo", lines=(f"Undo `{choice.label}`, of {ago(choice.at)}.",)), choice.at
         prepared = Prepared(proposal, partial(_take_back, store, undo_stack, choice))
     else:
         with open_library(store) as context:  # an undo needs no scratch files, as all is in the trash

@@ -1,0 +1,195 @@
+"""Defines what a library command is given, and the proposal that it returns."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from skilld.capabilities import Capability
+from skilld.catalog import Entry, Source
+from skilld.catalog.lockformat import LockEntry, read_lock_file
+from skilld.catalog.resolve import Catalog
+from skilld.checks.excerpts import mask_for
+from skilld.checks.leaks.findings import Finding
+from skilld.checks.lint.rules import Note
+from skilld.config import Config, Root
+from skilld.config.policy import Policy
+from skilld.library.project import Project
+from skilld.library.sharing import SharedFolders
+from skilld.library.steps import Step
+from skilld.problems import SkilldError
+from skilld.reconcile.survey import Survey
+from skilld.system.paths import LOCK_FILE, Places, real_path
+from skilld.text import Mask
+
+_LONGEST_NAMES = 70  # characters, in a command as the journal shows it
+
+
+class LibraryContext(NamedTuple):
+    """The library as it is now, and a scratch folder that lasts until the command ends."""
+
+    survey: Survey
+    scratch: str
+    shared: SharedFolders
+    verbose: bool = False  # whether a proposal lists every file of a new skill
+    chosen_root: Root | None = None  # for a new skill, in place of the managed root
+    # With these, the survey has only that project's skills, whose folder is its managed root.
+    project: Project | None = None
+    own_library: Survey | None = None
+
+    @property
+    def places(self) -> Places:
+        return self.survey.inputs.places
+
+    @property
+    def config(self) -> Config:
+        return self.survey.inputs.config
+
+    @property
+    def policy(self) -> Policy:
+        return self.survey.inputs.policy
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.survey.catalog
+
+    @property
+    def mask(self) -> Mask:
+        return mask_for(self.config)
+
+    @property
+    def managed(self) -> Root:
+        return self.config.roots[0]
+
+    @property
+    def destination(self) -> Root:
+        """The root that a new skill goes to."""
+        return self.chosen_root or self.managed
+
+    def in_destination(self, name: str) -> str:
+        """Return the path of this entry in the destination's real folder."""
+        return f"{real_path(self.destination.path)}/{name}"
+
+    @property
+    def lock_file(self) -> str:
+        return real_path(f"{self.managed.path}/{LOCK_FILE}")
+
+    def installed(self) -> dict[str, LockEntry]:
+        """Return the lock file's skills, by folder. Raise if the file is not valid."""
+        entries = read_lock_file(self.lock_file)[1]
+        if self.project and (failure := self.survey.lock.failure):
+            raise SkilldError(failure.code, failure.subject, failure.message, failure.remedy)
+        return dict(self.survey.lock.locked) if self.project else entries  # those include another tool's
+
+    def called(self, name: str) -> list[Entry]:
+        """Return the catalog's entries with this name. Raise if there is none."""
+        if entries := self.catalog.called(name):
+            return entries
+        raise self.survey.unknown_skill_error(name)
+
+    def real_place(self, source: Source) -> str:
+        """Return the source's own entry in its root. The entry may be a symlink, but its parent is real."""
+        if source.path == source.root.path:
+            return source.real
+        folder, name = os.path.split(source.path)
+        return f"{real_path(folder)}/{name}"
+
+    def new_folder(self, name: str = "") -> str:
+        """Create a scratch folder and return it. With a name, return that path inside it, not yet created."""
+        folder = tempfile.mkdtemp(dir=self.scratch)
+        return f"{folder}/{name}" if name else folder
+
+    def new_file(self, content: bytes, mode: int = 0o644) -> str:
+        """Write a scratch file, and return its path."""
+        path = self.new_folder("file")
+        with open(path, "xb") as file:
+            file.write(content)
+        os.chmod(path, mode)
+        return path
+
+
+class Variant(NamedTuple):
+    """One of several different skills with one name."""
+
+    paths: tuple[str, ...]  # the copies that have exactly this content
+    changed: float  # when its newest file was modified
+    diff: tuple[str, ...]  # against the first variant
+
+
+class DifferingCopies(NamedTuple):
+    """The variants of one skill, among which the user must choose."""
+
+    name: str
+    copies: tuple[Variant, ...]
+
+
+class Operation(NamedTuple):
+    """What a command would do, with everything that the user sees before agreeing to it."""
+
+    command: str  # as the journal shows it
+    steps: tuple[Step, ...] = ()
+    lines: tuple[str, ...] = ()  # what it will do, or why there is nothing to do
+    diff: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    clashes: tuple[str, ...] = ()  # a sentence for each way in which a skill's new name is taken already
+    skipped: tuple[tuple[str, str], ...] = ()  # a name, and why
+    differing_copies: tuple[DifferingCopies, ...] = ()
+    names: tuple[str, ...] = ()  # the skills that it changes
+    # Changes to the lock file: a skill's folder with its new entry, or with None to remove the entry.
+    locked: tuple[tuple[str, LockEntry | None], ...] = ()
+    # The scratch folders that hold installed skills as their sources have them. Later merges start there.
+    bases: tuple[str, ...] = ()
+    undoes: str | None = None  # the id of the journal entry that it takes back
+    project_lock_file: str | None = None  # set if `locked` is for a project, and not for the managed root
+    is_unasked: bool = False  # nobody has seen it, so nobody has agreed to what its skills can do
+    forks: tuple[tuple[str, str], ...] = ()  # a skill that it copies out of a checkout, and that checkout
+    gains: tuple[tuple[str, Capability], ...] = ()  # a skill's name, and what it will be able to do anew
+
+    @property
+    def changes_something(self) -> bool:
+        return bool(self.steps or self.locked or self.undoes)
+
+
+def journal_command(command: str, names: Sequence[str]) -> str:
+    """Return a command as the journal shows it: with the names that fit, and a count of the others."""
+    lengths = accumulate(len(name) + 1 for name in names)
+    fitting = max(1, sum(length <= _LONGEST_NAMES for length in lengths))
+    more = [f"and {len(names) - fitting:,} more"] if len(names) > fitting else []
+    return " ".join([command, *names[:fitting], *more])
+
+
+def combine(command: str, parts: Sequence[Operation]) -> Operation:
+    """Join the proposals for several skills into one, which gets this command's name."""
+    return Operation(
+        command=command,
+        steps=tuple(step for part in parts for step in part.steps),
+        lines=tuple(line for part in parts for line in part.lines),
+        diff=tuple(line for part in parts for line in part.diff),
+        notes=tuple(note for part in parts for note in part.notes),
+        findings=tuple(finding for part in parts for finding in part.findings),
+        clashes=tuple(clash for part in parts for clash in part.clashes),
+        skipped=tuple(skip for part in parts for skip in part.skipped),
+        differing_copies=tuple(copies for part in parts for copies in part.differing_copies),
+        names=tuple(name for part in parts for name in part.names),
+        locked=tuple(change for part in parts for change in part.locked),
+        bases=tuple(folder for part in parts for folder in part.bases),
+        forks=tuple(fork for part in parts for fork in part.forks),
+        gains=tuple(gain for part in parts for gain in part.gains),
+    )
+
+
+def skipped_part(name: str, reason: str) -> Operation:
+    """Return a part for `combine` that only says why one skill is skipped."""
+    return Operation(command="", skipped=((name, reason),))
+
+
+def failed_part(name: str, failure: SkilldError) -> Operation:
+    """Return a part for `combine` that skips one skill, with the cause and the remedy of this failure."""
+    return skipped_part(name, f"{failure.problem.message} {failure.problem.remedy}")
+
+
+def text_part(*lines: str) -> Operation:
+    """Return a part for `combine` that only adds these lines."""
+    return Operation(command="", lines=lines)
