@@ -9,6 +9,7 @@ from skilld.clock import iso, parse_time
 from skilld.config.spaces import has_stray_space, stray_space
 from skilld.git import conflicts
 from skilld.problems import InputError, Problem, reason
+from skilld.system import codec
 from skilld.system.files import read_file, write_file
 from skilld.system.paths import absolute, home, tilde
 from skilld.system.statefile import expect, too_new, unwritable
@@ -25,7 +26,7 @@ class Place(StrEnum):
     TRIGGER = "trigger"
 
 
-class Placement(NamedTuple):
+class SlimPlace(NamedTuple):
     """What slimming decided for one skill. The fields are the keys in the policy file."""
 
     place: Place
@@ -47,14 +48,32 @@ class Dismissal(NamedTuple):
         return {"code": self.code, "name": self.name or None}
 
 
+class Verdict(StrEnum):
+    """Whether the skill with the new name or path is the one that had the old."""
+
+    SAME = "same"
+    UNSURE = "unsure"
+    DIFFERENT = "different"
+
+
+class Rename(NamedTuple):
+    """A name or a path of a skill that has become another. The fields are the keys in the policy file."""
+
+    old: str  # a case-folded name, or a path that is written with `~`
+    new: str
+    verdict: Verdict = Verdict.SAME
+
+
 class Policy(NamedTuple):
     """The content of the policy file."""
 
     disabled: frozenset[str] = frozenset()  # names, case-folded
     disabled_sources: frozenset[str] = frozenset()  # paths
-    placements: Mapping[str, Placement] = {}  # by case-folded name
+    disabled_for: Mapping[str, frozenset[str]] = {}  # the agents that do not get a skill, by its folded name
+    placements: Mapping[str, SlimPlace] = {}  # by case-folded name
     dismissed: frozenset[Dismissal] = frozenset()
     sets: Mapping[str, tuple[str, ...]] = {}  # the selectors of each, by its case-folded name
+    renamed: frozenset[Rename] = frozenset()  # those that choices have followed
     other: Mapping[str, Any] = {}  # keys that this version does not know, kept when it rewrites the file
     problems: tuple[Problem, ...] = ()  # about entries that can match nothing
 
@@ -64,7 +83,7 @@ class Policy(NamedTuple):
 
     @property
     def has_choices(self) -> bool:
-        return bool(self.disabled or self.disabled_sources or self.placements or self.dismissed or self.sets)
+        return self._replace(other={}, problems=()) != Policy()
 
 
 def read_policy(path: str) -> Policy | None:
@@ -100,17 +119,28 @@ def parse_policy(text: str, path: str) -> Policy | None:
     placements = _placements(placement_rows, path)
     dismissed = _dismissals(content.pop("dismissed", []), path)
     sets = _sets(content.pop("sets", {}), path)
-    words = [*names, *sources, *placement_rows, *(word for each in dismissed for word in each)]
+    disabled_for = _pop(content, "disabled_for", Mapping[str, frozenset[str]], {}, path)
+    renamed = _pop(content, "renamed", frozenset[Rename], [], path)
+    words = [*names, *sources, *disabled_for, *placement_rows, *(word for each in dismissed for word in each)]
     words += (word for name, selectors in sets.items() for word in (name, *selectors))
     return Policy(
         disabled=frozenset(name.casefold() for name in names),
         disabled_sources=frozenset(absolute(source, home()) for source in sources),
+        disabled_for={name.casefold(): agents for name, agents in disabled_for.items() if agents},
         placements=placements,
         dismissed=frozenset(Dismissal(code, name.casefold()) for code, name in dismissed),
         sets=sets,
+        renamed=renamed,
         other=content,
         problems=tuple(stray_space(path, text, word) for word in words if has_stray_space(word)),
     )
+
+
+def _pop(content: dict[str, Any], key: str, kind: Any, default: object, path: str) -> Any:
+    try:
+        return codec.decode(kind, content.pop(key, default))
+    except codec.DecodeError as failure:
+        raise _invalid(path, f'has a fault under "{key}": {failure}') from failure
 
 
 def _sets(rows: Any, path: str) -> dict[str, tuple[str, ...]]:
@@ -129,7 +159,7 @@ def _dismissals(rows: Any, path: str) -> list[Dismissal]:
         raise _invalid(path, 'must have a list under "dismissed", and a "code" in each entry') from failure
 
 
-def _placements(rows: Any, path: str) -> dict[str, Placement]:
+def _placements(rows: Any, path: str) -> dict[str, SlimPlace]:
     try:
         return {name.casefold(): _placement(row, path) for name, row in rows.items()}
     except (ValueError, TypeError, LookupError, AttributeError) as failure:
@@ -138,12 +168,12 @@ def _placements(rows: Any, path: str) -> dict[str, Placement]:
         ) from failure
 
 
-def _placement(row: Any, path: str) -> Placement:
+def _placement(row: Any, path: str) -> SlimPlace:
     place = Place(row["place"])
     projects = _pop_texts(row, "projects", path)
     if place is not Place.PROJECT:
         projects = []
-    return Placement(
+    return SlimPlace(
         place=place,
         projects=tuple(absolute(project, home()) for project in projects),
         triggers=tuple(_pop_texts(row, "triggers", path)),
@@ -158,7 +188,7 @@ def _timestamp(text: str) -> float:
     return expect(parse_time(text), float)
 
 
-def _placement_json(placement: Placement) -> dict[str, object]:
+def _placement_json(placement: SlimPlace) -> dict[str, object]:
     times = {"since": iso(placement.since), "triggered": list(map(iso, placement.triggered))}
     return {**placement._asdict(), **times, "projects": list(map(tilde, placement.projects))}
 
@@ -170,6 +200,10 @@ def render_policy(policy: Policy) -> str:
         "disabled": sorted(policy.disabled),
         "disabled_sources": sorted(map(tilde, policy.disabled_sources)),
     }
+    if policy.disabled_for:
+        content["disabled_for"] = {name: sorted(agents) for name, agents in policy.disabled_for.items()}
+    if policy.renamed:
+        content["renamed"] = [each._asdict() for each in sorted(policy.renamed)]
     if policy.placements:
         content["placements"] = {name: _placement_json(each) for name, each in policy.placements.items()}
     if policy.sets:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from skilld.config.policy import Placement
+from skilld.config.policy import SlimPlace
 from skilld.slim.formats import ChoiceFields, SkillRow
 from skilld.system.paths import tilde
 
@@ -36,7 +36,7 @@ class Choice(NamedTuple):
         }
 
 
-def present_choice(skill: SkillRow, placements: Mapping[str, Placement]) -> Choice:
+def present_choice(skill: SkillRow, placements: Mapping[str, SlimPlace]) -> Choice:
     """Return where the skill is now. That is not where the audit saw it if a plan was applied since."""
     placement = placements.get(skill["name"].casefold())
     if placement is None or skill["managementPolicy"] != "reviewable":

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from skilld.config.policy import Placement
+from skilld.config.policy import SlimPlace
 from skilld.slim.choices import Choice, present_choice
 from skilld.slim.estimates import estimate_shell_tokens
 from skilld.slim.formats import SkillRow
@@ -32,7 +32,7 @@ class CostChange(NamedTuple):
 class CostModel(NamedTuple):
     """Prices choices. An agent that shortens a long list of skills pays less than this says."""
 
-    placements: Mapping[str, Placement]
+    placements: Mapping[str, SlimPlace]
     served_agents: Collection[str]
     lang: str  # of new shells
     switched_plugins: Mapping[str, str] = {}  # `on` or `off` for those that were switched since the audit

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from skilld.config.policy import Placement
+from skilld.config.policy import SlimPlace
 from skilld.problems import SkilldError
 from skilld.slim.choices import NOT_GLOBAL, Choice, present_choice
 from skilld.slim.decisions import SkillReview
@@ -45,7 +45,7 @@ def check_confirmed(copies: Sequence[DecisionRow]) -> None:
             raise ChoiceError("critical", row["name"], "unconfirmed", remedy)
 
 
-def find_faults(review: SkillReview, placements: Mapping[str, Placement]) -> dict[str, ChoiceError]:
+def find_faults(review: SkillReview, placements: Mapping[str, SlimPlace]) -> dict[str, ChoiceError]:
     """Return the first fault of each skill that has one, by its case-folded name.
 
     A skill that stays where it is needs no check of its projects, so an unplugged disk holds up no plan.
@@ -69,11 +69,11 @@ def find_faults(review: SkillReview, placements: Mapping[str, Placement]) -> dic
     return faults
 
 
-def _critical_mark_changes(row: DecisionRow, placement: Placement | None) -> bool:
+def _critical_mark_changes(row: DecisionRow, placement: SlimPlace | None) -> bool:
     return row["rareCritical"] != bool(placement and placement.critical)
 
 
-def refuse_faults(review: SkillReview, placements: Mapping[str, Placement]) -> None:
+def refuse_faults(review: SkillReview, placements: Mapping[str, SlimPlace]) -> None:
     """Raise if the review has a fault. The error explains the first, and names the skills of the others."""
     faults = [fault.problem for fault in find_faults(review, placements).values()]
     if not faults:

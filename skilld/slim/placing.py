@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from skilld.agents import registry
 from skilld.catalog import SKILL_FILE, Source
 from skilld.config import AgentFilter
-from skilld.config.policy import Place, Placement, Policy
+from skilld.config.policy import Place, Policy, SlimPlace
 from skilld.problems import Problem, warning
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.layout import filter_of
@@ -100,7 +100,7 @@ def _shell_folder(source: Source, generated: str) -> str:
 
 
 def _make_shell(
-    source: Source, placement: Placement, generated: str, real_paths: RealPathCache
+    source: Source, placement: SlimPlace, generated: str, real_paths: RealPathCache
 ) -> tuple[Source, str]:
     """Return the trigger shell as a source to link, and the text of its SKILL.md."""
     folder = _shell_folder(source, generated)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from skilld.agents import registry, title
 from skilld.clock import iso
-from skilld.config.policy import Place, Placement, Policy
+from skilld.config.policy import Place, Policy, SlimPlace
 from skilld.slim.choices import NOT_GLOBAL
 from skilld.slim.costs import CostModel
 from skilld.slim.decisions import SkillReview
@@ -131,7 +131,7 @@ def _skill_step(
     }
 
 
-def _is_in_chosen_place(placement: Placement | None, row: DecisionRow) -> bool:
+def _is_in_chosen_place(placement: SlimPlace | None, row: DecisionRow) -> bool:
     if placement is None:
         return row["decision"] == "global"
     projects = tuple(absolute(path, home()) for path in row["projects"])
@@ -139,7 +139,7 @@ def _is_in_chosen_place(placement: Placement | None, row: DecisionRow) -> bool:
     return chosen == (placement.place, placement.projects, placement.triggers)
 
 
-def _changes_placement(placement: Placement | None, row: DecisionRow) -> bool:
+def _changes_placement(placement: SlimPlace | None, row: DecisionRow) -> bool:
     """Tell whether the decision moves the skill, or changes its critical mark."""
     has_same_mark = row["rareCritical"] == bool(placement and placement.critical)
     return row["decision"] != "undecided" and not (has_same_mark and _is_in_chosen_place(placement, row))
@@ -155,7 +155,7 @@ def has_anything_to_apply(review: SkillReview, costs: CostModel) -> bool:
     )
 
 
-def _is_delete_candidate(placement: Placement) -> bool:
+def _is_delete_candidate(placement: SlimPlace) -> bool:
     """Tell whether a skill that is not critical has been behind a shell for the whole observation time."""
     return (
         placement.place is Place.TRIGGER

@@ -18,7 +18,7 @@ from skilld.actions.slim.shared.tokens import claude_tokens, total_tokens
 from skilld.agents import title
 from skilld.checks.results import CheckStatus
 from skilld.clock import iso
-from skilld.config.policy import Place, Placement, Policy, render_policy
+from skilld.config.policy import Place, Policy, SlimPlace, render_policy
 from skilld.engine.inputs import load_inputs
 from skilld.engine.passes import preview
 from skilld.engine.store import Store
@@ -119,7 +119,7 @@ def _policy_after(policy: Policy, steps: Iterable[SkillStep], lang: str) -> Poli
     for step in steps:
         old = policy.placements.get(step["name"].casefold())
         place = Place(step["decision"])
-        placements[step["name"]] = Placement(
+        placements[step["name"]] = SlimPlace(
             place=place,
             projects=tuple(absolute(path, home()) for path in step["projects"]),
             triggers=tuple(step["triggerTerms"]),
@@ -247,7 +247,7 @@ def _adopt(store: Store, names: Sequence[str]) -> str | None:
         return entry.id if entry else None
 
 
-def _roll_back(store: Store, placements: Mapping[str, Placement | None], adoption_id: str | None) -> None:
+def _roll_back(store: Store, placements: Mapping[str, SlimPlace | None], adoption_id: str | None) -> None:
     """Put these placements back, and undo this adoption."""
     change_policy(store, lambda _, current: with_placements(current, placements))
     if adoption_id:

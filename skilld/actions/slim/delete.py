@@ -12,7 +12,7 @@ from skilld.actions.slim.shared.placements import source_and_placement, with_pla
 from skilld.agents.settings import read_settings
 from skilld.catalog import Source
 from skilld.clock import parse_time, span
-from skilld.config.policy import Place, Placement, Policy
+from skilld.config.policy import Place, Policy, SlimPlace
 from skilld.engine.store import Store
 from skilld.library import authoring
 from skilld.library.in_use import refuse_if_in_use
@@ -98,7 +98,7 @@ def _check_conditions(
 
 
 def _why_it_may_be_in_use(
-    inputs: Inputs, source: Source, placement: Placement, conversations: Conversations
+    inputs: Inputs, source: Source, placement: SlimPlace, conversations: Conversations
 ) -> str | None:
     """Return why the skill may have been used since it was archived, or None if it was not used."""
     names = {source.name, source.link}
@@ -130,7 +130,7 @@ def _with_name_global(policy: Policy, name: str) -> Policy:
     It is recorded like a restore, so that `slim recheck` does not report it as drift.
     """
     now = round(time.time(), 3)
-    placement = Placement(
+    placement = SlimPlace(
         place=Place.GLOBAL, projects=(), triggers=(), since=now, critical=False, lang="en", triggered=(now,)
     )
     return with_placements(policy, {name: placement})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from skilld.actions.slim.shared.plugins import skill_settings
 from skilld.catalog import Source
-from skilld.config.policy import Placement
+from skilld.config.policy import SlimPlace
 from skilld.engine.status import RECHECK
 from skilld.engine.store import Store
 from skilld.problems import Problem, warning
@@ -71,13 +71,13 @@ def _skill_drift(survey: Survey, result: SkillStepResult) -> Iterator[Problem]:
         yield _drift("slim-changed", name, f"{name} has changed since it was placed.")
 
 
-def _comes_from_restore(placement: Placement | None) -> bool:
+def _comes_from_restore(placement: SlimPlace | None) -> bool:
     """Tell whether the placement began at the moment of the skill's latest restore."""
     return bool(placement and placement.triggered and placement.triggered[-1] == placement.since)
 
 
 def _placement_drift(
-    survey: Survey, source: Source, placement: Placement | None, result: SkillStepResult
+    survey: Survey, source: Source, placement: SlimPlace | None, result: SkillStepResult
 ) -> Problem | None:
     """Return a warning if the skill is no longer where the apply placed it."""
     name = result["name"]

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from skilld.catalog import Source, State
-from skilld.config.policy import Placement, Policy
+from skilld.config.policy import Policy, SlimPlace
 from skilld.reconcile.survey import Survey
 
 
-def source_and_placement(survey: Survey, name: str) -> tuple[Source, Placement | None]:
+def source_and_placement(survey: Survey, name: str) -> tuple[Source, SlimPlace | None]:
     """Return a skill's effective source, or else its first one, and its placement. Raise if it is unknown."""
     entries = survey.catalog.called(name)
     if not entries:
@@ -16,7 +16,7 @@ def source_and_placement(survey: Survey, name: str) -> tuple[Source, Placement |
     return source, survey.inputs.policy.placements.get(source.name.casefold())
 
 
-def with_placements(policy: Policy, changes: Mapping[str, Placement | None]) -> Policy:
+def with_placements(policy: Policy, changes: Mapping[str, SlimPlace | None]) -> Policy:
     """Return the policy with these placements, by skill name. None removes a skill's placement."""
     merged = {**policy.placements, **{name.casefold(): each for name, each in changes.items()}}
     return policy._replace(placements={name: each for name, each in merged.items() if each})
