@@ -5,9 +5,11 @@ This saves a pass from opening files that have not changed, and lets it log whic
 
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Annotated, NamedTuple
 
 from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE
+from skilld.system.codec import Form, Mark
 from skilld.system.files import COARSEST_TICK_NS, read_file
 
 _RULES_VERSION = 3  # increase this whenever `summarize` would give another result for the same file
@@ -34,24 +36,22 @@ class Reading(NamedTuple):
 
 
 Readings = Mapping[str, Reading]  # by the skill's folder
-_ROW_TYPES = tuple(Reading.__annotations__.values())
 
 
-def decode_readings(content: dict[str, Any]) -> Readings:
-    """Return the readings in the content of skills.json. Raise if it is damaged."""
-    rows = content["skills"]
-    readings = {path: Reading._make(row) for path, row in rows.items()}
-    columns = zip(*readings.values(), strict=True)
-    if any(set(map(type, column)) != {kind} for column, kind in zip(columns, _ROW_TYPES, strict=False)):
-        raise TypeError("a row has a value of the wrong type")
-    if content.get("rules") == _RULES_VERSION:
-        return readings
-    # No file has this size, so each is read again. The rest is kept, to tell which skills have changed.
-    return {path: reading._replace(size=-1) for path, reading in readings.items()}
+class _ReadingsFile(NamedTuple):
+    rules: int
+    skills: Mapping[str, Annotated[Reading, Mark.ROW]]
+
+    def readings(self) -> Readings:
+        if self.rules == _RULES_VERSION:
+            return self.skills
+        # No file has this size, so each is read again. The rest is kept, to tell which skills have changed.
+        return {path: reading._replace(size=-1) for path, reading in self.skills.items()}
 
 
-def encode_readings(readings: Readings) -> dict[str, Any]:
-    return {"rules": _RULES_VERSION, "skills": readings}
+StoredReadings = Annotated[
+    Readings, Form(_ReadingsFile, _ReadingsFile.readings, partial(_ReadingsFile, _RULES_VERSION))
+]
 
 
 class Reader:

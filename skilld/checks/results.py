@@ -2,15 +2,16 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from skilld.clock import ago
 from skilld.events import Event
 from skilld.events.problems import OpenProblems
 from skilld.events.write import EventLog
 from skilld.problems import Problem
+from skilld.system.codec import Mark, Time
 from skilld.system.paths import tilde
-from skilld.system.statefile import StateFile, expect, expect_time
+from skilld.system.statefile import StateFile
 from skilld.system.statefolder import StateFolder
 
 
@@ -35,12 +36,12 @@ def result_key(check: str, agent: str, target: str) -> str:
 class CheckResult(NamedTuple):
     check: str
     status: CheckStatus
-    at: float
+    at: Time
     summary: str
     agent: str = ""  # for a check that has a result for each agent
     target: str = ""  # if that agent was started for one of the `[[targets]]`
     premise: str = ""  # a checksum of what was checked, if the check has one
-    out_of_date: bool = False  # worked out on reading, and never stored
+    out_of_date: Annotated[bool, Mark.NOT_STORED] = False  # worked out on reading
 
     @property
     def key(self) -> str:
@@ -58,6 +59,9 @@ class CheckResult(NamedTuple):
         return f"{who} {state} {self.summary}, {ago(self.at)}".strip()
 
 
+_Results = Mapping[str, CheckResult]  # by their keys
+
+
 class ResultStore:
     """The part of the state folder that the checks use."""
 
@@ -65,9 +69,9 @@ class ResultStore:
         self.folder = folder  # for the lock, and for a check's own files
         self.problems = problems
         self._log = log
-        self._file: StateFile[Mapping[str, CheckResult]] = folder.file("checks.json", {}, _decode, _encode)
+        self._file: StateFile[_Results] = folder.state_file("checks.json", _Results, {}, key="results")
 
-    def load(self) -> Mapping[str, CheckResult]:
+    def load(self) -> _Results:
         return self._file.load()
 
     def save(
@@ -85,29 +89,3 @@ class ResultStore:
     def log_run(self, check: str, status: CheckStatus, **fields: object) -> None:
         level = "error" if status is CheckStatus.FAILED else "info"
         self._log.append([Event("check.finished", {"check": check, "status": status, **fields}, level)])
-
-
-def _decode(content: dict[str, Any]) -> Mapping[str, CheckResult]:
-    results = (
-        CheckResult(
-            check=expect(check, str),
-            status=CheckStatus(status),
-            at=expect_time(at),
-            summary=str(summary),
-            agent=expect(agent, str),
-            target=expect(target, str),
-            premise=str(content.get("premises", {}).get(result_key(check, agent, target), "")),
-        )
-        for check, agent, target, status, at, summary in content["verdicts"]
-    )
-    return {result.key: result for result in results}
-
-
-def _encode(results: Mapping[str, CheckResult]) -> dict[str, Any]:
-    return {
-        "verdicts": [
-            [each.check, each.agent, each.target, each.status, each.at, each.summary]
-            for each in results.values()
-        ],
-        "premises": {key: result.premise for key, result in results.items() if result.premise},
-    }

@@ -3,18 +3,18 @@
 import os
 import sys
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from skilld.system.statefile import expect, expect_name
+from skilld.system.codec import Name
 
 
 class Machine(NamedTuple):
     """The content of `machine.json`."""
 
     name: str = ""  # what `hosts` in the config is matched against; empty until it is first needed
-    sets: tuple[str, ...] | None = None  # those in use; None for all
-    project_sets: Mapping[str, tuple[str, ...]] = {}  # the sets that are linked into a project, by its path
-    not_to_adopt: tuple[str, ...] = ()  # the folded names of the skills whose adoption was undone
+    sets: tuple[Name, ...] | None = None  # those in use; None for all
+    project_sets: Mapping[Name, tuple[Name, ...]] = {}  # the sets that are linked into a project, by its path
+    not_to_adopt: tuple[Name, ...] = ()  # the folded names of the skills whose adoption was undone
 
     def uses_set(self, name: str) -> bool:
         return self.sets is None or name in self.sets
@@ -28,15 +28,3 @@ def system_name() -> str:
         if name := run(["/usr/sbin/scutil", "--get", "LocalHostName"], timeout=5).stdout.strip():
             return name
     return os.uname().nodename.partition(".")[0]
-
-
-def decode_machine(content: dict[str, Any]) -> Machine:
-    def names(items: object) -> tuple[str, ...]:
-        return tuple(map(expect_name, expect(items, list)))
-
-    return Machine(
-        name=expect(content["name"], str),
-        sets=None if content["sets"] is None else names(content["sets"]),
-        project_sets={expect_name(path): names(sets) for path, sets in content["project_sets"].items()},
-        not_to_adopt=names(content["not_to_adopt"]),
-    )

@@ -9,19 +9,20 @@ from typing import Any, NamedTuple
 
 from skilld.catalog.installed import Entries, decode_installed, encode_installed
 from skilld.catalog.losses import Loss, decode_losses, encode_losses
-from skilld.catalog.readings import Readings, decode_readings, encode_readings
+from skilld.catalog.readings import Readings, StoredReadings
 from skilld.checks.results import ResultStore
-from skilld.config.connections import Connections, decode_connections, encode_connections
-from skilld.config.machine import Machine, decode_machine
-from skilld.config.recorded import RecordedInputs, decode_recorded, encode_recorded
+from skilld.config.connections import Connections
+from skilld.config.machine import Machine
+from skilld.config.recorded import RecordedInputs
 from skilld.events.problems import OpenProblems
 from skilld.events.write import EventLog
 from skilld.problems import SkilldError
-from skilld.reconcile.copies import Hashes, decode_hashes, encode_hashes
-from skilld.reconcile.ledger import Ledger, decode_ledger, encode_ledger
-from skilld.system.ages import Clock, decode_clock
+from skilld.reconcile.copies import Hashes
+from skilld.reconcile.ledger import Ledger
+from skilld.system.ages import Clock
+from skilld.system.codec import Time
 from skilld.system.paths import Places
-from skilld.system.statefile import StateFile, expect, expect_time
+from skilld.system.statefile import StateFile
 from skilld.system.statefolder import StateFolder
 
 _CLOCK_PERIOD = 600.0  # seconds between two stored readings of the clock
@@ -32,7 +33,7 @@ class DaemonRecord(NamedTuple):
 
     pid: int = 0
     release: str = ""
-    started: float = 0.0
+    started: Time = 0.0
     rescan: float = 0.0
     watch: str = ""  # "events" or "poll"
     polled: tuple[str, ...] = ()  # why some folders are polled although there are events
@@ -43,28 +44,21 @@ class Store(StateFolder):
     def __init__(self, places: Places) -> None:
         super().__init__(places)
         self.log = EventLog(places.events)
-        self.recorded = self.file(
-            "binding.json", RecordedInputs(), decode_recorded, encode_recorded, durable=True
+        file = self.state_file
+        self.recorded = file("binding.json", RecordedInputs, RecordedInputs(), durable=True)
+        self.connections: StateFile[Connections | None] = file(
+            "workspaces.json", Connections, None, key="connections", durable=True
         )
-        self.connections: StateFile[Connections | None] = self.file(
-            "workspaces.json",
-            None,
-            lambda content: decode_connections(content["connections"]),
-            lambda connections: {"connections": encode_connections(connections or ())},
-            durable=True,
-        )
-        self.machine: StateFile[Machine | None] = self.file(
-            "machine.json", None, decode_machine, lambda each: (each or Machine())._asdict(), durable=True
-        )
-        self.ledger = self.file("ledger.json", Ledger(), decode_ledger, encode_ledger)
-        self.readings: StateFile[Readings] = self.file("skills.json", {}, decode_readings, encode_readings)
-        self.hashes: StateFile[Hashes] = self.file("copies.json", {}, decode_hashes, encode_hashes)
+        self.machine: StateFile[Machine | None] = file("machine.json", Machine, None, durable=True)
+        self.ledger = file("ledger.json", Ledger, Ledger())
+        self.readings: StateFile[Readings] = file("skills.json", StoredReadings, {})
+        self.hashes: StateFile[Hashes] = file("copies.json", Hashes, {}, key="hashes")
         self.losses: StateFile[tuple[Loss, ...]] = self.file("losses.json", (), decode_losses, encode_losses)
         self.installed: StateFile[Entries] = self.file(
             "installed.json", {}, decode_installed, encode_installed
         )
-        self.daemon = self.file("daemon.json", DaemonRecord(), _decode_daemon, DaemonRecord._asdict)
-        self.clock = self.file("clock.json", Clock(), decode_clock, Clock._asdict)
+        self.daemon = file("daemon.json", DaemonRecord, DaemonRecord())
+        self.clock = file("clock.json", Clock, Clock())
         self.problems = OpenProblems(self, self.log)
         self.results = ResultStore(self, self.problems, self.log)
         self.daemon_lock = self.path("daemon.lock")
@@ -134,15 +128,3 @@ class Store(StateFolder):
         with suppress(OSError):
             os.close(os.open(self._last_pass, os.O_RDONLY | os.O_CREAT | os.O_NONBLOCK, 0o600))
             os.utime(self._last_pass, ns=(began_ns, began_ns))
-
-
-def _decode_daemon(content: dict[str, Any]) -> DaemonRecord:
-    return DaemonRecord(
-        pid=expect(content["pid"], int),
-        release=expect(content["release"], str),
-        started=expect_time(content["started"]),
-        rescan=float(content["rescan"]),
-        watch=expect(content["watch"], str),
-        polled=tuple(map(str, content["polled"])),
-        contested=expect(content["contested"], dict),
-    )

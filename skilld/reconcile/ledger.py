@@ -1,12 +1,12 @@
 """The ledger, which records the links that skilld made or took over."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from skilld.system.codec import AbsolutePath
 from skilld.system.paths import spelt_as_on_disk
-from skilld.system.statefile import expect, expect_name
 
-Links = Mapping[str, Mapping[str, str]]  # a target's real path -> link name -> the link's text
+Links = Mapping[AbsolutePath, Mapping[str, str]]  # a target's real path -> link name -> the link's text
 
 
 class Ledger(NamedTuple):
@@ -31,18 +31,6 @@ class Ledger(NamedTuple):
         return self.text(folder, name) is not None or self.wrote(folder, name, text)
 
 
-def decode_ledger(content: dict[str, Any]) -> Ledger:
-    ledger = Ledger(expect(content["links"], dict), expect(content["intended"], dict))
-    for folder, links in (*ledger.links.items(), *ledger.intended.items()):
-        if not expect_name(folder).startswith("/") or set(map(type, links.values())) - {str}:
-            raise TypeError("not a table of links")
-    return ledger
-
-
 def with_folders_as_on_disk(ledger: Ledger) -> Ledger:
     """Return the ledger with today's spelling of each folder, whose name may have changed its case."""
     return Ledger(*({spelt_as_on_disk(folder): links for folder, links in each.items()} for each in ledger))
-
-
-def encode_ledger(ledger: Ledger) -> dict[str, Any]:
-    return {"links": ledger.links, "intended": ledger.intended}

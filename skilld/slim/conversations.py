@@ -96,7 +96,9 @@ def read_conversations(
     update_cache: bool = True,
 ) -> Conversations:
     """Return the conversations of these agents, with all that the cache holds from the last year."""
-    cache = StateFile[Mapping[str, Session]](f"{state_folder}/usage.json", 1, {}, _decode, _encode)
+    cache = StateFile[Mapping[str, Session]](
+        f"{state_folder}/usage.json", empty={}, decode=_decode, encode=_encode
+    )
     cached: Mapping[str, Session] = {}
     with suppress(SkilldError):
         cached = cache.load()

@@ -7,9 +7,9 @@ On a machine whose clock is right, things then expire later by that one pause.
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from skilld.system.statefile import expect_time
+from skilld.system.codec import Time
 
 _LONGEST_REAL_PAUSE = 366 * 86400.0  # a longer one never counts, even if it is not the longest
 
@@ -17,8 +17,8 @@ _LONGEST_REAL_PAUSE = 366 * 86400.0  # a longer one never counts, even if it is 
 class Clock(NamedTuple):
     """The last reading of the clock, and the pauses before it. The fields are the keys of clock.json."""
 
-    now: float = 0.0  # so all the time before the first reading is a pause that never counts
-    pauses: tuple[tuple[float, float], ...] = ()  # the start and the end of each that can be left out
+    now: Time = 0.0  # so all the time before the first reading is a pause that never counts
+    pauses: tuple[tuple[Time, Time], ...] = ()  # the start and the end of each that can be left out
 
     def read(self, now: float) -> "Clock":
         """Return the clock after one more reading. If it has gone back, what lay ahead is forgotten."""
@@ -50,8 +50,3 @@ class Clock(NamedTuple):
 def clock_from(readings: Iterable[float | None], now: float) -> Clock:
     """Return the clock as another program's times show it."""
     return reduce(Clock.read, [*sorted(filter(None, readings)), now], Clock())
-
-
-def decode_clock(content: dict[str, Any]) -> Clock:
-    pauses = tuple((expect_time(start), expect_time(end)) for start, end in content["pauses"])
-    return Clock(expect_time(content["now"]), pauses)

@@ -3,13 +3,15 @@
 import json
 import os
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from skilld.problems import SkilldError
+from skilld.system import migrations
+from skilld.system.codec import Mark, Name
 from skilld.system.files import read_file, write_file
 from skilld.system.paths import Places, home, path_and_parents, real_path, tilde, within
 from skilld.system.relocation import Home, Relocation
-from skilld.system.statefile import READ_ERRORS, StateFile, expect_name, unwritable
+from skilld.system.statefile import READ_ERRORS, StateFile, unwritable
 
 _FILE = "home.json"
 
@@ -17,8 +19,8 @@ _FILE = "home.json"
 class HomeRecord(NamedTuple):
     """The content of home.json."""
 
-    home: Home | None = None
-    earlier: tuple[str, ...] = ()  # the real paths of the homes that this one was moved or copied from
+    home: Annotated[Home, Mark.ROW] | None = None
+    earlier: tuple[Name, ...] = ()  # the real paths of the homes that this one was moved or copied from
 
 
 class Homes:
@@ -26,14 +28,7 @@ class Homes:
 
     def __init__(self, places: Places) -> None:
         self._places = places
-        self.file = StateFile(
-            f"{places.state}/{_FILE}",
-            version=1,
-            empty=HomeRecord(),
-            decode=_decode,
-            encode=HomeRecord._asdict,
-            durable=True,
-        )
+        self.file = StateFile(f"{places.state}/{_FILE}", HomeRecord, empty=HomeRecord(), durable=True)
 
     def relocation(self) -> Relocation | None:
         """Return how the home has moved since the state files were written, or None if it has not."""
@@ -44,14 +39,7 @@ class Homes:
         """Work out the earlier home when there is no home.json, from the recorded config and data paths."""
         with suppress(*READ_ERRORS):
             recorded = json.loads(read_file(f"{self._places.state}/binding.json"))
-            config, data = expect_name(recorded["config"]), expect_name(recorded["data"])
-            below_home = self._places.data.removeprefix(home())
-            old = data.removesuffix(below_home)
-            if below_home == self._places.data or old in (data, home()) or not old.startswith("/"):
-                return None
-            if within(config, home()) and not within(config, old):
-                return None  # the config is in this home, so only XDG_DATA_HOME has changed
-            return Home(old, real_path(old))
+            return migrations.home_of_binding(recorded, self._places)
         return None
 
     def follow(self, name: str, content: dict[str, Any]) -> dict[str, Any]:
@@ -144,7 +132,3 @@ class OtherHomes(NamedTuple):
         """Raise if a path that is written as part of this home really lies in another one."""
         if self.reals and within(path, home()) and (refusal := self.refusal(path, real_path(path))):
             raise refusal
-
-
-def _decode(content: dict[str, Any]) -> HomeRecord:
-    return HomeRecord(Home(*map(expect_name, content["home"])), tuple(map(expect_name, content["earlier"])))

@@ -3,14 +3,15 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from skilld.system.codec import Name
 from skilld.system.paths import home, real_path, within, within_any
 
 
 class Home(NamedTuple):
     """The location of a home folder."""
 
-    path: str  # as it is written in $HOME
-    real: str  # with symlinks resolved
+    path: Name  # as it is written in $HOME
+    real: Name  # with symlinks resolved
 
     @classmethod
     def present(cls) -> "Home":

@@ -4,17 +4,24 @@ import errno
 import json
 import os
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from skilld.problems import Problem, SkilldError, reason, warning
+from skilld.system import codec, migrations
 from skilld.system.files import Stamp, read_file, stamp_of, write_file
 from skilld.system.paths import tilde
 
 T = TypeVar("T")
 V = TypeVar("V")
 
+VERSION = 1  # of every stored file's format
+
 # Everything that reading and decoding a damaged JSON file can raise.
 READ_ERRORS = (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
+
+
+class _Versioned(NamedTuple):
+    version: int
 
 
 def expect(value: object, kind: type[V]) -> V:
@@ -48,6 +55,15 @@ def too_new(path: str, version: int) -> SkilldError:
     )
 
 
+def parse_versioned(data: str | bytes, path: str) -> dict[str, Any]:
+    """Return the object in a stored file. Raise one of `READ_ERRORS`, or SkilldError if it is too new."""
+    content: dict[str, Any] = json.loads(data)
+    header: _Versioned = codec.decode(_Versioned, content)
+    if header.version > VERSION:
+        raise too_new(path, header.version)
+    return content
+
+
 def unwritable(path: str, failure: OSError) -> SkilldError:
     """Return the error for one of skilld's own files that cannot be written."""
     return SkilldError(
@@ -76,22 +92,29 @@ class StateFile(Generic[T]):
     def __init__(
         self,
         path: str,
-        version: int,
+        kind: Any = Any,
+        *,
         empty: T,
-        decode: Callable[[dict[str, Any]], T],
-        encode: Callable[[T], dict[str, Any]],
+        key: str = "",
         durable: bool = False,
         adjust: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+        version: int = VERSION,
+        decode: Any = None,
+        encode: Any = None,
     ) -> None:
-        """`decode` and `encode` convert from and to JSON. `adjust` may change the JSON before `decode`."""
+        """`kind` is the annotation of the file's value, which stands under `key` unless it is an object.
+
+        `adjust` may change the JSON before it is decoded.
+        """
         self._adjust = adjust
         self._durable = durable
         self.path = path
         self.damaged = False
-        self._version = version
         self._empty = empty
-        self._decode = decode
-        self._encode = encode
+        self._name = os.path.basename(path)
+        self._kind = kind
+        self._decode, self._encode = decode, encode
+        self._key = key
         self._stamp: Stamp | None = None
         self._value = empty
 
@@ -105,10 +128,13 @@ class StateFile(Generic[T]):
     def _read(self) -> tuple[T, bool]:
         """Return the value in the file, and whether the file is damaged."""
         try:
-            content = expect(json.loads(read_file(self.path)), dict)
-            if expect(content["version"], int) > self._version:
-                raise too_new(self.path, content["version"])
-            return self._decode(self._adjust(content)), False
+            content = self._adjust(parse_versioned(read_file(self.path), self.path))
+            if self._decode:
+                return self._decode(content), False
+            content = migrations.upgraded(self._name, content)
+            return codec.decode(
+                self._kind, content[self._key] if self._key else content, defaults=False
+            ), False
         except FileNotFoundError:
             return self._empty, False
         except READ_ERRORS:
@@ -117,7 +143,12 @@ class StateFile(Generic[T]):
     def save(self, value: T) -> None:
         if value == self.load() and not self.damaged:
             return
-        content = json.dumps({"version": self._version, **self._encode(value)}, separators=(",", ":"))
+        if self._encode:
+            fields = self._encode(value)
+        else:
+            encoded = codec.encode(value, self._kind)
+            fields = migrations.as_stored(self._name, {self._key: encoded} if self._key else encoded)
+        content = json.dumps({"version": VERSION, **fields}, separators=(",", ":"))
         try:
             write_file(self.path, content.encode() + b"\n", durable=self._durable)
         except OSError as failure:

@@ -46,6 +46,13 @@ class StateFolder:
             adjust=adjust,
         )
 
+    def state_file(
+        self, name: str, kind: Any, empty: T, key: str = "", durable: bool = False
+    ) -> StateFile[T]:
+        """Return the state file of this name. If the home has moved, the paths in it are translated."""
+        adjust = partial(self.homes.follow, name)
+        return StateFile(self.path(name), kind, empty=empty, key=key, durable=durable, adjust=adjust)
+
     def lock(self, timeout: float = LOCK_TIMEOUT) -> AbstractContextManager[int]:
         """Take the lock. A writer holds it from its first change to the end of its pass.
 

@@ -1,32 +1,23 @@
 """A small record in the checkout's own git folder, where it survives a move and a lost state folder."""
 
 import os
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skilld.git.folders import git_dirs
-from skilld.system.statefile import StateFile, expect_name
+from skilld.system.codec import Name
+from skilld.system.statefile import StateFile
 
 
 class CheckoutRecord(NamedTuple):
-    workspace: str = ""  # the path of OpenClaw's workspace
+    workspace: Name = ""  # the path of OpenClaw's workspace
     sandboxes: tuple[str, ...] = ()  # agents wired with --wire-sandbox; their files do not count as a marker
-
-
-def _decode(content: dict[str, Any]) -> CheckoutRecord:
-    return CheckoutRecord(expect_name(content["workspace"]), tuple(map(str, content["sandboxes"])))
 
 
 def _file(top: str) -> StateFile[CheckoutRecord] | None:
     folders = git_dirs(top)
     if not folders:
         return None
-    return StateFile(
-        f"{folders.own}/skilld.json",
-        version=1,
-        empty=CheckoutRecord(),
-        decode=_decode,
-        encode=CheckoutRecord._asdict,
-    )
+    return StateFile(f"{folders.own}/skilld.json", CheckoutRecord, empty=CheckoutRecord())
 
 
 def load_record(top: str) -> CheckoutRecord:

@@ -2,14 +2,16 @@ import json
 import subprocess
 import sys
 
-from skilld.catalog.readings import Reader, encode_readings
+from skilld.catalog.readings import Reader, StoredReadings
+from skilld.system.codec import encode
 
 READ_UNCHANGED = """
 import json, os, sys
-from skilld.catalog.readings import Reader, decode_readings
+from skilld.catalog.readings import Reader, StoredReadings
+from skilld.system.codec import decode
 import skilld.catalog.resolve, skilld.catalog.scan
 folder, status = sys.argv[1], os.stat(sys.argv[1] + "/SKILL.md")
-reader = Reader(decode_readings(json.load(sys.stdin)), status.st_ctime_ns + 10**10)
+reader = Reader(decode(StoredReadings, json.load(sys.stdin)), status.st_ctime_ns + 10**10)
 print(reader.read(folder, status, "r").name, *sys.modules)
 """
 
@@ -18,7 +20,7 @@ def test_unchanged_skill_is_read_without_loading_a_parser(home):
     folder = home.skill("r/x", name="one")
     reader = Reader({}, 0)
     reader.read(str(folder), (folder / "SKILL.md").stat(), "r")
-    stored = json.dumps(encode_readings(reader.readings))
+    stored = json.dumps(encode(reader.readings, StoredReadings))
     output = subprocess.check_output([sys.executable, "-c", READ_UNCHANGED, folder], input=stored, text=True)
     name, *modules = output.split()
     assert name == "one"

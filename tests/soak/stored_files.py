@@ -76,7 +76,10 @@ def readers(home):
     _fill(home)
     reading, state = partial(read_by_command, home), home.state
     skills = {str(home / "host/docx"): ["docx", "absent", "", False]}
-    context = {"version": 1, "agents": {"claude": {**_MEASUREMENT, "skills": skills, "failure": ""}}}
+    context = {
+        "version": 1,
+        "agents": {"claude": {**_MEASUREMENT, "skills": skills, "failure": "", "advice": []}},
+    }
     after = {"not_to_adopt": ["mine"]}
     for name in ("installed.json", "losses.json"):
         after |= json.loads((state / name).read_text())

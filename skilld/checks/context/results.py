@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from skilld.agents import title
 from skilld.agents.context import recipe_for
@@ -18,8 +18,9 @@ from skilld.clock import ago
 from skilld.config.policy import Dismissal, Policy
 from skilld.problems import Problem, undismissed, warning
 from skilld.reconcile.survey import Survey
+from skilld.system.codec import Mark, Name, Time
 from skilld.system.files import stamp_of
-from skilld.system.statefile import StateFile, expect, expect_name, expect_time
+from skilld.system.statefile import StateFile
 from skilld.system.statefolder import StateFolder
 from skilld.text import some_of
 
@@ -62,17 +63,17 @@ def counted(skills: Iterable[SkillShown]) -> str:
 class Measurement(NamedTuple):
     """What one agent sent to its model."""
 
-    at: float
-    program: str
+    at: Time
+    program: Name
     premise: str
-    skills: Mapping[str, SkillShown] = {}  # by a source's path
+    skills: Mapping[str, Annotated[SkillShown, Mark.ROW]] = {}  # by a source's path
     model: str | None = None
     characters: int = 0  # of the whole list, with the agent's own skills
     tokens: int = 0  # an estimate
     failure: str = ""  # why the agent sent no list
     advice: tuple[str, ...] = ()  # about the skills that lost something, and have no reason of their own
-    out_of_date: bool = False  # worked out on reading, and never stored
-    problems: tuple[Problem, ...] = ()  # likewise
+    out_of_date: Annotated[bool, Mark.NOT_STORED] = False  # worked out on reading
+    problems: Annotated[tuple[Problem, ...], Mark.NOT_STORED] = ()  # likewise
 
     @property
     def counts(self) -> Counter[Shown]:
@@ -104,7 +105,7 @@ class Measurement(NamedTuple):
 
 def measurements_file(folder: StateFolder) -> StateFile[Mapping[str, Measurement]]:
     """Return the file that has the last measurement of each agent, by the agent's name."""
-    return folder.file("context.json", {}, _decode, _encode)
+    return folder.state_file("context.json", Mapping[str, Measurement], {}, key="agents")
 
 
 def last_measurements(survey: Survey, folder: StateFolder) -> dict[str, Measurement]:
@@ -164,33 +165,3 @@ def _problems(measurement: Measurement, agent: str, policy: Policy) -> Iterator[
         message = f"{title(agent)}'s model is never told of {some_of(left or absent)}."
         problem = warning(NOT_SHOWN, agent, message, f"See why, and what to do:  {command}")
         yield problem._replace(dismissed=not left)
-
-
-def _encode(measurements: Mapping[str, Measurement]) -> dict[str, Any]:
-    stored = ("at", "program", "premise", "skills", "model", "characters", "tokens", "failure", "advice")
-    return {
-        "agents": {
-            agent: {field: getattr(measurement, field) for field in stored}
-            for agent, measurement in measurements.items()
-        }
-    }
-
-
-def _decode(content: dict[str, Any]) -> Mapping[str, Measurement]:
-    return {
-        agent: Measurement(
-            at=expect_time(each["at"]),
-            program=expect_name(each["program"]),
-            premise=expect(each["premise"], str),
-            skills={
-                path: SkillShown(expect(name, str), Shown(shown), expect(reason, str), bool(is_expected))
-                for path, (name, shown, reason, is_expected) in each["skills"].items()
-            },
-            model=each["model"] and expect(each["model"], str),
-            characters=expect(each["characters"], int),
-            tokens=expect(each["tokens"], int),
-            failure=expect(each["failure"], str),
-            advice=tuple(expect(sentence, str) for sentence in each.get("advice", ())),
-        )
-        for agent, each in content["agents"].items()
-    }

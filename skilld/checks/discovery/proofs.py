@@ -1,10 +1,11 @@
 """Stores what each agent loaded at its last probe, skill by skill."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from skilld.reconcile.survey import Survey
-from skilld.system.statefile import StateFile, expect
+from skilld.system.codec import Mark
+from skilld.system.statefile import StateFile
 from skilld.system.statefolder import StateFolder
 
 
@@ -20,7 +21,7 @@ class Proof(NamedTuple):
 
     program: str
     seen: Mapping[str, str]  # the digest of the SKILL.md that was probed
-    missing: Mapping[str, MissedSkill]
+    missing: Mapping[str, Annotated[MissedSkill, Mark.ROW]]
     premises: Mapping[str, str] = {}  # for each failure, a hash of what could have caused it
 
 
@@ -34,25 +35,4 @@ def digest_of(survey: Survey, path: str) -> str | None:
 
 
 def proofs_file(folder: StateFolder) -> StateFile[Proofs]:
-    return folder.file("proofs.json", {}, _decode, _encode)
-
-
-def _encode(proofs: Proofs) -> dict[str, Any]:
-    return {
-        "proofs": {key: [proof.program, proof.seen, proof.missing] for key, proof in proofs.items()},
-        "premises": {key: proof.premises for key, proof in proofs.items()},
-    }
-
-
-def _decode(content: dict[str, Any]) -> Proofs:
-    return {
-        key: Proof(
-            program=expect(program, str),
-            seen=expect(seen, dict),
-            missing={
-                path: MissedSkill(str(digest), str(reason)) for path, (digest, reason) in missing.items()
-            },
-            premises=expect(content.get("premises", {}).get(key, {}), dict),
-        )
-        for key, (program, seen, missing) in content["proofs"].items()
-    }
+    return folder.state_file("proofs.json", Proofs, {}, key="proofs")

@@ -7,11 +7,12 @@ import json
 import os
 import stat
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skilld.catalog import COPY_MARKER
+from skilld.system.codec import AbsolutePath, Name, decode, encode
 from skilld.system.files import read_file
-from skilld.system.statefile import READ_ERRORS, expect, expect_name
+from skilld.system.statefile import READ_ERRORS
 
 MOST_BYTES = 1 << 30  # in one copy
 _MARKER_VERSION = 1
@@ -21,13 +22,13 @@ _MOST_MARKER_BYTES = 1 << 15
 class Marker(NamedTuple):
     """What a copy says about itself. Whoever can write to the target can forge it, so it opens no path."""
 
-    name: str  # of the copy's folder
-    source: str  # where a link in its place would point
-    source_hash: str  # of what was copied
-    hash: str  # of the copy; it differs from the last on a file system that keeps no execute bit
+    name: Name  # of the copy's folder
+    source: AbsolutePath  # where a link in its place would point
+    source_hash: Name  # of what was copied
+    hash: Name  # of the copy; it differs from the last on a file system that keeps no execute bit
 
     def to_bytes(self) -> bytes:
-        return json.dumps({"version": _MARKER_VERSION, **self._asdict()}, indent=2).encode() + b"\n"
+        return json.dumps({"version": _MARKER_VERSION, **encode(self)}, indent=2).encode() + b"\n"
 
 
 DAMAGED = Marker("", "", "", "")  # stands for a marker that cannot be understood
@@ -75,19 +76,10 @@ def read_marker(folder: str) -> Marker | None:
         return None
     try:
         content = json.loads(read_file(path, _MOST_MARKER_BYTES)) if is_file else {}
-        marker = Marker._make(expect_name(content[field]) for field in Marker._fields)
-        is_valid = content["version"] == _MARKER_VERSION and marker.source.startswith("/")
+        marker: Marker = decode(Marker, content)
+        is_valid = content["version"] == _MARKER_VERSION
     except FileNotFoundError:  # a pass has just taken the copy away
         return None
     except READ_ERRORS:
         return DAMAGED
     return marker if is_valid and all(marker) else DAMAGED
-
-
-def decode_hashes(content: dict[str, Any]) -> Hashes:
-    rows = content["hashes"].items()
-    return {path: (expect(stamp, str), expect(digest, str)) for path, (stamp, digest) in rows}
-
-
-def encode_hashes(hashes: Hashes) -> dict[str, Any]:
-    return {"hashes": hashes}

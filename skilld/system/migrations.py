@@ -1,0 +1,160 @@
+"""Holds all that is known of old and odd stored forms, so that the rest of skilld meets only today's.
+
+The functions take and return JSON values that are not checked yet. One that raises marks its file as damaged.
+A field that is added to a stored type needs a line here, unless it is `SPARSE`.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from skilld.system.codec import Name, decode
+from skilld.system.paths import Places, home, real_path, within
+from skilld.system.relocation import Home
+
+Json = dict[str, Any]
+
+
+def upgraded(file_name: str, content: Json) -> Json:
+    """Return a file's content in the form that its type's annotations describe."""
+    return _ON_READING.get(file_name, dict)(content)
+
+
+def as_stored(file_name: str, content: Json) -> Json:
+    """Return a file's content in the shape that it was released with."""
+    return _ON_WRITING.get(file_name, dict)(content)
+
+
+# Keys that were added after a release
+
+
+def _binding(content: Json) -> Json:
+    machine: Json = {"name": "", "sets": None, "project_sets": {}, "not_to_adopt": []}
+    return {"connections": [], "machine": machine, **content}
+
+
+def _readings(content: Json) -> Json:
+    return {"rules": 0, **content}
+
+
+def _losses(content: Json) -> Json:
+    return {**content, "losses": [{"one_of_many": False, **loss} for loss in content["losses"]]}
+
+
+# Files whose rows could not grow, so that what came later stands beside them
+
+_PROBLEM_ROW = ("code", "severity", "subject", "message", "remedy", "drift")
+_RESULT_ROW = ("check", "agent", "target", "status", "at", "summary")
+_PROOF_ROW = ("program", "seen", "missing")
+
+
+def _from_row(keys: Sequence[str], row: list[Any]) -> Json:
+    return dict(zip(keys, row, strict=True))
+
+
+def _to_row(keys: Sequence[str], fields: Json) -> list[Any]:
+    return [fields[key] for key in keys]
+
+
+def _read_problems(content: Json) -> Json:
+    def problem(row: list[Any]) -> Json:
+        fields = _from_row(_PROBLEM_ROW, row[:6])
+        return {**fields, "cases": row[6] if row[6:] else 1, "dismissed": False}
+
+    return {"open": {owner: list(map(problem, rows)) for owner, rows in content["open"].items()}}
+
+
+def _write_problems(content: Json) -> Json:
+    def row(problem: Json) -> list[Any]:
+        return _to_row(_PROBLEM_ROW if problem["cases"] == 1 else (*_PROBLEM_ROW, "cases"), problem)
+
+    return {"open": {owner: list(map(row, problems)) for owner, problems in content["open"].items()}}
+
+
+def _read_results(content: Json) -> Json:
+    rows = {":".join(filter(None, row[:3])): row for row in content["verdicts"]}
+    premises = content.get("premises", {})
+    return {
+        "results": {
+            key: {**_from_row(_RESULT_ROW, row), "premise": premises.get(key, "")}
+            for key, row in rows.items()
+        }
+    }
+
+
+def _write_results(content: Json) -> Json:
+    results = content["results"]
+    return {
+        "verdicts": [_to_row(_RESULT_ROW, result) for result in results.values()],
+        "premises": {key: result["premise"] for key, result in results.items() if result["premise"]},
+    }
+
+
+def _read_proofs(content: Json) -> Json:
+    premises = content.get("premises", {})
+    return {
+        "proofs": {
+            key: {**_from_row(_PROOF_ROW, row), "premises": premises.get(key, {})}
+            for key, row in content["proofs"].items()
+        }
+    }
+
+
+def _write_proofs(content: Json) -> Json:
+    proofs = content["proofs"]
+    return {
+        "proofs": {key: _to_row(_PROOF_ROW, proof) for key, proof in proofs.items()},
+        "premises": {key: proof["premises"] for key, proof in proofs.items()},
+    }
+
+
+# The lock file, which people edit and which other releases share
+
+
+class _LockRows(NamedTuple):
+    skills: dict[str, Json]
+
+
+def _lock_file(content: Json) -> Json:
+    lock: _LockRows = decode(_LockRows, content)  # so that the message says where a fault is
+    return {"skills": {folder: _lock_entry(row) for folder, row in lock.skills.items()}}
+
+
+def _lock_entry(row: Json) -> Json:
+    """An origin's key may be missing, null or empty, and all three mean the same."""
+    origin = {key: row.get(key) or "" for key in ("kind", "source", "path")}
+    origin |= {key: row.get(key) or None for key in ("ref", "commit")}
+    # Version 0.1.0 keeps the keys that it does not know, also when it updates the skill and finds its commit.
+    folder_ids = [] if origin["commit"] else row.get("folder_ids", [])
+    return {**row, **origin, "pinned": row.get("pinned") is True, "folder_ids": folder_ids}
+
+
+# Version 0.1.0 wrote down neither the home of the state nor that of a journal entry
+
+
+def home_of_binding(binding: Json, places: Places) -> Home | None:
+    """Work out an earlier home from the config's path and the data folder that binding.json has."""
+    config: str = decode(Name, binding["config"])
+    data: str = decode(Name, binding["data"])
+    below_home = places.data.removeprefix(home())
+    old = data.removesuffix(below_home)
+    if below_home == places.data or old in (data, home()) or not old.startswith("/"):
+        return None
+    if within(config, home()) and not within(config, old):
+        return None  # the config is in this home, so only XDG_DATA_HOME has changed
+    return Home(old, real_path(old))
+
+
+_ON_READING: dict[str, Callable[[Json], Json]] = {
+    "binding.json": _binding,
+    "checks.json": _read_results,
+    "losses.json": _losses,
+    "problems.json": _read_problems,
+    "proofs.json": _read_proofs,
+    "skilld.lock.json": _lock_file,
+    "skills.json": _readings,
+}
+_ON_WRITING: dict[str, Callable[[Json], Json]] = {
+    "checks.json": _write_results,
+    "problems.json": _write_problems,
+    "proofs.json": _write_proofs,
+}
