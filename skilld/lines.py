@@ -60,7 +60,7 @@ def problem_groups(problems: Iterable[Problem]) -> list[Group]:
 
     def describe(problem: Problem) -> Item:
         label = f"{problem.code}:", severity_style(problem.severity)
-        return Item(((label, " ", problem.message), ("  ", problem.remedy)), problem.cases)
+        return Item(((label, " ", problem.message), ("  ", str(problem.remedy))), problem.cases)
 
     active = sorted(undismissed(problems), key=lambda problem: (problem.severity, problem.cases > 1))
     return group_by(active, lambda problem: problem.code, describe)

@@ -5,12 +5,82 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
+from skilld.requests import Request, Sync
 from skilld.text import plural
 
 
 class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"
+
+
+class Shell(NamedTuple):
+    """What a remedy tells the user to type, if it is no command of skilld's."""
+
+    line: str
+
+
+class RemedyStep(NamedTuple):
+    """Whole sentences, or a few words and the command that they lead up to."""
+
+    text: str
+    request: Request | None = None
+    shell: str = ""
+    button: str = ""  # what the page's button says, where `text` would not do
+
+    @property
+    def command(self) -> str:
+        return str(self.request or self.shell)
+
+
+class Remedy:
+    """What the user can do, step by step. `str` gives it as the terminal, JSON and the events have it.
+
+    A command belongs to the text before it, as in `Remedy("It is gone.", "Bring it back", Restore(names))`.
+    """
+
+    def __init__(self, *parts: "str | Request | Shell | RemedyStep | Remedy") -> None:
+        steps: list[RemedyStep] = []
+        for part in filter(None, parts):
+            if isinstance(part, Request):
+                steps[-1] = steps[-1]._replace(request=part)
+            elif isinstance(part, Shell):
+                steps[-1] = steps[-1]._replace(shell=part.line)
+            elif isinstance(part, Remedy):
+                steps += part.steps
+            else:
+                steps.append(RemedyStep(part) if isinstance(part, str) else part)
+        self.steps: tuple[RemedyStep, ...] = tuple(steps)
+
+    @property
+    def requests(self) -> list[Request]:
+        return [each.request for each in self.steps if each.request]
+
+    def in_project(self) -> "Remedy":
+        """Return it with commands that act on the current project's skills."""
+        return Remedy(
+            *(each._replace(request=each.request and each.request.in_project()) for each in self.steps)
+        )
+
+    def __str__(self) -> str:
+        pieces = (
+            f"{each.text}:  {each.command}    " if each.command else f"{each.text} " for each in self.steps
+        )
+        return "".join(pieces).rstrip(" ")
+
+    def __repr__(self) -> str:
+        return f"Remedy{self.steps}"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Remedy) and other.steps == self.steps
+
+    def __hash__(self) -> int:
+        return hash(self.steps)
+
+
+def then_sync(text: str) -> RemedyStep:
+    """Return the step that runs a pass once the user has removed a problem's cause."""
+    return RemedyStep(text, Sync(), button=f"{text} run a pass")
 
 
 class Problem(NamedTuple):
@@ -20,7 +90,7 @@ class Problem(NamedTuple):
     severity: Severity
     subject: str  # the path or name that it is about
     message: str
-    remedy: str
+    remedy: str | Remedy
     drift: bool = False  # whether it is logged as drift when it first appears
     cases: int = 1  # more than 1 if it sums up cases that are too many to list
     dismissed: bool = False
@@ -36,22 +106,18 @@ class Problem(NamedTuple):
             "severity": self.severity,
             "subject": self.subject,
             "message": self.message,
-            "remedy": self.remedy,
+            "remedy": str(self.remedy),
             "count": self.cases,
             "dismissed": self.dismissed,
         }
 
 
-def error(code: str, subject: str, message: str, remedy: str, *, drift: bool = False) -> Problem:
-    return Problem(
-        code=code, severity=Severity.ERROR, subject=subject, message=message, remedy=remedy, drift=drift
-    )
+def error(code: str, subject: str, message: str, remedy: str | Remedy, *, drift: bool = False) -> Problem:
+    return Problem(code, Severity.ERROR, subject, message, Remedy(remedy), drift)
 
 
-def warning(code: str, subject: str, message: str, remedy: str, *, drift: bool = False) -> Problem:
-    return Problem(
-        code=code, severity=Severity.WARNING, subject=subject, message=message, remedy=remedy, drift=drift
-    )
+def warning(code: str, subject: str, message: str, remedy: str | Remedy, *, drift: bool = False) -> Problem:
+    return Problem(code, Severity.WARNING, subject, message, Remedy(remedy), drift)
 
 
 def undismissed(problems: Iterable[Problem]) -> list[Problem]:
@@ -92,7 +158,7 @@ class SkilldError(Exception):
 
     exit_code = 1
 
-    def __init__(self, code: str, subject: str, message: str, remedy: str) -> None:
+    def __init__(self, code: str, subject: str, message: str, remedy: str | Remedy) -> None:
         super().__init__(message)
         self.problem = error(code, subject, message, remedy)
 
@@ -101,6 +167,10 @@ class InputError(SkilldError):
     """Wrong usage, or a config or policy that cannot be acted on."""
 
     exit_code = 2
+
+
+class UnknownSkillError(SkilldError):
+    """No skill of the user's library has this name, though one of the current project may."""
 
 
 def system_error(failure: OSError) -> SkilldError:

@@ -8,8 +8,9 @@ from fnmatch import fnmatchcase
 # This is how `json.loads` tells the Unicode encodings apart. It needs no byte-order mark and never takes
 # valid UTF-8 for something else. The libraries that guess encodings can, and would slow down every command.
 from json import detect_encoding
-from typing import IO
+from typing import IO, TypeVar
 
+T = TypeVar("T")
 Mask = Callable[[str], str]  # hides the secrets in an excerpt from a skill
 
 BYTES_PER_TOKEN = 3  # this is how Claude counts its list of skills
@@ -125,7 +126,7 @@ def nearest(word: str, choices: Iterable[str], most: int = 3, cutoff: float = 0.
     return [by_fold[match] for match, score in zip(matches, scores, strict=True) if score > scores[0] - 0.15]
 
 
-def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
+def did_you_mean(word: str, choices: Iterable[str], otherwise: T) -> str | T:
     """Return a remedy that suggests the choices nearest to a misspelled word, or `otherwise` if none is."""
     matches = nearest(word, choices)
     return f"Did you mean {join_words(matches, 'or')}?" if matches else otherwise

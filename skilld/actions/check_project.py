@@ -18,12 +18,24 @@ from skilld.engine.survey import take_survey
 from skilld.git.commands import is_tracked
 from skilld.library.project import PROJECT_LINKS, Project
 from skilld.lines import problem_groups
-from skilld.problems import InputError, Problem, any_error, error, problems_json, tally, undismissed, warning
+from skilld.problems import (
+    InputError,
+    Problem,
+    Remedy,
+    Shell,
+    any_error,
+    error,
+    problems_json,
+    tally,
+    undismissed,
+    warning,
+)
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command, Delete, Install, exactly
 from skilld.system.paths import PROJECT_SKILLS, read_link, tilde
-from skilld.text import command_line, join_words, plural, quote
+from skilld.text import join_words, plural, quote
 
-_FIX = "skilld install --project"
+_FIX = Install(project=True)
 
 
 def check_project(store: Store, folder: str, strict: bool, progress: Progress) -> dict[str, Report]:
@@ -37,7 +49,10 @@ def check_project(store: Store, folder: str, strict: bool, progress: Progress) -
     if not (own or lock_file):
         message = f"{tilde(project.top)} has no skills of its own, so there is nothing to check."
         raise InputError(
-            "no-project-skills", project.top, message, "Add a skill:  skilld install SOURCE --project"
+            "no-project-skills",
+            project.top,
+            message,
+            Remedy("Add a skill", Command("install SOURCE --project")),
         )
     skills, locked = plural(len(survey.catalog.entries), "skill"), plural(len(survey.lock.locked), "skill")
     dismiss = partial(with_dismissals, policy=inputs.policy, catalog=survey.catalog)
@@ -72,14 +87,16 @@ def _lock_problems(survey: Survey) -> Iterator[Problem]:
     if lock.failure:
         yield lock.failure
     for folder in lock.missing:
-        remedy = f"Fetch it:  {_FIX}    Or drop it:  {command_line('delete --project', folder)}"
+        remedy = Remedy("Fetch it", _FIX, "Or drop it", Delete(exactly(folder), project=True))
         yield error("lock-differs", folder, f"The lock file has {folder}, and the project does not.", remedy)
     for folder, source in lock.sources.items():
         if is_modified(source, lock.locked[folder]) is not False:
             message = f"{folder} differs from what was installed from {lock.locked[folder].origin.short}."
             log = f"git log -p -- {quote(f'{PROJECT_SKILLS}/{folder}')}"
-            remedy = (
-                f"An update keeps edits. If nobody made any, git may ignore one of its files. See:  {log}"
+            remedy = Remedy(
+                "An update keeps edits. If nobody made any, git may ignore one of its files.",
+                "See",
+                Shell(log),
             )
             yield warning("edited", folder, message, remedy)
 
@@ -91,12 +108,14 @@ def _link_problems(project: Project, survey: Survey) -> Iterator[Problem]:
         if os.path.isdir(place) and not os.path.islink(place):  # as `skills add --copy` leaves it
             message = f"{PROJECT_LINKS}/{folder} is a folder of its own, which no update will follow."
             compare = f"diff -r {quote(f'{PROJECT_SKILLS}/{folder}')} {quote(f'{PROJECT_LINKS}/{folder}')}"
-            remedy = f"Compare them:  {compare}    Keep what you need, remove that folder, and then:  {_FIX}"
+            remedy = Remedy(
+                "Compare them", Shell(compare), "Keep what you need, remove that folder, and then", _FIX
+            )
             yield warning("conflict", place, message, remedy)
         else:
             message = f"{PROJECT_LINKS}/{folder} is not a relative link to {PROJECT_SKILLS}/{folder}."
             first = "Remove what is there, and then" if os.path.exists(place) else "Make it"
-            yield error("link-missing", place, message, f"{first}:  {_FIX}")
+            yield error("link-missing", place, message, Remedy(first, _FIX))
     for name in sorted(os.listdir(project.links)) if os.path.isdir(project.links) else ():
         place = f"{project.links}/{name}"
         text, shown = read_link(place) or "", f"{PROJECT_LINKS}/{name}"
@@ -105,10 +124,15 @@ def _link_problems(project: Project, survey: Survey) -> Iterator[Problem]:
         if text.startswith("/") and is_tracked(place):
             message = f"{shown} is an absolute link that git tracks, and works on one machine only."
             yield error(
-                "link-absolute", place, message, f"Take it out of git:  git rm --cached {quote(shown)}"
+                "link-absolute",
+                place,
+                message,
+                Remedy("Take it out of git", Shell(f"git rm --cached {quote(shown)}")),
             )
         elif not (os.path.exists(place) or place in project.private_links):
-            yield error("dangling", place, f"{shown} leads nowhere.", f"Remove it:  rm {quote(shown)}")
+            yield error(
+                "dangling", place, f"{shown} leads nowhere.", Remedy("Remove it", Shell(f"rm {quote(shown)}"))
+            )
     for folder in project.ignored_by_git():
         message = f"git ignores {folder}, so what is added there reaches no other clone."
         yield warning("git-ignored", folder, message, "Take that folder out of .gitignore.")

@@ -15,9 +15,9 @@ from skilld.library.sources.fetcher import FetchedSkill, Fetcher, attempt
 from skilld.library.steps import replacing
 from skilld.library.updating import NewVersion, SkillUpdate
 from skilld.library.upstream import verify_adopted
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Install, Update, exactly
 from skilld.system.paths import tilde
-from skilld.text import command_line
 
 
 def plan_following_lock(store: Store, fetcher: Fetcher, policy: EditPolicy) -> UpdatePlan:
@@ -27,7 +27,7 @@ def plan_following_lock(store: Store, fetcher: Fetcher, policy: EditPolicy) -> U
     if not (locked or lock.dropped or (context.project and context.catalog.entries)):
         message = f"No source was named, and {tilde(context.lock_file)} lists no skills to restore."
         raise SkilldError(
-            "nothing-locked", context.lock_file, message, "Name a source:  skilld install OWNER/REPO"
+            "nothing-locked", context.lock_file, message, Remedy("Name a source", Install("OWNER/REPO"))
         )
     folders = [*lock.missing, *lock.behind]
     updates: list[SkillUpdate] = []
@@ -60,7 +60,7 @@ def _follow_one(
         entry = entry._replace(hash=digest_at(skill.folder))
     if digest_at(skill.folder) != entry.hash:
         message = f"{folder} from {entry.origin} differs from the lock file's hash."
-        remedy = f"See what it holds now, and take that:  {command_line('update', folder)}"
+        remedy = Remedy("See what it holds now, and take that", Update(exactly(folder)))
         raise SkilldError("hash-mismatch", folder, message, remedy)
     if folder not in lock.sources:
         return propose_new_skill(context, folder, skill, entry)

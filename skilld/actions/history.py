@@ -13,11 +13,12 @@ from skilld.history import Contents, SkillVersion
 from skilld.history.changes import EntryChanges, diff_lines, diff_side, entry_changes, not_kept
 from skilld.history.choosing import by_skill, is_called, is_whole, skills_called
 from skilld.history.database import History
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError, UnknownSkillError
 from skilld.reconcile.survey import Survey
+from skilld.requests import Delete, Restore, ShowHistory, Sync, Why, exactly
 from skilld.system.diffs import DiffSide
 from skilld.system.paths import tilde, within_any
-from skilld.text import command_line, did_you_mean
+from skilld.text import did_you_mean
 
 
 class VersionReport(NamedTuple):
@@ -63,18 +64,20 @@ def _no_versions_error(survey: Survey, name: str, known_names: set[str]) -> Skil
     if damaged := damaged_files(survey.inputs.places.history):
         message += f" One may have been in the history that was damaged, {tilde(damaged[-1])}."
     if not survey.inputs.config.history.enabled:
-        remedy = "It is switched off. Remove `enabled = false` under [history] in the config."
+        remedy = Remedy("It is switched off. Remove `enabled = false` under [history] in the config.")
     elif sources and not any(source.root.history for source in sources):
-        remedy = f"Root {sources[0].root.name} is not recorded. Remove its `history = false` in the config."
+        remedy = Remedy(
+            f"Root {sources[0].root.name} is not recorded. Remove its `history = false` in the config."
+        )
     elif sources:
-        remedy = "The daemon records each change. To record the skills now:  skilld sync"
+        remedy = Remedy("The daemon records each change.", "To record the skills now", Sync())
     elif survey.lost_called(name):
-        remedy = f"Bring it back from a copy of your own. To accept the loss:  {command_line('delete', name)}"
+        remedy = Remedy("Bring it back from a copy of your own.", "To accept the loss", Delete(exactly(name)))
     elif survey.found_called(name):
         return survey.unknown_skill_error(name)
     else:
-        remedy = did_you_mean(name, known_names, "See what it has:  skilld history")
-        return SkilldError("unknown-skill", name, f"No skill is or was called {name}.", remedy)
+        hint = did_you_mean(name, known_names, Remedy("See what it has", ShowHistory()))
+        return UnknownSkillError("unknown-skill", name, f"No skill is or was called {name}.", hint)
     return SkilldError("no-version", name, message, remedy)
 
 
@@ -113,7 +116,7 @@ def read_diff(
         if wanted not in places:
             name = " or ".join(names)
             message = f"{name or 'The history'} has no version{'s' if version_id is None else f' {wanted}'}."
-            remedy = f"See the versions:  {command_line('history', *names)}"
+            remedy = Remedy("See the versions", ShowHistory(exactly(*names)))
             raise SkilldError("unknown-version", name or "history", message, remedy)
         report = _report(history, *places[wanted])
         old = history.contents(report.previous) if report.previous else {}
@@ -136,10 +139,10 @@ def gone_skill_error(store: Store, survey: Survey, name: str) -> SkilldError | N
             if (last := versions[-1]).path in survey.readings:
                 message, remedy = (
                     f"{name} is now called {last.name}.",
-                    f"See:  {command_line('why', last.name)}",
+                    Remedy("See", Why(exactly(last.name))),
                 )
             else:
                 message = f"{name} is gone. It was at {tilde(last.path)}."
-                remedy = f"Bring it back:  {command_line('restore', name)}"
+                remedy = Remedy("Bring it back", Restore(exactly(name)))
             return SkilldError("unknown-skill", name, message, remedy)
     return None

@@ -8,8 +8,9 @@ from skilld.engine.store import Store
 from skilld.git.commands import is_tracked, top_of, worktrees
 from skilld.git.folders import other_home_refusal
 from skilld.git.hooks import has_set_aside, hook_file, install_hook, uninstall_hook
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
 from skilld.reconcile.survey import Inputs
+from skilld.requests import Command
 from skilld.system.paths import default_config, tilde, within
 from skilld.system.processes import storable_command
 from skilld.system.statefile import StateFile
@@ -56,7 +57,9 @@ def checkouts_for(inputs: Inputs, path: str | None) -> list[str]:
         if any(tops):
             return list(dict.fromkeys(filter(None, tops)))
         message = "Neither this folder nor any shared root is in a git checkout."
-    raise SkilldError("not-a-checkout", path or ".", message, "Name one:  skilld hook install PATH")
+    raise SkilldError(
+        "not-a-checkout", path or ".", message, Remedy("Name one", Command("hook install PATH"))
+    )
 
 
 def install(inputs: Inputs, store: Store, top: str, strict: bool) -> HookChange:

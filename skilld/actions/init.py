@@ -21,9 +21,10 @@ from skilld.engine.inputs import assemble
 from skilld.engine.passes import Outcome, preview
 from skilld.engine.store import Store
 from skilld.git.commands import goes_to_a_remote
-from skilld.problems import InputError, SkilldError
+from skilld.problems import InputError, Remedy, SkilldError
 from skilld.reconcile.plan import Change
 from skilld.reconcile.survey import Inputs
+from skilld.requests import Command
 from skilld.system.files import close_to_others, create_file, make_private_folder
 from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import home, real_path, tilde, within, within_any
@@ -143,7 +144,9 @@ def write_config(store: Store, draft: Draft) -> bool:
 
 def _config_exists(path: str) -> SkilldError:
     message = f"{tilde(path)} exists already, and init never overwrites a config."
-    return SkilldError("config-exists", path, message, "Edit it, and see what it would do:  skilld sync -n")
+    return SkilldError(
+        "config-exists", path, message, Remedy("Edit it, and see what it would do", Command("sync -n"))
+    )
 
 
 def _has_skills(path: str) -> bool:

@@ -24,9 +24,9 @@ from skilld.library.operation import (
     text_part,
 )
 from skilld.library.restoring import destination_of, propose_restore
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Delete, Restore, ShowHistory, exactly
 from skilld.system.paths import tilde
-from skilld.text import command_line
 
 
 @contextmanager
@@ -51,6 +51,8 @@ def restore(
         def restore_one(skill: Selected) -> Operation:
             name = skill.label
             skills = versions_of(history, context.survey, [name])
+            if skill.source:  # a root can have several skills of one name
+                skills = [each for each in skills if each[-1].path == skill.source.path] or skills
             if version_id is None:
                 part = _restore_likeliest(context, history, lister, name, skills, at, len(selection.skills))
             else:
@@ -69,7 +71,7 @@ def _find_version(
         for version in versions:
             if version.id == version_id:
                 return versions, version
-    remedy = f"See its versions:  {command_line('history', name)}"
+    remedy = Remedy("See its versions", ShowHistory(exactly(name)))
     raise SkilldError("unknown-version", name, f"{name} has no version {version_id}.", remedy)
 
 
@@ -94,7 +96,7 @@ def _restore_likeliest(
                 part = propose_restore(context, history, version, destination, one_of)
                 if destination.is_skill or at is not None or version == versions[-1]:
                     return part
-                last = command_line("restore", name, str(versions[-1].id))
+                last = Restore(exactly(name), versions[-1].id)
                 note = f"  Its last version was half saved or half deleted. To get that one:  {last}"
                 return part._replace(lines=(*part.lines, note))
     if at is None:
@@ -106,7 +108,7 @@ def _restore_likeliest(
         "no-version",
         name,
         message,
-        f"See them all, and restore one by its number:  {command_line('history', name)}",
+        Remedy("See them all, and restore one by its number", ShowHistory(exactly(name))),
     )
 
 
@@ -156,7 +158,7 @@ def _restore_loss(
     versions: Sequence[SkillVersion],
 ) -> Operation:
     if not versions:
-        remedy = f"To accept the loss:  {command_line('delete', loss.name)}"
+        remedy = Remedy("To accept the loss", Delete(context.survey.selecting_loss(loss)))
         raise SkilldError(
             "no-version", loss.name, f"The history has no version of {tilde(loss.path)}.", remedy
         )

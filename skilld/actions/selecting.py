@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from skilld.catalog import Entry, Source, State
 from skilld.catalog.resolve import Catalog
-from skilld.catalog.selectors import FROM, ROOT, SET, is_plain_name, matches_pattern
+from skilld.catalog.selectors import matches_pattern
 from skilld.config import Root
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import within
+from skilld.requests import FROM, NAME, PATH, ROOT, SET, ListSkills, is_plain_name
+from skilld.system.paths import absolute, tilde, within
 from skilld.text import did_you_mean, join_words
 
 
@@ -68,8 +69,11 @@ def select(
     names_only = True
     for selector in selectors:
         is_known = survey.catalog.called(selector) or absent.catalog.called(selector)
-        if is_plain_name(selector) or selector.casefold() in exact or is_known:
-            chosen = [Selected(selector)]
+        if selector.startswith(PATH):
+            matches = survey.selectable.matching(selector) or absent.matching(selector)
+            chosen = [Selected(source.name, source) for source, _ in matches]
+        elif is_plain_name(selector) or selector.startswith(NAME) or selector.casefold() in exact or is_known:
+            chosen = [Selected(selector.removeprefix(NAME))]
         else:
             names_only = False
             matches = survey.selectable.matching(selector)
@@ -88,16 +92,20 @@ def select(
 
 def no_match_error(survey: Survey, selector: str) -> SkilldError:
     """Return the error for a selector that matches no skill."""
-    if is_plain_name(selector):
-        return survey.unknown_skill_error(selector)
+    if is_plain_name(selector) or selector.startswith(NAME):
+        return survey.unknown_skill_error(selector.removeprefix(NAME))
+    if selector.startswith(PATH):
+        path = absolute(selector.removeprefix(PATH))
+        remedy = Remedy("It may have been moved or deleted.", "See the skills", ListSkills())
+        return SkilldError("unknown-skill", path, f"There is no skill at {tilde(path)}.", remedy)
     known = {
         ROOT: [root.name for root in survey.inputs.config.roots],
         SET: list(survey.inputs.policy.sets),
         FROM: sorted({entry.origin.short for entry in survey.lock.installed.values()}),
     }
     kind, colon, value = selector.partition(":")
-    remedy = "See the names:  skilld list"
+    advice: str | Remedy = Remedy("See the names", ListSkills())
     if (choices := known.get(kind + colon)) and value not in choices:
         choices = [f"{kind}:{each}" for each in choices]
-        remedy = did_you_mean(selector, choices, f"Choose from {join_words(choices, 'or')}.")
-    return SkilldError("no-match", selector, f"{selector} matches no skill.", remedy)
+        advice = did_you_mean(selector, choices, f"Choose from {join_words(choices, 'or')}.")
+    return SkilldError("no-match", selector, f"{selector} matches no skill.", advice)

@@ -29,9 +29,10 @@ from skilld.library.upstream import (
     UpstreamSkill,
     verify_adopted,
 )
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Delete, Install, ListSkills, Update, exactly
 from skilld.system.paths import within
-from skilld.text import command_line, plural
+from skilld.text import plural
 
 
 class EditPolicy(NamedTuple):
@@ -66,7 +67,10 @@ def select_installed(
         elif not found:  # otherwise a pattern simply passes over the skills that have no origin
             message = f"{selector} matches no installed skill."
             failures.append(
-                (selector, SkilldError("no-match", selector, message, "See the origins:  skilld list"))
+                (
+                    selector,
+                    SkilldError("no-match", selector, message, Remedy("See the origins", ListSkills())),
+                )
             )
     return list(dict.fromkeys(folders)), failures
 
@@ -119,7 +123,7 @@ def hold_back_if_gaining(part: Operation) -> Operation:
         return part
     [(folder, _)] = part.locked
     kinds = kinds_text([gain for _, gain in part.gains])
-    reason = f"It gains {kinds}. Read it, and decide:  {command_line('update', folder)}"
+    reason = f"It gains {kinds}. Read it, and decide:  {Update(exactly(folder))}"
     lines = (f"Held back: {part.lines[0]}", *part.lines[1:])
     return skipped_part(folder, reason)._replace(lines=lines, gains=part.gains)
 
@@ -140,7 +144,7 @@ def _unchanged_line(skills: Sequence[UpstreamSkill]) -> str:
     }
     if len(skills) == 1:
         folder, state = skills[0].folder, skills[0].state
-        hint = f" To follow its source again:  {command_line('update --unpin', folder)}"
+        hint = f" To follow its source again:  {Update(exactly(folder), unpin=True)}"
         return f"The skill {folder} is {wording[state]}.{hint if state is UpdateState.PINNED else ''}"
     counts = Counter(skill.state for skill in skills)
     parts = [
@@ -161,7 +165,7 @@ def _update_one(
     if skill.failure:
         raise skill.failure
     if skill.state is UpdateState.REMOVED:
-        remedy = f"Delete it:  skilld delete {folder}    Or keep it:  skilld update {folder} --pin"
+        remedy = Remedy("Delete it", Delete(exactly(folder)), "Or keep it", Update(exactly(folder), pin=True))
         message = f"{folder} was removed from {skill.installed.origin.short}, and stays here."
         raise SkilldError("removed-upstream", folder, message, remedy)
     if folder not in lock.sources:
@@ -184,7 +188,7 @@ def _lock_change(context: LibraryContext, skill: UpstreamSkill) -> Operation | N
     folder, is_behind = skill.folder, skill.folder in context.survey.lock.behind
     # Only a repository can give an earlier version. For any other source, the lock file follows the source.
     if is_behind and skill.installed.origin.kind == "git":
-        return skipped_part(folder, "The lock file has another version of it. To get that:  skilld install")
+        return skipped_part(folder, f"The lock file has another version of it. To get that:  {Install()}")
     if skill.latest is None or not (has_moved(skill) or skill.is_newly_verified or is_behind):
         return None
     if has_moved(skill):

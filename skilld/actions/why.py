@@ -25,8 +25,9 @@ from skilld.library.sources.offers import identify
 from skilld.problems import Problem, SkilldError
 from skilld.reconcile.layout import filter_of
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command, Enable, exactly
 from skilld.system.paths import absolute, real_path, tilde, within
-from skilld.text import command_line, join_words
+from skilld.text import join_words
 
 _RECENT_EVENTS = 8
 
@@ -124,7 +125,7 @@ def _set_remarks(survey: Survey, sets: Sequence[str]) -> Iterator[str]:
     machine = survey.inputs.machine
     if sets and not any(map(machine.uses_set, sets)):
         known = [each for each in machine.sets or () if each in survey.inputs.policy.sets]
-        yield f"To switch its set on:  {command_line('set use', *known, sets[0])}"
+        yield f"To switch its set on:  {Command('set use', (*known, sets[0]))}"
     elif sets:
         yield f"It is in the set{'s' if len(sets) > 1 else ''} {join_words(sets)}."
     for project, linked in machine.project_sets.items():
@@ -171,7 +172,7 @@ def _reason(entry: Entry, rivals: Sequence[Entry], survey: Survey) -> str:
     source, winner = entry.source, entry.shadowed_by
     if entry.state is State.DISABLED:
         one = source.path in survey.inputs.policy.disabled_sources
-        undo = command_line("enable", source.name, root=source.root.name if one else "")
+        undo = Enable(exactly(source.name), source.root.name if one else None)
         return f"the policy switches off {'this source' if one else 'the name'}. Undo:  {undo}"
     if winner is None:
         return "the first source that is not disabled" if len(rivals) > 1 else "the only source"

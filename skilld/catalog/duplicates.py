@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from skilld.catalog import Entry, Source
 from skilld.catalog.tree import read_tree
-from skilld.problems import Problem, warning
+from skilld.problems import Problem, Remedy, RemedyStep, warning
+from skilld.requests import Disable, exactly
 from skilld.system.paths import tilde
-from skilld.text import command_line, join_words
+from skilld.text import join_words
 
 
 def duplicate_names(shadowed: Iterable[Entry]) -> Iterator[Problem]:
@@ -22,8 +23,14 @@ def duplicate_names(shadowed: Iterable[Entry]) -> Iterator[Problem]:
             winner.name,
             f"Root {winner.root.name} has different skills called {winner.name}. "
             f"The agents get {tilde(winner.path)}, and not {rest}.",
-            "Remove or rename all but one. To use the next one instead:  "
-            + command_line("disable", winner.name, root=winner.root.name),
+            Remedy(
+                "Remove or rename all but one.",
+                RemedyStep(
+                    "To use the next one instead",
+                    Disable(exactly(winner.name), winner.root.name),
+                    button="Use the next one instead",
+                ),
+            ),
         )
 
 

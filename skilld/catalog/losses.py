@@ -5,10 +5,10 @@ import zlib
 from typing import Any, NamedTuple
 
 from skilld.config.policy import Dismissal
-from skilld.problems import Problem, warning
+from skilld.problems import Remedy, RemedyStep
+from skilld.requests import Delete, Restore, Selectors
 from skilld.system.paths import tilde
 from skilld.system.statefile import expect, expect_name, expect_time
-from skilld.text import command_line
 
 SKILL_LOST = "skill-lost"
 
@@ -45,16 +45,13 @@ class Loss(NamedTuple):
         )
         return f"{self.name} is lost: {tilde(self.path)} has vanished{how}."
 
-    @property
-    def remedy(self) -> str:
-        accept = f"To accept the loss:  {command_line('delete', self.name)}"
-        restore = command_line("restore", self.name)
+    def remedy(self, names: Selectors) -> Remedy:
+        """Return what the user can do. `names` select this skill alone."""
+        accept = RemedyStep("To accept the loss", Delete(names), button="Accept the loss")
         if self.recorded:
-            return f"Bring it back:  {restore}    {accept}"
-        return f"The history is off for its root. It may have an older version:  {restore}    {accept}"
-
-    def as_problem(self) -> Problem:
-        return warning(SKILL_LOST, self.path, self.message, self.remedy, drift=True)
+            return Remedy("Bring it back", Restore(names), accept)
+        older = RemedyStep("It may have an older version", Restore(names), button="Look for an older version")
+        return Remedy("The history is off for its root.", older, accept)
 
 
 def decode_losses(content: dict[str, Any]) -> tuple[Loss, ...]:

@@ -7,9 +7,10 @@ from skilld.catalog import CONFLICT_WARNING, Entry, Source, State
 from skilld.config import Root
 from skilld.config.policy import Policy
 from skilld.git import conflicts
-from skilld.problems import Problem, warning
+from skilld.problems import Problem, Remedy, warning
+from skilld.requests import Why, exactly
 from skilld.system.paths import tilde
-from skilld.text import ENCODING_REMEDY, NOT_UTF8, command_line
+from skilld.text import ENCODING_REMEDY, NOT_UTF8
 
 _EFFECTIVE = State.EFFECTIVE  # looking up a member is slow before Python 3.12
 
@@ -57,14 +58,14 @@ class Catalog:
 def _problem_from_warnings(source: Source) -> Problem:
     """Return one problem that lists all the warnings of a source."""
     if source.warnings[0].startswith(CONFLICT_WARNING):
-        code, remedy = "merge-conflict", conflicts.REMEDY
+        code, remedy = "merge-conflict", Remedy(conflicts.REMEDY)
     elif not source.linkable:
-        code, remedy = "skill-in-root", "It is not linked. Move it into a folder of its own."
+        code, remedy = "skill-in-root", Remedy("It is not linked. Move it into a folder of its own.")
     elif source.warnings[0].startswith(NOT_UTF8):
-        code, remedy = "frontmatter", ENCODING_REMEDY
+        code, remedy = "frontmatter", Remedy(ENCODING_REMEDY)
     else:
         code = "frontmatter"
-        remedy = f"See which agents skip it, and why:  {command_line('why', source.name)}"
+        remedy = Remedy("See which agents skip it, and why", Why(exactly(source.name)))
     return warning(code, source.path, f"{tilde(source.file)}: {'; '.join(source.warnings)}.", remedy)
 
 

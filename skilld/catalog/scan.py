@@ -12,7 +12,7 @@ from typing import NamedTuple
 from skilld.catalog import SKILL_FILE, Source
 from skilld.catalog.readings import Reader, Reading
 from skilld.config import Root
-from skilld.problems import Problem, reason, warning
+from skilld.problems import Problem, Remedy, Shell, reason, warning
 from skilld.system.hanging import HUNG_REMEDY, RemoteMounts
 from skilld.system.paths import tilde, trace_path, within
 from skilld.text import quote
@@ -269,7 +269,7 @@ class _RootScanner:
         self.categories.append(folder.real)
         # A folder that vanished just now gets no warning. Its whole root may be gone, as the next pass shows.
         if not isinstance(failure, FileNotFoundError | NotADirectoryError):
-            remedy = f"Check its permissions:  ls -la {quote(tilde(folder.path))}"
+            remedy = Remedy("Check its permissions", Shell(f"ls -la {quote(tilde(folder.path))}"))
             self.problems.append(warning("unreadable", folder.path, message, remedy))
 
     def _report_too_large(self) -> None:

@@ -1,4 +1,4 @@
-"""Resolves selectors: a name, a shell pattern, `root:NAME`, `from:SOURCE` or `set:NAME`."""
+"""Resolves selectors: a name, a shell pattern, `root:`, `from:`, `set:`, `name:` or `path:`."""
 
 import os
 import re
@@ -9,17 +9,13 @@ from skilld.catalog import Source
 from skilld.catalog.installed import Entries
 from skilld.catalog.resolve import Catalog
 from skilld.config import RemoteCatalog
+from skilld.requests import FROM, NAME, PATH, ROOT, SET, is_plain_name
 from skilld.system.addresses import without_credentials
+from skilld.system.paths import absolute
 from skilld.text import matches_shell_pattern
 
-ROOT, FROM, SET = "root:", "from:", "set:"
-_PATTERN_MARK = re.compile(r"[*?\[]")
+__all__ = ["FROM", "Match", "Selectable", "matches_pattern"]
 _ADDRESS_START = re.compile(r"(?:git\+)?(?:[a-z]+://(?:[^/@]*@)?|[\w.-]+@)?(?:github\.com[:/]|github:)?")
-
-
-def is_plain_name(selector: str) -> bool:
-    """Tell whether a selector can only be one skill's name."""
-    return not (selector.startswith((ROOT, FROM, SET)) or _PATTERN_MARK.search(selector))
 
 
 def matches_pattern(name: str, pattern: str) -> bool:
@@ -40,11 +36,17 @@ class Selectable(NamedTuple):
     catalogs: Sequence[RemoteCatalog]
 
     def matching(self, selector: str, open_sets: frozenset[str] = frozenset()) -> list[Match]:
-        """Return the sources that a selector means, ignoring case. An exact name wins over other readings.
+        """Return the sources that a selector means, ignoring case. An exact name wins over a pattern.
 
         `open_sets` are those that are being resolved, so that sets may contain each other.
         """
-        if (entries := self.catalog.called(selector)) or is_plain_name(selector):
+        if selector.startswith(PATH):
+            path = absolute(selector.removeprefix(PATH))
+            return [
+                Match(each.source, by_root=True) for each in self.catalog.entries if each.source.path == path
+            ]
+        entries = self.catalog.called(selector.removeprefix(NAME))
+        if entries or is_plain_name(selector) or selector.startswith(NAME):
             return [Match(entry.source, by_root=False) for entry in entries]
         value = selector.partition(":")[2]
         if selector.startswith(SET):

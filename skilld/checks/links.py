@@ -5,6 +5,7 @@ from skilld.checks.results import CheckStatus
 from skilld.lines import problem_groups
 from skilld.problems import any_error, in_order, problems_json
 from skilld.reconcile.describe import change_groups, changes_json, rewrites_json
+from skilld.requests import Sync
 from skilld.text import plural
 
 
@@ -16,7 +17,7 @@ def _run(request: Request) -> Report:
     right = wanted - plan.blocked_count - sum(1 for change in plan.changes if change.new)
     summary = f"{right:,} of {wanted:,} are right"
     if pending:
-        summary += f"; {plural(pending, 'change')} pending:  skilld sync"
+        summary += f"; {plural(pending, 'change')} pending:  {Sync()}"
     return Report(
         status=CheckStatus.FAILED if pending or any_error(problems) else CheckStatus.OK,
         summary=summary,

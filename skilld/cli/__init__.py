@@ -8,7 +8,9 @@ import sys
 
 from skilld.cli import output
 from skilld.cli.parser import parse
-from skilld.problems import SkilldError, reason, system_error
+from skilld.problems import SkilldError, UnknownSkillError, reason, system_error
+from skilld.requests import Request
+from skilld.system.paths import locate, tilde
 
 
 def main() -> int:
@@ -42,17 +44,19 @@ def _exit_on(number: int, _: object) -> None:
 def _dispatch() -> int:
     """Run the command, and turn a failure into a message without a traceback."""
     command, arguments = parse(sys.argv[1:])
+    if arguments.config and locate(arguments.config) != locate():
+        Request.config = tilde(locate(arguments.config).config)
     try:
         return int(command.run(arguments))
     except SkilldError as caught:
         failure = caught
     except OSError as caught:
         failure = system_error(caught)
-    is_about_a_project = getattr(arguments, "project", False)
-    if failure.problem.code in ("unknown-skill", "not-installed") and not is_about_a_project:
-        from skilld.cli.projects import pointing_to_project  # the library's imports are slow
+    if isinstance(failure, UnknownSkillError) and not getattr(arguments, "project", False):
+        from skilld.library.project import remedy_in_project  # the library's imports are slow
 
-        failure.problem = pointing_to_project(failure.problem)
+        remedy = remedy_in_project(failure.problem.subject) or failure.problem.remedy
+        failure.problem = failure.problem._replace(remedy=remedy)
     output.problems([failure.problem], sys.stderr)
     if getattr(arguments, "json", False):
         output.json({"problems": [failure.problem.to_json()]})

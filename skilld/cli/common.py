@@ -28,7 +28,7 @@ def survey_any_config(arguments: argparse.Namespace) -> Survey:
 
 def add_selectors(parser: argparse.ArgumentParser, nargs: str) -> None:
     """Add the skills that a command takes, as the list `name`."""
-    words = "a skill's name, a pattern such as 'api-*', root:NAME, from:SOURCE or set:NAME"
+    words = "a name, a pattern such as 'api-*', root:NAME, from:SOURCE, set:NAME, name:NAME or path:FOLDER"
     complete_from_survey(parser.add_argument("name", metavar="NAME", nargs=nargs, help=words), _selectors)
 
 

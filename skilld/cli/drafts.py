@@ -5,13 +5,14 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from skilld.catalog import SKILL_FILE
 from skilld.cli import output
 from skilld.cli.asking import can_ask
 from skilld.problems import SkilldError
+from skilld.requests import Add, Edit
 from skilld.system.files import make_private_folder
 from skilld.system.paths import Places, tilde
 
@@ -24,11 +25,11 @@ def add_file(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def drafted(
-    arguments: argparse.Namespace, places: Places, start: bytes, again: Callable[..., str]
+    arguments: argparse.Namespace, places: Places, start: bytes, request: Add | Edit
 ) -> Iterator[bytes]:
     """Yield the new text. If the command then fails or is declined, keep what was typed or piped in a file.
 
-    The editor opens with `start`. `again(file=PATH)` returns the command that continues from a kept file.
+    The editor opens with `start`.
     """
     if arguments.file not in (None, "-"):
         with open(os.path.expanduser(arguments.file), "rb") as file:
@@ -47,7 +48,8 @@ def drafted(
         raise
     finally:
         if keep:
-            output.line(f"Your draft is kept. Go on with:  {again(file=tilde(path))}", stream=sys.stderr)
+            again = request._replace(file=tilde(path))
+            output.line(f"Your draft is kept. Go on with:  {again}", stream=sys.stderr)
         else:
             discard_draft(path)
 

@@ -6,6 +6,7 @@ from skilld.cli import output
 from skilld.engine.store import Store
 from skilld.lines import Piece, Style
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command
 from skilld.text import join_words
 
 _STYLES = {Visibility.PROVEN: Style.GOOD, Visibility.LINKED: Style.WARN, Visibility.FILTERED: Style.DIM}
@@ -57,12 +58,12 @@ def print_matrix(survey: Survey, store: Store) -> None:
     output.columns([("NAME", *survey.inputs.agents), *rows])
     output.line()
     output.line("proven: the agent said that it loads the skill.")
-    output.line("linked: the agent was not asked yet. To ask it:  skilld check")
+    output.line(f"linked: the agent was not asked yet. To ask it:  {Command('check')}")
     if measurements:
         output.line("(full), (cut), (name), (absent): what its model got at the last `skilld check context`.")
     if stale := [agent for agent, measurement in measurements.items() if measurement.out_of_date]:
         output.line(f"That is out of date for {join_words(stale)}.")
-    output.line("For the cause of any cell:  skilld why NAME")
+    output.line(f"For the cause of any cell:  {Command('why NAME')}")
 
 
 def _with_shown(cell: Cell, measurement: Measurement | None, path: str) -> Piece:

@@ -10,13 +10,14 @@ from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from skilld.lines import Group, Piece, Style, problem_groups
-from skilld.problems import Problem
+from skilld.problems import Problem, Remedy
 from skilld.text import one_line, printable
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 T = TypeVar("T")
+SeeAll = str | Remedy | None  # says how to get the whole of a list; None prints it whole
 
 
 class _Outlet(io.FileIO):
@@ -75,7 +76,7 @@ def json(content: Mapping[str, object]) -> None:
     sys.stdout.write(jsonlib.dumps({"schema": 1, **content}) + "\n")
 
 
-def groups(every: Iterable[Group], see_all: str | None, stream: TextIO | None = None) -> None:
+def groups(every: Iterable[Group], see_all: SeeAll, stream: TextIO | None = None) -> None:
     """Print the groups. With `see_all`, which says how to get the whole list, print only a few of each."""
     sys.stdout.flush()  # so that the two streams stay in order
     for group in every:
@@ -88,7 +89,7 @@ def groups(every: Iterable[Group], see_all: str | None, stream: TextIO | None = 
             line(f"{group.indent}... and {hidden:,} more{kind}. {see_all}", stream=stream)
 
 
-def problems(every: Iterable[Problem], stream: TextIO | None = None, see_all: str | None = None) -> None:
+def problems(every: Iterable[Problem], stream: TextIO | None = None, see_all: SeeAll = None) -> None:
     """Print the problems that are not dismissed. `see_all` is as for `groups`."""
     groups(problem_groups(every), see_all, stream)
 

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 
 from skilld.catalog.dismissals import concerns
 from skilld.cli import output
+from skilld.cli.output import SeeAll
 from skilld.engine.passes import Outcome
-from skilld.problems import Problem, any_error, in_order, problems_json, tally
+from skilld.problems import Problem, Remedy, any_error, in_order, problems_json, tally
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.describe import change_groups, changes_json, rewrites_json
 from skilld.reconcile.plan import Action, Change
+from skilld.requests import Command
 from skilld.text import join_words, some_of
 
-SEE_STATUS = "See them all:  skilld status -v"
-SEE_THE_LOG = "See them all:  skilld log --since 5m"
+SEE_STATUS = Remedy("See them all", Command("status -v"))
+SEE_THE_LOG = Remedy("See them all", Command("log --since 5m"))
 
 
 def exit_code(outcome: Outcome) -> int:
@@ -39,13 +41,13 @@ def _all_problems(outcome: Outcome) -> tuple[Problem, ...]:
 
 
 def print_changes(
-    changes: Sequence[Change], rewrites: Sequence[Rewrite], see_all: str | None = SEE_THE_LOG
+    changes: Sequence[Change], rewrites: Sequence[Rewrite], see_all: SeeAll = SEE_THE_LOG
 ) -> None:
     """Print the changed links and files. `see_all` is as for `output.groups`."""
     output.groups(change_groups(changes, rewrites, only_few=bool(see_all)), see_all)
 
 
-def print_outcome(outcome: Outcome, dry: bool, see_all: str | None) -> None:
+def print_outcome(outcome: Outcome, dry: bool, see_all: SeeAll) -> None:
     """Print a whole pass, with every problem that it met."""
     print_changes(outcome.changes, outcome.rewrites, see_all)
     output.problems(_all_problems(outcome), sys.stderr, see_all)
@@ -56,7 +58,7 @@ def print_effects(
     outcome: Outcome,
     problems_before: Sequence[Problem],
     names: Sequence[str],
-    see_all: str | None = SEE_THE_LOG,
+    see_all: SeeAll = SEE_THE_LOG,
 ) -> None:
     """Print the pass after a command on these skills.
 
@@ -76,7 +78,9 @@ def print_effects(
             rest.append(problem)
     output.problems(shown, sys.stderr, see_all and SEE_STATUS)
     if counts := tally(rest):
-        output.line(f"Still open from before: {join_words(counts)}. See:  skilld status", stream=sys.stderr)
+        output.line(
+            f"Still open from before: {join_words(counts)}. See:  {Command('status')}", stream=sys.stderr
+        )
     _print_counts(outcome, dry=False)
 
 

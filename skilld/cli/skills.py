@@ -9,6 +9,7 @@ from skilld.cli import output, terms
 from skilld.config.policy import Place
 from skilld.lines import Piece, Style
 from skilld.reconcile.survey import Survey
+from skilld.requests import Adopt, ListSkills, Resolve
 from skilld.system.paths import tilde
 from skilld.text import join_words
 
@@ -97,8 +98,8 @@ def print_found(survey: Survey, most: int | None = None) -> None:
     ]
     output.columns(rows, indent="  ")
     if more := len(survey.found) - len(shown):
-        output.line(f"  ... and {more:,} more. See them all:  skilld list")
+        output.line(f"  ... and {more:,} more. See them all:  {ListSkills()}")
     if copies:
-        output.line("  To settle the copies of library skills:  skilld resolve --all")
+        output.line(f"  To settle the copies of library skills:  {Resolve(all=True)}")
     if adoptable:
-        output.line("  To give them to every agent:  skilld adopt --all")
+        output.line(f"  To give them to every agent:  {Adopt(all=True)}")

@@ -22,7 +22,8 @@ from skilld.library.project_links import for_project
 from skilld.library.sources.offers import Offer
 from skilld.library.updating import SkillUpdate, merge_skill
 from skilld.lines import Style
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Install, Update, exactly
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
 from skilld.text import join_words, some_of
@@ -165,15 +166,18 @@ class _Review:
 
     def _conflict_part(self, update: SkillUpdate) -> Operation:
         folder = update.version.folder
-        again = f"skilld update {folder}" if self._command == "update" else "skilld install"
+        again = Update(exactly(folder)) if self._command == "update" else Install()
         gains = update.gains()
         lines = (f"The new version of {folder}:", *gain_lines(gains, self._context.verbose)) if gains else ()
-        skipped = skipped_part(
-            folder,
-            f"{_conflict_text(update)} It stays as it is. Keep your lines:  {again} --mine    "
-            f"Take the new ones:  {again} --theirs    For an editor, run it on a terminal without "
-            f"{'--safe' if self._only_safe else '--yes'}.",
+        why = Remedy(
+            f"{_conflict_text(update)} It stays as it is.",
+            "Keep your lines",
+            again._replace(winner=Side.MINE),
+            "Take the new ones",
+            again._replace(winner=Side.THEIRS),
+            f"For an editor, run it on a terminal without {'--safe' if self._only_safe else '--yes'}.",
         )
+        skipped = skipped_part(folder, str(why))
         return skipped._replace(
             lines=lines, gains=tuple((update.version.source.name, each) for each in gains)
         )

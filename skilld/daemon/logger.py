@@ -13,6 +13,7 @@ from structlog.typing import EventDict, WrappedLogger
 
 from skilld.daemon import supervisor
 from skilld.events.describe import describe, local_time
+from skilld.requests import Command
 from skilld.text import printable
 
 logger = structlog.stdlib.get_logger("skilld")
@@ -55,7 +56,7 @@ def show_events(lines: list[str]) -> None:
             _LEVELS.get(record["level"], logging.INFO), describe(record), timestamp=record["timestamp"]
         )
     if left_out := len(lines) - len(shown):
-        logger.info(f"... and {left_out:,} more. See them:  skilld log -n {len(lines)}")
+        logger.info(f"... and {left_out:,} more. See them:  {Command(f'log -n {len(lines)}')}")
 
 
 def format_exception(exception: BaseException) -> str:

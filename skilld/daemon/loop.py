@@ -25,9 +25,10 @@ from skilld.engine.passes import run_pass
 from skilld.engine.status import DAEMON
 from skilld.engine.store import DaemonRecord, Store
 from skilld.events import Event
-from skilld.problems import Problem, SkilldError, error
+from skilld.problems import Problem, Remedy, SkilldError, error
 from skilld.reconcile.plan import Options
 from skilld.reconcile.survey import Inputs, Survey
+from skilld.requests import Command
 from skilld.system import locks, processes
 
 _DEFAULT_RESCAN = 60.0
@@ -261,7 +262,9 @@ class Daemon:
             self._log(Event("pass.failed", {"exception": format_exception(crash)}, "error"))
         self._crash_logged = True
         message = f"A pass failed with {type(crash).__name__}, which is a fault in skilld."
-        return error("internal-error", "daemon", message, "Please report it, with:  skilld log --json")
+        return error(
+            "internal-error", "daemon", message, Remedy("Please report it, with", Command("log --json"))
+        )
 
     def _save_daemon_record(self) -> None:
         """Store what `status` shows about the daemon."""

@@ -12,8 +12,9 @@ from skilld.daemon.jobs import JobQueue
 from skilld.daemon.timers import Timers
 from skilld.engine.history_health import HISTORY, is_empty, read_notes
 from skilld.engine.store import Store
-from skilld.problems import Problem, SkilldError, error
+from skilld.problems import Problem, Remedy, SkilldError, error
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command
 from skilld.system.processes import own_command
 
 
@@ -110,7 +111,7 @@ class PeriodicCommand:
                 echo([line for line in result.stdout.split("\n")[:-1] if line.startswith("{")])
             message = f"`skilld {self._command}` could not run: {result.failure_text}."
             failure = error(
-                "check-failed", self._command, message, f"Run it yourself:  skilld {self._command}"
+                "check-failed", self._command, message, Remedy("Run it yourself", Command(self._command))
             )
             self._failures = self._failures + 1 if result.code else 0
             is_retried = self.schedule is not None and 0 < self._failures <= self.schedule.retries

@@ -7,8 +7,9 @@ from skilld.capabilities.wording import GRAVE_FACTS
 from skilld.catalog import SKILL_FILE
 from skilld.catalog.dismissals import CAPABILITY_GAINED
 from skilld.history import SkillVersion, UnagreedGain
-from skilld.problems import Problem, warning
-from skilld.text import command_line, join_words, some_of
+from skilld.problems import Problem, Remedy, RemedyStep, warning
+from skilld.requests import Disable, Dismiss, Restore, ShowHistory, exactly
+from skilld.text import join_words, some_of
 
 
 def gain_warnings(skills: Sequence[Sequence[SkillVersion]]) -> Iterator[Problem]:
@@ -44,13 +45,13 @@ def _message(versions: Sequence[SkillVersion], gains: Sequence[UnagreedGain]) ->
     return f"{last.root}/{last.name} {change} {join_words(facts)}."
 
 
-def _remedy(name: str, versions: Sequence[SkillVersion], gain: UnagreedGain) -> str:
+def _remedy(name: str, versions: Sequence[SkillVersion], gain: UnagreedGain) -> Remedy:
     """Name the commands, with a version's number only if the history still has that version."""
     ids = {version.id for version in versions}
-    look = command_line("history", name, diff=str(gain.version) if gain.version in ids else "")
-    dismiss = command_line(f"dismiss {CAPABILITY_GAINED}", name)
+    names = exactly(name)
+    show = ShowHistory(names, diff=gain.version if gain.version in ids else None)
+    look, dismiss = RemedyStep("See", show, button="See the change"), Dismiss(CAPABILITY_GAINED, names)
     if gain.earlier in ids:
-        restore = command_line("restore", name, str(gain.earlier))
-        return f"See:  {look}    Take it back:  {restore}    Accept it:  {dismiss}"
-    disable = command_line("disable", versions[-1].name)
-    return f"See:  {look}    Switch it off if you like:  {disable}    Then close this warning:  {dismiss}"
+        return Remedy(look, "Take it back", Restore(names, gain.earlier), "Accept it", dismiss)
+    disable = Disable(exactly(versions[-1].name))
+    return Remedy(look, "Switch it off if you like", disable, "Then close this warning", dismiss)

@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skilld.engine.store import Store
-from skilld.problems import Problem, SkilldError, warning
+from skilld.problems import Problem, Remedy, Shell, SkilldError, then_sync, warning
 from skilld.reconcile.survey import Survey
+from skilld.requests import Sync
 from skilld.system.paths import tilde, within_any
 from skilld.system.statefile import StateFile, expect, expect_name, expect_time
 from skilld.text import quote
@@ -116,17 +117,19 @@ def _set_aside(path: str) -> Iterator[Problem]:
             aside,
             f"The history was damaged, and is set aside as {tilde(aside)}. "
             "The new one has the versions that could still be read.",
-            f"If you miss none, remove it:  rm {quote(tilde(aside))}",
+            Remedy("If you miss none, remove it", Shell(f"rm {quote(tilde(aside))}")),
         )
 
 
 def _lost(store: Store, path: str) -> Iterator[Problem]:
     if os.path.lexists(marker := loss_marker(path)):
-        remedy = (
-            f"Put it back from a backup if you have one. To close this warning:  rm {quote(tilde(marker))}"
+        remedy = Remedy(
+            "Put it back from a backup if you have one.",
+            "To close this warning",
+            Shell(f"rm {quote(tilde(marker))}"),
         )
     elif is_empty(path) and read_notes(store).is_ahead_of(path, 0):
-        remedy = "Put it back from a backup, or start a new one:  skilld sync"
+        remedy = Remedy("Put it back from a backup, or start a new one", Sync())
     else:
         return
     message = (
@@ -158,4 +161,4 @@ def _full_disk(path: str) -> Iterator[Problem]:
             message = (
                 f"The disk of the history, {tilde(path)}, is full, so changes to skills are not recorded."
             )
-            yield warning("history-unavailable", path, message, "Free some space. Then:  skilld sync")
+            yield warning("history-unavailable", path, message, Remedy("Free some space.", then_sync("Then")))

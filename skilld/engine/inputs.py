@@ -15,8 +15,9 @@ from skilld.config.load import parse_config, read_config
 from skilld.config.policy import Policy, parse_policy, read_policy, render_policy
 from skilld.config.recorded import RecordedInputs
 from skilld.engine.store import Store
-from skilld.problems import InputError, Problem, SkilldError, warning
+from skilld.problems import InputError, Problem, Remedy, RemedyStep, SkilldError, warning
 from skilld.reconcile.survey import Inputs
+from skilld.requests import Command, Sync
 from skilld.system.homes import OtherHomes
 from skilld.system.paths import Places, default_config, home, real_path, tilde, within, within_any
 from skilld.text import quote
@@ -125,11 +126,14 @@ def _inputs_to_go_by(store: Store, accept: Accept, remembered: RecordedInputs | 
 def _mismatch(recorded: str, named: str, can_switch: bool, is_daemon: bool) -> InputError:
     flag = f"--config {quote(tilde(recorded))}"
     if is_daemon:
-        remedy = f"Start the daemon with that config:  skilld service install {flag}"
+        remedy = Remedy(
+            "Start the daemon with that config",
+            Command("service install", options=(("--config", tilde(recorded)),)),
+        )
     elif can_switch:
-        remedy = f"Add {flag}, or switch to the other:  skilld sync --force"
+        remedy = Remedy(f"Add {flag}, or switch to the other", Sync(force=True))
     else:
-        remedy = f"Add {flag}"
+        remedy = Remedy(f"Add {flag}")
     ending = "." if os.path.exists(named) else ", which does not exist."
     message = f"skilld's links were made from {tilde(recorded)}, not from {tilde(named)}{ending}"
     return InputError("config-mismatch", named, message, remedy)
@@ -145,7 +149,7 @@ def _links_need_a_config(store: Store, places: Places) -> bool:
 def _vanished(code: str, path: str) -> InputError:
     state = "empty" if os.path.exists(path) else "missing"
     message = f"{tilde(path)} had content and is now {state}, so the links stay as they are."
-    return InputError(code, path, message, "Restore it, or go on without it:  skilld sync --force")
+    return InputError(code, path, message, Remedy("Restore it, or go on without it", Sync(force=True)))
 
 
 def _environment_warnings(store: Store, inputs: Inputs) -> Iterator[Problem]:
@@ -160,11 +164,20 @@ def _environment_warnings(store: Store, inputs: Inputs) -> Iterator[Problem]:
     config = inputs.places.config
     if not inputs.config.text and not os.path.exists(config) and config != default_config():
         message = f"{tilde(config)} does not exist, so the defaults apply."
-        yield warning("config-absent", config, message, "Check the path, or write the file:  skilld init")
+        yield warning(
+            "config-absent", config, message, Remedy("Check the path, or write the file", Command("init"))
+        )
 
 
 def _changed(what: str, here: str, recorded: str) -> Problem:
     message = f"{what} is {here} here. skilld recorded it as {recorded}, and uses that."
     return warning(
-        "environment-changed", what, message, "To use this environment instead:  skilld sync --force"
+        "environment-changed",
+        what,
+        message,
+        Remedy(
+            RemedyStep(
+                "To use this environment instead", Sync(force=True), button="Use this environment instead"
+            )
+        ),
     )

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from skilld.clock import span
 from skilld.engine.store import DaemonRecord, Store
-from skilld.problems import Problem, SkilldError, error
+from skilld.problems import Problem, Remedy, Shell, SkilldError, error
+from skilld.requests import Command, ControlService
 from skilld.system import locks
 
 _EXTRA_SECONDS = 5.0  # beyond two rescans, before a daemon counts as hung
@@ -40,7 +41,7 @@ class DaemonLock:
                 "already-running",
                 "daemon",
                 f"A daemon is running already: {locks.holder(self._path)}.",
-                "See it:  skilld status    Stop it:  skilld service stop",
+                Remedy("See it", Command("status"), "Stop it", ControlService("stop")),
             ) from None
 
     def beat(self) -> None:
@@ -85,13 +86,14 @@ def _hung(store: Store, record: DaemonRecord) -> Problem | None:
     silence = 0.0
     with suppress(OSError):
         silence = time.monotonic() - os.stat(store.daemon_lock).st_mtime
-    remedy = "Restart it:  skilld service restart"
+    remedy = Remedy("Restart it", ControlService("restart"))
     if _is_stopped(record.pid):
-        fault, remedy = "is stopped", f"Let it go on:  kill -CONT {record.pid}"
+        fault, remedy = "is stopped", Remedy("Let it go on", Shell(f"kill -CONT {record.pid}"))
     elif record.rescan and silence > 2 * record.rescan + _EXTRA_SECONDS:
         fault = f"has made no pass for {span(silence)}"
         if locks.holder_pid(store.pass_lock) not in (None, record.pid):
-            fault, remedy = f"{fault}, as {locks.holder(store.pass_lock)} holds the lock", "End that process."
+            fault += f", as {locks.holder(store.pass_lock)} holds the lock"
+            remedy = Remedy("End that process.")
     else:
         return None
     return error("daemon-hung", "daemon", f"The daemon (pid {record.pid}) {fault}.", remedy)

@@ -8,13 +8,14 @@ from skilld.catalog import Source
 from skilld.catalog.selectors import Selectable
 from skilld.git.commands import is_tracked
 from skilld.git.folders import linked_worktrees
-from skilld.problems import warning
+from skilld.problems import Remedy, RemedyStep, warning
 from skilld.reconcile.contribution import Contribution, join
 from skilld.reconcile.layout import filter_of
 from skilld.reconcile.survey import Inputs
+from skilld.requests import Command, ForgetProject
 from skilld.slim.placing import is_projects_own, linkable_folders, without_projects_own
 from skilld.system.paths import real_path, tilde
-from skilld.text import join_words, quote
+from skilld.text import join_words
 
 
 class ProjectCheckouts(NamedTuple):
@@ -68,12 +69,17 @@ def _project_links(
 ) -> Contribution:
     if not os.path.isdir(project.path):
         sets = f"the set{'s' if len(project.sets) > 1 else ''} {join_words(project.sets)}"
+        link_again = Command("set use", tuple(project.sets), flags=("--project",))
         problem = warning(
             "project-missing",
             project.path,
             f"The project {tilde(project.path)} is gone, but it is to get {sets}.",
-            f"If you have moved it, first run `skilld set use {' '.join(project.sets)} --project` there. "
-            f"To forget this place:  skilld set use --none --project -C {quote(tilde(project.path))}",
+            Remedy(
+                f"If you have moved it, first run `{link_again}` there.",
+                RemedyStep(
+                    "To forget this place", ForgetProject(tilde(project.path)), button="Forget this place"
+                ),
+            ),
         )
         real = real_path(project.path)
         return Contribution(absent=frozenset([real]), watched=frozenset([project.path]), problems=(problem,))

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from skilld.problems import Problem, error, in_order, warning
+from skilld.catalog.losses import SKILL_LOST
+from skilld.problems import Problem, Remedy, Shell, error, in_order, warning
 from skilld.reconcile.link_problems import copy_incomplete
-from skilld.reconcile.plan import MOVE_AWAY
 from skilld.reconcile.survey import Survey
 from skilld.reconcile.swap import stranded
+from skilld.requests import Adopt, Install, Resolve, Restore, exactly
 from skilld.system.paths import LOCK_FILE, tilde
-from skilld.text import command_line, quote, some_of
+from skilld.text import quote, some_of
 
 
 def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]:
@@ -38,12 +39,12 @@ def _losses(survey: Survey) -> Iterator[Problem]:
     open_paths = {loss.path for loss in survey.open_losses}
     first = min(open_paths) if len(open_paths) > 1 else None
     for loss in survey.losses:
-        problem = loss.as_problem()._replace(dismissed=loss.path not in open_paths)
+        problem = warning(SKILL_LOST, loss.path, loss.message, survey.loss_remedy(loss), drift=True)
         if loss.path == first:
-            for_all = f"Bring back all {len(open_paths):,} lost skills:  skilld restore --lost"
-            problem = problem._replace(remedy=f"{for_all}    {problem.remedy}")
+            for_all = Remedy(f"Bring back all {len(open_paths):,} lost skills", Restore(lost=True))
+            problem = problem._replace(remedy=Remedy(for_all, problem.remedy))
         if loss.confirmed:
-            yield problem
+            yield problem._replace(dismissed=loss.path not in open_paths)
 
 
 def _with_conflict_remedies(survey: Survey) -> Iterator[Problem]:
@@ -52,14 +53,14 @@ def _with_conflict_remedies(survey: Survey) -> Iterator[Problem]:
     copies = survey.leftover_copies() if survey.plan.problems else {}
     for problem in survey.plan.problems:
         path, remedy = problem.subject, problem.remedy
-        if remedy == MOVE_AWAY and not os.path.islink(path):
+        if problem.code == "conflict" and not (Remedy(remedy).requests or os.path.islink(path)):
             if path in found and found[path] in copies:
-                command = command_line("resolve", copies[found[path]].name)
-                remedy = f"Compare it with the library's, and keep one:  {command}"
+                resolve = Resolve(exactly(copies[found[path]].name))
+                remedy = Remedy("Compare it with the library's, and keep one", resolve)
             elif path in found and survey.can_adopt(found[path].name, path):
-                remedy = f"Keep that copy:  {command_line('adopt', found[path].name, from_=tilde(path))}"
+                remedy = Remedy("Keep that copy", Adopt(exactly(found[path].name), chosen=tilde(path)))
             elif _is_empty_folder(path):
-                remedy = f"It is empty. Remove it:  rmdir {quote(tilde(path))}"
+                remedy = Remedy("It is empty.", "Remove it", Shell(f"rmdir {quote(tilde(path))}"))
         yield problem._replace(remedy=remedy)
 
 
@@ -100,7 +101,7 @@ def _lock_file_problems(survey: Survey) -> Iterator[Problem]:
             "lock-differs",
             f"{survey.scans[0].root.path}/{LOCK_FILE}",
             f"The library differs from its lock file. {details}",
-            "Make it match, and keep your edits:  skilld install",
+            Remedy("Make it match, and keep your edits", Install()),
         )
 
 

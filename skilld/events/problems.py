@@ -1,14 +1,17 @@
 """Keeps the open problems, and logs an event when one opens or closes."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from skilld.events import Event
 from skilld.events.write import EventLog
-from skilld.problems import Problem, Severity, in_order
+from skilld.problems import Problem, Remedy, RemedyStep, Severity, in_order
+from skilld.system.codec import DecodeError, decode, encode
 from skilld.system.statefile import StateFile, expect
 from skilld.system.statefolder import StateFolder
 
+_Remedies = Mapping[str, list[tuple[RemedyStep, ...]]]
 _ByOwner = Mapping[str, tuple[Problem, ...]]
 
 
@@ -47,7 +50,14 @@ class OpenProblems:
 
 
 def _decode(content: dict[str, Any]) -> _ByOwner:
-    return {owner: tuple(map(_decode_row, rows)) for owner, rows in content["open"].items()}
+    """Read the problems. A remedy whose steps are not stored, or are another version's, is only text."""
+    by_owner = {owner: list(map(_decode_row, rows)) for owner, rows in content["open"].items()}
+    with suppress(DecodeError):
+        remedies: _Remedies = decode(_Remedies, content.get("remedies", {}))
+        for owner, all_steps in remedies.items():
+            pairs = zip(by_owner[owner], all_steps, strict=True)
+            by_owner[owner] = [problem._replace(remedy=Remedy(*steps)) for problem, steps in pairs]
+    return {owner: tuple(problems) for owner, problems in by_owner.items()}
 
 
 def _decode_row(row: list[Any]) -> Problem:
@@ -57,17 +67,29 @@ def _decode_row(row: list[Any]) -> Problem:
         severity=Severity(severity),
         subject=str(subject),
         message=str(message),
-        remedy=str(remedy),
+        remedy=Remedy(str(remedy)),
         drift=bool(drift),
         cases=expect(cases[0], int) if cases else 1,
     )
 
 
 def _encode(by_owner: _ByOwner) -> dict[str, Any]:
-    return {"open": {owner: list(map(_encode_row, problems)) for owner, problems in by_owner.items()}}
+    return {
+        "open": {owner: list(map(_encode_row, problems)) for owner, problems in by_owner.items()},
+        "remedies": encode(
+            {owner: [Remedy(each.remedy).steps for each in its] for owner, its in by_owner.items()}
+        ),
+    }
 
 
 def _encode_row(problem: Problem) -> list[object]:
     """Return a problem as it is stored. The number of cases is left out when it is 1."""
-    row = [problem.code, problem.severity, problem.subject, problem.message, problem.remedy, problem.drift]
+    row = [
+        problem.code,
+        problem.severity,
+        problem.subject,
+        problem.message,
+        str(problem.remedy),
+        problem.drift,
+    ]
     return row if problem.cases == 1 else [*row, problem.cases]

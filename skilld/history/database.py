@@ -11,7 +11,7 @@ from typing import Any
 
 from skilld.catalog.lockformat import LockEntry
 from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion, decode_gain
-from skilld.problems import SkilldError, reason
+from skilld.problems import Remedy, SkilldError, reason, then_sync
 from skilld.system.files import make_private_folder
 from skilld.system.paths import home, tilde
 from skilld.system.statefile import expect, expect_time, too_new
@@ -324,7 +324,7 @@ def unavailable(path: str, cause: str) -> SkilldError:
         "history-unavailable",
         path,
         f"The history, {tilde(path)}, cannot be used: {cause}. Changes to skills are not being recorded.",
-        "Free some space, or fix the permissions of the file and its folder. Then:  skilld sync",
+        Remedy("Free some space, or fix the permissions of the file and its folder.", then_sync("Then")),
     )
 
 

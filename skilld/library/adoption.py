@@ -19,12 +19,13 @@ from skilld.library.operation import (
 )
 from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
 from skilld.library.steps import Step, refuse_foreign_folders
-from skilld.problems import SkilldError, reason
+from skilld.problems import Remedy, SkilldError, reason
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import managed_folder_name
+from skilld.requests import Delete, Resolve, exactly
 from skilld.system import trees
 from skilld.system.paths import home, path_and_parents, real_path, tilde, trace_path, within, within_any
-from skilld.text import command_line, join_words
+from skilld.text import join_words
 
 
 class _Candidate(NamedTuple):
@@ -243,9 +244,9 @@ def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError)
     message = refusal.problem.message
     if same := [tilde(path) for path in copies if digest_at(real_path(path)) == digest]:
         message += f" Identical to it: {join_words(same)}."
-    remedy = f"Move the other copies away. To adopt one in its place, first:  {command_line('delete', name)}"
+    remedy = Remedy("Move the other copies away.", "To adopt one in its place, first", Delete(exactly(name)))
     if source in context.survey.leftover_copies().values():
-        remedy = f"Compare the copies with it, and keep one:  {command_line('resolve', name)}"
+        remedy = Remedy("Compare the copies with it, and keep one", Resolve(exactly(name)))
     return SkilldError(refusal.problem.code, name, message, remedy)
 
 

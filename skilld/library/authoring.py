@@ -17,12 +17,12 @@ from skilld.library.drafts import lint_draft, screened
 from skilld.library.names import check_free, shadowing_lines
 from skilld.library.operation import LibraryContext, Operation, combine
 from skilld.library.steps import Step, replacing
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Disable, Why, exactly
 from skilld.system import diffs
 from skilld.system.files import read_file
 from skilld.system.paths import real_path, tilde, within
 from skilld.system.resources import template
-from skilld.text import command_line
 
 
 class Original(NamedTuple):
@@ -105,7 +105,7 @@ def original(context: LibraryContext, name: str, root: str | None = None) -> Ori
             "unknown-skill",
             name,
             f"Root {root} has no skill called {name}.",
-            f"See:  {command_line('why', name)}",
+            Remedy("See", Why(exactly(name))),
         )
     source = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), entries[0].source)
     digest = digest_at(real_path(source.file))  # first, so that a change in between is noticed
@@ -163,8 +163,8 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Opera
     if source is None:
         other = next((entry.source for entry in entries if entry.source.path == path), entries[0].source)
         message = f"{other.label} is not in the managed root, and skilld deletes nothing elsewhere."
-        disable = command_line("disable", name, root=other.root.name if path else "")
-        raise SkilldError("not-managed", name, message, f"Switch it off instead:  {disable}")
+        disable = Disable(exactly(name), other.root.name if path else None)
+        raise SkilldError("not-managed", name, message, Remedy("Switch it off instead", disable))
     # For a SKILL.md that lies directly in the root, only that file goes, and not the root.
     is_lone_file = source.path == source.root.path
     place = f"{source.real}/{SKILL_FILE}" if is_lone_file else context.real_place(source)

@@ -8,7 +8,7 @@ from skilld.catalog import COPY_MARKER, SKILL_FILE, Source
 from skilld.catalog.tree import SPECIAL_FILE, identities_at, identity, read_tree
 from skilld.library.operation import LibraryContext, Operation
 from skilld.library.steps import refuse_foreign_folders, replacing
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, Shell, SkilldError
 from skilld.reconcile.copies import Content, read_marker
 from skilld.reconcile.copy_survey import content_reader
 from skilld.system import trees
@@ -23,7 +23,9 @@ def refuse_if_unmovable(copy: str) -> None:
         if cause == SPECIAL_FILE:
             path = f"{copy}/{name}"
             message = f"{tilde(path)} is a pipe, a socket or a device, which cannot go to the trash."
-            raise SkilldError("special-file", path, message, f"Remove it first:  rm {quote(tilde(path))}")
+            raise SkilldError(
+                "special-file", path, message, Remedy("Remove it first", Shell(f"rm {quote(tilde(path))}"))
+            )
 
 
 def as_source(context: LibraryContext, source: Source, copy: str) -> str:

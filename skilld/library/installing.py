@@ -20,8 +20,8 @@ from skilld.library.sources.choosing import Choice, choose
 from skilld.library.sources.fetcher import FetchedSkill, Fetcher, attempt
 from skilld.library.sources.locating import Location
 from skilld.library.sources.offers import identify
-from skilld.problems import SkilldError
-from skilld.text import command_line
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Update, exactly
 
 
 def install(
@@ -75,7 +75,7 @@ def _install_one(
         if entry.hash == lock.installed.get(folder, locked).hash or is_modified(present, entry) is False:
             return text_part(f"{name} is installed already.")
         message = f"{name} is installed already, in another version."
-        raise SkilldError("name-taken", name, message, f"Get this one:  {command_line('update', name)}")
+        raise SkilldError("name-taken", name, message, Remedy("Get this one", Update(exactly(name))))
     if present and is_modified(present, entry) is False:
         line = f"{name} is installed already. Record that it comes from {skill.origin}."
         return Operation(

@@ -8,9 +8,9 @@ from skilld.library.drafts import screened
 from skilld.library.names import check_free
 from skilld.library.operation import LibraryContext, Operation, text_part
 from skilld.library.steps import Step, replacing
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Adopt, Disable, exactly
 from skilld.system.paths import real_path, tilde, within
-from skilld.text import command_line
 
 
 def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Operation:
@@ -21,7 +21,7 @@ def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Op
         return text_part(f"{source.name} is in root {root.name} already.")
     if source.path == source.root.path or within(real_path(root.path), source.real):
         message = f"{source.label} is a whole root, or holds one, so it cannot be moved."
-        remedy = f"Copy it instead:  {command_line('adopt', source.name, root=root.name)}"
+        remedy = Remedy("Copy it instead", Adopt(exactly(source.name), root=root.name))
         raise SkilldError("not-movable", source.name, message, remedy)
     folder, old = os.path.basename(source.path), context.real_place(source)
     new_path = f"{root.path}/{folder}"
@@ -50,7 +50,7 @@ def _what_agents_get(context: LibraryContext, source: Source) -> list[str]:
     """Return a line if the move changes which source of this name is effective."""
     root, roots = context.destination, context.config.roots
     if source.path in context.policy.disabled_sources:
-        again = command_line("disable", source.name, root=root.name)
+        again = Disable(exactly(source.name), root.name)
         return [f"  It is switched off only in its present place. To keep it off, afterwards:  {again}"]
     rivals = [each.source for each in context.called(source.name) if each.state is not State.DISABLED]
     rival = min(

@@ -5,9 +5,9 @@ import os
 from skilld.catalog import State
 from skilld.catalog.tree import digest_at
 from skilld.library.operation import LibraryContext
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Delete, Enable, exactly
 from skilld.system.paths import tilde
-from skilld.text import command_line
 
 
 def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
@@ -20,10 +20,11 @@ def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
         context.survey.refuse_if_lost(path)
         if root.managed and (source := context.survey.managed_source(folder, *names)):
             first = "First" if context.project else "Change it with `skilld edit`, or first"
-            remedy = f"{first}:  {command_line('delete', source.name)}"
+            remedy = Remedy(first, Delete(exactly(source.name)))
         else:
-            remedy = "Move that away."
-        subject = "The managed root" if root.managed else f"Root {root.name}"
+            remedy = Remedy("Move that away.")
+        managed = "The project" if context.project else "The managed root"
+        subject = managed if root.managed else f"Root {root.name}"
         message = f"{subject} has {folder} already, at {tilde(path)}."
         raise SkilldError("name-taken", folder, message, remedy)
     place = context.in_destination(folder)
@@ -33,7 +34,7 @@ def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
 def shadowing_lines(context: LibraryContext, *names: str) -> tuple[str, ...]:
     """Return lines that say which source of a new skill's name will win, or that the name is disabled."""
     if context.policy.disabled.intersection(name.casefold() for name in names):
-        return (f"  The name is disabled. Afterwards:  {command_line('enable', names[0])}",)
+        return (f"  The name is disabled. Afterwards:  {Enable(exactly(names[0]))}",)
     entries = (
         entry for name in names for entry in context.catalog.called(name) if entry.state is State.EFFECTIVE
     )

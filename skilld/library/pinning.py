@@ -12,8 +12,9 @@ from skilld.library.operation import (
     text_part,
 )
 from skilld.library.upstream import is_pinned
-from skilld.problems import SkilldError
-from skilld.text import command_line, did_you_mean
+from skilld.problems import Remedy, SkilldError, UnknownSkillError
+from skilld.requests import Install, Update, exactly
+from skilld.text import did_you_mean
 
 
 def locked_folders(
@@ -31,7 +32,9 @@ def locked_folders(
             failures.append((name, survey.unknown_skill_error(name)))
         else:
             remedy = did_you_mean(name, locked, "Only an installed skill has an origin to update from.")
-            error = SkilldError("not-installed", name, f"The lock file has no skill called {name}.", remedy)
+            error = UnknownSkillError(
+                "not-installed", name, f"The lock file has no skill called {name}.", remedy
+            )
             failures.append((name, error))
     return list(dict.fromkeys(folders)), failures
 
@@ -50,7 +53,7 @@ def set_pinned(
         elif folder in context.survey.lock.behind:
             message = f"The lock file has another version of {folder}."
             parts.append(
-                failed_part(folder, SkilldError("lock-differs", folder, message, "First:  skilld install"))
+                failed_part(folder, SkilldError("lock-differs", folder, message, Remedy("First", Install())))
             )
         else:
             entry = entry._replace(pinned=pinned)
@@ -58,6 +61,8 @@ def set_pinned(
                 entry = entry._replace(origin=entry.origin._replace(ref=None))
             line = f"Pin {folder}, so that `update` leaves it as it is."
             if not pinned:
-                line = f"Unpin {folder}. Afterwards:  {command_line('update', folder)}"
+                line = (
+                    f"Unpin {folder}. Afterwards:  {Update(exactly(folder), project=bool(context.project))}"
+                )
             parts.append(Operation(command="", lines=(line,), names=(folder,), locked=((folder, entry),)))
     return combine(journal_command("update --pin" if pinned else "update --unpin", folders), parts)

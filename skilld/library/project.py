@@ -3,16 +3,17 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from skilld.catalog import Source
+from skilld.catalog import SKILL_FILE, Source, is_plain
 from skilld.catalog.tree import digest_at
 from skilld.checks.leaks.gate import Provenance
 from skilld.git.commands import top_of
 from skilld.git.ignoring import ignored_paths
 from skilld.library.steps import Step
-from skilld.problems import SkilldError
-from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, home, read_link, real_path, tilde, within
+from skilld.problems import Remedy, SkilldError
+from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, absolute, home, read_link, real_path, tilde, within
 
 PROJECT_LINKS = ".claude/skills"
 _COMMAND = re.compile(r"\bskilld (install|update|outdated|delete|list)\b(?! --project)")
@@ -33,6 +34,16 @@ def project_top(folder: str) -> str:
             message = f"{tilde(top)}/{relative} leads out of the project."
             raise SkilldError("bad-project", top, message, "Replace that symlink with a real folder.")
     return top
+
+
+def remedy_in_project(name: str) -> Remedy | None:
+    """Return the remedy for a name that the library lacks, if the current folder's project has that skill."""
+    with suppress(SkilldError, OSError):  # the current folder may be no project, or be gone
+        folder = f"{Project(project_top(absolute('.'))).skills}/{name}"
+        if is_plain(name) and os.path.isfile(f"{folder}/{SKILL_FILE}"):
+            commands = "With --project, `list`, `outdated`, `update` and `delete` work on it."
+            return Remedy(f"This project has its own, at {tilde(folder)}.", commands)
+    return None
 
 
 class LinkChanges(NamedTuple):

@@ -13,9 +13,10 @@ from skilld.library import edited_copies
 from skilld.library.drafts import screened
 from skilld.library.operation import DifferingCopies, LibraryContext, Operation, Variant, combine, text_part
 from skilld.library.steps import Step, replacing
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Command, Resolve, exactly
 from skilld.system.paths import real_path, tilde, within
-from skilld.text import command_line, join_words
+from skilld.text import join_words
 
 
 class Keep(StrEnum):
@@ -45,7 +46,7 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
         same = _trash(source, [path for path in copies if path not in differing], differing)
         usable = [path for path in differing if not _why_not_kept(context, source, path, copies[path])]
         return same._replace(
-            skipped=((source.name, _how_to_choose(source, differing, usable, len(contents))),),
+            skipped=((source.name, str(_how_to_choose(source, differing, usable, len(contents)))),),
             differing_copies=(_variants(source, {path: copies[path] for path in differing}),),
         )
     proposal = _trash(source, list(copies), differing)
@@ -90,14 +91,16 @@ def _without_source(
     """Propose what becomes of the edited copies of a skill that is no longer in the library."""
     if held := next((source for source in context.survey.holds.sources if source.is_called(name)), None):
         message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
-        raise SkilldError("root-unavailable", name, message, "See why:  skilld status")
+        raise SkilldError("root-unavailable", name, message, Remedy("See why", Command("status")))
     if keep is None:
-        why = (
-            f"It is no longer in the library, but was edited at {join_words(map(tilde, copies))}. "
-            f"Trash the copy:  {command_line('resolve', name, keep='library')}    "
-            f"Keep it:  {command_line('resolve', name, keep='copy')}"
+        why = Remedy(
+            f"It is no longer in the library, but was edited at {join_words(map(tilde, copies))}.",
+            "Trash the copy",
+            Resolve(exactly(name), keep=Keep.LIBRARY),
+            "Keep it",
+            Resolve(exactly(name), keep=Keep.COPY),
         )
-        return Operation(command=f"resolve {name}", skipped=((name, why),))
+        return Operation(command=f"resolve {name}", skipped=((name, str(why)),))
     parts = [
         edited_copies.releasing(path)
         if keep is Keep.COPY
@@ -143,8 +146,8 @@ def _with_content_of(
 ) -> Operation:
     """Add to the proposal that the library's skill gets the content of this copy, which is at `real`."""
     if message := _why_not_kept(context, source, copy, real):
-        remedy = (
-            f"Copy over what you want to keep. Then:  {command_line('resolve', source.name, keep='library')}"
+        remedy = Remedy(
+            "Copy over what you want to keep.", "Then", Resolve(exactly(source.name), keep=Keep.LIBRARY)
         )
         raise SkilldError("not-replaceable", source.name, message, remedy)
     # The symlinks in a scratch folder are written for the source's place already.
@@ -185,12 +188,14 @@ def _variants(source: Source, differing: Mapping[str, str]) -> DifferingCopies:
     )
 
 
-def _how_to_choose(source: Source, differing: Sequence[str], usable: Sequence[str], contents: int) -> str:
+def _how_to_choose(source: Source, differing: Sequence[str], usable: Sequence[str], contents: int) -> Remedy:
     """`usable` are those of the differing copies that could take the place of the skill."""
-    library = command_line("resolve", source.name, keep="library")
+    names = exactly(source.name)
     subject = f"{join_words(map(tilde, differing))} {'differs' if len(differing) == 1 else 'differ'}"
-    text = f"{subject} from {source.label}. Keep the library's:  {library}"
+    remedy = Remedy(
+        f"{subject} from {source.label}.", "Keep the library's", Resolve(names, keep=Keep.LIBRARY)
+    )
     if not usable:
-        return text
-    copy = command_line("resolve", source.name, keep="copy", from_=tilde(usable[0]) if contents > 1 else "")
-    return f"{text}    Keep the copy:  {copy}"
+        return remedy
+    chosen = tilde(usable[0]) if contents > 1 else None
+    return Remedy(remedy, "Keep the copy", Resolve(names, keep=Keep.COPY, chosen=chosen))

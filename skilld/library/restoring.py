@@ -22,7 +22,8 @@ from skilld.history.folders import FolderLister, behind_link, read_folder, with_
 from skilld.library.drafts import screened
 from skilld.library.operation import LibraryContext, Operation, text_part
 from skilld.library.steps import Step, refuse_foreign_folders
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Command, Sync
 from skilld.system import trees
 from skilld.system.files import read_file
 from skilld.system.paths import path_and_parents, read_link, real_path, tilde, within, within_any
@@ -75,7 +76,7 @@ def destination_of(
     survey, path = context.survey, last.path
     if any(within(path, source.path) for source in survey.holds.sources):
         message = f"{last.name} belongs at {tilde(path)}, which cannot be read just now."
-        remedy = "See why:  skilld status    If its root is gone for good, first:  skilld sync --force"
+        remedy = Remedy("See why", Command("status"), "If its root is gone for good, first", Sync(force=True))
         raise SkilldError("root-unavailable", last.name, message, remedy)
     if not any(within(path, root.path) for root in context.config.roots):
         path = f"{context.managed.path}/{os.path.basename(path)}"  # its root is no longer in the config

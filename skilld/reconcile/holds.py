@@ -10,12 +10,17 @@ from typing import NamedTuple
 from skilld.catalog import Source
 from skilld.catalog.readings import Readings
 from skilld.catalog.scan import RootScan, source_of
-from skilld.problems import Problem, error, reason
+from skilld.problems import Problem, Remedy, RemedyStep, Shell, error, reason
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.observe import Listing
+from skilld.requests import Sync
 from skilld.system.hanging import HUNG_REMEDY
 from skilld.system.paths import tilde, within, within_any
 from skilld.text import plural
+
+_GIVE_UP = RemedyStep(
+    "If it is gone for good", Sync(force=True), button="If it is gone for good, force a pass"
+)
 
 
 class Holds(NamedTuple):
@@ -108,12 +113,12 @@ def _root_unavailable(scan: RootScan, failure: OSError, links: int) -> Problem:
     state = "is missing" if scan.missing else f"cannot be read: {reason(failure)}"
     kept = f" Its {plural(links, 'link')} will stay until it is back." if links else ""
     if scan.hangs:
-        remedy = HUNG_REMEDY
+        remedy = Remedy(HUNG_REMEDY)
     elif not scan.missing:
-        remedy = "Make it a folder that you can read."
+        remedy = Remedy("Make it a folder that you can read.")
     elif links:
-        remedy = "Mount or restore it. If it is gone for good:  skilld sync --force"
+        remedy = Remedy("Mount or restore it.", _GIVE_UP)
     else:
-        remedy = "Create it, fix its `path` in the config, or give it:  optional = true"
+        remedy = Remedy("Create it, fix its `path` in the config, or give it", Shell("optional = true"))
     message = f"Root {root.name} ({tilde(root.path)}) {state}.{kept}"
     return error("root-unavailable", root.path, message, remedy, drift=bool(links))

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from skilld.agents import title
 from skilld.catalog import Entry, Source, State
 from skilld.config import AgentFilter
-from skilld.problems import Problem, error, warning
+from skilld.problems import Problem, Remedy, Shell, error, then_sync, warning
 from skilld.reconcile.routes import Folder
+from skilld.requests import Resolve, Sync, exactly
 from skilld.system.hanging import HUNG_REMEDY
 from skilld.system.paths import tilde
-from skilld.text import command_line, join_words, plural, quote
+from skilld.text import join_words, plural, quote
 
 
 def target_in_root(folder: Folder, surrounding: str, links: int) -> Problem:
@@ -58,11 +59,16 @@ def target_unwritable(folder: Folder, cause: str, changes: int) -> Problem:
         "target-unwritable",
         folder.path,
         f"{tilde(folder.path)} cannot be changed ({cause}){waiting}.",
-        f"Make it a folder that you can write to, on a disk with room:  ls -ld {quote(tilde(folder.path))}",
+        Remedy(
+            "Make it a folder that you can write to, on a disk with room",
+            Shell(f"ls -ld {quote(tilde(folder.path))}"),
+        ),
     )
 
 
-def conflict(folder: Folder, name: str, source: Source, *, found: str, remedy: str, drift: bool) -> Problem:
+def conflict(
+    folder: Folder, name: str, source: Source, *, found: str, remedy: Remedy, drift: bool
+) -> Problem:
     path = f"{folder.path}/{name}"
     verb = "do" if len(folder.readers) > 1 else "does"
     message = f"{tilde(path)} is {found}, so {folder.reader_titles} {verb} not get {source.label}."
@@ -81,7 +87,7 @@ def copy_edited(folder: Folder, name: str, *, is_damaged: bool, is_wanted: bool)
         "copy-edited",
         path,
         f"{tilde(path)} is a copy {state}, so {effect}.",
-        f"See the difference, and keep one:  {command_line('resolve', name)}",
+        Remedy("See the difference, and keep one", Resolve(exactly(name))),
         drift=True,
     )
 
@@ -92,7 +98,7 @@ def copy_failed(folder: Folder, name: str, cause: str) -> Problem:
         "copy-failed",
         path,
         f"The copy {tilde(path)} cannot be made right: {cause}.",
-        "Fix that, then:  skilld sync",
+        Remedy(then_sync("Fix that, then")),
     )
 
 
@@ -119,7 +125,7 @@ def copies_in_root(folder: Folder) -> Problem:
 def dangling(folder: Folder, name: str, destination: str, why_kept: str) -> Problem:
     path = f"{folder.path}/{name}"
     message = f"{tilde(path)} points at {tilde(destination)}, which is gone. It stays, as {why_kept}."
-    return warning("dangling", path, message, "Remove it:  skilld sync --force")
+    return warning("dangling", path, message, Remedy("Remove it", Sync(force=True)))
 
 
 def unreachable(folder: Folder, name: str, mount: str) -> Problem:
@@ -129,7 +135,7 @@ def unreachable(folder: Folder, name: str, mount: str) -> Problem:
         path,
         f"{tilde(path)} leads into the mount {tilde(mount)}, which does not answer. "
         "An agent that follows this link will hang.",
-        f"{HUNG_REMEDY} Or remove the link:  rm {quote(tilde(path))}",
+        Remedy(HUNG_REMEDY, "Or remove the link", Shell(f"rm {quote(tilde(path))}")),
     )
 
 
@@ -139,6 +145,6 @@ def contested(folder: Folder, name: str) -> Problem:
         "contested",
         path,
         f"Something keeps undoing skilld's change to {tilde(path)}, so the daemon leaves it for a while.",
-        "Stop the other tool or script that manages this folder, then:  skilld sync",
+        Remedy(then_sync("Stop the other tool or script that manages this folder, then")),
         drift=True,
     )

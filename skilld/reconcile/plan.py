@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from skilld.catalog import Source
 from skilld.config import Mode
-from skilld.problems import Problem, reason
+from skilld.problems import Problem, Remedy, reason
 from skilld.reconcile import link_problems
 from skilld.reconcile.copies import DAMAGED, VANISHED, Content, Copies, Marker
 from skilld.reconcile.holds import Holds
@@ -18,12 +18,13 @@ from skilld.reconcile.ledger import Links
 from skilld.reconcile.observe import Observation, OtherLink
 from skilld.reconcile.ownership import Ownership
 from skilld.reconcile.routes import Folder, Role
+from skilld.requests import Sync
 from skilld.system.paths import tilde, within_any
 
-MOVE_AWAY = "Move it away."
+_MOVE_AWAY = Remedy("Move it away.")
 NO_COPIES = Copies()
-_USE_FORCE = "Point it at that skill:  skilld sync --force"
-_REPLACE_BY_FORCE = "Replace it:  skilld sync --force"
+_USE_FORCE = Remedy("Point it at that skill", Sync(force=True))
+_REPLACE_BY_FORCE = Remedy("Replace it", Sync(force=True))
 
 
 class Action(StrEnum):
@@ -422,7 +423,7 @@ class _FolderPlanner:
         else:
             self.changes.append(change)
 
-    def _add_conflict(self, name: str, source: Source, found: str, remedy: str = MOVE_AWAY) -> None:
+    def _add_conflict(self, name: str, source: Source, found: str, remedy: Remedy = _MOVE_AWAY) -> None:
         self.blocked[name] = "conflict"
         drift = name in self._recorded
         self.problems.append(

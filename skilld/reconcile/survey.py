@@ -20,7 +20,7 @@ from skilld.config import Config, Root
 from skilld.config.machine import Machine
 from skilld.config.policy import Policy
 from skilld.config.recorded import RecordedInputs
-from skilld.problems import Problem, SkilldError
+from skilld.problems import Problem, Remedy, SkilldError, UnknownSkillError
 from skilld.reconcile.contribution import Contribution, Rewrite
 from skilld.reconcile.copies import Copies
 from skilld.reconcile.holds import Holds
@@ -28,10 +28,11 @@ from skilld.reconcile.layout import Layout
 from skilld.reconcile.observe import Listing
 from skilld.reconcile.plan import Plan
 from skilld.reconcile.routes import Routes
+from skilld.requests import PATH, Adopt, Command, ListSkills, Resolve, Selectors, exactly
 from skilld.system.hanging import RemoteMounts
 from skilld.system.homes import OtherHomes
 from skilld.system.paths import Places, read_link, real_path, tilde, within
-from skilld.text import command_line, did_you_mean, join_words
+from skilld.text import did_you_mean, join_words
 
 
 class Inputs(NamedTuple):
@@ -174,34 +175,42 @@ class Survey(NamedTuple):
         """Return the lost skills that had this name, or a folder of this name."""
         return [loss for loss in self.losses if loss.is_called(name)]
 
+    def selecting_loss(self, loss: Loss) -> Selectors:
+        """Return the selector that means this lost skill, and no other one of its name."""
+        has_namesake = self.catalog.called(loss.name) or len(self.lost_called(loss.name)) > 1
+        return (PATH + tilde(loss.path),) if has_namesake else exactly(loss.name)
+
+    def loss_remedy(self, loss: Loss) -> Remedy:
+        return loss.remedy(self.selecting_loss(loss))
+
     def refuse_if_lost(self, *paths: str) -> None:
         """Raise if a skill was lost at one of these paths, so that no command passes over that."""
         if loss := next((loss for loss in self.losses if loss.path in paths), None):
-            raise SkilldError(SKILL_LOST, loss.path, loss.message, loss.remedy)
+            raise SkilldError(SKILL_LOST, loss.path, loss.message, self.loss_remedy(loss))
 
     def unknown_skill_error(self, name: str) -> SkilldError:
         """Return the error for a name that no readable source has."""
         if lost := self.lost_called(name):
-            return SkilldError(SKILL_LOST, lost[0].path, lost[0].message, lost[0].remedy)
+            return SkilldError(SKILL_LOST, lost[0].path, lost[0].message, self.loss_remedy(lost[0]))
         if found := self.found_called(name):
             message = f"{name} is in no root: somebody else put it at {tilde(found[0].path)}."
             remedy = (
-                f"Adopt it first:  {command_line('adopt', found[0].name)}"
+                Remedy("Adopt it first", Adopt(exactly(found[0].name)))
                 if self.can_adopt(found[0].name, found[0].path)
                 else "Something in the managed root has that name. Rename one of the two, and adopt it."
             )
             return SkilldError("not-in-a-root", name, message, remedy)
         if held := next((source for source in self.holds.sources if source.is_called(name)), None):
             message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
-            return SkilldError("root-unavailable", name, message, "See why:  skilld status")
+            return SkilldError("root-unavailable", name, message, Remedy("See why", Command("status")))
         for path in self.edited_copies():
             if os.path.basename(path).casefold() == name.casefold():
                 message = f"{name} is in no root any more, but an edited copy of it is at {tilde(path)}."
-                remedy = f"Keep it or trash it:  {command_line('resolve', name)}"
+                remedy = Remedy("Keep it or trash it", Resolve(exactly(name)))
                 return SkilldError("not-in-a-root", name, message, remedy)
         names = [*(entry.source.name for entry in self.catalog.entries), *(each.name for each in self.found)]
-        remedy = did_you_mean(name, names, "See the names:  skilld list")
-        return SkilldError("unknown-skill", name, f"No skill is called {name}.", remedy)
+        remedy = did_you_mean(name, names, Remedy("See the names", ListSkills()))
+        return UnknownSkillError("unknown-skill", name, f"No skill is called {name}.", remedy)
 
 
 def managed_folder_name(name: str, path: str) -> str:

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from skilld.agents.settings import names_in
 from skilld.clock import iso
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Command
 from skilld.slim.choices import NOT_GLOBAL, Choice
 from skilld.slim.documents import (
     VERSION,
@@ -80,7 +81,7 @@ class SkillReview:
         ids = [key for key, skill in self.skills.items() if skill["name"].casefold() == name.casefold()]
         if not ids:
             names = (skill["name"] for skill in self.skills.values())
-            remedy = did_you_mean(name, names, "Audit again:  skilld slim audit")
+            remedy = did_you_mean(name, names, Remedy("Audit again", Command("slim audit")))
             raise SkilldError("unknown-skill", name, f"{name} is not in the audit.", remedy)
         return next((skill_id for skill_id in ids if skill_id in self.decisions), ids[0])
 

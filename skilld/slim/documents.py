@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from typing import TypeVar, cast
 
 from skilld.agents.settings import names_in
-from skilld.problems import InputError, SkilldError
+from skilld.problems import InputError, Remedy, SkilldError
+from skilld.requests import Command
 from skilld.slim.formats import Inventory, Receipt
 from skilld.system.files import read_file, write_file
 from skilld.system.paths import Places, tilde
 from skilld.system.statefile import too_new
-from skilld.text import command_line
 
 VERSION = 1
 DEFAULT_PROFILE = "default"
-RESTORE_COMMAND = "skilld slim restore NAME --global"
+RESTORE_COMMAND = Command("slim restore NAME --global")
 
 Format = TypeVar("Format")
 
@@ -58,7 +58,9 @@ class SlimFolders:
         for name in reversed(names_in(self.audits)):
             if inventory := self.inventory(name):
                 return inventory
-        raise SkilldError("no-audit", "audit", "There is no audit yet.", "Make one:  skilld slim audit")
+        raise SkilldError(
+            "no-audit", "audit", "There is no audit yet.", Remedy("Make one", Command("slim audit"))
+        )
 
     def receipts(self) -> list[Receipt]:
         """Return the receipt of every apply, oldest first."""
@@ -74,7 +76,9 @@ class SlimFolders:
 
 def stage_command(stage: str, profile: str) -> str:
     """Return the command that runs a stage of slimming for this profile."""
-    return command_line(f"slim {stage}", profile="" if profile == DEFAULT_PROFILE else profile)
+    return str(
+        Command(f"slim {stage}", options=(("--profile", "" if profile == DEFAULT_PROFILE else profile),))
+    )
 
 
 def _checked_name(name: str, kind: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from skilld.agents import title
 from skilld.checks.context.results import Measurement, Shown
 from skilld.clock import iso
+from skilld.requests import RunCheck
 from skilld.slim.language import say
 
 
@@ -22,7 +23,7 @@ def model_list_lines(measurements: Mapping[str, Measurement], lang: str) -> list
         for agent, each in lists.items()
     ]
     if not lists or any(each.out_of_date for each in lists.values()):
-        lines.append(say(lang, "context.measure", command="skilld check context"))
+        lines.append(say(lang, "context.measure", command=str(RunCheck("context"))))
     return lines
 
 

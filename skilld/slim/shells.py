@@ -5,9 +5,10 @@ import re
 import time
 from collections.abc import Sequence
 
+from skilld.requests import Command
 from skilld.slim.language import say
 from skilld.system.paths import tilde
-from skilld.text import command_line, one_line, printable
+from skilld.text import one_line, printable
 
 OBSERVATION_SECONDS = 60 * 86400  # how long a skill must stay unused before it is archived, or deleted
 _LONGEST_SUMMARY = 100
@@ -43,7 +44,7 @@ def shell_text(name: str, description: str, file: str, since: float, lang: str) 
         lang,
         "shell.body",
         name=printable(name),
-        command=printable(command_line("slim restore", name)),
+        command=printable(Command("slim restore", (name,)).line()),
         path=printable(tilde(file)),
         until=until,
     )

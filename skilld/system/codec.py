@@ -6,6 +6,7 @@
 | `tuple`, `list`, `frozenset` | A list. That of a set is sorted. |
 | `Mapping`, `dict` | An object. |
 | A `NamedTuple` | An object with a key for each field. Other keys are ignored. |
+| A `Request` | An object with a key for each field, and its `action`. |
 | `X \\| None` | `X`, or null. |
 | A union of `NamedTuple`s | The member's object, with the name of its class under "type". |
 | `Annotated[X, ...]` | `X`, as changed by a `Rule`, a `Form` or a `Mark`. |
@@ -21,6 +22,8 @@ from functools import cache, partial
 from itertools import chain, islice, repeat
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from skilld.requests import Request
 
 T = TypeVar("T")
 Column = Sequence[Any]
@@ -103,7 +106,7 @@ def _fields(record: type) -> list[_Field]:
 
 
 def _is_record(kind: Any) -> bool:
-    return isinstance(kind, type) and hasattr(kind, "_fields")
+    return isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
 
 
 def _form_in(marks: Iterable[object]) -> Form | None:
@@ -177,9 +180,19 @@ class _Reader:
             return _require(kind, values)
         if _is_record(kind):
             return self._objects(kind, _require(dict, values))
+        if kind is Request:
+            return list(map(self._request, _require(dict, values)))
         if isinstance(kind, type) and issubclass(kind, StrEnum):
             return list(map(kind, _one_of(list(kind), values)))
         return self._generic(kind, values)
+
+    def _request(self, content: dict[str, Any]) -> Request:
+        action = content.get("action")
+        if not isinstance(action, str) or action not in Request.kinds:
+            raise DecodeError("is no command of skilld's", "action")
+        kind = Request.kinds[action]
+        fields = (_Field(name, kind.__annotations__[name], ()) for name in kind._fields)
+        return kind(*(self._field(kind, field, [content])[0] for field in fields))
 
     def _generic(self, kind: Any, values: Column) -> Column:
         origin, arguments = get_origin(kind), get_args(kind)
@@ -260,6 +273,8 @@ def _write(kind: Any, values: Column) -> Column:
         return values
     if kind is Any:
         return _by_kind(_write, list(map(_annotation_of, values)), values)
+    if isinstance(kind, type) and issubclass(kind, Request):
+        return [{"action": each.action, **encode(each.values())} for each in values]
     if _is_record(kind):
         return _write_objects(kind, values)
     if isinstance(kind, type) and issubclass(kind, StrEnum):

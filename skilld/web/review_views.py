@@ -35,7 +35,7 @@ def audit_view(
         "commands": {
             "audit": stage_command("audit", profile),
             "plan": stage_command("plan", profile),
-            "restore": RESTORE_COMMAND,
+            "restore": str(RESTORE_COMMAND),
         },
         "switchedPlugins": costs.switched_plugins,
         "receipt": receipts[-1] if receipts else None,

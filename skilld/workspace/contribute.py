@@ -5,12 +5,13 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from skilld.config.connections import Connections, Mode
-from skilld.problems import Problem, error, warning
+from skilld.problems import Problem, Remedy, RemedyStep, error, warning
 from skilld.reconcile.contribution import CheckoutFolder, Contribution, join
 from skilld.reconcile.rewrite import content_of, is_stranded, leftovers
 from skilld.reconcile.survey import Survey
+from skilld.requests import Connect
 from skilld.system.paths import real_path, tilde
-from skilld.text import join_words, quote
+from skilld.text import join_words
 from skilld.workspace import externals
 from skilld.workspace.agent_files import (
     AGENT_FILES,
@@ -127,7 +128,10 @@ def _relink_due(status: ConnectionStatus) -> Iterator[Problem]:
             "relink-due",
             marker_path(status.connection),
             f"{tilde(top)} needs a relink for {agent}, to {join_words(due)}.",
-            f"The daemon never does that. Run:  skilld connect {agent} --relink -C {quote(tilde(top))}",
+            Remedy(
+                "The daemon never does that.",
+                RemedyStep("Run", Connect(agent, relink=True, folder=tilde(top)), button="Relink it"),
+            ),
         )
 
 

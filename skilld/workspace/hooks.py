@@ -9,7 +9,8 @@ from skilld.git.commands import is_tracked, try_git
 from skilld.git.excludes import hide_permanently, unhide
 from skilld.git.folders import git_dirs
 from skilld.git.hooks import hook_command, hook_file, install_hook, is_wrapper, uninstall_hook
-from skilld.problems import Problem, SkilldError, system_error, warning
+from skilld.problems import Problem, Remedy, SkilldError, system_error, warning
+from skilld.requests import Command
 from skilld.system.files import read_file
 from skilld.system.paths import real_path, tilde, within
 
@@ -36,7 +37,9 @@ def _install(top: str, hook: str, command: Sequence[str]) -> Iterator[Problem]:
         message = (
             f"{tilde(file)} belongs to the checkout, so skilld does not edit it, and it does not relink."
         )
-        remedy = "If you do not run the daemon, add this line to the hook:  skilld connect --relink"
+        remedy = Remedy(
+            "If you do not run the daemon, add this line to the hook", Command("connect --relink")
+        )
         if not _contains(file, b"--relink"):
             yield warning("conflict", file, message, remedy)
         return

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
 from skilld.config.connections import CLAUDE, Connection, Mode
-from skilld.problems import Problem, SkilldError, error, system_error, warning
+from skilld.problems import Problem, Remedy, RemedyStep, SkilldError, error, system_error, warning
 from skilld.reconcile.contribution import Content
 from skilld.reconcile.rewrite import content_of
+from skilld.requests import Connect, Disconnect
 from skilld.system.paths import real_path, tilde
-from skilld.text import quote
 from skilld.workspace.agent_files import context_path, marker_path, optional_skills_folder, skills_folder
 from skilld.workspace.checkout import SCOPE_FILE, Checkout
 from skilld.workspace.externals import fetched_skill_at
@@ -141,14 +141,20 @@ def _context_after_pass(connection: Connection, file_plan: FilePlan) -> Content:
 
 
 def _marker_gone_warning(connection: Connection) -> Problem:
-    marker, top = marker_path(connection), quote(tilde(connection.top))
+    marker, top = marker_path(connection), tilde(connection.top)
+    connect = Connect(connection.agent, folder=top)
     return warning(
         "workspace-unwired",
         marker,
         f"The marker {tilde(marker)} is gone, as after `git clean -x` or `git stash -a`, "
         f"so {tilde(connection.top)} is no longer kept wired for {connection.agent}.",
-        f"Wire it again, with --handle if it has forgotten you:  skilld connect {connection.agent} -C {top}"
-        f"    Or leave it:  skilld disconnect {connection.agent} -C {top}",
+        Remedy(
+            RemedyStep(
+                "Wire it again, with --handle if it has forgotten you", connect, button="Wire it again"
+            ),
+            "Or leave it",
+            Disconnect(connection.agent, top),
+        ),
         drift=True,
     )
 
@@ -165,7 +171,11 @@ def _missing_status(checkout: Checkout, connection: Connection) -> ConnectionSta
         return ConnectionStatus(connection, ConnectionState.MISSING)
     gone = next(path for path in (top, connection.anchor, scope_file) if not os.path.isdir(path))
     message = f"{tilde(gone)} is gone, so what skilld wired for it stays as it is."
-    remedy = f"Bring it back. If it is gone for good:  skilld disconnect -C {quote(tilde(top))}"
+    leave = Disconnect(folder=tilde(top))
+    remedy = Remedy(
+        "Bring it back.",
+        RemedyStep("If it is gone for good", leave, button="If it is gone for good, disconnect it"),
+    )
     problem = warning("workspace-missing", gone, message, remedy, drift=True)
     return ConnectionStatus(connection, ConnectionState.MISSING, problems=(problem,))
 

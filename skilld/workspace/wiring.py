@@ -7,9 +7,9 @@ from typing import NamedTuple
 from skilld.catalog import SKILL_FILE, Source
 from skilld.config import Root
 from skilld.config.connections import Connection
-from skilld.problems import Problem, warning
+from skilld.problems import Problem, Remedy, warning
+from skilld.requests import Connect
 from skilld.system.paths import tilde
-from skilld.text import quote
 from skilld.workspace import externals, indexes
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.context import compose
@@ -103,5 +103,5 @@ def _missing_scope_warnings(
             "scope-missing",
             path,
             f"{tilde(path)} is connected and has no AGENTS.md, so only the scopes above it count.",
-            f"If it is gone for good:  skilld connect {agent} --configure -C {quote(tilde(checkout.top))}",
+            Remedy("If it is gone for good", Connect(agent, configure=True, folder=tilde(checkout.top))),
         )

@@ -86,4 +86,4 @@ def test_bad_config_names_the_fault_and_changes_nothing(home, content, words):
 def test_config_in_windows_1252_is_refused_with_the_cause(home):
     with pytest.raises(InputError, match="it is not UTF-8") as refusal:
         read(home, '[[roots]]\npath = "~/café"\n'.encode("cp1252"))
-    assert refusal.value.problem.remedy == "Save it as UTF-8."
+    assert str(refusal.value.problem.remedy) == "Save it as UTF-8."

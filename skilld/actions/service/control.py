@@ -16,8 +16,9 @@ from skilld.engine.inputs import Accept
 from skilld.engine.liveness import liveness
 from skilld.engine.passes import locked_inputs
 from skilld.engine.store import Store
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, Shell, SkilldError
 from skilld.reconcile.survey import Inputs
+from skilld.requests import ControlService
 from skilld.system.files import create_file, make_private_folder, read_if_there, write_file
 from skilld.system.paths import home, tilde
 from skilld.system.processes import storable_command
@@ -92,7 +93,7 @@ class Service:
                 "not-installed",
                 "service",
                 "The service is not installed.",
-                "Install it:  skilld service install",
+                Remedy("Install it", ControlService("install")),
             )
 
     def _wait_until_ready(self) -> int:
@@ -127,7 +128,7 @@ def refuse_other_daemon(store: Store, platform: Platform | None) -> None:
             "already-running",
             "daemon",
             f"A daemon that is not the service is running, with pid {daemon.record.pid}.",
-            f"End it first:  kill {daemon.record.pid}",
+            Remedy("End it first", Shell(f"kill {daemon.record.pid}")),
         )
 
 

@@ -6,6 +6,8 @@ import re
 import time
 
 from skilld.actions.service.platform import Launch, no_manager_error, run_command, run_or_raise
+from skilld.problems import Remedy
+from skilld.requests import Command
 from skilld.system.paths import home
 from skilld.system.resources import shipped
 
@@ -17,7 +19,9 @@ class Launchd:
     """The `Platform` for launchd. Creating it raises an error if the user has no launchd session."""
 
     name = "launchd"
-    failure_remedy = "See why in launchd.log, which is in skilld's log folder, or with:  skilld log"
+    failure_remedy = Remedy(
+        "See why in launchd.log, which is in skilld's log folder, or with", Command("log")
+    )
 
     def __init__(self) -> None:
         self._domain = f"gui/{os.getuid()}"

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from skilld.problems import SkilldError, reason
+from skilld.problems import Remedy, SkilldError, reason
+from skilld.requests import Command
 from skilld.system import processes
 from skilld.system.processes import Finished
 
@@ -21,7 +22,7 @@ class Platform(Protocol):
 
     name: str
     file: str  # the path of the unit or the plist
-    failure_remedy: str  # how to see why the service failed
+    failure_remedy: Remedy  # how to see why the service failed
 
     def render(self, launch: Launch) -> bytes:
         """Return the content of the service's file."""
@@ -56,7 +57,7 @@ def run_command(*argv: str) -> Finished:
         return Finished(127, "", f"{argv[0]}: {reason(failure)}")
 
 
-def run_or_raise(*argv: str, remedy: str) -> None:
+def run_or_raise(*argv: str, remedy: Remedy) -> None:
     """Run a command, and raise an error with this remedy if it fails."""
     if (result := run_command(*argv)).code != 0:
         raise SkilldError(
@@ -69,5 +70,5 @@ def no_manager_error(cause: str) -> SkilldError:
         "no-service-manager",
         "service",
         f"There is no service manager to use here: {cause}.",
-        "Run the daemon in the foreground, or under a supervisor of your own:  skilld run",
+        Remedy("Run the daemon in the foreground, or under a supervisor of your own", Command("run")),
     )

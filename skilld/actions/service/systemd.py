@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from skilld.actions.service.platform import Launch, no_manager_error, run_command, run_or_raise
 from skilld.agents.model import Environment
+from skilld.problems import Remedy, Shell
 from skilld.system.paths import home
 from skilld.system.resources import shipped
 
@@ -17,7 +18,7 @@ class Systemd:
     """The `Platform` for systemd. Creating it raises an error if the user's manager does not answer."""
 
     name = "systemd"
-    failure_remedy = "See why:  journalctl --user -u skilld -n 20"
+    failure_remedy = Remedy("See why", Shell("journalctl --user -u skilld -n 20"))
 
     def __init__(self) -> None:
         reply = run_command("systemctl", "--user", "show", "--property=Version")

@@ -18,7 +18,7 @@ from skilld.events import Event
 from skilld.git.commands import is_tracked
 from skilld.git.excludes import unhide
 from skilld.git.folders import other_home_refusal
-from skilld.problems import SkilldError, any_error
+from skilld.problems import Remedy, Shell, SkilldError, any_error
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.rewrite import content_of
 from skilld.system.paths import real_path
@@ -100,7 +100,10 @@ def _remove_marker(top: str, agent: str) -> bool:
 
 
 def _remove_jobs(run: ConnectRun) -> None:
-    remedy = "Remove those with a key that starts with `exobrain.` yourself:  openclaw cron list --all --json"
+    remedy = Remedy(
+        "Remove those with a key that starts with `exobrain.` yourself",
+        Shell("openclaw cron list --all --json"),
+    )
     try:
         removed, failures = gateway.sync((), foreign_jobs(run.connection, run.store.connected()))
     except SkilldError as failure:

@@ -8,8 +8,9 @@ from skilld.actions.workspace.connections import has_marker, problems_about
 from skilld.config.connections import AGENTS, CODEX, Connection, Mode
 from skilld.engine.store import Store
 from skilld.git.folders import git_dirs
-from skilld.problems import Problem, SkilldError, error, in_order, warning
+from skilld.problems import Problem, Remedy, Shell, SkilldError, error, in_order, warning
 from skilld.reconcile.survey import Survey
+from skilld.requests import Connect, Sync
 from skilld.system.paths import tilde
 from skilld.text import join_words, plural, quote
 from skilld.workspace import hooks, trunk
@@ -92,32 +93,37 @@ def check_health(store: Store, survey: Survey, top: str, fetch: bool) -> Health:
     if distance.behind and distance.trunk == f"origin/{distance.branch}":
         message = f"{distance.branch} is {plural(distance.behind, 'commit')} behind {distance.trunk}."
         problems.append(
-            warning("behind", top, message, f"Catch up:  git -C {quote(tilde(top))} pull --ff-only")
+            warning(
+                "behind",
+                top,
+                message,
+                Remedy("Catch up", Shell(f"git -C {quote(tilde(top))} pull --ff-only")),
+            )
         )
     return Health(agents, distance, fetched, survey.with_dismissals(in_order(problems)))
 
 
 def _wiring_problems(store: Store, top: str, agents: list[AgentHealth]) -> Iterator[Problem]:
     """Yield the problems that a pass does not report: no connection, pending changes and missing hooks."""
-    there = f"-C {quote(tilde(top))}"
+    relink = Connect(relink=True, folder=tilde(top))
     known = {each.status.connection.agent: each.status for each in agents}
     if unknown := [agent for agent in AGENTS if agent not in known and has_marker(store, top, agent)]:
         message = f"{tilde(top)} has the marker of {join_words(unknown)}, but skilld does not keep it wired."
-        yield error("not-connected", top, message, f"Connect it:  skilld connect --relink {there}")
+        yield error("not-connected", top, message, Remedy("Connect it", relink))
     elif all(each.state in (ConnectionState.UNMARKED, ConnectionState.LEAVING) for each in known.values()):
         yield error(
             "not-connected",
             top,
             f"No agent is connected to {tilde(top)}.",
-            f"Run:  skilld connect AGENT {there}",
+            Remedy("Run", Connect("AGENT", folder=tilde(top))),
         )
     if pending := sum(each.pending for each in agents):
         message = f"{tilde(top)} needs {plural(pending, 'change')} to match its files."
-        yield error("pending", top, message, "Make them:  skilld sync")
+        yield error("pending", top, message, Remedy("Make them", Sync()))
     live = [each.connection for each in known.values() if each.state is ConnectionState.CONNECTED]
     if any(each.mode is Mode.OWN for each in live) and git_dirs(top) and not hooks.are_installed(top):
         message = f"Some of the git hooks of {tilde(top)} do not relink, so only the daemon keeps it right."
-        yield warning("hooks-missing", top, message, f"Write them again:  skilld connect --relink {there}")
+        yield warning("hooks-missing", top, message, Remedy("Write them again", relink))
     yield from (problem for each in live for problem in context_size_problems(each))
 
 

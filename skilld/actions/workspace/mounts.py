@@ -8,8 +8,9 @@ from skilld.engine.passes import locked_inputs, run_pass
 from skilld.engine.store import Store
 from skilld.git.commands import is_tracked
 from skilld.git.folders import git_dirs, main_of
-from skilld.problems import InputError, Problem, SkilldError, system_error
+from skilld.problems import InputError, Problem, Remedy, SkilldError, system_error
 from skilld.reconcile.plan import Options
+from skilld.requests import Command
 from skilld.system.paths import tilde
 from skilld.text import did_you_mean
 from skilld.workspace import mount_sync
@@ -24,7 +25,7 @@ def declared_mounts(top: str, name: str | None = None) -> list[Mount]:
     checkout = Checkout(top)
     mounts = list(mounts_of(checkout, read_settings_file(checkout)))
     if name and name not in (names := [mount.name for mount in mounts]):
-        remedy = did_you_mean(name, names, "See the mounts:  skilld workspace mounts")
+        remedy = did_you_mean(name, names, Remedy("See the mounts", Command("workspace mounts")))
         raise InputError("unknown-mount", name, f"{tilde(top)}/mounts.json has no mount {name}.", remedy)
     return [mount for mount in mounts if name in (None, mount.name)]
 

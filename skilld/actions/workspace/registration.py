@@ -13,13 +13,13 @@ from skilld.engine.store import Store
 from skilld.events import Event
 from skilld.git.commands import is_tracked
 from skilld.git.folders import main_of
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.generated import with_hash
 from skilld.reconcile.survey import Inputs
+from skilld.requests import Disconnect
 from skilld.system.files import write_file
 from skilld.system.paths import Places, read_link, tilde, within_any
-from skilld.text import quote
 from skilld.workspace.agent_files import AGENT_FILES, marker_path
 from skilld.workspace.checkout import Checkout, is_inherited
 from skilld.workspace.checkout_record import load_record, update_record
@@ -94,7 +94,7 @@ def _refuse_shared_workspace(store: Store, connection: Connection) -> None:
     for other in _sharing_workspace(store, connection):
         if os.path.lexists(marker_path(other)):
             message = f"OpenClaw's workspace {tilde(anchor)} is already connected to {tilde(other.top)}."
-            remedy = f"Free it first:  skilld disconnect openclaw -C {quote(tilde(other.top))}"
+            remedy = Remedy("Free it first", Disconnect("openclaw", tilde(other.top)))
             raise SkilldError("workspace-taken", anchor, message, remedy)
 
 

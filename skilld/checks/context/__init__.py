@@ -7,6 +7,7 @@ from skilld.checks.discovery.targets import add_agent_flag, chosen_agents
 from skilld.checks.model import Check, Report, Request, Review
 from skilld.checks.results import CheckResult, ResultStore
 from skilld.reconcile.survey import Survey
+from skilld.requests import RunCheck
 
 
 def _run(request: Request) -> Report:
@@ -43,5 +44,5 @@ It exits 1 if a skill never reaches a model, unless you or the skill's author ch
     among_others=_recall,
     schedule=lambda _survey, _results: None,  # `status` shows it, and the daemon never runs it
     review=_review,
-    without_result=lambda _: "not measured. To see what each model gets:  skilld check context",
+    without_result=lambda _: f"not measured. To see what each model gets:  {RunCheck('context')}",
 )

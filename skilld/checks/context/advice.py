@@ -6,6 +6,7 @@ from skilld.agents.context.choices import Choices
 from skilld.agents.context.recipe import Recipe, SkillList
 from skilld.catalog import Source
 from skilld.checks.context.results import Shown, SkillShown
+from skilld.requests import Command, RunCheck
 from skilld.text import join_words
 
 _LONGEST_SHOWN = 3
@@ -29,7 +30,7 @@ def advice_for(
     if not losses:
         return advice
     if budget is None or budget.length(listed.text) < budget.characters(choices) / 2:
-        command = f"skilld check discovery --agent {agent}"
+        command = RunCheck("discovery", agent)
         return [*advice, f"Its list seems to have room. See whether it loads these skills:  {command}"]
     advice.append(
         f"Its list may have about {budget.characters(choices):,} characters. Past that, {budget.past_it}."
@@ -42,7 +43,5 @@ def advice_for(
             advice.append(f"{budget.to_do}: {names}.")
     if budget.setting:
         advice.append(f"To allow more, {budget.setting}.")
-    return [
-        *advice,
-        "Or give it fewer skills, with sets or slimming:  skilld set --help    skilld slim audit",
-    ]
+    sets, slimming = Command("set --help"), Command("slim audit")
+    return [*advice, f"Or give it fewer skills, with sets or slimming:  {sets}    {slimming}"]

@@ -9,6 +9,7 @@ from skilld.checks.model import Report
 from skilld.checks.results import CheckStatus, overall
 from skilld.clock import iso
 from skilld.lines import Group, Item, Piece, Style, single_line
+from skilld.requests import RunCheck
 from skilld.text import join_words, some_of
 
 _BAR_WIDTH = 24
@@ -52,7 +53,7 @@ def stored_report(measurements: Mapping[str, Measurement]) -> Report:
     ]
     report = _report(outcomes, groups)
     summary = f"{report.summary} when last measured" if outcomes else "not measured"
-    return report._replace(summary=f"{summary}. It runs only by name:  skilld check context")
+    return report._replace(summary=f"{summary}. It runs only by name:  {RunCheck('context')}")
 
 
 def _report(outcomes: Sequence[Outcome], groups: Sequence[Group]) -> Report:

@@ -18,8 +18,9 @@ from skilld.checks.excerpts import mask_for
 from skilld.checks.model import Request
 from skilld.checks.results import CheckResult, CheckStatus, ResultStore, overall
 from skilld.config.policy import Dismissal
-from skilld.problems import Problem, error
+from skilld.problems import Problem, Remedy, RemedyStep, error
 from skilld.reconcile.survey import Inputs, Survey
+from skilld.requests import RunCheck
 from skilld.system.parallel import results_of
 from skilld.system.paths import tilde
 
@@ -195,5 +196,11 @@ def _problems(result: ProbeResult, last: Proof | None) -> Iterator[Problem]:
             message = f"{who} still loads {each.name}: {each.reason}."
             yield error(STILL_LOADED, f"{target.subject}:{each.path}", message, each.remedy)
     elif result.status is CheckStatus.FAILED:
-        remedy = f"Check that it starts, then:  skilld check discovery --agent {target.agent}"
+        remedy = Remedy(
+            RemedyStep(
+                "Check that it starts, then",
+                RunCheck("discovery", target.agent),
+                button="Run the discovery check",
+            )
+        )
         yield error("probe-failed", target.subject, f"{who} could not be asked: {result.reason}.", remedy)

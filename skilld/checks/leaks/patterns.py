@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from skilld.checks.leaks.grep import PatternError, compile_grep
 from skilld.config.spaces import has_stray_space
 from skilld.git.commands import is_tracked
-from skilld.problems import InputError, Problem, error, reason, warning
+from skilld.problems import InputError, Problem, Remedy, Shell, error, reason, warning
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
 from skilld.text import ENCODING_REMEDY, decode, encoding_fault, quote
@@ -52,8 +52,8 @@ class Patterns:
         if path and is_tracked(path):
             message = f"git tracks {tilde(path)}, so the private patterns go wherever that repository does."
             folder, name = os.path.split(path)
-            remedy = f"Untrack it:  git -C {quote(tilde(folder))} rm --cached -- {quote(name)}"
-            self.problems.append(warning("patterns-tracked", path, message, remedy))
+            untrack = Shell(f"git -C {quote(tilde(folder))} rm --cached -- {quote(name)}")
+            self.problems.append(warning("patterns-tracked", path, message, Remedy("Untrack it", untrack)))
 
     def _invalid(self, fault: str, remedy: str) -> InputError:
         return InputError(

@@ -12,6 +12,7 @@ from skilld.checks.results import CheckStatus
 from skilld.checks.sarif import SarifResult, SarifRule, refuse_two_formats, to_sarif
 from skilld.lines import Group, Item, Style, single_line
 from skilld.problems import InputError, any_error, problems_json
+from skilld.requests import Command
 from skilld.system.paths import absolute, tilde
 
 
@@ -38,7 +39,7 @@ def run_and_report(request: Request) -> Report:
     )
     # Whoever reads the hook's output has typed `git commit`, and cannot add -v to that.
     if options.staged:
-        return report._replace(see_all="See them all:  skilld check leaks --staged -v")
+        return report._replace(see_all=f"See them all:  {Command('check leaks --staged -v')}")
     return report
 
 

@@ -12,6 +12,7 @@ from skilld.checks.discovery.targets import ProbeTarget, found_for
 from skilld.checks.discovery.traits import Examined, line_of
 from skilld.checks.lint.rules import Note
 from skilld.reconcile.survey import Survey
+from skilld.requests import RunCheck
 
 _LONGEST_SHOWN = 10
 
@@ -62,7 +63,7 @@ def over_budget(
             line=line_of(examine(source.path).front, "description"),
             rule="over-budget",
             message=f"{size} {effect}",
-            remedy=f"{budget.to_do}, or see which skills lose:  skilld check context --agent {agent}",
+            remedy=f"{budget.to_do}, or see which skills lose:  {RunCheck('context', agent)}",
         )
 
 

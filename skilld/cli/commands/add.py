@@ -1,7 +1,6 @@
 """`skilld add`."""
 
 import argparse
-from functools import partial
 
 from skilld.actions.library import open_library
 from skilld.cli.common import open_store
@@ -9,7 +8,7 @@ from skilld.cli.drafts import add_file, drafted
 from skilld.cli.proposals import add_destination, add_yes_and_json, confirm_and_apply
 from skilld.library import authoring
 from skilld.library.name_clashes import with_name_clashes
-from skilld.text import command_line
+from skilld.requests import Add
 
 DESCRIPTION = "Add a skill to the managed root, from a template in $EDITOR, a file or standard input."
 EXAMPLE = """skilld add code-review
@@ -31,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
             arguments,
             context.places,
             authoring.skill_template(name),
-            partial(command_line, "add", name, root=arguments.root or ""),
+            Add(name, arguments.root),
         ) as content:
             proposal = authoring.add(context, name, content)
             return confirm_and_apply(arguments, store, with_name_clashes(context, proposal))

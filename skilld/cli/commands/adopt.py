@@ -14,7 +14,8 @@ from skilld.engine.store import Store
 from skilld.library import adoption
 from skilld.library.adoption import Choices
 from skilld.library.operation import LibraryContext, Operation
-from skilld.problems import InputError
+from skilld.problems import InputError, Remedy
+from skilld.requests import ListSkills
 from skilld.system.paths import absolute, tilde
 
 DESCRIPTION = """Copy skills from the agents' folders, or from another root, into the managed root.
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     if bool(arguments.name) == arguments.all or (arguments.chosen and len(arguments.name) != 1):
         message = "adopt takes either skills or --all, and --from goes with one skill."
-        raise InputError("usage", "adopt", message, "See what was found:  skilld list")
+        raise InputError("usage", "adopt", message, Remedy("See what was found", ListSkills()))
     return adopt(arguments, store)
 
 

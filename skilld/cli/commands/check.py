@@ -15,7 +15,8 @@ from skilld.cli.common import open_store
 from skilld.cli.parser import add_json, add_project, add_verbose, subcommand
 from skilld.engine.store import Store
 from skilld.lines import Style
-from skilld.problems import InputError
+from skilld.problems import InputError, Remedy
+from skilld.requests import Command
 from skilld.system.paths import absolute
 
 DESCRIPTION = "Run one check, or with no name all of them. No link changes. It exits 1 if a check fails."
@@ -49,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
         return _for_daemon(arguments, store)
     if (arguments.project and arguments.check) or (arguments.all_strict and not arguments.project):
         message = "--project runs checks of its own, and --strict goes with it or after a check's name."
-        raise InputError("usage", "check", message, "See:  skilld check --help")
+        raise InputError("usage", "check", message, Remedy("See", Command("check --help")))
     if arguments.check:
         return _run_one(arguments, store)
     reports: dict[str, Report] = {}

@@ -10,8 +10,9 @@ from skilld.cli.common import add_selectors, open_store
 from skilld.cli.parser import add_json, complete_with
 from skilld.config.policy import Policy
 from skilld.engine.inputs import load_inputs
-from skilld.problems import InputError, SkilldError
-from skilld.text import command_line, some_of
+from skilld.problems import InputError, Remedy, SkilldError
+from skilld.requests import Command, Dismiss
+from skilld.text import some_of
 
 DESCRIPTION = """Silence a warning or a lint rule, for one skill or for all.
 The error `not-loaded` can be silenced too, for one skill at a time.
@@ -36,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     code, names, store = arguments.code, arguments.name, open_store(arguments)
     if bool(code) == arguments.list or "" in names:
         message = "dismiss takes either a CODE, with or without a NAME, or --list."
-        raise InputError("usage", "dismiss", message, "See the codes:  skilld status")
+        raise InputError("usage", "dismiss", message, Remedy("See the codes", Command("status")))
     failures: list[SkilldError] = []
     if arguments.list:
         changed, policy = False, load_inputs(store).policy
@@ -51,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.undo:
         output.line(f"{what} is no longer dismissed.")
     else:
-        back = command_line("dismiss --undo", code, *arguments.name)
+        back = Dismiss(code, tuple(arguments.name), undo=True)
         state = "is dismissed" if changed else "was dismissed already"
         limit = ", for what was gained so far" if code == CAPABILITY_GAINED else ""
         output.line(f"{what} {state}{limit}. To take that back:  {back}")

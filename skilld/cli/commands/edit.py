@@ -1,7 +1,6 @@
 """`skilld edit`."""
 
 import argparse
-from functools import partial
 
 from skilld.actions.library import open_library
 from skilld.cli.common import add_selectors, open_store
@@ -10,7 +9,7 @@ from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
 from skilld.cli.several import run_for_each
 from skilld.library import authoring
 from skilld.library.name_clashes import with_name_clashes
-from skilld.text import command_line
+from skilld.requests import Edit, exactly
 
 DESCRIPTION = """Edit a copy of a skill's SKILL.md, see the diff, and write it after a yes.
 In a shared root, a change that brings in a leak is refused."""
@@ -33,7 +32,7 @@ def _run_one(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
     with open_library(store) as context:
         before = authoring.original(context, arguments.name, arguments.root)
-        again = partial(command_line, "edit", arguments.name, root=arguments.root or "")
+        again = Edit(exactly(arguments.name), arguments.root)
         with drafted(arguments, context.places, before.content, again) as content:
             proposal = authoring.edit(context, before, content)
             return confirm_and_apply(arguments, store, with_name_clashes(context, proposal))

@@ -8,7 +8,8 @@ from skilld.catalog.private_files import behind_lines
 from skilld.cli import output
 from skilld.cli.common import add_selectors, survey_any_config
 from skilld.cli.parser import add_json, add_verbose, see_all
-from skilld.problems import InputError, any_error, in_order, problems_json
+from skilld.problems import InputError, Remedy, any_error, in_order, problems_json
+from skilld.requests import Command
 from skilld.system.paths import absolute, tilde
 
 DESCRIPTION = """Write skills as plain folders, for an image build, or as one zip file each, for an
@@ -30,9 +31,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.to == "":
-        raise InputError("usage", "export", "--to needs the name of a folder.", "See:  skilld export --help")
+        raise InputError(
+            "usage", "export", "--to needs the name of a folder.", Remedy("See", Command("export --help"))
+        )
     if not (arguments.zip or arguments.to):
-        raise InputError("usage", "export", "export needs --zip or --to DIR.", "See:  skilld export --help")
+        raise InputError(
+            "usage", "export", "export needs --zip or --to DIR.", Remedy("See", Command("export --help"))
+        )
     folder = absolute(arguments.to or ".")
     result = export(survey_any_config(arguments), arguments.name, folder, as_zip=arguments.zip)
     problems = in_order(result.problems)

@@ -21,10 +21,11 @@ from skilld.engine.inputs import Accept
 from skilld.engine.recording import open_history, record_for_daemon
 from skilld.events.describe import local_time
 from skilld.lines import Piece, Style
-from skilld.problems import InputError
+from skilld.problems import InputError, Remedy
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command, Restore, exactly
 from skilld.system.paths import tilde
-from skilld.text import command_line, join_words, plural
+from skilld.text import join_words, plural
 
 DESCRIPTION = """List the recorded versions of a skill, or of all skills, newest first.
 It follows a skill that was moved or renamed, and knows those that are gone. `restore` brings one back."""
@@ -95,8 +96,8 @@ def _list(arguments: argparse.Namespace, survey: Survey, names: list[str]) -> No
     if len(names) == 1:
         _print_not_kept(report.versions[0])
         output.line()
-        output.line(f"See one:  {command_line('history', *names, diff='VERSION')}")
-        output.line(f"Bring one back:  {command_line('restore', *names, 'VERSION')}")
+        output.line(f"See one:  {Command('history', exactly(*names), options=(('--diff', 'VERSION'),))}")
+        output.line(f"Bring one back:  {Restore(exactly(*names, 'VERSION'))}")
 
 
 def _rows(report: VersionReport) -> Iterator[tuple[float, Sequence[Piece]]]:
@@ -168,7 +169,7 @@ def _show_diff(arguments: argparse.Namespace, survey: Survey, names: list[str]) 
 
 def _forget(arguments: argparse.Namespace, survey: Survey, names: list[str]) -> None:
     if not names:
-        remedy = "Name it:  skilld history NAME --forget"
+        remedy = Remedy("Name it", Command("history NAME --forget"))
         raise InputError(
             "usage", "history", "--forget erases the versions of the skills that you name.", remedy
         )

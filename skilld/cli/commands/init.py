@@ -35,6 +35,7 @@ from skilld.library import installing
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.library.sources.locating import locate
 from skilld.problems import SkilldError
+from skilld.requests import Adopt, Command, ControlService, Install, ListSkills, Request, Resolve, Sync
 from skilld.system.paths import absolute, tilde
 from skilld.system.resources import shipped
 from skilld.text import join_words, plural
@@ -99,9 +100,9 @@ def run(arguments: argparse.Namespace) -> int:
             _make_offers(argparse.Namespace(**{**vars(arguments), "json": False}), store, outcome)
         else:
             output.line(
-                "skilld's links were made from another config. Switch to this one:  skilld sync --force"
+                f"skilld's links were made from another config. Switch to this one:  {Sync(force=True)}"
             )
-        output.line("Next:  skilld service install")
+        output.line(f"Next:  {ControlService('install')}")
     if arguments.json:
         output.json(
             {
@@ -139,18 +140,18 @@ def _make_offers(arguments: argparse.Namespace, store: Store, outcome: Outcome) 
     copies = outcome.survey.leftover_copies()
     if copies:
         title = "Settle the copies of skills that your roots have"
-        _offer(arguments, title, "skilld resolve --all", lambda: resolve(for_all, store))
+        _offer(arguments, title, Resolve(all=True), lambda: resolve(for_all, store))
     if set(outcome.survey.adoptable()).difference(copies):
-        _offer(arguments, "Take in the found skills", "skilld adopt --all", lambda: adopt(for_all, store))
+        _offer(arguments, "Take in the found skills", Adopt(all=True), lambda: adopt(for_all, store))
     _offer(
         arguments,
         "Teach your agents to use skilld",
-        f"skilld install {BUNDLED}",
+        Install(BUNDLED),
         lambda: _install_bundled(arguments, store),
     )
 
 
-def _offer(arguments: argparse.Namespace, title: str, command: str, act: Callable[[], object]) -> None:
+def _offer(arguments: argparse.Namespace, title: str, command: Request, act: Callable[[], object]) -> None:
     """Run a command that shows its changes and asks. If nobody agrees, print it for later."""
     if arguments.yes or can_ask():
         output.heading(title)
@@ -174,7 +175,7 @@ def _print_findings(draft: Draft, outcome: Outcome) -> None:
     output.line("Installed agents: ", join_words(map(agents.title, draft.installed)) or "none")
     if assumed := [name for name in draft.inputs.agents if name not in draft.installed]:
         output.line("Served by default: ", join_words(map(agents.title, assumed)))
-    print_unserved(unserved_folders(outcome.survey), see_all="See them all:  skilld agents -v")
+    print_unserved(unserved_folders(outcome.survey), see_all=f"See them all:  {Command('agents -v')}")
     output.heading("Roots", terms.ROOTS)
     roots = [
         (root.name, tilde(root.path), plural(counts.total(), "skill"), "shared" if root.shared else "")
@@ -188,8 +189,8 @@ def _print_findings(draft: Draft, outcome: Outcome) -> None:
         output.heading(f"{plural(len(found), 'skill')} found in the agents' folders", terms.FOUND)
         output.columns([(each.name, tilde(each.path)) for each in found[:_MOST_FOUND]], indent="  ")
         if len(found) > _MOST_FOUND:
-            output.line(f"  ... and {len(found) - _MOST_FOUND:,} more. See them all:  skilld list")
+            output.line(f"  ... and {len(found) - _MOST_FOUND:,} more. See them all:  {ListSkills()}")
     if outcome.wanted or outcome.changes or outcome.problems or outcome.survey.inputs.warnings:
         output.heading("The first sync")
-        print_outcome(outcome, dry=True, see_all="See them all:  skilld sync -n -v")
+        print_outcome(outcome, dry=True, see_all=f"See them all:  {Command('sync -n -v')}")
     output.line()

@@ -26,7 +26,8 @@ from skilld.library.project_links import for_project
 from skilld.library.sources.choosing import SeveralOffersError, choose_from
 from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.locating import Location, locate
-from skilld.problems import InputError
+from skilld.problems import InputError, Remedy
+from skilld.requests import Command
 
 DESCRIPTION = """Install skills into the managed root, and record where they came from.
 A SOURCE is a folder, an archive, a git URL, a page of a forge, OWNER/REPO[/FOLDER][@REF or @SKILL] on GitHub,
@@ -71,7 +72,10 @@ def run(arguments: argparse.Namespace) -> int:
     has_source = arguments.source is not None
     if (names and (arguments.all or arguments.list)) or (arguments.winner if has_source else needs_source):
         raise InputError(
-            "usage", "install", "Those arguments do not go together.", "See:  skilld install --help"
+            "usage",
+            "install",
+            "Those arguments do not go together.",
+            Remedy("See", Command("install --help")),
         )
     store = open_store(arguments)
     with open_library_or_project(arguments, store) as context:

@@ -25,6 +25,7 @@ from skilld.cli.skills import (
 from skilld.lines import Style
 from skilld.problems import Problem, problems_json
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command
 from skilld.system.paths import absolute, tilde
 from skilld.text import one_line
 
@@ -76,7 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
     if entries:
         _print_sources(survey, entries)
     elif arguments.project:
-        output.line("This project has no skills. Add one:  skilld install SOURCE --project")
+        output.line(f"This project has no skills. Add one:  {Command('install SOURCE --project')}")
     elif not arguments.name:
         managed = tilde(survey.inputs.config.roots[0].path)
         output.line(

@@ -14,10 +14,10 @@ from skilld.cli.projects import open_library_or_project
 from skilld.cli.proposals import add_timeout, fetcher_for
 from skilld.cli.updates import print_new
 from skilld.library.operation import LibraryContext
-from skilld.library.project import worded_for_project
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill
 from skilld.lines import Style
-from skilld.problems import in_order, problems_json
+from skilld.problems import Remedy, in_order, problems_json
+from skilld.requests import Delete, Install, Restore, Update
 from skilld.system.addresses import without_credentials
 from skilld.text import plural, some_of
 
@@ -50,7 +50,10 @@ def run(arguments: argparse.Namespace) -> int:
         gains = {skill.folder: gains_of_update(store, fetcher, skill) for skill in report.skills}
     errors = [*(skill.failure for skill in report.skills if skill.failure), *(error for _, error in failures)]
     problems = in_order(
-        each.problem._replace(remedy=_worded(context, each.problem.remedy)) for each in errors
+        each.problem._replace(remedy=Remedy(each.problem.remedy).in_project())
+        if context.project
+        else each.problem
+        for each in errors
     )
     if arguments.json:
         new = [
@@ -69,10 +72,6 @@ def run(arguments: argparse.Namespace) -> int:
         _print(context, report, arguments.verbose)
         output.problems(problems, sys.stderr)
     return int(bool(errors) or any(skill.state is UpdateState.OUTDATED for skill in report.skills))
-
-
-def _worded(context: LibraryContext, text: str) -> str:
-    return worded_for_project(text) if context.project else text
 
 
 def _name(context: LibraryContext, skill: UpstreamSkill) -> str:
@@ -122,24 +121,17 @@ def _print(context: LibraryContext, report: UpstreamReport, verbose: bool) -> No
     if not report.skills:
         output.line("No skills are installed.")
     print_new(report.new)
+    project = bool(context.project)
     if any(skill.state is UpdateState.OUTDATED for skill in shown):
-        output.line(_worded(context, "Get the updates:  skilld update"))
+        output.line(f"Get the updates:  {Update(project=project)}")
     if any(skill.state is UpdateState.REMOVED for skill in shown):
-        output.line(
-            _worded(
-                context,
-                "A removed skill stays until you choose:  skilld delete NAME, or skilld update NAME --pin",
-            )
-        )
+        delete, pin = Delete(("NAME",), project), Update(("NAME",), pin=True, project=project)
+        output.line(f"A removed skill stays until you choose:  {delete}, or {pin}")
     # `install` refuses an emptied skill, as it would not bring back the user's edits.
     survey = context.survey
     emptied = [each for each in survey.lock.missing if any(loss.emptied for loss in survey.lost_called(each))]
     if emptied:
-        output.line(f"Of these, lost: {some_of(emptied, 8)}. Bring them back:  skilld restore --lost")
+        output.line(f"Of these, lost: {some_of(emptied, 8)}. Bring them back:  {Restore(lost=True)}")
     if missing := [each for each in survey.lock.missing if each not in emptied]:
-        output.line(
-            _worded(
-                context,
-                f"Of these, not installed here: {plural(len(missing), 'skill')}. Get them:  skilld install",
-            )
-        )
+        install = Install(project=project)
+        output.line(f"Of these, not installed here: {plural(len(missing), 'skill')}. Get them:  {install}")

@@ -14,7 +14,8 @@ from skilld.engine.store import Store
 from skilld.library import resolving
 from skilld.library.operation import LibraryContext, Operation, text_part
 from skilld.library.resolving import Keep
-from skilld.problems import InputError
+from skilld.problems import InputError, Remedy
+from skilld.requests import ListSkills
 from skilld.system.paths import absolute
 
 DESCRIPTION = """Settle a real folder in an agent's folder that has the name of a skill in your library,
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     has_bad_from = arguments.chosen and (len(arguments.name) != 1 or arguments.keep == Keep.LIBRARY)
     if bool(arguments.name) == arguments.all or has_bad_from:
         message = "resolve takes either skills or --all, and --from goes with one skill whose copy is kept."
-        raise InputError("usage", "resolve", message, "See the copies:  skilld list")
+        raise InputError("usage", "resolve", message, Remedy("See the copies", ListSkills()))
     return resolve(arguments, open_store(arguments))
 
 

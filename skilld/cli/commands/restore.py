@@ -8,7 +8,8 @@ from skilld.cli.common import add_selectors, open_store
 from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
 from skilld.cli.values import moment
 from skilld.library.name_clashes import with_name_clashes
-from skilld.problems import InputError
+from skilld.problems import InputError, Remedy
+from skilld.requests import Command
 
 DESCRIPTION = """Bring back an earlier version of a skill from the history, after showing the diff.
 By default that is the last version of a skill that is gone, and the one before the present for any other.
@@ -53,4 +54,4 @@ def _check_usage(arguments: argparse.Namespace) -> None:
         message = "Give either a version or --at, and not both."
     else:
         return
-    raise InputError("usage", "restore", message, "See:  skilld restore --help")
+    raise InputError("usage", "restore", message, Remedy("See", Command("restore --help")))

@@ -10,7 +10,8 @@ from skilld.cli.parser import add_json
 from skilld.cli.proposals import add_timeout, fetcher_for
 from skilld.library.search import search
 from skilld.problems import problems_json
-from skilld.text import command_line, one_line
+from skilld.requests import Install
+from skilld.text import one_line
 
 DESCRIPTION = "Search your own skills and the config's catalogs, by name and description."
 EXAMPLE = "skilld search pdf forms"
@@ -35,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         output.table(("NAME", "WHERE", "DESCRIPTION"), rows)
         if new := next((match for match in matches if not match.installed), None):
             output.line()
-            output.line(f"Install one:  {command_line('install', new.where, new.name)}")
+            output.line(f"Install one:  {Install(new.where, (new.name,))}")
     else:
         output.line(
             "Nothing matches.",

@@ -6,6 +6,7 @@ from skilld.actions.service.control import Service
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json, subcommand
+from skilld.requests import Command
 from skilld.system.paths import tilde
 
 DESCRIPTION = "Run the daemon as a user service: a systemd user unit on Linux, a launchd agent on macOS."
@@ -30,7 +31,10 @@ def run(arguments: argparse.Namespace) -> int:
     file, pid, backup = service.platform.file, None, None
     if arguments.action == "install":
         pid, backup = service.install()
-        lines = [f"Installed {tilde(file)}.", f"The daemon is running, pid {pid}. See it:  skilld status"]
+        lines = [
+            f"Installed {tilde(file)}.",
+            f"The daemon is running, pid {pid}. See it:  {Command('status')}",
+        ]
         lines += service.platform.caveats()
     elif arguments.action == "uninstall":
         was_there = service.is_installed

@@ -28,6 +28,7 @@ from skilld.events.read import LogReader, Query
 from skilld.lines import Piece, Style
 from skilld.problems import any_error, problems_json, tally, undismissed
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command, ControlService, RunCheck
 from skilld.system.paths import tilde, within_any
 from skilld.text import plural, quote
 
@@ -154,9 +155,7 @@ def _print_headline(status: Status) -> None:
         output.line(("All is well.", Style.GOOD))
     for name, state in status.checks.items():
         if any(result.status is CheckStatus.UNKNOWN for result in state.results):
-            output.line(
-                f"The last {name} check failed, and is out of date. Run it again:  skilld check {name}"
-            )
+            output.line(f"The last {name} check failed, and is out of date. Run it again:  {RunCheck(name)}")
 
 
 def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
@@ -176,7 +175,7 @@ def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
     if drift:
         output.heading("Recent drift", terms.DRIFT)
         if len(drift) > _MOST_SHOWN:
-            output.line("  ... and earlier ones. See them all:  skilld log --drift --since 7d")
+            output.line(f"  ... and earlier ones. See them all:  {Command('log --drift --since 7d')}")
         still_open = {problem.key for problem in undismissed(status.problems)}
         for record in drift[-_MOST_SHOWN:]:
             key = str(record.get("code")), str(record.get("subject"))
@@ -187,7 +186,7 @@ def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
         output.problems(status.problems, see_all=see_all)
     if dismissed := sum(problem.cases for problem in status.problems if problem.dismissed):
         output.line()
-        output.line(f"Not shown: {plural(dismissed, 'dismissed problem')}. See:  skilld dismiss --list")
+        output.line(f"Not shown: {plural(dismissed, 'dismissed problem')}. See:  {Command('dismiss --list')}")
 
 
 def _sets_in_use(survey: Survey) -> list[str]:
@@ -213,7 +212,7 @@ def _machine_rows(survey: Survey) -> list[tuple[Piece, Piece]]:
 def _daemon(status: Status) -> Piece:
     record = status.daemon.record
     if not status.daemon.running:
-        return "not running. Start it:  skilld service install", Style.BAD
+        return f"not running. Start it:  {ControlService('install')}", Style.BAD
     if status.daemon.hung:
         return f"hung, pid {record.pid}", Style.BAD
     if not record.started:

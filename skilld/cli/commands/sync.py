@@ -10,6 +10,7 @@ from skilld.cli.parser import add_json
 from skilld.cli.passes import exit_code, outcome_json, print_outcome
 from skilld.engine.store import Store
 from skilld.reconcile.survey import Inputs
+from skilld.requests import Command, RunCheck
 
 DESCRIPTION = """Make every link right, once. It needs no daemon.
 Then record the changed skills in the history, and ask Claude Code, or the agents in `[discovery] on_sync`,
@@ -40,7 +41,11 @@ def run(arguments: argparse.Namespace) -> int:
     if not only_links:
         outcome = record_skills(store, outcome)
     if not arguments.json:
-        more = "To see them all, add -v." if dry_run else "See them all:  skilld log, and skilld status -v"
+        more = (
+            "To see them all, add -v."
+            if dry_run
+            else f"See them all:  {Command('log')}, and {Command('status -v')}"
+        )
         print_outcome(outcome, dry_run, None if arguments.verbose else more)
     discovery = [] if only_links else _discover(arguments, store, outcome.survey.inputs)
     if arguments.json:
@@ -59,6 +64,6 @@ def _discover(arguments: argparse.Namespace, store: Store, inputs: Inputs) -> li
     with output.waiting("Asking the agents"):
         results = ask_agents(store, inputs, agents)
     if not arguments.json:
-        more = None if arguments.verbose else "See them all:  skilld check discovery -v"
+        more = None if arguments.verbose else f"See them all:  {RunCheck('discovery', verbose=True)}"
         output.groups(result_groups(results, only_misses=True), more)
     return results_json(results)

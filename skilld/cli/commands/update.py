@@ -11,7 +11,8 @@ from skilld.cli.proposals import add_timeout, add_yes_and_json, confirm_and_appl
 from skilld.cli.updates import add_conflict_flags, edit_policy, review_and_apply
 from skilld.library import pinning
 from skilld.library.project_links import for_project
-from skilld.problems import InputError
+from skilld.problems import InputError, Remedy
+from skilld.requests import Update
 
 DESCRIPTION = """Bring installed skills to the newest version in their sources, after a line or two on each.
 It first says what each skill gains, such as a script or a host, and asks about those skills one by one.
@@ -44,7 +45,10 @@ def run(arguments: argparse.Namespace) -> int:
     changes_pin = arguments.pin or arguments.unpin
     if changes_pin and not arguments.name:
         raise InputError(
-            "usage", "update", "--pin and --unpin need a skill.", "Name it:  skilld update NAME --pin"
+            "usage",
+            "update",
+            "--pin and --unpin need a skill.",
+            Remedy("Name it", Update(("NAME",), pin=True)),
         )
     if changes_pin and arguments.safe:
         raise InputError("usage", "update", "--safe cannot go with --pin or --unpin.", "Give one of them.")

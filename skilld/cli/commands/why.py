@@ -17,8 +17,9 @@ from skilld.clock import ago, iso
 from skilld.events.describe import dated
 from skilld.lines import Piece, Style
 from skilld.problems import problems_json, undismissed
+from skilld.requests import Command
 from skilld.system.paths import tilde
-from skilld.text import command_line, join_words
+from skilld.text import join_words
 
 DESCRIPTION = "Show all that is known of a skill, to see why an agent has or lacks it. It starts no agent."
 EXAMPLE = "skilld why deploy --agent codex"
@@ -73,9 +74,8 @@ def _print(explanation: Explanation) -> None:
         output.heading("Dismissed")
         output.line("  ", join_words(sorted(dismissed)))
     if explanation.events:
-        output.heading(
-            f"Recent events (see all:  {command_line('log --since 1000d', skill=explanation.name)})"
-        )
+        log = Command("log --since 1000d", options=(("--skill", explanation.name),))
+        output.heading(f"Recent events (see all:  {log})")
         for record in explanation.events:
             output.line("  ", dated(record))
 

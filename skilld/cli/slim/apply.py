@@ -62,7 +62,7 @@ def _print_receipt(receipt: FinishedReceipt, profile: str, lang: str) -> None:
     if receipt["rolledBack"]:
         output.line(say(lang, "receipt.try-again"), "  ", stage_command("plan", profile))
     if has_moved_a_skill(receipt):
-        output.line(say(lang, "receipt.way-back"), "  ", RESTORE_COMMAND)
+        output.line(say(lang, "receipt.way-back"), f"  {RESTORE_COMMAND}")
 
 
 def _print_failure(group: FailureGroup, lang: str) -> None:

@@ -5,6 +5,7 @@ import argparse
 from skilld.actions.slim.delete import delete
 from skilld.cli import output
 from skilld.cli.common import add_skill_name, open_store
+from skilld.requests import Undo
 from skilld.system.paths import tilde
 
 DESCRIPTION = "Delete a managed skill that has been behind a trigger shell for 60 days without being used."
@@ -28,5 +29,5 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         output.line(f"{tilde(deleted.path)} is in the trash, and its shell is gone.", deleted.successor_note)
         output.line(f"Its backup is at {tilde(deleted.backup)}")
-        output.line("To get it back as a global skill:  skilld undo")
+        output.line(f"To get it back as a global skill:  {Undo()}")
     return 0

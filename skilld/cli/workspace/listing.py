@@ -5,6 +5,7 @@ import argparse
 from skilld.cli import output
 from skilld.cli.common import survey_any_config
 from skilld.cli.connections import connection_rows, connections_json
+from skilld.requests import Command
 
 DESCRIPTION = "List the connected checkouts and their agents."
 EXAMPLE = "skilld workspace list"
@@ -21,5 +22,5 @@ def run(arguments: argparse.Namespace) -> int:
     elif rows := connection_rows(survey):
         output.columns([("CHECKOUT", "AGENT", "STATE", ""), *rows])
     else:
-        output.line("No checkout is connected. In one, run:  skilld connect AGENT")
+        output.line(f"No checkout is connected. In one, run:  {Command('connect AGENT')}")
     return 0

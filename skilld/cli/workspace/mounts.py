@@ -7,7 +7,8 @@ from skilld.actions.workspace.mounts import declared_mounts, set_enabled, sync
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.workspace import add_checkout_argument, print_problems
-from skilld.problems import InputError, Problem, problems_json
+from skilld.problems import InputError, Problem, Remedy, problems_json
+from skilld.requests import Command
 from skilld.system.addresses import without_credentials
 from skilld.system.paths import absolute, tilde
 from skilld.text import plural
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     store, verb, name = open_store(arguments), arguments.verb, arguments.name
     if (verb in ("enable", "disable") and not name) or (arguments.path and verb != "enable"):
         message = "`enable` and `disable` take a mount's name, and only `enable` takes --path."
-        raise InputError("usage", "mounts", message, "See:  skilld workspace mounts --help")
+        raise InputError("usage", "mounts", message, Remedy("See", Command("workspace mounts --help")))
     top = require_team_checkout(find_top(store, arguments.checkout))
     results: dict[str, str] = {}
     problems: list[Problem] = []
@@ -67,7 +68,7 @@ def _as_json(mount: Mount, result: str | None) -> dict[str, object]:
 
 def _state(mount: Mount) -> str:
     if not mount.enabled:
-        return f"off. Switch it on:  skilld workspace mounts enable {mount.name}"
+        return f"off. Switch it on:  {Command('workspace mounts enable', (mount.name,))}"
     if mount.domains is None:
-        return "not checked out. Fetch it:  skilld workspace mounts sync"
+        return f"not checked out. Fetch it:  {Command('workspace mounts sync')}"
     return f"{plural(len(mount.domains), 'domain')} in {tilde(mount.folder)}"

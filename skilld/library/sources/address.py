@@ -7,7 +7,8 @@ from urllib.parse import unquote
 
 from skilld.catalog.lockformat import BUNDLED, Origin
 from skilld.library.sources.marketplace import MANIFEST, github_url
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Command
 from skilld.system.paths import absolute, tilde
 
 _ARCHIVE = r"[^?#]*\.(?:zip|skill|tar|tgz|tar\.(?:gz|bz2|xz))(?:[?#].*)?"
@@ -83,9 +84,11 @@ def _parse_remote(typed: str) -> Address:
     if git_url := re.fullmatch(_GIT_URL, text):
         url, ref = git_url.groups()
         return Address(Origin(kind="git", source=url, ref=ref))
-    remedy = "Give a folder, an archive, a git URL, OWNER/REPO, a Supermarket's address or a catalog's name."
+    remedy = Remedy(
+        "Give a folder, an archive, a git URL, OWNER/REPO, a Supermarket's address or a catalog's name."
+    )
     if re.fullmatch(r"[a-z0-9][a-z0-9-]*", typed):
-        remedy += f" To find a skill of that name:  skilld search {typed}"
+        remedy = Remedy(remedy, "To find a skill of that name", Command("search", (typed,)))
     raise SkilldError(
         "bad-source", typed, f"{typed} is not an existing path or a known kind of address.", remedy
     )

@@ -12,9 +12,10 @@ from skilld.catalog.lockformat import Origin
 from skilld.library.sources.extracting import submodule_url
 from skilld.library.sources.offers import Offer, is_skill_folder, offer_at, skill_folders, walk_to_skills
 from skilld.library.sources.tree import LeavesSourceError, NodeKind, SourceTree, join, lies_in
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Install
 from skilld.system.addresses import without_credentials
-from skilld.text import command_line, decode
+from skilld.text import decode
 
 MANIFEST = ".claude-plugin/marketplace.json"
 _PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
@@ -163,7 +164,7 @@ class OfferFinder:
                 if url.startswith("."):
                     url = _relative_url(without_credentials(self._origin.source), url)
                 message = f"{path} is a submodule, and skilld does not fetch those."
-                remedy = f"Install from its own repository:  {command_line('install', url or 'URL')}"
+                remedy = Remedy("Install from its own repository", Install(url or "URL"))
                 offer = offer_at(self._origin, path, self._top, self._top_name)
                 yield offer._replace(fault=SkilldError("submodule", path, message, remedy))
 

@@ -9,6 +9,7 @@ from skilld.checks.results import CheckStatus
 from skilld.engine.store import Store
 from skilld.lines import Group
 from skilld.problems import InputError
+from skilld.requests import RunCheck
 from skilld.text import printable
 from skilld.web.library.results import Result
 from skilld.web.server import Fields
@@ -35,7 +36,7 @@ def check(store: Store, fields: Fields) -> dict[str, object]:
         CheckStatus.FAILED: f"The {name} check failed: {report.summary}.",
     }.get(report.status, f"The {name} check proved nothing: {report.summary}.")
     if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = [f"... and more. See it all:  skilld check {name} -v"]
+        lines[_MOST_LINES:] = [f"... and more. See it all:  {RunCheck(name, verbose=True)}"]
     return {**Result(summary, warnings)._asdict(), "status": report.status, "report": lines}
 
 

@@ -8,10 +8,11 @@ from skilld.engine.store import Store
 from skilld.library import authoring
 from skilld.library.merging import MergeInputs, merge_folders
 from skilld.library.operation import LibraryContext, Operation
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Edit, exactly
 from skilld.system import diffs
 from skilld.system.files import read_file
-from skilld.text import command_line, wide_encoding
+from skilld.text import wide_encoding
 from skilld.web.library.markdown import visible
 from skilld.web.library.skills import find_skill
 from skilld.web.server import Fields
@@ -41,7 +42,7 @@ def _editable(original: authoring.Original) -> str:
     except UnicodeDecodeError:
         pass
     source = original.source
-    remedy = f"Edit it in a terminal:  {command_line('edit', source.name, root=source.root.name)}"
+    remedy = Remedy("Edit it in a terminal", Edit(exactly(source.name), root=source.root.name))
     raise SkilldError(
         "not-utf-8", source.file, "This file is not UTF-8, so the page would garble it.", remedy
     )

@@ -37,7 +37,7 @@ def problem_rows(survey: Survey | None, problems: Iterable[Problem]) -> list[dic
             {
                 **problem.to_json(),
                 "skill": id_of(source.path) if source else None,
-                "steps": remedy_steps(problem.remedy),
+                "steps": remedy_steps(str(problem.remedy)),
                 "dismissal": _dismissal(problem, name),
             }
         )

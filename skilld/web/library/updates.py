@@ -14,7 +14,8 @@ from skilld.library.merging import Side, first_marker_line, merge_folders
 from skilld.library.operation import LibraryContext, Operation, combine, journal_command, skipped_part
 from skilld.library.updating import SkillUpdate, merge_skill
 from skilld.library.upstream import UpstreamSkill
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Install
 from skilld.system import diffs
 from skilld.system.addresses import without_credentials
 from skilld.system.files import read_file
@@ -145,6 +146,6 @@ def _combined(context: LibraryContext, plan: UpdatePlan, command: str) -> Operat
 
 
 def _skipped(update: SkillUpdate, command: str) -> Operation:
-    remedy = "Decide under Updates." if command == "update" else "Decide in a terminal:  skilld install"
+    remedy = "Decide under Updates." if command == "update" else Remedy("Decide in a terminal", Install())
     reason = f"Your edits conflict with the new version in {some_of(sorted(update.conflicts))}. {remedy}"
     return skipped_part(update.version.folder, reason)

@@ -8,7 +8,7 @@ from skilld.agents.model import Environment
 from skilld.agents.settings import read_settings, table
 from skilld.config.connections import OPENCLAW
 from skilld.git.commands import try_git
-from skilld.problems import Problem, warning
+from skilld.problems import Problem, Remedy, Shell, warning
 from skilld.system.paths import absolute, real_path, tilde
 from skilld.text import join_words, quote
 from skilld.workspace.context import RAW_MEMORY
@@ -43,5 +43,8 @@ def tracked_memory(workspace: str) -> Iterator[Problem]:
             "memory-tracked",
             workspace,
             f"git already tracks raw memory in {tilde(workspace)}: {files}.",
-            f"Untrack it:  git -C {quote(tilde(workspace))} rm -r --cached --ignore-unmatch -- {patterns}",
+            Remedy(
+                "Untrack it",
+                Shell(f"git -C {quote(tilde(workspace))} rm -r --cached --ignore-unmatch -- {patterns}"),
+            ),
         )

@@ -2,8 +2,9 @@
 
 from skilld.actions.slim.shared.installed import all_instances
 from skilld.clock import iso
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command
 from skilld.slim.decisions import SkillReview
 from skilld.slim.documents import SlimFolders, stage_command
 from skilld.slim.faults import refuse_faults
@@ -30,6 +31,6 @@ def check_ready_to_plan(survey: Survey, review: SkillReview) -> None:
         for restored_at in placement.triggered
     )
     if restored_since or revision(all_instances(survey, projects)) != inventory["inventoryRevision"]:
-        remedy = "Audit again, which keeps your decisions on unchanged skills:  skilld slim audit"
+        remedy = Remedy("Audit again, which keeps your decisions on unchanged skills", Command("slim audit"))
         raise SkilldError("inventory-drift", "audit", "The skills have changed since the audit.", remedy)
     refuse_faults(review, survey.inputs.policy.placements)
