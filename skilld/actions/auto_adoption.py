@@ -8,6 +8,7 @@ from contextlib import suppress
 from skilld.actions.library import apply_proposal, open_library
 from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE, Entry, Found, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
+from skilld.catalog.private_files import worth_naming
 from skilld.catalog.resolve import Catalog
 from skilld.catalog.tree import read_tree
 from skilld.engine.contributions import from_sets
@@ -46,7 +47,8 @@ def _try_one(store: Store, context: LibraryContext, copies: Sequence[Found]) -> 
         changed = max(read_tree(each.path).hashed().changed_ns for each in copies) / 1e9
         if (wait := changed + (context.config.adopt_after or 0) - time.time()) > 0:
             return wait
-        if proposal.steps:
+        # A `.env` that stays behind would go to the trash, and nobody would be told.
+        if proposal.steps and not any(worth_naming(step.without) for step in proposal.steps):
             refuse_if_in_use(proposal)
             apply_proposal(
                 store, proposal._replace(command=f"{proposal.command} (automatic)", is_unasked=True)

@@ -17,7 +17,10 @@ def ignored_paths(top: str, paths: Collection[str], *options: str) -> list[str] 
 
 
 def ignored_by_checkouts(paths: Iterable[str]) -> Iterator[dict[str, bool]]:
-    """Yield, for each checkout that holds some of these real paths, whether it ignores each of its own."""
+    """Yield, for each checkout that holds some of these real paths, whether it ignores each of its own.
+
+    Where git refuses the checkout, as it does one of another user, only what a `.gitignore` lists is known.
+    """
 
     @functools.cache
     def checkout_of(folder: str) -> str | None:
@@ -30,6 +33,9 @@ def ignored_by_checkouts(paths: Iterable[str]) -> Iterator[dict[str, bool]]:
     for top, own in by_checkout.items():
         if (ignored := ignored_paths(top, own)) is not None:
             yield dict.fromkeys(own, False) | dict.fromkeys(ignored, True)
+        else:
+            listed = ignored_by_own_rules(top, [os.path.relpath(path, top) for path in own])
+            yield {f"{top}/{name}": True for name in listed}
 
 
 def ignored_by_own_rules(folder: str, names: Collection[str]) -> set[str]:

@@ -30,6 +30,7 @@ def propose_new_skill(
         expected=check_free(context, folder, name),
         new=skill.folder,
         provenance=skill.provenance,
+        is_sorted_out=True,
     )
     capabilities = capabilities_of(files_in(skill.folder), context.mask)
     scripts = {each.path for each in capabilities if each.kind is Kind.SCRIPT}

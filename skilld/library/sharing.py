@@ -13,10 +13,11 @@ from skilld.git.ignoring import ignored_paths
 from skilld.library.steps import Step
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import PROJECT_SKILLS, home, nearest_of, path_and_parents, real_path, tilde, within
+from skilld.system.paths import PROJECT_SKILLS, home, path_and_parents, real_path, tilde, within
 from skilld.system.trees import join
 
-_WAY_PAST = "To bring it back all the same, first add its path to `ignore_paths` under [leaks] in the config."
+# The user cannot edit an earlier version, nor somebody else's source.
+_WAY_PAST = "To share it all the same, first add its path to `ignore_paths` under [leaks] in the config."
 
 
 class SharedFolders:
@@ -24,17 +25,17 @@ class SharedFolders:
 
     def __init__(self, survey: Survey, more: Iterable[str] = ()) -> None:
         self._shared = {*map(survey.mounts.real, survey.inputs.config.shared), *more}
-        self._private = {scan.real for scan in survey.scans} | {real_path(f"{home()}/{PROJECT_SKILLS}")}
+        self._private = {scan.real for scan in survey.scans} - self._shared
+        self._users_own = real_path(f"{home()}/{PROJECT_SKILLS}")
         self._gate = LeakGate(survey.inputs)
 
     def around(self, place: str) -> str | None:
-        """Return the shared folder that holds this real path, if one does."""
-        if top := nearest_of(place, self._shared):
-            return top
+        """Return the shared folder that holds this real path, unless a private root is nearer."""
         for folder in path_and_parents(place):
             if folder in self._private:
                 return None
-            if folder.endswith(f"/{PROJECT_SKILLS}"):
+            is_of_project = folder.endswith(f"/{PROJECT_SKILLS}") and folder != self._users_own
+            if is_of_project or folder in self._shared:
                 return folder
         return None
 
@@ -42,7 +43,7 @@ class SharedFolders:
         """Return the entries of a folder that must not go along, as the step shares it for the first time."""
         if step.new is None or step.provenance is not Provenance.OWN or not self.around(step.place):
             return []
-        if os.path.islink(step.new) or not os.path.isdir(step.new):
+        if step.is_sorted_out or os.path.islink(step.new) or not os.path.isdir(step.new):
             return []
         behind = read_tree(step.new).leaving().left_out
         # What has the same name in that place already is the skill's own there, and is only being edited.
@@ -69,7 +70,7 @@ class SharedFolders:
         try:
             return self._gate.admit(top, arriving, step.provenance, present)
         except LeakError as refusal:
-            if step.provenance is Provenance.RETURNING:
+            if step.provenance is not Provenance.OWN:
                 refusal.problem = refusal.problem._replace(remedy=_WAY_PAST)
             raise
 

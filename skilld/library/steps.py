@@ -25,6 +25,7 @@ class Step(NamedTuple):
     relink: tuple[str, ...] | None = None
     without: tuple[str, ...] = ()  # the entries of `new` that are not copied
     provenance: Provenance = Provenance.OWN  # for the leak gate
+    is_sorted_out: bool = False  # whether `new` lacks what stays behind already, as a fetched skill does
 
 
 def replacing(place: str, new: str | None) -> Step:

@@ -159,7 +159,9 @@ def _step(context: LibraryContext, version: NewVersion, new: str | None) -> Step
         message = f"{old_name} is now called {name}, which its disables and filters would not follow."
         remedy = f"Delete it and install it anew, or keep it:  skilld update {version.folder} --pin"
         raise SkilldError("renamed", version.folder, message, remedy)
-    step = Step(place, expected=digest_at(place), new=new, provenance=version.fetched.provenance)
+    step = Step(
+        place, expected=digest_at(place), new=new, provenance=version.fetched.provenance, is_sorted_out=True
+    )
     if new:
         context.shared.admit(step, new)
     return step

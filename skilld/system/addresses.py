@@ -3,23 +3,11 @@
 import re
 
 # Any other parameter of a query may be a credential, whatever it is called.
-_HARMLESS_PARAMETERS = frozenset(
-    (
-        "at",
-        "branch",
-        "dl",
-        "download",
-        "format",
-        "inline",
-        "job",
-        "path",
-        "raw",
-        "ref",
-        "ref_type",
-        "sha",
-        "tag",
-    )
-) | {"v", "version"}
+_HARMLESS_PARAMETERS = {
+    *("file", "filename", "id", "job", "name", "path", "skill", "slug"),  # which archive
+    *("at", "branch", "channel", "commit", "ref", "ref_type", "rev", "sha", "tag", "v", "version"),
+    *("dl", "download", "format", "inline", "raw"),
+}
 # Over ssh, a user's name is no secret, and is needed.
 _LOGIN = re.compile(r"(?i)\b(https?://)[^/\s]*@|\b(\w+://[^/:@\s]*):[^/\s]*(?=@)")
 _QUERY = re.compile(r"""(?i)(\bhttps?://[^\s?#]*)\?([^\s#'"]*)""")

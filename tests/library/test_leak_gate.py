@@ -168,8 +168,11 @@ def test_automatic_adoption_passes_the_gate(shared):
     )
     shared.write(".claude/skills/a/SKILL.md", LEAKY)
     shared.skill(".claude/skills/b")
+    shared.skill(".claude/skills/c")
+    needed = shared.write(".claude/skills/c/.env", PLAIN)
     shared.run("adopt", "--for-daemon", "timer")
     assert sorted(os.listdir(shared / "dotfiles")) == ["b"]
+    assert needed.exists()
 
 
 @pytest.mark.parametrize(
@@ -351,3 +354,84 @@ def test_a_set_keeps_no_credential_in_the_policy(shared, market):
     shared.run("install", address, "--yes")
     assert shared.json("set", "add", "work", f"from:{address}")["sets"][0]["skills"] == ["a"]
     assert PLAIN not in shared.policy.read_text()
+
+
+def test_archives_that_differ_only_in_their_query_each_update_from_their_own(shared, market):
+    market.answer = lambda _, query: tar_of((f"{query['pack']}/SKILL.md", skill_text(query["pack"], text)))
+    text = "Does a thing."
+    for name in "ab":
+        shared.run("install", f"{market.url}/get.tar.gz?pack={name}", "--yes")
+    text = "Does more."
+    shared.run("update", "--yes")
+    assert [text in (shared / f"dotfiles/{name}/SKILL.md").read_text() for name in "ab"] == [True, True]
+
+
+def test_the_lock_file_keeps_the_part_of_a_query_that_names_the_archive(shared, market):
+    market.answer = lambda _, query: tar_of(("SKILL.md", skill_text(query["id"])))
+    for name in "ab":
+        shared.run("install", f"{market.url}/get.tar.gz?id={name}", "--yes")
+    assert not (shared.state / "addresses.json").exists()
+    assert "2 skills are up to date" in shared.run("outdated").stdout
+
+
+@pytest.mark.parametrize("source", ["{}/source/a", "file://{}/source"], ids=["folder", "repository"])
+def test_what_the_sources_git_tracks_is_installed_and_updated(shared, source):
+    def commit_with(*names):
+        for name in names:
+            shared.write(f"source/a/{name}", "Needed.\n")
+        shared.git("source", "add", "--force", ".")
+        shared.commit("source")
+
+    shared.skill("source/a")
+    shared.write("source/a/.gitignore", "*.js\n")
+    shared.commit("source")
+    commit_with("one.js", "one.env")
+    shared.run("install", source.format(shared.path), "--yes")
+    commit_with("two.js", "two.env")
+    shared.run("update", "--yes")
+    assert sorted(os.listdir(shared / "dotfiles/a")) == sorted(os.listdir(shared / "source/a"))
+    assert "modified" not in shared.run("list").stdout
+
+
+def test_what_stays_behind_in_an_archive_is_no_edit(shared):
+    private = [(f"a/{name}", PLAIN) for name in (".env", "token.json", "node_modules/x.js")]
+    members = ("a/SKILL.md", skill_text("a")), ("a/.gitignore", "token.json\n"), *private
+    shared.write("a.tar.gz", tar_of(*members))
+    assert ".env, node_modules and token.json" in shared.run("install", "~/a.tar.gz", "--yes").stdout
+    assert in_shared_places(shared, PLAIN) == []
+    assert "modified" not in shared.run("list").stdout
+
+
+def test_a_private_root_inside_a_shared_one_gets_the_whole_skill(shared):
+    shared.configure("dotfiles managed = true", "team shared = true", "mine", "team/local")
+    shared.skill("mine/a")
+    shared.write("mine/a/.env", TOKEN)
+    shared.run("move", "a", "--root", "team/local", "--yes")
+    assert (shared / "team/local/a/.env").read_text() == TOKEN
+
+
+def test_the_export_of_a_skill_that_is_a_root_itself_passes_the_gate(shared):
+    shared.write("a/SKILL.md", LEAKY)
+    shared.configure("dotfiles managed = true", "a")
+    assert codes(shared.json("export", "a", "--to", "~/out", code=1)) == ["leak"]
+    assert in_shared_places(shared, TOKEN) == []
+
+
+def test_an_ignored_file_stays_behind_where_git_refuses_the_checkout(shared):
+    shared.skill("mine/a")
+    shared.write("mine/.git", "gitdir: /moved/away\n")
+    shared.write("mine/.gitignore", "token.json\n")
+    for name in ("token.json", ".env"):
+        shared.write(f"mine/a/{name}", PLAIN)
+    assert ".env and token.json" in shared.run("export", "a", "--to", "~/out").stdout
+    assert os.listdir(shared / "out/a") == ["SKILL.md"]
+
+
+def test_a_refused_public_skill_has_a_remedy_that_its_user_can_follow(shared):
+    in_repository(shared)
+    refusal = shared.run("install", "acme/kit", "--yes", code=1)
+    assert "`ignore_paths`" in refusal.stdout + refusal.stderr
+    shared.configure(
+        "dotfiles managed = true\nshared = true", more='[leaks]\nignore_paths = ["~/dotfiles/a/SKILL.md"]'
+    )
+    shared.run("install", "acme/kit", "--yes")

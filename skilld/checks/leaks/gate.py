@@ -54,7 +54,7 @@ class LeakGate:
         """
         findings: list[Finding] = []
         for path, content in files.items():
-            if self._scan.is_spared(top, top, path):
+            if self._scan.is_ignored(top, path):
                 continue
             own = self._findings(top, path, content)
             findings += own

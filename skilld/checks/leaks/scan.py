@@ -83,11 +83,15 @@ class Scan:
             if real + step in self._private and not within(named, top + step):
                 self.left_out.add(top + step)
                 return True
+        return self.is_ignored(top, path)
+
+    def is_ignored(self, top: str, path: str) -> bool:
+        """Tell whether this path below `top` is one of the ignored paths."""
         # As in .gitignore, a pattern may name any folder on the way, from any level down.
         return any(
             matches_shell_pattern(step, pattern if pattern.startswith("/") else f"*/{pattern}")
             for pattern in self._ignored_paths
-            for step in path_and_parents(path if pattern.startswith("/") else below)
+            for step in path_and_parents(path if pattern.startswith("/") else path[len(top) :])
         )
 
     def _add_hits(self, top: str, path: str, hits: Iterable[Hit] | None) -> None:

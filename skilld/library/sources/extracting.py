@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from skilld.catalog.private_files import behind_lines, is_environment_file, private_files, topmost
+from skilld.catalog.private_files import behind_lines, private_files, topmost
 from skilld.catalog.tree import read_tree
 from skilld.library.sources.archive_tree import ArchiveTree
 from skilld.library.sources.tree import (
@@ -18,8 +18,9 @@ from skilld.library.sources.tree import (
     lies_in,
 )
 from skilld.library.sources.unpack import SourceGuard, Unpacker, is_left_out
+from skilld.system import trees
 from skilld.system.files import read_file
-from skilld.system.paths import RealPathCache, real_path, within_any
+from skilld.system.paths import RealPathCache, real_path
 from skilld.text import decode, some_of
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -92,9 +93,9 @@ class _SkillLister:
             self._add(target.path, target.node, name, (*entered, target.path))
 
 
-def without_private_files(tree: SourceTree, folder: str, files: SkillFiles) -> SkillFiles:
-    """Return a skill from this machine without what must stay behind when it is shared."""
-    if isinstance(tree, FolderTree):
+def remove_private_files(tree: SourceTree, folder: str, files: SkillFiles, written: str) -> list[str]:
+    """Take what must stay behind out of the written copy of a skill. Return the line that names it."""
+    if isinstance(tree, FolderTree):  # only the originals can show what their git ignores
         top = real_path(tree.path(folder))
         real_folder = RealPathCache().real
         originals = {name: node.key for name, node in files.nodes.items() if node.kind is NodeKind.FILE}
@@ -102,18 +103,19 @@ def without_private_files(tree: SourceTree, folder: str, files: SkillFiles) -> S
             name: f"{real_folder(os.path.dirname(key))}/{os.path.basename(key)}"
             for name, key in originals.items()
         }
-        behind = {*read_tree(top).leaving().left_out, *private_files(top, paths)}
-    elif isinstance(tree, ArchiveTree):
         behind = {
-            name
-            for name, node in files.nodes.items()
-            if node.kind is not NodeKind.FOLDER and is_environment_file(name)
+            *read_tree(written).left_out,
+            *read_tree(top).leaving().left_out,
+            *private_files(top, paths),
         }
+    elif isinstance(tree, ArchiveTree):
+        behind = set(read_tree(written).leaving().left_out)
     else:  # git has committed all that it holds
-        return files
-    tops = {f"/{name}" for name in behind}
-    nodes = {name: node for name, node in files.nodes.items() if not within_any(f"/{name}", tops)}
-    return SkillFiles(nodes, (*files.lacks, *behind_lines(topmost(behind.intersection(files.nodes)))))
+        return []
+    names = topmost(behind.intersection(files.nodes))
+    for name in names:
+        trees.erase(f"{written}/{name}")
+    return behind_lines(names)
 
 
 def write_skill(tree: SourceTree, files: SkillFiles, out: Unpacker) -> str:

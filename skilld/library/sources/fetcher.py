@@ -20,8 +20,8 @@ from skilld.library.sources.credentials import RememberedAddresses
 from skilld.library.sources.extracting import (
     SkillFiles,
     list_skill,
+    remove_private_files,
     unmet_needs,
-    without_private_files,
     write_skill,
 )
 from skilld.library.sources.git_tree import Remote
@@ -144,10 +144,11 @@ class Fetcher:
         origin = opened.origin._replace(source=without_credentials(origin.source))
         files = self.list_files(opened)
         provenance = Provenance.OTHER if self._is_somebody_elses(origin) else Provenance.OWN
-        if provenance is Provenance.OWN and self.context.shared.around(self.context.in_destination("")):
-            files = without_private_files(opened.tree, opened.folder, files)
         folder = write_skill(opened.tree, files, Unpacker(self.context.new_folder("skill"), str(origin)))
-        return FetchedSkill(folder, origin, (*files.lacks, *unmet_needs(folder)), provenance)
+        lacks = list(files.lacks)
+        if provenance is Provenance.OWN and self.context.shared.around(self.context.in_destination("")):
+            lacks += remove_private_files(opened.tree, opened.folder, files, folder)
+        return FetchedSkill(folder, origin, (*lacks, *unmet_needs(folder)), provenance)
 
     def _is_somebody_elses(self, origin: Origin) -> bool:
         """Tell whether a skill comes from another machine, directly or unedited by way of the library."""
@@ -216,7 +217,7 @@ class Fetcher:
             tree = self.remote(origin.source).tree(origin.commit or origin.ref)
             return tree, origin._replace(commit=tree.commit)
         if origin.kind == "archive":
-            return self._archive(origin.source, None), origin
+            return self._archive(self._addresses.completed(origin), None), origin
         if origin.kind == BUNDLED:
             return FolderTree(os.path.join(os.path.dirname(skilld.__file__), BUNDLED)), origin
         if origin.kind == LIBRARY:
@@ -244,7 +245,7 @@ class Fetcher:
             if re.match("https?://", source):
                 file = self.context.new_folder("archive")
                 with open(file, "x+b") as download:
-                    self._web.download(self._addresses.completed(source), download)
+                    self._web.download(source, download)
                     download.seek(0)
                     if digest and hashlib.file_digest(download, "sha256").hexdigest() != digest:
                         raise DownloadError(source, "sent an archive that differs from its digest")
@@ -252,7 +253,7 @@ class Fetcher:
             unpack_archive(file, tree)
             self._archives[source] = tree
             if digest is None:  # a Supermarket gives its address anew each time
-                self._addresses.remember(source)
+                self._addresses.remember(source, tree)
         return self._archives[source]
 
 
