@@ -27,12 +27,7 @@ class HookChange(NamedTuple):
 
 def hooked_checkouts(store: Store) -> StateFile[frozenset[str]]:
     """Return the file that lists the checkouts with the hook, so that `eject` can remove it from each."""
-    return store.file(
-        "hooks.json",
-        frozenset[str](),
-        lambda content: frozenset(map(str, content["checkouts"])),
-        lambda checkouts: {"checkouts": sorted(checkouts)},
-    )
+    return store.state_file("hooks.json", frozenset[str], frozenset(), key="checkouts")
 
 
 def caveat(hooked: HookChange) -> str | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 
 from skilld.catalog.lockformat import Origin
 from skilld.engine.store import Store
@@ -18,17 +17,12 @@ from skilld.library.upstream import (
     source_key,
 )
 from skilld.problems import SkilldError
-from skilld.system.statefile import StateFile, expect
+from skilld.system.statefile import StateFile
 
 
 def upstream_memory(store: Store) -> StateFile[UpstreamMemory]:
     """Return the state file with what this machine has seen of the sources."""
-
-    def decode(content: dict[str, Any]) -> UpstreamMemory:
-        seen = {key: [expect(each, str) for each in items] for key, items in content["seen"].items()}
-        return UpstreamMemory(expect(content["current"], dict), expect(content["removed"], dict), seen)
-
-    return store.file("upstream.json", UpstreamMemory(), decode, UpstreamMemory._asdict)
+    return store.state_file("upstream.json", UpstreamMemory, UpstreamMemory())
 
 
 def outdated(store: Store, fetcher: Fetcher, folders: Sequence[str] | None) -> UpstreamReport:

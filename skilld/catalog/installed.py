@@ -9,12 +9,12 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
-from skilld.catalog.lockformat import BUNDLED, LockEntry, decode_entry, read_lock_file
+from skilld.catalog.lockformat import BUNDLED, LockedFolder, LockEntry, decode_entry, read_lock_file
 from skilld.catalog.scan import RootScan
 from skilld.problems import Problem, SkilldError
 from skilld.system.paths import LOCK_FILE, within_any
 
-Entries = Mapping[str, LockEntry]  # by the skill's folder
+Entries = Mapping[LockedFolder, LockEntry]
 
 
 class LockState(NamedTuple):

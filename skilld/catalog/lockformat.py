@@ -4,18 +4,19 @@ import json
 import os
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from skilld.catalog import is_plain
 from skilld.git import conflicts
 from skilld.problems import SkilldError, reason
+from skilld.system import codec, migrations
 from skilld.system.addresses import without_credentials
+from skilld.system.codec import Mark, Rule, Text
 from skilld.system.files import read_file
 from skilld.system.paths import LOCK_FILE, tilde
-from skilld.system.statefile import expect, too_new
+from skilld.system.statefile import READ_ERRORS, VERSION, parse_versioned
 from skilld.text import ENCODING_REMEDY, decode, encoding_fault
 
-VERSION = 1
 BUNDLED = "bundled"  # the kind and the source of the skills that come with skilld
 
 LIBRARY = "library"  # the kind of a project's skill that is a copy of a skill in somebody's library
@@ -24,11 +25,11 @@ LIBRARY = "library"  # the kind of a project's skill that is a copy of a skill i
 class Origin(NamedTuple):
     """Where a skill comes from. The fields are keys of the lock file."""
 
-    kind: str  # git, folder, archive, supermarket, bundled or library
-    source: str
-    path: str = ""  # the skill's folder in the source, or its id in a Supermarket
-    ref: str | None = None
-    commit: str | None = None
+    kind: Text  # git, folder, archive, supermarket, bundled or library
+    source: Text
+    path: Text = ""  # the skill's folder in the source, or its id in a Supermarket
+    ref: Text | None = None
+    commit: Text | None = None
 
     @property
     def short(self) -> str:
@@ -53,31 +54,34 @@ class Origin(NamedTuple):
 class LockEntry(NamedTuple):
     """One skill's entry in the lock file: its origin, and the digest of its folder when it was installed."""
 
-    origin: Origin
+    origin: Annotated[Origin, Mark.INLINE]
     hash: str
-    pinned: bool = False  # `update` leaves it alone
+    pinned: Annotated[bool, Mark.SPARSE] = False  # `update` leaves it alone
     # Only for an adopted skill whose hash may include edits: git's ids of its folder, to find its commit by.
-    folder_ids: tuple[str, ...] = ()
+    folder_ids: Annotated[tuple[str, ...], Mark.SPARSE] = ()
 
     def to_row(self) -> dict[str, object]:
         """Return the entry as the lock file has it. The optional keys are there only if they have a value."""
-        optional = {"pinned": self.pinned, "folder_ids": list(self.folder_ids)}
-        return {
-            **self.origin._asdict(),
-            "hash": self.hash,
-            **{key: each for key, each in optional.items() if each},
-        }
+        row: dict[str, object] = codec.encode(self)
+        return row
 
     def with_source(self, respell: Callable[[str], str]) -> "LockEntry":
         return self._replace(origin=self.origin._replace(source=respell(self.origin.source)))
 
     def to_text(self) -> str:
-        return json.dumps(self.to_row())
+        return json.dumps(codec.encode(self))
 
     @classmethod
     def from_text(cls, text: str) -> "LockEntry":
         """Read an entry that `to_text` has written."""
-        return decode_entry("skill", json.loads(text))
+        return codec.decode(LockEntry, json.loads(text))
+
+
+LockedFolder = Annotated[str, Rule(lambda name: is_plain(name) and name != LOCK_FILE, "a plain name")]
+
+
+class _LockFile(NamedTuple):
+    skills: dict[LockedFolder, LockEntry]
 
 
 def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockEntry]]:
@@ -88,38 +92,17 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockEntry]]:
         if cause := encoding_fault(data):
             raise SkilldError("lock-invalid", path, f"{tilde(path)}: {cause}.", ENCODING_REMEDY)
         text = decode(data)
-        content: dict[str, Any] = json.loads(text) if text else {"version": VERSION, "skills": {}}
-        if expect(content["version"], int) > VERSION:
-            raise too_new(path, content["version"])
-        return content, {name: decode_entry(name, row) for name, row in content["skills"].items()}
-    except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as failure:
+        content = parse_versioned(text, path) if text else {"version": VERSION, "skills": {}}
+        return content, codec.decode(_LockFile, migrations.upgraded(LOCK_FILE, content)).skills
+    except READ_ERRORS as failure:
         if line := conflicts.conflict_line(text):
             message, remedy = f"{tilde(path)} has a merge conflict at line {line}.", conflicts.REMEDY
         else:
-            fault = (
-                reason(failure) if isinstance(failure, OSError) else f"{type(failure).__name__}: {failure}"
-            )
+            fault = reason(failure) if isinstance(failure, OSError) else failure
             message = f"{tilde(path)} is not a valid lock file ({fault})."
             remedy = "Fix it, or restore it from your history."
         raise SkilldError("lock-invalid", path, message, remedy) from failure
 
 
 def decode_entry(name: str, row: dict[str, Any]) -> LockEntry:
-    """Read one skill's entry. Raise if its name or a value is not valid."""
-    if not is_plain(name) or name == LOCK_FILE:
-        raise ValueError(f"{name} is not a plain name")
-    texts = {key: expect(row.get(key) or "", str) for key in Origin._fields}
-    if any("\0" in text for text in texts.values()):
-        raise ValueError(f"{name} has a NUL in its origin")
-    origin = Origin(
-        kind=texts["kind"],
-        source=texts["source"],
-        path=texts["path"],
-        ref=texts["ref"] or None,
-        commit=texts["commit"] or None,
-    )
-    # Version 0.1.0 keeps the keys that it does not know, also when it updates the skill and finds its commit.
-    folder_ids = () if origin.commit else tuple(expect(each, str) for each in row.get("folder_ids", ()))
-    return LockEntry(
-        origin, expect(row["hash"], str), pinned=row.get("pinned") is True, folder_ids=folder_ids
-    )
+    return codec.decode(_LockFile, {"skills": {name: row}}).skills[name]

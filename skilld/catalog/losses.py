@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from skilld.config.policy import Dismissal
 from skilld.problems import Remedy, RemedyStep
 from skilld.requests import Delete, Restore, Selectors
+from skilld.system.codec import Name, Time
 from skilld.system.paths import tilde
 from skilld.system.statefile import expect, expect_name, expect_time
 
@@ -17,11 +18,11 @@ class Loss(NamedTuple):
     """One lost skill. The fields are the keys of an entry in losses.json."""
 
     name: str
-    path: str
+    path: Name
     digest: str  # SHA-256 of its SKILL.md, by which it is recognised if it turns up elsewhere
     changed_ns: int  # when that file last changed
-    seen: float  # when a pass last saw the skill
-    noticed: float  # when a pass first missed it
+    seen: Time  # when a pass last saw the skill
+    noticed: Time  # when a pass first missed it
     emptied: bool = False  # its folder is still there
     recorded: bool = True  # the history is on for its root
     confirmed: bool = False  # it has lasted longer than a save or a checkout takes

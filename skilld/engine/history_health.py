@@ -3,35 +3,45 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from skilld.engine.store import Store
 from skilld.problems import Problem, Remedy, Shell, SkilldError, then_sync, warning
 from skilld.reconcile.survey import Survey
 from skilld.requests import Sync
+from skilld.system.codec import Form, Name, Time, decode
 from skilld.system.paths import tilde, within_any
-from skilld.system.statefile import StateFile, expect, expect_name, expect_time
+from skilld.system.statefile import StateFile
 from skilld.text import quote
-
-if TYPE_CHECKING:
-    from skilld.history import UnagreedGain
 
 HISTORY = "history"  # the owner of the problems that a recording finds
 GAINS = "gains"  # the owner of the warnings that a skill has gained a capability
 _CODES_READ_FROM_DISK = ("history-damaged", "history-lost", "history-too-large")
 _LEAST_FREE_BYTES = 256 << 10
 
-GainsByPath = Mapping[str, tuple["UnagreedGain", ...]]  # by the skill's path
+
+def _read_gain(row: object) -> object:
+    from skilld.history import StoredGain  # a `status` without open gains saves this import
+
+    return decode(StoredGain, row)
+
+
+if TYPE_CHECKING:
+    from skilld.history import UnagreedGain
+else:
+    UnagreedGain = Annotated[Any, Form(Any, _read_gain, list)]
+
+GainsByPath = Mapping[str, tuple[UnagreedGain, ...]]  # by the skill's path
 
 
 class HistoryNotes(NamedTuple):
     """What the state folder knows of the history, and so outlasts it. The fields are history.json's keys."""
 
-    path: str = ""
+    path: Name = ""
     last_id: int = 0  # of the newest version that it ever had
-    checked: float = 0.0  # when all of it was last read
+    checked: Time = 0.0  # when all of it was last read
     gains: GainsByPath = {}  # those that nobody has agreed to
-    linked: Mapping[str, tuple[str, ...]] = {}  # where each skill's followed links lead, by its path
+    linked: Mapping[str, tuple[Name, ...]] = {}  # where each skill's followed links lead, by its path
 
     def is_ahead_of(self, path: str, last_id: int) -> bool:
         """Tell whether the history at this path once had later versions than the one with this id."""
@@ -39,29 +49,13 @@ class HistoryNotes(NamedTuple):
 
 
 def notes_file(store: Store) -> StateFile[HistoryNotes]:
-    return store.file("history.json", HistoryNotes(), _decode_notes, HistoryNotes._asdict)
+    return store.state_file("history.json", HistoryNotes, HistoryNotes())
 
 
 def read_notes(store: Store) -> HistoryNotes:
     with suppress(SkilldError):  # a newer version's file is no reason to stop
         return notes_file(store).load()
     return HistoryNotes()
-
-
-def _decode_notes(content: dict[str, Any]) -> HistoryNotes:
-    return HistoryNotes(
-        path=expect_name(content["path"]),
-        last_id=expect(content["last_id"], int),
-        checked=expect_time(content["checked"]),
-        gains={path: _decode_gains(rows) for path, rows in content["gains"].items()},
-        linked={path: tuple(map(expect_name, reals)) for path, reals in content["linked"].items()},
-    )
-
-
-def _decode_gains(rows: list[Any]) -> tuple["UnagreedGain", ...]:
-    from skilld.history import decode_gain  # a `status` without open gains saves this import
-
-    return tuple(map(decode_gain, rows))
 
 
 def loss_marker(path: str) -> str:

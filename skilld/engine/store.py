@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from skilld.catalog.installed import Entries, decode_installed, encode_installed
-from skilld.catalog.losses import Loss, decode_losses, encode_losses
+from skilld.catalog.installed import Entries
+from skilld.catalog.losses import Loss
 from skilld.catalog.readings import Readings, StoredReadings
 from skilld.checks.results import ResultStore
 from skilld.config.connections import Connections
@@ -53,10 +53,8 @@ class Store(StateFolder):
         self.ledger = file("ledger.json", Ledger, Ledger())
         self.readings: StateFile[Readings] = file("skills.json", StoredReadings, {})
         self.hashes: StateFile[Hashes] = file("copies.json", Hashes, {}, key="hashes")
-        self.losses: StateFile[tuple[Loss, ...]] = self.file("losses.json", (), decode_losses, encode_losses)
-        self.installed: StateFile[Entries] = self.file(
-            "installed.json", {}, decode_installed, encode_installed
-        )
+        self.losses: StateFile[tuple[Loss, ...]] = file("losses.json", tuple[Loss, ...], (), key="losses")
+        self.installed: StateFile[Entries] = file("installed.json", Entries, {}, key="skills")
         self.daemon = file("daemon.json", DaemonRecord, DaemonRecord())
         self.clock = file("clock.json", Clock, Clock())
         self.problems = OpenProblems(self, self.log)

@@ -2,17 +2,42 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 from skilld.events import Event
 from skilld.events.write import EventLog
 from skilld.problems import Problem, Remedy, RemedyStep, Severity, in_order
-from skilld.system.codec import DecodeError, decode, encode
-from skilld.system.statefile import StateFile, expect
+from skilld.system.codec import DecodeError, Form, decode
+from skilld.system.statefile import StateFile
 from skilld.system.statefolder import StateFolder
 
-_Remedies = Mapping[str, list[tuple[RemedyStep, ...]]]
-_ByOwner = Mapping[str, tuple[Problem, ...]]
+
+class _StoredProblem(NamedTuple):
+    """An open problem as it is stored. It has its remedy both as text and as steps."""
+
+    code: str
+    severity: Severity
+    subject: str
+    message: str
+    remedy: str
+    drift: bool
+    cases: int
+    steps: Any
+
+    @classmethod
+    def of(cls, problem: Problem) -> "_StoredProblem":
+        code, severity, subject, message, remedy, drift, cases, _ = problem
+        return cls(code, severity, subject, message, str(remedy), drift, cases, Remedy(remedy).steps)
+
+    def as_problem(self) -> Problem:
+        remedy = Remedy(self.remedy)
+        with suppress(DecodeError):  # steps that are missing, or are another version's, leave only the text
+            remedy = Remedy(*decode(tuple[RemedyStep, ...], self.steps))
+        return Problem(self.code, self.severity, self.subject, self.message, remedy, self.drift, self.cases)
+
+
+_Kept = Annotated[Problem, Form(_StoredProblem, _StoredProblem.as_problem, _StoredProblem.of)]
+_ByOwner = Mapping[str, tuple[_Kept, ...]]
 
 
 class OpenProblems:
@@ -22,7 +47,7 @@ class OpenProblems:
     """
 
     def __init__(self, folder: StateFolder, log: EventLog) -> None:
-        self.file: StateFile[_ByOwner] = folder.file("problems.json", {}, _decode, _encode)
+        self.file: StateFile[_ByOwner] = folder.state_file("problems.json", _ByOwner, {}, key="open")
         self._log = log
 
     def of(self, owner: str) -> tuple[Problem, ...]:
@@ -47,49 +72,3 @@ class OpenProblems:
             self._log.append(events)
         finally:
             self.file.save({name: each for name, each in by_owner.items() if each})
-
-
-def _decode(content: dict[str, Any]) -> _ByOwner:
-    """Read the problems. A remedy whose steps are not stored, or are another version's, is only text."""
-    by_owner = {owner: list(map(_decode_row, rows)) for owner, rows in content["open"].items()}
-    with suppress(DecodeError):
-        remedies: _Remedies = decode(_Remedies, content.get("remedies", {}))
-        for owner, all_steps in remedies.items():
-            pairs = zip(by_owner[owner], all_steps, strict=True)
-            by_owner[owner] = [problem._replace(remedy=Remedy(*steps)) for problem, steps in pairs]
-    return {owner: tuple(problems) for owner, problems in by_owner.items()}
-
-
-def _decode_row(row: list[Any]) -> Problem:
-    code, severity, subject, message, remedy, drift, *cases = row
-    return Problem(
-        code=str(code),
-        severity=Severity(severity),
-        subject=str(subject),
-        message=str(message),
-        remedy=Remedy(str(remedy)),
-        drift=bool(drift),
-        cases=expect(cases[0], int) if cases else 1,
-    )
-
-
-def _encode(by_owner: _ByOwner) -> dict[str, Any]:
-    return {
-        "open": {owner: list(map(_encode_row, problems)) for owner, problems in by_owner.items()},
-        "remedies": encode(
-            {owner: [Remedy(each.remedy).steps for each in its] for owner, its in by_owner.items()}
-        ),
-    }
-
-
-def _encode_row(problem: Problem) -> list[object]:
-    """Return a problem as it is stored. The number of cases is left out when it is 1."""
-    row = [
-        problem.code,
-        problem.severity,
-        problem.subject,
-        problem.message,
-        str(problem.remedy),
-        problem.drift,
-    ]
-    return row if problem.cases == 1 else [*row, problem.cases]

@@ -5,10 +5,10 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from skilld.capabilities import Kind
-from skilld.system.statefile import expect
+from skilld.system.codec import Mark
 
 
 class EntryKind(StrEnum):
@@ -44,17 +44,7 @@ class UnagreedGain(NamedTuple):
     earlier: int | None  # the version that it was compared with; None for a new skill
 
 
-def decode_gain(row: list[Any]) -> UnagreedGain:
-    kind, identity, path, line, mark, version, earlier = row
-    return UnagreedGain(
-        kind=Kind(kind),
-        identity=expect(identity, str),
-        path=expect(path, str),
-        line=expect(line, int),
-        mark=expect(mark, str),
-        version=expect(version, int),
-        earlier=None if earlier is None else expect(earlier, int),
-    )
+StoredGain = Annotated[UnagreedGain, Mark.ROW]
 
 
 class SkillVersion(NamedTuple):

@@ -7,14 +7,16 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
 from skilld.catalog.lockformat import LockEntry
-from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion, decode_gain
+from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion, StoredGain
 from skilld.problems import Remedy, SkilldError, reason, then_sync
+from skilld.system.codec import Form, Rule, Time, decode, encode
 from skilld.system.files import make_private_folder
 from skilld.system.paths import home, tilde
-from skilld.system.statefile import expect, expect_time, too_new
+from skilld.system.statefile import too_new
 
 VERSION = 1
 _COMPRESSION = 1  # zlib's quickest level. Its default takes twice the time, to save a tenth of the space.
@@ -63,7 +65,6 @@ class History:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self._home = home().rstrip("/")
         self._has_links = bool(
             connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'links'").fetchone()
         )
@@ -77,7 +78,7 @@ class History:
         with suppress(sqlite3.DatabaseError):
             for row in self._connection.execute(f"SELECT {_COLUMNS} FROM versions ORDER BY id"):
                 with suppress(DamagedHistoryError), _decoding():
-                    yield self._decode(row)
+                    yield SkillVersion._make(decode(_VersionRow, row))
 
     def versions_of(self, skill: int) -> list[SkillVersion]:
         """Return the versions of one skill, oldest first."""
@@ -128,7 +129,8 @@ class History:
             "SELECT name, kind, mode, content FROM entries WHERE version = ?", (owner,)
         )
         with _decoding():
-            entries = dict(_decode_entry(*row) for row in rows)
+            decoded: list[Any] = decode(list[_EntryRow], rows.fetchall())
+            entries = {name: SkillEntry(*fields) for name, *fields in decoded}
             query = "SELECT name, text FROM links WHERE version = ?"
             for name, text in self._connection.execute(query, (owner,)) if self._has_links else ():
                 entries[_text(name)] = entries[_text(name)]._replace(link=_path(text))
@@ -201,7 +203,7 @@ class History:
     def update(self, version: SkillVersion) -> None:
         """Store the fields of a version, and leave its entries as they are."""
         query = f"INSERT OR REPLACE INTO versions ({_COLUMNS}) VALUES ({_PLACEHOLDERS})"
-        self._connection.execute(query, self._encode(version))
+        self._connection.execute(query, encode(version, _VersionRow))
 
     def remove(self, versions: Iterable[SkillVersion]) -> None:
         """Remove these versions, and the bytes that no other version has."""
@@ -243,55 +245,7 @@ class History:
     def _select(self, condition: str, *values: object) -> list[SkillVersion]:
         rows = self._connection.execute(f"SELECT {_COLUMNS} FROM versions {condition} ORDER BY id", values)
         with _decoding():
-            return [self._decode(row) for row in rows]
-
-    def _encode(self, version: SkillVersion) -> tuple[object, ...]:
-        return (
-            version.id,
-            version.skill,
-            _bytes(version.name),
-            _bytes(version.description),
-            _bytes(version.root),
-            _bytes(tilde(version.path)),  # so that it follows a home that is moved
-            version.at,
-            None if version.cause is None else _bytes(version.cause),
-            version.origin,
-            json.dumps(sorted(version.busy)),
-            version.stamp,
-            version.ended,
-            version.gone,
-            json.dumps(version.gains),
-        )
-
-    def _decode(self, row: tuple[Any, ...]) -> SkillVersion:
-        stored = dict(zip(SkillVersion._fields, row, strict=True))
-        path = _path(stored["path"])
-        if stored["origin"] is not None:
-            LockEntry.from_text(stored["origin"])  # so that no reader of it meets a damaged one
-        return SkillVersion(
-            id=stored["id"],
-            skill=expect(stored["skill"], int),
-            name=_text(stored["name"]),
-            description=_text(stored["description"]),
-            root=_text(stored["root"]),
-            path=self._home + path[1:] if path.startswith("~") else path,
-            at=expect_time(stored["at"]),
-            cause=None if stored["cause"] is None else _text(stored["cause"]),
-            origin=stored["origin"],
-            busy=frozenset(expect(name, str) for name in json.loads(stored["busy"])),
-            stamp=stored["stamp"],
-            ended=None if stored["ended"] is None else expect_time(stored["ended"]),
-            gone=bool(stored["gone"]),
-            gains=tuple(map(decode_gain, json.loads(stored["gains"]))),
-        )
-
-
-def _decode_entry(name: bytes, kind: str, mode: int, content: bytes) -> tuple[str, SkillEntry]:
-    """Return an entry with its name. Raise unless it can be written, and only inside its skill's folder."""
-    path = _path(name)
-    if (path and not {"", ".", ".."}.isdisjoint(path.split("/"))) or not 0 <= expect(mode, int) <= 0o7777:
-        raise ValueError("not an entry of a folder")
-    return path, SkillEntry(EntryKind(kind), mode, _path(content))
+            return list(map(SkillVersion._make, decode(list[_VersionRow], rows.fetchall())))
 
 
 def _path(data: bytes) -> str:
@@ -307,6 +261,43 @@ def _bytes(text: str) -> bytes:
 
 def _text(data: bytes) -> str:
     return data.decode(errors="surrogatepass")
+
+
+def _in_present_home(path: str) -> str:
+    return home().rstrip("/") + path[1:] if path.startswith("~") else path
+
+
+def _stays_inside(path: str) -> bool:
+    return not path or {"", ".", ".."}.isdisjoint(path.split("/"))
+
+
+_Text = Annotated[str, Form(bytes, _text, _bytes)]
+_Path = Annotated[str, Form(bytes, _path, _bytes)]
+_Json = Annotated[Any, Form(str, json.loads, json.dumps)]
+_Busy = Annotated[frozenset[str], Form(_Json, partial(decode, frozenset[str]), sorted)]
+_Gains = Annotated[tuple[Any, ...], Form(_Json, partial(decode, tuple[StoredGain, ...]), list)]
+_VersionRow = tuple[
+    int,  # id
+    int,  # skill
+    _Text,  # name
+    _Text,  # description
+    _Text,  # root
+    Annotated[str, Form(_Path, _in_present_home, tilde)],  # path, which follows a home that is moved
+    Time,  # at
+    _Text | None,  # cause
+    Annotated[str, Rule(LockEntry.from_text, "an entry of a lock file")] | None,  # origin
+    _Busy,
+    str,  # stamp
+    Time | None,  # ended
+    Annotated[bool, Form(int, bool, int)],  # gone
+    _Gains,
+]
+_EntryRow = tuple[
+    Annotated[_Path, Rule(_stays_inside, "a path inside the skill")],
+    EntryKind,
+    Annotated[int, Rule(lambda mode: 0 <= mode <= 0o7777, "a mode")],
+    _Path,  # content
+]
 
 
 @contextmanager

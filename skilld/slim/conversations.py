@@ -7,19 +7,21 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from skilld.agents import registry
 from skilld.agents.model import Environment, Folders
 from skilld.agents.records import Database, Records
 from skilld.problems import SkilldError
-from skilld.slim.sessions import HashedCall, Session, hashed, read_database, read_session, usable_time
+from skilld.slim.sessions import Session, hashed, read_database, read_session
 from skilld.system.ages import Clock, clock_from
-from skilld.system.statefile import StateFile, expect
+from skilld.system.codec import Mark
+from skilld.system.statefile import StateFile
 
 _BYTES_BETWEEN_REPORTS = 1 << 20
 _KEPT_SECONDS = 366 * 86400
 
+_Sessions = Mapping[str, Annotated[Session, Mark.ROW]]  # by the record's path
 ShowProgress = Callable[[int, int | None], None]  # takes the bytes read so far, and the total
 
 
@@ -96,9 +98,7 @@ def read_conversations(
     update_cache: bool = True,
 ) -> Conversations:
     """Return the conversations of these agents, with all that the cache holds from the last year."""
-    cache = StateFile[Mapping[str, Session]](
-        f"{state_folder}/usage.json", empty={}, decode=_decode, encode=_encode
-    )
+    cache = StateFile[_Sessions](f"{state_folder}/usage.json", _Sessions, empty={}, key="sessions")
     cached: Mapping[str, Session] = {}
     with suppress(SkilldError):
         cached = cache.load()
@@ -159,26 +159,3 @@ def _databases(agents: Collection[str], environment: Environment) -> Iterator[tu
         database = registry()[agent].records
         if isinstance(database, Database) and os.path.isfile(path := f"{data_home}/{database.file}"):
             yield agent, database, path
-
-
-def _encode(sessions: Mapping[str, Session]) -> dict[str, Any]:
-    return {"sessions": sessions}
-
-
-def _decode(content: dict[str, Any]) -> Mapping[str, Session]:
-    return {path: _decode_session(row) for path, row in content["sessions"].items()}
-
-
-def _decode_session(row: list[Any]) -> Session:
-    agent, session_id, project, first, last, calls, skipped_lines, offset, fingerprint = row
-    return Session(
-        agent=str(agent),
-        id=str(session_id),
-        project=project and expect(project, str),
-        first=usable_time(first),
-        last=usable_time(last),
-        calls=tuple(HashedCall(str(name), usable_time(at), str(call_id)) for name, at, call_id in calls),
-        skipped_lines=int(skipped_lines),
-        offset=max(0, int(offset)),
-        fingerprint=str(fingerprint),
-    )

@@ -8,12 +8,12 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from typing import Any, BinaryIO, NamedTuple
+from typing import Annotated, Any, BinaryIO, NamedTuple
 from urllib.parse import quote
 
 from skilld.agents.records import Database, Records, Tables
 from skilld.clock import parse_time
-from skilld.system.statefile import expect_time
+from skilld.system.codec import Form, Mark, Rule, is_time
 
 LONGEST_LINE = 4 << 20  # a longer one holds a pasted file or an image
 _FINGERPRINT_BYTES = 4096
@@ -24,11 +24,19 @@ _FOLDER = re.compile(rb'"cwd": ?("/(?:[^"\\]|\\.){0,1000}")')
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
+def usable_time(value: Any) -> float | None:
+    """Return a Unix time that can be shown as a date, and None for any other value."""
+    return float(value) if isinstance(value, int | float) and is_time(value) else None
+
+
+_Moment = Annotated[float | None, Form(Any, usable_time, usable_time)]
+
+
 class HashedCall(NamedTuple):
     """A call as it is cached. The name is hashed, because a model or a user may have put anything there."""
 
     name_hash: str
-    at: float | None
+    at: _Moment
     id_hash: str  # empty if the call has no id
 
 
@@ -42,20 +50,14 @@ class Session(NamedTuple):
     agent: str
     id: str
     project: str | None = None
-    first: float | None = None  # the time of its first record
-    last: float | None = None
-    calls: tuple[HashedCall, ...] = ()
+    first: _Moment = None  # the time of its first record
+    last: _Moment = None
+    calls: tuple[Annotated[HashedCall, Mark.ROW], ...] = ()
     skipped_lines: int = 0  # lines that might have held a call, and could not be read
-    offset: int = 0  # how far the file has been read
+    offset: Annotated[int, Rule(lambda offset: offset >= 0, "an offset")] = (
+        0  # how far the file has been read
+    )
     fingerprint: str = ""  # of the part that has been read
-
-
-def usable_time(value: Any) -> float | None:
-    """Return a Unix time that can be shown as a date, and None for any other value."""
-    try:
-        return expect_time(value)
-    except (ValueError, TypeError):
-        return None
 
 
 def _fingerprint(file: BinaryIO, offset: int, records: Records) -> str:

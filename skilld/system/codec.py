@@ -21,7 +21,18 @@ from enum import Enum, StrEnum
 from functools import cache, partial
 from itertools import chain, islice, repeat
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+    overload,
+)
 
 from skilld.requests import Request
 
@@ -36,6 +47,7 @@ _JSON_TYPES = {
     int: "a whole number",
     float: "a number",
     bool: "true or false",
+    bytes: "bytes",  # only in a row of a database
     list: "a list",
     dict: "an object",
 }
@@ -65,9 +77,16 @@ class Mark(Enum):
     NOT_STORED = "The field is never written, and reads as its default."
 
 
+def is_time(seconds: float) -> bool:
+    """Tell whether this is a Unix time that can be shown as a date."""
+    return 0 <= seconds < 2**37
+
+
+Text = Annotated[str, Rule(lambda text: "\0" not in text, "text without a NUL")]
+# Text that can go into a path or an environment variable on this machine.
 Name = Annotated[str, Rule(lambda text: b"\0" not in os.fsencode(text), "text without a NUL")]
 AbsolutePath = Annotated[Name, Rule(lambda text: text.startswith("/"), "an absolute path")]
-Time = Annotated[float, Rule(lambda seconds: 0 <= seconds < 2**37, "a time that can be shown")]
+Time = Annotated[float, Rule(is_time, "a time that can be shown")]
 
 
 class DecodeError(ValueError):
@@ -76,16 +95,22 @@ class DecodeError(ValueError):
     def __init__(self, fault: str, *keys: str) -> None:
         super().__init__(f'"{".".join(keys)}" {fault}' if keys else f"a value {fault}")
         self.fault = fault
-        self.keys = keys  # the fields that lead to the value, from the outside in
+        self.keys = keys  # the keys that lead to the value, from the outside in
+
+    def under(self, key: str) -> "DecodeError":
+        return DecodeError(self.fault, key, *self.keys)
 
 
-def decode(kind: type[T] | Any, value: object, *, defaults: bool = True) -> T:
+@overload
+def decode(kind: type[T], value: object, *, defaults: bool = True) -> T: ...
+@overload
+def decode(kind: object, value: object, *, defaults: bool = True) -> Any: ...
+def decode(kind: Any, value: object, *, defaults: bool = True) -> Any:
     """Return the value of this type that the JSON value stands for, or raise DecodeError.
 
     Without `defaults`, a missing key is a fault even if its field has a default, unless that is `SPARSE`.
     """
-    decoded: T = _Reader(defaults).read(kind, [value])[0]
-    return decoded
+    return _Reader(defaults).read(kind, [value])[0]
 
 
 def encode(value: object, kind: Any = Any) -> Any:
@@ -176,7 +201,7 @@ class _Reader:
             return values
         if kind is float:
             return _each(float, _require(float, values, int))
-        if kind in (str, int, bool):
+        if kind in (str, int, bool, bytes):
             return _require(kind, values)
         if _is_record(kind):
             return self._objects(kind, _require(dict, values))
@@ -203,12 +228,12 @@ class _Reader:
         if origin in (Union, UnionType):
             return _by_kind(self.read, self._chosen_members(kind, values), values)
         if origin in (Mapping, dict):
-            return _mappings(self.read, kind, _require(dict, values))
+            return self._mappings(kind, _require(dict, values))
         if _is_fixed_tuple(kind):
             return list(_rows(self._columns(arguments, values), len(values)))
         if origin in _SEQUENCES:
             groups = _in_groups(self.read, arguments[0], _require(list, values, tuple))
-            return list(map(tuple if origin is Sequence else origin, groups))
+            return list(map(list if origin is Sequence else origin, groups))
         raise NotImplementedError(f"{kind} has no JSON form")
 
     def _annotated(self, kind: Any, marks: Sequence[object], values: Column) -> Column:
@@ -222,6 +247,18 @@ class _Reader:
             if isinstance(rule, Rule) and not all(_each(rule.holds, values)):
                 raise DecodeError(f"must be {rule.wanted}")
         return values
+
+    def _mappings(self, kind: Any, values: Column) -> Column:
+        try:
+            return _mappings(self.read, kind, values)
+        except DecodeError:
+            # A column does not say whose value is at fault, so each is read again alone.
+            for key, item in chain.from_iterable(value.items() for value in values):
+                try:
+                    _mappings(self.read, kind, [{key: item}])
+                except DecodeError as failure:
+                    raise failure.under(key) from None
+            raise
 
     def _chosen_members(self, union: Any, values: Column) -> Column:
         members, is_optional = _members(union), NoneType in get_args(union)
@@ -259,7 +296,7 @@ class _Reader:
         try:
             present = self.read(field.kind, [each[name] for each in objects if name in each])
         except DecodeError as failure:
-            raise DecodeError(failure.fault, name, *failure.keys) from None
+            raise failure.under(name) from None
         if len(present) == len(objects):
             return present
         if name not in record._field_defaults or not (self._defaults or Mark.SPARSE in field.marks):
@@ -269,7 +306,7 @@ class _Reader:
 
 
 def _write(kind: Any, values: Column) -> Column:
-    if not values or kind in (str, int, float, bool, NoneType):
+    if not values or kind in (str, int, float, bool, bytes, NoneType):
         return values
     if kind is Any:
         return _by_kind(_write, list(map(_annotation_of, values)), values)

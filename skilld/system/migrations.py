@@ -4,7 +4,7 @@ The functions take and return JSON values that are not checked yet. One that rai
 A field that is added to a stored type needs a line here, unless it is `SPARSE`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skilld.system.codec import Name, decode
@@ -56,18 +56,23 @@ def _to_row(keys: Sequence[str], fields: Json) -> list[Any]:
 
 
 def _read_problems(content: Json) -> Json:
-    def problem(row: list[Any]) -> Json:
-        fields = _from_row(_PROBLEM_ROW, row[:6])
-        return {**fields, "cases": row[6] if row[6:] else 1, "dismissed": False}
+    def problems(owner: str, rows: list[Any]) -> Iterator[Json]:
+        remedies = content.get("remedies", {}).get(owner, [None] * len(rows))
+        for row, steps in zip(rows, remedies, strict=True):
+            yield {**_from_row(_PROBLEM_ROW, row[:6]), "cases": row[6] if row[6:] else 1, "steps": steps}
 
-    return {"open": {owner: list(map(problem, rows)) for owner, rows in content["open"].items()}}
+    return {"open": {owner: list(problems(owner, rows)) for owner, rows in content["open"].items()}}
 
 
 def _write_problems(content: Json) -> Json:
     def row(problem: Json) -> list[Any]:
         return _to_row(_PROBLEM_ROW if problem["cases"] == 1 else (*_PROBLEM_ROW, "cases"), problem)
 
-    return {"open": {owner: list(map(row, problems)) for owner, problems in content["open"].items()}}
+    by_owner = content["open"].items()
+    return {
+        "open": {owner: list(map(row, problems)) for owner, problems in by_owner},
+        "remedies": {owner: [problem["steps"] for problem in problems] for owner, problems in by_owner},
+    }
 
 
 def _read_results(content: Json) -> Json:
@@ -107,7 +112,27 @@ def _write_proofs(content: Json) -> Json:
     }
 
 
-# The lock file, which people edit and which other releases share
+# The policy and the lock file, which people edit. Their tables are checked first, for a clear message.
+
+
+class _PolicyTables(NamedTuple):
+    placements: Mapping[str, Json] = {}
+    disabled_for: Mapping[str, list[Any]] = {}
+
+
+def _policy(content: Json) -> Json:
+    tables = decode(_PolicyTables, content)
+    return {
+        **content,
+        "placements": {name: _slim_place(row) for name, row in tables.placements.items()},
+        "disabled_for": {name: agents for name, agents in tables.disabled_for.items() if agents},
+    }
+
+
+def _slim_place(row: Json) -> Json:
+    """Only the place and the time must be given, and projects count only for the place `project`."""
+    row = {"projects": [], "triggers": [], "critical": False, "lang": "en", "triggered": [], **row}
+    return row if row.get("place") == "project" else {**row, "projects": []}
 
 
 class _LockRows(NamedTuple):
@@ -115,7 +140,7 @@ class _LockRows(NamedTuple):
 
 
 def _lock_file(content: Json) -> Json:
-    lock: _LockRows = decode(_LockRows, content)  # so that the message says where a fault is
+    lock = decode(_LockRows, content)
     return {"skills": {folder: _lock_entry(row) for folder, row in lock.skills.items()}}
 
 
@@ -133,8 +158,8 @@ def _lock_entry(row: Json) -> Json:
 
 def home_of_binding(binding: Json, places: Places) -> Home | None:
     """Work out an earlier home from the config's path and the data folder that binding.json has."""
-    config: str = decode(Name, binding["config"])
-    data: str = decode(Name, binding["data"])
+    config = decode(Name, binding["config"])
+    data = decode(Name, binding["data"])
     below_home = places.data.removeprefix(home())
     old = data.removesuffix(below_home)
     if below_home == places.data or old in (data, home()) or not old.startswith("/"):
@@ -148,6 +173,7 @@ _ON_READING: dict[str, Callable[[Json], Json]] = {
     "binding.json": _binding,
     "checks.json": _read_results,
     "losses.json": _losses,
+    "policy.json": _policy,
     "problems.json": _read_problems,
     "proofs.json": _read_proofs,
     "skilld.lock.json": _lock_file,

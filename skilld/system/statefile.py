@@ -58,7 +58,7 @@ def too_new(path: str, version: int) -> SkilldError:
 def parse_versioned(data: str | bytes, path: str) -> dict[str, Any]:
     """Return the object in a stored file. Raise one of `READ_ERRORS`, or SkilldError if it is too new."""
     content: dict[str, Any] = json.loads(data)
-    header: _Versioned = codec.decode(_Versioned, content)
+    header = codec.decode(_Versioned, content)
     if header.version > VERSION:
         raise too_new(path, header.version)
     return content

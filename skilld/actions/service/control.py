@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skilld import agents
 from skilld.actions.service.launchd import Launchd
@@ -22,7 +22,7 @@ from skilld.requests import ControlService
 from skilld.system.files import create_file, make_private_folder, read_if_there, write_file
 from skilld.system.paths import home, tilde
 from skilld.system.processes import storable_command
-from skilld.system.statefile import StateFile, expect
+from skilld.system.statefile import StateFile
 
 _READY_TIMEOUT = 30.0
 _XDG_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
@@ -40,9 +40,7 @@ class Service:
         self._store = store
         self.platform = platform or (Launchd() if sys.platform == "darwin" else Systemd())
         # The hash of the service's file as skilld last wrote it.
-        self._written = StateFile(
-            store.path("service.json"), version=1, empty="", decode=_decode_digest, encode=_encode_digest
-        )
+        self._written = StateFile(store.path("service.json"), str, empty="", key="digest")
 
     @property
     def is_installed(self) -> bool:
@@ -130,14 +128,6 @@ def refuse_other_daemon(store: Store, platform: Platform | None) -> None:
             f"A daemon that is not the service is running, with pid {daemon.record.pid}.",
             Remedy("End it first", Shell(f"kill {daemon.record.pid}")),
         )
-
-
-def _decode_digest(content: dict[str, Any]) -> str:
-    return expect(content["digest"], str)
-
-
-def _encode_digest(digest: str) -> dict[str, Any]:
-    return {"digest": digest}
 
 
 def _launch(inputs: Inputs) -> Launch:

@@ -76,7 +76,7 @@ def read_marker(folder: str) -> Marker | None:
         return None
     try:
         content = json.loads(read_file(path, _MOST_MARKER_BYTES)) if is_file else {}
-        marker: Marker = decode(Marker, content)
+        marker = decode(Marker, content)
         is_valid = content["version"] == _MARKER_VERSION
     except FileNotFoundError:  # a pass has just taken the copy away
         return None
