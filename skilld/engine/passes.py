@@ -1,6 +1,5 @@
 """One pass: make every target match the catalog, and record what happened."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +17,7 @@ from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Action, Change, Options
 from skilld.reconcile.survey import Inputs, Survey
-from skilld.system.paths import path_and_parents
+from skilld.system.paths import checkout_around
 
 PASS = "pass"  # the owner of the problems that a pass finds
 _MOST_ROUNDS = 4
@@ -137,7 +136,7 @@ def hide_links_from_git(survey: Survey, ledger: Ledger) -> list[Problem]:
     """Keep skilld's links and generated files out of `git status`, in every checkout that has some."""
     entries = dict(survey.contribution.hidden)
     for real in survey.routes.folders:
-        if any(os.path.lexists(f"{step}/.git") for step in path_and_parents(real)):
+        if checkout_around(real):
             entries[real] = (*entries.get(real, ()), *ledger.links.get(real, ()))
     if not entries:
         return []

@@ -22,7 +22,7 @@ from skilld.reconcile.plan import Options
 from skilld.reconcile.routes import Folder, Role
 from skilld.reconcile.survey import Survey
 from skilld.system import locks
-from skilld.system.paths import path_and_parents
+from skilld.system.paths import checkout_around
 
 DAEMON = "daemon"  # owns the daemon's own problems, which are shown only while it runs
 RECHECK = "recheck"  # likewise, for those that its `slim recheck` finds
@@ -37,9 +37,7 @@ class RootStatus(NamedTuple):
         """Return how many fetched commits the root's checkout lacks, or None if it follows no branch."""
         if not (self.available and os.path.isdir(self.root.path)):
             return None
-        if not any(
-            os.path.lexists(f"{each}/.git") for each in path_and_parents(os.path.realpath(self.root.path))
-        ):
+        if not checkout_around(os.path.realpath(self.root.path)):
             return None
         from skilld.git.commands import commits_behind  # it imports subprocess, which is slow
 

@@ -9,7 +9,7 @@ from skilld.git.folders import git_dirs
 from skilld.problems import Problem
 from skilld.system.blocks import Markers, find_blocks, remove_blocks
 from skilld.system.files import read_if_there, write_file
-from skilld.system.paths import path_and_parents
+from skilld.system.paths import checkout_around
 from skilld.system.statefile import unwritable_file
 
 _PASS_MARKERS = Markers("skilld", "#")
@@ -110,7 +110,7 @@ def _marker_line(markers: Markers) -> re.Pattern[bytes]:
 
 def _exclude_file_for(folder: str) -> _ExcludeFile | None:
     """Return the exclude file of the checkout that holds the folder, or None outside a checkout."""
-    top = next((parent for parent in path_and_parents(folder) if os.path.exists(f"{parent}/.git")), None)
+    top = checkout_around(folder)
     if top and (folders := git_dirs(top)):
         return _ExcludeFile(f"{folders.common}/info/exclude", top)
     return None

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from skilld.git.commands import try_git
-from skilld.system.paths import path_and_parents
+from skilld.system.paths import checkout_around, path_and_parents
 
 _MOST_HEAD_MOVES = 200
 _TIMEOUT = 10.0
@@ -43,7 +43,7 @@ class Reflogs:
 
     def action_that_wrote(self, folder: str, moment: float) -> str | None:
         """Return the checkout's action, such as a pull, that changed this folder at this moment."""
-        if not (top := _checkout_of(folder)):
+        if not (top := checkout_around(folder)):
             return None
         for move, before in pairwise(self._head_moves(top)):
             # git reads the clock for a merge commit before it writes the files, and otherwise afterwards.
@@ -114,13 +114,9 @@ def _revisions_to_return_to(top: str) -> dict[str, str] | None:
 def _by_checkout(paths: Iterable[str]) -> dict[str, list[str]]:
     by_top: dict[str, list[str]] = {}
     for path in paths:
-        if top := _checkout_of(path):
+        if top := checkout_around(path):
             by_top.setdefault(top, []).append(path)
     return by_top
-
-
-def _checkout_of(path: str) -> str | None:
-    return next((step for step in path_and_parents(path) if os.path.lexists(f"{step}/.git")), None)
 
 
 def _present(top: str, wanted: list[tuple[str, str]]) -> set[tuple[str, str]]:

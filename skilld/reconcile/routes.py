@@ -1,6 +1,5 @@
 """Works out which folders serve which agents."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from skilld.agents import registry, title
 from skilld.agents.model import Folders
 from skilld.config import AgentFilter, ExtraTarget, Mode
 from skilld.reconcile.contribution import CheckoutFolder
-from skilld.system.paths import home, path_and_parents, real_path, within
+from skilld.system.paths import checkout_apart_from_home, real_path
 from skilld.text import join_words
 
 
@@ -181,5 +180,4 @@ class _FolderTable:
 
 def _in_git(real: str) -> bool:
     """Tell whether the folder is in a checkout, where its links may be somebody's tracked files."""
-    top = real_path(home())
-    return any(os.path.lexists(f"{step}/.git") for step in path_and_parents(real) if not within(top, step))
+    return checkout_apart_from_home(real) is not None

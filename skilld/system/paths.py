@@ -118,6 +118,17 @@ def nearest_of(path: str, folders: Container[str]) -> str | None:
     return next((step for step in path_and_parents(path) if step in folders), None)
 
 
+def checkout_around(path: str) -> str | None:
+    """Return the top of the git checkout that holds the path. It reads the disk, and does not ask git."""
+    return next((step for step in path_and_parents(path) if os.path.lexists(f"{step}/.git")), None)
+
+
+def checkout_apart_from_home(real: str) -> str | None:
+    """Return the checkout around a real path, unless it holds the whole home, as one for dotfiles does."""
+    top = checkout_around(real)
+    return None if top is None or within(real_path(home()), top) else top
+
+
 def real_path(path: str) -> str:
     """Return the one path by which skilld knows whatever this path leads to."""
     return spelt_as_on_disk(os.path.realpath(path))

@@ -1,31 +1,18 @@
-"""The private parts of watchdog that the daemon relies on, and how it does without them."""
+"""The private parts of watchdog that the daemon relies on, and its refusal of other releases."""
 
 import ast
 import hashlib
 import inspect
 import logging
 import sys
+import tomllib
 
 import pytest
 
 from skilld.daemon import watchdog_internals
-from skilld.daemon.trees import UNWATCHED
-from tests.support.home import need, wait_for
+from tests.support.home import REPOSITORY, need
 
 CHANGED = "watchdog has changed. Compare its source with skilld/daemon/watchdog_internals.py."
-
-# Each of these removes one private name, and keeps watchdog itself working, as a new release would.
-RENAMED_METHOD = """
-from watchdog.observers import inotify
-source = open(inotify.__file__).read().replace("{name}(", "_renamed(")
-exec(source.replace("_inotify_fd._renamed(", "_inotify_fd.{name}("), vars(inotify))
-assert not hasattr(inotify.InotifyWatchGroup, "{name}")
-"""
-RENAMED_DELAY = """
-from watchdog.observers import inotify_move_event_grouper as module
-del module.InotifyMoveEventGrouper.delay
-module.InotifyMoveEventGrouper.__init__ = lambda self: setattr(self, "_queue", module.DelayedQueue(0.5))
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +31,9 @@ def method_as_released(name):
 
 
 def test_watchdog_has_every_name_that_pruning_needs():
-    assert watchdog_internals.pruned_names() == UNWATCHED, CHANGED
+    from watchdog.observers.inotify import InotifyWatchGroup
+
+    assert {"path", "is_recursive"} <= set(InotifyWatchGroup.__annotations__), CHANGED
     assert "def _add_callback(self, path: bytes)" in method_as_released("_add_callback"), CHANGED
 
 
@@ -66,38 +55,17 @@ def test_the_warning_about_the_watch_limit_is_recognised():
     assert watchdog_internals.is_watch_limit_warning(logging.makeLogRecord({"msg": message}))
 
 
-def test_nothing_is_pruned_if_a_whole_module_has_gone(monkeypatch):
-    def missing(name):
-        raise ModuleNotFoundError(name)
-
-    watchdog_internals.pruned_names.cache_clear()
-    try:
-        with monkeypatch.context() as patch:
-            patch.setattr(watchdog_internals.importlib, "import_module", missing)
-            watchdog_internals.tune_watchdog()
-            assert watchdog_internals.pruned_names() == frozenset()
-    finally:
-        watchdog_internals.pruned_names.cache_clear()
+def test_an_install_brings_only_the_release_that_the_daemon_knows():
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    assert f"watchdog=={watchdog_internals.KNOWN_VERSION}" in project["dependencies"]
 
 
-@pytest.mark.parametrize(
-    ("change", "polls"),
-    [
-        (RENAMED_METHOD.format(name="_add_all_callbacks"), True),
-        (RENAMED_METHOD.format(name="_add_callback"), True),
-        (RENAMED_DELAY, False),
-    ],
-    ids=["_add_all_callbacks", "_add_callback", "delay"],
-)
-def test_daemon_works_when_a_private_name_has_gone(library, change, polls):
-    library.configure("host", "team", more='[daemon]\nrescan = "1h"')
-    library.write("site/sitecustomize.py", change)
-    for number in range(1000):
-        (library / f"team/review/node_modules/{number}").mkdir(parents=True)
-    library.daemon(env={"PYTHONPATH": str(library / "site")})
-    assert bool(library.json("status")["daemon"]["polled"]) == polls
-    library.skill("team/review", name="renamed")
-    wait_for(lambda: "renamed" in library.links(library.claude))
-    (library / "team/review").rename(library / "away")
-    wait_for(lambda: "renamed" not in library.links(library.claude))
-    assert "sitecustomize" not in (library.top / "daemon.err").read_text()
+@pytest.mark.parametrize("flags", [(), ("--service",), ("--self-test",)])
+def test_daemon_refuses_another_release_and_the_commands_still_work(library, flags):
+    library.write("site/watchdog/__init__.py", "")
+    library.write("site/watchdog/version.py", 'VERSION_STRING = "7.2.0"')
+    env = {"PYTHONPATH": str(library / "site")}
+    said = library.run("run", *flags, env=env, code=1).stderr
+    assert f"needs the library watchdog {watchdog_internals.KNOWN_VERSION}, and found 7.2.0" in said
+    library.sync(env=env)
+    assert "review" in library.links(library.claude)

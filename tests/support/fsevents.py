@@ -46,7 +46,7 @@ def install():
     from skilld.daemon import watchdog_internals, watcher
 
     watcher._ALWAYS_RECURSIVE = True
-    watchdog_internals._inotify_class = lambda module, name: None
+    watchdog_internals._HAS_INOTIFY = False
 
 
 class Change(Flag):

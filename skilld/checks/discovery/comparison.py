@@ -11,7 +11,7 @@ from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, name_for
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
-from skilld.system.paths import path_and_parents, real_path, tilde
+from skilld.system.paths import checkout_around, path_and_parents, real_path, tilde, within
 from skilld.text import command_line, one_line
 
 _LINK_FAULTS = {
@@ -131,16 +131,14 @@ class Comparer:
         return named
 
     def _reads_folder_from_cwd(self, expected: Expected) -> bool:
-        """Tell whether Claude, started in `cwd`, looks in the skill's folder.
+        """Tell whether the agent, started in `cwd`, looks in the skill's folder.
 
         It walks up to the top of the checkout.
         """
-        for step in path_and_parents(real_path(self.cwd or "")):
-            if real_path(f"{step}/.claude/skills") == expected.folder.real:
-                return True
-            if os.path.lexists(f"{step}/.git"):
-                break
-        return False
+        start = real_path(self.cwd or "")
+        top = checkout_around(start) or "/"
+        steps = (step for step in path_and_parents(start) if within(step, top))
+        return any(real_path(f"{step}/{self.agent.project}") == expected.folder.real for step in steps)
 
     def _why_unlisted(self, expected: Expected) -> str | None:
         """Return why the agent may load the skill and yet not list it, or None if it should be listed."""

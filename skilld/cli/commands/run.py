@@ -21,6 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     # Shell completion imports every command's module, and must not wait for structlog and watchdog.
+    from skilld.daemon.watchdog_internals import require_known_watchdog
+
+    require_known_watchdog()  # first, as another version may lack what the daemon imports
     from skilld.daemon.loop import run_daemon
     from skilld.daemon.upgrade import import_everything
 
