@@ -20,6 +20,16 @@ _REPOSITORY_VARIABLES = (
     "GIT_COMMON_DIR",
     "GIT_OBJECT_DIRECTORY",
 )
+# git's options for a fetch. They forbid `ext::`, which runs a command, and every other remote helper.
+SAFE_SETTINGS = [
+    *("-c", "protocol.allow=never"),
+    *("-c", "protocol.https.allow=always"),
+    *("-c", "protocol.http.allow=always"),
+    *("-c", "protocol.ssh.allow=always"),
+    *("-c", "protocol.git.allow=always"),
+    *("-c", "protocol.file.allow=always"),
+    *("-c", "core.hooksPath=/dev/null"),
+]
 
 
 class Blob(NamedTuple):
@@ -61,6 +71,20 @@ def git(folder: str, *arguments: str, in_hook: bool = False, stdin: bytes = b"")
             "git-failed", folder, message, "Check that git is installed, and works in that folder."
         )
     return result.stdout
+
+
+def git_output(folder: str, *arguments: str) -> str | None:
+    """Run git in the folder, and return its output without the line end, or None if it fails."""
+    result = try_git(folder, *arguments)
+    return result.stdout.strip() if result.code == 0 else None
+
+
+def try_fetch(
+    folder: str, *arguments: str, timeout: float, settings: Sequence[str] = (), stdin: bytes = b""
+) -> Finished:
+    """Run `git fetch` so that no hook, remote helper or submodule runs. `settings` are git's own options."""
+    command = (*settings, *SAFE_SETTINGS, "fetch", "--quiet", "--no-recurse-submodules")
+    return try_git(folder, *command, *arguments, timeout=timeout, stdin=stdin)
 
 
 def top_of(folder: str, in_hook: bool = False) -> str | None:

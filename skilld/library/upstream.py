@@ -13,9 +13,9 @@ from skilld.catalog.installed import is_modified
 from skilld.catalog.lockformat import LockEntry, Origin
 from skilld.catalog.tree import digest_at
 from skilld.library.sources.fetcher import FetchedSkill, Fetcher, NoSuchFolderError, attempt
+from skilld.library.sources.git_tree import fetch_failure, looks_like_commit
 from skilld.library.sources.marketplace import OfferFinder
 from skilld.library.sources.offers import Offer, describe, is_skill_folder, skill_folders
-from skilld.library.sources.repository import fetch_failure, looks_like_commit
 from skilld.problems import SkilldError
 from skilld.system.addresses import without_credentials
 from skilld.system.files import read_file

@@ -1,15 +1,18 @@
 """Fetches external skills, and puts them in place."""
 
-import hashlib
+import functools
 import json
 import os
+import tempfile
 from contextlib import suppress
 
 from skilld.catalog import FETCHED_MARK, SKILL_FILE
 from skilld.catalog.tree import digest_at
 from skilld.checks.leaks.gate import Provenance
 from skilld.git.commands import is_tracked
-from skilld.library.sources import repository
+from skilld.library.sources.extracting import list_skill, write_skill
+from skilld.library.sources.git_tree import Remote
+from skilld.library.sources.tree import NodeKind, join
 from skilld.library.sources.unpack import Unpacker
 from skilld.library.steps import Step
 from skilld.problems import SkilldError
@@ -27,29 +30,27 @@ _INCOMING = ".skilld-incoming"
 
 
 def download(git_source: GitSource, scratch: str) -> str:
-    """Fetch a skill into the scratch folder, add its receipt, and return the skill's folder.
-
-    Skills from the same repository and ref share one fetch.
-    """
+    """Fetch a skill into the scratch folder, add its receipt, and return the skill's folder."""
     label = f"{without_credentials(git_source.repo)} at {git_source.ref}"
-    key = hashlib.sha256(f"{git_source.repo} {git_source.ref}".encode()).hexdigest()
-    clone = f"{scratch}/{key}"
-    if not os.path.isfile(f"{clone}/commit"):
-        os.makedirs(clone, exist_ok=True)
-        _write(f"{clone}/commit", repository.fetch(clone, git_source.repo, git_source.ref, _TIMEOUT))
-    with open(f"{clone}/commit") as file:
-        commit = file.read().strip()
-    out = Unpacker(f"{clone}/skill-{len(os.listdir(clone))}", label)
-    has_folder = repository.write_tree(clone, commit, git_source.path, out)
-    if not has_folder or not os.path.isfile(f"{out.finish()}/{SKILL_FILE}"):
+    tree = _remote(git_source.repo, scratch).tree(git_source.ref)
+    skill_file = tree.find(join(git_source.path, SKILL_FILE))
+    if skill_file is None or skill_file.kind is not NodeKind.FILE:
         message = f"{label} has no {os.path.join(git_source.path, SKILL_FILE)}."
         raise SkilldError("fetch-failed", label, message, "Fix `source` in skills.json.")
+    out = Unpacker(f"{tempfile.mkdtemp(dir=scratch)}/skill", label)
+    write_skill(tree, list_skill(tree, tree.resolve(git_source.path).path, label), out)
     for name in (FETCHED_MARK, RECEIPT):  # the repository could have a symlink with this name
         trees.erase(f"{out.top}/{name}")
-    receipt = {"source": source_id(git_source), "commit": commit, "digest": _digest(out.top)}
+    receipt = {"source": source_id(git_source), "commit": tree.commit, "digest": _digest(out.top)}
     _write(f"{out.top}/{RECEIPT}", json.dumps({"version": RECEIPT_VERSION, **receipt}))
     _write(f"{out.top}/{FETCHED_MARK}", git_source.ref)
     return out.top
+
+
+@functools.lru_cache(maxsize=32)
+def _remote(url: str, scratch: str) -> Remote:
+    """Return the one remote that the skills of a repository share, as long as this scratch folder is used."""
+    return Remote(tempfile.mkdtemp(dir=scratch), url, _TIMEOUT)
 
 
 def _write(path: str, line: str) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 
+from skilld.git.commands import git_output
 from skilld.git.folders import git_dirs
 from skilld.problems import SkilldError
 from skilld.system import trees
@@ -13,7 +14,7 @@ from skilld.system.paths import tilde
 from skilld.system.renames import move
 from skilld.text import plural, quote
 from skilld.workspace.mounts import Mount, has_no_symlink
-from skilld.workspace.trunk import distance, git_output, git_with_origin
+from skilld.workspace.trunk import distance, fetch_origin, git_with_origin
 
 
 def _left_unchanged(mount: Mount, fault: str, remedy: str = "") -> SkilldError:
@@ -49,7 +50,7 @@ def sync(mount: Mount, main: str) -> str:
         raise _left_unchanged(
             mount, f"is not a checkout of {without_credentials(mount.repo)}", "Clone that repository there."
         )
-    git_with_origin(mount.folder, "fetch", "--quiet", "--no-recurse-submodules", "origin")
+    fetch_origin(mount.folder)
     with suppress(SkilldError):
         git_with_origin(mount.folder, "remote", "set-head", "origin", "--auto")
     branch, trunk, ahead, behind = distance(mount.folder)

@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
-from skilld.git.commands import try_git
-from skilld.library.sources.repository import SAFE_SETTINGS
+from skilld.git.commands import SAFE_SETTINGS, git_output, try_fetch, try_git
 from skilld.problems import SkilldError
 from skilld.system.addresses import without_credentials
 from skilld.system.paths import tilde
+from skilld.system.processes import Finished
 
 _USUAL_TRUNKS = ("main", "trunk", "master")
+_TIMEOUT = 300
 
 
 class Distance(NamedTuple):
@@ -19,12 +20,6 @@ class Distance(NamedTuple):
     trunk: str | None = None
     ahead: int | None = None
     behind: int | None = None
-
-
-def git_output(top: str, *arguments: str) -> str | None:
-    """Run git in the checkout, and return its output, or None if it fails."""
-    result = try_git(top, *arguments)
-    return result.stdout.strip() if result.code == 0 else None
 
 
 def has_ref(top: str, ref: str) -> bool:
@@ -48,9 +43,17 @@ def distance(top: str) -> Distance:
     return Distance(branch, re.sub("^refs/(remotes|heads)/", "", trunk), ahead, behind)
 
 
-def git_with_origin(top: str, verb: str, *arguments: str, timeout: float = 300) -> None:
-    """Run a git command that uses the origin or its content, with safe settings. Raise if it fails."""
-    result = try_git(top, *SAFE_SETTINGS, verb, *arguments, timeout=timeout)
+def fetch_origin(top: str, timeout: float = _TIMEOUT) -> None:
+    """Fetch the checkout's origin. Raise if that fails."""
+    _require_success(top, "fetch", try_fetch(top, "origin", timeout=timeout))
+
+
+def git_with_origin(top: str, verb: str, *arguments: str) -> None:
+    """Run another git command that uses the origin or its content, with safe settings. Raise if it fails."""
+    _require_success(top, verb, try_git(top, *SAFE_SETTINGS, verb, *arguments, timeout=_TIMEOUT))
+
+
+def _require_success(top: str, verb: str, result: Finished) -> None:
     if result.code != 0:
         message = f"`git {verb}` failed in {tilde(top)}: {without_credentials(result.failure_text)}."
         raise SkilldError(

@@ -5,14 +5,14 @@ import os
 from collections.abc import Iterator
 
 from skilld.config.connections import CLAUDE
-from skilld.git.commands import git, is_tracked, try_git, worktrees
+from skilld.git.commands import git, git_output, is_tracked, try_git, worktrees
 from skilld.problems import InputError, SkilldError
 from skilld.reconcile.contribution import Rewrite
 from skilld.system.paths import read_link, real_path, tilde
 from skilld.workspace.agent_files import AGENT_FILES
 from skilld.workspace.checkout import is_inherited
 from skilld.workspace.identity import IDENTITY_FILE
-from skilld.workspace.trunk import git_output, has_ref, trunk_of
+from skilld.workspace.trunk import has_ref, trunk_of
 
 _LOCAL_SETTINGS = (IDENTITY_FILE, ".env*", "*/.env*", ".claude/*.md", ".claude/settings.local.json")
 

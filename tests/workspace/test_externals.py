@@ -135,3 +135,13 @@ def test_a_relink_leaves_a_fetched_skill_that_is_in_use_for_next_time(team, home
     stop(worker)
     assert codes(team.relink()) == []
     assert "v2" in (always / "SKILL.md").read_text()
+
+
+def test_a_link_to_another_part_of_the_repository_is_filled_in_as_in_any_install(team, home, source):
+    home.write("vendor/shared/forms.md", "How to fill in forms.")
+    home.link("vendor/skills/pdf/forms.md", "../../shared/forms.md")
+    home.commit("vendor")
+    source(ref="main")
+    team.connect("claude")
+    forms = team / ".claude/skills/pdf.vendor/forms.md"
+    assert (forms.is_symlink(), forms.read_text()) == (False, "How to fill in forms.")

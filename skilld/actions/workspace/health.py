@@ -7,6 +7,7 @@ from typing import NamedTuple
 from skilld.actions.workspace.connections import has_marker, problems_about
 from skilld.config.connections import AGENTS, CODEX, Connection, Mode
 from skilld.engine.store import Store
+from skilld.git.commands import git_output
 from skilld.git.folders import git_dirs
 from skilld.problems import Problem, Remedy, Shell, SkilldError, error, in_order, warning
 from skilld.reconcile.survey import Survey
@@ -80,12 +81,10 @@ def check_health(store: Store, survey: Survey, top: str, fetch: bool) -> Health:
     problems += _wiring_problems(store, top, agents)
     if not git_dirs(top):
         return Health(agents, None, False, survey.with_dismissals(in_order(problems)))
-    fetched = fetch and trunk.git_output(top, "config", "remote.origin.url") is not None
+    fetched = fetch and git_output(top, "config", "remote.origin.url") is not None
     if fetched:
         try:
-            trunk.git_with_origin(
-                top, "fetch", "--quiet", "--no-recurse-submodules", "origin", timeout=_FETCH_TIMEOUT
-            )
+            trunk.fetch_origin(top, _FETCH_TIMEOUT)
         except SkilldError as failure:
             fetched = False
             problems.append(warning("fetch-failed", top, failure.problem.message, failure.problem.remedy))

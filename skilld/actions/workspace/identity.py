@@ -5,11 +5,11 @@ import socket
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
+from skilld.git.commands import git_output
 from skilld.problems import InputError, Problem, warning
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.identity import Identity, ScopeList, read_settings_file, stored_identity
 from skilld.workspace.scopes import GLOBAL
-from skilld.workspace.trunk import git_output
 
 # Shows every scope with some already ticked, and returns those that the user leaves ticked.
 ScopeMenu = Callable[[Sequence[str], Collection[str]], Collection[str]]

@@ -1,21 +1,24 @@
-"""Reads a remote repository with as little transfer as it allows: refs, then folders, then single files."""
+"""Reads a remote repository with as little transfer as it allows: refs, then folders, then single files.
+
+There is no checkout, so no filter, hook or submodule ever runs.
+"""
 
 import io
 import os
+import re
 import stat
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import IO
 
-from skilld.git.commands import Blob, git, read_blobs, try_git
-from skilld.library.sources import repository
-from skilld.library.sources.repository import FETCH, SAFE_SETTINGS, fetch_failure
+from skilld.git.commands import SAFE_SETTINGS, Blob, git, read_blobs, try_fetch, try_git
 from skilld.library.sources.tree import Node, NodeKind, SourceTree
 from skilld.library.sources.unpack import SourceGuard
 from skilld.problems import SkilldError
 from skilld.system.addresses import without_credentials
 
 _WITHOUT_FILES = "--filter=blob:none"  # a server that has no filters ignores it, and sends the files too
+_NO_UPKEEP = "--no-auto-gc"  # the store is thrown away
 _MOST_SEARCHED_COMMITS = 2000
 _MOST_LINK_BYTES = 4096
 
@@ -43,7 +46,7 @@ class Remote:
         return self._refs
 
     def _list_refs(self) -> Mapping[str, str] | SkilldError:
-        repository.refuse_unsafe(self._url, None)
+        _refuse_unsafe(self._url, None)
         result = try_git(self._store, *SAFE_SETTINGS, "ls-remote", "--", self._url, timeout=self._timeout)
         if result.code != 0:
             return fetch_failure(self._url, "the refs", result.failure_text)
@@ -71,22 +74,19 @@ class Remote:
         return result
 
     def _fetch_tree(self, ref: str | None) -> "GitTree":
-        self._create_store()
-        commit = repository.fetch_ref(self._store, self._url, ref, self._timeout, _WITHOUT_FILES)
+        if not os.listdir(self._store):
+            _create_store(self._store, self._url)
+        commit = _fetch_ref(self._store, self._url, ref, self._timeout, _WITHOUT_FILES)
         objects = git(self._store, "rev-list", "--objects", "--no-walk", "--missing=print", commit)
         self._missing.update(line[1:] for line in objects.split("\n") if line.startswith("?"))
         return GitTree(self, commit, git(self._store, "ls-tree", "-r", "-t", "-z", commit))
-
-    def _create_store(self) -> None:
-        if not os.listdir(self._store):
-            repository.create_store(self._store, self._url)
 
     def find_commit(self, ref: str | None, path: str, folder_ids: Sequence[str]) -> str | None:
         """Return the newest commit of a ref in which the folder at this path has one of these ids."""
         with self._lock:
             head = self.tree(ref).commit
-            options = (_WITHOUT_FILES, "--no-tags", *repository.whole_history(self._store))
-            try_git(self._store, *FETCH, *options, "origin", ref or "HEAD", timeout=self._timeout)
+            options = (_NO_UPKEEP, _WITHOUT_FILES, "--no-tags", *_whole_history(self._store))
+            try_fetch(self._store, *options, "origin", ref or "HEAD", timeout=self._timeout)
             search = ("rev-list", f"-{_MOST_SEARCHED_COMMITS}", head, "--", path or ".")
             commits = git(self._store, "--literal-pathspecs", *search).split()
             questions = os.fsencode("".join(f"{commit}:{path}\n" for commit in commits))
@@ -111,9 +111,10 @@ class Remote:
 
     def _download(self, ids: Iterable[str]) -> None:
         # Without `noop`, git would tell the server that it has the commit, and so all of its files.
-        command = ("-c", "fetch.negotiationAlgorithm=noop", *FETCH, "--no-tags", _WITHOUT_FILES)
+        settings = ("-c", "fetch.negotiationAlgorithm=noop")
+        arguments = (_NO_UPKEEP, "--no-tags", _WITHOUT_FILES, "--stdin", "origin")
         stdin = "".join(f"{each}\n" for each in ids).encode()
-        result = try_git(self._store, *command, "--stdin", "origin", stdin=stdin, timeout=self._timeout)
+        result = try_fetch(self._store, *arguments, settings=settings, stdin=stdin, timeout=self._timeout)
         if result.code and "unadvertised object" in result.stderr:
             self._download_everything()
         elif result.code != 0:
@@ -123,12 +124,12 @@ class Remote:
         """Fetch all files of the fetched refs, from a server that has filters but gives no single file."""
         whole = f"{self._store}/whole"
         os.makedirs(whole, exist_ok=True)
-        repository.create_store(whole, self._url)
+        _create_store(whole, self._url)
         by_commit = {
             tree.commit: ref for ref, tree in reversed(self._trees.items()) if isinstance(tree, GitTree)
         }
         for ref in by_commit.values():
-            repository.fetch_ref(whole, self._url, ref, self._timeout)
+            _fetch_ref(whole, self._url, ref, self._timeout)
         with open(f"{self._store}/objects/info/alternates", "w") as alternates:
             alternates.write("../whole/objects\n")
         self._missing.clear()
@@ -178,3 +179,66 @@ def _node(mode: int, object_id: str) -> Node:
     kinds = {stat.S_IFREG: NodeKind.FILE, stat.S_IFLNK: NodeKind.LINK, stat.S_IFDIR: NodeKind.FOLDER}
     kind = kinds.get(stat.S_IFMT(mode), NodeKind.SUBMODULE)
     return Node(kind) if kind is NodeKind.FOLDER else Node(kind, mode, object_id)
+
+
+def _create_store(store: str, url: str) -> None:
+    """Make an empty bare repository, whose remote `origin` is this URL."""
+    _refuse_unsafe(url, None)
+    git(store, "init", "--quiet", "--bare", "--template=")
+    git(store, "config", "--", "remote.origin.url", url)
+
+
+def _fetch_ref(store: str, url: str, ref: str | None, timeout: float, *options: str) -> str:
+    """Fetch the one commit of a ref into the store, with these further options, and return its id."""
+    _refuse_unsafe(url, ref)
+    options = (_NO_UPKEEP, *options)
+    result = try_fetch(store, *options, "--no-tags", "--depth=1", "origin", ref or "HEAD", timeout=timeout)
+    wanted = "FETCH_HEAD"
+    # Not every server gives a single commit by its id, or a shallow history at all.
+    if result.code and (looks_like_commit(ref) or "shallow" in result.stderr):
+        refs = [ref or "HEAD"]
+        if ref and looks_like_commit(ref):
+            refs, wanted = (
+                [*_whole_history(store), "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"],
+                ref,
+            )
+        result = try_fetch(store, *options, "origin", *refs, timeout=timeout)
+    if result.code == 0:
+        result = try_git(store, *SAFE_SETTINGS, "rev-parse", "--verify", f"{wanted}^{{commit}}")
+    if result.code != 0:
+        raise fetch_failure(url, ref or "the default branch", result.failure_text)
+    return result.stdout.strip()
+
+
+def _whole_history(store: str) -> list[str]:
+    """Return the options with which a fetch brings every earlier commit too."""
+    return ["--unshallow"] if os.path.exists(f"{store}/shallow") else []
+
+
+def looks_like_commit(ref: str | None) -> bool:
+    return bool(ref and re.fullmatch("[0-9a-f]{7,64}", ref))
+
+
+def fetch_failure(url: str, what: str, cause: str) -> SkilldError:
+    shown = without_credentials(url)
+    cause = cause.partition(" fatal: Could not read from remote repository")[0].rstrip(".")  # general advice
+    message = f"git could not fetch {what} of {shown}: {without_credentials(cause)}."
+    remedy = "Check the URL and the ref. A private one needs a credential helper or an ssh agent."
+    return SkilldError("fetch-failed", shown, message, remedy)
+
+
+def _refuse_unsafe(url: str, ref: str | None) -> None:
+    """Raise unless git will take these as a URL and a ref."""
+    if not _is_safe_for_git(url, ref or "HEAD"):
+        shown = without_credentials(url)
+        described = f"{shown} at {ref}" if ref else shown
+        raise SkilldError(
+            "bad-source", shown, f"{described} is not a git URL and ref.", "Check its spelling."
+        )
+
+
+def _is_safe_for_git(url: str, ref: str) -> bool:
+    """Tell whether git will take these as a URL and a ref, and not as an option, a helper or a refspec."""
+    if url.startswith("-") or re.match(r"\w+::|\w+://-", url) or ref.startswith("+") or "\0" in url:
+        return False
+    return bool(re.fullmatch(r"(?!-)[\w./@+-]+(?<!\.)", ref))

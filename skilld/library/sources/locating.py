@@ -7,8 +7,8 @@ from skilld.catalog import SKILL_FILE
 from skilld.catalog.lockformat import Origin
 from skilld.library.sources.address import Address, parse_source
 from skilld.library.sources.fetcher import Fetcher
+from skilld.library.sources.git_tree import looks_like_commit
 from skilld.library.sources.offers import is_skill_folder
-from skilld.library.sources.repository import looks_like_commit
 from skilld.library.sources.tree import NodeKind
 from skilld.problems import SkilldError
 from skilld.system.addresses import without_credentials
