@@ -14,11 +14,14 @@ T = TypeVar("T")
 Mask = Callable[[str], str]  # hides the secrets in an excerpt from a skill
 
 BYTES_PER_TOKEN = 3  # this is how Claude counts its list of skills
-NOT_UTF8 = "it is not UTF-8"
 ENCODING_REMEDY = "Save it as UTF-8."
 _JOINERS = "\u200c\u200d"  # not printable to Python, but part of emoji and of several scripts
 _SPECIAL_SPACES = "\xa0\u3000"
 _LONGEST_PATTERN = 4096
+
+
+class MinorLine(str):
+    """A line of a preview or a diff that adds little to those around it, so that the page can put it away."""
 
 
 def decode(data: bytes) -> str:
@@ -45,7 +48,7 @@ def encoding_fault(data: bytes) -> str | None:
         data.decode(detect_encoding(data))
     except UnicodeDecodeError as failure:
         line = failure.object.count(b"\n", 0, failure.start) + 1
-        return f"{NOT_UTF8} (line {line})"
+        return f"it is not UTF-8 (line {line})"
     return None
 
 

@@ -10,7 +10,6 @@ SKILL_FILE = "SKILL.md"
 MOST_SKILL_FILE_BYTES = 4 << 20  # a pass reads no more of a SKILL.md than this
 FETCHED_MARK = ".source-ref"  # a file in each skill that was fetched for a checkout, and belongs to it
 COPY_MARKER = ".skilld-copy.json"  # a file in each copy that a pass has made
-CONFLICT_WARNING = "it has a merge conflict"  # a warning that starts like this has its own problem code
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_+][A-Za-z0-9._+-]{0,99}")
 
@@ -18,6 +17,13 @@ _PLAIN_NAME = re.compile(r"[A-Za-z0-9_+][A-Za-z0-9._+-]{0,99}")
 def is_plain(name: str) -> bool:
     """Tell whether a link or a folder can safely take this name."""
     return _PLAIN_NAME.fullmatch(name) is not None
+
+
+class Flaw(StrEnum):
+    """The kinds of warning about a SKILL.md that have a remedy of their own."""
+
+    CONFLICT = "conflict"
+    ENCODING = "encoding"
 
 
 class Source(NamedTuple):
@@ -32,6 +38,7 @@ class Source(NamedTuple):
     description: str = ""
     warnings: tuple[str, ...] = ()
     linkable: bool = True
+    flaw: str = ""  # a `Flaw`, if the first warning is of such a kind
 
     @property
     def label(self) -> str:

@@ -7,7 +7,7 @@ import os
 import re
 from typing import NamedTuple
 
-from skilld.catalog import CONFLICT_WARNING, MOST_SKILL_FILE_BYTES, is_plain
+from skilld.catalog import MOST_SKILL_FILE_BYTES, Flaw, is_plain
 from skilld.catalog.frontmatter import Frontmatter, OverLimitError, Shape, read_frontmatter
 from skilld.git.conflicts import conflict_line
 from skilld.text import decode, encoding_fault, one_line
@@ -29,6 +29,7 @@ class SkillSummary(NamedTuple):
     description: str
     warnings: tuple[str, ...] = ()
     refusal: str = ""  # why the skill cannot be linked, if it cannot
+    flaw: str = ""
 
 
 def summarize(data: bytes, folder: str, previous: SkillSummary | None) -> SkillSummary:
@@ -45,9 +46,8 @@ def summarize(data: bytes, folder: str, previous: SkillSummary | None) -> SkillS
     name = one_line(front.text("name"))[:_MOST_NAME_CHARACTERS] or folder_name
     link = name if is_plain(name) else folder_name
     description = front.text("description")[:_MOST_DESCRIPTION_CHARACTERS]
-    warnings = []
-    if content_warning := _content_warning(data, front):
-        warnings.append(content_warning)
+    flaw, content_warning = _content_warning(data, front)
+    warnings = [content_warning] if content_warning else []
     if previous and front.shape in (Shape.EMPTY, Shape.UNCLOSED) and not front.text("name"):
         name, link, description = previous.name, previous.link, previous.description
     elif name != link:
@@ -55,18 +55,18 @@ def summarize(data: bytes, folder: str, previous: SkillSummary | None) -> SkillS
     # Python puts these code points in a file name for bytes that are not UTF-8.
     if not folder_name.isascii() and re.search("[\udc80-\udcff]", folder_name):
         warnings.append("its folder's name is not UTF-8")
-    return SkillSummary(name=name, link=link, description=description, warnings=tuple(warnings))
+    return SkillSummary(name=name, link=link, description=description, warnings=tuple(warnings), flaw=flaw)
 
 
-def _content_warning(data: bytes, front: Frontmatter) -> str | None:
-    """Return the most important thing that is wrong with the file, if anything is."""
+def _content_warning(data: bytes, front: Frontmatter) -> tuple[str, str]:
+    """Return the most important thing that is wrong with the file, after its `Flaw`. Both may be empty."""
     if line := conflict_line(decode(data), is_markdown=True):
-        return f"{CONFLICT_WARNING} at line {line}"
+        return Flaw.CONFLICT, f"it has a merge conflict at line {line}"
     # A file that was read only in part may end in the middle of a character.
     if len(data) < MOST_SKILL_FILE_BYTES and (fault := encoding_fault(data)):
-        return fault
+        return Flaw.ENCODING, fault
     if front.shape is Shape.LOOSE:
-        return f"its frontmatter is not valid YAML (line {front.line}: {one_line(front.fault)})"
+        return "", f"its frontmatter is not valid YAML (line {front.line}: {one_line(front.fault)})"
     if front.shape is Shape.VALID and not front.text("description"):
-        return "it has no description"
-    return _SHAPE_WARNINGS.get(front.shape)
+        return "", "it has no description"
+    return "", _SHAPE_WARNINGS.get(front.shape, "")

@@ -12,7 +12,7 @@ from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE
 from skilld.system.codec import Form, Mark
 from skilld.system.files import COARSEST_TICK_NS, read_file
 
-_RULES_VERSION = 3  # increase this whenever `summarize` would give another result for the same file
+_RULES_VERSION = 4  # increase this whenever `summarize` would give another result for the same file
 
 
 class Reading(NamedTuple):
@@ -27,7 +27,7 @@ class Reading(NamedTuple):
     name: str
     link: str
     description: str
-    warnings: str  # one on each line
+    warnings: str  # one on each line, after a `Flaw` and a tab if there is one
     refusal: str  # why the skill cannot be linked, if it cannot
 
     @property
@@ -113,6 +113,6 @@ def _read_from_disk(folder: str, status: os.stat_result, root: str, last: Readin
         name=summary.name,
         link=summary.link,
         description=summary.description,
-        warnings="\n".join(summary.warnings),
+        warnings=(summary.flaw and f"{summary.flaw}\t") + "\n".join(summary.warnings),
         refusal=summary.refusal,
     )

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from skilld.catalog import CONFLICT_WARNING, Entry, Source, State
+from skilld.catalog import Entry, Flaw, Source, State
 from skilld.config import Root
 from skilld.config.policy import Policy
 from skilld.git import conflicts
 from skilld.problems import Problem, Remedy, warning
 from skilld.requests import Why, exactly
 from skilld.system.paths import tilde
-from skilld.text import ENCODING_REMEDY, NOT_UTF8
+from skilld.text import ENCODING_REMEDY
 
 _EFFECTIVE = State.EFFECTIVE  # looking up a member is slow before Python 3.12
 
@@ -57,11 +57,11 @@ class Catalog:
 
 def _problem_from_warnings(source: Source) -> Problem:
     """Return one problem that lists all the warnings of a source."""
-    if source.warnings[0].startswith(CONFLICT_WARNING):
+    if source.flaw == Flaw.CONFLICT:
         code, remedy = "merge-conflict", Remedy(conflicts.REMEDY)
     elif not source.linkable:
         code, remedy = "skill-in-root", Remedy("It is not linked. Move it into a folder of its own.")
-    elif source.warnings[0].startswith(NOT_UTF8):
+    elif source.flaw == Flaw.ENCODING:
         code, remedy = "frontmatter", Remedy(ENCODING_REMEDY)
     else:
         code = "frontmatter"

@@ -289,6 +289,9 @@ def source_of(
     reading: Reading, root: Root, path: str, real: str, parent_folders: tuple[str, ...] = ()
 ) -> Source:
     """Return the source that a reading describes."""
-    warnings = tuple(reading.warnings.split("\n")) if reading.warnings else ()
     # Every pass builds each source, and keywords would make the scan of a root about 7% slower.
-    return Source(reading.name, reading.link, root, path, real, parent_folders, reading.description, warnings)
+    source = Source(reading.name, reading.link, root, path, real, parent_folders, reading.description)
+    if not reading.warnings:
+        return source
+    flaw, _, warnings = reading.warnings.rpartition("\t")
+    return source._replace(warnings=tuple(warnings.split("\n")), flaw=flaw)

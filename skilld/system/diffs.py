@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from skilld.system import trees
+from skilld.text import MinorLine
 
 MOST_DIFFED = 1 << 20  # bytes
 
@@ -66,11 +67,16 @@ def compare_sides(old: DiffSide, new: DiffSide, fold_space: bool = False) -> lis
             continue
         old_kind, old_content = _kind_and_content(old, name)
         new_kind, new_content = _kind_and_content(new, name)
-        if old_kind != new_kind:
-            result.append(f"{name}: {old_kind} in {old.label}, {new_kind} in {new.label}")
         labels = trees.join(old.label, name), trees.join(new.label, name)
         # In Python, indentation changes what a script does.
-        result += unified(old_content, new_content, *labels, fold_space and not name.endswith(".py"))
+        lines = unified(old_content, new_content, *labels, fold_space and not name.endswith(".py"))
+        remark = f"{name}: {old_kind} in {old.label}, {new_kind} in {new.label}"
+        if {old_kind, new_kind} != {"nothing", "file"}:
+            result += lines if old_kind == new_kind else [remark, *lines]
+        elif len(lines) > 1:  # the diff shows that the file is new or gone
+            result += [MinorLine(remark), *lines]
+        else:  # it is empty or binary, so the remark says all
+            result += [remark, *map(MinorLine, lines)]
     return result
 
 

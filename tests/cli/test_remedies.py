@@ -1,5 +1,6 @@
 """Each printed remedy is run as it is printed, and must clear its problem."""
 
+import json
 import re
 import shutil
 
@@ -9,6 +10,7 @@ from tests.support.home import codes, skill_text
 from tests.support.team import Team
 
 NAMES = ["plain", "-odd", "it's mine"]
+SELECTOR_LIKE = ["*", "a[1]", "root:managed", "name:a1", "path:a1", "-x", "a b"]
 
 
 def follow(home, text, which=0):
@@ -133,6 +135,55 @@ def test_both_remedies_for_an_unwired_checkout_work(home, which):
     follow(home, problem["remedy"], which)
     assert problems(home) == []
     assert (team / "AGENTS.override.md").exists() == (which == 0)
+
+
+def lose(home, folder, name):
+    """Let a recorded skill vanish from the managed root, and return the remedy for that."""
+    path = home.skill(f".local/share/skilld/skills/{folder}", name=json.dumps(name))
+    home.sync()
+    shutil.rmtree(path)
+    [lost] = [each for each in problems(home) if each["subject"] == str(path)]
+    return lost["remedy"]
+
+
+@pytest.mark.parametrize("name", SELECTOR_LIKE)
+def test_accepting_a_loss_never_deletes_another_skill(library, name):
+    healthy = library.skill(".local/share/skilld/skills/a1")
+    remedy = lose(library, "odd", name)
+    follow(library, remedy, 1)
+    assert problems(library) == []
+    # The remedy stays in the log and on an open page, and may be run once more.
+    again = library.shell(remedy.rpartition(":  ")[2].replace("skilld ", "skilld --yes ", 1))
+    assert (again.returncode, healthy.is_dir()) == (1, True)
+
+
+@pytest.mark.parametrize("name", SELECTOR_LIKE)
+def test_a_lost_skill_is_brought_back_whatever_it_is_called(library, name):
+    library.skill(".local/share/skilld/skills/a1")
+    follow(library, lose(library, "odd", name))
+    assert sorted(each.name for each in library.managed.iterdir()) == ["a1", "odd"]
+
+
+@pytest.mark.parametrize(("which", "left"), [(0, ["copy", "twin"]), (1, ["twin"])])
+def test_remedies_for_a_loss_spare_a_healthy_skill_of_that_name(library, which, left):
+    healthy = library.skill(".local/share/skilld/skills/twin", description="Healthy.")
+    remedy = lose(library, "copy", "twin")
+    follow(library, remedy, which)
+    if which:
+        library.shell(remedy.rpartition(":  ")[2] + " --yes")
+    assert sorted(each.name for each in library.managed.iterdir()) == left
+    assert "Healthy." in (healthy / "SKILL.md").read_text()
+
+
+def test_remedy_has_the_config_that_was_given(home):
+    home.configure("team")
+    home.skill("team/mine")
+    other = home.config.rename(home / "my other.toml")
+    dangling_link(home, "x")
+    [problem] = home.json("sync", "--config", other, code=None)["problems"]
+    assert problem["remedy"].endswith("skilld sync --force --config ~/'my other.toml'")
+    follow(home, problem["remedy"])
+    assert home.json("sync", "--config", other)["problems"] == []
 
 
 def test_damaged_journal_entry_can_be_passed_over_as_told(library):

@@ -16,8 +16,9 @@ from skilld.checks.model import Review
 from skilld.checks.results import CheckResult, CheckStatus, ResultStore
 from skilld.clock import ago
 from skilld.config.policy import Dismissal, Policy
-from skilld.problems import Problem, undismissed, warning
+from skilld.problems import Problem, Remedy, RemedyStep, undismissed, warning
 from skilld.reconcile.survey import Survey
+from skilld.requests import RunCheck
 from skilld.system.codec import Mark, Name, Time
 from skilld.system.files import stamp_of
 from skilld.system.statefile import StateFile
@@ -146,10 +147,11 @@ def premise(survey: Survey, agent: str, program: str) -> str:
 
 def _problems(measurement: Measurement, agent: str, policy: Policy) -> Iterator[Problem]:
     """Yield a warning if the agent sent no list, or one for all the skills that its list lacks."""
-    command = f"skilld check context --agent {agent}"
+    again = RunCheck("context", agent)
     if measurement.failure:
         message = f"What {title(agent)}'s model gets could not be measured: {measurement.failure}."
-        problem = warning(NOT_MEASURED, agent, message, f"Check that it starts, then:  {command}")
+        step = RemedyStep("Check that it starts, then", again, button="Run the context check")
+        problem = warning(NOT_MEASURED, agent, message, Remedy(step))
         yield problem._replace(dismissed=Dismissal(NOT_MEASURED) in policy.dismissed)
     absent = [
         skill.name
@@ -163,5 +165,5 @@ def _problems(measurement: Measurement, agent: str, policy: Policy) -> Iterator[
             if not (policy.dismisses(NOT_SHOWN, name) or policy.dismisses(NOT_LOADED, name))
         ]
         message = f"{title(agent)}'s model is never told of {some_of(left or absent)}."
-        problem = warning(NOT_SHOWN, agent, message, f"See why, and what to do:  {command}")
+        problem = warning(NOT_SHOWN, agent, message, Remedy("See why, and what to do", again))
         yield problem._replace(dismissed=not left)

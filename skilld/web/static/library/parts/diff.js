@@ -6,13 +6,9 @@ import { Fold, useFirst } from "./layout.js";
 
 const MOST_OPEN_LINES = 120; // a longer diff starts with every file folded
 const HUNK = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/;
-const NEW_OR_GONE = /: (?:nothing in .*, file|file in .*, nothing) in /;
 const KINDS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
 
 const withoutSide = (text) => text.replace(/^(new|version-\d+)\//, "");
-
-// That a binary file differs says nothing more after the remark that it is new or gone.
-const repeatsRemark = (line, before) => NEW_OR_GONE.test(before) && line.endsWith(`/${before.split(NEW_OR_GONE)[0]} differ`);
 
 // Returns the files, each with its lines, and the remarks between them, such as on a binary file.
 // A hunk's header says how long it is, so a changed line that looks like a file's header is not taken for one.
@@ -20,13 +16,12 @@ function parse(lines) {
   const files = [];
   const remarks = [];
   let left = 0; // of the hunk's lines, in which an unchanged one counts twice
-  lines.forEach((line, index) => {
+  lines.forEach((line) => {
     const hunk = left === 0 && HUNK.exec(line);
     if (hunk) left = Number(hunk[1] ?? 1) + Number(hunk[2] ?? 1);
     else if (left > 0 && line[0] !== "\\") left -= line[0] === " " ? 2 : 1;
     else if (line.startsWith("+++ ")) return files.push({ name: line.slice(4), lines: [] });
-    else if (line.startsWith("--- ") || (NEW_OR_GONE.test(line) && lines[index + 1]?.startsWith("--- "))) return;
-    else if (repeatsRemark(line, lines[index - 1] ?? "")) return;
+    else if (line.startsWith("--- ")) return;
     else if (line[0] !== "\\") return remarks.push(line);
     files.at(-1).lines.push(line);
   });

@@ -19,7 +19,7 @@ function summaryOf(version) {
 }
 
 // A command for many skills names them all.
-const shortened = (command) => (command.length > 40 ? command.split(" ")[0] : command);
+const shortened = (command) => (command.length > 40 ? `${command.slice(0, 39)}…` : command);
 
 function VersionDiff({ version }) {
   return html`<${Answer} of=${useRead("version", { name: version.label, version: version.id })}>
