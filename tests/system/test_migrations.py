@@ -113,7 +113,7 @@ def test_a_wrong_lock_file_says_where_its_fault_is(home, skills, fault):
 
 
 def test_a_policy_that_was_written_by_hand_is_completed_and_keeps_its_unknown_keys(home):
-    since = "2026-01-02T03:04:05.000Z"
+    since = "2026-01-02T03:04:05.000000Z"
     written = {"version": 1, "later": [1], "other": 2, "disabled": ["B", "a"], "dismissed": [{"code": "c"}]}
     written["placements"] = {"PDF": {"place": "trigger", "since": since, "projects": ["~/unused"]}}
     place = {"place": "trigger", "since": since, "projects": [], "triggers": [], "triggered": []}
