@@ -9,12 +9,12 @@ from skilld.slim.choices import Choice
 from skilld.slim.costs import CostModel
 from skilld.slim.decisions import SkillReview
 from skilld.slim.documents import damaged_error, read_document, write_document
-from skilld.slim.earlier_decisions import checked_row
 from skilld.slim.faults import ChoiceChecker
 from skilld.slim.formats import BulkChange, BulkRow, DecisionRow
 from skilld.slim.projects import project_path
 from skilld.slim.refusals import ChoiceError
 from skilld.slim.suggestions import suggestion_for
+from skilld.system.codec import DecodeError, decode
 
 ChoiceForRow = Callable[[DecisionRow], Choice | None]  # None leaves the row alone
 
@@ -109,13 +109,14 @@ def rows_to_undo(review: SkillReview) -> list[DecisionRow]:
         return []
     choices = review.choices()
     try:
-        return [
-            checked_row(row["before"], {})
-            for row in change["rows"]
-            if choices.get(row["before"]["skillId"]) == Choice.from_json(row["after"])
-        ]
-    except (TypeError, LookupError, AttributeError) as failure:
+        rows = decode(BulkChange, change)["rows"]
+    except DecodeError as failure:
         raise damaged_error(path) from failure
+    return [
+        row["before"]
+        for row in rows
+        if choices.get(row["before"]["skillId"]) == Choice.from_json(row["after"])
+    ]
 
 
 def undo_bulk_change(review: SkillReview) -> int:

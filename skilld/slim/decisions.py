@@ -18,11 +18,12 @@ from skilld.slim.documents import (
     read_document,
     write_document,
 )
-from skilld.slim.earlier_decisions import carry_over, checked_row
+from skilld.slim.earlier_decisions import carry_over
 from skilld.slim.formats import DECISIONS, DecisionRow, Decisions
 from skilld.slim.projects import is_full_path
 from skilld.slim.refusals import ChoiceError
-from skilld.system import locks
+from skilld.system import locks, migrations
+from skilld.system.codec import decode
 from skilld.system.paths import absolute
 from skilld.text import did_you_mean
 
@@ -44,13 +45,13 @@ class SkillReview:
         saved = read_document(self.path, Decisions, "decisions", "auditId", "reviewStatus")
         placeable = [skill for skill in self.skills.values() if skill["managementPolicy"] == "reviewable"]
         try:
-            saved_rows = _saved_rows(slim_folders, saved) if saved else []
+            rows = migrations.decision_rows(dict(saved), DECISIONS, slim_folders.inventory) if saved else []
             # `decisions` has a row for each skill that the user can place, by its id.
-            self.decisions, self.absent = carry_over(placeable, saved_rows)
+            self.decisions, self.absent = carry_over(placeable, decode(list[DecisionRow], rows))
             saved_plugins = saved.get("plugins", {}) if saved else {}
             installed = self._installed_plugins()
             self.plugins = {plugin: state for plugin, state in saved_plugins.items() if plugin in installed}
-        except (TypeError, LookupError, AttributeError) as failure:
+        except (ValueError, TypeError, LookupError, AttributeError) as failure:
             raise damaged_error(self.path) from failure
         # A placement is by name, so all copies of a found skill share their choice and their critical mark.
         self.rows_by_name: dict[str, list[DecisionRow]] = {}
@@ -159,15 +160,6 @@ class SkillReview:
         write_document(self.path, content)
         for name in names_in(versions)[:-KEPT_VERSIONS]:
             os.unlink(f"{versions}/{name}")
-
-
-def _saved_rows(slim_folders: SlimFolders, saved: Decisions) -> list[DecisionRow]:
-    """Return every stored row. A row gets the keys that it lacks from the audit that it was saved for."""
-    audited = {}
-    if any("name" not in row or "restoredAt" not in row for row in saved["decisions"]):
-        inventory = slim_folders.inventory(saved["auditId"])
-        audited = {skill["skillId"]: skill for skill in inventory["skills"]} if inventory else {}
-    return [checked_row(row, audited) for row in (*saved["decisions"], *saved.get("absentSkills", ()))]
 
 
 @contextmanager

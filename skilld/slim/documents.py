@@ -1,6 +1,7 @@
 """Says where slimming keeps its JSON files, and reads and writes them."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from typing import TypeVar, cast
@@ -9,6 +10,7 @@ from skilld.agents.settings import names_in
 from skilld.problems import InputError, Remedy, SkilldError
 from skilld.requests import Command
 from skilld.slim.formats import Inventory, Receipt
+from skilld.system import migrations
 from skilld.system.files import read_file, write_file
 from skilld.system.paths import Places, tilde
 from skilld.system.statefile import too_new
@@ -103,9 +105,10 @@ def read_document(path: str, format_type: type[Format], *required_keys: str) -> 
         content = json.loads(read_file(path))
         if content["schemaVersion"] > VERSION:
             raise too_new(path, content["schemaVersion"])
+        content = migrations.upgraded(os.path.basename(path), content)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (ValueError, TypeError, LookupError, RecursionError) as failure:
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as failure:
         raise damaged_error(path) from failure
     if any(key not in content for key in required_keys):
         raise damaged_error(path)

@@ -1,11 +1,10 @@
 """Carries saved decisions over to a new audit, in which skills may have changed, moved or been adopted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from skilld.slim.choices import Choice
-from skilld.slim.formats import DECISIONS, DecisionRow, EarlierChoice, SkillRow
-from skilld.system.statefile import expect
+from skilld.slim.formats import DecisionRow, EarlierChoice, SkillRow
 
 
 class CarriedDecisions(NamedTuple):
@@ -36,37 +35,6 @@ def carry_over(skills: Sequence[SkillRow], saved: Sequence[DecisionRow]) -> Carr
         if name and name not in names and _holds_anything(row)
     ]
     return CarriedDecisions(rows, absent)
-
-
-def checked_row(saved: DecisionRow, audited: Mapping[str, SkillRow]) -> DecisionRow:
-    """Return a stored row with all of today's keys. Raise TypeError or LookupError if it is damaged.
-
-    `audited` has the skills of the audit that the row was saved for, by id. They give what an old row lacks.
-    """
-    skill = audited.get(saved["skillId"])
-    restored_at = saved.get("restoredAt", skill["restoredAt"] if skill else None)
-    earlier = saved.get("earlierChoice")
-    decision = saved["decision"] if saved["decision"] in DECISIONS else "undecided"
-    return {
-        "skillId": expect(saved["skillId"], str),
-        "name": expect(saved.get("name", skill["name"] if skill else ""), str),
-        "contentHash": saved["contentHash"],
-        "decision": decision,
-        "projects": _texts(saved["projects"]),
-        "triggerTerms": _texts(saved["triggerTerms"]),
-        "lastProjects": _texts(saved.get("lastProjects", saved["projects"])),
-        "lastTriggerTerms": _texts(saved.get("lastTriggerTerms", saved["triggerTerms"])),
-        "rareCritical": expect(saved["rareCritical"], bool),
-        "rareCriticalConfirmed": expect(saved["rareCriticalConfirmed"], bool),
-        "notes": expect(saved["notes"], str),
-        "needsReview": expect(saved["needsReview"], bool) or decision != saved["decision"],
-        "earlierChoice": earlier and {**Choice.from_json(earlier).to_json(), "cause": earlier["cause"]},
-        "restoredAt": restored_at and expect(restored_at, str),
-    }
-
-
-def _texts(values: object) -> list[str]:
-    return [expect(value, str) for value in expect(values, list)]
 
 
 def _holds_anything(row: DecisionRow) -> bool:

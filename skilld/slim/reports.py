@@ -104,7 +104,7 @@ def audit_conclusion(inventory: Inventory, lang: str) -> list[str]:
 
 
 def _is_suggested_to_stay(row: SkillRow) -> bool:
-    has_same_projects = set(row.get("suggestedProjects", ())) == set(map(tilde, row["appliedProjects"]))
+    has_same_projects = set(row["suggestedProjects"]) == set(map(tilde, row["appliedProjects"]))
     return row["suggestedDecision"] == row["placement"] and has_same_projects
 
 

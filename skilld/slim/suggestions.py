@@ -9,7 +9,6 @@ from skilld.slim.formats import SkillRow
 from skilld.slim.language import say
 from skilld.slim.shells import OBSERVATION_SECONDS
 from skilld.slim.usage import Coverage, covers_time_since
-from skilld.system.paths import tilde
 
 _WEEK = 7 * 86400
 _FEW_PROJECTS = 3
@@ -64,11 +63,10 @@ def suggestion_for(skill: SkillRow, costs: CostModel) -> Suggestion:
 
     No move may cost more tokens, and a move behind a shell must save some.
     """
-    projects = skill.get("suggestedProjects", [tilde(path) for path in skill["usedInProjects"]])
     present = costs.present(skill)
     triggers = present.triggers or skill["triggerTerms"]
-    choice = Choice.of(skill["suggestedDecision"], projects, triggers)
-    reason = skill.get("suggestionReason", "unrecorded")
+    choice = Choice.of(skill["suggestedDecision"], skill["suggestedProjects"], triggers)
+    reason = skill["suggestionReason"]
     if choice.decision in ("undecided", present.decision):
         return Suggestion(choice, reason)
     saving = costs.total_tokens(skill, present) - costs.total_tokens(skill, choice)
@@ -81,4 +79,4 @@ def suggestion_for(skill: SkillRow, costs: CostModel) -> Suggestion:
 
 def explain(skill: SkillRow, reason: str, lang: str) -> str:
     """Return the sentence that gives the reason for a skill's suggestion."""
-    return say(lang, f"why.{reason}", weeks=skill.get("weeksUsed", 0), count=len(skill["usedInProjects"]))
+    return say(lang, f"why.{reason}", weeks=skill["weeksUsed"], count=len(skill["usedInProjects"]))

@@ -5,7 +5,7 @@
 | `str`, `int`, `float`, `bool`, `StrEnum`, `Literal`, `Any` | The value itself. |
 | `tuple`, `list`, `frozenset` | A list. That of a set is sorted. |
 | `Mapping`, `dict` | An object. |
-| A `NamedTuple` | An object with a key for each field. Other keys are ignored. |
+| A `NamedTuple` or a total `TypedDict` | An object with a key for each field. Other keys are ignored. |
 | A `Request` | An object with a key for each field, and its `action`. |
 | `X \\| None` | `X`, or null. |
 | A union of `NamedTuple`s | The member's object, with the name of its class under "type". |
@@ -31,6 +31,7 @@ from typing import (
     get_args,
     get_origin,
     get_type_hints,
+    is_typeddict,
     overload,
 )
 
@@ -204,7 +205,10 @@ class _Reader:
         if kind in (str, int, bool, bytes):
             return _require(kind, values)
         if _is_record(kind):
-            return self._objects(kind, _require(dict, values))
+            return list(map(partial(tuple.__new__, kind), self._field_rows(kind, values)))
+        if is_typeddict(kind):
+            names = [field.name for field in _fields(kind)]
+            return [dict(zip(names, row, strict=True)) for row in self._field_rows(kind, values)]
         if kind is Request:
             return list(map(self._request, _require(dict, values)))
         if isinstance(kind, type) and issubclass(kind, StrEnum):
@@ -283,12 +287,13 @@ class _Reader:
         columns = self._columns([field.kind for field in _fields(record)], rows)
         return list(map(partial(tuple.__new__, record), _rows(columns, len(rows))))
 
-    def _objects(self, record: Any, objects: Column) -> Column:
-        columns = [self._field(record, field, objects) for field in _fields(record)]
-        return list(map(partial(tuple.__new__, record), _rows(columns, len(objects))))
+    def _field_rows(self, record: Any, objects: Column) -> Iterable[tuple[Any, ...]]:
+        _require(dict, objects)
+        return _rows([self._field(record, field, objects) for field in _fields(record)], len(objects))
 
     def _field(self, record: Any, field: _Field, objects: Column) -> Column:
-        name, default = field.name, record._field_defaults.get(field.name)
+        defaults = getattr(record, "_field_defaults", {})
+        name, default = field.name, defaults.get(field.name)
         if Mark.NOT_STORED in field.marks:
             return [default] * len(objects)
         if Mark.INLINE in field.marks:
@@ -299,7 +304,7 @@ class _Reader:
             raise failure.under(name) from None
         if len(present) == len(objects):
             return present
-        if name not in record._field_defaults or not (self._defaults or Mark.SPARSE in field.marks):
+        if name not in defaults or not (self._defaults or Mark.SPARSE in field.marks):
             raise DecodeError("is missing", name)
         remaining = iter(present)
         return [next(remaining) if name in each else default for each in objects]
@@ -308,7 +313,7 @@ class _Reader:
 def _write(kind: Any, values: Column) -> Column:
     if not values or kind in (str, int, float, bool, bytes, NoneType):
         return values
-    if kind is Any:
+    if kind is Any or is_typeddict(kind):
         return _by_kind(_write, list(map(_annotation_of, values)), values)
     if isinstance(kind, type) and issubclass(kind, Request):
         return [{"action": each.action, **encode(each.values())} for each in values]

@@ -4,11 +4,11 @@ The functions take and return JSON values that are not checked yet. One that rai
 A field that is added to a stored type needs a line here, unless it is `SPARSE`.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skilld.system.codec import Name, decode
-from skilld.system.paths import Places, home, real_path, within
+from skilld.system.paths import Places, home, real_path, tilde, within
 from skilld.system.relocation import Home
 
 Json = dict[str, Any]
@@ -153,6 +153,43 @@ def _lock_entry(row: Json) -> Json:
     return {**row, **origin, "pinned": row.get("pinned") is True, "folder_ids": folder_ids}
 
 
+# Slimming's documents
+
+
+def _inventory(content: Json) -> Json:
+    def row(skill: Json) -> Json:
+        projects = list(map(tilde, skill["usedInProjects"]))
+        return {**skill, "suggestedProjects": projects, "suggestionReason": "unrecorded", "weeksUsed": 0}
+
+    skills = [skill if "suggestionReason" in skill else row(skill) for skill in content["skills"]]
+    return {**content, "skills": skills}
+
+
+def decision_rows(saved: Json, known: Collection[str], inventory: Callable[[str], Any]) -> list[Json]:
+    """Return every row of decisions.json. One whose decision is not `known` must be reviewed again.
+
+    An old row gets what it lacks from the audit that it was saved for, which `inventory` reads by its id.
+    """
+    rows = [*saved["decisions"], *saved.get("absentSkills", ())]
+    is_old = any("name" not in row or "restoredAt" not in row for row in rows)
+    audit = inventory(saved["auditId"]) if is_old else None
+    audited = {skill["skillId"]: skill for skill in audit["skills"]} if audit else {}
+
+    def completed(row: Json) -> Json:
+        skill = audited.get(row["skillId"], {})
+        return {
+            "name": skill.get("name", ""),
+            "restoredAt": skill.get("restoredAt"),
+            "lastProjects": row["projects"],
+            "lastTriggerTerms": row["triggerTerms"],
+            "earlierChoice": None,
+            **row,
+            **({} if row["decision"] in known else {"decision": "undecided", "needsReview": True}),
+        }
+
+    return list(map(completed, rows))
+
+
 # Version 0.1.0 wrote down neither the home of the state nor that of a journal entry
 
 
@@ -172,6 +209,7 @@ def home_of_binding(binding: Json, places: Places) -> Home | None:
 _ON_READING: dict[str, Callable[[Json], Json]] = {
     "binding.json": _binding,
     "checks.json": _read_results,
+    "inventory.json": _inventory,
     "losses.json": _losses,
     "policy.json": _policy,
     "problems.json": _read_problems,

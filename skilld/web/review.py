@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from skilld.actions.slim.review import complete_review, decide, draft_choice, editing
+from skilld.actions.slim.review import complete_review, draft_choice, editing
 from skilld.actions.slim.shared.plugins import plugins_switched_since
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
@@ -13,7 +13,6 @@ from skilld.slim.choices import Choice
 from skilld.slim.costs import CostModel
 from skilld.slim.decisions import SkillReview
 from skilld.slim.documents import SlimFolders
-from skilld.slim.projects import split_projects
 from skilld.slim.triggers import split_words
 from skilld.web.review_views import audit_view, revisions_of, state_view
 from skilld.web.server import Fields, Handler
@@ -103,8 +102,6 @@ class ReviewPage:
             case "draft":
                 choice = Choice.of(fields.text("decision"), projects, split_words(text))
                 draft_choice(review, target, choice, fields.flag("confirmed"))
-            case "decide":
-                decide(review, target, fields.text("decision"), text, fields.flag("confirmed"))
             case "critical":
                 review.mark_critical(target, fields.flag("on"))
             case "notes":
@@ -118,7 +115,7 @@ class ReviewPage:
                     review,
                     target.split(),
                     fields.text("decision"),
-                    projects=projects or split_projects(text),
+                    projects=projects,
                     keep_decided=fields.flag("keepDecided"),
                 )
             case "accept":

@@ -9,13 +9,21 @@ from typing import NamedTuple
 
 from skilld.catalog import FETCHED_MARK
 from skilld.config.connections import Connection
+from skilld.system.codec import decode
 from skilld.system.files import read_file
+from skilld.system.statefile import READ_ERRORS
 from skilld.workspace.agent_files import optional_skills_folder, skills_folder
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.skills import GitSource, Skill, Tier
 
 RECEIPT = ".skilld-fetch.json"  # in a fetched skill: where it came from, and what it held
 RECEIPT_VERSION = 1
+
+
+class Receipt(NamedTuple):
+    source: str  # see `source_id`
+    commit: str
+    digest: str
 
 
 class FetchedSkill(NamedTuple):
@@ -62,9 +70,9 @@ def fetched_skill_at(path: str) -> FetchedSkill | None:
         ref = os.fsdecode(read_file(f"{path}/{FETCHED_MARK}", 4096)).strip()
     except OSError:
         return None
-    with suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
-        receipt = json.loads(read_file(f"{path}/{RECEIPT}", 4096))
-        return FetchedSkill(path, ref, str(receipt["source"]), str(receipt["digest"]))
+    with suppress(*READ_ERRORS):
+        receipt = decode(Receipt, json.loads(read_file(f"{path}/{RECEIPT}", 4096)))
+        return FetchedSkill(path, ref, receipt.source, receipt.digest)
     return FetchedSkill(path, ref)
 
 

@@ -18,11 +18,19 @@ from skilld.library.steps import Step
 from skilld.problems import SkilldError
 from skilld.system import trees
 from skilld.system.addresses import without_credentials
+from skilld.system.codec import encode
 from skilld.system.files import make_below
 from skilld.system.flushing import flush
 from skilld.system.paths import tilde
 from skilld.system.renames import move
-from skilld.workspace.externals import RECEIPT, RECEIPT_VERSION, ExternalChange, FetchedSkill, source_id
+from skilld.workspace.externals import (
+    RECEIPT,
+    RECEIPT_VERSION,
+    ExternalChange,
+    FetchedSkill,
+    Receipt,
+    source_id,
+)
 from skilld.workspace.skills import GitSource
 
 _TIMEOUT = 300
@@ -41,7 +49,7 @@ def download(git_source: GitSource, scratch: str) -> str:
     write_skill(tree, list_skill(tree, tree.resolve(git_source.path).path, label), out)
     for name in (FETCHED_MARK, RECEIPT):  # the repository could have a symlink with this name
         trees.erase(f"{out.top}/{name}")
-    receipt = {"source": source_id(git_source), "commit": tree.commit, "digest": _digest(out.top)}
+    receipt = encode(Receipt(source_id(git_source), tree.commit, _digest(out.top)))
     _write(f"{out.top}/{RECEIPT}", json.dumps({"version": RECEIPT_VERSION, **receipt}))
     _write(f"{out.top}/{FETCHED_MARK}", git_source.ref)
     return out.top

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 import pytest
 
@@ -35,6 +35,10 @@ class Marked(NamedTuple):
     seen: Annotated[bool, Mark.NOT_STORED] = False
 
 
+class Note(TypedDict):
+    at: Point
+
+
 class Route(NamedTuple):
     steps: tuple[Point | Stop | None, ...]
 
@@ -60,6 +64,7 @@ PointRow = Annotated[Point, Mark.ROW]
         (list[dict[str, int]], [{"a": 1}, {}, {"b": 2}], [{"a": 1}, {}, {"b": 2}]),
         (list[Hex | None], [None, 255, None, 1], [None, "ff", None, "1"]),
         (list[PointRow], [Point(1, 2), Point(3, 4)], [[1, 2], [3, 4]]),
+        (Note, {"at": Point(1)}, {"at": {"x": 1, "y": 0}}),
         (Point | Stop, Stop(), {"type": "Stop"}),
         (
             Route,
@@ -106,6 +111,7 @@ def test_a_value_has_one_json_form_and_comes_back_with_its_types(kind, value, st
         (Mapping[str, int], [], "a value must be an object"),
         (Point, [1, 2], "a value must be an object"),
         (Point, {"y": 1}, '"x" is missing'),
+        (Note, {}, '"at" is missing'),
         (Point | Stop, None, "a value must be an object"),
         (Point | Stop, {"type": []}, '"type" must be one of Point, Stop'),
         (Tree, {"name": "a", "children": [{"name": None}]}, '"children.name" must be text'),

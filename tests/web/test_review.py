@@ -582,12 +582,7 @@ def save(audited):
     return lambda route="save", **change: httpx.post(f"{address}api/{route}", json={**target, **change})
 
 
-def test_server_takes_the_released_requests_and_only_saves_decisions(audited, save):
-    assert save(kind="decide", decision="trigger", text="one").status_code == 409
-    answer = save(kind="decide", decision="trigger", text="one, two").json()
-    assert (answer["count"], answer["review"]["reviewStatus"]) == (1, "draft")
-    assert save(kind="many", decision="project", text="~/src/shop").json()["count"] == 1
-    assert stored(audited)["pdf"]["projects"] == ["~/src/shop"]
+def test_server_only_saves_decisions(save):
     assert [save(route).status_code for route in ("propose", "confirm", "switch")] == [404] * 3
 
 

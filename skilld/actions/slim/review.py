@@ -43,7 +43,7 @@ def save_choices(
         for name in critical_names:
             review.mark_critical(review.id_of(name), True)
         for choice in choices:
-            decide(review, review.id_of(choice.name), choice.decision, choice.values, choice.confirmed)
+            _decide(review, review.id_of(choice.name), choice.decision, choice.values, choice.confirmed)
         for plugin_id, state in plugin_states:
             review.switch_plugin(plugin_id, state)
         if complete:
@@ -60,7 +60,7 @@ def editing(slim_folders: SlimFolders, profile: str, audit_id: str) -> Iterator[
         yield review
 
 
-def decide(review: SkillReview, skill_id: str, decision: str, values: str, confirmed: bool) -> None:
+def _decide(review: SkillReview, skill_id: str, decision: str, values: str, confirmed: bool) -> None:
     """Record a finished choice, or raise if it cannot be carried out. `values` are as they were typed."""
     copies = review.copies(skill_id)
     checker = ChoiceChecker(review)

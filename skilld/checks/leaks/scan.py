@@ -7,7 +7,7 @@ import stat
 import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from typing import IO, Any, NamedTuple
+from typing import IO, Annotated, NamedTuple
 
 from skilld.catalog.tree import open_as_shared
 from skilld.checks.leaks.findings import Finding, Hit
@@ -19,10 +19,11 @@ from skilld.checks.leaks.scanner import RULES, Scanner, to_finding
 from skilld.checks.model import Progress
 from skilld.git.commands import read_blobs
 from skilld.problems import InputError, SkilldError, error, reason
+from skilld.system.codec import Mark, Rule
 from skilld.system.files import COARSEST_TICK_NS, stamp
 from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import nearest_of, path_and_parents, real_path, tilde, within
-from skilld.system.statefile import StateFile, expect
+from skilld.system.statefile import StateFile
 from skilld.text import matches_shell_pattern
 
 MOST_STAGED_BYTES = 100 << 20  # a staged file is read whole
@@ -30,16 +31,19 @@ _TOO_LARGE = f"it is larger than {MOST_STAGED_BYTES >> 20} MiB"
 _CACHE_LIFE = 30 * 86400
 
 
+_CachedHit = Annotated[Hit, Mark.ROW, Rule(lambda hit: hit.rule in RULES, "a hit of a known rule")]
+
+
 class _CachedFile(NamedTuple):
     stamp: tuple[int, ...]
-    hits: tuple[Hit, ...] | None  # None for a file that is not text
+    hits: tuple[_CachedHit, ...] | None  # None for a file that is not text
 
 
 class _Cache(NamedTuple):
     """The hits from the last scan of one folder. The fields are the keys of its file."""
 
     digest: str = ""  # of the scanner's settings
-    files: Mapping[str, _CachedFile] = {}  # by path
+    files: Mapping[str, Annotated[_CachedFile, Mark.ROW]] = {}  # by path
 
 
 class Scan:
@@ -113,9 +117,7 @@ class Scan:
         real = real_path(top)
         scanner = self.scanner(start if os.path.isdir(start) else os.path.dirname(start))
         name = hashlib.sha256(os.fsencode(start)).hexdigest()[:16]
-        file = StateFile(
-            f"{cache_folder}/{name}.json", version=1, empty=_Cache(), decode=_decode, encode=_Cache._asdict
-        )
+        file = StateFile(f"{cache_folder}/{name}.json", _Cache, empty=_Cache())
         cached = _load_cache(file, scanner.digest)
         settled_before = time.time_ns() - COARSEST_TICK_NS
         kept = {}
@@ -206,23 +208,6 @@ def _load_cache(file: StateFile[_Cache], digest: str) -> Mapping[str, _CachedFil
         if cache.digest == digest:
             return cache.files
     return {}
-
-
-def _decode(content: dict[str, Any]) -> _Cache:
-    def hit(line: Any, rule: Any, excerpt: Any, pattern_line: Any, mark: Any) -> Hit:
-        return Hit(
-            line=int(line),
-            rule=RULES[rule].name,
-            excerpt=str(excerpt),
-            pattern_line=int(pattern_line),
-            mark=str(mark),
-        )
-
-    files = {
-        path: _CachedFile(tuple(times), None if hits is None else tuple(hit(*row) for row in hits))
-        for path, (times, hits) in content["files"].items()
-    }
-    return _Cache(expect(content["digest"], str), files)
 
 
 def _remove_old_caches(folder: str) -> None:

@@ -7,8 +7,9 @@ from skilld.library.sources.offers import skill_folders
 from skilld.library.sources.tree import SourceTree
 from skilld.problems import SkilldError
 from skilld.system.addresses import without_credentials, without_login
+from skilld.system.codec import Name
 from skilld.system.paths import Places
-from skilld.system.statefile import StateFile, expect_name
+from skilld.system.statefile import StateFile
 from skilld.system.statefolder import StateFolder
 
 
@@ -20,12 +21,8 @@ class RememberedAddresses:
 
     def __init__(self, places: Places) -> None:
         self._folder = StateFolder(places)
-        self._file: StateFile[dict[str, str]] = self._folder.file(
-            "addresses.json",
-            {},
-            lambda content: {source: expect_name(whole) for source, whole in content["addresses"].items()},
-            lambda addresses: {"addresses": addresses},
-            durable=True,
+        self._file: StateFile[dict[str, str]] = self._folder.state_file(
+            "addresses.json", dict[str, Name], {}, key="addresses", durable=True
         )
 
     def completed(self, origin: Origin) -> str:

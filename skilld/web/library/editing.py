@@ -20,7 +20,7 @@ from skilld.web.server import Fields
 
 def text(store: Store, fields: Fields) -> dict[str, object]:
     """Return a skill's SKILL.md as it is now, or the template if no skill is given."""
-    if not (fields.optional("id") or fields.optional("path")):
+    if not fields.optional("id"):
         return {"text": authoring.skill_template("my-skill").decode(), "digest": None}
     with open_library(store) as context:
         original = _original(context, fields)
@@ -28,10 +28,8 @@ def text(store: Store, fields: Fields) -> dict[str, object]:
 
 
 def _original(context: LibraryContext, fields: Fields) -> authoring.Original:
-    if skill_id := fields.optional("id"):
-        skill = find_skill(context.survey, skill_id)
-        return authoring.original(context, skill.name, skill.path)
-    return authoring.original(context, fields.text("name"), fields.text("path"))
+    skill = find_skill(context.survey, fields.text("id"))
+    return authoring.original(context, skill.name, skill.path)
 
 
 def _editable(original: authoring.Original) -> str:

@@ -63,9 +63,9 @@ def offers(store: Store, fields: Fields) -> dict[str, object]:
 
 
 def propose_install(store: Store, context: LibraryContext, fields: Fields) -> tuple[Operation, Afterwards]:
-    """Propose to install the skills in `names` or `name`, or with neither all that the source offers."""
+    """Propose to install the skills in `names`, or with none all that the source offers."""
     fetcher = fetcher_for(context)
-    names = fields.texts("names") or list(filter(None, [fields.optional("name")]))
+    names = fields.texts("names")
     location = locate(fetcher, fields.text("source"))
     proposal = installing.install(context, fetcher, location, names, everything=not names)
     return proposal, partial(remember_offers, store, fetcher, location.origin)

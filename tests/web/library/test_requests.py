@@ -1,4 +1,4 @@
-"""The library page's server, without a browser: its guards, bad requests, and the released routes."""
+"""The library page's server, without a browser: its guards, and bad requests."""
 
 import os
 import re
@@ -45,7 +45,7 @@ def test_bad_requests_are_refused_with_a_reason(synced, api):
     synced.write("private/AGENTS.md", "It looks like a team checkout, and was never connected.")
     review = "~/team/review"
     refused = [
-        api.get("text", params={"name": "review", "path": str(synced / "private")}),
+        api.get("text", params={"id": "~/private"}),
         api.get("skill", params={"id": "~/private"}),
         api.get("file", params={"id": review, "name": "../../private/SKILL.md"}),
         api.get("version", params={"name": "review", "version": "99"}),
@@ -70,38 +70,6 @@ def test_bad_requests_are_refused_with_a_reason(synced, api):
     assert [response.status_code for response in malformed] == [400] * len(malformed)
     assert all(response.json()["problems"][0]["remedy"] for response in (*refused, *malformed))
     assert not synced.policy.exists()
-
-
-def test_the_released_routes_and_fields_still_work(synced, api):
-    def change(**request):
-        proposal = api.post("propose", json=request).json()
-        assert {"id", "lines", "diff", "notes", "dilemmas"} <= proposal.keys()
-        return api.post("confirm", json={"id": proposal["id"]}).json()["done"]
-
-    assert change(action="add", name="notes", text=skill_text("notes")) == "add notes"
-    skill = {"name": "notes", "path": str(synced.managed / "notes")}
-    digest = api.get("text", params=skill).json()["digest"]
-    assert change(action="edit", **skill, digest=digest, text=skill_text("notes", "New.")) == "edit notes"
-    assert change(action="delete", **skill) == "delete notes"
-    assert change(action="undo") == "undo"
-    assert change(action="adopt", name="review") == "adopt review"
-    assert change(action="install", source="bundled", name="skilld") == "install skilld"
-    synced.skill(".claude/skills/mine")
-    assert change(action="adopt") == "adopt --all"
-    assert api.post("switch", json={"name": "deploy", "root": "host", "on": False}).json()["changed"]
-    assert synced.links(synced.claude)["deploy"] == "team/deploy"
-
-    state = api.get("state").json()
-    assert (state["daemon"], state["pending"], state["undo"]) == (False, 0, "adopt --all")
-    assert (state["roots"], state["catalogs"], state["problems"]) == (["managed", "host", "team"], [], [])
-    assert all(check["name"] and check["lines"] for check in state["checks"])
-    released = {"name", "description", "path", "place", "state", "root", "managed", "warnings", "adoptable"}
-    assert all(released <= each.keys() for each in state["skills"])
-    matrix = api.get("matrix").json()
-    assert matrix["agents"] == ["Claude Code", "Codex"]
-    assert {"state", "reason"} <= matrix["rows"][0]["cells"][0].keys()
-    assert {"text", "level", "at"} <= api.get("events").json()["events"][0].keys()
-    assert api.get("search", params={"words": "x"}).json() == {"schema": 1, "results": [], "problems": []}
 
 
 def test_a_check_is_run_as_its_remedy_says_and_owns_up_to_warnings(synced, api):
