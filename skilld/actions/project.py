@@ -9,7 +9,9 @@ from skilld.catalog.lockformat import LIBRARY, LockEntry, Origin
 from skilld.catalog.readings import Reader
 from skilld.catalog.resolve import effective_or_first, resolve
 from skilld.catalog.scan import RootScan, scan_root
+from skilld.catalog.selectors import Selectable
 from skilld.config import Root
+from skilld.config.machine import Machine
 from skilld.config.policy import Policy
 from skilld.engine.store import Store
 from skilld.library import installing
@@ -22,6 +24,7 @@ from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.offers import Offer
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.holds import Holds
+from skilld.reconcile.placement import place
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import read_link, real_path, within
 
@@ -57,12 +60,15 @@ def survey_project(home: Survey, project: Project, with_claudes: bool = False) -
         roots.append(Root("claude", project.links, shared=True, optional=True, history=False))
     reader = Reader({}, 0)
     scans = tuple(scan_root(root, reader, is_only_a_link, home.mounts) for root in roots)
-    config = home.inputs.config._replace(roots=tuple(roots), filters={})
+    config = home.inputs.config._replace(roots=tuple(roots), filters={}, skills_for_other_hosts={})
+    catalog = resolve(roots, [source for scan in scans for source in scan.sources], (), Policy())
+    selectable = Selectable(catalog, sets={}, installed={}, catalogs=())
     return home._replace(
         inputs=home.inputs._replace(config=config, policy=Policy(), agents={}),
         scans=scans,
         holds=Holds(paths=frozenset(), sources=(), absent=frozenset(), problems=()),
-        catalog=resolve(roots, [source for scan in scans for source in scan.sources], (), Policy()),
+        catalog=catalog,
+        placements=place(selectable, config, Policy(), Machine()),
         contribution=Contribution(),
         found=(),
         lock=_lock_state(project, scans[0]),

@@ -23,7 +23,7 @@ from skilld.events.read import LogReader, Query
 from skilld.library.project import project_top
 from skilld.library.sources.offers import identify
 from skilld.problems import Problem, SkilldError
-from skilld.reconcile.layout import filter_of
+from skilld.reconcile.placement import EVERYWHERE, Disabled
 from skilld.reconcile.survey import Survey
 from skilld.requests import Command, Enable, exactly
 from skilld.system.paths import absolute, real_path, tilde, within
@@ -38,6 +38,7 @@ class Explanation(NamedTuple):
     sources: Sequence[tuple[Entry, str]]  # each with the reason for its state
     found: Sequence[Found]
     filter: str | None
+    disabled_for: Sequence[str]  # agents
     links: Sequence[LinkState]
     cells: Mapping[str, Cell]  # by agent
     probes: Mapping[str, CheckResult]  # the last one of each agent
@@ -85,16 +86,15 @@ def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | 
         raise (gone_skill_error(store, survey, typed) if is_nowhere else None) or unknown
 
     cells = matrix(survey, store, [winner])[winner.path] if winner else {}
-    agent_filter = filter_of(entries[0].source, survey.inputs.config.filters) if entries else None
+    placement = survey.placements.of(main) if main else EVERYWHERE
     results = {result.key: result for result in last.results}
     with LogReader(store.places.events) as log:
         events = log.history(Query(skill=name), _RECENT_EVENTS)
     sets = survey.selectable.sets_by_skill().get(name.casefold(), [])
-    off = survey.contribution.switched_off.get(winner.path) if winner else None
     if winner:
         headline = (
-            f"{winner.label} is off on this machine: {off}."
-            if off
+            f"{winner.label} is off on this machine: {placement.off}."
+            if placement.off
             else f"{winner.label} is the source that agents get."
         )
     elif in_project and not (entries or found or lost):
@@ -109,7 +109,8 @@ def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | 
         remarks=[*_set_remarks(survey, sets), *_project_remarks(in_project)],
         sources=[(entry, _reason(entry, entries, survey)) for entry in entries],
         found=found,
-        filter=str(agent_filter) if agent_filter else None,
+        filter=str(placement.filter) if placement.filter else None,
+        disabled_for=placement.disabled_for,
         links=[link for link in link_states(survey, name) if is_asked_for(link.folder.readers)],
         cells={agent: cell for agent, cell in cells.items() if is_asked_for([agent])},
         probes={agent: results[key] for agent in cells if (key := ProbeTarget(agent).key) in results},
@@ -170,19 +171,13 @@ def _no_winner(entries: Sequence[Entry], found: Sequence[Found], is_lost: bool) 
 def _reason(entry: Entry, rivals: Sequence[Entry], survey: Survey) -> str:
     """Say why a source is effective, shadowed or disabled."""
     source, winner = entry.source, entry.shadowed_by
-    if entry.state is State.DISABLED:
-        one = source.path in survey.inputs.policy.disabled_sources
+    reason = survey.placements.of(source).reason
+    if isinstance(reason, Disabled):
+        one = reason.only_this_source
         undo = Enable(exactly(source.name), source.root.name if one else None)
-        return f"the policy switches off {'this source' if one else 'the name'}. Undo:  {undo}"
+        return f"{reason}. Undo:  {undo}"
     if winner is None:
         return "the first source that is not disabled" if len(rivals) > 1 else "the only source"
     if winner in survey.holds.sources:
         return f"{winner.label} cannot be read just now, and keeps the name"
-    if winner.root != source.root:
-        return f"root {winner.root.name} comes first"
-    first = (
-        "has the skill's name"
-        if winner.folder_matches_name and not source.folder_matches_name
-        else "comes first"
-    )
-    return f"the folder {tilde(winner.path)} {first}"
+    return str(reason)

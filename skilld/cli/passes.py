@@ -1,6 +1,5 @@
 """Prints what a pass did, for a person or as JSON."""
 
-import re
 import sys
 from collections.abc import Sequence
 
@@ -13,7 +12,7 @@ from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.describe import change_groups, changes_json, rewrites_json
 from skilld.reconcile.plan import Action, Change
 from skilld.requests import Command
-from skilld.text import join_words, some_of
+from skilld.text import join_words
 
 SEE_STATUS = Remedy("See them all", Command("status -v"))
 SEE_THE_LOG = Remedy("See them all", Command("log --since 5m"))
@@ -66,7 +65,8 @@ def print_effects(
     caused and those about its skills. The rest get one line together.
     """
     print_changes(outcome.changes, outcome.rewrites, see_all)
-    _print_switched_off(outcome, names)
+    for sentence in outcome.survey.off_sentences(names):
+        output.line(sentence)
     known = {(each.key, each.message) for each in (*problems_before, *outcome.survey.inputs.warnings)}
     shown, rest = [], []
     for problem in _all_problems(outcome):
@@ -82,18 +82,6 @@ def print_effects(
             f"Still open from before: {join_words(counts)}. See:  {Command('status')}", stream=sys.stderr
         )
     _print_counts(outcome, dry=False)
-
-
-def _print_switched_off(outcome: Outcome, names: Sequence[str]) -> None:
-    """Say which of these skills get no link in the home because of a set or of `hosts`."""
-    survey = outcome.survey
-    by_reason: dict[str, list[str]] = {}
-    for entry in (entry for name in names for entry in survey.catalog.called(name)):
-        if reason := survey.contribution.switched_off.get(entry.source.path):
-            by_reason.setdefault(reason, []).append(entry.source.name)
-    for reason, skills in by_reason.items():
-        why = re.sub(r"^its\b", "their", reason) if len(skills) > 1 else reason
-        output.line(f"Off on this machine: {some_of(skills, 8)} ({why}).")
 
 
 def _print_counts(outcome: Outcome, dry: bool) -> None:

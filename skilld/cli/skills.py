@@ -6,12 +6,10 @@ from skilld.catalog import Entry, Found, State
 from skilld.catalog.installed import has_edits
 from skilld.catalog.lockformat import LIBRARY
 from skilld.cli import output, terms
-from skilld.config.policy import Place
 from skilld.lines import Piece, Style
 from skilld.reconcile.survey import Survey
 from skilld.requests import Adopt, ListSkills, Resolve
 from skilld.system.paths import tilde
-from skilld.text import join_words
 
 
 def entry_json(entry: Entry) -> dict[str, object]:
@@ -34,22 +32,10 @@ def placing_json(survey: Survey, entry: Entry, sets_by_skill: Mapping[str, list[
     placement = survey.inputs.policy.placements.get(name)
     return {
         "sets": sets_by_skill.get(name, []),
-        "off": survey.contribution.switched_off.get(entry.source.path),
+        "off": survey.placements.of(entry.source).off,
+        "disabled_for": survey.placements.of(entry.source).disabled_for,
         "placement": {"place": placement.place, "projects": placement.projects} if placement else None,
     }
-
-
-def placing_text(survey: Survey, entry: Entry) -> str:
-    """Say why an effective source is not linked everywhere. Say nothing if it is."""
-    if reason := survey.contribution.switched_off.get(entry.source.path):
-        in_projects = any(entry.source in each for each in survey.contribution.links.values())
-        return f"{'only in projects with its set' if in_projects else 'off'}: {reason}"
-    placement = survey.inputs.policy.placements.get(entry.source.name.casefold())
-    if entry.state is not State.EFFECTIVE or placement is None or placement.place is Place.GLOBAL:
-        return ""
-    if placement.place is Place.TRIGGER:
-        return "behind a trigger shell"
-    return f"only in {join_words(map(tilde, placement.projects))}"
 
 
 def origin_json(survey: Survey, entry: Entry) -> dict[str, object]:

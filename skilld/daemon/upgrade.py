@@ -23,7 +23,7 @@ _LATE_MODULES = (
     "skilld.catalog.meaning",
     "skilld.catalog.yamlfields",
     "skilld.engine.finishing",
-    "skilld.engine.set_links",
+    "skilld.engine.placing",
     "skilld.git.commands",
     "skilld.git.excludes",
     "skilld.git.reflog",
@@ -32,7 +32,7 @@ _LATE_MODULES = (
     "skilld.reconcile.copy_survey",
     "skilld.reconcile.generated",
     "skilld.reconcile.rewrite",
-    "skilld.slim.placing",
+    "skilld.slim.shells",
     "skilld.workspace.contribute",
 )
 

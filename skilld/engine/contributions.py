@@ -1,59 +1,55 @@
-"""Asks the sets, slimming and the workspaces what they add to a pass. What is not in use is not imported."""
+"""Asks the placements and the workspaces what they add to a pass. What is not in use is not imported."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from skilld.agents import registry
-from skilld.catalog import Source
+from skilld.catalog.resolve import Catalog
 from skilld.catalog.selectors import Selectable
 from skilld.engine.store import Store
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.holds import Holds
 from skilld.reconcile.ledger import Ledger
+from skilld.reconcile.placement import Placements, place
 from skilld.reconcile.survey import Inputs
 from skilld.system import locks
 from skilld.system.paths import RealPathCache
 
 if TYPE_CHECKING:
-    from skilld.engine.set_links import ProjectCheckouts
+    from skilld.engine.placing import ProjectFolders
 
 
-def set_projects(inputs: Inputs) -> Sequence["ProjectCheckouts"]:
-    if not inputs.machine.project_sets:
+def placed_projects(inputs: Inputs) -> Sequence["ProjectFolders"]:
+    """Return the projects that have a set, or that slimming has placed a skill in."""
+    if not (inputs.machine.project_sets or inputs.policy.placements):
         return ()
-    from skilld.engine.set_links import projects_with_sets
+    from skilld.engine.placing import find_projects
 
-    return projects_with_sets(inputs)
-
-
-def project_folders(inputs: Inputs, with_sets: Sequence["ProjectCheckouts"]) -> set[str]:
-    """Return the skills folders of the projects that have a set, or that slimming has placed a skill in."""
-    if not (inputs.policy.placements or with_sets):
-        return set()
-    from skilld.slim.placing import linkable_folders
-
-    projects = {project for placement in inputs.policy.placements.values() for project in placement.projects}
-    projects.update(checkout for project in with_sets for checkout in project.checkouts)
-    return {folder for project in projects for folder in linkable_folders(project, inputs.agents)}
+    return find_projects(inputs)
 
 
-def from_sets(inputs: Inputs, selectable: Selectable, projects: Sequence["ProjectCheckouts"]) -> Contribution:
-    if inputs.machine.sets is None and not (projects or inputs.config.skills_for_other_hosts):
+def from_placements(
+    inputs: Inputs,
+    catalog: Catalog,
+    placements: Placements,
+    projects: Sequence["ProjectFolders"],
+    holds: Holds,
+    ledger: Ledger,
+) -> Contribution:
+    if not (projects or inputs.policy.placements):
         return Contribution()
-    from skilld.engine.set_links import contribute
+    from skilld.engine.placing import contribute
 
-    return contribute(inputs, selectable, projects)
+    return contribute(inputs, placements, catalog.effective, projects, holds.sources, ledger.folders())
 
 
-def from_placements(inputs: Inputs, sources: Iterable[Source], holds: Holds, ledger: Ledger) -> Contribution:
-    if not inputs.policy.placements:
-        return Contribution()
-    from skilld.slim.placing import contribute
+class SwitchedOff(NamedTuple):
+    switched_off: bool
 
-    generated, filters = inputs.places.generated, inputs.config.filters
-    return contribute(
-        inputs.policy, sources, inputs.agents, filters, generated, holds.sources, ledger.folders()
-    )
+
+def from_sets(inputs: Inputs, selectable: Selectable, _: object) -> SwitchedOff:
+    placements = place(selectable, inputs.config, inputs.policy, inputs.machine)
+    return SwitchedOff(not all(each.is_everywhere for each in placements.special.values()))
 
 
 def home_folders(inputs: Inputs) -> set[str]:

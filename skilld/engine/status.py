@@ -162,7 +162,7 @@ def link_states(survey: Survey, name: str) -> Iterator[LinkState]:
     """Yield each folder that should have the skill of this name, and whether it does."""
     pending = {change.path for change in survey.plan.changes}
     for source in (entry.source for entry in survey.catalog.called(name) if entry.state is State.EFFECTIVE):
-        shell = survey.contribution.replacements.get(source.path)
+        shell = survey.contribution.shells.get(source.path)
         for real, folder in survey.routes.folders.items():
             if survey.layout.links[real].get(source.link) in (source, shell or source):
                 state = "pending" if f"{real}/{source.link}" in pending else "linked"

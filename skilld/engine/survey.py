@@ -12,13 +12,7 @@ from skilld.catalog.readings import Reader, Readings
 from skilld.catalog.resolve import resolve
 from skilld.catalog.scan import RootScan, scan_root
 from skilld.catalog.selectors import Selectable
-from skilld.engine.contributions import (
-    from_placements,
-    from_sets,
-    from_workspaces,
-    project_folders,
-    set_projects,
-)
+from skilld.engine.contributions import from_placements, from_workspaces, placed_projects
 from skilld.engine.losses import with_losses
 from skilld.engine.store import Store
 from skilld.engine.survey_problems import all_problems
@@ -30,6 +24,7 @@ from skilld.reconcile.layout import lay_out
 from skilld.reconcile.ledger import with_folders_as_on_disk
 from skilld.reconcile.observe import list_folder, observe_folder
 from skilld.reconcile.ownership import Ownership, links_in_roots
+from skilld.reconcile.placement import place
 from skilld.reconcile.plan import NO_COPIES, Options, Plan, diff
 from skilld.reconcile.routes import Role, Routes, route
 from skilld.reconcile.survey import Inputs, Survey
@@ -47,8 +42,8 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
 
     # Which folders get links, and what is in them now.
     workspaces = from_workspaces(inputs, store)
-    projects = set_projects(inputs)
-    other_folders = ledger.folders() | project_folders(inputs, projects)
+    projects = placed_projects(inputs)
+    other_folders = ledger.folders() | {folder for project in projects for folder in project.folders}
     routes = route(
         inputs.agents, config.targets, inputs.environment.common, other_folders
     ).with_checkout_folders(workspaces.checkout_folders)
@@ -69,16 +64,15 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
 
     # What should be in each folder, and how that differs from what is.
     lock = compare_with_lock_file(scans[0], holds.paths, _last_installed(store))
-    sets = from_sets(
-        inputs, Selectable(catalog, inputs.policy.sets, lock.installed, config.catalogs), projects
-    )
-    switched_on = (source for source in catalog.effective if source.path not in sets.switched_off)
-    contribution = join((from_placements(inputs, switched_on, holds, ledger), sets, workspaces))
+    selectable = Selectable(catalog, inputs.policy.sets, lock.installed, config.catalogs)
+    placements = place(selectable, config, inputs.policy, inputs.machine)
+    contribution = join((from_placements(inputs, catalog, placements, projects, holds, ledger), workspaces))
+    placements = placements.with_shells(contribution.shells)
     in_other_homes = {real for real in routes.folders if inputs.other_homes.containing(real)}
     holds = holds._replace(
         paths=holds.paths | contribution.held, absent=holds.absent | contribution.absent | in_other_homes
     )
-    layout = lay_out(catalog, scans, routes, config.filters, contribution)
+    layout = lay_out(catalog, scans, routes, placements, contribution)
     observations = [
         observe_folder(listing, layout.links[real], ledger, mounts) for real, listing in listings.items()
     ]
@@ -103,6 +97,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         scans=scans,
         holds=holds,
         catalog=catalog,
+        placements=placements,
         contribution=contribution,
         layout=layout,
         copies=copies,

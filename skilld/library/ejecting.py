@@ -24,8 +24,8 @@ def eject(context: LibraryContext) -> Operation:
     the user has edited it.
     """
     bundled = _bundled_skills(context)
-    replacements = context.survey.contribution.replacements
-    full_skills = {shell.real: real_path(path) for path, shell in replacements.items() if shell}
+    shells = context.survey.contribution.shells
+    full_skills = {shell.real: real_path(path) for path, shell in shells.items()}
     links = [_replace_links(context, target, bundled, full_skills) for target in context.survey.listings]
     copies = [_release_copies(context, target, bundled, full_skills) for target in context.survey.listings]
     copied = {step.new for part in links for step in part.steps if step.new}

@@ -51,9 +51,7 @@ class Rewrite(NamedTuple):
 class Contribution(NamedTuple):
     """All that one feature adds to a pass."""
 
-    # By a source's path: what the targets in the home get in its place. With None they get nothing.
-    replacements: Mapping[str, Source | None] = {}
-    switched_off: Mapping[str, str] = {}  # why a source is off on this machine, by its path
+    shells: Mapping[str, Source] = {}  # by a source's path: the trigger shell that is linked in its place
     links: Mapping[str, tuple[Source, ...]] = {}  # further wanted links, by a project folder's real path
     checkout_folders: Mapping[
         str, CheckoutFolder
@@ -77,8 +75,7 @@ def join(parts: Iterable[Contribution]) -> Contribution:
     whole = Contribution()
     for part in parts:
         whole = Contribution(
-            replacements={**whole.replacements, **part.replacements},
-            switched_off={**whole.switched_off, **part.switched_off},
+            shells={**whole.shells, **part.shells},
             links=_concatenated(whole.links, part.links),
             checkout_folders={**whole.checkout_folders, **part.checkout_folders},
             files={**whole.files, **part.files},

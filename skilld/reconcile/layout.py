@@ -1,15 +1,16 @@
 """Works out the layout: which link belongs in which folder. It never reads the disk."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from skilld.catalog import Entry, Source, State
 from skilld.catalog.resolve import Catalog
 from skilld.catalog.scan import RootScan
-from skilld.config import AgentFilter
 from skilld.problems import Problem
 from skilld.reconcile import link_problems
 from skilld.reconcile.contribution import Contribution
+from skilld.reconcile.placement import EVERYWHERE, Placement, Placements, Where
 from skilld.reconcile.routes import Folder, Role, Routes
 from skilld.system.paths import path_and_parents, within
 
@@ -23,37 +24,29 @@ class Layout(NamedTuple):
     problems: tuple[Problem, ...]
 
 
-def filter_of(source: Source, filters: Mapping[str, AgentFilter]) -> AgentFilter | None:
-    """Return the filter that is set for the source's name or its link name, if there is one."""
-    if not filters:
-        return None
-    return filters.get(source.name.casefold()) or filters.get(source.link.casefold())
-
-
 def lay_out(
     catalog: Catalog,
     scans: Sequence[RootScan],
     routes: Routes,
-    filters: Mapping[str, AgentFilter],
+    placements: Placements,
     contribution: Contribution,
 ) -> Layout:
     """Return the links that each folder should have.
 
-    | A source that                  | is linked                                                 |
-    |--------------------------------|-----------------------------------------------------------|
-    | is effective                   | in every target                                           |
-    | has a filter                   | only in the folders that serve the allowed agents         |
-    | lives in an agent's folder     | only where some agent would otherwise not get it          |
-    | has a name that is reserved    | not in the folder that reserves it: `reserved-name`       |
-    | `contribution` replaces or withdraws  | as its replacement, or nowhere                            |
-    | is disabled or shadowed        | nowhere; `still-visible` if it lives in an agent's folder |
-    | `contribution` adds to one folder     | in that folder                                            |
+    | A source that                      | is linked                                                 |
+    |------------------------------------|-----------------------------------------------------------|
+    | is placed in the home              | in the folders that serve the agents which get it         |
+    | is placed behind a shell           | likewise, as its shell                                    |
+    | lives in an agent's folder         | only where some agent would otherwise not get it          |
+    | has a name that is reserved        | not in the folder that reserves it: `reserved-name`       |
+    | is placed in projects, or nowhere  | not in the home; `still-visible` if it lives there        |
+    | `contribution` adds to one folder  | in that folder                                            |
 
     A folder in a shared root or in a skill gets no link at all: `target-in-root`.
     """
-    builder = _LayoutBuilder(routes, filters, contribution)
+    builder = _LayoutBuilder(routes, placements, contribution)
     # Nearly every source simply goes to every target. For speed, those are all laid out in one step.
-    simple = _simple_sources(catalog, routes, filters, contribution)
+    simple = _simple_sources(catalog, routes, placements)
     builder.link_in_every_target(simple)
     for entry in catalog.entries:
         if simple.get(entry.source.link) is not entry.source:
@@ -69,19 +62,17 @@ def lay_out(
 class _LayoutBuilder:
     """Collects the links, the residents and the problems of a layout."""
 
-    def __init__(
-        self, routes: Routes, filters: Mapping[str, AgentFilter], contribution: Contribution
-    ) -> None:
+    def __init__(self, routes: Routes, placements: Placements, contribution: Contribution) -> None:
         self._routes = routes
-        self._filters = filters
+        self._placements = placements
         self._contribution = contribution
-        self._targets = routes.destinations(None)
+        self._destinations = cache(routes.destinations)
         self.links: dict[str, dict[str, Source]] = {real: {} for real in routes.folders}
         self.residents: dict[str, list[Source]] = {real: [] for real in routes.folders}
         self.problems: list[Problem] = []
 
     def link_in_every_target(self, sources: dict[str, Source]) -> None:
-        for folder in self._targets:
+        for folder in self._destinations(EVERYWHERE):
             if any(target.has_patterns for target in folder.extra_targets):
                 self.links[folder.real] = {
                     name: each for name, each in sources.items() if folder.admits(name)
@@ -102,21 +93,20 @@ class _LayoutBuilder:
         source = entry.source
         for folder in dict.fromkeys(parent_folders):
             self.residents[folder.real].append(source)
-        linked = self._contribution.replacements.get(source.path, source)
-        if linked is not source:
+        placement = self._placements.of(source)
+        if placement.where is not Where.HOME:
             self._warn_if_still_visible(entry, parent_folders)
-        only = filter_of(source, self._filters)
         folders: list[Folder] = []
-        if linked:
-            candidates = self._routes.destinations(only) if only else self._targets
-            folders = _folders_needing_a_link(source, candidates, parent_folders)
+        if placement.where in (Where.HOME, Where.SHELL):
+            linked = self._contribution.shells.get(source.path, source)
+            folders = _folders_needing_a_link(source, self._destinations(placement), parent_folders)
             for folder in folders:
                 if source.link.casefold() in folder.reserved:
                     self.problems.append(link_problems.reserved_name(source, folder))
                 else:
                     self.links[folder.real][source.link] = linked
-        if only:
-            self._warn_if_filter_leaks(source, only, folders, parent_folders)
+        if placement.limits_agents:
+            self._warn_if_filter_leaks(source, placement, folders, parent_folders)
 
     def add_contributed_links(self) -> None:
         for real, sources in self._contribution.links.items():
@@ -139,33 +129,30 @@ class _LayoutBuilder:
             self.problems.append(link_problems.still_visible(entry, folder))
 
     def _warn_if_filter_leaks(
-        self, source: Source, only: AgentFilter, folders: list[Folder], parent_folders: list[Folder]
+        self, source: Source, placement: Placement, folders: list[Folder], parent_folders: list[Folder]
     ) -> None:
-        """Warn if an agent that the filter excludes reads one of the folders that have the source."""
+        """Warn if an agent that the placement excludes reads one of the folders that have the source."""
         leaks = {
-            agent: folder
+            agent: folder.path
             for folder in (*folders, *parent_folders)
-            for agent in self._routes.leaks(folder.real, only)
+            for agent in self._routes.leaks(folder.real, placement)
             if folder.serves(agent) or folder in parent_folders
         }
         if leaks:
-            self.problems.append(link_problems.filter_leak(source, only, leaks))
+            self.problems.append(link_problems.filter_leak(source, placement, leaks))
 
 
-def _simple_sources(
-    catalog: Catalog, routes: Routes, filters: Mapping[str, AgentFilter], contribution: Contribution
-) -> dict[str, Source]:
+def _simple_sources(catalog: Catalog, routes: Routes, placements: Placements) -> dict[str, Source]:
     """Return, by link name, the effective sources to which no special rule applies."""
-    special_names = set(filters).union(*(folder.reserved for folder in routes.folders.values()))
+    reserved = {name for folder in routes.folders.values() for name in folder.reserved}
     folders = routes.folders.keys()
     return {
         source.link: source
         for source in catalog.effective
         if source.linkable
-        and source.path not in contribution.replacements
+        and source.path not in placements.special
         and folders.isdisjoint(source.parent_folders)
-        and source.link.casefold() not in special_names
-        and source.name.casefold() not in special_names
+        and source.link.casefold() not in reserved
     }
 
 

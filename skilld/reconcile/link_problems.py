@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from skilld.agents import title
 from skilld.catalog import Entry, Source, State
-from skilld.config import AgentFilter
 from skilld.problems import Problem, Remedy, Shell, error, then_sync, warning
+from skilld.reconcile.placement import Placement
 from skilld.reconcile.routes import Folder
 from skilld.requests import Resolve, Sync, exactly
 from skilld.system.hanging import HUNG_REMEDY
@@ -42,14 +42,14 @@ def reserved_name(source: Source, folder: Folder) -> Problem:
     )
 
 
-def filter_leak(source: Source, only: AgentFilter, folder_by_agent: Mapping[str, Folder]) -> Problem:
+def filter_leak(source: Source, placement: Placement, folder_by_agent: Mapping[str, str]) -> Problem:
     agents = join_words(map(title, folder_by_agent))
-    paths = join_words(dict.fromkeys(tilde(folder.path) for folder in folder_by_agent.values()))
+    paths = join_words(dict.fromkeys(map(tilde, folder_by_agent.values())))
     return warning(
         "filter-leak",
         source.name,
-        f"{source.name} is {only}, but {agents} can load it from {paths}.",
-        "Switch it off in that agent's own settings, or let the filter allow that agent.",
+        f"{source.name} is {placement.agents_text}, but {agents} can load it from {paths}.",
+        "Switch it off in that agent's own settings, or keep it from every agent that reads that folder.",
     )
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from skilld.agents import registry, title
 from skilld.agents.model import Folders
-from skilld.config import AgentFilter, ExtraTarget, Mode
+from skilld.config import ExtraTarget, Mode
 from skilld.reconcile.contribution import CheckoutFolder
+from skilld.reconcile.placement import Placement
 from skilld.system.paths import checkout_apart_from_home, real_path
 from skilld.text import join_words
 
@@ -71,32 +72,37 @@ class Routes(NamedTuple):
             )
         return self._replace(folders=folders)
 
-    def destinations(self, only: AgentFilter | None) -> list[Folder]:
-        """Return the folders that get a skill with this filter. Without a filter, those are the targets.
+    def destinations(self, placement: Placement) -> list[Folder]:
+        """Return the folders in the home that serve the agents which this placement allows.
 
-        Each allowed agent is served once: from its own folder, or else from the one that the fewest
-        excluded agents read.
+        Each is served once: from its own folder, or else from the one that the fewest excluded agents read.
+        Unless the config has a filter, every target that no excluded agent reads is among them.
         """
-        if only is None:
-            return [folder for folder in self.folders.values() if folder.role is Role.TARGET]
-        chosen: list[str] = []
+        targets = (real for real, folder in self.folders.items() if folder.role is Role.TARGET)
+        chosen = [] if placement.filter else [real for real in targets if not self.leaks(real, placement)]
         for name, agent in self.agents.items():
-            if only.allows(name):
-                chosen += agent.always
-            if only.allows(name) and not any(
-                real in chosen and self.folders[real].serves(name) for real in agent.reads
-            ):
-                chosen.append(agent.private or min(agent.reads, key=lambda real: len(self.leaks(real, only))))
+            if not (placement.limits_agents and placement.allows(name)):
+                continue
+            chosen += agent.always
+            if not any(real in chosen and self.folders[real].serves(name) for real in agent.reads):
+                least_shared = min(agent.reads, key=lambda real: len(self.leaks(real, placement)))
+                chosen.append(agent.private or least_shared)
         return [
             folder
             for folder in self.folders.values()
             if folder.real in chosen
-            or any(target.agent and only.allows(target.agent) for target in folder.extra_targets)
+            or any(target.agent and placement.allows(target.agent) for target in folder.extra_targets)
         ]
 
-    def leaks(self, real: str, only: AgentFilter) -> list[str]:
-        """Return the agents that the filter excludes, but that read this folder."""
-        return sorted(reader for reader in self.folders[real].readers if not only.allows(reader))
+    def leaks(self, real: str, placement: Placement) -> list[str]:
+        """Return the agents that the placement excludes, but that read this folder."""
+        return sorted(reader for reader in self.folders[real].readers if not placement.allows(reader))
+
+
+def skills_folders_in(project: str, agents: Iterable[str]) -> list[str]:
+    """Return the real path of each folder in which these agents look for a project's skills."""
+    relative_paths = dict.fromkeys(registry()[agent].project for agent in agents)
+    return [real_path(f"{project}/{path}") for path in relative_paths if path]
 
 
 def route(

@@ -26,6 +26,7 @@ from skilld.reconcile.copies import Copies
 from skilld.reconcile.holds import Holds
 from skilld.reconcile.layout import Layout
 from skilld.reconcile.observe import Listing
+from skilld.reconcile.placement import Placements
 from skilld.reconcile.plan import Plan
 from skilld.reconcile.routes import Routes
 from skilld.requests import PATH, Adopt, Command, ListSkills, Resolve, Selectors, exactly
@@ -61,6 +62,7 @@ class Survey(NamedTuple):
     scans: tuple[RootScan, ...]  # in the order of the roots
     holds: Holds
     catalog: Catalog
+    placements: Placements
     contribution: Contribution
     layout: Layout
     copies: Copies
@@ -105,6 +107,12 @@ class Survey(NamedTuple):
     def with_dismissals(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
         """Return the problems, with those marked that the user has dismissed."""
         return with_dismissals(problems, self.inputs.policy, self.catalog)
+
+    def off_sentences(self, names: Iterable[str]) -> list[str]:
+        """Say which of these skills get no link in the home because of a set or of `hosts`."""
+        return self.placements.off_sentences(
+            entry.source for name in names for entry in self.catalog.called(name)
+        )
 
     def managed_source(self, *names: str) -> Source | None:
         """Return the managed root's source of any of these names."""

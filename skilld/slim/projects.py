@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from skilld.agents import registry
-from skilld.slim.placing import skills_folders_in
+from skilld.reconcile.routes import skills_folders_in
 from skilld.slim.refusals import ChoiceError
 from skilld.system.paths import absolute, home, real_path, tilde, within
 

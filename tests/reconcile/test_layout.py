@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.reconciling import CLAUDE, CODEX, COMMON, laid_out, only, skill, skip, target
+from tests.support.reconciling import CLAUDE, CODEX, COMMON, laid_out, only, skill, skip, slimmed, target
 
 DEPLOY = skill("host/deploy")
 
@@ -83,7 +83,7 @@ def test_agent_that_reads_a_skill_where_it_lives_gets_no_link_to_it(lives_in, li
     [
         (skill(f"{COMMON}/deploy", "disabled"), {}, "still-visible"),
         (skill(f"{COMMON}/deploy", "shadowed", "host/deploy"), {}, "still-visible"),
-        (skill(f"{COMMON}/deploy"), {"replacements": {f"{COMMON}/deploy": None}}, "still-visible"),
+        (skill(f"{COMMON}/deploy"), {"hosts": {"deploy": ()}}, "still-visible"),
         (skill(f"{COMMON}/deploy"), {"filters": {"deploy": only()}}, "filter-leak"),
     ],
     ids=["disabled", "shadowed", "withdrawn", "filtered"],
@@ -97,9 +97,10 @@ def test_reserved_name_is_linked_only_for_the_other_agents(name):
     assert laid_out([skill(f"team/{name}")]) == (links_to(f"team/{name}", COMMON), ["reserved-name"])
 
 
-def test_contribution_replaces_or_withdraws_a_source():
-    replacements = {"host/deploy": "generated/deploy", "team/review": None}
-    result = laid_out([DEPLOY, skill("team/review")], replacements=replacements)
+def test_source_is_linked_as_its_shell_or_not_in_the_home():
+    placements = {"deploy": slimmed("trigger"), "review": slimmed("project", "/shop")}
+    shells = {"host/deploy": "generated/deploy"}
+    result = laid_out([DEPLOY, skill("team/review")], placements=placements, shells=shells)
     assert result == (links_to("generated/deploy", CLAUDE, COMMON), [])
 
 

@@ -4,19 +4,24 @@ Paths are given, and returned, relative to an imagined home with the roots `host
 """
 
 import os
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from skilld.agents.model import Folders
 from skilld.catalog import Entry, Source, State
 from skilld.catalog.resolve import Catalog
 from skilld.catalog.scan import RootScan
+from skilld.catalog.selectors import Selectable
 from skilld.config import AgentFilter, ExtraTarget, Root
+from skilld.config.machine import Machine
+from skilld.config.policy import Place, Policy, SlimPlace
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.holds import Holds
 from skilld.reconcile.layout import Layout, lay_out
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.observe import Listing, Observation, OtherLink
 from skilld.reconcile.ownership import Ownership
+from skilld.reconcile.placement import place
 from skilld.reconcile.plan import Options, diff
 from skilld.reconcile.routes import Folder, Role, route
 
@@ -61,21 +66,31 @@ def skip(*agents):
     return AgentFilter(agents, True)
 
 
+def slimmed(place, *projects):
+    return SlimPlace(Place(place), projects, (), since=0, critical=False, lang="en", triggered=())
+
+
 def target(path, **keys):
     return ExtraTarget(_absolute(path), **keys)
 
 
-def laid_out(skills, agents=("claude", "codex"), filters=None, targets=(), shared=(), replacements=None):
+def placed(skills, filters=None, hosts=None, machine=None, **policy):
+    """Return the placements of these entries, under the config's tables and the policy's choices."""
+    config = SimpleNamespace(filters=filters or {}, skills_for_other_hosts=hosts or {}, host="desk")
+    policy = Policy(**policy)
+    return place(Selectable(Catalog(skills), policy.sets, {}, ()), config, policy, machine or Machine())
+
+
+def laid_out(skills, agents=("claude", "codex"), targets=(), shared=(), shells=None, **choices):
     """Return the path of each link with its destination, and the codes of the problems."""
     also = {"claude": (), "codex": (COMMON,), "gemini": (COMMON,), "opencode": (COMMON, CLAUDE)}
     folders = {name: Folders.at(_absolute(f".{name}"), *map(_absolute, also[name])) for name in agents}
-    replaced = {_absolute(old): new and _source(new) for old, new in (replacements or {}).items()}
     layout = lay_out(
         Catalog(skills),
         [_scan(folder, shared=True) for folder in shared],
         route(folders, targets, _absolute(COMMON), ()),
-        filters or {},
-        Contribution(replaced),
+        placed(skills, **choices),
+        Contribution(shells={_absolute(full): _source(shell) for full, shell in (shells or {}).items()}),
     )
     links = {
         f"{_relative(folder)}/{name}": _relative(source.path)

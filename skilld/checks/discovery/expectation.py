@@ -1,7 +1,7 @@
 """Works out which skills one agent should load, and by which route: the folder and path it finds each at."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from skilld.agents import registry
@@ -11,8 +11,8 @@ from skilld.agents.settings import Switch
 from skilld.agents.switching import SwitchList
 from skilld.catalog import Source
 from skilld.checks.discovery.traits import examine
-from skilld.config import AgentFilter
-from skilld.reconcile.layout import Layout, filter_of
+from skilld.reconcile.layout import Layout
+from skilld.reconcile.placement import Placements
 from skilld.reconcile.plan import Plan
 from skilld.reconcile.routes import Folder
 
@@ -62,7 +62,7 @@ class Expected(NamedTuple):
 
 
 def expectations(
-    agent: str, folders: Iterable[Folder], layout: Layout, plan: Plan, filters: Mapping[str, AgentFilter]
+    agent: str, folders: Iterable[Folder], layout: Layout, plan: Plan, placements: Placements
 ) -> list[Expected]:
     """Return each skill that these folders should give the agent.
 
@@ -79,8 +79,7 @@ def expectations(
                 fault = "pending" if is_pending else plan.blocked[folder.real].get(name)
                 routes.append(Expected(source, folder, f"{folder.path}/{name}", fault))
         for route in routes:
-            agent_filter = filter_of(route.source, filters)
-            if agent_filter is not None and not agent_filter.allows(agent):
+            if not placements.of(route.source).allows(agent):
                 continue
             earlier = best.get(route.source.path)
             if earlier is None or earlier.fault or earlier.route_traits:

@@ -13,10 +13,11 @@ from skilld.checks.discovery.premises import expected_skills, still_valid_failur
 from skilld.checks.discovery.proofs import Proof, digest_of, proofs_file
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
-from skilld.reconcile.layout import filter_of
+from skilld.reconcile.placement import Disabled
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
 from skilld.system.statefolder import StateFolder
+from skilld.text import join_words
 
 
 class Visibility(StrEnum):
@@ -27,6 +28,7 @@ class Visibility(StrEnum):
     REFUSED = "refused"
     FILTERED = "filtered"
     UNLINKED = "unlinked"
+    DISABLED = "disabled"  # only the page asks about such a source
 
 
 class Cell(NamedTuple):
@@ -74,18 +76,27 @@ def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> d
 
 def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
     """Return the cell for a skill that is in none of the agent's folders, with the reason."""
-    agent_filter = filter_of(source, survey.inputs.config.filters)
-    if agent_filter and not agent_filter.allows(agent):
-        return Cell(Visibility.FILTERED, f"the config says that it is {agent_filter}")
-    if reason := survey.contribution.switched_off.get(source.path):
-        return Cell(Visibility.FILTERED, reason)
-    if source.path in survey.contribution.replacements:
-        shell = survey.contribution.replacements[source.path]
-        where = "behind a trigger shell" if shell else "in chosen projects"
-        return Cell(Visibility.FILTERED, f"the policy places it {where}")
+    placement = survey.placements.of(source)
+    if isinstance(placement.reason, Disabled):
+        return Cell(Visibility.DISABLED, str(placement.reason))
+    if reason := placement.reason_for(agent):
+        shared = [] if placement.allows(agent) else _folders_with(source, agent, survey)
+        leak = f", but this agent can still load it from {join_words(shared)}" if shared else ""
+        return Cell(Visibility.FILTERED, f"{reason}{leak}")
     if any(not survey.routes.folders[real].admits(source.link) for real in survey.routes.agents[agent].reads):
         return Cell(Visibility.FILTERED, "a target's include or exclude leaves it out")
     return Cell(Visibility.UNLINKED, "no link can be made for it; `skilld status` says why")
+
+
+def _folders_with(source: Source, agent: str, survey: Survey) -> list[str]:
+    """Return the folders from which the agent can load the source, whether or not it is meant to."""
+    layout, folders = survey.layout, survey.routes.folders
+    return [
+        tilde(folders[real].path)
+        for real in dict.fromkeys(survey.routes.agents[agent].reads)
+        if source in layout.residents[real]
+        or (source.link in layout.links[real] and folders[real].serves(agent))
+    ]
 
 
 def _visibility(

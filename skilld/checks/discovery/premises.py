@@ -25,7 +25,7 @@ NO_ANSWER = ""  # in place of a skill's path, for a probe that failed as a whole
 def expected_skills(survey: Survey, target: ProbeTarget) -> list[Expected]:
     """Return the skills that the agent should load."""
     folders = folders_read(survey, target)
-    return expectations(target.agent, folders, survey.layout, survey.plan, survey.inputs.config.filters)
+    return expectations(target.agent, folders, survey.layout, survey.plan, survey.placements)
 
 
 def switches_of(survey: Survey, target: ProbeTarget) -> AgentSwitches:

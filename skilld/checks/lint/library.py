@@ -13,6 +13,7 @@ from skilld.checks.discovery.targets import ProbeTarget
 from skilld.checks.discovery.traits import examine
 from skilld.checks.lint.budgets import over_budget, too_many_skills
 from skilld.checks.lint.rules import Note, lint_skill, misnamed_files
+from skilld.config.policy import Verdict
 from skilld.reconcile.survey import Survey
 from skilld.system.hanging import RemoteMounts
 from skilld.text import did_you_mean
@@ -76,10 +77,15 @@ def _idle_filters(survey: Survey, expected: Mapping[str, list[Expected]]) -> Ite
     names = [entry.source.name for entry in survey.catalog.entries]
     linked = {source.path for links in survey.layout.links.values() for source in links.values()}
     linked |= {skill.source.path for skills in expected.values() for skill in skills}
-    linked |= survey.contribution.switched_off.keys()
+    linked |= {path for path, placement in survey.placements.special.items() if placement.off}
+    renamed = survey.inputs.policy.renamed
+    new_names = {old: new for old, new, verdict in renamed if verdict is not Verdict.DIFFERENT}
     for name, agent_filter in survey.inputs.config.filters.items():
         entries = survey.catalog.called(name)
-        if not entries:
+        if not entries and name in new_names:
+            message = f"[skills.{name}] holds for {new_names[name]}, which had that name."
+            remedy = f"Rename the table to [skills.{new_names[name]}]."
+        elif not entries:
             message, remedy = f"[skills.{name}] names no skill.", did_you_mean(name, names, "Remove it.")
         elif any(each.state is State.EFFECTIVE and each.source.path not in linked for each in entries):
             message, remedy = (

@@ -18,7 +18,6 @@ from skilld.cli.skills import (
     origin_json,
     origin_text,
     placing_json,
-    placing_text,
     print_found,
     state_of,
 )
@@ -109,16 +108,16 @@ def _narrowed(survey: Survey, selectors: Sequence[str]) -> tuple[Survey, list[Pr
 
 def _print_sources(survey: Survey, entries: Sequence[Entry]) -> None:
     has_origins = bool(survey.lock.installed)
-    places = {entry: placing_text(survey, entry) for entry in entries}
+    places = {
+        entry: str(survey.placements.of(entry.source)) for entry in entries if entry.state is State.EFFECTIVE
+    }
     has_places = any(places.values())
     rows = []
     for entry in entries:
         source = entry.source
         flaws = "".join(f"[{flaw}] " for flaw in source.warnings)
         origin = [origin_text(survey, entry, short=True) or "-"] if has_origins else []
-        place = (
-            [places[entry] or ("everywhere" if entry.state is State.EFFECTIVE else "-")] if has_places else []
-        )
+        place = [places.get(entry, "-") or "everywhere"] if has_places else []
         rows.append(
             (
                 source.name,

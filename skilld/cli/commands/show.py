@@ -14,10 +14,9 @@ from skilld.cli import output
 from skilld.cli.common import add_selectors, survey_any_config
 from skilld.cli.parser import add_json, add_verbose
 from skilld.cli.several import report_each
-from skilld.cli.skills import entry_json, found_json, origin_json, origin_text, placing_text, state_of
+from skilld.cli.skills import entry_json, found_json, origin_json, origin_text, state_of
 from skilld.engine.status import link_states
 from skilld.lines import Piece, Style
-from skilld.reconcile.layout import filter_of
 from skilld.reconcile.survey import Survey
 from skilld.system.files import read_file
 from skilld.system.paths import tilde
@@ -84,10 +83,10 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
     output.columns(rows)
     if main and (origin := origin_text(survey, main, short=False)):
         output.line("origin  ", origin)
-    if main and (place := placing_text(survey, main)):
+    if main and (place := survey.placements.of(main.source).where_text):
         output.line("where   ", place)
-    if main and (only := filter_of(main.source, survey.inputs.config.filters)):
-        output.line("filter  ", str(only))
+    if main and (only := survey.placements.of(main.source).agents_text):
+        output.line("filter  ", only)
     for flaw in main.source.warnings if main else ():
         output.line(("warning ", Style.WARN), one_line(flaw))
     _print_capabilities(capabilities, unreadable, arguments.verbose)

@@ -112,6 +112,7 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
         "sources": [{**entry_json(entry), "reason": why} for entry, why in explanation.sources],
         "found": found_json(explanation.found),
         "filter": explanation.filter,
+        "disabled_for": explanation.disabled_for,
         "sets": explanation.sets,
         "project": explanation.in_project,
         "links": [

@@ -1,13 +1,11 @@
 """Words what a change has really done, from the pass that followed it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from skilld.catalog.dismissals import concerns
 from skilld.engine.passes import Outcome
 from skilld.problems import Problem, Severity, undismissed
-from skilld.reconcile.survey import Survey
-from skilld.text import some_of
 
 _MOST_WARNINGS = 3
 _KEEPS_FROM_AN_AGENT = ("conflict", "still-visible")
@@ -35,13 +33,4 @@ def surprises(outcome: Outcome, problems_before: Sequence[Problem], names: Seque
     messages = [problem.message for problem in undismissed(outcome.problems) if matters(problem)]
     if len(messages) > _MOST_WARNINGS:
         messages[_MOST_WARNINGS:] = [f"The overview lists {len(messages) - _MOST_WARNINGS:,} more."]
-    return [*_switched_off(outcome.survey, names), *messages]
-
-
-def _switched_off(survey: Survey, names: Sequence[str]) -> Iterator[str]:
-    by_reason: dict[str, list[str]] = {}
-    for entry in (entry for name in names for entry in survey.catalog.called(name)):
-        if reason := survey.contribution.switched_off.get(entry.source.path):
-            by_reason.setdefault(reason, []).append(entry.source.name)
-    for reason, skills in by_reason.items():
-        yield f"Off on this machine: {some_of(list(dict.fromkeys(skills)))} ({reason})."
+    return [*outcome.survey.off_sentences(names), *messages]

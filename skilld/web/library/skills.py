@@ -8,6 +8,7 @@ from skilld.catalog.resolve import resolve
 from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
+from skilld.reconcile.placement import Slimmed
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import real_path, tilde
 from skilld.text import printable
@@ -60,7 +61,7 @@ def _card(survey: Survey, skill: Source | Found) -> dict[str, object]:
 
 
 def _source_card(survey: Survey, entry: Entry, sets: dict[str, list[str]]) -> dict[str, object]:
-    source = entry.source
+    source, placement = entry.source, survey.placements.of(entry.source)
     installed, successor = survey.lock.installed_for(source), _successor(survey, entry)
     return {
         **_card(survey, source),
@@ -70,8 +71,9 @@ def _source_card(survey: Survey, entry: Entry, sets: dict[str, list[str]]) -> di
         "warnings": source.warnings,
         "origin": tilde(installed.origin.short) if installed else None,
         "sets": sets.get(source.name.casefold(), []),
-        "off": survey.contribution.switched_off.get(source.path),
-        "slimmed": _slimmed(survey, source),
+        "off": placement.off,
+        "slimmed": placement.reason.place if isinstance(placement.reason, Slimmed) else None,
+        "agents": placement.agents_text,
         "shadowed_by": id_of(entry.shadowed_by.path) if entry.shadowed_by else None,
         "successor": id_of(successor.path) if successor else None,
     }
@@ -83,13 +85,6 @@ def _successor(survey: Survey, entry: Entry) -> Source | None:
     if not others or entry.state is not State.EFFECTIVE:
         return None
     return next(iter(resolve(survey.inputs.config.roots, others, (), survey.inputs.policy).effective), None)
-
-
-def _slimmed(survey: Survey, source: Source) -> str | None:
-    replacements = survey.contribution.replacements
-    if source.path not in replacements:
-        return None
-    return "behind a trigger shell" if replacements[source.path] else "in chosen projects"
 
 
 def _found_card(survey: Survey, found: Found, is_leftover: bool) -> dict[str, object]:

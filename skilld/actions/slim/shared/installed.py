@@ -47,7 +47,7 @@ def all_instances(survey: Survey, projects: Sequence[str]) -> list[Instance]:
 
 def _agents_by_source(survey: Survey) -> dict[str, list[str]]:
     """Return the agents that get each source or its trigger shell, by the source's path."""
-    source_of_shell = {shell.path: path for path, shell in survey.contribution.replacements.items() if shell}
+    source_of_shell = {shell.path: path for path, shell in survey.contribution.shells.items()}
     result: dict[str, list[str]] = {}
     for agent in survey.inputs.agents:
         for expected in expected_skills(survey, ProbeTarget(agent)):
