@@ -18,16 +18,16 @@ from skilld.catalog.tree import digest_at, open_as_shared, read_tree
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.leaks.gate import LeakGate, Opener, Provenance
 from skilld.library.sharing import SharedFolders
-from skilld.problems import Problem, Severity, SkilldError, reason, warning
+from skilld.problems import Problem, Remedy, Severity, SkilldError, reason, warning
 from skilld.reconcile.copies import Content
 from skilld.reconcile.copies.writing import write_content
 from skilld.reconcile.copy_survey import content_reader
 from skilld.reconcile.link_problems import copy_incomplete
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command
 from skilld.system.paths import path_and_parents, real_path, tilde, within, within_any
 from skilld.system.renames import move
-from skilld.text import command_line
 
 _Admit = Callable[[str, Mapping[str, Opener]], list[Finding]]
 
@@ -123,7 +123,7 @@ def _host_details(source: Source, findings: Sequence[Finding]) -> Iterator[Probl
     if errors := [each for each in findings if each.severity is Severity.ERROR]:
         first, more = errors[0], f", and {len(errors) - 1:,} more" if len(errors) > 1 else ""
         message = f"The export has a detail of somebody's machine, at {tilde(first.path)}:{first.line}{more}."
-        remedy = f"Before you give it to others, see:  {command_line('check leaks', tilde(source.path))}"
+        remedy = Remedy("Before you give it to others, see", Command("check leaks", (tilde(source.path),)))
         yield warning("leak", source.path, message, remedy)
 
 

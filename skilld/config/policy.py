@@ -8,7 +8,8 @@ from typing import Annotated, Any, NamedTuple
 from skilld.clock import iso, parse_time
 from skilld.config.spaces import has_stray_space, stray_space
 from skilld.git import conflicts
-from skilld.problems import InputError, Problem, reason
+from skilld.problems import InputError, Problem, Remedy, RemedyStep, reason
+from skilld.requests import Sync
 from skilld.system import codec, migrations
 from skilld.system.codec import Form, Mark, Text
 from skilld.system.files import read_file, write_file
@@ -167,5 +168,10 @@ def _invalid(path: str, fault: str) -> InputError:
         "policy-invalid",
         path,
         f"{tilde(path)} {fault}.",
-        "Fix or restore the file. To start again without it, move it away and run:  skilld sync --force",
+        Remedy(
+            "Fix or restore the file.",
+            RemedyStep(
+                "To start again without it, move it away and run", Sync(force=True), button="Go on without it"
+            ),
+        ),
     )

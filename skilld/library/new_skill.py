@@ -15,7 +15,8 @@ from skilld.library.proposal import LibraryContext, Proposal
 from skilld.library.sources.fetcher import FetchedSkill
 from skilld.library.sources.offers import identify
 from skilld.library.steps import Step
-from skilld.text import command_line, plural, some_of
+from skilld.requests import Restore, exactly
+from skilld.text import MinorLine, plural, some_of
 
 _MOST_NAMED = 4
 
@@ -44,9 +45,7 @@ def propose_new_skill(
     lines += (f"  {sentence}" for sentence in skill.lacks)
     lines += shadowing_lines(context, name, folder)
     if context.survey.lost_called(folder):
-        lines.append(
-            f"  It was lost. To get it back with your edits instead:  {command_line('restore', name)}"
-        )
+        lines.append(f"  It was lost. To get it back with your edits instead:  {Restore(exactly(name))}")
     if os.path.exists(f"{skill.folder}/.claude-plugin/plugin.json"):
         lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
     part = Proposal(
@@ -68,13 +67,13 @@ def _file_lines(draft: str, script_paths: set[str], verbose: bool) -> list[str]:
     package_folders = sorted(path for path in script_paths if os.path.isdir(f"{draft}/{path}"))
     others = sorted(sizes.keys() - {*scripts, SKILL_FILE}, key=lambda file: (file.count("/"), file))
     lines = [f"  {plural(len(sizes), 'file')}, {plural(len(scripts), 'script')}"]
-    lines += (f"  {sizes[file]:>9,}  {file}  (script)" for file in scripts)
+    lines += (MinorLine(f"  {sizes[file]:>9,}  {file}  (script)") for file in scripts)
     lines += (f"  {folder}/ holds packages, which were not read  (script)" for folder in package_folders)
     some_others = some_of([SKILL_FILE, *others], _MOST_NAMED) + (
         "" if len(others) < _MOST_NAMED else " (see -v)"
     )
     if verbose:
-        lines += (f"  {sizes[file]:>9,}  {file}" for file in (SKILL_FILE, *others))
+        lines += (MinorLine(f"  {sizes[file]:>9,}  {file}") for file in (SKILL_FILE, *others))
     elif scripts:
         lines.append(f"  The others: {some_others}")
     else:

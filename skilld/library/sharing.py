@@ -11,7 +11,7 @@ from skilld.checks.leaks.findings import Finding
 from skilld.checks.leaks.gate import LeakError, LeakGate, Opener, Provenance
 from skilld.git.ignoring import ignored_paths
 from skilld.library.steps import Step
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import PROJECT_SKILLS, home, path_and_parents, real_path, tilde, within
 from skilld.system.trees import join
@@ -71,7 +71,7 @@ class SharedFolders:
             return self._gate.admit(top, arriving, step.provenance, present)
         except LeakError as refusal:
             if step.provenance is not Provenance.OWN:
-                refusal.problem = refusal.problem._replace(remedy=_WAY_PAST)
+                refusal.problem = refusal.problem._replace(remedy=Remedy(_WAY_PAST))
             raise
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skilld.catalog.tree import digest_at, read_tree
 from skilld.checks.leaks.gate import Provenance
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, Shell, SkilldError
 from skilld.system import trees
 from skilld.system.paths import tilde
 from skilld.text import quote
@@ -58,8 +58,11 @@ def _refuse_if_foreign(path: str, status: os.stat_result) -> None:
     if needed and not os.access(path, needed):
         shown = quote(tilde(path))
         if status.st_uid == os.geteuid():
-            fault, remedy = "cannot be read", f"Make it readable:  chmod -R u+rX {shown}"
+            fault, remedy = "cannot be read", Remedy("Make it readable", Shell(f"chmod -R u+rX {shown}"))
         else:
-            fault, remedy = "belongs to another user", f'Make it yours:  sudo chown -R "$(id -u)" {shown}'
+            fault, remedy = (
+                "belongs to another user",
+                Remedy("Make it yours", Shell(f'sudo chown -R "$(id -u)" {shown}')),
+            )
         message = f"{tilde(path)} {fault}, so it cannot go to the trash. Nothing was changed."
         raise SkilldError("not-yours", path, message, remedy)

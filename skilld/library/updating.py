@@ -16,7 +16,8 @@ from skilld.library.sources.extracting import unmet_needs
 from skilld.library.sources.fetcher import FetchedSkill
 from skilld.library.sources.offers import identify
 from skilld.library.steps import Step, refuse_foreign_folders
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.requests import Update, exactly
 from skilld.system import diffs
 from skilld.system.files import read_file
 from skilld.text import Mask, plural
@@ -157,7 +158,9 @@ def _step(context: LibraryContext, version: NewVersion, new: str | None) -> Step
     name, _ = identify(version.fetched.folder, os.path.basename(version.source.path))
     if name.casefold() not in (old_name.casefold(), version.folder.casefold()):
         message = f"{old_name} is now called {name}, which its disables and filters would not follow."
-        remedy = f"Delete it and install it anew, or keep it:  skilld update {version.folder} --pin"
+        remedy = Remedy(
+            "Delete it and install it anew, or keep it", Update(exactly(version.folder), pin=True)
+        )
         raise SkilldError("renamed", version.folder, message, remedy)
     step = Step(
         place, expected=digest_at(place), new=new, provenance=version.fetched.provenance, is_sorted_out=True

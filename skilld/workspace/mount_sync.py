@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from skilld.git.commands import git_output
 from skilld.git.folders import git_dirs
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, Shell, SkilldError
+from skilld.requests import Command
 from skilld.system import trees
 from skilld.system.addresses import without_credentials
 from skilld.system.files import make_below
@@ -17,10 +18,10 @@ from skilld.workspace.mounts import Mount, has_no_symlink
 from skilld.workspace.trunk import distance, fetch_origin, git_with_origin
 
 
-def _left_unchanged(mount: Mount, fault: str, remedy: str = "") -> SkilldError:
+def _left_unchanged(mount: Mount, fault: str, remedy: str | Remedy = "") -> SkilldError:
     """Return the error which says why a mount was not synced."""
     message = f"Mount {mount.name} is left as it is: {tilde(mount.folder)} {fault}."
-    remedy = remedy or f"See:  git -C {quote(tilde(mount.folder))} status"
+    remedy = remedy or Remedy("See", Shell(f"git -C {quote(tilde(mount.folder))} status"))
     return SkilldError("mount-left", mount.folder, message, remedy)
 
 
@@ -41,7 +42,10 @@ def sync(mount: Mount, main: str) -> str:
         raise _left_unchanged(
             mount,
             "is reached by a symlink",
-            f"Name a folder:  skilld workspace mounts enable {mount.name} --path DIR",
+            Remedy(
+                "Name a folder",
+                Command("workspace mounts enable", (mount.name,), options=(("--path", "DIR"),)),
+            ),
         )
     if not os.path.lexists(mount.folder) and not mount.has_custom_path:
         return _clone(mount, main)

@@ -11,12 +11,14 @@ from skilld.agents.quirks import Trait
 from skilld.catalog import SKILL_FILE
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, name_for
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
+from skilld.problems import Remedy
+from skilld.requests import Command, Resolve, RunCheck, Sync, Why, exactly
 from skilld.system.paths import checkout_around, path_and_parents, real_path, tilde, within
-from skilld.text import command_line, one_line
+from skilld.text import one_line
 
 _LINK_FAULTS = {
-    "pending": ("its link is not in place", "Make it:  skilld sync"),
-    "conflict": ("something else has its name at {path}", "See what it is:  skilld check links"),
+    "pending": ("its link is not in place", Remedy("Make it", Sync())),
+    "conflict": ("something else has its name at {path}", Remedy("See what it is", RunCheck("links"))),
 }
 
 
@@ -25,7 +27,7 @@ class SkillRemark(NamedTuple):
 
     name: str
     reason: str
-    remedy: str = ""
+    remedy: str | Remedy = ""
     path: str = ""
     dismissed: bool = False
 
@@ -78,7 +80,7 @@ class Comparer:
                 switched_off.append(_remark(expected, reason, "To switch it on, change that setting."))
             elif expected.is_edited_copy:
                 reason = f"it has an edited copy, {tilde(expected.path)}, in the place of the library's skill"
-                remedy = f"Keep one of the two:  {command_line('resolve', expected.source.name)}"
+                remedy = Remedy("Keep one of the two", Resolve(exactly(expected.source.name)))
                 unproven.append(_remark(expected, reason, remedy))
             elif doubt := next((skill.doubt for skill in matches if skill.doubt), None):
                 unproven.append(_remark(expected, doubt))
@@ -155,11 +157,15 @@ class Comparer:
             return "its frontmatter keeps it out of the agent's list"
         return None
 
-    def _cause(self, expected: Expected, loaded_from_folder: int) -> tuple[str, str]:
+    def _cause(self, expected: Expected, loaded_from_folder: int) -> tuple[str, str | Remedy]:
         """Return the likeliest reason why the agent did not load the skill, and the remedy."""
         source, quirks = expected.source, self.agent.quirks
+        remedy: str | Remedy
         if expected.fault:
-            default = (f"its link is blocked by the problem {expected.fault}", "See why:  skilld status")
+            default = (
+                f"its link is blocked by the problem {expected.fault}",
+                Remedy("See why", Command("status")),
+            )
             reason, remedy = _LINK_FAULTS.get(expected.fault, default)
             return reason.format(path=tilde(expected.path)), remedy
         faults = [trait for trait in expected.traits() if trait in CAUSE_AND_REMEDY]
@@ -185,7 +191,7 @@ class Comparer:
         if quirks.most_skills and loaded_from_folder >= quirks.most_skills:
             remedy = f'Disable some, or give them:  skip_agents = ["{self.agent.name}"]'
             return f"it loads only {quirks.most_skills} skills from one folder", remedy
-        remedy = f"See the details:  {command_line('why', source.name)}"
+        remedy = Remedy("See the details", Why(exactly(source.name)))
         return _with_suspicion("it skips it without saying why", remedy, faults)
 
     def _loaded_twice(self) -> list[SkillRemark]:
@@ -194,7 +200,7 @@ class Comparer:
             SkillRemark(
                 name=group[0].name,
                 reason=" and ".join(tilde(os.path.dirname(skill.path or "")) for skill in group),
-                remedy="Remove one.",
+                remedy=Remedy("Remove one."),
             )
             for group in groups
         )
@@ -211,11 +217,13 @@ class Comparer:
         ]
 
 
-def _remark(expected: Expected, reason: str, remedy: str = "") -> SkillRemark:
-    return SkillRemark(name=expected.source.name, reason=reason, remedy=remedy, path=expected.source.path)
+def _remark(expected: Expected, reason: str, remedy: str | Remedy = "") -> SkillRemark:
+    return SkillRemark(
+        name=expected.source.name, reason=reason, remedy=Remedy(remedy), path=expected.source.path
+    )
 
 
-def _with_suspicion(reason: str, remedy: str, faults: Sequence[Trait]) -> tuple[str, str]:
+def _with_suspicion(reason: str, remedy: str | Remedy, faults: Sequence[Trait]) -> tuple[str, str | Remedy]:
     """Add the skill's first fault to a miss that none of the agent's known quirks explains."""
     if not faults:
         return reason, remedy

@@ -30,7 +30,10 @@ def results_json(results: Sequence[ProbeResult]) -> list[dict[str, object]]:
             "seen": result.seen,
             "expected": result.expected,
             **{
-                kind: [remark._asdict() for remark in getattr(result.comparison, kind, ())]
+                kind: [
+                    {**remark._asdict(), "remedy": str(remark.remedy)}
+                    for remark in getattr(result.comparison, kind, ())
+                ]
                 for kind in ("missing", "still_loaded", *_HARMLESS)
             },
         }
@@ -47,12 +50,13 @@ def result_groups(results: Sequence[ProbeResult], only_misses: bool = False) -> 
         groups.append(_heading(result, dismissed=len(comparison.missing) - len(misses)))
         label = "missing", Style.BAD
         items = [
-            Item((("  ", label, f" {miss.name}: {miss.reason}"), ("    ", miss.remedy))) for miss in misses
+            Item((("  ", label, f" {miss.name}: {miss.reason}"), ("    ", str(miss.remedy))))
+            for miss in misses
         ]
         groups.append(Group(items))
         label = "still loaded", Style.BAD
         items = [
-            Item((("  ", label, f" {each.name}: {each.reason}"), ("    ", each.remedy)))
+            Item((("  ", label, f" {each.name}: {each.reason}"), ("    ", str(each.remedy))))
             for each in comparison.still_loaded
         ]
         groups.append(Group(items))

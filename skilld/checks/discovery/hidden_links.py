@@ -9,6 +9,7 @@ import os
 from skilld.catalog import Source
 from skilld.checks.discovery.comparison import Comparison, SkillRemark
 from skilld.checks.discovery.targets import ProbeTarget, folders_read
+from skilld.problems import Remedy, Shell
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import real_path, tilde
 from skilld.text import quote
@@ -37,7 +38,7 @@ def with_hidden_links(comparison: Comparison, survey: Survey, target: ProbeTarge
         link = os.path.dirname(remark.path)
         if source := withheld_source(link, survey, target):
             reason = f"the link {tilde(link)} leads to it, although it should not get this skill"
-            remedy = f"Remove that link:  rm {quote(tilde(link))}"
+            remedy = Remedy("Remove that link", Shell(f"rm {quote(tilde(link))}"))
             still_loaded.append(SkillRemark(name=source.name, reason=reason, remedy=remedy, path=link))
         else:
             unexpected.append(remark)

@@ -16,8 +16,9 @@ from skilld.checks.model import Progress
 from skilld.checks.results import CheckStatus
 from skilld.config import Config
 from skilld.git.commands import top_of, worktrees
-from skilld.problems import InputError, Problem, Severity, any_error, error, warning
+from skilld.problems import InputError, Problem, Remedy, Severity, any_error, error, warning
 from skilld.reconcile.survey import Inputs
+from skilld.requests import RunCheck
 from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import real_path, tilde, within, within_any
 from skilld.text import did_you_mean, plural
@@ -152,7 +153,7 @@ def as_problems(leaks: LeakResult, open_leaks: Sequence[Problem]) -> list[Proble
     for severity, count in Counter(finding.severity for finding in findings[_MOST_PROBLEMS:]).items():
         message = f"The shared files have {plural(count, f'more {severity}')}."
         subject = "more" if severity is Severity.ERROR else "more-warnings"
-        remedy = "See them:  skilld check leaks -v"
+        remedy = Remedy("See them", RunCheck("leaks", verbose=True))
         problems.append(
             Problem(
                 code="leak",
@@ -198,6 +199,6 @@ def _leak_problems(findings: Sequence[Finding]) -> Iterator[Problem]:
             severity=each.severity,
             subject=subject,
             message=f"{tilde(each.path)}:{each.line}: {each.message}.",
-            remedy=each.remedy,
+            remedy=Remedy(each.remedy),
             drift=True,
         )

@@ -31,10 +31,10 @@ from skilld.library.sources.supermarket import download_skill, market_offers
 from skilld.library.sources.tree import FolderTree, LeavesSourceError, Node, NodeKind, SourceTree
 from skilld.library.sources.unpack import Unpacker
 from skilld.library.sources.web import DownloadError, HttpClient, Meter
-from skilld.problems import SkilldError, system_error
+from skilld.problems import Remedy, SkilldError, system_error
+from skilld.requests import Update, exactly
 from skilld.system.addresses import without_credentials
 from skilld.system.parallel import in_parallel
-from skilld.text import command_line
 
 DEFAULT_TIMEOUT = 120.0
 _MOST_AT_ONCE = 8
@@ -234,7 +234,7 @@ class Fetcher:
         entries = library.catalog.called(name) if library else []
         if not entries:
             message = f"{name} was copied from somebody's library, and yours has no skill of that name."
-            remedy = f"To leave it as it is from now on:  {command_line('update --pin', name)}"
+            remedy = Remedy("To leave it as it is from now on", Update(exactly(name), pin=True))
             raise SkilldError("not-in-library", name, message, remedy)
         return effective_or_first(entries).real
 
