@@ -1,6 +1,6 @@
 """Says whether each agent has each skill, from the links, lint and the last probe. It starts no agent."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -99,6 +99,12 @@ def _folders_with(source: Source, agent: str, survey: Survey) -> list[str]:
     ]
 
 
+def expected_refusal(agent: str, traits: Iterable[Trait]) -> str | None:
+    """Return why the agent will refuse a skill with these traits, if it will."""
+    refused = next((trait for trait in traits if trait in registry()[agent].quirks.refuses), None)
+    return None if refused is None else f"lint expects so, as {CAUSE_AND_REMEDY[refused][0]}"
+
+
 def _visibility(
     agent: str,
     expected: Expected,
@@ -120,9 +126,7 @@ def _visibility(
         return Visibility.PROVEN, "the last probe saw it"
     if proof and path in proof.missing:
         return Visibility.REFUSED, f"at the last probe {proof.missing[path].reason}"
-    if refuses := registry()[agent].quirks.refuses:  # otherwise the file need not be read
-        for trait in traits.of(expected):
-            if trait in refuses:
-                cause, _ = CAUSE_AND_REMEDY[trait]
-                return Visibility.REFUSED, f"lint expects so, as {cause}"
+    # For an agent that refuses nothing, the file need not be read.
+    if registry()[agent].quirks.refuses and (refusal := expected_refusal(agent, traits.of(expected))):
+        return Visibility.REFUSED, refusal
     return Visibility.LINKED, "no probe has seen it as it is now"

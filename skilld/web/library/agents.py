@@ -2,10 +2,12 @@
 
 import os
 
-from skilld.agents import title
+from skilld.agents import registry, title
+from skilld.agents.quirks import Trait
 from skilld.catalog import Found, Source
 from skilld.checks.context.results import Measurement, Shown, last_measurements
-from skilld.checks.discovery.matrix import Cell, matrix
+from skilld.checks.discovery.matrix import Cell, Visibility, expected_refusal, matrix
+from skilld.checks.discovery.traits import examine
 from skilld.engine.store import Store
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import real_path, tilde
@@ -25,9 +27,10 @@ def models(survey: Survey, store: Store) -> list[dict[str, object]]:
 
 
 def agent_matrix(store: Store, _: Fields) -> dict[str, object]:
-    """Return a row for each effective source, and one for each found skill."""
+    """Return a row for each source that is effective or disabled, and one for each found skill."""
     survey = survey_to_show(store)
-    sources = sorted(survey.catalog.effective, key=lambda source: source.name.casefold())
+    listed = (entry.source for entry in survey.catalog.entries if not entry.shadowed_by)
+    sources = sorted(listed, key=lambda source: source.name.casefold())
     cells = _source_cells(survey, store, sources)
     return {
         "agents": list(map(title, survey.inputs.agents)),
@@ -84,14 +87,22 @@ def _shown(measurement: Measurement | None, path: str) -> CellJson:
 
 
 def _found_cells(survey: Survey, found: Found) -> list[CellJson]:
-    readers = survey.routes.folders[real_path(os.path.dirname(found.path))].readers
-    inside = {
-        "state": "found",
-        "reason": "it lies in a folder that this agent reads",
-        "path": tilde(found.path),
-    }
-    outside = {"state": "elsewhere", "reason": "it lies only in another agent's folder", "path": None}
-    return [
-        {"agent": title(agent), "shown": None, **(inside if agent in readers else outside)}
-        for agent in survey.inputs.agents
-    ]
+    folder = survey.routes.folders[real_path(os.path.dirname(found.path))]
+    is_link, traits = os.path.islink(found.path), list(examine(found.path).traits)
+    if is_link and os.path.islink(folder.path):
+        traits.append(Trait.IN_LINKED_FOLDER)
+
+    def cell(agent: str) -> CellJson:
+        if agent not in folder.readers:
+            return {"state": "elsewhere", "reason": "it lies only in another agent's folder", "path": None}
+        ignored = (
+            "it is a link, which this agent ignores" if is_link and registry()[agent].ignores_links else None
+        )
+        refusal = ignored or expected_refusal(agent, traits)
+        return {
+            "state": Visibility.REFUSED if refusal else "found",
+            "reason": refusal or "it lies in a folder that this agent reads",
+            "path": tilde(found.path),
+        }
+
+    return [{"agent": title(agent), "shown": None, **cell(agent)} for agent in survey.inputs.agents]

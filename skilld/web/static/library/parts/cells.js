@@ -7,6 +7,7 @@ export const CELL_STATES = {
   proven: { tone: "good", meaning: "The agent itself said that it loads the skill." },
   linked: { tone: "info", meaning: "Its link is in place. The agent has not been asked since the skill last changed." },
   filtered: { meaning: "It is kept from this agent on purpose, such as by a set or by the config." },
+  disabled: { meaning: "You switched it off. Its files stay where they are." },
   found: { meaning: "It lies in this agent's own folder, and is in no root." },
   elsewhere: { meaning: "It lies only in another agent's folder. Adopt it to give it to every agent." },
   refused: { tone: "bad", meaning: "The agent skips it, or is expected to." },

@@ -27,6 +27,6 @@ export function stateSentence(skill) {
     case "found":
       return `It lies in the folder of ${skill.readers}${skill.adoptable && !skill.leftover ? "" : ", and your library has that name too"}.`;
     default:
-      return skill.slimmed && `Slimming has placed it ${skill.slimmed}.`;
+      return [skill.slimmed && `Slimming has placed it ${skill.slimmed}.`, skill.agents && `It is ${skill.agents}.`].filter(Boolean).join(" ") || null;
   }
 }

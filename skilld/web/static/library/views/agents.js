@@ -56,7 +56,7 @@ function Matrix({ matrix, query: { search, agent, state } }) {
             ${shown.map((row) => html`<tr key=${row.id}>
               <th scope="row">
                 <a href=${skillAddress(row.id, { tab: "agents" })}>${row.name}</a>
-                ${row.state === "found" && html`<p class="reason mono">${row.id}</p>`}
+                ${["found", "disabled"].includes(row.state) && html`<p class="reason mono">${row.id}</p>`}
               </th>
               ${row.cells.map((cell) => html`<${Cell} cell=${cell} />`)}
             </tr>`)}
@@ -69,7 +69,7 @@ function Matrix({ matrix, query: { search, agent, state } }) {
 export function Agents({ query }) {
   function content(matrix) {
     if (!matrix.agents.length) return html`<${Empty} title="No agent is set up">See those that skilld knows, and turn one on, with <code>skilld agents</code>.<//>`;
-    if (!matrix.rows.length && !matrix.found.length) return html`<${Empty} title="No skill is switched on"><a href="#catalogs">Install some</a>, and see here which agent gets each.<//>`;
+    if (!matrix.rows.length && !matrix.found.length) return html`<${Empty} title="There are no skills yet"><a href="#catalogs">Install some</a>, and see here which agent gets each.<//>`;
     return html`<${Matrix} matrix=${matrix} query=${query} />`;
   }
   return html`
