@@ -80,10 +80,6 @@ class LockEntry(NamedTuple):
 LockedFolder = Annotated[str, Rule(lambda name: is_plain(name) and name != LOCK_FILE, "a plain name")]
 
 
-class _LockFile(NamedTuple):
-    skills: dict[LockedFolder, LockEntry]
-
-
 def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockEntry]]:
     """Return the file's whole content, and its skills by folder. A missing file has no skills."""
     text = ""
@@ -93,7 +89,8 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockEntry]]:
             raise SkilldError("lock-invalid", path, f"{tilde(path)}: {cause}.", ENCODING_REMEDY)
         text = decode(data)
         content = parse_versioned(text, path) if text else {"version": VERSION, "skills": {}}
-        return content, codec.decode(_LockFile, migrations.upgraded(LOCK_FILE, content)).skills
+        upgraded = migrations.upgraded(LOCK_FILE, content)
+        return content, codec.decode_under("skills", dict[LockedFolder, LockEntry], upgraded)
     except READ_ERRORS as failure:
         if line := conflicts.conflict_line(text):
             message, remedy = f"{tilde(path)} has a merge conflict at line {line}.", conflicts.REMEDY
@@ -105,4 +102,4 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockEntry]]:
 
 
 def decode_entry(name: str, row: dict[str, Any]) -> LockEntry:
-    return codec.decode(_LockFile, {"skills": {name: row}}).skills[name]
+    return codec.decode(dict[LockedFolder, LockEntry], {name: row})[name]

@@ -54,19 +54,18 @@ _JSON_TYPES = {
 }
 
 
-class Rule(NamedTuple):
-    """What a value must satisfy when it is read, besides having its type."""
+class Rule:
+    """What a value must satisfy when it is read, besides having its type. `wanted` completes "must be"."""
 
-    holds: Callable[[Any], object]
-    wanted: str  # completes "must be"
+    def __init__(self, holds: Callable[[Any], object], wanted: str) -> None:
+        self.holds, self.wanted = holds, wanted
 
 
-class Form(NamedTuple):
-    """Says that a value is stored as another type, such as a time as text."""
+class Form:
+    """Says that a value is stored as another type, such as a time as text. `read` may raise ValueError."""
 
-    stored: Any  # an annotation
-    read: Callable[[Any], Any]  # raises ValueError for a value that it cannot take
-    write: Callable[[Any], Any]
+    def __init__(self, stored: Any, read: Callable[[Any], Any], write: Callable[[Any], Any]) -> None:
+        self.stored, self.read, self.write = stored, read, write
 
 
 class Mark(Enum):
@@ -119,6 +118,14 @@ def encode(value: object, kind: Any = Any) -> Any:
     return _write(kind, [value])[0]
 
 
+def decode_under(key: str, kind: object, content: Mapping[str, Any], default: object = None) -> Any:
+    """Decode what an object has under one key, which a fault's message then names."""
+    try:
+        return decode(kind, content.get(key, default))
+    except DecodeError as failure:
+        raise failure.under(key) from None
+
+
 class _Field(NamedTuple):
     name: str
     kind: Any
@@ -155,9 +162,13 @@ def _in_groups(convert: _Convert, kind: Any, groups: Column) -> list[Column]:
 
 def _mappings(convert: _Convert, kind: Any, values: Column) -> Column:
     key_kind, item_kind = get_args(kind)
-    keys = _in_groups(convert, key_kind, values)
-    items = _in_groups(convert, item_kind, [value.values() for value in values])
-    return [dict(zip(*pair, strict=True)) for pair in zip(keys, items, strict=True)]
+    stored_keys = list(chain.from_iterable(values))
+    stored_items = list(chain.from_iterable(value.values() for value in values))
+    keys, items = convert(key_kind, stored_keys), convert(item_kind, stored_items)
+    if keys is stored_keys and items is stored_items:  # they were only checked
+        return list(map(dict, values))
+    pairs = zip(keys, items, strict=True)
+    return [dict(islice(pairs, len(value))) for value in values]
 
 
 def _by_kind(convert: _Convert, kinds: Column, values: Column) -> Column:
@@ -198,7 +209,7 @@ class _Reader:
         self._defaults = defaults
 
     def read(self, kind: Any, values: Column) -> Column:
-        if not values or kind in (Any, NoneType):
+        if not values or kind is Any or kind is NoneType:
             return values
         if kind is float:
             return _each(float, _require(float, values, int))

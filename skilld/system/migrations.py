@@ -4,10 +4,10 @@ The functions take and return JSON values that are not checked yet. One that rai
 A field that is added to a stored type needs a line here, unless it is `SPARSE`.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
 
-from skilld.system.codec import Name, decode
+from skilld.system.codec import Name, decode, decode_under
 from skilld.system.paths import Places, home, real_path, tilde, within
 from skilld.system.relocation import Home
 
@@ -115,17 +115,13 @@ def _write_proofs(content: Json) -> Json:
 # The policy and the lock file, which people edit. Their tables are checked first, for a clear message.
 
 
-class _PolicyTables(NamedTuple):
-    placements: Mapping[str, Json] = {}
-    disabled_for: Mapping[str, list[Any]] = {}
-
-
 def _policy(content: Json) -> Json:
-    tables = decode(_PolicyTables, content)
+    placements = decode_under("placements", dict[str, Json], content, {})
+    disabled_for = decode_under("disabled_for", dict[str, list[Any]], content, {})
     return {
         **content,
-        "placements": {name: _slim_place(row) for name, row in tables.placements.items()},
-        "disabled_for": {name: agents for name, agents in tables.disabled_for.items() if agents},
+        "placements": {name: _slim_place(row) for name, row in placements.items()},
+        "disabled_for": {name: agents for name, agents in disabled_for.items() if agents},
     }
 
 
@@ -135,13 +131,9 @@ def _slim_place(row: Json) -> Json:
     return row if row.get("place") == "project" else {**row, "projects": []}
 
 
-class _LockRows(NamedTuple):
-    skills: dict[str, Json]
-
-
 def _lock_file(content: Json) -> Json:
-    lock = decode(_LockRows, content)
-    return {"skills": {folder: _lock_entry(row) for folder, row in lock.skills.items()}}
+    rows = decode_under("skills", dict[str, Json], content)
+    return {"skills": {folder: _lock_entry(row) for folder, row in rows.items()}}
 
 
 def _lock_entry(row: Json) -> Json:

@@ -4,7 +4,7 @@ import errno
 import json
 import os
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from skilld.problems import Problem, SkilldError, reason, warning
 from skilld.system import codec, migrations
@@ -18,10 +18,6 @@ VERSION = 1  # of every stored file's format
 
 # Everything that reading and decoding a damaged JSON file can raise.
 READ_ERRORS = (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
-
-
-class _Versioned(NamedTuple):
-    version: int
 
 
 def expect(value: object, kind: type[V]) -> V:
@@ -58,9 +54,10 @@ def too_new(path: str, version: int) -> SkilldError:
 def parse_versioned(data: str | bytes, path: str) -> dict[str, Any]:
     """Return the object in a stored file. Raise one of `READ_ERRORS`, or SkilldError if it is too new."""
     content: dict[str, Any] = json.loads(data)
-    header = codec.decode(_Versioned, content)
-    if header.version > VERSION:
-        raise too_new(path, header.version)
+    if not isinstance(content, dict):
+        raise codec.DecodeError("must be an object")
+    if (version := codec.decode_under("version", int, content)) > VERSION:
+        raise too_new(path, version)
     return content
 
 
