@@ -3,14 +3,17 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skilld.agents.probing import Probe
 from skilld.agents.quirks import Quirks
-from skilld.agents.records import Database, Plugin, Records
+from skilld.agents.records import Database, Plugin, Records, Totals
 from skilld.agents.settings import Switch
 from skilld.system.paths import absolute
 from skilld.text import matches_shell_pattern
+
+if TYPE_CHECKING:
+    from skilld.agents.context import Recipe
 
 
 class Environment(NamedTuple):
@@ -84,6 +87,7 @@ class Agent(NamedTuple):
     evidence: Evidence = Evidence.RUN
     variables: tuple[str, ...] = ()  # the environment variables that `folders` reads
     reserved: tuple[str, ...] = ()  # names in its skills folder that the agent itself uses
+    never_loads: tuple[str, ...] = ()  # dot-folders in its skills folder that it is known to skip
     default: bool = False  # whether it is served even when it is not installed
     detectable: bool = True  # False if files in its folder may well be another program's
     not_its_own: tuple[str, ...] = ()  # how the names start of entries in its folder that are another agent's
@@ -93,6 +97,7 @@ class Agent(NamedTuple):
     project: str = ""  # its skills folder in a project, if it reads one
     quirks: Quirks = Quirks()
     probe: Probe | None = None  # how to ask it which skills it loads
+    recipe: "Callable[[], Recipe | None]" = lambda: None  # builds the way to measure what its model gets
     # The number of a major version that works differently, and the agent as it is from that version on.
     successor: "tuple[int, Agent] | None" = None
     switches: Callable[[Folders], Iterable[Switch]] = lambda _: ()  # reads its settings for single skills
@@ -100,4 +105,5 @@ class Agent(NamedTuple):
     switch_applies: Callable[[Switch, str, Folders], bool] = _has_name_or_pattern
     records: Records | Database | None = None  # where it records its conversations
     plugins: Callable[[Folders], Iterable[Plugin]] = lambda _: ()  # lists its plugins
-    servers: tuple[str, str] | None = None  # the file in its folder that lists MCP servers, and the key there
+    totals: Callable[[Folders], Totals | None] = lambda _: None  # reads its own counts of the calls of skills
+    servers: Callable[[Folders], Mapping[str, Any]] = lambda _: {}  # reads its MCP servers' settings, by name

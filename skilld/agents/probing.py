@@ -65,6 +65,8 @@ class Probe(NamedTuple):
     lists_built_in_skills: bool = False
     # The program tries to reach other addresses, so it may be started only in a private network.
     needs_private_network: bool = False
+    # Started in a project, the program also lists that project's skills, as a target with `cwd` needs.
+    lists_project_skills: bool = False
 
 
 def json_lines(text: str) -> Iterator[dict[str, Any]]:

@@ -53,3 +53,5 @@ class Quirks(NamedTuple):
     unlisted: tuple[Trait, ...] = ()  # it is loaded, but missing from the probe's answer
     loads_inner_skills: bool = False  # whether it also loads a skill that is inside another skill
     most_skills: int | None = None  # in each folder; it drops the rest without a message
+    # How many bytes of a project's instructions it reads by default, and the setting that raises that.
+    instruction_limit: tuple[int, str] | None = None

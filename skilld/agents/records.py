@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 
@@ -36,6 +36,14 @@ class Database(NamedTuple):
 
     file: str  # below XDG_DATA_HOME
     versions: tuple[Tables, ...]  # oldest first; after an upgrade the file has the tables of several
+
+
+class Totals(NamedTuple):
+    """The counts that an agent keeps of the calls of skills, even after it has deleted their records."""
+
+    calls: Mapping[str, int]  # by the name that was called
+    last_calls: Mapping[str, float]  # the Unix time, by that name
+    since: float | None  # when it began to count
 
 
 class Plugin(NamedTuple):

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator
 
 from skilld.git.commands import try_git
-from skilld.system.paths import path_and_parents
+from skilld.system.paths import checkout_around
 
 
 def ignored_paths(top: str, paths: Collection[str], *options: str) -> list[str] | None:
@@ -21,11 +21,7 @@ def ignored_by_checkouts(paths: Iterable[str]) -> Iterator[dict[str, bool]]:
 
     Where git refuses the checkout, as it does one of another user, only what a `.gitignore` lists is known.
     """
-
-    @functools.cache
-    def checkout_of(folder: str) -> str | None:
-        return next((step for step in path_and_parents(folder) if os.path.lexists(f"{step}/.git")), None)
-
+    checkout_of = functools.cache(checkout_around)
     by_checkout: dict[str, list[str]] = {}
     for path in paths:
         if top := checkout_of(os.path.dirname(path)):

@@ -24,7 +24,13 @@ from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import managed_folder_name
 from skilld.requests import Delete, Resolve, exactly
 from skilld.system import trees
-from skilld.system.paths import home, path_and_parents, real_path, tilde, trace_path, within, within_any
+from skilld.system.paths import (
+    checkout_apart_from_home,
+    real_path,
+    tilde,
+    trace_path,
+    within_any,
+)
 from skilld.text import join_words
 
 
@@ -183,8 +189,7 @@ def _checkout_behind(kept: _Candidate, candidates: list[_Candidate]) -> str | No
     trashed = {candidate.place for candidate in candidates if candidate.place}
     if not (kept.place and os.path.islink(kept.path)) or within_any(kept.content, trashed):
         return None
-    folders = (folder for folder in path_and_parents(kept.content) if not within(real_path(home()), folder))
-    return next((folder for folder in folders if os.path.lexists(f"{folder}/.git")), None)
+    return checkout_apart_from_home(kept.content)
 
 
 def _arrival_as_link(context: LibraryContext, kept: _Candidate, step: Step) -> Operation:

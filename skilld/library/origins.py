@@ -1,16 +1,15 @@
 """Finds where a skill that is being adopted came from: a git clone, or another installer's records."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from skilld.agents.settings import table
 from skilld.catalog import FETCHED_MARK, SKILL_FILE, Source
+from skilld.catalog.installers import OPENSKILLS_FILE, InstallerRecords, home_lock_files, project_lock_file
 from skilld.catalog.lockformat import LockEntry, Origin
 from skilld.catalog.tree import NOISE, digest_at, read_tree
-from skilld.git.commands import try_git
+from skilld.git.commands import git_output
 from skilld.git.objects import folder_id
 from skilld.library.operation import LibraryContext
 from skilld.library.sources.address import parse_source
@@ -19,15 +18,10 @@ from skilld.library.sources.git_tree import Remote
 from skilld.library.sources.unpack import Unpacker
 from skilld.problems import Problem, SkilldError, error
 from skilld.system.addresses import without_credentials
-from skilld.system.files import read_file
-from skilld.system.paths import home, tilde
-from skilld.system.statefile import READ_ERRORS
-from skilld.text import decode
+from skilld.system.paths import tilde
 
-_OPENSKILLS_FILE = ".openskills.json"
-ORIGIN_RECORDS = (".git", _OPENSKILLS_FILE)  # not adopted, once the lock file has the origin
+ORIGIN_RECORDS = (".git", OPENSKILLS_FILE)  # not adopted, once the lock file has the origin
 _INSTALLER_MARKS = (*ORIGIN_RECORDS, ".claude-plugin", ".codex-plugin", ".clawhub", ".clawdhub", FETCHED_MARK)
-_MOST_RECORD_BYTES = 16 << 20
 _CLONE_TIMEOUT = 60.0
 
 
@@ -49,17 +43,17 @@ def adopted_origin(context: LibraryContext, name: str, folder: str, paths: Seque
 
 def project_origin(top: str, source: Source) -> LockEntry | None:
     """Return the entry for a project's skill that the npm package `skills` has installed."""
-    skills = table(_read_record(f"{top}/skills-lock.json"), "skills")
-    record = skills.get(source.name) or skills.get(os.path.basename(source.path))
+    names = (source.name, os.path.basename(source.path))
+    record = next(InstallerRecords().listed(names, [project_lock_file(top)]), None)
     with suppress(SkilldError, OSError):
-        return _from_record(record, source.real) if isinstance(record, dict) else None
+        return _from_record(record, source.real) if record else None
     return None
 
 
 def npm_lock_problem(top: str) -> Problem | None:
     """Return a problem if the project has a lock file of the npm package `skills` that cannot be read."""
-    path = f"{top}/skills-lock.json"
-    if not os.path.lexists(path) or isinstance(_read_record(path).get("skills"), dict):
+    path = project_lock_file(top)
+    if not os.path.lexists(path) or isinstance(InstallerRecords().read(path).get("skills"), dict):
         return None
     message = f"{tilde(path)} is not valid, so the origins in it are not known."
     return error("lock-invalid", path, message, "Fix it, or restore it from git.")
@@ -67,20 +61,16 @@ def npm_lock_problem(top: str) -> Problem | None:
 
 def is_another_installers(name: str, folder: str) -> bool:
     """Tell whether a folder has the marks of git, a plugin or another installer, or is in one's records."""
-    parent, entry = os.path.split(folder)
     if any(os.path.lexists(f"{folder}/{mark}") for mark in _INSTALLER_MARKS):
         return True
-    if entry in table(_read_record(f"{parent}/.skillshare-manifest.json"), "managed"):
-        return True
-    return any(_records(name, folder, [folder]))
+    return InstallerRecords().is_skillshares(folder) or any(_records(name, folder, [folder]))
 
 
 def _from_clone(context: LibraryContext, folder: str) -> LockEntry | None:
     """Return the last commit that the clone shares with its remote. Whatever differs from it is an edit."""
 
     def ask(*arguments: str) -> str:
-        result = try_git(folder, "--git-dir=.git", *arguments)
-        return result.stdout.strip() if result.code == 0 else ""
+        return git_output(folder, "--git-dir=.git", *arguments) or ""
 
     branch = ask("symbolic-ref", "--short", "HEAD")
     tracked_remote = ask("config", f"branch.{branch}.remote")
@@ -105,24 +95,10 @@ def _from_clone(context: LibraryContext, folder: str) -> LockEntry | None:
 
 
 def _records(name: str, folder: str, paths: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """Yield what openskills, `skills` and `gh skill` have recorded about the skill."""
-    yield _read_record(f"{folder}/{_OPENSKILLS_FILE}")
-    state = os.environ.get("XDG_STATE_HOME") or f"{home()}/.local/state"
+    """Return what other installers have recorded about a skill that agents see at these paths."""
     projects = (os.path.normpath(f"{path}/../../..") for path in paths)  # above .agents/skills/NAME
-    files = [f"{project}/skills-lock.json" for project in projects]
-    files += (f"{state}/skills/.skill-lock.json", f"{home()}/.agents/.skill-lock.json")
-    for file in dict.fromkeys(files):
-        skills = table(_read_record(file), "skills")
-        for key in (name, *map(os.path.basename, paths)):
-            if isinstance(skills.get(key), dict):
-                yield skills[key]
-
-
-def _read_record(path: str) -> dict[str, Any]:
-    """Return the JSON object in another tool's file. One that is missing or damaged counts as empty."""
-    with suppress(*READ_ERRORS):
-        return dict(json.loads(decode(read_file(path, _MOST_RECORD_BYTES))))
-    return {}
+    lock_files = (*map(project_lock_file, projects), *home_lock_files())
+    return InstallerRecords().about(folder, (name, *map(os.path.basename, paths)), lock_files)
 
 
 def _from_record(record: dict[str, Any], folder: str) -> LockEntry | None:

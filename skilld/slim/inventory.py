@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from skilld.agents import registry
 from skilld.agents.model import Folders
-from skilld.agents.settings import read_settings, table
 from skilld.catalog import SKILL_FILE
 from skilld.clock import iso
 from skilld.slim import estimates
 from skilld.slim.costs import CostModel
-from skilld.slim.evidence import Evidence, claude_json_path
+from skilld.slim.evidence import Evidence
 from skilld.slim.formats import ExtensionRow, InventoryCounts, ProjectRow, SkillRow, TokenFields, UsageFields
 from skilld.slim.instances import Instance
 from skilld.slim.measurements import Measurement, labelled
@@ -193,12 +192,7 @@ def plugin_rows(agents: Mapping[str, Folders], instances: Sequence[Instance]) ->
 def server_rows(agents: Mapping[str, Folders]) -> Iterator[ExtensionRow]:
     """Yield a row for each MCP server in the agents' settings."""
     for agent, folders in agents.items():
-        location = registry()[agent].servers
-        if location is None:
-            continue
-        file, key = location
-        path = claude_json_path(folders) if file == ".claude.json" else f"{folders.home}/{file}"
-        for name, server in table(read_settings(path), key).items():
+        for name, server in registry()[agent].servers(folders).items():
             enabled = isinstance(server, dict) and server.get("enabled") is not False
             yield _extension_row(agent, name, installed=True, enabled=enabled, skill_count=None)
 

@@ -8,11 +8,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from skilld.agents.settings import read_settings, table
-from skilld.git.commands import try_git
+from skilld.catalog.installers import InstallerRecords, home_lock_files, project_lock_file
+from skilld.git.commands import git_output
 from skilld.slim.instances import Instance
 from skilld.system.files import read_file
-from skilld.system.paths import LOCK_FILE, home, path_and_parents, real_path, tilde, within
+from skilld.system.paths import (
+    LOCK_FILE,
+    checkout_apart_from_home,
+    home,
+    path_and_parents,
+    real_path,
+    tilde,
+    within,
+)
 from skilld.text import decode
 
 _MIN_SKILLS_WITH_PREFIX = 3
@@ -37,15 +45,15 @@ def _without_secrets(address: object) -> str:
     return re.sub(r"(?<=//)[^/]*@|[?#].*", "", str(address))[:_LONGEST_LABEL]
 
 
-def _git_remote(checkout: str) -> str:
-    return try_git(checkout, "config", "--get", "remote.origin.url").stdout.strip()
+def _git_remote(checkout: str) -> str | None:
+    return git_output(checkout, "config", "--get", "remote.origin.url")
 
 
 class ProvenanceFinder:
     """Finds the provenance of the skills of one audit. Files that many of them share are read once."""
 
     def __init__(self, instances: Iterable[Instance], managed_root: str) -> None:
-        self._read_settings = functools.cache(read_settings)
+        self._records = InstallerRecords()
         self._git_remote = functools.cache(_git_remote)
         self._managed_root = managed_root
         names = {each.name for each in instances}
@@ -67,7 +75,7 @@ class ProvenanceFinder:
         # The home and the folders above it hold all sorts of skills, so they say nothing about this one.
         folders = [folder for folder in path_and_parents(real) if not within(real_home, folder)]
         yield from self._from_manifests(instance, folders)
-        checkout = next((folder for folder in folders if os.path.exists(f"{folder}/.git")), None)
+        checkout = checkout_apart_from_home(real)
         if checkout and (remote := self._git_remote(checkout)):
             yield Provenance(_without_secrets(remote), "strong", "git remote")
         if instance.scope == "project" and _project_rules_mention(instance.owner, instance.name):
@@ -82,25 +90,20 @@ class ProvenanceFinder:
         if within(instance.path, self._managed_root):
             lock_files.append(f"{self._managed_root}/{LOCK_FILE}")
         if instance.scope == "project":
-            lock_files.append(f"{instance.owner}/skills-lock.json")
+            lock_files.append(project_lock_file(instance.owner))
         if instance.scope == "found" or within(real, real_path(f"{home()}/.agents")):
-            state_home = os.environ.get("XDG_STATE_HOME") or f"{home()}/.local/state"
-            lock_files += (f"{home()}/.agents/.skill-lock.json", f"{state_home}/skills/.skill-lock.json")
-        name = os.path.basename(real)
-        rows = [table(self._read_settings(file), "skills").get(name) for file in lock_files]
-        rows.append(read_settings(f"{real}/.openskills.json"))
-        for row in rows:
-            if isinstance(row, dict) and row.get("source"):
+            lock_files += home_lock_files()
+        for row in self._records.about(real, [os.path.basename(real)], lock_files):
+            if row.get("source"):
                 yield Provenance(_without_secrets(row["source"]), "verified", "install lock")
 
     def _from_manifests(self, instance: Instance, folders: list[str]) -> Iterator[Provenance]:
         """Yield each plugin or bundle that has a manifest in one of these folders, or beside the skill."""
         for file, kind in _MANIFESTS.items():
             for folder in folders:
-                if name := self._read_settings(f"{folder}/{file}").get("name"):
+                if name := self._records.read(f"{folder}/{file}").get("name"):
                     yield Provenance(str(name)[:_LONGEST_LABEL], "strong", kind)
-        parent, folder_name = os.path.split(instance.path)
-        if folder_name in table(self._read_settings(f"{parent}/.skillshare-manifest.json"), "managed"):
+        if self._records.is_skillshares(instance.path):
             yield Provenance("skillshare", "strong", "bundle manifest")
 
 

@@ -30,6 +30,11 @@ class AgentFiles(NamedTuple):
         """The file that the agent loads, which is the last of `files`."""
         return self.files[-1]
 
+    @property
+    def has_generated_marker(self) -> bool:
+        """Whether the marker is one of the files that a pass writes. Any other marker is empty."""
+        return self.marker in self.files
+
 
 AGENT_FILES = {
     CLAUDE: AgentFiles(

@@ -7,13 +7,19 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
-from skilld.config.connections import CLAUDE, Connection, Mode
+from skilld.config.connections import Connection, Mode
 from skilld.problems import Problem, Remedy, RemedyStep, SkilldError, error, system_error, warning
 from skilld.reconcile.contribution import Content
 from skilld.reconcile.rewrite import content_of
 from skilld.requests import Connect, Disconnect
 from skilld.system.paths import real_path, tilde
-from skilld.workspace.agent_files import context_path, marker_path, optional_skills_folder, skills_folder
+from skilld.workspace.agent_files import (
+    AGENT_FILES,
+    context_path,
+    marker_path,
+    optional_skills_folder,
+    skills_folder,
+)
 from skilld.workspace.checkout import SCOPE_FILE, Checkout
 from skilld.workspace.externals import fetched_skill_at
 from skilld.workspace.file_plan import FilePlan, plan_files
@@ -98,8 +104,8 @@ def _read_status(
 
 def _needs_marker(connection: Connection) -> bool:
     if connection.mode is Mode.INHERITED:
-        # Claude's marker is a generated file, so it is one of the links that a worktree inherits.
-        return connection.agent == CLAUDE
+        # A generated marker is one of the links that a worktree inherits.
+        return AGENT_FILES[connection.agent].has_generated_marker
     return connection.mode is Mode.OWN
 
 

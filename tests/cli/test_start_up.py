@@ -10,6 +10,7 @@ NOT_NEEDED = {
     "rich",
     "sqlite3",
     "subprocess",
+    "skilld.agents.context",
     "skilld.capabilities",
     "skilld.history",
     "skilld.library",

@@ -7,10 +7,7 @@ from functools import partial
 import tomli_w
 
 from skilld.agents import registry
-from skilld.agents.context import recipe_for
-from skilld.agents.context.choices import read_choices
-from skilld.agents.context.recipe import Setting
-from skilld.agents.context.xml_list import xml_entry
+from skilld.agents.context import Setting, read_choices, xml_entry
 from skilld.agents.model import Folders
 from skilld.agents.switching import SwitchList
 from skilld.text import decode
@@ -69,7 +66,7 @@ def readers(home):
         assert switches, f"the sample of {agent} switches nothing off"
         result[f"{file} of {agent}"] = (sample, partial(_read_settings, home, agent, file))
     for agent, text in LISTS.items():
-        assert {"pdf", "docx"} <= {entry.name for entry in recipe_for(agent).read(text).entries}
+        assert {"pdf", "docx"} <= {entry.name for entry in registry()[agent].recipe().read(text).entries}
         result[f"list of {agent}"] = (text.encode(), partial(_read_list, agent))
     return result
 
@@ -83,8 +80,8 @@ def _read_settings(home, name, file, data):
     agent, folders = registry()[name], Folders.at(str(home / f"agents/{name}"))
     SwitchList(agent, folders).deciding(["docx"], "/docx")
     list(agent.plugins(folders))
-    if recipe := recipe_for(name):
-        choices = read_choices(recipe.carried, folders, with_usage=True)
+    if recipe := registry()[name].recipe():
+        choices = read_choices(recipe.carried, folders.home, with_usage=True)
         start = recipe.start(Setting("http://stand-in.invalid", "Hello.", str(home / "cache"), choices, ""))
         assert not any("\0" in word for word in (*start.arguments, *start.variables.values()))
         recipe.withheld_by(choices)
@@ -95,5 +92,5 @@ def _read_settings(home, name, file, data):
 
 def _read_list(agent, data):
     text = decode(data)
-    listed = recipe_for(agent).read(text)
+    listed = registry()[agent].recipe().read(text)
     assert listed is None or listed.text in text

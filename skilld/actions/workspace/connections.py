@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from skilld.config.connections import CLAUDE, Connection, Mode
+from skilld.config.connections import Connection, Mode
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
 from skilld.git.commands import is_tracked
@@ -51,8 +51,8 @@ def has_marker(store: Store, top: str, agent: str) -> bool:
         content = content_of(path)
         connection = Connection(top=top, agent=agent, anchor=top, main=top)
         generated = is_generated(connection, name, content) or is_from_connector_script(content)
-        # Claude's marker is also a file that people write by hand.
-        return isinstance(content, bytes) and (generated or agent != CLAUDE) and not is_tracked(path)
+        may_be_hand_written = AGENT_FILES[agent].has_generated_marker and not generated
+        return isinstance(content, bytes) and not may_be_hand_written and not is_tracked(path)
     return False
 
 

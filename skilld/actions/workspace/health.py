@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skilld.actions.workspace.connections import has_marker, problems_about
-from skilld.config.connections import AGENTS, CODEX, Connection, Mode
+from skilld.agents import registry
+from skilld.config.connections import AGENTS, Connection, Mode
 from skilld.engine.store import Store
 from skilld.git.commands import git_output
 from skilld.git.folders import git_dirs
@@ -20,7 +21,6 @@ from skilld.workspace.contribute import connection_statuses
 from skilld.workspace.file_plan import FilePlan
 from skilld.workspace.status import ConnectionState, ConnectionStatus
 
-_CODEX_READS = 32 << 10
 _FETCH_TIMEOUT = 10
 
 
@@ -127,19 +127,16 @@ def _wiring_problems(store: Store, top: str, agents: list[AgentHealth]) -> Itera
 
 
 def context_size_problems(connection: Connection) -> Iterator[Problem]:
-    """Yield a warning if Codex's context is longer than Codex reads by default.
+    """Yield a warning if the context is longer than the agent reads by default.
 
-    A pass does not report this, because the user may have raised Codex's limit.
+    A pass does not report this, because the user may have raised the agent's limit.
     """
-    context = context_path(connection)
-    if (
-        connection.agent == CODEX
-        and os.path.isfile(context)
-        and (size := os.path.getsize(context)) > _CODEX_READS
-    ):
+    agent, context = registry()[connection.agent], context_path(connection)
+    if agent.quirks.instruction_limit is None or not os.path.isfile(context):
+        return
+    most, setting = agent.quirks.instruction_limit
+    if (size := os.path.getsize(context)) > most:
         message = (
-            f"{tilde(context)} has {size:,} bytes, and by default Codex reads the first {_CODEX_READS:,}."
+            f"{tilde(context)} has {size:,} bytes, and by default {agent.title} reads the first {most:,}."
         )
-        yield warning(
-            "context-too-long", context, message, "Raise project_doc_max_bytes in Codex's config.toml."
-        )
+        yield warning("context-too-long", context, message, f"Raise {setting}.")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from skilld.actions.workspace.connections import find_connection, save_connections
 from skilld.actions.workspace.files import apply_rewrite, save_settings
-from skilld.config.connections import CLAUDE, OPENCLAW, Connection, Mode
+from skilld.config.connections import OPENCLAW, Connection, Mode
 from skilld.engine.contributions import home_folders
 from skilld.engine.store import Store
 from skilld.events import Event
@@ -139,9 +139,8 @@ def _write_marker(connection: Connection) -> None:
     old = read_link(path)
     inherited = is_inherited(connection.top, connection.main, AGENT_FILES[connection.agent].marker, old)
     if inherited or not (os.path.lexists(path) or is_tracked(path)):
-        apply_rewrite(
-            Rewrite(path, old, with_hash(b"") if connection.agent == CLAUDE else b"", connection.top)
-        )
+        content = with_hash(b"") if AGENT_FILES[connection.agent].has_generated_marker else b""
+        apply_rewrite(Rewrite(path, old, content, connection.top))
 
 
 def _save_connection(store: Store, connection: Connection) -> None:

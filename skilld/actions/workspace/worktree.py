@@ -61,8 +61,9 @@ def _worktree_connections(store: Store, main: str, path: str) -> list[Connection
 
 
 def _missing_marker_link(connection: Connection) -> Rewrite | None:
-    """Return the link to Claude's marker, if the worktree lacks it. A pass never creates a marker."""
+    """Return the link to a generated marker, if the worktree lacks it. A pass never creates a marker."""
     marker = marker_path(connection)
-    if connection.agent != CLAUDE or connection.mode is not Mode.INHERITED or os.path.lexists(marker):
+    files = AGENT_FILES[connection.agent]
+    if not files.has_generated_marker or connection.mode is not Mode.INHERITED or os.path.lexists(marker):
         return None
-    return Rewrite(marker, None, f"{connection.main}/{AGENT_FILES[CLAUDE].marker}", connection.top)
+    return Rewrite(marker, None, f"{connection.main}/{files.marker}", connection.top)

@@ -3,18 +3,24 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_lines
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.records import Call, Plugin, Records, texts_of
-from skilld.agents.settings import Switch, cached_plugins, read_settings, table
+from skilld.agents.records import Call, Plugin, Records, Totals, texts_of
+from skilld.agents.settings import Switch, cached_plugins, read_settings, table, value_at
+from skilld.clock import parse_time
+from skilld.system.paths import home
+
+if TYPE_CHECKING:
+    from skilld.agents.context import Choices, Recipe
 
 # Without these flags, a skill folder that is also a plugin gets its hooks and MCP servers started.
 # A project's settings can name a program that prints a key, which must not be run either.
-GUARDS = ("--strict-mcp-config", "--settings", '{"disableAllHooks":true,"apiKeyHelper":""}')
-QUIET = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+_GUARDS = ("--strict-mcp-config", "--settings", '{"disableAllHooks":true,"apiKeyHelper":""}')
+_QUIET = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+_LATEST_MILLISECONDS = 1e14  # a time beyond this is nonsense, and might not fit a date
 
 
 def folders(env: Environment) -> Folders:
@@ -25,8 +31,8 @@ def ask(paths: ProbeFolders) -> Question:
     """Return the question that asks for Claude's commands (request 1) and its context (request 2)."""
     streams = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
     return Question(
-        ("-p", *streams, "--no-session-persistence", *GUARDS, "--debug-file", paths.log),
-        QUIET,
+        ("-p", *streams, "--no-session-persistence", *_GUARDS, "--debug-file", paths.log),
+        _QUIET,
         requests=tuple(
             {"type": "control_request", "request_id": number, "request": {"subtype": subtype}}
             for number, subtype in (("1", "initialize"), ("2", "get_context_usage"))
@@ -94,6 +100,25 @@ def calls(record: dict[str, Any]) -> Iterator[Call]:
                 yield Call(command[1], record.get("uuid"))
 
 
+def _state(folders: Folders) -> dict[str, Any]:
+    """Read .claude.json, which is in Claude's own folder if that was moved, and else in the home."""
+    is_moved = folders.home != f"{home()}/.claude"
+    return read_settings(f"{folders.home if is_moved else home()}/.claude.json")
+
+
+def totals(folders: Folders) -> Totals | None:
+    """Claude deletes its records after a month, but its totals go back to its first start on this machine."""
+    state = _state(folders)
+    if not (rows := table(state, "skillUsage")):
+        return None
+
+    def numbers(key: str) -> dict[str, int]:
+        return {name: number for name, row in rows.items() if type(number := value_at(row, key)) is int}
+
+    times = {name: at / 1000 for name, at in numbers("lastUsedAt").items() if 0 < at < _LATEST_MILLISECONDS}
+    return Totals(numbers("usageCount"), times, parse_time(str(state.get("firstStartTime"))))
+
+
 def plugins(folders: Folders) -> Iterator[Plugin]:
     installed = table(read_settings(f"{folders.home}/plugins/installed_plugins.json"), "plugins")
     enabled = table(read_settings(f"{folders.home}/settings.json"), "enabledPlugins")
@@ -114,12 +139,127 @@ def plugins(folders: Folders) -> Iterator[Plugin]:
         )
 
 
+_VARIABLES = (
+    *("ANTHROPIC_MODEL", "SLASH_COMMAND_TOOL_CHAR_BUDGET", "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS"),
+    *("ANTHROPIC_DEFAULT_OPUS_MODEL", "ANTHROPIC_DEFAULT_SONNET_MODEL", "ANTHROPIC_DEFAULT_HAIKU_MODEL"),
+    *("CLAUDE_CODE_DISABLE_1M_CONTEXT", "CLAUDE_CODE_MAX_CONTEXT_TOKENS"),
+)
+_SETTINGS = (
+    *("model", "skillOverrides.*", "disableBundledSkills"),
+    *("skillListingBudgetFraction", "skillListingMaxDescChars"),
+    *(f"env.{name}" for name in _VARIABLES),
+)
+_USAGE = ("skillUsage.*.usageCount", "skillUsage.*.lastUsedAt")  # a skill that is used keeps its description
+_HEADING = "The following skills are available"
+# `- link: description`. The skill's name follows in brackets if it differs, and the description may be gone.
+_ENTRY = r"(?m)^- (?P<link>.+?)(?P<brackets> \(.*?\))?(?P<colon>: |$)"
+# The models up to 4.6, also in a provider's spelling such as `us.anthropic.claude-sonnet-4-5-20250929-v1:0`.
+_OLDER_MODEL = r"claude-(?:3|[a-z]+-4(?![-.](?:[7-9]|\d\d)\b))"
+_LARGE_WINDOW = "[1m]"  # follows a model's name
+
+
+def _variable(name: str) -> tuple[str, str]:
+    """Return the keys of a variable. Its value in the settings comes before that in the environment."""
+    return f"env.{name}", name
+
+
+def _is_on(choices: "Choices", name: str) -> bool:
+    keys = _variable(name)
+    return choices.text(*keys).lower() in ("true", "yes", "on") or choices.number(*keys) == 1
+
+
+def _model(choices: "Choices") -> str:
+    """Return the chosen model, or the model that the user has put behind that alias."""
+    chosen = choices.text(*_variable("ANTHROPIC_MODEL"), "model") or "opus"
+    alias = chosen.removesuffix(_LARGE_WINDOW)
+    behind_alias = choices.text(*_variable(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL"))
+    return chosen.replace(alias, behind_alias or alias)
+
+
+def _window(choices: "Choices") -> float:
+    """Return the size of the model's window in characters."""
+    model = _model(choices)
+    is_older = re.search(_OLDER_MODEL, model) is not None
+    is_large = model.endswith(_LARGE_WINDOW) or not is_older
+    tokens = 1e6 if is_large and not _is_on(choices, "CLAUDE_CODE_DISABLE_1M_CONTEXT") else 200_000
+    if not re.search("claude|opus|sonnet|haiku", model):  # Claude does not know its window
+        tokens = choices.number(*_variable("CLAUDE_CODE_MAX_CONTEXT_TOKENS")) or tokens
+    return tokens * (4 if is_older else 3)
+
+
+def _characters(choices: "Choices") -> int:
+    """Return the budget, which is a share of the model's window."""
+    chosen = choices.number(*_variable("SLASH_COMMAND_TOOL_CHAR_BUDGET"))
+    return int(chosen or _window(choices) * (choices.number("skillListingBudgetFraction") or 0.01))
+
+
+def _own(choices: "Choices") -> int:
+    has_none = choices.value("disableBundledSkills") or _is_on(choices, "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS")
+    return 300 if has_none else 6_500
+
+
+def _entry(name: str, description: str, _: str) -> str:
+    escaped = description.replace("<", "&lt;").replace(">", "&gt;")
+    return f"- {name}: {escaped}\n"
+
+
+def _columns(text: str) -> int:
+    """Return the width of the text in a terminal, where a Chinese character takes two columns."""
+    import unicodedata
+
+    wide = 0 if text.isascii() else sum(unicodedata.east_asian_width(each) in ("W", "F") for each in text)
+    return len(text) + wide
+
+
+def recipe() -> "Recipe":
+    """Return how to measure what Claude Code's model gets."""
+    from skilld.agents.context import Budget, Carried, ListEntry, Recipe, Setting, SkillList, Start
+
+    def start(setting: Setting) -> Start:
+        variables = {**_QUIET, "ANTHROPIC_BASE_URL": setting.url, "ANTHROPIC_API_KEY": "none"}
+        return Start(("-p", setting.prompt, "--no-session-persistence", *_GUARDS), variables)
+
+    def read_list(text: str) -> SkillList | None:
+        if _HEADING not in text:
+            return None
+        listed = text[text.index(_HEADING) :].partition("</system-reminder>")[0]
+        entries: list[ListEntry] = []
+        for line in re.finditer(_ENTRY, listed):
+            description = listed[line.end() :] if line["colon"] else ""
+            entries.append(ListEntry(line["link"], description))
+            if line["brackets"]:  # they may also be a part of the link's name
+                entries.append(ListEntry(line["link"] + line["brackets"], description))
+        return SkillList(tuple(entries), listed)
+
+    return Recipe(
+        carried=Carried(
+            files={"settings.json": _SETTINGS},
+            variables=_VARIABLES,
+            # The second file is the one with CLAUDE_CONFIG_DIR.
+            usage_files={"../.claude.json": _USAGE, ".claude.json": _USAGE},
+        ),
+        start=start,
+        read=read_list,
+        leaves_out=(Trait.NO_MODEL, Trait.INERT, Trait.CONDITIONAL),
+        budget=Budget(
+            characters=_characters,
+            own=_own,
+            entry=_entry,
+            length=_columns,
+            most_description=lambda choices: int(choices.number("skillListingMaxDescChars") or 1536),
+            past_it="it sends some skills as bare names",
+            setting="raise skillListingBudgetFraction from 0.01 in its settings.json",
+        ),
+    )
+
+
 AGENT = Agent(
     name="claude",
     title="Claude Code",
     folders=folders,
     variables=("CLAUDE_CONFIG_DIR",),
     reserved=("synced",),
+    never_loads=(".trash",),
     default=True,
     known_by_link=True,
     project=".claude/skills",
@@ -130,9 +270,11 @@ AGENT = Agent(
             Trait.INERT,
         ),
     ),
-    probe=Probe("claude", ask, read),
+    probe=Probe("claude", ask, read, lists_project_skills=True),
+    recipe=recipe,
     switches=switches,
     records=Records(("projects/**/*.jsonl",), (b'"Skill"', b"<command-name>"), calls),
     plugins=plugins,
-    servers=(".claude.json", "mcpServers"),
+    totals=totals,
+    servers=lambda folders: table(_state(folders), "mcpServers"),
 )

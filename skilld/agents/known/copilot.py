@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Plugin, Records
 from skilld.agents.settings import Switch, listed_as_off, read_settings, table
+
+if TYPE_CHECKING:
+    from skilld.agents.context import Recipe
 
 
 def folders(env: Environment) -> Folders:
@@ -50,6 +53,66 @@ def plugins(folders: Folders) -> Iterator[Plugin]:
         yield Plugin(name, installed=True, enabled=is_on is True)
 
 
+_MORE_NAMES = r"Additional skills available \(invoke by name\): (.*?)(?:\.\.\. and \d+ more.*)?$"
+
+
+def recipe() -> "Recipe":
+    """Return how to measure what Copilot CLI's model gets."""
+    import html
+
+    from skilld.agents.context import (
+        ANY_MODEL,
+        Budget,
+        Carried,
+        ListEntry,
+        Recipe,
+        Setting,
+        SkillList,
+        Start,
+        read_xml_list,
+    )
+
+    def start(setting: Setting) -> Start:
+        variables = {
+            "COPILOT_PROVIDER_BASE_URL": f"{setting.url}/v1",
+            "COPILOT_MODEL": setting.choices.text("COPILOT_MODEL", "model") or ANY_MODEL,
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PKG_CACHE_HOME": setting.cache,
+        }
+        return Start(("-p", setting.prompt), variables)
+
+    def read_list(text: str) -> SkillList | None:
+        """Return the skills that have an entry, and those that are only named after the entries."""
+        listed = read_xml_list(text)
+        if listed is None or not (more := re.search(_MORE_NAMES, text, re.MULTILINE)):
+            return listed
+        names = (ListEntry(name.strip()) for name in more[1].split(","))
+        return SkillList((*listed.entries, *names), listed.text)
+
+    def entry(name: str, description: str, _: str) -> str:
+        return (
+            f"<skill>\n  <name>{name}</name>\n  <description>{html.escape(description)}</description>\n"
+            "  <location>user</location>\n</skill>\n"
+        )
+
+    return Recipe(
+        carried=Carried(
+            {"settings.json": ("model", "disabledSkills")}, ("COPILOT_MODEL", "SKILL_CHAR_BUDGET")
+        ),
+        start=start,
+        read=read_list,
+        leaves_out=(Trait.NO_MODEL, Trait.INERT),
+        budget=Budget(
+            characters=lambda choices: int(choices.number("SKILL_CHAR_BUDGET") or 15_000),
+            own=lambda _: 800,
+            entry=entry,
+            past_it="it sends bare names, and after a few hundred of those it leaves skills out",
+            setting="raise the variable SKILL_CHAR_BUDGET from 15000",
+        ),
+    )
+
+
 AGENT = Agent(
     name="copilot",
     title="Copilot CLI",
@@ -77,8 +140,9 @@ AGENT = Agent(
         ),
     ),
     probe=Probe("copilot", ask, read),
+    recipe=recipe,
     switches=switches,
     records=Records(("session-state/*/events.jsonl",), (b"skill.invoked",), calls),
     plugins=plugins,
-    servers=("mcp-config.json", "mcpServers"),
+    servers=lambda folders: table(read_settings(f"{folders.home}/mcp-config.json"), "mcpServers"),
 )

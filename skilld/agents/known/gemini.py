@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Plugin, Records
 from skilld.agents.settings import Switch, listed_as_off, names_in, read_settings, table
+
+if TYPE_CHECKING:
+    from skilld.agents.context import Recipe
 
 
 def folders(env: Environment) -> Folders:
@@ -56,6 +59,32 @@ def plugins(folders: Folders) -> Iterator[Plugin]:
             yield Plugin(name, installed=True, enabled=None, path=f"{folders.home}/extensions/{name}")
 
 
+def recipe() -> "Recipe":
+    """Return how to measure what Gemini CLI's model gets."""
+    from skilld.agents.context import Carried, Recipe, Setting, Start, read_xml_list
+
+    def start(setting: Setting) -> Start:
+        variables = {
+            "GOOGLE_GEMINI_BASE_URL": setting.url,
+            "GEMINI_API_KEY": "none",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        }
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        return Start(("-p", setting.prompt), variables, {"settings.json": settings})
+
+    return Recipe(
+        carried=Carried(
+            {"settings.json": ("model.name", "skills.enabled", "skills.disabled")}, ("GEMINI_MODEL",)
+        ),
+        start=start,
+        read=read_xml_list,
+    )
+
+
 AGENT = Agent(
     name="gemini",
     title="Gemini CLI",
@@ -72,9 +101,10 @@ AGENT = Agent(
         )
     ),
     probe=Probe("gemini", ask, read),
+    recipe=recipe,
     switches=switches,
     # A subagent's chat lies in a folder that is named after its parent's.
     records=Records(("tmp/*/chats/**/*.jsonl",), (b"activate_skill",), calls),
     plugins=plugins,
-    servers=("settings.json", "mcpServers"),
+    servers=lambda folders: table(read_settings(f"{folders.home}/settings.json"), "mcpServers"),
 )

@@ -1,15 +1,21 @@
 """Describes OpenClaw: its folders, how to probe it, and its settings."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from skilld.agents.known.pi import providers
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Plugin
 from skilld.agents.settings import Switch, items, read_settings, table, value_at
+from skilld.system.paths import tilde
+
+if TYPE_CHECKING:
+    from skilld.agents.context import Choices, Recipe
 
 
 def folders(env: Environment) -> Folders:
@@ -87,6 +93,64 @@ def plugins(folders: Folders) -> Iterator[Plugin]:
         )
 
 
+_MODEL = ("agents.defaults.model.primary", "agents.defaults.model")
+_SETTINGS = (
+    *_MODEL,
+    "agents.defaults.skills",
+    "skills.limits.*",
+    "skills.allowBundled",
+    "skills.entries.*.enabled",
+)
+_DEFAULT_WINDOW = 200_000  # in tokens; the stand-in model gets this
+_REQUIREMENTS = r"""\b(?:requires|os)["']?\s*:"""  # below `metadata` in the frontmatter
+
+
+def _characters(choices: "Choices") -> int:
+    """Return the budget. Whatever is set, it has no more than a character for five tokens of the window."""
+    return min(int(choices.number("skills.limits.maxSkillsPromptChars") or 18_000), _DEFAULT_WINDOW // 5)
+
+
+def recipe() -> "Recipe":
+    """Return how to measure what OpenClaw's model gets."""
+    from skilld.agents.context import (
+        ANY_MODEL,
+        Budget,
+        Carried,
+        Recipe,
+        Setting,
+        Start,
+        read_xml_list,
+        xml_entry,
+    )
+
+    def start(setting: Setting) -> Start:
+        model = setting.choices.text(*_MODEL).rpartition("/")[2] or ANY_MODEL
+        config = {
+            "models": providers(setting.url, model),
+            "agents": {"defaults": {"model": {"primary": f"stand-in/{model}"}}},
+        }
+        arguments = ("agent", "--local", "--session-id", "skills", "--message", setting.prompt)
+        return Start(arguments, files={"openclaw.json": config})
+
+    return Recipe(
+        carried=Carried({"openclaw.json": _SETTINGS}),
+        start=start,
+        read=read_xml_list,
+        leaves_out=(Trait.NO_MODEL, Trait.INERT),
+        has_requirements=lambda text: bool(re.search(_REQUIREMENTS, text.partition("\n---")[0])),
+        budget=Budget(
+            characters=_characters,
+            own=lambda _: 7_000,
+            entry=lambda name, description, path: xml_entry(
+                name, description, f"{tilde(os.path.realpath(path))}/SKILL.md"
+            ),
+            past_it="it shortens every description, then sends none, and then leaves skills out",
+            setting="raise maxSkillsPromptChars and maxSkillsInPrompt under skills.limits "
+            "in its openclaw.json",
+        ),
+    )
+
+
 AGENT = Agent(
     name="openclaw",
     title="OpenClaw",
@@ -109,7 +173,8 @@ AGENT = Agent(
         most_skills=200,
     ),
     probe=Probe("openclaw", ask, read),
+    recipe=recipe,
     switches=switches,
     plugins=plugins,
-    servers=("openclaw.json", "mcp.servers"),
+    servers=lambda folders: table(read_settings(f"{folders.home}/openclaw.json"), "mcp.servers"),
 )

@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Database, Plugin, Tables, skill_expanded_in
 from skilld.agents.settings import Switch, names_in, read_settings, table
+
+if TYPE_CHECKING:
+    from skilld.agents.context import Recipe
 
 _QUIET = {
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
@@ -110,6 +113,36 @@ _TABLES_2 = Tables(
 )
 
 
+_SETTINGS = ("model", "permission.skill", "permission.skill.*")
+
+
+def recipe() -> "Recipe":
+    """Return how to measure what OpenCode's model gets."""
+    from skilld.agents.context import ANY_MODEL, Carried, Recipe, Setting, Start, read_xml_list
+
+    def start(setting: Setting) -> Start:
+        model = setting.choices.text("model").partition("/")[2] or ANY_MODEL
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{setting.url}/v1", "apiKey": "none"},
+            "models": {model: {}},
+        }
+        is_version_1 = setting.version.startswith(("0.", "1."))
+        mode = "--pure" if is_version_1 else "--standalone"
+        return Start(
+            arguments=("run", mode, "--title", "skills", "--model", f"stand-in/{model}", setting.prompt),
+            variables=_QUIET,
+            files={"opencode.json": {"provider": {"stand-in": provider}}},
+            tries_other_addresses=not is_version_1,  # it looks for model servers on this machine
+        )
+
+    return Recipe(
+        carried=Carried({"opencode.json": _SETTINGS, "opencode.jsonc": _SETTINGS}),
+        start=start,
+        read=read_xml_list,
+    )
+
+
 _VERSION_1 = Agent(
     name="opencode",
     title="OpenCode",
@@ -134,10 +167,11 @@ _VERSION_1 = Agent(
         loads_inner_skills=True,
     ),
     probe=Probe("opencode", ask, read),
+    recipe=recipe,
     switches=switches,
     records=Database("opencode/opencode.db", (TABLES_1, _TABLES_2)),
     plugins=plugins,
-    servers=("opencode.json", "mcp"),
+    servers=lambda folders: table(read_settings(f"{folders.home}/opencode.json"), "mcp"),
 )
 
 _VERSION_2 = _VERSION_1._replace(

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_lines
@@ -11,6 +11,9 @@ from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Records, texts_of
 from skilld.agents.settings import Switch, items, read_settings, table
 from skilld.text import matches_shell_pattern
+
+if TYPE_CHECKING:
+    from skilld.agents.context import Recipe
 
 # The signs that start an entry of pi's setting `skills`. Each overrides those before it.
 _SIGNS = {"!": "off", "+": "on", "-": "off"}
@@ -73,6 +76,34 @@ def calls(record: dict[str, Any]) -> Iterator[Call]:
             yield Call(skill[1])
 
 
+def providers(url: str, model: str) -> dict[str, object]:
+    """Return the settings that name the stand-in model. OpenClaw has the same format."""
+    provider = {
+        "baseUrl": f"{url}/v1",
+        "apiKey": "none",
+        "api": "openai-completions",
+        "models": [{"id": model, "name": model}],
+    }
+    return {"providers": {"stand-in": provider}}
+
+
+def recipe() -> "Recipe":
+    """Return how to measure what pi's model gets."""
+    from skilld.agents.context import ANY_MODEL, Carried, Recipe, Setting, Start, read_xml_list
+
+    def start(setting: Setting) -> Start:
+        model = setting.choices.text("defaultModel") or ANY_MODEL
+        arguments = ("--no-session", "--no-extensions", "--model", f"stand-in/{model}", "-p", setting.prompt)
+        return Start(arguments, {"PI_OFFLINE": "1"}, {"models.json": providers(setting.url, model)})
+
+    return Recipe(
+        carried=Carried({"settings.json": ("defaultModel", "skills")}),
+        start=start,
+        read=read_xml_list,
+        leaves_out=(Trait.NO_MODEL, Trait.INERT),
+    )
+
+
 AGENT = Agent(
     name="pi",
     title="pi",
@@ -98,6 +129,7 @@ AGENT = Agent(
         )
     ),
     probe=Probe("pi", ask, read, needs_open_input=True),
+    recipe=recipe,
     switches=switches,
     switch_applies=switch_applies,
     records=Records(("sessions/*/*.jsonl",), (b"<skill name=",), calls, complete=False),

@@ -1,13 +1,16 @@
 """Describes Qwen Code: its folders, how to probe it, and what it records."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.records import Call, Records, skill_expanded_in
-from skilld.agents.settings import Switch, items, read_settings
+from skilld.agents.settings import Switch, items, read_settings, table
+
+if TYPE_CHECKING:
+    from skilld.agents.context import Recipe
 
 # Each of these lists overrides those before it.
 _SWITCH_KEYS = {"skills.defaultDisabled": "off", "skills.enabled": "on", "skills.disabled": "off"}
@@ -51,6 +54,48 @@ def calls(record: dict[str, Any]) -> Iterator[Call]:
             yield Call(skill, record.get("uuid"))
 
 
+_SETTINGS = ("model.name", "skills.disabled", "skills.defaultDisabled", "skills.enabled")
+
+
+def recipe() -> "Recipe":
+    """Return how to measure what Qwen Code's model gets."""
+    import html
+
+    from skilld.agents.context import ANY_MODEL, Budget, Carried, Recipe, Setting, Start, read_xml_list
+
+    def start(setting: Setting) -> Start:
+        variables = {
+            "OPENAI_BASE_URL": f"{setting.url}/v1",
+            "OPENAI_API_KEY": "none",
+            "OPENAI_MODEL": setting.choices.text("model.name") or ANY_MODEL,
+        }
+        settings = {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}}
+        arguments = ("--auth-type", "openai", "--chat-recording=false", "-p", setting.prompt)
+        return Start(arguments, variables, {"settings.json": settings})
+
+    def entry(name: str, description: str, _: str) -> str:
+        return (
+            f"<skill>\n<name>\n{name}\n</name>\n"
+            f"<description>\n{html.escape(description)} (user)\n</description>\n"
+            "<location>\nuser\n</location>\n</skill>\n"
+        )
+
+    return Recipe(
+        carried=Carried({"settings.json": _SETTINGS}),
+        start=start,
+        read=read_xml_list,
+        leaves_out=(Trait.NO_MODEL, Trait.INERT, Trait.CONDITIONAL),
+        budget=Budget(
+            characters=lambda _: 8_000,
+            own=lambda _: 5_900,
+            entry=entry,
+            past_it="it sends only the first line of each description",
+            is_at_risk=lambda description: "\n" in description.strip(),
+            to_do="Put each description on one line",
+        ),
+    )
+
+
 AGENT = Agent(
     name="qwen",
     title="Qwen Code",
@@ -70,6 +115,7 @@ AGENT = Agent(
         unlisted=(Trait.NO_COMMAND,),
     ),
     probe=Probe("qwen", ask, read, lists_built_in_skills=True),
+    recipe=recipe,
     switches=switches,
     switch_applies=lambda switch, name, _: switch.skill.lower() == name.lower(),
     records=Records(
@@ -77,5 +123,5 @@ AGENT = Agent(
         (b'"skill"', b"Base directory for this skill"),
         calls,
     ),
-    servers=("settings.json", "mcpServers"),
+    servers=lambda folders: table(read_settings(f"{folders.home}/settings.json"), "mcpServers"),
 )

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from skilld.agents.context.choices import Choices
-from skilld.agents.context.recipe import Recipe, SkillList
+from skilld.agents.context import Choices, Recipe, SkillList
 from skilld.catalog import Source
 from skilld.checks.context.results import Shown, SkillShown
 from skilld.requests import Command, RunCheck

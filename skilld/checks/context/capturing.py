@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import tomli_w
 
-from skilld.agents.context.choices import merged, read_choices
-from skilld.agents.context.recipe import ANY_MODEL, Recipe, Setting, SkillList
+from skilld.agents.context import ANY_MODEL, Recipe, Setting, SkillList, merged, read_choices
 from skilld.agents.model import Agent
 from skilld.checks.discovery.probe import (
     NoPrivateNetworkError,
@@ -49,7 +48,7 @@ def capture(agent: Agent, recipe: Recipe, program: str, inputs: Inputs) -> Captu
 def _requests_with_prompt(agent: Agent, recipe: Recipe, program: str, inputs: Inputs) -> list[ModelRequest]:
     real, cache = inputs.environment, inputs.places.cache
     timeout = _SLOWER_THAN_A_PROBE * inputs.config.discovery.timeout
-    choices = read_choices(recipe.carried, agent.folders(real), with_usage=True)
+    choices = read_choices(recipe.carried, agent.folders(real).home, with_usage=True)
     version = stated_version(agent, program, real, cache, timeout) if agent.successor else None
     with (
         scratch_home(agent, real, with_skills=True) as scratch,

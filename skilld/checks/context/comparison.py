@@ -3,8 +3,7 @@
 import html
 import os
 
-from skilld.agents.context.choices import Choices
-from skilld.agents.context.recipe import Recipe, SkillList
+from skilld.agents.context import Choices, Recipe, SkillList
 from skilld.agents.model import Agent
 from skilld.catalog import Found
 from skilld.checks.context.results import Shown, SkillShown

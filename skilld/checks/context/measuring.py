@@ -7,8 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from skilld.agents import registry
-from skilld.agents.context import recipe_for
-from skilld.agents.context.choices import read_choices
+from skilld.agents.context import read_choices
 from skilld.checks.context.advice import advice_for
 from skilld.checks.context.capturing import capture
 from skilld.checks.context.comparison import ListComparer
@@ -51,7 +50,7 @@ def measure(request: Request, agents: Collection[str] | None) -> list[Outcome]:
 
 
 def _measure(name: str, survey: Survey) -> Outcome:
-    agent, recipe, target = registry()[name], recipe_for(name), ProbeTarget(name)
+    agent, recipe, target = registry()[name], registry()[name].recipe(), ProbeTarget(name)
     if recipe is None or agent.probe is None:
         return Outcome(name, skipped_as="skilld cannot measure it")
     program = find_program(agent)
@@ -65,7 +64,7 @@ def _measure(name: str, survey: Survey) -> Outcome:
     except ProbeError as failure:
         return Outcome(name, measurement._replace(failure=mask_for(survey.inputs.config)(str(failure))))
     wanted = expected_skills(survey, target)
-    choices = read_choices(recipe.carried, survey.inputs.agents[name])
+    choices = read_choices(recipe.carried, survey.inputs.agents[name].home)
     comparer = ListComparer(agent, recipe, captured.skills, choices, switches_of(survey, target))
     skills = {expected.source.path: comparer.of_library_skill(expected) for expected in wanted}
     if not captured.skills.text and not all(skill.reason for skill in skills.values()):

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from typing import Annotated, NamedTuple
 
-from skilld.agents import title
-from skilld.agents.context import recipe_for
-from skilld.agents.context.choices import read_choices
+from skilld.agents import registry, title
+from skilld.agents.context import read_choices
 from skilld.catalog.dismissals import NOT_LOADED
 from skilld.checks.discovery.targets import ProbeTarget, found_for, links_premise
 from skilld.checks.model import Review
@@ -138,8 +137,8 @@ def review(survey: Survey, results: ResultStore, result: CheckResult) -> Review 
 
 def premise(survey: Survey, agent: str, program: str) -> str:
     """Return a checksum of what decides the agent's list: its skills, its settings and its program."""
-    target, recipe = ProbeTarget(agent), recipe_for(agent)
-    choices = read_choices(recipe.carried, survey.inputs.agents[agent]) if recipe else None
+    target, recipe = ProbeTarget(agent), registry()[agent].recipe()
+    choices = read_choices(recipe.carried, survey.inputs.agents[agent].home) if recipe else None
     found = [(each.name, each.description) for each in found_for(survey, target)]
     facts = links_premise(survey, target), found, choices, stamp_of(program)
     return f"{zlib.crc32(json.dumps(facts, sort_keys=True).encode()):08x}"

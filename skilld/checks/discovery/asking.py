@@ -64,7 +64,7 @@ def discover(request: Request, agents: Collection[str] | None = None) -> list[Pr
 def _probe(target: ProbeTarget, inputs: Inputs) -> tuple[ProbeResult, Comparer | None]:
     """Run one agent. If it answers, also return what compares that answer with the links."""
     agent = registry()[target.agent]
-    if agent.probe is None or (target.cwd and agent.name != "claude"):
+    if agent.probe is None or (target.cwd and not agent.probe.lists_project_skills):
         return ProbeResult(target, CheckStatus.SKIPPED, reason="skilld has no probe for it"), None
     program = find_program(agent)
     if program is None:

@@ -79,10 +79,10 @@ def _mirror(folder: str, mirror: str, spare: str, agent: Agent) -> str:
             os.makedirs(os.path.dirname(mirror), exist_ok=True)
             os.symlink(place, mirror)
         for entry in entries:
-            # A pass reports a link into a mount that hangs. Here it would only hide the other skills.
-            if entry.name in (*agent.reserved, *_AGENTS_OWN) or mounts.hung_on_way_to(entry.path):
+            if entry.name in (*agent.reserved, *agent.never_loads, *_AGENTS_OWN):
                 continue
-            if entry.name == ".trash" and agent.name == "claude":  # OpenCode does load what is in it
+            # A pass reports a link into a mount that hangs. Here it would only hide the other skills.
+            if mounts.hung_on_way_to(entry.path):
                 continue
             # A dot-folder is where an agent would keep files of its own, so it gets a mirror too.
             if entry.name.startswith(".") and entry.is_dir(follow_symlinks=False):

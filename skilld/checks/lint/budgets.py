@@ -3,9 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from skilld.agents import registry, title
-from skilld.agents.context import recipe_for
-from skilld.agents.context.choices import Choices, read_choices
-from skilld.agents.context.recipe import Budget, Recipe
+from skilld.agents.context import Budget, Choices, Recipe, read_choices
 from skilld.checks.discovery.expectation import Expected, name_for
 from skilld.checks.discovery.premises import switches_of
 from skilld.checks.discovery.targets import ProbeTarget, found_for
@@ -35,10 +33,10 @@ def over_budget(
 
     With `only_files`, it may leave out the notes on other files.
     """
-    recipe = recipe_for(agent)
+    recipe = registry()[agent].recipe()
     if recipe is None or recipe.budget is None:
         return
-    budget, choices = recipe.budget, read_choices(recipe.carried, survey.inputs.agents[agent])
+    budget, choices = recipe.budget, read_choices(recipe.carried, survey.inputs.agents[agent].home)
     limit = budget.characters(choices)
     if only_files is not None and not any(
         each.source.file in only_files for each in _longest(budget, skills)
