@@ -68,7 +68,7 @@ def contribute(
         if os.path.isdir(project.path):
             parts.append(_project_links(project, members))
         else:
-            parts.append(_missing_project(inputs, project, list(members), linked_folders))
+            parts.append(_missing_project(inputs, project, members, linked_folders))
     return join(parts)
 
 
@@ -161,7 +161,10 @@ def _awaits_commit(name: str, folders: Collection[str]) -> bool:
 
 
 def _missing_project(
-    inputs: Inputs, project: ProjectFolders, members: Sequence[Source], linked_folders: Collection[str]
+    inputs: Inputs,
+    project: ProjectFolders,
+    members: Mapping[Source, Placement],
+    linked_folders: Collection[str],
 ) -> Contribution:
     """Leave a project alone that is gone. One in the policy that never had links is another machine's."""
     path, real = project.path, real_path(project.path)
@@ -175,8 +178,14 @@ def _missing_project(
         problems.append(warning("project-missing", path, message, remedy))
     elif members and any(within(folder, real) for folder in linked_folders):
         message = (
-            f"The project {tilde(path)} is gone, but skills such as {members[-1].name} are placed in it."
+            f"The project {tilde(path)} is gone, but skills such as {min(members).name} are placed in it."
         )
         remedy = Remedy("Choose another place for them", Command("slim review"))
         problems.append(warning("project-missing", path, message, remedy))
-    return Contribution(absent=frozenset([real]), watched=frozenset([path]), problems=tuple(problems))
+    slimmed = tuple(source for source, each in members.items() if isinstance(each.reason, Slimmed))
+    return Contribution(
+        links=dict.fromkeys(project.folders, slimmed),  # so that `status` shows the project
+        absent=frozenset([real]),
+        watched=frozenset([path]),
+        problems=tuple(problems),
+    )
