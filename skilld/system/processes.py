@@ -3,6 +3,7 @@
 import errno
 import os
 import signal
+import stat
 import subprocess
 import sys
 import tempfile
@@ -176,11 +177,21 @@ def paths_in_use() -> Iterator[tuple[str, str]]:
     for process in psutil.process_iter():
         if process.pid == os.getpid():
             continue
-        # psutil raises KeyError for a file that is open with neither read nor write access.
-        with suppress(psutil.Error, OSError, KeyError):
+        with suppress(psutil.Error, OSError):
             title = f"{process.name()} (process {process.pid})"
             yield process.cwd(), title
-            # Only Linux tells the mode, so elsewhere a reader counts too.
-            yield from (
-                (file.path, title) for file in process.open_files() if getattr(file, "mode", "") != "r"
-            )
+            if sys.platform == "linux":
+                yield from ((path, title) for path in _open_for_writing(process.pid))
+            else:  # there the mode is not told, so a reader counts too
+                yield from ((file.path, title) for file in process.open_files())
+
+
+def _open_for_writing(pid: int) -> Iterator[str]:
+    """Read only the links in /proc. psutil also looks at each file, and so waits for a mount that hangs."""
+    with os.scandir(f"/proc/{pid}/fd") as links:
+        for link in links:
+            with suppress(OSError):  # it was closed meanwhile
+                if link.stat(follow_symlinks=False).st_mode & stat.S_IWUSR:
+                    path = os.readlink(link)
+                    if os.path.isabs(path):  # and so no pipe or socket
+                        yield path

@@ -1,5 +1,7 @@
 """A mount that hangs is reported, and everything else goes on."""
 
+import subprocess
+
 import pytest
 
 from skilld.system import locks
@@ -77,3 +79,17 @@ def test_lint_does_not_follow_a_markdown_link_into_it(library, mount):
     library.write("team/review/SKILL.md", skill_text("review") + "See [more](docs/SKILL.md).\n")
     mount.hang()
     assert library.json("check", "lint")["findings"] == []
+
+
+def test_another_programs_open_file_in_it_holds_up_no_command(library, mount):
+    library.skill(library.managed / "pdf")
+    worker = subprocess.Popen(
+        [*library.prefix, "sh", "-c", "exec 3>>~/net/log; echo open; exec sleep 600"],
+        env=library.env,
+        stdout=subprocess.PIPE,
+    )
+    library.processes.append(worker)
+    with worker.stdout:
+        assert worker.stdout.readline() == b"open\n"
+    mount.hang()
+    assert "Move " in library.run("delete", "pdf", "--yes").stdout
