@@ -2,7 +2,7 @@
 
 import os
 
-from skilld.text import decode
+from skilld.text import decode, wide_encoding
 
 _SOURCE_ENDINGS = (
     *(".sh", ".bash", ".zsh", ".fish", ".command", ".ps1", ".psm1", ".bat", ".cmd", ".vbs", ".applescript"),
@@ -34,5 +34,7 @@ def is_binary(name: str, data: bytes) -> bool:
     if name.casefold().endswith((*_SOURCE_ENDINGS, *_TEXT_DOCUMENT_ENDINGS)) or data.startswith(b"#!"):
         return False
     start = decode(data[:_PROBE_BYTES])
-    # A PDF can begin with many lines of text, and data that is taken for UTF-16 has few line ends.
-    return "\0" in start or start.startswith("%PDF-") or start.count("\ufffd") > len(start) / 10
+    # Nearly any two bytes are a character in UTF-16, so data that is taken for that has few faults.
+    most_faults = len(start) / (100 if wide_encoding(data) else 10)
+    # A PDF can begin with many lines of text.
+    return "\0" in start or start.startswith("%PDF-") or start.count("\ufffd") > most_faults

@@ -339,6 +339,12 @@ def test_a_stray_nul_hides_nothing_and_a_binary_file_is_not_searched():
     assert [each.kind for each in capabilities_of(files(contents))] == ["download-run", "host"]
 
 
+@pytest.mark.parametrize("start", [b"a\0bc", b"\0abc", b"\xff\xfeab"])
+def test_random_bytes_that_begin_like_utf_16_are_binary_and_real_utf_16_is_searched(start):
+    assert found({"a.bin": start + random.Random(1).randbytes(500_000)}, "hidden-text") == []
+    assert found({"a.bin": DOWNLOAD_RUN.encode("utf-16")}, "download-run")
+
+
 def test_text_that_is_too_long_to_read_is_reported():
     [capability] = found({"big.md": "\n" * (MOST_BYTES + 9)}, "hidden-text")
     assert "only the start was read" in capability.detail
