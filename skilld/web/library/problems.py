@@ -13,11 +13,14 @@ from skilld.checks.registry import all_checks
 from skilld.config.connections import AGENTS
 from skilld.problems import Problem, Severity
 from skilld.reconcile.survey import Survey
+from skilld.requests import is_plain_name
 from skilld.system.paths import path_and_parents
 from skilld.web.library.skills import id_of
 
 Request = dict[str, object]  # what the page does when a button is pressed; its `action` says which kind
 _FLAGS = ["root=", "from=", "keep=", "agent=", "diff=", "force", "pin", "unpin", "lost"]
+# The remedy of each of these accepts the one case. A dismissal by name would hide the next case too.
+_CLOSED_BY_REMEDY = (CAPABILITY_GAINED, "history-lost", "history-damaged")
 
 
 def problem_rows(survey: Survey | None, problems: Iterable[Problem]) -> list[dict[str, object]]:
@@ -45,11 +48,13 @@ def problem_rows(survey: Survey | None, problems: Iterable[Problem]) -> list[dic
 
 
 def _dismissal(problem: Problem, name: str | None) -> dict[str, str | None] | None:
-    """Return what would dismiss the problem: its code, for one skill or for all. None if nothing would."""
+    """Return what would dismiss the problem: its code, for its skill or its file. None if nothing would."""
     if problem.code == NOT_LOADED:
         is_possible = name is not None
-    else:  # the remedy of a gain has its own command for this
-        is_possible = problem.severity is Severity.WARNING and problem.code != CAPABILITY_GAINED
+    else:
+        is_possible = problem.severity is Severity.WARNING and problem.code not in _CLOSED_BY_REMEDY
+    if name is None and is_plain_name(file_name := os.path.basename(problem.subject)):
+        name = file_name or None
     return {"code": problem.code, "name": name} if is_possible and problem.code in CODES else None
 
 

@@ -103,6 +103,19 @@ def test_a_remedy_that_is_a_command_is_a_button(visit, synced):
     expect(problem(page, "conflict")).to_have_count(1)
 
 
+def test_dismissing_a_warning_that_is_about_no_skill_hides_no_later_one(visit, synced):
+    synced.link("team/first", synced / "nowhere")
+    (synced.managed.parent / "history.db").unlink()
+    page = visit()
+    press(problem(page, "dangling"), "Dismiss")
+    expect(problem(page, "dangling")).to_have_count(0)
+    expect(problem(page, "history-lost")).to_be_visible()
+    expect(problem(page, "history-lost").get_by_role("button", name="Dismiss")).to_have_count(0)
+    synced.link("team/second", synced / "nowhere")
+    dangling = [each for each in synced.sync()["problems"] if each["code"] == "dangling"]
+    assert [each["dismissed"] for each in dangling] == [True, False]
+
+
 def test_many_warnings_of_one_kind_are_folded_and_dismissed_together(visit, synced):
     for number in range(5):
         synced.skill(f"team/s{number}", name=f"Skill {number}")
