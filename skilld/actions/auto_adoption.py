@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from skilld.actions.library import apply_proposal, open_library
+from skilld.actions.library import open_library
+from skilld.actions.operations import commit
 from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE, Entry, Found, Source, State
 from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.catalog.private_files import worth_naming
@@ -16,8 +17,8 @@ from skilld.engine.store import Store
 from skilld.git.commands import is_tracked
 from skilld.library import adoption
 from skilld.library.in_use import refuse_if_in_use
+from skilld.library.operation import LibraryContext
 from skilld.library.origins import is_another_installers
-from skilld.library.proposal import LibraryContext
 from skilld.problems import SkilldError
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import Survey
@@ -50,9 +51,7 @@ def _try_one(store: Store, context: LibraryContext, copies: Sequence[Found]) -> 
         # A `.env` that stays behind would go to the trash, and nobody would be told.
         if proposal.steps and not any(worth_naming(step.without) for step in proposal.steps):
             refuse_if_in_use(proposal)
-            apply_proposal(
-                store, proposal._replace(command=f"{proposal.command} (automatic)", is_unasked=True)
-            )
+            commit(store, proposal._replace(command=f"{proposal.command} (automatic)", is_unasked=True))
     return 0
 
 

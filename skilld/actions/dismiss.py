@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from skilld.actions.policy import PolicyChange, change_policy
+from skilld.actions.operations import Committed, choice, choose
 from skilld.actions.selecting import lost_sources, select
 from skilld.catalog.dismissals import CAPABILITY_GAINED, NOT_LOADED, concerns
 from skilld.catalog.losses import SKILL_LOST
@@ -12,6 +12,7 @@ from skilld.checks.leaks.scanner import RULES as LEAK_RULES
 from skilld.checks.lint.rules import RULES
 from skilld.config.policy import Dismissal, Policy
 from skilld.engine.store import Store
+from skilld.library.operation import Operation, journal_command
 from skilld.problems import Problem, Severity, SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.text import did_you_mean
@@ -32,7 +33,7 @@ CODES = (*WARNINGS, CAPABILITY_GAINED, NOT_LOADED, *RULES)
 
 
 class DismissalChange(NamedTuple):
-    change: PolicyChange
+    change: Committed
     names: list[str]  # the skills for which it was done
     failures: list[SkilldError]
 
@@ -45,7 +46,8 @@ def change_dismissals(store: Store, code: str, selectors: Sequence[str], take_ba
     done: list[str | None] = []
     failures: list[SkilldError] = []
 
-    def decide(survey: Survey, policy: Policy) -> Policy:
+    def propose(survey: Survey) -> Operation:
+        policy = survey.inputs.policy
         selection = select(survey, selectors, gone=lost_sources(survey) if code == SKILL_LOST else ())
         failures.extend(failure for _, failure in selection.failures)
         names: Sequence[str | None] = selection.names or [None]
@@ -60,9 +62,11 @@ def change_dismissals(store: Store, code: str, selectors: Sequence[str], take_ba
                 failures.append(failure)
         if not done:
             raise failures[0]
-        return policy
+        skills = [without_mark(name) for name in done if name]
+        command = journal_command(f"dismiss {'--undo ' if take_back else ''}{code}", skills)
+        return choice(command, survey, policy, skills)
 
-    return DismissalChange(change_policy(store, decide), list(filter(None, done)), failures)
+    return DismissalChange(choose(store, propose), list(filter(None, done)), failures)
 
 
 def _dismiss(

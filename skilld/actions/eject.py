@@ -6,7 +6,8 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from skilld.actions import hook
-from skilld.actions.library import apply_proposal, open_library
+from skilld.actions.library import open_library
+from skilld.actions.operations import commit, note_final_change
 from skilld.actions.service.control import Service, refuse_other_daemon
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
@@ -33,6 +34,11 @@ class EjectPlan(NamedTuple):
     @property
     def lines(self) -> list[str]:
         """What it will do. Empty if nothing depends on skilld."""
+        return [*self.removal_lines, *self.copies.lines]
+
+    @property
+    def removal_lines(self) -> list[str]:
+        """What it will do that `undo` cannot take back."""
         lines = [f"Remove the service, {tilde(self.service.platform.file)}."] if self.service else []
         lines += (f"Remove the commit hook from {tilde(top)}." for top in self.hooked)
         lines += (f"Remove the relink hooks from {tilde(top)}. Its wiring stays." for top in self.connected)
@@ -41,7 +47,7 @@ class EjectPlan(NamedTuple):
             f"  git will then show the links in {tilde(folder)}. Remove them, or keep them out of commits."
             for folder in self.uncovered
         )
-        return [*lines, *self.copies.lines]
+        return lines
 
 
 @contextmanager
@@ -100,7 +106,7 @@ def eject(store: Store, plan: EjectPlan) -> str | None:
     if any(within(step.place, spare) for step in plan.copies.steps):
         make_private_folder(spare)  # like the data folder, whose content it gets
     # The copies come first: if they fail, everything still works as before.
-    entry = apply_proposal(store, plan.copies, then_pass=False).entry if plan.copies.steps else None
+    entry = commit(store, plan.copies, then_pass=False).entry if plan.copies.steps else None
     if plan.service:
         plan.service.uninstall()
     for top in plan.hooked:
@@ -113,4 +119,6 @@ def eject(store: Store, plan: EjectPlan) -> str | None:
         wired = excludes.files_with_blocks(plan.connected)
         for path in excludes.files_with_blocks(plan.exclude_files.values()):
             excludes.drop_blocks(path, keep_patterns=path in wired)
+    if plan.lines and not entry:
+        note_final_change(store, "eject")
     return entry.id if entry else None

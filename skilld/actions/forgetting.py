@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from skilld.actions.history import versions_of
+from skilld.actions.operations import note_final_change
 from skilld.actions.page_drafts import read_drafts
 from skilld.catalog import SKILL_FILE
 from skilld.catalog.tree import identities_at
@@ -107,6 +108,7 @@ def forget(store: Store, survey: Survey, plan: ForgetPlan) -> Forgotten:
     A skill that exists is then recorded as it is now, so that it is not left without protection.
     """
     skills = {version.skill for version in plan.versions}
+    note_final_change(store, "history --forget")
     with open_history(store, survey) as history:
         versions = [version for version in history.versions() if version.skill in skills]
         contents = [history.contents(version) for version in versions]

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from skilld.actions.policy import PolicyChange, change_machine, change_policy
+from skilld.actions.operations import Committed, choice, choose
 from skilld.actions.selecting import no_match_error
 from skilld.catalog import is_plain
 from skilld.catalog.selectors import FROM
 from skilld.checks.discovery.premises import expected_skills
 from skilld.checks.discovery.targets import ProbeTarget
-from skilld.config.machine import Machine
 from skilld.config.policy import Policy
 from skilld.engine.store import Store
+from skilld.library.operation import Operation, journal_command
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.system.addresses import without_credentials
@@ -60,14 +60,15 @@ def agent_loads(survey: Survey) -> list[AgentLoad]:
     return loads
 
 
-def add_to_set(store: Store, name: str, selectors: Sequence[str]) -> PolicyChange:
+def add_to_set(store: Store, name: str, selectors: Sequence[str]) -> Committed:
     """Add the selectors to a set, and create it if need be. One that matches nothing is left out."""
     if not is_plain(name):
         remedy = "Use letters, digits, dots and hyphens, as in backend."
         raise SkilldError("bad-name", name, f"{name} cannot be a set's name.", remedy)
     failures = []
 
-    def decide(survey: Survey, policy: Policy) -> Policy:
+    def propose(survey: Survey) -> Operation:
+        policy = survey.inputs.policy
         added = []
         for selector in map(_portable, selectors):
             if survey.selectable.matching(selector):
@@ -77,11 +78,10 @@ def add_to_set(store: Store, name: str, selectors: Sequence[str]) -> PolicyChang
         if not added:
             raise failures[0]
         key = name.casefold()
-        return policy._replace(
-            sets={**policy.sets, key: tuple(dict.fromkeys((*policy.sets.get(key, ()), *added)))}
-        )
+        sets = {**policy.sets, key: tuple(dict.fromkeys((*policy.sets.get(key, ()), *added)))}
+        return choice(journal_command(f"set add {key}", added), survey, policy._replace(sets=sets))
 
-    return change_policy(store, decide).with_failures(failures)
+    return choose(store, propose).with_failures(failures)
 
 
 def _portable(selector: str) -> str:
@@ -92,11 +92,12 @@ def _portable(selector: str) -> str:
     return without_credentials(selector)
 
 
-def remove_from_set(store: Store, name: str, selectors: Sequence[str]) -> PolicyChange:
+def remove_from_set(store: Store, name: str, selectors: Sequence[str]) -> Committed:
     """Take these selectors out of a set. With none, or with none left, the set goes."""
     failures = []
 
-    def decide(survey: Survey, policy: Policy) -> Policy:
+    def propose(survey: Survey) -> Operation:
+        policy = survey.inputs.policy
         [key] = _known_sets(policy, [name])
         stored = {each.casefold() for each in policy.sets[key]}
         going = {_portable(each).casefold() for each in selectors} if selectors else stored
@@ -110,30 +111,37 @@ def remove_from_set(store: Store, name: str, selectors: Sequence[str]) -> Policy
             raise failures[0]
         staying = tuple(each for each in policy.sets[key] if each.casefold() not in going)
         sets = {each: kept for each, kept in policy.sets.items() if each != key}
-        return policy._replace(sets={**sets, key: staying} if staying else sets)
+        command = journal_command(f"set remove {key}", sorted(going & stored) if selectors else [])
+        return choice(command, survey, policy._replace(sets={**sets, key: staying} if staying else sets))
 
-    return change_policy(store, decide).with_failures(failures)
+    return choose(store, propose).with_failures(failures)
 
 
-def use_sets(store: Store, names: Sequence[str] | None) -> PolicyChange:
+def use_sets(store: Store, names: Sequence[str] | None) -> Committed:
     """Switch on exactly these sets on this machine. With None, that is all, also those that come later."""
 
-    def decide(survey: Survey, machine: Machine) -> Machine:
-        return machine._replace(sets=None if names is None else _known_sets(survey.inputs.policy, names))
+    def propose(survey: Survey) -> Operation:
+        sets = None if names is None else _known_sets(survey.inputs.policy, names)
+        return choice(_use_command(sets), survey, survey.inputs.machine._replace(sets=sets))
 
-    return change_machine(store, decide)
+    return choose(store, propose)
 
 
-def use_sets_in_project(store: Store, project: str, names: Sequence[str] | None) -> PolicyChange:
+def use_sets_in_project(store: Store, project: str, names: Sequence[str] | None) -> Committed:
     """Link exactly these sets into a project and its worktrees. With None, that is all that exist now."""
 
-    def decide(survey: Survey, machine: Machine) -> Machine:
-        policy, real = survey.inputs.policy, real_path(project)
+    def propose(survey: Survey) -> Operation:
+        policy, machine, real = survey.inputs.policy, survey.inputs.machine, real_path(project)
         sets = _known_sets(policy, list(policy.sets) if names is None else names)
         others = {path: each for path, each in machine.project_sets.items() if real_path(path) != real}
-        return machine._replace(project_sets={**others, project: sets} if sets else others)
+        machine = machine._replace(project_sets={**others, project: sets} if sets else others)
+        return choice(f"{_use_command(sets)} --project -C {tilde(project)}", survey, machine)
 
-    return change_machine(store, decide)
+    return choose(store, propose)
+
+
+def _use_command(sets: Sequence[str] | None) -> str:
+    return journal_command("set use", ["--all"] if sets is None else sets or ["--none"])
 
 
 def _known_sets(policy: Policy, names: Sequence[str]) -> tuple[str, ...]:

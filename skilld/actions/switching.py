@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from skilld.actions.policy import PolicyChange, change_policy
+from skilld.actions.operations import Committed, choice, choose
 from skilld.actions.selecting import select
 from skilld.catalog import Entry, Source, State
 from skilld.config.policy import Policy
 from skilld.engine.store import Store
+from skilld.library.operation import Operation, journal_command
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import tilde
@@ -15,7 +16,7 @@ from skilld.text import join_words
 
 
 class Switched(NamedTuple):
-    change: PolicyChange
+    change: Committed
     skills: list[tuple[str, str | None]]  # each name, with its root if only the source there was switched
 
     @property
@@ -25,12 +26,12 @@ class Switched(NamedTuple):
 
 def disable(store: Store, selectors: Sequence[str], root: str | None = None) -> Switched:
     """Switch off the names. With a root, switch off only the first source of each there that is still on."""
-    return _switch_each(store, selectors, root, _disable_one)
+    return _switch_each(store, "disable", selectors, root, _disable_one)
 
 
 def enable(store: Store, selectors: Sequence[str], root: str | None = None) -> Switched:
     """Switch on every source of the names, or only those in one root."""
-    return _switch_each(store, selectors, root, _enable_one)
+    return _switch_each(store, "enable", selectors, root, _enable_one)
 
 
 def switch_sources(store: Store, paths: Collection[str], on: bool, whole_names: bool) -> Switched:
@@ -41,7 +42,8 @@ def switch_sources(store: Store, paths: Collection[str], on: bool, whole_names: 
     done: list[tuple[str, str | None]] = []
     failures: list[SkilldError] = []
 
-    def decide(survey: Survey, policy: Policy) -> Policy:
+    def propose(survey: Survey) -> Operation:
+        policy = survey.inputs.policy
         entries = {entry.source.path: entry for entry in survey.catalog.entries}
         failures.extend(no_source_error(path) for path in paths if path not in entries)
         for entry in (entries[path] for path in paths if path in entries):
@@ -56,9 +58,9 @@ def switch_sources(store: Store, paths: Collection[str], on: bool, whole_names: 
             done.append((source.name, source.root.name))
         if failures and not done:
             raise failures[0]
-        return policy
+        return _switch("enable" if on else "disable", survey, policy, done)
 
-    return Switched(change_policy(store, decide).with_failures(failures), done)
+    return Switched(choose(store, propose).with_failures(failures), done)
 
 
 def no_source_error(path: str) -> SkilldError:
@@ -68,6 +70,7 @@ def no_source_error(path: str) -> SkilldError:
 
 def _switch_each(
     store: Store,
+    command: str,
     selectors: Sequence[str],
     root: str | None,
     switch: Callable[[Survey, Policy, str, str | None], Policy],
@@ -76,7 +79,8 @@ def _switch_each(
     done: list[tuple[str, str | None]] = []
     failures: list[SkilldError] = []
 
-    def decide(survey: Survey, policy: Policy) -> Policy:
+    def propose(survey: Survey) -> Operation:
+        policy = survey.inputs.policy
         selection = select(survey, selectors, [source.name for source in survey.holds.sources])
         failures.extend(failure for _, failure in selection.failures)
         for skill in selection.skills:
@@ -87,9 +91,16 @@ def _switch_each(
                 failures.append(failure)
         if not done:
             raise failures[0]
-        return policy
+        return _switch(command, survey, policy, done)
 
-    return Switched(change_policy(store, decide).with_failures(failures), done)
+    return Switched(choose(store, propose).with_failures(failures), done)
+
+
+def _switch(
+    command: str, survey: Survey, policy: Policy, done: Sequence[tuple[str, str | None]]
+) -> Operation:
+    names = list(dict.fromkeys(name for name, _ in done))
+    return choice(journal_command(command, names), survey, policy, names)
 
 
 def _disable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:

@@ -17,7 +17,12 @@ def sync(store: Store, *, force: bool, dry_run: bool) -> Outcome:
     if dry_run:
         return preview(load_inputs(store, accept), store, options)
     with locked_inputs(store, accept) as inputs:
-        return run_pass(inputs, store, options)
+        outcome = run_pass(inputs, store, options)
+    if force:
+        from skilld.actions.operations import note_final_change  # a plain sync saves its imports
+
+        note_final_change(store, "sync --force")
+    return outcome
 
 
 def record_skills(store: Store, outcome: Outcome) -> Outcome:

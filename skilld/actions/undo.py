@@ -1,4 +1,4 @@
-"""`undo --list`: reads the journal of the library commands."""
+"""`undo --list`: reads the journal of the operations."""
 
 from typing import NamedTuple
 
@@ -9,16 +9,20 @@ from skilld.library import journal
 
 class Journal(NamedTuple):
     trash: str
-    entries: list[tuple[journal.JournalEntry, str]]  # newest first, each with its phase or `undone`
+    entries: list[tuple[journal.JournalEntry, str]]  # newest first, each with its phase, `undone` or `final`
     unreadable: list[str]  # the folders of the entries that cannot be read
 
 
 def read_journal(store: Store) -> Journal:
     trash = load_inputs(store).places.trash
     entries = list(journal.entries(trash))
-    undone = {entry.undoes for entry in entries if entry.phase is journal.Phase.DONE}
+    undone = journal.undone_ids(entries)
+
+    def state(entry: journal.JournalEntry) -> str:
+        return "undone" if entry.id in undone else "final" if entry.is_final else entry.phase
+
     return Journal(
         trash=trash,
-        entries=[(entry, "undone" if entry.id in undone else entry.phase) for entry in entries],
+        entries=[(entry, state(entry)) for entry in entries],
         unreadable=[f"{trash}/{name}" for name in journal.unreadable(trash)],
     )

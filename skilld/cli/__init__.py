@@ -7,6 +7,7 @@ import signal
 import sys
 
 from skilld.cli import output
+from skilld.cli.asking import NotAgreedError
 from skilld.cli.parser import parse
 from skilld.problems import SkilldError, UnknownSkillError, reason, system_error
 from skilld.requests import Request
@@ -59,5 +60,6 @@ def _dispatch() -> int:
         failure.problem = failure.problem._replace(remedy=remedy)
     output.problems([failure.problem], sys.stderr)
     if getattr(arguments, "json", False):
-        output.json({"problems": [failure.problem.to_json()]})
+        plan = {"plan": failure.preview._asdict()} if isinstance(failure, NotAgreedError) else {}
+        output.json({"problems": [failure.problem.to_json()], **plan})
     return failure.exit_code

@@ -4,18 +4,20 @@ import argparse
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+from functools import partial
 
-from skilld.actions.library import apply_proposal
+from skilld.actions.operations import commit
 from skilld.checks.leaks.findings import finding_groups
 from skilld.checks.lint.rules import note_groups
 from skilld.cli import output
-from skilld.cli.asking import add_yes, confirm
+from skilld.cli.asking import add_yes, confirm, refuse_unless_expected
 from skilld.cli.parser import add_json, add_verbose, see_all
 from skilld.cli.passes import SEE_THE_LOG, exit_code, outcome_json, print_effects
 from skilld.clock import parse_duration
 from skilld.engine.store import Store
 from skilld.library.in_use import in_use_warnings
 from skilld.library.operation import LibraryContext, Operation
+from skilld.library.previews import preview_of
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.lines import Style
 from skilld.text import some_of
@@ -67,6 +69,8 @@ def print_proposal(arguments: argparse.Namespace, proposal: Operation) -> None:
         output.line(("name clash:", Style.WARN), f" {sentence}")
     for sentence in in_use_warnings(proposal):
         output.line(("in use:", Style.WARN), f" {sentence}")
+    for sentence in proposal.warnings:
+        output.line(("note:", Style.WARN), f" {sentence}")
     for name, why in proposal.skipped:
         output.line(("skipped", Style.WARN), f" {name}: {why}")
     # Among many skills, or before a long diff, these would be far from the question.
@@ -83,23 +87,30 @@ def confirm_and_apply(arguments: argparse.Namespace, store: Store, proposal: Ope
     """Show the proposal, ask, apply it and report. Returns the exit code."""
     with stdout_unless_json(arguments):
         print_proposal(arguments, proposal)
-    if proposal.changes_something:
-        confirm(arguments)
+    confirm_operation(arguments, proposal)
     return apply_and_report(arguments, store, proposal)
+
+
+def confirm_operation(arguments: argparse.Namespace, proposal: Operation, needs_yes: bool = True) -> None:
+    """Raise unless the user agrees to it. Even one that changes nothing must be what --expect names."""
+    check = confirm if needs_yes and proposal.changes_something else refuse_unless_expected
+    check(arguments, partial(preview_of, proposal))
 
 
 def apply_and_report(arguments: argparse.Namespace, store: Store, proposal: Operation) -> int:
     """Apply a proposal that the user has agreed to. Return the exit code: 1 if a skill was skipped."""
-    done = apply_proposal(store, proposal) if proposal.changes_something else None
+    preview = preview_of(proposal) if arguments.json else None  # while what it replaces is still there
+    done = commit(store, proposal) if proposal.changes_something else None
     entry, outcome = (done.entry, done.outcome) if done else (None, None)
-    if arguments.json:
+    if preview:
         output.json(
             {
                 "changed": entry is not None,
                 "id": entry.id if entry else None,
                 "skills": proposal.names,
                 "skipped": [{"name": name, "reason": why} for name, why in proposal.skipped],
-                "gains": [{"skill": name, **gain.to_json()} for name, gain in proposal.gains],
+                "gains": preview.gains,
+                "plan": preview._asdict(),
                 "sync": outcome_json(outcome) if outcome else None,
             }
         )

@@ -46,8 +46,8 @@ def run_for_each(arguments: argparse.Namespace, run_one: Callable[[argparse.Name
 
     if len(selection.skills) == 1 and not selection.failures:
         return for_one(selection.skills[0])
-    if arguments.json or getattr(arguments, "file", None):
-        message = "--json and --file go with one skill here, as each skill is a command of its own."
+    if arguments.json or getattr(arguments, "file", None) or getattr(arguments, "expect", None) is not None:
+        message = "--json, --file and --expect go with one skill here, as each skill is a command of its own."
         raise InputError("usage", "skills", message, "Name one skill.")
     output.problems([failure.problem for _, failure in selection.failures], sys.stderr)
     codes = [int(bool(selection.failures))]

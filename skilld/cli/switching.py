@@ -2,7 +2,7 @@
 
 import argparse
 
-from skilld.actions.policy import PolicyChange
+from skilld.actions.operations import Committed
 from skilld.actions.switching import Switched
 from skilld.catalog import State
 from skilld.cli import output
@@ -38,7 +38,7 @@ def report_switch(arguments: argparse.Namespace, word: str, switched: Switched) 
     return exit_code(change.outcome)
 
 
-def _print_one(change: PolicyChange, word: str, name: str, root: str | None) -> None:
+def _print_one(change: Committed, word: str, name: str, root: str | None) -> None:
     entries = change.outcome.survey.catalog.called(name)
     label = f"{root}/{name}" if root else name
     winner = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), None)

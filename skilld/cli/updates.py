@@ -9,9 +9,15 @@ from typing import NamedTuple
 from skilld.actions.update import EditPolicy, UpdatePlan, hold_back_if_gaining
 from skilld.capabilities.wording import gain_lines, kinds_text
 from skilld.cli import output
-from skilld.cli.asking import agrees, ask, can_ask, confirm
+from skilld.cli.asking import agrees, ask, can_ask
 from skilld.cli.drafts import discard_draft, new_draft, run_editor
-from skilld.cli.proposals import apply_and_report, print_diff, print_proposal, stdout_unless_json
+from skilld.cli.proposals import (
+    apply_and_report,
+    confirm_operation,
+    print_diff,
+    print_proposal,
+    stdout_unless_json,
+)
 from skilld.engine.store import Store
 from skilld.library.drafts import with_lint_notes
 from skilld.library.in_use import hold_back_if_in_use
@@ -91,7 +97,9 @@ class _Review:
         self._context = context
         self._command = command
         self._only_safe = getattr(arguments, "safe", False)
-        self._is_interactive = can_ask() and not (arguments.yes or self._only_safe)
+        self._is_interactive = (
+            can_ask() and not (arguments.yes or self._only_safe) and arguments.expect is None
+        )
         self.drafts: dict[str, list[str]] = {}  # the files that the user has edited, by the skill's name
 
     def run(self, plan: UpdatePlan) -> Operation:
@@ -108,17 +116,17 @@ class _Review:
             rest = [hold_back_if_gaining(part) for part in rest]
         rest += (self._conflict_part(update) for update in updates if update.conflicts)
         proposal = self._combined([each.part for each in ready], rest)
-        if getattr(self._arguments, "diff", False):
+        shows_diff = getattr(self._arguments, "diff", False)
+        if shows_diff or self._arguments.json:
             diffs = (update.conflict_diff() if update.conflicts else update.diff() for update in updates)
             proposal = proposal._replace(diff=tuple(line for diff in diffs for line in diff))
-        print_proposal(self._arguments, with_name_clashes(self._context, proposal))
+        shown = proposal if shows_diff else proposal._replace(diff=())
+        print_proposal(self._arguments, with_name_clashes(self._context, shown))
         print_new(plan.report.new)
-        if self._only_safe or not proposal.changes_something:
-            return proposal
-        if not (ready and self._is_interactive):
-            confirm(self._arguments)
-            return proposal
-        return self._choose(ready, rest)
+        if ready and self._is_interactive and proposal.changes_something:
+            return self._choose(ready, rest)
+        confirm_operation(self._arguments, proposal, needs_yes=not self._only_safe)
+        return proposal
 
     def _choose(self, ready: Sequence[_Choice], rest: Sequence[Operation]) -> Operation:
         """Ask about each update that gains something, and then about all the other changes together."""

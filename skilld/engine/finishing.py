@@ -1,41 +1,78 @@
-"""Finishes the pending library command: updates the state as that command asked, and files its entry."""
+"""Makes an operation's keyed changes in the policy and the state, and finishes the pending operation."""
 
-import os
-import time
-from collections.abc import Collection
-from contextlib import suppress
+import json
+from collections.abc import Collection, Sequence
 
+from skilld.catalog.installed import decode_installed, encode_installed
+from skilld.catalog.losses import Loss
+from skilld.config.machine import Machine
+from skilld.config.policy import Policy, parse_policy, read_policy, write_policy
 from skilld.engine.store import Store
 from skilld.library import journal, transaction
+from skilld.library.keys import Document, KeyedChange, KeyedFile, document_of, with_changes
 from skilld.problems import SkilldError
+from skilld.reconcile.survey import Inputs
+from skilld.system.codec import decode, encode
+from skilld.system.statefile import READ_ERRORS
 
 
-def finish_command(trash: str, store: Store, roots: Collection[str]) -> journal.JournalEntry | None:
-    """Finish the pending command, or take it back if it is not done. Return its entry, if there is one.
+class KeyedFiles:
+    """The policy and the state, as the JSON values that keyed changes apply to. The caller holds the lock."""
 
-    The entry is filed last. So after a kill, or if the state cannot be written, the next pass does the rest.
-    `roots` are real paths. The caller holds the lock.
+    def __init__(self, inputs: Inputs, store: Store) -> None:
+        self._inputs = inputs
+        self._store = store
+
+    def read(self, file: KeyedFile) -> Document:
+        match file:
+            case KeyedFile.POLICY:
+                return document_of(read_policy(self._inputs.places.policy) or Policy())
+            case KeyedFile.MACHINE:
+                return document_of(self._store.this_machine())
+            case KeyedFile.INSTALLED:
+                return encode_installed(self._store.installed.load())
+        return {"losses": {loss.path: encode(loss) for loss in self._store.losses.load()}}
+
+    def _write(self, file: KeyedFile, document: dict[str, object]) -> None:
+        match file:
+            case KeyedFile.POLICY:
+                path = self._inputs.places.policy
+                self._inputs.other_homes.refuse_symlink_into(path)
+                write_policy(path, parse_policy(json.dumps(document), path) or Policy())
+            case KeyedFile.MACHINE:
+                self._store.machine.save(decode(Machine, document))
+            case KeyedFile.INSTALLED:
+                self._store.installed.save(decode_installed(document))
+            case KeyedFile.LOSSES:
+                losses: dict[str, Loss] = decode(dict[str, Loss], document["losses"])
+                self._store.losses.save(tuple(losses.values()))
+
+    def change(self, changes: Sequence[KeyedChange]) -> None:
+        """Make the changes, except those to a lock file, which a step makes. It is safe to repeat."""
+        for file in dict.fromkeys(each.file for each in changes if each.file is not KeyedFile.LOCK):
+            try:
+                document = self.read(file)
+                changed = with_changes(document, (each for each in changes if each.file is file))
+                if changed != document:
+                    self._write(file, changed)
+            except SkilldError as failure:
+                # A pass reports a newer skilld's records, and does without them.
+                if file.holds_choices or failure.problem.code != "newer-version":
+                    raise
+            except READ_ERRORS as failure:
+                message = f"The journal has a damaged value for the {file} file, so nothing was changed."
+                remedy = "To pass over its entry, move that out of the trash. See it:  skilld undo --list"
+                raise SkilldError(
+                    "journal-unreadable", self._inputs.places.trash, message, remedy
+                ) from failure
+
+
+def finish_operation(inputs: Inputs, store: Store, roots: Collection[str]) -> journal.JournalEntry | None:
+    """Finish the pending operation, or take it back if it is not done. Return its entry, if there is one.
+
+    The entry is filed last, so after a kill the next pass does the rest. `roots` are real paths.
     """
-    after_file = journal.after_command(trash)
-    if transaction.is_done(trash) and (after := after_file.load()):
-        try:
-            _update_state(store, after)
-        except SkilldError as failure:
-            if failure.problem.code != "newer-version":  # trying again would not help with such a file
-                raise
-    with suppress(OSError):
-        os.unlink(after_file.path)
-    return transaction.recover(trash, roots)
-
-
-def _update_state(store: Store, after: journal.AfterCommand) -> None:
-    store.installed.save(after.installed)
-    if after.losses:
-        # They count as seen just now, so that neither the undo nor the undone command explains them.
-        returning = (loss._replace(seen=time.time()) for loss in after.losses)
-        losses = {loss.path: loss for loss in (*store.losses.load(), *returning)}
-        store.losses.save(tuple(losses.values()))
-    if after.not_to_adopt:
-        machine = store.this_machine()
-        names = sorted({*machine.not_to_adopt, *after.not_to_adopt})
-        store.machine.save(machine._replace(not_to_adopt=tuple(names)))
+    trash, files = inputs.places.trash, KeyedFiles(inputs, store)
+    if transaction.is_done(trash):
+        files.change(journal.changes_left_by_release(trash, files.read))
+    return transaction.recover(trash, roots, files.change)

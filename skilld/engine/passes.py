@@ -67,7 +67,7 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
     began = time.time_ns()
     failures: list[Problem] = []
     with _collecting(failures):
-        recover_stored_files(inputs, store)
+        inputs = recover_stored_files(inputs, store)
     survey = take_survey(inputs, store, options)
     rebuilt = store.damaged_files()
     store.record_inputs(inputs.recorded, inputs.config.host)

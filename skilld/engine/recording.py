@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 from skilld.engine.gain_warnings import gain_warnings
 from skilld.engine.history_health import (
@@ -88,7 +88,11 @@ class LockedHistory:
         self._lock_failure = lock_failure
 
     def record(
-        self, survey: Survey, options: RecordingOptions = _EVERYTHING, maintain: bool = False
+        self,
+        survey: Survey,
+        options: RecordingOptions = _EVERYTHING,
+        maintain: bool = False,
+        has_pass_lock: bool = False,
     ) -> tuple[Problem, ...]:
         """Record what has changed in the roots, and return the problems that this shows. It raises for none.
 
@@ -104,7 +108,7 @@ class LockedHistory:
         with suppress(SkilldError):  # on a full disk, `status` finds the cause by itself
             for owner, problems in by_owner.items():
                 if {each._replace(drift=False) for each in problems} != set(self._store.problems.of(owner)):
-                    with self._store.lock():
+                    with nullcontext() if has_pass_lock else self._store.lock():
                         self._store.problems.report(owner, survey.with_dismissals(problems))
         return survey.with_dismissals((*by_owner[HISTORY], *gained))
 

@@ -2,6 +2,7 @@
 
 import os
 
+from skilld.engine.inputs import Accept, load_inputs
 from skilld.engine.store import Store
 from skilld.events import Event
 from skilld.reconcile import swap
@@ -11,14 +12,14 @@ from skilld.system.hanging import RemoteMounts
 
 
 def is_interrupted(inputs: Inputs) -> bool:
-    """Tell whether a library command is under way, or was cut off."""
+    """Tell whether an operation is under way, or was cut off."""
     return os.path.lexists(inputs.places.pending)
 
 
-def recover_stored_files(inputs: Inputs, store: Store) -> None:
+def recover_stored_files(inputs: Inputs, store: Store) -> Inputs:
     """Keep the stored files private, make them follow a moved home, and settle an interrupted command.
 
-    The caller holds the lock. Every pass and every library command begins with this.
+    Return the inputs as they are then. The caller holds the lock. Each pass and operation begins with this.
     """
     places = inputs.places
     for folder in (places.data, places.state, places.log, places.cache):
@@ -31,12 +32,15 @@ def recover_stored_files(inputs: Inputs, store: Store) -> None:
             record_home(inputs.places.trash, store.homes.relocation(), _folders_in_use(inputs))
         store.homes.update_state()
     if is_interrupted(inputs):
-        from skilld.engine.finishing import finish_command
+        from skilld.engine.finishing import finish_operation
 
         roots = set(map(RemoteMounts().real, (root.path for root in inputs.config.roots)))
-        if entry := finish_command(inputs.places.trash, store, roots):
+        if entry := finish_operation(inputs, store, roots):
             fields = {"command": entry.command, "state": entry.phase}
             store.log.append([Event("library.recovered", fields, "warning")])
+            if any(change.file.holds_choices for change in entry.changes):
+                return load_inputs(store, Accept.LAST_GOOD, inputs.recorded)
+    return inputs
 
 
 def _folders_in_use(inputs: Inputs) -> list[str]:

@@ -1,5 +1,5 @@
 """The commands that change the managed root.
 
-Each command returns a `Operation` and changes nothing itself. Its caller shows the proposal, asks the user,
+Each command returns an `Operation` and changes nothing itself. Its caller shows that, asks the user,
 and then has `transaction` carry it out, all or nothing.
 """

@@ -1,26 +1,27 @@
 """Reads, writes and prunes the journal.
 
-The journal is the trash folder. Each command has a folder there, with `entry.json` and with everything that
-the command replaced.
+The journal is the trash folder. Each operation has a folder there, with `entry.json` and with everything
+that its steps replaced.
 """
 
 import json
 import os
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
 
-from skilld.catalog.installed import Entries, decode_installed, encode_installed
-from skilld.catalog.lockformat import LockEntry, decode_entry
-from skilld.catalog.losses import Loss, decode_losses, encode_losses
+from skilld.catalog.lockformat import read_lock_file
+from skilld.catalog.losses import Loss
+from skilld.library.keys import Document, KeyedChange, KeyedFile, changes_between
 from skilld.problems import SkilldError, reason
 from skilld.system.ages import Clock
+from skilld.system.codec import Name, Time, decode, encode
 from skilld.system.files import read_file, walk, write_file
-from skilld.system.paths import PENDING, real_path, tilde
+from skilld.system.paths import LOCK_FILE, PENDING, real_path, tilde
 from skilld.system.relocation import Home, Relocation
-from skilld.system.statefile import StateFile, expect, expect_name, expect_time, too_new
+from skilld.system.statefile import READ_ERRORS, too_new
 from skilld.system.trees import erase
 from skilld.text import quote
 
@@ -34,10 +35,10 @@ _DAY = 86400
 
 
 class Phase(StrEnum):
-    """How far a command has got."""
+    """How far an operation has got."""
 
     PREPARING = "preparing"  # only copies have been made
-    MOVING = "moving"  # some of the renames may have been made
+    MOVING = "moving"  # some of the renames and keyed changes may have been made
     DONE = "done"
     ROLLED_BACK = "rolled-back"
 
@@ -45,7 +46,7 @@ class Phase(StrEnum):
 class Move(NamedTuple):
     """The record of one step: which path it changes, and whether there is content before and after."""
 
-    place: str
+    place: Name
     had_old: bool
     has_new: bool
     # The inode numbers of the old and the new content, by which recovery tells how far the move got.
@@ -54,35 +55,21 @@ class Move(NamedTuple):
 
 
 class JournalEntry(NamedTuple):
-    """The record of one command. Its fields, and those of `Move`, are the keys of `entry.json`."""
+    """The record of one operation. Its fields are the keys of `entry.json`."""
 
-    id: str
+    id: Name
     command: str
-    at: float
+    at: Time
     phase: Phase
     moves: tuple[Move, ...]
-    undoes: str | None = None  # the id of the entry that it took back
-
-
-class BeforeCommand(NamedTuple):
-    """What the state said, before a command, about the skills that it changed."""
-
-    installed: Mapping[str, LockEntry | None] = {}  # what each folder was installed from
-    losses: tuple[Loss, ...] = ()
-    locked: tuple[str, ...] = ()  # the folders whose entries in a lock file it changed
-
-
-class AfterCommand(NamedTuple):
-    """What the state is to say once a command is done."""
-
-    installed: Entries
-    losses: tuple[Loss, ...] = ()  # to add to the stored ones
-    not_to_adopt: tuple[str, ...] = ()  # the names to add to that list
+    undoes: Name | None = None  # the id of the entry that it took back
+    changes: tuple[KeyedChange, ...] = ()
+    losses: tuple[Loss, ...] = ()  # of its skills, which count as lost again once it is undone
+    is_final: bool = False  # it only marks a change that cannot be undone
 
 
 def write_entry(folder: str, entry: JournalEntry) -> None:
-    moves = [move._asdict() for move in entry.moves]
-    content = {"version": VERSION, **entry._asdict(), "moves": moves, "home": Home.present()}
+    content = {"version": VERSION, **encode(entry), "home": Home.present()}
     write_file(f"{folder}/entry.json", json.dumps(content, indent=2).encode() + b"\n")
 
 
@@ -92,74 +79,78 @@ def read_entry(folder: str) -> JournalEntry | None:
     The folder of such an entry is never pruned: it stays until somebody removes it.
     """
     path = f"{folder}/entry.json"
-    with suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
+    with suppress(*READ_ERRORS):
         content = json.loads(read_file(path))
         if content["version"] > VERSION:
             raise too_new(path, content["version"])
-        moves = tuple(map(_decode_move, content["moves"]))
-        moves = _relocated(moves, _relocation_since(content, folder))
-        return JournalEntry(
-            id=expect_name(content["id"]),
-            command=str(content["command"]),
-            at=expect_time(content["at"]),
-            phase=Phase(content["phase"]),
-            moves=moves,
-            undoes=None if content["undoes"] is None else expect_name(content["undoes"]),
-        )
+        return _relocated(decode(JournalEntry, content), _relocation_since(content, folder))
     return None
 
 
-def before_command(trash: str, entry_id: str) -> StateFile[BeforeCommand]:
-    """Return the file in a command's folder that has what `undo` needs besides the files."""
-
-    def decode(content: dict[str, Any]) -> BeforeCommand:
-        installed = {name: row and decode_entry(name, row) for name, row in content["skills"].items()}
-        locked = tuple(map(expect_name, content.get("locked", ())))
-        return BeforeCommand(installed, decode_losses(content), locked)
-
-    def encode(before: BeforeCommand) -> dict[str, Any]:
-        rows = {name: entry and entry.to_row() for name, entry in before.installed.items()}
-        return {"skills": rows, "locked": before.locked, **encode_losses(before.losses)}
-
-    folder = entry_id if os.path.isdir(f"{trash}/{entry_id}") else PENDING  # until the entry is filed
-    return _file_that_follows_the_home(f"{trash}/{folder}", "before.json", BeforeCommand(), decode, encode)
+def add_final_entry(trash: str, command: str) -> None:
+    """Mark a change that cannot be undone. The caller holds the lock, and no operation is pending."""
+    entry = JournalEntry(next_id(trash), command, time.time(), Phase.DONE, moves=(), is_final=True)
+    write_entry(f"{trash}/{PENDING}", entry)
+    os.rename(f"{trash}/{PENDING}", f"{trash}/{entry.id}")
 
 
-def after_command(trash: str) -> StateFile[AfterCommand | None]:
-    """Return the pending command's file that says how to update the state. It goes once that is done."""
+def with_changes_of_release(trash: str, entry: JournalEntry, lock_file: str) -> JournalEntry:
+    """Return the entry with the keyed changes that an earlier release has kept in `before.json`.
 
-    def decode(content: dict[str, Any]) -> AfterCommand:
-        not_to_adopt = tuple(map(expect_name, content["not_to_adopt"]))
-        return AfterCommand(decode_installed(content), decode_losses(content), not_to_adopt)
+    That file does not say what the keys became, so their present values count.
+    """
+    before = _file_of_release(f"{trash}/{entry.id}", "before.json")
+    with suppress(*READ_ERRORS, SkilldError):
+        changes = [
+            KeyedChange(KeyedFile.INSTALLED, ("skills", folder), row, None)
+            for folder, row in before["skills"].items()
+        ]
+        entry = entry._replace(changes=tuple(changes), losses=decode(tuple[Loss, ...], before["losses"]))
+        for number, move in enumerate(entry.moves):
+            if is_lock_file(move.place, lock_file):
+                paths = f"{trash}/{entry.id}/{number}", move.place
+                between = changes_between(KeyedFile.LOCK, *(read_lock_file(each)[0] for each in paths))
+                changes += (each for each in between if each.key[-1] in before["locked"])
+        return entry._replace(changes=tuple(changes))
+    return entry
 
-    def encode(after: AfterCommand | None) -> dict[str, Any]:
-        installed, losses, not_to_adopt = after or AfterCommand({})
-        return {**encode_installed(installed), **encode_losses(losses), "not_to_adopt": not_to_adopt}
 
-    return _file_that_follows_the_home(f"{trash}/{PENDING}", "after.json", None, decode, encode)
+def changes_left_by_release(trash: str, read: Callable[[KeyedFile], Document]) -> list[KeyedChange]:
+    """Return what `after.json` asks of the state, if an earlier release was killed just before its end."""
+    after = _file_of_release(f"{trash}/{PENDING}", "after.json")
+    with suppress(*READ_ERRORS, SkilldError):
+        return [
+            *changes_between(KeyedFile.INSTALLED, read(KeyedFile.INSTALLED), {"skills": after["skills"]}),
+            *losses_returning(decode(tuple[Loss, ...], after["losses"]), time.time()),
+            *kept_from_adoption(read(KeyedFile.MACHINE)["not_to_adopt"], after["not_to_adopt"]),
+        ]
+    return []
 
 
-def _file_that_follows_the_home(
-    folder: str,
-    name: str,
-    empty: T,
-    decode: Callable[[dict[str, Any]], T],
-    encode: Callable[[T], dict[str, Any]],
-) -> StateFile[T]:
-    """Return a file in a command's folder that records its home, and follows if that home is moved."""
-
-    def follow(content: dict[str, Any]) -> dict[str, Any]:
+def _file_of_release(folder: str, name: str) -> Document:
+    with suppress(*READ_ERRORS):
+        content: dict[str, Any] = json.loads(read_file(f"{folder}/{name}"))
         relocation = _relocation_since(content, folder)
         return relocation.follow_all(content) if relocation else content
+    return {}
 
-    return StateFile(
-        f"{folder}/{name}",
-        version=1,
-        empty=empty,
-        decode=decode,
-        encode=lambda value: {**encode(value), "home": Home.present()},
-        adjust=follow,
-    )
+
+def is_lock_file(place: str, managed_lock_file: str) -> bool:
+    return place == managed_lock_file or place.endswith(f"/{LOCK_FILE}")
+
+
+def losses_returning(losses: Iterable[Loss], after: float) -> Iterator[KeyedChange]:
+    """Yield the changes that open these losses again, as seen so late that no removal explains them."""
+    for loss in losses:
+        yield KeyedChange(
+            KeyedFile.LOSSES, ("losses", loss.path), None, encode(loss._replace(seen=after + 0.001))
+        )
+
+
+def kept_from_adoption(kept: Collection[str], more: Collection[str]) -> Iterator[KeyedChange]:
+    """Yield the change, if it is one, that keeps automatic adoption from more skills."""
+    if not set(more) <= set(kept):
+        yield KeyedChange(KeyedFile.MACHINE, ("not_to_adopt",), list(kept), sorted({*kept, *more}))
 
 
 def _relocation_since(content: dict[str, Any], folder: str) -> Relocation | None:
@@ -167,14 +158,26 @@ def _relocation_since(content: dict[str, Any], folder: str) -> Relocation | None
     if "home" not in content:
         return None
     data = real_path(f"{folder}/../..")
-    return Relocation.since(Home(*map(expect_name, content["home"])), [data])
+    return Relocation.since(Home(*decode(tuple[Name, Name], content["home"])), [data])
 
 
-def _relocated(moves: tuple[Move, ...], relocation: Relocation | None) -> tuple[Move, ...]:
-    """Return the moves with their paths in the present home, if the home has moved."""
+def _relocated(entry: JournalEntry, relocation: Relocation | None) -> JournalEntry:
+    """Return the entry with its paths in the present home, if the home has moved."""
     if relocation is None:
-        return moves
-    return tuple(move._replace(place=relocation.follow(move.place, is_real=True)) for move in moves)
+        return entry
+
+    def follow(kind: type[T], value: T) -> T:
+        return decode(kind, relocation.follow_all(encode(value)))
+
+    return entry._replace(
+        moves=tuple(move._replace(place=relocation.follow(move.place, is_real=True)) for move in entry.moves),
+        # The state follows a moved home. The files that machines share stay as they are.
+        changes=tuple(
+            each if each.file in (KeyedFile.LOCK, KeyedFile.POLICY) else follow(KeyedChange, each)
+            for each in entry.changes
+        ),
+        losses=tuple(follow(Loss, each) for each in entry.losses),
+    )
 
 
 def record_home(trash: str, relocation: Relocation | None, folders: Collection[str]) -> None:
@@ -185,19 +188,9 @@ def record_home(trash: str, relocation: Relocation | None, folders: Collection[s
     for name in (*_entry_names(trash), PENDING):
         with suppress(OSError, SkilldError):
             if entry := read_entry(f"{trash}/{name}"):
-                moves = _relocated(entry.moves, relocation)
-                moves = _relocated(moves, Relocation.implied_by([move.place for move in moves], folders))
-                write_entry(f"{trash}/{name}", entry._replace(moves=moves))
-
-
-def _decode_move(content: dict[str, Any]) -> Move:
-    return Move(
-        place=expect_name(content["place"]),
-        had_old=bool(content["had_old"]),
-        has_new=bool(content["has_new"]),
-        old=expect(content["old"], int),
-        new=expect(content["new"], int),
-    )
+                entry = _relocated(entry, relocation)
+                implied = Relocation.implied_by([move.place for move in entry.moves], folders)
+                write_entry(f"{trash}/{name}", _relocated(entry, implied))
 
 
 def _entry_names(trash: str) -> list[str]:
@@ -228,18 +221,32 @@ def unreadable(trash: str) -> list[str]:
     return sorted(set(_entry_names(trash)) - {entry.id for entry in entries(trash)}, reverse=True)
 
 
-def next_to_undo(trash: str) -> JournalEntry | None:
-    """Return the last command that is not undone yet. Raise if a later entry cannot be read."""
+def undone_ids(among: Iterable[JournalEntry]) -> set[str]:
+    return {entry.undoes for entry in among if entry.undoes and entry.phase is Phase.DONE}
+
+
+class NextUndo(NamedTuple):
+    entry: JournalEntry | None  # the last operation that is not undone yet
+    later: tuple[str, ...]  # the commands since then that cannot be undone
+
+
+def next_to_undo(trash: str) -> NextUndo:
+    """Find what `undo` takes back. Raise if a later entry cannot be read."""
     undone: set[str] = set()
+    later: list[str] = []
     for name in reversed(_entry_names(trash)):
         entry = read_entry(f"{trash}/{name}")
         if entry is None or entry.id != name:
             raise _unreadable_entry(f"{trash}/{name}")
-        if entry.phase is Phase.DONE and entry.undoes:
+        if entry.phase is not Phase.DONE or entry.id in undone:
+            continue
+        if entry.undoes:
             undone.add(entry.undoes)
-        elif entry.phase is Phase.DONE and entry.id not in undone:
-            return entry
-    return None
+        elif entry.is_final:
+            later.insert(0, entry.command)
+        else:
+            return NextUndo(entry, tuple(dict.fromkeys(later)))
+    return NextUndo(None, ())
 
 
 def _unreadable_entry(folder: str) -> SkilldError:

@@ -11,7 +11,7 @@ from skilld.catalog.lockformat import LockEntry
 from skilld.catalog.tree import read_tree
 from skilld.library.drafts import screened
 from skilld.library.names import check_free, shadowing_lines
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.operation import LibraryContext, Operation
 from skilld.library.sources.fetcher import FetchedSkill
 from skilld.library.sources.offers import identify
 from skilld.library.steps import Step
@@ -23,7 +23,7 @@ _MOST_NAMED = 4
 
 def propose_new_skill(
     context: LibraryContext, folder: str, skill: FetchedSkill, entry: LockEntry
-) -> Proposal:
+) -> Operation:
     """Return a part for `combine` that copies the skill to this folder of the managed root."""
     name, _ = identify(skill.folder, folder)
     step = Step(
@@ -48,7 +48,7 @@ def propose_new_skill(
         lines.append(f"  It was lost. To get it back with your edits instead:  {Restore(exactly(name))}")
     if os.path.exists(f"{skill.folder}/.claude-plugin/plugin.json"):
         lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
-    part = Proposal(
+    part = Operation(
         command="",
         steps=(step,),
         lines=tuple(lines),

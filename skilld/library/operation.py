@@ -1,4 +1,4 @@
-"""Defines what a library command is given, and the proposal that it returns."""
+"""Defines what a library command is given, and the operation that every change is."""
 
 import os
 import tempfile
@@ -9,12 +9,14 @@ from typing import NamedTuple
 from skilld.capabilities import Capability
 from skilld.catalog import Entry, Source
 from skilld.catalog.lockformat import LockEntry, read_lock_file
+from skilld.catalog.losses import Loss
 from skilld.catalog.resolve import Catalog
 from skilld.checks.excerpts import mask_for
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note
 from skilld.config import Config, Root
 from skilld.config.policy import Policy
+from skilld.library.keys import KeyedChange
 from skilld.library.project import Project
 from skilld.library.sharing import SharedFolders
 from skilld.library.steps import Step
@@ -125,15 +127,21 @@ class DifferingCopies(NamedTuple):
 
 
 class Operation(NamedTuple):
-    """What a command would do, with everything that the user sees before agreeing to it."""
+    """One change: file steps and keyed changes, with everything that the user sees before agreeing to it.
+
+    Proposing it changes nothing. `actions.operations.commit` makes all of it or none, as one entry in the
+    journal, and `undoing.inverse` proposes the operation that takes that entry back.
+    """
 
     command: str  # as the journal shows it
     steps: tuple[Step, ...] = ()
     lines: tuple[str, ...] = ()  # what it will do, or why there is nothing to do
+    changes: tuple[KeyedChange, ...] = ()  # to the policy and to this machine's state
     diff: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
     findings: tuple[Finding, ...] = ()
     clashes: tuple[str, ...] = ()  # a sentence for each way in which a skill's new name is taken already
+    warnings: tuple[str, ...] = ()  # what the user may not expect of it
     skipped: tuple[tuple[str, str], ...] = ()  # a name, and why
     differing_copies: tuple[DifferingCopies, ...] = ()
     names: tuple[str, ...] = ()  # the skills that it changes
@@ -142,6 +150,7 @@ class Operation(NamedTuple):
     # The scratch folders that hold installed skills as their sources have them. Later merges start there.
     bases: tuple[str, ...] = ()
     undoes: str | None = None  # the id of the journal entry that it takes back
+    losses: tuple[Loss, ...] = ()  # those that an undo opens again
     project_lock_file: str | None = None  # set if `locked` is for a project, and not for the managed root
     is_unasked: bool = False  # nobody has seen it, so nobody has agreed to what its skills can do
     forks: tuple[tuple[str, str], ...] = ()  # a skill that it copies out of a checkout, and that checkout
@@ -149,7 +158,7 @@ class Operation(NamedTuple):
 
     @property
     def changes_something(self) -> bool:
-        return bool(self.steps or self.locked or self.undoes)
+        return bool(self.steps or self.changes or self.locked or self.undoes)
 
 
 def journal_command(command: str, names: Sequence[str]) -> str:
@@ -165,15 +174,18 @@ def combine(command: str, parts: Sequence[Operation]) -> Operation:
     return Operation(
         command=command,
         steps=tuple(step for part in parts for step in part.steps),
+        changes=tuple(change for part in parts for change in part.changes),
         lines=tuple(line for part in parts for line in part.lines),
         diff=tuple(line for part in parts for line in part.diff),
         notes=tuple(note for part in parts for note in part.notes),
         findings=tuple(finding for part in parts for finding in part.findings),
         clashes=tuple(clash for part in parts for clash in part.clashes),
+        warnings=tuple(warning for part in parts for warning in part.warnings),
         skipped=tuple(skip for part in parts for skip in part.skipped),
         differing_copies=tuple(copies for part in parts for copies in part.differing_copies),
         names=tuple(name for part in parts for name in part.names),
         locked=tuple(change for part in parts for change in part.locked),
+        losses=tuple(loss for part in parts for loss in part.losses),
         bases=tuple(folder for part in parts for folder in part.bases),
         forks=tuple(fork for part in parts for fork in part.forks),
         gains=tuple(gain for part in parts for gain in part.gains),

@@ -1,22 +1,21 @@
-"""Puts files and folders in place, all or nothing, and what they replace in the trash.
+"""Makes an operation's steps and keyed changes, all or nothing, and puts what they replace in the trash.
 
 Each step has a slot: a path in a work folder beside the step's place. The new content is first copied to
 the slot, so that each change is one rename, after which the slot holds the old content. The journal entry
-is written before the first rename. After a failure or a kill, `recover` reads that entry, and either takes
-the renames back or finishes moving the slots to the trash. Nothing of the user's is ever deleted, only moved.
+is written before the first rename, and the keyed changes follow the last. After a failure or a kill,
+`recover` reads that entry, and either takes all of it back or finishes moving the slots to the trash.
+Nothing of the user's is ever deleted, only moved.
 """
 
 import errno
 import os
 import stat
-import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from skilld.catalog.tree import digest_at
-from skilld.library import journal
 from skilld.library.journal import JournalEntry, Move, Phase, next_id, read_entry, write_entry
+from skilld.library.keys import KeyedChange
 from skilld.library.sharing import SharedFolders
 from skilld.library.steps import ANYTHING, Step, refuse_foreign_folders
 from skilld.problems import SkilldError, reason
@@ -25,53 +24,41 @@ from skilld.system.files import make_below, make_private_folder, read_if_there
 from skilld.system.flushing import flush
 from skilld.system.paths import PENDING, nearest_of, path_and_parents, tilde
 
-
-class Command(NamedTuple):
-    """The steps of one command, and what the journal keeps about it."""
-
-    title: str
-    steps: Sequence[Step]
-    undoes: str | None  # the id of the entry that it takes back
-    before: journal.BeforeCommand
-    after: journal.AfterCommand
+ChangeKeys = Callable[[Sequence[KeyedChange]], None]
 
 
-def carry_out(trash: str, command: Command, roots: Collection[str], shared: SharedFolders) -> JournalEntry:
-    """Make all the steps or none of them, and return the new journal entry, which is still pending.
+def carry_out(
+    trash: str,
+    entry: JournalEntry,
+    steps: Sequence[Step],
+    roots: Collection[str],
+    shared: SharedFolders,
+    change_keys: ChangeKeys,
+) -> JournalEntry:
+    """Make all the steps and the entry's keyed changes, or none. Return the entry, which is still pending.
 
     `roots` are real folders that were there just now. If one has vanished since, it is not made anew.
-    The caller holds the lock, has finished any earlier command, and goes on to finish this one.
+    The caller holds the lock, has finished any earlier operation, and goes on to finish this one.
     """
-    steps = command.steps
     for step in steps:
         refuse_foreign_folders(step.place)
-    moves = tuple(
-        Move(place=step.place, had_old=os.path.lexists(step.place), has_new=step.new is not None)
-        for step in steps
-    )
-    entry = JournalEntry(
-        id=next_id(trash),
-        command=command.title,
-        at=time.time(),
-        phase=Phase.PREPARING,
-        moves=moves,
-        undoes=command.undoes,
-    )
+    moves = (Move(step.place, os.path.lexists(step.place), has_new=step.new is not None) for step in steps)
+    entry = entry._replace(moves=tuple(moves))
     pending = f"{trash}/{PENDING}"
     try:
         make_private_folder(trash)
-        write_entry(pending, entry)
-        journal.before_command(trash, entry.id).save(command.before)
-        journal.after_command(trash).save(command.after)
+        if steps:
+            write_entry(pending, entry)
         entry = _prepare(entry, steps, roots, shared)
         write_entry(pending, entry)
         for number, move in enumerate(entry.moves):
             _make_move(move, _slot(entry, number))
+        change_keys(entry.changes)
         entry = entry._replace(phase=Phase.DONE)
         write_entry(pending, entry)
     except BaseException as failure:
         if not is_done(trash):
-            recover(trash, roots)
+            recover(trash, roots, change_keys)
         if not isinstance(failure, OSError):
             raise
         subject = os.fsdecode(failure.filename or trash)
@@ -81,7 +68,7 @@ def carry_out(trash: str, command: Command, roots: Collection[str], shared: Shar
 
 
 def is_done(trash: str) -> bool:
-    """Tell whether a command is pending that has made all its steps."""
+    """Tell whether an operation is pending that has made all its changes."""
     entry = read_entry(f"{trash}/{PENDING}")
     return entry is not None and entry.phase is Phase.DONE
 
@@ -187,8 +174,8 @@ def _rename(rename: Callable[[str, str], bool | None], one: str, other: str) -> 
             os.close(descriptor)
 
 
-def recover(trash: str, roots: Collection[str]) -> JournalEntry | None:
-    """Finish or take back the command that is under way, and return its entry, if there is one.
+def recover(trash: str, roots: Collection[str], change_keys: ChangeKeys) -> JournalEntry | None:
+    """Finish or take back the operation that is under way, and return its entry, if there is one.
 
     Raise while one of these real roots that it has changed is missing. The caller holds the lock.
     """
@@ -196,7 +183,7 @@ def recover(trash: str, roots: Collection[str]) -> JournalEntry | None:
     if not os.path.lexists(pending):
         return None
     try:
-        return _finish_or_roll_back(trash, pending, roots)
+        return _finish_or_roll_back(trash, pending, roots, change_keys)
     except OSError as failure:
         subject = os.fsdecode(failure.filename or pending)
         message = f"An interrupted command is stuck, as {tilde(subject)} failed: {reason(failure)}."
@@ -205,8 +192,10 @@ def recover(trash: str, roots: Collection[str]) -> JournalEntry | None:
         ) from failure
 
 
-def _finish_or_roll_back(trash: str, pending: str, roots: Collection[str]) -> JournalEntry | None:
-    """Take the pending command back unless it is done.
+def _finish_or_roll_back(
+    trash: str, pending: str, roots: Collection[str], change_keys: ChangeKeys
+) -> JournalEntry | None:
+    """Take the pending operation back unless it is done.
 
     Then move its slots to the trash, and file its entry.
     """
@@ -229,6 +218,7 @@ def _finish_or_roll_back(trash: str, pending: str, roots: Collection[str]) -> Jo
         return entry._replace(phase=Phase.ROLLED_BACK)
     _refuse_missing_roots(entry, pending, roots)
     if entry.phase is Phase.MOVING:
+        change_keys([change.inverse for change in reversed(entry.changes)])
         for move, slot in reversed(list(zip(entry.moves, slots, strict=True))):
             _take_move_back(move, slot)
         entry = entry._replace(phase=Phase.ROLLED_BACK)

@@ -11,7 +11,7 @@ from skilld.catalog import Source
 from skilld.catalog.lockformat import LockEntry
 from skilld.catalog.tree import compare_folders, digest_at, identities_at
 from skilld.library.merging import MergeInputs, Side, conflict_regions, merge_folders
-from skilld.library.proposal import LibraryContext, Proposal
+from skilld.library.operation import LibraryContext, Operation
 from skilld.library.sources.extracting import unmet_needs
 from skilld.library.sources.fetcher import FetchedSkill
 from skilld.library.sources.offers import identify
@@ -49,14 +49,14 @@ class SkillUpdate(NamedTuple):
         result = self.version.fetched.folder if self.conflicts else self.step.new
         return gains_between(self.version.source.real, result, self.mask)
 
-    def part(self, verbose: bool) -> Proposal:
+    def part(self, verbose: bool) -> Operation:
         """Return the part for `combine`, with a line on what changes, and then what the skill gains."""
         assert self.step.new is not None
         assert not self.conflicts
         version = self.version
         changes_files = digest_at(self.step.new) != digest_at(version.source.real)
         gains = self.gains()
-        return Proposal(
+        return Operation(
             command="",
             steps=(self.step,) if changes_files or not self.merge else (),
             lines=(self._headline(self.step.new), *gain_lines(gains, verbose), *self._new_needs()),

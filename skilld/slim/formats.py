@@ -279,6 +279,7 @@ class SkillStepResult(FailureFields):
     decision: str
     projects: list[str]
     contentHash: str | None
+    journalId: NotRequired[str | None]  # of the operation that placed it
 
 
 @final

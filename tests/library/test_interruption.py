@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from skilld.actions import library
+from skilld.actions import operations
 from skilld.system import renames
 from tests.support.forking import CRASHED, fork, preload, wait
 from tests.support.home import codes, skill_text, snapshot
@@ -24,6 +24,7 @@ COMMANDS = {
     "undo": "undo",
     "eject": "eject",
 }
+CHOICES = ["disable pdf", "set add office pdf", "set use --none", "host other", "undo --yes"]
 CHANGES = ("rename", "replace", "mkdir", "rmdir", "unlink", "symlink")
 KILLED, NOT_REACHED = 70, 71
 
@@ -96,6 +97,37 @@ def test_old_state_or_new(home, command, how, exchange):
     assert set(outcomes) == {False, True}
 
 
+@pytest.mark.parametrize("how", ["kill", "fail"])
+@pytest.mark.parametrize("command", CHOICES)
+def test_a_choice_is_made_and_journalled_or_neither(home, command, how):
+    def choices():
+        links = state(home)  # its pass settles the command first
+        journal = home.json("undo", "--list")["journal"]
+        done = [entry["command"] for entry in journal if entry["state"] == "done"]
+        assert home.policy.is_symlink()
+        return links, home.policy.read_text(), (home.state / "machine.json").read_text(), done
+
+    preload()
+    for name in ("pdf", "notes"):
+        home.skill(home.managed / name)
+    home.link(home.policy, home.write("dotfiles/policy.json", '{"version": 1}'))
+    home.run("host", "first")
+    home.run("set", "add", "writing", "notes")
+    old = choices()
+    shutil.copytree(home.path, home.top / "start", symlinks=True)
+    assert forked(home, command) == 0
+    new, outcomes = choices(), set()
+    for step in itertools.count():
+        shutil.rmtree(home.path)
+        shutil.copytree(home.top / "start", home.path, symlinks=True)
+        if (code := forked(home, command, step, how)) == NOT_REACHED:
+            break
+        after = choices()
+        assert after in ((new,) if code == 0 else (old, new)), step
+        outcomes.add(after == new)
+    assert outcomes == {False, True}
+
+
 @pytest.mark.parametrize("command", ["update", "undo"])
 def test_an_edited_skill_is_known_by_its_version_after_a_kill_at_any_step(home, command):
     def installed():
@@ -133,7 +165,7 @@ def test_the_next_merge_is_clean_after_an_update_from_a_folder_was_killed_in_its
         home.write(f"{folder}/SKILL.md", f"{skill_text('pdf')}\n{first}\n\nOne.\n\nTwo.\n\n{last}\n")
 
     def die_in_the_pass():
-        library.run_pass = lambda *_: os._exit(KILLED)
+        operations.run_pass = lambda *_: os._exit(KILLED)
 
     write("src/pdf", "Version 1.", "The end.")
     home.run("install", "src/pdf", "--yes")
@@ -180,11 +212,16 @@ def _when(function, file_name, happen):
     return lay_trap
 
 
+def _die_at_second():
+    calls = itertools.count()
+    return lambda: next(calls) and _die()
+
+
 def _die():
     os._exit(KILLED)
 
 
-def test_update_whose_state_cannot_be_written_says_so_and_is_finished_by_the_next_pass(home):
+def test_update_whose_state_cannot_be_written_fails_and_changes_nothing(home):
     def disk_is_full():
         raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -193,8 +230,10 @@ def test_update_whose_state_cannot_be_written_says_so_and_is_finished_by_the_nex
     home.write(home.managed / "pdf/mine.md", "Mine.")
     home.write("src/pdf/theirs.md", "Theirs.")
     assert wait(fork(home, "update", "--yes", first=_when("replace", "installed.json", disk_is_full))) == 1
-    assert "interrupted" in codes(home.json("status", code=None))
+    assert home.json("undo", "--list")["journal"][0]["state"] == "rolled-back"
     assert codes(home.sync()) == []
+    assert sorted(os.listdir(home.managed / "pdf")) == ["SKILL.md", "mine.md"]
+    home.run("update", "--yes")
     assert sorted(os.listdir(home.managed / "pdf")) == ["SKILL.md", "mine.md", "theirs.md"]
 
 
@@ -203,23 +242,32 @@ def test_kill_while_a_killed_command_is_taken_back_leaves_undo_working(home, rev
     def die_in_a_sorted_folder():
         listdir = os.listdir
         os.listdir = lambda path: sorted(listdir(path), reverse=reverse)
-        _when("unlink", "pending/before.json", _die)()
+        _when("unlink", "pending/entry.json", _die)()
 
     home.run("add", "first", "--yes", stdin=skill_text("first"))
     home.write("src/pdf/SKILL.md", skill_text("pdf"))
     home.run("install", "src/pdf", "--yes")
-    assert wait(fork(home, "delete", "pdf", "--yes", first=_when("replace", "after.json", _die))) == KILLED
+    assert (
+        wait(
+            fork(
+                home, "delete", "pdf", "--yes", first=_when("replace", "pending/entry.json", _die_at_second())
+            )
+        )
+        == KILLED
+    )
     assert wait(fork(home, "sync", first=die_in_a_sorted_folder)) == KILLED
     home.run("undo", "--yes")
     assert list(home.links(home.claude)) == ["first"]
 
 
-def test_killed_undo_is_finished_in_a_moved_home(home):
+def test_killed_undo_is_taken_back_and_can_be_made_in_a_moved_home(home):
     home.run("add", "notes", "--yes", stdin=skill_text("notes"))
     shutil.rmtree(home.managed / "notes")
     home.run("delete", "notes", "--yes")
     assert wait(fork(home, "undo", "--yes", first=_when("replace", "losses.json", _die))) == KILLED
     home.move()
+    assert codes(home.sync()) == []
+    home.run("undo", "--yes")
     [problem] = home.sync()["problems"]
     assert (problem["code"], problem["subject"]) == (
         "skill-lost",
@@ -228,7 +276,7 @@ def test_killed_undo_is_finished_in_a_moved_home(home):
 
 
 def test_root_that_vanishes_as_a_command_starts_is_not_made_anew(synced):
-    vanish = _when("replace", "after.json", lambda: (synced / "team").rename(synced / "away"))
+    vanish = _when("replace", "pending/entry.json", lambda: (synced / "team").rename(synced / "away"))
     synced.write("new.md", skill_text("review", "Rewritten."))
     assert wait(fork(synced, "edit", "review", "--file", "new.md", "--yes", first=vanish)) == 1
     assert not (synced / "team").exists()

@@ -6,10 +6,10 @@ import zipfile
 
 import pytest
 
-from skilld.actions.library import apply_proposal
+from skilld.actions.operations import commit
 from skilld.cli.parser import GROUPS
 from skilld.engine.store import Store
-from skilld.library.proposal import Proposal
+from skilld.library.operation import Operation
 from skilld.library.steps import Step
 from skilld.problems import SkilldError
 from skilld.system.paths import locate
@@ -158,7 +158,7 @@ def test_the_transaction_stops_what_no_preview_has_seen(shared):
     draft = shared.write("draft/a/SKILL.md", LEAKY).parent
     before = snapshot(shared / "team")
     with pytest.raises(SkilldError, match="would leak"):
-        apply_proposal(Store(locate()), Proposal("new", (Step(f"{shared.path}/team/a", None, str(draft)),)))
+        commit(Store(locate()), Operation("new", (Step(f"{shared.path}/team/a", None, str(draft)),)))
     assert snapshot(shared / "team") == before
 
 

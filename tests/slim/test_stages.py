@@ -180,7 +180,27 @@ def test_delete_removes_the_skill_and_its_shell_and_can_be_undone(slim, run, lat
     assert "skilld undo" in run(*DELETE, **later)
     assert not any(path.exists() for path in (slim / "lib/pdf", slim / SHELL))
     slim.run("undo", "--yes")
-    assert (slim.links(slim.claude)["pdf"], run("recheck")) == ("lib/pdf", "Nothing has drifted.\n")
+    assert (slim.links(slim.claude)["pdf"], run("recheck")) == (SHELL, "Nothing has drifted.\n")
+
+
+def test_undo_takes_back_a_restore_and_then_the_apply_with_its_adoption(slim):
+    slim.run("install", "bundled", "--yes")
+    handmade = snapshot(slim.skill(".claude/skills/handmade"))
+    links = slim.links(slim.claude)
+    plan_id = decide(slim, *PLACES, "--set", "handmade=trigger:hand,made")
+    shown = slim.json("slim", "apply", plan_id, code=1)["plan"]
+    assert codes(slim.json("slim", "apply", plan_id, "--yes", "--expect", "other", code=1)) == [
+        "plan-changed"
+    ]
+    slim.run("slim", "apply", plan_id, "--yes", "--expect", shown["id"])
+    slim.run("slim", "restore", "pdf", "--global")
+
+    assert "Undo `slim restore pdf`" in slim.run("undo", "--yes").stdout
+    assert slim.links(slim.claude)["pdf"] == SHELL
+    assert f"Undo `slim apply {plan_id}:" in slim.run("undo", "--yes").stdout
+    assert (slim.links(slim.claude), snapshot(slim.claude / "handmade")) == (links, handmade)
+    assert slim.run("slim", "recheck").stdout == "Nothing has drifted.\n"
+    assert "Undo `install skilld`" in slim.run("undo", code=1).stdout
 
 
 @pytest.fixture

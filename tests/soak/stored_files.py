@@ -11,7 +11,7 @@ from functools import partial
 
 from skilld.actions.page_drafts import keep_draft, read_drafts
 from skilld.engine.store import Store
-from skilld.library.journal import after_command
+from skilld.library.journal import changes_left_by_release
 from skilld.problems import SkilldError
 from skilld.system.paths import locate
 from skilld.text import decode
@@ -83,6 +83,7 @@ def readers(home):
     after = {"not_to_adopt": ["mine"]}
     for name in ("installed.json", "losses.json"):
         after |= json.loads((state / name).read_text())
+    before = {**after, "locked": ["pdf"]}
     return {
         "selector": (b"from:https://github.com/a/b.git", partial(_select, home)),
         "sets": reading("set list; why docx", home.policy),
@@ -98,7 +99,7 @@ def readers(home):
         "proofs.json": reading("why docx", state / "proofs.json"),
         "context.json": reading("status; why docx", state / "context.json", context),
         "hooks.json": reading("eject", state / "hooks.json"),
-        "before.json": reading("undo", max((home.data / "trash").glob("*/before.json"))),
+        "before.json": reading("undo", max((home.data / "trash").iterdir()) / "before.json", before),
         "after.json": (json.dumps(after).encode(), partial(_read_after_command, home)),
         "record of `skills`": reading(
             "adopt mine", ".agents/.skill-lock.json", {"skills": {"mine": _RECORD}}
@@ -112,8 +113,7 @@ def readers(home):
 def _read_after_command(home, data):
     """It is in a trash of its own, as the other readers must find no pending command."""
     home.write("other trash/pending/after.json", data)
-    with suppress(SkilldError):
-        after_command(str(home / "other trash")).load()
+    changes_left_by_release(str(home / "other trash"), lambda _: {"not_to_adopt": []})
 
 
 def _use_drafts(home, data):

@@ -4,12 +4,13 @@ import math
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from skilld.actions.batches import propose_for_each
 from skilld.actions.discovery import ask_agents
-from skilld.actions.library import apply_proposal, open_library
-from skilld.actions.policy import change_policy
+from skilld.actions.library import open_library
+from skilld.actions.operations import Committed, choice, choose, commit, note_final_change
 from skilld.actions.selecting import Selected, Selection
 from skilld.actions.slim.shared.current_review import current_review
 from skilld.actions.slim.shared.placements import with_placements
@@ -24,8 +25,10 @@ from skilld.engine.passes import preview
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
 from skilld.events import Event
-from skilld.library import adoption, undoing
+from skilld.library import adoption, journal, undoing
 from skilld.library.in_use import refuse_if_in_use
+from skilld.library.keys import KeyedFile
+from skilld.library.operation import Operation, combine, journal_command
 from skilld.problems import Severity, SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.slim.backups import back_up
@@ -101,7 +104,7 @@ def apply_plan(store: Store, plan_id: str, track: TrackBatches) -> FinishedRecei
     earlier_faults = _run_discovery(store).faults if skill_steps else {}
     batch_size = max(BATCH_SIZE, math.ceil(len(skill_steps) / _MOST_BATCHES))
     for batch in track(_split(skill_steps, batch_size)):
-        for outcome, results in _apply_or_split(store, batch, plan["lang"], earlier_faults):
+        for outcome, results in _apply_or_split(store, plan_id, batch, plan["lang"], earlier_faults):
             writer.add(outcome, results)
             if outcome != "rolledBack":  # the page's Undo would seem to take the apply back, and it cannot
                 forget_bulk_change(SlimFolders(inputs.places).profile(plan["profile"]))
@@ -109,6 +112,8 @@ def apply_plan(store: Store, plan_id: str, track: TrackBatches) -> FinishedRecei
     settings_changed = skill_settings(inputs) != writer.receipt["settingsBefore"]
     for step in plugin_steps:
         cause = switch_plugin(inputs, step["name"], step["state"])
+        if not cause:  # only the agent's own program can switch it, so it cannot be part of an operation
+            note_final_change(store, f"slim apply {plan_id}: switch {step['state']} {step['name']}")
         writer.add("notVerified" if cause else "done", [_plugin_result(step, cause)])
     return writer.finish(store, tokens_before, settings_changed)
 
@@ -146,41 +151,39 @@ def _split(steps: Batch, size: int) -> list[Batch]:
 
 
 def _apply_or_split(
-    store: Store, batch: Batch, lang: str, earlier_faults: Collection[tuple[str, str]]
+    store: Store, plan_id: str, batch: Batch, lang: str, earlier_faults: Collection[tuple[str, str]]
 ) -> Iterator[tuple[StepOutcome, list[SkillStepResult]]]:
     """Apply a batch, and yield the results. If a large one is rolled back, try it again in small ones."""
-    outcome, cause = _apply_batch(store, batch, lang, earlier_faults)
+    outcome, cause, entry_id = _apply_batch(store, plan_id, batch, lang, earlier_faults)
     if outcome == "rolledBack" and len(batch) > BATCH_SIZE:
         for part in _split(batch, BATCH_SIZE):
-            yield from _apply_or_split(store, part, lang, earlier_faults)
+            yield from _apply_or_split(store, plan_id, part, lang, earlier_faults)
     else:
-        yield outcome, [_skill_result(step, cause) for step in batch]
+        yield outcome, [_skill_result(step, cause, entry_id) for step in batch]
 
 
 def _apply_batch(
-    store: Store, batch: Batch, lang: str, earlier_faults: Collection[tuple[str, str]]
-) -> tuple[StepOutcome, FailureCause | None]:
-    """Place these skills and check them, or roll them all back. Return the outcome and its cause."""
-    policy = load_inputs(store).policy
-    old_placements = {step["name"]: policy.placements.get(step["name"].casefold()) for step in batch}
-    adoption_id = None
+    store: Store, plan_id: str, batch: Batch, lang: str, earlier_faults: Collection[tuple[str, str]]
+) -> tuple[StepOutcome, FailureCause | None, str | None]:
+    """Place these skills and check them, or roll them back. Return the outcome, its cause and its id."""
+    command = journal_command(f"slim apply {plan_id}:", [step["name"] for step in batch])
+    last_entry = next(journal.entries(load_inputs(store).places.trash), None)
     try:
-        if names := [step["name"] for step in batch if step["adopt"]]:
-            adoption_id = _adopt(store, names)
-        change = change_policy(store, lambda _, current: _policy_after(current, batch, lang))
+        placed = _place(store, command, batch, lang)
         answers = _run_discovery(store, {step["name"] for step in batch if step["decision"] != "global"})
-        failure = _blocked_link(change.outcome.survey, batch) or _new_fault(answers, earlier_faults, batch)
+        failure = _blocked_link(placed.outcome.survey, batch) or _new_fault(answers, earlier_faults, batch)
     except SkilldError as refusal:
         failure = failure_cause("refused", detail=refusal.problem.message)
     except BaseException:  # such as Ctrl-C: a batch that has not been checked must not stay
-        _roll_back(store, old_placements, adoption_id)
+        _roll_back(store, command, last_entry)
         raise
     if failure:
-        _roll_back(store, old_placements, adoption_id)
-        return "rolledBack", failure
+        _roll_back(store, command, last_entry)
+        return "rolledBack", failure, None
+    entry_id = placed.entry.id if placed.entry else None
     if not answers.any_answered:
-        return "notVerified", failure_cause("no-agent")
-    return "done", None
+        return "notVerified", failure_cause("no-agent"), entry_id
+    return "done", None, entry_id
 
 
 def _run_discovery(store: Store, not_global: Collection[str] = ()) -> _AgentAnswers:
@@ -234,36 +237,46 @@ def _blocked_link(survey: Survey, batch: Batch) -> FailureCause | None:
     return None
 
 
-def _adopt(store: Store, names: Sequence[str]) -> str | None:
-    """Adopt all of these skills or none, and return the id of that change in the journal."""
-    selection = Selection([Selected(name) for name in names], failures=[], is_one_name=len(names) == 1)
+def _place(store: Store, command: str, batch: Batch, lang: str) -> Committed:
+    """Adopt those of the skills that need it, and place them all, as one operation."""
+
+    def placing(survey: Survey) -> Operation:
+        policy = _policy_after(survey.inputs.policy, batch, lang)
+        return choice(command, survey, policy, [step["name"] for step in batch])
+
+    if not (to_adopt := [Selected(step["name"]) for step in batch if step["adopt"]]):
+        return choose(store, placing)
+    selection = Selection(to_adopt, failures=[], is_one_name=len(to_adopt) == 1)
     with open_library(store) as context:
-        proposal = propose_for_each("adopt", selection, lambda skill: adoption.adopt(context, skill.name))
-        if proposal.skipped:
-            name, reason = proposal.skipped[0]
+        adopting = propose_for_each("adopt", selection, lambda skill: adoption.adopt(context, skill.name))
+        if adopting.skipped:
+            name, reason = adopting.skipped[0]
             raise SkilldError("not-done", name, f"{name} cannot be adopted. {reason}", "")
-        refuse_if_in_use(proposal)
-        entry = apply_proposal(store, proposal).entry
-        return entry.id if entry else None
+        refuse_if_in_use(adopting)
+        return commit(store, combine(command, [adopting._replace(names=()), placing(context.survey)]))
 
 
-def _roll_back(store: Store, placements: Mapping[str, SlimPlace | None], adoption_id: str | None) -> None:
-    """Put these placements back, and undo this adoption."""
-    change_policy(store, lambda _, current: with_placements(current, placements))
-    if adoption_id:
-        with open_library(store) as context:
-            proposal = undoing.undo(context)
-            if proposal.undoes == adoption_id:  # otherwise it would undo a later command of the user's
-                apply_proposal(store, proposal)
+def _roll_back(store: Store, command: str, last_entry: journal.JournalEntry | None) -> None:
+    """Take back the batch's operation, if it was made. `last_entry` was the journal's newest before it."""
+    with open_library(store) as context:
+        trash = context.places.trash
+        since = takewhile(lambda each: each != last_entry, journal.entries(trash))
+        for entry in [each for each in since if each.command == command and each.phase is journal.Phase.DONE]:
+            inverse = undoing.inverse(context, entry)
+            if journal.next_to_undo(trash).entry != entry:  # a later command may have used the adopted skills
+                placements = tuple(each for each in inverse.changes if each.file is KeyedFile.POLICY)
+                inverse = Operation(f"roll back {command}", changes=placements)
+            commit(store, inverse)
 
 
-def _skill_result(step: SkillStep, cause: FailureCause | None) -> SkillStepResult:
+def _skill_result(step: SkillStep, cause: FailureCause | None, entry_id: str | None) -> SkillStepResult:
     return {
         "name": step["name"],
         "group": step["group"],
         "decision": step["decision"],
         "projects": step["projects"],
         "contentHash": step["contentHash"],
+        "journalId": entry_id,
         **failure_fields(cause),
     }
 

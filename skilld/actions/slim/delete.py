@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from skilld.actions.library import apply_proposal, open_library
-from skilld.actions.policy import change_policy
+from skilld.actions.library import open_library
+from skilld.actions.operations import commit
 from skilld.actions.slim.shared.installed import present_agents
 from skilld.actions.slim.shared.placements import source_and_placement, with_placements
 from skilld.agents.settings import read_settings
@@ -16,6 +16,7 @@ from skilld.config.policy import Place, Policy, SlimPlace
 from skilld.engine.store import Store
 from skilld.library import authoring
 from skilld.library.in_use import refuse_if_in_use
+from skilld.library.keys import choice_changes
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Inputs, Survey
 from skilld.slim.backups import intact_copies, passes_restore_test
@@ -58,9 +59,9 @@ def delete(
         proposal = authoring.delete(context, name, source.path)
         successor_note = authoring.successor_note(context, source)
         refuse_if_in_use(proposal)
-        entry = apply_proposal(store, proposal).entry
+        changes = choice_changes(context.survey.inputs, _with_name_global(context.policy, proposal.names[0]))
+        entry = commit(store, proposal._replace(changes=(*proposal.changes, *changes))).entry
         assert entry is not None  # a deletion always has a step
-    change_policy(store, lambda _, policy: _with_name_global(policy, proposal.names[0]))
     return DeletedSkill(
         path=entry.moves[0].place, journal_id=entry.id, backup=backup, successor_note=successor_note
     )
@@ -125,7 +126,7 @@ def _records_cover(inputs: Inputs, evidence: Evidence, start: float) -> bool:
 
 
 def _with_name_global(policy: Policy, name: str) -> Policy:
-    """Return the policy with the name global again, for a source that takes over or for `skilld undo`.
+    """Return the policy with the name global again, for a source that takes it over.
 
     It is recorded like a restore, so that `slim recheck` does not report it as drift.
     """

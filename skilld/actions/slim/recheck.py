@@ -8,6 +8,7 @@ from skilld.catalog import Source
 from skilld.config.policy import SlimPlace
 from skilld.engine.status import RECHECK
 from skilld.engine.store import Store
+from skilld.library import journal
 from skilld.problems import Problem, warning
 from skilld.reconcile.survey import Survey
 from skilld.slim.documents import SlimFolders
@@ -32,10 +33,12 @@ def _find_drift(survey: Survey) -> Iterator[Problem]:
     receipts = SlimFolders(survey.inputs.places).receipts()
     if not receipts:
         return
+    undone = journal.undone_ids(journal.entries(survey.inputs.places.trash))
     latest_results = {
         result["name"]: result
         for receipt in receipts
         for result in (*receipt["done"], *receipt["notVerified"])
+        if result.get("journalId") not in undone
     }
     settings = skill_settings(survey.inputs)
     for result in latest_results.values():

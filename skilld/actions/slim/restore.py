@@ -4,12 +4,13 @@ import os
 import time
 from typing import NamedTuple
 
-from skilld.actions.policy import PolicyChange, change_policy
+from skilld.actions.operations import Committed, choice, choose
 from skilld.actions.slim.shared.placements import source_and_placement, with_placements
-from skilld.config.policy import Place, Policy
+from skilld.config.policy import Place
 from skilld.engine.status import link_states
 from skilld.engine.store import Store
 from skilld.git.commands import top_of
+from skilld.library.operation import Operation
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.slim.projects import checked_project
@@ -18,7 +19,7 @@ _KEPT_RESTORE_TIMES = 20
 
 
 class RestoreResult(NamedTuple):
-    change: PolicyChange
+    change: Committed
     is_linked: bool  # False if the skill is placed, but one of its links could not be made
 
 
@@ -29,7 +30,7 @@ def restore(store: Store, name: str, everywhere: bool) -> RestoreResult:
     """
     current_project = top_of(".") or os.getcwd()
 
-    def new_policy(survey: Survey, policy: Policy) -> Policy:
+    def propose(survey: Survey) -> Operation:
         source, old = source_and_placement(survey, name)
         if old is None or old.place is Place.GLOBAL:
             message = f"{source.name} is global already."
@@ -46,9 +47,10 @@ def restore(store: Store, name: str, everywhere: bool) -> RestoreResult:
             since=now,
             triggered=(*old.triggered, now)[-_KEPT_RESTORE_TIMES:],
         )
-        return with_placements(policy, {source.name: new})
+        policy = with_placements(survey.inputs.policy, {source.name: new})
+        return choice(f"slim restore {source.name}", survey, policy, [source.name])
 
-    change = change_policy(store, new_policy)
+    change = choose(store, propose)
     return RestoreResult(change, _is_linked(change.outcome.survey, name))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
+from skilld.actions.operations import note_final_change
 from skilld.actions.workspace.checkouts import require_team_checkout
 from skilld.actions.workspace.connections import (
     find_connection,
@@ -27,7 +28,7 @@ from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
 from skilld.git.folders import main_of
 from skilld.problems import Problem, SkilldError, in_order
-from skilld.system.paths import read_link
+from skilld.system.paths import read_link, tilde
 from skilld.workspace.agent_files import AGENT_FILES
 from skilld.workspace.checkout import is_inherited
 from skilld.workspace.checkout_record import load_record
@@ -72,6 +73,8 @@ def connect(
             if len(agents) == 1:
                 raise
             refusals.append(failure.problem)
+    if runs and not request.is_relink:
+        note_final_change(store, f"connect {' '.join(agents)} -C {tilde(request.top)}")
     return ConnectResult(runs, in_order((*problems_in(runs), *refusals)), found_agent=bool(agents))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from skilld.actions.operations import note_final_change
 from skilld.actions.workspace.connections import find_connection, repository_lock, save_connections
 from skilld.actions.workspace.files import apply_rewrite, save_settings
 from skilld.actions.workspace.registration import new_connection
@@ -21,7 +22,7 @@ from skilld.git.folders import other_home_refusal
 from skilld.problems import Remedy, Shell, SkilldError, any_error
 from skilld.reconcile.contribution import Rewrite
 from skilld.reconcile.rewrite import content_of
-from skilld.system.paths import real_path
+from skilld.system.paths import real_path, tilde
 from skilld.workspace import hooks
 from skilld.workspace.agent_files import AGENT_FILES, optional_skills_folder, skills_folder
 from skilld.workspace.checkout import Checkout
@@ -49,6 +50,8 @@ def disconnect(store: Store, top: str, agent: str | None) -> DisconnectResult:
         unrecorded = list(_unrecorded_connections(store, top, set(agents) - {each.agent for each in own}))
         runs = [remove_connection(store, each) for each in (*worktrees, *own, *unrecorded)]
         removed_leftovers = os.path.isdir(top) and _remove_leftovers(store, top, agents)
+    if runs or removed_leftovers:
+        note_final_change(store, " ".join(filter(None, ["disconnect", agent, "-C", tilde(top)])))
     return DisconnectResult(runs, removed_leftovers)
 
 

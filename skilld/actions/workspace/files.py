@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from skilld.actions.library import apply_proposal
+from skilld.actions.operations import commit
 from skilld.engine.store import Store
 from skilld.git.commands import is_tracked
 from skilld.git.folders import main_of
@@ -53,4 +53,4 @@ def apply_with_trash(store: Store, command: str, steps: Sequence[Step]) -> None:
     if steps:
         proposal = Operation(command, tuple(steps))
         refuse_if_in_use(proposal)
-        apply_proposal(store, proposal, then_pass=False)
+        commit(store, proposal, then_pass=False)

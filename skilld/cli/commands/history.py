@@ -173,10 +173,17 @@ def _forget(arguments: argparse.Namespace, survey: Survey, names: list[str]) -> 
         raise InputError(
             "usage", "history", "--forget erases the versions of the skills that you name.", remedy
         )
-    from skilld.actions.forgetting import forget, plan_forget  # the daemon's recorder saves this import
+    from skilld.actions.forgetting import forget, plan_forget  # the daemon's recorder saves these imports
+    from skilld.library.previews import preview_of_steps
 
     store = open_store(arguments)
     plan = plan_forget(store, survey, names)
+    preview = preview_of_steps(
+        [
+            *({"action": "erase", "path": each.path, "version": each.id} for each in plan.versions),
+            *({"action": "erase", "path": each.path} for each in plan.erased),
+        ]
+    )
     with stdout_unless_json(arguments):
         labels = join_words(sorted({f"{version.root}/{version.name}" for version in plan.versions}))
         output.line(f"Erase {plural(len(plan.versions), 'version')} of {labels}. This cannot be undone.")
@@ -184,7 +191,7 @@ def _forget(arguments: argparse.Namespace, survey: Survey, names: list[str]) -> 
             output.line(f"  Erase {tilde(copy.path)} too, which is {copy.remark}.")
         for path in plan.present:
             output.line(f"  {tilde(path)} is then recorded as it is now, so take any secret out of it first.")
-        confirm(arguments)
+        confirm(arguments, lambda: preview)
         sharing, staying = forget(store, survey_now(arguments, Accept.LAST_GOOD), plan)
         output.line("Erased, except for the following." if sharing or staying else "Erased.")
         if sharing:
@@ -196,6 +203,10 @@ def _forget(arguments: argparse.Namespace, survey: Survey, names: list[str]) -> 
     if arguments.json:
         erased = [each.path for each in plan.erased if not os.path.lexists(each.path)]
         copies = [each.path for each in staying]
-        output.json(
-            {"forgotten": len(plan.versions), "shared_with": sharing, "erased": erased, "copies": copies}
-        )
+        content = {
+            "forgotten": len(plan.versions),
+            "shared_with": sharing,
+            "erased": erased,
+            "copies": copies,
+        }
+        output.json({**content, "plan": preview._asdict()})

@@ -19,7 +19,7 @@ from skilld.actions.init import (
 from skilld.actions.library import open_library
 from skilld.catalog.lockformat import BUNDLED
 from skilld.cli import output, terms
-from skilld.cli.asking import add_yes, agrees, ask, can_ask, confirm
+from skilld.cli.asking import add_yes, agrees, ask, can_ask, confirm, refuse_unless_expected
 from skilld.cli.commands.adopt import adopt
 from skilld.cli.commands.agents import print_unserved
 from skilld.cli.commands.resolve import resolve
@@ -32,6 +32,7 @@ from skilld.engine.passes import Outcome
 from skilld.engine.status import root_statuses
 from skilld.engine.store import Store
 from skilld.library import installing
+from skilld.library.previews import preview_of_steps
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.library.sources.locating import locate
 from skilld.problems import SkilldError
@@ -68,6 +69,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.example:
         sys.stdout.write(shipped("config.example.toml"))
         return 0
+    for_the_config = arguments
+    if arguments.expect is not None:  # that yes is for the config which was shown, and for none of the offers
+        arguments = argparse.Namespace(**{**vars(arguments), "yes": False, "expect": None})
     store, roots = open_store(arguments), [absolute(root) for root in arguments.root]
     refuse_bad_start(store, roots)
     if managed := _managed_root(arguments, store):
@@ -77,11 +81,18 @@ def run(arguments: argparse.Namespace) -> int:
         store, roots, managed, is_shared=lambda path: _is_shared(arguments, path), with_catalogs=with_catalogs
     )
     outcome, removals = first_sync(store, draft)
+    preview = preview_of_steps(
+        [
+            {"action": "create", "path": store.places.config, "text": draft.inputs.config.text},
+            *({"action": "remove", "path": each.path} for each in removals),
+        ]
+    )
+    refuse_unless_expected(for_the_config, lambda: preview)
     if removals:  # a running daemon would follow the new config at once
         output.line("An earlier config made links that this one would remove:", stream=sys.stderr)
         with contextlib.redirect_stdout(sys.stderr):
             print_changes(removals, (), see_all=None)
-        confirm(arguments, "Write it all the same?")
+        confirm(for_the_config, lambda: preview, "Write it all the same?")
     is_in_use = write_config(store, draft)
     if not arguments.json:
         _print_findings(draft, outcome)
@@ -113,6 +124,7 @@ def run(arguments: argparse.Namespace) -> int:
                 "roots": [root._asdict() for root in draft.inputs.config.roots],
                 "found": found_json(outcome.survey.found),
                 "first_sync": outcome_json(outcome),
+                "plan": preview._asdict(),
             }
         )
     return 0

@@ -4,7 +4,7 @@ import argparse
 import os
 
 from skilld.actions import sets
-from skilld.actions.policy import PolicyChange
+from skilld.actions.operations import Committed
 from skilld.agents import title
 from skilld.cli import output
 from skilld.cli.common import add_selectors, complete_from_survey, open_store, survey_any_config
@@ -120,7 +120,7 @@ def _project_lines(survey: Survey, project: str) -> list[str]:
     return lines
 
 
-def _report(arguments: argparse.Namespace, change: PolicyChange, *lines: str) -> int:
+def _report(arguments: argparse.Namespace, change: Committed, *lines: str) -> int:
     survey = change.outcome.survey
     loads = sets.agent_loads(survey)
     if arguments.json:

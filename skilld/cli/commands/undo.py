@@ -12,9 +12,9 @@ from skilld.clock import iso
 from skilld.library import undoing
 from skilld.system.paths import tilde
 
-DESCRIPTION = """Take back the last library command. Run it again for the one before.
+DESCRIPTION = """Take back the last change to your skills or your choices. Run it again for the one before.
 Whatever it replaces goes to the trash too, where everything stays for at least 30 days.
-It does not take back `disable`, `enable`, `set` or `dismiss`, which change no skill's files."""
+A choice that somebody else has changed since, as by a git pull, stays."""
 EXAMPLE = """skilld undo
 skilld undo --list"""
 

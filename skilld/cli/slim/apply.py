@@ -1,14 +1,16 @@
 """`skilld slim apply`: shows a plan, asks whether to apply it, and prints the receipt."""
 
 import argparse
+from collections.abc import Mapping
 
 from skilld.actions.slim.apply import apply_plan, load_plan
 from skilld.cli import output
 from skilld.cli.asking import add_yes, confirm
 from skilld.cli.common import open_store, survey_now
 from skilld.cli.proposals import stdout_unless_json
+from skilld.library.previews import PreviewStep, preview_of_steps
 from skilld.slim.documents import RESTORE_COMMAND, SlimFolders, stage_command
-from skilld.slim.formats import FinishedReceipt
+from skilld.slim.formats import FinishedReceipt, StepTexts
 from skilld.slim.language import say
 from skilld.slim.receipts import FailureGroup, failure_groups, has_moved_a_skill, receipt_tokens
 from skilld.system.paths import tilde
@@ -32,16 +34,22 @@ def run(arguments: argparse.Namespace) -> int:
     with stdout_unless_json(arguments):
         output.columns([(step["name"], step["action"]) for step in plan["steps"] if step["changes"]])
         output.line(say(lang, "plan.backup", path=tilde(plan["backup"])))
-    confirm(arguments)
+    preview = preview_of_steps([_preview_step(step) for step in plan["steps"] if step["changes"]])
+    confirm(arguments, lambda: preview)
     store = open_store(arguments)
     receipt = apply_plan(store, arguments.id, lambda batches: output.progress(batches, "Applying"))
     if arguments.json:
-        output.json(receipt)
+        output.json({**receipt, "plan": preview._asdict()})
     else:
         _print_receipt(receipt, plan["profile"], lang)
         path = SlimFolders(survey.inputs.places).receipt_file(arguments.id)
         output.line(say(lang, "apply.receipt", path=tilde(path)))
     return 1 if receipt["rolledBack"] else 0
+
+
+def _preview_step(step: Mapping[str, object]) -> PreviewStep:
+    facts = {key: each for key, each in step.items() if key not in StepTexts.__annotations__}
+    return {"action": "place" if "skillId" in step else "switch", **facts}
 
 
 def _print_receipt(receipt: FinishedReceipt, profile: str, lang: str) -> None:

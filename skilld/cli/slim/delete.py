@@ -29,5 +29,5 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         output.line(f"{tilde(deleted.path)} is in the trash, and its shell is gone.", deleted.successor_note)
         output.line(f"Its backup is at {tilde(deleted.backup)}")
-        output.line(f"To get it back as a global skill:  {Undo()}")
+        output.line(f"To get it back, behind its shell:  {Undo()}")
     return 0

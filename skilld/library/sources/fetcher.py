@@ -13,7 +13,7 @@ from skilld.catalog.installed import has_edits
 from skilld.catalog.lockformat import BUNDLED, LIBRARY, Origin
 from skilld.catalog.resolve import effective_or_first
 from skilld.checks.leaks.gate import Provenance
-from skilld.library.proposal import LibraryContext
+from skilld.library.operation import LibraryContext
 from skilld.library.sources.archive_tree import ArchiveTree
 from skilld.library.sources.archives import unpack_archive
 from skilld.library.sources.credentials import RememberedAddresses

@@ -19,7 +19,6 @@ from skilld.web.library import (
     versions,
 )
 from skilld.web.library.proposals import ProposalHandlers
-from skilld.web.library.undoing import UndoStack
 from skilld.web.server import Fields, Handler
 
 StoreHandler = Callable[[Store, Fields], Mapping[str, object]]
@@ -29,11 +28,9 @@ class LibraryPage:
     """The handlers by name: `reads` for GET, and `writes` for POST."""
 
     def __init__(self, places: Places) -> None:
-        undo_stack = UndoStack()
-        choosing = partial(choices.answer, undo_stack)
-        self._proposals = ProposalHandlers(undo_stack)
+        self._proposals = ProposalHandlers()
         reads: dict[str, StoreHandler] = {
-            "state": lambda store, _: overview.state(store, undo_stack),
+            "state": overview.state,
             "pulse": overview.pulse,
             "events": overview.events,
             "skill": details.skill,
@@ -51,11 +48,11 @@ class LibraryPage:
         writes: dict[str, StoreHandler] = {
             "propose": self._proposals.propose,
             "confirm": self._proposals.confirm,
-            "switch": partial(choosing, choices.switch),
-            "dismiss": partial(choosing, choices.dismiss),
-            "set-add": partial(choosing, choices.add_to_set),
-            "set-remove": partial(choosing, choices.remove_from_set),
-            "set-use": partial(choosing, choices.use_set),
+            "switch": partial(choices.answer, choices.switch),
+            "dismiss": partial(choices.answer, choices.dismiss),
+            "set-add": partial(choices.answer, choices.add_to_set),
+            "set-remove": partial(choices.answer, choices.remove_from_set),
+            "set-use": partial(choices.answer, choices.use_set),
             "check": checks.check,
             "keep-draft": drafts.keep,
             "merge-draft": editing.merge,

@@ -44,7 +44,7 @@ def prepare_connect(store: Store, fields: Fields) -> Prepared:
             "The checkout does not know who you are, so you will be a guest, without your own scopes. "
             f"To name yourself, run `skilld connect {agent} --handle NAME -C {quote(tilde(top))}` instead.",
         )
-    return Prepared(Operation("connect", lines=lines), carry_out, warnings, is_final=True)
+    return Prepared(Operation("connect", lines=lines), carry_out, warnings, is_final=not is_relink)
 
 
 def prepare_disconnect(store: Store, fields: Fields) -> Prepared:
@@ -77,7 +77,7 @@ def prepare_forgetting_project(store: Store, fields: Fields) -> Prepared:
         return Result(f"Forgot the project {folder}.", surprises(change.outcome, change.problems_before, ()))
 
     lines = (f"Stop linking {join_words(project_sets[project])} into {folder}. The sets themselves stay.",)
-    return Prepared(Operation("set use --none --project", lines=lines), carry_out, is_final=True)
+    return Prepared(Operation("set use --none --project", lines=lines), carry_out)
 
 
 def _connections(store: Store, folder: str, agent: str | None) -> list[Connection]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from skilld.actions import sets, switching
 from skilld.actions.dismiss import change_dismissals, without_mark
-from skilld.actions.policy import PolicyChange
+from skilld.actions.operations import Committed
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
 from skilld.reconcile.survey import Survey
@@ -13,24 +13,18 @@ from skilld.system.paths import tilde
 from skilld.text import some_of
 from skilld.web.library.results import Result, surprises
 from skilld.web.library.skills import effective_source
-from skilld.web.library.undoing import UndoStack
 from skilld.web.server import Fields
 
 
 class Chosen(NamedTuple):
-    change: PolicyChange
-    label: str  # for the Undo button
+    change: Committed
     summary: str
     names: Sequence[str] = ()  # the skills that it is about
 
 
-def answer(
-    undo_stack: UndoStack, choose: Callable[[Store, Fields], Chosen], store: Store, fields: Fields
-) -> dict[str, object]:
-    """Make one of the choices below, remember it for Undo, and say what it did."""
-    with undo_stack.changing(store):
-        change, label, summary, names = choose(store, fields)
-        undo_stack.remember(store, label, change)
+def answer(choose: Callable[[Store, Fields], Chosen], store: Store, fields: Fields) -> dict[str, object]:
+    """Make one of the choices below, and say what it did."""
+    change, summary, names = choose(store, fields)
     result = Result(
         summary if change.changed else "Nothing was changed, as it was so already.",
         surprises(change.outcome, change.problems_before, names),
@@ -47,12 +41,11 @@ def switch(store: Store, fields: Fields) -> Chosen:
         switch = switching.enable if on else switching.disable
         switched = switch(store, [fields.text("name")], fields.optional("root"))
     names = list(dict.fromkeys(name for name, _ in switched.skills))
-    label = f"{'enable' if on else 'disable'} {some_of(names)}"
     sentences = [
         f"{'Enabled' if on else 'Disabled'} {some_of(names)}.",
         *_who_has_the_names(switched.change.outcome.survey, names, on),
     ]
-    return Chosen(switched.change, label, " ".join(sentences), names)
+    return Chosen(switched.change, " ".join(sentences), names)
 
 
 def dismiss(store: Store, fields: Fields) -> Chosen:
@@ -60,8 +53,8 @@ def dismiss(store: Store, fields: Fields) -> Chosen:
     change = change_dismissals(store, code, [name] if name else [], take_back).change
     what = f"{code} for {without_mark(name) if name else 'every skill'}"
     if take_back:
-        return Chosen(change, f"report {what}", f"{what} is reported again.")
-    return Chosen(change, f"dismiss {what}", f"Dismissed {what}.")
+        return Chosen(change, f"{what} is reported again.")
+    return Chosen(change, f"Dismissed {what}.")
 
 
 def add_to_set(store: Store, fields: Fields) -> Chosen:
@@ -71,14 +64,14 @@ def add_to_set(store: Store, fields: Fields) -> Chosen:
     added = [each for each in selectors if survey.selectable.matching(each)] or selectors
     members = [match.source.name for match in survey.selectable.members(name.casefold())]
     what = f"{some_of(added)} to the set {name.casefold()}"
-    return Chosen(change, f"add {what}", f"Added {what}.", members)
+    return Chosen(change, f"Added {what}.", members)
 
 
 def remove_from_set(store: Store, fields: Fields) -> Chosen:
     name, selectors = fields.text("set"), fields.texts("selectors")
     change = sets.remove_from_set(store, name, selectors)
     what = f"{some_of(selectors)} from the set {name}" if selectors else f"the set {name}"
-    return Chosen(change, f"remove {what}", f"Removed {what}.")
+    return Chosen(change, f"Removed {what}.")
 
 
 def use_set(store: Store, fields: Fields) -> Chosen:
@@ -88,7 +81,7 @@ def use_set(store: Store, fields: Fields) -> Chosen:
     in_use = in_use | {name} if on else in_use - {name}
     change = sets.use_sets(store, None if in_use == set(inputs.policy.sets) else sorted(in_use))
     word = "on" if on else "off"
-    return Chosen(change, f"switch {word} the set {name}", f"The set {name} is {word} here.")
+    return Chosen(change, f"The set {name} is {word} here.")
 
 
 def _who_has_the_names(survey: Survey, names: Sequence[str], on: bool) -> Iterator[str]:

@@ -1,7 +1,5 @@
 """Answers what every view needs: the library's state, whether that may have changed, and the events."""
 
-import time
-
 from skilld.actions.page_drafts import read_drafts
 from skilld.actions.undo import read_journal
 from skilld.agents import title
@@ -17,7 +15,6 @@ from skilld.system.paths import tilde
 from skilld.web.library.agents import models
 from skilld.web.library.problems import problem_rows
 from skilld.web.library.skills import cards
-from skilld.web.library.undoing import UndoStack
 from skilld.web.server import Fields
 
 _MOST_EVENTS = 100
@@ -31,7 +28,7 @@ def pulse(store: Store, _: Fields) -> dict[str, object]:
     return {"pulse": str([daemon.running, bool(daemon.hung), *map(stamp_of, files)])}
 
 
-def state(store: Store, undo_stack: UndoStack) -> dict[str, object]:
+def state(store: Store, _: Fields) -> dict[str, object]:
     status = build_status(store)
     survey = status.survey
     common = {
@@ -54,21 +51,18 @@ def state(store: Store, undo_stack: UndoStack) -> dict[str, object]:
         "sets": sorted(inputs.policy.sets),
         "dismissed": [each.to_json() for each in sorted(inputs.policy.dismissed)],
         "skills": cards(survey),
-        **_undo(store, undo_stack),
+        **_undo(store),
     }
 
 
-def _undo(store: Store, undo_stack: UndoStack) -> dict[str, object]:
-    """Name the last library command, and what the page's Undo takes back, which may be a later choice."""
+def _undo(store: Store) -> dict[str, object]:
+    """Name the operation that Undo takes back, and say whether nothing came after it."""
     try:
-        entry = journal.next_to_undo(store.places.trash)
-        command, at = (entry.command, entry.at) if entry else (None, 0.0)
+        entry, later = journal.next_to_undo(store.places.trash)
+        command = entry.command if entry else None
     except SkilldError:
-        command, at = "unknown", time.time()  # the button stays, and tells why when it is pressed
-    choice = undo_stack.last_choice(store)
-    label, at = (choice.label, choice.at) if choice else (command, at)
-    is_last = undo_stack.last_final_change(store) <= at
-    return {"undo": command, "next_undo": {"label": label, "is_last": is_last} if label else None}
+        command, later = "unknown", ()  # the button stays, and tells why when it is pressed
+    return {"undo": command, "next_undo": {"label": command, "is_last": not later} if command else None}
 
 
 def _checks(status: Status) -> list[dict[str, object]]:
@@ -90,7 +84,7 @@ def _checks(status: Status) -> list[dict[str, object]]:
 
 
 def events(store: Store, _: Fields) -> dict[str, object]:
-    """Return the last events, oldest first, and the last library commands, newest first."""
+    """Return the last events, oldest first, and the last operations, newest first."""
     with LogReader(store.places.events) as log:
         records = log.history(Query(), _MOST_EVENTS)
     try:

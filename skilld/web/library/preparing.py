@@ -5,13 +5,13 @@ from functools import partial
 from typing import NamedTuple
 
 from skilld.actions.batches import propose_for_each
-from skilld.actions.library import apply_proposal
+from skilld.actions.operations import commit
 from skilld.actions.restore import restore, restore_lost
 from skilld.actions.selecting import Selected, Selection
 from skilld.actions.switching import no_source_error
 from skilld.catalog import Source
 from skilld.engine.store import Store
-from skilld.library import adoption, authoring, resolving
+from skilld.library import adoption, authoring, journal, resolving, undoing
 from skilld.library.in_use import in_use_warnings
 from skilld.library.name_clashes import name_clashes
 from skilld.library.operation import LibraryContext, Operation
@@ -50,6 +50,10 @@ class Prepared(NamedTuple):
 
 def prepare_library_command(store: Store, context: LibraryContext, fields: Fields) -> Prepared:
     action = fields.text("action")
+    if action == "undo":
+        proposal = undoing.undo(context)
+        entry = next(each for each in journal.entries(context.places.trash) if each.id == proposal.undoes)
+        return prepare_proposal(store, proposal, f"Took back “{entry.command}”.")
     if action not in _PAST_TENSE:
         raise InputError("bad-request", action, f"There is no action called {action}.", "Reload the page.")
     afterwards = None
@@ -73,10 +77,10 @@ def prepare_proposal(
     store: Store, proposal: Operation, summary: str, afterwards: sources.Afterwards | None = None
 ) -> Prepared:
     def carry_out() -> Result:
-        applied = apply_proposal(store, proposal)
+        applied = commit(store, proposal)
         if afterwards:
             afterwards()
-        if applied.entry is None or applied.outcome is None:
+        if not applied.changed:
             return Result("Another command has just done the same, so nothing was changed.")
         warnings = surprises(applied.outcome, applied.problems_before, proposal.names)
         if skipped := [name for name, _ in proposal.skipped]:
@@ -84,9 +88,8 @@ def prepare_proposal(
         source = effective_source(applied.outcome.survey, proposal.names[0]) if proposal.names else None
         return Result(summary, warnings, id_of(source.path) if source and len(proposal.names) == 1 else None)
 
-    return Prepared(
-        proposal, carry_out if proposal.changes_something else None, tuple(in_use_warnings(proposal))
-    )
+    warnings = (*proposal.warnings, *in_use_warnings(proposal))
+    return Prepared(proposal, carry_out if proposal.changes_something else None, warnings)
 
 
 def _proposal(store: Store, context: LibraryContext, action: str, fields: Fields) -> Operation:

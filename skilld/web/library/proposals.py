@@ -15,7 +15,6 @@ from skilld.web.library.details import capability_rows
 from skilld.web.library.markdown import visible
 from skilld.web.library.preparing import Prepared, prepare_library_command
 from skilld.web.library.problems import remedy_steps
-from skilld.web.library.undoing import UndoStack
 from skilld.web.server import Fields
 
 _MOST_WAITING = 4
@@ -24,8 +23,7 @@ _MOST_WAITING = 4
 class ProposalHandlers:
     """Keeps the last few proposals, each with the scratch folder that holds its new files."""
 
-    def __init__(self, undo_stack: UndoStack) -> None:
-        self._undo_stack = undo_stack
+    def __init__(self) -> None:
         self._waiting: dict[str, tuple[Prepared, ExitStack]] = {}
         self._lock = threading.Lock()
 
@@ -46,8 +44,6 @@ class ProposalHandlers:
                 return upkeep.prepare_sync(store, fields)
             case "service":
                 return upkeep.prepare_service(store)
-            case "undo":
-                return upkeep.prepare_undo(store, self._undo_stack)
             case "connect":
                 return checkouts.prepare_connect(store, fields)
             case "disconnect":
@@ -77,8 +73,6 @@ class ProposalHandlers:
         assert prepared.carry_out is not None
         with scratch:
             result = prepared.carry_out()
-        if prepared.is_final:
-            self._undo_stack.note_final_change()
         return {"done": prepared.proposal.command, **result._asdict()}
 
 

@@ -1,32 +1,22 @@
-"""Prepares the changes that are about no particular skill: a pass, the service, and Undo."""
+"""Prepares the changes that are about no particular skill: a pass, and the service."""
 
-from functools import partial
-
-from skilld.actions.library import open_library
 from skilld.actions.service.control import Service
 from skilld.actions.sync import record_skills, sync
-from skilld.clock import ago
 from skilld.engine.passes import Outcome
 from skilld.engine.store import Store
-from skilld.library import journal, undoing
 from skilld.library.operation import Operation
 from skilld.problems import tally
 from skilld.reconcile.describe import change_groups
 from skilld.system.paths import tilde
 from skilld.text import join_words, plural
 from skilld.web.library.checks import plain_lines
-from skilld.web.library.preparing import Prepared, prepare_proposal
-from skilld.web.library.results import Result, surprises
-from skilld.web.library.undoing import Choice, UndoStack
+from skilld.web.library.preparing import Prepared
+from skilld.web.library.results import Result
 from skilld.web.server import Fields
 
 _FORCED = (
     "A forced pass does what a usual one refuses. It replaces or removes links that skilld did not make, "
     "and it goes on without a root, a config or a policy that is missing."
-)
-_NOT_THE_LAST = (
-    "This is not the last thing that was done. A later change cannot be taken back here, "
-    "such as a disable or a `set use` that was made outside this page. That change stays."
 )
 
 
@@ -72,23 +62,3 @@ def prepare_service(store: Store) -> Prepared:
         "  To remove it later:  skilld service uninstall",
     )
     return Prepared(Operation("service install", lines=lines), install)
-
-
-def prepare_undo(store: Store, undo_stack: UndoStack) -> Prepared:
-    """Prepare to take back the last thing done: a choice that was made on the page, or a library command."""
-    if choice := undo_stack.last_choice(store):
-        proposal, at = Operation("undo", lines=(f"Undo `{choice.label}`, of {ago(choice.at)}.",)), choice.at
-        prepared = Prepared(proposal, partial(_take_back, store, undo_stack, choice))
-    else:
-        with open_library(store) as context:  # an undo needs no scratch files, as all is in the trash
-            proposal = undoing.undo(context)
-        entry = next(each for each in journal.entries(store.places.trash) if each.id == proposal.undoes)
-        prepared, at = prepare_proposal(store, proposal, f"Took back “{entry.command}”."), entry.at
-    return (
-        prepared._replace(warnings=(_NOT_THE_LAST,)) if undo_stack.last_final_change(store) > at else prepared
-    )
-
-
-def _take_back(store: Store, undo_stack: UndoStack, choice: Choice) -> Result:
-    change = undo_stack.take_back(store, choice)
-    return Result(f"Took back “{choice.label}”.", surprises(change.outcome, change.problems_before, ()))

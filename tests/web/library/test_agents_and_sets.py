@@ -91,7 +91,7 @@ def test_sets_are_made_switched_and_removed(visit, synced):
     press(page, "Take review out of ops")
     expect(toast(page)).to_contain_text("Removed review from the set ops.")
     press(page, "Remove the set ops")
-    undo(page, "remove the set ops")
+    undo(page, "set remove ops")
     assert synced.json("set", "list")["sets"][0]["selectors"] == ["dep*"]
 
     go_to(page, "Skills")
@@ -99,6 +99,6 @@ def test_sets_are_made_switched_and_removed(visit, synced):
     page.get_by_label("Select review").check()
     assert_usable(page)
     assert_focus_is_visible(page)
-    for change in ("remove review from the set ops", "add review to the set ops", "switch off the set ops"):
+    for change in ("set remove ops review", "set add ops review", "set use --none"):
         undo(page, change)
     assert sorted(synced.links(synced.claude)) == ["deploy", "review"]

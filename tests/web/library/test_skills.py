@@ -82,30 +82,31 @@ def test_undo_names_the_last_thing_done_and_takes_that_back(visit, synced):
     undo(page, "disable review")
     expect(page.locator("#undo")).to_have_text("Undo install skilld")
 
-    synced.run("disable", "deploy")  # the page cannot take this back, so the header offers no Undo
+    synced.run("disable", "deploy")
+    undo(page, "disable deploy")
+    synced.sync("--force")  # nothing can take this back, so the header offers no Undo
     expect(page.locator("#undo")).to_have_count(0)
     go_to(page, "Activity")
     press(page, "Undo install skilld")
-    agree(page, "This is not the last thing that was done.", "Undo anyway", "Took back “install skilld”.")
-    assert list(synced.links(synced.claude)) == ["review"]
+    agree(
+        page, "`sync --force` came later, and cannot be undone.", "Undo anyway", "Took back “install skilld”."
+    )
+    assert sorted(synced.links(synced.claude)) == ["deploy", "review"]
 
 
-def test_undo_knows_of_a_set_use_outside_the_page(visit, synced):
+def test_the_terminal_and_a_later_page_undo_what_a_page_did(visit, synced):
     for name, skill in (("ops", "deploy"), ("code", "review")):
         synced.run("set", "add", name, skill)
     synced.run("install", "bundled", "--yes")
     page = visit("sets")
     page.get_by_role("switch", name="Use on this machine: ops").click()
-    expect(page.locator("#undo")).to_have_text("Undo switch off the set ops")
+    expect(page.locator("#undo")).to_have_text("Undo set use code")
 
     synced.run("set", "use", "--none")
-    expect(page.locator("#undo")).to_have_count(0)
-    go_to(page, "Activity")
-    press(page, "Undo install skilld")  # nothing is left of the switch to take back
-    expect(page.get_by_role("dialog")).to_contain_text("This is not the last thing that was done.")
-
-    later_page = visit("events")
-    expect(later_page.get_by_role("main").get_by_role("button", name="Undo install skilld")).to_be_visible()
+    undo(visit("skills"), "set use --none")
+    assert "Undo `set use code`" in synced.run("undo", "--yes").stdout
+    expect(page.locator("#undo")).to_have_text("Undo install skilld")
+    assert sorted(synced.links(synced.claude)) == ["deploy", "review", "skilld"]
 
 
 def test_the_choice_between_copies_comes_first_and_their_diffs_are_folded(visit, synced):
