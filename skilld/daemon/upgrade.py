@@ -23,6 +23,7 @@ _LATE_MODULES = (
     "skilld.catalog.meaning",
     "skilld.catalog.yamlfields",
     "skilld.engine.finishing",
+    "skilld.engine.following",
     "skilld.engine.placing",
     "skilld.git.commands",
     "skilld.git.excludes",

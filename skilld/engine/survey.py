@@ -59,6 +59,11 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
 
         routes, listings = copy_survey.without_roots(routes, listings, scans)
     holds = find_holds(scans, listings.values(), ledger, last, release=options.force)
+    trail = None
+    if inputs.policy.has_choices or config.filters or config.skills_for_other_hosts:
+        from skilld.engine.following import with_choices_followed
+
+        inputs, trail = with_choices_followed(inputs, store, last, reader.readings, holds.sources)
     sources = (source for scan in scans for source in scan.sources)
     catalog = resolve(config.roots, sources, holds.sources, inputs.policy)
 
@@ -108,6 +113,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         lock=lock,
         losses=(),
         problems=(),
+        trail=trail,
     )
     survey = with_losses(survey, store, last, options.loss_delay)
     # An editor may be half way through saving a SKILL.md, and needs the link to finish that.

@@ -22,6 +22,7 @@ def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]
         *_losses(survey),
         *survey.catalog.problems(),
         *survey.layout.problems,
+        *_doubted_renames(survey),
         *_with_conflict_remedies(survey),
         *_incomplete_copies(survey),
         *_stranded_files(survey),
@@ -45,6 +46,13 @@ def _losses(survey: Survey) -> Iterator[Problem]:
             problem = problem._replace(remedy=Remedy(for_all, problem.remedy))
         if loss.confirmed:
             yield problem._replace(dismissed=loss.path not in open_paths)
+
+
+def _doubted_renames(survey: Survey) -> Iterator[Problem]:
+    if survey.inputs.policy.renamed:
+        from skilld.catalog.renames import doubts
+
+        yield from doubts(survey.inputs.policy, (entry.source for entry in survey.catalog.entries))
 
 
 def _with_conflict_remedies(survey: Survey) -> Iterator[Problem]:

@@ -5,7 +5,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skilld.agents.model import Environment, Folders
 from skilld.catalog import Found, Source, is_plain
@@ -35,6 +35,9 @@ from skilld.system.homes import OtherHomes
 from skilld.system.paths import Places, read_link, real_path, tilde, within
 from skilld.text import did_you_mean, join_words
 
+if TYPE_CHECKING:
+    from skilld.catalog.renames import Trail
+
 
 class Inputs(NamedTuple):
     """The settings and the environment that a pass uses."""
@@ -49,6 +52,13 @@ class Inputs(NamedTuple):
     machine: Machine
     warnings: tuple[Problem, ...] = ()  # about this process's environment, so shown but never stored
     fallback_reasons: tuple[Problem, ...] = ()  # why the last good config or policy is used instead
+    # Set if the policy file has some choices under names that the skills have not got here yet.
+    policy_elsewhere: Policy | None = None
+
+    @property
+    def stored_policy(self) -> Policy:
+        """The policy as its file has it, or will once a pass has stored the choices that follow a rename."""
+        return self.policy_elsewhere or self.policy
 
 
 class Survey(NamedTuple):
@@ -74,6 +84,7 @@ class Survey(NamedTuple):
     losses: tuple[Loss, ...]
     problems: tuple[Problem, ...]
     deletions: tuple[Loss, ...] = ()  # recent ones in the other roots, which are losses only if more follow
+    trail: "Trail | None" = None  # what a pass must store of the skills that have moved or gone
 
     @property
     def open_losses(self) -> list[Loss]:

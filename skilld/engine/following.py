@@ -1,0 +1,103 @@
+"""Notices the skills that were renamed or moved since the last pass, and stores the choices that follow."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from skilld.catalog import Source
+from skilld.catalog.readings import Reading, Readings
+from skilld.catalog.renames import (
+    Move,
+    Seen,
+    Trail,
+    as_named_here,
+    chosen_keys,
+    find_moves,
+    follow,
+    keys_of,
+    seen,
+)
+from skilld.config.policy import Policy, read_policy, write_policy
+from skilld.engine.store import Store
+from skilld.problems import SkilldError
+from skilld.reconcile.survey import Inputs, Survey
+from skilld.system.statefile import StateFile
+
+
+def with_choices_followed(
+    inputs: Inputs, store: Store, last: Readings, readings: Readings, held: Iterable[Source]
+) -> tuple[Inputs, Trail | None]:
+    """Return the inputs with a policy for the skills as they are called now, and what a pass must store."""
+    policy, before = inputs.stored_policy, _stored_trail(store)
+    held_skills = {source.path: seen(source) for source in held}
+    gone = [each for each in _changed(last, readings) if each.path not in held_skills]
+    new = _changed(readings, last)
+    if not (gone or new or before.unwritten or policy.renamed):
+        return inputs, None
+    chosen = chosen_keys(policy, inputs.config)
+    present = [*_sources(readings), *held_skills.values()]
+    departed = [each for each in before.departed if each.path not in readings]
+    moves = list(before.unwritten)
+    if new and not chosen.isdisjoint(keys_of((*gone, *departed))):
+        found = find_moves(gone, new, set(present).difference(new), departed)
+        moves += (
+            move for move in found if move not in before.unwritten and chosen.intersection(move.old.keys)
+        )
+    moved = {move.old for move in moves}
+    missed = (each for each in (*departed, *gone) if each not in moved and chosen.intersection(each.keys))
+    trail = Trail(tuple(dict.fromkeys(missed)), tuple(moves))
+    policy = _after(policy, inputs, moves, present)
+    here = as_named_here(policy, keys_of(present)) if policy.renamed else policy
+    return inputs._replace(policy=here, policy_elsewhere=None if here == policy else policy), trail
+
+
+def store_choices(survey: Survey, trail: Trail, store: Store) -> None:
+    """Write the choices that have followed into the policy file. Until it takes them, the trail has them.
+
+    The file is read anew, as a `git pull` may have brought the very same change. The caller holds the lock.
+    """
+    inputs, trail_file = survey.inputs, _trail_file(store)
+    trail_file.save(trail)
+    if not trail.unwritten or inputs.fallback_reasons:
+        return
+    sources = (*(entry.source for entry in survey.catalog.entries), *survey.holds.sources)
+    stored = read_policy(inputs.places.policy) or Policy()
+    if (policy := _after(stored, inputs, trail.unwritten, map(seen, sources))) != stored:
+        inputs.other_homes.refuse_symlink_into(inputs.places.policy)
+        write_policy(inputs.places.policy, policy)
+    trail_file.save(trail._replace(unwritten=()))
+
+
+def _after(policy: Policy, inputs: Inputs, moves: Sequence[Move], present: Iterable[Seen]) -> Policy:
+    if not moves:
+        return policy
+    arrived = {move.new.path for move in moves}
+    return follow(policy, inputs.config, moves, keys_of(each for each in present if each.path not in arrived))
+
+
+def _sources(readings: Readings) -> list[Seen]:
+    return [_seen(path, reading) for path, reading in readings.items() if reading.is_source]
+
+
+def _changed(these: Readings, others: Readings) -> list[Seen]:
+    """Return the sources among these that the others lack, or have under another name."""
+    return [
+        _seen(path, reading)
+        for path, reading in these.items()
+        if (other := others.get(path)) is not reading
+        and reading.is_source
+        and not (other and other.is_source and other.name == reading.name)
+    ]
+
+
+def _seen(path: str, reading: Reading) -> Seen:
+    return Seen(path, reading.name, reading.link, reading.root, reading.digest, reading.description)
+
+
+def _trail_file(store: Store) -> StateFile[Trail]:
+    return store.state_file("moves.json", Trail, Trail())
+
+
+def _stored_trail(store: Store) -> Trail:
+    with suppress(SkilldError):  # a newer version's file is no reason to stop
+        return _trail_file(store).load()
+    return Trail()
