@@ -195,11 +195,15 @@ class Undo(Request, action="undo"):
 class Disable(Request, action="disable"):
     names: Selectors
     root: str | None = None
+    agents: tuple[str, ...] = ()
+    spelling = {"agents": "--agent"}
 
 
 class Enable(Request, action="enable"):
     names: Selectors
     root: str | None = None
+    agents: tuple[str, ...] = ()
+    spelling = {"agents": "--agent"}
 
 
 class Dismiss(Request, action="dismiss"):

@@ -12,7 +12,6 @@ from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.catalog.private_files import worth_naming
 from skilld.catalog.resolve import Catalog
 from skilld.catalog.tree import read_tree
-from skilld.engine.contributions import from_sets
 from skilld.engine.store import Store
 from skilld.git.commands import is_tracked
 from skilld.library import adoption
@@ -20,6 +19,7 @@ from skilld.library.in_use import refuse_if_in_use
 from skilld.library.operation import LibraryContext
 from skilld.library.origins import is_another_installers
 from skilld.problems import SkilldError
+from skilld.reconcile.placement import place
 from skilld.reconcile.routes import Role
 from skilld.reconcile.survey import Survey
 from skilld.system.files import read_file
@@ -82,8 +82,7 @@ def _would_be_on(survey: Survey, found: Found) -> bool:
     path = f"{root.path}/{found.name}"
     source = Source(name=found.name, link=found.name, root=root, path=path, real=path, parent_folders=())
     alone = survey.selectable._replace(catalog=Catalog([Entry(source, State.EFFECTIVE)]))
-    is_limited = found.name.casefold() in (*inputs.policy.placements, *inputs.config.filters)
-    return not (is_limited or from_sets(inputs, alone, ()).switched_off)
+    return place(alone, inputs.config, inputs.policy, inputs.machine).of(source).is_everywhere
 
 
 def _is_agents_own(survey: Survey, found: Found) -> bool:

@@ -24,7 +24,7 @@ WARNINGS = (
     *("environment-changed", "config-absent", "copy-edited", "copy-incomplete", "copies-in-root"),
     *("lock-differs", "skill-lost", "history-damaged", "history-unavailable", "history-too-large"),
     *("history-lost", "leak", "not-scanned", "patterns-tracked", "pattern-doubtful"),
-    *("slim-vanished", "slim-path", "slim-changed", "project-missing", "git-ignored"),
+    *("slim-vanished", "slim-path", "slim-changed", "project-missing", "maybe-renamed", "git-ignored"),
     *("relink-due", "workspace-missing", "workspace-unwired", "scope-missing", "skill-left-out"),
     *("outside-checkout", "script-failed", "fetch-failed", "openclaw-failed", "hooks-missing"),
     *("two-connectors", "memory-tracked", "context-too-long", "behind", "not-shown", "not-measured"),

@@ -13,7 +13,14 @@ from skilld.config.policy import Policy
 from skilld.engine.finishing import KeyedFiles, finish_operation
 from skilld.engine.history_health import GAINS, read_notes
 from skilld.engine.inputs import Accept, load_inputs
-from skilld.engine.passes import Outcome, hide_links_from_git, locked_inputs, preview, run_pass
+from skilld.engine.passes import (
+    Outcome,
+    hide_links_from_git,
+    locked_inputs,
+    preview,
+    run_pass,
+    store_followed_choices,
+)
 from skilld.engine.recording import LockedHistory, lock_history
 from skilld.engine.recovery import recover_stored_files
 from skilld.engine.store import Store
@@ -131,6 +138,8 @@ def _commit_under_lock(store: Store, survey: Survey, operation: Operation, then_
     _refuse_unsafe_places(survey, [step.place for step in operation.steps])
     if operation.undoes:
         _refuse_stale_undo(survey.inputs.places.trash, operation.undoes)
+    if operation.changes:  # what was renamed by hand is no part of this operation, nor of its undo
+        store_followed_choices(survey, store)
     entry = _transact(store, survey, operation) if operation.changes_something else None
     problems = (*survey.problems, *store.problems.of(GAINS))
     inputs = load_inputs(store) if operation.changes else survey.inputs

@@ -1,16 +1,22 @@
 """`disable` and `enable`: change the policy, then run a pass."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from skilld.actions.operations import Committed, choice, choose
 from skilld.actions.selecting import select
+from skilld.agents import refuse_unknown_agent
 from skilld.catalog import Entry, Source, State
-from skilld.config.policy import Policy
+from skilld.catalog.renames import answer_doubts
+from skilld.catalog.resolve import effective_or_first
+from skilld.config.policy import Policy, Verdict
 from skilld.engine.store import Store
 from skilld.library.operation import Operation, journal_command
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
+from skilld.reconcile.placement import Disabled
 from skilld.reconcile.survey import Survey
+from skilld.requests import Disable, Enable, exactly
 from skilld.system.paths import tilde
 from skilld.text import join_words
 
@@ -24,14 +30,30 @@ class Switched(NamedTuple):
         return self.change.changed
 
 
-def disable(store: Store, selectors: Sequence[str], root: str | None = None) -> Switched:
-    """Switch off the names. With a root, switch off only the first source of each there that is still on."""
-    return _switch_each(store, "disable", selectors, root, _disable_one)
+def disable(
+    store: Store, selectors: Sequence[str], root: str | None = None, agents: Sequence[str] = ()
+) -> Switched:
+    """Switch off the names. With a root, switch off only the first source of each there that is still on.
+
+    With agents, switch the names off for those alone.
+    """
+    switch = partial(_disable_for, _known(agents)) if agents else _disable_one
+    return _switch_each(store, "disable", selectors, root, switch, agents)
 
 
-def enable(store: Store, selectors: Sequence[str], root: str | None = None) -> Switched:
-    """Switch on every source of the names, or only those in one root."""
-    return _switch_each(store, "enable", selectors, root, _enable_one)
+def enable(
+    store: Store, selectors: Sequence[str], root: str | None = None, agents: Sequence[str] = ()
+) -> Switched:
+    """Switch on every source of the names for every agent, or only those in one root, or for some agents."""
+    switch = partial(_enable_for, _known(agents)) if agents else _enable_one
+    return _switch_each(store, "enable", selectors, root, switch, agents)
+
+
+def _known(agents: Sequence[str]) -> frozenset[str]:
+    """Raise for an unknown agent. One that is not served here may be on another machine with this policy."""
+    for agent in agents:
+        refuse_unknown_agent(agent)
+    return frozenset(agents)
 
 
 def switch_sources(store: Store, paths: Collection[str], on: bool, whole_names: bool) -> Switched:
@@ -74,6 +96,7 @@ def _switch_each(
     selectors: Sequence[str],
     root: str | None,
     switch: Callable[[Survey, Policy, str, str | None], Policy],
+    agents: Sequence[str],
 ) -> Switched:
     """Switch each selected skill. One that fails is left out, unless none is left."""
     done: list[tuple[str, str | None]] = []
@@ -86,12 +109,12 @@ def _switch_each(
         for skill in selection.skills:
             try:
                 policy = switch(survey, policy, skill.name, root or skill.root)
-                done.append((skill.name, root or skill.root))
+                done.append((skill.name, None if agents else root or skill.root))
             except SkilldError as failure:
                 failures.append(failure)
         if not done:
             raise failures[0]
-        return _switch(command, survey, policy, done)
+        return _switch(" --agent ".join([command, *agents]), survey, policy, done)
 
     return Switched(choose(store, propose).with_failures(failures), done)
 
@@ -105,6 +128,7 @@ def _switch(
 
 def _disable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
     entries = _entries(survey, name, root)
+    policy = answer_doubts(policy, (entry.source for entry in entries), Verdict.SAME)
     if root is None:
         return policy._replace(disabled=policy.disabled | _names(entries))
     switched_on = [entry for entry in entries if entry.source.path not in policy.disabled_sources]
@@ -113,12 +137,49 @@ def _disable_one(survey: Survey, policy: Policy, name: str, root: str | None) ->
 
 
 def _enable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
-    if root is None and name.casefold() in policy.disabled and not survey.catalog.called(name):
-        return policy._replace(disabled=policy.disabled - {name.casefold()})  # its skill has gone
-    return _with_enabled(survey, policy, name, _entries(survey, name, root))
+    folded = name.casefold()
+    if (
+        root is None
+        and folded in (*policy.disabled, *policy.disabled_for)
+        and not survey.catalog.called(name)
+    ):
+        policy = _with_agents(policy, [folded], frozenset())  # its skill has gone
+        return policy._replace(disabled=policy.disabled - {folded})
+    entries = _entries(survey, name, root)
+    policy = _with_enabled(survey, policy, name, entries)
+    return policy if root else _with_agents(policy, _names(entries), frozenset())
+
+
+def _disable_for(agents: frozenset[str], survey: Survey, policy: Policy, name: str, _: str | None) -> Policy:
+    source = effective_or_first(_entries(survey, name, None))
+    return _with_agents(
+        policy, [source.name.casefold()], agents.union(policy.disabled_for.get(source.name.casefold(), ()))
+    )
+
+
+def _enable_for(agents: frozenset[str], survey: Survey, policy: Policy, name: str, _: str | None) -> Policy:
+    source = effective_or_first(_entries(survey, name, None))
+    if isinstance(survey.placements.of(source).reason, Disabled):
+        others = tuple(each for each in survey.inputs.agents if each not in agents)
+        names = exactly(source.name)
+        rest = Remedy("Then keep it from the others", Disable(names, agents=others)) if others else ""
+        remedy = Remedy("Switch it on", Enable(names), rest)
+        raise SkilldError("disabled", name, f"{source.name} is disabled for every agent.", remedy)
+    return _with_agents(
+        policy,
+        [source.name.casefold()],
+        policy.disabled_for.get(source.name.casefold(), frozenset()) - agents,
+    )
+
+
+def _with_agents(policy: Policy, names: Iterable[str], agents: frozenset[str]) -> Policy:
+    """Return the policy with these names disabled for exactly these agents."""
+    disabled_for = {**policy.disabled_for, **dict.fromkeys(names, agents)}
+    return policy._replace(disabled_for={name: each for name, each in disabled_for.items() if each})
 
 
 def _with_enabled(survey: Survey, policy: Policy, name: str, entries: list[Entry]) -> Policy:
+    policy = answer_doubts(policy, (entry.source for entry in entries), Verdict.DIFFERENT)
     names = {each.casefold() for entry in entries for each in (entry.source.name, entry.source.link)}
     # Switching on one source of a name that is off must leave its other sources off.
     others = _entries(survey, name, None) if policy.disabled & names else []

@@ -8,8 +8,11 @@ from collections.abc import Collection, Mapping
 from skilld.agents.model import Agent, Environment, Folders
 from skilld.agents.rows import agents_with_folders_only
 from skilld.config import Config
+from skilld.problems import InputError, Remedy
+from skilld.requests import Command
 from skilld.system.hanging import RemoteMounts
 from skilld.system.paths import within
+from skilld.text import did_you_mean
 
 
 @functools.cache
@@ -83,6 +86,12 @@ def _gets_every_skill(folder: str, config: Config) -> bool:
     return real not in map(mounts.real, narrowed) and not any(
         within(real, mounts.real(path)) for path in shared
     )
+
+
+def refuse_unknown_agent(name: str) -> None:
+    if name not in registry():
+        remedy = did_you_mean(name, registry(), Remedy("See their names", Command("agents")))
+        raise InputError("unknown-agent", name, f"No agent is called {name}.", remedy)
 
 
 def title(name: str) -> str:

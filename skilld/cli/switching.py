@@ -1,22 +1,31 @@
 """What `disable` and `enable` have in common."""
 
 import argparse
+from collections.abc import Sequence
 
 from skilld.actions.operations import Committed
 from skilld.actions.switching import Switched
+from skilld.agents import registry
 from skilld.catalog import State
 from skilld.cli import output
 from skilld.cli.common import add_selectors
-from skilld.cli.parser import add_json
+from skilld.cli.parser import add_json, complete_with
 from skilld.cli.passes import exit_code, outcome_json, print_effects
 from skilld.cli.skills import entry_json
+from skilld.reconcile.survey import Survey
+from skilld.requests import Enable, exactly
 from skilld.system.paths import tilde
-from skilld.text import command_line, join_words, plural, some_of
+from skilld.text import join_words, plural, some_of
 
 
 def add_switch_arguments(parser: argparse.ArgumentParser) -> None:
     add_selectors(parser, nargs="+")
-    parser.add_argument("--root", metavar="R", help="only the source in this root")
+    narrowing = parser.add_mutually_exclusive_group()
+    narrowing.add_argument("--root", metavar="R", help="only the source in this root")
+    agent = narrowing.add_argument(
+        "--agent", metavar="A", action="append", default=[], help="only for this agent; may be repeated"
+    )
+    complete_with(agent, lambda **_: list(registry()))
     add_json(parser)
 
 
@@ -26,16 +35,27 @@ def report_switch(arguments: argparse.Namespace, word: str, switched: Switched) 
         skills = [entry_json(entry) for name in names for entry in change.outcome.survey.catalog.called(name)]
         output.json({"changed": change.changed, "skills": skills, **outcome_json(change.outcome)})
         return exit_code(change.outcome)
+    agents = tuple(dict.fromkeys(arguments.agent))
+    state = f"{word} for {join_words(agents)}" if agents else word
     if len(switched.skills) == 1:
-        _print_one(change, word, *switched.skills[0])
+        _print_one(change, state, *switched.skills[0])
     else:
-        state = f"are {word}" if change.changed else f"were {word} already"
+        state = f"are {state}" if change.changed else f"were {state} already"
         output.line(f"{plural(len(names), 'skill')} {state}: {some_of(names, 12)}.")
+    _print_still_kept(change.outcome.survey, names, agents if word == "enabled" else ())
     print_effects(change.outcome, change.problems_before, names)
     if change.changed and word == "disabled" and len(switched.skills) == 1:
         name, root = switched.skills[0]
-        output.line(f"To take it back:  {command_line('enable', name, root=root or '')}")
+        output.line(f"To take it back:  {Enable(exactly(name), root, agents)}")
     return exit_code(change.outcome)
+
+
+def _print_still_kept(survey: Survey, names: Sequence[str], agents: Sequence[str]) -> None:
+    """Say which of these skills the config keeps from an agent for which they were just enabled."""
+    for entry in (entry for name in names for entry in survey.catalog.called(name) if not entry.shadowed_by):
+        placement = survey.placements.of(entry.source)
+        for agent in (each for each in agents if not placement.allows(each)):
+            output.line(f"{agent} still does not get {entry.source.name}: {placement.reason_for(agent)}.")
 
 
 def _print_one(change: Committed, word: str, name: str, root: str | None) -> None:

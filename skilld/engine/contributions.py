@@ -1,16 +1,15 @@
 """Asks the placements and the workspaces what they add to a pass. What is not in use is not imported."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from skilld.agents import registry
 from skilld.catalog.resolve import Catalog
-from skilld.catalog.selectors import Selectable
 from skilld.engine.store import Store
 from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.holds import Holds
 from skilld.reconcile.ledger import Ledger
-from skilld.reconcile.placement import Placements, place
+from skilld.reconcile.placement import Placements
 from skilld.reconcile.survey import Inputs
 from skilld.system import locks
 from skilld.system.paths import RealPathCache
@@ -41,15 +40,6 @@ def from_placements(
     from skilld.engine.placing import contribute
 
     return contribute(inputs, placements, catalog.effective, projects, holds.sources, ledger.folders())
-
-
-class SwitchedOff(NamedTuple):
-    switched_off: bool
-
-
-def from_sets(inputs: Inputs, selectable: Selectable, _: object) -> SwitchedOff:
-    placements = place(selectable, inputs.config, inputs.policy, inputs.machine)
-    return SwitchedOff(not all(each.is_everywhere for each in placements.special.values()))
 
 
 def home_folders(inputs: Inputs) -> set[str]:

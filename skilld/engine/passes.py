@@ -69,6 +69,8 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
     with _collecting(failures):
         inputs = recover_stored_files(inputs, store)
     survey = take_survey(inputs, store, options)
+    with _collecting(failures):
+        store_followed_choices(survey, store)
     rebuilt = store.damaged_files()
     store.record_inputs(inputs.recorded, inputs.config.host)
     if put_back_staged_entries(survey):
@@ -76,6 +78,14 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
     outcome = _make_changes(survey, store, options, failures)
     _log_changes(outcome, rebuilt, store, began, failures)
     return _report_problems(outcome, store, failures)
+
+
+def store_followed_choices(survey: Survey, store: Store) -> None:
+    """Store the choices that have followed a renamed or moved skill. The caller holds the lock."""
+    if survey.trail is not None:
+        from skilld.engine.following import store_choices
+
+        store_choices(survey, survey.trail, store)
 
 
 @contextmanager

@@ -76,7 +76,9 @@ def document_of(choices: Policy | Machine) -> Document:
 def choice_changes(inputs: Inputs, chosen: Policy | Machine) -> tuple[KeyedChange, ...]:
     """Return the changes that lead from the inputs to this policy, or to this state of the machine."""
     if isinstance(chosen, Policy):
-        return tuple(changes_between(KeyedFile.POLICY, document_of(inputs.policy), document_of(chosen)))
+        return tuple(
+            changes_between(KeyedFile.POLICY, document_of(inputs.stored_policy), document_of(chosen))
+        )
     return tuple(changes_between(KeyedFile.MACHINE, document_of(inputs.machine), document_of(chosen)))
 
 

@@ -5,15 +5,13 @@ import os
 import zlib
 from typing import NamedTuple
 
-from skilld.agents import registry
+from skilld.agents import refuse_unknown_agent, registry
 from skilld.catalog import Found
 from skilld.checks.results import result_key
-from skilld.problems import InputError, Remedy
+from skilld.problems import InputError
 from skilld.reconcile.routes import Folder
 from skilld.reconcile.survey import Inputs, Survey
-from skilld.requests import Command
 from skilld.system.paths import real_path
-from skilld.text import did_you_mean
 
 NAME = "discovery"
 
@@ -59,9 +57,7 @@ def chosen_agents(options: argparse.Namespace, inputs: Inputs) -> list[str] | No
     agents: list[str] | None = options.agent
     served = {target.agent for target in probe_targets(inputs)}
     for agent in agents or ():
-        if agent not in registry():
-            remedy = did_you_mean(agent, registry(), Remedy("See their names", Command("agents")))
-            raise InputError("unknown-agent", agent, f"No agent is called {agent}.", remedy)
+        refuse_unknown_agent(agent)
         if agent not in served:
             remedy = "Add it to `agents` in the config."
             raise InputError("unknown-agent", agent, f"skilld does not serve {agent} here.", remedy)
