@@ -274,6 +274,9 @@ def prune(trash: str, clock: Clock) -> None:
 
     The oldest go first, so that an undo is never removed before the command that it undid.
     """
+    oldest = next((read_entry(f"{trash}/{name}") for name in _entry_names(trash)), None)
+    if oldest and 0 <= clock.now - oldest.at <= SAFE_DAYS * _DAY:
+        return  # which saves each quick command the reading of every entry
     oldest_first = list(entries(trash))[::-1]
     ages = zip(oldest_first, clock.ages([entry.at for entry in oldest_first]), strict=True)
     removable = {entry.id: age for entry, age in ages if age > SAFE_DAYS * _DAY}

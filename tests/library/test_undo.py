@@ -158,3 +158,27 @@ def test_delete_takes_three_surveys(home):
     assert wait(fork(home, "delete", "a", "--yes", first=count_surveys)) == 0
     assert (home.top / "surveys").read_text() == "xxx"
     assert snapshot(home.managed) == {}
+
+
+def test_an_update_that_the_last_release_left_unfinished_is_finished_and_can_be_undone(home):
+    """Its entry has no keyed changes. `before.json` and `after.json` beside it stand for them."""
+    installed, trash = home.state / "installed.json", home.data / "trash"
+    home.run("install", home.skill("src/a"), "--yes")
+    home.write(home.managed / "a/mine.md", "Mine.")
+    home.write("src/a/theirs.md", "Theirs.")
+    before = json.loads(installed.read_text())
+    pending = (trash / home.json("update", "--yes")["id"]).rename(trash / "pending")
+    after = json.loads(installed.read_text())
+    edit_json(pending / "entry.json", lambda entry: entry.pop("changes"))
+    home.write(pending / "before.json", json.dumps({**before, "losses": [], "locked": ["a"]}))
+    home.write(pending / "after.json", json.dumps({**after, "losses": [], "not_to_adopt": ["b"]}))
+    installed.write_text(json.dumps(before))
+
+    assert codes(home.sync()) == []
+    assert json.loads(installed.read_text()) == after
+    assert json.loads((home.state / "machine.json").read_text())["not_to_adopt"] == ["b"]
+    lock_file = home.managed / "skilld.lock.json"
+    edit_json(lock_file, lambda lock: lock["skills"].update(pulled=lock["skills"]["a"]))
+    home.run("undo", "--yes")
+    assert json.loads(installed.read_text()) == before
+    assert json.loads(lock_file.read_text())["skills"] == {**before["skills"], "pulled": after["skills"]["a"]}
