@@ -50,7 +50,9 @@ def with_losses(survey: Survey, store: Store, last: Readings, delay: float) -> S
         recent = _recent_deletions(in_root, now) if not scan.root.managed else []
         # Git may yet explain those that are not confirmed, so until then they count as staying.
         certain = {loss.path for loss in recent if loss.confirmed}
-        if is_many(len(certain), staying=len(scan.sources) + len(recent) - len(certain)):
+        staying = len(scan.sources) + len(recent) - len(certain)
+        gives_way = len(recent) == 1 and survey.catalog.called(recent[0].name)  # to another source
+        if is_many(len(certain), staying) and not gives_way:
             in_root = [
                 loss._replace(one_of_many=loss.one_of_many or loss.path in certain) for loss in in_root
             ]
@@ -66,7 +68,7 @@ def with_losses(survey: Survey, store: Store, last: Readings, delay: float) -> S
 
 def is_many(gone: int, staying: int) -> bool:
     """Tell whether so many folders went from one root that it looks like an accident."""
-    return gone >= _MANY or gone > max(staying, 1)
+    return gone >= _MANY or gone > staying
 
 
 def _is_loss(loss: Loss, scan: RootScan | None) -> bool:

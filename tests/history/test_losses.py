@@ -176,6 +176,7 @@ def test_a_fresh_copy_explains_a_folder_that_vanishes_and_not_one_that_is_emptie
 
 
 def test_why_knows_a_skill_that_is_gone_and_not_lost(home, notes):
+    home.skill("host/other", description="Stays.")
     shutil.rmtree(notes)
     home.sync()
     assert "skilld restore notes" in home.run("why", "notes", code=1).stderr
@@ -202,7 +203,7 @@ def lost(report):
 
 @pytest.mark.parametrize(
     ("gone", "staying", "expected"),
-    [(1, 0, False), (2, 0, True), (2, 1, True), (2, 2, False), (4, 3, True), (4, 90, False), (5, 90, True)],
+    [(1, 0, True), (1, 1, False), (2, 1, True), (2, 2, False), (4, 3, True), (4, 90, False), (5, 90, True)],
 )
 def test_many_is_five_or_most_of_a_root(gone, staying, expected):
     assert is_many(gone, staying) is expected
@@ -218,6 +219,11 @@ def test_a_root_that_loses_all_its_skills_is_a_loss_that_one_command_restores(si
     assert open_codes(six) == []
     assert sorted(six.links(six.claude)) == [*NAMES, "review"]
     assert lost(six.json("undo", "--yes")["sync"]) == NAMES
+
+
+def test_a_root_that_loses_its_only_skill_has_lost_all(six):
+    six.shell("rm -rf ~/team/*")
+    assert lost(six.sync()) == six.json("restore", "--lost", "--yes")["skills"] == ["review"]
 
 
 def test_a_daemon_adds_up_the_removals_that_it_sees_pass_by_pass(six):

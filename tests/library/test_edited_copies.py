@@ -113,6 +113,7 @@ def test_damaged_marker_alone_needs_no_choice(home, copy):
 
 @pytest.mark.parametrize("keep", ["library", "copy"])
 def test_copy_of_a_skill_that_is_gone(home, copy, keep):
+    home.skill("host/other", description="Stays, so that the root does not lose all its skills.")
     shutil.rmtree(home / "host/deploy")
     assert codes(home.sync()) == ["copy-edited"]
     assert "skilld resolve deploy" in home.run("adopt", "deploy", "--yes", code=1).stderr
