@@ -157,6 +157,11 @@ def _inventory(content: Json) -> Json:
     return {**content, "skills": skills}
 
 
+def _bulk_change(content: Json) -> Json:
+    rows = [{**row, "before": {"restoredAt": None, **row["before"]}} for row in content["rows"]]
+    return {**content, "rows": rows}
+
+
 def decision_rows(saved: Json, known: Collection[str], inventory: Callable[[str], Any]) -> list[Json]:
     """Return every row of decisions.json. One whose decision is not `known` must be reviewed again.
 
@@ -202,6 +207,7 @@ _ON_READING: dict[str, Callable[[Json], Json]] = {
     "binding.json": _binding,
     "checks.json": _read_results,
     "inventory.json": _inventory,
+    "last-bulk-change.json": _bulk_change,
     "losses.json": _losses,
     "policy.json": _policy,
     "problems.json": _read_problems,
