@@ -90,7 +90,7 @@ class Problem(NamedTuple):
     severity: Severity
     subject: str  # the path or name that it is about
     message: str
-    remedy: str | Remedy
+    remedy: Remedy
     drift: bool = False  # whether it is logged as drift when it first appears
     cases: int = 1  # more than 1 if it sums up cases that are too many to list
     dismissed: bool = False
@@ -99,6 +99,9 @@ class Problem(NamedTuple):
     def key(self) -> tuple[str, str]:
         """The values that identify this problem from one pass to the next."""
         return self.code, self.subject
+
+    def in_project(self) -> "Problem":
+        return self._replace(remedy=self.remedy.in_project())
 
     def to_json(self) -> dict[str, object]:
         return {

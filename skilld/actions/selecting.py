@@ -24,6 +24,10 @@ class Selected(NamedTuple):
         return self.source.root.name if self.source else None
 
     @property
+    def path(self) -> str | None:
+        return self.source.path if self.source else None
+
+    @property
     def label(self) -> str:
         return self.source.label if self.source else self.name
 

@@ -14,6 +14,7 @@ from skilld.engine.store import Store
 from skilld.library.operation import Operation, journal_command
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command
 from skilld.system.addresses import without_credentials
 from skilld.system.paths import absolute, real_path, tilde
 from skilld.text import did_you_mean, estimate_tokens, join_words, quote
@@ -151,7 +152,7 @@ def _known_sets(policy: Policy, names: Sequence[str]) -> tuple[str, ...]:
             otherwise = (
                 f"The sets are {join_words(sorted(policy.sets))}."
                 if policy.sets
-                else "Make one:  skilld set add SET SKILL"
+                else f"Make one:  {Command('set add SET SKILL')}"
             )
             raise SkilldError(
                 "unknown-set", name, f"No set is called {name}.", did_you_mean(name, policy.sets, otherwise)

@@ -123,7 +123,7 @@ def hold_back_if_gaining(part: Operation) -> Operation:
         return part
     [(folder, _)] = part.locked
     kinds = kinds_text([gain for _, gain in part.gains])
-    reason = f"It gains {kinds}. Read it, and decide:  {Update(exactly(folder))}"
+    reason = Remedy(f"It gains {kinds}.", "Read it, and decide", Update(exactly(folder)))
     lines = (f"Held back: {part.lines[0]}", *part.lines[1:])
     return skipped_part(folder, reason)._replace(lines=lines, gains=part.gains)
 
@@ -188,7 +188,9 @@ def _lock_change(context: LibraryContext, skill: UpstreamSkill) -> Operation | N
     folder, is_behind = skill.folder, skill.folder in context.survey.lock.behind
     # Only a repository can give an earlier version. For any other source, the lock file follows the source.
     if is_behind and skill.installed.origin.kind == "git":
-        return skipped_part(folder, f"The lock file has another version of it. To get that:  {Install()}")
+        return skipped_part(
+            folder, Remedy("The lock file has another version of it.", "To get that", Install())
+        )
     if skill.latest is None or not (has_moved(skill) or skill.is_newly_verified or is_behind):
         return None
     if has_moved(skill):

@@ -100,4 +100,4 @@ class Check(NamedTuple):
     review: Callable[[Survey, ResultStore, CheckResult], Review | None] = lambda _, results, result: Review(
         results.problems.of(result.key)
     )
-    without_result: Callable[[Inputs], str] = lambda _: "unknown"  # what `status` says until there is one
+    without_result: Callable[[Inputs], str] = lambda _: ""  # why there is none, if there is more to say

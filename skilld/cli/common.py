@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from skilld.cli.parser import complete_with
 from skilld.engine.inputs import Accept, load_inputs
@@ -9,11 +10,21 @@ from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
+from skilld.requests import Request
 from skilld.system.paths import locate
+
+R = TypeVar("R", bound=Request)
 
 
 def open_store(arguments: argparse.Namespace) -> Store:
     return Store(locate(arguments.config))
+
+
+def request_of(kind: type[R], arguments: argparse.Namespace, **more: object) -> R:
+    """Return the request in which each field has the argument of its name. `names` are the selectors."""
+    given = {"names": getattr(arguments, "name", ()), **vars(arguments), **more}
+    values = {field: given[field] for field in kind._fields if field in given}
+    return kind(**{field: tuple(each) if isinstance(each, list) else each for field, each in values.items()})
 
 
 def survey_now(arguments: argparse.Namespace, accept: Accept = Accept.NOTHING) -> Survey:

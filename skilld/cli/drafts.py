@@ -24,25 +24,23 @@ def add_file(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def drafted(
-    arguments: argparse.Namespace, places: Places, start: bytes, request: Add | Edit
-) -> Iterator[bytes]:
+def drafted(request: Add | Edit, places: Places, start: bytes) -> Iterator[bytes]:
     """Yield the new text. If the command then fails or is declined, keep what was typed or piped in a file.
 
     The editor opens with `start`.
     """
-    if arguments.file not in (None, "-"):
-        with open(os.path.expanduser(arguments.file), "rb") as file:
+    if request.file is not None and request.file != "-":
+        with open(os.path.expanduser(request.file), "rb") as file:
             content = file.read()
         yield content
         return
-    piped = b"" if can_ask() and arguments.file is None else sys.stdin.buffer.read()
+    piped = b"" if can_ask() and request.file is None else sys.stdin.buffer.read()
     path = new_draft(places, SKILL_FILE, piped or start)
     keep = False
     try:
-        if not piped and arguments.file is None:
+        if not piped and request.file is None:
             run_editor(path)
-        yield b"" if arguments.file == "-" and not piped else _read(path)
+        yield b"" if request.file == "-" and not piped else _read(path)
     except BaseException:
         keep = _read(path) not in (start, b"")
         raise

@@ -16,10 +16,11 @@ from skilld.cli.passes import SEE_THE_LOG, exit_code, outcome_json, print_effect
 from skilld.clock import parse_duration
 from skilld.engine.store import Store
 from skilld.library.in_use import in_use_warnings
-from skilld.library.operation import LibraryContext, Operation
+from skilld.library.operation import Operation
 from skilld.library.previews import preview_of
-from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
+from skilld.library.sources.fetcher import DEFAULT_TIMEOUT
 from skilld.lines import Style
+from skilld.requests import Undo
 from skilld.text import some_of
 
 _DIFF_STYLES = {"+": Style.GOOD, "-": Style.BAD, "@": Style.DIM}
@@ -44,10 +45,6 @@ def add_timeout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout", metavar="D", type=seconds, default=DEFAULT_TIMEOUT, help="for each fetch (default: 2m)"
     )
-
-
-def fetcher_for(context: LibraryContext, arguments: argparse.Namespace) -> Fetcher:
-    return Fetcher(context, arguments.timeout, output.meter)
 
 
 def stdout_unless_json(arguments: argparse.Namespace) -> AbstractContextManager[object]:
@@ -108,7 +105,7 @@ def apply_and_report(arguments: argparse.Namespace, store: Store, proposal: Oper
                 "changed": entry is not None,
                 "id": entry.id if entry else None,
                 "skills": proposal.names,
-                "skipped": [{"name": name, "reason": why} for name, why in proposal.skipped],
+                "skipped": [{"name": name, "reason": str(why)} for name, why in proposal.skipped],
                 "gains": preview.gains,
                 "plan": preview._asdict(),
                 "sync": outcome_json(outcome) if outcome else None,
@@ -124,6 +121,6 @@ def apply_and_report(arguments: argparse.Namespace, store: Store, proposal: Oper
                 "The library is changed, but the errors above remain."
                 if exit_code(outcome)
                 else f"Done{skipped}.",
-                "" if proposal.undoes else " To take it back:  skilld undo",
+                "" if proposal.undoes else f" To take it back:  {Undo()}",
             )
     return int(bool(proposal.skipped or (outcome and exit_code(outcome))))

@@ -10,8 +10,9 @@ from skilld.config.policy import Policy, parse_policy, read_policy, write_policy
 from skilld.engine.store import Store
 from skilld.library import journal, transaction
 from skilld.library.keys import Document, KeyedChange, KeyedFile, document_of, with_changes
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
 from skilld.reconcile.survey import Inputs
+from skilld.requests import Command
 from skilld.system.codec import decode, encode
 from skilld.system.statefile import READ_ERRORS
 
@@ -61,7 +62,9 @@ class KeyedFiles:
                     raise
             except READ_ERRORS as failure:
                 message = f"The journal has a damaged value for the {file} file, so nothing was changed."
-                remedy = "To pass over its entry, move that out of the trash. See it:  skilld undo --list"
+                remedy = Remedy(
+                    "To pass over its entry, move that out of the trash.", "See it", Command("undo --list")
+                )
                 raise SkilldError(
                     "journal-unreadable", self._inputs.places.trash, message, remedy
                 ) from failure

@@ -17,10 +17,11 @@ from skilld.engine.passes import PASS
 from skilld.engine.recovery import is_interrupted
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
-from skilld.problems import InputError, Problem, any_error, error, in_order
+from skilld.problems import InputError, Problem, Remedy, any_error, error, in_order
 from skilld.reconcile.plan import Options
 from skilld.reconcile.routes import Folder, Role
 from skilld.reconcile.survey import Survey
+from skilld.requests import Sync
 from skilld.system import locks
 from skilld.system.paths import checkout_around
 
@@ -56,7 +57,7 @@ class CheckState(NamedTuple):
     """The last results of one check that the daemon runs."""
 
     results: Sequence[CheckResult]
-    without_result: str  # what to say if there is none
+    without_result: str  # why there is none, if there is more to say
 
 
 class LinkState(NamedTuple):
@@ -111,7 +112,7 @@ def build_status(store: Store) -> Status:
     checks = {
         name: CheckState(
             results=[result for result in last.results if result.check == name],
-            without_result=check.without_result(survey.inputs) if survey else "unknown",
+            without_result=check.without_result(survey.inputs) if survey else "",
         )
         for name, check in all_checks().items()
         if check.schedule
@@ -132,7 +133,7 @@ def _unfinished_work(survey: Survey, store: Store) -> Iterator[Problem]:
     if is_interrupted(survey.inputs) and not locks.is_held(store.pass_lock):
         message = "A library command was cut off, and is neither finished nor taken back."
         yield error(
-            "interrupted", survey.inputs.places.trash, message, "Finish it or take it back:  skilld sync"
+            "interrupted", survey.inputs.places.trash, message, Remedy("Finish it or take it back", Sync())
         )
 
 

@@ -61,7 +61,7 @@ def _with_conflict_remedies(survey: Survey) -> Iterator[Problem]:
     copies = survey.leftover_copies() if survey.plan.problems else {}
     for problem in survey.plan.problems:
         path, remedy = problem.subject, problem.remedy
-        if problem.code == "conflict" and not (Remedy(remedy).requests or os.path.islink(path)):
+        if problem.code == "conflict" and not (remedy.requests or os.path.islink(path)):
             if path in found and found[path] in copies:
                 resolve = Resolve(exactly(copies[found[path]].name))
                 remedy = Remedy("Compare it with the library's, and keep one", resolve)

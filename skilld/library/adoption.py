@@ -280,6 +280,6 @@ def _ask_to_choose(name: str, candidates: list[_Candidate], groups: list[list[_C
     paths = join_words(tilde(candidate.path) for candidate in candidates)
     return Operation(
         command=f"adopt {name}",
-        skipped=((name, f"Its copies differ: {paths}. Choose one with --from."),),
+        skipped=((name, Remedy(f"Its copies differ: {paths}. Choose one with --from.")),),
         differing_copies=(DifferingCopies(name, variants),),
     )

@@ -13,11 +13,6 @@ from skilld.problems import SkilldError
 from skilld.system.paths import real_path, tilde
 
 
-def with_name_clashes(context: LibraryContext, proposal: Operation) -> Operation:
-    """Add the warnings to a proposal. In a project there are none, as its own skills are in no root."""
-    return proposal if context.project else proposal._replace(clashes=tuple(name_clashes(context, proposal)))
-
-
 def name_clashes(context: LibraryContext, proposal: Operation) -> list[str]:
     """Return a sentence for each way in which the agents would not simply get a new or renamed skill."""
     present = {entry.source.real: entry.source for entry in context.catalog.entries}

@@ -20,7 +20,7 @@ from skilld.library.keys import KeyedChange
 from skilld.library.project import Project
 from skilld.library.sharing import SharedFolders
 from skilld.library.steps import Step
-from skilld.problems import SkilldError
+from skilld.problems import Remedy, SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import LOCK_FILE, Places, real_path
 from skilld.text import Mask
@@ -142,7 +142,7 @@ class Operation(NamedTuple):
     findings: tuple[Finding, ...] = ()
     clashes: tuple[str, ...] = ()  # a sentence for each way in which a skill's new name is taken already
     warnings: tuple[str, ...] = ()  # what the user may not expect of it
-    skipped: tuple[tuple[str, str], ...] = ()  # a name, and why
+    skipped: tuple[tuple[str, Remedy], ...] = ()  # a name, and why
     differing_copies: tuple[DifferingCopies, ...] = ()
     names: tuple[str, ...] = ()  # the skills that it changes
     # Changes to the lock file: a skill's folder with its new entry, or with None to remove the entry.
@@ -192,14 +192,14 @@ def combine(command: str, parts: Sequence[Operation]) -> Operation:
     )
 
 
-def skipped_part(name: str, reason: str) -> Operation:
+def skipped_part(name: str, reason: str | Remedy) -> Operation:
     """Return a part for `combine` that only says why one skill is skipped."""
-    return Operation(command="", skipped=((name, reason),))
+    return Operation(command="", skipped=((name, Remedy(reason)),))
 
 
 def failed_part(name: str, failure: SkilldError) -> Operation:
     """Return a part for `combine` that skips one skill, with the cause and the remedy of this failure."""
-    return skipped_part(name, f"{failure.problem.message} {failure.problem.remedy}")
+    return skipped_part(name, Remedy(failure.problem.message, failure.problem.remedy))
 
 
 def text_part(*lines: str) -> Operation:

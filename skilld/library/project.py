@@ -1,7 +1,6 @@
 """The skills that travel with a project: where they lie, and the links that go with them."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -16,7 +15,6 @@ from skilld.problems import Remedy, SkilldError
 from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, absolute, home, read_link, real_path, tilde, within
 
 PROJECT_LINKS = ".claude/skills"
-_COMMAND = re.compile(r"\bskilld (install|update|outdated|delete|list)\b(?! --project)")
 
 
 def project_top(folder: str) -> str:
@@ -118,8 +116,3 @@ class Project(NamedTuple):
     def local(self, source: str) -> str:
         """Return what `portable` has written, as it is on this machine."""
         return tilde(os.path.normpath(f"{self.top}/{source}")) if source.startswith("./") else source
-
-
-def worded_for_project(text: str) -> str:
-    """Return a library command's message as it holds for a project, with remedies that act on that."""
-    return _COMMAND.sub(r"skilld \1 --project", text).replace("he managed root", "he project")

@@ -4,7 +4,7 @@ import os
 
 from skilld.catalog.tree import read_tree
 from skilld.library.operation import LibraryContext, Operation
-from skilld.library.project import PROJECT_LINKS, worded_for_project
+from skilld.library.project import PROJECT_LINKS
 from skilld.system.paths import PROJECT_SKILLS
 from skilld.text import some_of
 
@@ -30,7 +30,7 @@ def for_project(context: LibraryContext, proposal: Operation, repair: bool = Fal
     if repair:
         present.update(project.skill_folders(entry.source for entry in context.catalog.entries))
     links = project.link_changes(sorted(present - gone), sorted(gone), context.new_folder())
-    lines = [*map(worded_for_project, proposal.lines), *links.lines]
+    lines = [*proposal.lines, *links.lines]
     if made := [os.path.basename(step.place) for step in links.steps if step.new]:
         lines.append(f"Link {some_of(made, 8)} from {PROJECT_LINKS}, for Claude Code.")
     if proposal.changes_something or links.steps:
@@ -49,7 +49,7 @@ def for_project(context: LibraryContext, proposal: Operation, repair: bool = Fal
         command=f"{proposal.command} --project",
         steps=(*proposal.steps, *links.steps),
         lines=tuple(lines),
-        skipped=tuple((name, worded_for_project(why)) for name, why in proposal.skipped),
+        skipped=tuple((name, why.in_project()) for name, why in proposal.skipped),
         locked=tuple(
             (folder, entry and entry.with_source(project.portable)) for folder, entry in proposal.locked
         ),

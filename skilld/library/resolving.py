@@ -46,7 +46,7 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
         same = _trash(source, [path for path in copies if path not in differing], differing)
         usable = [path for path in differing if not _why_not_kept(context, source, path, copies[path])]
         return same._replace(
-            skipped=((source.name, str(_how_to_choose(source, differing, usable, len(contents)))),),
+            skipped=((source.name, _how_to_choose(source, differing, usable, len(contents))),),
             differing_copies=(_variants(source, {path: copies[path] for path in differing}),),
         )
     proposal = _trash(source, list(copies), differing)
@@ -96,11 +96,11 @@ def _without_source(
         why = Remedy(
             f"It is no longer in the library, but was edited at {join_words(map(tilde, copies))}.",
             "Trash the copy",
-            Resolve(exactly(name), keep=Keep.LIBRARY),
+            Resolve(exactly(name), keep="library"),
             "Keep it",
-            Resolve(exactly(name), keep=Keep.COPY),
+            Resolve(exactly(name), keep="copy"),
         )
-        return Operation(command=f"resolve {name}", skipped=((name, str(why)),))
+        return Operation(command=f"resolve {name}", skipped=((name, why),))
     parts = [
         edited_copies.releasing(path)
         if keep is Keep.COPY
@@ -147,7 +147,7 @@ def _with_content_of(
     """Add to the proposal that the library's skill gets the content of this copy, which is at `real`."""
     if message := _why_not_kept(context, source, copy, real):
         remedy = Remedy(
-            "Copy over what you want to keep.", "Then", Resolve(exactly(source.name), keep=Keep.LIBRARY)
+            "Copy over what you want to keep.", "Then", Resolve(exactly(source.name), keep="library")
         )
         raise SkilldError("not-replaceable", source.name, message, remedy)
     # The symlinks in a scratch folder are written for the source's place already.
@@ -192,10 +192,8 @@ def _how_to_choose(source: Source, differing: Sequence[str], usable: Sequence[st
     """`usable` are those of the differing copies that could take the place of the skill."""
     names = exactly(source.name)
     subject = f"{join_words(map(tilde, differing))} {'differs' if len(differing) == 1 else 'differ'}"
-    remedy = Remedy(
-        f"{subject} from {source.label}.", "Keep the library's", Resolve(names, keep=Keep.LIBRARY)
-    )
+    remedy = Remedy(f"{subject} from {source.label}.", "Keep the library's", Resolve(names, keep="library"))
     if not usable:
         return remedy
     chosen = tilde(usable[0]) if contents > 1 else None
-    return Remedy(remedy, "Keep the copy", Resolve(names, keep=Keep.COPY, chosen=chosen))
+    return Remedy(remedy, "Keep the copy", Resolve(names, keep="copy", chosen=chosen))

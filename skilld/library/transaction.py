@@ -18,7 +18,7 @@ from skilld.library.journal import JournalEntry, Move, Phase, next_id, read_entr
 from skilld.library.keys import KeyedChange
 from skilld.library.sharing import SharedFolders
 from skilld.library.steps import ANYTHING, Step, refuse_foreign_folders
-from skilld.problems import SkilldError, reason
+from skilld.problems import Remedy, SkilldError, reason, then_sync
 from skilld.system import renames, trees
 from skilld.system.files import make_below, make_private_folder, read_if_there
 from skilld.system.flushing import flush
@@ -188,7 +188,7 @@ def recover(trash: str, roots: Collection[str], change_keys: ChangeKeys) -> Jour
         subject = os.fsdecode(failure.filename or pending)
         message = f"An interrupted command is stuck, as {tilde(subject)} failed: {reason(failure)}."
         raise SkilldError(
-            "interrupted", pending, message, "Nothing is lost. Fix that, then:  skilld sync"
+            "interrupted", pending, message, Remedy("Nothing is lost.", then_sync("Fix that, then"))
         ) from failure
 
 

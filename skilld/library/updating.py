@@ -20,7 +20,7 @@ from skilld.problems import Remedy, SkilldError
 from skilld.requests import Update, exactly
 from skilld.system import diffs
 from skilld.system.files import read_file
-from skilld.text import Mask, plural
+from skilld.text import Mask, plural, some_of
 
 
 class NewVersion(NamedTuple):
@@ -73,6 +73,14 @@ class SkillUpdate(NamedTuple):
         return compare_folders(
             self.version.source.real, self.step.new, f"old/{folder}", f"new/{folder}", fold_space=True
         )
+
+    def conflict_text(self) -> str:
+        names = some_of(sorted(self.conflicts))
+        if self.merge and self.merge.base is None:
+            return (
+                f"The new version differs from yours in {names}, and what was installed is no longer known."
+            )
+        return f"Your edits conflict with the new version in {names}."
 
     def conflict_diff(self) -> Iterator[str]:
         """Yield the diff from each file that has a conflict to its merged text, with the conflict markers."""

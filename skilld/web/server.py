@@ -20,7 +20,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from skilld import requests
 from skilld.problems import InputError, SkilldError, system_error
+from skilld.system.codec import DecodeError, decode
 
 _STATIC = os.path.join(os.path.dirname(__file__), "static")
 _MOST_BODY = 8 << 20
@@ -42,6 +44,18 @@ class Fields:
 
     def _wrong(self, key: str, kind: str) -> InputError:
         return InputError("bad-request", key, f"The request needs {key} as {kind}.", "Reload the page.")
+
+    def request(self) -> requests.Request:
+        """Return the request of skilld's that the values stand for."""
+        try:
+            request: requests.Request = decode(requests.Request, self._values)
+        except DecodeError as fault:
+            raise InputError(
+                "bad-request", "request", f"In the request, {fault}.", "Reload the page."
+            ) from None
+        if "\0" in request.line():
+            raise self._wrong("its names", "text")
+        return request
 
     def text(self, key: str) -> str:
         value = self._values.get(key)

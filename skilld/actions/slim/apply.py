@@ -29,8 +29,9 @@ from skilld.library import adoption, journal, undoing
 from skilld.library.in_use import refuse_if_in_use
 from skilld.library.keys import KeyedFile
 from skilld.library.operation import Operation, combine, journal_command
-from skilld.problems import Severity, SkilldError
+from skilld.problems import Remedy, Severity, SkilldError
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command
 from skilld.slim.backups import back_up
 from skilld.slim.bulk import forget_bulk_change
 from skilld.slim.documents import SlimFolders, read_document, write_document
@@ -73,7 +74,7 @@ def load_plan(survey: Survey, plan_id: str) -> OperationPlan:
     slim_folders = SlimFolders(survey.inputs.places)
     path = slim_folders.plan_file(plan_id)
     plan = read_document(path, OperationPlan, "steps", "profile", "reviewDigest", "lang")
-    remedy = "Make a new one:  skilld slim plan"
+    remedy = Remedy("Make a new one", Command("slim plan"))
     if plan is None:
         raise SkilldError("unknown-plan", plan_id, f"There is no plan {plan_id}.", remedy)
     receipt = read_document(slim_folders.receipt_file(plan_id), Receipt)

@@ -9,8 +9,9 @@ from skilld.config.policy import SlimPlace
 from skilld.engine.status import RECHECK
 from skilld.engine.store import Store
 from skilld.library import journal
-from skilld.problems import Problem, warning
+from skilld.problems import Problem, Remedy, warning
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command, Sync
 from skilld.slim.documents import SlimFolders
 from skilld.slim.formats import AgentSkillSettings, PluginStepResult, SkillStepResult
 from skilld.slim.instances import broken_links
@@ -95,9 +96,12 @@ def _placement_drift(
         return _drift("slim-vanished", name, message)
     if any(change.name == source.link for change in survey.plan.changes):
         message = f"The links of {name} have changed since it was placed."
-        return _drift("slim-vanished", name, message, "Fix them:  skilld sync")
+        return _drift("slim-vanished", name, message, Remedy("Fix them", Sync()))
     return None
 
 
-def _drift(code: str, subject: str, message: str, remedy: str = "Audit again:  skilld slim audit") -> Problem:
+_AUDIT_AGAIN = Remedy("Audit again", Command("slim audit"))
+
+
+def _drift(code: str, subject: str, message: str, remedy: Remedy = _AUDIT_AGAIN) -> Problem:
     return warning(code, subject, message, remedy, drift=True)

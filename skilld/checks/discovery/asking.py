@@ -101,7 +101,7 @@ def _compare(result: ProbeResult, comparer: Comparer, before: Survey, after: Sur
         if miss.path in unchanged:
             missing.append(miss._replace(dismissed=Dismissal(NOT_LOADED, miss.name.casefold()) in dismissed))
         else:
-            unproven.append(miss._replace(reason="it changed meanwhile", remedy=""))
+            unproven.append(miss._replace(reason="it changed meanwhile", remedy=Remedy()))
     unproven += (
         SkillRemark(name=source.name, reason="its root cannot be read just now", path=source.path)
         for source in before.holds.sources

@@ -27,7 +27,7 @@ class SkillRemark(NamedTuple):
 
     name: str
     reason: str
-    remedy: str | Remedy = ""
+    remedy: Remedy = Remedy()
     path: str = ""
     dismissed: bool = False
 

@@ -65,5 +65,5 @@ skilld check leaks --strict --sarif skills/ > leaks.sarif   # in CI, with no con
     takes_any_config=lambda options: bool(options.paths or options.staged),
     schedule=_schedule,
     review=_review,
-    without_result=lambda inputs: "unknown" if inputs.config.shared else "nothing is shared",
+    without_result=lambda inputs: "" if inputs.config.shared else "nothing is shared",
 )

@@ -2,13 +2,11 @@
 
 import argparse
 
-from skilld.actions.library import open_library
-from skilld.cli.common import add_selectors, open_store
-from skilld.cli.drafts import add_file, drafted
-from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
+from skilld.cli.common import add_selectors, request_of
+from skilld.cli.drafts import add_file
+from skilld.cli.proposals import add_yes_and_json
 from skilld.cli.several import run_for_each
-from skilld.library import authoring
-from skilld.library.name_clashes import with_name_clashes
+from skilld.cli.terminal import run_request
 from skilld.requests import Edit, exactly
 
 DESCRIPTION = """Edit a copy of a skill's SKILL.md, see the diff, and write it after a yes.
@@ -29,10 +27,4 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run_one(arguments: argparse.Namespace) -> int:
-    store = open_store(arguments)
-    with open_library(store) as context:
-        before = authoring.original(context, arguments.name, arguments.root)
-        again = Edit(exactly(arguments.name), arguments.root)
-        with drafted(arguments, context.places, before.content, again) as content:
-            proposal = authoring.edit(context, before, content)
-            return confirm_and_apply(arguments, store, with_name_clashes(context, proposal))
+    return run_request(arguments, request_of(Edit, arguments, names=exactly(arguments.name)))

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import sys
-from collections.abc import Callable
 
 from skilld import agents
 from skilld.actions.agents import unserved_folders
@@ -16,27 +15,23 @@ from skilld.actions.init import (
     refuse_bad_start,
     write_config,
 )
-from skilld.actions.library import open_library
+from skilld.actions.proposing import LibraryRequest
 from skilld.catalog.lockformat import BUNDLED
 from skilld.cli import output, terms
 from skilld.cli.asking import add_yes, agrees, ask, can_ask, confirm, refuse_unless_expected
-from skilld.cli.commands.adopt import adopt
 from skilld.cli.commands.agents import print_unserved
-from skilld.cli.commands.resolve import resolve
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json
 from skilld.cli.passes import outcome_json, print_changes, print_outcome
-from skilld.cli.proposals import confirm_and_apply, stdout_unless_json
+from skilld.cli.proposals import stdout_unless_json
 from skilld.cli.skills import found_json
+from skilld.cli.terminal import run_request
 from skilld.engine.passes import Outcome
 from skilld.engine.status import root_statuses
 from skilld.engine.store import Store
-from skilld.library import installing
 from skilld.library.previews import preview_of_steps
-from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
-from skilld.library.sources.locating import locate
 from skilld.problems import SkilldError
-from skilld.requests import Adopt, Command, ControlService, Install, ListSkills, Request, Resolve, Sync
+from skilld.requests import Adopt, Command, ControlService, Install, ListSkills, Resolve, Sync
 from skilld.system.paths import absolute, tilde
 from skilld.system.resources import shipped
 from skilld.text import join_words, plural
@@ -108,7 +103,7 @@ def run(arguments: argparse.Namespace) -> int:
                 hint = "To have it checked for leaks, give it `shared = true` in the config."
                 output.line(f"{tilde(section.path)} has a git remote. {hint}")
         if is_in_use:
-            _make_offers(argparse.Namespace(**{**vars(arguments), "json": False}), store, outcome)
+            _make_offers(argparse.Namespace(**{**vars(arguments), "json": False}), outcome)
         else:
             output.line(
                 f"skilld's links were made from another config. Switch to this one:  {Sync(force=True)}"
@@ -146,41 +141,25 @@ def _is_shared(arguments: argparse.Namespace, root: str) -> bool:
     return bool(arguments.yes or (can_ask() and not arguments.json and agrees(question)))
 
 
-def _make_offers(arguments: argparse.Namespace, store: Store, outcome: Outcome) -> None:
-    unset = dict.fromkeys(("root", "chosen", "keep", "link"))
-    for_all = argparse.Namespace(**{**vars(arguments), **unset, "name": [], "all": True})
+def _make_offers(arguments: argparse.Namespace, outcome: Outcome) -> None:
     copies = outcome.survey.leftover_copies()
     if copies:
-        title = "Settle the copies of skills that your roots have"
-        _offer(arguments, title, Resolve(all=True), lambda: resolve(for_all, store))
+        _offer(arguments, "Settle the copies of skills that your roots have", Resolve(all=True))
     if set(outcome.survey.adoptable()).difference(copies):
-        _offer(arguments, "Take in the found skills", Adopt(all=True), lambda: adopt(for_all, store))
-    _offer(
-        arguments,
-        "Teach your agents to use skilld",
-        Install(BUNDLED),
-        lambda: _install_bundled(arguments, store),
-    )
+        _offer(arguments, "Take in the found skills", Adopt(all=True))
+    _offer(arguments, "Teach your agents to use skilld", Install(BUNDLED))
 
 
-def _offer(arguments: argparse.Namespace, title: str, command: Request, act: Callable[[], object]) -> None:
+def _offer(arguments: argparse.Namespace, title: str, request: LibraryRequest) -> None:
     """Run a command that shows its changes and asks. If nobody agrees, print it for later."""
     if arguments.yes or can_ask():
         output.heading(title)
         try:
-            act()
+            run_request(arguments, request)
             return
         except SkilldError as refusal:
             output.line(refusal.problem.message)
-    output.line(f"{title}:  {command}")
-
-
-def _install_bundled(arguments: argparse.Namespace, store: Store) -> None:
-    with open_library(store) as context:
-        fetcher = Fetcher(context, DEFAULT_TIMEOUT, output.meter)
-        confirm_and_apply(
-            arguments, store, installing.install(context, fetcher, locate(fetcher, BUNDLED), (), True)
-        )
+    output.line(f"{title}:  {request}")
 
 
 def _print_findings(draft: Draft, outcome: Outcome) -> None:

@@ -2,32 +2,20 @@
 
 import argparse
 
-from skilld.actions.follow_lock import plan_following_lock
-from skilld.actions.outdated import remember_offers
-from skilld.actions.project import install_own_skills, means_own_skills
+from skilld.actions.proposing import open_context
 from skilld.cli import output
-from skilld.cli.asking import can_ask
-from skilld.cli.common import open_store
-from skilld.cli.offers import offer_json, pick, print_offers
+from skilld.cli.common import open_store, request_of
+from skilld.cli.offers import offer_json, print_offers
 from skilld.cli.parser import add_project
-from skilld.cli.projects import open_library_or_project
 from skilld.cli.proposals import (
     add_timeout,
     add_yes_and_json,
-    confirm_and_apply,
-    fetcher_for,
-    stdout_unless_json,
 )
-from skilld.cli.updates import add_conflict_flags, edit_policy, review_and_apply
-from skilld.library import installing
-from skilld.library.name_clashes import with_name_clashes
-from skilld.library.operation import Operation
-from skilld.library.project_links import for_project
-from skilld.library.sources.choosing import SeveralOffersError, choose_from
+from skilld.cli.terminal import Onlooker, add_conflict_flags, run_request
 from skilld.library.sources.fetcher import Fetcher
 from skilld.library.sources.locating import Location, locate
 from skilld.problems import InputError, Remedy
-from skilld.requests import Command
+from skilld.requests import Command, Install
 
 DESCRIPTION = """Install skills into the managed root, and record where they came from.
 A SOURCE is a folder, an archive, a git URL, a page of a forge, OWNER/REPO[/FOLDER][@REF or @SKILL] on GitHub,
@@ -77,39 +65,14 @@ def run(arguments: argparse.Namespace) -> int:
             "Those arguments do not go together.",
             Remedy("See", Command("install --help")),
         )
-    store = open_store(arguments)
-    with open_library_or_project(arguments, store) as context:
-        fetcher = fetcher_for(context, arguments)
-        if not has_source:
-            plan = plan_following_lock(store, fetcher, edit_policy(arguments))
-            return review_and_apply(arguments, store, context, plan, "install")
-        if not arguments.list and means_own_skills(context, arguments.source):
-            proposal = install_own_skills(fetcher, [arguments.source, *names])
-            return confirm_and_apply(arguments, store, for_project(context, proposal))
-        location = locate(fetcher, arguments.source, arguments.ref, arguments.path)
-        if arguments.list:
-            _list(arguments, fetcher, location)
-            return 0
-        proposal = with_name_clashes(context, _propose(arguments, fetcher, location, names))
-        code = confirm_and_apply(arguments, store, for_project(context, proposal))
-        if proposal.locked:
-            remember_offers(store, fetcher, location.origin)
-        return code
-
-
-def _propose(
-    arguments: argparse.Namespace, fetcher: Fetcher, location: Location, names: list[str]
-) -> Operation:
-    """Propose to install the named skills. On a terminal, let the user pick if they have named none."""
-    try:
-        return installing.install(fetcher.context, fetcher, location, names, arguments.all)
-    except SeveralOffersError as several:
-        if arguments.yes or not can_ask():
-            raise
-        offers = several.offers
-    with stdout_unless_json(arguments):
-        picked = pick(offers)
-    return installing.install_chosen(fetcher.context, fetcher, choose_from(fetcher, picked))
+    request = request_of(Install, arguments, names=names)
+    if not arguments.list:
+        return run_request(arguments, request)
+    with open_context(open_store(arguments), Onlooker(arguments), request) as context:
+        _list(
+            arguments, context.fetcher, locate(context.fetcher, arguments.source, request.ref, request.path)
+        )
+    return 0
 
 
 def _list(arguments: argparse.Namespace, fetcher: Fetcher, location: Location) -> None:

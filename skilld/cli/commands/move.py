@@ -2,12 +2,10 @@
 
 import argparse
 
-from skilld.actions.batches import propose_for_each
-from skilld.actions.library import open_library
-from skilld.actions.selecting import select
-from skilld.cli.common import add_selectors, open_store
-from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
-from skilld.library import moving
+from skilld.cli.common import add_selectors, request_of
+from skilld.cli.proposals import add_yes_and_json
+from skilld.cli.terminal import run_request
+from skilld.requests import Move
 
 DESCRIPTION = """Move skills to another root. Their links and their history follow.
 A skill with a leak is not moved into a shared root."""
@@ -21,10 +19,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    store = open_store(arguments)
-    with open_library(store, root=arguments.root) as context:
-        selection = select(context.survey, arguments.name)
-        proposal = propose_for_each(
-            "move", selection, lambda each: moving.move(context, each.name, each.source)
-        )
-        return confirm_and_apply(arguments, store, proposal)
+    return run_request(arguments, request_of(Move, arguments))

@@ -4,19 +4,19 @@ import argparse
 import sys
 
 from skilld.actions.outdated import outdated
+from skilld.actions.proposing import open_context
 from skilld.actions.update import gains_of_update, select_installed
 from skilld.capabilities import Capability
 from skilld.capabilities.wording import gain_lines
 from skilld.cli import output
-from skilld.cli.common import add_selectors, open_store
+from skilld.cli.common import add_selectors, open_store, request_of
 from skilld.cli.parser import add_json, add_project, add_verbose
-from skilld.cli.projects import open_library_or_project
-from skilld.cli.proposals import add_timeout, fetcher_for
-from skilld.cli.updates import print_new
+from skilld.cli.proposals import add_timeout
+from skilld.cli.terminal import Onlooker, print_new
 from skilld.library.operation import LibraryContext
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill
 from skilld.lines import Style
-from skilld.problems import Remedy, in_order, problems_json
+from skilld.problems import in_order, problems_json
 from skilld.requests import Delete, Install, Restore, Update
 from skilld.system.addresses import without_credentials
 from skilld.text import plural, some_of
@@ -41,20 +41,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    with open_library_or_project(arguments, store) as context:
+    with open_context(store, Onlooker(arguments), request_of(Update, arguments)) as opened:
+        context, fetcher = opened.library, opened.fetcher
         folders, failures = select_installed(context, arguments.name)
         if failures and not folders:
             raise failures[0][1]
-        fetcher = fetcher_for(context, arguments)
         report = outdated(store, fetcher, folders or None)
         gains = {skill.folder: gains_of_update(store, fetcher, skill) for skill in report.skills}
     errors = [*(skill.failure for skill in report.skills if skill.failure), *(error for _, error in failures)]
-    problems = in_order(
-        each.problem._replace(remedy=Remedy(each.problem.remedy).in_project())
-        if context.project
-        else each.problem
-        for each in errors
-    )
+    problems = in_order(each.problem.in_project() if context.project else each.problem for each in errors)
     if arguments.json:
         new = [
             {

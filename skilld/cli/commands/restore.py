@@ -2,14 +2,12 @@
 
 import argparse
 
-from skilld.actions.library import open_library
-from skilld.actions.restore import restore, restore_lost
-from skilld.cli.common import add_selectors, open_store
-from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
+from skilld.cli.common import add_selectors, request_of
+from skilld.cli.proposals import add_yes_and_json
+from skilld.cli.terminal import run_request
 from skilld.cli.values import moment
-from skilld.library.name_clashes import with_name_clashes
 from skilld.problems import InputError, Remedy
-from skilld.requests import Command
+from skilld.requests import Command, Restore
 
 DESCRIPTION = """Bring back an earlier version of a skill from the history, after showing the diff.
 By default that is the last version of a skill that is gone, and the one before the present for any other.
@@ -36,13 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     has_version = len(arguments.name) == 2 and arguments.name[1].isdecimal()
     arguments.version = int(arguments.name.pop()) if has_version else None
     _check_usage(arguments)
-    store = open_store(arguments)
-    with open_library(store, arguments.verbose) as context:
-        if arguments.lost:
-            proposal = restore_lost(store, context)
-        else:
-            proposal = restore(store, context, arguments.name, arguments.version, arguments.at)
-        return confirm_and_apply(arguments, store, with_name_clashes(context, proposal))
+    return run_request(arguments, request_of(Restore, arguments))
 
 
 def _check_usage(arguments: argparse.Namespace) -> None:

@@ -3,11 +3,12 @@
 import argparse
 import sys
 
-from skilld.actions.library import open_library
+from skilld.actions.proposing import open_context
 from skilld.cli import output
 from skilld.cli.common import open_store
 from skilld.cli.parser import add_json
-from skilld.cli.proposals import add_timeout, fetcher_for
+from skilld.cli.proposals import add_timeout
+from skilld.cli.terminal import Onlooker
 from skilld.library.search import search
 from skilld.problems import problems_json
 from skilld.requests import Install
@@ -25,8 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with open_library(open_store(arguments)) as context:
-        matches, problems = search(context, fetcher_for(context, arguments), arguments.words, arguments.local)
+    with open_context(open_store(arguments), Onlooker(arguments)) as context:
+        matches, problems = search(context.library, context.fetcher, arguments.words, arguments.local)
     if arguments.json:
         output.json({"results": [match._asdict() for match in matches], "problems": problems_json(problems)})
     elif matches:
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         output.line(
             "Nothing matches.",
-            "" if context.config.catalogs else " The config has no [[catalogs]] to search.",
+            "" if context.library.config.catalogs else " The config has no [[catalogs]] to search.",
         )
     output.problems(problems, sys.stderr)
     return int(bool(problems))

@@ -12,8 +12,9 @@ from skilld.cli.parser import add_json, subcommand
 from skilld.cli.passes import exit_code, outcome_json, print_effects
 from skilld.git.folders import main_of
 from skilld.library.project import project_top
-from skilld.problems import InputError
+from skilld.problems import InputError, Remedy
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command
 from skilld.system.paths import absolute, tilde
 from skilld.text import join_words, plural, quote, some_of
 
@@ -75,7 +76,7 @@ def _list(arguments: argparse.Namespace) -> int:
     if arguments.json:
         output.json({"sets": [each._asdict() for each in summaries]})
     elif not summaries:
-        output.line("There are no sets. Make one:  skilld set add SET SKILL...")
+        output.line(f"There are no sets. Make one:  {Command('set add SET SKILL...')}")
     for each in () if arguments.json else summaries:
         places = [
             "in use" if each.in_use else "not in use",
@@ -92,7 +93,7 @@ def _use(arguments: argparse.Namespace) -> int:
         arguments.folder and not arguments.project
     ):
         message = "set use takes sets, --all or --none, and -C only with --project."
-        raise InputError("usage", "set use", message, "See the sets:  skilld set list")
+        raise InputError("usage", "set use", message, Remedy("See the sets", Command("set list")))
     store, names = open_store(arguments), None if arguments.all else arguments.set
     if not arguments.project:
         change = sets.use_sets(store, names)
@@ -112,11 +113,9 @@ def _project_lines(survey: Survey, project: str) -> list[str]:
     count = plural(len({skill for each in linked for skill in each.skills}), "skill")
     lines = [f"{tilde(project)} and its worktrees get {join_words(each.name for each in linked)}: {count}."]
     if everywhere := [each.name for each in linked if each.in_use]:
-        others = " ".join(each.name for each in sets.list_sets(survey) if each.in_use and each not in linked)
-        lines.append(
-            f"Also in use everywhere: {join_words(everywhere)}. "
-            f"To end that:  skilld set use {others or '--none'}"
-        )
+        others = tuple(each.name for each in sets.list_sets(survey) if each.in_use and each not in linked)
+        only_others = Command("set use", others) if others else Command("set use --none")
+        lines.append(f"Also in use everywhere: {join_words(everywhere)}. To end that:  {only_others}")
     return lines
 
 

@@ -133,7 +133,7 @@ def _check_rows(name: str, state: CheckState) -> list[tuple[Piece, Piece]]:
         rows.append(
             ("" if rows else name, (text, Style.BAD) if result.status is CheckStatus.FAILED else text)
         )
-    return rows or [(name, state.without_result)]
+    return rows or [(name, state.without_result or "unknown")]
 
 
 def _root_json(status: RootStatus) -> dict[str, object]:

@@ -3,13 +3,13 @@
 import argparse
 import time
 
-from skilld.actions.library import open_library
 from skilld.actions.undo import Journal, read_journal
 from skilld.cli import output
 from skilld.cli.common import open_store
-from skilld.cli.proposals import add_yes_and_json, confirm_and_apply
+from skilld.cli.proposals import add_yes_and_json
+from skilld.cli.terminal import run_request
 from skilld.clock import iso
-from skilld.library import undoing
+from skilld.requests import Undo
 from skilld.system.paths import tilde
 
 DESCRIPTION = """Take back the last change to your skills or your choices. Run it again for the one before.
@@ -33,8 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             _print(journal)
         return 0
-    with open_library(store) as context:
-        return confirm_and_apply(arguments, store, undoing.undo(context))
+    return run_request(arguments, Undo())
 
 
 def _as_json(journal: Journal) -> dict[str, object]:

@@ -2,15 +2,10 @@
 
 import argparse
 
-from skilld.actions.outdated import remember_upstream
-from skilld.actions.update import plan_update, select_installed
-from skilld.cli.common import add_selectors, open_store
+from skilld.cli.common import add_selectors, request_of
 from skilld.cli.parser import add_project
-from skilld.cli.projects import open_library_or_project
-from skilld.cli.proposals import add_timeout, add_yes_and_json, confirm_and_apply, fetcher_for
-from skilld.cli.updates import add_conflict_flags, edit_policy, review_and_apply
-from skilld.library import pinning
-from skilld.library.project_links import for_project
+from skilld.cli.proposals import add_timeout, add_yes_and_json
+from skilld.cli.terminal import add_conflict_flags, run_request
 from skilld.problems import InputError, Remedy
 from skilld.requests import Update
 
@@ -52,12 +47,4 @@ def run(arguments: argparse.Namespace) -> int:
         )
     if changes_pin and arguments.safe:
         raise InputError("usage", "update", "--safe cannot go with --pin or --unpin.", "Give one of them.")
-    store = open_store(arguments)
-    with open_library_or_project(arguments, store) as context:
-        if changes_pin:
-            proposal = pinning.set_pinned(context, *select_installed(context, arguments.name), arguments.pin)
-            return confirm_and_apply(arguments, store, for_project(context, proposal))
-        plan = plan_update(store, fetcher_for(context, arguments), arguments.name, edit_policy(arguments))
-        code = review_and_apply(arguments, store, context, plan, "update")
-        remember_upstream(store, context, plan.report)
-        return code
+    return run_request(arguments, request_of(Update, arguments))

@@ -15,7 +15,6 @@ from skilld.web.library import (
     overview,
     sets,
     sources,
-    updates,
     versions,
 )
 from skilld.web.library.proposals import ProposalHandlers
@@ -43,7 +42,7 @@ class LibraryPage:
             "sets": sets.sets,
             "search": sources.search_catalogs,
             "offers": sources.offers,
-            "updates": updates.updates,
+            "updates": sources.updates,
         }
         writes: dict[str, StoreHandler] = {
             "propose": self._proposals.propose,

@@ -9,6 +9,7 @@ from skilld.actions.operations import Committed
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
 from skilld.reconcile.survey import Survey
+from skilld.requests import Disable, Enable
 from skilld.system.paths import tilde
 from skilld.text import some_of
 from skilld.web.library.results import Result, surprises
@@ -34,12 +35,14 @@ def answer(choose: Callable[[Store, Fields], Chosen], store: Store, fields: Fiel
 
 def switch(store: Store, fields: Fields) -> Chosen:
     """Enable or disable the sources at `paths`, or else a `name` as the commands do."""
-    on = fields.flag("on")
     if paths := fields.texts("paths"):
+        on = fields.flag("on")
         switched = switching.switch_sources(store, paths, on, fields.flag("whole_names"))
     else:
-        switch = switching.enable if on else switching.disable
-        switched = switch(store, [fields.text("name")], fields.optional("root"))
+        request = fields.request()
+        assert isinstance(request, Enable | Disable)
+        on = isinstance(request, Enable)
+        switched = (switching.enable if on else switching.disable)(store, request.names, request.root)
     names = list(dict.fromkeys(name for name, _ in switched.skills))
     sentences = [
         f"{'Enabled' if on else 'Disabled'} {some_of(names)}.",

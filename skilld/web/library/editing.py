@@ -7,7 +7,7 @@ from skilld.catalog import SKILL_FILE
 from skilld.engine.store import Store
 from skilld.library import authoring
 from skilld.library.merging import MergeInputs, merge_folders
-from skilld.library.operation import LibraryContext, Operation
+from skilld.library.operation import LibraryContext
 from skilld.problems import Remedy, SkilldError
 from skilld.requests import Edit, exactly
 from skilld.system import diffs
@@ -50,16 +50,6 @@ def typed_bytes(typed: str, like: bytes = b"") -> bytes:
     """Encode typed text with the line ends of the file that it replaces. A text box turns each into LF."""
     content = typed.encode(errors="replace")
     return content.replace(b"\n", b"\r\n") if b"\r\n" in like and b"\r" not in content else content
-
-
-def propose_add(context: LibraryContext, fields: Fields) -> Operation:
-    return authoring.add(context, fields.text("name"), typed_bytes(fields.text("text")))
-
-
-def propose_edit(context: LibraryContext, fields: Fields) -> Operation:
-    original = _original(context, fields)
-    content = typed_bytes(fields.text("text"), like=original.content)
-    return authoring.edit(context, original._replace(digest=fields.text("digest")), content)
 
 
 def merge(store: Store, fields: Fields) -> dict[str, object]:

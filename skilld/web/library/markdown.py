@@ -5,14 +5,14 @@ Raw HTML stays text, an image becomes its description, and a link leads only to 
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from skilld.text import printable
+from skilld.text import MinorLine, printable
 
 Node = str | dict[str, Any]  # text, or an element with its `tag`, its `children` and any attributes
 
@@ -20,6 +20,10 @@ _MOST_CHARACTERS = 200_000  # a longer text is not parsed
 _MOST_DEPTH = 40
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _WEB_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
+
+
+def visible_diff(diff: Iterable[str]) -> list[str]:
+    return [visible(line) for line in diff if not isinstance(line, MinorLine)]
 
 
 def visible(text: str) -> str:

@@ -69,7 +69,7 @@ def _checks(status: Status) -> list[dict[str, object]]:
     return [
         {
             "name": name,
-            "lines": [result.describe() for result in check.results] or [check.without_result],
+            "without_result": check.without_result,
             "results": [
                 {
                     "agent": title(result.agent) if result.agent else None,

@@ -1,9 +1,7 @@
-"""Describes problems for the page: the skill that each is about, and what each command in a remedy does."""
+"""Describes problems for the page: the skill that each is about, and the steps of its remedy."""
 
-import getopt
 import os
-import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from skilld.actions.dismiss import CODES
 from skilld.catalog.dismissals import CAPABILITY_GAINED, NOT_LOADED, concerns
@@ -11,14 +9,14 @@ from skilld.catalog.losses import SKILL_LOST
 from skilld.catalog.resolve import effective_or_first
 from skilld.checks.registry import all_checks
 from skilld.config.connections import AGENTS
-from skilld.problems import Problem, Severity
+from skilld.problems import Problem, Remedy, Severity
 from skilld.reconcile.survey import Survey
-from skilld.requests import is_plain_name
+from skilld.requests import Command, Connect, ControlService, ListSkills, Request, RunCheck, is_plain_name
+from skilld.system.codec import encode
 from skilld.system.paths import path_and_parents
+from skilld.text import printable
 from skilld.web.library.skills import id_of
 
-Request = dict[str, object]  # what the page does when a button is pressed; its `action` says which kind
-_FLAGS = ["root=", "from=", "keep=", "agent=", "diff=", "force", "pin", "unpin", "lost"]
 # The remedy of each of these accepts the one case. A dismissal by name would hide the next case too.
 _CLOSED_BY_REMEDY = (CAPABILITY_GAINED, "history-lost", "history-damaged")
 
@@ -40,7 +38,7 @@ def problem_rows(survey: Survey | None, problems: Iterable[Problem]) -> list[dic
             {
                 **problem.to_json(),
                 "skill": id_of(source.path) if source else None,
-                "steps": remedy_steps(str(problem.remedy)),
+                "steps": steps_json(problem.remedy),
                 "dismissal": _dismissal(problem, name),
             }
         )
@@ -58,76 +56,28 @@ def _dismissal(problem: Problem, name: str | None) -> dict[str, str | None] | No
     return {"code": problem.code, "name": name} if is_possible and problem.code in CODES else None
 
 
-def remedy_steps(remedy: str) -> list[dict[str, object]]:
-    """Split a remedy, which is written as `Do this:  COMMAND    Or that:  COMMAND`, into its steps."""
-    steps: list[dict[str, object]] = []
-    for step in filter(None, remedy.split("    ")):
-        text, _, command = step.partition(":  ")
-        steps.append({"text": text, "command": command or None, "request": _request_for(command)})
-    return steps
+def steps_json(remedy: Remedy) -> list[dict[str, object]]:
+    """Describe each step, with its request if the page can carry that out or show what it asks for."""
+    return [
+        {
+            "text": printable(step.text),
+            "button": printable(step.button or step.text),
+            "command": step.command or None,
+            "request": encode(step.request) if step.request and is_for_the_page(step.request) else None,
+        }
+        for step in remedy.steps
+    ]
 
 
-def _request_for(command: str) -> Request | None:
-    """Return the request that does what this command does, or None if the page has no such request."""
-    try:
-        # `--diff` may lack its value, which getopt does not allow.
-        typed = shlex.split(f"{command}=" if command.endswith(" --diff") else command)
-        if "-C" in typed:
-            return _folder_request(typed)
-        pairs, words = getopt.gnu_getopt(typed, "v", _FLAGS)
-    except (ValueError, getopt.GetoptError):
-        return None
-    flags = {flag.lstrip("-"): value for flag, value in pairs}
-    if words[:1] != ["skilld"]:
-        return None
-    return _library_request(words[1:], flags) or _other_request(words[1:], flags)
-
-
-def _folder_request(typed: list[str]) -> Request | None:
-    match typed:
-        case ["skilld", "connect", agent, *flags, "-C", folder] if flags in ([], ["--relink"]):
-            request: Request = {"action": "connect", "agent": agent, "relink": bool(flags), "folder": folder}
-            return request if agent in AGENTS else None
-        case ["skilld", "disconnect", *agents, "-C", folder] if len(agents) < 2:
-            return {"action": "disconnect", "agent": "".join(agents), "folder": folder}
-        case ["skilld", "set", "use", "--none", "--project", "-C", folder]:
-            return {"action": "forget-project", "folder": folder}
-    return None
-
-
-def _library_request(words: list[str], flags: Mapping[str, str]) -> Request | None:
-    match words:
-        case ["adopt" | "resolve" as action, name]:
-            chosen = {name: os.path.expanduser(flags["from"])} if "from" in flags else {}
-            return {"action": action, "name": name, "chosen": chosen, "keep": flags.get("keep")}
-        case ["restore"] if "lost" in flags:
-            return {"action": "restore", "lost": True}
-        case ["restore", name, *version] if len(version) < 2:
-            return {"action": "restore", "name": name, "version": "".join(version)}
-        case ["delete", name]:
-            return {"action": "delete", "name": name}
-        case ["update", name]:
-            pinning = next((flag for flag in ("pin", "unpin") if flag in flags), None)
-            return {"action": pinning or "update", "names": [name]}
-        case ["install"]:
-            return {"action": "follow-lock"}
-    return None
-
-
-def _other_request(words: list[str], flags: Mapping[str, str]) -> Request | None:
-    match words:
-        case ["sync"]:
-            return {"action": "sync", "force": "force" in flags}
-        case ["service", "install" | "restart"]:
-            return {"action": "service"}
-        case ["disable" | "enable" as verb, name]:
-            return {"action": "switch", "name": name, "root": flags.get("root"), "on": verb == "enable"}
-        case ["dismiss", code, name]:
-            return {"action": "dismiss", "code": code, "name": name}
-        case ["check", name] if name in all_checks():
-            return {"action": "check", "name": name, "agent": flags.get("agent"), "verbose": "v" in flags}
-        case ["why", _]:
-            return {"action": "open", "tab": "agents"}
-        case ["history", _]:
-            return {"action": "open", "tab": "history", "version": flags.get("diff")}
-    return None
+def is_for_the_page(request: Request) -> bool:
+    """Tell whether the page does just the same as the terminal. It has no current project, and no prompt."""
+    match request:
+        case Connect():
+            return request.agent in AGENTS and not request.configure
+        case ControlService():
+            return request.verb in ("install", "restart")
+        case RunCheck():
+            return request.name in all_checks()
+        case Command() | ListSkills():
+            return False
+    return not getattr(request, "project", False)

@@ -3,21 +3,78 @@
 import secrets
 import threading
 from contextlib import ExitStack
+from functools import partial
 
-from skilld.actions.library import open_library
+from skilld.actions.operations import commit
+from skilld.actions.proposing import LibraryRequest, RequestContext, User, open_context, propose
 from skilld.engine.store import Store
-from skilld.library.operation import DifferingCopies, Operation
-from skilld.problems import SkilldError
+from skilld.library import journal
+from skilld.library.in_use import in_use_warnings
+from skilld.library.operation import DifferingCopies, LibraryContext, Operation
+from skilld.library.updating import SkillUpdate
+from skilld.problems import InputError, SkilldError
+from skilld.requests import (
+    Add,
+    Connect,
+    ControlService,
+    Disconnect,
+    Edit,
+    ForgetProject,
+    Install,
+    Request,
+    Sync,
+    Update,
+)
 from skilld.system.paths import tilde
-from skilld.text import printable
-from skilld.web.library import checkouts, upkeep
+from skilld.text import MinorLine, printable, some_of
+from skilld.web.library import upkeep
 from skilld.web.library.details import capability_rows
-from skilld.web.library.markdown import visible
-from skilld.web.library.preparing import Prepared, prepare_library_command
-from skilld.web.library.problems import remedy_steps
+from skilld.web.library.editing import typed_bytes
+from skilld.web.library.markdown import visible_diff
+from skilld.web.library.problems import is_for_the_page, steps_json
+from skilld.web.library.results import Prepared, Result, surprises
+from skilld.web.library.skills import effective_source, id_of
+from skilld.web.library.sources import merged_by_hand
 from skilld.web.server import Fields
 
 _MOST_WAITING = 4
+_PAST_TENSE = {
+    "add": "Added",
+    "edit": "Saved",
+    "delete": "Deleted",
+    "move": "Moved",
+    "adopt": "Adopted",
+    "resolve": "Settled the copies of",
+    "restore": "Restored",
+    "install": "Installed",
+    "update": "Updated",
+    "pin": "Pinned",
+    "unpin": "Unpinned",
+    "follow-lock": "Followed the lock file for",
+}
+
+
+class _PageUser(User):
+    """Has the answers that the page has sent beside its request. It asks again with those that were open."""
+
+    verbose = True  # the page folds what is long
+    wants_diff = True
+    how_to_merge = "Or decide under Updates."
+
+    def __init__(self, fields: Fields) -> None:
+        self._fields = fields
+        self._kept = fields.texts_by_name("kept")
+        self.seen_digest = fields.optional("digest")
+
+    def text(self, library: LibraryContext, start: bytes, request: Add | Edit) -> bytes:
+        return typed_bytes(self._fields.text("text"), like=start)
+
+    def copy_to_keep(self, differing: DifferingCopies) -> str | None:
+        return self._kept.get(differing.name)
+
+    def settle(self, library: LibraryContext, update: SkillUpdate) -> SkillUpdate:
+        resolved = self._fields.texts_by_name("resolved")
+        return merged_by_hand(library, update, resolved, self._fields.text("stamp")) if resolved else update
 
 
 class ProposalHandlers:
@@ -32,28 +89,11 @@ class ProposalHandlers:
             scratch.close()
 
     def propose(self, store: Store, fields: Fields) -> dict[str, object]:
+        request = fields.request()
         with ExitStack() as scratch:
-            prepared = self._prepare(store, fields, scratch)
+            prepared = _prepare(store, request, fields, scratch)
             key = self._keep(prepared, scratch.pop_all()) if prepared.carry_out else None
-        warnings = list(map(printable, prepared.warnings))
-        return {"id": key, "warnings": warnings, "is_final": prepared.is_final, **_as_json(prepared.proposal)}
-
-    def _prepare(self, store: Store, fields: Fields, scratch: ExitStack) -> Prepared:
-        match fields.text("action"):
-            case "sync":
-                return upkeep.prepare_sync(store, fields)
-            case "service":
-                return upkeep.prepare_service(store)
-            case "connect":
-                return checkouts.prepare_connect(store, fields)
-            case "disconnect":
-                return checkouts.prepare_disconnect(store, fields)
-            case "forget-project":
-                return checkouts.prepare_forgetting_project(store, fields)
-        # The page folds what is long, so a proposal need not leave anything out.
-        return prepare_library_command(
-            store, scratch.enter_context(open_library(store, verbose=True)), fields
-        )
+        return {"id": key, "kind": _kind(request), **_as_json(prepared)}
 
     def _keep(self, prepared: Prepared, scratch: ExitStack) -> str:
         key = secrets.token_hex(8)
@@ -76,22 +116,79 @@ class ProposalHandlers:
         return {"done": prepared.proposal.command, **result._asdict()}
 
 
-def _as_json(proposal: Operation) -> dict[str, object]:
-    plan = list(map(printable, proposal.lines))
+def _kind(request: Request) -> str:
+    """Return the word by which the request's dialog and its summary are worded."""
+    match request:
+        case Update() if request.pin or request.unpin:
+            return "pin" if request.pin else "unpin"
+        case Install(source=None):
+            return "follow-lock"
+        case ForgetProject():
+            return "forget-project"
+    return request.action
+
+
+def _prepare(store: Store, request: Request, fields: Fields, scratch: ExitStack) -> Prepared:
+    match request:
+        case Sync():
+            return upkeep.prepare_sync(store, request)
+        case ControlService():
+            return upkeep.prepare_service(store)
+        case Connect():
+            return upkeep.prepare_connect(store, request)
+        case Disconnect():
+            return upkeep.prepare_disconnect(store, request)
+        case ForgetProject():
+            return upkeep.prepare_forgetting_project(store, request)
+    if not (isinstance(request, LibraryRequest) and is_for_the_page(request)):
+        raise InputError("bad-request", request.action, f"The page cannot run {request}.", "Use a terminal.")
+    context = scratch.enter_context(open_context(store, _PageUser(fields), request))
+    operation = propose(request, context)
+    carry_out = partial(_commit, request, context, operation) if operation.changes_something else None
+    return Prepared(
+        operation, carry_out, (*operation.clashes, *operation.warnings, *in_use_warnings(operation))
+    )
+
+
+def _commit(request: Request, context: RequestContext, operation: Operation) -> Result:
+    names = operation.names
+    if operation.undoes:
+        entry = next(
+            each for each in journal.entries(context.library.places.trash) if each.id == operation.undoes
+        )
+        summary = f"Took back “{entry.command}”."
+    else:
+        summary = f"{_PAST_TENSE[_kind(request)]} {some_of(names)}."
+    done = commit(context.store, operation)
+    for act in context.afterwards:
+        act()
+    if not done.changed:
+        return Result("Another command has just done the same, so nothing was changed.")
+    warnings = surprises(done.outcome, done.problems_before, names)
+    if skipped := [name for name, _ in operation.skipped]:
+        warnings.insert(0, f"Left as it was: {some_of(skipped)}.")
+    source = effective_source(done.outcome.survey, names[0]) if len(names) == 1 else None
+    return Result(summary, warnings, id_of(source.path) if source else None)
+
+
+def _as_json(prepared: Prepared) -> dict[str, object]:
+    proposal = prepared.proposal
     grave = [(name, gain) for name, gain in proposal.gains if gain.grave]
     return {
         "names": proposal.names,
-        "plan": plan,
-        "skipped": [{"name": name, "steps": remedy_steps(printable(why))} for name, why in proposal.skipped],
-        "lines": [*plan, *(printable(f"Skipped {name}: {why}") for name, why in proposal.skipped)],
+        "plan": [
+            {"text": printable(each), "is_minor": isinstance(each, MinorLine)} for each in proposal.lines
+        ],
+        "warnings": list(map(printable, prepared.warnings)),
+        "is_final": prepared.is_final,
+        "skipped": [{"name": name, "steps": steps_json(why)} for name, why in proposal.skipped],
         "grave": [{"skill": name, **capability_rows([gain])[0]} for name, gain in grave],
-        "diff": list(map(visible, proposal.diff)),
+        "diff": visible_diff(proposal.diff),
         "notes": [
             *(f"{tilde(each.path)}:{each.line}: {each.message} {each.remedy}" for each in proposal.notes),
             *(f"{tilde(each.path)}:{each.line}: {each.message}. {each.remedy}" for each in proposal.findings),
         ],
-        # These are the skills whose copies differ. The field keeps the name that it was released with.
-        "dilemmas": list(map(_differing_json, proposal.differing_copies)),
+        "differing": list(map(_differing_json, proposal.differing_copies)),
     }
 
 
@@ -107,5 +204,5 @@ def _differing_json(differing: DifferingCopies) -> dict[str, object]:
             }
             for copy in differing.copies
         ],
-        "diff": [visible(line) for copy in differing.copies for line in copy.diff],
+        "diff": visible_diff(line for copy in differing.copies for line in copy.diff),
     }

@@ -1,10 +1,11 @@
 """Words what a change has really done, from the pass that followed it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from skilld.catalog.dismissals import concerns
 from skilld.engine.passes import Outcome
+from skilld.library.operation import Operation
 from skilld.problems import Problem, Severity, undismissed
 
 _MOST_WARNINGS = 3
@@ -17,6 +18,15 @@ class Result(NamedTuple):
     summary: str
     warnings: Sequence[str] = ()  # why the agents may not have what the user expects
     skill: str | None = None  # the id of the source that the agents now get, after a change to one skill
+
+
+class Prepared(NamedTuple):
+    """A change that waits for a yes."""
+
+    proposal: Operation  # what the user sees
+    carry_out: Callable[[], Result] | None  # None if there is nothing to do
+    warnings: tuple[str, ...] = ()
+    is_final: bool = False  # Undo cannot take it back
 
 
 def surprises(outcome: Outcome, problems_before: Sequence[Problem], names: Sequence[str]) -> list[str]:

@@ -1,38 +1,35 @@
-"""Serves the Install view: searches the catalogs, lists what a source offers, and proposes to install."""
+"""Serves the Install and Updates views: searches the catalogs, and says what each source has."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterator
 
-from skilld.actions.library import open_library
-from skilld.actions.outdated import remember_offers
+from skilld.actions.proposing import User, open_context
+from skilld.actions.update import EditPolicy, UpdatePlan, plan_update
 from skilld.engine.store import Store
-from skilld.library import installing
-from skilld.library.operation import LibraryContext, Operation
+from skilld.library.merging import Side, first_marker_line, merge_folders
+from skilld.library.operation import LibraryContext
 from skilld.library.search import search
 from skilld.library.sources.choosing import first_of_each_name
-from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.library.sources.locating import locate
-from skilld.problems import problems_json
+from skilld.library.updating import SkillUpdate, merge_skill
+from skilld.library.upstream import UpstreamSkill
+from skilld.problems import SkilldError, problems_json
+from skilld.system import diffs
+from skilld.system.addresses import without_credentials
+from skilld.system.files import read_file
 from skilld.system.paths import tilde
+from skilld.text import encoding_fault, printable
+from skilld.web.library.details import capability_rows
+from skilld.web.library.editing import typed_bytes
+from skilld.web.library.markdown import visible
+from skilld.web.library.problems import steps_json
+from skilld.web.library.skills import id_of
 from skilld.web.server import Fields
-
-Afterwards = Callable[[], None]  # what is left to do once a proposal has been applied
-
-
-@contextmanager
-def _no_meter(_: str) -> Iterator[Callable[[int, int | None], None]]:
-    yield lambda *_: None
-
-
-def fetcher_for(context: LibraryContext) -> Fetcher:
-    return Fetcher(context, DEFAULT_TIMEOUT, _no_meter)
 
 
 def search_catalogs(store: Store, fields: Fields) -> dict[str, object]:
-    with open_library(store) as context:
-        fetcher = fetcher_for(context)
-        matches, problems = search(context, fetcher, [fields.text("words")], local_only=False)
+    with open_context(store, User()) as context:
+        fetcher = context.fetcher
+        matches, problems = search(context.library, fetcher, [fields.text("words")], local_only=False)
         offered = [match for match in matches if not match.local]
         origins = {where: locate(fetcher, where).origin for where in {match.where for match in offered}}
     results = [{**match._asdict(), "origin": tilde(origins[match.where].short)} for match in offered]
@@ -42,8 +39,8 @@ def search_catalogs(store: Store, fields: Fields) -> dict[str, object]:
 def offers(store: Store, fields: Fields) -> dict[str, object]:
     """Return what a source has, in the form of a search's results."""
     source = fields.text("source")
-    with open_library(store) as context:
-        fetcher, survey = fetcher_for(context), context.survey
+    with open_context(store, User()) as context:
+        fetcher, survey = context.fetcher, context.library.survey
         location = locate(fetcher, source)
         offered = sorted(fetcher.browse(location.origin), key=lambda each: bool(each.fault or each.withheld))
     results = [
@@ -62,10 +59,83 @@ def offers(store: Store, fields: Fields) -> dict[str, object]:
     return {"results": results, "problems": []}
 
 
-def propose_install(store: Store, context: LibraryContext, fields: Fields) -> tuple[Operation, Afterwards]:
-    """Propose to install the skills in `names`, or with none all that the source offers."""
-    fetcher = fetcher_for(context)
-    names = fields.texts("names")
-    location = locate(fetcher, fields.text("source"))
-    proposal = installing.install(context, fetcher, location, names, everything=not names)
-    return proposal, partial(remember_offers, store, fetcher, location.origin)
+def updates(store: Store, _: Fields) -> dict[str, object]:
+    """Ask the source of each installed skill what it has now. This changes nothing."""
+    with open_context(store, User()) as context:
+        plan = plan_update(store, context.fetcher, [], EditPolicy())
+        return {
+            "skills": [_row(context.library, plan, skill) for skill in plan.report.skills],
+            "new": [
+                {"name": each.name, "source": tilde(without_credentials(each.origin.source))}
+                for each in plan.report.new
+            ],
+        }
+
+
+def _row(context: LibraryContext, plan: UpdatePlan, skill: UpstreamSkill) -> dict[str, object]:
+    folder, source = skill.folder, context.survey.lock.sources.get(skill.folder)
+    update = next((each for each in plan.updates if each.version.folder == folder), None)
+    part = next((each for each in plan.rest if folder in dict(each.locked)), None)
+    if update and not update.conflicts:
+        part = update.part(verbose=False)
+    gains = [gain for _, gain in part.gains] if part else update.gains() if update else []
+    why = next((why for each in plan.rest for name, why in each.skipped if name == folder), None)
+    return {
+        "folder": folder,
+        "name": source.name if source else folder,
+        "id": id_of(source.path) if source else None,
+        "state": skill.state,
+        "source": tilde(skill.installed.origin.short),
+        "modified": skill.modified,
+        "change": printable(part.lines[0]) if part else None,
+        "gains": capability_rows(gains),
+        "conflict": _conflict(context, update) if update and update.conflicts else None,
+        "reason": steps_json(why) if why else None,
+    }
+
+
+def _conflict(context: LibraryContext, update: SkillUpdate) -> dict[str, object]:
+    """Describe an update's conflicts. A file's text has the markers, and is None unless it is UTF-8."""
+    return {
+        "files": {
+            name: None if text is None or encoding_fault(text) else text.decode(errors="replace")
+            for name, text in update.conflicts.items()
+        },
+        "diff": list(map(visible, _mine_to_theirs(context, update))),
+        "stamp": _stamp(update),
+    }
+
+
+def _mine_to_theirs(context: LibraryContext, update: SkillUpdate) -> Iterator[str]:
+    """Yield the diff from the merge that keeps the user's lines to the one that takes the new lines."""
+    if update.merge is None:
+        return
+    mine, theirs = (
+        merge_folders(context, update.merge, side, {}).folder for side in (Side.MINE, Side.THEIRS)
+    )
+    for name in sorted(name for name, text in update.conflicts.items() if text is not None):
+        yield from diffs.unified(read_file(f"{mine}/{name}"), read_file(f"{theirs}/{name}"), name, name)
+
+
+def _stamp(update: SkillUpdate) -> str:
+    """Return a value that changes if either side of the merge does."""
+    return f"{update.step.expected} {update.version.entry.hash}"
+
+
+def merged_by_hand(
+    context: LibraryContext, update: SkillUpdate, texts: dict[str, str], stamp: str
+) -> SkillUpdate:
+    folder = update.version.folder
+    if update.merge is None or stamp != _stamp(update):
+        message = f"{folder} or its source has changed since you began to merge."
+        raise SkilldError("changed-meanwhile", folder, message, "Check for updates again.")
+    resolved = {
+        name: typed_bytes(texts[name], like=marked)
+        for name, marked in update.conflicts.items()
+        if marked is not None and name in texts
+    }
+    for name, content in resolved.items():
+        if line := first_marker_line(content, update.merge, name):
+            message = f"{name} still has a conflict marker, at line {line}."
+            raise SkilldError("merge-conflict", name, message, "Keep the lines that you want, and remove it.")
+    return merge_skill(context, update.version, update.merge.base, None, resolved)

@@ -1,18 +1,29 @@
-"""Prepares the changes that are about no particular skill: a pass, and the service."""
+"""Prepares the changes that are no operation on the library: a pass, the service, and a checkout's wiring."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
 
 from skilld.actions.service.control import Service
+from skilld.actions.sets import use_sets_in_project
 from skilld.actions.sync import record_skills, sync
+from skilld.actions.workspace.checkouts import require_team_checkout
+from skilld.actions.workspace.connect import ConnectRequest, connect
+from skilld.actions.workspace.disconnect import disconnect
+from skilld.actions.workspace.run import problems_in
+from skilld.agents import title
+from skilld.config.connections import Connection
 from skilld.engine.passes import Outcome
 from skilld.engine.store import Store
 from skilld.library.operation import Operation
-from skilld.problems import tally
+from skilld.problems import Problem, Remedy, SkilldError, any_error, tally, undismissed
 from skilld.reconcile.describe import change_groups
+from skilld.requests import Command, Connect, ControlService, Disconnect, ForgetProject, Sync
 from skilld.system.paths import tilde
 from skilld.text import join_words, plural
 from skilld.web.library.checks import plain_lines
-from skilld.web.library.preparing import Prepared
-from skilld.web.library.results import Result
-from skilld.web.server import Fields
+from skilld.web.library.results import Prepared, Result, surprises
+from skilld.workspace.checkout import Checkout
+from skilld.workspace.identity import read_settings_file
 
 _FORCED = (
     "A forced pass does what a usual one refuses. It replaces or removes links that skilld did not make, "
@@ -20,8 +31,8 @@ _FORCED = (
 )
 
 
-def prepare_sync(store: Store, fields: Fields) -> Prepared:
-    force = fields.flag("force")
+def prepare_sync(store: Store, request: Sync) -> Prepared:
+    force = request.force
     preview = sync(store, force=force, dry_run=True)
     headline = f"Run a pass, which has {_changes(preview)} to make."
     changes = plain_lines(change_groups(preview.changes, preview.rewrites))
@@ -59,6 +70,82 @@ def prepare_service(store: Store) -> Prepared:
     lines = (
         f"Install the daemon as a service of {service.platform.name}, and start it.",
         f"  Write {file}, so that the daemon starts whenever you log in.",
-        "  To remove it later:  skilld service uninstall",
+        f"  To remove it later:  {ControlService('uninstall')}",
     )
     return Prepared(Operation("service install", lines=lines), install)
+
+
+def prepare_connect(store: Store, request: Connect) -> Prepared:
+    """Prepare to connect or relink one agent, in a checkout that it is connected to already."""
+    connection, *_ = _connections(store, request.folder, request.agent)
+    top, agent, is_relink = require_team_checkout(connection.top), connection.agent, request.relink
+
+    def carry_out() -> Result:
+        result = connect(store, ConnectRequest(top, agent, is_relink=is_relink), lambda _: nullcontext())
+        is_wired = result.found_agent and not any_error(result.problems)
+        summary = f"{title(agent)} {'is' if is_wired else 'could not be'} wired to {tilde(top)}."
+        notes = [note for run in result.runs for note in run.notes]
+        return Result(" ".join([summary, *notes]), _messages(result.problems))
+
+    lines = (
+        f"Wire {title(agent)} to {tilde(top)} again.",
+        "  This fetches the checkout's external skills, and runs the scripts of its scopes.",
+    )
+    warnings: tuple[str, ...] = ()
+    if not is_relink and "connected_scopes" not in read_settings_file(Checkout(top)):
+        named = Command("connect", (agent,), options=(("--handle", "NAME"), ("-C", tilde(top))))
+        warnings = (
+            "The checkout does not know who you are, so you will be a guest, without your own scopes. "
+            f"To name yourself, run `{named}` instead.",
+        )
+    return Prepared(Operation("connect", lines=lines), carry_out, warnings, is_final=not is_relink)
+
+
+def prepare_disconnect(store: Store, request: Disconnect) -> Prepared:
+    """Prepare to disconnect one agent from a checkout, or all if none is named."""
+    agent = request.agent or None
+    connections = _connections(store, request.folder, agent)
+    top = connections[0].top
+    what = f"{join_words(title(each.agent) for each in connections)} from {tilde(top)}"
+
+    def carry_out() -> Result:
+        problems = problems_in(disconnect(store, top, agent).runs)
+        verb = "Could not wholly disconnect" if any_error(problems) else "Disconnected"
+        return Result(f"{verb} {what}.", _messages(problems))
+
+    lines = (
+        f"Disconnect {what}.",
+        "  The marker, the links, the generated files and the jobs go. Fetched skills go to the trash.",
+    )
+    return Prepared(Operation("disconnect", lines=lines), carry_out, is_final=True)
+
+
+def prepare_forgetting_project(store: Store, request: ForgetProject) -> Prepared:
+    folder, project_sets = request.folder, store.this_machine().project_sets
+    project = next((path for path in project_sets if tilde(path) == folder), None)
+    if project is None:
+        raise SkilldError("changed-meanwhile", folder, f"No set is linked into {folder}.", "Reload the page.")
+
+    def carry_out() -> Result:
+        change = use_sets_in_project(store, project, [])
+        return Result(f"Forgot the project {folder}.", surprises(change.outcome, change.problems_before, ()))
+
+    lines = (f"Stop linking {join_words(project_sets[project])} into {folder}. The sets themselves stay.",)
+    return Prepared(Operation("set use --none --project", lines=lines), carry_out)
+
+
+def _connections(store: Store, folder: str, agent: str | None) -> list[Connection]:
+    """Return the checkout's connections, or raise. So the page never runs the scripts of a new checkout."""
+    connections = [
+        each for each in store.connected() if tilde(each.top) == folder and agent in (None, each.agent)
+    ]
+    if not connections:
+        message = f"{folder} is not connected to {agent or 'any agent'}."
+        raise SkilldError(
+            "not-connected", folder, message, Remedy("Connect it in a terminal", Command("connect"))
+        )
+    return connections
+
+
+def _messages(problems: Iterable[Problem]) -> list[str]:
+    return [problem.message for problem in undismissed(problems)]

@@ -4,7 +4,7 @@ from skilld.actions.history import VersionReport, read_diff, read_history
 from skilld.engine.recording import open_history
 from skilld.engine.store import Store
 from skilld.history import SkillVersion
-from skilld.web.library.markdown import visible
+from skilld.web.library.markdown import visible_diff
 from skilld.web.library.skills import id_of, survey_to_show
 from skilld.web.server import Fields
 
@@ -25,7 +25,7 @@ def versions(store: Store, fields: Fields) -> dict[str, object]:
 def version(store: Store, fields: Fields) -> dict[str, object]:
     """Return the diff from the version before to this one."""
     _, diff = read_diff(store, survey_to_show(store), [fields.text("name")], fields.number("version"))
-    return {"diff": list(map(visible, diff))}
+    return {"diff": visible_diff(diff)}
 
 
 def _label(version: SkillVersion) -> str:

@@ -6,8 +6,11 @@ import re
 import httpx
 import pytest
 
+from skilld.problems import Remedy, Shell
+from skilld.requests import Command, Connect, ControlService, Install, Restore, RunCheck, Sync
+from skilld.system.codec import encode
 from skilld.web.library.markdown import document
-from skilld.web.library.problems import remedy_steps
+from skilld.web.library.problems import steps_json
 from tests.support.browser import start_page
 from tests.support.home import skill_text
 
@@ -50,19 +53,22 @@ def test_bad_requests_are_refused_with_a_reason(synced, api):
         api.get("file", params={"id": review, "name": "../../private/SKILL.md"}),
         api.get("version", params={"name": "review", "version": "99"}),
         api.post("switch", json={"paths": [str(synced / "private")]}),
-        api.post("propose", json={"action": "delete", "ids": [review]}),
+        api.post("propose", json={"action": "delete", "names": [f"path:{review}"]}),
         api.post("confirm", json={"id": "none"}),
         api.post("set-use", json={"set": "none", "on": True}),
         *(
             api.post("propose", json={"action": action, "agent": "claude", "folder": "~/private"})
-            for action in ("connect", "disconnect", "forget-project")
+            for action in ("connect", "disconnect", "set use --none --project")
         ),
     ]
     assert [response.status_code for response in refused] == [409] * len(refused)
     malformed = [
         *(api.post("propose", json=body) for body in ([], {"action": 3}, {"action": "nothing"})),
         api.post("propose", json={"action": "adopt", "chosen": [1]}),
-        api.post("propose", json={"action": "delete", "ids": "review"}),
+        api.post("propose", json={"action": "delete", "names": "review"}),
+        api.post("propose", json={"action": "delete", "names": ["a\0"]}),
+        api.post("propose", json={"action": "delete", "names": ["review"], "project": True}),
+        api.post("propose", json={"action": "why", "names": ["review"]}),
         api.post("switch", json={"paths": [None]}),
         api.post("check", json={"name": "nothing"}),
         api.get("version", params={"name": "review", "version": "²"}),
@@ -122,27 +128,24 @@ def test_markdown_that_is_nested_without_end_keeps_its_text():
 
 
 @pytest.mark.parametrize(
-    ("command", "expected"),
+    ("asked", "is_offered"),
     [
-        ("skilld sync --force", {"action": "sync", "force": True}),
-        ("skilld restore -- -odd 12", {"action": "restore", "name": "-odd", "version": "12"}),
-        (
-            "skilld disable 'a b' --root team",
-            {"action": "switch", "name": "a b", "root": "team", "on": False},
-        ),
-        ("skilld history pdf --diff", {"action": "open", "tab": "history", "version": ""}),
-        ("skilld install", {"action": "follow-lock"}),
-        ("skilld install --config other.toml", None),
-        ("skilld set use --none --project -C ~/'a b'", {"action": "forget-project", "folder": "~/a b"}),
-        ("skilld set use ops --project -C ~/shop", None),
-        ("skilld connect claude --configure -C ~/team", None),
-        ("skilld connect AGENT -C ~/team", None),
-        ("skilld check leaks -v", {"action": "check", "name": "leaks", "agent": None, "verbose": True}),
-        ("rm 'unclosed", None),
+        (Sync(force=True), True),
+        (Restore(("-odd",), 12), True),
+        (Install(), True),
+        (Install(project=True), False),
+        (Connect("claude", folder="~/team"), True),
+        (Connect("claude", configure=True, folder="~/team"), False),
+        (Connect("AGENT", folder="~/team"), False),
+        (ControlService("stop"), False),
+        (RunCheck("leaks", verbose=True), True),
+        (Command("status"), False),
     ],
 )
-def test_a_remedy_gets_a_request_only_if_the_page_does_just_the_same(command, expected):
-    assert remedy_steps(f"Try it:  {command}    Or wait.") == [
-        {"text": "Try it", "command": command, "request": expected},
-        {"text": "Or wait.", "command": None, "request": None},
+def test_a_step_has_its_request_only_if_the_page_does_just_the_same(asked, is_offered):
+    sent = encode(asked) if is_offered else None
+    assert steps_json(Remedy("Try it", asked, "Or", Shell("rm 'a"), "Or wait.")) == [
+        {"text": "Try it", "button": "Try it", "command": str(asked), "request": sent},
+        {"text": "Or", "button": "Or", "command": "rm 'a", "request": None},
+        {"text": "Or wait.", "button": "Or wait.", "command": None, "request": None},
     ]

@@ -1,6 +1,7 @@
 // Makes a change, one at a time, and says what came of it.
 //
-// A request is an object whose `action` says what to do. The server proposes most of them first, and the user agrees.
+// A request is an object with the `action` and the fields of a class in requests.py.
+// The server proposes most of them first, and the user agrees.
 
 import { post } from "../shared/api.js";
 import { Notice } from "../shared/controls.js";
@@ -9,6 +10,10 @@ import { html } from "../shared/preact.js";
 import { clearToast, toast } from "../shared/toast.js";
 import { isDisconnection, refresh } from "./library.js";
 import { chooseCopies, showProposal } from "./parts/proposal.js";
+
+// The selectors that mean exactly these skills: by their names, or each source by its place.
+export const byName = (...names) => names.map((name) => `name:${name}`);
+export const byPlace = (...skills) => skills.map((skill) => `path:${skill.path}`);
 
 // These need no yes, as they change only a choice that Undo takes back.
 const AT_ONCE = ["switch", "dismiss", "set-add", "set-remove", "set-use"];
@@ -48,12 +53,12 @@ async function send(path, body, waitingText = "Working…") {
 
 async function proposeAndConfirm(request, preferredCopy) {
   let proposal = await send("propose", request);
-  if (proposal.dilemmas.length) {
-    const chosen = await chooseCopies(proposal, preferredCopy);
-    if (!chosen) return null;
-    proposal = await send("propose", { ...request, chosen });
+  if (proposal.differing.length) {
+    const kept = await chooseCopies(proposal, preferredCopy);
+    if (!kept) return null;
+    proposal = await send("propose", { ...request, kept });
   }
-  if (!(await showProposal(request.action, proposal))) return null;
+  if (!(await showProposal(proposal))) return null;
   return { ...(await send("confirm", { id: proposal.id })), skipped: proposal.skipped.map(({ name }) => name) };
 }
 
@@ -71,6 +76,8 @@ async function runCheck(request) {
 
 async function carryOut(request, preferredCopy) {
   if (request.action === "check") return runCheck(request);
+  if (["enable", "disable"].includes(request.action)) return send("switch", request);
+  if (request.action === "dismiss" && request.names) return send("dismiss", { ...request, name: request.names[0] });
   return AT_ONCE.includes(request.action) ? send(request.action, request) : proposeAndConfirm(request, preferredCopy);
 }
 

@@ -27,11 +27,9 @@ export function Panel({ title, action, children }) {
   </section>`;
 }
 
-// Shows a command, and what stands between backticks, as code.
-export function withCode(text) {
-  const marked = text.replace(/: {2}(skilld .*?)(?= {4}|$)/g, ": `$1`"); // a remedy has its command after two spaces
-  return marked.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
-}
+// Shows the steps of a remedy as text, with each command as code.
+export const Steps = ({ steps }) =>
+  steps.map(({ text, command }) => (command ? html`${text}: <code>${command}</code> ` : `${text} `));
 
 export const Loading = () => html`<p class="quiet loading" role="status">Loading…</p>`;
 

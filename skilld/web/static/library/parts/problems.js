@@ -7,8 +7,10 @@ import { toast } from "../../shared/toast.js";
 import { useLibrary } from "../library.js";
 import { perform } from "../perform.js";
 import { skillAddress } from "../router.js";
-import { capitalised } from "../wording.js";
-import { useFirst, withCode } from "./layout.js";
+import { useFirst } from "./layout.js";
+
+// The requests that only show something, and the tab of a skill's view that has it.
+const TABS = { why: "agents", history: "history" };
 
 // One thing that needs the user: a word for its kind, what is wrong, and its buttons.
 export function Need({ tone, word, text, hint, children }) {
@@ -16,7 +18,7 @@ export function Need({ tone, word, text, hint, children }) {
     <p><${Badge} tone=${tone}>${word}<//></p>
     <div class="stack tight">
       <p>${text}</p>
-      ${hint && html`<p class="quiet small-text">${withCode(hint)}</p>`}
+      ${hint && html`<p class="quiet small-text">${hint}</p>`}
       <div class="row">${children}</div>
     </div>
   </li>`;
@@ -29,38 +31,15 @@ async function copy(command) {
   );
 }
 
-// A step's text may be several sentences. The last one is about its command.
-function split({ text, command }) {
-  const end = command ? text.lastIndexOf(". ") + 1 : text.length;
-  return { before: text.slice(0, end), label: text.slice(end).trim() };
-}
-
-// What a request does, for a step whose text only leads up to its command.
-function deedOf({ action, force, relink, name }) {
-  const deeds = { sync: force ? "force a pass" : "run a pass", connect: relink && "relink it", disconnect: "disconnect it", check: `run the ${name} check` };
-  return deeds[action];
-}
-
-function buttonText({ command, request }, label) {
-  const aim = label.replace(/^To /, "").replace(/, with --.*/, ""); // a button takes no flags
-  const deed = deedOf(request) || `run ${command}`;
-  if (aim === "See") return "See the change";
-  if (/\b(then|first|run)$/i.test(aim)) return capitalised(`${aim.replace(/ ?\brun$/i, "")} ${deed}`.trim());
-  return capitalised(aim.startsWith("If ") ? `${aim}, ${deed}` : aim);
-}
-
 function Step({ step, skill }) {
-  const { command, request } = step;
-  const { label } = split(step);
-  if (request?.action === "open" && skill) {
-    const address = skillAddress(skill, { tab: request.tab, version: request.version });
-    return html`<a class="button small" href=${address}>${buttonText(step, label)}</a>`;
+  const { text, button, command, request } = step;
+  const tab = TABS[request?.action];
+  if (tab && skill) {
+    return html`<a class="button small" href=${skillAddress(skill, { tab, version: request.diff })}>${button}</a>`;
   }
-  if (request && request.action !== "open") {
-    return html`<${Button} small title=${command} onClick=${() => perform(request)}>${buttonText(step, label)}<//>`;
-  }
+  if (request && !tab) return html`<${Button} small title=${command} onClick=${() => perform(request)}>${button}<//>`;
   return html`<span class="small-text">
-    ${label}: <code>${command}</code> <${Button} small aria-label="Copy ${command}" onClick=${() => copy(command)}>Copy<//>
+    ${text}: <code>${command}</code> <${Button} small aria-label="Copy ${command}" onClick=${() => copy(command)}>Copy<//>
   </span>`;
 }
 
@@ -74,7 +53,7 @@ export async function dismiss({ code, name }) {
 export function Problem({ problem, hideLink }) {
   const { code, severity, message, steps, skill, dismissal } = problem;
   const card = useLibrary().byId.get(skill);
-  const hint = steps.map((step) => split(step).before).join(" ").trim();
+  const hint = steps.filter((step) => !step.command).map((step) => step.text).join(" ");
   return html`<${Need} tone=${severity === "error" ? "bad" : "warn"} word=${code} text=${message} hint=${hint}>
     ${steps.filter((step) => step.command).map((step) => html`<${Step} step=${step} skill=${skill} />`)}
     ${card && !hideLink && html`<a class="button small plain" href=${skillAddress(skill)}>Open ${card.name}</a>`}

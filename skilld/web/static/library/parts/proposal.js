@@ -3,12 +3,9 @@
 import { Button, Notice } from "../../shared/controls.js";
 import { ask, Dialog } from "../../shared/dialog.js";
 import { html, useState } from "../../shared/preact.js";
-import { fileSize, plural } from "../wording.js";
+import { plural } from "../wording.js";
 import { Diff } from "./diff.js";
-import { Fold, Time, useFirst, withCode } from "./layout.js";
-
-const FILE_COUNT = /^[\d,]+ files?, [\d,]+ scripts?$/;
-const FILE_WITH_SIZE = /^([\d,]+) {2}(.+)$/;
+import { Fold, Steps, Time, useFirst } from "./layout.js";
 
 // The question, in which * stands for the skills, and the text of its yes.
 const WORDING = {
@@ -31,25 +28,23 @@ const WORDING = {
   "forget-project": ["Forget this project?", "Forget it"],
 };
 
-// An indented line is a detail of the line before it.
+// An indented line is a detail of the line before it. Minor lines are folded under the detail before them.
 function stepsOf(lines) {
   const steps = [];
-  for (const line of lines) {
-    if (line.startsWith(" ") && steps.length) steps.at(-1).details.push(line.trim());
-    else steps.push({ headline: line, details: [] });
+  for (const { text, is_minor: isMinor } of lines) {
+    const details = steps.at(-1)?.details;
+    if (isMinor && details?.length) details.at(-1).folded.push(text.trim());
+    else if (text.startsWith(" ") && details) details.push({ text: text.trim(), folded: [] });
+    else steps.push({ headline: text, details: [] });
   }
   return steps;
 }
 
-// The list of a new skill's files is folded under their count. Every other detail shows.
 function Details({ details }) {
-  const count = details.find((line) => FILE_COUNT.test(line));
-  const files = count ? details.filter((line) => FILE_WITH_SIZE.test(line)) : [];
-  const [others, more] = useFirst(details.filter((line) => line !== count && !files.includes(line)), 12);
-  const fileRow = ([, bytes, name]) => html`<li><span class="mono">${name}</span> · ${fileSize(Number(bytes.replaceAll(",", "")))}</li>`;
+  const [shown, more] = useFirst(details, 12);
+  const list = (lines) => html`<ul>${lines.map((line) => html`<li class="mono">${line}</li>`)}</ul>`;
   return html`<ul class="plan-details">
-    ${count && html`<li><${Fold} summary=${count}>${() => html`<ul>${files.map((line) => fileRow(FILE_WITH_SIZE.exec(line)))}</ul>`}<//></li>`}
-    ${others.map((line) => html`<li>${withCode(line)}</li>`)}
+    ${shown.map(({ text, folded }) => html`<li>${folded.length ? html`<${Fold} summary=${text}>${() => list(folded)}<//>` : text}</li>`)}
   </ul>${more}`;
 }
 
@@ -57,7 +52,7 @@ function Plan({ lines }) {
   const [steps, more] = useFirst(stepsOf(lines), 25);
   return html`<ul class="plan">
     ${steps.map(({ headline, details }) => html`<li>
-      <p>${withCode(headline)}</p>
+      <p>${headline}</p>
       ${details.length > 0 && html`<${Details} details=${details} />`}
     </li>`)}
   </ul>${more}`;
@@ -71,32 +66,31 @@ function ListNotice({ tone, title, items }) {
 
 const graveText = ({ skill, fact, path, line, detail }) => html`<b>${skill}</b> ${fact}, at ${path}:${line}: <code>${detail}</code>`;
 
-const skippedText = ({ name, steps }) =>
-  html`<b>${name}</b>: ${steps.map(({ text, command }) => (command ? html`${text}: <code>${command}</code> ` : `${text} `))}`;
+const skippedText = ({ name, steps }) => html`<b>${name}</b>: <${Steps} steps=${steps} />`;
 
 // Resolves to whether the user agrees.
-export function showProposal(action, proposal) {
-  const [question, yes] = WORDING[action];
+export function showProposal(proposal) {
+  const [question, yes] = WORDING[proposal.kind];
   const skills = proposal.names.length === 1 ? proposal.names[0] : plural(proposal.names.length, "skill");
   const needsCare = proposal.warnings.length > 0 || proposal.grave.length > 0;
-  const button = html`<${Button} type="submit" kind=${needsCare || action === "delete" ? "danger" : "primary"}>
+  const button = html`<${Button} type="submit" kind=${needsCare || proposal.kind === "delete" ? "danger" : "primary"}>
     ${needsCare ? `${yes} anyway` : yes}
   <//>`;
   return ask((close) => html`<${Dialog}
-    wide=${proposal.diff.length > 0 || proposal.lines.length > 4}
+    wide=${proposal.diff.length > 0 || proposal.plan.length + proposal.skipped.length > 4}
     title=${proposal.id ? question.replace("*", () => skills) : "Nothing will change"}
     cancel=${proposal.id ? undefined : "Close"}
     buttons=${proposal.id && button}
     onClose=${() => close(false)}
     onSubmit=${() => close(Boolean(proposal.id))}
   >
-    <${ListNotice} tone="warn" title="Before you go on" items=${proposal.warnings.map(withCode)} />
+    <${ListNotice} tone="warn" title="Before you go on" items=${proposal.warnings} />
     <${ListNotice} tone="bad" title="Take care" items=${proposal.grave.map(graveText)} />
     <${ListNotice} tone="warn" title="Left as it is" items=${proposal.skipped.map(skippedText)} />
     <${Plan} lines=${proposal.plan} />
     ${proposal.is_final && html`<p class="hint">Undo cannot take this back.</p>`}
     <${ListNotice} tone="info" title="Notes" items=${proposal.notes} />
-    ${action === "resolve" && proposal.diff.length > 0 && html`<p class="hint">How the copy differs from your library's skill:</p>`}
+    ${proposal.kind === "resolve" && proposal.diff.length > 0 && html`<p class="hint">How the copy differs from your library's skill:</p>`}
     <${Diff} lines=${proposal.diff} />
   <//>`);
 }
@@ -116,7 +110,7 @@ function CopyChoice({ name, copies, diff, chosen, onChoose }) {
 
 function CopyDialog({ proposal, preferredCopy, close }) {
   const [chosen, setChosen] = useState(() => new Map(
-    proposal.dilemmas.flatMap(({ name, copies }) => copies.filter(({ paths }) => paths.includes(preferredCopy)).map(({ path }) => [name, path])),
+    proposal.differing.flatMap(({ name, copies }) => copies.filter(({ paths }) => paths.includes(preferredCopy)).map(({ path }) => [name, path])),
   ));
   const canGoOn = chosen.size > 0 || Boolean(proposal.id);
   return html`<${Dialog}
@@ -127,7 +121,7 @@ function CopyDialog({ proposal, preferredCopy, close }) {
     onSubmit=${() => close(Object.fromEntries(chosen))}
   >
     <p class="quiet">Nothing is merged. You see what goes to the trash before anything changes. A skill without a choice stays as it is.</p>
-    ${proposal.dilemmas.map((each) => html`<${CopyChoice}
+    ${proposal.differing.map((each) => html`<${CopyChoice}
       ...${each}
       chosen=${chosen.get(each.name)}
       onChoose=${(path) => setChosen(new Map(chosen).set(each.name, path))}

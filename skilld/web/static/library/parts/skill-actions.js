@@ -3,7 +3,7 @@
 import { Button, Field } from "../../shared/controls.js";
 import { ask, Dialog } from "../../shared/dialog.js";
 import { html, useState } from "../../shared/preact.js";
-import { perform } from "../perform.js";
+import { byName, byPlace, perform } from "../perform.js";
 import { plural, someOf } from "../wording.js";
 
 export const namesOf = (skills) => [...new Set(skills.map((skill) => skill.name))];
@@ -53,8 +53,13 @@ function SetDialog({ skills, sets, close }) {
   <//>`;
 }
 
-const proposing = (action) => (skills) =>
-  perform({ action, ids: skills.map((skill) => skill.id) }, { preferredCopy: action === "adopt" && skills.length === 1 && skills[0].path });
+const resolve = (skills) => perform({ action: "resolve", names: byName(...namesOf(skills)) });
+
+// By its name alone, `adopt` takes the copy that the agents get, and asks where copies differ.
+function adopt(skills) {
+  const names = skills.flatMap((skill) => (["found", "effective"].includes(skill.state) ? byName(skill.name) : byPlace(skill)));
+  return perform({ action: "adopt", names: [...new Set(names)] }, { preferredCopy: skills.length === 1 && skills[0].path });
+}
 
 // `run` takes the skills that the action `fits`, and the library. It resolves to the result, or to null.
 export const ACTIONS = {
@@ -64,14 +69,14 @@ export const ACTIONS = {
     run: (skills) => perform({ action: "switch", on: true, paths: skills.map((skill) => skill.path) }),
   },
   disable: { text: "Disable", fits: (skill) => ["effective", "shadowed"].includes(skill.state), run: disable },
-  resolve: { text: "Resolve", about: "Compare it with your library's, and keep one", fits: (skill) => skill.leftover, run: proposing("resolve") },
-  adopt: { text: "Adopt", about: "Copy it into the managed root, for every agent", fits: (skill) => skill.adoptable && !skill.leftover, run: proposing("adopt") },
+  resolve: { text: "Resolve", about: "Compare it with your library's, and keep one", fits: (skill) => skill.leftover, run: resolve },
+  adopt: { text: "Adopt", about: "Copy it into the managed root, for every agent", fits: (skill) => skill.adoptable && !skill.leftover, run: adopt },
   set: {
     text: "Add to a set",
     fits: (skill) => skill.state !== "found",
     run: (skills, { sets }) => ask((close) => html`<${SetDialog} skills=${skills} sets=${sets} close=${close} />`),
   },
-  delete: { text: "Delete", about: "Move it to the trash", fits: (skill) => skill.managed, run: proposing("delete") },
+  delete: { text: "Delete", about: "Move it to the trash", fits: (skill) => skill.managed, run: (skills) => perform({ action: "delete", names: byPlace(...skills) }) },
 };
 
 // Enable and Disable are one button, so that the keyboard's focus stays on it.

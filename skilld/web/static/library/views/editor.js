@@ -8,7 +8,7 @@ import { confirmDiscarding, useDraft } from "../drafts.js";
 import { refresh, useLibrary, useRead } from "../library.js";
 import { Diff } from "../parts/diff.js";
 import { Heading, Loading } from "../parts/layout.js";
-import { perform } from "../perform.js";
+import { byPlace, perform } from "../perform.js";
 import { go, skillAddress } from "../router.js";
 
 const CONFLICT_MARKER = /^(<{7} mine|>{7} theirs)$/m;
@@ -77,7 +77,7 @@ export function Editor({ id }) {
   async function submit(event) {
     event.preventDefault();
     if (CONFLICT_MARKER.test(shown.text)) return setError("Your draft still has a conflict marker. Keep the lines that you want, and remove the markers.");
-    const subject = id ? { action: "edit", id, digest: shown.digest } : { action: "add", name: shown.name.trim() };
+    const subject = id ? { action: "edit", names: byPlace(skill ?? { path: id }), digest: shown.digest } : { action: "add", name: shown.name.trim() };
     const onError = (failure) => setError(failure.problem?.code === "changed-meanwhile" ? "Not saved. First see what has changed on disk, above." : failure.message);
     const result = await perform({ ...subject, text: shown.text }, { onError });
     if (result) await leave(!id && result.skill ? skillAddress(result.skill) : back);

@@ -4,7 +4,7 @@ import { Badge, Button } from "../../shared/controls.js";
 import { html } from "../../shared/preact.js";
 import { confirmDiscarding, discardDraft, partsOf } from "../drafts.js";
 import { refresh, useLibrary, useRead } from "../library.js";
-import { Panel, Time, useTitle, withCode } from "../parts/layout.js";
+import { Panel, Time, useTitle } from "../parts/layout.js";
 import { Models } from "../parts/models.js";
 import { Need, ProblemGroup } from "../parts/problems.js";
 import { ACTIONS, namesOf } from "../parts/skill-actions.js";
@@ -50,7 +50,7 @@ function Needs({ library }) {
     <ul class="divided">
       ${!library.daemon && html`<${Need} tone="warn" word="daemon" text="The daemon is not running."
         hint="Until it runs, no link is repaired, and no change to a skill is recorded.">
-        <${Button} small onClick=${() => perform({ action: "service" })}>Start the daemon<//>
+        <${Button} small onClick=${() => perform({ action: "service", verb: "install" })}>Start the daemon<//>
       <//>`}
       ${library.pending > 0 && html`<${Need} tone="warn" word="pending" text="${plural(library.pending, "link or file is", "links or files are")} not as it should be."
         hint="A pass, which is one round of checking and fixing the links, puts that right.">
@@ -115,7 +115,7 @@ function CheckResult({ agent, target, status, summary, at, out_of_date: isOld })
   const tone = status === "failed" ? "bad" : status === "ok" && !isOld ? "good" : undefined;
   return html`<li class="small-text">
     <${Badge} tone=${tone}>${isOld && status !== "failed" ? "out of date" : status}<//>${" "}
-    ${agent && html`<b>${agent}${target && ` for ${target}`}</b> `}${withCode(summary)} <span class="quiet">· <${Time} at=${at} /></span>
+    ${agent && html`<b>${agent}${target && ` for ${target}`}</b> `}${summary} <span class="quiet">· <${Time} at=${at} /></span>
   </li>`;
 }
 
@@ -123,14 +123,14 @@ function Checks({ library }) {
   const checks = library.checks.filter(({ name }) => name !== "context"); // that one has the chart
   return html`<${Panel} title="Checks">
     <ul class="divided">
-      ${checks.map(({ name, results, lines }) => html`<li key=${name} class="stack tight">
+      ${checks.map(({ name, results, without_result: why }) => html`<li key=${name} class="stack tight">
         <div class="split">
           <p>${CHECK_QUESTIONS[name] ?? name}</p>
           <${Button} small aria-label="Run the ${name} check" onClick=${() => perform({ action: "check", name })}>Run<//>
         </div>
         ${results.length
           ? html`<ul class="spaced">${results.map((result) => html`<${CheckResult} ...${result} />`)}</ul>`
-          : html`<p class="quiet small-text">${lines[0] === "unknown" ? `The ${name} check has not run yet.` : sentence(lines[0])}</p>`}
+          : html`<p class="quiet small-text">${why ? sentence(why) : `The ${name} check has not run yet.`}</p>`}
       </li>`)}
     </ul>
   <//>`;

@@ -7,11 +7,11 @@ import { confirmDiscarding, useDraft } from "../drafts.js";
 import { refresh, useLibrary } from "../library.js";
 import { Capabilities } from "../parts/capabilities.js";
 import { Diff } from "../parts/diff.js";
-import { Heading, Panel, Time, withCode } from "../parts/layout.js";
+import { Heading, Panel, Steps, Time } from "../parts/layout.js";
 import { Need } from "../parts/problems.js";
-import { perform } from "../perform.js";
+import { byName, perform } from "../perform.js";
 import { addressOf, skillAddress } from "../router.js";
-import { number, plural, sentence, someOf } from "../wording.js";
+import { number, plural, someOf } from "../wording.js";
 
 let lastReport = null; // it outlasts the view, because a check asks the network
 
@@ -61,7 +61,7 @@ function Update({ skill, update }) {
       </div>
       ${!conflict && html`<${Button} small aria-label="Review the update: ${name}" onClick=${() => updateThis()}>Review the update<//>`}
     </div>
-    ${change && html`<p>${sentence(change.replace(/^Update \S+: /, "it ").replace("it its", "its"))}</p>`}
+    ${change && html`<p>${change}</p>`}
     ${gains.length
       ? html`<${Notice} role="group" tone=${gains.some((gain) => gain.grave) ? "bad" : "info"} title="What it gains"><${Capabilities} items=${gains} /><//>`
       : html`<p class="quiet small-text">It gains no script, host or other capability.</p>`}
@@ -70,8 +70,8 @@ function Update({ skill, update }) {
 }
 
 function whyStuck({ name, state, source, reason }) {
-  const why = state === "removed" ? `${source} no longer has it. It stays here until you choose.` : reason;
-  return why.startsWith(`${name} `) ? html`<b>${name}</b>${withCode(why.slice(name.length))}` : html`<b>${name}</b>: ${withCode(why)}`;
+  const steps = state === "removed" ? [{ text: `${source} no longer has it. It stays here until you choose.` }] : reason;
+  return html`<b>${name}</b>: <${Steps} steps=${steps} />`;
 }
 
 function Stuck({ skills, act }) {
@@ -80,8 +80,8 @@ function Stuck({ skills, act }) {
     <ul class="divided">
       ${skills.map((skill) => html`<${Need} tone="warn" word=${wordFor(skill)} text=${whyStuck(skill)}>
         ${skill.state === "removed" && html`
-          <${Button} small onClick=${() => act([skill], { action: "pin", names: [skill.folder] })}>Keep it, pinned<//>
-          <${Button} small onClick=${() => act([skill], { action: "delete", name: skill.name })}>Delete it<//>`}
+          <${Button} small onClick=${() => act([skill], { action: "update", pin: true, names: byName(skill.folder) })}>Keep it, pinned<//>
+          <${Button} small onClick=${() => act([skill], { action: "delete", names: byName(skill.name) })}>Delete it<//>`}
       <//>`)}
     </ul>
   <//>`;
@@ -109,7 +109,7 @@ function Report({ report, setReport }) {
     setReport({ ...lastReport, skills: lastReport.skills.filter((skill) => !done.includes(skill)), undo });
     return result;
   }
-  const update = (skills, more, options) => act(skills, { action: "update", names: skills.map((skill) => skill.folder), ...more }, options);
+  const update = (skills, more, options) => act(skills, { action: "update", names: byName(...skills.map((skill) => skill.folder)), ...more }, options);
 
   // What needs the most care comes first.
   const weight = (skill) => skill.gains.some((gain) => gain.grave) * 4 + Boolean(skill.conflict) * 2 + (skill.gains.length > 0);

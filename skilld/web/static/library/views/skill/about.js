@@ -5,21 +5,21 @@ import { html } from "../../../shared/preact.js";
 import { CellBadge, ShownBadge } from "../../parts/cells.js";
 import { Panel } from "../../parts/layout.js";
 import { StateBadge } from "../../parts/skill-state.js";
-import { perform } from "../../perform.js";
+import { byName, perform } from "../../perform.js";
 import { addressOf, skillAddress } from "../../router.js";
 
 const Fact = ({ name, children }) => html`<div><dt>${name}</dt><dd class="stack tight">${children}</dd></div>`;
 
 function Origin({ skill, origin: { source, path, ref, commit, pinned, modified } }) {
-  const act = (action) => () => perform({ action, names: [skill.name] });
+  const update = (flags) => () => perform({ action: "update", names: byName(skill.name), ...flags });
   return html`<${Fact} name="Installed from">
     <p class="mono" title=${source}>${skill.origin}</p>
     <p class="mono quiet">${[path, ref, commit?.slice(0, 12)].filter(Boolean).join(" · ")}</p>
     ${modified && html`<p class="small-text">You have edited it since. An update merges your edits.</p>`}
     ${pinned && html`<p class="small-text">It is pinned, so updates leave it as it is.</p>`}
     <div class="row">
-      ${!pinned && html`<${Button} small onClick=${act("update")}>Check for an update<//>`}
-      <${Button} small title="Updates leave a pinned skill as it is" onClick=${act(pinned ? "unpin" : "pin")}>${pinned ? "Unpin" : "Pin"}<//>
+      ${!pinned && html`<${Button} small onClick=${update()}>Check for an update<//>`}
+      <${Button} small title="Updates leave a pinned skill as it is" onClick=${update({ pin: !pinned, unpin: pinned })}>${pinned ? "Unpin" : "Pin"}<//>
     </div>
   <//>`;
 }

@@ -5,7 +5,7 @@ import { html } from "../../../shared/preact.js";
 import { useLibrary, useRead } from "../../library.js";
 import { Diff } from "../../parts/diff.js";
 import { Answer, Fold, Time, useFirst } from "../../parts/layout.js";
-import { perform } from "../../perform.js";
+import { byName, perform } from "../../perform.js";
 import { plural, sentence, someOf } from "../../wording.js";
 
 function summaryOf(version) {
@@ -30,7 +30,7 @@ function VersionDiff({ version }) {
 function Version({ version, isLatest, isOpen }) {
   // Without the daemon, the skill may have changed since even its latest version.
   const mayDiffer = !useLibrary().daemon || !isLatest || version.gone;
-  const restore = () => perform({ action: "restore", name: version.label, version: version.id });
+  const restore = () => perform({ action: "restore", names: byName(version.label), version: version.id });
   return html`<li class="stack tight">
     <div class="split">
       <p class="row">
