@@ -29,8 +29,14 @@ def with_choices_followed(
     """Return the inputs with a policy for the skills as they are called now, and what a pass must store."""
     policy, before = inputs.stored_policy, _stored_trail(store)
     held_skills = {source.path: seen(source) for source in held}
-    gone = [each for each in _changed(last, readings) if each.path not in held_skills]
-    new = _changed(readings, last)
+    # Comparing whole mappings is far quicker than a loop, and in most passes no reading has changed.
+    edited = (
+        []
+        if readings.items() <= last.items()
+        else [path for path in readings if last.get(path) != readings[path]]
+    )
+    vanished = sorted(last.keys() - readings.keys() - held_skills.keys())
+    gone, new = _lacking(last, readings, [*vanished, *edited]), _lacking(readings, last, edited)
     if not (gone or new or before.unwritten or policy.renamed):
         return inputs, None
     chosen = chosen_keys(policy, inputs.config)
@@ -78,15 +84,13 @@ def _sources(readings: Readings) -> list[Seen]:
     return [_seen(path, reading) for path, reading in readings.items() if reading.is_source]
 
 
-def _changed(these: Readings, others: Readings) -> list[Seen]:
-    """Return the sources among these that the others lack, or have under another name."""
-    return [
-        _seen(path, reading)
-        for path, reading in these.items()
-        if (other := others.get(path)) is not reading
-        and reading.is_source
-        and not (other and other.is_source and other.name == reading.name)
-    ]
+def _lacking(these: Readings, others: Readings, paths: Iterable[str]) -> list[Seen]:
+    """Return the sources at these paths that the others lack, or have under another name."""
+
+    def name(readings: Readings, path: str) -> str | None:
+        return readings[path].name if path in readings and readings[path].is_source else None
+
+    return [_seen(path, these[path]) for path in paths if name(these, path) not in (None, name(others, path))]
 
 
 def _seen(path: str, reading: Reading) -> Seen:

@@ -17,6 +17,7 @@ from skilld.system.paths import tilde
 from skilld.text import join_words, some_of
 
 T = TypeVar("T")
+_EFFECTIVE = State.EFFECTIVE  # looking up a member is slow before Python 3.12
 
 
 class Where(StrEnum):
@@ -193,16 +194,19 @@ def place(selectable: Selectable, config: Config, policy: Policy, machine: Machi
     chooser = _Chooser(selectable, config, policy, machine)
     catalog = selectable.catalog
     # Nearly every source simply goes everywhere. For speed, only those that a choice names are looked at.
-    entries = [entry for entry in catalog.entries if entry.state is not chooser.effective]
-    entries += (entry for name in chooser.named for entry in catalog.called(name))
-    placed = ((entry.source.path, chooser.placement(entry)) for entry in entries)
-    return Placements({path: placement for path, placement in placed if placement != EVERYWHERE})
+    special = {
+        entry.source.path: chooser.without_agents(entry)
+        for entry in catalog.entries
+        if entry.state is not _EFFECTIVE
+    }
+    for entry in (entry for name in chooser.named for entry in catalog.called(name)):
+        if (placement := chooser.placement(entry)) != EVERYWHERE:
+            special[entry.source.path] = placement
+    return Placements(special)
 
 
 class _Chooser:
     """Holds every choice by the name of the skill that it is about."""
-
-    effective = State.EFFECTIVE  # looking up a member is slow before Python 3.12
 
     def __init__(self, selectable: Selectable, config: Config, policy: Policy, machine: Machine) -> None:
         self._policy = policy
@@ -216,11 +220,11 @@ class _Chooser:
     def placement(self, entry: Entry) -> Placement:
         source = entry.source
         disabled_for = _choice_for(source, self._policy.disabled_for) or ()
-        return self._without_agents(entry)._replace(
+        return self.without_agents(entry)._replace(
             filter=_choice_for(source, self._filters), disabled_for=tuple(sorted(disabled_for))
         )
 
-    def _without_agents(self, entry: Entry) -> Placement:
+    def without_agents(self, entry: Entry) -> Placement:
         source = entry.source
         if entry.shadowed_by:
             return Placement(Where.NOWHERE, Shadowed(source, entry.shadowed_by))
