@@ -111,14 +111,14 @@ def _emptied_installed_skills(survey: Survey) -> list[str]:
 
 def _as_it_is_now(loss: Loss, survey: Survey) -> Loss | None:
     """Return the loss with its present facts, or None if the state of its folder is no loss."""
-    scan = _scan_of(loss, survey)
-    if scan is None or loss.path in survey.readings or survey.mounts.hung_on_way_to(loss.path):
+    scan, file = _scan_of(loss, survey), f"{loss.path}/{SKILL_FILE}"
+    if scan is None or loss.path in survey.readings or survey.mounts.hung_on_way_to(file):
         return None
     if scan.missing and not scan.root.managed:  # it is not held, so it is optional or was given up
         return None
     # Where a root is a target too, skilld's link to another source may have taken the skill's place.
     is_own_link = read_link(loss.path) in survey.readings
-    if not is_own_link and os.path.lexists(f"{loss.path}/{SKILL_FILE}"):
+    if not is_own_link and os.path.exists(file):
         return None
     emptied = not is_own_link and os.path.isdir(loss.path)
     return loss._replace(emptied=emptied, recorded=survey.inputs.config.history.enabled and scan.root.history)
@@ -191,7 +191,7 @@ def _removals(survey: Survey, since: float) -> Iterator[tuple[str, float]]:
 
 def _without_removals_by_git(losses: list[Loss]) -> list[Loss]:
     """Drop the confirmed losses that a commit or a checkout explains."""
-    files = {loss: f"{real_path(loss.path)}/{SKILL_FILE}" for loss in losses if loss.confirmed}
+    files = {loss: real_path(f"{loss.path}/{SKILL_FILE}") for loss in losses if loss.confirmed}
     if not files:
         return losses
     from skilld.git.reflog import Reflogs

@@ -193,15 +193,16 @@ def _accept_loss(context: LibraryContext, loss: Loss) -> Operation:
     is_managed = within(parent, context.managed.path)
     lines = [f"Accept that {loss.name} is lost."]
     if not loss.emptied:
-        step = replacing(place, None) if os.path.lexists(place) else Step(place, expected=None, new=None)
         if os.path.islink(place):
             lines.append(f"  Move the link {tilde(loss.path)} to the trash.")
     elif is_managed and not any(within(path, loss.path) for path in context.survey.readings):
-        step = replacing(place, None)
         lines.append(f"  Move what is left of {tilde(loss.path)} to the trash.")
     else:
-        step = Step(f"{real_path(loss.path)}/{SKILL_FILE}", expected=None, new=None)
+        place = f"{real_path(loss.path)}/{SKILL_FILE}"
+        if os.path.islink(place):
+            lines.append(f"  Move the link {tilde(loss.path)}/{SKILL_FILE} to the trash.")
         lines.append(f"  Its folder, {tilde(loss.path)}, stays.")
+    step = replacing(place, None) if os.path.lexists(place) else Step(place, expected=None, new=None)
     is_installed = is_managed and folder in context.installed() and not context.survey.managed_source(folder)
     return Operation(
         command="",

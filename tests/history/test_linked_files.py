@@ -69,6 +69,21 @@ def test_a_file_that_is_deleted_behind_its_link_comes_back(home, stowed, name):
     assert both(home) == before
 
 
+@pytest.mark.parametrize("remedy", ["restore --lost", "delete notes"])
+def test_a_skill_file_that_is_deleted_behind_its_link_is_a_loss(home, stowed, remedy):
+    (stowed / "SKILL.md").resolve().unlink()
+    assert "skill-lost" in codes(home.sync())
+    assert codes(home.json(*remedy.split(), "--yes")["sync"]) == []
+    assert (stowed / "SKILL.md").exists() == (stowed / "SKILL.md").is_symlink() == ("restore" in remedy)
+
+
+def test_a_removal_behind_the_link_that_git_explains_is_no_loss(home, stowed):
+    home.commit("dotfiles")
+    (stowed / "SKILL.md").resolve().unlink()
+    home.commit("dotfiles")
+    assert codes(home.sync()) == ["skill-refused"]
+
+
 def test_a_link_that_an_editor_replaced_with_a_file_is_a_link_again(home, stowed):
     before = both(home)
     home.write("new", skill_text("notes", "Edited.")).replace(stowed / "SKILL.md")
