@@ -21,12 +21,10 @@ from skilld.engine.passes import (
     run_pass,
     store_followed_choices,
 )
-from skilld.engine.recording import LockedHistory, lock_history
 from skilld.engine.recovery import recover_stored_files
 from skilld.engine.store import Store
 from skilld.engine.survey import take_survey
 from skilld.events import Event
-from skilld.history.recording import RecordingOptions
 from skilld.library import journal, transaction
 from skilld.library.journal import JournalEntry
 from skilld.library.keys import KeyedChange, KeyedFile, choice_changes
@@ -62,13 +60,18 @@ def commit(store: Store, operation: Operation, then_pass: bool = True) -> Commit
     The history gets the skills that it changes, as they are before and as they are afterwards. It is locked
     meanwhile, so that the daemon cannot take the change for one that nobody agreed to.
     """
-    is_recorded = load_inputs(store).config.history.enabled and bool(
-        operation.steps or _installed_rows(operation)
-    )
-    with lock_history(store, is_recorded) as history:
+    from skilld.engine.recording import lock_history  # `choose` saves importing SQLite
+    from skilld.history.recording import RecordingOptions
+
+    changes_skills = bool(operation.steps or _installed_rows(operation))
+    with lock_history(store, load_inputs(store).config.history.enabled and changes_skills) as history:
         with locked_inputs(store) as inputs:
             before = take_survey(recover_stored_files(inputs, store), store)
-            replaced = _record_before(store, history, before, operation)
+            if replaced := _sources_changed(store, before, operation):
+                history.record(before, RecordingOptions(only=replaced), has_pass_lock=True)
+            # The bases come first, so that a kill cannot leave a new version without its next merge's base.
+            if operation.bases and inputs.config.roots[0].history:
+                history.record(before, RecordingOptions(only=(), bases=operation.bases), has_pass_lock=True)
             done = _commit_under_lock(store, before, operation, then_pass)
         after = done.outcome.survey
         if done.entry and (changed := replaced | _sources_changed(store, after, operation)):
@@ -103,16 +106,6 @@ def note_final_change(store: Store, command: str) -> None:
             with store.lock():
                 recover_stored_files(inputs, store)
                 journal.add_final_entry(inputs.places.trash, command)
-
-
-def _record_before(store: Store, history: LockedHistory, survey: Survey, operation: Operation) -> set[str]:
-    """Record the skills that are about to change, and return their paths."""
-    if replaced := _sources_changed(store, survey, operation):
-        history.record(survey, RecordingOptions(only=replaced), has_pass_lock=True)
-    # The bases come first, so that a kill cannot leave a new version without the base of its next merge.
-    if operation.bases and survey.inputs.config.roots[0].history:
-        history.record(survey, RecordingOptions(only=(), bases=operation.bases), has_pass_lock=True)
-    return replaced
 
 
 def _sources_changed(store: Store, survey: Survey, operation: Operation) -> set[str]:
@@ -174,14 +167,10 @@ def _refuse_stale_undo(trash: str, entry_id: str) -> None:
 
 def _transact(store: Store, survey: Survey, operation: Operation) -> JournalEntry | None:
     """Make the steps and the keyed changes, all or nothing. The caller holds the lock."""
-    inputs, trash, now = survey.inputs, survey.inputs.places.trash, time.time()
+    inputs, trash = survey.inputs, survey.inputs.places.trash
     files = KeyedFiles(inputs, store)
     steps = [step for step in operation.steps if not (operation.locked and _is_installed_already(step))]
-    changes = [
-        *_choices_as_of_now(files, operation),
-        *_installed_as_of_now(store, survey, operation),
-        *journal.losses_returning(operation.losses, now),
-    ]
+    changes = [*_choices_as_of_now(files, operation), *_installed_as_of_now(store, survey, operation)]
     with tempfile.TemporaryDirectory(prefix="skilld-") if operation.locked else nullcontext() as scratch:
         if operation.locked:
             lock_file = real_path(operation.project_lock_file or f"{inputs.config.roots[0].path}/{LOCK_FILE}")
@@ -191,6 +180,7 @@ def _transact(store: Store, survey: Survey, operation: Operation) -> JournalEntr
         if not (steps or changes or operation.undoes):
             return None
         _disown(store, {step.place for step in steps})
+        now = time.time()  # later than the new lock file, which `undo` would else take for edited since
         entry = JournalEntry(
             id=journal.next_id(trash),
             command=operation.command,
@@ -198,7 +188,7 @@ def _transact(store: Store, survey: Survey, operation: Operation) -> JournalEntr
             phase=journal.Phase.PREPARING,
             moves=(),
             undoes=operation.undoes,
-            changes=tuple(changes),
+            changes=(*changes, *journal.losses_returning(operation.losses, now)),
             losses=tuple(loss for name in operation.names if steps for loss in survey.lost_called(name)),
         )
         roots = {scan.real for scan in survey.scans if not scan.failure}

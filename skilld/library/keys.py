@@ -59,7 +59,7 @@ class KeyedChange(NamedTuple):
         now = value_at(document, self.key)
         if self.is_of_members and _are(list, now):
             wanted = [*_without(now, self.removed), *_without(self.added, now)]
-            in_order = [*(each for each in self.new or () if each in wanted), *_without(wanted, self.new)]
+            in_order = [*_without(self.new, _without(self.new, wanted)), *_without(wanted, self.new)]
             is_so_already = not (_without(wanted, now) or _without(now, wanted))
             return self._replace(old=now, new=now if is_so_already else in_order or None)
         is_record = self.file in (KeyedFile.INSTALLED, KeyedFile.LOSSES)  # those follow the skills' files
@@ -119,4 +119,9 @@ def _are(kind: type, *values: object) -> bool:
 
 
 def _without(items: list[Any] | None, others: list[Any] | None) -> list[Any]:
-    return [each for each in items or () if each not in (others or ())]
+    unwanted = set(map(_identity, others or ()))
+    return [each for each in items or () if _identity(each) not in unwanted]
+
+
+def _identity(member: object) -> object:
+    return json.dumps(member, sort_keys=True) if isinstance(member, dict | list) else member

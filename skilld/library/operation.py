@@ -4,16 +4,14 @@ import os
 import tempfile
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from skilld.capabilities import Capability
 from skilld.catalog import Entry, Source
 from skilld.catalog.lockformat import LockEntry, read_lock_file
 from skilld.catalog.losses import Loss
 from skilld.catalog.resolve import Catalog
 from skilld.checks.excerpts import mask_for
 from skilld.checks.leaks.findings import Finding
-from skilld.checks.lint.rules import Note
 from skilld.config import Config, Root
 from skilld.config.policy import Policy
 from skilld.library.keys import KeyedChange
@@ -24,6 +22,10 @@ from skilld.problems import Remedy, SkilldError
 from skilld.reconcile.survey import Survey
 from skilld.system.paths import LOCK_FILE, Places, real_path
 from skilld.text import Mask
+
+if TYPE_CHECKING:  # a change of choices saves these slow imports
+    from skilld.capabilities import Capability
+    from skilld.checks.lint.rules import Note
 
 _LONGEST_NAMES = 70  # characters, in a command as the journal shows it
 
@@ -138,7 +140,7 @@ class Operation(NamedTuple):
     lines: tuple[str, ...] = ()  # what it will do, or why there is nothing to do
     changes: tuple[KeyedChange, ...] = ()  # to the policy and to this machine's state
     diff: tuple[str, ...] = ()
-    notes: tuple[Note, ...] = ()
+    notes: tuple["Note", ...] = ()
     findings: tuple[Finding, ...] = ()
     clashes: tuple[str, ...] = ()  # a sentence for each way in which a skill's new name is taken already
     warnings: tuple[str, ...] = ()  # what the user may not expect of it
@@ -154,7 +156,7 @@ class Operation(NamedTuple):
     project_lock_file: str | None = None  # set if `locked` is for a project, and not for the managed root
     is_unasked: bool = False  # nobody has seen it, so nobody has agreed to what its skills can do
     forks: tuple[tuple[str, str], ...] = ()  # a skill that it copies out of a checkout, and that checkout
-    gains: tuple[tuple[str, Capability], ...] = ()  # a skill's name, and what it will be able to do anew
+    gains: tuple[tuple[str, "Capability"], ...] = ()  # a skill's name, and what it will be able to do anew
 
     @property
     def changes_something(self) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from skilld.system.files import walk
-from skilld.system.parallel import results_of
 
 _THREADS = 16
 
@@ -17,7 +16,10 @@ def flush(tops: Iterable[str]) -> None:
     It uses several threads, as a file system can commit the requests that wait together in one write.
     """
     files = [path for top in tops for path in _paths_in(top) if stat.S_ISREG(os.lstat(path).st_mode)]
-    results_of([partial(_flush_each, files[start::_THREADS]) for start in range(min(_THREADS, len(files)))])
+    if jobs := [partial(_flush_each, files[start::_THREADS]) for start in range(min(_THREADS, len(files)))]:
+        from skilld.system.parallel import results_of  # a change that copies nothing saves this slow import
+
+        results_of(jobs)
 
 
 def _paths_in(top: str) -> Iterator[str]:

@@ -20,8 +20,11 @@ NOT_NEEDED = {
 }
 
 
-@pytest.mark.parametrize("command", ["status", "sync --no-check"])
-def test_quick_command_loads_no_feature_that_is_not_in_use(home, command):
+@pytest.mark.parametrize(
+    ("command", "needed"),
+    [("status", set()), ("sync --no-check", set()), ("disable review", {"skilld.library", "subprocess"})],
+)
+def test_quick_command_loads_no_feature_that_is_not_in_use(home, command, needed):
     home.configure("lib")
     home.skill("lib/review")
     home.sync()
@@ -29,4 +32,4 @@ def test_quick_command_loads_no_feature_that_is_not_in_use(home, command):
     result = subprocess.run(argv, env=home.env, cwd=home.top, capture_output=True, text=True, check=True)
     loaded = set(result.stderr.split())
     assert "skilld.engine.survey" in loaded
-    assert not loaded & NOT_NEEDED
+    assert not loaded & (NOT_NEEDED - needed)

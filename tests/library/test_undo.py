@@ -55,7 +55,8 @@ def test_undo_after_an_install_and_a_disable_enables_the_skill_and_then_uninstal
     assert "Undo `disable a`" in said
     assert "policy.json, take a out of disabled." in said
     assert list(home.links(home.claude)) == ["a"]
-    assert "Undo `install a`" in home.run("undo", "--yes").stdout
+    said = home.run("undo", "--yes").stdout
+    assert ("Undo `install a`" in said, "changes made since" in said) == (True, False)
     assert home.links(home.claude) == {}
     assert journal(home) == [
         ("undo", "done"),
