@@ -6,10 +6,10 @@ which, each machine remembers the entry that each of its folders was installed f
 
 import os
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skilld.catalog import SKILL_FILE, Source
-from skilld.catalog.lockformat import BUNDLED, LockedFolder, LockEntry, decode_entry, read_lock_file
+from skilld.catalog.lockformat import BUNDLED, LockedFolder, LockEntry, read_lock_file
 from skilld.catalog.scan import RootScan
 from skilld.problems import Problem, SkilldError
 from skilld.system.paths import LOCK_FILE, within_any
@@ -112,11 +112,3 @@ def has_edits(source: Source, entry: LockEntry) -> bool | None:
     """Tell whether a skill differs from its origin. The hash of an adopted one may include earlier edits."""
     modified = is_modified(source, entry)
     return None if entry.folder_ids and not modified else modified
-
-
-def decode_installed(content: dict[str, Any]) -> Entries:
-    return {folder: decode_entry(folder, row) for folder, row in content["skills"].items()}
-
-
-def encode_installed(installed: Entries) -> dict[str, Any]:
-    return {"skills": {folder: entry.to_row() for folder, entry in installed.items()}}

@@ -99,7 +99,3 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockEntry]]:
             message = f"{tilde(path)} is not a valid lock file ({fault})."
             remedy = "Fix it, or restore it from your history."
         raise SkilldError("lock-invalid", path, message, remedy) from failure
-
-
-def decode_entry(name: str, row: dict[str, Any]) -> LockEntry:
-    return codec.decode(dict[LockedFolder, LockEntry], {name: row})[name]

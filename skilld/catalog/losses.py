@@ -2,14 +2,13 @@
 
 import os
 import zlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skilld.config.policy import Dismissal
 from skilld.problems import Remedy, RemedyStep
 from skilld.requests import Delete, Restore, Selectors
 from skilld.system.codec import Name, Time
 from skilld.system.paths import tilde
-from skilld.system.statefile import expect, expect_name, expect_time
 
 SKILL_LOST = "skill-lost"
 
@@ -53,25 +52,3 @@ class Loss(NamedTuple):
             return Remedy("Bring it back", Restore(names), accept)
         older = RemedyStep("It may have an older version", Restore(names), button="Look for an older version")
         return Remedy("The history is off for its root.", older, accept)
-
-
-def decode_losses(content: dict[str, Any]) -> tuple[Loss, ...]:
-    return tuple(
-        Loss(
-            name=expect(row["name"], str),
-            path=expect_name(row["path"]),
-            digest=expect(row["digest"], str),
-            changed_ns=expect(row["changed_ns"], int),
-            seen=expect_time(row["seen"]),
-            noticed=expect_time(row["noticed"]),
-            emptied=bool(row["emptied"]),
-            recorded=bool(row["recorded"]),
-            confirmed=bool(row["confirmed"]),
-            one_of_many=bool(row.get("one_of_many")),
-        )
-        for row in content["losses"]
-    )
-
-
-def encode_losses(losses: tuple[Loss, ...]) -> dict[str, Any]:
-    return {"losses": [loss._asdict() for loss in losses]}

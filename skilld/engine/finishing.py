@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 
-from skilld.catalog.installed import decode_installed, encode_installed
+from skilld.catalog.installed import Entries
 from skilld.catalog.losses import Loss
 from skilld.config.machine import Machine
 from skilld.config.policy import Policy, parse_policy, read_policy, write_policy
@@ -31,7 +31,7 @@ class KeyedFiles:
             case KeyedFile.MACHINE:
                 return document_of(self._store.this_machine())
             case KeyedFile.INSTALLED:
-                return encode_installed(self._store.installed.load())
+                return {"skills": encode(self._store.installed.load(), Entries)}
         return {"losses": {loss.path: encode(loss) for loss in self._store.losses.load()}}
 
     def _write(self, file: KeyedFile, document: dict[str, object]) -> None:
@@ -43,7 +43,7 @@ class KeyedFiles:
             case KeyedFile.MACHINE:
                 self._store.machine.save(decode(Machine, document))
             case KeyedFile.INSTALLED:
-                self._store.installed.save(decode_installed(document))
+                self._store.installed.save(decode(Entries, document["skills"]))
             case KeyedFile.LOSSES:
                 losses: dict[str, Loss] = decode(dict[str, Loss], document["losses"])
                 self._store.losses.save(tuple(losses.values()))

@@ -12,22 +12,22 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
 
-from skilld.catalog.lockformat import read_lock_file
+from skilld.catalog.lockformat import LockedFolder, LockEntry, read_lock_file
 from skilld.catalog.losses import Loss
 from skilld.library.keys import Document, KeyedChange, KeyedFile, changes_between
 from skilld.problems import SkilldError, reason
+from skilld.system import migrations
 from skilld.system.ages import Clock
 from skilld.system.codec import Name, Time, decode, encode
 from skilld.system.files import read_file, walk, write_file
 from skilld.system.paths import LOCK_FILE, PENDING, real_path, tilde
 from skilld.system.relocation import Home, Relocation
-from skilld.system.statefile import READ_ERRORS, too_new
+from skilld.system.statefile import READ_ERRORS, VERSION, parse_versioned
 from skilld.system.trees import erase
 from skilld.text import quote
 
 T = TypeVar("T")
 
-VERSION = 1
 SAFE_DAYS = 30  # a younger entry is never removed
 LAST_DAY = 90  # an older entry is always removed
 ROOM = 500 << 20  # bytes, for the entries between those two ages
@@ -80,10 +80,8 @@ def read_entry(folder: str) -> JournalEntry | None:
     """
     path = f"{folder}/entry.json"
     with suppress(*READ_ERRORS):
-        content = json.loads(read_file(path))
-        if content["version"] > VERSION:
-            raise too_new(path, content["version"])
-        return _relocated(decode(JournalEntry, content), _relocation_since(content, folder))
+        content = migrations.upgraded("entry.json", parse_versioned(read_file(path), path))
+        return _relocated(decode(JournalEntry, content, defaults=False), _relocation_since(content, folder))
     return None
 
 
@@ -102,8 +100,8 @@ def with_changes_of_release(trash: str, entry: JournalEntry, lock_file: str) -> 
     before = _file_of_release(f"{trash}/{entry.id}", "before.json")
     with suppress(*READ_ERRORS, SkilldError):
         changes = [
-            KeyedChange(KeyedFile.INSTALLED, ("skills", folder), row, None)
-            for folder, row in before["skills"].items()
+            KeyedChange(KeyedFile.INSTALLED, ("skills", folder), encode(installed), None)
+            for folder, installed in decode(dict[LockedFolder, LockEntry | None], before["skills"]).items()
         ]
         entry = entry._replace(changes=tuple(changes), losses=decode(tuple[Loss, ...], before["losses"]))
         for number, move in enumerate(entry.moves):
@@ -189,7 +187,7 @@ def record_home(trash: str, relocation: Relocation | None, folders: Collection[s
         with suppress(OSError, SkilldError):
             if entry := read_entry(f"{trash}/{name}"):
                 entry = _relocated(entry, relocation)
-                implied = Relocation.implied_by([move.place for move in entry.moves], folders)
+                implied = migrations.move_shown_by([move.place for move in entry.moves], folders)
                 write_entry(f"{trash}/{name}", _relocated(entry, implied))
 
 

@@ -42,10 +42,9 @@ class UsageFields(TypedDict):
     lastUsedMeasurement: Measurement
     usedInProjects: Sequence[str]
     suggestedDecision: str
-    # An audit that an earlier version of skilld wrote lacks these.
-    suggestedProjects: NotRequired[Sequence[str]]
-    suggestionReason: NotRequired[str]  # such as `unused`
-    weeksUsed: NotRequired[int]  # of the recent weeks that the reason speaks of
+    suggestedProjects: Sequence[str]
+    suggestionReason: str  # such as `unused`
+    weeksUsed: int  # of the recent weeks that the reason speaks of
 
 
 class SkillRow(TokenFields, UsageFields):

@@ -1,15 +1,16 @@
 """Holds all that is known of old and odd stored forms, so that the rest of skilld meets only today's.
 
 The functions take and return JSON values that are not checked yet. One that raises marks its file as damaged.
-A field that is added to a stored type needs a line here, unless it is `SPARSE`.
+A field that is added to a stored type needs a line here, unless it is `SPARSE`. The journal reads the
+releases' `before.json` and `after.json` itself, as it must compare them with the lock file and the state.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from skilld.system.codec import Name, decode, decode_under
-from skilld.system.paths import Places, home, real_path, tilde, within
-from skilld.system.relocation import Home
+from skilld.system.paths import Places, home, real_path, tilde, within, within_any
+from skilld.system.relocation import Home, Relocation
 
 Json = dict[str, Any]
 
@@ -30,6 +31,10 @@ def as_stored(file_name: str, content: Json) -> Json:
 def _binding(content: Json) -> Json:
     machine: Json = {"name": "", "sets": None, "project_sets": {}, "not_to_adopt": []}
     return {"connections": [], "machine": machine, **content}
+
+
+def _journal_entry(content: Json) -> Json:
+    return {"changes": [], "losses": [], "is_final": False, **content}
 
 
 def _readings(content: Json) -> Json:
@@ -203,9 +208,28 @@ def home_of_binding(binding: Json, places: Places) -> Home | None:
     return Home(old, real_path(old))
 
 
+def move_shown_by(paths: Sequence[str], folders: Collection[str]) -> Relocation | None:
+    """Work out a move of the home from the paths in a journal entry.
+
+    `folders` are where such paths lie today. If no path is in this home or in one of them, but one
+    is in the same folder of another home, then that was the home.
+    """
+    new = Home.present()
+    if any(within_any(path, {*new, *folders}) for path in paths):
+        return None
+    below_home = [folder[len(top) :] for folder in folders for top in new if within(folder, top)]
+    for ending in sorted(filter(None, below_home), key=len, reverse=True):
+        for path in paths:
+            old, found, _ = path.partition(f"{ending}/")
+            if old and found:
+                return Relocation.since(Home(old, old))
+    return None
+
+
 _ON_READING: dict[str, Callable[[Json], Json]] = {
     "binding.json": _binding,
     "checks.json": _read_results,
+    "entry.json": _journal_entry,
     "inventory.json": _inventory,
     "last-bulk-change.json": _bulk_change,
     "losses.json": _losses,

@@ -1,10 +1,10 @@
 """Makes stored paths follow a home that was moved or copied."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from skilld.system.codec import Name
-from skilld.system.paths import home, real_path, within, within_any
+from skilld.system.paths import home, real_path, within
 
 
 class Home(NamedTuple):
@@ -36,24 +36,6 @@ class Relocation(NamedTuple):
             path for path in new if any(within(path, old_path) and path != old_path for old_path in old)
         )
         return cls(old, new, (*fixed, *nested))
-
-    @classmethod
-    def implied_by(cls, paths: Sequence[str], folders: Collection[str]) -> "Relocation | None":
-        """Work out a move from stored paths that do not say which home they were written in.
-
-        `folders` are where such paths lie today. If no path is in this home or in one of them, but one
-        is in the same folder of another home, then that was the home.
-        """
-        new = Home.present()
-        if any(within_any(path, {*new, *folders}) for path in paths):
-            return None
-        below_home = [folder[len(top) :] for folder in folders for top in new if within(folder, top)]
-        for ending in sorted(filter(None, below_home), key=len, reverse=True):
-            for path in paths:
-                old, found, _ = path.partition(f"{ending}/")
-                if old and found:
-                    return cls.since(Home(old, old))
-        return None
 
     def follow(self, path: str, *, is_real: bool = False) -> str:
         """Return where a stored path is now. With `is_real`, prefer the real path of the new home."""

@@ -12,33 +12,11 @@ from skilld.system.files import Stamp, read_file, stamp_of, write_file
 from skilld.system.paths import tilde
 
 T = TypeVar("T")
-V = TypeVar("V")
 
 VERSION = 1  # of every stored file's format
 
 # Everything that reading and decoding a damaged JSON file can raise.
 READ_ERRORS = (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
-
-
-def expect(value: object, kind: type[V]) -> V:
-    """Return the value if it has this type. Otherwise raise TypeError, which marks the file as damaged."""
-    if not isinstance(value, kind):
-        raise TypeError(f"expected {kind.__name__}")
-    return value
-
-
-def expect_name(value: object) -> str:
-    """Return the value if it is text that can go into a path or an environment variable, or else raise."""
-    if b"\0" in os.fsencode(text := expect(value, str)):
-        raise ValueError("a NUL in a name")
-    return text
-
-
-def expect_time(value: Any) -> float:
-    """Return the value if it is a Unix time that can be shown as a date, or else raise."""
-    if not 0 <= value < 2**37:
-        raise ValueError("not a time")
-    return float(value)
 
 
 def too_new(path: str, version: int) -> SkilldError:
@@ -89,15 +67,12 @@ class StateFile(Generic[T]):
     def __init__(
         self,
         path: str,
-        kind: Any = Any,
+        kind: object,
         *,
         empty: T,
         key: str = "",
         durable: bool = False,
         adjust: Callable[[dict[str, Any]], dict[str, Any]] = dict,
-        version: int = VERSION,
-        decode: Any = None,
-        encode: Any = None,
     ) -> None:
         """`kind` is the annotation of the file's value, which stands under `key` unless it is an object.
 
@@ -110,7 +85,6 @@ class StateFile(Generic[T]):
         self._empty = empty
         self._name = os.path.basename(path)
         self._kind = kind
-        self._decode, self._encode = decode, encode
         self._key = key
         self._stamp: Stamp | None = None
         self._value = empty
@@ -126,12 +100,9 @@ class StateFile(Generic[T]):
         """Return the value in the file, and whether the file is damaged."""
         try:
             content = self._adjust(parse_versioned(read_file(self.path), self.path))
-            if self._decode:
-                return self._decode(content), False
             content = migrations.upgraded(self._name, content)
-            return codec.decode(
-                self._kind, content[self._key] if self._key else content, defaults=False
-            ), False
+            stored = content[self._key] if self._key else content
+            return codec.decode(self._kind, stored, defaults=False), False
         except FileNotFoundError:
             return self._empty, False
         except READ_ERRORS:
@@ -140,11 +111,8 @@ class StateFile(Generic[T]):
     def save(self, value: T) -> None:
         if value == self.load() and not self.damaged:
             return
-        if self._encode:
-            fields = self._encode(value)
-        else:
-            encoded = codec.encode(value, self._kind)
-            fields = migrations.as_stored(self._name, {self._key: encoded} if self._key else encoded)
+        encoded = codec.encode(value, self._kind)
+        fields = migrations.as_stored(self._name, {self._key: encoded} if self._key else encoded)
         content = json.dumps({"version": VERSION, **fields}, separators=(",", ":"))
         try:
             write_file(self.path, content.encode() + b"\n", durable=self._durable)

@@ -1,10 +1,9 @@
 """The state folder, which the commands and the daemon share, and the lock that guards it."""
 
 import os
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from skilld.system import locks
 from skilld.system.homes import Homes
@@ -26,28 +25,8 @@ class StateFolder:
     def path(self, name: str) -> str:
         return os.path.join(self.places.state, name)
 
-    def file(
-        self,
-        name: str,
-        empty: T,
-        decode: Callable[[dict[str, Any]], T],
-        encode: Callable[[T], dict[str, Any]],
-        durable: bool = False,
-    ) -> StateFile[T]:
-        """Return the state file of this name. If the home has moved, the paths in it are translated."""
-        adjust = partial(self.homes.follow, name)
-        return StateFile(
-            self.path(name),
-            version=1,
-            empty=empty,
-            decode=decode,
-            encode=encode,
-            durable=durable,
-            adjust=adjust,
-        )
-
     def state_file(
-        self, name: str, kind: Any, empty: T, key: str = "", durable: bool = False
+        self, name: str, kind: object, empty: T, key: str = "", durable: bool = False
     ) -> StateFile[T]:
         """Return the state file of this name. If the home has moved, the paths in it are translated."""
         adjust = partial(self.homes.follow, name)
