@@ -20,9 +20,9 @@ from skilld.catalog.resolve import effective_or_first
 from skilld.engine.store import Store
 from skilld.library import adoption, authoring, installing, moving, pinning, resolving, undoing
 from skilld.library.drafts import with_lint_notes
+from skilld.library.forecast import with_forecast
 from skilld.library.in_use import hold_back_if_in_use
 from skilld.library.merging import Side
-from skilld.library.name_clashes import name_clashes
 from skilld.library.operation import (
     DifferingCopies,
     LibraryContext,
@@ -168,12 +168,11 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
 
 
 def _completed(request: LibraryRequest, library: LibraryContext, operation: Operation) -> Operation:
-    """Add what goes with every operation: a project's links, or else the warnings about taken names."""
-    if library.project:  # its own skills are in no root, so they take no name
+    """Add what goes with every operation: a project's links, or else what changes in where skills load."""
+    if library.project:  # its own skills are in no root, so no choice applies to them
         return for_project(library, operation, repair=isinstance(request, Install) and request.source is None)
-    if isinstance(request, Add | Edit | Restore | Install | Update):
-        return operation._replace(clashes=tuple(name_clashes(library, operation)))
-    return operation
+    # An undo has its own changes of choices, and lists them.
+    return operation if isinstance(request, Undo) else with_forecast(library, operation)
 
 
 def _edit(request: Edit, context: RequestContext) -> Operation:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skilld.catalog import COPY_MARKER, SKILL_FILE, Found, Source, State, is_plain
 from skilld.catalog.tree import compare_folders, digest_at, read_tree
 from skilld.library.drafts import screened
-from skilld.library.names import check_free, shadowing_lines
+from skilld.library.names import check_free
 from skilld.library.operation import (
     DifferingCopies,
     LibraryContext,
@@ -172,8 +172,6 @@ def _adopt_one(context: LibraryContext, name: str, chosen: str | None, as_link: 
             steps.append(Step(candidate.place, expected=digest_at(candidate.place), new=None))
             kind = "the link " if os.path.islink(candidate.path) else ""
             lines.append(f"  Move {kind}{tilde(candidate.path)} to the trash.")
-    if not all(candidate.place for candidate in candidates):
-        lines += shadowing_lines(context, name)
     part = arrival._replace(
         command=f"adopt {name}",
         steps=tuple(steps),

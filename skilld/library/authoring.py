@@ -14,7 +14,7 @@ from skilld.catalog.losses import Loss
 from skilld.catalog.tree import digest_at
 from skilld.checks.discovery.traits import LEGAL_NAME, MOST_NAME
 from skilld.library.drafts import lint_draft, screened
-from skilld.library.names import check_free, shadowing_lines
+from skilld.library.names import check_free
 from skilld.library.operation import LibraryContext, Operation, combine
 from skilld.library.steps import Step, replacing
 from skilld.problems import Remedy, SkilldError
@@ -61,7 +61,7 @@ def add(context: LibraryContext, name: str, content: bytes) -> Operation:
     proposal = Operation(
         command=f"add {name}",
         steps=(Step(place, expected=check_free(context, name), new=draft),),
-        lines=(f"Add {name} at {tilde(folder)}.", *shadowing_lines(context, name)),
+        lines=(f"Add {name} at {tilde(folder)}.",),
         diff=tuple(diffs.unified(b"", content, "/dev/null", tilde(f"{folder}/{SKILL_FILE}"))),
         notes=lint_draft(context, name, folder, {place: draft}),
         names=(name,),
@@ -173,10 +173,7 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Opera
     return Operation(
         command=f"delete {source.name}",
         steps=(replacing(place, None),),
-        lines=(
-            f"Move {tilde(source.file if is_lone_file else source.path)} to the trash.",
-            *([] if context.project else [successor_note(context, source)]),
-        ),
+        lines=(f"Move {tilde(source.file if is_lone_file else source.path)} to the trash.",),
         names=(source.name,),
         locked=((folder, None),) if folder in context.installed() and not is_lone_file else (),
     )
@@ -211,9 +208,3 @@ def _accept_loss(context: LibraryContext, loss: Loss) -> Operation:
         names=(loss.name,),
         locked=((folder, None),) if is_installed else (),
     )
-
-
-def successor_note(context: LibraryContext, source: Source) -> str:
-    """Return an indented sentence on which other source gets the name once this one is deleted."""
-    successor = next((entry.source for entry in context.catalog.entries if entry.shadowed_by == source), None)
-    return f"  {successor.label} takes over." if successor else "  No other source takes over."

@@ -2,14 +2,14 @@
 
 import os
 
-from skilld.catalog import Source, State
+from skilld.catalog import Source
 from skilld.catalog.resolve import effective_or_first
 from skilld.library.drafts import screened
 from skilld.library.names import check_free
 from skilld.library.operation import LibraryContext, Operation, text_part
 from skilld.library.steps import Step, replacing
 from skilld.problems import Remedy, SkilldError
-from skilld.requests import Adopt, Disable, exactly
+from skilld.requests import Adopt, exactly
 from skilld.system.paths import real_path, tilde, within
 
 
@@ -39,25 +39,8 @@ def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Op
     part = Operation(
         command=f"move {source.name}",
         steps=(arrival, removal),
-        lines=(*lines, *_what_agents_get(context, source)),
+        lines=tuple(lines),
         names=(source.name,),
         locked=tuple((key, None) for key in dropped),
     )
     return screened(context, part)
-
-
-def _what_agents_get(context: LibraryContext, source: Source) -> list[str]:
-    """Return a line if the move changes which source of this name is effective."""
-    root, roots = context.destination, context.config.roots
-    if source.path in context.policy.disabled_sources:
-        again = Disable(exactly(source.name), root.name)
-        return [f"  It is switched off only in its present place. To keep it off, afterwards:  {again}"]
-    rivals = [each.source for each in context.called(source.name) if each.state is not State.DISABLED]
-    rival = min(
-        (each for each in rivals if each != source), key=lambda each: roots.index(each.root), default=None
-    )
-    if rival is None:
-        return []
-    if roots.index(rival.root) < roots.index(root):
-        return [f"  The agents will get {rival.label}, as that root comes first."]
-    return [f"  {rival.label} will be shadowed."]

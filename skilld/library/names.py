@@ -1,12 +1,11 @@
-"""Checks a name that the managed root is about to get, and says what it means for the other roots."""
+"""Checks a name that the managed root is about to get."""
 
 import os
 
-from skilld.catalog import State
 from skilld.catalog.tree import digest_at
 from skilld.library.operation import LibraryContext
 from skilld.problems import Remedy, SkilldError
-from skilld.requests import Delete, Enable, exactly
+from skilld.requests import Delete, exactly
 from skilld.system.paths import tilde
 
 
@@ -29,19 +28,3 @@ def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
         raise SkilldError("name-taken", folder, message, remedy)
     place = context.in_destination(folder)
     return digest_at(place) if os.path.islink(place) else None
-
-
-def shadowing_lines(context: LibraryContext, *names: str) -> tuple[str, ...]:
-    """Return lines that say which source of a new skill's name will win, or that the name is disabled."""
-    if context.policy.disabled.intersection(name.casefold() for name in names):
-        return (f"  The name is disabled. Afterwards:  {Enable(exactly(names[0]))}",)
-    entries = (
-        entry for name in names for entry in context.catalog.called(name) if entry.state is State.EFFECTIVE
-    )
-    rank = context.config.roots.index
-    return tuple(
-        f"  The agents will still get {source.label}, as that root comes first."
-        if rank(source.root) < rank(context.destination)
-        else f"  {source.label} will be shadowed."
-        for source in dict.fromkeys(entry.source for entry in entries)
-    )

@@ -10,7 +10,7 @@ from skilld.catalog import SKILL_FILE
 from skilld.catalog.lockformat import LockEntry
 from skilld.catalog.tree import read_tree
 from skilld.library.drafts import screened
-from skilld.library.names import check_free, shadowing_lines
+from skilld.library.names import check_free
 from skilld.library.operation import LibraryContext, Operation
 from skilld.library.sources.fetcher import FetchedSkill
 from skilld.library.sources.offers import identify
@@ -43,7 +43,6 @@ def propose_new_skill(
         *capability_lines([each for each in others if not each.grave], context.verbose),
     ]
     lines += (f"  {sentence}" for sentence in skill.lacks)
-    lines += shadowing_lines(context, name, folder)
     if context.survey.lost_called(folder):
         lines.append(f"  It was lost. To get it back with your edits instead:  {Restore(exactly(name))}")
     if os.path.exists(f"{skill.folder}/.claude-plugin/plugin.json"):

@@ -165,7 +165,7 @@ def _step(context: LibraryContext, version: NewVersion, new: str | None) -> Step
     refuse_foreign_folders(place)
     name, _ = identify(version.fetched.folder, os.path.basename(version.source.path))
     if name.casefold() not in (old_name.casefold(), version.folder.casefold()):
-        message = f"{old_name} is now called {name}, which its disables and filters would not follow."
+        message = f"{old_name} is now called {name} in its source, so it is not the skill that you installed."
         remedy = Remedy(
             "Delete it and install it anew, or keep it", Update(exactly(version.folder), pin=True)
         )

@@ -15,6 +15,7 @@ from skilld.clock import parse_time, span
 from skilld.config.policy import Place, Policy, SlimPlace
 from skilld.engine.store import Store
 from skilld.library import authoring
+from skilld.library.forecast import with_forecast
 from skilld.library.in_use import refuse_if_in_use
 from skilld.library.keys import choice_changes
 from skilld.problems import SkilldError
@@ -57,7 +58,7 @@ def delete(
             raise SkilldError("not-deletable", name, message, "Nothing was changed.")
         source, _ = source_and_placement(context.survey, name)
         proposal = authoring.delete(context, name, source.path)
-        successor_note = authoring.successor_note(context, source)
+        successor_note = "".join(with_forecast(context, proposal._replace(lines=())).lines)
         refuse_if_in_use(proposal)
         changes = choice_changes(context.survey.inputs, _with_name_global(context.policy, proposal.names[0]))
         entry = commit(store, proposal._replace(changes=(*proposal.changes, *changes))).entry

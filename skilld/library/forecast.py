@@ -1,0 +1,171 @@
+"""Asks `place` about the library as an operation would leave it, and says before the yes what changes."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from skilld.catalog import SKILL_FILE, Source, is_plain
+from skilld.catalog.renames import Move, chosen_keys, follow, keys_of, seen
+from skilld.catalog.resolve import resolve
+from skilld.catalog.selectors import Selectable
+from skilld.config.policy import Policy
+from skilld.library.keys import choice_changes
+from skilld.library.operation import LibraryContext, Operation
+from skilld.library.sources.fetcher import attempt
+from skilld.library.sources.offers import identify
+from skilld.library.steps import Step
+from skilld.problems import SkilldError
+from skilld.reconcile.placement import EVERYWHERE, Disabled, Placement, Placements, Shadowed, place
+from skilld.requests import Enable, exactly
+from skilld.system.paths import real_path, tilde, within
+from skilld.text import some_of
+
+
+class _Arrival(NamedTuple):
+    """A source that an operation brings, moves or renames."""
+
+    source: Source
+    was: Source | None  # None if it is new
+    is_known: bool  # it is a move or a copy of a skill that the user has already
+
+
+def with_forecast(context: LibraryContext, operation: Operation) -> Operation:
+    """Add the choices that follow a renamed or moved skill, and say what changes in where skills load."""
+    if not operation.steps:
+        return operation
+    arrivals, staying = _sources_afterwards(context, operation.steps)
+    moves = [Move(seen(each.was), seen(each.source)) for each in arrivals if each.was]
+    held = context.survey.holds.sources
+    policy = follow(context.policy, context.config, moves, keys_of(map(seen, (*staying, *held))))
+    after = _placements(context, operation, [*staying, *(each.source for each in arrivals)], policy)
+    lines = [*_of_arrivals(context, arrivals, after), *_of_others(context, staying, after)]
+    changes = choice_changes(context.survey.inputs, policy) if policy != context.policy else ()
+    if changes:
+        chosen = chosen_keys(context.policy, context.config)
+        lines += (
+            f"The choices for {old.name} stay with it."
+            for old, _, _ in moves
+            if chosen.intersection(old.keys)
+        )
+    removed = {step.place for step in operation.steps}
+    strangers = [each.source for each in arrivals if not each.is_known]
+    return operation._replace(
+        changes=(*operation.changes, *changes),
+        lines=(*operation.lines, *(f"  {line}" for line in dict.fromkeys(lines))),
+        clashes=tuple(
+            clash
+            for source in strangers
+            for clash in (*_hand_made(context, source, removed), *_rivals(context, source, after))
+        ),
+    )
+
+
+def _sources_afterwards(
+    context: LibraryContext, steps: Sequence[Step]
+) -> tuple[list[_Arrival], list[Source]]:
+    """Return the sources that the steps bring, move or rename, and those that stay as they are."""
+    sources = [entry.source for entry in context.catalog.entries]
+    places = {step.place for step in steps}
+    folders = {os.path.basename(each) for each in places}
+    by_place = {
+        each: source
+        for source in sources
+        if SKILL_FILE in folders or os.path.basename(source.path) in folders
+        for each in (context.real_place(source), f"{source.real}/{SKILL_FILE}")
+    }
+    gone = {by_place[step.place] for step in steps if step.new is None and step.place in by_place}
+    known = {source.real for source in sources} | {real_path(each.path) for each in context.survey.found}
+    arrivals = []
+    for step in steps:
+        replaced = by_place.get(step.place)
+        if step.new and (source := _source_after(context, step.place, step.new, replaced)):
+            moved = by_place.get(step.new)
+            was = replaced or (moved if moved in gone else None)
+            if not (replaced and replaced.name.casefold() == source.name.casefold()):
+                arrivals.append(_Arrival(source, was, is_known=real_path(step.new) in known))
+    gone.update(each.was for each in arrivals if each.was)
+    return arrivals, [source for source in sources if source not in gone]
+
+
+def _source_after(context: LibraryContext, place: str, draft: str, replaced: Source | None) -> Source | None:
+    """Return the source that there will be once the draft is in this place, if there will be one."""
+    if os.path.basename(place) == SKILL_FILE:
+        place, draft = os.path.dirname(place), os.path.dirname(draft)
+    scan = (
+        None if replaced else next((each for each in context.survey.scans if within(place, each.real)), None)
+    )
+    if not ((replaced or scan) and os.path.isfile(f"{draft}/{SKILL_FILE}")):
+        return None
+    folder = os.path.basename(replaced.path if replaced else place)
+    identified = attempt(lambda: identify(draft, folder))
+    if isinstance(identified, SkilldError):
+        return None
+    name = identified[0]
+    link = name if is_plain(name) else folder
+    if scan:
+        return Source(name, link, scan.root, scan.root.path + place.removeprefix(scan.real), place, ())
+    return replaced and replaced._replace(name=name, link=link)
+
+
+def _placements(
+    context: LibraryContext, operation: Operation, sources: Iterable[Source], policy: Policy
+) -> Placements:
+    survey = context.survey
+    catalog = resolve(context.config.roots, sources, survey.holds.sources, policy)
+    installed = {
+        folder: each for folder, each in {**survey.lock.installed, **dict(operation.locked)}.items() if each
+    }
+    selectable = Selectable(catalog, policy.sets, installed, context.config.catalogs)
+    return place(selectable, context.config, policy, survey.inputs.machine)
+
+
+def _wins(placement: Placement) -> bool:
+    return not isinstance(placement.reason, Disabled | Shadowed)
+
+
+def _of_arrivals(context: LibraryContext, arrivals: Iterable[_Arrival], after: Placements) -> Iterator[str]:
+    by_text: dict[str, list[str]] = {}
+    for source, was, _ in arrivals:
+        old, new = context.survey.placements.of(was) if was else EVERYWHERE, after.of(source)
+        if isinstance(new.reason, Shadowed):
+            still = "" if was and _wins(old) and was.is_called(source.name) else "still "
+            yield f"The agents will {still}get {new.reason.winner.label}, as {new.reason}."
+        elif isinstance(new.reason, Disabled):
+            if not isinstance(old.reason, Disabled):
+                yield f"The name is disabled. Afterwards:  {Enable(exactly(source.name))}"
+        elif str(new) != str(old) or (not _wins(old) and new.is_everywhere):
+            by_text.setdefault(str(new), []).append(source.name)
+    for text, names in by_text.items():
+        are = "is" if len(names) == 1 else "are"
+        skills = some_of(names, 8)
+        yield f"Afterwards {skills} {are} {text}." if text else f"Afterwards every agent gets {skills}."
+
+
+def _of_others(context: LibraryContext, staying: Iterable[Source], after: Placements) -> Iterator[str]:
+    for source in staying:
+        won, wins = _wins(context.survey.placements.of(source)), _wins(after.of(source))
+        if won != wins:
+            yield f"{source.label} {'takes over' if wins else 'will be shadowed'}."
+
+
+def _hand_made(context: LibraryContext, source: Source, replaced: set[str]) -> Iterator[str]:
+    for found in context.survey.found_called(source.name):
+        parent, folder = os.path.split(found.path)
+        agents = context.survey.routes.folders[real_path(parent)].reader_titles
+        if f"{real_path(parent)}/{folder}" in replaced:
+            continue
+        if folder.casefold() == source.link.casefold():
+            result = f"{agents} will keep that one, and will not get this {source.name}"
+        elif found.name.casefold() == source.name.casefold():
+            result = f"{agents} will have two skills called {source.name}"
+        else:
+            continue
+        yield f"{tilde(found.path)} has that name, and skilld leaves it alone. So {result}."
+
+
+def _rivals(context: LibraryContext, source: Source, after: Placements) -> Iterator[str]:
+    for rival in (entry.source for entry in context.catalog.called(source.name)):
+        if rival.path != source.path and _wins(context.survey.placements.of(rival)):
+            keeps = _wins(after.of(rival))
+            result = "keep that one, and will not get this" if keeps else "lose that one, and get this"
+            yield f"{tilde(rival.path)} is called {rival.name} too. The agents will {result} one."
