@@ -94,7 +94,8 @@ def _prepare(
     """
     removed_by_steps = {step.place for step in steps if step.new is None}
     for number, step in enumerate(steps):
-        _make_work_folder(os.path.dirname(_slot(entry, number)), roots)
+        if step.new is not None or step.expected is not None:  # or it moves nothing, and needs no folder
+            _make_work_folder(os.path.dirname(_slot(entry, number)), roots)
         if step.new is not None:
             removed = None if step.relink is None else removed_by_steps
             if step.relink:  # the other steps share one set, as a set for each would grow with their square

@@ -118,6 +118,15 @@ def test_delete_accepts_the_loss_and_restore_still_works(home, managed, lose):
     assert (managed / "SKILL.md").exists()
 
 
+def test_accepting_a_loss_does_not_bring_back_its_category(home, managed):
+    home.skill("lib/office/pdf", description="Reads PDFs.")
+    home.sync()
+    shutil.rmtree(home / "lib/office")
+    assert codes(home.json("delete", "pdf", "--yes")["sync"]) == []
+    assert codes(home.json("undo", "--yes")["sync"]) == ["skill-lost"]
+    assert not (home / "lib/office").exists()
+
+
 def test_accepting_a_loss_in_another_root_touches_neither_it_nor_a_skill_of_that_name(home, managed):
     home.write(home.skill("host/notes") / "left.md", "Left over.")
     home.sync()
