@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import Any, ClassVar, Literal, Self, dataclass_transform
 
 from skilld.text import quote
 
@@ -151,7 +151,7 @@ class Adopt(Request, action="adopt"):
 class Resolve(Request, action="resolve"):
     names: Selectors = ()
     all: bool = False
-    keep: str | None = None  # `library` or `copy`
+    keep: Literal["library", "copy"] | None = None
     chosen: str | None = None  # the copy to keep
     spelling = {"chosen": "--from"}
 
@@ -172,7 +172,7 @@ class Install(Request, action="install"):
     all: bool = False
     ref: str | None = None
     path: str | None = None
-    winner: str | None = None  # of a conflict: `mine` or `theirs`
+    winner: Literal["mine", "theirs"] | None = None  # of a conflict
     project: bool = False
     spelling = {"source": "", "winner": "--"}
 
@@ -181,7 +181,7 @@ class Update(Request, action="update"):
     names: Selectors = ()
     pin: bool = False
     unpin: bool = False
-    winner: str | None = None  # of a conflict: `mine` or `theirs`
+    winner: Literal["mine", "theirs"] | None = None  # of a conflict
     force: bool = False
     safe: bool = False
     project: bool = False
@@ -213,9 +213,25 @@ class Dismiss(Request, action="dismiss"):
     spelling = {"code": ""}
 
 
-class ForgetProject(Request, action="set use --none --project"):
-    folder: str
-    spelling = {"folder": "-C"}
+class AddToSet(Request, action="set add"):
+    set: str
+    names: Selectors
+    spelling = {"set": ""}
+
+
+class RemoveFromSet(Request, action="set remove"):
+    set: str
+    names: Selectors = ()
+    spelling = {"set": ""}
+
+
+class UseSets(Request, action="set use"):
+    sets: tuple[str, ...] = ()
+    all: bool = False
+    none: bool = False
+    project: bool = False
+    folder: str | None = None
+    spelling = {"sets": "", "folder": "-C"}
 
 
 class Sync(Request, action="sync"):

@@ -104,21 +104,6 @@ def quote(word: str) -> str:
     return "~/" + shlex.quote(word[2:]) if word.startswith("~/") else shlex.quote(word)
 
 
-def command_line(command: str, *names: str, **options: str) -> str:
-    """Return a skilld command that works as typed, also for a name that starts with a hyphen.
-
-    Each option that has a value becomes a flag. For a Python keyword, add an underscore, as in `from_`.
-    """
-    flags = []
-    for option, value in options.items():
-        if value:
-            separator = "=" if value.startswith("-") else " "
-            flags.append(f"--{option.rstrip('_')}{separator}{quote(value)}")
-    if any(name.startswith("-") for name in names):
-        return " ".join(["skilld", command, *flags, "--", *map(quote, names)])
-    return " ".join(["skilld", command, *map(quote, names), *flags])
-
-
 def nearest(word: str, choices: Iterable[str], most: int = 3, cutoff: float = 0.5) -> list[str]:
     """Return the choice that is most like the word, and any that are nearly as similar. Case is ignored."""
     import difflib  # slow to import, and needed only after a typing mistake

@@ -13,8 +13,9 @@ from skilld.checks.lint.rules import RULES
 from skilld.config.policy import Dismissal, Policy
 from skilld.engine.store import Store
 from skilld.library.operation import Operation, journal_command
-from skilld.problems import Problem, Severity, SkilldError
+from skilld.problems import Problem, Remedy, Severity, SkilldError
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command, Dismiss
 from skilld.text import did_you_mean
 
 WARNINGS = (
@@ -38,17 +39,18 @@ class DismissalChange(NamedTuple):
     failures: list[SkilldError]
 
 
-def change_dismissals(store: Store, code: str, selectors: Sequence[str], take_back: bool) -> DismissalChange:
+def change_dismissals(store: Store, request: Dismiss) -> DismissalChange:
     """Dismiss a code, or take that back: for each selected skill, or with no selector for all.
 
     A skill for which that fails is left out, unless none is left.
     """
+    code, take_back = request.code, request.undo
     done: list[str | None] = []
     failures: list[SkilldError] = []
 
     def propose(survey: Survey) -> Operation:
         policy = survey.inputs.policy
-        selection = select(survey, selectors, gone=lost_sources(survey) if code == SKILL_LOST else ())
+        selection = select(survey, request.names, gone=lost_sources(survey) if code == SKILL_LOST else ())
         failures.extend(failure for _, failure in selection.failures)
         names: Sequence[str | None] = selection.names or [None]
         for name in names:
@@ -104,7 +106,7 @@ def _take_back(survey: Survey, policy: Policy, code: str, name: str | None) -> P
     if not going:
         wider = " for that skill alone" if Dismissal(code) in policy.dismissed else ""
         message = f"{code} is not dismissed{wider or (f' for {name}' if name else '')}."
-        raise SkilldError("not-dismissed", code, message, "See what is:  skilld dismiss --list")
+        raise SkilldError("not-dismissed", code, message, Remedy("See what is", Command("dismiss --list")))
     return policy._replace(dismissed=policy.dismissed - going)
 
 
@@ -125,7 +127,9 @@ def _gain_dismissals(survey: Survey, name: str | None, warnings: list[Problem]) 
     }
     if not dismissals:
         message = f"{CAPABILITY_GAINED} is not open{f' for {name}' if name else ''}."
-        remedy = "A gain can be dismissed only once it is reported. See those that are:  skilld status"
+        remedy = Remedy(
+            "A gain can be dismissed only once it is reported.", "See those that are", Command("status")
+        )
         raise SkilldError("not-dismissible", CAPABILITY_GAINED, message, remedy)
     return dismissals
 
@@ -150,7 +154,7 @@ def _refuse_errors(code: str, name: str | None, matching: list[Problem]) -> None
         if name is None:
             message = f"{code} is an error, and can be dismissed only for one skill at a time."
             raise SkilldError(
-                "not-dismissible", code, message, f"Name the skill:  skilld dismiss {code} NAME"
+                "not-dismissible", code, message, Remedy("Name the skill", Command(f"dismiss {code} NAME"))
             )
     elif matching and all(problem.severity is Severity.ERROR for problem in matching):
         message = f"{code} is an error here, and errors cannot be dismissed."
@@ -161,7 +165,5 @@ def _refuse_errors(code: str, name: str | None, matching: list[Problem]) -> None
         raise SkilldError("not-dismissible", code, message, remedy)
     elif code not in CODES:
         message = f"{code} is neither a warning nor a lint rule. Errors cannot be dismissed."
-        remedy = did_you_mean(
-            code, CODES, "Each warning and note starts with its code. See them:  skilld check"
-        )
-        raise SkilldError("not-dismissible", code, message, remedy)
+        see_codes = Remedy("Each warning and note starts with its code.", "See them", Command("check"))
+        raise SkilldError("not-dismissible", code, message, did_you_mean(code, CODES, see_codes))

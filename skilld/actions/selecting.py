@@ -94,22 +94,25 @@ def select(
     return Selection(once, failures, is_one_name=names_only and len(selectors) == 1)
 
 
+def no_source_error(path: str) -> SkilldError:
+    remedy = Remedy("It may have been moved or deleted.", "See the skills", ListSkills())
+    return SkilldError("unknown-skill", path, f"There is no skill at {tilde(path)}.", remedy)
+
+
 def no_match_error(survey: Survey, selector: str) -> SkilldError:
     """Return the error for a selector that matches no skill."""
     if is_plain_name(selector) or selector.startswith(NAME):
         return survey.unknown_skill_error(selector.removeprefix(NAME))
     if selector.startswith(PATH):
-        path = absolute(selector.removeprefix(PATH))
-        remedy = Remedy("It may have been moved or deleted.", "See the skills", ListSkills())
-        return SkilldError("unknown-skill", path, f"There is no skill at {tilde(path)}.", remedy)
+        return no_source_error(absolute(selector.removeprefix(PATH)))
     known = {
         ROOT: [root.name for root in survey.inputs.config.roots],
         SET: list(survey.inputs.policy.sets),
         FROM: sorted({entry.origin.short for entry in survey.lock.installed.values()}),
     }
     kind, colon, value = selector.partition(":")
-    advice: str | Remedy = Remedy("See the names", ListSkills())
+    remedy: str | Remedy = Remedy("See the names", ListSkills())
     if (choices := known.get(kind + colon)) and value not in choices:
         choices = [f"{kind}:{each}" for each in choices]
-        advice = did_you_mean(selector, choices, f"Choose from {join_words(choices, 'or')}.")
-    return SkilldError("no-match", selector, f"{selector} matches no skill.", advice)
+        remedy = did_you_mean(selector, choices, f"Choose from {join_words(choices, 'or')}.")
+    return SkilldError("no-match", selector, f"{selector} matches no skill.", remedy)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from skilld.actions.operations import Committed, choice, choose
 from skilld.actions.selecting import no_match_error
 from skilld.catalog import is_plain
-from skilld.catalog.selectors import FROM
 from skilld.checks.discovery.premises import expected_skills
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.config.policy import Policy
@@ -14,7 +13,7 @@ from skilld.engine.store import Store
 from skilld.library.operation import Operation, journal_command
 from skilld.problems import SkilldError
 from skilld.reconcile.survey import Survey
-from skilld.requests import Command
+from skilld.requests import FROM, PATH, AddToSet, Command, RemoveFromSet
 from skilld.system.addresses import without_credentials
 from skilld.system.paths import absolute, real_path, tilde
 from skilld.text import did_you_mean, estimate_tokens, join_words, quote
@@ -61,8 +60,9 @@ def agent_loads(survey: Survey) -> list[AgentLoad]:
     return loads
 
 
-def add_to_set(store: Store, name: str, selectors: Sequence[str]) -> Committed:
+def add_to_set(store: Store, request: AddToSet) -> Committed:
     """Add the selectors to a set, and create it if need be. One that matches nothing is left out."""
+    name = request.set
     if not is_plain(name):
         remedy = "Use letters, digits, dots and hyphens, as in backend."
         raise SkilldError("bad-name", name, f"{name} cannot be a set's name.", remedy)
@@ -71,7 +71,7 @@ def add_to_set(store: Store, name: str, selectors: Sequence[str]) -> Committed:
     def propose(survey: Survey) -> Operation:
         policy = survey.inputs.policy
         added = []
-        for selector in map(_portable, selectors):
+        for selector in map(_portable, request.names):
             if survey.selectable.matching(selector):
                 added.append(selector)
             else:
@@ -87,14 +87,17 @@ def add_to_set(store: Store, name: str, selectors: Sequence[str]) -> Committed:
 
 def _portable(selector: str) -> str:
     """Return the selector for the policy: with a relative folder written out, and with no credential."""
+    if selector.startswith(PATH):
+        return PATH + tilde(absolute(selector.removeprefix(PATH)))
     place = selector.removeprefix(FROM)
     if selector.startswith(FROM) and place.startswith((".", "/")):
         return FROM + tilde(absolute(place))
     return without_credentials(selector)
 
 
-def remove_from_set(store: Store, name: str, selectors: Sequence[str]) -> Committed:
+def remove_from_set(store: Store, request: RemoveFromSet) -> Committed:
     """Take these selectors out of a set. With none, or with none left, the set goes."""
+    name, selectors = request.set, request.names
     failures = []
 
     def propose(survey: Survey) -> Operation:

@@ -1,6 +1,6 @@
 """`disable` and `enable`: change the policy, then run a pass."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from skilld.problems import Remedy, SkilldError
 from skilld.reconcile.placement import Disabled
 from skilld.reconcile.survey import Survey
 from skilld.requests import Disable, Enable, exactly
-from skilld.system.paths import tilde
 from skilld.text import join_words
 
 
@@ -26,27 +25,39 @@ class Switched(NamedTuple):
     skills: list[tuple[str, str | None]]  # each name, with its root if only the source there was switched
 
     @property
-    def changed(self) -> bool:
-        return self.change.changed
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _ in self.skills))
 
 
-def disable(
-    store: Store, selectors: Sequence[str], root: str | None = None, agents: Sequence[str] = ()
-) -> Switched:
-    """Switch off the names. With a root, switch off only the first source of each there that is still on.
+def switch(store: Store, request: Enable | Disable) -> Switched:
+    """Switch each selected skill on or off. One that fails is left out, unless none is left.
 
-    With agents, switch the names off for those alone.
+    A name stands for all its sources and for every agent, unless the request has a root or agents.
     """
-    switch = partial(_disable_for, _known(agents)) if agents else _disable_one
-    return _switch_each(store, "disable", selectors, root, switch, agents)
+    is_on, agents = isinstance(request, Enable), request.agents
+    switch_one: Callable[[Survey, Policy, str, str | None], Policy] = _enable_one if is_on else _disable_one
+    if agents:
+        switch_one = partial(_enable_for if is_on else _disable_for, _known(agents))
+    done: list[tuple[str, str | None]] = []
+    failures: list[SkilldError] = []
 
+    def propose(survey: Survey) -> Operation:
+        policy = survey.inputs.policy
+        selection = select(survey, request.names, [source.name for source in survey.holds.sources])
+        failures.extend(failure for _, failure in selection.failures)
+        for skill in selection.skills:
+            try:
+                policy = switch_one(survey, policy, skill.name, request.root or skill.path)
+                done.append((skill.name, None if agents else request.root or skill.root))
+            except SkilldError as failure:
+                failures.append(failure)
+        if failures and not done:
+            raise failures[0]
+        names = list(dict.fromkeys(name for name, _ in done))
+        command = " --agent ".join([request.action, *agents])
+        return choice(journal_command(command, names), survey, policy, names)
 
-def enable(
-    store: Store, selectors: Sequence[str], root: str | None = None, agents: Sequence[str] = ()
-) -> Switched:
-    """Switch on every source of the names for every agent, or only those in one root, or for some agents."""
-    switch = partial(_enable_for, _known(agents)) if agents else _enable_one
-    return _switch_each(store, "enable", selectors, root, switch, agents)
+    return Switched(choose(store, propose).with_failures(failures), done)
 
 
 def _known(agents: Sequence[str]) -> frozenset[str]:
@@ -54,76 +65,6 @@ def _known(agents: Sequence[str]) -> frozenset[str]:
     for agent in agents:
         refuse_unknown_agent(agent)
     return frozenset(agents)
-
-
-def switch_sources(store: Store, paths: Collection[str], on: bool, whole_names: bool) -> Switched:
-    """Switch exactly the sources at these paths. One that has gone is left out, unless none is left.
-
-    With `whole_names`, a source that is effective takes its name off with it, so that no other takes over.
-    """
-    done: list[tuple[str, str | None]] = []
-    failures: list[SkilldError] = []
-
-    def propose(survey: Survey) -> Operation:
-        policy = survey.inputs.policy
-        entries = {entry.source.path: entry for entry in survey.catalog.entries}
-        failures.extend(no_source_error(path) for path in paths if path not in entries)
-        for entry in (entries[path] for path in paths if path in entries):
-            source = entry.source
-            is_alone = len(_entries(survey, source.name, None)) == 1
-            if on:
-                policy = _with_enabled(survey, policy, source.name, [entry])
-            elif is_alone or (whole_names and entry.state is State.EFFECTIVE):
-                policy = policy._replace(disabled=policy.disabled | _names([entry]))
-            else:
-                policy = policy._replace(disabled_sources=policy.disabled_sources | {source.path})
-            done.append((source.name, source.root.name))
-        if failures and not done:
-            raise failures[0]
-        return _switch("enable" if on else "disable", survey, policy, done)
-
-    return Switched(choose(store, propose).with_failures(failures), done)
-
-
-def no_source_error(path: str) -> SkilldError:
-    remedy = "It may have been moved or deleted. See the skills:  skilld list"
-    return SkilldError("unknown-skill", path, f"There is no skill at {tilde(path)}.", remedy)
-
-
-def _switch_each(
-    store: Store,
-    command: str,
-    selectors: Sequence[str],
-    root: str | None,
-    switch: Callable[[Survey, Policy, str, str | None], Policy],
-    agents: Sequence[str],
-) -> Switched:
-    """Switch each selected skill. One that fails is left out, unless none is left."""
-    done: list[tuple[str, str | None]] = []
-    failures: list[SkilldError] = []
-
-    def propose(survey: Survey) -> Operation:
-        policy = survey.inputs.policy
-        selection = select(survey, selectors, [source.name for source in survey.holds.sources])
-        failures.extend(failure for _, failure in selection.failures)
-        for skill in selection.skills:
-            try:
-                policy = switch(survey, policy, skill.name, root or skill.root)
-                done.append((skill.name, None if agents else root or skill.root))
-            except SkilldError as failure:
-                failures.append(failure)
-        if not done:
-            raise failures[0]
-        return _switch(" --agent ".join([command, *agents]), survey, policy, done)
-
-    return Switched(choose(store, propose).with_failures(failures), done)
-
-
-def _switch(
-    command: str, survey: Survey, policy: Policy, done: Sequence[tuple[str, str | None]]
-) -> Operation:
-    names = list(dict.fromkeys(name for name, _ in done))
-    return choice(journal_command(command, names), survey, policy, names)
 
 
 def _disable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
@@ -190,13 +131,18 @@ def _with_enabled(survey: Survey, policy: Policy, name: str, entries: list[Entry
 
 
 def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:
-    """Return the sources of the name, in one root or in all, held ones included. Raise if there is none."""
+    """Return the sources of the name, held ones included. Raise if there is none.
+
+    `root` narrows them down. It is a root's name, or the path of one source.
+    """
     held: list[Source] = [source for source in survey.holds.sources if source.is_called(name)]
     entries = survey.catalog.called(name) + [Entry(source, State.EFFECTIVE) for source in held]
     if not entries:
         raise survey.unknown_skill_error(name)
     if root is None:
         return entries
+    if at_path := [entry for entry in entries if entry.source.path == root]:
+        return at_path
     survey.root_called(root)  # it raises for an unknown one
     if in_root := [entry for entry in entries if entry.source.root.name == root]:
         return in_root

@@ -14,7 +14,6 @@ from skilld.system.addresses import without_credentials
 from skilld.system.paths import absolute
 from skilld.text import matches_shell_pattern
 
-__all__ = ["FROM", "Match", "Selectable", "matches_pattern"]
 _ADDRESS_START = re.compile(r"(?:git\+)?(?:[a-z]+://(?:[^/@]*@)?|[\w.-]+@)?(?:github\.com[:/]|github:)?")
 
 

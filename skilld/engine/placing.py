@@ -12,7 +12,7 @@ from skilld.reconcile.contribution import Contribution, join
 from skilld.reconcile.placement import Placement, Placements, Slimmed, Where
 from skilld.reconcile.routes import skills_folders_in
 from skilld.reconcile.survey import Inputs
-from skilld.requests import Command, ForgetProject
+from skilld.requests import Command, UseSets
 from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, RealPathCache, read_link, real_path, tilde, within
 from skilld.text import join_words
 
@@ -173,7 +173,8 @@ def _missing_project(
         named = f"the set{'s' if len(sets) > 1 else ''} {join_words(sets)}"
         message = f"The project {tilde(path)} is gone, but it is to get {named}."
         link_again = Command("set use", sets, flags=("--project",))
-        forget = RemedyStep("To forget this place", ForgetProject(tilde(path)), button="Forget this place")
+        no_sets = UseSets(none=True, project=True, folder=tilde(path))
+        forget = RemedyStep("To forget this place", no_sets, button="Forget this place")
         remedy = Remedy(f"If you have moved it, first run `{link_again}` there.", forget)
         problems.append(warning("project-missing", path, message, remedy))
     elif members and any(within(folder, real) for folder in linked_folders):

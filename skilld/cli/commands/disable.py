@@ -2,9 +2,9 @@
 
 import argparse
 
-from skilld.actions.switching import disable
-from skilld.cli.common import open_store
-from skilld.cli.switching import add_switch_arguments, report_switch
+from skilld.cli.common import request_of
+from skilld.cli.switching import add_switch_arguments, run_switch
+from skilld.requests import Disable
 
 DESCRIPTION = "Switch a skill off: its links go, and its files stay. The choice is kept in policy.json."
 EXAMPLE = """skilld disable deploy
@@ -17,6 +17,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return report_switch(
-        arguments, "disabled", disable(open_store(arguments), arguments.name, arguments.root, arguments.agent)
-    )
+    return run_switch(arguments, request_of(Disable, arguments))

@@ -6,7 +6,7 @@ import sys
 from skilld.actions import dismiss as dismissing
 from skilld.catalog.dismissals import CAPABILITY_GAINED
 from skilld.cli import output
-from skilld.cli.common import add_selectors, open_store
+from skilld.cli.common import add_selectors, open_store, request_of
 from skilld.cli.parser import add_json, complete_with
 from skilld.config.policy import Policy
 from skilld.engine.inputs import load_inputs
@@ -38,11 +38,12 @@ def run(arguments: argparse.Namespace) -> int:
     if bool(code) == arguments.list or "" in names:
         message = "dismiss takes either a CODE, with or without a NAME, or --list."
         raise InputError("usage", "dismiss", message, Remedy("See the codes", Command("status")))
+    request = request_of(Dismiss, arguments)
     failures: list[SkilldError] = []
     if arguments.list:
         changed, policy = False, load_inputs(store).policy
     else:
-        change, names, failures = dismissing.change_dismissals(store, code, names, arguments.undo)
+        change, names, failures = dismissing.change_dismissals(store, request)
         changed, policy = change.changed, change.outcome.survey.inputs.policy
     what = f"{code} for {some_of(names, 12) or 'every skill'}"
     if arguments.json:
@@ -52,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.undo:
         output.line(f"{what} is no longer dismissed.")
     else:
-        back = Dismiss(code, tuple(arguments.name), undo=True)
+        back = request._replace(undo=True)
         state = "is dismissed" if changed else "was dismissed already"
         limit = ", for what was gained so far" if code == CAPABILITY_GAINED else ""
         output.line(f"{what} {state}{limit}. To take that back:  {back}")

@@ -2,9 +2,9 @@
 
 import argparse
 
-from skilld.actions.switching import enable
-from skilld.cli.common import open_store
-from skilld.cli.switching import add_switch_arguments, report_switch
+from skilld.cli.common import request_of
+from skilld.cli.switching import add_switch_arguments, run_switch
+from skilld.requests import Enable
 
 DESCRIPTION = (
     "Switch a skill on again: every source of it for every agent, or only for a --root or an --agent."
@@ -17,6 +17,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return report_switch(
-        arguments, "enabled", enable(open_store(arguments), arguments.name, arguments.root, arguments.agent)
-    )
+    return run_switch(arguments, request_of(Enable, arguments))

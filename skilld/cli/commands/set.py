@@ -7,14 +7,14 @@ from skilld.actions import sets
 from skilld.actions.operations import Committed
 from skilld.agents import title
 from skilld.cli import output
-from skilld.cli.common import add_selectors, complete_from_survey, open_store, survey_any_config
+from skilld.cli.common import add_selectors, complete_from_survey, open_store, request_of, survey_any_config
 from skilld.cli.parser import add_json, subcommand
 from skilld.cli.passes import exit_code, outcome_json, print_effects
 from skilld.git.folders import main_of
 from skilld.library.project import project_top
 from skilld.problems import InputError, Remedy
 from skilld.reconcile.survey import Survey
-from skilld.requests import Command
+from skilld.requests import AddToSet, Command, RemoveFromSet, UseSets
 from skilld.system.paths import absolute, tilde
 from skilld.text import join_words, plural, quote, some_of
 
@@ -59,8 +59,11 @@ def run(arguments: argparse.Namespace) -> int:
         return _list(arguments)
     if arguments.action == "use":
         return _use(arguments)
-    change_set = sets.add_to_set if arguments.action == "add" else sets.remove_from_set
-    change = change_set(open_store(arguments), arguments.set, arguments.name)
+    store = open_store(arguments)
+    if arguments.action == "add":
+        change = sets.add_to_set(store, request_of(AddToSet, arguments))
+    else:
+        change = sets.remove_from_set(store, request_of(RemoveFromSet, arguments))
     name = arguments.set.casefold()
     summary = next((each for each in sets.list_sets(change.outcome.survey) if each.name == name), None)
     if summary is None:
@@ -114,7 +117,7 @@ def _project_lines(survey: Survey, project: str) -> list[str]:
     lines = [f"{tilde(project)} and its worktrees get {join_words(each.name for each in linked)}: {count}."]
     if everywhere := [each.name for each in linked if each.in_use]:
         others = tuple(each.name for each in sets.list_sets(survey) if each.in_use and each not in linked)
-        only_others = Command("set use", others) if others else Command("set use --none")
+        only_others = UseSets(others, none=not others)
         lines.append(f"Also in use everywhere: {join_words(everywhere)}. To end that:  {only_others}")
     return lines
 

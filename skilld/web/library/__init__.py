@@ -1,7 +1,6 @@
 """The library page's requests. Each module here answers those of one part of the page."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 
 from skilld.engine.store import Store
 from skilld.system.paths import Places
@@ -47,11 +46,7 @@ class LibraryPage:
         writes: dict[str, StoreHandler] = {
             "propose": self._proposals.propose,
             "confirm": self._proposals.confirm,
-            "switch": partial(choices.answer, choices.switch),
-            "dismiss": partial(choices.answer, choices.dismiss),
-            "set-add": partial(choices.answer, choices.add_to_set),
-            "set-remove": partial(choices.answer, choices.remove_from_set),
-            "set-use": partial(choices.answer, choices.use_set),
+            "choose": choices.choose,
             "check": checks.check,
             "keep-draft": drafts.keep,
             "merge-draft": editing.merge,

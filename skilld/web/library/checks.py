@@ -8,9 +8,9 @@ from skilld.checks.registry import all_checks
 from skilld.checks.results import CheckStatus
 from skilld.engine.store import Store
 from skilld.lines import Group
-from skilld.problems import InputError
 from skilld.requests import RunCheck
 from skilld.text import printable
+from skilld.web.library.problems import is_for_the_page, not_for_the_page
 from skilld.web.library.results import Result
 from skilld.web.server import Fields
 
@@ -19,14 +19,15 @@ _MOST_LINES = 500
 
 def check(store: Store, fields: Fields) -> dict[str, object]:
     """Run one check, for one `agent` or for all, and return its result and the report that it would print."""
-    name = fields.text("name")
-    if name not in all_checks():
-        raise InputError("bad-request", name, f"There is no check called {name}.", "Reload the page.")
+    request = fields.request()
+    if not (isinstance(request, RunCheck) and is_for_the_page(request)):
+        raise not_for_the_page(request)
+    name = request.name
     parser = argparse.ArgumentParser()
     all_checks()[name].configure(parser)
-    options = parser.parse_args([], argparse.Namespace(json=False, verbose=fields.flag("verbose")))
-    if agent := fields.optional("agent"):
-        options.agent = [agent]
+    options = parser.parse_args([], argparse.Namespace(json=False, verbose=request.verbose))
+    if request.agent:
+        options.agent = [request.agent]
     report = run_check(store, all_checks()[name], options, progress=iter)
     warnings = [f"{problem.message} {problem.remedy}" for problem in report.problems]
     lines = plain_lines(report.groups)

@@ -1,6 +1,6 @@
 """Answers the requests that change a choice at once: switching skills, dismissing, and the sets."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from skilld.actions import sets, switching
@@ -9,9 +9,10 @@ from skilld.actions.operations import Committed
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
 from skilld.reconcile.survey import Survey
-from skilld.requests import Disable, Enable
+from skilld.requests import AddToSet, Disable, Dismiss, Enable, RemoveFromSet, UseSets
 from skilld.system.paths import tilde
 from skilld.text import some_of
+from skilld.web.library.problems import not_for_the_page
 from skilld.web.library.results import Result, surprises
 from skilld.web.library.skills import effective_source
 from skilld.web.server import Fields
@@ -23,9 +24,24 @@ class Chosen(NamedTuple):
     names: Sequence[str] = ()  # the skills that it is about
 
 
-def answer(choose: Callable[[Store, Fields], Chosen], store: Store, fields: Fields) -> dict[str, object]:
-    """Make one of the choices below, and say what it did."""
-    change, summary, names = choose(store, fields)
+def choose(store: Store, fields: Fields) -> dict[str, object]:
+    """Make the choice that the request asks for, and say what it did."""
+    match request := fields.request():
+        case Enable() | Disable():
+            change, summary, names = _switch(store, request)
+        case Dismiss():
+            change, summary, names = _dismiss(store, request)
+        case AddToSet():
+            change, summary, names = _add_to_set(store, request)
+        case RemoveFromSet():
+            change, names = sets.remove_from_set(store, request), ()
+            summary = (
+                f"Removed {f'{some_of(request.names)} from ' if request.names else ''}the set {request.set}."
+            )
+        case UseSets(project=False):
+            change, summary, names = _use_sets(store, request)
+        case _:
+            raise not_for_the_page(request)
     result = Result(
         summary if change.changed else "Nothing was changed, as it was so already.",
         surprises(change.outcome, change.problems_before, names),
@@ -33,58 +49,39 @@ def answer(choose: Callable[[Store, Fields], Chosen], store: Store, fields: Fiel
     return {"changed": change.changed, **result._asdict()}
 
 
-def switch(store: Store, fields: Fields) -> Chosen:
-    """Enable or disable the sources at `paths`, or else a `name` as the commands do."""
-    if paths := fields.texts("paths"):
-        on = fields.flag("on")
-        switched = switching.switch_sources(store, paths, on, fields.flag("whole_names"))
-    else:
-        request = fields.request()
-        assert isinstance(request, Enable | Disable)
-        on = isinstance(request, Enable)
-        switched = (switching.enable if on else switching.disable)(store, request.names, request.root)
-    names = list(dict.fromkeys(name for name, _ in switched.skills))
+def _switch(store: Store, request: Enable | Disable) -> Chosen:
+    switched, is_on = switching.switch(store, request), isinstance(request, Enable)
     sentences = [
-        f"{'Enabled' if on else 'Disabled'} {some_of(names)}.",
-        *_who_has_the_names(switched.change.outcome.survey, names, on),
+        f"{'Enabled' if is_on else 'Disabled'} {some_of(switched.names)}.",
+        *_who_has_the_names(switched.change.outcome.survey, switched.names, is_on),
     ]
-    return Chosen(switched.change, " ".join(sentences), names)
+    return Chosen(switched.change, " ".join(sentences), switched.names)
 
 
-def dismiss(store: Store, fields: Fields) -> Chosen:
-    code, name, take_back = fields.text("code"), fields.optional("name"), fields.flag("take_back")
-    change = change_dismissals(store, code, [name] if name else [], take_back).change
-    what = f"{code} for {without_mark(name) if name else 'every skill'}"
-    if take_back:
-        return Chosen(change, f"{what} is reported again.")
-    return Chosen(change, f"Dismissed {what}.")
+def _dismiss(store: Store, request: Dismiss) -> Chosen:
+    change, names, _ = change_dismissals(store, request)
+    what = f"{request.code} for {some_of(list(map(without_mark, names))) or 'every skill'}"
+    return Chosen(change, f"{what} is reported again." if request.undo else f"Dismissed {what}.")
 
 
-def add_to_set(store: Store, fields: Fields) -> Chosen:
-    name, selectors = fields.text("set"), fields.texts("selectors") or [fields.text("selector")]
-    change = sets.add_to_set(store, name, selectors)
-    survey = change.outcome.survey
-    added = [each for each in selectors if survey.selectable.matching(each)] or selectors
-    members = [match.source.name for match in survey.selectable.members(name.casefold())]
-    what = f"{some_of(added)} to the set {name.casefold()}"
-    return Chosen(change, f"Added {what}.", members)
+def _add_to_set(store: Store, request: AddToSet) -> Chosen:
+    change, name = sets.add_to_set(store, request), request.set.casefold()
+    selectable = change.outcome.survey.selectable
+    added = [each for each in request.names if selectable.matching(each)] or request.names
+    members = [match.source.name for match in selectable.members(name)]
+    return Chosen(change, f"Added {some_of(added)} to the set {name}.", members)
 
 
-def remove_from_set(store: Store, fields: Fields) -> Chosen:
-    name, selectors = fields.text("set"), fields.texts("selectors")
-    change = sets.remove_from_set(store, name, selectors)
-    what = f"{some_of(selectors)} from the set {name}" if selectors else f"the set {name}"
-    return Chosen(change, f"Removed {what}.")
-
-
-def use_set(store: Store, fields: Fields) -> Chosen:
-    """Switch one set on or off on this machine. Once all are on, later sets will be on too."""
-    name, on, inputs = fields.text("set"), fields.flag("on"), load_inputs(store)
-    in_use = set(filter(inputs.machine.uses_set, inputs.policy.sets))
-    in_use = in_use | {name} if on else in_use - {name}
-    change = sets.use_sets(store, None if in_use == set(inputs.policy.sets) else sorted(in_use))
-    word = "on" if on else "off"
-    return Chosen(change, f"The set {name} is {word} here.")
+def _use_sets(store: Store, request: UseSets) -> Chosen:
+    before = load_inputs(store).machine
+    change = sets.use_sets(store, None if request.all else request.sets)
+    inputs = change.outcome.survey.inputs
+    sentences = (
+        f"The set {name} is {'off' if before.uses_set(name) else 'on'} here."
+        for name in inputs.policy.sets
+        if before.uses_set(name) != inputs.machine.uses_set(name)
+    )
+    return Chosen(change, " ".join(sentences) or "The same sets are in use.")
 
 
 def _who_has_the_names(survey: Survey, names: Sequence[str], on: bool) -> Iterator[str]:

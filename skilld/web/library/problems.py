@@ -9,9 +9,18 @@ from skilld.catalog.losses import SKILL_LOST
 from skilld.catalog.resolve import effective_or_first
 from skilld.checks.registry import all_checks
 from skilld.config.connections import AGENTS
-from skilld.problems import Problem, Remedy, Severity
+from skilld.problems import InputError, Problem, Remedy, Severity
 from skilld.reconcile.survey import Survey
-from skilld.requests import Command, Connect, ControlService, ListSkills, Request, RunCheck, is_plain_name
+from skilld.requests import (
+    Command,
+    Connect,
+    ControlService,
+    ListSkills,
+    Request,
+    RunCheck,
+    UseSets,
+    is_plain_name,
+)
 from skilld.system.codec import encode
 from skilld.system.paths import path_and_parents
 from skilld.text import printable
@@ -69,6 +78,10 @@ def steps_json(remedy: Remedy) -> list[dict[str, object]]:
     ]
 
 
+def not_for_the_page(request: Request) -> InputError:
+    return InputError("bad-request", request.action, f"The page cannot run {request}.", "Use a terminal.")
+
+
 def is_for_the_page(request: Request) -> bool:
     """Tell whether the page does just the same as the terminal. It has no current project, and no prompt."""
     match request:
@@ -78,6 +91,8 @@ def is_for_the_page(request: Request) -> bool:
             return request.verb in ("install", "restart")
         case RunCheck():
             return request.name in all_checks()
+        case UseSets(none=True, project=True):
+            return request.folder is not None
         case Command() | ListSkills():
             return False
     return not getattr(request, "project", False)

@@ -12,18 +12,18 @@ from skilld.library import journal
 from skilld.library.in_use import in_use_warnings
 from skilld.library.operation import DifferingCopies, LibraryContext, Operation
 from skilld.library.updating import SkillUpdate
-from skilld.problems import InputError, SkilldError
+from skilld.problems import SkilldError
 from skilld.requests import (
     Add,
     Connect,
     ControlService,
     Disconnect,
     Edit,
-    ForgetProject,
     Install,
     Request,
     Sync,
     Update,
+    UseSets,
 )
 from skilld.system.paths import tilde
 from skilld.text import MinorLine, printable, some_of
@@ -31,7 +31,7 @@ from skilld.web.library import upkeep
 from skilld.web.library.details import capability_rows
 from skilld.web.library.editing import typed_bytes
 from skilld.web.library.markdown import visible_diff
-from skilld.web.library.problems import is_for_the_page, steps_json
+from skilld.web.library.problems import is_for_the_page, not_for_the_page, steps_json
 from skilld.web.library.results import Prepared, Result, surprises
 from skilld.web.library.skills import effective_source, id_of
 from skilld.web.library.sources import merged_by_hand
@@ -123,7 +123,7 @@ def _kind(request: Request) -> str:
             return "pin" if request.pin else "unpin"
         case Install(source=None):
             return "follow-lock"
-        case ForgetProject():
+        case UseSets():
             return "forget-project"
     return request.action
 
@@ -138,10 +138,10 @@ def _prepare(store: Store, request: Request, fields: Fields, scratch: ExitStack)
             return upkeep.prepare_connect(store, request)
         case Disconnect():
             return upkeep.prepare_disconnect(store, request)
-        case ForgetProject():
-            return upkeep.prepare_forgetting_project(store, request)
+        case UseSets(none=True, project=True, folder=str(folder)):
+            return upkeep.prepare_forgetting_project(store, folder)
     if not (isinstance(request, LibraryRequest) and is_for_the_page(request)):
-        raise InputError("bad-request", request.action, f"The page cannot run {request}.", "Use a terminal.")
+        raise not_for_the_page(request)
     context = scratch.enter_context(open_context(store, _PageUser(fields), request))
     operation = propose(request, context)
     carry_out = partial(_commit, request, context, operation) if operation.changes_something else None

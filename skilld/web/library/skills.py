@@ -2,7 +2,7 @@
 
 import os
 
-from skilld.actions.switching import no_source_error
+from skilld.actions.selecting import no_source_error
 from skilld.catalog import Entry, Found, Source, State
 from skilld.catalog.resolve import resolve
 from skilld.engine.inputs import Accept, load_inputs

@@ -17,7 +17,7 @@ from skilld.engine.store import Store
 from skilld.library.operation import Operation
 from skilld.problems import Problem, Remedy, SkilldError, any_error, tally, undismissed
 from skilld.reconcile.describe import change_groups
-from skilld.requests import Command, Connect, ControlService, Disconnect, ForgetProject, Sync
+from skilld.requests import Command, Connect, ControlService, Disconnect, Sync
 from skilld.system.paths import tilde
 from skilld.text import join_words, plural
 from skilld.web.library.checks import plain_lines
@@ -120,8 +120,8 @@ def prepare_disconnect(store: Store, request: Disconnect) -> Prepared:
     return Prepared(Operation("disconnect", lines=lines), carry_out, is_final=True)
 
 
-def prepare_forgetting_project(store: Store, request: ForgetProject) -> Prepared:
-    folder, project_sets = request.folder, store.this_machine().project_sets
+def prepare_forgetting_project(store: Store, folder: str) -> Prepared:
+    project_sets = store.this_machine().project_sets
     project = next((path for path in project_sets if tilde(path) == folder), None)
     if project is None:
         raise SkilldError("changed-meanwhile", folder, f"No set is linked into {folder}.", "Reload the page.")

@@ -1,5 +1,6 @@
 """The library page's server, without a browser: its guards, and bad requests."""
 
+import json
 import os
 import re
 
@@ -29,14 +30,14 @@ def api(address):
 def test_guards(synced, address):
     origin, token = address.rstrip("/").rsplit("/", 1)
     assert re.fullmatch(r"http://127\.0\.0\.1:\d+", origin)
-    change = {"url": f"{address}api/switch", "json": {"name": "review"}}
+    change = {"url": f"{address}api/choose", "json": {"action": "disable", "names": ["review"]}}
     refused = [
         httpx.get(f"{origin}/"),
         httpx.get(f"{origin}/{token[:-1]}/api/state"),
         httpx.get(address, headers={"Host": "rebound.example"}),
         httpx.post(**change, headers={"Origin": "http://other.example"}),
         httpx.post(**change, headers={"Origin": "null"}),
-        httpx.post(change["url"], content='{"name": "review"}', headers={"Content-Type": "text/plain"}),
+        httpx.post(change["url"], content=json.dumps(change["json"]), headers={"Content-Type": "text/plain"}),
     ]
     assert [response.status_code for response in refused] == [403] * 6
     assert not synced.policy.exists()
@@ -52,14 +53,15 @@ def test_bad_requests_are_refused_with_a_reason(synced, api):
         api.get("skill", params={"id": "~/private"}),
         api.get("file", params={"id": review, "name": "../../private/SKILL.md"}),
         api.get("version", params={"name": "review", "version": "99"}),
-        api.post("switch", json={"paths": [str(synced / "private")]}),
+        api.post("choose", json={"action": "disable", "names": ["path:~/private"]}),
         api.post("propose", json={"action": "delete", "names": [f"path:{review}"]}),
         api.post("confirm", json={"id": "none"}),
-        api.post("set-use", json={"set": "none", "on": True}),
+        api.post("choose", json={"action": "set use", "sets": ["none"]}),
         *(
             api.post("propose", json={"action": action, "agent": "claude", "folder": "~/private"})
-            for action in ("connect", "disconnect", "set use --none --project")
+            for action in ("connect", "disconnect")
         ),
+        api.post("propose", json={"action": "set use", "none": True, "project": True, "folder": "~/private"}),
     ]
     assert [response.status_code for response in refused] == [409] * len(refused)
     malformed = [
@@ -69,8 +71,10 @@ def test_bad_requests_are_refused_with_a_reason(synced, api):
         api.post("propose", json={"action": "delete", "names": ["a\0"]}),
         api.post("propose", json={"action": "delete", "names": ["review"], "project": True}),
         api.post("propose", json={"action": "why", "names": ["review"]}),
-        api.post("switch", json={"paths": [None]}),
-        api.post("check", json={"name": "nothing"}),
+        api.post("choose", json={"action": "disable", "names": [None]}),
+        api.post("choose", json={"action": "delete", "names": ["review"]}),
+        api.post("propose", json={"action": "resolve", "all": True, "keep": "both"}),
+        api.post("check", json={"action": "check", "name": "nothing"}),
         api.get("version", params={"name": "review", "version": "²"}),
     ]
     assert [response.status_code for response in malformed] == [400] * len(malformed)
@@ -79,11 +83,16 @@ def test_bad_requests_are_refused_with_a_reason(synced, api):
 
 
 def test_a_check_is_run_as_its_remedy_says_and_owns_up_to_warnings(synced, api):
-    report = api.post("check", json={"name": "discovery", "agent": "codex"}).json()["report"]
+    report = api.post("check", json={"action": "check", "name": "discovery", "agent": "codex"}).json()[
+        "report"
+    ]
     assert [line.split()[0] for line in report] == ["Codex"]
     (synced.claude / "review").unlink()
     synced.skill(".claude/skills/review")
-    assert "The links check found no error" in api.post("check", json={"name": "links"}).json()["summary"]
+    assert (
+        "The links check found no error"
+        in api.post("check", json={"action": "check", "name": "links"}).json()["summary"]
+    )
 
 
 def test_files_as_people_save_them(synced, api):

@@ -16,7 +16,7 @@ export const byName = (...names) => names.map((name) => `name:${name}`);
 export const byPlace = (...skills) => skills.map((skill) => `path:${skill.path}`);
 
 // These need no yes, as they change only a choice that Undo takes back.
-const AT_ONCE = ["switch", "dismiss", "set-add", "set-remove", "set-use"];
+const AT_ONCE = ["enable", "disable", "dismiss", "set add", "set remove", "set use"];
 const SLOW_MILLISECONDS = 400;
 
 let isBusy = false;
@@ -76,9 +76,8 @@ async function runCheck(request) {
 
 async function carryOut(request, preferredCopy) {
   if (request.action === "check") return runCheck(request);
-  if (["enable", "disable"].includes(request.action)) return send("switch", request);
-  if (request.action === "dismiss" && request.names) return send("dismiss", { ...request, name: request.names[0] });
-  return AT_ONCE.includes(request.action) ? send(request.action, request) : proposeAndConfirm(request, preferredCopy);
+  const isAtOnce = AT_ONCE.includes(request.action) && !request.project; // forgetting a project asks first
+  return isAtOnce ? send("choose", request) : proposeAndConfirm(request, preferredCopy);
 }
 
 // Resolves to the server's result, or to null if nothing was done. `onError` shows a failure in the toast's place.

@@ -5,7 +5,7 @@ import { confirm } from "../../shared/dialog.js";
 import { html } from "../../shared/preact.js";
 import { toast } from "../../shared/toast.js";
 import { useLibrary } from "../library.js";
-import { perform } from "../perform.js";
+import { byName, perform } from "../perform.js";
 import { skillAddress } from "../router.js";
 import { useFirst } from "./layout.js";
 
@@ -46,7 +46,7 @@ function Step({ step, skill }) {
 export async function dismiss({ code, name }) {
   const body = `No ${code} warning will be reported again, whatever it is about. The overview lists what is dismissed.`;
   if (name || (await confirm({ title: `Dismiss every ${code} warning?`, body, yes: "Dismiss all" }))) {
-    await perform({ action: "dismiss", code, name });
+    await perform({ action: "dismiss", code, names: name ? byName(name) : [] });
   }
 }
 

@@ -8,6 +8,8 @@ import { plural, someOf } from "../wording.js";
 
 export const namesOf = (skills) => [...new Set(skills.map((skill) => skill.name))];
 
+const isNameShared = (skill, library) => library.skills.some((other) => other.name === skill.name && other.id !== skill.id);
+
 function TakeoverDialog({ skills, close }) {
   const [wholeNames, setWholeNames] = useState(true);
   const option = (value, title, text) => html`<label class="option">
@@ -28,17 +30,20 @@ function TakeoverDialog({ skills, close }) {
   <//>`;
 }
 
-async function disable(skills) {
+async function disable(skills, library) {
   const withSuccessor = skills.filter((skill) => skill.successor);
   const answer = withSuccessor.length ? await ask((close) => html`<${TakeoverDialog} skills=${withSuccessor} close=${close} />`) : {};
-  return answer && perform({ action: "switch", on: false, paths: skills.map((skill) => skill.path), whole_names: answer.wholeNames });
+  if (!answer) return null;
+  const sources = { skills: library.skills.filter((skill) => skill.state !== "found") };
+  const takesName = (skill) => !isNameShared(skill, sources) || (answer.wholeNames && skill.state === "effective");
+  return perform({ action: "disable", names: skills.flatMap((skill) => (takesName(skill) ? byName(skill.name) : byPlace(skill))) });
 }
 
 function SetDialog({ skills, sets, close }) {
   const [name, setName] = useState("");
   const [error, setError] = useState(null);
   async function submit() {
-    const result = await perform({ action: "set-add", set: name.trim(), selectors: namesOf(skills) }, { onError: setError });
+    const result = await perform({ action: "set add", set: name.trim(), names: namesOf(skills) }, { onError: setError });
     if (result) close(result);
   }
   return html`<${Dialog}
@@ -66,7 +71,7 @@ export const ACTIONS = {
   enable: {
     text: "Enable",
     fits: (skill) => skill.state === "disabled",
-    run: (skills) => perform({ action: "switch", on: true, paths: skills.map((skill) => skill.path) }),
+    run: (skills) => perform({ action: "enable", names: byPlace(...skills) }),
   },
   disable: { text: "Disable", fits: (skill) => ["effective", "shadowed"].includes(skill.state), run: disable },
   resolve: { text: "Resolve", about: "Compare it with your library's, and keep one", fits: (skill) => skill.leftover, run: resolve },
@@ -81,14 +86,13 @@ export const ACTIONS = {
 
 // Enable and Disable are one button, so that the keyboard's focus stays on it.
 export function ActionButtons({ skill, library, names, small, onDone }) {
-  const isNameShared = library.skills.some((other) => other.name === skill.name && other !== skill);
   return names.filter((name) => ACTIONS[name].fits(skill)).map((name) => {
     const { text, about, run } = ACTIONS[name];
     return html`<${Button}
       key=${name === "enable" ? "disable" : name}
       small=${small}
       title=${about}
-      aria-label="${text}: ${skill.name}${isNameShared ? ` at ${skill.place}` : ""}"
+      aria-label="${text}: ${skill.name}${isNameShared(skill, library) ? ` at ${skill.place}` : ""}"
       onClick=${async () => {
         const result = await run([skill], library);
         if (result) onDone?.(name, result);

@@ -9,7 +9,7 @@ import { Models } from "../parts/models.js";
 import { Need, ProblemGroup } from "../parts/problems.js";
 import { ACTIONS, namesOf } from "../parts/skill-actions.js";
 import { STATES, stateOf } from "../parts/skill-state.js";
-import { perform } from "../perform.js";
+import { byName, perform } from "../perform.js";
 import { addressOf } from "../router.js";
 import { number, plural, sentence, someOf } from "../wording.js";
 import { Event } from "./activity.js";
@@ -142,7 +142,7 @@ function Dismissed({ library }) {
       ${library.dismissed.map(({ code, name }) => html`<li key="${code} ${name}" class="split">
         <p class="small-text"><b>${code}</b> for ${name?.split("#")[0] ?? "every skill"}</p>
         <${Button} small aria-label="Report again: ${code} for ${name?.split("#")[0] ?? "every skill"}"
-          onClick=${() => perform({ action: "dismiss", code, name, take_back: true })}>Report again<//>
+          onClick=${() => perform({ action: "dismiss", code, names: name ? byName(name) : [], undo: true })}>Report again<//>
       </li>`)}
     </ul>
   <//>`;

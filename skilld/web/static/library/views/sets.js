@@ -9,13 +9,19 @@ import { perform } from "../perform.js";
 import { addressOf } from "../router.js";
 import { number, plural, someOf } from "../wording.js";
 
-function SetCard({ set: { name, selectors, skills, in_use: isInUse, projects } }) {
+// Once all sets are on, later ones will be on too.
+function switchSet(sets, name, on) {
+  const inUse = sets.filter((set) => (set.name === name ? on : set.in_use)).map((set) => set.name);
+  return perform(inUse.length === sets.length ? { action: "set use", all: true } : { action: "set use", sets: inUse });
+}
+
+function SetCard({ sets, set: { name, selectors, skills, in_use: isInUse, projects } }) {
   const [shown, more] = useFirst(selectors, 24);
   return html`<li class="card stack">
     <div class="split">
       <div class="row"><h2>${name}</h2><${Badge} tone=${isInUse ? "good" : undefined}>${isInUse ? "in use" : "off"}<//></div>
       <${Checkbox} role="switch" label="Use on this machine" aria-label="Use on this machine: ${name}" checked=${isInUse}
-        onChange=${(on) => perform({ action: "set-use", set: name, on })} />
+        onChange=${(on) => switchSet(sets, name, on)} />
     </div>
     <p class="quiet small-text">
       ${skills.length ? html`<a href=${addressOf("skills", "", { set: name })}>${plural(skills.length, "skill")}</a>: ${someOf(skills, 8)}.` : "No skill matches it now."}
@@ -26,10 +32,10 @@ function SetCard({ set: { name, selectors, skills, in_use: isInUse, projects } }
         ${shown.map((selector) => html`<li key=${selector} class="chip">
           <span class="mono">${selector}</span>
           <${Button} small kind="plain" aria-label="Take ${selector} out of ${name}"
-            onClick=${() => perform({ action: "set-remove", set: name, selectors: [selector] })}>✕<//>
+            onClick=${() => perform({ action: "set remove", set: name, names: [selector] })}>✕<//>
         </li>`)}
       </ul>
-      <${Button} small kind="plain" aria-label="Remove the set ${name}" onClick=${() => perform({ action: "set-remove", set: name })}>Remove the set<//>
+      <${Button} small kind="plain" aria-label="Remove the set ${name}" onClick=${() => perform({ action: "set remove", set: name })}>Remove the set<//>
     </div>
     ${more}
   </li>`;
@@ -42,7 +48,7 @@ function AddForm({ names }) {
   async function submit(event) {
     event.preventDefault();
     setError(null);
-    if (await perform({ action: "set-add", set: set.trim(), selector: selector.trim() }, { onError: setError })) setSelector("");
+    if (await perform({ action: "set add", set: set.trim(), names: [selector.trim()] }, { onError: setError })) setSelector("");
   }
   return html`<${Panel} title="Add to a set">
     <form class="stack" onSubmit=${submit}>
@@ -71,7 +77,7 @@ export function Sets() {
     <${Answer} of=${useRead("sets")}>
       ${({ sets, loads }) => html`<div class="columns">
         ${sets.length
-          ? html`<ul class="stack" aria-label="Sets">${sets.map((set) => html`<${SetCard} key=${set.name} set=${set} />`)}</ul>`
+          ? html`<ul class="stack" aria-label="Sets">${sets.map((set) => html`<${SetCard} key=${set.name} sets=${sets} set=${set} />`)}</ul>`
           : html`<${Empty} title="No sets yet">Make one for each kind of work, such as writing or backend. Use the form here, or select some <a href="#skills">skills</a>.<//>`}
         <div class="stack loose"><${AddForm} names=${sets.map((set) => set.name)} /><${Loads} loads=${loads} /></div>
       </div>`}
