@@ -188,6 +188,7 @@ def _transact(store: Store, survey: Survey, operation: Operation) -> JournalEntr
             phase=journal.Phase.PREPARING,
             moves=(),
             undoes=operation.undoes,
+            adopts=operation.adopts,
             changes=(*changes, *journal.losses_returning(operation.losses, now)),
             losses=tuple(loss for name in operation.names if steps for loss in survey.lost_called(name)),
         )

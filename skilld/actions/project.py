@@ -10,6 +10,7 @@ from skilld.catalog.readings import Reader
 from skilld.catalog.resolve import effective_or_first, resolve
 from skilld.catalog.scan import RootScan, scan_root
 from skilld.catalog.selectors import Selectable
+from skilld.catalog.tree import read_tree
 from skilld.config import Root
 from skilld.config.machine import Machine
 from skilld.config.policy import Policy
@@ -17,7 +18,7 @@ from skilld.engine.store import Store
 from skilld.library import installing
 from skilld.library.operation import LibraryContext, Operation
 from skilld.library.origins import npm_lock_problem, project_origin
-from skilld.library.project import Project, project_top
+from skilld.library.project import PROJECT_LINKS, Project, project_top
 from skilld.library.sharing import SharedFolders
 from skilld.library.sources.choosing import Choice
 from skilld.library.sources.fetcher import Fetcher
@@ -26,7 +27,8 @@ from skilld.reconcile.contribution import Contribution
 from skilld.reconcile.holds import Holds
 from skilld.reconcile.placement import place
 from skilld.reconcile.survey import Survey
-from skilld.system.paths import read_link, real_path, within
+from skilld.system.paths import PROJECT_SKILLS, read_link, real_path, within
+from skilld.text import some_of
 
 
 def open_project(store: Store, home: Survey, folder: str) -> Project:
@@ -97,6 +99,55 @@ def as_project(context: LibraryContext, project: Project) -> LibraryContext:
     survey = survey_project(context.survey, project)
     return context._replace(
         survey=survey, shared=SharedFolders(survey), project=project, own_library=context.survey
+    )
+
+
+def for_project(context: LibraryContext, proposal: Operation, repair: bool = False) -> Operation:
+    """Return the proposal with the project's links added. Outside a project, return it as it is.
+
+    With `repair`, every skill of the project gets its link, and not only those that change.
+    """
+    project = context.project
+    if project is None:
+        return proposal
+    changes = {
+        os.path.basename(step.place): step.new
+        for step in proposal.steps
+        if os.path.dirname(step.place) == project.skills
+    }
+    gone = {folder for folder, new in changes.items() if new is None}
+    gone |= {
+        folder for folder, entry in proposal.locked if entry is None and folder in context.survey.lock.missing
+    }
+    present = set(changes)
+    if repair:
+        present.update(project.skill_folders(entry.source for entry in context.catalog.entries))
+    links = project.link_changes(sorted(present - gone), sorted(gone), context.new_folder())
+    lines = [*proposal.lines, *links.lines]
+    if made := [os.path.basename(step.place) for step in links.steps if step.new]:
+        lines.append(f"Link {some_of(made, 8)} from {PROJECT_LINKS}, for Claude Code.")
+    if proposal.changes_something or links.steps:
+        lines.append(f"Afterwards, commit {PROJECT_SKILLS} and {PROJECT_LINKS}.")
+        drafts = ((folder, new) for folder, new in changes.items() if new)
+        files = [
+            f"{project.skills}/{folder}/{name}"
+            for folder, new in drafts
+            for name in read_tree(new).hashed().files
+        ]
+        if ignored := project.ignored_by_git(files):
+            lines.append(
+                f"  git ignores {some_of(ignored)}. Change .gitignore first, or other clones will lack that."
+            )
+    return proposal._replace(
+        command=f"{proposal.command} --project",
+        steps=(*proposal.steps, *links.steps),
+        lines=tuple(lines),
+        skipped=tuple((name, why.in_project()) for name, why in proposal.skipped),
+        locked=tuple(
+            (folder, entry and entry.with_source(project.portable)) for folder, entry in proposal.locked
+        ),
+        project_lock_file=project.lock_file,
+        bases=(),
     )
 
 

@@ -11,7 +11,7 @@ from skilld.actions.batches import propose_for_each
 from skilld.actions.follow_lock import plan_following_lock
 from skilld.actions.library import open_library
 from skilld.actions.outdated import remember_offers, remember_upstream
-from skilld.actions.project import as_project, install_own_skills, means_own_skills, open_project
+from skilld.actions.project import as_project, for_project, install_own_skills, means_own_skills, open_project
 from skilld.actions.restore import restore, restore_lost
 from skilld.actions.selecting import Selected, Selection, lost_sources, select
 from skilld.actions.update import EditPolicy, hold_back_if_gaining, plan_update, select_installed
@@ -32,7 +32,6 @@ from skilld.library.operation import (
     skipped_part,
     text_part,
 )
-from skilld.library.project_links import for_project
 from skilld.library.resolving import Keep
 from skilld.library.sources.choosing import SeveralOffersError, choose_from
 from skilld.library.sources.fetcher import DEFAULT_TIMEOUT, Fetcher

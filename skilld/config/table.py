@@ -9,6 +9,7 @@ from skilld.clock import parse_duration
 from skilld.config.machine import system_name
 from skilld.config.typed import TypedValues
 from skilld.problems import InputError
+from skilld.requests import Sync
 from skilld.system.paths import absolute, tilde
 from skilld.text import did_you_mean, join_words, matches_shell_pattern, nearest
 
@@ -185,7 +186,7 @@ class Table(TypedValues):
                 raise self.invalid(
                     key,
                     f"uses ${name}, which is not set",
-                    "Set it and run `skilld sync`, or write the path out. `$$` is a plain dollar sign.",
+                    f"Set it and run `{Sync()}`, or write the path out. `$$` is a plain dollar sign.",
                 )
             self._document.variables[name] = found
             return found

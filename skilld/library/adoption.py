@@ -69,7 +69,8 @@ def adopt(
     names += (each.name for each in found if os.path.basename(each.path).casefold() == name.casefold())
     if not names:
         raise context.survey.unknown_skill_error(name)
-    return _adopt_one(context, names[0], chosen or choices.kept.get(names[0]), names[0] in choices.linked)
+    part = _adopt_one(context, names[0], chosen or choices.kept.get(names[0]), names[0] in choices.linked)
+    return part._replace(adopts=True)
 
 
 def adopt_all(context: LibraryContext, choices: Choices) -> Operation:
@@ -90,7 +91,7 @@ def adopt_all(context: LibraryContext, choices: Choices) -> Operation:
             part = skipped_part(name, f"Another skill needs {tilde(places.pop())} too.")
         taken.update(step.place.casefold() for step in part.steps)
         parts.append(part)
-    proposal = combine("adopt --all", parts)
+    proposal = combine("adopt --all", parts)._replace(adopts=True)
     return proposal if parts else proposal._replace(lines=("No skills were found outside the roots.",))
 
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 from skilld.catalog.lockformat import LockedFolder, LockEntry, read_lock_file
 from skilld.catalog.losses import Loss
 from skilld.library.keys import Document, KeyedChange, KeyedFile, changes_between
-from skilld.problems import SkilldError, reason
+from skilld.problems import Remedy, Shell, SkilldError, reason
 from skilld.system import migrations
 from skilld.system.ages import Clock
 from skilld.system.codec import Name, Time, decode, encode
@@ -66,6 +66,7 @@ class JournalEntry(NamedTuple):
     changes: tuple[KeyedChange, ...] = ()
     losses: tuple[Loss, ...] = ()  # of its skills, which count as lost again once it is undone
     is_final: bool = False  # it only marks a change that cannot be undone
+    adopts: bool = False  # once it is undone, automatic adoption leaves its skills alone
 
 
 def write_entry(folder: str, entry: JournalEntry) -> None:
@@ -251,19 +252,19 @@ def _unreadable_entry(folder: str) -> SkilldError:
     """Return the error for an entry that cannot be read, with the commands that get past it."""
     trash, name = os.path.split(folder)
     shown, aside = quote(tilde(folder)), quote(tilde(f"{trash}/kept-{name}"))
-    fault, remedy = "is damaged", ""
+    fault, remedy = "is damaged", Remedy()
     try:
         read_file(f"{folder}/entry.json")
     except PermissionError as failure:
         fault = f"cannot be read ({reason(failure)}), as when it was made under sudo"
-        remedy = f'Make it yours:  sudo chown -R "$(id -u)" {shown}    '
+        remedy = Remedy("Make it yours", Shell(f'sudo chown -R "$(id -u)" {shown}'))
     except OSError:
         pass
     return SkilldError(
         "journal-unreadable",
         folder,
         f"The journal entry {tilde(folder)} {fault}, so skilld cannot tell what the last command was.",
-        f"{remedy}To pass over it, and keep what it holds:  mv {shown} {aside}",
+        Remedy(remedy, "To pass over it, and keep what it holds", Shell(f"mv {shown} {aside}")),
     )
 
 

@@ -5,7 +5,7 @@ import os
 from skilld.catalog.tree import digest_at
 from skilld.library.operation import LibraryContext
 from skilld.problems import Remedy, SkilldError
-from skilld.requests import Delete, exactly
+from skilld.requests import Command, Delete, exactly
 from skilld.system.paths import tilde
 
 
@@ -18,7 +18,7 @@ def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
     if path := context.survey.name_taken_by(folder, *names, root=root):
         context.survey.refuse_if_lost(path)
         if root.managed and (source := context.survey.managed_source(folder, *names)):
-            first = "First" if context.project else "Change it with `skilld edit`, or first"
+            first = "First" if context.project else f"Change it with `{Command('edit')}`, or first"
             remedy = Remedy(first, Delete(exactly(source.name)))
         else:
             remedy = Remedy("Move that away.")

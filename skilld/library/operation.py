@@ -154,6 +154,7 @@ class Operation(NamedTuple):
     undoes: str | None = None  # the id of the journal entry that it takes back
     losses: tuple[Loss, ...] = ()  # those that an undo opens again
     project_lock_file: str | None = None  # set if `locked` is for a project, and not for the managed root
+    adopts: bool = False  # it takes skills into a root, from wherever somebody put them
     is_unasked: bool = False  # nobody has seen it, so nobody has agreed to what its skills can do
     forks: tuple[tuple[str, str], ...] = ()  # a skill that it copies out of a checkout, and that checkout
     gains: tuple[tuple[str, "Capability"], ...] = ()  # a skill's name, and what it will be able to do anew
@@ -187,6 +188,7 @@ def combine(command: str, parts: Sequence[Operation]) -> Operation:
         differing_copies=tuple(copies for part in parts for copies in part.differing_copies),
         names=tuple(name for part in parts for name in part.names),
         locked=tuple(change for part in parts for change in part.locked),
+        adopts=any(part.adopts for part in parts),
         losses=tuple(loss for part in parts for loss in part.losses),
         bases=tuple(folder for part in parts for folder in part.bases),
         forks=tuple(fork for part in parts for fork in part.forks),

@@ -23,8 +23,6 @@ from skilld.requests import Command
 from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, tilde
 from skilld.text import join_words, some_of
 
-_ADOPTING = ("adopt ", "slim apply ")  # how the commands begin that take skills out of the agents' folders
-
 
 def undo(context: LibraryContext) -> Operation:
     """Propose to take back the last operation that is not undone yet."""
@@ -139,7 +137,7 @@ def _listed(values: Iterable[object]) -> str:
 
 def _names_adopted_by(context: LibraryContext, entry: journal.JournalEntry) -> set[str]:
     """Return the skills that the operation adopted, which automatic adoption must not take again."""
-    if not entry.command.startswith(_ADOPTING):
+    if not entry.adopts:
         return set()
     places = {move.place for move in entry.moves if move.has_new}
     names = {each.source.name for each in context.catalog.entries if each.source.real in places}

@@ -34,7 +34,8 @@ def _binding(content: Json) -> Json:
 
 
 def _journal_entry(content: Json) -> Json:
-    return {"changes": [], "losses": [], "is_final": False, **content}
+    adopts = str(content.get("command")).startswith("adopt ")  # an earlier entry has only this to tell by
+    return {"changes": [], "losses": [], "is_final": False, "adopts": adopts, **content}
 
 
 def _readings(content: Json) -> Json:

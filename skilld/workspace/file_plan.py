@@ -24,9 +24,6 @@ _BY_CONNECTOR = re.compile(
 )
 
 
-_TRACKED = "tracked by git"
-
-
 class FilePlan(NamedTuple):
     """The changes that an agent's files need, and the files that are in the way."""
 
@@ -66,8 +63,9 @@ def plan_files(connection: Connection, texts: Mapping[str, str]) -> FilePlan:
             fault = "" if is_generated(connection, name, content) else _describe_foreign(content)
         except OSError as failure:
             content, fault = b"", f"in the way ({reason(failure)})"
-        if not fault and content != wanted and _is_tracked(path):
-            fault = _TRACKED
+        is_tracked = not fault and content != wanted and _is_tracked(path)
+        if is_tracked:
+            fault = "tracked by git"
         if not fault:
             rewrites.append(Rewrite(path, content, wanted, connection.anchor))
         elif connection.mode is Mode.INHERITED:
@@ -76,7 +74,7 @@ def plan_files(connection: Connection, texts: Mapping[str, str]) -> FilePlan:
             connector_files.append(path)
         elif wanted is not None:
             message = f"{tilde(path)} is {fault}, so it stays, and skilld's text does not reach the agent."
-            problems.append(warning("conflict", path, message, _remedy(name, fault)))
+            problems.append(warning("conflict", path, message, _remedy(name, is_tracked)))
     changes = tuple(change for change in rewrites if change.old != change.new)
     return FilePlan(changes, tuple(connector_files), tuple(problems))
 
@@ -96,9 +94,9 @@ def _describe_foreign(content: Content) -> str:
     return "edited by hand" if content and HASH_PREFIX in content else "somebody else's file"
 
 
-def _remedy(name: str, fault: str) -> str:
+def _remedy(name: str, is_tracked: bool) -> str:
     again = "connect again" if name == AGENT_FILES[CLAUDE].marker else "a pass writes it"
-    if fault == _TRACKED:
+    if is_tracked:
         return f"Take it out of git with `git rm`, and {again}."
     return f"Move what it says to a scope's AGENTS.md or sidecar, delete it (from git too), and {again}."
 

@@ -186,6 +186,30 @@ def test_remedy_has_the_config_that_was_given(home):
     assert home.json("sync", "--config", other)["problems"] == []
 
 
+def test_stored_problem_gets_the_config_of_whoever_shows_it(library):
+    library.configure("team shared = true")
+    library.skill("team/mine")
+    library.write("team/mine/notes.md", "".join(f"See /home/zorvath/file{number}\n" for number in range(300)))
+    library.sync()
+    library.run("check", "leaks", code=None)
+    other = library.write("other.toml", library.config.read_text())
+    library.run("sync", "--force", "--no-check", "--config", other, code=None)
+    remedies = [each["remedy"] for each in library.json("status", "--config", other, code=None)["problems"]]
+    assert "See them:  skilld check leaks -v --config ~/other.toml" in remedies
+
+
+def test_remedies_in_a_project_act_on_that_project(library):
+    library.skill("pack/pdf")
+    library.write("shop/README.md", "A shop.")
+    library.run("install", library / "pack", "--yes")
+    library.run("install", library / "pack", "--project", "--yes", cwd=library / "shop")
+    library.skill("pack/pdf", description="Newer.")
+    refusal = library.run("install", library / "pack", "--project", "--yes", cwd=library / "shop", code=1)
+    library.shell("cd ~/shop && " + refusal.stderr.rpartition(":  ")[2].strip() + " --yes")
+    assert "Newer." in (library / "shop/.agents/skills/pdf/SKILL.md").read_text()
+    assert "Newer." not in (library.managed / "pdf/SKILL.md").read_text()
+
+
 def test_damaged_journal_entry_can_be_passed_over_as_told(library):
     for name in ("a", "b"):
         library.run("add", name, "--yes", stdin=skill_text(name))

@@ -15,6 +15,7 @@ from skilld.checks.discovery.targets import ProbeTarget
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
 from skilld.reconcile.placement import Disabled
 from skilld.reconcile.survey import Survey
+from skilld.requests import Command
 from skilld.system.paths import tilde
 from skilld.system.statefolder import StateFolder
 from skilld.text import join_words
@@ -85,7 +86,7 @@ def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
         return Cell(Visibility.FILTERED, f"{reason}{leak}")
     if any(not survey.routes.folders[real].admits(source.link) for real in survey.routes.agents[agent].reads):
         return Cell(Visibility.FILTERED, "a target's include or exclude leaves it out")
-    return Cell(Visibility.UNLINKED, "no link can be made for it; `skilld status` says why")
+    return Cell(Visibility.UNLINKED, f"no link can be made for it; `{Command('status')}` says why")
 
 
 def _folders_with(source: Source, agent: str, survey: Survey) -> list[str]:

@@ -24,7 +24,7 @@ from skilld.cli.skills import (
 from skilld.lines import Style
 from skilld.problems import Problem, problems_json
 from skilld.reconcile.survey import Survey
-from skilld.requests import Command
+from skilld.requests import Command, Install
 from skilld.system.paths import absolute, tilde
 from skilld.text import one_line
 
@@ -80,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif not arguments.name:
         managed = tilde(survey.inputs.config.roots[0].path)
         output.line(
-            f"No skills yet. Run `skilld add` or `skilld install`, or put a skill's folder in {managed}."
+            f"No skills yet. Run `{Command('add')}` or `{Install()}`, or put a skill's folder in {managed}."
         )
     print_found(survey)
     output.problems(problems, sys.stderr, SEE_STATUS)

@@ -154,6 +154,19 @@ def test_a_lost_skill_is_brought_back_and_found_ones_are_adopted(visit, synced):
     assert not list((synced / ".codex/skills").iterdir())
 
 
+def test_the_button_for_a_lost_skill_called_star_means_that_skill(visit, synced):
+    healthy = synced.skill(".local/share/skilld/skills/healthy")
+    synced.skill(".local/share/skilld/skills/star", name='"*"')
+    synced.sync()
+    synced.shell("rm -r ~/.local/share/skilld/skills/star")
+    synced.sync()
+    page = visit()
+    press(problem(page, "skill-lost"), "Accept the loss")
+    agree(page, "Accept that * is lost.", "Delete", "Deleted *.")
+    expect(problem(page, "skill-lost")).to_have_count(0)
+    assert healthy.is_dir()
+
+
 def test_one_lost_skill_is_dismissed_and_one_button_restores_the_others(visit, synced):
     synced.skill("team/folder", name="notes", description="Takes notes.")
     synced.skill("team/pdf", description="Reads PDFs.")
