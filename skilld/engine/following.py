@@ -42,6 +42,9 @@ def with_choices_followed(
     chosen = chosen_keys(policy, inputs.config)
     present = [*_sources(readings), *held_skills.values()]
     departed = [each for each in before.departed if each.path not in readings]
+    # A SKILL.md that was away for one pass, as during a save, may be back under another name.
+    new_names = {each.path: each.name for each in new}
+    gone += (each for each in before.departed if new_names.get(each.path, each.name) != each.name)
     moves = list(before.unwritten)
     if new and not chosen.isdisjoint(keys_of((*gone, *departed))):
         found = find_moves(gone, new, set(present).difference(new), departed)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.home import Home, codes, skill_text, wait_for
+from tests.support.records import decide
 
 ABOUT = "Ships a build to production."
 
@@ -104,6 +105,23 @@ def test_a_skill_that_may_be_the_same_stays_off_until_the_user_answers(lib, answ
     lib.run(*answer.split())
     assert [each for each in lib.sync()["problems"] if not each["dismissed"]] == []
     assert (linked(lib), policy(lib)["disabled"]) == (links, disabled)
+
+
+def test_a_shell_and_a_disable_for_one_agent_follow(lib):
+    lib.run("slim", "apply", decide(lib, "--set", "deploy=trigger:deploy,release"), "--yes")
+    lib.run("disable", "deploy", "--agent", "codex")
+    rename(lib)
+    assert codes(lib.sync()) == []
+    assert lib.links(lib.claude)["ship"].endswith("/shells/ship")
+    assert (linked(lib), linked(lib, ".agents/skills")) == (["review", "ship"], ["review"])
+
+
+def test_a_file_that_comes_back_under_another_name_stays_off(lib):
+    lib.run("disable", "deploy")
+    (lib / "lib/deploy/SKILL.md").unlink()
+    lib.sync()
+    lib.skill("lib/deploy", name="ship", description=ABOUT)
+    assert (codes(lib.sync()), linked(lib), policy(lib)["disabled"]) == ([], ["review"], ["ship"])
 
 
 def test_a_table_of_the_config_holds_for_the_new_name(lib):

@@ -100,6 +100,15 @@ def test_a_dismissal_covers_that_gain_only(home, notes, name):
     assert len(warnings(home)) == 2
 
 
+def test_a_dismissal_follows_a_rename(home, notes):
+    append(notes / "SKILL.md", DOWNLOAD_RUN)
+    assert len(warnings(home)) == 1
+    home.run("dismiss", "capability-gained", "notes")
+    file = notes / "SKILL.md"
+    file.write_text(file.read_text().replace("name: notes", "name: jottings"))
+    assert warnings(home) == []
+
+
 def test_a_dismissal_written_by_hand_covers_no_gain(home, notes):
     rows = [{"code": "capability-gained"}, {"code": "capability-gained", "name": "notes"}]
     home.write(home.policy, json.dumps({"version": 1, "dismissed": rows}))
