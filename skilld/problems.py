@@ -14,10 +14,8 @@ class Severity(StrEnum):
     WARNING = "warning"
 
 
-class Shell(NamedTuple):
+class Shell(str):
     """What a remedy tells the user to type, if it is no command of skilld's."""
-
-    line: str
 
 
 class RemedyStep(NamedTuple):
@@ -45,7 +43,7 @@ class Remedy:
             if isinstance(part, Request):
                 steps[-1] = steps[-1]._replace(request=part)
             elif isinstance(part, Shell):
-                steps[-1] = steps[-1]._replace(shell=part.line)
+                steps[-1] = steps[-1]._replace(shell=str(part))
             elif isinstance(part, Remedy):
                 steps += part.steps
             else:

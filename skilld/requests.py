@@ -1,20 +1,21 @@
 """What a user can ask of skilld, as values. The CLI and the page build them, and a remedy holds them."""
 
-import re
+from __future__ import annotations  # evaluating them would slow down every start
+
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Literal, Self, dataclass_transform
 
 from skilld.text import quote
 
 ROOT, FROM, SET, NAME, PATH = SELECTOR_KINDS = "root:", "from:", "set:", "name:", "path:"
-_PATTERN_MARK = re.compile(r"[*?\[]")
+_PATTERN_MARKS = frozenset("*?[")
 _LEADING_FLAGS = ("project", "undo", "unpin")  # these change what the command is, so they come before names
 Selectors = tuple[str, ...]
 
 
 def is_plain_name(selector: str) -> bool:
     """Tell whether a selector can only be one skill's name."""
-    return not (selector.startswith(SELECTOR_KINDS) or _PATTERN_MARK.search(selector))
+    return not selector.startswith(SELECTOR_KINDS) and _PATTERN_MARKS.isdisjoint(selector)
 
 
 def exactly(*names: str) -> Selectors:
@@ -30,7 +31,7 @@ class Request:
     would slow down every start. A field is the flag of its name, unless `spelling` says otherwise.
     """
 
-    kinds: ClassVar[dict[str, type["Request"]]] = {}  # every subclass, by its `action`
+    kinds: ClassVar[dict[str, type[Request]]] = {}  # every subclass, by its `action`
     config: ClassVar[str] = ""  # the `--config` that this process was given, which its commands need too
     action: ClassVar[str]  # the words that follow `skilld`
     _fields: ClassVar[tuple[str, ...]]
