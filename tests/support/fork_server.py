@@ -1,4 +1,8 @@
-"""A program that loads skilld once, and runs each command that it is sent in a fork of itself.
+"""A program that loads skilld once, and runs the commands that it is sent in a fork of itself.
+
+A new fork costs more than most commands, as it must copy each page of memory that it touches. So one fork
+runs command after command, and forgets skilld's caches in between. If a command leaves anything behind that
+only the end of a process clears away, such as an open file, a thread or a child, the fork ends with it.
 
 Its standard input is a socket. A request is a pickle of the arguments, the environment and the working
 folder, together with the command's three standard streams. It answers with the pid, then the exit code.
@@ -13,11 +17,22 @@ import pkgutil
 import socket
 import struct
 import sys
+import tempfile
 import threading
 import time
+from contextlib import suppress
 
 NUMBER = struct.Struct("i")
-LIBRARIES = ("ctypes", "difflib", "httpx", "json5", "rich.console", "rich.table", "structlog.processors")
+LIBRARIES = (
+    "ctypes",
+    "difflib",
+    "httpx",
+    "json5",
+    "psutil",
+    "rich.console",
+    "rich.table",
+    "structlog.processors",
+)
 # Only commands that are started as real processes use these, and they would make every fork slower.
 NOT_LOADED = ("skilld.__main__", "skilld.daemon", "skilld.web")
 
@@ -39,53 +54,90 @@ def _load(name):
 
 
 def serve(channel):
-    """Return only in a child, which has then taken over the request's streams and surroundings."""
+    """Keep one fork at work. Answer for a command that has ended its fork."""
+    while pid := os.fork():
+        channel.sendall(NUMBER.pack(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])))
+    work(channel)
+
+
+def work(channel):
+    caches = skilld_caches()
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    as_new = process_state()
     while True:
         size, streams, _, _ = socket.recv_fds(channel, NUMBER.size, 3)
         if not size:
-            sys.exit()
+            os._exit(0)
         request = pickle.loads(channel.recv(*NUMBER.unpack(size), socket.MSG_WAITALL))
-        pid = os.fork()
-        if not pid:
-            channel.close()
-            return take_over(streams, *request)
-        for stream in streams:
-            os.close(stream)
-        channel.sendall(NUMBER.pack(pid))
-        channel.sendall(NUMBER.pack(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])))
+        channel.sendall(NUMBER.pack(os.getpid()))
+        take_over(streams, *request)
+        code = run_command()
+        if process_state() != as_new:
+            end(code)
+        for number in range(3):
+            os.dup2(nowhere, number)
+        os.chdir("/")
+        channel.sendall(NUMBER.pack(code))
+        for cache in caches:
+            cache.cache_clear()
+
+
+def skilld_caches():
+    modules = [module for name, module in sys.modules.items() if name.startswith("skilld.")]
+    return {value for module in modules for value in vars(module).values() if hasattr(value, "cache_clear")}
+
+
+def process_state():
+    """What a command can leave behind in its process."""
+    has_children = False
+    with suppress(ChildProcessError):
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        has_children = True
+    is_ending = sys.modules["skilld.system.processes"]._ending.is_set()
+    return os.listdir("/proc/self/fd"), threading.active_count(), has_children, os.nice(0), is_ending
 
 
 def take_over(streams, argv, env, cwd):
-    for number, stream in enumerate(streams):
+    for number, (stream, name) in enumerate(zip(streams, ("stdin", "stdout", "stderr"), strict=True)):
         os.dup2(stream, number)
         os.close(stream)
+        first = getattr(sys, f"__{name}__")
+        text = open(
+            number, first.mode, encoding=first.encoding, errors=first.errors, newline="\n", closefd=False
+        )  # noqa: SIM115
+        text.reconfigure(line_buffering=first.line_buffering)
+        setattr(sys, name, text)
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
     time.tzset()
+    tempfile.tempdir = None
     sys.argv = argv
     sys.orig_argv = [sys.executable, *argv]
 
 
-def run_and_exit(main):
-    """End as Python does, but without taking every module apart, which costs more than most commands."""
+def run_command():
     try:
-        code = main()
+        code = sys.modules["skilld.cli"].main()
     except SystemExit as ending:
         code = ending.code or 0
     if not isinstance(code, int):
         sys.exit(code)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    return code
+
+
+def end(code):
+    """End as Python does, but without taking every module apart, which costs more than most commands."""
     for thread in threading.enumerate():
         if not thread.daemon and thread is not threading.current_thread():
             thread.join()
     atexit._run_exitfuncs()
-    sys.stdout.flush()
-    sys.stderr.flush()
     os._exit(code)
 
 
 if __name__ == "__main__":
     load_skilld()
-    gc.freeze()  # otherwise a collection in a child would copy all of this memory
+    gc.freeze()  # otherwise a collection in a fork would copy all of this memory
     serve(socket.socket(fileno=os.dup(0)))
-    run_and_exit(sys.modules["skilld.cli"].main)
