@@ -111,12 +111,10 @@ class SkillRowBuilder(NamedTuple):
         is_never_loaded = not agents and instance.management == "review-only"
         names = set() if is_never_loaded else instance.call_names
         usage = sum_up(instance.name, [call for name in names for call in evidence.calls.get(name, ())])
-        # Claude's totals also count the calls whose records it has deleted.
-        unrecorded = max(0, evidence.claude_call_count(names) - usage.calls_by_agent.get("claude", 0))
-        count = usage.calls + unrecorded
+        count = usage.calls + evidence.unrecorded_calls(names, usage.calls_by_agent)
         coverages = [evidence.coverage[agent] for agent in agents if agent in evidence.coverage]
         count_is_known = count > 0 or any(each.records_every_call for each in coverages)
-        times = [*usage.times, *evidence.claude_last_calls(names)]
+        times = [*usage.times, *evidence.last_calls(names)]
         projects = [path for path in usage.projects if path in self.projects]
         # A folder that exists and is no project is the home, or lies above it.
         is_used_elsewhere = any(os.path.isdir(path) for path in usage.projects if path not in projects)

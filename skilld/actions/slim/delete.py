@@ -9,9 +9,8 @@ from skilld.actions.library import open_library
 from skilld.actions.operations import commit
 from skilld.actions.slim.shared.installed import present_agents
 from skilld.actions.slim.shared.placements import source_and_placement, with_placements
-from skilld.agents.settings import read_settings
 from skilld.catalog import Source
-from skilld.clock import parse_time, span
+from skilld.clock import span
 from skilld.config.policy import Place, Policy, SlimPlace
 from skilld.engine.store import Store
 from skilld.library import authoring
@@ -24,7 +23,7 @@ from skilld.slim.backups import intact_copies, passes_restore_test
 from skilld.slim.conversations import Conversations, ShowProgress, read_conversations
 from skilld.slim.decisions import is_marked_critical
 from skilld.slim.documents import SlimFolders
-from skilld.slim.evidence import Evidence, claude_json_path, gather_evidence
+from skilld.slim.evidence import gather_evidence
 from skilld.slim.shells import OBSERVATION_SECONDS
 from skilld.slim.usage import covers_time_since
 from skilld.text import quote
@@ -107,23 +106,13 @@ def _why_it_may_be_in_use(
     evidence = gather_evidence(present_agents(inputs), conversations, names)
     # A call without a time could be a recent one.
     times = [call.at or time.time() for calls in evidence.calls.values() for call in calls]
-    times += (*placement.triggered, *evidence.claude_last_calls(names))
+    times += (*placement.triggered, *evidence.last_calls(names))
     if any(moment >= placement.since for moment in times):
         return "it has been called since it was archived"
-    if conversations.unreadable or not _records_cover(inputs, evidence, placement.since):
+    is_covered = covers_time_since(evidence.coverage_with_totals(), placement.since, time.time())
+    if conversations.unreadable or not is_covered:
         return "no agent's records cover that time"
     return None
-
-
-def _records_cover(inputs: Inputs, evidence: Evidence, start: float) -> bool:
-    """Tell whether some agent has recorded every call from `start` until now."""
-    coverages = dict(evidence.coverage)
-    # Claude deletes its records after a month, but its totals go back to its first start on this machine.
-    if evidence.claude_totals and "claude" in coverages:
-        settings = read_settings(claude_json_path(present_agents(inputs)["claude"]))
-        starts = (parse_time(str(settings.get("firstStartTime"))), coverages["claude"].first)
-        coverages["claude"] = coverages["claude"]._replace(first=min(filter(None, starts), default=None))
-    return covers_time_since(coverages.values(), start, time.time())
 
 
 def _with_name_global(policy: Policy, name: str) -> Policy:

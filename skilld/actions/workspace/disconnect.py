@@ -12,7 +12,7 @@ from skilld.actions.workspace.files import apply_rewrite, save_settings
 from skilld.actions.workspace.registration import new_connection
 from skilld.actions.workspace.relink import apply_external_change, replace_connector_files
 from skilld.actions.workspace.run import ConnectRun
-from skilld.config.connections import AGENTS, CLAUDE, OPENCLAW, Connection, Mode
+from skilld.config.connections import AGENTS, OPENCLAW, Connection, Mode
 from skilld.engine.inputs import load_inputs
 from skilld.engine.store import Store
 from skilld.events import Event
@@ -93,7 +93,7 @@ def remove_connection(store: Store, connection: Connection) -> ConnectRun:
 
 def _remove_marker(top: str, agent: str) -> bool:
     """Remove the marker if it is the empty, untracked file that skilld makes. Tell whether it was."""
-    if agent == CLAUDE:  # its marker is a generated file, which a pass removes
+    if AGENT_FILES[agent].has_generated_marker:  # a pass removes that
         return False
     marker = f"{top}/{AGENT_FILES[agent].marker}"
     if not os.path.isfile(marker) or content_of(marker) != b"" or is_tracked(marker):
