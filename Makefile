@@ -3,13 +3,18 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 WITH_AGENTS := tools/offline.sh skilld-test-agents tests/real_agents/package.json
 
-.PHONY: run test test-install test-agents record-replies bench soak man lint clean
+.PHONY: run test test-slow test-all test-install test-agents record-replies bench soak man lint clean
 
 run: $(VENV)/installed  ## the real daemon, on an example library in a throwaway home
 	@examples/demo.sh "$(CURDIR)/$(BIN)"
 
-test: $(VENV)/installed
-	$(BIN)/pytest -n auto
+test: $(VENV)/installed  ## the quick tier
+	$(BIN)/pytest -n auto -m 'not slow and not install and not agents'
+
+test-slow: $(VENV)/installed
+	$(BIN)/pytest -n auto -m 'slow and not install and not agents'
+
+test-all: test test-slow
 
 test-install: $(VENV)/installed
 	$(BIN)/pytest -m install

@@ -3,8 +3,16 @@ from unittest import mock
 
 import pytest
 
-from tests.support.home import Home
+from tests.support.home import REPOSITORY, Home
 from tests.support.market import running_market
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    """The soak and every test in the browser are slow, with no marker of their own."""
+    for item in items:
+        if "browser" in item.fixturenames or item.path.parent == REPOSITORY / "tests/soak":
+            item.add_marker("slow")
 
 
 @pytest.fixture

@@ -16,6 +16,9 @@ jobs:
       matrix:
         os: [ubuntu-latest, macos-latest]
         python: ["3.11", "3.15"]
+        include:
+          - { python: "3.11", tests: test-all }
+          - { python: "3.15", tests: test }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
@@ -37,8 +40,8 @@ jobs:
       - name: Test on Linux
         if: runner.os == 'Linux'
         # The tests of systemd and FUSE need root. A missing tool fails a test, because CI is set.
-        run: sudo --preserve-env=CI,PATH make test
+        run: sudo --preserve-env=CI,PATH make ${{ matrix.tests }}
       - name: Test on macOS
         if: runner.os == 'macOS'
         # The tests that need Linux must skip here, which they do only when CI is not set.
-        run: env -u CI make test
+        run: env -u CI make ${{ matrix.tests }}

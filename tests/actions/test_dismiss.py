@@ -95,6 +95,7 @@ def test_error_stays_even_if_the_policy_dismisses_its_code(library):
     ]
 
 
+@pytest.mark.slow
 def test_dismissed_warning_is_not_notified(library):
     said = library / "said"
     library.program("tell", f'echo "$1" >> {said}')

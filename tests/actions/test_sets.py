@@ -75,6 +75,7 @@ def test_list_shows_where_slimming_has_placed_a_skill(lib):
     assert linked(lib, "shop/.claude/skills") == []
 
 
+@pytest.mark.slow
 def test_a_new_skill_joins_by_itself_and_the_daemon_follows(lib):
     lib.daemon()
     lib.run("set", "use", "writing")
@@ -135,6 +136,7 @@ def test_sets_that_are_not_valid_are_an_error(lib):
     assert codes(lib.sync(code=2)) == ["policy-invalid"]
 
 
+@pytest.mark.slow
 def test_a_projects_set_is_private_and_reaches_new_worktrees(lib):
     lib.commit("shop")
     lib.run("set", "use", "--none")

@@ -128,6 +128,7 @@ def test_agent_that_is_absent_or_has_no_probe_is_skipped(synced):
     assert "Did you mean claude?" in synced.run("check", "discovery", "--agent", "cluade", code=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["timeout", signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_hung_agent_loses_its_whole_process_group(synced, ending):
     child = synced / "child"
@@ -234,6 +235,7 @@ def test_shorter_path_does_not_erase_a_result(synced):
     assert synced.json("status", code=3)["checks"]["discovery"]["status"] == "ok"
 
 
+@pytest.mark.slow
 def test_daemon_probes_after_a_change_and_a_slow_probe_delays_no_pass(library):
     calls, hold = stand_ins.claude(library)
     library.program("tell", f'echo "$1" >> {library / "said"}')
@@ -253,6 +255,7 @@ def test_daemon_probes_after_a_change_and_a_slow_probe_delays_no_pass(library):
     assert library.json("status", code=1)["checks"]["discovery"]["status"] == "failed"
 
 
+@pytest.mark.slow
 def test_daemon_probes_after_an_agents_upgrade(library):
     stand_ins.claude(library)
     library.configure("host", more='[daemon]\nrescan = "200ms"')
@@ -262,6 +265,7 @@ def test_daemon_probes_after_an_agents_upgrade(library):
     wait_for(lambda: library.events("problem.opened", code="probe-failed"))
 
 
+@pytest.mark.slow
 def test_daemon_probes_on_its_interval_and_ends_a_probe_when_it_stops(library):
     stand_ins.claude(library)
     library.configure("host", more='[discovery]\ninterval = "1s"')

@@ -48,6 +48,7 @@ def test_command_line_has_it(extended):
     assert extended.json("check", code=1)["checks"]["names"]["names"] == ["a-very-long-name"]
 
 
+@pytest.mark.slow
 def test_daemon_runs_it_and_status_shows_it(extended):
     extended.daemon()
     extended.skill("team/a-very-long-name")

@@ -136,6 +136,7 @@ def test_zsh_takes_the_completion_script(home):
     )
 
 
+@pytest.mark.slow
 def test_demo_runs_the_daemon_in_a_home_of_its_own(home):
     env = {"HOME": str(home.path), "TMPDIR": home.env["TMPDIR"], "PATH": "/usr/bin:/bin"}
     command = [REPOSITORY / "examples/demo.sh", sys.executable.rpartition("/")[0]]

@@ -3,8 +3,12 @@
 import json
 import time
 
+import pytest
+
 from tests.support.capabilities import DOWNLOAD_RUN, append
 from tests.support.home import codes, wait_for
+
+pytestmark = pytest.mark.slow
 
 AUTO = '[library]\nadopt = "auto"\nquiet = "100ms"'
 

@@ -9,6 +9,8 @@ import pytest
 from tests.support.copies import files, with_box
 from tests.support.home import snapshot, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("watch", ["auto", "poll"])
 def test_copy_follows_each_file_without_a_rescan(home, watch):

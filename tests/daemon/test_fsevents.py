@@ -5,6 +5,8 @@ import pytest
 from tests.support.fsevents import BREAK_CALLBACK, BREAK_STREAM, REFUSE_STREAM, on_fsevents, streams_started
 from tests.support.home import codes, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _no_rescan(library):

@@ -32,6 +32,7 @@ def wait_for_passes(home, count):
         wait_for(lambda before=before: last_pass(home) != before, "a pass")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_signal_ends_it_cleanly(library, number):
     daemon = library.daemon()
@@ -47,11 +48,13 @@ def test_signal_ends_it_cleanly(library, number):
     assert library.json("status", code=3)["daemon"]["pid"] is None
 
 
+@pytest.mark.slow
 def test_sighup_reloads(library):
     library.daemon().send_signal(signal.SIGHUP)
     assert wait_for(lambda: library.events("config.reloaded"))
 
 
+@pytest.mark.slow
 def test_second_daemon_is_refused_until_the_first_is_killed(library):
     first = library.daemon()
     assert str(first.pid) in library.run("run", code=1).stderr
@@ -61,6 +64,7 @@ def test_second_daemon_is_refused_until_the_first_is_killed(library):
     library.daemon()
 
 
+@pytest.mark.slow
 def test_bad_config_ends_a_foreground_start_and_a_service_waits(library):
     good = library.config.read_text()
     library.config.write_text("agents = [")
@@ -79,6 +83,7 @@ def test_service_that_starts_on_a_bad_config_goes_by_the_last_good_one(synced):
     assert sorted(synced.links(synced.claude)) == ["deploy", "new", "review"]
 
 
+@pytest.mark.slow
 def test_its_own_changes_and_idle_noise_do_not_keep_it_awake(library):
     library.skill(".claude/skills/review")
     library.daemon()
@@ -94,6 +99,7 @@ def test_its_own_changes_and_idle_noise_do_not_keep_it_awake(library):
     assert wait_for(asleep)
 
 
+@pytest.mark.slow
 def test_rescan_prunes_and_writes_nothing_more(library):
     library.configure("host", "team", more='[daemon]\nrescan = "1h"')
     library.daemon()
@@ -110,6 +116,7 @@ def test_rescan_prunes_and_writes_nothing_more(library):
     assert sorted(name for name in after if after[name] != before[name]) == ["daemon.lock", "last-pass"]
 
 
+@pytest.mark.slow
 def test_stopped_daemon_shows_and_commands_go_on(library):
     daemon = library.daemon()
     with locks.hold(str(library.state / "pass.lock"), 10):
@@ -120,6 +127,7 @@ def test_stopped_daemon_shows_and_commands_go_on(library):
     assert list(library.links(library.claude)) == ["deploy"]
 
 
+@pytest.mark.slow
 def test_stopped_daemon_shows_without_proc(library):
     """psutil stands for the calls that macOS has: it alone is told where the kernel's table has gone."""
     daemon, moved = library.daemon(), library / "moved-proc"
@@ -137,6 +145,7 @@ def test_stopped_daemon_shows_without_proc(library):
     assert problem["message"] == f"The daemon (pid {daemon.pid}) is stopped."
 
 
+@pytest.mark.slow
 def test_daemon_that_cannot_get_the_lock_shows_as_hung_and_still_stops(library):
     library.configure("host", more='[daemon]\nrescan = "100ms"')
     daemon = library.daemon()
@@ -147,6 +156,7 @@ def test_daemon_that_cannot_get_the_lock_shows_as_hung_and_still_stops(library):
         assert daemon.wait(20) == 0
 
 
+@pytest.mark.slow
 def test_daemon_survives_the_loss_of_its_state_folder(library):
     library.daemon()
     library.state.rename(library / "old-state")
@@ -156,6 +166,7 @@ def test_daemon_survives_the_loss_of_its_state_folder(library):
     wait_for(lambda: "new" in library.links(library.claude))
 
 
+@pytest.mark.slow
 def test_notify_runs_once_for_each_new_problem_and_delays_no_pass(library):
     said, release = library / "said", library / "release"
     library.program("tell", f'echo "$1|$2" >> {said}; until [ -e {release} ]; do sleep 0.05; done')
@@ -175,6 +186,7 @@ def test_notify_runs_once_for_each_new_problem_and_delays_no_pass(library):
     assert first.startswith("skilld|dangling: ~/.claude/skills/one points at /no/disk/$(one)")
 
 
+@pytest.mark.slow
 def test_notify_that_fails_is_a_problem(library):
     library.configure("host", more='[daemon]\nnotify = ["no-such-program"]')
     library.link(".claude/skills/one", "/no/disk/one")
@@ -182,6 +194,7 @@ def test_notify_that_fails_is_a_problem(library):
     wait_for(lambda: codes(library.json("status")) == ["dangling", "notify-failed"])
 
 
+@pytest.mark.slow
 def test_daemon_uses_the_recorded_environment(library):
     library.sync(env={"CLAUDE_CONFIG_DIR": str(library / "work")})
     library.daemon()
@@ -190,6 +203,7 @@ def test_daemon_uses_the_recorded_environment(library):
     assert not library.claude.exists()
 
 
+@pytest.mark.slow
 def test_upgrade_in_place_restarts_it_once_the_new_code_works(library):
     library.configure("host", more='[daemon]\nrescan = "100ms"')
     package = library.top / "site/skilld"
@@ -256,6 +270,7 @@ def test_only_quick_undoings_are_contested_and_each_delay_is_longer(gap, contest
             assert (backoff.contested(now - 1), backoff.contested(now)) == ({"/t/x": "/r/x"}, {})
 
 
+@pytest.mark.slow
 def test_daemon_outlasts_a_state_folder_that_is_closed_to_it(library):
     library.program("tell", f"echo $1 >> {library / 'said'}")
     library.configure("host", more='[daemon]\nnotify = ["tell"]')

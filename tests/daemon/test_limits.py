@@ -17,6 +17,8 @@ from skilld.daemon.watcher import Watcher
 from tests.support.home import codes, need, wait_for
 from tests.support.inotify import limited, watches
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _linux(library):

@@ -94,6 +94,7 @@ def test_formatted_exception_has_no_local_variables():
     assert "PRIVATE" not in text
 
 
+@pytest.mark.slow
 def test_failed_pass_is_logged_with_its_exception_and_the_daemon_goes_on(library):
     library.write(
         "site/sitecustomize.py", "import skilld.engine.passes as passes\npasses.run_pass = lambda *_: 1 / 0\n"

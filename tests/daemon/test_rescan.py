@@ -109,6 +109,7 @@ def test_there_is_no_rest_beside(rescans, change):
     assert not is_at_rest(outcome.survey, outcome.problems)
 
 
+@pytest.mark.slow
 def test_daemon_reads_the_targets_only_at_every_tenth_rescan_and_still_sees_an_edited_copy(library):
     library.configure("host", "team", more=f'{BOX}[daemon]\nrescan = "100ms"\n')
     site = library.write("site/sitecustomize.py", _NOTE_PASSES)

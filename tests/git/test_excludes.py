@@ -1,10 +1,13 @@
 """What `git stash` and `git clean` do to the files that skilld hides from git."""
 
+import pytest
+
 from skilld.system import locks
 from tests.support.home import codes, counts, skill_text, wait_for
 from tests.support.team import AGENTS, FakeOpenClaw, Team
 
 
+@pytest.mark.slow
 def test_cleaned_checkout_is_a_warning_and_drift(home):
     team = Team(home)
     team.connect("claude")

@@ -15,6 +15,7 @@ from tests.support.home import skill_text, snapshot, wait_for
 from tests.support.versions import empty_through, rich_skill, versions, wait_for_versions
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["events", "polling", "symlinked"])
 def test_an_edit_deep_in_a_skill_is_recorded(home, how):
     home.configure("host", more='[daemon]\nwatch = "poll"' if how == "polling" else "")
@@ -29,6 +30,7 @@ def test_an_edit_deep_in_a_skill_is_recorded(home, how):
         assert wait_for_versions(home, "notes", count)[0]["changed"] == ["scripts/run.sh"]
 
 
+@pytest.mark.slow
 def test_a_loss_is_announced_once_and_a_slow_save_is_not(home, notes):
     home.program("tell", 'echo "$1" >> "$HOME/told"')
     home.configure("host", more='[daemon]\nnotify = ["tell"]')
@@ -73,6 +75,7 @@ def test_a_link_stays_while_an_editor_may_be_saving_through_it(home, notes, monk
         assert bool(outcome.problems) == (not links)  # the skill has a symlink that leads nowhere
 
 
+@pytest.mark.slow
 def test_links_do_not_wait_for_a_recorder_that_is_stuck(home, notes):
     with locks.hold(str(home.state / "history.lock"), 0):
         home.daemon()
@@ -82,6 +85,7 @@ def test_links_do_not_wait_for_a_recorder_that_is_stuck(home, notes):
     wait_for_versions(home, "two", 1)
 
 
+@pytest.mark.slow
 def test_a_file_that_never_rests_neither_floods_the_store_nor_hides_other_edits(home, notes):
     def write_all_the_time():
         for number in itertools.takewhile(lambda _: not stop.wait(0.01), itertools.count()):
@@ -109,6 +113,7 @@ def test_a_file_that_never_rests_neither_floods_the_store_nor_hides_other_edits(
     assert versions(home, "notes")[-1]["id"] == "1"
 
 
+@pytest.mark.slow
 def test_a_history_that_was_deleted_is_started_again(home, notes):
     home.configure("host", more='[daemon]\nrescan = "200ms"')
     home.daemon()
@@ -119,6 +124,7 @@ def test_a_history_that_was_deleted_is_started_again(home, notes):
     wait_for_versions(home, "notes", 1)
 
 
+@pytest.mark.slow
 def test_changes_are_still_seen_after_a_restore_has_exchanged_the_folder(home, notes):
     home.daemon()
     for round_number in range(2):

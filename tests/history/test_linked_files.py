@@ -96,6 +96,7 @@ def test_an_edit_by_skilld_is_agreed_to(home, stowed):
     assert (codes(home.sync()), len(versions(home))) == ([], 2)
 
 
+@pytest.mark.slow
 def test_the_daemon_notices_each_edit(home, stowed):
     home.daemon()
     for count, name in enumerate(FILES * 2, 2):

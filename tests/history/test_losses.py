@@ -235,6 +235,7 @@ def test_a_root_that_loses_its_only_skill_has_lost_all(six):
     assert lost(six.sync()) == six.json("restore", "--lost", "--yes")["skills"] == ["review"]
 
 
+@pytest.mark.slow
 def test_a_daemon_adds_up_the_removals_that_it_sees_pass_by_pass(six):
     six.daemon()
     for name in NAMES:

@@ -108,6 +108,7 @@ def test_edit_of_a_shared_skill_runs_the_leak_check(library):
     assert leak in (library / "host/deploy/SKILL.md").read_text()
 
 
+@pytest.mark.slow
 def test_delete_names_the_heir_and_undo_brings_it_back_beside_a_daemon(library):
     library.configure("host managed = true", "team")
     library.write("host/deploy/run.sh", "#!/bin/sh").chmod(0o751)

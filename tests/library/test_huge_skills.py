@@ -11,6 +11,7 @@ from tests.support.home import tool
 SIZE = 300 << 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["export a --zip", "move a --root team --yes"])
 def test_a_file_larger_than_the_memory_is_streamed(home, command):
     home.configure("team shared = true", "mine")

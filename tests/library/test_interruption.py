@@ -61,6 +61,7 @@ def state(home):
     return [snapshot(folder) for folder in (home.managed, home.claude, home.common)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "how", "exchange"),
     [
@@ -97,6 +98,7 @@ def test_old_state_or_new(home, command, how, exchange):
     assert set(outcomes) == {False, True}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["kill", "fail"])
 @pytest.mark.parametrize("command", CHOICES)
 def test_a_choice_is_made_and_journalled_or_neither(home, command, how):
@@ -128,6 +130,7 @@ def test_a_choice_is_made_and_journalled_or_neither(home, command, how):
     assert outcomes == {False, True}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["update", "undo"])
 def test_an_edited_skill_is_known_by_its_version_after_a_kill_at_any_step(home, command):
     def installed():
@@ -160,6 +163,7 @@ def test_an_edited_skill_is_known_by_its_version_after_a_kill_at_any_step(home, 
     assert outcomes == {old, new}
 
 
+@pytest.mark.slow
 def test_the_next_merge_is_clean_after_an_update_from_a_folder_was_killed_in_its_pass(home):
     def write(folder, first, last):
         home.write(f"{folder}/SKILL.md", f"{skill_text('pdf')}\n{first}\n\nOne.\n\nTwo.\n\n{last}\n")
@@ -237,6 +241,7 @@ def test_update_whose_state_cannot_be_written_fails_and_changes_nothing(home):
     assert sorted(os.listdir(home.managed / "pdf")) == ["SKILL.md", "mine.md", "theirs.md"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reverse", [False, True])
 def test_kill_while_a_killed_command_is_taken_back_leaves_undo_working(home, reverse):
     def die_in_a_sorted_folder():
@@ -260,6 +265,7 @@ def test_kill_while_a_killed_command_is_taken_back_leaves_undo_working(home, rev
     assert list(home.links(home.claude)) == ["first"]
 
 
+@pytest.mark.slow
 def test_killed_undo_is_taken_back_and_can_be_made_in_a_moved_home(home):
     home.run("add", "notes", "--yes", stdin=skill_text("notes"))
     shutil.rmtree(home.managed / "notes")
@@ -284,6 +290,7 @@ def test_root_that_vanishes_as_a_command_starts_is_not_made_anew(synced):
     assert "review" in synced.links(synced.claude)
 
 
+@pytest.mark.slow
 def test_killed_command_waits_for_a_missing_root_that_has_what_it_replaced(synced):
     old = snapshot(synced / "team")
     synced.write("new.md", skill_text("review", "Rewritten."))

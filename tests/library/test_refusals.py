@@ -79,6 +79,7 @@ def header(kind, size):
     return info.tobuf(tarfile.GNU_FORMAT)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("late", [False, True])
 @pytest.mark.parametrize("kind", [tarfile.GNUTYPE_LONGNAME, tarfile.XHDTYPE, tarfile.XGLTYPE])
 def test_huge_tar_header_is_refused_in_little_memory(tmp_path, kind, late):

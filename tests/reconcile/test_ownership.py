@@ -183,6 +183,7 @@ def test_your_link_stays_while_git_cannot_read_the_checkout(work):
     assert "mine" in work.links(work.claude)
 
 
+@pytest.mark.slow
 def test_the_daemons_rescan_prunes_a_stale_link_and_keeps_one_whose_branch_is_away(work):
     work.configure("host", "team", more='[daemon]\nrescan = "1s"')
     work.daemon()

@@ -26,6 +26,7 @@ def test_a_save_since_the_plan_is_kept(folder, old, new):
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == {"file": b"saved"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", [b"old", b"saved"])
 @pytest.mark.parametrize("step", range(8))
 def test_a_kill_at_any_step_loses_nothing(folder, content, step):

@@ -347,6 +347,7 @@ def test_pass_keeps_placements_true_and_harms_nothing(applied):
     )
 
 
+@pytest.mark.slow
 def test_recheck_reports_and_the_daemon_logs_drift(applied):
     applied.skill("lib/pdf", description="Changed.")
     applied.link(".claude/skills/far", "/Users/nobody-here/far")

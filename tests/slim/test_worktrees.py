@@ -1,7 +1,11 @@
 """A skill that slimming has placed in a project is in that project's worktrees too."""
 
+import pytest
+
 from tests.support.home import codes, wait_for
 from tests.support.records import decide
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_placement_reaches_the_projects_worktrees_as_a_set_does(home):

@@ -10,7 +10,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import ExitStack, suppress
 
 from tests.support import fork_server
@@ -18,28 +18,37 @@ from tests.support.fork_server import NUMBER
 
 LANGUAGE = "C.UTF-8"
 # The interpreter, the loader or the C library reads these when a process starts, so a fork would miss them.
-_READ_AT_START = ("PYTHON", "LC_", "LD_", "DYLD_", "FAKETIME")
+_READ_AT_START = ("PYTHON", "LC_", "LD_", "DYLD_")
 # Forks of one server all put a set of strings in the same order. Servers take turns, so that a command
 # whose output depends on that order still differs from the command before it.
 _FEWEST_SERVERS = 2
-_idle = deque()
+_idle = defaultdict(deque)  # by the library that fakes their clock, if one does
 
 
 def can_serve(env):
     """Whether a fork behaves like a new process in this environment. On macOS forking is not safe."""
-    is_ordinary = env.get("LANG") == LANGUAGE and not any(name.startswith(_READ_AT_START) for name in env)
+    names = env.keys() - _clock_library(env).keys()
+    is_ordinary = env.get("LANG") == LANGUAGE and not any(name.startswith(_READ_AT_START) for name in names)
     return is_ordinary and sys.platform == "linux"
 
 
+def _clock_library(env):
+    """The variable that loads faketime. A server that has it can give each command another clock."""
+    return {"LD_PRELOAD": env["LD_PRELOAD"]} if "FAKETIME" in env else {}
+
+
 def run(command, env, cwd, stdin, timeout):
-    server = _idle.popleft() if len(_idle) >= _FEWEST_SERVERS else _Server()
+    library = _clock_library(env)
+    idle = _idle[library.get("LD_PRELOAD")]
+    server = idle.popleft() if len(idle) >= _FEWEST_SERVERS else _Server(library)
     result = server.run(command, env, cwd, stdin, timeout)
-    _idle.append(server)  # one that was interrupted may be out of step, and is not used again
+    idle.append(server)  # one that was interrupted may be out of step, and is not used again
     return result
 
 
 class _Server:
-    def __init__(self):
+    def __init__(self, library):
+        clock = library and {**library, "FAKETIME": "+0d", "FAKETIME_NO_CACHE": "1"}
         self._channel, other_end = socket.socketpair()
         with other_end:
             self._process = subprocess.Popen(
@@ -47,7 +56,7 @@ class _Server:
                 stdin=other_end,
                 stdout=subprocess.PIPE,  # so that Python sets up its streams for pipes, as commands get them
                 stderr=subprocess.PIPE,
-                env={"LANG": LANGUAGE, "HOME": os.devnull},
+                env={"LANG": LANGUAGE, "HOME": os.devnull, **clock},
                 cwd="/",
             )
         atexit.register(self._stop)
@@ -55,6 +64,8 @@ class _Server:
     def _stop(self):
         self._channel.close()
         with self._process:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(5)  # faketime removes its shared memory only at an orderly end
             self._process.kill()
 
     def run(self, command, env, cwd, stdin, timeout):

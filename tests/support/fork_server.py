@@ -11,6 +11,7 @@ folder, together with the command's three standard streams. It answers with the 
 import atexit
 import gc
 import importlib
+import io
 import os
 import pickle
 import pkgutil
@@ -56,7 +57,11 @@ def _load(name):
 def serve(channel):
     """Keep one fork at work. Answer for a command that has ended its fork."""
     while pid := os.fork():
-        channel.sendall(NUMBER.pack(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])))
+        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        try:
+            channel.sendall(NUMBER.pack(code))
+        except ConnectionError:  # the tests are over
+            return
     work(channel)
 
 
@@ -102,11 +107,8 @@ def take_over(streams, argv, env, cwd):
         os.dup2(stream, number)
         os.close(stream)
         first = getattr(sys, f"__{name}__")
-        text = open(
-            number, first.mode, encoding=first.encoding, errors=first.errors, newline="\n", closefd=False
-        )  # noqa: SIM115
-        text.reconfigure(line_buffering=first.line_buffering)
-        setattr(sys, name, text)
+        file = open(number, f"{first.mode}b", closefd=False)  # noqa: SIM115 - until the command ends
+        setattr(sys, name, io.TextIOWrapper(file, first.encoding, first.errors, "\n", first.line_buffering))
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)

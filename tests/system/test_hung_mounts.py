@@ -9,6 +9,8 @@ from tests.support import stand_ins
 from tests.support.home import codes, counts, skill_text, wait_for
 from tests.support.hung_mount import hung_mount
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def mount(library):

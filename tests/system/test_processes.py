@@ -10,6 +10,8 @@ import pytest
 from tests.support.forking import fork
 from tests.support.home import is_alive, wait_for
 
+pytestmark = pytest.mark.slow
+
 COMMANDS = {
     "check discovery": "claude",  # on another thread
     "slim audit": "claude",  # on several

@@ -25,6 +25,7 @@ def configure(home, root="skills", more=""):
     home.write(home.config, f'agents = ["claude", "codex"]\n[[roots]]\npath = "~/{root}"\n{more}')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("on_disk", "in_config", "in_link"),
     [
@@ -45,6 +46,7 @@ def test_target_that_links_to_the_root_is_that_root(caseless, on_disk, in_config
     assert snapshot(caseless / on_disk) == before
 
 
+@pytest.mark.slow
 def test_init_finds_the_folder_and_moves_nothing(caseless):
     caseless.link(caseless.claude, caseless / "Skills")
     before = snapshot(caseless / "Skills")
@@ -53,6 +55,7 @@ def test_init_finds_the_folder_and_moves_nothing(caseless):
     assert before.items() <= snapshot(caseless / "Skills").items()
 
 
+@pytest.mark.slow
 def test_init_counts_two_spellings_of_a_root_once(caseless):
     caseless.link(".claude/skills/deploy", caseless / "SKILLS/deploy")
     report = caseless.json("init", "--root", caseless / "Skills", "--root", caseless / "skills")
@@ -60,6 +63,7 @@ def test_init_counts_two_spellings_of_a_root_once(caseless):
     assert "SKILLS" not in caseless.config.read_text()
 
 
+@pytest.mark.slow
 def test_config_in_another_spelling_is_the_same_config(caseless):
     configure(caseless)
     caseless.sync("--no-check")
@@ -70,6 +74,7 @@ def test_config_in_another_spelling_is_the_same_config(caseless):
     )
 
 
+@pytest.mark.slow
 def test_link_in_another_spelling_is_taken_over(caseless):
     configure(caseless)
     caseless.link(".claude/skills/deploy", caseless / "SKILLS/Deploy")
@@ -78,6 +83,7 @@ def test_link_in_another_spelling_is_taken_over(caseless):
     assert caseless.links(caseless.claude) == {}
 
 
+@pytest.mark.slow
 def test_two_spellings_of_a_target_count_once_and_get_copies(caseless):
     (caseless / "Box").mkdir()
     configure(caseless, more=BOX + BOX.replace("box", "BOX"))
@@ -87,6 +93,7 @@ def test_two_spellings_of_a_target_count_once_and_get_copies(caseless):
     assert is_copy_of(caseless / "Box/deploy", caseless / "Skills/deploy")
 
 
+@pytest.mark.slow
 def test_ledger_with_another_spelling_still_knows_its_links(caseless):
     configure(caseless)
     caseless.sync("--no-check")
@@ -97,6 +104,7 @@ def test_ledger_with_another_spelling_still_knows_its_links(caseless):
     assert counts(caseless.sync("--no-check")) == (0, 0, 1)
 
 
+@pytest.mark.slow
 def test_events_ring_for_a_root_in_another_spelling(caseless):
     configure(
         caseless, more='[daemon]\nrescan = "1h"\n[discovery]\ninterval = "off"\n[history]\nenabled = false'

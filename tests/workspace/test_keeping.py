@@ -12,6 +12,7 @@ def remove_hooks(team):
     shutil.rmtree(team / ".git/hooks")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("watch", ["auto", "poll"])
 def test_daemon_follows_edits_and_a_branch_switch(team, home, watch):
     team.git("switch", "-c", "other")

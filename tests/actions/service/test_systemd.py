@@ -19,6 +19,7 @@ def daemon(inside, env=None):
     return json.loads(inside(SKILLD, "status", "--json", code=None, env=env).stdout)["daemon"]
 
 
+@pytest.mark.slow
 def test_service_is_installed_restarted_after_a_kill_and_removed(library, inside):
     unit = library / ".config/systemd/user/skilld.service"
     library.skill(".claude/skills/handmade")
@@ -56,6 +57,7 @@ def test_service_is_installed_restarted_after_a_kill_and_removed(library, inside
     assert sorted(path.name for path in library.claude.iterdir()) == ["deploy", "handmade", "review"]
 
 
+@pytest.mark.slow
 def test_service_gets_the_shells_environment_however_it_is_spelt(library, inside):
     odd = library / 'a b%h"$x\\é'
     (library / ".config").rename(odd)
@@ -72,6 +74,7 @@ def test_service_gets_the_shells_environment_however_it_is_spelt(library, inside
     assert list(library.path.rglob("skilld.service")) == []
 
 
+@pytest.mark.slow
 def test_watchdog_spares_a_sound_daemon_and_replaces_a_hung_one(library, inside):
     library.write(
         ".config/systemd/user/skilld.service.d/quick.conf", "[Service]\nWatchdogSec=6\nWatchdogSignal=KILL"
@@ -90,6 +93,7 @@ def test_watchdog_spares_a_sound_daemon_and_replaces_a_hung_one(library, inside)
     wait_for(lambda: daemon(inside)["pid"] not in (None, first))
 
 
+@pytest.mark.slow
 def test_unit_that_somebody_else_wrote_is_kept(library, inside):
     unit = library.write(".config/systemd/user/skilld.service", "# mine\n")
     assert ".bak" in inside(SKILLD, "service", "install").stdout

@@ -189,6 +189,7 @@ def test_terminal_gets_a_progress_bar(shared):
     assert "Scanning" in on_terminal(shared, "check", "leaks")[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("watch", ["auto", "poll"])
 def test_daemon_logs_a_leak_once_until_it_is_fixed(shared, watch):
     (shared / "prompts").mkdir()
@@ -211,6 +212,7 @@ def test_daemon_logs_a_leak_once_until_it_is_fixed(shared, watch):
     wait_for(lambda: shared.run("status", code=None).returncode == 0)
 
 
+@pytest.mark.slow
 def test_daemon_scans_everything_on_the_timer(shared):
     shared.configure("team shared = true", more='[leaks]\ninterval = "500ms"')
     shared.daemon()
