@@ -13,7 +13,7 @@ from skilld.cli.parser import add_json, complete_with
 from skilld.cli.passes import exit_code, outcome_json, print_effects
 from skilld.cli.skills import entry_json
 from skilld.reconcile.survey import Survey
-from skilld.requests import Disable, Enable, exactly
+from skilld.requests import PATH, Disable, Enable, exactly
 from skilld.system.paths import tilde
 from skilld.text import join_words, plural, some_of
 
@@ -52,7 +52,9 @@ def run_switch(arguments: argparse.Namespace, request: Enable | Disable) -> int:
     print_effects(change.outcome, change.problems_before, names)
     if change.changed and isinstance(request, Disable) and len(switched.skills) == 1:
         name, root = switched.skills[0]
-        output.line(f"To take it back:  {Enable(exactly(name), root, agents)}")
+        is_by_path = len(request.names) == 1 and request.names[0].startswith(PATH)
+        back = Enable(request.names, agents=agents) if is_by_path else Enable(exactly(name), root, agents)
+        output.line(f"To take it back:  {back}")
     return exit_code(change.outcome)
 
 

@@ -231,7 +231,8 @@ class _Reader:
         if not isinstance(action, str) or action not in Request.kinds:
             raise DecodeError("is no command of skilld's", "action")
         kind = Request.kinds[action]
-        fields = (field for field in _fields(kind) if field.name in kind._fields)
+        hints = get_type_hints(kind)
+        fields = (_Field(name, hints[name], ()) for name in kind._fields)
         return kind(*(self._field(kind, field, [content])[0] for field in fields))
 
     def _generic(self, kind: Any, values: Column) -> Column:
