@@ -36,6 +36,7 @@ from skilld.problems import Problem, SkilldError
 from skilld.reconcile.ledger import Ledger
 from skilld.reconcile.plan import Options
 from skilld.reconcile.survey import Survey
+from skilld.system.codec import encode
 from skilld.system.paths import LOCK_FILE, RealPathCache, path_and_parents, real_path, within, within_any
 
 
@@ -226,7 +227,7 @@ def _installed_as_of_now(store: Store, survey: Survey, operation: Operation) -> 
         with suppress(SkilldError):  # the keyed change then fails too
             store.installed.save(survey.lock.installed)  # as a pass would, if none has seen the others yet
     for folder, row in rows.items():
-        old = survey.lock.installed[folder].to_row() if folder in survey.lock.installed else None
+        old = encode(survey.lock.installed.get(folder))
         if old != row:
             yield KeyedChange(KeyedFile.INSTALLED, ("skills", folder), old, row)
 
@@ -235,7 +236,7 @@ def _installed_rows(operation: Operation) -> dict[str, object]:
     """Return what each folder is then installed from. This machine keeps no record of a project's skills."""
     rows = {each.key[-1]: each.new for each in operation.changes if each.file is KeyedFile.INSTALLED}
     locked = () if operation.project_lock_file else operation.locked
-    return rows | {folder: entry and entry.to_row() for folder, entry in locked}
+    return rows | {folder: encode(entry) for folder, entry in locked}
 
 
 def _is_installed_already(step: Step) -> bool:

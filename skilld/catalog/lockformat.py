@@ -60,11 +60,6 @@ class LockEntry(NamedTuple):
     # Only for an adopted skill whose hash may include edits: git's ids of its folder, to find its commit by.
     folder_ids: Annotated[tuple[str, ...], Mark.SPARSE] = ()
 
-    def to_row(self) -> dict[str, object]:
-        """Return the entry as the lock file has it. The optional keys are there only if they have a value."""
-        row: dict[str, object] = codec.encode(self)
-        return row
-
     def with_source(self, respell: Callable[[str], str]) -> "LockEntry":
         return self._replace(origin=self.origin._replace(source=respell(self.origin.source)))
 

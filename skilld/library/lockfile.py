@@ -14,10 +14,11 @@ from skilld.checks.leaks.gate import Provenance
 from skilld.library.keys import KeyedChange, KeyedFile, with_changes
 from skilld.library.steps import Step
 from skilld.system.addresses import without_credentials
+from skilld.system.codec import encode
 
 
 def lock_row(entry: LockEntry | None) -> dict[str, object] | None:
-    return entry.with_source(without_credentials).to_row() if entry else None
+    return encode(entry.with_source(without_credentials)) if entry else None
 
 
 def lock_changes(path: str, locked: Iterable[tuple[str, LockEntry | None]]) -> Iterator[KeyedChange]:
