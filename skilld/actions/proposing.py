@@ -65,6 +65,7 @@ class User:
     timeout: float = DEFAULT_TIMEOUT  # for each fetch
     verbose = False  # whether to list every file of a new skill
     wants_diff = False  # of the updates
+    still_sees_diffs = False  # of the copies, after choosing among them
     seen_digest: str | None = None  # of the SKILL.md, if the user began to edit it before this request
     how_to_merge = ""  # a sentence on settling a conflict by hand
 
@@ -213,9 +214,10 @@ def _adopt(request: Adopt, context: RequestContext) -> Operation:
 
 def _resolve(request: Resolve, context: RequestContext) -> Operation:
     operation = _resolve_with(request, context.library, kept={})
-    if kept := _kept_copies(context.user, operation):  # the user has just seen the diffs
-        return _resolve_with(request, context.library, kept)._replace(diff=())
-    return operation
+    if not (kept := _kept_copies(context.user, operation)):
+        return operation
+    operation = _resolve_with(request, context.library, kept)
+    return operation._replace(diff=()) if context.user.still_sees_diffs else operation
 
 
 def _resolve_with(request: Resolve, library: LibraryContext, kept: Mapping[str, str]) -> Operation:

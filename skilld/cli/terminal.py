@@ -91,6 +91,8 @@ class Onlooker(User):
 class Terminal(Onlooker):
     """Asks the user, unless a flag has the answer or there is no terminal."""
 
+    still_sees_diffs = True
+
     def __init__(self, arguments: argparse.Namespace, request: LibraryRequest, stack: ExitStack) -> None:
         super().__init__(arguments)
         self._arguments, self._request, self._stack = arguments, request, stack

@@ -30,7 +30,7 @@ function VersionDiff({ version }) {
 function Version({ version, isLatest, isOpen }) {
   // Without the daemon, the skill may have changed since even its latest version.
   const mayDiffer = !useLibrary().daemon || !isLatest || version.gone;
-  const restore = () => perform({ action: "restore", names: byName(version.label), version: version.id });
+  const restore = () => perform({ action: "restore", names: byName(version.label), version: Number(version.id) });
   return html`<li class="stack tight">
     <div class="split">
       <p class="row">
