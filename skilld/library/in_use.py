@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from skilld.library.operation import Operation, failed_part
 from skilld.problems import SkilldError
-from skilld.system.paths import nearest_of, tilde
-from skilld.system.processes import paths_in_use
+from skilld.system.paths import tilde
+from skilld.system.processes import places_in_use
 from skilld.text import some_of
 
 
@@ -43,9 +43,8 @@ def _uses(proposals: Sequence[Operation]) -> dict[str, str]:
     """Return each place of these proposals that is in use, with a sentence that says by what."""
     places = {step.place for each in proposals for step in each.steps if os.path.lexists(step.place)}
     programs: dict[str, set[str]] = {}
-    for path, program in paths_in_use() if places else ():
-        if place := nearest_of(path, places):
-            programs.setdefault(place, set()).add(program)
+    for place, program in places_in_use(places) if places else ():
+        programs.setdefault(place, set()).add(program)
     return {
         place: f"{tilde(place)} is in use by {some_of(sorted(programs[place]))}."
         for place in sorted(programs)

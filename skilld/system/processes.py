@@ -9,11 +9,15 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
+from skilld.system.paths import nearest_of
 from skilld.text import one_line
+
+if TYPE_CHECKING:
+    import psutil
 
 _MOST_OUTPUT = 256 << 20
 _running: set[int] = set()  # process ids
@@ -170,20 +174,25 @@ def end_those_in_home(home: str) -> None:
                 process.kill()
 
 
-def paths_in_use() -> Iterator[tuple[str, str]]:
-    """Yield each other process's working folder and files open for writing, with the process's title."""
+def places_in_use(places: Container[str]) -> Iterator[tuple[str, str]]:
+    """Yield each place that another process works in or has open for writing, with that process's title."""
     import psutil  # slow to import
 
     for process in psutil.process_iter():
         if process.pid == os.getpid():
             continue
         with suppress(psutil.Error, OSError):
-            title = f"{process.name()} (process {process.pid})"
-            yield process.cwd(), title
-            if sys.platform == "linux":
-                yield from ((path, title) for path in _open_for_writing(process.pid))
-            else:  # there the mode is not told, so a reader counts too
-                yield from ((file.path, title) for file in process.open_files())
+            for path in _paths_of(process):
+                if place := nearest_of(path, places):
+                    yield place, f"{process.name()} (process {process.pid})"
+
+
+def _paths_of(process: "psutil.Process") -> Iterator[str]:
+    yield process.cwd()
+    if sys.platform == "linux":
+        yield from _open_for_writing(process.pid)
+    else:  # there the mode is not told, so a reader counts too
+        yield from (file.path for file in process.open_files())
 
 
 def _open_for_writing(pid: int) -> Iterator[str]:
