@@ -9,10 +9,10 @@ run: $(VENV)/installed  ## the real daemon, on an example library in a throwaway
 	@examples/demo.sh "$(CURDIR)/$(BIN)"
 
 test: $(VENV)/installed  ## the quick tier
-	$(BIN)/pytest -n auto -m 'not slow and not install and not agents'
+	$(BIN)/pytest -n auto --dist worksteal -m 'not slow and not install and not agents'
 
 test-slow: $(VENV)/installed
-	$(BIN)/pytest -n auto -m 'slow and not install and not agents'
+	$(BIN)/pytest -n auto --dist worksteal -m 'slow and not install and not agents'
 
 test-all: test test-slow
 

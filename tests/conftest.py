@@ -15,6 +15,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker("slow")
 
 
+def pytest_xdist_auto_num_workers():
+    """More workers than cores, as a test often waits for the disk or for another process."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture
 def home(tmp_path):
     """Also this process's home, so that no test can reach the real one."""

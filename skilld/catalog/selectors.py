@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from skilld.catalog import Source
 from skilld.catalog.installed import Entries
+from skilld.catalog.lockformat import Origin
 from skilld.catalog.resolve import Catalog
 from skilld.config import RemoteCatalog
 from skilld.requests import FROM, NAME, PATH, ROOT, SET, is_plain_name
@@ -57,7 +58,7 @@ class Selectable(NamedTuple):
             return [Match(each, by_root=True) for each in sources if matches_pattern(each.root.name, value)]
         if selector.startswith(FROM):
             named = next((each.source for each in self.catalogs if each.name == value), value)
-            chosen = [each for each in sources if self._comes_from(each, _comparable(named))]
+            chosen = [each for each in sources if self._was_installed_from(each, named)]
         else:
             chosen = [
                 each
@@ -77,16 +78,17 @@ class Selectable(NamedTuple):
     def members(self, name: str) -> list[Match]:
         return [match for each in self.sets[name] for match in self.matching(each, frozenset([name]))]
 
-    def _comes_from(self, source: Source, pattern: str) -> bool:
+    def _was_installed_from(self, source: Source, typed: str) -> bool:
         entry = self.installed.get(os.path.basename(source.path)) or self.installed.get(source.name)
-        if entry is None or not source.root.managed:
-            return False
-        place = _comparable(entry.origin.source)
-        # A folder within the source counts too, and so does one that holds it.
-        within_source = f"{place}/{entry.origin.path}/"
-        return matches_pattern(place, pattern) or within_source.casefold().startswith(
-            f"{pattern}/".casefold()
-        )
+        return entry is not None and source.root.managed and names_origin(typed, entry.origin)
+
+
+def names_origin(typed: str, origin: Origin) -> bool:
+    """Tell whether what follows `from:` means this origin."""
+    place, pattern = _comparable(origin.source), _comparable(typed)
+    # A folder within the source counts too, and so does one that holds it.
+    within_source = f"{place}/{origin.path}/".casefold()
+    return matches_pattern(place, pattern) or within_source.startswith(f"{pattern}/".casefold())
 
 
 def _comparable(source: str) -> str:

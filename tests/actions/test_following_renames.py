@@ -44,6 +44,7 @@ def test_a_disabled_skill_that_is_renamed_by_hand_stays_off_and_in_its_sets(lib)
     assert linked(lib) == ["review", "ship"]
 
 
+@pytest.mark.slow
 def test_the_daemon_never_links_a_disabled_skill_that_is_renamed_step_by_step(lib):
     lib.run("disable", "deploy")
     lib.daemon()

@@ -2,6 +2,8 @@
 
 import pytest
 
+from skilld.catalog.lockformat import Origin
+from skilld.catalog.selectors import names_origin
 from tests.support.home import codes
 
 
@@ -43,23 +45,30 @@ def test_what_a_selector_means(lib, selectors, expected):
 
 
 @pytest.mark.parametrize(
-    "spelling",
+    ("spelling", "is_meant"),
     [
-        "acme/skills",
-        "https://github.com/Acme/skills.git",
-        "git@github.com:acme/skills",
-        "acme/*",
-        "acme",
-        "acme/skills/kit",
+        ("acme/skills", True),
+        ("https://github.com/Acme/skills.git", True),
+        ("git@github.com:acme/skills", True),
+        ("acme/*", True),
+        ("acme", True),
+        ("acme/skills/kit", True),
+        ("acme/skill", False),
+        ("acme/skills/other", False),
     ],
 )
-def test_from_takes_any_spelling_of_a_source(home, spelling):
+def test_from_takes_any_spelling_of_a_source(spelling, is_meant):
+    origin = Origin(kind="git", source="https://github.com/acme/skills.git", path="kit/pdf")
+    assert names_origin(spelling, origin) == is_meant
+
+
+def test_from_finds_what_was_installed_from_a_repository(home):
     home.configure()
     home.skill("hub/acme/skills.git/kit/pdf")
     home.commit("hub/acme/skills.git")
     home.git(".", "config", "--global", f"url.file://{home.path}/hub/.insteadOf", "https://github.com/")
     home.run("install", "acme/skills", "p*", "--yes")
-    assert listed(home, f"from:{spelling}") == ["managed/pdf"]
+    assert listed(home, "from:acme/skills/kit") == ["managed/pdf"]
     assert codes(home.json("list", "from:acme/skill", code=1)) == ["no-match"]
 
 

@@ -7,6 +7,8 @@ import signal
 
 import pytest
 
+from skilld.agents import registry
+from skilld.agents.probing import Reply
 from tests.real_agents.record import RECORDED
 from tests.support import stand_ins
 from tests.support.home import codes, is_alive, wait_for
@@ -103,8 +105,19 @@ def test_skill_switched_off_in_the_agent_is_reported_and_no_miss(home, agent, fi
 
 
 @pytest.mark.parametrize("agent", PROBED)
+@pytest.mark.parametrize("text", ["", "{}\n", "[1, null]\n", "Please log in.\n"])
+def test_reply_that_is_not_understood_is_never_taken_for_an_empty_list(agent, text):
+    with pytest.raises((LookupError, TypeError, ValueError, AttributeError)):
+        registry()[agent].probe.read(Reply(text))
+
+
 @pytest.mark.parametrize(
-    "script", ["", "echo '{}'", "echo '[1, null]'", "echo Please log in.", "echo oops >&2; exit 3"]
+    ("agent", "script"),
+    [
+        *((agent, "echo Please log in.") for agent in PROBED),
+        ("claude", ""),
+        ("codex", "echo oops >&2; exit 3"),
+    ],
 )
 def test_agent_that_gives_no_readable_answer_fails_even_with_no_skills(home, agent, script):
     home.configure("lib", agents=[agent])

@@ -1,4 +1,7 @@
-"""A real daemon and real file events. The rescan is an hour away, so it can hide nothing."""
+"""A real daemon and real file events. The rescan is an hour away, so it can hide nothing.
+
+The first two tests are in the quick tier, so that it has the daemon's main promise.
+"""
 
 import os
 import shutil
@@ -55,6 +58,7 @@ def test_damage_to_a_target_is_repaired_as_drift(live):
     until_linked(live, "review", "team/review")
 
 
+@pytest.mark.slow
 def test_branch_switch_is_matched_exactly(live):
     live.commit("team")
     live.git("team", "switch", "-c", "other")
@@ -70,6 +74,7 @@ def test_branch_switch_is_matched_exactly(live):
         wait_for(lambda links=links: live.links(live.claude) == {"deploy": "host/deploy", **links})
 
 
+@pytest.mark.slow
 def test_config_and_policy_are_followed(live):
     live.write(live.policy, '{"version": 1, "disabled": ["review"]}')
     until_linked(live, "review", None)
@@ -78,6 +83,7 @@ def test_config_and_policy_are_followed(live):
     assert len(live.events("config.reloaded")) == 1
 
 
+@pytest.mark.slow
 def test_config_that_is_a_symlink_is_followed_at_its_real_place(live):
     real = live.write("dotfiles/skilld.toml", live.config.read_text() + '[skills.review]\nagents = ["codex"]')
     os.replace(live.link("draft", real), live.config)
@@ -86,6 +92,7 @@ def test_config_that_is_a_symlink_is_followed_at_its_real_place(live):
     until_linked(live, "review", "team/review")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "damage"), [("config", "agents = ["), ("config", ""), ("policy", "{"), ("policy", None)]
 )
@@ -112,6 +119,7 @@ def still_hears(home, root="team"):
     wait_for(lambda: "edited" in home.links(home.claude))
 
 
+@pytest.mark.slow
 def test_root_that_is_renamed_and_returns(live):
     (live / "team").rename(live / "away")
     wait_for(lambda: live.events("problem.opened", code="root-unavailable"))
@@ -121,11 +129,13 @@ def test_root_that_is_renamed_and_returns(live):
     still_hears(live)
 
 
+@pytest.mark.slow
 def test_root_that_is_deleted_and_made_again_at_once(live):
     shutil.rmtree(live / "team")
     still_hears(live)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["team", "team/review"])
 def test_folder_that_is_unreadable_for_a_while(live, folder):
     (live / folder).chmod(0)
@@ -135,6 +145,7 @@ def test_folder_that_is_unreadable_for_a_while(live, folder):
     still_hears(live)
 
 
+@pytest.mark.slow
 def test_root_that_is_a_symlink_and_is_repointed(live):
     for number in "12":
         live.skill(f"disk{number}/on-{number}")
@@ -145,6 +156,7 @@ def test_root_that_is_a_symlink_and_is_repointed(live):
     still_hears(live, "disk2")
 
 
+@pytest.mark.slow
 def test_skill_that_is_a_symlink_made_after_the_start(live):
     live.link("team/linked", live.skill("elsewhere/linked"))
     until_linked(live, "linked", "team/linked")
@@ -153,12 +165,14 @@ def test_skill_that_is_a_symlink_made_after_the_start(live):
         until_linked(live, name, "team/linked")
 
 
+@pytest.mark.slow
 def test_optional_root_that_appears_later_deep_down(live):
     live.configure("host", more=live.settings + '[[roots]]\npath = "~/src/bot/skills"\noptional = true')
     wait_for(lambda: live.events("config.reloaded"))
     still_hears(live, "src/bot/skills")
 
 
+@pytest.mark.slow
 def test_link_war_ends_in_a_truce_that_a_sync_overrides(live):
     for _ in range(5):
         until_linked(live, "deploy", "host/deploy")
@@ -172,6 +186,7 @@ def test_link_war_ends_in_a_truce_that_a_sync_overrides(live):
     until_linked(live, "deploy", "host/deploy")
 
 
+@pytest.mark.slow
 def test_file_is_awaited_at_the_deepest_level_and_behind_permissions(live):
     (live / "team/1/2/3/4/deep").mkdir(parents=True)
     (live.skill("locked") / "SKILL.md").chmod(0)

@@ -28,6 +28,7 @@ def remedies(warning):
     return [shlex.split(each) for each in re.findall(r"skilld (.+?)(?:    |$)", warning["remedy"])]
 
 
+@pytest.mark.slow
 def test_the_daemon_reports_a_gain_once_and_leaves_the_skill_linked(home, notes):
     home.program("tell", 'echo "$1" >> "$HOME/told"')
     home.configure("host", more='[daemon]\nnotify = ["tell"]')

@@ -13,9 +13,7 @@ from tests.support.copies import files, is_copy_of, with_box
 from tests.support.forking import fork, preload, wait
 from tests.support.home import codes
 
-pytestmark = pytest.mark.slow
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
 _CHANGES = ("os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.chmod", "rename")
 
 

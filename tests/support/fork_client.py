@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict, deque
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from tests.support import fork_server
 from tests.support.fork_server import NUMBER
@@ -25,11 +25,11 @@ _FEWEST_SERVERS = 2
 _idle = defaultdict(deque)  # by the library that fakes their clock, if one does
 
 
-def can_serve(env):
+def can_serve(command, env):
     """Whether a fork behaves like a new process in this environment. On macOS forking is not safe."""
     names = env.keys() - _clock_library(env).keys()
     is_ordinary = env.get("LANG") == LANGUAGE and not any(name.startswith(_READ_AT_START) for name in names)
-    return is_ordinary and sys.platform == "linux"
+    return is_ordinary and os.path.basename(command[0]) == "skilld" and sys.platform == "linux"
 
 
 def _clock_library(env):
@@ -37,13 +37,34 @@ def _clock_library(env):
     return {"LD_PRELOAD": env["LD_PRELOAD"]} if "FAKETIME" in env else {}
 
 
-def run(command, env, cwd, stdin, timeout):
+@contextmanager
+def started(command, env, cwd, streams, timeout):
+    """Start a command on three descriptors. Yields a function that waits for it and returns its exit code."""
     library = _clock_library(env)
     idle = _idle[library.get("LD_PRELOAD")]
-    server = idle.popleft() if len(idle) >= _FEWEST_SERVERS else _Server(library)
-    result = server.run(command, env, cwd, stdin, timeout)
+    server = idle.popleft() if len(idle) >= (1 if library else _FEWEST_SERVERS) else _Server(library)
+    server.send(command, env, cwd, streams)
+    pid = server.receive(timeout)
+    try:
+        yield lambda: server.receive(timeout)
+    except BaseException:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+        raise
     idle.append(server)  # one that was interrupted may be out of step, and is not used again
-    return result
+
+
+def run(command, env, cwd, stdin, timeout):
+    with ExitStack() as stack:
+        (their_in, our_in), (our_out, their_out), (our_err, their_err) = (_pipe(stack) for _ in range(3))
+        theirs = (their_in, their_out, their_err)
+        with started(command, env, cwd, [end.fileno() for end in theirs], timeout) as wait:
+            for end in theirs:
+                end.close()
+            output = _communicate(our_in, stdin.encode(), (our_out, our_err), timeout)
+            code = wait()
+    stdout, stderr = (io.TextIOWrapper(io.BytesIO(each), "utf-8").read() for each in output)
+    return subprocess.CompletedProcess(command, code, stdout, stderr)
 
 
 class _Server:
@@ -68,28 +89,13 @@ class _Server:
                 self._process.wait(5)  # faketime removes its shared memory only at an orderly end
             self._process.kill()
 
-    def run(self, command, env, cwd, stdin, timeout):
+    def send(self, command, env, cwd, streams):
         env = {name: os.fspath(value) for name, value in env.items()}
         request = pickle.dumps((command, env, os.path.abspath(cwd)))
-        with ExitStack() as stack:
-            (their_in, our_in), (our_out, their_out), (our_err, their_err) = (_pipe(stack) for _ in range(3))
-            theirs = (their_in, their_out, their_err)
-            socket.send_fds(self._channel, [NUMBER.pack(len(request))], [end.fileno() for end in theirs])
-            self._channel.sendall(request)
-            for end in theirs:
-                end.close()
-            pid = self._receive(timeout)
-            try:
-                output = _communicate(our_in, stdin.encode(), (our_out, our_err), timeout)
-                code = self._receive(timeout)
-            except BaseException:
-                with suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
-                raise
-        stdout, stderr = (io.TextIOWrapper(io.BytesIO(each), "utf-8").read() for each in output)
-        return subprocess.CompletedProcess(command, code, stdout, stderr)
+        socket.send_fds(self._channel, [NUMBER.pack(len(request))], streams)
+        self._channel.sendall(request)
 
-    def _receive(self, timeout):
+    def receive(self, timeout):
         self._channel.settimeout(timeout)
         with suppress(ConnectionError):
             if answer := self._channel.recv(NUMBER.size):

@@ -34,6 +34,7 @@ LIBRARIES = (
     "rich.table",
     "structlog.processors",
 )
+READ_ENVIRONMENT_ONCE = ("pydoc", "webbrowser")  # so a command that needs one imports it anew
 # Only commands that are started as real processes use these, and they would make every fork slower.
 NOT_LOADED = ("skilld.__main__", "skilld.daemon", "skilld.web")
 
@@ -85,6 +86,8 @@ def work(channel):
         channel.sendall(NUMBER.pack(code))
         for cache in caches:
             cache.cache_clear()
+        for name in READ_ENVIRONMENT_ONCE:
+            sys.modules.pop(name, None)
 
 
 def skilld_caches():
@@ -93,13 +96,16 @@ def skilld_caches():
 
 
 def process_state():
-    """What a command can leave behind in its process."""
+    """What a command can leave behind in its process. Each variable of skilld's that lasts belongs here."""
     has_children = False
     with suppress(ChildProcessError):
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         has_children = True
-    is_ending = sys.modules["skilld.system.processes"]._ending.is_set()
-    return os.listdir("/proc/self/fd"), threading.active_count(), has_children, os.nice(0), is_ending
+    variables = (
+        sys.modules["skilld.system.processes"]._ending.is_set(),
+        sys.modules["skilld.requests"].Request.config,
+    )
+    return os.listdir("/proc/self/fd"), threading.active_count(), has_children, os.nice(0), variables
 
 
 def take_over(streams, argv, env, cwd):
@@ -108,7 +114,8 @@ def take_over(streams, argv, env, cwd):
         os.close(stream)
         first = getattr(sys, f"__{name}__")
         file = open(number, f"{first.mode}b", closefd=False)  # noqa: SIM115 - until the command ends
-        setattr(sys, name, io.TextIOWrapper(file, first.encoding, first.errors, "\n", first.line_buffering))
+        by_line = first.line_buffering or file.isatty()
+        setattr(sys, name, io.TextIOWrapper(file, first.encoding, first.errors, "\n", by_line))
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -177,7 +178,7 @@ class Home:
         """Run a command to its end: in a fork of a loaded skilld, unless it needs a new process."""
         command = self.command(*arguments, unprivileged=unprivileged)
         env, cwd = {**self.env, **(env or {})}, cwd or self.path
-        if not new_process and command[0] == SKILLD and fork_client.can_serve(env):
+        if not new_process and fork_client.can_serve(command, env):
             result = fork_client.run(command, env, cwd, stdin, timeout=300)
         else:
             result = subprocess.run(
@@ -191,9 +192,18 @@ class Home:
         """Run a line in bash, with skilld on the PATH."""
         if not (self.bin / "skilld").exists():
             (self.bin / "skilld").symlink_to(SKILLD)
-        command = ["bash", "-o", "pipefail", "-c", script]
-        env = {**self.env, "PATH": f"{self.bin}:/usr/bin:/bin"}
-        return subprocess.run(command, env=env, cwd=cwd or self.path, capture_output=True, text=True)
+        env, cwd = {**self.env, "PATH": f"{self.bin}:/usr/bin:/bin"}, cwd or self.path
+
+        def bash(script):
+            command = ["bash", "-o", "pipefail", "-c", script]
+            return subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True)
+
+        if not re.fullmatch(r"skilld [^;&|<>()`\n]+", script):
+            return bash(script)
+        # For a lone command, bash only has to make the words, which saves a new process.
+        words = bash(r"printf '%s\0' " + script)
+        assert words.returncode == 0, words.stderr
+        return self.run(*words.stdout.split("\0")[1:-1], code=None, env=env, cwd=cwd)
 
     def json(self, *arguments, **options):
         report = json.loads(self.run(*arguments, "--json", **options).stdout)

@@ -35,6 +35,7 @@ def launchctl(library, monkeypatch):
         Launchd().stop()
 
 
+@pytest.mark.slow
 def test_agent_is_installed_again_restarted_and_removed(library, launchctl):
     service = Service(Store(locate()), Launchd())
     file = library / "Library/LaunchAgents/dev.skilld.daemon.plist"
