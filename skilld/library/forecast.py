@@ -26,7 +26,7 @@ class _Arrival(NamedTuple):
 
     source: Source
     was: Source | None  # None if it is new
-    is_known: bool  # it is a move or a copy of a skill that the user has already
+    is_known: bool  # it is a move, a copy or the return of a skill that the user has had
 
 
 def with_forecast(context: LibraryContext, operation: Operation) -> Operation:
@@ -82,7 +82,8 @@ def _sources_afterwards(
             moved = by_place.get(step.new)
             was = replaced or (moved if moved in gone else None)
             if not (replaced and replaced.name.casefold() == source.name.casefold()):
-                arrivals.append(_Arrival(source, was, is_known=real_path(step.new) in known))
+                is_back = was is None and source.root != context.destination  # only `restore` does that
+                arrivals.append(_Arrival(source, was, is_known=is_back or real_path(step.new) in known))
     gone.update(each.was for each in arrivals if each.was)
     return arrivals, [source for source in sources if source not in gone]
 
