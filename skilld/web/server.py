@@ -69,13 +69,6 @@ class Fields:
     def flag(self, key: str) -> bool:
         return self._values.get(key) is True
 
-    def texts(self, key: str) -> list[str]:
-        """Return a list of texts, which is empty if the request has none."""
-        items = self._values.get(key) or []
-        if not isinstance(items, list):
-            raise self._wrong(key, "a list")
-        return [Fields({key: item}).text(key) for item in items]
-
     def number(self, key: str) -> int:
         """Return a whole number that is given as text, as a query gives it."""
         text = self.text(key)

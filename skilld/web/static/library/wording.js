@@ -4,7 +4,7 @@ export const number = (value) => value.toLocaleString("en");
 
 export const plural = (count, noun, nouns = `${noun}s`) => `${number(count)} ${count === 1 ? noun : nouns}`;
 
-export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const sentence = (text) => `${capitalised(text)}${/[.?]$/.test(text) ? "" : "."}`;
 
