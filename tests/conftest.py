@@ -15,6 +15,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker("slow")
 
 
+@pytest.hookimpl(optionalhook=True)  # some tests run pytest again, without xdist
 def pytest_xdist_auto_num_workers():
     """More workers than cores, as a test often waits for the disk or for another process."""
     return (os.cpu_count() or 1) + 1
