@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 WITH_AGENTS := tools/offline.sh skilld-test-agents tests/real_agents/package.json
+# The quick tier keeps its homes in memory, if programs may run from there. It then never waits for the disk.
+QUICK_TMP ?= $(if $(shell grep -s '^tmpfs /dev/shm ' /proc/mounts | grep -v noexec),/dev/shm,$(TMPDIR))
 
 .PHONY: run test test-slow test-all test-install test-agents record-replies bench soak man lint clean
 
@@ -9,7 +11,7 @@ run: $(VENV)/installed  ## the real daemon, on an example library in a throwaway
 	@examples/demo.sh "$(CURDIR)/$(BIN)"
 
 test: $(VENV)/installed  ## the quick tier
-	$(BIN)/pytest -n auto --dist worksteal -m 'not slow and not install and not agents'
+	TMPDIR=$(QUICK_TMP) $(BIN)/pytest -n auto --dist worksteal -m 'not slow and not install and not agents'
 
 test-slow: $(VENV)/installed
 	$(BIN)/pytest -n auto --dist worksteal -m 'slow and not install and not agents'

@@ -98,11 +98,9 @@ def test_adopt_all_and_undo_are_exact(copied):
 
 
 def test_trash_on_another_file_system(copied):
-    need(
-        os.path.isdir("/dev/shm") and os.stat("/dev/shm").st_dev != copied.path.stat().st_dev,
-        "a second file system",
-    )
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as other:
+    places = filter(os.path.isdir, ("/dev/shm", "/var/tmp"))
+    elsewhere = [place for place in places if os.stat(place).st_dev != copied.path.stat().st_dev]
+    with tempfile.TemporaryDirectory(dir=need(elsewhere, "a second file system")[0]) as other:
         shutil.rmtree(copied.data)
         copied.link(copied.data, other)
         before = targets(copied)
