@@ -17,10 +17,10 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache, partial
 
-from skilld.capabilities import Capability, SkillFile, SkillFiles
-from skilld.capabilities.reading import gains
-from skilld.catalog import SKILL_FILE
-from skilld.checks.capabilities.finding_skills import find_skills
+from skilld.checks.capabilities.model import Capability, SkillFile, SkillFiles
+from skilld.checks.capabilities.reading import gains
+from skilld.checks.capabilities.report import find_skills
+from skilld.skills import SKILL_FILE
 
 # Of one collection, so that no author's habits decide the result.
 MOST_SKILLS = 300

@@ -27,7 +27,7 @@ from benchmarks.results import (
     Key,
     Results,
 )
-from skilld.catalog import COPY_MARKER
+from skilld.skills import COPY_MARKER
 
 RESCAN = 60
 # After many changes in a row, the daemon puts off its next leak scan for up to 150 s. That is not idle cost.

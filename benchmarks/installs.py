@@ -21,7 +21,7 @@ from benchmarks.results import (
     Key,
     Results,
 )
-from skilld.capabilities import credentials, downloads
+from skilld.checks.capabilities import credentials, network
 
 LARGE, SMALL = 560, 18  # skills in the generated repositories
 _FOLLOWED = (18, 14, 38, 60)  # skills in each repository that `outdated` asks
@@ -70,7 +70,7 @@ def _measure_install(
         CLONE: [contenders.program("git"), "clone", "--quiet", "--depth=1", url, "clone"],
     }
     if case == ALL_SKILLS:
-        floor, words = Path(__file__).with_name("install_floor.py"), [*credentials.WORDS, *downloads.WORDS]
+        floor, words = Path(__file__).with_name("install_floor.py"), [*credentials.WORDS, *network.WORDS]
         commands[FLOOR] = [contenders.program("python"), str(floor), url, json.dumps(words)]
     for number in range(runs + 1):
         print(f"{case}, round {number} of {runs}", file=sys.stderr)

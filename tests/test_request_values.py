@@ -2,8 +2,9 @@
 
 import pytest
 
-from skilld.problems import Remedy, RemedyStep, Shell
-from skilld.requests import (
+from skilld.base.codec import DecodeError, decode, encode
+from skilld.base.problems import Remedy, RemedyStep, Shell
+from skilld.base.requests import (
     Command,
     Connect,
     Delete,
@@ -16,7 +17,6 @@ from skilld.requests import (
     Update,
     exactly,
 )
-from skilld.system.codec import DecodeError, decode, encode
 
 LINES = [
     (Sync(), "skilld sync"),

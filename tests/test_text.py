@@ -1,6 +1,6 @@
 import pytest
 
-from skilld.text import decode, encoding_fault, matches_shell_pattern, wide_encoding
+from skilld.base.text import decode, encoding_fault, matches_shell_pattern, wide_encoding
 
 TEXT = "name: x\ndescription: Café\n"
 

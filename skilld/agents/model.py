@@ -1,16 +1,166 @@
-"""The types that describe one agent: its folders, and how skilld can work with it."""
+"""The types that describe one agent: its folders, its probe, its records and its switches."""
 
+import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from skilld.agents.probing import Probe
 from skilld.agents.quirks import Quirks
-from skilld.agents.records import Database, Plugin, Records, Totals
 from skilld.agents.settings import Switch
-from skilld.system.paths import absolute
-from skilld.text import matches_shell_pattern
+from skilld.base.paths import absolute, real_path
+from skilld.base.text import matches_shell_pattern
+
+
+class ProbeFolders(NamedTuple):
+    """The temporary paths that a probe can use."""
+
+    cwd: str
+    log: str  # a file that the agent may write; its content becomes `Reply.log`
+    cache: str  # a folder that is kept until the agent's program changes
+
+
+class Question(NamedTuple):
+    """How to run the agent's program so that it lists its skills."""
+
+    arguments: tuple[str, ...]
+    variables: Mapping[str, str] = {}  # added to its environment
+    settings: Mapping[str, object] = {}  # written to its settings.json
+    requests: tuple[object, ...] = ()  # sent to its standard input, each as one line of JSON
+    server: tuple[str, ...] = ()  # the arguments of a server that must run meanwhile
+    ready: tuple[str, ...] = ()  # those of a command that is repeated until it prints `ready_text`
+    ready_text: str = ""
+
+
+class Reply(NamedTuple):
+    """The raw output of the agent's program."""
+
+    stdout: str
+    stderr: str = ""
+    log: str = ""
+
+
+class Loaded(NamedTuple):
+    """A skill that the agent says it has loaded."""
+
+    name: str
+    path: str | None = None  # the path of its SKILL.md
+    folder: str | None = None  # if the agent gives no path: the end of the path of its skills folder
+    tokens: int | None = None
+    doubt: str = ""  # why the agent may not offer it to the model, although it is loaded
+
+
+class Answer(NamedTuple):
+    """What a reply says, in the same form for every agent."""
+
+    skills: tuple[Loaded, ...]  # without the agent's built-in skills, if it marks them
+    complaints: Mapping[str, str] = {}  # the agent's error messages, by the path of the SKILL.md
+    total: int | None = None  # how many skills it says it loaded, listed or not
+    version: str | None = None
+
+
+class Probe(NamedTuple):
+    """How to ask one agent which skills it loads, and how to read its reply."""
+
+    program: str
+    ask: Callable[[ProbeFolders], Question]
+    # It must raise for a reply that it does not understand. Any exception will do.
+    read: Callable[[Reply], Answer]
+    # The program stops when its input ends, so the input must stay open until it has answered.
+    needs_open_input: bool = False
+    # The reply does not mark built-in skills, so a second run without skills must find out which they are.
+    lists_built_in_skills: bool = False
+    # The program tries to reach other addresses, so it may be started only in a private network.
+    needs_private_network: bool = False
+    # Started in a project, the program also lists that project's skills, as a target with `cwd` needs.
+    lists_project_skills: bool = False
+
+
+def json_lines(text: str) -> Iterator[dict[str, Any]]:
+    """Yield each line that is a JSON object. Other lines are skipped, as agents also print notices."""
+    for line in text.split("\n"):
+        if line.startswith("{"):
+            try:
+                yield json.loads(line)
+            except ValueError:
+                continue
+
+
+def json_list(text: str) -> list[Any]:
+    """Parse a JSON list. Raise if the text is anything else."""
+    content = json.loads(text)
+    if not isinstance(content, list):
+        raise TypeError("not a list")
+    return content
+
+
+class Call(NamedTuple):
+    """One use of a skill in a conversation."""
+
+    skill: object  # the name as it is in the record; its type has not been checked
+    id: object = None  # equal for all copies of one call
+
+
+class Records(NamedTuple):
+    """Conversations that are stored as one file each, with one JSON object on each line."""
+
+    patterns: tuple[str, ...]  # globs below the agent's own folder
+    clues: tuple[bytes, ...]  # only a line that contains one of these is parsed
+    calls: Callable[[dict[str, Any]], Iterable[Call]]  # may raise for a record of another shape
+    complete: bool = True  # False if the model can use a skill and leave no such record
+
+
+class Tables(NamedTuple):
+    """The tables in which one version of an agent stores its conversations. Times are in milliseconds."""
+
+    name: str  # of a table that only this version creates
+    sessions: str  # a query for each session's id, folder, first time and last time
+    records: str  # a query for the session, message id, time and JSON of each record that may hold a call
+    calls: Callable[[dict[str, Any]], Iterable[Call]]  # a call's id need only be unique in its message
+
+
+class Database(NamedTuple):
+    """Conversations that are stored in SQLite."""
+
+    file: str  # below XDG_DATA_HOME
+    versions: tuple[Tables, ...]  # oldest first; after an upgrade the file has the tables of several
+
+
+class Totals(NamedTuple):
+    """The counts that an agent keeps of the calls of skills, even after it has deleted their records."""
+
+    calls: Mapping[str, int]  # by the name that was called
+    last_calls: Mapping[str, float]  # the Unix time, by that name
+    since: float | None  # when it began to count
+
+
+class Plugin(NamedTuple):
+    """A plugin of an agent."""
+
+    id: str
+    installed: bool
+    enabled: bool | None  # None where the agent keeps no record of it
+    cached: bool = False
+    path: str | None = None  # the folder of the installed version
+    scope: str = "user"
+
+
+def texts_of(content: object) -> list[str]:
+    """Return the texts in a message's content, which is a string or a list of parts. Skip tool results."""
+    if isinstance(content, str):
+        return [content]
+    parts = content if isinstance(content, list) else ()
+    return [part["text"] for part in parts if isinstance(part, dict) and isinstance(part.get("text"), str)]
+
+
+def skill_expanded_in(text: str) -> str | None:
+    """Return the skill that Qwen or OpenCode put into this text for `/NAME`, by the name of its folder."""
+    found = re.search(
+        r"^Base directory for this skill: (.+)\n(?:Important: |Relative paths )", text, re.MULTILINE
+    )
+    return os.path.basename(found[1].rstrip("/")) if found else None
+
 
 if TYPE_CHECKING:
     from skilld.agents.context import Recipe
@@ -107,3 +257,31 @@ class Agent(NamedTuple):
     plugins: Callable[[Folders], Iterable[Plugin]] = lambda _: ()  # lists its plugins
     totals: Callable[[Folders], Totals | None] = lambda _: None  # reads its own counts of the calls of skills
     servers: Callable[[Folders], Mapping[str, Any]] = lambda _: {}  # reads its MCP servers' settings, by name
+
+
+class SwitchList:
+    """One agent's switches, in which a later one overrides an earlier one."""
+
+    def __init__(self, agent: Agent, folders: Folders) -> None:
+        self._agent = agent
+        self._folders = folders
+        self.switches = list(agent.switches(folders))
+        self._reals = {switch: _real_folder(switch) for switch in self.switches}
+
+    def deciding(self, names: Collection[str], real: str) -> Switch | None:
+        """Return the switch that decides about the skill with these names and this real folder, if any."""
+        for switch in reversed(self.switches):
+            is_named = any(self._agent.switch_applies(switch, name, self._folders) for name in names)
+            if is_named or self._reals[switch] == real:
+                return switch
+        return None
+
+
+def _real_folder(switch: Switch) -> str | None:
+    """Return the skill's real folder, if the switch gives a path."""
+    if not switch.skill.startswith(("/", "~/")):
+        return None
+    try:
+        return real_path(os.path.expanduser(switch.skill.removesuffix("/SKILL.md")))
+    except ValueError:  # it has a character that no path can have
+        return None

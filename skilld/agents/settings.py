@@ -7,8 +7,8 @@ import tomllib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from skilld.system.files import read_file
-from skilld.text import decode
+from skilld.base.files import read_file
+from skilld.base.text import decode
 
 _MOST_BYTES = 32 << 20
 _MOST_JSON5_CHARACTERS = 256 << 10  # its parser needs 20 seconds for a megabyte

@@ -2,9 +2,9 @@
 
 from collections.abc import Container
 
+from skilld.base.paths import nearest_of
+from skilld.base.text import Mask
 from skilld.config import Config
-from skilld.system.paths import nearest_of
-from skilld.text import Mask
 
 
 def mask_for(config: Config) -> Mask:

@@ -1,12 +1,12 @@
 """The check `links`: is every link and generated file as it should be?"""
 
+from skilld.base.lines import problem_groups
+from skilld.base.problems import any_error, in_order, problems_json
+from skilld.base.requests import Sync
+from skilld.base.text import plural
 from skilld.checks.model import Check, Report, Request
-from skilld.checks.results import CheckStatus
-from skilld.lines import problem_groups
-from skilld.problems import any_error, in_order, problems_json
-from skilld.reconcile.describe import change_groups, changes_json, rewrites_json
-from skilld.requests import Sync
-from skilld.text import plural
+from skilld.config.check_results import CheckStatus
+from skilld.links.describe import change_groups, changes_json, rewrites_json
 
 
 def _run(request: Request) -> Report:

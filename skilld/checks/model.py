@@ -9,10 +9,10 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from skilld.checks.results import CheckResult, CheckStatus, ResultStore
-from skilld.lines import Group
-from skilld.problems import Problem
-from skilld.reconcile.survey import Inputs, Survey
+from skilld.base.lines import Group
+from skilld.base.problems import Problem
+from skilld.config.check_results import CheckResult, CheckStatus, ResultStore
+from skilld.links.survey import Inputs, Survey
 
 Progress = Callable[[Sequence[str]], Iterable[str]]
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 import skilld
-from skilld.problems import InputError, Severity
-from skilld.system.paths import within
+from skilld.base.paths import within
+from skilld.base.problems import InputError, Severity
 
 
 class SarifRule(NamedTuple):

@@ -1,4 +1,4 @@
-"""The command line. Each command is a module with `configure` and `run`, imported only when it is called."""
+"""The command line. It finds the command that was asked for, and has those that span several features."""
 
 import atexit
 import gc
@@ -6,12 +6,12 @@ import os
 import signal
 import sys
 
-from skilld.cli import output
-from skilld.cli.asking import NotAgreedError
+from skilld.base.paths import locate, tilde
+from skilld.base.problems import SkilldError, UnknownSkillError, reason, system_error
+from skilld.base.requests import Request
 from skilld.cli.parser import parse
-from skilld.problems import SkilldError, UnknownSkillError, reason, system_error
-from skilld.requests import Request
-from skilld.system.paths import locate, tilde
+from skilld.terminal import output
+from skilld.terminal.asking import NotAgreedError
 
 
 def main() -> int:
@@ -48,13 +48,13 @@ def _dispatch() -> int:
     if arguments.config and locate(arguments.config) != locate():
         Request.config = tilde(locate(arguments.config).config)
     try:
-        return int(command.run(arguments))
+        return command.run(arguments)
     except SkilldError as caught:
         failure = caught
     except OSError as caught:
         failure = system_error(caught)
     if isinstance(failure, UnknownSkillError) and not getattr(arguments, "project", False):
-        from skilld.library.project import remedy_in_project  # the library's imports are slow
+        from skilld.operations.project import remedy_in_project  # the library's imports are slow
 
         remedy = remedy_in_project(failure.problem.subject) or failure.problem.remedy
         failure.problem = failure.problem._replace(remedy=remedy)

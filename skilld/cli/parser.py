@@ -3,13 +3,12 @@
 import argparse
 import importlib
 import os
-from collections.abc import Callable, Iterator, Mapping
-from types import ModuleType
+from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
 import skilld
-from skilld.cli.terms import GLOSSARY
-from skilld.text import did_you_mean, printable
+from skilld.base.text import did_you_mean, printable
+from skilld.terminal.arguments import GLOSSARY, Subcommand, add_config, subcommand
 
 _SUMMARY = "Keeps every AI coding agent's skills folder right."
 GROUPS = {
@@ -67,6 +66,37 @@ GROUPS = {
     },
 }
 COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+# Each command stands with its feature. Its module is imported only when it is called.
+_COMMANDS_BY_MODULE = {
+    "choices.dismissing": ("dismiss",),
+    "choices.host": ("host",),
+    "choices.sets": ("set",),
+    "choices.switching": ("disable", "enable"),
+    "cli.check": ("check",),
+    "cli.completion": ("completion",),
+    "cli.eject": ("eject",),
+    "cli.history": ("history",),
+    "cli.hook": ("hook",),
+    "cli.init": ("init",),
+    "cli.sync": ("sync",),
+    "cli.ui": ("ui",),
+    "daemon.commands": ("run", "service"),
+    "library.commands": ("add", "edit", "delete", "adopt", "resolve", "move", "restore", "install", "update"),
+    "library.exporting": ("export",),
+    "library.outdated": ("outdated",),
+    "library.searching": ("search",),
+    "library.undo": ("undo",),
+    "reports.agents": ("agents",),
+    "reports.listing": ("list",),
+    "reports.log": ("log",),
+    "reports.show": ("show",),
+    "reports.status": ("status",),
+    "reports.why": ("why",),
+    "slim.command": ("slim",),
+    "workspace.commands": ("workspace",),
+    "workspace.connect": ("connect",),
+    "workspace.disconnect": ("disconnect",),
+}
 # What other tools call these commands. The nearest spelling would mislead, as `install` for `uninstall`.
 _OTHER_NAMES = {
     "remove": "`skilld delete NAME`",
@@ -101,8 +131,8 @@ class Parser(argparse.ArgumentParser):
         return action
 
 
-def parse(argv: list[str]) -> tuple[ModuleType, argparse.Namespace]:
-    """Return the command's module and its arguments. Options and names may come in any order."""
+def parse(argv: list[str]) -> tuple[Subcommand, argparse.Namespace]:
+    """Return the command and its arguments. Options and names may come in any order."""
     if "_ARGCOMPLETE" in os.environ:
         import argcomplete
 
@@ -124,7 +154,7 @@ def parse(argv: list[str]) -> tuple[ModuleType, argparse.Namespace]:
         # argparse takes names from between the options only from a parser that has no subcommands.
         again = innermost.parse_args if innermost.subcommands else innermost.parse_intermixed_args
         vars(arguments).update(vars(again(rest)))
-    return _module(name), arguments
+    return _command(name), arguments
 
 
 def _suggestion(word: str) -> str:
@@ -155,13 +185,13 @@ def build(names: list[str]) -> Parser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"skilld {skilld.__version__}")
-    _add_config(parser, default=None)
+    add_config(parser, default=None)
     if not names:
         return parser
     commands = parser.add_subparsers(prog="skilld", title="commands")
     for name in names:
-        module = _module(name)
-        module.configure(subcommand(commands, name, module.DESCRIPTION, module.EXAMPLE, COMMANDS[name]))
+        command = _command(name)
+        command.configure(subcommand(commands, name, command.description, command.example, COMMANDS[name]))
     return parser
 
 
@@ -172,53 +202,7 @@ def for_man_page() -> Parser:
     return parser
 
 
-def subcommand(
-    commands: "argparse._SubParsersAction[Any]", name: str, description: str, example: str, summary: str = ""
-) -> argparse.ArgumentParser:
-    """Add a subcommand with its help, its example and the flag `--config`, and return its parser."""
-    parser: argparse.ArgumentParser = commands.add_parser(
-        name,
-        help=summary or description.partition("\n")[0],
-        description=description,
-        epilog="example:\n" + "\n".join(f"  {line}" for line in example.splitlines()),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    _add_config(parser, default=argparse.SUPPRESS)
-    return parser
-
-
-def _add_config(parser: argparse.ArgumentParser, default: object) -> None:
-    parser.add_argument(
-        "--config", metavar="FILE", default=default, help="use this config (also: SKILLD_CONFIG)"
-    )
-
-
-def add_json(parser: argparse.ArgumentParser, default: object = False) -> None:
-    parser.add_argument("--json", action="store_true", default=default, help="print the result as JSON")
-
-
-def add_project(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--project", action="store_true", help="work on the skills that are committed in the current project"
-    )
-
-
-def add_verbose(parser: argparse.ArgumentParser, default: object = False) -> None:
-    parser.add_argument(
-        "-v", "--verbose", action="store_true", default=default, help="show every item of a long list"
-    )
-
-
-def see_all(arguments: argparse.Namespace) -> str | None:
-    """Say how to get a whole list from this command. Returns None if the user has asked for that."""
-    return None if arguments.verbose else "To see them all, add -v."
-
-
-def complete_with(action: argparse.Action, choices: Callable[..., list[str]]) -> None:
-    """Tell shell completion where an argument's values come from."""
-    action.completer = choices  # type: ignore[attr-defined]
-
-
-def _module(name: str) -> ModuleType:
-    return importlib.import_module(f"skilld.cli.commands.{name}")
+def _command(name: str) -> Subcommand:
+    module = next(module for module, names in _COMMANDS_BY_MODULE.items() if name in names)
+    command: Subcommand = getattr(importlib.import_module(f"skilld.{module}"), f"{name.upper()}_COMMAND")
+    return command

@@ -1,11 +1,13 @@
 """The types that hold the config. `skilld.config.load` fills them from `config.toml`."""
 
+import json
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from skilld.problems import Problem
-from skilld.text import matches_shell_pattern
+from skilld.base.paths import tilde
+from skilld.base.problems import Problem, warning
+from skilld.base.text import matches_shell_pattern
 
 
 class Root(NamedTuple):
@@ -49,7 +51,7 @@ class ExtraTarget(NamedTuple):
         return (self.include is None or matches(self.include)) and not matches(self.exclude)
 
 
-class RemoteCatalog(NamedTuple):
+class Catalog(NamedTuple):
     """A named place to install skills from."""
 
     name: str
@@ -109,7 +111,7 @@ class Config(NamedTuple):
     agents: tuple[str, ...] | None  # None: whichever are installed
     roots: tuple[Root, ...]  # the managed root is always the first
     targets: tuple[ExtraTarget, ...]
-    catalogs: tuple[RemoteCatalog, ...]
+    catalogs: tuple[Catalog, ...]
     filters: Mapping[str, AgentFilter]  # by case-folded skill name
     daemon: DaemonSettings
     discovery: DiscoverySettings
@@ -130,3 +132,22 @@ class Config(NamedTuple):
     def shared(self) -> list[str]:
         """The paths of everything that goes to other machines."""
         return [*(root.path for root in self.roots if root.shared), *self.leaks.paths]
+
+
+def has_stray_space(word: str) -> bool:
+    """Tell whether a word starts or ends with white space, or with a character that does not show."""
+    return any(char.isspace() or not char.isprintable() for char in word[:1] + word[-1:])
+
+
+def stray_space(path: str, text: str, word: str) -> Problem:
+    """Return the warning for a word that stands in quotes in the JSON or TOML file with this text."""
+    spellings = (json.dumps(word), f'"{word}"', f"'{word}'")
+    offset = next((text.index(spelling) for spelling in spellings if spelling in text), 0)
+    line = text.count("\n", 0, offset) + 1
+    return warning(
+        "stray-space",
+        f"{path}:{line}",
+        f"{tilde(path)}:{line}: {json.dumps(word)} matches nothing, "
+        "as it starts or ends with a space or an invisible character.",
+        f"Remove that from line {line}.",
+    )

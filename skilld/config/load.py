@@ -4,8 +4,14 @@ import os
 import tomllib
 from collections.abc import Collection, Mapping
 
+from skilld.base.files import read_file
+from skilld.base.git import conflicts
+from skilld.base.paths import Places, home
+from skilld.base.problems import reason
+from skilld.base.text import ENCODING_REMEDY, decode, encoding_fault
 from skilld.config import (
     AgentFilter,
+    Catalog,
     Config,
     DaemonSettings,
     DiscoverySettings,
@@ -13,16 +19,11 @@ from skilld.config import (
     HistorySettings,
     LeakSettings,
     Mode,
-    RemoteCatalog,
     Root,
+    has_stray_space,
+    stray_space,
 )
-from skilld.config.spaces import has_stray_space, stray_space
 from skilld.config.table import Document, Table
-from skilld.git import conflicts
-from skilld.problems import reason
-from skilld.system.files import read_file
-from skilld.system.paths import Places, home
-from skilld.text import ENCODING_REMEDY, decode, encoding_fault
 
 VERSION = 1
 _MAX_BYTES = 1 << 20
@@ -166,8 +167,8 @@ def _target(table: Table, agents: Collection[str]) -> ExtraTarget:
     return target
 
 
-def _catalogs(tables: list[Table]) -> tuple[RemoteCatalog, ...]:
-    catalogs: dict[str, RemoteCatalog] = {}
+def _catalogs(tables: list[Table]) -> tuple[Catalog, ...]:
+    catalogs: dict[str, Catalog] = {}
     for table in tables:
         name, source = table.text("name"), table.text("source")
         if not (name and source):
@@ -176,7 +177,7 @@ def _catalogs(tables: list[Table]) -> tuple[RemoteCatalog, ...]:
             )
         if name in catalogs:
             raise table.invalid("name", f'repeats "{name}"', "Choose another name.")
-        catalogs[name] = RemoteCatalog(name, source)
+        catalogs[name] = Catalog(name, source)
     return tuple(catalogs.values())
 
 

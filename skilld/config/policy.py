@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import Annotated, Any, NamedTuple
 
-from skilld.clock import iso, parse_time
-from skilld.config.spaces import has_stray_space, stray_space
-from skilld.git import conflicts
-from skilld.problems import InputError, Problem, Remedy, RemedyStep, reason
-from skilld.requests import Sync
-from skilld.system import codec, migrations
-from skilld.system.codec import Form, Mark, Text
-from skilld.system.files import read_file, write_file
-from skilld.system.paths import absolute, home, tilde
-from skilld.system.statefile import VERSION, too_new, unwritable
-from skilld.text import ENCODING_REMEDY, decode, encoding_fault
+from skilld.base import codec, migrations
+from skilld.base.clock import iso, parse_time
+from skilld.base.codec import Form, Mark, Text
+from skilld.base.files import read_file, write_file
+from skilld.base.git import conflicts
+from skilld.base.paths import absolute, home, tilde
+from skilld.base.problems import InputError, Problem, Remedy, RemedyStep, reason
+from skilld.base.requests import Sync
+from skilld.base.statefile import VERSION, too_new, unwritable
+from skilld.base.text import ENCODING_REMEDY, decode, encoding_fault
+from skilld.config import has_stray_space, stray_space
 
 
 def _read_time(text: str) -> float:

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 
+from skilld.base.paths import nearest_of
 from skilld.daemon.listener import is_covered
-from skilld.daemon.poller import Poller
-from skilld.daemon.trees import UNWATCHED, entries_of
-from skilld.system.paths import nearest_of
+from skilld.daemon.polling import UNWATCHED, Poller, entries_of
 
 _MOST_POLLED = 5000  # entries below one path
 # The history leaves these out, and they are shared so rarely that the leak check's timer is enough.

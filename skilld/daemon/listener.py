@@ -13,9 +13,9 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, ObservedWatch
 
+from skilld.base.paths import path_and_parents, within
 from skilld.daemon.logger import logger
 from skilld.daemon.watchdog_internals import is_watch_limit_warning, pruned_names, tune_watchdog
-from skilld.system.paths import path_and_parents, within
 
 # Every watch gets the same filter, because a narrower one on the same folder would silence the others.
 # Without a filter, each read of a file would be two events.

@@ -1,7 +1,7 @@
 """The daemon's logger, which prints to a terminal or to systemd's journal.
 
 It shows the daemon's events, its own messages, and the warnings of the libraries that it uses.
-The file `events.jsonl` is written by `skilld.events.write`, and not here.
+The file `events.jsonl` is written by `skilld.config.events`, and not here.
 """
 
 import json
@@ -11,10 +11,10 @@ import sys
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
-from skilld.daemon import supervisor
-from skilld.events.describe import describe, local_time
-from skilld.requests import Command
-from skilld.text import printable
+from skilld.base.requests import Command
+from skilld.base.text import printable
+from skilld.config.event_reading import describe, local_time
+from skilld.daemon import process
 
 logger = structlog.stdlib.get_logger("skilld")
 
@@ -39,7 +39,7 @@ def configure_logging(silent: bool) -> None:
                 structlog.stdlib.add_log_level,
                 # The richer formatters print local variables, which would hold the text of skills.
                 structlog.processors.format_exc_info,
-                _render_for_journal if supervisor.has_journal() else _render_for_terminal,
+                _render_for_journal if process.has_journal() else _render_for_terminal,
             ],
         )
     )
@@ -50,7 +50,7 @@ def configure_logging(silent: bool) -> None:
 
 def show_events(lines: list[str]) -> None:
     """Log a batch of JSON lines from the event log: all in the journal, and one screenful elsewhere."""
-    shown = lines if supervisor.has_journal() else lines[:_MOST_TERMINAL_EVENTS]
+    shown = lines if process.has_journal() else lines[:_MOST_TERMINAL_EVENTS]
     for record in map(json.loads, shown):
         logger.log(
             _LEVELS.get(record["level"], logging.INFO), describe(record), timestamp=record["timestamp"]

@@ -6,30 +6,26 @@ import time
 from contextlib import closing, suppress
 
 import skilld
+from skilld.base import locks, processes
+from skilld.base.problems import Problem, Remedy, SkilldError, error
+from skilld.base.requests import Command
 from skilld.checks.model import Schedule
-from skilld.daemon import memory, supervisor
-from skilld.daemon.backoff import Backoff
-from skilld.daemon.jobs import JobQueue
+from skilld.config.events import Event
+from skilld.daemon import process
 from skilld.daemon.logger import configure_logging, format_exception, logger, show_events
-from skilld.daemon.notifier import Notifier
-from skilld.daemon.periodic import PeriodicCommand, schedules
-from skilld.daemon.rescan import RescanShortcut, is_at_rest
-from skilld.daemon.timers import Timers
-from skilld.daemon.upgrade import Upgrade, restart
-from skilld.daemon.wakeup import Wakeup
+from skilld.daemon.periodic import JobQueue, Notifier, PeriodicCommand, schedules
+from skilld.daemon.polling import RescanShortcut, is_at_rest
+from skilld.daemon.process import Upgrade, restart
+from skilld.daemon.waiting import Backoff, Timers, Wakeup
 from skilld.daemon.watch_list import make_watch_list
 from skilld.daemon.watcher import Watcher
-from skilld.engine.inputs import Accept, load_inputs
-from skilld.engine.liveness import DaemonLock
-from skilld.engine.passes import run_pass
-from skilld.engine.status import DAEMON
-from skilld.engine.store import DaemonRecord, Store
-from skilld.events import Event
-from skilld.problems import Problem, Remedy, SkilldError, error
-from skilld.reconcile.plan import Options
-from skilld.reconcile.survey import Inputs, Survey
-from skilld.requests import Command
-from skilld.system import locks, processes
+from skilld.links.inputs import Accept, load_inputs
+from skilld.links.liveness import DaemonLock
+from skilld.links.passes import run_pass
+from skilld.links.plan import Options
+from skilld.links.store import DaemonRecord, Store
+from skilld.links.survey import Inputs, Survey
+from skilld.status import DAEMON
 
 _DEFAULT_RESCAN = 60.0
 _THOROUGH_RESCAN_EVERY = 10  # such a rescan always makes a pass, and tries the refused watches again
@@ -44,14 +40,14 @@ def run_daemon(store: Store, as_service: bool) -> None:
     In the foreground a bad config is an error. A service goes on with the last good one, or waits for one.
     """
     # A service prints only to a journal, because launchd never rotates what a job prints.
-    silent = as_service and not supervisor.has_journal()
+    silent = as_service and not process.has_journal()
     configure_logging(silent)
     if not silent:
         store.log.echo = show_events
     if not as_service:
         for problem in load_inputs(store).warnings:
             logger.warning(f"{problem.code}: {problem.message}")
-    memory.tune_for_long_run()
+    process.tune_for_long_run()
     with closing(DaemonLock(store)) as daemon_lock:
         upgraded = Daemon(store, daemon_lock).run()
     if upgraded:
@@ -82,7 +78,7 @@ class Daemon:
         self._stop_cause: str | None = None
 
     def _new_job_queue(self) -> JobQueue:
-        return JobQueue(self._wakeup.wake, supervisor.child_environment())
+        return JobQueue(self._wakeup.wake, process.child_environment())
 
     def run(self) -> bool:
         """Run until there is a cause to stop, and return whether that was an upgrade."""
@@ -91,18 +87,18 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._on_signal)
         self._log(Event("daemon.started", {"pid": os.getpid(), "version": skilld.__version__}))
-        self._timers.every("keepalive", supervisor.keepalive_period())
+        self._timers.every("keepalive", process.keepalive_period())
         self._timers.every("rescan", _DEFAULT_RESCAN)
         try:
             self._run_pass()
-            supervisor.notify("READY=1")
+            process.notify("READY=1")
             while self._stop_cause is None:
                 self._wait_and_work()
         finally:
             self._watcher.close()
             processes.end_all(grace=2)
         if self._stop_cause != "upgrade":
-            supervisor.notify("STOPPING=1")
+            process.notify("STOPPING=1")
         self._log(Event("daemon.stopped", {"cause": self._stop_cause}))
         return self._stop_cause == "upgrade"
 
@@ -118,7 +114,7 @@ class Daemon:
         needs_pass = self._wakeup.wait(self._timers.until_next())
         due = self._timers.due()
         if "keepalive" in due:
-            supervisor.notify("WATCHDOG=1")
+            process.notify("WATCHDOG=1")
         if "rescan" in due:
             self._begin_rescan()
         if "poll" in due:
@@ -164,7 +160,7 @@ class Daemon:
             problems = [*self._open_problems(), failure.problem]
             self._timers.soon("retry", _RETRY_AFTER_FAILURE)
         self._daemon_lock.beat()
-        memory.release_unused()
+        process.release_unused()
         if problems is not None:
             self._notifier.announce(self._inputs.config.daemon.notify if self._inputs else (), problems)
 

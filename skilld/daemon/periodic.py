@@ -1,21 +1,70 @@
-"""Runs the checks and the history's recorder, each as a child process that stores its own result."""
+"""Runs the checks, the history's recorder and the `notify` command as child processes."""
 
 import os
+import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
+from skilld.base import processes
+from skilld.base.problems import Problem, Remedy, SkilldError, error, reason, warning
+from skilld.base.processes import Finished, own_command
+from skilld.base.requests import Command
+from skilld.base.text import printable
 from skilld.checks.model import Schedule
-from skilld.checks.registry import all_checks
-from skilld.daemon.jobs import JobQueue
-from skilld.daemon.timers import Timers
-from skilld.engine.history_health import HISTORY, is_empty, read_notes
-from skilld.engine.store import Store
-from skilld.problems import Problem, Remedy, SkilldError, error
-from skilld.reconcile.survey import Survey
-from skilld.requests import Command
-from skilld.system.processes import own_command
+from skilld.checks.running import all_checks
+from skilld.daemon.waiting import Timers
+from skilld.history.health import HISTORY, is_empty, read_notes
+from skilld.links.store import Store
+from skilld.links.survey import Survey
+
+_MOST_WAITING = 10_000
+
+
+class JobQueue:
+    """Runs programs one after another, and calls `wake` each time that one has ended.
+
+    Slow work is a process and not a thread. So it cannot hold the interpreter's lock during a pass, and
+    its memory is freed when it ends.
+    """
+
+    def __init__(self, wake: Callable[[], None], environment: Mapping[str, str]) -> None:
+        self._wake = wake
+        self._environment = environment
+        self._waiting: deque[tuple[Sequence[str], float]] = deque(maxlen=_MOST_WAITING)
+        self._results: deque[Finished] = deque()
+        self._running = False
+
+    @property
+    def busy(self) -> bool:
+        return self._running or bool(self._waiting)
+
+    def submit(self, argv: Sequence[str], timeout: float) -> None:
+        self._waiting.append((argv, timeout))
+        self._start_next()
+
+    def collect(self) -> Finished | None:
+        """Return the result of a program that has ended, and start the next. Call it whenever woken."""
+        if not self._results:
+            return None
+        result = self._results.popleft()
+        self._running = False
+        self._start_next()
+        return result
+
+    def _start_next(self) -> None:
+        if self._waiting and not self._running:
+            self._running = True
+            threading.Thread(target=self._run, args=self._waiting.popleft(), daemon=True).start()
+
+    def _run(self, argv: Sequence[str], timeout: float) -> None:
+        try:
+            result = processes.run(argv, timeout=timeout, env=self._environment)
+        except OSError as failure:
+            result = Finished(127, "", reason(failure))
+        self._results.append(result)
+        self._wake()
 
 
 def schedules(survey: Survey, store: Store) -> dict[str, Schedule | None]:
@@ -131,3 +180,36 @@ class PeriodicCommand:
             self._starts = deque([*self._starts, time.monotonic()], maxlen=schedule.burst)
         argv = own_command(*self._command.split(), "--for-daemon", cause, "--config", self._config_path)
         self._queue.submit(argv, schedule.timeout)
+
+
+_TIMEOUT = 30.0
+
+
+class Notifier:
+    def __init__(self, queue: JobQueue, known: Iterable[Problem]) -> None:
+        """Start with the problems that were open already, so that a restart does not announce them again."""
+        self._queue = queue
+        self._known = {problem.key for problem in known}
+        self._command: Sequence[str] = ()
+        self.problems: list[Problem] = []  # its own: that the command failed
+
+    def announce(self, command: Sequence[str], problems: Iterable[Problem]) -> None:
+        """Queue the command for each of the open problems that is new and not dismissed."""
+        if command != self._command:
+            self._command, self.problems = command, []
+        current = {problem.key: problem for problem in problems if problem.code != "notify-failed"}
+        for key, problem in current.items():
+            if command and key not in self._known and not problem.dismissed:
+                # The code comes first, so that text from a skill can never be taken for an option.
+                self._queue.submit([*command, printable(f"{problem.code}: {problem.message}")], _TIMEOUT)
+        self._known = set(current)
+
+    def collect(self) -> bool:
+        """Take the result of a command that has ended, and return whether `problems` has changed."""
+        result, before = self._queue.collect(), self.problems
+        if result and result.code == 0:
+            self.problems = []
+        elif result and self._command:
+            message = f"The notify command, {self._command[0]}, failed: {result.failure_text}."
+            self.problems = [warning("notify-failed", "notify", message, "Fix `notify` in the config.")]
+        return self.problems != before

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from skilld.catalog import SKILL_FILE
-from skilld.catalog.tree import is_left_out
+from skilld.base.paths import LOCK_FILE, RealPathCache, home, path_and_parents, real_path, tilde, within
 from skilld.checks.model import Schedule
-from skilld.engine.store import Store
-from skilld.reconcile.survey import Survey
-from skilld.system.paths import LOCK_FILE, RealPathCache, home, path_and_parents, real_path, tilde, within
+from skilld.links.store import Store
+from skilld.links.survey import Survey
+from skilld.skills import SKILL_FILE
+from skilld.skills.tree import is_left_out
 
 
 class WatchedTree(NamedTuple):

@@ -11,8 +11,8 @@ from typing import Any
 
 from watchdog.version import VERSION_STRING
 
-from skilld.daemon.trees import UNWATCHED, entries_of
-from skilld.problems import SkilldError
+from skilld.base.problems import SkilldError
+from skilld.daemon.polling import UNWATCHED, entries_of
 
 KNOWN_VERSION = "7.1.1"
 _HAS_INOTIFY = sys.platform == "linux"

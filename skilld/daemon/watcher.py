@@ -6,15 +6,14 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Collection
 
-from skilld.catalog import SKILL_FILE
+from skilld.base.paths import nearest_of, tilde, within, within_any
+from skilld.base.problems import Problem, reason, warning
 from skilld.daemon.file_changes import FileChanges
 from skilld.daemon.listener import Listener, PathEvent, WatchSpec, is_covered
-from skilld.daemon.poller import Poller
-from skilld.daemon.trees import has_more_folders
+from skilld.daemon.polling import Poller, has_more_folders
 from skilld.daemon.watch_list import WatchList
 from skilld.daemon.watchdog_internals import pruned_names
-from skilld.problems import Problem, reason, warning
-from skilld.system.paths import nearest_of, tilde, within, within_any
+from skilld.skills import SKILL_FILE
 
 _MOST_FLAT_WATCHES = 96  # each watch costs a thread
 # A tree is too large for a recursive watch if it has more folders than the first number, plus the second

@@ -10,13 +10,13 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Annotated, Any
 
-from skilld.catalog.lockformat import LockEntry
-from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion, StoredGain
-from skilld.problems import Remedy, SkilldError, reason, then_sync
-from skilld.system.codec import Form, Rule, Time, decode, encode
-from skilld.system.files import make_private_folder
-from skilld.system.paths import home, tilde
-from skilld.system.statefile import too_new
+from skilld.base.codec import Form, Rule, Time, decode, encode
+from skilld.base.files import make_private_folder
+from skilld.base.paths import home, tilde
+from skilld.base.problems import Remedy, SkilldError, reason, then_sync
+from skilld.base.statefile import too_new
+from skilld.history.model import Contents, EntryKind, SkillEntry, SkillVersion, StoredGain
+from skilld.skills.lock_file import LockFileEntry
 
 VERSION = 1
 _COMPRESSION = 1  # zlib's quickest level. Its default takes twice the time, to save a tenth of the space.
@@ -285,7 +285,7 @@ _VersionRow = tuple[
     Annotated[str, Form(_Path, _in_present_home, tilde)],  # path, which follows a home that is moved
     Time,  # at
     _Text | None,  # cause
-    Annotated[str, Rule(LockEntry.from_text, "an entry of a lock file")] | None,  # origin
+    Annotated[str, Rule(LockFileEntry.from_text, "an entry of a lock file")] | None,  # origin
     _Busy,
     str,  # stamp
     Time | None,  # ended

@@ -7,14 +7,13 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from skilld.catalog import SKILL_FILE
-from skilld.catalog.linked_files import LinkRule
-from skilld.catalog.tree import SkillTree, read_tree, separate_folders, unreadable
-from skilld.history import Contents, EntryKind, SkillEntry
-from skilld.reconcile.survey import Survey
-from skilld.system import trees
-from skilld.system.files import read_file, stamp
-from skilld.system.paths import read_link, within
+from skilld.base import trees
+from skilld.base.files import read_file, stamp
+from skilld.base.paths import read_link, within
+from skilld.history.model import Contents, EntryKind, SkillEntry
+from skilld.links.survey import Survey
+from skilld.skills import SKILL_FILE
+from skilld.skills.tree import LinkRule, SkillTree, read_tree, separate_folders, unreadable
 
 MOST_FILE_BYTES = 10 << 20
 _TOO_LARGE = f"it is larger than {MOST_FILE_BYTES >> 20} MiB"

@@ -4,13 +4,13 @@ import hashlib
 from collections.abc import Sequence
 from functools import partial
 
-from skilld.capabilities import SkillFile, SkillFiles
-from skilld.capabilities.files import with_links
-from skilld.capabilities.reading import capabilities_of, gains
-from skilld.catalog import SKILL_FILE
-from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion, UnagreedGain
-from skilld.history.choosing import whole_versions
+from skilld.checks.capabilities.files import with_links
+from skilld.checks.capabilities.model import SkillFile, SkillFiles
+from skilld.checks.capabilities.reading import capabilities_of, gains
 from skilld.history.database import History
+from skilld.history.model import Contents, EntryKind, SkillEntry, SkillVersion, UnagreedGain
+from skilld.history.versions import whole_versions
+from skilld.skills import SKILL_FILE
 
 
 def files_of(history: History, contents: Contents) -> SkillFiles:

@@ -1,204 +1,271 @@
-"""Records a new version of each skill that differs from its last one."""
+"""Opens the history under its lock, records the roots in it, and reports what goes wrong with it."""
 
+import os
 import time
-from collections.abc import Collection
-from contextlib import suppress
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
-from skilld.catalog import SKILL_FILE, Source
-from skilld.catalog.tree import SkillTree
-from skilld.git.reflog import Reflogs
-from skilld.history import Contents, SkillVersion
-from skilld.history.changes import lock_digest
-from skilld.history.database import History
-from skilld.history.folders import FolderLister, FolderReading, read_folder, with_bare_links
-from skilld.history.lineage import is_still_there, pair_with_latest
-from skilld.reconcile.survey import Survey
+from skilld.base import locks
+from skilld.base.files import write_file
+from skilld.base.paths import tilde, within_any
+from skilld.base.problems import Problem, Remedy, RemedyStep, Severity, SkilldError, reason, warning
+from skilld.base.requests import Disable, Dismiss, Restore, ShowHistory, exactly
+from skilld.base.text import join_words, some_of
+from skilld.checks.capabilities.model import GRAVE_FACTS
+from skilld.config.events import Event
+from skilld.history.database import DamagedHistoryError, History, open_database, unavailable
+from skilld.history.health import (
+    GAINS,
+    HISTORY,
+    GainsByPath,
+    HistoryNotes,
+    history_problems,
+    loss_marker,
+    notes_file,
+    read_notes,
+    still_recorded,
+)
+from skilld.history.model import SkillVersion, UnagreedGain
+from skilld.history.recorder import Recorder, RecordingOptions, seconds_until_settled
+from skilld.links.inputs import Accept, load_inputs
+from skilld.links.store import Store
+from skilld.links.survey import Survey
+from skilld.links.surveying import take_survey
+from skilld.skills import SKILL_FILE
+from skilld.skills.dismissals import CAPABILITY_GAINED
 
-_COMMIT_PERIOD = 0.5  # seconds; a kill or a full disk loses no more work than this
-_BUSY_PERIOD = 30.0  # seconds between two recordings of files that never stop changing
+SETTLE = 1.0  # seconds without a change, after which the daemon takes a skill for settled
+_LOCK_TIMEOUT = 60.0
+_MAINTENANCE_PERIOD = 86400.0  # seconds, for a machine on which no daemon asks for it
+_EVERYTHING = RecordingOptions()
 
 
-class RecordingOptions(NamedTuple):
-    """What one recording covers, and what is known about the changes."""
-
-    only: Collection[str] | None = None  # the paths of the sources to read, or None for all
-    cause: str | None = None  # the command that has just changed them
-    is_undo: bool = False  # that command took back another
-    is_unasked: bool = False  # the daemon ran that command, so the user has seen nothing of it
-    settle: float = 0.0  # an entry that changed in these last seconds counts as still being written
-    bases: Collection[str] = ()  # scratch folders with skills as their sources have them, to be installed
+class HistorySetAsideError(SkilldError):
+    """The history was damaged, and a new one has taken its place."""
 
 
-def seconds_until_settled(survey: Survey, settle: float) -> float:
-    """Return how long it takes until no skill has changed for `settle` seconds, if none changes again."""
-    lister, waits = FolderLister(survey), [0.0]
-    for source in survey.recorded_sources:
-        with suppress(OSError):
-            listing, _ = lister.list_with_links(source.real)
-            if listing.changed_within(settle):
-                waits.append(settle + (listing.changed_ns - time.time_ns()) / 1e9)
-    return min(settle, max(waits))
+@contextmanager
+def open_history(store: Store, survey: Survey, create: bool = False) -> Iterator[History]:
+    """Yield the history, with its lock held. If it turns out to be damaged, set it aside and raise.
+
+    The lock is not the one that a pass takes, so no link waits for the history.
+    """
+    with locks.hold(store.history_lock, _LOCK_TIMEOUT), _open_locked(store, survey, create) as history:
+        yield history
 
 
-class Recorder:
-    """Brings the history up to date with the roots. It writes nothing if nothing has changed."""
+@contextmanager
+def _open_locked(store: Store, survey: Survey, create: bool) -> Iterator[History]:
+    path = survey.inputs.places.history
+    try:
+        with open_database(path, create) as history:
+            if read_notes(store).is_ahead_of(path, history.next_id() - 1):
+                _mark_as_lost(store, path)
+            yield history
+    except DamagedHistoryError as damage:
+        from skilld.history.upkeep import set_aside
 
-    def __init__(self, history: History, survey: Survey, options: RecordingOptions) -> None:
-        self._history = history
-        self._survey = survey
-        self._options = options
-        self._lister = FolderLister(survey)
-        self._reflogs = Reflogs()
-        self._is_checked = False
-        self.linked: dict[
-            str, tuple[str, ...]
-        ] = {}  # where the followed links lead, of each source that was read
-        self._known_roots: set[str] = set()  # those with a skill that was recorded before this run
-        self._origins = {path: entry.to_text() for path, entry in survey.lock.installed_by_path().items()}
-        self._installed_digests = {entry.hash for entry in survey.lock.installed.values()}
+        aside = set_aside(path)
+        _save_notes(store, read_notes(store)._replace(last_id=0))  # one warning is enough
+        message = f"The history was damaged ({damage}), and is set aside as {tilde(aside)}."
+        remedy = "Every version that could still be read is in a new one. Run the command again."
+        raise HistorySetAsideError("history-damaged", aside, message, remedy) from damage
 
-    def run(self) -> bool:
-        """Record every change, and return whether there was any.
 
-        A new base does not count, as thinning would remove it before its skill is installed.
-        """
-        sources, only = self._survey.recorded_sources, self._options.only
-        latest, without_source = pair_with_latest(self._history, self._survey, sources)
-        self._known_roots = {version.root for version in (*latest.values(), *without_source)}
-        committed = time.monotonic()
-        for source in sources:
-            last = latest.get(source.path)
-            if only is None or source.path in only:
-                with suppress(OSError):  # it has just gone or become unreadable, and the next survey says so
-                    self._record(source, last)
-            if time.monotonic() - committed > _COMMIT_PERIOD:
-                self._history.commit()
-                committed = time.monotonic()
-        for version in without_source:
-            is_covered = only is None or version.path in only
-            if is_covered and not version.gone and not is_still_there(self._survey, version):
-                self._check_once()
-                self._history.update(version._replace(ended=time.time(), gone=True))
-        has_changed = self._is_checked
-        for folder in self._options.bases:
-            self._check_once()
-            contents = read_folder(self._lister.list(folder), self._history.keep_file).contents
-            self._history.keep_base(lock_digest(contents), contents)
-        self._history.commit()
-        return has_changed
+def _mark_as_lost(store: Store, path: str) -> None:
+    try:
+        write_file(loss_marker(path), b"")
+    except OSError as failure:
+        raise unavailable(path, reason(failure)) from failure
+    _save_notes(store, read_notes(store)._replace(last_id=0))
 
-    def _keep_if_base(self, contents: Contents) -> None:
-        """Keep these contents for later merges if a skill was installed with them."""
-        if (digest := lock_digest(contents)) in self._installed_digests:
-            self._history.keep_base(digest, contents)
 
-    def _check_once(self) -> None:
-        """Check the file before the first write, so that nothing is added to a damaged one."""
-        if not self._is_checked:
-            self._history.check()
-            self._is_checked = True
+def _save_notes(store: Store, notes: HistoryNotes) -> None:
+    with suppress(SkilldError):  # the pass reports a state folder that cannot be written
+        notes_file(store).save(notes)
 
-    def _record(self, source: Source, last: SkillVersion | None) -> None:
-        """Record one source. `last` is the last version of that skill."""
-        listing, linked = self._lister.list_with_links(source.real)
-        self.linked[source.path] = tuple(sorted(linked))
-        stamp = listing.stamp()
-        current = last if last and not last.gone and last.path == source.path else None
-        if current and stamp and stamp == current.stamp:
-            self._update(current, self._described(current, source))
-            return
-        self._check_once()
-        reading = read_folder(listing, self._history.keep_file)
-        busy = reading.busy | listing.changed_within(self._options.settle)
-        reading, stamp = reading._replace(busy=busy), "" if busy else stamp
-        old_contents = self._history.contents(current) if current else {}
-        if current and reading.contents == old_contents:
-            still_busy = current.busy & busy
-            self._update(current, self._described(current, source)._replace(stamp=stamp, busy=still_busy))
-        elif SKILL_FILE not in reading.contents or (current and _is_too_soon(current, old_contents, reading)):
-            self._history.drop_unused_files(reading.contents)
-        else:
-            version = self._new_version(source, last, listing, reading, stamp)
-            self._history.add(version, reading.contents)
-            if source.path in self._origins:
-                self._keep_if_base(with_bare_links(reading.contents))
-            if current and _loses_nothing_settled(current, old_contents, reading.contents):
-                self._history.remove([current])
-            elif last and last.ended is None:
-                self._history.update(last._replace(ended=time.time()))
-            self._note_gains(version, is_new_skill=last is None)
 
-    def _note_gains(self, version: SkillVersion, is_new_skill: bool) -> None:
-        """Store with a new version the grave capabilities that nobody has agreed to.
+class LockedHistory:
+    """Records the roots, for a caller that keeps everyone else from recording meanwhile."""
 
-        A new skill has nothing to be compared with. Its capabilities count as gains only if the user may
-        never have seen it: the daemon adopted it, or git brought it into a root that was recorded before.
-        """
-        is_agreed = self._options.cause is not None and not self._options.is_unasked
-        came_by_git = not is_agreed and version.cause is not None and version.root in self._known_roots
-        is_unseen = came_by_git or self._options.is_unasked
-        if is_new_skill and not is_unseen:
-            return
-        from skilld.history.gains import VersionComparison  # its patterns are slow to compile
+    def __init__(self, store: Store, lock_failure: SkilldError | None) -> None:
+        self._store = store
+        self._lock_failure = lock_failure
 
-        comparison = VersionComparison(self._history, version)
-        gains = comparison.inherited_gains(from_all=self._options.is_undo)
-        if not is_agreed and (comparison.base or is_unseen):
-            gains += comparison.own_gains(known=gains)
-        if gains:
-            self._history.update(version._replace(gains=gains))
-
-    def _new_version(
+    def record(
         self,
-        source: Source,
-        last: SkillVersion | None,
-        listing: SkillTree,
-        reading: FolderReading,
-        stamp: str,
-    ) -> SkillVersion:
-        number = self._history.next_id()
-        cause = self._options.cause
-        if not cause and (action := self._reflogs.action_that_wrote(source.real, listing.changed_ns / 1e9)):
-            cause = f"git {action}"
-        return SkillVersion(
-            id=number,
-            skill=last.skill if last else number,
-            name=source.name,
-            description=source.description,
-            root=source.root.name,
-            path=source.path,
-            at=time.time(),
-            cause=cause,
-            origin=self._origins.get(source.path),
-            busy=reading.busy,
-            stamp=stamp,
-        )
+        survey: Survey,
+        options: RecordingOptions = _EVERYTHING,
+        maintain: bool = False,
+        has_pass_lock: bool = False,
+    ) -> tuple[Problem, ...]:
+        """Record what has changed in the roots, and return the problems that this shows. It raises for none.
 
-    def _described(self, version: SkillVersion, source: Source) -> SkillVersion:
-        """Return a version whose files are unchanged, with what is known about it now."""
-        return version._replace(
-            name=source.name,
-            description=source.description,
-            root=source.root.name,
-            origin=self._origins.get(source.path, version.origin),
-        )
+        With `maintain`, the file is checked and thinned out even if nothing has changed.
+        """
+        failures: list[Problem] = []
+        try:
+            gained = self._record(survey, options, maintain)
+        except SkilldError as failure:
+            failures.append(failure.problem._replace(severity=Severity.WARNING))
+            gained = self._open_gain_warnings(survey)
+        by_owner = {HISTORY: history_problems(self._store, survey, failures), GAINS: gained}
+        with suppress(SkilldError):  # on a full disk, `status` finds the cause by itself
+            for owner, problems in by_owner.items():
+                if {each._replace(drift=False) for each in problems} != set(self._store.problems.of(owner)):
+                    with nullcontext() if has_pass_lock else self._store.lock():
+                        self._store.problems.report(owner, survey.with_dismissals(problems))
+        return survey.with_dismissals((*by_owner[HISTORY], *gained))
 
-    def _update(self, old: SkillVersion, new: SkillVersion) -> None:
-        if new != old:
-            self._check_once()
-            self._history.update(new)
+    def _record(self, survey: Survey, options: RecordingOptions, maintain: bool) -> Sequence[Problem]:
+        """Record the roots, and return the warnings about gains."""
+        if not _has_work(survey):
+            return ()
+        if self._lock_failure:
+            raise self._lock_failure
+        try:
+            return _record_once(self._store, survey, options, maintain)
+        except HistorySetAsideError:
+            return _record_once(self._store, survey, options._replace(only=None, cause=None), maintain)
 
-
-def _loses_nothing_settled(version: SkillVersion, old: Contents, new: Contents) -> bool:
-    """Tell whether the new contents can take the place of a version that was recorded in mid-change."""
-    settled = (name for name in old if name not in version.busy)
-    return bool(version.busy) and all(new.get(name) == old[name] for name in settled)
+    def _open_gain_warnings(self, survey: Survey) -> Sequence[Problem]:
+        with suppress(SkilldError):
+            return still_recorded(survey, self._store.problems.of(GAINS))
+        return ()
 
 
-def _is_too_soon(version: SkillVersion, old: Contents, new: FolderReading) -> bool:
-    """Tell whether only files differ that were being written a short while ago, and still are."""
-    if not (version.busy and version.busy <= new.busy) or abs(time.time() - version.at) > _BUSY_PERIOD:
-        return False
-    differing = {name for name, entry in new.contents.items() if old.get(name) != entry}
-    return bool(differing) and differing <= new.busy and _loses_nothing_settled(version, old, new.contents)
+def _has_work(survey: Survey) -> bool:
+    is_started = os.path.lexists(survey.inputs.places.history)
+    return survey.inputs.config.history.enabled and bool(is_started or survey.recorded_sources)
+
+
+def _record_once(
+    store: Store, survey: Survey, options: RecordingOptions, maintain: bool
+) -> Sequence[Problem]:
+    path, clock = survey.inputs.places.history, store.read_clock()
+    with _open_locked(store, survey, create=True) as history:
+        notes = read_notes(store)
+        maintain = maintain or abs(clock.now - notes.checked) > _MAINTENANCE_PERIOD
+        if maintain:
+            from skilld.history.upkeep import check_and_repair
+
+            if check_and_repair(history):
+                store.log.append([Event("state.rebuilt", {"path": path}, "warning")])
+        recorder = Recorder(history, survey, options)
+        if recorder.run() or maintain:
+            from skilld.history.upkeep import thin_out  # a recording that finds no change saves this import
+
+            thin_out(history, survey.inputs.config.history, clock)
+        waiting = _bring_back_gains(history, survey, notes.gains)
+        gaining = history.latest_with_gains()
+        gains = {**waiting, **{each.path: each.gains for each in gaining}}
+        checked = clock.now if maintain else notes.checked
+        sources = {source.path for source in survey.recorded_sources}
+        linked = {
+            path: reals
+            for path, reals in {**notes.linked, **recorder.linked}.items()
+            if reals and path in sources
+        }
+        _save_notes(store, HistoryNotes(path, history.next_id() - 1, checked, gains, linked))
+        warnings = list(gain_warnings([history.versions_of(each.skill) for each in gaining]))
+    if waiting:
+        warnings += (each for each in store.problems.of(GAINS) if within_any(each.subject, waiting))
+    return still_recorded(survey, warnings)
+
+
+def _bring_back_gains(history: History, survey: Survey, noted: GainsByPath) -> GainsByPath:
+    """Give each skill back the gains of its lost versions. Return those of skills without a version."""
+    latest = {version.path: version for version in history.latest()} if noted else {}
+    for path in noted.keys() & latest.keys():
+        known = {gain.identity for gain in latest[path].gains}
+        if not latest[path].gone and (
+            missing := [each for each in noted[path] if each.identity not in known]
+        ):
+            from skilld.history.gains import take_over_gains  # its patterns are slow to compile
+
+            take_over_gains(history, latest[path], missing)
+            history.commit()
+    return {
+        path: noted[path]
+        for path in noted.keys() - latest.keys()
+        if path in survey.readings or within_any(path, survey.holds.paths)
+    }
+
+
+@contextmanager
+def lock_history(store: Store, is_needed: bool) -> Iterator[LockedHistory]:
+    """Take the history's lock, if it is needed. If that fails, each recording reports it as a problem.
+
+    A caller may take the lock of a pass while it has this one, but never the other way round.
+    """
+    with ExitStack() as stack:
+        failure = None
+        try:
+            if is_needed:
+                stack.enter_context(locks.hold(store.history_lock, _LOCK_TIMEOUT))
+        except SkilldError as caught:
+            failure = caught
+        yield LockedHistory(store, failure)
+
+
+def record_history(store: Store, survey: Survey) -> tuple[Problem, ...]:
+    """Record what has changed in the roots, and return the problems that this shows."""
+    with lock_history(store, _has_work(survey)) as history:
+        return history.record(survey)
+
+
+def record_for_daemon(store: Store, maintain: bool) -> None:
+    """Give the skills that have just changed a moment to settle, and then record the roots."""
+    inputs = load_inputs(store, Accept.LAST_GOOD)
+    if wait := seconds_until_settled(take_survey(inputs, store), SETTLE):
+        time.sleep(wait + 0.01)
+    with lock_history(store, inputs.config.history.enabled) as history:
+        # A command that had the lock may have changed the roots and the lock file.
+        survey = take_survey(load_inputs(store, Accept.LAST_GOOD), store)
+        history.record(survey, RecordingOptions(settle=SETTLE), maintain)
+
+
+def gain_warnings(skills: Sequence[Sequence[SkillVersion]]) -> Iterator[Problem]:
+    """Yield a warning for each change that gained something which the skill's last version still has."""
+    names = Counter(versions[-1].name.casefold() for versions in skills)
+    for versions in skills:
+        last = versions[-1]
+        name = last.name if names[last.name.casefold()] == 1 else f"{last.root}/{last.name}"
+        by_mark: dict[str, list[UnagreedGain]] = {}
+        for gain in versions[-1].gains:
+            by_mark.setdefault(gain.mark, []).append(gain)
+        for mark, gains in by_mark.items():
+            subject = f"{last.path}/{SKILL_FILE}#{mark}"
+            yield warning(
+                CAPABILITY_GAINED,
+                subject,
+                _message(versions, gains),
+                _remedy(name, versions, gains[0]),
+                drift=True,
+            )
+
+
+def _message(versions: Sequence[SkillVersion], gains: Sequence[UnagreedGain]) -> str:
+    """Say what was gained and where. The skill's own words stay out, as they may hold a secret."""
+    last, first = versions[-1], gains[0]
+    facts = []
+    for kind in dict.fromkeys(gain.kind for gain in gains):
+        places = [f"{gain.path}:{gain.line}" for gain in gains if gain.kind is kind]
+        facts.append(f"{GRAVE_FACTS[kind]} ({kind}, at {some_of(list(dict.fromkeys(places)))})")
+    cause = next((each.cause for each in versions if each.id == first.version), None)
+    by_cause = f" by {' '.join(cause.replace(':', ' ').split()[:2])}" if cause else ""
+    change = f"came{by_cause}, and" if first.earlier is None else f"was changed{by_cause}, and now"
+    return f"{last.root}/{last.name} {change} {join_words(facts)}."
+
+
+def _remedy(name: str, versions: Sequence[SkillVersion], gain: UnagreedGain) -> Remedy:
+    """Name the commands, with a version's number only if the history still has that version."""
+    ids = {version.id for version in versions}
+    names = exactly(name)
+    show = ShowHistory(names, diff=gain.version if gain.version in ids else None)
+    look, dismiss = RemedyStep("See", show, button="See the change"), Dismiss(CAPABILITY_GAINED, names)
+    if gain.earlier in ids:
+        return Remedy(look, "Take it back", Restore(names, gain.earlier), "Accept it", dismiss)
+    disable = Disable(exactly(versions[-1].name))
+    return Remedy(look, "Switch it off if you like", disable, "Then close this warning", dismiss)

@@ -1,5 +1,5 @@
-"""The commands that change the managed root.
+"""The library commands, which write, adopt, install, update and restore skills.
 
-Each command returns an `Operation` and changes nothing itself. Its caller shows that, asks the user,
-and then has `transaction` carry it out, all or nothing.
+`commands` turns flags into a request, and `proposing` turns a request into an `Operation`. Nothing here
+changes a skill itself.
 """

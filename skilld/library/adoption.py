@@ -4,11 +4,18 @@ import os
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from skilld.catalog import COPY_MARKER, SKILL_FILE, Found, Source, State, is_plain
-from skilld.catalog.tree import compare_folders, digest_at, read_tree
-from skilld.library.drafts import screened
-from skilld.library.names import check_free
-from skilld.library.operation import (
+from skilld.base import trees
+from skilld.base.paths import checkout_apart_from_home, real_path, tilde, trace_path, within_any
+from skilld.base.problems import Remedy, SkilldError, reason
+from skilld.base.requests import Delete, Resolve, exactly
+from skilld.base.text import join_words
+from skilld.journal.steps import Step, refuse_foreign_folders
+from skilld.library.authoring import check_free
+from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
+from skilld.links.routes import Role
+from skilld.links.survey import managed_folder_name
+from skilld.operations.drafts import screened
+from skilld.operations.operation import (
     DifferingCopies,
     LibraryContext,
     Operation,
@@ -17,21 +24,8 @@ from skilld.library.operation import (
     failed_part,
     skipped_part,
 )
-from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
-from skilld.library.steps import Step, refuse_foreign_folders
-from skilld.problems import Remedy, SkilldError, reason
-from skilld.reconcile.routes import Role
-from skilld.reconcile.survey import managed_folder_name
-from skilld.requests import Delete, Resolve, exactly
-from skilld.system import trees
-from skilld.system.paths import (
-    checkout_apart_from_home,
-    real_path,
-    tilde,
-    trace_path,
-    within_any,
-)
-from skilld.text import join_words
+from skilld.skills import COPY_MARKER, SKILL_FILE, Found, Source, State, is_plain
+from skilld.skills.tree import compare_folders, digest_at, read_tree
 
 
 class _Candidate(NamedTuple):
@@ -64,7 +58,7 @@ def adopt(
     If its copies differ, `chosen` is the path of the one to keep.
     """
     found = context.survey.found
-    names = [entry.source.name for entry in context.catalog.called(name)]
+    names = [entry.source.name for entry in context.sources.called(name)]
     names += (each.name for each in _found(context, name))
     names += (each.name for each in found if os.path.basename(each.path).casefold() == name.casefold())
     if not names:
@@ -103,7 +97,7 @@ def _found(context: LibraryContext, name: str) -> list[Found]:
 def _candidates(context: LibraryContext, name: str, chosen: str | None) -> list[_Candidate]:
     """List a skill's copies: the winning and the chosen source, those that an agent reads, and the found."""
     candidates = []
-    entries = context.catalog.called(name)
+    entries = context.sources.called(name)
     effective = [entry for entry in entries if entry.state is State.EFFECTIVE]
     for entry in entries:
         source = entry.source
@@ -213,7 +207,7 @@ def _arrival_as_copy(
         command="",
         steps=(step._replace(relink=(), without=(COPY_MARKER, *(ORIGIN_RECORDS if origin else ()))),),
         lines=tuple(lines),
-        locked=((folder, origin),) if origin and is_plain(folder) else (),
+        lock_file_entries=((folder, origin),) if origin and is_plain(folder) else (),
     )
 
 

@@ -1,28 +1,48 @@
-"""Works out the proposals of `add`, `edit` and `delete`."""
+"""Works out the operations of `add`, `edit`, `delete` and `move`, and checks that a new name is free."""
 
 import os
 import re
 import stat
 from typing import NamedTuple
 
-from skilld.capabilities.files import file_at, files_in
-from skilld.capabilities.reading import gains
-from skilld.capabilities.wording import gain_lines
-from skilld.catalog import SKILL_FILE, Source, State
-from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
-from skilld.catalog.losses import Loss
-from skilld.catalog.tree import digest_at
+from skilld.base import diffs
+from skilld.base.files import read_file
+from skilld.base.paths import real_path, template, tilde, within
+from skilld.base.problems import Remedy, SkilldError
+from skilld.base.requests import Adopt, Command, Delete, Disable, Why, exactly
+from skilld.checks.capabilities.files import file_at, files_in
+from skilld.checks.capabilities.model import gain_lines
+from skilld.checks.capabilities.reading import gains
 from skilld.checks.discovery.traits import LEGAL_NAME, MOST_NAME
-from skilld.library.drafts import lint_draft, screened
-from skilld.library.names import check_free
-from skilld.library.operation import LibraryContext, Operation, combine
-from skilld.library.steps import Step, replacing
-from skilld.problems import Remedy, SkilldError
-from skilld.requests import Disable, Why, exactly
-from skilld.system import diffs
-from skilld.system.files import read_file
-from skilld.system.paths import real_path, tilde, within
-from skilld.system.resources import template
+from skilld.journal.steps import Step, replacing
+from skilld.operations.drafts import lint_draft, screened
+from skilld.operations.operation import LibraryContext, Operation, combine, text_part
+from skilld.skills import SKILL_FILE, Source, State
+from skilld.skills.frontmatter import OverLimitError, Shape, read_frontmatter
+from skilld.skills.losses import Loss
+from skilld.skills.sources import effective_or_first
+from skilld.skills.tree import digest_at
+
+
+def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
+    """Raise if the destination has this folder or one of these names already.
+
+    Otherwise return what a step must expect in the folder's place: None, or the digest of skilld's own link.
+    """
+    root = context.destination
+    if path := context.survey.name_taken_by(folder, *names, root=root):
+        context.survey.refuse_if_lost(path)
+        if root.managed and (source := context.survey.managed_source(folder, *names)):
+            first = "First" if context.project else f"Change it with `{Command('edit')}`, or first"
+            remedy = Remedy(first, Delete(exactly(source.name)))
+        else:
+            remedy = Remedy("Move that away.")
+        managed = "The project" if context.project else "The managed root"
+        subject = managed if root.managed else f"Root {root.name}"
+        message = f"{subject} has {folder} already, at {tilde(path)}."
+        raise SkilldError("name-taken", folder, message, remedy)
+    place = context.in_destination(folder)
+    return digest_at(place) if os.path.islink(place) else None
 
 
 class Original(NamedTuple):
@@ -150,12 +170,12 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Opera
     """
     if lost := [loss for loss in context.survey.lost_called(name) if path in (None, loss.path)]:
         return combine(f"delete {lost[0].name}", [_accept_loss(context, loss) for loss in lost])
-    if path is None and name in context.survey.lock.missing:
+    if path is None and name in context.survey.origins.missing:
         return Operation(
             command=f"delete {name}",
             lines=(f"Drop {name} from the lock file. Its folder is not here.",),
             names=(name,),
-            locked=((name, None),),
+            lock_file_entries=((name, None),),
         )
     entries = context.called(name)
     managed = (entry.source for entry in entries if entry.source.root.managed)
@@ -175,7 +195,7 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Opera
         steps=(replacing(place, None),),
         lines=(f"Move {tilde(source.file if is_lone_file else source.path)} to the trash.",),
         names=(source.name,),
-        locked=((folder, None),) if folder in context.installed() and not is_lone_file else (),
+        lock_file_entries=((folder, None),) if folder in context.installed() and not is_lone_file else (),
     )
 
 
@@ -206,5 +226,40 @@ def _accept_loss(context: LibraryContext, loss: Loss) -> Operation:
         steps=(step,),
         lines=tuple(lines),
         names=(loss.name,),
-        locked=((folder, None),) if is_installed else (),
+        lock_file_entries=((folder, None),) if is_installed else (),
     )
+
+
+def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Operation:
+    """Propose to move a source to the context's destination: the chosen one, or else the effective one."""
+    entries, root = context.called(name), context.destination
+    source = chosen or effective_or_first(entries)
+    if source.root == root:
+        return text_part(f"{source.name} is in root {root.name} already.")
+    if source.path == source.root.path or within(real_path(root.path), source.real):
+        message = f"{source.label} is a whole root, or holds one, so it cannot be moved."
+        remedy = Remedy("Copy it instead", Adopt(exactly(source.name), root=root.name))
+        raise SkilldError("not-movable", source.name, message, remedy)
+    folder, old = os.path.basename(source.path), context.real_place(source)
+    new_path = f"{root.path}/{folder}"
+    removal = replacing(old, None)
+    arrival = Step(
+        context.in_destination(folder), check_free(context, folder, source.name), new=old, relink=()
+    )
+    origins = context.survey.origins
+    dropped = [
+        key for key, each in origins.sources.items() if each == source and key in origins.lock_file_entries
+    ]
+    lines = [f"Move {tilde(source.path)} to {tilde(new_path)}."]
+    if dropped:
+        lines.append("  It leaves the lock file, so `skilld update` will no longer follow its source.")
+    if source.root.shared:
+        lines.append(f"  Others who use root {source.root.name} lose it once you commit that.")
+    part = Operation(
+        command=f"move {source.name}",
+        steps=(arrival, removal),
+        lines=tuple(lines),
+        names=(source.name,),
+        lock_file_entries=tuple((key, None) for key in dropped),
+    )
+    return screened(context, part)

@@ -4,21 +4,19 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from skilld.catalog import SKILL_FILE, Source, is_plain
-from skilld.catalog.renames import Move, chosen_keys, follow, keys_of, seen
-from skilld.catalog.resolve import resolve
-from skilld.catalog.selectors import Selectable
+from skilld.base.paths import real_path, tilde, within
+from skilld.base.problems import SkilldError, attempt
+from skilld.base.requests import Enable, exactly
+from skilld.base.text import some_of
 from skilld.config.policy import Policy
-from skilld.library.keys import choice_changes
-from skilld.library.operation import LibraryContext, Operation
-from skilld.library.sources.fetcher import attempt
-from skilld.library.sources.offers import identify
-from skilld.library.steps import Step
-from skilld.problems import SkilldError
-from skilld.reconcile.placement import EVERYWHERE, Disabled, Placement, Placements, Shadowed, place
-from skilld.requests import Enable, exactly
-from skilld.system.paths import real_path, tilde, within
-from skilld.text import some_of
+from skilld.journal.steps import Step
+from skilld.library.fetching.offers import identify
+from skilld.links.placement import EVERYWHERE, Disabled, Placement, Placements, Shadowed, place
+from skilld.operations.operation import LibraryContext, Operation, choice_changes
+from skilld.skills import SKILL_FILE, Source, is_plain
+from skilld.skills.renames import Move, chosen_keys, follow, keys_of, seen
+from skilld.skills.selectors import Selectable
+from skilld.skills.sources import resolve
 
 
 class _Arrival(NamedTuple):
@@ -64,7 +62,7 @@ def _sources_afterwards(
     context: LibraryContext, steps: Sequence[Step]
 ) -> tuple[list[_Arrival], list[Source]]:
     """Return the sources that the steps bring, move or rename, and those that stay as they are."""
-    sources = [entry.source for entry in context.catalog.entries]
+    sources = [entry.source for entry in context.sources.entries]
     places = {step.place for step in steps}
     folders = {os.path.basename(each) for each in places}
     by_place = {
@@ -112,11 +110,13 @@ def _placements(
     context: LibraryContext, operation: Operation, sources: Iterable[Source], policy: Policy
 ) -> Placements:
     survey = context.survey
-    catalog = resolve(context.config.roots, sources, survey.holds.sources, policy)
+    all_sources = resolve(context.config.roots, sources, survey.holds.sources, policy)
     installed = {
-        folder: each for folder, each in {**survey.lock.installed, **dict(operation.locked)}.items() if each
+        folder: each
+        for folder, each in {**survey.origins.installed, **dict(operation.lock_file_entries)}.items()
+        if each
     }
-    selectable = Selectable(catalog, policy.sets, installed, context.config.catalogs)
+    selectable = Selectable(all_sources, policy.sets, installed, context.config.catalogs)
     return place(selectable, context.config, policy, survey.inputs.machine)
 
 
@@ -165,7 +165,7 @@ def _hand_made(context: LibraryContext, source: Source, replaced: set[str]) -> I
 
 
 def _rivals(context: LibraryContext, source: Source, after: Placements) -> Iterator[str]:
-    for rival in (entry.source for entry in context.catalog.called(source.name)):
+    for rival in (entry.source for entry in context.sources.called(source.name)):
         if rival.path != source.path and _wins(context.survey.placements.of(rival)):
             keeps = _wins(after.of(rival))
             result = "keep that one, and will not get this" if keeps else "lose that one, and get this"

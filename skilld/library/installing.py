@@ -1,14 +1,22 @@
-"""Works out the proposal of `install SOURCE`, which fetches skills into the managed root."""
+"""Works out the operation of `install`, which fetches skills into the managed root."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 
-from skilld.catalog.installed import is_modified
-from skilld.catalog.lockformat import LockEntry
-from skilld.catalog.tree import digest_at
-from skilld.library.drafts import with_lint_notes
-from skilld.library.new_skill import propose_new_skill
-from skilld.library.operation import (
+from skilld.base.problems import Remedy, SkilldError, attempt
+from skilld.base.requests import Restore, Update, exactly
+from skilld.base.text import MinorLine, plural, some_of
+from skilld.checks.capabilities.files import files_in
+from skilld.checks.capabilities.model import Kind, capability_lines
+from skilld.checks.capabilities.reading import capabilities_of
+from skilld.journal.steps import Step
+from skilld.library.authoring import check_free
+from skilld.library.fetching.choosing import Choice, Location, choose
+from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
+from skilld.library.fetching.offers import identify
+from skilld.operations.drafts import screened, with_lint_notes
+from skilld.operations.operation import (
     LibraryContext,
     Operation,
     combine,
@@ -16,12 +24,70 @@ from skilld.library.operation import (
     journal_command,
     text_part,
 )
-from skilld.library.sources.choosing import Choice, choose
-from skilld.library.sources.fetcher import FetchedSkill, Fetcher, attempt
-from skilld.library.sources.locating import Location
-from skilld.library.sources.offers import identify
-from skilld.problems import Remedy, SkilldError
-from skilld.requests import Update, exactly
+from skilld.skills import SKILL_FILE
+from skilld.skills.lock_file import LockFileEntry, is_modified
+from skilld.skills.tree import digest_at, read_tree
+
+_MOST_NAMED = 4
+
+
+def propose_new_skill(
+    context: LibraryContext, folder: str, skill: FetchedSkill, entry: LockFileEntry
+) -> Operation:
+    """Return a part for `combine` that copies the skill to this folder of the managed root."""
+    name, _ = identify(skill.folder, folder)
+    step = Step(
+        context.in_destination(folder),
+        expected=check_free(context, folder, name),
+        new=skill.folder,
+        provenance=skill.provenance,
+        is_sorted_out=True,
+    )
+    capabilities = capabilities_of(files_in(skill.folder), context.mask)
+    scripts = {each.path for each in capabilities if each.kind is Kind.SCRIPT}
+    others = [each for each in capabilities if each.kind is not Kind.SCRIPT]
+    lines = [
+        f"Install {name} from {skill.origin}:",
+        *capability_lines([each for each in others if each.grave], context.verbose),
+        *_file_lines(skill.folder, scripts, context.verbose),
+        *capability_lines([each for each in others if not each.grave], context.verbose),
+    ]
+    lines += (f"  {sentence}" for sentence in skill.lacks)
+    if context.survey.lost_called(folder):
+        lines.append(f"  It was lost. To get it back with your edits instead:  {Restore(exactly(name))}")
+    if os.path.exists(f"{skill.folder}/.claude-plugin/plugin.json"):
+        lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
+    part = Operation(
+        command="",
+        steps=(step,),
+        lines=tuple(lines),
+        names=(name,),
+        lock_file_entries=((folder, entry),),
+        bases=(skill.folder,),
+        gains=tuple((name, each) for each in capabilities),
+    )
+    return screened(context, part)
+
+
+def _file_lines(draft: str, script_paths: set[str], verbose: bool) -> list[str]:
+    """List every script with its size, and then a few of the other files, or with `verbose` all."""
+    sizes = {file: status.st_size for file, status in read_tree(draft).hashed().files.items()}
+    scripts = [file for file in sizes if file in script_paths]
+    package_folders = sorted(path for path in script_paths if os.path.isdir(f"{draft}/{path}"))
+    others = sorted(sizes.keys() - {*scripts, SKILL_FILE}, key=lambda file: (file.count("/"), file))
+    lines = [f"  {plural(len(sizes), 'file')}, {plural(len(scripts), 'script')}"]
+    lines += (MinorLine(f"  {sizes[file]:>9,}  {file}  (script)") for file in scripts)
+    lines += (f"  {folder}/ holds packages, which were not read  (script)" for folder in package_folders)
+    some_others = some_of([SKILL_FILE, *others], _MOST_NAMED) + (
+        "" if len(others) < _MOST_NAMED else " (see -v)"
+    )
+    if verbose:
+        lines += (MinorLine(f"  {sizes[file]:>9,}  {file}") for file in (SKILL_FILE, *others))
+    elif scripts:
+        lines.append(f"  The others: {some_others}")
+    else:
+        lines[0] += f": {some_others}"
+    return lines
 
 
 def install(
@@ -51,7 +117,7 @@ def install_chosen(context: LibraryContext, fetcher: Fetcher, choice: Choice) ->
     if len(failures) == 1 and not parts:
         raise failures[0][1]
     proposal = combine("", [*parts, text_part(*choice.remarks), *(failed_part(*each) for each in failures)])
-    command = journal_command("install", [folder for folder, _ in proposal.locked])
+    command = journal_command("install", [folder for folder, _ in proposal.lock_file_entries])
     proposal = with_lint_notes(context, proposal._replace(command=command), parts)
     # Only the author can shorten a skill, so that advice would just stand between the user and the question.
     notes = (note for note in proposal.notes if context.verbose or note.rule != "long-file")
@@ -68,17 +134,21 @@ def _install_one(
             "name-taken", name, f"{skill.origin} has a name that another has too.", "Install one."
         )
     folders.add(folder.casefold())
-    entry, lock = LockEntry(skill.origin, digest_at(skill.folder)), context.survey.lock
-    locked, present = lock.locked.get(folder), context.survey.managed_source(folder)
-    is_same_origin = locked and locked.origin._replace(commit=None) == skill.origin._replace(commit=None)
-    if present and locked and is_same_origin:
-        if entry.hash == lock.installed.get(folder, locked).hash or is_modified(present, entry) is False:
+    entry, origins = LockFileEntry(skill.origin, digest_at(skill.folder)), context.survey.origins
+    listed, present = origins.lock_file_entries.get(folder), context.survey.managed_source(folder)
+    is_same_origin = listed and listed.origin._replace(commit=None) == skill.origin._replace(commit=None)
+    if present and listed and is_same_origin:
+        if entry.hash == origins.installed.get(folder, listed).hash or is_modified(present, entry) is False:
             return text_part(f"{name} is installed already.")
         message = f"{name} is installed already, in another version."
         raise SkilldError("name-taken", name, message, Remedy("Get this one", Update(exactly(name))))
     if present and is_modified(present, entry) is False:
         line = f"{name} is installed already. Record that it comes from {skill.origin}."
         return Operation(
-            command="", lines=(line,), names=(name,), locked=((folder, entry),), bases=(skill.folder,)
+            command="",
+            lines=(line,),
+            names=(name,),
+            lock_file_entries=((folder, entry),),
+            bases=(skill.folder,),
         )
     return propose_new_skill(context, folder, skill, entry)

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from skilld.catalog.tree import identities_at
-from skilld.git.commands import try_git
-from skilld.library.operation import LibraryContext
-from skilld.system import trees
-from skilld.system.files import read_file
-from skilld.system.paths import path_and_parents
+from skilld.base import trees
+from skilld.base.files import read_file
+from skilld.base.git.commands import try_git
+from skilld.base.paths import path_and_parents
+from skilld.operations.operation import LibraryContext
+from skilld.skills.tree import identities_at
 
 _MOST_CONFLICTS = 127  # `git merge-file` exits with their number, and with a higher code if it cannot merge
 _MOST_MERGED_BYTES = 20 << 20

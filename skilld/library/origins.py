@@ -1,36 +1,40 @@
 """Finds where a skill that is being adopted came from: a git clone, or another installer's records."""
 
+import hashlib
 import os
-from collections.abc import Iterator, Sequence
+import stat
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from skilld.catalog import FETCHED_MARK, SKILL_FILE, Source
-from skilld.catalog.installers import OPENSKILLS_FILE, InstallerRecords, home_lock_files, project_lock_file
-from skilld.catalog.lockformat import LockEntry, Origin
-from skilld.catalog.tree import NOISE, digest_at, read_tree
-from skilld.git.commands import git_output
-from skilld.git.objects import folder_id
-from skilld.library.operation import LibraryContext
-from skilld.library.sources.address import parse_source
-from skilld.library.sources.extracting import list_skill, write_skill
-from skilld.library.sources.git_tree import Remote
-from skilld.library.sources.unpack import Unpacker
-from skilld.problems import Problem, SkilldError, error
-from skilld.system.addresses import without_credentials
-from skilld.system.paths import tilde
+from skilld.base.addresses import without_credentials
+from skilld.base.git.commands import git_output
+from skilld.base.paths import tilde
+from skilld.base.problems import Problem, SkilldError, error
+from skilld.library.fetching.address import parse_source
+from skilld.library.fetching.extracting import list_skill, write_skill
+from skilld.library.fetching.git_tree import Remote
+from skilld.library.fetching.unpack import Unpacker
+from skilld.operations.operation import LibraryContext
+from skilld.skills import FETCHED_MARK, SKILL_FILE, Source
+from skilld.skills.installers import OPENSKILLS_FILE, InstallerRecords, home_lock_files, project_lock_file
+from skilld.skills.lock_file import LockFileEntry, Origin
+from skilld.skills.tree import NOISE, digest_at, read_tree
 
 ORIGIN_RECORDS = (".git", OPENSKILLS_FILE)  # not adopted, once the lock file has the origin
 _INSTALLER_MARKS = (*ORIGIN_RECORDS, ".claude-plugin", ".codex-plugin", ".clawhub", ".clawdhub", FETCHED_MARK)
 _CLONE_TIMEOUT = 60.0
 
 
-def adopted_origin(context: LibraryContext, name: str, folder: str, paths: Sequence[str]) -> LockEntry | None:
+def adopted_origin(
+    context: LibraryContext, name: str, folder: str, paths: Sequence[str]
+) -> LockFileEntry | None:
     """Return the lock file's entry for the skill in `folder`, if its origin is known.
 
     `paths` are the places where agents see it or a copy of it.
     """
-    if context.survey.lock.failure:
+    if context.survey.origins.failure:
         return None
     with suppress(SkilldError, OSError):
         if os.path.lexists(f"{folder}/.git"):
@@ -41,7 +45,7 @@ def adopted_origin(context: LibraryContext, name: str, folder: str, paths: Seque
     return None
 
 
-def project_origin(top: str, source: Source) -> LockEntry | None:
+def project_origin(top: str, source: Source) -> LockFileEntry | None:
     """Return the entry for a project's skill that the npm package `skills` has installed."""
     names = (source.name, os.path.basename(source.path))
     record = next(InstallerRecords().listed(names, [project_lock_file(top)]), None)
@@ -50,7 +54,7 @@ def project_origin(top: str, source: Source) -> LockEntry | None:
     return None
 
 
-def npm_lock_problem(top: str) -> Problem | None:
+def npm_lock_file_problem(top: str) -> Problem | None:
     """Return a problem if the project has a lock file of the npm package `skills` that cannot be read."""
     path = project_lock_file(top)
     if not os.path.lexists(path) or isinstance(InstallerRecords().read(path).get("skills"), dict):
@@ -66,7 +70,7 @@ def is_another_installers(name: str, folder: str) -> bool:
     return InstallerRecords().is_skillshares(folder) or any(_records(name, folder, [folder]))
 
 
-def _from_clone(context: LibraryContext, folder: str) -> LockEntry | None:
+def _from_clone(context: LibraryContext, folder: str) -> LockFileEntry | None:
     """Return the last commit that the clone shares with its remote. Whatever differs from it is an edit."""
 
     def ask(*arguments: str) -> str:
@@ -91,7 +95,7 @@ def _from_clone(context: LibraryContext, folder: str) -> LockEntry | None:
         return _unverified(origin, folder, ask("rev-parse", "HEAD^{tree}"))
     tree = Remote(context.new_folder(), folder, _CLONE_TIMEOUT).tree(commit)
     out = Unpacker(context.new_folder("skill"), str(origin))
-    return LockEntry(origin, digest_at(write_skill(tree, list_skill(tree, "", str(origin)), out)))
+    return LockFileEntry(origin, digest_at(write_skill(tree, list_skill(tree, "", str(origin)), out)))
 
 
 def _records(name: str, folder: str, paths: Sequence[str]) -> Iterator[dict[str, Any]]:
@@ -101,7 +105,7 @@ def _records(name: str, folder: str, paths: Sequence[str]) -> Iterator[dict[str,
     return InstallerRecords().about(folder, (name, *map(os.path.basename, paths)), lock_files)
 
 
-def _from_record(record: dict[str, Any], folder: str) -> LockEntry | None:
+def _from_record(record: dict[str, Any], folder: str) -> LockFileEntry | None:
     """Return the entry for a record. No such record has the commit, so the entry has ids to find it by."""
 
     def text(*keys: str) -> str:
@@ -122,8 +126,45 @@ def _from_record(record: dict[str, Any], folder: str) -> LockEntry | None:
     return _unverified(origin, folder, text("skillFolderHash"))
 
 
-def _unverified(origin: Origin, folder: str, recorded_id: str) -> LockEntry:
+def _unverified(origin: Origin, folder: str, recorded_id: str) -> LockFileEntry:
     """Return the entry for a folder that may have been edited since it came from its origin."""
     ids = (folder_id(folder, read_tree(folder).all_but((*NOISE, *ORIGIN_RECORDS)).files), recorded_id)
     digest = digest_at(folder, without=ORIGIN_RECORDS)
-    return LockEntry(origin, digest, folder_ids=tuple(dict.fromkeys(filter(None, ids))))
+    return LockFileEntry(origin, digest, folder_ids=tuple(dict.fromkeys(filter(None, ids))))
+
+
+def folder_id(top: str, files: Mapping[str, os.stat_result]) -> str:
+    """Return the tree id of a folder that has these files and links, which are given by relative paths."""
+    rows: dict[str, dict[bytes, bytes]] = defaultdict(
+        dict
+    )  # by folder, and then by the key that git sorts by
+    for path, status in files.items():
+        folder, name = os.path.split(path)
+        rows[folder][os.fsencode(name)] = _file_row(f"{top}/{path}", status)
+    while deepest := max(rows, key=len, default=""):
+        folder, name = os.path.split(deepest)
+        rows[folder][os.fsencode(f"{name}/")] = _row("40000", name, _tree_id(rows.pop(deepest)))
+    return _tree_id(rows[""]).hex()
+
+
+def _file_row(path: str, status: os.stat_result) -> bytes:
+    name = os.path.basename(path)
+    if stat.S_ISLNK(status.st_mode):
+        text = os.fsencode(os.readlink(path))
+        return _row("120000", name, _hasher("blob", len(text), text).digest())
+    with open(path, "rb") as file:
+        blob_id = hashlib.file_digest(file, lambda: _hasher("blob", status.st_size)).digest()
+    return _row("100755" if status.st_mode & stat.S_IXUSR else "100644", name, blob_id)
+
+
+def _row(mode: str, name: str, object_id: bytes) -> bytes:
+    return os.fsencode(f"{mode} {name}\0") + object_id
+
+
+def _tree_id(rows: Mapping[bytes, bytes]) -> bytes:
+    listing = b"".join(row for _, row in sorted(rows.items()))
+    return _hasher("tree", len(listing), listing).digest()
+
+
+def _hasher(kind: str, size: int, content: bytes = b"") -> "hashlib._Hash":
+    return hashlib.sha1(f"{kind} {size}\0".encode() + content, usedforsecurity=False)

@@ -3,7 +3,11 @@
 import os
 from collections.abc import Sequence
 
-from skilld.library.operation import (
+from skilld.base.problems import Remedy, SkilldError, UnknownSkillError
+from skilld.base.requests import Install, Update, exactly
+from skilld.base.text import did_you_mean
+from skilld.library.upstream import is_pinned
+from skilld.operations.operation import (
     LibraryContext,
     Operation,
     combine,
@@ -11,27 +15,23 @@ from skilld.library.operation import (
     journal_command,
     text_part,
 )
-from skilld.library.upstream import is_pinned
-from skilld.problems import Remedy, SkilldError, UnknownSkillError
-from skilld.requests import Install, Update, exactly
-from skilld.text import did_you_mean
 
 
-def locked_folders(
+def installed_folders(
     context: LibraryContext, names: Sequence[str]
 ) -> tuple[list[str], list[tuple[str, SkilldError]]]:
     """Return the lock file's key for each name that it has, and an error for each that it lacks."""
-    locked, survey = context.installed(), context.survey
+    listed, survey = context.installed(), context.survey
     folders, failures = [], []
     for name in names:
         source = survey.managed_source(name)
         keys = (os.path.basename(source.path), source.name) if source else (name,)
-        if folder := next((key for key in keys if key in locked), None):
+        if folder := next((key for key in keys if key in listed), None):
             folders.append(folder)
         elif survey.lost_called(name):
             failures.append((name, survey.unknown_skill_error(name)))
         else:
-            remedy = did_you_mean(name, locked, "Only an installed skill has an origin to update from.")
+            remedy = did_you_mean(name, listed, "Only an installed skill has an origin to update from.")
             error = UnknownSkillError(
                 "not-installed", name, f"The lock file has no skill called {name}.", remedy
             )
@@ -47,10 +47,10 @@ def set_pinned(
         raise failures[0][1]
     parts = [failed_part(*each) for each in failures]
     for folder in folders:
-        entry = context.survey.lock.locked[folder]
+        entry = context.survey.origins.lock_file_entries[folder]
         if is_pinned(entry) == pinned:
             parts.append(text_part(f"{folder} is {'pinned already' if pinned else 'not pinned'}."))
-        elif folder in context.survey.lock.behind:
+        elif folder in context.survey.origins.behind:
             message = f"The lock file has another version of {folder}."
             parts.append(
                 failed_part(folder, SkilldError("lock-differs", folder, message, Remedy("First", Install())))
@@ -64,5 +64,7 @@ def set_pinned(
                 line = (
                     f"Unpin {folder}. Afterwards:  {Update(exactly(folder), project=bool(context.project))}"
                 )
-            parts.append(Operation(command="", lines=(line,), names=(folder,), locked=((folder, entry),)))
+            parts.append(
+                Operation(command="", lines=(line,), names=(folder,), lock_file_entries=((folder, entry),))
+            )
     return combine(journal_command("update --pin" if pinned else "update --unpin", folders), parts)

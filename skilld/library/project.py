@@ -1,118 +1,188 @@
-"""The skills that travel with a project: where they lie, and the links that go with them."""
+"""Shows a project's own skills as a library of their own, so that the library commands can work on them."""
 
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from skilld.catalog import SKILL_FILE, Source, is_plain
-from skilld.catalog.tree import digest_at
-from skilld.checks.leaks.gate import Provenance
-from skilld.git.commands import top_of
-from skilld.git.ignoring import ignored_paths
-from skilld.library.steps import Step
-from skilld.problems import Remedy, SkilldError
-from skilld.system.paths import LOCK_FILE, PROJECT_SKILLS, absolute, home, read_link, real_path, tilde, within
-
-PROJECT_LINKS = ".claude/skills"
-
-
-def project_top(folder: str) -> str:
-    """Return the top of the checkout that holds the folder, or else the folder. Raise if it is no project."""
-    if not os.path.isdir(folder):
-        raise SkilldError("bad-project", folder, f"{tilde(folder)} is not a folder.", "Name one that exists.")
-    top = real_path(top_of(folder) or folder)
-    if within(real_path(home()), top):  # a home can be a checkout of dotfiles
-        top = real_path(folder)
-    if within(real_path(home()), top):
-        message = f"{tilde(top)} is no project: the skills folders of the home serve every project."
-        raise SkilldError("bad-project", top, message, "Run it in a project's folder.")
-    for relative in (PROJECT_SKILLS, PROJECT_LINKS):
-        if not within(real_path(f"{top}/{relative}"), top):
-            message = f"{tilde(top)}/{relative} leads out of the project."
-            raise SkilldError("bad-project", top, message, "Replace that symlink with a real folder.")
-    return top
+from skilld.base.paths import PROJECT_SKILLS, read_link, real_path, within
+from skilld.base.text import some_of
+from skilld.config import Root
+from skilld.config.machine import Machine
+from skilld.config.policy import Policy
+from skilld.library import installing
+from skilld.library.fetching.choosing import Choice
+from skilld.library.fetching.fetcher import Fetcher
+from skilld.library.fetching.offers import Offer
+from skilld.library.origins import npm_lock_file_problem, project_origin
+from skilld.links.contribution import Contribution
+from skilld.links.holds import Holds
+from skilld.links.placement import place
+from skilld.links.store import Store
+from skilld.links.survey import Survey
+from skilld.operations.operation import LibraryContext, Operation
+from skilld.operations.project import PROJECT_LINKS, Project, project_top
+from skilld.operations.selecting import select
+from skilld.operations.sharing import SharedFolders
+from skilld.skills.lock_file import LIBRARY, LockFileEntry, Origin, Origins, compare_with_lock_file
+from skilld.skills.readings import Reader
+from skilld.skills.scan import RootScan, scan_root
+from skilld.skills.selectors import Selectable
+from skilld.skills.sources import effective_or_first, resolve
+from skilld.skills.tree import read_tree
 
 
-def remedy_in_project(name: str) -> Remedy | None:
-    """Return the remedy for a name that the library lacks, if the current folder's project has that skill."""
-    with suppress(SkilldError, OSError):  # the current folder may be no project, or be gone
-        folder = f"{Project(project_top(absolute('.'))).skills}/{name}"
-        if is_plain(name) and os.path.isfile(f"{folder}/{SKILL_FILE}"):
-            commands = "With --project, `list`, `outdated`, `update` and `delete` work on it."
-            return Remedy(f"This project has its own, at {tilde(folder)}.", commands)
-    return None
+def open_project(store: Store, home: Survey, folder: str) -> Project:
+    """Return the project that holds this folder. Raise if there can be none there."""
+    project, ledger = Project(project_top(folder)), store.ledger.load()
+    sources = {
+        entry.source.path for entry in home.sources.entries
+    }  # the ledger does not follow a moved project
+    private = (
+        f"{real}/{name}"
+        for real in (project.skills, project.links)
+        if os.path.isdir(real)
+        for name in os.listdir(real)
+        if ledger.text(real, name) or read_link(f"{real}/{name}") in sources
+    )
+    return project._replace(private_links=frozenset(private))
 
 
-class LinkChanges(NamedTuple):
-    steps: list[Step]
-    lines: list[str]
+def survey_project(home: Survey, project: Project, with_claudes: bool = False) -> Survey:
+    """Return a survey whose managed root is the project's skills folder. No choice of the user's applies.
+
+    `with_claudes` adds a root for the skills that only Claude Code's folder has.
+    """
+
+    def is_only_a_link(root: Root, real: str, name: str) -> bool:
+        path = f"{real}/{name}"
+        return path in project.private_links or (not root.managed and within(real_path(path), project.skills))
+
+    roots = [Root("project", project.skills, managed=True, shared=True, optional=True, history=False)]
+    if with_claudes and project.links != project.skills:
+        roots.append(Root("claude", project.links, shared=True, optional=True, history=False))
+    reader = Reader({}, 0)
+    scans = tuple(scan_root(root, reader, is_only_a_link, home.mounts) for root in roots)
+    config = home.inputs.config._replace(roots=tuple(roots), filters={}, skills_for_other_hosts={})
+    sources = resolve(roots, [source for scan in scans for source in scan.sources], (), Policy())
+    selectable = Selectable(sources, sets={}, installed={}, catalogs=())
+    return home._replace(
+        inputs=home.inputs._replace(config=config, policy=Policy(), agents={}),
+        scans=scans,
+        holds=Holds(paths=frozenset(), sources=(), absent=frozenset(), problems=()),
+        sources=sources,
+        placements=place(selectable, config, Policy(), Machine()),
+        contribution=Contribution(),
+        found=(),
+        origins=_origins(project, scans[0]),
+        losses=(),
+        problems=(),
+    )
 
 
-class Project(NamedTuple):
-    """A folder, usually a checkout, whose own skills a library command works on."""
+def _origins(project: Project, scan: RootScan) -> Origins:
+    """Read the project's lock file, and add the origins that the npm package `skills` has recorded."""
+    origins = compare_with_lock_file(scan, (), {})
+    others = {
+        os.path.basename(each.path): each for each in scan.sources if each not in origins.sources.values()
+    }
+    entries = {
+        folder: entry for folder, each in others.items() if (entry := project_origin(project.top, each))
+    }
+    listed = {folder: each.with_source(project.local) for folder, each in origins.lock_file_entries.items()}
+    return origins._replace(
+        failure=origins.failure or npm_lock_file_problem(project.top),
+        lock_file_entries={**entries, **listed},
+        installed={**entries, **{folder: listed[folder] for folder in origins.installed}},
+        sources={**{folder: others[folder] for folder in entries}, **origins.sources},
+    )
 
-    top: str  # a real path
-    private_links: frozenset[str] = frozenset()  # skilld's links in it, which give way to its own skills
 
-    @property
-    def skills(self) -> str:
-        return real_path(f"{self.top}/{PROJECT_SKILLS}")
+def as_project(context: LibraryContext, project: Project) -> LibraryContext:
+    survey = survey_project(context.survey, project)
+    return context._replace(
+        survey=survey, shared=SharedFolders(survey), project=project, own_library=context.survey
+    )
 
-    @property
-    def links(self) -> str:
-        return real_path(f"{self.top}/{PROJECT_LINKS}")
 
-    @property
-    def lock_file(self) -> str:
-        return f"{self.skills}/{LOCK_FILE}"
+def for_project(context: LibraryContext, proposal: Operation, repair: bool = False) -> Operation:
+    """Return the proposal with the project's links added. Outside a project, return it as it is.
 
-    def skill_folders(self, sources: Iterable[Source]) -> list[str]:
-        """Return the folders of those sources that lie directly in the skills folder, as agents expect."""
-        return [os.path.basename(each.path) for each in sources if os.path.dirname(each.path) == self.skills]
-
-    def link_text(self, folder: str) -> str:
-        return os.path.relpath(f"{self.skills}/{folder}", self.links)
-
-    def has_right_link(self, folder: str) -> bool:
-        """Tell whether Claude Code reaches this skill in every clone. Both folders may be the same one."""
-        text = read_link(f"{self.links}/{folder}") or "/"
-        leads_there = os.path.normpath(f"{self.links}/{text}") == f"{self.skills}/{folder}"
-        return self.links == self.skills or (leads_there and not text.startswith("/"))
-
-    def link_changes(self, present: Iterable[str], gone: Iterable[str], scratch: str) -> LinkChanges:
-        """Return what gives each present folder its link, and removes those of the folders that go."""
-        changes = LinkChanges([], [])
-        for folder in (folder for folder in present if not self.has_right_link(folder)):
-            place = f"{self.links}/{folder}"
-            leads_there = real_path(place) == f"{self.skills}/{folder}"
-            if os.path.exists(place) and not (leads_there or place in self.private_links):
-                changes.lines.append(
-                    f"{PROJECT_LINKS}/{folder} is something else, which Claude Code gets instead."
-                )
-                continue
-            os.symlink(self.link_text(folder), f"{scratch}/{folder}")
-            expected = digest_at(place) if os.path.lexists(place) else None
-            changes.steps.append(
-                Step(place, expected, new=f"{scratch}/{folder}", provenance=Provenance.OTHER)
+    With `repair`, every skill of the project gets its link, and not only those that change.
+    """
+    project = context.project
+    if project is None:
+        return proposal
+    changes = {
+        os.path.basename(step.place): step.new
+        for step in proposal.steps
+        if os.path.dirname(step.place) == project.skills
+    }
+    gone = {folder for folder, new in changes.items() if new is None}
+    gone |= {
+        folder
+        for folder, entry in proposal.lock_file_entries
+        if entry is None and folder in context.survey.origins.missing
+    }
+    present = set(changes)
+    if repair:
+        present.update(project.skill_folders(entry.source for entry in context.sources.entries))
+    links = project.link_changes(sorted(present - gone), sorted(gone), context.new_folder())
+    lines = [*proposal.lines, *links.lines]
+    if made := [os.path.basename(step.place) for step in links.steps if step.new]:
+        lines.append(f"Link {some_of(made, 8)} from {PROJECT_LINKS}, for Claude Code.")
+    if proposal.changes_something or links.steps:
+        lines.append(f"Afterwards, commit {PROJECT_SKILLS} and {PROJECT_LINKS}.")
+        drafts = ((folder, new) for folder, new in changes.items() if new)
+        files = [
+            f"{project.skills}/{folder}/{name}"
+            for folder, new in drafts
+            for name in read_tree(new).hashed().files
+        ]
+        if ignored := project.ignored_by_git(files):
+            lines.append(
+                f"  git ignores {some_of(ignored)}. Change .gitignore first, or other clones will lack that."
             )
-        for folder in gone:
-            if self.links != self.skills and self.has_right_link(folder):
-                place = f"{self.links}/{folder}"
-                changes.steps.append(Step(place, digest_at(place), new=None))
-        return changes
+    return proposal._replace(
+        command=f"{proposal.command} --project",
+        steps=(*proposal.steps, *links.steps),
+        lines=tuple(lines),
+        skipped=tuple((name, why.in_project()) for name, why in proposal.skipped),
+        lock_file_entries=tuple(
+            (folder, entry and entry.with_source(project.portable))
+            for folder, entry in proposal.lock_file_entries
+        ),
+        project_lock_file=project.lock_file,
+        bases=(),
+    )
 
-    def ignored_by_git(self, files: Sequence[str] = ()) -> list[str]:
-        """Return what git would leave out of a commit: each of the two folders, or else these files."""
-        probes = [f"{folder}/any-skill" for folder in dict.fromkeys((self.skills, self.links))]
-        folders = [os.path.dirname(path) for path in ignored_paths(self.top, probes) or ()]
-        return [os.path.relpath(path, self.top) for path in folders or ignored_paths(self.top, files) or ()]
 
-    def portable(self, source: str) -> str:
-        """Return an origin's source for the lock file, in which a path must hold in every clone."""
-        real = real_path(os.path.expanduser(source)) if source.startswith(("/", "~/")) else ""
-        return f"./{os.path.relpath(real, self.top)}" if within(real, self.top) else tilde(source)
+def means_own_skills(context: LibraryContext, text: str) -> bool:
+    """Tell whether a typed source is a selector for the user's library. A path or a catalog comes first."""
+    library = context.own_library
+    is_other = os.path.lexists(text) or any(each.name == text for each in context.config.catalogs)
+    return library is not None and not is_other and bool(library.selectable.matching(text))
 
-    def local(self, source: str) -> str:
-        """Return what `portable` has written, as it is on this machine."""
-        return tilde(os.path.normpath(f"{self.top}/{source}")) if source.startswith("./") else source
+
+def install_own_skills(fetcher: Fetcher, selectors: Sequence[str]) -> Operation:
+    """Propose to copy skills of the user's library into the project.
+
+    One that is as it was installed keeps its origin, from which the whole team can update it.
+    """
+    context, library = fetcher.context, fetcher.context.own_library
+    assert library is not None
+    selection = select(library, selectors)
+    unknown = [name for name in selection.names if not library.sources.called(name)]
+    offers = []
+    public: dict[str, LockFileEntry] = {}  # by hash
+    for name in (name for name in selection.names if name not in unknown):
+        source = effective_or_first(library.sources.called(name))
+        offers.append(Offer(name=source.name, folder=source.link, origin=Origin(LIBRARY, source.name)))
+        if (entry := library.origins.installed_for(source)) and entry.origin.is_remote:
+            public[entry.hash] = entry
+    failures = [*selection.failures, *((name, library.unknown_skill_error(name)) for name in unknown)]
+    proposal = installing.install_chosen(context, fetcher, Choice(offers, failures, ()))
+    return proposal._replace(
+        lock_file_entries=tuple(
+            (folder, public.get(each.hash, each) if each else None)
+            for folder, each in proposal.lock_file_entries
+        )
+    )

@@ -1,22 +1,119 @@
-"""Works out the proposal of `resolve`, which settles leftover copies of a skill, and edited ones."""
+"""Works out the operation of `resolve`, which settles leftover copies of a skill, and edited ones."""
 
 import os
+import stat
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
-from skilld.capabilities.reading import gains_between
-from skilld.capabilities.wording import gain_lines
-from skilld.catalog import COPY_MARKER, SKILL_FILE, Source
-from skilld.catalog.resolve import effective_or_first
-from skilld.catalog.tree import compare_folders, digest_at, read_tree
-from skilld.library import edited_copies
-from skilld.library.drafts import screened
-from skilld.library.operation import DifferingCopies, LibraryContext, Operation, Variant, combine, text_part
-from skilld.library.steps import Step, replacing
-from skilld.problems import Remedy, SkilldError
-from skilld.requests import Command, Resolve, exactly
-from skilld.system.paths import real_path, tilde, within
-from skilld.text import join_words
+from skilld.base import trees
+from skilld.base.paths import read_link, real_path, tilde, within
+from skilld.base.problems import Remedy, Shell, SkilldError
+from skilld.base.requests import Command, Resolve, exactly
+from skilld.base.text import join_words, quote
+from skilld.checks.capabilities.model import gain_lines
+from skilld.checks.capabilities.reading import gains_between
+from skilld.journal.steps import Step, refuse_foreign_folders, replacing
+from skilld.links.copies import Content, read_marker
+from skilld.links.copy_survey import content_reader
+from skilld.operations.drafts import screened
+from skilld.operations.operation import (
+    DifferingCopies,
+    LibraryContext,
+    Operation,
+    Variant,
+    combine,
+    text_part,
+)
+from skilld.skills import COPY_MARKER, SKILL_FILE, Source
+from skilld.skills.sources import effective_or_first
+from skilld.skills.tree import SPECIAL_FILE, compare_folders, digest_at, identities_at, identity, read_tree
+
+
+def refuse_if_unmovable(copy: str) -> None:
+    """Raise if the copy has something that can be neither compared nor moved to the trash."""
+    refuse_foreign_folders(real_path(copy))
+    for name, cause in sorted(read_tree(real_path(copy)).not_kept.items()):
+        if cause == SPECIAL_FILE:
+            path = f"{copy}/{name}"
+            message = f"{tilde(path)} is a pipe, a socket or a device, which cannot go to the trash."
+            raise SkilldError(
+                "special-file", path, message, Remedy("Remove it first", Shell(f"rm {quote(tilde(path))}"))
+            )
+
+
+def as_source(context: LibraryContext, source: Source, copy: str) -> str:
+    """Return a scratch folder that holds the source as it would be with the content of this copy.
+
+    A copy lacks the source's symlinks, and what is no part of a skill, such as `node_modules`. Those are
+    put back, unless the edit touched them.
+    """
+    draft = context.new_folder("skill")
+    trees.copy(real_path(copy), draft, removed=(), without=(COPY_MARKER,))
+    original = read_tree(source.real)
+    copied, edited = _identities(content_reader(context.survey).read(source)), identities_at(draft)
+    for name in original.statuses:
+        path = f"{source.real}/{name}"
+        if os.path.islink(path) and _part(copied, name) == _part(edited, name) and _has_room(draft, name):
+            trees.erase(f"{draft}/{name}")
+            trees.copy(path, f"{draft}/{name}")
+    for name in set(original.left_out) - {".git", COPY_MARKER}:
+        if _has_room(draft, name) and not os.path.lexists(f"{draft}/{name}"):
+            trees.copy(f"{source.real}/{name}", f"{draft}/{name}")
+    return draft
+
+
+def _identities(content: Content) -> dict[str, str]:
+    files = {name: identity(path, os.stat(path)) for name, path in content.files.items()}
+    return files | {name: f"link {destination}" for name, destination in content.links.items()}
+
+
+def _part(identities: Mapping[str, str], folder: str) -> dict[str, str]:
+    return {name: each for name, each in identities.items() if within(name, folder)}
+
+
+def _has_room(draft: str, name: str) -> bool:
+    """Tell whether the folder for this entry is in the draft, and not behind a symlink that the edit made."""
+    folder = os.path.dirname(f"{draft}/{name}")
+    return os.path.isdir(folder) and real_path(folder) == folder
+
+
+def new_link_out(source: Source, content: str) -> str | None:
+    """Return a symlink in the folder `content` that leads out of it, and that the source does not have.
+
+    From the library, a link that a sandbox has made would reach files that the sandbox itself cannot.
+    """
+    top = real_path(content)
+    for name, status in read_tree(top).hashed().files.items():
+        if not stat.S_ISLNK(status.st_mode):
+            continue
+        text = os.readlink(f"{top}/{name}")
+        written = os.path.normpath(os.path.join(os.path.dirname(name), text))
+        stays_inside = written.split("/")[0] not in ("", "..") and within(real_path(f"{top}/{name}"), top)
+        if not stays_inside and text != read_link(f"{source.real}/{name}"):
+            return name
+    return None
+
+
+def is_of_a_shell(context: LibraryContext, copy: str) -> bool:
+    """Tell whether this is a copy of a trigger shell, and not of the skill itself."""
+    marker = read_marker(copy)
+    return marker is not None and within(marker.source, context.places.generated)
+
+
+def has_source_moved_on(context: LibraryContext, source: Source, copy: str) -> bool:
+    """Tell whether the source has changed since this copy was made from it."""
+    marker = read_marker(copy)
+    return marker is not None and marker.source_hash != content_reader(context.survey).read(source).hash
+
+
+def releasing(copy: str) -> Operation:
+    """Return the part that takes the marker out of a copy, which then is a folder like any other."""
+    step = replacing(f"{real_path(copy)}/{COPY_MARKER}", None)
+    is_skill = os.path.isfile(f"{copy}/{SKILL_FILE}")
+    what = (
+        "a skill of its own, which you can adopt" if is_skill else f"a plain folder. It has no {SKILL_FILE}"
+    )
+    return Operation("", steps=(step,), lines=(f"Keep {tilde(copy)} as {what}.",))
 
 
 class Keep(StrEnum):
@@ -29,7 +126,7 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
 
     `chosen` is the path of the copy to keep, if the copies differ from each other too.
     """
-    if not context.catalog.called(name) and (orphans := _edited_copies(context, name)):
+    if not context.sources.called(name) and (orphans := _edited_copies(context, name)):
         return _without_source(context, name, orphans, Keep.COPY if chosen else keep)
     source, copies = _source_and_copies(context, name)
     if not copies:
@@ -74,14 +171,14 @@ def _source_and_copies(context: LibraryContext, name: str) -> tuple[Source, dict
     )
     copies = {each.path: real_path(each.path) for each, of in leftovers.items() if of.is_called(source.name)}
     edited = _edited_copies(context, source.link)
-    return source, copies | {path: edited_copies.as_source(context, source, path) for path in edited}
+    return source, copies | {path: as_source(context, source, path) for path in edited}
 
 
 def _edited_copies(context: LibraryContext, name: str) -> list[str]:
     edited = context.survey.edited_copies()
     paths = [path for path in edited if os.path.basename(path).casefold() == name.casefold()]
     for path in paths:
-        edited_copies.refuse_if_unmovable(path)
+        refuse_if_unmovable(path)
     return paths
 
 
@@ -102,7 +199,7 @@ def _without_source(
         )
         return Operation(command=f"resolve {name}", skipped=((name, why),))
     parts = [
-        edited_copies.releasing(path)
+        releasing(path)
         if keep is Keep.COPY
         else Operation("", (replacing(real_path(path), None),), (f"Move {tilde(path)} to the trash.",))
         for path in copies
@@ -128,7 +225,7 @@ def _trash(source: Source, copies: Sequence[str], differing: Sequence[str]) -> O
 
 def _why_not_kept(context: LibraryContext, source: Source, copy: str, real: str) -> str | None:
     """Say why this copy, whose content is at `real`, cannot take the place of the library's skill."""
-    if edited_copies.is_of_a_shell(context, copy):
+    if is_of_a_shell(context, copy):
         return f"{tilde(copy)} is a copy of a trigger shell, so it cannot take the place of the skill."
     if source.path == source.root.path or os.path.lexists(f"{source.real}/.git"):
         return f"{tilde(source.real)} is a whole root or a git checkout, which skilld does not replace."
@@ -136,7 +233,7 @@ def _why_not_kept(context: LibraryContext, source: Source, copy: str, real: str)
         return f"{tilde(copy)} has no {SKILL_FILE}, so it cannot take the place of the skill."
     folder = context.survey.routes.folders[real_path(os.path.dirname(copy))]
     is_untrusted = folder.copies or copy in context.survey.edited_copies()
-    if is_untrusted and (link := edited_copies.new_link_out(source, real)):
+    if is_untrusted and (link := new_link_out(source, real)):
         return f"{tilde(copy)}/{link} is a new symlink that leads out of the skill, so the copy is not taken."
     return None
 
@@ -155,7 +252,7 @@ def _with_content_of(
     step = Step(source.real, digest_at(source.real), new=real, relink=relink, without=(".git", COPY_MARKER))
     gains = gains_between(source.real, real, context.mask)
     headline = f"Give {tilde(source.real)} the content of {tilde(copy)}. What it has now goes to the trash."
-    if edited_copies.has_source_moved_on(context, source, copy):
+    if has_source_moved_on(context, source, copy):
         headline += " That includes changes that the copy never got."
     part = proposal._replace(
         steps=(step, *proposal.steps),

@@ -9,25 +9,24 @@ import os
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from skilld.capabilities.reading import gains_between
-from skilld.capabilities.wording import gain_lines
-from skilld.catalog.lockformat import LockEntry
-from skilld.catalog.tree import digest_at
-from skilld.checks.leaks.gate import Provenance
-from skilld.clock import ago
-from skilld.history import Contents, EntryKind, SkillEntry, SkillVersion
-from skilld.history.changes import diff_lines, diff_side, not_kept
+from skilld.base import trees
+from skilld.base.clock import ago
+from skilld.base.files import read_file
+from skilld.base.paths import path_and_parents, read_link, real_path, tilde, within, within_any
+from skilld.base.problems import Remedy, SkilldError
+from skilld.base.requests import Command, Sync
+from skilld.base.text import join_words, plural, quote
+from skilld.checks.capabilities.model import gain_lines
+from skilld.checks.capabilities.reading import gains_between
 from skilld.history.database import History
 from skilld.history.folders import FolderLister, behind_link, read_folder, with_bare_links, write_folder
-from skilld.library.drafts import screened
-from skilld.library.operation import LibraryContext, Operation, text_part
-from skilld.library.steps import Step, refuse_foreign_folders
-from skilld.problems import Remedy, SkilldError
-from skilld.requests import Command, Sync
-from skilld.system import trees
-from skilld.system.files import read_file
-from skilld.system.paths import path_and_parents, read_link, real_path, tilde, within, within_any
-from skilld.text import join_words, plural, quote
+from skilld.history.model import Contents, EntryKind, SkillEntry, SkillVersion
+from skilld.history.versions import diff_lines, diff_side, not_kept
+from skilld.journal.steps import Provenance, Step, refuse_foreign_folders
+from skilld.operations.drafts import screened
+from skilld.operations.operation import LibraryContext, Operation, text_part
+from skilld.skills.lock_file import LockFileEntry
+from skilld.skills.tree import digest_at
 
 _MOST_ADDED_LINES = 200
 
@@ -160,7 +159,7 @@ def propose_restore(
         gains=tuple((version.name, each) for each in gains),
         diff=tuple(diff),
         names=(version.name,),
-        locked=_lock_changes(context, version, destination),
+        lock_file_entries=_lock_file_changes(context, version, destination),
     )
     return screened(context, part)
 
@@ -289,13 +288,13 @@ def _earlier_copies(history: History, version: SkillVersion) -> Iterator[str]:
                 yield f"  Version {earlier.id} has an earlier {name}."
 
 
-def _lock_changes(
+def _lock_file_changes(
     context: LibraryContext, version: SkillVersion, destination: Destination
-) -> tuple[tuple[str, LockEntry], ...]:
+) -> tuple[tuple[str, LockFileEntry], ...]:
     """Return the lock file's entry as it was, so that `update` knows what the restored skill is."""
     folder = os.path.basename(destination.path)
     if version.origin is None or not within(destination.path, context.managed.path):
         return ()
-    entry = LockEntry.from_text(version.origin)
+    entry = LockFileEntry.from_text(version.origin)
     is_same_folder = folder == os.path.basename(version.path)
     return ((folder, entry),) if is_same_folder and context.installed().get(folder) != entry else ()

@@ -4,23 +4,22 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from skilld.capabilities import Capability
-from skilld.capabilities.reading import gains_between
-from skilld.capabilities.wording import gain_lines
-from skilld.catalog import Source
-from skilld.catalog.lockformat import LockEntry
-from skilld.catalog.tree import compare_folders, digest_at, identities_at
+from skilld.base import diffs
+from skilld.base.files import read_file
+from skilld.base.problems import Remedy, SkilldError
+from skilld.base.requests import Update, exactly
+from skilld.base.text import Mask, plural, some_of
+from skilld.checks.capabilities.model import Capability, gain_lines
+from skilld.checks.capabilities.reading import gains_between
+from skilld.journal.steps import Step, refuse_foreign_folders
+from skilld.library.fetching.extracting import unmet_needs
+from skilld.library.fetching.fetcher import FetchedSkill
+from skilld.library.fetching.offers import identify
 from skilld.library.merging import MergeInputs, Side, conflict_regions, merge_folders
-from skilld.library.operation import LibraryContext, Operation
-from skilld.library.sources.extracting import unmet_needs
-from skilld.library.sources.fetcher import FetchedSkill
-from skilld.library.sources.offers import identify
-from skilld.library.steps import Step, refuse_foreign_folders
-from skilld.problems import Remedy, SkilldError
-from skilld.requests import Update, exactly
-from skilld.system import diffs
-from skilld.system.files import read_file
-from skilld.text import Mask, plural, some_of
+from skilld.operations.operation import LibraryContext, Operation
+from skilld.skills import Source
+from skilld.skills.lock_file import LockFileEntry
+from skilld.skills.tree import compare_folders, digest_at, identities_at
 
 
 class NewVersion(NamedTuple):
@@ -28,9 +27,9 @@ class NewVersion(NamedTuple):
 
     folder: str  # its key in the lock file
     source: Source
-    installed: LockEntry
+    installed: LockFileEntry
     fetched: FetchedSkill
-    entry: LockEntry  # for the lock file
+    entry: LockFileEntry  # for the lock file
 
 
 class SkillUpdate(NamedTuple):
@@ -61,7 +60,7 @@ class SkillUpdate(NamedTuple):
             steps=(self.step,) if changes_files or not self.merge else (),
             lines=(self._headline(self.step.new), *gain_lines(gains, verbose), *self._new_needs()),
             names=(version.source.name,),
-            locked=((version.folder, version.entry),),
+            lock_file_entries=((version.folder, version.entry),),
             bases=(version.fetched.folder,),
             gains=tuple((version.source.name, each) for each in gains),
         )

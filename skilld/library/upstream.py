@@ -8,18 +8,16 @@ from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
-from skilld.catalog import MOST_SKILL_FILE_BYTES, SKILL_FILE
-from skilld.catalog.installed import is_modified
-from skilld.catalog.lockformat import LockEntry, Origin
-from skilld.catalog.tree import digest_at
-from skilld.library.sources.fetcher import FetchedSkill, Fetcher, NoSuchFolderError, attempt
-from skilld.library.sources.git_tree import fetch_failure, looks_like_commit
-from skilld.library.sources.marketplace import OfferFinder
-from skilld.library.sources.offers import Offer, describe, is_skill_folder, skill_folders
-from skilld.problems import SkilldError
-from skilld.system.addresses import without_credentials
-from skilld.system.files import read_file
-from skilld.text import decode
+from skilld.base.addresses import without_credentials
+from skilld.base.files import read_file
+from skilld.base.problems import SkilldError, attempt
+from skilld.base.text import decode
+from skilld.library.fetching.fetcher import FetchedSkill, Fetcher, NoSuchFolderError
+from skilld.library.fetching.git_tree import fetch_failure, looks_like_commit
+from skilld.library.fetching.offers import Offer, OfferFinder, describe, is_skill_folder, skill_folders
+from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE
+from skilld.skills.lock_file import LockFileEntry, Origin, is_modified
+from skilld.skills.tree import digest_at
 
 _LEAST_SIMILARITY = 0.5  # the share of lines that a moved SKILL.md must keep, as for a rename in git
 
@@ -36,7 +34,7 @@ class UpstreamSkill(NamedTuple):
     """How one skill of the lock file stands to its source."""
 
     folder: str
-    installed: LockEntry  # what the folder was installed from
+    installed: LockFileEntry  # what the folder was installed from
     state: UpdateState
     modified: bool = False
     latest: Origin | None = None  # where its source has it now, if that was looked up
@@ -67,10 +65,10 @@ def source_key(origin: Origin) -> str:
 
 
 def check_upstream(
-    fetcher: Fetcher, entries: Mapping[str, LockEntry], memory: UpstreamMemory, with_new: bool
+    fetcher: Fetcher, entries: Mapping[str, LockFileEntry], memory: UpstreamMemory, with_new: bool
 ) -> UpstreamReport:
     """Find the state of each of these installed skills. The sources are visited side by side."""
-    by_source: dict[str, dict[str, LockEntry]] = {}
+    by_source: dict[str, dict[str, LockFileEntry]] = {}
     skills = []
     for folder, entry in entries.items():
         if is_pinned(entry):
@@ -87,7 +85,7 @@ def check_upstream(
             skills += report.skills
             new += report.new
             seen |= report.seen
-    sources = fetcher.context.survey.lock.sources
+    sources = fetcher.context.survey.origins.sources
     skills = [
         each._replace(
             modified=each.folder in sources and is_modified(sources[each.folder], each.installed) is not False
@@ -97,13 +95,15 @@ def check_upstream(
     return UpstreamReport(skills, new, seen)
 
 
-def is_pinned(entry: LockEntry) -> bool:
+def is_pinned(entry: LockFileEntry) -> bool:
     """Tell whether the user has pinned the skill, or installed it from a commit that they named."""
     ref, commit = entry.origin.ref or "", entry.origin.commit or ""
     return entry.pinned or (looks_like_commit(ref) and commit.startswith(ref))
 
 
-def verify_adopted(fetcher: Fetcher, entry: LockEntry, later_path: str | None = None) -> LockEntry | None:
+def verify_adopted(
+    fetcher: Fetcher, entry: LockFileEntry, later_path: str | None = None
+) -> LockFileEntry | None:
     """Return an adopted skill's entry with the commit and the hash that it had before any edit.
 
     Return None if the source's history has no such folder, at the entry's path or at `later_path`.
@@ -112,18 +112,20 @@ def verify_adopted(fetcher: Fetcher, entry: LockEntry, later_path: str | None = 
     for path in dict.fromkeys((origin.path, later_path or origin.path)) if origin.kind == "git" else ():
         if commit := fetcher.remote(origin.source).find_commit(origin.ref, path, entry.folder_ids):
             fetched = fetcher.take(origin._replace(path=path, commit=commit))
-            return LockEntry(fetched.origin, digest_at(fetched.folder), pinned=entry.pinned)
+            return LockFileEntry(fetched.origin, digest_at(fetched.folder), pinned=entry.pinned)
     return None
 
 
-def _unreachable(folder: str, entry: LockEntry, failure: SkilldError) -> UpstreamSkill:
+def _unreachable(folder: str, entry: LockFileEntry, failure: SkilldError) -> UpstreamSkill:
     return UpstreamSkill(folder, entry, UpdateState.UNREACHABLE, failure=failure)
 
 
 class _SourceCheck:
     """Checks the skills that come from one source and ref."""
 
-    def __init__(self, fetcher: Fetcher, entries: Mapping[str, LockEntry], memory: UpstreamMemory) -> None:
+    def __init__(
+        self, fetcher: Fetcher, entries: Mapping[str, LockFileEntry], memory: UpstreamMemory
+    ) -> None:
         self._fetcher = fetcher
         self._entries = entries
         self._memory = memory
@@ -151,7 +153,7 @@ class _SourceCheck:
             return UpstreamReport(skills, self._new_offers(skills), {source_key(self._top): seen})
         return UpstreamReport(skills, (), {})
 
-    def _locate(self, folder: str, entry: LockEntry) -> UpstreamSkill:
+    def _locate(self, folder: str, entry: LockFileEntry) -> UpstreamSkill:
         """Find the skill in its source. It counts as outdated unless git's ids show that it is not."""
         key = " ".join((source_key(entry.origin), entry.origin.path, entry.hash, self._head))
         skill = UpstreamSkill(folder, entry, UpdateState.CURRENT, verdict_key=key)
@@ -176,9 +178,9 @@ class _SourceCheck:
             return None
         return opened.origin if is_skill_folder(opened.tree, opened.folder) else None
 
-    def _moved(self, folder: str, entry: LockEntry) -> Origin | None:
+    def _moved(self, folder: str, entry: LockFileEntry) -> Origin | None:
         """Return the skill's new place: one that is new in the source, with its name and much of its text."""
-        source = self._fetcher.context.survey.lock.sources.get(folder)
+        source = self._fetcher.context.survey.origins.sources.get(folder)
         earlier = self._earlier_paths([entry.origin.commit] if entry.origin.commit else []) or set()
         # A skill that the last update saw beside this one is another skill.
         if entry.origin.path in (last_seen := self._earlier_paths(self._seen) or set()):

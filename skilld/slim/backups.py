@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from skilld.agents.settings import names_in
-from skilld.catalog.tree import digest_at
+from skilld.base import trees
+from skilld.base.files import make_private_folder, write_file
+from skilld.base.flushing import flush
+from skilld.base.paths import real_path
+from skilld.skills.tree import digest_at
 from skilld.slim.documents import SlimFolders, read_document, write_document
 from skilld.slim.formats import BackupManifest
-from skilld.system import trees
-from skilld.system.files import make_private_folder, write_file
-from skilld.system.flushing import flush
-from skilld.system.paths import real_path
 
 
 def _read_manifest(folder: str) -> BackupManifest | None:

@@ -5,16 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from skilld.slim.choices import Choice
+from skilld.base.codec import DecodeError, decode
+from skilld.slim.choices import Choice, ChoiceError, project_path
 from skilld.slim.costs import CostModel
 from skilld.slim.decisions import SkillReview
 from skilld.slim.documents import damaged_error, read_document, write_document
 from skilld.slim.faults import ChoiceChecker
 from skilld.slim.formats import BulkChange, BulkRow, DecisionRow
-from skilld.slim.projects import project_path
-from skilld.slim.refusals import ChoiceError
 from skilld.slim.suggestions import suggestion_for
-from skilld.system.codec import DecodeError, decode
 
 ChoiceForRow = Callable[[DecisionRow], Choice | None]  # None leaves the row alone
 

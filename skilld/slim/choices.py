@@ -1,11 +1,41 @@
-"""Defines a choice: a place for a skill, with the projects or the trigger words that belong to it."""
+"""Defines a choice of a place for a skill, finds its projects, and says why one cannot be made."""
 
-from collections.abc import Mapping, Sequence
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from skilld.agents import registry
+from skilld.base.paths import absolute, home, real_path, tilde, within
+from skilld.base.problems import SkilldError
 from skilld.config.policy import SlimPlace
+from skilld.links.routes import skills_folders_in
 from skilld.slim.formats import ChoiceFields, SkillRow
-from skilld.system.paths import tilde
+from skilld.slim.language import say
+
+
+class ChoiceError(SkilldError):
+    """A choice about a skill that is refused. `cause` names its texts in the wording: refusal.CAUSE.
+
+    `remedy` takes the place of the usual remedy in a terminal, where the way out may be a flag.
+    """
+
+    def __init__(self, code: str, name: str, cause: str, remedy: str = "", **details: str) -> None:
+        self.cause = cause
+        self._details = details
+        message = f"{name}: {say('en', f'refusal.{cause}', **details)}"
+        super().__init__(code, name, message, remedy or say("en", f"remedy.{cause}"))
+
+    def in_language(self, lang: str) -> dict[str, str]:
+        """Return the skill's name, the cause, its details, the message and the remedy, for the page."""
+        return {
+            **self._details,
+            "name": self.problem.subject,
+            "cause": self.cause,
+            "message": say(lang, f"refusal.{self.cause}", **self._details),
+            "remedy": say(lang, f"remedy.{self.cause}"),
+        }
+
 
 NOT_GLOBAL = ("project", "trigger")  # the decisions that take a skill out of the global list
 
@@ -42,3 +72,63 @@ def present_choice(skill: SkillRow, placements: Mapping[str, SlimPlace]) -> Choi
     if placement is None or skill["managementPolicy"] != "reviewable":
         return Choice("global")
     return Choice.of(placement.place.value, [tilde(path) for path in placement.projects], placement.triggers)
+
+
+_CHINESE_SEPARATORS = re.compile("[\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}]")
+
+
+def split_projects(text: str) -> list[str]:
+    """Return the projects of a list. A Chinese comma separates them too, unless it is in a folder's name."""
+    projects: list[str] = []
+    for part in map(str.strip, text.split(",")):
+        is_folder = os.path.isdir(os.path.expanduser(part))
+        projects += [part] if is_folder else map(str.strip, _CHINESE_SEPARATORS.split(part))
+    return [project for project in projects if project]
+
+
+def is_full_path(text: str) -> bool:
+    """Tell whether the text means the same folder from every working folder."""
+    return text.startswith(("/", "~"))
+
+
+def projects_called(name: str, known_projects: Iterable[str]) -> list[str]:
+    """Return the known projects whose paths end in the name, which may be `shop` or `work/shop`."""
+    ending = "/" + name.rstrip("/").casefold()
+    return sorted({tilde(path) for path in known_projects if path.casefold().endswith(ending)})
+
+
+def project_path(text: str, known_projects: Iterable[str]) -> str:
+    """Return the path, with `~`, for a full path or for the name of one known project.
+
+    Any other text is returned as it is, for `check_chosen_project` to refuse.
+    """
+    if is_full_path(text):
+        return text if "\0" in text else tilde(absolute(text))
+    matches = projects_called(text, known_projects)
+    return matches[0] if len(matches) == 1 else text
+
+
+def check_chosen_project(name: str, project: str, known_projects: Iterable[str]) -> None:
+    """Raise if the skill `name` cannot be placed in a result of `project_path`."""
+    if is_full_path(project):
+        checked_project(name, project)
+    elif len(matches := projects_called(project, known_projects)) > 1:
+        raise ChoiceError("bad-project", name, "several-projects", project=project, paths=", ".join(matches))
+    else:
+        raise ChoiceError("bad-project", name, "unknown-project", project=project)
+
+
+def checked_project(name: str, given_path: str, remedy_for_home: str = "") -> str:
+    """Return the project's absolute path, or raise if the skill `name` cannot be placed there.
+
+    The home is refused, because its .claude/skills is the global folder.
+    """
+    path = "" if "\0" in given_path else absolute(given_path)
+    if not os.path.isdir(path):
+        raise ChoiceError("bad-project", name, "not-a-folder", project=given_path)
+    real = real_path(path)
+    if within(real_path(home()), real):
+        raise ChoiceError("bad-project", name, "home", remedy_for_home, project=tilde(path))
+    if not all(within(folder, real) for folder in skills_folders_in(path, registry())):
+        raise ChoiceError("bad-project", name, "leads-out", project=given_path)
+    return path

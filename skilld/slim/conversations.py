@@ -10,13 +10,12 @@ from itertools import chain
 from typing import Annotated, NamedTuple
 
 from skilld.agents import registry
-from skilld.agents.model import Environment, Folders
-from skilld.agents.records import Database, Records
-from skilld.problems import SkilldError
+from skilld.agents.model import Database, Environment, Folders, Records
+from skilld.base.clock import Clock, clock_from
+from skilld.base.codec import Mark
+from skilld.base.problems import SkilldError
+from skilld.base.statefile import StateFile
 from skilld.slim.sessions import Session, hashed, read_database, read_session
-from skilld.system.ages import Clock, clock_from
-from skilld.system.codec import Mark
-from skilld.system.statefile import StateFile
 
 _BYTES_BETWEEN_REPORTS = 1 << 20
 _KEPT_SECONDS = 366 * 86400

@@ -1,14 +1,47 @@
-"""Works out how many tokens the skills cost in every conversation, now and after a set of choices."""
+"""Works out how many tokens the skills cost in every conversation."""
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from skilld.base.text import estimate_tokens
 from skilld.config.policy import SlimPlace
 from skilld.slim.choices import Choice, present_choice
-from skilld.slim.estimates import estimate_shell_tokens
-from skilld.slim.formats import SkillRow
+from skilld.slim.formats import SkillRow, TokenEffect
 from skilld.slim.language import say
+from skilld.slim.shells import shell_description
+
+# For each purpose, the starts of words that point to it.
+_PURPOSES = {
+    "code": r"code|test|debug|refactor|api|git|commit|lint|review",
+    "documents": r"pdf|docx|document|slide|writ|notes|markdown",
+    "data": r"data|sql|csv|spreadsheet|analy|model",
+    "design": r"design|image|ui\b|css|brand|video",
+    "operations": r"deploy|cloud|docker|kubernetes|incident|monitor|secur",
+    "research": r"research|paper|search|cit[ae]",
+}
+
+
+def estimate_shell_tokens(name: str, description: str, triggers: Sequence[str], lang: str) -> int:
+    """Estimate the entry that a skill's trigger shell has in an agent's list of skills."""
+    return estimate_tokens(f"{name} {shell_description(description, triggers, lang)}")
+
+
+def token_effect(before: int, after: int) -> TokenEffect:
+    """Say how a token cost has changed. A change of a tenth or less counts as no change."""
+    if abs(after - before) <= before / 10:
+        return "unchanged"
+    return "shortened" if after < before else "increased"
+
+
+def guess_purpose(name: str, description: str) -> str:
+    """Return the purpose that most words of the name and description point to, or `other`."""
+    text = f"{name} {description}".lower()
+    scores = {purpose: len(re.findall(rf"\b(?:{words})", text)) for purpose, words in _PURPOSES.items()}
+    if not any(scores.values()):
+        return "other"
+    return max(scores, key=lambda purpose: scores[purpose])
 
 
 class ListCost(NamedTuple):

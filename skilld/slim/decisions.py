@@ -2,14 +2,19 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from skilld.agents.settings import names_in
-from skilld.clock import iso
-from skilld.problems import Remedy, SkilldError
-from skilld.requests import Command
-from skilld.slim.choices import NOT_GLOBAL, Choice
+from skilld.base import locks, migrations
+from skilld.base.clock import iso
+from skilld.base.codec import decode
+from skilld.base.paths import absolute
+from skilld.base.problems import Remedy, SkilldError
+from skilld.base.requests import Command
+from skilld.base.text import did_you_mean
+from skilld.slim.choices import NOT_GLOBAL, Choice, ChoiceError, is_full_path
 from skilld.slim.documents import (
     VERSION,
     SlimFolders,
@@ -18,14 +23,7 @@ from skilld.slim.documents import (
     read_document,
     write_document,
 )
-from skilld.slim.earlier_decisions import carry_over
-from skilld.slim.formats import DECISIONS, DecisionRow, Decisions
-from skilld.slim.projects import is_full_path
-from skilld.slim.refusals import ChoiceError
-from skilld.system import locks, migrations
-from skilld.system.codec import decode
-from skilld.system.paths import absolute
-from skilld.text import did_you_mean
+from skilld.slim.formats import DECISIONS, DecisionRow, Decisions, EarlierChoice, SkillRow
 
 KEPT_VERSIONS = 50
 LONGEST_NOTES = 2000
@@ -184,3 +182,76 @@ def is_marked_critical(slim_folders: SlimFolders, name: str) -> bool:
         for review in reviews
         for row in (*review.decisions.values(), *review.absent)
     )
+
+
+class CarriedDecisions(NamedTuple):
+    rows: dict[str, DecisionRow]  # one for each skill, by its id
+    absent: list[DecisionRow]  # those of skills that are gone or disabled, and may come back
+
+
+def carry_over(skills: Sequence[SkillRow], saved: Sequence[DecisionRow]) -> CarriedDecisions:
+    """Give each skill what was saved for it.
+
+    A skill's id follows from its path. So a saved row whose id is gone goes to the skills of its name.
+    """
+    ids = {skill["skillId"] for skill in skills}
+    by_id = {row["skillId"]: [row] for row in saved}
+    unclaimed_by_name: dict[str, list[DecisionRow]] = {}
+    for row in saved:
+        if row["skillId"] not in ids:
+            unclaimed_by_name.setdefault(row["name"].casefold(), []).append(row)
+    rows = {}
+    for skill in skills:
+        its_rows = [*by_id.get(skill["skillId"], ()), *unclaimed_by_name.get(skill["name"].casefold(), ())]
+        rows[skill["skillId"]] = _merged_row(skill, its_rows)
+    names = {skill["name"].casefold() for skill in skills}
+    absent = [
+        row
+        for name, unclaimed in unclaimed_by_name.items()
+        for row in unclaimed
+        if name and name not in names and _holds_anything(row)
+    ]
+    return CarriedDecisions(rows, absent)
+
+
+def _holds_anything(row: DecisionRow) -> bool:
+    return bool(row["decision"] != "undecided" or row["notes"] or row["rareCritical"] or row["earlierChoice"])
+
+
+def _merged_row(skill: SkillRow, saved: Sequence[DecisionRow]) -> DecisionRow:
+    """Return the skill's row. Notes and critical marks always stay, and a decision only if it still holds."""
+    row: DecisionRow = {
+        "skillId": skill["skillId"],
+        "name": skill["name"],
+        "contentHash": skill["contentHash"],
+        **Choice("undecided").to_json(),
+        "lastProjects": next((each["lastProjects"] for each in saved if each["lastProjects"]), []),
+        "lastTriggerTerms": next(
+            (each["lastTriggerTerms"] for each in saved if each["lastTriggerTerms"]), []
+        ),
+        "rareCritical": any(each["rareCritical"] for each in saved) if saved else skill["rareCritical"],
+        "rareCriticalConfirmed": False,
+        "notes": "\n".join(dict.fromkeys(each["notes"] for each in saved if each["notes"])),
+        "needsReview": any(each["needsReview"] for each in saved),
+        "earlierChoice": next((each["earlierChoice"] for each in saved if each["earlierChoice"]), None),
+        "restoredAt": skill["restoredAt"],
+    }
+    decided = [each for each in saved if each["decision"] != "undecided"]
+    if not decided:
+        return row
+    unchanged = next((each for each in decided if each["contentHash"] == skill["contentHash"]), None)
+    was_restored = skill["restoredAt"] not in (None, (unchanged or decided[0])["restoredAt"])
+    if unchanged and not was_restored:
+        return {
+            **row,
+            **Choice.from_json(unchanged).to_json(),
+            "rareCriticalConfirmed": unchanged["rareCriticalConfirmed"],
+            "needsReview": False,
+            "earlierChoice": None,
+        }
+    earlier: EarlierChoice = {
+        **Choice.from_json(unchanged or decided[0]).to_json(),
+        "cause": "restored" if was_restored else "changed",
+    }
+    is_critical = row["rareCritical"] or skill["rareCritical"]
+    return {**row, "rareCritical": is_critical, "needsReview": True, "earlierChoice": earlier}

@@ -1,19 +1,24 @@
-"""Says where slimming keeps its JSON files, and reads and writes them."""
+"""Says where slimming keeps its JSON files, and reads and writes them.
+
+A plan that was applied stays, as it holds the backup of the skills that it moved.
+"""
 
 import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TypeVar, cast
 
 from skilld.agents.settings import names_in
-from skilld.problems import InputError, Remedy, SkilldError
-from skilld.requests import Command
-from skilld.slim.formats import Inventory, Receipt
-from skilld.system import migrations
-from skilld.system.files import read_file, write_file
-from skilld.system.paths import Places, tilde
-from skilld.system.statefile import too_new
+from skilld.base import migrations, trees
+from skilld.base.files import read_file, write_file
+from skilld.base.paths import Places, tilde
+from skilld.base.problems import InputError, Remedy, SkilldError
+from skilld.base.requests import Command
+from skilld.base.statefile import too_new
+from skilld.slim.formats import Decisions, Inventory, Preferences, Receipt
+from skilld.slim.language import LANGUAGES, locale_language
 
 VERSION = 1
 DEFAULT_PROFILE = "default"
@@ -126,3 +131,38 @@ def next_number(folder: str) -> int:
     """
     matches = (re.match(r"\d+", name) for name in names_in(folder))
     return max((int(match[0]) for match in matches if match), default=0) + 1
+
+
+def profile_language(slim_folders: SlimFolders, profile: str) -> str:
+    """Return the language that was last chosen for the profile, or else that of the locale."""
+    preferences = read_document(slim_folders.preferences_file(profile), Preferences, "lang")
+    return preferences["lang"] if preferences and preferences["lang"] in LANGUAGES else locale_language()
+
+
+def keep_language(slim_folders: SlimFolders, profile: str, lang: str) -> None:
+    preferences: Preferences = {"lang": lang}
+    write_document(slim_folders.preferences_file(profile), preferences)
+
+
+KEPT = 5
+_AUDIT_NAME = r"\d{4}-\d{4}-\d\d-\d\d"  # its number and its date
+
+
+def prune_audits(slim_folders: SlimFolders) -> None:
+    """Keep the newest audits, and each one that a profile's decisions were saved for."""
+    with suppress(SkilldError, OSError):  # while a profile cannot be read, it may need any of them
+        files = (f"{slim_folders.profiles}/{name}/decisions.json" for name in names_in(slim_folders.profiles))
+        needed = [saved["auditId"] for file in files if (saved := read_document(file, Decisions, "auditId"))]
+        audits = [name for name in names_in(slim_folders.audits) if re.fullmatch(_AUDIT_NAME, name)]
+        for name in audits[:-KEPT]:
+            if name not in needed:
+                trees.erase(f"{slim_folders.audits}/{name}")
+
+
+def prune_plans(slim_folders: SlimFolders) -> None:
+    """Keep the newest of the plans that hold nothing but their own two files."""
+    with suppress(OSError):
+        folders = (f"{slim_folders.plans}/{name}" for name in names_in(slim_folders.plans))
+        unused = [each for each in folders if names_in(each) == ["OPERATION_PLAN.md", "operation-plan.json"]]
+        for folder in sorted(unused, key=os.path.getmtime)[:-KEPT]:
+            trees.erase(folder)

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from skilld.base.problems import SkilldError
+from skilld.base.text import quote, some_of
 from skilld.config.policy import SlimPlace
-from skilld.problems import SkilldError
-from skilld.slim.choices import NOT_GLOBAL, Choice, present_choice
+from skilld.slim.choices import NOT_GLOBAL, Choice, ChoiceError, check_chosen_project, present_choice
 from skilld.slim.decisions import SkillReview
 from skilld.slim.formats import DecisionRow
-from skilld.slim.projects import check_chosen_project
-from skilld.slim.refusals import ChoiceError
-from skilld.text import quote, some_of
 
 _LONGEST_TRIGGER = 40
 

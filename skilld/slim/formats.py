@@ -1,13 +1,30 @@
-"""The content of slimming's JSON files, as types.
+"""The content of slimming's JSON files, as types, with a label for how each figure was obtained.
 
 The tool skill-slimming shares these formats, so no key may change. Times are ISO 8601 text in UTC.
 Every file also has a `schemaVersion`, which `write_document` adds where a type leaves it out.
 """
 
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import Literal, NotRequired, TypedDict, final
 
-from skilld.slim.measurements import Figure, Measurement
+
+class Measurement(StrEnum):
+    EXACT = "exact"
+    OBSERVED = "observed"  # seen in the agents' records, which may have gaps
+    ESTIMATED = "estimated"
+    UNAVAILABLE = "unavailable"
+
+
+class Figure(TypedDict):
+    value: int | None  # without evidence it is None, never 0
+    measurement: Measurement
+
+
+def labelled(value: int | None, measurement: Measurement) -> Figure:
+    """Return the value with its label. None is always labelled `unavailable`."""
+    return {"value": value, "measurement": Measurement.UNAVAILABLE if value is None else measurement}
+
 
 # What the user may do with a skill: place it, leave it to its agent or plugin, or only look at it.
 Management = Literal["reviewable", "managed", "review-only"]

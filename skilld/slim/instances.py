@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 from skilld.agents import registry
 from skilld.agents.model import Folders
 from skilld.agents.settings import names_in
-from skilld.catalog import SKILL_FILE, Found, State
-from skilld.catalog.readings import Reader
-from skilld.catalog.resolve import Catalog
-from skilld.reconcile.observe import Listing
-from skilld.reconcile.routes import Role
+from skilld.base.hanging import RemoteMounts
+from skilld.base.paths import real_path, tilde
+from skilld.links.observe import Listing
+from skilld.links.routes import Role
+from skilld.skills import SKILL_FILE, Found, State
+from skilld.skills.readings import Reader
+from skilld.skills.sources import Sources
 from skilld.slim.formats import Management
-from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import real_path, tilde
 
 # Where an instance is. `link` stands for a broken link.
 InstanceScope = Literal["root", "found", "plugin", "agent", "project", "link"]
@@ -88,9 +88,9 @@ def _read(
         )
 
 
-def in_roots(catalog: Catalog, agents_by_path: Mapping[str, Sequence[str]]) -> Iterator[Instance]:
+def in_roots(sources: Sources, agents_by_path: Mapping[str, Sequence[str]]) -> Iterator[Instance]:
     """Yield every source in the roots. The user can place only an effective one."""
-    for source, state, _ in catalog.entries:
+    for source, state, _ in sources.entries:
         can_be_placed = state is State.EFFECTIVE and source.linkable
         yield from _read(
             source.path,

@@ -8,21 +8,28 @@ from typing import NamedTuple
 
 from skilld.agents import registry
 from skilld.agents.model import Folders
-from skilld.catalog import SKILL_FILE
-from skilld.clock import iso
-from skilld.slim import estimates
+from skilld.base.clock import iso
+from skilld.base.paths import real_path, tilde
+from skilld.base.text import BYTES_PER_TOKEN, estimate_tokens
+from skilld.skills import SKILL_FILE
+from skilld.slim import costs as estimates
 from skilld.slim.costs import CostModel
-from skilld.slim.evidence import Evidence
-from skilld.slim.formats import ExtensionRow, InventoryCounts, ProjectRow, SkillRow, TokenFields, UsageFields
+from skilld.slim.formats import (
+    ExtensionRow,
+    InventoryCounts,
+    Measurement,
+    ProjectRow,
+    SkillRow,
+    TokenFields,
+    UsageFields,
+    labelled,
+)
 from skilld.slim.instances import Instance
-from skilld.slim.measurements import Measurement, labelled
-from skilld.slim.provenance import Provenance
+from skilld.slim.provenance import Evidence, Provenance
 from skilld.slim.shells import summary_of
 from skilld.slim.suggestions import UsePattern, suggestion_for, use_pattern
 from skilld.slim.triggers import TriggerSuggester
 from skilld.slim.usage import sum_up
-from skilld.system.paths import real_path, tilde
-from skilld.text import BYTES_PER_TOKEN, estimate_tokens
 
 
 class SkillRowBuilder(NamedTuple):

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from skilld.agents import registry, title
-from skilld.clock import iso
+from skilld.base.clock import iso
+from skilld.base.paths import absolute, home
 from skilld.config.policy import Place, Policy, SlimPlace
 from skilld.slim.choices import NOT_GLOBAL
 from skilld.slim.costs import CostModel
@@ -16,7 +17,6 @@ from skilld.slim.documents import SlimFolders
 from skilld.slim.formats import GROUPS, DecisionRow, OperationPlan, PluginStep, SkillRow, SkillStep, StepTexts
 from skilld.slim.language import say
 from skilld.slim.shells import OBSERVATION_SECONDS
-from skilld.system.paths import absolute, home
 
 _GROUP_OF_DECISION = {
     "global": "keep-global",

@@ -1,18 +1,18 @@
-"""Finds out where each skill came from. What a skill seems to be for never counts as evidence of that."""
+"""Finds out where each skill came from, and what the agents' own files say about it."""
 
 import functools
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from skilld.catalog.installers import InstallerRecords, home_lock_files, project_lock_file
-from skilld.git.commands import git_output
-from skilld.slim.instances import Instance
-from skilld.system.files import read_file
-from skilld.system.paths import (
+from skilld.agents import registry
+from skilld.agents.model import Folders, SwitchList, Totals
+from skilld.base.files import read_file
+from skilld.base.git.commands import git_output
+from skilld.base.paths import (
     LOCK_FILE,
     checkout_apart_from_home,
     home,
@@ -21,7 +21,11 @@ from skilld.system.paths import (
     tilde,
     within,
 )
-from skilld.text import decode
+from skilld.base.text import decode
+from skilld.skills.installers import InstallerRecords, home_lock_files, project_lock_file
+from skilld.slim.conversations import Conversations, SkillCall
+from skilld.slim.instances import Instance
+from skilld.slim.usage import Coverage, coverage_by_agent
 
 _MIN_SKILLS_WITH_PREFIX = 3
 _LONGEST_LABEL = 200
@@ -70,7 +74,7 @@ class ProvenanceFinder:
         if instance.scope in ("plugin", "agent"):
             yield Provenance(instance.owner, "verified", "the agent's list")
         real = real_path(instance.path)
-        yield from self._from_install_locks(instance, real)
+        yield from self._from_lock_files(instance, real)
         real_home = real_path(home())
         # The home and the folders above it hold all sorts of skills, so they say nothing about this one.
         folders = [folder for folder in path_and_parents(real) if not within(real_home, folder)]
@@ -84,7 +88,7 @@ class ProvenanceFinder:
         if hyphen and self._skills_per_prefix[prefix] >= _MIN_SKILLS_WITH_PREFIX:
             yield Provenance(f"{prefix}-*", "inferred", "name prefix")
 
-    def _from_install_locks(self, instance: Instance, real: str) -> Iterator[Provenance]:
+    def _from_lock_files(self, instance: Instance, real: str) -> Iterator[Provenance]:
         """Yield what skilld and other installers recorded when they installed the skill."""
         lock_files = []
         if within(instance.path, self._managed_root):
@@ -115,3 +119,45 @@ def _project_rules_mention(project: str, name: str) -> bool:
             if re.search(whole_word, decode(read_file(f"{project}/{file}", 1 << 20))):
                 return True
     return False
+
+
+class Evidence(NamedTuple):
+    coverage: Mapping[str, Coverage]  # by agent
+    calls: Mapping[str, Sequence[SkillCall]]  # by the name that was called
+    totals: Mapping[str, Totals]  # by agent, for those that keep any
+    switches: Mapping[str, SwitchList]  # by agent
+
+    def unrecorded_calls(self, names: Collection[str], recorded: Mapping[str, int]) -> int:
+        """Return how many more calls of these names the totals have than `recorded`, which is by agent."""
+        return sum(
+            max(0, sum(totals.calls.get(name, 0) for name in names) - recorded.get(agent, 0))
+            for agent, totals in self.totals.items()
+        )
+
+    def last_calls(self, names: Collection[str]) -> list[float]:
+        """Return when each of these names was last called, by the agents' totals."""
+        return [
+            each.last_calls[name]
+            for each in self.totals.values()
+            for name in names
+            if name in each.last_calls
+        ]
+
+    def coverage_with_totals(self) -> Iterator[Coverage]:
+        """Yield each agent's coverage, from the start of its totals if they go back further."""
+        for agent, coverage in self.coverage.items():
+            since = self.totals[agent].since if agent in self.totals else None
+            yield coverage._replace(first=min(filter(None, (since, coverage.first)), default=None))
+
+
+def gather_evidence(
+    agents: Mapping[str, Folders], conversations: Conversations, names: Collection[str]
+) -> Evidence:
+    """Return what the conversations and the agents' settings say about the skills with these names."""
+    totals = {agent: registry()[agent].totals(folders) for agent, folders in agents.items()}
+    return Evidence(
+        coverage=coverage_by_agent(conversations),
+        calls=conversations.calls_by_skill(names),
+        totals={agent: each for agent, each in totals.items() if each},
+        switches={agent: SwitchList(registry()[agent], folders) for agent, folders in agents.items()},
+    )

@@ -1,24 +1,34 @@
-"""Writes the text of report.md and OPERATION_PLAN.md, and the summaries that the commands print."""
+"""Words the audit, the plan and the receipt, for their files and for the terminal."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypedDict, cast
 
 from skilld.agents import title
+from skilld.base.clock import iso
+from skilld.base.paths import tilde
+from skilld.base.requests import RunCheck
+from skilld.base.text import one_line, printable
+from skilld.checks.context.results import Measurement, Shown
 from skilld.slim.choices import NOT_GLOBAL
 from skilld.slim.costs import CostChange, CostModel, describe_change
 from skilld.slim.formats import (
     GROUPS,
     AgentEvidence,
     AuditEvidence,
+    FailureCause,
+    FailureFields,
+    FinishedReceipt,
     Inventory,
     OperationPlan,
+    PluginStepResult,
+    Receipt,
     SkillRow,
+    SkillStepResult,
 )
-from skilld.slim.language import say
+from skilld.slim.language import say, wording
 from skilld.slim.suggestions import explain, suggestion_for
-from skilld.system.paths import tilde
-from skilld.text import one_line, printable
 
 COSTLIEST_HEADERS = ("skill", "tokens.always", "tokens.on-use", "calls", "tokens.shell", "suggestion")
 
@@ -277,3 +287,105 @@ def plan_report(plan: OperationPlan, lang: str) -> str:
         ]
         lines += _table_section(lang, f"group.{group}", headers, rows)
     return "\n".join(lines) + "\n"
+
+
+def model_list_lines(measurements: Mapping[str, Measurement], lang: str) -> list[str]:
+    """Return a line for each agent that sent a list, and one on how to measure if that is needed."""
+    lists = _with_list(measurements)
+    lines = [
+        say(
+            lang,
+            "context.was" if each.out_of_date else "context.is",
+            agent=title(agent),
+            tokens=each.tokens,
+            **{shown.value: each.counts[shown] for shown in Shown},
+        )
+        for agent, each in lists.items()
+    ]
+    if not lists or any(each.out_of_date for each in lists.values()):
+        lines.append(say(lang, "context.measure", command=str(RunCheck("context"))))
+    return lines
+
+
+def model_lists_json(measurements: Mapping[str, Measurement]) -> list[dict[str, object]]:
+    return [
+        {
+            "agent": agent,
+            "at": iso(each.at),
+            "out_of_date": each.out_of_date,
+            "tokens": each.tokens,
+            "shown": {shown.value: each.counts[shown] for shown in Shown},
+        }
+        for agent, each in _with_list(measurements).items()
+    ]
+
+
+def _with_list(measurements: Mapping[str, Measurement]) -> dict[str, Measurement]:
+    return {agent: each for agent, each in measurements.items() if not each.failure}
+
+
+StepResult = SkillStepResult | PluginStepResult
+
+
+class FailureGroup(TypedDict):
+    """The steps that were rolled back, or not verified, for one and the same reason."""
+
+    outcome: str  # `rolledBack` or `notVerified`
+    message: str
+    remedy: str
+    steps: list[StepResult]
+
+
+def failure_cause(kind: str, **details: str) -> FailureCause:
+    """Return the cause whose texts in the wording are failure.KIND and failure-remedy.KIND."""
+    return {"kind": kind, "details": details}
+
+
+def failure_fields(cause: FailureCause | None) -> FailureFields:
+    """Return what a step's result stores: the cause, and its sentence in English."""
+    if cause is None:
+        return {"reason": None}
+    return {"reason": say("en", f"failure.{cause['kind']}", **cause["details"]), "cause": cause}
+
+
+def failure_groups(receipt: Receipt, lang: str) -> list[FailureGroup]:
+    """Return the steps that are not done, by their reason. Those that were rolled back come first."""
+    return [
+        *_groups("rolledBack", receipt["rolledBack"], lang),
+        *_groups("notVerified", receipt["notVerified"], lang),
+    ]
+
+
+def _groups(outcome: str, steps: Iterable[StepResult], lang: str) -> list[FailureGroup]:
+    steps_by_texts: dict[tuple[str, str], list[StepResult]] = {}
+    for step in steps:
+        steps_by_texts.setdefault(_message_and_remedy(step, lang), []).append(step)
+    return [
+        {"outcome": outcome, "message": message, "remedy": remedy, "steps": its_steps}
+        for (message, remedy), its_steps in steps_by_texts.items()
+    ]
+
+
+def _message_and_remedy(step: StepResult, lang: str) -> tuple[str, str]:
+    cause = step.get("cause")
+    if cause is None or f"failure.{cause['kind']}" not in wording(lang):  # another version of skilld wrote it
+        return step["reason"] or "", ""
+    kind, details = cause["kind"], cause["details"]
+    return say(lang, f"failure.{kind}", **details), say(lang, f"failure-remedy.{kind}", **details)
+
+
+def has_moved_a_skill(receipt: Receipt) -> bool:
+    """Tell whether the apply has left a skill in projects or behind a shell."""
+    placed = (*receipt["done"], *receipt["notVerified"])
+    return any("decision" in step and step["decision"] != "global" for step in placed)
+
+
+def receipt_tokens(receipt: Receipt, lang: str) -> str | None:
+    """Return the sentence on Claude's own count before and after an apply, or None if Claude gave none."""
+    if not receipt.get("finished"):
+        return None
+    tokens = cast(FinishedReceipt, receipt)["startupTokens"]
+    before, after = tokens["before"]["value"], tokens["after"]["value"]
+    if before is None or after is None:
+        return None
+    return say(lang, "apply.tokens", before=before, after=after, change=describe_change(before, after, lang))

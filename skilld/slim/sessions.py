@@ -11,9 +11,9 @@ from contextlib import closing, suppress
 from typing import Annotated, Any, BinaryIO, NamedTuple
 from urllib.parse import quote
 
-from skilld.agents.records import Database, Records, Tables
-from skilld.clock import parse_time
-from skilld.system.codec import Form, Mark, Rule, is_time
+from skilld.agents.model import Database, Records, Tables
+from skilld.base.clock import parse_time
+from skilld.base.codec import Form, Mark, Rule, is_time
 
 LONGEST_LINE = 4 << 20  # a longer one holds a pasted file or an image
 _FINGERPRINT_BYTES = 4096

@@ -5,10 +5,10 @@ import re
 import time
 from collections.abc import Sequence
 
-from skilld.requests import Command
+from skilld.base.paths import tilde
+from skilld.base.requests import Command
+from skilld.base.text import one_line, printable
 from skilld.slim.language import say
-from skilld.system.paths import tilde
-from skilld.text import one_line, printable
 
 OBSERVATION_SECONDS = 60 * 86400  # how long a skill must stay unused before it is archived, or deleted
 _LONGEST_SUMMARY = 100

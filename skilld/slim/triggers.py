@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from skilld.text import one_line
+from skilld.base.text import one_line
 
 _SUGGESTED_WORDS = 3
 _NAME_WEIGHT = 2  # a word of the name counts as much as this many words at the start of the description

@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from skilld.agents import registry
-from skilld.agents.records import Records
-from skilld.clock import iso
+from skilld.agents.model import Records
+from skilld.base.clock import iso
 from skilld.slim.conversations import Conversations, SkillCall
-from skilld.slim.formats import CoverageFields
-from skilld.slim.measurements import Measurement, labelled
+from skilld.slim.formats import CoverageFields, Measurement, labelled
 
 _RECENT_SECONDS = 14 * 86400
 

@@ -1,1 +1,1 @@
-"""The two local pages. They call the same actions as the commands."""
+"""The server and the static files that the library page and slimming's review page share."""

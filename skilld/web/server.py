@@ -20,9 +20,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from skilld import requests
-from skilld.problems import InputError, SkilldError, system_error
-from skilld.system.codec import DecodeError, decode
+from skilld.base import requests
+from skilld.base.codec import DecodeError, decode
+from skilld.base.problems import InputError, SkilldError, system_error
 
 _STATIC = os.path.join(os.path.dirname(__file__), "static")
 _MOST_BODY = 8 << 20

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from skilld.config.connections import CLAUDE, CODEX, OPENCLAW, Connection
-from skilld.system.blocks import Markers
+from skilld.base.blocks import Markers
+from skilld.config.machine import CLAUDE, CODEX, OPENCLAW, Connection
 
 CLAUDE_ENTRY = ".claude/CLAUDE.md"
 CLAUDE_SCOPES = ".claude/connected-scopes.md"

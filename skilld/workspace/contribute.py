@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
-from skilld.config.connections import Connections, Mode
-from skilld.problems import Problem, Remedy, RemedyStep, error, warning
-from skilld.reconcile.contribution import CheckoutFolder, Contribution, join
-from skilld.reconcile.rewrite import content_of, is_stranded, leftovers
-from skilld.reconcile.survey import Survey
-from skilld.requests import Connect
-from skilld.system.paths import real_path, tilde
-from skilld.text import join_words
+from skilld.base.paths import real_path, tilde
+from skilld.base.problems import Problem, Remedy, RemedyStep, error, warning
+from skilld.base.requests import Connect
+from skilld.base.text import join_words
+from skilld.config.machine import Connections, Mode
+from skilld.links.contribution import CheckoutFolder, Contribution, join
+from skilld.links.rewrite import content_of, is_stranded, leftovers
+from skilld.links.survey import Survey
 from skilld.workspace import externals
 from skilld.workspace.agent_files import (
     AGENT_FILES,
@@ -21,8 +21,8 @@ from skilld.workspace.agent_files import (
     skills_folder,
 )
 from skilld.workspace.checkout import Checkout
-from skilld.workspace.file_plan import is_generated
 from skilld.workspace.status import ConnectionState, ConnectionStatus, read_status
+from skilld.workspace.wiring import is_generated
 
 
 def contribute(

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from skilld.catalog import FETCHED_MARK
-from skilld.config.connections import Connection
-from skilld.system.codec import decode
-from skilld.system.files import read_file
-from skilld.system.statefile import READ_ERRORS
+from skilld.base.codec import decode
+from skilld.base.files import read_file
+from skilld.base.statefile import READ_ERRORS
+from skilld.config.machine import Connection
+from skilld.skills import FETCHED_MARK
 from skilld.workspace.agent_files import optional_skills_folder, skills_folder
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.skills import GitSource, Skill, Tier

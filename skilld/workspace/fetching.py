@@ -6,23 +6,21 @@ import os
 import tempfile
 from contextlib import suppress
 
-from skilld.catalog import FETCHED_MARK, SKILL_FILE
-from skilld.catalog.tree import digest_at
-from skilld.checks.leaks.gate import Provenance
-from skilld.git.commands import is_tracked
-from skilld.library.sources.extracting import list_skill, write_skill
-from skilld.library.sources.git_tree import Remote
-from skilld.library.sources.tree import NodeKind, join
-from skilld.library.sources.unpack import Unpacker
-from skilld.library.steps import Step
-from skilld.problems import SkilldError
-from skilld.system import trees
-from skilld.system.addresses import without_credentials
-from skilld.system.codec import encode
-from skilld.system.files import make_below
-from skilld.system.flushing import flush
-from skilld.system.paths import tilde
-from skilld.system.renames import move
+from skilld.base import trees
+from skilld.base.addresses import without_credentials
+from skilld.base.codec import encode
+from skilld.base.files import make_below, move
+from skilld.base.flushing import flush
+from skilld.base.git.commands import is_tracked
+from skilld.base.paths import tilde
+from skilld.base.problems import SkilldError
+from skilld.journal.steps import Provenance, Step
+from skilld.library.fetching.extracting import list_skill, write_skill
+from skilld.library.fetching.git_tree import Remote
+from skilld.library.fetching.tree import NodeKind, join
+from skilld.library.fetching.unpack import Unpacker
+from skilld.skills import FETCHED_MARK, SKILL_FILE
+from skilld.skills.tree import digest_at
 from skilld.workspace.externals import (
     RECEIPT,
     RECEIPT_VERSION,

@@ -5,14 +5,14 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from skilld.git.commands import is_tracked, try_git
-from skilld.git.excludes import hide_permanently, unhide
-from skilld.git.folders import git_dirs
-from skilld.git.hooks import hook_command, hook_file, install_hook, is_wrapper, uninstall_hook
-from skilld.problems import Problem, Remedy, SkilldError, system_error, warning
-from skilld.requests import Command
-from skilld.system.files import read_file
-from skilld.system.paths import real_path, tilde, within
+from skilld.base.files import read_file
+from skilld.base.git.commands import is_tracked, try_git
+from skilld.base.git.excludes import hide_permanently, unhide
+from skilld.base.git.folders import git_dirs
+from skilld.base.git.hooks import hook_command, hook_file, install_hook, is_wrapper, uninstall_hook
+from skilld.base.paths import real_path, tilde, within
+from skilld.base.problems import Problem, Remedy, SkilldError, system_error, warning
+from skilld.base.requests import Command
 
 HOOKS = ("post-merge", "post-checkout", "post-rewrite")
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from skilld.config.typed import TypedValues
-from skilld.git.conflicts import conflict_line
-from skilld.problems import SkilldError
-from skilld.system.paths import tilde
-from skilld.text import join_words, nearest
+from skilld.base.git.conflicts import conflict_line
+from skilld.base.paths import tilde
+from skilld.base.problems import SkilldError
+from skilld.base.text import join_words, nearest
+from skilld.config.table import TypedValues
 
 T = TypeVar("T")
 _TYPE_NAMES = {str: "text in quotes", bool: "true or false", int: "a whole number", list: "a list"}

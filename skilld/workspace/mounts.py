@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skilld.catalog import is_plain
-from skilld.system.paths import absolute, real_path, within
+from skilld.base.paths import absolute, real_path, within
+from skilld.skills import is_plain
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.jsonfile import JsonObject
 

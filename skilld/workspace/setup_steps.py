@@ -9,14 +9,14 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skilld.config.connections import OPENCLAW, Connection, Connections
-from skilld.git.folders import is_linked_worktree
-from skilld.problems import Problem, SkilldError
-from skilld.reconcile.contribution import Content
-from skilld.system.files import read_file
+from skilld.base.files import read_file
+from skilld.base.git.folders import is_linked_worktree
+from skilld.base.problems import Problem, SkilldError
+from skilld.config.machine import OPENCLAW, Connection, Connections
+from skilld.links.contribution import Content
 from skilld.workspace.checkout import MAX_BYTES, Checkout
-from skilld.workspace.openclaw.jobs import KEY_PREFIX, Job, jobs_of
-from skilld.workspace.openclaw.needs import Need, needs_of
+from skilld.workspace.openclaw import Need, needs_of
+from skilld.workspace.openclaw_jobs import KEY_PREFIX, Job, jobs_of
 from skilld.workspace.scopes import Scope
 from skilld.workspace.wiring import Wiring
 

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from skilld.catalog import is_plain
-from skilld.config.connections import AGENTS
-from skilld.problems import Problem, warning
-from skilld.system.paths import tilde
-from skilld.text import nearest
+from skilld.base.paths import tilde
+from skilld.base.problems import Problem, warning
+from skilld.base.text import nearest
+from skilld.config.machine import AGENTS
+from skilld.skills import is_plain
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.jsonfile import JsonObject
 from skilld.workspace.scopes import GLOBAL, Scope, is_scope_path, link_suffix, scope_at

@@ -6,13 +6,13 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
 
-from skilld.catalog import SKILL_FILE, Source
-from skilld.config.connections import Connection, Mode
-from skilld.problems import Problem, Remedy, RemedyStep, SkilldError, error, system_error, warning
-from skilld.reconcile.contribution import Content
-from skilld.reconcile.rewrite import content_of
-from skilld.requests import Connect, Disconnect
-from skilld.system.paths import real_path, tilde
+from skilld.base.paths import real_path, tilde
+from skilld.base.problems import Problem, Remedy, RemedyStep, SkilldError, error, system_error, warning
+from skilld.base.requests import Connect, Disconnect
+from skilld.config.machine import Connection, Mode
+from skilld.links.contribution import Content
+from skilld.links.rewrite import content_of
+from skilld.skills import SKILL_FILE, Source
 from skilld.workspace.agent_files import (
     AGENT_FILES,
     context_path,
@@ -22,10 +22,9 @@ from skilld.workspace.agent_files import (
 )
 from skilld.workspace.checkout import SCOPE_FILE, Checkout
 from skilld.workspace.externals import fetched_skill_at
-from skilld.workspace.file_plan import FilePlan, plan_files
 from skilld.workspace.setup_steps import SetupSteps, setup_steps_of
 from skilld.workspace.skills import Tier
-from skilld.workspace.wiring import Wiring, source_at, wire
+from skilld.workspace.wiring import FilePlan, Wiring, plan_files, source_at, wire
 
 
 class ConnectionState(StrEnum):

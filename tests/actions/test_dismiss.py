@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from skilld.actions.dismiss import CODES, WARNINGS
+from skilld.choices.dismissing import CODES, WARNINGS
 from tests.support import stand_ins
 from tests.support.home import REPOSITORY, codes, skill_text, wait_for
 

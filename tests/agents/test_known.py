@@ -6,7 +6,7 @@ import pytest
 
 from skilld import agents
 from skilld.agents.model import Environment
-from skilld.reconcile.routes import Role, route
+from skilld.links.routes import Role, route
 from tests.support.home import REPOSITORY, codes
 
 ANYWHERE = Environment("/nowhere", {})

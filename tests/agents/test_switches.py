@@ -5,8 +5,7 @@ import json
 import pytest
 
 from skilld.agents import registry
-from skilld.agents.model import Folders
-from skilld.agents.switching import SwitchList
+from skilld.agents.model import Folders, SwitchList
 
 
 def switched_off(agent, folders):

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from skilld.capabilities import MOST_BYTES
-from skilld.capabilities.secret_stores import STORES
+from skilld.checks.capabilities.credentials import STORES
+from skilld.checks.capabilities.model import MOST_BYTES
 from tests.support.capabilities import (
     CREDENTIALS,
     DOWNLOAD_RUN,

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skilld.catalog.frontmatter import OverLimitError, Shape, read_frontmatter
+from skilld.skills.frontmatter import OverLimitError, Shape, read_frontmatter
 
 CLEAN = "---\nname: deploy\ndescription: Ships the café menu.\n---\nBody\n"
 

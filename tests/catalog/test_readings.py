@@ -2,14 +2,14 @@ import json
 import subprocess
 import sys
 
-from skilld.catalog.readings import Reader, StoredReadings
-from skilld.system.codec import encode
+from skilld.base.codec import encode
+from skilld.skills.readings import Reader, StoredReadings
 
 READ_UNCHANGED = """
 import json, os, sys
-from skilld.catalog.readings import Reader, StoredReadings
-from skilld.system.codec import decode
-import skilld.catalog.resolve, skilld.catalog.scan
+from skilld.skills.readings import Reader, StoredReadings
+from skilld.base.codec import decode
+import skilld.skills.sources, skilld.skills.scan
 folder, status = sys.argv[1], os.stat(sys.argv[1] + "/SKILL.md")
 reader = Reader(decode(StoredReadings, json.load(sys.stdin)), status.st_ctime_ns + 10**10)
 print(reader.read(folder, status, "r").name, *sys.modules)
@@ -24,7 +24,7 @@ def test_unchanged_skill_is_read_without_loading_a_parser(home):
     output = subprocess.check_output([sys.executable, "-c", READ_UNCHANGED, folder], input=stored, text=True)
     name, *modules = output.split()
     assert name == "one"
-    assert not {"yaml", "skilld.catalog.frontmatter", "skilld.catalog.meaning"} & set(modules)
+    assert not {"yaml", "skilld.skills.frontmatter"} & set(modules)
 
 
 def test_skill_in_windows_1252_is_linked_with_a_warning_that_names_the_cause(library):

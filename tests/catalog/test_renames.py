@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from skilld.catalog.renames import Move, Seen, as_named_here, find_moves, follow
 from skilld.config.policy import Dismissal, Policy, Rename, Verdict
+from skilld.skills.renames import Move, Seen, as_named_here, find_moves, follow
 from tests.support.reconciling import slimmed
 
 NO_TABLES = SimpleNamespace(filters={}, skills_for_other_hosts={})

@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from skilld.catalog import scan
-from skilld.catalog.readings import Reader
-from skilld.engine.inputs import load_inputs
-from skilld.engine.passes import run_pass
-from skilld.engine.store import Store
-from skilld.system.paths import locate
+from skilld.base.paths import locate
+from skilld.links.inputs import load_inputs
+from skilld.links.passes import run_pass
+from skilld.links.store import Store
+from skilld.skills import scan
+from skilld.skills.readings import Reader
 from tests.support.home import codes, counts, need, skill_text
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from skilld.catalog.lockformat import Origin
-from skilld.catalog.selectors import names_origin
+from skilld.skills.lock_file import Origin
+from skilld.skills.selectors import names_origin
 from tests.support.home import codes
 
 

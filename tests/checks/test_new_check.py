@@ -10,12 +10,12 @@ from tests.support.home import REPOSITORY, codes, wait_for
 
 MODULE = """
 from skilld.checks.model import Check, Report, Schedule
-from skilld.checks.results import CheckStatus
-from skilld.problems import error
+from skilld.config.check_results import CheckStatus
+from skilld.base.problems import error
 
 
 def _run(request):
-    names = [source.name for source in request.survey().catalog.effective if len(source.name) > 10]
+    names = [source.name for source in request.survey().sources.effective if len(source.name) > 10]
     problems = [error("long-name", name, f"{name} is a long name.", "Shorten it.") for name in names]
     status = CheckStatus.FAILED if problems else CheckStatus.OK
     request.record(status, f"{len(names)} too long", problems)
@@ -23,7 +23,7 @@ def _run(request):
 
 
 def _schedule(survey, results):
-    names = [source.name for source in survey.catalog.effective]
+    names = [source.name for source in survey.sources.effective]
     return Schedule(interval=3600, timeout=60, subject=names, delay=0, gap=0)
 
 

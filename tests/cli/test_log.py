@@ -1,8 +1,8 @@
 import json
 import subprocess
 
-from skilld.events import KEPT_LOGS, Event, write
-from skilld.events.write import EventLog
+from skilld.config import events
+from skilld.config.events import KEPT_LOGS, Event, EventLog
 
 
 def logged(home, *flags):
@@ -33,7 +33,7 @@ def test_damaged_lines_cost_no_other_event(synced):
 
 
 def test_follow_misses_nothing_across_rotations(home, monkeypatch):
-    monkeypatch.setattr(write, "ROTATE_AT", 1000)
+    monkeypatch.setattr(events, "ROTATE_AT", 1000)
     log = EventLog(str(home.log))
     log.append([Event("test", {"number": -1})])
     follower = home.start("log", "-f", "--json", stdout=subprocess.PIPE)

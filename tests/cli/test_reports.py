@@ -2,9 +2,9 @@
 
 import pytest
 
-from skilld.actions.init import draft_config
-from skilld.engine.store import Store
-from skilld.system.paths import locate
+from skilld.base.paths import locate
+from skilld.cli.init import draft_config
+from skilld.links.store import Store
 from tests.support.home import codes, counts
 
 

@@ -11,18 +11,23 @@ NOT_NEEDED = {
     "sqlite3",
     "subprocess",
     "skilld.agents.context",
-    "skilld.capabilities",
-    "skilld.history",
+    "skilld.checks.capabilities.model",
+    "skilld.history.model",
     "skilld.library",
-    "skilld.reconcile.copy_survey",
+    "skilld.operations.committing",
+    "skilld.links.copy_survey",
     "skilld.slim",
-    "skilld.workspace",
+    "skilld.workspace.contribute",
 }
 
 
 @pytest.mark.parametrize(
     ("command", "needed"),
-    [("status", set()), ("sync --no-check", set()), ("disable review", {"skilld.library", "subprocess"})],
+    [
+        ("status", set()),
+        ("sync --no-check", set()),
+        ("disable review", {"skilld.operations.committing", "subprocess"}),
+    ],
 )
 def test_quick_command_loads_no_feature_that_is_not_in_use(home, command, needed):
     home.configure("lib")
@@ -31,5 +36,5 @@ def test_quick_command_loads_no_feature_that_is_not_in_use(home, command, needed
     argv = [sys.executable, "-c", LIST_MODULES, *command.split()]
     result = subprocess.run(argv, env=home.env, cwd=home.top, capture_output=True, text=True, check=True)
     loaded = set(result.stderr.split())
-    assert "skilld.engine.survey" in loaded
+    assert "skilld.links.surveying" in loaded
     assert not loaded & (NOT_NEEDED - needed)

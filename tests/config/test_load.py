@@ -1,9 +1,9 @@
 import pytest
 
 from skilld import agents
+from skilld.base.paths import locate
+from skilld.base.problems import InputError
 from skilld.config.load import read_config
-from skilld.problems import InputError
-from skilld.system.paths import locate
 from tests.support.home import REPOSITORY, snapshot
 
 

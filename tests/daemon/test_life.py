@@ -11,14 +11,13 @@ import grimp
 import pytest
 
 import skilld
-from skilld.daemon.backoff import Backoff
-from skilld.daemon.timers import Timers
-from skilld.engine.passes import locked_inputs, run_pass
-from skilld.engine.store import Store
-from skilld.reconcile.plan import Action, Cause, Change
-from skilld.reconcile.routes import Folder, Role
-from skilld.system import locks
-from skilld.system.paths import locate
+from skilld.base import locks
+from skilld.base.paths import locate
+from skilld.daemon.waiting import Backoff, Timers
+from skilld.links.passes import locked_inputs, run_pass
+from skilld.links.plan import Action, Cause, Change
+from skilld.links.routes import Folder, Role
+from skilld.links.store import Store
 from tests.support.home import REPOSITORY, codes, snapshot, tool, user_namespace, wait_for
 
 
@@ -221,7 +220,7 @@ def test_upgrade_in_place_restarts_it_once_the_new_code_works(library):
 
 
 def _modules_of_the_daemon():
-    script = "import sys, skilld.daemon.loop, skilld.daemon.upgrade as u;"
+    script = "import sys, skilld.daemon.loop, skilld.daemon.process as u;"
     script += "u.import_everything(); print(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
 

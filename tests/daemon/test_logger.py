@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
+from skilld.config.event_reading import dated, describe
 from skilld.daemon.logger import format_exception
-from skilld.events.describe import dated, describe
 from tests.support.home import wait_for
 
 RECORD = {
@@ -97,7 +97,7 @@ def test_formatted_exception_has_no_local_variables():
 @pytest.mark.slow
 def test_failed_pass_is_logged_with_its_exception_and_the_daemon_goes_on(library):
     library.write(
-        "site/sitecustomize.py", "import skilld.engine.passes as passes\npasses.run_pass = lambda *_: 1 / 0\n"
+        "site/sitecustomize.py", "import skilld.links.passes as passes\npasses.run_pass = lambda *_: 1 / 0\n"
     )
     daemon = library.daemon(env={"PYTHONPATH": str(library / "site")})
     [event] = wait_for(lambda: library.events("pass.failed"))

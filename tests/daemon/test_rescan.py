@@ -4,13 +4,13 @@ import shutil
 
 import pytest
 
+from skilld.base.paths import locate
 from skilld.checks.model import Schedule
-from skilld.daemon import poller
-from skilld.daemon.rescan import RescanShortcut, is_at_rest
+from skilld.daemon import polling
+from skilld.daemon.polling import RescanShortcut, is_at_rest
 from skilld.daemon.watch_list import make_watch_list
-from skilld.engine.passes import locked_inputs, run_pass
-from skilld.engine.store import Store
-from skilld.system.paths import locate
+from skilld.links.passes import locked_inputs, run_pass
+from skilld.links.store import Store
 from tests.support.copies import BOX, MARKER
 from tests.support.home import wait_for
 
@@ -45,7 +45,7 @@ def rescans(library, monkeypatch):
     library.skill(".claude/skills/found")
     library.write("team/category/readme.txt", "no skill yet")
     library.write("bin/agent", "version 1")
-    monkeypatch.setattr(poller, "COARSEST_TICK_NS", 50_000_000)  # the tests' file system has a fine clock
+    monkeypatch.setattr(polling, "COARSEST_TICK_NS", 50_000_000)  # the tests' file system has a fine clock
     return Rescans(library)
 
 
@@ -79,7 +79,7 @@ def test_rescan_makes_a_pass_after(rescans, change):
 def test_change_during_a_pass_is_seen_by_the_next_rescan(rescans, monkeypatch):
     rescans.come_to_rest()
     rescans.shortcut.assume_change()
-    monkeypatch.setattr(poller, "COARSEST_TICK_NS", 0)  # as after a pass that took longer than a tick
+    monkeypatch.setattr(polling, "COARSEST_TICK_NS", 0)  # as after a pass that took longer than a tick
     remember = rescans.shortcut.remember
 
     def remember_after_an_edit(*arguments):

@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from skilld.system import locks
+from skilld.base import locks
 from tests.support.home import codes, counts, snapshot
 
 

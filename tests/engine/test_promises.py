@@ -15,9 +15,9 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from skilld.engine.passes import locked_inputs, run_pass
-from skilld.engine.store import Store
-from skilld.system.paths import locate
+from skilld.base.paths import locate
+from skilld.links.passes import locked_inputs, run_pass
+from skilld.links.store import Store
 from tests.support.home import Home, snapshot
 
 ROOTS = ("host", "team")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from skilld.git.conflicts import conflict_line
+from skilld.base.git.conflicts import conflict_line
 from tests.support.home import codes, skill_text
 from tests.support.team import Team
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from skilld.system import locks
+from skilld.base import locks
 from tests.support.home import codes, counts, skill_text, wait_for
 from tests.support.team import AGENTS, FakeOpenClaw, Team
 

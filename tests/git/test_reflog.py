@@ -1,6 +1,6 @@
 """What the reflog tells of the files that git wrote."""
 
-from skilld.git.reflog import Reflogs
+from skilld.base.git.reflog import Reflogs
 
 
 def test_merge_is_named_for_files_that_it_wrote_after_its_own_time(home):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from skilld.system.ages import clock_from
+from skilld.base.clock import clock_from
 from tests.support.home import codes, skill_text
 from tests.support.records import claude_session, days_later, decide
 from tests.support.versions import on_day, versions

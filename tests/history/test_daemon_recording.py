@@ -6,11 +6,11 @@ import threading
 
 import pytest
 
-from skilld.engine.passes import locked_inputs, run_pass
-from skilld.engine.store import Store
-from skilld.reconcile.plan import Options
-from skilld.system import locks
-from skilld.system.paths import locate
+from skilld.base import locks
+from skilld.base.paths import locate
+from skilld.links.passes import locked_inputs, run_pass
+from skilld.links.plan import Options
+from skilld.links.store import Store
 from tests.support.home import skill_text, snapshot, wait_for
 from tests.support.versions import empty_through, rich_skill, versions, wait_for_versions
 

@@ -172,7 +172,7 @@ def test_the_daemon_cannot_record_an_update_before_the_command_does(home):
 import subprocess, sys
 from skilld.actions import operations
 from skilld.cli import main
-from skilld.system import locks
+from skilld.base import locks
 apply = operations._commit_under_lock
 def apply_and_let_the_daemon_in(store, *rest):
     applied = apply(store, *rest)

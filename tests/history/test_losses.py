@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from skilld.engine.losses import is_many
+from skilld.links.losses import is_many
 from tests.support.home import codes, wait_for
 from tests.support.versions import empty_through
 

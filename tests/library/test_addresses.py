@@ -2,8 +2,8 @@
 
 import pytest
 
-from skilld.library.sources.address import parse_source
-from skilld.problems import SkilldError
+from skilld.base.problems import SkilldError
+from skilld.library.fetching.address import parse_source
 from tests.support.installs import installed, locked
 
 

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from skilld.library import journal
-from skilld.system.ages import Clock
+from skilld import journal
+from skilld.base.clock import Clock
 from tests.support.home import skill_text, snapshot, wait_for
 from tests.support.terminal import on_terminal
 

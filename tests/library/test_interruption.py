@@ -8,8 +8,8 @@ import shutil
 
 import pytest
 
-from skilld.actions import operations
-from skilld.system import renames
+from skilld.base import files
+from skilld.operations import committing
 from tests.support.forking import CRASHED, fork, preload, wait
 from tests.support.home import codes, skill_text, snapshot
 
@@ -49,7 +49,7 @@ def forked(home, command, step=None, how=None, exchange=True):
     def lay_traps():
         for name in CHANGES:
             setattr(os, name, tripping(getattr(os, name)))
-        renames._rename = tripping(renames._rename) if exchange else lambda *_: False
+        files._rename = tripping(files._rename) if exchange else lambda *_: False
 
     code = wait(fork(home, *command.split(), first=lay_traps))
     assert code != CRASHED, (home.top / "said").read_text()
@@ -169,7 +169,7 @@ def test_the_next_merge_is_clean_after_an_update_from_a_folder_was_killed_in_its
         home.write(f"{folder}/SKILL.md", f"{skill_text('pdf')}\n{first}\n\nOne.\n\nTwo.\n\n{last}\n")
 
     def die_in_the_pass():
-        operations.run_pass = lambda *_: os._exit(KILLED)
+        committing.run_pass = lambda *_: os._exit(KILLED)
 
     write("src/pdf", "Version 1.", "The end.")
     home.run("install", "src/pdf", "--yes")

@@ -6,13 +6,13 @@ import zipfile
 
 import pytest
 
-from skilld.actions.operations import commit
+from skilld.base.paths import locate
+from skilld.base.problems import SkilldError
 from skilld.cli.parser import GROUPS
-from skilld.engine.store import Store
-from skilld.library.operation import Operation
-from skilld.library.steps import Step
-from skilld.problems import SkilldError
-from skilld.system.paths import locate
+from skilld.journal.steps import Step
+from skilld.links.store import Store
+from skilld.operations.committing import commit
+from skilld.operations.operation import Operation
 from tests.support.home import codes, skill_text, snapshot
 from tests.support.market import tar_of
 from tests.support.secrets import OTHER_TOKEN, PLAIN, TOKEN, UNSHAPED, holders

@@ -1,4 +1,4 @@
-from skilld.library.operation import Operation, combine
+from skilld.operations.operation import Operation, combine
 
 LISTS = [field for field, default in Operation._field_defaults.items() if default == ()]
 

@@ -11,10 +11,10 @@ import tracemalloc
 
 import pytest
 
-from skilld.library.sources.archives import unpack_archive
-from skilld.library.sources.unpack import Unpacker
-from skilld.problems import SkilldError
-from skilld.system import locks
+from skilld.base import locks
+from skilld.base.problems import SkilldError
+from skilld.library.fetching.archives import unpack_archive
+from skilld.library.fetching.unpack import Unpacker
 from tests.support.home import codes, need, skill_text, snapshot, wait_for
 
 NOBODY = 65534

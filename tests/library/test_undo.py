@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from skilld.engine import survey
-from skilld.library.keys import KeyedChange, KeyedFile, changes_between, with_changes
+from skilld.journal.keys import KeyedChange, KeyedFile, changes_between, with_changes
+from skilld.links import surveying
 from tests.support.forking import fork, preload, wait
 from tests.support.home import codes, skill_text, snapshot
 from tests.support.team import Team
@@ -145,14 +145,14 @@ def test_undo_names_the_later_changes_that_cannot_be_undone(home):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_delete_takes_three_surveys(home):
     def count_surveys():
-        resolve = survey.resolve  # each survey calls it once
+        resolve = surveying.resolve  # each survey calls it once
 
         def counting(*arguments):
             with open(home.top / "surveys", "a") as file:
                 file.write("x")
             return resolve(*arguments)
 
-        survey.resolve = counting
+        surveying.resolve = counting
 
     preload()
     home.run("add", "a", "--yes", stdin=skill_text("a"))

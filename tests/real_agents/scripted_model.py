@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from starlette.responses import JSONResponse, Response
 
-from skilld.checks.discovery.stand_in_model import stand_in_model
-from skilld.system.private_network import loopback_network
+from skilld.base.private_network import loopback_network
+from skilld.checks.discovery.scratch_home import stand_in_model
 
 
 def _events(*events):

@@ -6,7 +6,7 @@ import tempfile
 
 import pytest
 
-from skilld.system import processes
+from skilld.base import processes
 from tests.real_agents.scripted_model import scripted_model
 from tests.support.home import wait_for
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import pytest
 
-from skilld.catalog.tree import digest_at
-from skilld.reconcile import copy_survey, observe
+from skilld.links import copy_survey, observe
+from skilld.skills.tree import digest_at
 from tests.support.copies import BOX, MARKER, causes, files, is_copy_of, with_box
 from tests.support.forking import fork, wait
 from tests.support.home import codes, counts, need, skill_text, snapshot

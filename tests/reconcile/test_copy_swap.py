@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from skilld.system import renames
+from skilld.base import files as renames
 from tests.support.copies import files, is_copy_of, with_box
 from tests.support.forking import fork, preload, wait
 from tests.support.home import codes

@@ -6,9 +6,9 @@ from unittest import mock
 
 import pytest
 
-from skilld.reconcile import rewrite as module
-from skilld.reconcile.contribution import Rewrite
-from skilld.reconcile.rewrite import leftovers, recover, rewrite
+from skilld.links import rewrite as module
+from skilld.links.contribution import Rewrite
+from skilld.links.rewrite import leftovers, recover, rewrite
 
 
 @pytest.fixture(params=[True, False], ids=["exchange", "no exchange"])

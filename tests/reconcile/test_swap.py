@@ -8,15 +8,15 @@ from contextlib import suppress
 
 import pytest
 
-from skilld.reconcile.swap import STAGE_PREFIX, Stage, recover
-from skilld.system import renames
+from skilld.base import files
+from skilld.links.swap import STAGE_PREFIX, Stage, recover
 from tests.support.home import codes
 
 
 @pytest.fixture(params=["exchange", "no exchange"])
 def target(request, tmp_path, monkeypatch):
     if request.param == "no exchange":  # stands in for a file system such as NFS
-        monkeypatch.setattr(renames, "_system_rename", lambda: lambda *_: errno.EINVAL)
+        monkeypatch.setattr(files, "_system_rename", lambda: lambda *_: errno.EINVAL)
     return tmp_path
 
 

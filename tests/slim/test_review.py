@@ -6,12 +6,12 @@ import shutil
 
 import pytest
 
+from skilld.base.paths import locate
 from skilld.slim.bulk import choose_for_many, undo_bulk_change
 from skilld.slim.choices import Choice
 from skilld.slim.decisions import reviewing
 from skilld.slim.documents import SlimFolders
 from skilld.slim.planning import review_digest
-from skilld.system.paths import locate
 from tests.support.home import snapshot
 from tests.support.records import claude_session, decide
 

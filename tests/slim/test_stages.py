@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
+from skilld.base.paths import locate
 from skilld.slim.decisions import KEPT_VERSIONS, reviewing
 from skilld.slim.documents import SlimFolders
-from skilld.system.paths import locate
 from tests.support import stand_ins
 from tests.support.home import codes, counts, snapshot, wait_for
 from tests.support.records import claude_session, days_later, decide

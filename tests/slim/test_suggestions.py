@@ -4,8 +4,7 @@ import os
 
 import pytest
 
-from skilld.slim.costs import describe_change
-from skilld.slim.estimates import token_effect
+from skilld.slim.costs import describe_change, token_effect
 from skilld.slim.suggestions import use_pattern
 from skilld.slim.usage import Coverage
 from tests.support.records import claude_session, decide

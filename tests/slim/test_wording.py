@@ -6,7 +6,7 @@ from string import Formatter
 import pytest
 
 from skilld.slim.language import wording
-from skilld.slim.receipts import failure_cause, failure_fields, failure_groups
+from skilld.slim.reports import failure_cause, failure_fields, failure_groups
 from skilld.slim.shells import summary_of
 from tests.support.home import REPOSITORY
 

@@ -8,9 +8,8 @@ import tomli_w
 
 from skilld.agents import registry
 from skilld.agents.context import Setting, read_choices, xml_entry
-from skilld.agents.model import Folders
-from skilld.agents.switching import SwitchList
-from skilld.text import decode
+from skilld.agents.model import Folders, SwitchList
+from skilld.base.text import decode
 
 _PERMISSION = {"model": "a/b", "permission": {"skill": {"pdf": "deny", "*": "allow"}}}
 _DISABLED = {"model": {"name": "a"}, "skills": {"enabled": True, "disabled": ["pdf"]}}

@@ -4,7 +4,7 @@ import os
 import signal
 import time
 
-from skilld.system.locks import holder_pid
+from skilld.base.locks import holder_pid
 from tests.support.forking import CRASHED, fork, wait
 
 _HAS_ENDED = os.WEXITED | os.WNOHANG | os.WNOWAIT

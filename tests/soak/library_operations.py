@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from contextlib import suppress
 
-from skilld.system.locks import holder_pid
+from skilld.base.locks import holder_pid
 from tests.soak.operations import Operations, assert_ended_well
 from tests.soak.world import texts
 from tests.support.forking import fork, wait

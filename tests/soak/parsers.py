@@ -13,38 +13,35 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from skilld import clock
 from skilld.agents import registry
-from skilld.agents.probing import Reply
-from skilld.capabilities.files import files_in
-from skilld.catalog import frontmatter
-from skilld.catalog.lockformat import Origin
+from skilld.agents.model import Reply
+from skilld.base import clock
+from skilld.base.blocks import with_block
+from skilld.base.git import hooks as githooks
+from skilld.base.git.conflicts import conflict_line
+from skilld.base.git.excludes import hide_from_git
+from skilld.base.problems import SkilldError
+from skilld.base.text import decode
+from skilld.checks.capabilities.files import files_in
 from skilld.checks.discovery.probe import ProbeError, read_reply
 from skilld.checks.discovery.traits import examine
-from skilld.checks.leaks.grep import PatternError, compile_grep
 from skilld.checks.leaks.host_details import HostDetails
-from skilld.checks.leaks.patterns import Patterns
+from skilld.checks.leaks.patterns import PatternError, Patterns, compile_grep
 from skilld.checks.leaks.scanner import Scanner
 from skilld.checks.lint.rules import lint_skill
 from skilld.cli.parser import parse
-from skilld.events.describe import dated
-from skilld.events.read import Query
-from skilld.git import hooks as githooks
-from skilld.git.conflicts import conflict_line
-from skilld.git.excludes import hide_from_git
-from skilld.library.sources.address import parse_source
-from skilld.library.sources.archive_tree import ArchiveTree
-from skilld.library.sources.archives import unpack_archive
-from skilld.library.sources.extracting import list_skill, write_skill
-from skilld.library.sources.marketplace import MANIFEST, OfferFinder
-from skilld.library.sources.tree import FolderTree
-from skilld.library.sources.unpack import Unpacker
-from skilld.problems import SkilldError
+from skilld.config.event_reading import Query, dated
+from skilld.library.fetching.address import parse_source
+from skilld.library.fetching.archives import ArchiveTree, unpack_archive
+from skilld.library.fetching.extracting import list_skill, write_skill
+from skilld.library.fetching.offers import MANIFEST, OfferFinder
+from skilld.library.fetching.tree import FolderTree
+from skilld.library.fetching.unpack import Unpacker
+from skilld.page.markdown import document
+from skilld.skills import frontmatter
+from skilld.skills.lock_file import Origin
 from skilld.slim.sessions import read_session
 from skilld.slim.triggers import TriggerSuggester
-from skilld.system.blocks import with_block
-from skilld.text import decode
-from skilld.web.library.markdown import document
 from skilld.workspace.agent_files import BLOCKS
 from tests.support.capabilities import capabilities_of, gains
 from tests.support.home import REPOSITORY
@@ -84,7 +81,7 @@ ONCE_TOO_SLOW = {
 
 
 def simple_lines_agree_with_yaml(data):
-    from skilld.catalog.yamlfields import read_yaml
+    from skilld.skills.yamlfields import read_yaml
 
     block = decode(data) + "\n"
     if fields := frontmatter._read_simple(block, 2):

@@ -9,12 +9,12 @@ import sqlite3
 from contextlib import closing, suppress
 from functools import partial
 
-from skilld.actions.page_drafts import keep_draft, read_drafts
-from skilld.engine.store import Store
-from skilld.library.journal import changes_left_by_release
-from skilld.problems import SkilldError
-from skilld.system.paths import locate
-from skilld.text import decode
+from skilld.base.paths import locate
+from skilld.base.problems import SkilldError
+from skilld.base.text import decode
+from skilld.journal import changes_left_by_release
+from skilld.links.store import Store
+from skilld.page.editing import keep_draft, read_drafts
 from tests.soak.parsers import read_by_command, run_here
 from tests.support import stand_ins
 from tests.support.copies import BOX, MARKER

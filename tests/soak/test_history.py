@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from skilld.system.locks import holder_pid
+from skilld.base.locks import holder_pid
 from tests.soak.world import assert_bounded, scaled
 from tests.support.home import skill_text, snapshot, wait_for
 from tests.support.versions import empty_through, rich_skill, sql, versions

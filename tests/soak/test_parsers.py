@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from skilld.problems import SkilldError
+from skilld.base.problems import SkilldError
 from tests.soak import agent_inputs, parsers, stored_files
 from tests.soak.mutation import mutate
 from tests.soak.world import SEED, scaled

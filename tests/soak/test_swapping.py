@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from skilld.reconcile.swap import Stage
-from skilld.system.paths import read_link
-from skilld.system.renames import exchange
+from skilld.base.files import exchange
+from skilld.base.paths import read_link
+from skilld.links.swap import Stage
 from tests.soak.world import COPIES, scaled
 from tests.support.forking import CRASHED, fork, wait
 

@@ -3,7 +3,8 @@
 import hashlib
 from functools import partial
 
-from skilld.capabilities import MOST_BYTES, SkillFile, reading
+from skilld.checks.capabilities import reading
+from skilld.checks.capabilities.model import MOST_BYTES, SkillFile
 from tests.support.home import skill_text
 
 PLAIN = skill_text("notes")

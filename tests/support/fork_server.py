@@ -36,7 +36,7 @@ LIBRARIES = (
 )
 READ_ENVIRONMENT_ONCE = ("pydoc", "webbrowser")  # so a command that needs one imports it anew
 # Only commands that are started as real processes use these, and they would make every fork slower.
-NOT_LOADED = ("skilld.__main__", "skilld.daemon", "skilld.web")
+NOT_LOADED = ("skilld.__main__", "skilld.daemon", "skilld.page", "skilld.slim.review_page", "skilld.web")
 
 
 def load_skilld():
@@ -102,8 +102,8 @@ def process_state():
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         has_children = True
     variables = (
-        sys.modules["skilld.system.processes"]._ending.is_set(),
-        sys.modules["skilld.requests"].Request.config,
+        sys.modules["skilld.base.processes"]._ending.is_set(),
+        sys.modules["skilld.base.requests"].Request.config,
     )
     return os.listdir("/proc/self/fd"), threading.active_count(), has_children, os.nice(0), variables
 

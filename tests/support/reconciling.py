@@ -8,22 +8,22 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from skilld.agents.model import Folders
-from skilld.catalog import Entry, Source, State
-from skilld.catalog.resolve import Catalog
-from skilld.catalog.scan import RootScan
-from skilld.catalog.selectors import Selectable
 from skilld.config import AgentFilter, ExtraTarget, Root
 from skilld.config.machine import Machine
 from skilld.config.policy import Place, Policy, SlimPlace
-from skilld.reconcile.contribution import Contribution
-from skilld.reconcile.holds import Holds
-from skilld.reconcile.layout import Layout, lay_out
-from skilld.reconcile.ledger import Ledger
-from skilld.reconcile.observe import Listing, Observation, OtherLink
-from skilld.reconcile.ownership import Ownership
-from skilld.reconcile.placement import place
-from skilld.reconcile.plan import Options, diff
-from skilld.reconcile.routes import Folder, Role, route
+from skilld.links.contribution import Contribution
+from skilld.links.holds import Holds
+from skilld.links.layout import Layout, lay_out
+from skilld.links.ledger import Ledger
+from skilld.links.observe import Listing, Observation, OtherLink
+from skilld.links.ownership import Ownership
+from skilld.links.placement import place
+from skilld.links.plan import Options, diff
+from skilld.links.routes import Folder, Role, route
+from skilld.skills import Entry, Source, State
+from skilld.skills.scan import RootScan
+from skilld.skills.selectors import Selectable
+from skilld.skills.sources import Sources
 
 HOME = "/imagined-home"
 CLAUDE, CODEX, COMMON = ".claude/skills", ".codex/skills", ".agents/skills"
@@ -78,7 +78,7 @@ def placed(skills, filters=None, hosts=None, machine=None, **policy):
     """Return the placements of these entries, under the config's tables and the policy's choices."""
     config = SimpleNamespace(filters=filters or {}, skills_for_other_hosts=hosts or {}, host="desk")
     policy = Policy(**policy)
-    return place(Selectable(Catalog(skills), policy.sets, {}, ()), config, policy, machine or Machine())
+    return place(Selectable(Sources(skills), policy.sets, {}, ()), config, policy, machine or Machine())
 
 
 def laid_out(skills, agents=("claude", "codex"), targets=(), shared=(), shells=None, **choices):
@@ -86,7 +86,7 @@ def laid_out(skills, agents=("claude", "codex"), targets=(), shared=(), shells=N
     also = {"claude": (), "codex": (COMMON,), "gemini": (COMMON,), "opencode": (COMMON, CLAUDE)}
     folders = {name: Folders.at(_absolute(f".{name}"), *map(_absolute, also[name])) for name in agents}
     layout = lay_out(
-        Catalog(skills),
+        Sources(skills),
         [_scan(folder, shared=True) for folder in shared],
         route(folders, targets, _absolute(COMMON), ()),
         placed(skills, **choices),

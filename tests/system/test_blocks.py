@@ -1,7 +1,7 @@
 import pytest
 
-from skilld.problems import SkilldError
-from skilld.system.blocks import Markers, remove_blocks, with_block
+from skilld.base.blocks import Markers, remove_blocks, with_block
+from skilld.base.problems import SkilldError
 
 MARKERS = Markers("x", "#")
 BEGIN, END = b"# BEGIN x\n", b"# END x\n"

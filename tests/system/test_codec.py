@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 import pytest
 
-from skilld.system.codec import AbsolutePath, DecodeError, Form, Mark, Name, Time, decode, encode
+from skilld.base.codec import AbsolutePath, DecodeError, Form, Mark, Name, Time, decode, encode
 
 
 class Colour(StrEnum):

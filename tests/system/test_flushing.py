@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from skilld.system.flushing import flush
+from skilld.base.flushing import flush
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from skilld.system import locks
+from skilld.base import locks
 from tests.support import stand_ins
 from tests.support.home import codes, counts, skill_text, wait_for
 from tests.support.hung_mount import hung_mount

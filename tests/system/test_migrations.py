@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from skilld.catalog.lockformat import LockEntry, Origin, read_lock_file
+from skilld.base.paths import locate
+from skilld.base.problems import SkilldError
 from skilld.checks.discovery.proofs import proofs_file
 from skilld.config.policy import parse_policy, render_policy
-from skilld.engine.store import Store
-from skilld.problems import SkilldError
-from skilld.system.paths import locate
+from skilld.links.store import Store
+from skilld.skills.lock_file import LockFileEntry, Origin, read_lock_file
 
 FILES = {
     "binding.json": lambda store: store.recorded,
@@ -91,8 +91,8 @@ def test_a_lock_entry_needs_only_its_hash(home):
     rows = {"a": {"hash": "h", "path": None, "ref": ""}, "b": {**ENTRY, "folder_ids": ["left by 0.1.0"]}}
     _, entries = read_lock_file(str(home.write("lock", json.dumps({"version": 1, "skills": rows}))))
     assert entries == {
-        "a": LockEntry(Origin("", ""), "h"),
-        "b": LockEntry(Origin("git", "s", commit="c"), "h"),
+        "a": LockFileEntry(Origin("", ""), "h"),
+        "b": LockFileEntry(Origin("git", "s", commit="c"), "h"),
     }
 
 

@@ -4,8 +4,8 @@ import socket
 import subprocess
 import sys
 
-from skilld.system import processes
-from skilld.system.private_network import loopback_network
+from skilld.base import processes
+from skilld.base.private_network import loopback_network
 from tests.support.home import is_alive, tool, user_namespace, wait_for
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from skilld.problems import SkilldError
+from skilld.base.problems import SkilldError
 from skilld.workspace.jsonfile import JsonObject, parse
 
 NESTED = r"""{

@@ -3,8 +3,8 @@
 import json
 
 from skilld.workspace.checkout import Checkout
-from skilld.workspace.openclaw.jobs import jobs_of
-from skilld.workspace.openclaw.needs import Need
+from skilld.workspace.openclaw import Need
+from skilld.workspace.openclaw_jobs import jobs_of
 from skilld.workspace.scopes import chain_of
 from skilld.workspace.setup_steps import JOBS, SETTING, step_id
 

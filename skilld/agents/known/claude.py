@@ -5,13 +5,27 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_lines
+from skilld.agents.model import (
+    Agent,
+    Answer,
+    Call,
+    Environment,
+    Folders,
+    Loaded,
+    Plugin,
+    Probe,
+    ProbeFolders,
+    Question,
+    Records,
+    Reply,
+    Totals,
+    json_lines,
+    texts_of,
+)
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.records import Call, Plugin, Records, Totals, texts_of
 from skilld.agents.settings import Switch, cached_plugins, read_settings, table, value_at
-from skilld.clock import parse_time
-from skilld.system.paths import home
+from skilld.base.clock import parse_time
+from skilld.base.paths import home
 
 if TYPE_CHECKING:
     from skilld.agents.context import Choices, Recipe

@@ -1,7 +1,17 @@
 """Describes Cline: its folders, and how to probe it."""
 
-from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
+from skilld.agents.model import (
+    Agent,
+    Answer,
+    Environment,
+    Folders,
+    Loaded,
+    Probe,
+    ProbeFolders,
+    Question,
+    Reply,
+    json_list,
+)
 from skilld.agents.quirks import Quirks, Trait
 
 

@@ -5,10 +5,23 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_lines
+from skilld.agents.model import (
+    Agent,
+    Answer,
+    Call,
+    Environment,
+    Folders,
+    Loaded,
+    Plugin,
+    Probe,
+    ProbeFolders,
+    Question,
+    Records,
+    Reply,
+    json_lines,
+    texts_of,
+)
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.records import Call, Plugin, Records, texts_of
 from skilld.agents.settings import Switch, cached_plugins, items, names_in, read_settings, table
 
 if TYPE_CHECKING:

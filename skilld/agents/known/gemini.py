@@ -4,10 +4,21 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply
+from skilld.agents.model import (
+    Agent,
+    Answer,
+    Call,
+    Environment,
+    Folders,
+    Loaded,
+    Plugin,
+    Probe,
+    ProbeFolders,
+    Question,
+    Records,
+    Reply,
+)
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.records import Call, Plugin, Records
 from skilld.agents.settings import Switch, listed_as_off, names_in, read_settings, table
 
 if TYPE_CHECKING:

@@ -3,9 +3,19 @@
 from collections.abc import Iterator
 
 from skilld.agents.known import opencode
-from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
-from skilld.agents.records import Database
+from skilld.agents.model import (
+    Agent,
+    Answer,
+    Database,
+    Environment,
+    Folders,
+    Loaded,
+    Probe,
+    ProbeFolders,
+    Question,
+    Reply,
+    json_list,
+)
 from skilld.agents.settings import Switch
 
 

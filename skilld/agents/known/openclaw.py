@@ -7,12 +7,21 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from skilld.agents.known.pi import providers
-from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply
+from skilld.agents.model import (
+    Agent,
+    Answer,
+    Environment,
+    Folders,
+    Loaded,
+    Plugin,
+    Probe,
+    ProbeFolders,
+    Question,
+    Reply,
+)
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.records import Plugin
 from skilld.agents.settings import Switch, items, read_settings, table, value_at
-from skilld.system.paths import tilde
+from skilld.base.paths import tilde
 
 if TYPE_CHECKING:
     from skilld.agents.context import Choices, Recipe

@@ -4,10 +4,24 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
+from skilld.agents.model import (
+    Agent,
+    Answer,
+    Call,
+    Database,
+    Environment,
+    Folders,
+    Loaded,
+    Plugin,
+    Probe,
+    ProbeFolders,
+    Question,
+    Reply,
+    Tables,
+    json_list,
+    skill_expanded_in,
+)
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.records import Call, Database, Plugin, Tables, skill_expanded_in
 from skilld.agents.settings import Switch, names_in, read_settings, table
 
 if TYPE_CHECKING:

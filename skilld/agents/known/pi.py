@@ -5,12 +5,24 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_lines
+from skilld.agents.model import (
+    Agent,
+    Answer,
+    Call,
+    Environment,
+    Folders,
+    Loaded,
+    Probe,
+    ProbeFolders,
+    Question,
+    Records,
+    Reply,
+    json_lines,
+    texts_of,
+)
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.records import Call, Records, texts_of
 from skilld.agents.settings import Switch, items, read_settings, table
-from skilld.text import matches_shell_pattern
+from skilld.base.text import matches_shell_pattern
 
 if TYPE_CHECKING:
     from skilld.agents.context import Recipe

@@ -3,10 +3,22 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_list
+from skilld.agents.model import (
+    Agent,
+    Answer,
+    Call,
+    Environment,
+    Folders,
+    Loaded,
+    Probe,
+    ProbeFolders,
+    Question,
+    Records,
+    Reply,
+    json_list,
+    skill_expanded_in,
+)
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.records import Call, Records, skill_expanded_in
 from skilld.agents.settings import Switch, items, read_settings, table
 
 if TYPE_CHECKING:

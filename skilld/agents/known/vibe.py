@@ -2,8 +2,18 @@
 
 from collections.abc import Iterable
 
-from skilld.agents.model import Agent, Environment, Folders
-from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply, json_lines
+from skilld.agents.model import (
+    Agent,
+    Answer,
+    Environment,
+    Folders,
+    Loaded,
+    Probe,
+    ProbeFolders,
+    Question,
+    Reply,
+    json_lines,
+)
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.settings import Switch, items, listed_as_off, read_settings
 

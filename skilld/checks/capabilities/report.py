@@ -1,22 +1,83 @@
-"""Reads the grave capabilities of the skills that the options name, and reports them."""
+"""Finds the skills that the options name, and reports their grave capabilities."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from skilld.capabilities import Capability, Kind, Mention
-from skilld.capabilities.files import list_files
-from skilld.capabilities.reading import capabilities_of
-from skilld.capabilities.wording import GRAVE_FACTS, NOT_READ
-from skilld.checks.capabilities.finding_skills import FoundSkills, find_skills
+from skilld.base.files import read_file, walk
+from skilld.base.lines import Group, Item, Style, group_by
+from skilld.base.paths import absolute, path_and_parents, real_path, tilde, within, within_any
+from skilld.base.problems import InputError, Severity
+from skilld.base.text import Mask, plural
+from skilld.checks.capabilities.files import list_files
+from skilld.checks.capabilities.model import GRAVE_FACTS, NOT_READ, Capability, Kind, Mention
+from skilld.checks.capabilities.reading import capabilities_of
 from skilld.checks.excerpts import mask_for, masked_path
 from skilld.checks.model import Progress, Report, Request
-from skilld.checks.results import CheckStatus
 from skilld.checks.sarif import SarifResult, SarifRule, refuse_two_formats, to_sarif
-from skilld.lines import Group, Item, Style, group_by
-from skilld.problems import InputError, Severity
-from skilld.system.paths import absolute, path_and_parents, real_path, tilde, within_any
-from skilld.text import Mask, plural
+from skilld.config.check_results import CheckStatus
+from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE
+from skilld.skills.frontmatter import OverLimitError, read_frontmatter
+from skilld.skills.tree import PACKAGE_FOLDERS
+
+
+class FoundSkills(NamedTuple):
+    names: dict[str, str]  # by the skill's folder
+    unreadable: list[str]  # the folders that could not be searched
+
+
+def find_skills(paths: Sequence[str]) -> FoundSkills:
+    """Return each skill in or around these paths once. Raise if a path is missing."""
+    by_real_path: dict[str, str] = {}
+    unreadable: list[str] = []
+    for path in paths:
+        if not os.path.exists(path):
+            raise InputError(
+                "path-unreadable", path, f"{tilde(path)} is missing or cannot be read.", "Check the path."
+            )
+        around = [folder for folder in path_and_parents(path) if _is_skill(folder)][:1]
+        for folder in list(_skills_below(path, unreadable)) or around:
+            by_real_path.setdefault(real_path(folder), folder)
+    return FoundSkills({folder: _name_of(folder) for folder in by_real_path.values()}, unreadable)
+
+
+def _skills_below(top: str, unreadable: list[str]) -> Iterator[str]:
+    """Yield the skills at any depth, also those in hidden folders, in other skills, and behind symlinks."""
+    if not os.path.isdir(top):
+        return
+    visited, waiting = [real_path(top)], [top]
+    while waiting:
+        for folder, subfolders, files in walk(waiting.pop(0)):
+            subfolders[:] = sorted(set(subfolders) - {".git", *PACKAGE_FOLDERS})
+            if not os.access(folder, os.R_OK | os.X_OK):
+                unreadable.append(folder)
+            elif _is_skill(folder):
+                yield folder
+            # Another symlink could lead anywhere, such as to the top of the disk.
+            for link in (
+                f"{folder}/{name}" for name in sorted(files) if _leads_to_skills(f"{folder}/{name}")
+            ):
+                real = real_path(link)
+                if not any(within(real, known) for known in visited):
+                    visited.append(real)
+                    waiting.append(link)
+
+
+def _leads_to_skills(path: str) -> bool:
+    return _is_skill(path) or (os.path.basename(path) == "skills" and os.path.isdir(path))
+
+
+def _is_skill(folder: str) -> bool:
+    return os.path.isfile(f"{folder}/{SKILL_FILE}")
+
+
+def _name_of(folder: str) -> str:
+    with suppress(OSError, OverLimitError):
+        if name := read_frontmatter(read_file(f"{folder}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES)).text("name"):
+            return name
+    return os.path.basename(folder)
+
 
 _REMEDY = "Read that line, and keep the skill only if it needs this and you trust its author."
 
@@ -81,7 +142,7 @@ def _skills_that_agents_get(request: Request) -> FoundSkills:
     survey = request.survey()
     unread = {folder for scan in survey.scans for folder in scan.unread}
     unread |= {scan.root.path for scan in survey.scans if scan.failure and not scan.missing}
-    return FoundSkills({source.path: source.name for source in survey.catalog.effective}, sorted(unread))
+    return FoundSkills({source.path: source.name for source in survey.sources.effective}, sorted(unread))
 
 
 def _read_skills(

@@ -3,11 +3,11 @@
 `status` and the daemon import this module, so it imports what is slow only inside its functions.
 """
 
+from skilld.base.requests import RunCheck
 from skilld.checks.discovery.targets import add_agent_flag, chosen_agents
 from skilld.checks.model import Check, Report, Request, Review
-from skilld.checks.results import CheckResult, ResultStore
-from skilld.reconcile.survey import Survey
-from skilld.requests import RunCheck
+from skilld.config.check_results import CheckResult, ResultStore
+from skilld.links.survey import Survey
 
 
 def _run(request: Request) -> Report:

@@ -1,15 +1,18 @@
-"""Finds each skill in the list that an agent sent, and tells how much of its description is there."""
+"""Finds each skill in the list that an agent sent, and says why that has less than all."""
 
 import html
 import os
+from collections.abc import Iterable, Sequence
 
 from skilld.agents.context import Choices, Recipe, SkillList
 from skilld.agents.model import Agent
-from skilld.catalog import Found
+from skilld.base.paths import tilde
+from skilld.base.requests import Command, RunCheck
+from skilld.base.text import join_words
 from skilld.checks.context.results import Shown, SkillShown
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, name_for
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, examine
-from skilld.system.paths import tilde
+from skilld.skills import Found, Source
 
 _LEAST_CUT = 4  # fewer letters in common are chance, as with the text that follows an entry
 _LONGEST_ESCAPE = len("&quot;")
@@ -107,3 +110,41 @@ def _how_much(description: str, sent: str) -> Shown:
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, html.unescape(text)))
+
+
+_LONGEST_SHOWN = 3
+
+
+def advice_for(
+    agent: str,
+    recipe: Recipe,
+    choices: Choices,
+    listed: SkillList,
+    skills: Iterable[SkillShown],
+    sources: Sequence[Source],
+) -> list[str]:
+    """Return sentences about the skills that lost something, and have no reason of their own."""
+    losses = {skill.shown for skill in skills if not skill.reason} - {Shown.FULL}
+    budget, advice = recipe.budget, []
+    sends_descriptions = budget is None or budget.sends_descriptions(choices)
+    if not sends_descriptions and Shown.NAME in losses:
+        advice.append(recipe.names_only)
+        losses.remove(Shown.NAME)
+    if not losses:
+        return advice
+    if budget is None or budget.length(listed.text) < budget.characters(choices) / 2:
+        command = RunCheck("discovery", agent)
+        return [*advice, f"Its list seems to have room. See whether it loads these skills:  {command}"]
+    advice.append(
+        f"Its list may have about {budget.characters(choices):,} characters. Past that, {budget.past_it}."
+    )
+    if sends_descriptions:
+        counted = [source for source in sources if budget.is_at_risk(source.description)]
+        longest = sorted(counted, key=lambda source: -len(source.description))[:_LONGEST_SHOWN]
+        if longest:
+            names = join_words(f"{source.name} ({len(source.description):,})" for source in longest)
+            advice.append(f"{budget.to_do}: {names}.")
+    if budget.setting:
+        advice.append(f"To allow more, {budget.setting}.")
+    sets, slimming = Command("set --help"), Command("slim audit")
+    return [*advice, f"Or give it fewer skills, with sets or slimming:  {sets}    {slimming}"]

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from skilld.agents import title
+from skilld.base.clock import iso
+from skilld.base.lines import Group, Item, Piece, Style, single_line
+from skilld.base.requests import RunCheck
+from skilld.base.text import join_words, some_of
 from skilld.checks.context.measuring import Outcome
 from skilld.checks.context.results import SHOWN_WORDS, Measurement, Shown, SkillShown, counted
 from skilld.checks.model import Report
-from skilld.checks.results import CheckStatus, overall
-from skilld.clock import iso
-from skilld.lines import Group, Item, Piece, Style, single_line
-from skilld.requests import RunCheck
-from skilld.text import join_words, some_of
+from skilld.config.check_results import CheckStatus, overall
 
 _BAR_WIDTH = 24
 # Each part of a bar has a sign of its own, so that it can be read without colour.

@@ -9,20 +9,20 @@ from typing import Annotated, NamedTuple
 
 from skilld.agents import registry, title
 from skilld.agents.context import read_choices
-from skilld.catalog.dismissals import NOT_LOADED
+from skilld.base.clock import ago
+from skilld.base.codec import Mark, Name, Time
+from skilld.base.files import stamp_of
+from skilld.base.homes import StateFolder
+from skilld.base.problems import Problem, Remedy, RemedyStep, undismissed, warning
+from skilld.base.requests import RunCheck
+from skilld.base.statefile import StateFile
+from skilld.base.text import some_of
 from skilld.checks.discovery.targets import ProbeTarget, found_for, links_premise
 from skilld.checks.model import Review
-from skilld.checks.results import CheckResult, CheckStatus, ResultStore
-from skilld.clock import ago
+from skilld.config.check_results import CheckResult, CheckStatus, ResultStore
 from skilld.config.policy import Dismissal, Policy
-from skilld.problems import Problem, Remedy, RemedyStep, undismissed, warning
-from skilld.reconcile.survey import Survey
-from skilld.requests import RunCheck
-from skilld.system.codec import Mark, Name, Time
-from skilld.system.files import stamp_of
-from skilld.system.statefile import StateFile
-from skilld.system.statefolder import StateFolder
-from skilld.text import some_of
+from skilld.links.survey import Survey
+from skilld.skills.dismissals import NOT_LOADED
 
 NOT_SHOWN = "not-shown"
 NOT_MEASURED = "not-measured"

@@ -6,16 +6,15 @@
 import shutil
 
 from skilld.agents import registry
+from skilld.base.files import stamp_of
 from skilld.checks.discovery.targets import NAME, add_agent_flag, chosen_agents, links_premise, probe_targets
 from skilld.checks.model import Check, Report, Request, Review, Schedule
-from skilld.checks.results import CheckResult, CheckStatus, ResultStore, overall
-from skilld.reconcile.survey import Survey
-from skilld.system.files import stamp_of
+from skilld.config.check_results import CheckResult, CheckStatus, ResultStore, overall
+from skilld.links.survey import Survey
 
 
 def _run(request: Request) -> Report:
-    from skilld.checks.discovery.asking import discover
-    from skilld.checks.discovery.describe import result_groups, results_json
+    from skilld.checks.discovery.asking import discover, result_groups, results_json
 
     results = discover(request, chosen_agents(request.options, request.inputs))
     statuses = [result.status for result in results]
@@ -58,7 +57,7 @@ def _review(survey: Survey, results: ResultStore, result: CheckResult) -> Review
     changed = bool(result.premise) and result.premise != links_premise(survey, target)
     if not results.problems.of(result.key):
         return Review((), changed)
-    from skilld.checks.discovery.premises import still_valid_problems
+    from skilld.checks.discovery.proofs import still_valid_problems
 
     return Review(still_valid_problems(survey, results, target), changed)
 

@@ -1,4 +1,4 @@
-"""Asks the agents side by side which skills they load, and records what they said."""
+"""Asks the agents side by side which skills they load, records the answers, and describes them."""
 
 import os
 import time
@@ -7,22 +7,38 @@ from functools import partial
 from typing import NamedTuple
 
 from skilld.agents import registry, title
-from skilld.catalog.dismissals import NOT_LOADED
-from skilld.checks.discovery.comparison import Comparer, Comparison, SkillRemark
-from skilld.checks.discovery.hidden_links import STILL_LOADED, with_hidden_links
-from skilld.checks.discovery.premises import NO_ANSWER, expected_skills, premises, switches_of
+from skilld.base.lines import Group, Item, Style, single_line
+from skilld.base.parallel import results_of
+from skilld.base.paths import tilde
+from skilld.base.problems import Problem, Remedy, RemedyStep, error
+from skilld.base.requests import RunCheck
+from skilld.checks.discovery.comparison import (
+    STILL_LOADED,
+    Comparer,
+    Comparison,
+    SkillRemark,
+    with_hidden_links,
+)
 from skilld.checks.discovery.probe import NoPrivateNetworkError, ProbeError, as_installed, ask, find_program
-from skilld.checks.discovery.proofs import MissedSkill, Proof, digest_of, proofs_file
+from skilld.checks.discovery.proofs import (
+    NO_ANSWER,
+    MissedSkill,
+    Proof,
+    digest_of,
+    expected_skills,
+    premises,
+    proofs_file,
+    switches_of,
+)
 from skilld.checks.discovery.targets import NAME, ProbeTarget, links_premise, probe_targets
 from skilld.checks.excerpts import mask_for
 from skilld.checks.model import Request
-from skilld.checks.results import CheckResult, CheckStatus, ResultStore, overall
+from skilld.checks.running import request_for
+from skilld.config.check_results import CheckResult, CheckStatus, ResultStore, overall
 from skilld.config.policy import Dismissal
-from skilld.problems import Problem, Remedy, RemedyStep, error
-from skilld.reconcile.survey import Inputs, Survey
-from skilld.requests import RunCheck
-from skilld.system.parallel import results_of
-from skilld.system.paths import tilde
+from skilld.links.store import Store
+from skilld.links.survey import Inputs, Survey
+from skilld.skills.dismissals import NOT_LOADED
 
 
 class ProbeResult(NamedTuple):
@@ -204,3 +220,77 @@ def _problems(result: ProbeResult, last: Proof | None) -> Iterator[Problem]:
             )
         )
         yield error("probe-failed", target.subject, f"{who} could not be asked: {result.reason}.", remedy)
+
+
+def ask_agents(store: Store, inputs: Inputs, agents: list[str] | None = None) -> list[ProbeResult]:
+    """Run discovery for these agents, or for all that are served."""
+    return discover(request_for(NAME, store, inputs), agents)
+
+
+_STYLES = {CheckStatus.OK: Style.GOOD, CheckStatus.FAILED: Style.BAD, CheckStatus.SKIPPED: Style.DIM}
+# The label for each field of a Comparison that does not fail the check.
+_HARMLESS = {
+    "switched_off": "switched off",
+    "unproven": "not provable",
+    "twice": "loaded twice",
+    "unexpected": "not expected",
+}
+
+
+def results_json(results: Sequence[ProbeResult]) -> list[dict[str, object]]:
+    return [
+        {
+            "agent": result.target.agent,
+            "target": result.target.target or None,
+            "status": result.status,
+            "reason": result.reason or None,
+            "version": result.version,
+            "seen": result.seen,
+            "expected": result.expected,
+            **{
+                kind: [
+                    {**remark._asdict(), "remedy": str(remark.remedy)}
+                    for remark in getattr(result.comparison, kind, ())
+                ]
+                for kind in ("missing", "still_loaded", *_HARMLESS)
+            },
+        }
+        for result in results
+    ]
+
+
+def result_groups(results: Sequence[ProbeResult], only_misses: bool = False) -> list[Group]:
+    """Return a line for each agent, followed by its missing skills and any other remarks."""
+    groups = []
+    for result in results:
+        comparison = result.comparison or Comparison()
+        misses = [miss for miss in comparison.missing if not miss.dismissed]
+        groups.append(_heading(result, dismissed=len(comparison.missing) - len(misses)))
+        label = "missing", Style.BAD
+        items = [
+            Item((("  ", label, f" {miss.name}: {miss.reason}"), ("    ", str(miss.remedy))))
+            for miss in misses
+        ]
+        groups.append(Group(items))
+        label = "still loaded", Style.BAD
+        items = [
+            Item((("  ", label, f" {each.name}: {each.reason}"), ("    ", str(each.remedy))))
+            for each in comparison.still_loaded
+        ]
+        groups.append(Group(items))
+        if not only_misses:
+            for kind, words in _HARMLESS.items():
+                lines = (f"  {words} {each.name}: {each.reason}" for each in getattr(comparison, kind))
+                groups.append(Group([Item(((line,),)) for line in lines]))
+    return groups
+
+
+def _heading(result: ProbeResult, dismissed: int) -> Group:
+    target = result.target
+    summary = result.summary if result.comparison else f"{result.status}, as {result.reason}"
+    return single_line(
+        f"{title(target.agent).removesuffix(' Code').removesuffix(' CLI')} discovery: ",
+        (summary, _STYLES[result.status]),
+        f" (started in {tilde(target.cwd)})" if target.cwd else "",
+        f", {dismissed:,} dismissed" if dismissed else "",
+    )

@@ -1,20 +1,25 @@
-"""Compares what an agent says it loads with what it should, and finds a cause for each miss."""
+"""Compares what an agent says it loads with what it should, and finds a cause for each miss.
+
+Claude moves a link that is deleted there to `.trash` in its skills folder. A pass does not look into hidden
+folders, but OpenCode does, so it keeps loading the skill after that has been disabled.
+"""
 
 import os
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from skilld.agents.model import Agent
-from skilld.agents.probing import Answer, Loaded
+from skilld.agents.model import Agent, Answer, Loaded
 from skilld.agents.quirks import Trait
-from skilld.catalog import SKILL_FILE
+from skilld.base.paths import checkout_around, path_and_parents, real_path, tilde, within
+from skilld.base.problems import Remedy, Shell
+from skilld.base.requests import Command, Resolve, RunCheck, Sync, Why, exactly
+from skilld.base.text import one_line, quote
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, name_for
+from skilld.checks.discovery.targets import ProbeTarget, folders_read
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
-from skilld.problems import Remedy
-from skilld.requests import Command, Resolve, RunCheck, Sync, Why, exactly
-from skilld.system.paths import checkout_around, path_and_parents, real_path, tilde, within
-from skilld.text import one_line
+from skilld.links.survey import Survey
+from skilld.skills import SKILL_FILE, Source
 
 _LINK_FAULTS = {
     "pending": ("its link is not in place", Remedy("Make it", Sync())),
@@ -247,3 +252,34 @@ def _real_folder(path: str) -> str:
 def _skills_folder(skill: Loaded) -> str:
     """Return the real skills folder through which the skill was loaded."""
     return real_path(os.path.dirname(os.path.dirname(skill.path or "")))
+
+
+STILL_LOADED = "still-loaded"
+
+
+def withheld_source(link: str, survey: Survey, target: ProbeTarget) -> Source | None:
+    """Return the source that this hidden link leads to, unless the agent's folders should have it anyway."""
+    folders = folders_read(survey, target)
+    below = (link.removeprefix(each.path) for each in folders if link.startswith(f"{each.path}/"))
+    if not (any("/." in path for path in below) and os.path.islink(link)):
+        return None
+    real = real_path(link)
+    for folder in folders:
+        sources = (*survey.layout.links[folder.real].values(), *survey.layout.residents[folder.real])
+        if any(source.real == real for source in sources):
+            return None
+    return next((entry.source for entry in survey.sources.entries if entry.source.real == real), None)
+
+
+def with_hidden_links(comparison: Comparison, survey: Survey, target: ProbeTarget) -> Comparison:
+    """Return the comparison with each skill that came through such a link moved to `still_loaded`."""
+    unexpected, still_loaded = [], []
+    for remark in comparison.unexpected:
+        link = os.path.dirname(remark.path)
+        if source := withheld_source(link, survey, target):
+            reason = f"the link {tilde(link)} leads to it, although it should not get this skill"
+            remedy = Remedy("Remove that link", Shell(f"rm {quote(tilde(link))}"))
+            still_loaded.append(SkillRemark(name=source.name, reason=reason, remedy=remedy, path=link))
+        else:
+            unexpected.append(remark)
+    return comparison._replace(unexpected=tuple(unexpected), still_loaded=tuple(still_loaded))

@@ -5,16 +5,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from skilld.agents import registry
-from skilld.agents.model import Folders
+from skilld.agents.model import Folders, SwitchList
 from skilld.agents.quirks import Trait
 from skilld.agents.settings import Switch
-from skilld.agents.switching import SwitchList
-from skilld.catalog import Source
 from skilld.checks.discovery.traits import examine
-from skilld.reconcile.layout import Layout
-from skilld.reconcile.placement import Placements
-from skilld.reconcile.plan import Plan
-from skilld.reconcile.routes import Folder
+from skilld.links.layout import Layout
+from skilld.links.placement import Placements
+from skilld.links.plan import Plan
+from skilld.links.routes import Folder
+from skilld.skills import Source
 
 
 class Expected(NamedTuple):

@@ -7,18 +7,23 @@ from typing import NamedTuple
 from skilld.agents import registry
 from skilld.agents.quirks import Trait
 from skilld.agents.settings import Switch
-from skilld.catalog import Source
+from skilld.base.homes import StateFolder
+from skilld.base.paths import tilde
+from skilld.base.requests import Command
+from skilld.base.text import join_words
 from skilld.checks.discovery.expectation import AgentSwitches, Expected
-from skilld.checks.discovery.premises import expected_skills, still_valid_failures
-from skilld.checks.discovery.proofs import Proof, digest_of, proofs_file
+from skilld.checks.discovery.proofs import (
+    Proof,
+    digest_of,
+    expected_skills,
+    proofs_file,
+    still_valid_failures,
+)
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
-from skilld.reconcile.placement import Disabled
-from skilld.reconcile.survey import Survey
-from skilld.requests import Command
-from skilld.system.paths import tilde
-from skilld.system.statefolder import StateFolder
-from skilld.text import join_words
+from skilld.links.placement import Disabled
+from skilld.links.survey import Survey
+from skilld.skills import Source
 
 
 class Visibility(StrEnum):

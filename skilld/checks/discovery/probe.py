@@ -10,16 +10,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from skilld.agents.model import Agent, Environment
-from skilld.agents.probing import Answer, Loaded, Probe, ProbeFolders, Question, Reply
+from skilld.agents.model import Agent, Answer, Environment, Loaded, Probe, ProbeFolders, Question, Reply
 from skilld.agents.settings import read_settings
+from skilld.base import processes
+from skilld.base.files import make_private_folder, read_file, stamp_of
+from skilld.base.paths import path_and_parents
+from skilld.base.private_network import loopback_network
+from skilld.base.problems import reason
+from skilld.base.text import one_line
 from skilld.checks.discovery.scratch_home import ScratchHome, scratch_home
-from skilld.problems import reason
-from skilld.system import processes
-from skilld.system.files import make_private_folder, read_file, stamp_of
-from skilld.system.paths import path_and_parents
-from skilld.system.private_network import loopback_network
-from skilld.text import one_line
 
 _POLL_INTERVAL = 0.02
 _SERVER_POLL_INTERVAL = 0.2

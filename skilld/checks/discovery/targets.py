@@ -6,12 +6,12 @@ import zlib
 from typing import NamedTuple
 
 from skilld.agents import refuse_unknown_agent, registry
-from skilld.catalog import Found
-from skilld.checks.results import result_key
-from skilld.problems import InputError
-from skilld.reconcile.routes import Folder
-from skilld.reconcile.survey import Inputs, Survey
-from skilld.system.paths import real_path
+from skilld.base.paths import real_path
+from skilld.base.problems import InputError
+from skilld.config.check_results import result_key
+from skilld.links.routes import Folder
+from skilld.links.survey import Inputs, Survey
+from skilld.skills import Found
 
 NAME = "discovery"
 

@@ -5,10 +5,10 @@
 
 import argparse
 
+from skilld.base.files import stamp_of
 from skilld.checks.model import Check, Report, Request, Review, Schedule
-from skilld.checks.results import CheckResult, ResultStore
-from skilld.reconcile.survey import Survey
-from skilld.system.files import stamp_of
+from skilld.config.check_results import CheckResult, ResultStore
+from skilld.links.survey import Survey
 
 
 def _configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(request: Request) -> Report:
-    from skilld.checks.leaks.report import run_and_report
+    from skilld.checks.leaks.running import run_and_report
 
     return run_and_report(request)
 

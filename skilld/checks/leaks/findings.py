@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from skilld.lines import Group, Item, group_by, severity_style
-from skilld.problems import Severity
-from skilld.system.paths import tilde
+from skilld.base.lines import Group, Item, group_by, severity_style
+from skilld.base.paths import tilde
+from skilld.base.problems import Severity
 
 PATTERN_RULE = "pattern"
 SECRET_RULES = (PATTERN_RULE, "private-key", "token", "password")  # what these match is never shown

@@ -2,33 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from enum import Enum, auto
 from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
+from skilld.base.paths import tilde
+from skilld.base.problems import Severity, SkilldError
 from skilld.checks.leaks.findings import Finding
-from skilld.problems import Severity, SkilldError
-from skilld.reconcile.survey import Inputs
-from skilld.system.paths import tilde
+from skilld.journal.steps import Provenance
+from skilld.links.survey import Inputs
 
 if TYPE_CHECKING:
     from skilld.checks.leaks.scan import Scan
     from skilld.checks.leaks.scanner import Scanner
 
 Opener = Callable[[], IO[bytes]]
-
-
-class Provenance(Enum):
-    """Where content comes from, which decides the findings that stop it. A secret always does."""
-
-    OWN = auto()  # it is shared for the first time, so every error stops it
-    RETURNING = auto()  # it was in that place before, so beside a secret only this machine's own details do
-    OTHER = auto()  # it is somebody else's, or goes to an app of the user's own
-
-    def is_stopped_by(self, finding: Finding) -> bool:
-        if self is Provenance.OWN:
-            return finding.severity is Severity.ERROR
-        return finding.is_secret or (self is Provenance.RETURNING and finding.rule.startswith("own-"))
 
 
 class LeakGate:
@@ -58,7 +45,7 @@ class LeakGate:
                 continue
             own = self._findings(top, path, content)
             findings += own
-            if stopping := [each for each in own if provenance.is_stopped_by(each)]:
+            if stopping := [each for each in own if _stops(each, provenance)]:
                 _refuse_new(stopping, self._findings(top, path, present[path]) if path in present else ())
         return findings
 
@@ -84,3 +71,9 @@ def _refuse_new(findings: Iterable[Finding], shared_already: Iterable[Finding]) 
         if (each.rule, each.mark) not in known:
             raise LeakError(each)
         known.remove((each.rule, each.mark))
+
+
+def _stops(finding: Finding, provenance: Provenance) -> bool:
+    if provenance is Provenance.OWN:
+        return finding.severity is Severity.ERROR
+    return finding.is_secret or (provenance is Provenance.RETURNING and finding.rule.startswith("own-"))

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import ifaddr
 
+from skilld.base.git.commands import try_git
+from skilld.base.paths import home
+from skilld.base.problems import Severity
 from skilld.checks.leaks.hosts import is_stock_address
-from skilld.checks.leaks.placeholders import is_placeholder
-from skilld.checks.leaks.rule import OR_MOVE_IT, Detector, Rule, before, detector
-from skilld.git.commands import try_git
-from skilld.problems import Severity
-from skilld.system.paths import home
+from skilld.checks.leaks.rule import OR_MOVE_IT, Detector, Rule, before, detector, is_placeholder
 
 
 def _error(name: str, message: str, replacements: str) -> Rule:

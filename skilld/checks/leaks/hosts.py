@@ -3,9 +3,17 @@
 import ipaddress
 import re
 
-from skilld.checks.leaks.placeholders import is_example_domain, is_placeholder
-from skilld.checks.leaks.rule import OR_MOVE_IT, Rule, after, around, before, detector
-from skilld.problems import Severity
+from skilld.base.problems import Severity
+from skilld.checks.leaks.rule import (
+    OR_MOVE_IT,
+    Rule,
+    after,
+    around,
+    before,
+    detector,
+    is_example_domain,
+    is_placeholder,
+)
 
 HOME_PATH = Rule("home-path", Severity.ERROR, "A path in somebody's home", f"Write ~ or $HOME, {OR_MOVE_IT}")
 TAILNET = Rule("tailnet-host", Severity.ERROR, "A Tailscale host", f"Write <host>, {OR_MOVE_IT}")

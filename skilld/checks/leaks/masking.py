@@ -5,10 +5,10 @@ import os
 import re
 from collections.abc import Iterator
 
-from skilld.checks.leaks import passwords, secrets
+from skilld.base.files import Stamp, stamp_of
+from skilld.base.problems import InputError
+from skilld.checks.leaks import secrets
 from skilld.checks.leaks.patterns import Patterns
-from skilld.problems import InputError
-from skilld.system.files import Stamp, stamp_of
 
 _HIDDEN = "***"
 _PATTERNS_INVALID = f"{_HIDDEN} (hidden, as the patterns file is not valid)"
@@ -53,7 +53,7 @@ def _patterns(file: str, _: Stamp | None) -> Patterns | None:
 
 
 def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
-    for detector in (*secrets.DETECTORS, *passwords.DETECTORS):
+    for detector in secrets.DETECTORS:
         for match in filter(detector.is_leak, detector.pattern.finditer(text)):
             groups = match.groupdict()
             if detector.rule is secrets.PRIVATE_KEY:

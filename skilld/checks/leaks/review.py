@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from skilld.checks.results import CheckResult
-from skilld.problems import Problem, SkilldError
-from skilld.reconcile.survey import Survey
-from skilld.system.paths import within
+from skilld.base.paths import within
+from skilld.base.problems import Problem, SkilldError
+from skilld.config.check_results import CheckResult
+from skilld.links.survey import Survey
 
 
 def remaining_leaks(survey: Survey, result: CheckResult, stored: Sequence[Problem]) -> list[Problem]:

@@ -1,27 +1,39 @@
-"""Runs the leak check on the shared files, on given paths or on what is staged, and makes problems of it."""
+"""Runs the leak check on the shared files, on given paths or on what is staged, and reports the result."""
 
+import argparse
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from skilld.catalog.dismissals import with_dismissals
-from skilld.catalog.resolve import Catalog
-from skilld.catalog.tree import open_as_shared
-from skilld.checks.leaks.findings import Finding
+from skilld.base.git.commands import top_of, worktrees
+from skilld.base.hanging import RemoteMounts
+from skilld.base.lines import Group, Item, Style, single_line
+from skilld.base.paths import absolute, real_path, tilde, within, within_any
+from skilld.base.problems import (
+    InputError,
+    Problem,
+    Remedy,
+    Severity,
+    any_error,
+    error,
+    problems_json,
+    warning,
+)
+from skilld.base.requests import Command, RunCheck
+from skilld.base.text import did_you_mean, plural
+from skilld.checks.leaks.findings import Finding, finding_groups
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scan import Scan
 from skilld.checks.leaks.scanner import RULES
-from skilld.checks.model import Progress
-from skilld.checks.results import CheckStatus
+from skilld.checks.model import Progress, Report, Request
+from skilld.checks.sarif import SarifResult, SarifRule, refuse_two_formats, to_sarif
 from skilld.config import Config
-from skilld.git.commands import top_of, worktrees
-from skilld.problems import InputError, Problem, Remedy, Severity, any_error, error, warning
-from skilld.reconcile.survey import Inputs
-from skilld.requests import RunCheck
-from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import real_path, tilde, within, within_any
-from skilld.text import did_you_mean, plural
+from skilld.config.check_results import CheckStatus
+from skilld.links.survey import Inputs
+from skilld.skills.dismissals import with_dismissals
+from skilld.skills.sources import Sources
+from skilld.skills.tree import open_as_shared
 
 _MOST_PROBLEMS = 200  # `status` reads them all
 
@@ -93,7 +105,7 @@ def check_paths(inputs: Inputs, scan: Scan, paths: Sequence[str], progress: Prog
 
 def _mark_dismissed(inputs: Inputs, problems: Sequence[Problem]) -> Sequence[Problem]:
     """Mark the problems that are dismissed. They are about the check itself, so no catalog is needed."""
-    return with_dismissals(problems, inputs.policy, Catalog(()))
+    return with_dismissals(problems, inputs.policy, Sources(()))
 
 
 def check_shared(inputs: Inputs, scan: Scan, progress: Progress = iter) -> LeakResult:
@@ -202,3 +214,89 @@ def _leak_problems(findings: Sequence[Finding]) -> Iterator[Problem]:
             remedy=Remedy(each.remedy),
             drift=True,
         )
+
+
+def run_and_report(request: Request) -> Report:
+    options = request.options
+    _refuse_wrong_usage(options)
+    leaks = _scan(request)
+    scan = leaks.scan
+    report = Report(
+        status=leaks.status(options.strict),
+        summary=leaks.summary,
+        content={
+            "findings": [finding.to_json() for finding in scan.findings],
+            "files": scan.files,
+            "read": scan.read,
+            "not_scanned": [{"path": path, "reason": reason} for path, reason in scan.not_scanned],
+            "private_roots": sorted(scan.left_out),
+            "problems": problems_json(leaks.problems),
+        },
+        groups=_groups(leaks),
+        problems=leaks.problems,
+        document=_sarif(leaks) if options.sarif else None,
+        incomplete=not scan.patterns.complete,
+    )
+    # Whoever reads the hook's output has typed `git commit`, and cannot add -v to that.
+    if options.staged:
+        return report._replace(see_all=f"See them all:  {Command('check leaks --staged -v')}")
+    return report
+
+
+def _refuse_wrong_usage(options: argparse.Namespace) -> None:
+    refuse_two_formats(options)
+    if options.paths and options.staged:
+        raise InputError("usage", "staged", "--staged cannot go with a PATH.", "Give one of the two.")
+    if "" in (options.patterns, *options.paths):
+        raise InputError("usage", "path", "A path is empty.", "Check the variable that it came from.")
+
+
+def _scan(request: Request) -> LeakResult:
+    """Scan what the options name. Only a scan of the shared files with the config's patterns is recorded."""
+    inputs, options = request.inputs, request.options
+    patterns = options.patterns and absolute(options.patterns)
+    if options.staged:
+        return check_staged(inputs, begin_scan(inputs, patterns))
+    if options.paths:
+        paths = list(map(absolute, options.paths))
+        return check_paths(inputs, begin_scan(inputs, patterns), paths, request.progress)
+    open_leaks = [each for each in request.results.problems.of(request.check) if each.code == "leak"]
+    try:
+        leaks = check_shared(inputs, begin_scan(inputs, patterns), request.progress)
+    except InputError as failure:
+        request.record(CheckStatus.FAILED, "it could not run", [*open_leaks, failure.problem])
+        raise
+    if not patterns:
+        request.record(leaks.status(), leaks.summary, as_problems(leaks, open_leaks))
+    return leaks
+
+
+def _groups(leaks: LeakResult) -> list[Group]:
+    label = "not scanned:", Style.WARN
+    not_scanned = [
+        Item(((f"{tilde(path)}: ", label, f" {reason}."),)) for path, reason in leaks.scan.not_scanned
+    ]
+    return [
+        *finding_groups(leaks.scan.findings),
+        Group(not_scanned, "not scanned"),
+        *(
+            single_line(
+                f"{tilde(root)} is left out, as it is a root that is not shared. To scan it, name it."
+            )
+            for root in sorted(leaks.scan.left_out)
+        ),
+    ]
+
+
+def _sarif(leaks: LeakResult) -> str:
+    """Return the document. It holds nothing that was matched."""
+    rules = (SarifRule(rule.name, rule.severity, rule.message, rule.remedy) for rule in RULES.values())
+    results = (
+        SarifResult(each.rule, each.severity, f"{each.message}. {each.remedy}", each.path, each.line)
+        for each in leaks.scan.findings
+    )
+    notices = [
+        f"{os.path.basename(path)} was not scanned: {reason}." for path, reason in leaks.scan.not_scanned
+    ]
+    complete = not any_error(leaks.problems)
+    return to_sarif(rules, results, notices, complete, [os.getcwd(), *leaks.tops])

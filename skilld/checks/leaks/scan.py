@@ -3,28 +3,98 @@
 import hashlib
 import io
 import os
+import re
 import stat
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import IO, Annotated, NamedTuple
 
-from skilld.catalog.tree import open_as_shared
+from skilld.base.codec import Mark, Rule
+from skilld.base.files import COARSEST_TICK_NS, stamp
+from skilld.base.git.commands import Blob, git, read_blobs, try_git
+from skilld.base.hanging import RemoteMounts
+from skilld.base.paths import nearest_of, path_and_parents, real_path, tilde, within
+from skilld.base.problems import InputError, SkilldError, error, reason
+from skilld.base.statefile import StateFile
+from skilld.base.text import matches_shell_pattern
 from skilld.checks.leaks.findings import Finding, Hit
 from skilld.checks.leaks.host_details import find_host_details
-from skilld.checks.leaks.listing import files_in, staged_files
 from skilld.checks.leaks.masking import mask
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scanner import RULES, Scanner, to_finding
 from skilld.checks.model import Progress
-from skilld.git.commands import read_blobs
-from skilld.problems import InputError, SkilldError, error, reason
-from skilld.system.codec import Mark, Rule
-from skilld.system.files import COARSEST_TICK_NS, stamp
-from skilld.system.hanging import RemoteMounts
-from skilld.system.paths import nearest_of, path_and_parents, real_path, tilde, within
-from skilld.system.statefile import StateFile
-from skilld.text import matches_shell_pattern
+from skilld.skills.tree import SPECIAL_FILE, open_as_shared, read_tree
+
+_GITLINK = "160000"  # the mode of a submodule
+
+
+def files_in(top: str, unreadable: Callable[[str, str], None]) -> Iterator[str]:
+    """Yield each file below `top` that git does not ignore. `unreadable` gets what fails, and why.
+
+    A symlink counts as a file and is not followed, as its text is what gets shared.
+    """
+    if not os.path.isdir(top):
+        yield top
+    elif (names := _names_from_git(top)) is None:
+        yield from _outside_git(top, unreadable)
+    else:
+        for name in names:
+            path = f"{top}/{name}".rstrip("/")
+            if os.path.islink(path) or not os.path.isdir(path):
+                yield path
+            elif path != f"{top}/.":  # a repository of its own
+                yield from files_in(path, unreadable)
+
+
+def _names_from_git(top: str) -> list[str] | None:
+    """Return the names in the folder that git does not ignore, or None if git cannot say."""
+    # If an outer repository ignores the whole folder, it is shared some other way, so git's list is no guide.
+    if try_git(top, "check-ignore", "-q", ".").code != 1:
+        return None
+    listed = try_git(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if listed.code != 0 or listed.stderr:
+        return None
+    return sorted(set(listed.stdout.split("\0")) - {""})
+
+
+def _outside_git(top: str, unreadable: Callable[[str, str], None]) -> Iterator[str]:
+    """Yield the files of a folder that git has no list of. For a checkout inside it, ask git again."""
+    try:
+        tree = read_tree(real_path(top))
+    except OSError as failure:
+        unreadable(top, reason(failure))
+        return
+    checkouts = sorted(name.removesuffix("/.git") for name in tree.left_out if name.endswith("/.git"))
+    tree = tree.without(checkouts)
+    checkouts = [name for name in checkouts if name in tree.left_out]  # only the outermost
+    others = [name for name in tree.left_out if name not in checkouts]
+    tree = tree._replace(left_out=others).all_but([".git"])
+    for name, cause in sorted(tree.not_kept.items()):
+        if cause != SPECIAL_FILE:
+            unreadable(f"{top}/{name}", cause)
+    yield from (f"{top}/{name}" for name in tree.files)
+    for name in checkouts:
+        yield from files_in(f"{top}/{name}", unreadable)
+
+
+def staged_files(top: str) -> list[Blob]:
+    """Return the files that are added or changed in git's index.
+
+    A renamed file counts as new, as it may have come from a place that is not shared.
+    """
+    flags = ("--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--diff-filter=du")
+    output = git(top, "diff", *flags, in_hook=True)
+    object_ids = {}
+    # Each file is ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS", a NUL, its name and another NUL.
+    for info, name in re.findall(r"([^\0]+)\0([^\0]+)\0", output):
+        _, new_mode, _, new_id, _ = info.split()
+        if new_mode != _GITLINK:
+            object_ids[name] = new_id
+    request = "".join(f"{object_id}\n" for object_id in object_ids.values()).encode()
+    sizes = git(top, "cat-file", "--batch-check=%(objectsize)", in_hook=True, stdin=request).split()
+    return [Blob(name, int(size), object_ids[name]) for name, size in zip(object_ids, sizes, strict=True)]
+
 
 MOST_STAGED_BYTES = 100 << 20  # a staged file is read whole
 _TOO_LARGE = f"it is larger than {MOST_STAGED_BYTES >> 20} MiB"

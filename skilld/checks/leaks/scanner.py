@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import IO
 
 import skilld
-from skilld.checks.leaks import host_details, hosts, passwords, secrets, traces
+from skilld.base.files import stamp_of
+from skilld.base.problems import Severity
+from skilld.base.text import decode, decode_in_pieces, wide_encoding
+from skilld.checks.leaks import host_details, hosts, secrets, traces
 from skilld.checks.leaks.findings import PATTERN_RULE, SECRET_RULES, Finding, Hit
 from skilld.checks.leaks.masking import mask
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.rule import OR_MOVE_IT, Detector, Rule
-from skilld.problems import Severity
-from skilld.system.files import stamp_of
-from skilld.text import decode, decode_in_pieces, wide_encoding
 
-_BUILT_IN = (*secrets.DETECTORS, *passwords.DETECTORS, *hosts.DETECTORS, *traces.DETECTORS)
+_BUILT_IN = (*secrets.DETECTORS, *hosts.DETECTORS, *traces.DETECTORS)
 _PATTERN = Rule(
     name=PATTERN_RULE,
     severity=Severity.ERROR,

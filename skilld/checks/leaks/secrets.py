@@ -1,10 +1,168 @@
-"""Rules for private keys and tokens."""
+"""The rules for passwords, private keys and tokens."""
 
+import base64
 import re
+from contextlib import suppress
+from urllib.parse import unquote
 
-from skilld.checks.leaks.passwords import decode_base64, looks_random
+from skilld.base.problems import Severity
 from skilld.checks.leaks.rule import Rule, after, before, detector
-from skilld.problems import Severity
+
+PASSWORD = Rule(
+    "password",
+    Severity.ERROR,
+    "A password",
+    "Remove it and change it. Read it from the environment, or write <password>.",
+)
+
+_SHORTEST = 6
+_SHORTEST_OF_WORDS_ALONE = 12
+
+# The password ends at the last `@`. A port before a path, or a tag before an image digest, is no password.
+_IN_URL = r"""(?x)
+    :// [^\s:/"'`\[]{0,100}+ : (?!\d{1,5}[/?#,])
+    (?P<value> [^\s"'`]{1,200}? ) @ (?! [^\s/?"'`,]{0,100}@ | sha256: )
+"""
+
+# `bypass` and `compass` only end like a name for a password.
+_NAME = r"""
+    (?: (?P<full_name> (?i: pass(?:word|wd|_?phrase) ) )
+      | (?<![A-Za-z]) (?i: (?:db|pg|ssh|smtp|admin|root|user)? (?:pass|pwd?) )
+      | (?<=[a-z]) (?:Pass|Pwd)
+      | (?i: secret (?:[-_]?access)? (?:[-_]?key (?:_base)?)? ) )
+    (?i: [-_]? (?:\d{1,2}|prod|production|live|staging|dev|test|local) )?
+"""
+_QUOTE = r"""\\?["'`]"""
+_SEPARATOR = rf"""
+    (?: (?:{_QUOTE}\]?|\*\*)? [ \t]{{0,40}}+
+        (?: :[ ]?&?(?i:str|string)[ ]?= | := | => | :- | =(?!=) | :(?!:) ) (?:\*\*(?=[ ]))? [ \t]{{0,40}}+
+      | (?P<space> [ ] )
+      | (?P<comma> ["'],[ ]? (?=["']) )
+      | (?P<tag> > (?=[^<\s]{{1,200}}+</) ) )
+"""
+# A bare value ends where the next setting or a closing tag starts.
+_VALUE = r"""
+    (?: \\?(?P<quote>["'`]) (?P<quoted> (?:(?!\\?(?P=quote))\S){1,200}+ ) (?![ ])
+      | (?P<bare> (?:(?![,&][\w.-]{1,40}[=:]|</|\\[n"'])[^\s;"'`]){1,200}+ ) )
+"""
+_TAKES_A_SPACE = re.compile(r"(?:--[\w-]*|\bENV \w*)$")
+_TAKES_A_DEFAULT = re.compile(r"""(?i)(?:env|environ\.get|env\.fetch|define)\(["']\w*$""")
+_SHELL_DEFAULT = re.compile(r"\$\{\w+:?[-=](.+)\}")
+
+# A variable, a slot in a template, an expression, or a value that is cut short or says it is made up.
+_TEMPLATE = re.compile(
+    r"""
+      \$\{ | \$\( | \{\{ | \#\{ | <% | %\(\w+\) | ^%\w+%$ | \{[A-Za-z_][\w.]*\} | <[A-Za-z][\w-]*>
+    | ^<[\w-]+$ | ^<.*>$ | ^\[.*\]$ | ^\{.*\}$ | ^\$[A-Za-z_][\w.:]*$ | \$[A-Z_]{4,}\b
+    | \.\.\. | … | \*\*\* | 0{8} | ^@\w+\( | ^\([\w-]+\)\.
+    | (?i: xxxx | your | example | placeholder | redacted | dummy | change.?(?:me|this) )
+    """,
+    re.VERBOSE,
+)
+# A hash, an encrypted value, the address of a secret in a store, or the colour of a test's `PASS`.
+_NOT_THE_PASSWORD = re.compile(
+    r"\$(?:\d[a-z]?|argon2\w*|apr1)\$|pbkdf2|ENC[(\[]|arn:|[a-z][a-z0-9+]*://|\$?\\(?:033|x1[bB]|u001[bB]|e)\["
+)
+_PATH = re.compile(r"(?:~|\.{0,2})/|[A-Za-z]:\\|[\w.-]+(?:/[\w.*-]+)+$|[\w-]+\.[a-z]{2,4}$")
+_CODE = re.compile(r"[!&*@$({\[]*[A-Za-z_][\w:-]*(?:\??\.[#$A-Za-z_]|->|::|[(\[<])")
+_IDENTIFIER = re.compile(
+    r"[a-z]+\d{0,3}(?:(?:[-_.:][a-z]|[A-Z][a-z])[a-z]*\d{0,3}|[-_]\d{1,3})+|[A-Z0-9]+_[A-Z0-9_]+"
+)
+
+# Words that made-up passwords are built from. A value is judged by what is left without them.
+_STOCK_WORDS = """
+    access admin another api app attempt auth bad bar base64 changed client complex confirm correct current
+    database db default demo dev different enter fake foo guest hash hashed hello here hunter incorrect
+    initial invalid jwt key letmein load local login long mock mongo mongodb my mysql new oauth old pass
+    passphrase passwd password plain postgres postgresql prod production pw pwd qwerty rabbit rabbitmq
+    random real redis replace root safe sample secret secure server sha256 short simple some sql string
+    strong super temp test testing the token unique updated user valid value very weak word world wrong
+"""
+_LOOKALIKES = {"a": "[a4@]", "e": "[e3]", "i": "[i1!]", "o": "[o0]", "s": "[s5$]"}
+_STOCK_WORD = re.compile(
+    "|".join(
+        word.translate(str.maketrans(_LOOKALIKES)) if len(word) > 3 else word
+        for word in sorted(_STOCK_WORDS.split(), key=len, reverse=True)
+    ),
+    re.IGNORECASE,
+)
+_STOCK_RUN = re.compile(r"(?i)a1b2c3\w*|abc(?:d(?:e(?:f(?:g[a-z]*)?)?)?)?|def(?=456)|xyz|(.)\1{3,}")
+_STOCK_NUMBER = re.compile(r"0?123\d*|456\d*|789\d*|987\d*|654321|20\d\d|\d{1,3}")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+
+
+def looks_random(text: str) -> bool:
+    """Tell whether the text changes between capitals, small letters and digits more often than words do."""
+    pieces = _PIECE.findall(text)
+    return len(pieces) >= 4 and len(text.replace(" ", "")) < 2.7 * len(pieces)
+
+
+def decode_base64(value: str) -> str:
+    """Decode a value that is the base64 of text with a stock word. Return any other value as it is."""
+    with suppress(ValueError):
+        text = base64.b64decode(value, validate=True).decode("ascii").removesuffix("\n")
+        if len(text) >= _SHORTEST and _STOCK_WORD.search(text) and text.isprintable():
+            return text
+    return value
+
+
+def _looks_real(value: str, *, words_count: bool) -> bool:
+    """Tell a password from a placeholder. With `words_count`, a long one needs no digit or symbol."""
+    value = decode_base64(value)  # Kubernetes examples encode their placeholders
+    if len(value) < _SHORTEST or _TEMPLATE.search(value) or _NOT_THE_PASSWORD.match(value):
+        return False
+    rest = _STOCK_RUN.sub(" ", _STOCK_WORD.sub(" ", value))
+    if looks_random(rest):
+        return True
+    if _PATH.match(value):
+        return False
+    letters = len(re.findall("[A-Za-z]", rest))
+    if letters < 2:
+        return any(not _STOCK_NUMBER.fullmatch(number) for number in re.findall(r"\d+", rest))
+    if _IDENTIFIER.fullmatch(value) or not re.search(r"\d|[!@#$%^&*+].*\w", rest):
+        return words_count and rest == value and letters >= _SHORTEST_OF_WORDS_ALONE and not value.isupper()
+    return True
+
+
+def _url_has_a_password(match: re.Match[str]) -> bool:
+    """Tell whether the text between the user and the host of a URL looks like a real password."""
+    return _looks_real(unquote(match["value"]), words_count=True)
+
+
+def _is_an_assignment(match: re.Match[str]) -> bool:
+    """Tell whether the name is given the value. A space, a comma or `>` says so only in some places."""
+    if match["space"]:
+        is_sql = match["full_name"] and match["quote"] == "'"
+        return bool(is_sql or _TAKES_A_SPACE.search(before(match)))
+    if match["comma"]:
+        return bool(_TAKES_A_DEFAULT.search(before(match)))
+    return not match["tag"] or bool(re.search(r"<[\w:.-]*$", before(match)))
+
+
+def _assigns_a_password(match: re.Match[str]) -> bool:
+    """Tell whether the value after a name for a password looks like a real one."""
+    if not _is_an_assignment(match):
+        return False
+    value = match["quoted"] or match["bare"]
+    if default := _SHELL_DEFAULT.match(value):
+        value = default[1]
+    elif match["bare"]:
+        if _TEMPLATE.search(value) or (_CODE.match(value) and not looks_random(value)):
+            return False
+        value = value.rstrip(",.:)]}\\")
+    if before(match, 1) in ("?", "&"):
+        value = unquote(value)
+    is_variable = re.match(r"[A-Z_]+=", match[0]) is not None
+    return _looks_real(value, words_count=is_variable and bool(match["full_name"]))
+
+
+_PASSWORD_DETECTORS = (
+    # Finds the password in scheme://user:password@host. Spares placeholders, variables and short values.
+    detector(PASSWORD, [r"://[^\s:/]{0,100}+:\S{1,200}?@"], _IN_URL, _url_has_a_password),
+    # Finds a value given to a name such as DB_PASSWORD or --password. Also spares code, paths and hashes.
+    detector(PASSWORD, "pass pw secret", f"(?x){_NAME}{_SEPARATOR}{_VALUE}", _assigns_a_password),
+)
+
 
 _REVOKE = "Remove it and revoke it. Read secrets from the environment."
 PRIVATE_KEY = Rule("private-key", Severity.ERROR, "A private key", _REVOKE)
@@ -88,4 +246,5 @@ DETECTORS = (
     ),
     # Finds a random value of 20 characters or more after `Authorization:`, `token=`, `API_KEY=` and the like.
     detector(TOKEN, "authorization token key sig", BY_ITS_PLACE, _is_a_real_token),
+    *_PASSWORD_DETECTORS,
 )

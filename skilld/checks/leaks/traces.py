@@ -2,9 +2,16 @@
 
 import re
 
-from skilld.checks.leaks.placeholders import is_example_domain, is_placeholder
-from skilld.checks.leaks.rule import OR_MOVE_IT, Rule, around, before, detector
-from skilld.problems import Severity
+from skilld.base.problems import Severity
+from skilld.checks.leaks.rule import (
+    OR_MOVE_IT,
+    Rule,
+    around,
+    before,
+    detector,
+    is_example_domain,
+    is_placeholder,
+)
 
 
 def _warning(name: str, message: str, remedy: str) -> Rule:

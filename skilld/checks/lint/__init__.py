@@ -2,9 +2,9 @@
 
 import argparse
 
+from skilld.base.text import plural
 from skilld.checks.model import Check, Report, Request
-from skilld.checks.results import CheckStatus
-from skilld.text import plural
+from skilld.config.check_results import CheckStatus
 
 
 def _configure(parser: argparse.ArgumentParser) -> None:
@@ -19,14 +19,14 @@ def _run(request: Request) -> Report:
     survey = request.survey()
     notes = lint(survey)
     active = [note for note in notes if not note.dismissed]
-    summary = f"{plural(len(active), 'note')} on {plural(len(survey.catalog.effective), 'skill')}"
+    summary = f"{plural(len(active), 'note')} on {plural(len(survey.sources.effective), 'skill')}"
     if refused := len({note.path for note in active if note.agents}):
         summary += f"; some agent will not load {refused:,}"
     if len(active) < len(notes):
         summary += f"; {len(notes) - len(active):,} dismissed"
     if active and request.options.strict:
         status = CheckStatus.FAILED
-    elif notes or survey.catalog.effective:
+    elif notes or survey.sources.effective:
         status = CheckStatus.OK
     else:
         status = CheckStatus.SKIPPED

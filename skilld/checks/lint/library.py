@@ -1,22 +1,119 @@
 """Lints the library as a whole: each skill, its links, the agents' budgets and the config's filters."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache, partial
 
-from skilld.agents import registry
+from skilld.agents import registry, title
+from skilld.agents.context import Budget, Choices, Recipe, read_choices
 from skilld.agents.quirks import Trait
-from skilld.catalog import Source, State
-from skilld.checks.discovery.expectation import Expected
-from skilld.checks.discovery.premises import expected_skills
-from skilld.checks.discovery.targets import ProbeTarget
-from skilld.checks.discovery.traits import examine
-from skilld.checks.lint.budgets import over_budget, too_many_skills
+from skilld.base.hanging import RemoteMounts
+from skilld.base.requests import RunCheck
+from skilld.base.text import did_you_mean
+from skilld.checks.discovery.expectation import Expected, name_for
+from skilld.checks.discovery.proofs import expected_skills, switches_of
+from skilld.checks.discovery.targets import ProbeTarget, found_for
+from skilld.checks.discovery.traits import Examined, examine, line_of
 from skilld.checks.lint.rules import Note, lint_skill, misnamed_files
 from skilld.config.policy import Verdict
-from skilld.reconcile.survey import Survey
-from skilld.system.hanging import RemoteMounts
-from skilld.text import did_you_mean
+from skilld.links.survey import Survey
+from skilld.skills import Source, State
+
+_LONGEST_SHOWN = 10
+
+
+def too_many_skills(agent: str, skills: Sequence[Expected]) -> Iterator[Note]:
+    most = registry()[agent].quirks.most_skills
+    if most and len(skills) > most:
+        message = f"{title(agent)} loads {most} skills from a folder, and gets {len(skills):,}."
+        yield _library_note(skills, "too-many-skills", message, _give_fewer(agent))
+
+
+def over_budget(
+    survey: Survey,
+    agent: str,
+    skills: Sequence[Expected],
+    examine: Callable[[str], Examined],
+    only_files: Collection[str] | None = None,
+) -> Iterator[Note]:
+    """Yield notes if the agent's list is too long: on the longest descriptions, if it sends descriptions.
+
+    With `only_files`, it may leave out the notes on other files.
+    """
+    recipe = registry()[agent].recipe()
+    if recipe is None or recipe.budget is None:
+        return
+    budget, choices = recipe.budget, read_choices(recipe.carried, survey.inputs.agents[agent].home)
+    limit = budget.characters(choices)
+    if only_files is not None and not any(
+        each.source.file in only_files for each in _longest(budget, skills)
+    ):
+        return
+    if list_length(survey, agent, budget, choices, skills) <= limit:  # so no file needs to be read
+        return
+    skills = _listed(survey, agent, skills, recipe, choices, examine)
+    length = list_length(survey, agent, budget, choices, skills)
+    if length <= limit or not skills:
+        return
+    effect = f"{title(agent)}'s list has about {length:,} characters, and past {limit:,} {budget.past_it}."
+    if not budget.sends_descriptions(choices):
+        yield _library_note(skills, "over-budget", effect, _give_fewer(agent))
+        return
+    longest = _longest(budget, skills)
+    for source in (each.source for each in longest):
+        size = f"This description has {len(source.description):,} characters, and is among the longest."
+        yield Note(
+            skill=source.name,
+            path=source.file,
+            line=line_of(examine(source.path).front, "description"),
+            rule="over-budget",
+            message=f"{size} {effect}",
+            remedy=f"{budget.to_do}, or see which skills lose:  {RunCheck('context', agent)}",
+        )
+
+
+def list_length(
+    survey: Survey, agent: str, budget: Budget, choices: Choices, skills: Sequence[Expected]
+) -> int:
+    """Return how many characters the agent's list would have with no limit, its own and found skills too."""
+    entries = [(name_for(agent, each), each.source.description, each.path) for each in skills]
+    entries += ((each.name, each.description, each.path) for each in found_for(survey, ProbeTarget(agent)))
+    most = budget.most_description(choices) if budget.sends_descriptions(choices) else 0
+    texts = (budget.entry(name, description[:most], path) for name, description, path in entries)
+    return budget.own(choices) + sum(map(budget.length, texts))
+
+
+def _listed(
+    survey: Survey,
+    agent: str,
+    skills: Sequence[Expected],
+    recipe: Recipe,
+    choices: Choices,
+    examine: Callable[[str], Examined],
+) -> list[Expected]:
+    """Return the skills that the agent lists: those that it loads, and that are not kept from the model."""
+    if recipe.withheld_by(choices):
+        return []
+    quirks, switches = registry()[agent].quirks, switches_of(survey, ProbeTarget(agent))
+    unlisted = {*recipe.leaves_out, *quirks.refuses, *quirks.hides}
+    return [
+        each
+        for each in skills
+        if not switches.off(each) and unlisted.isdisjoint(examine(each.source.path).traits)
+    ]
+
+
+def _longest(budget: Budget, skills: Sequence[Expected]) -> list[Expected]:
+    at_risk = (each for each in skills if budget.is_at_risk(each.source.description))
+    return sorted(at_risk, key=lambda each: -len(each.source.description))[:_LONGEST_SHOWN]
+
+
+def _library_note(skills: Sequence[Expected], rule: str, message: str, remedy: str) -> Note:
+    return Note(skill="", path=skills[0].source.root.path, line=0, rule=rule, message=message, remedy=remedy)
+
+
+def _give_fewer(agent: str) -> str:
+    return f'Disable some, or give them:  skip_agents = ["{agent}"]'
 
 
 def lint(survey: Survey, sources: Collection[Source] | None = None) -> list[Note]:
@@ -32,7 +129,7 @@ def _notes(survey: Survey, sources: Collection[Source] | None) -> list[Note]:
     expected = {agent: expected_skills(survey, ProbeTarget(agent)) for agent in survey.inputs.agents}
     route_traits = _refused_route_traits(expected)
     notes = []
-    for source in survey.catalog.effective if sources is None else sources:
+    for source in survey.sources.effective if sources is None else sources:
         exists = partial(_may_exist, survey.mounts, source.path)
         notes += lint_skill(source.name, source.path, exists, route_traits.get(source.path, ()))
     budget_notes: list[Note] = []
@@ -74,14 +171,14 @@ def _idle_filters(survey: Survey, expected: Mapping[str, list[Expected]]) -> Ite
 
     These are notes and not problems, as one config may serve machines with other skills and agents.
     """
-    names = [entry.source.name for entry in survey.catalog.entries]
+    names = [entry.source.name for entry in survey.sources.entries]
     linked = {source.path for links in survey.layout.links.values() for source in links.values()}
     linked |= {skill.source.path for skills in expected.values() for skill in skills}
     linked |= {path for path, placement in survey.placements.special.items() if placement.off}
     renamed = survey.inputs.policy.renamed
     new_names = {old: new for old, new, verdict in renamed if verdict is not Verdict.DIFFERENT}
     for name, agent_filter in survey.inputs.config.filters.items():
-        entries = survey.catalog.called(name)
+        entries = survey.sources.called(name)
         if not entries and name in new_names:
             message = f"[skills.{name}] holds for {new_names[name]}, which had that name."
             remedy = f"Rename the table to [skills.{new_names[name]}]."

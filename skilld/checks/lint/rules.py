@@ -9,15 +9,15 @@ from urllib.parse import unquote
 
 from skilld.agents import registry, title
 from skilld.agents.quirks import Trait
-from skilld.catalog import SKILL_FILE
-from skilld.catalog.tree import read_tree
+from skilld.base.git import conflicts
+from skilld.base.lines import Group, Item, Style, group_by
+from skilld.base.paths import real_path, tilde
+from skilld.base.text import join_words, plural
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, Examined, examine, line_of
 from skilld.checks.excerpts import mask_for, masked_path
 from skilld.config import Config
-from skilld.git import conflicts
-from skilld.lines import Group, Item, Style, group_by
-from skilld.system.paths import real_path, tilde
-from skilld.text import join_words, plural
+from skilld.skills import SKILL_FILE
+from skilld.skills.tree import read_tree
 
 _MOST_LINES = 500
 _MOST_COMPATIBILITY = 500

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from skilld.actions.service.control import Service
-from skilld.actions.service.launchd import Launchd
-from skilld.engine.store import Store
-from skilld.problems import SkilldError
-from skilld.system.paths import locate
+from skilld.base.paths import locate
+from skilld.base.problems import SkilldError
+from skilld.daemon.service import Service
+from skilld.daemon.service_managers import Launchd
+from skilld.links.store import Store
 from tests.support.home import REPOSITORY, wait_for
 
 DOMAIN = f"gui/{os.getuid()}"

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from skilld.actions.workspace.identity import IdentityFlags, choose_identity
-from skilld.workspace.identity import Identity
+from skilld.workspace.registration import IdentityFlags, choose_identity
+from skilld.workspace.scopes import Identity
 
 
 @pytest.fixture

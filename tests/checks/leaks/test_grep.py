@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from skilld.checks.leaks.grep import PatternError, compile_grep
+from skilld.checks.leaks.patterns import PatternError, compile_grep
 from tests.support.home import need, tool
 
 LINES = [

@@ -2,8 +2,8 @@
 
 import pytest
 
+from skilld.base.addresses import without_credentials
 from skilld.checks.leaks.masking import mask
-from skilld.system.addresses import without_credentials
 from tests.support.home import skill_text
 from tests.support.secrets import TOKEN, UNSHAPED
 

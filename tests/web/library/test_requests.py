@@ -7,11 +7,11 @@ import re
 import httpx
 import pytest
 
-from skilld.problems import Remedy, Shell
-from skilld.requests import Command, Connect, ControlService, Install, Restore, RunCheck, Sync
-from skilld.system.codec import encode
-from skilld.web.library.markdown import document
-from skilld.web.library.problems import steps_json
+from skilld.base.codec import encode
+from skilld.base.problems import Remedy, Shell
+from skilld.base.requests import Command, Connect, ControlService, Install, Restore, RunCheck, Sync
+from skilld.page.markdown import document
+from skilld.page.problems import steps_json
 from tests.support.browser import start_page
 from tests.support.home import skill_text
 

@@ -1,1 +1,0 @@
-"""One module for each thing that a user does. The commands and the pages change state only through these."""

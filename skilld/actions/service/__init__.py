@@ -1,1 +1,0 @@
-"""Installs the daemon as a user service, and starts and stops it."""

@@ -1,0 +1,100 @@
+"""File locks, through which the commands and the daemon take turns to change the state folder."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from skilld.base.files import make_private_folder
+from skilld.base.problems import SkilldError
+from skilld.base.statefile import unwritable
+
+
+class LockBusyError(SkilldError):
+    """Another process held the lock for longer than the caller would wait."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            "lock-busy",
+            path,
+            f"skilld's lock is held by {holder(path)}.",
+            "Let that process finish, or end it, and try again.",
+        )
+
+
+@contextmanager
+def hold(path: str, timeout: float) -> Iterator[int]:
+    """Hold a lock, and yield its file descriptor. Raise LockBusyError after waiting `timeout` seconds."""
+    try:
+        make_private_folder(os.path.dirname(path))
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as failure:
+        raise unwritable(path, failure) from failure
+    try:
+        deadline = time.monotonic() + timeout
+        while not _try_lock(descriptor, fcntl.LOCK_EX):
+            if time.monotonic() >= deadline:
+                raise LockBusyError(path)
+            time.sleep(0.005)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def is_held(path: str) -> bool:
+    """Tell whether a process holds the lock. This creates no file, but takes a free lock for an instant."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError:
+        return False
+    try:
+        return not _try_lock(descriptor, fcntl.LOCK_SH)
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def holder_pid(path: str) -> int | None:
+    """Return the id of the process that holds the lock, or None if it is not known.
+
+    This asks the system. Keeping the id in the lock file would make every idle pass write to disk.
+    """
+    with suppress(OSError, ValueError):
+        inode = os.stat(path).st_ino
+        if not os.path.exists("/proc/locks"):
+            return _other_opener(path)
+        with open("/proc/locks") as table:
+            for _, kind, _, _, pid, file, *_ in map(str.split, table):
+                if kind == "FLOCK" and file.endswith(f":{inode}"):
+                    return int(pid)
+    return None
+
+
+def _other_opener(path: str) -> int | None:
+    """Return the id of another process that has the file open. This is for systems without /proc."""
+    from skilld.base.processes import run  # it imports subprocess, which is slow
+
+    pids = map(int, run(["lsof", "-t", path], timeout=5).stdout.split())
+    return next((pid for pid in pids if pid != os.getpid()), None)
+
+
+def holder(path: str) -> str:
+    """Describe the process that holds the lock, for use in a message."""
+    pid = holder_pid(path)
+    if pid is None:
+        return "another process"
+    import psutil  # slow to import
+
+    with suppress(psutil.Error, OSError):
+        words = [os.path.basename(word) for word in psutil.Process(pid).cmdline() if word]
+        start = words.index("skilld") if "skilld" in words else 0
+        return f"process {pid} ({' '.join(words[start:])[:80]})"
+    return f"process {pid}"

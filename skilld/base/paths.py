@@ -1,0 +1,248 @@
+"""Says where skilld keeps its files, and compares and resolves paths.
+
+Paths are absolute, normalised `str` values throughout: a pass handles thousands, and `pathlib`
+would cost more than the system calls do.
+
+Two paths lead to one folder if their *real* paths are equal. A real path has no symlink, and has each name as
+its folder lists it, because macOS finds `Skills` under `skills` too. `os.path.realpath` does only the first.
+"""
+
+import functools
+import os
+from collections import deque
+from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import platformdirs
+
+from skilld.base.files import Stamp, stamp_of
+
+PENDING = "pending"
+LOCK_FILE = "skilld.lock.json"  # in the managed root
+PROJECT_SKILLS = ".agents/skills"  # where a project has the skills that travel with it
+_MOST_HOPS = 40  # symlinks followed in one path; this is the kernel's own limit
+
+
+class Places(NamedTuple):
+    """The paths of skilld's own files. `config` is a file, and the other fields are folders."""
+
+    config: str
+    state: str
+    data: str
+    log: str
+    cache: str
+
+    @property
+    def policy(self) -> str:
+        return os.path.join(os.path.dirname(self.config), "policy.json")
+
+    @property
+    def events(self) -> str:
+        return os.path.join(self.log, "events.jsonl")
+
+    @property
+    def managed(self) -> str:
+        """The default managed root."""
+        return os.path.join(self.data, "skills")
+
+    @property
+    def trash(self) -> str:
+        return os.path.join(self.data, "trash")
+
+    @property
+    def history(self) -> str:
+        return os.path.join(self.data, "history.db")
+
+    @property
+    def pending(self) -> str:
+        """The record of the library command that is running now, or that was interrupted."""
+        return os.path.join(self.trash, PENDING)
+
+    @property
+    def generated(self) -> str:
+        return os.path.join(self.data, "generated")
+
+
+def default_config() -> str:
+    return os.path.join(absolute(platformdirs.user_config_dir("skilld")), "config.toml")
+
+
+def locate(config: str | None = None) -> Places:
+    """Return the paths of skilld's files for this process. `config` is the value of `--config`, if given."""
+    folders = platformdirs.PlatformDirs("skilld")
+    return Places(
+        config=absolute(config or os.environ.get("SKILLD_CONFIG") or default_config()),
+        state=absolute(folders.user_state_dir),
+        data=absolute(folders.user_data_dir),
+        log=absolute(folders.user_log_dir),
+        cache=absolute(folders.user_cache_dir),
+    )
+
+
+def home() -> str:
+    return os.path.abspath(os.path.expanduser("~"))
+
+
+def absolute(path: str, base: str = "") -> str:
+    """Return the absolute path, with `~` expanded. A relative one starts at `base` or the working folder."""
+    path = os.path.abspath(os.path.join(base, os.path.expanduser(path)))
+    return path[1:] if path.startswith("//") else path
+
+
+def tilde(path: str) -> str:
+    """Return the path with `~` in the place of the home, for use in a message."""
+    top = home()
+    return "~" + path[len(top) :] if top != "/" and within(path, top) else path
+
+
+def within(path: str, folder: str) -> bool:
+    """Tell whether the path is the folder or lies below it."""
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def path_and_parents(path: str) -> Iterator[str]:
+    """Yield the path, and then each folder above it except `/`."""
+    while len(path) > 1:
+        yield path
+        path = path.rpartition("/")[0]
+
+
+def within_any(path: str, folders: Container[str]) -> bool:
+    """Tell whether the path is one of the folders or lies below one."""
+    return bool(folders) and any(step in folders for step in path_and_parents(path))
+
+
+def nearest_of(path: str, folders: Container[str]) -> str | None:
+    """Return the deepest of the folders that the path is, or lies below."""
+    return next((step for step in path_and_parents(path) if step in folders), None)
+
+
+def checkout_around(path: str) -> str | None:
+    """Return the top of the git checkout that holds the path. It reads the disk, and does not ask git."""
+    return next((step for step in path_and_parents(path) if os.path.lexists(f"{step}/.git")), None)
+
+
+def checkout_apart_from_home(real: str) -> str | None:
+    """Return the checkout around a real path, unless it holds the whole home, as one for dotfiles does."""
+    top = checkout_around(real)
+    return None if top is None or within(real_path(home()), top) else top
+
+
+def real_path(path: str) -> str:
+    """Return the one path by which skilld knows whatever this path leads to."""
+    return spelt_as_on_disk(os.path.realpath(path))
+
+
+def spelt_as_on_disk(path: str) -> str:
+    """Return an absolute path with each name as its folder lists it. Its symlinks stay."""
+    spelt = ""
+    for name in filter(None, path.split("/")):
+        spelt += f"/{_name_on_disk(spelt, name)}"
+    return spelt or "/"
+
+
+def _name_on_disk(folder: str, name: str) -> str:
+    """Return the spelling under which the folder lists the entry that this name finds."""
+    # Where case counts, one look-up of the name in the opposite case shows that, and nothing is listed.
+    other_spelling = name.swapcase() if name.isascii() else name
+    if os.path.lexists(f"{folder}/{other_spelling}"):
+        listed = _names_in(f"{folder}/", stamp_of(f"{folder}/"))
+        if name not in listed and os.path.lexists(f"{folder}/{name}"):
+            return next((each for each in listed if _folded(each) == _folded(name)), name)
+    return name
+
+
+@functools.lru_cache(maxsize=64)
+def _names_in(folder: str, _: Stamp | None) -> frozenset[str]:
+    """List a folder. With its stamp as an argument, it is listed again only once it has changed."""
+    with suppress(OSError):
+        return frozenset(os.listdir(folder))
+    return frozenset()
+
+
+def _folded(name: str) -> str:
+    """Return what all spellings of a name have in common. An accent can be written in two ways."""
+    import unicodedata  # few passes get here
+
+    return unicodedata.normalize("NFD", name).casefold()
+
+
+def trace_path(path: str, is_closed: Callable[[str], bool] | None = None) -> tuple[str, tuple[str, ...]]:
+    """Return the real path, and the real place of every symlink on the way to it.
+
+    If `is_closed` returns true for a folder on the way, that folder is not entered, and the rest of the
+    path is returned as it is written.
+    """
+    real = ""
+    via_links: list[str] = []
+    parts = deque(path.split("/"))
+    while parts:
+        part = parts.popleft()
+        if part == "..":
+            real = real.rpartition("/")[0]
+        elif part not in ("", "."):
+            step = f"{real}/{part}"
+            if is_closed and is_closed(step):
+                return os.path.normpath("/".join([step, *parts])), tuple(via_links)
+            step = f"{real}/{_name_on_disk(real, part)}"
+            destination = read_link(step) if len(via_links) < _MOST_HOPS else None
+            if destination is None:
+                real = step
+            else:
+                via_links.append(step)
+                parts.extendleft(reversed(destination.split("/")))
+                if destination.startswith("/"):
+                    real = ""
+    return real or "/", tuple(via_links)
+
+
+class RealPathCache:
+    """Resolves many paths in the same few folders, and each folder only once. It misses later changes."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[str, tuple[str, ...]]] = {"": ("", ())}
+
+    def of(self, path: str) -> tuple[str, tuple[str, ...]]:
+        """Return the same as `trace_path`: the real path, and the symlinks on the way to it."""
+        if path not in self._known:
+            folder, _, name = path.rpartition("/")
+            if name in ("", ".", "..") or folder.count("/") > _MOST_HOPS or os.path.islink(path):
+                self._known[path] = trace_path(path)
+            else:
+                real, via_links = self.of(folder)
+                real = real.rstrip("/")
+                self._known[path] = f"{real}/{_name_on_disk(real, name)}", via_links
+        return self._known[path]
+
+    def real(self, path: str) -> str:
+        return self.of(path)[0]
+
+
+def read_link(path: str) -> str | None:
+    """Return where a symlink points, as it is written. Return None if the path is not a symlink."""
+    try:
+        return os.readlink(path)
+    except OSError:
+        return None
+
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def shipped(name: str) -> str:
+    """Return the text of a file from the top of the repository, such as the example config.
+
+    An installed skilld reads the copy in its `shipped` folder, and a clone reads the original.
+    """
+    in_wheel = os.path.join(_PACKAGE, "shipped")
+    folder = in_wheel if os.path.isdir(in_wheel) else os.path.dirname(_PACKAGE)
+    with open(os.path.join(folder, name), encoding="utf-8") as file:
+        return file.read()
+
+
+@functools.cache
+def template(name: str) -> str:
+    """Return the text of a file in the `templates` folder."""
+    with open(os.path.join(_PACKAGE, "templates", name), encoding="utf-8") as file:
+        return file.read()

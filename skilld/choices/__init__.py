@@ -1,0 +1,1 @@
+"""The commands that change a choice and no file, and so ask no question: switches, sets and dismissals."""

@@ -1,0 +1,241 @@
+"""`dismiss`: keeps in the policy which warnings the user does not want to hear of again."""
+
+import argparse
+import re
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from skilld.base.problems import InputError, Problem, Remedy, Severity, SkilldError
+from skilld.base.requests import Command, Dismiss
+from skilld.base.text import did_you_mean, some_of
+from skilld.checks.leaks.scanner import RULES as LEAK_RULES
+from skilld.checks.lint.rules import RULES
+from skilld.config.policy import Dismissal, Policy
+from skilld.links.inputs import load_inputs
+from skilld.links.store import Store
+from skilld.links.survey import Survey
+from skilld.operations.committing import Committed, choice, choose
+from skilld.operations.operation import Operation, journal_command
+from skilld.operations.selecting import lost_sources, select
+from skilld.skills.dismissals import CAPABILITY_GAINED, NOT_LOADED, concerns
+from skilld.skills.losses import SKILL_LOST
+from skilld.terminal import output
+from skilld.terminal.arguments import (
+    Subcommand,
+    add_json,
+    add_selectors,
+    complete_with,
+    open_store,
+    request_of,
+)
+
+WARNINGS = (
+    *("conflict", "dangling", "contested", "filter-leak", "still-visible", "frontmatter", "duplicate-name"),
+    *("merge-conflict", "skill-refused", "skill-in-root", "reserved-name", "unreadable", "unreachable"),
+    *("root-too-large", "stray-space", "file-unwritable", "edited", "watch-degraded", "notify-failed"),
+    *("environment-changed", "config-absent", "copy-edited", "copy-incomplete", "copies-in-root"),
+    *("lock-differs", "skill-lost", "history-damaged", "history-unavailable", "history-too-large"),
+    *("history-lost", "leak", "not-scanned", "patterns-tracked", "pattern-doubtful"),
+    *("slim-vanished", "slim-path", "slim-changed", "project-missing", "maybe-renamed", "git-ignored"),
+    *("relink-due", "workspace-missing", "workspace-unwired", "scope-missing", "skill-left-out"),
+    *("outside-checkout", "script-failed", "fetch-failed", "openclaw-failed", "hooks-missing"),
+    *("two-connectors", "memory-tracked", "context-too-long", "behind", "not-shown", "not-measured"),
+)
+CODES = (*WARNINGS, CAPABILITY_GAINED, NOT_LOADED, *RULES)
+
+
+class DismissalChange(NamedTuple):
+    change: Committed
+    names: list[str]  # the skills for which it was done
+    failures: list[SkilldError]
+
+
+def change_dismissals(store: Store, request: Dismiss) -> DismissalChange:
+    """Dismiss a code, or take that back: for each selected skill, or with no selector for all.
+
+    A skill for which that fails is left out, unless none is left.
+    """
+    code, take_back = request.code, request.undo
+    done: list[str | None] = []
+    failures: list[SkilldError] = []
+
+    def propose(survey: Survey) -> Operation:
+        policy = survey.inputs.policy
+        selection = select(survey, request.names, gone=lost_sources(survey) if code == SKILL_LOST else ())
+        failures.extend(failure for _, failure in selection.failures)
+        names: Sequence[str | None] = selection.names or [None]
+        for name in names:
+            try:
+                if take_back:
+                    policy = _take_back(survey, policy, code, name)
+                else:
+                    policy = _dismiss(survey, policy, code, name, store.problems.all())
+                done.append(name)
+            except SkilldError as failure:
+                failures.append(failure)
+        if not done:
+            raise failures[0]
+        skills = [without_mark(name) for name in done if name]
+        command = journal_command(f"dismiss {'--undo ' if take_back else ''}{code}", skills)
+        return choice(command, survey, policy, skills)
+
+    return DismissalChange(choose(store, propose), list(filter(None, done)), failures)
+
+
+def _dismiss(
+    survey: Survey, policy: Policy, code: str, name: str | None, stored: Sequence[Problem]
+) -> Policy:
+    """Dismiss a code for one skill, or with no name for all."""
+    open_now = [problem for problem in (*survey.problems, *stored) if problem.code == code]
+    if code == CAPABILITY_GAINED:
+        return policy._replace(dismissed=policy.dismissed | _gain_dismissals(survey, name, open_now))
+    if code == SKILL_LOST and name:
+        lost = {
+            loss.dismissal for loss in survey.losses if loss.is_called(name) or loss.dismissal.name == name
+        }
+        if lost:
+            return policy._replace(dismissed=policy.dismissed | lost)
+    matching = [each for each in open_now if name is None or concerns(each, name, survey.sources)]
+    _refuse_errors(code, name, matching)
+    if name is not None and not (matching or survey.sources.called(name) or _is_filter(survey, name)):
+        raise survey.unknown_skill_error(name)
+    return policy._replace(dismissed=policy.dismissed | {Dismissal(code, _stored_name(survey, name))})
+
+
+def _take_back(survey: Survey, policy: Policy, code: str, name: str | None) -> Policy:
+    """Take back the dismissal of a code for one skill, or with no name every dismissal of that code."""
+    names = {(name or "").casefold(), _stored_name(survey, name)}
+    if name and code == CAPABILITY_GAINED:
+        names.add(name.rpartition("/")[2].casefold())  # it may be given as ROOT/NAME
+    if name and code == SKILL_LOST:
+        names.update(loss.dismissal.name for loss in survey.lost_called(name))
+    going = {
+        each
+        for each in policy.dismissed
+        if each.code == code and (name is None or each.name in names or without_mark(each.name) in names)
+    }
+    if not going:
+        wider = " for that skill alone" if Dismissal(code) in policy.dismissed else ""
+        message = f"{code} is not dismissed{wider or (f' for {name}' if name else '')}."
+        raise SkilldError("not-dismissed", code, message, Remedy("See what is", Command("dismiss --list")))
+    return policy._replace(dismissed=policy.dismissed - going)
+
+
+def _gain_dismissals(survey: Survey, name: str | None, warnings: list[Problem]) -> set[Dismissal]:
+    """Return a dismissal for each open warning of the skill NAME or ROOT/NAME. Raise if there is none."""
+    sources = [
+        source
+        for source in survey.recorded_sources
+        if name is None or source.is_called(name) or source.label.casefold() == name.casefold()
+    ]
+    if name is not None and not (sources or survey.sources.called(name)):
+        raise survey.unknown_skill_error(name)
+    dismissals = {
+        Dismissal(CAPABILITY_GAINED, f"{source.name.casefold()}#{warning.subject.rpartition('#')[2]}")
+        for warning in warnings
+        for source in sources
+        if warning.subject.startswith(f"{source.file}#")
+    }
+    if not dismissals:
+        message = f"{CAPABILITY_GAINED} is not open{f' for {name}' if name else ''}."
+        remedy = Remedy(
+            "A gain can be dismissed only once it is reported.", "See those that are", Command("status")
+        )
+        raise SkilldError("not-dismissible", CAPABILITY_GAINED, message, remedy)
+    return dismissals
+
+
+def without_mark(dismissed_name: str) -> str:
+    """Return the skill's name. The dismissal of one gain or one loss has a mark after it."""
+    return re.sub(r"#\w+$", "", dismissed_name)
+
+
+def _is_filter(survey: Survey, name: str) -> bool:
+    return name.casefold() in survey.inputs.config.filters
+
+
+def _stored_name(survey: Survey, name: str | None) -> str:
+    """Return the skill's own name, also if the user typed that of its link."""
+    entries = survey.sources.called(name) if name else []
+    return (entries[0].source.name if entries else name or "").casefold()
+
+
+def _refuse_errors(code: str, name: str | None, matching: list[Problem]) -> None:
+    if code == NOT_LOADED:
+        if name is None:
+            message = f"{code} is an error, and can be dismissed only for one skill at a time."
+            raise SkilldError(
+                "not-dismissible", code, message, Remedy("Name the skill", Command(f"dismiss {code} NAME"))
+            )
+    elif matching and all(problem.severity is Severity.ERROR for problem in matching):
+        message = f"{code} is an error here, and errors cannot be dismissed."
+        raise SkilldError("not-dismissible", code, message, matching[0].remedy)
+    elif code not in CODES and code in LEAK_RULES:
+        message = f"{code} is a rule of the leak check, and those are not dismissed one by one."
+        remedy = f'Add "{code}" to ignore_rules under [leaks] in the config.'
+        raise SkilldError("not-dismissible", code, message, remedy)
+    elif code not in CODES:
+        message = f"{code} is neither a warning nor a lint rule. Errors cannot be dismissed."
+        see_codes = Remedy("Each warning and note starts with its code.", "See them", Command("check"))
+        raise SkilldError("not-dismissible", code, message, did_you_mean(code, CODES, see_codes))
+
+
+def _configure_dismiss(parser: argparse.ArgumentParser) -> None:
+    code = parser.add_argument("code", metavar="CODE", nargs="?", help="the word that starts the warning")
+    complete_with(code, lambda **_: list(CODES))
+    add_selectors(parser, nargs="*")
+    replacements = parser.add_mutually_exclusive_group()
+    replacements.add_argument("--list", action="store_true", help="show what is dismissed")
+    replacements.add_argument("--undo", action="store_true", help="report it again")
+    add_json(parser)
+
+
+def _run_dismiss(arguments: argparse.Namespace) -> int:
+    code, names, store = arguments.code, arguments.name, open_store(arguments)
+    if bool(code) == arguments.list or "" in names:
+        message = "dismiss takes either a CODE, with or without a NAME, or --list."
+        raise InputError("usage", "dismiss", message, Remedy("See the codes", Command("status")))
+    request = request_of(Dismiss, arguments)
+    failures: list[SkilldError] = []
+    if arguments.list:
+        changed, policy = False, load_inputs(store).policy
+    else:
+        change, names, failures = change_dismissals(store, request)
+        changed, policy = change.changed, change.outcome.survey.inputs.policy
+    what = f"{code} for {some_of(names, 12) or 'every skill'}"
+    if arguments.json:
+        output.json({"changed": changed, "dismissed": [each.to_json() for each in sorted(policy.dismissed)]})
+    elif arguments.list:
+        _print_list(policy)
+    elif arguments.undo:
+        output.line(f"{what} is no longer dismissed.")
+    else:
+        back = request._replace(undo=True)
+        state = "is dismissed" if changed else "was dismissed already"
+        limit = ", for what was gained so far" if code == CAPABILITY_GAINED else ""
+        output.line(f"{what} {state}{limit}. To take that back:  {back}")
+    output.problems([failure.problem for failure in failures], sys.stderr)
+    return int(bool(failures))
+
+
+def _print_list(policy: Policy) -> None:
+    if policy.dismissed:
+        output.columns(
+            [("CODE", "SKILL"), *((code, name or "(all)") for code, name in sorted(policy.dismissed))]
+        )
+    else:
+        output.line("Nothing is dismissed.")
+
+
+DISMISS_COMMAND = Subcommand(
+    description="""Silence a warning or a lint rule, for one skill or for all.
+The error `not-loaded` can be silenced too, for one skill at a time.
+For `capability-gained` it covers the gains that are reported now, and no later one.
+The choice is kept in policy.json. JSON output still has the item, with `dismissed: true`.""",
+    example="""skilld dismiss frontmatter pdf
+skilld dismiss long-file
+skilld dismiss --undo long-file""",
+    configure=_configure_dismiss,
+    run=_run_dismiss,
+)

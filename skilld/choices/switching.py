@@ -1,0 +1,271 @@
+"""`disable` and `enable`: switch skills off and on, for all agents or for some."""
+
+import argparse
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from skilld.agents import refuse_unknown_agent, registry
+from skilld.base.paths import tilde
+from skilld.base.problems import Remedy, SkilldError
+from skilld.base.requests import PATH, Disable, Enable, exactly
+from skilld.base.text import join_words, plural, some_of
+from skilld.config.policy import Policy, Verdict
+from skilld.links.placement import Disabled
+from skilld.links.store import Store
+from skilld.links.survey import Survey
+from skilld.operations.committing import Committed, choice, choose
+from skilld.operations.operation import Operation, journal_command
+from skilld.operations.selecting import select
+from skilld.skills import Entry, Source, State
+from skilld.skills.renames import answer_doubts
+from skilld.skills.sources import effective_or_first
+from skilld.terminal import output
+from skilld.terminal.arguments import (
+    Subcommand,
+    add_json,
+    add_selectors,
+    complete_with,
+    open_store,
+    request_of,
+)
+from skilld.terminal.passes import exit_code, outcome_json, print_effects
+from skilld.terminal.skills import entry_json
+
+
+class Switched(NamedTuple):
+    change: Committed
+    skills: list[tuple[str, str | None]]  # each name, with its root if only the source there was switched
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _ in self.skills))
+
+
+def switch(store: Store, request: Enable | Disable) -> Switched:
+    """Switch each selected skill on or off. One that fails is left out, unless none is left.
+
+    A name stands for all its sources and for every agent, unless the request has a root or agents.
+    """
+    is_on, agents = isinstance(request, Enable), request.agents
+    switch_one: Callable[[Survey, Policy, str, str | None], Policy] = _enable_one if is_on else _disable_one
+    if agents:
+        switch_one = partial(_enable_for if is_on else _disable_for, _known(agents))
+    done: list[tuple[str, str | None]] = []
+    failures: list[SkilldError] = []
+
+    def propose(survey: Survey) -> Operation:
+        policy = survey.inputs.policy
+        selection = select(survey, request.names, [source.name for source in survey.holds.sources])
+        failures.extend(failure for _, failure in selection.failures)
+        for skill in selection.skills:
+            try:
+                policy = switch_one(survey, policy, skill.name, request.root or skill.path)
+                done.append((skill.name, None if agents else request.root or skill.root))
+            except SkilldError as failure:
+                failures.append(failure)
+        if failures and not done:
+            raise failures[0]
+        names = list(dict.fromkeys(name for name, _ in done))
+        command = " --agent ".join([request.action, *agents])
+        return choice(journal_command(command, names), survey, policy, names)
+
+    return Switched(choose(store, propose).with_failures(failures), done)
+
+
+def _known(agents: Sequence[str]) -> frozenset[str]:
+    """Raise for an unknown agent. One that is not served here may be on another machine with this policy."""
+    for agent in agents:
+        refuse_unknown_agent(agent)
+    return frozenset(agents)
+
+
+def _disable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
+    entries = _entries(survey, name, root)
+    policy = answer_doubts(policy, (entry.source for entry in entries), Verdict.SAME)
+    if root is None:
+        return policy._replace(disabled=policy.disabled | _names(entries))
+    switched_on = [entry for entry in entries if entry.source.path not in policy.disabled_sources]
+    entry = min(switched_on or entries, key=lambda entry: not entry.source.folder_matches_name)
+    return policy._replace(disabled_sources=policy.disabled_sources | {entry.source.path})
+
+
+def _enable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
+    folded = name.casefold()
+    if (
+        root is None
+        and folded in (*policy.disabled, *policy.disabled_for)
+        and not survey.sources.called(name)
+    ):
+        policy = _with_agents(policy, [folded], frozenset())  # its skill has gone
+        return policy._replace(disabled=policy.disabled - {folded})
+    entries = _entries(survey, name, root)
+    policy = _with_enabled(survey, policy, name, entries)
+    return policy if root else _with_agents(policy, _names(entries), frozenset())
+
+
+def _disable_for(agents: frozenset[str], survey: Survey, policy: Policy, name: str, _: str | None) -> Policy:
+    source = effective_or_first(_entries(survey, name, None))
+    return _with_agents(
+        policy, [source.name.casefold()], agents.union(policy.disabled_for.get(source.name.casefold(), ()))
+    )
+
+
+def _enable_for(agents: frozenset[str], survey: Survey, policy: Policy, name: str, _: str | None) -> Policy:
+    source = effective_or_first(_entries(survey, name, None))
+    if isinstance(survey.placements.of(source).reason, Disabled):
+        others = tuple(each for each in survey.inputs.agents if each not in agents)
+        names = exactly(source.name)
+        rest = Remedy("Then keep it from the others", Disable(names, agents=others)) if others else ""
+        remedy = Remedy("Switch it on", Enable(names), rest)
+        raise SkilldError("disabled", name, f"{source.name} is disabled for every agent.", remedy)
+    return _with_agents(
+        policy,
+        [source.name.casefold()],
+        policy.disabled_for.get(source.name.casefold(), frozenset()) - agents,
+    )
+
+
+def _with_agents(policy: Policy, names: Iterable[str], agents: frozenset[str]) -> Policy:
+    """Return the policy with these names disabled for exactly these agents."""
+    disabled_for = {**policy.disabled_for, **dict.fromkeys(names, agents)}
+    return policy._replace(disabled_for={name: each for name, each in disabled_for.items() if each})
+
+
+def _with_enabled(survey: Survey, policy: Policy, name: str, entries: list[Entry]) -> Policy:
+    policy = answer_doubts(policy, (entry.source for entry in entries), Verdict.DIFFERENT)
+    names = {each.casefold() for entry in entries for each in (entry.source.name, entry.source.link)}
+    # Switching on one source of a name that is off must leave its other sources off.
+    others = _entries(survey, name, None) if policy.disabled & names else []
+    return policy._replace(
+        disabled=policy.disabled - names,
+        disabled_sources=(policy.disabled_sources | _paths(others)) - _paths(entries),
+    )
+
+
+def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:
+    """Return the sources of the name, held ones included. Raise if there is none.
+
+    `root` narrows them down. It is a root's name, or the path of one source.
+    """
+    held: list[Source] = [source for source in survey.holds.sources if source.is_called(name)]
+    entries = survey.sources.called(name) + [Entry(source, State.EFFECTIVE) for source in held]
+    if not entries:
+        raise survey.unknown_skill_error(name)
+    if root is None:
+        return entries
+    if at_path := [entry for entry in entries if entry.source.path == root]:
+        return at_path
+    survey.root_called(root)  # it raises for an unknown one
+    if in_root := [entry for entry in entries if entry.source.root.name == root]:
+        return in_root
+    elsewhere = join_words(dict.fromkeys(entry.source.root.name for entry in entries))
+    raise SkilldError(
+        "unknown-skill", name, f"Root {root} has no skill called {name}.", f"It is in {elsewhere}."
+    )
+
+
+def _names(entries: list[Entry]) -> set[str]:
+    return {entry.source.name.casefold() for entry in entries}
+
+
+def _paths(entries: list[Entry]) -> set[str]:
+    return {entry.source.path for entry in entries}
+
+
+def add_switch_arguments(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="+")
+    narrowing = parser.add_mutually_exclusive_group()
+    narrowing.add_argument("--root", metavar="R", help="only the source in this root")
+    agent = narrowing.add_argument(
+        "--agent",
+        dest="agents",
+        metavar="A",
+        action="append",
+        default=[],
+        help="only for this agent; may be repeated",
+    )
+    complete_with(agent, lambda **_: list(registry()))
+    add_json(parser)
+
+
+def run_switch(arguments: argparse.Namespace, request: Enable | Disable) -> int:
+    switched, word = switch(open_store(arguments), request), f"{request.action}d"
+    change, names = switched.change, switched.names
+    if arguments.json:
+        skills = [entry_json(entry) for name in names for entry in change.outcome.survey.sources.called(name)]
+        output.json({"changed": change.changed, "skills": skills, **outcome_json(change.outcome)})
+        return exit_code(change.outcome)
+    agents = tuple(dict.fromkeys(request.agents))
+    state = f"{word} for {join_words(agents)}" if agents else word
+    if len(switched.skills) == 1:
+        _print_one(change, state, *switched.skills[0], is_on=isinstance(request, Enable))
+    else:
+        state = f"are {state}" if change.changed else f"were {state} already"
+        output.line(f"{plural(len(names), 'skill')} {state}: {some_of(names, 12)}.")
+    _print_still_kept(change.outcome.survey, names, agents if isinstance(request, Enable) else ())
+    print_effects(change.outcome, change.problems_before, names)
+    if change.changed and isinstance(request, Disable) and len(switched.skills) == 1:
+        name, root = switched.skills[0]
+        is_by_path = len(request.names) == 1 and request.names[0].startswith(PATH)
+        back = Enable(request.names, agents=agents) if is_by_path else Enable(exactly(name), root, agents)
+        output.line(f"To take it back:  {back}")
+    return exit_code(change.outcome)
+
+
+def _print_still_kept(survey: Survey, names: Sequence[str], agents: Sequence[str]) -> None:
+    """Say which of these skills the config keeps from an agent for which they were just enabled."""
+    for entry in (entry for name in names for entry in survey.sources.called(name) if not entry.shadowed_by):
+        placement = survey.placements.of(entry.source)
+        for agent in (each for each in agents if not placement.allows(each)):
+            output.line(f"{agent} still does not get {entry.source.name}: {placement.reason_for(agent)}.")
+
+
+def _print_one(change: Committed, word: str, name: str, root: str | None, is_on: bool) -> None:
+    entries = change.outcome.survey.sources.called(name)
+    label = f"{root}/{name}" if root else name
+    winner = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), None)
+    winner_label = winner.label if winner else ""
+    if winner and winner_label == label and not is_on:
+        # That root has several skills of this name, which only their paths tell apart.
+        disabled = (entry.source for entry in entries if entry.state is State.DISABLED)
+        label = join_words(tilde(source.path) for source in disabled if source.root == winner.root)
+        winner_label = tilde(winner.path)
+    output.line(
+        f"{label} is {word}." if change.changed else f"{label} was {word} already.",
+        f" The agents get {winner_label}." if winner and len(entries) > 1 else "",
+    )
+
+
+def _configure_disable(parser: argparse.ArgumentParser) -> None:
+    add_switch_arguments(parser)
+
+
+def _run_disable(arguments: argparse.Namespace) -> int:
+    return run_switch(arguments, request_of(Disable, arguments))
+
+
+DISABLE_COMMAND = Subcommand(
+    description="Switch a skill off: its links go, and its files stay. The choice is kept in policy.json.",
+    example="""skilld disable deploy
+skilld disable 'pdf-*' --agent codex   # the other agents keep them
+skilld disable deploy --root host   # let the next root's copy take over""",
+    configure=_configure_disable,
+    run=_run_disable,
+)
+
+
+def _configure_enable(parser: argparse.ArgumentParser) -> None:
+    add_switch_arguments(parser)
+
+
+def _run_enable(arguments: argparse.Namespace) -> int:
+    return run_switch(arguments, request_of(Enable, arguments))
+
+
+ENABLE_COMMAND = Subcommand(
+    description="Switch a skill on again: in every root and for every agent, or for one --root or --agent.",
+    example="skilld enable deploy",
+    configure=_configure_enable,
+    run=_run_enable,
+)

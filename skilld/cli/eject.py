@@ -1,0 +1,297 @@
+"""`eject`: leaves skilld, so that the agents keep every skill without it."""
+
+import argparse
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from skilld.base.files import make_private_folder
+from skilld.base.git import excludes
+from skilld.base.git.folders import other_home_refusal
+from skilld.base.paths import home, real_path, tilde, within, within_any
+from skilld.base.problems import SkilldError
+from skilld.base.text import plural
+from skilld.cli import hook
+from skilld.daemon.service import Service, refuse_other_daemon
+from skilld.journal.steps import Step, replacing
+from skilld.library.authoring import delete
+from skilld.links.inputs import load_inputs
+from skilld.links.store import Store
+from skilld.links.survey import Inputs
+from skilld.operations.committing import commit, note_final_change, open_library
+from skilld.operations.drafts import screened
+from skilld.operations.operation import LibraryContext, Operation, combine, preview_of, text_part
+from skilld.skills import COPY_MARKER, Source
+from skilld.skills.lock_file import BUNDLED, is_modified
+from skilld.skills.tree import digest_at
+from skilld.terminal import output
+from skilld.terminal.arguments import Subcommand, open_store
+from skilld.terminal.asking import confirm, refuse_unless_expected
+from skilld.terminal.proposals import add_yes_and_json, stdout_unless_json
+from skilld.workspace import hooks as relink_hooks
+
+
+def propose_eject(context: LibraryContext) -> Operation:
+    """Propose to replace each link into skilld's data folder with a real copy.
+
+    A link to a trigger shell is replaced with the full skill. If the managed root is in the data folder,
+    the rest of its content is copied to a new folder in the home. A copy from the data folder loses its
+    marker, as it may soon be the only one, which no later skilld must remove. The bundled skill goes, unless
+    the user has edited it.
+    """
+    bundled = _bundled_skills(context)
+    shells = context.survey.contribution.shells
+    full_skills = {shell.real: real_path(path) for path, shell in shells.items()}
+    links = [_replace_links(context, target, bundled, full_skills) for target in context.survey.listings]
+    copies = [_release_copies(context, target, bundled, full_skills) for target in context.survey.listings]
+    copied = {step.new for part in links for step in part.steps if step.new}
+    rest = _save_the_rest(context, settled=copied | {source.real for source in bundled})
+    removals = (_remove_bundled(context, each) for each in bundled)
+    return screened(context, combine("eject", [*links, *copies, rest, *removals]))
+
+
+def _replace_links(
+    context: LibraryContext, target: str, bundled: Sequence[Source], full_skills: Mapping[str, str]
+) -> Operation:
+    """Return the part for the links in the target with this real path."""
+    listing, data = context.survey.listings[target], real_path(context.places.data)
+    steps = []
+    for name in sorted(listing.links):
+        link = f"{target}/{name}"
+        if _leads_to_bundled(listing.destination(name), bundled):
+            steps.append(replacing(link, None))
+        elif within_any(listing.destination(name), (data, context.places.data)):
+            content = full_skills.get(real_path(link), real_path(link))
+            if os.path.isdir(content):
+                steps.append(Step(link, expected=digest_at(link), new=content, relink=(data,)))
+    count = sum(step.new is not None for step in steps)
+    copies = "a real copy" if count == 1 else "real copies"
+    line = f"Replace {plural(count, 'link')} in {tilde(listing.folder.path)} with {copies}."
+    return Operation(command="", steps=tuple(steps), lines=(line,) if count else ())
+
+
+def _release_copies(
+    context: LibraryContext, target: str, bundled: Sequence[Source], full_skills: Mapping[str, str]
+) -> Operation:
+    """Return the part for the copies that a pass has made in the target with this real path."""
+    listing, data = context.survey.listings[target], real_path(context.places.data)
+    removals, releases = [], []
+    for name, marker in sorted(listing.markers.items()):
+        copy = f"{target}/{name}"
+        if _leads_to_bundled(marker.source, bundled) and copy not in context.survey.copies.edited:
+            removals.append(replacing(copy, None))
+        elif within_any(marker.source, (data, context.places.data)):
+            releases.append(_release(context, copy, full_skills.get(real_path(marker.source))))
+    skills, folder = plural(len(releases), "copied skill"), tilde(listing.folder.path)
+    line = f"Leave {skills} in {folder} to you, without skilld's marker."
+    return Operation(command="", steps=(*removals, *releases), lines=(line,) if releases else ())
+
+
+def _save_the_rest(context: LibraryContext, settled: set[str]) -> Operation:
+    """Return the part that saves what the managed root holds beside these real paths, if that is to go."""
+    managed = real_path(context.managed.path)
+    rest = _not_copied(managed, settled) if _is_in_data(context) else []
+    if not rest:
+        return text_part()
+    spare, data = free_eject_folder(), real_path(context.places.data)
+    steps = (
+        Step(f"{spare}/{os.path.relpath(path, managed)}", expected=None, new=path, relink=(data,))
+        for path in rest
+    )
+    line = f"Copy the rest of the managed root, such as disabled skills, to {tilde(spare)}."
+    return Operation(command="", steps=tuple(steps), lines=(line,))
+
+
+def _remove_bundled(context: LibraryContext, source: Source) -> Operation:
+    """Return the part for a bundled skill's own folder. In the data folder, it goes with that."""
+    part = text_part(f"Remove the skill {source.name}, which teaches skilld's commands.")
+    if _is_in_data(context):
+        return part
+    deletion = delete(context, source.name, source.path)
+    return part._replace(steps=deletion.steps, lock_file_entries=deletion.lock_file_entries)
+
+
+def _is_in_data(context: LibraryContext) -> bool:
+    """Tell whether the managed root lies in the data folder, which the user will delete."""
+    return within(real_path(context.managed.path), real_path(context.places.data))
+
+
+def _bundled_skills(context: LibraryContext) -> list[Source]:
+    """Return the skills that came with skilld, and that nobody has edited."""
+    origins = context.survey.origins
+    return [
+        source
+        for folder, source in origins.sources.items()
+        if origins.installed[folder].origin.kind == BUNDLED
+        and is_modified(source, origins.installed[folder]) is False
+    ]
+
+
+def _leads_to_bundled(path: str, bundled: Iterable[Source]) -> bool:
+    return any(path in (source.path, source.real) for source in bundled)
+
+
+def _release(context: LibraryContext, copy: str, full_skill: str | None) -> Step:
+    """Return the step that makes a copy the user's. An unedited trigger shell becomes the full skill."""
+    if full_skill and copy not in context.survey.copies.edited:
+        return replacing(copy, full_skill)._replace(relink=(real_path(context.places.data),))
+    return replacing(f"{copy}/{COPY_MARKER}", None)
+
+
+def free_eject_folder() -> str:
+    """Return `~/skilld-ejected`, or if that is taken the first free one of `~/skilld-ejected-2`, ..."""
+    path = first = f"{home()}/skilld-ejected"
+    number = 1
+    while os.path.lexists(path):
+        number += 1
+        path = f"{first}-{number}"
+    return path
+
+
+def _not_copied(folder: str, copied: set[str]) -> list[str]:
+    """Return everything in the folder that is not one of the `copied` real paths, nor inside one."""
+    if folder in copied or not os.path.isdir(folder):
+        return []
+    rest = []
+    for name in sorted(os.listdir(folder)):
+        path = f"{folder}/{name}"
+        if any(within(each, path) for each in copied) and not os.path.islink(path):
+            rest += _not_copied(path, copied)
+        elif real_path(path) not in copied:
+            rest.append(path)
+    return rest
+
+
+class EjectPlan(NamedTuple):
+    copies: Operation  # replaces the links into skilld's own folders with real copies
+    service: Service | None  # None if none is installed
+    hooked: list[str]  # the checkouts with the commit hook
+    connected: list[str]  # the checkouts with relink hooks
+    exclude_files: dict[str, str]  # those that have a block of skilld's, each with its checkout
+    uncovered: list[str]  # the targets whose links stay, and are hidden from git only by those blocks
+    own_folders: list[str]  # skilld's own, which the user can delete afterwards
+
+    @property
+    def lines(self) -> list[str]:
+        """What it will do. Empty if nothing depends on skilld."""
+        return [*self.removal_lines, *self.copies.lines]
+
+    @property
+    def removal_lines(self) -> list[str]:
+        """What it will do that `undo` cannot take back."""
+        lines = [f"Remove the service, {tilde(self.service.platform.file)}."] if self.service else []
+        lines += (f"Remove the commit hook from {tilde(top)}." for top in self.hooked)
+        lines += (f"Remove the relink hooks from {tilde(top)}. Its wiring stays." for top in self.connected)
+        lines += (f"Remove skilld's block from {tilde(path)}." for path in self.exclude_files)
+        lines += (
+            f"  git will then show the links in {tilde(folder)}. Remove them, or keep them out of commits."
+            for folder in self.uncovered
+        )
+        return lines
+
+
+@contextmanager
+def plan_eject(store: Store) -> Iterator[EjectPlan]:
+    """Yield what ejecting would do. It refuses while a daemon runs that is not the service."""
+    service = _installed_service(store)
+    refuse_other_daemon(store, service.platform if service else None)
+    with open_library(store) as context:
+        places, inputs = context.places, context.survey.inputs
+        connected = _in_this_home(inputs, {connection.top for connection in store.connected()})
+        blocks = excludes.files_with_blocks([*context.survey.routes.folders, *connected])
+        exclude_files = {path: top for path, top in blocks.items() if not inputs.other_homes.containing(path)}
+        copies = propose_eject(context)
+        unhidden = exclude_files.keys() - excludes.files_with_blocks(connected)
+        yield EjectPlan(
+            copies=copies,
+            service=service,
+            hooked=_in_this_home(inputs, hook.hooked_checkouts(store).load()),
+            connected=connected,
+            exclude_files=exclude_files,
+            uncovered=[
+                target
+                for target in _targets_that_keep_links(store, copies)
+                if not unhidden.isdisjoint(excludes.files_with_blocks([target]))
+            ],
+            own_folders=list(dict.fromkeys((places.data, places.state, places.cache))),
+        )
+
+
+def _targets_that_keep_links(store: Store, proposal: Operation) -> list[str]:
+    """Return the targets that still have a link of skilld's after this proposal."""
+    replaced = {step.place for step in proposal.steps}
+    return sorted(
+        target
+        for target, names in store.ledger.load().links.items()
+        if any(f"{target}/{name}" not in replaced for name in names)
+    )
+
+
+def _in_this_home(inputs: Inputs, checkouts: Iterable[str]) -> list[str]:
+    """Return the checkouts that still exist, and whose hooks are not those of another home."""
+    existing = filter(os.path.isdir, checkouts)
+    return sorted(top for top in existing if not other_home_refusal(top, inputs.other_homes))
+
+
+def _installed_service(store: Store) -> Service | None:
+    with suppress(SkilldError):  # there is no service manager, and so no service
+        service = Service(store)
+        return service if service.is_installed else None
+    return None
+
+
+def eject(store: Store, plan: EjectPlan) -> str | None:
+    """Carry out the plan. Returns the id of the journal's entry, if any link was replaced."""
+    spare = free_eject_folder()
+    if any(within(step.place, spare) for step in plan.copies.steps):
+        make_private_folder(spare)  # like the data folder, whose content it gets
+    # The copies come first: if they fail, everything still works as before.
+    entry = commit(store, plan.copies, then_pass=False).entry if plan.copies.steps else None
+    if plan.service:
+        plan.service.uninstall()
+    for top in plan.hooked:
+        hook.uninstall(load_inputs(store), store, top)
+    for top in plan.connected:
+        with store.lock():
+            relink_hooks.uninstall(top, [])
+    with store.lock():
+        # A connected checkout's wiring is private to this user, and must never be committed for the team.
+        wired = excludes.files_with_blocks(plan.connected)
+        for path in excludes.files_with_blocks(plan.exclude_files.values()):
+            excludes.drop_blocks(path, keep_patterns=path in wired)
+    if plan.lines and not entry:
+        note_final_change(store, "eject")
+    return entry.id if entry else None
+
+
+def _configure_eject(parser: argparse.ArgumentParser) -> None:
+    add_yes_and_json(parser)
+
+
+def _run_eject(arguments: argparse.Namespace) -> int:
+    store = open_store(arguments)
+    with plan_eject(store) as plan:
+        with stdout_unless_json(arguments):
+            for line in plan.lines or ["Nothing depends on skilld."]:
+                output.line(line)
+        preview = preview_of(plan.copies, [{"action": "other", "text": line} for line in plan.removal_lines])
+        (confirm if plan.lines else refuse_unless_expected)(arguments, lambda: preview)
+        entry_id = eject(store, plan)
+    if arguments.json:
+        content = {"changed": bool(plan.lines), "id": entry_id, "folders": plan.own_folders}
+        output.json({**content, "plan": preview._asdict()})
+    else:
+        output.line("You can now uninstall skilld, and delete ", ", ".join(map(tilde, plan.own_folders)), ".")
+        output.line("That also deletes the history, the trash, kept drafts, and any edits to trigger shells.")
+    return 0
+
+
+EJECT_COMMAND = Subcommand(
+    description="""Leave skilld: remove the service, the hooks, the bundled skill and the blocks in git's
+exclude files, and replace each link into skilld's own folders with a real copy.
+Links into your own roots stay, and go on working.""",
+    example="skilld eject",
+    configure=_configure_eject,
+    run=_run_eject,
+)

@@ -1,0 +1,378 @@
+"""`init`: looks at the machine, drafts a config for it, and writes that."""
+
+import argparse
+import contextlib
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilld import agents
+from skilld.agents.model import Environment
+from skilld.base.files import close_to_others, create_file, make_private_folder
+from skilld.base.git.commands import goes_to_a_remote
+from skilld.base.hanging import RemoteMounts
+from skilld.base.paths import absolute, home, real_path, shipped, tilde, within, within_any
+from skilld.base.problems import InputError, Remedy, SkilldError
+from skilld.base.requests import Adopt, Command, ControlService, Install, ListSkills, Resolve, Sync
+from skilld.base.statefile import unwritable
+from skilld.base.text import join_words, plural
+from skilld.cli.config_draft import (
+    ROOTS,
+    Section,
+    charliebot_sections,
+    memoh_sections,
+    render_config,
+    root_section,
+)
+from skilld.config import Root
+from skilld.config.load import parse_config
+from skilld.config.machine import RecordedInputs
+from skilld.config.policy import Policy, read_policy
+from skilld.library.proposing import LibraryRequest
+from skilld.library.terminal import run_request
+from skilld.links.inputs import assemble
+from skilld.links.passes import Outcome, preview
+from skilld.links.plan import Change
+from skilld.links.store import Store
+from skilld.links.survey import Inputs
+from skilld.operations.operation import preview_of_steps
+from skilld.reports.agents import print_unserved, unserved_folders
+from skilld.skills import SKILL_FILE
+from skilld.skills.lock_file import BUNDLED
+from skilld.skills.readings import Reader
+from skilld.skills.scan import scan_root
+from skilld.status import root_statuses
+from skilld.terminal import arguments as terms
+from skilld.terminal import output
+from skilld.terminal.arguments import Subcommand, add_json, open_store
+from skilld.terminal.asking import add_yes, agrees, ask, can_ask, confirm, refuse_unless_expected
+from skilld.terminal.passes import outcome_json, print_changes, print_outcome
+from skilld.terminal.proposals import stdout_unless_json
+from skilld.terminal.skills import found_json
+
+_USUAL_ROOTS = ("skills", ".skills", "dotfiles/skills", ".dotfiles/skills")
+PUBLIC_CATALOGS = {
+    "anthropic": "anthropics/skills",
+    "openai": "openai/skills",
+    "superpowers": "obra/superpowers",
+}
+
+
+class Draft(NamedTuple):
+    """A config that is not written yet."""
+
+    installed: list[str]  # the agents
+    sections: list[Section]
+    text: str
+    inputs: Inputs
+
+
+def refuse_bad_start(store: Store, roots: Sequence[str]) -> None:
+    """Raise if one of the roots cannot be used, or if there is a config already."""
+    for root in roots:
+        if not os.path.isdir(root) or not root.isprintable():
+            remedy = "Name a folder that holds skills, and whose path is printable text."
+            raise InputError("bad-root", root, f"{tilde(root)} cannot be a root.", remedy)
+    if os.path.lexists(store.places.config):
+        raise _config_exists(store.places.config)
+
+
+def make_managed_root(path: str) -> None:
+    """Create the folder that the user has chosen as the managed root, or raise if it cannot be one."""
+    if not path.isprintable() or within(home(), path) or os.path.isfile(path):
+        message = f"{tilde(path)} cannot be the managed root."
+        raise InputError("bad-root", path, message, "Name a folder for skills alone.")
+    os.makedirs(path, exist_ok=True)
+
+
+def draft_config(
+    store: Store,
+    roots: Sequence[str] = (),
+    managed: str | None = None,
+    top: str = "/",
+    is_shared: Callable[[str], bool] = lambda _: False,
+    with_catalogs: bool = False,
+) -> Draft:
+    """Look at the machine, and return a config for it.
+
+    `roots` and `managed` are the user's own choices, and `is_shared` asks them about a root that has a git
+    remote. Memoh's fixed paths lie below `top`. Without `with_catalogs`, the public catalogs are comments.
+    """
+    environment = Environment(home(), os.environ)
+    linked = _linked_folders(environment)
+    sections = []
+    if managed:
+        sections.append(
+            root_section(managed, "Where add, adopt and install write.", name="managed", managed=True)
+        )
+    sections += memoh_sections(top, may_be_managed=managed is None)
+    sections += (root_section(path, "Named with --root.") for path in roots)
+    sections += charliebot_sections(environment, linked)
+    usual = filter(_has_skills, map(environment.path, _USUAL_ROOTS))
+    sections += (root_section(path, "A folder of skills.") for path in usual)
+    for path, count in linked.most_common():
+        why = f"{plural(count, 'existing link')} lead here. Remove the #s to manage them."
+        sections.append(root_section(path, why, active=False))
+    sections = [_offer_shared(each, environment, is_shared) for each in _without_repeated_roots(sections)]
+
+    catalogs = [
+        Section(
+            "[[catalogs]]", {"name": name, "source": source}, "For `skilld search`.", active=with_catalogs
+        )
+        for name, source in PUBLIC_CATALOGS.items()
+    ]
+    text = render_config([*sections, *catalogs], list(agents.configured(None, environment)))
+    config = parse_config(text, store.places, os.environ, agents.registry())
+    policy = read_policy(store.places.policy) or Policy()
+    inputs = assemble(store, RecordedInputs(store.places.config, store.places.data), config, policy)
+    return Draft(agents.installed(environment), sections, text, inputs)
+
+
+def first_sync(store: Store, draft: Draft) -> tuple[Outcome, list[Change]]:
+    """Return what a sync would do with the draft, and which links of an earlier config it would remove."""
+    outcome = preview(draft.inputs, store)
+    had_config = store.recorded.load().config_text
+    return outcome, [change for change in outcome.changes if had_config and not change.new]
+
+
+def write_config(store: Store, draft: Draft) -> bool:
+    """Write the config, and record it as the one in use.
+
+    Returns False if the links were made from a config at another path, which stays in use until
+    `sync --force`.
+    """
+    path = store.places.config
+    with store.lock():
+        try:
+            create_file(path, draft.text.encode())
+            # After a first pass, links may lead into a managed root that is missing. It must stay held.
+            if not store.last_pass_ns():
+                make_private_folder(store.places.data)
+                close_to_others(store.places.data)  # `--managed` may have made it
+                os.makedirs(draft.inputs.config.roots[0].path, exist_ok=True)
+        except FileExistsError:
+            raise _config_exists(path) from None
+        except OSError as failure:
+            raise unwritable(failure.filename or path, failure) from failure
+        earlier, recorded = store.recorded.load(), draft.inputs.recorded
+        if earlier.config not in ("", path):
+            return False
+        store.recorded.save(recorded._replace(policy_text=recorded.policy_text or earlier.policy_text))
+        return True
+
+
+def _config_exists(path: str) -> SkilldError:
+    message = f"{tilde(path)} exists already, and init never overwrites a config."
+    return SkilldError(
+        "config-exists", path, message, Remedy("Edit it, and see what it would do", Command("sync -n"))
+    )
+
+
+def _has_skills(path: str) -> bool:
+    scan = scan_root(Root("", path), Reader({}, 0), lambda *_: False, RemoteMounts())
+    return bool(scan.sources)
+
+
+def _offer_shared(section: Section, environment: Environment, is_shared: Callable[[str], bool]) -> Section:
+    """Mark a root as shared if it has a git remote, and the user agrees."""
+    if section.header != ROOTS or not section.active or "shared" in section.values:
+        return section
+    real = real_path(section.path)
+    # Nothing is linked into a shared root, so one that an agent reads cannot be one.
+    if any(within(folder, real) for folder in _agent_folders(environment)) or not goes_to_a_remote(real):
+        return section
+    if is_shared(section.path):
+        return section._replace(values={**section.values, "shared": True})
+    return section._replace(could_be_shared=True)
+
+
+def _agent_folders(environment: Environment) -> set[str]:
+    """Return the real path of each skills folder that any known agent reads."""
+    folders = (agent.folders(environment) for agent in agents.registry().values())
+    return {real_path(path) for each in folders for path in each.reads}
+
+
+def _linked_folders(environment: Environment) -> Counter[str]:
+    """Count, by the folder that they lead into, the skill links that a script or Stow has made."""
+    agent_folders, mounts = _agent_folders(environment), RemoteMounts()
+    counts: Counter[str] = Counter()
+    for folder in sorted(agent_folders):
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if not mounts.hung_on_way_to(entry.path) and os.path.isfile(f"{entry.path}/{SKILL_FILE}"):
+                    real = real_path(entry.path)
+                    if not within_any(real, agent_folders):
+                        counts[os.path.dirname(real)] += 1
+    return counts
+
+
+def _without_repeated_roots(sections: list[Section]) -> list[Section]:
+    """Drop each root that lies in an earlier one, or whose path TOML cannot hold."""
+    seen: set[str] = set()
+    kept = []
+    for section in sections:
+        if section.header == ROOTS:
+            real = real_path(section.path)
+            if within_any(real, seen) or not str(section.values["path"]).isprintable():
+                continue
+            seen.add(real)
+        kept.append(section)
+    return kept
+
+
+_MOST_FOUND = 10
+
+
+def _configure_init(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--root", metavar="PATH", action="append", default=[], help="add this root; may be repeated"
+    )
+    parser.add_argument(
+        "--managed", metavar="PATH", help="keep the managed root here, such as in your dotfiles"
+    )
+    parser.add_argument("--example", action="store_true", help="only print a config that has every key")
+    add_yes(parser)
+    add_json(parser)
+    parser.set_defaults(verbose=False)  # for the commands that it offers
+
+
+def _run_init(arguments: argparse.Namespace) -> int:
+    if arguments.example:
+        sys.stdout.write(shipped("config.example.toml"))
+        return 0
+    for_the_config = arguments
+    if arguments.expect is not None:  # that yes is for the config which was shown, and for none of the offers
+        arguments = argparse.Namespace(**{**vars(arguments), "yes": False, "expect": None})
+    store, roots = open_store(arguments), [absolute(root) for root in arguments.root]
+    refuse_bad_start(store, roots)
+    if managed := _managed_root(arguments, store):
+        make_managed_root(managed)
+    with_catalogs = arguments.yes or can_ask()
+    draft = draft_config(
+        store, roots, managed, is_shared=lambda path: _is_shared(arguments, path), with_catalogs=with_catalogs
+    )
+    outcome, removals = first_sync(store, draft)
+    preview = preview_of_steps(
+        [
+            {"action": "create", "path": store.places.config, "text": draft.inputs.config.text},
+            *({"action": "remove", "path": each.path} for each in removals),
+        ]
+    )
+    refuse_unless_expected(for_the_config, lambda: preview)
+    if removals:  # a running daemon would follow the new config at once
+        output.line("An earlier config made links that this one would remove:", stream=sys.stderr)
+        with contextlib.redirect_stdout(sys.stderr):
+            print_changes(removals, (), see_all=None)
+        confirm(for_the_config, lambda: preview, "Write it all the same?")
+    is_in_use = write_config(store, draft)
+    if not arguments.json:
+        _print_findings(draft, outcome)
+    with stdout_unless_json(arguments):
+        output.line(f"Wrote {tilde(store.places.config)}.")
+        catalogs = join_words(PUBLIC_CATALOGS.values())
+        if with_catalogs:
+            output.line(f"`skilld search` will look in {catalogs} on GitHub. See [[catalogs]] in the config.")
+        else:
+            output.line(f"To search {catalogs}, remove the #s before their [[catalogs]] in the config.")
+        for section in draft.sections:
+            if section.could_be_shared:
+                hint = "To have it checked for leaks, give it `shared = true` in the config."
+                output.line(f"{tilde(section.path)} has a git remote. {hint}")
+        if is_in_use:
+            _make_offers(argparse.Namespace(**{**vars(arguments), "json": False}), outcome)
+        else:
+            output.line(
+                f"skilld's links were made from another config. Switch to this one:  {Sync(force=True)}"
+            )
+        output.line(f"Next:  {ControlService('install')}")
+    if arguments.json:
+        output.json(
+            {
+                "config": store.places.config,
+                "installed": draft.installed,
+                "agents": list(draft.inputs.agents),
+                "unserved": [folder._asdict() for folder in unserved_folders(outcome.survey)],
+                "roots": [root._asdict() for root in draft.inputs.config.roots],
+                "found": found_json(outcome.survey.found),
+                "first_sync": outcome_json(outcome),
+                "plan": preview._asdict(),
+            }
+        )
+    return 0
+
+
+def _managed_root(arguments: argparse.Namespace, store: Store) -> str | None:
+    """Return the folder that the user names for the managed root, or None for the default one."""
+    path = arguments.managed
+    if path is None and can_ask() and not (arguments.yes or arguments.json):
+        output.line(
+            "The skills that you add, adopt or install need a folder, which is called the managed root."
+        )
+        path = ask(f"Your dotfiles are a good place. Where should it be? [{tilde(store.places.managed)}]")
+    return absolute(path) if path else None
+
+
+def _is_shared(arguments: argparse.Namespace, root: str) -> bool:
+    question = f"{tilde(root)} has a git remote. Mark it as shared, so that it is checked for leaks?"
+    return bool(arguments.yes or (can_ask() and not arguments.json and agrees(question)))
+
+
+def _make_offers(arguments: argparse.Namespace, outcome: Outcome) -> None:
+    copies = outcome.survey.leftover_copies()
+    if copies:
+        _offer(arguments, "Settle the copies of skills that your roots have", Resolve(all=True))
+    if set(outcome.survey.adoptable()).difference(copies):
+        _offer(arguments, "Take in the found skills", Adopt(all=True))
+    _offer(arguments, "Teach your agents to use skilld", Install(BUNDLED))
+
+
+def _offer(arguments: argparse.Namespace, title: str, request: LibraryRequest) -> None:
+    """Run a command that shows its changes and asks. If nobody agrees, print it for later."""
+    if arguments.yes or can_ask():
+        output.heading(title)
+        try:
+            run_request(arguments, request)
+            return
+        except SkilldError as refusal:
+            output.line(refusal.problem.message)
+    output.line(f"{title}:  {request}")
+
+
+def _print_findings(draft: Draft, outcome: Outcome) -> None:
+    output.line("Installed agents: ", join_words(map(agents.title, draft.installed)) or "none")
+    if assumed := [name for name in draft.inputs.agents if name not in draft.installed]:
+        output.line("Served by default: ", join_words(map(agents.title, assumed)))
+    print_unserved(unserved_folders(outcome.survey), see_all=f"See them all:  {Command('agents -v')}")
+    output.heading("Roots", terms.ROOTS)
+    roots = [
+        (root.name, tilde(root.path), plural(counts.total(), "skill"), "shared" if root.shared else "")
+        for root, _, counts in root_statuses(outcome.survey)
+    ]
+    output.columns(roots, indent="  ")
+    if suggestions := [section for section in draft.sections if not section.active]:
+        output.heading("Possible roots, left as comments in the config")
+        output.columns([(str(section.values["path"]), section.why) for section in suggestions], indent="  ")
+    if found := outcome.survey.found:
+        output.heading(f"{plural(len(found), 'skill')} found in the agents' folders", terms.FOUND)
+        output.columns([(each.name, tilde(each.path)) for each in found[:_MOST_FOUND]], indent="  ")
+        if len(found) > _MOST_FOUND:
+            output.line(f"  ... and {len(found) - _MOST_FOUND:,} more. See them all:  {ListSkills()}")
+    if outcome.wanted or outcome.changes or outcome.problems or outcome.survey.inputs.warnings:
+        output.heading("The first sync")
+        print_outcome(outcome, dry=True, see_all=f"See them all:  {Command('sync -n -v')}")
+    output.line()
+
+
+INIT_COMMAND = Subcommand(
+    description="""Look at this machine, show what the first sync would do, and write a commented config.
+It never overwrites one. It offers to mark a root with a git remote as shared, to settle or adopt the skills
+in the agents' folders, and to install a skill that teaches agents to use skilld. It also adds three public
+catalogs for `search`. Without a terminal or --yes it does none of these, and changes no link.""",
+    example="""skilld init
+skilld init --root ~/src/team/skills""",
+    configure=_configure_init,
+    run=_run_init,
+)

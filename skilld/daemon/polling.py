@@ -1,0 +1,155 @@
+"""Notices changes without events: by polling some paths, and by the timed rescan."""
+
+import os
+import time
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import AnyStr
+
+from skilld.base.files import COARSEST_TICK_NS, stamp_of
+from skilld.base.hanging import RemoteMounts
+from skilld.base.problems import Problem, undismissed
+from skilld.base.trees import join
+from skilld.checks.model import Schedule
+from skilld.daemon.watch_list import WatchList
+from skilld.links.survey import Inputs, Survey
+from skilld.skills import COPY_MARKER, SKILL_FILE
+
+# Folders of these names can be huge, and the scan of a root never enters them.
+UNWATCHED = frozenset(("node_modules", ".git", ".venv"))
+
+
+def entries_of(folder: AnyStr) -> list[os.DirEntry[AnyStr]]:
+    """Return a folder's entries, or none if it cannot be read.
+
+    `os.walk` will not do, because it looks at what each symlink leads to.
+    """
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
+
+
+def has_more_folders(top: str, limit: int, skipped_names: Container[str]) -> bool:
+    """Tell whether more than `limit` folders lie below `top`. Raise OSError if one vanishes meanwhile."""
+    count = 0
+    waiting = [top]
+    while waiting:
+        with suppress(PermissionError, NotADirectoryError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and entry.name not in skipped_names:
+                    waiting.append(entry.path)
+                    count += 1
+                    if count > limit:
+                        return True
+    return False
+
+
+_SHORTEST_PERIOD = 1.0
+_PATHS_PER_SECOND = 2000  # so that polling takes at most about 1% of a core
+
+
+class Poller:
+    """Compares the times of folders and files. A folder's time changes when its entries do."""
+
+    def __init__(self) -> None:
+        self._paths: tuple[str, ...] = ()
+        self._stamps_hash = hash(())
+        self._assume_change = False
+
+    @property
+    def period(self) -> float | None:
+        """The seconds between two polls, or None if there is nothing to poll."""
+        return max(_SHORTEST_PERIOD, len(self._paths) // _PATHS_PER_SECOND) if self._paths else None
+
+    def set_paths(self, paths: Collection[str]) -> bool:
+        """Poll these paths from now on, and return whether they differ from the earlier ones."""
+        if (wanted := tuple(sorted(paths))) == self._paths:
+            return False
+        self._paths = wanted
+        self.changed()  # to have something to compare with
+        return True
+
+    def assume_change(self) -> None:
+        """Make the next poll report a change.
+
+        Call it after a repair. If that is undone at once, the next poll could see just what the last one saw.
+        """
+        self._assume_change = True
+
+    def changed(self) -> bool:
+        """Poll the paths, and return whether any may have changed since the last poll."""
+        stamps = tuple(map(stamp_of, self._paths))
+        changed = self._assume_change or hash(stamps) != self._stamps_hash
+        # A second change within one tick of a coarse clock leaves the same times, so look once more.
+        now = time.time_ns()
+        self._assume_change = any(stamp and abs(now - stamp[0]) < COARSEST_TICK_NS for stamp in stamps)
+        self._stamps_hash = hash(stamps)
+        return changed
+
+
+class RescanShortcut:
+    """Remembers the times of all that a rescan read, so that the next one can do without a pass.
+
+    The times are taken before the pass reads anything. So a change during the pass is never missed.
+    """
+
+    def __init__(self) -> None:
+        self._poller = Poller()
+        self._mount_points: frozenset[str] = frozenset()
+        self._inputs: Inputs | None = None  # of the last pass, if the next rescan may be spared one
+
+    def nothing_changed(self, inputs: Inputs) -> bool:
+        """Tell whether a pass would find just what the last one found. Call it at the start of a rescan."""
+        if inputs != self._inputs or RemoteMounts().points != self._mount_points:
+            self._poller.assume_change()
+            return False
+        return not self._poller.changed()
+
+    def assume_change(self) -> None:
+        """Make the next rescan a pass, and only that one."""
+        self._poller.assume_change()
+
+    def forget(self) -> None:
+        """Stop looking at the remembered paths. Call it after any change, as they may now lead elsewhere."""
+        self._inputs = None
+
+    def remember(self, survey: Survey, watch_list: WatchList, schedules: Iterable[Schedule]) -> None:
+        """Note what the pass of a rescan has read."""
+        self._inputs, self._mount_points = survey.inputs, survey.mounts.points
+        programs = (path for schedule in schedules for path in schedule.programs)
+        if self._poller.set_paths({*_paths_read(survey, watch_list), *programs}):
+            self._poller.assume_change()
+
+
+def is_at_rest(survey: Survey, problems: Sequence[Problem]) -> bool:
+    """Tell whether the next pass can differ from this one only if a file or a folder changes.
+
+    A problem can end without that, as when a full disk has room again. Somebody else's link can lead
+    anywhere, and a `stat` call on a network mount can hang.
+    """
+    has_foreign_link = any(
+        name in survey.listings[real].links for real, names in survey.plan.foreign.items() for name in names
+    )
+    is_waiting = bool(survey.pending or survey.losses or survey.holds.paths)
+    return not (has_foreign_link or undismissed(problems) or is_waiting or survey.mounts.any_reached)
+
+
+def _paths_read(survey: Survey, watch_list: WatchList) -> Iterator[str]:
+    """Yield all that the daemon watches, and what else a pass reads."""
+    yield from (*watch_list.targets, *watch_list.categories, *watch_list.last_entries, *watch_list.copied)
+    yield from (f"{folder}/{SKILL_FILE}" for folder in watch_list.skills | watch_list.categories)
+    yield from (survey.inputs.places.state, survey.inputs.places.history, *survey.contribution.files)
+    for real, names in survey.plan.foreign.items():
+        yield from (f"{real}/{name}/{SKILL_FILE}" for name in names)
+    for real, listing in survey.listings.items():
+        for name in listing.markers:
+            yield from _paths_in_copy(survey, real, name)
+
+
+def _paths_in_copy(survey: Survey, real: str, name: str) -> Iterator[str]:
+    source = survey.layout.links[real].get(name)
+    content = survey.copies.contents.get(source.path) if source else None
+    entries = (*content.folders, *content.files) if content else ("",)
+    return (join(f"{real}/{name}", entry) for entry in (*entries, COPY_MARKER))

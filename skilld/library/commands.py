@@ -1,0 +1,341 @@
+"""The library commands that change skills: their flags, which become a request."""
+
+import argparse
+
+from skilld.base.problems import InputError, Remedy
+from skilld.base.requests import (
+    Add,
+    Adopt,
+    Command,
+    Delete,
+    Edit,
+    Install,
+    ListSkills,
+    Move,
+    Resolve,
+    Restore,
+    Update,
+    exactly,
+)
+from skilld.library.auto_adoption import adopt_quiet_skills
+from skilld.library.fetching.choosing import Location, locate
+from skilld.library.fetching.fetcher import Fetcher
+from skilld.library.gathering import add_file, offer_json, print_offers
+from skilld.library.proposing import open_context
+from skilld.library.resolving import Keep
+from skilld.library.terminal import Onlooker, add_conflict_flags, add_timeout, run_request
+from skilld.terminal import output
+from skilld.terminal.arguments import Subcommand, add_project, add_selectors, moment, open_store, request_of
+from skilld.terminal.proposals import add_destination, add_yes_and_json
+from skilld.terminal.several import run_for_each
+
+
+def _configure_add(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="lower-case letters, digits and hyphens")
+    add_file(parser)
+    add_destination(parser)
+    add_yes_and_json(parser)
+
+
+def _run_add(arguments: argparse.Namespace) -> int:
+    return run_request(arguments, request_of(Add, arguments))
+
+
+ADD_COMMAND = Subcommand(
+    description="Add a skill to the managed root, from a template in $EDITOR, a file or standard input.",
+    example="""skilld add code-review
+skilld add code-review --file draft.md --yes""",
+    configure=_configure_add,
+    run=_run_add,
+)
+
+
+def _configure_edit(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="+")
+    parser.add_argument("--root", metavar="R", help="the source in this root, not the effective one")
+    add_file(parser)
+    add_yes_and_json(parser)
+
+
+def _run_edit(arguments: argparse.Namespace) -> int:
+    return run_for_each(arguments, _run_one)
+
+
+def _run_one(arguments: argparse.Namespace) -> int:
+    return run_request(arguments, request_of(Edit, arguments, names=exactly(arguments.name)))
+
+
+EDIT_COMMAND = Subcommand(
+    description="""Edit a copy of a skill's SKILL.md, see the diff, and write it after a yes.
+In a shared root, a change that brings in a leak is refused.""",
+    example="""skilld edit deploy
+skilld edit deploy --file draft.md""",
+    configure=_configure_edit,
+    run=_run_edit,
+)
+
+
+def _configure_delete(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="+")
+    add_project(parser)
+    add_yes_and_json(parser)
+
+
+def _run_delete(arguments: argparse.Namespace) -> int:
+    return run_request(arguments, request_of(Delete, arguments))
+
+
+DELETE_COMMAND = Subcommand(
+    description="Move skills from the managed root to the trash. For any other skill, use `disable`.",
+    example="skilld delete deploy",
+    configure=_configure_delete,
+    run=_run_delete,
+)
+
+
+def _configure_adopt(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="*")
+    parser.add_argument("--all", action="store_true", help="every skill that was found outside the roots")
+    parser.add_argument("--from", dest="chosen", metavar="PATH", help="the copy to keep, where they differ")
+    add_destination(parser)
+    parser.add_argument(
+        "--link", action="store_true", help="where a skill is a link into a git checkout, keep it a link"
+    )
+    parser.add_argument("--for-daemon", help=argparse.SUPPRESS)
+    add_yes_and_json(parser)
+
+
+def _run_adopt(arguments: argparse.Namespace) -> int:
+    if arguments.for_daemon:
+        store = open_store(arguments)
+        # The daemon reads the new log lines from this output.
+        store.log.echo = lambda lines: print(*lines, sep="\n", flush=True)
+        adopt_quiet_skills(store)
+        return 0
+    if bool(arguments.name) == arguments.all or (arguments.chosen and len(arguments.name) != 1):
+        message = "adopt takes either skills or --all, and --from goes with one skill."
+        raise InputError("usage", "adopt", message, Remedy("See what was found", ListSkills()))
+    return run_request(arguments, request_of(Adopt, arguments))
+
+
+ADOPT_COMMAND = Subcommand(
+    description="""Copy skills from the agents' folders, or from another root, into the managed root.
+Copies in the agents' folders go to the trash, and are replaced by links. Where copies differ, you choose.""",
+    example="""skilld adopt --all
+skilld adopt deploy --from ~/.claude/skills/deploy
+skilld adopt review --root team""",
+    configure=_configure_adopt,
+    run=_run_adopt,
+)
+
+
+def _configure_resolve(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="*")
+    parser.add_argument("--all", action="store_true", help="every such copy")
+    parser.add_argument(
+        "--keep", choices=[each.value for each in Keep], help="whose content stays, if they differ"
+    )
+    parser.add_argument(
+        "--from", dest="chosen", metavar="PATH", help="the copy to keep, if there are several"
+    )
+    add_yes_and_json(parser)
+
+
+def _run_resolve(arguments: argparse.Namespace) -> int:
+    has_bad_from = arguments.chosen and (len(arguments.name) != 1 or arguments.keep == Keep.LIBRARY)
+    if bool(arguments.name) == arguments.all or has_bad_from:
+        message = "resolve takes either skills or --all, and --from goes with one skill whose copy is kept."
+        raise InputError("usage", "resolve", message, Remedy("See the copies", ListSkills()))
+    return run_request(arguments, request_of(Resolve, arguments))
+
+
+RESOLVE_COMMAND = Subcommand(
+    description="""Settle a real folder in an agent's folder that has the name of a skill in your library,
+or a copy of skilld's that was edited. An identical copy goes to the trash. Where one differs, you see the
+diff and choose.""",
+    example="""skilld resolve --all
+skilld resolve deploy --keep copy""",
+    configure=_configure_resolve,
+    run=_run_resolve,
+)
+
+
+def _configure_move(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="+")
+    parser.add_argument("--root", metavar="R", required=True, help="the root to move them to")
+    add_yes_and_json(parser)
+
+
+def _run_move(arguments: argparse.Namespace) -> int:
+    return run_request(arguments, request_of(Move, arguments))
+
+
+MOVE_COMMAND = Subcommand(
+    description="""Move skills to another root. Their links and their history follow.
+A skill with a leak is not moved into a shared root.""",
+    example="skilld move review --root team",
+    configure=_configure_move,
+    run=_run_move,
+)
+
+
+def _configure_restore(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="*")
+    parser.add_argument(
+        "--at",
+        metavar="WHEN",
+        type=moment,
+        help="as it was then: a duration ago such as 2h, or a date and time",
+    )
+    parser.add_argument("--lost", action="store_true", help="bring back every skill that `status` calls lost")
+    add_yes_and_json(parser)
+
+
+def _run_restore(arguments: argparse.Namespace) -> int:
+    has_version = len(arguments.name) == 2 and arguments.name[1].isdecimal()
+    arguments.version = int(arguments.name.pop()) if has_version else None
+    _check_usage(arguments)
+    return run_request(arguments, request_of(Restore, arguments))
+
+
+def _check_usage(arguments: argparse.Namespace) -> None:
+    if arguments.lost and (arguments.name or arguments.at is not None):
+        message = "--lost takes neither a name nor --at."
+    elif not arguments.lost and not arguments.name:
+        message = "Name a skill, or give --lost."
+    elif arguments.version is not None and arguments.at is not None:
+        message = "Give either a version or --at, and not both."
+    else:
+        return
+    raise InputError("usage", "restore", message, Remedy("See", Command("restore --help")))
+
+
+RESTORE_COMMAND = Subcommand(
+    description="""Bring back an earlier version of a skill from the history, after showing the diff.
+By default that is the last version of a skill that is gone, and the one before the present for any other.
+After one name, a number is the version, as `skilld history NAME` lists it.""",
+    example="""skilld restore notes
+skilld restore notes 12
+skilld restore notes --at 2h
+skilld restore --lost""",
+    configure=_configure_restore,
+    run=_run_restore,
+)
+
+
+def _configure_install(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", nargs="?")
+    parser.add_argument(
+        "names", metavar="NAME", nargs="*", help="a skill, a pattern, or a marketplace's plugin"
+    )
+    parser.add_argument(
+        "-s",
+        "--skill",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="the same, as other installers write it",
+    )
+    parser.add_argument("--all", action="store_true", help="every skill that the source offers")
+    parser.add_argument("--list", action="store_true", help="only list the source's skills")
+    parser.add_argument("--ref", help="a branch, tag or commit")
+    parser.add_argument("--path", metavar="FOLDER", help="only this folder of the source")
+    add_project(parser)
+    add_conflict_flags(parser.add_mutually_exclusive_group())
+    add_timeout(parser)
+    add_yes_and_json(parser)
+
+
+def _run_install(arguments: argparse.Namespace) -> int:
+    names = [*arguments.names, *arguments.skill]
+    if names == ["*"]:  # how other installers say --all
+        names, arguments.all = [], True
+    needs_source = names or arguments.ref or arguments.path or arguments.list
+    has_source = arguments.source is not None
+    if (names and (arguments.all or arguments.list)) or (arguments.winner if has_source else needs_source):
+        raise InputError(
+            "usage",
+            "install",
+            "Those arguments do not go together.",
+            Remedy("See", Command("install --help")),
+        )
+    request = request_of(Install, arguments, names=names)
+    if not arguments.list:
+        return run_request(arguments, request)
+    with open_context(open_store(arguments), Onlooker(arguments), request) as context:
+        _list(
+            arguments, context.fetcher, locate(context.fetcher, arguments.source, request.ref, request.path)
+        )
+    return 0
+
+
+def _list(arguments: argparse.Namespace, fetcher: Fetcher, location: Location) -> None:
+    offers = fetcher.browse(location.origin)
+    offers = [offer for offer in offers if location.skill is None or offer.is_called(location.skill)]
+    if arguments.json:
+        output.json({"skills": [offer_json(offer) for offer in offers]})
+    elif offers:
+        print_offers(offers)
+    else:
+        output.line("It offers no skills.")
+
+
+INSTALL_COMMAND = Subcommand(
+    description="""Install skills into the managed root, and record where they came from.
+A SOURCE is a folder, an archive, a git URL, a page of a forge, OWNER/REPO[/FOLDER][@REF or @SKILL] on GitHub,
+a Claude marketplace in any of those, a Memoh Supermarket's address, a catalog's name, or `bundled`.
+With no source, it makes the library match its lock file, and keeps your edits.
+With --project, skills go into the current project, to be committed. SOURCE may then be your own skill.""",
+    example="""skilld install anthropics/skills pdf
+skilld install anthropics/skills --list
+skilld install https://git.example.com/team/skills.git --ref v2 --path review --all
+skilld install anthropics/skills pdf --project
+skilld install""",
+    configure=_configure_install,
+    run=_run_install,
+)
+
+
+def _configure_update(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="*")
+    add_project(parser)
+    parser.add_argument(
+        "--diff", action="store_true", help="print the diff, without changes of white space alone"
+    )
+    parser.add_argument(
+        "--safe", action="store_true", help="ask nothing, and skip each update that gains a capability"
+    )
+    mode = parser.add_mutually_exclusive_group()
+    add_conflict_flags(mode)
+    mode.add_argument("--force", action="store_true", help="merge nothing; your edits go to the trash")
+    mode.add_argument("--pin", action="store_true", help="leave the named skills as they are from now on")
+    mode.add_argument("--unpin", action="store_true", help="follow the sources of the named skills again")
+    add_timeout(parser)
+    add_yes_and_json(parser)
+
+
+def _run_update(arguments: argparse.Namespace) -> int:
+    changes_pin = arguments.pin or arguments.unpin
+    if changes_pin and not arguments.name:
+        raise InputError(
+            "usage",
+            "update",
+            "--pin and --unpin need a skill.",
+            Remedy("Name it", Update(("NAME",), pin=True)),
+        )
+    if changes_pin and arguments.safe:
+        raise InputError("usage", "update", "--safe cannot go with --pin or --unpin.", "Give one of them.")
+    return run_request(arguments, request_of(Update, arguments))
+
+
+UPDATE_COMMAND = Subcommand(
+    description="""Bring installed skills to the newest version in their sources, after a line or two on each.
+It first says what each skill gains, such as a script or a host, and asks about those skills one by one.
+Your edits are merged, and disables and filters stay. A skill with a conflict stays as it is.""",
+    example="""skilld update
+skilld update --safe   # in a timer
+skilld update pdf --diff
+skilld update pdf --pin""",
+    configure=_configure_update,
+    run=_run_update,
+)

@@ -1,0 +1,248 @@
+"""`export`: writes skills as plain folders for image builds, or as zip files for uploads."""
+
+import argparse
+import os
+import shutil
+import stat
+import sys
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from skilld.base.files import move
+from skilld.base.paths import absolute, path_and_parents, real_path, tilde, within, within_any
+from skilld.base.problems import (
+    InputError,
+    Problem,
+    Remedy,
+    Severity,
+    SkilldError,
+    any_error,
+    in_order,
+    problems_json,
+    reason,
+    warning,
+)
+from skilld.base.requests import Command
+from skilld.checks.leaks.findings import Finding
+from skilld.checks.leaks.gate import LeakGate, Opener
+from skilld.journal.steps import Provenance
+from skilld.links.copies import Content
+from skilld.links.copies.contents import write_content
+from skilld.links.copy_survey import content_reader
+from skilld.links.link_problems import copy_incomplete
+from skilld.links.routes import Role
+from skilld.links.survey import Survey
+from skilld.operations.selecting import Selected, select
+from skilld.operations.sharing import SharedFolders
+from skilld.skills import Source
+from skilld.skills.private_files import behind_lines, private_files, topmost, worth_naming
+from skilld.skills.sources import effective_or_first
+from skilld.skills.tree import digest_at, open_as_shared, read_tree
+from skilld.terminal import output
+from skilld.terminal.arguments import (
+    Subcommand,
+    add_json,
+    add_selectors,
+    add_verbose,
+    see_all,
+    survey_any_config,
+)
+
+_Admit = Callable[[str, Mapping[str, Opener]], list[Finding]]
+
+
+class Exported(NamedTuple):
+    name: str
+    source: str
+    path: str
+    changed: bool  # False if just that was there already
+    left_behind: tuple[str, ...]  # the entries that belong to this machine
+
+
+class ExportResult(NamedTuple):
+    skills: list[Exported]
+    problems: list[Problem]  # an error for each skill that was skipped, and warnings
+
+
+def export(survey: Survey, selectors: Sequence[str], folder: str, as_zip: bool) -> ExportResult:
+    """Write each selected skill into the folder, whole or not at all. Nothing that is there is replaced."""
+    selection = select(survey, selectors)
+    _check_folder(survey, folder)
+    reader = content_reader(survey)
+    provenance = Provenance.OWN if SharedFolders(survey).around(real_path(folder)) else Provenance.OTHER
+    admit = partial(LeakGate(survey.inputs).admit, provenance=provenance, present={})
+    result = ExportResult([], [error.problem for _, error in selection.failures])
+    taken: dict[str, Source] = {}  # by the name that it gets
+    for selected in selection.skills:
+        try:
+            source = _source(survey, selected)
+            if source in taken.values():
+                continue
+            if (first := taken.setdefault(source.link.casefold(), source)) != source:
+                message = f"{source.label} is not exported, as {first.label} has the same name."
+                raise SkilldError("export-exists", source.path, message, "Export it to another folder.")
+            content, behind = _leaving(source, reader.read(source))
+            path = f"{folder}/{source.link}{'.zip' if as_zip else ''}"
+            changed, findings = _export_one(source, content, path, admit)
+            result.skills.append(Exported(source.name, source.path, path, changed, behind))
+            result.problems.extend(_host_details(source, findings))
+            if content.gaps:
+                result.problems.append(copy_incomplete(source, content.gaps))
+        except SkilldError as failure:
+            result.problems.append(failure.problem)
+    return result
+
+
+def _check_folder(survey: Survey, folder: str) -> None:
+    """Raise if the folder cannot be one, or if what is written there would change what the agents get."""
+    real, remedy = real_path(folder), "Choose another folder with --to."
+    if within_any(real, {each.source.real for each in survey.sources.entries}):
+        message = f"{tilde(folder)} lies in a skill, so the export would become part of that skill."
+        raise SkilldError("export-in-skill", folder, message, remedy)
+    if within_any(real, {each.real for each in survey.routes.folders.values() if each.role is Role.TARGET}):
+        message = f"{tilde(folder)} is in a folder that skilld fills itself."
+        remedy += ' For copies that follow the library, give that target `mode = "copy"` in the config.'
+        raise SkilldError("export-in-target", folder, message, remedy)
+    nearest = next(step for step in (*path_and_parents(folder), "/") if os.path.lexists(step))
+    if not os.path.isdir(nearest):
+        raise SkilldError("export-failed", folder, f"{tilde(nearest)} is not a folder.", remedy)
+
+
+def _source(survey: Survey, selected: Selected) -> Source:
+    entries = survey.sources.called(selected.name)
+    if not entries:
+        raise survey.unknown_skill_error(selected.name)
+    source = selected.source or effective_or_first(entries)
+    if not source.linkable:
+        message = f"{source.label} is not exported: {source.warnings[-1]}."
+        raise SkilldError("skill-refused", source.path, message, "Give it a folder of its own.")
+    return source
+
+
+def _leaving(source: Source, content: Content) -> tuple[Content, tuple[str, ...]]:
+    """Return what may leave of the content of a copy, and the names of what stays behind."""
+    if content.failure:
+        return content, ()
+    # A symlink may have led to another place, where a file is private although the link is not.
+    behind = topmost({*read_tree(source.real).leaving().left_out, *private_files(source.real, content.files)})
+
+    def leaves(name: str) -> bool:
+        return not any(within(name, each) for each in behind)
+
+    leaving = content._replace(
+        folders={name: mode for name, mode in content.folders.items() if leaves(name)},
+        files={name: path for name, path in content.files.items() if leaves(name)},
+        gaps={name: cause for name, cause in content.gaps.items() if leaves(name)},
+    )
+    return leaving, tuple(worth_naming(behind))
+
+
+def _host_details(source: Source, findings: Sequence[Finding]) -> Iterator[Problem]:
+    """Yield a warning if the export has what would be an error in a shared root."""
+    if errors := [each for each in findings if each.severity is Severity.ERROR]:
+        first, more = errors[0], f", and {len(errors) - 1:,} more" if len(errors) > 1 else ""
+        message = f"The export has a detail of somebody's machine, at {tilde(first.path)}:{first.line}{more}."
+        remedy = Remedy("Before you give it to others, see", Command("check leaks", (tilde(source.path),)))
+        yield warning("leak", source.path, message, remedy)
+
+
+def _export_one(source: Source, content: Content, path: str, admit: _Admit) -> tuple[bool, list[Finding]]:
+    """Write one skill. Return whether that changed anything, and what the leak gate has let pass."""
+    cause = content.failure
+    if not cause:
+        try:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".skilld-export-", dir=os.path.dirname(path)) as scratch:
+                write_content(content, draft := f"{scratch}/draft")
+                files = {
+                    f"{source.real}/{name}": partial(open_as_shared, f"{draft}/{name}")
+                    for name in content.files
+                }
+                findings = admit(os.path.dirname(source.real), files)
+                if path.endswith(f"/{source.link}.zip"):
+                    draft = _zip(draft, content.files, source.link)
+                return _put_in_place(draft, path), findings
+        except OSError as failure:
+            cause = reason(failure)
+        except UnicodeEncodeError:
+            cause = "the name of one of its files is not UTF-8"
+    message = f"{source.label} was not exported to {tilde(os.path.dirname(path))}: {cause}."
+    raise SkilldError("export-failed", path, message, "Fix that, and run the command again.")
+
+
+def _put_in_place(draft: str, path: str) -> bool:
+    """Move the export to its place. Return False if the same is there already."""
+    if not os.path.lexists(path):
+        move(draft, path)
+        return True
+    with suppress(OSError):  # what cannot be compared is not the same
+        if digest_at(draft) == digest_at(path):
+            return False
+    message = f"{tilde(path)} exists and differs from this export, so it was left as it is."
+    remedy = "Remove it first, or choose another folder with --to."
+    raise SkilldError("export-exists", path, message, remedy)
+
+
+def _zip(folder: str, files: Iterable[str], name: str) -> str:
+    """Write a zip file with one folder in it. It has no times, so the same skill gives the same bytes."""
+    with zipfile.ZipFile(path := f"{folder}.zip", "x") as archive:
+        for file in sorted(files):
+            status = os.stat(f"{folder}/{file}")
+            entry = zipfile.ZipInfo(f"{name}/{file}")
+            entry.external_attr = (stat.S_IFREG | (0o755 if status.st_mode & stat.S_IXUSR else 0o644)) << 16
+            entry.compress_type, entry.file_size = zipfile.ZIP_DEFLATED, status.st_size
+            with open(f"{folder}/{file}", "rb") as reader, archive.open(entry, "w") as writer:
+                shutil.copyfileobj(reader, writer)
+    return path
+
+
+def _configure_export(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="+")
+    parser.add_argument("--zip", action="store_true", help="write NAME.zip for each skill")
+    parser.add_argument(
+        "--to", metavar="DIR", help="the folder to write to (with --zip, by default this one)"
+    )
+    add_verbose(parser)
+    add_json(parser)
+
+
+def _run_export(arguments: argparse.Namespace) -> int:
+    if arguments.to == "":
+        raise InputError(
+            "usage", "export", "--to needs the name of a folder.", Remedy("See", Command("export --help"))
+        )
+    if not (arguments.zip or arguments.to):
+        raise InputError(
+            "usage", "export", "export needs --zip or --to DIR.", Remedy("See", Command("export --help"))
+        )
+    folder = absolute(arguments.to or ".")
+    result = export(survey_any_config(arguments), arguments.name, folder, as_zip=arguments.zip)
+    problems = in_order(result.problems)
+    if arguments.json:
+        output.json(
+            {"skills": [each._asdict() for each in result.skills], "problems": problems_json(problems)}
+        )
+    else:
+        for each in result.skills:
+            output.line(
+                f"Wrote {tilde(each.path)}." if each.changed else f"{tilde(each.path)} is up to date."
+            )
+            for line in behind_lines(each.left_behind):
+                output.line(f"  {line}")
+        output.problems(problems, sys.stderr, see_all(arguments))
+    return int(any_error(problems))
+
+
+EXPORT_COMMAND = Subcommand(
+    description="""Write skills as plain folders, for an image build, or as one zip file each, for an
+app that takes an upload. An export does not follow the library, and never replaces anything.""",
+    example="""skilld export pdf --zip
+skilld export set:backend --to build/skills
+skilld export '*' --to backup""",
+    configure=_configure_export,
+    run=_run_export,
+)

@@ -1,0 +1,162 @@
+"""Works out what somebody means by a source that they have typed or pasted."""
+
+import os
+import re
+from contextlib import suppress
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from skilld.base.addresses import without_credentials, without_login
+from skilld.base.codec import Name
+from skilld.base.homes import StateFolder
+from skilld.base.paths import Places, absolute, tilde
+from skilld.base.problems import Remedy, SkilldError
+from skilld.base.requests import Command
+from skilld.base.statefile import StateFile
+from skilld.library.fetching.offers import MANIFEST, github_url, skill_folders
+from skilld.library.fetching.tree import SourceTree
+from skilld.skills.lock_file import BUNDLED, Origin
+
+_ARCHIVE = r"[^?#]*\.(?:zip|skill|tar|tgz|tar\.(?:gz|bz2|xz))(?:[?#].*)?"
+_HOST = r"\w[\w-]*(?:\.[\w-]+)+(?::\d+)?"
+_REPOSITORY = r"[\w.-]+/[\w.-]+"
+# The pages that show a folder or a file. Each has the repository, and then a ref and a path with no mark
+# between the two.
+_PAGES = (
+    r"(?P<url>https?://[^/]+/.+?)/-/(?P<view>tree|blob|raw|edit|blame)/(?P<rest>.+)",  # GitLab
+    rf"(?P<url>https?://[^/]+/{_REPOSITORY})/(?P<view>src|raw)/(?:branch|tag|commit)/(?P<rest>.+)",  # Gitea
+    # GitHub and Bitbucket
+    rf"(?P<url>https?://[^/]+/{_REPOSITORY})/(?P<view>tree|blob|raw|src|edit|blame|commit|releases/tag)/(?P<rest>.+)",
+)
+_WEB_FORGES = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org")
+# A URL, or git's short form of an ssh address, whose host may be an alias. Then an optional #REF.
+_GIT_URL = r"(?:git\+)?((?:https?|ssh|git|file)://[^#\s\0]+|\w[\w.@-]*:(?!:|//)[^#\s\0]+)(?:#(.+))?"
+# OWNER/REPO, then an optional /FOLDER, #REF and @WORD. The word is a ref or a skill.
+_SHORTHAND = r"(?:(github|gitlab):)?(\w[\w-]*/[\w.-]+)(?:/([^@#]*))?(?:#([^@]+))?(?:@(.+))?"
+
+
+class Address(NamedTuple):
+    """A source as it was typed. Only the repository's refs can tell what the last three fields mean."""
+
+    origin: Origin
+    skill: str | None = None  # the skill that it names
+    ref_and_path: str = ""  # from a page's address; a ref may hold slashes
+    ref_or_skill: str = ""
+    ref_or_anchor: str = ""  # after the `#` in a page's address
+
+
+def parse_source(text: str, ref: str | None = None, path: str | None = None, base: str = "") -> Address:
+    """Return what a typed source means. A relative path starts at `base`."""
+    address = _parse_local(text, base, bool(ref)) or _parse_remote(text.strip())
+    origin = address.origin
+    if ref and origin.kind != "git":
+        message = f"{origin.source} is not a git repository, so it has no ref."
+        raise SkilldError("bad-source", text, message, "Leave out --ref.")
+    folder = (path or origin.path).removeprefix("./").strip("/")
+    return address._replace(
+        origin=origin._replace(ref=ref or origin.ref, path="" if folder == "." else folder)
+    )
+
+
+def _parse_local(text: str, base: str, has_ref: bool) -> Address | None:
+    """Return the address of a path that exists. It comes before any remote address that looks the same."""
+    if text == BUNDLED:
+        return Address(Origin(kind=BUNDLED, source=BUNDLED))
+    if not text or "\0" in text:
+        return None
+    local = absolute(text, base).removesuffix(f"/{MANIFEST}").removesuffix("/SKILL.md")
+    if os.path.isdir(local):
+        is_bare = os.path.isfile(f"{local}/HEAD") and os.path.isdir(f"{local}/objects")
+        return Address(Origin(kind="git" if has_ref or is_bare else "folder", source=tilde(local)))
+    return Address(Origin(kind="archive", source=tilde(local))) if os.path.isfile(local) else None
+
+
+def _parse_remote(typed: str) -> Address:
+    text = f"https://{typed}" if re.fullmatch(rf"{_HOST}/.+", typed) else typed
+    if re.match(r"(?:\w+\+)?https?://(?:[/?#]|$)", text):
+        raise SkilldError("bad-source", typed, f"{typed} has no host name.", "Give the whole address.")
+    if re.fullmatch(r"https?://[^/]+/?|supermarket\+https?://.+", text):
+        return Address(Origin(kind="supermarket", source=text.removeprefix("supermarket+").rstrip("/")))
+    if re.match("https?://", text):
+        return _parse_web(text)
+    if (short := re.fullmatch(_SHORTHAND, text)) and not re.fullmatch(_ARCHIVE, text):
+        forge, repository, path, ref, word = short.groups()
+        if forge != "gitlab" or not repository.endswith(".git"):  # with `.git`, it is an alias for ssh
+            url = f"https://gitlab.com/{repository}.git" if forge == "gitlab" else github_url(repository)
+            origin = Origin(kind="git", source=url, path=(path or "").removesuffix("SKILL.md"), ref=ref)
+            if ref == "readme":
+                return Address(origin._replace(ref=None), ref_or_anchor=ref)
+            return Address(origin, skill=word) if ref else Address(origin, ref_or_skill=word or "")
+    if git_url := re.fullmatch(_GIT_URL, text):
+        url, ref = git_url.groups()
+        return Address(Origin(kind="git", source=url, ref=ref))
+    remedy = Remedy(
+        "Give a folder, an archive, a git URL, OWNER/REPO, a Supermarket's address or a catalog's name."
+    )
+    if re.fullmatch(r"[a-z0-9][a-z0-9-]*", typed):
+        remedy = Remedy(remedy, "To find a skill of that name", Command("search", (typed,)))
+    raise SkilldError(
+        "bad-source", typed, f"{typed} is not an existing path or a known kind of address.", remedy
+    )
+
+
+def _parse_web(text: str) -> Address:
+    """Return the address for an HTTP URL: a page of a forge, an archive, or a repository."""
+    with_query, _, anchor = text.partition("#")
+    url = re.sub(r"^https?://(?:www\.)?github\.com/", "https://github.com/", with_query.partition("?")[0])
+    url = re.sub(
+        rf"^https://raw\.githubusercontent\.com/({_REPOSITORY})/", r"https://github.com/\1/raw/", url
+    )
+    url = url.rstrip("/")
+    if listed := re.fullmatch(rf"https?://(?:www\.)?skills\.sh/({_REPOSITORY})(?:/([^/]+))?", url):
+        return Address(
+            Origin(kind="git", source=github_url(listed[1])), skill=listed[2] and unquote(listed[2])
+        )
+    page = next(filter(None, (re.fullmatch(pattern, url) for pattern in _PAGES)), None)
+    if re.fullmatch(_ARCHIVE, url) and not (page and page["view"] == "tree"):
+        is_file_page = page and page["view"] == "blob"  # which shows the archive, and is not it
+        return Address(
+            Origin(kind="archive", source=url.replace("/blob/", "/raw/", 1) if is_file_page else with_query)
+        )
+    if page:
+        rest = re.sub("^refs/(?:heads|tags)/", "", unquote(page["rest"]))
+        return Address(Origin(kind="git", source=_repository_url(page["url"])), ref_and_path=rest)
+    if other_page := re.fullmatch(rf"(https://github\.com/{_REPOSITORY})/(?:pull/(\d+))?.*", url):
+        ref = other_page[2] and f"refs/pull/{other_page[2]}/head"
+        return Address(Origin(kind="git", source=_repository_url(other_page[1]), ref=ref))
+    if url.endswith(".git") and anchor != "readme":
+        return Address(Origin(kind="git", source=url, ref=anchor or None))
+    repository, at_sign, word = url.rpartition("@")
+    if at_sign and repository.count("/") > 3:
+        return Address(Origin(kind="git", source=_repository_url(repository)), ref_or_skill=word)
+    return Address(Origin(kind="git", source=_repository_url(url)), ref_or_anchor=anchor)
+
+
+def _repository_url(page: str) -> str:
+    """Return the git URL for a repository's front page. Only on a known forge is `.git` sure to be right."""
+    is_known = page.split("/")[2] in _WEB_FORGES
+    return f"{page.removesuffix('.git')}.git" if is_known else page
+
+
+class RememberedAddresses:
+    """The last address that worked for each source, with its whole query, and without any login.
+
+    Two archives may differ only in that query, so the address is also kept for each skill in them.
+    """
+
+    def __init__(self, places: Places) -> None:
+        self._folder = StateFolder(places)
+        self._file: StateFile[dict[str, str]] = self._folder.state_file(
+            "addresses.json", dict[str, Name], {}, key="addresses", durable=True
+        )
+
+    def completed(self, origin: Origin) -> str:
+        known = self._file.load()
+        return known.get(f"{origin.source}#{origin.path}") or known.get(origin.source, origin.source)
+
+    def remember(self, address: str, archive: SourceTree) -> None:
+        source, whole = without_credentials(address), without_login(address)
+        if whole != source and whole not in self._file.load().values():
+            keys = (source, *(f"{source}#{path}" for path in skill_folders(archive, "")))
+            with suppress(SkilldError), self._folder.lock():
+                self._file.save(self._file.load() | dict.fromkeys(keys, whole))

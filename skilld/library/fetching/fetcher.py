@@ -1,0 +1,258 @@
+"""Opens each source once, lists what it offers, and takes single skills out of it."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import skilld
+from skilld.base.addresses import without_credentials
+from skilld.base.parallel import in_parallel
+from skilld.base.problems import Remedy, SkilldError, attempt
+from skilld.base.requests import Update, exactly
+from skilld.journal.steps import Provenance
+from skilld.library.fetching.address import RememberedAddresses
+from skilld.library.fetching.archives import ArchiveTree, unpack_archive
+from skilld.library.fetching.extracting import (
+    SkillFiles,
+    list_skill,
+    remove_private_files,
+    unmet_needs,
+    write_skill,
+)
+from skilld.library.fetching.git_tree import Remote
+from skilld.library.fetching.offers import Offer, OfferFinder, describe
+from skilld.library.fetching.supermarket import download_skill, market_offers
+from skilld.library.fetching.tree import FolderTree, LeavesSourceError, Node, NodeKind, SourceTree
+from skilld.library.fetching.unpack import Unpacker
+from skilld.library.fetching.web import DownloadError, HttpClient, Meter
+from skilld.operations.operation import LibraryContext
+from skilld.skills.lock_file import BUNDLED, LIBRARY, Origin, has_edits
+from skilld.skills.sources import effective_or_first
+
+DEFAULT_TIMEOUT = 120.0
+_MOST_AT_ONCE = 8
+_SUPPORTED = ("git", "folder", "archive", "supermarket", BUNDLED, LIBRARY)
+T = TypeVar("T")
+
+
+class OpenedFolder(NamedTuple):
+    """The folder that an origin names, in its source."""
+
+    tree: SourceTree
+    folder: str
+    origin: Origin  # with its commit
+
+
+class FetchedSkill(NamedTuple):
+    """One skill in a scratch folder."""
+
+    folder: str
+    origin: Origin  # as the lock file will have it
+    lacks: tuple[str, ...]  # a sentence for each thing that it needs and will not have
+    provenance: Provenance
+
+
+class NoSuchFolderError(SkilldError):
+    """The source could be read, and it does not have the folder."""
+
+    def __init__(self, origin: Origin) -> None:
+        shown = without_credentials(origin.source)
+        super().__init__(
+            "no-such-folder",
+            shown,
+            f"{shown} has no folder {origin.path}.",
+            "Check the path. To name a skill instead, put a space before its name.",
+        )
+
+
+class Fetcher:
+    """Fetches sources into the scratch folder for one command, and remembers what it has fetched."""
+
+    def __init__(self, context: LibraryContext, timeout: float, meter: Meter) -> None:
+        self.context = context
+        self._timeout = timeout
+        self._show_progress = meter
+        self._is_showing_progress = False
+        self._web = HttpClient(timeout, self._meter)
+        self._addresses = RememberedAddresses(context.places)
+        self._remotes: dict[str, Remote] = {}  # by URL
+        self._archives: dict[str, ArchiveTree] = {}  # by path or URL
+
+    @contextmanager
+    def _meter(self, label: str) -> Iterator[Callable[[int, int | None], None]]:
+        """Show a progress bar, unless one is shown already."""
+        is_first, self._is_showing_progress = not self._is_showing_progress, True
+        try:
+            with self._show_progress(label) if is_first else nullcontext(lambda *_: None) as show:
+                yield show
+        finally:
+            self._is_showing_progress = not is_first
+
+    def side_by_side(self, label: str, jobs: Sequence[Callable[[], T]]) -> list[T | SkilldError]:
+        """Run jobs that fetch, several at a time, and return the result or the failure of each."""
+        with (
+            self._meter(label),
+            in_parallel([partial(attempt, job) for job in jobs], _MOST_AT_ONCE) as futures,
+        ):
+            pass
+        return [future.result() for future in futures]
+
+    def remote(self, url: str) -> Remote:
+        """Return the repository at this URL, of which nothing may have been fetched yet."""
+        if url not in self._remotes:
+            remote = Remote(self.context.new_folder(), os.path.expanduser(url), self._timeout)
+            self._remotes.setdefault(url, remote)
+        return self._remotes[url]
+
+    def browse(self, origin: Origin, word: str = "", names: Sequence[str] = ()) -> list[Offer]:
+        """Return the source's offers, with a marketplace's own first.
+
+        `word` narrows a Supermarket's answer. If each of the `names` is that of a folder or a plugin, only
+        those offers are returned, which saves downloading the SKILL.md of every other.
+        """
+        if origin.kind == "supermarket":
+            return market_offers(self._web, origin, word)
+        # An archive's download has a bar of its own.
+        with (
+            self._meter(f"Fetching {without_credentials(origin.source)}")
+            if origin.kind == "git"
+            else nullcontext()
+        ):
+            tree, folder, origin = self.open(origin)
+            offers = OfferFinder(tree, origin, folder).offers()
+            by_name = [[each for each in offers if _is_meant(each, name)] for name in names]
+            if by_name and all(by_name):
+                offers = [each for each in offers if any(each in meant for meant in by_name)]
+            return describe(tree, offers)
+
+    def plugin_skills(self, plugin: Offer) -> list[Offer]:
+        """Fetch a plugin that lies outside its marketplace, and return its offers."""
+        tree, folder, origin = self.open(plugin.origin)
+        finder = OfferFinder(tree, origin, folder)
+        return describe(tree, list(finder.plugin_offers(plugin.name, folder, plugin.listed)))
+
+    def take(self, origin: Origin) -> FetchedSkill:
+        """Copy one skill to a scratch folder, with the safety checks of `Unpacker`."""
+        opened = self.open(origin)
+        origin = opened.origin._replace(source=without_credentials(origin.source))
+        files = self.list_files(opened)
+        provenance = Provenance.OTHER if self._is_somebody_elses(origin) else Provenance.OWN
+        folder = write_skill(opened.tree, files, Unpacker(self.context.new_folder("skill"), str(origin)))
+        lacks = list(files.lacks)
+        if provenance is Provenance.OWN and self.context.shared.around(self.context.in_destination("")):
+            lacks += remove_private_files(opened.tree, opened.folder, files, folder)
+        return FetchedSkill(folder, origin, (*lacks, *unmet_needs(folder)), provenance)
+
+    def _is_somebody_elses(self, origin: Origin) -> bool:
+        """Tell whether a skill comes from another machine, directly or unedited by way of the library."""
+        if origin.kind == LIBRARY and (library := self.context.own_library):
+            source = effective_or_first(library.sources.called(origin.source))
+            installed = library.origins.installed_for(source)
+            return bool(installed and installed.origin.is_remote and has_edits(source, installed) is False)
+        return origin.is_remote or origin.kind == BUNDLED
+
+    def take_each(self, origins: Sequence[Origin]) -> list[FetchedSkill | SkilldError]:
+        """Take many skills, with one request for the files of each commit, and the sources side by side."""
+        by_source: dict[str, list[Origin]] = {}
+        for origin in origins:
+            by_source.setdefault(origin.source, []).append(origin)
+        taken: dict[Origin, FetchedSkill | SkilldError] = {}
+
+        def take_from_one_source(group: list[Origin]) -> None:
+            self.prefetch(group)
+            taken.update({origin: attempt(partial(self.take, origin)) for origin in group})
+
+        self.side_by_side("Fetching", [partial(take_from_one_source, each) for each in by_source.values()])
+        return [taken[origin] for origin in origins]
+
+    def prefetch(self, origins: Iterable[Origin]) -> None:
+        """Download the files of these skills in one request for each commit. `take` reports what fails."""
+        files: dict[SourceTree, list[Node]] = {}
+        for origin in origins:
+            if origin.kind == "git":
+                with suppress(SkilldError):
+                    opened = self.open(origin)
+                    files.setdefault(opened.tree, []).extend(self.list_files(opened).nodes.values())
+        for tree, nodes in files.items():
+            with suppress(SkilldError):
+                tree.prefetch(nodes)
+
+    def list_files(self, opened: OpenedFolder) -> SkillFiles:
+        """List what `take` would write."""
+        label = str(opened.origin._replace(source=without_credentials(opened.origin.source)))
+        return list_skill(opened.tree, opened.folder, label)
+
+    def open(self, origin: Origin) -> OpenedFolder:
+        """Return the folder that an origin names. Raise NoSuchFolderError if the source lacks it."""
+        shown = without_credentials(origin.source)
+        if origin.kind not in _SUPPORTED:
+            message = f"skilld does not install from {origin.kind} ({shown})."
+            raise SkilldError("bad-source", shown, message, "Fetch it yourself, and name its folder.")
+        try:
+            if ".." in origin.path.split("/") or origin.path.startswith("/") or "\0" in origin.path + shown:
+                raise LeavesSourceError(origin.path)
+            if origin.kind == "supermarket":
+                if downloaded := download_skill(self._web, origin, self._archive):
+                    return OpenedFolder(*downloaded, origin)
+                raise NoSuchFolderError(origin)
+            tree, origin = self._tree_of(origin)
+            target = tree.resolve(origin.path)
+        except LeavesSourceError:
+            message = f"The path {origin.path} leaves {shown}."
+            raise SkilldError("unsafe-source", shown, message, "Name a folder inside it.") from None
+        if target.node is None or target.node.kind not in (NodeKind.FOLDER, NodeKind.SUBMODULE):
+            raise NoSuchFolderError(origin)
+        return OpenedFolder(tree, target.path, origin)
+
+    def _tree_of(self, origin: Origin) -> tuple[SourceTree, Origin]:
+        """Return the whole of a source, and the origin with its commit."""
+        if origin.kind == "git":
+            tree = self.remote(origin.source).tree(origin.commit or origin.ref)
+            return tree, origin._replace(commit=tree.commit)
+        if origin.kind == "archive":
+            return self._archive(self._addresses.completed(origin), None), origin
+        if origin.kind == BUNDLED:
+            return FolderTree(os.path.join(os.path.dirname(skilld.__file__), BUNDLED)), origin
+        if origin.kind == LIBRARY:
+            return FolderTree(self._own_skill(origin.source)), origin
+        if not os.path.isdir(top := os.path.expanduser(origin.source)):
+            raise SkilldError(
+                "no-such-folder", origin.source, f"{origin.source} is not there.", "Check the path."
+            )
+        return FolderTree(top, origin.path), origin
+
+    def _own_skill(self, name: str) -> str:
+        """Return the real folder of the skill that has this name in the user's library."""
+        library = self.context.own_library
+        entries = library.sources.called(name) if library else []
+        if not entries:
+            message = f"{name} was copied from somebody's library, and yours has no skill of that name."
+            remedy = Remedy("To leave it as it is from now on", Update(exactly(name), pin=True))
+            raise SkilldError("not-in-library", name, message, remedy)
+        return effective_or_first(entries).real
+
+    def _archive(self, source: str, digest: str | None) -> ArchiveTree:
+        """Download and read the archive, unless that is done. Raise if it lacks the given SHA-256."""
+        if source not in self._archives:
+            file = os.path.expanduser(source)
+            if re.match("https?://", source):
+                file = self.context.new_folder("archive")
+                with open(file, "x+b") as download:
+                    self._web.download(source, download)
+                    download.seek(0)
+                    if digest and hashlib.file_digest(download, "sha256").hexdigest() != digest:
+                        raise DownloadError(source, "sent an archive that differs from its digest")
+            tree = ArchiveTree(self.context.new_folder(), without_credentials(source))
+            unpack_archive(file, tree)
+            self._archives[source] = tree
+            if digest is None:  # a Supermarket gives its address anew each time
+                self._addresses.remember(source, tree)
+        return self._archives[source]
+
+
+def _is_meant(offer: Offer, name: str) -> bool:
+    return offer.is_called(name) or offer.plugin == name.removeprefix("plugin:")

@@ -1,0 +1,244 @@
+"""Reads a remote repository with as little transfer as it allows: refs, then folders, then single files.
+
+There is no checkout, so no filter, hook or submodule ever runs.
+"""
+
+import io
+import os
+import re
+import stat
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO
+
+from skilld.base.addresses import without_credentials
+from skilld.base.git.commands import SAFE_SETTINGS, Blob, git, read_blobs, try_fetch, try_git
+from skilld.base.problems import SkilldError
+from skilld.library.fetching.tree import Node, NodeKind, SourceTree
+from skilld.library.fetching.unpack import SourceGuard
+
+_WITHOUT_FILES = "--filter=blob:none"  # a server that has no filters ignores it, and sends the files too
+_NO_UPKEEP = "--no-auto-gc"  # the store is thrown away
+_MOST_SEARCHED_COMMITS = 2000
+_MOST_LINK_BYTES = 4096
+
+
+class Remote:
+    """One remote repository, and the bare repository in `store` that holds what has been fetched of it."""
+
+    def __init__(self, store: str, url: str, timeout: float) -> None:
+        self._store = store
+        self._url = url
+        self._timeout = timeout
+        self._lock = threading.RLock()  # two plugins that are fetched side by side may share a repository
+        self._refs: Mapping[str, str] | SkilldError | None = None
+        self._trees: dict[str | None, GitTree | SkilldError] = {}  # by a ref or a commit
+        self._missing: set[str] = set()  # the ids of the files that the fetched commits name and lack
+        self._sizes: dict[str, int] = {}
+
+    def refs(self) -> Mapping[str, str]:
+        """Return the commit of each ref by its full name. This transfers no pack."""
+        with self._lock:
+            if self._refs is None:
+                self._refs = self._list_refs()
+        if isinstance(self._refs, SkilldError):
+            raise self._refs
+        return self._refs
+
+    def _list_refs(self) -> Mapping[str, str] | SkilldError:
+        _refuse_unsafe(self._url, None)
+        result = try_git(self._store, *SAFE_SETTINGS, "ls-remote", "--", self._url, timeout=self._timeout)
+        if result.code != 0:
+            return fetch_failure(self._url, "the refs", result.failure_text)
+        rows = (line.partition("\t") for line in result.stdout.splitlines())
+        # An annotated tag has a second line, with `^{}`, which names its commit.
+        return {name.removesuffix("^{}"): commit for commit, _, name in rows}
+
+    def commit_of(self, ref: str | None) -> str | None:
+        """Return the commit that a branch or a tag names now, or None if there is no such ref."""
+        refs, name = self.refs(), ref or "HEAD"
+        full_names = (f"{prefix}{name}" for prefix in ("", "refs/", "refs/tags/", "refs/heads/"))
+        return next((refs[each] for each in full_names if each in refs), None)
+
+    def tree(self, ref: str | None) -> "GitTree":
+        """Fetch the folders of a ref or a commit, unless that has been tried. Raise if it fails."""
+        with self._lock:
+            if ref not in self._trees:
+                try:
+                    tree = self._fetch_tree(ref)
+                    self._trees[ref] = self._trees[tree.commit] = tree
+                except SkilldError as failure:
+                    self._trees[ref] = failure
+        if isinstance(result := self._trees[ref], SkilldError):
+            raise result
+        return result
+
+    def _fetch_tree(self, ref: str | None) -> "GitTree":
+        if not os.listdir(self._store):
+            _create_store(self._store, self._url)
+        commit = _fetch_ref(self._store, self._url, ref, self._timeout, _WITHOUT_FILES)
+        objects = git(self._store, "rev-list", "--objects", "--no-walk", "--missing=print", commit)
+        self._missing.update(line[1:] for line in objects.split("\n") if line.startswith("?"))
+        return GitTree(self, commit, git(self._store, "ls-tree", "-r", "-t", "-z", commit))
+
+    def find_commit(self, ref: str | None, path: str, folder_ids: Sequence[str]) -> str | None:
+        """Return the newest commit of a ref in which the folder at this path has one of these ids."""
+        with self._lock:
+            head = self.tree(ref).commit
+            options = (_NO_UPKEEP, _WITHOUT_FILES, "--no-tags", *_whole_history(self._store))
+            try_fetch(self._store, *options, "origin", ref or "HEAD", timeout=self._timeout)
+            search = ("rev-list", f"-{_MOST_SEARCHED_COMMITS}", head, "--", path or ".")
+            commits = git(self._store, "--literal-pathspecs", *search).split()
+            questions = os.fsencode("".join(f"{commit}:{path}\n" for commit in commits))
+            ids = git(self._store, "cat-file", "--batch-check=%(objectname)", stdin=questions).split("\n")
+        return next((commit for commit, each in zip(commits, ids, strict=False) if each in folder_ids), None)
+
+    def fetch_files(self, ids: Iterable[str]) -> None:
+        """Download those of these files that are not here yet, in one request."""
+        with self._lock:
+            wanted = set(ids) - self._sizes.keys()
+            if missing := wanted & self._missing:
+                self._download(missing)
+                self._missing -= missing
+            if wanted:
+                questions = "".join(f"{each}\n" for each in wanted).encode()
+                rows = git(self._store, *SAFE_SETTINGS, "cat-file", "--batch-check", stdin=questions)
+                for row in rows.splitlines():
+                    object_id, *_, size = row.split()
+                    if not size.isdecimal():
+                        raise fetch_failure(self._url, "the files", f"it did not send {object_id}")
+                    self._sizes[object_id] = int(size)
+
+    def _download(self, ids: Iterable[str]) -> None:
+        # Without `noop`, git would tell the server that it has the commit, and so all of its files.
+        settings = ("-c", "fetch.negotiationAlgorithm=noop")
+        arguments = (_NO_UPKEEP, "--no-tags", _WITHOUT_FILES, "--stdin", "origin")
+        stdin = "".join(f"{each}\n" for each in ids).encode()
+        result = try_fetch(self._store, *arguments, settings=settings, stdin=stdin, timeout=self._timeout)
+        if result.code and "unadvertised object" in result.stderr:
+            self._download_everything()
+        elif result.code != 0:
+            raise fetch_failure(self._url, "the files", result.failure_text)
+
+    def _download_everything(self) -> None:
+        """Fetch all files of the fetched refs, from a server that has filters but gives no single file."""
+        whole = f"{self._store}/whole"
+        os.makedirs(whole, exist_ok=True)
+        _create_store(whole, self._url)
+        by_commit = {
+            tree.commit: ref for ref, tree in reversed(self._trees.items()) if isinstance(tree, GitTree)
+        }
+        for ref in by_commit.values():
+            _fetch_ref(whole, self._url, ref, self._timeout)
+        with open(f"{self._store}/objects/info/alternates", "w") as alternates:
+            alternates.write("../whole/objects\n")
+        self._missing.clear()
+
+    def read_files(self, ids: Sequence[str]) -> Iterator[bytes]:
+        """Yield the content of each file, in order. Raise if one is too large to be installed."""
+        self.fetch_files(ids)
+        SourceGuard(without_credentials(self._url)).count(
+            0, max(map(self._sizes.__getitem__, ids), default=0)
+        )
+        return read_blobs(self._store, [Blob("", self._sizes[each], each) for each in ids])
+
+
+class GitTree(SourceTree):
+    """One commit of a remote repository. `listing` is what `git ls-tree -r -t -z` prints for it."""
+
+    def __init__(self, remote: Remote, commit: str, listing: str) -> None:
+        self.commit = commit
+        self._remote = remote
+        self._folders: dict[str, dict[str, Node]] = {}
+        self._link_texts: dict[str, str] = {}
+        for row in filter(None, listing.split("\0")):
+            info, _, path = row.partition("\t")
+            mode, _, object_id = info.split()
+            folder, _, name = path.rpartition("/")
+            self._folders.setdefault(folder, {})[name] = _node(int(mode, 8), object_id)
+
+    def children(self, folder: str) -> Mapping[str, Node]:
+        return self._folders.get(folder, {})
+
+    def link_text(self, link: Node) -> str:
+        if not self._link_texts:  # links are small, so all of them are fetched at once
+            nodes = (node for folder in self._folders.values() for node in folder.values())
+            ids = [node.key for node in nodes if node.kind is NodeKind.LINK]
+            texts = (os.fsdecode(text[:_MOST_LINK_BYTES]) for text in self._remote.read_files(ids))
+            self._link_texts = dict(zip(ids, texts, strict=True))
+        return self._link_texts[link.key]
+
+    def prefetch(self, files: Iterable[Node]) -> None:
+        self._remote.fetch_files(node.key for node in files if node.kind is NodeKind.FILE)
+
+    def open_files(self, files: Sequence[Node]) -> Iterator[IO[bytes]]:
+        return map(io.BytesIO, self._remote.read_files([node.key for node in files]))
+
+
+def _node(mode: int, object_id: str) -> Node:
+    kinds = {stat.S_IFREG: NodeKind.FILE, stat.S_IFLNK: NodeKind.LINK, stat.S_IFDIR: NodeKind.FOLDER}
+    kind = kinds.get(stat.S_IFMT(mode), NodeKind.SUBMODULE)
+    return Node(kind) if kind is NodeKind.FOLDER else Node(kind, mode, object_id)
+
+
+def _create_store(store: str, url: str) -> None:
+    """Make an empty bare repository, whose remote `origin` is this URL."""
+    _refuse_unsafe(url, None)
+    git(store, "init", "--quiet", "--bare", "--template=")
+    git(store, "config", "--", "remote.origin.url", url)
+
+
+def _fetch_ref(store: str, url: str, ref: str | None, timeout: float, *options: str) -> str:
+    """Fetch the one commit of a ref into the store, with these further options, and return its id."""
+    _refuse_unsafe(url, ref)
+    options = (_NO_UPKEEP, *options)
+    result = try_fetch(store, *options, "--no-tags", "--depth=1", "origin", ref or "HEAD", timeout=timeout)
+    wanted = "FETCH_HEAD"
+    # Not every server gives a single commit by its id, or a shallow history at all.
+    if result.code and (looks_like_commit(ref) or "shallow" in result.stderr):
+        refs = [ref or "HEAD"]
+        if ref and looks_like_commit(ref):
+            refs, wanted = (
+                [*_whole_history(store), "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"],
+                ref,
+            )
+        result = try_fetch(store, *options, "origin", *refs, timeout=timeout)
+    if result.code == 0:
+        result = try_git(store, *SAFE_SETTINGS, "rev-parse", "--verify", f"{wanted}^{{commit}}")
+    if result.code != 0:
+        raise fetch_failure(url, ref or "the default branch", result.failure_text)
+    return result.stdout.strip()
+
+
+def _whole_history(store: str) -> list[str]:
+    """Return the options with which a fetch brings every earlier commit too."""
+    return ["--unshallow"] if os.path.exists(f"{store}/shallow") else []
+
+
+def looks_like_commit(ref: str | None) -> bool:
+    return bool(ref and re.fullmatch("[0-9a-f]{7,64}", ref))
+
+
+def fetch_failure(url: str, what: str, cause: str) -> SkilldError:
+    shown = without_credentials(url)
+    cause = cause.partition(" fatal: Could not read from remote repository")[0].rstrip(".")  # general advice
+    message = f"git could not fetch {what} of {shown}: {without_credentials(cause)}."
+    remedy = "Check the URL and the ref. A private one needs a credential helper or an ssh agent."
+    return SkilldError("fetch-failed", shown, message, remedy)
+
+
+def _refuse_unsafe(url: str, ref: str | None) -> None:
+    """Raise unless git will take these as a URL and a ref."""
+    if not _is_safe_for_git(url, ref or "HEAD"):
+        shown = without_credentials(url)
+        described = f"{shown} at {ref}" if ref else shown
+        raise SkilldError(
+            "bad-source", shown, f"{described} is not a git URL and ref.", "Check its spelling."
+        )
+
+
+def _is_safe_for_git(url: str, ref: str) -> bool:
+    """Tell whether git will take these as a URL and a ref, and not as an option, a helper or a refspec."""
+    if url.startswith("-") or re.match(r"\w+::|\w+://-", url) or ref.startswith("+") or "\0" in url:
+        return False
+    return bool(re.fullmatch(r"(?!-)[\w./@+-]+(?<!\.)", ref))

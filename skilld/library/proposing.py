@@ -1,0 +1,343 @@
+"""Turns a request into an operation. The CLI and the page both come here, and differ only in their `User`."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+from skilld.base.paths import absolute
+from skilld.base.problems import InputError, Remedy, SkilldError
+from skilld.base.requests import (
+    NAME,
+    Add,
+    Adopt,
+    Delete,
+    Edit,
+    Install,
+    Move,
+    Request,
+    Resolve,
+    Restore,
+    Undo,
+    Update,
+    exactly,
+)
+from skilld.checks.capabilities.model import gain_lines
+from skilld.library import adoption, authoring, installing, pinning, resolving
+from skilld.library import authoring as moving
+from skilld.library.fetching.choosing import SeveralOffersError, choose_from, locate
+from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT, Fetcher
+from skilld.library.fetching.offers import Offer
+from skilld.library.forecast import with_forecast
+from skilld.library.merging import Side
+from skilld.library.project import as_project, for_project, install_own_skills, means_own_skills, open_project
+from skilld.library.resolving import Keep
+from skilld.library.restore import restore, restore_lost
+from skilld.library.update_plan import (
+    EditPolicy,
+    hold_back_if_gaining,
+    plan_following_lock_file,
+    plan_update,
+    remember_offers,
+    remember_upstream,
+    select_installed,
+)
+from skilld.library.updating import SkillUpdate
+from skilld.links.store import Store
+from skilld.operations import undoing
+from skilld.operations.batches import propose_for_each
+from skilld.operations.committing import open_library
+from skilld.operations.drafts import with_lint_notes
+from skilld.operations.in_use import hold_back_if_in_use
+from skilld.operations.operation import (
+    DifferingCopies,
+    LibraryContext,
+    Operation,
+    combine,
+    journal_command,
+    skipped_part,
+    text_part,
+)
+from skilld.operations.selecting import Selected, Selection, lost_sources, select
+from skilld.skills.sources import effective_or_first
+
+LibraryRequest = Add | Edit | Delete | Move | Adopt | Resolve | Restore | Install | Update | Undo
+
+
+class User:
+    """Answers the questions that come up while a request is worked out. This one leaves them all open."""
+
+    timeout: float = DEFAULT_TIMEOUT  # for each fetch
+    verbose = False  # whether to list every file of a new skill
+    wants_diff = False  # of the updates
+    still_sees_diffs = False  # of the copies, after choosing among them
+    seen_digest: str | None = None  # of the SKILL.md, if the user began to edit it before this request
+    how_to_merge = ""  # a sentence on settling a conflict by hand
+
+    def meter(self, what: str) -> AbstractContextManager[Callable[[int, int | None], None]]:
+        """Show how far a transfer has come."""
+        return nullcontext(lambda *_: None)
+
+    def text(self, library: LibraryContext, start: bytes, request: Add | Edit) -> bytes:
+        """Return the new SKILL.md, which begins as `start`."""
+        return start
+
+    def copy_to_keep(self, differing: DifferingCopies) -> str | None:
+        """Return the path of the copy that stays."""
+        return None
+
+    def keeps_link(self, name: str, checkout: str) -> bool:
+        """Tell whether an adopted skill stays a link into its checkout."""
+        return False
+
+    def pick(self, several: SeveralOffersError) -> Sequence[Offer]:
+        """Return those of a source's skills that are to be installed."""
+        raise several
+
+    def settle(self, library: LibraryContext, update: SkillUpdate) -> SkillUpdate:
+        """Return an update that has conflicts, with as many settled as the user will."""
+        return update
+
+    def choose_updates(self, updates: "Updates") -> Operation:
+        """Return the operation for those of the updates that the user takes."""
+        return updates.whole
+
+
+class RequestContext(NamedTuple):
+    """All that proposing needs besides the request."""
+
+    store: Store
+    library: LibraryContext
+    user: User
+    fetcher: Fetcher
+    afterwards: list[Callable[[], None]]  # what is left to do once the user has agreed
+
+
+@contextmanager
+def open_context(store: Store, user: User, request: Request | None = None) -> Iterator[RequestContext]:
+    """Open the library that the request is about: the user's, or with `project` the current project's."""
+    root = request.root if isinstance(request, Add | Adopt | Move) else None
+    with open_library(store, user.verbose, root) as library:
+        if getattr(request, "project", False):
+            library = as_project(library, open_project(store, library.survey, absolute(".")))
+        try:
+            yield RequestContext(store, library, user, Fetcher(library, user.timeout, user.meter), [])
+        except SkilldError as failure:
+            if library.project:
+                failure.problem = failure.problem.in_project()
+            raise
+
+
+def propose(request: LibraryRequest, context: RequestContext) -> Operation:
+    """Return the operation that the request asks for. Nothing is changed."""
+    if isinstance(request, Update) and not (request.pin or request.unpin):
+        return _update(request, context)
+    if isinstance(request, Install) and request.source is None:
+        return _update(request, context)
+    return _completed(request, context.library, _operation(request, context))
+
+
+def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
+    store, library, survey = context.store, context.library, context.library.survey
+    match request:
+        case Add():
+            authoring.check_new_name(library, request.name)
+            template = authoring.skill_template(request.name)
+            return authoring.add(library, request.name, context.user.text(context.library, template, request))
+        case Edit():
+            return _edit(request, context)
+        case Delete():
+            selection = select(survey, request.names, gone=lost_sources(survey))
+            return propose_for_each(
+                "delete", selection, lambda each: authoring.delete(library, each.name, each.path)
+            )
+        case Move():
+            selection = select(survey, request.names)
+            return propose_for_each(
+                "move", selection, lambda each: moving.move(library, each.name, each.source)
+            )
+        case Adopt():
+            return _adopt(request, context)
+        case Resolve():
+            return _resolve(request, context)
+        case Restore() if request.lost:
+            return restore_lost(store, library)
+        case Restore():
+            return restore(store, library, request.names, request.version, request.at)
+        case Install():
+            return _install(request, context)
+        case Update():
+            return pinning.set_pinned(library, *select_installed(library, request.names), request.pin)
+        case Undo():
+            return undoing.undo(library)
+
+
+def _completed(request: LibraryRequest, library: LibraryContext, operation: Operation) -> Operation:
+    """Add what goes with every operation: a project's links, or else what changes in where skills load."""
+    if library.project:  # its own skills are in no root, so no choice applies to them
+        return for_project(library, operation, repair=isinstance(request, Install) and request.source is None)
+    # An undo has its own changes of choices, and lists them.
+    return operation if isinstance(request, Undo) else with_forecast(library, operation)
+
+
+def _edit(request: Edit, context: RequestContext) -> Operation:
+    skills = select(context.library.survey, request.names).skills
+    if len(skills) != 1:
+        raise InputError("usage", "edit", "Each edit is of one skill.", "Name one skill.")
+    before = authoring.original(context.library, skills[0].name, skills[0].path or request.root)
+    content = context.user.text(context.library, before.content, request)
+    before = before._replace(digest=context.user.seen_digest or before.digest)
+    return authoring.edit(context.library, before, content)
+
+
+def _kept_copies(user: User, operation: Operation) -> dict[str, str]:
+    return {each.name: path for each in operation.differing_copies if (path := user.copy_to_keep(each))}
+
+
+def _adopt(request: Adopt, context: RequestContext) -> Operation:
+    """Propose, and propose again after each answer: which copies stay, and which links."""
+    library, survey, user = context.library, context.library.survey, context.user
+    given = request.chosen and absolute(request.chosen)
+
+    def with_choices(choices: adoption.Choices) -> Operation:
+        if request.all:
+            return adoption.adopt_all(library, choices)
+        selection = select(survey, request.names, [each.name for each in survey.found])
+        return propose_for_each(
+            "adopt", selection, lambda each: adoption.adopt(library, each.name, choices, given or each.path)
+        )
+
+    operation = with_choices(adoption.Choices())
+    if kept := _kept_copies(user, operation):
+        operation = with_choices(adoption.Choices(kept))
+    if linked := {
+        name for name, checkout in operation.forks if request.link or user.keeps_link(name, checkout)
+    }:
+        operation = with_choices(adoption.Choices(kept, linked))
+    return operation
+
+
+def _resolve(request: Resolve, context: RequestContext) -> Operation:
+    operation = _resolve_with(request, context.library, kept={})
+    if not (kept := _kept_copies(context.user, operation)):
+        return operation
+    operation = _resolve_with(request, context.library, kept)
+    return operation._replace(diff=()) if context.user.still_sees_diffs else operation
+
+
+def _resolve_with(request: Resolve, library: LibraryContext, kept: Mapping[str, str]) -> Operation:
+    """`kept` has the path that the user chose for a skill: that of its source, or of a copy."""
+    survey = library.survey
+    edited = {name: library.sources.called(name) for name in map(os.path.basename, survey.edited_copies())}
+    copied = [*survey.leftover_copies().values(), *map(effective_or_first, filter(None, edited.values()))]
+    names = sorted({*(source.name for source in copied), *(name for name in edited if not edited[name])})
+    selection = (
+        Selection(list(map(Selected, names)), [], False) if request.all else select(survey, request.names)
+    )
+    if not selection.is_one_name:
+        typed = [selector.removeprefix(NAME) for selector in request.names]
+        with_copies = [each for each in selection.skills if each.name in names or each.name in typed]
+        if not (with_copies or selection.failures):
+            return text_part("There is no leftover copy.")
+        selection = selection._replace(skills=list({each.name: each for each in with_copies}.values()))
+    sources = {source.path for source in copied}
+
+    def propose_one(skill: Selected) -> Operation:
+        path = next(iter(kept.values()), None) if selection.is_one_name else kept.get(skill.name)
+        if path in sources:
+            return resolving.resolve(library, skill.name, Keep.LIBRARY)
+        chosen = path or (request.chosen and absolute(request.chosen))
+        return resolving.resolve(library, skill.name, Keep(request.keep) if request.keep else None, chosen)
+
+    return propose_for_each("resolve", selection, propose_one)
+
+
+def _install(request: Install, context: RequestContext) -> Operation:
+    library, fetcher, source = context.library, context.fetcher, request.source or ""
+    if means_own_skills(library, source):
+        return install_own_skills(fetcher, [source, *request.names])
+    location = locate(fetcher, source, request.ref, request.path)
+    try:
+        operation = installing.install(library, fetcher, location, request.names, request.all)
+    except SeveralOffersError as several:
+        operation = installing.install_chosen(
+            library, fetcher, choose_from(fetcher, context.user.pick(several))
+        )
+    if operation.lock_file_entries:
+        context.afterwards.append(partial(remember_offers, context.store, fetcher, location.origin))
+    return operation
+
+
+class Change(NamedTuple):
+    """A part of an update that the user may take or leave."""
+
+    update: SkillUpdate | None  # None if the part is no new version of an installed skill
+    part: Operation
+
+
+class Updates(NamedTuple):
+    """What `update`, or `install` without a source, would do."""
+
+    request: Update | Install
+    library: LibraryContext
+    changes: Sequence[Change]  # the new versions come first, those that gain most at the top
+    diff: tuple[str, ...]
+    new: Sequence[Offer]  # the skills that the sources have gained
+
+    @property
+    def whole(self) -> Operation:
+        return self.operation(self.changes)._replace(diff=self.diff)
+
+    def operation(self, taken: Sequence[Change]) -> Operation:
+        operation = combine("", [each.part for each in taken])
+        command = journal_command(self.request.action, [folder for folder, _ in operation.lock_file_entries])
+        linted = [each.part for each in taken if self.library.verbose or not each.update]
+        operation = with_lint_notes(self.library, operation._replace(command=command), linted)
+        return _completed(self.request, self.library, operation)
+
+
+def _update(request: Update | Install, context: RequestContext) -> Operation:
+    store, library, user = context.store, context.library, context.user
+    winner = Side(request.winner) if request.winner else None
+    if isinstance(request, Install):
+        plan = plan_following_lock_file(store, context.fetcher, EditPolicy(winner))
+    else:
+        plan = plan_update(store, context.fetcher, request.names, EditPolicy(winner, overwrite=request.force))
+        context.afterwards.append(partial(remember_upstream, store, library, plan.report))
+    updates = [user.settle(library, each) if each.conflicts else each for each in plan.updates]
+    ready = [Change(each, each.part(library.verbose)) for each in updates if not each.conflicts]
+    ready.sort(key=lambda each: _rank(each.part))
+    rest = list(plan.rest)
+    if isinstance(request, Update) and request.safe:
+        parts = hold_back_if_in_use([hold_back_if_gaining(each.part) for each in ready])
+        ready = [each._replace(part=part) for each, part in zip(ready, parts, strict=True)]
+        rest = [hold_back_if_gaining(part) for part in rest]
+    rest += (_conflict_part(request, context, each) for each in updates if each.conflicts)
+    diffs = (each.conflict_diff() if each.conflicts else each.diff() for each in updates if user.wants_diff)
+    changes = [*ready, *(Change(None, part) for part in rest)]
+    return user.choose_updates(
+        Updates(request, library, changes, tuple(chain.from_iterable(diffs)), plan.report.new)
+    )
+
+
+def _rank(part: Operation) -> tuple[bool, bool]:
+    """Sort the parts that gain something grave first, and those that gain nothing last."""
+    return not any(gain.grave for _, gain in part.gains), not part.gains
+
+
+def _conflict_part(request: Update | Install, context: RequestContext, update: SkillUpdate) -> Operation:
+    folder, gains = update.version.folder, update.gains()
+    again = Update(exactly(folder)) if isinstance(request, Update) else Install()
+    why = Remedy(
+        f"{update.conflict_text()} It stays as it is.",
+        "Keep your lines",
+        again._replace(winner="mine"),
+        "Take the new ones",
+        again._replace(winner="theirs"),
+        context.user.how_to_merge,
+    )
+    lines = (f"The new version of {folder}:", *gain_lines(gains, context.library.verbose)) if gains else ()
+    name = update.version.source.name
+    return skipped_part(folder, why)._replace(lines=lines, gains=tuple((name, each) for each in gains))

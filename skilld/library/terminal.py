@@ -1,0 +1,260 @@
+"""Carries out a library command's request, and asks at the terminal whatever comes up on the way."""
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
+
+from skilld.base.clock import parse_duration
+from skilld.base.files import read_file
+from skilld.base.lines import Style
+from skilld.base.paths import tilde
+from skilld.base.problems import SkilldError
+from skilld.base.requests import Add, Adopt, Edit, Resolve, Update
+from skilld.base.text import join_words, some_of
+from skilld.checks.capabilities.model import kinds_text
+from skilld.library.fetching.choosing import SeveralOffersError
+from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT
+from skilld.library.fetching.offers import Offer
+from skilld.library.gathering import discard_draft, drafted, new_draft, pick, run_editor
+from skilld.library.merging import Side, first_marker_line
+from skilld.library.proposing import Change, LibraryRequest, Updates, User, open_context, propose
+from skilld.library.updating import SkillUpdate, merge_skill
+from skilld.operations.operation import DifferingCopies, LibraryContext, Operation
+from skilld.terminal import output
+from skilld.terminal.arguments import open_store
+from skilld.terminal.asking import agrees, ask, can_ask
+from skilld.terminal.proposals import (
+    apply_and_report,
+    confirm_and_apply,
+    confirm_operation,
+    print_diff,
+    print_proposal,
+    stdout_unless_json,
+)
+
+
+def run_request(arguments: argparse.Namespace, request: LibraryRequest) -> int:
+    """Propose, show, ask, commit and report. Returns the exit code."""
+    store = open_store(arguments)
+    with ExitStack() as stack:
+        user = Terminal(arguments, request, stack)
+        context = stack.enter_context(open_context(store, user, request))
+        operation = propose(request, context)
+        code = (apply_and_report if user.has_agreed else confirm_and_apply)(arguments, store, operation)
+        for name in operation.names:
+            for path in user.drafts.pop(name, ()):
+                discard_draft(path)
+        for act in context.afterwards:
+            act()
+        return code
+
+
+def add_conflict_flags(group: "argparse._MutuallyExclusiveGroup") -> None:
+    group.add_argument(
+        "--mine", dest="winner", action="store_const", const=Side.MINE, help="in a conflict, keep your lines"
+    )
+    group.add_argument(
+        "--theirs",
+        dest="winner",
+        action="store_const",
+        const=Side.THEIRS,
+        help="in a conflict, take the new lines",
+    )
+
+
+def print_new(offers: Sequence[Offer]) -> None:
+    """Print one line for each source that has gained skills."""
+    by_source: dict[str, list[str]] = {}
+    for offer in offers:
+        by_source.setdefault(offer.origin.short, []).append(offer.name)
+    for source, names in by_source.items():
+        output.line(f"New in {source}: {some_of(list(dict.fromkeys(names)), 8)}.")
+
+
+class Onlooker(User):
+    """A user who sees each transfer's progress, and is asked nothing."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.timeout = getattr(arguments, "timeout", self.timeout)
+        self.verbose = getattr(arguments, "verbose", False)
+
+    def meter(self, what: str) -> AbstractContextManager[Callable[[int, int | None], None]]:
+        return output.meter(what)
+
+
+class Terminal(Onlooker):
+    """Asks the user, unless a flag has the answer or there is no terminal."""
+
+    still_sees_diffs = True
+
+    def __init__(self, arguments: argparse.Namespace, request: LibraryRequest, stack: ExitStack) -> None:
+        super().__init__(arguments)
+        self._arguments, self._request, self._stack = arguments, request, stack
+        self._only_safe = isinstance(request, Update) and request.safe
+        self._shows_diff = getattr(arguments, "diff", False)
+        self._can_ask = can_ask() and not arguments.yes
+        self._reviews_updates = self._can_ask and not self._only_safe and arguments.expect is None
+        self.wants_diff = self._shows_diff or arguments.json
+        self.how_to_merge = (
+            f"For an editor, run it on a terminal without {'--safe' if self._only_safe else '--yes'}."
+        )
+        self.has_agreed = False  # in the course of choosing among updates
+        self.drafts: dict[str, list[str]] = {}  # the files of a merge that the user has edited, by the skill
+        stack.callback(self._name_kept_drafts)
+
+    def _name_kept_drafts(self) -> None:
+        for path in (path for paths in self.drafts.values() for path in paths):
+            output.line(f"Your draft is kept:  {tilde(path)}", stream=sys.stderr)
+
+    def text(self, library: LibraryContext, start: bytes, request: Add | Edit) -> bytes:
+        return self._stack.enter_context(drafted(request, library.places, start))
+
+    def copy_to_keep(self, differing: DifferingCopies) -> str | None:
+        if self._arguments.yes and isinstance(self._request, Adopt | Resolve) and self._request.all:
+            return None
+        numbered = {str(number): copy for number, copy in enumerate(differing.copies, 1)}
+        with stdout_unless_json(self._arguments):
+            output.heading(f"The copies of {differing.name} differ")
+            for copy in differing.copies:
+                print_diff(copy.diff)
+            for number, copy in numbered.items():
+                changed = time.strftime("%Y-%m-%d %H:%M", time.localtime(copy.changed))
+                output.line(f"  {number}. {', '.join(map(tilde, copy.paths))} (changed {changed})")
+        while self._can_ask and (answer := ask("Which one stays? The others go to the trash. [skip]")):
+            if answer in numbered:
+                return numbered[answer].paths[0]
+            if "skip".startswith(answer.lower()):
+                break
+            output.line(f"Answer {join_words([*numbered, 'skip'], 'or')}.", stream=sys.stderr)
+        return None
+
+    def keeps_link(self, name: str, checkout: str) -> bool:
+        question = (
+            f"{name} is a link into {tilde(checkout)}. Keep it a link, so that it follows your work there?"
+        )
+        return self._can_ask and agrees(question)
+
+    def pick(self, several: SeveralOffersError) -> Sequence[Offer]:
+        if not self._can_ask:
+            raise several
+        with stdout_unless_json(self._arguments):
+            return pick(several.offers)
+
+    def choose_updates(self, updates: Updates) -> Operation:
+        """Show the updates, and return those that the user agrees to. Raise if they decline."""
+        operation = updates.whole
+        with stdout_unless_json(self._arguments):
+            print_proposal(self._arguments, operation if self._shows_diff else operation._replace(diff=()))
+            print_new(updates.new)
+            has_new_version = any(each.update for each in updates.changes)
+            if has_new_version and self._reviews_updates and operation.changes_something:
+                operation = updates.operation(_chosen_changes(updates.changes))
+            else:
+                confirm_operation(self._arguments, operation, needs_yes=not self._only_safe)
+        self.has_agreed = True
+        return operation
+
+    def settle(self, library: LibraryContext, update: SkillUpdate) -> SkillUpdate:
+        """Ask how to resolve a skill's conflicts, and return the update with them resolved, or as it is."""
+        if not self._reviews_updates:
+            return update
+        with stdout_unless_json(self._arguments):
+            return self._ask_how_to_settle(library, update)
+
+    def _ask_how_to_settle(self, library: LibraryContext, update: SkillUpdate) -> SkillUpdate:
+        assert update.merge is not None
+        for place, lines in update.conflict_excerpts():
+            output.heading(place)
+            for line in lines:
+                output.verbatim(
+                    line, Style.WARN if line.startswith(("<<<<<<<", "=======", ">>>>>>>")) else None
+                )
+        output.line(("conflict", Style.WARN), f" {update.version.folder}: {update.conflict_text()}")
+        can_edit = all(text is not None for text in update.conflicts.values())
+        choices = ["theirs", "mine", *(["editor"] if can_edit else []), "skip"]
+        files: dict[str, str] = {}
+        while answer := ask(
+            f"Take [t]heirs, keep [m]ine, {'open an [e]ditor, ' if can_edit else ''}or skip it? [skip]"
+        ):
+            choice = next((each for each in choices if each.startswith(answer.lower())), None)
+            if choice == "skip":
+                break
+            if choice in (Side.MINE, Side.THEIRS):
+                return merge_skill(library, update.version, update.merge.base, Side(choice), resolved={})
+            if choice is None:
+                output.line(f"Answer {join_words([each[0] for each in choices], 'or')}.", stream=sys.stderr)
+            elif resolved := self._edit(library, update, files):
+                return merge_skill(library, update.version, update.merge.base, None, resolved)
+        return update
+
+    def _edit(
+        self, library: LibraryContext, update: SkillUpdate, files: dict[str, str]
+    ) -> dict[str, bytes] | None:
+        """Open each file that has a conflict in the editor, and return their texts if no marker is left.
+
+        `files` has the draft of each from an earlier try, and gets the new ones.
+        """
+        assert update.merge is not None
+        resolved = {}
+        for name, text in update.conflicts.items():
+            if name not in files:
+                files[name] = new_draft(library.places, os.path.basename(name), text or b"")
+                self.drafts.setdefault(update.version.source.name, []).append(files[name])
+            try:
+                run_editor(files[name])
+            except SkilldError as failure:
+                output.line(failure.problem.message)
+                return None
+            resolved[name] = read_file(files[name])
+            if line := first_marker_line(resolved[name], update.merge, name):
+                output.line(f"{name} still has a conflict marker, at line {line}.")
+                return None
+        return resolved
+
+
+def _chosen_changes(changes: Sequence[Change]) -> list[Change]:
+    """Ask about each update that gains something, and then about all the other changes together."""
+    remarks = [each for each in changes if not (each.update or each.part.changes_something)]
+    gaining = [each for each in changes if each.update and each.part.gains]
+    others = [each for each in changes if each not in remarks and each not in gaining]
+    taken = list(filter(_is_gain_wanted, gaining))
+    if others:
+        names = some_of([name for each in others for name in each.part.names], 8)
+        question = f"Take the rest ({names})?" if gaining else "Take all of this?"
+        answer = ask(f"{question} Or answer o to go one by one, and see each diff. [y/N]").lower()
+        if answer in ("y", "yes", "a", "all"):
+            taken += others
+        elif answer.startswith("o"):
+            taken += filter(_is_wanted, others)
+    if not taken:
+        raise SkilldError("declined", "command", "Nothing was changed.", "Answer y to go ahead.")
+    return [*taken, *remarks]
+
+
+def _is_gain_wanted(change: Change) -> bool:
+    kinds = kinds_text([gain for _, gain in change.part.gains])
+    answer = ask(f"{change.part.names[0]} gains {kinds}. Take it? Or answer d to see the diff. [y/N]")
+    return _is_wanted(change) if answer.lower().startswith("d") else answer.lower() in ("y", "yes")
+
+
+def _is_wanted(change: Change) -> bool:
+    if change.update:
+        with output.paged():
+            print_diff(change.update.diff())
+    for line in change.part.lines:
+        output.line(line)
+    return agrees(f"Take {change.part.names[0]}?")
+
+
+def add_timeout(parser: argparse.ArgumentParser) -> None:
+    def seconds(text: str) -> float:
+        if not (value := parse_duration(text)) or value > 86400:
+            raise argparse.ArgumentTypeError(f"{text} is not a duration such as 90s or 10m")
+        return value
+
+    parser.add_argument(
+        "--timeout", metavar="D", type=seconds, default=DEFAULT_TIMEOUT, help="for each fetch (default: 2m)"
+    )

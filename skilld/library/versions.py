@@ -1,0 +1,157 @@
+"""`history`: lists and compares the versions of skills."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilld.base.diffs import DiffSide
+from skilld.base.paths import tilde, within_any
+from skilld.base.problems import Remedy, SkilldError, UnknownSkillError
+from skilld.base.requests import Delete, Restore, ShowHistory, Sync, Why, exactly
+from skilld.base.text import did_you_mean
+from skilld.history.database import History
+from skilld.history.health import damaged_files
+from skilld.history.model import Contents, SkillVersion
+from skilld.history.recording import open_history
+from skilld.history.versions import (
+    EntryChanges,
+    by_skill,
+    diff_lines,
+    diff_side,
+    entry_changes,
+    is_called,
+    is_whole,
+    not_kept,
+    skills_called,
+)
+from skilld.links.store import Store
+from skilld.links.survey import Survey
+from skilld.operations.selecting import Selection, gone_source, lost_sources, select
+
+
+class VersionReport(NamedTuple):
+    """One version, and how it differs from the one before it."""
+
+    version: SkillVersion
+    previous: SkillVersion | None
+    changes: EntryChanges
+    not_kept: Mapping[str, str]  # why, by the entry's name
+    whole: bool  # it is neither half saved nor half deleted
+
+
+class HistoryReport(NamedTuple):
+    versions: Sequence[VersionReport]  # newest first
+    total: int  # of which `versions` may be only the newest
+
+
+def select_recorded(history: History, survey: Survey, selectors: Sequence[str]) -> Selection:
+    """Return the skills that the selectors mean, among those that exist, are lost or are in the history."""
+    gone = {source.path: source for source in lost_sources(survey)}
+    for last in history.latest():
+        if last.path not in survey.readings and not within_any(last.path, survey.holds.paths):
+            gone[last.path] = gone_source(survey, last.name, last.path, last.root)
+    return select(survey, selectors, gone=gone.values())
+
+
+def versions_of(history: History, survey: Survey, names: Sequence[str]) -> list[list[SkillVersion]]:
+    """Return the versions of each skill that has or had one of these names, or with no name of all.
+
+    Raise if a name has none.
+    """
+    versions = history.versions()
+    skills = by_skill(versions)
+    for name in names:
+        if not any(is_called(version, name) for version in versions):
+            raise _no_versions_error(survey, name, {version.name for version in versions})
+    return [each for each in skills if not names or any(is_called(v, name) for v in each for name in names)]
+
+
+def _no_versions_error(survey: Survey, name: str, known_names: set[str]) -> SkilldError:
+    sources = [entry.source for entry in survey.sources.called(name)]
+    message = f"The history has no version of {name}."
+    if damaged := damaged_files(survey.inputs.places.history):
+        message += f" One may have been in the history that was damaged, {tilde(damaged[-1])}."
+    if not survey.inputs.config.history.enabled:
+        remedy = Remedy("It is switched off. Remove `enabled = false` under [history] in the config.")
+    elif sources and not any(source.root.history for source in sources):
+        remedy = Remedy(
+            f"Root {sources[0].root.name} is not recorded. Remove its `history = false` in the config."
+        )
+    elif sources:
+        remedy = Remedy("The daemon records each change.", "To record the skills now", Sync())
+    elif survey.lost_called(name):
+        remedy = Remedy("Bring it back from a copy of your own.", "To accept the loss", Delete(exactly(name)))
+    elif survey.found_called(name):
+        return survey.unknown_skill_error(name)
+    else:
+        hint = did_you_mean(name, known_names, Remedy("See what it has", ShowHistory()))
+        return UnknownSkillError("unknown-skill", name, f"No skill is or was called {name}.", hint)
+    return SkilldError("no-version", name, message, remedy)
+
+
+def read_history(store: Store, survey: Survey, names: Sequence[str], most: int | None) -> HistoryReport:
+    """Return the newest versions of the skills with these names, or of all skills."""
+    with open_history(store, survey) as history:
+        skills = versions_of(history, survey, names)
+        places = [(versions, index) for versions in skills for index in range(len(versions))]
+        places.sort(key=lambda place: place[0][place[1]].id, reverse=True)
+        return HistoryReport([_report(history, *place) for place in places[:most]], total=len(places))
+
+
+def _report(history: History, versions: Sequence[SkillVersion], index: int) -> VersionReport:
+    previous = versions[index - 1] if index else None
+    contents = history.contents(versions[index])
+    return VersionReport(
+        version=versions[index],
+        previous=previous,
+        changes=entry_changes(history.contents(previous) if previous else {}, contents),
+        not_kept=not_kept(contents),
+        whole=is_whole(history, versions, index),
+    )
+
+
+def read_diff(
+    store: Store, survey: Survey, names: Sequence[str], version_id: int | None
+) -> tuple[VersionReport, list[str]]:
+    """Return a version, by default the newest, and its diff against the one before it."""
+    with open_history(store, survey) as history:
+        places = {
+            version.id: (versions, index)
+            for versions in versions_of(history, survey, names)
+            for index, version in enumerate(versions)
+        }
+        wanted = max(places, default=0) if version_id is None else version_id
+        if wanted not in places:
+            name = " or ".join(names)
+            message = f"{name or 'The history'} has no version{'s' if version_id is None else f' {wanted}'}."
+            remedy = Remedy("See the versions", ShowHistory(exactly(*names)))
+            raise SkilldError("unknown-version", name or "history", message, remedy)
+        report = _report(history, *places[wanted])
+        old = history.contents(report.previous) if report.previous else {}
+        new = history.contents(report.version)
+        old_side, new_side = _side(history, report.previous, old), _side(history, report.version, new)
+        return report, diff_lines(old, new, old_side, new_side)
+
+
+def _side(history: History, version: SkillVersion | None, contents: Contents) -> DiffSide:
+    label = f"version-{version.id}" if version else "before"
+    return diff_side(label, contents, lambda name: history.read(contents[name]))
+
+
+def gone_skill_error(store: Store, survey: Survey, name: str) -> SkilldError | None:
+    """Return the error for a name that no skill has now, if the history knows one that had it."""
+    if not os.path.lexists(survey.inputs.places.history):
+        return None
+    with suppress(SkilldError), open_history(store, survey) as history:
+        for versions in reversed(skills_called(history.versions(), name)):
+            if (last := versions[-1]).path in survey.readings:
+                message, remedy = (
+                    f"{name} is now called {last.name}.",
+                    Remedy("See", Why(exactly(last.name))),
+                )
+            else:
+                message = f"{name} is gone. It was at {tilde(last.path)}."
+                remedy = Remedy("Bring it back", Restore(exactly(name)))
+            return SkilldError("unknown-skill", name, message, remedy)
+    return None

@@ -1,0 +1,52 @@
+"""Describes the changes of a pass, as lines for a person and as JSON."""
+
+from collections.abc import Sequence
+
+from skilld.base.lines import Group, Item, Style
+from skilld.base.paths import tilde
+from skilld.links.contribution import Rewrite
+from skilld.links.plan import Action, Cause, Change
+
+_FEW_CHANGES = 20  # a longer list is shortened
+_SIGNS = {
+    Action.CREATED: ("+", Style.GOOD),
+    Action.UPDATED: ("~", Style.WARN),
+    Action.REMOVED: ("-", Style.BAD),
+}
+
+
+def change_groups(
+    changes: Sequence[Change], rewrites: Sequence[Rewrite], only_few: bool = False
+) -> list[Group]:
+    """Return one line for each changed link, and then one for each changed file.
+
+    With `only_few`, the links that a shortened list leaves out are only counted, as there can be thousands.
+    """
+    links = list(map(_describe_change, changes[:_FEW_CHANGES] if only_few else changes))
+    if left_out := len(changes) - len(links):
+        links.append(Item(lines=(), cases=left_out))
+    return [Group(links, few=_FEW_CHANGES), Group(list(map(_describe_rewrite, rewrites)), few=_FEW_CHANGES)]
+
+
+def _describe_change(change: Change) -> Item:
+    text = tilde(f"{change.folder.path}/{change.name}")
+    if change.new:
+        text += f", a copy of {tilde(change.new)}" if change.new_content else f" -> {tilde(change.new)}"
+    if change.old and change.old != change.new:
+        text += f", was {'a copy of ' if change.old_marker else ''}{tilde(change.old)}"
+    if change.cause is not Cause.WANTED:
+        text += f" ({change.cause}, drift)" if change.drift else f" ({change.cause})"
+    return Item(((_SIGNS[change.action], " ", text),))
+
+
+def _describe_rewrite(change: Rewrite) -> Item:
+    destination = f" -> {tilde(change.new)}" if isinstance(change.new, str) else ""
+    return Item(((_SIGNS[Action(change.action)], " ", tilde(change.path), destination),))
+
+
+def changes_json(changes: Sequence[Change]) -> list[dict[str, object]]:
+    return [{"action": change.action, **change.to_json(), "drift": change.drift} for change in changes]
+
+
+def rewrites_json(rewrites: Sequence[Rewrite]) -> list[dict[str, str]]:
+    return [{"action": change.action, "path": change.path} for change in rewrites]

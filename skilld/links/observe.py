@@ -1,0 +1,176 @@
+"""Reads what is in the folders now, so that planning needs no disk."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilld.base.hanging import RemoteMounts
+from skilld.base.paths import path_and_parents, trace_path
+from skilld.links.copies import DAMAGED, Marker, read_marker
+from skilld.links.ledger import Ledger
+from skilld.links.routes import Folder
+from skilld.links.swap import STAGE_PREFIX
+from skilld.skills import Source
+
+
+class Listing(NamedTuple):
+    """A folder's entries, without dot-entries and reserved names."""
+
+    folder: Folder
+    links: Mapping[str, str] = {}  # name -> the link's text
+    non_links: Mapping[str, bool] = {}  # each entry that is no link: name -> whether it is a folder
+    stages: tuple[str, ...] = ()  # staging folders that an interrupted pass left
+    missing: bool = False
+    failure: OSError | None = None  # why it could not be read
+    markers: Mapping[str, Marker] = {}  # of those real folders that are copies, by name
+    identity: tuple[int, int] | None = None  # its device and inode
+
+    def destination(self, name: str) -> str:
+        """Return where a link points, as an absolute path, without following any symlink."""
+        return os.path.normpath(os.path.join(self.folder.real, self.links[name]))
+
+
+class OtherLink(NamedTuple):
+    """A link that is not exactly one of the layout's."""
+
+    text: str
+    destination: str  # the text as an absolute path
+    real: str  # where it leads in the end
+    via_links: tuple[str, ...]  # the other symlinks on its way
+    dangling: bool
+    parent_exists: bool  # whether the folder above `real` exists
+    hung_mount: str | None = None  # the mount on its way that does not answer
+    way_back: str | None = None  # for somebody else's dangling link, why git may bring back its destination
+
+
+class Observation(NamedTuple):
+    """All that the plan needs to know about one folder."""
+
+    listing: Listing
+    other_links: Mapping[str, OtherLink]  # by name: the links that are not exactly as in the layout
+    obstacle: str | None  # why nothing can be changed there
+
+
+def list_folder(folder: Folder) -> Listing:
+    """Read a folder's entries. A failure is part of the listing, and is not raised."""
+    try:
+        descriptor = os.open(folder.real, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            return _list(folder, descriptor)
+        finally:
+            os.close(descriptor)
+    except FileNotFoundError:
+        return Listing(folder, missing=True)
+    except OSError as failure:
+        # A traceback would keep the frames of this pass alive.
+        return Listing(folder, failure=failure.with_traceback(None))
+
+
+def _list(folder: Folder, descriptor: int) -> Listing:
+    """List an open folder. Nearly every entry is a link, so for speed each is first read as one."""
+    links, non_links, stages = {}, {}, []
+    reserved = folder.reserved
+    for name in os.listdir(descriptor):
+        try:
+            if name[0] != "." and name not in reserved:
+                links[name] = os.readlink(name, dir_fd=descriptor)
+            elif name.startswith(STAGE_PREFIX) and _is_folder(name, descriptor):
+                stages.append(f"{folder.real}/{name}")
+        except FileNotFoundError:
+            continue
+        except OSError as failure:
+            if failure.errno != errno.EINVAL:  # which means that it is not a link
+                raise
+            with suppress(FileNotFoundError):
+                non_links[name] = _is_folder(name, descriptor)
+    markers = _markers(folder, (name for name, is_folder in non_links.items() if is_folder))
+    # Another process's pass may have removed a copy, or made it a link, before its marker was read.
+    for name in non_links.keys() - markers.keys():
+        try:
+            links[name] = os.readlink(name, dir_fd=descriptor)
+        except OSError as failure:
+            if failure.errno != errno.ENOENT:
+                continue
+        del non_links[name]
+    status = os.fstat(descriptor)
+    return Listing(
+        folder, links, non_links, tuple(stages), markers=markers, identity=(status.st_dev, status.st_ino)
+    )
+
+
+def _markers(folder: Folder, names: Iterable[str]) -> dict[str, Marker]:
+    """Return the markers in these subfolders. A copy that somebody has renamed is a copy no longer."""
+    found = {name: read_marker(f"{folder.real}/{name}") for name in names}
+    return {name: marker for name, marker in found.items() if marker and marker.name in (name, DAMAGED.name)}
+
+
+def _is_folder(name: str, descriptor: int) -> bool:
+    return stat.S_ISDIR(os.lstat(name, dir_fd=descriptor).st_mode)
+
+
+def observe_folder(
+    listing: Listing, wanted: Mapping[str, Source], ledger: Ledger, mounts: RemoteMounts
+) -> Observation:
+    """Follow the links that differ from the wanted ones, and find out whether the folder can be changed."""
+    other_links = {
+        name: _follow_link(listing, name, mounts)
+        for name, text in listing.links.items()
+        if name not in wanted or wanted[name].path != text
+    }
+    dangling = {
+        name: link
+        for name, link in other_links.items()
+        if link.dangling and not ledger.wrote(listing.folder.real, name, link.text)
+    }
+    if dangling:
+        from skilld.base.git.reflog import ways_back
+
+        reasons = ways_back(link.real for link in dangling.values())
+        other_links |= {
+            name: link._replace(way_back=reasons.get(link.real)) for name, link in dangling.items()
+        }
+    return Observation(listing, other_links, _obstacle(listing))
+
+
+def _follow_link(listing: Listing, name: str, mounts: RemoteMounts) -> OtherLink:
+    text = listing.links[name]
+    path = os.path.join(listing.folder.real, text)
+    if mount := mounts.hung_on_way_to(path):
+        return OtherLink(
+            text=text,
+            destination=listing.destination(name),
+            real=mounts.real(path),
+            via_links=(),
+            dangling=False,
+            parent_exists=True,
+            hung_mount=mount,
+        )
+    real, via_links = trace_path(path)
+    dangling = False
+    try:
+        os.stat(path)
+    except OSError as failure:
+        # Any other failure, such as a missing permission, does not prove that the link leads nowhere.
+        dangling = failure.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
+    return OtherLink(
+        text=text,
+        destination=listing.destination(name),
+        real=real,
+        via_links=via_links,
+        dangling=dangling,
+        parent_exists=not dangling or os.path.isdir(os.path.dirname(real)),
+    )
+
+
+def _obstacle(listing: Listing) -> str | None:
+    """Return why the folder cannot be changed or created, so that a dry run reports what `apply` would."""
+    path = listing.folder.real
+    if listing.missing:
+        path = next((step for step in path_and_parents(listing.folder.path) if os.path.lexists(step)), "/")
+        with suppress(OSError):
+            if stat.S_ISLNK(os.lstat(path).st_mode) and not os.path.exists(path):
+                return f"{path} is a symlink that leads nowhere"
+    return None if os.access(path, os.W_OK | os.X_OK) else "it is read-only"

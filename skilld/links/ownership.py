@@ -1,0 +1,109 @@
+"""Tells skilld's links from everybody else's."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from skilld.base.hanging import RemoteMounts
+from skilld.base.paths import within, within_any
+from skilld.config import Root
+from skilld.links.copies import DAMAGED, Marker
+from skilld.links.ledger import Ledger
+from skilld.links.observe import Listing, OtherLink
+from skilld.links.routes import Folder, Role
+from skilld.skills import Entry
+from skilld.skills.readings import Readings
+from skilld.skills.scan import IsOurs, RootScan
+
+
+def links_in_roots(
+    roots: Sequence[Root],
+    listings: Mapping[str, Listing],
+    ledger: Ledger,
+    generated: str,
+    mounts: RemoteMounts,
+) -> IsOurs:
+    """Return a test for whether a symlink in a root is one of skilld's links, and so is not a source.
+
+    This matters where a root is also a target. A link there is skilld's if the ledger says so, or if it
+    points into another root or at a generated file.
+    """
+    root_paths = {root.name: {root.path, mounts.real(root.path)} for root in roots}
+    link_destinations = {generated}.union(*root_paths.values())
+
+    def is_ours(root: Root, folder: str, name: str) -> bool:
+        listing = listings.get(folder)
+        if listing is None or name not in listing.links:
+            return False
+        if ledger.owns(folder, name, listing.links[name]):
+            return True
+        destination = listing.destination(name)
+        in_own_root = within_any(destination, root_paths[root.name])
+        return within_any(destination, link_destinations) and not in_own_root
+
+    return is_ours
+
+
+class Ownership:
+    """Answers the plan's questions about whose a link is, from the ledger and the sources."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        entries: Sequence[Entry],
+        scans: Iterable[RootScan],
+        last: Readings,
+        generated: str,
+    ) -> None:
+        self.ledger = ledger
+        self._entries = entries
+        self._last = last
+        self._generated = generated
+        self._link_names: dict[str, set[str]] | None = None
+        self._scans = [scan for scan in scans if not scan.failure]
+        self._roots = {path for scan in self._scans for path in (scan.root.path, scan.real)}
+        self._links_to_sources = frozenset().union(*(scan.via_links for scan in self._scans))
+
+    def in_root(self, path: str) -> bool:
+        """Tell whether the path is in a root that can be read."""
+        return within_any(path, self._roots)
+
+    def carries_a_source(self, folder: Folder, name: str) -> bool:
+        """Tell whether some source is reached through this link, and would vanish or loop without it."""
+        return f"{folder.real}/{name}" in self._links_to_sources
+
+    def owns(self, folder: Folder, name: str, link: OtherLink) -> bool:
+        """Tell whether the link is skilld's, by the ledger or by where it points."""
+        return self.ledger.owns(folder.real, name, link.text) or self.recognises(folder, name, link)
+
+    def recognises(self, folder: Folder, name: str, link: OtherLink) -> bool:
+        """Tell whether the link is skilld's by where it points, whatever the ledger says."""
+        if within(link.destination, self._generated):
+            return True
+        if folder.checkout_folder and folder.checkout_folder.recognises(name, link.text):
+            return True
+        # In a folder that skilld would never link in, a link to a source is somebody's own arrangement.
+        if folder.role < Role.PRIVATE:
+            return False
+        # A link from one place in a root to another is part of that root.
+        if any(
+            within(folder.real, scan.real) and within(link.destination, scan.real) for scan in self._scans
+        ):
+            return False
+        last = self._last.get(link.destination)
+        return bool(last and last.is_source and last.link == name) or name in self._link_names_at(link.real)
+
+    def owns_copy(self, folder: Folder, name: str, marker: Marker) -> bool:
+        """Tell whether this home made the copy, by the ledger or by the source that its marker names."""
+        if self.ledger.owns(folder.real, name, marker.source):
+            return True
+        if folder.checkout_folder and folder.checkout_folder.recognises(name, marker.source):
+            return True
+        is_from_here = self.in_root(marker.source) or within(marker.source, self._generated)
+        return folder.role >= Role.PRIVATE and (is_from_here or marker == DAMAGED)
+
+    def _link_names_at(self, real: str) -> set[str]:
+        """Return the link names of the sources at this real path. Most passes never need the index."""
+        if self._link_names is None:
+            self._link_names = {}
+            for entry in self._entries:
+                self._link_names.setdefault(entry.source.real, set()).add(entry.source.link)
+        return self._link_names.get(real, set())

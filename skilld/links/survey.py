@@ -1,0 +1,236 @@
+"""The inputs of a pass, and all that it learns from the disk before it changes anything.
+
+`skilld.engine` makes these values. The checks and the library commands read them.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from skilld.agents.model import Environment, Folders
+from skilld.base.hanging import RemoteMounts
+from skilld.base.homes import OtherHomes
+from skilld.base.paths import Places, read_link, real_path, tilde, within
+from skilld.base.problems import Problem, Remedy, SkilldError, UnknownSkillError
+from skilld.base.requests import PATH, Adopt, Command, ListSkills, Resolve, Selectors, exactly
+from skilld.base.text import did_you_mean, join_words
+from skilld.config import Config, Root
+from skilld.config.machine import Machine, RecordedInputs
+from skilld.config.policy import Policy
+from skilld.links.contribution import Contribution, Rewrite
+from skilld.links.copies import Copies
+from skilld.links.holds import Holds
+from skilld.links.layout import Layout
+from skilld.links.observe import Listing
+from skilld.links.placement import Placements
+from skilld.links.plan import Plan
+from skilld.links.routes import Routes
+from skilld.skills import Found, Source, is_plain
+from skilld.skills.dismissals import with_dismissals
+from skilld.skills.lock_file import Origins
+from skilld.skills.losses import SKILL_LOST, Loss
+from skilld.skills.readings import Readings
+from skilld.skills.scan import RootScan
+from skilld.skills.selectors import Selectable
+from skilld.skills.sources import Sources, effective_or_first
+
+if TYPE_CHECKING:
+    from skilld.skills.renames import Trail
+
+
+class Inputs(NamedTuple):
+    """The settings and the environment that a pass uses."""
+
+    places: Places
+    config: Config
+    policy: Policy
+    environment: Environment
+    agents: Mapping[str, Folders]  # those that are served
+    recorded: RecordedInputs  # to store with the pass
+    other_homes: OtherHomes
+    machine: Machine
+    warnings: tuple[Problem, ...] = ()  # about this process's environment, so shown but never stored
+    fallback_reasons: tuple[Problem, ...] = ()  # why the last good config or policy is used instead
+    # Set if the policy file has some choices under names that the skills have not got here yet.
+    policy_elsewhere: Policy | None = None
+
+    @property
+    def stored_policy(self) -> Policy:
+        """The policy as its file has it, or will once a pass has stored the choices that follow a rename."""
+        return self.policy_elsewhere or self.policy
+
+
+class Survey(NamedTuple):
+    """The roots and targets at one moment, and the plan that would make the targets right."""
+
+    inputs: Inputs
+    began_ns: int
+    mounts: RemoteMounts
+    routes: Routes
+    listings: Mapping[str, Listing]  # by a folder's real path
+    scans: tuple[RootScan, ...]  # in the order of the roots
+    holds: Holds
+    sources: Sources
+    placements: Placements
+    contribution: Contribution
+    layout: Layout
+    copies: Copies
+    plan: Plan
+    generated: tuple[Rewrite, ...]  # the changes to the files in skilld's own folder
+    found: tuple[Found, ...]
+    readings: Readings  # to remember for the next pass
+    origins: Origins
+    losses: tuple[Loss, ...]
+    problems: tuple[Problem, ...]
+    deletions: tuple[Loss, ...] = ()  # recent ones in the other roots, which are losses only if more follow
+    trail: "Trail | None" = None  # what a pass must store of the skills that have moved or gone
+
+    @property
+    def open_losses(self) -> list[Loss]:
+        """The losses that the user has not dismissed one by one."""
+        return [loss for loss in self.losses if loss.dismissal not in self.inputs.policy.dismissed]
+
+    @property
+    def rewrites(self) -> tuple[Rewrite, ...]:
+        """Every change to a file that a pass would make."""
+        return (*self.generated, *self.contribution.rewrites)
+
+    @property
+    def pending(self) -> list[str]:
+        """The path of each link and file that is not as it should be, and that `sync` would change."""
+        links = [change.path for change in self.plan.changes]
+        return [*links, *self.plan.contested, *(change.path for change in self.rewrites)]
+
+    @property
+    def recorded_sources(self) -> list[Source]:
+        """The sources whose versions go into the history."""
+        if not self.inputs.config.history.enabled:
+            return []
+        return [source for scan in self.scans if scan.root.history for source in scan.sources]
+
+    @property
+    def selectable(self) -> Selectable:
+        return Selectable(
+            self.sources, self.inputs.policy.sets, self.origins.installed, self.inputs.config.catalogs
+        )
+
+    def with_dismissals(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
+        """Return the problems, with those marked that the user has dismissed."""
+        return with_dismissals(problems, self.inputs.policy, self.sources)
+
+    def off_sentences(self, names: Iterable[str]) -> list[str]:
+        """Say which of these skills get no link in the home because of a set or of `hosts`."""
+        return self.placements.off_sentences(
+            entry.source for name in names for entry in self.sources.called(name)
+        )
+
+    def managed_source(self, *names: str) -> Source | None:
+        """Return the managed root's source of any of these names."""
+        sources = (entry.source for name in names for entry in self.sources.called(name))
+        return next((source for source in sources if source.root.managed), None)
+
+    def name_taken_by(self, folder: str, *names: str, root: Root | None = None) -> str | None:
+        """Return what keeps a new skill in a root from having this folder and these names, as a path.
+
+        By default that is the managed root. Where it gets links too, skilld's own link is not in the way.
+        """
+        scan = next(scan for scan in self.scans if root in (None, scan.root))
+        sources = (entry.source for name in (folder, *names) for entry in self.sources.called(name))
+        if source := next((source for source in sources if source.root == scan.root), None):
+            return source.path
+        path = f"{scan.root.path}/{folder}"
+        if scan.hangs or not os.path.lexists(path):
+            return None
+        linked = [entry.source for entry in self.sources.called(folder)]
+        linked += filter(None, [self.layout.links.get(scan.real, {}).get(folder)])
+        return None if read_link(path) in [source.path for source in linked] else path
+
+    def root_called(self, name: str) -> Root:
+        """Return the root with this name. Raise if there is none."""
+        roots = {root.name: root for root in self.inputs.config.roots}
+        if name not in roots:
+            remedy = did_you_mean(name, roots, f"The roots are {join_words(roots)}.")
+            raise SkilldError("unknown-root", name, f"No root is called {name}.", remedy)
+        return roots[name]
+
+    def leftover_copies(self) -> dict[Found, Source]:
+        """Return the found skills that are real folders with a library skill's name, each with that skill."""
+        copies = {}
+        for each in self.found:
+            entries = self.sources.called(each.name)
+            if not entries or os.path.islink(each.path):
+                continue
+            source = effective_or_first(entries)
+            # In a checkout, it is that project's own skill.
+            in_project = self.routes.folders[real_path(os.path.dirname(each.path))].in_project
+            if not (in_project or within(source.real, real_path(each.path))):
+                copies[each] = source
+        return copies
+
+    def edited_copies(self) -> list[str]:
+        """Return the path of each copy that skilld made and somebody has edited."""
+        folders = self.routes.folders
+        return [f"{folders[real].path}/{name}" for real, names in self.plan.edited.items() for name in names]
+
+    def can_adopt(self, name: str, path: str) -> bool:
+        """Tell whether the managed root has room for the skill of this name that lies at this path."""
+        return self.name_taken_by(managed_folder_name(name, path), name) is None
+
+    def adoptable(self) -> list[Found]:
+        """Return the found skills whose names are free in the managed root."""
+        return [each for each in self.found if self.can_adopt(each.name, each.path)]
+
+    def found_called(self, name: str) -> list[Found]:
+        """Return the found skills that have this name, or a folder of this name."""
+        folded = name.casefold()
+        return [
+            each
+            for each in self.found
+            if folded in (each.name.casefold(), os.path.basename(each.path).casefold())
+        ]
+
+    def lost_called(self, name: str) -> list[Loss]:
+        """Return the lost skills that had this name, or a folder of this name."""
+        return [loss for loss in self.losses if loss.is_called(name)]
+
+    def selecting_loss(self, loss: Loss) -> Selectors:
+        """Return the selector that means this lost skill, and no other one of its name."""
+        has_namesake = self.sources.called(loss.name) or len(self.lost_called(loss.name)) > 1
+        return (PATH + tilde(loss.path),) if has_namesake else exactly(loss.name)
+
+    def loss_remedy(self, loss: Loss) -> Remedy:
+        return loss.remedy(self.selecting_loss(loss))
+
+    def refuse_if_lost(self, *paths: str) -> None:
+        """Raise if a skill was lost at one of these paths, so that no command passes over that."""
+        if loss := next((loss for loss in self.losses if loss.path in paths), None):
+            raise SkilldError(SKILL_LOST, loss.path, loss.message, self.loss_remedy(loss))
+
+    def unknown_skill_error(self, name: str) -> SkilldError:
+        """Return the error for a name that no readable source has."""
+        if lost := self.lost_called(name):
+            return SkilldError(SKILL_LOST, lost[0].path, lost[0].message, self.loss_remedy(lost[0]))
+        if found := self.found_called(name):
+            message = f"{name} is in no root: somebody else put it at {tilde(found[0].path)}."
+            remedy = (
+                Remedy("Adopt it first", Adopt(exactly(found[0].name)))
+                if self.can_adopt(found[0].name, found[0].path)
+                else "Something in the managed root has that name. Rename one of the two, and adopt it."
+            )
+            return SkilldError("not-in-a-root", name, message, remedy)
+        if held := next((source for source in self.holds.sources if source.is_called(name)), None):
+            message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
+            return SkilldError("root-unavailable", name, message, Remedy("See why", Command("status")))
+        for path in self.edited_copies():
+            if os.path.basename(path).casefold() == name.casefold():
+                message = f"{name} is in no root any more, but an edited copy of it is at {tilde(path)}."
+                remedy = Remedy("Keep it or trash it", Resolve(exactly(name)))
+                return SkilldError("not-in-a-root", name, message, remedy)
+        names = [*(entry.source.name for entry in self.sources.entries), *(each.name for each in self.found)]
+        remedy = did_you_mean(name, names, Remedy("See the names", ListSkills()))
+        return UnknownSkillError("unknown-skill", name, f"No skill is called {name}.", remedy)
+
+
+def managed_folder_name(name: str, path: str) -> str:
+    """Return the folder that an adopted skill gets: its name, or its old folder's if the name will not do."""
+    return name if is_plain(name) else os.path.basename(path)

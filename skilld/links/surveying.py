@@ -1,0 +1,353 @@
+"""Runs the pipeline up to the plan, and gathers the problems that it meets. It writes nothing."""
+
+import os
+import stat
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from skilld.agents import registry
+from skilld.base import locks
+from skilld.base.hanging import RemoteMounts
+from skilld.base.paths import LOCK_FILE, RealPathCache, tilde, within_any
+from skilld.base.problems import Problem, Remedy, Shell, SkilldError, error, in_order, warning
+from skilld.base.requests import Adopt, Install, Resolve, Restore, exactly
+from skilld.base.text import quote, some_of
+from skilld.links.contribution import Contribution, Rewrite, join
+from skilld.links.copies import Hashes
+from skilld.links.holds import Holds, find_holds
+from skilld.links.layout import lay_out
+from skilld.links.ledger import Ledger, with_folders_as_on_disk
+from skilld.links.link_problems import copy_incomplete
+from skilld.links.losses import with_losses
+from skilld.links.observe import list_folder, observe_folder
+from skilld.links.ownership import Ownership, links_in_roots
+from skilld.links.placement import Placements, place
+from skilld.links.plan import NO_COPIES, Options, Plan, diff
+from skilld.links.routes import Role, Routes, route
+from skilld.links.store import Store
+from skilld.links.survey import Inputs, Survey
+from skilld.links.swap import stranded
+from skilld.skills import FETCHED_MARK, SKILL_FILE, Found
+from skilld.skills.lock_file import Entries, compare_with_lock_file
+from skilld.skills.losses import SKILL_LOST
+from skilld.skills.readings import Reader, Readings
+from skilld.skills.scan import RootScan, scan_root
+from skilld.skills.selectors import Selectable
+from skilld.skills.sources import Sources, resolve
+
+_DEFAULTS = Options()
+
+
+def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Survey:
+    """Read the targets and the roots, and work out what a pass would change."""
+    began_ns, config, generated_folder = time.time_ns(), inputs.config, inputs.places.generated
+    ledger, last = with_folders_as_on_disk(store.ledger.load()), last_readings(store)
+    reader, mounts = Reader(last, store.last_pass_ns()), RemoteMounts()
+
+    # Which folders get links, and what is in them now.
+    workspaces = from_workspaces(inputs, store)
+    projects = placed_projects(inputs)
+    other_folders = ledger.folders() | {folder for project in projects for folder in project.folders}
+    routes = route(
+        inputs.agents, config.targets, inputs.environment.common, other_folders
+    ).with_checkout_folders(workspaces.checkout_folders)
+    listings = {real: list_folder(folder) for real, folder in routes.folders.items()}
+
+    # Which skills exist, and which source wins each name.
+    is_ours = links_in_roots(config.roots, listings, ledger, generated_folder, mounts)
+    targets = {listing.identity: real for real, listing in listings.items() if listing.identity}
+    scans = tuple(scan_root(root, reader, is_ours, mounts, targets) for root in config.roots)
+    has_copies = any(listing.folder.copies or listing.markers for listing in listings.values())
+    if has_copies:
+        from skilld.links import copy_survey
+
+        routes, listings = copy_survey.without_roots(routes, listings, scans)
+    holds = find_holds(scans, listings.values(), ledger, last, release=options.force)
+    trail = None
+    if inputs.policy.has_choices or config.filters or config.skills_for_other_hosts:
+        from skilld.links.following import with_choices_followed
+
+        inputs, trail = with_choices_followed(inputs, store, last, reader.readings, holds.sources)
+    sources = (source for scan in scans for source in scan.sources)
+    all_sources = resolve(config.roots, sources, holds.sources, inputs.policy)
+
+    # What should be in each folder, and how that differs from what is.
+    origins = compare_with_lock_file(scans[0], holds.paths, _last_installed(store))
+    selectable = Selectable(all_sources, inputs.policy.sets, origins.installed, config.catalogs)
+    placements = place(selectable, config, inputs.policy, inputs.machine)
+    contribution = join(
+        (from_placements(inputs, all_sources, placements, projects, holds, ledger), workspaces)
+    )
+    placements = placements.with_shells(contribution.shells)
+    in_other_homes = {real for real in routes.folders if inputs.other_homes.containing(real)}
+    holds = holds._replace(
+        paths=holds.paths | contribution.held, absent=holds.absent | contribution.absent | in_other_homes
+    )
+    layout = lay_out(all_sources, scans, routes, placements, contribution)
+    observations = [
+        observe_folder(listing, layout.links[real], ledger, mounts) for real, listing in listings.items()
+    ]
+    ownership = Ownership(ledger, all_sources.entries, scans, last, generated_folder)
+    generated, generated_problems = _plan_generated(generated_folder, contribution, holds)
+    copies = NO_COPIES
+    if has_copies:
+        to_generate, hashes = [change.path for change in generated], _last_hashes(store)
+        copies = copy_survey.survey_copies(
+            inputs.places, scans, listings, layout, mounts, hashes, to_generate
+        )
+    plan = diff(layout, observations, ownership, holds, options, copies)
+
+    found = tuple(_found_skills(plan, routes, scans, reader, mounts))
+    held = {path: each for path, each in last.items() if within_any(path, holds.paths)} if holds.paths else {}
+    survey = Survey(
+        inputs=inputs,
+        began_ns=began_ns,
+        mounts=mounts,
+        routes=routes,
+        listings=listings,
+        scans=scans,
+        holds=holds,
+        sources=all_sources,
+        placements=placements,
+        contribution=contribution,
+        layout=layout,
+        copies=copies,
+        plan=plan,
+        generated=tuple(generated),
+        found=found,
+        readings={**held, **reader.readings},
+        origins=origins,
+        losses=(),
+        problems=(),
+        trail=trail,
+    )
+    survey = with_losses(survey, store, last, options.loss_delay)
+    # An editor may be half way through saving a SKILL.md, and needs the link to finish that.
+    if being_saved := {loss.path for loss in survey.losses if loss.emptied and not loss.confirmed}:
+        kept = holds._replace(paths=holds.paths | being_saved)
+        survey = survey._replace(plan=diff(layout, observations, ownership, kept, options, copies))
+    # Without its SKILL.md such a folder is scanned as a category, whose faults are not the skill's.
+    problems = all_problems(survey, generated_problems)
+    return survey._replace(
+        problems=tuple(each for each in problems if not within_any(each.subject, being_saved))
+    )
+
+
+def last_readings(store: Store) -> Readings:
+    """Return what each SKILL.md said at the last pass."""
+    try:
+        return store.readings.load()
+    except SkilldError:  # a newer version's cache is of no use, and no reason to stop
+        return {}
+
+
+def _last_installed(store: Store) -> Entries:
+    try:
+        return store.installed.load()
+    except SkilldError:  # a newer version's file is no reason to stop
+        return {}
+
+
+def _last_hashes(store: Store) -> Hashes:
+    try:
+        return store.hashes.load()
+    except SkilldError:  # likewise
+        return {}
+
+
+def _plan_generated(
+    top: str, contribution: Contribution, holds: Holds
+) -> tuple[list[Rewrite], list[Problem]]:
+    if not (contribution.files or os.path.isdir(top)):
+        return [], []
+    from skilld.links.rewrite import plan_generated
+
+    return plan_generated(top, contribution.files, holds.paths)
+
+
+def _found_skills(
+    plan: Plan, routes: Routes, scans: tuple[RootScan, ...], reader: Reader, mounts: RemoteMounts
+) -> Iterator[Found]:
+    """Yield the skills that somebody else has put in the agents' folders."""
+    roots = {scan.real for scan in scans}
+    for real, names in plan.foreign.items():
+        folder = routes.folders[real]
+        if folder.role is Role.LEDGER_ONLY:
+            continue
+        for name in names:
+            path = f"{folder.path}/{name}"
+            if real in roots and not os.path.islink(path):
+                continue
+            if mounts.hung_on_way_to(f"{path}/{SKILL_FILE}"):
+                continue
+            if folder.checkout_folder and os.path.exists(f"{path}/{FETCHED_MARK}"):
+                continue
+            with suppress(OSError):
+                status = os.stat(f"{path}/{SKILL_FILE}")
+                if not stat.S_ISREG(status.st_mode) or _is_source(path, f"{real}/{name}", scans, reader):
+                    continue
+                if reading := reader.read(path, status):
+                    yield Found(reading.name, path, reading.description)
+
+
+def _is_source(path: str, real: str, scans: tuple[RootScan, ...], reader: Reader) -> bool:
+    """Tell whether the scan of a root has read this folder already, under any spelling of its path."""
+    spellings = (scan.root.path + real[len(scan.real) :] for scan in scans if real.startswith(scan.real))
+    return any(spelling in reader.readings for spelling in (path, *spellings))
+
+
+if TYPE_CHECKING:
+    from skilld.links.placing import ProjectFolders
+
+
+def placed_projects(inputs: Inputs) -> Sequence["ProjectFolders"]:
+    """Return the projects that have a set, or that slimming has placed a skill in."""
+    if not (inputs.machine.project_sets or inputs.policy.placements):
+        return ()
+    from skilld.links.placing import find_projects
+
+    return find_projects(inputs)
+
+
+def from_placements(
+    inputs: Inputs,
+    sources: Sources,
+    placements: Placements,
+    projects: Sequence["ProjectFolders"],
+    holds: Holds,
+    ledger: Ledger,
+) -> Contribution:
+    if not (projects or inputs.policy.placements):
+        return Contribution()
+    from skilld.links.placing import contribute
+
+    return contribute(inputs, placements, sources.effective, projects, holds.sources, ledger.folders())
+
+
+def home_folders(inputs: Inputs) -> set[str]:
+    """Return the real path of every agent's skills folder in the home, whether it is served or not."""
+    private = (agent.folders(inputs.environment).private for agent in registry().values())
+    return set(map(RealPathCache().real, filter(None, (inputs.environment.common, *private))))
+
+
+def from_workspaces(inputs: Inputs, store: Store) -> Contribution:
+    if not inputs.recorded.connections:
+        return Contribution()
+    from skilld.workspace.contribute import contribute
+
+    return contribute(
+        inputs.recorded.connections,
+        home_folders(inputs),
+        lambda main: locks.is_held(store.connect_lock(main)),
+    )
+
+
+def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]:
+    """Return each problem once, errors first, with the dismissed ones marked."""
+    problems = (
+        *(problem for scan in survey.scans for problem in scan.problems),
+        *survey.holds.problems,
+        *_losses(survey),
+        *survey.sources.problems(),
+        *survey.layout.problems,
+        *_doubted_renames(survey),
+        *_with_conflict_remedies(survey),
+        *_incomplete_copies(survey),
+        *_stranded_files(survey),
+        *survey.inputs.config.problems,
+        *survey.inputs.policy.problems,
+        *_lock_file_problems(survey),
+        *_targets_in_other_homes(survey),
+        *more,
+    )
+    return survey.with_dismissals(in_order(problems))
+
+
+def _losses(survey: Survey) -> Iterator[Problem]:
+    """Yield a warning for each lost skill. Where there are several, the first also says how to get all."""
+    open_paths = {loss.path for loss in survey.open_losses}
+    first = min(open_paths) if len(open_paths) > 1 else None
+    for loss in survey.losses:
+        problem = warning(SKILL_LOST, loss.path, loss.message, survey.loss_remedy(loss), drift=True)
+        if loss.path == first:
+            for_all = Remedy(f"Bring back all {len(open_paths):,} lost skills", Restore(lost=True))
+            problem = problem._replace(remedy=Remedy(for_all, problem.remedy))
+        if loss.confirmed:
+            yield problem._replace(dismissed=loss.path not in open_paths)
+
+
+def _doubted_renames(survey: Survey) -> Iterator[Problem]:
+    if survey.inputs.policy.renamed:
+        from skilld.skills.renames import doubts
+
+        yield from doubts(survey.inputs.policy, (entry.source for entry in survey.sources.entries))
+
+
+def _with_conflict_remedies(survey: Survey) -> Iterator[Problem]:
+    """Yield the plan's problems. A real folder in a link's way gets a command that clears it, if one does."""
+    found = {each.path: each for each in survey.found}
+    copies = survey.leftover_copies() if survey.plan.problems else {}
+    for problem in survey.plan.problems:
+        path, remedy = problem.subject, problem.remedy
+        if problem.code == "conflict" and not (remedy.requests or os.path.islink(path)):
+            if path in found and found[path] in copies:
+                resolve = Resolve(exactly(copies[found[path]].name))
+                remedy = Remedy("Compare it with the library's, and keep one", resolve)
+            elif path in found and survey.can_adopt(found[path].name, path):
+                remedy = Remedy("Keep that copy", Adopt(exactly(found[path].name), chosen=tilde(path)))
+            elif _is_empty_folder(path):
+                remedy = Remedy("It is empty.", "Remove it", Shell(f"rmdir {quote(tilde(path))}"))
+        yield problem._replace(remedy=remedy)
+
+
+def _is_empty_folder(path: str) -> bool:
+    with suppress(OSError):
+        return not os.listdir(path)
+    return False
+
+
+def _incomplete_copies(survey: Survey) -> Iterator[Problem]:
+    if gaps := {path: content.gaps for path, content in survey.copies.contents.items() if content.gaps}:
+        sources = {source.path: source for links in survey.layout.links.values() for source in links.values()}
+        yield from (copy_incomplete(sources[path], each) for path, each in gaps.items())
+
+
+def _stranded_files(survey: Survey) -> Iterator[Problem]:
+    for listing in survey.listings.values():
+        for path in (path for stage in listing.stages for path in stranded(stage)):
+            place = f"{listing.folder.path}/{os.path.basename(path)}"
+            yield error(
+                "stranded",
+                path,
+                f"{tilde(path)} is yours. It took a link's place during a pass, and was moved aside.",
+                f"A pass puts it back as soon as {tilde(place)} is free. Or move it yourself.",
+            )
+
+
+def _lock_file_problems(survey: Survey) -> Iterator[Problem]:
+    """Yield that the lock file is not valid, or that the managed root differs from it."""
+    origins = survey.origins
+    # A file of a newer version may come from another machine, and no link depends on it.
+    if origins.failure and origins.failure.code == "lock-invalid":
+        yield origins.failure
+    missing = [folder for folder in origins.missing if not survey.lost_called(folder)]
+    kinds = {
+        "Not installed": missing,
+        "At another version": origins.behind,
+        "No longer in it": origins.dropped,
+    }
+    if details := " ".join(f"{kind}: {some_of(folders)}." for kind, folders in kinds.items() if folders):
+        yield warning(
+            "lock-differs",
+            f"{survey.scans[0].root.path}/{LOCK_FILE}",
+            f"The library differs from its lock file. {details}",
+            Remedy("Make it match, and keep your edits", Install()),
+        )
+
+
+def _targets_in_other_homes(survey: Survey) -> Iterator[Problem]:
+    for real, folder in survey.routes.folders.items():
+        if survey.layout.links[real] and (refusal := survey.inputs.other_homes.refusal(folder.path, real)):
+            yield refusal.problem

@@ -1,0 +1,89 @@
+"""Runs lint and the leak check on drafts: content in a scratch folder that a command will put in place."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from skilld.base.paths import path_and_parents, real_path, within
+from skilld.checks.leaks.findings import Finding
+from skilld.checks.lint.rules import Note, lint_skill
+from skilld.operations.operation import LibraryContext, Operation
+from skilld.skills.private_files import behind_lines
+
+# The real path of each folder that a command fills -> the scratch folder that holds its new content.
+Drafts = Mapping[str, str]
+
+
+def lint_draft(context: LibraryContext, name: str, folder: str, drafts: Drafts) -> tuple[Note, ...]:
+    """Lint the skill that will be in `folder`, as if the command were done. Leave out dismissed notes."""
+    place = _place_of(folder, drafts)
+    draft = drafts[place]
+    notes = lint_skill(
+        name,
+        draft,
+        folder_name=os.path.basename(folder),
+        exists=lambda relative: _will_exist(os.path.normpath(f"{place}/{relative}"), drafts),
+    )
+    # The user should see the file's future path, and not the scratch one.
+    return tuple(
+        note._replace(path=folder + note.path.removeprefix(draft)).masked(context.config)
+        for note in notes
+        if not context.policy.dismisses(note.rule, name)
+    )
+
+
+def _place_of(folder: str, drafts: Drafts) -> str:
+    """Return the folder's key in `drafts`. If it is a symlink, the command may replace the link itself."""
+    real = real_path(folder)
+    if real in drafts:
+        return real
+    parent, name = os.path.split(folder)
+    return f"{real_path(parent)}/{name}"
+
+
+def _will_exist(path: str, drafts: Drafts) -> bool:
+    """Tell whether the path will exist once the drafts are in place."""
+    for place in path_and_parents(path):
+        if place in drafts:
+            return os.path.exists(drafts[place] + path.removeprefix(place))
+    return os.path.exists(path)
+
+
+def with_lint_notes(context: LibraryContext, proposal: Operation, parts: Sequence[Operation]) -> Operation:
+    """Add lint's notes to a proposal, for each of its parts that puts one skill in place.
+
+    Each skill is linted with all the drafts in view, as the skills may link to each other.
+    """
+    drafts = {step.place: step.new for step in proposal.steps if step.new}
+    notes: list[Note] = []
+    for part in parts:
+        for name, step in zip(part.names, part.steps, strict=False):
+            if step.new:
+                notes += lint_draft(context, name, _configured_path(context, step.place), drafts)
+    return proposal._replace(notes=tuple(notes))
+
+
+def _configured_path(context: LibraryContext, place: str) -> str:
+    """Write a real path in the managed root with the root's path from the config, which the user knows."""
+    real_root = real_path(context.managed.path)
+    if within(place, real_root):
+        return context.managed.path + place.removeprefix(real_root)
+    return place
+
+
+def screened(context: LibraryContext, part: Operation) -> Operation:
+    """Return the part as the leak gate lets it pass, with its findings and with what stays behind. Or raise.
+
+    The transaction asks the gate in any case. This lets the user know first, and lets a batch skip one skill.
+    """
+    shared, steps, lines = context.shared, [], list(part.lines)
+    findings: list[Finding] = []
+    removed = {step.place for step in part.steps if step.new is None}
+    for step in part.steps:
+        if step.new:
+            behind = set(shared.staying_behind(step)).difference(step.without)
+            ending = " It goes to the trash with the original." if step.new in removed else ""
+            lines += (f"  {line}" for line in behind_lines(behind, ending))
+            step = step._replace(without=(*step.without, *behind))
+            findings += shared.admit(step, step.new or "")
+        steps.append(step)
+    return part._replace(steps=tuple(steps), lines=tuple(lines), findings=tuple(findings))

@@ -1,0 +1,278 @@
+"""Defines what a command is given, the operation that it proposes, and that operation's preview."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, NamedTuple
+
+from skilld.base.paths import LOCK_FILE, Places, real_path
+from skilld.base.problems import Remedy, SkilldError
+from skilld.base.text import Mask
+from skilld.checks.excerpts import mask_for
+from skilld.checks.leaks.findings import Finding
+from skilld.config import Config, Root
+from skilld.config.machine import Machine
+from skilld.config.policy import Policy
+from skilld.journal.keys import KeyedChange, KeyedFile, changes_between, document_of
+from skilld.journal.steps import ANYTHING, Step
+from skilld.links.survey import Inputs, Survey
+from skilld.operations.lock_file import lock_file_row
+from skilld.operations.project import Project
+from skilld.operations.sharing import SharedFolders
+from skilld.skills import Entry, Source
+from skilld.skills.lock_file import LockFileEntry, read_lock_file
+from skilld.skills.losses import Loss
+from skilld.skills.sources import Sources
+from skilld.skills.tree import digest_of, identity, read_tree
+
+if TYPE_CHECKING:  # a change of choices saves these slow imports
+    from skilld.checks.capabilities.model import Capability
+    from skilld.checks.lint.rules import Note
+
+_LONGEST_NAMES = 70  # characters, in a command as the journal shows it
+
+
+class LibraryContext(NamedTuple):
+    """The library as it is now, and a scratch folder that lasts until the command ends."""
+
+    survey: Survey
+    scratch: str
+    shared: SharedFolders
+    verbose: bool = False  # whether a proposal lists every file of a new skill
+    chosen_root: Root | None = None  # for a new skill, in place of the managed root
+    # With these, the survey has only that project's skills, whose folder is its managed root.
+    project: Project | None = None
+    own_library: Survey | None = None
+
+    @property
+    def places(self) -> Places:
+        return self.survey.inputs.places
+
+    @property
+    def config(self) -> Config:
+        return self.survey.inputs.config
+
+    @property
+    def policy(self) -> Policy:
+        return self.survey.inputs.policy
+
+    @property
+    def sources(self) -> Sources:
+        return self.survey.sources
+
+    @property
+    def mask(self) -> Mask:
+        return mask_for(self.config)
+
+    @property
+    def managed(self) -> Root:
+        return self.config.roots[0]
+
+    @property
+    def destination(self) -> Root:
+        """The root that a new skill goes to."""
+        return self.chosen_root or self.managed
+
+    def in_destination(self, name: str) -> str:
+        """Return the path of this entry in the destination's real folder."""
+        return f"{real_path(self.destination.path)}/{name}"
+
+    @property
+    def lock_file(self) -> str:
+        return real_path(f"{self.managed.path}/{LOCK_FILE}")
+
+    def installed(self) -> dict[str, LockFileEntry]:
+        """Return the lock file's skills, by folder. Raise if the file is not valid."""
+        entries = read_lock_file(self.lock_file)[1]
+        if self.project and (failure := self.survey.origins.failure):
+            raise SkilldError(failure.code, failure.subject, failure.message, failure.remedy)
+        return (
+            dict(self.survey.origins.lock_file_entries) if self.project else entries
+        )  # those include another tool's
+
+    def called(self, name: str) -> list[Entry]:
+        """Return the catalog's entries with this name. Raise if there is none."""
+        if entries := self.sources.called(name):
+            return entries
+        raise self.survey.unknown_skill_error(name)
+
+    def real_place(self, source: Source) -> str:
+        """Return the source's own entry in its root. The entry may be a symlink, but its parent is real."""
+        if source.path == source.root.path:
+            return source.real
+        folder, name = os.path.split(source.path)
+        return f"{real_path(folder)}/{name}"
+
+    def new_folder(self, name: str = "") -> str:
+        """Create a scratch folder and return it. With a name, return that path inside it, not yet created."""
+        folder = tempfile.mkdtemp(dir=self.scratch)
+        return f"{folder}/{name}" if name else folder
+
+    def new_file(self, content: bytes, mode: int = 0o644) -> str:
+        """Write a scratch file, and return its path."""
+        path = self.new_folder("file")
+        with open(path, "xb") as file:
+            file.write(content)
+        os.chmod(path, mode)
+        return path
+
+
+class Variant(NamedTuple):
+    """One of several different skills with one name."""
+
+    paths: tuple[str, ...]  # the copies that have exactly this content
+    changed: float  # when its newest file was modified
+    diff: tuple[str, ...]  # against the first variant
+
+
+class DifferingCopies(NamedTuple):
+    """The variants of one skill, among which the user must choose."""
+
+    name: str
+    copies: tuple[Variant, ...]
+
+
+class Operation(NamedTuple):
+    """One change: file steps and keyed changes, with everything that the user sees before agreeing to it.
+
+    Proposing it changes nothing. `actions.operations.commit` makes all of it or none, as one entry in the
+    journal, and `undoing.inverse` proposes the operation that takes that entry back.
+    """
+
+    command: str  # as the journal shows it
+    steps: tuple[Step, ...] = ()
+    lines: tuple[str, ...] = ()  # what it will do, or why there is nothing to do
+    changes: tuple[KeyedChange, ...] = ()  # to the policy and to this machine's state
+    diff: tuple[str, ...] = ()
+    notes: tuple["Note", ...] = ()
+    findings: tuple[Finding, ...] = ()
+    clashes: tuple[str, ...] = ()  # a sentence for each way in which a skill's new name is taken already
+    warnings: tuple[str, ...] = ()  # what the user may not expect of it
+    skipped: tuple[tuple[str, Remedy], ...] = ()  # a name, and why
+    differing_copies: tuple[DifferingCopies, ...] = ()
+    names: tuple[str, ...] = ()  # the skills that it changes
+    # Changes to the lock file: a skill's folder with its new entry, or with None to remove the entry.
+    lock_file_entries: tuple[tuple[str, LockFileEntry | None], ...] = ()
+    # The scratch folders that hold installed skills as their sources have them. Later merges start there.
+    bases: tuple[str, ...] = ()
+    undoes: str | None = None  # the id of the journal entry that it takes back
+    losses: tuple[Loss, ...] = ()  # those that an undo opens again
+    project_lock_file: str | None = None  # set if `locked` is for a project, and not for the managed root
+    adopts: bool = False  # it takes skills into a root, from wherever somebody put them
+    is_unasked: bool = False  # nobody has seen it, so nobody has agreed to what its skills can do
+    forks: tuple[tuple[str, str], ...] = ()  # a skill that it copies out of a checkout, and that checkout
+    gains: tuple[tuple[str, "Capability"], ...] = ()  # a skill's name, and what it will be able to do anew
+
+    @property
+    def changes_something(self) -> bool:
+        return bool(self.steps or self.changes or self.lock_file_entries or self.undoes)
+
+
+def journal_command(command: str, names: Sequence[str]) -> str:
+    """Return a command as the journal shows it: with the names that fit, and a count of the others."""
+    lengths = accumulate(len(name) + 1 for name in names)
+    fitting = max(1, sum(length <= _LONGEST_NAMES for length in lengths))
+    more = [f"and {len(names) - fitting:,} more"] if len(names) > fitting else []
+    return " ".join([command, *names[:fitting], *more])
+
+
+def combine(command: str, parts: Sequence[Operation]) -> Operation:
+    """Join the proposals for several skills into one, which gets this command's name."""
+    return Operation(
+        command=command,
+        steps=tuple(step for part in parts for step in part.steps),
+        changes=tuple(change for part in parts for change in part.changes),
+        lines=tuple(line for part in parts for line in part.lines),
+        diff=tuple(line for part in parts for line in part.diff),
+        notes=tuple(note for part in parts for note in part.notes),
+        findings=tuple(finding for part in parts for finding in part.findings),
+        clashes=tuple(clash for part in parts for clash in part.clashes),
+        warnings=tuple(warning for part in parts for warning in part.warnings),
+        skipped=tuple(skip for part in parts for skip in part.skipped),
+        differing_copies=tuple(copies for part in parts for copies in part.differing_copies),
+        names=tuple(name for part in parts for name in part.names),
+        lock_file_entries=tuple(change for part in parts for change in part.lock_file_entries),
+        adopts=any(part.adopts for part in parts),
+        losses=tuple(loss for part in parts for loss in part.losses),
+        bases=tuple(folder for part in parts for folder in part.bases),
+        forks=tuple(fork for part in parts for fork in part.forks),
+        gains=tuple(gain for part in parts for gain in part.gains),
+    )
+
+
+def skipped_part(name: str, reason: str | Remedy) -> Operation:
+    """Return a part for `combine` that only says why one skill is skipped."""
+    return Operation(command="", skipped=((name, Remedy(reason)),))
+
+
+def failed_part(name: str, failure: SkilldError) -> Operation:
+    """Return a part for `combine` that skips one skill, with the cause and the remedy of this failure."""
+    return skipped_part(name, Remedy(failure.problem.message, failure.problem.remedy))
+
+
+def text_part(*lines: str) -> Operation:
+    """Return a part for `combine` that only adds these lines."""
+    return Operation(command="", lines=lines)
+
+
+def choice_changes(inputs: Inputs, chosen: Policy | Machine) -> tuple[KeyedChange, ...]:
+    """Return the changes that lead from the inputs to this policy, or to this state of the machine."""
+    if isinstance(chosen, Policy):
+        return tuple(
+            changes_between(KeyedFile.POLICY, document_of(inputs.stored_policy), document_of(chosen))
+        )
+    return tuple(changes_between(KeyedFile.MACHINE, document_of(inputs.machine), document_of(chosen)))
+
+
+_ID_LENGTH = 16  # hexadecimal digits, too many for a source to find other content with the same id
+
+PreviewStep = Mapping[str, object]
+
+
+class Preview(NamedTuple):
+    """The fields are the keys of `plan` in a command's JSON."""
+
+    id: str  # a hash of the steps, which name no scratch path and no time
+    steps: Sequence[PreviewStep]
+    diff: str = ""
+    gains: Sequence[Mapping[str, object]] = ()
+
+
+def preview_of_steps(steps: Sequence[PreviewStep]) -> Preview:
+    return Preview(hashlib.sha256(json.dumps(steps, sort_keys=True).encode()).hexdigest()[:_ID_LENGTH], steps)
+
+
+def preview_of(operation: Operation, more_steps: Sequence[PreviewStep] = ()) -> Preview:
+    """Return the operation's preview. That reads every file which it would put in place."""
+    return preview_of_steps([*_steps(operation), *more_steps])._replace(
+        diff="".join(f"{line}\n" for line in operation.diff),
+        gains=[{"skill": name, **gain.to_json()} for name, gain in operation.gains],
+    )
+
+
+def _steps(operation: Operation) -> Iterator[PreviewStep]:
+    if operation.undoes:
+        yield {"action": "undo", "id": operation.undoes}
+    yield from map(_file_step, sorted(operation.steps, key=lambda step: step.place))
+    for folder, entry in sorted(dict(operation.lock_file_entries).items()):
+        row = {"key": ("skills", folder), "new": lock_file_row(entry)}
+        yield {"action": "set", "file": operation.project_lock_file or KeyedFile.IN_LOCK_FILE, **row}
+    yield from ({"action": "set", **each._asdict()} for each in operation.changes if each.file.holds_choices)
+
+
+def _file_step(step: Step) -> PreviewStep:
+    old = step.expected
+    if old == ANYTHING:
+        old = _digest(step.place) if os.path.lexists(step.place) else None
+    new = step.new and _digest(step.new, step.without)
+    action = "remove" if new is None else "replace" if old else "create"
+    return {"action": action, "path": step.place, "old": old, "new": new}
+
+
+def _digest(path: str, without: Collection[str] = ()) -> str:
+    """Return a hash of all that a copy would hold, but for `.git`, which git rewrites when it only reads."""
+    tree = read_tree(path).all_but([".git"]).without(without)
+    return digest_of({name: identity(tree.path(name), status) for name, status in tree.files.items()})

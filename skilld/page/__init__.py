@@ -1,0 +1,55 @@
+"""The library page's handlers. Each module here answers the requests of one part of the page."""
+
+from collections.abc import Callable, Mapping
+
+from skilld.base.paths import Places
+from skilld.links.store import Store
+from skilld.page import agents, choices, details, editing, installing, overview, skills
+from skilld.page import agents as checks
+from skilld.page import details as versions
+from skilld.page import editing as drafts
+from skilld.page.proposals import ProposalHandlers
+from skilld.web.server import Fields, Handler
+
+StoreHandler = Callable[[Store, Fields], Mapping[str, object]]
+
+
+class LibraryPage:
+    """The handlers by name: `reads` for GET, and `writes` for POST."""
+
+    def __init__(self, places: Places) -> None:
+        self._proposals = ProposalHandlers()
+        reads: dict[str, StoreHandler] = {
+            "state": overview.state,
+            "pulse": overview.pulse,
+            "events": overview.events,
+            "skill": details.skill,
+            "file": details.file,
+            "text": editing.text,
+            "draft": drafts.draft,
+            "versions": versions.versions,
+            "version": versions.version,
+            "matrix": agents.agent_matrix,
+            "sets": skills.sets,
+            "search": installing.search_catalogs,
+            "offers": installing.offers,
+            "updates": installing.updates,
+        }
+        writes: dict[str, StoreHandler] = {
+            "propose": self._proposals.propose,
+            "confirm": self._proposals.confirm,
+            "choose": choices.choose,
+            "check": checks.check,
+            "keep-draft": drafts.keep,
+            "merge-draft": editing.merge,
+        }
+
+        def with_store(handler: StoreHandler) -> Handler:
+            # Each request gets its own store, as requests run on several threads.
+            return lambda fields: handler(Store(places), fields)
+
+        self.reads = {name: with_store(handler) for name, handler in reads.items()}
+        self.writes = {name: with_store(handler) for name, handler in writes.items()}
+
+    def close(self) -> None:
+        self._proposals.close()

@@ -1,0 +1,140 @@
+"""Serves the Install and Updates views: searches the catalogs, and says what each source has."""
+
+from collections.abc import Iterator
+
+from skilld.base import diffs
+from skilld.base.addresses import without_credentials
+from skilld.base.files import read_file
+from skilld.base.paths import tilde
+from skilld.base.problems import SkilldError, problems_json
+from skilld.base.text import encoding_fault, printable
+from skilld.library.fetching.choosing import first_of_each_name, locate
+from skilld.library.merging import Side, first_marker_line, merge_folders
+from skilld.library.proposing import User, open_context
+from skilld.library.searching import search
+from skilld.library.update_plan import EditPolicy, UpdatePlan, plan_update
+from skilld.library.updating import SkillUpdate, merge_skill
+from skilld.library.upstream import UpstreamSkill
+from skilld.links.store import Store
+from skilld.operations.operation import LibraryContext
+from skilld.page.details import capability_rows
+from skilld.page.editing import typed_bytes
+from skilld.page.markdown import visible
+from skilld.page.problems import steps_json
+from skilld.page.skills import id_of
+from skilld.web.server import Fields
+
+
+def search_catalogs(store: Store, fields: Fields) -> dict[str, object]:
+    with open_context(store, User()) as context:
+        fetcher = context.fetcher
+        matches, problems = search(context.library, fetcher, [fields.text("words")], local_only=False)
+        offered = [match for match in matches if not match.local]
+        origins = {where: locate(fetcher, where).origin for where in {match.where for match in offered}}
+    results = [{**match._asdict(), "origin": tilde(origins[match.where].short)} for match in offered]
+    return {"results": results, "problems": problems_json(problems)}
+
+
+def offers(store: Store, fields: Fields) -> dict[str, object]:
+    """Return what a source has, in the form of a search's results."""
+    source = fields.text("source")
+    with open_context(store, User()) as context:
+        fetcher, survey = context.fetcher, context.library.survey
+        location = locate(fetcher, source)
+        offered = sorted(fetcher.browse(location.origin), key=lambda each: bool(each.fault or each.withheld))
+    results = [
+        {
+            "name": offer.name,
+            "description": offer.description,
+            "where": source,
+            "origin": tilde(location.origin.short),
+            "installed": bool(survey.sources.called(offer.name) or survey.found_called(offer.name)),
+            "fault": offer.fault.problem.message if offer.fault else None,
+            "withheld": offer.withheld or None,
+        }
+        for offer in first_of_each_name(offered)
+        if location.skill is None or offer.is_called(location.skill)
+    ]
+    return {"results": results, "problems": []}
+
+
+def updates(store: Store, _: Fields) -> dict[str, object]:
+    """Ask the source of each installed skill what it has now. This changes nothing."""
+    with open_context(store, User()) as context:
+        plan = plan_update(store, context.fetcher, [], EditPolicy())
+        return {
+            "skills": [_row(context.library, plan, skill) for skill in plan.report.skills],
+            "new": [
+                {"name": each.name, "source": tilde(without_credentials(each.origin.source))}
+                for each in plan.report.new
+            ],
+        }
+
+
+def _row(context: LibraryContext, plan: UpdatePlan, skill: UpstreamSkill) -> dict[str, object]:
+    folder, source = skill.folder, context.survey.origins.sources.get(skill.folder)
+    update = next((each for each in plan.updates if each.version.folder == folder), None)
+    part = next((each for each in plan.rest if folder in dict(each.lock_file_entries)), None)
+    if update and not update.conflicts:
+        part = update.part(verbose=False)
+    gains = [gain for _, gain in part.gains] if part else update.gains() if update else []
+    why = next((why for each in plan.rest for name, why in each.skipped if name == folder), None)
+    return {
+        "folder": folder,
+        "name": source.name if source else folder,
+        "id": id_of(source.path) if source else None,
+        "state": skill.state,
+        "source": tilde(skill.installed.origin.short),
+        "modified": skill.modified,
+        "change": printable(part.lines[0]) if part else None,
+        "gains": capability_rows(gains),
+        "conflict": _conflict(context, update) if update and update.conflicts else None,
+        "reason": steps_json(why) if why else None,
+    }
+
+
+def _conflict(context: LibraryContext, update: SkillUpdate) -> dict[str, object]:
+    """Describe an update's conflicts. A file's text has the markers, and is None unless it is UTF-8."""
+    return {
+        "files": {
+            name: None if text is None or encoding_fault(text) else text.decode(errors="replace")
+            for name, text in update.conflicts.items()
+        },
+        "diff": list(map(visible, _mine_to_theirs(context, update))),
+        "stamp": _stamp(update),
+    }
+
+
+def _mine_to_theirs(context: LibraryContext, update: SkillUpdate) -> Iterator[str]:
+    """Yield the diff from the merge that keeps the user's lines to the one that takes the new lines."""
+    if update.merge is None:
+        return
+    mine, theirs = (
+        merge_folders(context, update.merge, side, {}).folder for side in (Side.MINE, Side.THEIRS)
+    )
+    for name in sorted(name for name, text in update.conflicts.items() if text is not None):
+        yield from diffs.unified(read_file(f"{mine}/{name}"), read_file(f"{theirs}/{name}"), name, name)
+
+
+def _stamp(update: SkillUpdate) -> str:
+    """Return a value that changes if either side of the merge does."""
+    return f"{update.step.expected} {update.version.entry.hash}"
+
+
+def merged_by_hand(
+    context: LibraryContext, update: SkillUpdate, texts: dict[str, str], stamp: str
+) -> SkillUpdate:
+    folder = update.version.folder
+    if update.merge is None or stamp != _stamp(update):
+        message = f"{folder} or its source has changed since you began to merge."
+        raise SkilldError("changed-meanwhile", folder, message, "Check for updates again.")
+    resolved = {
+        name: typed_bytes(texts[name], like=marked)
+        for name, marked in update.conflicts.items()
+        if marked is not None and name in texts
+    }
+    for name, content in resolved.items():
+        if line := first_marker_line(content, update.merge, name):
+            message = f"{name} still has a conflict marker, at line {line}."
+            raise SkilldError("merge-conflict", name, message, "Keep the lines that you want, and remove it.")
+    return merge_skill(context, update.version, update.merge.base, None, resolved)

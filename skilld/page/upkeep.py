@@ -1,0 +1,150 @@
+"""Prepares the changes that are no operation on the library: a pass, the service, and a checkout's wiring."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+
+from skilld.agents import title
+from skilld.base.paths import tilde
+from skilld.base.problems import Problem, Remedy, SkilldError, any_error, tally, undismissed
+from skilld.base.requests import Command, Connect, ControlService, Disconnect, Sync
+from skilld.base.text import join_words, plural
+from skilld.choices.sets import use_sets_in_project
+from skilld.config.machine import Connection
+from skilld.daemon.service import Service
+from skilld.links.describe import change_groups
+from skilld.links.passes import Outcome
+from skilld.links.store import Store
+from skilld.operations.operation import Operation
+from skilld.operations.syncing import record_skills, sync
+from skilld.page.agents import plain_lines
+from skilld.page.choices import Prepared, Result, surprises
+from skilld.workspace.checkout import Checkout
+from skilld.workspace.connect import ConnectRequest, connect
+from skilld.workspace.connections import problems_in, require_team_checkout
+from skilld.workspace.disconnect import disconnect
+from skilld.workspace.scopes import read_settings_file
+
+_FORCED = (
+    "A forced pass does what a usual one refuses. It replaces or removes links that skilld did not make, "
+    "and it goes on without a root, a config or a policy that is missing."
+)
+
+
+def prepare_sync(store: Store, request: Sync) -> Prepared:
+    force = request.force
+    preview = sync(store, force=force, dry_run=True)
+    headline = f"Run a pass, which has {_changes(preview)} to make."
+    changes = plain_lines(change_groups(preview.changes, preview.rewrites))
+
+    def carry_out() -> Result:
+        outcome = record_skills(store, sync(store, force=force, dry_run=False))
+        still_open = tally(outcome.problems)
+        warnings = [f"Still open: {join_words(still_open)}."] if still_open else []
+        return Result(f"The pass made {_changes(outcome)}.", warnings)
+
+    proposal = Operation(
+        "sync --force" if force else "sync", lines=(headline, *(f"  {each}" for each in changes))
+    )
+    return Prepared(proposal, carry_out, (_FORCED,) if force else (), is_final=force)
+
+
+def _changes(outcome: Outcome) -> str:
+    count = len(outcome.changes) + len(outcome.rewrites)
+    return plural(count, "change") if count else "no change"
+
+
+def prepare_service(store: Store) -> Prepared:
+    """Prepare to start the daemon as a service, which is installed first if need be."""
+    service = Service(store)
+    file = tilde(service.platform.file)
+
+    def restart() -> Result:
+        return Result(f"The daemon is running, pid {service.restart()}.")
+
+    def install() -> Result:
+        return Result(f"The daemon is running, pid {service.install().pid}.", service.platform.caveats())
+
+    if service.is_installed:
+        return Prepared(Operation("service restart", lines=(f"Start the service in {file} anew.",)), restart)
+    lines = (
+        f"Install the daemon as a service of {service.platform.name}, and start it.",
+        f"  Write {file}, so that the daemon starts whenever you log in.",
+        f"  To remove it later:  {ControlService('uninstall')}",
+    )
+    return Prepared(Operation("service install", lines=lines), install)
+
+
+def prepare_connect(store: Store, request: Connect) -> Prepared:
+    """Prepare to connect or relink one agent, in a checkout that it is connected to already."""
+    connection, *_ = _connections(store, request.folder, request.agent)
+    top, agent, is_relink = require_team_checkout(connection.top), connection.agent, request.relink
+
+    def carry_out() -> Result:
+        result = connect(store, ConnectRequest(top, agent, is_relink=is_relink), lambda _: nullcontext())
+        is_wired = result.found_agent and not any_error(result.problems)
+        summary = f"{title(agent)} {'is' if is_wired else 'could not be'} wired to {tilde(top)}."
+        notes = [note for run in result.runs for note in run.notes]
+        return Result(" ".join([summary, *notes]), _messages(result.problems))
+
+    lines = (
+        f"Wire {title(agent)} to {tilde(top)} again.",
+        "  This fetches the checkout's external skills, and runs the scripts of its scopes.",
+    )
+    warnings: tuple[str, ...] = ()
+    if not is_relink and "connected_scopes" not in read_settings_file(Checkout(top)):
+        named = Command("connect", (agent,), options=(("--handle", "NAME"), ("-C", tilde(top))))
+        warnings = (
+            "The checkout does not know who you are, so you will be a guest, without your own scopes. "
+            f"To name yourself, run `{named}` instead.",
+        )
+    return Prepared(Operation("connect", lines=lines), carry_out, warnings, is_final=not is_relink)
+
+
+def prepare_disconnect(store: Store, request: Disconnect) -> Prepared:
+    """Prepare to disconnect one agent from a checkout, or all if none is named."""
+    agent = request.agent or None
+    connections = _connections(store, request.folder, agent)
+    top = connections[0].top
+    what = f"{join_words(title(each.agent) for each in connections)} from {tilde(top)}"
+
+    def carry_out() -> Result:
+        problems = problems_in(disconnect(store, top, agent).runs)
+        verb = "Could not wholly disconnect" if any_error(problems) else "Disconnected"
+        return Result(f"{verb} {what}.", _messages(problems))
+
+    lines = (
+        f"Disconnect {what}.",
+        "  The marker, the links, the generated files and the jobs go. Fetched skills go to the trash.",
+    )
+    return Prepared(Operation("disconnect", lines=lines), carry_out, is_final=True)
+
+
+def prepare_forgetting_project(store: Store, folder: str) -> Prepared:
+    project_sets = store.this_machine().project_sets
+    project = next((path for path in project_sets if tilde(path) == folder), None)
+    if project is None:
+        raise SkilldError("changed-meanwhile", folder, f"No set is linked into {folder}.", "Reload the page.")
+
+    def carry_out() -> Result:
+        change = use_sets_in_project(store, project, [])
+        return Result(f"Forgot the project {folder}.", surprises(change.outcome, change.problems_before, ()))
+
+    lines = (f"Stop linking {join_words(project_sets[project])} into {folder}. The sets themselves stay.",)
+    return Prepared(Operation("set use --none --project", lines=lines), carry_out)
+
+
+def _connections(store: Store, folder: str, agent: str | None) -> list[Connection]:
+    """Return the checkout's connections, or raise. So the page never runs the scripts of a new checkout."""
+    connections = [
+        each for each in store.connected() if tilde(each.top) == folder and agent in (None, each.agent)
+    ]
+    if not connections:
+        message = f"{folder} is not connected to {agent or 'any agent'}."
+        raise SkilldError(
+            "not-connected", folder, message, Remedy("Connect it in a terminal", Command("connect"))
+        )
+    return connections
+
+
+def _messages(problems: Iterable[Problem]) -> list[str]:
+    return [problem.message for problem in undismissed(problems)]

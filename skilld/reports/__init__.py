@@ -1,0 +1,1 @@
+"""The commands that only say how things are: `status`, `list`, `show`, `why`, `agents` and `log`."""

@@ -1,0 +1,154 @@
+"""`skilld list`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from itertools import compress
+
+from skilld.base.lines import Style
+from skilld.base.paths import absolute, tilde
+from skilld.base.problems import Problem, problems_json
+from skilld.base.requests import Command, Install
+from skilld.base.text import one_line
+from skilld.links.survey import Survey
+from skilld.operations.selecting import select
+from skilld.skills import Entry, State
+from skilld.skills.sources import Sources
+from skilld.terminal import arguments as terms
+from skilld.terminal import output
+from skilld.terminal.arguments import Subcommand, add_json, add_selectors, open_store, survey_any_config
+from skilld.terminal.passes import SEE_STATUS
+from skilld.terminal.skills import (
+    entry_json,
+    found_json,
+    origin_json,
+    origin_text,
+    placing_json,
+    print_found,
+    state_of,
+)
+
+
+def _configure_list(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="*")
+    view = parser.add_mutually_exclusive_group()
+    view.add_argument("--matrix", action="store_true", help="show which agent has which skill")
+    view.add_argument(
+        "--project", action="store_true", help="list the skills that are committed in this project"
+    )
+    add_json(parser)
+
+
+def _run_list(arguments: argparse.Namespace) -> int:
+    survey = survey_any_config(arguments)
+    if arguments.project:
+        from skilld.library.project import open_project, survey_project  # the library's imports are slow
+
+        project = open_project(open_store(arguments), survey, absolute("."))
+        survey = survey_project(survey, project, with_claudes=True)
+    sets = survey.selectable.sets_by_skill() if arguments.json else {}
+    survey, failures = _narrowed(survey, arguments.name) if arguments.name else (survey, [])
+    entries = sorted(survey.sources.entries, key=lambda entry: entry.source.name.casefold())
+    # Only the problems that make this list wrong or incomplete. `status` has the rest.
+    of_scans = (problem for scan in survey.scans for problem in scan.problems)
+    of_lock_file = [survey.origins.failure] if arguments.project and survey.origins.failure else []
+    problems = survey.with_dismissals((*failures, *survey.holds.problems, *of_scans, *of_lock_file))
+    matrix_content: dict[str, object] = {}
+    if arguments.matrix:
+        from skilld.reports.matrix import matrix_json, print_matrix
+
+        if not arguments.json:
+            print_matrix(survey, open_store(arguments))
+            output.problems(failures, sys.stderr)
+            return int(bool(failures))
+        matrix_content = matrix_json(survey, open_store(arguments))
+    if arguments.json:
+        skills = [
+            {**entry_json(entry), **origin_json(survey, entry), **placing_json(survey, entry, sets)}
+            for entry in entries
+        ]
+        content = {"skills": skills, "found": found_json(survey.found)}
+        output.json({**matrix_content, **content, "problems": problems_json(problems)})
+        return int(bool(failures))
+    if entries:
+        _print_sources(survey, entries)
+    elif arguments.project:
+        output.line(f"This project has no skills. Add one:  {Command('install SOURCE --project')}")
+    elif not arguments.name:
+        managed = tilde(survey.inputs.config.roots[0].path)
+        output.line(
+            f"No skills yet. Run `{Command('add')}` or `{Install()}`, or put a skill's folder in {managed}."
+        )
+    print_found(survey)
+    output.problems(problems, sys.stderr, SEE_STATUS)
+    return int(bool(failures))
+
+
+def _narrowed(survey: Survey, selectors: Sequence[str]) -> tuple[Survey, list[Problem]]:
+    """Return the survey with only the selected skills, and the error for each selector that matches none."""
+    selection = select(survey, selectors, [each.name for each in survey.found])
+    entries = {
+        entry: None
+        for each in selection.skills
+        for entry in survey.sources.called(each.name)
+        if each.source in (None, entry.source)
+    }
+    found = tuple(each for name in selection.names for each in survey.found_called(name))
+    unknown = (
+        name for name in selection.names if not (survey.sources.called(name) or survey.found_called(name))
+    )
+    errors = [*(error for _, error in selection.failures), *map(survey.unknown_skill_error, unknown)]
+    if not (entries or found):
+        raise errors[0]
+    return survey._replace(sources=Sources(entries), found=found), [each.problem for each in errors]
+
+
+def _print_sources(survey: Survey, entries: Sequence[Entry]) -> None:
+    has_origins = bool(survey.origins.installed)
+    places = {
+        entry: str(survey.placements.of(entry.source)) for entry in entries if entry.state is State.EFFECTIVE
+    }
+    has_places = any(places.values())
+    rows = []
+    for entry in entries:
+        source = entry.source
+        flaws = "".join(f"[{flaw}] " for flaw in source.warnings)
+        origin = [origin_text(survey, entry, short=True) or "-"] if has_origins else []
+        place = [places.get(entry, "-") or "everywhere"] if has_places else []
+        rows.append(
+            (
+                source.name,
+                state_of(entry),
+                *place,
+                source.root.name,
+                *origin,
+                flaws + one_line(source.description),
+            )
+        )
+    headers = [
+        "NAME",
+        "STATE",
+        *(["WHERE"] if has_places else []),
+        "ROOT",
+        *(["ORIGIN"] if has_origins else []),
+    ]
+    headers.append("DESCRIPTION")
+    # On a terminal, a column that says nothing leaves its room to the descriptions.
+    is_telling = {
+        "STATE": any(entry.state is not State.EFFECTIVE for entry in entries),
+        "ROOT": len(survey.inputs.config.roots) > 1,
+    }
+    kept = [is_telling.get(header, True) or not sys.stdout.isatty() for header in headers]
+    output.table(list(compress(headers, kept)), [list(compress(row, kept)) for row in rows])
+    # A script that reads the table from a pipe must get only its rows.
+    if sys.stdout.isatty() and any(entry.shadowed_by for entry in entries):
+        output.line()
+        output.line((f"shadowed: {terms.SHADOWED}.", Style.DIM))
+
+
+LIST_COMMAND = Subcommand(
+    description="List every source in the roots, and the skills that were found in the agents' folders.",
+    example="skilld list --json | jq -r '.skills[] | select(.state == \"shadowed\") | .path'",
+    configure=_configure_list,
+    run=_run_list,
+)

@@ -1,0 +1,264 @@
+"""`skilld status`: prints the state of the daemon, the checks, the roots and the targets."""
+
+import argparse
+import time
+from contextlib import suppress
+
+from skilld.base.clock import ago, iso, span
+from skilld.base.lines import Piece, Style
+from skilld.base.paths import tilde, within_any
+from skilld.base.problems import any_error, problems_json, tally, undismissed
+from skilld.base.requests import Command, ControlService, RunCheck
+from skilld.base.text import plural, quote
+from skilld.config.check_results import CheckStatus, overall
+from skilld.config.event_reading import LogReader, Query, dated
+from skilld.config.events import Record
+from skilld.links.store import Store
+from skilld.links.survey import Survey
+from skilld.skills import State
+from skilld.status import (
+    CheckState,
+    RootStatus,
+    Status,
+    TargetStatus,
+    build_status,
+    root_statuses,
+    target_statuses,
+)
+from skilld.terminal import arguments as terms
+from skilld.terminal import output
+from skilld.terminal.arguments import Subcommand, add_json, add_verbose, open_store, see_all
+from skilld.terminal.skills import found_json, print_found
+from skilld.workspace.describe import connection_rows, connections_json
+
+_MOST_SHOWN = 5
+
+
+def _configure_status(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--short", action="store_true", help="print nothing when all is well, else one line")
+    add_verbose(parser)
+    add_json(parser)
+
+
+def _run_status(arguments: argparse.Namespace) -> int:
+    store = open_store(arguments)
+    status = build_status(store)
+    if arguments.json:
+        output.json(_as_json(status, _recent_drift(store)[-_MOST_SHOWN:]))
+    elif not arguments.short:
+        _print(status, _recent_drift(store), see_all(arguments))
+    elif faults := _faults(status):
+        output.line("skilld: ", faults)
+    return status.exit_code
+
+
+def _recent_drift(store: Store) -> list[Record]:
+    """Return the week's last drift events. One more than is shown tells that there are earlier ones."""
+    with suppress(OSError), LogReader(store.places.events) as log:
+        return log.history(
+            Query(since=time.time() - 7 * 86400, drift=True), _MOST_SHOWN + 1, within_bytes=1 << 20
+        )
+    return []  # the log cannot be read, which a pass reports
+
+
+def _faults(status: Status) -> str:
+    """Sum up what is wrong, or return nothing. It holds no text from a skill, so it is safe in a prompt."""
+    parts = []
+    if not status.daemon.running:
+        parts.append("daemon not running")
+    if status.daemon.hung:
+        parts.append("daemon hung")
+    parts += tally(status.problems)
+    if status.pending:
+        parts.append(f"{plural(status.pending, 'change')} pending")
+    return ", ".join(parts)
+
+
+def _as_json(status: Status, drift: list[Record]) -> dict[str, object]:
+    record, survey = status.daemon.record, status.survey
+    return {
+        "daemon": {
+            "running": status.daemon.running,
+            "pid": record.pid or None,
+            "last_pass": iso(status.last_pass) if status.last_pass else None,
+            "version": record.release or None,
+            "hung": status.daemon.hung is not None,
+            "watch": record.watch or None,
+            "polled": record.polled,
+        },
+        "pending": status.pending,
+        "problems": problems_json(status.problems),
+        "checks": {name: _check_json(state) for name, state in status.checks.items()},
+        "agents": list(survey.inputs.agents) if survey else None,
+        "roots": [_root_json(each) for each in root_statuses(survey)] if survey else None,
+        "targets": [_target_json(each) for each in target_statuses(survey)] if survey else None,
+        "found": found_json(survey.found) if survey else None,
+        "sets": _sets_in_use(survey) if survey else None,
+        "host": survey.inputs.config.host or None if survey else None,
+        "workspaces": connections_json(survey) if survey else None,
+        "drift": drift,
+    }
+
+
+def _check_json(state: CheckState) -> dict[str, object]:
+    results = state.results
+    return {
+        "status": overall(result.status for result in results),
+        "out_of_date": any(result.out_of_date for result in results),
+        "at": iso(max(result.at for result in results)) if results else None,
+        "agents": [
+            {
+                "agent": result.agent,
+                "target": result.target or None,
+                "status": result.status,
+                "at": iso(result.at),
+                "summary": result.summary,
+                "out_of_date": result.out_of_date,
+            }
+            for result in results
+            if result.agent
+        ],
+    }
+
+
+def _check_rows(name: str, state: CheckState) -> list[tuple[Piece, Piece]]:
+    rows: list[tuple[Piece, Piece]] = []
+    for result in state.results:
+        text = result.describe()
+        rows.append(
+            ("" if rows else name, (text, Style.BAD) if result.status is CheckStatus.FAILED else text)
+        )
+    return rows or [(name, state.without_result or "unknown")]
+
+
+def _root_json(status: RootStatus) -> dict[str, object]:
+    counts = {state.value: status.counts[state] if status.available else None for state in State}
+    return {**status.root._asdict(), "available": status.available, "behind": status.behind(), **counts}
+
+
+def _target_json(status: TargetStatus) -> dict[str, object]:
+    counts = {key: value for key, value in status._asdict().items() if key != "folder"}
+    folder = status.folder
+    return {"path": folder.path, "mode": folder.mode, "agents": sorted(folder.readers), **counts}
+
+
+def _print_headline(status: Status) -> None:
+    if faults := _faults(status):
+        is_error = any_error(status.problems) or not status.daemon.running
+        output.line((f"Needs attention: {faults}.", Style.BAD if is_error else Style.WARN))
+    else:
+        output.line(("All is well.", Style.GOOD))
+    for name, state in status.checks.items():
+        if any(result.status is CheckStatus.UNKNOWN for result in state.results):
+            output.line(f"The last {name} check failed, and is out of date. Run it again:  {RunCheck(name)}")
+
+
+def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
+    _print_headline(status)
+    output.line()
+    rows: list[tuple[Piece, Piece]] = [("daemon", _daemon(status))]
+    rows += (("watch", (note, Style.WARN)) for note in status.daemon.record.polled)
+    rows.append(
+        ("last pass", f"{ago(status.last_pass) if status.last_pass else 'never'} (a pass is {terms.PASS})")
+    )
+    rows += (row for name, state in status.checks.items() for row in _check_rows(name, state))
+    rows += _machine_rows(status.survey) if status.survey else ()
+    output.columns(rows)
+    if status.survey:
+        _print_folders(status.survey)
+        print_found(status.survey, _MOST_SHOWN if see_all else None)
+    if drift:
+        output.heading("Recent drift", terms.DRIFT)
+        if len(drift) > _MOST_SHOWN:
+            output.line(f"  ... and earlier ones. See them all:  {Command('log --drift --since 7d')}")
+        still_open = {problem.key for problem in undismissed(status.problems)}
+        for record in drift[-_MOST_SHOWN:]:
+            key = str(record.get("code")), str(record.get("subject"))
+            is_settled = record.get("event") == "problem.opened" and key not in still_open
+            output.line("  ", dated(record), (" (settled since)" if is_settled else "", Style.GOOD))
+    if undismissed(status.problems):
+        output.heading("Problems")
+        output.problems(status.problems, see_all=see_all)
+    if dismissed := sum(problem.cases for problem in status.problems if problem.dismissed):
+        output.line()
+        output.line(f"Not shown: {plural(dismissed, 'dismissed problem')}. See:  {Command('dismiss --list')}")
+
+
+def _sets_in_use(survey: Survey) -> list[str]:
+    return [name for name in sorted(survey.inputs.policy.sets) if survey.inputs.machine.uses_set(name)]
+
+
+def _machine_rows(survey: Survey) -> list[tuple[Piece, Piece]]:
+    """Return the rows for this machine's name and its sets, if it uses those."""
+    inputs = survey.inputs
+    rows: list[tuple[Piece, Piece]] = [("host", inputs.config.host)] if inputs.config.host else []
+    if inputs.policy.sets:
+        in_use = _sets_in_use(survey)
+        off = [name for name in sorted(inputs.policy.sets) if name not in in_use]
+        rows.append(
+            ("sets", f"in use: {', '.join(in_use) or 'none'}" + (f"; {len(off):,} off" if off else ""))
+        )
+        rows += (
+            ("", f"in {tilde(path)}: {', '.join(sets)}") for path, sets in inputs.machine.project_sets.items()
+        )
+    return rows
+
+
+def _daemon(status: Status) -> Piece:
+    record = status.daemon.record
+    if not status.daemon.running:
+        return f"not running. Start it:  {ControlService('install')}", Style.BAD
+    if status.daemon.hung:
+        return f"hung, pid {record.pid}", Style.BAD
+    if not record.started:
+        return f"running, pid {record.pid}"
+    how = "polling" if record.watch == "poll" else "watching"
+    return (
+        f"running, pid {record.pid}, version {record.release}, up {span(time.time() - record.started)}, {how}"
+    )
+
+
+def _print_folders(survey: Survey) -> None:
+    output.heading("Roots", terms.ROOTS)
+    roots = [(each.root.name, tilde(each.root.path), _root_counts(each)) for each in root_statuses(survey)]
+    output.columns(roots, indent="  ")
+    output.heading("Targets", terms.TARGETS)
+    targets = [
+        (tilde(each.folder.path), ", ".join(sorted(each.folder.readers)), _target_counts(survey, each))
+        for each in target_statuses(survey)
+    ]
+    output.columns(targets, indent="  ")
+    if workspaces := connection_rows(survey):
+        output.heading("Workspaces", terms.WORKSPACES)
+        output.columns(workspaces, indent="  ")
+
+
+def _root_counts(status: RootStatus) -> Piece:
+    if not status.available:
+        return "unavailable", Style.BAD
+    counts = (
+        ", ".join(f"{status.counts[state]:,} {state}" for state in State if status.counts[state]) or "empty"
+    )
+    if behind := status.behind():
+        pull = f"git -C {quote(tilde(status.root.path))} pull"
+        return f"{counts}; {plural(behind, 'commit')} behind what git last fetched:  {pull}", Style.WARN
+    return counts
+
+
+def _target_counts(survey: Survey, status: TargetStatus) -> Piece:
+    if within_any(status.folder.real, survey.contribution.absent):
+        return "its project is not on this machine"
+    text = f"{status.linked:,} of {status.wanted:,} {'copied' if status.folder.copies else 'linked'}"
+    text += f", {status.resident:,} of its own" if status.resident else ""
+    text += f", {status.pending:,} pending" if status.pending else ""
+    return text if status.linked == status.wanted and not status.pending else (text, Style.WARN)
+
+
+STATUS_COMMAND = Subcommand(
+    description="""Show whether everything is right. It reads the disk and writes nothing.
+It exits 0 when all is well, 1 on an error, 2 on a bad config, and 3 when the daemon is not running.""",
+    example="""skilld status
+PS1='$(skilld status --short)'"$PS1"   # a word in the prompt when something is wrong""",
+    configure=_configure_status,
+    run=_run_status,
+)

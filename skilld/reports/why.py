@@ -1,0 +1,307 @@
+"""`why`: gathers all that is known about one skill, to show why an agent does or does not have it."""
+
+import argparse
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from skilld.agents import registry, title
+from skilld.base.clock import ago, iso
+from skilld.base.lines import Piece, Style
+from skilld.base.paths import absolute, real_path, tilde, within
+from skilld.base.problems import Problem, SkilldError, problems_json, undismissed
+from skilld.base.requests import Command, Enable, exactly
+from skilld.base.text import join_words
+from skilld.checks.context.results import Measurement, last_measurements
+from skilld.checks.discovery.matrix import Cell, matrix
+from skilld.checks.discovery.targets import ProbeTarget, add_agent_flag, chosen_agents
+from skilld.checks.lint.library import lint
+from skilld.checks.lint.rules import Note, misnamed_files, note_groups
+from skilld.checks.running import last_results
+from skilld.config.check_results import CheckResult
+from skilld.config.event_reading import LogReader, Query, dated
+from skilld.config.events import Record
+from skilld.library.fetching.offers import identify
+from skilld.library.versions import gone_skill_error
+from skilld.links.placement import EVERYWHERE, Disabled
+from skilld.links.store import Store
+from skilld.links.survey import Survey
+from skilld.operations.project import project_top
+from skilld.operations.selecting import Selected
+from skilld.reports.matrix import cell_json, shown_json, styled
+from skilld.skills import SKILL_FILE, Entry, Found, State
+from skilld.skills.dismissals import NOT_LOADED, concerns
+from skilld.status import LinkState, link_states
+from skilld.terminal import output
+from skilld.terminal.arguments import Subcommand, add_json, add_selectors, open_store, survey_any_config
+from skilld.terminal.several import report_each
+from skilld.terminal.skills import entry_json, found_json
+
+_RECENT_EVENTS = 8
+
+
+class Explanation(NamedTuple):
+    name: str
+    headline: str
+    sources: Sequence[tuple[Entry, str]]  # each with the reason for its state
+    found: Sequence[Found]
+    filter: str | None
+    disabled_for: Sequence[str]  # agents
+    links: Sequence[LinkState]
+    cells: Mapping[str, Cell]  # by agent
+    probes: Mapping[str, CheckResult]  # the last one of each agent
+    measurements: Mapping[str, Measurement]  # what each agent's model got at the last `check context`
+    path: str | None  # of the source that agents get
+    notes: Sequence[Note]
+    problems: Sequence[Problem]
+    events: Sequence[Record]
+    sets: Sequence[str]
+    in_project: Sequence[str]  # the paths of the current project's own skills of that name
+    remarks: Sequence[str]  # sentences about those two
+
+
+def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | None) -> Explanation:
+    """Explain the skill that has this name, or a folder of this name, for these agents or for all."""
+
+    def is_asked_for(readers: Collection[str]) -> bool:
+        return agents is None or any(agent in agents for agent in readers)
+
+    entries = survey.sources.called(typed) or [
+        entry for entry in survey.sources.entries if _is_folder_called(entry.source.path, typed)
+    ]
+    found = survey.found_called(typed)
+    winner = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), None)
+    main = winner or (entries[0].source if entries else None)
+    name = main.name if main else typed
+
+    last = last_results(survey, store)
+    misses = [each for each in last.problems if each.code == NOT_LOADED]
+    lost = {loss.path for loss in survey.lost_called(typed)}
+    problems = [
+        each
+        for each in (*survey.problems, *misses)
+        if concerns(each, typed, survey.sources)
+        or concerns(each, name, survey.sources)
+        or each.subject in lost
+    ]
+    # A folder of that name that is no skill is the likeliest reason to ask.
+    no_skills = (each for scan in survey.scans for each in scan.categories if _is_folder_called(each, typed))
+    notes = [*misnamed_files(no_skills), *lint(survey, [winner] if winner else [])]
+    in_project = _in_current_project(survey, name)
+    if not (entries or found or problems or notes or in_project):
+        unknown = survey.unknown_skill_error(typed)
+        is_nowhere = unknown.problem.code == "unknown-skill"
+        raise (gone_skill_error(store, survey, typed) if is_nowhere else None) or unknown
+
+    cells = matrix(survey, store, [winner])[winner.path] if winner else {}
+    placement = survey.placements.of(main) if main else EVERYWHERE
+    results = {result.key: result for result in last.results}
+    with LogReader(store.places.events) as log:
+        events = log.history(Query(skill=name), _RECENT_EVENTS)
+    sets = survey.selectable.sets_by_skill().get(name.casefold(), [])
+    if winner:
+        headline = (
+            f"{winner.label} is off on this machine: {placement.off}."
+            if placement.off
+            else f"{winner.label} is the source that agents get."
+        )
+    elif in_project and not (entries or found or lost):
+        headline = "it belongs to this project, and agents get it only here."
+    else:
+        headline = _no_winner(entries, found, bool(lost))
+    return Explanation(
+        name=name,
+        headline=headline,
+        sets=sets,
+        in_project=list(in_project),
+        remarks=[*_set_remarks(survey, sets), *_project_remarks(in_project)],
+        sources=[(entry, _reason(entry, entries, survey)) for entry in entries],
+        found=found,
+        filter=str(placement.filter) if placement.filter else None,
+        disabled_for=placement.disabled_for,
+        links=[link for link in link_states(survey, name) if is_asked_for(link.folder.readers)],
+        cells={agent: cell for agent, cell in cells.items() if is_asked_for([agent])},
+        probes={agent: results[key] for agent in cells if (key := ProbeTarget(agent).key) in results},
+        measurements=last_measurements(survey, store),
+        path=winner.path if winner else None,
+        notes=[note for note in notes if not note.agents or is_asked_for(note.agents)],
+        problems=problems,
+        events=events,
+    )
+
+
+def _set_remarks(survey: Survey, sets: Sequence[str]) -> Iterator[str]:
+    machine = survey.inputs.machine
+    if sets and not any(map(machine.uses_set, sets)):
+        known = [each for each in machine.sets or () if each in survey.inputs.policy.sets]
+        yield f"To switch its set on:  {Command('set use', (*known, sets[0]))}"
+    elif sets:
+        yield f"It is in the set{'s' if len(sets) > 1 else ''} {join_words(sets)}."
+    for project, linked in machine.project_sets.items():
+        if common := [each for each in sets if each in linked]:
+            yield f"{tilde(project)} has the set {common[0]}, and so gets it unless it has its own."
+
+
+def _in_current_project(survey: Survey, name: str) -> dict[str, list[str]]:
+    """Return the current project's own skills of this name, each with the agents that read it."""
+    readers: dict[str, list[str]] = {}
+    with suppress(SkilldError, OSError):  # the current folder may be no project, or be gone
+        top = project_top(absolute("."))
+        for agent in (agent for agent in survey.inputs.agents if registry()[agent].project):
+            folder = f"{top}/{registry()[agent].project}"
+            for entry in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+                path = f"{folder}/{entry}"
+                is_own = within(real_path(path), top) and os.path.isfile(f"{path}/{SKILL_FILE}")
+                if is_own and name.casefold() in (entry.casefold(), identify(path, entry)[0].casefold()):
+                    readers.setdefault(path, []).append(agent)
+    return readers
+
+
+def _project_remarks(in_project: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    for path, agents in in_project.items():
+        yield f"This project has its own at {tilde(path)}, for {join_words(map(title, agents))}."
+
+
+def _is_folder_called(path: str, name: str) -> bool:
+    return os.path.basename(path).casefold() == name.casefold()
+
+
+def _no_winner(entries: Sequence[Entry], found: Sequence[Found], is_lost: bool) -> str:
+    if entries and all(entry.state is State.DISABLED for entry in entries):
+        return "it is disabled, so skilld links it nowhere."
+    if entries:
+        return "no source of it is effective, so skilld links none."
+    if is_lost:
+        return "it is lost."
+    return "it is in no root, so skilld leaves it alone." if found else "its folder is not a usable skill."
+
+
+def _reason(entry: Entry, rivals: Sequence[Entry], survey: Survey) -> str:
+    """Say why a source is effective, shadowed or disabled."""
+    source, winner = entry.source, entry.shadowed_by
+    reason = survey.placements.of(source).reason
+    if isinstance(reason, Disabled):
+        one = reason.only_this_source
+        undo = Enable(exactly(source.name), source.root.name if one else None)
+        return f"{reason}. Undo:  {undo}"
+    if winner is None:
+        return "the first source that is not disabled" if len(rivals) > 1 else "the only source"
+    if winner in survey.holds.sources:
+        return f"{winner.label} cannot be read just now, and keeps the name"
+    return str(reason)
+
+
+def _configure_why(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs="+")
+    add_agent_flag(parser)
+    add_json(parser)
+
+
+def _run_why(arguments: argparse.Namespace) -> int:
+    survey = survey_any_config(arguments)
+    store, agents = open_store(arguments), chosen_agents(arguments, survey.inputs)
+
+    def report(skill: Selected) -> dict[str, object]:
+        explanation = explain(survey, store, skill.name, agents)
+        if not arguments.json:
+            _print(explanation)
+        return _as_json(explanation)
+
+    return report_each(arguments, survey, report)
+
+
+def _print(explanation: Explanation) -> None:
+    output.line((explanation.name, Style.BOLD), ": ", explanation.headline)
+    for line in explanation.remarks:
+        output.line("  ", line)
+    if explanation.sources or explanation.found:
+        output.heading("Sources")
+        rows = [
+            (entry.source.label, tilde(entry.source.path), f"{entry.state}: {why}")
+            for entry, why in explanation.sources
+        ]
+        output.columns(
+            [*rows, *(("found", tilde(each.path), "in no root") for each in explanation.found)], "  "
+        )
+    if explanation.filter:
+        output.line("  The config says that it is ", explanation.filter, ".")
+    if explanation.links:
+        output.heading("Links")
+        output.columns([(tilde(link.path), link.state_text) for link in explanation.links], "  ")
+    _print_agents(explanation)
+    if any(not note.dismissed for note in explanation.notes):
+        output.heading("Lint")
+        output.groups(note_groups(explanation.notes, indent="  "), see_all=None)
+    if undismissed(explanation.problems):
+        output.heading("Problems")
+        output.problems(explanation.problems)
+    dismissed = {note.rule for note in explanation.notes if note.dismissed}
+    if dismissed := dismissed | {problem.code for problem in explanation.problems if problem.dismissed}:
+        output.heading("Dismissed")
+        output.line("  ", join_words(sorted(dismissed)))
+    if explanation.events:
+        log = Command("log --since 1000d", options=(("--skill", explanation.name),))
+        output.heading(f"Recent events (see all:  {log})")
+        for record in explanation.events:
+            output.line("  ", dated(record))
+
+
+def _print_agents(explanation: Explanation) -> None:
+    if not explanation.cells:
+        return
+    output.heading("Agents")
+    rows: list[tuple[Piece, Piece, Piece]] = []
+    for agent, cell in explanation.cells.items():
+        result, switch = explanation.probes.get(agent), cell.switch
+        probe = f"last probe {ago(result.at)}: {result.summary}" if result else "never probed"
+        probe += ", out of date" if result and result.out_of_date else ""
+        own = f"; set to {switch.state} in {tilde(switch.file)}" if switch and switch.state != "off" else ""
+        rows.append((title(agent), styled(cell), f"{cell.reason}{own} ({probe})"))
+        measurement = explanation.measurements.get(agent)
+        if measurement and (words := measurement.describe_skill(explanation.path)):
+            rows.append(("", "", words))
+    output.columns(rows, "  ")
+
+
+def _as_json(explanation: Explanation) -> dict[str, object]:
+    def probe(agent: str) -> dict[str, object] | None:
+        result = explanation.probes.get(agent)
+        return (
+            {"status": result.status, "at": iso(result.at), "out_of_date": result.out_of_date}
+            if result
+            else None
+        )
+
+    return {
+        "name": explanation.name,
+        "summary": explanation.headline,
+        "sources": [{**entry_json(entry), "reason": why} for entry, why in explanation.sources],
+        "found": found_json(explanation.found),
+        "filter": explanation.filter,
+        "disabled_for": explanation.disabled_for,
+        "sets": explanation.sets,
+        "project": explanation.in_project,
+        "links": [
+            {"path": path, "state": state, "mode": folder.mode} for folder, path, state in explanation.links
+        ],
+        "agents": {
+            agent: {
+                **cell_json(cell),
+                **shown_json(explanation.measurements.get(agent), explanation.path),
+                "probe": probe(agent),
+            }
+            for agent, cell in explanation.cells.items()
+        },
+        "lint": [note.to_json() for note in explanation.notes],
+        "problems": problems_json(explanation.problems),
+        "events": explanation.events,
+    }
+
+
+WHY_COMMAND = Subcommand(
+    description="Show all that is known of a skill, to see why an agent has or lacks it. It starts no agent.",
+    example="skilld why deploy --agent codex",
+    configure=_configure_why,
+    run=_run_why,
+)

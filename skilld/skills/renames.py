@@ -1,0 +1,304 @@
+"""Tells which new skill is an old one that was moved or renamed, and lets the policy's choices follow it.
+
+A choice is made for a key: a skill's folded name, its link's name, or its path. The policy also keeps each
+rename that choices have followed. By that, a `[skills.NAME]` table holds for the new name, another machine
+follows no rename twice, and one that has the policy before the rename finds the choices too.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from skilld.base.paths import absolute, home, tilde
+from skilld.base.problems import Problem, Remedy, warning
+from skilld.base.requests import NAME, Dismiss, Enable, exactly
+from skilld.config import Config
+from skilld.config.policy import Dismissal, Policy, Rename, Verdict
+from skilld.skills import Source
+
+
+class SkillMarks(NamedTuple):
+    """What a skill is recognised by in another place. An empty value matches nothing."""
+
+    digest: str  # SHA-256 of its SKILL.md
+    name: str = ""
+    description: str = ""
+
+
+_MARKS_IN_ORDER: tuple[Callable[[SkillMarks], str], ...] = (
+    lambda marks: marks.digest,
+    lambda marks: marks.name.casefold(),
+    lambda marks: marks.description,
+)
+
+
+def match_moves(
+    gone: Mapping[str, SkillMarks], new: Mapping[str, SkillMarks], other_descriptions: Iterable[str]
+) -> dict[str, str]:
+    """Return the new path of each skill that has moved, by its old path.
+
+    A skill has moved if one with the same SKILL.md, or else the same name, or else the same description
+    has appeared. A description that a skill which stayed has too is no evidence.
+    """
+    if not (gone and new):
+        return {}
+    common = set(other_descriptions)
+    new = {
+        path: marks._replace(description="") if marks.description in common else marks
+        for path, marks in new.items()
+    }
+    moves: dict[str, str] = {}
+    for mark_of in _MARKS_IN_ORDER:
+        taken = set(moves.values())
+        candidates = defaultdict(list)
+        for path, marks in new.items():
+            if path not in taken and mark_of(marks):
+                candidates[mark_of(marks)].append(path)
+        for path, marks in gone.items():
+            if path not in moves and candidates[mark_of(marks)]:
+                moves[path] = candidates[mark_of(marks)].pop(0)
+    return moves
+
+
+T = TypeVar("T")
+MAYBE_RENAMED = "maybe-renamed"
+_ALIKE = 0.6  # the share of their words that two descriptions have in common
+
+
+class Seen(NamedTuple):
+    """A skill in one place, with what it is recognised by."""
+
+    path: str
+    name: str
+    link: str
+    root: str = ""
+    digest: str = ""
+    description: str = ""
+
+    @property
+    def keys(self) -> tuple[str, str, str]:
+        return self.name.casefold(), self.link.casefold(), tilde(self.path)
+
+    @property
+    def marks(self) -> SkillMarks:
+        return SkillMarks(self.digest, self.name, self.description)
+
+
+class Move(NamedTuple):
+    """A skill that has another name, or lies in another place, than before."""
+
+    old: Seen
+    new: Seen
+    verdict: Verdict = Verdict.SAME
+
+
+class Trail(NamedTuple):
+    """What a machine remembers of moves from one pass to the next. It is the content of `moves.json`."""
+
+    departed: tuple[Seen, ...] = ()  # skills with choices that are gone, and may turn up elsewhere
+    unwritten: tuple[Move, ...] = ()  # those that the policy file has yet to take
+
+
+def seen(source: Source) -> Seen:
+    return Seen(source.path, source.name, source.link)
+
+
+def keys_of(skills: Iterable[Seen]) -> set[str]:
+    return {key for skill in skills for key in skill.keys}
+
+
+def chosen_keys(policy: Policy, config: Config) -> set[str]:
+    """Return every key for which there is a choice."""
+    return _placing_keys(policy, config) | {_skill_of(each) for each in policy.dismissed}
+
+
+def _placing_keys(policy: Policy, config: Config) -> set[str]:
+    """Return every key for which there is a choice about where the skill loads."""
+    tables = {*config.filters, *config.skills_for_other_hosts}
+    heirs = {
+        new for old, new, verdict in policy.renamed if old in tables and verdict is not Verdict.DIFFERENT
+    }
+    return _keys_in(policy) | tables | heirs
+
+
+def _keys_in(policy: Policy) -> set[str]:
+    members = (selector for selectors in policy.sets.values() for selector in selectors)
+    return {
+        *policy.disabled,
+        *map(tilde, policy.disabled_sources),
+        *policy.disabled_for,
+        *policy.placements,
+        *(selector.casefold().removeprefix(NAME) for selector in members),
+    }
+
+
+def _skill_of(dismissal: Dismissal) -> str:
+    return dismissal.name.partition("#")[0]
+
+
+# Which skills have moved
+
+
+def find_moves(
+    gone: Sequence[Seen], new: Sequence[Seen], staying: Iterable[Seen], departed: Sequence[Seen] = ()
+) -> list[Move]:
+    """Return which of the skills that are gone since the last pass are, or may be, among the new ones.
+
+    | The new skill has                                        | It is the old one |
+    |----------------------------------------------------------|-------------------|
+    | the same SKILL.md, or a description that no other has    | surely            |
+    | the same folder and description                          | surely            |
+    | the same folder, the same name or a similar description  | perhaps           |
+    | come alone into the root from which that one alone went  | perhaps           |
+
+    `departed` went earlier. Of those, only the same SKILL.md is sure, and the same description is a hint.
+    """
+    by_path, common = {each.path: each for each in new}, {each.description for each in staying}
+    shared = common | {text for text, count in Counter(each.description for each in new).items() if count > 1}
+
+    def sure_if(is_sure: bool) -> Verdict:
+        return Verdict.SAME if is_sure else Verdict.UNSURE
+
+    def has_own_description(old: Seen, now: Seen) -> bool:
+        return bool(old.description) and old.description == now.description and old.description not in shared
+
+    moves = []
+    for olds in (gone, departed):
+        marks = {each.path: each.marks if olds is gone else each.marks._replace(name="") for each in olds}
+        matched = match_moves(marks, {path: each.marks for path, each in by_path.items()}, common)
+        for old in olds:
+            if old.path in matched:
+                now = by_path.pop(matched[old.path])
+                is_sure = old.digest == now.digest or (olds is gone and has_own_description(old, now))
+                moves.append(Move(old, now, sure_if(is_sure)))
+    placed = {move.old for move in moves}
+    for old in (each for each in gone if each not in placed and each.path in by_path):
+        now = by_path.pop(old.path)
+        moves.append(Move(old, now, sure_if(bool(old.description) and old.description == now.description)))
+    placed = {move.old for move in moves}
+    return moves + list(_guesses([each for each in gone if each not in placed], by_path.values(), common))
+
+
+def _guesses(gone: Sequence[Seen], new: Collection[Seen], common: Collection[str]) -> Iterator[Move]:
+    words = {each: set(each.description.casefold().split()) for each in (*gone, *new)}
+    went, came = Counter(each.root for each in gone), Counter(each.root for each in new)
+
+    def are_alike(old: Seen, now: Seen) -> bool:
+        longer = max(len(words[old]), len(words[now]), 1)
+        return old.description not in common and len(words[old] & words[now]) / longer >= _ALIKE
+
+    for old in gone:
+        alone = [now for now in new if old.root == now.root and went[old.root] == came[old.root] == 1]
+        alike = [now for now in new if are_alike(old, now)]
+        yield from (Move(old, now, Verdict.UNSURE) for now in alike or alone)
+
+
+# How the choices follow
+
+
+def follow(policy: Policy, config: Config, moves: Iterable[Move], staying: Collection[str]) -> Policy:
+    """Return the policy with the choices under the skills' new keys. `staying` are the other skills' keys.
+
+    A choice for a name that another skill still has stays with that one too. A skill that takes another's
+    name gets that name's choices, and if it was disabled, then this source alone is.
+    """
+    chosen, placing = chosen_keys(policy, config), _placing_keys(policy, config)
+    known = {(old, new) for old, new, _ in policy.renamed}
+    known |= {(new, old) for old, new, verdict in policy.renamed if verdict is Verdict.DIFFERENT}
+    renames, still_off = set(), set()
+    for old, new, verdict in moves:
+        for old_key, new_key in zip(old.keys, new.keys, strict=True):
+            if old_key == new_key or (old_key, new_key) in known:
+                continue
+            if new_key in staying:
+                still_off |= {new.path} if old_key in policy.disabled else set()
+            elif old_key in (chosen if verdict is Verdict.SAME else placing):
+                renames.add(Rename(old_key, new_key, verdict))
+    policy = _carried(policy, renames, staying)
+    return policy._replace(disabled_sources=policy.disabled_sources | still_off)
+
+
+def as_named_here(policy: Policy, present: Collection[str]) -> Policy:
+    """Return the policy for a machine, or a branch, on which some skills have not got their new keys yet."""
+    chosen = _keys_in(policy)
+    back = {
+        new: Rename(new, old, verdict)
+        for old, new, verdict in sorted(policy.renamed)
+        if verdict is not Verdict.DIFFERENT and old in present and new not in present and old not in chosen
+    }
+    return _carried(policy, back.values(), present)
+
+
+def answer_doubts(policy: Policy, sources: Iterable[Source], verdict: Verdict) -> Policy:
+    """Settle whether these sources are the skills whose choices they got. If not, they give those back."""
+    keys = keys_of(map(seen, sources))
+    doubts = {each for each in policy.renamed if each.verdict is Verdict.UNSURE and each.new in keys}
+    answered = policy.renamed - doubts | {each._replace(verdict=verdict) for each in doubts}
+    if verdict is Verdict.DIFFERENT:
+        policy = _carried(policy, [Rename(new, old, Verdict.UNSURE) for old, new, _ in doubts], ())
+    return policy._replace(renamed=answered)
+
+
+def _carried(policy: Policy, renames: Collection[Rename], staying: Collection[str]) -> Policy:
+    """Give each new key the choices of the old. Dismissals follow only a skill that is surely the same."""
+    if not renames:
+        return policy
+    heirs: dict[str, list[str]] = {}
+    for old, new, _ in sorted(renames):
+        heirs.setdefault(old, [old] if old in staying else []).append(new)
+    sure = {old for old, _, verdict in renames if verdict is Verdict.SAME}
+
+    def keys(key: str) -> list[str]:
+        return heirs.get(key, [key])
+
+    def rekeyed(choices: Mapping[str, T]) -> dict[str, T]:
+        inherited = {new: choice for old, choice in choices.items() for new in heirs.get(old, ())}
+        return {**{key: choice for key, choice in choices.items() if key not in heirs}, **inherited}
+
+    selectors = {exactly(old)[0]: exactly(*new) for old, new in heirs.items()}
+
+    def dismissals(each: Dismissal) -> list[Dismissal]:
+        skill = _skill_of(each)
+        names = heirs[skill] if skill in sure else [skill]
+        return [Dismissal(each.code, name + each.name.removeprefix(skill)) for name in names]
+
+    return policy._replace(
+        disabled=frozenset(new for name in policy.disabled for new in keys(name)),
+        disabled_sources=frozenset(
+            absolute(new, home()) for path in policy.disabled_sources for new in keys(tilde(path))
+        ),
+        disabled_for=rekeyed(policy.disabled_for),
+        placements=rekeyed(policy.placements),
+        sets={
+            name: tuple(
+                dict.fromkeys(new for each in members for new in selectors.get(each.casefold(), [each]))
+            )
+            for name, members in policy.sets.items()
+        },
+        dismissed=frozenset(new for each in policy.dismissed for new in dismissals(each)),
+        renamed=_with_renames(policy.renamed, renames, heirs),
+    )
+
+
+def _with_renames(
+    earlier: frozenset[Rename], renames: Collection[Rename], heirs: Mapping[str, Sequence[str]]
+) -> frozenset[Rename]:
+    """Return all renames, each leading to the newest key. A doubt ends when its skill is as it was."""
+    doubts = {(old, new) for old, new, verdict in earlier if verdict is Verdict.UNSURE}
+    continued = (each._replace(new=new) for each in earlier for new in heirs.get(each.new, [each.new]))
+    added = (each for each in renames if (each.new, each.old) not in doubts)
+    return frozenset(each for each in (*continued, *added) if each.old != each.new)
+
+
+def doubts(policy: Policy, sources: Iterable[Source]) -> Iterator[Problem]:
+    """Yield a warning for each source that has the choices of a skill which it may not be."""
+    unsure = {new: old for old, new, verdict in sorted(policy.renamed) if verdict is Verdict.UNSURE}
+    for source in sources if unsure else ():
+        if old := next((unsure[key] for key in seen(source).keys if key in unsure), None):
+            name = exactly(source.name)
+            yield warning(
+                MAYBE_RENAMED,
+                source.path,
+                f"{source.label} may be the skill that was {old}, so for now it loads only where that did.",
+                Remedy("If it is", Dismiss(MAYBE_RENAMED, name), "If it is another skill", Enable(name)),
+            )

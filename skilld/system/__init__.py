@@ -1,1 +1,0 @@
-"""The operating system: paths, files, locks, state files and processes."""

@@ -1,0 +1,162 @@
+"""Defines a command, and turns the arguments that commands share into values."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from skilld.base.clock import parse_duration, parse_time
+from skilld.base.paths import locate
+from skilld.base.problems import SkilldError
+from skilld.base.requests import Request
+from skilld.links.inputs import Accept, load_inputs
+from skilld.links.store import Store
+from skilld.links.survey import Survey
+from skilld.links.surveying import take_survey
+
+
+class Subcommand(NamedTuple):
+    """What the parser needs of a command. Its module, which the parser lists, has it as `NAME_COMMAND`."""
+
+    description: str
+    example: str
+    configure: Callable[[argparse.ArgumentParser], None]
+    run: Callable[[argparse.Namespace], int]
+
+
+def subcommand(
+    commands: "argparse._SubParsersAction[Any]", name: str, description: str, example: str, summary: str = ""
+) -> argparse.ArgumentParser:
+    """Add a subcommand with its help, its example and the flag `--config`, and return its parser."""
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name,
+        help=summary or description.partition("\n")[0],
+        description=description,
+        epilog="example:\n" + "\n".join(f"  {line}" for line in example.splitlines()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add_config(parser, default=argparse.SUPPRESS)
+    return parser
+
+
+def add_config(parser: argparse.ArgumentParser, default: object) -> None:
+    parser.add_argument(
+        "--config", metavar="FILE", default=default, help="use this config (also: SKILLD_CONFIG)"
+    )
+
+
+def add_json(parser: argparse.ArgumentParser, default: object = False) -> None:
+    parser.add_argument("--json", action="store_true", default=default, help="print the result as JSON")
+
+
+def add_project(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--project", action="store_true", help="work on the skills that are committed in the current project"
+    )
+
+
+def add_verbose(parser: argparse.ArgumentParser, default: object = False) -> None:
+    parser.add_argument(
+        "-v", "--verbose", action="store_true", default=default, help="show every item of a long list"
+    )
+
+
+def see_all(arguments: argparse.Namespace) -> str | None:
+    """Say how to get a whole list from this command. Returns None if the user has asked for that."""
+    return None if arguments.verbose else "To see them all, add -v."
+
+
+def complete_with(action: argparse.Action, choices: Callable[..., list[str]]) -> None:
+    """Tell shell completion where an argument's values come from."""
+    action.completer = choices  # type: ignore[attr-defined]
+
+
+R = TypeVar("R", bound=Request)
+
+
+def open_store(arguments: argparse.Namespace) -> Store:
+    return Store(locate(arguments.config))
+
+
+def request_of(kind: type[R], arguments: argparse.Namespace, **more: object) -> R:
+    """Return the request in which each field has the argument of its name. `names` are the selectors."""
+    given = {"names": getattr(arguments, "name", ()), **vars(arguments), **more}
+    values = {field: given[field] for field in kind._fields if field in given}
+    return kind(**{field: tuple(each) if isinstance(each, list) else each for field, each in values.items()})
+
+
+def survey_now(arguments: argparse.Namespace, accept: Accept = Accept.NOTHING) -> Survey:
+    store = open_store(arguments)
+    return take_survey(load_inputs(store, accept), store)
+
+
+def survey_any_config(arguments: argparse.Namespace) -> Survey:
+    """Take a survey for a command that only reads, which may use another config than the recorded one."""
+    return survey_now(arguments, Accept.OTHER_CONFIG)
+
+
+def add_selectors(parser: argparse.ArgumentParser, nargs: str) -> None:
+    """Add the skills that a command takes, as the list `name`."""
+    words = "a name, a pattern such as 'api-*', root:NAME, from:SOURCE, set:NAME, name:NAME or path:FOLDER"
+    complete_from_survey(parser.add_argument("name", metavar="NAME", nargs=nargs, help=words), _selectors)
+
+
+def add_skill_name(parser: argparse.ArgumentParser) -> None:
+    complete_from_survey(parser.add_argument("name", metavar="NAME", help="the skill"), _skill_names)
+
+
+def complete_from_survey(action: argparse.Action, values: Callable[[Survey], Iterable[str]]) -> None:
+    """Let the shell complete an argument from the library. Without a good config, it offers nothing."""
+
+    def choices(parsed_args: argparse.Namespace, **_: object) -> list[str]:
+        try:
+            return sorted(values(survey_any_config(parsed_args)))
+        except SkilldError:
+            return []
+
+    complete_with(action, choices)
+
+
+def _skill_names(survey: Survey) -> set[str]:
+    return {entry.source.link for entry in survey.sources.entries} | {each.name for each in survey.found}
+
+
+def _selectors(survey: Survey) -> set[str]:
+    sets = (f"set:{name}" for name in survey.inputs.policy.sets)
+    roots = (f"root:{root.name}" for root in survey.inputs.config.roots)
+    return {*_skill_names(survey), *sets, *roots}
+
+
+def moment(text: str) -> float:
+    """Return the Unix time of a date, or of the moment a duration ago."""
+    seconds = parse_duration(text)
+    result = parse_time(text) if seconds is None else time.time() - seconds
+    if result is None:
+        raise argparse.ArgumentTypeError(
+            f"{text} is neither a duration (30m, 2h, 7d) nor a date (2026-03-01, 2026-03-01T14:30)"
+        )
+    return result
+
+
+def version_id(text: str) -> int:
+    """Return the number of a version in the history."""
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"{text} is not a version's number. The skill's name comes first")
+    return int(text)
+
+
+ROOTS = "the folders where your skills really live"
+TARGETS = "the folders that the agents read, which skilld fills with links"
+WORKSPACES = "team checkouts that are wired to an agent"
+FOUND = "they are in no root, so skilld leaves them alone"
+DRIFT = "changes by others to what skilld had set up"
+PASS = "one round of checking and fixing the links"
+SHADOWED = "another skill of the same name comes first, so the agents do not get this one"
+
+GLOSSARY = f"""terms:
+  root        a folder where skills really live; new ones go to the managed root
+  source      one skill's folder in a root; the effective one of a name is linked
+  target      a folder that agents read, which skilld fills with links
+  pass        {PASS}
+  drift       {DRIFT}"""

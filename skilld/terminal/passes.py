@@ -1,0 +1,94 @@
+"""Prints what a pass did, for a person or as JSON."""
+
+import sys
+from collections.abc import Sequence
+
+from skilld.base.problems import Problem, Remedy, any_error, in_order, problems_json, tally
+from skilld.base.requests import Command
+from skilld.base.text import join_words
+from skilld.links.contribution import Rewrite
+from skilld.links.describe import change_groups, changes_json, rewrites_json
+from skilld.links.passes import Outcome
+from skilld.links.plan import Action, Change
+from skilld.skills.dismissals import concerns
+from skilld.terminal import output
+from skilld.terminal.output import SeeAll
+
+SEE_STATUS = Remedy("See them all", Command("status -v"))
+SEE_THE_LOG = Remedy("See them all", Command("log --since 5m"))
+
+
+def exit_code(outcome: Outcome) -> int:
+    return int(any_error(outcome.problems))
+
+
+def outcome_json(outcome: Outcome) -> dict[str, object]:
+    return {
+        "created": outcome.tally(Action.CREATED),
+        "updated": outcome.tally(Action.UPDATED),
+        "removed": outcome.tally(Action.REMOVED),
+        "skipped": outcome.skipped,
+        "changes": changes_json(outcome.changes),
+        "files": rewrites_json(outcome.rewrites),
+        "problems": problems_json(_all_problems(outcome)),
+    }
+
+
+def _all_problems(outcome: Outcome) -> tuple[Problem, ...]:
+    """Return the problems of the pass, and the warnings about this process's environment."""
+    return in_order((*outcome.survey.with_dismissals(outcome.survey.inputs.warnings), *outcome.problems))
+
+
+def print_changes(
+    changes: Sequence[Change], rewrites: Sequence[Rewrite], see_all: SeeAll = SEE_THE_LOG
+) -> None:
+    """Print the changed links and files. `see_all` is as for `output.groups`."""
+    output.groups(change_groups(changes, rewrites, only_few=bool(see_all)), see_all)
+
+
+def print_outcome(outcome: Outcome, dry: bool, see_all: SeeAll) -> None:
+    """Print a whole pass, with every problem that it met."""
+    print_changes(outcome.changes, outcome.rewrites, see_all)
+    output.problems(_all_problems(outcome), sys.stderr, see_all)
+    _print_counts(outcome, dry)
+
+
+def print_effects(
+    outcome: Outcome,
+    problems_before: Sequence[Problem],
+    names: Sequence[str],
+    see_all: SeeAll = SEE_THE_LOG,
+) -> None:
+    """Print the pass after a command on these skills.
+
+    It shows every error, as errors decide the exit code. Of the warnings it shows those that the command
+    caused and those about its skills. The rest get one line together.
+    """
+    print_changes(outcome.changes, outcome.rewrites, see_all)
+    for sentence in outcome.survey.off_sentences(names):
+        output.line(sentence)
+    known = {(each.key, each.message) for each in (*problems_before, *outcome.survey.inputs.warnings)}
+    shown, rest = [], []
+    for problem in _all_problems(outcome):
+        is_new = (problem.key, problem.message) not in known
+        is_about_them = any(concerns(problem, name, outcome.survey.sources) for name in names)
+        if is_new or is_about_them or any_error([problem]):
+            shown.append(problem)
+        else:
+            rest.append(problem)
+    output.problems(shown, sys.stderr, see_all and SEE_STATUS)
+    if counts := tally(rest):
+        output.line(
+            f"Still open from before: {join_words(counts)}. See:  {Command('status')}", stream=sys.stderr
+        )
+    _print_counts(outcome, dry=False)
+
+
+def _print_counts(outcome: Outcome, dry: bool) -> None:
+    created, updated = outcome.tally(Action.CREATED), outcome.tally(Action.UPDATED)
+    right = max(0, outcome.wanted - outcome.skipped - created - updated)
+    output.line(
+        "Would be: " if dry else "Links: ",
+        f"{created:,} created, {updated:,} updated, {outcome.tally(Action.REMOVED):,} removed, ",
+        f"{outcome.skipped:,} skipped, {right:,} already right",
+    )
