@@ -1,6 +1,6 @@
 """The inputs of a pass, and all that it learns from the disk before it changes anything.
 
-`skilld.engine` makes these values. The checks and the library commands read them.
+`skilld.links.surveying` makes these values. The checks and the library commands read them.
 """
 
 import os

@@ -60,5 +60,5 @@ def test_page_is_given_its_result(extended):
     extended.run("check", "names")
     address = extended.start("ui", stdout=subprocess.PIPE, text=True).stdout.readline().strip()
     checks = httpx.get(f"{address}api/state", trust_env=False).json()["checks"]
-    [line] = next(check["lines"] for check in checks if check["name"] == "names")
-    assert line.startswith("ok: 0 too long")
+    [result] = next(check["results"] for check in checks if check["name"] == "names")
+    assert (result["status"], result["summary"]) == ("ok", "0 too long")

@@ -29,7 +29,8 @@ def test_damaged_lines_cost_no_other_event(synced):
     with synced.log.open("ab") as log:
         log.write(b'\xff\0\n[1]\n{"event": 3}\n{"timestamp": "cut sh')
     synced.run("disable", "review")
-    assert len(logged(synced)) == count + 2
+    added = [event["event"] for event in logged(synced)[count:]]
+    assert sorted(added) == ["library.changed", "link.removed", "link.removed"]
 
 
 def test_follow_misses_nothing_across_rotations(home, monkeypatch):

@@ -1,6 +1,7 @@
 """Random edits to roots, targets, config, policy and state. After each, nothing is lost and a pass converges.
 
-What the targets should hold is worked out here from the disk, without any of skilld's code.
+What the targets should hold is worked out here from the disk, without any of skilld's code. The user here
+chooses by name, and so writes the policy anew whenever a pass has let a choice follow a renamed skill.
 """
 
 import json
@@ -11,7 +12,7 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
@@ -40,7 +41,9 @@ class Machine(RuleBasedStateMachine):
         self.environment.start()
         self.order, self.disabled, self.codex_only = list(ROOTS), set(), set()
         self.theirs = set()  # working links that the user made
+        self.skills_at_last_pass = {}
         self.configure()
+        self.write_policy()
         for skill in ("host/a", "team/a", "team/b"):
             self.home.skill(skill)
 
@@ -51,6 +54,10 @@ class Machine(RuleBasedStateMachine):
     def configure(self):
         filters = "".join(f'[skills.{name}]\nagents = ["codex"]\n' for name in self.codex_only)
         self.home.configure(*self.order, more=filters)
+
+    def write_policy(self):
+        self.policy = json.dumps({"version": 1, "disabled": sorted(self.disabled)})
+        self.home.write(self.home.policy, self.policy)
 
     @rule(root=roots, folder=folders, name=names)
     def write_skill(self, root, folder, name):
@@ -107,7 +114,7 @@ class Machine(RuleBasedStateMachine):
     @rule(name=names)
     def toggle_policy(self, name):
         self.disabled ^= {name}
-        self.home.write(self.home.policy, json.dumps({"version": 1, "disabled": sorted(self.disabled)}))
+        self.write_policy()
 
     @rule(name=names)
     def toggle_filter(self, name):
@@ -143,6 +150,10 @@ class Machine(RuleBasedStateMachine):
             }
 
         before = precious()
+        skills = {path: entry for path, entry in before.items() if path.startswith(ROOTS)}
+        if skills != self.skills_at_last_pass and (self.disabled or self.codex_only):
+            del before[str(self.home.policy.relative_to(self.home.path))]
+        self.skills_at_last_pass = skills
         store = Store(locate())
         with locked_inputs(store) as inputs:
             outcome = run_pass(inputs, store)
@@ -161,6 +172,10 @@ class Machine(RuleBasedStateMachine):
     @invariant()
     def one_pass_is_enough(self):
         self.a_pass()
+        if self.home.policy.read_text() != self.policy:
+            assert self.a_pass().changes == ()
+            self.write_policy()
+            self.a_pass()
         for target in TARGETS:
             folder = self.home / target
             links = self.home.links(target)
@@ -182,6 +197,7 @@ TestPromises.settings = settings(
     stateful_step_count=25,
     derandomize=True,
     database=None,
+    phases=[Phase.generate],  # shrinking a failure takes minutes, and the steps are printed without it
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )

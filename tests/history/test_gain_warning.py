@@ -170,16 +170,16 @@ def test_the_daemon_cannot_record_an_update_before_the_command_does(home):
     # A stand-in for the daemon's worst timing: record as soon as the files are in place, if the lock allows.
     script = """
 import subprocess, sys
-from skilld.actions import operations
+from skilld.operations import committing
 from skilld.cli import main
 from skilld.base import locks
-apply = operations._commit_under_lock
+apply = committing._commit_under_lock
 def apply_and_let_the_daemon_in(store, *rest):
     applied = apply(store, *rest)
     if not locks.is_held(store.history_lock):
         subprocess.run([sys.executable, "-m", "skilld", "history", "--for-daemon", "change"], check=True)
     return applied
-operations._commit_under_lock = apply_and_let_the_daemon_in
+committing._commit_under_lock = apply_and_let_the_daemon_in
 sys.argv = ["skilld", "update", "--yes"]
 sys.exit(main())
 """

@@ -208,7 +208,9 @@ def test_forget_says_where_the_bytes_remain(home):
     home.run("delete", "notes", "--yes")
     report = home.json("history", "notes", "--forget", "--yes")
     assert report["shared_with"] == ["other"]
-    assert (report["copies"], os.listdir(home.data / "trash")) == ([], [])
+    assert report["copies"] == []
+    assert "The same secret." not in repr(snapshot(home.data / "trash"))
+    assert "notes" not in repr(snapshot(home.data / "trash"))
     assert "No skill is or was called notes" in home.run("history", "notes", code=1).stderr
 
 

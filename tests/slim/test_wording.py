@@ -33,7 +33,7 @@ def test_every_key_that_the_code_spells_out_has_a_text():
 
 
 def test_every_cause_of_a_failed_step_has_a_text_and_a_remedy():
-    code = "".join(file.read_text() for file in REPOSITORY.glob("skilld/actions/slim/**/*.py"))
+    code = "".join(file.read_text() for file in REPOSITORY.glob("skilld/slim/**/*.py"))
     kinds = set(re.findall(r'failure_cause\(\s*"([\w-]+)"', code))
     for prefix in ("failure.", "failure-remedy."):
         assert kinds == {key.removeprefix(prefix) for key in wording("en") if key.startswith(prefix)}

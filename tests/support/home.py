@@ -121,6 +121,7 @@ class Home:
         self.claude = self / ".claude/skills"
         self.common = self / ".agents/skills"
         self.processes = []
+        self.written_at = 0.0
         self.prefix = []  # put before every skilld command, to run it in a namespace
 
     def __truediv__(self, relative):
@@ -135,6 +136,7 @@ class Home:
         path = self / relative
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        self.written_at = time.monotonic()
         return path
 
     def link(self, relative, destination):
@@ -179,6 +181,9 @@ class Home:
         command = self.command(*arguments, unprivileged=unprivileged)
         env, cwd = {**self.env, **(env or {})}, cwd or self.path
         if not new_process and fork_client.can_serve(command, env):
+            # skilld reads a file again if it first saw it within a clock tick of its last change. A new
+            # process takes longer than that to start, and so must a fork.
+            time.sleep(max(0, self.written_at + 0.025 - time.monotonic()))
             result = fork_client.run(command, env, cwd, stdin, timeout=300)
         else:
             result = subprocess.run(
