@@ -4,12 +4,12 @@ from skilld.base.lines import problem_groups
 from skilld.base.problems import any_error, in_order, problems_json
 from skilld.base.requests import Sync
 from skilld.base.text import plural
-from skilld.checks.model import Check, Report, Request
+from skilld.checks.model import Check, CheckRun, Report
 from skilld.config.check_results import CheckStatus
 from skilld.links.describe import change_groups, changes_json, rewrites_json
 
 
-def _run(request: Request) -> Report:
+def _run(request: CheckRun) -> Report:
     survey = request.survey()
     plan, pending = survey.plan, len(survey.pending)
     problems = in_order((*survey.with_dismissals(survey.inputs.warnings), *survey.problems))

@@ -17,7 +17,7 @@ from skilld.links.survey import Inputs, Survey
 Progress = Callable[[Sequence[str]], Iterable[str]]
 
 
-class Request(NamedTuple):
+class CheckRun(NamedTuple):
     """One run of one check."""
 
     check: str
@@ -85,12 +85,12 @@ class Check(NamedTuple):
     name: str  # as in `skilld check NAME`
     description: str  # for --help
     example: str  # a command line, for --help
-    run: Callable[[Request], Report]
+    run: Callable[[CheckRun], Report]
     order: int = 100  # `skilld check` runs the lowest first
     configure: Callable[[argparse.ArgumentParser], None] = lambda _: None  # adds its own flags
     waiting_text: str = ""  # shown beside a spinner while it runs
     # For a check that runs only when it is named: what `skilld check` reports in its place.
-    among_others: Callable[[Request], Report] | None = None
+    among_others: Callable[[CheckRun], Report] | None = None
     # With these options it stores nothing, so it may use another config than the one that made the links.
     takes_any_config: Callable[[argparse.Namespace], bool] = lambda _: False
     # The rest is for a check that records its result. `status` has a line for each that has a `schedule`.

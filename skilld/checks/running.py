@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from skilld.base.problems import InputError, Problem, any_error, problems_json
-from skilld.checks.model import Check, Progress, Report, Request
+from skilld.checks.model import Check, CheckRun, Progress, Report
 from skilld.config.check_results import CheckResult, CheckStatus
 from skilld.links.inputs import Accept, load_inputs
 from skilld.links.store import Store
@@ -35,10 +35,10 @@ class LastResults(NamedTuple):
     problems: Sequence[Problem] = ()  # without those that are out of date
 
 
-def request_for(
+def check_run_for(
     check: str, store: Store, inputs: Inputs, options: argparse.Namespace | None = None
-) -> Request:
-    return Request(
+) -> CheckRun:
+    return CheckRun(
         check=check,
         options=options or argparse.Namespace(),
         inputs=inputs,
@@ -74,7 +74,7 @@ def last_results(survey: Survey, store: Store) -> LastResults:
 
 def run_check(store: Store, check: Check, options: argparse.Namespace, progress: Progress) -> Report:
     inputs = load_inputs(store, Accept.OTHER_CONFIG if check.takes_any_config(options) else Accept.NOTHING)
-    return check.run(request_for(check.name, store, inputs, options)._replace(progress=progress))
+    return check.run(check_run_for(check.name, store, inputs, options)._replace(progress=progress))
 
 
 def run_with_defaults(store: Store, check: Check, progress: Progress) -> Report:
@@ -93,5 +93,5 @@ def run_with_defaults(store: Store, check: Check, progress: Progress) -> Report:
 
 def run_for_daemon(store: Store, name: str, options: argparse.Namespace, after_change: bool) -> None:
     """Run a check only to record its result. Like the daemon, it falls back on the last good config."""
-    request = request_for(name, store, load_inputs(store, Accept.LAST_GOOD), options)
+    request = check_run_for(name, store, load_inputs(store, Accept.LAST_GOOD), options)
     all_checks()[name].run(request._replace(after_change=after_change))

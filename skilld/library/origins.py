@@ -12,7 +12,7 @@ from skilld.base.addresses import without_credentials
 from skilld.base.git.commands import git_output
 from skilld.base.paths import tilde
 from skilld.base.problems import Problem, SkilldError, error
-from skilld.library.fetching.address import parse_source
+from skilld.library.fetching.address import parse_address
 from skilld.library.fetching.extracting import list_skill, write_skill
 from skilld.library.fetching.git_tree import Remote
 from skilld.library.fetching.unpack import Unpacker
@@ -114,9 +114,9 @@ def _from_record(record: dict[str, Any], folder: str) -> LockFileEntry | None:
     source = text("sourceUrl", "repoUrl", "localPath", "source")
     if not source or text("sourceType") not in ("github", "gitlab", "git", "local"):
         return None
-    address = parse_source(source)
+    address = parse_address(source)
     if text("sourceType") != "local" and address.origin.kind == "folder":
-        address = parse_source(source, ref="HEAD")  # a repository on this machine
+        address = parse_address(source, ref="HEAD")  # a repository on this machine
     path = text("skillPath", "subpath").removesuffix(SKILL_FILE).removeprefix("./").strip("/")
     origin = address.origin._replace(
         source=without_credentials(address.origin.source), path=path or address.origin.path

@@ -23,7 +23,7 @@ from skilld.base.problems import (
 from skilld.base.requests import Command, Delete, Install, exactly
 from skilld.base.text import join_words, plural, quote
 from skilld.checks.model import Progress, Report
-from skilld.checks.running import all_checks, request_for
+from skilld.checks.running import all_checks, check_run_for
 from skilld.config.check_results import CheckStatus
 from skilld.library.project import open_project, survey_project
 from skilld.links.inputs import Accept, load_inputs
@@ -69,7 +69,7 @@ def check_project(store: Store, folder: str, strict: bool, progress: Progress) -
         check.configure(parser)
         options = parser.parse_args([], argparse.Namespace(json=False))
         vars(options).update(strict=strict, paths=paths)
-        request = request_for(name, store, inputs, options)  # with no paths, a check reads the survey
+        request = check_run_for(name, store, inputs, options)  # with no paths, a check reads the survey
         reports[name] = check.run(request._replace(survey=lambda: survey, progress=progress))
     return reports
 

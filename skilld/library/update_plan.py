@@ -30,7 +30,7 @@ from skilld.library.upstream import (
     UpstreamReport,
     UpstreamSkill,
     check_upstream,
-    source_key,
+    upstream_key,
     verify_adopted,
 )
 from skilld.links.store import Store
@@ -55,8 +55,8 @@ def outdated(store: Store, fetcher: Fetcher, folders: Sequence[str] | None) -> U
             origins.installed.get(folder, listed[folder]) if folder in origins.sources else listed[folder]
         )
         # A skill that is behind the lock file follows the source and the pin that the lock file has.
-        is_same_source = source_key(installed.origin) == source_key(listed[folder].origin)
-        origin = installed.origin if is_same_source else listed[folder].origin._replace(commit=None)
+        is_same_upstream = upstream_key(installed.origin) == upstream_key(listed[folder].origin)
+        origin = installed.origin if is_same_upstream else listed[folder].origin._replace(commit=None)
         entries[folder] = installed._replace(origin=origin, pinned=listed[folder].pinned)
     return check_upstream(fetcher, entries, remembered(store, context), with_new=folders is None)
 
@@ -71,7 +71,7 @@ def remember_offers(store: Store, fetcher: Fetcher, origin: Origin) -> None:
     if origin.kind in ("folder", "archive"):
         with suppress(SkilldError):
             paths = skill_folders(fetcher.open(origin._replace(path="")).tree, "")
-            remember_upstream(store, fetcher.context, UpstreamReport((), (), {source_key(origin): paths}))
+            remember_upstream(store, fetcher.context, UpstreamReport((), (), {upstream_key(origin): paths}))
 
 
 def remember_upstream(store: Store, context: LibraryContext, report: UpstreamReport) -> None:

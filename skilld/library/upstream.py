@@ -51,7 +51,7 @@ class UpstreamMemory(NamedTuple):
     removed: Mapping[str, str] = {}  # likewise for each that was reported as removed
     seen: Mapping[
         str, Sequence[str]
-    ] = {}  # by `source_key`: a repository's commit, or the paths of the skills
+    ] = {}  # by `upstream_key`: a repository's commit, or the paths of the skills
 
 
 class UpstreamReport(NamedTuple):
@@ -60,7 +60,7 @@ class UpstreamReport(NamedTuple):
     seen: Mapping[str, Sequence[str]]  # for `UpstreamMemory`
 
 
-def source_key(origin: Origin) -> str:
+def upstream_key(origin: Origin) -> str:
     return f"{without_credentials(origin.source)} {origin.ref or ''}".rstrip()
 
 
@@ -68,17 +68,17 @@ def check_upstream(
     fetcher: Fetcher, entries: Mapping[str, LockFileEntry], memory: UpstreamMemory, with_new: bool
 ) -> UpstreamReport:
     """Find the state of each of these installed skills. The sources are visited side by side."""
-    by_source: dict[str, dict[str, LockFileEntry]] = {}
+    by_upstream: dict[str, dict[str, LockFileEntry]] = {}
     skills = []
     for folder, entry in entries.items():
         if is_pinned(entry):
             skills.append(UpstreamSkill(folder, entry, UpdateState.PINNED))
         else:
-            by_source.setdefault(source_key(entry.origin), {})[folder] = entry
-    jobs = [partial(_SourceCheck(fetcher, group, memory).run, with_new) for group in by_source.values()]
+            by_upstream.setdefault(upstream_key(entry.origin), {})[folder] = entry
+    jobs = [partial(_UpstreamCheck(fetcher, group, memory).run, with_new) for group in by_upstream.values()]
     new: list[Offer] = []
     seen: dict[str, Sequence[str]] = {}
-    for group, report in zip(by_source.values(), fetcher.side_by_side("Checking", jobs), strict=True):
+    for group, report in zip(by_upstream.values(), fetcher.side_by_side("Checking", jobs), strict=True):
         if isinstance(report, SkilldError):
             skills += (_unreachable(folder, entry, report) for folder, entry in group.items())
         else:
@@ -120,7 +120,7 @@ def _unreachable(folder: str, entry: LockFileEntry, failure: SkilldError) -> Ups
     return UpstreamSkill(folder, entry, UpdateState.UNREACHABLE, failure=failure)
 
 
-class _SourceCheck:
+class _UpstreamCheck:
     """Checks the skills that come from one source and ref."""
 
     def __init__(
@@ -130,7 +130,7 @@ class _SourceCheck:
         self._entries = entries
         self._memory = memory
         self._top = next(iter(entries.values())).origin._replace(path="", commit=None)
-        self._seen = memory.seen.get(source_key(self._top), ())
+        self._seen = memory.seen.get(upstream_key(self._top), ())
         self._head = ""  # the newest commit, for a repository
 
     def run(self, with_new: bool) -> UpstreamReport:
@@ -150,12 +150,12 @@ class _SourceCheck:
             return UpstreamReport(skills, (), {})
         with suppress(SkilldError):  # the skills have been reported as unreachable
             seen = [self._head] if self._head else skill_folders(self._fetcher.open(self._top).tree, "")
-            return UpstreamReport(skills, self._new_offers(skills), {source_key(self._top): seen})
+            return UpstreamReport(skills, self._new_offers(skills), {upstream_key(self._top): seen})
         return UpstreamReport(skills, (), {})
 
     def _locate(self, folder: str, entry: LockFileEntry) -> UpstreamSkill:
         """Find the skill in its source. It counts as outdated unless git's ids show that it is not."""
-        key = " ".join((source_key(entry.origin), entry.origin.path, entry.hash, self._head))
+        key = " ".join((upstream_key(entry.origin), entry.origin.path, entry.hash, self._head))
         skill = UpstreamSkill(folder, entry, UpdateState.CURRENT, verdict_key=key)
         if self._head and (entry.origin.commit == self._head or self._memory.current.get(folder) == key):
             return skill

@@ -51,7 +51,7 @@ def skills_index(checkout: Checkout, skills: Iterable[Skill]) -> str:
     for skill in skills:
         file = f"{skill.folder}/{SKILL_FILE}"
         # A fetched skill gets its full path, because a worktree reads this index too and has no copy.
-        path = file if skill.git_source else checkout.relative_path(file)
+        path = file if skill.git_upstream else checkout.relative_path(file)
         rows.append((skill.name, path, checkout.frontmatter(file).get("description", "")))
     return f"{template(SKILLS_INDEX)}\n{_table(('Name', 'Path', 'Summary'), rows)}" if rows else ""
 

@@ -92,7 +92,7 @@ def remove_connection(store: Store, connection: Connection) -> ConnectRun:
     with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
         replace_connector_files(run, store, scratch)
         for copy in fetched_skills(Checkout(connection.top), connection):
-            removal = ExternalChange(copy, destination=None, git_source=None)
+            removal = ExternalChange(copy, destination=None, git_upstream=None)
             apply_external_change(run, store, removal, scratch)
     if has_jobs(connection):
         _remove_jobs(run)

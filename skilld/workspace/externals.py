@@ -14,14 +14,14 @@ from skilld.config.machine import Connection
 from skilld.skills import FETCHED_MARK
 from skilld.workspace.agent_files import optional_skills_folder, skills_folder
 from skilld.workspace.checkout import Checkout
-from skilld.workspace.skills import GitSource, Skill, Tier
+from skilld.workspace.skills import GitUpstream, Skill, Tier
 
 RECEIPT = ".skilld-fetch.json"  # in a fetched skill: where it came from, and what it held
 RECEIPT_VERSION = 1
 
 
 class Receipt(NamedTuple):
-    source: str  # see `source_id`
+    source: str  # see `upstream_id`
     commit: str
     digest: str
 
@@ -31,12 +31,12 @@ class FetchedSkill(NamedTuple):
 
     path: str
     ref: str
-    source: str = ""  # see `source_id`
+    source: str = ""  # see `upstream_id`
     digest: str = ""  # of its files when it was fetched
 
-    def is_from(self, git_source: GitSource) -> bool:
+    def is_from(self, git_upstream: GitUpstream) -> bool:
         """Tell whether it was fetched from this source, as far as that is known."""
-        return self.ref == git_source.ref and self.source in ("", source_id(git_source))
+        return self.ref == git_upstream.ref and self.source in ("", upstream_id(git_upstream))
 
 
 class ExternalChange(NamedTuple):
@@ -48,18 +48,18 @@ class ExternalChange(NamedTuple):
 
     copy: FetchedSkill | None
     destination: str | None
-    git_source: GitSource | None  # None when nothing needs to be fetched
+    git_upstream: GitUpstream | None  # None when nothing needs to be fetched
 
     def __str__(self) -> str:
         if self.destination:
-            return f"{'fetch' if self.git_source else 'move'} {os.path.basename(self.destination)}"
+            return f"{'fetch' if self.git_upstream else 'move'} {os.path.basename(self.destination)}"
         assert self.copy
         return f"remove {os.path.basename(self.copy.path)}"
 
 
-def source_id(git_source: GitSource) -> str:
+def upstream_id(git_upstream: GitUpstream) -> str:
     """Return an id for a repository and a path in it. It is a hash, because a URL may hold a password."""
-    return hashlib.sha256(f"{git_source.repo}\0{git_source.path}".encode()).hexdigest()[:16]
+    return hashlib.sha256(f"{git_upstream.repo}\0{git_upstream.path}".encode()).hexdigest()[:16]
 
 
 def fetched_skill_at(path: str) -> FetchedSkill | None:
@@ -101,7 +101,7 @@ def external_changes(
     """Yield the changes that make the fetched skills in `present` match the declared `skills`."""
     unclaimed = {copy.path: copy for copy in present}
     for skill in skills:
-        if not skill.git_source:
+        if not skill.git_upstream:
             continue
         destination = fetch_destination(skill, connection)
         # If its tier has changed, its copy is in the other folder.
@@ -111,9 +111,9 @@ def external_changes(
             f"{optional_skills_folder(connection)}/{skill.link}",
         )
         copy = next((unclaimed.pop(path) for path in paths if path in unclaimed), None)
-        if not (copy and copy.is_from(skill.git_source)):
-            yield ExternalChange(copy, destination, skill.git_source)
+        if not (copy and copy.is_from(skill.git_upstream)):
+            yield ExternalChange(copy, destination, skill.git_upstream)
         elif copy.path != destination:
-            yield ExternalChange(copy, destination, git_source=None)
+            yield ExternalChange(copy, destination, git_upstream=None)
     for copy in unclaimed.values():
-        yield ExternalChange(copy, destination=None, git_source=None)
+        yield ExternalChange(copy, destination=None, git_upstream=None)

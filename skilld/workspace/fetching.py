@@ -27,29 +27,29 @@ from skilld.workspace.externals import (
     ExternalChange,
     FetchedSkill,
     Receipt,
-    source_id,
+    upstream_id,
 )
-from skilld.workspace.skills import GitSource
+from skilld.workspace.skills import GitUpstream
 
 _TIMEOUT = 300
 _INCOMING = ".skilld-incoming"
 
 
-def download(git_source: GitSource, scratch: str) -> str:
+def download(git_upstream: GitUpstream, scratch: str) -> str:
     """Fetch a skill into the scratch folder, add its receipt, and return the skill's folder."""
-    label = f"{without_credentials(git_source.repo)} at {git_source.ref}"
-    tree = _remote(git_source.repo, scratch).tree(git_source.ref)
-    skill_file = tree.find(join(git_source.path, SKILL_FILE))
+    label = f"{without_credentials(git_upstream.repo)} at {git_upstream.ref}"
+    tree = _remote(git_upstream.repo, scratch).tree(git_upstream.ref)
+    skill_file = tree.find(join(git_upstream.path, SKILL_FILE))
     if skill_file is None or skill_file.kind is not NodeKind.FILE:
-        message = f"{label} has no {os.path.join(git_source.path, SKILL_FILE)}."
+        message = f"{label} has no {os.path.join(git_upstream.path, SKILL_FILE)}."
         raise SkilldError("fetch-failed", label, message, "Fix `source` in skills.json.")
     out = Unpacker(f"{tempfile.mkdtemp(dir=scratch)}/skill", label)
-    write_skill(tree, list_skill(tree, tree.resolve(git_source.path).path, label), out)
+    write_skill(tree, list_skill(tree, tree.resolve(git_upstream.path).path, label), out)
     for name in (FETCHED_MARK, RECEIPT):  # the repository could have a symlink with this name
         trees.erase(f"{out.top}/{name}")
-    receipt = encode(Receipt(source_id(git_source), tree.commit, _digest(out.top)))
+    receipt = encode(Receipt(upstream_id(git_upstream), tree.commit, _digest(out.top)))
     _write(f"{out.top}/{RECEIPT}", json.dumps({"version": RECEIPT_VERSION, **receipt}))
-    _write(f"{out.top}/{FETCHED_MARK}", git_source.ref)
+    _write(f"{out.top}/{FETCHED_MARK}", git_upstream.ref)
     return out.top
 
 
@@ -78,7 +78,7 @@ def refuse_loss(change: ExternalChange) -> None:
         raise SkilldError(
             "conflict", copy.path, f"git tracks {tilde(copy.path)}, so it stays.", "Untrack it."
         )
-    if copy and (change.git_source or not destination) and _is_edited(copy):
+    if copy and (change.git_upstream or not destination) and _is_edited(copy):
         message = f"{tilde(copy.path)} has been edited since it was fetched, so it stays as it is."
         raise SkilldError(
             "conflict", copy.path, message, "Keep your changes elsewhere, delete it, and relink."

@@ -102,13 +102,15 @@ def apply_external_change(run: ConnectRun, user_store: Store, change: ExternalCh
     """Fetch, move or remove one external skill. A failure becomes a warning of the run."""
     with run.failure_as_warning():
         fetching.refuse_loss(change)
-        fetched = fetching.download(change.git_source, scratch) if change.git_source else None
+        fetched = fetching.download(change.git_upstream, scratch) if change.git_upstream else None
         with run.store.lock():
             steps = fetching.start_change(change, run.connection.anchor, fetched)
         apply_with_trash(user_store, str(change), steps)
         if change.destination:
             what = (
-                f"Fetched {change.git_source.ref} to" if change.git_source else "Moved an external skill to"
+                f"Fetched {change.git_upstream.ref} to"
+                if change.git_upstream
+                else "Moved an external skill to"
             )
             run.notes.append(f"{what} {tilde(change.destination)}.")
         if change.copy and steps:

@@ -30,7 +30,7 @@ class Tier(StrEnum):
 _TIER_NAMES = tuple(Tier)
 
 
-class GitSource(NamedTuple):
+class GitUpstream(NamedTuple):
     """Where an external skill is fetched from."""
 
     repo: str
@@ -45,7 +45,7 @@ class Skill(NamedTuple):
     link: str  # the name of its link
     tier: Tier
     folder: str  # for an external skill, empty until `wire` has chosen the folder
-    git_source: GitSource | None  # None unless it is external
+    git_upstream: GitUpstream | None  # None unless it is external
     record: JsonObject  # the record of `skills.json` that decided its tier
 
 
@@ -57,7 +57,7 @@ class _SkillRecord(NamedTuple):
     owner: str
     tier: Tier
     is_for_everyone: bool  # otherwise it counts only for its owner
-    git_source: GitSource | None
+    git_upstream: GitUpstream | None
     only_agent: str  # empty if it is for any agent
     skipped_agents: tuple[str, ...]
     record: JsonObject
@@ -86,8 +86,8 @@ def resolve(
     """
     entries = [entry for scope in chain for entry in _entries(checkout, scope)]
     visible = [entry for entry in entries if entry.is_visible_to(agent)]
-    git_sources = {entry.key: entry.git_source for entry in visible if entry.git_source}
-    declared = {entry.key for entry in entries if entry.git_source}
+    git_upstreams = {entry.key: entry.git_upstream for entry in visible if entry.git_upstream}
+    declared = {entry.key for entry in entries if entry.git_upstream}
     # A later record replaces an earlier one with the same key.
     winners = {entry.key: entry for entry in visible if entry.is_for_everyone or entry.owner in owners}
     skills: dict[str, Skill] = {}
@@ -95,7 +95,7 @@ def resolve(
     for key, entry in sorted(winners.items()):
         if entry.tier is Tier.OFF:
             problems += _misspelt_override(entry, entries)
-        elif entry.scope == EXTERNAL and key not in git_sources:
+        elif entry.scope == EXTERNAL and key not in git_upstreams:
             if key not in declared:
                 problems.append(
                     left_out_warning(entry.record, entry.link, "no scope in the chain gives its `source`")
@@ -105,14 +105,14 @@ def resolve(
                 left_out_warning(entry.record, entry.name, f"another skill's link is {entry.link} too")
             )
         else:
-            git_source = git_sources.get(key)
-            folder = "" if git_source else f"{scope_at(checkout, entry.scope).folder}/skills/{entry.name}"
+            git_upstream = git_upstreams.get(key)
+            folder = "" if git_upstream else f"{scope_at(checkout, entry.scope).folder}/skills/{entry.name}"
             skills[entry.link.casefold()] = Skill(
                 name=entry.name,
                 link=entry.link,
                 tier=entry.tier,
                 folder=folder,
-                git_source=git_source,
+                git_upstream=git_upstream,
                 record=entry.record,
             )
     return list(skills.values()), problems
@@ -162,7 +162,7 @@ def _parse_record(record: JsonObject, scope: Scope) -> _SkillRecord:
         raise record.fault("only an override, which has `from`, can be `off`", "tier")
     owner = record.required("owner", str) if skill_scope == EXTERNAL else record.text("owner")
     is_forced = record.flag("force")
-    git_source = None if source is None else _git_source(source)
+    git_upstream = None if source is None else _git_upstream(source)
     only_agent, skipped_agents = _agent_filter(record)
     return _SkillRecord(
         scope=skill_scope,
@@ -170,7 +170,7 @@ def _parse_record(record: JsonObject, scope: Scope) -> _SkillRecord:
         owner=owner or "",
         tier=tier,
         is_for_everyone=is_forced or is_override,
-        git_source=git_source,
+        git_upstream=git_upstream,
         only_agent=only_agent,
         skipped_agents=skipped_agents,
         record=record,
@@ -192,8 +192,8 @@ def _agent_filter(record: JsonObject) -> tuple[str, tuple[str, ...]]:
     return only, skipped
 
 
-def _git_source(source: JsonObject) -> GitSource:
+def _git_upstream(source: JsonObject) -> GitUpstream:
     path = (source.check_spelling("repo", "path", "ref").text("path") or "").removeprefix("./").rstrip("/")
     if path.startswith("/") or ".." in path.split("/"):
         raise source.fault("`path` must be a folder in the repository", "path")
-    return GitSource(source.required("repo", str), "" if path == "." else path, source.required("ref", str))
+    return GitUpstream(source.required("repo", str), "" if path == "." else path, source.required("ref", str))

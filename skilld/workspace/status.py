@@ -218,9 +218,9 @@ def _inherited_status(
     links = []
     for skill in main.wiring.skills:
         own_copy = connection.top + skill.folder.removeprefix(connection.main)
-        if skill.tier is not Tier.ALWAYS or (skill.git_source and fetched_skill_at(own_copy)):
+        if skill.tier is not Tier.ALWAYS or (skill.git_upstream and fetched_skill_at(own_copy)):
             continue
-        if not skill.git_source and checkout.contains(f"{own_copy}/{SKILL_FILE}"):
+        if not skill.git_upstream and checkout.contains(f"{own_copy}/{SKILL_FILE}"):
             links.append(source_at(skill, own_copy, connection.top, checkout))
         elif any(link.path == skill.folder for link in main.links) or fetched_skill_at(skill.folder):
             links.append(source_at(skill, skill.folder, connection.main, checkout))

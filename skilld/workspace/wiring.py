@@ -160,7 +160,7 @@ def wire(checkout: Checkout, connection: Connection, identity: Identity | None =
     external_changes = tuple(externals.external_changes(resolved, connection, fetched_skills))
     skills, links, optional = [], [], []
     for skill in resolved:
-        if skill.git_source:
+        if skill.git_upstream:
             skill = skill._replace(folder=externals.fetch_destination(skill, connection))
             exists = any(copy.path == skill.folder for copy in fetched_skills)
         else:
@@ -170,9 +170,9 @@ def wire(checkout: Checkout, connection: Connection, identity: Identity | None =
                 links.append(source_at(skill, skill.folder, checkout.top, checkout))
         file = f"{skill.folder}/{SKILL_FILE}"
         readable = exists and os.path.isfile(checkout.watch(file))
-        if readable and skill.tier is Tier.OPTIONAL and (skill.git_source or checkout.contains(file)):
+        if readable and skill.tier is Tier.OPTIONAL and (skill.git_upstream or checkout.contains(file)):
             optional.append(skill)
-        if not (readable or skill.git_source):
+        if not (readable or skill.git_upstream):
             cause = f"there is no {checkout.relative_path(skill.folder)}/{SKILL_FILE}"
             problems.append(left_out_warning(skill.record, skill.name, cause))
         skills.append(skill)

@@ -3,7 +3,7 @@
 import pytest
 
 from skilld.base.problems import SkilldError
-from skilld.library.fetching.address import parse_source
+from skilld.library.fetching.address import parse_address
 from tests.support.installs import installed, locked
 
 
@@ -24,7 +24,7 @@ from tests.support.installs import installed, locked
     ],
 )
 def test_kind_and_source(home, text, kind, source):
-    assert parse_source(text).origin[:2] == (kind, source)
+    assert parse_address(text).origin[:2] == (kind, source)
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_kind_and_source(home, text, kind, source):
 )
 def test_an_address_without_a_host_is_explained(home, text):
     with pytest.raises(SkilldError, match="has no host name"):
-        parse_source(text)
+        parse_address(text)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ from skilld.checks.leaks.scanner import Scanner
 from skilld.checks.lint.rules import lint_skill
 from skilld.cli.parser import parse
 from skilld.config.event_reading import Query, dated
-from skilld.library.fetching.address import parse_source
+from skilld.library.fetching.address import parse_address
 from skilld.library.fetching.archives import ArchiveTree, unpack_archive
 from skilld.library.fetching.extracting import list_skill, write_skill
 from skilld.library.fetching.offers import MANIFEST, OfferFinder
@@ -173,7 +173,7 @@ def direct(home):
         ),
         "source address": (
             b"https://github.com/a/b/tree/main/skills/c",
-            lambda data: parse_source(decode(data)),
+            lambda data: parse_address(decode(data)),
         ),
         "tar": (archive("tar"), through("it.tar", unpack)),
         "zip": (archive("zip"), through("it.zip", unpack)),

@@ -2,7 +2,7 @@
 
 import argparse
 
-from skilld.checks.model import Check, Report, Request
+from skilld.checks.model import Check, CheckRun, Report
 
 
 def _configure(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sarif", action="store_true", help="print the result as SARIF")
 
 
-def _run(request: Request) -> Report:
+def _run(request: CheckRun) -> Report:
     # Imported here, as `status` and the daemon import every check and never run this one.
     from skilld.checks.capabilities.report import run_and_report
 

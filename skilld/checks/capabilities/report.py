@@ -14,7 +14,7 @@ from skilld.checks.capabilities.files import list_files
 from skilld.checks.capabilities.model import GRAVE_FACTS, NOT_READ, Capability, Kind, Mention
 from skilld.checks.capabilities.reading import capabilities_of
 from skilld.checks.excerpts import mask_for, masked_path
-from skilld.checks.model import Progress, Report, Request
+from skilld.checks.model import CheckRun, Progress, Report
 from skilld.checks.sarif import SarifResult, SarifRule, refuse_two_formats, to_sarif
 from skilld.config.check_results import CheckStatus
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE
@@ -102,7 +102,7 @@ class SkillCapability(NamedTuple):
         return {"skill": self.skill, **self.capability.to_json(), "path": self.path}
 
 
-def run_and_report(request: Request) -> Report:
+def run_and_report(request: CheckRun) -> Report:
     options = request.options
     refuse_two_formats(options)
     if "" in options.paths:
@@ -138,7 +138,7 @@ def run_and_report(request: Request) -> Report:
     )
 
 
-def _skills_that_agents_get(request: Request) -> FoundSkills:
+def _skills_that_agents_get(request: CheckRun) -> FoundSkills:
     survey = request.survey()
     unread = {folder for scan in survey.scans for folder in scan.unread}
     unread |= {scan.root.path for scan in survey.scans if scan.failure and not scan.missing}

@@ -5,12 +5,12 @@
 
 from skilld.base.requests import RunCheck
 from skilld.checks.discovery.targets import add_agent_flag, chosen_agents
-from skilld.checks.model import Check, Report, Request, Review
+from skilld.checks.model import Check, CheckRun, Report, Review
 from skilld.config.check_results import CheckResult, ResultStore
 from skilld.links.survey import Survey
 
 
-def _run(request: Request) -> Report:
+def _run(request: CheckRun) -> Report:
     from skilld.checks.context.describe import measured_report
     from skilld.checks.context.measuring import measure
 
@@ -18,7 +18,7 @@ def _run(request: Request) -> Report:
     return measured_report(outcomes, request.options.verbose)
 
 
-def _recall(request: Request) -> Report:
+def _recall(request: CheckRun) -> Report:
     from skilld.checks.context.describe import stored_report
     from skilld.checks.context.results import last_measurements
 

@@ -32,7 +32,7 @@ from skilld.checks.discovery.proofs import expected_skills, switches_of
 from skilld.checks.discovery.scratch_home import ModelRequest, scratch_home, stand_in_model
 from skilld.checks.discovery.targets import ProbeTarget, found_for
 from skilld.checks.excerpts import mask_for
-from skilld.checks.model import Request
+from skilld.checks.model import CheckRun
 from skilld.config.check_results import CheckResult, CheckStatus, overall
 from skilld.links.survey import Inputs, Survey
 
@@ -135,7 +135,7 @@ class Outcome(NamedTuple):
         return self.measurement.status if self.measurement else CheckStatus.SKIPPED
 
 
-def measure(request: Request, agents: Collection[str] | None) -> list[Outcome]:
+def measure(request: CheckRun, agents: Collection[str] | None) -> list[Outcome]:
     """Measure these agents, or all that are served. It holds no lock while they run."""
     before = request.survey()
     names = [agent for agent in request.inputs.agents if agents is None or agent in agents]
@@ -193,7 +193,7 @@ def _as_of_now(outcome: Outcome, survey: Survey) -> Outcome:
     return outcome._replace(measurement=as_of_now(outcome.measurement, outcome.agent, survey))
 
 
-def _record(outcomes: Sequence[Outcome], request: Request) -> None:
+def _record(outcomes: Sequence[Outcome], request: CheckRun) -> None:
     """Store the new measurements. An agent that was skipped keeps its last one, while it is served."""
     store, served = request.results, request.inputs.agents
     new = {each.agent: each.measurement for each in outcomes if each.measurement}

@@ -8,12 +8,12 @@ import shutil
 from skilld.agents import registry
 from skilld.base.files import stamp_of
 from skilld.checks.discovery.targets import NAME, add_agent_flag, chosen_agents, links_premise, probe_targets
-from skilld.checks.model import Check, Report, Request, Review, Schedule
+from skilld.checks.model import Check, CheckRun, Report, Review, Schedule
 from skilld.config.check_results import CheckResult, CheckStatus, ResultStore, overall
 from skilld.links.survey import Survey
 
 
-def _run(request: Request) -> Report:
+def _run(request: CheckRun) -> Report:
     from skilld.checks.discovery.asking import discover, result_groups, results_json
 
     results = discover(request, chosen_agents(request.options, request.inputs))

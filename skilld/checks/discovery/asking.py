@@ -32,8 +32,8 @@ from skilld.checks.discovery.proofs import (
 )
 from skilld.checks.discovery.targets import NAME, ProbeTarget, links_premise, probe_targets
 from skilld.checks.excerpts import mask_for
-from skilld.checks.model import Request
-from skilld.checks.running import request_for
+from skilld.checks.model import CheckRun
+from skilld.checks.running import check_run_for
 from skilld.config.check_results import CheckResult, CheckStatus, ResultStore, overall
 from skilld.config.policy import Dismissal
 from skilld.links.store import Store
@@ -64,7 +64,7 @@ class ProbeResult(NamedTuple):
         return f"{self.seen}/{self.expected}" if self.comparison else self.reason
 
 
-def discover(request: Request, agents: Collection[str] | None = None) -> list[ProbeResult]:
+def discover(request: CheckRun, agents: Collection[str] | None = None) -> list[ProbeResult]:
     """Probe these agents, or all that are served. It holds no lock while they run."""
     before = request.survey()
     targets = [each for each in probe_targets(request.inputs) if agents is None or each.agent in agents]
@@ -224,7 +224,7 @@ def _problems(result: ProbeResult, last: Proof | None) -> Iterator[Problem]:
 
 def ask_agents(store: Store, inputs: Inputs, agents: list[str] | None = None) -> list[ProbeResult]:
     """Run discovery for these agents, or for all that are served."""
-    return discover(request_for(NAME, store, inputs), agents)
+    return discover(check_run_for(NAME, store, inputs), agents)
 
 
 _STYLES = {CheckStatus.OK: Style.GOOD, CheckStatus.FAILED: Style.BAD, CheckStatus.SKIPPED: Style.DIM}

@@ -6,7 +6,7 @@
 import argparse
 
 from skilld.base.files import stamp_of
-from skilld.checks.model import Check, Report, Request, Review, Schedule
+from skilld.checks.model import Check, CheckRun, Report, Review, Schedule
 from skilld.config.check_results import CheckResult, ResultStore
 from skilld.links.survey import Survey
 
@@ -19,7 +19,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sarif", action="store_true", help="print the result as SARIF")
 
 
-def _run(request: Request) -> Report:
+def _run(request: CheckRun) -> Report:
     from skilld.checks.leaks.running import run_and_report
 
     return run_and_report(request)

@@ -26,7 +26,7 @@ from skilld.checks.leaks.findings import Finding, finding_groups
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.scan import Scan
 from skilld.checks.leaks.scanner import RULES
-from skilld.checks.model import Progress, Report, Request
+from skilld.checks.model import CheckRun, Progress, Report
 from skilld.checks.sarif import SarifResult, SarifRule, refuse_two_formats, to_sarif
 from skilld.config import Config
 from skilld.config.check_results import CheckStatus
@@ -216,7 +216,7 @@ def _leak_problems(findings: Sequence[Finding]) -> Iterator[Problem]:
         )
 
 
-def run_and_report(request: Request) -> Report:
+def run_and_report(request: CheckRun) -> Report:
     options = request.options
     _refuse_wrong_usage(options)
     leaks = _scan(request)
@@ -251,7 +251,7 @@ def _refuse_wrong_usage(options: argparse.Namespace) -> None:
         raise InputError("usage", "path", "A path is empty.", "Check the variable that it came from.")
 
 
-def _scan(request: Request) -> LeakResult:
+def _scan(request: CheckRun) -> LeakResult:
     """Scan what the options name. Only a scan of the shared files with the config's patterns is recorded."""
     inputs, options = request.inputs, request.options
     patterns = options.patterns and absolute(options.patterns)

@@ -3,7 +3,7 @@
 import argparse
 
 from skilld.base.text import plural
-from skilld.checks.model import Check, Report, Request
+from skilld.checks.model import Check, CheckRun, Report
 from skilld.config.check_results import CheckStatus
 
 
@@ -11,7 +11,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="exit 1 on any note")
 
 
-def _run(request: Request) -> Report:
+def _run(request: CheckRun) -> Report:
     # Imported here, as `status` and the daemon import every check and never lint.
     from skilld.checks.lint.library import lint
     from skilld.checks.lint.rules import note_groups

@@ -14,7 +14,7 @@ from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command
 from skilld.base.statefile import StateFile
 from skilld.library.fetching.offers import MANIFEST, github_url, skill_folders
-from skilld.library.fetching.tree import SourceTree
+from skilld.library.fetching.tree import UpstreamTree
 from skilld.skills.lock_file import BUNDLED, Origin
 
 _ARCHIVE = r"[^?#]*\.(?:zip|skill|tar|tgz|tar\.(?:gz|bz2|xz))(?:[?#].*)?"
@@ -45,7 +45,7 @@ class Address(NamedTuple):
     ref_or_anchor: str = ""  # after the `#` in a page's address
 
 
-def parse_source(text: str, ref: str | None = None, path: str | None = None, base: str = "") -> Address:
+def parse_address(text: str, ref: str | None = None, path: str | None = None, base: str = "") -> Address:
     """Return what a typed source means. A relative path starts at `base`."""
     address = _parse_local(text, base, bool(ref)) or _parse_remote(text.strip())
     origin = address.origin
@@ -154,9 +154,9 @@ class RememberedAddresses:
         known = self._file.load()
         return known.get(f"{origin.source}#{origin.path}") or known.get(origin.source, origin.source)
 
-    def remember(self, address: str, archive: SourceTree) -> None:
-        source, whole = without_credentials(address), without_login(address)
-        if whole != source and whole not in self._file.load().values():
-            keys = (source, *(f"{source}#{path}" for path in skill_folders(archive, "")))
+    def remember(self, address: str, archive: UpstreamTree) -> None:
+        upstream, whole = without_credentials(address), without_login(address)
+        if whole != upstream and whole not in self._file.load().values():
+            keys = (upstream, *(f"{upstream}#{path}" for path in skill_folders(archive, "")))
             with suppress(SkilldError), self._folder.lock():
                 self._file.save(self._file.load() | dict.fromkeys(keys, whole))

@@ -10,11 +10,11 @@ import zlib
 from collections.abc import Mapping
 from typing import IO, Any, Literal, cast
 
-from skilld.library.fetching.tree import FOLDER, LeavesSourceError, Node, NodeKind, SourceTree, join
-from skilld.library.fetching.unpack import SourceGuard
+from skilld.library.fetching.tree import FOLDER, LeavesUpstreamError, Node, NodeKind, UpstreamTree, join
+from skilld.library.fetching.unpack import UpstreamGuard
 
 
-class ArchiveTree(SourceGuard, SourceTree):
+class ArchiveTree(UpstreamGuard, UpstreamTree):
     """Takes an archive's members one by one. Files are stored in `scratch` under numbers, not their names."""
 
     def __init__(self, scratch: str, label: str) -> None:
@@ -78,7 +78,7 @@ class ArchiveTree(SourceGuard, SourceTree):
         for path in self._links:
             try:
                 self.resolve(path)
-            except LeavesSourceError:
+            except LeavesUpstreamError:
                 raise self.refusal(f"the link {path} leaves its folder") from None
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skilld.base.addresses import without_credentials
 from skilld.base.problems import SkilldError
 from skilld.base.text import did_you_mean, plural, some_of
-from skilld.library.fetching.address import Address, parse_source
+from skilld.library.fetching.address import Address, parse_address
 from skilld.library.fetching.fetcher import Fetcher
 from skilld.library.fetching.git_tree import looks_like_commit
 from skilld.library.fetching.offers import Offer, is_skill_folder
@@ -33,9 +33,9 @@ def locate(fetcher: Fetcher, text: str, ref: str | None = None, path: str | None
     catalogs = {catalog.name: catalog.source for catalog in context.config.catalogs}
     skill, _, catalog = ("", "", text) if text in catalogs else text.rpartition("@")
     if catalog in catalogs and "/" not in skill:
-        address = parse_source(catalogs[catalog], ref, path, os.path.dirname(context.places.config))
+        address = parse_address(catalogs[catalog], ref, path, os.path.dirname(context.places.config))
         return _decide(fetcher, address._replace(skill=skill or address.skill))
-    return _decide(fetcher, parse_source(text, ref, path))
+    return _decide(fetcher, parse_address(text, ref, path))
 
 
 def _decide(fetcher: Fetcher, address: Address) -> Location:
@@ -91,10 +91,10 @@ class Choice(NamedTuple):
 class SeveralOffersError(SkilldError):
     """The source has several skills, and the user has not said which."""
 
-    def __init__(self, source: str, offers: Sequence[Offer]) -> None:
+    def __init__(self, upstream: str, offers: Sequence[Offer]) -> None:
         names = some_of([offer.name for offer in offers], _MOST_NAMED)
         remedy = "Name those that you want, or add --all. To see what each does, add --list."
-        super().__init__("choose", source, f"{source} offers {names}.", remedy)
+        super().__init__("choose", upstream, f"{upstream} offers {names}.", remedy)
         self.offers = offers
 
 
@@ -106,13 +106,13 @@ def choose(fetcher: Fetcher, origin: Origin, names: Sequence[str], everything: b
     """
     # Claude Code's instructions name a plugin as PLUGIN@MARKETPLACE.
     names = [name.partition("@")[0] or name for name in names]
-    offers, source = fetcher.browse(origin, names=names), without_credentials(origin.source)
+    offers, upstream = fetcher.browse(origin, names=names), without_credentials(origin.source)
     if names:
-        return choose_from(fetcher, *_named(offers, names, source))
+        return choose_from(fetcher, *_named(offers, names, upstream))
     offered = [offer for offer in offers if not offer.withheld] or (offers if len(offers) == 1 else [])
     installable = first_of_each_name(offer for offer in offered if not offer.fault)
     if len(installable) > 1 and not everything:
-        raise SeveralOffersError(source, installable)
+        raise SeveralOffersError(upstream, installable)
     offered_names = {offer.name for offer in offered}
     withheld = Counter(offer.withheld for offer in offers if offer.name not in offered_names)
     remarks = [f"Left out: {plural(count, 'skill')} ({why})." for why, count in withheld.items()]
@@ -121,7 +121,7 @@ def choose(fetcher: Fetcher, origin: Origin, names: Sequence[str], everything: b
     choice = choose_from(fetcher, offered if everything or not installable else installable, remarks)
     if not (choice.skills or choice.failures):
         remedy = " ".join(line.strip() for line in remarks) or "Check the source."
-        raise SkilldError("choose", source, f"{source} offers no skills.", remedy)
+        raise SkilldError("choose", upstream, f"{upstream} offers no skills.", remedy)
     return choice
 
 
@@ -165,7 +165,7 @@ def _remarks_on_namesakes(taken: Sequence[Offer], every_skill: Sequence[Offer]) 
             yield f"{offer.name}: taken from {first.origin.path or '.'}, not {offer.origin.path or '.'}."
 
 
-def _named(offers: Sequence[Offer], names: Sequence[str], source: str) -> tuple[list[Offer], list[str]]:
+def _named(offers: Sequence[Offer], names: Sequence[str], upstream: str) -> tuple[list[Offer], list[str]]:
     """Return the offers that the names mean, and remarks. A name that means none gets a faulty offer."""
     chosen: list[Offer] = []
     remarks = []
@@ -183,7 +183,7 @@ def _named(offers: Sequence[Offer], names: Sequence[str], source: str) -> tuple[
         ]
         if not meant:
             remedy = did_you_mean(name, (offer.name for offer in offers), "To see what it has, add --list.")
-            fault = SkilldError("unknown-skill", name, f"{source} has no skill called {name}.", remedy)
-            meant = [Offer(name=name, folder=name, origin=Origin("", source), fault=fault)]
+            fault = SkilldError("unknown-skill", name, f"{upstream} has no skill called {name}.", remedy)
+            meant = [Offer(name=name, folder=name, origin=Origin("", upstream), fault=fault)]
         chosen += meant
     return chosen, remarks

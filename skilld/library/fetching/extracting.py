@@ -12,14 +12,14 @@ from skilld.base.text import decode, some_of
 from skilld.library.fetching.archives import ArchiveTree
 from skilld.library.fetching.tree import (
     FolderTree,
-    LeavesSourceError,
+    LeavesUpstreamError,
     Node,
     NodeKind,
-    SourceTree,
+    UpstreamTree,
     join,
     lies_in,
 )
-from skilld.library.fetching.unpack import SourceGuard, Unpacker, is_left_out
+from skilld.library.fetching.unpack import Unpacker, UpstreamGuard, is_left_out
 from skilld.skills.private_files import behind_lines, private_files, topmost
 from skilld.skills.tree import read_tree
 
@@ -35,12 +35,12 @@ class SkillFiles(NamedTuple):
     lacks: tuple[str, ...]  # a sentence for each thing that cannot come along
 
 
-def list_skill(tree: SourceTree, folder: str, label: str) -> SkillFiles:
+def list_skill(tree: UpstreamTree, folder: str, label: str) -> SkillFiles:
     """List a skill's entries. A link to another part of the source is replaced by what it leads to.
 
-    Raise if a link leads out of the source. `label` names the skill in that message.
+    Raise if a link leads out of the upstream. `label` names the skill in that message.
     """
-    lister = _SkillLister(tree, SourceGuard(label))
+    lister = _SkillLister(tree, UpstreamGuard(label))
     lister.add_folder(folder, "", (folder,))
     return SkillFiles(lister.nodes, tuple(lister.lacks))
 
@@ -48,44 +48,44 @@ def list_skill(tree: SourceTree, folder: str, label: str) -> SkillFiles:
 class _SkillLister:
     """Collects a skill's entries.
 
-    In each method, `source` is a path in the source, and `name` is the path that it gets in the skill.
+    In each method, `path` is a path in the upstream, and `name` is the path that it gets in the skill.
     `entered` has the skill's own folder, and each folder that a link has led into on the way.
     """
 
-    def __init__(self, tree: SourceTree, guard: SourceGuard) -> None:
+    def __init__(self, tree: UpstreamTree, guard: UpstreamGuard) -> None:
         self._tree = tree
         self._guard = guard
         self.nodes: dict[str, Node] = {}
         self.lacks: list[str] = []
 
-    def add_folder(self, source: str, name: str, entered: tuple[str, ...]) -> None:
-        for child, node in sorted(self._tree.children(source).items()):
+    def add_folder(self, path: str, name: str, entered: tuple[str, ...]) -> None:
+        for child, node in sorted(self._tree.children(path).items()):
             if not is_left_out(child):
-                self._add(join(source, child), node, join(name, child), entered)
+                self._add(join(path, child), node, join(name, child), entered)
 
-    def _add(self, source: str, node: Node, name: str, entered: tuple[str, ...]) -> None:
+    def _add(self, path: str, node: Node, name: str, entered: tuple[str, ...]) -> None:
         self._guard.checked_path(name)
         if node.kind is NodeKind.SPECIAL:
             raise self._guard.refusal(f"{name} is a special file")
         if node.kind is NodeKind.SUBMODULE:
             self.lacks.append(f"{name} is a submodule, and is not installed.")
         elif node.kind is NodeKind.LINK:
-            self._add_link(source, self._tree.link_text(node), name, entered)
+            self._add_link(path, self._tree.link_text(node), name, entered)
         else:
             self.nodes[name] = node
             if node.kind is NodeKind.FOLDER:
-                self.add_folder(source, name, entered)
+                self.add_folder(path, name, entered)
 
-    def _add_link(self, source: str, text: str, name: str, entered: tuple[str, ...]) -> None:
+    def _add_link(self, path: str, text: str, name: str, entered: tuple[str, ...]) -> None:
         try:
-            target = self._tree.resolve(source)
-        except LeavesSourceError:
+            target = self._tree.resolve(path)
+        except LeavesUpstreamError:
             raise self._guard.refusal(f"the link {name} leaves its source") from None
         if all(lies_in(step, entered[-1]) for step in target.steps):
             self.nodes[name] = Node(NodeKind.LINK, 0, text)
         elif target.node is None:
             self.lacks.append(f"{name} is a link to {text}, which its source lacks.")
-        elif any(lies_in(each, target.path) for each in (*entered, source)):
+        elif any(lies_in(each, target.path) for each in (*entered, path)):
             self.lacks.append(
                 f"{name} is a link to a folder that holds the link itself, and is not installed."
             )
@@ -93,7 +93,7 @@ class _SkillLister:
             self._add(target.path, target.node, name, (*entered, target.path))
 
 
-def remove_private_files(tree: SourceTree, folder: str, files: SkillFiles, written: str) -> list[str]:
+def remove_private_files(tree: UpstreamTree, folder: str, files: SkillFiles, written: str) -> list[str]:
     """Take what must stay behind out of the written copy of a skill. Return the line that names it."""
     if isinstance(tree, FolderTree):  # only the originals can show what their git ignores
         top = real_path(tree.path(folder))
@@ -118,7 +118,7 @@ def remove_private_files(tree: SourceTree, folder: str, files: SkillFiles, writt
     return behind_lines(names)
 
 
-def write_skill(tree: SourceTree, files: SkillFiles, out: Unpacker) -> str:
+def write_skill(tree: UpstreamTree, files: SkillFiles, out: Unpacker) -> str:
     """Write the listed entries, and return the skill's folder."""
     regular = {name: node for name, node in files.nodes.items() if node.kind is NodeKind.FILE}
     for name, node in files.nodes.items():
@@ -149,7 +149,7 @@ def unmet_needs(folder: str) -> Iterator[str]:
         yield f"${{{variable}}} is used in {some_of(names)}, and is set only for a plugin of Claude Code."
 
 
-def submodule_url(tree: SourceTree, path: str) -> str | None:
+def submodule_url(tree: UpstreamTree, path: str) -> str | None:
     """Return the address that `.gitmodules` gives for the submodule at this path."""
     for section in decode(tree.read(".gitmodules", _MOST_SEARCHED_BYTES) or b"").split("[submodule"):
         values = dict(re.findall(r'^\s*(path|url)\s*=\s*"?(.*?)"?\s*$', section, re.MULTILINE))

@@ -26,7 +26,7 @@ from skilld.library.fetching.extracting import (
 from skilld.library.fetching.git_tree import Remote
 from skilld.library.fetching.offers import Offer, OfferFinder, describe
 from skilld.library.fetching.supermarket import download_skill, market_offers
-from skilld.library.fetching.tree import FolderTree, LeavesSourceError, Node, NodeKind, SourceTree
+from skilld.library.fetching.tree import FolderTree, LeavesUpstreamError, Node, NodeKind, UpstreamTree
 from skilld.library.fetching.unpack import Unpacker
 from skilld.library.fetching.web import DownloadError, HttpClient, Meter
 from skilld.operations.operation import LibraryContext
@@ -42,7 +42,7 @@ T = TypeVar("T")
 class OpenedFolder(NamedTuple):
     """The folder that an origin names, in its source."""
 
-    tree: SourceTree
+    tree: UpstreamTree
     folder: str
     origin: Origin  # with its commit
 
@@ -157,21 +157,23 @@ class Fetcher:
 
     def take_each(self, origins: Sequence[Origin]) -> list[FetchedSkill | SkilldError]:
         """Take many skills, with one request for the files of each commit, and the sources side by side."""
-        by_source: dict[str, list[Origin]] = {}
+        by_upstream: dict[str, list[Origin]] = {}
         for origin in origins:
-            by_source.setdefault(origin.source, []).append(origin)
+            by_upstream.setdefault(origin.source, []).append(origin)
         taken: dict[Origin, FetchedSkill | SkilldError] = {}
 
-        def take_from_one_source(group: list[Origin]) -> None:
+        def take_from_one_upstream(group: list[Origin]) -> None:
             self.prefetch(group)
             taken.update({origin: attempt(partial(self.take, origin)) for origin in group})
 
-        self.side_by_side("Fetching", [partial(take_from_one_source, each) for each in by_source.values()])
+        self.side_by_side(
+            "Fetching", [partial(take_from_one_upstream, each) for each in by_upstream.values()]
+        )
         return [taken[origin] for origin in origins]
 
     def prefetch(self, origins: Iterable[Origin]) -> None:
         """Download the files of these skills in one request for each commit. `take` reports what fails."""
-        files: dict[SourceTree, list[Node]] = {}
+        files: dict[UpstreamTree, list[Node]] = {}
         for origin in origins:
             if origin.kind == "git":
                 with suppress(SkilldError):
@@ -194,21 +196,21 @@ class Fetcher:
             raise SkilldError("bad-source", shown, message, "Fetch it yourself, and name its folder.")
         try:
             if ".." in origin.path.split("/") or origin.path.startswith("/") or "\0" in origin.path + shown:
-                raise LeavesSourceError(origin.path)
+                raise LeavesUpstreamError(origin.path)
             if origin.kind == "supermarket":
                 if downloaded := download_skill(self._web, origin, self._archive):
                     return OpenedFolder(*downloaded, origin)
                 raise NoSuchFolderError(origin)
             tree, origin = self._tree_of(origin)
             target = tree.resolve(origin.path)
-        except LeavesSourceError:
+        except LeavesUpstreamError:
             message = f"The path {origin.path} leaves {shown}."
             raise SkilldError("unsafe-source", shown, message, "Name a folder inside it.") from None
         if target.node is None or target.node.kind not in (NodeKind.FOLDER, NodeKind.SUBMODULE):
             raise NoSuchFolderError(origin)
         return OpenedFolder(tree, target.path, origin)
 
-    def _tree_of(self, origin: Origin) -> tuple[SourceTree, Origin]:
+    def _tree_of(self, origin: Origin) -> tuple[UpstreamTree, Origin]:
         """Return the whole of a source, and the origin with its commit."""
         if origin.kind == "git":
             tree = self.remote(origin.source).tree(origin.commit or origin.ref)
@@ -235,23 +237,23 @@ class Fetcher:
             raise SkilldError("not-in-library", name, message, remedy)
         return effective_or_first(entries).real
 
-    def _archive(self, source: str, digest: str | None) -> ArchiveTree:
+    def _archive(self, address: str, digest: str | None) -> ArchiveTree:
         """Download and read the archive, unless that is done. Raise if it lacks the given SHA-256."""
-        if source not in self._archives:
-            file = os.path.expanduser(source)
-            if re.match("https?://", source):
+        if address not in self._archives:
+            file = os.path.expanduser(address)
+            if re.match("https?://", address):
                 file = self.context.new_folder("archive")
                 with open(file, "x+b") as download:
-                    self._web.download(source, download)
+                    self._web.download(address, download)
                     download.seek(0)
                     if digest and hashlib.file_digest(download, "sha256").hexdigest() != digest:
-                        raise DownloadError(source, "sent an archive that differs from its digest")
-            tree = ArchiveTree(self.context.new_folder(), without_credentials(source))
+                        raise DownloadError(address, "sent an archive that differs from its digest")
+            tree = ArchiveTree(self.context.new_folder(), without_credentials(address))
             unpack_archive(file, tree)
-            self._archives[source] = tree
+            self._archives[address] = tree
             if digest is None:  # a Supermarket gives its address anew each time
-                self._addresses.remember(source, tree)
-        return self._archives[source]
+                self._addresses.remember(address, tree)
+        return self._archives[address]
 
 
 def _is_meant(offer: Offer, name: str) -> bool:

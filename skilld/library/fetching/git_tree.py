@@ -14,8 +14,8 @@ from typing import IO
 from skilld.base.addresses import without_credentials
 from skilld.base.git.commands import SAFE_SETTINGS, Blob, git, read_blobs, try_fetch, try_git
 from skilld.base.problems import SkilldError
-from skilld.library.fetching.tree import Node, NodeKind, SourceTree
-from skilld.library.fetching.unpack import SourceGuard
+from skilld.library.fetching.tree import Node, NodeKind, UpstreamTree
+from skilld.library.fetching.unpack import UpstreamGuard
 
 _WITHOUT_FILES = "--filter=blob:none"  # a server that has no filters ignores it, and sends the files too
 _NO_UPKEEP = "--no-auto-gc"  # the store is thrown away
@@ -137,13 +137,13 @@ class Remote:
     def read_files(self, ids: Sequence[str]) -> Iterator[bytes]:
         """Yield the content of each file, in order. Raise if one is too large to be installed."""
         self.fetch_files(ids)
-        SourceGuard(without_credentials(self._url)).count(
+        UpstreamGuard(without_credentials(self._url)).count(
             0, max(map(self._sizes.__getitem__, ids), default=0)
         )
         return read_blobs(self._store, [Blob("", self._sizes[each], each) for each in ids])
 
 
-class GitTree(SourceTree):
+class GitTree(UpstreamTree):
     """One commit of a remote repository. `listing` is what `git ls-tree -r -t -z` prints for it."""
 
     def __init__(self, remote: Remote, commit: str, listing: str) -> None:

@@ -16,7 +16,7 @@ from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Install
 from skilld.base.text import decode, one_line
 from skilld.library.fetching.extracting import submodule_url
-from skilld.library.fetching.tree import LeavesSourceError, NodeKind, SourceTree, join, lies_in
+from skilld.library.fetching.tree import LeavesUpstreamError, NodeKind, UpstreamTree, join, lies_in
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, is_plain
 from skilld.skills.frontmatter import OverLimitError, read_frontmatter
 from skilld.skills.lock_file import Origin
@@ -53,7 +53,7 @@ class Offer(NamedTuple):
 def identify(skill: str, folder: str) -> tuple[str, str]:
     """Return a fetched skill's name, and its folder's name in the managed root.
 
-    `skill` is its local path, and `folder` is its folder's name in the source.
+    `skill` is its local path, and `folder` is its folder's name in the upstream.
     """
     try:
         front = read_frontmatter(read_file(f"{skill}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES))
@@ -70,14 +70,14 @@ def identify(skill: str, folder: str) -> tuple[str, str]:
     raise SkilldError("bad-name", name, f"{name} has no name that a folder can take.", rule)
 
 
-def is_skill_folder(tree: SourceTree, folder: str) -> bool:
+def is_skill_folder(tree: UpstreamTree, folder: str) -> bool:
     """Tell whether a folder has a SKILL.md of its own."""
     node = tree.children(folder).get(SKILL_FILE)
     if node is None or node.kind is not NodeKind.LINK:
         return node is not None and node.kind is NodeKind.FILE
     try:
         target = tree.resolve(join(folder, SKILL_FILE))
-    except LeavesSourceError:
+    except LeavesUpstreamError:
         return False
     # Repositories mirror their skills and commands for each agent, as in `.gemini`, with a link as the file.
     looks_like_mirror = os.path.basename(target.path) == SKILL_FILE or "/." in f"/{folder}"
@@ -85,7 +85,7 @@ def is_skill_folder(tree: SourceTree, folder: str) -> bool:
     return target.node is not None and target.node.kind is NodeKind.FILE and not is_mirror
 
 
-def walk_to_skills(tree: SourceTree, top: str) -> Iterator[tuple[str, NodeKind]]:
+def walk_to_skills(tree: UpstreamTree, top: str) -> Iterator[tuple[str, NodeKind]]:
     """Yield each skill's folder at or below `top`, and each submodule and link that lies outside the skills.
 
     It looks in dot-folders too, such as `skills/.curated`. It does not follow links.
@@ -110,7 +110,7 @@ def walk_to_skills(tree: SourceTree, top: str) -> Iterator[tuple[str, NodeKind]]
                 yield join(folder, name), node.kind
 
 
-def skill_folders(tree: SourceTree, top: str) -> list[str]:
+def skill_folders(tree: UpstreamTree, top: str) -> list[str]:
     """Return each skill's folder at or below `top`, with the shallow and visible ones first."""
     folders = (path for path, kind in walk_to_skills(tree, top) if kind is NodeKind.FOLDER)
     return sorted(folders, key=lambda path: ("/." in f"/{path}"[len(top) :], path.count("/"), path))
@@ -119,7 +119,7 @@ def skill_folders(tree: SourceTree, top: str) -> list[str]:
 def offer_at(origin: Origin, path: str, top: str, top_name: str, plugin: str = "") -> Offer:
     """Return the offer for the skill at `path`, which a search of `top` has found.
 
-    `top_name` is the folder name for a skill at the very top of the source.
+    `top_name` is the folder name for a skill at the very top of the upstream.
     """
     name = os.path.basename(path) or top_name
     categories = path[len(top) :].strip("/").split("/")[:-1]
@@ -130,7 +130,7 @@ def offer_at(origin: Origin, path: str, top: str, top_name: str, plugin: str = "
     return Offer(name=name, folder=name, origin=origin._replace(path=path), plugin=plugin, withheld=withheld)
 
 
-def describe(tree: SourceTree, offers: Sequence[Offer]) -> list[Offer]:
+def describe(tree: UpstreamTree, offers: Sequence[Offer]) -> list[Offer]:
     """Return the offers with what the SKILL.md of each says. Those files are downloaded in one request."""
     files = {
         offer.origin.path: node
@@ -171,7 +171,7 @@ def github_url(repository: str) -> str:
 class OfferFinder:
     """Finds the offers in the folder `top` of a source. It reads the manifests, and no SKILL.md."""
 
-    def __init__(self, tree: SourceTree, origin: Origin, top: str) -> None:
+    def __init__(self, tree: UpstreamTree, origin: Origin, top: str) -> None:
         self._tree = tree
         self._origin = origin
         self._top = top
@@ -210,21 +210,21 @@ class OfferFinder:
         plugins = [plugin for plugin in items(manifest, "plugins") if isinstance(plugin, dict)]
         base = table(manifest, "metadata").get("pluginRoot") or "."
         folders = {
-            source: os.path.join(self._top, source if source.startswith(".") else f"{base}/{source}")
+            upstream: os.path.join(self._top, upstream if upstream.startswith(".") else f"{base}/{upstream}")
             for plugin in plugins
-            if isinstance(source := plugin.get("source"), str)
+            if isinstance(upstream := plugin.get("source"), str)
         }
         manifests = (self._tree.find(f"{folder}/{_PLUGIN_MANIFEST}") for folder in folders.values())
         self._tree.prefetch(filter(None, manifests))
         for plugin in plugins:
-            name, source = str(plugin.get("name")), plugin.get("source")
-            if isinstance(source, str):
-                yield from self.plugin_offers(name, folders[source], _listed_paths(plugin))
-            elif isinstance(source, dict):
+            name, upstream = str(plugin.get("name")), plugin.get("source")
+            if isinstance(upstream, str):
+                yield from self.plugin_offers(name, folders[upstream], _listed_paths(plugin))
+            elif isinstance(upstream, dict):
                 yield Offer(
                     name=name,
                     folder=name,
-                    origin=_remote_plugin_origin(source, self._origin),
+                    origin=_remote_plugin_origin(upstream, self._origin),
                     description=str(plugin.get("description") or ""),
                     plugin=name,
                     unfetched=True,
@@ -259,7 +259,7 @@ class OfferFinder:
             return
         for name, node in self._tree.children(folder).items():
             if node.kind is NodeKind.LINK:
-                with suppress(LeavesSourceError):
+                with suppress(LeavesUpstreamError):
                     if is_skill_folder(self._tree, path := self._tree.resolve(join(folder, name)).path):
                         yield path
 
@@ -268,9 +268,9 @@ class OfferFinder:
         shown = os.path.normpath(path.replace("\0", ""))
         try:
             if path.startswith("/") or "\0" in path:
-                raise LeavesSourceError(path)
+                raise LeavesUpstreamError(path)
             target = self._tree.resolve(path.removesuffix("/SKILL.md"))
-        except LeavesSourceError:
+        except LeavesUpstreamError:
             raise self._invalid(f"Plugin {plugin} has a path that leaves its source, {shown}.") from None
         if target.node is None or target.node.kind not in (NodeKind.FOLDER, NodeKind.SUBMODULE):
             raise self._invalid(f"Plugin {plugin} names the folder {shown}, which its source lacks.")
@@ -327,13 +327,13 @@ def _listed_paths(manifest: object) -> tuple[str, ...]:
     return tuple(path for path in paths if isinstance(path, str))
 
 
-def _remote_plugin_origin(source: dict[str, Any], marketplace: Origin) -> Origin:
+def _remote_plugin_origin(upstream: dict[str, Any], marketplace: Origin) -> Origin:
     """Return the origin of a plugin that lies outside the marketplace's own folder.
 
     If skilld cannot install from there, the origin's `kind` is a phrase for the message that says so.
     """
-    kind = source.get("source")
-    url = str(source.get("url") or source.get("repo") or source.get("package") or "")
+    kind = upstream.get("source")
+    url = str(upstream.get("url") or upstream.get("repo") or upstream.get("package") or "")
     if kind not in ("github", "url", "git-subdir"):
         return Origin(kind=f"the plugin source `{kind}`", source=url)
     if re.fullmatch(r"[\w.-]+/[\w.-]+", url):
@@ -341,8 +341,8 @@ def _remote_plugin_origin(source: dict[str, Any], marketplace: Origin) -> Origin
     # Somebody else's list must not reach into this machine's files.
     if _is_local(url) and marketplace.kind != "folder" and not _is_local(marketplace.source):
         return Origin(kind="a local path in a remote marketplace", source=url)
-    path = str(source.get("path") or "").removeprefix("./").strip("/")
-    ref = source.get("sha") or source.get("ref")
+    path = str(upstream.get("path") or "").removeprefix("./").strip("/")
+    ref = upstream.get("sha") or upstream.get("ref")
     return Origin(kind="git", source=url, path=path, ref=str(ref) if ref else None)
 
 

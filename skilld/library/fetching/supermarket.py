@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from skilld.agents.settings import items, table
 from skilld.library.fetching.offers import Offer
-from skilld.library.fetching.tree import FOLDER, SourceTree, join
+from skilld.library.fetching.tree import FOLDER, UpstreamTree, join
 from skilld.library.fetching.web import DownloadError, HttpClient
 from skilld.skills.lock_file import Origin
 
@@ -18,7 +18,9 @@ _PAGE_SIZE = 100
 _MOST_PAGES = 500
 _ID_FIELDS = ("registry_id", "package_id", "skill_id")
 
-OpenArchive = Callable[[str, str | None], SourceTree]  # takes a URL, and the SHA-256 that its bytes must have
+OpenArchive = Callable[
+    [str, str | None], UpstreamTree
+]  # takes a URL, and the SHA-256 that its bytes must have
 
 
 def market_offers(web: HttpClient, origin: Origin, word: str) -> list[Offer]:
@@ -66,7 +68,7 @@ def _path_of(row: object) -> str:
 
 def download_skill(
     web: HttpClient, origin: Origin, open_archive: OpenArchive
-) -> tuple[SourceTree, str] | None:
+) -> tuple[UpstreamTree, str] | None:
     """Download one skill, and return its archive and its folder there. Return None if the skill is gone."""
     api = f"{origin.source.rstrip('/')}/api"
     parts = [quote(part, safe="", errors="replace") for part in origin.path.split("/")]

@@ -1,7 +1,8 @@
-"""The files of a source, read in the same way from a repository, an archive or a folder.
+"""The files of an upstream, read in the same way from a repository, an archive or a folder.
 
-A path is relative to the top of the source, which has the empty path. Nothing is written under the source's
-own names until one skill is taken, so an odd name or link elsewhere in the source does no harm.
+An upstream is what the manual calls the SOURCE of `install`. A path is relative to its top, which has the
+empty path. Nothing is written under the upstream's own names until one skill is taken, so an odd name or
+link elsewhere in it does no harm.
 """
 
 import os
@@ -26,7 +27,7 @@ class NodeKind(StrEnum):
 
 
 class Node(NamedTuple):
-    """One entry of a source."""
+    """One entry of an upstream."""
 
     kind: NodeKind
     mode: int = 0
@@ -44,22 +45,22 @@ class Resolved(NamedTuple):
     steps: frozenset[str]  # every path that was visited after the first link
 
 
-class LeavesSourceError(Exception):
-    """A link leads out of the source."""
+class LeavesUpstreamError(Exception):
+    """A link leads out of the upstream."""
 
 
 def join(*parts: str) -> str:
-    """Join paths in a source, of which any may be empty."""
+    """Join paths in an upstream, of which any may be empty."""
     return "/".join(filter(None, parts))
 
 
 def lies_in(path: str, folder: str) -> bool:
-    """Tell whether a path in a source is this folder, or lies below it."""
+    """Tell whether a path in an upstream is this folder, or lies below it."""
     return not folder or within(path, folder)
 
 
-class SourceTree(ABC):
-    """A source's folders and files."""
+class UpstreamTree(ABC):
+    """An upstream's folders and files."""
 
     @abstractmethod
     def children(self, folder: str) -> Mapping[str, Node]:
@@ -69,7 +70,7 @@ class SourceTree(ABC):
     def link_text(self, link: Node) -> str:
         """Return where a link points, as it is written."""
 
-    def prefetch(self, files: Iterable[Node]) -> None:  # noqa: B027 - a local source has nothing to fetch
+    def prefetch(self, files: Iterable[Node]) -> None:  # noqa: B027 - a local upstream has nothing to fetch
         """Download these files in one request, as they will soon be opened."""
 
     def open_files(self, files: Sequence[Node]) -> Iterator[IO[bytes]]:
@@ -79,21 +80,21 @@ class SourceTree(ABC):
                 yield file
 
     def read(self, path: str, most: int) -> bytes | None:
-        """Return up to `most` bytes of the file at this path, or None if the source has no such file."""
+        """Return up to `most` bytes of the file at this path, or None if the upstream has no such file."""
         node = self.find(path)
         if node is None or node.kind is not NodeKind.FILE:
             return None
         return next(file.read(most) for file in self.open_files([node]))
 
     def find(self, path: str) -> Node | None:
-        """Return what a path leads to, or None if that is nothing, or lies outside the source."""
+        """Return what a path leads to, or None if that is nothing, or lies outside the upstream."""
         try:
             return self.resolve(path).node
-        except LeavesSourceError:
+        except LeavesUpstreamError:
             return None
 
     def resolve(self, path: str) -> Resolved:
-        """Follow a path through the source's links. Raise LeavesSourceError if it leads out."""
+        """Follow a path through the upstream's links. Raise LeavesUpstreamError if it leads out."""
         here, hops = "", 0
         node: Node | None = FOLDER
         steps: set[str] = set()
@@ -102,14 +103,14 @@ class SourceTree(ABC):
             part = parts.popleft()
             if part == "..":
                 if not here:
-                    raise LeavesSourceError(path)
+                    raise LeavesUpstreamError(path)
                 here, node = os.path.dirname(here), node and FOLDER
             elif part not in ("", "."):
                 node = self.children(here).get(part)
                 if node and node.kind is NodeKind.LINK:
                     text, hops = self.link_text(node), hops + 1
                     if text.startswith("/"):
-                        raise LeavesSourceError(path)
+                        raise LeavesUpstreamError(path)
                     if hops > _MOST_HOPS:
                         return Resolved(join(here, part), None, frozenset(steps))
                     parts.extendleft(reversed(text.split("/")))
@@ -121,7 +122,7 @@ class SourceTree(ABC):
         return Resolved(here, node, frozenset(steps))
 
 
-class FolderTree(SourceTree):
+class FolderTree(UpstreamTree):
     """A folder on this machine. The user has named `named_path`, so it may lead through any symlink."""
 
     def __init__(self, top: str, named_path: str = "") -> None:

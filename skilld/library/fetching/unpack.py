@@ -22,10 +22,10 @@ def is_left_out(name: str) -> bool:
     return name.lower() in _LEFT_OUT
 
 
-class SourceGuard:
+class UpstreamGuard:
     """Checks the names of fetched entries, and keeps their number and size within the limits.
 
-    `label` names the source in messages.
+    `label` names the upstream in messages.
     """
 
     def __init__(self, label: str) -> None:
@@ -64,7 +64,7 @@ class SourceGuard:
             file.write(chunk)
 
 
-class Unpacker(SourceGuard):
+class Unpacker(UpstreamGuard):
     """Writes files, folders and links below `top`, and raises for any that is unsafe or over a limit.
 
     Symlinks are made last, by `finish`, so that nothing is ever written through one.
@@ -83,7 +83,7 @@ class Unpacker(SourceGuard):
 
     @contextmanager
     def _writing(self, name: str) -> Iterator[None]:
-        """Turn an OSError that the source's own names cause into a refusal of the source."""
+        """Turn an OSError that the upstream's own names cause into a refusal of the upstream."""
         try:
             yield
         except OSError as failure:
