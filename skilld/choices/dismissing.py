@@ -65,6 +65,8 @@ def change_dismissals(store: Store, request: Dismiss) -> DismissalChange:
         selection = select(survey, request.names, gone=lost_sources(survey) if code == SKILL_LOST else ())
         failures.extend(failure for _, failure in selection.failures)
         names: Sequence[str | None] = selection.names or [None]
+        if code == SKILL_LOST and not take_back:  # a pattern that is meant for losses fits healthy skills too
+            names = [name for name in selection.names if _loss_dismissals(survey, name)] or names
         for name in names:
             try:
                 if take_back:
@@ -90,12 +92,8 @@ def _dismiss(
     open_now = [problem for problem in (*survey.problems, *stored) if problem.code == code]
     if code == CAPABILITY_GAINED:
         return policy._replace(dismissed=policy.dismissed | _gain_dismissals(survey, name, open_now))
-    if code == SKILL_LOST and name:
-        lost = {
-            loss.dismissal for loss in survey.losses if loss.is_called(name) or loss.dismissal.name == name
-        }
-        if lost:
-            return policy._replace(dismissed=policy.dismissed | lost)
+    if code == SKILL_LOST and name and (lost := _loss_dismissals(survey, name)):
+        return policy._replace(dismissed=policy.dismissed | lost)
     matching = [each for each in open_now if name is None or concerns(each, name, survey.sources)]
     _refuse_errors(code, name, matching)
     if name is not None and not (matching or survey.sources.called(name) or _is_filter(survey, name)):
@@ -120,6 +118,11 @@ def _take_back(survey: Survey, policy: Policy, code: str, name: str | None) -> P
         message = f"{code} is not dismissed{wider or (f' for {name}' if name else '')}."
         raise SkilldError("not-dismissed", code, message, Remedy("See what is", Command("dismiss --list")))
     return policy._replace(dismissed=policy.dismissed - going)
+
+
+def _loss_dismissals(survey: Survey, name: str) -> set[Dismissal]:
+    """Return a dismissal for each present loss of a skill with this name."""
+    return {loss.dismissal for loss in survey.losses if loss.is_called(name) or loss.dismissal.name == name}
 
 
 def _gain_dismissals(survey: Survey, name: str | None, warnings: list[Problem]) -> set[Dismissal]:
@@ -214,6 +217,8 @@ def _run_dismiss(arguments: argparse.Namespace) -> int:
         back = request._replace(undo=True)
         state = "is dismissed" if changed else "was dismissed already"
         limit = ", for what was gained so far" if code == CAPABILITY_GAINED else ""
+        if code == SKILL_LOST and any(Dismissal(code, name.casefold()) in policy.dismissed for name in names):
+            limit = ", for every later loss too"
         output.line(f"{what} {state}{limit}. To take that back:  {back}")
     output.problems([failure.problem for failure in failures], sys.stderr)
     return int(bool(failures))

@@ -323,3 +323,16 @@ def test_dismissing_a_loss_covers_that_one_and_no_later_one(home, managed):
     home.run("restore", "notes", "--yes")
     shutil.rmtree(managed)
     assert lost(home.sync()) == ["notes"]
+
+
+def test_dismissing_losses_by_a_pattern_leaves_the_healthy_skills_watched(home):
+    home.configure("lib")
+    notes, news = home.skill("lib/notes"), home.skill("lib/news")
+    home.skill("lib/other")
+    home.sync()
+    (notes / "SKILL.md").unlink()
+    assert lost(home.sync()) == ["notes"]
+    assert "later loss" not in home.run("dismiss", "skill-lost", "n*").stdout
+    (news / "SKILL.md").unlink()
+    assert lost(home.sync()) == ["news"]
+    assert "for every later loss too" in home.run("dismiss", "skill-lost", "other").stdout
