@@ -1,4 +1,4 @@
-"""The styled lines of a report, as values. A check builds them, and `cli.output` prints them."""
+"""The styled lines of a report, as values. A check builds them, and the terminal prints them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum

@@ -45,8 +45,7 @@ from skilld.skills.lock_file import BUNDLED
 from skilld.skills.readings import Reader
 from skilld.skills.scan import scan_root
 from skilld.status import root_statuses
-from skilld.terminal import arguments as terms
-from skilld.terminal import output
+from skilld.terminal import output, terms
 from skilld.terminal.arguments import Subcommand, add_json, open_store
 from skilld.terminal.asking import add_yes, agrees, ask, can_ask, confirm, refuse_unless_expected
 from skilld.terminal.passes import outcome_json, print_changes, print_outcome

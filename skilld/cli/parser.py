@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 
 import skilld
 from skilld.base.text import did_you_mean, printable
-from skilld.terminal.arguments import GLOSSARY, Subcommand, add_config, subcommand
+from skilld.terminal.arguments import Subcommand, add_config, subcommand
+from skilld.terminal.terms import GLOSSARY
 
 _SUMMARY = "Keeps every AI coding agent's skills folder right."
 GROUPS = {

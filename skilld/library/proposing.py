@@ -26,7 +26,6 @@ from skilld.base.requests import (
 )
 from skilld.checks.capabilities.model import gain_lines
 from skilld.library import adoption, authoring, installing, pinning, resolving
-from skilld.library import authoring as moving
 from skilld.library.fetching.choosing import SeveralOffersError, choose_from, locate
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.library.fetching.offers import Offer
@@ -156,7 +155,7 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
         case Move():
             selection = select(survey, request.names)
             return propose_for_each(
-                "move", selection, lambda each: moving.move(library, each.name, each.source)
+                "move", selection, lambda each: authoring.move(library, each.name, each.source)
             )
         case Adopt():
             return _adopt(request, context)

@@ -81,7 +81,7 @@ class _LayoutBuilder:
                 self.links[folder.real] = dict(sources)
 
     def add_entry(self, entry: Entry) -> None:
-        """Lay out one entry of the catalog by the full rules."""
+        """Lay out one source's entry by the full rules."""
         known = self._routes.folders
         parent_folders = [known[real] for real in entry.source.parent_folders if real in known]
         if entry.state is not State.EFFECTIVE:

@@ -66,7 +66,7 @@ def preview(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outco
 
 
 def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outcome:
-    """Make every target match the catalog, and log what changed. The caller holds the lock."""
+    """Make every target match the sources, and log what changed. The caller holds the lock."""
     began = time.time_ns()
     failures: list[Problem] = []
     with _collecting(failures):

@@ -179,7 +179,7 @@ class Placements(NamedTuple):
 
 
 def place(selectable: Selectable, config: Config, policy: Policy, machine: Machine) -> Placements:
-    """Return the placement of each source in the catalog. The first row that applies decides where.
+    """Return the placement of each source. The first row that applies decides where.
 
     | A source that                              | loads                                     |
     |--------------------------------------------|-------------------------------------------|

@@ -94,7 +94,7 @@ class LibraryContext(NamedTuple):
         )  # those include another tool's
 
     def called(self, name: str) -> list[Entry]:
-        """Return the catalog's entries with this name. Raise if there is none."""
+        """Return the sources' entries with this name. Raise if there is none."""
         if entries := self.sources.called(name):
             return entries
         raise self.survey.unknown_skill_error(name)
@@ -138,7 +138,7 @@ class DifferingCopies(NamedTuple):
 class Operation(NamedTuple):
     """One change: file steps and keyed changes, with everything that the user sees before agreeing to it.
 
-    Proposing it changes nothing. `actions.operations.commit` makes all of it or none, as one entry in the
+    Proposing it changes nothing. `committing.commit` makes all of it or none, as one entry in the
     journal, and `undoing.inverse` proposes the operation that takes that entry back.
     """
 

@@ -5,9 +5,6 @@ from collections.abc import Callable, Mapping
 from skilld.base.paths import Places
 from skilld.links.store import Store
 from skilld.page import agents, choices, details, editing, installing, overview, skills
-from skilld.page import agents as checks
-from skilld.page import details as versions
-from skilld.page import editing as drafts
 from skilld.page.proposals import ProposalHandlers
 from skilld.web.server import Fields, Handler
 
@@ -26,9 +23,9 @@ class LibraryPage:
             "skill": details.skill,
             "file": details.file,
             "text": editing.text,
-            "draft": drafts.draft,
-            "versions": versions.versions,
-            "version": versions.version,
+            "draft": editing.draft,
+            "versions": details.versions,
+            "version": details.version,
             "matrix": agents.agent_matrix,
             "sets": skills.sets,
             "search": installing.search_catalogs,
@@ -39,8 +36,8 @@ class LibraryPage:
             "propose": self._proposals.propose,
             "confirm": self._proposals.confirm,
             "choose": choices.choose,
-            "check": checks.check,
-            "keep-draft": drafts.keep,
+            "check": agents.check,
+            "keep-draft": editing.keep,
             "merge-draft": editing.merge,
         }
 

@@ -1,4 +1,4 @@
-"""Serves the Install and Updates views: searches the catalogs, and says what each source has."""
+"""Serves the Install and Updates views: searches the catalogs, and says what each upstream has."""
 
 from collections.abc import Iterator
 

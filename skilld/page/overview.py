@@ -44,7 +44,7 @@ def state(store: Store, _: Fields) -> dict[str, object]:
     return {
         **common,
         "roots": [root.name for root in inputs.config.roots],
-        "catalogs": [sources.name for sources in inputs.config.catalogs],
+        "catalogs": [catalog.name for catalog in inputs.config.catalogs],
         "agents": list(map(title, inputs.agents)),
         "models": models(survey, store),
         "sets": sorted(inputs.policy.sets),

@@ -14,8 +14,7 @@ from skilld.links.survey import Survey
 from skilld.operations.selecting import select
 from skilld.skills import Entry, State
 from skilld.skills.sources import Sources
-from skilld.terminal import arguments as terms
-from skilld.terminal import output
+from skilld.terminal import output, terms
 from skilld.terminal.arguments import Subcommand, add_json, add_selectors, open_store, survey_any_config
 from skilld.terminal.passes import SEE_STATUS
 from skilld.terminal.skills import (

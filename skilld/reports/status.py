@@ -25,8 +25,7 @@ from skilld.status import (
     root_statuses,
     target_statuses,
 )
-from skilld.terminal import arguments as terms
-from skilld.terminal import output
+from skilld.terminal import output, terms
 from skilld.terminal.arguments import Subcommand, add_json, add_verbose, open_store, see_all
 from skilld.terminal.skills import found_json, print_found
 from skilld.workspace.describe import connection_rows, connections_json

@@ -68,7 +68,7 @@ class State(StrEnum):
 
 
 class Entry(NamedTuple):
-    """A source in the catalog, with its state."""
+    """A source, with its state."""
 
     source: Source
     state: State

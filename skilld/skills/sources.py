@@ -72,7 +72,7 @@ def _problem_from_warnings(source: Source) -> Problem:
 def resolve(
     roots: Sequence[Root], sources: Iterable[Source], held: Iterable[Source], policy: Policy
 ) -> Sources:
-    """Return the catalog, in which the first enabled source of each name wins that name.
+    """Return the sources, of which the first enabled one of each name wins that name.
 
     `held` are sources that cannot be read just now. They keep their names, but get no entry.
     """

@@ -12,8 +12,7 @@ from skilld.base.clock import iso
 from skilld.base.paths import real_path, tilde
 from skilld.base.text import BYTES_PER_TOKEN, estimate_tokens
 from skilld.skills import SKILL_FILE
-from skilld.slim import costs as estimates
-from skilld.slim.costs import CostModel
+from skilld.slim.costs import CostModel, estimate_shell_tokens, guess_purpose, token_effect
 from skilld.slim.formats import (
     ExtensionRow,
     InventoryCounts,
@@ -72,7 +71,7 @@ class SkillRowBuilder(NamedTuple):
             "sourceLabel": provenance.label,
             "sourceConfidence": provenance.confidence,
             "sourceEvidence": provenance.evidence,
-            "category": estimates.guess_purpose(instance.name, instance.description),
+            "category": guess_purpose(instance.name, instance.description),
             "contentHash": instance.hash,
             "managementPolicy": instance.management,
             "managementReason": instance.reason,
@@ -100,16 +99,14 @@ class SkillRowBuilder(NamedTuple):
             }
         exact = self.exact_tokens.get(real_path(instance.path))
         entry_tokens = exact or estimate_tokens(f"{instance.name} {instance.description}")
-        shell_tokens = estimates.estimate_shell_tokens(
-            instance.name, instance.description, triggers, self.costs.lang
-        )
+        shell_tokens = estimate_shell_tokens(instance.name, instance.description, triggers, self.costs.lang)
         return {
             "currentStartupTokens": entry_tokens,
             "shellStartupTokens": shell_tokens,
             "postCallTokens": round(instance.size / BYTES_PER_TOKEN),
             "tokenMeasurement": Measurement.EXACT if exact else Measurement.ESTIMATED,
             "otherTokensMeasurement": Measurement.ESTIMATED,
-            "shellEffect": estimates.token_effect(entry_tokens, shell_tokens),
+            "shellEffect": token_effect(entry_tokens, shell_tokens),
         }
 
     def _usage_fields(self, instance: Instance, agents: Collection[str]) -> UsageFields:

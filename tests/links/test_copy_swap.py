@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from skilld.base import files as renames
+from skilld.base import files as base_files
 from tests.support.copies import files, is_copy_of, with_box
 from tests.support.forking import fork, preload, wait
 from tests.support.home import codes
@@ -21,7 +21,7 @@ def before_step(number, action, folder, can_exchange):
     """Return what makes a forked command call `action` before its `number`th change below the folder."""
 
     def plant():
-        count, real_rename = itertools.count(), renames._system_rename()
+        count, real_rename = itertools.count(), base_files._system_rename()
 
         def audit(event, arguments):
             # `rmtree` names an entry by its folder's descriptor.
@@ -33,7 +33,7 @@ def before_step(number, action, folder, can_exchange):
             audit("rename", arguments)
             return real_rename(*arguments) if can_exchange else errno.EINVAL
 
-        renames._system_rename = lambda: rename
+        base_files._system_rename = lambda: rename
         sys.addaudithook(audit)
 
     return plant

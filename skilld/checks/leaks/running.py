@@ -104,7 +104,7 @@ def check_paths(inputs: Inputs, scan: Scan, paths: Sequence[str], progress: Prog
 
 
 def _mark_dismissed(inputs: Inputs, problems: Sequence[Problem]) -> Sequence[Problem]:
-    """Mark the problems that are dismissed. They are about the check itself, so no catalog is needed."""
+    """Mark the problems that are dismissed. They are about the check itself, so no sources are needed."""
     return with_dismissals(problems, inputs.policy, Sources(()))
 
 
