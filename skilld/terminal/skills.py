@@ -8,7 +8,7 @@ from skilld.base.requests import Adopt, ListSkills, Resolve
 from skilld.links.survey import Survey
 from skilld.skills import Entry, Found, State
 from skilld.skills.lock_file import LIBRARY, has_edits
-from skilld.terminal import arguments, output
+from skilld.terminal import output, terms
 
 
 def entry_json(entry: Entry) -> dict[str, object]:
@@ -72,7 +72,7 @@ def print_found(survey: Survey, most: int | None = None) -> None:
         return
     copies, shown = set(survey.leftover_copies()), survey.found[:most]
     adoptable = set(survey.adoptable()) - copies
-    output.heading("Found in the agents' folders", arguments.FOUND)
+    output.heading("Found in the agents' folders", terms.FOUND)
     rows = [
         (
             each.name,
