@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skilld.agents import refuse_unknown_agent, registry
 from skilld.base.paths import tilde
 from skilld.base.problems import Remedy, SkilldError
-from skilld.base.requests import PATH, Disable, Enable, exactly
+from skilld.base.requests import PATH, Disable, Enable, Undo, exactly
 from skilld.base.text import join_words, plural, some_of
 from skilld.config.policy import Policy, Verdict
 from skilld.links.placement import Disabled
@@ -36,6 +36,7 @@ from skilld.terminal.skills import entry_json
 class Switched(NamedTuple):
     change: Committed
     skills: list[tuple[str, str | None]]  # each name, with its root if only the source there was switched
+    was_partly_off: bool  # then `enable` would end the earlier choice too
 
     @property
     def names(self) -> list[str]:
@@ -53,6 +54,7 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
         switch_one = partial(_enable_for if is_on else _disable_for, _known(agents))
     done: list[tuple[str, str | None]] = []
     failures: list[SkilldError] = []
+    partly_off: list[str] = []
 
     def propose(survey: Survey) -> Operation:
         policy = survey.inputs.policy
@@ -67,10 +69,17 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
         if failures and not done:
             raise failures[0]
         names = list(dict.fromkeys(name for name, _ in done))
+        partly_off.extend(name for name in names if _has_a_disable(survey, name))
         command = " --agent ".join([request.action, *agents])
         return choice(journal_command(command, names), survey, policy, names)
 
-    return Switched(choose(store, propose).with_failures(failures), done)
+    return Switched(choose(store, propose).with_failures(failures), done, bool(partly_off))
+
+
+def _has_a_disable(survey: Survey, name: str) -> bool:
+    policy, entries = survey.inputs.policy, survey.sources.called(name)
+    names = {*policy.disabled, *policy.disabled_for}
+    return bool(_names(entries) & names or _paths(entries) & policy.disabled_sources)
 
 
 def _known(agents: Sequence[str]) -> frozenset[str]:
@@ -209,7 +218,7 @@ def run_switch(arguments: argparse.Namespace, request: Enable | Disable) -> int:
         name, root = switched.skills[0]
         is_by_path = len(request.names) == 1 and request.names[0].startswith(PATH)
         back = Enable(request.names, agents=agents) if is_by_path else Enable(exactly(name), root, agents)
-        output.line(f"To take it back:  {back}")
+        output.line(f"To take it back:  {Undo() if switched.was_partly_off else back}")
     return exit_code(change.outcome)
 
 

@@ -61,3 +61,17 @@ def test_an_answer_that_is_no_choice_gets_the_choices(home):
     home.skill(".claude/skills/pdf", description="One.")
     home.skill(".agents/skills/pdf", description="Two.")
     assert "Answer 1, 2 or skip." in on_terminal(home, "adopt", "--all", typed="y\n\n")[1]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [("--agent codex", ""), ("--root lib", ""), ("--agent codex", "--agent codex --agent claude")],
+)
+def test_the_way_back_from_a_disable_keeps_an_earlier_one(home, earlier, later):
+    home.configure("lib")
+    home.skill("lib/pdf")
+    home.run("disable", "pdf", *earlier.split())
+    before = home.policy.read_text()
+    assert "To take it back:  skilld undo" in home.run("disable", "pdf", *later.split()).stdout
+    home.run("undo", "--yes")
+    assert home.policy.read_text() == before
