@@ -1,5 +1,6 @@
 """Works out the inverse of a journalled operation, which `undo` proposes for the last one."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +13,8 @@ from skilld.base.paths import LOCK_FILE, PROJECT_SKILLS, tilde
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command
 from skilld.base.text import join_words, some_of
-from skilld.journal.keys import Document, KeyedChange, KeyedFile, document_of, with_changes
+from skilld.config.policy import Policy, parse_policy
+from skilld.journal.keys import Document, KeyedChange, KeyedFile, changes_between, document_of, with_changes
 from skilld.journal.steps import ANYTHING, Provenance, Step, refuse_foreign_folders
 from skilld.links.copies.hashing import is_unedited
 from skilld.links.inputs import load_inputs
@@ -23,6 +25,7 @@ from skilld.operations.operation import LibraryContext, Operation, combine, text
 from skilld.operations.project import PROJECT_LINKS
 from skilld.skills import SKILL_FILE
 from skilld.skills.lock_file import read_lock_file
+from skilld.skills.renames import as_named_now, keys_of, seen
 from skilld.skills.tree import read_tree
 
 
@@ -43,7 +46,7 @@ def undo(context: LibraryContext) -> Operation:
 def inverse(context: LibraryContext, entry: journal.JournalEntry) -> Operation:
     """Propose to bring back what an operation replaced, and each key that nobody has changed since."""
     trash, inputs = context.places.trash, context.survey.inputs
-    entry = journal.with_changes_of_release(trash, entry, context.lock_file)
+    entry = _after_renames(context, journal.with_changes_of_release(trash, entry, context.lock_file))
     parts = [
         text_part(f"Undo `{entry.command}`, of {ago(entry.at)}."),
         *(_move_back(context, entry, number) for number in reversed(range(len(entry.moves)))),
@@ -57,6 +60,24 @@ def inverse(context: LibraryContext, entry: journal.JournalEntry) -> Operation:
         *journal.kept_from_adoption(inputs.machine.not_to_adopt, _names_adopted_by(context, entry)),
     )
     return screened(context, operation._replace(changes=changes, undoes=entry.id, losses=entry.losses))
+
+
+def _after_renames(context: LibraryContext, entry: journal.JournalEntry) -> journal.JournalEntry:
+    """Return a choice's entry as if the skills that were renamed by hand since had had their new names."""
+    policy = context.survey.inputs.policy
+    if entry.moves or not policy.renamed:
+        return entry
+    present = keys_of(seen(each.source) for each in context.sources.entries)
+
+    def outcome_of(changes: Iterable[KeyedChange]) -> Document:
+        document = with_changes(document_of(Policy()), (each._replace(old=None) for each in changes))
+        earlier = parse_policy(json.dumps(document), f"{context.places.trash}/{entry.id}") or Policy()
+        return document_of(as_named_now(earlier, policy, present))
+
+    made = [each for each in entry.changes if each.file is KeyedFile.POLICY]
+    others = (each for each in entry.changes if each.file is not KeyedFile.POLICY)
+    before, after = outcome_of(each.inverse for each in made), outcome_of(made)
+    return entry._replace(changes=(*changes_between(KeyedFile.POLICY, before, after), *others))
 
 
 def _move_back(context: LibraryContext, entry: journal.JournalEntry, number: int) -> Operation:

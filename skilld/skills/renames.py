@@ -229,6 +229,17 @@ def as_named_here(policy: Policy, present: Collection[str]) -> Policy:
     return _carried(policy, back.values(), present)
 
 
+def as_named_now(earlier: Policy, policy: Policy, present: Collection[str]) -> Policy:
+    """Return earlier choices under the keys that their skills have got since, as the policy records them."""
+    taken = {*present, *_keys_in(policy)}
+    since = [
+        each
+        for each in policy.renamed
+        if each.verdict is not Verdict.DIFFERENT and each.new in present and each.old not in taken
+    ]
+    return _carried(earlier, since, present)._replace(renamed=earlier.renamed)
+
+
 def answer_doubts(policy: Policy, sources: Iterable[Source], verdict: Verdict) -> Policy:
     """Settle whether these sources are the skills whose choices they got. If not, they give those back."""
     keys = keys_of(map(seen, sources))

@@ -180,3 +180,30 @@ def test_undoing_a_later_choice_leaves_a_rename_that_no_pass_had_seen(lib):
     lib.run("disable", "review")
     lib.run("undo", "--yes")
     assert linked(lib) == ["review"]
+
+
+@pytest.mark.parametrize("is_synced", [True, False], ids=["after a pass", "before a pass"])
+@pytest.mark.parametrize(
+    "choice",
+    ["disable deploy", "disable deploy --agent claude", "disable deploy --root lib", "set add ops deploy"],
+)
+def test_undo_takes_back_a_choice_that_has_followed_a_rename(lib, choice, is_synced):
+    lib.run("set", "add", "ops", "review")
+    lib.run("set", "use", "--none")
+    lib.run(*choice.split())
+    rename(lib)
+    if is_synced:
+        lib.sync()
+    lib.run("undo", "--yes")
+    assert (codes(lib.sync()), linked(lib)) == ([], ["ship"])
+
+
+def test_undo_leaves_the_renamed_skill_when_the_choice_was_for_a_later_one_of_its_old_name(lib):
+    lib.run("disable", "deploy")
+    rename(lib)
+    lib.sync()
+    lib.skill("lib/deploy", description="Quite another text.")
+    lib.run("disable", "deploy")
+    shutil.rmtree(lib / "lib/deploy")
+    lib.run("undo", "--yes")
+    assert policy(lib)["disabled"] == ["ship"]
