@@ -39,6 +39,7 @@ def with_choices_followed(
     gone, new = _lacking(last, readings, [*vanished, *edited]), _lacking(readings, last, edited)
     if not (gone or new or before.unwritten or policy.renamed):
         return inputs, None
+    gone += _replaced(last, readings, edited, new)
     chosen = chosen_keys(policy, inputs.config)
     present = [*_sources(readings), *held_skills.values()]
     departed = [each for each in before.departed if each.path not in readings]
@@ -94,6 +95,18 @@ def _lacking(these: Readings, others: Readings, paths: Iterable[str]) -> list[Se
         return readings[path].name if path in readings and readings[path].is_source else None
 
     return [_seen(path, these[path]) for path in paths if name(these, path) not in (None, name(others, path))]
+
+
+def _replaced(last: Readings, readings: Readings, edited: Iterable[str], new: Sequence[Seen]) -> list[Seen]:
+    """Return the sources whose description a new one has, while another skill has their folder and name."""
+    descriptions = {each.description for each in new if each.description}
+    return [
+        _seen(path, old)
+        for path in edited
+        if (old := last.get(path)) and old.is_source and readings[path].is_source
+        if old.name == readings[path].name and old.description != readings[path].description
+        if old.description in descriptions
+    ]
 
 
 def _seen(path: str, reading: Reading) -> Seen:

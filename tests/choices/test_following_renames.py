@@ -207,3 +207,12 @@ def test_undo_leaves_the_renamed_skill_when_the_choice_was_for_a_later_one_of_it
     shutil.rmtree(lib / "lib/deploy")
     lib.run("undo", "--yes")
     assert policy(lib)["disabled"] == ["ship"]
+
+
+def test_a_disabled_skill_stays_off_when_it_is_renamed_to_make_room_for_a_new_one(lib):
+    lib.run("disable", "deploy")
+    rename(lib)
+    lib.skill("lib/deploy", description="Quite another text.")
+    assert (codes(lib.sync()), linked(lib)) == ([], ["review"])
+    lib.run("enable", "deploy")
+    assert (codes(lib.sync()), linked(lib)) == ([], ["deploy", "review"])
