@@ -19,6 +19,7 @@ from skilld.skills.renames import (
     find_moves,
     follow,
     keys_of,
+    returns,
     seen,
 )
 
@@ -52,6 +53,7 @@ def with_choices_followed(
         moves += (
             move for move in found if move not in before.unwritten and chosen.intersection(move.old.keys)
         )
+    moves += (move for move in returns(policy, new, present) if move not in before.unwritten)
     moved = {move.old for move in moves}
     missed = (each for each in (*departed, *gone) if each not in moved and chosen.intersection(each.keys))
     trail = Trail(tuple(dict.fromkeys(missed)), tuple(moves))

@@ -193,6 +193,23 @@ def _guesses(gone: Sequence[Seen], new: Collection[Seen], common: Collection[str
         yield from (Move(old, now, Verdict.UNSURE) for now in alike or alone)
 
 
+def returns(policy: Policy, new: Sequence[Seen], present: Sequence[Seen]) -> list[Move]:
+    """Return the moves that give a skill which is back its choices again, from one that was taken for it."""
+    chosen = _keys_in(policy)
+    lent = sorted(
+        each for each in policy.renamed if each.verdict is Verdict.UNSURE and each.old not in chosen
+    )
+    moves = (
+        Move(heir, back, Verdict.UNSURE)
+        for rename in lent
+        for back in new
+        if rename.old in back.keys
+        for heir in present
+        if rename.new in heir.keys and heir != back
+    )
+    return list(dict.fromkeys(moves))
+
+
 # How the choices follow
 
 

@@ -216,3 +216,17 @@ def test_a_disabled_skill_stays_off_when_it_is_renamed_to_make_room_for_a_new_on
     assert (codes(lib.sync()), linked(lib)) == ([], ["review"])
     lib.run("enable", "deploy")
     assert (codes(lib.sync()), linked(lib)) == ([], ["deploy", "review"])
+
+
+@pytest.mark.parametrize("narrowing", ["", "--agent claude", "--root lib"])
+def test_a_disabled_skill_is_still_off_when_it_is_back_beside_one_that_was_taken_for_it(lib, narrowing):
+    lib.run("disable", "deploy", *narrowing.split())
+    (lib / "lib/deploy").rename(lib / "away")
+    lib.skill("lib/ship", description="Quite another text.")
+    lib.sync()
+    (lib / "away").rename(lib / "lib/deploy")
+    assert (codes(lib.sync()), linked(lib)) == (["maybe-renamed"], ["review"])
+    lib.run("enable", "ship")
+    assert (codes(lib.sync()), linked(lib)) == ([], ["review", "ship"])
+    lib.run("enable", "deploy")
+    assert (codes(lib.sync()), linked(lib)) == ([], ["deploy", "review", "ship"])
