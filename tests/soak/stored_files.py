@@ -29,6 +29,12 @@ _RECORD = {
 }
 _MEASUREMENT = {"at": 1e9, "program": "/a", "premise": "0", "model": "m", "characters": 9, "tokens": 3}
 _DRAFTS = {"version": 1, "drafts": {"edit ~/host/docx": {"text": "Typed.", "base": "Saved."}}}
+_SEEN = {"path": "/a", "name": "a", "link": "a", "root": "host", "digest": "0", "description": "A."}
+_MOVES = {
+    "version": 1,
+    "departed": [_SEEN],
+    "unwritten": [{"old": _SEEN, "new": {**_SEEN, "name": "b"}, "verdict": "unsure"}],
+}
 _CALL = {"type": "tool", "id": "1", "name": "skill", "tool": "skill", "state": {"input": {"name": "docx"}}}
 _SESSION = {"id": "a", "directory": "/project", "time_created": 1.7e12, "time_updated": 1.8e12}
 _MESSAGE = {"session_id": "a", "time_created": 1.7e12}
@@ -92,6 +98,7 @@ def readers(home):
             "status", state / "copies.json", {"version": 1, "hashes": {str(home / "box/pdf"): ["a", "b"]}}
         ),
         "machine.json": reading("status; set list", state / "machine.json"),
+        "moves.json": reading("status; why docx", state / "moves.json", _MOVES),
         "home.json": reading("status", state / "home.json"),
         "installed.json": reading("status; show pdf", state / "installed.json"),
         "upstream.json": reading("outdated", state / "upstream.json"),

@@ -103,21 +103,40 @@ class World:
 
     def wanted(self):
         policy = json.loads(self.home.policy.read_text()) if self.home.policy.exists() else {}
-        winners = {}
-        for root in ROOTS:
-            names = {
+        by_root = [
+            {
                 folder: re.search("name: (.*)", Path(folder, "SKILL.md").read_text())[1]
                 for folder in self.skills(root)
             }
+            for root in ROOTS
+        ]
+        disabled = self._disabled(policy, {key: name for names in by_root for key, name in names.items()})
+        winners = {}
+        for names in by_root:
             for folder in sorted(names, key=lambda folder: Path(folder).name != names[folder]):
-                winners.setdefault(names[folder], folder)
+                if self._key(folder) not in disabled:
+                    winners.setdefault(names[folder], folder)
         for name, placement in policy.get("placements", {}).items():
             if name in winners and placement["place"] != "global":
                 winners[name] = (
                     placement["place"] == "trigger" and f"{self.home.data}/generated/shells/{name}"
                 )
-        off = {*policy.get("disabled", ()), *self._off_by_sets(policy.get("sets"), winners)}
+        off = {*disabled, *self._off_by_sets(policy.get("sets"), winners)}
         return {name: path for name, path in winners.items() if path and name not in off}
+
+    def _key(self, folder):
+        return f"~/{os.path.relpath(folder, self.home.path)}"
+
+    def _disabled(self, policy, names_by_folder):
+        """The names and folders that are off. A skill that is back as before a rename has its choice back."""
+        disabled = {*policy.get("disabled", ()), *policy.get("disabled_sources", ())}
+        present = {*names_by_folder.values(), *map(self._key, names_by_folder)}
+        earlier = {
+            each["new"]: each["old"]
+            for each in policy.get("renamed", ())
+            if each["verdict"] != "different" and each["old"] in present - disabled
+        }
+        return {key if key in present else earlier.get(key) for key in disabled}
 
     def _off_by_sets(self, sets, names):
         """The soak's selectors are all shell patterns."""
@@ -203,7 +222,7 @@ class World:
     def settle(self):
         """One pass makes everything right, a second changes nothing, and no bystander is touched."""
         self.run("sync", "--no-check")
-        assert self.faults() == set()
+        assert not (faults := self.faults()), faults
         assert [file for file in self.edits if not file.exists()] == []
         assert [
             path for target in (*TARGETS, COPIES) for path in (self.home / target).glob(".skilld-*")
