@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from skilld import journal
 from skilld.base.clock import ago
-from skilld.base.paths import LOCK_FILE, PROJECT_SKILLS, tilde
+from skilld.base.paths import LOCK_FILE, PROJECT_SKILLS, tilde, within_any
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command
 from skilld.base.text import join_words, some_of
@@ -95,7 +95,12 @@ def _move_back(context: LibraryContext, entry: journal.JournalEntry, number: int
     if in_trash:
         lines.append(f"  Bring back {'the earlier one' if has_content else tilde(place)}.")
     step = Step(place, expected=ANYTHING, new=in_trash, provenance=Provenance.RETURNING)
-    return Operation(command="", steps=(step,) if in_trash or exists else (), lines=tuple(lines))
+    part = Operation(command="", steps=(step,) if in_trash or exists else (), lines=tuple(lines))
+    roots = [scan.real for scan in context.survey.scans]
+    if entry.moves[number].has_new and not exists and within_any(place, roots):
+        warning = f"{tilde(place)} is no longer there. If you have moved or renamed it, it stays where it is."
+        return part._replace(warnings=(warning,))
+    return part
 
 
 def _lock_file_entries_back(

@@ -61,13 +61,15 @@ def confirm(
         return
     if not can_ask():
         message, shown = "Nothing was changed, as there is no terminal to ask on.", preview()
-        raise NotAgreedError("not-confirmed", message, _how_to_agree(shown.id), shown)
+        remedy = _how_to_agree(shown.id, has_expect=arguments.expect is not None)
+        raise NotAgreedError("not-confirmed", message, remedy, shown)
     if not agrees(question):
         raise SkilldError("declined", "command", "Nothing was changed.", "Answer y to go ahead.")
 
 
-def _how_to_agree(plan_id: str) -> Remedy:
-    words, flags = sys.argv[1:], ["--yes", "--expect", plan_id]
+def _how_to_agree(plan_id: str, has_expect: bool) -> Remedy:
+    words = sys.argv[1:]
+    flags = ["--yes"] if has_expect else ["--yes", "--expect", plan_id]
     if any(without_credentials(word) != word for word in words):  # which must not be printed
         return Remedy(f"To agree to this plan, run the command again with {' '.join(flags)}.")
     end = words.index("--") if "--" in words else len(words)

@@ -153,3 +153,10 @@ def test_a_yes_to_the_config_of_init_agrees_to_none_of_its_offers(synced):
     synced.run("init", "--yes", "--expect", plan_id)
     assert synced.config.exists()
     assert not (synced.claude / "handmade").is_symlink()
+
+
+def test_the_way_to_agree_names_the_plan_once(home):
+    home.configure()
+    source = home.skill("source/notes")
+    plan = home.json("install", source, code=None)["plan"]["id"]
+    assert home.run("install", source, "--expect", plan, code=None).stderr.count("--expect") == 1

@@ -183,3 +183,11 @@ def test_an_update_that_the_last_release_left_unfinished_is_finished_and_can_be_
     home.run("undo", "--yes")
     assert json.loads(installed.read_text()) == before
     assert json.loads(lock_file.read_text())["skills"] == {**before["skills"], "pulled": after["skills"]["a"]}
+
+
+def test_undo_says_that_a_skill_which_was_renamed_since_stays(home):
+    home.configure()
+    home.run("install", home.skill("source/notes"), "--yes")
+    home.skill((home.managed / "notes").rename(home.managed / "memo"))
+    result = home.run("undo", code=None)
+    assert "notes is no longer there" in result.stdout + result.stderr
