@@ -165,8 +165,9 @@ def test_released_delete_is_undone(upgraded):
 
 def test_released_journal_is_undone_to_its_start_after_a_choice_of_today(upgraded):
     upgraded.run("enable", "off")
-    for command in ("enable off", "delete old", "adopt handmade", "install from-folder", "install from-git"):
-        assert f"Undo `{command}`" in upgraded.run("undo", "--yes").stdout
+    released = ("delete old", "slim apply", "adopt handmade", "install from-folder", "install from-git")
+    for command in ("enable off", *released):
+        assert f"Undo `{command}" in upgraded.run("undo", "--yes").stdout
     assert codes(upgraded.json("undo", "--yes", code=1)) == ["nothing-to-undo"]
     assert sorted(path.name for path in (upgraded / "lib").iterdir()) == ["off", "old", "pdf", "twin"]
     assert (upgraded.claude / "handmade/SKILL.md").read_text() == skill_text("handmade")
@@ -443,6 +444,7 @@ def walk_help(home, command=""):
 @pytest.fixture(scope="module")
 def released_commands(released, tmp_path_factory):
     commands = walk_help(UpgradableHome(tmp_path_factory.mktemp("home"), released))
+    assert "--expect VALUE" not in commands["install"], "today's code has answered for the release"
     # If the help were misread, the comparisons would pass with nothing to compare.
     assert {"-n", "--dry-run", "--config VALUE"} <= commands["sync"]
     assert "--lang zh" in commands["slim audit"]

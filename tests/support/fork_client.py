@@ -29,7 +29,8 @@ def can_serve(command, env):
     """Whether a fork behaves like a new process in this environment. On macOS forking is not safe."""
     names = env.keys() - _clock_library(env).keys()
     is_ordinary = env.get("LANG") == LANGUAGE and not any(name.startswith(_READ_AT_START) for name in names)
-    return is_ordinary and os.path.basename(command[0]) == "skilld" and sys.platform == "linux"
+    is_this_code = str(command[0]) == os.path.join(os.path.dirname(sys.executable), "skilld")  # not a release
+    return is_ordinary and is_this_code and sys.platform == "linux"
 
 
 def _clock_library(env):
