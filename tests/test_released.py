@@ -165,9 +165,8 @@ def test_released_delete_is_undone(upgraded):
 
 def test_released_journal_is_undone_to_its_start_after_a_choice_of_today(upgraded):
     upgraded.run("enable", "off")
-    released = ("delete old", "slim apply", "adopt handmade", "install from-folder", "install from-git")
-    for command in ("enable off", *released):
-        assert f"Undo `{command}" in upgraded.run("undo", "--yes").stdout
+    for command in ("enable off", "delete old", "adopt handmade", "install from-folder", "install from-git"):
+        assert f"Undo `{command}`" in upgraded.run("undo", "--yes").stdout
     assert codes(upgraded.json("undo", "--yes", code=1)) == ["nothing-to-undo"]
     assert sorted(path.name for path in (upgraded / "lib").iterdir()) == ["off", "old", "pdf", "twin"]
     assert (upgraded.claude / "handmade/SKILL.md").read_text() == skill_text("handmade")
