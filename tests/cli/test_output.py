@@ -75,7 +75,7 @@ def test_ctrl_c_ends_quietly(synced):
     process = synced.start("log", "-f", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     process.stdout.readline()
     process.send_signal(signal.SIGINT)
-    assert (process.communicate()[1], process.returncode) == (b"", 130)
+    assert (process.communicate(timeout=30)[1], process.returncode) == (b"", 130)
 
 
 @pytest.mark.parametrize("command", [["sync", "--no-check"], ["status"]])
