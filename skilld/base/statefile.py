@@ -96,6 +96,13 @@ class StateFile(Generic[T]):
             self._stamp = stamp
         return self._value
 
+    def load_or_empty(self) -> T:
+        """Load the value for a reader that can do without it, and so need not stop at a newer version."""
+        try:
+            return self.load()
+        except SkilldError:
+            return self._empty
+
     def _read(self) -> tuple[T, bool]:
         """Return the value in the file, and whether the file is damaged."""
         try:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from skilld.base.codec import Form, Name, Time, decode
 from skilld.base.paths import tilde, within_any
-from skilld.base.problems import Problem, Remedy, Shell, SkilldError, then_sync, warning
+from skilld.base.problems import Problem, Remedy, Shell, then_sync, warning
 from skilld.base.requests import Sync
 from skilld.base.statefile import StateFile
 from skilld.base.text import quote
@@ -53,9 +53,7 @@ def notes_file(store: Store) -> StateFile[HistoryNotes]:
 
 
 def read_notes(store: Store) -> HistoryNotes:
-    with suppress(SkilldError):  # a newer version's file is no reason to stop
-        return notes_file(store).load()
-    return HistoryNotes()
+    return notes_file(store).load_or_empty()
 
 
 def loss_marker(path: str) -> str:

@@ -1,9 +1,7 @@
 """Notices the skills that were renamed or moved since the last pass, and stores the choices that follow."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
-from skilld.base.problems import SkilldError
 from skilld.base.statefile import StateFile
 from skilld.config.policy import Policy, read_policy, write_policy
 from skilld.links.store import Store
@@ -28,7 +26,7 @@ def with_choices_followed(
     inputs: Inputs, store: Store, last: Readings, readings: Readings, held: Iterable[Source]
 ) -> tuple[Inputs, Trail | None]:
     """Return the inputs with a policy for the skills as they are called now, and what a pass must store."""
-    policy, before = inputs.stored_policy, _stored_trail(store)
+    policy, before = inputs.stored_policy, _trail_file(store).load_or_empty()
     held_skills = {source.path: seen(source) for source in held}
     # Comparing whole mappings is far quicker than a loop, and in most passes no reading has changed.
     edited = (
@@ -117,9 +115,3 @@ def _seen(path: str, reading: Reading) -> Seen:
 
 def _trail_file(store: Store) -> StateFile[Trail]:
     return store.state_file("moves.json", Trail, Trail())
-
-
-def _stored_trail(store: Store) -> Trail:
-    with suppress(SkilldError):  # a newer version's file is no reason to stop
-        return _trail_file(store).load()
-    return Trail()

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, takewhile
 
@@ -28,7 +28,7 @@ def with_losses(survey: Survey, store: Store, last: Readings, delay: float) -> S
     A new loss is confirmed once it has lasted for `delay` seconds. Git is asked only then.
     """
     now, seen = time.time(), store.last_pass_ns() / 1e9
-    losses = {loss.path: loss for loss in _stored_losses(store)}
+    losses = {loss.path: loss for loss in store.losses.load_or_empty()}
     for path in last.keys() - survey.readings.keys():
         if (old := last[path]).is_source and path not in losses:
             losses[path] = Loss(old.name, path, old.digest, changed_ns=old.ctime, seen=seen, noticed=now)
@@ -91,12 +91,6 @@ def _scan_of(loss: Loss, survey: Survey) -> RootScan | None:
 
 def _is_held(loss: Loss, survey: Survey) -> bool:
     return within_any(loss.path, survey.holds.paths)
-
-
-def _stored_losses(store: Store) -> Sequence[Loss]:
-    with suppress(SkilldError):  # a newer version's file is no reason to stop
-        return store.losses.load()
-    return ()
 
 
 def _emptied_installed_skills(survey: Survey) -> list[str]:

@@ -19,7 +19,7 @@ from skilld.links.ledger import Ledger
 from skilld.links.plan import Action, Change, Options
 from skilld.links.store import Store
 from skilld.links.survey import Inputs, Survey
-from skilld.links.surveying import last_readings, take_survey
+from skilld.links.surveying import take_survey
 from skilld.skills.readings import Reading, Readings
 
 PASS = "pass"  # the owner of the problems that a pass finds
@@ -166,7 +166,7 @@ def _log_changes(
 ) -> None:
     """Remember the skills for the next pass, and log what has changed since the last."""
     events = [Event("state.rebuilt", {"path": path}, "warning") for path in rebuilt]
-    before, after = last_readings(store), outcome.survey.readings
+    before, after = store.readings.load_or_empty(), outcome.survey.readings
     with _collecting(failures):
         store.installed.save(outcome.survey.origins.installed)
     with _collecting(failures):

@@ -11,11 +11,10 @@ from skilld.agents import registry
 from skilld.base import locks
 from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import LOCK_FILE, RealPathCache, tilde, within_any
-from skilld.base.problems import Problem, Remedy, Shell, SkilldError, error, in_order, warning
+from skilld.base.problems import Problem, Remedy, Shell, error, in_order, warning
 from skilld.base.requests import Adopt, Install, Resolve, Restore, exactly
 from skilld.base.text import quote, some_of
 from skilld.links.contribution import Contribution, Rewrite, join
-from skilld.links.copies import Hashes
 from skilld.links.holds import Holds, find_holds
 from skilld.links.layout import lay_out
 from skilld.links.ledger import Ledger, with_folders_as_on_disk
@@ -30,9 +29,9 @@ from skilld.links.store import Store
 from skilld.links.survey import Inputs, Survey
 from skilld.links.swap import stranded
 from skilld.skills import FETCHED_MARK, SKILL_FILE, Found
-from skilld.skills.lock_file import Entries, compare_with_lock_file
+from skilld.skills.lock_file import compare_with_lock_file
 from skilld.skills.losses import SKILL_LOST
-from skilld.skills.readings import Reader, Readings
+from skilld.skills.readings import Reader
 from skilld.skills.scan import RootScan, scan_root
 from skilld.skills.selectors import Selectable
 from skilld.skills.sources import Sources, resolve
@@ -43,7 +42,7 @@ _DEFAULTS = Options()
 def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Survey:
     """Read the targets and the roots, and work out what a pass would change."""
     began_ns, config, generated_folder = time.time_ns(), inputs.config, inputs.places.generated
-    ledger, last = with_folders_as_on_disk(store.ledger.load()), last_readings(store)
+    ledger, last = with_folders_as_on_disk(store.ledger.load()), store.readings.load_or_empty()
     reader, mounts = Reader(last, store.last_pass_ns()), RemoteMounts()
 
     # Which folders get links, and what is in them now.
@@ -74,7 +73,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     all_sources = resolve(config.roots, sources, holds.sources, inputs.policy)
 
     # What should be in each folder, and how that differs from what is.
-    origins = compare_with_lock_file(scans[0], holds.paths, _last_installed(store))
+    origins = compare_with_lock_file(scans[0], holds.paths, store.installed.load_or_empty())
     selectable = Selectable(all_sources, inputs.policy.sets, origins.installed, config.catalogs)
     placements = place(selectable, config, inputs.policy, inputs.machine)
     contribution = join(
@@ -93,7 +92,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     generated, generated_problems = _plan_generated(generated_folder, contribution, holds)
     copies = NO_COPIES
     if has_copies:
-        to_generate, hashes = [change.path for change in generated], _last_hashes(store)
+        to_generate, hashes = [change.path for change in generated], store.hashes.load_or_empty()
         copies = copy_survey.survey_copies(
             inputs.places, scans, listings, layout, mounts, hashes, to_generate
         )
@@ -133,28 +132,6 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     return survey._replace(
         problems=tuple(each for each in problems if not within_any(each.subject, being_saved))
     )
-
-
-def last_readings(store: Store) -> Readings:
-    """Return what each SKILL.md said at the last pass."""
-    try:
-        return store.readings.load()
-    except SkilldError:  # a newer version's cache is of no use, and no reason to stop
-        return {}
-
-
-def _last_installed(store: Store) -> Entries:
-    try:
-        return store.installed.load()
-    except SkilldError:  # a newer version's file is no reason to stop
-        return {}
-
-
-def _last_hashes(store: Store) -> Hashes:
-    try:
-        return store.hashes.load()
-    except SkilldError:  # likewise
-        return {}
 
 
 def _plan_generated(
