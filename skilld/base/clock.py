@@ -1,15 +1,14 @@
 """Parses and formats durations and times, and tells ages without trusting the clock.
 
-A jump of the clock looks like a pause between two of its readings. So an age leaves out its longest pause.
-On a machine whose clock is right, things then expire later by that one pause.
+An age is only the time that the machine's uptime vouches for, as no setting of the clock changes that.
 """
 
 import re
+import sys
 import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from skilld.base.codec import Time
@@ -47,40 +46,45 @@ def iso(moment: float) -> str:
 
 def parse_time(text: str) -> float | None:
     """Return the Unix time of an ISO 8601 date or time, or else None. Without a zone, it is local time."""
-
     try:
         return datetime.fromisoformat(text).timestamp()
     except (ValueError, OverflowError):
         return None
 
 
-_LONGEST_REAL_PAUSE = 366 * 86400.0  # a longer one never counts, even if it is not the longest
+def uptime() -> float:
+    """Return the seconds since the machine started, with those that it has slept."""
+    if sys.platform == "darwin":
+        return time.clock_gettime(time.CLOCK_MONOTONIC)
+    with open("/proc/uptime", "rb") as file:  # faketime, and its like, would shift `clock_gettime` too
+        return float(file.read().split()[0])
+
+
+_SLACK = 1.0  # seconds by which the clock and the uptime may differ, as they are not read at one instant
 
 
 class Clock(NamedTuple):
-    """The last reading of the clock, and the pauses before it. The fields are the keys of clock.json."""
+    """The last reading of the clock, and the gaps before it. The fields are the keys of clock.json."""
 
-    now: Time = 0.0  # so all the time before the first reading is a pause that never counts
-    pauses: tuple[tuple[Time, Time], ...] = ()  # the start and the end of each that can be left out
+    now: Time = 0.0  # so all the time before the first reading is a gap
+    uptime: float = 0.0
+    gaps: tuple[tuple[Time, Time], ...] = ()  # the start and the end of each time that may not have passed
 
-    def read(self, now: float) -> "Clock":
+    def read(self, now: float, uptime: float) -> "Clock":
         """Return the clock after one more reading. If it has gone back, what lay ahead is forgotten."""
-        if now <= self.now:
-            return Clock(now, tuple((start, min(end, now)) for start, end in self.pauses if start < now))
-        shortest_kept = min(now - self.now, _LONGEST_REAL_PAUSE)
-        longer = ((start, end) for start, end in self.pauses if end - start > shortest_kept)
-        return Clock(now, (*longer, (self.now, now)))
+        has_restarted = uptime < self.uptime
+        vouched_until = self.now + (uptime if has_restarted else uptime - self.uptime) if self.now else 0.0
+        gaps = (*self.gaps, (vouched_until, now)) if now > vouched_until + _SLACK else self.gaps
+        return Clock(now, uptime, tuple((start, min(end, now)) for start, end in gaps if start < now))
 
-    def age(self, moment: float, believed_pause: float = 0.0) -> float:
-        """Return the seconds that have surely passed since then. A pause up to `believed_pause` counts."""
-        unreal, longest = 0.0, 0.0
-        for start, end in self.pauses:
-            length = max(0.0, end - max(start, moment))
-            if end - start > _LONGEST_REAL_PAUSE:
-                unreal += length
-            elif length > believed_pause:
-                longest = max(longest, length)
-        return max(0.0, self.now - moment - unreal - longest)
+    def believing(self, seconds: float) -> "Clock":
+        """Return the clock without the gaps of up to this length, so that they count."""
+        return self._replace(gaps=tuple((start, end) for start, end in self.gaps if end - start > seconds))
+
+    def age(self, moment: float) -> float:
+        """Return the seconds that have surely passed since then."""
+        unsure = sum(end - max(start, moment) for start, end in self.gaps if end > moment)
+        return max(0.0, self.now - moment - unsure)
 
     def ages(self, moments: Sequence[float]) -> list[float]:
         """Return the ages of things that happened in this order. None is younger than a later one.
@@ -91,5 +95,6 @@ class Clock(NamedTuple):
 
 
 def clock_from(readings: Iterable[float | None], now: float) -> Clock:
-    """Return the clock as another program's times show it."""
-    return reduce(Clock.read, [*sorted(filter(None, readings)), now], Clock())
+    """Return the clock as another program's times show it. Without an uptime, each pause is a gap."""
+    earlier = sorted(each for each in readings if each and each < now)
+    return Clock(now, gaps=tuple(pairwise([0.0, *earlier, now])))

@@ -102,6 +102,8 @@ def thin_out(history: History, settings: HistorySettings, clock: Clock) -> None:
     removable: set[SkillVersion] = set()
     for versions in by_skill(history.versions()):
         last = versions[-1]
+        if len(versions) == 1 and not last.gone:
+            continue
         ages = dict(zip(versions, clock.ages([each.ended or each.at for each in versions]), strict=True))
         if last.gone and ages[last] > settings.keep:
             history.remove(versions)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from skilld.base.clock import Clock
+from skilld.base.clock import Clock, uptime
 from skilld.base.codec import Time
 from skilld.base.homes import StateFolder
 from skilld.base.paths import Places
@@ -104,10 +104,10 @@ class Store(StateFolder):
 
     def read_clock(self) -> Clock:
         """Return the clock by which things expire, and remember this reading. The caller holds a lock."""
-        clock = Clock().read(time.time())
-        with suppress(SkilldError):  # a reading that is not stored only makes a pause longer
+        clock = Clock().read(time.time(), 0.0)
+        with suppress(SkilldError, OSError):  # a reading that is not stored only makes things expire later
             last = self.clock.load()
-            clock = last.read(clock.now)
+            clock = last.read(clock.now, uptime())
             if abs(clock.now - last.now) > _CLOCK_PERIOD:
                 self.clock.save(clock)
         return clock

@@ -19,6 +19,7 @@ from skilld.slim.sessions import Session, hashed, read_database, read_session
 
 _BYTES_BETWEEN_REPORTS = 1 << 20
 _KEPT_SECONDS = 366 * 86400
+_BELIEVED_PAUSE = 7 * 86400  # a longer one between two conversations may be a jump of the clock
 
 _Sessions = Mapping[str, Annotated[Session, Mark.ROW]]  # by the record's path
 ShowProgress = Callable[[int, int | None], None]  # takes the bytes read so far, and the total
@@ -106,7 +107,7 @@ def read_conversations(
     counter = _ByteCounter(sum(max(0, file.size - offsets.get(file.path, 0)) for file in files), show)
 
     # Agents delete their old records. A skill that was called must not look unused after that.
-    clock = _clock_of(cached.values())
+    clock = _clock_of(cached.values()).believing(_BELIEVED_PAUSE)
     sessions = {
         path: each for path, each in cached.items() if each.last and clock.age(each.last) < _KEPT_SECONDS
     }

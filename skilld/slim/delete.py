@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from skilld.base.clock import span
+from skilld.base.clock import span, uptime
 from skilld.base.paths import tilde
 from skilld.base.problems import SkilldError
 from skilld.base.requests import Undo
@@ -84,8 +84,8 @@ def _check_conditions(
         return unmet, None
     inputs = survey.inputs
     conversations = read_conversations(present_agents(inputs), inputs.environment, inputs.places.state, show)
-    clocks = conversations.clock(), store.clock.load().read(time.time())
-    archived_seconds = max(clock.age(placement.since, _BELIEVED_PAUSE) for clock in clocks)
+    clocks = conversations.clock(), store.clock.load().read(time.time(), uptime())
+    archived_seconds = max(clock.believing(_BELIEVED_PAUSE).age(placement.since) for clock in clocks)
     if archived_seconds < OBSERVATION_SECONDS:
         unmet.append(f"60 days since archiving (it has been {span(archived_seconds)})")
     if placement.critical or is_marked_critical(slim_folders, source.name):

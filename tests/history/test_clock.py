@@ -5,35 +5,37 @@ import shutil
 
 import pytest
 
-from skilld.base.clock import clock_from
+from skilld.base.clock import Clock
 from tests.support.home import codes, skill_text
 from tests.support.records import claude_session, days_later, decide
-from tests.support.versions import on_day, versions
+from tests.support.versions import on_day, stay_up, versions
 
 DAY = 86400
 START = 20_000  # days since 1970
 
 
 @pytest.mark.parametrize(
-    ("readings", "moment", "age"),
+    ("readings", "moment", "age"),  # a reading is the clock and the uptime, in days
     [
-        (range(101), 0, 99),
-        ([0, 30, 60, 90, 120], 0, 90),
-        ([0, 30, 60, 90, 120], 100, 0),
-        ([0, 1, 2, 102], 0, 2),  # a jump
-        ([0, 1, 2, 102, 103, 104], 0, 4),  # that stays
-        ([0, 1, 2, 402, 3, 4], 0, 3),  # that comes back
-        ([0, 1, 2, 102, 2, 202, 2, 302], 0, 2),  # again and again
-        ([0, 1, 2, 402, 802], 0, 2),
-        ([0, 1, -100, 1], -100, 0),  # stamped in the past
-        ([0, 400, 1], 400, 0),  # stamped in the future
-        ([0, 1, 2], -50, 1),  # from before the first reading
+        ([(0, 5), (30, 35), (60, 65)], 0, 60),
+        ([(0, 5), (30, 35), (60, 65)], 50, 10),
+        ([(0, 5), (30, 2), (31, 3)], 0, 3),  # a restart
+        ([(0, 0), (1, 1), (101, 1)], 0, 1),  # a jump
+        ([(0, 0), (1, 1), (101, 1), (104, 4)], 0, 4),  # that stays
+        ([(0, 0), (1, 1), (401, 1), (2, 2), (3, 3)], 0, 2),  # that comes back
+        ([(0, 0), (1, 1), (101, 1), (1, 1), (201, 1)], 0, 1),  # again and again
+        ([(0, 0), (1, 1), (101, 1), (151, 1)], 0, 1),  # twice in a row
+        ([(day, 0) for day in range(400)], 0, 0),  # in small steps
+        ([(0, 5), (100, 1)], 0, 1),  # at a restart
+        ([(0, 0), (1, 1), (-100, 1), (1, 1)], -100, 0),  # stamped in the past
+        ([(0, 0), (400, 0), (1, 1)], 400, 0),  # stamped in the future
+        ([(0, 90), (2, 92)], -50, 2),  # from before the first reading
     ],
 )
-def test_an_age_leaves_out_what_may_be_a_jump(readings, moment, age):
-    clock = clock_from([], (START + readings[0]) * DAY)
-    for day in readings[1:]:
-        clock = clock.read((START + day) * DAY)
+def test_an_age_is_only_what_the_uptime_vouches_for(readings, moment, age):
+    clock = Clock()
+    for day, days_up in readings:
+        clock = clock.read((START + day) * DAY, days_up * DAY)
     assert clock.age((START + moment) * DAY) == age * DAY
 
 
@@ -57,7 +59,10 @@ def kept(home):
     return {each["id"] for each in versions(home)} | set(os.listdir(home.data / "trash"))
 
 
-@pytest.mark.parametrize("days", [[400], [100], [400, 400.5], [400, 0, 400], [400, 800], [-400, 0]])
+@pytest.mark.parametrize(
+    "days",
+    [[400], [100], [400, 400.5], [400, 0, 400], [400, 800], [-400, 0], [100, 200], [2, 4, 40, 80, 120]],
+)
 def test_a_jump_of_the_clock_erases_nothing(past, days):
     for number, day in enumerate(days):
         before = kept(past)
@@ -76,13 +81,17 @@ def test_a_jump_erases_nothing_when_the_state_does_not_know_the_clock(past):
 
 @pytest.mark.parametrize("jump", [0, 400])
 def test_things_expire_on_a_machine_that_syncs_once_a_month(past, jump):
-    for day in (0, 31, 62):
+    def sync_a_month_later(day):
+        stay_up(past, 31)
         past.sync(env=on_day(jump + day))
+
+    past.sync(env=on_day(jump))
+    sync_a_month_later(31)
+    sync_a_month_later(62)
     assert len(versions(past, "gone")) == 1
-    for day in (93, 124):
-        past.sync(env=on_day(jump + day))
+    sync_a_month_later(93)
     assert [each["name"] for each in versions(past)] == ["notes"]
-    change(past, "new", jump + 124)
+    change(past, "new", jump + 93)
     assert len(os.listdir(past.data / "trash")) == 1
 
 
@@ -91,8 +100,8 @@ def test_what_is_stamped_in_the_future_expires_with_what_came_after_it(past):
         past.write("host/notes/text", f"Day {day}.")
         change(past, f"new-{day}", day)
         past.sync(env=on_day(day))
-    for day in (50, 100, 150):
-        past.sync(env=on_day(day))
+    stay_up(past, 149)
+    past.sync(env=on_day(150))
     change(past, "last", 150)
     assert len(versions(past, "notes")) == len(os.listdir(past.data / "trash")) == 1
 
@@ -117,7 +126,7 @@ def test_a_jump_forgets_no_conversation_and_a_year_of_them_does(home):
     record.unlink()
     claude_session(home, "after the jump", -400, "shop")
     assert [remembered(day) for day in (400, 400, 0)] == [True, True, True]
-    for day in range(20, 400, 20):
+    for day in range(5, 400, 5):
         claude_session(home, f"day {day}", -day, "shop")
     remembered(400)  # which reads them
     assert not remembered(400)

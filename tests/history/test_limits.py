@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.home import codes, snapshot
-from tests.support.versions import let_time_pass, on_day, sql, versions
+from tests.support.versions import let_time_pass, on_day, sql, stay_up, versions
 
 HOUR, DAY = 3600, 86400
 
@@ -89,8 +89,8 @@ def test_the_file_shrinks_as_versions_thin_out_even_if_no_skill_changes(home, no
     for size in (300_000, 300_000, 300_000, 300_000, 20):
         edit(home, "notes", size)
     assert (home.data / "history.db").stat().st_size > 1_200_000
-    for day in (2, 4):
-        home.sync(env=on_day(day))
+    stay_up(home, 2)
+    home.sync(env=on_day(2))
     assert (home.data / "history.db").stat().st_size < 700_000  # two stay if the hour changed between them
 
 

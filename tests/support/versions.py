@@ -36,7 +36,14 @@ def stored_bytes(home):
 def let_time_pass(home, seconds):
     """As on a machine whose daemon has read the clock all the time."""
     sql(home, "UPDATE versions SET at = at - ?, ended = ended - ?", seconds, seconds)
-    home.write(home.state / "clock.json", json.dumps({"version": 1, "now": time.time(), "pauses": []}))
+    clock = {"version": 1, "now": time.time(), "uptime": 0, "gaps": []}
+    home.write(home.state / "clock.json", json.dumps(clock))
+
+
+def stay_up(home, days):
+    """Make the machine's uptime seem to have grown by this much since skilld last read it."""
+    clock = json.loads((home.state / "clock.json").read_text())
+    home.write(home.state / "clock.json", json.dumps({**clock, "uptime": clock["uptime"] - days * 86400}))
 
 
 def on_day(day):
