@@ -16,6 +16,7 @@ from skilld.cli import hook
 from skilld.daemon.service import Service, refuse_other_daemon
 from skilld.journal.steps import Step, replacing
 from skilld.library.authoring import delete
+from skilld.links.copies.hashing import is_unedited
 from skilld.links.inputs import load_inputs
 from skilld.links.store import Store
 from skilld.links.survey import Inputs
@@ -41,10 +42,10 @@ def propose_eject(context: LibraryContext) -> Operation:
     the user has edited it.
     """
     bundled = _bundled_skills(context)
-    shells = context.survey.contribution.shells
+    shells = context.library.contribution.shells
     full_skills = {shell.real: real_path(path) for path, shell in shells.items()}
-    links = [_replace_links(context, target, bundled, full_skills) for target in context.survey.listings]
-    copies = [_release_copies(context, target, bundled, full_skills) for target in context.survey.listings]
+    links = [_replace_links(context, target, bundled, full_skills) for target in context.library.listings]
+    copies = [_release_copies(context, target, bundled, full_skills) for target in context.library.listings]
     copied = {step.new for part in links for step in part.steps if step.new}
     rest = _save_the_rest(context, settled=copied | {source.real for source in bundled})
     removals = (_remove_bundled(context, each) for each in bundled)
@@ -55,7 +56,7 @@ def _replace_links(
     context: LibraryContext, target: str, bundled: Sequence[Source], full_skills: Mapping[str, str]
 ) -> Operation:
     """Return the part for the links in the target with this real path."""
-    listing, data = context.survey.listings[target], real_path(context.places.data)
+    listing, data = context.library.listings[target], real_path(context.places.data)
     steps = []
     for name in sorted(listing.links):
         link = f"{target}/{name}"
@@ -75,11 +76,11 @@ def _release_copies(
     context: LibraryContext, target: str, bundled: Sequence[Source], full_skills: Mapping[str, str]
 ) -> Operation:
     """Return the part for the copies that a pass has made in the target with this real path."""
-    listing, data = context.survey.listings[target], real_path(context.places.data)
+    listing, data = context.library.listings[target], real_path(context.places.data)
     removals, releases = [], []
     for name, marker in sorted(listing.markers.items()):
         copy = f"{target}/{name}"
-        if _leads_to_bundled(marker.source, bundled) and copy not in context.survey.copies.edited:
+        if _leads_to_bundled(marker.source, bundled) and is_unedited(copy):
             removals.append(replacing(copy, None))
         elif within_any(marker.source, (data, context.places.data)):
             releases.append(_release(context, copy, full_skills.get(real_path(marker.source))))
@@ -119,7 +120,7 @@ def _is_in_data(context: LibraryContext) -> bool:
 
 def _bundled_skills(context: LibraryContext) -> list[Source]:
     """Return the skills that came with skilld, and that nobody has edited."""
-    origins = context.survey.origins
+    origins = context.library.origins
     return [
         source
         for folder, source in origins.sources.items()
@@ -134,7 +135,7 @@ def _leads_to_bundled(path: str, bundled: Iterable[Source]) -> bool:
 
 def _release(context: LibraryContext, copy: str, full_skill: str | None) -> Step:
     """Return the step that makes a copy the user's. An unedited trigger shell becomes the full skill."""
-    if full_skill and copy not in context.survey.copies.edited:
+    if full_skill and is_unedited(copy):
         return replacing(copy, full_skill)._replace(relink=(real_path(context.places.data),))
     return replacing(f"{copy}/{COPY_MARKER}", None)
 
@@ -197,9 +198,9 @@ def plan_eject(store: Store) -> Iterator[EjectPlan]:
     service = _installed_service(store)
     refuse_other_daemon(store, service.platform if service else None)
     with open_library(store) as context:
-        places, inputs = context.places, context.survey.inputs
+        places, inputs = context.places, context.library.inputs
         connected = _in_this_home(inputs, {connection.top for connection in store.connected()})
-        blocks = excludes.files_with_blocks([*context.survey.routes.folders, *connected])
+        blocks = excludes.files_with_blocks([*context.library.routes.folders, *connected])
         exclude_files = {path: top for path, top in blocks.items() if not inputs.other_homes.containing(path)}
         copies = propose_eject(context)
         unhidden = exclude_files.keys() - excludes.files_with_blocks(connected)

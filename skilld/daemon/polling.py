@@ -130,7 +130,7 @@ def is_at_rest(survey: Survey, problems: Sequence[Problem]) -> bool:
     anywhere, and a `stat` call on a network mount can hang.
     """
     has_foreign_link = any(
-        name in survey.listings[real].links for real, names in survey.plan.foreign.items() for name in names
+        name in survey.listings[real].links for real, names in survey.foreign.items() for name in names
     )
     is_waiting = bool(survey.pending or survey.losses or survey.holds.paths)
     return not (has_foreign_link or undismissed(problems) or is_waiting or survey.mounts.any_reached)
@@ -141,7 +141,7 @@ def _paths_read(survey: Survey, watch_list: WatchList) -> Iterator[str]:
     yield from (*watch_list.targets, *watch_list.categories, *watch_list.last_entries, *watch_list.copied)
     yield from (f"{folder}/{SKILL_FILE}" for folder in watch_list.skills | watch_list.categories)
     yield from (survey.inputs.places.state, survey.inputs.places.history, *survey.contribution.files)
-    for real, names in survey.plan.foreign.items():
+    for real, names in survey.foreign.items():
         yield from (f"{real}/{name}/{SKILL_FILE}" for name in names)
     for real, listing in survey.listings.items():
         for name in listing.markers:

@@ -11,7 +11,7 @@ from skilld.base import trees
 from skilld.base.files import read_file, stamp
 from skilld.base.paths import read_link, within
 from skilld.history.model import Contents, EntryKind, SkillEntry
-from skilld.links.survey import Survey
+from skilld.links.survey import Library
 from skilld.skills import SKILL_FILE
 from skilld.skills.tree import LinkRule, SkillTree, read_tree, separate_folders, unreadable
 
@@ -27,10 +27,10 @@ class FolderReading(NamedTuple):
 class FolderLister:
     """Lists the folders of skills. Another skill, a root or a folder of skilld's inside one is left out."""
 
-    def __init__(self, survey: Survey) -> None:
-        self._mounts = survey.mounts
-        self._separate = separate_folders(survey.inputs.places, survey.scans)
-        self._rule = LinkRule(survey.scans, survey.listings)
+    def __init__(self, library: Library) -> None:
+        self._mounts = library.mounts
+        self._separate = separate_folders(library.inputs.places, library.scans)
+        self._rule = LinkRule(library.scans, library.listings)
 
     def destinations(self, top: str, link_texts: Mapping[str, str]) -> dict[str, str]:
         """Return where each of these links of a skill leads, if it leaves the skill and is to be followed."""
@@ -38,12 +38,12 @@ class FolderLister:
             name: self._mounts.real(os.path.join(top, os.path.dirname(name), text))
             for name, text in link_texts.items()
         }
-        library = self._rule.library_of(top, reals.get(SKILL_FILE, f"{top}/{SKILL_FILE}"))
+        followed_into = self._rule.library_of(top, reals.get(SKILL_FILE, f"{top}/{SKILL_FILE}"))
         return {
             name: real
             for name, real in reals.items()
             if not (within(real, top) or within(top, real) or self._mounts.hung_on_way_to(real))
-            and not self._rule.why_not_followed(real, library)
+            and not self._rule.why_not_followed(real, followed_into)
         }
 
     def list_with_links(self, top: str) -> tuple[SkillTree, Collection[str]]:

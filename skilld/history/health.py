@@ -12,7 +12,7 @@ from skilld.base.requests import Sync
 from skilld.base.statefile import StateFile
 from skilld.base.text import quote
 from skilld.links.store import Store
-from skilld.links.survey import Survey
+from skilld.links.survey import Library
 
 HISTORY = "history"  # the owner of the problems that a recording finds
 GAINS = "gains"  # the owner of the warnings that a skill has gained a capability
@@ -69,9 +69,11 @@ def is_empty(path: str) -> bool:
         return isinstance(failure, FileNotFoundError)
 
 
-def history_problems(store: Store, survey: Survey, last_recording: Iterable[Problem]) -> tuple[Problem, ...]:
+def history_problems(
+    store: Store, library: Library, last_recording: Iterable[Problem]
+) -> tuple[Problem, ...]:
     """Return the problems that the disk shows now, and the failures that the last recording met."""
-    settings, path = survey.inputs.config.history, survey.inputs.places.history
+    settings, path = library.inputs.config.history, library.inputs.places.history
     if not settings.enabled:
         return ()
     failures = [problem for problem in last_recording if problem.code not in _CODES_READ_FROM_DISK]
@@ -83,13 +85,13 @@ def history_problems(store: Store, survey: Survey, last_recording: Iterable[Prob
     )
 
 
-def still_recorded(survey: Survey, warnings: Iterable[Problem]) -> list[Problem]:
+def still_recorded(library: Library, warnings: Iterable[Problem]) -> list[Problem]:
     """Return the warnings whose skills are recorded, or cannot be read just now. No other could close."""
-    files = {source.file for source in survey.recorded_sources}
+    files = {source.file for source in library.recorded_sources}
     return [
         each
         for each in warnings
-        if each.subject.rpartition("#")[0] in files or within_any(each.subject, survey.holds.paths)
+        if each.subject.rpartition("#")[0] in files or within_any(each.subject, library.holds.paths)
     ]
 
 

@@ -12,20 +12,20 @@ from skilld.history.database import History
 from skilld.history.folders import FolderLister, FolderReading, read_folder, with_bare_links
 from skilld.history.model import Contents, SkillVersion
 from skilld.history.versions import lock_file_digest
-from skilld.links.survey import Survey
+from skilld.links.survey import Library
 from skilld.skills import SKILL_FILE, Source
 from skilld.skills.renames import SkillMarks, match_moves
 from skilld.skills.tree import SkillTree
 
 
 def pair_with_latest(
-    history: History, survey: Survey, sources: Sequence[Source]
+    history: History, library: Library, sources: Sequence[Source]
 ) -> tuple[dict[str, SkillVersion], list[SkillVersion]]:
     """Return the last version of each known source by its path, and those of the skills that have no source.
 
     Skills in a held path are in neither, as nothing is known about them just now.
     """
-    latest = [version for version in history.latest() if not within_any(version.path, survey.holds.paths)]
+    latest = [version for version in history.latest() if not within_any(version.path, library.holds.paths)]
     at_path = {version.path: version for version in latest}  # the newest, if several have been there
     paired = {
         source.path: at_path[source.path]
@@ -34,12 +34,12 @@ def pair_with_latest(
     }
     others = {path: version for path, version in at_path.items() if path not in paired}
     new = {
-        source.path: SkillMarks(survey.readings[source.path].digest, source.name, source.description)
+        source.path: SkillMarks(library.readings[source.path].digest, source.name, source.description)
         for source in sources
         if source.path not in paired
     }
     if new:
-        lost = {loss.path for loss in survey.losses}  # the passes have seen that these did not move
+        lost = {loss.path for loss in library.losses}  # the passes have seen that these did not move
         gone = {path: _marks(history, each) for path, each in reversed(others.items()) if path not in lost}
         for old, path in match_moves(gone, new, (each.description for each in paired.values())).items():
             paired[path] = others.pop(old)
@@ -56,16 +56,16 @@ def _marks(history: History, version: SkillVersion) -> SkillMarks:
     return SkillMarks(digest) if version.gone else SkillMarks(digest, version.name, version.description)
 
 
-def is_still_there(survey: Survey, version: SkillVersion) -> bool:
+def is_still_there(library: Library, version: SkillVersion) -> bool:
     """Tell whether a skill exists although no recorded source is paired with it.
 
     Its root may have opted out, or a command may have put it in place, and recorded it, after the survey.
     """
-    if version.path in survey.readings:
+    if version.path in library.readings:
         return any(
-            not root.history and within(version.path, root.path) for root in survey.inputs.config.roots
+            not root.history and within(version.path, root.path) for root in library.inputs.config.roots
         )
-    return version.at * 1e9 > survey.began_ns and os.path.lexists(f"{version.path}/{SKILL_FILE}")
+    return version.at * 1e9 > library.began_ns and os.path.lexists(f"{version.path}/{SKILL_FILE}")
 
 
 _COMMIT_PERIOD = 0.5  # seconds; a kill or a full disk loses no more work than this
@@ -83,10 +83,10 @@ class RecordingOptions(NamedTuple):
     bases: Collection[str] = ()  # scratch folders with skills as their sources have them, to be installed
 
 
-def seconds_until_settled(survey: Survey, settle: float) -> float:
+def seconds_until_settled(library: Library, settle: float) -> float:
     """Return how long it takes until no skill has changed for `settle` seconds, if none changes again."""
-    lister, waits = FolderLister(survey), [0.0]
-    for source in survey.recorded_sources:
+    lister, waits = FolderLister(library), [0.0]
+    for source in library.recorded_sources:
         with suppress(OSError):
             listing, _ = lister.list_with_links(source.real)
             if listing.changed_within(settle):
@@ -97,40 +97,40 @@ def seconds_until_settled(survey: Survey, settle: float) -> float:
 class Recorder:
     """Brings the history up to date with the roots. It writes nothing if nothing has changed."""
 
-    def __init__(self, history: History, survey: Survey, options: RecordingOptions) -> None:
+    def __init__(self, history: History, library: Library, options: RecordingOptions) -> None:
         self._history = history
-        self._survey = survey
+        self._library = library
         self._options = options
-        self._lister = FolderLister(survey)
+        self._lister = FolderLister(library)
         self._reflogs = Reflogs()
         self._is_checked = False
         self.linked: dict[
             str, tuple[str, ...]
         ] = {}  # where the followed links lead, of each source that was read
         self._known_roots: set[str] = set()  # those with a skill that was recorded before this run
-        self._origins = {path: entry.to_text() for path, entry in survey.origins.installed_by_path().items()}
-        self._installed_digests = {entry.hash for entry in survey.origins.installed.values()}
+        self._origins = {path: entry.to_text() for path, entry in library.origins.installed_by_path().items()}
+        self._installed_digests = {entry.hash for entry in library.origins.installed.values()}
 
     def run(self) -> bool:
         """Record every change, and return whether there was any.
 
         A new base does not count, as thinning would remove it before its skill is installed.
         """
-        sources, only = self._survey.recorded_sources, self._options.only
-        latest, without_source = pair_with_latest(self._history, self._survey, sources)
+        sources, only = self._library.recorded_sources, self._options.only
+        latest, without_source = pair_with_latest(self._history, self._library, sources)
         self._known_roots = {version.root for version in (*latest.values(), *without_source)}
         committed = time.monotonic()
         for source in sources:
             last = latest.get(source.path)
             if only is None or source.path in only:
-                with suppress(OSError):  # it has just gone or become unreadable, and the next survey says so
+                with suppress(OSError):  # it has just gone or become unreadable, and the next library says so
                     self._record(source, last)
             if time.monotonic() - committed > _COMMIT_PERIOD:
                 self._history.commit()
                 committed = time.monotonic()
         for version in without_source:
             is_covered = only is None or version.path in only
-            if is_covered and not version.gone and not is_still_there(self._survey, version):
+            if is_covered and not version.gone and not is_still_there(self._library, version):
                 self._check_once()
                 self._history.update(version._replace(ended=time.time(), gone=True))
         has_changed = self._is_checked

@@ -30,8 +30,8 @@ from skilld.history.model import SkillVersion, UnagreedGain
 from skilld.history.recorder import Recorder, RecordingOptions, seconds_until_settled
 from skilld.links.inputs import Accept, load_inputs
 from skilld.links.store import Store
-from skilld.links.survey import Survey
-from skilld.links.surveying import take_survey
+from skilld.links.survey import Library
+from skilld.links.surveying import read_library
 from skilld.skills import SKILL_FILE
 from skilld.skills.dismissals import CAPABILITY_GAINED
 
@@ -46,18 +46,18 @@ class HistorySetAsideError(SkilldError):
 
 
 @contextmanager
-def open_history(store: Store, survey: Survey, create: bool = False) -> Iterator[History]:
+def open_history(store: Store, library: Library, create: bool = False) -> Iterator[History]:
     """Yield the history, with its lock held. If it turns out to be damaged, set it aside and raise.
 
     The lock is not the one that a pass takes, so no link waits for the history.
     """
-    with locks.hold(store.history_lock, _LOCK_TIMEOUT), _open_locked(store, survey, create) as history:
+    with locks.hold(store.history_lock, _LOCK_TIMEOUT), _open_locked(store, library, create) as history:
         yield history
 
 
 @contextmanager
-def _open_locked(store: Store, survey: Survey, create: bool) -> Iterator[History]:
-    path = survey.inputs.places.history
+def _open_locked(store: Store, library: Library, create: bool) -> Iterator[History]:
+    path = library.inputs.places.history
     try:
         with open_database(path, create) as history:
             if read_notes(store).is_ahead_of(path, history.next_id() - 1):
@@ -95,7 +95,7 @@ class LockedHistory:
 
     def record(
         self,
-        survey: Survey,
+        library: Library,
         options: RecordingOptions = _EVERYTHING,
         maintain: bool = False,
         has_pass_lock: bool = False,
@@ -106,45 +106,45 @@ class LockedHistory:
         """
         failures: list[Problem] = []
         try:
-            gained = self._record(survey, options, maintain)
+            gained = self._record(library, options, maintain)
         except SkilldError as failure:
             failures.append(failure.problem._replace(severity=Severity.WARNING))
-            gained = self._open_gain_warnings(survey)
-        by_owner = {HISTORY: history_problems(self._store, survey, failures), GAINS: gained}
+            gained = self._open_gain_warnings(library)
+        by_owner = {HISTORY: history_problems(self._store, library, failures), GAINS: gained}
         with suppress(SkilldError):  # on a full disk, `status` finds the cause by itself
             for owner, problems in by_owner.items():
                 if {each._replace(drift=False) for each in problems} != set(self._store.problems.of(owner)):
                     with nullcontext() if has_pass_lock else self._store.lock():
-                        self._store.problems.report(owner, survey.with_dismissals(problems))
-        return survey.with_dismissals((*by_owner[HISTORY], *gained))
+                        self._store.problems.report(owner, library.with_dismissals(problems))
+        return library.with_dismissals((*by_owner[HISTORY], *gained))
 
-    def _record(self, survey: Survey, options: RecordingOptions, maintain: bool) -> Sequence[Problem]:
+    def _record(self, library: Library, options: RecordingOptions, maintain: bool) -> Sequence[Problem]:
         """Record the roots, and return the warnings about gains."""
-        if not _has_work(survey):
+        if not _has_work(library):
             return ()
         if self._lock_failure:
             raise self._lock_failure
         try:
-            return _record_once(self._store, survey, options, maintain)
+            return _record_once(self._store, library, options, maintain)
         except HistorySetAsideError:
-            return _record_once(self._store, survey, options._replace(only=None, cause=None), maintain)
+            return _record_once(self._store, library, options._replace(only=None, cause=None), maintain)
 
-    def _open_gain_warnings(self, survey: Survey) -> Sequence[Problem]:
+    def _open_gain_warnings(self, library: Library) -> Sequence[Problem]:
         with suppress(SkilldError):
-            return still_recorded(survey, self._store.problems.of(GAINS))
+            return still_recorded(library, self._store.problems.of(GAINS))
         return ()
 
 
-def _has_work(survey: Survey) -> bool:
-    is_started = os.path.lexists(survey.inputs.places.history)
-    return survey.inputs.config.history.enabled and bool(is_started or survey.recorded_sources)
+def _has_work(library: Library) -> bool:
+    is_started = os.path.lexists(library.inputs.places.history)
+    return library.inputs.config.history.enabled and bool(is_started or library.recorded_sources)
 
 
 def _record_once(
-    store: Store, survey: Survey, options: RecordingOptions, maintain: bool
+    store: Store, library: Library, options: RecordingOptions, maintain: bool
 ) -> Sequence[Problem]:
-    path, clock = survey.inputs.places.history, store.read_clock()
-    with _open_locked(store, survey, create=True) as history:
+    path, clock = library.inputs.places.history, store.read_clock()
+    with _open_locked(store, library, create=True) as history:
         notes = read_notes(store)
         maintain = maintain or abs(clock.now - notes.checked) > _MAINTENANCE_PERIOD
         if maintain:
@@ -152,16 +152,16 @@ def _record_once(
 
             if check_and_repair(history):
                 store.log.append([Event("state.rebuilt", {"path": path}, "warning")])
-        recorder = Recorder(history, survey, options)
+        recorder = Recorder(history, library, options)
         if recorder.run() or maintain:
             from skilld.history.upkeep import thin_out  # a recording that finds no change saves this import
 
-            thin_out(history, survey.inputs.config.history, clock)
-        waiting = _bring_back_gains(history, survey, notes.gains)
+            thin_out(history, library.inputs.config.history, clock)
+        waiting = _bring_back_gains(history, library, notes.gains)
         gaining = history.latest_with_gains()
         gains = {**waiting, **{each.path: each.gains for each in gaining}}
         checked = clock.now if maintain else notes.checked
-        sources = {source.path for source in survey.recorded_sources}
+        sources = {source.path for source in library.recorded_sources}
         linked = {
             path: reals
             for path, reals in {**notes.linked, **recorder.linked}.items()
@@ -171,10 +171,10 @@ def _record_once(
         warnings = list(gain_warnings([history.versions_of(each.skill) for each in gaining]))
     if waiting:
         warnings += (each for each in store.problems.of(GAINS) if within_any(each.subject, waiting))
-    return still_recorded(survey, warnings)
+    return still_recorded(library, warnings)
 
 
-def _bring_back_gains(history: History, survey: Survey, noted: GainsByPath) -> GainsByPath:
+def _bring_back_gains(history: History, library: Library, noted: GainsByPath) -> GainsByPath:
     """Give each skill back the gains of its lost versions. Return those of skills without a version."""
     latest = {version.path: version for version in history.latest()} if noted else {}
     for path in noted.keys() & latest.keys():
@@ -189,7 +189,7 @@ def _bring_back_gains(history: History, survey: Survey, noted: GainsByPath) -> G
     return {
         path: noted[path]
         for path in noted.keys() - latest.keys()
-        if path in survey.readings or within_any(path, survey.holds.paths)
+        if path in library.readings or within_any(path, library.holds.paths)
     }
 
 
@@ -209,21 +209,21 @@ def lock_history(store: Store, is_needed: bool) -> Iterator[LockedHistory]:
         yield LockedHistory(store, failure)
 
 
-def record_history(store: Store, survey: Survey) -> tuple[Problem, ...]:
+def record_history(store: Store, library: Library) -> tuple[Problem, ...]:
     """Record what has changed in the roots, and return the problems that this shows."""
-    with lock_history(store, _has_work(survey)) as history:
-        return history.record(survey)
+    with lock_history(store, _has_work(library)) as history:
+        return history.record(library)
 
 
 def record_for_daemon(store: Store, maintain: bool) -> None:
     """Give the skills that have just changed a moment to settle, and then record the roots."""
     inputs = load_inputs(store, Accept.LAST_GOOD)
-    if wait := seconds_until_settled(take_survey(inputs, store), SETTLE):
+    if wait := seconds_until_settled(read_library(inputs, store), SETTLE):
         time.sleep(wait + 0.01)
     with lock_history(store, inputs.config.history.enabled) as history:
         # A command that had the lock may have changed the roots and the lock file.
-        survey = take_survey(load_inputs(store, Accept.LAST_GOOD), store)
-        history.record(survey, RecordingOptions(settle=SETTLE), maintain)
+        library = read_library(load_inputs(store, Accept.LAST_GOOD), store)
+        history.record(library, RecordingOptions(settle=SETTLE), maintain)
 
 
 def gain_warnings(skills: Sequence[Sequence[SkillVersion]]) -> Iterator[Problem]:

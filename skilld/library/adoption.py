@@ -57,12 +57,12 @@ def adopt(
 
     If its copies differ, `chosen` is the path of the one to keep.
     """
-    found = context.survey.found
+    found = context.library.found
     names = [entry.source.name for entry in context.sources.called(name)]
     names += (each.name for each in _found(context, name))
     names += (each.name for each in found if os.path.basename(each.path).casefold() == name.casefold())
     if not names:
-        raise context.survey.unknown_skill_error(name)
+        raise context.library.unknown_skill_error(name)
     part = _adopt_one(context, names[0], chosen or choices.kept.get(names[0]), names[0] in choices.linked)
     return part._replace(adopts=True)
 
@@ -70,7 +70,7 @@ def adopt(
 def adopt_all(context: LibraryContext, choices: Choices) -> Operation:
     """Propose to adopt every found skill, and skip those that cannot be."""
     names: dict[str, str] = {}  # of names that differ only in case, the first
-    for found in context.survey.found:
+    for found in context.library.found:
         names.setdefault(found.name.casefold(), found.name)
     parts = []
     taken: set[str] = set()
@@ -91,7 +91,7 @@ def adopt_all(context: LibraryContext, choices: Choices) -> Operation:
 
 def _found(context: LibraryContext, name: str) -> list[Found]:
     """Return the found skills with this name, in any case."""
-    return [each for each in context.survey.found if each.name.casefold() == name.casefold()]
+    return [each for each in context.library.found if each.name.casefold() == name.casefold()]
 
 
 def _candidates(context: LibraryContext, name: str, chosen: str | None) -> list[_Candidate]:
@@ -115,7 +115,7 @@ def _candidates(context: LibraryContext, name: str, chosen: str | None) -> list[
 
 def _is_read_by_an_agent(context: LibraryContext, source: Source) -> bool:
     """Tell whether the source's own entry lies in a folder from which an agent loads skills."""
-    folders = context.survey.routes.folders
+    folders = context.library.routes.folders
     # These two are its root and its parent. Any others hold only what a symlink leads to.
     own_parents = source.parent_folders[:2]
     return any(folders[real].role > Role.LEDGER_ONLY for real in own_parents if real in folders)
@@ -231,7 +231,7 @@ def _group_identical(candidates: list[_Candidate]) -> list[list[_Candidate]]:
 
 def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError) -> SkilldError:
     """Add to the refusal of a taken name which of the found copies are the same as the managed skill."""
-    source = context.survey.managed_source(name)
+    source = context.library.managed_source(name)
     if source is None or not context.destination.managed:
         return refusal
     # If the managed skill is only a link to a found one, that is no second copy.
@@ -243,7 +243,7 @@ def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError)
     if same := [tilde(path) for path in copies if digest_at(real_path(path)) == digest]:
         message += f" Identical to it: {join_words(same)}."
     remedy = Remedy("Move the other copies away.", "To adopt one in its place, first", Delete(exactly(name)))
-    if source in context.survey.leftover_copies().values():
+    if source in context.library.leftover_copies().values():
         remedy = Remedy("Compare the copies with it, and keep one", Resolve(exactly(name)))
     return SkilldError(refusal.problem.code, name, message, remedy)
 

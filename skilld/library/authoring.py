@@ -30,9 +30,9 @@ def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
     Otherwise return what a step must expect in the folder's place: None, or the digest of skilld's own link.
     """
     root = context.destination
-    if path := context.survey.name_taken_by(folder, *names, root=root):
-        context.survey.refuse_if_lost(path)
-        if root.managed and (source := context.survey.managed_source(folder, *names)):
+    if path := context.library.name_taken_by(folder, *names, root=root):
+        context.library.refuse_if_lost(path)
+        if root.managed and (source := context.library.managed_source(folder, *names)):
             first = "First" if context.project else f"Change it with `{Command('edit')}`, or first"
             remedy = Remedy(first, Delete(exactly(source.name)))
         else:
@@ -168,9 +168,9 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Opera
 
     If a skill of that name is lost, the proposal accepts that loss, and touches no other skill.
     """
-    if lost := [loss for loss in context.survey.lost_called(name) if path in (None, loss.path)]:
+    if lost := [loss for loss in context.library.lost_called(name) if path in (None, loss.path)]:
         return combine(f"delete {lost[0].name}", [_accept_loss(context, loss) for loss in lost])
-    if path is None and name in context.survey.origins.missing:
+    if path is None and name in context.library.origins.missing:
         return Operation(
             command=f"delete {name}",
             lines=(f"Drop {name} from the lock file. Its folder is not here.",),
@@ -212,7 +212,7 @@ def _accept_loss(context: LibraryContext, loss: Loss) -> Operation:
     if not loss.emptied:
         if os.path.islink(place):
             lines.append(f"  Move the link {tilde(loss.path)} to the trash.")
-    elif is_managed and not any(within(path, loss.path) for path in context.survey.readings):
+    elif is_managed and not any(within(path, loss.path) for path in context.library.readings):
         lines.append(f"  Move what is left of {tilde(loss.path)} to the trash.")
     else:
         place = f"{real_path(loss.path)}/{SKILL_FILE}"
@@ -220,7 +220,7 @@ def _accept_loss(context: LibraryContext, loss: Loss) -> Operation:
             lines.append(f"  Move the link {tilde(loss.path)}/{SKILL_FILE} to the trash.")
         lines.append(f"  Its folder, {tilde(loss.path)}, stays.")
     step = replacing(place, None) if os.path.lexists(place) else Step(place, expected=None, new=None)
-    is_installed = is_managed and folder in context.installed() and not context.survey.managed_source(folder)
+    is_installed = is_managed and folder in context.installed() and not context.library.managed_source(folder)
     return Operation(
         command="",
         steps=(step,),
@@ -246,7 +246,7 @@ def move(context: LibraryContext, name: str, chosen: Source | None = None) -> Op
     arrival = Step(
         context.in_destination(folder), check_free(context, folder, source.name), new=old, relink=()
     )
-    origins = context.survey.origins
+    origins = context.library.origins
     dropped = [
         key for key, each in origins.sources.items() if each == source and key in origins.lock_file_entries
     ]

@@ -14,7 +14,7 @@ from skilld.library.origins import is_another_installers
 from skilld.links.placement import place
 from skilld.links.routes import Role
 from skilld.links.store import Store
-from skilld.links.survey import Survey
+from skilld.links.survey import Library
 from skilld.operations.committing import commit, open_library
 from skilld.operations.in_use import refuse_if_in_use
 from skilld.operations.operation import LibraryContext
@@ -32,7 +32,7 @@ def adopt_quiet_skills(store: Store) -> None:
     for _ in range(_MOST_WAITS):
         with open_library(store) as context:
             waits = [
-                wait for copies in _candidates(context.survey) if (wait := _try_one(store, context, copies))
+                wait for copies in _candidates(context.library) if (wait := _try_one(store, context, copies))
             ]
         if not waits:
             return
@@ -54,44 +54,44 @@ def _try_one(store: Store, context: LibraryContext, copies: Sequence[Found]) -> 
     return 0
 
 
-def _candidates(survey: Survey) -> Iterator[list[Found]]:
+def _candidates(library: Library) -> Iterator[list[Found]]:
     """Yield the copies of each found skill that nobody else manages, and whose name is free."""
-    if survey.inputs.config.adopt_after is None or survey.holds.paths:  # a held root may have the name
+    if library.inputs.config.adopt_after is None or library.holds.paths:  # a held root may have the name
         return
     by_name: dict[str, list[Found]] = {}
-    for each in survey.found:
+    for each in library.found:
         by_name.setdefault(each.name.casefold(), []).append(each)
     taken = {
-        *survey.inputs.machine.not_to_adopt,
-        *survey.inputs.policy.disabled,
-        *survey.origins.lock_file_entries,
+        *library.inputs.machine.not_to_adopt,
+        *library.inputs.policy.disabled,
+        *library.origins.lock_file_entries,
     }
     for name, copies in by_name.items():
         names = {name, *(os.path.basename(each.path).casefold() for each in copies)}
         is_taken = not taken.isdisjoint(names) or any(
-            survey.sources.called(each) or survey.lost_called(each) for each in names
+            library.sources.called(each) or library.lost_called(each) for each in names
         )
         if (
             not is_taken
-            and _would_be_on(survey, copies[0])
-            and all(_is_agents_own(survey, each) for each in copies)
+            and _would_be_on(library, copies[0])
+            and all(_is_agents_own(library, each) for each in copies)
         ):
             yield copies
 
 
-def _would_be_on(survey: Survey, found: Found) -> bool:
+def _would_be_on(library: Library, found: Found) -> bool:
     """Tell whether the agents would get the skill once it is adopted. If not, its own agent would lose it."""
-    inputs, root = survey.inputs, survey.inputs.config.roots[0]
+    inputs, root = library.inputs, library.inputs.config.roots[0]
     path = f"{root.path}/{found.name}"
     source = Source(name=found.name, link=found.name, root=root, path=path, real=path, parent_folders=())
-    alone = survey.selectable._replace(sources=Sources([Entry(source, State.EFFECTIVE)]))
+    alone = library.selectable._replace(sources=Sources([Entry(source, State.EFFECTIVE)]))
     return place(alone, inputs.config, inputs.policy, inputs.machine).of(source).is_everywhere
 
 
-def _is_agents_own(survey: Survey, found: Found) -> bool:
+def _is_agents_own(library: Library, found: Found) -> bool:
     """Tell whether this is a whole skill in a real folder that neither git nor another program manages."""
     parent, name = os.path.split(found.path)
-    folder = survey.routes.folders[real_path(parent)]
+    folder = library.routes.folders[real_path(parent)]
     if (
         folder.role is Role.LEDGER_ONLY
         or folder.extra_targets

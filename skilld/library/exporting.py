@@ -35,7 +35,7 @@ from skilld.links.copies.contents import write_content
 from skilld.links.copy_survey import content_reader
 from skilld.links.link_problems import copy_incomplete
 from skilld.links.routes import Role
-from skilld.links.survey import Survey
+from skilld.links.survey import Library
 from skilld.operations.selecting import Selected, select
 from skilld.operations.sharing import SharedFolders
 from skilld.skills import Source
@@ -68,18 +68,18 @@ class ExportResult(NamedTuple):
     problems: list[Problem]  # an error for each skill that was skipped, and warnings
 
 
-def export(survey: Survey, selectors: Sequence[str], folder: str, as_zip: bool) -> ExportResult:
+def export(library: Library, selectors: Sequence[str], folder: str, as_zip: bool) -> ExportResult:
     """Write each selected skill into the folder, whole or not at all. Nothing that is there is replaced."""
-    selection = select(survey, selectors)
-    _check_folder(survey, folder)
-    reader = content_reader(survey)
-    provenance = Provenance.OWN if SharedFolders(survey).around(real_path(folder)) else Provenance.OTHER
-    admit = partial(LeakGate(survey.inputs).admit, provenance=provenance, present={})
+    selection = select(library, selectors)
+    _check_folder(library, folder)
+    reader = content_reader(library)
+    provenance = Provenance.OWN if SharedFolders(library).around(real_path(folder)) else Provenance.OTHER
+    admit = partial(LeakGate(library.inputs).admit, provenance=provenance, present={})
     result = ExportResult([], [error.problem for _, error in selection.failures])
     taken: dict[str, Source] = {}  # by the name that it gets
     for selected in selection.skills:
         try:
-            source = _source(survey, selected)
+            source = _source(library, selected)
             if source in taken.values():
                 continue
             if (first := taken.setdefault(source.link.casefold(), source)) != source:
@@ -97,13 +97,13 @@ def export(survey: Survey, selectors: Sequence[str], folder: str, as_zip: bool) 
     return result
 
 
-def _check_folder(survey: Survey, folder: str) -> None:
+def _check_folder(library: Library, folder: str) -> None:
     """Raise if the folder cannot be one, or if what is written there would change what the agents get."""
     real, remedy = real_path(folder), "Choose another folder with --to."
-    if within_any(real, {each.source.real for each in survey.sources.entries}):
+    if within_any(real, {each.source.real for each in library.sources.entries}):
         message = f"{tilde(folder)} lies in a skill, so the export would become part of that skill."
         raise SkilldError("export-in-skill", folder, message, remedy)
-    if within_any(real, {each.real for each in survey.routes.folders.values() if each.role is Role.TARGET}):
+    if within_any(real, {each.real for each in library.routes.folders.values() if each.role is Role.TARGET}):
         message = f"{tilde(folder)} is in a folder that skilld fills itself."
         remedy += ' For copies that follow the library, give that target `mode = "copy"` in the config.'
         raise SkilldError("export-in-target", folder, message, remedy)
@@ -112,10 +112,10 @@ def _check_folder(survey: Survey, folder: str) -> None:
         raise SkilldError("export-failed", folder, f"{tilde(nearest)} is not a folder.", remedy)
 
 
-def _source(survey: Survey, selected: Selected) -> Source:
-    entries = survey.sources.called(selected.name)
+def _source(library: Library, selected: Selected) -> Source:
+    entries = library.sources.called(selected.name)
     if not entries:
-        raise survey.unknown_skill_error(selected.name)
+        raise library.unknown_skill_error(selected.name)
     source = selected.source or effective_or_first(entries)
     if not source.linkable:
         message = f"{source.label} is not exported: {source.warnings[-1]}."

@@ -33,11 +33,11 @@ def with_forecast(context: LibraryContext, operation: Operation) -> Operation:
         return operation
     arrivals, staying = _sources_afterwards(context, operation.steps)
     moves = [Move(seen(each.was), seen(each.source)) for each in arrivals if each.was]
-    held = context.survey.holds.sources
+    held = context.library.holds.sources
     policy = follow(context.policy, context.config, moves, keys_of(map(seen, (*staying, *held))))
     after = _placements(context, operation, [*staying, *(each.source for each in arrivals)], policy)
     lines = [*_of_arrivals(context, arrivals, after), *_of_others(context, staying, after)]
-    changes = choice_changes(context.survey.inputs, policy) if policy != context.policy else ()
+    changes = choice_changes(context.library.inputs, policy) if policy != context.policy else ()
     if changes:
         chosen = chosen_keys(context.policy, context.config)
         lines += (
@@ -72,7 +72,7 @@ def _sources_afterwards(
         for each in (context.real_place(source), f"{source.real}/{SKILL_FILE}")
     }
     gone = {by_place[step.place] for step in steps if step.new is None and step.place in by_place}
-    known = {source.real for source in sources} | {real_path(each.path) for each in context.survey.found}
+    known = {source.real for source in sources} | {real_path(each.path) for each in context.library.found}
     arrivals = []
     for step in steps:
         replaced = by_place.get(step.place)
@@ -91,7 +91,7 @@ def _source_after(context: LibraryContext, place: str, draft: str, replaced: Sou
     if os.path.basename(place) == SKILL_FILE:
         place, draft = os.path.dirname(place), os.path.dirname(draft)
     scan = (
-        None if replaced else next((each for each in context.survey.scans if within(place, each.real)), None)
+        None if replaced else next((each for each in context.library.scans if within(place, each.real)), None)
     )
     if not ((replaced or scan) and os.path.isfile(f"{draft}/{SKILL_FILE}")):
         return None
@@ -109,15 +109,15 @@ def _source_after(context: LibraryContext, place: str, draft: str, replaced: Sou
 def _placements(
     context: LibraryContext, operation: Operation, sources: Iterable[Source], policy: Policy
 ) -> Placements:
-    survey = context.survey
-    all_sources = resolve(context.config.roots, sources, survey.holds.sources, policy)
+    library = context.library
+    all_sources = resolve(context.config.roots, sources, library.holds.sources, policy)
     installed = {
         folder: each
-        for folder, each in {**survey.origins.installed, **dict(operation.lock_file_entries)}.items()
+        for folder, each in {**library.origins.installed, **dict(operation.lock_file_entries)}.items()
         if each
     }
     selectable = Selectable(all_sources, policy.sets, installed, context.config.catalogs)
-    return place(selectable, context.config, policy, survey.inputs.machine)
+    return place(selectable, context.config, policy, library.inputs.machine)
 
 
 def _wins(placement: Placement) -> bool:
@@ -127,7 +127,7 @@ def _wins(placement: Placement) -> bool:
 def _of_arrivals(context: LibraryContext, arrivals: Iterable[_Arrival], after: Placements) -> Iterator[str]:
     by_text: dict[str, list[str]] = {}
     for source, was, _ in arrivals:
-        old, new = context.survey.placements.of(was) if was else EVERYWHERE, after.of(source)
+        old, new = context.library.placements.of(was) if was else EVERYWHERE, after.of(source)
         if isinstance(new.reason, Shadowed):
             still = "" if was and _wins(old) and was.is_called(source.name) else "still "
             yield f"The agents will {still}get {new.reason.winner.label}, as {new.reason}."
@@ -144,15 +144,15 @@ def _of_arrivals(context: LibraryContext, arrivals: Iterable[_Arrival], after: P
 
 def _of_others(context: LibraryContext, staying: Iterable[Source], after: Placements) -> Iterator[str]:
     for source in staying:
-        won, wins = _wins(context.survey.placements.of(source)), _wins(after.of(source))
+        won, wins = _wins(context.library.placements.of(source)), _wins(after.of(source))
         if won != wins:
             yield f"{source.label} {'takes over' if wins else 'will be shadowed'}."
 
 
 def _hand_made(context: LibraryContext, source: Source, replaced: set[str]) -> Iterator[str]:
-    for found in context.survey.found_called(source.name):
+    for found in context.library.found_called(source.name):
         parent, folder = os.path.split(found.path)
-        agents = context.survey.routes.folders[real_path(parent)].reader_titles
+        agents = context.library.routes.folders[real_path(parent)].reader_titles
         if f"{real_path(parent)}/{folder}" in replaced:
             continue
         if folder.casefold() == source.link.casefold():
@@ -166,7 +166,7 @@ def _hand_made(context: LibraryContext, source: Source, replaced: set[str]) -> I
 
 def _rivals(context: LibraryContext, source: Source, after: Placements) -> Iterator[str]:
     for rival in (entry.source for entry in context.sources.called(source.name)):
-        if rival.path != source.path and _wins(context.survey.placements.of(rival)):
+        if rival.path != source.path and _wins(context.library.placements.of(rival)):
             keeps = _wins(after.of(rival))
             result = "keep that one, and will not get this" if keeps else "lose that one, and get this"
             yield f"{tilde(rival.path)} is called {rival.name} too. The agents will {result} one."

@@ -53,7 +53,7 @@ def propose_new_skill(
         *capability_lines([each for each in others if not each.grave], context.verbose),
     ]
     lines += (f"  {sentence}" for sentence in skill.lacks)
-    if context.survey.lost_called(folder):
+    if context.library.lost_called(folder):
         lines.append(f"  It was lost. To get it back with your edits instead:  {Restore(exactly(name))}")
     if os.path.exists(f"{skill.folder}/.claude-plugin/plugin.json"):
         lines.append("  It is also a Claude plugin: Claude Code will start its hooks and MCP servers.")
@@ -134,8 +134,8 @@ def _install_one(
             "name-taken", name, f"{skill.origin} has a name that another has too.", "Install one."
         )
     folders.add(folder.casefold())
-    entry, origins = LockFileEntry(skill.origin, digest_at(skill.folder)), context.survey.origins
-    listed, present = origins.lock_file_entries.get(folder), context.survey.managed_source(folder)
+    entry, origins = LockFileEntry(skill.origin, digest_at(skill.folder)), context.library.origins
+    listed, present = origins.lock_file_entries.get(folder), context.library.managed_source(folder)
     is_same_origin = listed and listed.origin._replace(commit=None) == skill.origin._replace(commit=None)
     if present and listed and is_same_origin:
         if entry.hash == origins.installed.get(folder, listed).hash or is_modified(present, entry) is False:

@@ -34,7 +34,7 @@ def adopted_origin(
 
     `paths` are the places where agents see it or a copy of it.
     """
-    if context.survey.origins.failure:
+    if context.library.origins.failure:
         return None
     with suppress(SkilldError, OSError):
         if os.path.lexists(f"{folder}/.git"):

@@ -71,7 +71,7 @@ def _run_outdated(arguments: argparse.Namespace) -> int:
 
 
 def _name(context: LibraryContext, skill: UpstreamSkill) -> str:
-    source = context.survey.origins.sources.get(skill.folder)
+    source = context.library.origins.sources.get(skill.folder)
     return source.name if source else skill.folder
 
 
@@ -124,13 +124,13 @@ def _print(context: LibraryContext, report: UpstreamReport, verbose: bool) -> No
         delete, pin = Delete(("NAME",), project), Update(("NAME",), pin=True, project=project)
         output.line(f"A removed skill stays until you choose:  {delete}, or {pin}")
     # `install` refuses an emptied skill, as it would not bring back the user's edits.
-    survey = context.survey
+    library = context.library
     emptied = [
-        each for each in survey.origins.missing if any(loss.emptied for loss in survey.lost_called(each))
+        each for each in library.origins.missing if any(loss.emptied for loss in library.lost_called(each))
     ]
     if emptied:
         output.line(f"Of these, lost: {some_of(emptied, 8)}. Bring them back:  {Restore(lost=True)}")
-    if missing := [each for each in survey.origins.missing if each not in emptied]:
+    if missing := [each for each in library.origins.missing if each not in emptied]:
         install = Install(project=project)
         output.line(f"Of these, not installed here: {plural(len(missing), 'skill')}. Get them:  {install}")
 

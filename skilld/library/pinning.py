@@ -21,15 +21,15 @@ def installed_folders(
     context: LibraryContext, names: Sequence[str]
 ) -> tuple[list[str], list[tuple[str, SkilldError]]]:
     """Return the lock file's key for each name that it has, and an error for each that it lacks."""
-    listed, survey = context.installed(), context.survey
+    listed, library = context.installed(), context.library
     folders, failures = [], []
     for name in names:
-        source = survey.managed_source(name)
+        source = library.managed_source(name)
         keys = (os.path.basename(source.path), source.name) if source else (name,)
         if folder := next((key for key in keys if key in listed), None):
             folders.append(folder)
-        elif survey.lost_called(name):
-            failures.append((name, survey.unknown_skill_error(name)))
+        elif library.lost_called(name):
+            failures.append((name, library.unknown_skill_error(name)))
         else:
             remedy = did_you_mean(name, listed, "Only an installed skill has an origin to update from.")
             error = UnknownSkillError(
@@ -47,10 +47,10 @@ def set_pinned(
         raise failures[0][1]
     parts = [failed_part(*each) for each in failures]
     for folder in folders:
-        entry = context.survey.origins.lock_file_entries[folder]
+        entry = context.library.origins.lock_file_entries[folder]
         if is_pinned(entry) == pinned:
             parts.append(text_part(f"{folder} is {'pinned already' if pinned else 'not pinned'}."))
-        elif folder in context.survey.origins.behind:
+        elif folder in context.library.origins.behind:
             message = f"The lock file has another version of {folder}."
             parts.append(
                 failed_part(folder, SkilldError("lock-differs", folder, message, Remedy("First", Install())))

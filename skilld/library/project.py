@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import TypeVar
 
 from skilld.base.paths import PROJECT_SKILLS, read_link, real_path, within
 from skilld.base.text import some_of
@@ -17,7 +18,7 @@ from skilld.links.contribution import Contribution
 from skilld.links.holds import Holds
 from skilld.links.placement import place
 from skilld.links.store import Store
-from skilld.links.survey import Survey
+from skilld.links.survey import Library
 from skilld.operations.operation import LibraryContext, Operation
 from skilld.operations.project import PROJECT_LINKS, Project, project_top
 from skilld.operations.selecting import select
@@ -29,8 +30,10 @@ from skilld.skills.selectors import Selectable
 from skilld.skills.sources import effective_or_first, resolve
 from skilld.skills.tree import read_tree
 
+AnyLibrary = TypeVar("AnyLibrary", bound=Library)
 
-def open_project(store: Store, home: Survey, folder: str) -> Project:
+
+def open_project(store: Store, home: Library, folder: str) -> Project:
     """Return the project that holds this folder. Raise if there can be none there."""
     project, ledger = Project(project_top(folder)), store.ledger.load()
     sources = {
@@ -46,8 +49,8 @@ def open_project(store: Store, home: Survey, folder: str) -> Project:
     return project._replace(private_links=frozenset(private))
 
 
-def survey_project(home: Survey, project: Project, with_claudes: bool = False) -> Survey:
-    """Return a survey whose managed root is the project's skills folder. No choice of the user's applies.
+def project_library(home: AnyLibrary, project: Project, with_claudes: bool = False) -> AnyLibrary:
+    """Return a library whose managed root is the project's skills folder. No choice of the user's applies.
 
     `with_claudes` adds a root for the skills that only Claude Code's folder has.
     """
@@ -74,7 +77,6 @@ def survey_project(home: Survey, project: Project, with_claudes: bool = False) -
         found=(),
         origins=_origins(project, scans[0]),
         losses=(),
-        problems=(),
     )
 
 
@@ -97,9 +99,9 @@ def _origins(project: Project, scan: RootScan) -> Origins:
 
 
 def as_project(context: LibraryContext, project: Project) -> LibraryContext:
-    survey = survey_project(context.survey, project)
+    library = project_library(context.library, project)
     return context._replace(
-        survey=survey, shared=SharedFolders(survey), project=project, own_library=context.survey
+        library=library, shared=SharedFolders(library), project=project, own_library=context.library
     )
 
 
@@ -120,7 +122,7 @@ def for_project(context: LibraryContext, proposal: Operation, repair: bool = Fal
     gone |= {
         folder
         for folder, entry in proposal.lock_file_entries
-        if entry is None and folder in context.survey.origins.missing
+        if entry is None and folder in context.library.origins.missing
     }
     present = set(changes)
     if repair:

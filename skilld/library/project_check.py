@@ -25,7 +25,7 @@ from skilld.base.text import join_words, plural, quote
 from skilld.checks.model import Progress, Report
 from skilld.checks.running import all_checks, check_run_for
 from skilld.config.check_results import CheckStatus
-from skilld.library.project import open_project, survey_project
+from skilld.library.project import open_project, project_library
 from skilld.links.inputs import Accept, load_inputs
 from skilld.links.store import Store
 from skilld.links.survey import Survey
@@ -42,7 +42,7 @@ def check_project(store: Store, folder: str, strict: bool, progress: Progress) -
     inputs = load_inputs(store, Accept.OTHER_CONFIG)
     home = take_survey(inputs, store)
     project = open_project(store, home, folder)
-    survey = survey_project(home, project, with_claudes=True)
+    survey = project_library(home, project, with_claudes=True)._replace(problems=())
     own = [entry.source.path for entry in survey.sources.entries]
     lock_file = [project.lock_file] if os.path.exists(project.lock_file) else []
     if not (own or lock_file):

@@ -120,7 +120,7 @@ def open_context(store: Store, user: User, request: Request | None = None) -> It
     root = request.root if isinstance(request, Add | Adopt | Move) else None
     with open_library(store, user.verbose, root) as library:
         if getattr(request, "project", False):
-            library = as_project(library, open_project(store, library.survey, absolute(".")))
+            library = as_project(library, open_project(store, library.library, absolute(".")))
         try:
             yield RequestContext(store, library, user, Fetcher(library, user.timeout, user.meter), [])
         except SkilldError as failure:
@@ -139,7 +139,7 @@ def propose(request: LibraryRequest, context: RequestContext) -> Operation:
 
 
 def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
-    store, library, survey = context.store, context.library, context.library.survey
+    store, library, survey = context.store, context.library, context.library.library
     match request:
         case Add():
             authoring.check_new_name(library, request.name)
@@ -182,7 +182,7 @@ def _completed(request: LibraryRequest, library: LibraryContext, operation: Oper
 
 
 def _edit(request: Edit, context: RequestContext) -> Operation:
-    skills = select(context.library.survey, request.names).skills
+    skills = select(context.library.library, request.names).skills
     if len(skills) != 1:
         raise InputError("usage", "edit", "Each edit is of one skill.", "Name one skill.")
     before = authoring.original(context.library, skills[0].name, skills[0].path or request.root)
@@ -197,7 +197,7 @@ def _kept_copies(user: User, operation: Operation) -> dict[str, str]:
 
 def _adopt(request: Adopt, context: RequestContext) -> Operation:
     """Propose, and propose again after each answer: which copies stay, and which links."""
-    library, survey, user = context.library, context.library.survey, context.user
+    library, survey, user = context.library, context.library.library, context.user
     given = request.chosen and absolute(request.chosen)
 
     def with_choices(choices: adoption.Choices) -> Operation:
@@ -228,8 +228,8 @@ def _resolve(request: Resolve, context: RequestContext) -> Operation:
 
 def _resolve_with(request: Resolve, library: LibraryContext, kept: Mapping[str, str]) -> Operation:
     """`kept` has the path that the user chose for a skill: that of its source, or of a copy."""
-    survey = library.survey
-    edited = {name: library.sources.called(name) for name in map(os.path.basename, survey.edited_copies())}
+    survey = library.library
+    edited = {name: library.sources.called(name) for name in map(os.path.basename, survey.edited_copies)}
     copied = [*survey.leftover_copies().values(), *map(effective_or_first, filter(None, edited.values()))]
     names = sorted({*(source.name for source in copied), *(name for name in edited if not edited[name])})
     selection = (

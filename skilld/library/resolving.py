@@ -50,7 +50,7 @@ def as_source(context: LibraryContext, source: Source, copy: str) -> str:
     draft = context.new_folder("skill")
     trees.copy(real_path(copy), draft, removed=(), without=(COPY_MARKER,))
     original = read_tree(source.real)
-    copied, edited = _identities(content_reader(context.survey).read(source)), identities_at(draft)
+    copied, edited = _identities(content_reader(context.library).read(source)), identities_at(draft)
     for name in original.statuses:
         path = f"{source.real}/{name}"
         if os.path.islink(path) and _part(copied, name) == _part(edited, name) and _has_room(draft, name):
@@ -103,7 +103,7 @@ def is_of_a_shell(context: LibraryContext, copy: str) -> bool:
 def has_source_moved_on(context: LibraryContext, source: Source, copy: str) -> bool:
     """Tell whether the source has changed since this copy was made from it."""
     marker = read_marker(copy)
-    return marker is not None and marker.source_hash != content_reader(context.survey).read(source).hash
+    return marker is not None and marker.source_hash != content_reader(context.library).read(source).hash
 
 
 def releasing(copy: str) -> Operation:
@@ -147,7 +147,7 @@ def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str |
             differing_copies=(_variants(source, {path: copies[path] for path in differing}),),
         )
     proposal = _trash(source, list(copies), differing)
-    if not any(source in links.values() for links in context.survey.layout.links.values()):
+    if not any(source in links.values() for links in context.library.layout.links.values()):
         note = f"  {source.name} is not switched on here, so no link takes the place of a copy."
         proposal = proposal._replace(lines=(*proposal.lines, note))
     if kept or (differing and keep is Keep.COPY):
@@ -164,8 +164,8 @@ def _has_git(copy: str) -> bool:
 
 def _source_and_copies(context: LibraryContext, name: str) -> tuple[Source, dict[str, str]]:
     """Return the skill, and the path of each copy with the real folder that has the copy's content."""
-    leftovers = context.survey.leftover_copies()
-    found = context.survey.found_called(name)
+    leftovers = context.library.leftover_copies()
+    found = context.library.found_called(name)
     source = next((leftovers[each] for each in found if each in leftovers), None) or effective_or_first(
         context.called(name)
     )
@@ -175,7 +175,7 @@ def _source_and_copies(context: LibraryContext, name: str) -> tuple[Source, dict
 
 
 def _edited_copies(context: LibraryContext, name: str) -> list[str]:
-    edited = context.survey.edited_copies()
+    edited = context.library.edited_copies
     paths = [path for path in edited if os.path.basename(path).casefold() == name.casefold()]
     for path in paths:
         refuse_if_unmovable(path)
@@ -186,7 +186,7 @@ def _without_source(
     context: LibraryContext, name: str, copies: Sequence[str], keep: Keep | None
 ) -> Operation:
     """Propose what becomes of the edited copies of a skill that is no longer in the library."""
-    if held := next((source for source in context.survey.holds.sources if source.is_called(name)), None):
+    if held := next((source for source in context.library.holds.sources if source.is_called(name)), None):
         message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
         raise SkilldError("root-unavailable", name, message, Remedy("See why", Command("status")))
     if keep is None:
@@ -231,8 +231,8 @@ def _why_not_kept(context: LibraryContext, source: Source, copy: str, real: str)
         return f"{tilde(source.real)} is a whole root or a git checkout, which skilld does not replace."
     if not os.path.lexists(f"{copy}/{SKILL_FILE}"):
         return f"{tilde(copy)} has no {SKILL_FILE}, so it cannot take the place of the skill."
-    folder = context.survey.routes.folders[real_path(os.path.dirname(copy))]
-    is_untrusted = folder.copies or copy in context.survey.edited_copies()
+    folder = context.library.routes.folders[real_path(os.path.dirname(copy))]
+    is_untrusted = folder.copies or copy in context.library.edited_copies
     if is_untrusted and (link := new_link_out(source, real)):
         return f"{tilde(copy)}/{link} is a new symlink that leads out of the skill, so the copy is not taken."
     return None

@@ -32,8 +32,8 @@ from skilld.skills.losses import Loss
 @contextmanager
 def _present_history(store: Store, context: LibraryContext) -> Iterator[History]:
     """Yield the history, once it has the skills as they are now."""
-    record_history(store, context.survey)
-    with open_history(store, context.survey) as history:
+    record_history(store, context.library)
+    with open_history(store, context.library) as history:
         yield history
 
 
@@ -45,12 +45,12 @@ def restore(
     With neither, it is the last whole version that differs from what is there now.
     """
     with _present_history(store, context) as history:
-        selection = select_recorded(history, context.survey, selectors)
-        lister = FolderLister(context.survey)
+        selection = select_recorded(history, context.library, selectors)
+        lister = FolderLister(context.library)
 
         def restore_one(skill: Selected) -> Operation:
             name = skill.label
-            skills = versions_of(history, context.survey, [name])
+            skills = versions_of(history, context.library, [name])
             if skill.source:  # a root can have several skills of one name
                 skills = [each for each in skills if each[-1].path == skill.source.path] or skills
             if version_id is None:
@@ -119,7 +119,7 @@ def _likeliest_first(
 
     A skill that only once had the name counts only if none has it now.
     """
-    lost = {loss.path for loss in context.survey.losses}
+    lost = {loss.path for loss in context.library.losses}
     effective = {
         entry.source.path for entry in context.sources.called(name) if entry.state is State.EFFECTIVE
     }
@@ -134,12 +134,12 @@ def _likeliest_first(
 
 def restore_lost(store: Store, context: LibraryContext) -> Operation:
     """Propose to bring back every lost skill that is not dismissed. One that cannot be is skipped."""
-    losses = context.survey.open_losses
+    losses = context.library.open_losses
     if not losses:
-        return text_part("Each lost skill is dismissed." if context.survey.losses else "No skill is lost.")
+        return text_part("Each lost skill is dismissed." if context.library.losses else "No skill is lost.")
     parts = []
     with _present_history(store, context) as history:
-        lister = FolderLister(context.survey)
+        lister = FolderLister(context.library)
         skills = sorted(by_skill(history.versions()), key=lambda versions: versions[-1].id)
         at_path = {versions[-1].path: versions for versions in skills}
         for loss in losses:
@@ -158,10 +158,10 @@ def _restore_loss(
     versions: Sequence[SkillVersion],
 ) -> Operation:
     if not versions:
-        remedy = Remedy("To accept the loss", Delete(context.survey.selecting_loss(loss)))
+        remedy = Remedy("To accept the loss", Delete(context.library.selecting_loss(loss)))
         raise SkilldError(
             "no-version", loss.name, f"The history has no version of {tilde(loss.path)}.", remedy
         )
     return _restore_likeliest(
-        context, history, lister, loss.name, [versions], at=None, one_of=len(context.survey.losses)
+        context, history, lister, loss.name, [versions], at=None, one_of=len(context.library.losses)
     )

@@ -72,18 +72,18 @@ def destination_of(
     context: LibraryContext, history: History, lister: FolderLister, last: SkillVersion
 ) -> Destination:
     """Return where the skill with this last version is, or would go. Raise if it cannot go there."""
-    survey, path = context.survey, last.path
-    if any(within(path, source.path) for source in survey.holds.sources):
+    library, path = context.library, last.path
+    if any(within(path, source.path) for source in library.holds.sources):
         message = f"{last.name} belongs at {tilde(path)}, which cannot be read just now."
         remedy = Remedy("See why", Command("status"), "If its root is gone for good, first", Sync(force=True))
         raise SkilldError("root-unavailable", last.name, message, remedy)
     if not any(within(path, root.path) for root in context.config.roots):
         path = f"{context.managed.path}/{os.path.basename(path)}"  # its root is no longer in the config
-    present = survey.readings.get(path)
+    present = library.readings.get(path)
     if present and (path != last.path or (last.gone and present.name != last.name)):
         message = f"{last.name} would go to {tilde(path)}, where {present.name} is now."
         raise SkilldError("name-taken", last.name, message, "Move that away.")
-    if not present and read_link(path) in survey.readings:  # skilld's own link, in a root that is a target
+    if not present and read_link(path) in library.readings:  # skilld's own link, in a root that is a target
         return Destination(path, f"{real_path(os.path.dirname(path))}/{os.path.basename(path)}")
     real = real_path(path)
     if not os.path.isdir(real):
@@ -186,7 +186,7 @@ def _in_own_folder(
 
 def _behind_links(context: LibraryContext, skill: Destination, recorded: Contents, draft: str) -> Operation:
     """Return the steps and the notes for what the followed links of a version lead to."""
-    lister = FolderLister(context.survey)
+    lister = FolderLister(context.library)
     texts = {name: entry.link for name, entry in recorded.items() if entry.link}
     reals = lister.destinations(skill.real, texts)
     lines = [
@@ -224,7 +224,7 @@ def _steps(
 def _folders_that_stay(context: LibraryContext, destination: Destination, staying: set[str]) -> set[str]:
     """Return the folders that must not be replaced: a root, and each that holds an entry which stays."""
     present = [name for name in staying if name in destination.contents or name in destination.left_out]
-    is_root = any(scan.real == destination.real for scan in context.survey.scans)
+    is_root = any(scan.real == destination.real for scan in context.library.scans)
     if not (destination.contents and (present or is_root)):
         return set()
     return {"", *(folder[1:] for name in present for folder in path_and_parents(os.path.dirname(f"/{name}")))}

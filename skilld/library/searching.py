@@ -73,7 +73,7 @@ def _local_skills(context: LibraryContext) -> list[Match]:
     """Return every source and every found skill."""
     sources = [entry.source for entry in context.sources.entries]
     skills = [(source.name, source.description, source.root.name) for source in sources]
-    skills += ((found.name, found.description, "found") for found in context.survey.found)
+    skills += ((found.name, found.description, "found") for found in context.library.found)
     return [
         Match(name=name, description=description, where=where, local=True, installed=True)
         for name, description, where in skills

@@ -48,7 +48,7 @@ def upstream_memory(store: Store) -> StateFile[UpstreamMemory]:
 def outdated(store: Store, fetcher: Fetcher, folders: Sequence[str] | None) -> UpstreamReport:
     """Return the state of these skills of the lock file, or of all. It stores nothing."""
     context = fetcher.context
-    listed, origins = context.installed(), context.survey.origins
+    listed, origins = context.installed(), context.library.origins
     entries = {}
     for folder in listed if folders is None else folders:
         installed = (
@@ -89,7 +89,7 @@ def remember_upstream(store: Store, context: LibraryContext, report: UpstreamRep
         return {
             folder: key
             for folder, key in {**old, **new}.items()
-            if folder in context.survey.origins.lock_file_entries
+            if folder in context.library.origins.lock_file_entries
         }
 
     if context.project:
@@ -128,7 +128,7 @@ def select_installed(
     folders: list[str] = []
     failures = []
     for selector in selectors:
-        selection = attempt(partial(select, context.survey, [selector], context.survey.origins.missing))
+        selection = attempt(partial(select, context.library, [selector], context.library.origins.missing))
         if isinstance(selection, SkilldError):
             failures.append((selector, selection))
             continue
@@ -179,7 +179,7 @@ def plan_update(store: Store, fetcher: Fetcher, names: Sequence[str], policy: Ed
 
 def gains_of_update(store: Store, fetcher: Fetcher, skill: UpstreamSkill) -> list[Capability]:
     """Return what an outdated skill would gain by `update`, with the user's edits merged."""
-    source = fetcher.context.survey.origins.sources.get(skill.folder)
+    source = fetcher.context.library.origins.sources.get(skill.folder)
     if skill.fetched is None:
         return []
     if source is None:
@@ -233,7 +233,7 @@ def _update_one(
 ) -> SkillUpdate | Operation | None:
     """Return what changes for one skill, or None if nothing does. Raise if it cannot be updated."""
     context, folder = fetcher.context, skill.folder
-    origins = context.survey.origins
+    origins = context.library.origins
     refuse_if_emptied(context, folder)
     if skill.failure:
         raise skill.failure
@@ -258,7 +258,7 @@ def _update_one(
 
 def _lock_file_change(context: LibraryContext, skill: UpstreamSkill) -> Operation | None:
     """Return the part for a skill whose files are up to date, if its entry in the lock file is not."""
-    folder, is_behind = skill.folder, skill.folder in context.survey.origins.behind
+    folder, is_behind = skill.folder, skill.folder in context.library.origins.behind
     # Only a repository can give an earlier version. For any other source, the lock file follows the source.
     if is_behind and skill.installed.origin.kind == "git":
         return skipped_part(
@@ -276,8 +276,8 @@ def _lock_file_change(context: LibraryContext, skill: UpstreamSkill) -> Operatio
 
 def refuse_if_emptied(context: LibraryContext, folder: str) -> None:
     """Raise if the installed skill's folder was emptied, as only `restore` can bring back its edits."""
-    lost = context.survey.lost_called(folder)
-    context.survey.refuse_if_lost(
+    lost = context.library.lost_called(folder)
+    context.library.refuse_if_lost(
         *(each.path for each in lost if each.emptied and within(each.path, context.managed.path))
     )
 
@@ -298,7 +298,7 @@ def _base_of(store: Store, fetcher: Fetcher, installed: LockFileEntry) -> str | 
         if not isinstance(verified, LockFileEntry):
             return None
         installed = verified
-    with suppress(SkilldError), open_history(store, context.survey) as history:
+    with suppress(SkilldError), open_history(store, context.library) as history:
         if contents := history.base(installed.hash):
             write_folder(folder := context.new_folder("base"), contents, history.read)
             return folder
@@ -313,7 +313,7 @@ def _base_of(store: Store, fetcher: Fetcher, installed: LockFileEntry) -> str | 
 def plan_following_lock_file(store: Store, fetcher: Fetcher, policy: EditPolicy) -> UpdatePlan:
     """Work out what makes the managed root match its lock file, with the user's edits kept."""
     context = fetcher.context
-    listed, origins = context.installed(), context.survey.origins
+    listed, origins = context.installed(), context.library.origins
     if not (listed or origins.dropped or (context.project and context.sources.entries)):
         message = f"No source was named, and {tilde(context.lock_file)} lists no skills to restore."
         raise SkilldError(
@@ -339,7 +339,7 @@ def _follow_one(
     store: Store, fetcher: Fetcher, folder: str, skill: FetchedSkill | SkilldError, policy: EditPolicy
 ) -> SkillUpdate | Operation:
     context = fetcher.context
-    origins = context.survey.origins
+    origins = context.library.origins
     entry = origins.lock_file_entries[folder]
     refuse_if_emptied(context, folder)
     if entry.folder_ids and (verified := verify_adopted(fetcher, entry)):
@@ -364,7 +364,7 @@ def _follow_one(
 
 def _dropped_parts(context: LibraryContext) -> Iterator[Operation]:
     """Yield a part for each skill that has left the lock file. It goes to the trash unless it was edited."""
-    origins = context.survey.origins
+    origins = context.library.origins
     for folder in origins.dropped:
         source = origins.sources[folder]
         part = Operation(command="", names=(source.name,), lock_file_entries=((folder, None),))

@@ -85,7 +85,7 @@ def check_upstream(
             skills += report.skills
             new += report.new
             seen |= report.seen
-    sources = fetcher.context.survey.origins.sources
+    sources = fetcher.context.library.origins.sources
     skills = [
         each._replace(
             modified=each.folder in sources and is_modified(sources[each.folder], each.installed) is not False
@@ -180,7 +180,7 @@ class _UpstreamCheck:
 
     def _moved(self, folder: str, entry: LockFileEntry) -> Origin | None:
         """Return the skill's new place: one that is new in the source, with its name and much of its text."""
-        source = self._fetcher.context.survey.origins.sources.get(folder)
+        source = self._fetcher.context.library.origins.sources.get(folder)
         earlier = self._earlier_paths([entry.origin.commit] if entry.origin.commit else []) or set()
         # A skill that the last update saw beside this one is another skill.
         if entry.origin.path in (last_seen := self._earlier_paths(self._seen) or set()):

@@ -26,7 +26,7 @@ from skilld.history.versions import (
     skills_called,
 )
 from skilld.links.store import Store
-from skilld.links.survey import Survey
+from skilld.links.survey import Library
 from skilld.operations.selecting import Selection, gone_source, lost_sources, select
 
 
@@ -45,16 +45,16 @@ class HistoryReport(NamedTuple):
     total: int  # of which `versions` may be only the newest
 
 
-def select_recorded(history: History, survey: Survey, selectors: Sequence[str]) -> Selection:
+def select_recorded(history: History, library: Library, selectors: Sequence[str]) -> Selection:
     """Return the skills that the selectors mean, among those that exist, are lost or are in the history."""
-    gone = {source.path: source for source in lost_sources(survey)}
+    gone = {source.path: source for source in lost_sources(library)}
     for last in history.latest():
-        if last.path not in survey.readings and not within_any(last.path, survey.holds.paths):
-            gone[last.path] = gone_source(survey, last.name, last.path, last.root)
-    return select(survey, selectors, gone=gone.values())
+        if last.path not in library.readings and not within_any(last.path, library.holds.paths):
+            gone[last.path] = gone_source(library, last.name, last.path, last.root)
+    return select(library, selectors, gone=gone.values())
 
 
-def versions_of(history: History, survey: Survey, names: Sequence[str]) -> list[list[SkillVersion]]:
+def versions_of(history: History, library: Library, names: Sequence[str]) -> list[list[SkillVersion]]:
     """Return the versions of each skill that has or had one of these names, or with no name of all.
 
     Raise if a name has none.
@@ -63,16 +63,16 @@ def versions_of(history: History, survey: Survey, names: Sequence[str]) -> list[
     skills = by_skill(versions)
     for name in names:
         if not any(is_called(version, name) for version in versions):
-            raise _no_versions_error(survey, name, {version.name for version in versions})
+            raise _no_versions_error(library, name, {version.name for version in versions})
     return [each for each in skills if not names or any(is_called(v, name) for v in each for name in names)]
 
 
-def _no_versions_error(survey: Survey, name: str, known_names: set[str]) -> SkilldError:
-    sources = [entry.source for entry in survey.sources.called(name)]
+def _no_versions_error(library: Library, name: str, known_names: set[str]) -> SkilldError:
+    sources = [entry.source for entry in library.sources.called(name)]
     message = f"The history has no version of {name}."
-    if damaged := damaged_files(survey.inputs.places.history):
+    if damaged := damaged_files(library.inputs.places.history):
         message += f" One may have been in the history that was damaged, {tilde(damaged[-1])}."
-    if not survey.inputs.config.history.enabled:
+    if not library.inputs.config.history.enabled:
         remedy = Remedy("It is switched off. Remove `enabled = false` under [history] in the config.")
     elif sources and not any(source.root.history for source in sources):
         remedy = Remedy(
@@ -80,20 +80,20 @@ def _no_versions_error(survey: Survey, name: str, known_names: set[str]) -> Skil
         )
     elif sources:
         remedy = Remedy("The daemon records each change.", "To record the skills now", Sync())
-    elif survey.lost_called(name):
+    elif library.lost_called(name):
         remedy = Remedy("Bring it back from a copy of your own.", "To accept the loss", Delete(exactly(name)))
-    elif survey.found_called(name):
-        return survey.unknown_skill_error(name)
+    elif library.found_called(name):
+        return library.unknown_skill_error(name)
     else:
         hint = did_you_mean(name, known_names, Remedy("See what it has", ShowHistory()))
         return UnknownSkillError("unknown-skill", name, f"No skill is or was called {name}.", hint)
     return SkilldError("no-version", name, message, remedy)
 
 
-def read_history(store: Store, survey: Survey, names: Sequence[str], most: int | None) -> HistoryReport:
+def read_history(store: Store, library: Library, names: Sequence[str], most: int | None) -> HistoryReport:
     """Return the newest versions of the skills with these names, or of all skills."""
-    with open_history(store, survey) as history:
-        skills = versions_of(history, survey, names)
+    with open_history(store, library) as history:
+        skills = versions_of(history, library, names)
         places = [(versions, index) for versions in skills for index in range(len(versions))]
         places.sort(key=lambda place: place[0][place[1]].id, reverse=True)
         return HistoryReport([_report(history, *place) for place in places[:most]], total=len(places))
@@ -112,13 +112,13 @@ def _report(history: History, versions: Sequence[SkillVersion], index: int) -> V
 
 
 def read_diff(
-    store: Store, survey: Survey, names: Sequence[str], version_id: int | None
+    store: Store, library: Library, names: Sequence[str], version_id: int | None
 ) -> tuple[VersionReport, list[str]]:
     """Return a version, by default the newest, and its diff against the one before it."""
-    with open_history(store, survey) as history:
+    with open_history(store, library) as history:
         places = {
             version.id: (versions, index)
-            for versions in versions_of(history, survey, names)
+            for versions in versions_of(history, library, names)
             for index, version in enumerate(versions)
         }
         wanted = max(places, default=0) if version_id is None else version_id
@@ -139,13 +139,13 @@ def _side(history: History, version: SkillVersion | None, contents: Contents) ->
     return diff_side(label, contents, lambda name: history.read(contents[name]))
 
 
-def gone_skill_error(store: Store, survey: Survey, name: str) -> SkilldError | None:
+def gone_skill_error(store: Store, library: Library, name: str) -> SkilldError | None:
     """Return the error for a name that no skill has now, if the history knows one that had it."""
-    if not os.path.lexists(survey.inputs.places.history):
+    if not os.path.lexists(library.inputs.places.history):
         return None
-    with suppress(SkilldError), open_history(store, survey) as history:
+    with suppress(SkilldError), open_history(store, library) as history:
         for versions in reversed(skills_called(history.versions(), name)):
-            if (last := versions[-1]).path in survey.readings:
+            if (last := versions[-1]).path in library.readings:
                 message, remedy = (
                     f"{name} is now called {last.name}.",
                     Remedy("See", Why(exactly(last.name))),

@@ -3,15 +3,13 @@
 import os
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 
-from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import Places, path_and_parents
-from skilld.links.copies import Content, Copies, Hashes, read_marker
+from skilld.base.paths import path_and_parents
+from skilld.links.copies import Content, Copies, read_marker
 from skilld.links.copies.contents import ContentReader
 from skilld.links.copies.hashing import Hasher
-from skilld.links.layout import Layout
 from skilld.links.observe import Listing
 from skilld.links.routes import Routes
-from skilld.links.survey import Survey
+from skilld.links.survey import Library
 from skilld.skills import SKILL_FILE, Source
 from skilld.skills.scan import RootScan
 
@@ -53,22 +51,14 @@ def _is_scanned(real: str, scanned: Container[str]) -> bool:
     return False
 
 
-def survey_copies(
-    places: Places,
-    scans: Collection[RootScan],
-    listings: Mapping[str, Listing],
-    layout: Layout,
-    mounts: RemoteMounts,
-    last: Hashes,
-    to_generate: Iterable[str],
-) -> Copies:
+def survey_copies(library: Library, to_generate: Iterable[str]) -> Copies:
     """Find the edited copies, and what each wanted one should hold.
 
     `to_generate` are the files that the pass will write before it makes any copy.
     """
-    hasher = Hasher(last)
-    reader = ContentReader(places, scans, listings, mounts, hasher)
-    wanted = (layout.links[real] for real, listing in listings.items() if listing.folder.copies)
+    reader, listings = content_reader(library), library.listings
+    hasher = reader.hasher
+    wanted = (library.layout.links[real] for real, listing in listings.items() if listing.folder.copies)
     sources = {source.path: source for links in wanted for source in links.values()}
     unwritten = set(to_generate)
     contents = {
@@ -85,10 +75,10 @@ def survey_copies(
     return Copies(contents=contents, edited=edited, hashes=hasher.hashes, settled=hasher.settled)
 
 
-def content_reader(survey: Survey) -> ContentReader:
-    """Return a reader for any source of a finished survey, also one that no target gets a copy of."""
-    hasher = Hasher(survey.copies.hashes)
-    return ContentReader(survey.inputs.places, survey.scans, survey.listings, survey.mounts, hasher)
+def content_reader(library: Library) -> ContentReader:
+    """Return a reader for any source, also one that no target gets a copy of."""
+    hasher = Hasher(library.hashes)
+    return ContentReader(library.inputs.places, library.scans, library.listings, library.mounts, hasher)
 
 
 def _unwritten_shell(shell: Source) -> Content:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from skilld.base.statefile import StateFile
 from skilld.config.policy import Policy, read_policy, write_policy
 from skilld.links.store import Store
-from skilld.links.survey import Inputs, Survey
+from skilld.links.survey import Inputs, Library
 from skilld.skills import Source
 from skilld.skills.readings import Reading, Readings
 from skilld.skills.renames import (
@@ -60,16 +60,16 @@ def with_choices_followed(
     return inputs._replace(policy=here, policy_elsewhere=None if here == policy else policy), trail
 
 
-def store_choices(survey: Survey, trail: Trail, store: Store) -> None:
+def store_choices(library: Library, trail: Trail, store: Store) -> None:
     """Write the choices that have followed into the policy file. Until it takes them, the trail has them.
 
     The file is read anew, as a `git pull` may have brought the very same change. The caller holds the lock.
     """
-    inputs, trail_file = survey.inputs, _trail_file(store)
+    inputs, trail_file = library.inputs, _trail_file(store)
     trail_file.save(trail)
     if not trail.unwritten or inputs.fallback_reasons:
         return
-    sources = (*(entry.source for entry in survey.sources.entries), *survey.holds.sources)
+    sources = (*(entry.source for entry in library.sources.entries), *library.holds.sources)
     stored = read_policy(inputs.places.policy) or Policy()
     if (policy := _after(stored, inputs, trail.unwritten, map(seen, sources))) != stored:
         inputs.other_homes.refuse_symlink_into(inputs.places.policy)

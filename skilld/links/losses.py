@@ -10,7 +10,7 @@ from skilld.base.files import COARSEST_TICK_NS
 from skilld.base.paths import read_link, real_path, within, within_any
 from skilld.base.problems import SkilldError
 from skilld.links.store import Store
-from skilld.links.survey import Survey
+from skilld.links.survey import Library
 from skilld.skills import SKILL_FILE
 from skilld.skills.losses import Loss
 from skilld.skills.readings import Reading, Readings
@@ -22,36 +22,36 @@ _LONGEST_PAUSE = 60.0  # seconds between two deletions that count together
 _MANY = 5
 
 
-def with_losses(survey: Survey, store: Store, last: Readings, delay: float) -> Survey:
+def with_losses(library: Library, store: Store, last: Readings, delay: float) -> Library:
     """Return the survey with the skills that are lost now. `last` is what the last pass read.
 
     A new loss is confirmed once it has lasted for `delay` seconds. Git is asked only then.
     """
     now, seen = time.time(), store.last_pass_ns() / 1e9
     losses = {loss.path: loss for loss in store.losses.load_or_empty()}
-    for path in last.keys() - survey.readings.keys():
+    for path in last.keys() - library.readings.keys():
         if (old := last[path]).is_source and path not in losses:
             losses[path] = Loss(old.name, path, old.digest, changed_ns=old.ctime, seen=seen, noticed=now)
-    for path in _emptied_installed_skills(survey):
+    for path in _emptied_installed_skills(library):
         losses.setdefault(path, Loss(os.path.basename(path), path, "", changed_ns=0, seen=seen, noticed=now))
-    held = [loss for loss in losses.values() if _is_held(loss, survey)]
-    unheld = (_as_it_is_now(loss, survey) for loss in losses.values() if not _is_held(loss, survey))
+    held = [loss for loss in losses.values() if _is_held(loss, library)]
+    unheld = (_as_it_is_now(loss, library) for loss in losses.values() if not _is_held(loss, library))
     missing = [loss for loss in unheld if loss]
     if missing:
-        missing = _without_removals_by_commands(_without_moves(missing, survey, last, losses), survey)
+        missing = _without_removals_by_commands(_without_moves(missing, library, last, losses), library)
         missing = [
             loss._replace(confirmed=loss.confirmed or abs(now - loss.noticed) >= delay) for loss in missing
         ]
         missing = _without_removals_by_git(missing)
     lost: list[Loss] = []
     deletions: list[Loss] = []
-    for scan in survey.scans:
-        in_root = [loss for loss in missing if _scan_of(loss, survey) is scan]
+    for scan in library.scans:
+        in_root = [loss for loss in missing if _scan_of(loss, library) is scan]
         recent = _recent_deletions(in_root, now) if not scan.root.managed else []
         # Git may yet explain those that are not confirmed, so until then they count as staying.
         certain = {loss.path for loss in recent if loss.confirmed}
         staying = len(scan.sources) + len(recent) - len(certain)
-        gives_way = len(recent) == 1 and survey.sources.called(recent[0].name)  # to another source
+        gives_way = len(recent) == 1 and library.sources.called(recent[0].name)  # to another source
         if is_many(len(certain), staying) and not gives_way:
             in_root = [
                 loss._replace(one_of_many=loss.one_of_many or loss.path in certain) for loss in in_root
@@ -62,8 +62,8 @@ def with_losses(survey: Survey, store: Store, last: Readings, delay: float) -> S
                 lost.append(loss)
             elif loss.path in recent_paths:
                 deletions.append(loss)
-    lost += (loss for loss in held if loss.confirmed and _is_loss(loss, _scan_of(loss, survey)))
-    return survey._replace(losses=tuple(sorted(lost)), deletions=tuple(sorted(deletions)))
+    lost += (loss for loss in held if loss.confirmed and _is_loss(loss, _scan_of(loss, library)))
+    return library._replace(losses=tuple(sorted(lost)), deletions=tuple(sorted(deletions)))
 
 
 def is_many(gone: int, staying: int) -> bool:
@@ -85,41 +85,43 @@ def _recent_deletions(missing: Iterable[Loss], now: float) -> list[Loss]:
     return recent
 
 
-def _scan_of(loss: Loss, survey: Survey) -> RootScan | None:
-    return next((scan for scan in survey.scans if within(loss.path, scan.root.path)), None)
+def _scan_of(loss: Loss, library: Library) -> RootScan | None:
+    return next((scan for scan in library.scans if within(loss.path, scan.root.path)), None)
 
 
-def _is_held(loss: Loss, survey: Survey) -> bool:
-    return within_any(loss.path, survey.holds.paths)
+def _is_held(loss: Loss, library: Library) -> bool:
+    return within_any(loss.path, library.holds.paths)
 
 
-def _emptied_installed_skills(survey: Survey) -> list[str]:
+def _emptied_installed_skills(library: Library) -> list[str]:
     """Return the folders that the lock file names and that hold no skill, even if no pass saw them full."""
-    managed = survey.scans[0]
+    managed = library.scans[0]
     without_skill = (
-        folder for folder in survey.origins.missing if f"{managed.real}/{folder}" in managed.categories
+        folder for folder in library.origins.missing if f"{managed.real}/{folder}" in managed.categories
     )
     paths = [f"{managed.root.path}/{folder}" for folder in without_skill]
     return [path for path in paths if not any(within(each.path, path) for each in managed.sources)]
 
 
-def _as_it_is_now(loss: Loss, survey: Survey) -> Loss | None:
+def _as_it_is_now(loss: Loss, library: Library) -> Loss | None:
     """Return the loss with its present facts, or None if the state of its folder is no loss."""
-    scan, file = _scan_of(loss, survey), f"{loss.path}/{SKILL_FILE}"
-    if scan is None or loss.path in survey.readings or survey.mounts.hung_on_way_to(file):
+    scan, file = _scan_of(loss, library), f"{loss.path}/{SKILL_FILE}"
+    if scan is None or loss.path in library.readings or library.mounts.hung_on_way_to(file):
         return None
     if scan.missing and not scan.root.managed:  # it is not held, so it is optional or was given up
         return None
     # Where a root is a target too, skilld's link to another source may have taken the skill's place.
-    is_own_link = read_link(loss.path) in survey.readings
+    is_own_link = read_link(loss.path) in library.readings
     if not is_own_link and os.path.exists(file):
         return None
     emptied = not is_own_link and os.path.isdir(loss.path)
-    return loss._replace(emptied=emptied, recorded=survey.inputs.config.history.enabled and scan.root.history)
+    return loss._replace(
+        emptied=emptied, recorded=library.inputs.config.history.enabled and scan.root.history
+    )
 
 
 def _without_moves(
-    losses: list[Loss], survey: Survey, last: Readings, were_away: Collection[str]
+    losses: list[Loss], library: Library, last: Readings, were_away: Collection[str]
 ) -> list[Loss]:
     """Drop the skills that have turned up in another place. A skill that was only away is not new."""
 
@@ -131,32 +133,32 @@ def _without_moves(
     }
     new = {
         path: marks(reading)
-        for path, reading in survey.readings.items()
+        for path, reading in library.readings.items()
         if path not in last and path not in were_away
     }
-    stayed = (reading.description for path, reading in last.items() if path in survey.readings)
+    stayed = (reading.description for path, reading in last.items() if path in library.readings)
     moved = match_moves(gone, new, stayed)
     return [
         loss
         for loss in losses
-        if loss.path not in moved and (loss.emptied or loss.confirmed or not _was_just_copied(loss, survey))
+        if loss.path not in moved and (loss.emptied or loss.confirmed or not _was_just_copied(loss, library))
     ]
 
 
-def _was_just_copied(original: Loss, survey: Survey) -> bool:
+def _was_just_copied(original: Loss, library: Library) -> bool:
     """Tell whether a source is a fresh copy of this one, as in a move to another file system."""
     earliest_ns = max(original.changed_ns + COARSEST_TICK_NS, time.time_ns() - _LONGEST_COPY_NS)
     return any(
         each.is_source and each.digest == original.digest and each.ctime > earliest_ns
-        for each in survey.readings.values()
+        for each in library.readings.values()
     )
 
 
-def _without_removals_by_commands(losses: list[Loss], survey: Survey) -> list[Loss]:
+def _without_removals_by_commands(losses: list[Loss], library: Library) -> list[Loss]:
     """Drop the skills that the journal shows as removed since they were last seen."""
     if not losses:
         return []
-    removals = list(_removals(survey, since=min(loss.seen for loss in losses)))
+    removals = list(_removals(library, since=min(loss.seen for loss in losses)))
 
     def is_removed(loss: Loss) -> bool:
         parent, folder = os.path.split(loss.path)
@@ -168,11 +170,11 @@ def _without_removals_by_commands(losses: list[Loss], survey: Survey) -> list[Lo
     return [loss for loss in losses if not is_removed(loss)]
 
 
-def _removals(survey: Survey, since: float) -> Iterator[tuple[str, float]]:
+def _removals(library: Library, since: float) -> Iterator[tuple[str, float]]:
     """Yield each path that a library command has removed since that time, with the command's time."""
     from skilld import journal
 
-    places = survey.inputs.places
+    places = library.inputs.places
     with suppress(SkilldError, OSError):
         under_way = filter(None, [journal.read_entry(places.pending)])
         for entry in chain(

@@ -116,7 +116,7 @@ def observe_folder(
 ) -> Observation:
     """Follow the links that differ from the wanted ones, and find out whether the folder can be changed."""
     other_links = {
-        name: _follow_link(listing, name, mounts)
+        name: follow_link(listing, name, mounts)
         for name, text in listing.links.items()
         if name not in wanted or wanted[name].path != text
     }
@@ -135,7 +135,7 @@ def observe_folder(
     return Observation(listing, other_links, _obstacle(listing))
 
 
-def _follow_link(listing: Listing, name: str, mounts: RemoteMounts) -> OtherLink:
+def follow_link(listing: Listing, name: str, mounts: RemoteMounts) -> OtherLink:
     text = listing.links[name]
     path = os.path.join(listing.folder.real, text)
     if mount := mounts.hung_on_way_to(path):

@@ -1,6 +1,7 @@
 """Tells skilld's links from everybody else's."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from enum import Enum, auto
 
 from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import within, within_any
@@ -9,7 +10,7 @@ from skilld.links.copies import DAMAGED, Marker
 from skilld.links.ledger import Ledger
 from skilld.links.observe import Listing, OtherLink
 from skilld.links.routes import Folder, Role
-from skilld.skills import Entry
+from skilld.skills import Entry, Source
 from skilld.skills.readings import Readings
 from skilld.skills.scan import IsOurs, RootScan
 
@@ -42,6 +43,16 @@ def links_in_roots(
     return is_ours
 
 
+class Standing(Enum):
+    """What a link is to a pass, if it is not exactly the layout's. The first that applies counts."""
+
+    HELD = auto()  # it leads into a root or a checkout that cannot be read just now
+    EQUIVALENT = auto()  # it leads straight to the wanted source by another text, as Stow's relative links do
+    CARRIER = auto()  # some source is reached through it, and would vanish or loop without it
+    OURS = auto()
+    OTHERS = auto()
+
+
 class Ownership:
     """Answers the plan's questions about whose a link is, from the ledger and the sources."""
 
@@ -67,14 +78,46 @@ class Ownership:
         return within_any(path, self._roots)
 
     def carries_a_source(self, folder: Folder, name: str) -> bool:
-        """Tell whether some source is reached through this link, and would vanish or loop without it."""
         return f"{folder.real}/{name}" in self._links_to_sources
 
-    def owns(self, folder: Folder, name: str, link: OtherLink) -> bool:
-        """Tell whether the link is skilld's, by the ledger or by where it points."""
-        return self.ledger.owns(folder.real, name, link.text) or self.recognises(folder, name, link)
+    def standing(
+        self, folder: Folder, name: str, link: OtherLink, wanted: Source | None, held: Collection[str]
+    ) -> Standing:
+        """Tell what a link is. `wanted` is the source that the layout has under its name."""
+        if within_any(link.destination, held) or within_any(link.real, held) or folder.holds(name, link.text):
+            return Standing.HELD
+        if wanted and _is_equivalent(link, wanted):
+            return Standing.EQUIVALENT
+        if self.carries_a_source(folder, name):
+            return Standing.CARRIER
+        if wanted:
+            is_ours = self.ledger.owns(folder.real, name, link.text) or _is_to_old_checkout(
+                folder, link, wanted
+            )
+        else:
+            is_ours = self.ledger.wrote(folder.real, name, link.text)
+        return Standing.OURS if is_ours or self._recognises(folder, name, link) else Standing.OTHERS
 
-    def recognises(self, folder: Folder, name: str, link: OtherLink) -> bool:
+    def foreign(
+        self,
+        listing: Listing,
+        wanted: Mapping[str, Source],
+        held: Collection[str],
+        follow: Callable[[Listing, str], OtherLink],
+        force: bool,
+    ) -> Iterator[str]:
+        """Yield the names of other people's folders, and of their working links that a pass leaves."""
+        yield from (
+            name for name, is_folder in listing.non_links.items() if is_folder and name not in listing.markers
+        )
+        for name, _ in listing.links.items() - self.ledger.links.get(listing.folder.real, {}).items():
+            if name not in wanted or not (force or wanted[name].path == listing.links[name]):
+                link = follow(listing, name)
+                standing = self.standing(listing.folder, name, link, wanted.get(name), held)
+                if standing is Standing.OTHERS and not (link.dangling or link.hung_mount):
+                    yield name
+
+    def _recognises(self, folder: Folder, name: str, link: OtherLink) -> bool:
         """Tell whether the link is skilld's by where it points, whatever the ledger says."""
         if within(link.destination, self._generated):
             return True
@@ -107,3 +150,16 @@ class Ownership:
             for entry in self._entries:
                 self._link_names.setdefault(entry.source.real, set()).add(entry.source.link)
         return self._link_names.get(real, set())
+
+
+def _is_equivalent(link: OtherLink, source: Source) -> bool:
+    return link.real == source.real and (not link.via_links or link.destination in (source.path, source.real))
+
+
+def _is_to_old_checkout(folder: Folder, link: OtherLink, source: Source) -> bool:
+    """Tell whether the link leads to this skill in a checkout that this one was moved or copied from."""
+    path_in_checkout = source.path.removeprefix(source.root.path)
+    is_from_checkout = folder.checkout_folder and source.root.path in folder.checkout_folder.checkouts
+    if not (is_from_checkout and link.text.startswith("/") and link.text.endswith(path_in_checkout)):
+        return False
+    return link.dangling or folder.role is Role.LEDGER_ONLY

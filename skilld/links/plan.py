@@ -17,7 +17,7 @@ from skilld.links.holds import Holds
 from skilld.links.layout import Layout
 from skilld.links.ledger import Links
 from skilld.links.observe import Observation, OtherLink
-from skilld.links.ownership import Ownership
+from skilld.links.ownership import Ownership, Standing
 from skilld.links.routes import Folder, Role
 from skilld.skills import Source
 
@@ -100,8 +100,6 @@ class Plan(NamedTuple):
     folders: tuple[Folder, ...]  # to create
     kept: Links  # the ledger if no change is made
     blocked: Mapping[str, Mapping[str, str]]  # folder -> name -> the code of why a wanted link is not made
-    foreign: Mapping[str, tuple[str, ...]]  # folder -> other people's folders and working links
-    edited: Mapping[str, tuple[str, ...]]  # folder -> skilld's copies that somebody has edited
     contested: tuple[str, ...]  # links that were undone again, and are left alone
     problems: tuple[Problem, ...]
     needs_another_plan: (
@@ -136,8 +134,6 @@ def diff(
         folders=tuple(each.folder for each in planners if each.create_folder),
         kept={each.folder.real: each.kept for each in planners if each.kept},
         blocked={each.folder.real: each.blocked for each in planners},
-        foreign={each.folder.real: tuple(sorted(each.foreign)) for each in planners},
-        edited={each.folder.real: tuple(each.edited) for each in planners if each.edited},
         contested=tuple(path for each in planners for path in each.contested),
         problems=tuple(problem for each in planners for problem in each.problems),
         needs_another_plan=affects_other_links or any(each.plan_again for each in planners),
@@ -175,12 +171,6 @@ class _FolderPlanner:
         self.changes: list[Change] = []
         self.kept: dict[str, str] = {}
         self.blocked: dict[str, str] = {}
-        self.foreign: list[str] = [
-            name
-            for name, is_folder in self._listing.non_links.items()
-            if is_folder and name not in self._listing.markers
-        ]
-        self.edited: list[str] = []
         self.contested: list[str] = []
         self.problems: list[Problem] = []
 
@@ -226,16 +216,17 @@ class _FolderPlanner:
     def _plan_link_with_wanted_name(self, name: str, source: Source, link: OtherLink) -> None:
         """Plan for a link that has a wanted name, but another text."""
         foreign_link = f"somebody else's link, to {tilde(link.destination)}"
-        if self._is_held(name, link):
+        standing = self._ownership.standing(self.folder, name, link, source, self._holds.paths)
+        if standing is Standing.HELD:
             self._keep_in_ledger(name, link.text)
             self.blocked[name] = "root-unavailable"
-        elif _is_equivalent(link, source):
+        elif standing is Standing.EQUIVALENT:
             self.kept[name] = link.text
             if self.folder.copies and not self._ownership.carries_a_source(self.folder, name):
                 self._add_change(Action.UPDATED, name, source, Cause.NEW_MODE)
-        elif self._ownership.carries_a_source(self.folder, name):
+        elif standing is Standing.CARRIER:
             self._add_conflict(name, source, f"a link to {tilde(link.destination)} that a root depends on")
-        elif self._ownership.owns(self.folder, name, link) or self._leads_to_old_checkout(link, source):
+        elif standing is Standing.OURS:
             redirected = name in self._recorded and not self._is_as_skilld_left_it(name, link.text)
             cause = Cause.REDIRECTED if redirected else Cause.NEW_SOURCE
             self._add_change(Action.UPDATED, name, source, cause, drift=redirected)
@@ -246,25 +237,22 @@ class _FolderPlanner:
         elif self._options.force:
             self._add_change(Action.UPDATED, name, source, Cause.FORCED)
         else:
-            self._add_foreign(name, link)
+            self._report_if_hung(name, link)
             self._add_conflict(name, source, foreign_link, remedy=_USE_FORCE)
 
     def _plan_unwanted_link(self, name: str, link: OtherLink) -> None:
         """Plan for a link whose name is not in the layout."""
-        ownership = self._ownership
-        if self._is_held(name, link):
+        standing = self._ownership.standing(self.folder, name, link, None, self._holds.paths)
+        if standing is Standing.HELD:
             self._keep_in_ledger(name, link.text)
-        elif ownership.carries_a_source(self.folder, name):
-            pass  # the source would vanish with it
-        elif self._is_as_skilld_left_it(name, link.text) or ownership.recognises(self.folder, name, link):
+        elif standing is Standing.OURS:
             self._add_change(Action.REMOVED, name, None, Cause.UNWANTED)
-        else:
+        elif standing is Standing.OTHERS:
             # In a root, a link that stops being skilld's starts being a source.
-            if name in self._recorded and ownership.in_root(self.folder.real):
+            if name in self._recorded and self._ownership.in_root(self.folder.real):
                 self.plan_again = True
-            if not link.dangling:
-                self._add_foreign(name, link)
-            elif self._is_open_target:
+            self._report_if_hung(name, link)
+            if link.dangling and self._is_open_target:
                 self._plan_foreign_dangling_link(name, link)
 
     def _plan_copy_with_wanted_name(self, name: str, source: Source, marker: Marker) -> None:
@@ -306,13 +294,10 @@ class _FolderPlanner:
         return f"{self.folder.real}/{name}" in self._copies.edited
 
     def _is_copy_held(self, name: str, marker: Marker) -> bool:
-        return within_any(marker.source, self._holds.paths) or self._is_from_held_checkout(
-            name, marker.source
-        )
+        return within_any(marker.source, self._holds.paths) or self.folder.holds(name, marker.source)
 
     def _add_edited(self, name: str, marker: Marker) -> None:
         self._keep_in_ledger(name, marker.source)
-        self.edited.append(name)
         self.problems.append(
             link_problems.copy_edited(
                 self.folder, name, is_damaged=marker == DAMAGED, is_wanted=name in self._wanted
@@ -340,32 +325,12 @@ class _FolderPlanner:
             return "that may be on a disk that is not mounted, or on another machine"
         return link.way_back
 
-    def _is_held(self, name: str, link: OtherLink) -> bool:
-        """Tell whether the link leads into a root or a checkout that cannot be read just now."""
-        if within_any(link.destination, self._holds.paths) or within_any(link.real, self._holds.paths):
-            return True
-        return self._is_from_held_checkout(name, link.text)
-
-    def _is_from_held_checkout(self, name: str, text: str) -> bool:
-        checkout_folder = self.folder.checkout_folder
-        return checkout_folder is not None and checkout_folder.held and checkout_folder.recognises(name, text)
-
     def _is_as_skilld_left_it(self, name: str, text: str) -> bool:
         return self._ownership.ledger.wrote(self.folder.real, name, text)
 
     def _is_in_layout(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
         return name in self._layout.links.get(folder, ())
-
-    def _leads_to_old_checkout(self, link: OtherLink, source: Source) -> bool:
-        """Tell whether the link leads to this skill in a checkout that this one was moved or copied from."""
-        path_in_checkout = source.path.removeprefix(source.root.path)
-        is_from_checkout = (
-            self.folder.checkout_folder and source.root.path in self.folder.checkout_folder.checkouts
-        )
-        if not (is_from_checkout and link.text.startswith("/") and link.text.endswith(path_in_checkout)):
-            return False
-        return link.dangling or self.folder.role is Role.LEDGER_ONLY
 
     def _leave_folder_alone(self) -> None:
         """Plan nothing for a folder that cannot be read, or that lies where a pass must change nothing."""
@@ -430,17 +395,9 @@ class _FolderPlanner:
             link_problems.conflict(self.folder, name, source, found=found, remedy=remedy, drift=drift)
         )
 
-    def _add_foreign(self, name: str, link: OtherLink) -> None:
-        """List somebody else's working link, or report it if following it would hang."""
+    def _report_if_hung(self, name: str, link: OtherLink) -> None:
         if link.hung_mount:
             self.problems.append(link_problems.unreachable(self.folder, name, link.hung_mount))
-        else:
-            self.foreign.append(name)
-
-
-def _is_equivalent(link: OtherLink, source: Source) -> bool:
-    """Tell whether the link leads straight to the source by another text, as Stow's relative links do."""
-    return link.real == source.real and (not link.via_links or link.destination in (source.path, source.real))
 
 
 def _is_contested(change: Change, contested: Mapping[str, str | None]) -> bool:

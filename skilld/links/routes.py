@@ -49,6 +49,11 @@ class Folder(NamedTuple):
         """The agents that read the folder, in words for a message."""
         return join_words(map(title, sorted(self.readers))) or "the agent that reads it"
 
+    def holds(self, name: str, text: str) -> bool:
+        """Tell whether this is skilld's link to a checkout that cannot be read just now."""
+        checkout_folder = self.checkout_folder
+        return checkout_folder is not None and checkout_folder.held and checkout_folder.recognises(name, text)
+
     def admits(self, name: str) -> bool:
         """Tell whether the folder's `[[targets]]` entries, if it has any, allow a link of this name."""
         return not self.extra_targets or any(target.admits(name) for target in self.extra_targets)

@@ -1,16 +1,17 @@
-"""The inputs of a pass, and all that it learns from the disk before it changes anything.
+"""The inputs of a pass, the library that it reads, and the survey that adds its plan.
 
-`skilld.links.surveying` makes these values. The checks and the library commands read them.
+`skilld.links.surveying` makes these values. The library commands read a `Library`, and the checks a `Survey`.
 """
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Self, dataclass_transform
 
 from skilld.agents.model import Environment, Folders
 from skilld.base.hanging import RemoteMounts
 from skilld.base.homes import OtherHomes
-from skilld.base.paths import Places, read_link, real_path, tilde, within
+from skilld.base.paths import Places, read_link, real_path, tilde, within, within_any
 from skilld.base.problems import Problem, Remedy, SkilldError, UnknownSkillError
 from skilld.base.requests import PATH, Adopt, Command, ListSkills, Resolve, Selectors, exactly
 from skilld.base.text import did_you_mean, join_words
@@ -18,10 +19,11 @@ from skilld.config import Config, Root
 from skilld.config.machine import Machine, RecordedInputs
 from skilld.config.policy import Policy
 from skilld.links.contribution import Contribution, Rewrite
-from skilld.links.copies import Copies
+from skilld.links.copies import Copies, Hashes
 from skilld.links.holds import Holds
 from skilld.links.layout import Layout
 from skilld.links.observe import Listing
+from skilld.links.ownership import Ownership
 from skilld.links.placement import Placements
 from skilld.links.plan import Plan
 from skilld.links.routes import Routes
@@ -60,8 +62,19 @@ class Inputs(NamedTuple):
         return self.policy_elsewhere or self.policy
 
 
-class Survey(NamedTuple):
-    """The roots and targets at one moment, and the plan that would make the targets right."""
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class _Value:
+    """Has the fields that a subclass lists, as a NamedTuple does. Unlike one, that can be extended."""
+
+    def __init__(self, **fields: object) -> None:
+        vars(self).update(fields)
+
+    def _replace(self, **changes: object) -> Self:
+        return type(self)(**{**vars(self), **changes})
+
+
+class Library(_Value):
+    """The skills at one moment: those in the roots, where each belongs, and those that are found or lost."""
 
     inputs: Inputs
     began_ns: int
@@ -74,14 +87,13 @@ class Survey(NamedTuple):
     placements: Placements
     contribution: Contribution
     layout: Layout
-    copies: Copies
-    plan: Plan
-    generated: tuple[Rewrite, ...]  # the changes to the files in skilld's own folder
+    ownership: Ownership
+    hashes: Hashes  # of the copies and their sources, as the last pass left them
+    foreign: Mapping[str, Sequence[str]]  # by a folder's real path: other people's folders and working links
     found: tuple[Found, ...]
     readings: Readings  # to remember for the next pass
     origins: Origins
-    losses: tuple[Loss, ...]
-    problems: tuple[Problem, ...]
+    losses: tuple[Loss, ...] = ()
     deletions: tuple[Loss, ...] = ()  # recent ones in the other roots, which are losses only if more follow
     trail: "Trail | None" = None  # what a pass must store of the skills that have moved or gone
 
@@ -89,17 +101,6 @@ class Survey(NamedTuple):
     def open_losses(self) -> list[Loss]:
         """The losses that the user has not dismissed one by one."""
         return [loss for loss in self.losses if loss.dismissal not in self.inputs.policy.dismissed]
-
-    @property
-    def rewrites(self) -> tuple[Rewrite, ...]:
-        """Every change to a file that a pass would make."""
-        return (*self.generated, *self.contribution.rewrites)
-
-    @property
-    def pending(self) -> list[str]:
-        """The path of each link and file that is not as it should be, and that `sync` would change."""
-        links = [change.path for change in self.plan.changes]
-        return [*links, *self.plan.contested, *(change.path for change in self.rewrites)]
 
     @property
     def recorded_sources(self) -> list[Source]:
@@ -167,10 +168,19 @@ class Survey(NamedTuple):
                 copies[each] = source
         return copies
 
+    @cached_property
     def edited_copies(self) -> list[str]:
-        """Return the path of each copy that skilld made and somebody has edited."""
-        folders = self.routes.folders
-        return [f"{folders[real].path}/{name}" for real, names in self.plan.edited.items() for name in names]
+        """The path of each copy that skilld made and somebody has edited."""
+        from skilld.links.copies.hashing import Hasher  # most commands save importing hashlib
+
+        hasher = Hasher(self.hashes)
+        return [
+            f"{listing.folder.path}/{name}"
+            for real, listing in self.listings.items()
+            for name, marker in sorted(listing.markers.items())
+            if name in self.layout.links[real] or self.ownership.owns_copy(listing.folder, name, marker)
+            if not (within_any(real, self.holds.absent) or hasher.matches(f"{real}/{name}", marker))
+        ]
 
     def can_adopt(self, name: str, path: str) -> bool:
         """Tell whether the managed root has room for the skill of this name that lies at this path."""
@@ -221,7 +231,7 @@ class Survey(NamedTuple):
         if held := next((source for source in self.holds.sources if source.is_called(name)), None):
             message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
             return SkilldError("root-unavailable", name, message, Remedy("See why", Command("status")))
-        for path in self.edited_copies():
+        for path in self.edited_copies:
             if os.path.basename(path).casefold() == name.casefold():
                 message = f"{name} is in no root any more, but an edited copy of it is at {tilde(path)}."
                 remedy = Remedy("Keep it or trash it", Resolve(exactly(name)))
@@ -229,6 +239,26 @@ class Survey(NamedTuple):
         names = [*(entry.source.name for entry in self.sources.entries), *(each.name for each in self.found)]
         remedy = did_you_mean(name, names, Remedy("See the names", ListSkills()))
         return UnknownSkillError("unknown-skill", name, f"No skill is called {name}.", remedy)
+
+
+class Survey(Library):
+    """The library, and the plan that would make the targets right."""
+
+    copies: Copies
+    plan: Plan
+    generated: tuple[Rewrite, ...]  # the changes to the files in skilld's own folder
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def rewrites(self) -> tuple[Rewrite, ...]:
+        """Every change to a file that a pass would make."""
+        return (*self.generated, *self.contribution.rewrites)
+
+    @property
+    def pending(self) -> list[str]:
+        """The path of each link and file that is not as it should be, and that `sync` would change."""
+        links = [change.path for change in self.plan.changes]
+        return [*links, *self.plan.contested, *(change.path for change in self.rewrites)]
 
 
 def managed_folder_name(name: str, path: str) -> str:

@@ -3,8 +3,9 @@
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from skilld.agents import registry
@@ -20,13 +21,13 @@ from skilld.links.layout import lay_out
 from skilld.links.ledger import Ledger, with_folders_as_on_disk
 from skilld.links.link_problems import copy_incomplete
 from skilld.links.losses import with_losses
-from skilld.links.observe import list_folder, observe_folder
+from skilld.links.observe import Listing, follow_link, list_folder, observe_folder
 from skilld.links.ownership import Ownership, links_in_roots
 from skilld.links.placement import Placements, place
-from skilld.links.plan import NO_COPIES, Options, Plan, diff
+from skilld.links.plan import NO_COPIES, Options, diff
 from skilld.links.routes import Role, Routes, route
 from skilld.links.store import Store
-from skilld.links.survey import Inputs, Survey
+from skilld.links.survey import Inputs, Library, Survey
 from skilld.links.swap import stranded
 from skilld.skills import FETCHED_MARK, SKILL_FILE, Found
 from skilld.skills.lock_file import compare_with_lock_file
@@ -39,8 +40,8 @@ from skilld.skills.sources import Sources, resolve
 _DEFAULTS = Options()
 
 
-def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Survey:
-    """Read the targets and the roots, and work out what a pass would change."""
+def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Library:
+    """Read the roots and the names in the agents' folders, and work out where each skill belongs."""
     began_ns, config, generated_folder = time.time_ns(), inputs.config, inputs.places.generated
     ledger, last = with_folders_as_on_disk(store.ledger.load()), store.readings.load_or_empty()
     reader, mounts = Reader(last, store.last_pass_ns()), RemoteMounts()
@@ -58,8 +59,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     is_ours = links_in_roots(config.roots, listings, ledger, generated_folder, mounts)
     targets = {listing.identity: real for real, listing in listings.items() if listing.identity}
     scans = tuple(scan_root(root, reader, is_ours, mounts, targets) for root in config.roots)
-    has_copies = any(listing.folder.copies or listing.markers for listing in listings.values())
-    if has_copies:
+    if has_copies := _has_copies(listings):
         from skilld.links import copy_survey
 
         routes, listings = copy_survey.without_roots(routes, listings, scans)
@@ -72,7 +72,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     sources = (source for scan in scans for source in scan.sources)
     all_sources = resolve(config.roots, sources, holds.sources, inputs.policy)
 
-    # What should be in each folder, and how that differs from what is.
+    # What should be in each folder, and what others have put there.
     origins = compare_with_lock_file(scans[0], holds.paths, store.installed.load_or_empty())
     selectable = Selectable(all_sources, inputs.policy.sets, origins.installed, config.catalogs)
     placements = place(selectable, config, inputs.policy, inputs.machine)
@@ -85,22 +85,16 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         paths=holds.paths | contribution.held, absent=holds.absent | contribution.absent | in_other_homes
     )
     layout = lay_out(all_sources, scans, routes, placements, contribution)
-    observations = [
-        observe_folder(listing, layout.links[real], ledger, mounts) for real, listing in listings.items()
-    ]
     ownership = Ownership(ledger, all_sources.entries, scans, last, generated_folder)
-    generated, generated_problems = _plan_generated(generated_folder, contribution, holds)
-    copies = NO_COPIES
-    if has_copies:
-        to_generate, hashes = [change.path for change in generated], store.hashes.load_or_empty()
-        copies = copy_survey.survey_copies(
-            inputs.places, scans, listings, layout, mounts, hashes, to_generate
-        )
-    plan = diff(layout, observations, ownership, holds, options, copies)
-
-    found = tuple(_found_skills(plan, routes, scans, reader, mounts))
+    follow = partial(follow_link, mounts=mounts)
+    foreign = {
+        real: sorted(ownership.foreign(listing, layout.links[real], holds.paths, follow, options.force))
+        for real, listing in listings.items()
+        if not within_any(real, holds.absent)
+    }
+    found = tuple(_found_skills(foreign, routes, scans, reader, mounts))
     held = {path: each for path, each in last.items() if within_any(path, holds.paths)} if holds.paths else {}
-    survey = Survey(
+    library = Library(
         inputs=inputs,
         began_ns=began_ns,
         mounts=mounts,
@@ -112,26 +106,46 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         placements=placements,
         contribution=contribution,
         layout=layout,
-        copies=copies,
-        plan=plan,
-        generated=tuple(generated),
+        ownership=ownership,
+        hashes=store.hashes.load_or_empty() if has_copies else {},
+        foreign=foreign,
         found=found,
         readings={**held, **reader.readings},
         origins=origins,
-        losses=(),
-        problems=(),
         trail=trail,
     )
-    survey = with_losses(survey, store, last, options.loss_delay)
+    return with_losses(library, store, last, options.loss_delay)
+
+
+def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Survey:
+    """Read the library, look at the links and the copies, and work out what a pass would change."""
+    library = read_library(inputs, store, options)
+    layout, ownership, holds = library.layout, library.ownership, library.holds
+    observations = [
+        observe_folder(listing, layout.links[real], ownership.ledger, library.mounts)
+        for real, listing in library.listings.items()
+    ]
+    generated, generated_problems = _plan_generated(inputs.places.generated, library.contribution, holds)
+    copies = NO_COPIES
+    if _has_copies(library.listings):
+        from skilld.links.copy_survey import survey_copies
+
+        copies = survey_copies(library, [change.path for change in generated])
     # An editor may be half way through saving a SKILL.md, and needs the link to finish that.
-    if being_saved := {loss.path for loss in survey.losses if loss.emptied and not loss.confirmed}:
-        kept = holds._replace(paths=holds.paths | being_saved)
-        survey = survey._replace(plan=diff(layout, observations, ownership, kept, options, copies))
+    being_saved = {loss.path for loss in library.losses if loss.emptied and not loss.confirmed}
+    plan = diff(
+        layout, observations, ownership, holds._replace(paths=holds.paths | being_saved), options, copies
+    )
+    survey = Survey(**vars(library), copies=copies, plan=plan, generated=tuple(generated))
     # Without its SKILL.md such a folder is scanned as a category, whose faults are not the skill's.
     problems = all_problems(survey, generated_problems)
     return survey._replace(
         problems=tuple(each for each in problems if not within_any(each.subject, being_saved))
     )
+
+
+def _has_copies(listings: Mapping[str, Listing]) -> bool:
+    return any(listing.folder.copies or listing.markers for listing in listings.values())
 
 
 def _plan_generated(
@@ -145,11 +159,15 @@ def _plan_generated(
 
 
 def _found_skills(
-    plan: Plan, routes: Routes, scans: tuple[RootScan, ...], reader: Reader, mounts: RemoteMounts
+    foreign: Mapping[str, Sequence[str]],
+    routes: Routes,
+    scans: tuple[RootScan, ...],
+    reader: Reader,
+    mounts: RemoteMounts,
 ) -> Iterator[Found]:
     """Yield the skills that somebody else has put in the agents' folders."""
     roots = {scan.real for scan in scans}
-    for real, names in plan.foreign.items():
+    for real, names in foreign.items():
         folder = routes.folders[real]
         if folder.role is Role.LEDGER_ONLY:
             continue

@@ -35,8 +35,8 @@ from skilld.links.passes import (
 )
 from skilld.links.plan import Options
 from skilld.links.store import Store
-from skilld.links.survey import Survey
-from skilld.links.surveying import take_survey
+from skilld.links.survey import Library, Survey
+from skilld.links.surveying import read_library, take_survey
 from skilld.operations.lock_file import lock_file_changes, lock_file_steps
 from skilld.operations.operation import LibraryContext, Operation, choice_changes
 from skilld.operations.sharing import SharedFolders
@@ -97,9 +97,9 @@ def choose(store: Store, propose: Callable[[Survey], Operation]) -> Committed:
         return _commit_under_lock(store, survey, propose(survey), then_pass=True)
 
 
-def choice(command: str, survey: Survey, chosen: Policy | Machine, names: Sequence[str] = ()) -> Operation:
+def choice(command: str, library: Library, chosen: Policy | Machine, names: Sequence[str] = ()) -> Operation:
     """Return the operation that leads to this policy, or to this state of the machine."""
-    return Operation(command, changes=choice_changes(survey.inputs, chosen), names=tuple(names))
+    return Operation(command, changes=choice_changes(library.inputs, chosen), names=tuple(names))
 
 
 def note_final_change(store: Store, command: str) -> None:
@@ -272,19 +272,19 @@ def open_library(store: Store, verbose: bool = False, root: str | None = None) -
     if needs_recovery(inputs, store):
         with store.lock():
             inputs = recover_stored_files(inputs, store)
-    survey = take_survey(inputs, store)
-    chosen_root = None if root is None else _root_to_write_to(survey, root)
+    library = read_library(inputs, store)
+    chosen_root = None if root is None else _root_to_write_to(library, root)
     scratch = real_path(tempfile.mkdtemp(prefix="skilld-"))
     try:
-        yield LibraryContext(survey, scratch, SharedFolders(survey), verbose, chosen_root)
+        yield LibraryContext(library, scratch, SharedFolders(library), verbose, chosen_root)
     finally:
         trees.erase(scratch)
 
 
-def _root_to_write_to(survey: Survey, name: str) -> Root:
+def _root_to_write_to(library: Library, name: str) -> Root:
     """Return the root. Raise if it is missing, as it may be a checkout that is not cloned or mounted here."""
-    root = survey.root_called(name)
-    if not root.managed and next(scan for scan in survey.scans if scan.root == root).failure:
+    root = library.root_called(name)
+    if not root.managed and next(scan for scan in library.scans if scan.root == root).failure:
         message = f"Root {name} ({tilde(root.path)}) is missing, or cannot be read."
         raise SkilldError("root-unavailable", root.path, message, "Create, clone or mount it first.")
     return root

@@ -18,7 +18,7 @@ from skilld.config.machine import Machine
 from skilld.config.policy import Policy
 from skilld.journal.keys import KeyedChange, KeyedFile, changes_between, document_of
 from skilld.journal.steps import ANYTHING, Step
-from skilld.links.survey import Inputs, Survey
+from skilld.links.survey import Inputs, Library
 from skilld.operations.lock_file import lock_file_row
 from skilld.operations.project import Project
 from skilld.operations.sharing import SharedFolders
@@ -38,30 +38,30 @@ _LONGEST_NAMES = 70  # characters, in a command as the journal shows it
 class LibraryContext(NamedTuple):
     """The library as it is now, and a scratch folder that lasts until the command ends."""
 
-    survey: Survey
+    library: Library
     scratch: str
     shared: SharedFolders
     verbose: bool = False  # whether a proposal lists every file of a new skill
     chosen_root: Root | None = None  # for a new skill, in place of the managed root
     # With these, the survey has only that project's skills, whose folder is its managed root.
     project: Project | None = None
-    own_library: Survey | None = None
+    own_library: Library | None = None
 
     @property
     def places(self) -> Places:
-        return self.survey.inputs.places
+        return self.library.inputs.places
 
     @property
     def config(self) -> Config:
-        return self.survey.inputs.config
+        return self.library.inputs.config
 
     @property
     def policy(self) -> Policy:
-        return self.survey.inputs.policy
+        return self.library.inputs.policy
 
     @property
     def sources(self) -> Sources:
-        return self.survey.sources
+        return self.library.sources
 
     @property
     def mask(self) -> Mask:
@@ -87,17 +87,17 @@ class LibraryContext(NamedTuple):
     def installed(self) -> dict[str, LockFileEntry]:
         """Return the lock file's skills, by folder. Raise if the file is not valid."""
         entries = read_lock_file(self.lock_file)[1]
-        if self.project and (failure := self.survey.origins.failure):
+        if self.project and (failure := self.library.origins.failure):
             raise SkilldError(failure.code, failure.subject, failure.message, failure.remedy)
         return (
-            dict(self.survey.origins.lock_file_entries) if self.project else entries
+            dict(self.library.origins.lock_file_entries) if self.project else entries
         )  # those include another tool's
 
     def called(self, name: str) -> list[Entry]:
         """Return the sources' entries with this name. Raise if there is none."""
         if entries := self.sources.called(name):
             return entries
-        raise self.survey.unknown_skill_error(name)
+        raise self.library.unknown_skill_error(name)
 
     def real_place(self, source: Source) -> str:
         """Return the source's own entry in its root. The entry may be a symlink, but its parent is real."""

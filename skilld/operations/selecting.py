@@ -9,7 +9,7 @@ from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import FROM, NAME, PATH, ROOT, SET, ListSkills, is_plain_name
 from skilld.base.text import did_you_mean, join_words
 from skilld.config import Root
-from skilld.links.survey import Survey
+from skilld.links.survey import Library
 from skilld.skills import Entry, Source, State
 from skilld.skills.selectors import matches_pattern
 from skilld.skills.sources import Sources
@@ -42,20 +42,20 @@ class Selection(NamedTuple):
         return list(dict.fromkeys(each.name for each in self.skills))
 
 
-def gone_source(survey: Survey, name: str, path: str, root_name: str = "") -> Source:
+def gone_source(library: Library, name: str, path: str, root_name: str = "") -> Source:
     """Describe a skill that is no longer at this path, so that selectors can match it."""
-    roots = (root for root in survey.inputs.config.roots if within(path, root.path))
+    roots = (root for root in library.inputs.config.roots if within(path, root.path))
     root = next(roots, Root(root_name, os.path.dirname(path)))
     root = root._replace(name=root_name or root.name)
     return Source(name=name, link=name, root=root, path=path, real=path, parent_folders=())
 
 
-def lost_sources(survey: Survey) -> list[Source]:
-    return [gone_source(survey, loss.name, loss.path) for loss in survey.losses]
+def lost_sources(library: Library) -> list[Source]:
+    return [gone_source(library, loss.name, loss.path) for loss in library.losses]
 
 
 def select(
-    survey: Survey, selectors: Sequence[str], other_names: Collection[str] = (), gone: Iterable[Source] = ()
+    library: Library, selectors: Sequence[str], other_names: Collection[str] = (), gone: Iterable[Source] = ()
 ) -> Selection:
     """Return the skills that the selectors mean, each once. Raise if none of them matches anything.
 
@@ -63,29 +63,29 @@ def select(
     `other_names` are those that the command knows beside the sources', such as the found skills'.
     `gone` are the skills that no longer exist and that the command can deal with.
     """
-    absent = survey.selectable._replace(
+    absent = library.selectable._replace(
         sources=Sources(Entry(source, State.EFFECTIVE) for source in gone),
-        installed={**survey.origins.lock_file_entries, **survey.origins.installed},
+        installed={**library.origins.lock_file_entries, **library.origins.installed},
     )
     skills: dict[tuple[str, str], Selected] = {}
     failures = []
     exact = {name.casefold() for name in other_names}
     names_only = True
     for selector in selectors:
-        is_known = survey.sources.called(selector) or absent.sources.called(selector)
+        is_known = library.sources.called(selector) or absent.sources.called(selector)
         if selector.startswith(PATH):
-            matches = survey.selectable.matching(selector) or absent.matching(selector)
+            matches = library.selectable.matching(selector) or absent.matching(selector)
             chosen = [Selected(source.name, source) for source, _ in matches]
         elif is_plain_name(selector) or selector.startswith(NAME) or selector.casefold() in exact or is_known:
             chosen = [Selected(selector.removeprefix(NAME))]
         else:
             names_only = False
-            matches = survey.selectable.matching(selector)
+            matches = library.selectable.matching(selector)
             chosen = [Selected(source.name, source if by_root else None) for source, by_root in matches]
             chosen += (Selected(source.name, source) for source, _ in absent.matching(selector))
             chosen += (Selected(name) for name in sorted(other_names) if matches_pattern(name, selector))
         if not chosen:
-            failures.append((selector, no_match_error(survey, selector)))
+            failures.append((selector, no_match_error(library, selector)))
         for each in chosen:
             skills.setdefault((each.name.casefold(), each.source.path if each.source else ""), each)
     if failures and not skills:
@@ -99,16 +99,16 @@ def no_source_error(path: str) -> SkilldError:
     return SkilldError("unknown-skill", path, f"There is no skill at {tilde(path)}.", remedy)
 
 
-def no_match_error(survey: Survey, selector: str) -> SkilldError:
+def no_match_error(library: Library, selector: str) -> SkilldError:
     """Return the error for a selector that matches no skill."""
     if is_plain_name(selector) or selector.startswith(NAME):
-        return survey.unknown_skill_error(selector.removeprefix(NAME))
+        return library.unknown_skill_error(selector.removeprefix(NAME))
     if selector.startswith(PATH):
         return no_source_error(absolute(selector.removeprefix(PATH)))
     known = {
-        ROOT: [root.name for root in survey.inputs.config.roots],
-        SET: list(survey.inputs.policy.sets),
-        FROM: sorted({entry.origin.short for entry in survey.origins.installed.values()}),
+        ROOT: [root.name for root in library.inputs.config.roots],
+        SET: list(library.inputs.policy.sets),
+        FROM: sorted({entry.origin.short for entry in library.origins.installed.values()}),
     }
     kind, colon, value = selector.partition(":")
     remedy: str | Remedy = Remedy("See the names", ListSkills())

@@ -12,7 +12,7 @@ from skilld.base.trees import join
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.leaks.gate import LeakError, LeakGate, Opener
 from skilld.journal.steps import Provenance, Step
-from skilld.links.survey import Survey
+from skilld.links.survey import Library
 from skilld.skills.private_files import listed_in_own_gitignore
 from skilld.skills.tree import SPECIAL_FILE, SkillTree, identity, open_as_shared, read_tree
 
@@ -23,11 +23,11 @@ _WAY_PAST = "To share it all the same, first add its path to `ignore_paths` unde
 class SharedFolders:
     """The folders that go to other people: the shared roots, `[leaks] paths`, and each project's skills."""
 
-    def __init__(self, survey: Survey, more: Iterable[str] = ()) -> None:
-        self._shared = {*map(survey.mounts.real, survey.inputs.config.shared), *more}
-        self._private = {scan.real for scan in survey.scans} - self._shared
+    def __init__(self, library: Library, more: Iterable[str] = ()) -> None:
+        self._shared = {*map(library.mounts.real, library.inputs.config.shared), *more}
+        self._private = {scan.real for scan in library.scans} - self._shared
         self._users_own = real_path(f"{home()}/{PROJECT_SKILLS}")
-        self._gate = LeakGate(survey.inputs)
+        self._gate = LeakGate(library.inputs)
 
     def around(self, place: str) -> str | None:
         """Return the shared folder that holds this real path, unless a private root is nearer."""

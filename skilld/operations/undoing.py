@@ -45,7 +45,7 @@ def undo(context: LibraryContext) -> Operation:
 
 def inverse(context: LibraryContext, entry: journal.JournalEntry) -> Operation:
     """Propose to bring back what an operation replaced, and each key that nobody has changed since."""
-    trash, inputs = context.places.trash, context.survey.inputs
+    trash, inputs = context.places.trash, context.library.inputs
     entry = _after_renames(context, journal.with_changes_of_release(trash, entry, context.lock_file))
     parts = [
         text_part(f"Undo `{entry.command}`, of {ago(entry.at)}."),
@@ -64,7 +64,7 @@ def inverse(context: LibraryContext, entry: journal.JournalEntry) -> Operation:
 
 def _after_renames(context: LibraryContext, entry: journal.JournalEntry) -> journal.JournalEntry:
     """Return a choice's entry as if the skills that were renamed by hand since had had their new names."""
-    policy = context.survey.inputs.policy
+    policy = context.library.inputs.policy
     if entry.moves or not policy.renamed:
         return entry
     present = keys_of(seen(each.source) for each in context.sources.entries)
@@ -96,7 +96,7 @@ def _move_back(context: LibraryContext, entry: journal.JournalEntry, number: int
         lines.append(f"  Bring back {'the earlier one' if has_content else tilde(place)}.")
     step = Step(place, expected=ANYTHING, new=in_trash, provenance=Provenance.RETURNING)
     part = Operation(command="", steps=(step,) if in_trash or exists else (), lines=tuple(lines))
-    roots = [scan.real for scan in context.survey.scans]
+    roots = [scan.real for scan in context.library.scans]
     if entry.moves[number].has_new and not exists and within_any(place, roots):
         warning = f"{tilde(place)} is no longer there. If you have moved or renamed it, it stays where it is."
         return part._replace(warnings=(warning,))

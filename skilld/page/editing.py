@@ -30,7 +30,7 @@ def text(store: Store, fields: Fields) -> dict[str, object]:
 
 
 def _original(context: LibraryContext, fields: Fields) -> authoring.Original:
-    skill = find_skill(context.survey, fields.text("id"))
+    skill = find_skill(context.library, fields.text("id"))
     return authoring.original(context, skill.name, skill.path)
 
 

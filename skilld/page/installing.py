@@ -39,7 +39,7 @@ def offers(store: Store, fields: Fields) -> dict[str, object]:
     """Return what a source has, in the form of a search's results."""
     source = fields.text("source")
     with open_context(store, User()) as context:
-        fetcher, survey = context.fetcher, context.library.survey
+        fetcher, survey = context.fetcher, context.library.library
         location = locate(fetcher, source)
         offered = sorted(fetcher.browse(location.origin), key=lambda each: bool(each.fault or each.withheld))
     results = [
@@ -72,7 +72,7 @@ def updates(store: Store, _: Fields) -> dict[str, object]:
 
 
 def _row(context: LibraryContext, plan: UpdatePlan, skill: UpstreamSkill) -> dict[str, object]:
-    folder, source = skill.folder, context.survey.origins.sources.get(skill.folder)
+    folder, source = skill.folder, context.library.origins.sources.get(skill.folder)
     update = next((each for each in plan.updates if each.version.folder == folder), None)
     part = next((each for each in plan.rest if folder in dict(each.lock_file_entries)), None)
     if update and not update.conflicts:

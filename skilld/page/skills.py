@@ -9,7 +9,7 @@ from skilld.choices.sets import agent_loads, list_sets
 from skilld.links.inputs import Accept, load_inputs
 from skilld.links.placement import Slimmed
 from skilld.links.store import Store
-from skilld.links.survey import Survey
+from skilld.links.survey import Library, Survey
 from skilld.links.surveying import take_survey
 from skilld.operations.selecting import no_source_error
 from skilld.skills import Entry, Found, Source, State
@@ -27,13 +27,13 @@ def id_of(path: str) -> str:
     return printable(tilde(path))
 
 
-def skills_by_id(survey: Survey) -> dict[str, Source | Found]:
-    skills: list[Source | Found] = [*survey.found, *(entry.source for entry in survey.sources.entries)]
+def skills_by_id(library: Library) -> dict[str, Source | Found]:
+    skills: list[Source | Found] = [*library.found, *(entry.source for entry in library.sources.entries)]
     return {id_of(each.path): each for each in skills}
 
 
-def find_skill(survey: Survey, skill_id: str) -> Source | Found:
-    if skill := skills_by_id(survey).get(skill_id):
+def find_skill(library: Library, skill_id: str) -> Source | Found:
+    if skill := skills_by_id(library).get(skill_id):
         return skill
     raise no_source_error(skill_id)
 

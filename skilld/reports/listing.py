@@ -41,10 +41,10 @@ def _configure_list(parser: argparse.ArgumentParser) -> None:
 def _run_list(arguments: argparse.Namespace) -> int:
     survey = survey_any_config(arguments)
     if arguments.project:
-        from skilld.library.project import open_project, survey_project  # the library's imports are slow
+        from skilld.library.project import open_project, project_library  # the library's imports are slow
 
         project = open_project(open_store(arguments), survey, absolute("."))
-        survey = survey_project(survey, project, with_claudes=True)
+        survey = project_library(survey, project, with_claudes=True)
     sets = survey.selectable.sets_by_skill() if arguments.json else {}
     survey, failures = _narrowed(survey, arguments.name) if arguments.name else (survey, [])
     entries = sorted(survey.sources.entries, key=lambda entry: entry.source.name.casefold())

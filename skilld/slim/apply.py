@@ -23,7 +23,7 @@ from skilld.library import adoption
 from skilld.links.inputs import load_inputs
 from skilld.links.passes import preview
 from skilld.links.store import Store
-from skilld.links.survey import Survey
+from skilld.links.survey import Library, Survey
 from skilld.links.surveying import take_survey
 from skilld.operations import undoing
 from skilld.operations.batches import propose_for_each
@@ -260,9 +260,9 @@ def _blocked_link(survey: Survey, batch: Batch) -> FailureCause | None:
 def _place(store: Store, command: str, batch: Batch, lang: str) -> Committed:
     """Adopt those of the skills that need it, and place them all, as one operation."""
 
-    def placing(survey: Survey) -> Operation:
-        policy = _policy_after(survey.inputs.policy, batch, lang)
-        return choice(command, survey, policy, [step["name"] for step in batch])
+    def placing(library: Library) -> Operation:
+        policy = _policy_after(library.inputs.policy, batch, lang)
+        return choice(command, library, policy, [step["name"] for step in batch])
 
     if not (to_adopt := [Selected(step["name"]) for step in batch if step["adopt"]]):
         return choose(store, placing)
@@ -273,7 +273,7 @@ def _place(store: Store, command: str, batch: Batch, lang: str) -> Committed:
             name, reason = adopting.skipped[0]
             raise SkilldError("not-done", name, f"{name} cannot be adopted. {reason}", "")
         refuse_if_in_use(adopting)
-        return commit(store, combine(command, [adopting._replace(names=()), placing(context.survey)]))
+        return commit(store, combine(command, [adopting._replace(names=()), placing(context.library)]))
 
 
 def _roll_back(store: Store, command: str, last_entry: journal.JournalEntry | None) -> None:

@@ -16,6 +16,7 @@ from skilld.library import authoring
 from skilld.library.forecast import with_forecast
 from skilld.links.store import Store
 from skilld.links.survey import Inputs, Survey
+from skilld.links.surveying import take_survey
 from skilld.operations.committing import commit, open_library
 from skilld.operations.in_use import refuse_if_in_use
 from skilld.operations.operation import choice_changes
@@ -50,19 +51,20 @@ def delete(
 ) -> DeletedSkill:
     """Move the skill to the trash and remove its shell, or raise with every condition that is not met."""
     with open_library(store) as context:
+        survey = take_survey(context.library.inputs, store)
         with progress_bar() as show:
-            unmet, backup = _check_conditions(store, context.survey, name, show)
+            unmet, backup = _check_conditions(store, survey, name, show)
         if confirmed_name != name:
             separator = "=" if name.startswith("-") else " "
             unmet.append(f"--confirm{separator}{quote(name)}")
         if unmet or not backup:
             message = f"{name} was not deleted. Deleting it needs: {'; '.join(unmet)}."
             raise SkilldError("not-deletable", name, message, "Nothing was changed.")
-        source, _ = source_and_placement(context.survey, name)
+        source, _ = source_and_placement(survey, name)
         proposal = authoring.delete(context, name, source.path)
         successor_note = "".join(with_forecast(context, proposal._replace(lines=())).lines)
         refuse_if_in_use(proposal)
-        changes = choice_changes(context.survey.inputs, _with_name_global(context.policy, proposal.names[0]))
+        changes = choice_changes(survey.inputs, _with_name_global(context.policy, proposal.names[0]))
         entry = commit(store, proposal._replace(changes=(*proposal.changes, *changes))).entry
         assert entry is not None  # a deletion always has a step
     return DeletedSkill(

@@ -147,17 +147,16 @@ def decided(case, **options):
     ledger = Ledger(
         *({real: {"deploy": _absolute(to)}} if to else {} for to in (case.recorded, case.intended))
     )
+    listing, held = Listing(folder, links, non_links), frozenset([_absolute(case.held)] if case.held else [])
+    ownership = Ownership(ledger, entries, scans, {}, _absolute("generated"))
     plan = diff(
         Layout({real: wanted}, {real: []}, frozenset(), ()),
-        [
-            Observation(
-                Listing(folder, links, non_links), other_links, "read-only" if case.read_only else None
-            )
-        ],
-        Ownership(ledger, entries, scans, {}, _absolute("generated")),
-        Holds(frozenset([_absolute(case.held)] if case.held else []), (), frozenset(), ()),
+        [Observation(listing, other_links, "read-only" if case.read_only else None)],
+        ownership,
+        Holds(held, (), frozenset(), ()),
         Options(**options),
     )
+    foreign = ownership.foreign(listing, wanted, held, lambda *_: case.found, Options(**options).force)
     [change] = plan.changes or [None]
     [problem] = plan.problems or [None]
     if change:
@@ -167,5 +166,5 @@ def decided(case, **options):
         drift=bool(change and change.drift),
         problem=problem and problem.code,
         is_ours=not change and real in plan.kept,
-        is_foreign="deploy" in plan.foreign[real],
+        is_foreign="deploy" in foreign,
     )

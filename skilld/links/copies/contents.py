@@ -46,13 +46,13 @@ class ContentReader:
         self.rule = LinkRule(scans, targets)
         self.separate = separate_folders(places, scans) | self.rule.targets
         self.mounts = mounts
-        self._hasher = hasher
+        self.hasher = hasher
 
     def read(self, source: Source) -> Content:
         """Return the content of a copy of this source. A failure is part of it, and is not raised."""
         collector = _Collector(self, source.real)
         try:
-            return collector.collect(self._hasher)
+            return collector.collect(self.hasher)
         except (FileNotFoundError, NotADirectoryError):
             return Content(read_from=frozenset(collector.read_from), failure=VANISHED)
         except OSError as failure:
