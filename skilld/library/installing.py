@@ -25,7 +25,7 @@ from skilld.operations.operation import (
     text_part,
 )
 from skilld.skills import SKILL_FILE
-from skilld.skills.lock_file import LockFileEntry, is_modified
+from skilld.skills.lock_file import LockFileEntry, Origin, is_modified
 from skilld.skills.tree import digest_at, read_tree
 
 _MOST_NAMED = 4
@@ -109,7 +109,7 @@ def install_chosen(context: LibraryContext, fetcher: Fetcher, choice: Choice) ->
         if isinstance(skill, SkilldError):
             failures.append((offer.name, skill))
             continue
-        part = attempt(partial(_install_one, context, offer.folder, skill, folders))
+        part = attempt(partial(_install_one, fetcher, offer.folder, skill, folders))
         if isinstance(part, SkilldError):
             failures.append((offer.name, part))
         else:
@@ -124,10 +124,9 @@ def install_chosen(context: LibraryContext, fetcher: Fetcher, choice: Choice) ->
     return proposal._replace(notes=tuple(notes))
 
 
-def _install_one(
-    context: LibraryContext, source_folder: str, skill: FetchedSkill, folders: set[str]
-) -> Operation:
+def _install_one(fetcher: Fetcher, source_folder: str, skill: FetchedSkill, folders: set[str]) -> Operation:
     """Return the part for one skill, and add its folder to `folders`, which the others have taken."""
+    context = fetcher.context
     name, folder = identify(skill.folder, source_folder)
     if folder.casefold() in folders:
         raise SkilldError(
@@ -136,7 +135,15 @@ def _install_one(
     folders.add(folder.casefold())
     entry, origins = LockFileEntry(skill.origin, digest_at(skill.folder)), context.library.origins
     listed, present = origins.lock_file_entries.get(folder), context.library.managed_source(folder)
-    is_same_origin = listed and listed.origin._replace(commit=None) == skill.origin._replace(commit=None)
+    if listed and listed.origin.query_id and _differ_in_query(listed.origin, skill.origin):
+        if _is_same_address(fetcher, listed.origin, skill.origin):
+            entry = entry._replace(origin=listed.origin)
+        elif present and _digest_now(fetcher, listed.origin) in (None, entry.hash):
+            # The old address no longer works, or gives the same. Otherwise this is another archive.
+            line = f"{name} is installed already. From now on, update it from the address that you gave."
+            entry = origins.installed.get(folder, listed)._replace(origin=skill.origin, pinned=listed.pinned)
+            return Operation(command="", lines=(line,), names=(name,), lock_file_entries=((folder, entry),))
+    is_same_origin = listed and listed.origin._replace(commit=None) == entry.origin._replace(commit=None)
     if present and listed and is_same_origin:
         if entry.hash == origins.installed.get(folder, listed).hash or is_modified(present, entry) is False:
             return text_part(f"{name} is installed already.")
@@ -152,3 +159,28 @@ def _install_one(
             bases=(skill.folder,),
         )
     return propose_new_skill(context, folder, skill, entry)
+
+
+def _differ_in_query(one: Origin, other: Origin) -> bool:
+    return one != other and one._replace(query_id=other.query_id) == other
+
+
+def _is_same_address(fetcher: Fetcher, listed: Origin, given: Origin) -> bool:
+    """Tell whether the lock file's id stands for the given address.
+
+    An id from another machine does from now on, if each skill that has it is just so at that address.
+    """
+    addresses, entries = fetcher.addresses, fetcher.context.library.origins.lock_file_entries
+    if addresses.whole(listed) is None and all(
+        _digest_now(fetcher, each.origin._replace(query_id=given.query_id)) == each.hash
+        for each in entries.values()
+        if each.origin.query_id == listed.query_id
+    ):
+        addresses.remember(listed.query_id, addresses.whole(given) or given.source)
+    return addresses.whole(listed) == addresses.whole(given)
+
+
+def _digest_now(fetcher: Fetcher, origin: Origin) -> str | None:
+    """Return the hash of the skill as this origin has it, or None if it cannot be fetched."""
+    skill = attempt(partial(fetcher.take, origin))
+    return None if isinstance(skill, SkilldError) else digest_at(skill.folder)

@@ -3,16 +3,17 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
 from skilld.base import trees
 from skilld.base.files import read_file
 from skilld.base.git.commands import try_git
-from skilld.base.paths import path_and_parents
+from skilld.base.paths import path_and_parents, within
 from skilld.operations.operation import LibraryContext
-from skilld.skills.tree import identities_at
+from skilld.skills.private_files import listed_in_own_gitignore
+from skilld.skills.tree import identities_at, read_tree
 
 _MOST_CONFLICTS = 127  # `git merge-file` exits with their number, and with a higher code if it cannot merge
 _MOST_MERGED_BYTES = 20 << 20
@@ -33,11 +34,13 @@ class MergeInputs(NamedTuple):
     base: str | None  # what was installed; without it, any file that differs is a conflict
     mine: str
     theirs: str
+    private: Collection[str] = ()  # the files of `mine` that belong to this machine, and never give way
 
 
 class Merged(NamedTuple):
     folder: str  # it has the user's own version of each file that has a conflict
     conflicts: Mapping[str, bytes | None]  # by name: the text with conflict markers, if the files are text
+    kept: Collection[str] = ()  # what stays as it is for the sake of a private file
 
 
 def merge_folders(
@@ -49,15 +52,21 @@ def merge_folders(
     folder = context.new_folder("skill")
     trees.copy(inputs.mine, folder)
     conflicts: dict[str, bytes | None] = {}
+    kept = []
     changed = [name for name in {*base, *theirs} if theirs.get(name) not in (base.get(name), mine.get(name))]
     # Removals come first, as they may make room for a folder or a file of the same name.
     for name in sorted(changed, key=lambda name: (name in theirs, name)):
-        in_the_way = list(_in_the_way(folder, name)) if name in theirs else []
+        in_the_way = name in theirs and any(_in_the_way(folder, name))
         is_only_theirs = mine.get(name) == base.get(name) and not in_the_way
+        is_private = any(within(each, name) or within(name, each) for each in inputs.private)
         text, is_clean = None, False
         if not is_only_theirs and _is_file(mine.get(name)) and _is_file(theirs.get(name)):
             text, is_clean = _merge_file(
-                context, inputs, name, has_base=_is_file(base.get(name)), winner=winner
+                context,
+                inputs,
+                name,
+                has_base=_is_file(base.get(name)),
+                winner=None if is_private else winner,
             )
         if name in resolved or (text is not None and is_clean):
             # The execute bit is that of the side which changed it.
@@ -65,11 +74,35 @@ def merge_folders(
             _write(
                 f"{folder}/{name}", resolved.get(name, text or b""), os.stat(f"{mode_side}/{name}").st_mode
             )
+        elif is_private and not is_only_theirs:
+            kept.append(name)
         elif is_only_theirs or winner is Side.THEIRS:
-            _take_theirs(inputs.theirs, folder, name, name in theirs, in_the_way)
+            _take(inputs.theirs, folder, name)
         elif winner is None:
             conflicts[name] = text
-    return Merged(folder, conflicts)
+    return Merged(folder, conflicts, [*kept, *_keep_ignoring(inputs, folder)])
+
+
+def with_private_files(context: LibraryContext, inputs: MergeInputs) -> Merged:
+    """Make a scratch folder with the new version, and of the user's files only the private ones."""
+    trees.copy(inputs.theirs, folder := context.new_folder("skill"))
+    kept = [name for name in inputs.private if os.path.lexists(f"{folder}/{name}")]
+    for name in inputs.private:
+        _take(inputs.mine, folder, name)
+    return Merged(folder, {}, [*kept, *_keep_ignoring(inputs, folder)])
+
+
+def _keep_ignoring(inputs: MergeInputs, folder: str) -> list[str]:
+    """Put the user's `.gitignore` files back if git would otherwise commit a private file. Return them."""
+    if not inputs.private:
+        return []
+    rules = [name for name in read_tree(inputs.mine).files if os.path.basename(name) == ".gitignore"]
+    names = [*rules, *(name for name in inputs.private if os.path.lexists(f"{folder}/{name}"))]
+    if listed_in_own_gitignore(inputs.mine, names) <= listed_in_own_gitignore(folder, names):
+        return []
+    for name in rules:
+        _take(inputs.mine, folder, name)
+    return rules
 
 
 def first_marker_line(text: bytes, inputs: MergeInputs, name: str) -> int | None:
@@ -104,7 +137,7 @@ def _is_file(identity: str | None) -> bool:
 
 
 def _in_the_way(folder: str, name: str) -> Iterator[str]:
-    """Yield the user's entries that keep a file from having this name: a folder there, or a file above it."""
+    """Yield the entries that keep a file from having this name: a folder there, or a file above it."""
     for step in reversed(list(path_and_parents(f"/{name}"))):
         path = folder + step
         is_folder = os.path.isdir(path) and not os.path.islink(path)
@@ -142,14 +175,15 @@ def _write(path: str, content: bytes, mode: int) -> None:
     os.chmod(path, stat.S_IMODE(mode))
 
 
-def _take_theirs(theirs: str, folder: str, name: str, exists: bool, in_the_way: list[str]) -> None:
-    """Make one entry of the merged folder as the new version has it."""
-    path = f"{folder}/{name}"
-    for each in in_the_way or [path]:
+def _take(side: str, folder: str, name: str) -> None:
+    """Make one entry of the merged folder as one side has it."""
+    path, original = f"{folder}/{name}", f"{side}/{name}"
+    exists = os.path.lexists(original) and not any(_in_the_way(side, name))
+    for each in (*_in_the_way(folder, name), path) if exists else (path,):
         trees.erase(each)
     if exists:
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        shutil.copy(f"{theirs}/{name}", path, follow_symlinks=False)
+        shutil.copy(original, path, follow_symlinks=False)
         return
     for parent in path_and_parents(os.path.dirname(f"/{name}")):
         if os.listdir(folder + parent):

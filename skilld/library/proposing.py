@@ -26,6 +26,7 @@ from skilld.base.requests import (
 )
 from skilld.checks.capabilities.model import gain_lines
 from skilld.library import adoption, authoring, installing, pinning, resolving
+from skilld.library.fetching.address import RememberedAddresses
 from skilld.library.fetching.choosing import SeveralOffersError, choose_from, locate
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.library.fetching.offers import Offer
@@ -175,6 +176,12 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
 
 def _completed(request: LibraryRequest, library: LibraryContext, operation: Operation) -> Operation:
     """Add what goes with every operation: a project's links, or else what changes in where skills load."""
+    identified = RememberedAddresses(library.places).identified  # an old entry may have a whole query
+    entries = tuple(
+        (folder, entry and entry._replace(origin=identified(entry.origin)))
+        for folder, entry in operation.lock_file_entries
+    )
+    operation = operation._replace(lock_file_entries=entries)
     if library.project:  # its own skills are in no root, so no choice applies to them
         return for_project(library, operation, repair=isinstance(request, Install) and request.source is None)
     # An undo has its own changes of choices, and lists them.

@@ -23,7 +23,14 @@ from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
 from skilld.library.fetching.offers import skill_folders
 from skilld.library.installing import propose_new_skill
 from skilld.library.merging import Side
-from skilld.library.updating import NewVersion, SkillUpdate, merge_skill, needs_merge, replace_skill
+from skilld.library.updating import (
+    NewVersion,
+    SkillUpdate,
+    base_in_own_folder,
+    merge_skill,
+    needs_merge,
+    replace_skill,
+)
 from skilld.library.upstream import (
     UpdateState,
     UpstreamMemory,
@@ -70,7 +77,8 @@ def remember_offers(store: Store, fetcher: Fetcher, origin: Origin) -> None:
     """Store which skills a folder or an archive has, so that `outdated` can tell when it gains one."""
     if origin.kind in ("folder", "archive"):
         with suppress(SkilldError):
-            paths = skill_folders(fetcher.open(origin._replace(path="")).tree, "")
+            tree, _, origin = fetcher.open(origin._replace(path=""))
+            paths = skill_folders(tree, "")
             remember_upstream(store, fetcher.context, UpstreamReport((), (), {upstream_key(origin): paths}))
 
 
@@ -286,13 +294,13 @@ def bring_to(store: Store, fetcher: Fetcher, version: NewVersion, policy: EditPo
     """Return the update of one skill to this version: a merge if it has edits, and else a replacement."""
     if policy.overwrite or not needs_merge(version):
         return replace_skill(fetcher.context, version)
-    base = _base_of(store, fetcher, version.installed)
+    base = _base_of(store, fetcher, version)
     return merge_skill(fetcher.context, version, base, policy.winner, resolved={})
 
 
-def _base_of(store: Store, fetcher: Fetcher, installed: LockFileEntry) -> str | None:
-    """Return a scratch folder with the skill as it was installed: from the history, or else fetched again."""
-    context = fetcher.context
+def _base_of(store: Store, fetcher: Fetcher, version: NewVersion) -> str | None:
+    """Return a scratch folder with the skill as it was installed: from wherever that can be had."""
+    context, installed = fetcher.context, version.installed
     if installed.folder_ids:  # it was adopted, so its hash may include edits
         verified = attempt(partial(verify_adopted, fetcher, installed))
         if not isinstance(verified, LockFileEntry):
@@ -307,7 +315,7 @@ def _base_of(store: Store, fetcher: Fetcher, installed: LockFileEntry) -> str | 
             folder = fetcher.take(installed.origin).folder
             if digest_at(folder) == installed.hash:
                 return folder
-    return None
+    return base_in_own_folder(context, version)
 
 
 def plan_following_lock_file(store: Store, fetcher: Fetcher, policy: EditPolicy) -> UpdatePlan:

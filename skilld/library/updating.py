@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from skilld.base import diffs
+from skilld.base import diffs, trees
 from skilld.base.files import read_file
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Update, exactly
@@ -15,11 +15,19 @@ from skilld.journal.steps import Step, refuse_foreign_folders
 from skilld.library.fetching.extracting import unmet_needs
 from skilld.library.fetching.fetcher import FetchedSkill
 from skilld.library.fetching.offers import identify
-from skilld.library.merging import MergeInputs, Side, conflict_regions, merge_folders
+from skilld.library.merging import (
+    Merged,
+    MergeInputs,
+    Side,
+    conflict_regions,
+    merge_folders,
+    with_private_files,
+)
 from skilld.operations.operation import LibraryContext, Operation
 from skilld.skills import Source
 from skilld.skills.lock_file import LockFileEntry
-from skilld.skills.tree import compare_folders, digest_at, identities_at
+from skilld.skills.private_files import is_environment_file
+from skilld.skills.tree import compare_folders, digest_at, digest_of, identities_at, read_tree
 
 
 class NewVersion(NamedTuple):
@@ -129,10 +137,44 @@ def needs_merge(version: NewVersion) -> bool:
     return digest != version.entry.hash and (digest != installed.hash or bool(installed.folder_ids))
 
 
+def _private_files(version: NewVersion) -> set[str]:
+    """Return the skill's files that belong to this machine, such as its `.env`."""
+    tree = read_tree(version.source.real)
+    return tree.hashed().files.keys() - tree.leaving().files.keys()
+
+
+def base_in_own_folder(context: LibraryContext, version: NewVersion) -> str | None:
+    """Return a scratch folder with the skill as it was installed, if the user has only added files to it."""
+    mine, private = identities_at(version.source.real), _private_files(version)
+    only_mine = mine.keys() - read_tree(version.fetched.folder).hashed().files.keys()
+    # git may ignore a file that was installed, and the new version may lack one, so only the hash can tell.
+    for added in (private, private & only_mine, set(filter(is_environment_file, private)), only_mine):
+        if digest_of({name: mine[name] for name in mine.keys() - added}) == version.installed.hash:
+            trees.copy(version.source.real, base := context.new_folder("base"), without=added)
+            return base
+    return None
+
+
+def _merge_inputs(version: NewVersion, base: str | None) -> MergeInputs:
+    private = _private_files(version)
+    if base is None:  # an ignored file that the new version has too may well have been installed
+        theirs = read_tree(version.fetched.folder).hashed().files
+        private = {name for name in private if name not in theirs or is_environment_file(name)}
+    return MergeInputs(base, version.source.real, version.fetched.folder, private)
+
+
+def _with_kept(outcome: str, merged: Merged) -> str:
+    return f"{outcome}; keeps your {some_of(sorted(merged.kept))}" if merged.kept else outcome
+
+
 def replace_skill(context: LibraryContext, version: NewVersion) -> SkillUpdate:
-    """Return the update that puts the new version in the skill's place, whatever is there."""
-    outcome = "your edits go to the trash" if needs_merge(version) else ""
-    return SkillUpdate(version, _step(context, version, version.fetched.folder), context.mask, outcome)
+    """Return the update that puts the new version in the skill's place. Only private files stay."""
+    step = _step(context, version, version.fetched.folder)
+    if not needs_merge(version):
+        return SkillUpdate(version, step, context.mask)
+    merged = with_private_files(context, _merge_inputs(version, None))
+    outcome = _with_kept("your edits go to the trash", merged)
+    return SkillUpdate(version, step._replace(new=merged.folder), context.mask, outcome)
 
 
 def merge_skill(
@@ -144,7 +186,7 @@ def merge_skill(
 ) -> SkillUpdate:
     """Return the update that merges the new version into the skill. `base` holds what was installed."""
     step = _step(context, version, None)  # first, so that an edit during the merge is noticed
-    inputs = MergeInputs(base, version.source.real, version.fetched.folder)
+    inputs = _merge_inputs(version, base)
     merged = merge_folders(context, inputs, winner, resolved)
     has_edits = digest_at(merged.folder) != version.entry.hash
     outcome = {
@@ -155,7 +197,7 @@ def merge_skill(
     step = step._replace(new=merged.folder)
     if not merged.conflicts:
         context.shared.admit(step, merged.folder)
-    return SkillUpdate(version, step, context.mask, outcome, inputs, merged.conflicts)
+    return SkillUpdate(version, step, context.mask, _with_kept(outcome, merged), inputs, merged.conflicts)
 
 
 def _step(context: LibraryContext, version: NewVersion, new: str | None) -> Step:

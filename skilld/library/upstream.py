@@ -61,7 +61,7 @@ class UpstreamReport(NamedTuple):
 
 
 def upstream_key(origin: Origin) -> str:
-    return f"{without_credentials(origin.source)} {origin.ref or ''}".rstrip()
+    return f"{without_credentials(origin.source)} {origin.ref or origin.query_id}".rstrip()
 
 
 def check_upstream(
@@ -74,7 +74,8 @@ def check_upstream(
         if is_pinned(entry):
             skills.append(UpstreamSkill(folder, entry, UpdateState.PINNED))
         else:
-            by_upstream.setdefault(upstream_key(entry.origin), {})[folder] = entry
+            key = upstream_key(fetcher.addresses.identified(entry.origin))
+            by_upstream.setdefault(key, {})[folder] = entry
     jobs = [partial(_UpstreamCheck(fetcher, group, memory).run, with_new) for group in by_upstream.values()]
     new: list[Offer] = []
     seen: dict[str, Sequence[str]] = {}

@@ -12,8 +12,10 @@ from skilld.base.addresses import without_credentials
 from skilld.base.codec import encode
 from skilld.journal.keys import KeyedChange, KeyedFile, with_changes
 from skilld.journal.steps import Provenance, Step
-from skilld.skills.lock_file import LockFileEntry, read_lock_file
+from skilld.skills.lock_file import LockFileEntry, Origin, read_lock_file
 from skilld.skills.tree import digest_at
+
+_KNOWN_KEYS = (*LockFileEntry._fields, *Origin._fields)
 
 
 def lock_file_row(entry: LockFileEntry | None) -> dict[str, object] | None:
@@ -28,7 +30,7 @@ def lock_file_changes(path: str, listed: Iterable[tuple[str, LockFileEntry | Non
     rows = read_lock_file(path)[0]["skills"]
     for folder, entry in dict(listed).items():
         old, row = rows.get(folder), lock_file_row(entry)
-        unknown = {key: each for key, each in (old or {}).items() if key not in LockFileEntry._fields}
+        unknown = {key: each for key, each in (old or {}).items() if key not in _KNOWN_KEYS}
         if (new := row and {**unknown, **row}) != old:
             yield KeyedChange(KeyedFile.IN_LOCK_FILE, ("skills", folder), old, new)
 

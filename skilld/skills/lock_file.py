@@ -35,6 +35,8 @@ class Origin(NamedTuple):
     path: Text = ""  # the skill's folder in the source, or its id in a Supermarket
     ref: Text | None = None
     commit: Text | None = None
+    # Stands for the part of an archive's query that may be a credential. Each machine must be told that part.
+    query_id: Annotated[Text, Mark.SPARSE] = ""
 
     @property
     def short(self) -> str:
@@ -44,7 +46,8 @@ class Origin(NamedTuple):
 
     def to_json(self) -> dict[str, object]:
         """Return it for a report. A lock file may have been written with a credential in it."""
-        return self._replace(source=without_credentials(self.source))._asdict()
+        row: dict[str, object] = codec.encode(self._replace(source=without_credentials(self.source)))
+        return row
 
     @property
     def is_remote(self) -> bool:

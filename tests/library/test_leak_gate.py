@@ -366,6 +366,76 @@ def test_archives_that_differ_only_in_their_query_each_update_from_their_own(sha
     assert [text in (shared / f"dotfiles/{name}/SKILL.md").read_text() for name in "ab"] == [True, True]
 
 
+@pytest.fixture
+def packs(shared, market):
+    """Serves a skill for each value of `pack`. `versions` has what each says, and lacks a refused one."""
+    shared.versions = {"stable": "One.", "beta": "Beta one.", None: "The default."}
+    shared.address = lambda pack: f"{market.url}/get.tar.gz?pack={pack}&token={PLAIN}"
+
+    def answer(_, query):
+        text = shared.versions.get(query.get("pack"))
+        return text and tar_of(("a/SKILL.md", skill_text("a", text)))
+
+    market.answer = answer
+    shared.run("install", shared.address("stable"), "--yes")
+    return shared
+
+
+def description_of(home, skill="dotfiles/a"):
+    return (home / skill / "SKILL.md").read_text().split("description: ")[1].split("\n")[0]
+
+
+@pytest.mark.parametrize(("options", "code"), [("--list", 0), ("--yes", 1), ("--project --yes", 0)])
+def test_an_archive_that_differs_only_in_its_query_never_takes_over_an_update(packs, options, code):
+    packs.run("install", packs.address("beta"), *options.split(), code=code, cwd=packs / "shop")
+    packs.versions.update(stable="Two.", beta="Beta two.")
+    packs.run("update", "--yes")
+    assert description_of(packs) == "Two."
+    if "--project" in options:
+        packs.run("update", "--project", "--yes", cwd=packs / "shop")
+        assert description_of(packs, "shop/.agents/skills/a") == "Beta two."
+    assert holders(PLAIN, packs.path) == [str(packs.state / "addresses.json")]
+
+
+def test_undo_brings_back_the_archive_that_a_skill_came_from(packs):
+    for command in (["delete", "a"], ["install", packs.address("beta")], ["undo"], ["undo"]):
+        packs.run(*command, "--yes")
+    packs.versions["stable"] = "Two."
+    packs.run("update", "--yes")
+    assert description_of(packs) == "Two."
+
+
+def test_a_machine_that_lacks_the_query_asks_for_it_and_leaves_the_lock_file_alone(packs):
+    (packs.state / "addresses.json").unlink()
+    before = snapshot(packs / "dotfiles")
+    assert "whole address" in packs.run("update", "--yes", code=1).stdout
+    packs.run("install", packs.address("stable"), "--yes")
+    assert snapshot(packs / "dotfiles") == before
+    packs.versions["stable"] = "Two."
+    packs.run("update", "--yes")
+    assert description_of(packs) == "Two."
+
+
+@pytest.mark.parametrize("old", [None, "Two."], ids=["refused", "still valid"])
+def test_a_new_token_takes_the_place_of_the_old_one(packs, old):
+    packs.versions.update(stable=old, renewed="Two.")
+    assert "update it from the address" in packs.run("install", packs.address("renewed"), "--yes").stdout
+    packs.versions["stable"] = None
+    packs.run("update", "--yes")
+    assert description_of(packs) == "Two."
+
+
+def test_pinning_an_old_entry_keeps_its_archive_and_drops_its_token(packs):
+    lock_file = packs / "dotfiles/skilld.lock.json"
+    content = json.loads(lock_file.read_text())
+    del content["skills"]["a"]["query_id"]
+    content["skills"]["a"]["source"] = packs.address("beta")
+    lock_file.write_text(json.dumps(content))
+    for options in (["--pin"], ["--unpin"], []):
+        packs.run("update", "a", *options, "--yes")
+    assert (description_of(packs), in_shared_places(packs, PLAIN)) == ("Beta one.", [])
+
+
 def test_the_lock_file_keeps_the_part_of_a_query_that_names_the_archive(shared, market):
     market.answer = lambda _, query: tar_of(("SKILL.md", skill_text(query["id"])))
     for name in "ab":

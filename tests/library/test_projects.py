@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.capabilities import DOWNLOAD_RUN, append
 from tests.support.home import Home, codes, snapshot
+from tests.support.secrets import TOKEN, holders
 
 
 @pytest.fixture
@@ -84,6 +85,46 @@ def test_a_skill_of_ones_own_library_is_a_source_and_names_no_path(shop):
     remedy = shop.json("outdated", "--project", code=1)["problems"][0]["remedy"]
     shop.run(*remedy.partition("skilld ")[2].split(), "--yes")
     shop.run("outdated", "--project")
+
+
+@pytest.mark.parametrize("options", [[], ["--theirs"], ["--force"]])
+@pytest.mark.parametrize("ignored_by", ["shop", "lib/mine"])
+def test_an_update_leaves_the_files_of_this_machine_as_they_are(shop, ignored_by, options):
+    rules = shop.write(f"{ignored_by}/.gitignore", ".env\ntoken.json\nnode_modules\n")
+    mine, copy = shop.skill("lib/mine"), shop / "shop/.agents/skills/mine"
+    shop.run("install", "mine", "--project", "--yes")
+    private = [shop.write(copy / name, TOKEN) for name in (".env", "token.json", "node_modules/a.js")]
+    shop.skill("lib/mine", description="Does more.")
+    if ignored_by == "lib/mine":
+        rules.unlink()
+    assert TOKEN not in shop.run("update", "--project", "--diff", "--yes", *options).stdout
+    assert (copy / "SKILL.md").read_text() == (mine / "SKILL.md").read_text()
+    assert sorted(holders(TOKEN, shop / "shop")) == sorted(map(str, private))
+    shop.commit("shop")
+    assert shop.shell(f"git grep -q {TOKEN} HEAD", cwd=shop / "shop").returncode == 1
+
+
+@pytest.mark.parametrize("options", [[], ["--theirs"], ["--force"]])
+def test_ones_own_env_file_stays_when_the_source_gains_and_changes_one(shop, options):
+    shop.write("shop/.gitignore", ".env\n")
+    own = shop.write("shop/.agents/skills/pdf/.env", f"KEY={TOKEN}\n")
+    for value in ("yours", "fill-in"):
+        shop.write(shop.repo / "skills/pdf/.env", f"KEY={value}\n")
+        shop.commit(shop.repo)
+        assert "keeps your .env" in shop.run("update", "--project", "--yes", *options).stdout
+        assert own.read_text() == f"KEY={TOKEN}\n"
+
+
+def test_an_added_file_is_no_conflict_and_an_edit_without_a_base_is_one(shop):
+    shop.skill("lib/mine")
+    shop.run("install", "mine", "--project", "--yes")
+    ours = shop.write("shop/.agents/skills/mine/ours.md", "The team's own.")
+    shop.skill("lib/mine", description="Does more.")
+    shop.run("update", "--project", "--yes")
+    assert (ours.exists(), "Does more." in ours.with_name("SKILL.md").read_text()) == (True, True)
+    append(ours.with_name("SKILL.md"), "Our step.")
+    shop.skill("lib/mine", description="Does even more.")
+    assert "differs from yours in SKILL.md" in shop.run("update", "--project", "--yes", code=1).stdout
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -13,8 +14,7 @@ from skilld.base.paths import Places, absolute, tilde
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command
 from skilld.base.statefile import StateFile
-from skilld.library.fetching.offers import MANIFEST, github_url, skill_folders
-from skilld.library.fetching.tree import UpstreamTree
+from skilld.library.fetching.offers import MANIFEST, github_url
 from skilld.skills.lock_file import BUNDLED, Origin
 
 _ARCHIVE = r"[^?#]*\.(?:zip|skill|tar|tgz|tar\.(?:gz|bz2|xz))(?:[?#].*)?"
@@ -139,9 +139,10 @@ def _repository_url(page: str) -> str:
 
 
 class RememberedAddresses:
-    """The last address that worked for each source, with its whole query, and without any login.
+    """The whole addresses of the archives whose query the lock file must lack, without any login.
 
-    Two archives may differ only in that query, so the address is also kept for each skill in them.
+    Two archives may differ only in that query. So each address gets a random id, which tells nothing about
+    it, and which the lock file has in the query's place. An id never changes its address.
     """
 
     def __init__(self, places: Places) -> None:
@@ -150,13 +151,28 @@ class RememberedAddresses:
             "addresses.json", dict[str, Name], {}, key="addresses", durable=True
         )
 
-    def completed(self, origin: Origin) -> str:
-        known = self._file.load()
-        return known.get(f"{origin.source}#{origin.path}") or known.get(origin.source, origin.source)
+    def whole(self, origin: Origin) -> str | None:
+        """Return the address to fetch, or None if this machine has not been told it."""
+        if not origin.query_id or _has_private_query(origin):
+            return origin.source
+        address = self._file.load().get(origin.query_id, "")
+        return address if without_credentials(address) == without_credentials(origin.source) else None
 
-    def remember(self, address: str, archive: UpstreamTree) -> None:
-        upstream, whole = without_credentials(address), without_login(address)
-        if whole != upstream and whole not in self._file.load().values():
-            keys = (upstream, *(f"{upstream}#{path}" for path in skill_folders(archive, "")))
+    def identified(self, origin: Origin) -> Origin:
+        """Return the origin with the id of its query, if it needs one."""
+        if not _has_private_query(origin):
+            return origin
+        whole = without_login(origin.source)
+        known = (query_id for query_id, address in self._file.load().items() if address == whole)
+        origin = origin._replace(query_id=next(known, None) or secrets.token_hex(8))
+        self.remember(origin.query_id, whole)
+        return origin
+
+    def remember(self, query_id: str, address: str) -> None:
+        if query_id not in self._file.load():
             with suppress(SkilldError), self._folder.lock():
-                self._file.save(self._file.load() | dict.fromkeys(keys, whole))
+                self._file.save({query_id: without_login(address)} | self._file.load())
+
+
+def _has_private_query(origin: Origin) -> bool:
+    return origin.kind == "archive" and without_login(origin.source) != without_credentials(origin.source)

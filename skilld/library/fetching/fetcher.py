@@ -12,7 +12,7 @@ import skilld
 from skilld.base.addresses import without_credentials
 from skilld.base.parallel import in_parallel
 from skilld.base.problems import Remedy, SkilldError, attempt
-from skilld.base.requests import Update, exactly
+from skilld.base.requests import Install, Update, exactly
 from skilld.journal.steps import Provenance
 from skilld.library.fetching.address import RememberedAddresses
 from skilld.library.fetching.archives import ArchiveTree, unpack_archive
@@ -78,7 +78,7 @@ class Fetcher:
         self._show_progress = meter
         self._is_showing_progress = False
         self._web = HttpClient(timeout, self._meter)
-        self._addresses = RememberedAddresses(context.places)
+        self.addresses = RememberedAddresses(context.places)
         self._remotes: dict[str, Remote] = {}  # by URL
         self._archives: dict[str, ArchiveTree] = {}  # by path or URL
 
@@ -216,7 +216,11 @@ class Fetcher:
             tree = self.remote(origin.source).tree(origin.commit or origin.ref)
             return tree, origin._replace(commit=tree.commit)
         if origin.kind == "archive":
-            return self._archive(self._addresses.completed(origin), None), origin
+            if (address := self.addresses.whole(origin)) is None:
+                message = f"The lock file lacks the query of {origin.short}, as it may be a secret."
+                remedy = Remedy("Give this machine the whole address", Install("ADDRESS", ("NAME",)))
+                raise SkilldError("fetch-failed", origin.short, message, remedy)
+            return self._archive(address, None), self.addresses.identified(origin)
         if origin.kind == BUNDLED:
             return FolderTree(os.path.join(os.path.dirname(skilld.__file__), BUNDLED)), origin
         if origin.kind == LIBRARY:
@@ -251,8 +255,6 @@ class Fetcher:
             tree = ArchiveTree(self.context.new_folder(), without_credentials(address))
             unpack_archive(file, tree)
             self._archives[address] = tree
-            if digest is None:  # a Supermarket gives its address anew each time
-                self._addresses.remember(address, tree)
         return self._archives[address]
 
 
