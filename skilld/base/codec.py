@@ -9,7 +9,7 @@
 | A `Request` | An object with a key for each field, and its `action`. |
 | `X \\| None` | `X`, or null. |
 | A union of `NamedTuple`s | The member's object, with the name of its class under "type". |
-| `Annotated[X, ...]` | `X`, as changed by a `Rule`, a `Form` or a `Mark`. |
+| `Annotated[X, ...]` | `X`, as changed by a `Rule`, a `Form`, a `Key` or a `Mark`. |
 
 The work is done column by column: each function takes all the values that have one annotation. So an
 annotation is looked at only once, however many skills a file lists.
@@ -66,6 +66,10 @@ class Form:
 
     def __init__(self, stored: Any, read: Callable[[Any], Any], write: Callable[[Any], Any]) -> None:
         self.stored, self.read, self.write = stored, read, write
+
+
+class Key(str):
+    """The key under which a field is stored, if that is not its name."""
 
 
 class Mark(Enum):
@@ -130,6 +134,10 @@ class _Field(NamedTuple):
     name: str
     kind: Any
     marks: tuple[object, ...]
+
+    @property
+    def key(self) -> str:
+        return next((str(mark) for mark in self.marks if isinstance(mark, Key)), self.name)
 
 
 @cache
@@ -305,21 +313,21 @@ class _Reader:
 
     def _field(self, record: Any, field: _Field, objects: Column) -> Column:
         defaults = getattr(record, "_field_defaults", {})
-        name, default = field.name, defaults.get(field.name)
+        key, default = field.key, defaults.get(field.name)
         if Mark.NOT_STORED in field.marks:
             return [default] * len(objects)
         if Mark.INLINE in field.marks:
             return self.read(field.kind, objects)
         try:
-            present = self.read(field.kind, [each[name] for each in objects if name in each])
+            present = self.read(field.kind, [each[key] for each in objects if key in each])
         except DecodeError as failure:
-            raise failure.under(name) from None
+            raise failure.under(key) from None
         if len(present) == len(objects):
             return present
-        if name not in defaults or not (self._defaults or Mark.SPARSE in field.marks):
-            raise DecodeError("is missing", name)
+        if field.name not in defaults or not (self._defaults or Mark.SPARSE in field.marks):
+            raise DecodeError("is missing", key)
         remaining = iter(present)
-        return [next(remaining) if name in each else default for each in objects]
+        return [next(remaining) if key in each else default for each in objects]
 
 
 def _write(kind: Any, values: Column) -> Column:
@@ -380,7 +388,8 @@ def _write_rows(kinds: Sequence[Any], rows: Column) -> Column:
 
 def _write_objects(record: Any, records: Column) -> Column:
     objects: list[dict[str, Any]] = [{} for _ in records]
-    for (name, kind, marks), column in zip(_fields(record), zip(*records, strict=True), strict=True):
+    for field, column in zip(_fields(record), zip(*records, strict=True), strict=True):
+        (name, kind, marks), key = field, field.key
         if Mark.NOT_STORED in marks:
             continue
         is_inline, is_sparse = Mark.INLINE in marks, Mark.SPARSE in marks
@@ -388,5 +397,5 @@ def _write_objects(record: Any, records: Column) -> Column:
             if is_inline:
                 target.update(written)
             elif not (is_sparse and value == record._field_defaults[name]):
-                target[name] = written
+                target[key] = written
     return objects

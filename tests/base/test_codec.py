@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 import pytest
 
-from skilld.base.codec import AbsolutePath, DecodeError, Form, Mark, Name, Time, decode, encode
+from skilld.base.codec import AbsolutePath, DecodeError, Form, Key, Mark, Name, Time, decode, encode
 
 
 class Colour(StrEnum):
@@ -39,6 +39,10 @@ class Note(TypedDict):
     at: Point
 
 
+class Renamed(NamedTuple):
+    last_used: Annotated[int, Key("lastUsedAt")] = 0
+
+
 class Route(NamedTuple):
     steps: tuple[Point | Stop | None, ...]
 
@@ -52,6 +56,7 @@ PointRow = Annotated[Point, Mark.ROW]
     [
         (str, "a\udcff", "a\udcff"),
         (bool, True, True),
+        (Renamed, Renamed(last_used=3), {"lastUsedAt": 3}),
         (Time, 1.5, 1.5),
         (Colour, Colour.RED, "red"),
         (Literal["a", "b"], "b", "b"),
