@@ -6,7 +6,7 @@ import os
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skilld.base.paths import LOCK_FILE, Places, real_path
 from skilld.base.problems import Remedy, SkilldError
@@ -89,9 +89,8 @@ class LibraryContext(NamedTuple):
         entries = read_lock_file(self.lock_file)[1]
         if self.project and (failure := self.library.origins.failure):
             raise SkilldError(failure.code, failure.subject, failure.message, failure.remedy)
-        return (
-            dict(self.library.origins.lock_file_entries) if self.project else entries
-        )  # those include another tool's
+        # A project's include those of another tool.
+        return dict(self.library.origins.lock_file_entries) if self.project else entries
 
     def called(self, name: str) -> list[Entry]:
         """Return the sources' entries with this name. Raise if there is none."""
@@ -160,7 +159,7 @@ class Operation(NamedTuple):
     bases: tuple[str, ...] = ()
     undoes: str | None = None  # the id of the journal entry that it takes back
     losses: tuple[Loss, ...] = ()  # those that an undo opens again
-    project_lock_file: str | None = None  # set if `locked` is for a project, and not for the managed root
+    project_lock_file: str | None = None  # set if the entries are for a project, and not for the managed root
     adopts: bool = False  # it takes skills into a root, from wherever somebody put them
     is_unasked: bool = False  # nobody has seen it, so nobody has agreed to what its skills can do
     forks: tuple[tuple[str, str], ...] = ()  # a skill that it copies out of a checkout, and that checkout
@@ -181,26 +180,11 @@ def journal_command(command: str, names: Sequence[str]) -> str:
 
 def combine(command: str, parts: Sequence[Operation]) -> Operation:
     """Join the proposals for several skills into one, which gets this command's name."""
-    return Operation(
-        command=command,
-        steps=tuple(step for part in parts for step in part.steps),
-        changes=tuple(change for part in parts for change in part.changes),
-        lines=tuple(line for part in parts for line in part.lines),
-        diff=tuple(line for part in parts for line in part.diff),
-        notes=tuple(note for part in parts for note in part.notes),
-        findings=tuple(finding for part in parts for finding in part.findings),
-        clashes=tuple(clash for part in parts for clash in part.clashes),
-        warnings=tuple(warning for part in parts for warning in part.warnings),
-        skipped=tuple(skip for part in parts for skip in part.skipped),
-        differing_copies=tuple(copies for part in parts for copies in part.differing_copies),
-        names=tuple(name for part in parts for name in part.names),
-        lock_file_entries=tuple(change for part in parts for change in part.lock_file_entries),
-        adopts=any(part.adopts for part in parts),
-        losses=tuple(loss for part in parts for loss in part.losses),
-        bases=tuple(folder for part in parts for folder in part.bases),
-        forks=tuple(fork for part in parts for fork in part.forks),
-        gains=tuple(gain for part in parts for gain in part.gains),
-    )
+    lists = (field for field, default in Operation._field_defaults.items() if default == ())
+    joined: dict[str, Any] = {
+        field: tuple(each for part in parts for each in getattr(part, field)) for field in lists
+    }
+    return Operation(command, adopts=any(part.adopts for part in parts), **joined)
 
 
 def skipped_part(name: str, reason: str | Remedy) -> Operation:

@@ -27,12 +27,6 @@ def concerns(problem: Problem, name: str, all_sources: Sources) -> bool:
     return within_any(problem.subject, folders)
 
 
-def dismisses_gain(dismissed_name: str, problem: Problem, sources: Sources) -> bool:
-    """Tell whether the name in a dismissal, `SKILL#MARK`, is that of this `capability-gained` warning."""
-    skill, _, mark = dismissed_name.rpartition("#")
-    return problem.subject.endswith(f"#{mark}") and concerns(problem, skill, sources)
-
-
 def with_dismissals(problems: Iterable[Problem], policy: Policy, sources: Sources) -> tuple[Problem, ...]:
     """Return all the problems, with `dismissed` set on those that the policy dismisses."""
     return tuple(
@@ -42,16 +36,13 @@ def with_dismissals(problems: Iterable[Problem], policy: Policy, sources: Source
 
 
 def _is_dismissed(problem: Problem, policy: Policy, sources: Sources) -> bool:
-    is_warning = problem.severity is Severity.WARNING
-    for code, skill in policy.dismissed:
-        if code != problem.code:
-            continue
-        if code == CAPABILITY_GAINED:
-            if dismisses_gain(skill, problem, sources):
-                return True
-            continue
-        if not skill and is_warning:  # the code is dismissed for every skill
-            return True
-        if skill and (is_warning or code == NOT_LOADED) and concerns(problem, skill, sources):
-            return True
-    return False
+    def covers(skill: str) -> bool:
+        if problem.code == CAPABILITY_GAINED:
+            skill, _, mark = skill.rpartition("#")
+            return problem.subject.endswith(f"#{mark}") and concerns(problem, skill, sources)
+        is_warning = problem.severity is Severity.WARNING
+        if not skill:  # the code is dismissed for every skill
+            return is_warning
+        return (is_warning or problem.code == NOT_LOADED) and concerns(problem, skill, sources)
+
+    return any(covers(skill) for code, skill in policy.dismissed if code == problem.code)
