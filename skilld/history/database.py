@@ -107,6 +107,9 @@ class History:
         row = self._connection.execute("SELECT id FROM bases WHERE digest = ?", (digest,)).fetchone()
         return self._entries(row[0]) if row else None
 
+    def base_digests(self) -> list[str]:
+        return [digest for (digest,) in self._connection.execute("SELECT digest FROM bases")]
+
     def keep_base(self, digest: str, contents: Contents) -> None:
         """Store a base unless it is stored already. The caller has given its files to `keep_file`."""
         query = "INSERT OR IGNORE INTO bases SELECT coalesce(min(id), 0) - 1, ? FROM bases"

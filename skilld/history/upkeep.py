@@ -15,7 +15,7 @@ from skilld.config import HistorySettings
 from skilld.history.database import DamagedHistoryError, History, open_database, unavailable
 from skilld.history.folders import MOST_FILE_BYTES, hash_file
 from skilld.history.model import EntryKind, SkillEntry, SkillVersion
-from skilld.history.versions import SHORT_LIVED, by_skill, last_whole
+from skilld.history.versions import SHORT_LIVED, by_skill, last_whole, lock_file_digest
 
 
 def check_and_repair(history: History) -> bool:
@@ -63,7 +63,21 @@ def set_aside(path: str) -> str:
         for version in old.intact_versions():
             _copy_what_is_intact(version, old, new)
         new.commit()
+        for digest in old.base_digests():
+            _copy_base_if_whole(digest, old, new)
+        new.commit()
     return aside
+
+
+def _copy_base_if_whole(digest: str, old: History, new: History) -> None:
+    """A merge with a base that lacks a file would be wrong."""
+    with suppress(DamagedHistoryError, sqlite3.DatabaseError):
+        contents = old.base(digest) or {}
+        files = [old.read(entry) for entry in contents.values() if entry.kind is EntryKind.FILE]
+        if lock_file_digest(contents) == digest:
+            for data in files:
+                new.keep_file(data)
+            new.keep_base(digest, contents)
 
 
 def _copy_what_is_intact(version: SkillVersion, old: History, new: History) -> None:

@@ -8,6 +8,7 @@ import pytest
 from tests.support.home import codes, skill_text, snapshot
 from tests.support.installs import installed, locked
 from tests.support.terminal import on_terminal
+from tests.support.versions import sql
 
 TEXT = skill_text("pdf") + "".join(f"\nStep {number}.\n" for number in range(1, 7))
 
@@ -129,6 +130,18 @@ def test_a_folder_source_is_merged_from_the_history_and_without_one_nothing_is_g
     change(theirs, "Final", "End")
     assert "no longer known" in home.run("update", "--yes", code=1).stdout
     assert (mine / "SKILL.md").read_text() == merged
+
+
+def test_a_damaged_history_keeps_the_bases_that_can_be_read(home):
+    theirs, mine = home.write("src/pdf/SKILL.md", TEXT).parent, home.managed / "pdf"
+    home.run("install", "src", "--yes")
+    change(mine, "Step 1", "Mine")
+    home.sync()
+    sql(home, "UPDATE versions SET gains = 'damaged' WHERE id = 1")
+    assert "set aside" in home.run("history", "pdf", code=1).stderr
+    change(theirs, "Step 6", "Last")
+    home.run("update", "--yes")
+    assert (mine / "SKILL.md").read_text() == TEXT.replace("Step 1", "Mine").replace("Step 6", "Last")
 
 
 def test_windows_line_ends_are_no_conflict(lib):
