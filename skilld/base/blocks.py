@@ -4,7 +4,7 @@ A block is a BEGIN comment line, a body, and an END comment line. Every byte out
 """
 
 import re
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from skilld.base.paths import tilde
@@ -148,19 +148,14 @@ def _check_markers(path: str, content: bytes, markers: Markers) -> None:
         message = f"{tilde(path)}:1: it is in UTF-16 or UTF-32, so skilld cannot add its block to it."
         raise SkilldError("bad-block", path, message, ENCODING_REMEDY)
     found = list(markers.pattern.finditer(content))
-    if not found:
+    if [marker["word"] for marker in found] in ([], [b"BEGIN", b"END"]):
         return
-    if found[0]["word"] != b"BEGIN":
-        wrong, cause = found[0], "the block ends before it begins"
-    elif len(found) == 1:
-        wrong, cause = found[0], "the block begins and never ends"
-    elif found[1]["word"] != b"END":
-        wrong, cause = found[1], "the block begins twice"
-    elif len(found) > 2:
-        wrong, cause = found[2], "there is a marker after the end of the block"
-    else:
-        return
-    line = content.count(b"\n", 0, wrong.start()) + 1
+    out_of_turn = (
+        each for each, word in zip_longest(found, (b"BEGIN", b"END")) if each and each["word"] != word
+    )
+    line = content.count(b"\n", 0, next(out_of_turn, found[0]).start()) + 1
     begin, end = markers.begin_line.decode().strip(), markers.end_line.decode().strip()
     remedy = f"Leave one `{begin}` line and after it one `{end}` line, or neither."
-    raise SkilldError("bad-block", path, f"{tilde(path)}:{line}: {cause}.", remedy)
+    raise SkilldError(
+        "bad-block", path, f"{tilde(path)}:{line}: this marker is not one of a single pair.", remedy
+    )

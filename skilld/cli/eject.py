@@ -2,8 +2,9 @@
 
 import argparse
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from skilld.base.files import make_private_folder
@@ -17,7 +18,6 @@ from skilld.daemon.service import Service, refuse_other_daemon
 from skilld.journal.steps import Step, replacing
 from skilld.library.authoring import delete
 from skilld.links.copies.hashing import is_unedited
-from skilld.links.inputs import load_inputs
 from skilld.links.store import Store
 from skilld.links.survey import Inputs
 from skilld.operations.committing import commit, note_final_change, open_library
@@ -164,59 +164,42 @@ def _not_copied(folder: str, copied: set[str]) -> list[str]:
     return rest
 
 
-class EjectPlan(NamedTuple):
-    copies: Operation  # replaces the links into skilld's own folders with real copies
-    service: Service | None  # None if none is installed
-    hooked: list[str]  # the checkouts with the commit hook
-    connected: list[str]  # the checkouts with relink hooks
-    exclude_files: dict[str, str]  # those that have a block of skilld's, each with its checkout
-    uncovered: list[str]  # the targets whose links stay, and are hidden from git only by those blocks
-    own_folders: list[str]  # skilld's own, which the user can delete afterwards
+class Removal(NamedTuple):
+    """A part of ejecting that `undo` cannot take back."""
 
-    @property
-    def lines(self) -> list[str]:
-        """What it will do. Empty if nothing depends on skilld."""
-        return [*self.removal_lines, *self.copies.lines]
-
-    @property
-    def removal_lines(self) -> list[str]:
-        """What it will do that `undo` cannot take back."""
-        lines = [f"Remove the service, {tilde(self.service.platform.file)}."] if self.service else []
-        lines += (f"Remove the commit hook from {tilde(top)}." for top in self.hooked)
-        lines += (f"Remove the relink hooks from {tilde(top)}. Its wiring stays." for top in self.connected)
-        lines += (f"Remove skilld's block from {tilde(path)}." for path in self.exclude_files)
-        lines += (
-            f"  git will then show the links in {tilde(folder)}. Remove them, or keep them out of commits."
-            for folder in self.uncovered
-        )
-        return lines
+    lines: list[str]
+    run: Callable[[], object]
 
 
-@contextmanager
-def plan_eject(store: Store) -> Iterator[EjectPlan]:
-    """Yield what ejecting would do. It refuses while a daemon runs that is not the service."""
-    service = _installed_service(store)
-    refuse_other_daemon(store, service.platform if service else None)
-    with open_library(store) as context:
-        places, inputs = context.places, context.library.inputs
-        connected = _in_this_home(inputs, {connection.top for connection in store.connected()})
-        blocks = excludes.files_with_blocks([*context.library.routes.folders, *connected])
-        exclude_files = {path: top for path, top in blocks.items() if not inputs.other_homes.containing(path)}
-        copies = propose_eject(context)
-        unhidden = exclude_files.keys() - excludes.files_with_blocks(connected)
-        yield EjectPlan(
-            copies=copies,
-            service=service,
-            hooked=_in_this_home(inputs, hook.hooked_checkouts(store).load()),
-            connected=connected,
-            exclude_files=exclude_files,
-            uncovered=[
-                target
-                for target in _targets_that_keep_links(store, copies)
-                if not unhidden.isdisjoint(excludes.files_with_blocks([target]))
-            ],
-            own_folders=list(dict.fromkeys((places.data, places.state, places.cache))),
-        )
+def _removals(
+    store: Store, context: LibraryContext, service: Service | None, copies: Operation
+) -> Iterator[Removal]:
+    inputs = context.library.inputs
+    if service:
+        yield Removal([f"Remove the service, {tilde(service.platform.file)}."], service.uninstall)
+    for top in _in_this_home(inputs, hook.hooked_checkouts(store).load()):
+        line = f"Remove the commit hook from {tilde(top)}."
+        yield Removal([line], partial(hook.uninstall, inputs, store, top))
+    connected = _in_this_home(inputs, {connection.top for connection in store.connected()})
+    for top in connected:
+        line = f"Remove the relink hooks from {tilde(top)}. Its wiring stays."
+        yield Removal([line], partial(_with_lock, store, relink_hooks.uninstall, top, []))
+    # A connected checkout's wiring is private to this user, and must never be committed for the team.
+    wired = excludes.files_with_blocks(connected)
+    for path in excludes.files_with_blocks([*context.library.routes.folders, *connected]):
+        if not inputs.other_homes.containing(path):
+            lines = [f"Remove skilld's block from {tilde(path)}."]
+            lines += (
+                f"  git will then show the links in {tilde(each)}. Remove them, or keep them out of commits."
+                for each in _targets_that_keep_links(store, copies)
+                if path not in wired and path in excludes.files_with_blocks([each])
+            )
+            yield Removal(lines, partial(_with_lock, store, excludes.drop_blocks, path, path in wired))
+
+
+def _with_lock(store: Store, change: Callable[..., object], *arguments: object) -> None:
+    with store.lock():
+        change(*arguments)
 
 
 def _targets_that_keep_links(store: Store, proposal: Operation) -> list[str]:
@@ -242,48 +225,40 @@ def _installed_service(store: Store) -> Service | None:
     return None
 
 
-def eject(store: Store, plan: EjectPlan) -> str | None:
-    """Carry out the plan. Returns the id of the journal's entry, if any link was replaced."""
+def _eject(store: Store, copies: Operation, removals: Sequence[Removal]) -> str | None:
+    """Return the id of the journal's entry, if any link was replaced."""
     spare = free_eject_folder()
-    if any(within(step.place, spare) for step in plan.copies.steps):
+    if any(within(step.place, spare) for step in copies.steps):
         make_private_folder(spare)  # like the data folder, whose content it gets
     # The copies come first: if they fail, everything still works as before.
-    entry = commit(store, plan.copies, then_pass=False).entry if plan.copies.steps else None
-    if plan.service:
-        plan.service.uninstall()
-    for top in plan.hooked:
-        hook.uninstall(load_inputs(store), store, top)
-    for top in plan.connected:
-        with store.lock():
-            relink_hooks.uninstall(top, [])
-    with store.lock():
-        # A connected checkout's wiring is private to this user, and must never be committed for the team.
-        wired = excludes.files_with_blocks(plan.connected)
-        for path in excludes.files_with_blocks(plan.exclude_files.values()):
-            excludes.drop_blocks(path, keep_patterns=path in wired)
-    if plan.lines and not entry:
+    entry = commit(store, copies, then_pass=False).entry if copies.steps else None
+    for removal in removals:
+        removal.run()
+    if (removals or copies.lines) and not entry:
         note_final_change(store, "eject")
     return entry.id if entry else None
 
 
-def _configure_eject(parser: argparse.ArgumentParser) -> None:
-    add_yes_and_json(parser)
-
-
 def _run_eject(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    with plan_eject(store) as plan:
+    service = _installed_service(store)
+    refuse_other_daemon(store, service.platform if service else None)
+    with open_library(store) as context:
+        copies = propose_eject(context)
+        removals = list(_removals(store, context, service, copies))
+        final_lines = [line for removal in removals for line in removal.lines]
+        lines = [*final_lines, *copies.lines]
         with stdout_unless_json(arguments):
-            for line in plan.lines or ["Nothing depends on skilld."]:
+            for line in lines or ["Nothing depends on skilld."]:
                 output.line(line)
-        preview = preview_of(plan.copies, [{"action": "other", "text": line} for line in plan.removal_lines])
-        (confirm if plan.lines else refuse_unless_expected)(arguments, lambda: preview)
-        entry_id = eject(store, plan)
+        preview = preview_of(copies, [{"action": "other", "text": line} for line in final_lines])
+        (confirm if lines else refuse_unless_expected)(arguments, lambda: preview)
+        entry_id = _eject(store, copies, removals)
+    folders = list(dict.fromkeys((store.places.data, store.places.state, store.places.cache)))
     if arguments.json:
-        content = {"changed": bool(plan.lines), "id": entry_id, "folders": plan.own_folders}
-        output.json({**content, "plan": preview._asdict()})
+        output.json({"changed": bool(lines), "id": entry_id, "folders": folders, "plan": preview._asdict()})
     else:
-        output.line("You can now uninstall skilld, and delete ", ", ".join(map(tilde, plan.own_folders)), ".")
+        output.line("You can now uninstall skilld, and delete ", ", ".join(map(tilde, folders)), ".")
         output.line("That also deletes the history, the trash, kept drafts, and any edits to trigger shells.")
     return 0
 
@@ -293,6 +268,6 @@ EJECT_COMMAND = Subcommand(
 exclude files, and replace each link into skilld's own folders with a real copy.
 Links into your own roots stay, and go on working.""",
     example="skilld eject",
-    configure=_configure_eject,
+    configure=add_yes_and_json,
     run=_run_eject,
 )

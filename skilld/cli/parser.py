@@ -12,92 +12,62 @@ from skilld.terminal.arguments import Subcommand, add_config, subcommand
 from skilld.terminal.terms import GLOSSARY
 
 _SUMMARY = "Keeps every AI coding agent's skills folder right."
+# The module and the summary of each command. It stands with its feature, and is imported only when called.
 GROUPS = {
     "every day": {
-        "status": "show whether everything is right",
-        "list": "list the skills",
-        "install": "install skills from a folder, an archive, git or a catalog",
-        "update": "update installed skills, and keep your edits",
-        "edit": "change a skill, after seeing the diff",
-        "undo": "take back the last change to the library",
-        "why": "tell why an agent does or does not have a skill",
-        "ui": "open the library on a local page",
+        "status": ("reports.status", "show whether everything is right"),
+        "list": ("reports.listing", "list the skills"),
+        "install": ("library.commands", "install skills from a folder, an archive, git or a catalog"),
+        "update": ("library.commands", "update installed skills, and keep your edits"),
+        "edit": ("library.commands", "change a skill, after seeing the diff"),
+        "undo": ("library.undo", "take back the last change to the library"),
+        "why": ("reports.why", "tell why an agent does or does not have a skill"),
+        "ui": ("cli.ui", "open the library on a local page"),
     },
     "setting up": {
-        "init": "look at this machine and write a config",
-        "service": "install, start, stop or remove the user service",
-        "adopt": "move skills from the agents' folders into the library",
-        "agents": "list the agents, and show which are installed and served",
-        "host": "show or change this machine's name",
-        "completion": "print the completion script for a shell",
-        "eject": "leave skilld, and keep every skill",
+        "init": ("cli.init", "look at this machine and write a config"),
+        "service": ("daemon.commands", "install, start, stop or remove the user service"),
+        "adopt": ("library.commands", "move skills from the agents' folders into the library"),
+        "agents": ("reports.agents", "list the agents, and show which are installed and served"),
+        "host": ("choices.host", "show or change this machine's name"),
+        "completion": ("cli.completion", "print the completion script for a shell"),
+        "eject": ("cli.eject", "leave skilld, and keep every skill"),
     },
     "the library": {
-        "show": "show one skill",
-        "search": "search your skills and the catalogs",
-        "add": "write a new skill",
-        "delete": "move a managed skill to the trash",
-        "move": "move a skill to another root",
-        "resolve": "settle a leftover copy of a library skill",
-        "outdated": "list the installed skills that have an update",
-        "history": "list the recorded versions of a skill",
-        "restore": "bring back an earlier version of a skill, or a lost one",
-        "export": "write skills as zip files or plain folders",
+        "show": ("reports.show", "show one skill"),
+        "search": ("library.searching", "search your skills and the catalogs"),
+        "add": ("library.commands", "write a new skill"),
+        "delete": ("library.commands", "move a managed skill to the trash"),
+        "move": ("library.commands", "move a skill to another root"),
+        "resolve": ("library.commands", "settle a leftover copy of a library skill"),
+        "outdated": ("library.outdated", "list the installed skills that have an update"),
+        "history": ("cli.history", "list the recorded versions of a skill"),
+        "restore": ("library.commands", "bring back an earlier version of a skill, or a lost one"),
+        "export": ("library.exporting", "write skills as zip files or plain folders"),
     },
     "choosing what loads": {
-        "disable": "switch a skill off",
-        "enable": "switch a skill on",
-        "set": "group skills into sets, and choose those in use",
-        "slim": "see what each skill costs, and load it only where it is needed",
+        "disable": ("choices.switching", "switch a skill off"),
+        "enable": ("choices.switching", "switch a skill on"),
+        "set": ("choices.sets", "group skills into sets, and choose those in use"),
+        "slim": ("slim.command", "see what each skill costs, and load it only where it is needed"),
     },
     "checks": {
-        "check": "check the links, the skills, and what the agents and their models get",
-        "hook": "check each git commit for leaks",
-        "dismiss": "silence a warning that you have seen",
+        "check": ("cli.check", "check the links, the skills, and what the agents and their models get"),
+        "hook": ("cli.hook", "check each git commit for leaks"),
+        "dismiss": ("choices.dismissing", "silence a warning that you have seen"),
     },
     "the daemon": {
-        "sync": "make every link right, now",
-        "log": "show or follow the events",
-        "run": "run the daemon in the foreground",
+        "sync": ("cli.sync", "make every link right, now"),
+        "log": ("reports.log", "show or follow the events"),
+        "run": ("daemon.commands", "run the daemon in the foreground"),
     },
     "team checkouts": {
-        "connect": "wire a team's checkout to an agent",
-        "disconnect": "take that wiring out again",
-        "workspace": "list and check checkouts, make a worktree, sync mounts",
+        "connect": ("workspace.connect", "wire a team's checkout to an agent"),
+        "disconnect": ("workspace.disconnect", "take that wiring out again"),
+        "workspace": ("workspace.commands", "list and check checkouts, make a worktree, sync mounts"),
     },
 }
-COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
-# Each command stands with its feature. Its module is imported only when it is called.
-_COMMANDS_BY_MODULE = {
-    "choices.dismissing": ("dismiss",),
-    "choices.host": ("host",),
-    "choices.sets": ("set",),
-    "choices.switching": ("disable", "enable"),
-    "cli.check": ("check",),
-    "cli.completion": ("completion",),
-    "cli.eject": ("eject",),
-    "cli.history": ("history",),
-    "cli.hook": ("hook",),
-    "cli.init": ("init",),
-    "cli.sync": ("sync",),
-    "cli.ui": ("ui",),
-    "daemon.commands": ("run", "service"),
-    "library.commands": ("add", "edit", "delete", "adopt", "resolve", "move", "restore", "install", "update"),
-    "library.exporting": ("export",),
-    "library.outdated": ("outdated",),
-    "library.searching": ("search",),
-    "library.undo": ("undo",),
-    "reports.agents": ("agents",),
-    "reports.listing": ("list",),
-    "reports.log": ("log",),
-    "reports.show": ("show",),
-    "reports.status": ("status",),
-    "reports.why": ("why",),
-    "slim.command": ("slim",),
-    "workspace.commands": ("workspace",),
-    "workspace.connect": ("connect",),
-    "workspace.disconnect": ("disconnect",),
-}
+COMMANDS = {name: listed for group in GROUPS.values() for name, listed in group.items()}
 # What other tools call these commands. The nearest spelling would mislead, as `install` for `uninstall`.
 _OTHER_NAMES = {
     "remove": "`skilld delete NAME`",
@@ -174,7 +144,7 @@ def _plain_words(argv: list[str]) -> Iterator[int]:
 def build(names: list[str]) -> Parser:
     """Return the parser for these commands alone, as importing every command would slow each start."""
     overview = "\n\n".join(
-        "\n".join([f"{title}:", *(f"  {name:<12}{summary}" for name, summary in group.items())])
+        "\n".join([f"{title}:", *(f"  {name:<12}{summary}" for name, (_, summary) in group.items())])
         for title, group in GROUPS.items()
     )
     parser = Parser(
@@ -191,8 +161,8 @@ def build(names: list[str]) -> Parser:
         return parser
     commands = parser.add_subparsers(prog="skilld", title="commands")
     for name in names:
-        command = _command(name)
-        command.configure(subcommand(commands, name, command.description, command.example, COMMANDS[name]))
+        command, (_, summary) = _command(name), COMMANDS[name]
+        command.configure(subcommand(commands, name, command.description, command.example, summary))
     return parser
 
 
@@ -204,6 +174,6 @@ def for_man_page() -> Parser:
 
 
 def _command(name: str) -> Subcommand:
-    module = next(module for module, names in _COMMANDS_BY_MODULE.items() if name in names)
+    module, _ = COMMANDS[name]
     command: Subcommand = getattr(importlib.import_module(f"skilld.{module}"), f"{name.upper()}_COMMAND")
     return command

@@ -8,10 +8,6 @@ from skilld.terminal.arguments import Subcommand, open_store
 from skilld.terminal.pages import add_page_flags, announcer
 
 
-def _configure_ui(parser: argparse.ArgumentParser) -> None:
-    add_page_flags(parser)
-
-
 def _run_ui(arguments: argparse.Namespace) -> int:
     from skilld.page import LibraryPage
     from skilld.web.server import serve
@@ -27,6 +23,6 @@ UI_COMMAND = Subcommand(
     description="""Manage the library on a local page, until Ctrl-C.
 It listens on 127.0.0.1 only, and its address holds a secret that is new each time.""",
     example="skilld ui",
-    configure=_configure_ui,
+    configure=add_page_flags,
     run=_run_ui,
 )

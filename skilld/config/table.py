@@ -16,54 +16,38 @@ from skilld.config.machine import system_name
 T = TypeVar("T")
 
 
-class TypedValues(ABC):
+class TypedValues(dict[str, Any], ABC):
     """Looks values up by key, and raises if one is not of the expected type.
 
-    The checks are here. A subclass supplies the values, and words the errors for its file format.
+    The checks are here. A subclass words the errors for its file format.
     """
 
     @abstractmethod
-    def _value(self, key: str) -> Any:
-        """Return the unchecked value, or None if the key is missing."""
-
-    @abstractmethod
-    def _is_usable_text(self, text: str) -> bool:
-        """Tell whether this file format accepts the text as a value."""
+    def _check_text(self, key: str, text: str) -> None:
+        """Raise if this file format does not accept the text, as the key's value or in its list."""
 
     @abstractmethod
     def _wrong_type(self, key: str, kind: type, item_kind: type | None) -> SkilldError:
-        """Return the error for a value that is not a `kind`. `item_kind` is what it should contain."""
-
-    @abstractmethod
-    def _wrong_item(self, key: str, item_kind: type) -> SkilldError:
-        """Return the error for a list with an item that is not an `item_kind`."""
-
-    @abstractmethod
-    def _unusable_text(self, key: str) -> SkilldError:
-        """Return the error for a text, alone or in a list, that `_is_usable_text` refuses."""
+        """Return the error for a value that is not a `kind`, or whose items are not each an `item_kind`."""
 
     def optional(self, key: str, kind: type[T], item_kind: type | None = None) -> T | None:
-        """Return the value, or None if it is missing. `item_kind` only serves to word the error."""
-        value = self._value(key)
+        """Return the value, or None if it is missing. `item_kind` is that of the items of a list."""
+        value: T | None = self.get(key)
         if value is None:
             return None
+        items = value if isinstance(value, list) else []
         # The type must match exactly, because `isinstance` takes `true` for a number.
-        if type(value) is not kind:
+        if type(value) is not kind or (item_kind and any(type(item) is not item_kind for item in items)):
             raise self._wrong_type(key, kind, item_kind)
-        if isinstance(value, str) and not self._is_usable_text(value):
-            raise self._unusable_text(key)
+        for each in (value, *items):
+            if isinstance(each, str):
+                self._check_text(key, each)
         return value
 
     def optional_list(self, key: str, item_kind: type[T]) -> tuple[T, ...] | None:
         """Return the items of a list, or None if it is missing."""
         items = self.optional(key, list, item_kind)
-        if items is None:
-            return None
-        if any(type(item) is not item_kind for item in items):
-            raise self._wrong_item(key, item_kind)
-        if any(isinstance(item, str) and not self._is_usable_text(item) for item in items):
-            raise self._unusable_text(key)
-        return tuple(items)
+        return None if items is None else tuple(items)
 
     def flag(self, key: str, default: bool = False) -> bool:
         """Return a true-or-false value, or the default if it is missing."""
@@ -88,7 +72,7 @@ _LONGEST_SECONDS = 366 * 86400.0
 _TYPE_WORDING: dict[tuple[type, type | None], tuple[str, str]] = {
     (bool, None): ("true or false, without quotes", "{key} = true"),
     (str, None): ("text in quotes", '{key} = "..."'),
-    (list, str): ("a list", '{key} = ["...", "..."]'),
+    (list, str): ("a list of texts in quotes", '{key} = ["...", "..."]'),
     (list, dict): (
         "a list of tables, with double brackets",
         '[[{key}]] on one line, and path = "..." on the next',
@@ -125,8 +109,8 @@ class Table(TypedValues):
     """
 
     def __init__(self, document: Document, content: dict[str, Any], keys: Collection[str], title: str = ""):
+        super().__init__(content)
         self._document = document
-        self._content = content
         self._title = title
         for key in content:
             if key not in keys:
@@ -144,28 +128,16 @@ class Table(TypedValues):
         place = f"`{key}` in {self._title}" if self._title else f"`{key}`"
         return self._document.invalid(f"{place} {fault}", remedy)
 
-    def _value(self, key: str) -> Any:
-        return self._content.get(key)
-
-    def _is_usable_text(self, text: str) -> bool:
-        return bool(text.strip()) and "\0" not in text
+    def _check_text(self, key: str, text: str) -> None:
+        if not text.strip() or "\0" in text:
+            raise self.invalid(key, "has an empty or unusable value", "Give it a value, or remove it.")
 
     def _wrong_type(self, key: str, kind: type, item_kind: type | None) -> InputError:
         noun, example = _TYPE_WORDING[kind, item_kind]
         return self.invalid(key, f"must be {noun}", f"Write it like this:  {example.format(key=key)}")
 
-    def _wrong_item(self, key: str, item_kind: type) -> InputError:
-        _, example = _TYPE_WORDING[list, item_kind]
-        fault = "must hold only text in quotes" if item_kind is str else "must be a list of tables"
-        return self.invalid(key, fault, f"Write it like this:  {example.format(key=key)}")
-
-    def _unusable_text(self, key: str) -> InputError:
-        return self.invalid(key, "has an empty or unusable value", "Give it a value, or remove it.")
-
     def patterns(self, key: str) -> tuple[str, ...] | None:
-        """Return a list of patterns, or None if it is missing. They are noted for the check for stray
-        spaces.
-        """
+        """Return a list of patterns, or None if it is missing. They are checked for stray spaces later."""
         values = self.optional_list(key, str)
         self._document.patterns += values or ()
         return values
@@ -195,7 +167,7 @@ class Table(TypedValues):
 
     def duration(self, key: str, default: str) -> float:
         """Return a duration like "5m" in seconds."""
-        value = self._content.get(key, default)
+        value = self.get(key, default)
         seconds = parse_duration(value) if isinstance(value, str) else None
         if seconds is None or not _SHORTEST_SECONDS <= seconds <= _LONGEST_SECONDS:
             raise self.invalid(
@@ -207,11 +179,11 @@ class Table(TypedValues):
 
     def interval(self, key: str, default: str) -> float | None:
         """Return a duration in seconds, or None for "off"."""
-        return None if self._content.get(key) == "off" else self.duration(key, default)
+        return None if self.get(key) == "off" else self.duration(key, default)
 
     def size(self, key: str, default: str) -> int:
         """Return a size like "500 MiB" in bytes."""
-        value = self._content.get(key, default)
+        value = self.get(key, default)
         match = re.fullmatch(_SIZE, value.strip().lower()) if isinstance(value, str) else None
         if not (match and match[2] in _BYTES_PER_UNIT and float(match[1])):
             raise self.invalid(

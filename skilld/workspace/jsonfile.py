@@ -48,7 +48,7 @@ class JsonFile:
         return self.text.count("\n", 0, max(key_offset, start)) + 1
 
 
-class JsonObject(dict[str, Any], TypedValues):
+class JsonObject(TypedValues):
     """One object of a JSON file, with typed access to its values.
 
     `json` does not tell where an object is. But it builds each one at its closing brace, so the number
@@ -70,24 +70,14 @@ class JsonObject(dict[str, Any], TypedValues):
         """Return an error that points to the key's line."""
         return _bad_file(self.path, self.line(key), fault)
 
-    def _value(self, key: str) -> Any:
-        return self.get(key)
-
-    def _is_usable_text(self, text: str) -> bool:
+    def _check_text(self, key: str, text: str) -> None:
         # JSON can spell a NUL and half a surrogate pair, but no path or program argument can hold them.
-        return text.isprintable() or not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text)
+        if not text.isprintable() and any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text):
+            raise self.fault(f"`{key}` holds a character that is not allowed in text", key)
 
     def _wrong_type(self, key: str, kind: type, item_kind: type | None) -> SkilldError:
-        return self.fault(f"`{key}` must be {_TYPE_NAMES.get(kind, 'an object in braces')}", key)
-
-    def _wrong_item(self, key: str, item_kind: type) -> SkilldError:
-        items = "texts" if item_kind is str else "objects in braces"
-        return self.fault(f"`{key}` must be a list of {items}", key)
-
-    def _unusable_text(self, key: str) -> SkilldError:
-        if isinstance(self[key], list):
-            return self._wrong_item(key, str)
-        return self.fault(f"`{key}` holds a character that is not allowed in text", key)
+        items = "" if item_kind is None else " of texts" if item_kind is str else " of objects in braces"
+        return self.fault(f"`{key}` must be {_TYPE_NAMES.get(kind, 'an object in braces')}{items}", key)
 
     def required(self, key: str, kind: type[T]) -> T:
         """Return the value. Raise if it is missing, an empty text or an empty list."""

@@ -53,9 +53,9 @@ def test_broken_file_is_refused_with_its_line(text, expected):
     [
         ("true", lambda content: content.optional("a", int), "must be a whole number"),
         ("1", lambda content: content.flag("a"), "must be true or false"),
-        ('"x"', lambda content: content.texts("a"), "must be a list"),
+        ('"x"', lambda content: content.texts("a"), "must be a list of texts"),
         ("[1]", lambda content: content.texts("a"), "must be a list of texts"),
-        ('["\\u0000"]', lambda content: content.texts("a"), "must be a list of texts"),
+        ('["\\u0000"]', lambda content: content.texts("a"), "holds a character that is not allowed in text"),
         ("[[]]", lambda content: content.objects("a"), "must be a list of objects in braces"),
         ('""', lambda content: content.required("a", str), "is missing or empty"),
     ],

@@ -68,10 +68,10 @@ def unhide(top: str, paths: Iterable[str] = (), sandboxes: bool = False) -> None
         _write(file.path, wanted)
 
 
-def files_with_blocks(folders: Iterable[str]) -> dict[str, str]:
-    """Return the exclude files of these folders that have a block of skilld's, each with its checkout."""
-    files = filter(None, map(_exclude_file_for, folders))
-    return {file.path: file.top for file in files if _MARKER_LINES.search(read_if_there(file.path) or b"")}
+def files_with_blocks(folders: Iterable[str]) -> list[str]:
+    """Return the exclude files of these folders that have a block of skilld's."""
+    paths = dict.fromkeys(file.path for file in map(_exclude_file_for, folders) if file)
+    return [path for path in paths if _MARKER_LINES.search(read_if_there(path) or b"")]
 
 
 def drop_blocks(path: str, keep_patterns: bool) -> None:
