@@ -27,7 +27,7 @@ from skilld.base.problems import (
     warning,
 )
 from skilld.base.requests import Command
-from skilld.checks.leaks.findings import Finding
+from skilld.checks.leaks.findings import UNREAD_RULE, Finding
 from skilld.checks.leaks.gate import LeakGate, Opener
 from skilld.journal.steps import Provenance
 from skilld.links.copies import Content
@@ -74,7 +74,7 @@ def export(library: Library, selectors: Sequence[str], folder: str, as_zip: bool
     _check_folder(library, folder)
     reader = content_reader(library)
     provenance = Provenance.OWN if SharedFolders(library).around(real_path(folder)) else Provenance.OTHER
-    admit = partial(LeakGate(library.inputs).admit, provenance=provenance, present={})
+    admit = partial(LeakGate(library.inputs).admit, provenance=provenance, present=())
     result = ExportResult([], [error.problem for _, error in selection.failures])
     taken: dict[str, Source] = {}  # by the name that it gets
     for selected in selection.skills:
@@ -89,7 +89,7 @@ def export(library: Library, selectors: Sequence[str], folder: str, as_zip: bool
             path = f"{folder}/{source.link}{'.zip' if as_zip else ''}"
             changed, findings = _export_one(source, content, path, admit)
             result.skills.append(Exported(source.name, source.path, path, changed, behind))
-            result.problems.extend(_host_details(source, findings))
+            result.problems.extend(_leak_warnings(source, findings))
             if content.gaps:
                 result.problems.append(copy_incomplete(source, content.gaps))
         except SkilldError as failure:
@@ -141,8 +141,11 @@ def _leaving(source: Source, content: Content) -> tuple[Content, tuple[str, ...]
     return leaving, tuple(worth_naming(behind))
 
 
-def _host_details(source: Source, findings: Sequence[Finding]) -> Iterator[Problem]:
-    """Yield a warning if the export has what would be an error in a shared root."""
+def _leak_warnings(source: Source, findings: Sequence[Finding]) -> Iterator[Problem]:
+    """Yield a warning for each archive that was not scanned whole, and one for any details of a machine."""
+    for each in findings:
+        if each.rule == UNREAD_RULE:
+            yield warning(UNREAD_RULE, each.path, f"{tilde(each.path)}: {each.message}.", each.remedy)
     if errors := [each for each in findings if each.severity is Severity.ERROR]:
         first, more = errors[0], f", and {len(errors) - 1:,} more" if len(errors) > 1 else ""
         message = f"The export has a detail of somebody's machine, at {tilde(first.path)}:{first.line}{more}."

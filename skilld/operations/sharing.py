@@ -65,8 +65,8 @@ class SharedFolders:
             for name in _ignored_there(top, step.place, tree, files):
                 del files[name]
         arriving = {join(step.place, name): opener for name, opener in files.items()}
-        old_paths = (join(step.place, name) for name in files if name in there)
-        present = {path: partial(open_as_shared, path) for path in old_paths}
+        folders_above = filter(os.path.isdir, path_and_parents(os.path.dirname(step.place)))
+        present = {*folders_above, *(join(step.place, name) for name in there)}
         try:
             return self._gate.admit(top, arriving, step.provenance, present)
         except LeakError as refusal:

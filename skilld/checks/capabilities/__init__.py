@@ -3,14 +3,11 @@
 import argparse
 
 from skilld.checks.model import Check, CheckRun, Report
+from skilld.checks.scanning import add_scan_flags
 
 
 def _configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths", metavar="PATH", nargs="*", help="a skill, or a folder with skills at any depth"
-    )
-    parser.add_argument("--strict", action="store_true", help="exit 1 on any warning")
-    parser.add_argument("--sarif", action="store_true", help="print the result as SARIF")
+    add_scan_flags(parser, "a skill, or a folder with skills at any depth", "exit 1 on any warning")
 
 
 def _run(request: CheckRun) -> Report:

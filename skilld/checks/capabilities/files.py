@@ -1,6 +1,7 @@
 """Lists the files of a skill for reading its capabilities, and tells the programs among them."""
 
 import hashlib
+import io
 import os
 from collections.abc import Mapping
 from functools import partial
@@ -101,6 +102,16 @@ def is_program(name: str, is_executable: bool, data: bytes) -> bool:
     if data.startswith(_PROGRAM_STARTS):
         return True
     return is_executable and not (folded.endswith(_TEXT_DOCUMENT_ENDINGS) or is_binary(name, data))
+
+
+def may_hold_program(data: bytes) -> bool:
+    """Tell whether the data is an archive that has a program, or that cannot be read whole."""
+    from skilld.base.unpacking import Unpacking  # slow to import, and few skills have a binary file
+
+    unpacking = Unpacking()
+    entries = unpacking.entries(io.BytesIO(data))
+    has_program = any(is_program(name, False, content.read(_PROBE_BYTES)) for name, content, _ in entries)
+    return has_program or bool(unpacking.gaps)
 
 
 def is_binary(name: str, data: bytes) -> bool:

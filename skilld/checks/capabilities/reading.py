@@ -7,7 +7,7 @@ from itertools import chain, islice
 from skilld.base.paths import within_any
 from skilld.base.text import Mask, decode
 from skilld.checks.capabilities.credentials import find_credentials
-from skilld.checks.capabilities.files import files_in, is_binary, is_program
+from skilld.checks.capabilities.files import files_in, is_binary, is_program, may_hold_program
 from skilld.checks.capabilities.hidden_text import find_hidden_text
 from skilld.checks.capabilities.model import (
     MOST_BYTES,
@@ -92,9 +92,10 @@ def _in_order(capabilities: Iterable[Capability]) -> list[Capability]:
 def _read_file(name: str, file: SkillFile, plugin: Plugin | None) -> Iterator[Finding]:
     data = file.read()
     is_script = file.is_package_folder or is_program(name, file.is_executable, data)
-    if is_script:
+    binary = is_binary(name, data)
+    if is_script or (binary and may_hold_program(data)):
         yield Finding(Kind.SCRIPT, line=1, detail=name, essence=ascii(name), grave=False)
-    if is_binary(name, data):
+    if binary:
         return
     text = Text(decode(data))
     findings = list(islice(_find_in_text(name, text, is_script, plugin), _MOST_FINDINGS))

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from skilld.base.files import read_file, walk
 from skilld.base.lines import Group, Item, Style, group_by
-from skilld.base.paths import absolute, path_and_parents, real_path, tilde, within, within_any
-from skilld.base.problems import InputError, Severity
+from skilld.base.paths import path_and_parents, real_path, tilde, within, within_any
+from skilld.base.problems import Severity
 from skilld.base.text import Mask, plural
 from skilld.checks.capabilities.files import list_files
 from skilld.checks.capabilities.model import GRAVE_FACTS, NOT_READ, Capability, Kind, Mention
 from skilld.checks.capabilities.reading import capabilities_of
 from skilld.checks.excerpts import mask_for, masked_path
 from skilld.checks.model import CheckRun, Progress, Report
-from skilld.checks.sarif import SarifResult, SarifRule, refuse_two_formats, to_sarif
+from skilld.checks.scanning import SarifResult, SarifRule, given_paths, to_sarif
 from skilld.config.check_results import CheckStatus
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE
 from skilld.skills.frontmatter import OverLimitError, read_frontmatter
@@ -28,14 +28,10 @@ class FoundSkills(NamedTuple):
 
 
 def find_skills(paths: Sequence[str]) -> FoundSkills:
-    """Return each skill in or around these paths once. Raise if a path is missing."""
+    """Return each skill in or around these paths once."""
     by_real_path: dict[str, str] = {}
     unreadable: list[str] = []
     for path in paths:
-        if not os.path.exists(path):
-            raise InputError(
-                "path-unreadable", path, f"{tilde(path)} is missing or cannot be read.", "Check the path."
-            )
         around = [folder for folder in path_and_parents(path) if _is_skill(folder)][:1]
         for folder in list(_skills_below(path, unreadable)) or around:
             by_real_path.setdefault(real_path(folder), folder)
@@ -104,10 +100,7 @@ class SkillCapability(NamedTuple):
 
 def run_and_report(request: CheckRun) -> Report:
     options = request.options
-    refuse_two_formats(options)
-    if "" in options.paths:
-        raise InputError("usage", "path", "A path is empty.", "Check the variable that it came from.")
-    paths = list(map(absolute, options.paths))
+    paths = given_paths(options, os.path.exists)
     skills = find_skills(paths) if paths else _skills_that_agents_get(request)
     config = request.inputs.config
     mask, tops = mask_for(config), {*paths, *(root.path for root in config.roots)}

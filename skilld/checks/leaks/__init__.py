@@ -7,16 +7,15 @@ import argparse
 
 from skilld.base.files import stamp_of
 from skilld.checks.model import Check, CheckRun, Report, Review, Schedule
+from skilld.checks.scanning import add_scan_flags
 from skilld.config.check_results import CheckResult, ResultStore
 from skilld.links.survey import Survey
 
 
 def _configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", metavar="PATH", nargs="*", help="a file or folder to scan instead")
+    add_scan_flags(parser, "a file or folder to scan instead", "exit 1 on warnings too")
     parser.add_argument("--staged", action="store_true", help="scan what is staged in this git checkout")
-    parser.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
     parser.add_argument("--patterns", metavar="FILE", help="use this patterns file")
-    parser.add_argument("--sarif", action="store_true", help="print the result as SARIF")
 
 
 def _run(request: CheckRun) -> Report:

@@ -1,4 +1,4 @@
-"""Defines a leak that was found: as the cache keeps it, and as a report shows it."""
+"""Defines a leak that was found, and how a report shows it."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,23 +9,11 @@ from skilld.base.problems import Severity
 
 PATTERN_RULE = "pattern"
 SECRET_RULES = (PATTERN_RULE, "private-key", "token", "password")  # what these match is never shown
-
-
-class Hit(NamedTuple):
-    """A finding within one text. It holds nothing that is secret, or that a private pattern matched."""
-
-    line: int
-    rule: str
-    excerpt: str  # empty where it is masked
-    pattern_line: int  # in the patterns file; 0 for a built-in rule
-    mark: str  # a hash of the line's text, which identifies the hit when lines move; empty where masked
+UNREAD_RULE = "not-scanned"  # for a part of an archive that could not be read
 
 
 class Finding(NamedTuple):
-    """A hit with its file's path and its rule's words.
-
-    The fields, except `mark`, are the keys of its JSON.
-    """
+    """One leak. It holds nothing that is secret, or that a private pattern matched."""
 
     path: str
     line: int
@@ -33,9 +21,10 @@ class Finding(NamedTuple):
     severity: Severity
     message: str
     remedy: str
-    excerpt: str
-    pattern_line: int
-    mark: str
+    excerpt: str = ""  # empty where it is masked
+    pattern_line: int = 0  # in the patterns file; 0 for a built-in rule
+    mark: str = ""  # a hash of the line's text, which identifies it when lines move; empty where masked
+    is_in_text: bool = True  # false in a name or in an archive, and then the message says where it is
 
     @property
     def is_secret(self) -> bool:
@@ -47,7 +36,7 @@ class Finding(NamedTuple):
             "excerpt": self.excerpt or None,
             "pattern_line": self.pattern_line or None,
         }
-        del content["mark"]
+        del content["mark"], content["is_in_text"]
         return content
 
 

@@ -1,11 +1,10 @@
 """The leak gate, which every file passes that skilld puts where other people get it."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
-from skilld.base.paths import tilde
+from skilld.base.paths import nearest_of, tilde
 from skilld.base.problems import Severity, SkilldError
 from skilld.checks.leaks.findings import Finding
 from skilld.journal.steps import Provenance
@@ -13,7 +12,6 @@ from skilld.links.survey import Inputs
 
 if TYPE_CHECKING:
     from skilld.checks.leaks.scan import Scan
-    from skilld.checks.leaks.scanner import Scanner
 
 Opener = Callable[[], IO[bytes]]
 
@@ -23,46 +21,42 @@ class LeakGate:
 
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
-        self._scanners: dict[str, Scanner] = {}
 
     @cached_property
     def _scan(self) -> "Scan":
-        from skilld.checks.leaks.running import begin_scan
+        from skilld.checks.leaks.scan import Scan
 
-        return begin_scan(self._inputs)
+        return Scan(self._inputs, marks_secrets=True)
 
     def admit(
-        self, top: str, files: Mapping[str, Opener], provenance: Provenance, present: Mapping[str, Opener]
+        self, top: str, files: Mapping[str, Opener], provenance: Provenance, present: Collection[str]
     ) -> list[Finding]:
         """Return the findings in these files, and raise for one that stops them.
 
-        Each is given by its path below the real folder `top`. `present` has the files that are at those paths
-        now. A line that such a file has already is shared already, and stops nothing.
+        Each is given by its path below the real folder `top`. `present` has the paths of the files and
+        folders that are there now. Their names and their lines are shared already, and stop nothing.
         """
         findings: list[Finding] = []
         for path, content in files.items():
             if self._scan.is_ignored(top, path):
                 continue
-            own = self._findings(top, path, content)
+            with content() as file:
+                own = self._scan.single(top, path, file, named_from=nearest_of(path, present) or top)
             findings += own
             if stopping := [each for each in own if _stops(each, provenance)]:
-                _refuse_new(stopping, self._findings(top, path, present[path]) if path in present else ())
+                _refuse_new(stopping, self._scan.again(top, path) if path in present else ())
         return findings
-
-    def _findings(self, top: str, path: str, content: Opener) -> list[Finding]:
-        if top not in self._scanners:
-            self._scanners[top] = self._scan.scanner(top if os.path.isdir(top) else "/", marks_secrets=True)
-        with content() as file:
-            return self._scan.single(self._scanners[top], top, path, file)
 
 
 class LeakError(SkilldError):
     """The gate has stopped a file."""
 
     def __init__(self, finding: Finding) -> None:
-        path = finding.path
-        message = f"{tilde(path)} would be shared, and its line {finding.line} would leak: "
-        super().__init__("leak", path, f"{message}{finding.message} ({finding.rule}).", finding.remedy)
+        part = f"its line {finding.line} " if finding.is_in_text else ""
+        message = f"{tilde(finding.path)} would be shared, and {part}would leak: "
+        super().__init__(
+            "leak", finding.path, f"{message}{finding.message} ({finding.rule}).", finding.remedy
+        )
 
 
 def _refuse_new(findings: Iterable[Finding], shared_already: Iterable[Finding]) -> None:

@@ -1,32 +1,36 @@
 """Scans folders, staged files or single files for leaks. In a folder it reads only what has changed."""
 
 import hashlib
-import io
 import os
 import re
 import stat
+import subprocess
+import tempfile
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import IO, Annotated, NamedTuple
 
-from skilld.base.codec import Mark, Rule
+from skilld.base import processes
+from skilld.base.codec import Mark
 from skilld.base.files import COARSEST_TICK_NS, stamp
-from skilld.base.git.commands import Blob, git, read_blobs, try_git
+from skilld.base.git.commands import git, try_git, worktrees
 from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import nearest_of, path_and_parents, real_path, tilde, within
 from skilld.base.problems import InputError, SkilldError, error, reason
 from skilld.base.statefile import StateFile
-from skilld.base.text import matches_shell_pattern
-from skilld.checks.leaks.findings import Finding, Hit
+from skilld.base.text import did_you_mean, matches_shell_pattern
+from skilld.checks.leaks.findings import UNREAD_RULE, Finding
 from skilld.checks.leaks.host_details import find_host_details
 from skilld.checks.leaks.masking import mask
 from skilld.checks.leaks.patterns import Patterns
-from skilld.checks.leaks.scanner import RULES, Scanner, to_finding
+from skilld.checks.leaks.scanner import RULES, Scanner
 from skilld.checks.model import Progress
+from skilld.links.survey import Inputs
 from skilld.skills.tree import SPECIAL_FILE, open_as_shared, read_tree
 
 _GITLINK = "160000"  # the mode of a submodule
+_CACHE_LIFE = 30 * 86400
 
 
 def files_in(top: str, unreadable: Callable[[str, str], None]) -> Iterator[str]:
@@ -78,39 +82,39 @@ def _outside_git(top: str, unreadable: Callable[[str, str], None]) -> Iterator[s
         yield from files_in(f"{top}/{name}", unreadable)
 
 
-def staged_files(top: str) -> list[Blob]:
-    """Return the files that are added or changed in git's index.
+def _staged_files(top: str) -> Iterator[tuple[str, str]]:
+    """Yield the name and the object id of each file that is added or changed in git's index.
 
     A renamed file counts as new, as it may have come from a place that is not shared.
     """
     flags = ("--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--diff-filter=du")
     output = git(top, "diff", *flags, in_hook=True)
-    object_ids = {}
     # Each file is ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS", a NUL, its name and another NUL.
     for info, name in re.findall(r"([^\0]+)\0([^\0]+)\0", output):
         _, new_mode, _, new_id, _ = info.split()
         if new_mode != _GITLINK:
-            object_ids[name] = new_id
-    request = "".join(f"{object_id}\n" for object_id in object_ids.values()).encode()
-    sizes = git(top, "cat-file", "--batch-check=%(objectsize)", in_hook=True, stdin=request).split()
-    return [Blob(name, int(size), object_ids[name]) for name, size in zip(object_ids, sizes, strict=True)]
+            yield name, new_id
 
 
-MOST_STAGED_BYTES = 100 << 20  # a staged file is read whole
-_TOO_LARGE = f"it is larger than {MOST_STAGED_BYTES >> 20} MiB"
-_CACHE_LIFE = 30 * 86400
-
-
-_CachedHit = Annotated[Hit, Mark.ROW, Rule(lambda hit: hit.rule in RULES, "a hit of a known rule")]
+@contextmanager
+def _staged_content(top: str, object_id: str) -> Iterator[IO[bytes]]:
+    """Yield what git has stored, in a temporary file, as it may be of any size."""
+    argv = ("git", "-C", top, "cat-file", "blob", object_id)
+    with tempfile.TemporaryFile() as content:
+        with processes.started(argv, subprocess.DEVNULL, content, content) as process:
+            if process.wait() != 0:
+                message = f"git cannot read the staged object {object_id} in {tilde(top)}."
+                raise SkilldError("git-failed", top, message, "Check the checkout with `git fsck`.")
+        yield content
 
 
 class _CachedFile(NamedTuple):
     stamp: tuple[int, ...]
-    hits: tuple[_CachedHit, ...] | None  # None for a file that is not text
+    findings: tuple[Annotated[Finding, Mark.ROW], ...] | None  # None for a binary file without any
 
 
 class _Cache(NamedTuple):
-    """The hits from the last scan of one folder. The fields are the keys of its file."""
+    """The findings from the last scan of one folder. The fields are the keys of its file."""
 
     digest: str = ""  # of the scanner's settings
     files: Mapping[str, Annotated[_CachedFile, Mark.ROW]] = {}  # by path
@@ -119,24 +123,28 @@ class _Cache(NamedTuple):
 class Scan:
     """One run of the leak check. Its methods scan, and its fields gather the results."""
 
-    def __init__(
-        self,
-        patterns: Patterns,
-        ignored_rules: Collection[str],
-        ignored_paths: Collection[str],
-        private: Collection[str],
-    ) -> None:
-        """Start with no results. `private` has the real paths of the roots that are not shared."""
-        self.patterns = patterns
-        self._ignored_rules = ignored_rules
-        self._ignored_paths = ignored_paths
+    def __init__(self, inputs: Inputs, patterns_file: str | None = None, marks_secrets: bool = False) -> None:
+        """Start with no results. Raise if the config's settings or the patterns file are not valid."""
+        self._settings = inputs.config.leaks
+        for rule in self._settings.ignore_rules:
+            if rule not in RULES:
+                message = f'{tilde(inputs.places.config)}: `ignore_rules` in [leaks] cannot have "{rule}".'
+                remedy = did_you_mean(rule, RULES, f"The rules are {', '.join(RULES)}.")
+                raise InputError("config-invalid", inputs.places.config, message, remedy)
+        self.patterns = Patterns(patterns_file or self._settings.patterns_file)
+        self._patterns_file = self.patterns.path and real_path(self.patterns.path)
+        self._marks_secrets = marks_secrets
+        self._scanners: dict[str, Scanner] = {}
+        self._cache_folder = f"{inputs.places.cache}/leaks"
         self._mounts = RemoteMounts()
+        self._shared = set(map(self._mounts.real, inputs.config.shared))
+        self._private = {self._mounts.real(root.path) for root in inputs.config.roots} - self._shared
+        self.tops: list[str] = []  # the files and folders that it was asked to scan
         self.left_out: set[str] = set()  # the private roots that were met
-        self._private = private
-        self._patterns_file = patterns.path and real_path(patterns.path)
         self.findings: list[Finding] = []
         self.not_scanned: list[tuple[str, str]] = []  # each with the reason
-        self.files = 0  # how many text files it has results for
+        self.problems = self.patterns.problems  # about the check itself
+        self.files = 0  # how many text files and archives it has results for
         self.read = 0  # how many files it read, and did not take from the cache
 
     def _masked_path(self, top: str, path: str) -> str:
@@ -164,31 +172,38 @@ class Scan:
         # As in .gitignore, a pattern may name any folder on the way, from any level down.
         return any(
             matches_shell_pattern(step, pattern if pattern.startswith("/") else f"*/{pattern}")
-            for pattern in self._ignored_paths
+            for pattern in self._settings.ignore_paths
             for step in path_and_parents(path if pattern.startswith("/") else path[len(top) :])
         )
 
-    def _add_hits(self, top: str, path: str, hits: Iterable[Hit] | None) -> None:
-        """Count a text file, and add its hits to the findings. `hits` is None for any other file."""
-        if hits is not None:
-            self.files += 1
-            self.findings += (to_finding(hit, self._masked_path(top, path)) for hit in hits)
+    def _add(self, findings: Iterable[Finding] | None) -> None:
+        """Count a file, and keep its findings. They are None for a binary file without any."""
+        self.files += findings is not None
+        for each in findings or ():
+            if each.rule == UNREAD_RULE:
+                self.not_scanned.append((each.path, each.message))
+            else:
+                self.findings.append(each)
 
-    def scanner(self, folder: str, marks_secrets: bool = False) -> Scanner:
-        """Return a scanner that knows the user as git does in this folder."""
-        return Scanner(find_host_details(folder), self.patterns, self._ignored_rules, marks_secrets)
+    def _scanner(self, path: str) -> Scanner:
+        """Return a scanner that knows the user as git does at this path."""
+        if path not in self._scanners:
+            details = find_host_details(next(filter(os.path.isdir, path_and_parents(path)), "/"))
+            ignored = self._settings.ignore_rules
+            self._scanners[path] = Scanner(details, self.patterns, ignored, self._marks_secrets)
+        return self._scanners[path]
 
-    def folder(self, start: str, cache_folder: str, progress: Progress, top: str | None = None) -> None:
+    def folder(self, start: str, top: str, progress: Progress) -> None:
         """Scan the folder or file `start`, and read only what has changed since its last scan.
 
         `top` holds `start`. Ignored paths and masking apply only to the part of a path below it.
         """
-        top = top or start
-        real = real_path(top)
-        scanner = self.scanner(start if os.path.isdir(start) else os.path.dirname(start))
-        name = hashlib.sha256(os.fsencode(start)).hexdigest()[:16]
-        file = StateFile(f"{cache_folder}/{name}.json", _Cache, empty=_Cache())
-        cached = _load_cache(file, scanner.digest)
+        self.tops.append(start)
+        real, scanner, is_folder = real_path(top), self._scanner(start), os.path.isdir(start)
+        cache_name = hashlib.sha256(os.fsencode(start)).hexdigest()[:16]
+        cache_file = StateFile(f"{self._cache_folder}/{cache_name}.json", _Cache, empty=_Cache())
+        cache = cache_file.load_or_empty()
+        cached = cache.files if cache.digest == scanner.digest else {}
         settled_before = time.time_ns() - COARSEST_TICK_NS
         kept = {}
 
@@ -199,85 +214,78 @@ class Scan:
             path for path in files_in(start, unreadable) if not self._is_left_out(top, real, path, start)
         ]
         for path in progress(paths):
+            shown = self._masked_path(top, path)
             try:
                 status = os.stat(path) if path == start else os.lstat(path)
-                if path in cached and cached[path].stamp == stamp(status):
-                    hits = cached[path].hits
+                if shown == path and path in cached and cached[path].stamp == stamp(status):
+                    findings = cached[path].findings
                 else:
-                    hits = self._read(top, path, status, scanner)
+                    self.read += 1
+                    with open_as_shared(path, status) as file:
+                        findings = scanner.scan(file, shown, _below(start if is_folder else top, path))
             except (FileNotFoundError, NotADirectoryError):
                 continue  # git still lists a file that was deleted
             except OSError as failure:
-                self.not_scanned.append((self._masked_path(top, path), reason(failure)))
+                unreadable(path, reason(failure))
                 continue
-            self._add_hits(top, path, hits)
+            self._add(findings)
             if stat.S_ISLNK(status.st_mode) and self._leads_outside(path, real):
-                self.not_scanned.append(
-                    (self._masked_path(top, path), "it is a symlink to something outside")
-                )
+                unreadable(path, "it is a symlink to something outside")
             # Do not cache a fresh file, whose next edit could leave the same stamp, nor a private name.
-            if status.st_ctime_ns < settled_before and self._masked_path(top, path) == path:
-                kept[path] = _CachedFile(stamp(status), hits)
-        if self.patterns.complete and os.path.isdir(start):
+            if status.st_ctime_ns < settled_before and shown == path:
+                kept[path] = _CachedFile(stamp(status), findings)
+        if self.patterns.complete and is_folder:
             with suppress(SkilldError):
-                file.save(_Cache(scanner.digest, kept))
-            _remove_old_caches(cache_folder)
+                cache_file.save(_Cache(scanner.digest, kept))
+            _remove_old_caches(self._cache_folder)
 
     def _leads_outside(self, link: str, real_top: str) -> bool:
         if self._mounts.hung_on_way_to(link):
             return True
         return os.path.exists(link) and not within(real_path(link), real_top)
 
-    def _read(self, top: str, path: str, status: os.stat_result, scanner: Scanner) -> tuple[Hit, ...] | None:
-        """Scan a file's content or a link's text. Return None if it is not text, and has no hit."""
-        self.read += 1
-        with open_as_shared(path, status) as file:
-            hits = scanner.scan(file, tilde(self._masked_path(top, path)))
-        return None if hits is None else tuple(hits)
+    def single(self, top: str, path: str, content: IO[bytes], named_from: str) -> Sequence[Finding]:
+        """Return the findings in the content for a path below `top`. Raise if a pattern times out.
 
-    def single(self, scanner: Scanner, top: str, path: str, content: IO[bytes]) -> list[Finding]:
-        """Return the findings in the content for a path below `top`. Raise if a pattern times out."""
-        shown = self._masked_path(top, path)
-        hits = scanner.scan(content, tilde(shown))
+        Of its name, the part below the folder `named_from` is scanned.
+        """
+        name = _below(max(top, named_from, key=len), path)
+        findings = self._scanner(top).scan(content, self._masked_path(top, path), name)
         if not self.patterns.complete:
-            problem = self.patterns.problems[-1]
+            problem = self.problems[-1]
             raise InputError(problem.code, problem.subject, problem.message, problem.remedy)
-        return [to_finding(hit, shown) for hit in hits or ()]
+        return findings or ()
 
-    def staged(self, top: str, shared: Collection[str]) -> None:
-        """Scan the staged files in the `shared` folders, or all staged files if `shared` is empty."""
+    def again(self, top: str, path: str) -> Sequence[Finding]:
+        """Return the findings in a file that is shared already."""
+        with open_as_shared(path) as file:
+            return self.single(top, path, file, named_from=top)
+
+    def staged(self, top: str) -> None:
+        """Scan the staged files in the checkout's shared folders, or all of them if it has no such folder."""
+        self.tops.append(top)
+        # The checkout may be a worktree of the one in the config.
+        trees = worktrees(top)
+        shared = {top + path[len(tree) :] for tree in trees for path in self._shared if within(path, tree)}
         if not shared:
-            shared, self._private = [top], ()
-        scanner = self.scanner(top)
-        files = []
-        for file in staged_files(top):
-            path = f"{top}/{file.name}"
+            shared, self._private = {top}, set()
+        for name, object_id in _staged_files(top):
+            path = f"{top}/{name}"
             if path == self._patterns_file:
-                message = f"{file.name} is the private patterns file, and it is staged."
-                self.patterns.problems.append(
+                message = f"{name} is the private patterns file, and it is staged."
+                self.problems.append(
                     error("patterns-staged", path, message, "Unstage it, and have git ignore it.")
                 )
             part = nearest_of(path, shared)
             if part is None or self._is_left_out(part, part, path):
                 continue
-            if file.size > MOST_STAGED_BYTES:
-                self.not_scanned.append((self._masked_path(top, path), _TOO_LARGE))
-            else:
-                files.append(file)
-        for file, data in zip(files, read_blobs(top, files, in_hook=True), strict=True):
             self.read += 1
-            self._add_hits(
-                top, f"{top}/{file.name}", scanner.scan(io.BytesIO(data), mask(file.name, self.patterns))
-            )
+            with _staged_content(top, object_id) as content:
+                self._add(self._scanner(top).scan(content, self._masked_path(top, path), _below(part, path)))
 
 
-def _load_cache(file: StateFile[_Cache], digest: str) -> Mapping[str, _CachedFile]:
-    """Return the cached files, or none if the cache cannot be read or was made with other settings."""
-    with suppress(SkilldError):
-        cache = file.load()
-        if cache.digest == digest:
-            return cache.files
-    return {}
+def _below(folder: str, path: str) -> str:
+    return path[len(folder) + 1 :]
 
 
 def _remove_old_caches(folder: str) -> None:

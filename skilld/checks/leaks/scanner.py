@@ -1,17 +1,20 @@
-"""Applies the rules and the patterns to one text."""
+"""Applies the rules and the patterns to one file: its name, its content, and all that is packed in it."""
 
 import bisect
 import hashlib
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 from typing import IO
 
 import skilld
 from skilld.base.files import stamp_of
+from skilld.base.paths import tilde
 from skilld.base.problems import Severity
-from skilld.base.text import decode, decode_in_pieces, wide_encoding
+from skilld.base.text import decode, decode_in_pieces, plural, wide_encoding
+from skilld.base.unpacking import Entry, Unpacking, is_archive
 from skilld.checks.leaks import host_details, hosts, secrets, traces
-from skilld.checks.leaks.findings import PATTERN_RULE, SECRET_RULES, Finding, Hit
+from skilld.checks.leaks.findings import PATTERN_RULE, SECRET_RULES, UNREAD_RULE, Finding
 from skilld.checks.leaks.masking import mask
 from skilld.checks.leaks.patterns import Patterns
 from skilld.checks.leaks.rule import OR_MOVE_IT, Detector, Rule
@@ -33,8 +36,12 @@ _COVERS = {
     "own-host": "internal-host",
     "token": "password",
 }
-_TOKEN_DETECTORS = [each for each in secrets.DETECTORS if each.rule is secrets.TOKEN]
-_READABLE = re.compile(rb"[ -~]{20,}")
+_READABLE = re.compile(rb"[ -~]{16,}")
+# An office document breaks its text wherever the style or the spelling check changes, even inside a word.
+_BETWEEN_RUNS = re.compile(
+    r"</([wa]:|)t>(?:<(?![wa]:(?:p|br|tab)\b|si\b|c\b)[^<>\n]*>){0,60}?<\1t(?: [^<>\n]*)?>"
+)
+_LONGEST_NAME = 200  # that a message has of an archive's entry
 _HEAD_BYTES = 8000
 _PIECE = 4 << 20  # how much of a file is in memory at a time
 _OVERLAP = 4000  # how much of a piece is scanned again with the next, where a line goes on
@@ -66,49 +73,78 @@ class Scanner:
         )
         self.digest = hashlib.sha256(ascii(settings).encode()).hexdigest()  # of all that a result depends on
 
-    def scan(self, file: IO[bytes], where: str) -> list[Hit] | None:
-        """Return the hits in a file of any size, or None if it is binary and has none.
+    def scan(self, file: IO[bytes], path: str, name: str = "") -> tuple[Finding, ...] | None:
+        """Return the findings in a file of any size, or None if it is binary and has none.
 
-        `where` names the file in a message.
+        `path` is how they name the file. `name` is the part of its real path that others get to see.
         """
-        binary = is_binary(file.read(_HEAD_BYTES))
+        in_name = tuple(_errors_in("its name", self._scan_text(name, path, self._detectors)))
+        if is_archive(file):
+            return (*in_name, *self._scan_archive(file, path))
+        in_content = self._scan_content(file, path)
+        return (in_name or None) if in_content is None else (*in_name, *in_content)
+
+    def _scan_archive(self, file: IO[bytes], path: str) -> list[Finding]:
+        findings: list[Finding] = []
+        unpacking = Unpacking()
+        for name, content, has_entries in chain(unpacking.entries(file), [Entry("", file, True)]):
+            # An archive's own bytes hold its comments, but also repeat each entry that is not compressed.
+            is_repeat = has_entries and any(each.is_secret for each in findings)
+            if not is_repeat and (found := self._scan_content(content, path, name.endswith(".xml"))):
+                findings += _errors_in(self._entry(name), found)
+            if found := list(self._scan_text(name, path, self._detectors)):
+                findings += _errors_in(f"the name of {self._entry(name)}", found)
+        if unpacking.gaps:
+            name, cause = unpacking.gaps[0]
+            more = f" (and {plural(len(unpacking.gaps) - 1, 'other fault')})" if unpacking.gaps[1:] else ""
+            message = f"{self._entry(name)} cannot be read whole, as {cause}{more}"
+            remedy = "Check it yourself, or share its files unpacked."
+            findings.append(Finding(path, 1, UNREAD_RULE, Severity.WARNING, message, remedy))
+        return findings
+
+    def _entry(self, name: str) -> str:
+        return f"the archive's {mask(name, self.patterns)[:_LONGEST_NAME]}" if name else "the archive"
+
+    def _scan_content(self, file: IO[bytes], path: str, is_xml: bool = False) -> list[Finding] | None:
         file.seek(0)
-        if binary:
-            return self._scan_binary(file)
-        hits: dict[tuple[int, str, int], Hit] = {}
+        head = file.read(_HEAD_BYTES)
+        # Data can look like UTF-16 by chance, so such a file is first read as a binary one too.
+        if b"\0" in head:
+            # Only secrets are looked for, as the other rules would find too much in noise.
+            if found := self._scan_pieces(_readable_pieces(file), path, secrets.DETECTORS):
+                return [each._replace(line=1) for each in found]
+            if not wide_encoding(head) or "\0" in decode(head):
+                return None
+        file.seek(0)
+        pieces = decode_in_pieces(file, _PIECE)
+        if is_xml:
+            pieces = (_BETWEEN_RUNS.sub("", piece) for piece in pieces)
+        return self._scan_pieces(pieces, path, self._detectors)
+
+    def _scan_pieces(self, pieces: Iterable[str], path: str, detectors: Iterable[Detector]) -> list[Finding]:
+        findings: dict[tuple[int, str, int], Finding] = {}
         lines_before, line_start = 0, ""
-        for piece in decode_in_pieces(file, _PIECE):
+        for piece in pieces:
             text = line_start + piece
-            for hit in self._scan_text(text, where):
-                hits.setdefault((lines_before + hit.line, hit.rule, hit.pattern_line), hit)
+            for each in self._scan_text(text, path, detectors):
+                line = lines_before + each.line
+                findings.setdefault((line, each.rule, each.pattern_line), each._replace(line=line))
             lines_before += text.count("\n")
             line_start = text[-_OVERLAP:].rpartition("\n")[2]
-        return [hit._replace(line=line) for (line, _, _), hit in hits.items()]
+        return list(findings.values())
 
-    def _scan_binary(self, file: IO[bytes]) -> list[Hit] | None:
-        """Return a hit for the first token in a binary file. Other rules would find too much in noise."""
-        end = b""
-        while piece := file.read(_PIECE):
-            text = b"\n".join(_READABLE.findall(end + piece)).decode()
-            lines = text.split("\n")
-            for number, found in _detect(_TOKEN_DETECTORS, text, lines).items():
-                for hit in self._hits(1, lines[number], found):
-                    return [hit]
-            end = piece[-_OVERLAP:]
-        return None
-
-    def _scan_text(self, text: str, where: str) -> Iterator[Hit]:
+    def _scan_text(self, text: str, path: str, detectors: Iterable[Detector]) -> Iterator[Finding]:
         lines = text.split("\n")
-        found = _detect(self._detectors, text, lines)
+        found = _detect(detectors, text, lines)
         line_starts: list[int] = []
-        for pattern_line, offset in self.patterns.search(text, where):
+        for pattern_line, offset in self.patterns.search(text, tilde(path)):
             line_starts = line_starts or [match.end() for match in re.finditer("\n", text)]
             found.setdefault(bisect.bisect_right(line_starts, offset), {})[PATTERN_RULE, pattern_line] = ""
         for number in sorted(found):
-            yield from self._hits(number + 1, lines[number], found[number])
+            yield from self._findings(path, number + 1, lines[number], found[number])
 
-    def _hits(self, number: int, line: str, found: _Matches) -> Iterator[Hit]:
-        """Yield the hits of one line, without those that are allowed, ignored or covered by another rule."""
+    def _findings(self, path: str, number: int, line: str, found: _Matches) -> Iterator[Finding]:
+        """Yield those of one line, without those that are allowed, ignored or covered by another rule."""
         names = {name for name, _ in found}
         masked = not self.patterns.complete or not names.isdisjoint(SECRET_RULES) or mask(line) != line
 
@@ -123,8 +159,35 @@ class Scanner:
         mark = digest if self._marks_secrets else "" if masked else digest[:8]
         for (name, pattern_line), matched in found.items():
             if name not in spared:
-                excerpt = "" if masked else matched[:120]
-                yield Hit(line=number, rule=name, excerpt=excerpt, pattern_line=pattern_line, mark=mark)
+                rule = RULES[name]
+                source = f" (line {pattern_line} of the patterns file)" if pattern_line else ""
+                yield Finding(
+                    path=path,
+                    line=number,
+                    rule=name,
+                    severity=rule.severity,
+                    message=rule.message + source,
+                    remedy=rule.remedy,
+                    excerpt="" if masked else matched[:120],
+                    pattern_line=pattern_line,
+                    mark=mark,
+                )
+
+
+def _errors_in(place: str, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Say where these are. Warnings are dropped, as every office document is full of ids."""
+    for each in findings:
+        if each.severity is Severity.ERROR:
+            yield each._replace(message=f"{each.message}, in {place}", is_in_text=False)
+
+
+def _readable_pieces(file: IO[bytes]) -> Iterator[str]:
+    """Yield the runs of plain text in a binary file, each on a line of its own."""
+    file.seek(0)
+    end = b""
+    while piece := file.read(_PIECE):
+        yield b"\n".join((*_READABLE.findall(end + piece), b"")).decode()
+        end = piece[-_OVERLAP:]
 
 
 def _detect(detectors: Iterable[Detector], text: str, lines: list[str]) -> dict[int, _Matches]:
@@ -138,11 +201,6 @@ def _detect(detectors: Iterable[Detector], text: str, lines: list[str]) -> dict[
     return found
 
 
-def is_binary(head: bytes) -> bool:
-    """Tell whether the start of a file has a NUL byte, and is not text in UTF-16 or the like."""
-    return b"\0" in head and not (wide_encoding(head) and "\0" not in decode(head))
-
-
 def _lines_with_a_clue(detector: Detector, lower: bytes) -> Iterator[int]:
     """Yield the index of each line that has one of the detector's clues, once and in order."""
     offsets = sorted(match.start() for clue in detector.clues for match in clue.finditer(lower))
@@ -153,20 +211,3 @@ def _lines_with_a_clue(detector: Detector, lower: bytes) -> Iterator[int]:
         if number != last:
             yield number
             last = number
-
-
-def to_finding(hit: Hit, path: str) -> Finding:
-    """Add the file's path and the rule's words to a hit."""
-    rule = RULES[hit.rule]
-    message = rule.message + (f" (line {hit.pattern_line} of the patterns file)" if hit.pattern_line else "")
-    return Finding(
-        path=path,
-        line=hit.line,
-        rule=rule.name,
-        severity=rule.severity,
-        message=message,
-        remedy=rule.remedy,
-        excerpt=hit.excerpt,
-        pattern_line=hit.pattern_line,
-        mark=hit.mark,
-    )

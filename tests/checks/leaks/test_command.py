@@ -9,8 +9,10 @@ import time
 
 import pytest
 
-from skilld.checks.leaks import scan
-from skilld.checks.leaks.patterns import Patterns
+from skilld.base.paths import locate
+from skilld.checks.leaks.scan import Scan
+from skilld.links.inputs import load_inputs
+from skilld.links.store import Store
 from tests.support.home import codes, need, snapshot, tool, user_namespace, wait_for
 from tests.support.terminal import on_terminal
 
@@ -108,6 +110,7 @@ def test_patterns_and_secrets_are_never_repeated(shared):
     shared.write("team/zorvath/a.md", f"/home/zorvath/x\n{token} in /home/vbrandt\nrazorvath\n")
     report = shared.json("check", "leaks", code=1)
     assert [(f["line"], f["rule"], f["pattern_line"]) for f in report["findings"]] == [
+        (1, "pattern", 4),  # in the name
         (1, "home-path", None),
         (1, "pattern", 4),
         (2, "token", None),
@@ -171,8 +174,8 @@ def test_missing_root_is_no_pass_and_closes_no_leak(shared):
 
 def test_rescan_reads_only_what_changed(shared, monkeypatch):
     def run(patterns=None):
-        result = scan.Scan(Patterns(patterns), (), (), ())
-        result.folder(str(shared / "team"), str(shared / "cache"), iter)
+        result = Scan(load_inputs(Store(locate())), patterns)
+        result.folder(str(shared / "team"), str(shared / "team"), iter)
         return result.read, len(result.findings)
 
     shared.write("team/a.md", LEAK)
@@ -223,7 +226,7 @@ def test_file_arguments_get_the_same_exceptions_and_masks(shared):
     shared.configure("team shared = true", more=PATTERNS + 'ignore_paths = ["vendor"]')
     shared.write("patterns.txt", "zorvath")
     files = [shared.write(path, LEAK) for path in ("team/vendor/a.md", "team/zorvath/a.md")]
-    assert places(shared, *files) == ["team/***/a.md"]
+    assert places(shared, *files) == ["team/***/a.md"] * 2  # in the name, and in the text
     shared.run("check", "leaks", "--patterns", "", code=2)
 
 

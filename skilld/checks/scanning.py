@@ -1,14 +1,14 @@
-"""Writes the findings of a check as SARIF 2.1.0, for code scanning services."""
+"""What the checks that scan given paths share: their flags, and SARIF 2.1.0 for code scanning services."""
 
 import argparse
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
 import skilld
-from skilld.base.paths import within
+from skilld.base.paths import absolute, tilde, within
 from skilld.base.problems import InputError, Severity
 
 
@@ -27,9 +27,24 @@ class SarifResult(NamedTuple):
     line: int
 
 
-def refuse_two_formats(options: argparse.Namespace) -> None:
+def add_scan_flags(parser: argparse.ArgumentParser, paths_help: str, strict_help: str) -> None:
+    parser.add_argument("paths", metavar="PATH", nargs="*", help=paths_help)
+    parser.add_argument("--strict", action="store_true", help=strict_help)
+    parser.add_argument("--sarif", action="store_true", help="print the result as SARIF")
+
+
+def given_paths(options: argparse.Namespace, is_usable: Callable[[str], bool]) -> list[str]:
+    """Return the paths to scan. Raise if the flags do not go together, or a path is not usable."""
     if options.json and options.sarif:
         raise InputError("usage", "sarif", "--sarif cannot go with --json.", "Give one of the two.")
+    if "" in (*options.paths, getattr(options, "patterns", None)):
+        raise InputError("usage", "path", "A path is empty.", "Check the variable that it came from.")
+    paths = list(map(absolute, options.paths))
+    for path in paths:
+        if not is_usable(path):
+            message = f"{tilde(path)} is missing or cannot be read."
+            raise InputError("path-unreadable", path, message, "Check the path.")
+    return paths
 
 
 def to_sarif(
