@@ -110,10 +110,10 @@ def write_file(path: str, data: bytes, *, mode: int = 0o600, durable: bool = Tru
         raise
 
 
-def create_file(path: str, data: bytes, *, mode: int = 0o600) -> None:
+def create_file(path: str, data: bytes) -> None:
     """Write a new file. Raise FileExistsError if anything is at the path, even a dangling link."""
     make_private_folder(os.path.dirname(path))
-    os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
     try:
         write_file(path, data)
     except BaseException:

@@ -46,12 +46,12 @@ class HistorySetAsideError(SkilldError):
 
 
 @contextmanager
-def open_history(store: Store, library: Library, create: bool = False) -> Iterator[History]:
+def open_history(store: Store, library: Library) -> Iterator[History]:
     """Yield the history, with its lock held. If it turns out to be damaged, set it aside and raise.
 
     The lock is not the one that a pass takes, so no link waits for the history.
     """
-    with locks.hold(store.history_lock, _LOCK_TIMEOUT), _open_locked(store, library, create) as history:
+    with locks.hold(store.history_lock, _LOCK_TIMEOUT), _open_locked(store, library, create=False) as history:
         yield history
 
 

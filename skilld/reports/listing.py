@@ -3,9 +3,8 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from itertools import compress
 
-from skilld.base.lines import Style
+from skilld.base.lines import Piece, Style
 from skilld.base.paths import absolute, tilde
 from skilld.base.problems import Problem, problems_json
 from skilld.base.requests import Command, Install
@@ -103,44 +102,27 @@ def _narrowed(survey: Survey, selectors: Sequence[str]) -> tuple[Survey, list[Pr
 
 
 def _print_sources(survey: Survey, entries: Sequence[Entry]) -> None:
-    has_origins = bool(survey.origins.installed)
+    sources = [entry.source for entry in entries]
     places = {
         entry: str(survey.placements.of(entry.source)) for entry in entries if entry.state is State.EFFECTIVE
     }
-    has_places = any(places.values())
-    rows = []
-    for entry in entries:
-        source = entry.source
-        flaws = "".join(f"[{flaw}] " for flaw in source.warnings)
-        origin = [origin_text(survey, entry, short=True) or "-"] if has_origins else []
-        place = [places.get(entry, "-") or "everywhere"] if has_places else []
-        rows.append(
-            (
-                source.name,
-                state_of(entry),
-                *place,
-                source.root.name,
-                *origin,
-                flaws + one_line(source.description),
-            )
-        )
-    headers = [
-        "NAME",
-        "STATE",
-        *(["WHERE"] if has_places else []),
-        "ROOT",
-        *(["ORIGIN"] if has_origins else []),
-    ]
-    headers.append("DESCRIPTION")
     # On a terminal, a column that says nothing leaves its room to the descriptions.
-    is_telling = {
-        "STATE": any(entry.state is not State.EFFECTIVE for entry in entries),
-        "ROOT": len(survey.inputs.config.roots) > 1,
-    }
-    kept = [is_telling.get(header, True) or not sys.stdout.isatty() for header in headers]
-    output.table(list(compress(headers, kept)), [list(compress(row, kept)) for row in rows])
+    is_piped = not sys.stdout.isatty()
+    columns: dict[str, Sequence[Piece]] = {"NAME": [source.name for source in sources]}
+    if is_piped or len(places) < len(entries):
+        columns["STATE"] = list(map(state_of, entries))
+    if any(places.values()):
+        columns["WHERE"] = [places.get(entry, "-") or "everywhere" for entry in entries]
+    if is_piped or len(survey.inputs.config.roots) > 1:
+        columns["ROOT"] = [source.root.name for source in sources]
+    if survey.origins.installed:
+        columns["ORIGIN"] = [origin_text(survey, entry, short=True) or "-" for entry in entries]
+    columns["DESCRIPTION"] = [
+        "".join(f"[{flaw}] " for flaw in source.warnings) + one_line(source.description) for source in sources
+    ]
+    output.table(list(columns), list(zip(*columns.values(), strict=True)))
     # A script that reads the table from a pipe must get only its rows.
-    if sys.stdout.isatty() and any(entry.shadowed_by for entry in entries):
+    if not is_piped and any(entry.shadowed_by for entry in entries):
         output.line()
         output.line((f"shadowed: {terms.SHADOWED}.", Style.DIM))
 

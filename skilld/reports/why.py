@@ -2,26 +2,24 @@
 
 import argparse
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from skilld.agents import registry, title
 from skilld.base.clock import ago, iso
 from skilld.base.lines import Piece, Style
 from skilld.base.paths import absolute, real_path, tilde, within
-from skilld.base.problems import Problem, SkilldError, problems_json, undismissed
+from skilld.base.problems import SkilldError, problems_json, undismissed
 from skilld.base.requests import Command, Enable, exactly
 from skilld.base.text import join_words
-from skilld.checks.context.results import Measurement, last_measurements
-from skilld.checks.discovery.matrix import Cell, matrix
+from skilld.checks.context.results import last_measurements
+from skilld.checks.discovery.matrix import matrix
 from skilld.checks.discovery.targets import ProbeTarget, add_agent_flag, chosen_agents
 from skilld.checks.lint.library import lint
-from skilld.checks.lint.rules import Note, misnamed_files, note_groups
+from skilld.checks.lint.rules import misnamed_files, note_groups
 from skilld.checks.running import last_results
 from skilld.config.check_results import CheckResult
 from skilld.config.event_reading import LogReader, Query, dated
-from skilld.config.events import Record
 from skilld.library.fetching.offers import identify
 from skilld.library.versions import gone_skill_error
 from skilld.links.placement import EVERYWHERE, Disabled
@@ -30,9 +28,9 @@ from skilld.links.survey import Survey
 from skilld.operations.project import project_top
 from skilld.operations.selecting import Selected
 from skilld.reports.matrix import cell_json, shown_json, styled
-from skilld.skills import SKILL_FILE, Entry, Found, State
+from skilld.skills import SKILL_FILE, Entry, Source, State
 from skilld.skills.dismissals import NOT_LOADED, concerns
-from skilld.status import LinkState, link_states
+from skilld.status import link_states
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_json, add_selectors, open_store, survey_any_config
 from skilld.terminal.several import report_each
@@ -41,94 +39,73 @@ from skilld.terminal.skills import entry_json, found_json
 _RECENT_EVENTS = 8
 
 
-class Explanation(NamedTuple):
-    name: str
-    headline: str
-    sources: Sequence[tuple[Entry, str]]  # each with the reason for its state
-    found: Sequence[Found]
-    filter: str | None
-    disabled_for: Sequence[str]  # agents
-    links: Sequence[LinkState]
-    cells: Mapping[str, Cell]  # by agent
-    probes: Mapping[str, CheckResult]  # the last one of each agent
-    measurements: Mapping[str, Measurement]  # what each agent's model got at the last `check context`
-    path: str | None  # of the source that agents get
-    notes: Sequence[Note]
-    problems: Sequence[Problem]
-    events: Sequence[Record]
-    sets: Sequence[str]
-    in_project: Sequence[str]  # the paths of the current project's own skills of that name
-    remarks: Sequence[str]  # sentences about those two
+class Explanation:
+    """What is known of the skill that has a name, or a folder of that name, for some agents or for all."""
 
+    def __init__(self, survey: Survey, store: Store, typed: str, agents: Collection[str] | None) -> None:
+        def is_asked_for(readers: Collection[str]) -> bool:
+            return agents is None or any(agent in agents for agent in readers)
 
-def explain(survey: Survey, store: Store, typed: str, agents: Collection[str] | None) -> Explanation:
-    """Explain the skill that has this name, or a folder of this name, for these agents or for all."""
+        entries = survey.sources.called(typed) or [
+            entry for entry in survey.sources.entries if _is_folder_called(entry.source.path, typed)
+        ]
+        winner = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), None)
+        main = winner or (entries[0].source if entries else None)
+        self.name = name = main.name if main else typed
+        self.path = winner.path if winner else None  # of the source that agents get
+        self.placement = survey.placements.of(main) if main else EVERYWHERE
+        self.sources = {entry: _reason(entry, entries, survey) for entry in entries}
+        self.found = survey.found_called(typed)
+        self.in_project = _in_current_project(survey, name)
 
-    def is_asked_for(readers: Collection[str]) -> bool:
-        return agents is None or any(agent in agents for agent in readers)
+        last = last_results(survey, store)
+        misses = [each for each in last.problems if each.code == NOT_LOADED]
+        lost = {loss.path for loss in survey.lost_called(typed)}
+        self.problems = [
+            each
+            for each in (*survey.problems, *misses)
+            if concerns(each, typed, survey.sources)
+            or concerns(each, name, survey.sources)
+            or each.subject in lost
+        ]
+        # A folder of that name that is no skill is the likeliest reason to ask.
+        categories = (each for scan in survey.scans for each in scan.categories)
+        no_skills = (each for each in categories if _is_folder_called(each, typed))
+        notes = [*misnamed_files(no_skills), *lint(survey, [winner] if winner else [])]
+        if not (entries or self.found or self.problems or notes or self.in_project):
+            unknown = survey.unknown_skill_error(typed)
+            is_nowhere = unknown.problem.code == "unknown-skill"
+            raise (gone_skill_error(store, survey, typed) if is_nowhere else None) or unknown
 
-    entries = survey.sources.called(typed) or [
-        entry for entry in survey.sources.entries if _is_folder_called(entry.source.path, typed)
-    ]
-    found = survey.found_called(typed)
-    winner = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), None)
-    main = winner or (entries[0].source if entries else None)
-    name = main.name if main else typed
+        self.headline = self._headline(winner, bool(lost))
+        self.notes = [note for note in notes if not note.agents or is_asked_for(note.agents)]
+        self.links = [link for link in link_states(survey, name) if is_asked_for(link.folder.readers)]
+        cells = matrix(survey, store, [winner])[winner.path] if winner else {}
+        self.cells = {agent: cell for agent, cell in cells.items() if is_asked_for([agent])}
+        results = {result.key: result for result in last.results}
+        self.probes = {agent: results.get(ProbeTarget(agent).key) for agent in cells}
+        self.measurements = last_measurements(survey, store)
+        self.sets = survey.selectable.sets_by_skill().get(name.casefold(), [])
+        self.set_remarks = list(_set_remarks(survey, self.sets))
+        with LogReader(store.places.events) as log:
+            self.events = log.history(Query(skill=name), _RECENT_EVENTS)
 
-    last = last_results(survey, store)
-    misses = [each for each in last.problems if each.code == NOT_LOADED]
-    lost = {loss.path for loss in survey.lost_called(typed)}
-    problems = [
-        each
-        for each in (*survey.problems, *misses)
-        if concerns(each, typed, survey.sources)
-        or concerns(each, name, survey.sources)
-        or each.subject in lost
-    ]
-    # A folder of that name that is no skill is the likeliest reason to ask.
-    no_skills = (each for scan in survey.scans for each in scan.categories if _is_folder_called(each, typed))
-    notes = [*misnamed_files(no_skills), *lint(survey, [winner] if winner else [])]
-    in_project = _in_current_project(survey, name)
-    if not (entries or found or problems or notes or in_project):
-        unknown = survey.unknown_skill_error(typed)
-        is_nowhere = unknown.problem.code == "unknown-skill"
-        raise (gone_skill_error(store, survey, typed) if is_nowhere else None) or unknown
-
-    cells = matrix(survey, store, [winner])[winner.path] if winner else {}
-    placement = survey.placements.of(main) if main else EVERYWHERE
-    results = {result.key: result for result in last.results}
-    with LogReader(store.places.events) as log:
-        events = log.history(Query(skill=name), _RECENT_EVENTS)
-    sets = survey.selectable.sets_by_skill().get(name.casefold(), [])
-    if winner:
-        headline = (
-            f"{winner.label} is off on this machine: {placement.off}."
-            if placement.off
-            else f"{winner.label} is the source that agents get."
-        )
-    elif in_project and not (entries or found or lost):
-        headline = "it belongs to this project, and agents get it only here."
-    else:
-        headline = _no_winner(entries, found, bool(lost))
-    return Explanation(
-        name=name,
-        headline=headline,
-        sets=sets,
-        in_project=list(in_project),
-        remarks=[*_set_remarks(survey, sets), *_project_remarks(in_project)],
-        sources=[(entry, _reason(entry, entries, survey)) for entry in entries],
-        found=found,
-        filter=str(placement.filter) if placement.filter else None,
-        disabled_for=placement.disabled_for,
-        links=[link for link in link_states(survey, name) if is_asked_for(link.folder.readers)],
-        cells={agent: cell for agent, cell in cells.items() if is_asked_for([agent])},
-        probes={agent: results[key] for agent in cells if (key := ProbeTarget(agent).key) in results},
-        measurements=last_measurements(survey, store),
-        path=winner.path if winner else None,
-        notes=[note for note in notes if not note.agents or is_asked_for(note.agents)],
-        problems=problems,
-        events=events,
-    )
+    def _headline(self, winner: Source | None, is_lost: bool) -> str:
+        if winner and self.placement.off:
+            return f"{winner.label} is off on this machine: {self.placement.off}."
+        if winner:
+            return f"{winner.label} is the source that agents get."
+        if self.sources and all(entry.state is State.DISABLED for entry in self.sources):
+            return "it is disabled, so skilld links it nowhere."
+        if self.sources:
+            return "no source of it is effective, so skilld links none."
+        if is_lost:
+            return "it is lost."
+        if self.found:
+            return "it is in no root, so skilld leaves it alone."
+        if self.in_project:
+            return "it belongs to this project, and agents get it only here."
+        return "its folder is not a usable skill."
 
 
 def _set_remarks(survey: Survey, sets: Sequence[str]) -> Iterator[str]:
@@ -158,23 +135,8 @@ def _in_current_project(survey: Survey, name: str) -> dict[str, list[str]]:
     return readers
 
 
-def _project_remarks(in_project: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    for path, agents in in_project.items():
-        yield f"This project has its own at {tilde(path)}, for {join_words(map(title, agents))}."
-
-
 def _is_folder_called(path: str, name: str) -> bool:
     return os.path.basename(path).casefold() == name.casefold()
-
-
-def _no_winner(entries: Sequence[Entry], found: Sequence[Found], is_lost: bool) -> str:
-    if entries and all(entry.state is State.DISABLED for entry in entries):
-        return "it is disabled, so skilld links it nowhere."
-    if entries:
-        return "no source of it is effective, so skilld links none."
-    if is_lost:
-        return "it is lost."
-    return "it is in no root, so skilld leaves it alone." if found else "its folder is not a usable skill."
 
 
 def _reason(entry: Entry, rivals: Sequence[Entry], survey: Survey) -> str:
@@ -203,7 +165,7 @@ def _run_why(arguments: argparse.Namespace) -> int:
     store, agents = open_store(arguments), chosen_agents(arguments, survey.inputs)
 
     def report(skill: Selected) -> dict[str, object]:
-        explanation = explain(survey, store, skill.name, agents)
+        explanation = Explanation(survey, store, skill.name, agents)
         if not arguments.json:
             _print(explanation)
         return _as_json(explanation)
@@ -213,19 +175,21 @@ def _run_why(arguments: argparse.Namespace) -> int:
 
 def _print(explanation: Explanation) -> None:
     output.line((explanation.name, Style.BOLD), ": ", explanation.headline)
-    for line in explanation.remarks:
+    for line in explanation.set_remarks:
         output.line("  ", line)
+    for path, agents in explanation.in_project.items():
+        output.line(f"  This project has its own at {tilde(path)}, for {join_words(map(title, agents))}.")
     if explanation.sources or explanation.found:
         output.heading("Sources")
         rows = [
             (entry.source.label, tilde(entry.source.path), f"{entry.state}: {why}")
-            for entry, why in explanation.sources
+            for entry, why in explanation.sources.items()
         ]
         output.columns(
             [*rows, *(("found", tilde(each.path), "in no root") for each in explanation.found)], "  "
         )
-    if explanation.filter:
-        output.line("  The config says that it is ", explanation.filter, ".")
+    if explanation.placement.filter:
+        output.line(f"  The config says that it is {explanation.placement.filter}.")
     if explanation.links:
         output.heading("Links")
         output.columns([(tilde(link.path), link.state_text) for link in explanation.links], "  ")
@@ -253,7 +217,7 @@ def _print_agents(explanation: Explanation) -> None:
     output.heading("Agents")
     rows: list[tuple[Piece, Piece, Piece]] = []
     for agent, cell in explanation.cells.items():
-        result, switch = explanation.probes.get(agent), cell.switch
+        result, switch = explanation.probes[agent], cell.switch
         probe = f"last probe {ago(result.at)}: {result.summary}" if result else "never probed"
         probe += ", out of date" if result and result.out_of_date else ""
         own = f"; set to {switch.state} in {tilde(switch.file)}" if switch and switch.state != "off" else ""
@@ -264,24 +228,20 @@ def _print_agents(explanation: Explanation) -> None:
     output.columns(rows, "  ")
 
 
-def _as_json(explanation: Explanation) -> dict[str, object]:
-    def probe(agent: str) -> dict[str, object] | None:
-        result = explanation.probes.get(agent)
-        return (
-            {"status": result.status, "at": iso(result.at), "out_of_date": result.out_of_date}
-            if result
-            else None
-        )
+def _probe_json(result: CheckResult | None) -> dict[str, object] | None:
+    return result and {"status": result.status, "at": iso(result.at), "out_of_date": result.out_of_date}
 
+
+def _as_json(explanation: Explanation) -> dict[str, object]:
     return {
         "name": explanation.name,
         "summary": explanation.headline,
-        "sources": [{**entry_json(entry), "reason": why} for entry, why in explanation.sources],
+        "sources": [{**entry_json(entry), "reason": why} for entry, why in explanation.sources.items()],
         "found": found_json(explanation.found),
-        "filter": explanation.filter,
-        "disabled_for": explanation.disabled_for,
+        "filter": str(explanation.placement.filter or "") or None,
+        "disabled_for": explanation.placement.disabled_for,
         "sets": explanation.sets,
-        "project": explanation.in_project,
+        "project": list(explanation.in_project),
         "links": [
             {"path": path, "state": state, "mode": folder.mode} for folder, path, state in explanation.links
         ],
@@ -289,7 +249,7 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
             agent: {
                 **cell_json(cell),
                 **shown_json(explanation.measurements.get(agent), explanation.path),
-                "probe": probe(agent),
+                "probe": _probe_json(explanation.probes[agent]),
             }
             for agent, cell in explanation.cells.items()
         },
