@@ -156,7 +156,8 @@ def _record_once(
         if recorder.run() or maintain:
             from skilld.history.upkeep import thin_out  # a recording that finds no change saves this import
 
-            thin_out(history, library.inputs.config.history, clock)
+            lost = {loss.path for loss in library.open_losses}
+            thin_out(history, library.inputs.config.history, clock, lost)
         waiting = _bring_back_gains(history, library, notes.gains)
         gaining = history.latest_with_gains()
         gains = {**waiting, **{each.path: each.gains for each in gaining}}

@@ -4,7 +4,7 @@ import itertools
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
@@ -108,10 +108,11 @@ _RESERVED_PART = 0.1  # of `max_size`; each skill has an equal share of it, whic
 _BYTES_PER_ENTRY = 200  # about what an entry takes in its table and its index
 
 
-def thin_out(history: History, settings: HistorySettings, clock: Clock) -> None:
+def thin_out(history: History, settings: HistorySettings, clock: Clock, lost: Container[str]) -> None:
     """Remove what is too old or too dense, and then more until the history fits its size.
 
     A version's age counts from its end, so one that stood for a year is still young when it is replaced.
+    `lost` are the paths of the skills whose loss the user has yet to accept. Those never expire as a whole.
     """
     removable: set[SkillVersion] = set()
     for versions in by_skill(history.versions()):
@@ -119,7 +120,7 @@ def thin_out(history: History, settings: HistorySettings, clock: Clock) -> None:
         if len(versions) == 1 and not last.gone:
             continue
         ages = dict(zip(versions, clock.ages([each.ended or each.at for each in versions]), strict=True))
-        if last.gone and ages[last] > settings.keep:
+        if last.gone and ages[last] > settings.keep and last.path not in lost:
             history.remove(versions)
         elif len(versions) > 1:
             # If the skill went now, `restore` would pass over a last version that is a step of its deletion.

@@ -49,11 +49,22 @@ def test_a_skill_that_is_gone_is_kept_for_keep_and_no_longer(home, notes):
     let_time_pass(home, 365 * DAY)
     shutil.rmtree(notes)
     home.sync()
+    home.run("delete", "notes", "--yes")  # which accepts the loss
     let_time_pass(home, 89 * DAY)
     assert maintain(home) == [1]
     let_time_pass(home, 2 * DAY)
     assert maintain(home) == []
     assert sql(home, "SELECT count(*) FROM files") == [(0,)]
+
+
+def test_a_lost_skill_can_be_restored_for_as_long_as_its_warning_is_open(home, notes):
+    before = snapshot(notes)
+    shutil.rmtree(notes)
+    home.sync()
+    let_time_pass(home, 365 * DAY)
+    assert maintain(home) == [1]
+    home.run("restore", "--lost", "--yes")
+    assert snapshot(notes) == before
 
 
 def test_a_skill_that_changes_all_the_time_pushes_out_only_its_own_versions(home, notes):
