@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from skilld.base.paths import nearest_of
+from skilld.base.problems import reason
 from skilld.base.text import one_line
 
 if TYPE_CHECKING:
@@ -134,6 +135,16 @@ def run(
             waiter.join(timeout)
             code = process.returncode
         return Finished(code, written(stdout), written(stderr))
+
+
+def try_run(
+    argv: Sequence[str], *, timeout: float, env: Mapping[str, str] | None = None, cwd: str | None = None
+) -> Finished:
+    """Run a program as `run` does. If it cannot be started, the code is 127, as in a shell."""
+    try:
+        return run(argv, timeout=timeout, env=env, cwd=cwd)
+    except OSError as failure:
+        return Finished(127, "", reason(failure))
 
 
 def written(file: IO[bytes]) -> str:

@@ -75,7 +75,7 @@ def _run_service(arguments: argparse.Namespace) -> int:
         service.stop()
         lines = ["The service is stopped. The links stay."]
     else:
-        pid = service.start() if arguments.action == "start" else service.restart()
+        pid = service.start(restart=arguments.action == "restart")
         lines = [f"The daemon is running, pid {pid}."]
     if backup:
         lines.append(f"The file had been edited since skilld wrote it. A copy is kept in {backup}.")

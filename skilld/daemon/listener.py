@@ -73,8 +73,10 @@ class Listener(events.FileSystemEventHandler):
         tune_watchdog()
         # watchdog reports a failure only by ending a thread or by logging a warning.
         threading.excepthook = self._on_thread_failure
+        handler = logging.Handler(logging.WARNING)
+        handler.addFilter(self._on_warning)
         for name in ("watchdog", "fsevents"):  # its emitter for macOS has a logger of its own
-            logging.getLogger(name).handlers = [_WarningHandler(self._on_warning)]
+            logging.getLogger(name).handlers = [handler]
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         """Handle one event. watchdog calls this."""
@@ -115,10 +117,12 @@ class Listener(events.FileSystemEventHandler):
         logger.warning("A thread failed, so the daemon makes its watches again.", exc_info=failure.exc_value)
         self._request_restart()
 
-    def _on_warning(self, record: logging.LogRecord) -> None:
+    def _on_warning(self, record: logging.LogRecord) -> bool:
+        """Act on a warning, as the filter of a handler that prints nothing. The root logger prints it."""
         if is_watch_limit_warning(record):
             self.limit_reached = True
         self._request_restart()
+        return False
 
     def set_watches(
         self, wanted: Mapping[str, WatchSpec], paths_on_the_way: frozenset[str]
@@ -177,17 +181,6 @@ class Listener(events.FileSystemEventHandler):
                 observer.stop()
                 observer.join(2)
         self._needs_restart = False
-
-
-class _WarningHandler(logging.Handler):
-    """Passes each logged warning or error to a callback."""
-
-    def __init__(self, callback: Callable[[logging.LogRecord], None]) -> None:
-        super().__init__(logging.WARNING)
-        self._callback = callback
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._callback(record)
 
 
 def is_covered(folder: str, trees: Container[str]) -> bool:

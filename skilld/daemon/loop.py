@@ -13,7 +13,7 @@ from skilld.checks.model import Schedule
 from skilld.config.events import Event
 from skilld.daemon import process
 from skilld.daemon.logger import configure_logging, format_exception, logger, show_events
-from skilld.daemon.periodic import JobQueue, Notifier, PeriodicCommand, schedules
+from skilld.daemon.periodic import Notifier, PeriodicCommand, schedules
 from skilld.daemon.polling import RescanShortcut, is_at_rest
 from skilld.daemon.process import Upgrade, restart
 from skilld.daemon.waiting import Backoff, Timers, Wakeup
@@ -64,8 +64,8 @@ class Daemon:
         self._timers = Timers()
         self._watcher = Watcher(self._wakeup.request_pass, self._wakeup.wake)
         self._backoff = Backoff()
-        self._notifier = Notifier(self._new_job_queue(), self._open_problems())
-        self._upgrade = Upgrade(self._new_job_queue())
+        self._notifier = Notifier(self._wakeup.wake, self._open_problems())
+        self._upgrade = Upgrade(self._wakeup.wake)
         self._checks: dict[str, PeriodicCommand] = {}  # by their commands
         self._started = time.time()
         self._inputs: Inputs | None = None  # the last good ones
@@ -76,9 +76,6 @@ class Daemon:
         self._rescan_due = False
         self._reload_requested = False
         self._stop_cause: str | None = None
-
-    def _new_job_queue(self) -> JobQueue:
-        return JobQueue(self._wakeup.wake, process.child_environment())
 
     def run(self) -> bool:
         """Run until there is a cause to stop, and return whether that was an upgrade."""
@@ -248,7 +245,7 @@ class Daemon:
         self._rescan_due = self._crash_logged = False
         for command, schedule in schedules(outcome.survey, self._store).items():
             if command not in self._checks:
-                self._checks[command] = PeriodicCommand(command, self._timers, self._new_job_queue())
+                self._checks[command] = PeriodicCommand(command, self._timers, self._wakeup.wake)
             self._checks[command].set_schedule(schedule, inputs.places.config)
         return outcome.survey, outcome.problems
 
@@ -258,9 +255,8 @@ class Daemon:
             self._log(Event("pass.failed", {"exception": format_exception(crash)}, "error"))
         self._crash_logged = True
         message = f"A pass failed with {type(crash).__name__}, which is a fault in skilld."
-        return error(
-            "internal-error", "daemon", message, Remedy("Please report it, with", Command("log --json"))
-        )
+        remedy = Remedy("Please report it, with", Command("log --json"))
+        return error("internal-error", "daemon", message, remedy)
 
     def _save_daemon_record(self) -> None:
         """Store what `status` shows about the daemon."""

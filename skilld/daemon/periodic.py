@@ -4,11 +4,11 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from skilld.base import processes
-from skilld.base.problems import Problem, Remedy, SkilldError, error, reason, warning
+from skilld.base.problems import Problem, Remedy, SkilldError, error, warning
 from skilld.base.processes import Finished, own_command
 from skilld.base.requests import Command
 from skilld.base.text import printable
@@ -20,50 +20,36 @@ from skilld.links.store import Store
 from skilld.links.survey import Survey
 
 _MOST_WAITING = 10_000
+_NOTIFY_TIMEOUT = 30.0
+# systemd means these for the daemon alone.
+_SYSTEMD_VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "JOURNAL_STREAM")
 
 
-class JobQueue:
-    """Runs programs one after another, and calls `wake` each time that one has ended.
+class Child:
+    """Runs one program at a time, and calls `wake` when it has ended.
 
     Slow work is a process and not a thread. So it cannot hold the interpreter's lock during a pass, and
     its memory is freed when it ends.
     """
 
-    def __init__(self, wake: Callable[[], None], environment: Mapping[str, str]) -> None:
+    def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
-        self._environment = environment
-        self._waiting: deque[tuple[Sequence[str], float]] = deque(maxlen=_MOST_WAITING)
-        self._results: deque[Finished] = deque()
-        self._running = False
+        self._result: Finished | None = None
+        self.busy = False  # until the result is collected
 
-    @property
-    def busy(self) -> bool:
-        return self._running or bool(self._waiting)
-
-    def submit(self, argv: Sequence[str], timeout: float) -> None:
-        self._waiting.append((argv, timeout))
-        self._start_next()
+    def start(self, argv: Sequence[str], timeout: float) -> None:
+        self.busy = True
+        threading.Thread(target=self._run, args=(argv, timeout), daemon=True).start()
 
     def collect(self) -> Finished | None:
-        """Return the result of a program that has ended, and start the next. Call it whenever woken."""
-        if not self._results:
-            return None
-        result = self._results.popleft()
-        self._running = False
-        self._start_next()
+        """Return the program's result once, when it has ended. Call it whenever woken."""
+        if result := self._result:
+            self._result, self.busy = None, False
         return result
 
-    def _start_next(self) -> None:
-        if self._waiting and not self._running:
-            self._running = True
-            threading.Thread(target=self._run, args=self._waiting.popleft(), daemon=True).start()
-
     def _run(self, argv: Sequence[str], timeout: float) -> None:
-        try:
-            result = processes.run(argv, timeout=timeout, env=self._environment)
-        except OSError as failure:
-            result = Finished(127, "", reason(failure))
-        self._results.append(result)
+        environment = {name: value for name, value in os.environ.items() if name not in _SYSTEMD_VARIABLES}
+        self._result = processes.try_run(argv, timeout=timeout, env=environment)
         self._wake()
 
 
@@ -124,11 +110,11 @@ def _recheck_schedule(survey: Survey) -> Schedule | None:
 class PeriodicCommand:
     """Runs one command at every interval, and a little after what it looks at has changed."""
 
-    def __init__(self, command: str, timers: Timers, queue: JobQueue) -> None:
+    def __init__(self, command: str, timers: Timers, wake: Callable[[], None]) -> None:
         self._command = command  # also the name of its interval's timer
         self._change_timer = f"{command} after a change"
         self._timers = timers
-        self._queue = queue
+        self._child = Child(wake)
         self._config_path = ""
         self._starts: deque[float] = deque()  # of the last few runs that followed a change
         self._failures = 0  # in a row
@@ -154,14 +140,13 @@ class PeriodicCommand:
 
     def advance(self, due: set[str], echo: Callable[[list[str]], None] | None) -> bool:
         """Collect a run that has ended, and start one that is due. Return whether one has ended."""
-        result = self._queue.collect()
+        result = self._child.collect()
         if result:
             if echo:  # the child prints each event that it logs as a JSON line
                 echo([line for line in result.stdout.split("\n")[:-1] if line.startswith("{")])
             message = f"`skilld {self._command}` could not run: {result.failure_text}."
-            failure = error(
-                "check-failed", self._command, message, Remedy("Run it yourself", Command(self._command))
-            )
+            remedy = Remedy("Run it yourself", Command(self._command))
+            failure = error("check-failed", self._command, message, remedy)
             self._failures = self._failures + 1 if result.code else 0
             is_retried = self.schedule is not None and 0 < self._failures <= self.schedule.retries
             self.problems = [failure] if result.code and not is_retried else []
@@ -169,9 +154,9 @@ class PeriodicCommand:
                 self.run_soon()
         if self.schedule is None:
             self.problems = []
-        elif self._queue.busy and self._change_timer in due:
+        elif self._child.busy and self._change_timer in due:
             self.run_soon()
-        elif not self._queue.busy and due & {self._command, self._change_timer}:
+        elif not self._child.busy and due & {self._command, self._change_timer}:
             self._start(self.schedule, "timer" if self._command in due else "change")
         return result is not None
 
@@ -179,16 +164,14 @@ class PeriodicCommand:
         if cause == "change":
             self._starts = deque([*self._starts, time.monotonic()], maxlen=schedule.burst)
         argv = own_command(*self._command.split(), "--for-daemon", cause, "--config", self._config_path)
-        self._queue.submit(argv, schedule.timeout)
-
-
-_TIMEOUT = 30.0
+        self._child.start(argv, schedule.timeout)
 
 
 class Notifier:
-    def __init__(self, queue: JobQueue, known: Iterable[Problem]) -> None:
+    def __init__(self, wake: Callable[[], None], known: Iterable[Problem]) -> None:
         """Start with the problems that were open already, so that a restart does not announce them again."""
-        self._queue = queue
+        self._child = Child(wake)
+        self._waiting: deque[Sequence[str]] = deque(maxlen=_MOST_WAITING)
         self._known = {problem.key for problem in known}
         self._command: Sequence[str] = ()
         self.problems: list[Problem] = []  # its own: that the command failed
@@ -201,12 +184,18 @@ class Notifier:
         for key, problem in current.items():
             if command and key not in self._known and not problem.dismissed:
                 # The code comes first, so that text from a skill can never be taken for an option.
-                self._queue.submit([*command, printable(f"{problem.code}: {problem.message}")], _TIMEOUT)
+                self._waiting.append([*command, printable(f"{problem.code}: {problem.message}")])
         self._known = set(current)
+        self._start_next()
+
+    def _start_next(self) -> None:
+        if self._waiting and not self._child.busy:
+            self._child.start(self._waiting.popleft(), _NOTIFY_TIMEOUT)
 
     def collect(self) -> bool:
         """Take the result of a command that has ended, and return whether `problems` has changed."""
-        result, before = self._queue.collect(), self.problems
+        result, before = self._child.collect(), self.problems
+        self._start_next()
         if result and result.code == 0:
             self.problems = []
         elif result and self._command:

@@ -2,12 +2,15 @@
 
 import os
 import time
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import AnyStr
 
 from skilld.base.files import COARSEST_TICK_NS, stamp_of
 from skilld.base.hanging import RemoteMounts
+from skilld.base.paths import nearest_of
 from skilld.base.problems import Problem, undismissed
 from skilld.base.trees import join
 from skilld.checks.model import Schedule
@@ -87,6 +90,72 @@ class Poller:
         self._assume_change = any(stamp and abs(now - stamp[0]) < COARSEST_TICK_NS for stamp in stamps)
         self._stamps_hash = hash(stamps)
         return changed
+
+
+_MOST_POLLED = 5000  # entries below one path
+# The history leaves these out, and they are shared so rarely that the leak check's timer is enough.
+_IGNORED_NAMES = UNWATCHED | {"__pycache__"}
+
+
+class FileChanges:
+    """Tells for which periodic commands any file in their folders has changed, from events or by polling."""
+
+    def __init__(self) -> None:
+        self._paths: Mapping[str, Collection[str]] = {}  # each of these is by command
+        self._polled: Mapping[str, Collection[str]] = {}
+        self._pollers: defaultdict[str, Poller] = defaultdict(Poller)
+        self._with_event: set[str] = set()
+
+    @property
+    def poll_period(self) -> float | None:
+        """The seconds between two polls, or None if there is nothing to poll."""
+        return max(filter(None, (self._pollers[command].period for command in self._paths)), default=None)
+
+    def set_paths(self, paths: Mapping[str, Collection[str]], polled: Mapping[str, Collection[str]]) -> None:
+        """Follow these real paths for each command, and poll those that no watch covers."""
+        before, self._paths, self._polled = self._polled, paths, polled
+        for command in paths:
+            if polled[command] != before.get(command):
+                self._list_again(command)
+
+    def record_event(self, path: str) -> bool:
+        """Record a file event, on watchdog's thread. Return whether the loop must be woken for it."""
+        concerned = {command for command, tops in self._paths.items() if _is_followed(path, tops)}
+        is_news = not concerned <= self._with_event
+        self._with_event.update(concerned)
+        return is_news
+
+    def changed(self, poll: bool) -> set[str]:
+        """Return the commands whose files have changed since the last call. Poll only if asked to."""
+        changed = self._with_event.intersection(self._paths)
+        self._with_event.difference_update(changed)
+        for command in self._paths:
+            if poll and self._pollers[command].changed():
+                self._list_again(command)
+                changed.add(command)
+        return changed
+
+    def _list_again(self, command: str) -> None:
+        entries = [path for top in self._polled[command] for path in islice(_walk(top), _MOST_POLLED)]
+        self._pollers[command].set_paths(entries)
+
+
+def _is_followed(path: str, tops: Container[str]) -> bool:
+    top = nearest_of(path, tops)
+    return top is not None and _IGNORED_NAMES.isdisjoint(path.removeprefix(top).split("/"))
+
+
+def _walk(top: str) -> Iterator[str]:
+    """Yield the path, and every file and folder below it that is not ignored.
+
+    A symlink could lead into a mount that hangs. When one is replaced, its folder's time shows that.
+    """
+    yield top
+    for entry in entries_of(top):
+        if entry.is_file(follow_symlinks=False):
+            yield entry.path
+        elif entry.is_dir(follow_symlinks=False) and entry.name not in _IGNORED_NAMES:
+            yield from _walk(entry.path)
 
 
 class RescanShortcut:

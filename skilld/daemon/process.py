@@ -6,13 +6,14 @@ import importlib
 import os
 import socket
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
 import skilld
 from skilld.base.files import stamp_of
 from skilld.base.processes import own_command
-from skilld.daemon.periodic import JobQueue
+from skilld.daemon.periodic import Child
 
 _LIBC = ctypes.CDLL(None)
 _M_ARENA_MAX = -8
@@ -36,9 +37,6 @@ def release_unused() -> None:
         _LIBC.malloc_trim(0)
 
 
-_SYSTEMD_VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "JOURNAL_STREAM")
-
-
 def notify(message: str) -> None:
     """Send systemd a message about the daemon's state, as sd_notify(3) does."""
     if address := os.environ.get("NOTIFY_SOCKET"):
@@ -55,11 +53,6 @@ def keepalive_period() -> float | None:
     if not microseconds.isdigit() or int(microseconds) == 0:
         return None
     return int(microseconds) / 1_000_000 / 3
-
-
-def child_environment() -> dict[str, str]:
-    """Return the environment without the variables that systemd meant for the daemon alone."""
-    return {name: value for name, value in os.environ.items() if name not in _SYSTEMD_VARIABLES}
 
 
 def has_journal() -> bool:
@@ -115,21 +108,21 @@ def import_everything() -> None:
 class Upgrade:
     """Notices newly installed code, and tests in a child process that it starts."""
 
-    def __init__(self, queue: JobQueue) -> None:
-        self._queue = queue
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._child = Child(wake)
         # An installer writes every file again, so one file's stamp stands for the whole package.
         self._running_stamp = self._tested_stamp = stamp_of(skilld.__file__)
 
     def test_new_code(self) -> None:
         """Start a self-test of the installed code, if that is not the code that is running."""
         installed = stamp_of(skilld.__file__)
-        if installed not in (None, self._running_stamp) and not self._queue.busy:
+        if installed not in (None, self._running_stamp) and not self._child.busy:
             self._tested_stamp = installed
-            self._queue.submit(own_command("run", "--self-test"), timeout=60)
+            self._child.start(own_command("run", "--self-test"), timeout=60)
 
     def ready(self) -> bool:
         """Tell whether the code that is installed now has just passed its self-test."""
-        test = self._queue.collect()
+        test = self._child.collect()
         return bool(test and test.code == 0 and self._tested_stamp == stamp_of(skilld.__file__))
 
 

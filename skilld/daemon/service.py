@@ -4,7 +4,6 @@ import hashlib
 import os
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -61,36 +60,23 @@ class Service:
         """Stop the service and remove its file. If the file was edited, return the path of a copy."""
         backup = self._back_up_if_edited()
         self.platform.unregister()
-        with suppress(FileNotFoundError):
-            os.unlink(self.platform.file)
-        self.platform.forget()
         return backup
 
-    def start(self) -> int:
-        return self._start_and_wait(self.platform.start)
-
-    def restart(self) -> int:
-        return self._start_and_wait(self.platform.restart)
+    def start(self, restart: bool = False) -> int:
+        """Start the service, and return the daemon's pid once it is ready."""
+        self._require_installed()
+        refuse_other_daemon(self._store, self.platform)
+        self.platform.start(restart)
+        return self._wait_until_ready()
 
     def stop(self) -> None:
         self._require_installed()
         self.platform.stop()
 
-    def _start_and_wait(self, step: Callable[[], None]) -> int:
-        """Run the step that starts the service, and return the daemon's pid once it is ready."""
-        self._require_installed()
-        refuse_other_daemon(self._store, self.platform)
-        step()
-        return self._wait_until_ready()
-
     def _require_installed(self) -> None:
         if not self.is_installed:
-            raise SkilldError(
-                "not-installed",
-                "service",
-                "The service is not installed.",
-                Remedy("Install it", ControlService("install")),
-            )
+            remedy = Remedy("Install it", ControlService("install"))
+            raise SkilldError("not-installed", "service", "The service is not installed.", remedy)
 
     def _wait_until_ready(self) -> int:
         """Wait until the daemon has stored its pid, which it does after its first pass, and return that."""
@@ -120,12 +106,9 @@ def refuse_other_daemon(store: Store, platform: Platform | None) -> None:
     """Raise an error if a daemon is running that is not the service. Without a platform, that is any."""
     daemon = liveness(store)
     if daemon.running and not (platform and platform.pid() == daemon.record.pid):
-        raise SkilldError(
-            "already-running",
-            "daemon",
-            f"A daemon that is not the service is running, with pid {daemon.record.pid}.",
-            Remedy("End it first", Shell(f"kill {daemon.record.pid}")),
-        )
+        message = f"A daemon that is not the service is running, with pid {daemon.record.pid}."
+        remedy = Remedy("End it first", Shell(f"kill {daemon.record.pid}"))
+        raise SkilldError("already-running", "daemon", message, remedy)
 
 
 def _launch(inputs: Inputs) -> Launch:

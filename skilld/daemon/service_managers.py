@@ -2,17 +2,16 @@
 
 import os
 import plistlib
-import pwd
 import re
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from skilld.agents.model import Environment
 from skilld.base import processes
 from skilld.base.paths import home, shipped
-from skilld.base.problems import Remedy, Shell, SkilldError, reason
+from skilld.base.problems import Remedy, Shell, SkilldError
 from skilld.base.processes import Finished
 from skilld.base.requests import Command
 
@@ -39,16 +38,11 @@ class Platform(Protocol):
         """Make the manager read the file, and run the service from it, now and at each login."""
 
     def unregister(self) -> None:
-        """Stop the service, and keep it from starting at login."""
+        """Stop the service, remove its file, and make the manager forget it."""
 
-    def forget(self) -> None:
-        """Make the manager drop what it remembers of the service, after the file has been removed."""
-
-    def start(self) -> None: ...
+    def start(self, restart: bool) -> None: ...
 
     def stop(self) -> None: ...
-
-    def restart(self) -> None: ...
 
     def pid(self) -> int | None:
         """Return the service's pid, or None if it is not running."""
@@ -58,28 +52,20 @@ class Platform(Protocol):
 
 
 def run_command(*argv: str) -> Finished:
-    """Run a command and return its result. A program that cannot be started gives exit code 127."""
-    try:
-        return processes.run(argv, timeout=100)
-    except OSError as failure:
-        return Finished(127, "", f"{argv[0]}: {reason(failure)}")
+    return processes.try_run(argv, timeout=100)
 
 
 def run_or_raise(*argv: str, remedy: Remedy) -> None:
     """Run a command, and raise an error with this remedy if it fails."""
     if (result := run_command(*argv)).code != 0:
-        raise SkilldError(
-            "service-failed", argv[0], f"`{' '.join(argv)}` failed: {result.failure_text}.", remedy
-        )
+        message = f"`{' '.join(argv)}` failed: {result.failure_text}."
+        raise SkilldError("service-failed", argv[0], message, remedy)
 
 
 def no_manager_error(cause: str) -> SkilldError:
-    return SkilldError(
-        "no-service-manager",
-        "service",
-        f"There is no service manager to use here: {cause}.",
-        Remedy("Run the daemon in the foreground, or under a supervisor of your own", Command("run")),
-    )
+    message = f"There is no service manager to use here: {cause}."
+    remedy = Remedy("Run the daemon in the foreground, or under a supervisor of your own", Command("run"))
+    return SkilldError("no-service-manager", "service", message, remedy)
 
 
 _UNIT = "skilld.service"
@@ -115,7 +101,7 @@ class Systemd:
         self._systemctl("daemon-reload")
         # By path, as the manager's own XDG_CONFIG_HOME may not be this shell's.
         self._systemctl("enable", self.file)
-        self.restart()
+        self.start(restart=True)
 
     def unregister(self) -> None:
         self._systemctl("daemon-reload")
@@ -123,39 +109,25 @@ class Systemd:
         if run_command("systemctl", "--user", "stop", _UNIT).code != 0 and self.pid():
             self.stop()  # this raises an error that says why
         run_command("systemctl", "--user", "disable", _UNIT)
-
-    def forget(self) -> None:
+        Path(self.file).unlink(missing_ok=True)
         self._systemctl("daemon-reload")
         run_command("systemctl", "--user", "reset-failed", _UNIT)
 
-    def start(self) -> None:
-        self._systemctl("start", _UNIT)
+    def start(self, restart: bool) -> None:
+        self._systemctl("restart" if restart else "start", _UNIT)
 
     def stop(self) -> None:
         self._systemctl("stop", _UNIT)
 
-    def restart(self) -> None:
-        self._systemctl("restart", _UNIT)
-
     def pid(self) -> int | None:
-        text = run_command(
-            "systemctl", "--user", "show", "--property=MainPID", "--value", _UNIT
-        ).stdout.strip()
-        return int(text) if text.isdigit() and int(text) > 0 else None
+        text = run_command("systemctl", "--user", "show", "--property=MainPID", "--value", _UNIT).stdout
+        return int(text) if text.strip().isdigit() and int(text) > 0 else None
 
     def caveats(self) -> list[str]:
-        user = str(os.getuid())
-        with suppress(KeyError):
-            user = pwd.getpwuid(os.getuid()).pw_name
-        lingers = (
-            run_command("loginctl", "show-user", user, "--property=Linger", "--value").stdout.strip() == "yes"
-        )
-        if lingers or os.path.exists(f"/var/lib/systemd/linger/{user}"):
+        reply = run_command("loginctl", "show-user", str(os.getuid()), "--property=Linger", "--value")
+        if reply.stdout.strip() == "yes":
             return []
-        return [
-            "The service will stop when you log out. To keep it running:",
-            f"  loginctl enable-linger {user}",
-        ]
+        return ["The service will stop when you log out. To keep it running:  loginctl enable-linger"]
 
 
 def _quoted(word: str) -> str:
@@ -215,13 +187,12 @@ class Launchd:
 
     def unregister(self) -> None:
         self.stop()
+        Path(self.file).unlink(missing_ok=True)
 
-    def forget(self) -> None:
-        """Do nothing, because launchd keeps nothing of a job that was booted out."""
-
-    def start(self) -> None:
+    def start(self, restart: bool) -> None:
         if self._loaded():
-            run_or_raise("launchctl", "kickstart", self._service, remedy=self.failure_remedy)
+            flags = ["-k"] if restart else []
+            run_or_raise("launchctl", "kickstart", *flags, self._service, remedy=self.failure_remedy)
         else:
             self._bootstrap()
 
@@ -229,16 +200,9 @@ class Launchd:
         if self._loaded():
             run_or_raise("launchctl", "bootout", self._service, remedy=self.failure_remedy)
 
-    def restart(self) -> None:
-        if self._loaded():
-            run_or_raise("launchctl", "kickstart", "-k", self._service, remedy=self.failure_remedy)
-        else:
-            self._bootstrap()
-
     def pid(self) -> int | None:
-        found = re.search(
-            r"^\s*pid = (\d+)", run_command("launchctl", "print", self._service).stdout, re.MULTILINE
-        )
+        text = run_command("launchctl", "print", self._service).stdout
+        found = re.search(r"^\s*pid = (\d+)", text, re.MULTILINE)
         return int(found[1]) if found else None
 
     def caveats(self) -> list[str]:

@@ -8,9 +8,8 @@ from collections.abc import Callable, Collection
 
 from skilld.base.paths import nearest_of, tilde, within, within_any
 from skilld.base.problems import Problem, reason, warning
-from skilld.daemon.file_changes import FileChanges
 from skilld.daemon.listener import Listener, PathEvent, WatchSpec, is_covered
-from skilld.daemon.polling import Poller, has_more_folders
+from skilld.daemon.polling import FileChanges, Poller, has_more_folders
 from skilld.daemon.watch_list import WatchList
 from skilld.daemon.watchdog_internals import pruned_names
 from skilld.skills import SKILL_FILE
@@ -54,12 +53,10 @@ class Watcher:
             self._request_pass()
         if self.files.record_event(event.path):
             self._wake()
-        if event.new_folder:
-            tree = nearest_of(event.path, watch_list.trees)
-            if tree:
-                self._new_folders[tree] += 1
-                if self._new_folders[tree] == _NEW_FOLDERS_BEFORE_RECOUNT:
-                    self._request_pass()
+        if event.new_folder and (tree := nearest_of(event.path, watch_list.trees)):
+            self._new_folders[tree] += 1
+            if self._new_folders[tree] == _NEW_FOLDERS_BEFORE_RECOUNT:
+                self._request_pass()
 
     def try_again(self) -> None:
         """Make the next `follow` try to watch what was refused or was too large."""
@@ -139,16 +136,20 @@ class Watcher:
         """Give the pollers each path that the chosen watches do not cover."""
         watch_list = self.watch_list
         trees = {path for path, spec in self._watches.items() if spec.recursive}
-        self.files.set_paths(watch_list.all_files, trees)
+
+        def uncovered(paths: Collection[str]) -> set[str]:
+            return {path for path in paths if not is_covered(path, trees)}
 
         def unwatched(folders: Collection[str]) -> set[str]:
-            return {path for path in folders if path not in self._watches and not is_covered(path, trees)}
+            return uncovered(folders).difference(self._watches)
 
+        all_files = watch_list.all_files
+        self.files.set_paths(all_files, {command: uncovered(paths) for command, paths in all_files.items()})
         skills, categories = unwatched(watch_list.skills), unwatched(watch_list.categories)
         skill_files = {f"{folder}/{SKILL_FILE}" for folder in skills | categories}
         unwatched_parents = unwatched(_parents(watch_list.entries))
         entries = {path for path in watch_list.last_entries if os.path.dirname(path) in unwatched_parents}
-        copied = {path for path in watch_list.copied if not is_covered(path, trees)}
+        copied = uncovered(watch_list.copied)
         self.poller.set_paths(unwatched(watch_list.targets) | categories | skill_files | entries | copied)
         self.polled = self._reasons_for_polling(skills) if events else ()
 
@@ -164,14 +165,8 @@ class Watcher:
     def problems(self) -> list[Problem]:
         if self._limit_error is None:
             return []
-        return [
-            warning(
-                "watch-degraded",
-                "watcher",
-                f"The system gives no more file watches ({reason(self._limit_error)}), so the daemon polls.",
-                f"{_LIMIT_REMEDY} The daemon tries again.",
-            )
-        ]
+        message = f"The system gives no more file watches ({reason(self._limit_error)}), so the daemon polls."
+        return [warning("watch-degraded", "watcher", message, f"{_LIMIT_REMEDY} The daemon tries again.")]
 
     def close(self) -> None:
         self._listener.close()

@@ -59,7 +59,7 @@ def prepare_service(store: Store) -> Prepared:
     file = tilde(service.platform.file)
 
     def restart() -> Result:
-        return Result(f"The daemon is running, pid {service.restart()}.")
+        return Result(f"The daemon is running, pid {service.start(restart=True)}.")
 
     def install() -> Result:
         return Result(f"The daemon is running, pid {service.install().pid}.", service.platform.caveats())

@@ -54,7 +54,7 @@ def test_agent_is_installed_again_restarted_and_removed(library, launchctl):
 
     assert service.install().pid != pid
     assert launchctl() == [f"bootout {JOB}", bootstrap, bootstrap]
-    service.restart()
+    service.start(restart=True)
     assert launchctl() == [f"kickstart -k {JOB}"]
     service.uninstall()
     assert launchctl() == [f"bootout {JOB}"]
