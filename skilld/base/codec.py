@@ -5,7 +5,7 @@
 | `str`, `int`, `float`, `bool`, `StrEnum`, `Literal`, `Any` | The value itself. |
 | `tuple`, `list`, `frozenset` | A list. That of a set is sorted. |
 | `Mapping`, `dict` | An object. |
-| A `NamedTuple` or a total `TypedDict` | An object with a key for each field. Other keys are ignored. |
+| A `NamedTuple` | An object with a key for each field. Other keys are ignored. |
 | A `Request` | An object with a key for each field, and its `action`. |
 | `X \\| None` | `X`, or null. |
 | A union of `NamedTuple`s | The member's object, with the name of its class under "type". |
@@ -31,7 +31,6 @@ from typing import (
     get_args,
     get_origin,
     get_type_hints,
-    is_typeddict,
     overload,
 )
 
@@ -225,9 +224,6 @@ class _Reader:
             return _require(kind, values)
         if _is_record(kind):
             return list(map(partial(tuple.__new__, kind), self._field_rows(kind, values)))
-        if is_typeddict(kind):
-            names = [field.name for field in _fields(kind)]
-            return [dict(zip(names, row, strict=True)) for row in self._field_rows(kind, values)]
         if kind is Request:
             return list(map(self._request, _require(dict, values)))
         if isinstance(kind, type) and issubclass(kind, StrEnum):
@@ -333,7 +329,7 @@ class _Reader:
 def _write(kind: Any, values: Column) -> Column:
     if not values or kind in (str, int, float, bool, bytes, NoneType):
         return values
-    if kind is Any or is_typeddict(kind):
+    if kind is Any:
         return _by_kind(_write, list(map(_annotation_of, values)), values)
     if isinstance(kind, type) and issubclass(kind, Request):
         return [{"action": each.action, **encode(each.values())} for each in values]

@@ -163,13 +163,8 @@ def _inventory(content: Json) -> Json:
     return {**content, "skills": skills}
 
 
-def _bulk_change(content: Json) -> Json:
-    rows = [{**row, "before": {"restoredAt": None, **row["before"]}} for row in content["rows"]]
-    return {**content, "rows": rows}
-
-
-def decision_rows(saved: Json, known: Collection[str], inventory: Callable[[str], Any]) -> list[Json]:
-    """Return every row of decisions.json. One whose decision is not `known` must be reviewed again.
+def decisions(saved: Json, known: Collection[str], inventory: Callable[[str], Any]) -> Json:
+    """Return decisions.json with all its rows in one list. One whose decision is not `known` is reopened.
 
     An old row gets what it lacks from the audit that it was saved for, which `inventory` reads by its id.
     """
@@ -190,7 +185,7 @@ def decision_rows(saved: Json, known: Collection[str], inventory: Callable[[str]
             **({} if row["decision"] in known else {"decision": "undecided", "needsReview": True}),
         }
 
-    return list(map(completed, rows))
+    return {**saved, "decisions": list(map(completed, rows)), "absentSkills": []}
 
 
 # Version 0.1.0 wrote down neither the home of the state nor that of a journal entry
@@ -232,7 +227,6 @@ _ON_READING: dict[str, Callable[[Json], Json]] = {
     "checks.json": _read_results,
     "entry.json": _journal_entry,
     "inventory.json": _inventory,
-    "last-bulk-change.json": _bulk_change,
     "losses.json": _losses,
     "policy.json": _policy,
     "problems.json": _read_problems,

@@ -4,13 +4,13 @@ import argparse
 import math
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from itertools import takewhile
-from typing import Literal, NamedTuple
 
 from skilld import journal
 from skilld.agents import title
 from skilld.base.clock import iso
+from skilld.base.codec import encode
 from skilld.base.paths import absolute, home, tilde
 from skilld.base.problems import Remedy, Severity, SkilldError
 from skilld.base.requests import Command
@@ -31,130 +31,183 @@ from skilld.operations.committing import Committed, choice, choose, commit, note
 from skilld.operations.in_use import refuse_if_in_use
 from skilld.operations.operation import Operation, PreviewStep, combine, journal_command, preview_of_steps
 from skilld.operations.selecting import Selected, Selection
+from skilld.slim.agent_settings import claude_tokens, skill_settings, switch_plugin, total_tokens
 from skilld.slim.backups import back_up
 from skilld.slim.bulk import forget_bulk_change
+from skilld.slim.choices import placement_of, with_placement
 from skilld.slim.costs import token_effect
-from skilld.slim.documents import RESTORE_COMMAND, SlimFolders, read_document, stage_command, write_document
-from skilld.slim.formats import (
-    FailureCause,
-    Figure,
-    FinishedReceipt,
-    OperationPlan,
-    PluginStep,
-    PluginStepResult,
-    Receipt,
-    SkillStep,
-    SkillStepResult,
-    StepTexts,
-    TokenChange,
-)
+from skilld.slim.documents import Figure, SlimFolders, read_document, stage_command, write_document
 from skilld.slim.instances import broken_links
-from skilld.slim.language import say
-from skilld.slim.planning import review_digest
-from skilld.slim.reports import (
-    FailureGroup,
-    failure_cause,
-    failure_fields,
-    failure_groups,
-    has_moved_a_skill,
-    receipt_tokens,
-)
-from skilld.slim.stages import (
-    claude_tokens,
-    current_review,
-    skill_settings,
-    switch_plugin,
-    total_tokens,
-    with_placements,
-)
+from skilld.slim.language import FailureCause, failure_cause, say
+from skilld.slim.plan import PLAN_FILE, Plan, PluginStep, SkillStep, StepTexts, current_review
+from skilld.slim.receipts import RECEIPT_FILE, RESTORE_COMMAND, Receipt, StepResult, TokenChange
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, open_store, survey_now
 from skilld.terminal.asking import add_yes, confirm
 from skilld.terminal.proposals import stdout_unless_json
 
-BATCH_SIZE = 10
+_BATCH_SIZE = 10
 _MOST_BATCHES = 10  # each reads the whole library and asks the agents, so a long plan gets larger ones
+_NAMES_SHOWN = 10  # of the steps that failed for one reason
 
 Batch = list[SkillStep]
-TrackBatches = Callable[[Sequence[Batch]], Iterable[Batch]]  # yields the batches, and shows the progress
-StepOutcome = Literal["done", "rolledBack", "notVerified"]
+# What discovery found wrong, by agent and skill name. The name is empty if the agent gave no answer.
+Faults = Mapping[tuple[str, str], FailureCause]
 
 
-class _AgentAnswers(NamedTuple):
-    """What discovery found."""
-
-    # What is wrong, by agent and skill name. The name is empty if the agent gave no answer.
-    faults: Mapping[tuple[str, str], FailureCause]
-    any_answered: bool
-
-
-def load_plan(survey: Survey, plan_id: str) -> OperationPlan:
+def _load_plan(survey: Survey, plan_id: str) -> Plan:
     """Return a stored plan. Raise if it is unknown, has been applied, or is out of date."""
-    slim_folders = SlimFolders(survey.inputs.places)
-    path = slim_folders.plan_file(plan_id)
-    plan = read_document(path, OperationPlan, "steps", "profile", "reviewDigest", "lang")
+    folder = SlimFolders(survey.inputs.places).plan(plan_id)
+    plan = read_document(f"{folder}/{PLAN_FILE}", Plan)
     remedy = Remedy("Make a new one", Command("slim plan"))
     if plan is None:
         raise SkilldError("unknown-plan", plan_id, f"There is no plan {plan_id}.", remedy)
-    receipt = read_document(slim_folders.receipt_file(plan_id), Receipt)
-    if receipt and receipt.get("finished"):
+    receipt = read_document(f"{folder}/{RECEIPT_FILE}", Receipt)
+    if receipt and receipt.finished:
         raise SkilldError("applied-already", plan_id, f"Plan {plan_id} has already been applied.", remedy)
-    if review_digest(current_review(survey, plan["profile"])) != plan["reviewDigest"]:
+    if current_review(survey, plan.profile).digest() != plan.review_digest:
         message = "The review has changed since this plan was made."
         raise SkilldError("plan-outdated", plan_id, message, remedy)
-    plan["backup"] = slim_folders.backup(plan_id)  # the stored path is wrong if the home has moved
-    return plan
+    return plan._replace(
+        id=plan_id, backup=f"{folder}/backup"
+    )  # the stored path is wrong if the home has moved
 
 
-def apply_plan(store: Store, plan_id: str, track: TrackBatches) -> FinishedReceipt:
-    """Back up, make a dry run, place the skills, switch the plugins, and return the stored receipt."""
-    start = take_survey(load_inputs(store), store)
-    inputs = start.inputs
-    plan = load_plan(start, plan_id)
-    skill_steps = [step for step in plan["steps"] if "skillId" in step and step["changes"]]
-    plugin_steps = [step for step in plan["steps"] if "skillId" not in step and step["changes"]]
+class _Applier:
+    """Applies one plan. It saves the receipt after each change, so that one that is killed leaves one."""
 
-    back_up(
-        plan["backup"], {step["name"]: step["path"] for step in skill_steps}, render_policy(inputs.policy)
-    )
-    _dry_run(store, start, _policy_after(inputs.policy, skill_steps, plan["lang"]))
-    tokens_before = total_tokens(claude_tokens(inputs))
-    writer = _ReceiptWriter(start, plan_id)
+    def __init__(self, store: Store, plan_id: str) -> None:
+        self._store = store
+        self._start = start = take_survey(load_inputs(store), store)
+        self._plan = _load_plan(start, plan_id)
+        self._folders = SlimFolders(start.inputs.places)
+        self.receipt_file = f"{self._folders.plan(plan_id)}/{RECEIPT_FILE}"
+        self.receipt = Receipt(
+            plan_id=plan_id,
+            at=iso(time.time()),
+            backup=self._plan.backup,
+            settings_before=skill_settings(start.inputs),
+            broken_links=[link.path for link in broken_links(start)],
+            done=[],
+            rolled_back=[],
+            not_verified=[],
+        )
 
-    earlier_faults = _run_discovery(store).faults if skill_steps else {}
-    batch_size = max(BATCH_SIZE, math.ceil(len(skill_steps) / _MOST_BATCHES))
-    for batch in track(_split(skill_steps, batch_size)):
-        for outcome, results in _apply_or_split(store, plan_id, batch, plan["lang"], earlier_faults):
-            writer.add(outcome, results)
-            if outcome != "rolledBack":  # the page's Undo would seem to take the apply back, and it cannot
-                forget_bulk_change(SlimFolders(inputs.places).profile(plan["profile"]))
-    # This is compared before the plugins are switched, since that changes the settings on purpose.
-    settings_changed = skill_settings(inputs) != writer.receipt["settingsBefore"]
-    for step in plugin_steps:
-        cause = switch_plugin(inputs, step["name"], step["state"])
+    def run(self) -> None:
+        """Back up, make a dry run, place the skills, and switch the plugins."""
+        inputs, plan = self._start.inputs, self._plan
+        skills = [step for step in plan.changing_steps if isinstance(step, SkillStep)]
+        back_up(plan.backup, {step.name: step.path for step in skills}, render_policy(inputs.policy))
+        _dry_run(self._store, self._start, _policy_after(inputs.policy, skills, plan.lang))
+        tokens_before = total_tokens(claude_tokens(inputs))
+        earlier_faults = _run_discovery(self._store)[0] if skills else {}
+        batch_size = max(_BATCH_SIZE, math.ceil(len(skills) / _MOST_BATCHES))
+        for batch in output.progress(_split(skills, batch_size), "Applying"):
+            self._apply_or_split(batch, earlier_faults)
+        # This is compared before the plugins are switched, since that changes the settings on purpose.
+        settings_changed = skill_settings(inputs) != self.receipt.settings_before
+        for step in plan.changing_steps:
+            if isinstance(step, PluginStep):
+                self._switch(step)
+        self._finish(tokens_before, settings_changed)
+
+    def _apply_or_split(self, batch: Batch, earlier_faults: Faults) -> None:
+        """Apply a batch, and record the results. A large one that is rolled back is tried in small ones."""
+        outcome, cause, entry_id = self._apply_batch(batch, earlier_faults)
+        is_rolled_back = outcome is self.receipt.rolled_back
+        if is_rolled_back and len(batch) > _BATCH_SIZE:
+            for part in _split(batch, _BATCH_SIZE):
+                self._apply_or_split(part, earlier_faults)
+            return
+        outcome.extend(_skill_result(step, entry_id).because(cause) for step in batch)
+        self._save()
+        if not is_rolled_back:  # the page's Undo would seem to take the apply back, and it cannot
+            forget_bulk_change(self._folders.profile(self._plan.profile))
+
+    def _apply_batch(
+        self, batch: Batch, earlier_faults: Faults
+    ) -> tuple[list[StepResult], FailureCause | None, str | None]:
+        """Place these skills and check them, or roll them back.
+
+        Return the list of the receipt that they belong in, the cause of a failure, and the operation's id.
+        """
+        store = self._store
+        command = journal_command(f"slim apply {self._plan.id}:", [step.name for step in batch])
+        last_entry = next(journal.entries(self._start.inputs.places.trash), None)
+        try:
+            placed = _place(store, command, batch, self._plan.lang)
+            not_global = {step.name for step in batch if step.choice.decision != "global"}
+            faults, any_answered = _run_discovery(store, not_global)
+            failure = _blocked_link(placed.outcome.survey, batch) or _new_fault(faults, earlier_faults, batch)
+        except SkilldError as refusal:
+            failure = failure_cause("refused", detail=refusal.problem.message)
+        except BaseException:  # such as Ctrl-C: a batch that has not been checked must not stay
+            _roll_back(store, command, last_entry)
+            raise
+        if failure:
+            _roll_back(store, command, last_entry)
+            return self.receipt.rolled_back, failure, None
+        entry_id = placed.entry.id if placed.entry else None
+        if not any_answered:
+            return self.receipt.not_verified, failure_cause("no-agent"), entry_id
+        return self.receipt.done, None, entry_id
+
+    def _switch(self, step: PluginStep) -> None:
+        cause = switch_plugin(self._start.inputs, step.name, step.state)
         if not cause:  # only the agent's own program can switch it, so it cannot be part of an operation
-            note_final_change(store, f"slim apply {plan_id}: switch {step['state']} {step['name']}")
-        writer.add("notVerified" if cause else "done", [_plugin_result(step, cause)])
-    return writer.finish(store, tokens_before, settings_changed)
+            note_final_change(self._store, f"slim apply {self._plan.id}: switch {step.state} {step.name}")
+        outcome = self.receipt.not_verified if cause else self.receipt.done
+        outcome.append(StepResult(step.name, step.group, state=step.state).because(cause))
+        self._save()
+
+    def _save(self) -> None:
+        self.receipt = self.receipt._replace(at=iso(time.time()))
+        write_document(self.receipt, self.receipt_file)
+
+    def _finish(self, before: Figure, settings_changed: bool) -> None:
+        """Add the agents' current settings and Claude's tokens, save the receipt, and log the apply."""
+        inputs = load_inputs(self._store)
+        after = total_tokens(claude_tokens(inputs))
+        effect = (
+            None if before.value is None or after.value is None else token_effect(before.value, after.value)
+        )
+        self.receipt = self.receipt._replace(
+            finished=True,
+            settings_after=skill_settings(inputs),
+            settings_changed=settings_changed,
+            tokens=TokenChange(before, after, effect),
+        )
+        self._save()
+        self._store.log.append([Event("slim.applied", {"plan": self._plan.id, **self.receipt.counts})])
+
+
+def _split(steps: Batch, size: int) -> list[Batch]:
+    return [steps[first : first + size] for first in range(0, len(steps), size)]
+
+
+def _skill_result(step: SkillStep, entry_id: str | None) -> StepResult:
+    decision, projects, _ = step.choice
+    return StepResult(
+        step.name, step.group, decision=decision, projects=projects, hash=step.hash, journal_id=entry_id
+    )
 
 
 def _policy_after(policy: Policy, steps: Iterable[SkillStep], lang: str) -> Policy:
     """Return the policy with the placements that these steps ask for."""
-    placements = {}
     for step in steps:
-        old = policy.placements.get(step["name"].casefold())
-        place = Place(step["decision"])
-        placements[step["name"]] = SlimPlace(
+        old, place = placement_of(policy, step.name), Place(step.choice.decision)
+        new = SlimPlace(
             place=place,
-            projects=tuple(absolute(path, home()) for path in step["projects"]),
-            triggers=tuple(step["triggerTerms"]),
+            projects=tuple(absolute(path, home()) for path in step.choice.projects),
+            triggers=step.choice.triggers,
             # New trigger words or projects do not restart the time that it has been in this place.
             since=old.since if old and old.place is place else float(int(time.time())),
-            critical=step["rareCritical"],
+            critical=step.critical,
             lang=lang,
             triggered=old.triggered if old else (),
         )
-    return with_placements(policy, placements)
+        policy = with_placement(policy, step.name, new)
+    return policy
 
 
 def _dry_run(store: Store, start: Survey, policy: Policy) -> None:
@@ -166,73 +219,30 @@ def _dry_run(store: Store, start: Survey, policy: Policy) -> None:
             raise SkilldError(problem.code, problem.subject, message, problem.remedy)
 
 
-def _split(steps: Batch, size: int) -> list[Batch]:
-    return [steps[first : first + size] for first in range(0, len(steps), size)]
+def _run_discovery(store: Store, not_global: Collection[str] = ()) -> tuple[Faults, bool]:
+    """Ask the agents what they load, and return the faults and whether any agent answered.
 
-
-def _apply_or_split(
-    store: Store, plan_id: str, batch: Batch, lang: str, earlier_faults: Collection[tuple[str, str]]
-) -> Iterator[tuple[StepOutcome, list[SkillStepResult]]]:
-    """Apply a batch, and yield the results. If a large one is rolled back, try it again in small ones."""
-    outcome, cause, entry_id = _apply_batch(store, plan_id, batch, lang, earlier_faults)
-    if outcome == "rolledBack" and len(batch) > BATCH_SIZE:
-        for part in _split(batch, BATCH_SIZE):
-            yield from _apply_or_split(store, plan_id, part, lang, earlier_faults)
-    else:
-        yield outcome, [_skill_result(step, cause, entry_id) for step in batch]
-
-
-def _apply_batch(
-    store: Store, plan_id: str, batch: Batch, lang: str, earlier_faults: Collection[tuple[str, str]]
-) -> tuple[StepOutcome, FailureCause | None, str | None]:
-    """Place these skills and check them, or roll them back. Return the outcome, its cause and its id."""
-    command = journal_command(f"slim apply {plan_id}:", [step["name"] for step in batch])
-    last_entry = next(journal.entries(load_inputs(store).places.trash), None)
-    try:
-        placed = _place(store, command, batch, lang)
-        answers = _run_discovery(store, {step["name"] for step in batch if step["decision"] != "global"})
-        failure = _blocked_link(placed.outcome.survey, batch) or _new_fault(answers, earlier_faults, batch)
-    except SkilldError as refusal:
-        failure = failure_cause("refused", detail=refusal.problem.message)
-    except BaseException:  # such as Ctrl-C: a batch that has not been checked must not stay
-        _roll_back(store, command, last_entry)
-        raise
-    if failure:
-        _roll_back(store, command, last_entry)
-        return "rolledBack", failure, None
-    entry_id = placed.entry.id if placed.entry else None
-    if not answers.any_answered:
-        return "notVerified", failure_cause("no-agent"), entry_id
-    return "done", None, entry_id
-
-
-def _run_discovery(store: Store, not_global: Collection[str] = ()) -> _AgentAnswers:
-    """Ask the agents what they load. It is also a fault if they load a full skill that is `not_global`."""
+    It is also a fault if they load a full skill that is `not_global`.
+    """
     results = ask_agents(store, load_inputs(store))
     faults = {}
     for result in results:
         agent = result.target.agent
         if result.comparison:
             for skill in result.comparison.missing:
-                faults[agent, skill.name] = failure_cause(
-                    "not-loaded", agent=title(agent), skill=skill.name, detail=skill.reason
-                )
-            for skill in result.comparison.unexpected:
-                if skill.name in not_global:
-                    faults[agent, skill.name] = failure_cause(
-                        "still-loaded", agent=title(agent), skill=skill.name
-                    )
+                cause = failure_cause("not-loaded", agent=title(agent), skill=skill.name, detail=skill.reason)
+                faults[agent, skill.name] = cause
+            for name in (skill.name for skill in result.comparison.unexpected if skill.name in not_global):
+                faults[agent, name] = failure_cause("still-loaded", agent=title(agent), skill=name)
         elif result.status is CheckStatus.FAILED:
             faults[agent, ""] = failure_cause("no-answer", agent=title(agent), detail=result.reason)
-    return _AgentAnswers(faults, any(result.comparison for result in results))
+    return faults, any(result.comparison for result in results)
 
 
-def _new_fault(
-    answers: _AgentAnswers, earlier_faults: Collection[tuple[str, str]], batch: Batch
-) -> FailureCause | None:
+def _new_fault(faults: Faults, earlier_faults: Faults, batch: Batch) -> FailureCause | None:
     """Return the first new fault that concerns a skill of the batch, or a whole agent."""
-    names = {step["name"] for step in batch}
-    for (agent, name), cause in answers.faults.items():
+    names = {step.name for step in batch}
+    for (agent, name), cause in faults.items():
         if (agent, name) not in earlier_faults and (not name or name in names):
             return cause
     return None
@@ -240,13 +250,7 @@ def _new_fault(
 
 def _blocked_link(survey: Survey, batch: Batch) -> FailureCause | None:
     """Describe the first link of the batch's skills that the pass could not make."""
-    if not any(survey.plan.blocked.values()):
-        return None
-    link_names = {
-        source.link
-        for source in survey.sources.effective
-        if any(source.is_called(step["name"]) for step in batch)
-    }
+    link_names = {entry.source.link for step in batch for entry in survey.sources.called(step.name)}
     for folder, codes in survey.plan.blocked.items():
         for name, code in codes.items():
             if name in link_names:
@@ -262,9 +266,9 @@ def _place(store: Store, command: str, batch: Batch, lang: str) -> Committed:
 
     def placing(library: Library) -> Operation:
         policy = _policy_after(library.inputs.policy, batch, lang)
-        return choice(command, library, policy, [step["name"] for step in batch])
+        return choice(command, library, policy, [step.name for step in batch])
 
-    if not (to_adopt := [Selected(step["name"]) for step in batch if step["adopt"]]):
+    if not (to_adopt := [Selected(step.name) for step in batch if step.adopt]):
         return choose(store, placing)
     selection = Selection(to_adopt, failures=[], is_one_name=len(to_adopt) == 1)
     with open_library(store) as context:
@@ -289,136 +293,53 @@ def _roll_back(store: Store, command: str, last_entry: journal.JournalEntry | No
             commit(store, inverse)
 
 
-def _skill_result(step: SkillStep, cause: FailureCause | None, entry_id: str | None) -> SkillStepResult:
-    return {
-        "name": step["name"],
-        "group": step["group"],
-        "decision": step["decision"],
-        "projects": step["projects"],
-        "contentHash": step["contentHash"],
-        "journalId": entry_id,
-        **failure_fields(cause),
-    }
-
-
-def _plugin_result(step: PluginStep, cause: FailureCause | None) -> PluginStepResult:
-    return {"name": step["name"], "group": step["group"], "state": step["state"], **failure_fields(cause)}
-
-
-class _ReceiptWriter:
-    """Saves the receipt after each change, so that an apply that is killed still leaves one."""
-
-    def __init__(self, start: Survey, plan_id: str) -> None:
-        slim_folders = SlimFolders(start.inputs.places)
-        self._path = slim_folders.receipt_file(plan_id)
-        self.receipt: Receipt = {
-            "planId": plan_id,
-            "finished": False,
-            "done": [],
-            "rolledBack": [],
-            "notVerified": [],
-            "backup": slim_folders.backup(plan_id),
-            "settingsBefore": skill_settings(start.inputs),
-            "brokenLinks": [link.path for link in broken_links(start.listings.values())],
-            "at": iso(time.time()),
-        }
-
-    def add(self, outcome: StepOutcome, results: Iterable[SkillStepResult | PluginStepResult]) -> None:
-        self.receipt[outcome].extend(results)
-        self.receipt["at"] = iso(time.time())
-        write_document(self._path, self.receipt)
-
-    def finish(self, store: Store, tokens_before: Figure, settings_changed: bool) -> FinishedReceipt:
-        """Add the agents' current settings and Claude's tokens, save the receipt, and log the apply."""
-        inputs = load_inputs(store)
-        tokens_after = total_tokens(claude_tokens(inputs))
-        receipt: FinishedReceipt = {
-            **self.receipt,
-            "finished": True,
-            "at": iso(time.time()),
-            "settingsAfter": skill_settings(inputs),
-            "settingsChangedMeanwhile": settings_changed,
-            "startupTokens": _token_change(tokens_before, tokens_after),
-        }
-        write_document(self._path, receipt)
-        fields = {
-            "plan": receipt["planId"],
-            "done": len(receipt["done"]),
-            "rolledBack": len(receipt["rolledBack"]),
-            "notVerified": len(receipt["notVerified"]),
-        }
-        store.log.append([Event("slim.applied", fields)])
-        return receipt
-
-
-def _token_change(before: Figure, after: Figure) -> TokenChange:
-    effect = None
-    if before["value"] is not None and after["value"] is not None:
-        effect = token_effect(before["value"], after["value"])
-    return {"before": before, "after": after, "effect": effect}
-
-
-_NAMES_SHOWN = 10  # of the steps that failed for one reason
-
-
 def _configure_apply(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help="the id that `slim plan` printed")
     add_yes(parser)
 
 
 def _run_apply(arguments: argparse.Namespace) -> int:
-    survey = survey_now(arguments)
-    plan = load_plan(survey, arguments.id)
-    lang = arguments.lang or plan["lang"]
+    plan = _load_plan(survey_now(arguments), arguments.id)
+    lang = arguments.lang or plan.lang
     with stdout_unless_json(arguments):
-        output.columns([(step["name"], step["action"]) for step in plan["steps"] if step["changes"]])
-        output.line(say(lang, "plan.backup", path=tilde(plan["backup"])))
-    preview = preview_of_steps([_preview_step(step) for step in plan["steps"] if step["changes"]])
+        output.columns([(step.name, step.texts.action) for step in plan.changing_steps])
+        output.line(say(lang, "plan.backup", path=tilde(plan.backup)))
+    preview = preview_of_steps(list(map(_preview_step, encode(plan.changing_steps))))
     confirm(arguments, lambda: preview)
-    store = open_store(arguments)
-    receipt = apply_plan(store, arguments.id, lambda batches: output.progress(batches, "Applying"))
+    applier = _Applier(open_store(arguments), arguments.id)  # it checks the plan again, after the question
+    applier.run()
     if arguments.json:
-        output.json({**receipt, "plan": preview._asdict()})
+        output.json({**encode(applier.receipt), "plan": preview._asdict()})
     else:
-        _print_receipt(receipt, plan["profile"], lang)
-        path = SlimFolders(survey.inputs.places).receipt_file(arguments.id)
-        output.line(say(lang, "apply.receipt", path=tilde(path)))
-    return 1 if receipt["rolledBack"] else 0
+        _print_receipt(applier.receipt, plan.profile, lang)
+        output.line(say(lang, "apply.receipt", path=tilde(applier.receipt_file)))
+    return 1 if applier.receipt.rolled_back else 0
 
 
 def _preview_step(step: Mapping[str, object]) -> PreviewStep:
-    facts = {key: each for key, each in step.items() if key not in StepTexts.__annotations__}
+    facts = {key: each for key, each in step.items() if key not in StepTexts._fields}
     return {"action": "place" if "skillId" in step else "switch", **facts}
 
 
-def _print_receipt(receipt: FinishedReceipt, profile: str, lang: str) -> None:
-    counts = {
-        "done": len(receipt["done"]),
-        "rolled_back": len(receipt["rolledBack"]),
-        "not_verified": len(receipt["notVerified"]),
-    }
+def _print_receipt(receipt: Receipt, profile: str, lang: str) -> None:
     output.line()
-    output.line(say(lang, "apply.conclusion", **counts))
-    if tokens := receipt_tokens(receipt, lang):
+    output.line(say(lang, "apply.conclusion", **receipt.counts))
+    if tokens := receipt.tokens_sentence(lang):
         output.line(tokens)
-    if receipt["settingsChangedMeanwhile"]:
+    if receipt.settings_changed:
         output.line(say(lang, "apply.meanwhile"))
-    for group in failure_groups(receipt, lang):
-        _print_failure(group, lang)
+    for outcome, message, remedy, steps in receipt.failures(lang):
+        names = [step.name for step in steps[:_NAMES_SHOWN]]
+        if len(steps) > _NAMES_SHOWN:
+            names.append(say(lang, "bulk.others", count=len(steps) - _NAMES_SHOWN))
+        output.heading(say(lang, f"receipt.{outcome}"), say(lang, "page.separator").join(names))
+        output.line("  ", message)
+        output.line("  ", remedy)
     output.line()
-    if receipt["rolledBack"]:
+    if receipt.rolled_back:
         output.line(say(lang, "receipt.try-again"), "  ", stage_command("plan", profile))
-    if has_moved_a_skill(receipt):
+    if receipt.has_moved_a_skill:
         output.line(say(lang, "receipt.way-back"), f"  {RESTORE_COMMAND}")
-
-
-def _print_failure(group: FailureGroup, lang: str) -> None:
-    names = [step["name"] for step in group["steps"][:_NAMES_SHOWN]]
-    if len(group["steps"]) > _NAMES_SHOWN:
-        names.append(say(lang, "bulk.others", count=len(group["steps"]) - _NAMES_SHOWN))
-    output.heading(say(lang, f"receipt.{group['outcome']}"), say(lang, "page.separator").join(names))
-    output.line("  ", group["message"])
-    output.line("  ", group["remedy"])
 
 
 APPLY_COMMAND = Subcommand(

@@ -3,174 +3,157 @@
 import argparse
 import hashlib
 import os
+import re
 import socket
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any
 
 from skilld.agents import registry
-from skilld.agents.model import Folders
+from skilld.agents.settings import names_in
+from skilld.base import trees
 from skilld.base.clock import iso
 from skilld.base.files import write_file
 from skilld.base.parallel import in_parallel
 from skilld.base.paths import home, tilde
-from skilld.checks.context.results import last_measurements
-from skilld.checks.discovery.probe import find_program, stated_version
+from skilld.base.problems import SkilldError
+from skilld.checks.context.results import Shown, last_measurements
 from skilld.links.survey import Inputs, Survey
-from skilld.slim.conversations import Conversations, ShowProgress, read_conversations
-from skilld.slim.costs import CostModel
-from skilld.slim.documents import (
-    VERSION,
-    SlimFolders,
-    next_number,
-    prune_audits,
-    stage_command,
-    write_document,
-)
-from skilld.slim.formats import AgentEvidence, AuditEvidence, Inventory, Measurement, labelled
-from skilld.slim.instances import revision
-from skilld.slim.inventory import SkillRowBuilder, counts, plugin_rows, project_row, server_rows
-from skilld.slim.language import say
-from skilld.slim.provenance import Evidence, ProvenanceFinder, gather_evidence
-from skilld.slim.reports import (
-    COSTLIEST_HEADERS,
-    audit_conclusion,
-    audit_costs,
-    audit_report,
-    audit_totals,
-    costliest_skills,
-    has_anything_to_decide,
-    model_list_lines,
-    model_lists_json,
-)
-from skilld.slim.stages import (
-    all_instances,
+from skilld.slim.agent_settings import (
+    agent_version,
     claude_tokens,
-    known_projects,
+    plugins_by_id,
     present_agents,
-    stage_language,
     total_tokens,
 )
-from skilld.slim.triggers import TriggerSuggester
-from skilld.slim.usage import coverage_json
+from skilld.slim.appraisal import Appraiser
+from skilld.slim.audit_report import AuditReport
+from skilld.slim.conversations import Conversations, Coverage, read_conversations
+from skilld.slim.costs import CostModel
+from skilld.slim.decisions import saved_decisions
+from skilld.slim.documents import (
+    KEPT,
+    Figure,
+    Json,
+    Measurement,
+    SlimFolders,
+    as_document,
+    next_number,
+    stage_command,
+    stage_language,
+    write_document,
+)
+from skilld.slim.instances import Instance, all_instances, known_projects, revision
+from skilld.slim.inventory import Extension, Inventory, Project
+from skilld.slim.language import say
+from skilld.slim.provenance import ProvenanceFinder
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, open_store, survey_now
 
-
-class Audit(NamedTuple):
-    inventory: Inventory
-    evidence: AuditEvidence
-    report: str  # Markdown
-    costs: CostModel
-    folder: str | None  # None if it was not written
+_AUDIT_NAME = r"\d{4}-\d{4}-\d\d-\d\d"  # its number and its date
 
 
-def run_audit(
-    survey: Survey, model_lists: Sequence[str], lang: str, show: ShowProgress, *, write: bool
-) -> Audit:
-    """Make an audit. With `write`, store it in a new folder, and update the cache of conversations.
-
-    `model_lists` are the lines for the report on what the models really get.
-    """
+def take_audit(survey: Survey, costs: CostModel, *, update_cache: bool) -> tuple[Inventory, Json]:
+    """Return the inventory, and the content of evidence.json."""
     inputs = survey.inputs
-    slim_folders = SlimFolders(inputs.places)
     agents = present_agents(inputs)
-
     # Agents are slow to start, so they are asked while the conversations are read.
-    jobs: list[Callable[[], object]] = [partial(claude_tokens, inputs)]
-    jobs += (partial(_agent_version, name, inputs) for name in agents)
-    with in_parallel(jobs, most=4) as (tokens_job, *version_jobs):
-        conversations = read_conversations(
-            agents, inputs.environment, inputs.places.state, show, update_cache=write
-        )
-    tokens = tokens_job.result()
-    versions = {name: job.result() for name, job in zip(agents, version_jobs, strict=True)}
+    jobs: list[Callable[[], Any]] = [partial(claude_tokens, inputs)]
+    jobs += (partial(agent_version, inputs, name) for name in agents)
+    with in_parallel(jobs, most=4) as answers:
+        conversations = read_conversations(inputs, agents, update_cache=update_cache)
+    tokens, *versions = (answer.result() for answer in answers)
 
     projects = known_projects(inputs, conversations)
     instances = all_instances(survey, projects)
-    evidence = gather_evidence(
-        agents, conversations, {name for each in instances for name in each.call_names}
-    )
     provenances = ProvenanceFinder(instances, inputs.config.roots[0].path)
-    costs = CostModel(inputs.policy.placements, inputs.agents, lang)
-    rows = SkillRowBuilder(
-        evidence=evidence,
-        exact_tokens=tokens or {},
-        costs=costs,
-        trigger_suggester=TriggerSuggester((each.name, each.description) for each in instances),
-        projects=projects,
+    appraiser = Appraiser(instances, agents, conversations, projects, tokens or {}, costs)
+    now = iso(time.time())
+    inventory = Inventory(
+        audit_id=f"{next_number(SlimFolders(inputs.places).audits):04d}-{now.partition('T')[0]}",
+        environment_id=_hash(socket.gethostname() + home())[:16],
+        revision=revision(instances),
+        generated_at=now,
+        counts=_counts([each for each in instances if each.hash]),
+        startup_tokens=total_tokens(tokens),
+        projects=[Project(_hash(path)[:12], os.path.basename(path), path) for path in projects],
+        plugins=list(_plugins(inputs, instances)),
+        mcps=list(_servers(inputs)),
+        skills=[appraiser.row(each, provenances.find(each)) for each in instances],
     )
-    today = time.strftime("%Y-%m-%d", time.gmtime(time.time()))
-    audit_id = f"{next_number(slim_folders.audits):04d}-{today}"
-    inventory: Inventory = {
-        "schemaVersion": VERSION,
-        "auditId": audit_id,
-        "environmentId": hashlib.sha256(os.fsencode(socket.gethostname() + home())).hexdigest()[:16],
-        "inventoryRevision": revision(instances),
-        "generatedAt": iso(time.time()),
-        "counts": counts(instances),
-        "startupTokens": total_tokens(tokens),
-        "projects": [project_row(path) for path in projects],
-        "plugins": list(plugin_rows(agents, instances)),
-        "mcps": list(server_rows(agents)),
-        "skills": [rows.build(each, provenances.find(each)) for each in instances],
+    evidence = _evidence(inputs, dict(zip(agents, versions, strict=True)), conversations)
+    return inventory, {"auditId": inventory.audit_id, **evidence}
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()
+
+
+def _counts(skills: Sequence[Instance]) -> dict[str, Figure]:
+    counts = {
+        "installedInstances": len(skills),
+        "exposedEntries": sum(len(each.agents) for each in skills),
+        "contentVariants": len({each.hash for each in skills}),
+        "uniqueNames": len({each.name.casefold() for each in skills}),
     }
-    evidence_json = _evidence_json(audit_id, agents, versions, evidence, conversations)
-    report = audit_report(inventory, evidence_json, costs, model_lists)
-    if not write:
-        return Audit(inventory, evidence_json, report, costs, folder=None)
-    folder = f"{slim_folders.audits}/{audit_id}"
-    write_file(f"{folder}/report.md", report.encode())
-    write_document(f"{folder}/evidence.json", evidence_json)
-    write_document(f"{folder}/inventory.json", inventory)  # last, as it marks the audit as complete
-    prune_audits(slim_folders)
-    return Audit(inventory, evidence_json, report, costs, folder)
+    return {key: Figure(count, Measurement.EXACT) for key, count in counts.items()}
 
 
-def _agent_version(name: str, inputs: Inputs) -> str | None:
-    agent = registry()[name]
-    program = find_program(agent)
-    if program is None:
-        return None
-    timeout = inputs.config.discovery.timeout
-    return stated_version(agent, program, inputs.environment, inputs.places.cache, timeout)
+def _plugins(inputs: Inputs, instances: Sequence[Instance]) -> Iterator[Extension]:
+    for plugin_id, plugin in plugins_by_id(inputs):
+        agent = plugin_id.partition(":")[0]
+        skills = (
+            sum(each.owner == plugin_id for each in instances) if plugin.installed and plugin.path else None
+        )
+        yield Extension(plugin_id, plugin.id, agent, plugin.installed, plugin.enabled, skill_count=skills)
 
 
-def _evidence_json(
-    audit_id: str,
-    agents: Mapping[str, Folders],
-    versions: Mapping[str, str | None],
-    evidence: Evidence,
-    conversations: Conversations,
-) -> AuditEvidence:
-    plugins = [
-        (f"{name}:{plugin.id}", plugin)
-        for name, folders in agents.items()
-        for plugin in registry()[name].plugins(folders)
-    ]
+def _servers(inputs: Inputs) -> Iterator[Extension]:
+    for agent, folders in present_agents(inputs).items():
+        for name, server in registry()[agent].servers(folders).items():
+            enabled = isinstance(server, dict) and server.get("enabled") is not False
+            yield Extension(f"{agent}:{name}", name, agent, installed=True, enabled=enabled)
+
+
+def _evidence(inputs: Inputs, versions: Mapping[str, str | None], conversations: Conversations) -> Json:
+    plugins, coverage = list(plugins_by_id(inputs)), conversations.coverage()
+    agents = {
+        name: {
+            "version": versions[name],
+            **coverage.get(name, Coverage()).to_json(),
+            "switches": [
+                {"skill": switch.skill, "state": switch.state, "file": switch.file, "key": switch.key}
+                for switch in registry()[name].switches(folders)
+            ],
+        }
+        for name, folders in present_agents(inputs).items()
+    }
     return {
-        "auditId": audit_id,
-        "agents": {name: _agent_json(name, versions[name], evidence) for name in agents},
+        "agents": agents,
         "cachedPlugins": [plugin_id for plugin_id, plugin in plugins if plugin.cached],
         "pluginScopes": {plugin_id: plugin.scope for plugin_id, plugin in plugins if plugin.installed},
-        "unreadableRecords": labelled(len(conversations.unreadable), Measurement.EXACT),
-        "bytesRead": labelled(conversations.bytes_read, Measurement.EXACT),
+        "unreadableRecords": Figure(len(conversations.unreadable), Measurement.EXACT)._asdict(),
+        "bytesRead": Figure(conversations.bytes_read, Measurement.EXACT)._asdict(),
     }
 
 
-def _agent_json(name: str, version: str | None, evidence: Evidence) -> AgentEvidence:
-    return {
-        "version": version,
-        **coverage_json(evidence.coverage.get(name)),
-        "switches": [
-            {"skill": switch.skill, "state": switch.state, "file": switch.file, "key": switch.key}
-            for switch in evidence.switches[name].switches
-        ],
-    }
-
-
-_COSTLIEST_SHOWN = 10
+def _store(folders: SlimFolders, inventory: Inventory, evidence: Json, report: AuditReport) -> str:
+    """Write the audit, and return its folder. The newest audits stay, and those that decisions are for."""
+    folder = f"{folders.audits}/{inventory.audit_id}"
+    write_file(f"{folder}/report.md", report.markdown(evidence).encode())
+    write_document(evidence, f"{folder}/evidence.json")
+    write_document(inventory, f"{folder}/inventory.json")  # last, as it marks the audit as complete
+    with suppress(SkilldError, OSError):  # while a profile cannot be read, it may need any of them
+        profiles = (
+            saved_decisions(folders, f"{folders.profiles}/{name}") for name in names_in(folders.profiles)
+        )
+        needed = {saved.audit_id for saved in profiles if saved}
+        audits = [name for name in names_in(folders.audits) if re.fullmatch(_AUDIT_NAME, name)]
+        for name in set(audits[:-KEPT]) - needed:
+            trees.erase(f"{folders.audits}/{name}")
+    return folder
 
 
 def _configure_audit(parser: argparse.ArgumentParser) -> None:
@@ -178,45 +161,38 @@ def _configure_audit(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_audit(arguments: argparse.Namespace) -> int:
-    survey = survey_now(arguments)
-    lang = stage_language(
-        survey.inputs.places, arguments.profile, arguments.lang, keep=not arguments.no_write
-    )
+    survey, writes = survey_now(arguments), not arguments.no_write
+    lang = stage_language(survey.inputs.places, arguments.profile, arguments.lang, keep=writes)
     measurements = last_measurements(survey, open_store(arguments))
-    model_lists = model_list_lines(measurements, lang)
-    with output.meter("Reading the agents' records") as show:
-        audit = run_audit(survey, model_lists, lang, show, write=not arguments.no_write)
+    model_lists = {agent: each for agent, each in measurements.items() if not each.failure}
+    costs = CostModel(survey.inputs, lang)
+    inventory, evidence = take_audit(survey, costs, update_cache=writes)
+    report = AuditReport(inventory, costs, model_lists)
+    folder = _store(SlimFolders(survey.inputs.places), inventory, evidence, report) if writes else None
     if arguments.json:
-        documents = {"folder": audit.folder, "inventory": audit.inventory, "evidence": audit.evidence}
-        output.json({**documents, "context": model_lists_json(measurements)})
-    elif audit.folder:
-        _print_summary(audit, model_lists, lang)
+        context = [
+            {
+                "agent": agent,
+                "at": iso(each.at),
+                "out_of_date": each.out_of_date,
+                "tokens": each.tokens,
+                "shown": {shown.value: each.counts[shown] for shown in Shown},
+            }
+            for agent, each in model_lists.items()
+        ]
+        output.json(
+            {"folder": folder, "inventory": as_document(inventory), "evidence": evidence, "context": context}
+        )
+    elif folder:
+        report.print_summary()
         output.line()
-        output.line(say(lang, "audit.report", path=tilde(f"{audit.folder}/report.md")))
-        if has_anything_to_decide(audit.inventory):
+        output.line(say(lang, "audit.report", path=tilde(f"{folder}/report.md")))
+        if inventory.placeable or inventory.installed_plugins:
             output.line(say(lang, "audit.next", command=stage_command("review", arguments.profile)))
     else:
-        for line in audit.report.splitlines():
+        for line in report.markdown(evidence).splitlines():
             output.line(line)
     return 0
-
-
-def _print_summary(audit: Audit, model_lists: Sequence[str], lang: str) -> None:
-    for sentence in audit_conclusion(audit.inventory, lang):
-        output.line(sentence)
-    if costs := audit_costs(audit.inventory, audit.costs):
-        output.heading(say(lang, "cost.title"))
-        for line in costs:
-            output.line("  ", line)
-    output.heading(say(lang, "context.title"))
-    for line in model_lists:
-        output.line("  ", line)
-    if costliest := costliest_skills(audit.inventory, audit.costs, _COSTLIEST_SHOWN):
-        output.heading(say(lang, "audit.costliest"), say(lang, "audit.costliest-note"))
-        output.table([say(lang, key).upper() for key in COSTLIEST_HEADERS], costliest)
-    output.heading(say(lang, "audit.counts"))
-    for line in audit_totals(audit.inventory, lang):
-        output.line("  ", line)
 
 
 AUDIT_COMMAND = Subcommand(

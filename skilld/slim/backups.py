@@ -1,8 +1,8 @@
 """Makes and checks a plan's backup: copies of the skills that it moves, and a manifest of their hashes."""
 
-import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 from skilld.agents.settings import names_in
 from skilld.base import trees
@@ -11,11 +11,16 @@ from skilld.base.flushing import flush
 from skilld.base.paths import real_path
 from skilld.skills.tree import digest_at
 from skilld.slim.documents import SlimFolders, read_document, write_document
-from skilld.slim.formats import BackupManifest
 
 
-def _read_manifest(folder: str) -> BackupManifest | None:
-    return read_document(f"{folder}/manifest.json", BackupManifest, "skills")
+class _Copy(NamedTuple):
+    path: str  # where the skill was
+    copy: str  # its name in the backup folder
+    hash: str
+
+
+class _Manifest(NamedTuple):
+    skills: dict[str, _Copy]
 
 
 def back_up(folder: str, paths_by_name: Mapping[str, str], policy_text: str) -> None:
@@ -23,41 +28,34 @@ def back_up(folder: str, paths_by_name: Mapping[str, str], policy_text: str) -> 
 
     The manifest is written last, so a backup that has one is complete.
     """
-    if _read_manifest(folder):
+    if read_document(f"{folder}/manifest.json", _Manifest):
         return  # an earlier run of this plan made it, before anything was changed
     trees.erase(folder)
     make_private_folder(folder)
-    manifest: BackupManifest = {"skills": {}}
+    copies = {}
     for number, (name, path) in enumerate(paths_by_name.items()):
-        copy = f"{folder}/{number}"
-        trees.copy(real_path(path), copy)
-        manifest["skills"][name] = {"path": path, "copy": str(number), "hash": digest_at(copy)}
+        trees.copy(real_path(path), f"{folder}/{number}")
+        copies[name] = _Copy(path, str(number), digest_at(f"{folder}/{number}"))
     flush([folder])
     write_file(f"{folder}/policy.json", policy_text.encode())
-    write_document(f"{folder}/manifest.json", manifest)
+    write_document(_Manifest(copies), f"{folder}/manifest.json")
 
 
-def intact_copies(slim_folders: SlimFolders, name: str) -> list[str]:
-    """Return the path of each backup of a skill that can be read and still matches its manifest."""
-    copies = []
-    for plan_id in names_in(slim_folders.plans):
-        folder = f"{slim_folders.plans}/{plan_id}/backup"
-        manifest = _read_manifest(folder)
-        if manifest and (row := manifest["skills"].get(name)):
-            copy = f"{folder}/{row['copy']}"
+def intact_copies(folders: SlimFolders, name: str) -> Iterator[str]:
+    """Yield the path of each backup of a skill that can be read and still matches its manifest."""
+    for plan_id in names_in(folders.plans):
+        folder = f"{folders.plans}/{plan_id}/backup"
+        manifest = read_document(f"{folder}/manifest.json", _Manifest)
+        if manifest and (row := manifest.skills.get(name)):
             with suppress(OSError):
-                if digest_at(copy) == row["hash"]:
-                    copies.append(copy)
-    return copies
+                if digest_at(f"{folder}/{row.copy}") == row.hash:
+                    yield f"{folder}/{row.copy}"
 
 
-def passes_restore_test(copy: str, skill_folder: str) -> bool:
-    """Restore the copy to a temporary folder, and tell whether the result equals the skill as it is now."""
-    scratch = tempfile.mkdtemp(prefix="skilld-restore-test-")
+def passes_restore_test(copy: str, scratch: str, skill_folder: str) -> bool:
+    """Restore the copy to the new folder `scratch`, and tell whether that equals the skill as it is now."""
     try:
-        trees.copy(copy, f"{scratch}/skill")
-        return digest_at(f"{scratch}/skill") == digest_at(skill_folder)
+        trees.copy(copy, scratch)
+        return digest_at(scratch) == digest_at(skill_folder)
     except OSError:
         return False
-    finally:
-        trees.erase(scratch)

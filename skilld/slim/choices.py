@@ -2,16 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Annotated, NamedTuple
 
 from skilld.agents import registry
+from skilld.base.codec import Key
 from skilld.base.paths import absolute, home, real_path, tilde, within
 from skilld.base.problems import SkilldError
-from skilld.config.policy import SlimPlace
+from skilld.config.policy import Policy, SlimPlace
 from skilld.links.routes import skills_folders_in
-from skilld.slim.formats import ChoiceFields, SkillRow
 from skilld.slim.language import say
+
+DECISIONS = ("undecided", "global", "project", "trigger")
+NOT_GLOBAL = ("project", "trigger")  # the decisions that take a skill out of the global list
+
+_CHINESE_SEPARATORS = re.compile("[\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}]")
 
 
 class ChoiceError(SkilldError):
@@ -21,7 +26,7 @@ class ChoiceError(SkilldError):
     """
 
     def __init__(self, code: str, name: str, cause: str, remedy: str = "", **details: str) -> None:
-        self.cause = cause
+        self._cause = cause
         self._details = details
         message = f"{name}: {say('en', f'refusal.{cause}', **details)}"
         super().__init__(code, name, message, remedy or say("en", f"remedy.{cause}"))
@@ -31,50 +36,44 @@ class ChoiceError(SkilldError):
         return {
             **self._details,
             "name": self.problem.subject,
-            "cause": self.cause,
-            "message": say(lang, f"refusal.{self.cause}", **self._details),
-            "remedy": say(lang, f"remedy.{self.cause}"),
+            "cause": self._cause,
+            "message": say(lang, f"refusal.{self._cause}", **self._details),
+            "remedy": say(lang, f"remedy.{self._cause}"),
         }
 
 
-NOT_GLOBAL = ("project", "trigger")  # the decisions that take a skill out of the global list
-
-
 class Choice(NamedTuple):
-    decision: str  # one of DECISIONS
-    projects: tuple[str, ...] = ()
-    triggers: tuple[str, ...] = ()
+    decision: str = "undecided"  # one of DECISIONS
+    projects: tuple[str, ...] = ()  # written with `~`
+    triggers: Annotated[tuple[str, ...], Key("triggerTerms")] = ()
 
     @classmethod
     def of(cls, decision: str, projects: Sequence[str] = (), triggers: Sequence[str] = ()) -> "Choice":
         """Return the choice with only those of the values that its decision uses."""
         return cls(
             decision=decision,
-            projects=tuple(projects) if decision == "project" else (),
+            projects=tuple(dict.fromkeys(projects)) if decision == "project" else (),
             triggers=tuple(triggers) if decision == "trigger" else (),
         )
 
-    @classmethod
-    def from_json(cls, fields: ChoiceFields) -> "Choice":
-        return cls.of(fields["decision"], fields["projects"], fields["triggerTerms"])
-
-    def to_json(self) -> ChoiceFields:
-        return {
-            "decision": self.decision,
-            "projects": list(self.projects),
-            "triggerTerms": list(self.triggers),
-        }
+    @property
+    def is_made(self) -> bool:
+        return self.decision != "undecided"
 
 
-def present_choice(skill: SkillRow, placements: Mapping[str, SlimPlace]) -> Choice:
+def placement_of(policy: Policy, name: str) -> SlimPlace | None:
+    return policy.placements.get(name.casefold())
+
+
+def with_placement(policy: Policy, name: str, placement: SlimPlace) -> Policy:
+    return policy._replace(placements={**policy.placements, name.casefold(): placement})
+
+
+def present_choice(policy: Policy, name: str) -> Choice:
     """Return where the skill is now. That is not where the audit saw it if a plan was applied since."""
-    placement = placements.get(skill["name"].casefold())
-    if placement is None or skill["managementPolicy"] != "reviewable":
-        return Choice("global")
-    return Choice.of(placement.place.value, [tilde(path) for path in placement.projects], placement.triggers)
-
-
-_CHINESE_SEPARATORS = re.compile("[\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}]")
+    if placement := placement_of(policy, name):
+        return Choice.of(placement.place.value, list(map(tilde, placement.projects)), placement.triggers)
+    return Choice("global")
 
 
 def split_projects(text: str) -> list[str]:
@@ -100,22 +99,12 @@ def projects_called(name: str, known_projects: Iterable[str]) -> list[str]:
 def project_path(text: str, known_projects: Iterable[str]) -> str:
     """Return the path, with `~`, for a full path or for the name of one known project.
 
-    Any other text is returned as it is, for `check_chosen_project` to refuse.
+    Any other text is returned as it is, for the review's check to refuse.
     """
     if is_full_path(text):
         return text if "\0" in text else tilde(absolute(text))
     matches = projects_called(text, known_projects)
     return matches[0] if len(matches) == 1 else text
-
-
-def check_chosen_project(name: str, project: str, known_projects: Iterable[str]) -> None:
-    """Raise if the skill `name` cannot be placed in a result of `project_path`."""
-    if is_full_path(project):
-        checked_project(name, project)
-    elif len(matches := projects_called(project, known_projects)) > 1:
-        raise ChoiceError("bad-project", name, "several-projects", project=project, paths=", ".join(matches))
-    else:
-        raise ChoiceError("bad-project", name, "unknown-project", project=project)
 
 
 def checked_project(name: str, given_path: str, remedy_for_home: str = "") -> str:

@@ -11,7 +11,7 @@ from skilld.slim.plan import PLAN_COMMAND
 from skilld.slim.recheck import RECHECK_COMMAND
 from skilld.slim.restore import RESTORE_COMMAND
 from skilld.slim.review import REVIEW_COMMAND
-from skilld.slim.usage_command import USAGE_COMMAND
+from skilld.slim.usage import USAGE_COMMAND
 from skilld.terminal.arguments import Subcommand, add_json, subcommand
 
 _STAGES = {

@@ -4,43 +4,64 @@ import glob
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import chain
 from typing import Annotated, NamedTuple
 
 from skilld.agents import registry
-from skilld.agents.model import Database, Environment, Folders, Records
-from skilld.base.clock import Clock, clock_from
+from skilld.agents.model import Database, Folders, Records
+from skilld.base.clock import Clock, clock_from, iso
 from skilld.base.codec import Mark
 from skilld.base.problems import SkilldError
 from skilld.base.statefile import StateFile
+from skilld.links.survey import Inputs
+from skilld.slim.documents import Json, Measurement, labelled
 from skilld.slim.sessions import Session, hashed, read_database, read_session
+from skilld.terminal import output
 
-_BYTES_BETWEEN_REPORTS = 1 << 20
 _KEPT_SECONDS = 366 * 86400
 _BELIEVED_PAUSE = 7 * 86400  # a longer one between two conversations may be a jump of the clock
+_RECENT_SECONDS = 14 * 86400
 
 _Sessions = Mapping[str, Annotated[Session, Mark.ROW]]  # by the record's path
-ShowProgress = Callable[[int, int | None], None]  # takes the bytes read so far, and the total
 
 
 class SkillCall(NamedTuple):
     """One call of an installed skill."""
 
-    skill: str
     agent: str
     project: str | None
     at: float | None
+
+
+class Coverage(NamedTuple):
+    """How much one agent's conversation records cover. The defaults are for an agent that has none."""
+
+    sessions: int | None = None
+    first: float | None = None
+    last: float | None = None
+    skipped_lines: int | None = None
+    records_every_call: bool | None = None  # if not, a skill may have been used although no call is recorded
+
+    def covers(self, start: float, now: float) -> bool:
+        """Tell whether it has every call, and the agent was in use by `start` and in the last two weeks."""
+        was_in_use = (self.first or now) <= start and (self.last or 0) >= now - _RECENT_SECONDS
+        return was_in_use and bool(self.records_every_call)
+
+    def to_json(self) -> Json:
+        return {
+            "sessions": labelled(self.sessions, Measurement.OBSERVED)._asdict(),
+            "first": iso(self.first) if self.first else None,
+            "last": iso(self.last) if self.last else None,
+            "skippedLines": labelled(self.skipped_lines, Measurement.OBSERVED)._asdict(),
+            "recordsEveryCall": self.records_every_call,
+        }
 
 
 class Conversations(NamedTuple):
     sessions: tuple[Session, ...]
     unreadable: tuple[str, ...]  # the agent of each file that could not be read
     bytes_read: int
-
-    def clock(self) -> Clock:
-        return _clock_of(self.sessions)
 
     def calls_by_skill(self, names: Collection[str]) -> dict[str, list[SkillCall]]:
         """Return the calls of each of these skills that was called.
@@ -56,79 +77,103 @@ class Conversations(NamedTuple):
                 if call.name_hash not in names_by_hash or (call.id_hash and key in seen):
                     continue
                 seen.add(key)
-                name = names_by_hash[call.name_hash]
-                at = call.at or session.last
-                calls.setdefault(name, []).append(SkillCall(name, session.agent, session.project, at))
+                its_calls = calls.setdefault(names_by_hash[call.name_hash], [])
+                its_calls.append(SkillCall(session.agent, session.project, call.at or session.last))
         return calls
 
+    def coverage(self) -> dict[str, Coverage]:
+        """Return the coverage of each agent that has at least one conversation."""
+        coverages = {}
+        for agent in dict.fromkeys(session.agent for session in self.sessions):
+            sessions = [each for each in self.sessions if each.agent == agent]
+            records = registry()[agent].records
+            format_has_gaps = isinstance(records, Records) and not records.complete
+            coverages[agent] = Coverage(
+                sessions=len(sessions),
+                first=min((each.first for each in sessions if each.first), default=None),
+                last=max((each.last for each in sessions if each.last), default=None),
+                skipped_lines=sum(each.skipped_lines for each in sessions),
+                records_every_call=not format_has_gaps and agent not in self.unreadable,
+            )
+        return coverages
 
-class _RecordFile(NamedTuple):
-    agent: str
-    records: Records
-    path: str
-    size: int
+
+class SkillUse(NamedTuple):
+    total: int  # the number of calls
+    times: list[float]
+    has_undated_call: bool
+    projects: list[str]
 
 
-def _clock_of(sessions: Iterable[Session]) -> Clock:
+class UseFinder:
+    """Tells how skills were used, by the conversations and by the totals that some agents keep."""
+
+    def __init__(
+        self, agents: Mapping[str, Folders], conversations: Conversations, names: Collection[str]
+    ) -> None:
+        """`names` are all those that will be asked about."""
+        self.coverage = conversations.coverage()
+        self.totals = {name: each for name in agents if (each := registry()[name].totals(agents[name]))}
+        self._calls = conversations.calls_by_skill(names)
+
+    def find(self, names: Collection[str]) -> SkillUse:
+        """Return the use of the skill that is called by these names."""
+        calls = [call for name in names for call in self._calls.get(name, ())]
+        count, times = len(calls), [call.at for call in calls if call.at]
+        has_undated_call = len(times) < count
+        for agent, totals in self.totals.items():
+            recorded = sum(call.agent == agent for call in calls)
+            count += max(0, sum(totals.calls.get(name, 0) for name in names) - recorded)
+            times += (totals.last_calls[name] for name in names if name in totals.last_calls)
+        projects = sorted({call.project for call in calls if call.project})
+        return SkillUse(count, times, has_undated_call, projects)
+
+    def coverage_with_totals(self) -> Iterator[Coverage]:
+        """Yield each agent's coverage, from the start of its totals if they go back further."""
+        for agent, coverage in self.coverage.items():
+            since = self.totals[agent].since if agent in self.totals else None
+            yield coverage._replace(first=min(filter(None, (since, coverage.first)), default=None))
+
+
+def clock_of(sessions: Iterable[Session]) -> Clock:
     """Return the clock as the agents have read it. They run far more often than slimming does."""
     return clock_from((moment for each in sessions for moment in (each.first, each.last)), time.time())
 
 
-class _ByteCounter:
-    """Counts the bytes that are read, and shows the progress now and then."""
-
-    def __init__(self, total: int, show: ShowProgress) -> None:
-        self.done = 0
-        self._total = total
-        self._show = show
-
-    def add(self, size: int) -> None:
-        before = self.done
-        self.done += size
-        if self.done // _BYTES_BETWEEN_REPORTS > before // _BYTES_BETWEEN_REPORTS:
-            self._show(self.done, self._total)
-
-
 def read_conversations(
-    agents: Mapping[str, Folders],
-    environment: Environment,
-    state_folder: str,
-    show: ShowProgress,
-    *,
-    update_cache: bool = True,
+    inputs: Inputs, agents: Mapping[str, Folders], *, update_cache: bool = True
 ) -> Conversations:
     """Return the conversations of these agents, with all that the cache holds from the last year."""
-    cache = StateFile[_Sessions](f"{state_folder}/usage.json", _Sessions, empty={}, key="sessions")
-    cached: Mapping[str, Session] = {}
-    with suppress(SkilldError):
-        cached = cache.load()
-    files = list(_record_files(agents))
-    offsets = {path: session.offset for path, session in cached.items()}
-    counter = _ByteCounter(sum(max(0, file.size - offsets.get(file.path, 0)) for file in files), show)
-
+    cache = StateFile[_Sessions](f"{inputs.places.state}/usage.json", _Sessions, empty={}, key="sessions")
+    cached = cache.load_or_empty()
     # Agents delete their old records. A skill that was called must not look unused after that.
-    clock = _clock_of(cached.values()).believing(_BELIEVED_PAUSE)
+    clock = clock_of(cached.values()).believing(_BELIEVED_PAUSE)
     sessions = {
         path: each for path, each in cached.items() if each.last and clock.age(each.last) < _KEPT_SECONDS
     }
-    unreadable = []
-    for agent, records, path, _ in files:
+    files = list(_record_files(agents))
+    unreadable, bytes_read = [], 0
+    for agent, records, path in output.progress(files, "Reading the agents' records"):
         try:
-            sessions[path] = read_session(agent, records, path, cached.get(path), counter.add)
+            sessions[path], size = read_session(agent, records, path, cached.get(path))
+            bytes_read += size
         except OSError:
             unreadable.append(agent)
-    sessions = _without_moved(sessions, {file.path for file in files})
+    sessions = _without_moved(sessions, {path for _, _, path in files})
     if update_cache:
         with suppress(SkilldError):
             cache.save(sessions)
 
     from_databases = []
-    for agent, database, path in _databases(agents, environment):
-        try:
-            from_databases += read_database(agent, database, path)
-        except (sqlite3.Error, TypeError):
-            unreadable.append(agent)
-    return Conversations((*sessions.values(), *from_databases), tuple(unreadable), counter.done)
+    data_home = os.environ.get("XDG_DATA_HOME") or inputs.environment.path(".local/share")
+    for agent in agents:
+        database = registry()[agent].records
+        if isinstance(database, Database) and os.path.isfile(path := f"{data_home}/{database.file}"):
+            try:
+                from_databases += read_database(agent, database, path)
+            except (sqlite3.Error, TypeError):
+                unreadable.append(agent)
+    return Conversations((*sessions.values(), *from_databases), tuple(unreadable), bytes_read)
 
 
 def _without_moved(sessions: Mapping[str, Session], paths: Collection[str]) -> dict[str, Session]:
@@ -141,21 +186,11 @@ def _without_moved(sessions: Mapping[str, Session], paths: Collection[str]) -> d
     }
 
 
-def _record_files(agents: Mapping[str, Folders]) -> Iterator[_RecordFile]:
+def _record_files(agents: Mapping[str, Folders]) -> Iterator[tuple[str, Records, str]]:
+    """Yield the agent, the format and the path of each file that holds a conversation."""
     for agent, folders in agents.items():
         records = registry()[agent].records
         if isinstance(records, Records):
-            found = (glob.iglob(each, root_dir=folders.home, recursive=True) for each in records.patterns)
-            for name in sorted(chain.from_iterable(found)):
-                with suppress(OSError):
-                    if os.path.isfile(path := f"{folders.home}/{name}"):
-                        yield _RecordFile(agent, records, path, os.path.getsize(path))
-
-
-def _databases(agents: Collection[str], environment: Environment) -> Iterator[tuple[str, Database, str]]:
-    """Yield each agent that keeps its conversations in a database, with that database and its path."""
-    data_home = os.environ.get("XDG_DATA_HOME") or environment.path(".local/share")
-    for agent in agents:
-        database = registry()[agent].records
-        if isinstance(database, Database) and os.path.isfile(path := f"{data_home}/{database.file}"):
-            yield agent, database, path
+            for pattern in records.patterns:
+                paths = glob.iglob(f"{glob.escape(folders.home)}/{pattern}", recursive=True)
+                yield from ((agent, records, path) for path in sorted(paths) if os.path.isfile(path))

@@ -1,26 +1,17 @@
-"""Works out how many tokens the skills cost in every conversation."""
+"""Works out how many tokens the skills cost in every conversation, and which move would pay."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from skilld.agents import title
 from skilld.base.text import estimate_tokens
-from skilld.config.policy import SlimPlace
-from skilld.slim.choices import Choice, present_choice
-from skilld.slim.formats import SkillRow, TokenEffect
+from skilld.links.survey import Inputs
+from skilld.slim.agent_settings import plugin_states
+from skilld.slim.choices import Choice, placement_of, present_choice
+from skilld.slim.inventory import SkillRow, TokenEffect
 from skilld.slim.language import say
 from skilld.slim.shells import shell_description
-
-# For each purpose, the starts of words that point to it.
-_PURPOSES = {
-    "code": r"code|test|debug|refactor|api|git|commit|lint|review",
-    "documents": r"pdf|docx|document|slide|writ|notes|markdown",
-    "data": r"data|sql|csv|spreadsheet|analy|model",
-    "design": r"design|image|ui\b|css|brand|video",
-    "operations": r"deploy|cloud|docker|kubernetes|incident|monitor|secur",
-    "research": r"research|paper|search|cit[ae]",
-}
 
 
 def estimate_shell_tokens(name: str, description: str, triggers: Sequence[str], lang: str) -> int:
@@ -35,103 +26,6 @@ def token_effect(before: int, after: int) -> TokenEffect:
     return "shortened" if after < before else "increased"
 
 
-def guess_purpose(name: str, description: str) -> str:
-    """Return the purpose that most words of the name and description point to, or `other`."""
-    text = f"{name} {description}".lower()
-    scores = {purpose: len(re.findall(rf"\b(?:{words})", text)) for purpose, words in _PURPOSES.items()}
-    if not any(scores.values()):
-        return "other"
-    return max(scores, key=lambda purpose: scores[purpose])
-
-
-class ListCost(NamedTuple):
-    """The tokens of an agent's list of skills, outside any project, by what they are spent on."""
-
-    entries: int  # the full entries of the skills that the user can place
-    shells: int
-    managed: int  # the entries of the agent's own skills, and those of its plugins
-
-    @property
-    def total(self) -> int:
-        return self.entries + self.shells + self.managed
-
-
-class CostChange(NamedTuple):
-    agents: tuple[str, ...]  # those that have these same figures
-    before: ListCost
-    after: ListCost
-
-
-class CostModel(NamedTuple):
-    """Prices choices. An agent that shortens a long list of skills pays less than this says."""
-
-    placements: Mapping[str, SlimPlace]
-    served_agents: Collection[str]
-    lang: str  # of new shells
-    switched_plugins: Mapping[str, str] = {}  # `on` or `off` for those that were switched since the audit
-
-    def present(self, skill: SkillRow) -> Choice:
-        return present_choice(skill, self.placements)
-
-    def tokens(self, skill: SkillRow, choice: Choice) -> int:
-        """Return what the skill costs in each conversation of an agent that gets it."""
-        if choice.decision == "undecided":
-            choice = self.present(skill)
-        if choice.decision == "project":
-            return 0
-        if choice.decision == "global":
-            return skill["currentStartupTokens"] or 0
-        is_in_place = choice == self.present(skill)
-        lang = self.placements[skill["name"].casefold()].lang if is_in_place else self.lang
-        return estimate_shell_tokens(skill["name"], skill["summary"], choice.triggers, lang)
-
-    def total_tokens(self, skill: SkillRow, choice: Choice) -> int:
-        """Return what the skill costs in one conversation with each of the agents."""
-        return self.tokens(skill, choice) * len(self._agents(skill, choice))
-
-    def _agents(self, skill: SkillRow, choice: Choice) -> Collection[str]:
-        """Return the agents that have the skill or its shell in their global lists after this choice."""
-        is_adopted = skill["scope"] == "found" and choice.decision == "trigger"
-        return self.served_agents if is_adopted or skill["placement"] == "project" else skill["hosts"]
-
-    def compare(
-        self, skills: Iterable[SkillRow], choices: Mapping[str, Choice], plugin_states: Mapping[str, str]
-    ) -> list[CostChange]:
-        """Return each agent's cost now and after the choices, which are by skill id. The largest is first."""
-        skills = [skill for skill in skills if skill["scope"] != "project"]
-        before = self._list_costs(skills, {}, self.switched_plugins)
-        after = self._list_costs(skills, choices, {**self.switched_plugins, **plugin_states})
-        nothing = ListCost(entries=0, shells=0, managed=0)
-        agents_by_costs: dict[tuple[ListCost, ListCost], list[str]] = {}
-        for agent in sorted({*before, *after}):
-            costs = (before.get(agent, nothing), after.get(agent, nothing))
-            agents_by_costs.setdefault(costs, []).append(agent)
-        changes = [CostChange(tuple(agents), *costs) for costs, agents in agents_by_costs.items()]
-        return sorted(changes, key=lambda change: -change.before.total)
-
-    def _list_costs(
-        self, skills: Iterable[SkillRow], choices: Mapping[str, Choice], plugin_states: Mapping[str, str]
-    ) -> dict[str, ListCost]:
-        tokens: Counter[tuple[str, str]] = Counter()  # by agent and kind of entry
-        for skill in skills:
-            choice = choices.get(skill["skillId"])
-            if choice is None or choice.decision == "undecided":
-                choice = self.present(skill)
-            agents = self._agents(skill, choice)
-            if skill["scope"] == "plugin" and (state := plugin_states.get(skill["sourceLabel"])):
-                agents = [skill["sourceLabel"].partition(":")[0]] if state == "on" else []
-            kind = choice.decision if skill["managementPolicy"] == "reviewable" else "managed"
-            tokens.update(dict.fromkeys(((agent, kind) for agent in agents), self.tokens(skill, choice)))
-        return {
-            agent: ListCost(
-                entries=tokens[agent, "global"],
-                shells=tokens[agent, "trigger"],
-                managed=tokens[agent, "managed"],
-            )
-            for agent, _ in tokens
-        }
-
-
 def describe_change(before: int, after: int, lang: str) -> str:
     """Say how a cost changes, as in `saves 8%`."""
     if before == after:
@@ -141,3 +35,117 @@ def describe_change(before: int, after: int, lang: str) -> str:
     if percent == 0 or (percent == 100 and 0 < after < before):  # a rounded share would mislead
         return say(lang, f"change.{direction}-tokens", count=abs(after - before))
     return say(lang, f"change.{direction}", percent=percent)
+
+
+def explain(skill: SkillRow, reason: str, lang: str) -> str:
+    """Return the sentence that gives the reason for a skill's suggestion."""
+    return say(lang, f"why.{reason}", weeks=skill.suggestion.weeks, count=len(skill.calls.projects))
+
+
+class CostChange(NamedTuple):
+    """The tokens of an agent's list of skills, outside any project, by what they are spent on.
+
+    That is `entries` and `shells` for the skills that the user can place, and `managed` for the others.
+    """
+
+    agents: list[str]  # the titles of those that have these same figures
+    before: Counter[str]
+    after: Counter[str]
+    change: str  # in words
+
+
+class CostModel:
+    """Prices choices. An agent that shortens a long list of skills pays less than this says."""
+
+    def __init__(self, inputs: Inputs, lang: str) -> None:
+        self.policy = inputs.policy
+        self.served_agents = inputs.agents
+        self.plugins = plugin_states(inputs)
+        self.lang = lang  # of new shells, and of the sentences
+
+    def present(self, skill: SkillRow) -> Choice:
+        return present_choice(self.policy, skill.name) if skill.instance.can_be_placed else Choice("global")
+
+    def tokens(self, skill: SkillRow, choice: Choice) -> int:
+        """Return what the skill costs in each conversation of an agent that gets it."""
+        if not choice.is_made:
+            choice = self.present(skill)
+        if choice.decision == "project" or not self._agents(skill, choice):
+            return 0
+        if choice.decision == "global":
+            return skill.tokens.entry or 0
+        placement = placement_of(self.policy, skill.name)
+        lang = placement.lang if placement and choice == self.present(skill) else self.lang
+        return estimate_shell_tokens(skill.name, skill.summary, choice.triggers, lang)
+
+    def _agents(self, skill: SkillRow, choice: Choice) -> Collection[str]:
+        """Return the agents that have the skill or its shell in their global lists after this choice."""
+        is_adopted = skill.instance.scope == "found" and choice.decision == "trigger"
+        return self.served_agents if is_adopted or skill.placement == "project" else skill.instance.agents
+
+    def advice(self, skill: SkillRow, own_triggers: Sequence[str] = ()) -> tuple[Choice, str]:
+        """Return the suggestion in the skill's row and its reason, or its place if that move would not pay.
+
+        No move may cost more tokens, and a move behind a shell must save some.
+        """
+        present, suggestion = self.present(skill), skill.suggestion
+        triggers = present.triggers or own_triggers or skill.triggers
+        choice = Choice.of(suggestion.decision, suggestion.projects, triggers)
+        if choice.is_made and choice.decision != present.decision:
+            now, then = (
+                self.tokens(skill, each) * len(self._agents(skill, each)) for each in (present, choice)
+            )
+            if choice.decision == "trigger" and then >= now:
+                return present, "shell-saves-nothing"
+            if then > now:
+                return present, "costs-more"
+        return choice, suggestion.reason
+
+    def compare(
+        self, skills: Collection[SkillRow], choices: Mapping[str, Choice], plugins: Mapping[str, str]
+    ) -> list[CostChange]:
+        """Return each agent's cost now and after the choices, which are by skill id. The largest is first."""
+        now = self._list_costs(skills, {}, self.plugins)
+        then = self._list_costs(skills, choices, {**self.plugins, **plugins})
+        changes: list[CostChange] = []
+        for agent in sorted({*now, *then}):
+            before, after = now[agent], then[agent]
+            if same := next((each for each in changes if (each.before, each.after) == (before, after)), None):
+                same.agents.append(title(agent))
+            else:
+                words = describe_change(before.total(), after.total(), self.lang)
+                changes.append(CostChange([title(agent)], before, after, words))
+        return sorted(changes, key=lambda change: -change.before.total())
+
+    def _list_costs(
+        self, skills: Iterable[SkillRow], choices: Mapping[str, Choice], plugins: Mapping[str, str]
+    ) -> Mapping[str, Counter[str]]:
+        costs: dict[str, Counter[str]] = defaultdict(lambda: Counter(entries=0, shells=0, managed=0))
+        for skill in skills:
+            instance, plugin = skill.instance, skill.provenance.label
+            if instance.can_be_placed:
+                choice = choices.get(instance.id, Choice())
+                choice = choice if choice.is_made else self.present(skill)
+                kind = "shells" if choice.decision == "trigger" else "entries"
+                agents, tokens = self._agents(skill, choice), self.tokens(skill, choice)
+            else:
+                kind, agents, tokens = "managed", instance.agents, skill.tokens.entry or 0
+            if instance.scope == "plugin" and plugin in plugins:
+                agents = [plugin.partition(":")[0]] if plugins[plugin] == "on" else []
+            for agent in agents if instance.scope != "project" else ():
+                costs[agent][kind] += tokens
+        return costs
+
+    def lines(self, changes: Iterable[CostChange], key: str) -> list[str]:
+        """Return a line for each group of agents. `key` names the text for a cost that changes."""
+        return [
+            say(
+                self.lang,
+                "cost.same" if before.total() == after.total() else key,
+                agents=", ".join(agents),
+                before=before.total(),
+                after=after.total(),
+                change=change,
+            )
+            for agents, before, after, change in changes
+        ]

@@ -1,257 +1,345 @@
 """Keeps the review: the user's decisions about the latest audit. Saving them changes no skill."""
 
+import hashlib
+import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from skilld.agents.settings import names_in
 from skilld.base import locks, migrations
 from skilld.base.clock import iso
-from skilld.base.codec import decode
+from skilld.base.codec import Key, Mark, encode
 from skilld.base.paths import absolute
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command
-from skilld.base.text import did_you_mean
-from skilld.slim.choices import NOT_GLOBAL, Choice, ChoiceError, is_full_path
-from skilld.slim.documents import (
-    VERSION,
-    SlimFolders,
-    damaged_error,
-    next_number,
-    read_document,
-    write_document,
+from skilld.base.text import did_you_mean, quote, some_of
+from skilld.links.survey import Inputs, Survey
+from skilld.slim.choices import (
+    DECISIONS,
+    NOT_GLOBAL,
+    Choice,
+    ChoiceError,
+    checked_project,
+    is_full_path,
+    placement_of,
+    present_choice,
+    projects_called,
 )
-from skilld.slim.formats import DECISIONS, DecisionRow, Decisions, EarlierChoice, SkillRow
+from skilld.slim.documents import Json, SlimFolders, as_document, next_number, read_document, write_document
+from skilld.slim.instances import all_instances, revision
+from skilld.slim.inventory import SkillRow, latest_inventory, stored_inventory
 
 KEPT_VERSIONS = 50
-LONGEST_NOTES = 2000
+_LONGEST_NOTES = 2000
+_LONGEST_TRIGGER = 40
+# The keys that no plan depends on. They stay out of the digest, so a stored plan holds when one is added.
+_PAGE_KEYS = ("absentSkills", "name", "lastProjects", "lastTriggerTerms", "earlierChoice", "restoredAt")
+
+
+class EarlierChoice(NamedTuple):
+    choice: Annotated[Choice, Mark.INLINE]
+    cause: str  # why it no longer holds: the skill was `changed` or `restored`
+
+
+class DecisionRow(NamedTuple):
+    id: Annotated[str, Key("skillId")]
+    name: str
+    hash: Annotated[str | None, Key("contentHash")]
+    choice: Annotated[Choice, Mark.INLINE]
+    # What the user last gave. These stay while another place is chosen.
+    last_projects: Annotated[tuple[str, ...], Key("lastProjects")]
+    last_triggers: Annotated[tuple[str, ...], Key("lastTriggerTerms")]
+    critical: Annotated[bool, Key("rareCritical")]
+    confirmed: Annotated[bool, Key("rareCriticalConfirmed")]  # this critical skill may stop being global
+    notes: str
+    needs_review: Annotated[bool, Key("needsReview")]  # a decision was dropped, as it no longer holds
+    earlier: Annotated[EarlierChoice | None, Key("earlierChoice")]  # that decision
+    # The skill's last restore, as the audit that this row was made for knew it.
+    restored_at: Annotated[str | None, Key("restoredAt")] = None
+
+
+class Decisions(NamedTuple):
+    """The content of decisions.json."""
+
+    audit_id: Annotated[str, Key("auditId")]
+    revision: Annotated[str, Key("inventoryRevision")] = ""
+    status: Annotated[str, Key("reviewStatus")] = "draft"
+    decisions: Sequence[DecisionRow] = ()
+    absent: Annotated[Sequence[DecisionRow], Key("absentSkills")] = ()  # kept for skills that may come back
+    plugins: dict[str, str] = {}  # `on` or `off`, by the plugin's id
+    saved_at: Annotated[str, Key("savedAt"), Mark.SPARSE] = ""
+
+
+def saved_decisions(folders: SlimFolders, profile_folder: str) -> Decisions | None:
+    def upgraded(saved: Json) -> Json:
+        return migrations.decisions(saved, DECISIONS, lambda audit: encode(stored_inventory(folders, audit)))
+
+    return read_document(f"{profile_folder}/decisions.json", Decisions, upgraded)
 
 
 class SkillReview:
     """The decisions of one profile. Each change makes it a draft again, and lasts only after `save`.
 
-    A draft may hold a choice that is not ready, such as a single trigger word. `faults.py` finds those.
+    A draft may hold a choice that is not ready, such as a single trigger word. `faults` finds those.
     """
 
-    def __init__(self, slim_folders: SlimFolders, profile: str) -> None:
-        self.inventory = slim_folders.latest_inventory()
-        self.skills = {skill["skillId"]: skill for skill in self.inventory["skills"]}
-        self.folder = slim_folders.profile(profile)
+    def __init__(self, inputs: Inputs, profile: str) -> None:
+        folders = SlimFolders(inputs.places)
+        self.inputs = inputs
+        self.inventory = latest_inventory(folders)
+        self.skills = {skill.instance.id: skill for skill in self.inventory.skills}
+        self.folder = folders.profile(profile)
         self.path = f"{self.folder}/decisions.json"
-        saved = read_document(self.path, Decisions, "decisions", "auditId", "reviewStatus")
-        placeable = [skill for skill in self.skills.values() if skill["managementPolicy"] == "reviewable"]
-        try:
-            rows = migrations.decision_rows(dict(saved), DECISIONS, slim_folders.inventory) if saved else []
-            # `decisions` has a row for each skill that the user can place, by its id.
-            self.decisions, self.absent = carry_over(placeable, decode(list[DecisionRow], rows))
-            saved_plugins = saved.get("plugins", {}) if saved else {}
-            installed = self._installed_plugins()
-            self.plugins = {plugin: state for plugin, state in saved_plugins.items() if plugin in installed}
-        except (ValueError, TypeError, LookupError, AttributeError) as failure:
-            raise damaged_error(self.path) from failure
-        # A placement is by name, so all copies of a found skill share their choice and their critical mark.
-        self.rows_by_name: dict[str, list[DecisionRow]] = {}
-        for row in self.decisions.values():
-            self.rows_by_name.setdefault(row["name"].casefold(), []).append(row)
+        saved = saved_decisions(folders, self.folder) or Decisions(audit_id="")
+        # `rows` has one for each skill that the user can place, by its id.
+        self.rows, self.absent = _carry_over(self.inventory.placeable, saved.decisions)
+        installed = self.inventory.installed_plugins
+        self.plugins = {plugin: state for plugin, state in saved.plugins.items() if plugin in installed}
         # A new audit brings new evidence, so the user must complete the review again.
-        self.complete = (
-            saved is not None
-            and saved["auditId"] == self.inventory["auditId"]
-            and saved["reviewStatus"] == "complete"
-        )
-
-    def _installed_plugins(self) -> list[str]:
-        return [plugin["id"] for plugin in self.inventory["plugins"] if plugin["installed"]]
+        self.complete = saved.audit_id == self.inventory.audit_id and saved.status == "complete"
+        # A placement is by name, so all copies of a found skill share their choice and their critical mark.
+        self._ids_by_name: dict[str, list[str]] = {}
+        for row in self.rows.values():
+            self._ids_by_name.setdefault(row.name.casefold(), []).append(row.id)
+        self._good_projects: set[str] = set()  # so that each folder is looked at only once
 
     def choices(self) -> dict[str, Choice]:
         """Return the choice for each skill that the user can place, by its id."""
-        return {skill_id: Choice.from_json(row) for skill_id, row in self.decisions.items()}
+        return {row.id: row.choice for row in self.rows.values()}
+
+    def one_row_per_name(self) -> Iterator[DecisionRow]:
+        for ids in self._ids_by_name.values():
+            rows = self.copies(ids[0])
+            yield next((row for row in rows if row.choice.is_made), rows[0])
 
     def known_projects(self) -> set[str]:
         """Return the projects that can be picked by name: those of the audit, and those chosen so far."""
-        chosen = {path for row in self.decisions.values() for path in row["projects"] if is_full_path(path)}
-        existing = filter(os.path.isdir, map(absolute, chosen))
-        return {*(project["location"] for project in self.inventory["projects"]), *existing}
+        chosen = {path for row in self.rows.values() for path in row.choice.projects if is_full_path(path)}
+        return {*self.inventory.project_paths, *filter(os.path.isdir, map(absolute, chosen))}
 
     def id_of(self, name: str) -> str:
         """Return the id of a skill of this name, if possible of one that the user can place."""
-        ids = [key for key, skill in self.skills.items() if skill["name"].casefold() == name.casefold()]
+        ids = self._ids_by_name.get(name.casefold())
+        ids = ids or [key for key, skill in self.skills.items() if skill.name.casefold() == name.casefold()]
         if not ids:
-            names = (skill["name"] for skill in self.skills.values())
+            names = (skill.name for skill in self.skills.values())
             remedy = did_you_mean(name, names, Remedy("Audit again", Command("slim audit")))
             raise SkilldError("unknown-skill", name, f"{name} is not in the audit.", remedy)
-        return next((skill_id for skill_id in ids if skill_id in self.decisions), ids[0])
+        return ids[0]
 
     def copies(self, skill_id: str) -> list[DecisionRow]:
         """Return the rows of this skill and of the others of its name. Raise if the skill is read-only."""
         if skill_id not in self.skills:
             raise ChoiceError("read-only", skill_id, "not-audited")
         skill = self.skills[skill_id]
-        if skill_id not in self.decisions:
-            raise ChoiceError("read-only", skill["name"], "read-only", reason=skill["managementReason"])
-        return self.rows_by_name[skill["name"].casefold()]
+        if skill_id not in self.rows:
+            raise ChoiceError("read-only", skill.name, "read-only", reason=skill.instance.reason)
+        return [self.rows[each] for each in self._ids_by_name[skill.name.casefold()]]
+
+    def is_pending(self, row: DecisionRow) -> bool:
+        """Tell whether the decision moves the skill, or changes its critical mark."""
+        placement = placement_of(self.inputs.policy, row.name)
+        present = (present_choice(self.inputs.policy, row.name), bool(placement and placement.critical))
+        return row.choice.is_made and (row.choice, row.critical) != present
+
+    # Changes
+
+    def replace_rows(self, rows: Iterable[DecisionRow]) -> None:
+        self.rows |= {row.id: row for row in rows}
+        self.complete = False
 
     def choose(self, skill_id: str, choice: Choice, *, confirmed: bool = False) -> None:
         """Record a choice. With `confirmed`, the user agrees to it although the skill is critical."""
         rows = self.copies(skill_id)
         if choice.decision not in DECISIONS:
-            name = rows[0]["name"]
+            name = rows[0].name
             remedy = "Choose global, project:PATH or trigger:WORD,WORD."
             raise SkilldError("bad-decision", name, f"{name} cannot be set to {choice.decision}.", remedy)
-        needs_confirmation = choice.decision in NOT_GLOBAL and any(row["rareCritical"] for row in rows)
-        self.complete = False
-        for row in rows:
-            row["decision"] = choice.decision
-            row["projects"] = list(choice.projects)
-            row["triggerTerms"] = list(choice.triggers)
-            row["rareCriticalConfirmed"] = needs_confirmation and confirmed
-            if choice.decision == "project":
-                row["lastProjects"] = list(choice.projects)
-            if choice.decision == "trigger":
-                row["lastTriggerTerms"] = list(choice.triggers)
-            if choice.decision != "undecided":
-                row["needsReview"] = False
-                row["earlierChoice"] = None
+        needs_confirmation = choice.decision in NOT_GLOBAL and any(row.critical for row in rows)
+        self.replace_rows(
+            row._replace(
+                choice=choice,
+                confirmed=needs_confirmation and confirmed,
+                last_projects=choice.projects if choice.decision == "project" else row.last_projects,
+                last_triggers=choice.triggers if choice.decision == "trigger" else row.last_triggers,
+                needs_review=row.needs_review and not choice.is_made,
+                earlier=None if choice.is_made else row.earlier,
+            )
+            for row in rows
+        )
 
     def mark_critical(self, skill_id: str, critical: bool) -> None:
-        for row in self.copies(skill_id):
-            row["rareCritical"] = critical
-            row["rareCriticalConfirmed"] = critical and row["rareCriticalConfirmed"]
-        self.complete = False
+        rows = self.copies(skill_id)
+        self.replace_rows(
+            row._replace(critical=critical, confirmed=critical and row.confirmed) for row in rows
+        )
 
     def set_notes(self, skill_id: str, notes: str) -> None:
         self.copies(skill_id)  # refuses a read-only skill
-        self.decisions[skill_id]["notes"] = notes[:LONGEST_NOTES]
-        self.complete = False
+        self.replace_rows([self.rows[skill_id]._replace(notes=notes[:_LONGEST_NOTES])])
 
     def switch_plugin(self, plugin_id: str, state: str) -> None:
         """Record that a plugin should be `on` or `off`. An empty state removes that choice."""
-        installed = self._installed_plugins()
+        installed = self.inventory.installed_plugins
         if plugin_id not in installed or state not in ("on", "off", ""):
             remedy = did_you_mean(plugin_id, installed, "Write AGENT:PLUGIN=off, with an id from the audit.")
             raise SkilldError("bad-decision", plugin_id, f"{plugin_id} cannot be switched {state}.", remedy)
+        self.plugins = {key: each for key, each in {**self.plugins, plugin_id: state}.items() if each}
         self.complete = False
-        if state:
-            self.plugins[plugin_id] = state
-        else:
-            self.plugins.pop(plugin_id, None)
 
-    def to_json(self) -> Decisions:
-        return {
-            "schemaVersion": VERSION,
-            "auditId": self.inventory["auditId"],
-            "inventoryRevision": self.inventory["inventoryRevision"],
-            "reviewStatus": "complete" if self.complete else "draft",
-            "decisions": list(self.decisions.values()),
-            "absentSkills": self.absent,
-            "plugins": self.plugins,
-        }
+    # Checks
+
+    def check_choice(self, name: str, choice: Choice) -> None:
+        """Raise if the choice's trigger words or projects will not do."""
+        if choice.decision == "trigger" and not 2 <= len(choice.triggers) <= 5:
+            raise ChoiceError("bad-decision", name, "word-count")
+        if any(len(word) > _LONGEST_TRIGGER for word in choice.triggers):
+            raise ChoiceError("bad-decision", name, "long-word")
+        if choice.decision == "project" and not choice.projects:
+            raise ChoiceError("bad-project", name, "no-project")
+        for project in choice.projects:
+            if not is_full_path(project):
+                matches = projects_called(project, self.known_projects())
+                cause = "several-projects" if len(matches) > 1 else "unknown-project"
+                raise ChoiceError("bad-project", name, cause, project=project, paths=", ".join(matches))
+            if project not in self._good_projects:
+                checked_project(name, project)
+                self._good_projects.add(project)
+
+    def check(self, row: DecisionRow) -> None:
+        """Raise if the choice for this skill and its copies cannot be carried out."""
+        copies = self.copies(row.id)
+        decided = [each for each in copies if each.choice.is_made]
+        if len({(each.choice.decision, each.choice.projects) for each in decided}) > 1:
+            raise ChoiceError("bad-decision", row.name, "copies-differ")
+        if self.is_pending(
+            row
+        ):  # so an unplugged disk with the project of a skill that stays holds up no plan
+            self.check_choice(row.name, row.choice)
+        is_unconfirmed = any(each.choice.decision in NOT_GLOBAL and not each.confirmed for each in copies)
+        if is_unconfirmed and any(each.critical for each in copies):
+            remedy = f"To confirm it, give --set again, with:  --confirm {quote(row.name)}"
+            raise ChoiceError("critical", row.name, "unconfirmed", remedy)
+
+    def faults(self) -> Iterator[tuple[DecisionRow, ChoiceError]]:
+        """Yield the first fault of each name that has one."""
+        for row in self.one_row_per_name():
+            try:
+                self.check(row)
+            except ChoiceError as fault:
+                yield row, fault
+
+    def check_ready_to_plan(self, survey: Survey) -> None:
+        """Raise if a skill has changed or was restored since the audit, or if a choice has a fault."""
+        inventory = self.inventory
+        restores = (moment for each in survey.inputs.policy.placements.values() for moment in each.triggered)
+        restored_since = any(iso(moment) > inventory.generated_at for moment in restores)
+        if restored_since or revision(all_instances(survey, inventory.project_paths)) != inventory.revision:
+            remedy = Remedy(
+                "Audit again, which keeps your decisions on unchanged skills", Command("slim audit")
+            )
+            raise SkilldError("inventory-drift", "audit", "The skills have changed since the audit.", remedy)
+        if faults := [fault.problem for _, fault in self.faults()]:
+            first, others = faults[0], [fault.subject for fault in faults[1:]]
+            more = f" The choices for {some_of(others)} need a change too." if others else ""
+            raise SkilldError(first.code, first.subject, first.message + more, first.remedy)
+
+    # The file
+
+    def content(self) -> Decisions:
+        return Decisions(
+            audit_id=self.inventory.audit_id,
+            revision=self.inventory.revision,
+            status="complete" if self.complete else "draft",
+            decisions=list(self.rows.values()),
+            absent=self.absent,
+            plugins=self.plugins,
+        )
+
+    def digest(self) -> str:
+        """Return a hash that changes whenever a decision, a note or the review's status does."""
+        content = as_document(self.content())
+        for fields in (content, *content["decisions"]):
+            for key in _PAGE_KEYS:
+                fields.pop(key, None)
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
     def save(self) -> None:
         """Write decisions.json and a numbered copy of it, and remove the oldest copies."""
-        content = self.to_json()
-        content["savedAt"] = iso(time.time())
         versions = f"{self.folder}/versions"
-        write_document(f"{versions}/{next_number(versions):06d}.json", content)
-        write_document(self.path, content)
+        content = self.content()._replace(saved_at=iso(time.time()))
+        write_document(content, f"{versions}/{next_number(versions):06d}.json", self.path)
         for name in names_in(versions)[:-KEPT_VERSIONS]:
             os.unlink(f"{versions}/{name}")
 
 
 @contextmanager
-def reviewing(slim_folders: SlimFolders, profile: str) -> Iterator[SkillReview]:
+def reviewing(inputs: Inputs, profile: str) -> Iterator[SkillReview]:
     """Yield the review to be changed, and then save it, unless a change was refused.
 
     It holds a lock, because several pages and commands can change one review at the same time.
     """
-    if not os.path.isdir(slim_folders.profile(profile)):
-        slim_folders.latest_inventory()  # without an audit, refuse before the lock creates the folder
-    with locks.hold(f"{slim_folders.profile(profile)}/lock", timeout=10):
-        review = SkillReview(slim_folders, profile)
+    with locks.hold(f"{SlimFolders(inputs.places).profile(profile)}/lock", timeout=10):
+        review = SkillReview(inputs, profile)
         yield review
         review.save()
 
 
-def is_marked_critical(slim_folders: SlimFolders, name: str) -> bool:
-    """Tell whether any profile marks the skill as critical. Such a mark counts even before an apply."""
-    reviews = [SkillReview(slim_folders, profile) for profile in names_in(slim_folders.profiles)]
-    return any(
-        row["rareCritical"] and row["name"].casefold() == name.casefold()
-        for review in reviews
-        for row in (*review.decisions.values(), *review.absent)
-    )
-
-
-class CarriedDecisions(NamedTuple):
-    rows: dict[str, DecisionRow]  # one for each skill, by its id
-    absent: list[DecisionRow]  # those of skills that are gone or disabled, and may come back
-
-
-def carry_over(skills: Sequence[SkillRow], saved: Sequence[DecisionRow]) -> CarriedDecisions:
-    """Give each skill what was saved for it.
+def _carry_over(
+    skills: Sequence[SkillRow], saved: Sequence[DecisionRow]
+) -> tuple[dict[str, DecisionRow], list[DecisionRow]]:
+    """Give each skill what was saved for it. Also return the rows of skills that are gone or disabled.
 
     A skill's id follows from its path. So a saved row whose id is gone goes to the skills of its name.
     """
-    ids = {skill["skillId"] for skill in skills}
-    by_id = {row["skillId"]: [row] for row in saved}
+    ids = {skill.instance.id for skill in skills}
+    by_id = {row.id: [row] for row in saved}
+    unclaimed = [row for row in saved if row.id not in ids and row.name]
     unclaimed_by_name: dict[str, list[DecisionRow]] = {}
-    for row in saved:
-        if row["skillId"] not in ids:
-            unclaimed_by_name.setdefault(row["name"].casefold(), []).append(row)
-    rows = {}
-    for skill in skills:
-        its_rows = [*by_id.get(skill["skillId"], ()), *unclaimed_by_name.get(skill["name"].casefold(), ())]
-        rows[skill["skillId"]] = _merged_row(skill, its_rows)
-    names = {skill["name"].casefold() for skill in skills}
+    for row in unclaimed:
+        unclaimed_by_name.setdefault(row.name.casefold(), []).append(row)
+    rows = [
+        _merged_row(
+            skill, by_id.get(skill.instance.id, []) + unclaimed_by_name.get(skill.name.casefold(), [])
+        )
+        for skill in skills
+    ]
+    names = {skill.name.casefold() for skill in skills}
     absent = [
         row
-        for name, unclaimed in unclaimed_by_name.items()
         for row in unclaimed
-        if name and name not in names and _holds_anything(row)
+        if row.name.casefold() not in names
+        and (row.choice.is_made or row.notes or row.critical or row.earlier)
     ]
-    return CarriedDecisions(rows, absent)
-
-
-def _holds_anything(row: DecisionRow) -> bool:
-    return bool(row["decision"] != "undecided" or row["notes"] or row["rareCritical"] or row["earlierChoice"])
+    return {row.id: row for row in rows}, absent
 
 
 def _merged_row(skill: SkillRow, saved: Sequence[DecisionRow]) -> DecisionRow:
     """Return the skill's row. Notes and critical marks always stay, and a decision only if it still holds."""
-    row: DecisionRow = {
-        "skillId": skill["skillId"],
-        "name": skill["name"],
-        "contentHash": skill["contentHash"],
-        **Choice("undecided").to_json(),
-        "lastProjects": next((each["lastProjects"] for each in saved if each["lastProjects"]), []),
-        "lastTriggerTerms": next(
-            (each["lastTriggerTerms"] for each in saved if each["lastTriggerTerms"]), []
-        ),
-        "rareCritical": any(each["rareCritical"] for each in saved) if saved else skill["rareCritical"],
-        "rareCriticalConfirmed": False,
-        "notes": "\n".join(dict.fromkeys(each["notes"] for each in saved if each["notes"])),
-        "needsReview": any(each["needsReview"] for each in saved),
-        "earlierChoice": next((each["earlierChoice"] for each in saved if each["earlierChoice"]), None),
-        "restoredAt": skill["restoredAt"],
-    }
-    decided = [each for each in saved if each["decision"] != "undecided"]
+    row = DecisionRow(
+        id=skill.instance.id,
+        name=skill.name,
+        hash=skill.instance.hash,
+        choice=Choice(),
+        last_projects=next((each.last_projects for each in saved if each.last_projects), ()),
+        last_triggers=next((each.last_triggers for each in saved if each.last_triggers), ()),
+        critical=any(each.critical for each in saved) if saved else skill.critical,
+        confirmed=False,
+        notes="\n".join(dict.fromkeys(each.notes for each in saved if each.notes)),
+        needs_review=any(each.needs_review for each in saved),
+        earlier=next((each.earlier for each in saved if each.earlier), None),
+        restored_at=skill.restored_at,
+    )
+    decided = [each for each in saved if each.choice.is_made]
     if not decided:
         return row
-    unchanged = next((each for each in decided if each["contentHash"] == skill["contentHash"]), None)
-    was_restored = skill["restoredAt"] not in (None, (unchanged or decided[0])["restoredAt"])
-    if unchanged and not was_restored:
-        return {
-            **row,
-            **Choice.from_json(unchanged).to_json(),
-            "rareCriticalConfirmed": unchanged["rareCriticalConfirmed"],
-            "needsReview": False,
-            "earlierChoice": None,
-        }
-    earlier: EarlierChoice = {
-        **Choice.from_json(unchanged or decided[0]).to_json(),
-        "cause": "restored" if was_restored else "changed",
-    }
-    is_critical = row["rareCritical"] or skill["rareCritical"]
-    return {**row, "rareCritical": is_critical, "needsReview": True, "earlierChoice": earlier}
+    last = next((each for each in decided if each.hash == row.hash), decided[0])
+    was_restored = skill.restored_at not in (None, last.restored_at)
+    choice = Choice.of(*last.choice)
+    if last.hash == row.hash and not was_restored:
+        return row._replace(choice=choice, confirmed=last.confirmed, needs_review=False, earlier=None)
+    earlier = EarlierChoice(choice, "restored" if was_restored else "changed")
+    return row._replace(critical=row.critical or skill.critical, needs_review=True, earlier=earlier)

@@ -3,43 +3,48 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Annotated, Literal, NamedTuple
 
 from skilld.agents import registry
-from skilld.agents.model import Folders
 from skilld.agents.settings import names_in
+from skilld.base.codec import Key, Mark
 from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import real_path, tilde
-from skilld.links.observe import Listing
+from skilld.base.paths import home, real_path, tilde, within
+from skilld.checks.discovery.proofs import expected_skills
+from skilld.checks.discovery.targets import ProbeTarget
 from skilld.links.routes import Role
-from skilld.skills import SKILL_FILE, Found, State
+from skilld.links.survey import Inputs, Survey
+from skilld.skills import SKILL_FILE, State
 from skilld.skills.readings import Reader
-from skilld.skills.sources import Sources
-from skilld.slim.formats import Management
+from skilld.slim.agent_settings import plugins_by_id, present_agents
+from skilld.slim.conversations import Conversations
 
 # Where an instance is. `link` stands for a broken link.
-InstanceScope = Literal["root", "found", "plugin", "agent", "project", "link"]
+Scope = Literal["root", "found", "plugin", "agent", "project", "link"]
+# What the user may do with a skill: place it, leave it to its agent or plugin, or only look at it.
+Management = Literal["reviewable", "managed", "review-only"]
 
 
 class Instance(NamedTuple):
     """One installed copy of a skill, or one broken link."""
 
+    id: Annotated[str, Key("skillId")]
     name: str
-    path: str
-    description: str
-    hash: str | None  # of its SKILL.md; None for a broken link
-    size: int  # of its SKILL.md, in bytes
-    scope: InstanceScope
-    management: Management
-    reason: str  # why it has that kind of management
-    agents: tuple[str, ...]  # those that load it
-    owner: str = ""  # the plugin, agent or project that it belongs to
-    health: str = "ok"
+    path: Annotated[str, Key("entryPath")]
+    scope: Scope
+    management: Annotated[Management, Key("managementPolicy")]
+    reason: Annotated[str, Key("managementReason")]
+    agents: Annotated[tuple[str, ...], Key("hosts")] = ()  # those that load it
+    hash: Annotated[str | None, Key("contentHash")] = None  # of its SKILL.md; None for a broken link
+    health: Annotated[str, Key("entryHealth")] = "ok"
+    description: Annotated[str, Mark.NOT_STORED] = ""
+    size: Annotated[int, Mark.NOT_STORED] = 0  # of its SKILL.md, in bytes
+    owner: Annotated[str, Mark.NOT_STORED] = ""  # the plugin, agent or project that it belongs to
 
     @property
-    def id(self) -> str:
-        return hashlib.sha256(os.fsencode(f"{self.scope} {tilde(self.path)}")).hexdigest()[:16]
+    def can_be_placed(self) -> bool:
+        return self.management == "reviewable"
 
     @property
     def call_names(self) -> set[str]:
@@ -52,21 +57,35 @@ class Instance(NamedTuple):
         return {f"{plugin}:{name}" for name in names}
 
 
+def known_projects(inputs: Inputs, conversations: Conversations) -> list[str]:
+    """Return the existing folders that had a conversation or have a placed skill, apart from the home."""
+    paths = {session.project for session in conversations.sessions if session.project}
+    for placement in inputs.policy.placements.values():
+        paths.update(placement.projects)
+    return sorted(
+        path for path in paths if "\0" not in path and os.path.isdir(path) and not within(home(), path)
+    )
+
+
+def all_instances(survey: Survey, projects: Sequence[str]) -> list[Instance]:
+    """Return every skill in the roots, the agents' folders and these projects, and every broken link."""
+    outside_projects = [*_in_roots(survey), *_in_agent_folders(survey), *_of_agents(survey.inputs)]
+    in_projects = _in_projects(projects, present_agents(survey.inputs), counted=outside_projects)
+    return [*outside_projects, *in_projects, *broken_links(survey)]
+
+
 def revision(instances: Iterable[Instance]) -> str:
     """Return a hash that changes when an instance is added, changed or removed."""
-    ordered = sorted(instances, key=lambda each: each.id)
-    rows = [{"contentHash": each.hash, "skillId": each.id} for each in ordered]
+    rows = [{"contentHash": each.hash, "skillId": each.id} for each in sorted(instances)]
     return hashlib.sha256(json.dumps(rows, separators=(",", ":")).encode()).hexdigest()
 
 
+def _id_of(scope: Scope, path: str) -> str:
+    return hashlib.sha256(os.fsencode(f"{scope} {tilde(path)}")).hexdigest()[:16]
+
+
 def _read(
-    path: str,
-    *,
-    scope: InstanceScope,
-    management: Management,
-    reason: str,
-    agents: Iterable[str],
-    owner: str = "",
+    path: str, scope: Scope, management: Management, reason: str, agents: Iterable[str], owner: str = ""
 ) -> Iterator[Instance]:
     """Yield the skill in this folder, or nothing if the folder has no readable SKILL.md."""
     try:
@@ -75,117 +94,67 @@ def _read(
         return
     if reading:
         yield Instance(
+            id=_id_of(scope, path),
             name=reading.name,
             path=path,
-            description=reading.description,
-            hash=reading.digest,
-            size=reading.size,
             scope=scope,
             management=management,
             reason=reason,
             agents=tuple(agents),
+            hash=reading.digest,
+            description=reading.description,
+            size=reading.size,
             owner=owner,
         )
 
 
-def in_roots(sources: Sources, agents_by_path: Mapping[str, Sequence[str]]) -> Iterator[Instance]:
-    """Yield every source in the roots. The user can place only an effective one."""
-    for source, state, _ in sources.entries:
-        can_be_placed = state is State.EFFECTIVE and source.linkable
-        yield from _read(
-            source.path,
-            scope="root",
-            management="reviewable" if can_be_placed else "review-only",
-            reason=f"{state} in root {source.root.name}",
-            agents=agents_by_path.get(source.path, ()),
+def _in_roots(survey: Survey) -> Iterator[Instance]:
+    """Yield every source, with the agents that get it or its shell. Only an effective one can be placed."""
+    source_of_shell = {shell.path: path for path, shell in survey.contribution.shells.items()}
+    agents_by_path: dict[str, list[str]] = {}
+    for agent in survey.inputs.agents:
+        for expected in expected_skills(survey, ProbeTarget(agent)):
+            if not expected.fault:
+                path = source_of_shell.get(expected.source.path, expected.source.path)
+                agents_by_path.setdefault(path, []).append(agent)
+    for source, state, _ in survey.sources.entries:
+        management: Management = (
+            "reviewable" if state is State.EFFECTIVE and source.linkable else "review-only"
         )
+        reason = f"{state} in root {source.root.name}"
+        yield from _read(source.path, "root", management, reason, agents_by_path.get(source.path, ()))
 
 
-def in_agent_folders(found: Sequence[Found], listings: Iterable[Listing]) -> Iterator[Instance]:
+def _in_agent_folders(survey: Survey) -> Iterator[Instance]:
     """Yield the found skills. A folder and all links to it count as one instance."""
-    readers = {listing.folder.path: listing.folder.readers for listing in listings}
+    readers = {listing.folder.path: listing.folder.readers for listing in survey.listings.values()}
     paths_by_real: dict[str, list[str]] = {}
     # Links are sorted last, so that the real folder gives the instance its path.
-    for path in sorted((each.path for each in found), key=os.path.islink):
+    for path in sorted((each.path for each in survey.found), key=os.path.islink):
         paths_by_real.setdefault(real_path(path), []).append(path)
     for paths in paths_by_real.values():
-        yield from _read(
-            paths[0],
-            scope="found",
-            management="reviewable",
-            reason="in no root, so it is adopted first",
-            agents=sorted({agent for path in paths for agent in readers[os.path.dirname(path)]}),
-        )
+        agents = sorted({agent for path in paths for agent in readers[os.path.dirname(path)]})
+        yield from _read(paths[0], "found", "reviewable", "in no root, so it is adopted first", agents)
 
 
-def broken_links(listings: Iterable[Listing]) -> Iterator[Instance]:
-    """Yield the dangling links in the folders that the agents read, apart from those of projects."""
-    mounts = RemoteMounts()
-    for listing in listings:
-        if listing.folder.role is Role.LEDGER_ONLY:
-            continue
-        for name in listing.links:
-            path = f"{listing.folder.path}/{name}"
-            if mounts.hung_on_way_to(path) or os.path.exists(path):
-                continue
-            destination = listing.destination(name)
-            yield Instance(
-                name=name,
-                path=path,
-                description="",
-                hash=None,
-                size=0,
-                scope="link",
-                management="review-only",
-                reason=f"it leads to {tilde(destination)}",
-                agents=(),
-                health="cross-machine-path" if _is_on_another_machine(destination) else "broken-symlink",
-            )
+def _paths_in(folder: str) -> list[str]:
+    return [f"{folder}/{name}" for name in names_in(folder)]
 
 
-def _is_on_another_machine(path: str) -> bool:
-    """Tell whether even the path's first two folders, such as /Users/NAME, are missing here."""
-    return not os.path.isdir("/".join(path.split("/")[:3]))
-
-
-def of_agents(agents: Mapping[str, Folders]) -> Iterator[Instance]:
+def _of_agents(inputs: Inputs) -> Iterator[Instance]:
     """Yield the skills that come with the agents and with their installed plugins."""
-    for agent, folders in agents.items():
-        yield from _built_in(agent, folders)
-        yield from _in_plugins(agent, folders)
+    for agent, folders in present_agents(inputs).items():
+        for reserved in (".system", *registry()[agent].reserved) if folders.private else ():
+            for path in _paths_in(f"{folders.private}/{reserved}"):
+                yield from _read(path, "agent", "managed", f"{agent} manages it", [agent], owner=agent)
+    for plugin_id, plugin in plugins_by_id(inputs):
+        if plugin.installed and plugin.path:
+            agents = [] if plugin.enabled is False else [plugin_id.partition(":")[0]]
+            for path in _paths_in(f"{plugin.path}/skills"):
+                yield from _read(path, "plugin", "managed", "its plugin manages it", agents, owner=plugin_id)
 
 
-def _built_in(agent: str, folders: Folders) -> Iterator[Instance]:
-    if not folders.private:
-        return
-    for reserved in (".system", *registry()[agent].reserved):
-        for name in names_in(f"{folders.private}/{reserved}"):
-            yield from _read(
-                f"{folders.private}/{reserved}/{name}",
-                scope="agent",
-                management="managed",
-                reason=f"{agent} manages it",
-                agents=[agent],
-                owner=agent,
-            )
-
-
-def _in_plugins(agent: str, folders: Folders) -> Iterator[Instance]:
-    for plugin in registry()[agent].plugins(folders):
-        if not (plugin.installed and plugin.path):
-            continue
-        for name in names_in(f"{plugin.path}/skills"):
-            yield from _read(
-                f"{plugin.path}/skills/{name}",
-                scope="plugin",
-                management="managed",
-                reason="its plugin manages it",
-                agents=[] if plugin.enabled is False else [agent],
-                owner=f"{agent}:{plugin.id}",
-            )
-
-
-def in_projects(
+def _in_projects(
     projects: Iterable[str], agents: Iterable[str], counted: Iterable[Instance]
 ) -> Iterator[Instance]:
     """Yield the projects' own skills. Links are left out, and so are folders that are `counted` already."""
@@ -194,19 +163,28 @@ def in_projects(
     for agent in agents:
         if folder := registry()[agent].project:
             readers.setdefault(folder, []).append(agent)
+    reason = "it belongs to the project"
     for project in projects:
         for folder, its_readers in readers.items():
-            for name in names_in(f"{project}/{folder}"):
-                path = f"{project}/{folder}/{name}"
-                real = real_path(path)
-                if real in seen or os.path.islink(path):
-                    continue
-                seen.add(real)
-                yield from _read(
-                    path,
-                    scope="project",
-                    management="review-only",
-                    reason="it belongs to the project",
-                    agents=its_readers,
-                    owner=project,
-                )
+            for path in _paths_in(f"{project}/{folder}"):
+                if (real := real_path(path)) not in seen and not os.path.islink(path):
+                    seen.add(real)
+                    yield from _read(path, "project", "review-only", reason, its_readers, owner=project)
+
+
+def broken_links(survey: Survey) -> Iterator[Instance]:
+    """Yield the dangling links in the folders that the agents read, apart from those of projects."""
+    mounts = RemoteMounts()
+    for listing in survey.listings.values():
+        if listing.folder.role is Role.LEDGER_ONLY:
+            continue
+        for name in listing.links:
+            path = f"{listing.folder.path}/{name}"
+            if mounts.hung_on_way_to(path) or os.path.exists(path):
+                continue
+            destination = listing.destination(name)
+            # On another machine's path, even the first two folders, such as /Users/NAME, are missing here.
+            is_of_this_machine = os.path.isdir("/".join(destination.split("/")[:3]))
+            health = "broken-symlink" if is_of_this_machine else "cross-machine-path"
+            reason = f"it leads to {tilde(destination)}"
+            yield Instance(_id_of("link", path), name, path, "link", "review-only", reason, health=health)

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+from typing import NamedTuple
 
 LANGUAGES = ("en", "zh")
 
@@ -29,3 +30,14 @@ def say(lang: str, key: str, **values: object) -> str:
     words = wording(lang)
     text = words.get(f"{key}-one", words[key]) if values.get("count") == 1 else words[key]
     return text.format(**{name: f"{each:,}" if type(each) is int else each for name, each in values.items()})
+
+
+class FailureCause(NamedTuple):
+    """Why a step of a plan failed, in a form that can be worded in either language."""
+
+    kind: str  # names two texts in the wording: failure.KIND and failure-remedy.KIND
+    details: dict[str, str]  # such as the agent and the skill
+
+
+def failure_cause(kind: str, **details: str) -> FailureCause:
+    return FailureCause(kind, details)

@@ -3,17 +3,16 @@
 import argparse
 import os
 import time
-from typing import NamedTuple
+from functools import partial
 
 from skilld.base.git.commands import top_of
 from skilld.base.problems import SkilldError
-from skilld.config.policy import Place
-from skilld.links.store import Store
+from skilld.config.policy import Place, SlimPlace
 from skilld.links.survey import Survey
-from skilld.operations.committing import Committed, choice, choose
+from skilld.operations.committing import choice, choose
 from skilld.operations.operation import Operation
-from skilld.slim.choices import checked_project
-from skilld.slim.stages import source_and_placement, with_placements
+from skilld.skills.sources import effective_or_first
+from skilld.slim.choices import checked_project, placement_of, with_placement
 from skilld.status import link_states
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_selectors, open_store
@@ -23,47 +22,32 @@ from skilld.terminal.several import run_for_each
 _KEPT_RESTORE_TIMES = 20
 
 
-class RestoreResult(NamedTuple):
-    change: Committed
-    is_linked: bool  # False if the skill is placed, but one of its links could not be made
+def restored(old: SlimPlace, project: str | None = None) -> SlimPlace:
+    """Return the placement after a restore to this project, or to everywhere. It records when that was.
 
-
-def restore(store: Store, name: str, everywhere: bool) -> RestoreResult:
-    """Place the skill in the current project or everywhere, and record when it was needed.
-
-    Its trigger shell is removed in both cases, as Claude would prefer the shell to the project's skill.
+    The trigger shell goes in both cases, as Claude would prefer the shell to the project's skill.
     """
-    current_project = top_of(".") or os.getcwd()
-
-    def propose(survey: Survey) -> Operation:
-        source, old = source_and_placement(survey, name)
-        if old is None or old.place is Place.GLOBAL:
-            message = f"{source.name} is global already."
-            raise SkilldError("not-placed", name, message, "There is nothing to restore.")
-        projects: tuple[str, ...] = ()
-        if not everywhere:
-            project = checked_project(source.name, current_project, "Run this in a project, or add --global.")
-            projects = tuple(dict.fromkeys((*old.projects, project)))
-        now = round(time.time(), 3)
-        new = old._replace(
-            place=Place.GLOBAL if everywhere else Place.PROJECT,
-            projects=projects,
-            triggers=(),
-            since=now,
-            triggered=(*old.triggered, now)[-_KEPT_RESTORE_TIMES:],
-        )
-        policy = with_placements(survey.inputs.policy, {source.name: new})
-        return choice(f"slim restore {source.name}", survey, policy, [source.name])
-
-    change = choose(store, propose)
-    return RestoreResult(change, _is_linked(change.outcome.survey, name))
+    now = round(time.time(), 3)
+    return old._replace(
+        place=Place.PROJECT if project else Place.GLOBAL,
+        projects=tuple(dict.fromkeys((*old.projects, project))) if project else (),
+        triggers=(),
+        since=now,
+        triggered=(*old.triggered, now)[-_KEPT_RESTORE_TIMES:],
+    )
 
 
-def _is_linked(survey: Survey, name: str) -> bool:
-    """Tell whether the skill belongs in at least one folder, and is in all of those."""
-    states = {state for _, _, state in link_states(survey, name)}
-    # The survey was taken at the start of the pass, which has made the `pending` links since.
-    return bool(states) and states <= {"linked", "resident", "pending"}
+def _propose(name: str, folder: str | None, survey: Survey) -> Operation:
+    if not (entries := survey.sources.called(name)):
+        raise survey.unknown_skill_error(name)
+    name, policy = effective_or_first(entries).name, survey.inputs.policy
+    old = placement_of(policy, name)
+    if old is None or old.place is Place.GLOBAL:
+        raise SkilldError("not-placed", name, f"{name} is global already.", "There is nothing to restore.")
+    project = folder and checked_project(name, folder, "Run this in a project, or add --global.")
+    return choice(
+        f"slim restore {name}", survey, with_placement(policy, name, restored(old, project)), [name]
+    )
 
 
 def _configure_restore(parser: argparse.ArgumentParser) -> None:
@@ -71,21 +55,22 @@ def _configure_restore(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--global", dest="everywhere", action="store_true", help="bring it back everywhere")
 
 
-def _run_restore(arguments: argparse.Namespace) -> int:
-    return run_for_each(arguments, _run_one)
-
-
-def _run_one(arguments: argparse.Namespace) -> int:
-    change, is_linked = restore(open_store(arguments), arguments.name, arguments.everywhere)
+def _restore_one(arguments: argparse.Namespace) -> int:
+    name = arguments.name
+    folder = None if arguments.everywhere else top_of(".") or os.getcwd()
+    change = choose(open_store(arguments), partial(_propose, name, folder))
+    states = {state for _, _, state in link_states(change.outcome.survey, name)}
+    # The survey was taken at the start of the pass, which has made the `pending` links since.
+    is_linked = bool(states) and states <= {"linked", "resident", "pending"}
     if arguments.json:
         output.json({"restored": is_linked, **outcome_json(change.outcome)})
     else:
-        where = "everywhere" if arguments.everywhere else "in this project"
+        where = "in this project" if folder else "everywhere"
         if is_linked:
-            output.line(f"{arguments.name} is back {where}.")
+            output.line(f"{name} is back {where}.")
         else:
-            output.line(f"{arguments.name} is placed {where}, but it is not linked.")
-        print_effects(change.outcome, change.problems_before, [arguments.name])
+            output.line(f"{name} is placed {where}, but it is not linked.")
+        print_effects(change.outcome, change.problems_before, [name])
     return exit_code(change.outcome) if is_linked else 1
 
 
@@ -93,5 +78,5 @@ RESTORE_COMMAND = Subcommand(
     description="Bring a skill back for the current project, and record that it was needed.",
     example="skilld slim restore pdf",
     configure=_configure_restore,
-    run=_run_restore,
+    run=partial(run_for_each, run_one=_restore_one),
 )

@@ -1,144 +1,111 @@
 """Answers the review page's requests. The page can only save decisions."""
 
 import zlib
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection
 
 from skilld.agents import title
+from skilld.base.codec import encode
 from skilld.base.paths import tilde
 from skilld.base.problems import InputError, SkilldError
 from skilld.links.inputs import load_inputs
 from skilld.links.store import Store
+from skilld.links.surveying import take_survey
 from skilld.slim import bulk
-from skilld.slim.bulk import open_suggestions, rows_to_undo
-from skilld.slim.choices import Choice
-from skilld.slim.costs import CostChange, CostModel, describe_change
-from skilld.slim.decisions import SkillReview
-from skilld.slim.documents import RESTORE_COMMAND, SlimFolders, stage_command
-from skilld.slim.faults import find_faults
-from skilld.slim.formats import DecisionRow, Receipt, SkillRow
+from skilld.slim.choices import Choice, project_path
+from skilld.slim.costs import CostModel, describe_change, explain
+from skilld.slim.decisions import DecisionRow, SkillReview, reviewing
+from skilld.slim.documents import Json, SlimFolders, as_document, stage_command
+from skilld.slim.inventory import SkillRow
 from skilld.slim.language import wording
-from skilld.slim.planning import has_anything_to_apply
-from skilld.slim.reports import cost_lines, failure_groups, has_moved_a_skill, receipt_tokens
-from skilld.slim.reviewing import complete_review, draft_choice, editing
-from skilld.slim.stages import plugins_switched_since
-from skilld.slim.suggestions import explain, suggestion_for
+from skilld.slim.receipts import RESTORE_COMMAND, Receipt, stored_receipts
 from skilld.slim.triggers import split_words
 from skilld.web.server import Fields, Handler
 
 
-def audit_view(
-    review: SkillReview, costs: CostModel, profile: str, receipts: Sequence[Receipt]
-) -> dict[str, object]:
+def _audit_view(review: SkillReview, costs: CostModel, profile: str) -> Json:
     """Return what does not change while the page is open."""
-    projects = {project["location"] for project in review.inventory["projects"]}
-    agents = {agent for skill in review.skills.values() for agent in skill["hosts"]}
+    projects = set(review.inventory.project_paths)
+    receipts = stored_receipts(SlimFolders(review.inputs.places))
     return {
         "lang": costs.lang,
         "words": wording(costs.lang),
-        "inventory": review.inventory,
-        "paths": {skill_id: tilde(skill["entryPath"]) for skill_id, skill in review.skills.items()},
-        "advice": {key: _advice(review.skills[key], costs, projects) for key in review.decisions},
-        "agentTitles": {agent: title(agent) for agent in agents},
+        "inventory": encode(review.inventory),
+        "paths": {skill_id: tilde(skill.instance.path) for skill_id, skill in review.skills.items()},
+        "advice": {skill_id: _advice(review.skills[skill_id], costs, projects) for skill_id in review.rows},
+        "agentTitles": {
+            agent: title(agent) for row in review.skills.values() for agent in row.instance.agents
+        },
         "commands": {
             "audit": stage_command("audit", profile),
             "plan": stage_command("plan", profile),
             "restore": str(RESTORE_COMMAND),
         },
-        "switchedPlugins": costs.switched_plugins,
-        "receipt": receipts[-1] if receipts else None,
-        "receiptSummary": _receipt_summary(receipts[-1], costs.lang) if receipts else None,
+        "pluginStates": costs.plugins,
+        "receipt": _receipt_view(receipts[-1], costs.lang) if receipts else None,
     }
 
 
-def _receipt_summary(receipt: Receipt, lang: str) -> dict[str, object]:
+def _receipt_view(receipt: Receipt, lang: str) -> Json:
     return {
-        "failures": failure_groups(receipt, lang),
-        "tokens": receipt_tokens(receipt, lang),
-        "hasMovedASkill": has_moved_a_skill(receipt),
-        "backup": tilde(receipt.get("backup", "")),
+        **encode(receipt),
+        "failures": encode(receipt.failures(lang)),
+        "tokens": receipt.tokens_sentence(lang),
+        "hasMovedASkill": receipt.has_moved_a_skill,
+        "backup": tilde(receipt.backup),
     }
 
 
-def _advice(skill: SkillRow, costs: CostModel, projects: set[str]) -> dict[str, object]:
+def _advice(skill: SkillRow, costs: CostModel, projects: Collection[str]) -> Json:
     """Return where a skill is now, and what is suggested for it."""
-    present = costs.present(skill)
-    suggestion = suggestion_for(skill, costs)
+    suggestion, reason = costs.advice(skill)
+    effect = _effect(skill, suggestion, costs)
     return {
-        "present": present.to_json(),
-        "tokens": _tokens_paid(skill, present, costs),
-        "suggestion": suggestion.choice.to_json(),
-        "suggestedChange": _effect(skill, suggestion.choice, costs)["change"],
-        "why": explain(skill, suggestion.reason, costs.lang),
-        "usedIn": [tilde(path) for path in skill["usedInProjects"] if path in projects],
+        "present": encode(costs.present(skill)),
+        "tokens": effect["before"],
+        "suggestion": encode(suggestion),
+        "suggestedChange": effect["change"],
+        "why": explain(skill, reason, costs.lang),
+        "usedIn": [tilde(path) for path in skill.calls.projects if path in projects],
     }
 
 
-def state_view(review: SkillReview, costs: CostModel) -> dict[str, object]:
-    """Return the decisions, and all that follows from them."""
-    choices = review.choices()
-    faults = find_faults(review, costs.placements)
-    suggestions = open_suggestions(review, costs)
-
-    def compare(chosen: Mapping[str, Choice]) -> list[CostChange]:
-        return costs.compare(review.skills.values(), chosen, review.plugins)
-
-    return {
-        "review": review.to_json(),
-        "revisions": {skill_id: revisions_of(row) for skill_id, row in review.decisions.items()},
-        "projects": sorted(map(tilde, review.known_projects())),
-        "effects": {
-            skill_id: _effect(review.skills[skill_id], choice, costs)
-            for skill_id, choice in choices.items()
-            if choice.decision != "undecided"
-        },
-        "faults": {
-            row["skillId"]: fault.in_language(costs.lang)
-            for name, fault in faults.items()
-            for row in review.rows_by_name[name]
-        },
-        "totals": [_total(change, costs.lang) for change in compare(choices)],
-        "openSuggestions": [choice.decision for choice in suggestions.values()],
-        "ifAccepted": cost_lines(compare(choices | suggestions), "cost.suggested", costs.lang),
-        "hasAnythingToApply": has_anything_to_apply(review, costs),
-        "undoable": len(rows_to_undo(review)),
-    }
-
-
-def revisions_of(row: DecisionRow) -> dict[str, str]:
-    """Return a checksum of what an edit replaces as a whole, by the kind of edit."""
-    replaced = {
-        "draft": (row["decision"], row["lastProjects"], row["lastTriggerTerms"]),
-        "notes": row["notes"],
-    }
-    return {kind: f"{zlib.crc32(ascii(value).encode()):x}" for kind, value in replaced.items()}
-
-
-def _tokens_paid(skill: SkillRow, choice: Choice, costs: CostModel) -> int:
-    """Return the skill's tokens in a conversation. They are 0 if, say, a set keeps it from every agent."""
-    return costs.tokens(skill, choice) if costs.total_tokens(skill, choice) else 0
-
-
-def _effect(skill: SkillRow, choice: Choice, costs: CostModel) -> dict[str, object]:
-    before, after = _tokens_paid(skill, costs.present(skill), costs), _tokens_paid(skill, choice, costs)
+def _effect(skill: SkillRow, choice: Choice, costs: CostModel) -> Json:
+    before, after = costs.tokens(skill, costs.present(skill)), costs.tokens(skill, choice)
     return {"before": before, "after": after, "change": describe_change(before, after, costs.lang)}
 
 
-def _total(change: CostChange, lang: str) -> dict[str, object]:
+def _state_view(review: SkillReview, costs: CostModel) -> Json:
+    """Return the decisions, and all that follows from them."""
+    skills, choices = review.skills, review.choices()
+    suggestions = {
+        skill_id: choice
+        for skill_id, choice in bulk.open_suggestions(review, costs).items()
+        if not any(row.critical for row in review.copies(skill_id))
+    }
+    if_accepted = costs.compare(skills.values(), choices | suggestions, review.plugins)
+    switches_a_plugin = any(costs.plugins.get(plugin) != state for plugin, state in review.plugins.items())
     return {
-        "agents": [title(agent) for agent in change.agents],
-        "before": change.before._asdict(),
-        "after": change.after._asdict(),
-        "change": describe_change(change.before.total, change.after.total, lang),
+        "review": as_document(review.content()),
+        "revisions": {row.id: _revisions(row) for row in review.rows.values()},
+        "projects": sorted(map(tilde, review.known_projects())),
+        "effects": {key: _effect(skills[key], each, costs) for key, each in choices.items() if each.is_made},
+        "faults": {
+            copy.id: fault.in_language(costs.lang)
+            for row, fault in review.faults()
+            for copy in review.copies(row.id)
+        },
+        "totals": [each._asdict() for each in costs.compare(skills.values(), choices, review.plugins)],
+        "openSuggestions": [choice.decision for choice in suggestions.values()],
+        "ifAccepted": costs.lines(if_accepted, "cost.suggested"),
+        "hasAnythingToApply": switches_a_plugin or any(map(review.is_pending, review.one_row_per_name())),
+        "undoable": len(bulk.rows_to_undo(review)),
     }
 
 
-_ONE_CHANGE = bulk.BulkResult(chosen=1, skipped=())
-
-
-class _SavedEdit(NamedTuple):
-    serial: str = ""
-    revision: str | None = None  # of what it left stored
+def _revisions(row: DecisionRow) -> dict[str, str]:
+    """Return a checksum of what an edit replaces as a whole, by the kind of edit."""
+    replaced = {"draft": (row.choice.decision, row.last_projects, row.last_triggers), "notes": row.notes}
+    return {kind: f"{zlib.crc32(ascii(value).encode()):x}" for kind, value in replaced.items()}
 
 
 class ReviewPage:
@@ -146,47 +113,35 @@ class ReviewPage:
 
     def __init__(self, store: Store, profile: str, lang: str) -> None:
         self._store = store
-        self._slim_folders = SlimFolders(load_inputs(store).places)
         self._profile = profile
         self._lang = lang
-        self._latest_edits: dict[tuple[str, str, str], _SavedEdit] = {}  # by page, kind and skill or plugin
+        # The serial number of the latest edit and the revision that it left, by page, kind and target.
+        self._latest_edits: dict[tuple[str, str, str], tuple[str, str | None]] = {}
         self.reads: dict[str, Handler] = {
             "audit": self._audit,
-            "state": self._state,
-            "decisions": self._decisions,
+            "state": lambda _: _state_view(*self._open()),
+            "decisions": lambda _: as_document(self._open()[0].content()),  # for the download link
         }
         self.writes: dict[str, Handler] = {"save": self._save}
 
-    def _review(self) -> SkillReview:
-        return SkillReview(self._slim_folders, self._profile)
-
-    def _costs(self, review: SkillReview) -> CostModel:
+    def _open(self) -> tuple[SkillReview, CostModel]:
         inputs = load_inputs(self._store)
-        switched_plugins = plugins_switched_since(review.inventory, inputs)
-        return CostModel(inputs.policy.placements, inputs.agents, self._lang, switched_plugins)
+        return SkillReview(inputs, self._profile), CostModel(inputs, self._lang)
 
-    def _audit(self, _: Fields) -> Mapping[str, object]:
+    def _audit(self, _: Fields) -> Json:
         """Return all that the page needs when it opens."""
-        review = self._review()
-        costs = self._costs(review)
-        receipts = self._slim_folders.receipts()
-        return {**audit_view(review, costs, self._profile, receipts), **state_view(review, costs)}
+        review, costs = self._open()
+        return {**_audit_view(review, costs, self._profile), **_state_view(review, costs)}
 
-    def _state(self, _: Fields) -> Mapping[str, object]:
-        review = self._review()
-        return state_view(review, self._costs(review))
-
-    def _decisions(self, _: Fields) -> Mapping[str, object]:
-        """Return the decisions, for the page's download link."""
-        return self._review().to_json()
-
-    def _save(self, fields: Fields) -> Mapping[str, object]:
+    def _save(self, fields: Fields) -> Json:
         """Save one change, and return the review as it is afterwards."""
-        with editing(self._slim_folders, self._profile, fields.text("audit")) as review:
-            costs = self._costs(review)
+        with reviewing(load_inputs(self._store), self._profile) as review:
+            if fields.text("audit") != review.inventory.audit_id:
+                raise SkilldError("new-audit", "audit", "There is a newer audit.", "Reload the page.")
+            costs = CostModel(review.inputs, self._lang)
             result = self._change_in_order(review, costs, fields)
         skipped = [refusal.in_language(self._lang) for refusal in result.skipped]
-        return {**state_view(review, costs), "count": result.chosen, "skipped": skipped}
+        return {**_state_view(review, costs), "count": result.chosen, "skipped": skipped}
 
     def _change_in_order(self, review: SkillReview, costs: CostModel, fields: Fields) -> bulk.BulkResult:
         """Make a change, unless it would replace a newer one.
@@ -198,16 +153,16 @@ class ReviewPage:
         kind, target, seen = fields.text("kind"), fields.optional("id") or "", fields.optional("seen")
 
         def stored_revision() -> str | None:
-            return revisions_of(review.decisions[target]).get(kind) if target in review.decisions else None
+            return _revisions(review.rows[target]).get(kind) if target in review.rows else None
 
-        latest = self._latest_edits.get((page, kind, target), _SavedEdit())
-        if serial < latest.serial:  # a page that closes sends its edits out of turn
-            return _ONE_CHANGE
-        if seen and stored_revision() not in (seen, latest.revision):
+        latest_serial, latest_revision = self._latest_edits.get((page, kind, target), ("", None))
+        if serial < latest_serial:  # a page that closes sends its edits out of turn
+            return bulk.BulkResult()
+        if seen and stored_revision() not in (seen, latest_revision):
             message = "This was changed in another tab or in a terminal."
             raise SkilldError("changed-meanwhile", target, message, "Choose which change stays.")
         result = self._change(review, costs, fields)
-        self._latest_edits[page, kind, target] = _SavedEdit(serial, stored_revision())
+        self._latest_edits[page, kind, target] = (serial, stored_revision())
         return result
 
     def _change(self, review: SkillReview, costs: CostModel, fields: Fields) -> bulk.BulkResult:
@@ -215,9 +170,11 @@ class ReviewPage:
         text = fields.optional("text") or ""
         projects = (fields.optional("projects") or "").splitlines()
         match kind := fields.text("kind"):
-            case "draft":
-                choice = Choice.of(fields.text("decision"), projects, split_words(text))
-                draft_choice(review, target, choice, fields.flag("confirmed"))
+            case "draft":  # it is not checked, so that nothing typed is lost
+                known_projects = review.known_projects()
+                paths = [project_path(project, known_projects) for project in projects]
+                choice = Choice.of(fields.text("decision"), paths, split_words(text))
+                review.choose(target, choice, confirmed=fields.flag("confirmed"))
             case "critical":
                 review.mark_critical(target, fields.flag("on"))
             case "notes":
@@ -225,19 +182,15 @@ class ReviewPage:
             case "plugin":
                 review.switch_plugin(target, text)
             case "complete":
-                complete_review(self._store, review)
+                review.check_ready_to_plan(take_survey(review.inputs, self._store))
+                review.complete = True
             case "many":
-                return bulk.choose_for_many(
-                    review,
-                    target.split(),
-                    fields.text("decision"),
-                    projects=projects,
-                    keep_decided=fields.flag("keepDecided"),
-                )
+                decision, keep_decided = fields.text("decision"), fields.flag("keepDecided")
+                return bulk.choose_for_many(review, target.split(), decision, projects, keep_decided)
             case "accept":
                 return bulk.accept_suggestions(review, costs)
             case "undo":
-                return bulk.BulkResult(chosen=bulk.undo_bulk_change(review), skipped=())
+                return bulk.undo_bulk_change(review)
             case _:
                 raise InputError("bad-request", kind, f"{kind} is no kind of change.", "Reload the page.")
-        return _ONE_CHANGE
+        return bulk.BulkResult()

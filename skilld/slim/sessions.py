@@ -6,7 +6,7 @@ import os
 import re
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Annotated, Any, BinaryIO, NamedTuple
 from urllib.parse import quote
@@ -30,6 +30,7 @@ def usable_time(value: Any) -> float | None:
 
 
 _Moment = Annotated[float | None, Form(Any, usable_time, usable_time)]
+_Offset = Annotated[int, Rule(lambda offset: offset >= 0, "an offset")]
 
 
 class HashedCall(NamedTuple):
@@ -54,9 +55,7 @@ class Session(NamedTuple):
     last: _Moment = None
     calls: tuple[Annotated[HashedCall, Mark.ROW], ...] = ()
     skipped_lines: int = 0  # lines that might have held a call, and could not be read
-    offset: Annotated[int, Rule(lambda offset: offset >= 0, "an offset")] = (
-        0  # how far the file has been read
-    )
+    offset: _Offset = 0  # how far the file has been read
     fingerprint: str = ""  # of the part that has been read
 
 
@@ -80,10 +79,8 @@ def _session_id(path: str) -> str:
     return uuid[0] if uuid else name
 
 
-def read_session(
-    agent: str, records: Records, path: str, cached: Session | None, count_bytes: Callable[[int], None]
-) -> Session:
-    """Read a record file, starting where `cached` ended. `count_bytes` gets the size of each line."""
+def read_session(agent: str, records: Records, path: str, cached: Session | None) -> tuple[Session, int]:
+    """Read a record file, starting where `cached` ended. Return the session, and how many bytes were new."""
     with open(path, "rb") as file:
         if cached is None or cached.fingerprint != _fingerprint(file, cached.offset, records):
             cached = Session(agent, _session_id(path))
@@ -94,7 +91,6 @@ def read_session(
         latest_time = None
         for line, size in _lines(file):
             offset += size
-            count_bytes(size)
             if line is None:
                 skipped_lines += 1
                 continue
@@ -110,9 +106,7 @@ def read_session(
                 except _ANOTHER_SHAPE:
                     skipped_lines += 1
         last = usable_time(parse_time(latest_time[1].decode())) if latest_time else None
-        return Session(
-            agent=agent,
-            id=cached.id,
+        session = cached._replace(
             project=project,
             first=first,
             last=last or cached.last,
@@ -121,6 +115,7 @@ def read_session(
             offset=offset,
             fingerprint=_fingerprint(file, offset, records),
         )
+    return session, offset - cached.offset
 
 
 def _lines(file: BinaryIO) -> Iterator[tuple[bytes | None, int]]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Annotated, Any, Literal, NamedTuple, TypedDict
+from typing import Annotated, Any, Literal, NamedTuple
 
 import pytest
 
@@ -35,7 +35,7 @@ class Marked(NamedTuple):
     seen: Annotated[bool, Mark.NOT_STORED] = False
 
 
-class Note(TypedDict):
+class Note(NamedTuple):
     at: Point
 
 
@@ -69,7 +69,7 @@ PointRow = Annotated[Point, Mark.ROW]
         (list[dict[str, int]], [{"a": 1}, {}, {"b": 2}], [{"a": 1}, {}, {"b": 2}]),
         (list[Hex | None], [None, 255, None, 1], [None, "ff", None, "1"]),
         (list[PointRow], [Point(1, 2), Point(3, 4)], [[1, 2], [3, 4]]),
-        (Note, {"at": Point(1)}, {"at": {"x": 1, "y": 0}}),
+        (Note, Note(Point(1)), {"at": {"x": 1, "y": 0}}),
         (Point | Stop, Stop(), {"type": "Stop"}),
         (
             Route,

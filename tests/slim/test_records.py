@@ -48,8 +48,8 @@ def test_remembered_conversation_counts_once_after_it_is_archived_and_after_it_i
 def test_file_is_read_again_once_another_kind_of_call_is_known(home):
     path = str(home.write("a.jsonl", jsonl(QWEN_COMMAND)))
     records = registry()["qwen"].records
-    before = read_session("qwen", records._replace(clues=records.clues[:1]), path, None, lambda _: None)
-    after = read_session("qwen", records, path, before, lambda _: None)
+    before = read_session("qwen", records._replace(clues=records.clues[:1]), path, None)[0]
+    after = read_session("qwen", records, path, before)[0]
     assert (before.calls, [call.name_hash for call in after.calls]) == ((), [hashed("review")])
 
 

@@ -7,11 +7,11 @@ import shutil
 import pytest
 
 from skilld.base.paths import locate
+from skilld.links.inputs import load_inputs
+from skilld.links.store import Store
 from skilld.slim.bulk import choose_for_many, undo_bulk_change
 from skilld.slim.choices import Choice
 from skilld.slim.decisions import reviewing
-from skilld.slim.documents import SlimFolders
-from skilld.slim.planning import review_digest
 from tests.support.home import snapshot
 from tests.support.records import claude_session, decide
 
@@ -36,7 +36,7 @@ def review(home, *flags):
 
 
 def editing():
-    return reviewing(SlimFolders(locate()), "default")
+    return reviewing(load_inputs(Store(locate())), "default")
 
 
 @pytest.mark.parametrize(
@@ -101,8 +101,8 @@ def test_adopted_copies_pool_their_notes(audited):
         audited.skill(f"{folder}/skills/twin")
     audited.run("slim", "audit")
     with editing() as open_review:
-        for number, row in enumerate(open_review.rows_by_name["twin"]):
-            open_review.set_notes(row["skillId"], f"Note {number}.")
+        for number, row in enumerate(open_review.copies(open_review.id_of("twin"))):
+            open_review.set_notes(row.id, f"Note {number}.")
     audited.run("adopt", "twin", "--yes")
     audited.run("slim", "audit")
     assert review(audited)["twin"]["notes"] == "Note 0.\nNote 1."
@@ -130,7 +130,7 @@ def test_decisions_in_the_released_format_keep_their_digest_and_follow_a_move(au
     audited.write(DECISIONS_FILE, released_file)
     with editing() as open_review:
         released_digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-        assert review_digest(open_review) == released_digest
+        assert open_review.digest() == released_digest
 
     audited.write(DECISIONS_FILE, released_file)
     (audited / "team/pdf").rename(audited / "lib/pdf")
@@ -141,10 +141,10 @@ def test_decisions_in_the_released_format_keep_their_digest_and_follow_a_move(au
 
 def test_undo_of_a_bulk_change_keeps_what_was_done_since(audited):
     with editing() as open_review:
-        choose_for_many(open_review, list(open_review.decisions), "global", projects=(), keep_decided=True)
+        choose_for_many(open_review, list(open_review.rows), "global", projects=(), keep_decided=True)
         open_review.choose(open_review.id_of("pdf"), Choice("trigger", triggers=("tax", "form")))
         open_review.set_notes(open_review.id_of("deploy"), "Written later.")
-        assert (undo_bulk_change(open_review), undo_bulk_change(open_review)) == (1, 0)
+        assert (undo_bulk_change(open_review).chosen, undo_bulk_change(open_review).chosen) == (1, 0)
     rows = review(audited)
     assert (rows["pdf"]["decision"], rows["deploy"]["decision"]) == ("trigger", "undecided")
     assert rows["deploy"]["notes"] == "Written later."

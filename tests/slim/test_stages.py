@@ -6,8 +6,9 @@ import shutil
 import pytest
 
 from skilld.base.paths import locate
+from skilld.links.inputs import load_inputs
+from skilld.links.store import Store
 from skilld.slim.decisions import KEPT_VERSIONS, reviewing
-from skilld.slim.documents import SlimFolders
 from tests.support import stand_ins
 from tests.support.home import codes, counts, snapshot, wait_for
 from tests.support.records import claude_session, days_later, decide
@@ -315,7 +316,7 @@ def test_new_audit_keeps_only_decisions_on_unchanged_skills(slim):
         "undecided"
     }
     for _ in range(KEPT_VERSIONS + 5):
-        with reviewing(SlimFolders(locate()), "default"):
+        with reviewing(load_inputs(Store(locate())), "default"):
             pass
     assert len(list(slim.data.glob("slim/profiles/default/versions/*"))) == KEPT_VERSIONS
 

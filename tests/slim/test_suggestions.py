@@ -4,9 +4,9 @@ import os
 
 import pytest
 
+from skilld.slim.appraisal import suggest_by_use
+from skilld.slim.conversations import Coverage
 from skilld.slim.costs import describe_change, token_effect
-from skilld.slim.suggestions import use_pattern
-from skilld.slim.usage import Coverage
 from tests.support.records import claude_session, decide
 
 DAY = 86400
@@ -22,10 +22,10 @@ def suggestion(calls=(), projects=0, modified=100, first_record=100, last_record
         skipped_lines=0,
         records_every_call=every_call,
     )
-    return use_pattern(
+    return suggest_by_use(
         call_times=[NOW - days * DAY for days in calls],
         project_count=projects,
-        fits_projects=projects > 0,
+        fitting_projects=("~/shop",) * projects,
         coverages=[coverage],
         modified_at=NOW - modified * DAY,
         now=NOW,

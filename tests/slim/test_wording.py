@@ -5,8 +5,8 @@ from string import Formatter
 
 import pytest
 
-from skilld.slim.language import wording
-from skilld.slim.reports import failure_cause, failure_fields, failure_groups
+from skilld.slim.language import failure_cause, wording
+from skilld.slim.receipts import StepResult
 from skilld.slim.shells import summary_of
 from tests.support.home import REPOSITORY
 
@@ -27,7 +27,9 @@ def test_both_languages_have_the_same_keys_and_placeholders():
 def test_every_key_that_the_code_spells_out_has_a_text():
     files = [*REPOSITORY.glob("skilld/web/static/review/*.js"), *REPOSITORY.glob("skilld/**/slim/*.py")]
     keys = {
-        key for file in files for key in re.findall(r'say\((?:lang, )?"(\w+\.[\w.-]+)"', file.read_text())
+        key
+        for file in files
+        for key in re.findall(r'say\((?:[\w.]*lang, )?"(\w+\.[\w.-]+)"', file.read_text())
     }
     assert {"page.heading", "plan.conclusion"} <= keys <= set(wording("en"))
 
@@ -41,13 +43,12 @@ def test_every_cause_of_a_failed_step_has_a_text_and_a_remedy():
 
 def test_receipt_of_another_version_shows_its_stored_reason():
     steps = [
-        {"name": "old", "reason": "conflict at /shop"},
-        {"name": "new", "reason": "Unheard of.", "cause": failure_cause("unheard-of")},
+        StepResult("old", "project", reason="conflict at /shop"),
+        StepResult("new", "project", reason="Unheard of.", cause=failure_cause("unheard-of")),
+        StepResult("pdf", "project").because(failure_cause("no-agent")),
     ]
-    present = {"name": "pdf", **failure_fields(failure_cause("no-agent"))}
-    groups = failure_groups({"rolledBack": steps, "notVerified": [present]}, "zh")
     expected = ["conflict at /shop", "Unheard of.", wording("zh")["failure.no-agent"]]
-    assert [group["message"] for group in groups] == expected
+    assert [step.message_and_remedy("zh")[0] for step in steps] == expected
 
 
 @pytest.mark.parametrize(

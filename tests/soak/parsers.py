@@ -204,7 +204,7 @@ def direct(home):
     record = json.dumps(
         {**claude_call("pdf", "1"), "timestamp": "2026-01-02T03:04:05Z", "cwd": "/a"}
     ).encode()
-    session = partial(read_session, "claude", registry()["claude"].records, cached=None, count_bytes=int)
+    session = partial(read_session, "claude", registry()["claude"].records, cached=None)
     parsers["conversation record"] = (record, through("record.jsonl", session))
     for file in sorted((REPOSITORY / "tests/checks/replies").iterdir()):
         reply = json.loads(file.read_text().replace("{shadow}", "/shadow").replace("{root}", "/root"))

@@ -11,8 +11,8 @@ export const DECISIONS = ["undecided", ...PLACES];
 // Each skill of the inventory. `advice` is undefined for one that is read-only.
 export const skills = inventory.skills.map((skill) => {
   const advice = audit.advice[skill.skillId];
-  const switched = skill.scope === "plugin" && audit.switchedPlugins[skill.sourceLabel];
-  const isPaid = switched ? switched === "on" : skill.hosts.length > 0 && skill.scope !== "project";
+  const pluginState = skill.scope === "plugin" && audit.pluginStates[skill.sourceLabel];
+  const isPaid = pluginState ? pluginState === "on" : skill.hosts.length > 0 && skill.scope !== "project";
   const tokens = advice?.tokens ?? (isPaid ? skill.currentStartupTokens : 0); // in every conversation, now
   return { ...skill, id: skill.skillId, path: audit.paths[skill.skillId], advice, tokens };
 });

@@ -9,8 +9,8 @@ import { edit, stored, waitingChange } from "./review.js";
 const OPTIONS = [["", say("plugins.as-is")], ["on", say("plugins.on")], ["off", say("plugins.off")]];
 const installed = inventory.plugins.filter((plugin) => plugin.installed);
 
-function Plugin({ plugin: { id, enabled: wasEnabled, skillCount } }) {
-  const enabled = id in audit.switchedPlugins ? audit.switchedPlugins[id] === "on" : wasEnabled;
+function Plugin({ plugin: { id, skillCount } }) {
+  const enabled = id in audit.pluginStates ? audit.pluginStates[id] === "on" : null;
   const state = waitingChange("plugin", id)?.text ?? stored.review.plugins[id] ?? "";
   return html`<div class="skill">
     <div class="row">

@@ -6,7 +6,7 @@ import { audit, formatDate, formatList, formatNumber, say } from "./audit.js";
 
 const TONES = { done: "good", rolledBack: "bad", notVerified: "warn" };
 const NAMES_SHOWN = 6;
-const { receipt, receiptSummary: summary } = audit;
+const { receipt } = audit;
 
 // A long list is folded behind its first names.
 function Names({ names }) {
@@ -54,14 +54,14 @@ export function Receipt() {
     </summary>
     <div class="stack">
       ${!receipt.finished && html`<${Notice} tone="warn">${say("receipt.unfinished", { id: receipt.planId })}<//>`}
-      ${summary.failures.map((failure) => html`<${Failure} ...${failure} />`)}
+      ${receipt.failures.map((failure) => html`<${Failure} ...${failure} />`)}
       ${hasRolledBack && html`<${Command} text=${say("receipt.try-again")} command=${audit.commands.plan} />`}
       ${receipt.settingsChangedMeanwhile && html`<${Notice} tone="warn">${say("apply.meanwhile")}<//>`}
       ${receipt.done.length > 0 && html`<h3>${say("receipt.done")}</h3><${Steps} steps=${receipt.done} />`}
-      ${summary.tokens && html`<p>${summary.tokens}</p>`}
+      ${receipt.tokens && html`<p>${receipt.tokens}</p>`}
       <div>
-        ${summary.hasMovedASkill && html`<${Command} text=${say("receipt.way-back")} command=${audit.commands.restore} />`}
-        <p class="hint">${say("plan.backup", { path: summary.backup })}</p>
+        ${receipt.hasMovedASkill && html`<${Command} text=${say("receipt.way-back")} command=${audit.commands.restore} />`}
+        <p class="hint">${say("plan.backup", { path: receipt.backup })}</p>
       </div>
     </div>
   </details>`;
