@@ -8,18 +8,14 @@
 | A `NamedTuple` | An object with a key for each field. Other keys are ignored. |
 | A `Request` | An object with a key for each field, and its `action`. |
 | `X \\| None` | `X`, or null. |
-| A union of `NamedTuple`s | The member's object, with the name of its class under "type". |
 | `Annotated[X, ...]` | `X`, as changed by a `Rule`, a `Form`, a `Key` or a `Mark`. |
-
-The work is done column by column: each function takes all the values that have one annotation. So an
-annotation is looked at only once, however many skills a file lists.
 """
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum, StrEnum
 from functools import cache, partial
-from itertools import chain, islice, repeat
+from operator import call
 from types import NoneType, UnionType
 from typing import (
     Annotated,
@@ -37,11 +33,7 @@ from typing import (
 from skilld.base.requests import Request
 
 T = TypeVar("T")
-Column = Sequence[Any]
-_Convert = Callable[[Any, Column], Column]  # reads or writes the values that have this annotation
 
-_TAG = "type"
-_SEQUENCES = (tuple, list, frozenset, Sequence)
 _JSON_TYPES = {
     str: "text",
     int: "a whole number",
@@ -113,12 +105,12 @@ def decode(kind: Any, value: object, *, defaults: bool = True) -> Any:
 
     Without `defaults`, a missing key is a fault even if its field has a default, unless that is `SPARSE`.
     """
-    return _Reader(defaults).read(kind, [value])[0]
+    return _converter(kind, defaults).read(value)
 
 
 def encode(value: object, kind: Any = Any) -> Any:
-    """Return the JSON value. `kind` is needed only for a union or an `Annotated` that is not in a field."""
-    return _write(kind, [value])[0]
+    """Return the JSON value. `kind` is needed only for an `Annotated` that is not in a field."""
+    return _converter(kind, True).write(value)
 
 
 def decode_under(key: str, kind: object, content: Mapping[str, Any], default: object = None) -> Any:
@@ -129,269 +121,205 @@ def decode_under(key: str, kind: object, content: Mapping[str, Any], default: ob
         raise failure.under(key) from None
 
 
-class _Field(NamedTuple):
-    name: str
-    kind: Any
-    marks: tuple[object, ...]
+class _Converter(NamedTuple):
+    """Reads and writes the values of one annotation, so that it is looked at only once."""
 
-    @property
-    def key(self) -> str:
-        return next((str(mark) for mark in self.marks if isinstance(mark, Key)), self.name)
+    read: Callable[[Any], Any]
+    write: Callable[[Any], Any]
 
 
 @cache
-def _fields(record: type) -> list[_Field]:
-    hints = get_type_hints(record, include_extras=True)
-    return [_Field(name, kind, getattr(kind, "__metadata__", ())) for name, kind in hints.items()]
+def _converter(kind: Any, defaults: bool) -> _Converter:
+    if kind is Any:
+        return _Converter(_unchanged, _write_by_type)
+    if kind in (str, int, bool, bytes):
+        return _Converter(partial(_require, kind), _unchanged)
+    if kind is float:
+        return _Converter(_read_number, _unchanged)
+    if kind is Request:
+        return _Converter(_read_request, _write_by_type)
+    if isinstance(kind, type) and hasattr(kind, "_fields"):
+        return _Converter(partial(_read_object, kind, defaults), partial(_write_object, kind))
+    if isinstance(kind, type) and issubclass(kind, StrEnum):
+        return _Converter(partial(_one_of, list(kind)), str)
+    return _generic(kind, defaults)
 
 
-def _is_record(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
+def _generic(kind: Any, defaults: bool) -> _Converter:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Literal:
+        return _Converter(partial(_one_of, arguments), _unchanged)
+    if origin is Annotated:
+        return _annotated(arguments[0], arguments[1:], defaults)
+    if origin in (Union, UnionType):
+        [member] = set(arguments) - {NoneType}
+        return _optional(_converter(member, defaults))
+    if origin in (Mapping, dict):
+        return _mapping(*(_converter(each, defaults) for each in arguments))
+    if origin is tuple and ... not in arguments:
+        return _row(tuple, [_converter(each, defaults) for each in arguments])
+    if origin in (tuple, list, frozenset, Sequence):
+        return _collection(list if origin is Sequence else origin, _converter(arguments[0], defaults))
+    raise NotImplementedError(f"{kind} has no JSON form")
 
 
-def _form_in(marks: Iterable[object]) -> Form | None:
-    return next((mark for mark in marks if isinstance(mark, Form)), None)
+def _unchanged(value: T) -> T:
+    return value
 
 
-def _is_fixed_tuple(kind: Any) -> bool:
-    return get_origin(kind) is tuple and ... not in get_args(kind)
+def _require(kind: type, value: Any) -> Any:
+    """Return the value if it has this JSON type. A database's row counts as a list."""
+    if type(value) is kind or (kind is list and type(value) is tuple):
+        return value
+    raise DecodeError(f"must be {_JSON_TYPES[kind]}")
 
 
-def _rows(columns: Sequence[Column], count: int) -> Iterable[tuple[Any, ...]]:
-    return zip(*columns, strict=True) if columns else repeat((), count)
-
-
-def _in_groups(convert: _Convert, kind: Any, groups: Column) -> list[Column]:
-    """Convert the items of all groups as one column, and return them in the same groups."""
-    items = iter(convert(kind, list(chain.from_iterable(groups))))
-    return [list(islice(items, len(group))) for group in groups]
-
-
-def _mappings(convert: _Convert, kind: Any, values: Column) -> Column:
-    key_kind, item_kind = get_args(kind)
-    stored_keys = list(chain.from_iterable(values))
-    stored_items = list(chain.from_iterable(value.values() for value in values))
-    keys, items = convert(key_kind, stored_keys), convert(item_kind, stored_items)
-    if keys is stored_keys and items is stored_items:  # they were only checked
-        return list(map(dict, values))
-    pairs = zip(keys, items, strict=True)
-    return [dict(islice(pairs, len(value))) for value in values]
-
-
-def _by_kind(convert: _Convert, kinds: Column, values: Column) -> Column:
-    """Convert values that each have an annotation of their own, and return them in the same order."""
-    groups: dict[Any, list[Any]] = {}
-    for kind, value in zip(kinds, values, strict=True):
-        groups.setdefault(kind, []).append(value)
-    converted = {kind: iter(convert(kind, group)) for kind, group in groups.items()}
-    return [next(converted[kind]) for kind in kinds]
-
-
-def _members(union: Any) -> list[Any]:
-    return [member for member in get_args(union) if member is not NoneType]
-
-
-def _require(kind: type, values: Column, *also: type) -> Column:
-    """Return the values if all have this JSON type."""
-    if not {kind, *also}.issuperset(map(type, values)):
-        raise DecodeError(f"must be {_JSON_TYPES[kind]}")
-    return values
-
-
-def _one_of(allowed: Sequence[Any], values: Column) -> Column:
-    if not all(value in allowed for value in values):
-        raise DecodeError(f"must be one of {', '.join(map(str, allowed))}")
-    return values
-
-
-def _each(function: Callable[[Any], Any], values: Column) -> Column:
+def _checked(function: Callable[[Any], T], value: Any) -> T:
     try:
-        return list(map(function, values))
+        return function(value)
     except (ValueError, OverflowError) as failure:
         raise DecodeError(f"is not valid: {failure}") from failure
 
 
-class _Reader:
-    def __init__(self, defaults: bool) -> None:
-        self._defaults = defaults
-
-    def read(self, kind: Any, values: Column) -> Column:
-        if not values or kind is Any or kind is NoneType:
-            return values
-        if kind is float:
-            return _each(float, _require(float, values, int))
-        if kind in (str, int, bool, bytes):
-            return _require(kind, values)
-        if _is_record(kind):
-            return list(map(partial(tuple.__new__, kind), self._field_rows(kind, values)))
-        if kind is Request:
-            return list(map(self._request, _require(dict, values)))
-        if isinstance(kind, type) and issubclass(kind, StrEnum):
-            return list(map(kind, _one_of(list(kind), values)))
-        return self._generic(kind, values)
-
-    def _request(self, content: dict[str, Any]) -> Request:
-        action = content.get("action")
-        if not isinstance(action, str) or action not in Request.kinds:
-            raise DecodeError("is no command of skilld's", "action")
-        kind = Request.kinds[action]
-        hints = get_type_hints(kind)
-        fields = (_Field(name, hints[name], ()) for name in kind._fields)
-        return kind(*(self._field(kind, field, [content])[0] for field in fields))
-
-    def _generic(self, kind: Any, values: Column) -> Column:
-        origin, arguments = get_origin(kind), get_args(kind)
-        if origin is Annotated:
-            return self._annotated(arguments[0], arguments[1:], values)
-        if origin is Literal:
-            return _one_of(arguments, values)
-        if origin in (Union, UnionType):
-            return _by_kind(self.read, self._chosen_members(kind, values), values)
-        if origin in (Mapping, dict):
-            return self._mappings(kind, _require(dict, values))
-        if _is_fixed_tuple(kind):
-            return list(_rows(self._columns(arguments, values), len(values)))
-        if origin in _SEQUENCES:
-            groups = _in_groups(self.read, arguments[0], _require(list, values, tuple))
-            return list(map(list if origin is Sequence else origin, groups))
-        raise NotImplementedError(f"{kind} has no JSON form")
-
-    def _annotated(self, kind: Any, marks: Sequence[object], values: Column) -> Column:
-        if form := _form_in(marks):
-            values = _each(form.read, self.read(form.stored, values))
-        elif Mark.ROW in marks:
-            values = self._records_in_rows(kind, values)
-        else:
-            values = self.read(kind, values)
-        for rule in marks:
-            if isinstance(rule, Rule) and not all(_each(rule.holds, values)):
-                raise DecodeError(f"must be {rule.wanted}")
-        return values
-
-    def _mappings(self, kind: Any, values: Column) -> Column:
-        try:
-            return _mappings(self.read, kind, values)
-        except DecodeError:
-            # A column does not say whose value is at fault, so each is read again alone.
-            for key, item in chain.from_iterable(value.items() for value in values):
-                try:
-                    _mappings(self.read, kind, [{key: item}])
-                except DecodeError as failure:
-                    raise failure.under(key) from None
-            raise
-
-    def _chosen_members(self, union: Any, values: Column) -> Column:
-        members, is_optional = _members(union), NoneType in get_args(union)
-
-        def tagged(value: Any) -> Any:
-            names = [member.__name__ for member in members]
-            if (name := _require(dict, [value])[0].get(_TAG)) not in names:
-                raise DecodeError(f"must be one of {', '.join(names)}", _TAG)
-            return members[names.index(name)]
-
-        return [
-            NoneType if value is None and is_optional else tagged(value) if members[1:] else members[0]
-            for value in values
-        ]
-
-    def _columns(self, kinds: Sequence[Any], rows: Column) -> list[Column]:
-        if set(map(len, _require(list, rows, tuple))) != {len(kinds)}:
-            raise DecodeError(f"must be a list of {len(kinds)}")
-        return list(map(self.read, kinds, zip(*rows, strict=True)))
-
-    def _records_in_rows(self, record: Any, rows: Column) -> Column:
-        columns = self._columns([field.kind for field in _fields(record)], rows)
-        return list(map(partial(tuple.__new__, record), _rows(columns, len(rows))))
-
-    def _field_rows(self, record: Any, objects: Column) -> Iterable[tuple[Any, ...]]:
-        _require(dict, objects)
-        return _rows([self._field(record, field, objects) for field in _fields(record)], len(objects))
-
-    def _field(self, record: Any, field: _Field, objects: Column) -> Column:
-        defaults = getattr(record, "_field_defaults", {})
-        key, default = field.key, defaults.get(field.name)
-        if Mark.NOT_STORED in field.marks:
-            return [default] * len(objects)
-        if Mark.INLINE in field.marks:
-            return self.read(field.kind, objects)
-        try:
-            present = self.read(field.kind, [each[key] for each in objects if key in each])
-        except DecodeError as failure:
-            raise failure.under(key) from None
-        if len(present) == len(objects):
-            return present
-        if field.name not in defaults or not (self._defaults or Mark.SPARSE in field.marks):
-            raise DecodeError("is missing", key)
-        remaining = iter(present)
-        return [next(remaining) if key in each else default for each in objects]
+def _read_number(value: Any) -> float:
+    return _checked(float, value if type(value) is int else _require(float, value))
 
 
-def _write(kind: Any, values: Column) -> Column:
-    if not values or kind in (str, int, float, bool, bytes, NoneType):
-        return values
-    if kind is Any:
-        return _by_kind(_write, list(map(_annotation_of, values)), values)
-    if isinstance(kind, type) and issubclass(kind, Request):
-        return [{"action": each.action, **encode(each.values())} for each in values]
-    if _is_record(kind):
-        return _write_objects(kind, values)
-    if isinstance(kind, type) and issubclass(kind, StrEnum):
-        return list(map(str, values))
-    return _write_generic(kind, values)
+def _one_of(allowed: Sequence[T], value: Any) -> T:
+    if value not in allowed:
+        raise DecodeError(f"must be one of {', '.join(map(str, allowed))}")
+    return allowed[allowed.index(value)]
 
 
-def _annotation_of(value: object) -> Any:
+def _read_request(content: Any) -> Request:
+    action = _require(dict, content).get("action")
+    if not isinstance(action, str) or action not in Request.kinds:
+        raise DecodeError("is no command of skilld's", "action")
+    request: Request = _read_object(Request.kinds[action], True, content)
+    return request
+
+
+def _write_by_type(value: Any) -> Any:
+    """Write a value that has no annotation."""
+    if isinstance(value, Request):
+        return {"action": value.action, **_write_by_type(value.values())}
     if isinstance(value, Mapping):
-        return Mapping[str, Any]
+        return {key: _write_by_type(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
-        return frozenset[Any]
-    return list[Any] if type(value) in (tuple, list) else type(value)
+        return encode(value, frozenset[Any])
+    if type(value) in (tuple, list):
+        return list(map(_write_by_type, value))
+    return None if value is None else encode(value, type(value))
 
 
-def _write_generic(kind: Any, values: Column) -> Column:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if origin is Annotated:
-        if form := _form_in(arguments[1:]):
-            return _write(form.stored, list(map(form.write, values)))
-        if Mark.ROW in arguments[1:]:
-            return _write_rows([field.kind for field in _fields(arguments[0])], values)
-        return _write(arguments[0], values)
-    if origin is Literal:
-        return values
-    if origin in (Union, UnionType):
-        first, *others = _members(kind)
-        kinds = [type(value) if others or value is None else first for value in values]
-        return _by_kind(_write_tagged if others else _write, kinds, values)
-    if origin in (Mapping, dict):
-        return _mappings(_write, kind, values)
-    if _is_fixed_tuple(kind):
-        return _write_rows(arguments, values)
-    if origin in _SEQUENCES:
-        groups = _in_groups(_write, arguments[0], values)
-        return [sorted(group, key=str) for group in groups] if origin is frozenset else groups
-    raise NotImplementedError(f"{kind} has no JSON form")
+def _annotated(kind: Any, marks: Sequence[object], defaults: bool) -> _Converter:
+    form = next((mark for mark in marks if isinstance(mark, Form)), None)
+    rules = [mark for mark in marks if isinstance(mark, Rule)]
+    if Mark.ROW in marks:
+        read_stored, write_stored = _row(kind._make, [each.converter for each in _fields(kind, defaults)])
+    else:
+        read_stored, write_stored = _converter(form.stored if form else kind, defaults)
+
+    def read(stored: Any) -> Any:
+        value = _checked(form.read, read_stored(stored)) if form else read_stored(stored)
+        for rule in rules:
+            if not _checked(rule.holds, value):
+                raise DecodeError(f"must be {rule.wanted}")
+        return value
+
+    return _Converter(read, lambda value: write_stored(form.write(value) if form else value))
 
 
-def _write_tagged(kind: Any, values: Column) -> Column:
-    if kind is NoneType:
-        return values
-    return [{_TAG: kind.__name__, **each} for each in _write_objects(kind, values)]
+def _optional(member: _Converter) -> _Converter:
+    return _Converter(
+        read=lambda stored: None if stored is None else member.read(stored),
+        write=lambda value: None if value is None else member.write(value),
+    )
 
 
-def _write_rows(kinds: Sequence[Any], rows: Column) -> Column:
-    return list(map(list, _rows(list(map(_write, kinds, zip(*rows, strict=True))), len(rows))))
+def _mapping(keys: _Converter, items: _Converter) -> _Converter:
+    def read(stored: Any) -> dict[Any, Any]:
+        mapping = {}
+        for key, item in _require(dict, stored).items():
+            try:
+                mapping[keys.read(key)] = items.read(item)
+            except DecodeError as failure:
+                raise failure.under(key) from None
+        return mapping
+
+    return _Converter(read, lambda value: {keys.write(key): items.write(item) for key, item in value.items()})
 
 
-def _write_objects(record: Any, records: Column) -> Column:
-    objects: list[dict[str, Any]] = [{} for _ in records]
-    for field, column in zip(_fields(record), zip(*records, strict=True), strict=True):
-        (name, kind, marks), key = field, field.key
-        if Mark.NOT_STORED in marks:
-            continue
-        is_inline, is_sparse = Mark.INLINE in marks, Mark.SPARSE in marks
-        for target, value, written in zip(objects, column, _write(kind, column), strict=True):
-            if is_inline:
-                target.update(written)
-            elif not (is_sparse and value == record._field_defaults[name]):
-                target[key] = written
-    return objects
+def _collection(make: Callable[[Iterable[Any]], Any], items: _Converter) -> _Converter:
+    def write(value: Any) -> list[Any]:
+        written = map(items.write, value)
+        return sorted(written, key=str) if make is frozenset else list(written)
+
+    return _Converter(lambda stored: make(map(items.read, _require(list, stored))), write)
+
+
+def _row(make: Callable[[Iterable[Any]], Any], items: Sequence[_Converter]) -> _Converter:
+    reads, writes = zip(*items, strict=True)
+
+    def read(stored: Any) -> Any:
+        if len(_require(list, stored)) != len(items):
+            raise DecodeError(f"must be a list of {len(items)}")
+        return make(map(call, reads, stored))
+
+    return _Converter(read, lambda value: list(map(call, writes, value)))
+
+
+class _Field(NamedTuple):
+    name: str
+    key: str | None  # None if its keys stand in its parent's object
+    converter: _Converter
+    is_required: bool
+    is_sparse: bool
+
+
+@cache
+def _fields(record: Any, defaults: bool) -> list[_Field]:
+    """Return the stored fields of a `NamedTuple` or a request."""
+    fields = []
+    for name, kind in get_type_hints(record, include_extras=True).items():
+        marks = getattr(kind, "__metadata__", ())
+        if name in record._fields and Mark.NOT_STORED not in marks:
+            key = next((str(mark) for mark in marks if isinstance(mark, Key)), name)
+            has_default = defaults and name in record._field_defaults
+            fields.append(
+                _Field(
+                    name=name,
+                    key=None if Mark.INLINE in marks else key,
+                    converter=_converter(kind, defaults),
+                    is_required=not (has_default or Mark.SPARSE in marks),
+                    is_sparse=Mark.SPARSE in marks,
+                )
+            )
+    return fields
+
+
+def _read_object(record: Any, defaults: bool, stored: Any) -> Any:
+    _require(dict, stored)
+    values = {}
+    for name, key, converter, is_required, _ in _fields(record, defaults):
+        if key is None:
+            values[name] = converter.read(stored)
+        elif key in stored:
+            try:
+                values[name] = converter.read(stored[key])
+            except DecodeError as failure:
+                raise failure.under(key) from None
+        elif is_required:
+            raise DecodeError("is missing", key)
+    return record(**values)
+
+
+def _write_object(record: Any, instance: Any) -> dict[str, Any]:
+    content = {}
+    for name, key, converter, _, is_sparse in _fields(record, True):
+        value = getattr(instance, name)
+        if key is None:
+            content.update(converter.write(value))
+        elif not (is_sparse and value == record._field_defaults[name]):
+            content[key] = converter.write(value)
+    return content

@@ -20,10 +20,6 @@ class Point(NamedTuple):
     y: int = 0
 
 
-class Stop(NamedTuple):
-    pass
-
-
 class Tree(NamedTuple):
     name: str
     children: tuple["Tree", ...] = ()
@@ -41,10 +37,6 @@ class Note(NamedTuple):
 
 class Renamed(NamedTuple):
     last_used: Annotated[int, Key("lastUsedAt")] = 0
-
-
-class Route(NamedTuple):
-    steps: tuple[Point | Stop | None, ...]
 
 
 Hex = Annotated[int, Form(str, lambda text: int(text, 16), "{:x}".format)]
@@ -70,12 +62,6 @@ PointRow = Annotated[Point, Mark.ROW]
         (list[Hex | None], [None, 255, None, 1], [None, "ff", None, "1"]),
         (list[PointRow], [Point(1, 2), Point(3, 4)], [[1, 2], [3, 4]]),
         (Note, Note(Point(1)), {"at": {"x": 1, "y": 0}}),
-        (Point | Stop, Stop(), {"type": "Stop"}),
-        (
-            Route,
-            Route((Stop(), None, Point(1))),
-            {"steps": [{"type": "Stop"}, None, {"type": "Point", "x": 1, "y": 0}]},
-        ),
         (Tree, Tree("a", (Tree("b"),)), {"name": "a", "children": [{"name": "b", "children": []}]}),
         (
             list[Marked],
@@ -117,8 +103,6 @@ def test_a_value_has_one_json_form_and_comes_back_with_its_types(kind, value, st
         (Point, [1, 2], "a value must be an object"),
         (Point, {"y": 1}, '"x" is missing'),
         (Note, {}, '"at" is missing'),
-        (Point | Stop, None, "a value must be an object"),
-        (Point | Stop, {"type": []}, '"type" must be one of Point, Stop'),
         (Tree, {"name": "a", "children": [{"name": None}]}, '"children.name" must be text'),
     ],
 )
