@@ -1,8 +1,7 @@
 """Holds all that is known of old and odd stored forms, so that the rest of skilld meets only today's.
 
 The functions take and return JSON values that are not checked yet. One that raises marks its file as damaged.
-A field that is added to a stored type needs a line here, unless it is `SPARSE`. The journal reads the
-releases' `before.json` and `after.json` itself, as it must compare them with the lock file and the state.
+A field that is added to a stored type needs a line here, unless it is `SPARSE`.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -186,6 +185,33 @@ def decisions(saved: Json, known: Collection[str], inventory: Callable[[str], An
         }
 
     return {**saved, "decisions": list(map(completed, rows)), "absentSkills": []}
+
+
+# The releases kept no keyed changes in a journal entry, but two files beside it
+
+
+def _keyed_change(file: str, key: list[str], old: Any, new: Any) -> Json:
+    return {"file": file, "key": key, "old": old, "new": new}
+
+
+def changes_from_before(before: Json, lock_files: Sequence[tuple[Json, Json]]) -> Iterator[Json]:
+    """Yield the keyed changes that `before.json` stands for.
+
+    It does not say what the keys became. So `lock_files` has the skills of each lock file then, and now.
+    """
+    for folder, row in decode_under("skills", dict[str, Json | None], before).items():
+        yield _keyed_change("installed", ["skills", folder], row, None)
+    for then, now in lock_files:
+        for folder in (each for each in before["locked"] if then.get(each) != now.get(each)):
+            yield _keyed_change("lock", ["skills", folder], then.get(folder), now.get(folder))
+
+
+def changes_from_after(after: Json, now: float) -> Iterator[Json]:
+    """Yield what `after.json` asks of the state. Its losses are seen now, so no removal explains them."""
+    yield _keyed_change("installed", ["skills"], None, after["skills"])
+    yield _keyed_change("machine", ["not_to_adopt"], None, after["not_to_adopt"])
+    for loss in after["losses"]:
+        yield _keyed_change("losses", ["losses", loss["path"]], None, {**loss, "seen": now})
 
 
 # Version 0.1.0 wrote down neither the home of the state nor that of a journal entry

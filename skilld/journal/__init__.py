@@ -7,7 +7,7 @@ that its steps replaced.
 import json
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
@@ -22,8 +22,8 @@ from skilld.base.relocation import Home, Relocation
 from skilld.base.statefile import READ_ERRORS, VERSION, parse_versioned
 from skilld.base.text import quote
 from skilld.base.trees import erase
-from skilld.journal.keys import Document, KeyedChange, KeyedFile, changes_between
-from skilld.skills.lock_file import InstalledFolder, LockFileEntry, read_lock_file
+from skilld.journal.keys import KeyedChange, KeyedFile
+from skilld.skills.lock_file import read_lock_file
 from skilld.skills.losses import Loss
 
 T = TypeVar("T")
@@ -94,48 +94,32 @@ def add_final_entry(trash: str, command: str) -> None:
 
 
 def with_changes_of_release(trash: str, entry: JournalEntry, lock_file: str) -> JournalEntry:
-    """Return the entry with the keyed changes that an earlier release has kept in `before.json`.
-
-    That file does not say what the keys became, so their present values count.
-    """
-    before = _file_of_release(f"{trash}/{entry.id}", "before.json")
-    with suppress(*READ_ERRORS, SkilldError):
-        changes = [
-            KeyedChange(KeyedFile.INSTALLED, ("skills", folder), encode(installed), None)
-            for folder, installed in decode(
-                dict[InstalledFolder, LockFileEntry | None], before["skills"]
-            ).items()
-        ]
-        entry = entry._replace(changes=tuple(changes), losses=decode(tuple[Loss, ...], before["losses"]))
+    """Return the entry with the keyed changes and the losses that an earlier release has kept beside it."""
+    folder, lock_files = f"{trash}/{entry.id}", []
+    with suppress(*READ_ERRORS):
+        before = _file_of_release(folder, "before.json")
         for number, move in enumerate(entry.moves):
             if is_lock_file(move.place, lock_file):
-                paths = f"{trash}/{entry.id}/{number}", move.place
-                between = changes_between(
-                    KeyedFile.IN_LOCK_FILE, *(read_lock_file(each)[0] for each in paths)
-                )
-                changes += (each for each in between if each.key[-1] in before["locked"])
-        return entry._replace(changes=tuple(changes))
+                with suppress(SkilldError):  # a file that is not valid is brought back as a whole
+                    then, now = (read_lock_file(path)[0] for path in (f"{folder}/{number}", move.place))
+                    lock_files.append((then["skills"], now["skills"]))
+        changes = decode(tuple[KeyedChange, ...], list(migrations.changes_from_before(before, lock_files)))
+        return entry._replace(changes=changes, losses=decode(tuple[Loss, ...], before["losses"]))
     return entry
 
 
-def changes_left_by_release(trash: str, read: Callable[[KeyedFile], Document]) -> list[KeyedChange]:
-    """Return what `after.json` asks of the state, if an earlier release was killed just before its end."""
-    after = _file_of_release(f"{trash}/{PENDING}", "after.json")
-    with suppress(*READ_ERRORS, SkilldError):
-        return [
-            *changes_between(KeyedFile.INSTALLED, read(KeyedFile.INSTALLED), {"skills": after["skills"]}),
-            *losses_returning(decode(tuple[Loss, ...], after["losses"]), time.time()),
-            *kept_from_adoption(read(KeyedFile.MACHINE)["not_to_adopt"], after["not_to_adopt"]),
-        ]
-    return []
-
-
-def _file_of_release(folder: str, name: str) -> Document:
+def changes_left_by_release(trash: str) -> tuple[KeyedChange, ...]:
+    """Return what is still to be made if an earlier release was killed just before the end of a command."""
     with suppress(*READ_ERRORS):
-        content: dict[str, Any] = json.loads(read_file(f"{folder}/{name}"))
-        relocation = _relocation_since(content, folder)
-        return relocation.follow_all(content) if relocation else content
-    return {}
+        after = _file_of_release(f"{trash}/{PENDING}", "after.json")
+        return decode(tuple[KeyedChange, ...], list(migrations.changes_from_after(after, time.time())))
+    return ()
+
+
+def _file_of_release(folder: str, name: str) -> dict[str, Any]:
+    content: dict[str, Any] = json.loads(read_file(f"{folder}/{name}"))
+    relocation = _relocation_since(content, folder)
+    return relocation.follow_all(content) if relocation else content
 
 
 def is_lock_file(place: str, managed_lock_file: str) -> bool:

@@ -42,8 +42,9 @@ class KeyedChange(NamedTuple):
 
     @property
     def is_of_members(self) -> bool:
-        """Tell whether it adds to and takes from a list in the policy, which others may extend meanwhile."""
-        return self.file is KeyedFile.POLICY and _are(list, self.old, self.new)
+        """Tell whether it adds to and takes from a list, which others may extend meanwhile."""
+        has_members = self.file is KeyedFile.POLICY or self.key == ("not_to_adopt",)
+        return has_members and _are(list, self.old, self.new)
 
     @property
     def added(self) -> list[Any]:

@@ -78,5 +78,5 @@ def finish_operation(inputs: Inputs, store: Store, roots: Collection[str]) -> jo
     """
     trash, files = inputs.places.trash, KeyedFiles(inputs, store)
     if transaction.is_done(trash):
-        files.change(journal.changes_left_by_release(trash, files.read))
+        files.change(journal.changes_left_by_release(trash))
     return transaction.recover(trash, roots, files.change)

@@ -120,7 +120,7 @@ def readers(home):
 def _read_after_command(home, data):
     """It is in a trash of its own, as the other readers must find no pending command."""
     home.write("other trash/pending/after.json", data)
-    changes_left_by_release(str(home / "other trash"), lambda _: {"not_to_adopt": []})
+    changes_left_by_release(str(home / "other trash"))
 
 
 def _use_drafts(home, data):
