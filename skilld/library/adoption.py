@@ -1,19 +1,20 @@
 """`adopt`: copies skills into a root, and clears the copies out of the agents' folders."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from skilld.base import trees
-from skilld.base.paths import checkout_apart_from_home, real_path, tilde, trace_path, within_any
-from skilld.base.problems import Remedy, SkilldError, reason
-from skilld.base.requests import Delete, Resolve, exactly
+from skilld.base.paths import absolute, checkout_apart_from_home, real_path, tilde, trace_path, within_any
+from skilld.base.problems import Remedy, SkilldError
+from skilld.base.requests import Adopt, Delete, Resolve, exactly
 from skilld.base.text import join_words
-from skilld.journal.steps import Step, refuse_foreign_folders
+from skilld.journal.steps import Step, replacing
 from skilld.library.authoring import check_free
 from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
 from skilld.links.routes import Role
 from skilld.links.survey import managed_folder_name
+from skilld.operations.batches import propose_for_each
 from skilld.operations.drafts import screened
 from skilld.operations.operation import (
     DifferingCopies,
@@ -21,9 +22,10 @@ from skilld.operations.operation import (
     Operation,
     Variant,
     combine,
-    failed_part,
     skipped_part,
+    text_part,
 )
+from skilld.operations.selecting import Selected, Selection, select
 from skilld.skills import COPY_MARKER, SKILL_FILE, Found, Source, State, is_plain
 from skilld.skills.tree import compare_folders, digest_at, read_tree
 
@@ -40,53 +42,35 @@ class _Candidate(NamedTuple):
         return os.path.lexists(f"{self.content}/.git")
 
 
-class Choices(NamedTuple):
-    """What the user has decided, by the skill's name."""
+class Chooser:
+    """Answers the questions about a skill's copies. This one leaves them open."""
 
-    kept: Mapping[str, str] = {}  # the path of the copy to keep, where they differ
-    linked: Collection[str] = ()  # those that stay links into their checkouts
+    still_sees_diffs = False  # of the copies, after choosing among them
 
+    def copy_to_keep(self, differing: DifferingCopies) -> str | None:
+        """Return the path of the copy that stays."""
+        return None
 
-_NO_CHOICES = Choices()
-
-
-def adopt(
-    context: LibraryContext, name: str, choices: Choices = _NO_CHOICES, chosen: str | None = None
-) -> Operation:
-    """Propose to adopt one skill, given by its name or by the name of a found skill's folder.
-
-    If its copies differ, `chosen` is the path of the one to keep.
-    """
-    found = context.library.found
-    names = [entry.source.name for entry in context.sources.called(name)]
-    names += (each.name for each in _found(context, name))
-    names += (each.name for each in found if os.path.basename(each.path).casefold() == name.casefold())
-    if not names:
-        raise context.library.unknown_skill_error(name)
-    part = _adopt_one(context, names[0], chosen or choices.kept.get(names[0]), names[0] in choices.linked)
-    return part._replace(adopts=True)
+    def keeps_link(self, name: str, checkout: str) -> bool:
+        """Tell whether an adopted skill stays a link into its checkout."""
+        return False
 
 
-def adopt_all(context: LibraryContext, choices: Choices) -> Operation:
-    """Propose to adopt every found skill, and skip those that cannot be."""
-    names: dict[str, str] = {}  # of names that differ only in case, the first
-    for found in context.library.found:
-        names.setdefault(found.name.casefold(), found.name)
-    parts = []
-    taken: set[str] = set()
-    for name in sorted(names.values()):
-        try:
-            part = _adopt_one(context, name, choices.kept.get(name), name in choices.linked)
-        except SkilldError as refusal:
-            part = failed_part(name, refusal)
-        except OSError as failure:
-            part = skipped_part(name, f"{tilde(failure.filename or name)}: {reason(failure)}.")
-        if places := taken.intersection(step.place.casefold() for step in part.steps):
-            part = skipped_part(name, f"Another skill needs {tilde(places.pop())} too.")
-        taken.update(step.place.casefold() for step in part.steps)
-        parts.append(part)
-    proposal = combine("adopt --all", parts)._replace(adopts=True)
-    return proposal if parts else proposal._replace(lines=("No skills were found outside the roots.",))
+def adopt_selected(context: LibraryContext, request: Adopt, chooser: Chooser) -> Operation:
+    """Propose to adopt the skills that the request names, or every found one."""
+    found = [each.name for each in context.library.found]
+    if not request.all:
+        selection = select(context.library, request.names, found)
+    elif found:
+        names = {name.casefold(): name for name in reversed(found)}  # of those that differ in case, the first
+        selection = Selection(list(map(Selected, sorted(names.values()))), [], False)
+    else:
+        return text_part("No skills were found outside the roots.")
+    given = request.chosen and absolute(request.chosen)
+    operation = propose_for_each(
+        "adopt", selection, lambda each: adopt(context, each.name, chooser, given or each.path, request.link)
+    )
+    return operation._replace(command="adopt --all") if request.all else operation
 
 
 def _found(context: LibraryContext, name: str) -> list[Found]:
@@ -129,17 +113,29 @@ def _folder_for_lone_file(context: LibraryContext, source: Source) -> str:
     return folder
 
 
-def _adopt_one(context: LibraryContext, name: str, chosen: str | None, as_link: bool) -> Operation:
-    """Propose to copy one candidate into the destination, and to trash those in the agents' folders."""
+def adopt(
+    context: LibraryContext,
+    name: str,
+    chooser: Chooser = Chooser(),  # noqa: B008 - it has no state
+    chosen: str | None = None,
+    as_link: bool = False,
+) -> Operation:
+    """Propose to copy one skill into the destination, and to trash its copies in the agents' folders.
+
+    `name` may also be that of a found skill's folder. If the copies differ, the one at `chosen` is kept.
+    """
+    sources = (entry.source for entry in context.sources.called(name))
+    called: list[Source | Found] = [*sources, *_found(context, name), *context.library.found_called(name)]
+    if not called:
+        raise context.library.unknown_skill_error(name)
+    name = called[0].name
     candidates = _candidates(context, name, chosen)
     folder = managed_folder_name(name, candidates[0].path)
     if folder.startswith(".") or not folder:
         raise SkilldError(
             "bad-name", name, f"{name} has no name that a folder can take.", "Change its `name`."
         )
-    for candidate in candidates:
-        if candidate.place:
-            refuse_foreign_folders(candidate.place)
+    removals = {each: replacing(each.place, None) for each in candidates if each.place}
     try:
         expected = check_free(context, folder, name)
     except SkilldError as refusal:
@@ -148,33 +144,31 @@ def _adopt_one(context: LibraryContext, name: str, chosen: str | None, as_link: 
     candidates.sort(key=lambda each: not each.has_history)
     groups = _group_identical(candidates)
     if len(groups) > 1 and not chosen:
-        return _ask_to_choose(name, candidates, groups)
-    kept = _choose(name, candidates, chosen) if chosen else candidates[0]
+        differing = differing_copies(name, [{each.path: each.content for each in group} for group in groups])
+        if not (chosen := chooser.copy_to_keep(differing)):
+            paths = join_words(tilde(each.path) for each in candidates)
+            why = f"Its copies differ: {paths}. Choose one with --from."
+            return skipped_part(name, why)._replace(command=f"adopt {name}", differing_copies=(differing,))
+    by_path = {each.path: each for each in candidates}
+    kept = by_path[find_copy(name, by_path, chosen)] if chosen else candidates[0]
     checkout = _checkout_behind(kept, candidates)
     step = Step(context.in_destination(folder), expected=expected, new=kept.content)
-    if checkout and as_link:
-        arrival = _arrival_as_link(context, kept, step)
+    if checkout and (as_link or chooser.keeps_link(name, checkout)):
+        os.symlink(kept.content, link := context.new_folder("link"))
+        line = f"Link {tilde(context.destination.path)}/{folder} to {tilde(kept.content)}."
+        parts = [Operation("", steps=(step._replace(new=link),), lines=(line,))]
     else:
-        arrival = _arrival_as_copy(context, name, kept, candidates, step)
-    steps, lines = list(arrival.steps), list(arrival.lines)
-    if checkout and not as_link:
-        lines.append(
-            f"  The copy will not follow your work in {tilde(checkout)}. With --link, it stays a link."
-        )
+        parts = [_arrival_as_copy(context, name, kept, candidates, step)]
+        if checkout:
+            line = f"  The copy will not follow your work in {tilde(checkout)}. With --link, it stays a link."
+            parts.append(text_part(line))
     # A link that leads through another of them goes first, so that none is ever left dangling.
     for candidate in sorted(candidates, key=_links_on_the_way, reverse=True):
-        if candidate.place:
-            steps.append(Step(candidate.place, expected=digest_at(candidate.place), new=None))
+        if candidate in removals:
             kind = "the link " if os.path.islink(candidate.path) else ""
-            lines.append(f"  Move {kind}{tilde(candidate.path)} to the trash.")
-    part = arrival._replace(
-        command=f"adopt {name}",
-        steps=tuple(steps),
-        lines=tuple(lines),
-        names=(name,),
-        forks=((name, checkout),) if checkout and not as_link else (),
-    )
-    return screened(context, part)
+            line = f"  Move {kind}{tilde(candidate.path)} to the trash."
+            parts.append(Operation("", (removals[candidate],), (line,)))
+    return screened(context, combine(f"adopt {name}", parts)._replace(names=(name,), adopts=True))
 
 
 def _checkout_behind(kept: _Candidate, candidates: list[_Candidate]) -> str | None:
@@ -183,12 +177,6 @@ def _checkout_behind(kept: _Candidate, candidates: list[_Candidate]) -> str | No
     if not (kept.place and os.path.islink(kept.path)) or within_any(kept.content, trashed):
         return None
     return checkout_apart_from_home(kept.content)
-
-
-def _arrival_as_link(context: LibraryContext, kept: _Candidate, step: Step) -> Operation:
-    os.symlink(kept.content, link := context.new_folder("link"))
-    shown = f"{tilde(context.destination.path)}/{os.path.basename(step.place)}"
-    return Operation("", steps=(step._replace(new=link),), lines=(f"Link {shown} to {tilde(kept.content)}.",))
 
 
 def _arrival_as_copy(
@@ -248,31 +236,21 @@ def _with_other_copies(context: LibraryContext, name: str, refusal: SkilldError)
     return SkilldError(refusal.problem.code, name, message, remedy)
 
 
-def _choose(name: str, candidates: list[_Candidate], chosen: str) -> _Candidate:
-    """Return the candidate at the chosen path. Raise if there is none."""
-    for candidate in candidates:
-        if chosen == candidate.path or real_path(chosen) == candidate.content:
-            return candidate
-    paths = join_words((tilde(candidate.path) for candidate in candidates), "or")
-    raise SkilldError("not-a-copy", chosen, f"{tilde(chosen)} is not a copy of {name}.", f"Choose {paths}.")
+def find_copy(name: str, paths: Collection[str], chosen: str) -> str:
+    """Return the one of a skill's copies that the user means by the chosen path. Raise if there is none."""
+    for path in paths:
+        if real_path(path) == real_path(chosen):
+            return path
+    remedy = f"Choose {join_words(map(tilde, paths), 'or')}."
+    raise SkilldError("not-a-copy", chosen, f"{tilde(chosen)} is not a copy of {name}.", remedy)
 
 
-def _ask_to_choose(name: str, candidates: list[_Candidate], groups: list[list[_Candidate]]) -> Operation:
-    """Return a proposal that skips the skill, and shows how each group differs from the first."""
-    base = groups[0][0]
-    variants = tuple(
-        Variant(
-            paths=tuple(each.path for each in group),
-            changed=read_tree(group[0].content).modified,
-            diff=tuple(
-                compare_folders(base.content, group[0].content, tilde(base.path), tilde(group[0].path))
-            ),
-        )
-        for group in groups
-    )
-    paths = join_words(tilde(candidate.path) for candidate in candidates)
-    return Operation(
-        command=f"adopt {name}",
-        skipped=((name, Remedy(f"Its copies differ: {paths}. Choose one with --from.")),),
-        differing_copies=(DifferingCopies(name, variants),),
-    )
+def differing_copies(name: str, groups: Sequence[Mapping[str, str]]) -> DifferingCopies:
+    """Show how each group of identical copies differs from the first. It has each path's real folder."""
+    variants = []
+    first_path, first_content = next(iter(groups[0].items()))
+    for group in groups:
+        path, content = next(iter(group.items()))
+        diff = compare_folders(first_content, content, tilde(first_path), tilde(path))
+        variants.append(Variant(tuple(group), read_tree(content).modified, tuple(diff)))
+    return DifferingCopies(name, tuple(variants))

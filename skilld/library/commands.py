@@ -22,7 +22,6 @@ from skilld.library.fetching.choosing import Location, locate
 from skilld.library.fetching.fetcher import Fetcher
 from skilld.library.gathering import add_file, offer_json, print_offers
 from skilld.library.proposing import open_context
-from skilld.library.resolving import Keep
 from skilld.library.terminal import Onlooker, add_conflict_flags, add_timeout, run_request
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_project, add_selectors, moment, open_store, request_of
@@ -132,9 +131,7 @@ skilld adopt review --root team""",
 def _configure_resolve(parser: argparse.ArgumentParser) -> None:
     add_selectors(parser, nargs="*")
     parser.add_argument("--all", action="store_true", help="every such copy")
-    parser.add_argument(
-        "--keep", choices=[each.value for each in Keep], help="whose content stays, if they differ"
-    )
+    parser.add_argument("--keep", choices=["library", "copy"], help="whose content stays, if they differ")
     parser.add_argument(
         "--from", dest="chosen", metavar="PATH", help="the copy to keep, if there are several"
     )
@@ -142,7 +139,7 @@ def _configure_resolve(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_resolve(arguments: argparse.Namespace) -> int:
-    has_bad_from = arguments.chosen and (len(arguments.name) != 1 or arguments.keep == Keep.LIBRARY)
+    has_bad_from = arguments.chosen and (len(arguments.name) != 1 or arguments.keep == "library")
     if bool(arguments.name) == arguments.all or has_bad_from:
         message = "resolve takes either skills or --all, and --from goes with one skill whose copy is kept."
         raise InputError("usage", "resolve", message, Remedy("See the copies", ListSkills()))

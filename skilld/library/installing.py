@@ -1,7 +1,6 @@
 """Works out the operation of `install`, which fetches skills into the managed root."""
 
 import os
-from collections.abc import Sequence
 from functools import partial
 
 from skilld.base.problems import Remedy, SkilldError, attempt
@@ -12,7 +11,7 @@ from skilld.checks.capabilities.model import Kind, capability_lines
 from skilld.checks.capabilities.reading import capabilities_of
 from skilld.journal.steps import Step
 from skilld.library.authoring import check_free
-from skilld.library.fetching.choosing import Choice, Location, choose
+from skilld.library.fetching.choosing import Choice
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
 from skilld.library.fetching.offers import identify
 from skilld.operations.drafts import screened, with_lint_notes
@@ -26,7 +25,7 @@ from skilld.operations.operation import (
 )
 from skilld.skills import SKILL_FILE
 from skilld.skills.lock_file import LockFileEntry, Origin, is_modified
-from skilld.skills.tree import digest_at, read_tree
+from skilld.skills.tree import read_tree
 
 _MOST_NAMED = 4
 
@@ -47,7 +46,7 @@ def propose_new_skill(
     scripts = {each.path for each in capabilities if each.kind is Kind.SCRIPT}
     others = [each for each in capabilities if each.kind is not Kind.SCRIPT]
     lines = [
-        f"Install {name} from {skill.origin}:",
+        f"Install {name} from {skill.entry.origin}:",
         *capability_lines([each for each in others if each.grave], context.verbose),
         *_file_lines(skill.folder, scripts, context.verbose),
         *capability_lines([each for each in others if not each.grave], context.verbose),
@@ -90,25 +89,12 @@ def _file_lines(draft: str, script_paths: set[str], verbose: bool) -> list[str]:
     return lines
 
 
-def install(
-    context: LibraryContext, fetcher: Fetcher, location: Location, names: Sequence[str], everything: bool
-) -> Operation:
-    """Propose to install the named skills of a source, or with `everything` all that it offers."""
-    context.installed()  # a lock file that is not valid refuses the command before anything is fetched
-    choice = choose(fetcher, location.origin, [*filter(None, [location.skill]), *names], everything)
-    return install_chosen(context, fetcher, choice._replace(remarks=[*location.remarks, *choice.remarks]))
-
-
-def install_chosen(context: LibraryContext, fetcher: Fetcher, choice: Choice) -> Operation:
+def install(fetcher: Fetcher, choice: Choice) -> Operation:
     """Propose to install these skills. One that cannot be is skipped, or raises if it is the only one."""
-    parts = []
-    failures = list(choice.failures)
+    context, parts, failures = fetcher.context, [], list(choice.failures)
     folders: set[str] = set()
     fetched = fetcher.take_each([offer.origin for offer in choice.skills])
     for offer, skill in zip(choice.skills, fetched, strict=True):
-        if isinstance(skill, SkilldError):
-            failures.append((offer.name, skill))
-            continue
         part = attempt(partial(_install_one, fetcher, offer.folder, skill, folders))
         if isinstance(part, SkilldError):
             failures.append((offer.name, part))
@@ -124,41 +110,42 @@ def install_chosen(context: LibraryContext, fetcher: Fetcher, choice: Choice) ->
     return proposal._replace(notes=tuple(notes))
 
 
-def _install_one(fetcher: Fetcher, source_folder: str, skill: FetchedSkill, folders: set[str]) -> Operation:
+def _install_one(
+    fetcher: Fetcher, source_folder: str, skill: FetchedSkill | SkilldError, folders: set[str]
+) -> Operation:
     """Return the part for one skill, and add its folder to `folders`, which the others have taken."""
-    context = fetcher.context
+    if isinstance(skill, SkilldError):
+        raise skill
+    context, entry, origins = fetcher.context, skill.entry, fetcher.context.library.origins
     name, folder = identify(skill.folder, source_folder)
     if folder.casefold() in folders:
-        raise SkilldError(
-            "name-taken", name, f"{skill.origin} has a name that another has too.", "Install one."
-        )
+        message = f"{entry.origin} has a name that another has too."
+        raise SkilldError("name-taken", name, message, "Install one.")
     folders.add(folder.casefold())
-    entry, origins = LockFileEntry(skill.origin, digest_at(skill.folder)), context.library.origins
     listed, present = origins.lock_file_entries.get(folder), context.library.managed_source(folder)
-    if listed and listed.origin.query_id and _differ_in_query(listed.origin, skill.origin):
-        if _is_same_address(fetcher, listed.origin, skill.origin):
+    if listed and listed.origin.query_id and _differ_in_query(listed.origin, entry.origin):
+        if _is_same_address(fetcher, listed.origin, entry.origin):
             entry = entry._replace(origin=listed.origin)
         elif present and _digest_now(fetcher, listed.origin) in (None, entry.hash):
             # The old address no longer works, or gives the same. Otherwise this is another archive.
             line = f"{name} is installed already. From now on, update it from the address that you gave."
-            entry = origins.installed.get(folder, listed)._replace(origin=skill.origin, pinned=listed.pinned)
-            return Operation(command="", lines=(line,), names=(name,), lock_file_entries=((folder, entry),))
-    is_same_origin = listed and listed.origin._replace(commit=None) == entry.origin._replace(commit=None)
-    if present and listed and is_same_origin:
-        if entry.hash == origins.installed.get(folder, listed).hash or is_modified(present, entry) is False:
+            entry = origins.installed.get(folder, listed)._replace(origin=entry.origin, pinned=listed.pinned)
+            return recording(folder, entry, line)
+    has_same_files = present and is_modified(present, entry) is False
+    if present and listed and listed.origin._replace(commit=None) == entry.origin._replace(commit=None):
+        if has_same_files or entry.hash == origins.installed.get(folder, listed).hash:
             return text_part(f"{name} is installed already.")
         message = f"{name} is installed already, in another version."
         raise SkilldError("name-taken", name, message, Remedy("Get this one", Update(exactly(name))))
-    if present and is_modified(present, entry) is False:
-        line = f"{name} is installed already. Record that it comes from {skill.origin}."
-        return Operation(
-            command="",
-            lines=(line,),
-            names=(name,),
-            lock_file_entries=((folder, entry),),
-            bases=(skill.folder,),
-        )
+    if has_same_files:
+        line = f"{name} is installed already. Record that it comes from {entry.origin}."
+        return recording(folder, entry, line)._replace(names=(name,), bases=(skill.folder,))
     return propose_new_skill(context, folder, skill, entry)
+
+
+def recording(folder: str, entry: LockFileEntry, line: str) -> Operation:
+    """Return a part that changes only a skill's entry in the lock file."""
+    return Operation(command="", lines=(line,), names=(folder,), lock_file_entries=((folder, entry),))
 
 
 def _differ_in_query(one: Origin, other: Origin) -> bool:
@@ -183,4 +170,4 @@ def _is_same_address(fetcher: Fetcher, listed: Origin, given: Origin) -> bool:
 def _digest_now(fetcher: Fetcher, origin: Origin) -> str | None:
     """Return the hash of the skill as this origin has it, or None if it cannot be fetched."""
     skill = attempt(partial(fetcher.take, origin))
-    return None if isinstance(skill, SkilldError) else digest_at(skill.folder)
+    return None if isinstance(skill, SkilldError) else skill.entry.hash

@@ -11,6 +11,7 @@ from skilld.base import trees
 from skilld.base.files import read_file
 from skilld.base.git.commands import try_git
 from skilld.base.paths import path_and_parents, within
+from skilld.base.problems import SkilldError
 from skilld.operations.operation import LibraryContext
 from skilld.skills.private_files import listed_in_own_gitignore
 from skilld.skills.tree import identities_at, read_tree
@@ -28,96 +29,88 @@ class Side(StrEnum):
     THEIRS = "theirs"
 
 
-class MergeInputs(NamedTuple):
+class Merged(NamedTuple):
+    folder: str  # it has the user's own version of each file that has a conflict
+    conflicts: Mapping[str, bytes | None] = {}  # by name: the text with conflict markers, if it is text
+    kept: Collection[str] = ()  # what stays as it is for the sake of a private file
+
+
+class Merge(NamedTuple):
     """The three folders of a merge."""
 
+    context: LibraryContext
     base: str | None  # what was installed; without it, any file that differs is a conflict
     mine: str
     theirs: str
     private: Collection[str] = ()  # the files of `mine` that belong to this machine, and never give way
 
+    def result(self, winner: Side | None, resolved: Mapping[str, bytes] = {}) -> Merged:
+        """Make a scratch folder with both sides' changes. `resolved` has the user's text for some files."""
+        base = identities_at(self.base) if self.base else {}
+        mine, theirs = identities_at(self.mine), identities_at(self.theirs)
+        trees.copy(self.mine, folder := self.context.new_folder("skill"))
+        conflicts: dict[str, bytes | None] = {}
+        kept = []
+        changed = [each for each in base | theirs if theirs.get(each) not in (base.get(each), mine.get(each))]
+        # Removals come first, as they may make room for a folder or a file of the same name.
+        for name in sorted(changed, key=lambda name: (name in theirs, name)):
+            if mine.get(name) == base.get(name) and not (name in theirs and _in_the_way(folder, name)):
+                _take(self.theirs, folder, name)
+                continue
+            is_private = any(within(each, name) or within(name, each) for each in self.private)
+            text, is_clean = None, False
+            if _is_file(mine.get(name)) and _is_file(theirs.get(name)):
+                base_text = read_file(f"{self.base}/{name}") if _is_file(base.get(name)) else b""
+                text, is_clean = self._of_file(name, base_text, None if is_private else winner)
+            if name in resolved or is_clean:
+                # The execute bit is that of the side which changed it.
+                mode_side = self.theirs if base.get(name, "")[:4] == mine[name][:4] else self.mine
+                mode = stat.S_IMODE(os.stat(f"{mode_side}/{name}").st_mode)
+                os.replace(self.context.new_file(resolved.get(name, text or b""), mode), f"{folder}/{name}")
+            elif is_private:
+                kept.append(name)
+            elif winner is Side.THEIRS:
+                _take(self.theirs, folder, name)
+            elif winner is None:
+                conflicts[name] = text
+        return Merged(folder, conflicts, [*kept, *self._keep_ignoring(folder)])
 
-class Merged(NamedTuple):
-    folder: str  # it has the user's own version of each file that has a conflict
-    conflicts: Mapping[str, bytes | None]  # by name: the text with conflict markers, if the files are text
-    kept: Collection[str] = ()  # what stays as it is for the sake of a private file
+    def _of_file(self, name: str, base: bytes, winner: Side | None) -> tuple[bytes | None, bool]:
+        if os.path.getsize(f"{self.mine}/{name}") > _MOST_MERGED_BYTES:
+            return None, False
+        mine, theirs = read_file(f"{self.mine}/{name}"), read_file(f"{self.theirs}/{name}")
+        return merge_texts(self.context, base, mine, theirs, winner)
 
+    def only_private(self) -> Merged:
+        """Make a scratch folder with the new version, and of the user's files only the private ones."""
+        trees.copy(self.theirs, folder := self.context.new_folder("skill"))
+        kept = [name for name in self.private if os.path.lexists(f"{folder}/{name}")]
+        for name in self.private:
+            _take(self.mine, folder, name)
+        return Merged(folder, kept=[*kept, *self._keep_ignoring(folder)])
 
-def merge_folders(
-    context: LibraryContext, inputs: MergeInputs, winner: Side | None, resolved: Mapping[str, bytes]
-) -> Merged:
-    """Make a scratch folder with both sides' changes. `resolved` has the user's own text for some files."""
-    base = identities_at(inputs.base) if inputs.base else {}
-    mine, theirs = identities_at(inputs.mine), identities_at(inputs.theirs)
-    folder = context.new_folder("skill")
-    trees.copy(inputs.mine, folder)
-    conflicts: dict[str, bytes | None] = {}
-    kept = []
-    changed = [name for name in {*base, *theirs} if theirs.get(name) not in (base.get(name), mine.get(name))]
-    # Removals come first, as they may make room for a folder or a file of the same name.
-    for name in sorted(changed, key=lambda name: (name in theirs, name)):
-        in_the_way = name in theirs and any(_in_the_way(folder, name))
-        is_only_theirs = mine.get(name) == base.get(name) and not in_the_way
-        is_private = any(within(each, name) or within(name, each) for each in inputs.private)
-        text, is_clean = None, False
-        if not is_only_theirs and _is_file(mine.get(name)) and _is_file(theirs.get(name)):
-            text, is_clean = _merge_file(
-                context,
-                inputs,
-                name,
-                has_base=_is_file(base.get(name)),
-                winner=None if is_private else winner,
-            )
-        if name in resolved or (text is not None and is_clean):
-            # The execute bit is that of the side which changed it.
-            mode_side = inputs.theirs if base.get(name, "")[:4] == mine[name][:4] else inputs.mine
-            _write(
-                f"{folder}/{name}", resolved.get(name, text or b""), os.stat(f"{mode_side}/{name}").st_mode
-            )
-        elif is_private and not is_only_theirs:
-            kept.append(name)
-        elif is_only_theirs or winner is Side.THEIRS:
-            _take(inputs.theirs, folder, name)
-        elif winner is None:
-            conflicts[name] = text
-    return Merged(folder, conflicts, [*kept, *_keep_ignoring(inputs, folder)])
+    def _keep_ignoring(self, folder: str) -> list[str]:
+        """Put back and return the user's `.gitignore` files, if git would otherwise commit a private file."""
+        private = [name for name in self.private if os.path.lexists(f"{folder}/{name}")]
+        rules = [name for name in read_tree(self.mine).files if os.path.basename(name) == ".gitignore"]
+        names = [*rules, *private] if private else []
+        if listed_in_own_gitignore(self.mine, names) <= listed_in_own_gitignore(folder, names):
+            return []
+        for name in rules:
+            _take(self.mine, folder, name)
+        return rules
 
+    def refuse_markers(self, name: str, text: bytes) -> None:
+        """Raise if a file's edited text still has a conflict marker.
 
-def with_private_files(context: LibraryContext, inputs: MergeInputs) -> Merged:
-    """Make a scratch folder with the new version, and of the user's files only the private ones."""
-    trees.copy(inputs.theirs, folder := context.new_folder("skill"))
-    kept = [name for name in inputs.private if os.path.lexists(f"{folder}/{name}")]
-    for name in inputs.private:
-        _take(inputs.mine, folder, name)
-    return Merged(folder, {}, [*kept, *_keep_ignoring(inputs, folder)])
-
-
-def _keep_ignoring(inputs: MergeInputs, folder: str) -> list[str]:
-    """Put the user's `.gitignore` files back if git would otherwise commit a private file. Return them."""
-    if not inputs.private:
-        return []
-    rules = [name for name in read_tree(inputs.mine).files if os.path.basename(name) == ".gitignore"]
-    names = [*rules, *(name for name in inputs.private if os.path.lexists(f"{folder}/{name}"))]
-    if listed_in_own_gitignore(inputs.mine, names) <= listed_in_own_gitignore(folder, names):
-        return []
-    for name in rules:
-        _take(inputs.mine, folder, name)
-    return rules
-
-
-def first_marker_line(text: bytes, inputs: MergeInputs, name: str) -> int | None:
-    """Return the number of the first line in a file's edited text that is a conflict marker.
-
-    A line that either side has too is no marker: `=======` may underline a heading.
-    """
-    own_lines = {
-        line for side in (inputs.mine, inputs.theirs) for line in read_file(f"{side}/{name}").splitlines()
-    }
-    lines = enumerate(text.splitlines(), 1)
-    return next(
-        (number for number, line in lines if line.lstrip().startswith(_MARKERS) and line not in own_lines),
-        None,
-    )
+        A line that either side has too is no marker: `=======` may underline a heading.
+        """
+        own = {line for side in (self.mine, self.theirs) for line in read_file(f"{side}/{name}").splitlines()}
+        for number, line in enumerate(text.splitlines(), 1):
+            if line.lstrip().startswith(_MARKERS) and line not in own:
+                message = f"{name} still has a conflict marker, at line {number}."
+                remedy = "Keep the lines that you want, and remove it."
+                raise SkilldError("merge-conflict", name, message, remedy)
 
 
 def conflict_regions(text: bytes) -> Iterator[tuple[int, list[str]]]:
@@ -136,24 +129,20 @@ def _is_file(identity: str | None) -> bool:
     return identity is not None and not identity.startswith("link ")
 
 
-def _in_the_way(folder: str, name: str) -> Iterator[str]:
-    """Yield the entries that keep a file from having this name: a folder there, or a file above it."""
+def _in_the_way(folder: str, name: str) -> str | None:
+    """Return the entry that keeps a file from having this name: a folder there, or a file above it."""
     for step in reversed(list(path_and_parents(f"/{name}"))):
         path = folder + step
         is_folder = os.path.isdir(path) and not os.path.islink(path)
         if os.path.lexists(path) and is_folder == (step == f"/{name}"):
-            yield path
-            return
+            return path
+    return None
 
 
-def _merge_file(
-    context: LibraryContext, inputs: MergeInputs, name: str, has_base: bool, winner: Side | None
+def merge_texts(
+    context: LibraryContext, base: bytes, mine: bytes, theirs: bytes, winner: Side | None = None
 ) -> tuple[bytes | None, bool]:
-    """Return the merged text and whether it is free of conflicts. A binary or huge file has no text."""
-    if os.path.getsize(f"{inputs.mine}/{name}") > _MOST_MERGED_BYTES:
-        return None, False
-    mine, theirs = read_file(f"{inputs.mine}/{name}"), read_file(f"{inputs.theirs}/{name}")
-    base = read_file(f"{inputs.base}/{name}") if has_base else b""
+    """Return the merged text and whether it is free of conflicts. A binary file has no text."""
     # An editor that saves with Windows line ends has not changed every line.
     has_new_line_ends = b"\r\n" in mine and b"\r\n" not in base + theirs and b"\0" not in mine
     if has_new_line_ends:
@@ -168,19 +157,11 @@ def _merge_file(
     return text.replace(b"\n", b"\r\n") if has_new_line_ends else text, result.code == 0
 
 
-def _write(path: str, content: bytes, mode: int) -> None:
-    os.unlink(path)
-    with open(path, "xb") as file:
-        file.write(content)
-    os.chmod(path, stat.S_IMODE(mode))
-
-
 def _take(side: str, folder: str, name: str) -> None:
     """Make one entry of the merged folder as one side has it."""
     path, original = f"{folder}/{name}", f"{side}/{name}"
-    exists = os.path.lexists(original) and not any(_in_the_way(side, name))
-    for each in (*_in_the_way(folder, name), path) if exists else (path,):
-        trees.erase(each)
+    exists = os.path.lexists(original) and not _in_the_way(side, name)
+    trees.erase((_in_the_way(folder, name) or path) if exists else path)
     if exists:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         shutil.copy(original, path, follow_symlinks=False)

@@ -9,10 +9,11 @@ from skilld.base.problems import in_order, problems_json
 from skilld.base.requests import Delete, Install, Restore, Update
 from skilld.base.text import plural, some_of
 from skilld.checks.capabilities.model import Capability, gain_lines
+from skilld.library.pinning import select_installed
 from skilld.library.proposing import open_context
 from skilld.library.terminal import Onlooker, add_timeout, print_new
-from skilld.library.update_plan import gains_of_update, outdated, select_installed
-from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill
+from skilld.library.update_plan import Updater
+from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill, check_upstream
 from skilld.operations.operation import LibraryContext
 from skilld.terminal import output
 from skilld.terminal.arguments import (
@@ -41,14 +42,13 @@ def _configure_outdated(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_outdated(arguments: argparse.Namespace) -> int:
-    store = open_store(arguments)
-    with open_context(store, Onlooker(arguments), request_of(Update, arguments)) as opened:
+    with open_context(open_store(arguments), Onlooker(arguments), request_of(Update, arguments)) as opened:
         context, fetcher = opened.library, opened.fetcher
         folders, failures = select_installed(context, arguments.name)
         if failures and not folders:
             raise failures[0][1]
-        report = outdated(store, fetcher, folders or None)
-        gains = {skill.folder: gains_of_update(store, fetcher, skill) for skill in report.skills}
+        report = check_upstream(fetcher, folders or None)
+        gains = {skill.folder: Updater(fetcher).gains_of(skill) for skill in report.skills}
     errors = [*(skill.failure for skill in report.skills if skill.failure), *(error for _, error in failures)]
     problems = in_order(each.problem.in_project() if context.project else each.problem for each in errors)
     if arguments.json:

@@ -105,14 +105,11 @@ def as_project(context: LibraryContext, project: Project) -> LibraryContext:
     )
 
 
-def for_project(context: LibraryContext, proposal: Operation, repair: bool = False) -> Operation:
-    """Return the proposal with the project's links added. Outside a project, return it as it is.
+def for_project(context: LibraryContext, project: Project, proposal: Operation, repair: bool) -> Operation:
+    """Return the proposal with the project's links added.
 
     With `repair`, every skill of the project gets its link, and not only those that change.
     """
-    project = context.project
-    if project is None:
-        return proposal
     changes = {
         os.path.basename(step.place): step.new
         for step in proposal.steps
@@ -169,7 +166,7 @@ def install_own_skills(fetcher: Fetcher, selectors: Sequence[str]) -> Operation:
 
     One that is as it was installed keeps its origin, from which the whole team can update it.
     """
-    context, library = fetcher.context, fetcher.context.own_library
+    library = fetcher.context.own_library
     assert library is not None
     selection = select(library, selectors)
     unknown = [name for name in selection.names if not library.sources.called(name)]
@@ -181,7 +178,7 @@ def install_own_skills(fetcher: Fetcher, selectors: Sequence[str]) -> Operation:
         if (entry := library.origins.installed_for(source)) and entry.origin.is_remote:
             public[entry.hash] = entry
     failures = [*selection.failures, *((name, library.unknown_skill_error(name)) for name in unknown)]
-    proposal = installing.install_chosen(context, fetcher, Choice(offers, failures, ()))
+    proposal = installing.install(fetcher, Choice(offers, failures, ()))
     return proposal._replace(
         lock_file_entries=tuple(
             (folder, public.get(each.hash, each) if each else None)

@@ -1,7 +1,6 @@
 """Turns a request into an operation. The CLI and the page both come here, and differ only in their `User`."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from itertools import chain
@@ -10,7 +9,6 @@ from typing import NamedTuple
 from skilld.base.paths import absolute
 from skilld.base.problems import InputError, Remedy, SkilldError
 from skilld.base.requests import (
-    NAME,
     Add,
     Adopt,
     Delete,
@@ -27,24 +25,16 @@ from skilld.base.requests import (
 from skilld.checks.capabilities.model import gain_lines
 from skilld.library import adoption, authoring, installing, pinning, resolving
 from skilld.library.fetching.address import RememberedAddresses
-from skilld.library.fetching.choosing import SeveralOffersError, choose_from, locate
+from skilld.library.fetching.choosing import choose, locate
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.library.fetching.offers import Offer
 from skilld.library.forecast import with_forecast
 from skilld.library.merging import Side
 from skilld.library.project import as_project, for_project, install_own_skills, means_own_skills, open_project
-from skilld.library.resolving import Keep
 from skilld.library.restore import restore, restore_lost
-from skilld.library.update_plan import (
-    EditPolicy,
-    hold_back_if_gaining,
-    plan_following_lock_file,
-    plan_update,
-    remember_offers,
-    remember_upstream,
-    select_installed,
-)
+from skilld.library.update_plan import Updater, hold_back_if_gaining
 from skilld.library.updating import SkillUpdate
+from skilld.library.upstream import remember, remember_offers, remember_shared
 from skilld.links.store import Store
 from skilld.operations import undoing
 from skilld.operations.batches import propose_for_each
@@ -52,7 +42,6 @@ from skilld.operations.committing import open_library
 from skilld.operations.drafts import with_lint_notes
 from skilld.operations.in_use import hold_back_if_in_use
 from skilld.operations.operation import (
-    DifferingCopies,
     LibraryContext,
     Operation,
     combine,
@@ -60,19 +49,17 @@ from skilld.operations.operation import (
     skipped_part,
     text_part,
 )
-from skilld.operations.selecting import Selected, Selection, lost_sources, select
-from skilld.skills.sources import effective_or_first
+from skilld.operations.selecting import lost_sources, select
 
 LibraryRequest = Add | Edit | Delete | Move | Adopt | Resolve | Restore | Install | Update | Undo
 
 
-class User:
+class User(adoption.Chooser):
     """Answers the questions that come up while a request is worked out. This one leaves them all open."""
 
     timeout: float = DEFAULT_TIMEOUT  # for each fetch
     verbose = False  # whether to list every file of a new skill
     wants_diff = False  # of the updates
-    still_sees_diffs = False  # of the copies, after choosing among them
     seen_digest: str | None = None  # of the SKILL.md, if the user began to edit it before this request
     how_to_merge = ""  # a sentence on settling a conflict by hand
 
@@ -80,23 +67,15 @@ class User:
         """Show how far a transfer has come."""
         return nullcontext(lambda *_: None)
 
-    def text(self, library: LibraryContext, start: bytes, request: Add | Edit) -> bytes:
+    def text(self, start: bytes, request: Add | Edit) -> bytes:
         """Return the new SKILL.md, which begins as `start`."""
         return start
 
-    def copy_to_keep(self, differing: DifferingCopies) -> str | None:
-        """Return the path of the copy that stays."""
-        return None
-
-    def keeps_link(self, name: str, checkout: str) -> bool:
-        """Tell whether an adopted skill stays a link into its checkout."""
-        return False
-
-    def pick(self, several: SeveralOffersError) -> Sequence[Offer]:
+    def pick(self, offers: Sequence[Offer]) -> Sequence[Offer]:
         """Return those of a source's skills that are to be installed."""
-        raise several
+        return ()
 
-    def settle(self, library: LibraryContext, update: SkillUpdate) -> SkillUpdate:
+    def settle(self, update: SkillUpdate) -> SkillUpdate:
         """Return an update that has conflicts, with as many settled as the user will."""
         return update
 
@@ -132,11 +111,14 @@ def open_context(store: Store, user: User, request: Request | None = None) -> It
 
 def propose(request: LibraryRequest, context: RequestContext) -> Operation:
     """Return the operation that the request asks for. Nothing is changed."""
-    if isinstance(request, Update) and not (request.pin or request.unpin):
-        return _update(request, context)
-    if isinstance(request, Install) and request.source is None:
-        return _update(request, context)
-    return _completed(request, context.library, _operation(request, context))
+    if (isinstance(request, Install) and request.source is None) or (
+        isinstance(request, Update) and not (request.pin or request.unpin)
+    ):
+        operation = _update(request, context)
+    else:
+        operation = _completed(request, context.library, _operation(request, context))
+    context.afterwards.append(partial(remember_shared, context.library, operation))
+    return operation
 
 
 def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
@@ -145,7 +127,7 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
         case Add():
             authoring.check_new_name(library, request.name)
             template = authoring.skill_template(request.name)
-            return authoring.add(library, request.name, context.user.text(context.library, template, request))
+            return authoring.add(library, request.name, context.user.text(template, request))
         case Edit():
             return _edit(request, context)
         case Delete():
@@ -159,9 +141,9 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
                 "move", selection, lambda each: authoring.move(library, each.name, each.source)
             )
         case Adopt():
-            return _adopt(request, context)
+            return adoption.adopt_selected(library, request, context.user)
         case Resolve():
-            return _resolve(request, context)
+            return resolving.resolve_selected(library, request, context.user)
         case Restore() if request.lost:
             return restore_lost(store, library)
         case Restore():
@@ -169,7 +151,7 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
         case Install():
             return _install(request, context)
         case Update():
-            return pinning.set_pinned(library, *select_installed(library, request.names), request.pin)
+            return pinning.set_pinned(library, request.names, request.pin)
         case Undo():
             return undoing.undo(library)
 
@@ -183,7 +165,8 @@ def _completed(request: LibraryRequest, library: LibraryContext, operation: Oper
     )
     operation = operation._replace(lock_file_entries=entries)
     if library.project:  # its own skills are in no root, so no choice applies to them
-        return for_project(library, operation, repair=isinstance(request, Install) and request.source is None)
+        repair = isinstance(request, Install) and request.source is None
+        return for_project(library, library.project, operation, repair)
     # An undo has its own changes of choices, and lists them.
     return operation if isinstance(request, Undo) else with_forecast(library, operation)
 
@@ -193,71 +176,9 @@ def _edit(request: Edit, context: RequestContext) -> Operation:
     if len(skills) != 1:
         raise InputError("usage", "edit", "Each edit is of one skill.", "Name one skill.")
     before = authoring.original(context.library, skills[0].name, skills[0].path or request.root)
-    content = context.user.text(context.library, before.content, request)
+    content = context.user.text(before.content, request)
     before = before._replace(digest=context.user.seen_digest or before.digest)
     return authoring.edit(context.library, before, content)
-
-
-def _kept_copies(user: User, operation: Operation) -> dict[str, str]:
-    return {each.name: path for each in operation.differing_copies if (path := user.copy_to_keep(each))}
-
-
-def _adopt(request: Adopt, context: RequestContext) -> Operation:
-    """Propose, and propose again after each answer: which copies stay, and which links."""
-    library, survey, user = context.library, context.library.library, context.user
-    given = request.chosen and absolute(request.chosen)
-
-    def with_choices(choices: adoption.Choices) -> Operation:
-        if request.all:
-            return adoption.adopt_all(library, choices)
-        selection = select(survey, request.names, [each.name for each in survey.found])
-        return propose_for_each(
-            "adopt", selection, lambda each: adoption.adopt(library, each.name, choices, given or each.path)
-        )
-
-    operation = with_choices(adoption.Choices())
-    if kept := _kept_copies(user, operation):
-        operation = with_choices(adoption.Choices(kept))
-    if linked := {
-        name for name, checkout in operation.forks if request.link or user.keeps_link(name, checkout)
-    }:
-        operation = with_choices(adoption.Choices(kept, linked))
-    return operation
-
-
-def _resolve(request: Resolve, context: RequestContext) -> Operation:
-    operation = _resolve_with(request, context.library, kept={})
-    if not (kept := _kept_copies(context.user, operation)):
-        return operation
-    operation = _resolve_with(request, context.library, kept)
-    return operation._replace(diff=()) if context.user.still_sees_diffs else operation
-
-
-def _resolve_with(request: Resolve, library: LibraryContext, kept: Mapping[str, str]) -> Operation:
-    """`kept` has the path that the user chose for a skill: that of its source, or of a copy."""
-    survey = library.library
-    edited = {name: library.sources.called(name) for name in map(os.path.basename, survey.edited_copies)}
-    copied = [*survey.leftover_copies().values(), *map(effective_or_first, filter(None, edited.values()))]
-    names = sorted({*(source.name for source in copied), *(name for name in edited if not edited[name])})
-    selection = (
-        Selection(list(map(Selected, names)), [], False) if request.all else select(survey, request.names)
-    )
-    if not selection.is_one_name:
-        typed = [selector.removeprefix(NAME) for selector in request.names]
-        with_copies = [each for each in selection.skills if each.name in names or each.name in typed]
-        if not (with_copies or selection.failures):
-            return text_part("There is no leftover copy.")
-        selection = selection._replace(skills=list({each.name: each for each in with_copies}.values()))
-    sources = {source.path for source in copied}
-
-    def propose_one(skill: Selected) -> Operation:
-        path = next(iter(kept.values()), None) if selection.is_one_name else kept.get(skill.name)
-        if path in sources:
-            return resolving.resolve(library, skill.name, Keep.LIBRARY)
-        chosen = path or (request.chosen and absolute(request.chosen))
-        return resolving.resolve(library, skill.name, Keep(request.keep) if request.keep else None, chosen)
-
-    return propose_for_each("resolve", selection, propose_one)
 
 
 def _install(request: Install, context: RequestContext) -> Operation:
@@ -265,14 +186,12 @@ def _install(request: Install, context: RequestContext) -> Operation:
     if means_own_skills(library, source):
         return install_own_skills(fetcher, [source, *request.names])
     location = locate(fetcher, source, request.ref, request.path)
-    try:
-        operation = installing.install(library, fetcher, location, request.names, request.all)
-    except SeveralOffersError as several:
-        operation = installing.install_chosen(
-            library, fetcher, choose_from(fetcher, context.user.pick(several))
-        )
+    library.installed()  # a lock file that is not valid refuses the command before anything is fetched
+    operation = installing.install(
+        fetcher, choose(fetcher, location, request.names, request.all, context.user.pick)
+    )
     if operation.lock_file_entries:
-        context.afterwards.append(partial(remember_offers, context.store, fetcher, location.origin))
+        context.afterwards.append(partial(remember_offers, fetcher, location.origin))
     return operation
 
 
@@ -305,23 +224,24 @@ class Updates(NamedTuple):
 
 
 def _update(request: Update | Install, context: RequestContext) -> Operation:
-    store, library, user = context.store, context.library, context.user
+    library, user = context.library, context.user
     winner = Side(request.winner) if request.winner else None
     if isinstance(request, Install):
-        plan = plan_following_lock_file(store, context.fetcher, EditPolicy(winner))
+        plan = Updater(context.fetcher, winner).plan_following_lock_file()
     else:
-        plan = plan_update(store, context.fetcher, request.names, EditPolicy(winner, overwrite=request.force))
-        context.afterwards.append(partial(remember_upstream, store, library, plan.report))
-    updates = [user.settle(library, each) if each.conflicts else each for each in plan.updates]
-    ready = [Change(each, each.part(library.verbose)) for each in updates if not each.conflicts]
+        plan = Updater(context.fetcher, winner, request.force).plan(request.names)
+        context.afterwards.append(partial(remember, library, plan.report))
+    updates = [each for each in plan.parts.values() if isinstance(each, SkillUpdate)]
+    updates = [user.settle(each) if each.conflicts else each for each in updates]
+    ready = [Change(each, each.part()) for each in updates if not each.conflicts]
     ready.sort(key=lambda each: _rank(each.part))
-    rest = list(plan.rest)
+    rest = [*(each for each in plan.parts.values() if isinstance(each, Operation)), text_part(*plan.remarks)]
     if isinstance(request, Update) and request.safe:
         parts = hold_back_if_in_use([hold_back_if_gaining(each.part) for each in ready])
         ready = [each._replace(part=part) for each, part in zip(ready, parts, strict=True)]
         rest = [hold_back_if_gaining(part) for part in rest]
     rest += (_conflict_part(request, context, each) for each in updates if each.conflicts)
-    diffs = (each.conflict_diff() if each.conflicts else each.diff() for each in updates if user.wants_diff)
+    diffs = (each.diff() for each in updates if user.wants_diff)
     changes = [*ready, *(Change(None, part) for part in rest)]
     return user.choose_updates(
         Updates(request, library, changes, tuple(chain.from_iterable(diffs)), plan.report.new)

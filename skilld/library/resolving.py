@@ -3,33 +3,33 @@
 import os
 import stat
 from collections.abc import Mapping, Sequence
-from enum import StrEnum
 
 from skilld.base import trees
-from skilld.base.paths import read_link, real_path, tilde, within
+from skilld.base.paths import absolute, read_link, real_path, tilde, within
 from skilld.base.problems import Remedy, Shell, SkilldError
-from skilld.base.requests import Command, Resolve, exactly
+from skilld.base.requests import NAME, Command, Resolve, exactly
 from skilld.base.text import join_words, quote
 from skilld.checks.capabilities.model import gain_lines
 from skilld.checks.capabilities.reading import gains_between
 from skilld.journal.steps import Step, refuse_foreign_folders, replacing
+from skilld.library.adoption import Chooser, differing_copies, find_copy
 from skilld.links.copies import Content, read_marker
 from skilld.links.copy_survey import content_reader
+from skilld.operations.batches import propose_for_each
 from skilld.operations.drafts import screened
 from skilld.operations.operation import (
-    DifferingCopies,
     LibraryContext,
     Operation,
-    Variant,
     combine,
     text_part,
 )
+from skilld.operations.selecting import Selected, Selection, select
 from skilld.skills import COPY_MARKER, SKILL_FILE, Source
 from skilld.skills.sources import effective_or_first
 from skilld.skills.tree import SPECIAL_FILE, compare_folders, digest_at, identities_at, identity, read_tree
 
 
-def refuse_if_unmovable(copy: str) -> None:
+def _refuse_if_unmovable(copy: str) -> None:
     """Raise if the copy has something that can be neither compared nor moved to the trash."""
     refuse_foreign_folders(real_path(copy))
     for name, cause in sorted(read_tree(real_path(copy)).not_kept.items()):
@@ -41,7 +41,7 @@ def refuse_if_unmovable(copy: str) -> None:
             )
 
 
-def as_source(context: LibraryContext, source: Source, copy: str) -> str:
+def _as_source(context: LibraryContext, source: Source, copy: str) -> str:
     """Return a scratch folder that holds the source as it would be with the content of this copy.
 
     A copy lacks the source's symlinks, and what is no part of a skill, such as `node_modules`. Those are
@@ -77,7 +77,7 @@ def _has_room(draft: str, name: str) -> bool:
     return os.path.isdir(folder) and real_path(folder) == folder
 
 
-def new_link_out(source: Source, content: str) -> str | None:
+def _new_link_out(source: Source, content: str) -> str | None:
     """Return a symlink in the folder `content` that leads out of it, and that the source does not have.
 
     From the library, a link that a sandbox has made would reach files that the sandbox itself cannot.
@@ -94,19 +94,69 @@ def new_link_out(source: Source, content: str) -> str | None:
     return None
 
 
-def is_of_a_shell(context: LibraryContext, copy: str) -> bool:
-    """Tell whether this is a copy of a trigger shell, and not of the skill itself."""
-    marker = read_marker(copy)
-    return marker is not None and within(marker.source, context.places.generated)
+def resolve_selected(context: LibraryContext, request: Resolve, chooser: Chooser) -> Operation:
+    """Propose to settle the copies of the skills that the request names, or of all."""
+    library = context.library
+    names = {source.name for source in library.leftover_copies().values()}
+    for folder in map(os.path.basename, library.edited_copies):
+        entries = context.sources.called(folder)
+        names.add(effective_or_first(entries).name if entries else folder)
+    everything = Selection(list(map(Selected, sorted(names))), [], False)
+    selection = everything if request.all else select(library, request.names)
+    if not selection.is_one_name:
+        names.update(selector.removeprefix(NAME) for selector in request.names)
+        with_copies = {each.name: each for each in selection.skills if each.name in names}
+        if not (with_copies or selection.failures):
+            return text_part("There is no leftover copy.")
+        selection = selection._replace(skills=list(with_copies.values()))
+    return propose_for_each("resolve", selection, lambda each: _resolve(context, each.name, request, chooser))
 
 
-def has_source_moved_on(context: LibraryContext, source: Source, copy: str) -> bool:
-    """Tell whether the source has changed since this copy was made from it."""
-    marker = read_marker(copy)
-    return marker is not None and marker.source_hash != content_reader(context.library).read(source).hash
+def _resolve(context: LibraryContext, name: str, request: Resolve, chooser: Chooser) -> Operation:
+    """Propose to trash the skill's leftover copies. Where one differs, the user says whose content stays."""
+    if not context.sources.called(name) and (orphans := _edited_copies(context, name)):
+        return _without_source(context, name, orphans, "copy" if request.chosen else request.keep)
+    source, copies = _source_and_copies(context, name)
+    if not copies:
+        return text_part(f"{source.name} has no leftover copy.")
+    digest = digest_at(source.real)
+    groups: dict[str, dict[str, str]] = {}  # the copies that differ, by their content
+    for path, real in copies.items():
+        # A history of its own may hold commits that are nowhere else.
+        if (own_digest := digest_at(real)) != digest or _has_git(path):
+            groups.setdefault(own_digest, {})[path] = real
+    differing = [path for group in groups.values() for path in group]
+    is_asked = False
+    if request.chosen:
+        kept = find_copy(source.name, copies, absolute(request.chosen))
+    elif request.keep == "library" or not differing:
+        kept = source.path
+    elif request.keep == "copy" and len(groups) == 1:
+        kept = differing[0]
+    else:
+        variants = differing_copies(source.name, [{source.path: source.real}, *groups.values()])
+        if not (answer := chooser.copy_to_keep(variants)):
+            usable = [path for path in differing if not _why_not_kept(context, source, path, copies[path])]
+            return _trash(source, [path for path in copies if path not in differing], differing)._replace(
+                skipped=((source.name, _how_to_choose(source, differing, usable, len(groups))),),
+                differing_copies=(variants,),
+            )
+        kept, is_asked = find_copy(source.name, [source.path, *copies], answer), True
+    proposal = _trash(source, list(copies), differing)
+    if not any(source in links.values() for links in context.library.layout.links.values()):
+        note = f"  {source.name} is not switched on here, so no link takes the place of a copy."
+        proposal = proposal._replace(lines=(*proposal.lines, note))
+    if kept in copies:
+        proposal, differing = _with_content_of(context, proposal, source, kept, copies[kept]), [kept]
+    if is_asked and chooser.still_sees_diffs:
+        return proposal
+    diffs = (
+        compare_folders(source.real, copies[path], tilde(source.path), tilde(path)) for path in differing
+    )
+    return proposal._replace(diff=tuple(line for diff in diffs for line in diff))
 
 
-def releasing(copy: str) -> Operation:
+def _releasing(copy: str) -> Operation:
     """Return the part that takes the marker out of a copy, which then is a folder like any other."""
     step = replacing(f"{real_path(copy)}/{COPY_MARKER}", None)
     is_skill = os.path.isfile(f"{copy}/{SKILL_FILE}")
@@ -114,48 +164,6 @@ def releasing(copy: str) -> Operation:
         "a skill of its own, which you can adopt" if is_skill else f"a plain folder. It has no {SKILL_FILE}"
     )
     return Operation("", steps=(step,), lines=(f"Keep {tilde(copy)} as {what}.",))
-
-
-class Keep(StrEnum):
-    LIBRARY = "library"
-    COPY = "copy"
-
-
-def resolve(context: LibraryContext, name: str, keep: Keep | None, chosen: str | None = None) -> Operation:
-    """Propose to trash the skill's leftover copies. Where one differs, `keep` says whose content stays.
-
-    `chosen` is the path of the copy to keep, if the copies differ from each other too.
-    """
-    if not context.sources.called(name) and (orphans := _edited_copies(context, name)):
-        return _without_source(context, name, orphans, Keep.COPY if chosen else keep)
-    source, copies = _source_and_copies(context, name)
-    if not copies:
-        return text_part(f"{source.name} has no leftover copy.")
-    digest = digest_at(source.real)
-    # A history of its own may hold commits that are nowhere else.
-    differing = [path for path in copies if digest_at(copies[path]) != digest or _has_git(path)]
-    contents = {digest_at(copies[path]) for path in differing}
-    kept = next((path for path in copies if chosen and real_path(chosen) == real_path(path)), None)
-    if chosen and not kept:
-        remedy = f"Choose {join_words(map(tilde, copies), 'or')}."
-        raise SkilldError("not-a-copy", chosen, f"{tilde(chosen)} is not a copy of {source.name}.", remedy)
-    if differing and not chosen and (keep is None or (keep is Keep.COPY and len(contents) > 1)):
-        same = _trash(source, [path for path in copies if path not in differing], differing)
-        usable = [path for path in differing if not _why_not_kept(context, source, path, copies[path])]
-        return same._replace(
-            skipped=((source.name, _how_to_choose(source, differing, usable, len(contents))),),
-            differing_copies=(_variants(source, {path: copies[path] for path in differing}),),
-        )
-    proposal = _trash(source, list(copies), differing)
-    if not any(source in links.values() for links in context.library.layout.links.values()):
-        note = f"  {source.name} is not switched on here, so no link takes the place of a copy."
-        proposal = proposal._replace(lines=(*proposal.lines, note))
-    if kept or (differing and keep is Keep.COPY):
-        kept = kept or differing[0]
-        return _with_content_of(context, proposal, source, kept, copies[kept])
-    return proposal._replace(
-        diff=tuple(line for path in differing for line in _diff(source, path, copies[path]))
-    )
 
 
 def _has_git(copy: str) -> bool:
@@ -171,20 +179,18 @@ def _source_and_copies(context: LibraryContext, name: str) -> tuple[Source, dict
     )
     copies = {each.path: real_path(each.path) for each, of in leftovers.items() if of.is_called(source.name)}
     edited = _edited_copies(context, source.link)
-    return source, copies | {path: as_source(context, source, path) for path in edited}
+    return source, copies | {path: _as_source(context, source, path) for path in edited}
 
 
 def _edited_copies(context: LibraryContext, name: str) -> list[str]:
     edited = context.library.edited_copies
     paths = [path for path in edited if os.path.basename(path).casefold() == name.casefold()]
     for path in paths:
-        refuse_if_unmovable(path)
+        _refuse_if_unmovable(path)
     return paths
 
 
-def _without_source(
-    context: LibraryContext, name: str, copies: Sequence[str], keep: Keep | None
-) -> Operation:
+def _without_source(context: LibraryContext, name: str, copies: Sequence[str], keep: str | None) -> Operation:
     """Propose what becomes of the edited copies of a skill that is no longer in the library."""
     if held := next((source for source in context.library.holds.sources if source.is_called(name)), None):
         message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
@@ -199,8 +205,8 @@ def _without_source(
         )
         return Operation(command=f"resolve {name}", skipped=((name, why),))
     parts = [
-        releasing(path)
-        if keep is Keep.COPY
+        _releasing(path)
+        if keep == "copy"
         else Operation("", (replacing(real_path(path), None),), (f"Move {tilde(path)} to the trash.",))
         for path in copies
     ]
@@ -225,7 +231,7 @@ def _trash(source: Source, copies: Sequence[str], differing: Sequence[str]) -> O
 
 def _why_not_kept(context: LibraryContext, source: Source, copy: str, real: str) -> str | None:
     """Say why this copy, whose content is at `real`, cannot take the place of the library's skill."""
-    if is_of_a_shell(context, copy):
+    if (marker := read_marker(copy)) and within(marker.source, context.places.generated):
         return f"{tilde(copy)} is a copy of a trigger shell, so it cannot take the place of the skill."
     if source.path == source.root.path or os.path.lexists(f"{source.real}/.git"):
         return f"{tilde(source.real)} is a whole root or a git checkout, which skilld does not replace."
@@ -233,7 +239,7 @@ def _why_not_kept(context: LibraryContext, source: Source, copy: str, real: str)
         return f"{tilde(copy)} has no {SKILL_FILE}, so it cannot take the place of the skill."
     folder = context.library.routes.folders[real_path(os.path.dirname(copy))]
     is_untrusted = folder.copies or copy in context.library.edited_copies
-    if is_untrusted and (link := new_link_out(source, real)):
+    if is_untrusted and (link := _new_link_out(source, real)):
         return f"{tilde(copy)}/{link} is a new symlink that leads out of the skill, so the copy is not taken."
     return None
 
@@ -252,37 +258,16 @@ def _with_content_of(
     step = Step(source.real, digest_at(source.real), new=real, relink=relink, without=(".git", COPY_MARKER))
     gains = gains_between(source.real, real, context.mask)
     headline = f"Give {tilde(source.real)} the content of {tilde(copy)}. What it has now goes to the trash."
-    if has_source_moved_on(context, source, copy):
+    if (marker := read_marker(copy)) and marker.source_hash != content_reader(context.library).read(
+        source
+    ).hash:
         headline += " That includes changes that the copy never got."
     part = proposal._replace(
         steps=(step, *proposal.steps),
         lines=(headline, *gain_lines(gains, context.verbose), *proposal.lines),
-        diff=_diff(source, copy, real),
         gains=tuple((source.name, each) for each in gains),
     )
     return screened(context, part)
-
-
-def _diff(source: Source, copy: str, real: str) -> tuple[str, ...]:
-    return tuple(compare_folders(source.real, real, tilde(source.path), tilde(copy)))
-
-
-def _variants(source: Source, differing: Mapping[str, str]) -> DifferingCopies:
-    """Return the library's skill, and then each other content that a copy has."""
-    groups: dict[str, list[str]] = {}
-    for path, real in differing.items():
-        groups.setdefault(digest_at(real), []).append(path)
-    return DifferingCopies(
-        source.name,
-        tuple(
-            Variant(
-                paths=tuple(paths),
-                changed=read_tree(real_path(paths[0])).modified,
-                diff=_diff(source, paths[0], differing[paths[0]]) if paths[0] != source.path else (),
-            )
-            for paths in ([source.path], *groups.values())
-        ),
-    )
 
 
 def _how_to_choose(source: Source, differing: Sequence[str], usable: Sequence[str], contents: int) -> Remedy:

@@ -22,6 +22,7 @@ from skilld.operations.operation import (
     combine,
     failed_part,
     journal_command,
+    skipped_part,
     text_part,
 )
 from skilld.operations.selecting import Selected
@@ -137,31 +138,22 @@ def restore_lost(store: Store, context: LibraryContext) -> Operation:
     losses = context.library.open_losses
     if not losses:
         return text_part("Each lost skill is dismissed." if context.library.losses else "No skill is lost.")
-    parts = []
     with _present_history(store, context) as history:
         lister = FolderLister(context.library)
         skills = sorted(by_skill(history.versions()), key=lambda versions: versions[-1].id)
         at_path = {versions[-1].path: versions for versions in skills}
-        for loss in losses:
+
+        def restore_one(loss: Loss) -> Operation:
+            if loss.path not in at_path:
+                remedy = Remedy("To accept the loss", Delete(context.library.selecting_loss(loss)))
+                return skipped_part(
+                    loss.name, Remedy(f"The history has no version of {tilde(loss.path)}.", remedy)
+                )
             try:
-                parts.append(_restore_loss(context, history, lister, loss, at_path.get(loss.path, [])))
+                return _restore_likeliest(
+                    context, history, lister, loss.name, [at_path[loss.path]], None, len(losses)
+                )
             except SkilldError as refusal:
-                parts.append(failed_part(loss.name, refusal))
-    return combine("restore --lost", parts)
+                return failed_part(loss.name, refusal)
 
-
-def _restore_loss(
-    context: LibraryContext,
-    history: History,
-    lister: FolderLister,
-    loss: Loss,
-    versions: Sequence[SkillVersion],
-) -> Operation:
-    if not versions:
-        remedy = Remedy("To accept the loss", Delete(context.library.selecting_loss(loss)))
-        raise SkilldError(
-            "no-version", loss.name, f"The history has no version of {tilde(loss.path)}.", remedy
-        )
-    return _restore_likeliest(
-        context, history, lister, loss.name, [versions], at=None, one_of=len(context.library.losses)
-    )
+        return combine("restore --lost", list(map(restore_one, losses)))

@@ -10,19 +10,18 @@ from contextlib import AbstractContextManager, ExitStack
 from skilld.base.clock import parse_duration
 from skilld.base.files import read_file
 from skilld.base.lines import Style
-from skilld.base.paths import tilde
+from skilld.base.paths import Places, tilde
 from skilld.base.problems import SkilldError
 from skilld.base.requests import Add, Adopt, Edit, Resolve, Update
 from skilld.base.text import join_words, some_of
 from skilld.checks.capabilities.model import kinds_text
-from skilld.library.fetching.choosing import SeveralOffersError
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT
 from skilld.library.fetching.offers import Offer
 from skilld.library.gathering import discard_draft, drafted, new_draft, pick, run_editor
-from skilld.library.merging import Side, first_marker_line
+from skilld.library.merging import Side, conflict_regions
 from skilld.library.proposing import Change, LibraryRequest, Updates, User, open_context, propose
-from skilld.library.updating import SkillUpdate, merge_skill
-from skilld.operations.operation import DifferingCopies, LibraryContext, Operation
+from skilld.library.updating import SkillUpdate
+from skilld.operations.operation import DifferingCopies, Operation
 from skilld.terminal import output
 from skilld.terminal.arguments import open_store
 from skilld.terminal.asking import agrees, ask, can_ask
@@ -40,12 +39,12 @@ def run_request(arguments: argparse.Namespace, request: LibraryRequest) -> int:
     """Propose, show, ask, commit and report. Returns the exit code."""
     store = open_store(arguments)
     with ExitStack() as stack:
-        user = Terminal(arguments, request, stack)
+        user = Terminal(arguments, request, store.places, stack)
         context = stack.enter_context(open_context(store, user, request))
         operation = propose(request, context)
         code = (apply_and_report if user.has_agreed else confirm_and_apply)(arguments, store, operation)
         for name in operation.names:
-            for path in user.drafts.pop(name, ()):
+            for path in user.drafts.pop(name, {}).values():
                 discard_draft(path)
         for act in context.afterwards:
             act()
@@ -90,9 +89,11 @@ class Terminal(Onlooker):
 
     still_sees_diffs = True
 
-    def __init__(self, arguments: argparse.Namespace, request: LibraryRequest, stack: ExitStack) -> None:
+    def __init__(
+        self, arguments: argparse.Namespace, request: LibraryRequest, places: Places, stack: ExitStack
+    ) -> None:
         super().__init__(arguments)
-        self._arguments, self._request, self._stack = arguments, request, stack
+        self._arguments, self._request, self._places, self._stack = arguments, request, places, stack
         self._only_safe = isinstance(request, Update) and request.safe
         self._shows_diff = getattr(arguments, "diff", False)
         self._can_ask = can_ask() and not arguments.yes
@@ -102,15 +103,15 @@ class Terminal(Onlooker):
             f"For an editor, run it on a terminal without {'--safe' if self._only_safe else '--yes'}."
         )
         self.has_agreed = False  # in the course of choosing among updates
-        self.drafts: dict[str, list[str]] = {}  # the files of a merge that the user has edited, by the skill
+        self.drafts: dict[str, dict[str, str]] = {}  # of the merges, by the skill and then by the file
         stack.callback(self._name_kept_drafts)
 
     def _name_kept_drafts(self) -> None:
-        for path in (path for paths in self.drafts.values() for path in paths):
+        for path in (path for paths in self.drafts.values() for path in paths.values()):
             output.line(f"Your draft is kept:  {tilde(path)}", stream=sys.stderr)
 
-    def text(self, library: LibraryContext, start: bytes, request: Add | Edit) -> bytes:
-        return self._stack.enter_context(drafted(request, library.places, start))
+    def text(self, start: bytes, request: Add | Edit) -> bytes:
+        return self._stack.enter_context(drafted(request, self._places, start))
 
     def copy_to_keep(self, differing: DifferingCopies) -> str | None:
         if self._arguments.yes and isinstance(self._request, Adopt | Resolve) and self._request.all:
@@ -123,13 +124,10 @@ class Terminal(Onlooker):
             for number, copy in numbered.items():
                 changed = time.strftime("%Y-%m-%d %H:%M", time.localtime(copy.changed))
                 output.line(f"  {number}. {', '.join(map(tilde, copy.paths))} (changed {changed})")
-        while self._can_ask and (answer := ask("Which one stays? The others go to the trash. [skip]")):
-            if answer in numbered:
-                return numbered[answer].paths[0]
-            if "skip".startswith(answer.lower()):
-                break
-            output.line(f"Answer {join_words([*numbered, 'skip'], 'or')}.", stream=sys.stderr)
-        return None
+        if not self._can_ask:
+            return None
+        answer = _one_of("Which one stays? The others go to the trash.", [*numbered, "skip"])
+        return numbered[answer].paths[0] if answer in numbered else None
 
     def keeps_link(self, name: str, checkout: str) -> bool:
         question = (
@@ -137,11 +135,9 @@ class Terminal(Onlooker):
         )
         return self._can_ask and agrees(question)
 
-    def pick(self, several: SeveralOffersError) -> Sequence[Offer]:
-        if not self._can_ask:
-            raise several
+    def pick(self, offers: Sequence[Offer]) -> Sequence[Offer]:
         with stdout_unless_json(self._arguments):
-            return pick(several.offers)
+            return pick(offers) if self._can_ask else ()
 
     def choose_updates(self, updates: Updates) -> Operation:
         """Show the updates, and return those that the user agrees to. Raise if they decline."""
@@ -157,62 +153,53 @@ class Terminal(Onlooker):
         self.has_agreed = True
         return operation
 
-    def settle(self, library: LibraryContext, update: SkillUpdate) -> SkillUpdate:
+    def settle(self, update: SkillUpdate) -> SkillUpdate:
         """Ask how to resolve a skill's conflicts, and return the update with them resolved, or as it is."""
         if not self._reviews_updates:
             return update
         with stdout_unless_json(self._arguments):
-            return self._ask_how_to_settle(library, update)
-
-    def _ask_how_to_settle(self, library: LibraryContext, update: SkillUpdate) -> SkillUpdate:
-        assert update.merge is not None
-        for place, lines in update.conflict_excerpts():
-            output.heading(place)
-            for line in lines:
-                output.verbatim(
-                    line, Style.WARN if line.startswith(("<<<<<<<", "=======", ">>>>>>>")) else None
-                )
-        output.line(("conflict", Style.WARN), f" {update.version.folder}: {update.conflict_text()}")
-        can_edit = all(text is not None for text in update.conflicts.values())
+            _print_conflicts(update)
+        can_edit = None not in update.conflicts.values()
         choices = ["theirs", "mine", *(["editor"] if can_edit else []), "skip"]
-        files: dict[str, str] = {}
-        while answer := ask(
-            f"Take [t]heirs, keep [m]ine, {'open an [e]ditor, ' if can_edit else ''}or skip it? [skip]"
-        ):
-            choice = next((each for each in choices if each.startswith(answer.lower())), None)
-            if choice == "skip":
-                break
-            if choice in (Side.MINE, Side.THEIRS):
-                return merge_skill(library, update.version, update.merge.base, Side(choice), resolved={})
-            if choice is None:
-                output.line(f"Answer {join_words([each[0] for each in choices], 'or')}.", stream=sys.stderr)
-            elif resolved := self._edit(library, update, files):
-                return merge_skill(library, update.version, update.merge.base, None, resolved)
-        return update
-
-    def _edit(
-        self, library: LibraryContext, update: SkillUpdate, files: dict[str, str]
-    ) -> dict[str, bytes] | None:
-        """Open each file that has a conflict in the editor, and return their texts if no marker is left.
-
-        `files` has the draft of each from an earlier try, and gets the new ones.
-        """
-        assert update.merge is not None
-        resolved = {}
-        for name, text in update.conflicts.items():
-            if name not in files:
-                files[name] = new_draft(library.places, os.path.basename(name), text or b"")
-                self.drafts.setdefault(update.version.source.name, []).append(files[name])
+        question = f"Take [t]heirs, keep [m]ine, {'open an [e]ditor, ' if can_edit else ''}or skip it?"
+        while (choice := _one_of(question, choices)) == "editor":
             try:
-                run_editor(files[name])
+                resolved = {name: self._edited(update, name) for name in update.conflicts}
             except SkilldError as failure:
-                output.line(failure.problem.message)
-                return None
-            resolved[name] = read_file(files[name])
-            if line := first_marker_line(resolved[name], update.merge, name):
-                output.line(f"{name} still has a conflict marker, at line {line}.")
-                return None
-        return resolved
+                output.line(failure.problem.message, stream=sys.stderr)
+            else:
+                return update.merged(None, resolved)
+        return update if choice == "skip" else update.merged(Side(choice))
+
+    def _edited(self, update: SkillUpdate, name: str) -> bytes:
+        """Open a file that has a conflict in the editor, and return its text. Raise if a marker is left."""
+        drafts = self.drafts.setdefault(update.version.source.name, {})
+        if name not in drafts:
+            drafts[name] = new_draft(self._places, os.path.basename(name), update.conflicts[name] or b"")
+        run_editor(drafts[name])
+        update.merge.refuse_markers(name, text := read_file(drafts[name]))
+        return text
+
+
+def _one_of(question: str, choices: Sequence[str]) -> str:
+    """Ask until the answer is the start of a choice. No answer means the last choice."""
+    shortest = choices if choices[0].isdecimal() else [each[0] for each in choices]
+    while answer := ask(f"{question} [{choices[-1]}]").lower():
+        if choice := next((each for each in choices if each.startswith(answer)), None):
+            return choice
+        output.line(f"Answer {join_words(shortest, 'or')}.", stream=sys.stderr)
+    return choices[-1]
+
+
+def _print_conflicts(update: SkillUpdate) -> None:
+    """Print the lines of each conflict, without the changes that merge by themselves."""
+    for name, text in sorted(update.conflicts.items()):
+        for number, lines in conflict_regions(text or b""):
+            output.heading(f"{update.version.folder}/{name}:{number}")
+            for line in lines:
+                is_marker = line.startswith(("<<<<<<<", "=======", ">>>>>>>"))
+                output.verbatim(line, Style.WARN if is_marker else None)
+    output.line(("conflict", Style.WARN), f" {update.version.folder}: {update.conflict_text()}")
 
 
 def _chosen_changes(changes: Sequence[Change]) -> list[Change]:

@@ -2,27 +2,26 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from skilld.base import diffs, trees
 from skilld.base.files import read_file
-from skilld.base.problems import Remedy, SkilldError
+from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.requests import Update, exactly
-from skilld.base.text import Mask, plural, some_of
+from skilld.base.text import plural, some_of
 from skilld.checks.capabilities.model import Capability, gain_lines
 from skilld.checks.capabilities.reading import gains_between
-from skilld.journal.steps import Step, refuse_foreign_folders
+from skilld.history.folders import write_folder
+from skilld.history.recording import open_history
+from skilld.journal.steps import Step, replacing
 from skilld.library.fetching.extracting import unmet_needs
-from skilld.library.fetching.fetcher import FetchedSkill
+from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
 from skilld.library.fetching.offers import identify
-from skilld.library.merging import (
-    Merged,
-    MergeInputs,
-    Side,
-    conflict_regions,
-    merge_folders,
-    with_private_files,
-)
+from skilld.library.merging import Merge, Merged, Side
+from skilld.library.upstream import verify_adopted
+from skilld.links.store import Store
 from skilld.operations.operation import LibraryContext, Operation
 from skilld.skills import Source
 from skilld.skills.lock_file import LockFileEntry
@@ -43,92 +42,123 @@ class NewVersion(NamedTuple):
 class SkillUpdate(NamedTuple):
     """The result of bringing one skill to a new version. Nothing is changed until its `part` is applied."""
 
+    context: LibraryContext
     version: NewVersion
-    step: Step
-    mask: Mask
+    step: Step  # as of before the merge, so that an edit meanwhile is noticed
+    merge: Merge
+    result: Merged
     outcome_for_edits: str = ""  # a few words on what becomes of the user's edits, if there are any
-    merge: MergeInputs | None = None
-    conflicts: Mapping[str, bytes | None] = {}  # as in `Merged`
+
+    @property
+    def conflicts(self) -> Mapping[str, bytes | None]:
+        return self.result.conflicts
+
+    def merged(self, winner: Side | None, resolved: Mapping[str, bytes] = {}) -> "SkillUpdate":
+        """Return the update with both sides' changes. `resolved` has the user's own text for some files."""
+        result = self.merge.result(winner, resolved)
+        outcome = {
+            None: "your edits are kept" if digest_at(result.folder) != self.version.entry.hash else "",
+            Side.MINE: "your edits win any conflict",
+            Side.THEIRS: "your edits are kept unless they conflict",
+        }[winner]
+        if not result.conflicts:
+            self.context.shared.admit(self.step, result.folder)
+        return self._replace(result=result, outcome_for_edits=outcome)
 
     def gains(self) -> list[Capability]:
         """Return what the skill can do afterwards and cannot now. In a conflict, the new lines count."""
-        assert self.step.new is not None
-        result = self.version.fetched.folder if self.conflicts else self.step.new
-        return gains_between(self.version.source.real, result, self.mask)
+        result = self.merge.theirs if self.conflicts else self.result.folder
+        return gains_between(self.merge.mine, result, self.context.mask)
 
-    def part(self, verbose: bool) -> Operation:
+    def part(self) -> Operation:
         """Return the part for `combine`, with a line on what changes, and then what the skill gains."""
-        assert self.step.new is not None
         assert not self.conflicts
-        version = self.version
-        changes_files = digest_at(self.step.new) != digest_at(version.source.real)
-        gains = self.gains()
+        version, gains, changes = self.version, self.gains(), self._changes_of_files()
+        facts = list(changes)
+        if version.entry.origin.path != version.installed.origin.path:
+            facts.append(f"moved to {version.entry.origin.path} in its source")
+        facts += filter(None, [self.outcome_for_edits])
+        if self.result.kept:
+            facts.append(f"keeps your {some_of(sorted(self.result.kept))}")
+        headline = f"Update {version.folder}: {'; '.join(facts) or 'its files stay as they are'}."
         return Operation(
             command="",
-            steps=(self.step,) if changes_files or not self.merge else (),
-            lines=(self._headline(self.step.new), *gain_lines(gains, verbose), *self._new_needs()),
+            steps=(self.step._replace(new=self.result.folder),) if changes else (),
+            lines=(headline, *gain_lines(gains, self.context.verbose), *self._new_needs()),
             names=(version.source.name,),
             lock_file_entries=((version.folder, version.entry),),
             bases=(version.fetched.folder,),
             gains=tuple((version.source.name, each) for each in gains),
         )
 
-    def diff(self) -> list[str]:
-        """Return the diff from the skill as it is to the result, with changes of white space folded away."""
-        assert self.step.new is not None
-        folder = self.version.folder
-        return compare_folders(
-            self.version.source.real, self.step.new, f"old/{folder}", f"new/{folder}", fold_space=True
-        )
+    def diff(self) -> Iterator[str]:
+        """Yield the diff from the skill as it is to the result, with changes of white space folded away.
+
+        If there are conflicts, it has only their files, with the conflict markers.
+        """
+        old, new = f"old/{self.version.folder}", f"new/{self.version.folder}"
+        if not self.conflicts:
+            yield from compare_folders(self.merge.mine, self.result.folder, old, new, fold_space=True)
+        for name, text in sorted(self.conflicts.items()):
+            if text is not None:
+                mine = read_file(f"{self.merge.mine}/{name}")
+                yield from diffs.unified(mine, text, f"{old}/{name}", f"{new}/{name}", fold_space=True)
 
     def conflict_text(self) -> str:
         names = some_of(sorted(self.conflicts))
-        if self.merge and self.merge.base is None:
+        if self.merge.base is None:
             return (
                 f"The new version differs from yours in {names}, and what was installed is no longer known."
             )
         return f"Your edits conflict with the new version in {names}."
 
-    def conflict_diff(self) -> Iterator[str]:
-        """Yield the diff from each file that has a conflict to its merged text, with the conflict markers."""
-        for name, text in sorted(self.conflicts.items()):
-            if text is not None:
-                label = f"{self.version.folder}/{name}"
-                mine = read_file(f"{self.version.source.real}/{name}")
-                yield from diffs.unified(mine, text, f"old/{label}", f"new/{label}", fold_space=True)
-
-    def conflict_excerpts(self) -> Iterator[tuple[str, list[str]]]:
-        """Yield the place and the lines of each conflict, without the changes that merge by themselves."""
-        for name, text in sorted(self.conflicts.items()):
-            for number, lines in conflict_regions(text or b""):
-                yield f"{self.version.folder}/{name}:{number}", lines
-
-    def _headline(self, result: str) -> str:
-        version = self.version
-        old, new = identities_at(version.source.real), identities_at(result)
+    def _changes_of_files(self) -> list[str]:
+        old, new = identities_at(self.merge.mine), identities_at(self.result.folder)
         names = {
             "changes": [name for name in new if name in old and old[name] != new[name]],
             "adds": [name for name in new if name not in old],
             "removes": [name for name in old if name not in new],
         }
-        facts = [
+        return [
             f"{verb} {', '.join(each) if len(each) < 3 else plural(len(each), 'file')}"
             for verb, each in names.items()
             if each
         ]
-        if version.entry.origin.path != version.installed.origin.path:
-            facts.append(f"moved to {version.entry.origin.path} in its source")
-        facts += filter(None, [self.outcome_for_edits])
-        return f"Update {version.folder}: {'; '.join(facts) or 'its files stay as they are'}."
 
     def _new_needs(self) -> list[str]:
         """Return a line on what the new version needs and will not have, if the old one did not need it."""
-        known = set(unmet_needs(self.version.source.real))
+        known = set(unmet_needs(self.merge.mine))
         sentences = [sentence for sentence in self.version.fetched.lacks if sentence not in known]
         return [f"  {' '.join(sentences)}"] if sentences else []
 
 
-def needs_merge(version: NewVersion) -> bool:
+def bring_to(fetcher: Fetcher, version: NewVersion, winner: Side | None, force: bool) -> SkillUpdate:
+    """Return the update to this version. With `force` nothing is merged, and only private files stay."""
+    context, mine, theirs = fetcher.context, version.source.real, version.fetched.folder
+    merge = Merge(context, None, mine, theirs)
+    update = SkillUpdate(context, version, _step(context, version), merge, Merged(theirs))
+    has_edits = _may_have_edits(version)
+    if force or not has_edits:
+        context.shared.admit(update.step, theirs)
+    if not has_edits:
+        return update
+    tree = read_tree(mine)
+    private = tree.hashed().files.keys() - tree.leaving().files.keys()
+    base = (
+        None
+        if force
+        else _installed_version(fetcher, version.installed) or _unedited(merge, version, private)
+    )
+    if base is None:  # an ignored file that the new version has too may well have been installed
+        new_files = read_tree(theirs).hashed().files
+        private = {name for name in private if name not in new_files or is_environment_file(name)}
+    merge = merge._replace(base=base, private=private)
+    if force:
+        return update._replace(result=merge.only_private(), outcome_for_edits="your edits go to the trash")
+    return update._replace(merge=merge).merged(winner)
+
+
+def _may_have_edits(version: NewVersion) -> bool:
     """Tell whether the skill's folder may hold something that a plain replacement would take away."""
     folder, installed = version.source.real, version.installed
     if os.path.lexists(f"{folder}/.git"):
@@ -137,83 +167,47 @@ def needs_merge(version: NewVersion) -> bool:
     return digest != version.entry.hash and (digest != installed.hash or bool(installed.folder_ids))
 
 
-def _private_files(version: NewVersion) -> set[str]:
-    """Return the skill's files that belong to this machine, such as its `.env`."""
-    tree = read_tree(version.source.real)
-    return tree.hashed().files.keys() - tree.leaving().files.keys()
-
-
-def base_in_own_folder(context: LibraryContext, version: NewVersion) -> str | None:
-    """Return a scratch folder with the skill as it was installed, if the user has only added files to it."""
-    mine, private = identities_at(version.source.real), _private_files(version)
-    only_mine = mine.keys() - read_tree(version.fetched.folder).hashed().files.keys()
-    # git may ignore a file that was installed, and the new version may lack one, so only the hash can tell.
-    for added in (private, private & only_mine, set(filter(is_environment_file, private)), only_mine):
-        if digest_of({name: mine[name] for name in mine.keys() - added}) == version.installed.hash:
-            trees.copy(version.source.real, base := context.new_folder("base"), without=added)
-            return base
-    return None
-
-
-def _merge_inputs(version: NewVersion, base: str | None) -> MergeInputs:
-    private = _private_files(version)
-    if base is None:  # an ignored file that the new version has too may well have been installed
-        theirs = read_tree(version.fetched.folder).hashed().files
-        private = {name for name in private if name not in theirs or is_environment_file(name)}
-    return MergeInputs(base, version.source.real, version.fetched.folder, private)
-
-
-def _with_kept(outcome: str, merged: Merged) -> str:
-    return f"{outcome}; keeps your {some_of(sorted(merged.kept))}" if merged.kept else outcome
-
-
-def replace_skill(context: LibraryContext, version: NewVersion) -> SkillUpdate:
-    """Return the update that puts the new version in the skill's place. Only private files stay."""
-    step = _step(context, version, version.fetched.folder)
-    if not needs_merge(version):
-        return SkillUpdate(version, step, context.mask)
-    merged = with_private_files(context, _merge_inputs(version, None))
-    outcome = _with_kept("your edits go to the trash", merged)
-    return SkillUpdate(version, step._replace(new=merged.folder), context.mask, outcome)
-
-
-def merge_skill(
-    context: LibraryContext,
-    version: NewVersion,
-    base: str | None,
-    winner: Side | None,
-    resolved: Mapping[str, bytes],
-) -> SkillUpdate:
-    """Return the update that merges the new version into the skill. `base` holds what was installed."""
-    step = _step(context, version, None)  # first, so that an edit during the merge is noticed
-    inputs = _merge_inputs(version, base)
-    merged = merge_folders(context, inputs, winner, resolved)
-    has_edits = digest_at(merged.folder) != version.entry.hash
-    outcome = {
-        None: "your edits are kept" if has_edits else "",
-        Side.MINE: "your edits win any conflict",
-        Side.THEIRS: "your edits are kept unless they conflict",
-    }[winner]
-    step = step._replace(new=merged.folder)
-    if not merged.conflicts:
-        context.shared.admit(step, merged.folder)
-    return SkillUpdate(version, step, context.mask, _with_kept(outcome, merged), inputs, merged.conflicts)
-
-
-def _step(context: LibraryContext, version: NewVersion, new: str | None) -> Step:
+def _step(context: LibraryContext, version: NewVersion) -> Step:
     """Return the step that replaces the skill. Raise if it cannot be, or if its name would change."""
-    place, old_name = context.real_place(version.source), version.source.name
-    refuse_foreign_folders(place)
-    name, _ = identify(version.fetched.folder, os.path.basename(version.source.path))
+    fetched, old_name = version.fetched, version.source.name
+    step = replacing(context.real_place(version.source), fetched.folder)
+    name, _ = identify(fetched.folder, os.path.basename(version.source.path))
     if name.casefold() not in (old_name.casefold(), version.folder.casefold()):
         message = f"{old_name} is now called {name} in its source, so it is not the skill that you installed."
         remedy = Remedy(
             "Delete it and install it anew, or keep it", Update(exactly(version.folder), pin=True)
         )
         raise SkilldError("renamed", version.folder, message, remedy)
-    step = Step(
-        place, expected=digest_at(place), new=new, provenance=version.fetched.provenance, is_sorted_out=True
-    )
-    if new:
-        context.shared.admit(step, new)
-    return step
+    return step._replace(provenance=fetched.provenance, is_sorted_out=True)
+
+
+def _installed_version(fetcher: Fetcher, entry: LockFileEntry) -> str | None:
+    """Return a scratch folder with the skill as it was installed: from the history, or else fetched again."""
+    context = fetcher.context
+    if entry.folder_ids:  # it was adopted, so its hash may include edits
+        verified = attempt(partial(verify_adopted, fetcher, entry))
+        if not isinstance(verified, LockFileEntry):
+            return None
+        entry = verified
+    with suppress(SkilldError), open_history(Store(context.places), context.library) as history:
+        if contents := history.base(entry.hash):
+            write_folder(folder := context.new_folder("base"), contents, history.read)
+            return folder
+    with suppress(SkilldError):
+        if entry.origin.commit and (fetched := fetcher.take(entry.origin)).entry.hash == entry.hash:
+            return fetched.folder
+    return None
+
+
+def _unedited(merge: Merge, version: NewVersion, private: set[str]) -> str | None:
+    """Return a scratch folder with the skill as it was installed, if the user has only added files to it."""
+    if version.installed.folder_ids:  # its hash may include edits
+        return None
+    mine = identities_at(merge.mine)
+    only_mine = mine.keys() - read_tree(merge.theirs).hashed().files.keys()
+    # git may ignore a file that was installed, and the new version may lack one, so only the hash can tell.
+    for added in (private, private & only_mine, set(filter(is_environment_file, private)), only_mine):
+        if digest_of({name: mine[name] for name in mine.keys() - added}) == version.installed.hash:
+            trees.copy(merge.mine, base := merge.context.new_folder("base"), without=added)
+            return base
+    return None

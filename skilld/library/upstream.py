@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from functools import partial
@@ -10,16 +10,20 @@ from typing import NamedTuple
 
 from skilld.base.addresses import without_credentials
 from skilld.base.files import read_file
-from skilld.base.problems import SkilldError, attempt
+from skilld.base.problems import Remedy, SkilldError, attempt
+from skilld.base.requests import Update, exactly
+from skilld.base.statefile import StateFile
 from skilld.base.text import decode
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher, NoSuchFolderError
 from skilld.library.fetching.git_tree import fetch_failure, looks_like_commit
 from skilld.library.fetching.offers import Offer, OfferFinder, describe, is_skill_folder, skill_folders
-from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE
-from skilld.skills.lock_file import LockFileEntry, Origin, is_modified
-from skilld.skills.tree import digest_at
+from skilld.links.store import Store
+from skilld.operations.operation import LibraryContext, Operation
+from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, Source
+from skilld.skills.lock_file import LIBRARY, LockFileEntry, Origin, is_modified
 
 _LEAST_SIMILARITY = 0.5  # the share of lines that a moved SKILL.md must keep, as for a rename in git
+_SHARED = "library:"  # under this key, `seen` has the hash of each skill of the user's that a project got
 
 
 class UpdateState(StrEnum):
@@ -42,6 +46,11 @@ class UpstreamSkill(NamedTuple):
     failure: SkilldError | None = None
     is_newly_verified: bool = False  # it was adopted, and `installed` now has its true commit and hash
     verdict_key: str = ""  # the state holds for as long as this stays the same
+    is_reported: bool = False  # an earlier update has said that it was removed
+
+    @property
+    def has_moved(self) -> bool:
+        return self.latest is not None and self.latest.path != self.installed.origin.path
 
 
 class UpstreamMemory(NamedTuple):
@@ -49,33 +58,84 @@ class UpstreamMemory(NamedTuple):
 
     current: Mapping[str, str] = {}  # the `verdict_key` of each skill that was up to date, by its folder
     removed: Mapping[str, str] = {}  # likewise for each that was reported as removed
-    seen: Mapping[
-        str, Sequence[str]
-    ] = {}  # by `upstream_key`: a repository's commit, or the paths of the skills
+    seen: Mapping[str, Sequence[str]] = {}  # by `upstream_key`: a repository's commit, or the skills' paths
 
 
 class UpstreamReport(NamedTuple):
-    skills: Sequence[UpstreamSkill]
-    new: Sequence[Offer]  # what the sources have gained since they were last installed or updated from
-    seen: Mapping[str, Sequence[str]]  # for `UpstreamMemory`
+    skills: Sequence[UpstreamSkill] = ()
+    new: Sequence[Offer] = ()  # what the sources have gained since they were last installed or updated from
+    seen: Mapping[str, Sequence[str]] = {}  # for `UpstreamMemory`
 
 
 def upstream_key(origin: Origin) -> str:
     return f"{without_credentials(origin.source)} {origin.ref or origin.query_id}".rstrip()
 
 
-def check_upstream(
-    fetcher: Fetcher, entries: Mapping[str, LockFileEntry], memory: UpstreamMemory, with_new: bool
-) -> UpstreamReport:
-    """Find the state of each of these installed skills. The sources are visited side by side."""
+def _memory_file(context: LibraryContext) -> StateFile[UpstreamMemory]:
+    return Store(context.places).state_file("upstream.json", UpstreamMemory, UpstreamMemory())
+
+
+def remember_offers(fetcher: Fetcher, origin: Origin) -> None:
+    """Store which skills a folder or an archive has, so that `outdated` can tell when it gains one."""
+    if origin.kind in ("folder", "archive"):
+        with suppress(SkilldError):
+            tree, _, origin = fetcher.open(origin._replace(path=""))
+            remember(fetcher.context, UpstreamReport(seen={upstream_key(origin): skill_folders(tree, "")}))
+
+
+def remember_shared(context: LibraryContext, operation: Operation) -> None:
+    """Store which versions of the user's own skills an operation has put into a project."""
+    hashes = {each.hash for _, each in operation.lock_file_entries if each and each.origin.kind == LIBRARY}
+    if hashes:
+        with suppress(SkilldError), Store(context.places).lock():
+            old = (file := _memory_file(context)).load()
+            file.save(
+                old._replace(seen={**old.seen, _SHARED: sorted(hashes.union(old.seen.get(_SHARED, ())))})
+            )
+
+
+def remember(context: LibraryContext, report: UpstreamReport) -> None:
+    """Store what a check has found, so that the next need not fetch or report it again.
+
+    Call it once the update has run. One that the user only looked at must not use up a report.
+    """
+    settled = [each for each in report.skills if not (each.has_moved or each.is_newly_verified)]
+    listed = context.library.origins.lock_file_entries
+
+    def verdicts(old: Mapping[str, str], state: UpdateState) -> dict[str, str]:
+        new = {each.folder: each.verdict_key for each in settled if each.state is state}
+        return {folder: key for folder, key in {**old, **new}.items() if folder in listed}
+
+    if context.project:  # nothing is kept for a project's sources
+        return
+    with suppress(SkilldError), Store(context.places).lock():
+        old = (file := _memory_file(context)).load()
+        current = verdicts(old.current, UpdateState.CURRENT)
+        removed = verdicts(old.removed, UpdateState.REMOVED)
+        file.save(UpstreamMemory(current, removed, {**old.seen, **report.seen}))
+
+
+def check_upstream(fetcher: Fetcher, folders: Sequence[str] | None) -> UpstreamReport:
+    """Find the state of these skills of the lock file, or of all. The sources are visited side by side."""
+    context, origins = fetcher.context, fetcher.context.library.origins
+    listed = context.installed()
+    memory = UpstreamMemory() if context.project else _memory_file(context).load()
     by_upstream: dict[str, dict[str, LockFileEntry]] = {}
     skills = []
-    for folder, entry in entries.items():
+    for folder in listed if folders is None else folders:
+        entry = listed[folder]
+        if folder in origins.sources and (installed := origins.installed.get(folder)):
+            # A skill that is behind the lock file follows the source and the pin that the lock file has.
+            is_same_upstream = upstream_key(installed.origin) == upstream_key(entry.origin)
+            origin = installed.origin if is_same_upstream else entry.origin._replace(commit=None)
+            entry = installed._replace(origin=origin, pinned=entry.pinned)
         if is_pinned(entry):
             skills.append(UpstreamSkill(folder, entry, UpdateState.PINNED))
         else:
-            key = upstream_key(fetcher.addresses.identified(entry.origin))
-            by_upstream.setdefault(key, {})[folder] = entry
+            by_upstream.setdefault(upstream_key(fetcher.addresses.identified(entry.origin)), {})[folder] = (
+                entry
+            )
+    with_new = folders is None
     jobs = [partial(_UpstreamCheck(fetcher, group, memory).run, with_new) for group in by_upstream.values()]
     new: list[Offer] = []
     seen: dict[str, Sequence[str]] = {}
@@ -86,7 +146,7 @@ def check_upstream(
             skills += report.skills
             new += report.new
             seen |= report.seen
-    sources = fetcher.context.library.origins.sources
+    sources = origins.sources
     skills = [
         each._replace(
             modified=each.folder in sources and is_modified(sources[each.folder], each.installed) is not False
@@ -112,13 +172,17 @@ def verify_adopted(
     origin = entry.origin
     for path in dict.fromkeys((origin.path, later_path or origin.path)) if origin.kind == "git" else ():
         if commit := fetcher.remote(origin.source).find_commit(origin.ref, path, entry.folder_ids):
-            fetched = fetcher.take(origin._replace(path=path, commit=commit))
-            return LockFileEntry(fetched.origin, digest_at(fetched.folder), pinned=entry.pinned)
+            return fetcher.take(origin._replace(path=path, commit=commit)).entry._replace(pinned=entry.pinned)
     return None
 
 
 def _unreachable(folder: str, entry: LockFileEntry, failure: SkilldError) -> UpstreamSkill:
     return UpstreamSkill(folder, entry, UpdateState.UNREACHABLE, failure=failure)
+
+
+def _or_unreachable(step: Callable[[UpstreamSkill], UpstreamSkill], skill: UpstreamSkill) -> UpstreamSkill:
+    result = attempt(partial(step, skill))
+    return _unreachable(skill.folder, skill.installed, result) if isinstance(result, SkilldError) else result
 
 
 class _UpstreamCheck:
@@ -139,28 +203,29 @@ class _UpstreamCheck:
             self._head = self._fetcher.remote(self._top.source).commit_of(self._top.ref) or ""
             if not self._head:
                 raise fetch_failure(self._top.source, self._top.ref or "HEAD", "it has no such branch or tag")
-        located = []
-        for folder, entry in self._entries.items():
-            result = attempt(partial(self._locate, folder, entry))
-            located.append(_unreachable(folder, entry, result) if isinstance(result, SkilldError) else result)
+        skills = [
+            UpstreamSkill(folder, entry, UpdateState.CURRENT) for folder, entry in self._entries.items()
+        ]
+        located = [_or_unreachable(self._locate, each) for each in skills]
         self._fetcher.prefetch(
             each.latest for each in located if each.latest and each.state is UpdateState.OUTDATED
         )
-        skills = [self._compare(each) if each.state is UpdateState.OUTDATED else each for each in located]
-        if not with_new or self._top.kind == "supermarket":
-            return UpstreamReport(skills, (), {})
-        with suppress(SkilldError):  # the skills have been reported as unreachable
-            seen = [self._head] if self._head else skill_folders(self._fetcher.open(self._top).tree, "")
-            return UpstreamReport(skills, self._new_offers(skills), {upstream_key(self._top): seen})
-        return UpstreamReport(skills, (), {})
+        skills = [_or_unreachable(self._compare, each) for each in located]
+        if with_new and self._top.kind != "supermarket":
+            with suppress(SkilldError):  # the skills have been reported as unreachable
+                seen = [self._head] if self._head else skill_folders(self._fetcher.open(self._top).tree, "")
+                return UpstreamReport(skills, self._new_offers(skills), {upstream_key(self._top): seen})
+        return UpstreamReport(skills)
 
-    def _locate(self, folder: str, entry: LockFileEntry) -> UpstreamSkill:
+    def _locate(self, skill: UpstreamSkill) -> UpstreamSkill:
         """Find the skill in its source. It counts as outdated unless git's ids show that it is not."""
-        key = " ".join((upstream_key(entry.origin), entry.origin.path, entry.hash, self._head))
-        skill = UpstreamSkill(folder, entry, UpdateState.CURRENT, verdict_key=key)
+        folder, entry = skill.folder, skill.installed
+        installed = f"{upstream_key(entry.origin)} {entry.origin.path} {entry.hash} "
+        key, removal = installed + self._head, self._memory.removed.get(folder, "")
+        skill = skill._replace(verdict_key=key, is_reported=removal.startswith(installed))
         if self._head and (entry.origin.commit == self._head or self._memory.current.get(folder) == key):
             return skill
-        if self._head and self._memory.removed.get(folder) == key:
+        if self._head and removal == key:
             return skill._replace(state=UpdateState.REMOVED)
         latest = self._in_place(entry.origin._replace(commit=None)) or self._moved(folder, entry)
         if latest is None:
@@ -170,6 +235,18 @@ class _UpstreamCheck:
             skill, entry = skill._replace(is_newly_verified=verified is not None), verified or entry
         state = UpdateState.CURRENT if self._has_same_files(entry.origin, latest) else UpdateState.OUTDATED
         return skill._replace(installed=entry, state=state, latest=latest)
+
+    def _refuse_namesake(self, folder: str, installed: LockFileEntry, origin: Origin) -> None:
+        """Raise if the user's own skill only shares its name with the project's, which a teammate added."""
+        source = self._fetcher.context.library.origins.sources.get(folder)
+        is_ours = installed.hash in _memory_file(self._fetcher.context).load().seen.get(_SHARED, ())
+        if source and not is_ours and self._similarity(source, origin) < _LEAST_SIMILARITY:
+            message = (
+                f"Your own {origin.source} has little in common with the project's, so it is another skill."
+            )
+            keep = Update(exactly(folder), pin=True)
+            remedy = Remedy("To share yours, delete the project's first.", "To keep the project's", keep)
+            raise SkilldError("not-in-library", folder, message, remedy)
 
     def _in_place(self, origin: Origin) -> Origin | None:
         """Return the origin with its commit, if the source has a skill at its path."""
@@ -196,35 +273,34 @@ class _UpstreamCheck:
         candidates = [offer.origin for offer in offers if any(map(offer.is_called, names))]
         if source is None:  # there is no text to compare
             return candidates[0] if len(candidates) == 1 else None
-        mine = _telling_lines(read_file(source.file, MOST_SKILL_FILE_BYTES))
-        similarity = {}
-        for origin in candidates:
-            tree, path, _ = self._fetcher.open(origin)
-            theirs = _telling_lines(tree.read(f"{path}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES) or b"")
-            similarity[origin] = difflib.SequenceMatcher(None, mine, theirs).ratio()
+        similarity = {origin: self._similarity(source, origin) for origin in candidates}
         best = max(similarity, key=similarity.__getitem__, default=None)
         return best if best and similarity[best] >= _LEAST_SIMILARITY else None
 
+    def _similarity(self, source: Source, origin: Origin) -> float:
+        """Return the share of lines that an installed SKILL.md has in common with the one at this origin."""
+        tree, path, _ = self._fetcher.open(origin)
+        mine = _telling_lines(read_file(source.file, MOST_SKILL_FILE_BYTES))
+        theirs = _telling_lines(tree.read(f"{path}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES) or b"")
+        return difflib.SequenceMatcher(None, mine, theirs).ratio()
+
     def _has_same_files(self, old: Origin, new: Origin) -> bool:
         """Tell whether two commits have the same skill. This downloads none of its files."""
-        fetcher = self._fetcher
+        list_files, open_folder = self._fetcher.list_files, self._fetcher.open
         with suppress(SkilldError):  # the old commit may be gone
-            return bool(old.commit) and fetcher.list_files(fetcher.open(old)) == fetcher.list_files(
-                fetcher.open(new)
-            )
+            return bool(old.commit) and list_files(open_folder(old)) == list_files(open_folder(new))
         return False
 
     def _compare(self, skill: UpstreamSkill) -> UpstreamSkill:
         """Download a skill that may be outdated, and compare its hash."""
-        assert skill.latest is not None
-        fetched = attempt(partial(self._fetcher.take, skill.latest))
-        if isinstance(fetched, SkilldError):
-            return _unreachable(skill.folder, skill.installed, fetched)
-        if digest_at(fetched.folder) == skill.installed.hash:
-            return skill._replace(
-                state=UpdateState.CURRENT,
-                is_newly_verified=skill.is_newly_verified or bool(skill.installed.folder_ids),
-            )
+        if skill.state is not UpdateState.OUTDATED or skill.latest is None:
+            return skill
+        fetched = self._fetcher.take(skill.latest)
+        if fetched.entry.hash == skill.installed.hash:
+            is_verified = skill.is_newly_verified or bool(skill.installed.folder_ids)
+            return skill._replace(state=UpdateState.CURRENT, is_newly_verified=is_verified)
+        if skill.latest.kind == LIBRARY:
+            self._refuse_namesake(skill.folder, skill.installed, skill.latest)
         return skill._replace(fetched=fetched)
 
     def _earlier_paths(self, commits: Collection[str]) -> set[str] | None:
@@ -245,11 +321,8 @@ class _UpstreamCheck:
         tree, top, origin = self._fetcher.open(self._top)
         taken = {*earlier, *(skill.latest.path for skill in skills if skill.latest)}
         moved_names = {os.path.basename(path) for path in earlier if not is_skill_folder(tree, path)}
-        moved_names -= {
-            os.path.basename(each.installed.origin.path)
-            for each in skills
-            if each.state is UpdateState.REMOVED
-        }
+        removed = (each.installed.origin.path for each in skills if each.state is UpdateState.REMOVED)
+        moved_names -= set(map(os.path.basename, removed))
         offers = {
             offer.origin.path: offer
             for offer in OfferFinder(tree, origin, top).offers()

@@ -162,7 +162,6 @@ class Operation(NamedTuple):
     project_lock_file: str | None = None  # set if the entries are for a project, and not for the managed root
     adopts: bool = False  # it takes skills into a root, from wherever somebody put them
     is_unasked: bool = False  # nobody has seen it, so nobody has agreed to what its skills can do
-    forks: tuple[tuple[str, str], ...] = ()  # a skill that it copies out of a checkout, and that checkout
     gains: tuple[tuple[str, "Capability"], ...] = ()  # a skill's name, and what it will be able to do anew
 
     @property

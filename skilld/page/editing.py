@@ -1,16 +1,14 @@
 """Serves the editor: a SKILL.md's text, and the drafts of the page's forms."""
 
-import os
 from collections.abc import Mapping
 
 from skilld.base import diffs
-from skilld.base.files import read_file
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Edit, exactly
 from skilld.base.statefile import StateFile
 from skilld.base.text import wide_encoding
 from skilld.library import authoring
-from skilld.library.merging import MergeInputs, merge_folders
+from skilld.library.merging import merge_texts
 from skilld.links.store import Store
 from skilld.operations.committing import open_library
 from skilld.operations.operation import LibraryContext
@@ -66,22 +64,14 @@ def merge(store: Store, fields: Fields) -> dict[str, object]:
             typed_bytes(each.replace("\r\n", "\n"))
             for each in (fields.text("base"), fields.text("text"), on_disk)
         )
-        inputs = MergeInputs(*(_folder_with(context, each) for each in (base, mine, theirs)))
-        result = merge_folders(context, inputs, winner=None, resolved={})
-        merged = result.conflicts.get(SKILL_FILE, read_file(f"{result.folder}/{SKILL_FILE}"))
+        merged, is_clean = merge_texts(context, base, mine, theirs)
     return {
         "text": on_disk,
         "digest": original.digest,
         "diff": list(map(visible, diffs.unified(base, theirs, SKILL_FILE, SKILL_FILE))),
         "merged": None if merged is None else merged.decode(),
-        "has_conflicts": bool(result.conflicts),
+        "has_conflicts": not is_clean,
     }
-
-
-def _folder_with(context: LibraryContext, content: bytes) -> str:
-    folder = context.new_folder()
-    os.rename(context.new_file(content), f"{folder}/{SKILL_FILE}")
-    return folder
 
 
 def draft(store: Store, fields: Fields) -> dict[str, object]:

@@ -9,14 +9,14 @@ from skilld.base.paths import tilde
 from skilld.base.problems import SkilldError, problems_json
 from skilld.base.text import encoding_fault, printable
 from skilld.library.fetching.choosing import first_of_each_name, locate
-from skilld.library.merging import Side, first_marker_line, merge_folders
+from skilld.library.merging import Side
 from skilld.library.proposing import User, open_context
 from skilld.library.searching import search
-from skilld.library.update_plan import EditPolicy, UpdatePlan, plan_update
-from skilld.library.updating import SkillUpdate, merge_skill
+from skilld.library.update_plan import Updater
+from skilld.library.updating import SkillUpdate
 from skilld.library.upstream import UpstreamSkill
 from skilld.links.store import Store
-from skilld.operations.operation import LibraryContext
+from skilld.operations.operation import LibraryContext, Operation
 from skilld.page.details import capability_rows
 from skilld.page.editing import typed_bytes
 from skilld.page.markdown import visible
@@ -61,9 +61,11 @@ def offers(store: Store, fields: Fields) -> dict[str, object]:
 def updates(store: Store, _: Fields) -> dict[str, object]:
     """Ask the source of each installed skill what it has now. This changes nothing."""
     with open_context(store, User()) as context:
-        plan = plan_update(store, context.fetcher, [], EditPolicy())
+        plan = Updater(context.fetcher).plan([])
         return {
-            "skills": [_row(context.library, plan, skill) for skill in plan.report.skills],
+            "skills": [
+                _row(context.library, skill, plan.parts.get(skill.folder)) for skill in plan.report.skills
+            ],
             "new": [
                 {"name": each.name, "source": tilde(without_credentials(each.origin.source))}
                 for each in plan.report.new
@@ -71,14 +73,16 @@ def updates(store: Store, _: Fields) -> dict[str, object]:
         }
 
 
-def _row(context: LibraryContext, plan: UpdatePlan, skill: UpstreamSkill) -> dict[str, object]:
+def _row(
+    context: LibraryContext, skill: UpstreamSkill, part: SkillUpdate | Operation | None
+) -> dict[str, object]:
     folder, source = skill.folder, context.library.origins.sources.get(skill.folder)
-    update = next((each for each in plan.updates if each.version.folder == folder), None)
-    part = next((each for each in plan.rest if folder in dict(each.lock_file_entries)), None)
-    if update and not update.conflicts:
-        part = update.part(verbose=False)
-    gains = [gain for _, gain in part.gains] if part else update.gains() if update else []
-    why = next((why for each in plan.rest for name, why in each.skipped if name == folder), None)
+    conflict, gains = None, []
+    if isinstance(part, SkillUpdate):
+        conflict, gains = _conflict(part) if part.conflicts else None, part.gains()
+        part = None if conflict else part.part()
+    elif part:
+        gains = [gain for _, gain in part.gains]
     return {
         "folder": folder,
         "name": source.name if source else folder,
@@ -86,32 +90,28 @@ def _row(context: LibraryContext, plan: UpdatePlan, skill: UpstreamSkill) -> dic
         "state": skill.state,
         "source": tilde(skill.installed.origin.short),
         "modified": skill.modified,
-        "change": printable(part.lines[0]) if part else None,
+        "change": printable(part.lines[0]) if part and part.lines else None,
         "gains": capability_rows(gains),
-        "conflict": _conflict(context, update) if update and update.conflicts else None,
-        "reason": steps_json(why) if why else None,
+        "conflict": conflict,
+        "reason": steps_json(part.skipped[0][1]) if part and part.skipped else None,
     }
 
 
-def _conflict(context: LibraryContext, update: SkillUpdate) -> dict[str, object]:
+def _conflict(update: SkillUpdate) -> dict[str, object]:
     """Describe an update's conflicts. A file's text has the markers, and is None unless it is UTF-8."""
     return {
         "files": {
             name: None if text is None or encoding_fault(text) else text.decode(errors="replace")
             for name, text in update.conflicts.items()
         },
-        "diff": list(map(visible, _mine_to_theirs(context, update))),
+        "diff": list(map(visible, _mine_to_theirs(update))),
         "stamp": _stamp(update),
     }
 
 
-def _mine_to_theirs(context: LibraryContext, update: SkillUpdate) -> Iterator[str]:
+def _mine_to_theirs(update: SkillUpdate) -> Iterator[str]:
     """Yield the diff from the merge that keeps the user's lines to the one that takes the new lines."""
-    if update.merge is None:
-        return
-    mine, theirs = (
-        merge_folders(context, update.merge, side, {}).folder for side in (Side.MINE, Side.THEIRS)
-    )
+    mine, theirs = update.merge.result(Side.MINE).folder, update.merge.result(Side.THEIRS).folder
     for name in sorted(name for name, text in update.conflicts.items() if text is not None):
         yield from diffs.unified(read_file(f"{mine}/{name}"), read_file(f"{theirs}/{name}"), name, name)
 
@@ -121,11 +121,9 @@ def _stamp(update: SkillUpdate) -> str:
     return f"{update.step.expected} {update.version.entry.hash}"
 
 
-def merged_by_hand(
-    context: LibraryContext, update: SkillUpdate, texts: dict[str, str], stamp: str
-) -> SkillUpdate:
+def merged_by_hand(update: SkillUpdate, texts: dict[str, str], stamp: str) -> SkillUpdate:
     folder = update.version.folder
-    if update.merge is None or stamp != _stamp(update):
+    if stamp != _stamp(update):
         message = f"{folder} or its source has changed since you began to merge."
         raise SkilldError("changed-meanwhile", folder, message, "Check for updates again.")
     resolved = {
@@ -134,7 +132,5 @@ def merged_by_hand(
         if marked is not None and name in texts
     }
     for name, content in resolved.items():
-        if line := first_marker_line(content, update.merge, name):
-            message = f"{name} still has a conflict marker, at line {line}."
-            raise SkilldError("merge-conflict", name, message, "Keep the lines that you want, and remove it.")
-    return merge_skill(context, update.version, update.merge.base, None, resolved)
+        update.merge.refuse_markers(name, content)
+    return update.merged(None, resolved)

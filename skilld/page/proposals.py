@@ -26,7 +26,7 @@ from skilld.library.updating import SkillUpdate
 from skilld.links.store import Store
 from skilld.operations.committing import commit
 from skilld.operations.in_use import in_use_warnings
-from skilld.operations.operation import DifferingCopies, LibraryContext, Operation
+from skilld.operations.operation import DifferingCopies, Operation
 from skilld.page import upkeep
 from skilld.page.choices import Prepared, Result, surprises
 from skilld.page.details import capability_rows
@@ -66,15 +66,15 @@ class _PageUser(User):
         self._kept = fields.texts_by_name("kept")
         self.seen_digest = fields.optional("digest")
 
-    def text(self, library: LibraryContext, start: bytes, request: Add | Edit) -> bytes:
+    def text(self, start: bytes, request: Add | Edit) -> bytes:
         return typed_bytes(self._fields.text("text"), like=start)
 
     def copy_to_keep(self, differing: DifferingCopies) -> str | None:
         return self._kept.get(differing.name)
 
-    def settle(self, library: LibraryContext, update: SkillUpdate) -> SkillUpdate:
+    def settle(self, update: SkillUpdate) -> SkillUpdate:
         resolved = self._fields.texts_by_name("resolved")
-        return merged_by_hand(library, update, resolved, self._fields.text("stamp")) if resolved else update
+        return merged_by_hand(update, resolved, self._fields.text("stamp")) if resolved else update
 
 
 class ProposalHandlers:

@@ -115,6 +115,18 @@ def test_ones_own_env_file_stays_when_the_source_gains_and_changes_one(shop, opt
         assert own.read_text() == f"KEY={TOKEN}\n"
 
 
+def test_an_unrelated_skill_of_the_same_name_never_replaces_the_projects(shop):
+    own = shop.skill("lib/mine") / "SKILL.md"
+    shop.run("install", "mine", "--project", "--yes")
+    own.write_text("---\nname: mine\ndescription: Written anew.\n---\nAll of it.\n")
+    assert shop.json("update", "--project", "--yes")["skills"] == ["mine"]
+    before = snapshot(shop / "shop/.agents")
+    (shop.state / "upstream.json").unlink()  # as on a teammate's machine
+    own.write_text("---\nname: mine\ndescription: A teammate's diary.\n---\nDear diary.\n")
+    assert "another skill" in shop.run("update", "--project", "--yes", code=1).stdout
+    assert snapshot(shop / "shop/.agents") == before
+
+
 def test_an_added_file_is_no_conflict_and_an_edit_without_a_base_is_one(shop):
     shop.skill("lib/mine")
     shop.run("install", "mine", "--project", "--yes")

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -88,44 +88,47 @@ class Choice(NamedTuple):
     remarks: Sequence[str]
 
 
-class SeveralOffersError(SkilldError):
-    """The source has several skills, and the user has not said which."""
-
-    def __init__(self, upstream: str, offers: Sequence[Offer]) -> None:
-        names = some_of([offer.name for offer in offers], _MOST_NAMED)
-        remedy = "Name those that you want, or add --all. To see what each does, add --list."
-        super().__init__("choose", upstream, f"{upstream} offers {names}.", remedy)
-        self.offers = offers
-
-
-def choose(fetcher: Fetcher, origin: Origin, names: Sequence[str], everything: bool) -> Choice:
+def choose(
+    fetcher: Fetcher,
+    location: Location,
+    names: Sequence[str],
+    everything: bool,
+    pick: Callable[[Sequence[Offer]], Sequence[Offer]],
+) -> Choice:
     """Return the skills that are named, or else all that the source offers.
 
-    A name means a skill, or else a plugin. Raise SeveralOffersError if there are several skills, and
-    neither `names` nor `everything` is given.
+    A name means a skill, or else a plugin. If there are several skills, and neither `names` nor `everything`
+    is given, `pick` is asked.
     """
     # Claude Code's instructions name a plugin as PLUGIN@MARKETPLACE.
-    names = [name.partition("@")[0] or name for name in names]
-    offers, upstream = fetcher.browse(origin, names=names), without_credentials(origin.source)
+    names = [name.partition("@")[0] or name for name in filter(None, (location.skill, *names))]
+    offers = fetcher.browse(location.origin, names=names)
+    upstream = without_credentials(location.origin.source)
     if names:
-        return choose_from(fetcher, *_named(offers, names, upstream))
+        named, remarks = _named(offers, names, upstream)
+        return _skills_of(fetcher, named, [*location.remarks, *remarks])
     offered = [offer for offer in offers if not offer.withheld] or (offers if len(offers) == 1 else [])
     installable = first_of_each_name(offer for offer in offered if not offer.fault)
     if len(installable) > 1 and not everything:
-        raise SeveralOffersError(upstream, installable)
+        if picked := pick(installable):
+            return _skills_of(fetcher, picked, location.remarks)
+        message = f"{upstream} offers {some_of([offer.name for offer in installable], _MOST_NAMED)}."
+        remedy = "Name those that you want, or add --all. To see what each does, add --list."
+        raise SkilldError("choose", upstream, message, remedy)
     offered_names = {offer.name for offer in offered}
     withheld = Counter(offer.withheld for offer in offers if offer.name not in offered_names)
     remarks = [f"Left out: {plural(count, 'skill')} ({why})." for why, count in withheld.items()]
     if remarks:
         remarks.append("  To install one of those, name it. To see them, add --list.")
-    choice = choose_from(fetcher, offered if everything or not installable else installable, remarks)
+    chosen = offered if everything or not installable else installable
+    choice = _skills_of(fetcher, chosen, [*location.remarks, *remarks])
     if not (choice.skills or choice.failures):
         remedy = " ".join(line.strip() for line in remarks) or "Check the source."
         raise SkilldError("choose", upstream, f"{upstream} offers no skills.", remedy)
     return choice
 
 
-def choose_from(fetcher: Fetcher, offers: Sequence[Offer], remarks: Sequence[str] = ()) -> Choice:
+def _skills_of(fetcher: Fetcher, offers: Sequence[Offer], remarks: Sequence[str]) -> Choice:
     """Return the skills of these offers. Plugins that lie elsewhere are fetched side by side."""
     plugins = [offer for offer in offers if offer.unfetched]
     jobs = [partial(fetcher.plugin_skills, plugin) for plugin in plugins]

@@ -30,8 +30,9 @@ from skilld.library.fetching.tree import FolderTree, LeavesUpstreamError, Node, 
 from skilld.library.fetching.unpack import Unpacker
 from skilld.library.fetching.web import DownloadError, HttpClient, Meter
 from skilld.operations.operation import LibraryContext
-from skilld.skills.lock_file import BUNDLED, LIBRARY, Origin, has_edits
+from skilld.skills.lock_file import BUNDLED, LIBRARY, LockFileEntry, Origin, has_edits
 from skilld.skills.sources import effective_or_first
+from skilld.skills.tree import digest_at
 
 DEFAULT_TIMEOUT = 120.0
 _MOST_AT_ONCE = 8
@@ -51,7 +52,7 @@ class FetchedSkill(NamedTuple):
     """One skill in a scratch folder."""
 
     folder: str
-    origin: Origin  # as the lock file will have it
+    entry: LockFileEntry  # as the lock file will have it
     lacks: tuple[str, ...]  # a sentence for each thing that it needs and will not have
     provenance: Provenance
 
@@ -145,7 +146,8 @@ class Fetcher:
         lacks = list(files.lacks)
         if provenance is Provenance.OWN and self.context.shared.around(self.context.in_destination("")):
             lacks += remove_private_files(opened.tree, opened.folder, files, folder)
-        return FetchedSkill(folder, origin, (*lacks, *unmet_needs(folder)), provenance)
+        entry = LockFileEntry(origin, digest_at(folder))
+        return FetchedSkill(folder, entry, (*lacks, *unmet_needs(folder)), provenance)
 
     def _is_somebody_elses(self, origin: Origin) -> bool:
         """Tell whether a skill comes from another machine, directly or unedited by way of the library."""
