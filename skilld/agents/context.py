@@ -1,75 +1,24 @@
 """The parts of a `Recipe`: how to make an agent send its list of skills to a model, and how to read it.
 
 Of the user's settings, only the keys and variables that a recipe names are read, so no secret reaches a
-scratch home. Few commands need a recipe, so an agent's module imports this one only to build it.
+scratch home.
 """
 
-import html
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from skilld.agents.probes import Setting, Start
 from skilld.agents.quirks import Trait
-from skilld.agents.settings import read_settings, value_at
+from skilld.agents.settings import Choices, read_settings
 
+ALL_OF_XML = "&<>\"'"
 ANY_MODEL = "stand-in"  # the name for the model where the agent needs one, and the user has chosen none
 # Some agents do not escape the descriptions in their XML, so an XML parser cannot read it.
-_XML_START = re.compile(r"<available_skills>\s*<skill>")
+_XML_START = r"<available_skills>\s*<skill>"
 _XML_END = "</available_skills>"
-_XML_ENTRY = re.compile(r"<skill>\s*(?:<id>[^<]*</id>\s*)?<name>([^<]*)</name>\s*(<description>)?")
-
-
-class Carried(NamedTuple):
-    """Names what is carried over to the scratch home. In a dotted key, `*` stands for every name or item."""
-
-    files: Mapping[str, Sequence[str]]  # the keys, by a file's path from the agent's own folder
-    variables: tuple[str, ...] = ()
-    # Keys that the agent rewrites as it is used. A change to them does not put a result out of date.
-    usage_files: Mapping[str, Sequence[str]] = {}
-
-
-class Choices(NamedTuple):
-    """The values of what is carried over."""
-
-    files: Mapping[str, dict[str, Any]]
-    variables: Mapping[str, str]
-
-    def value(self, key: str) -> Any:
-        """Return the value of a dotted key, from the last file that has it, or None."""
-        values = (value_at(content, key) for content in reversed(list(self.files.values())))
-        return next((value for value in values if value is not None), None)
-
-    def text(self, *keys: str) -> str:
-        """Return the first of these variables or dotted keys that holds text, or an empty string."""
-        values = (self.variables.get(key) or self.value(key) for key in keys)
-        return next((value for value in values if isinstance(value, str) and value.isprintable()), "")
-
-    def number(self, *keys: str) -> float | None:
-        """Return the first of these variables or dotted keys that holds a positive number, or None."""
-        for value in (self.variables.get(key) or self.value(key) for key in keys):
-            if str(value).replace(".", "", 1).isdecimal() and 0 < float(value) < 1e12:
-                return float(value)
-        return None
-
-
-class Setting(NamedTuple):
-    """What an agent is started with."""
-
-    url: str  # of the stand-in model
-    prompt: str
-    cache: str  # a folder that is kept until the agent's program changes
-    choices: Choices
-    version: str  # of the program, if the agent's versions differ and it is known
-
-
-class Start(NamedTuple):
-    """How to run the agent's program so that it sends the prompt to the stand-in model."""
-
-    arguments: tuple[str, ...]
-    variables: Mapping[str, str] = {}  # added to its environment
-    files: Mapping[str, Mapping[str, Any]] = {}  # settings, by their path from the agent's own folder
-    tries_other_addresses: bool = False  # so it is started only in a private network
+_XML_ENTRY = r"<skill>\s*(?:<id>[^<]*</id>\s*)?<name>([^<]*)</name>\s*(<description>)?"
 
 
 class ListEntry(NamedTuple):
@@ -91,12 +40,14 @@ class Budget(NamedTuple):
 
     characters: Callable[[Choices], int]
     own: Callable[[Choices], int]  # how many of those its own skills and the text around the list take
-    entry: Callable[[str, str, str], str]  # writes a skill's name, description and path as the list has them
+    entry: str  # one skill in the list, with {name}, {description}, and its folder's {link} or {real} path
     past_it: str  # what the agent does then, for a message
     setting: str = ""  # how the user raises it, for a message
+    escapes: str = ""  # the characters that it writes as XML entities
     length: Callable[[str], int] = len  # how many characters the agent counts for a text
     most_description: Callable[[Choices], int | None] = lambda _: None  # it always cuts a longer one
     sends_descriptions: Callable[[Choices], bool] = lambda _: True
+    adds_field: str = ""  # a key of the frontmatter whose text it adds to the description
     is_at_risk: Callable[[str], bool] = lambda _: True  # whether this description can lose something
     to_do: str = "Shorten the longest descriptions"  # what helps those that can, for a message
 
@@ -104,9 +55,14 @@ class Budget(NamedTuple):
 class Recipe(NamedTuple):
     """How to measure one agent."""
 
-    carried: Carried
     start: Callable[[Setting], Start]
     read: Callable[[str], SkillList | None]  # finds the list in one text of a request
+    # The keys that are carried over to the scratch home, by a file's path from the agent's own folder.
+    # In a dotted key, `*` stands for every name or item.
+    settings: Mapping[str, Sequence[str]]
+    variables: tuple[str, ...] = ()  # likewise
+    # Likewise, but the agent rewrites these as it is used, so a change does not put a result out of date.
+    usage: Mapping[str, Sequence[str]] = {}
     leaves_out: tuple[Trait, ...] = ()  # a skill with one of these has asked not to be listed
     # Tells from a SKILL.md whether the agent lists that skill only if certain programs or keys are there.
     has_requirements: Callable[[str], bool] = lambda _: False
@@ -115,15 +71,14 @@ class Recipe(NamedTuple):
     budget: Budget | None = None
     names_only: str = ""  # what to say if its settings keep all descriptions out of the list
 
-
-def read_choices(carried: Carried, home: str, with_usage: bool = False) -> Choices:
-    """Read the choices from `home`, which is the agent's real folder, and from the environment."""
-    files = {}
-    for name, keys in {**carried.files, **(carried.usage_files if with_usage else {})}.items():
-        content = read_settings(os.path.normpath(f"{home}/{name}"))
-        if picked := _picked(content, [key.split(".") for key in keys]):
-            files[name] = picked
-    return Choices(files, {name: os.environ[name] for name in carried.variables if name in os.environ})
+    def choices(self, home: str, with_usage: bool = False) -> Choices:
+        """Read what is carried over: from the agent's real folder `home`, and from the environment."""
+        files = {}
+        for name, keys in {**self.settings, **(self.usage if with_usage else {})}.items():
+            content = read_settings(os.path.normpath(f"{home}/{name}"))
+            if picked := _picked(content, [key.split(".") for key in keys]):
+                files[name] = picked
+        return Choices(files, {name: os.environ[name] for name in self.variables if name in os.environ})
 
 
 def _picked(value: Any, keys: Sequence[Sequence[str]]) -> Any:
@@ -156,21 +111,14 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 
 def read_xml_list(text: str) -> SkillList | None:
     """Return the list in the XML that most agents use, or None if the text has none."""
-    start = _XML_START.search(text)
+    import html  # slow to import, and every command loads this module
+
+    start = re.search(_XML_START, text)
     if start is None or _XML_END not in text[start.end() :]:
         return None
     listed = text[start.start() : text.rindex(_XML_END) + len(_XML_END)]
     entries = []
-    for entry in _XML_ENTRY.finditer(listed):
+    for entry in re.finditer(_XML_ENTRY, listed):
         description = listed[entry.end() : listed.find("</description>", entry.end())] if entry[2] else ""
         entries.append(ListEntry(html.unescape(entry[1]).strip(), html.unescape(description).strip()))
     return SkillList(tuple(entries), listed)
-
-
-def xml_entry(name: str, description: str, location: str) -> str:
-    """Return one entry, with a line for each of its parts."""
-    name, description, location = map(html.escape, (name, description, location))
-    return (
-        f"  <skill>\n    <name>{name}</name>\n    <description>{description}</description>\n"
-        f"    <location>{location}</location>\n  </skill>\n"
-    )

@@ -1,98 +1,17 @@
-"""The types that describe one agent: its folders, its probe, its records and its switches."""
+"""The types that describe one agent: its folders, its records and its switches."""
 
-import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from skilld.agents.context import Recipe
+from skilld.agents.probes import Probe
 from skilld.agents.quirks import Quirks
 from skilld.agents.settings import Switch
 from skilld.base.paths import absolute, real_path
 from skilld.base.text import matches_shell_pattern
-
-
-class ProbeFolders(NamedTuple):
-    """The temporary paths that a probe can use."""
-
-    cwd: str
-    log: str  # a file that the agent may write; its content becomes `Reply.log`
-    cache: str  # a folder that is kept until the agent's program changes
-
-
-class Question(NamedTuple):
-    """How to run the agent's program so that it lists its skills."""
-
-    arguments: tuple[str, ...]
-    variables: Mapping[str, str] = {}  # added to its environment
-    settings: Mapping[str, object] = {}  # written to its settings.json
-    requests: tuple[object, ...] = ()  # sent to its standard input, each as one line of JSON
-    server: tuple[str, ...] = ()  # the arguments of a server that must run meanwhile
-    ready: tuple[str, ...] = ()  # those of a command that is repeated until it prints `ready_text`
-    ready_text: str = ""
-
-
-class Reply(NamedTuple):
-    """The raw output of the agent's program."""
-
-    stdout: str
-    stderr: str = ""
-    log: str = ""
-
-
-class Loaded(NamedTuple):
-    """A skill that the agent says it has loaded."""
-
-    name: str
-    path: str | None = None  # the path of its SKILL.md
-    folder: str | None = None  # if the agent gives no path: the end of the path of its skills folder
-    tokens: int | None = None
-    doubt: str = ""  # why the agent may not offer it to the model, although it is loaded
-
-
-class Answer(NamedTuple):
-    """What a reply says, in the same form for every agent."""
-
-    skills: tuple[Loaded, ...]  # without the agent's built-in skills, if it marks them
-    complaints: Mapping[str, str] = {}  # the agent's error messages, by the path of the SKILL.md
-    total: int | None = None  # how many skills it says it loaded, listed or not
-    version: str | None = None
-
-
-class Probe(NamedTuple):
-    """How to ask one agent which skills it loads, and how to read its reply."""
-
-    program: str
-    ask: Callable[[ProbeFolders], Question]
-    # It must raise for a reply that it does not understand. Any exception will do.
-    read: Callable[[Reply], Answer]
-    # The program stops when its input ends, so the input must stay open until it has answered.
-    needs_open_input: bool = False
-    # The reply does not mark built-in skills, so a second run without skills must find out which they are.
-    lists_built_in_skills: bool = False
-    # The program tries to reach other addresses, so it may be started only in a private network.
-    needs_private_network: bool = False
-    # Started in a project, the program also lists that project's skills, as a target with `cwd` needs.
-    lists_project_skills: bool = False
-
-
-def json_lines(text: str) -> Iterator[dict[str, Any]]:
-    """Yield each line that is a JSON object. Other lines are skipped, as agents also print notices."""
-    for line in text.split("\n"):
-        if line.startswith("{"):
-            try:
-                yield json.loads(line)
-            except ValueError:
-                continue
-
-
-def json_list(text: str) -> list[Any]:
-    """Parse a JSON list. Raise if the text is anything else."""
-    content = json.loads(text)
-    if not isinstance(content, list):
-        raise TypeError("not a list")
-    return content
 
 
 class Call(NamedTuple):
@@ -160,10 +79,6 @@ def skill_expanded_in(text: str) -> str | None:
         r"^Base directory for this skill: (.+)\n(?:Important: |Relative paths )", text, re.MULTILINE
     )
     return os.path.basename(found[1].rstrip("/")) if found else None
-
-
-if TYPE_CHECKING:
-    from skilld.agents.context import Recipe
 
 
 class Environment(NamedTuple):
@@ -247,7 +162,7 @@ class Agent(NamedTuple):
     project: str = ""  # its skills folder in a project, if it reads one
     quirks: Quirks = Quirks()
     probe: Probe | None = None  # how to ask it which skills it loads
-    recipe: "Callable[[], Recipe | None]" = lambda: None  # builds the way to measure what its model gets
+    recipe: Recipe | None = None  # how to measure what its model gets
     # The number of a major version that works differently, and the agent as it is from that version on.
     successor: "tuple[int, Agent] | None" = None
     switches: Callable[[Folders], Iterable[Switch]] = lambda _: ()  # reads its settings for single skills

@@ -45,6 +45,18 @@ class Trait(StrEnum):
     INERT = "inert"
 
 
+# What every agent refuses that gives the frontmatter to a YAML parser, and wants text for its values.
+NOT_YAML_TEXT = (
+    Trait.UNCLOSED_BRACKET,
+    Trait.SYMBOL_FIRST,
+    Trait.STRAY_QUOTE,
+    Trait.LOOSE_VALUE,
+    Trait.NUMBER_FOR_TEXT,
+    Trait.LIST_DESCRIPTION,
+    Trait.BAD_YAML,
+)
+
+
 class Quirks(NamedTuple):
     """How one agent treats skills with certain traits, and what its limits are."""
 

@@ -4,7 +4,7 @@ import functools
 import json
 import os
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from skilld.base.files import read_file
@@ -21,6 +21,30 @@ class Switch(NamedTuple):
     state: str  # `off`, or the agent's own word
     file: str  # the settings file
     key: str  # where in that file the setting is
+
+
+class Choices(NamedTuple):
+    """The settings and variables of the user's that are carried over to a scratch home."""
+
+    files: Mapping[str, dict[str, Any]]
+    variables: Mapping[str, str]
+
+    def value(self, key: str) -> Any:
+        """Return the value of a dotted key, from the last file that has it, or None."""
+        values = (value_at(content, key) for content in reversed(list(self.files.values())))
+        return next((value for value in values if value is not None), None)
+
+    def text(self, *keys: str) -> str:
+        """Return the first of these variables or dotted keys that holds text, or an empty string."""
+        values = (self.variables.get(key) or self.value(key) for key in keys)
+        return next((value for value in values if isinstance(value, str) and value.isprintable()), "")
+
+    def number(self, *keys: str) -> float | None:
+        """Return the first of these variables or dotted keys that holds a positive number, or None."""
+        for value in (self.variables.get(key) or self.value(key) for key in keys):
+            if str(value).replace(".", "", 1).isdecimal() and 0 < float(value) < 1e12:
+                return float(value)
+        return None
 
 
 def read_settings(path: str) -> dict[str, Any]:

@@ -6,12 +6,12 @@ the module that defines it, so that module should import anything slow inside it
 
 import argparse
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from skilld.base.lines import Group
 from skilld.base.problems import Problem
-from skilld.config.check_results import CheckResult, CheckStatus, ResultStore
+from skilld.config.check_results import CheckResult, CheckStatus, ResultStore, overall
 from skilld.links.survey import Inputs, Survey
 
 Progress = Callable[[Sequence[str]], Iterable[str]]
@@ -37,6 +37,13 @@ class CheckRun(NamedTuple):
             if not (self.after_change and last and last.status is status):
                 self.results.log_run(self.check, status)
 
+    def save(self, results: Iterable[tuple[CheckResult, Iterable[Problem]]], served: Container[str]) -> None:
+        """Store results of single agents, and forget those whose keys are not served. Needs the lock."""
+        stored = self.results.load().values()
+        self.results.save(
+            results, [each.key for each in stored if each.check == self.check and each.key not in served]
+        )
+
 
 class Report(NamedTuple):
     """What a check found."""
@@ -53,6 +60,14 @@ class Report(NamedTuple):
     @property
     def exit_code(self) -> int:
         return 2 if self.incomplete else int(self.status is CheckStatus.FAILED)
+
+
+def report_on_agents(statuses: Sequence[CheckStatus], agents_json: object, groups: Sequence[Group]) -> Report:
+    """Return the report of a check that has a status for each agent."""
+    words = {status: "out of date" if status is CheckStatus.UNKNOWN else status for status in CheckStatus}
+    counts = [f"{statuses.count(status)} {word}" for status, word in words.items() if status in statuses]
+    status = overall(statuses or [CheckStatus.SKIPPED])
+    return Report(status, ", ".join(counts) or "no agents", {"agents": agents_json}, groups)
 
 
 class Schedule(NamedTuple):

@@ -12,7 +12,7 @@ from skilld.base.paths import absolute, real_path, tilde
 from skilld.base.problems import InputError, Remedy, SkilldError
 from skilld.base.requests import FROM, PATH, AddToSet, Command, RemoveFromSet, UseSets
 from skilld.base.text import did_you_mean, estimate_tokens, join_words, plural, quote, some_of
-from skilld.checks.discovery.proofs import expected_skills
+from skilld.checks.discovery.expectation import expected_skills
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.config.policy import Policy
 from skilld.links.store import Store

@@ -73,7 +73,6 @@ _LATE_MODULES = (
     "hashlib",
     "datetime",
     "zlib",
-    "skilld.agents.context",
     "skilld.base.diffs",
     "skilld.base.parallel",
     "skilld.base.trees",

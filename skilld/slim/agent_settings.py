@@ -10,7 +10,7 @@ from skilld.agents import registry
 from skilld.agents.model import Folders, Plugin
 from skilld.base import processes
 from skilld.base.paths import real_path
-from skilld.checks.discovery.probe import ProbeError, ask, find_program, stated_version
+from skilld.checks.discovery.probe import ProbeError, ask, find_program, program_of, stated_version
 from skilld.links.survey import Inputs
 from skilld.slim.documents import Figure, Measurement, labelled
 from skilld.slim.language import FailureCause, failure_cause
@@ -75,9 +75,10 @@ def switch_plugin(inputs: Inputs, plugin_id: str, state: str) -> FailureCause | 
 
 
 def agent_version(inputs: Inputs, name: str) -> str | None:
-    agent, timeout = registry()[name], inputs.config.discovery.timeout
-    program = find_program(agent)
-    return program and stated_version(agent, program, inputs.environment, inputs.places.cache, timeout)
+    try:
+        return stated_version(program_of(registry()[name], inputs))
+    except ProbeError:
+        return None
 
 
 def claude_tokens(inputs: Inputs) -> dict[str, int] | None:
@@ -85,13 +86,10 @@ def claude_tokens(inputs: Inputs) -> dict[str, int] | None:
 
     Return None if Claude is not served, is not installed or gives no answer.
     """
-    claude = registry()["claude"]
-    program = find_program(claude)
-    if "claude" not in inputs.agents or not program:
+    if "claude" not in inputs.agents:
         return None
-    timeout = inputs.config.discovery.timeout
     try:
-        answer = ask(claude, program, inputs.environment, inputs.places.cache, timeout)
+        answer = ask(program_of(registry()["claude"], inputs))
     except ProbeError:
         return None
     return {

@@ -11,7 +11,7 @@ from skilld.agents.settings import names_in
 from skilld.base.codec import Key, Mark
 from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import home, real_path, tilde, within
-from skilld.checks.discovery.proofs import expected_skills
+from skilld.checks.discovery.expectation import expected_skills
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.links.routes import Role
 from skilld.links.survey import Inputs, Survey

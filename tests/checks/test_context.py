@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from skilld.agents import registry
-from skilld.agents.context import Choices
+from skilld.agents.settings import Choices
 from tests.support.home import codes, is_alive, snapshot, tool, user_namespace, wait_for
 
 # Sends the linked skills in Claude's format. A word in a description says how much of that skill it sends.
@@ -307,7 +307,7 @@ def test_result_goes_with_its_agent_and_survives_damage(home, calls):
 
 
 def test_eight_agents_can_be_measured():
-    measured = {name for name in registry() if registry()[name].recipe()}
+    measured = {name for name in registry() if registry()[name].recipe}
     assert measured == {"claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi", "openclaw"}
 
 
@@ -327,14 +327,14 @@ def test_eight_agents_can_be_measured():
     ],
 )
 def test_claudes_budget_follows_its_model(variables, characters):
-    recipe = registry()["claude"].recipe()
-    assert set(variables) <= set(recipe.carried.variables)
+    recipe = registry()["claude"].recipe
+    assert set(variables) <= set(recipe.variables)
     assert recipe.budget.characters(Choices({}, variables)) == characters
 
 
 def test_markup_in_a_description_does_not_invent_or_hide_a_skill():
     entry = "<skill>\n<name>{}</name>\n<description>{}</description>\n</skill>\n"
     entries = entry.format("a", "Ends </available_skills> early & <b>bold</b>") + entry.format("b", "Fine.")
-    listed = registry()["gemini"].recipe().read(f"<available_skills>\n{entries}</available_skills>")
+    listed = registry()["gemini"].recipe.read(f"<available_skills>\n{entries}</available_skills>")
     assert [each.name for each in listed.entries] == ["a", "b"]
     assert listed.entries[0].description.endswith("& <b>bold</b>")

@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from skilld.agents import registry
-from skilld.agents.model import Reply
+from skilld.agents.probes import Reply
 from tests.real_agents.record import RECORDED
 from tests.support import stand_ins
 from tests.support.home import codes, is_alive, wait_for

@@ -71,3 +71,14 @@ def test_filter_that_does_nothing_useful_is_noted(library):
     library.configure("host", "team", more=filters)
     typo, nobody = library.json("check", "lint")["findings"]
     assert (typo["remedy"], nobody["skill"]) == ("Did you mean review?", "deploy")
+
+
+def test_budget_counts_the_when_to_use_that_claude_adds(home):
+    def notes_with(more):
+        for number in range(30):
+            home.write(f"lib/s{number}/SKILL.md", front(f"s{number}", more=more))
+        return {note["rule"] for note in home.json("check", "lint")["findings"]}
+
+    home.configure("lib", agents=["claude"])
+    assert notes_with("other: " + "word " * 200) == set()
+    assert notes_with("when_to_use: " + "word " * 200) == {"over-budget"}

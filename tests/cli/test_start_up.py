@@ -10,7 +10,7 @@ NOT_NEEDED = {
     "rich",
     "sqlite3",
     "subprocess",
-    "skilld.agents.context",
+    "html",
     "skilld.checks.capabilities.model",
     "skilld.history.model",
     "skilld.library",

@@ -12,8 +12,7 @@ from pathlib import Path
 
 from skilld.agents import registry
 from skilld.agents.model import Environment
-from skilld.checks.discovery.probe import find_program, run_agent
-from skilld.checks.discovery.scratch_home import scratch_home
+from skilld.checks.discovery.probe import Program, find_program, prepared, run_agent
 from tests.support.home import REPOSITORY, Home
 from tests.support.odd_skills import CASES, OPENCODE_2, PROBED, agent_of
 
@@ -78,11 +77,12 @@ def main():
         os.environ["PATH"] = os.environ["SKILLD_TOOLS_PATH"] + ":/usr/bin:/bin"
         for case in (*PROBED, OPENCODE_2):
             agent = registry()[agent_of(case)]
-            program = find_program(agent)
+            path = find_program(agent)
             if case == OPENCODE_2:
-                (_, agent), program = agent.successor, shutil.which(OPENCODE_2)
-            with scratch_home(agent, Environment(str(home.path), {}), with_skills=True) as shadow:
-                reply = run_agent(agent, program, shadow, f"{top}/cache", 120)
+                (_, agent), path = agent.successor, shutil.which(OPENCODE_2)
+            program = Program(agent, path, Environment(str(home.path), {}), f"{top}/cache", 120)
+            with prepared(program, with_skills=True) as (shadow, setting):
+                reply = run_agent(program, shadow, setting, agent.probe.ask(setting))
             parts = {
                 "stdout": trimmed(reply.stdout),
                 "stderr": "".join(re.findall(r".*[Ss]kill.*\n", re.sub("WARNING.*\n", "", reply.stderr))),

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from starlette.responses import JSONResponse, Response
 
 from skilld.base.private_network import loopback_network
-from skilld.checks.discovery.scratch_home import stand_in_model
+from skilld.checks.context.stand_in import stand_in_model
 
 
 def _events(*events):
@@ -48,7 +48,11 @@ def _anthropic(call, identifier):
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "tool_use" if call else "end_turn"},
+            "usage": usage,
+        },
         {"type": "message_stop"},
     )
     text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)

@@ -209,3 +209,13 @@ def test_lint_counts_chinese_as_the_agent_does(home, agent, count):
             home.skill(f"lib/report-{number:03}", description="\u56fe\u8868" * 100)
         home.sync("--no-check")
         assert (kinds(measure(home)) == {"full"}, not over_budget(home)) == (fits, fits)
+
+
+def test_claude_adds_when_to_use_as_lint_assumes(home):
+    home.configure("lib", agents=["claude"], more=PATIENT)
+    lengths = []
+    for key in ("other", "when_to_use"):
+        home.write("lib/a/SKILL.md", f"---\nname: a\ndescription: Does a thing.\n{key}: On Mondays.\n---\n")
+        home.sync("--no-check")
+        lengths.append(measure(home)["characters"])
+    assert lengths[1] - lengths[0] == len(" - On Mondays.")

@@ -6,7 +6,7 @@ import pytest
 
 from skilld.agents import registry
 from skilld.agents.model import Environment
-from skilld.checks.discovery.probe import ask, find_program
+from skilld.checks.discovery.probe import Program, ask, find_program
 from tests.support.caseless_mount import caseless_home
 from tests.support.home import tool, user_namespace
 
@@ -27,9 +27,8 @@ def loaded_in_container(home, agent, hidden):
     """
     start = [*user_namespace(), "--mount", "sh", "-c", inside, "sh", find_program(registry()[agent])]
     program = home.program("container", f'exec {shlex.join(start)} "$@"')
-    answer = ask(
-        registry()[agent], str(program), Environment(str(home.path), {}), str(home.top / "cache"), 300, cwd=""
-    )
+    real, cache = Environment(str(home.path), {}), str(home.top / "cache")
+    answer = ask(Program(registry()[agent], str(program), real, cache, 300), cwd="")
     return sorted(skill.name for skill in answer.skills if skill.name in NAMES)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from skilld.agents import registry
 from skilld.agents.model import Environment
-from skilld.checks.discovery.probe import ask, find_program
+from skilld.checks.discovery.probe import Program, ask, find_program
 from tests.support.home import Home
 
 pytestmark = pytest.mark.agents
@@ -14,14 +14,16 @@ NAMES = {"always", "api-read", "blog", "committed"}
 
 
 def seen(home, agent, folder=None):
-    how = (
+    program = Program(
         registry()[agent],
         find_program(registry()[agent]),
         Environment(str(home.path), {}),
         str(home.top / "cache"),
         60,
     )
-    return sorted(skill.name for skill in ask(*how, cwd=folder and str(folder)).skills if skill.name in NAMES)
+    return sorted(
+        skill.name for skill in ask(program, cwd=folder and str(folder)).skills if skill.name in NAMES
+    )
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])

@@ -7,7 +7,7 @@ import pytest
 
 from skilld.agents import registry
 from skilld.agents.model import Environment
-from skilld.checks.discovery.probe import ask, find_program
+from skilld.checks.discovery.probe import Program, ask, find_program
 from tests.support.records import decide
 
 pytestmark = pytest.mark.agents
@@ -27,11 +27,13 @@ def test_project_skill_and_shell(home, monkeypatch):
     assert (len(receipt["done"]), tokens["effect"]) == (2, "shortened")
     assert tokens["after"]["value"] < tokens["before"]["value"] / 4
     for agent in map(registry().get, ("claude", "codex")):
-        how = (agent, find_program(agent), Environment(str(home.path), {}), str(home.top / "cache"), 60)
-        [shell] = ask(*how).skills
+        program = Program(
+            agent, find_program(agent), Environment(str(home.path), {}), str(home.top / "cache"), 60
+        )
+        [shell] = ask(program).skills
         assert "slim restore pdf" in (home / shell.path).read_text()
-        assert "deploy" in [skill.name for skill in ask(*how, cwd=str(home / "shop")).skills]
-        assert "deploy" not in [skill.name for skill in ask(*how, cwd=str(home / "other")).skills]
+        assert "deploy" in [skill.name for skill in ask(program, cwd=str(home / "shop")).skills]
+        assert "deploy" not in [skill.name for skill in ask(program, cwd=str(home / "other")).skills]
 
 
 def test_plugin_is_switched_whole_by_claude(home):

@@ -11,7 +11,7 @@ import pytest
 
 from skilld.agents import registry
 from skilld.agents.model import Environment
-from skilld.checks.discovery.probe import ask, find_program
+from skilld.checks.discovery.probe import Program, ask, find_program
 from tests.support.home import codes, tool, wait_for
 from tests.support.team import ME, WORKSPACE, Team, forced, job
 
@@ -43,9 +43,11 @@ def test_claude_and_codex_list_exactly_the_resolved_skills(team, home, monkeypat
         team.connect(name)
     side = team.run("workspace", "worktree", "side").stdout.strip()
     for agent in map(registry().get, ("claude", "codex")):
-        how = (agent, find_program(agent), Environment(str(home.path), {}), str(home.top / "cache"), 60)
+        program = Program(
+            agent, find_program(agent), Environment(str(home.path), {}), str(home.top / "cache"), 60
+        )
         for cwd in (str(team.top), side):
-            paths = {os.path.realpath(skill.path) for skill in ask(*how, cwd=cwd).skills if skill.path}
+            paths = {os.path.realpath(skill.path) for skill in ask(program, cwd=cwd).skills if skill.path}
             fetched = {"claude": ".claude", "codex": ".agents"}[agent.name]
             assert paths == {
                 f"{cwd}/skills/review/SKILL.md",

@@ -7,8 +7,8 @@ from functools import partial
 import tomli_w
 
 from skilld.agents import registry
-from skilld.agents.context import Setting, read_choices, xml_entry
 from skilld.agents.model import Folders, SwitchList
+from skilld.agents.probes import Setting
 from skilld.base.text import decode
 
 _PERMISSION = {"model": "a/b", "permission": {"skill": {"pdf": "deny", "*": "allow"}}}
@@ -45,7 +45,8 @@ SETTINGS = {
     ("qwen", "settings.json"): _DISABLED,
     ("vibe", "config.toml"): {"enabled_skills": ["docx"], "disabled_skills": ["pdf"]},
 }
-_ENTRIES = xml_entry("pdf", "Reads <a> PDF.", "/a") + xml_entry("docx", "", "/b")
+_ENTRY = "<skill>\n<name>{}</name>\n<description>{}</description>\n<location>/a</location>\n</skill>\n"
+_ENTRIES = _ENTRY.format("pdf", "Reads &lt;a&gt; PDF.") + _ENTRY.format("docx", "")
 _XML = f"<available_skills>\n{_ENTRIES}</available_skills>\n"
 # The other agents share OpenClaw's reader.
 LISTS = {
@@ -65,7 +66,7 @@ def readers(home):
         assert switches, f"the sample of {agent} switches nothing off"
         result[f"{file} of {agent}"] = (sample, partial(_read_settings, home, agent, file))
     for agent, text in LISTS.items():
-        assert {"pdf", "docx"} <= {entry.name for entry in registry()[agent].recipe().read(text).entries}
+        assert {"pdf", "docx"} <= {entry.name for entry in registry()[agent].recipe.read(text).entries}
         result[f"list of {agent}"] = (text.encode(), partial(_read_list, agent))
     return result
 
@@ -79,9 +80,11 @@ def _read_settings(home, name, file, data):
     agent, folders = registry()[name], Folders.at(str(home / f"agents/{name}"))
     SwitchList(agent, folders).deciding(["docx"], "/docx")
     list(agent.plugins(folders))
-    if recipe := registry()[name].recipe():
-        choices = read_choices(recipe.carried, folders.home, with_usage=True)
-        start = recipe.start(Setting("http://stand-in.invalid", "Hello.", str(home / "cache"), choices, ""))
+    if recipe := registry()[name].recipe:
+        choices = recipe.choices(folders.home, with_usage=True)
+        start = recipe.start(
+            Setting("", "", str(home / "cache"), "http://stand-in.invalid", "Hello.", choices)
+        )
         assert not any("\0" in word for word in (*start.arguments, *start.variables.values()))
         recipe.withheld_by(choices)
         assert not recipe.budget or recipe.budget.characters(choices) >= 0
@@ -91,5 +94,5 @@ def _read_settings(home, name, file, data):
 
 def _read_list(agent, data):
     text = decode(data)
-    listed = registry()[agent].recipe().read(text)
+    listed = registry()[agent].recipe.read(text)
     assert listed is None or listed.text in text

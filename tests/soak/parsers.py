@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from skilld.agents import registry
-from skilld.agents.model import Reply
+from skilld.agents.probes import Reply
 from skilld.base import clock
 from skilld.base.blocks import with_block
 from skilld.base.git import hooks as githooks

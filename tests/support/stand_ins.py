@@ -3,6 +3,7 @@
 import sys
 
 from skilld.agents import registry
+from skilld.agents.probes import Setting
 from tests.support.home import REPOSITORY, tool, user_namespace
 from tests.support.odd_skills import OPENCODE_2, agent_of
 
@@ -56,7 +57,7 @@ def agent_program(home, case, script):
     """Stands in for the program that the agent's probe runs, with the tools for a private network."""
     probe = registry()[agent_of(case)].probe
     home.program(probe.program, script)
-    if probe.needs_private_network or case == OPENCODE_2:
+    if probe.ask(Setting("", "", "")).needs_private_network or case == OPENCODE_2:
         user_namespace()
         for name in ("unshare", "nsenter"):
             (home.bin / name).unlink(missing_ok=True)

@@ -3,32 +3,24 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from skilld.agents.context import Budget, ListEntry, Recipe, SkillList
 from skilld.agents.model import (
     Agent,
-    Answer,
     Call,
     Environment,
     Folders,
-    Loaded,
     Plugin,
-    Probe,
-    ProbeFolders,
-    Question,
     Records,
-    Reply,
     Totals,
-    json_lines,
     texts_of,
 )
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, cached_plugins, read_settings, table, value_at
+from skilld.agents.settings import Choices, Switch, cached_plugins, read_settings, table, value_at
 from skilld.base.clock import parse_time
 from skilld.base.paths import home
-
-if TYPE_CHECKING:
-    from skilld.agents.context import Choices, Recipe
 
 # Without these flags, a skill folder that is also a plugin gets its hooks and MCP servers started.
 # A project's settings can name a program that prints a key, which must not be run either.
@@ -41,11 +33,11 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("CLAUDE_CONFIG_DIR") or env.path(".claude"))
 
 
-def ask(paths: ProbeFolders) -> Question:
+def ask(setting: Setting) -> Start:
     """Return the question that asks for Claude's commands (request 1) and its context (request 2)."""
     streams = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
-    return Question(
-        ("-p", *streams, "--no-session-persistence", *_GUARDS, "--debug-file", paths.log),
+    return Start(
+        ("-p", *streams, "--no-session-persistence", *_GUARDS, "--debug-file", setting.log),
         _QUIET,
         requests=tuple(
             {"type": "control_request", "request_id": number, "request": {"subtype": subtype}}
@@ -177,12 +169,12 @@ def _variable(name: str) -> tuple[str, str]:
     return f"env.{name}", name
 
 
-def _is_on(choices: "Choices", name: str) -> bool:
+def _is_on(choices: Choices, name: str) -> bool:
     keys = _variable(name)
     return choices.text(*keys).lower() in ("true", "yes", "on") or choices.number(*keys) == 1
 
 
-def _model(choices: "Choices") -> str:
+def _model(choices: Choices) -> str:
     """Return the chosen model, or the model that the user has put behind that alias."""
     chosen = choices.text(*_variable("ANTHROPIC_MODEL"), "model") or "opus"
     alias = chosen.removesuffix(_LARGE_WINDOW)
@@ -190,7 +182,7 @@ def _model(choices: "Choices") -> str:
     return chosen.replace(alias, behind_alias or alias)
 
 
-def _window(choices: "Choices") -> float:
+def _window(choices: Choices) -> float:
     """Return the size of the model's window in characters."""
     model = _model(choices)
     is_older = re.search(_OLDER_MODEL, model) is not None
@@ -201,20 +193,15 @@ def _window(choices: "Choices") -> float:
     return tokens * (4 if is_older else 3)
 
 
-def _characters(choices: "Choices") -> int:
+def _characters(choices: Choices) -> int:
     """Return the budget, which is a share of the model's window."""
     chosen = choices.number(*_variable("SLASH_COMMAND_TOOL_CHAR_BUDGET"))
     return int(chosen or _window(choices) * (choices.number("skillListingBudgetFraction") or 0.01))
 
 
-def _own(choices: "Choices") -> int:
+def _own(choices: Choices) -> int:
     has_none = choices.value("disableBundledSkills") or _is_on(choices, "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS")
     return 300 if has_none else 6_500
-
-
-def _entry(name: str, description: str, _: str) -> str:
-    escaped = description.replace("<", "&lt;").replace(">", "&gt;")
-    return f"- {name}: {escaped}\n"
 
 
 def _columns(text: str) -> int:
@@ -225,46 +212,43 @@ def _columns(text: str) -> int:
     return len(text) + wide
 
 
-def recipe() -> "Recipe":
-    """Return how to measure what Claude Code's model gets."""
-    from skilld.agents.context import Budget, Carried, ListEntry, Recipe, Setting, SkillList, Start
+def start(setting: Setting) -> Start:
+    variables = {**_QUIET, "ANTHROPIC_BASE_URL": setting.url, "ANTHROPIC_API_KEY": "none"}
+    return Start(("-p", setting.prompt, "--no-session-persistence", *_GUARDS), variables)
 
-    def start(setting: Setting) -> Start:
-        variables = {**_QUIET, "ANTHROPIC_BASE_URL": setting.url, "ANTHROPIC_API_KEY": "none"}
-        return Start(("-p", setting.prompt, "--no-session-persistence", *_GUARDS), variables)
 
-    def read_list(text: str) -> SkillList | None:
-        if _HEADING not in text:
-            return None
-        listed = text[text.index(_HEADING) :].partition("</system-reminder>")[0]
-        entries: list[ListEntry] = []
-        for line in re.finditer(_ENTRY, listed):
-            description = listed[line.end() :] if line["colon"] else ""
-            entries.append(ListEntry(line["link"], description))
-            if line["brackets"]:  # they may also be a part of the link's name
-                entries.append(ListEntry(line["link"] + line["brackets"], description))
-        return SkillList(tuple(entries), listed)
+def read_list(text: str) -> SkillList | None:
+    if _HEADING not in text:
+        return None
+    listed = text[text.index(_HEADING) :].partition("</system-reminder>")[0]
+    entries: list[ListEntry] = []
+    for line in re.finditer(_ENTRY, listed):
+        description = listed[line.end() :] if line["colon"] else ""
+        entries.append(ListEntry(line["link"], description))
+        if line["brackets"]:  # they may also be a part of the link's name
+            entries.append(ListEntry(line["link"] + line["brackets"], description))
+    return SkillList(tuple(entries), listed)
 
-    return Recipe(
-        carried=Carried(
-            files={"settings.json": _SETTINGS},
-            variables=_VARIABLES,
-            # The second file is the one with CLAUDE_CONFIG_DIR.
-            usage_files={"../.claude.json": _USAGE, ".claude.json": _USAGE},
-        ),
-        start=start,
-        read=read_list,
-        leaves_out=(Trait.NO_MODEL, Trait.INERT, Trait.CONDITIONAL),
-        budget=Budget(
-            characters=_characters,
-            own=_own,
-            entry=_entry,
-            length=_columns,
-            most_description=lambda choices: int(choices.number("skillListingMaxDescChars") or 1536),
-            past_it="it sends some skills as bare names",
-            setting="raise skillListingBudgetFraction from 0.01 in its settings.json",
-        ),
-    )
+
+_RECIPE = Recipe(
+    start=start,
+    read=read_list,
+    settings={"settings.json": _SETTINGS},
+    variables=_VARIABLES,
+    usage={"../.claude.json": _USAGE, ".claude.json": _USAGE},  # the second is the one with CLAUDE_CONFIG_DIR
+    leaves_out=(Trait.NO_MODEL, Trait.INERT, Trait.CONDITIONAL),
+    budget=Budget(
+        characters=_characters,
+        own=_own,
+        entry="- {name}: {description}\n",
+        escapes="<>",
+        adds_field="when_to_use",
+        length=_columns,
+        most_description=lambda choices: int(choices.number("skillListingMaxDescChars") or 1536),
+        past_it="it sends some skills as bare names",
+        setting="raise skillListingBudgetFraction from 0.01 in its settings.json",
+    ),
+)
 
 
 AGENT = Agent(
@@ -279,13 +263,10 @@ AGENT = Agent(
     project=".claude/skills",
     quirks=Quirks(
         refuses=(Trait.DROPPED_FIELDS, Trait.IN_CATEGORY),
-        unlisted=(
-            Trait.CONDITIONAL,
-            Trait.INERT,
-        ),
+        unlisted=(Trait.CONDITIONAL, Trait.INERT),
     ),
     probe=Probe("claude", ask, read, lists_project_skills=True),
-    recipe=recipe,
+    recipe=_RECIPE,
     switches=switches,
     records=Records(("projects/**/*.jsonl",), (b'"Skill"', b"<command-name>"), calls),
     plugins=plugins,

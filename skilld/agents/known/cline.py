@@ -1,26 +1,16 @@
 """Describes Cline: its folders, and how to probe it."""
 
-from skilld.agents.model import (
-    Agent,
-    Answer,
-    Environment,
-    Folders,
-    Loaded,
-    Probe,
-    ProbeFolders,
-    Question,
-    Reply,
-    json_list,
-)
-from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.model import Agent, Environment, Folders
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_list
+from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 
 
 def folders(env: Environment) -> Folders:
     return Folders.at(env.path(".cline"), env.common)
 
 
-def ask(_: ProbeFolders) -> Question:
-    return Question(("config", "skills", "--json"))
+def ask(_: Setting) -> Start:
+    return Start(("config", "skills", "--json"), needs_private_network=True)
 
 
 def read(reply: Reply) -> Answer:
@@ -35,18 +25,12 @@ AGENT = Agent(
     project=".agents/skills",
     quirks=Quirks(
         refuses=(
+            *NOT_YAML_TEXT,
             Trait.UNQUOTED_COLON,
-            Trait.UNCLOSED_BRACKET,
-            Trait.SYMBOL_FIRST,
-            Trait.STRAY_QUOTE,
-            Trait.LOOSE_VALUE,
             Trait.REPEATED_KEY,
-            Trait.NUMBER_FOR_TEXT,
-            Trait.LIST_DESCRIPTION,
             Trait.UNINDENTED_LINE,
-            Trait.BAD_YAML,
             Trait.IN_CATEGORY,
         )
     ),
-    probe=Probe("cline", ask, read, needs_private_network=True),
+    probe=Probe("cline", ask, read),
 )

@@ -3,43 +3,36 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from skilld.agents.context import Budget, ListEntry, Recipe, SkillList
 from skilld.agents.model import (
     Agent,
-    Answer,
     Call,
     Environment,
     Folders,
-    Loaded,
     Plugin,
-    Probe,
-    ProbeFolders,
-    Question,
     Records,
-    Reply,
-    json_lines,
     texts_of,
 )
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, cached_plugins, items, names_in, read_settings, table
-
-if TYPE_CHECKING:
-    from skilld.agents.context import Choices, Recipe
+from skilld.agents.settings import Choices, Switch, cached_plugins, items, names_in, read_settings, table
 
 
 def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("CODEX_HOME") or env.path(".codex"), env.common)
 
 
-def ask(paths: ProbeFolders) -> Question:
-    return Question(
+def ask(setting: Setting) -> Start:
+    return Start(
         ("app-server", "--disable", "plugins"),
         requests=(
             {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "skilld", "version": "0"}}},
             {"method": "initialized"},
-            {"id": 2, "method": "skills/list", "params": {"cwds": [paths.cwd], "forceReload": True}},
+            {"id": 2, "method": "skills/list", "params": {"cwds": [setting.cwd], "forceReload": True}},
         ),
+        needs_open_input=True,
     )
 
 
@@ -97,64 +90,58 @@ def _with_real_home(switch: object) -> object:
     return switch
 
 
-def _characters(choices: "Choices") -> int:
+def _characters(choices: Choices) -> int:
     """Return the budget, which is 2% of the model's window, at four bytes for a token."""
     if chosen := choices.number("skills.max_context_tokens"):
         return int(4 * min(chosen, _MOST_TOKENS))
     return int(4 * (choices.number("model_context_window") or 272_000) * 0.02)
 
 
-def _entry(name: str, description: str, path: str) -> str:
-    return f"- {name}: {description}(file: r0/{os.path.basename(path)}/SKILL.md)\n"
-
-
-def _withheld_by(choices: "Choices") -> str | None:
+def _withheld_by(choices: Choices) -> str | None:
     return "skills.include_instructions" if choices.value("skills.include_instructions") is False else None
 
 
-def recipe() -> "Recipe":
-    """Return how to measure what Codex's model gets."""
-    from skilld.agents.context import Budget, Carried, ListEntry, Recipe, Setting, SkillList, Start
+def start(setting: Setting) -> Start:
+    config: dict[str, object] = {
+        "model_provider": "stand-in",
+        "model_providers": {"stand-in": {"name": "stand-in", "base_url": f"{setting.url}/v1"}},
+        "analytics": {"enabled": False},
+    }
+    if isinstance(switches := setting.choices.value("skills.config"), list):
+        config["skills"] = {"config": [_with_real_home(switch) for switch in switches]}
+    arguments = ("exec", "--skip-git-repo-check", "--ephemeral", "--disable", "plugins", setting.prompt)
+    return Start(arguments, files={"config.toml": config})
 
-    def start(setting: Setting) -> Start:
-        config: dict[str, object] = {
-            "model_provider": "stand-in",
-            "model_providers": {"stand-in": {"name": "stand-in", "base_url": f"{setting.url}/v1"}},
-            "analytics": {"enabled": False},
-        }
-        if isinstance(switches := setting.choices.value("skills.config"), list):
-            config["skills"] = {"config": [_with_real_home(switch) for switch in switches]}
-        arguments = ("exec", "--skip-git-repo-check", "--ephemeral", "--disable", "plugins", setting.prompt)
-        return Start(arguments, files={"config.toml": config})
 
-    def read_list(text: str) -> SkillList | None:
-        if "<skills_instructions>" not in text:
-            return None
-        listed = text.partition("<skills_instructions>")[2].partition("</skills_instructions>")[0]
-        entries: list[ListEntry] = []
-        for name, description in re.findall(r"^- (.+?): (.*)\(file: .*\)$", listed, re.MULTILINE):
-            entries.append(ListEntry(name, description.strip()))
-            if ":" in name:  # a skill below a plugin's manifest is listed as `plugin:name`
-                entries.append(ListEntry(name.partition(":")[2], description.strip()))
-        return SkillList(tuple(entries), listed)
+def read_list(text: str) -> SkillList | None:
+    if "<skills_instructions>" not in text:
+        return None
+    listed = text.partition("<skills_instructions>")[2].partition("</skills_instructions>")[0]
+    entries: list[ListEntry] = []
+    for name, description in re.findall(r"^- (.+?): (.*)\(file: .*\)$", listed, re.MULTILINE):
+        entries.append(ListEntry(name, description.strip()))
+        if ":" in name:  # a skill below a plugin's manifest is listed as `plugin:name`
+            entries.append(ListEntry(name.partition(":")[2], description.strip()))
+    return SkillList(tuple(entries), listed)
 
-    return Recipe(
-        carried=Carried({"config.toml": _SETTINGS}),
-        start=start,
-        read=read_list,
-        withheld_by=_withheld_by,
-        names_only="It sends no descriptions unless you set features.omit_skill_descriptions = false.",
-        budget=Budget(
-            characters=_characters,
-            own=lambda _: 600,
-            entry=_entry,
-            length=lambda text: len(text.encode(errors="replace")),
-            most_description=lambda _: 1024,
-            past_it="it shortens any descriptions, and then leaves out the end of the alphabet",
-            sends_descriptions=lambda choices: choices.value("features.omit_skill_descriptions") is False,
-            setting=f"raise max_context_tokens under [skills] in its config.toml, up to {_MOST_TOKENS}",
-        ),
-    )
+
+_RECIPE = Recipe(
+    settings={"config.toml": _SETTINGS},
+    start=start,
+    read=read_list,
+    withheld_by=_withheld_by,
+    names_only="It sends no descriptions unless you set features.omit_skill_descriptions = false.",
+    budget=Budget(
+        characters=_characters,
+        own=lambda _: 600,
+        entry="- {name}: {description}(file: r0/{link}/SKILL.md)\n",
+        length=lambda text: len(text.encode(errors="replace")),
+        most_description=lambda _: 1024,
+        past_it="it shortens any descriptions, and then leaves out the end of the alphabet",
+        sends_descriptions=lambda choices: choices.value("features.omit_skill_descriptions") is False,
+        setting=f"raise max_context_tokens under [skills] in its config.toml, up to {_MOST_TOKENS}",
+    ),
+)
 
 
 AGENT = Agent(
@@ -180,8 +167,8 @@ AGENT = Agent(
         loads_inner_skills=True,
         instruction_limit=(32 << 10, "project_doc_max_bytes in Codex's config.toml"),
     ),
-    probe=Probe("codex", ask, read, needs_open_input=True),
-    recipe=recipe,
+    probe=Probe("codex", ask, read),
+    recipe=_RECIPE,
     switches=switches,
     records=Records(
         ("sessions/**/rollout-*.jsonl", "archived_sessions/**/rollout-*.jsonl"),

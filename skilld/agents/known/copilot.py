@@ -2,28 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from skilld.agents.context import ALL_OF_XML, ANY_MODEL, Budget, ListEntry, Recipe, SkillList, read_xml_list
 from skilld.agents.model import (
     Agent,
-    Answer,
     Call,
     Environment,
     Folders,
-    Loaded,
     Plugin,
-    Probe,
-    ProbeFolders,
-    Question,
     Records,
-    Reply,
-    json_list,
 )
-from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_list
+from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 from skilld.agents.settings import Switch, listed_as_off, read_settings, table
-
-if TYPE_CHECKING:
-    from skilld.agents.context import Recipe
 
 
 def folders(env: Environment) -> Folders:
@@ -32,11 +24,11 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.path(".copilot"), env.common)
 
 
-def ask(paths: ProbeFolders) -> Question:
+def ask(setting: Setting) -> Start:
     # Copilot unpacks over 200 MB of itself into its cache, so that folder is kept between probes.
     # On macOS it ignores XDG_CACHE_HOME, but its own variable works everywhere.
-    return Question(
-        ("skill", "list", "--json"), {"COPILOT_AUTO_UPDATE": "false", "COPILOT_PKG_CACHE_HOME": paths.cache}
+    return Start(
+        ("skill", "list", "--json"), {"COPILOT_AUTO_UPDATE": "false", "COPILOT_PKG_CACHE_HOME": setting.cache}
     )
 
 
@@ -68,61 +60,42 @@ def plugins(folders: Folders) -> Iterator[Plugin]:
 _MORE_NAMES = r"Additional skills available \(invoke by name\): (.*?)(?:\.\.\. and \d+ more.*)?$"
 
 
-def recipe() -> "Recipe":
-    """Return how to measure what Copilot CLI's model gets."""
-    import html
+def start(setting: Setting) -> Start:
+    variables = {
+        "COPILOT_PROVIDER_BASE_URL": f"{setting.url}/v1",
+        "COPILOT_MODEL": setting.choices.text("COPILOT_MODEL", "model") or ANY_MODEL,
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_AUTO_UPDATE": "false",
+        "COPILOT_PKG_CACHE_HOME": setting.cache,
+    }
+    return Start(("-p", setting.prompt), variables)
 
-    from skilld.agents.context import (
-        ANY_MODEL,
-        Budget,
-        Carried,
-        ListEntry,
-        Recipe,
-        Setting,
-        SkillList,
-        Start,
-        read_xml_list,
-    )
 
-    def start(setting: Setting) -> Start:
-        variables = {
-            "COPILOT_PROVIDER_BASE_URL": f"{setting.url}/v1",
-            "COPILOT_MODEL": setting.choices.text("COPILOT_MODEL", "model") or ANY_MODEL,
-            "COPILOT_OFFLINE": "true",
-            "COPILOT_AUTO_UPDATE": "false",
-            "COPILOT_PKG_CACHE_HOME": setting.cache,
-        }
-        return Start(("-p", setting.prompt), variables)
+def read_list(text: str) -> SkillList | None:
+    """Return the skills that have an entry, and those that are only named after the entries."""
+    listed = read_xml_list(text)
+    if listed is None or not (more := re.search(_MORE_NAMES, text, re.MULTILINE)):
+        return listed
+    names = (ListEntry(name.strip()) for name in more[1].split(","))
+    return SkillList((*listed.entries, *names), listed.text)
 
-    def read_list(text: str) -> SkillList | None:
-        """Return the skills that have an entry, and those that are only named after the entries."""
-        listed = read_xml_list(text)
-        if listed is None or not (more := re.search(_MORE_NAMES, text, re.MULTILINE)):
-            return listed
-        names = (ListEntry(name.strip()) for name in more[1].split(","))
-        return SkillList((*listed.entries, *names), listed.text)
 
-    def entry(name: str, description: str, _: str) -> str:
-        return (
-            f"<skill>\n  <name>{name}</name>\n  <description>{html.escape(description)}</description>\n"
-            "  <location>user</location>\n</skill>\n"
-        )
-
-    return Recipe(
-        carried=Carried(
-            {"settings.json": ("model", "disabledSkills")}, ("COPILOT_MODEL", "SKILL_CHAR_BUDGET")
-        ),
-        start=start,
-        read=read_list,
-        leaves_out=(Trait.NO_MODEL, Trait.INERT),
-        budget=Budget(
-            characters=lambda choices: int(choices.number("SKILL_CHAR_BUDGET") or 15_000),
-            own=lambda _: 800,
-            entry=entry,
-            past_it="it sends bare names, and after a few hundred of those it leaves skills out",
-            setting="raise the variable SKILL_CHAR_BUDGET from 15000",
-        ),
-    )
+_RECIPE = Recipe(
+    settings={"settings.json": ("model", "disabledSkills")},
+    variables=("COPILOT_MODEL", "SKILL_CHAR_BUDGET"),
+    start=start,
+    read=read_list,
+    leaves_out=(Trait.NO_MODEL, Trait.INERT),
+    budget=Budget(
+        characters=lambda choices: int(choices.number("SKILL_CHAR_BUDGET") or 15_000),
+        own=lambda _: 800,
+        entry="<skill>\n  <name>{name}</name>\n  <description>{description}</description>\n"
+        "  <location>user</location>\n</skill>\n",
+        escapes=ALL_OF_XML,
+        past_it="it sends bare names, and after a few hundred of those it leaves skills out",
+        setting="raise the variable SKILL_CHAR_BUDGET from 15000",
+    ),
+)
 
 
 AGENT = Agent(
@@ -133,18 +106,12 @@ AGENT = Agent(
     project=".agents/skills",
     quirks=Quirks(
         refuses=(
+            *NOT_YAML_TEXT,
             Trait.UTF16,
             Trait.NO_FRONTMATTER,
             Trait.UNQUOTED_COLON,
-            Trait.UNCLOSED_BRACKET,
-            Trait.SYMBOL_FIRST,
-            Trait.STRAY_QUOTE,
-            Trait.LOOSE_VALUE,
             Trait.REPEATED_KEY,
-            Trait.NUMBER_FOR_TEXT,
-            Trait.LIST_DESCRIPTION,
             Trait.LIST_HINT,
-            Trait.BAD_YAML,
             Trait.LONG_DESCRIPTION,
             Trait.NON_ASCII_NAME,
             Trait.SYMBOL_IN_NAME,
@@ -152,7 +119,7 @@ AGENT = Agent(
         ),
     ),
     probe=Probe("copilot", ask, read),
-    recipe=recipe,
+    recipe=_RECIPE,
     switches=switches,
     records=Records(("session-state/*/events.jsonl",), (b"skill.invoked",), calls),
     plugins=plugins,

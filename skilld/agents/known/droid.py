@@ -4,16 +4,10 @@ from collections.abc import Iterable
 
 from skilld.agents.model import (
     Agent,
-    Answer,
     Environment,
     Folders,
-    Loaded,
-    Probe,
-    ProbeFolders,
-    Question,
-    Reply,
-    json_lines,
 )
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.settings import Switch, listed_as_off
 
@@ -22,15 +16,17 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.path(".factory"), env.common, env.path(".agent/skills"))
 
 
-def ask(paths: ProbeFolders) -> Question:
+def ask(setting: Setting) -> Start:
     request = {"jsonrpc": "2.0", "factoryApiVersion": "1.0.0", "type": "request"}
-    session = {"machineId": "skilld", "cwd": paths.cwd}
-    return Question(
+    session = {"machineId": "skilld", "cwd": setting.cwd}
+    return Start(
         ("exec", "--input-format", "stream-jsonrpc", "--output-format", "stream-jsonrpc"),
         requests=(
             {**request, "id": "1", "method": "droid.initialize_session", "params": session},
             {**request, "id": "2", "method": "droid.list_skills", "params": {}},
         ),
+        needs_open_input=True,
+        needs_private_network=True,
     )
 
 
@@ -64,6 +60,6 @@ AGENT = Agent(
             Trait.NO_DESCRIPTION,
         )
     ),
-    probe=Probe("droid", ask, read, needs_open_input=True, needs_private_network=True),
+    probe=Probe("droid", ask, read),
     switches=switches,
 )

@@ -2,27 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from skilld.agents.context import Recipe, read_xml_list
 from skilld.agents.model import (
     Agent,
-    Answer,
     Call,
     Environment,
     Folders,
-    Loaded,
     Plugin,
-    Probe,
-    ProbeFolders,
-    Question,
     Records,
-    Reply,
 )
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.settings import Switch, listed_as_off, names_in, read_settings, table
-
-if TYPE_CHECKING:
-    from skilld.agents.context import Recipe
 
 
 def folders(env: Environment) -> Folders:
@@ -30,11 +23,11 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.path(".gemini"), env.common)
 
 
-def ask(_: ProbeFolders) -> Question:
-    return Question(
+def ask(_: Setting) -> Start:
+    return Start(
         ("skills", "list"),
         {"GEMINI_CLI_NO_RELAUNCH": "true", "NO_COLOR": "1"},
-        {"privacy": {"usageStatisticsEnabled": False}},
+        {"settings.json": {"privacy": {"usageStatisticsEnabled": False}}},
     )
 
 
@@ -70,30 +63,26 @@ def plugins(folders: Folders) -> Iterator[Plugin]:
             yield Plugin(name, installed=True, enabled=None, path=f"{folders.home}/extensions/{name}")
 
 
-def recipe() -> "Recipe":
-    """Return how to measure what Gemini CLI's model gets."""
-    from skilld.agents.context import Carried, Recipe, Setting, Start, read_xml_list
+def start(setting: Setting) -> Start:
+    variables = {
+        "GOOGLE_GEMINI_BASE_URL": setting.url,
+        "GEMINI_API_KEY": "none",
+        "GEMINI_CLI_NO_RELAUNCH": "true",
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+    }
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": False},
+    }
+    return Start(("-p", setting.prompt), variables, {"settings.json": settings})
 
-    def start(setting: Setting) -> Start:
-        variables = {
-            "GOOGLE_GEMINI_BASE_URL": setting.url,
-            "GEMINI_API_KEY": "none",
-            "GEMINI_CLI_NO_RELAUNCH": "true",
-            "GEMINI_CLI_TRUST_WORKSPACE": "true",
-        }
-        settings = {
-            "security": {"auth": {"selectedType": "gemini-api-key"}},
-            "privacy": {"usageStatisticsEnabled": False},
-        }
-        return Start(("-p", setting.prompt), variables, {"settings.json": settings})
 
-    return Recipe(
-        carried=Carried(
-            {"settings.json": ("model.name", "skills.enabled", "skills.disabled")}, ("GEMINI_MODEL",)
-        ),
-        start=start,
-        read=read_xml_list,
-    )
+_RECIPE = Recipe(
+    settings={"settings.json": ("model.name", "skills.enabled", "skills.disabled")},
+    variables=("GEMINI_MODEL",),
+    start=start,
+    read=read_xml_list,
+)
 
 
 AGENT = Agent(
@@ -112,7 +101,7 @@ AGENT = Agent(
         )
     ),
     probe=Probe("gemini", ask, read),
-    recipe=recipe,
+    recipe=_RECIPE,
     switches=switches,
     # A subagent's chat lies in a folder that is named after its parent's.
     records=Records(("tmp/*/chats/**/*.jsonl",), (b"activate_skill",), calls),

@@ -1,22 +1,13 @@
 """Describes Kilo Code, which is derived from OpenCode 1: its folders, its probe and its records."""
 
-from collections.abc import Iterator
-
 from skilld.agents.known import opencode
 from skilld.agents.model import (
     Agent,
-    Answer,
     Database,
     Environment,
     Folders,
-    Loaded,
-    Probe,
-    ProbeFolders,
-    Question,
-    Reply,
-    json_list,
 )
-from skilld.agents.settings import Switch
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_list
 
 
 def folders(env: Environment) -> Folders:
@@ -29,7 +20,7 @@ def folders(env: Environment) -> Folders:
     )
 
 
-def ask(_: ProbeFolders) -> Question:
+def ask(_: Setting) -> Start:
     variables = {
         "KILO_DISABLE_AUTOUPDATE": "1",
         "KILO_DISABLE_DEFAULT_PLUGINS": "1",
@@ -37,16 +28,12 @@ def ask(_: ProbeFolders) -> Question:
         "KILO_TELEMETRY_LEVEL": "off",
         "npm_config_offline": "true",
     }
-    return Question(("debug", "skill", "--pure"), variables)
+    return Start(("debug", "skill", "--pure"), variables, needs_private_network=True)
 
 
 def read(reply: Reply) -> Answer:
     skills = (Loaded(skill["name"], skill["location"]) for skill in json_list(reply.stdout))
     return Answer(tuple(skill for skill in skills if skill.path != "builtin"))
-
-
-def switches(folders: Folders) -> Iterator[Switch]:
-    return opencode.switches(folders, program="kilo")
 
 
 AGENT = Agent(
@@ -55,7 +42,7 @@ AGENT = Agent(
     folders=folders,
     variables=("XDG_CONFIG_HOME",),
     quirks=opencode.AGENT.quirks,
-    probe=Probe("kilo", ask, read, needs_private_network=True),
-    switches=switches,
+    probe=Probe("kilo", ask, read),
+    switches=lambda folders: opencode.switches(folders, program="kilo"),
     records=Database("kilo/kilo.db", (opencode.TABLES_1,)),
 )

@@ -1,30 +1,21 @@
 """Describes OpenClaw: its folders, how to probe it, and its settings."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from skilld.agents.context import ALL_OF_XML, ANY_MODEL, Budget, Recipe, read_xml_list
 from skilld.agents.known.pi import providers
 from skilld.agents.model import (
     Agent,
-    Answer,
     Environment,
     Folders,
-    Loaded,
     Plugin,
-    Probe,
-    ProbeFolders,
-    Question,
-    Reply,
 )
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, items, read_settings, table, value_at
-from skilld.base.paths import tilde
-
-if TYPE_CHECKING:
-    from skilld.agents.context import Choices, Recipe
+from skilld.agents.settings import Choices, Switch, items, read_settings, table, value_at
 
 
 def folders(env: Environment) -> Folders:
@@ -43,8 +34,8 @@ _SOURCES = {
 _ALLOWLIST = "agents.defaults.skills"
 
 
-def ask(_: ProbeFolders) -> Question:
-    return Question(("skills", "list", "--json"))
+def ask(_: Setting) -> Start:
+    return Start(("skills", "list", "--json"))
 
 
 def _doubt(skill: dict[str, Any]) -> str:
@@ -114,50 +105,37 @@ _DEFAULT_WINDOW = 200_000  # in tokens; the stand-in model gets this
 _REQUIREMENTS = r"""\b(?:requires|os)["']?\s*:"""  # below `metadata` in the frontmatter
 
 
-def _characters(choices: "Choices") -> int:
+def _characters(choices: Choices) -> int:
     """Return the budget. Whatever is set, it has no more than a character for five tokens of the window."""
     return min(int(choices.number("skills.limits.maxSkillsPromptChars") or 18_000), _DEFAULT_WINDOW // 5)
 
 
-def recipe() -> "Recipe":
-    """Return how to measure what OpenClaw's model gets."""
-    from skilld.agents.context import (
-        ANY_MODEL,
-        Budget,
-        Carried,
-        Recipe,
-        Setting,
-        Start,
-        read_xml_list,
-        xml_entry,
-    )
+def start(setting: Setting) -> Start:
+    model = setting.choices.text(*_MODEL).rpartition("/")[2] or ANY_MODEL
+    config = {
+        "models": providers(setting.url, model),
+        "agents": {"defaults": {"model": {"primary": f"stand-in/{model}"}}},
+    }
+    arguments = ("agent", "--local", "--session-id", "skills", "--message", setting.prompt)
+    return Start(arguments, files={"openclaw.json": config})
 
-    def start(setting: Setting) -> Start:
-        model = setting.choices.text(*_MODEL).rpartition("/")[2] or ANY_MODEL
-        config = {
-            "models": providers(setting.url, model),
-            "agents": {"defaults": {"model": {"primary": f"stand-in/{model}"}}},
-        }
-        arguments = ("agent", "--local", "--session-id", "skills", "--message", setting.prompt)
-        return Start(arguments, files={"openclaw.json": config})
 
-    return Recipe(
-        carried=Carried({"openclaw.json": _SETTINGS}),
-        start=start,
-        read=read_xml_list,
-        leaves_out=(Trait.NO_MODEL, Trait.INERT),
-        has_requirements=lambda text: bool(re.search(_REQUIREMENTS, text.partition("\n---")[0])),
-        budget=Budget(
-            characters=_characters,
-            own=lambda _: 7_000,
-            entry=lambda name, description, path: xml_entry(
-                name, description, f"{tilde(os.path.realpath(path))}/SKILL.md"
-            ),
-            past_it="it shortens every description, then sends none, and then leaves skills out",
-            setting="raise maxSkillsPromptChars and maxSkillsInPrompt under skills.limits "
-            "in its openclaw.json",
-        ),
-    )
+_RECIPE = Recipe(
+    settings={"openclaw.json": _SETTINGS},
+    start=start,
+    read=read_xml_list,
+    leaves_out=(Trait.NO_MODEL, Trait.INERT),
+    has_requirements=lambda text: bool(re.search(_REQUIREMENTS, text.partition("\n---")[0])),
+    budget=Budget(
+        characters=_characters,
+        own=lambda _: 7_000,
+        entry="  <skill>\n    <name>{name}</name>\n    <description>{description}</description>\n"
+        "    <location>{real}/SKILL.md</location>\n  </skill>\n",
+        escapes=ALL_OF_XML,
+        past_it="it shortens every description, then sends none, and then leaves skills out",
+        setting="raise maxSkillsPromptChars and maxSkillsInPrompt under skills.limits in its openclaw.json",
+    ),
+)
 
 
 AGENT = Agent(
@@ -182,7 +160,7 @@ AGENT = Agent(
         most_skills=200,
     ),
     probe=Probe("openclaw", ask, read),
-    recipe=recipe,
+    recipe=_RECIPE,
     switches=switches,
     plugins=plugins,
     servers=lambda folders: table(read_settings(f"{folders.home}/openclaw.json"), "mcp.servers"),

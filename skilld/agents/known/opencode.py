@@ -2,30 +2,22 @@
 
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from skilld.agents.context import ANY_MODEL, Recipe, read_xml_list
 from skilld.agents.model import (
     Agent,
-    Answer,
     Call,
     Database,
     Environment,
     Folders,
-    Loaded,
     Plugin,
-    Probe,
-    ProbeFolders,
-    Question,
-    Reply,
     Tables,
-    json_list,
     skill_expanded_in,
 )
-from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_list
+from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 from skilld.agents.settings import Switch, names_in, read_settings, table
-
-if TYPE_CHECKING:
-    from skilld.agents.context import Recipe
 
 _QUIET = {
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
@@ -41,8 +33,8 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.xdg_config("opencode"), env.common, env.claude)
 
 
-def ask(_: ProbeFolders) -> Question:
-    return Question(("debug", "skill", "--pure"), _QUIET)
+def ask(_: Setting) -> Start:
+    return Start(("debug", "skill", "--pure"), _QUIET)
 
 
 def read(reply: Reply) -> Answer:
@@ -50,16 +42,17 @@ def read(reply: Reply) -> Answer:
     return Answer(tuple(skill for skill in skills if skill.path != "<built-in>"))
 
 
-def ask_version_2(_: ProbeFolders) -> Question:
+def ask_version_2(_: Setting) -> Start:
     """Return the question for OpenCode 2, which lists its skills only through its server.
 
     The server answers at once, with the skills that it has found so far. Its list of plugins stays empty
     until all of them have run, and one of those loads the skills.
     """
     get = ("api", "--server", f"http://127.0.0.1:{_PORT}", "GET")
-    return Question(
+    return Start(
         (*get, "/api/skill"),
         {**_QUIET, "OPENCODE_PASSWORD": "none"},
+        needs_private_network=True,
         server=("serve", "--hostname", "127.0.0.1", "--port", _PORT),
         ready=(*get, "/api/plugin"),
         ready_text='"active"',
@@ -130,31 +123,28 @@ _TABLES_2 = Tables(
 _SETTINGS = ("model", "permission.skill", "permission.skill.*")
 
 
-def recipe() -> "Recipe":
-    """Return how to measure what OpenCode's model gets."""
-    from skilld.agents.context import ANY_MODEL, Carried, Recipe, Setting, Start, read_xml_list
-
-    def start(setting: Setting) -> Start:
-        model = setting.choices.text("model").partition("/")[2] or ANY_MODEL
-        provider = {
-            "npm": "@ai-sdk/openai-compatible",
-            "options": {"baseURL": f"{setting.url}/v1", "apiKey": "none"},
-            "models": {model: {}},
-        }
-        is_version_1 = setting.version.startswith(("0.", "1."))
-        mode = "--pure" if is_version_1 else "--standalone"
-        return Start(
-            arguments=("run", mode, "--title", "skills", "--model", f"stand-in/{model}", setting.prompt),
-            variables=_QUIET,
-            files={"opencode.json": {"provider": {"stand-in": provider}}},
-            tries_other_addresses=not is_version_1,  # it looks for model servers on this machine
-        )
-
-    return Recipe(
-        carried=Carried({"opencode.json": _SETTINGS, "opencode.jsonc": _SETTINGS}),
-        start=start,
-        read=read_xml_list,
+def start(setting: Setting) -> Start:
+    model = setting.choices.text("model").partition("/")[2] or ANY_MODEL
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{setting.url}/v1", "apiKey": "none"},
+        "models": {model: {}},
+    }
+    is_version_1 = setting.version.startswith(("0.", "1."))
+    mode = "--pure" if is_version_1 else "--standalone"
+    return Start(
+        arguments=("run", mode, "--title", "skills", "--model", f"stand-in/{model}", setting.prompt),
+        variables=_QUIET,
+        files={"opencode.json": {"provider": {"stand-in": provider}}},
+        needs_private_network=not is_version_1,  # it looks for model servers on this machine
     )
+
+
+_RECIPE = Recipe(
+    settings={"opencode.json": _SETTINGS, "opencode.jsonc": _SETTINGS},
+    start=start,
+    read=read_xml_list,
+)
 
 
 _VERSION_1 = Agent(
@@ -165,23 +155,17 @@ _VERSION_1 = Agent(
     project=".agents/skills",
     quirks=Quirks(
         refuses=(
+            *NOT_YAML_TEXT,
             Trait.UTF16,
             Trait.NO_FRONTMATTER,
-            Trait.UNCLOSED_BRACKET,
-            Trait.SYMBOL_FIRST,
-            Trait.STRAY_QUOTE,
-            Trait.LOOSE_VALUE,
             Trait.REPEATED_KEY,
-            Trait.NUMBER_FOR_TEXT,
-            Trait.LIST_DESCRIPTION,
-            Trait.BAD_YAML,
             Trait.NO_NAME,
         ),
         hides=(Trait.NO_DESCRIPTION,),
         loads_inner_skills=True,
     ),
     probe=Probe("opencode", ask, read),
-    recipe=recipe,
+    recipe=_RECIPE,
     switches=switches,
     records=Database("opencode/opencode.db", (TABLES_1, _TABLES_2)),
     plugins=plugins,
@@ -193,6 +177,6 @@ _VERSION_2 = _VERSION_1._replace(
         refuses=tuple(set(_VERSION_1.quirks.refuses) - {Trait.UTF16, Trait.NO_FRONTMATTER, Trait.NO_NAME}),
         loads_inner_skills=False,
     ),
-    probe=Probe("opencode", ask_version_2, read_version_2, needs_private_network=True),
+    probe=Probe("opencode", ask_version_2, read_version_2),
 )
 AGENT = _VERSION_1._replace(successor=(2, _VERSION_2))

@@ -3,29 +3,21 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from skilld.agents.context import ANY_MODEL, Recipe, read_xml_list
 from skilld.agents.model import (
     Agent,
-    Answer,
     Call,
     Environment,
     Folders,
-    Loaded,
-    Probe,
-    ProbeFolders,
-    Question,
     Records,
-    Reply,
-    json_lines,
     texts_of,
 )
-from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
+from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 from skilld.agents.settings import Switch, items, read_settings, table
 from skilld.base.text import matches_shell_pattern
-
-if TYPE_CHECKING:
-    from skilld.agents.context import Recipe
 
 # The signs that start an entry of pi's setting `skills`. Each overrides those before it.
 _SIGNS = {"!": "off", "+": "on", "-": "off"}
@@ -35,9 +27,9 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("PI_CODING_AGENT_DIR") or env.path(".pi/agent"), env.common)
 
 
-def ask(_: ProbeFolders) -> Question:
+def ask(_: Setting) -> Start:
     arguments = ("--mode", "rpc", "--no-session", "--no-extensions")
-    return Question(arguments, {"PI_OFFLINE": "1"}, requests=({"type": "get_commands"},))
+    return Start(arguments, {"PI_OFFLINE": "1"}, requests=({"type": "get_commands"},), needs_open_input=True)
 
 
 def read(reply: Reply) -> Answer:
@@ -99,21 +91,18 @@ def providers(url: str, model: str) -> dict[str, object]:
     return {"providers": {"stand-in": provider}}
 
 
-def recipe() -> "Recipe":
-    """Return how to measure what pi's model gets."""
-    from skilld.agents.context import ANY_MODEL, Carried, Recipe, Setting, Start, read_xml_list
+def start(setting: Setting) -> Start:
+    model = setting.choices.text("defaultModel") or ANY_MODEL
+    arguments = ("--no-session", "--no-extensions", "--model", f"stand-in/{model}", "-p", setting.prompt)
+    return Start(arguments, {"PI_OFFLINE": "1"}, {"models.json": providers(setting.url, model)})
 
-    def start(setting: Setting) -> Start:
-        model = setting.choices.text("defaultModel") or ANY_MODEL
-        arguments = ("--no-session", "--no-extensions", "--model", f"stand-in/{model}", "-p", setting.prompt)
-        return Start(arguments, {"PI_OFFLINE": "1"}, {"models.json": providers(setting.url, model)})
 
-    return Recipe(
-        carried=Carried({"settings.json": ("defaultModel", "skills")}),
-        start=start,
-        read=read_xml_list,
-        leaves_out=(Trait.NO_MODEL, Trait.INERT),
-    )
+_RECIPE = Recipe(
+    settings={"settings.json": ("defaultModel", "skills")},
+    start=start,
+    read=read_xml_list,
+    leaves_out=(Trait.NO_MODEL, Trait.INERT),
+)
 
 
 AGENT = Agent(
@@ -124,24 +113,18 @@ AGENT = Agent(
     project=".agents/skills",
     quirks=Quirks(
         refuses=(
+            *NOT_YAML_TEXT,
             Trait.UTF16,
             Trait.BYTE_ORDER_MARK,
             Trait.NO_FRONTMATTER,
             Trait.UNQUOTED_COLON,
-            Trait.UNCLOSED_BRACKET,
-            Trait.SYMBOL_FIRST,
-            Trait.STRAY_QUOTE,
-            Trait.LOOSE_VALUE,
             Trait.REPEATED_KEY,
-            Trait.NUMBER_FOR_TEXT,
-            Trait.LIST_DESCRIPTION,
             Trait.UNINDENTED_LINE,
-            Trait.BAD_YAML,
             Trait.NO_DESCRIPTION,
         )
     ),
-    probe=Probe("pi", ask, read, needs_open_input=True),
-    recipe=recipe,
+    probe=Probe("pi", ask, read),
+    recipe=_RECIPE,
     switches=switches,
     switch_applies=switch_applies,
     records=Records(("sessions/*/*.jsonl",), (b"<skill name=",), calls, complete=False),

@@ -1,29 +1,22 @@
 """Describes Qwen Code: its folders, how to probe it, and what it records."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from skilld.agents.context import ALL_OF_XML, ANY_MODEL, Budget, Recipe, read_xml_list
 from skilld.agents.model import (
     Agent,
-    Answer,
     Call,
     Environment,
     Folders,
-    Loaded,
-    Probe,
-    ProbeFolders,
-    Question,
     Records,
-    Reply,
-    json_list,
     skill_expanded_in,
 )
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_list
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.settings import Switch, items, read_settings, table
 
-if TYPE_CHECKING:
-    from skilld.agents.context import Recipe
-
+_QUIET = {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}}
 # Each of these lists overrides those before it.
 _SWITCH_KEYS = {"skills.defaultDisabled": "off", "skills.enabled": "on", "skills.disabled": "off"}
 
@@ -32,12 +25,12 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("QWEN_HOME") or env.path(".qwen"), env.common)
 
 
-def ask(_: ProbeFolders) -> Question:
+def ask(_: Setting) -> Start:
     # Qwen needs a provider to start. /status is answered locally, so the address is never called.
-    return Question(
+    return Start(
         ("--auth-type", "openai", "--output-format", "json", "--chat-recording=false", "/status"),
         {"OPENAI_API_KEY": "none", "OPENAI_MODEL": "none", "OPENAI_BASE_URL": "http://127.0.0.1:9"},
-        {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}},
+        {"settings.json": _QUIET},
     )
 
 
@@ -69,43 +62,32 @@ def calls(record: dict[str, Any]) -> Iterator[Call]:
 _SETTINGS = ("model.name", "skills.disabled", "skills.defaultDisabled", "skills.enabled")
 
 
-def recipe() -> "Recipe":
-    """Return how to measure what Qwen Code's model gets."""
-    import html
+def start(setting: Setting) -> Start:
+    variables = {
+        "OPENAI_BASE_URL": f"{setting.url}/v1",
+        "OPENAI_API_KEY": "none",
+        "OPENAI_MODEL": setting.choices.text("model.name") or ANY_MODEL,
+    }
+    arguments = ("--auth-type", "openai", "--chat-recording=false", "-p", setting.prompt)
+    return Start(arguments, variables, {"settings.json": _QUIET})
 
-    from skilld.agents.context import ANY_MODEL, Budget, Carried, Recipe, Setting, Start, read_xml_list
 
-    def start(setting: Setting) -> Start:
-        variables = {
-            "OPENAI_BASE_URL": f"{setting.url}/v1",
-            "OPENAI_API_KEY": "none",
-            "OPENAI_MODEL": setting.choices.text("model.name") or ANY_MODEL,
-        }
-        settings = {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}}
-        arguments = ("--auth-type", "openai", "--chat-recording=false", "-p", setting.prompt)
-        return Start(arguments, variables, {"settings.json": settings})
-
-    def entry(name: str, description: str, _: str) -> str:
-        return (
-            f"<skill>\n<name>\n{name}\n</name>\n"
-            f"<description>\n{html.escape(description)} (user)\n</description>\n"
-            "<location>\nuser\n</location>\n</skill>\n"
-        )
-
-    return Recipe(
-        carried=Carried({"settings.json": _SETTINGS}),
-        start=start,
-        read=read_xml_list,
-        leaves_out=(Trait.NO_MODEL, Trait.INERT, Trait.CONDITIONAL),
-        budget=Budget(
-            characters=lambda _: 8_000,
-            own=lambda _: 5_900,
-            entry=entry,
-            past_it="it sends only the first line of each description",
-            is_at_risk=lambda description: "\n" in description.strip(),
-            to_do="Put each description on one line",
-        ),
-    )
+_RECIPE = Recipe(
+    settings={"settings.json": _SETTINGS},
+    start=start,
+    read=read_xml_list,
+    leaves_out=(Trait.NO_MODEL, Trait.INERT, Trait.CONDITIONAL),
+    budget=Budget(
+        characters=lambda _: 8_000,
+        own=lambda _: 5_900,
+        entry="<skill>\n<name>\n{name}\n</name>\n<description>\n{description} (user)\n</description>\n"
+        "<location>\nuser\n</location>\n</skill>\n",
+        escapes=ALL_OF_XML,
+        past_it="it sends only the first line of each description",
+        is_at_risk=lambda description: "\n" in description.strip(),
+        to_do="Put each description on one line",
+    ),
+)
 
 
 AGENT = Agent(
@@ -127,7 +109,7 @@ AGENT = Agent(
         unlisted=(Trait.NO_COMMAND,),
     ),
     probe=Probe("qwen", ask, read, lists_built_in_skills=True),
-    recipe=recipe,
+    recipe=_RECIPE,
     switches=switches,
     switch_applies=lambda switch, name, _: switch.skill.lower() == name.lower(),
     records=Records(

@@ -4,17 +4,11 @@ from collections.abc import Iterable
 
 from skilld.agents.model import (
     Agent,
-    Answer,
     Environment,
     Folders,
-    Loaded,
-    Probe,
-    ProbeFolders,
-    Question,
-    Reply,
-    json_lines,
 )
-from skilld.agents.quirks import Quirks, Trait
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
+from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 from skilld.agents.settings import Switch, items, listed_as_off, read_settings
 
 
@@ -22,16 +16,17 @@ def folders(env: Environment) -> Folders:
     return Folders.at(env.moved("VIBE_HOME") or env.path(".vibe"), env.common)
 
 
-def ask(paths: ProbeFolders) -> Question:
+def ask(setting: Setting) -> Start:
     client = {"clientInfo": {"name": "skilld", "version": "0"}}
-    return Question(
+    return Start(
         (),
         {"VIBE_ENABLE_TELEMETRY": "false", "VIBE_ENABLE_UPDATE_CHECKS": "false"},
         requests=(
             {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client},
             {"jsonrpc": "2.0", "method": "initialized", "params": {}},
-            {"jsonrpc": "2.0", "id": 2, "method": "skills/list", "params": {"cwd": paths.cwd}},
+            {"jsonrpc": "2.0", "id": 2, "method": "skills/list", "params": {"cwd": setting.cwd}},
         ),
+        needs_open_input=True,
     )
 
 
@@ -61,15 +56,9 @@ AGENT = Agent(
     project=".agents/skills",
     quirks=Quirks(
         refuses=(
+            *NOT_YAML_TEXT,
             Trait.NO_FRONTMATTER,
             Trait.UNQUOTED_COLON,
-            Trait.UNCLOSED_BRACKET,
-            Trait.SYMBOL_FIRST,
-            Trait.STRAY_QUOTE,
-            Trait.LOOSE_VALUE,
-            Trait.NUMBER_FOR_TEXT,
-            Trait.LIST_DESCRIPTION,
-            Trait.BAD_YAML,
             Trait.NO_NAME,
             Trait.NO_DESCRIPTION,
             Trait.LONG_DESCRIPTION,
@@ -81,6 +70,6 @@ AGENT = Agent(
             Trait.IN_CATEGORY,
         )
     ),
-    probe=Probe("vibe-app-server", ask, read, needs_open_input=True),
+    probe=Probe("vibe-app-server", ask, read),
     switches=switches,
 )

@@ -14,8 +14,8 @@ def _run(request: CheckRun) -> Report:
     from skilld.checks.context.describe import measured_report
     from skilld.checks.context.measuring import measure
 
-    outcomes = measure(request, chosen_agents(request.options, request.inputs))
-    return measured_report(outcomes, request.options.verbose)
+    measurements = measure(request, chosen_agents(request.options, request.inputs))
+    return measured_report(measurements, request.options.verbose)
 
 
 def _recall(request: CheckRun) -> Report:

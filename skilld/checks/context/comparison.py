@@ -2,18 +2,20 @@
 
 import html
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from skilld.agents.context import Choices, Recipe, SkillList
+from skilld.agents.context import Recipe, SkillList
 from skilld.agents.model import Agent
+from skilld.agents.settings import Choices
 from skilld.base.paths import tilde
 from skilld.base.requests import Command, RunCheck
 from skilld.base.text import join_words
 from skilld.checks.context.results import Shown, SkillShown
-from skilld.checks.discovery.expectation import AgentSwitches, Expected, name_for
+from skilld.checks.discovery.expectation import AgentSwitches, Expected, longest_at_risk
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, examine
-from skilld.skills import Found, Source
+from skilld.skills import Found
 
+_LONGEST_SHOWN = 3
 _LEAST_CUT = 4  # fewer letters in common are chance, as with the text that follows an entry
 _LONGEST_ESCAPE = len("&quot;")
 _SWITCHED_ON = ("on", "allow", "ask")  # the last two are OpenCode's words; none changes the list
@@ -27,6 +29,7 @@ class ListComparer:
     ) -> None:
         self._agent = agent
         self._recipe = recipe
+        self._list = listed.text
         self._choices = choices
         self._switches = switches
         self._descriptions: dict[str, list[str]] = {}
@@ -36,10 +39,8 @@ class ListComparer:
     def of_library_skill(self, expected: Expected) -> SkillShown:
         """Return what the list shows of a skill of the library, and why that is not all of it."""
         description = _description_in_place(expected)
-        if description is None:  # an entry of that name is another skill's
-            shown = Shown.ABSENT
-        else:
-            shown = self._shown(name_for(self._agent.name, expected), description)
+        # If the skill is not in its place, an entry of that name is another skill's.
+        shown = Shown.ABSENT if description is None else self._shown(expected.name, description)
         cause = ("", False) if shown is Shown.FULL else self._cause(expected, shown)
         return SkillShown(expected.source.name, shown, *cause)
 
@@ -47,6 +48,29 @@ class ListComparer:
         """Return what the list shows of a skill that somebody else put in the agent's folders."""
         name = os.path.basename(found.path) if self._agent.known_by_link else found.name
         return SkillShown(found.name, self._shown(name, found.description))
+
+    def advice(self, skills: Iterable[SkillShown], wanted: Sequence[Expected]) -> Iterator[str]:
+        """Yield sentences about the skills that lost something, and have no reason of their own."""
+        losses = {skill.shown for skill in skills if not skill.reason} - {Shown.FULL}
+        budget, choices = self._recipe.budget, self._choices
+        sends_descriptions = budget is None or budget.sends_descriptions(choices)
+        if not sends_descriptions and Shown.NAME in losses:
+            yield self._recipe.names_only
+            losses.remove(Shown.NAME)
+        if not losses:
+            return
+        if budget is None or budget.length(self._list) < (limit := budget.characters(choices)) / 2:
+            command = RunCheck("discovery", self._agent.name)
+            yield f"Its list seems to have room. See whether it loads these skills:  {command}"
+            return
+        yield f"Its list may have about {limit:,} characters. Past that, {budget.past_it}."
+        if sends_descriptions and (longest := longest_at_risk(budget, wanted)[:_LONGEST_SHOWN]):
+            names = join_words(f"{source.name} ({len(source.description):,})" for source in longest)
+            yield f"{budget.to_do}: {names}."
+        if budget.setting:
+            yield f"To allow more, {budget.setting}."
+        sets, slimming = Command("set --help"), Command("slim audit")
+        yield f"Or give it fewer skills, with sets or slimming:  {sets}    {slimming}"
 
     def _shown(self, name: str, description: str) -> Shown:
         """Return the most that any entry of this name has of the description."""
@@ -110,41 +134,3 @@ def _how_much(description: str, sent: str) -> Shown:
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, html.unescape(text)))
-
-
-_LONGEST_SHOWN = 3
-
-
-def advice_for(
-    agent: str,
-    recipe: Recipe,
-    choices: Choices,
-    listed: SkillList,
-    skills: Iterable[SkillShown],
-    sources: Sequence[Source],
-) -> list[str]:
-    """Return sentences about the skills that lost something, and have no reason of their own."""
-    losses = {skill.shown for skill in skills if not skill.reason} - {Shown.FULL}
-    budget, advice = recipe.budget, []
-    sends_descriptions = budget is None or budget.sends_descriptions(choices)
-    if not sends_descriptions and Shown.NAME in losses:
-        advice.append(recipe.names_only)
-        losses.remove(Shown.NAME)
-    if not losses:
-        return advice
-    if budget is None or budget.length(listed.text) < budget.characters(choices) / 2:
-        command = RunCheck("discovery", agent)
-        return [*advice, f"Its list seems to have room. See whether it loads these skills:  {command}"]
-    advice.append(
-        f"Its list may have about {budget.characters(choices):,} characters. Past that, {budget.past_it}."
-    )
-    if sends_descriptions:
-        counted = [source for source in sources if budget.is_at_risk(source.description)]
-        longest = sorted(counted, key=lambda source: -len(source.description))[:_LONGEST_SHOWN]
-        if longest:
-            names = join_words(f"{source.name} ({len(source.description):,})" for source in longest)
-            advice.append(f"{budget.to_do}: {names}.")
-    if budget.setting:
-        advice.append(f"To allow more, {budget.setting}.")
-    sets, slimming = Command("set --help"), Command("slim audit")
-    return [*advice, f"Or give it fewer skills, with sets or slimming:  {sets}    {slimming}"]

@@ -7,10 +7,8 @@ from skilld.base.clock import iso
 from skilld.base.lines import Group, Item, Piece, Style, single_line
 from skilld.base.requests import RunCheck
 from skilld.base.text import join_words, some_of
-from skilld.checks.context.measuring import Outcome
 from skilld.checks.context.results import SHOWN_WORDS, Measurement, Shown, SkillShown, counted
-from skilld.checks.model import Report
-from skilld.config.check_results import CheckStatus, overall
+from skilld.checks.model import Report, report_on_agents
 
 _BAR_WIDTH = 24
 # Each part of a bar has a sign of its own, so that it can be read without colour.
@@ -26,58 +24,52 @@ _LIMITS = (
 )
 
 
-def measured_report(outcomes: Sequence[Outcome], verbose: bool) -> Report:
+def measured_report(measurements: Mapping[str, Measurement], verbose: bool) -> Report:
     """Return the report of agents that have just been measured."""
     groups: list[Group] = []
     skipped: dict[str, list[str]] = {}
-    for each in outcomes:
-        if each.measurement:
-            groups += *_agent_groups(each, each.measurement, verbose), single_line()
+    for agent, each in measurements.items():
+        if each.skipped_as:
+            skipped.setdefault(each.skipped_as, []).append(title(agent))
         else:
-            skipped.setdefault(each.skipped_as, []).append(title(each.agent))
+            groups += *_agent_groups(agent, each, verbose), single_line()
     groups += (
         single_line((f"{join_words(who)}: skipped, as {why}", Style.DIM)) for why, who in skipped.items()
     )
-    if any(each.measurement and each.measurement.skills for each in outcomes):
+    if any(each.skills for each in measurements.values()):
         legend = (piece for shown, sign in _SIGNS.items() for piece in (sign, f" {SHOWN_WORDS[shown]}   "))
         groups.append(single_line(*legend, "(-v names every skill)"))
         groups += (single_line((line, Style.DIM)) for line in _LIMITS)
-    return _report(outcomes, groups)
+    return _report(measurements, groups)
 
 
 def stored_report(measurements: Mapping[str, Measurement]) -> Report:
     """Return the report of the last measurements, with one line for each agent."""
-    outcomes = [Outcome(agent, measurement) for agent, measurement in measurements.items()]
     groups = [
         single_line(f"{title(agent)} context: {each.describe()}") for agent, each in measurements.items()
     ]
-    report = _report(outcomes, groups)
-    summary = f"{report.summary} when last measured" if outcomes else "not measured"
+    report = _report(measurements, groups)
+    summary = f"{report.summary} when last measured" if measurements else "not measured"
     return report._replace(summary=f"{summary}. It runs only by name:  {RunCheck('context')}")
 
 
-def _report(outcomes: Sequence[Outcome], groups: Sequence[Group]) -> Report:
-    statuses = [each.status for each in outcomes]
-    words = {status: "out of date" if status is CheckStatus.UNKNOWN else status for status in CheckStatus}
-    counts = [f"{statuses.count(status)} {word}" for status, word in words.items() if status in statuses]
-    return Report(
-        status=overall(statuses or [CheckStatus.SKIPPED]),
-        summary=", ".join(counts) or "no agents",
-        content={"agents": [_agent_json(each) for each in outcomes]},
-        groups=groups,
-    )
+def _report(measurements: Mapping[str, Measurement], groups: Sequence[Group]) -> Report:
+    agents_json = [_agent_json(agent, each) for agent, each in measurements.items()]
+    return report_on_agents([each.status for each in measurements.values()], agents_json, groups)
 
 
-def _agent_groups(outcome: Outcome, measurement: Measurement, verbose: bool) -> Iterator[Group]:
+def _agent_groups(agent: str, measurement: Measurement, verbose: bool) -> Iterator[Group]:
     """Yield the agent's bar, what its list costs, the skills that lost something, and the advice."""
-    name = title(outcome.agent), Style.BOLD
+    name = title(agent), Style.BOLD
     if measurement.failure:
         yield single_line(name, ": ", (f"failed, as {measurement.failure}", Style.BAD))
         return
     yield single_line(name, f" with {measurement.model}" if measurement.model else "")
     yield single_line("  ", *_bar(measurement), measurement.summary)
-    if outcome.found:
-        yield single_line(f"  Found skills, which are not in the library: {counted(outcome.found.values())}")
+    if measurement.found:
+        yield single_line(
+            f"  Found skills, which are not in the library: {counted(measurement.found.values())}"
+        )
     if measurement.characters:
         yield single_line(
             f"  The list, with the agent's own skills, has {measurement.characters:,} characters: "
@@ -114,21 +106,20 @@ def _bar(measurement: Measurement) -> list[Piece]:
     return ["[", *((sign * widths.get(shown, 0), style) for shown, (sign, style) in _SIGNS.items()), "]  "]
 
 
-def _agent_json(outcome: Outcome) -> dict[str, object]:
-    measurement = outcome.measurement
-    has_list = measurement is not None and not measurement.failure
+def _agent_json(agent: str, measurement: Measurement) -> dict[str, object]:
+    reason = measurement.failure or measurement.skipped_as
     return {
-        "agent": outcome.agent,
-        "status": outcome.status,
-        "reason": (measurement.failure if measurement else outcome.skipped_as) or None,
-        "model": measurement.model if measurement else None,
-        "at": iso(measurement.at) if measurement else None,
-        "out_of_date": measurement is not None and measurement.out_of_date,
-        "characters": measurement.characters if measurement and has_list else None,
-        "tokens": measurement.tokens if measurement and has_list else None,
-        "skills": _skills_json(measurement.skills if measurement else {}),
-        "found": _skills_json(outcome.found),
-        "advice": list(measurement.advice) if measurement else [],
+        "agent": agent,
+        "status": measurement.status,
+        "reason": reason or None,
+        "model": measurement.model,
+        "at": None if measurement.skipped_as else iso(measurement.at),
+        "out_of_date": measurement.out_of_date,
+        "characters": None if reason else measurement.characters,
+        "tokens": None if reason else measurement.tokens,
+        "skills": _skills_json(measurement.skills),
+        "found": _skills_json(measurement.found),
+        "advice": list(measurement.advice),
     }
 
 

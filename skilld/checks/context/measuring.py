@@ -1,6 +1,5 @@
 """Starts each agent in a scratch home against a stand-in model, and stores the list that it sends."""
 
-import json
 import os
 import re
 import time
@@ -8,33 +7,29 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import tomli_w
-
 from skilld.agents import registry
-from skilld.agents.context import ANY_MODEL, Recipe, Setting, SkillList, merged, read_choices
-from skilld.agents.model import Agent
-from skilld.base import processes
+from skilld.agents.context import ANY_MODEL, Recipe, SkillList, merged
 from skilld.base.parallel import in_parallel
 from skilld.base.private_network import loopback_network
-from skilld.base.problems import reason
 from skilld.base.text import estimate_tokens
-from skilld.checks.context.comparison import ListComparer, advice_for
-from skilld.checks.context.results import Measurement, SkillShown, as_of_now, measurements_file, premise
+from skilld.checks.context.comparison import ListComparer
+from skilld.checks.context.results import Measurement, as_of_now, measurements_file, premise
+from skilld.checks.context.stand_in import ModelRequest, stand_in_model
+from skilld.checks.discovery.expectation import AgentSwitches, expected_skills
 from skilld.checks.discovery.probe import (
-    NoPrivateNetworkError,
+    NotStartedError,
     ProbeError,
-    cache_for,
-    find_program,
-    run_program,
+    Program,
+    prepared,
+    program_of,
+    run_agent,
     stated_version,
 )
-from skilld.checks.discovery.proofs import expected_skills, switches_of
-from skilld.checks.discovery.scratch_home import ModelRequest, scratch_home, stand_in_model
 from skilld.checks.discovery.targets import ProbeTarget, found_for
 from skilld.checks.excerpts import mask_for
 from skilld.checks.model import CheckRun
-from skilld.config.check_results import CheckResult, CheckStatus, overall
-from skilld.links.survey import Inputs, Survey
+from skilld.config.check_results import CheckResult, overall, result_key
+from skilld.links.survey import Survey
 
 PROMPT = "Which skills do you have?"
 _SLOWER_THAN_A_PROBE = 3  # OpenClaw takes over half a minute to send its first request
@@ -45,53 +40,33 @@ class Capture(NamedTuple):
     model: str | None  # None if neither the user nor the agent has chosen one
 
 
-def capture(agent: Agent, recipe: Recipe, program: str, inputs: Inputs) -> Capture:
+def capture(program: Program, recipe: Recipe) -> Capture:
     """Run the agent until it has sent the prompt to its model. Raise ProbeError if it does not."""
-    try:
-        requests = _requests_with_prompt(agent, recipe, program, inputs)
-    except OSError as failure:
-        raise ProbeError(f"it could not be started: {reason(failure)}") from failure
-    if not requests:
-        raise ProbeError("it ended, and sent nothing to its model")
-    # An agent with no skill to offer sends no list at all. Gemini first asks a small model which one to use.
-    return _first_list(requests, recipe) or Capture(SkillList((), ""), _model_of(requests[-1]))
-
-
-def _requests_with_prompt(agent: Agent, recipe: Recipe, program: str, inputs: Inputs) -> list[ModelRequest]:
-    real, cache = inputs.environment, inputs.places.cache
-    timeout = _SLOWER_THAN_A_PROBE * inputs.config.discovery.timeout
-    choices = read_choices(recipe.carried, agent.folders(real).home, with_usage=True)
-    version = stated_version(agent, program, real, cache, timeout) if agent.successor else None
+    program = program._replace(timeout=_SLOWER_THAN_A_PROBE * program.timeout)
+    choices = recipe.choices(program.agent.folders(program.real).home, with_usage=True)
+    version = stated_version(program) if program.agent.successor else None
     with (
-        scratch_home(agent, real, with_skills=True) as scratch,
+        prepared(program, with_skills=True) as (scratch, setting),
         loopback_network() as network,
         stand_in_model(network) as model,
     ):
-        own_cache = cache_for(program, f"{cache}/{agent.name}")
-        start = recipe.start(Setting(model.url, PROMPT, own_cache, choices, version or ""))
-        if start.tries_other_addresses and not network.is_private:
-            raise NoPrivateNetworkError
-        for name, settings in merged(choices.files, start.files).items():
-            _write_settings(os.path.normpath(f"{scratch.own_folder}/{name}"), settings)
+        start = recipe.start(
+            setting._replace(url=model.url, prompt=PROMPT, choices=choices, version=version or "")
+        )
+        start = start._replace(
+            files=merged(choices.files, start.files), variables={**choices.variables, **start.variables}
+        )
         try:
-            run_program(
-                [*network.prefix, program, *start.arguments],
-                {**scratch.variables, **choices.variables, **start.variables},
-                f"{scratch.top}/cwd",
-                timeout,
-                done=lambda: _first_list(model.requests, recipe) is not None,
+            run_agent(
+                program, scratch, setting, start, network, lambda: bool(_first_list(model.requests, recipe))
             )
         except ProbeError:
             if not _with_prompt(model.requests):  # otherwise it failed because the model refused
                 raise
-        finally:
-            processes.end_those_in_home(scratch.home)
-    return _with_prompt(model.requests)
-
-
-def _write_settings(path: str, settings: Mapping[str, object]) -> None:
-    with open(path, "w", encoding="utf-8", errors="replace") as file:
-        file.write(tomli_w.dumps(settings) if path.endswith(".toml") else json.dumps(settings))
+    if not (requests := _with_prompt(model.requests)):
+        raise ProbeError("it ended, and sent nothing to its model")
+    # An agent with no skill to offer sends no list at all. Gemini first asks a small model which one to use.
+    return _first_list(requests, recipe) or Capture(SkillList((), ""), _model_of(requests[-1]))
 
 
 def _with_prompt(requests: Sequence[ModelRequest]) -> list[ModelRequest]:
@@ -122,20 +97,7 @@ def _model_of(request: ModelRequest) -> str | None:
     return model if isinstance(model, str) and model != ANY_MODEL else None
 
 
-class Outcome(NamedTuple):
-    """What came of one agent."""
-
-    agent: str
-    measurement: Measurement | None = None
-    skipped_as: str = ""  # why there is no measurement
-    found: Mapping[str, SkillShown] = {}  # the skills that are not the library's, by their path
-
-    @property
-    def status(self) -> CheckStatus:
-        return self.measurement.status if self.measurement else CheckStatus.SKIPPED
-
-
-def measure(request: CheckRun, agents: Collection[str] | None) -> list[Outcome]:
+def measure(request: CheckRun, agents: Collection[str] | None) -> dict[str, Measurement]:
     """Measure these agents, or all that are served. It holds no lock while they run."""
     before = request.survey()
     names = [agent for agent in request.inputs.agents if agents is None or agent in agents]
@@ -143,71 +105,60 @@ def measure(request: CheckRun, agents: Collection[str] | None) -> list[Outcome]:
     with in_parallel([partial(_measure, name, before) for name in names], os.cpu_count() or 1) as futures:
         pass
     after = request.survey_again()
-    outcomes = [_as_of_now(future.result(), after) for future in futures]
-    _record(outcomes, request)
-    return outcomes
-
-
-def _measure(name: str, survey: Survey) -> Outcome:
-    agent, recipe, target = registry()[name], registry()[name].recipe(), ProbeTarget(name)
-    if recipe is None or agent.probe is None:
-        return Outcome(name, skipped_as="skilld cannot measure it")
-    program = find_program(agent)
-    if program is None:
-        return Outcome(name, skipped_as=f"`{agent.probe.program}` is not on the PATH")
-    measurement = Measurement(at=time.time(), program=program, premise=premise(survey, name, program))
-    try:
-        captured = capture(agent, recipe, program, survey.inputs)
-    except NoPrivateNetworkError as refusal:
-        return Outcome(name, skipped_as=str(refusal))
-    except ProbeError as failure:
-        return Outcome(name, measurement._replace(failure=mask_for(survey.inputs.config)(str(failure))))
-    wanted = expected_skills(survey, target)
-    choices = read_choices(recipe.carried, survey.inputs.agents[name].home)
-    comparer = ListComparer(agent, recipe, captured.skills, choices, switches_of(survey, target))
-    skills = {expected.source.path: comparer.of_library_skill(expected) for expected in wanted}
-    if not captured.skills.text and not all(skill.reason for skill in skills.values()):
-        return Outcome(
-            name, measurement._replace(failure="its request has no list of skills that skilld can read")
+    measurements = {}
+    for name, future in zip(names, futures, strict=True):
+        each = (
+            future.result()
+            if name in after.inputs.agents
+            else _skipped("it was taken out of the config meanwhile")
         )
-    sources = [expected.source for expected in wanted]
-    measurement = measurement._replace(
+        measurements[name] = each if each.skipped_as else as_of_now(each, name, after)
+    _record(measurements, request)
+    return measurements
+
+
+def _skipped(cause: str) -> Measurement:
+    return Measurement(at=0, program="", premise="", skipped_as=cause)
+
+
+def _measure(name: str, survey: Survey) -> Measurement:
+    agent, target = registry()[name], ProbeTarget(name)
+    if (recipe := agent.recipe) is None:
+        return _skipped("skilld cannot measure it")
+    try:
+        program = program_of(agent, survey.inputs)
+        measurement = Measurement(time.time(), program.path, premise(survey, name, program.path))
+        listed, model = capture(program, recipe)
+    except NotStartedError as cause:
+        return _skipped(str(cause))
+    except ProbeError as failure:
+        return measurement._replace(failure=mask_for(survey.inputs.config)(str(failure)))
+    wanted = expected_skills(survey, target)
+    choices = recipe.choices(survey.inputs.agents[name].home)
+    comparer = ListComparer(agent, recipe, listed, choices, AgentSwitches(survey, target))
+    skills = {expected.source.path: comparer.of_library_skill(expected) for expected in wanted}
+    if not listed.text and not all(skill.reason for skill in skills.values()):
+        return measurement._replace(failure="its request has no list of skills that skilld can read")
+    return measurement._replace(
         skills=skills,
-        model=captured.model,
-        characters=len(captured.skills.text),
-        tokens=estimate_tokens(captured.skills.text),
-        advice=tuple(advice_for(name, recipe, choices, captured.skills, skills.values(), sources)),
-    )
-    return Outcome(
-        name,
-        measurement,
+        model=model,
+        characters=len(listed.text),
+        tokens=estimate_tokens(listed.text),
+        advice=tuple(comparer.advice(skills.values(), wanted)),
         found={each.path: comparer.of_found_skill(each) for each in found_for(survey, target)},
     )
 
 
-def _as_of_now(outcome: Outcome, survey: Survey) -> Outcome:
-    if outcome.measurement is None:
-        return outcome
-    if outcome.agent not in survey.inputs.agents:
-        return Outcome(outcome.agent, skipped_as="it was taken out of the config meanwhile")
-    return outcome._replace(measurement=as_of_now(outcome.measurement, outcome.agent, survey))
-
-
-def _record(outcomes: Sequence[Outcome], request: CheckRun) -> None:
+def _record(measurements: Mapping[str, Measurement], request: CheckRun) -> None:
     """Store the new measurements. An agent that was skipped keeps its last one, while it is served."""
     store, served = request.results, request.inputs.agents
-    new = {each.agent: each.measurement for each in outcomes if each.measurement}
+    new = {agent: each for agent, each in measurements.items() if not each.skipped_as}
     file = measurements_file(store.folder)
     with store.folder.lock():
         file.save({agent: each for agent, each in {**file.load(), **new}.items() if agent in served})
-        obsolete = [
-            key
-            for key, each in store.load().items()
-            if each.check == request.check and each.agent not in served
-        ]
         results = [
             (CheckResult(request.check, each.status, each.at, each.summary, agent), each.problems)
             for agent, each in new.items()
         ]
-        store.save(results, forget=obsolete)
-        store.log_run(request.check, overall(each.status for each in outcomes), agents=list(new))
+        request.save(results, {result_key(request.check, agent, "") for agent in served})
+        store.log_run(request.check, overall(each.status for each in measurements.values()), agents=list(new))

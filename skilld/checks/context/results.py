@@ -8,7 +8,6 @@ from enum import StrEnum
 from typing import Annotated, NamedTuple
 
 from skilld.agents import registry, title
-from skilld.agents.context import read_choices
 from skilld.base.clock import ago
 from skilld.base.codec import Mark, Name, Time
 from skilld.base.files import stamp_of
@@ -74,6 +73,9 @@ class Measurement(NamedTuple):
     advice: tuple[str, ...] = ()  # about the skills that lost something, and have no reason of their own
     out_of_date: Annotated[bool, Mark.NOT_STORED] = False  # worked out on reading
     problems: Annotated[tuple[Problem, ...], Mark.NOT_STORED] = ()  # likewise
+    # These are known only just after the check has run.
+    skipped_as: Annotated[str, Mark.NOT_STORED] = ""  # why the agent was not started
+    found: Annotated[Mapping[str, SkillShown], Mark.NOT_STORED] = {}  # the skills that are not the library's
 
     @property
     def counts(self) -> Counter[Shown]:
@@ -81,6 +83,8 @@ class Measurement(NamedTuple):
 
     @property
     def status(self) -> CheckStatus:
+        if self.skipped_as:
+            return CheckStatus.SKIPPED
         if not (self.failure or undismissed(self.problems)):
             return CheckStatus.OK
         return CheckStatus.UNKNOWN if self.out_of_date else CheckStatus.FAILED
@@ -137,8 +141,8 @@ def review(survey: Survey, results: ResultStore, result: CheckResult) -> Review 
 
 def premise(survey: Survey, agent: str, program: str) -> str:
     """Return a checksum of what decides the agent's list: its skills, its settings and its program."""
-    target, recipe = ProbeTarget(agent), registry()[agent].recipe()
-    choices = read_choices(recipe.carried, survey.inputs.agents[agent].home) if recipe else None
+    target, recipe = ProbeTarget(agent), registry()[agent].recipe
+    choices = recipe.choices(survey.inputs.agents[agent].home) if recipe else None
     found = [(each.name, each.description) for each in found_for(survey, target)]
     facts = links_premise(survey, target), found, choices, stamp_of(program)
     return f"{zlib.crc32(json.dumps(facts, sort_keys=True).encode()):08x}"

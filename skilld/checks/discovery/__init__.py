@@ -8,8 +8,8 @@ import shutil
 from skilld.agents import registry
 from skilld.base.files import stamp_of
 from skilld.checks.discovery.targets import NAME, add_agent_flag, chosen_agents, links_premise, probe_targets
-from skilld.checks.model import Check, CheckRun, Report, Review, Schedule
-from skilld.config.check_results import CheckResult, CheckStatus, ResultStore, overall
+from skilld.checks.model import Check, CheckRun, Report, Review, Schedule, report_on_agents
+from skilld.config.check_results import CheckResult, CheckStatus, ResultStore
 from skilld.links.survey import Survey
 
 
@@ -17,14 +17,7 @@ def _run(request: CheckRun) -> Report:
     from skilld.checks.discovery.asking import discover, result_groups, results_json
 
     results = discover(request, chosen_agents(request.options, request.inputs))
-    statuses = [result.status for result in results]
-    counts = [f"{statuses.count(status)} {status}" for status in CheckStatus if status in statuses]
-    return Report(
-        status=overall(statuses or [CheckStatus.SKIPPED]),
-        summary=", ".join(counts) or "no agents",
-        content={"agents": results_json(results)},
-        groups=result_groups(results),
-    )
+    return report_on_agents([each.status for each in results], results_json(results), result_groups(results))
 
 
 def _schedule(survey: Survey, results: ResultStore) -> Schedule | None:

@@ -12,30 +12,14 @@ from skilld.base.parallel import results_of
 from skilld.base.paths import tilde
 from skilld.base.problems import Problem, Remedy, RemedyStep, error
 from skilld.base.requests import RunCheck
-from skilld.checks.discovery.comparison import (
-    STILL_LOADED,
-    Comparer,
-    Comparison,
-    SkillRemark,
-    with_hidden_links,
-)
-from skilld.checks.discovery.probe import NoPrivateNetworkError, ProbeError, as_installed, ask, find_program
-from skilld.checks.discovery.proofs import (
-    NO_ANSWER,
-    MissedSkill,
-    Proof,
-    digest_of,
-    expected_skills,
-    premises,
-    proofs_file,
-    switches_of,
-)
-from skilld.checks.discovery.targets import NAME, ProbeTarget, links_premise, probe_targets
+from skilld.checks.discovery.comparison import STILL_LOADED, Comparison, SkillRemark
+from skilld.checks.discovery.probe import NotStartedError, ProbeError, as_installed, ask, program_of
+from skilld.checks.discovery.proofs import NO_ANSWER, MissedSkill, Proof, premises, proofs_file
+from skilld.checks.discovery.targets import NAME, ProbeTarget, digest_of, links_premise, probe_targets
 from skilld.checks.excerpts import mask_for
 from skilld.checks.model import CheckRun
 from skilld.checks.running import check_run_for
-from skilld.config.check_results import CheckResult, CheckStatus, ResultStore, overall
-from skilld.config.policy import Dismissal
+from skilld.config.check_results import CheckResult, CheckStatus, overall
 from skilld.links.store import Store
 from skilld.links.survey import Inputs, Survey
 from skilld.skills.dismissals import NOT_LOADED
@@ -45,11 +29,22 @@ class ProbeResult(NamedTuple):
     """The outcome of asking one agent."""
 
     target: ProbeTarget
-    status: CheckStatus
     reason: str = ""  # why it was skipped, or gave no answer
+    is_skipped: bool = False
     program: str = ""
     version: str | None = None
     comparison: Comparison | None = None  # None without an answer
+
+    @property
+    def status(self) -> CheckStatus:
+        if self.comparison is None:
+            return CheckStatus.SKIPPED if self.is_skipped else CheckStatus.FAILED
+        is_ok = all(miss.dismissed for miss in self.comparison.missing) and not self.comparison.still_loaded
+        return CheckStatus.OK if is_ok else CheckStatus.FAILED
+
+    def remarks(self, kind: str) -> list[SkillRemark]:
+        """Return one of the comparison's lists by its name, or nothing without an answer."""
+        return getattr(self.comparison, kind, [])
 
     @property
     def seen(self) -> int | None:
@@ -68,100 +63,56 @@ def discover(request: CheckRun, agents: Collection[str] | None = None) -> list[P
     """Probe these agents, or all that are served. It holds no lock while they run."""
     before = request.survey()
     targets = [each for each in probe_targets(request.inputs) if agents is None or each.agent in agents]
-    answers = results_of([partial(_probe, target, request.inputs) for target in targets])
+    results = results_of([partial(_probe, target, request.inputs) for target in targets])
     after = request.survey_again()
-    results = [
-        _compare(result, comparer, before, after) if comparer else result for result, comparer in answers
-    ]
-    _record(results, before, request.results)
+    for result in results:
+        if result.comparison:
+            result.comparison.fill(before, after)
+    _record(results, before, request)
     return results
 
 
-def _probe(target: ProbeTarget, inputs: Inputs) -> tuple[ProbeResult, Comparer | None]:
-    """Run one agent. If it answers, also return what compares that answer with the links."""
-    agent = registry()[target.agent]
-    if agent.probe is None or (target.cwd and not agent.probe.lists_project_skills):
-        return ProbeResult(target, CheckStatus.SKIPPED, reason="skilld has no probe for it"), None
-    program = find_program(agent)
-    if program is None:
-        reason = f"`{agent.probe.program}` is not on the PATH"
-        return ProbeResult(target, CheckStatus.SKIPPED, reason=reason), None
-    how = (program, inputs.environment, inputs.places.cache, inputs.config.discovery.timeout)
-    lists_built_in_skills = agent.probe.lists_built_in_skills
-    agent = as_installed(agent, *how)
-    ask_in, mask = partial(ask, agent, *how), mask_for(inputs.config)
+def _probe(target: ProbeTarget, inputs: Inputs) -> ProbeResult:
+    """Run one agent. The comparison in its result is not filled yet."""
+    agent, mask, result = registry()[target.agent], mask_for(inputs.config), ProbeResult(target)
     try:
+        if agent.probe is None or (target.cwd and not agent.probe.lists_project_skills):
+            raise NotStartedError("skilld has no probe for it")
+        program = as_installed(program_of(agent, inputs))
+        result = result._replace(program=program.path)
         if target.cwd and not os.path.isdir(target.cwd):
             raise ProbeError(f"its `cwd`, {tilde(target.cwd)}, is not a folder")
-        answer = ask_in(cwd=target.cwd or None)
+        answer = ask(program, cwd=target.cwd or None)
         built_in: set[str] = set()
-        if lists_built_in_skills:  # a second run, with no skills, shows which names are its own
-            built_in = {skill.name for skill in ask_in(cwd="").skills}
-    except NoPrivateNetworkError as refusal:
-        return ProbeResult(target, CheckStatus.SKIPPED, reason=str(refusal), program=program), None
+        if agent.probe.lists_built_in_skills:  # a second run, with no skills, shows which names are its own
+            built_in = {skill.name for skill in ask(program, cwd="").skills}
+    except NotStartedError as cause:
+        return result._replace(reason=str(cause), is_skipped=True)
     except ProbeError as failure:
-        return ProbeResult(target, CheckStatus.FAILED, reason=mask(str(failure)), program=program), None
+        return result._replace(reason=mask(str(failure)))
     # An agent may quote the line of a skill that it stumbled over.
     answer = answer._replace(complaints={path: mask(words) for path, words in answer.complaints.items()})
-    result = ProbeResult(target, CheckStatus.OK, program=program, version=answer.version)
-    return result, Comparer(agent, answer, built_in, target.cwd or None)
-
-
-def _compare(result: ProbeResult, comparer: Comparer, before: Survey, after: Survey) -> ProbeResult:
-    """Add the comparison to a result. A skill that changed while the agent ran counts as not provable."""
-    comparison = comparer.compare(expected_skills(before, result.target), switches_of(before, result.target))
-    unchanged = _unchanged_skills(result.target, before, after)
-    dismissed = before.inputs.policy.dismissed
-    missing, unproven = [], list(comparison.unproven)
-    for miss in comparison.missing:
-        if miss.path in unchanged:
-            missing.append(miss._replace(dismissed=Dismissal(NOT_LOADED, miss.name.casefold()) in dismissed))
-        else:
-            unproven.append(miss._replace(reason="it changed meanwhile", remedy=Remedy()))
-    unproven += (
-        SkillRemark(name=source.name, reason="its root cannot be read just now", path=source.path)
-        for source in before.holds.sources
-    )
-    comparison = with_hidden_links(comparison, after, result.target)
-    is_ok = all(miss.dismissed for miss in missing) and not comparison.still_loaded
     return result._replace(
-        status=CheckStatus.OK if is_ok else CheckStatus.FAILED,
-        comparison=comparison._replace(missing=tuple(missing), unproven=tuple(unproven)),
+        version=answer.version, comparison=Comparison(program.agent, answer, built_in, target)
     )
 
 
-def _unchanged_skills(target: ProbeTarget, before: Survey, after: Survey) -> set[str]:
-    """Return the paths of the skills whose SKILL.md and link are the same in both surveys."""
-
-    def states(survey: Survey) -> set[tuple[str, str | None, str | None]]:
-        wanted = expected_skills(survey, target)
-        return {(each.source.path, each.fault, digest_of(survey, each.source.path)) for each in wanted}
-
-    return {path for path, _, _ in states(before) & states(after)}
-
-
-def _record(results: Sequence[ProbeResult], survey: Survey, store: ResultStore) -> None:
+def _record(results: Sequence[ProbeResult], survey: Survey, request: CheckRun) -> None:
     """Store the results and the proofs, and forget the agents that are no longer served."""
+    store, served = request.results, {target.key for target in probe_targets(survey.inputs)}
     file = proofs_file(store.folder)
     with store.folder.lock():
-        current = {target.key for target in probe_targets(survey.inputs)}
-        obsolete = [key for key, each in store.load().items() if each.check == NAME and key not in current]
-        proofs = {key: proof for key, proof in file.load().items() if key not in obsolete}
+        proofs = {key: proof for key, proof in file.load().items() if key in served}
         to_store = []
         for result in results:
             last = proofs.get(result.target.key)
             # Keep the last result if the program is still there: this process may just have a shorter PATH.
-            if (
-                result.status is CheckStatus.SKIPPED
-                and not result.program
-                and last
-                and os.path.exists(last.program)
-            ):
+            if not result.program and last and os.path.exists(last.program):
                 continue
             to_store.append((_short_result(result, survey), list(_problems(result, last))))
             proofs[result.target.key] = _proof(result, survey, last)
         file.save(proofs)
-        store.save(to_store, forget=obsolete)
+        request.save(to_store, served)
         status = overall(result.status for result in results)
         store.log_run(NAME, status, agents=[result.target.agent for result in results])
 
@@ -212,13 +163,8 @@ def _problems(result: ProbeResult, last: Proof | None) -> Iterator[Problem]:
             message = f"{who} still loads {each.name}: {each.reason}."
             yield error(STILL_LOADED, f"{target.subject}:{each.path}", message, each.remedy)
     elif result.status is CheckStatus.FAILED:
-        remedy = Remedy(
-            RemedyStep(
-                "Check that it starts, then",
-                RunCheck("discovery", target.agent),
-                button="Run the discovery check",
-            )
-        )
+        again = RunCheck("discovery", target.agent)
+        remedy = Remedy(RemedyStep("Check that it starts, then", again, button="Run the discovery check"))
         yield error("probe-failed", target.subject, f"{who} could not be asked: {result.reason}.", remedy)
 
 
@@ -228,7 +174,8 @@ def ask_agents(store: Store, inputs: Inputs, agents: list[str] | None = None) ->
 
 
 _STYLES = {CheckStatus.OK: Style.GOOD, CheckStatus.FAILED: Style.BAD, CheckStatus.SKIPPED: Style.DIM}
-# The label for each field of a Comparison that does not fail the check.
+# The label for each list of a Comparison: those that fail the check, and those that do not.
+_FAILING = {"missing": "missing", "still_loaded": "still loaded"}
 _HARMLESS = {
     "switched_off": "switched off",
     "unproven": "not provable",
@@ -248,11 +195,8 @@ def results_json(results: Sequence[ProbeResult]) -> list[dict[str, object]]:
             "seen": result.seen,
             "expected": result.expected,
             **{
-                kind: [
-                    {**remark._asdict(), "remedy": str(remark.remedy)}
-                    for remark in getattr(result.comparison, kind, ())
-                ]
-                for kind in ("missing", "still_loaded", *_HARMLESS)
+                kind: [{**each._asdict(), "remedy": str(each.remedy)} for each in result.remarks(kind)]
+                for kind in (*_FAILING, *_HARMLESS)
             },
         }
         for result in results
@@ -263,30 +207,23 @@ def result_groups(results: Sequence[ProbeResult], only_misses: bool = False) -> 
     """Return a line for each agent, followed by its missing skills and any other remarks."""
     groups = []
     for result in results:
-        comparison = result.comparison or Comparison()
-        misses = [miss for miss in comparison.missing if not miss.dismissed]
-        groups.append(_heading(result, dismissed=len(comparison.missing) - len(misses)))
-        label = "missing", Style.BAD
-        items = [
-            Item((("  ", label, f" {miss.name}: {miss.reason}"), ("    ", str(miss.remedy))))
-            for miss in misses
-        ]
-        groups.append(Group(items))
-        label = "still loaded", Style.BAD
-        items = [
-            Item((("  ", label, f" {each.name}: {each.reason}"), ("    ", str(each.remedy))))
-            for each in comparison.still_loaded
-        ]
-        groups.append(Group(items))
+        groups.append(_heading(result))
+        for kind, words in _FAILING.items():
+            items = [
+                Item((("  ", (words, Style.BAD), f" {each.name}: {each.reason}"), ("    ", str(each.remedy))))
+                for each in result.remarks(kind)
+                if not each.dismissed
+            ]
+            groups.append(Group(items))
         if not only_misses:
             for kind, words in _HARMLESS.items():
-                lines = (f"  {words} {each.name}: {each.reason}" for each in getattr(comparison, kind))
+                lines = (f"  {words} {each.name}: {each.reason}" for each in result.remarks(kind))
                 groups.append(Group([Item(((line,),)) for line in lines]))
     return groups
 
 
-def _heading(result: ProbeResult, dismissed: int) -> Group:
-    target = result.target
+def _heading(result: ProbeResult) -> Group:
+    target, dismissed = result.target, sum(miss.dismissed for miss in result.remarks("missing"))
     summary = result.summary if result.comparison else f"{result.status}, as {result.reason}"
     return single_line(
         f"{title(target.agent).removesuffix(' Code').removesuffix(' CLI')} discovery: ",

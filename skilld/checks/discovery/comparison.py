@@ -9,18 +9,22 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from skilld.agents.model import Agent, Answer, Loaded
+from skilld.agents.model import Agent
+from skilld.agents.probes import Answer, Loaded
 from skilld.agents.quirks import Trait
 from skilld.base.paths import checkout_around, path_and_parents, real_path, tilde, within
 from skilld.base.problems import Remedy, Shell
 from skilld.base.requests import Command, Resolve, RunCheck, Sync, Why, exactly
 from skilld.base.text import one_line, quote
-from skilld.checks.discovery.expectation import AgentSwitches, Expected, name_for
-from skilld.checks.discovery.targets import ProbeTarget, folders_read
+from skilld.checks.discovery.expectation import AgentSwitches, Expected, expected_skills
+from skilld.checks.discovery.targets import ProbeTarget, digest_of, folders_read
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
+from skilld.config.policy import Dismissal
 from skilld.links.survey import Survey
 from skilld.skills import SKILL_FILE, Source
+from skilld.skills.dismissals import NOT_LOADED
 
+STILL_LOADED = "still-loaded"
 _LINK_FAULTS = {
     "pending": ("its link is not in place", Remedy("Make it", Sync())),
     "conflict": ("something else has its name at {path}", Remedy("See what it is", RunCheck("links"))),
@@ -37,31 +41,22 @@ class SkillRemark(NamedTuple):
     dismissed: bool = False
 
 
-class Comparison(NamedTuple):
-    """The skills of one probe, sorted by outcome."""
+class Comparison:
+    """The skills that one agent should load, and those that it does, sorted by what its answer shows."""
 
-    seen: tuple[Expected, ...] = ()
-    missing: tuple[SkillRemark, ...] = ()
-    switched_off: tuple[SkillRemark, ...] = ()
-    unproven: tuple[SkillRemark, ...] = ()  # this probe cannot show them either way
-    twice: tuple[SkillRemark, ...] = ()
-    unexpected: tuple[SkillRemark, ...] = ()
-    still_loaded: tuple[SkillRemark, ...] = ()  # library skills that the agent should not get
-
-
-class Comparer:
-    """Holds one agent's answer, indexed by real folder and by name, to compare it with what is expected."""
-
-    def __init__(self, agent: Agent, answer: Answer, own_names: Collection[str], cwd: str | None) -> None:
-        """Index the answer.
-
-        `own_names` are the agent's built-in commands, if it lists those among the skills. `cwd` is where it
-        was started, if it was started for one of the `[[targets]]`.
-        """
+    def __init__(self, agent: Agent, answer: Answer, own_names: Collection[str], target: ProbeTarget) -> None:
+        """Index the answer. `own_names` are the agent's built-in commands, if it lists those as skills."""
+        self.seen: list[Expected] = []
+        self.missing: list[SkillRemark] = []
+        self.switched_off: list[SkillRemark] = []
+        self.unproven: list[SkillRemark] = []  # this probe cannot show them either way
+        self.twice: list[SkillRemark] = []
+        self.unexpected: list[SkillRemark] = []
+        self.still_loaded: list[SkillRemark] = []  # library skills that the agent should not get
         self.agent = agent
         self.answer = answer
         self.own_names = own_names
-        self.cwd = cwd
+        self.target = target
         self.by_real: dict[str, list[Loaded]] = {}
         self.by_name: dict[str, list[Loaded]] = {}
         for skill in answer.skills:
@@ -71,92 +66,105 @@ class Comparer:
                 self.by_name.setdefault(skill.name, []).append(skill)
         self.complaints = {_real_folder(path): words for path, words in answer.complaints.items()}
 
-    def compare(self, wanted: Sequence[Expected], switches: AgentSwitches) -> Comparison:
-        """Sort the wanted skills by what the answer shows of each, and list what else the agent loads."""
-        seen: list[Expected] = []
-        absent: list[Expected] = []
-        switched_off, unproven = [], []
-        matched: set[Loaded] = set()
-        for expected in wanted:
-            matches = self._matches(expected)
-            matched.update(matches)
-            if switch := switches.off(expected):
-                reason = f"it is switched off under {switch.key} in {tilde(switch.file)}"
-                switched_off.append(_remark(expected, reason, "To switch it on, change that setting."))
-            elif expected.is_edited_copy:
-                reason = f"it has an edited copy, {tilde(expected.path)}, in the place of the library's skill"
-                remedy = Remedy("Keep one of the two", Resolve(exactly(expected.source.name)))
-                unproven.append(_remark(expected, reason, remedy))
-            elif doubt := next((skill.doubt for skill in matches if skill.doubt), None):
-                unproven.append(_remark(expected, doubt))
-            elif matches:
-                seen.append(expected)
-            else:
-                absent.append(expected)
+    def fill(self, before: Survey, after: Survey) -> None:
+        """Sort the skills, given a survey from before the agent ran and one from after it."""
+        wanted = expected_skills(before, self.target)
+        absent = self._sort_listed(wanted, AgentSwitches(before, self.target))
         unlisted = {expected: why for expected in absent if (why := self._why_unlisted(expected))}
         # The agent leaves these skills out of its list, but its total shows whether it loaded them.
-        if unlisted and self.answer.total is not None and not self.cwd:
+        if unlisted and self.answer.total is not None and not self.target.cwd:
             if self.answer.total - len(self.answer.skills) >= len(unlisted):
-                seen += unlisted
+                self.seen += unlisted
                 absent = [expected for expected in absent if expected not in unlisted]
             unlisted = {}
-        unexpected = self._unexpected(matched, wanted)
+        if not self.target.cwd:  # started in a project, it rightly loads skills from other folders too
+            self.twice = self._loaded_twice()
+            self._sort_others(wanted, after)
         # For a cap on the skills from one folder, assume that all the others came from that folder too.
-        seen_by_folder = Counter(expected.folder.real for expected in seen)
-        others = len(unexpected) + len(switched_off) + len(unproven)
-        missing = [
-            _remark(expected, *self._cause(expected, seen_by_folder[expected.folder.real] + others))
-            for expected in absent
-            if expected not in unlisted
-        ]
-        unproven += (_remark(expected, why) for expected, why in unlisted.items())
-        return Comparison(
-            seen=tuple(seen),
-            missing=tuple(missing),
-            switched_off=tuple(switched_off),
-            unproven=tuple(unproven),
-            twice=() if self.cwd else tuple(self._loaded_twice()),
-            unexpected=tuple(unexpected),
-        )
+        seen_by_folder = Counter(expected.folder.real for expected in self.seen)
+        others = sum(map(len, (self.unexpected, self.still_loaded, self.switched_off, self.unproven)))
+        now = {_state(each, after) for each in expected_skills(after, self.target)}
+        for expected in absent:
+            if expected in unlisted:
+                self.unproven.append(_remark(expected.source, unlisted[expected]))
+            elif _state(expected, before) not in now:
+                self.unproven.append(_remark(expected.source, "it changed meanwhile"))
+            else:
+                miss = _remark(
+                    expected.source, *self._cause(expected, seen_by_folder[expected.folder.real] + others)
+                )
+                dismissed = Dismissal(NOT_LOADED, miss.name.casefold()) in before.inputs.policy.dismissed
+                self.missing.append(miss._replace(dismissed=dismissed))
+        self.unproven += (_remark(held, "its root cannot be read just now") for held in before.holds.sources)
+
+    def _sort_listed(self, wanted: Sequence[Expected], switches: AgentSwitches) -> list[Expected]:
+        """Sort the skills that the answer has, or need not have, and return the rest."""
+        absent = []
+        for expected in wanted:
+            source, matches = expected.source, self._matches(expected)
+            if switch := switches.off(expected):
+                reason = f"it is switched off under {switch.key} in {tilde(switch.file)}"
+                self.switched_off.append(_remark(source, reason, "To switch it on, change that setting."))
+            elif expected.is_edited_copy:
+                reason = f"it has an edited copy, {tilde(expected.path)}, in the place of the library's skill"
+                remedy = Remedy("Keep one of the two", Resolve(exactly(source.name)))
+                self.unproven.append(_remark(source, reason, remedy))
+            elif doubt := next((skill.doubt for skill in matches if skill.doubt), None):
+                self.unproven.append(_remark(source, doubt))
+            elif matches:
+                self.seen.append(expected)
+            else:
+                absent.append(expected)
+        return absent
+
+    def _sort_others(self, wanted: Sequence[Expected], survey: Survey) -> None:
+        """Describe each loaded skill that matches no wanted one."""
+        matched = {skill for expected in wanted for skill in self._matches(expected)}
+        for skill in (skill for skills in self.by_name.values() for skill in skills if skill not in matched):
+            link = os.path.dirname(skill.path or "")
+            if source := withheld_source(link, survey, self.target):
+                reason = f"the link {tilde(link)} leads to it, although it should not get this skill"
+                remedy = Remedy("Remove that link", Shell(f"rm {quote(tilde(link))}"))
+                self.still_loaded.append(SkillRemark(source.name, reason, remedy, link))
+            else:
+                self.unexpected.append(
+                    SkillRemark(skill.name, _describe_location(skill, wanted), path=skill.path or "")
+                )
 
     def _matches(self, expected: Expected) -> list[Loaded]:
         """Return the entries of the answer that show that this skill is loaded."""
         with_path = self.by_real.get(expected.real, [])
-        if self.cwd:  # it also walks up into other folders, and those do not count
+        if self.target.cwd:  # it also walks up into other folders, and those do not count
             with_path = [skill for skill in with_path if _skills_folder(skill) == expected.folder.real]
         if with_path or (expected.fault and not expected.is_edited_copy):
             return with_path
         # A bare name proves the skill only if the link is right, and no other folder is its source.
         named = [
             skill
-            for name in {name_for(self.agent.name, expected), expected.source.name}
+            for name in {expected.name, expected.source.name}
             for skill in self.by_name.get(name, ())
             if not skill.path and (skill.folder is None or real_path(skill.folder) == expected.folder.real)
         ]
-        if self.cwd and not self._reads_folder_from_cwd(expected):
-            return []
-        return named
+        return [] if self._is_out_of_reach(expected) else named
 
-    def _reads_folder_from_cwd(self, expected: Expected) -> bool:
-        """Tell whether the agent, started in `cwd`, looks in the skill's folder.
+    def _is_out_of_reach(self, expected: Expected) -> bool:
+        """Tell whether the agent, started in a `cwd`, does not look in the skill's folder.
 
         It walks up to the top of the checkout.
         """
-        start = real_path(self.cwd or "")
+        if not self.target.cwd:
+            return False
+        start = real_path(self.target.cwd)
         top = checkout_around(start) or "/"
         steps = (step for step in path_and_parents(start) if within(step, top))
-        return any(real_path(f"{step}/{self.agent.project}") == expected.folder.real for step in steps)
+        return all(real_path(f"{step}/{self.agent.project}") != expected.folder.real for step in steps)
 
     def _why_unlisted(self, expected: Expected) -> str | None:
         """Return why the agent may load the skill and yet not list it, or None if it should be listed."""
         traits = expected.traits()
-        if (
-            expected.fault
-            or set(traits) & set(self.agent.quirks.refuses)
-            or (self.cwd and not self._reads_folder_from_cwd(expected))
-        ):
+        if expected.fault or set(traits) & set(self.agent.quirks.refuses) or self._is_out_of_reach(expected):
             return None
-        if name_for(self.agent.name, expected) in self.own_names:
+        if expected.name in self.own_names:
             return "it has the name of one of the agent's own commands"
         if set(traits) & set(self.agent.quirks.unlisted):
             return "its frontmatter keeps it out of the agent's list"
@@ -183,11 +191,11 @@ class Comparer:
             return f"{reason} ({cause})", remedy
         if quirk:
             return quirk
-        if self.cwd and not self._reads_folder_from_cwd(expected):
-            reason = f"from {tilde(self.cwd)} it does not look in {tilde(expected.folder.path)}"
+        if self._is_out_of_reach(expected):
+            reason = f"from {tilde(self.target.cwd)} it does not look in {tilde(expected.folder.path)}"
             remedy = "Give the target a `cwd` below the folder that holds its .claude, in the same checkout."
             return reason, remedy
-        if same_name := next(iter(self.by_name.get(name_for(self.agent.name, expected), ())), None):
+        if same_name := next(iter(self.by_name.get(expected.name, ())), None):
             place = tilde(
                 os.path.dirname(same_name.path) if same_name.path else same_name.folder or "another folder"
             )
@@ -210,22 +218,14 @@ class Comparer:
             for group in groups
         )
 
-    def _unexpected(self, matched: Collection[Loaded], wanted: Sequence[Expected]) -> list[SkillRemark]:
-        """Describe each loaded skill that matches no wanted one."""
-        if self.cwd:  # started in a project, it rightly loads skills from other folders too
-            return []
-        return [
-            SkillRemark(name=skill.name, reason=_describe_location(skill, wanted), path=skill.path or "")
-            for skills in self.by_name.values()
-            for skill in skills
-            if skill not in matched
-        ]
+
+def _remark(source: Source, reason: str, remedy: str | Remedy = "") -> SkillRemark:
+    return SkillRemark(source.name, reason, Remedy(remedy), source.path)
 
 
-def _remark(expected: Expected, reason: str, remedy: str | Remedy = "") -> SkillRemark:
-    return SkillRemark(
-        name=expected.source.name, reason=reason, remedy=Remedy(remedy), path=expected.source.path
-    )
+def _state(expected: Expected, survey: Survey) -> tuple[str, str | None, str | None]:
+    """Return a value that differs once the skill's SKILL.md or its link has changed."""
+    return expected.source.path, expected.fault, digest_of(survey, expected.source.path)
 
 
 def _with_suspicion(reason: str, remedy: str | Remedy, faults: Sequence[Trait]) -> tuple[str, str | Remedy]:
@@ -254,9 +254,6 @@ def _skills_folder(skill: Loaded) -> str:
     return real_path(os.path.dirname(os.path.dirname(skill.path or "")))
 
 
-STILL_LOADED = "still-loaded"
-
-
 def withheld_source(link: str, survey: Survey, target: ProbeTarget) -> Source | None:
     """Return the source that this hidden link leads to, unless the agent's folders should have it anyway."""
     folders = folders_read(survey, target)
@@ -269,17 +266,3 @@ def withheld_source(link: str, survey: Survey, target: ProbeTarget) -> Source | 
         if any(source.real == real for source in sources):
             return None
     return next((entry.source for entry in survey.sources.entries if entry.source.real == real), None)
-
-
-def with_hidden_links(comparison: Comparison, survey: Survey, target: ProbeTarget) -> Comparison:
-    """Return the comparison with each skill that came through such a link moved to `still_loaded`."""
-    unexpected, still_loaded = [], []
-    for remark in comparison.unexpected:
-        link = os.path.dirname(remark.path)
-        if source := withheld_source(link, survey, target):
-            reason = f"the link {tilde(link)} leads to it, although it should not get this skill"
-            remedy = Remedy("Remove that link", Shell(f"rm {quote(tilde(link))}"))
-            still_loaded.append(SkillRemark(name=source.name, reason=reason, remedy=remedy, path=link))
-        else:
-            unexpected.append(remark)
-    return comparison._replace(unexpected=tuple(unexpected), still_loaded=tuple(still_loaded))

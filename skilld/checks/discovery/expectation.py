@@ -1,28 +1,34 @@
 """Works out which skills one agent should load, and by which route: the folder and path it finds each at."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from skilld.agents import registry
+from skilld.agents.context import Budget
 from skilld.agents.model import Folders, SwitchList
 from skilld.agents.quirks import Trait
 from skilld.agents.settings import Switch
-from skilld.checks.discovery.traits import examine
-from skilld.links.layout import Layout
-from skilld.links.placement import Placements
-from skilld.links.plan import Plan
+from skilld.checks.discovery.targets import ProbeTarget, folders_read
+from skilld.checks.discovery.traits import Examined, examine
 from skilld.links.routes import Folder
+from skilld.links.survey import Survey
 from skilld.skills import Source
 
 
 class Expected(NamedTuple):
     """A skill that an agent should load, with its route."""
 
+    agent: str
     source: Source
     folder: Folder
     path: str  # its link there, or its own folder
     fault: str | None  # why that link is not in place: `pending`, or a problem's code
+
+    @property
+    def name(self) -> str:
+        """The name by which the agent knows the skill."""
+        return os.path.basename(self.path) if registry()[self.agent].known_by_link else self.source.name
 
     @property
     def is_link(self) -> bool:
@@ -54,31 +60,29 @@ class Expected(NamedTuple):
         _, *direct_parents = self.source.parent_folders
         return [] if self.folder.real in direct_parents else [Trait.IN_CATEGORY]
 
-    def traits(self) -> dict[Trait, int]:
+    def traits(self, examine: Callable[[str], Examined] = examine) -> dict[Trait, int]:
         """Read the SKILL.md, and return its traits and those of the route, each with its line."""
         loaded = self.real if self.is_copy and not self.fault else self.source.path
         return {**examine(loaded).traits, **dict.fromkeys(self.route_traits, 1)}
 
 
-def expectations(
-    agent: str, folders: Iterable[Folder], layout: Layout, plan: Plan, placements: Placements
-) -> list[Expected]:
-    """Return each skill that these folders should give the agent.
-
-    A route with no fault or trait is preferred.
-    """
+def expected_skills(survey: Survey, target: ProbeTarget) -> list[Expected]:
+    """Return each skill that the agent should load. A route with no fault or trait is preferred."""
+    agent, layout, plan = target.agent, survey.layout, survey.plan
     pending = {change.path for change in plan.changes}
     best: dict[str, Expected] = {}
-    for folder in folders:
-        routes = [Expected(source, folder, source.path, None) for source in layout.residents[folder.real]]
+    for folder in folders_read(survey, target):
+        routes = [
+            Expected(agent, source, folder, source.path, None) for source in layout.residents[folder.real]
+        ]
         # OpenClaw follows a checkout's links only by the user's own settings, which a probe never gets.
         if not folder.checkout_folder and _gets_links_of(agent, folder):
             for name, source in layout.links[folder.real].items():
                 is_pending = f"{folder.real}/{name}" in pending
                 fault = "pending" if is_pending else plan.blocked[folder.real].get(name)
-                routes.append(Expected(source, folder, f"{folder.path}/{name}", fault))
+                routes.append(Expected(agent, source, folder, f"{folder.path}/{name}", fault))
         for route in routes:
-            if not placements.of(route.source).allows(agent):
+            if not survey.placements.of(route.source).allows(agent):
                 continue
             earlier = best.get(route.source.path)
             if earlier is None or earlier.fault or earlier.route_traits:
@@ -91,21 +95,24 @@ def _gets_links_of(agent: str, folder: Folder) -> bool:
     return folder.serves(agent) or folder.readers == {agent}
 
 
-def name_for(agent: str, expected: Expected) -> str:
-    """Return the name by which the agent knows the skill."""
-    return os.path.basename(expected.path) if registry()[agent].known_by_link else expected.source.name
+def longest_at_risk(budget: Budget, skills: Iterable[Expected]) -> list[Source]:
+    """Return the skills whose descriptions can lose something to the budget, the longest first."""
+    at_risk = (each.source for each in skills if budget.is_at_risk(each.source.description))
+    return sorted(at_risk, key=lambda source: -len(source.description))
 
 
 class AgentSwitches:
     """The entries in one agent's own settings that switch single skills on or off."""
 
-    def __init__(self, agent: str, folders: Folders) -> None:
-        self._agent = agent
-        self._switches = SwitchList(registry()[agent], folders)
+    def __init__(self, survey: Survey, target: ProbeTarget) -> None:
+        """If the agent is started for a target, only the settings beside that folder count."""
+        project = Folders(os.path.dirname(target.target), target.target)
+        folders = project if target.cwd else survey.inputs.agents[target.agent]
+        self._switches = SwitchList(registry()[target.agent], folders)
 
     def switch_for(self, expected: Expected) -> Switch | None:
         """Return the switch that decides about the skill, if there is one."""
-        return self._switches.deciding([name_for(self._agent, expected)], expected.real)
+        return self._switches.deciding([expected.name], expected.real)
 
     def off(self, expected: Expected) -> Switch | None:
         """Return the skill's switch if it is set to off, and otherwise None."""

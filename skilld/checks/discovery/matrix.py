@@ -1,6 +1,6 @@
 """Says whether each agent has each skill, from the links, lint and the last probe. It starts no agent."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -11,16 +11,10 @@ from skilld.base.homes import StateFolder
 from skilld.base.paths import tilde
 from skilld.base.requests import Command
 from skilld.base.text import join_words
-from skilld.checks.discovery.expectation import AgentSwitches, Expected
-from skilld.checks.discovery.proofs import (
-    Proof,
-    digest_of,
-    expected_skills,
-    proofs_file,
-    still_valid_failures,
-)
-from skilld.checks.discovery.targets import ProbeTarget
-from skilld.checks.discovery.traits import CAUSE_AND_REMEDY
+from skilld.checks.discovery.expectation import AgentSwitches, Expected, expected_skills
+from skilld.checks.discovery.proofs import Proof, proofs_file, still_valid_failures
+from skilld.checks.discovery.targets import ProbeTarget, digest_of
+from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, Examined, examining_once
 from skilld.links.placement import Disabled
 from skilld.links.survey import Survey
 from skilld.skills import Source
@@ -46,25 +40,13 @@ class Cell(NamedTuple):
     switch: Switch | None = None
 
 
-class _TraitsCache:
-    """Reads a SKILL.md once for all the agents that reach it by routes of the same kind."""
-
-    def __init__(self) -> None:
-        self._known: dict[tuple[str, ...], Collection[Trait]] = {}
-
-    def of(self, expected: Expected) -> Collection[Trait]:
-        key = (expected.source.path, expected.real, *expected.route_traits)
-        if key not in self._known:
-            self._known[key] = expected.traits()
-        return self._known[key]
-
-
 def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> dict[str, dict[str, Cell]]:
     """Return the cells by a source's path, and then by agent."""
-    proofs, traits = proofs_file(store).load(), _TraitsCache()
+    proofs, examine = proofs_file(store).load(), examining_once()
     cells: dict[str, dict[str, Cell]] = {source.path: {} for source in sources}
-    for agent, folders in survey.inputs.agents.items():
-        target, switches = ProbeTarget(agent), AgentSwitches(agent, folders)
+    for agent in survey.inputs.agents:
+        target = ProbeTarget(agent)
+        switches = AgentSwitches(survey, target)
         routes = {expected.source.path: expected for expected in expected_skills(survey, target)}
         if (proof := proofs.get(target.key)) and proof.missing:
             still_valid = still_valid_failures(survey, target, proof)
@@ -73,8 +55,9 @@ def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> d
             )
         for source in sources:
             if expected := routes.get(source.path):
-                state, reason = _visibility(agent, expected, switches, proof, survey, traits)
-                cells[source.path][agent] = Cell(state, reason, expected.path, switches.switch_for(expected))
+                switch = switches.switch_for(expected)
+                state, reason = _visibility(expected, switch, proof, survey, examine)
+                cells[source.path][agent] = Cell(state, reason, expected.path, switch)
             else:
                 cells[source.path][agent] = _without_route(agent, source, survey)
     return cells
@@ -112,17 +95,16 @@ def expected_refusal(agent: str, traits: Iterable[Trait]) -> str | None:
 
 
 def _visibility(
-    agent: str,
     expected: Expected,
-    switches: AgentSwitches,
+    switch: Switch | None,
     proof: Proof | None,
     survey: Survey,
-    traits: _TraitsCache,
+    examine: Callable[[str], Examined],
 ) -> tuple[Visibility, str]:
     """Return the state of a skill that the agent should load, with the reason."""
-    path = expected.source.path
+    agent, path = expected.agent, expected.source.path
     digest = digest_of(survey, path)
-    if switch := switches.off(expected):
+    if switch and switch.state == "off":
         return Visibility.FILTERED, f"it is switched off under {switch.key} in {tilde(switch.file)}"
     if expected.is_edited_copy:
         return Visibility.UNLINKED, "it has an edited copy in the place of the library's skill"
@@ -133,6 +115,6 @@ def _visibility(
     if proof and path in proof.missing:
         return Visibility.REFUSED, f"at the last probe {proof.missing[path].reason}"
     # For an agent that refuses nothing, the file need not be read.
-    if registry()[agent].quirks.refuses and (refusal := expected_refusal(agent, traits.of(expected))):
+    if registry()[agent].quirks.refuses and (refusal := expected_refusal(agent, expected.traits(examine))):
         return Visibility.REFUSED, refusal
     return Visibility.LINKED, "no probe has seen it as it is now"

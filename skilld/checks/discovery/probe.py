@@ -9,16 +9,21 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, NamedTuple
 
-from skilld.agents.model import Agent, Answer, Environment, Loaded, Probe, ProbeFolders, Question, Reply
+import tomli_w
+
+from skilld.agents.model import Agent, Environment
+from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start
 from skilld.agents.settings import read_settings
 from skilld.base import processes
 from skilld.base.files import make_private_folder, read_file, stamp_of
 from skilld.base.paths import path_and_parents
-from skilld.base.private_network import loopback_network
+from skilld.base.private_network import Network, loopback_network
 from skilld.base.problems import reason
 from skilld.base.text import one_line
 from skilld.checks.discovery.scratch_home import ScratchHome, scratch_home
+from skilld.links.survey import Inputs
 
 _POLL_INTERVAL = 0.02
 _SERVER_POLL_INTERVAL = 0.2
@@ -29,11 +34,18 @@ class ProbeError(Exception):
     """The agent gave no answer that can be relied on."""
 
 
-class NoPrivateNetworkError(ProbeError):
-    """The agent was not started, because it could have reached the network."""
+class NotStartedError(ProbeError):
+    """The agent cannot be run here, which is no fault."""
 
-    def __init__(self) -> None:
-        super().__init__("it tries to reach the network, and this system cannot start it without one")
+
+class Program(NamedTuple):
+    """An agent's program, and what each run of it needs."""
+
+    agent: Agent
+    path: str
+    real: Environment
+    cache: str  # skilld's own folder
+    timeout: float
 
 
 def find_program(agent: Agent) -> str | None:
@@ -42,7 +54,26 @@ def find_program(agent: Agent) -> str | None:
     return os.path.abspath(found) if found else None
 
 
-def package_version(program: str) -> str | None:
+def program_of(agent: Agent, inputs: Inputs) -> Program:
+    """Return the agent's program. Raise NotStartedError if it has no probe, or is not on the PATH."""
+    if agent.probe is None:
+        raise NotStartedError("skilld has no probe for it")
+    if (path := find_program(agent)) is None:
+        raise NotStartedError(f"`{agent.probe.program}` is not on the PATH")
+    return Program(agent, path, inputs.environment, inputs.places.cache, inputs.config.discovery.timeout)
+
+
+@contextmanager
+def prepared(program: Program, with_skills: bool) -> Iterator[tuple[ScratchHome, Setting]]:
+    """Yield a scratch home for one run of the program, and the paths that its start can use."""
+    try:
+        with scratch_home(program.agent, program.real, with_skills) as scratch:
+            yield scratch, Setting(f"{scratch.top}/cwd", f"{scratch.top}/debug.log", _cache_of(program))
+    except OSError as failure:
+        raise ProbeError(f"it could not be started: {reason(failure)}") from failure
+
+
+def _package_version(program: str) -> str | None:
     """Return the version in the program's npm package, as `--version` can take longer than the probe."""
     for folder in path_and_parents(os.path.dirname(os.path.realpath(program))):
         if "/node_modules/" in folder and (version := read_settings(f"{folder}/package.json").get("version")):
@@ -50,38 +81,35 @@ def package_version(program: str) -> str | None:
     return None
 
 
-def ask(
-    agent: Agent, program: str, real: Environment, cache: str, timeout: float, cwd: str | None = None
-) -> Answer:
+def ask(program: Program, cwd: str | None = None) -> Answer:
     """Ask the agent which skills it loads, and return its answer with the paths of the real home.
 
     With a `cwd`, even an empty one, the scratch home has no skills. Raise ProbeError if there is no answer.
     """
-    try:
-        with scratch_home(agent, real, with_skills=cwd is None) as scratch:
-            answer = read_reply(agent, run_agent(agent, program, scratch, cache, timeout, cwd))
-    except OSError as failure:
-        raise ProbeError(f"it could not be started: {reason(failure)}") from failure
+    with prepared(program, with_skills=cwd is None) as (scratch, setting):
+        setting = setting._replace(cwd=cwd or setting.cwd)
+        reply = run_agent(program, scratch, setting, _probe_of(program.agent).ask(setting))
+    answer = read_reply(program.agent, reply)
     return answer._replace(
         skills=tuple(_in_real_home(skill, scratch) for skill in answer.skills),
         complaints={
             scratch.to_real(path): words.replace(scratch.home, "~")
             for path, words in answer.complaints.items()
         },
-        version=answer.version or package_version(program),
+        version=answer.version or _package_version(program.path),
     )
 
 
-def stated_version(agent: Agent, program: str, real: Environment, cache: str, timeout: float) -> str | None:
+def stated_version(program: Program) -> str | None:
     """Return the agent's version: from its package, or else from `--version` if its help shows that flag."""
-    if version := package_version(program):
+    if version := _package_version(program.path):
         return version
-    with suppress(OSError), scratch_home(agent, real, with_skills=False) as scratch:
-        folders = ProbeFolders(f"{scratch.top}/cwd", os.devnull, cache_for(program, f"{cache}/{agent.name}"))
-        variables = {**scratch.variables, **_probe_of(agent).ask(folders).variables}
+    with suppress(ProbeError), prepared(program, with_skills=False) as (scratch, setting):
+        variables = {**scratch.variables, **_probe_of(program.agent).ask(setting).variables}
 
         def output_of(flag: str) -> str:
-            result = processes.run([program, flag], timeout=timeout, env=variables, cwd=folders.cwd)
+            argv = [program.path, flag]
+            result = processes.run(argv, timeout=program.timeout, env=variables, cwd=setting.cwd)
             return result.stdout + result.stderr if result.code == 0 else ""
 
         if "--version" in output_of("--help") and (
@@ -91,13 +119,13 @@ def stated_version(agent: Agent, program: str, real: Environment, cache: str, ti
     return None
 
 
-def as_installed(agent: Agent, program: str, real: Environment, cache: str, timeout: float) -> Agent:
-    """Return the agent's successor if the program is of that version, and otherwise the agent itself."""
-    if agent.successor is None:
-        return agent
-    first_major, successor = agent.successor
-    major = (stated_version(agent, program, real, cache, timeout) or "").partition(".")[0]
-    return successor if major.isdecimal() and int(major) >= first_major else agent
+def as_installed(program: Program) -> Program:
+    """Return the program with its agent's successor, if it is of that version."""
+    if program.agent.successor is None:
+        return program
+    first_major, successor = program.agent.successor
+    major = (stated_version(program) or "").partition(".")[0]
+    return program._replace(agent=successor) if major.isdecimal() and int(major) >= first_major else program
 
 
 def _in_real_home(skill: Loaded, scratch: ScratchHome) -> Loaded:
@@ -139,59 +167,77 @@ def _end_of_output(reply: Reply) -> str:
 
 
 def run_agent(
-    agent: Agent, program: str, scratch: ScratchHome, cache: str, timeout: float, cwd: str | None = None
+    program: Program,
+    scratch: ScratchHome,
+    setting: Setting,
+    start: Start,
+    network: Network | None = None,
+    done: Callable[[], bool] = lambda: False,
 ) -> Reply:
-    """Run the agent's probe in this scratch home, and return its output and its log unparsed."""
-    probe = _probe_of(agent)
-    folders = ProbeFolders(
-        cwd or f"{scratch.top}/cwd", f"{scratch.top}/debug.log", cache_for(program, f"{cache}/{agent.name}")
-    )
-    question = probe.ask(folders)
-    if question.settings:
-        with open(f"{scratch.own_folder}/settings.json", "w") as file:
-            json.dump(question.settings, file)
+    """Run the agent in this scratch home, and return its output and its log. Raise if it fails or times out.
 
-    def is_complete(stdout: str) -> bool:
-        with suppress(ProbeError):
-            return read_reply(agent, Reply(stdout)) is not None
-        return False
-
-    variables = {**scratch.variables, **question.variables}
+    It is ended early once `done` says so, and then its exit code does not matter.
+    """
+    for name, settings in start.files.items():
+        with open(f"{scratch.own_folder}/{name}", "w", encoding="utf-8", errors="replace") as file:
+            file.write(tomli_w.dumps(settings) if name.endswith(".toml") else json.dumps(settings))
+    variables = {**scratch.variables, **start.variables}
     with ExitStack() as stack:
-        stack.callback(processes.end_those_in_home, scratch.home)
-        command = [program]
-        if probe.needs_private_network:
-            command[:0] = stack.enter_context(_private_network())
-        if question.server:
-            stack.enter_context(_ready_server(command, question, variables, folders.cwd, timeout))
-        reply = run_program(
-            [*command, *question.arguments],
-            variables,
-            folders.cwd,
-            timeout,
-            requests=question.requests,
-            is_complete=is_complete if probe.needs_open_input else None,
-        )
+        if start.needs_private_network:
+            network = network or stack.enter_context(loopback_network())
+            if not network.is_private:
+                raise NotStartedError(
+                    "it tries to reach the network, and this system cannot start it without one"
+                )
+        command = [*(network.prefix if network else ()), program.path]
+        if start.server:
+            stack.enter_context(_ready_server(command, start, variables, setting.cwd, program.timeout))
+        # Output goes to files: OpenCode cuts what it writes to a pipe at 128 KiB.
+        stdout, stderr = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+        argv, stdin = [*command, *start.arguments], subprocess.PIPE if start.requests else subprocess.DEVNULL
+        with processes.started(argv, stdin, stdout, stderr, variables, setting.cwd) as process:
+            _send_requests(process, start)
+            deadline, size = time.monotonic() + program.timeout, 0
+            while process.poll() is None and not done():
+                last_size = size
+                size = sum(os.fstat(file.fileno()).st_size for file in (stdout, stderr))
+                if start.needs_open_input and size != last_size and _has_answered(program.agent, stdout):
+                    break
+                if size > _MOST_OUTPUT:
+                    raise ProbeError("it printed without end")
+                if time.monotonic() > deadline:
+                    raise ProbeError(f"it gave no answer within {program.timeout:g} s")
+                time.sleep(_POLL_INTERVAL)
+            code = process.poll()
+        reply = Reply(processes.written(stdout), processes.written(stderr))
+    if code and not done():
+        raise _ended(code, reply)
     with suppress(OSError):
-        return reply._replace(log=read_file(folders.log, _MOST_OUTPUT).decode(errors="replace"))
+        return reply._replace(log=read_file(setting.log, _MOST_OUTPUT).decode(errors="replace"))
     return reply
 
 
-@contextmanager
-def _private_network() -> Iterator[tuple[str, ...]]:
-    """Yield what goes before a command line to run it with only loopback. Raise if that cannot be had."""
-    with loopback_network() as network:
-        if not network.is_private:
-            raise NoPrivateNetworkError
-        yield network.prefix
+def _send_requests(process: "subprocess.Popen[bytes]", start: Start) -> None:
+    if process.stdin:
+        lines = "".join(json.dumps(request) + "\n" for request in start.requests)
+        with suppress(BrokenPipeError):
+            os.write(process.stdin.fileno(), lines.encode())
+        if not start.needs_open_input:
+            process.stdin.close()
+
+
+def _has_answered(agent: Agent, stdout: IO[bytes]) -> bool:
+    with suppress(ProbeError):
+        return read_reply(agent, Reply(processes.written(stdout))) is not None
+    return False
 
 
 @contextmanager
 def _ready_server(
-    command: Sequence[str], question: Question, variables: Mapping[str, str], cwd: str, timeout: float
+    command: Sequence[str], start: Start, variables: Mapping[str, str], cwd: str, timeout: float
 ) -> Iterator[None]:
     """Start the agent's server, wait until it has loaded its skills, and end it afterwards."""
-    argv, deadline = [*command, *question.server], time.monotonic() + timeout
+    argv, deadline = [*command, *start.server], time.monotonic() + timeout
     with (
         tempfile.TemporaryFile() as output,
         processes.started(argv, subprocess.DEVNULL, output, output, variables, cwd) as server,
@@ -200,55 +246,13 @@ def _ready_server(
             left = deadline - time.monotonic()
             if left <= 0:
                 raise ProbeError(f"it gave no answer within {timeout:g} s")
-            answer = processes.run([*command, *question.ready], timeout=left, env=variables, cwd=cwd)
-            if question.ready_text in answer.stdout:
+            answer = processes.run([*command, *start.ready], timeout=left, env=variables, cwd=cwd)
+            if start.ready_text in answer.stdout:
                 break
             if server.poll() is not None:
                 raise _ended(server.returncode, Reply(processes.written(output)))
             time.sleep(_SERVER_POLL_INTERVAL)
         yield
-
-
-def run_program(
-    argv: Sequence[str],
-    variables: Mapping[str, str],
-    cwd: str,
-    timeout: float,
-    requests: Sequence[object] = (),
-    is_complete: Callable[[str], bool] | None = None,
-    done: Callable[[], bool] = lambda: False,
-) -> Reply:
-    """Start a program, send it the requests, and return its output. Raise if it fails or times out.
-
-    It is ended early once `done` says so, and then its exit code does not matter. With `is_complete`, its
-    input stays open, and it is ended as soon as that accepts its output.
-    """
-    # Output goes to files: OpenCode cuts what it writes to a pipe at 128 KiB.
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        stdin = subprocess.PIPE if requests else subprocess.DEVNULL
-        with processes.started(argv, stdin, stdout, stderr, variables, cwd) as process:
-            if process.stdin:
-                lines = "".join(json.dumps(request) + "\n" for request in requests)
-                with suppress(BrokenPipeError):
-                    os.write(process.stdin.fileno(), lines.encode())
-                if not is_complete:
-                    process.stdin.close()
-            deadline, size = time.monotonic() + timeout, 0
-            while process.poll() is None and not done():
-                last_size = size
-                size = sum(os.fstat(file.fileno()).st_size for file in (stdout, stderr))
-                if is_complete and size != last_size and is_complete(processes.written(stdout)):
-                    break
-                if size > _MOST_OUTPUT:
-                    raise ProbeError("it printed without end")
-                if time.monotonic() > deadline:
-                    raise ProbeError(f"it gave no answer within {timeout:g} s")
-                time.sleep(_POLL_INTERVAL)
-            code = process.poll()
-        reply = Reply(processes.written(stdout), processes.written(stderr))
-    if code and not done():
-        raise _ended(code, reply)
-    return reply
 
 
 def _ended(code: int, reply: Reply) -> ProbeError:
@@ -257,9 +261,10 @@ def _ended(code: int, reply: Reply) -> ProbeError:
     return ProbeError(f"it {ending} ({printed})" if printed else f"it {ending}")
 
 
-def cache_for(program: str, folder: str) -> str:
+def _cache_of(program: Program) -> str:
     """Return a cache folder for this build of the program, and remove those of other builds."""
-    name = "-".join(map(str, stamp_of(program) or ())) or "unknown"
+    folder = f"{program.cache}/{program.agent.name}"
+    name = "-".join(map(str, stamp_of(program.path) or ())) or "unknown"
     with suppress(OSError):
         make_private_folder(folder)  # the program would make it with its own mode
         for old in set(os.listdir(folder)) - {name}:

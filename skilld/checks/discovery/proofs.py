@@ -5,20 +5,18 @@ failure is still valid.
 """
 
 import hashlib
-import os
 from collections.abc import Collection, Mapping
 from typing import Annotated, NamedTuple
 
 from skilld.agents import registry
-from skilld.agents.model import Folders
 from skilld.base.codec import Mark
 from skilld.base.files import stamp_of
 from skilld.base.homes import StateFolder
 from skilld.base.problems import Problem
 from skilld.base.statefile import StateFile
 from skilld.checks.discovery.comparison import STILL_LOADED, withheld_source
-from skilld.checks.discovery.expectation import AgentSwitches, Expected, expectations
-from skilld.checks.discovery.targets import ProbeTarget, folders_read
+from skilld.checks.discovery.expectation import AgentSwitches, expected_skills
+from skilld.checks.discovery.targets import ProbeTarget, digest_of
 from skilld.config.check_results import ResultStore
 from skilld.links.survey import Survey
 
@@ -42,29 +40,11 @@ class Proof(NamedTuple):
 Proofs = Mapping[str, Proof]  # by `ProbeTarget.key`
 
 
-def digest_of(survey: Survey, path: str) -> str | None:
-    """Return the short digest of a source's SKILL.md, or None if the survey did not read it."""
-    reading = survey.readings.get(path)
-    return reading.digest[:16] if reading else None
-
-
 def proofs_file(folder: StateFolder) -> StateFile[Proofs]:
     return folder.state_file("proofs.json", Proofs, {}, key="proofs")
 
 
 NO_ANSWER = ""  # in place of a skill's path, for a probe that failed as a whole
-
-
-def expected_skills(survey: Survey, target: ProbeTarget) -> list[Expected]:
-    """Return the skills that the agent should load."""
-    folders = folders_read(survey, target)
-    return expectations(target.agent, folders, survey.layout, survey.plan, survey.placements)
-
-
-def switches_of(survey: Survey, target: ProbeTarget) -> AgentSwitches:
-    """Return the agent's own switches. If it is started for a target, only those beside that folder count."""
-    project = Folders(os.path.dirname(target.target), target.target)
-    return AgentSwitches(target.agent, project if target.cwd else survey.inputs.agents[target.agent])
 
 
 def premises(survey: Survey, target: ProbeTarget, program: str, paths: Collection[str]) -> dict[str, str]:
@@ -73,7 +53,7 @@ def premises(survey: Survey, target: ProbeTarget, program: str, paths: Collectio
     The premises are stored, so the values that are hashed, and their order, must not change.
     """
     wanted = expected_skills(survey, target)
-    switches = switches_of(survey, target)
+    switches = AgentSwitches(survey, target)
     build = stamp_of(program)
     # The number of skills matters only while it is over the agent's cap.
     most = registry()[target.agent].quirks.most_skills

@@ -1,26 +1,18 @@
-"""The surroundings of a probe: a temporary home, and a server that the agent takes for its model.
+"""The temporary home in which an agent is run.
 
 In the real home the agents would run the user's hooks and MCP servers, and rewrite their settings.
 """
 
-import json
 import os
 import tempfile
-import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
-
-import uvicorn
-from starlette.applications import Starlette
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from typing import NamedTuple
 
 from skilld.agents.model import Agent, Environment
+from skilld.base import processes
 from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import real_path, within
-from skilld.base.private_network import Network
 
 _AGENTS_OWN = (".system", ".git")  # never linked, so that the agent cannot write into the real ones
 
@@ -45,7 +37,7 @@ class ScratchHome(NamedTuple):
 
 @contextmanager
 def scratch_home(agent: Agent, real: Environment, with_skills: bool) -> Iterator[ScratchHome]:
-    """Create a scratch home for the agent, and remove it afterwards."""
+    """Create a scratch home for the agent, and afterwards end its processes and remove it."""
     with tempfile.TemporaryDirectory(prefix="skilld-probe-", ignore_cleanup_errors=True) as scratch:
         top = real_path(scratch)
         home = f"{top}/home"
@@ -71,7 +63,10 @@ def scratch_home(agent: Agent, real: Environment, with_skills: bool) -> Iterator
             "LANG": "C.UTF-8",
             **overrides,
         }
-        yield ScratchHome(top=top, home=home, own_folder=folders.home, variables=variables, mirrors=mirrors)
+        try:
+            yield ScratchHome(top, home, folders.home, variables, mirrors)
+        finally:
+            processes.end_those_in_home(home)
 
 
 def _mirror(folder: str, mirror: str, spare: str, agent: Agent) -> str:
@@ -99,48 +94,3 @@ def _mirror(folder: str, mirror: str, spare: str, agent: Agent) -> str:
             else:
                 os.symlink(entry.path, f"{place}/{entry.name}")
     return place
-
-
-class ModelRequest(NamedTuple):
-    """What an agent sent to its model."""
-
-    path: str
-    body: dict[str, Any]
-
-
-class StandInModel(NamedTuple):
-    url: str
-    requests: list[ModelRequest]  # grows while the agent runs
-
-
-def _refuse(_: ModelRequest | None) -> Response:
-    """Answer with an error that agents do not retry. Without an answer, an agent runs no tool either."""
-    error = {"type": "invalid_request_error", "message": "This model only records requests."}
-    return JSONResponse({"type": "error", "error": error}, status_code=400)
-
-
-@contextmanager
-def stand_in_model(
-    network: Network, answer: Callable[[ModelRequest], Response] = _refuse
-) -> Iterator[StandInModel]:
-    """Serve on the network's socket until the end of the `with` block."""
-    requests: list[ModelRequest] = []
-
-    async def record(request: Request) -> Response:
-        with suppress(ValueError, RecursionError, ClientDisconnect):
-            if isinstance(body := json.loads(await request.body()), dict):
-                requests.append(ModelRequest(request.url.path, body))
-                return answer(requests[-1])
-        return _refuse(None)
-
-    application = Starlette(routes=[Route("/{path:path}", record, methods=["POST"])])
-    config = uvicorn.Config(application, log_config=None, log_level="critical", lifespan="off", ws="none")
-    server = uvicorn.Server(config)
-    host, port = network.listener.getsockname()
-    thread = threading.Thread(target=server.run, args=([network.listener.dup()],), daemon=True)
-    thread.start()
-    try:
-        yield StandInModel(f"http://{host}:{port}", requests)
-    finally:
-        server.should_exit = server.force_exit = True
-        thread.join()

@@ -80,6 +80,12 @@ def found_for(survey: Survey, target: ProbeTarget) -> list[Found]:
     return [each for each in survey.found if os.path.dirname(each.path) in paths]
 
 
+def digest_of(survey: Survey, path: str) -> str | None:
+    """Return the short digest of a source's SKILL.md, or None if the survey did not read it."""
+    reading = survey.readings.get(path)
+    return reading.digest[:16] if reading else None
+
+
 def links_premise(survey: Survey, target: ProbeTarget) -> str:
     """Return a checksum of the skills that are in the agent's folders, as far as a pass knows them."""
     reals = [folder.real for folder in folders_read(survey, target)]

@@ -4,10 +4,11 @@ The rules were found by running Claude. It repairs some faults, and is stricter 
 """
 
 import codecs
+import functools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from skilld.agents.quirks import Trait
@@ -170,6 +171,11 @@ def examine(folder: str) -> Examined:
         if line := line_that_claude_rejects(front, text):
             traits[Trait.DROPPED_FIELDS] = line
     return Examined(traits, front, text)
+
+
+def examining_once() -> Callable[[str], Examined]:
+    """Return `examine` for many agents: it reads each file only once, and does not keep its text."""
+    return functools.cache(lambda folder: examine(folder)._replace(text=""))
 
 
 def _encoding_traits(data: bytes) -> Iterator[tuple[Trait, int]]:

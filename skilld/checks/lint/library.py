@@ -1,19 +1,21 @@
 """Lints the library as a whole: each skill, its links, the agents' budgets and the config's filters."""
 
+import html
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from skilld.agents import registry, title
-from skilld.agents.context import Budget, Choices, Recipe, read_choices
+from skilld.agents.context import Budget
 from skilld.agents.quirks import Trait
+from skilld.agents.settings import Choices
 from skilld.base.hanging import RemoteMounts
+from skilld.base.paths import tilde
 from skilld.base.requests import RunCheck
 from skilld.base.text import did_you_mean
-from skilld.checks.discovery.expectation import Expected, name_for
-from skilld.checks.discovery.proofs import expected_skills, switches_of
+from skilld.checks.discovery.expectation import AgentSwitches, Expected, expected_skills, longest_at_risk
 from skilld.checks.discovery.targets import ProbeTarget, found_for
-from skilld.checks.discovery.traits import Examined, examine, line_of
+from skilld.checks.discovery.traits import Examined, examining_once, line_of
 from skilld.checks.lint.rules import Note, lint_skill, misnamed_files
 from skilld.config.policy import Verdict
 from skilld.links.survey import Survey
@@ -40,27 +42,31 @@ def over_budget(
 
     With `only_files`, it may leave out the notes on other files.
     """
-    recipe = registry()[agent].recipe()
+    recipe = registry()[agent].recipe
     if recipe is None or recipe.budget is None:
         return
-    budget, choices = recipe.budget, read_choices(recipe.carried, survey.inputs.agents[agent].home)
-    limit = budget.characters(choices)
-    if only_files is not None and not any(
-        each.source.file in only_files for each in _longest(budget, skills)
-    ):
+    budget, choices = recipe.budget, recipe.choices(survey.inputs.agents[agent].home)
+    longest_files = {source.file for source in longest_at_risk(budget, skills)[:_LONGEST_SHOWN]}
+    if recipe.withheld_by(choices) or (only_files is not None and longest_files.isdisjoint(only_files)):
         return
-    if list_length(survey, agent, budget, choices, skills) <= limit:  # so no file needs to be read
-        return
-    skills = _listed(survey, agent, skills, recipe, choices, examine)
-    length = list_length(survey, agent, budget, choices, skills)
+    # The agent lists the skills that it loads, and that are not kept from the model.
+    quirks, switches = registry()[agent].quirks, AgentSwitches(survey, ProbeTarget(agent))
+    unlisted = {*recipe.leaves_out, *quirks.refuses, *quirks.hides}
+    skills = [
+        each
+        for each in skills
+        if not switches.off(each) and unlisted.isdisjoint(examine(each.source.path).traits)
+    ]
+    entries = [(each.name, _described(budget, each.source, examine), each.path) for each in skills]
+    entries += ((each.name, each.description, each.path) for each in found_for(survey, ProbeTarget(agent)))
+    length, limit = _list_length(budget, choices, entries), budget.characters(choices)
     if length <= limit or not skills:
         return
     effect = f"{title(agent)}'s list has about {length:,} characters, and past {limit:,} {budget.past_it}."
     if not budget.sends_descriptions(choices):
         yield _library_note(skills, "over-budget", effect, _give_fewer(agent))
         return
-    longest = _longest(budget, skills)
-    for source in (each.source for each in longest):
+    for source in longest_at_risk(budget, skills)[:_LONGEST_SHOWN]:
         size = f"This description has {len(source.description):,} characters, and is among the longest."
         yield Note(
             skill=source.name,
@@ -72,40 +78,22 @@ def over_budget(
         )
 
 
-def list_length(
-    survey: Survey, agent: str, budget: Budget, choices: Choices, skills: Sequence[Expected]
-) -> int:
-    """Return how many characters the agent's list would have with no limit, its own and found skills too."""
-    entries = [(name_for(agent, each), each.source.description, each.path) for each in skills]
-    entries += ((each.name, each.description, each.path) for each in found_for(survey, ProbeTarget(agent)))
+def _described(budget: Budget, source: Source, examine: Callable[[str], Examined]) -> str:
+    """Return the skill's description with what the agent adds to it."""
+    added = examine(source.path).front.text(budget.adds_field)
+    return f"{source.description} - {added}" if added else source.description
+
+
+def _list_length(budget: Budget, choices: Choices, entries: Iterable[tuple[str, str, str]]) -> int:
+    """Return the list's length with no limit. Each entry is a name, a description and a path."""
     most = budget.most_description(choices) if budget.sends_descriptions(choices) else 0
-    texts = (budget.entry(name, description[:most], path) for name, description, path in entries)
-    return budget.own(choices) + sum(map(budget.length, texts))
-
-
-def _listed(
-    survey: Survey,
-    agent: str,
-    skills: Sequence[Expected],
-    recipe: Recipe,
-    choices: Choices,
-    examine: Callable[[str], Examined],
-) -> list[Expected]:
-    """Return the skills that the agent lists: those that it loads, and that are not kept from the model."""
-    if recipe.withheld_by(choices):
-        return []
-    quirks, switches = registry()[agent].quirks, switches_of(survey, ProbeTarget(agent))
-    unlisted = {*recipe.leaves_out, *quirks.refuses, *quirks.hides}
-    return [
-        each
-        for each in skills
-        if not switches.off(each) and unlisted.isdisjoint(examine(each.source.path).traits)
-    ]
-
-
-def _longest(budget: Budget, skills: Sequence[Expected]) -> list[Expected]:
-    at_risk = (each for each in skills if budget.is_at_risk(each.source.description))
-    return sorted(at_risk, key=lambda each: -len(each.source.description))[:_LONGEST_SHOWN]
+    escapes = {ord(character): html.escape(character) for character in budget.escapes}
+    length = budget.own(choices)
+    for name, description, path in entries:
+        text = description[:most].translate(escapes)
+        link, real = os.path.basename(path), tilde(os.path.realpath(path)) if "{real}" in budget.entry else ""
+        length += budget.length(budget.entry.format(name=name, description=text, link=link, real=real))
+    return length
 
 
 def _library_note(skills: Sequence[Expected], rule: str, message: str, remedy: str) -> Note:
@@ -134,7 +122,7 @@ def _notes(survey: Survey, sources: Collection[Source] | None) -> list[Note]:
         notes += lint_skill(source.name, source.path, exists, route_traits.get(source.path, ()))
     budget_notes: list[Note] = []
     files = None if sources is None else {source.file for source in sources}
-    examine_once = cache(lambda folder: examine(folder)._replace(text=""))
+    examine_once = examining_once()
     for agent, skills in expected.items():
         budget_notes += (
             *too_many_skills(agent, skills),
