@@ -67,11 +67,6 @@ def _linked_sources(held: frozenset[str], scan: RootScan, listings: Iterable[Lis
         for name, marker in listing.markers.items():
             if within_any(path := marker.source, held):
                 yield Source(name=name, link=name, root=scan.root, path=path, real=path, parent_folders=())
-        # The default root is missing in most homes, so this runs in most passes. For speed, one search
-        # rules out a whole folder: all its links are absolute, and none names the root.
-        texts = "\0" + "\0".join(listing.links.values())
-        if texts.count("\0/") == len(listing.links) and not any(prefix in texts for prefix in prefixes):
-            continue
         for name, text in listing.links.items():
             if (text[0] != "/" or text.startswith(prefixes)) and within_any(listing.destination(name), held):
                 path = listing.destination(name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
+from functools import cached_property
 
 from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import within, within_any
@@ -68,7 +69,6 @@ class Ownership:
         self._entries = entries
         self._last = last
         self._generated = generated
-        self._link_names: dict[str, set[str]] | None = None
         self._scans = [scan for scan in scans if not scan.failure]
         self._roots = {path for scan in self._scans for path in (scan.root.path, scan.real)}
         self._links_to_sources = frozenset().union(*(scan.via_links for scan in self._scans))
@@ -132,7 +132,7 @@ class Ownership:
         ):
             return False
         last = self._last.get(link.destination)
-        return bool(last and last.is_source and last.link == name) or name in self._link_names_at(link.real)
+        return bool(last and last.is_source and last.link == name) or (link.real, name) in self._link_names
 
     def owns_copy(self, folder: Folder, name: str, marker: Marker) -> bool:
         """Tell whether this home made the copy, by the ledger or by the source that its marker names."""
@@ -143,13 +143,10 @@ class Ownership:
         is_from_here = self.in_root(marker.source) or within(marker.source, self._generated)
         return folder.role >= Role.PRIVATE and (is_from_here or marker == DAMAGED)
 
-    def _link_names_at(self, real: str) -> set[str]:
-        """Return the link names of the sources at this real path. Most passes never need the index."""
-        if self._link_names is None:
-            self._link_names = {}
-            for entry in self._entries:
-                self._link_names.setdefault(entry.source.real, set()).add(entry.source.link)
-        return self._link_names.get(real, set())
+    @cached_property
+    def _link_names(self) -> set[tuple[str, str]]:
+        """The real path and the link name of each source. Most passes never need them."""
+        return {(source.real, source.link) for source, _, _ in self._entries}
 
 
 def _is_equivalent(link: OtherLink, source: Source) -> bool:

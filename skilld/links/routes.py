@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 from skilld.agents import registry, title
@@ -151,12 +152,7 @@ class _FolderTable:
 
     def __init__(self) -> None:
         self.folders: dict[str, Folder] = {}
-        self._real_paths: dict[str, str] = {}  # a cache
-
-    def real(self, path: str) -> str:
-        if path not in self._real_paths:
-            self._real_paths[path] = real_path(path)
-        return self._real_paths[path]
+        self.real = cache(real_path)
 
     def add(self, path: str, role: Role, reader: str | None = None) -> str:
         """Add the folder, or raise its role to this one, and return its real path."""
@@ -171,7 +167,8 @@ class _FolderTable:
         real = self.add(target.path, Role.TARGET, target.agent)
         folder = self.folders[real]
         self.folders[real] = folder._replace(
-            extra_targets=(*folder.extra_targets, target), in_project=_in_git(real)
+            extra_targets=(*folder.extra_targets, target),
+            in_project=checkout_apart_from_home(real) is not None,  # its links may be tracked files
         )
         if target.agent:
             self.reserve_names(real, target.agent)
@@ -187,8 +184,3 @@ class _FolderTable:
     def reserve_names(self, real: str, agent: str) -> None:
         folder = self.folders[real]
         self.folders[real] = folder._replace(reserved=folder.reserved.union(registry()[agent].reserved))
-
-
-def _in_git(real: str) -> bool:
-    """Tell whether the folder is in a checkout, where its links may be somebody's tracked files."""
-    return checkout_apart_from_home(real) is not None

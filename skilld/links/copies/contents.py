@@ -148,25 +148,21 @@ def with_links(digest: str, links: Mapping[str, str]) -> str:
 
 def write_content(content: Content, folder: str) -> dict[str, os.stat_result]:
     """Create the folder, with the content's folders and files. Return the status of each file's original."""
+    originals = {}
     try:
-        return _write_entries(content, folder)
+        for name, mode in sorted(content.folders.items()):
+            os.mkdir(trees.join(folder, name), mode & 0o777 | stat.S_IRWXU)
+        for name, path in content.files.items():
+            # The original may have become a symlink or a pipe since it was listed.
+            with (
+                open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as reader,
+                open(f"{folder}/{name}", "xb") as writer,
+            ):
+                originals[name] = os.fstat(reader.fileno())
+                os.fchmod(writer.fileno(), originals[name].st_mode & 0o777 | stat.S_IRUSR)
+                shutil.copyfileobj(reader, writer)
     except FileExistsError as failure:
         raise OSError(errno.EINVAL, "Two of its names are one and the same on this file system") from failure
-
-
-def _write_entries(content: Content, folder: str) -> dict[str, os.stat_result]:
-    for name, mode in sorted(content.folders.items()):
-        os.mkdir(trees.join(folder, name), mode & 0o777 | stat.S_IRWXU)
-    originals = {}
-    for name, path in content.files.items():
-        # The original may have become a symlink or a pipe since it was listed.
-        with (
-            open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as reader,
-            open(f"{folder}/{name}", "xb") as writer,
-        ):
-            originals[name] = os.fstat(reader.fileno())
-            os.fchmod(writer.fileno(), originals[name].st_mode & 0o777 | stat.S_IRUSR)
-            shutil.copyfileobj(reader, writer)
     return originals
 
 
