@@ -213,6 +213,31 @@ def test_released_commit_hook_still_blocks_a_token(upgraded):
     upgraded.git("shared", "commit", "-am", "Add a token")
 
 
+def fill_with_plan(home):
+    """An applied plan and an open one, of an audit that has a broken link, a found skill and a plugin."""
+    home.configure("lib managed = true")
+    for skill in ("lib/pdf", "lib/deploy", ".claude/skills/handmade"):
+        home.skill(skill)
+    home.commit("shop")
+    home.link(".claude/skills/far", "/Users/nobody-here/far")
+    plugin = home.skill(".claude/plugins/cache/shop/tools/1/skills/tool").parents[1]
+    installed = {"plugins": {"tools@shop": [{"installPath": str(plugin)}]}}
+    home.write(".claude/plugins/installed_plugins.json", json.dumps(installed))
+    home.write(".claude/settings.json", json.dumps({"enabledPlugins": {"tools@shop": True}}))
+    stand_ins.claude(home)
+    home.run("slim", "apply", decide(home, *PLACEMENTS, "--plugin", "claude:tools@shop=off"), "--yes")
+    home.open_plan = decide(home, "--set", "handmade=trigger:hand,made")
+
+
+def test_released_audit_review_plan_and_receipt_still_serve(released, tmp_path):
+    with upgrading(released, tmp_path, fill_with_plan) as home:
+        page = ask_page(home, "slim review", "audit")
+        assert {step["name"] for step in page["receipt"]["done"]} == {"pdf", "deploy"}
+        receipt = home.json("slim", "apply", home.open_plan, "--yes")
+        assert [step["name"] for step in receipt["done"]] == ["handmade"]
+        home.run("slim", "recheck")
+
+
 # What the releases store since 6998df6
 
 # The names of that commit's stored files. `service.json` has a test of its own.
