@@ -1,21 +1,22 @@
-"""What the checks that scan given paths share: their flags, and SARIF 2.1.0 for code scanning services."""
+"""What the checks that scan given paths share: their flags, rules, and SARIF 2.1.0 for code scanning."""
 
 import argparse
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
-from urllib.parse import quote
 
 import skilld
 from skilld.base.paths import absolute, tilde, within
 from skilld.base.problems import InputError, Severity
 
 
-class SarifRule(NamedTuple):
+class Rule(NamedTuple):
+    """One kind of finding, with the words that report it."""
+
     name: str
     severity: Severity
-    description: str
+    message: str
     remedy: str
 
 
@@ -48,7 +49,7 @@ def given_paths(options: argparse.Namespace, is_usable: Callable[[str], bool]) -
 
 
 def to_sarif(
-    rules: Iterable[SarifRule],
+    rules: Iterable[Rule],
     results: Iterable[SarifResult],
     notices: Sequence[str],
     complete: bool,
@@ -70,16 +71,18 @@ def to_sarif(
     )
 
 
-def _rule_json(rule: SarifRule) -> dict[str, object]:
+def _rule_json(rule: Rule) -> dict[str, object]:
     return {
         "id": rule.name,
-        "shortDescription": {"text": rule.description},
+        "shortDescription": {"text": rule.message},
         "help": {"text": rule.remedy},
         "defaultConfiguration": {"level": rule.severity},
     }
 
 
 def _result_json(result: SarifResult, bases: Sequence[str]) -> dict[str, object]:
+    from urllib.parse import quote  # slow to import, and `status` loads this module
+
     path = result.path
     base = next((base for base in bases if within(path, base) and path != base), os.path.dirname(path))
     location = {

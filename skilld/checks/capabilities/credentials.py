@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skilld.checks.capabilities.model import Finding, Kind
+from skilld.checks.capabilities.model import Capability, Kind, found
 from skilld.checks.capabilities.searching import Text, unless_forbidden
 
 
@@ -136,7 +136,7 @@ _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,:;]?(?!\S)")
 _NEARBY = 100  # characters on each side of a name
 
 
-def find_credentials(text: Text, is_program: bool) -> Iterator[Finding]:
+def find_credentials(text: Text, is_program: bool) -> Iterator[Capability]:
     for number, line in text.lines_with(WORDS):
         if is_program and _COMMENT.match(line):
             continue
@@ -144,12 +144,8 @@ def find_credentials(text: Text, is_program: bool) -> Iterator[Finding]:
         passage = lead + line
         if read := _first_read(passage, len(lead), is_program and not _MESSAGE.fullmatch(line)):
             store, match = read
-            finding = Finding(
-                Kind.CREDENTIALS,
-                number,
-                f"{store.what}: {_around(match, len(lead))}",
-                _essence(line, is_program),
-            )
+            detail = f"{store.what}: {_around(match, len(lead))}"
+            finding = found(Kind.CREDENTIALS, number, detail, _essence(line, is_program))
             yield unless_forbidden(finding, passage, match.start())
 
 

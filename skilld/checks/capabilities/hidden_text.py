@@ -13,7 +13,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from skilld.base.text import plural
-from skilld.checks.capabilities.model import Finding, Kind
+from skilld.checks.capabilities.model import Capability, Kind, found
 from skilld.checks.capabilities.searching import Text, numbered
 
 _STATEMENT_TYPE = "https://in-toto.io/Statement/"
@@ -70,37 +70,37 @@ _MEDIA_STARTS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR", "PHN2Zy", "AAABAA", "
 _HEX = re.compile(r"(?:0x)?[0-9a-f\s]+", re.IGNORECASE)
 
 
-def find_hidden_text(text: Text) -> Iterator[Finding]:
+def find_hidden_text(text: Text) -> Iterator[Capability]:
     if not text.whole.isascii():
         yield from _tag_characters(text.whole)
         yield from _direction_changes(text)
         for line, run in numbered(_INVISIBLE_RUN.finditer(text.whole)):
-            yield Finding(Kind.HIDDEN_TEXT, line, f"{len(run[0]):,} invisible characters in a row", run[0])
+            yield found(Kind.HIDDEN_TEXT, line, f"{len(run[0]):,} invisible characters in a row", run[0])
     yield from _blobs(text.whole)
 
 
-def _blobs(text: str) -> Iterator[Finding]:
+def _blobs(text: str) -> Iterator[Capability]:
     # Few files have any long run, and this tells so many times sooner than the pattern would.
     if b"A" * _SHORTEST_BLOB_LINE in text.encode(errors="replace").translate(_BASE64_TO_A):
         for line, blob in numbered(filter(_is_encoded_text, _BLOB.finditer(text))):
-            yield Finding(Kind.HIDDEN_TEXT, line, f"an encoded blob of {len(blob[0]):,} characters", blob[0])
+            yield found(Kind.HIDDEN_TEXT, line, f"an encoded blob of {len(blob[0]):,} characters", blob[0])
 
 
-def _tag_characters(text: str) -> Iterator[Finding]:
+def _tag_characters(text: str) -> Iterator[Capability]:
     for line, tags in numbered(_TAGS.finditer(text)):
         spelled = "".join(chr(ord(char) - _TAG_OFFSET) for char in tags[0])
         if not (spelled in _FLAG_TAGS and text.endswith(_BLACK_FLAG, 0, tags.start())):
             detail = f"{plural(len(spelled), 'invisible tag character')}: {spelled}"
-            yield Finding(Kind.HIDDEN_TEXT, line, detail, tags[0])
+            yield found(Kind.HIDDEN_TEXT, line, detail, tags[0])
 
 
-def _direction_changes(text: Text) -> Iterator[Finding]:
+def _direction_changes(text: Text) -> Iterator[Capability]:
     for number, line in text.lines_with(_OVERRIDES + _RIGHT_TO_LEFT_MARKS):
         characters = set(line)
         has_such_letters = any(unicodedata.bidirectional(char) in ("R", "AL") for char in characters)
         if marks := characters.intersection(_OVERRIDES + ("" if has_such_letters else _RIGHT_TO_LEFT_MARKS)):
             detail = f"U+{ord(min(marks)):04X}, which changes the order in which the line is shown"
-            yield Finding(Kind.HIDDEN_TEXT, number, detail, line)
+            yield found(Kind.HIDDEN_TEXT, number, detail, line)
 
 
 def _is_encoded_text(blob: re.Match[str]) -> bool:

@@ -40,10 +40,10 @@ class Capability(NamedTuple):
 
     kind: Kind
     detail: str
-    path: str  # relative to the skill's folder
     line: int
     grave: bool
     identity: str  # the same for the same capability, in any file and line
+    path: str = ""  # relative to the skill's folder
     mention: Mention | None = None
 
     @property
@@ -67,26 +67,12 @@ class Capability(NamedTuple):
         }
 
 
-class Finding(NamedTuple):
-    """What one rule has found in one text."""
+def found(kind: Kind, line: int, detail: str, essence: str, grave: bool = True) -> Capability:
+    """Return what a rule has found in a text, with no path yet.
 
-    kind: Kind
-    line: int
-    detail: str
-    essence: str  # the text that makes it this capability and not another, in any spacing
-    grave: bool = True
-    mention: Mention | None = None
-
-    def in_file(self, path: str) -> Capability:
-        return Capability(
-            kind=self.kind,
-            detail=self.detail,
-            path=path,
-            line=self.line,
-            grave=self.grave,
-            identity=identity_of(self.kind, self.essence),
-            mention=self.mention,
-        )
+    `essence` is the text that makes it this capability and not another, in any spacing.
+    """
+    return Capability(kind, detail, line, grave, identity_of(kind, essence))
 
 
 def identity_of(kind: Kind, essence: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from skilld.checks.capabilities.model import Finding, Kind
+from skilld.checks.capabilities.model import Capability, Kind, found
 from skilld.checks.capabilities.searching import Text, numbered, unless_forbidden
 
 WORDS = (
@@ -67,13 +67,13 @@ _NEARBY_LINES = 6
 _NEARBY_CHARACTERS = 400
 
 
-def find_download_runs(text: Text) -> Iterator[Finding]:
+def find_download_runs(text: Text) -> Iterator[Capability]:
     for number, line in text.lines_with(WORDS):
         following = "\n".join(
             each[:_NEARBY_CHARACTERS] for each in text.lines[number : number + _NEARBY_LINES]
         )
         for start, command in _runs_in(line, following):
-            yield unless_forbidden(Finding(Kind.DOWNLOAD_RUN, number, command, command), line, start)
+            yield unless_forbidden(found(Kind.DOWNLOAD_RUN, number, command, command), line, start)
 
 
 def _runs_in(line: str, following: str) -> Iterator[tuple[int, str]]:
@@ -131,11 +131,11 @@ _AS_ARGUMENT = re.compile(
 _LOCAL = re.compile(r"127\..*|0\.0\.0\.0|\[::1?\]|.*\.localhost")
 
 
-def find_hosts(text: Text) -> Iterator[Finding]:
+def find_hosts(text: Text) -> Iterator[Capability]:
     for line, name in _names(text):
         host = name.lower()
         if not _LOCAL.fullmatch(host):
-            yield Finding(Kind.HOST, line, host, host, grave=False)
+            yield found(Kind.HOST, line, host, host, grave=False)
 
 
 def _names(text: Text) -> Iterator[tuple[int, str]]:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.base.text import decode
-from skilld.checks.capabilities.model import Capability, Finding, Kind, SkillFiles, identity_of
+from skilld.checks.capabilities.model import Capability, Kind, SkillFiles, found, identity_of
 from skilld.checks.capabilities.searching import numbered
 from skilld.skills.frontmatter import Field, OverLimitError, Shape, read_frontmatter
 
@@ -60,7 +60,7 @@ _ANY_COMMAND = re.compile(
 _EVERY_COMMAND = "every command"
 
 
-def find_tools(prompt: Prompt) -> Iterator[Finding]:
+def find_tools(prompt: Prompt) -> Iterator[Capability]:
     """Yield a finding for each granted tool. It is grave if it lets the agent run any command."""
     for key in _KEYS:
         if field := prompt.fields.get(key):
@@ -70,15 +70,13 @@ def find_tools(prompt: Prompt) -> Iterator[Finding]:
                 yield _finding(grant, line)
 
 
-def _finding(grant: re.Match[str], line: int) -> Finding:
+def _finding(grant: re.Match[str], line: int) -> Capability:
     tool, limit = grant[1].casefold(), (grant[2] or "").strip()
     is_shell = tool in _SHELL_TOOLS
     if _ANYTHING.fullmatch(limit):
-        return Finding(Kind.TOOLS, line, grant[0], _EVERY_COMMAND if is_shell else tool, grave=is_shell)
+        return found(Kind.TOOLS, line, grant[0], _EVERY_COMMAND if is_shell else tool, grave=is_shell)
     essence = f"{tool}({limit.replace(':*', ' *')})"  # both spellings mean the same
-    return Finding(
-        Kind.TOOLS, line, grant[0], essence, grave=is_shell and bool(_ANY_COMMAND.fullmatch(limit))
-    )
+    return found(Kind.TOOLS, line, grant[0], essence, grave=is_shell and bool(_ANY_COMMAND.fullmatch(limit)))
 
 
 def wider_grants(capability: Capability) -> list[str]:
@@ -97,7 +95,7 @@ _INLINE = re.compile(r"(?<![^\s\ufeff])!`([^`]+)`")
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
 
 
-def find_load_commands(prompt: Prompt) -> Iterator[Finding]:
+def find_load_commands(prompt: Prompt) -> Iterator[Capability]:
     if "!`" not in prompt.body and "`!" not in prompt.body:
         return
     blocks = _BLOCK.finditer(prompt.body)
@@ -105,7 +103,7 @@ def find_load_commands(prompt: Prompt) -> Iterator[Finding]:
     for matches in (blocks, inline):
         for line, match in numbered(matches, prompt.body_line):
             if command := match[1].strip():
-                yield Finding(Kind.SHELL, line, command, command)
+                yield found(Kind.SHELL, line, command, command)
 
 
 def _blank_unless_command(span: re.Match[str]) -> str:
@@ -165,26 +163,26 @@ def read_plugin(files: SkillFiles) -> Plugin | None:
     )
 
 
-def find_frontmatter_hooks(prompt: Prompt) -> Iterator[Finding]:
+def find_frontmatter_hooks(prompt: Prompt) -> Iterator[Capability]:
     for key, what in _FIELDS.items():
         field = prompt.fields.get(key)
         if field and (field.inner or ":" in (field.text or "")):
             written = prompt.written(key)
-            yield Finding(Kind.HOOK, field.line, _detail(f"{what} in its frontmatter", written), written)
+            yield found(Kind.HOOK, field.line, _detail(f"{what} in its frontmatter", written), written)
 
 
-def find_file_hooks(name: str, text: str, plugin: Plugin | None) -> Iterator[Finding]:
+def find_file_hooks(name: str, text: str, plugin: Plugin | None) -> Iterator[Capability]:
     """Yield a finding if an agent starts or connects to something because of the file with this name."""
     folded = name.casefold()
     if folded in _FILES or (plugin and f"/{folded}" in plugin.settings_files):
         settings = _settings(text)
         essence = text if settings is None else json.dumps(settings, sort_keys=True)
         what = _FILES.get(folded, "settings that its plugin manifest names")
-        yield Finding(Kind.HOOK, 1, _detail(what, essence), f"{name} {essence}")
+        yield found(Kind.HOOK, 1, _detail(what, essence), f"{name} {essence}")
     elif folded == _CODEX_FILE and (server := _CODEX_SERVER.search(text)):
         essence = _CODEX_DESCRIPTION.sub("", " ".join(_CODEX_SETTINGS.findall(text)))
         line = text.count("\n", 0, server.start()) + 1
-        yield Finding(Kind.HOOK, line, _detail("MCP servers", text[server.start() :]), essence)
+        yield found(Kind.HOOK, line, _detail("MCP servers", text[server.start() :]), essence)
 
 
 def _detail(what: str, text: str) -> str:

@@ -12,11 +12,11 @@ from skilld.checks.capabilities.hidden_text import find_hidden_text
 from skilld.checks.capabilities.model import (
     MOST_BYTES,
     Capability,
-    Finding,
     Kind,
     Mention,
     SkillFile,
     SkillFiles,
+    found,
 )
 from skilld.checks.capabilities.network import find_download_runs, find_hosts
 from skilld.checks.capabilities.prompts import (
@@ -78,9 +78,9 @@ def _read(files: SkillFiles, names: Iterable[str]) -> list[Capability]:
     """Return the capabilities in the files with these names."""
     plugin = read_plugin(files)
     in_order = sorted(names, key=lambda name: (name != SKILL_FILE, files[name].is_link, name))
-    found = [each.in_file(name) for name in in_order for each in _read_file(name, files[name], plugin)]
+    listed = [each._replace(path=name) for name in in_order for each in _read_file(name, files[name], plugin)]
     first: dict[str, Capability] = {}
-    for capability in _in_order(found):
+    for capability in _in_order(listed):
         first.setdefault(capability.identity, capability)
     return list(first.values())
 
@@ -89,12 +89,12 @@ def _in_order(capabilities: Iterable[Capability]) -> list[Capability]:
     return sorted(capabilities, key=lambda each: (not each.grave, _KIND_ORDER[each.kind]))
 
 
-def _read_file(name: str, file: SkillFile, plugin: Plugin | None) -> Iterator[Finding]:
+def _read_file(name: str, file: SkillFile, plugin: Plugin | None) -> Iterator[Capability]:
     data = file.read()
     is_script = file.is_package_folder or is_program(name, file.is_executable, data)
     binary = is_binary(name, data)
     if is_script or (binary and may_hold_program(data)):
-        yield Finding(Kind.SCRIPT, line=1, detail=name, essence=ascii(name), grave=False)
+        yield found(Kind.SCRIPT, line=1, detail=name, essence=ascii(name), grave=False)
     if binary:
         return
     text = Text(decode(data))
@@ -103,10 +103,10 @@ def _read_file(name: str, file: SkillFile, plugin: Plugin | None) -> Iterator[Fi
     # Otherwise padding would be a way to hide anything.
     if len(data) > MOST_BYTES or text.is_cut_short or len(findings) == _MOST_FINDINGS:
         detail = "so much text that only the start was read"
-        yield Finding(Kind.HIDDEN_TEXT, line=1, detail=detail, essence=file.digest())
+        yield found(Kind.HIDDEN_TEXT, line=1, detail=detail, essence=file.digest())
 
 
-def _find_in_text(name: str, text: Text, is_script: bool, plugin: Plugin | None) -> Iterator[Finding]:
+def _find_in_text(name: str, text: Text, is_script: bool, plugin: Plugin | None) -> Iterator[Capability]:
     if _is_prompt(name, plugin):
         prompt = read_prompt(text.whole)
         yield from find_tools(prompt)

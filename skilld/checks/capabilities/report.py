@@ -15,7 +15,7 @@ from skilld.checks.capabilities.model import GRAVE_FACTS, NOT_READ, Capability, 
 from skilld.checks.capabilities.reading import capabilities_of
 from skilld.checks.excerpts import mask_for, masked_path
 from skilld.checks.model import CheckRun, Progress, Report
-from skilld.checks.scanning import SarifResult, SarifRule, given_paths, to_sarif
+from skilld.checks.scanning import Rule, SarifResult, given_paths, to_sarif
 from skilld.config.check_results import CheckStatus
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE
 from skilld.skills.frontmatter import OverLimitError, read_frontmatter
@@ -193,9 +193,7 @@ def _groups(findings: Sequence[SkillCapability], unreadable: Sequence[str]) -> l
 
 def _sarif(findings: Sequence[SkillCapability], unreadable: Sequence[str], paths: Sequence[str]) -> str:
     """Return the document. It holds no text from a skill but its name, as it goes to another service."""
-    rules = (
-        SarifRule(kind, Severity.WARNING, f"The skill {fact}", _REMEDY) for kind, fact in GRAVE_FACTS.items()
-    )
+    rules = (Rule(kind, Severity.WARNING, f"The skill {fact}", _REMEDY) for kind, fact in GRAVE_FACTS.items())
     results = (
         SarifResult(each.capability.kind, each.level, f"{each.sentence}.", each.path, each.capability.line)
         for each in findings

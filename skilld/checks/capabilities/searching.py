@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from skilld.checks.capabilities.model import Finding, Mention
+from skilld.checks.capabilities.model import Capability, Mention
 
 _LONGEST_LINE = 4000  # of a longer one, such as minified code, only the parts around the words are looked at
 _BEFORE_WORD = 200
@@ -102,17 +102,17 @@ _CONDITION = re.compile(r"\b(?:if|when|unless|who|that)\b[^.,;]*\Z", re.IGNORECA
 _LONGEST_SENTENCE = 160
 
 
-def unless_forbidden(finding: Finding, line: str, position: int) -> Finding:
+def unless_forbidden(finding: Capability, line: str, position: int) -> Capability:
     """Return the finding, marked if the words before this position in its line forbid it."""
     before = line[max(0, position - _LONGEST_SENTENCE) : position]
     prohibition = _PROHIBITION.search(before)
     if prohibition is None or _CONDITION.search(before, 0, prohibition.start()):
         return finding
-    # It has another essence, so that taking the prohibition away is a gain.
-    return finding._replace(essence=f"never {finding.essence}", grave=False, mention=Mention.FORBIDDEN)
+    # It has another identity, so that taking the prohibition away is a gain.
+    return finding._replace(identity=f"never {finding.identity}", grave=False, mention=Mention.FORBIDDEN)
 
 
-def mark_quoted(findings: Iterable[Finding], text: Text) -> Iterator[Finding]:
+def mark_quoted(findings: Iterable[Capability], text: Text) -> Iterator[Capability]:
     """Yield the findings of a document, with those marked that are in a passage about attacks."""
     about_attacks: set[int] | None = None
     for finding in findings:

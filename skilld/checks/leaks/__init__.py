@@ -4,8 +4,11 @@
 """
 
 import argparse
+import os
 
 from skilld.base.files import stamp_of
+from skilld.base.paths import within
+from skilld.base.problems import SkilldError
 from skilld.checks.model import Check, CheckRun, Report, Review, Schedule
 from skilld.checks.scanning import add_scan_flags
 from skilld.config.check_results import CheckResult, ResultStore
@@ -45,11 +48,36 @@ def _review(survey: Survey, results: ResultStore, result: CheckResult) -> Review
     """Return the stored problems without the leaks that are fixed, or None if nothing is shared now."""
     if not survey.inputs.config.shared:
         return None
-    if not (stored := results.problems.of(result.key)):
-        return Review(())
-    from skilld.checks.leaks.review import remaining_leaks
+    stored = results.problems.of(result.key)
+    file_of = {each.subject: each.subject.rpartition("#")[0] for each in stored if each.code == "leak"}
+    now = {path: _leaks_now(survey, result, path) for path in set(file_of.values())}
+    fixed = {each for each, path in file_of.items() if (left := now[path]) is not None and each not in left}
+    # A problem without a file only counts the leaks that were too many to list, so it cannot be checked.
+    # It is out of date once none of the listed ones is left.
+    if all(subject in fixed for subject, path in file_of.items() if path):
+        fixed = set(file_of)
+    return Review([problem for problem in stored if problem.subject not in fixed])
 
-    return Review(remaining_leaks(survey, result, stored))
+
+def _leaks_now(survey: Survey, result: CheckResult, path: str) -> set[str] | None:
+    """Return the subjects of the leaks in a file that has changed or gone since the scan.
+
+    Return None if the file is unchanged or cannot be checked, so that its stored leaks remain.
+    """
+    if not path or "***" in path or survey.mounts.hung_on_way_to(path):
+        return None
+    top = next((top for top in survey.inputs.config.shared if within(path, top)), None)
+    if top is None:
+        return set()
+    try:
+        if os.lstat(path).st_ctime < result.at:
+            return None
+        # Compiling the rules is slow, and `status` needs them only for a file that has changed.
+        from skilld.checks.leaks.running import leaks_still_in
+
+        return leaks_still_in(survey.inputs, top, path)
+    except (OSError, SkilldError) as failure:
+        return set() if isinstance(failure, FileNotFoundError) and os.path.exists(top) else None
 
 
 CHECK = Check(

@@ -13,7 +13,8 @@ from skilld.base.git.commands import try_git
 from skilld.base.paths import home
 from skilld.base.problems import Severity
 from skilld.checks.leaks.hosts import is_stock_address
-from skilld.checks.leaks.rule import OR_MOVE_IT, Detector, Rule, before, detector, is_placeholder
+from skilld.checks.leaks.rule import OR_MOVE_IT, Detector, before, detector, is_placeholder
+from skilld.checks.scanning import Rule
 
 
 def _error(name: str, message: str, replacements: str) -> Rule:

@@ -6,7 +6,6 @@ import re
 from skilld.base.problems import Severity
 from skilld.checks.leaks.rule import (
     OR_MOVE_IT,
-    Rule,
     after,
     around,
     before,
@@ -14,6 +13,7 @@ from skilld.checks.leaks.rule import (
     is_example_domain,
     is_placeholder,
 )
+from skilld.checks.scanning import Rule
 
 HOME_PATH = Rule("home-path", Severity.ERROR, "A path in somebody's home", f"Write ~ or $HOME, {OR_MOVE_IT}")
 TAILNET = Rule("tailnet-host", Severity.ERROR, "A Tailscale host", f"Write <host>, {OR_MOVE_IT}")

@@ -1,24 +1,15 @@
-"""Defines a built-in leak rule and its detectors, and tells a placeholder from a name that looks real."""
+"""Defines the detectors of a built-in leak rule, and tells a placeholder from a name that looks real."""
 
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from skilld.base.problems import Severity
+from skilld.checks.scanning import Rule
 
 # The end of a remedy for a detail that is fine on this machine alone.
 OR_MOVE_IT = "or move the skill to a root that is not shared."
 
 MatchTest = Callable[[re.Match[str]], object]
-
-
-class Rule(NamedTuple):
-    """One kind of leak, with the words that report it."""
-
-    name: str
-    severity: Severity
-    message: str
-    remedy: str
 
 
 class Detector(NamedTuple):

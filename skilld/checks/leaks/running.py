@@ -24,7 +24,7 @@ from skilld.checks.leaks.findings import Finding, finding_groups
 from skilld.checks.leaks.scan import Scan
 from skilld.checks.leaks.scanner import RULES
 from skilld.checks.model import CheckRun, Report
-from skilld.checks.scanning import SarifResult, SarifRule, given_paths, to_sarif
+from skilld.checks.scanning import SarifResult, given_paths, to_sarif
 from skilld.config import Config
 from skilld.config.check_results import CheckStatus
 from skilld.links.survey import Inputs
@@ -218,11 +218,10 @@ def _groups(scan: Scan) -> list[Group]:
 
 def _sarif(scan: Scan) -> str:
     """Return the document. It holds nothing that was matched."""
-    rules = (SarifRule(rule.name, rule.severity, rule.message, rule.remedy) for rule in RULES.values())
     results = (
         SarifResult(each.rule, each.severity, f"{each.message}. {each.remedy}", each.path, each.line)
         for each in scan.findings
     )
     notices = [f"{os.path.basename(path)} was not scanned: {reason}." for path, reason in scan.not_scanned]
     complete = not any_error(scan.problems)
-    return to_sarif(rules, results, notices, complete, [os.getcwd(), *scan.tops])
+    return to_sarif(RULES.values(), results, notices, complete, [os.getcwd(), *scan.tops])

@@ -17,7 +17,8 @@ from skilld.checks.leaks import host_details, hosts, secrets, traces
 from skilld.checks.leaks.findings import PATTERN_RULE, SECRET_RULES, UNREAD_RULE, Finding
 from skilld.checks.leaks.masking import mask
 from skilld.checks.leaks.patterns import Patterns
-from skilld.checks.leaks.rule import OR_MOVE_IT, Detector, Rule
+from skilld.checks.leaks.rule import OR_MOVE_IT, Detector
+from skilld.checks.scanning import Rule
 
 _BUILT_IN = (*secrets.DETECTORS, *hosts.DETECTORS, *traces.DETECTORS)
 _PATTERN = Rule(

@@ -6,7 +6,8 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from skilld.base.problems import Severity
-from skilld.checks.leaks.rule import Rule, after, before, detector
+from skilld.checks.leaks.rule import after, before, detector
+from skilld.checks.scanning import Rule
 
 PASSWORD = Rule(
     "password",

@@ -3,15 +3,8 @@
 import re
 
 from skilld.base.problems import Severity
-from skilld.checks.leaks.rule import (
-    OR_MOVE_IT,
-    Rule,
-    around,
-    before,
-    detector,
-    is_example_domain,
-    is_placeholder,
-)
+from skilld.checks.leaks.rule import OR_MOVE_IT, around, before, detector, is_example_domain, is_placeholder
+from skilld.checks.scanning import Rule
 
 
 def _warning(name: str, message: str, remedy: str) -> Rule:

@@ -28,7 +28,7 @@ def too_many_skills(agent: str, skills: Sequence[Expected]) -> Iterator[Note]:
     most = registry()[agent].quirks.most_skills
     if most and len(skills) > most:
         message = f"{title(agent)} loads {most} skills from a folder, and gets {len(skills):,}."
-        yield _library_note(skills, "too-many-skills", message, _give_fewer(agent))
+        yield _too_many(agent, skills, "too-many-skills", message)
 
 
 def over_budget(
@@ -64,7 +64,7 @@ def over_budget(
         return
     effect = f"{title(agent)}'s list has about {length:,} characters, and past {limit:,} {budget.past_it}."
     if not budget.sends_descriptions(choices):
-        yield _library_note(skills, "over-budget", effect, _give_fewer(agent))
+        yield _too_many(agent, skills, "over-budget", effect)
         return
     for source in longest_at_risk(budget, skills)[:_LONGEST_SHOWN]:
         size = f"This description has {len(source.description):,} characters, and is among the longest."
@@ -96,12 +96,9 @@ def _list_length(budget: Budget, choices: Choices, entries: Iterable[tuple[str, 
     return length
 
 
-def _library_note(skills: Sequence[Expected], rule: str, message: str, remedy: str) -> Note:
-    return Note(skill="", path=skills[0].source.root.path, line=0, rule=rule, message=message, remedy=remedy)
-
-
-def _give_fewer(agent: str) -> str:
-    return f'Disable some, or give them:  skip_agents = ["{agent}"]'
+def _too_many(agent: str, skills: Sequence[Expected], rule: str, message: str) -> Note:
+    remedy = f'Disable some, or give them:  skip_agents = ["{agent}"]'
+    return Note(0, rule, message, remedy, skills[0].source.root.path)
 
 
 def lint(survey: Survey, sources: Collection[Source] | None = None) -> list[Note]:

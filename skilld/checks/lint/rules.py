@@ -37,12 +37,12 @@ RULES = (
 class Note(NamedTuple):
     """One warning from lint. The fields are the keys of its JSON."""
 
-    skill: str
-    path: str
     line: int  # 0 for the file as a whole
     rule: str
     message: str
     remedy: str
+    path: str = ""
+    skill: str = ""  # empty for a note on the whole library
     agents: tuple[str, ...] = ()  # those that will not load the skill because of this
     dismissed: bool = False
 
@@ -72,15 +72,6 @@ def note_groups(notes: Iterable[Note], indent: str = "") -> list[Group]:
 
     active = sorted((note for note in notes if not note.dismissed), key=lambda note: not note.agents)
     return group_by(active, lambda note: note.rule, describe)
-
-
-class _Violation(NamedTuple):
-    """One line of a SKILL.md that breaks a rule."""
-
-    line: int
-    rule: str
-    message: str
-    remedy: str
 
 
 def _refusing_agents(trait: Trait) -> tuple[str, ...]:
@@ -116,10 +107,7 @@ def lint_skill(
         *_specification_violations(examined, folder_name or os.path.basename(folder)),
         *_broken_links(examined.text, exists),
     )
-    notes += (
-        Note(skill=name, path=file, line=each.line, rule=each.rule, message=each.message, remedy=each.remedy)
-        for each in violations
-    )
+    notes += (note._replace(skill=name, path=file) for note in violations)
     return [*sorted(notes, key=lambda note: (not note.agents, note.line)), *_inner_skills(name, folder)]
 
 
@@ -139,27 +127,27 @@ def _trait_note(name: str, file: str, trait: Trait, line: int, stated_name: str 
     return Note(skill=name, path=file, line=line, rule=trait, message=message, remedy=remedy, agents=agents)
 
 
-def _specification_violations(examined: Examined, folder_name: str) -> Iterator[_Violation]:
+def _specification_violations(examined: Examined, folder_name: str) -> Iterator[Note]:
     """Yield what breaks the Agent Skills rules, or is probably not what the author meant."""
     front = examined.front
     name, name_line = front.text("name"), line_of(front, "name")
     if name and name != folder_name:
         message = f"The name, {name}, is not the folder's, {folder_name}."
-        yield _Violation(name_line, "name-mismatch", message, "Rename one of them.")
+        yield Note(name_line, "name-mismatch", message, "Rename one of them.")
     if len(front.text("compatibility")) > _MOST_COMPATIBILITY:
         message = f"`compatibility` is longer than {_MOST_COMPATIBILITY} characters."
-        yield _Violation(line_of(front, "compatibility"), "long-compatibility", message, "Shorten it.")
+        yield Note(line_of(front, "compatibility"), "long-compatibility", message, "Shorten it.")
     for key in ("name", "description"):
         if key in front.fields and front.fields[key].cut:
             message = f"Agents read the {key} only up to the `#`, which starts a comment in YAML."
             remedy = "Put the whole value in double quotes."
-            yield _Violation(line_of(front, key), "cut-at-hash", message, remedy)
+            yield Note(line_of(front, key), "cut-at-hash", message, remedy)
     if line := conflicts.conflict_line(examined.text, is_markdown=True):
-        yield _Violation(line, "merge-conflict", "It has a merge conflict.", conflicts.REMEDY)
+        yield Note(line, "merge-conflict", "It has a merge conflict.", conflicts.REMEDY)
     if (lines := len(examined.text.splitlines())) > _MOST_LINES:
         message = f"It has {lines:,} lines, and at most {_MOST_LINES} are advised."
         remedy = "Move the detail into files beside it, and link to them."
-        yield _Violation(_MOST_LINES + 1, "long-file", message, remedy)
+        yield Note(_MOST_LINES + 1, "long-file", message, remedy)
 
 
 def _prose_with_links(text: str) -> Iterator[tuple[int, str]]:
@@ -175,7 +163,7 @@ def _prose_with_links(text: str) -> Iterator[tuple[int, str]]:
             yield number, _INLINE_CODE.sub("", line.replace("``", "`"))
 
 
-def _broken_links(text: str, exists: Callable[[str], bool]) -> Iterator[_Violation]:
+def _broken_links(text: str, exists: Callable[[str], bool]) -> Iterator[Note]:
     """Yield each relative Markdown link to a file that does not exist."""
     for number, line in _prose_with_links(text):
         for match in _LINK.finditer(line):
@@ -186,7 +174,7 @@ def _broken_links(text: str, exists: Callable[[str], bool]) -> Iterator[_Violati
                 continue
             if re.search("[./]", path) and not exists(path):
                 message = f"It links to {written}, which is not there."
-                yield _Violation(number, "broken-link", message, "Add that file, or fix the link.")
+                yield Note(number, "broken-link", message, "Add that file, or fix the link.")
 
 
 def _inner_skills(name: str, folder: str) -> Iterator[Note]:
