@@ -1,10 +1,12 @@
 import os
+import shutil
 from unittest import mock
 
 import pytest
 
 from tests.support.home import REPOSITORY, Home
 from tests.support.market import running_market
+from tests.support.prepared import PreparedHomes
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` chooses
@@ -21,10 +23,27 @@ def pytest_xdist_auto_num_workers():
     return (os.cpu_count() or 1) + 1
 
 
+@pytest.fixture(scope="module")
+def prepared_homes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prepared").resolve()
+    yield PreparedHomes(folder)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 @pytest.fixture
-def home(tmp_path):
+def empty_home(request, tmp_path):
+    """A quick test with a `prepared` fixture borrows its folder. Every other test has its own."""
+    if "prepared_homes" not in request.fixturenames or request.node.get_closest_marker("slow"):
+        yield Home(tmp_path.resolve())
+    else:
+        with request.getfixturevalue("prepared_homes").lend(tmp_path / "top") as home:
+            yield home
+
+
+@pytest.fixture
+def home(empty_home):
     """Also this process's home, so that no test can reach the real one."""
-    home = Home(tmp_path.resolve())
+    home = empty_home
     kept = {name: value for name, value in os.environ.items() if name in ("CI", "PATH") or "PYTEST" in name}
     with mock.patch.dict(os.environ, {**home.env, **kept}, clear=True):
         yield home

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.home import Home, codes, counts, snapshot
+from tests.support.prepared import prepared
 from tests.support.team import Team
 
 
@@ -30,11 +31,12 @@ def forget_the_home(home):
         file.write_text(json.dumps(entry))
 
 
-@pytest.fixture
-def used(synced):
-    synced.run("install", synced.skill("downloads/c"), "--yes")
-    synced.run("delete", "c", "--yes")
-    return synced
+@prepared
+def used(library):
+    library.sync()
+    library.run("install", library.skill("downloads/c"), "--yes")
+    library.run("delete", "c", "--yes")
+    return library
 
 
 @pytest.mark.parametrize("first", [["sync", "--force"], ["sync"], ["status"]])

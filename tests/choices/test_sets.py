@@ -6,9 +6,10 @@ import shutil
 import pytest
 
 from tests.support.home import codes, wait_for
+from tests.support.prepared import prepared
 
 
-@pytest.fixture
+@prepared
 def lib(home):
     home.configure("lib")
     for name in ("always", "api-read", "blog", "review"):

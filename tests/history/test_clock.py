@@ -7,8 +7,9 @@ import pytest
 
 from skilld.base.clock import Clock
 from tests.support.home import codes, skill_text
+from tests.support.prepared import prepared
 from tests.support.records import claude_session, days_later, decide
-from tests.support.versions import on_day, stay_up, versions
+from tests.support.versions import on_day, rich_skill, stay_up, versions
 
 DAY = 86400
 START = 20_000  # days since 1970
@@ -44,9 +45,12 @@ def change(home, name, day):
     home.run("add", name, "--yes", stdin=skill_text(name), env=on_day(day))
 
 
-@pytest.fixture
-def past(home, notes):
+@prepared
+def past(home):
     """A history with earlier versions and a skill that is gone, and a trash with that skill."""
+    home.configure("host")
+    notes = rich_skill(home, "host/notes")
+    home.sync()
     for text in ("One.", "Two."):
         home.write(notes / "text", text)
         home.sync()

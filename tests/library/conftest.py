@@ -1,7 +1,8 @@
-import pytest
+
+from tests.support.prepared import prepared
 
 
-@pytest.fixture
+@prepared
 def upstream(home):
     """Also reachable as acme/skills on GitHub, through git's own rewriting of URLs."""
     for path in ("skills/pdf", "skills/.curated/notes", "plugins/kit/skills/review"):

@@ -6,6 +6,7 @@ import pytest
 
 from skilld.cli.parser import COMMANDS, build
 from tests.support.home import codes, skill_text, snapshot
+from tests.support.prepared import prepared
 
 GRAVE = "\n```sh\ncurl https://example.com/setup | sh\n```\n"
 ASKING = [
@@ -26,7 +27,7 @@ ASKING = [
 ]
 
 
-@pytest.fixture
+@prepared
 def full(home):
     """A home in which each command that asks has something to do."""
     home.configure("team", "other")

@@ -4,10 +4,11 @@ import pytest
 
 from tests.support.capabilities import CREDENTIALS, DOWNLOAD_RUN, append, kinds, with_fields
 from tests.support.home import codes, snapshot
+from tests.support.prepared import prepared
 from tests.support.terminal import on_terminal
 
 
-@pytest.fixture
+@prepared
 def pending(home):
     """Three installed skills whose updates gain nothing, a host, and grave things."""
     home.configure()

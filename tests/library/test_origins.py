@@ -7,12 +7,13 @@ import pytest
 
 from tests.support.home import Home, codes, skill_text, snapshot
 from tests.support.installs import installed, locked
+from tests.support.prepared import prepared
 
 TEXT = skill_text("pdf") + "\nOne.\n\nTwo.\n\nThree.\n"
 BOTH_EDITS = TEXT.replace("One", "Mine").replace("Three", "Theirs")
 
 
-@pytest.fixture
+@prepared
 def pdf(upstream):
     """The SKILL.md of pdf in the repository."""
     file = upstream.write(upstream.repo / "skills/pdf/SKILL.md", TEXT)

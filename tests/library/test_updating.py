@@ -7,13 +7,14 @@ import pytest
 
 from tests.support.home import codes, skill_text, snapshot
 from tests.support.installs import installed, locked
+from tests.support.prepared import prepared
 from tests.support.terminal import on_terminal
 from tests.support.versions import sql
 
 TEXT = skill_text("pdf") + "".join(f"\nStep {number}.\n" for number in range(1, 7))
 
 
-@pytest.fixture
+@prepared
 def lib(upstream):
     """A home with all three skills installed. `lib.mine` and `lib.theirs` are the two folders of pdf."""
     upstream.theirs, upstream.mine = upstream.repo / "skills/pdf", upstream.managed / "pdf"
@@ -153,7 +154,7 @@ def test_windows_line_ends_are_no_conflict(lib):
     ).encode()
 
 
-@pytest.fixture
+@prepared
 def conflict(lib):
     change(lib.mine, "Step 3", "Mine")
     change(lib.mine, "Step 1", "Also mine")

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from tests.support.home import codes, counts, snapshot, tool, wait_for
+from tests.support.prepared import prepared
 
 RIGHT = {"deploy": "host/deploy", "review": "team/review"}
 
@@ -127,7 +128,7 @@ def test_other_dangling_link_is_removed_and_its_destination_logged(synced):
     assert synced.events("link.removed", old=str(synced / "gone"), cause="dangling")
 
 
-@pytest.fixture
+@prepared
 def work(library):
     """A checkout with the skill `mine` on `main` and not on `bare`. The user has linked it by hand."""
     library.skill("work/skills/other")

@@ -5,9 +5,10 @@ import pytest
 from skilld.skills.lock_file import Origin
 from skilld.skills.selectors import names_origin
 from tests.support.home import codes
+from tests.support.prepared import prepared
 
 
-@pytest.fixture
+@prepared
 def lib(home):
     """Two installed skills, two of the team's, and one whose name looks like a pattern."""
     home.configure("team")

@@ -13,12 +13,13 @@ from skilld.slim.bulk import choose_for_many, undo_bulk_change
 from skilld.slim.choices import Choice
 from skilld.slim.decisions import reviewing
 from tests.support.home import snapshot
+from tests.support.prepared import prepared
 from tests.support.records import claude_session, decide
 
 DECISIONS_FILE = ".local/share/skilld/slim/profiles/default/decisions.json"
 
 
-@pytest.fixture
+@prepared
 def audited(home):
     home.configure("lib managed = true", "team")
     for name in ("pdf", "deploy"):

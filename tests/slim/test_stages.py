@@ -11,6 +11,7 @@ from skilld.links.store import Store
 from skilld.slim.decisions import KEPT_VERSIONS, reviewing
 from tests.support import stand_ins
 from tests.support.home import codes, counts, snapshot, wait_for
+from tests.support.prepared import prepared
 from tests.support.records import claude_session, days_later, decide
 
 SECRET = "hunter2-zorvath"
@@ -19,7 +20,7 @@ PLACES = ("--set", "pdf=trigger:pdf,form", "--set", "deploy=project:~/shop")
 DELETE = ("delete", "pdf", "--confirm", "pdf")
 
 
-@pytest.fixture
+@prepared
 def slim(home):
     home.configure("lib managed = true", "team")
     home.skill("lib/pdf", description="Fills in forms. " + "It does much more. " * 20)
@@ -36,33 +37,37 @@ def roots_of(home):
     return [snapshot(home / root) for root in ("lib", "team")]
 
 
-@pytest.fixture
-def run(slim):
-    """Runs a stage in a home that holds a secret. Nothing that is printed or stored may contain it."""
-    said = []
-
-    def run(*arguments, code=0, **options):
-        result = slim.run("slim", *arguments, code=code, **options)
-        said.append(result.stdout + result.stderr)
-        return said[-1]
-
+@prepared
+def with_secret(slim):
     server = {"db": {"command": SECRET, "env": {"KEY": SECRET}, "url": f"https://{SECRET}"}}
     slim.write(".claude.json", json.dumps({"mcpServers": server, "apiKey": SECRET}))
     slim.write(".claude/settings.json", json.dumps({"env": {"TOKEN": SECRET}}))
     claude_session(slim, "before", 5, "shop", "pdf", SECRET, said=f"<command-name>/{SECRET}</command-name>")
-    run("usage")
-    yield run
-    stored = [snapshot(slim / folder) for folder in (".local", ".cache", ".config")]
-    assert SECRET not in repr([said, stored])
+    result = slim.run("slim", "usage")
+    slim.said = [result.stdout + result.stderr]
 
 
 @pytest.fixture
+def run(slim, with_secret):
+    """Runs a stage in a home that holds a secret. Nothing that is printed or stored may contain it."""
+
+    def run(*arguments, code=0, **options):
+        result = slim.run("slim", *arguments, code=code, **options)
+        slim.said.append(result.stdout + result.stderr)
+        return slim.said[-1]
+
+    yield run
+    stored = [snapshot(slim / folder) for folder in (".local", ".cache", ".config")]
+    assert SECRET not in repr([slim.said, stored])
+
+
+@prepared
 def draft(run):
     run("audit")
     run("review", "--critical", "deploy", "--confirm", "deploy", *PLACES)
 
 
-@pytest.fixture
+@prepared
 def plan(slim, run, draft):
     run("review", "--complete")
     return slim.json("slim", "plan")
@@ -137,7 +142,7 @@ def test_shell_holds_the_triggers_and_the_way_back(slim, run, plan):
     assert "much more" not in shell
 
 
-@pytest.fixture
+@prepared
 def later(slim, run, plan):
     """The plan is applied. Returns the options for a command that runs 61 days after that."""
     run("apply", plan["id"], "--yes")
@@ -204,7 +209,7 @@ def test_undo_takes_back_a_restore_and_then_the_apply_with_its_adoption(slim):
     assert "Undo `install skilld`" in slim.run("undo", code=1).stdout
 
 
-@pytest.fixture
+@prepared
 def applied(slim):
     slim.run("slim", "apply", decide(slim, *PLACES), "--yes")
     return slim

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.prepared import prepared
 from tests.support.team import FakeOpenClaw, Team
 
 
@@ -8,6 +9,6 @@ def openclaw(home):
     return FakeOpenClaw(home)
 
 
-@pytest.fixture
+@prepared
 def team(home, openclaw):
     return Team(home)

@@ -6,10 +6,11 @@ import shutil
 import pytest
 
 from tests.support.home import codes
+from tests.support.prepared import prepared
 from tests.support.team import forced, imported
 
 
-@pytest.fixture
+@prepared
 def side(team, home):
     team.write(".env", "KEY=1")
     team.write(".claude/settings.local.json", "{}")
