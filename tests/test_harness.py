@@ -1,7 +1,12 @@
-"""Commands that share a process each get their own surroundings, as they would in a new one."""
+"""Commands that share a process, and tests that share a fixture, each get their own surroundings."""
 
+import os
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
+from tests.support.home import need
+from tests.support.prepared import prepared
 from tests.support.versions import on_day
 
 
@@ -18,3 +23,27 @@ def test_each_command_gets_its_own_clock(synced):
         synced.sync(env=on_day(day))
         logged = datetime.fromisoformat(synced.events("link.created")[-1]["timestamp"])
         assert round((logged - datetime.now(UTC)) / timedelta(days=1)) == day
+
+
+def test_only_an_unprivileged_command_is_bound_by_permissions(synced):
+    need(os.geteuid() == 0, "root")
+    (synced / "team").chmod(0)
+    for _ in range(2):
+        synced.sync(unprivileged=True, code=1)
+        synced.sync()
+
+
+@prepared
+def with_a_note(library):
+    library.notes = [library.write("note", "As it was made.")]
+    library.sync()
+    return library
+
+
+@pytest.mark.parametrize("turn", range(2))
+def test_what_a_test_does_to_a_prepared_home_does_not_reach_the_next(home, with_a_note, turn):
+    assert with_a_note is home
+    note = home.notes.pop()
+    assert (note.read_text(), (home.claude / "review/SKILL.md").exists()) == ("As it was made.", True)
+    note.write_text("Changed.")
+    (home / "team/review/SKILL.md").unlink()

@@ -86,27 +86,28 @@ def test_quick_commands_load_no_heavy_library(synced, command):
     assert not loaded & {"rich", "yaml", "structlog", "watchdog", "subprocess", "dataclasses"}
 
 
-BASH = """eval "$(skilld completion bash)"; COMP_LINE=$1 COMP_POINT=${#1} COMP_TYPE=9
-_python_argcomplete skilld; echo "${COMPREPLY[@]}" """
-FISH = "skilld completion fish | source; complete --do-complete $argv[1]"
+# Each prints one line of completions for each of its arguments.
+BASH = """eval "$(skilld completion bash)"
+for COMP_LINE; do
+    COMP_POINT=${#COMP_LINE} COMP_TYPE=9; _python_argcomplete skilld; echo "${COMPREPLY[@]}"
+done"""
+FISH = "skilld completion fish | source; for typed in $argv; echo (complete --do-complete $typed); end"
+COMPLETIONS = {
+    "skilld sy": "sync",
+    "skilld sync --fo": "--force",
+    "skilld show rev": "review",
+    "skilld set use wr": "writing",
+    "skilld disable set": "set:writing",
+}
 
 
-@pytest.mark.parametrize(
-    ("typed", "word"),
-    [
-        ("skilld sy", "sync"),
-        ("skilld sync --fo", "--force"),
-        ("skilld show rev", "review"),
-        ("skilld set use wr", "writing"),
-        ("skilld disable set", "set:writing"),
-    ],
-)
 @pytest.mark.parametrize("shell", ["bash", "fish"])
-def test_real_shells_complete(library, shell, typed, word):
+def test_real_shells_complete(library, shell):
     (library.bin / "skilld").symlink_to(SKILLD)
     library.run("set", "add", "writing", "review")
-    command = [tool(shell), "-c", *([BASH, "bash"] if shell == "bash" else [FISH]), typed]
-    assert subprocess.run(command, env=library.env, capture_output=True, text=True).stdout.split()[0] == word
+    command = [tool(shell), "-c", *([BASH, "bash"] if shell == "bash" else [FISH]), *COMPLETIONS]
+    lines = subprocess.run(command, env=library.env, capture_output=True, text=True).stdout.splitlines()
+    assert [line.split()[:1] for line in lines] == [[word] for word in COMPLETIONS.values()]
 
 
 def test_man_page_has_every_command_and_flag():

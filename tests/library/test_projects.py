@@ -7,18 +7,22 @@ import pytest
 
 from tests.support.capabilities import DOWNLOAD_RUN, append
 from tests.support.home import Home, codes, snapshot
+from tests.support.prepared import prepared
 from tests.support.secrets import TOKEN, holders
 
 
+@prepared
+def with_project(upstream):
+    upstream.configure("lib")
+    upstream.commit("shop")
+    upstream.run("install", "acme/skills", "pdf", "--project", "--yes", cwd=upstream / "shop")
+
+
 @pytest.fixture
-def shop(upstream):
+def shop(home, with_project):
     """A project with one installed skill. `run` and `json` start in it."""
-    home = upstream
-    home.configure("lib")
-    home.commit("shop")
     run = home.run
     home.run = lambda *arguments, **options: run(*arguments, **{"cwd": home / "shop", **options})
-    home.run("install", "acme/skills", "pdf", "--project", "--yes")
     return home
 
 

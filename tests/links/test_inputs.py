@@ -111,6 +111,7 @@ def test_looking_writes_nothing(library, command):
         library.skill("team/new")
 
 
+@pytest.mark.slow  # it waits ten seconds for the lock
 def test_command_that_cannot_get_the_lock_says_who_holds_it(synced):
     with locks.hold(str(synced.state / "pass.lock"), 1):
         synced.run("status", code=3)

@@ -19,32 +19,40 @@ from tests.support.fork_server import NUMBER
 LANGUAGE = "C.UTF-8"
 # The interpreter, the loader or the C library reads these when a process starts, so a fork would miss them.
 _READ_AT_START = ("PYTHON", "LC_", "LD_", "DYLD_")
+_CLOCK_LOADERS = {"FAKETIME": "LD_PRELOAD", "DAYS_LATER": "PYTHONPATH"}
 # Forks of one server all put a set of strings in the same order. Servers take turns, so that a command
 # whose output depends on that order still differs from the command before it.
 _FEWEST_SERVERS = 2
-_idle = defaultdict(deque)  # by the library that fakes their clock, if one does
+_idle = defaultdict(deque)  # by what they were started with: a prefix, and what fakes their clock
 
 
 def can_serve(command, env):
     """Whether a fork behaves like a new process in this environment. On macOS forking is not safe."""
-    names = env.keys() - _clock_library(env).keys()
+    names = env.keys() - _clock_loader(env).keys()
     is_ordinary = env.get("LANG") == LANGUAGE and not any(name.startswith(_READ_AT_START) for name in names)
-    is_this_code = str(command[0]) == os.path.join(os.path.dirname(sys.executable), "skilld")  # not a release
+    program = str(command[len(_prefix(command))])
+    is_this_code = program == os.path.join(os.path.dirname(sys.executable), "skilld")  # not a release
     return is_ordinary and is_this_code and sys.platform == "linux"
 
 
-def _clock_library(env):
-    """The variable that loads faketime. A server that has it can give each command another clock."""
-    return {"LD_PRELOAD": env["LD_PRELOAD"]} if "FAKETIME" in env else {}
+def _prefix(command):
+    """The words that take root's powers away. A server that starts with them passes that on to its forks."""
+    return tuple(command[:2]) if os.path.basename(command[0]) == "setpriv" else ()
+
+
+def _clock_loader(env):
+    """The variable that loads a false clock. A server that has it can give each command another time."""
+    return {loader: env[loader] for setting, loader in _CLOCK_LOADERS.items() if setting in env}
 
 
 @contextmanager
 def started(command, env, cwd, streams, timeout):
     """Start a command on three descriptors. Yields a function that waits for it and returns its exit code."""
-    library = _clock_library(env)
-    idle = _idle[library.get("LD_PRELOAD")]
-    server = idle.popleft() if len(idle) >= (1 if library else _FEWEST_SERVERS) else _Server(library)
-    server.send(command, env, cwd, streams)
+    prefix, loader = _prefix(command), _clock_loader(env)
+    idle = _idle[prefix, *loader.items()]
+    fewest = 1 if prefix or loader else _FEWEST_SERVERS
+    server = idle.popleft() if len(idle) >= fewest else _Server(prefix, loader)
+    server.send(command[len(prefix) :], env, cwd, streams)
     pid = server.receive(timeout)
     try:
         yield lambda: server.receive(timeout)
@@ -69,12 +77,12 @@ def run(command, env, cwd, stdin, timeout):
 
 
 class _Server:
-    def __init__(self, library):
-        clock = library and {**library, "FAKETIME": "+0d", "FAKETIME_NO_CACHE": "1"}
+    def __init__(self, prefix, loader):
+        clock = loader and {**loader, "FAKETIME": "+0d", "FAKETIME_NO_CACHE": "1"}
         self._channel, other_end = socket.socketpair()
         with other_end:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", fork_server.__file__],
+                [*prefix, sys.executable, "-P", fork_server.__file__],
                 stdin=other_end,
                 stdout=subprocess.PIPE,  # so that Python sets up its streams for pipes, as commands get them
                 stderr=subprocess.PIPE,

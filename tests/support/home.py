@@ -20,6 +20,7 @@ SKILLD = str(Path(sys.executable).with_name("skilld"))
 REAL_PROCESSES = bool(os.environ.get("REAL_PROCESSES"))  # start a new process for every command
 # The only programs on the tests' PATH, so that no agent or service manager of this machine is ever run.
 PROGRAMS = ("sh", "bash", "git", "cat", "env", "sleep", "grep", "dirname", "basename", "mkdir", "rm", "lsof")
+_PROGRAM_PATHS = {program: found for program in PROGRAMS if (found := shutil.which(program))}
 
 
 def need(condition, what):
@@ -96,9 +97,8 @@ class Home:
         self.bin = top / "bin"
         for folder in (self.path, self.bin, top / "tmp"):
             folder.mkdir()
-        for program in PROGRAMS:
-            if found := shutil.which(program):
-                (self.bin / program).symlink_to(found)
+        for program, found in _PROGRAM_PATHS.items():
+            os.symlink(found, f"{self.bin}/{program}")
         self.env = {
             "HOME": str(self.path),
             "PATH": str(self.bin),

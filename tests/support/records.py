@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-DAY = 86400
+from tests.support.home import REPOSITORY
 
 
 def jsonl(*records):
@@ -32,11 +32,7 @@ def claude_session(home, name, days_ago, project, *skills, said="Hello."):
 
 def days_later(home, days):
     """The environment for a command whose clock is ahead."""
-    home.write(
-        "clock/sitecustomize.py",
-        f"import time\nreal = time.time\ntime.time = lambda: real() + {days * DAY}\n",
-    )
-    return {"PYTHONPATH": str(home / "clock"), "PYTHONDONTWRITEBYTECODE": "1"}
+    return {**home.env, "PYTHONPATH": str(REPOSITORY / "tests/support/later"), "DAYS_LATER": str(days)}
 
 
 def decide(home, *flags):
