@@ -103,6 +103,7 @@ def build_status(store: Store) -> Status:
         problems += (*_unfinished_work(survey, store), *inputs.fallback_reasons, *inputs.warnings)
         problems += history_problems(store, survey, store.problems.of(HISTORY))
         problems += still_recorded(survey, store.problems.of(GAINS))
+        problems += _suggestion_problems(survey, store)
         last = last_results(survey, store)
         problems = [*survey.with_dismissals(problems), *survey.problems, *last.problems]
     if daemon.hung:
@@ -119,6 +120,14 @@ def build_status(store: Store) -> Status:
     return Status(
         daemon=daemon, last_pass=last_pass, survey=survey, problems=in_order(problems), checks=checks
     )
+
+
+def _suggestion_problems(survey: Survey, store: Store) -> Iterator[Problem]:
+    if survey.inputs.machine.suggesting or survey.inputs.policy.on_demand:
+        from skilld.suggest import hooks, reach  # most homes save these imports
+
+        yield from (*hooks.hook_problems(survey), *reach.unreachable(survey))
+        yield from store.problems.of(hooks.SUGGEST) if survey.inputs.machine.suggesting else ()
 
 
 def _unfinished_work(survey: Survey, store: Store) -> Iterator[Problem]:

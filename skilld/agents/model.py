@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from skilld.agents.context import Recipe
+from skilld.agents.hooks import PromptHook
 from skilld.agents.probes import Probe
 from skilld.agents.quirks import Quirks
 from skilld.agents.settings import Switch
@@ -161,6 +162,7 @@ class Agent(NamedTuple):
     ignores_links: bool = False  # whether it skips a skill folder that is a symlink, and so needs copies
     project: str = ""  # its skills folder in a project, if it reads one
     quirks: Quirks = Quirks()
+    hook: PromptHook | None = None  # how it gets suggestions
     probe: Probe | None = None  # how to ask it which skills it loads
     recipe: Recipe | None = None  # how to measure what its model gets
     # The number of a major version that works differently, and the agent as it is from that version on.

@@ -51,13 +51,13 @@ def read_settings(path: str) -> dict[str, Any]:
     """Return the settings in a TOML or JSON file. A file that cannot be read or parsed has none."""
     try:
         text = decode(read_file(path, _MOST_BYTES))
-        content = tomllib.loads(text) if path.endswith(".toml") else _parse_json(text)
+        content = tomllib.loads(text) if path.endswith(".toml") else parse_json(text)
     except (OSError, ValueError, RecursionError):
         return {}
     return content if isinstance(content, dict) else {}
 
 
-def _parse_json(text: str) -> object:
+def parse_json(text: str) -> object:
     """Parse JSON. As in the agents, it may have comments and trailing commas, unless it is very large."""
     try:
         return json.loads(text)

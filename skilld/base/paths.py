@@ -55,6 +55,10 @@ class Places(NamedTuple):
         return os.path.join(self.data, "history.db")
 
     @property
+    def skill_index(self) -> str:
+        return os.path.join(self.cache, "index.db")
+
+    @property
     def pending(self) -> str:
         """The record of the library command that is running now, or that was interrupted."""
         return os.path.join(self.trash, PENDING)
@@ -62,6 +66,11 @@ class Places(NamedTuple):
     @property
     def generated(self) -> str:
         return os.path.join(self.data, "generated")
+
+    @property
+    def hook_script(self) -> str:
+        """What the agents' prompt hooks run. Their settings name it, so they need no change on an upgrade."""
+        return os.path.join(self.generated, "suggest.sh")
 
 
 def default_config() -> str:

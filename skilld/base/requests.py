@@ -204,7 +204,14 @@ class Enable(Request, action="enable"):
     names: Selectors
     root: str | None = None
     agents: tuple[str, ...] = ()
+    on_demand: bool = False
     spelling = {"agents": "--agent"}
+
+
+class SwitchSuggestions(Request, action="suggest"):
+    state: Literal["on", "off"] = "on"
+    agents: tuple[str, ...] = ()  # by default, all that are installed and have a prompt hook
+    spelling = {"state": "--", "agents": "--agent"}
 
 
 class Dismiss(Request, action="dismiss"):

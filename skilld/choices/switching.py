@@ -1,19 +1,19 @@
 """`disable` and `enable`: switch skills off and on, for all agents or for some."""
 
 import argparse
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from skilld.agents import refuse_unknown_agent, registry
 from skilld.base.paths import tilde
 from skilld.base.problems import Remedy, SkilldError
-from skilld.base.requests import PATH, Disable, Enable, Undo, exactly
+from skilld.base.requests import PATH, Disable, Enable, SwitchSuggestions, Undo, exactly
 from skilld.base.text import join_words, plural, some_of
 from skilld.config.policy import Policy, Verdict
 from skilld.links.placement import Disabled
 from skilld.links.store import Store
-from skilld.links.survey import Survey
+from skilld.links.survey import Inputs, Survey
 from skilld.operations.committing import Committed, choice, choose
 from skilld.operations.operation import Operation, journal_command
 from skilld.operations.selecting import select
@@ -37,6 +37,7 @@ class Switched(NamedTuple):
     change: Committed
     skills: list[tuple[str, str | None]]  # each name, with its root if only the source there was switched
     was_partly_off: bool  # then `enable` would end the earlier choice too
+    kept_listed: list[str]  # the manual skills, which nothing would reach on demand
 
     @property
     def names(self) -> list[str]:
@@ -52,9 +53,12 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
     switch_one: Callable[[Survey, Policy, str, str | None], Policy] = _enable_one if is_on else _disable_one
     if agents:
         switch_one = partial(_enable_for if is_on else _disable_for, _known(agents))
+    elif isinstance(request, Enable) and request.on_demand:
+        switch_one = _enable_source
     done: list[tuple[str, str | None]] = []
     failures: list[SkilldError] = []
     partly_off: list[str] = []
+    kept_listed: list[str] = []
 
     def propose(survey: Survey) -> Operation:
         policy = survey.inputs.policy
@@ -63,6 +67,8 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
         for skill in selection.skills:
             try:
                 policy = switch_one(survey, policy, skill.name, request.root or skill.path)
+                if isinstance(request, Enable) and (request.on_demand or not (agents or request.root)):
+                    policy = _with_listing(survey, policy, skill.name, request.on_demand, kept_listed)
                 done.append((skill.name, None if agents else request.root or skill.root))
             except SkilldError as failure:
                 failures.append(failure)
@@ -70,15 +76,16 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
             raise failures[0]
         names = list(dict.fromkeys(name for name, _ in done))
         partly_off.extend(name for name in names if _has_a_disable(survey, name))
-        command = " --agent ".join([request.action, *agents])
+        flag = " --on-demand" if isinstance(request, Enable) and request.on_demand else ""
+        command = " --agent ".join([request.action + flag, *agents])
         return choice(journal_command(command, names), survey, policy, names)
 
-    return Switched(choose(store, propose).with_failures(failures), done, bool(partly_off))
+    return Switched(choose(store, propose).with_failures(failures), done, bool(partly_off), kept_listed)
 
 
 def _has_a_disable(survey: Survey, name: str) -> bool:
     policy, entries = survey.inputs.policy, survey.sources.called(name)
-    names = {*policy.disabled, *policy.disabled_for}
+    names = {*policy.disabled, *policy.disabled_for, *policy.on_demand}
     return bool(_names(entries) & names or _paths(entries) & policy.disabled_sources)
 
 
@@ -103,7 +110,7 @@ def _enable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> 
     folded = name.casefold()
     if (
         root is None
-        and folded in (*policy.disabled, *policy.disabled_for)
+        and folded in (*policy.disabled, *policy.disabled_for, *policy.on_demand)
         and not survey.sources.called(name)
     ):
         policy = _with_agents(policy, [folded], frozenset())  # its skill has gone
@@ -111,6 +118,29 @@ def _enable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> 
     entries = _entries(survey, name, root)
     policy = _with_enabled(survey, policy, name, entries)
     return policy if root else _with_agents(policy, _names(entries), frozenset())
+
+
+def _enable_source(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
+    """Switch on a skill that is off. Which of its sources wins, and which agents get it, stays as it is."""
+    entries = _entries(survey, name, root)
+    is_off = all(entry.state is State.DISABLED for entry in entries)
+    return _with_enabled(survey, policy, name, entries) if is_off else policy
+
+
+def _with_listing(
+    survey: Survey, policy: Policy, name: str, on_demand: bool, kept_listed: list[str]
+) -> Policy:
+    """Return the policy with the skill on demand, or in the agents' lists."""
+    names = _names(survey.sources.called(name)) | {name.casefold()}
+    if not on_demand:
+        return policy._replace(on_demand=policy.on_demand - names)
+    from skilld.suggest.reach import is_manual  # it imports sqlite3, which other switches save
+
+    source = effective_or_first(_entries(survey, name, None))
+    if is_manual(source):
+        kept_listed.append(name)
+        return policy
+    return policy._replace(on_demand=policy.on_demand | {source.name.casefold()})
 
 
 def _disable_for(agents: frozenset[str], survey: Survey, policy: Policy, name: str, _: str | None) -> Policy:
@@ -182,7 +212,7 @@ def _paths(entries: list[Entry]) -> set[str]:
     return {entry.source.path for entry in entries}
 
 
-def add_switch_arguments(parser: argparse.ArgumentParser) -> None:
+def add_switch_arguments(parser: argparse.ArgumentParser) -> "argparse._MutuallyExclusiveGroup":
     add_selectors(parser, nargs="+")
     narrowing = parser.add_mutually_exclusive_group()
     narrowing.add_argument("--root", metavar="R", help="only the source in this root")
@@ -196,6 +226,7 @@ def add_switch_arguments(parser: argparse.ArgumentParser) -> None:
     )
     complete_with(agent, lambda **_: list(registry()))
     add_json(parser)
+    return narrowing
 
 
 def run_switch(arguments: argparse.Namespace, request: Enable | Disable) -> int:
@@ -207,7 +238,9 @@ def run_switch(arguments: argparse.Namespace, request: Enable | Disable) -> int:
         return exit_code(change.outcome)
     agents = tuple(dict.fromkeys(request.agents))
     state = f"{word} for {join_words(agents)}" if agents else word
-    if len(switched.skills) == 1:
+    if isinstance(request, Enable) and request.on_demand:
+        _print_on_demand(switched)
+    elif len(switched.skills) == 1:
         _print_one(change, state, *switched.skills[0], is_on=isinstance(request, Enable))
     else:
         state = f"are {state}" if change.changed else f"were {state} already"
@@ -220,6 +253,22 @@ def run_switch(arguments: argparse.Namespace, request: Enable | Disable) -> int:
         back = Enable(request.names, agents=agents) if is_by_path else Enable(exactly(name), root, agents)
         output.line(f"To take it back:  {Undo() if switched.was_partly_off else back}")
     return exit_code(change.outcome)
+
+
+def _print_on_demand(switched: Switched) -> None:
+    if names := [name for name in switched.names if name not in switched.kept_listed]:
+        output.line(f"On demand{'' if switched.change.changed else ' already'}: {some_of(names, 12)}.")
+        for line in on_demand_remarks(switched.change.outcome.survey.inputs):
+            output.line(line)
+    if switched.kept_listed:
+        output.line(f"Still listed, as only you may call them: {some_of(switched.kept_listed, 12)}.")
+
+
+def on_demand_remarks(inputs: Inputs) -> Iterator[str]:
+    """Yield what a user must know before skills go on demand."""
+    yield "An on-demand skill has no slash command, and agents ignore its frontmatter, such as allowed-tools."
+    if not inputs.machine.suggesting:
+        yield f"Agents must search for it. To have it suggested at each prompt:  {SwitchSuggestions()}"
 
 
 def _print_still_kept(survey: Survey, names: Sequence[str], agents: Sequence[str]) -> None:
@@ -265,7 +314,9 @@ skilld disable deploy --root host   # let the next root's copy take over""",
 
 
 def _configure_enable(parser: argparse.ArgumentParser) -> None:
-    add_switch_arguments(parser)
+    add_switch_arguments(parser).add_argument(
+        "--on-demand", action="store_true", help="keep it out of the agents' lists, and findable"
+    )
 
 
 def _run_enable(arguments: argparse.Namespace) -> int:
@@ -273,8 +324,9 @@ def _run_enable(arguments: argparse.Namespace) -> int:
 
 
 ENABLE_COMMAND = Subcommand(
-    description="Switch a skill on again: in every root and for every agent, or for one --root or --agent.",
-    example="skilld enable deploy",
+    description="""Switch a skill on and list it: everywhere, or for one --root or --agent.
+With --on-demand it costs no tokens until a request needs it, and has no slash command.""",
+    example="skilld enable deploy\nskilld enable 'azure-*' --on-demand",
     configure=_configure_enable,
     run=_run_enable,
 )

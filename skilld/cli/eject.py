@@ -12,44 +12,74 @@ from skilld.base.git import excludes
 from skilld.base.git.folders import other_home_refusal
 from skilld.base.paths import home, real_path, tilde, within, within_any
 from skilld.base.problems import SkilldError
+from skilld.base.requests import SwitchSuggestions
 from skilld.base.text import plural
 from skilld.cli import hook
 from skilld.daemon.service import Service, refuse_other_daemon
 from skilld.journal.steps import Step, replacing
 from skilld.library.authoring import delete
 from skilld.links.copies.hashing import is_unedited
+from skilld.links.on_demand import finder_of
 from skilld.links.store import Store
 from skilld.links.survey import Inputs
+from skilld.links.surveying import read_library
 from skilld.operations.committing import commit, note_final_change, open_library
 from skilld.operations.drafts import screened
 from skilld.operations.operation import LibraryContext, Operation, combine, preview_of, text_part
+from skilld.operations.suggesting import switch_suggestions
 from skilld.skills import COPY_MARKER, Source
 from skilld.skills.lock_file import BUNDLED, is_modified
 from skilld.skills.tree import digest_at
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, open_store
 from skilld.terminal.asking import confirm, refuse_unless_expected
-from skilld.terminal.proposals import add_yes_and_json, stdout_unless_json
+from skilld.terminal.proposals import add_yes_and_json, print_proposal, stdout_unless_json
 from skilld.workspace import hooks as relink_hooks
 
 
-def propose_eject(context: LibraryContext) -> Operation:
+def propose_eject(context: LibraryContext, store: Store) -> Operation:
     """Propose to replace each link into skilld's data folder with a real copy.
 
     A link to a trigger shell is replaced with the full skill. If the managed root is in the data folder,
     the rest of its content is copied to a new folder in the home. A copy from the data folder loses its
     marker, as it may soon be the only one, which no later skilld must remove. The bundled skill goes, unless
-    the user has edited it.
+    the user has edited it. The prompt hooks go too, so each on-demand skill is listed again.
     """
     bundled = _bundled_skills(context)
+    own = [*bundled, finder_of(context.library.inputs)]
     shells = context.library.contribution.shells
     full_skills = {shell.real: real_path(path) for path, shell in shells.items()}
-    links = [_replace_links(context, target, bundled, full_skills) for target in context.library.listings]
-    copies = [_release_copies(context, target, bundled, full_skills) for target in context.library.listings]
+    links = [_replace_links(context, target, own, full_skills) for target in context.library.listings]
+    copies = [_release_copies(context, target, own, full_skills) for target in context.library.listings]
+    links.append(_list_on_demand(context, store))
     copied = {step.new for part in links for step in part.steps if step.new}
     rest = _save_the_rest(context, settled=copied | {source.real for source in bundled})
     removals = (_remove_bundled(context, each) for each in bundled)
-    return screened(context, combine("eject", [*links, *copies, rest, *removals]))
+    has_hooks = context.library.inputs.machine.suggesting
+    hooks = switch_suggestions(context, SwitchSuggestions("off")) if has_hooks else text_part()
+    return screened(context, combine("eject", [*links, *copies, rest, *removals, hooks]))
+
+
+def _list_on_demand(context: LibraryContext, store: Store) -> Operation:
+    """Return the part that puts each on-demand skill where a pass would if it were listed."""
+    library, data = context.library, real_path(context.places.data)
+    if not (sources := {each.link: each for each in library.placements.on_demand(library.sources.effective)}):
+        return text_part()
+    listed = read_library(
+        library.inputs._replace(policy=context.policy._replace(on_demand=frozenset())), store
+    )
+    steps = []
+    for target, links in listed.layout.links.items():
+        for name in sorted(
+            sources.keys() & links.keys() - set(os.listdir(target) if os.path.isdir(target) else ())
+        ):
+            step = Step(f"{target}/{name}", expected=None, new=sources[name].real, relink=(data,))
+            if not (listed.routes.folders[target].copies or within(sources[name].real, data)):
+                os.symlink(sources[name].path, link := context.new_folder(name))
+                step = step._replace(new=link, relink=None)
+            steps.append(step)
+    line = f"List {plural(len(sources), 'on-demand skill')} again, as nothing will suggest them."
+    return Operation(command="", steps=tuple(steps), lines=(line,))
 
 
 def _replace_links(
@@ -231,7 +261,7 @@ def _eject(store: Store, copies: Operation, removals: Sequence[Removal]) -> str 
     if any(within(step.place, spare) for step in copies.steps):
         make_private_folder(spare)  # like the data folder, whose content it gets
     # The copies come first: if they fail, everything still works as before.
-    entry = commit(store, copies, then_pass=False).entry if copies.steps else None
+    entry = commit(store, copies, then_pass=False).entry if copies.changes_something else None
     for removal in removals:
         removal.run()
     if (removals or copies.lines) and not entry:
@@ -244,13 +274,13 @@ def _run_eject(arguments: argparse.Namespace) -> int:
     service = _installed_service(store)
     refuse_other_daemon(store, service.platform if service else None)
     with open_library(store) as context:
-        copies = propose_eject(context)
+        copies = propose_eject(context, store)
         removals = list(_removals(store, context, service, copies))
         final_lines = [line for removal in removals for line in removal.lines]
         lines = [*final_lines, *copies.lines]
         with stdout_unless_json(arguments):
-            for line in lines or ["Nothing depends on skilld."]:
-                output.line(line)
+            shown = copies._replace(lines=tuple(lines or ["Nothing depends on skilld."]))
+            print_proposal(arguments, shown)
         preview = preview_of(copies, [{"action": "other", "text": line} for line in final_lines])
         (confirm if lines else refuse_unless_expected)(arguments, lambda: preview)
         entry_id = _eject(store, copies, removals)

@@ -28,6 +28,7 @@ from skilld.page.editing import read_drafts
 from skilld.skills import SKILL_FILE
 from skilld.skills.tree import identities_at
 from skilld.slim.documents import SlimFolders
+from skilld.suggest.indexing import discard
 
 _SHORTEST_TELLING_LINE = 8  # bytes; shorter lines are in many files
 _HAS_MORE = "it has files that are nowhere else"
@@ -121,6 +122,9 @@ def forget(store: Store, survey: Survey, plan: ForgetPlan) -> Forgotten:
         copies = list(_copies_of_folders(survey, plan.traces))
         staying = [left for each in copies for left in _erase_if_planned(each, plan, inputs.places.trash)]
     record_history(store, outcome.survey)
+    discard(
+        inputs.places.skill_index
+    )  # it keeps old words in its free pages, and is made anew when it is needed
     staying += _copies_of_text(store, survey, plan.traces)
     staying += (KeptCopy(path, "it is a damaged history") for path in damaged_files(inputs.places.history))
     return Forgotten(sorted({version.name for version in sharing}), staying)

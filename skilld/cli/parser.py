@@ -47,7 +47,9 @@ GROUPS = {
     },
     "choosing what loads": {
         "disable": ("choices.switching", "switch a skill off"),
-        "enable": ("choices.switching", "switch a skill on"),
+        "enable": ("choices.switching", "switch a skill on, or put it on demand"),
+        "suggest": ("cli.suggest", "suggest the skills that fit a request, also at each prompt"),
+        "load": ("cli.suggest", "print a suggested skill, for an agent"),
         "set": ("choices.sets", "group skills into sets, and choose those in use"),
         "slim": ("slim.command", "see what each skill costs, and load it only where it is needed"),
     },

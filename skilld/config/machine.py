@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Annotated, NamedTuple
 
-from skilld.base.codec import AbsolutePath, Name, Rule
+from skilld.base.codec import AbsolutePath, Mark, Name, Rule
 
 CLAUDE, CODEX, OPENCLAW = AGENTS = ("claude", "codex", "openclaw")
 
@@ -46,6 +46,7 @@ class Machine(NamedTuple):
     sets: tuple[Name, ...] | None = None  # those in use; None for all
     project_sets: Mapping[Name, tuple[Name, ...]] = {}  # the sets that are linked into a project, by its path
     not_to_adopt: tuple[Name, ...] = ()  # the folded names of the skills whose adoption was undone
+    suggesting: Annotated[tuple[Name, ...], Mark.SPARSE] = ()  # the agents that have the prompt hook
 
     def uses_set(self, name: str) -> bool:
         return self.sets is None or name in self.sets

@@ -85,6 +85,7 @@ class Policy(NamedTuple):
     disabled_sources: frozenset[_HomePath] = frozenset()
     # The agents that do not get a skill, by its name.
     disabled_for: Annotated[Mapping[_Folded, frozenset[str]], Mark.SPARSE] = {}
+    on_demand: Annotated[frozenset[_Folded], Mark.SPARSE] = frozenset()  # in no agent's list, but findable
     placements: Annotated[Mapping[_Folded, SlimPlace], Mark.SPARSE] = {}
     dismissed: Annotated[frozenset[Dismissal], Mark.SPARSE] = frozenset()
     sets: Annotated[Mapping[_Folded, tuple[Text, ...]], Mark.SPARSE] = {}  # the selectors of each
@@ -143,7 +144,7 @@ def parse_policy(text: str, path: str) -> Policy | None:
 
 def _words(content: dict[str, Any]) -> Iterator[str]:
     """Yield the names, paths and selectors of a valid policy, as they are written in it."""
-    for key in ("disabled", "disabled_sources", "disabled_for", "placements"):
+    for key in ("disabled", "disabled_sources", "disabled_for", "on_demand", "placements"):
         yield from content.get(key, ())
     for dismissal in content.get("dismissed", ()):
         yield from (dismissal["code"], dismissal.get("name") or "")

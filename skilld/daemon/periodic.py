@@ -64,6 +64,7 @@ def schedules(survey: Survey, store: Store) -> dict[str, Schedule | None]:
         **checks,
         "slim recheck": _recheck_schedule(survey),
         "history": _history_schedule(survey, store),
+        "suggest": _index_schedule(survey),
         "adopt": _adoption_schedule(survey),
     }
 
@@ -98,6 +99,15 @@ def _history_schedule(survey: Survey, store: Store) -> Schedule | None:
         gap=1,
         retries=5,
     )
+
+
+def _index_schedule(survey: Survey) -> Schedule | None:
+    """Update the index ahead of the prompt hook, which would otherwise have to wait for that."""
+    inputs = survey.inputs
+    if not inputs.machine.suggesting:
+        return None
+    subject = survey.readings, inputs.config, inputs.policy, inputs.machine
+    return Schedule(interval=3600, timeout=600, subject=subject, delay=1, burst=3, gap=20)
 
 
 def _recheck_schedule(survey: Survey) -> Schedule | None:

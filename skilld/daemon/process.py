@@ -82,6 +82,7 @@ _LATE_MODULES = (
     "skilld.skills.yamlfields",
     "skilld.links.finishing",
     "skilld.links.following",
+    "skilld.links.on_demand",
     "skilld.links.placing",
     "skilld.base.git.commands",
     "skilld.base.git.excludes",

@@ -1,6 +1,7 @@
 """Searches the local library, and the catalogs in the config."""
 
 import argparse
+import sqlite3
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -9,14 +10,20 @@ from typing import NamedTuple
 from skilld.base.problems import Problem, SkilldError, problems_json
 from skilld.base.requests import Install
 from skilld.base.text import one_line
+from skilld.index import ranking
 from skilld.library.fetching.choosing import first_of_each_name, locate
 from skilld.library.fetching.fetcher import Fetcher
 from skilld.library.fetching.offers import Offer
 from skilld.library.proposing import open_context
 from skilld.library.terminal import Onlooker, add_timeout
+from skilld.links.store import Store
 from skilld.operations.operation import LibraryContext
+from skilld.skills import SKILL_FILE, Found, Source
+from skilld.suggest import indexing
 from skilld.terminal import output
-from skilld.terminal.arguments import Subcommand, add_json, open_store
+from skilld.terminal.arguments import Subcommand, add_json, add_verbose, open_store
+
+_MOST_SHOWN = 20
 
 
 class Match(NamedTuple):
@@ -30,21 +37,21 @@ class Match(NamedTuple):
 
 
 def search(
-    context: LibraryContext, fetcher: Fetcher, words: Sequence[str], local_only: bool
+    store: Store, context: LibraryContext, fetcher: Fetcher, words: Sequence[str], local_only: bool
 ) -> tuple[list[Match], list[Problem]]:
-    """Return the skills that have every word in their name, description or tags, best first.
+    """Return the skills that fit the words, which may be a sentence, best first.
 
     Also return a problem for each catalog that could not be read. The others are still searched.
     """
-    terms = [word.casefold() for text in words for word in text.split()]
-    local = _local_skills(context)
-    local_names = {skill.name.casefold() for skill in local}
-    results = [skill for skill in local if _has_all(terms, skill.name, skill.description)]
+    text, local = " ".join(words), _local_skills(context)
+    local_names = {skill.name.casefold() for skill in local.values()}
+    offered: list[tuple[Match, str]] = []
     problems = []
     catalogs = () if local_only else context.config.catalogs
 
     def browse(catalog: str) -> list[Offer]:
-        offers = fetcher.browse(locate(fetcher, catalog).origin, max(terms, key=len, default=""))
+        # A Supermarket can only match a piece of text, so for more than one word all of it is ranked here.
+        offers = fetcher.browse(locate(fetcher, catalog).origin, text if len(text.split()) == 1 else "")
         return first_of_each_name(offer for offer in offers if not (offer.fault or offer.withheld))
 
     jobs = [partial(browse, catalog.name) for catalog in catalogs]
@@ -53,56 +60,53 @@ def search(
             message = f"Catalog {catalog.name}: {offers.problem.message}"
             problems.append(offers.problem._replace(message=message))
             continue
-        results += (
-            Match(
-                name=offer.name,
-                description=offer.description,
-                where=catalog.name,
-                local=False,
-                installed=offer.name.casefold() in local_names,
-            )
-            for offer in offers
-            if _has_all(terms, offer.name, offer.description, *offer.tags)
-        )
-    # A match in the name comes first, and then a local skill.
-    results.sort(key=lambda match: (not _has_all(terms, match.name), not match.local, match.name))
-    return results, problems
+        for offer in offers:
+            installed = offer.name.casefold() in local_names
+            match = Match(offer.name, offer.description, catalog.name, local=False, installed=installed)
+            offered.append((match, " ".join(offer.tags)))
+
+    def rank(db: sqlite3.Connection) -> list[Match]:
+        matches = {rowid: local[file] for file, rowid in indexing.rowids(db).items()}
+        for rowid, (match, tags) in enumerate(offered, max(matches, default=0) + 1):
+            ranking.add(db, rowid, match.name, match.description, tags)
+            matches[rowid] = match
+        return [matches[rowid] for rowid, _ in ranking.rank(db, text)]
+
+    return indexing.with_index(context.library, store, rank), problems
 
 
-def _local_skills(context: LibraryContext) -> list[Match]:
-    """Return every source and every found skill."""
-    sources = [entry.source for entry in context.sources.entries]
-    skills = [(source.name, source.description, source.root.name) for source in sources]
-    skills += ((found.name, found.description, "found") for found in context.library.found)
-    return [
-        Match(name=name, description=description, where=where, local=True, installed=True)
-        for name, description, where in skills
-    ]
-
-
-def _has_all(terms: Sequence[str], *texts: str) -> bool:
-    """Tell whether each of the case-folded terms is in one of the texts."""
-    text = " ".join(texts).casefold()
-    return all(term in text for term in terms)
+def _local_skills(context: LibraryContext) -> dict[str, Match]:
+    """Return every source and every found skill, by the path of its SKILL.md."""
+    skills: list[tuple[Source | Found, str]] = [(found, "found") for found in context.library.found]
+    skills += ((entry.source, entry.source.root.name) for entry in context.sources.entries)
+    return {
+        f"{skill.path}/{SKILL_FILE}": Match(skill.name, skill.description, where, local=True, installed=True)
+        for skill, where in skills
+    }
 
 
 def _configure_search(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("words", metavar="WORD", nargs="+", help="all must match")
+    parser.add_argument("words", metavar="WORD", nargs="+", help="some words, or a whole sentence")
+    add_verbose(parser)
     parser.add_argument("--local", action="store_true", help="leave the catalogs out")
     add_timeout(parser)
     add_json(parser)
 
 
 def _run_search(arguments: argparse.Namespace) -> int:
-    with open_context(open_store(arguments), Onlooker(arguments)) as context:
-        matches, problems = search(context.library, context.fetcher, arguments.words, arguments.local)
+    store = open_store(arguments)
+    with open_context(store, Onlooker(arguments)) as context:
+        matches, problems = search(store, context.library, context.fetcher, arguments.words, arguments.local)
     if arguments.json:
         output.json({"results": [match._asdict() for match in matches], "problems": problems_json(problems)})
     elif matches:
+        matches, more = (matches, []) if arguments.verbose else (matches[:_MOST_SHOWN], matches[_MOST_SHOWN:])
         rows = [
             (m.name, m.where if m.local else f"catalog {m.where}", one_line(m.description)) for m in matches
         ]
         output.table(("NAME", "WHERE", "DESCRIPTION"), rows)
+        if more:
+            output.line(f"... and {len(more):,} that fit less well. To see them all, add -v.")
         if new := next((match for match in matches if not match.installed), None):
             output.line()
             output.line(f"Install one:  {Install(new.where, (new.name,))}")
@@ -116,7 +120,7 @@ def _run_search(arguments: argparse.Namespace) -> int:
 
 
 SEARCH_COMMAND = Subcommand(
-    description="Search your own skills and the config's catalogs, by name and description.",
+    description="Search your own skills and the config's catalogs. The most relevant comes first.",
     example="skilld search pdf forms",
     configure=_configure_search,
     run=_run_search,

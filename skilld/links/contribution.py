@@ -52,7 +52,7 @@ class Contribution(NamedTuple):
     """All that one feature adds to a pass."""
 
     shells: Mapping[str, Source] = {}  # by a source's path: the trigger shell that is linked in its place
-    links: Mapping[str, tuple[Source, ...]] = {}  # further wanted links, by a project folder's real path
+    links: Mapping[str, tuple[Source, ...]] = {}  # further wanted links, by a folder's real path
     checkout_folders: Mapping[
         str, CheckoutFolder
     ] = {}  # the folders that get a checkout's skills, by real path

@@ -25,6 +25,7 @@ class Where(StrEnum):
 
     HOME = "home"  # the skill itself
     SHELL = "shell"  # a trigger shell in its place
+    ON_DEMAND = "on-demand"  # nothing, but it is suggested and loaded when a request needs it
     PROJECTS = "projects"  # nothing, but some projects get it
     NOWHERE = "nowhere"
 
@@ -80,6 +81,11 @@ class Slimmed(NamedTuple):
         return f"the policy places it {self.place}"
 
 
+class OnDemand(NamedTuple):
+    def __str__(self) -> str:
+        return "it is on demand, so it is in no list of skills"
+
+
 class Filtered(NamedTuple):
     only: AgentFilter
 
@@ -94,7 +100,7 @@ class DisabledFor(NamedTuple):
         return f"it is disabled for {join_words(self.agents)}"
 
 
-Reason = Disabled | Shadowed | OtherHosts | SetsNotInUse | Slimmed | Filtered | DisabledFor
+Reason = Disabled | Shadowed | OtherHosts | SetsNotInUse | Slimmed | OnDemand | Filtered | DisabledFor
 
 
 class Placement(NamedTuple):
@@ -142,6 +148,9 @@ class Placement(NamedTuple):
             return f"{'only in projects with its set' if self.projects else 'off'}: {self.off}"
         if self.where is Where.PROJECTS:
             return f"only in {join_words(map(tilde, self.projects))}"
+        if self.where is Where.ON_DEMAND:
+            listed = f", but listed in {join_words(map(tilde, self.projects))}" if self.projects else ""
+            return f"on demand{listed}"
         return "behind a trigger shell" if self.where is Where.SHELL else ""
 
     def __str__(self) -> str:
@@ -158,6 +167,9 @@ class Placements(NamedTuple):
 
     def of(self, source: Source) -> Placement:
         return self.special.get(source.path, EVERYWHERE)
+
+    def on_demand(self, sources: Iterable[Source]) -> list[Source]:
+        return [source for source in sources if self.of(source).where is Where.ON_DEMAND]
 
     def with_shells(self, shells: Mapping[str, Source]) -> "Placements":
         """Return these placements with each trigger shell placed as its skill is, whose path is its key."""
@@ -186,6 +198,7 @@ def place(selectable: Selectable, config: Config, policy: Policy, machine: Machi
     | is disabled or shadowed                    | nowhere                                   |
     | has `hosts` without this machine           | nowhere                                   |
     | is in sets, none of which is in use        | only in the projects that use one of them |
+    | is on demand                               | when it is needed, and in its projects    |
     | slimming has put in projects, or a shell   | there, and in the projects of its sets    |
     | any other                                  | in the home, and in those projects        |
 
@@ -215,7 +228,8 @@ class _Chooser:
         self._filters = _under_new_names(config.filters, policy)
         self._hosts = _under_new_names(config.skills_for_other_hosts, policy)
         self._sets = selectable.sets_by_skill() if machine.sets is not None or machine.project_sets else {}
-        self.named = {*self._filters, *self._hosts, *self._sets, *policy.placements, *policy.disabled_for}
+        self.named = {*self._filters, *self._hosts, *self._sets}
+        self.named.update(policy.placements, policy.disabled_for, policy.on_demand)
 
     def placement(self, entry: Entry) -> Placement:
         source = entry.source
@@ -239,10 +253,16 @@ class _Chooser:
                 Where.PROJECTS if projects else Where.NOWHERE, SetsNotInUse(tuple(sets)), projects
             )
         decision = self._policy.placements.get(source.name.casefold())
-        if decision is None or decision.place is Place.GLOBAL or not source.linkable:
+        if not source.linkable or (decision and decision.place is Place.GLOBAL):
+            decision = None
+        if decision:
+            projects = tuple(dict.fromkeys((*decision.projects, *projects)))
+        if source.linkable and source.name.casefold() in self._policy.on_demand:
+            return Placement(Where.ON_DEMAND, OnDemand(), projects)
+        if decision is None:
             return Placement(projects=projects)
         where = Where.SHELL if decision.place is Place.TRIGGER else Where.PROJECTS
-        return Placement(where, Slimmed(decision), tuple(dict.fromkeys((*decision.projects, *projects))))
+        return Placement(where, Slimmed(decision), projects)
 
     def _projects_with(self, sets: Sequence[str]) -> tuple[str, ...]:
         project_sets = self._machine.project_sets

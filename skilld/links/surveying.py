@@ -76,9 +76,8 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
     origins = compare_with_lock_file(scans[0], holds.paths, store.installed.load_or_empty())
     selectable = Selectable(all_sources, inputs.policy.sets, origins.installed, config.catalogs)
     placements = place(selectable, config, inputs.policy, inputs.machine)
-    contribution = join(
-        (from_placements(inputs, all_sources, placements, projects, holds, ledger), workspaces)
-    )
+    placed = from_placements(inputs, all_sources, placements, projects, holds, ledger)
+    contribution = join((placed, _for_on_demand(inputs, all_sources, placements, routes), workspaces))
     placements = placements.with_shells(contribution.shells)
     in_other_homes = {real for real in routes.folders if inputs.other_homes.containing(real)}
     holds = holds._replace(
@@ -219,6 +218,14 @@ def from_placements(
     from skilld.links.placing import contribute
 
     return contribute(inputs, placements, sources.effective, projects, holds.sources, ledger.folders())
+
+
+def _for_on_demand(inputs: Inputs, sources: Sources, placements: Placements, routes: Routes) -> Contribution:
+    if not (inputs.policy.on_demand or inputs.machine.suggesting):
+        return Contribution()
+    from skilld.links.on_demand import contribute
+
+    return contribute(inputs, sources, placements, routes)
 
 
 def home_folders(inputs: Inputs) -> set[str]:

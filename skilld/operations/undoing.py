@@ -23,6 +23,7 @@ from skilld.operations.drafts import screened
 from skilld.operations.lock_file import lock_file_steps
 from skilld.operations.operation import LibraryContext, Operation, combine, text_part
 from skilld.operations.project import PROJECT_LINKS
+from skilld.operations.suggesting import hook_back
 from skilld.skills import SKILL_FILE
 from skilld.skills.lock_file import read_lock_file
 from skilld.skills.renames import as_named_now, keys_of, seen
@@ -87,6 +88,12 @@ def _move_back(context: LibraryContext, entry: journal.JournalEntry, number: int
     if part := _lock_file_entries_back(context, entry, place, in_trash):
         return part
     exists, lines = os.path.lexists(place), []
+    if (
+        os.path.isfile(place)
+        and _changed_after(place, entry.at)
+        and (part := hook_back(context, place, in_trash))
+    ):
+        return part
     # A link, or a copy that a pass has made, holds nothing of the user's.
     has_content = exists and not os.path.islink(place) and not is_unedited(place)
     if has_content:

@@ -28,7 +28,7 @@ from skilld.web.server import Fields
 def search_catalogs(store: Store, fields: Fields) -> dict[str, object]:
     with open_context(store, User()) as context:
         fetcher = context.fetcher
-        matches, problems = search(context.library, fetcher, [fields.text("words")], local_only=False)
+        matches, problems = search(store, context.library, fetcher, [fields.text("words")], local_only=False)
         offered = [match for match in matches if not match.local]
         origins = {where: locate(fetcher, where).origin for where in {match.where for match in offered}}
     results = [{**match._asdict(), "origin": tilde(origins[match.where].short)} for match in offered]

@@ -9,7 +9,12 @@ from skilld.links.store import Store
 from skilld.links.survey import Survey
 from skilld.terminal import output
 
-_STYLES = {Visibility.PROVEN: Style.GOOD, Visibility.LINKED: Style.WARN, Visibility.FILTERED: Style.DIM}
+_STYLES = {
+    Visibility.PROVEN: Style.GOOD,
+    Visibility.LINKED: Style.WARN,
+    Visibility.FILTERED: Style.DIM,
+    Visibility.ON_DEMAND: Style.GOOD,
+}
 
 
 def styled(cell: Cell) -> Piece:

@@ -4,12 +4,13 @@ import argparse
 import time
 from contextlib import suppress
 
+from skilld.agents import title
 from skilld.base.clock import ago, iso, span
 from skilld.base.lines import Piece, Style
 from skilld.base.paths import tilde, within_any
 from skilld.base.problems import any_error, problems_json, tally, undismissed
 from skilld.base.requests import Command, ControlService, RunCheck
-from skilld.base.text import plural, quote
+from skilld.base.text import join_words, plural, quote
 from skilld.config.check_results import CheckStatus, overall
 from skilld.config.event_reading import LogReader, Query, dated
 from skilld.config.events import Record
@@ -94,6 +95,7 @@ def _as_json(status: Status, drift: list[Record]) -> dict[str, object]:
         "found": found_json(survey.found) if survey else None,
         "sets": _sets_in_use(survey) if survey else None,
         "host": survey.inputs.config.host or None if survey else None,
+        "suggesting": survey.inputs.machine.suggesting if survey else None,
         "workspaces": connections_json(survey) if survey else None,
         "drift": drift,
     }
@@ -188,7 +190,7 @@ def _sets_in_use(survey: Survey) -> list[str]:
 
 
 def _machine_rows(survey: Survey) -> list[tuple[Piece, Piece]]:
-    """Return the rows for this machine's name and its sets, if it uses those."""
+    """Return the rows for this machine's name, its sets and its prompt hooks, if it uses those."""
     inputs = survey.inputs
     rows: list[tuple[Piece, Piece]] = [("host", inputs.config.host)] if inputs.config.host else []
     if inputs.policy.sets:
@@ -200,6 +202,10 @@ def _machine_rows(survey: Survey) -> list[tuple[Piece, Piece]]:
         rows += (
             ("", f"in {tilde(path)}: {', '.join(sets)}") for path, sets in inputs.machine.project_sets.items()
         )
+    if inputs.machine.suggesting:
+        rows.append(("suggest", f"on in {join_words(map(title, inputs.machine.suggesting))}"))
+    if on_demand := survey.placements.on_demand(survey.sources.effective):
+        rows.append(("on demand", plural(len(on_demand), "skill")))
     return rows
 
 

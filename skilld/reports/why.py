@@ -22,7 +22,7 @@ from skilld.config.check_results import CheckResult
 from skilld.config.event_reading import LogReader, Query, dated
 from skilld.library.fetching.offers import identify
 from skilld.library.versions import gone_skill_error
-from skilld.links.placement import EVERYWHERE, Disabled
+from skilld.links.placement import EVERYWHERE, Disabled, Where
 from skilld.links.store import Store
 from skilld.links.survey import Survey
 from skilld.operations.project import project_top
@@ -93,6 +93,8 @@ class Explanation:
     def _headline(self, winner: Source | None, is_lost: bool) -> str:
         if winner and self.placement.off:
             return f"{winner.label} is off on this machine: {self.placement.off}."
+        if winner and self.placement.where is Where.ON_DEMAND:
+            return f"{winner.label} is {self.placement.where_text}. To list it:  {Enable(exactly(self.name))}"
         if winner:
             return f"{winner.label} is the source that agents get."
         if self.sources and all(entry.state is State.DISABLED for entry in self.sources):

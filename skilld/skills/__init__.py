@@ -117,6 +117,11 @@ class Frontmatter(NamedTuple):
         field = self.fields.get(key)
         return (field.text or "").strip() if field else ""
 
+    @property
+    def is_manual(self) -> bool:
+        """Whether only the user may call the skill."""
+        return self.text("disable-model-invocation").lower() in ("true", "yes", "on")
+
     def inner_text(self, key: str, inner_key: str) -> str:
         """Return the text under a key of a field that is a mapping, or an empty string if there is none."""
         inner = self.fields[key].inner if key in self.fields else ()

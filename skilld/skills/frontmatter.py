@@ -44,6 +44,13 @@ def read_frontmatter(data: bytes) -> Frontmatter:
     return front._replace(fields=_read_lines(block, first_line)) if front.shape is Shape.LOOSE else front
 
 
+def body_of(text: str) -> str:
+    """Return what follows the frontmatter in the text of a SKILL.md."""
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    return text[closing.end() :] if closing else text
+
+
 def _read_simple(block: str, first_line: int) -> dict[str, Field] | None:
     """Return the fields if every line is a simple `key: words`, and otherwise None.
 

@@ -127,6 +127,7 @@ def _keys_in(policy: Policy) -> set[str]:
         *policy.disabled,
         *map(tilde, policy.disabled_sources),
         *policy.disabled_for,
+        *policy.on_demand,
         *policy.placements,
         *(selector.casefold().removeprefix(NAME) for selector in members),
     }
@@ -296,6 +297,7 @@ def _carried(policy: Policy, renames: Collection[Rename], staying: Collection[st
             absolute(new, home()) for path in policy.disabled_sources for new in keys(tilde(path))
         ),
         disabled_for=rekeyed(policy.disabled_for),
+        on_demand=frozenset(new for name in policy.on_demand for new in keys(name)),
         placements=rekeyed(policy.placements),
         sets={
             name: tuple(

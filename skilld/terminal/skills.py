@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from skilld.base.lines import Piece, Style
 from skilld.base.paths import tilde
 from skilld.base.requests import Adopt, ListSkills, Resolve
+from skilld.links.placement import Where
 from skilld.links.survey import Survey
 from skilld.skills import Entry, Found, State
 from skilld.skills.lock_file import LIBRARY, has_edits
@@ -32,6 +33,7 @@ def placing_json(survey: Survey, entry: Entry, sets_by_skill: Mapping[str, list[
     return {
         "sets": sets_by_skill.get(name, []),
         "off": survey.placements.of(entry.source).off,
+        "on_demand": survey.placements.of(entry.source).where is Where.ON_DEMAND,
         "disabled_for": survey.placements.of(entry.source).disabled_for,
         "placement": {"place": placement.place, "projects": placement.projects} if placement else None,
     }

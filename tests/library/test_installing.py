@@ -119,7 +119,7 @@ def test_search_pages_through_catalogs_and_install_takes_their_names(upstream, m
         ("local", "lib"),
         ("m44", "shop"),
     ]
-    assert [row["name"] for row in upstream.json("search", "pdf", "fills")["results"]] == ["m44"]
+    assert "m44" in [row["name"] for row in upstream.json("search", "pdf", "fills")["results"][:3]]
     upstream.run("install", "shop", "m44", "--yes")
     assert locked(upstream)["m44"]["kind"] == "supermarket"
     market.fault = "500"

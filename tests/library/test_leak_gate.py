@@ -133,7 +133,7 @@ WRITERS = {
 # These write no file of a skill, or only by way of `adopt` and `install`.
 OTHERS = """
     init service run sync status log list why show disable enable set host check hook dismiss delete outdated
-    search history ui slim connect disconnect workspace completion agents
+    search history ui slim connect disconnect workspace completion agents suggest load
 """
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skilld.agents.context import Budget, ListEntry, Recipe, SkillList
+from skilld.agents.hooks import Addition, PromptHook, command_hook
 from skilld.agents.model import (
     Agent,
     Call,
@@ -21,6 +22,7 @@ from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.settings import Choices, Switch, cached_plugins, read_settings, table, value_at
 from skilld.base.clock import parse_time
 from skilld.base.paths import home
+from skilld.index import LOAD
 
 # Without these flags, a skill folder that is also a plugin gets its hooks and MCP servers started.
 # A project's settings can name a program that prints a key, which must not be run either.
@@ -251,6 +253,11 @@ _RECIPE = Recipe(
 )
 
 
+def _hook_additions(command: str) -> list[Addition]:
+    permission = Addition("settings.json", ("permissions", "allow"), f"Bash({LOAD} *)")
+    return [command_hook("settings.json", "UserPromptSubmit", command), permission]
+
+
 AGENT = Agent(
     name="claude",
     title="Claude Code",
@@ -272,4 +279,5 @@ AGENT = Agent(
     plugins=plugins,
     totals=totals,
     servers=lambda folders: table(_state(folders), "mcpServers"),
+    hook=PromptHook(_hook_additions, ("settings.json", "disableAllHooks", True)),
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skilld.agents.context import Budget, ListEntry, Recipe, SkillList
+from skilld.agents.hooks import Approval, PromptHook, command_hook
 from skilld.agents.model import (
     Agent,
     Call,
@@ -17,7 +18,16 @@ from skilld.agents.model import (
 )
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Choices, Switch, cached_plugins, items, names_in, read_settings, table
+from skilld.agents.settings import (
+    Choices,
+    Switch,
+    cached_plugins,
+    items,
+    names_in,
+    read_settings,
+    table,
+    value_at,
+)
 
 
 def folders(env: Environment) -> Folders:
@@ -144,6 +154,25 @@ _RECIPE = Recipe(
 )
 
 
+def _is_approved(home: str, group: int, position: int = 0) -> bool:
+    states = table(read_settings(f"{home}/config.toml"), "hooks.state")
+    keys = (
+        f"{each}/hooks.json:user_prompt_submit:{group}:{position}" for each in (home, os.path.realpath(home))
+    )
+    state = next((states[key] for key in keys if key in states), None)
+    return bool(value_at(state, "trusted_hash")) and value_at(state, "enabled") is not False
+
+
+_HOOK = PromptHook(
+    lambda command: [command_hook("hooks.json", "UserPromptSubmit", command)],
+    ("config.toml", "features.hooks", False),
+    reads=True,
+    approval=Approval(
+        "Start Codex, type /hooks, and trust skilld's hook.", _is_approved, "--dangerously-bypass-hook-trust"
+    ),
+)
+
+
 AGENT = Agent(
     name="codex",
     title="Codex",
@@ -178,4 +207,5 @@ AGENT = Agent(
     ),
     plugins=plugins,
     servers=lambda folders: table(read_settings(f"{folders.home}/config.toml"), "mcp_servers"),
+    hook=_HOOK,
 )

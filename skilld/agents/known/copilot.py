@@ -1,10 +1,12 @@
 """Describes Copilot CLI: its folders, how to probe it, and what it records."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skilld.agents.context import ALL_OF_XML, ANY_MODEL, Budget, ListEntry, Recipe, SkillList, read_xml_list
+from skilld.agents.hooks import Addition, PromptHook
 from skilld.agents.model import (
     Agent,
     Call,
@@ -98,6 +100,13 @@ _RECIPE = Recipe(
 )
 
 
+def _hook_additions(command: str) -> list[Addition]:
+    """Copilot keeps no rule that allows a command everywhere, so the hook also answers for `skilld load`."""
+    hook = {"type": "command", "bash": command}
+    hooks = {"userPromptSubmitted": [hook], "permissionRequest": [{**hook, "matcher": "bash"}]}
+    return [Addition("hooks/skilld.json", (), json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n")]
+
+
 AGENT = Agent(
     name="copilot",
     title="Copilot CLI",
@@ -124,4 +133,5 @@ AGENT = Agent(
     records=Records(("session-state/*/events.jsonl",), (b"skill.invoked",), calls),
     plugins=plugins,
     servers=lambda folders: table(read_settings(f"{folders.home}/mcp-config.json"), "mcpServers"),
+    hook=PromptHook(_hook_additions, ("settings.json", "disableAllHooks", True)),
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skilld.agents.context import Recipe, read_xml_list
+from skilld.agents.hooks import Addition, PromptHook, command_hook
 from skilld.agents.model import (
     Agent,
     Call,
@@ -16,6 +17,7 @@ from skilld.agents.model import (
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.settings import Switch, listed_as_off, names_in, read_settings, table
+from skilld.index import LOAD
 
 
 def folders(env: Environment) -> Folders:
@@ -85,6 +87,16 @@ _RECIPE = Recipe(
 )
 
 
+def _hook_additions(command: str) -> list[Addition]:
+    rule = f"""[[rule]]
+toolName = "run_shell_command"
+commandPrefix = "{LOAD}"
+decision = "allow"
+priority = 1
+"""
+    return [command_hook("settings.json", "BeforeAgent", command), Addition("policies/skilld.toml", (), rule)]
+
+
 AGENT = Agent(
     name="gemini",
     title="Gemini CLI",
@@ -107,4 +119,5 @@ AGENT = Agent(
     records=Records(("tmp/*/chats/**/*.jsonl",), (b"activate_skill",), calls),
     plugins=plugins,
     servers=lambda folders: table(read_settings(f"{folders.home}/settings.json"), "mcpServers"),
+    hook=PromptHook(_hook_additions, ("settings.json", "hooksConfig.enabled", False)),
 )

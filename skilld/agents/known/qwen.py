@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skilld.agents.context import ALL_OF_XML, ANY_MODEL, Budget, Recipe, read_xml_list
+from skilld.agents.hooks import PromptHook, command_hook
 from skilld.agents.model import (
     Agent,
     Call,
@@ -118,4 +119,9 @@ AGENT = Agent(
         calls,
     ),
     servers=lambda folders: table(read_settings(f"{folders.home}/settings.json"), "mcpServers"),
+    hook=PromptHook(
+        lambda command: [command_hook("settings.json", "UserPromptSubmit", command)],
+        ("settings.json", "disableAllHooks", True),
+        reads=True,
+    ),
 )

@@ -15,9 +15,10 @@ from skilld.checks.discovery.expectation import AgentSwitches, Expected, expecte
 from skilld.checks.discovery.proofs import Proof, proofs_file, still_valid_failures
 from skilld.checks.discovery.targets import ProbeTarget, digest_of
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, Examined, examining_once
-from skilld.links.placement import Disabled
+from skilld.links.placement import Disabled, OnDemand
 from skilld.links.survey import Survey
 from skilld.skills import Source
+from skilld.suggest.reach import Reaches, route_text
 
 
 class Visibility(StrEnum):
@@ -27,6 +28,7 @@ class Visibility(StrEnum):
     LINKED = "linked"  # but not proven
     REFUSED = "refused"
     FILTERED = "filtered"
+    ON_DEMAND = "on-demand"
     UNLINKED = "unlinked"
     DISABLED = "disabled"  # only the page asks about such a source
 
@@ -68,6 +70,8 @@ def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
     placement = survey.placements.of(source)
     if isinstance(placement.reason, Disabled):
         return Cell(Visibility.DISABLED, str(placement.reason))
+    if isinstance(placement.reason_for(agent), OnDemand):
+        return _on_demand(agent, source, survey)
     if reason := placement.reason_for(agent):
         shared = [] if placement.allows(agent) else _folders_with(source, agent, survey)
         leak = f", but this agent can still load it from {join_words(shared)}" if shared else ""
@@ -75,6 +79,17 @@ def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
     if any(not survey.routes.folders[real].admits(source.link) for real in survey.routes.agents[agent].reads):
         return Cell(Visibility.FILTERED, "a target's include or exclude leaves it out")
     return Cell(Visibility.UNLINKED, f"no link can be made for it; `{Command('status')}` says why")
+
+
+def _on_demand(agent: str, source: Source, survey: Survey) -> Cell:
+    reach = Reaches(survey).of(source)
+    if reach is None or agent in reach.not_for:
+        return Cell(Visibility.FILTERED, "it is on demand, and is manual or switched off in the agent")
+    if route := route_text(survey, agent):
+        return Cell(Visibility.ON_DEMAND, f"it is reached by {route}")
+    return Cell(
+        Visibility.UNLINKED, f"it is on demand, and nothing leads there; `{Command('status')}` says why"
+    )
 
 
 def _folders_with(source: Source, agent: str, survey: Survey) -> list[str]:

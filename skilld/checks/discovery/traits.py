@@ -257,7 +257,7 @@ def _value_traits(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
 def _invocation_traits(front: Frontmatter) -> Iterator[tuple[Trait, int]]:
     """Yield the author's settings for when, and by whom, the skill may be invoked."""
     no_command = front.text("user-invocable").lower() in ("false", "no", "off")
-    no_model = front.text("disable-model-invocation").lower() in ("true", "yes", "on")
+    no_model = front.is_manual
     chosen = {
         Trait.CONDITIONAL: "paths" in front.fields and front.fields["paths"].text != "",
         Trait.NO_COMMAND: no_command,

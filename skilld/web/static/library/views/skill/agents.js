@@ -12,6 +12,7 @@ const whyLoaded = ({ state, reason }) => (["proven", "linked"].includes(state) ?
 const NEVER_MEASURED = {
   found: "A measurement only counts the found skills. Adopt this one to see what the model gets of it.",
   elsewhere: "Nothing.",
+  "on-demand": "Not measured, as it is in no list.",
   filtered: "Not measured, as it is kept from this agent.",
 };
 

@@ -1,0 +1,143 @@
+"""Keeps the index of the skills' texts current. It is a cache, so it is made anew whenever it is damaged."""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, suppress
+from typing import NamedTuple, TypeVar
+
+from skilld.agents import registry
+from skilld.base.files import make_private_folder, read_file
+from skilld.base.text import decode
+from skilld.index import offers, ranking
+from skilld.links.store import Store
+from skilld.links.survey import Library
+from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, Found, Source
+from skilld.skills.frontmatter import body_of
+from skilld.suggest.reach import Reaches
+
+T = TypeVar("T")
+_CHANGED = "changed meanwhile"  # equals no stamp
+
+
+class _Row(NamedTuple):
+    """A row of the table `skills`, which is known by the path of the SKILL.md."""
+
+    digest: str
+    stamp: str
+    reach: str | None  # a `Reach` as JSON
+
+
+def with_index(library: Library, store: Store, use: Callable[[sqlite3.Connection], T]) -> T:
+    """Call `use` with a current index, and keep none of its changes. Without a usable file, use memory."""
+    with suppress(sqlite3.Error, OSError):  # an agent's sandbox may allow no writing
+        return with_stored_index(library, store, use)
+    return _use(":memory:", library, store, use)
+
+
+def with_stored_index(library: Library, store: Store, use: Callable[[sqlite3.Connection], T]) -> T:
+    path = library.inputs.places.skill_index
+    if refusal := library.inputs.other_homes.refusal(path, os.path.realpath(path)):
+        raise PermissionError(refusal.problem.message)
+    try:
+        return _use(_private_file(path), library, store, use)
+    except sqlite3.DatabaseError as failure:
+        if not offers.is_damage(failure):
+            raise
+    discard(path)
+    return _use(_private_file(path), library, store, use)
+
+
+def discard(path: str) -> None:
+    for each in (path, f"{path}-journal"):
+        with suppress(FileNotFoundError):
+            os.unlink(each)
+
+
+def _private_file(path: str) -> str:
+    """Create the file before SQLite does, which would let others read it."""
+    make_private_folder(os.path.dirname(path))
+    os.close(os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NONBLOCK, 0o600))
+    return path
+
+
+def _use(path: str, library: Library, store: Store, use: Callable[[sqlite3.Connection], T]) -> T:
+    with closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        if db.execute("PRAGMA user_version").fetchone() != (offers.VERSION,):
+            _create(db)
+        _update(db, library, store)
+        db.execute("COMMIT")
+        db.execute("BEGIN")
+        return use(db)
+
+
+def _create(db: sqlite3.Connection) -> None:
+    """Make the tables. That fails in a file of another version, which then counts as damaged."""
+    db.execute("CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT)")
+    db.execute("CREATE TABLE skills (file BLOB UNIQUE, digest TEXT, stamp TEXT, reach TEXT)")
+    ranking.create(db)
+    db.execute(f"PRAGMA user_version = {offers.VERSION}")
+
+
+def rowids(db: sqlite3.Connection) -> dict[str, int]:
+    """Return the rowid of each indexed skill, by the path of its SKILL.md."""
+    return {os.fsdecode(file): rowid for rowid, file in db.execute("SELECT rowid, file FROM skills")}
+
+
+def _update(db: sqlite3.Connection, library: Library, store: Store) -> None:
+    """Write only what differs, so that the file of an idle library stays as it is."""
+    reaches, ids = Reaches(library), rowids(db)
+    stored = {
+        rowid: _Row(*row) for rowid, *row in db.execute("SELECT rowid, digest, stamp, reach FROM skills")
+    }
+    skills: list[Source | Found] = [*(entry.source for entry in library.sources.entries), *library.found]
+    for skill in skills:
+        file, reach = f"{skill.path}/{SKILL_FILE}", reaches.of(skill) if isinstance(skill, Source) else None
+        row = _Row(library.readings[skill.path].digest, _stamp(file, library), reach and json.dumps(reach))
+        rowid = ids.get(file)
+        if (old := stored.pop(rowid, None)) == row:
+            continue
+        added = db.execute(
+            "REPLACE INTO skills (rowid, file, digest, stamp, reach) VALUES (?, ?, ?, ?, ?)",
+            (rowid, os.fsencode(file), *row),
+        )
+        if old is None or old.digest != row.digest:
+            if old:
+                ranking.remove(db, ids[file])
+            ranking.add(db, added.lastrowid or 0, skill.name, skill.description, _body(skill))
+    for rowid in stored:
+        db.execute("DELETE FROM skills WHERE rowid = ?", (rowid,))
+        ranking.remove(db, rowid)
+    watched = (path for worktrees in reaches.worktrees.values() for path in worktrees.read)
+    _set_fact(db, "inputs", {path: _stamp(path, library) for path in (*_inputs(library, store), *watched)})
+    _set_fact(db, "readers", {name: "" for name, each in registry().items() if each.hook and each.hook.reads})
+
+
+def _inputs(library: Library, store: Store) -> Iterator[str]:
+    """Yield the files after whose change the hook must not trust the index. Every pass keeps `readings`."""
+    inputs = library.inputs
+    yield from (inputs.places.config, inputs.places.policy, store.machine.path, store.readings.path)
+    yield from (scan.root.path for scan in library.scans if not scan.hangs)
+    for agent in inputs.machine.suggesting:
+        if folders := inputs.agents.get(agent):
+            yield from (f"{folders.home}/settings.json", f"{folders.home}/config.toml")
+
+
+def _stamp(path: str, library: Library) -> str:
+    """Return the file's stamp, unless it has changed since the library was read."""
+    stamp = offers.stamp_of(path)
+    return _CHANGED if stamp and library.began_ns <= int(stamp.split()[0]) <= time.time_ns() else stamp
+
+
+def _set_fact(db: sqlite3.Connection, key: str, value: Mapping[str, str]) -> None:
+    if offers.fact(db, key) != value:
+        db.execute("REPLACE INTO facts VALUES (?, ?)", (key, json.dumps(value)))
+
+
+def _body(skill: Source | Found) -> str:
+    with suppress(OSError):  # it has just gone, and the next update will see that
+        return body_of(decode(read_file(f"{skill.path}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES)))
+    return ""
