@@ -37,6 +37,8 @@ LIBRARIES = (
 READ_ENVIRONMENT_ONCE = ("pydoc", "webbrowser")  # so a command that needs one imports it anew
 # Only commands that are started as real processes use these, and they would make every fork slower.
 NOT_LOADED = ("skilld.__main__", "skilld.daemon", "skilld.page", "skilld.slim.review_page", "skilld.web")
+# These hold only what follows from skilld's own code, and nearly every command would fill them again.
+KEPT_CACHES = ("skilld.agents.registry", "skilld.base.codec._converter", "skilld.base.codec._fields")
 
 
 def load_skilld():
@@ -92,7 +94,8 @@ def work(channel):
 
 def skilld_caches():
     modules = [module for name, module in sys.modules.items() if name.startswith("skilld.")]
-    return {value for module in modules for value in vars(module).values() if hasattr(value, "cache_clear")}
+    caches = {value for module in modules for value in vars(module).values() if hasattr(value, "cache_clear")}
+    return [cache for cache in caches if f"{cache.__module__}.{cache.__name__}" not in KEPT_CACHES]
 
 
 def process_state():

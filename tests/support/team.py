@@ -1,6 +1,7 @@
 """A small team's checkout, cloned from a real origin."""
 
 import json
+import shlex
 import sys
 
 from tests.support.home import REPOSITORY, snapshot
@@ -113,19 +114,29 @@ class FakeOpenClaw:
     """A stand-in, for speed and for faults. `make test-agents` runs the real one."""
 
     def __init__(self, home):
-        self.file = home.top / "openclaw.json"
-        self.file.write_text(json.dumps({"settings": {}, "fail": ""}))
-        self.log = home.top / "openclaw.json.calls"
-        script = (REPOSITORY / "tests/support/openclaw_stand_in.py").read_text()
-        home.program("openclaw", f"#!{sys.executable} -S\nSTATE = {str(self.file)!r}\n{script}")
+        self.state = home.top / "openclaw"
+        (self.state / "settings").mkdir(parents=True)
+        (self.state / "calls").touch()
+        self.set(fail="", jobs=[])
+        variables = f"STATE={shlex.quote(str(self.state))} PYTHON={shlex.quote(sys.executable)}\n"
+        home.program("openclaw", variables + (REPOSITORY / "tests/support/openclaw_stand_in.sh").read_text())
 
     @property
     def settings(self):
-        return json.loads(self.file.read_text())["settings"]
+        return {file.name: json.loads(file.read_text()) for file in (self.state / "settings").iterdir()}
 
-    def set(self, **state):
-        self.file.write_text(json.dumps({**json.loads(self.file.read_text()), **state}))
+    def set(self, settings=None, fail=None, jobs=None):
+        """`settings` replaces all earlier ones. Each call that has the text `fail` in it fails."""
+        if settings is not None:
+            for file in list((self.state / "settings").iterdir()):
+                file.unlink()
+            for name, value in settings.items():
+                (self.state / "settings" / name).write_text(json.dumps(value))
+        if fail is not None:
+            (self.state / "fail").write_text(fail and f"{fail}\n")
+        if jobs is not None:
+            (self.state / "jobs").write_text(json.dumps({"jobs": jobs}))
 
     def calls(self, *start):
-        lines = self.log.read_text().splitlines() if self.log.exists() else []
-        return [call for call in map(json.loads, lines) if call[: len(start)] == list(start)]
+        calls = (self.state / "calls").read_text().split("\0end of call\0")[:-1]
+        return [words for call in calls if (words := call.split("\0"))[: len(start)] == list(start)]
