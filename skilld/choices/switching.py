@@ -98,7 +98,7 @@ def _known(agents: Sequence[str]) -> frozenset[str]:
 
 def _disable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
     entries = _entries(survey, name, root)
-    policy = answer_doubts(policy, (entry.source for entry in entries), Verdict.SAME)
+    policy = answer_doubts(policy, (entry.source for entry in entries), Verdict.SAME, survey.sources.all)
     if root is None:
         return policy._replace(disabled=policy.disabled | _names(entries))
     switched_on = [entry for entry in entries if entry.source.path not in policy.disabled_sources]
@@ -172,7 +172,7 @@ def _with_agents(policy: Policy, names: Iterable[str], agents: frozenset[str]) -
 
 
 def _with_enabled(survey: Survey, policy: Policy, name: str, entries: list[Entry]) -> Policy:
-    policy = answer_doubts(policy, (entry.source for entry in entries), Verdict.DIFFERENT)
+    policy = answer_doubts(policy, (entry.source for entry in entries), Verdict.DIFFERENT, survey.sources.all)
     names = {each.casefold() for entry in entries for each in (entry.source.name, entry.source.link)}
     # Switching on one source of a name that is off must leave its other sources off.
     others = _entries(survey, name, None) if policy.disabled & names else []

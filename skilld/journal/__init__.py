@@ -10,11 +10,12 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from enum import StrEnum
-from typing import Any, NamedTuple, TypeVar
+from itertools import takewhile
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from skilld.base import migrations
 from skilld.base.clock import Clock
-from skilld.base.codec import Name, Time, decode, encode
+from skilld.base.codec import Mark, Name, Time, decode, encode
 from skilld.base.files import read_file, walk, write_file
 from skilld.base.paths import LOCK_FILE, PENDING, real_path, tilde
 from skilld.base.problems import Remedy, Shell, SkilldError, reason
@@ -23,6 +24,7 @@ from skilld.base.statefile import READ_ERRORS, VERSION, parse_versioned
 from skilld.base.text import quote
 from skilld.base.trees import erase
 from skilld.journal.keys import KeyedChange, KeyedFile
+from skilld.skills import renames
 from skilld.skills.lock_file import read_lock_file
 from skilld.skills.losses import Loss
 
@@ -32,6 +34,7 @@ SAFE_DAYS = 30  # a younger entry is never removed
 LAST_DAY = 90  # an older entry is always removed
 ROOM = 500 << 20  # bytes, for the entries between those two ages
 _DAY = 86400
+_MOST_PASSES = 100  # whose moves one entry notes
 
 
 class Phase(StrEnum):
@@ -67,6 +70,8 @@ class JournalEntry(NamedTuple):
     losses: tuple[Loss, ...] = ()  # of its skills, which count as lost again once it is undone
     is_final: bool = False  # it only marks a change that cannot be undone
     adopts: bool = False  # once it is undone, automatic adoption leaves its skills alone
+    # The skills that were renamed or moved between this entry and the next, pass by pass.
+    moved_since: Annotated[tuple[renames.Moves, ...], Mark.SPARSE] = ()
 
 
 def write_entry(folder: str, entry: JournalEntry) -> None:
@@ -91,6 +96,25 @@ def add_final_entry(trash: str, command: str) -> None:
     entry = JournalEntry(next_id(trash), command, time.time(), Phase.DONE, moves=(), is_final=True)
     write_entry(f"{trash}/{PENDING}", entry)
     os.rename(f"{trash}/{PENDING}", f"{trash}/{entry.id}")
+
+
+def note_moves(trash: str, moves: renames.Moves) -> None:
+    """Add a pass's moves to the newest entry, so that undo finds those skills. The caller holds the lock."""
+    bare = tuple(
+        renames.Move(old._replace(description=""), new._replace(description=""), verdict)
+        for old, new, verdict in moves
+    )
+    with suppress(SkilldError, OSError):  # an undo then says that the skill is no longer there
+        if entry := next(entries(trash), None):
+            write_entry(
+                f"{trash}/{entry.id}", entry._replace(moved_since=(*entry.moved_since, bare)[-_MOST_PASSES:])
+            )
+
+
+def moves_since(trash: str, first: JournalEntry) -> list[renames.Moves]:
+    """Return the moves that the passes have seen since this entry, oldest first."""
+    later = list(takewhile(lambda each: each.id >= first.id, entries(trash)))
+    return [moves for entry in reversed(later) for moves in entry.moved_since]
 
 
 def with_changes_of_release(trash: str, entry: JournalEntry, lock_file: str) -> JournalEntry:
@@ -134,12 +158,6 @@ def losses_returning(losses: Iterable[Loss], after: float) -> Iterator[KeyedChan
         )
 
 
-def kept_from_adoption(kept: Collection[str], more: Collection[str]) -> Iterator[KeyedChange]:
-    """Yield the change, if it is one, that keeps automatic adoption from more skills."""
-    if not set(more) <= set(kept):
-        yield KeyedChange(KeyedFile.MACHINE, ("not_to_adopt",), list(kept), sorted({*kept, *more}))
-
-
 def _relocation_since(content: dict[str, Any], folder: str) -> Relocation | None:
     """Return how the home has moved since a file in this command's folder was written, if the file says."""
     if "home" not in content:
@@ -154,7 +172,7 @@ def _relocated(entry: JournalEntry, relocation: Relocation | None) -> JournalEnt
         return entry
 
     def follow(kind: type[T], value: T) -> T:
-        return decode(kind, relocation.follow_all(encode(value)))
+        return decode(kind, relocation.follow_all(encode(value, kind)))
 
     return entry._replace(
         moves=tuple(move._replace(place=relocation.follow(move.place, is_real=True)) for move in entry.moves),
@@ -164,6 +182,7 @@ def _relocated(entry: JournalEntry, relocation: Relocation | None) -> JournalEnt
             for each in entry.changes
         ),
         losses=tuple(follow(Loss, each) for each in entry.losses),
+        moved_since=follow(tuple[renames.Moves, ...], entry.moved_since),
     )
 
 

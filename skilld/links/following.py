@@ -1,21 +1,20 @@
 """Notices the skills that were renamed or moved since the last pass, and stores the choices that follow."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
-from skilld.base.statefile import StateFile
 from skilld.config.policy import Policy, read_policy, write_policy
 from skilld.links.store import Store
 from skilld.links.survey import Inputs, Library
 from skilld.skills import Source
-from skilld.skills.readings import Reading, Readings
+from skilld.skills.readings import Readings
 from skilld.skills.renames import (
-    Move,
+    Moves,
     Seen,
     Trail,
     as_named_here,
     chosen_keys,
     find_moves,
-    follow,
+    follow_each,
     keys_of,
     returns,
     seen,
@@ -24,94 +23,74 @@ from skilld.skills.renames import (
 
 def with_choices_followed(
     inputs: Inputs, store: Store, last: Readings, readings: Readings, held: Iterable[Source]
-) -> tuple[Inputs, Trail | None]:
-    """Return the inputs with a policy for the skills as they are called now, and what a pass must store."""
-    policy, before = inputs.stored_policy, _trail_file(store).load_or_empty()
+) -> tuple[Inputs, Moves, Trail | None]:
+    """Return the inputs with a policy for the skills as they are called now, the moves, and the trail."""
+    policy, config, before = inputs.stored_policy, inputs.config, store.trail.load_or_empty()
     held_skills = {source.path: seen(source) for source in held}
-    # Comparing whole mappings is far quicker than a loop, and in most passes no reading has changed.
-    edited = (
-        []
-        if readings.items() <= last.items()
-        else [path for path in readings if last.get(path) != readings[path]]
-    )
+    edited = [path for path, reading in readings.items() if last.get(path) != reading]
     vanished = sorted(last.keys() - readings.keys() - held_skills.keys())
-    gone, new = _lacking(last, readings, [*vanished, *edited]), _lacking(readings, last, edited)
-    if not (gone or new or before.unwritten or policy.renamed):
-        return inputs, None
-    gone += _replaced(last, readings, edited, new)
-    chosen = chosen_keys(policy, inputs.config)
-    present = [*_sources(readings), *held_skills.values()]
+    were, are = _sources(last, [*vanished, *edited]), _sources(readings, edited)
+    gone, new = _lacking(were, are), _lacking(are, were)
+    if not (gone or (new and before.departed) or before.unwritten or policy.renamed):
+        return inputs, (), None
+    present = [*_sources(readings, readings).values(), *held_skills.values()]
+    policy = follow_each(policy, config, before.unwritten, present)
+    chosen = chosen_keys(policy, config)
     departed = [each for each in before.departed if each.path not in readings]
     # A SKILL.md that was away for one pass, as during a save, may be back under another name.
     new_names = {each.path: each.name for each in new}
     gone += (each for each in before.departed if new_names.get(each.path, each.name) != each.name)
-    moves = list(before.unwritten)
-    if new and not chosen.isdisjoint(keys_of((*gone, *departed))):
-        found = find_moves(gone, new, set(present).difference(new), departed)
-        moves += (
-            move for move in found if move not in before.unwritten and chosen.intersection(move.old.keys)
-        )
-    moves += (move for move in returns(policy, new, present) if move not in before.unwritten)
+    has_choices = not chosen.isdisjoint(keys_of((*gone, *departed)))
+    found = tuple(
+        find_moves(gone, new, set(present).difference(new), departed, has_choices or len(gone) == 1)
+    )
+    moves = (*found, *returns(policy, new, present))
+    followed = follow_each(policy, config, [moves], present)
     moved = {move.old for move in moves}
     missed = (each for each in (*departed, *gone) if each not in moved and chosen.intersection(each.keys))
-    trail = Trail(tuple(dict.fromkeys(missed)), tuple(moves))
-    policy = _after(policy, inputs, moves, present)
-    here = as_named_here(policy, keys_of(present)) if policy.renamed else policy
-    return inputs._replace(policy=here, policy_elsewhere=None if here == policy else policy), trail
+    trail = Trail(tuple(dict.fromkeys(missed)), before.unwritten + ((moves,) if followed != policy else ()))
+    here = as_named_here(followed, keys_of(present))
+    return inputs._replace(policy=here, policy_elsewhere=None if here == followed else followed), found, trail
 
 
-def store_choices(library: Library, trail: Trail, store: Store) -> None:
+def store_choices(library: Library, store: Store) -> None:
     """Write the choices that have followed into the policy file. Until it takes them, the trail has them.
 
     The file is read anew, as a `git pull` may have brought the very same change. The caller holds the lock.
     """
-    inputs, trail_file = library.inputs, _trail_file(store)
-    trail_file.save(trail)
+    inputs, trail = library.inputs, library.trail
+    if trail is None:
+        return
+    store.trail.save(trail)
     if not trail.unwritten or inputs.fallback_reasons:
         return
-    sources = (*(entry.source for entry in library.sources.entries), *library.holds.sources)
+    present = [seen(source) for source in (*library.sources.all, *library.holds.sources)]
     stored = read_policy(inputs.places.policy) or Policy()
-    if (policy := _after(stored, inputs, trail.unwritten, map(seen, sources))) != stored:
+    if (policy := follow_each(stored, inputs.config, trail.unwritten, present)) != stored:
         inputs.other_homes.refuse_symlink_into(inputs.places.policy)
         write_policy(inputs.places.policy, policy)
-    trail_file.save(trail._replace(unwritten=()))
+    store.trail.save(trail._replace(unwritten=()))
 
 
-def _after(policy: Policy, inputs: Inputs, moves: Sequence[Move], present: Iterable[Seen]) -> Policy:
-    if not moves:
-        return policy
-    arrived = {move.new.path for move in moves}
-    return follow(policy, inputs.config, moves, keys_of(each for each in present if each.path not in arrived))
+def _sources(readings: Readings, paths: Iterable[str]) -> dict[str, Seen]:
+    return {
+        path: Seen(path, each.name, each.link, each.root, each.digest, each.description)
+        for path in paths
+        if (each := readings.get(path)) and each.is_source
+    }
 
 
-def _sources(readings: Readings) -> list[Seen]:
-    return [_seen(path, reading) for path, reading in readings.items() if reading.is_source]
-
-
-def _lacking(these: Readings, others: Readings, paths: Iterable[str]) -> list[Seen]:
-    """Return the sources at these paths that the others lack, or have under another name."""
-
-    def name(readings: Readings, path: str) -> str | None:
-        return readings[path].name if path in readings and readings[path].is_source else None
-
-    return [_seen(path, these[path]) for path in paths if name(these, path) not in (None, name(others, path))]
-
-
-def _replaced(last: Readings, readings: Readings, edited: Iterable[str], new: Sequence[Seen]) -> list[Seen]:
-    """Return the sources whose description a new one has, while another skill has their folder and name."""
-    descriptions = {each.description for each in new if each.description}
+def _lacking(these: Mapping[str, Seen], others: Mapping[str, Seen]) -> list[Seen]:
+    """Return the skills that the others lack at that path, or whose description they have at another."""
+    elsewhere = {
+        each.description
+        for path, each in others.items()
+        if each.description and (path not in these or these[path].description != each.description)
+    }
     return [
-        _seen(path, old)
-        for path in edited
-        if (old := last.get(path)) and old.is_source and readings[path].is_source
-        if old.name == readings[path].name and old.description != readings[path].description
-        if old.description in descriptions
+        each
+        for path, each in these.items()
+        if path not in others
+        or others[path].name != each.name
+        or (others[path].description != each.description and each.description in elsewhere)
     ]
-
-
-def _seen(path: str, reading: Reading) -> Seen:
-    return Seen(path, reading.name, reading.link, reading.root, reading.digest, reading.description)
-
-
-def _trail_file(store: Store) -> StateFile[Trail]:
-    return store.state_file("moves.json", Trail, Trail())

@@ -14,6 +14,7 @@ from skilld.config.events import Event
 from skilld.links import swap
 from skilld.links.apply import apply, ledger_before_changes
 from skilld.links.contribution import Rewrite
+from skilld.links.following import store_choices
 from skilld.links.inputs import Accept, load_inputs
 from skilld.links.ledger import Ledger
 from skilld.links.plan import Action, Change, Options
@@ -72,8 +73,6 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
     with _collecting(failures):
         inputs = recover_stored_files(inputs, store)
     survey = take_survey(inputs, store, options)
-    with _collecting(failures):
-        store_followed_choices(survey, store)
     rebuilt = store.damaged_files()
     store.record_inputs(inputs.recorded, inputs.config.host)
     if put_back_staged_entries(survey):
@@ -81,14 +80,6 @@ def run_pass(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> Outc
     outcome = _make_changes(survey, store, options, failures)
     _log_changes(outcome, rebuilt, store, began, failures)
     return _report_problems(outcome, store, failures)
-
-
-def store_followed_choices(survey: Survey, store: Store) -> None:
-    """Store the choices that have followed a renamed or moved skill. The caller holds the lock."""
-    if survey.trail is not None:
-        from skilld.links.following import store_choices
-
-        store_choices(survey, survey.trail, store)
 
 
 @contextmanager
@@ -105,6 +96,8 @@ def _make_changes(survey: Survey, store: Store, options: Options, failures: list
     rewritten = _write_generated(survey, failures)
     changed: list[Change] = []
     for round_number in range(1, _MOST_ROUNDS + 1):
+        with _collecting(failures):
+            store_choices(survey, store)
         ledger_before = store.ledger.load()
         if survey.plan.changes:
             store.ledger.save(ledger_before_changes(survey.plan))
@@ -178,6 +171,10 @@ def _log_changes(
         # Only once they are remembered, as otherwise every pass would log the same skills again.
         events += skill_events(before, after, first_pass=not store.last_pass_ns())
         store.mark_pass(began)
+        if outcome.survey.moves:
+            from skilld.journal import note_moves  # most passes save this import
+
+            note_moves(outcome.survey.inputs.places.trash, outcome.survey.moves)
     with _collecting(failures):
         store.log.append([*events, *link_events(outcome.changes), *file_events(outcome.rewrites)])
 

@@ -21,6 +21,7 @@ from skilld.links.ledger import Ledger
 from skilld.skills.lock_file import Entries
 from skilld.skills.losses import Loss
 from skilld.skills.readings import Readings, StoredReadings
+from skilld.skills.renames import Trail
 
 _CLOCK_PERIOD = 600.0  # seconds between two stored readings of the clock
 
@@ -52,6 +53,7 @@ class Store(StateFolder):
         self.hashes: StateFile[Hashes] = file("copies.json", Hashes, {}, key="hashes")
         self.losses: StateFile[tuple[Loss, ...]] = file("losses.json", tuple[Loss, ...], (), key="losses")
         self.installed: StateFile[Entries] = file("installed.json", Entries, {}, key="skills")
+        self.trail = file("moves.json", Trail, Trail())
         self.daemon = file("daemon.json", DaemonRecord, DaemonRecord())
         self.clock = file("clock.json", Clock, Clock())
         self.problems = OpenProblems(self, self.log)

@@ -6,7 +6,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Self, dataclass_transform
+from typing import NamedTuple, Self, dataclass_transform
 
 from skilld.agents.model import Environment, Folders
 from skilld.base.hanging import RemoteMounts
@@ -32,12 +32,10 @@ from skilld.skills.dismissals import with_dismissals
 from skilld.skills.lock_file import Origins
 from skilld.skills.losses import SKILL_LOST, Loss
 from skilld.skills.readings import Readings
+from skilld.skills.renames import Moves, Trail
 from skilld.skills.scan import RootScan
 from skilld.skills.selectors import Selectable
 from skilld.skills.sources import Sources, effective_or_first
-
-if TYPE_CHECKING:
-    from skilld.skills.renames import Trail
 
 
 class Inputs(NamedTuple):
@@ -93,9 +91,10 @@ class Library(_Value):
     found: tuple[Found, ...]
     readings: Readings  # to remember for the next pass
     origins: Origins
+    moves: Moves  # since the last pass
     losses: tuple[Loss, ...] = ()
     deletions: tuple[Loss, ...] = ()  # recent ones in the other roots, which are losses only if more follow
-    trail: "Trail | None" = None  # what a pass must store of the skills that have moved or gone
+    trail: Trail | None  # what a pass must store of the skills that have moved or gone
 
     @property
     def open_losses(self) -> list[Loss]:

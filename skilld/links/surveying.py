@@ -16,6 +16,7 @@ from skilld.base.problems import Problem, Remedy, Shell, error, in_order, warnin
 from skilld.base.requests import Adopt, Install, Resolve, Restore, exactly
 from skilld.base.text import quote, some_of
 from skilld.links.contribution import Contribution, Rewrite, join
+from skilld.links.following import with_choices_followed
 from skilld.links.holds import Holds, find_holds
 from skilld.links.layout import lay_out
 from skilld.links.ledger import Ledger, with_folders_as_on_disk
@@ -33,6 +34,7 @@ from skilld.skills import FETCHED_MARK, SKILL_FILE, Found
 from skilld.skills.lock_file import compare_with_lock_file
 from skilld.skills.losses import SKILL_LOST
 from skilld.skills.readings import Reader
+from skilld.skills.renames import doubts
 from skilld.skills.scan import RootScan, scan_root
 from skilld.skills.selectors import Selectable
 from skilld.skills.sources import Sources, resolve
@@ -64,11 +66,7 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
 
         routes, listings = copy_survey.without_roots(routes, listings, scans)
     holds = find_holds(scans, listings.values(), ledger, last, release=options.force)
-    trail = None
-    if inputs.policy.has_choices or config.filters or config.skills_for_other_hosts:
-        from skilld.links.following import with_choices_followed
-
-        inputs, trail = with_choices_followed(inputs, store, last, reader.readings, holds.sources)
+    inputs, moves, trail = with_choices_followed(inputs, store, last, reader.readings, holds.sources)
     sources = (source for scan in scans for source in scan.sources)
     all_sources = resolve(config.roots, sources, holds.sources, inputs.policy)
 
@@ -111,6 +109,7 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
         found=found,
         readings={**held, **reader.readings},
         origins=origins,
+        moves=moves,
         trail=trail,
     )
     return with_losses(library, store, last, options.loss_delay)
@@ -254,7 +253,7 @@ def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]
         *_losses(survey),
         *survey.sources.problems(),
         *survey.layout.problems,
-        *_doubted_renames(survey),
+        *doubts(survey.inputs.policy, survey.sources.all),
         *_with_conflict_remedies(survey),
         *_incomplete_copies(survey),
         *_stranded_files(survey),
@@ -278,13 +277,6 @@ def _losses(survey: Survey) -> Iterator[Problem]:
             problem = problem._replace(remedy=Remedy(for_all, problem.remedy))
         if loss.confirmed:
             yield problem._replace(dismissed=loss.path not in open_paths)
-
-
-def _doubted_renames(survey: Survey) -> Iterator[Problem]:
-    if survey.inputs.policy.renamed:
-        from skilld.skills.renames import doubts
-
-        yield from doubts(survey.inputs.policy, (entry.source for entry in survey.sources.entries))
 
 
 def _with_conflict_remedies(survey: Survey) -> Iterator[Problem]:

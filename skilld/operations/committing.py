@@ -31,7 +31,6 @@ from skilld.links.passes import (
     preview,
     recover_stored_files,
     run_pass,
-    store_followed_choices,
 )
 from skilld.links.plan import Options
 from skilld.links.store import Store
@@ -135,11 +134,12 @@ def _commit_under_lock(store: Store, survey: Survey, operation: Operation, then_
     _refuse_unsafe_places(survey, [step.place for step in operation.steps])
     if operation.undoes:
         _refuse_stale_undo(survey.inputs.places.trash, operation.undoes)
-    if operation.changes:  # what was renamed by hand is no part of this operation, nor of its undo
-        store_followed_choices(survey, store)
+    # What was renamed by hand is no part of this operation, nor of its undo.
+    if survey.moves or (survey.trail and survey.trail.unwritten):
+        run_pass(load_inputs(store), store, Options(prune=False))
     entry = _transact(store, survey, operation) if operation.changes_something else None
     problems = (*survey.problems, *store.problems.of(GAINS))
-    inputs = load_inputs(store) if operation.changes else survey.inputs
+    inputs = load_inputs(store) if operation.changes or survey.trail else survey.inputs
     if not then_pass:
         hide_links_from_git(survey, store.ledger.load())  # a real folder in a link's place must show
         return Committed(entry, preview(inputs, store), problems)

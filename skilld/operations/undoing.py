@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from skilld import journal
 from skilld.base.clock import ago
-from skilld.base.paths import LOCK_FILE, PROJECT_SKILLS, tilde, within_any
+from skilld.base.paths import LOCK_FILE, PROJECT_SKILLS, RealPathCache, nearest_of, tilde, within_any
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command
 from skilld.base.text import join_words, some_of
-from skilld.config.policy import Policy, parse_policy
+from skilld.config.policy import Policy, Verdict, parse_policy
 from skilld.journal.keys import Document, KeyedChange, KeyedFile, changes_between, document_of, with_changes
 from skilld.journal.steps import ANYTHING, Provenance, Step, refuse_foreign_folders
 from skilld.links.copies.hashing import is_unedited
@@ -26,7 +26,7 @@ from skilld.operations.project import PROJECT_LINKS
 from skilld.operations.suggesting import hook_back
 from skilld.skills import SKILL_FILE
 from skilld.skills.lock_file import read_lock_file
-from skilld.skills.renames import as_named_now, keys_of, seen
+from skilld.skills.renames import Moves, follow_each, seen
 from skilld.skills.tree import read_tree
 
 
@@ -47,7 +47,9 @@ def undo(context: LibraryContext) -> Operation:
 def inverse(context: LibraryContext, entry: journal.JournalEntry) -> Operation:
     """Propose to bring back what an operation replaced, and each key that nobody has changed since."""
     trash, inputs = context.places.trash, context.library.inputs
-    entry = _after_renames(context, journal.with_changes_of_release(trash, entry, context.lock_file))
+    entry = journal.with_changes_of_release(trash, entry, context.lock_file)
+    passes = [*journal.moves_since(trash, entry), context.library.moves]
+    entry = _in_new_places(entry, passes) if entry.moves else _under_new_names(context, entry, passes)
     parts = [
         text_part(f"Undo `{entry.command}`, of {ago(entry.at)}."),
         *(_move_back(context, entry, number) for number in reversed(range(len(entry.moves)))),
@@ -58,22 +60,52 @@ def inverse(context: LibraryContext, entry: journal.JournalEntry) -> Operation:
     changes = (
         *operation.changes,
         *(each.inverse for each in entry.changes if each.file is KeyedFile.INSTALLED),
-        *journal.kept_from_adoption(inputs.machine.not_to_adopt, _names_adopted_by(context, entry)),
+        *_kept_from_adoption(context, entry),
     )
     return screened(context, operation._replace(changes=changes, undoes=entry.id, losses=entry.losses))
 
 
-def _after_renames(context: LibraryContext, entry: journal.JournalEntry) -> journal.JournalEntry:
-    """Return a choice's entry as if the skills that were renamed by hand since had had their new names."""
-    policy = context.library.inputs.policy
-    if entry.moves or not policy.renamed:
+def _in_new_places(entry: journal.JournalEntry, passes: Sequence[Moves]) -> journal.JournalEntry:
+    """Return the entry as if it had put each skill where that surely has been moved to since."""
+    real = RealPathCache().real
+
+    def place_of(path: str) -> str:
+        return f"{real(os.path.dirname(path))}/{os.path.basename(path)}"
+
+    routes = [
+        {place_of(old.path): place_of(new.path) for old, new, verdict in moves if verdict is Verdict.SAME}
+        for moves in passes
+    ]
+
+    def followed(move: journal.Move) -> journal.Move:
+        place = move.place
+        for route in routes:
+            if old := nearest_of(place, route):
+                place = route[old] + place.removeprefix(old)
+        return move._replace(place=place) if move.has_new and os.path.lexists(place) else move
+
+    return entry._replace(moves=tuple(map(followed, entry.moves)))
+
+
+def _under_new_names(
+    context: LibraryContext, entry: journal.JournalEntry, passes: Sequence[Moves]
+) -> journal.JournalEntry:
+    """Return a choice's entry as if the skills that were renamed since had had their new names."""
+    present = list(map(seen, context.sources.all))
+    denied = {(old, new) for old, new, verdict in context.policy.renamed if verdict is Verdict.DIFFERENT}
+    passes = [
+        tuple(each for each in moves if denied.isdisjoint(zip(each.old.keys, each.new.keys, strict=True)))
+        for moves in passes
+    ]
+    if not any(passes):
         return entry
-    present = keys_of(seen(each.source) for each in context.sources.entries)
 
     def outcome_of(changes: Iterable[KeyedChange]) -> Document:
         document = with_changes(document_of(Policy()), (each._replace(old=None) for each in changes))
         earlier = parse_policy(json.dumps(document), f"{context.places.trash}/{entry.id}") or Policy()
-        return document_of(as_named_now(earlier, policy, present))
+        return document_of(
+            follow_each(earlier, context.config, passes, present)._replace(renamed=earlier.renamed)
+        )
 
     made = [each for each in entry.changes if each.file is KeyedFile.POLICY]
     others = (each for each in entry.changes if each.file is not KeyedFile.POLICY)
@@ -85,9 +117,10 @@ def _move_back(context: LibraryContext, entry: journal.JournalEntry, number: int
     trash, place = context.places.trash, entry.moves[number].place
     in_trash = f"{trash}/{entry.id}/{number}" if entry.moves[number].had_old else None
     _check_restorable(trash, entry, place, in_trash)
-    if part := _lock_file_entries_back(context, entry, place, in_trash):
-        return part
     exists, lines = os.path.lexists(place), []
+    step = Step(place, expected=ANYTHING, new=in_trash, provenance=Provenance.RETURNING)
+    if part := _lock_file_back(context, entry, step):
+        return part
     if (
         os.path.isfile(place)
         and _changed_after(place, entry.at)
@@ -101,7 +134,6 @@ def _move_back(context: LibraryContext, entry: journal.JournalEntry, number: int
         lines.append(f"  Move {tilde(place)}{since} to the trash.")
     if in_trash:
         lines.append(f"  Bring back {'the earlier one' if has_content else tilde(place)}.")
-    step = Step(place, expected=ANYTHING, new=in_trash, provenance=Provenance.RETURNING)
     part = Operation(command="", steps=(step,) if in_trash or exists else (), lines=tuple(lines))
     roots = [scan.real for scan in context.library.scans]
     if entry.moves[number].has_new and not exists and within_any(place, roots):
@@ -110,24 +142,23 @@ def _move_back(context: LibraryContext, entry: journal.JournalEntry, number: int
     return part
 
 
-def _lock_file_entries_back(
-    context: LibraryContext, entry: journal.JournalEntry, place: str, in_trash: str | None
-) -> Operation | None:
-    """Return the part for a lock file that somebody else has changed since, as by a git pull.
+def _lock_file_back(context: LibraryContext, entry: journal.JournalEntry, whole: Step) -> Operation | None:
+    """Return the part for a lock file, and None for any other place.
 
-    Return None for any other place, which gets back its old content as a whole.
+    `whole` brings back the old file. That will do unless somebody has changed it since, as by a git pull.
     """
+    place = whole.place
     has_entries = any(each.file is KeyedFile.IN_LOCK_FILE for each in entry.changes)
     if not (has_entries and journal.is_lock_file(place, context.lock_file) and os.path.isfile(place)):
         return None
     with suppress(SkilldError):  # a file that is not valid has no entries to keep
-        old, now = read_lock_file(in_trash)[0]["skills"] if in_trash else {}, read_lock_file(place)[0]
-        part = _keys_back(entry, KeyedFile.IN_LOCK_FILE, now, tilde(place))
+        old, now = read_lock_file(whole.new)[0]["skills"] if whole.new else {}, read_lock_file(place)[0]
+        part, steps = _keys_back(entry, KeyedFile.IN_LOCK_FILE, now, tilde(place)), [whole]
         if with_changes(now, part.changes)["skills"] != old:
             steps = lock_file_steps(place, part.changes, context.new_folder(LOCK_FILE))
-            folders = some_of([each.key[-1] for each in part.changes], 8)
-            line = f"  In {tilde(place)}, take back only what it changed: {folders}."
-            return part._replace(steps=tuple(steps), changes=(), lines=(line,) if steps else ())
+        folders = some_of([each.key[-1] for each in part.changes], 8)
+        line = f"  In {tilde(place)}, take back only what it changed: {folders}."
+        return part._replace(steps=tuple(steps), changes=(), lines=(line,) if part.changes else ())
     return None
 
 
@@ -148,7 +179,10 @@ def _describe(changes: Sequence[KeyedChange]) -> Iterator[str]:
     names: dict[tuple[str, bool], list[str]] = {}
     for change in changes:
         key = ".".join(change.key)
-        if change.is_of_members:
+        if key == "renamed":  # the policy's own record of what has followed, which the other changes imply
+            if len(changes) == 1:
+                yield "take back what it said about a renamed skill"
+        elif change.is_of_members:
             if change.removed:
                 yield f"take {_listed(change.removed)} out of {key}"
             if change.added:
@@ -170,13 +204,13 @@ def _listed(values: Iterable[object]) -> str:
     return some_of([" ".join(str(word) for word in each if word) for each in words], 8)
 
 
-def _names_adopted_by(context: LibraryContext, entry: journal.JournalEntry) -> set[str]:
-    """Return the skills that the operation adopted, which automatic adoption must not take again."""
-    if not entry.adopts:
-        return set()
-    places = {move.place for move in entry.moves if move.has_new}
-    names = {each.source.name for each in context.sources.entries if each.source.real in places}
-    return {name.casefold() for name in (*names, *map(os.path.basename, places))}
+def _kept_from_adoption(context: LibraryContext, entry: journal.JournalEntry) -> Iterator[KeyedChange]:
+    """Yield the change by which automatic adoption does not take again what the operation has adopted."""
+    if entry.adopts:
+        places = {move.place for move in entry.moves if move.has_new}
+        names = {source.name for source in context.sources.all if source.real in places}
+        folded = {name.casefold() for name in (*names, *map(os.path.basename, places))}
+        yield KeyedChange(KeyedFile.MACHINE, ("not_to_adopt",), None, sorted(folded))
 
 
 def _check_restorable(trash: str, entry: journal.JournalEntry, place: str, in_trash: str | None) -> None:

@@ -5,6 +5,7 @@ rename that choices have followed. By that, a `[skills.NAME]` table holds for th
 follows no rename twice, and one that has the policy before the rename finds the choices too.
 """
 
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
@@ -25,30 +26,27 @@ class SkillMarks(NamedTuple):
     description: str = ""
 
 
-_MARKS_IN_ORDER: tuple[Callable[[SkillMarks], str], ...] = (
-    lambda marks: marks.digest,
-    lambda marks: marks.name.casefold(),
-    lambda marks: marks.description,
-)
-
-
 def match_moves(
     gone: Mapping[str, SkillMarks], new: Mapping[str, SkillMarks], other_descriptions: Iterable[str]
 ) -> dict[str, str]:
     """Return the new path of each skill that has moved, by its old path.
 
-    A skill has moved if one with the same SKILL.md, or else the same name, or else the same description
-    has appeared. A description that a skill which stayed has too is no evidence.
+    A skill has moved if one with the same SKILL.md, or else the same description, or else the same name
+    has appeared. A description counts last if several new skills have it, and never if one that stayed has.
     """
     if not (gone and new):
         return {}
-    common = set(other_descriptions)
-    new = {
-        path: marks._replace(description="") if marks.description in common else marks
-        for path, marks in new.items()
-    }
+    common, counts = set(other_descriptions), Counter(marks.description for marks in new.values())
+    in_order: tuple[Callable[[SkillMarks], str], ...] = (
+        lambda marks: marks.digest,
+        lambda marks: (
+            "" if marks.description in common or counts[marks.description] > 1 else marks.description
+        ),
+        lambda marks: marks.name.casefold(),
+        lambda marks: "" if marks.description in common else marks.description,
+    )
     moves: dict[str, str] = {}
-    for mark_of in _MARKS_IN_ORDER:
+    for mark_of in in_order:
         taken = set(moves.values())
         candidates = defaultdict(list)
         for path, marks in new.items():
@@ -92,11 +90,14 @@ class Move(NamedTuple):
     verdict: Verdict = Verdict.SAME
 
 
+Moves = tuple[Move, ...]  # those that one pass has seen, which count as made at the same moment
+
+
 class Trail(NamedTuple):
     """What a machine remembers of moves from one pass to the next. It is the content of `moves.json`."""
 
     departed: tuple[Seen, ...] = ()  # skills with choices that are gone, and may turn up elsewhere
-    unwritten: tuple[Move, ...] = ()  # those that the policy file has yet to take
+    unwritten: tuple[Moves, ...] = ()  # those that the policy file has yet to take
 
 
 def seen(source: Source) -> Seen:
@@ -141,7 +142,11 @@ def _skill_of(dismissal: Dismissal) -> str:
 
 
 def find_moves(
-    gone: Sequence[Seen], new: Sequence[Seen], staying: Iterable[Seen], departed: Sequence[Seen] = ()
+    gone: Sequence[Seen],
+    new: Sequence[Seen],
+    staying: Iterable[Seen],
+    departed: Sequence[Seen] = (),
+    guess: bool = True,
 ) -> list[Move]:
     """Return which of the skills that are gone since the last pass are, or may be, among the new ones.
 
@@ -153,6 +158,7 @@ def find_moves(
     | come alone into the root from which that one alone went  | perhaps           |
 
     `departed` went earlier. Of those, only the same SKILL.md is sure, and the same description is a hint.
+    Without `guess`, it saves comparing the words of each old description with those of each new one.
     """
     by_path, common = {each.path: each for each in new}, {each.description for each in staying}
     shared = common | {text for text, count in Counter(each.description for each in new).items() if count > 1}
@@ -177,7 +183,8 @@ def find_moves(
         now = by_path.pop(old.path)
         moves.append(Move(old, now, sure_if(bool(old.description) and old.description == now.description)))
     placed = {move.old for move in moves}
-    return moves + list(_guesses([each for each in gone if each not in placed], by_path.values(), common))
+    unplaced = [each for each in gone if guess and each not in placed]
+    return moves + list(_guesses(unplaced, by_path.values(), common))
 
 
 def _guesses(gone: Sequence[Seen], new: Collection[Seen], common: Collection[str]) -> Iterator[Move]:
@@ -214,26 +221,56 @@ def returns(policy: Policy, new: Sequence[Seen], present: Sequence[Seen]) -> lis
 # How the choices follow
 
 
-def follow(policy: Policy, config: Config, moves: Iterable[Move], staying: Collection[str]) -> Policy:
+def follow_each(policy: Policy, config: Config, passes: Iterable[Moves], present: Sequence[Seen]) -> Policy:
+    """Return the policy after the moves of these passes. `present` are the skills as they are now."""
+    for moves in passes:
+        arrived = {move.new.path for move in moves}
+        policy = follow(policy, config, moves, keys_of(each for each in present if each.path not in arrived))
+    return policy
+
+
+def follow(policy: Policy, config: Config, moves: Sequence[Move], staying: Collection[str]) -> Policy:
     """Return the policy with the choices under the skills' new keys. `staying` are the other skills' keys.
 
     A choice for a name that another skill still has stays with that one too. A skill that takes another's
     name gets that name's choices, and if it was disabled, then this source alone is.
     """
+    stamps = _stamps(moves)
+    if stamps and stamps <= policy.renamed:
+        return policy
     chosen, placing = chosen_keys(policy, config), _placing_keys(policy, config)
     known = {(old, new) for old, new, _ in policy.renamed}
     known |= {(new, old) for old, new, verdict in policy.renamed if verdict is Verdict.DIFFERENT}
     renames, still_off = set(), set()
     for old, new, verdict in moves:
         for old_key, new_key in zip(old.keys, new.keys, strict=True):
-            if old_key == new_key or (old_key, new_key) in known:
+            if old_key == new_key or ((old_key, new_key) in known and not stamps):
                 continue
             if new_key in staying:
                 still_off |= {new.path} if old_key in policy.disabled else set()
             elif old_key in (chosen if verdict is Verdict.SAME else placing):
                 renames.add(Rename(old_key, new_key, verdict))
     policy = _carried(policy, renames, staying)
-    return policy._replace(disabled_sources=policy.disabled_sources | still_off)
+    marks = {each.old for each in stamps}
+    renamed = {each for each in policy.renamed if each.old not in marks} | (stamps if renames else set())
+    return policy._replace(disabled_sources=policy.disabled_sources | still_off, renamed=frozenset(renamed))
+
+
+def _stamps(moves: Sequence[Move]) -> set[Rename]:
+    """Return which skill has which new key, if some have taken each other's keys, and otherwise nothing.
+
+    The keys alone cannot tell a swap that another machine has followed from a swap back. So each skill is
+    given by a hash of its description.
+    """
+    changes = [
+        (old_key, new_key, new.description or new.digest)
+        for old, new, _ in moves
+        for old_key, new_key in zip(old.keys, new.keys, strict=True)
+        if old_key != new_key
+    ]
+    if {old for old, _, _ in changes}.isdisjoint(new for _, new, _ in changes):
+        return set()
+    return {Rename(f"#{zlib.crc32(ascii(mark).encode()):08x}", new) for _, new, mark in changes}
 
 
 def as_named_here(policy: Policy, present: Collection[str]) -> Policy:
@@ -247,35 +284,40 @@ def as_named_here(policy: Policy, present: Collection[str]) -> Policy:
     return _carried(policy, back.values(), present)
 
 
-def as_named_now(earlier: Policy, policy: Policy, present: Collection[str]) -> Policy:
-    """Return earlier choices under the keys that their skills have got since, as the policy records them."""
-    taken = {*present, *_keys_in(policy)}
-    since = [
-        each
-        for each in policy.renamed
-        if each.verdict is not Verdict.DIFFERENT and each.new in present and each.old not in taken
-    ]
-    return _carried(earlier, since, present)._replace(renamed=earlier.renamed)
+def answer_doubts(
+    policy: Policy, sources: Iterable[Source], verdict: Verdict, library: Iterable[Source]
+) -> Policy:
+    """Settle whether these sources are the skills whose choices they got. If not, they give those back.
 
-
-def answer_doubts(policy: Policy, sources: Iterable[Source], verdict: Verdict) -> Policy:
-    """Settle whether these sources are the skills whose choices they got. If not, they give those back."""
+    An original that is in the library has got its choices back already, and they may have changed since.
+    """
     keys = keys_of(map(seen, sources))
     doubts = {each for each in policy.renamed if each.verdict is Verdict.UNSURE and each.new in keys}
-    answered = policy.renamed - doubts | {each._replace(verdict=verdict) for each in doubts}
-    if verdict is Verdict.DIFFERENT:
-        policy = _carried(policy, [Rename(new, old, Verdict.UNSURE) for old, new, _ in doubts], ())
-    return policy._replace(renamed=answered)
+    if doubts and verdict is Verdict.DIFFERENT:
+        present = keys_of(map(seen, library))
+        heirs = {
+            new: [each.old for each in doubts if each.new == new and each.old not in present]
+            for _, new, _ in doubts
+        }
+        policy = _rekeyed(policy, heirs, sure=())
+    return policy._replace(
+        renamed=policy.renamed - doubts | {each._replace(verdict=verdict) for each in doubts}
+    )
 
 
 def _carried(policy: Policy, renames: Collection[Rename], staying: Collection[str]) -> Policy:
-    """Give each new key the choices of the old. Dismissals follow only a skill that is surely the same."""
+    """Give each new key the choices of the old, and record that."""
     if not renames:
         return policy
     heirs: dict[str, list[str]] = {}
     for old, new, _ in sorted(renames):
         heirs.setdefault(old, [old] if old in staying else []).append(new)
     sure = {old for old, _, verdict in renames if verdict is Verdict.SAME}
+    return _rekeyed(policy, heirs, sure)._replace(renamed=_with_renames(policy.renamed, renames, heirs))
+
+
+def _rekeyed(policy: Policy, heirs: Mapping[str, list[str]], sure: Collection[str]) -> Policy:
+    """Put each key's choices under its heirs. Dismissals follow only a skill that is surely the same."""
 
     def keys(key: str) -> list[str]:
         return heirs.get(key, [key])
@@ -306,7 +348,6 @@ def _carried(policy: Policy, renames: Collection[Rename], staying: Collection[st
             for name, members in policy.sets.items()
         },
         dismissed=frozenset(new for each in policy.dismissed for new in dismissals(each)),
-        renamed=_with_renames(policy.renamed, renames, heirs),
     )
 
 

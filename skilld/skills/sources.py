@@ -29,6 +29,10 @@ class Sources:
                 index.setdefault(name, []).append(entry)
         return index
 
+    @cached_property
+    def all(self) -> list[Source]:
+        return [entry.source for entry in self.entries]
+
     @property
     def effective(self) -> list[Source]:
         """The sources that won their names."""

@@ -230,3 +230,86 @@ def test_a_disabled_skill_is_still_off_when_it_is_back_beside_one_that_was_taken
     assert (codes(lib.sync()), linked(lib)) == ([], ["review", "ship"])
     lib.run("enable", "deploy")
     assert (codes(lib.sync()), linked(lib)) == ([], ["deploy", "review", "ship"])
+
+
+def swap(home):
+    """Give the two skills each other's folder and name."""
+    texts = {name: (home / f"lib/{name}/SKILL.md").read_text() for name in ("deploy", "review")}
+    for old, new in (("deploy", "review"), ("review", "deploy")):
+        home.write(f"lib/{new}/SKILL.md", texts[old].replace(f"name: {old}", f"name: {new}"))
+
+
+def test_two_skills_that_swap_folder_and_name_keep_their_own_choices(lib):
+    lib.run("disable", "deploy")
+    lib.run("disable", "review", "--agent", "codex")
+    for off, on in (("review", "deploy"), ("deploy", "review"), ("review", "deploy")):
+        swap(lib)
+        assert (codes(lib.sync()), linked(lib), linked(lib, ".agents/skills")) == ([], [on], [])
+        assert (policy(lib)["disabled"], list(policy(lib)["disabled_for"])) == ([off], [on])
+    lib.run("undo", "--yes")
+    assert linked(lib, ".agents/skills") == ["deploy"]
+
+
+def test_a_disabled_skill_stays_off_when_it_takes_the_name_that_another_gives_up(lib):
+    lib.run("disable", "deploy")
+    about_review = lib.json("list", "review")["skills"][0]["description"]
+    rename(lib, "review", "audit", about_review)
+    rename(lib, "deploy", "review")
+    assert (codes(lib.sync()), linked(lib), policy(lib)["disabled"]) == ([], ["audit"], ["review"])
+
+
+def test_a_second_machine_does_not_follow_a_swap_again(lib, tmp_path_factory):
+    lib.run("disable", "deploy")
+    other = Home(tmp_path_factory.mktemp("other").resolve())
+    other.configure("lib")
+    for _ in range(3):
+        shutil.copytree(lib / "lib", other / "lib", dirs_exist_ok=True)
+        shutil.copy(lib.policy, other.policy)
+        assert (codes(other.sync()), linked(other), policy(other)) == ([], linked(lib), policy(lib))
+        swap(lib)
+        lib.sync()
+
+
+@pytest.mark.parametrize("is_synced", [True, False], ids=["after a pass", "before a pass"])
+def test_undo_of_an_enable_disables_the_skill_under_its_new_name(lib, is_synced):
+    lib.run("disable", "deploy")
+    lib.run("enable", "deploy")
+    rename(lib)
+    if is_synced:
+        lib.sync()
+        lib.skill("lib/ship", description="It was edited later.")
+    lib.run("undo", "--yes")
+    assert (codes(lib.sync()), linked(lib), policy(lib)["disabled"]) == ([], ["review"], ["ship"])
+    lib.run("undo", "--yes")
+    assert linked(lib) == ["review", "ship"]
+
+
+def test_a_command_that_meets_a_rename_first_stores_the_choices_that_follow(lib):
+    lib.run("disable", "deploy")
+    rename(lib)
+    lib.run("add", "other", "--yes", stdin=skill_text("other"))
+    assert (codes(lib.sync()), linked(lib)) == ([], ["other", "review"])
+
+
+def test_enabling_a_doubted_skill_leaves_the_original_as_it_has_been_chosen_since(lib):
+    lib.run("disable", "deploy")
+    (lib / "lib/deploy").rename(lib / "away")
+    lib.skill("lib/ship", description="Quite another text.")
+    lib.sync()
+    (lib / "away").rename(lib / "lib/deploy")
+    lib.run("enable", "deploy")
+    lib.run("enable", "ship")
+    assert (codes(lib.sync()), linked(lib)) == ([], ["deploy", "review", "ship"])
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [("enable ship", "put ship back into disabled"), ("disable ship", "what it said about a renamed skill")],
+)
+def test_the_preview_of_an_undo_shows_no_record_of_a_rename(lib, answer, said):
+    lib.run("disable", "deploy")
+    rename(lib, description="Quite another text.")
+    lib.run(*answer.split())
+    shown = lib.run("undo", "--yes").stdout
+    assert (said in shown, "of renamed" in shown, "into renamed" in shown) == (True, False, False)
+    assert (codes(lib.sync()), linked(lib)) == (["maybe-renamed"], ["review"])

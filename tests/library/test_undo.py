@@ -185,9 +185,52 @@ def test_an_update_that_the_last_release_left_unfinished_is_finished_and_can_be_
     assert json.loads(lock_file.read_text())["skills"] == {**before["skills"], "pulled": after["skills"]["a"]}
 
 
-def test_undo_says_that_a_skill_which_was_renamed_since_stays(home):
+def test_undo_says_that_a_skill_stays_which_may_be_the_renamed_one(home):
     home.configure()
     home.run("install", home.skill("source/notes"), "--yes")
-    home.skill((home.managed / "notes").rename(home.managed / "memo"))
+    home.skill((home.managed / "notes").rename(home.managed / "memo"), description="Quite another text.")
     result = home.run("undo", code=None)
     assert "notes is no longer there" in result.stdout + result.stderr
+
+
+def rename_by_hand(home, folder, name):
+    home.skill(folder.rename(folder.with_name(name)), description="Takes notes.")
+
+
+@pytest.mark.parametrize("is_synced", [True, False], ids=["after a pass", "before a pass"])
+def test_undo_of_an_install_removes_the_skill_under_its_new_name(home, is_synced):
+    home.run("install", home.skill("source/notes", description="Takes notes."), "--yes")
+    rename_by_hand(home, home.managed / "notes", "memo")
+    home.skill(home.managed / "notes", description="Another skill.")
+    if is_synced:
+        home.sync()
+    said = home.run("undo", "--yes").stdout
+    assert "memo, with the changes made since, to the trash." in said
+    assert "skilld.lock.json, take back only what it changed: notes." in said
+    assert "skilld.lock.json to the trash" not in said
+    assert (codes(home.sync()), list(home.links(home.claude))) == ([], ["notes"])
+    assert "Another skill." in (home.managed / "notes/SKILL.md").read_text()
+
+
+def test_undo_of_a_move_brings_back_the_skill_in_the_place_of_its_renamed_self(home):
+    home.configure("lib", "team")
+    home.skill("lib/notes", description="Takes notes.")
+    home.skill("team/other")
+    home.run("disable", "notes")
+    home.run("move", "notes", "--root", "team", "--yes")
+    rename_by_hand(home, home / "team/notes", "memo")
+    home.sync()
+    home.run("undo", "--yes")
+    assert [(each["name"], each["state"]) for each in home.json("list")["skills"]] == [
+        ("notes", "disabled"),
+        ("other", "effective"),
+    ]
+
+
+def test_undo_leaves_a_skill_that_was_renamed_before_the_command(home):
+    home.skill(home.managed / "notes", description="Takes notes.")
+    home.sync()
+    rename_by_hand(home, home.managed / "notes", "memo")
+    home.run("add", "notes", "--yes", stdin=skill_text("notes", "Another skill."))
+    home.run("undo", "--yes")
+    assert list(home.links(home.claude)) == ["memo"]

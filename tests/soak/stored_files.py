@@ -33,7 +33,7 @@ _SEEN = {"path": "/a", "name": "a", "link": "a", "root": "host", "digest": "0", 
 _MOVES = {
     "version": 1,
     "departed": [_SEEN],
-    "unwritten": [{"old": _SEEN, "new": {**_SEEN, "name": "b"}, "verdict": "unsure"}],
+    "unwritten": [[{"old": _SEEN, "new": {**_SEEN, "name": "b"}, "verdict": "unsure"}]],
 }
 _CALL = {"type": "tool", "id": "1", "name": "skill", "tool": "skill", "state": {"input": {"name": "docx"}}}
 _SESSION = {"id": "a", "directory": "/project", "time_created": 1.7e12, "time_updated": 1.8e12}
