@@ -252,11 +252,17 @@ class ControlService(Request, action="service"):
 
 
 class Connect(Request, action="connect"):
-    agent: str = ""
+    agent: str | None = None  # a relink may leave it out, for every connected agent
+    handle: str | None = None
+    host: str | None = None
+    scopes: tuple[str, ...] = ()
+    guest: bool = False
     relink: bool = False
     configure: bool = False
+    wire_sandbox: bool = False
+    hook: bool = False  # a git hook asks
     folder: str = ""
-    spelling = {"agent": "", "folder": "-C"}
+    spelling = {"agent": "", "scopes": "--scope", "folder": "-C"}
 
 
 class Disconnect(Request, action="disconnect"):

@@ -1,11 +1,10 @@
 """Prepares the changes that are no operation on the library: a pass, the service, and a checkout's wiring."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext
 
 from skilld.agents import title
 from skilld.base.paths import tilde
-from skilld.base.problems import Problem, Remedy, SkilldError, any_error, tally, undismissed
+from skilld.base.problems import Problem, Remedy, SkilldError, tally, undismissed
 from skilld.base.requests import Command, Connect, ControlService, Disconnect, Sync
 from skilld.base.text import join_words, plural
 from skilld.choices.sets import use_sets_in_project
@@ -18,11 +17,10 @@ from skilld.operations.operation import Operation
 from skilld.operations.syncing import record_skills, sync
 from skilld.page.agents import plain_lines
 from skilld.page.choices import Prepared, Result, surprises
-from skilld.workspace.checkout import Checkout
-from skilld.workspace.connect import ConnectRequest, connect
-from skilld.workspace.connections import problems_in, require_team_checkout
-from skilld.workspace.disconnect import disconnect
-from skilld.workspace.scopes import read_settings_file
+from skilld.workspace.connect import connect, connect_summary
+from skilld.workspace.connections import require_team_checkout
+from skilld.workspace.disconnect import disconnect, disconnect_summary
+from skilld.workspace.runs import problems_in
 
 _FORCED = (
     "A forced pass does what a usual one refuses. It replaces or removes links that skilld did not make, "
@@ -80,24 +78,15 @@ def prepare_connect(store: Store, request: Connect) -> Prepared:
     top, agent, is_relink = require_team_checkout(connection.top), connection.agent, request.relink
 
     def carry_out() -> Result:
-        result = connect(store, ConnectRequest(top, agent, is_relink=is_relink), lambda _: nullcontext())
-        is_wired = result.found_agent and not any_error(result.problems)
-        summary = f"{title(agent)} {'is' if is_wired else 'could not be'} wired to {tilde(top)}."
-        notes = [note for run in result.runs for note in run.notes]
-        return Result(" ".join([summary, *notes]), _messages(result.problems))
+        runs, problems = connect(store, Connect(agent, relink=is_relink, folder=top))
+        sentences = [each for run in runs for each in (connect_summary(run), *run.notes)]
+        return Result(" ".join(sentences) or f"{tilde(top)} has no marker of {agent}.", _messages(problems))
 
     lines = (
         f"Wire {title(agent)} to {tilde(top)} again.",
         "  This fetches the checkout's external skills, and runs the scripts of its scopes.",
     )
-    warnings: tuple[str, ...] = ()
-    if not is_relink and "connected_scopes" not in read_settings_file(Checkout(top)):
-        named = Command("connect", (agent,), options=(("--handle", "NAME"), ("-C", tilde(top))))
-        warnings = (
-            "The checkout does not know who you are, so you will be a guest, without your own scopes. "
-            f"To name yourself, run `{named}` instead.",
-        )
-    return Prepared(Operation("connect", lines=lines), carry_out, warnings, is_final=not is_relink)
+    return Prepared(Operation("connect", lines=lines), carry_out, is_final=not is_relink)
 
 
 def prepare_disconnect(store: Store, request: Disconnect) -> Prepared:
@@ -108,9 +97,8 @@ def prepare_disconnect(store: Store, request: Disconnect) -> Prepared:
     what = f"{join_words(title(each.agent) for each in connections)} from {tilde(top)}"
 
     def carry_out() -> Result:
-        problems = problems_in(disconnect(store, top, agent).runs)
-        verb = "Could not wholly disconnect" if any_error(problems) else "Disconnected"
-        return Result(f"{verb} {what}.", _messages(problems))
+        runs, _ = disconnect(store, top, agent)
+        return Result(" ".join(map(disconnect_summary, runs)), _messages(problems_in(runs)))
 
     lines = (
         f"Disconnect {what}.",

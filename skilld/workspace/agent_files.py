@@ -58,9 +58,9 @@ def skills_folder(connection: Connection) -> str:
     return f"{connection.anchor}/{AGENT_FILES[connection.agent].skills}"
 
 
-def optional_skills_folder(connection: Connection) -> str:
-    """Return the folder for fetched skills that the agent should not load by itself."""
-    return f"{skills_folder(connection)}-optional"
+def skills_folders(connection: Connection) -> tuple[str, str]:
+    """Return the skills folder, and that for fetched skills which the agent should not load by itself."""
+    return skills_folder(connection), f"{skills_folder(connection)}-optional"
 
 
 def context_path(connection: Connection) -> str:

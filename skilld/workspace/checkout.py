@@ -3,15 +3,12 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
-from skilld.base.codec import Name
 from skilld.base.files import read_file
 from skilld.base.git import conflicts
-from skilld.base.git.folders import git_dirs, main_of
+from skilld.base.git.folders import main_of
 from skilld.base.paths import RealPathCache, real_path, tilde, within_any
 from skilld.base.problems import Problem, SkilldError, warning
-from skilld.base.statefile import StateFile
 from skilld.base.text import ENCODING_REMEDY, decode, encoding_fault
 from skilld.skills.frontmatter import OverLimitError, read_frontmatter
 from skilld.workspace import jsonfile
@@ -133,38 +130,3 @@ def is_inherited(top: str, main: str, name: str, link_text: str | None) -> bool:
     if not (link_text.startswith("/") and link_text.endswith(f"/{name}")):
         return False
     return link_text == f"{main}/{name}" or not os.path.lexists(link_text.removesuffix(f"/{name}"))
-
-
-class CheckoutRecord(NamedTuple):
-    workspace: Name = ""  # the path of OpenClaw's workspace
-    sandboxes: tuple[str, ...] = ()  # agents wired with --wire-sandbox; their files do not count as a marker
-
-
-def _file(top: str) -> StateFile[CheckoutRecord] | None:
-    folders = git_dirs(top)
-    if not folders:
-        return None
-    return StateFile(f"{folders.own}/skilld.json", CheckoutRecord, empty=CheckoutRecord())
-
-
-def load_record(top: str) -> CheckoutRecord:
-    """Return the checkout's record. Outside git it is always empty."""
-    file = _file(top)
-    return file.load() if file else CheckoutRecord()
-
-
-def update_record(top: str, agent: str, *, sandbox: bool, workspace: str | None = None) -> None:
-    """Store whether the agent is wired as a sandbox, and OpenClaw's workspace if one is given.
-
-    The file is deleted when the record becomes empty.
-    """
-    file = _file(top)
-    if file is None:
-        return
-    record = file.load()
-    sandboxes = {*record.sandboxes, agent} if sandbox else set(record.sandboxes) - {agent}
-    if workspace is None:
-        workspace = record.workspace
-    file.save(CheckoutRecord(workspace, tuple(sorted(sandboxes))))
-    if file.load() == CheckoutRecord() and os.path.exists(file.path):
-        os.unlink(file.path)

@@ -1,63 +1,35 @@
-"""`skilld workspace`: lists the checkouts, makes a worktree, and switches and syncs mounts."""
+"""`skilld workspace`, with its actions that list the checkouts and that make a worktree."""
 
 import argparse
+import glob
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import redirect_stdout
-from typing import NamedTuple
 
-from skilld.base.addresses import without_credentials
-from skilld.base.git.commands import is_tracked
-from skilld.base.git.folders import git_dirs, main_of
-from skilld.base.paths import absolute, tilde
-from skilld.base.problems import (
-    InputError,
-    Problem,
-    Remedy,
-    SkilldError,
-    any_error,
-    problems_json,
-    system_error,
-)
-from skilld.base.requests import Command
-from skilld.base.text import did_you_mean, plural
-from skilld.config.machine import CLAUDE, CODEX, Connection, Mode
+from skilld.base.git.commands import git, git_output, is_tracked, try_git, worktrees
+from skilld.base.git.folders import main_of
+from skilld.base.paths import read_link, real_path, tilde
+from skilld.base.problems import InputError, SkilldError
+from skilld.base.requests import Connect
+from skilld.config.machine import CLAUDE, CODEX, Mode
 from skilld.links.contribution import Rewrite
 from skilld.links.describe import rewrites_json
 from skilld.links.inputs import load_inputs
-from skilld.links.passes import locked_inputs, run_pass
-from skilld.links.plan import Options
 from skilld.links.store import Store
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_json, open_store, subcommand, survey_any_config
 from skilld.terminal.passes import print_changes
-from skilld.workspace import syncing
+from skilld.workspace import connections
 from skilld.workspace.agent_files import AGENT_FILES, marker_path
-from skilld.workspace.checkout import Checkout
-from skilld.workspace.connections import (
-    ConnectRun,
-    apply_rewrite,
-    find_connection,
-    find_top,
-    has_marker,
-    inherited_connection,
-    problems_in,
-    repository_lock,
-    require_team_checkout,
-    save_connections,
-    save_settings,
-)
+from skilld.workspace.checkout import is_inherited
 from skilld.workspace.describe import connection_rows, connections_json
 from skilld.workspace.health import HEALTH_COMMAND
-from skilld.workspace.hooks import keep_out_of_git
-from skilld.workspace.mounts import Mount, mounts_of
-from skilld.workspace.scopes import read_settings_file, updated_settings
-from skilld.workspace.syncing import ensure_worktree, local_settings_links
-from skilld.workspace.terminal import add_checkout_argument, print_problems, print_run, run_json
+from skilld.workspace.runs import ConnectRun, add_checkout_argument, finish, problems_in
+from skilld.workspace.scopes import IDENTITY_FILE
+from skilld.workspace.syncing import MOUNTS_COMMAND, has_ref, trunk_of
 
-
-def _configure_listing(parser: argparse.ArgumentParser) -> None:
-    """Add nothing, as this command has no argument of its own."""
+_LOCAL_SETTINGS = (IDENTITY_FILE, ".env*", "*/.env*", ".claude/*.md", ".claude/settings.local.json")
 
 
 def _run_listing(arguments: argparse.Namespace) -> int:
@@ -67,64 +39,96 @@ def _run_listing(arguments: argparse.Namespace) -> int:
     elif rows := connection_rows(survey):
         output.columns([("CHECKOUT", "AGENT", "STATE", ""), *rows])
     else:
-        output.line(f"No checkout is connected. In one, run:  {Command('connect AGENT')}")
+        output.line(f"No checkout is connected. In one, run:  {Connect('AGENT')}")
     return 0
 
 
 LISTING_COMMAND = Subcommand(
     description="List the connected checkouts and their agents.",
     example="skilld workspace list",
-    configure=_configure_listing,
+    configure=lambda _: None,
     run=_run_listing,
 )
 
 
-class WorktreeResult(NamedTuple):
-    path: str
-    is_new: bool
-    links: list[Rewrite]  # the links to the main checkout's files that were made
-    runs: list[ConnectRun]  # one for each agent
+def _ensure_worktree(main: str, branch: str) -> tuple[str, bool]:
+    """Make a worktree for the branch if it has none. Return its path, and whether it is new."""
+    if branch.startswith("-") or git_output(main, "check-ref-format", "--branch", branch) != branch:
+        message = f"{branch} is not a valid name for a branch."
+        raise InputError("bad-branch", branch, message, "Try one like fix/login.")
+    ref = f"refs/heads/{branch}"
+    checked_out_in = git_output(main, "branch", "--list", "--format=%(worktreepath)", branch)
+    path = real_path(checked_out_in) if checked_out_in else f"{main}--{branch.replace('/', '-')}"
+    if path == main:
+        message = f"{branch} is checked out in {tilde(main)} itself."
+        raise SkilldError("in-the-way", main, message, "Name another branch.")
+    known = path in map(real_path, worktrees(main))
+    if os.path.lexists(path):
+        if not known or git_output(path, "symbolic-ref", "--quiet", "HEAD") not in (None, ref):
+            message = f"{tilde(path)} exists, and is not a worktree of {tilde(main)} on {branch}."
+            raise SkilldError("in-the-way", path, message, "Move it away, or choose another branch name.")
+        return path, False
+    if known:  # its folder was deleted by hand
+        try_git(main, "worktree", "remove", path)
+    if has_ref(main, ref):
+        git(main, "worktree", "add", "--quiet", path, branch)
+    elif has_ref(main, remote := f"refs/remotes/origin/{branch}"):
+        git(main, "worktree", "add", "--quiet", "--track", "-b", branch, path, remote)
+    else:
+        git(main, "worktree", "add", "--quiet", "--no-track", "-b", branch, path, _start_point(main))
+    return path, True
 
 
-def set_up_worktree(store: Store, top: str, branch: str) -> WorktreeResult:
-    """Make the branch's worktree if it is missing, and wire it to the main checkout's agents."""
-    main = main_of(top)
-    load_inputs(store)  # raises for a bad config, before anything is made
-    # No lock is held yet, because git runs the hooks, and their relink takes the locks too.
-    path, is_new = ensure_worktree(main, branch)
-    with repository_lock(store, top):
-        with store.lock():
-            links = list(local_settings_links(main, path))
-            connections = _worktree_connections(store, main, path)
-            links += filter(None, map(_missing_marker_link, connections))
-            save_connections(store, connections)
-            for link in links:
-                apply_rewrite(link)
-        runs = [ConnectRun(store, connection) for connection in connections]
-        for run in runs:
-            run.run_pass()
-    return WorktreeResult(path, is_new, links, runs)
+def _start_point(main: str) -> str:
+    """Return the ref that a new branch starts from.
+
+    The local trunk is preferred, because the main checkout's context was made from it.
+    """
+    trunk = trunk_of(main) or "HEAD"
+    local = trunk.replace("refs/remotes/origin/", "refs/heads/")
+    return local if has_ref(main, local) else trunk
 
 
-def _worktree_connections(store: Store, main: str, path: str) -> list[Connection]:
-    """Return a connection for each agent of the main checkout. One that is stored keeps its mode."""
-    connections = []
-    for agent in (CLAUDE, CODEX):  # OpenClaw's workspace serves one checkout only
-        if has_marker(store, main, agent):
-            known = find_connection(store, path, agent)
-            connections.append(
-                known._replace(main=main) if known else inherited_connection(path, agent, main)
-            )
-    return connections
+def _local_settings_links(main: str, top: str) -> Iterator[Rewrite]:
+    """Yield a link for each untracked settings file of the main checkout that the worktree lacks.
+
+    Generated files are not among them, because a pass links those.
+    """
+    for name in (name for pattern in _LOCAL_SETTINGS for name in sorted(glob.glob(pattern, root_dir=main))):
+        source, path = f"{main}/{name}", f"{top}/{name}"
+        folder = os.path.dirname(path)
+        has_folder = os.path.isdir(folder) or name.startswith(".claude/")
+        wanted = has_folder and name not in AGENT_FILES[CLAUDE].files and os.path.isfile(source)
+        old = read_link(path)
+        free = not os.path.lexists(path) or (old != source and is_inherited(top, main, name, old))
+        if wanted and free and real_path(folder) == folder and not is_tracked(source):
+            yield Rewrite(path, old, source, top)
 
 
-def _missing_marker_link(connection: Connection) -> Rewrite | None:
-    """Return the link to a generated marker, if the worktree lacks it. A pass never creates a marker."""
-    marker = marker_path(connection)
-    files = AGENT_FILES[connection.agent]
-    if not files.has_generated_marker or connection.mode is not Mode.INHERITED or os.path.lexists(marker):
-        return None
-    return Rewrite(marker, None, f"{connection.main}/{files.marker}", connection.top)
+def _wire_worktree(store: Store, main: str, top: str) -> tuple[list[Rewrite], list[ConnectRun]]:
+    """Wire a worktree to the main checkout's agents. Return the links to its files, and the runs."""
+    with store.lock():
+        links, runs = list(_local_settings_links(main, top)), []
+        for agent in (CLAUDE, CODEX):  # OpenClaw's workspace serves one checkout only
+            if not connections.has_marker(store, main, agent):
+                continue
+            known = connections.find_connection(store, top, agent)  # it keeps its mode
+            connection = known._replace(main=main) if known else connections.inherited_connection(top, agent)
+            runs.append(ConnectRun(store, connection))
+            marker, files = marker_path(connection), AGENT_FILES[agent]
+            # A pass never creates a marker, not even as a link.
+            if (
+                files.has_generated_marker
+                and connection.mode is Mode.INHERITED
+                and not os.path.lexists(marker)
+            ):
+                links.append(Rewrite(marker, None, f"{main}/{files.marker}", top))
+        connections.save_connections(store, [run.connection for run in runs])
+        for link in links:
+            connections.apply_rewrite(link)
+    for run in runs:
+        run.run_pass()
+    return links, runs
 
 
 def _configure_worktree(parser: argparse.ArgumentParser) -> None:
@@ -134,21 +138,21 @@ def _configure_worktree(parser: argparse.ArgumentParser) -> None:
 
 def _run_worktree(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    top = require_team_checkout(find_top(store, arguments.checkout))
-    path, is_new, links, runs = set_up_worktree(store, top, arguments.branch)
-    problems = problems_in(runs)
-    if arguments.json:
-        content = {"path": path, "created": is_new, "files": rewrites_json(links)}
-        output.json({**content, "agents": list(map(run_json, runs)), "problems": problems_json(problems)})
-    else:
+    main = main_of(connections.require_team_checkout(connections.find_top(store, arguments.folder)))
+    load_inputs(store)  # raises for a bad config, before anything is made
+    # No lock is held yet, because git runs the hooks, and their relink takes the locks too.
+    path, is_new = _ensure_worktree(main, arguments.branch)
+    with connections.repository_lock(store, main):
+        links, runs = _wire_worktree(store, main, path)
+    if not arguments.json:
         # Only the path goes to standard output, so that `cd "$(...)"` works.
         with redirect_stdout(sys.stderr):
             print_changes((), links)
-            for each in runs:
-                print_run(each)
-        print_problems(problems)
+            for run in runs:
+                run.show()
         output.line(path)
-    return int(any_error(problems))
+    files, agents = rewrites_json(links), [run.to_json() for run in runs]
+    return finish(arguments, problems_in(runs), path=path, created=is_new, files=files, agents=agents)
 
 
 WORKTREE_COMMAND = Subcommand(
@@ -157,133 +161,6 @@ It prints only the path. Running it again repairs the worktree.""",
     example="skilld workspace worktree fix/login",
     configure=_configure_worktree,
     run=_run_worktree,
-)
-
-
-def declared_mounts(top: str, name: str | None = None) -> list[Mount]:
-    """Return the checkout's mounts, or only the one with this name. Raise if there is no such mount."""
-    checkout = Checkout(top)
-    mounts = list(mounts_of(checkout, read_settings_file(checkout)))
-    if name and name not in (names := [mount.name for mount in mounts]):
-        remedy = did_you_mean(name, names, Remedy("See the mounts", Command("workspace mounts")))
-        raise InputError("unknown-mount", name, f"{tilde(top)}/mounts.json has no mount {name}.", remedy)
-    return [mount for mount in mounts if name in (None, mount.name)]
-
-
-def set_enabled(store: Store, top: str, name: str, enabled: bool, path: str | None) -> None:
-    """Switch a mount on or off for this machine. `path` names a clone that the user already has.
-
-    It is stored in the `.exobrain.json` that the checkout uses. For a worktree, that is usually the main
-    checkout's.
-    """
-    declared_mounts(top, name)
-    if path and not git_dirs(path):
-        raise InputError(
-            "not-a-checkout",
-            path,
-            f"{tilde(path)} is not a git checkout.",
-            "Clone the mount there, or leave out --path.",
-        )
-    load_inputs(store)
-    with store.lock():
-        settings = read_settings_file(Checkout(top))
-        states = settings.get("mounts") or {}
-        state = {**(states.get(name) or {}), "enabled": enabled}
-        if path:
-            state["path"] = path
-        owner = os.path.dirname(settings.path) if os.path.lexists(settings.path) else main_of(top)
-        if state != states.get(name):
-            save_settings(owner, updated_settings(settings, None, mounts={**states, name: state}))
-
-
-def sync(store: Store, top: str, name: str | None) -> tuple[dict[str, str], list[Problem]]:
-    """Sync the enabled mounts, or only the named one, and then run a pass to update the indexes.
-
-    Return what happened to each by name, and a problem for each that was left unchanged.
-    """
-    mounts = [mount for mount in declared_mounts(top, name) if mount.enabled]
-    load_inputs(store)
-    results, problems = {}, []
-    main, settings = main_of(top), read_settings_file(Checkout(top))
-    for mount in mounts:
-        try:
-            if mount.has_custom_path and is_tracked(settings.path):
-                message = f"git tracks {tilde(settings.path)}, so its path for {mount.name} is not trusted."
-                raise SkilldError("mount-left", mount.folder, message, "Take that file out of git.")
-            results[mount.name] = syncing.sync(mount, main)
-            if not mount.has_custom_path:
-                with store.lock():
-                    keep_out_of_git(main, mount.folder)
-        except SkilldError as failure:
-            problems.append(failure.problem._replace(subject=mount.folder))
-        except OSError as failure:
-            problems.append(system_error(failure).problem)
-    with locked_inputs(store) as inputs:
-        run_pass(inputs, store, Options(prune=False))
-    return results, problems
-
-
-def _configure_mounts(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "verb", nargs="?", choices=("sync", "enable", "disable"), help="default: only show them"
-    )
-    parser.add_argument("name", metavar="NAME", nargs="?", help="one mount")
-    parser.add_argument("--path", metavar="DIR", help="with enable: a checkout of it that you already have")
-    add_checkout_argument(parser)
-
-
-def _run_mounts(arguments: argparse.Namespace) -> int:
-    store, verb, name = open_store(arguments), arguments.verb, arguments.name
-    if (verb in ("enable", "disable") and not name) or (arguments.path and verb != "enable"):
-        message = "`enable` and `disable` take a mount's name, and only `enable` takes --path."
-        raise InputError("usage", "mounts", message, Remedy("See", Command("workspace mounts --help")))
-    top = require_team_checkout(find_top(store, arguments.checkout))
-    results: dict[str, str] = {}
-    problems: list[Problem] = []
-    if verb in ("enable", "disable"):
-        set_enabled(store, top, name, verb == "enable", arguments.path and absolute(arguments.path))
-    if verb:
-        with output.waiting("Syncing"):
-            results, problems = sync(store, top, name)
-    mounts = declared_mounts(top, name)
-    if arguments.json:
-        rows = [_as_json(mount, results.get(mount.name)) for mount in mounts]
-        output.json({"checkout": top, "mounts": rows, "problems": problems_json(problems)})
-    else:
-        output.columns([(mount.name, _state(mount), results.get(mount.name, "")) for mount in mounts])
-        if not mounts:
-            output.line(f"{tilde(top)} declares no mount.")
-        print_problems(problems)
-    return int(bool(problems))
-
-
-def _as_json(mount: Mount, result: str | None) -> dict[str, object]:
-    return {
-        "name": mount.name,
-        "repo": without_credentials(mount.repo),
-        "audience": mount.audience,
-        "enabled": mount.enabled,
-        "path": mount.folder,
-        "domains": mount.domains,
-        "result": result,
-    }
-
-
-def _state(mount: Mount) -> str:
-    if not mount.enabled:
-        return f"off. Switch it on:  {Command('workspace mounts enable', (mount.name,))}"
-    if mount.domains is None:
-        return f"not checked out. Fetch it:  {Command('workspace mounts sync')}"
-    return f"{plural(len(mount.domains), 'domain')} in {tilde(mount.folder)}"
-
-
-MOUNTS_COMMAND = Subcommand(
-    description="""Show the checkout's mounts: other repositories whose knowledge its index lists.
-`sync` clones or fast-forwards the enabled ones. It skips one that has changes or is on another branch.""",
-    example="""skilld workspace mounts enable handbook
-skilld workspace mounts sync""",
-    configure=_configure_mounts,
-    run=_run_mounts,
 )
 
 
@@ -303,13 +180,9 @@ def _configure_workspace(parser: argparse.ArgumentParser) -> None:
         add_json(action)
 
 
-def _run_workspace(arguments: argparse.Namespace) -> int:
-    return _ACTIONS[arguments.action].run(arguments)
-
-
 WORKSPACE_COMMAND = Subcommand(
     description="Look after the team checkouts that `skilld connect` has wired.",
     example="skilld workspace health",
     configure=_configure_workspace,
-    run=_run_workspace,
+    run=lambda arguments: _ACTIONS[arguments.action].run(arguments),
 )

@@ -2,114 +2,90 @@
 
 import argparse
 import os
-import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
+from skilld.agents import title
+from skilld.base.files import write_file
+from skilld.base.git.commands import is_tracked
 from skilld.base.git.folders import main_of
-from skilld.base.paths import read_link, tilde
-from skilld.base.problems import InputError, Problem, SkilldError, any_error, in_order
-from skilld.base.text import join_words
+from skilld.base.paths import Places, read_link, tilde
+from skilld.base.problems import InputError, Problem, SkilldError, in_order
+from skilld.base.requests import Connect
+from skilld.base.text import join_words, plural
+from skilld.config.events import Event
 from skilld.config.machine import AGENTS, OPENCLAW, Connection, Mode
-from skilld.links.inputs import load_inputs
+from skilld.links.contribution import Rewrite
+from skilld.links.rewrite import with_hash
 from skilld.links.store import Store
 from skilld.operations.committing import note_final_change
+from skilld.skills import SKILL_FILE
 from skilld.terminal import output
-from skilld.terminal.arguments import Subcommand, add_json, open_store
+from skilld.terminal.arguments import Subcommand, add_json, open_store, request_of
 from skilld.terminal.asking import can_ask
-from skilld.workspace.agent_files import AGENT_FILES
-from skilld.workspace.checkout import is_inherited, load_record
-from skilld.workspace.connections import (
-    ConnectRun,
-    find_connection,
-    find_top,
-    has_marker,
-    inherited_connection,
-    problems_in,
-    repository_lock,
-    require_team_checkout,
-    save_connections,
-)
+from skilld.workspace import connections
+from skilld.workspace.agent_files import AGENT_FILES, marker_path
+from skilld.workspace.checkout import Checkout, is_inherited
 from skilld.workspace.disconnect import remove_connection
-from skilld.workspace.registration import (
-    IdentityFlags,
+from skilld.workspace.identity import (
+    ask_for_scopes,
     choose_identity,
-    new_connection,
-    refuse_other_identity,
-    register,
-    scratch_store,
+    list_agents,
+    names_identity,
+    save_identity,
 )
 from skilld.workspace.relink import IN_SCRIPT, relink
-from skilld.workspace.scopes import Identity
-from skilld.workspace.terminal import (
-    add_checkout_argument,
-    ask_for_scopes,
-    print_problems,
-    print_run,
-    print_runs_json,
-    print_trashed,
-    summary,
-)
-
-
-class ConnectRequest(NamedTuple):
-    top: str
-    agent: str | None  # None, for a relink only, means every connected agent
-    identity: Identity | None = None  # None keeps the stored one
-    is_relink: bool = False
-    is_sandbox: bool = False
-    from_hook: bool = False  # a git hook asks, so slow steps are taken only if they are due
+from skilld.workspace.runs import ConnectRun, add_checkout_argument, finish, problems_in
+from skilld.workspace.scopes import Identity, read_settings_file, stored_identity
+from skilld.workspace.skills import Tier
+from skilld.workspace.wiring import plan_files, wire
 
 
 class ConnectResult(NamedTuple):
     runs: list[ConnectRun]  # one for each agent that was not refused
     problems: tuple[Problem, ...]
-    found_agent: bool  # false if there was nothing to relink
 
 
-def is_inside_scope_script() -> bool:
-    """Tell whether a scope's script started this process. A relink would then run that script again."""
-    return bool(os.environ.get(IN_SCRIPT))
-
-
-def connect(
-    store: Store, request: ConnectRequest, while_wiring: Callable[[str], AbstractContextManager[None]]
-) -> ConnectResult:
-    """Connect or relink each agent of the request, inside the context that `while_wiring(agent)` gives.
+def connect(store: Store, request: Connect, on_terminal: bool = False) -> ConnectResult:
+    """Connect or relink each agent of the request, whose folder is the top of a checkout.
 
     With one agent, a refusal is raised. With several it becomes a problem, and the others go on.
     """
-    agents = _agents_of(store, request)
-    runs: list[ConnectRun] = []
-    refusals: list[Problem] = []
+    identity: Identity | None = None
+    problems: list[Problem] = []
+    if request.agent and not request.relink:
+        connections.require_team_checkout(request.folder)
+        identity, problems = choose_identity(request, ask_for_scopes if on_terminal else None)
+        agents = [request.agent]
+    else:
+        agents = _wired_agents(store, request)
+    runs = []
     for agent in agents:
         try:
-            with while_wiring(agent):
-                runs.append(_connect_agent(store, request, agent))
+            with output.waiting(f"Wiring {agent}") if on_terminal else nullcontext():
+                runs.append(_connect_agent(store, request, agent, identity))
         except SkilldError as failure:
             if len(agents) == 1:
                 raise
-            refusals.append(failure.problem)
-    if runs and not request.is_relink:
-        note_final_change(store, f"connect {' '.join(agents)} -C {tilde(request.top)}")
-    return ConnectResult(runs, in_order((*problems_in(runs), *refusals)), found_agent=bool(agents))
+            problems.append(failure.problem)
+    if not request.relink:
+        note_final_change(store, f"connect {request.agent} -C {tilde(request.folder)}")
+    return ConnectResult(runs, in_order((*problems_in(runs), *problems)))
 
 
-def _agents_of(store: Store, request: ConnectRequest) -> list[str]:
-    """Return the agent to connect or, for a relink, those that the checkout is wired to already."""
-    top = request.top
-    if not request.is_relink:
-        assert request.agent
-        return [request.agent]
-    if request.is_sandbox:
-        without_marker = set(load_record(top).sandboxes)
+def _wired_agents(store: Store, request: Connect) -> list[str]:
+    """Return those agents of a relink that the checkout is wired to already."""
+    top = request.folder
+    if request.wire_sandbox:
+        without_marker = set(connections.load_record(top).sandboxes)
     else:
         without_marker = {agent for agent in AGENTS if _follows_main_checkout(store, top, agent)}
-    wired = [agent for agent in AGENTS if agent in without_marker or has_marker(store, top, agent)]
-    agents = [agent for agent in wired if request.agent in (None, agent)]
-    if not agents and not request.from_hook:
-        require_team_checkout(top)
+    named = [request.agent] if request.agent else AGENTS
+    agents = [each for each in named if each in without_marker or connections.has_marker(store, top, each)]
+    if not agents and not request.hook:
+        connections.require_team_checkout(top)
     return agents
 
 
@@ -119,20 +95,27 @@ def _follows_main_checkout(store: Store, top: str, agent: str) -> bool:
     A worktree that was moved, or that the checkout's own script made, has no stored connection.
     It is recognised by its link to the main checkout's context.
     """
-    if known := find_connection(store, top, agent):
+    if known := connections.find_connection(store, top, agent):
         return known.mode is Mode.INHERITED
     name = AGENT_FILES[agent].context
     return agent != OPENCLAW and is_inherited(top, main_of(top), name, read_link(f"{top}/{name}"))
 
 
-def _connect_agent(user_store: Store, request: ConnectRequest, agent: str) -> ConnectRun:
-    top = request.top
-    if request.is_sandbox:
-        refuse_other_identity(user_store, top, request.identity)
-    with scratch_store() if request.is_sandbox else nullcontext(user_store) as store:
-        with repository_lock(store, top):
-            run = ConnectRun(store, _store_connection(store, user_store, request, agent))
-            relink(run, user_store, only_due=request.from_hook)
+def _connect_agent(user_store: Store, request: Connect, agent: str, identity: Identity | None) -> ConnectRun:
+    top = request.folder
+    with (
+        _sandbox_store(user_store, top, identity)
+        if request.wire_sandbox
+        else nullcontext(user_store) as store
+    ):
+        with connections.repository_lock(store, top):
+            if request.relink and _follows_main_checkout(store, top, agent) and not request.wire_sandbox:
+                connection = connections.inherited_connection(top, agent)
+            else:
+                connection = connections.new_connection(user_store, agent, request)
+            _register(store, connection, identity, request.relink)
+            run = ConnectRun(store, connection)
+            relink(run, user_store, request.hook)
             # An earlier connection is leaving if OpenClaw now has another workspace.
             for earlier in store.connected():
                 if earlier.top == top and earlier.mode is Mode.LEAVING:
@@ -142,18 +125,83 @@ def _connect_agent(user_store: Store, request: ConnectRequest, agent: str) -> Co
     return run
 
 
-def _store_connection(store: Store, user_store: Store, request: ConnectRequest, agent: str) -> Connection:
-    """Make the agent's connection, save it in `store`, and return it. The stores differ for a sandbox."""
-    top = request.top
-    if request.is_relink and not request.is_sandbox and _follows_main_checkout(store, top, agent):
-        connection = inherited_connection(top, agent, main_of(top))
-        with store.lock():
-            save_connections(store, [connection])
-        return connection
-    mode = Mode.SANDBOX if request.is_sandbox else Mode.OWN
-    connection = new_connection(user_store, load_inputs(store), top, agent, mode, request.is_relink)
-    register(store, connection, request.identity, request.is_relink)
-    return connection
+@contextmanager
+def _sandbox_store(user_store: Store, top: str, identity: Identity | None) -> Iterator[Store]:
+    """Give a sandbox a temporary state, which has no root or home target and which the daemon never sees.
+
+    Raise if the sandbox would change the identity of a checkout that is really connected.
+    """
+    connected = any(each.top == top and each.mode is Mode.OWN for each in user_store.connected())
+    if connected and identity not in (None, stored_identity(read_settings_file(Checkout(top)))):
+        message = f"{tilde(top)} is connected, so a sandbox there cannot have another identity."
+        raise SkilldError("no-sandbox", top, message, "Use a copy or a worktree of it.")
+    with tempfile.TemporaryDirectory(prefix="skilld-") as folder:
+        config = f"{folder}/config.toml"
+        write_file(config, b"agents = []\n", durable=False)
+        yield Store(Places(config=config, state=folder, data=f"{folder}/data", log=folder, cache=folder))
+
+
+def _register(store: Store, connection: Connection, identity: Identity | None, is_relink: bool) -> None:
+    """Store the connection and, unless this is a relink, write the marker and any new identity."""
+    top, agent = connection.top, connection.agent
+    if not is_relink:
+        # Only a trial: a broken file in the checkout raises here, before anything is written.
+        plan_files(connection, wire(Checkout(top), connection, identity).texts)
+    with store.lock():
+        connections.refuse_shared_workspace(store, connection)
+        if agent == OPENCLAW:
+            os.makedirs(connection.anchor, exist_ok=True)
+        if identity:
+            save_identity(top, identity)
+        if not is_relink:
+            list_agents(top, added=[agent])
+        if not is_relink and connection.mode is Mode.OWN:
+            _write_marker(connection)
+        _save_connection(store, connection)
+        record = connections.load_record(top)
+        sandboxes = set(record.sandboxes) - {agent}
+        if connection.mode is Mode.SANDBOX:
+            sandboxes.add(agent)
+        elif agent == OPENCLAW:
+            record = record._replace(workspace=connection.anchor)
+        connections.save_record(top, record._replace(sandboxes=tuple(sorted(sandboxes))))
+
+
+def _write_marker(connection: Connection) -> None:
+    """Create the agent's marker if it is missing, or if it is a link to the main checkout's."""
+    path, files = marker_path(connection), AGENT_FILES[connection.agent]
+    old = read_link(path)
+    inherited = is_inherited(connection.top, connection.main, files.marker, old)
+    if inherited or not (os.path.lexists(path) or is_tracked(path)):
+        content = with_hash(b"") if files.has_generated_marker else b""
+        connections.apply_rewrite(Rewrite(path, old, content, connection.top))
+
+
+def _save_connection(store: Store, connection: Connection) -> None:
+    """Store the connection in place of those that it replaces, and log it if it is new.
+
+    It takes over their finished steps, so that it removes those of their jobs that it does not have.
+    """
+    known = connections.find_connection(store, connection.top, connection.agent)
+    replaced = connections.sharing_workspace(store, connection)
+    done = {step for each in (known, *replaced) if each for step in each.done}
+    changed = [connection._replace(done=tuple(sorted(done)))]
+    if known and known.key != connection.key:  # OpenClaw was connected with another workspace
+        changed.append(known._replace(mode=Mode.LEAVING, done=()))
+    connections.save_connections(store, changed, dropped=replaced)
+    if not known or (known.key, known.mode) != (connection.key, connection.mode):
+        fields = {"checkout": connection.top, "agent": connection.agent}
+        store.log.append([Event("workspace.connected", fields)])
+
+
+def connect_summary(run: ConnectRun) -> str:
+    """Return the sentence that says what the agent now gets from the checkout."""
+    wiring, who = run.status.wiring, title(run.connection.agent)
+    if wiring is None:
+        return f"{who} keeps what it had of {tilde(run.connection.top)}."
+    tiers = [skill.tier for skill in wiring.skills if os.path.isfile(f"{skill.folder}/{SKILL_FILE}")]
+    counts = f"{plural(tiers.count(Tier.ALWAYS), 'skill')} always, {tiers.count(Tier.OPTIONAL):,} optional"
+    return f"{who} is wired to {tilde(run.connection.top)} as {wiring.identity}: {counts}."
 
 
 def _configure_connect(parser: argparse.ArgumentParser) -> None:
@@ -178,80 +226,34 @@ def _configure_connect(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
-def _identity_flags(arguments: argparse.Namespace) -> IdentityFlags:
-    return IdentityFlags(
-        handle=arguments.handle,
-        host=arguments.host,
-        scopes=tuple(arguments.scope or ()),
-        guest=arguments.guest,
-    )
-
-
-def _check_usage(arguments: argparse.Namespace) -> None:
-    if not (arguments.agent or arguments.relink):
-        raise InputError(
-            "usage", "connect", "No agent is named.", f"Name {join_words(AGENTS, 'or')}, or add --relink."
-        )
-    if arguments.relink and _identity_flags(arguments).any_given:
+def _check_usage(request: Connect) -> None:
+    if not (request.agent or request.relink):
+        remedy = f"Name {join_words(AGENTS, 'or')}, or add --relink."
+        raise InputError("usage", "connect", "No agent is named.", remedy)
+    if request.relink and names_identity(request):
         raise InputError("usage", "--relink", "--relink never changes who you are.", "Leave it out.")
-    if arguments.hook and not arguments.relink:
+    if request.hook and not request.relink:
         raise InputError("usage", "--hook", "--hook goes with --relink.", "Add that, or leave it out.")
-    if arguments.guest and arguments.host:
+    if request.guest and request.host:
         raise InputError("usage", "--guest", "A guest has no host.", "Leave one of the two out.")
 
 
 def _run_connect(arguments: argparse.Namespace) -> int:
-    _check_usage(arguments)
-    if arguments.relink and is_inside_scope_script():
+    request = request_of(Connect, arguments, scopes=arguments.scope or ())
+    _check_usage(request)
+    if request.relink and os.environ.get(IN_SCRIPT):  # it would run the script that has started it
         return 0
     store = open_store(arguments)
-    top = find_top(store, arguments.checkout)
-    request = ConnectRequest(
-        top=top,
-        agent=arguments.agent,
-        identity=None if arguments.relink else _ask_identity(arguments, require_team_checkout(top)),
-        is_relink=arguments.relink,
-        is_sandbox=arguments.wire_sandbox,
-        from_hook=arguments.hook,
-    )
-
-    def spinner(agent: str) -> AbstractContextManager[None]:
-        return nullcontext() if arguments.hook else output.waiting(f"Wiring {agent}")
-
-    result = connect(store, request, spinner)
-    if arguments.json:
-        print_runs_json(top, result.runs, result.problems)
-    else:
-        _print_result(request, result)
-    return int(any_error(result.problems))
-
-
-def _ask_identity(arguments: argparse.Namespace, top: str) -> Identity | None:
-    menu = ask_for_scopes if can_ask() else None
-    choice = choose_identity(
-        top,
-        _identity_flags(arguments),
-        menu,
-        ask_again=arguments.configure,
-        is_sandbox=arguments.wire_sandbox,
-    )
-    if choice.warnings:
-        output.problems(choice.warnings, sys.stderr)
-    return choice.identity
-
-
-def _print_result(request: ConnectRequest, result: ConnectResult) -> None:
-    for each in result.runs:
-        if request.from_hook:
-            print_trashed(each)
-        else:
-            print_run(each)
-            output.line(summary(each))
-    if not (result.found_agent or request.from_hook):
-        output.line(
-            f"Nothing to relink: {tilde(request.top)} has no marker of {request.agent or 'an agent'}."
-        )
-    print_problems(result.problems)
+    top = connections.find_top(store, request.folder)
+    runs, problems = connect(store, request._replace(folder=top), on_terminal=can_ask() and not request.hook)
+    if not arguments.json:
+        for run in runs:
+            run.show(only_trashed=request.hook)
+            if not request.hook:
+                output.line(connect_summary(run))
+        if not (runs or problems or request.hook):
+            output.line(f"Nothing to relink: {tilde(top)} has no marker of {request.agent or 'an agent'}.")
+    return finish(arguments, problems, checkout=top, agents=[run.to_json() for run in runs])
 
 
 CONNECT_COMMAND = Subcommand(

@@ -1,38 +1,36 @@
-"""What the commands share: finding the checkout, the stored connections, and the record of one run."""
+"""Finds a checkout and its connections, checks that a new one is allowed, and stores them."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Annotated, NamedTuple
 
+from skilld.agents import registry
+from skilld.agents.model import Environment
+from skilld.agents.settings import read_settings, table
 from skilld.base import locks
+from skilld.base.codec import Mark, Name
 from skilld.base.git.commands import is_tracked, top_of
-from skilld.base.git.folders import main_of
+from skilld.base.git.folders import git_dirs, main_of
 from skilld.base.homes import LOCK_TIMEOUT
-from skilld.base.paths import absolute, home, path_and_parents, real_path, tilde, within_any
-from skilld.base.problems import InputError, Problem, Severity, SkilldError, in_order, system_error
-from skilld.config.machine import Connection, Mode
-from skilld.journal.steps import Step
+from skilld.base.paths import absolute, home, nearest_of, real_path, tilde, within_any
+from skilld.base.problems import InputError, Remedy, SkilldError
+from skilld.base.requests import Connect, Disconnect
+from skilld.base.statefile import StateFile
+from skilld.config.machine import OPENCLAW, Connection, Mode
 from skilld.links.contribution import Rewrite
 from skilld.links.inputs import load_inputs
-from skilld.links.passes import locked_inputs, run_pass
-from skilld.links.plan import Change, Options
-from skilld.links.rewrite import content_of, rewrite
+from skilld.links.rewrite import content_of, is_intact, rewrite
 from skilld.links.store import Store
-from skilld.links.survey import Survey
-from skilld.operations.committing import commit
-from skilld.operations.in_use import refuse_if_in_use
-from skilld.operations.operation import Operation
-from skilld.workspace.agent_files import AGENT_FILES
-from skilld.workspace.checkout import SCOPE_FILE, is_inherited, load_record
-from skilld.workspace.contribute import connection_statuses
-from skilld.workspace.hooks import keep_out_of_git
-from skilld.workspace.scopes import IDENTITY_FILE, encode_settings
-from skilld.workspace.status import ConnectionStatus
-from skilld.workspace.wiring import is_from_connector_script, is_generated
+from skilld.links.surveying import home_folders
+from skilld.workspace.agent_files import AGENT_FILES, marker_path
+from skilld.workspace.checkout import SCOPE_FILE
+from skilld.workspace.scopes import Identity
+from skilld.workspace.status import refuse_shared_skills_folder
+from skilld.workspace.wiring import is_from_connector_script
 
 
-def find_top(store: Store, folder: str | None) -> str:
+def find_top(store: Store, folder: str) -> str:
     """Return the real top folder of the checkout at `folder`, or else around the current folder.
 
     The checkout need not be in git, and a connected one need not exist any more.
@@ -41,12 +39,11 @@ def find_top(store: Store, folder: str | None) -> str:
     connected = {connection.top for connection in store.connected()}
     git_top = None if start in connected else top_of(start)
     if not git_top:
-        return next((path for path in path_and_parents(start) if path in connected), start)
+        return nearest_of(start, connected) or start
     if folder and real_path(git_top) != start:
         message = f"{tilde(start)} lies in the git repository {tilde(git_top)}, and is not its top."
-        raise InputError(
-            "not-a-workspace", start, message, "A team checkout is a repository of its own. Name its top."
-        )
+        remedy = "A team checkout is a repository of its own. Name its top."
+        raise InputError("not-a-workspace", start, message, remedy)
     return real_path(git_top)
 
 
@@ -61,7 +58,7 @@ def require_team_checkout(top: str) -> str:
     return top
 
 
-def find_team_checkout(store: Store, folder: str | None) -> str:
+def find_team_checkout(store: Store, folder: str) -> str:
     """Return the top of a team checkout. One that is connected is accepted even if it is broken or gone."""
     top = find_top(store, folder)
     return top if any(each.top == top for each in store.connected()) else require_team_checkout(top)
@@ -78,6 +75,35 @@ def repository_lock(store: Store, top: str) -> Iterator[None]:
         yield
 
 
+class CheckoutRecord(NamedTuple):
+    """What skilld keeps in a checkout's git folder, where it outlasts `git clean` and a move."""
+
+    workspace: Name = ""  # the path of OpenClaw's workspace
+    sandboxes: tuple[str, ...] = ()  # agents wired with --wire-sandbox; their files do not count as a marker
+    identity: Annotated[Identity, Mark.SPARSE] = Identity()  # a copy of the one in `.exobrain.json`
+
+
+def _record_file(top: str) -> StateFile[CheckoutRecord] | None:
+    folders = git_dirs(top)
+    return (
+        StateFile(f"{folders.own}/skilld.json", CheckoutRecord, empty=CheckoutRecord()) if folders else None
+    )
+
+
+def load_record(top: str) -> CheckoutRecord:
+    """Return the checkout's record. Outside git it is always empty."""
+    file = _record_file(top)
+    return file.load() if file else CheckoutRecord()
+
+
+def save_record(top: str, record: CheckoutRecord) -> None:
+    """Store the checkout's record, or delete its file if the record is empty."""
+    if file := _record_file(top):
+        file.save(record)
+        if record == CheckoutRecord() and os.path.exists(file.path):
+            os.unlink(file.path)
+
+
 def find_connection(store: Store, top: str, agent: str) -> Connection | None:
     """Return the agent's stored connection to the checkout, unless it is being disconnected."""
     matches = (each for each in store.connected() if (each.top, each.agent) == (top, agent))
@@ -89,24 +115,73 @@ def has_marker(store: Store, top: str, agent: str) -> bool:
 
     A marker that git tracks, a folder with that name, and the files of a sandbox do not count.
     """
-    name = AGENT_FILES[agent].marker
-    path, known = f"{top}/{name}", find_connection(store, top, agent)
+    path, known = f"{top}/{AGENT_FILES[agent].marker}", find_connection(store, top, agent)
     if known and known.mode is Mode.OWN:
         return os.path.lexists(path)
-    if agent in load_record(top).sandboxes:
-        return False
     with suppress(OSError):
-        content = content_of(path)
-        connection = Connection(top=top, agent=agent, anchor=top, main=top)
-        generated = is_generated(connection, name, content) or is_from_connector_script(content)
-        may_be_hand_written = AGENT_FILES[agent].has_generated_marker and not generated
-        return isinstance(content, bytes) and not may_be_hand_written and not is_tracked(path)
+        if agent not in load_record(top).sandboxes and isinstance(content := content_of(path), bytes):
+            generated = is_intact(content) or is_from_connector_script(content)
+            return (generated or not AGENT_FILES[agent].has_generated_marker) and not is_tracked(path)
     return False
 
 
-def inherited_connection(worktree: str, agent: str, main: str) -> Connection:
+def inherited_connection(worktree: str, agent: str) -> Connection:
     """Return the connection of a worktree that follows its main checkout."""
-    return Connection(top=worktree, agent=agent, anchor=worktree, main=main, mode=Mode.INHERITED)
+    return Connection(top=worktree, agent=agent, anchor=worktree, main=main_of(worktree), mode=Mode.INHERITED)
+
+
+def new_connection(store: Store, agent: str, request: Connect) -> Connection:
+    """Return the connection that the agent would get, without storing it. Raise if it is not allowed.
+
+    `store` is the user's own, also for a sandbox.
+    """
+    inputs, top = load_inputs(store), request.folder
+    anchor = _openclaws_workspace(store, request, inputs.environment) if agent == OPENCLAW else top
+    mode = Mode.SANDBOX if request.wire_sandbox else Mode.OWN
+    connection = Connection(top=top, agent=agent, anchor=anchor, main=main_of(top), mode=mode)
+    refuse_shared_skills_folder(connection, home_folders(inputs))
+    refuse_shared_workspace(store, connection)
+    return connection
+
+
+def _openclaws_workspace(store: Store, request: Connect, environment: Environment) -> str:
+    """Return the one that is named, else the recorded one, else the one that OpenClaw would use."""
+    known = find_connection(store, request.folder, OPENCLAW)
+    recorded = known.anchor if known else load_record(request.folder).workspace
+    # A git hook may run with any environment, so a relink ignores OPENCLAW_WORKSPACE.
+    keeps_recorded = recorded and request.relink and not request.wire_sandbox
+    if (named := os.environ.get("OPENCLAW_WORKSPACE")) and not keeps_recorded:
+        return real_path(absolute(named))
+    if request.wire_sandbox:
+        message = "A sandbox must not be wired to OpenClaw's real workspace."
+        raise SkilldError(
+            "no-sandbox", request.folder, message, "Name a scratch folder in OPENCLAW_WORKSPACE."
+        )
+    own_folder = registry()[OPENCLAW].folders(environment).home
+    chosen = table(read_settings(f"{own_folder}/openclaw.json"), "agents.defaults").get("workspace")
+    chosen = chosen if isinstance(chosen, str) and "\0" not in chosen else None
+    usual = chosen or os.environ.get("OPENCLAW_WORKSPACE_DIR") or f"{own_folder}/workspace"
+    return recorded or real_path(absolute(usual, environment.home))
+
+
+def sharing_workspace(store: Store, connection: Connection) -> list[Connection]:
+    """Return the connections of other checkouts to the same OpenClaw workspace."""
+    others = (each for each in store.connected() if each.agent == connection.agent == OPENCLAW)
+    return [each for each in others if each.anchor == connection.anchor and each.top != connection.top]
+
+
+def refuse_shared_workspace(store: Store, connection: Connection) -> None:
+    """Raise if OpenClaw's workspace is in the checkout, or is in use for another checkout."""
+    anchor, tops = connection.anchor, (connection.top, connection.main)
+    inside = anchor in tops if connection.mode is Mode.SANDBOX else within_any(anchor, tops)
+    if connection.agent == OPENCLAW and inside:
+        message = "OpenClaw's workspace is in the checkout, where the team and other agents would see it."
+        raise SkilldError("shared-folder", anchor, message, "Name another folder in OPENCLAW_WORKSPACE.")
+    for other in sharing_workspace(store, connection):
+        if os.path.lexists(marker_path(other)):
+            message = f"OpenClaw's workspace {tilde(anchor)} is already connected to {tilde(other.top)}."
+            remedy = Remedy("Free it first", Disconnect("openclaw", tilde(other.top)))
+            raise SkilldError("workspace-taken", anchor, message, remedy)
 
 
 def save_connections(store: Store, changed: Iterable[Connection], dropped: Iterable[Connection] = ()) -> None:
@@ -126,116 +201,8 @@ def _is_removed_worktree(connection: Connection) -> bool:
     return gone and connection.anchor == connection.top and os.path.isdir(connection.main)
 
 
-def problems_about(problems: Iterable[Problem], connections: Sequence[Connection]) -> list[Problem]:
-    """Return the problems of a pass that are about these connections, or about skilld's own files."""
-    places = {path for each in connections for path in (each.top, each.anchor, each.main)}
-    return [each for each in problems if within_any(each.subject, places) or each.code == "state-unwritable"]
-
-
-class ConnectRun:
-    """The changes, notes and problems of one command for one connection, over all its passes.
-
-    `survey`, `status` and `problems` are there only after the first `run_pass`.
-    """
-
-    def __init__(self, store: Store, connection: Connection) -> None:
-        self.store = store
-        self.connection = connection
-        self.changes: list[Change] = []
-        self.rewrites: list[Rewrite] = []
-        self.notes: list[str] = []
-        self.trashed: list[str] = []
-        self.failures: list[Problem] = []
-        self._pass_problems: list[Problem] = []
-        self.survey: Survey  # of the last pass
-
-    @property
-    def status(self) -> ConnectionStatus:
-        """The connection's status in the last pass."""
-        for status in connection_statuses(self.survey):
-            if status.connection.key == self.connection.key:
-                return status
-        message = f"Another command has disconnected {tilde(self.connection.top)} meanwhile."
-        raise SkilldError("changed-meanwhile", self.connection.top, message, "Run this one again.")
-
-    @property
-    def problems(self) -> tuple[Problem, ...]:
-        """The problems of the last pass that concern this connection, and the command's own warnings."""
-        return self.survey.with_dismissals(in_order((*self._pass_problems, *self.failures)))
-
-    def run_pass(self) -> None:
-        """Run a whole pass, and keep the changes and problems that concern this connection."""
-        with locked_inputs(self.store) as inputs:
-            outcome = run_pass(inputs, self.store, Options(prune=False))
-        self.survey = outcome.survey
-        places = (self.connection.top, self.connection.anchor)
-        self.changes += (each for each in outcome.changes if within_any(each.path, places))
-        known = {each.path for each in self.rewrites}
-        self.rewrites += (
-            each for each in outcome.rewrites if within_any(each.path, places) and each.path not in known
-        )
-        self._pass_problems = problems_about(outcome.problems, [self.connection])
-        if self.connection.mode is Mode.LEAVING:  # leave out the problems of the agents that stay
-            others = (
-                each
-                for each in connection_statuses(self.survey)
-                if each.connection.key != self.connection.key
-            )
-            theirs = {problem.key for status in others for problem in status.problems}
-            self._pass_problems = [each for each in self._pass_problems if each.key not in theirs]
-
-    @contextmanager
-    def failure_as_warning(self) -> Iterator[None]:
-        """Turn a failure in the block into a warning, for a step that the wiring can work without."""
-        try:
-            yield
-        except SkilldError as failure:
-            self.warn(failure.problem)
-        except OSError as failure:
-            self.warn(system_error(failure).problem)
-
-    def warn(self, *problems: Problem) -> None:
-        """Add the problems as warnings, even if they were errors."""
-        self.failures += (problem._replace(severity=Severity.WARNING) for problem in problems)
-
-
-def problems_in(runs: Iterable[ConnectRun]) -> tuple[Problem, ...]:
-    """Return the problems of all the runs, each once."""
-    return in_order(problem for run in runs for problem in run.problems)
-
-
 def apply_rewrite(change: Rewrite) -> None:
     """Change one file. Raise if somebody else has changed it since it was read."""
     if not rewrite(change):
         message = f"{tilde(change.path)} was changed at the same moment, and stays as it is."
         raise SkilldError("changed-meanwhile", change.path, message, "Run the command again.")
-
-
-def save_settings(top: str, content: Mapping[str, Any], required: bool = True) -> None:
-    """Write `.exobrain.json`. In a worktree, a real file replaces the link to the main checkout's.
-
-    Raise if the file is tracked or is the user's own symlink. With `required` false, only an existing,
-    real, untracked file is written, and nothing is raised.
-    """
-    path = f"{top}/{IDENTITY_FILE}"
-    old = content_of(path)
-    if not required and not isinstance(old, bytes):
-        return
-    is_users_link = isinstance(old, str) and not is_inherited(top, main_of(top), IDENTITY_FILE, old)
-    if is_users_link or is_tracked(path):
-        if required:
-            message = f"{tilde(path)} is a symlink or is tracked by git, so skilld does not change it."
-            raise SkilldError(
-                "conflict", path, message, "Edit it yourself, or make it a real, untracked file."
-            )
-        return
-    apply_rewrite(Rewrite(path, old, encode_settings(content), top))
-    keep_out_of_git(top, path)
-
-
-def apply_with_trash(store: Store, command: str, steps: Sequence[Step]) -> None:
-    """Take the steps as a library command would, so that what they replace goes to the trash."""
-    if steps:
-        proposal = Operation(command, tuple(steps))
-        refuse_if_in_use(proposal)
-        commit(store, proposal, then_pass=False)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from skilld.agents import registry
 from skilld.base.paths import real_path, template
 from skilld.base.text import one_line, printable
 from skilld.config.machine import CLAUDE, CODEX
@@ -45,7 +46,7 @@ def _table(heads: Row, rows: Iterable[Row]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def skills_index(checkout: Checkout, skills: Iterable[Skill]) -> str:
+def _skills_index(checkout: Checkout, skills: Iterable[Skill]) -> str:
     """Return the index of these optional skills, or empty text if there is none."""
     rows = []
     for skill in skills:
@@ -56,7 +57,7 @@ def skills_index(checkout: Checkout, skills: Iterable[Skill]) -> str:
     return f"{template(SKILLS_INDEX)}\n{_table(('Name', 'Path', 'Summary'), rows)}" if rows else ""
 
 
-def tools_index(checkout: Checkout, chain: Sequence[Scope]) -> str:
+def _tools_index(checkout: Checkout, chain: Sequence[Scope]) -> str:
     """Return the index of the chain's tool docs, or empty text. Of two with one name, the deeper wins."""
     rows: dict[str, Row] = {}
     for scope in chain:
@@ -70,7 +71,7 @@ def tools_index(checkout: Checkout, chain: Sequence[Scope]) -> str:
     return f"{template(TOOLS_INDEX)}\n{_table(('Tool', 'Doc', 'Summary'), rows.values())}" if rows else ""
 
 
-def knowledge_index(checkout: Checkout, mounts: Sequence[Mount]) -> str:
+def _knowledge_index(checkout: Checkout, mounts: Sequence[Mount]) -> str:
     """Return the index of the checkout's and the mounts' knowledge domains, or empty text."""
     heads = ("Knowledge domain", "README", "Summary")
     rows = list(_domains(checkout))
@@ -102,13 +103,25 @@ def _domains(checkout: Checkout) -> Iterator[Row]:
 # OpenClaw's unedited notes, which must stay out of its workspace's git repository.
 RAW_MEMORY = ("memory/????-??-??-*.md", "memory/.dreams/", "memory/dreaming/")
 _NOTICE = "<!-- skilld writes this from the checkout's files. Edit those. -->\n"
+# Codex cuts a long file short without a word, and the user's own scopes and the indexes come last.
+_READ_THE_REST = (
+    f"This is {CODEX_CONTEXT}, and you may have been given only its start. If it does not end in a comment "
+    "with a hash, read the rest from that file, at the top of the checkout, before you do anything else.\n\n"
+)
 
 
-def compose(checkout: Checkout, chain: Sequence[Scope], agent: str, indexes: Sequence[str]) -> dict[str, str]:
+def compose(
+    checkout: Checkout, chain: Sequence[Scope], agent: str, optional: Iterable[Skill], mounts: Sequence[Mount]
+) -> dict[str, str]:
     """Return the text of each of the agent's files, by its path relative to the anchor.
 
-    `indexes` are the texts of the three indexes. One that has no rows is empty, and is left out.
+    An index that has no rows is left out.
     """
+    indexes = (
+        _skills_index(checkout, optional),
+        _tools_index(checkout, chain),
+        _knowledge_index(checkout, mounts),
+    )
     if agent == CLAUDE:
         return _compose_for_claude(checkout, chain, indexes)
     texts = []
@@ -116,7 +129,10 @@ def compose(checkout: Checkout, chain: Sequence[Scope], agent: str, indexes: Seq
         body = text.strip("\n")
         texts.append(f"<!-- from {checkout.relative_path(path)} -->\n\n{body}\n")
     if agent == CODEX:
-        return {CODEX_CONTEXT: "\n".join((_NOTICE, *texts, *filter(None, indexes), ""))}
+        whole = "\n".join((_NOTICE, *texts, *filter(None, indexes), ""))
+        limit = registry()[CODEX].quirks.instruction_limit
+        is_cut = limit and len(whole.encode(errors="replace")) > limit[0]
+        return {CODEX_CONTEXT: _READ_THE_REST + whole if is_cut else whole}
     base = f"The team's checkout is {printable(checkout.top)}. Relative paths below start there.\n"
     return {
         OPENCLAW_CONTEXT: "\n".join((_NOTICE, base, *texts, *filter(None, indexes))),

@@ -7,19 +7,13 @@ from contextlib import suppress
 from skilld.base.paths import real_path, tilde
 from skilld.base.problems import Problem, Remedy, RemedyStep, error, warning
 from skilld.base.requests import Connect
-from skilld.base.text import join_words
+from skilld.base.text import some_of
 from skilld.config.machine import Connections, Mode
 from skilld.links.contribution import CheckoutFolder, Contribution, join
 from skilld.links.rewrite import content_of, is_stranded, leftovers
 from skilld.links.survey import Survey
 from skilld.workspace import externals
-from skilld.workspace.agent_files import (
-    AGENT_FILES,
-    BLOCKS,
-    marker_path,
-    optional_skills_folder,
-    skills_folder,
-)
+from skilld.workspace.agent_files import AGENT_FILES, BLOCKS, marker_path, skills_folder, skills_folders
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.status import ConnectionState, ConnectionStatus, read_status
 from skilld.workspace.wiring import is_generated
@@ -42,14 +36,9 @@ def contribute(
     ):
         statuses.append(read_status(checkouts[connection.top], connection, home_folders, statuses))
     parts = [_contribution_of(checkouts[status.connection.top], status, home_folders) for status in statuses]
-    for checkout in checkouts.values():
-        parts.append(
-            Contribution(
-                watched=frozenset(checkout.watched),
-                listed=frozenset(checkout.listed),
-                problems=tuple(checkout.problems),
-            )
-        )
+    for each in checkouts.values():
+        watched, listed = frozenset(each.watched), frozenset(each.listed)
+        parts.append(Contribution(watched=watched, listed=listed, problems=tuple(each.problems)))
     being_fixed = frozenset(
         problem.key
         for status in statuses
@@ -72,7 +61,7 @@ def _contribution_of(
     connection = status.connection
     folder = skills_folder(connection)
     files = [f"{connection.anchor}/{name}" for name in AGENT_FILES[connection.agent].files]
-    watched = frozenset((*files, optional_skills_folder(connection), folder))
+    watched = frozenset((*files, *skills_folders(connection)))
     if real_path(folder) != folder or folder in home_folders:
         return Contribution(watched=watched, problems=status.problems)
     held = status.state not in (ConnectionState.CONNECTED, ConnectionState.LEAVING)
@@ -122,17 +111,10 @@ def _relink_due(status: ConnectionStatus) -> Iterator[Problem]:
     """Yield a warning if the connection has work that only a relink does."""
     if due := status.due:
         top, agent = status.connection.top, status.connection.agent
-        if len(due) > 4:
-            due = [*due[:3], f"do {len(due) - 3} more things"]
-        yield warning(
-            "relink-due",
-            marker_path(status.connection),
-            f"{tilde(top)} needs a relink for {agent}, to {join_words(due)}.",
-            Remedy(
-                "The daemon never does that.",
-                RemedyStep("Run", Connect(agent, relink=True, folder=tilde(top)), button="Relink it"),
-            ),
-        )
+        message = f"{tilde(top)} needs a relink for {agent}, to {some_of(due)}."
+        relink = RemedyStep("Run", Connect(agent, relink=True, folder=tilde(top)), button="Relink it")
+        remedy = Remedy("The daemon never does that.", relink)
+        yield warning("relink-due", marker_path(status.connection), message, remedy)
 
 
 def _stranded_error(path: str) -> Problem:

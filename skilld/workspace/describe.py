@@ -25,10 +25,7 @@ def _shown(survey: Survey) -> "list[ConnectionStatus]":
 def connections_json(survey: Survey) -> list[dict[str, object]]:
     return [
         {
-            "checkout": each.connection.top,
-            "agent": each.connection.agent,
-            "state": each.state,
-            "scopes": [scope.name for scope in each.wiring.chain] if each.wiring else None,
+            **each.to_json(),
             "inherits": each.connection.main if each.connection.mode is Mode.INHERITED else None,
             "workspace": each.connection.anchor if each.connection.agent == OPENCLAW else None,
             "relink_due": each.due,

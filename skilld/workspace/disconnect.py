@@ -2,10 +2,8 @@
 
 import argparse
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from skilld.agents import title
 from skilld.base.git.commands import is_tracked
@@ -13,6 +11,7 @@ from skilld.base.git.excludes import unhide
 from skilld.base.git.folders import other_home_refusal
 from skilld.base.paths import real_path, tilde
 from skilld.base.problems import Remedy, Shell, SkilldError, any_error
+from skilld.base.requests import Connect
 from skilld.base.text import join_words
 from skilld.config.events import Event
 from skilld.config.machine import AGENTS, OPENCLAW, Connection, Mode
@@ -23,47 +22,37 @@ from skilld.links.store import Store
 from skilld.operations.committing import note_final_change
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_json, open_store
-from skilld.workspace import hooks, openclaw_gateway
-from skilld.workspace.agent_files import AGENT_FILES, optional_skills_folder, skills_folder
-from skilld.workspace.checkout import Checkout, load_record, update_record
-from skilld.workspace.connections import (
-    ConnectRun,
-    apply_rewrite,
-    find_connection,
-    find_team_checkout,
-    problems_in,
-    repository_lock,
-    save_connections,
-    save_settings,
+from skilld.workspace import connections, hooks
+from skilld.workspace.agent_files import AGENT_FILES, skills_folders
+from skilld.workspace.identity import list_agents
+from skilld.workspace.openclaw import set_up_openclaw
+from skilld.workspace.relink import replace_files
+from skilld.workspace.runs import ConnectRun, add_checkout_argument, finish, problems_in
+from skilld.workspace.setup_steps import EXTRA_PATHS, JOBS, SetupSteps, steps_done
+
+_BY_HAND = Remedy(
+    f"Take the checkout's folders out of {EXTRA_PATHS} yourself.",
+    "Remove the jobs with a key that starts with `exobrain.`",
+    Shell("openclaw cron list --all --json"),
 )
-from skilld.workspace.externals import ExternalChange, fetched_skills
-from skilld.workspace.registration import new_connection
-from skilld.workspace.relink import apply_external_change, replace_connector_files
-from skilld.workspace.scopes import read_settings_file, updated_settings
-from skilld.workspace.setup_steps import foreign_jobs, has_jobs
-from skilld.workspace.terminal import add_checkout_argument, print_problems, print_run, print_runs_json
 
 
-class DisconnectResult(NamedTuple):
-    runs: list[ConnectRun]  # one for each connection
-    removed_leftovers: bool  # whether a marker or a hook that belonged to no connection was removed
+def disconnect(store: Store, top: str, agent: str | None) -> tuple[list[ConnectRun], bool]:
+    """Disconnect one agent, or all, from the checkout and from the worktrees that follow it.
 
-
-def disconnect(store: Store, top: str, agent: str | None) -> DisconnectResult:
-    """Disconnect one agent, or all, from the checkout and from the worktrees that follow it."""
+    Return a run for each connection, and whether a marker or a hook that belonged to none was removed.
+    """
     agents = [agent] if agent else AGENTS
-    with repository_lock(store, top):
-        connections = [each for each in store.connected() if each.agent in agents]
-        worktrees = [
-            each for each in connections if each.main == top != each.top and each.mode is Mode.INHERITED
-        ]
-        own = [each for each in connections if each.top == top]
+    with connections.repository_lock(store, top):
+        stored = [each for each in store.connected() if each.agent in agents]
+        worktrees = [each for each in stored if each.main == top != each.top and each.mode is Mode.INHERITED]
+        own = [each for each in stored if each.top == top]
         unrecorded = list(_unrecorded_connections(store, top, set(agents) - {each.agent for each in own}))
         runs = [remove_connection(store, each) for each in (*worktrees, *own, *unrecorded)]
         removed_leftovers = os.path.isdir(top) and _remove_leftovers(store, top, agents)
     if runs or removed_leftovers:
         note_final_change(store, " ".join(filter(None, ["disconnect", agent, "-C", tilde(top)])))
-    return DisconnectResult(runs, removed_leftovers)
+    return runs, removed_leftovers
 
 
 def _unrecorded_connections(store: Store, top: str, agents: set[str]) -> Iterator[Connection]:
@@ -74,7 +63,7 @@ def _unrecorded_connections(store: Store, top: str, agents: set[str]) -> Iterato
             names += AGENT_FILES[agent].files
         if any(os.path.lexists(f"{top}/{name}") for name in names):
             with suppress(SkilldError):  # its folders belong to somebody else
-                yield new_connection(store, load_inputs(store), top, agent, Mode.OWN, is_relink=False)
+                yield connections.new_connection(store, agent, Connect(folder=top))
 
 
 def remove_connection(store: Store, connection: Connection) -> ConnectRun:
@@ -84,19 +73,17 @@ def remove_connection(store: Store, connection: Connection) -> ConnectRun:
     """
     run = ConnectRun(store, connection._replace(mode=Mode.LEAVING))
     with store.lock():
-        save_connections(store, [run.connection])
-        if not find_connection(store, connection.top, connection.agent):
+        connections.save_connections(store, [run.connection])
+        if not connections.find_connection(store, connection.top, connection.agent):
             with run.failure_as_warning():
                 _remove_marker(connection.top, connection.agent)
     run.run_pass()
-    with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
-        replace_connector_files(run, store, scratch)
-        for copy in fetched_skills(Checkout(connection.top), connection):
-            removal = ExternalChange(copy, destination=None, git_upstream=None)
-            apply_external_change(run, store, removal, scratch)
-    if has_jobs(connection):
-        _remove_jobs(run)
-    run.run_pass()
+    replace_files(run, store)
+    set_up_openclaw(run, SetupSteps(jobs=() if steps_done(connection, JOBS) else None), only_due=True)
+    # No relink can follow, which is the usual remedy.
+    run.warnings = [
+        each._replace(remedy=_BY_HAND) if each.code.startswith("openclaw-") else each for each in run.warnings
+    ]
     if not any_error(run.problems):
         _forget_connection(store, run.connection)
     return run
@@ -109,34 +96,20 @@ def _remove_marker(top: str, agent: str) -> bool:
     marker = f"{top}/{AGENT_FILES[agent].marker}"
     if not os.path.isfile(marker) or content_of(marker) != b"" or is_tracked(marker):
         return False
-    apply_rewrite(Rewrite(marker, b"", None, top))
+    connections.apply_rewrite(Rewrite(marker, b"", None, top))
     return True
-
-
-def _remove_jobs(run: ConnectRun) -> None:
-    remedy = Remedy(
-        "Remove those with a key that starts with `exobrain.` yourself",
-        Shell("openclaw cron list --all --json"),
-    )
-    try:
-        removed, failures = openclaw_gateway.sync((), foreign_jobs(run.connection, run.store.connected()))
-    except SkilldError as failure:
-        removed, failures = [], [failure.problem]
-    run.notes += (f"OpenClaw's jobs: {each}." for each in removed)
-    run.warn(*(failure._replace(remedy=remedy) for failure in failures))
 
 
 def _forget_connection(store: Store, connection: Connection) -> None:
     """Drop the connection from the state, log that, and remove the folders that are now empty."""
-    folders = [skills_folder(connection), optional_skills_folder(connection)]
+    folders = list(skills_folders(connection))
     if connection.agent != OPENCLAW:
-        folders.append(os.path.dirname(skills_folder(connection)))
+        folders.append(os.path.dirname(folders[0]))
     with store.lock():
-        save_connections(store, changed=[], dropped=[connection])
+        connections.save_connections(store, changed=[], dropped=[connection])
         store.recorded.save(store.recorded.load()._replace(connections=store.connected()))
-        store.log.append(
-            [Event("workspace.disconnected", {"checkout": connection.top, "agent": connection.agent})]
-        )
+        fields = {"checkout": connection.top, "agent": connection.agent}
+        store.log.append([Event("workspace.disconnected", fields)])
         for folder in folders:
             with suppress(OSError):  # it is not empty, or not there
                 if real_path(folder) == folder:
@@ -147,25 +120,25 @@ def _remove_leftovers(store: Store, top: str, agents: Sequence[str]) -> bool:
     """Remove what belongs to no connection. Tell whether there was a marker or a hook to remove."""
     with store.lock():
         if store.connected():
-            save_connections(store, changed=[])  # this forgets removed worktrees
+            connections.save_connections(store, changed=[])  # this forgets removed worktrees
         markers_removed = [_remove_marker(top, agent) for agent in agents]
         with suppress(SkilldError):  # the commands that need a broken `.exobrain.json` report it
-            _remove_from_settings(top, agents)
+            list_agents(top, removed=agents)
         if other_home_refusal(top, load_inputs(store).other_homes):
             return any(markers_removed)
-        for agent in agents:
-            update_record(top, agent, sandbox=False, workspace="" if agent == OPENCLAW else None)
-        unhide(top, sandboxes=not load_record(top).sandboxes)
+        record = connections.load_record(top)
+        sandboxes = tuple(agent for agent in record.sandboxes if agent not in agents)
+        workspace = "" if OPENCLAW in agents else record.workspace
+        connections.save_record(top, record._replace(workspace=workspace, sandboxes=sandboxes))
+        unhide(top, sandboxes=not sandboxes)
         return hooks.uninstall(top, [each.top for each in store.connected()]) or any(markers_removed)
 
 
-def _remove_from_settings(top: str, agents: Sequence[str]) -> None:
-    """Take the agents off the list in `.exobrain.json`."""
-    settings = read_settings_file(Checkout(top))
-    listed = settings.texts("agents")
-    remaining = [agent for agent in listed if agent not in agents]
-    if len(remaining) < len(listed):
-        save_settings(top, updated_settings(settings, None, agents=remaining), required=False)
+def disconnect_summary(run: ConnectRun) -> str:
+    """Return the sentence that says whether the agent is disconnected now."""
+    agent, top = run.connection.agent, tilde(run.connection.top)
+    state = "is not yet wholly" if any_error(run.problems) else "is"
+    return f"{title(agent)} {state} disconnected from {top}."
 
 
 def _configure_disconnect(parser: argparse.ArgumentParser) -> None:
@@ -178,31 +151,22 @@ def _configure_disconnect(parser: argparse.ArgumentParser) -> None:
 
 def _run_disconnect(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
-    top = find_team_checkout(store, arguments.checkout)
+    top = connections.find_team_checkout(store, arguments.folder)
     with output.waiting("Disconnecting"):
         runs, removed_leftovers = disconnect(store, top, arguments.agent)
-    problems = problems_in(runs)
-    if arguments.json:
-        print_runs_json(top, runs, problems)
-        return int(any_error(problems))
-    for each in runs:
-        print_run(each)
-        state = "is not yet wholly" if any_error(each.problems) else "is"
-        stays = " Its settings stay as they are." if each.connection.agent == OPENCLAW else ""
-        output.line(
-            f"{title(each.connection.agent)} {state} disconnected from {tilde(each.connection.top)}.{stays}"
-        )
-    if not runs and removed_leftovers:
-        output.line(f"Removed what was left in {tilde(top)}.")
-    elif not runs:
-        output.line(f"There is nothing to disconnect from {tilde(top)}.")
-    print_problems(problems)
-    return int(any_error(problems))
+    if not arguments.json:
+        for run in runs:
+            run.show()
+            output.line(disconnect_summary(run))
+        if not runs:
+            what = "Removed what was left in" if removed_leftovers else "There is nothing to disconnect from"
+            output.line(f"{what} {tilde(top)}.")
+    return finish(arguments, problems_in(runs), checkout=top, agents=[run.to_json() for run in runs])
 
 
 DISCONNECT_COMMAND = Subcommand(
     description="""Take an agent's wiring out of a checkout: its marker, links, generated files and jobs.
-Fetched skills go to the trash. Your identity and OpenClaw's settings stay.""",
+Fetched skills go to the trash. OpenClaw no longer indexes the knowledge. Its other settings stay.""",
     example="skilld disconnect codex",
     configure=_configure_disconnect,
     run=_run_disconnect,

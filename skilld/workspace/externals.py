@@ -12,12 +12,11 @@ from skilld.base.files import read_file
 from skilld.base.statefile import READ_ERRORS
 from skilld.config.machine import Connection
 from skilld.skills import FETCHED_MARK
-from skilld.workspace.agent_files import optional_skills_folder, skills_folder
+from skilld.workspace.agent_files import skills_folders
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.skills import GitUpstream, Skill, Tier
 
 RECEIPT = ".skilld-fetch.json"  # in a fetched skill: where it came from, and what it held
-RECEIPT_VERSION = 1
 
 
 class Receipt(NamedTuple):
@@ -79,7 +78,7 @@ def fetched_skill_at(path: str) -> FetchedSkill | None:
 def fetched_skills(checkout: Checkout, connection: Connection) -> list[FetchedSkill]:
     """Return the fetched skills in the agent's two skills folders."""
     found = []
-    for folder in (skills_folder(connection), optional_skills_folder(connection)):
+    for folder in skills_folders(connection):
         if checkout.real(folder) != folder:
             continue
         for name in checkout.list_names(folder):
@@ -91,8 +90,8 @@ def fetched_skills(checkout: Checkout, connection: Connection) -> list[FetchedSk
 
 def fetch_destination(skill: Skill, connection: Connection) -> str:
     """Return the folder where an external skill belongs, which depends on its tier."""
-    folder = skills_folder(connection) if skill.tier is Tier.ALWAYS else optional_skills_folder(connection)
-    return f"{folder}/{skill.link}"
+    loaded, optional = skills_folders(connection)
+    return f"{loaded if skill.tier is Tier.ALWAYS else optional}/{skill.link}"
 
 
 def external_changes(
@@ -105,11 +104,7 @@ def external_changes(
             continue
         destination = fetch_destination(skill, connection)
         # If its tier has changed, its copy is in the other folder.
-        paths = (
-            destination,
-            f"{skills_folder(connection)}/{skill.link}",
-            f"{optional_skills_folder(connection)}/{skill.link}",
-        )
+        paths = (destination, *(f"{folder}/{skill.link}" for folder in skills_folders(connection)))
         copy = next((unclaimed.pop(path) for path in paths if path in unclaimed), None)
         if not (copy and copy.is_from(skill.git_upstream)):
             yield ExternalChange(copy, destination, skill.git_upstream)

@@ -11,26 +11,14 @@ from skilld.base.git.excludes import hide_permanently, unhide
 from skilld.base.git.folders import git_dirs
 from skilld.base.git.hooks import hook_command, hook_file, install_hook, is_wrapper, uninstall_hook
 from skilld.base.paths import real_path, tilde, within
-from skilld.base.problems import Problem, Remedy, SkilldError, system_error, warning
+from skilld.base.problems import Problem, Remedy, warning
 from skilld.base.requests import Command
 
 HOOKS = ("post-merge", "post-checkout", "post-rewrite")
 
 
-def install(top: str, command: Sequence[str]) -> Iterator[Problem]:
-    """Make each hook run the command, and yield the problems. The caller holds the lock."""
-    if not git_dirs(top):
-        return
-    for hook in HOOKS:
-        try:
-            yield from _install(top, hook, command)
-        except SkilldError as failure:
-            yield failure.problem
-        except OSError as failure:
-            yield system_error(failure).problem
-
-
-def _install(top: str, hook: str, command: Sequence[str]) -> Iterator[Problem]:
+def install(top: str, hook: str, command: Sequence[str]) -> Iterator[Problem]:
+    """Make the hook run the command, and yield any warning. The caller holds the lock."""
     file = hook_file(top, hook)
     in_tree = within(file, top) and not within(file, f"{top}/.git")
     if in_tree and (is_tracked(file) or real_path(os.path.dirname(file)) != os.path.dirname(file)):

@@ -1,173 +1,104 @@
-"""Brings one agent's connection to a team's checkout up to date, for `connect` and `connect --relink`.
+"""Takes the steps of `connect` and `connect --relink` that a pass never takes.
 
-It runs a pass, fetches external skills, installs git hooks, sets up OpenClaw and runs the scopes' scripts.
+It fetches external skills, installs git hooks, sets up OpenClaw and runs the scopes' scripts.
 """
 
+import functools
+import json
 import os
 import tempfile
+from collections.abc import Sequence
 
 from skilld.agents import registry
-from skilld.base import processes
-from skilld.base.git.commands import environment_without_repository
-from skilld.base.git.folders import other_home_refusal
+from skilld.base import processes, trees
+from skilld.base.addresses import without_credentials
+from skilld.base.codec import encode
+from skilld.base.files import make_below, write_file
+from skilld.base.git.commands import environment_without_repository, is_tracked
+from skilld.base.git.folders import git_dirs, other_home_refusal
 from skilld.base.paths import default_config, tilde
-from skilld.base.problems import reason, warning
-from skilld.base.text import join_words
+from skilld.base.problems import SkilldError
+from skilld.base.statefile import VERSION
 from skilld.config.machine import CLAUDE, CODEX, OPENCLAW, Mode
-from skilld.journal.steps import Step
+from skilld.journal.steps import Provenance, Step, replacing
+from skilld.library.fetching.extracting import list_skill, write_skill
+from skilld.library.fetching.git_tree import Remote
+from skilld.library.fetching.tree import NodeKind, join
+from skilld.library.fetching.unpack import Unpacker
 from skilld.links.rewrite import with_hash
 from skilld.links.store import Store
+from skilld.operations.committing import commit
+from skilld.operations.in_use import refuse_if_in_use
+from skilld.operations.operation import Operation
+from skilld.skills import FETCHED_MARK, SKILL_FILE
 from skilld.skills.tree import digest_at
-from skilld.workspace import fetching, hooks, openclaw_gateway
+from skilld.workspace import hooks
 from skilld.workspace.agent_files import marker_path
-from skilld.workspace.connections import ConnectRun, apply_with_trash, save_connections
-from skilld.workspace.externals import ExternalChange
+from skilld.workspace.connections import load_record, save_connections, save_record
+from skilld.workspace.externals import RECEIPT, ExternalChange, Receipt, upstream_id
 from skilld.workspace.health import context_size_problems
-from skilld.workspace.openclaw import EXTRA_PATHS, tracked_memory
-from skilld.workspace.setup_steps import JOBS, JOBS_UNFINISHED, SETTING, Script, foreign_jobs, job_id, step_id
-from skilld.workspace.status import ConnectionState
+from skilld.workspace.openclaw import set_up_openclaw, tracked_memory
+from skilld.workspace.runs import ConnectRun
+from skilld.workspace.setup_steps import Script
+from skilld.workspace.skills import GitUpstream
+from skilld.workspace.syncing import distance
 
 # This variable is set for a scope's script. If the script runs git, the hooks see it and do not relink.
 IN_SCRIPT = "SKILLD_CONNECTING"
-_SCRIPT_TIMEOUT = 300
+_TIMEOUT = 300  # of a fetch or a script
 
 
-def relink(run: ConnectRun, user_store: Store, only_due: bool) -> None:
-    """Take every step that applies to the run's connection.
-
-    `user_store` has the user's trash, also for a sandbox. With `only_due`, OpenClaw's slow CLI is run only
-    if an input has changed.
-    """
+def relink(run: ConnectRun, user_store: Store, from_hook: bool) -> None:
+    """Take every step that applies to the run's connection. `user_store` differs from a sandbox's own."""
     run.run_pass()
-    if run.connection.mode is Mode.INHERITED:
+    top, mode = run.connection.top, run.connection.mode
+    if mode is Mode.INHERITED:
         return
-    status = run.status
-    external_changes = status.wiring.external_changes if status.wiring else ()
-    if status.file_plan.connector_files or external_changes:
-        with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
-            replace_connector_files(run, user_store, scratch)
-            for change in external_changes:
-                apply_external_change(run, user_store, change, scratch)
-        run.run_pass()
-    if not only_due:
+    replace_files(run, user_store)
+    if not from_hook:
         run.warn(*context_size_problems(run.connection))
-    if run.connection.mode is Mode.SANDBOX:
+    if mode is Mode.SANDBOX:
         return
-    _install_hooks(run)
-    if run.status.state is ConnectionState.CONNECTED:
-        _take_setup_steps(run, only_due)
-
-
-def _install_hooks(run: ConnectRun) -> None:
-    if refusal := other_home_refusal(run.connection.top, run.survey.inputs.other_homes):
+    if refusal := other_home_refusal(top, run.survey.inputs.other_homes):
         run.warn(refusal.problem)
-        return
-    config = run.survey.inputs.places.config
+    elif git_dirs(top):
+        _write_to_git_folder(run)
+    # Checking out somebody's branch, to review it, must not run its scripts or give OpenClaw its jobs.
+    if run.status.wiring and not (from_hook and distance(top).ahead != 0):
+        _take_setup_steps(run, only_due=from_hook)
+
+
+def _write_to_git_folder(run: ConnectRun) -> None:
+    """Install the hooks, and keep a copy of the identity."""
+    top, config = run.connection.top, run.survey.inputs.places.config
     flags = [] if config == default_config() else ["--config", config]
     command = processes.storable_command("connect", "--relink", "--hook", *flags)
     with run.store.lock():
-        run.warn(*hooks.install(run.connection.top, command))
+        for hook in hooks.HOOKS:
+            with run.failure_as_warning():
+                run.warn(*hooks.install(top, hook, command))
+        if run.status.wiring:
+            with run.failure_as_warning():
+                save_record(top, load_record(top)._replace(identity=run.status.wiring.identity))
 
 
 def _take_setup_steps(run: ConnectRun, only_due: bool) -> None:
     """Set up OpenClaw, run the scopes' scripts, and store the ids of the steps that succeeded."""
-    connection = run.connection
-    done = _set_up_openclaw(run, only_due) if connection.agent == OPENCLAW else []
+    connection, done = run.connection, []
+    if connection.agent == OPENCLAW:
+        run.warn(*tracked_memory(connection.anchor))
+        done = set_up_openclaw(run, run.status.setup, only_due)
     for script in run.status.setup.scripts:
-        if _run_script(run, script):
+        with run.failure_as_warning():
+            _run_script(run, script)
             done.append(script.id)
     with run.store.lock():
         if any(each.key == connection.key and each.mode is Mode.OWN for each in run.store.connected()):
             save_connections(run.store, [connection._replace(done=tuple(sorted(done)))])
 
 
-def replace_connector_files(run: ConnectRun, user_store: Store, scratch: str) -> None:
-    """Remove the files that exobrain's connector script wrote, so that a pass can write skilld's own.
-
-    They go to the trash, as somebody may have edited them.
-    """
-    paths = run.status.file_plan.connector_files
-    # A connected agent must not lose its marker, so an empty generated file takes that one's place.
-    marker = marker_path(run.connection) if run.connection.mode is not Mode.LEAVING else None
-    empty_marker = f"{scratch}/marker"
-    with open(empty_marker, "wb") as file:
-        file.write(with_hash(b""))
-    with run.failure_as_warning():
-        steps = [Step(path, digest_at(path), empty_marker if path == marker else None) for path in paths]
-        apply_with_trash(user_store, f"take over {tilde(run.connection.top)}", steps)
-        run.trashed += paths
-
-
-def apply_external_change(run: ConnectRun, user_store: Store, change: ExternalChange, scratch: str) -> None:
-    """Fetch, move or remove one external skill. A failure becomes a warning of the run."""
-    with run.failure_as_warning():
-        fetching.refuse_loss(change)
-        fetched = fetching.download(change.git_upstream, scratch) if change.git_upstream else None
-        with run.store.lock():
-            steps = fetching.start_change(change, run.connection.anchor, fetched)
-        apply_with_trash(user_store, str(change), steps)
-        if change.destination:
-            what = (
-                f"Fetched {change.git_upstream.ref} to"
-                if change.git_upstream
-                else "Moved an external skill to"
-            )
-            run.notes.append(f"{what} {tilde(change.destination)}.")
-        if change.copy and steps:
-            run.trashed.append(change.copy.path)
-
-
-def _set_up_openclaw(run: ConnectRun, only_due: bool) -> list[str]:
-    """Sync OpenClaw's jobs and settings, and return the ids of the steps that are done."""
-    setup, before = run.status.setup, run.status.connection.done
-    run.warn(*tracked_memory(run.connection.anchor))
-    # The jobs come first, because a change of settings makes the gateway restart.
-    synced = [each for each in before if each.startswith(f"{JOBS}:")]
-    if setup.jobs is not None and not (only_due and step_id(JOBS, setup.jobs) in synced):
-        synced = _sync_jobs(run, synced)
-    return _apply_settings(run, only_due) + synced
-
-
-def _apply_settings(run: ConnectRun, only_due: bool) -> list[str]:
-    """Give OpenClaw the settings that the checkout needs. Return the step ids of those that are set."""
-    needs = run.status.setup.needs
-    ids = {step_id(SETTING, need) for need in needs}
-    done = [each for each in run.status.connection.done if each in ids]
-    if only_due and len(done) >= len(ids):
-        return done
-    with run.failure_as_warning():
-        changed = openclaw_gateway.apply_needs(needs)
-        done = list(ids)
-        if changed:
-            run.notes.append(f"Set {join_words(changed)} in OpenClaw.")
-        indexes_knowledge = any(need.key == EXTRA_PATHS for need in needs)
-        if indexes_knowledge and (EXTRA_PATHS in changed or not only_due):
-            run.notes.append(
-                "Indexing the knowledge folders sends those files to OpenClaw's embedding provider."
-            )
-    return done
-
-
-def _sync_jobs(run: ConnectRun, before: list[str]) -> list[str]:
-    """Sync the jobs, and return the step ids to store for them: `before` if the gateway cannot be asked."""
-    jobs = run.status.setup.jobs or ()
-    with run.failure_as_warning():
-        foreign = foreign_jobs(run.status.connection, run.store.connected())
-        changed, failures = openclaw_gateway.sync(jobs, foreign)
-        run.notes += (f"OpenClaw's jobs: {each}." for each in changed)
-        run.warn(*failures)
-        foreign_keys = {failure.subject for failure in failures if failure.code == "conflict"}
-        done = [job_id(job.key) for job in jobs if job.key not in foreign_keys]
-        if failures:
-            done.append(JOBS_UNFINISHED)
-        elif jobs:
-            done.append(step_id(JOBS, jobs))
-        return done
-    return before
-
-
-def _run_script(run: ConnectRun, script: Script) -> bool:
-    """Run a scope's script, and tell whether it succeeded."""
+def _run_script(run: ConnectRun, script: Script) -> None:
+    """Run a scope's script. Raise if it fails."""
     connection = run.connection
     # exobrain's connector passes the same folders, so a script that was written for it works unchanged.
     target = {
@@ -177,14 +108,108 @@ def _run_script(run: ConnectRun, script: Script) -> bool:
     }[connection.agent]
     argv = [script.path, connection.agent, target, script.scope.folder]
     environment = {**environment_without_repository(), IN_SCRIPT: "1"}
-    try:
-        result = processes.run(argv, timeout=_SCRIPT_TIMEOUT, env=environment, cwd=connection.top)
-        fault = "" if result.code == 0 else result.failure_text
-    except OSError as failure:
-        fault = reason(failure)
-    if fault:
-        message = f"{tilde(script.path)} failed: {fault}."
-        run.warn(warning("script-failed", script.path, message, "Fix it, and relink."))
-    else:
-        run.notes.append(f"Ran {os.path.relpath(script.path, connection.top)}.")
-    return not fault
+    result = processes.try_run(argv, timeout=_TIMEOUT, env=environment, cwd=connection.top)
+    if result.code != 0:
+        message = f"{tilde(script.path)} failed: {result.failure_text}."
+        raise SkilldError("script-failed", script.path, message, "Fix it, and relink.")
+    run.notes.append(f"Ran {os.path.relpath(script.path, connection.top)}.")
+
+
+def replace_files(run: ConnectRun, user_store: Store) -> None:
+    """Fetch, move or remove the external skills, and remove the files of exobrain's connector script.
+
+    Each is an operation, so what it replaces goes to the trash. A failure becomes a warning of the run.
+    """
+    connector_files, external_changes = run.status.file_plan.connector_files, run.status.external_changes
+    if not (connector_files or external_changes):
+        return
+    with tempfile.TemporaryDirectory(prefix="skilld-") as scratch:
+        if connector_files:
+            with run.failure_as_warning():
+                steps = _steps_of_takeover(run, connector_files, scratch)
+                _commit(run, user_store, f"take over {tilde(run.connection.top)}", steps)
+        for change in external_changes:
+            with run.failure_as_warning():
+                _commit(run, user_store, str(change), _steps_of(change, run.connection.anchor, scratch))
+                if change.destination:
+                    upstream = change.git_upstream
+                    what = f"Fetched {upstream.ref}" if upstream else "Moved an external skill"
+                    run.notes.append(f"{what} to {tilde(change.destination)}.")
+    run.run_pass()
+
+
+def _commit(run: ConnectRun, user_store: Store, command: str, steps: Sequence[Step]) -> None:
+    """Commit the steps. A sandbox needs the user's own trash only if they replace something."""
+    operation = Operation(command, tuple(steps))
+    replaced = [step.place for step in steps if step.expected]
+    refuse_if_in_use(operation)
+    commit(user_store if replaced else run.store, operation, then_pass=False)
+    run.trashed += replaced
+
+
+def _steps_of_takeover(run: ConnectRun, paths: Sequence[str], scratch: str) -> list[Step]:
+    """A connected agent must not lose its marker, so an empty generated file takes that one's place."""
+    marker = marker_path(run.connection) if run.connection.mode is not Mode.LEAVING else None
+    write_file(f"{scratch}/marker", with_hash(b""), mode=0o644, durable=False)
+    return [replacing(path, f"{scratch}/marker" if path == marker else None) for path in paths]
+
+
+def _steps_of(change: ExternalChange, anchor: str, scratch: str) -> list[Step]:
+    """Return the steps that make the change, and fetch what they need."""
+    copy, destination, git_upstream = change
+    steps = {copy.path: replacing(copy.path, None)} if copy else {}  # first, so that a later edit stops it
+    _refuse_loss(change)
+    content = _download(git_upstream, scratch) if git_upstream else copy and copy.path
+    if destination:
+        make_below(anchor, os.path.dirname(destination))
+        step = steps.get(destination, Step(destination, None, None))
+        steps[destination] = step._replace(new=content, provenance=Provenance.OTHER)
+    return list(steps.values())
+
+
+def _refuse_loss(change: ExternalChange) -> None:
+    """Raise if the change would replace or remove something that is edited, tracked or not skilld's."""
+    copy, destination, git_upstream = change
+    if destination and os.path.lexists(destination) and not (copy and copy.path == destination):
+        message = f"{tilde(destination)} is somebody else's, so the external skill is not put there."
+        raise SkilldError("conflict", destination, message, "Move it away, and relink.")
+    if copy and is_tracked(copy.path):
+        raise SkilldError(
+            "conflict", copy.path, f"git tracks {tilde(copy.path)}, so it stays.", "Untrack it."
+        )
+    is_only_moved = destination and not git_upstream
+    if copy and copy.digest and not is_only_moved and copy.digest != _digest(copy.path):
+        message = f"{tilde(copy.path)} has been edited since it was fetched, so it stays as it is."
+        raise SkilldError(
+            "conflict", copy.path, message, "Keep your changes elsewhere, delete it, and relink."
+        )
+
+
+def _download(git_upstream: GitUpstream, scratch: str) -> str:
+    """Fetch a skill into the scratch folder, add its receipt, and return the skill's folder."""
+    label = f"{without_credentials(git_upstream.repo)} at {git_upstream.ref}"
+    tree = _remote(git_upstream.repo, scratch).tree(git_upstream.ref)
+    skill_file = tree.find(join(git_upstream.path, SKILL_FILE))
+    if skill_file is None or skill_file.kind is not NodeKind.FILE:
+        message = f"{label} has no {os.path.join(git_upstream.path, SKILL_FILE)}."
+        raise SkilldError("fetch-failed", label, message, "Fix `source` in skills.json.")
+    out = Unpacker(f"{tempfile.mkdtemp(dir=scratch)}/skill", label)
+    write_skill(tree, list_skill(tree, tree.resolve(git_upstream.path).path, label), out)
+    receipt = {
+        "version": VERSION,
+        **encode(Receipt(upstream_id(git_upstream), tree.commit, _digest(out.top))),
+    }
+    for name, line in ((RECEIPT, json.dumps(receipt)), (FETCHED_MARK, git_upstream.ref)):
+        trees.erase(f"{out.top}/{name}")  # the repository could have a symlink with this name
+        write_file(f"{out.top}/{name}", f"{line}\n".encode(), mode=0o644, durable=False)
+    return out.top
+
+
+@functools.lru_cache(maxsize=32)
+def _remote(url: str, scratch: str) -> Remote:
+    """Return the one remote that the skills of a repository share, as long as this scratch folder is used."""
+    return Remote(tempfile.mkdtemp(dir=scratch), url, _TIMEOUT)
+
+
+def _digest(folder: str) -> str:
+    return digest_at(folder, without=(FETCHED_MARK, RECEIPT))

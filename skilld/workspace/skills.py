@@ -11,7 +11,7 @@ from skilld.config.machine import AGENTS
 from skilld.skills import is_plain
 from skilld.workspace.checkout import Checkout
 from skilld.workspace.jsonfile import JsonObject
-from skilld.workspace.scopes import GLOBAL, Scope, is_scope_path, link_suffix, scope_at
+from skilld.workspace.scopes import GLOBAL, Scope, is_scope_path, link_suffix
 
 EXTERNAL = "external"
 _LONGEST_NAME = 200  # a file name may have 255 bytes
@@ -27,9 +27,6 @@ class Tier(StrEnum):
     OFF = "off"  # it is removed
 
 
-_TIER_NAMES = tuple(Tier)
-
-
 class GitUpstream(NamedTuple):
     """Where an external skill is fetched from."""
 
@@ -39,31 +36,16 @@ class GitUpstream(NamedTuple):
 
 
 class Skill(NamedTuple):
-    """One skill that an agent gets from a checkout."""
-
-    name: str
-    link: str  # the name of its link
-    tier: Tier
-    folder: str  # for an external skill, empty until `wire` has chosen the folder
-    git_upstream: GitUpstream | None  # None unless it is external
-    record: JsonObject  # the record of `skills.json` that decided its tier
-
-
-class _SkillRecord(NamedTuple):
-    """One declaration or override in a `skills.json`."""
+    """One declaration or override in a `skills.json`. Of those for one skill, the last that counts wins."""
 
     scope: str  # where the skill comes from: a scope's path, `global` or `external`
     name: str
     owner: str
     tier: Tier
     is_for_everyone: bool  # otherwise it counts only for its owner
-    git_upstream: GitUpstream | None
-    only_agent: str  # empty if it is for any agent
-    skipped_agents: tuple[str, ...]
+    git_upstream: GitUpstream | None  # None unless it is external
     record: JsonObject
-
-    def is_visible_to(self, agent: str) -> bool:
-        return self.only_agent in ("", agent) and agent not in self.skipped_agents
+    folder: str = ""  # empty until `wire` has chosen it
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -72,6 +54,7 @@ class _SkillRecord(NamedTuple):
 
     @property
     def link(self) -> str:
+        """The name of its link."""
         if self.scope == GLOBAL:
             return self.name
         return f"{self.name}.{link_suffix(self.owner if self.scope == EXTERNAL else self.scope)}"
@@ -84,8 +67,8 @@ def resolve(
 
     `owners` are the names under which the user owns skills.
     """
-    entries = [entry for scope in chain for entry in _entries(checkout, scope)]
-    visible = [entry for entry in entries if entry.is_visible_to(agent)]
+    entries = [_parse_record(record, scope) for scope in chain for record in _records(checkout, scope)]
+    visible = [entry for entry in entries if _is_visible_to(agent, entry.record)]
     git_upstreams = {entry.key: entry.git_upstream for entry in visible if entry.git_upstream}
     declared = {entry.key for entry in entries if entry.git_upstream}
     # A later record replaces an earlier one with the same key.
@@ -97,28 +80,17 @@ def resolve(
             problems += _misspelt_override(entry, entries)
         elif entry.scope == EXTERNAL and key not in git_upstreams:
             if key not in declared:
-                problems.append(
-                    left_out_warning(entry.record, entry.link, "no scope in the chain gives its `source`")
-                )
+                cause = "no scope in the chain gives its `source`"
+                problems.append(left_out_warning(entry.record, entry.link, cause))
         elif entry.link.casefold() in skills:
-            problems.append(
-                left_out_warning(entry.record, entry.name, f"another skill's link is {entry.link} too")
-            )
+            cause = f"another skill's link is {entry.link} too"
+            problems.append(left_out_warning(entry.record, entry.name, cause))
         else:
-            git_upstream = git_upstreams.get(key)
-            folder = "" if git_upstream else f"{scope_at(checkout, entry.scope).folder}/skills/{entry.name}"
-            skills[entry.link.casefold()] = Skill(
-                name=entry.name,
-                link=entry.link,
-                tier=entry.tier,
-                folder=folder,
-                git_upstream=git_upstream,
-                record=entry.record,
-            )
+            skills[entry.link.casefold()] = entry._replace(git_upstream=git_upstreams.get(key))
     return list(skills.values()), problems
 
 
-def _misspelt_override(off: _SkillRecord, entries: Sequence[_SkillRecord]) -> Iterator[Problem]:
+def _misspelt_override(off: Skill, entries: Sequence[Skill]) -> Iterator[Problem]:
     """Yield a warning if an `off` override names no skill, but nearly does.
 
     An override for a skill that the team has deleted does no harm, and gets no warning.
@@ -134,20 +106,15 @@ def left_out_warning(record: JsonObject, name: str, cause: str) -> Problem:
     return warning("skill-left-out", place, message, "Fix that, or remove the record.")
 
 
-def _entries(checkout: Checkout, scope: Scope) -> Iterator[_SkillRecord]:
-    """Yield the records of one scope's `skills.json`. Raise at the first that is not valid."""
-    for record in checkout.json(f"{scope.folder}/skills.json").check_spelling("skills").objects("skills"):
-        entry = _parse_record(record, scope)
-        if len(entry.link) > _LONGEST_NAME:
-            raise record.fault(f"its link's name would be longer than {_LONGEST_NAME} characters")
-        yield entry
+def _records(checkout: Checkout, scope: Scope) -> tuple[JsonObject, ...]:
+    return checkout.json(f"{scope.folder}/skills.json").check_spelling("skills").objects("skills")
 
 
-def _parse_record(record: JsonObject, scope: Scope) -> _SkillRecord:
+def _parse_record(record: JsonObject, scope: Scope) -> Skill:
     name = record.check_spelling(*_KEYS).required("name", str)
     if not is_plain(name):
         raise record.fault("`name` must be a folder's name, of letters, digits and `._+-`", "name")
-    tier = Tier(record.choice("tier", _TIER_NAMES))
+    tier = Tier(record.choice("tier", tuple(Tier)))
     source = record.optional("source", JsonObject)
     is_override = record.get("from") is not None
     if is_override:
@@ -161,24 +128,16 @@ def _parse_record(record: JsonObject, scope: Scope) -> _SkillRecord:
     if tier is Tier.OFF and not is_override:
         raise record.fault("only an override, which has `from`, can be `off`", "tier")
     owner = record.required("owner", str) if skill_scope == EXTERNAL else record.text("owner")
-    is_forced = record.flag("force")
+    is_for_everyone = record.flag("force") or is_override
     git_upstream = None if source is None else _git_upstream(source)
-    only_agent, skipped_agents = _agent_filter(record)
-    return _SkillRecord(
-        scope=skill_scope,
-        name=name,
-        owner=owner or "",
-        tier=tier,
-        is_for_everyone=is_forced or is_override,
-        git_upstream=git_upstream,
-        only_agent=only_agent,
-        skipped_agents=skipped_agents,
-        record=record,
-    )
+    skill = Skill(skill_scope, name, owner or "", tier, is_for_everyone, git_upstream, record)
+    if len(skill.link) > _LONGEST_NAME:
+        raise record.fault(f"its link's name would be longer than {_LONGEST_NAME} characters")
+    return skill
 
 
-def _agent_filter(record: JsonObject) -> tuple[str, tuple[str, ...]]:
-    """Return the record's `agent`, or empty text, and its `skipAgents`."""
+def _is_visible_to(agent: str, record: JsonObject) -> bool:
+    """Tell whether the record's `agent` and `skipAgents` let it count for this agent."""
     only, skipped = record.text("agent") or "", record.texts("skipAgents")
     if only and skipped:
         raise record.fault("a record has `agent` or `skipAgents`, not both", "skipAgents")
@@ -189,7 +148,7 @@ def _agent_filter(record: JsonObject) -> tuple[str, tuple[str, ...]]:
         meant = [each for each in AGENTS if each in name.lower()] or nearest(name[:100], AGENTS, cutoff=0.8)
         if meant:
             raise record.fault(f"no agent is called {name}, but {meant[0]} is known", key)
-    return only, skipped
+    return only in ("", agent) and agent not in skipped
 
 
 def _git_upstream(source: JsonObject) -> GitUpstream:

@@ -13,15 +13,9 @@ from skilld.config.machine import Connection, Mode
 from skilld.links.contribution import Content
 from skilld.links.rewrite import content_of
 from skilld.skills import SKILL_FILE, Source
-from skilld.workspace.agent_files import (
-    AGENT_FILES,
-    context_path,
-    marker_path,
-    optional_skills_folder,
-    skills_folder,
-)
+from skilld.workspace.agent_files import AGENT_FILES, context_path, marker_path, skills_folders
 from skilld.workspace.checkout import SCOPE_FILE, Checkout
-from skilld.workspace.externals import fetched_skill_at
+from skilld.workspace.externals import ExternalChange, external_changes, fetched_skill_at, fetched_skills
 from skilld.workspace.setup_steps import SetupSteps, setup_steps_of
 from skilld.workspace.skills import Tier
 from skilld.workspace.wiring import FilePlan, Wiring, plan_files, source_at, wire
@@ -43,6 +37,7 @@ class ConnectionStatus(NamedTuple):
     wiring: Wiring | None = None  # None unless it is connected
     links: tuple[Source, ...] = ()  # the skills that should be linked
     file_plan: FilePlan = FilePlan()
+    external_changes: tuple[ExternalChange, ...] = ()
     setup: SetupSteps = SetupSteps()
     problems: tuple[Problem, ...] = ()
 
@@ -54,9 +49,17 @@ class ConnectionStatus(NamedTuple):
         due = []
         if self.file_plan.connector_files:
             due.append("replace the files of the checkout's own connector")
-        due += map(str, self.wiring.external_changes)
+        due += map(str, self.external_changes)
         due += self.setup.due(self.connection)
         return due
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "checkout": self.connection.top,
+            "agent": self.connection.agent,
+            "state": self.state,
+            "scopes": [scope.name for scope in self.wiring.chain] if self.wiring else None,
+        }
 
 
 def read_status(
@@ -70,7 +73,12 @@ def read_status(
     It never raises. Any failure makes this connection `held`, so that it does not block the others.
     """
     try:
-        return _read_status(checkout, connection, home_folders, earlier)
+        if idle := _status_without_wiring(checkout, connection):
+            return idle
+        refuse_shared_skills_folder(connection, home_folders)
+        if connection.mode is Mode.INHERITED:
+            return _inherited_status(checkout, connection, earlier)
+        return _connected_status(checkout, connection)
     except SkilldError as failure:
         problem = failure.problem
     except OSError as failure:
@@ -81,39 +89,32 @@ def read_status(
     return ConnectionStatus(connection, ConnectionState.HELD, problems=(problem,))
 
 
-def _read_status(
-    checkout: Checkout,
-    connection: Connection,
-    home_folders: Collection[str],
-    earlier: Sequence[ConnectionStatus],
-) -> ConnectionStatus:
+def _status_without_wiring(checkout: Checkout, connection: Connection) -> ConnectionStatus | None:
+    """Return the status of a connection that is leaving, missing or unmarked, and else None."""
     has_marker = os.path.lexists(checkout.watch(marker_path(connection)))
     if connection.mode is Mode.LEAVING:
-        return _leaving_status(connection)
+        return _leaving_status(checkout, connection)
     if missing := _missing_status(checkout, connection):
         return missing
-    if _needs_marker(connection) and not has_marker:
-        problem = _marker_gone_warning(connection)
-        return ConnectionStatus(connection, ConnectionState.UNMARKED, problems=(problem,))
-    refuse_shared_skills_folder(connection, home_folders)
-    if connection.mode is Mode.INHERITED:
-        return _inherited_status(checkout, connection, earlier)
-    return _connected_status(checkout, connection)
+    # A generated marker is one of the links that a worktree inherits.
+    inherits_marker = connection.mode is Mode.INHERITED and AGENT_FILES[connection.agent].has_generated_marker
+    if (connection.mode is Mode.OWN or inherits_marker) and not has_marker:
+        return ConnectionStatus(
+            connection, ConnectionState.UNMARKED, problems=(_unwired_warning(connection),)
+        )
+    return None
 
 
-def _needs_marker(connection: Connection) -> bool:
-    if connection.mode is Mode.INHERITED:
-        # A generated marker is one of the links that a worktree inherits.
-        return AGENT_FILES[connection.agent].has_generated_marker
-    return connection.mode is Mode.OWN
-
-
-def _leaving_status(connection: Connection) -> ConnectionStatus:
-    """Plan to remove the generated files, unless their folder is gone or is reached by a symlink."""
+def _leaving_status(checkout: Checkout, connection: Connection) -> ConnectionStatus:
+    """Plan to remove the generated files and fetched skills, unless their folder is gone or is a symlink."""
     folder = os.path.dirname(context_path(connection))
-    if os.path.isdir(folder) and real_path(folder) == folder:
-        return ConnectionStatus(connection, ConnectionState.LEAVING, file_plan=plan_files(connection, {}))
-    return ConnectionStatus(connection, ConnectionState.LEAVING)
+    if not os.path.isdir(folder) or real_path(folder) != folder:
+        return ConnectionStatus(connection, ConnectionState.LEAVING)
+    removals = tuple(external_changes((), connection, fetched_skills(checkout, connection)))
+    file_plan = plan_files(connection, {})
+    return ConnectionStatus(
+        connection, ConnectionState.LEAVING, file_plan=file_plan, external_changes=removals
+    )
 
 
 def _connected_status(checkout: Checkout, connection: Connection) -> ConnectionStatus:
@@ -131,6 +132,9 @@ def _connected_status(checkout: Checkout, connection: Connection) -> ConnectionS
         wiring=wiring,
         links=wiring.links,
         file_plan=file_plan,
+        external_changes=tuple(
+            external_changes(wiring.skills, connection, fetched_skills(checkout, connection))
+        ),
         setup=setup,
         problems=(*wiring.problems, *file_plan.problems, *setup.problems),
     )
@@ -145,23 +149,14 @@ def _context_after_pass(connection: Connection, file_plan: FilePlan) -> Content:
     return context
 
 
-def _marker_gone_warning(connection: Connection) -> Problem:
-    marker, top = marker_path(connection), tilde(connection.top)
-    connect = Connect(connection.agent, folder=top)
-    return warning(
-        "workspace-unwired",
-        marker,
+def _unwired_warning(connection: Connection) -> Problem:
+    marker, top, agent = marker_path(connection), tilde(connection.top), connection.agent
+    message = (
         f"The marker {tilde(marker)} is gone, as after `git clean -x` or `git stash -a`, "
-        f"so {tilde(connection.top)} is no longer kept wired for {connection.agent}.",
-        Remedy(
-            RemedyStep(
-                "Wire it again, with --handle if it has forgotten you", connect, button="Wire it again"
-            ),
-            "Or leave it",
-            Disconnect(connection.agent, top),
-        ),
-        drift=True,
+        f"so {top} is no longer kept wired for {agent}."
     )
+    remedy = Remedy("Wire it again", Connect(agent, folder=top), "Or leave it", Disconnect(agent, top))
+    return warning("workspace-unwired", marker, message, remedy, drift=True)
 
 
 def _missing_status(checkout: Checkout, connection: Connection) -> ConnectionStatus | None:
@@ -190,17 +185,14 @@ def refuse_shared_skills_folder(connection: Connection, home_folders: Collection
 
     Another agent, or another project, could then read this checkout's skills.
     """
-    skills = skills_folder(connection)
-
-    def refusal(cause: str) -> SkilldError:
-        message = f"{cause}, so this agent's skills would be seen elsewhere."
-        return SkilldError("shared-folder", skills, message, "Make it a real folder of its own.")
-
-    for folder in (skills, optional_skills_folder(connection)):
-        if (real := real_path(folder)) != folder:
-            raise refusal(f"{tilde(folder)} leads to {tilde(real)} by a symlink")
+    skills, _ = folders = skills_folders(connection)
+    reals = zip(folders, map(real_path, folders), strict=True)
+    causes = [f"{tilde(path)} leads to {tilde(real)} by a symlink" for path, real in reals if real != path]
     if skills in home_folders:
-        raise refusal(f"{tilde(skills)} is a home target")
+        causes.append(f"{tilde(skills)} is a home target")
+    if causes:
+        message = f"{causes[0]}, so this agent's skills would be seen elsewhere."
+        raise SkilldError("shared-folder", skills, message, "Make it a real folder of its own.")
 
 
 def _inherited_status(

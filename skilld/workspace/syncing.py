@@ -1,28 +1,34 @@
-"""Has git fetch a checkout's trunk, clone or fast-forward a mount, and make a worktree."""
+"""Compares a checkout with its trunk, and has `workspace mounts`, which clones or fast-forwards a mount."""
 
-import glob
+import argparse
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from skilld.base import trees
 from skilld.base.addresses import without_credentials
 from skilld.base.files import make_below, move
-from skilld.base.git.commands import SAFE_SETTINGS, git, git_output, is_tracked, try_fetch, try_git, worktrees
-from skilld.base.git.folders import git_dirs
-from skilld.base.paths import read_link, real_path, tilde
-from skilld.base.problems import InputError, Remedy, Shell, SkilldError
-from skilld.base.processes import Finished
+from skilld.base.git.commands import SAFE_SETTINGS, git_output, is_tracked, try_git
+from skilld.base.git.folders import git_dirs, main_of
+from skilld.base.paths import absolute, tilde
+from skilld.base.problems import InputError, Problem, Remedy, Shell, SkilldError, attempt
 from skilld.base.requests import Command
-from skilld.base.text import plural, quote
-from skilld.config.machine import CLAUDE
-from skilld.links.contribution import Rewrite
-from skilld.workspace.agent_files import AGENT_FILES
-from skilld.workspace.checkout import is_inherited
-from skilld.workspace.mounts import Mount, has_no_symlink
-from skilld.workspace.scopes import IDENTITY_FILE
+from skilld.base.text import did_you_mean, plural, quote
+from skilld.links.inputs import load_inputs
+from skilld.links.passes import locked_inputs, run_pass
+from skilld.links.plan import Options
+from skilld.links.store import Store
+from skilld.terminal import output
+from skilld.terminal.arguments import Subcommand, open_store
+from skilld.workspace.checkout import Checkout
+from skilld.workspace.connections import find_top, require_team_checkout
+from skilld.workspace.hooks import keep_out_of_git
+from skilld.workspace.identity import update_settings
+from skilld.workspace.mounts import Mount, has_no_symlink, mounts_of
+from skilld.workspace.runs import add_checkout_argument, finish
+from skilld.workspace.scopes import read_settings_file
 
 _USUAL_TRUNKS = ("main", "trunk", "master")
 _TIMEOUT = 300
@@ -35,6 +41,10 @@ class Distance(NamedTuple):
     trunk: str | None = None
     ahead: int | None = None
     behind: int | None = None
+
+    @property
+    def is_on_trunk(self) -> bool:
+        return self.trunk == f"origin/{self.branch}"
 
 
 def has_ref(top: str, ref: str) -> bool:
@@ -60,20 +70,16 @@ def distance(top: str) -> Distance:
 
 def fetch_origin(top: str, timeout: float = _TIMEOUT) -> None:
     """Fetch the checkout's origin. Raise if that fails."""
-    _require_success(top, "fetch", try_fetch(top, "origin", timeout=timeout))
+    _git_with_origin(top, "fetch", "--quiet", "--no-recurse-submodules", "origin", timeout=timeout)
 
 
-def git_with_origin(top: str, verb: str, *arguments: str) -> None:
-    """Run another git command that uses the origin or its content, with safe settings. Raise if it fails."""
-    _require_success(top, verb, try_git(top, *SAFE_SETTINGS, verb, *arguments, timeout=_TIMEOUT))
-
-
-def _require_success(top: str, verb: str, result: Finished) -> None:
+def _git_with_origin(top: str, verb: str, *arguments: str, timeout: float = _TIMEOUT) -> None:
+    """Run a git command that uses the origin or its content, with safe settings. Raise if it fails."""
+    result = try_git(top, *SAFE_SETTINGS, verb, *arguments, timeout=timeout)
     if result.code != 0:
         message = f"`git {verb}` failed in {tilde(top)}: {without_credentials(result.failure_text)}."
-        raise SkilldError(
-            "fetch-failed", top, message, "Check the network, and that you may read that repository."
-        )
+        remedy = "Check the network, and that you may read that repository."
+        raise SkilldError("fetch-failed", top, message, remedy)
 
 
 def _left_unchanged(mount: Mount, fault: str, remedy: str | Remedy = "") -> SkilldError:
@@ -89,44 +95,44 @@ def _repository_key(url: str) -> str:
     return rest.rstrip("/").removesuffix(".git").casefold()
 
 
-def is_dirty(mount: Mount) -> bool:
-    """Tell whether the mount has uncommitted changes to tracked files."""
-    return git_output(mount.folder, "status", "--porcelain", "--untracked-files=no") != ""
-
-
-def sync(mount: Mount, main: str) -> str:
+def _sync(store: Store, top: str, mount: Mount) -> str:
     """Clone or fast-forward the mount, and return a few words on what happened. Raise if that is not safe."""
-    if not (mount.has_custom_path or has_no_symlink(mount.folder)):
-        raise _left_unchanged(
-            mount,
-            "is reached by a symlink",
-            Remedy(
-                "Name a folder",
-                Command("workspace mounts enable", (mount.name,), options=(("--path", "DIR"),)),
-            ),
-        )
-    if not os.path.lexists(mount.folder) and not mount.has_custom_path:
-        return _clone(mount, main)
-    origin = git_output(mount.folder, "config", "remote.origin.url") if git_dirs(mount.folder) else None
+    if mount.has_custom_path:
+        if is_tracked(settings := read_settings_file(Checkout(top)).path):
+            fault = f"is named by {tilde(settings)}, which git tracks"
+            raise _left_unchanged(mount, fault, "Take that file out of git.")
+        return _fast_forward(mount)
+    if not has_no_symlink(mount.folder):
+        command = Command("workspace mounts enable", (mount.name,), options=(("--path", "DIR"),))
+        raise _left_unchanged(mount, "is reached by a symlink", Remedy("Name a folder", command))
+    result = _fast_forward(mount) if os.path.lexists(mount.folder) else _clone(mount, main_of(top))
+    with store.lock():
+        keep_out_of_git(main_of(top), mount.folder)
+    return result
+
+
+def _fast_forward(mount: Mount) -> str:
+    folder = mount.folder
+    origin = git_output(folder, "config", "remote.origin.url") if git_dirs(folder) else None
     if origin is None or _repository_key(origin) != _repository_key(mount.repo):
-        raise _left_unchanged(
-            mount, f"is not a checkout of {without_credentials(mount.repo)}", "Clone that repository there."
-        )
-    fetch_origin(mount.folder)
+        fault = f"is not a checkout of {without_credentials(mount.repo)}"
+        raise _left_unchanged(mount, fault, "Clone that repository there.")
+    fetch_origin(folder)
     with suppress(SkilldError):
-        git_with_origin(mount.folder, "remote", "set-head", "origin", "--auto")
-    branch, trunk, ahead, behind = distance(mount.folder)
-    if trunk != f"origin/{branch}":
+        _git_with_origin(folder, "remote", "set-head", "origin", "--auto")
+    branch, trunk, ahead, behind = found = distance(folder)
+    if not found.is_on_trunk:
         raise _left_unchanged(mount, f"is on {branch or 'no branch'}, not on its default branch")
-    if is_dirty(mount):
+    if git_output(folder, "status", "--porcelain", "--untracked-files=no") != "":
         raise _left_unchanged(mount, "has uncommitted changes")
     if ahead:
         raise _left_unchanged(mount, f"has {plural(ahead, 'commit')} that {trunk} lacks")
-    if behind:
-        git_with_origin(
-            mount.folder, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", f"refs/remotes/{trunk}"
-        )
-    return f"fast-forwarded by {plural(behind, 'commit')}" if behind else "up to date"
+    if not behind:
+        return "up to date"
+    _git_with_origin(
+        folder, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", f"refs/remotes/{trunk}"
+    )
+    return f"fast-forwarded by {plural(behind, 'commit')}"
 
 
 def _clone(mount: Mount, main: str) -> str:
@@ -135,80 +141,118 @@ def _clone(mount: Mount, main: str) -> str:
     make_below(main, parent)
     draft = f"{parent}/.skilld-clone-{os.getpid()}"
     try:
-        git_with_origin(main, "clone", "--quiet", "--", mount.repo, draft)
+        _git_with_origin(main, "clone", "--quiet", "--", mount.repo, draft)
         move(draft, mount.folder)
     finally:
         trees.erase(draft)
     return "cloned"
 
 
-_LOCAL_SETTINGS = (IDENTITY_FILE, ".env*", "*/.env*", ".claude/*.md", ".claude/settings.local.json")
+def _declared_mounts(top: str, name: str | None) -> list[Mount]:
+    """Return the checkout's mounts, or only the one with this name. Raise if there is no such mount."""
+    checkout = Checkout(top)
+    mounts = list(mounts_of(checkout, read_settings_file(checkout)))
+    if name and name not in (names := [mount.name for mount in mounts]):
+        remedy = did_you_mean(name, names, Remedy("See the mounts", Command("workspace mounts")))
+        raise InputError("unknown-mount", name, f"{tilde(top)}/mounts.json has no mount {name}.", remedy)
+    return [mount for mount in mounts if name in (None, mount.name)]
 
 
-def ensure_worktree(main: str, branch: str) -> tuple[str, bool]:
-    """Make a worktree for the branch if it has none. Return its path, and whether it is new."""
-    if branch.startswith("-") or git_output(main, "check-ref-format", "--branch", branch) != branch:
-        raise InputError(
-            "bad-branch", branch, f"{branch} is not a valid name for a branch.", "Try one like fix/login."
-        )
-    path = _worktree_with(main, branch) or f"{main}--{branch.replace('/', '-')}"
-    if path == main:
-        message = f"{branch} is checked out in {tilde(main)} itself."
-        raise SkilldError("in-the-way", main, message, "Name another branch.")
-    known = path in map(real_path, worktrees(main))
-    if os.path.lexists(path):
-        if not known or git_output(path, "symbolic-ref", "--quiet", "HEAD") not in (
-            None,
-            f"refs/heads/{branch}",
-        ):
-            message = f"{tilde(path)} exists, and is not a worktree of {tilde(main)} on {branch}."
-            raise SkilldError("in-the-way", path, message, "Move it away, or choose another branch name.")
-        return path, False
-    if known:  # its folder was deleted by hand
-        try_git(main, "worktree", "remove", path)
-    if has_ref(main, f"refs/heads/{branch}"):
-        git(main, "worktree", "add", "--quiet", path, branch)
-    elif has_ref(main, f"refs/remotes/origin/{branch}"):
-        git(
-            main, "worktree", "add", "--quiet", "--track", "-b", branch, path, f"refs/remotes/origin/{branch}"
-        )
-    else:
-        git(main, "worktree", "add", "--quiet", "--no-track", "-b", branch, path, _start_point(main))
-    return path, True
+def _switch(store: Store, top: str, name: str, enabled: bool, path: str | None) -> None:
+    """Switch a mount on or off for this machine. `path` names a clone that the user already has.
 
-
-def _worktree_with(main: str, branch: str) -> str | None:
-    """Return the real path of the worktree in which the branch is checked out, if any."""
-    for entry in git(main, "worktree", "list", "--porcelain").split("\n\n"):
-        lines = entry.split("\n")
-        if f"branch refs/heads/{branch}" in lines:
-            return real_path(lines[0].removeprefix("worktree "))
-    return None
-
-
-def _start_point(main: str) -> str:
-    """Return the ref that a new branch starts from.
-
-    The local trunk is preferred, because the main checkout's context was made from it.
+    It is stored in the `.exobrain.json` that the checkout uses. For a worktree, that is usually the main
+    checkout's.
     """
-    trunk = trunk_of(main) or "HEAD"
-    local = trunk.replace("refs/remotes/origin/", "refs/heads/")
-    return local if has_ref(main, local) else trunk
+    if path and not git_dirs(path):
+        remedy = "Clone the mount there, or leave out --path."
+        raise InputError("not-a-checkout", path, f"{tilde(path)} is not a git checkout.", remedy)
+    with store.lock():
+        settings = read_settings_file(Checkout(top))
+        states = settings.get("mounts") or {}
+        state = {**(states.get(name) or {}), "enabled": enabled}
+        if path:
+            state["path"] = path
+        owner = os.path.dirname(settings.path) if os.path.lexists(settings.path) else main_of(top)
+        update_settings(owner, {"mounts": {**states, name: state}})
 
 
-def local_settings_links(main: str, top: str) -> Iterator[Rewrite]:
-    """Yield a link for each untracked settings file of the main checkout that the worktree lacks.
+def _sync_enabled(store: Store, top: str, name: str | None) -> tuple[dict[str, str], list[Problem]]:
+    """Sync the enabled mounts, or only the named one, and then run a pass to update the indexes.
 
-    Generated files are not among them, because a pass links those.
+    Return what happened to each by name, and a problem for each that was left unchanged.
     """
-    for name in (name for pattern in _LOCAL_SETTINGS for name in sorted(glob.glob(pattern, root_dir=main))):
-        source, path = f"{main}/{name}", f"{top}/{name}"
-        folder = os.path.dirname(path)
-        can_use_folder = real_path(folder) == folder and (
-            os.path.isdir(folder) or name.startswith(".claude/")
-        )
-        wanted = can_use_folder and name not in AGENT_FILES[CLAUDE].files and os.path.isfile(source)
-        old = read_link(path)
-        free = not os.path.lexists(path) or (old != source and is_inherited(top, main, name, old))
-        if wanted and free and not is_tracked(source):
-            yield Rewrite(path, old, source, top)
+    results, problems = {}, []
+    for mount in (each for each in _declared_mounts(top, name) if each.enabled):
+        if isinstance(result := attempt(partial(_sync, store, top, mount)), SkilldError):
+            problems.append(result.problem._replace(subject=mount.folder))
+        else:
+            results[mount.name] = result
+    with locked_inputs(store) as inputs:
+        outcome = run_pass(inputs, store, Options(prune=False))
+    # Only a relink changes what OpenClaw indexes.
+    return results, [*problems, *(each for each in outcome.problems if each.code == "relink-due")]
+
+
+def _configure_mounts(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "verb", nargs="?", choices=("sync", "enable", "disable"), help="default: only show them"
+    )
+    parser.add_argument("name", metavar="NAME", nargs="?", help="one mount")
+    parser.add_argument("--path", metavar="DIR", help="with enable: a checkout of it that you already have")
+    add_checkout_argument(parser)
+
+
+def _run_mounts(arguments: argparse.Namespace) -> int:
+    store, verb, name = open_store(arguments), arguments.verb, arguments.name
+    switches = verb in ("enable", "disable")
+    if (switches and not name) or (arguments.path and verb != "enable"):
+        message = "`enable` and `disable` take a mount's name, and only `enable` takes --path."
+        raise InputError("usage", "mounts", message, Remedy("See", Command("workspace mounts --help")))
+    top = require_team_checkout(find_top(store, arguments.folder))
+    mounts = _declared_mounts(top, name)
+    results: dict[str, str] = {}
+    problems: list[Problem] = []
+    if verb:
+        load_inputs(store)  # raises for a bad config, before anything is changed
+        if switches:
+            _switch(store, top, name, verb == "enable", arguments.path and absolute(arguments.path))
+        with output.waiting("Syncing"):
+            results, problems = _sync_enabled(store, top, name)
+        mounts = _declared_mounts(top, name)
+    if not arguments.json:
+        output.columns([(mount.name, _state(mount), results.get(mount.name, "")) for mount in mounts])
+        if not mounts:
+            output.line(f"{tilde(top)} declares no mount.")
+    rows = [_as_json(mount, results.get(mount.name)) for mount in mounts]
+    return finish(arguments, problems, checkout=top, mounts=rows)
+
+
+def _as_json(mount: Mount, result: str | None) -> dict[str, object]:
+    return {
+        "name": mount.name,
+        "repo": without_credentials(mount.repo),
+        "audience": mount.audience,
+        "enabled": mount.enabled,
+        "path": mount.folder,
+        "domains": mount.domains,
+        "result": result,
+    }
+
+
+def _state(mount: Mount) -> str:
+    if not mount.enabled:
+        return f"off. Switch it on:  {Command('workspace mounts enable', (mount.name,))}"
+    if mount.domains is None:
+        return f"not checked out. Fetch it:  {Command('workspace mounts sync')}"
+    return f"{plural(len(mount.domains), 'domain')} in {tilde(mount.folder)}"
+
+
+MOUNTS_COMMAND = Subcommand(
+    description="""Show the checkout's mounts: other repositories whose knowledge its index lists.
+`sync` clones or fast-forwards the enabled ones. It skips one that has changes or is on another branch.""",
+    example="""skilld workspace mounts enable handbook
+skilld workspace mounts sync""",
+    configure=_configure_mounts,
+    run=_run_mounts,
+)

@@ -14,13 +14,20 @@ from skilld.config.machine import CLAUDE, Connection, Mode
 from skilld.links.contribution import Content, Rewrite
 from skilld.links.rewrite import HASH_PREFIX, content_of, is_intact, with_hash
 from skilld.skills import SKILL_FILE, Source
-from skilld.workspace import context, externals
+from skilld.workspace import externals
 from skilld.workspace.agent_files import AGENT_FILES, BLOCKS
 from skilld.workspace.checkout import Checkout, is_inherited
 from skilld.workspace.context import compose
-from skilld.workspace.externals import ExternalChange
 from skilld.workspace.mounts import Mount, mounts_of
-from skilld.workspace.scopes import Identity, Scope, chain_of, owners, read_settings_file, stored_identity
+from skilld.workspace.scopes import (
+    Identity,
+    Scope,
+    chain_of,
+    owners,
+    read_settings_file,
+    scope_at,
+    stored_identity,
+)
 from skilld.workspace.skills import Skill, Tier, left_out_warning, resolve
 
 # Matches the start of a file written by `connect-agent.sh`, the connector script of an exobrain checkout.
@@ -140,7 +147,6 @@ class Wiring(NamedTuple):
     chain: tuple[Scope, ...]
     skills: tuple[Skill, ...]  # each with the folder where it is, or is to be fetched to
     links: tuple[Source, ...]  # the skills to link
-    external_changes: tuple[ExternalChange, ...]
     mounts: tuple[Mount, ...]
     texts: Mapping[str, str]  # of the generated files, by their path relative to the anchor
     problems: tuple[Problem, ...]
@@ -156,14 +162,13 @@ def wire(checkout: Checkout, connection: Connection, identity: Identity | None =
     chain = chain_of(checkout, identity.scopes)
     resolved, problems = resolve(checkout, chain, owners(checkout, identity, chain), connection.agent)
     problems += _missing_scope_warnings(checkout, identity, chain, connection.agent)
-    fetched_skills = externals.fetched_skills(checkout, connection)
-    external_changes = tuple(externals.external_changes(resolved, connection, fetched_skills))
     skills, links, optional = [], [], []
     for skill in resolved:
         if skill.git_upstream:
             skill = skill._replace(folder=externals.fetch_destination(skill, connection))
-            exists = any(copy.path == skill.folder for copy in fetched_skills)
+            exists = externals.fetched_skill_at(skill.folder) is not None
         else:
+            skill = skill._replace(folder=f"{scope_at(checkout, skill.scope).folder}/skills/{skill.name}")
             exists = checkout.contains(skill.folder) and os.path.isdir(skill.folder)
             # It is linked even without its SKILL.md, because an editor may be saving that file.
             if exists and skill.tier is Tier.ALWAYS:
@@ -177,22 +182,8 @@ def wire(checkout: Checkout, connection: Connection, identity: Identity | None =
             problems.append(left_out_warning(skill.record, skill.name, cause))
         skills.append(skill)
     mounts = tuple(mounts_of(checkout, settings))
-    tables = (
-        context.skills_index(checkout, optional),
-        context.tools_index(checkout, chain),
-        context.knowledge_index(checkout, mounts),
-    )
-    texts = compose(checkout, chain, connection.agent, tables)
-    return Wiring(
-        identity=identity,
-        chain=chain,
-        skills=tuple(skills),
-        links=tuple(links),
-        external_changes=external_changes,
-        mounts=mounts,
-        texts=texts,
-        problems=tuple(problems),
-    )
+    texts = compose(checkout, chain, connection.agent, optional, mounts)
+    return Wiring(identity, chain, tuple(skills), tuple(links), mounts, texts, tuple(problems))
 
 
 def source_at(skill: Skill, folder: str, top: str, checkout: Checkout) -> Source:
@@ -212,9 +203,6 @@ def _missing_scope_warnings(
 ) -> Iterator[Problem]:
     for name in set(identity.scopes) - {scope.name for scope in chain}:
         path = f"{checkout.top}/{name}"
-        yield warning(
-            "scope-missing",
-            path,
-            f"{tilde(path)} is connected and has no AGENTS.md, so only the scopes above it count.",
-            Remedy("If it is gone for good", Connect(agent, configure=True, folder=tilde(checkout.top))),
-        )
+        message = f"{tilde(path)} is connected and has no AGENTS.md, so only the scopes above it count."
+        remedy = Remedy("If it is gone for good", Connect(agent, configure=True, folder=tilde(checkout.top)))
+        yield warning("scope-missing", path, message, remedy)

@@ -185,4 +185,6 @@ def test_jobs_are_added_changed_and_removed_in_a_real_gateway(team, home, gatewa
     assert not any(map(changed.get, ("description", "failureAlert", "agentId")))
     assert "thinking" not in changed["payload"]
     assert codes(team.json("disconnect")) == []
+    gateway()  # the change of its settings has restarted it
     assert list(jobs()) == ["mine"]
+    assert openclaw(home, "config", "get", "memory.search.extraPaths", "--json") == []

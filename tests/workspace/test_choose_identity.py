@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from skilld.workspace.registration import IdentityFlags, choose_identity
+from skilld.base.requests import Connect
+from skilld.workspace.identity import choose_identity
 from skilld.workspace.scopes import Identity
 
 
@@ -32,11 +33,11 @@ def top(tmp_path, monkeypatch):
     ],
 )
 def test_ticked_scopes_give_at_most_one_person(top, ticked, persons):
-    choice = choose_identity(top, IdentityFlags(), lambda *_: ticked, ask_again=True, is_sandbox=False)
-    assert choice.identity == Identity(ticked, persons)
+    request = Connect("claude", configure=True, folder=top)
+    assert choose_identity(request, lambda *_: ticked) == (Identity(ticked, persons), [])
 
 
 def test_unknown_host_connects_the_person_with_a_warning(top):
-    choice = choose_identity(top, IdentityFlags(host="desktop"), None, ask_again=False, is_sandbox=False)
-    assert choice.identity == Identity(("people/me",), ("me",))
-    assert [problem.code for problem in choice.warnings] == ["scope-missing"]
+    identity, warnings = choose_identity(Connect("claude", host="desktop", folder=top), None)
+    assert identity == Identity(("people/me",), ("me",))
+    assert [problem.code for problem in warnings] == ["scope-missing"]

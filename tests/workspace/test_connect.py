@@ -65,6 +65,14 @@ def test_context_goes_from_shallow_to_deep_and_ends_with_the_indexes(team):
     assert sorted(parts, key=context.index) == parts
 
 
+def test_a_context_that_codex_would_cut_short_starts_by_saying_where_the_rest_is(team, home):
+    team.connect("codex")
+    assert "read the rest" not in team.context("codex")
+    team.write("AGENTS.md", "long " * 7000)
+    home.sync()
+    assert "read the rest from that file" in team.context("codex").partition("\n")[0]
+
+
 def test_claude_imports_the_live_files_and_the_root_file_only_once(team):
     team.write("CLAUDE.md", "@AGENTS.md\n")
     team.write("groups/a b/AGENTS.md", "spaced\n")

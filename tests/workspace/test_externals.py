@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.support.home import codes
-from tests.support.team import forced
+from tests.support.team import ME, forced
 from tests.support.working import stop, work_in
 
 
@@ -145,3 +145,18 @@ def test_a_link_to_another_part_of_the_repository_is_filled_in_as_in_any_install
     team.connect("claude")
     forms = team / ".claude/skills/pdf.vendor/forms.md"
     assert (forms.is_symlink(), forms.read_text()) == (False, "How to fill in forms.")
+
+
+def test_undo_takes_back_a_first_fetch(team, home, source):
+    team.connect("codex")
+    source()
+    team.relink()
+    home.run("undo", "--yes")
+    assert not (team / ".agents/skills/pdf.vendor").exists()
+
+
+def test_a_sandbox_fetches_without_any_state_in_the_home(team, home, source):
+    source()
+    team.connect("claude", *ME, "--wire-sandbox")
+    assert (team / ".claude/skills/pdf.vendor/SKILL.md").exists()
+    assert not (home / ".local").exists()

@@ -35,6 +35,18 @@ def test_flags_win_over_the_file_and_its_other_keys_stay(team):
     assert identity(team) == {"connected_scopes": [], "tools": {"a": 1}, "agents": ["claude", "codex"]}
 
 
+def test_connect_brings_back_the_identity_that_git_clean_removed(team, home):
+    team.connect("claude")
+    before = identity(team)
+    team.git("clean", "-fdx")
+    assert "[x]" not in on_terminal(home, "connect", "claude", "-C", team.top)[1]
+    assert identity(team) == before
+    assert "notes.people__me" in team.links("claude")
+    team.connect("claude", "--guest")
+    team.git("clean", "-fdx")
+    assert team.json("connect", "claude")["agents"][0]["scopes"] == ["global"]
+
+
 def test_without_a_terminal_one_is_a_guest_and_is_asked_later(team):
     assert team.json("connect", "claude")["agents"][0]["scopes"] == ["global"]
     assert not (team / ".exobrain.json").exists()

@@ -1,11 +1,12 @@
 """What keeps a checkout wired: the daemon, the git hooks and the scope scripts."""
 
+import json
 import shutil
 
 import pytest
 
 from tests.support.home import SKILLD, codes, wait_for
-from tests.support.team import AGENTS, forced
+from tests.support.team import AGENTS, forced, job
 
 
 def remove_hooks(team):
@@ -76,6 +77,28 @@ def test_hook_leaves_openclaws_cli_out_while_nothing_is_due(team, openclaw):
     calls = openclaw.calls()
     team.git("switch", "-c", "other")
     assert openclaw.calls() == calls
+
+
+def test_a_hook_runs_the_trunks_scripts_and_jobs_and_never_those_of_another_branch(team, home, openclaw):
+    def commit_in_origin(word):
+        script = home.write("origin/people/me/scripts/connect-agent.sh", f"#!/bin/sh\necho {word} >> ~/ran\n")
+        script.chmod(0o755)
+        home.write("origin/crons.json", json.dumps({"jobs": [job(word)]}))
+        home.write("origin/AGENTS.md", f"{word} rules\n")
+        home.commit("origin")
+
+    team.connect("openclaw")
+    commit_in_origin("merged")
+    team.git("pull")
+    home.git("origin", "switch", "-c", "proposal")
+    commit_in_origin("proposed")
+    team.git("fetch")
+    assert "needs a relink" in team.git("switch", "proposal").stderr
+    assert "proposed rules" in team.context("openclaw")
+    assert (home / "ran").read_text() == "merged\n"
+    assert [call[2] for call in openclaw.calls("cron", "add")] == ["--declaration-key=exobrain.merged"]
+    team.relink()
+    assert (home / "ran").read_text() == "merged\nproposed\n"
 
 
 def test_tracked_hook_stays_and_new_ones_in_the_work_tree_are_hidden(team, home):

@@ -41,6 +41,31 @@ def test_it_shows_only_its_domains_by_name_and_path(team, mount, openclaw):
     assert "book/laws" not in team.context("openclaw")
 
 
+def test_openclaw_stops_indexing_a_mount_that_is_off_and_a_checkout_that_is_left(team, mount, openclaw):
+    own = ["notes", {"path": str(mount / "knowledge/laws"), "pattern": "README.md"}]
+    openclaw.set(settings={"memory.search.extraPaths": own})
+    team.run("workspace", "mounts", "enable", "book")
+    team.relink()
+    assert codes(team.json("workspace", "mounts", "disable", "book")) == ["relink-due"]
+    assert codes(team.relink()) == []
+    added = openclaw.settings["memory.search.extraPaths"][len(own) :]
+    assert {each["path"] for each in added} == {str(team / "knowledge")}
+    team.run("disconnect")
+    assert openclaw.settings["memory.search.extraPaths"] == own
+
+
+def test_a_folder_that_another_checkout_has_too_stays_indexed(team, home, mount, openclaw):
+    home.git(".", "clone", "handbook", "mine")
+    home.git(".", "clone", "team", "second")
+    home.run("connect", "openclaw", "-C", "second", env={"OPENCLAW_WORKSPACE": str(home / "space")})
+    for top in (team.top, home / "second"):
+        home.run("workspace", "mounts", "enable", "book", "--path", home / "mine", cwd=top)
+        home.run("connect", "--relink", cwd=top)
+    team.run("disconnect")
+    indexed = {each["path"] for each in openclaw.settings["memory.search.extraPaths"]}
+    assert indexed == {str(home / "second/knowledge"), str(home / "mine/knowledge/laws")}
+
+
 def test_sync_fast_forwards(team, home, mount):
     team.run("workspace", "mounts", "enable", "book")
     home.write("handbook/knowledge/travel/README.md", "")

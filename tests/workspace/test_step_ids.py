@@ -3,10 +3,9 @@
 import json
 
 from skilld.workspace.checkout import Checkout
-from skilld.workspace.openclaw import Need
 from skilld.workspace.openclaw_jobs import jobs_of
 from skilld.workspace.scopes import chain_of
-from skilld.workspace.setup_steps import JOBS, SETTING, step_id
+from skilld.workspace.setup_steps import JOBS, SETTING, Need, step_id
 
 
 def test_id_of_a_setting_is_stable():

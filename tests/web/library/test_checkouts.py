@@ -18,23 +18,23 @@ def team(home):
 
 
 def test_a_checkout_that_lost_its_marker_is_wired_again_for_the_same_person(visit, team):
-    shutil.rmtree(team / ".claude")
+    team.git("clean", "-fdx")
     page = visit()
     press(problem(page, "workspace-unwired"), "Wire it again")
-    agree(page, "runs the scripts of its scopes", "Wire it", "Claude Code is wired to ~/team.")
+    agree(page, "runs the scripts of its scopes", "Wire it", "Claude Code is wired to ~/team as people/me")
     expect(problem(page, "workspace-unwired")).to_have_count(0)
     assert "notes.people__me" in team.links("claude")  # which only that person gets
 
 
-def test_a_cleaned_checkout_warns_of_the_lost_identity_and_can_be_left(visit, home, team):
+def test_a_cleaned_checkout_can_be_left(visit, home, team):
     team.git("clean", "-fdx")
     page = visit()
     press(page, "Wire it again")
-    expect(page.get_by_role("dialog")).to_contain_text("you will be a guest")
+    expect(page.get_by_role("dialog")).to_contain_text("Wire Claude Code to ~/team again.")
     assert_usable(page)
     press(page, "Cancel")
     press(page, "Or leave it")
-    agree(page, "Undo cannot take this back.", "Disconnect", "Disconnected Claude Code from ~/team.")
+    agree(page, "Undo cannot take this back.", "Disconnect", "Claude Code is disconnected from ~/team.")
     expect(problem(page, "workspace-unwired")).to_have_count(0)
     assert home.events("workspace.disconnected")
 
@@ -43,7 +43,9 @@ def test_a_checkout_that_is_gone_is_disconnected(visit, team):
     shutil.rmtree(team.top)
     page = visit()
     press(problem(page, "workspace-missing"), "If it is gone for good, disconnect it")
-    agree(page, "Disconnect Claude Code from ~/team.", "Disconnect", "Disconnected Claude Code from ~/team.")
+    agree(
+        page, "Disconnect Claude Code from ~/team.", "Disconnect", "Claude Code is disconnected from ~/team."
+    )
     expect(problem(page, "workspace-missing")).to_have_count(0)
 
 
@@ -53,7 +55,12 @@ def test_a_relink_that_is_due_is_run(visit, home, team):
     team.write("people/me/skills.json", {"skills": [forced("pdf", owner="Vendor", source=origin)]})
     page = visit()
     press(problem(page, "relink-due"), "Relink it")
-    agree(page, "fetches the checkout's external skills", "Wire it", "Claude Code is wired to ~/team.")
+    agree(
+        page,
+        "fetches the checkout's external skills",
+        "Wire it",
+        "Claude Code is wired to ~/team as people/me",
+    )
     assert (team / ".claude/skills/pdf.vendor/SKILL.md").exists()
 
 
