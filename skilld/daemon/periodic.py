@@ -102,9 +102,9 @@ def _history_schedule(survey: Survey, store: Store) -> Schedule | None:
 
 
 def _index_schedule(survey: Survey) -> Schedule | None:
-    """Update the index ahead of the prompt hook, which would otherwise have to wait for that."""
+    """Update the index ahead of the prompt hook and of an agent's search, which would have to wait for it."""
     inputs = survey.inputs
-    if not inputs.machine.suggesting:
+    if not (inputs.machine.suggesting or inputs.policy.on_demand):
         return None
     subject = survey.readings, inputs.config, inputs.policy, inputs.machine
     return Schedule(interval=3600, timeout=600, subject=subject, delay=1, burst=3, gap=20)

@@ -59,8 +59,7 @@ def _hint(index: str, config: str, agent: str, event: dict[str, str]) -> str:
 
 
 def _look_up(index: str, prompt: str, agent: str, folder: str) -> tuple[list[Offer], bool]:
-    address = re.sub("[%?#]", lambda mark: f"%{ord(mark[0]):x}", index)
-    with closing(sqlite3.connect(f"file:{address}?mode=ro", uri=True, timeout=0.2)) as db:
+    with closing(offers.open_to_read(index)) as db:
         if db.execute("PRAGMA user_version").fetchone() != (offers.VERSION,):
             raise OutOfDateError
         _require_unchanged(offers.fact(db, "inputs"))

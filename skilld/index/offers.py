@@ -6,6 +6,7 @@ The table `skills` has a row for each text that is ranked, and `facts` has what 
 
 import json
 import os
+import re
 import sqlite3
 from collections import namedtuple
 from collections.abc import Collection, Iterator
@@ -26,6 +27,11 @@ _DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 Offer = namedtuple("Offer", "name description path word")
 # Where a skill is offered: `inside` its `projects`, which are real paths, and `outside`. Each may be None.
 Reach = namedtuple("Reach", "inside projects outside not_for")
+
+
+def open_to_read(path: str) -> sqlite3.Connection:
+    address = re.sub("[%?#]", lambda mark: f"%{ord(mark[0]):x}", path)
+    return sqlite3.connect(f"file:{address}?mode=ro", uri=True, timeout=0.2)
 
 
 def is_damage(failure: sqlite3.Error) -> bool:

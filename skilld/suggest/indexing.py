@@ -34,7 +34,11 @@ def with_index(library: Library, store: Store, use: Callable[[sqlite3.Connection
     """Call `use` with a current index, and keep none of its changes. Without a usable file, use memory."""
     with suppress(sqlite3.Error, OSError):  # an agent's sandbox may allow no writing
         return with_stored_index(library, store, use)
-    return _use(":memory:", library, store, use)
+    with suppress(sqlite3.Error), closing(offers.open_to_read(library.inputs.places.skill_index)) as stored:
+        stored.execute("SELECT 1 FROM facts")  # it raises for a locked file, for which a backup would wait
+        stored.backup(copy := _connect(":memory:"))
+        return _use(copy, library, store, use)
+    return _use(_connect(":memory:"), library, store, use)
 
 
 def with_stored_index(library: Library, store: Store, use: Callable[[sqlite3.Connection], T]) -> T:
@@ -42,12 +46,12 @@ def with_stored_index(library: Library, store: Store, use: Callable[[sqlite3.Con
     if refusal := library.inputs.other_homes.refusal(path, os.path.realpath(path)):
         raise PermissionError(refusal.problem.message)
     try:
-        return _use(_private_file(path), library, store, use)
+        return _use(_connect(_private_file(path)), library, store, use)
     except sqlite3.DatabaseError as failure:
         if not offers.is_damage(failure):
             raise
     discard(path)
-    return _use(_private_file(path), library, store, use)
+    return _use(_connect(_private_file(path)), library, store, use)
 
 
 def discard(path: str) -> None:
@@ -63,8 +67,12 @@ def _private_file(path: str) -> str:
     return path
 
 
-def _use(path: str, library: Library, store: Store, use: Callable[[sqlite3.Connection], T]) -> T:
-    with closing(sqlite3.connect(path, timeout=10, isolation_level=None)) as db:
+def _connect(path: str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=30, isolation_level=None)
+
+
+def _use(db: sqlite3.Connection, library: Library, store: Store, use: Callable[[sqlite3.Connection], T]) -> T:
+    with closing(db):
         db.execute("BEGIN IMMEDIATE")
         if db.execute("PRAGMA user_version").fetchone() != (offers.VERSION,):
             _create(db)

@@ -114,6 +114,9 @@ def test_search_follows_edits_and_needs_no_usable_cache(skills):
     skills.write(".cache/skilld/index.db", "damaged" * 999)
     assert found("creme") == ["recipes"]
     assert (skills / ".cache/skilld/index.db").read_bytes().startswith(b"SQLite")
+    (skills / ".cache/skilld/index.db").chmod(0o400)
+    skills.skill("lib/bees", description="Keep bees.")
+    assert skills.json("search", "bees", unprivileged=True)["results"][0]["name"] == "bees"
     (skills / ".cache/skilld").rename(skills / "away")
     skills.write(".cache/skilld", "a file")
     assert found("creme") == ["recipes"]
