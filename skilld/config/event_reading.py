@@ -165,16 +165,18 @@ _WORDING = {
 }
 
 
-def describe(record: Record) -> str:
-    """Return the event's name and details as one line that is safe to print."""
+def details(record: Record) -> str:
+    """Return what the event is about, as one line that is safe to print."""
     fields = {key: tilde(str(value)) for key, value in record.items() if key not in _COMMON_FIELDS}
     try:
-        detail = _WORDING[record["event"]].format_map(fields)
+        return printable(_WORDING[record["event"]].format_map(fields))
     except KeyError:  # the event has no wording of its own, or lacks a field
-        detail = " ".join(f"{key}={value}" for key, value in fields.items())
-    if record.get("drift"):
-        detail = f"DRIFT {detail}"
-    return printable(f"{record['event']:<15} {detail}".rstrip())
+        return printable(" ".join(f"{key}={value}" for key, value in fields.items()))
+
+
+def describe(record: Record) -> str:
+    """Return the event's name and details as one line that is safe to print."""
+    return f"{printable(record['event']):<15} {'DRIFT ' if record.get('drift') else ''}{details(record)}".rstrip()
 
 
 def dated(record: Record) -> str:

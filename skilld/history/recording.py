@@ -1,6 +1,7 @@
 """Opens the history under its lock, records the roots in it, and reports what goes wrong with it."""
 
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -255,7 +256,9 @@ def _message(versions: Sequence[SkillVersion], gains: Sequence[UnagreedGain]) ->
         places = [f"{gain.path}:{gain.line}" for gain in gains if gain.kind is kind]
         facts.append(f"{GRAVE_FACTS[kind]} ({kind}, at {some_of(list(dict.fromkeys(places)))})")
     cause = next((each.cause for each in versions if each.id == first.version), None)
-    by_cause = f" by {' '.join(cause.replace(':', ' ').split()[:2])}" if cause else ""
+    # A command of skilld's stays whole. git's reflog goes on with arguments, which may hold an address.
+    of_git = re.match(r"git [\w-]+", cause or "")
+    by_cause = f" by {of_git[0] if of_git else cause}" if cause else ""
     change = f"came{by_cause}, and" if first.earlier is None else f"was changed{by_cause}, and now"
     return f"{last.root}/{last.name} {change} {join_words(facts)}."
 

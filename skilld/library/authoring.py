@@ -17,7 +17,7 @@ from skilld.checks.discovery.traits import LEGAL_NAME, MOST_NAME
 from skilld.journal.steps import Step, replacing
 from skilld.operations.drafts import lint_draft, screened
 from skilld.operations.operation import LibraryContext, Operation, combine, text_part
-from skilld.skills import SKILL_FILE, Source, State
+from skilld.skills import SKILL_FILE, Source
 from skilld.skills.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.skills.losses import Loss
 from skilld.skills.sources import effective_or_first
@@ -67,8 +67,7 @@ def check_new_name(context: LibraryContext, name: str) -> None:
 
 
 def add(context: LibraryContext, name: str, content: bytes) -> Operation:
-    """Propose a new skill, with this content as its SKILL.md."""
-    check_new_name(context, name)
+    """Propose a new skill, with this content as its SKILL.md. Its name has been checked."""
     if fault := _fault_in_new_skill(content, name):
         remedy = f"Begin the file with four lines:  ---  name: {name}  description: What it is for.  ---"
         raise SkilldError("bad-frontmatter", name, f"{name} was not added, as {fault}.", remedy)
@@ -121,13 +120,9 @@ def original(context: LibraryContext, name: str, root: str | None = None) -> Ori
         entry for entry in context.called(name) if root in (None, entry.source.root.name, entry.source.path)
     ]
     if not entries:
-        raise SkilldError(
-            "unknown-skill",
-            name,
-            f"Root {root} has no skill called {name}.",
-            Remedy("See", Why(exactly(name))),
-        )
-    source = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), entries[0].source)
+        remedy = Remedy("See", Why(exactly(name)))
+        raise SkilldError("unknown-skill", name, f"Root {root} has no skill called {name}.", remedy)
+    source = effective_or_first(entries)
     digest = digest_at(real_path(source.file))  # first, so that a change in between is noticed
     return Original(source, read_file(source.file), digest)
 

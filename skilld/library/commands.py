@@ -1,12 +1,12 @@
 """The library commands that change skills: their flags, which become a request."""
 
 import argparse
+from functools import partial
 
 from skilld.base.problems import InputError, Remedy
 from skilld.base.requests import (
     Add,
     Adopt,
-    Command,
     Delete,
     Edit,
     Install,
@@ -18,15 +18,18 @@ from skilld.base.requests import (
     exactly,
 )
 from skilld.library.auto_adoption import adopt_quiet_skills
-from skilld.library.fetching.choosing import Location, locate
-from skilld.library.fetching.fetcher import Fetcher
+from skilld.library.fetching.choosing import offers_at
 from skilld.library.gathering import add_file, offer_json, print_offers
-from skilld.library.proposing import open_context
-from skilld.library.terminal import Onlooker, add_conflict_flags, add_timeout, run_request
+from skilld.library.proposing import LibraryRequest, open_context
+from skilld.library.terminal import Onlooker, add_conflict_flags, add_timeout, run_request, usage_error
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_project, add_selectors, moment, open_store, request_of
 from skilld.terminal.proposals import add_destination, add_yes_and_json
 from skilld.terminal.several import run_for_each
+
+
+def _run(kind: type[LibraryRequest], arguments: argparse.Namespace) -> int:
+    return run_request(arguments, request_of(kind, arguments))
 
 
 def _configure_add(parser: argparse.ArgumentParser) -> None:
@@ -36,16 +39,12 @@ def _configure_add(parser: argparse.ArgumentParser) -> None:
     add_yes_and_json(parser)
 
 
-def _run_add(arguments: argparse.Namespace) -> int:
-    return run_request(arguments, request_of(Add, arguments))
-
-
 ADD_COMMAND = Subcommand(
     description="Add a skill to the managed root, from a template in $EDITOR, a file or standard input.",
     example="""skilld add code-review
 skilld add code-review --file draft.md --yes""",
     configure=_configure_add,
-    run=_run_add,
+    run=partial(_run, Add),
 )
 
 
@@ -57,10 +56,6 @@ def _configure_edit(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_edit(arguments: argparse.Namespace) -> int:
-    return run_for_each(arguments, _run_one)
-
-
-def _run_one(arguments: argparse.Namespace) -> int:
     return run_request(arguments, request_of(Edit, arguments, names=exactly(arguments.name)))
 
 
@@ -70,7 +65,7 @@ In a shared root, a change that brings in a leak is refused.""",
     example="""skilld edit deploy
 skilld edit deploy --file draft.md""",
     configure=_configure_edit,
-    run=_run_edit,
+    run=partial(run_for_each, run_one=_run_edit),
 )
 
 
@@ -80,15 +75,11 @@ def _configure_delete(parser: argparse.ArgumentParser) -> None:
     add_yes_and_json(parser)
 
 
-def _run_delete(arguments: argparse.Namespace) -> int:
-    return run_request(arguments, request_of(Delete, arguments))
-
-
 DELETE_COMMAND = Subcommand(
     description="Move skills from the managed root to the trash. For any other skill, use `disable`.",
     example="skilld delete deploy",
     configure=_configure_delete,
-    run=_run_delete,
+    run=partial(_run, Delete),
 )
 
 
@@ -114,7 +105,7 @@ def _run_adopt(arguments: argparse.Namespace) -> int:
     if bool(arguments.name) == arguments.all or (arguments.chosen and len(arguments.name) != 1):
         message = "adopt takes either skills or --all, and --from goes with one skill."
         raise InputError("usage", "adopt", message, Remedy("See what was found", ListSkills()))
-    return run_request(arguments, request_of(Adopt, arguments))
+    return _run(Adopt, arguments)
 
 
 ADOPT_COMMAND = Subcommand(
@@ -143,7 +134,7 @@ def _run_resolve(arguments: argparse.Namespace) -> int:
     if bool(arguments.name) == arguments.all or has_bad_from:
         message = "resolve takes either skills or --all, and --from goes with one skill whose copy is kept."
         raise InputError("usage", "resolve", message, Remedy("See the copies", ListSkills()))
-    return run_request(arguments, request_of(Resolve, arguments))
+    return _run(Resolve, arguments)
 
 
 RESOLVE_COMMAND = Subcommand(
@@ -163,16 +154,12 @@ def _configure_move(parser: argparse.ArgumentParser) -> None:
     add_yes_and_json(parser)
 
 
-def _run_move(arguments: argparse.Namespace) -> int:
-    return run_request(arguments, request_of(Move, arguments))
-
-
 MOVE_COMMAND = Subcommand(
     description="""Move skills to another root. Their links and their history follow.
 A skill with a leak is not moved into a shared root.""",
     example="skilld move review --root team",
     configure=_configure_move,
-    run=_run_move,
+    run=partial(_run, Move),
 )
 
 
@@ -191,20 +178,13 @@ def _configure_restore(parser: argparse.ArgumentParser) -> None:
 def _run_restore(arguments: argparse.Namespace) -> int:
     has_version = len(arguments.name) == 2 and arguments.name[1].isdecimal()
     arguments.version = int(arguments.name.pop()) if has_version else None
-    _check_usage(arguments)
-    return run_request(arguments, request_of(Restore, arguments))
-
-
-def _check_usage(arguments: argparse.Namespace) -> None:
     if arguments.lost and (arguments.name or arguments.at is not None):
-        message = "--lost takes neither a name nor --at."
-    elif not arguments.lost and not arguments.name:
-        message = "Name a skill, or give --lost."
-    elif arguments.version is not None and arguments.at is not None:
-        message = "Give either a version or --at, and not both."
-    else:
-        return
-    raise InputError("usage", "restore", message, Remedy("See", Command("restore --help")))
+        raise usage_error("restore", "--lost takes neither a name nor --at.")
+    if not (arguments.lost or arguments.name):
+        raise usage_error("restore", "Name a skill, or give --lost.")
+    if has_version and arguments.at is not None:
+        raise usage_error("restore", "Give either a version or --at, and not both.")
+    return _run(Restore, arguments)
 
 
 RESTORE_COMMAND = Subcommand(
@@ -250,31 +230,19 @@ def _run_install(arguments: argparse.Namespace) -> int:
     needs_source = names or arguments.ref or arguments.path or arguments.list
     has_source = arguments.source is not None
     if (names and (arguments.all or arguments.list)) or (arguments.winner if has_source else needs_source):
-        raise InputError(
-            "usage",
-            "install",
-            "Those arguments do not go together.",
-            Remedy("See", Command("install --help")),
-        )
+        raise usage_error("install", "Those arguments do not go together.")
     request = request_of(Install, arguments, names=names)
     if not arguments.list:
         return run_request(arguments, request)
     with open_context(open_store(arguments), Onlooker(arguments), request) as context:
-        _list(
-            arguments, context.fetcher, locate(context.fetcher, arguments.source, request.ref, request.path)
-        )
-    return 0
-
-
-def _list(arguments: argparse.Namespace, fetcher: Fetcher, location: Location) -> None:
-    offers = fetcher.browse(location.origin)
-    offers = [offer for offer in offers if location.skill is None or offer.is_called(location.skill)]
+        _, offers = offers_at(context.fetcher, arguments.source, request.ref, request.path)
     if arguments.json:
         output.json({"skills": [offer_json(offer) for offer in offers]})
     elif offers:
         print_offers(offers)
     else:
         output.line("It offers no skills.")
+    return 0
 
 
 INSTALL_COMMAND = Subcommand(
@@ -312,17 +280,9 @@ def _configure_update(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_update(arguments: argparse.Namespace) -> int:
-    changes_pin = arguments.pin or arguments.unpin
-    if changes_pin and not arguments.name:
-        raise InputError(
-            "usage",
-            "update",
-            "--pin and --unpin need a skill.",
-            Remedy("Name it", Update(("NAME",), pin=True)),
-        )
-    if changes_pin and arguments.safe:
-        raise InputError("usage", "update", "--safe cannot go with --pin or --unpin.", "Give one of them.")
-    return run_request(arguments, request_of(Update, arguments))
+    if (arguments.pin or arguments.unpin) and (arguments.safe or not arguments.name):
+        raise usage_error("update", "--pin and --unpin need a skill, and do not go with --safe.")
+    return _run(Update, arguments)
 
 
 UPDATE_COMMAND = Subcommand(

@@ -214,14 +214,9 @@ def _configure_export(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_export(arguments: argparse.Namespace) -> int:
-    if arguments.to == "":
-        raise InputError(
-            "usage", "export", "--to needs the name of a folder.", Remedy("See", Command("export --help"))
-        )
-    if not (arguments.zip or arguments.to):
-        raise InputError(
-            "usage", "export", "export needs --zip or --to DIR.", Remedy("See", Command("export --help"))
-        )
+    if arguments.to == "" or not (arguments.zip or arguments.to):
+        message = "export needs --zip, or --to with the name of a folder."
+        raise InputError("usage", "export", message, Remedy("See", Command("export --help")))
     folder = absolute(arguments.to or ".")
     result = export(survey_any_config(arguments), arguments.name, folder, as_zip=arguments.zip)
     problems = in_order(result.problems)

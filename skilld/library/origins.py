@@ -135,9 +135,8 @@ def _unverified(origin: Origin, folder: str, recorded_id: str) -> LockFileEntry:
 
 def folder_id(top: str, files: Mapping[str, os.stat_result]) -> str:
     """Return the tree id of a folder that has these files and links, which are given by relative paths."""
-    rows: dict[str, dict[bytes, bytes]] = defaultdict(
-        dict
-    )  # by folder, and then by the key that git sorts by
+    # By folder, and then by the key that git sorts by.
+    rows: dict[str, dict[bytes, bytes]] = defaultdict(dict)
     for path, status in files.items():
         folder, name = os.path.split(path)
         rows[folder][os.fsencode(name)] = _file_row(f"{top}/{path}", status)

@@ -1,7 +1,7 @@
 """Turns a request into an operation. The CLI and the page both come here, and differ only in their `User`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -28,10 +28,11 @@ from skilld.library.fetching.address import RememberedAddresses
 from skilld.library.fetching.choosing import choose, locate
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.library.fetching.offers import Offer
+from skilld.library.fetching.web import Meter
 from skilld.library.forecast import with_forecast
 from skilld.library.merging import Side
 from skilld.library.project import as_project, for_project, install_own_skills, means_own_skills, open_project
-from skilld.library.restore import restore, restore_lost
+from skilld.library.restore import restore
 from skilld.library.update_plan import Updater, hold_back_if_gaining
 from skilld.library.updating import SkillUpdate
 from skilld.library.upstream import remember, remember_offers, remember_shared
@@ -62,10 +63,7 @@ class User(adoption.Chooser):
     wants_diff = False  # of the updates
     seen_digest: str | None = None  # of the SKILL.md, if the user began to edit it before this request
     how_to_merge = ""  # a sentence on settling a conflict by hand
-
-    def meter(self, what: str) -> AbstractContextManager[Callable[[int, int | None], None]]:
-        """Show how far a transfer has come."""
-        return nullcontext(lambda *_: None)
+    meter: Meter | None = None  # shows how far a transfer has come
 
     def text(self, start: bytes, request: Add | Edit) -> bytes:
         """Return the new SKILL.md, which begins as `start`."""
@@ -144,10 +142,8 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
             return adoption.adopt_selected(library, request, context.user)
         case Resolve():
             return resolving.resolve_selected(library, request, context.user)
-        case Restore() if request.lost:
-            return restore_lost(store, library)
         case Restore():
-            return restore(store, library, request.names, request.version, request.at)
+            return restore(store, library, request)
         case Install():
             return _install(request, context)
         case Update():

@@ -1,11 +1,11 @@
 """`restore`: chooses a version of a skill in the history, and proposes to bring it back."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from skilld.base.clock import ago
 from skilld.base.paths import tilde
-from skilld.base.problems import Remedy, SkilldError
+from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.requests import Delete, Restore, ShowHistory, exactly
 from skilld.history.database import History
 from skilld.history.folders import FolderLister
@@ -15,6 +15,7 @@ from skilld.history.versions import by_skill, still_called, whole_versions
 from skilld.library.restoring import destination_of, propose_restore
 from skilld.library.versions import select_recorded, versions_of
 from skilld.links.store import Store
+from skilld.links.survey import Library
 from skilld.operations.batches import propose_for_each
 from skilld.operations.operation import (
     LibraryContext,
@@ -30,62 +31,64 @@ from skilld.skills import State
 from skilld.skills.losses import Loss
 
 
-@contextmanager
-def _present_history(store: Store, context: LibraryContext) -> Iterator[History]:
-    """Yield the history, once it has the skills as they are now."""
-    record_history(store, context.library)
-    with open_history(store, context.library) as history:
-        yield history
+def restore(store: Store, context: LibraryContext, request: Restore) -> Operation:
+    """Propose to restore each selected skill, or every lost one that is not dismissed."""
+    library = context.library
+    if request.lost and not library.open_losses:
+        return text_part("Each lost skill is dismissed." if library.losses else "No skill is lost.")
+    record_history(store, library)  # so that it has the skills as they are now
+    with open_history(store, library) as history:
+        propose = partial(_restore_one, context, history, FolderLister(library), request)
+        if request.lost:
+            skills = sorted(by_skill(history.versions()), key=lambda versions: versions[-1].id)
+            at_path = {versions[-1].path: versions for versions in skills}
+            parts = [
+                _restore_loss(library, loss, at_path.get(loss.path), propose) for loss in library.open_losses
+            ]
+            return combine("restore --lost", parts)
+        selection = select_recorded(history, library, request.names)
+
+        def restore_selected(skill: Selected) -> Operation:
+            skills = versions_of(history, library, [skill.label])
+            # A root can have several skills of one name.
+            skills = [each for each in skills if each[-1].path == skill.path] or skills
+            part = propose(skill.label, skills, len(selection.skills))
+            return part._replace(command=journal_command("restore", [skill.label]))
+
+        return propose_for_each("restore", selection, restore_selected)
 
 
-def restore(
-    store: Store, context: LibraryContext, selectors: Sequence[str], version_id: int | None, at: float | None
+def _restore_loss(
+    library: Library, loss: Loss, versions: Sequence[SkillVersion] | None, propose: Callable[..., Operation]
 ) -> Operation:
-    """Propose to restore each selected skill to the version with this id, or to its state at this time.
-
-    With neither, it is the last whole version that differs from what is there now.
-    """
-    with _present_history(store, context) as history:
-        selection = select_recorded(history, context.library, selectors)
-        lister = FolderLister(context.library)
-
-        def restore_one(skill: Selected) -> Operation:
-            name = skill.label
-            skills = versions_of(history, context.library, [name])
-            if skill.source:  # a root can have several skills of one name
-                skills = [each for each in skills if each[-1].path == skill.source.path] or skills
-            if version_id is None:
-                part = _restore_likeliest(context, history, lister, name, skills, at, len(selection.skills))
-            else:
-                versions, version = _find_version(skills, name, version_id)
-                destination = destination_of(context, history, lister, versions[-1])
-                part = propose_restore(context, history, version, destination)
-            return combine(journal_command("restore", [name]), [part])
-
-        return propose_for_each("restore", selection, restore_one)
+    if not versions:
+        accept = Remedy("To accept the loss", Delete(library.selecting_loss(loss)))
+        return skipped_part(loss.name, Remedy(f"The history has no version of {tilde(loss.path)}.", accept))
+    part = attempt(partial(propose, loss.name, [versions], len(library.losses)))
+    return failed_part(loss.name, part) if isinstance(part, SkilldError) else part
 
 
-def _find_version(
-    skills: Sequence[Sequence[SkillVersion]], name: str, version_id: int
-) -> tuple[Sequence[SkillVersion], SkillVersion]:
-    for versions in skills:
-        for version in versions:
-            if version.id == version_id:
-                return versions, version
-    remedy = Remedy("See its versions", ShowHistory(exactly(name)))
-    raise SkilldError("unknown-version", name, f"{name} has no version {version_id}.", remedy)
-
-
-def _restore_likeliest(
+def _restore_one(
     context: LibraryContext,
     history: History,
     lister: FolderLister,
+    request: Restore,
     name: str,
     skills: Sequence[Sequence[SkillVersion]],
-    at: float | None,
     one_of: int,
 ) -> Operation:
-    """Propose a version of the likeliest skill of this name that has one to go back to."""
+    """Propose the version with the request's id, or that of its time, of one of the skills with this name.
+
+    With neither, it is the likeliest skill's last whole version that differs from what is there now.
+    """
+    at, see_all = request.at, ShowHistory(exactly(name))
+    if request.version is not None:
+        for versions in skills:
+            if version := next((each for each in versions if each.id == request.version), None):
+                destination = destination_of(context, history, lister, versions[-1])
+                return propose_restore(context, history, version, destination)
+        message = f"{name} has no version {request.version}."
+        raise SkilldError("unknown-version", name, message, Remedy("See its versions", see_all))
     for versions in _likeliest_first(context, name, skills):
         destination = destination_of(context, history, lister, versions[-1])
         for version in whole_versions(history, versions):
@@ -106,10 +109,7 @@ def _restore_likeliest(
         first = min(versions[0].at for versions in skills)
         message = f"The history has no whole version of {name} from that time. Its first is of {ago(first)}."
     raise SkilldError(
-        "no-version",
-        name,
-        message,
-        Remedy("See them all, and restore one by its number", ShowHistory(exactly(name))),
+        "no-version", name, message, Remedy("See them all, and restore one by its number", see_all)
     )
 
 
@@ -131,29 +131,3 @@ def _likeliest_first(
         return last.path in lost, changed, last.path in effective
 
     return sorted(still_called(skills, name), key=likelihood, reverse=True)
-
-
-def restore_lost(store: Store, context: LibraryContext) -> Operation:
-    """Propose to bring back every lost skill that is not dismissed. One that cannot be is skipped."""
-    losses = context.library.open_losses
-    if not losses:
-        return text_part("Each lost skill is dismissed." if context.library.losses else "No skill is lost.")
-    with _present_history(store, context) as history:
-        lister = FolderLister(context.library)
-        skills = sorted(by_skill(history.versions()), key=lambda versions: versions[-1].id)
-        at_path = {versions[-1].path: versions for versions in skills}
-
-        def restore_one(loss: Loss) -> Operation:
-            if loss.path not in at_path:
-                remedy = Remedy("To accept the loss", Delete(context.library.selecting_loss(loss)))
-                return skipped_part(
-                    loss.name, Remedy(f"The history has no version of {tilde(loss.path)}.", remedy)
-                )
-            try:
-                return _restore_likeliest(
-                    context, history, lister, loss.name, [at_path[loss.path]], None, len(losses)
-                )
-            except SkilldError as refusal:
-                return failed_part(loss.name, refusal)
-
-        return combine("restore --lost", list(map(restore_one, losses)))

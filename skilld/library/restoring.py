@@ -22,11 +22,10 @@ from skilld.history.database import History
 from skilld.history.folders import FolderLister, behind_link, read_folder, with_bare_links, write_folder
 from skilld.history.model import Contents, EntryKind, SkillEntry, SkillVersion
 from skilld.history.versions import diff_lines, diff_side, not_kept
-from skilld.journal.steps import Provenance, Step, refuse_foreign_folders
+from skilld.journal.steps import Provenance, Step, replacing
 from skilld.operations.drafts import screened
 from skilld.operations.operation import LibraryContext, Operation, text_part
 from skilld.skills.lock_file import LockFileEntry
-from skilld.skills.tree import digest_at
 
 _MOST_ADDED_LINES = 200
 
@@ -90,17 +89,8 @@ def destination_of(
         return Destination(path, real)
     listing, _ = lister.list_with_links(real)
     contents, last_contents = read_folder(listing).contents, history.contents(last)
-    return Destination(
-        path=path,
-        real=real,
-        is_skill=present is not None,
-        contents=contents,
-        left_out=listing.left_out,
-        unrecorded=[]
-        if present
-        else [name for name, each in contents.items() if last_contents.get(name) != each],
-        last=last_contents,
-    )
+    unrecorded = [name for name, each in contents.items() if not present and last_contents.get(name) != each]
+    return Destination(path, real, present is not None, contents, listing.left_out, unrecorded, last_contents)
 
 
 def _without(contents: Contents, names: Collection[str]) -> Contents:
@@ -125,9 +115,10 @@ def propose_restore(
     old, new = _without(destination.contents, staying), _without(recorded, staying)
     draft = context.new_folder("skill")
     write_folder(draft, new, history.read)
-    steps, folders = _in_own_folder(
-        context, history, destination.with_bare_links(), with_bare_links(recorded)
-    )
+    own, own_version = destination.with_bare_links(), with_bare_links(recorded)
+    own_staying, own_draft = own.staying(own_version), context.new_folder("skill")
+    write_folder(own_draft, _without(own_version, own_staying), history.read)
+    steps, folders = _steps(context, own, own_draft, own_version, own_staying)
     behind_links = _behind_links(context, destination, recorded, draft)
     steps += behind_links.steps
     notes = [
@@ -173,17 +164,6 @@ def _as_recorded(context: LibraryContext, skill: Destination) -> str:
     return folder
 
 
-def _in_own_folder(
-    context: LibraryContext, history: History, skill: Destination, recorded: Contents
-) -> tuple[tuple[Step, ...], set[str]]:
-    """Return the steps for the skill's folder itself, and the folders in it that stay."""
-    staying = skill.staying(recorded)
-    old, new = _without(skill.contents, staying), _without(recorded, staying)
-    write_folder(draft := context.new_folder("skill"), new, history.read)
-    folders = _folders_that_stay(context, skill, staying)
-    return tuple(_steps(skill, draft, old, new, folders)), folders
-
-
 def _behind_links(context: LibraryContext, skill: Destination, recorded: Contents, draft: str) -> Operation:
     """Return the steps and the notes for what the followed links of a version lead to."""
     lister = FolderLister(context.library)
@@ -206,19 +186,23 @@ def _behind_links(context: LibraryContext, skill: Destination, recorded: Content
         wanted = behind_link(recorded, link)
         staying = place.staying(wanted)
         staying.update(name[len(link) + 1 :] for name in skill.staying(recorded) if within(name, link))
-        if "" in staying:
-            continue
-        old, wanted = _without(place.contents, staying), _without(wanted, staying)
-        if more := _steps(place, f"{draft}/{link}", old, wanted, _folders_that_stay(context, place, staying)):
+        if "" not in staying and (more := _steps(context, place, f"{draft}/{link}", wanted, staying)[0]):
             steps += more
             lines.append(f"  {link} stays a link, and {tilde(real)} is restored.")
     return Operation(command="", steps=tuple(steps), lines=tuple(lines))
 
 
 def _steps(
-    place: Destination, draft: str, old: Contents, new: Contents, folders_that_stay: set[str]
-) -> list[Step]:
-    return [_step(place, draft, name, new) for name in _to_replace("", old, new, folders_that_stay)]
+    context: LibraryContext, place: Destination, draft: str, wanted: Contents, staying: set[str]
+) -> tuple[tuple[Step, ...], set[str]]:
+    """Return the steps that give a place the wanted contents from the draft, and its folders that stay."""
+    old, new = _without(place.contents, staying), _without(wanted, staying)
+    folders, steps = _folders_that_stay(context, place, staying), []
+    for name in _to_replace("", old, new, folders):
+        path, content = trees.join(place.real, name), trees.join(draft, name) if name in new else None
+        step = replacing(path, content) if os.path.lexists(path) else Step(path, None, content)
+        steps.append(step._replace(provenance=Provenance.RETURNING))
+    return tuple(steps), folders
 
 
 def _folders_that_stay(context: LibraryContext, destination: Destination, staying: set[str]) -> set[str]:
@@ -241,15 +225,6 @@ def _to_replace(name: str, old: Contents, new: Contents, folders_that_stay: set[
             yield from _to_replace(child, old, new, folders_that_stay)
     elif below(old) != below(new):
         yield name
-
-
-def _step(destination: Destination, draft: str, name: str, new: Contents) -> Step:
-    place = trees.join(destination.real, name)
-    refuse_foreign_folders(place)
-    expected = digest_at(place) if os.path.lexists(place) else None
-    return Step(
-        place, expected, trees.join(draft, name) if name in new else None, provenance=Provenance.RETURNING
-    )
 
 
 def _differences_that_remain(

@@ -4,15 +4,15 @@ import argparse
 import os
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack
 
 from skilld.base.clock import parse_duration
 from skilld.base.files import read_file
 from skilld.base.lines import Style
 from skilld.base.paths import Places, tilde
-from skilld.base.problems import SkilldError
-from skilld.base.requests import Add, Adopt, Edit, Resolve, Update
+from skilld.base.problems import InputError, Remedy, SkilldError
+from skilld.base.requests import Add, Adopt, Command, Edit, Resolve, Update
 from skilld.base.text import join_words, some_of
 from skilld.checks.capabilities.model import kinds_text
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT
@@ -73,15 +73,17 @@ def print_new(offers: Sequence[Offer]) -> None:
         output.line(f"New in {source}: {some_of(list(dict.fromkeys(names)), 8)}.")
 
 
+def usage_error(command: str, message: str) -> InputError:
+    return InputError("usage", command, message, Remedy("See", Command(f"{command} --help")))
+
+
 class Onlooker(User):
     """A user who sees each transfer's progress, and is asked nothing."""
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.timeout = getattr(arguments, "timeout", self.timeout)
         self.verbose = getattr(arguments, "verbose", False)
-
-    def meter(self, what: str) -> AbstractContextManager[Callable[[int, int | None], None]]:
-        return output.meter(what)
+        self.meter = output.meter
 
 
 class Terminal(Onlooker):

@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from skilld.base.diffs import DiffSide
 from skilld.base.paths import tilde, within_any
 from skilld.base.problems import Remedy, SkilldError, UnknownSkillError
 from skilld.base.requests import Delete, Restore, ShowHistory, Sync, Why, exactly
 from skilld.base.text import did_you_mean
 from skilld.history.database import History
 from skilld.history.health import damaged_files
-from skilld.history.model import Contents, SkillVersion
+from skilld.history.model import SkillVersion
 from skilld.history.recording import open_history
 from skilld.history.versions import (
     EntryChanges,
@@ -93,10 +92,17 @@ def _no_versions_error(library: Library, name: str, known_names: set[str]) -> Sk
 def read_history(store: Store, library: Library, names: Sequence[str], most: int | None) -> HistoryReport:
     """Return the newest versions of the skills with these names, or of all skills."""
     with open_history(store, library) as history:
-        skills = versions_of(history, library, names)
-        places = [(versions, index) for versions in skills for index in range(len(versions))]
-        places.sort(key=lambda place: place[0][place[1]].id, reverse=True)
-        return HistoryReport([_report(history, *place) for place in places[:most]], total=len(places))
+        places = _places(history, library, names)
+        newest = sorted(places, reverse=True)[:most]
+        return HistoryReport([_report(history, *places[each]) for each in newest], total=len(places))
+
+
+def _places(
+    history: History, library: Library, names: Sequence[str]
+) -> dict[int, tuple[list[SkillVersion], int]]:
+    """Return, by each version's id, the versions of its skill and its index in those."""
+    skills = versions_of(history, library, names)
+    return {each.id: (versions, index) for versions in skills for index, each in enumerate(versions)}
 
 
 def _report(history: History, versions: Sequence[SkillVersion], index: int) -> VersionReport:
@@ -116,11 +122,7 @@ def read_diff(
 ) -> tuple[VersionReport, list[str]]:
     """Return a version, by default the newest, and its diff against the one before it."""
     with open_history(store, library) as history:
-        places = {
-            version.id: (versions, index)
-            for versions in versions_of(history, library, names)
-            for index, version in enumerate(versions)
-        }
+        places = _places(history, library, names)
         wanted = max(places, default=0) if version_id is None else version_id
         if wanted not in places:
             name = " or ".join(names)
@@ -128,15 +130,14 @@ def read_diff(
             remedy = Remedy("See the versions", ShowHistory(exactly(*names)))
             raise SkilldError("unknown-version", name or "history", message, remedy)
         report = _report(history, *places[wanted])
-        old = history.contents(report.previous) if report.previous else {}
-        new = history.contents(report.version)
-        old_side, new_side = _side(history, report.previous, old), _side(history, report.version, new)
+        old, new = (
+            history.contents(report.previous) if report.previous else {},
+            history.contents(report.version),
+        )
+        old_label = f"version-{report.previous.id}" if report.previous else "before"
+        old_side = diff_side(old_label, old, lambda name: history.read(old[name]))
+        new_side = diff_side(f"version-{wanted}", new, lambda name: history.read(new[name]))
         return report, diff_lines(old, new, old_side, new_side)
-
-
-def _side(history: History, version: SkillVersion | None, contents: Contents) -> DiffSide:
-    label = f"version-{version.id}" if version else "before"
-    return diff_side(label, contents, lambda name: history.read(contents[name]))
 
 
 def gone_skill_error(store: Store, library: Library, name: str) -> SkilldError | None:
@@ -146,10 +147,8 @@ def gone_skill_error(store: Store, library: Library, name: str) -> SkilldError |
     with suppress(SkilldError), open_history(store, library) as history:
         for versions in reversed(skills_called(history.versions(), name)):
             if (last := versions[-1]).path in library.readings:
-                message, remedy = (
-                    f"{name} is now called {last.name}.",
-                    Remedy("See", Why(exactly(last.name))),
-                )
+                message = f"{name} is now called {last.name}."
+                remedy = Remedy("See", Why(exactly(last.name)))
             else:
                 message = f"{name} is gone. It was at {tilde(last.path)}."
                 remedy = Remedy("Bring it back", Restore(exactly(name)))

@@ -5,7 +5,8 @@ from skilld.agents import title
 from skilld.base.files import stamp_of
 from skilld.base.paths import tilde
 from skilld.base.problems import SkilldError
-from skilld.config.event_reading import LogReader, Query, dated, describe
+from skilld.choices.dismissing import without_mark
+from skilld.config.event_reading import LogReader, Query, dated, details
 from skilld.links.liveness import liveness
 from skilld.links.store import Store
 from skilld.operations.undoing import read_journal
@@ -39,7 +40,7 @@ def state(store: Store, _: Fields) -> dict[str, object]:
     }
     if survey is None:  # there has never been a good config, which one of the problems says
         lists = ("roots", "catalogs", "agents", "models", "sets", "dismissed", "skills")
-        return {**common, **{key: [] for key in lists}, "undo": None, "next_undo": None}
+        return {**common, **{key: [] for key in lists}, "next_undo": None}
     inputs = survey.inputs
     return {
         **common,
@@ -48,20 +49,22 @@ def state(store: Store, _: Fields) -> dict[str, object]:
         "agents": list(map(title, inputs.agents)),
         "models": models(survey, store),
         "sets": sorted(inputs.policy.sets),
-        "dismissed": [each.to_json() for each in sorted(inputs.policy.dismissed)],
+        "dismissed": [
+            {**each.to_json(), "skill": each.name and without_mark(each.name)}
+            for each in sorted(inputs.policy.dismissed)
+        ],
         "skills": cards(survey),
-        **_undo(store),
+        "next_undo": _undo(store),
     }
 
 
-def _undo(store: Store) -> dict[str, object]:
+def _undo(store: Store) -> dict[str, object] | None:
     """Name the operation that Undo takes back, and say whether nothing came after it."""
     try:
         entry, later = journal.next_to_undo(store.places.trash)
-        command = entry.command if entry else None
     except SkilldError:
-        command, later = "unknown", ()  # the button stays, and tells why when it is pressed
-    return {"undo": command, "next_undo": {"label": command, "is_last": not later} if command else None}
+        return {"label": "unknown", "is_last": True}  # the button stays, and tells why when it is pressed
+    return {"label": entry.command, "is_last": not later} if entry else None
 
 
 def _checks(status: Status) -> list[dict[str, object]]:
@@ -97,7 +100,7 @@ def events(store: Store, _: Fields) -> dict[str, object]:
                 "level": each.get("level"),
                 "at": each["timestamp"],
                 "event": each["event"],
-                "detail": describe({**each, "drift": False}).partition(" ")[2].strip(),
+                "detail": details(each),
                 "drift": each.get("drift") is True,
             }
             for each in records

@@ -38,6 +38,14 @@ def locate(fetcher: Fetcher, text: str, ref: str | None = None, path: str | None
     return _decide(fetcher, parse_address(text, ref, path))
 
 
+def offers_at(
+    fetcher: Fetcher, text: str, ref: str | None = None, path: str | None = None
+) -> tuple[Origin, list[Offer]]:
+    """Return a typed source's origin and its offers: all of them, or those of the skill that it names."""
+    origin, skill, _ = locate(fetcher, text, ref, path)
+    return origin, [offer for offer in fetcher.browse(origin) if skill is None or offer.is_called(skill)]
+
+
 def _decide(fetcher: Fetcher, address: Address) -> Location:
     origin = address.origin
 

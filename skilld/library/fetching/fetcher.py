@@ -62,22 +62,17 @@ class NoSuchFolderError(SkilldError):
 
     def __init__(self, origin: Origin) -> None:
         shown = without_credentials(origin.source)
-        super().__init__(
-            "no-such-folder",
-            shown,
-            f"{shown} has no folder {origin.path}.",
-            "Check the path. To name a skill instead, put a space before its name.",
-        )
+        remedy = "Check the path. To name a skill instead, put a space before its name."
+        super().__init__("no-such-folder", shown, f"{shown} has no folder {origin.path}.", remedy)
 
 
 class Fetcher:
     """Fetches sources into the scratch folder for one command, and remembers what it has fetched."""
 
-    def __init__(self, context: LibraryContext, timeout: float, meter: Meter) -> None:
+    def __init__(self, context: LibraryContext, timeout: float, meter: Meter | None) -> None:
         self.context = context
         self._timeout = timeout
-        self._show_progress = meter
-        self._is_showing_progress = False
+        self._free_meter = meter  # None while it shows a bar
         self._web = HttpClient(timeout, self._meter)
         self.addresses = RememberedAddresses(context.places)
         self._remotes: dict[str, Remote] = {}  # by URL
@@ -86,12 +81,12 @@ class Fetcher:
     @contextmanager
     def _meter(self, label: str) -> Iterator[Callable[[int, int | None], None]]:
         """Show a progress bar, unless one is shown already."""
-        is_first, self._is_showing_progress = not self._is_showing_progress, True
+        meter, self._free_meter = self._free_meter, None
         try:
-            with self._show_progress(label) if is_first else nullcontext(lambda *_: None) as show:
+            with meter(label) if meter else nullcontext(lambda *_: None) as show:
                 yield show
         finally:
-            self._is_showing_progress = not is_first
+            self._free_meter = self._free_meter or meter
 
     def side_by_side(self, label: str, jobs: Sequence[Callable[[], T]]) -> list[T | SkilldError]:
         """Run jobs that fetch, several at a time, and return the result or the failure of each."""
@@ -117,17 +112,12 @@ class Fetcher:
         """
         if origin.kind == "supermarket":
             return market_offers(self._web, origin, word)
-        # An archive's download has a bar of its own.
-        with (
-            self._meter(f"Fetching {without_credentials(origin.source)}")
-            if origin.kind == "git"
-            else nullcontext()
-        ):
+        label = f"Fetching {without_credentials(origin.source)}"
+        with self._meter(label) if origin.kind == "git" else nullcontext():  # a download has its own bar
             tree, folder, origin = self.open(origin)
             offers = OfferFinder(tree, origin, folder).offers()
-            by_name = [[each for each in offers if _is_meant(each, name)] for name in names]
-            if by_name and all(by_name):
-                offers = [each for each in offers if any(each in meant for meant in by_name)]
+            if names and all(any(_is_meant(each, name) for each in offers) for name in names):
+                offers = [each for each in offers if any(_is_meant(each, name) for name in names)]
             return describe(tree, offers)
 
     def plugin_skills(self, plugin: Offer) -> list[Offer]:
@@ -159,18 +149,13 @@ class Fetcher:
 
     def take_each(self, origins: Sequence[Origin]) -> list[FetchedSkill | SkilldError]:
         """Take many skills, with one request for the files of each commit, and the sources side by side."""
-        by_upstream: dict[str, list[Origin]] = {}
-        for origin in origins:
-            by_upstream.setdefault(origin.source, []).append(origin)
         taken: dict[Origin, FetchedSkill | SkilldError] = {}
 
-        def take_from_one_upstream(group: list[Origin]) -> None:
-            self.prefetch(group)
+        def take_from(source: str) -> None:
+            self.prefetch(group := [origin for origin in origins if origin.source == source])
             taken.update({origin: attempt(partial(self.take, origin)) for origin in group})
 
-        self.side_by_side(
-            "Fetching", [partial(take_from_one_upstream, each) for each in by_upstream.values()]
-        )
+        self.side_by_side("Fetching", [partial(take_from, each) for each in {one.source for one in origins}])
         return [taken[origin] for origin in origins]
 
     def prefetch(self, origins: Iterable[Origin]) -> None:
@@ -187,8 +172,7 @@ class Fetcher:
 
     def list_files(self, opened: OpenedFolder) -> SkillFiles:
         """List what `take` would write."""
-        label = str(opened.origin._replace(source=without_credentials(opened.origin.source)))
-        return list_skill(opened.tree, opened.folder, label)
+        return list_skill(opened.tree, opened.folder, str(opened.origin))
 
     def open(self, origin: Origin) -> OpenedFolder:
         """Return the folder that an origin names. Raise NoSuchFolderError if the source lacks it."""

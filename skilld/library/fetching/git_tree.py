@@ -31,34 +31,27 @@ class Remote:
         self._url = url
         self._timeout = timeout
         self._lock = threading.RLock()  # two plugins that are fetched side by side may share a repository
-        self._refs: Mapping[str, str] | SkilldError | None = None
+        self._refs: Mapping[str, str] | None = None  # the commit of each ref, by its full name
         self._trees: dict[str | None, GitTree | SkilldError] = {}  # by a ref or a commit
         self._missing: set[str] = set()  # the ids of the files that the fetched commits name and lack
         self._sizes: dict[str, int] = {}
 
-    def refs(self) -> Mapping[str, str]:
-        """Return the commit of each ref by its full name. This transfers no pack."""
+    def commit_of(self, ref: str | None) -> str | None:
+        """Return the commit that a branch or a tag names now, if there is one. This transfers no pack."""
         with self._lock:
             if self._refs is None:
                 self._refs = self._list_refs()
-        if isinstance(self._refs, SkilldError):
-            raise self._refs
-        return self._refs
+        full_names = (f"{prefix}{ref or 'HEAD'}" for prefix in ("", "refs/", "refs/tags/", "refs/heads/"))
+        return next((self._refs[each] for each in full_names if each in self._refs), None)
 
-    def _list_refs(self) -> Mapping[str, str] | SkilldError:
+    def _list_refs(self) -> Mapping[str, str]:
         _refuse_unsafe(self._url, None)
         result = try_git(self._store, *SAFE_SETTINGS, "ls-remote", "--", self._url, timeout=self._timeout)
         if result.code != 0:
-            return fetch_failure(self._url, "the refs", result.failure_text)
+            raise fetch_failure(self._url, "the refs", result.failure_text)
         rows = (line.partition("\t") for line in result.stdout.splitlines())
         # An annotated tag has a second line, with `^{}`, which names its commit.
         return {name.removesuffix("^{}"): commit for commit, _, name in rows}
-
-    def commit_of(self, ref: str | None) -> str | None:
-        """Return the commit that a branch or a tag names now, or None if there is no such ref."""
-        refs, name = self.refs(), ref or "HEAD"
-        full_names = (f"{prefix}{name}" for prefix in ("", "refs/", "refs/tags/", "refs/heads/"))
-        return next((refs[each] for each in full_names if each in refs), None)
 
     def tree(self, ref: str | None) -> "GitTree":
         """Fetch the folders of a ref or a commit, unless that has been tried. Raise if it fails."""
@@ -198,10 +191,8 @@ def _fetch_ref(store: str, url: str, ref: str | None, timeout: float, *options: 
     if result.code and (looks_like_commit(ref) or "shallow" in result.stderr):
         refs = [ref or "HEAD"]
         if ref and looks_like_commit(ref):
-            refs, wanted = (
-                [*_whole_history(store), "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"],
-                ref,
-            )
+            wanted = ref
+            refs = [*_whole_history(store), "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
         result = try_fetch(store, *options, "origin", *refs, timeout=timeout)
     if result.code == 0:
         result = try_git(store, *SAFE_SETTINGS, "rev-parse", "--verify", f"{wanted}^{{commit}}")
@@ -228,17 +219,9 @@ def fetch_failure(url: str, what: str, cause: str) -> SkilldError:
 
 
 def _refuse_unsafe(url: str, ref: str | None) -> None:
-    """Raise unless git will take these as a URL and a ref."""
-    if not _is_safe_for_git(url, ref or "HEAD"):
+    """Raise unless git will take these as a URL and a ref, and not as an option, a helper or a refspec."""
+    is_safe_url = not (re.match(r"-|\w+::|\w+://-", url) or "\0" in url)
+    if not (is_safe_url and re.fullmatch(r"(?![-+])[\w./@+-]+(?<!\.)", ref or "HEAD")):
         shown = without_credentials(url)
-        described = f"{shown} at {ref}" if ref else shown
-        raise SkilldError(
-            "bad-source", shown, f"{described} is not a git URL and ref.", "Check its spelling."
-        )
-
-
-def _is_safe_for_git(url: str, ref: str) -> bool:
-    """Tell whether git will take these as a URL and a ref, and not as an option, a helper or a refspec."""
-    if url.startswith("-") or re.match(r"\w+::|\w+://-", url) or ref.startswith("+") or "\0" in url:
-        return False
-    return bool(re.fullmatch(r"(?!-)[\w./@+-]+(?<!\.)", ref))
+        message = f"{shown}{f' at {ref}' if ref else ''} is not a git URL and ref."
+        raise SkilldError("bad-source", shown, message, "Check its spelling.")

@@ -6,7 +6,7 @@ A skill's path in an origin is its id in the first, and REGISTRY/PACKAGE/SKILL i
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from skilld.agents.settings import items, table
 from skilld.library.fetching.offers import Offer
@@ -18,9 +18,8 @@ _PAGE_SIZE = 100
 _MOST_PAGES = 500
 _ID_FIELDS = ("registry_id", "package_id", "skill_id")
 
-OpenArchive = Callable[
-    [str, str | None], UpstreamTree
-]  # takes a URL, and the SHA-256 that its bytes must have
+# It takes a URL, and the SHA-256 that its bytes must have.
+OpenArchive = Callable[[str, str | None], UpstreamTree]
 
 
 def market_offers(web: HttpClient, origin: Origin, word: str) -> list[Offer]:
@@ -44,7 +43,9 @@ def _listing(web: HttpClient, market: str, word: str) -> Iterator[tuple[str, dic
     seen: set[str] = set()
     search = {"q": word} if word else {}
     for number in range(1, _MOST_PAGES + 1):
-        page = web.json(url, {"page": number, "limit": _PAGE_SIZE, **search})
+        page = web.json(
+            f"{url}?{urlencode({'page': number, 'limit': _PAGE_SIZE, **search}, errors='replace')}"
+        )
         rows, total = page.get("data"), page.get("total")
         if not (isinstance(rows, list) and isinstance(total, int) and all(map(_path_of, rows))):
             raise DownloadError(url, "did not answer as a Supermarket does")

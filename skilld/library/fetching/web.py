@@ -57,14 +57,14 @@ class HttpClient:
         self._meter = meter
         self._certificates: ssl.SSLContext | None = None
 
-    def download(self, url: str, file: IO[bytes], query: dict[str, str | int] | None = None) -> None:
+    def download(self, url: str, file: IO[bytes]) -> None:
         """Write the response's body to the file."""
         # httpx has no limit for a whole request, and none at all for the greeting of a SOCKS proxy.
         result: Future[None] = Future()
 
         def request() -> None:
             try:
-                self._request(url, file, query, show)
+                self._request(url, file, show)
                 result.set_result(None)
             except Exception as failure:
                 result.set_exception(failure)
@@ -75,13 +75,7 @@ class HttpClient:
                 raise DownloadError(url, "timed out")
         result.result()
 
-    def _request(
-        self,
-        url: str,
-        file: IO[bytes],
-        query: dict[str, str | int] | None,
-        show: Callable[[int, int | None], None],
-    ) -> None:
+    def _request(self, url: str, file: IO[bytes], show: Callable[[int, int | None], None]) -> None:
         # These are slow to import, and most commands download nothing.
         import ssl
 
@@ -90,7 +84,6 @@ class HttpClient:
 
         deadline, size = time.monotonic() + self._timeout, 0
         options: dict[str, Any] = {
-            "params": query,
             # Ask for no compression, as one small compressed chunk could expand far past the size limit.
             "headers": {"User-Agent": f"skilld/{skilld.__version__}", "Accept-Encoding": "identity"},
             "timeout": min(self._timeout, _READ_TIMEOUT),
@@ -118,10 +111,10 @@ class HttpClient:
                 url, f"could not be read: {without_credentials(str(failure)).rstrip('.')}"
             ) from failure
 
-    def json(self, url: str, query: dict[str, str | int] | None = None) -> dict[str, Any]:
+    def json(self, url: str) -> dict[str, Any]:
         """Return the JSON object at this URL. Raise if the answer is anything else."""
         buffer = io.BytesIO()
-        self.download(url, buffer, query)
+        self.download(url, buffer)
         try:
             content = json.loads(buffer.getvalue())
         except (ValueError, RecursionError):

@@ -27,12 +27,9 @@ export function Panel({ title, action, children }) {
   </section>`;
 }
 
-// Backticks mark code, as in Markdown.
-export const inlineCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
-
 // Shows the steps of a remedy as text, with each command as code.
 export const Steps = ({ steps }) =>
-  steps.map(({ text, command }) => (command ? html`${text}: <code>${command}</code> ` : inlineCode(`${text} `)));
+  steps.map(({ text, command }) => (command ? html`${text}: <code>${command}</code> ` : `${text} `));
 
 export const Loading = () => html`<p class="quiet loading" role="status">Loading…</p>`;
 

@@ -7,7 +7,7 @@ import { toast } from "../../shared/toast.js";
 import { useLibrary } from "../library.js";
 import { byName, perform } from "../perform.js";
 import { skillAddress } from "../router.js";
-import { inlineCode, useFirst } from "./layout.js";
+import { useFirst } from "./layout.js";
 
 // The requests that only show something, and the tab of a skill's view that has it.
 const TABS = { why: "agents", history: "history" };
@@ -18,7 +18,7 @@ export function Need({ tone, word, text, hint, children }) {
     <p><${Badge} tone=${tone}>${word}<//></p>
     <div class="stack tight">
       <p>${text}</p>
-      ${hint && html`<p class="quiet small-text">${inlineCode(hint)}</p>`}
+      ${hint && html`<p class="quiet small-text">${hint}</p>`}
       <div class="row">${children}</div>
     </div>
   </li>`;

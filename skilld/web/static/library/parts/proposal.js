@@ -5,7 +5,7 @@ import { ask, Dialog } from "../../shared/dialog.js";
 import { html, useState } from "../../shared/preact.js";
 import { plural } from "../wording.js";
 import { Diff } from "./diff.js";
-import { Fold, inlineCode, Steps, Time, useFirst } from "./layout.js";
+import { Fold, Steps, Time, useFirst } from "./layout.js";
 
 // The question, in which * stands for the skills, and the text of its yes.
 const WORDING = {
@@ -44,7 +44,7 @@ function Details({ details }) {
   const [shown, more] = useFirst(details, 12);
   const list = (lines) => html`<ul>${lines.map((line) => html`<li class="mono">${line}</li>`)}</ul>`;
   return html`<ul class="plan-details">
-    ${shown.map(({ text, folded }) => html`<li>${folded.length ? html`<${Fold} summary=${text}>${() => list(folded)}<//>` : inlineCode(text)}</li>`)}
+    ${shown.map(({ text, folded }) => html`<li>${folded.length ? html`<${Fold} summary=${text}>${() => list(folded)}<//>` : text}</li>`)}
   </ul>${more}`;
 }
 
@@ -52,7 +52,7 @@ function Plan({ lines }) {
   const [steps, more] = useFirst(stepsOf(lines), 25);
   return html`<ul class="plan">
     ${steps.map(({ headline, details }) => html`<li>
-      <p>${inlineCode(headline)}</p>
+      <p>${headline}</p>
       ${details.length > 0 && html`<${Details} details=${details} />`}
     </li>`)}
   </ul>${more}`;
@@ -84,7 +84,7 @@ export function showProposal(proposal) {
     onClose=${() => close(false)}
     onSubmit=${() => close(Boolean(proposal.id))}
   >
-    <${ListNotice} tone="warn" title="Before you go on" items=${proposal.warnings.map(inlineCode)} />
+    <${ListNotice} tone="warn" title="Before you go on" items=${proposal.warnings} />
     <${ListNotice} tone="bad" title="Take care" items=${proposal.grave.map(graveText)} />
     <${ListNotice} tone="warn" title="Left as it is" items=${proposal.skipped.map(skippedText)} />
     <${Plan} lines=${proposal.plan} />

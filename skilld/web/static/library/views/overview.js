@@ -139,9 +139,9 @@ function Checks({ library }) {
 function Dismissed({ library }) {
   return library.dismissed.length > 0 && html`<${Panel} title="Dismissed">
     <ul class="divided">
-      ${library.dismissed.map(({ code, name }) => html`<li key="${code} ${name}" class="split">
-        <p class="small-text"><b>${code}</b> for ${name?.split("#")[0] ?? "every skill"}</p>
-        <${Button} small aria-label="Report again: ${code} for ${name?.split("#")[0] ?? "every skill"}"
+      ${library.dismissed.map(({ code, name, skill }) => html`<li key="${code} ${name}" class="split">
+        <p class="small-text"><b>${code}</b> for ${skill ?? "every skill"}</p>
+        <${Button} small aria-label="Report again: ${code} for ${skill ?? "every skill"}"
           onClick=${() => perform({ action: "dismiss", code, names: name ? byName(name) : [], undo: true })}>Report again<//>
       </li>`)}
     </ul>

@@ -104,7 +104,7 @@ function Report({ report, setReport }) {
     const result = await perform(request, options);
     if (!result) return result;
     const done = skills.filter((skill) => !result.skipped.includes(skill.folder));
-    const { undo } = await refresh();
+    const undo = (await refresh()).next_undo?.label;
     // Another update may have ended meanwhile, so this starts from the newest report.
     setReport({ ...lastReport, skills: lastReport.skills.filter((skill) => !done.includes(skill)), undo });
     return result;
@@ -145,7 +145,7 @@ export function Updates() {
   async function check() {
     setProgress({ isChecking: true });
     try {
-      setReport({ ...(await get("updates")), at: Date.now() / 1000, undo: library.undo });
+      setReport({ ...(await get("updates")), at: Date.now() / 1000, undo: library.next_undo?.label });
       setProgress({});
     } catch (error) {
       setProgress({ error });
@@ -157,7 +157,7 @@ export function Updates() {
     if (progress.error) return html`<${Notice} tone="bad">${progress.error.message}<//>`;
     if (report) {
       return html`
-        ${report.undo !== library.undo && html`<${Notice}>Your library has changed since this check. Check again to be sure.<//>`}
+        ${report.undo !== library.next_undo?.label && html`<${Notice}>Your library has changed since this check. Check again to be sure.<//>`}
         <${Report} report=${report} setReport=${setReport} />`;
     }
     if (!installed.length) return html`<${Empty} title="Nothing is installed from a source">The skills that you <a href="#catalogs">install</a> can be updated here.<//>`;
