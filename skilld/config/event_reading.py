@@ -176,7 +176,8 @@ def details(record: Record) -> str:
 
 def describe(record: Record) -> str:
     """Return the event's name and details as one line that is safe to print."""
-    return f"{printable(record['event']):<15} {'DRIFT ' if record.get('drift') else ''}{details(record)}".rstrip()
+    drift = "DRIFT " if record.get("drift") else ""
+    return f"{printable(record['event']):<15} {drift}{details(record)}".rstrip()
 
 
 def dated(record: Record) -> str:

@@ -8,7 +8,7 @@ from skilld.base.files import read_file
 from skilld.base.paths import tilde
 from skilld.base.problems import SkilldError, problems_json
 from skilld.base.text import encoding_fault, printable
-from skilld.library.fetching.choosing import first_of_each_name, locate
+from skilld.library.fetching.choosing import first_of_each_name, locate, offers_at
 from skilld.library.merging import Side
 from skilld.library.proposing import User, open_context
 from skilld.library.searching import search
@@ -39,21 +39,20 @@ def offers(store: Store, fields: Fields) -> dict[str, object]:
     """Return what a source has, in the form of a search's results."""
     source = fields.text("source")
     with open_context(store, User()) as context:
-        fetcher, survey = context.fetcher, context.library.library
-        location = locate(fetcher, source)
-        offered = sorted(fetcher.browse(location.origin), key=lambda each: bool(each.fault or each.withheld))
+        library = context.library.library
+        origin, offered = offers_at(context.fetcher, source)
+    offered.sort(key=lambda each: bool(each.fault or each.withheld))
     results = [
         {
             "name": offer.name,
             "description": offer.description,
             "where": source,
-            "origin": tilde(location.origin.short),
-            "installed": bool(survey.sources.called(offer.name) or survey.found_called(offer.name)),
+            "origin": tilde(origin.short),
+            "installed": bool(library.sources.called(offer.name) or library.found_called(offer.name)),
             "fault": offer.fault.problem.message if offer.fault else None,
             "withheld": offer.withheld or None,
         }
         for offer in first_of_each_name(offered)
-        if location.skill is None or offer.is_called(location.skill)
     ]
     return {"results": results, "problems": []}
 

@@ -42,7 +42,7 @@ def agree(page, shows, yes, says):
 
 def undo(page, what):
     press(page, f"Undo {what}")
-    agree(page, f"Undo {what}", "Undo", f"Took back “{what}”.")
+    agree(page, f"Undo `{what}`", "Undo", f"Took back “{what}”.")
 
 
 def come_back(page):

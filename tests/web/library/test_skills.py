@@ -89,7 +89,7 @@ def test_undo_names_the_last_thing_done_and_takes_that_back(visit, synced):
     go_to(page, "Activity")
     press(page, "Undo install skilld")
     agree(
-        page, "sync --force came later, and cannot be undone.", "Undo anyway", "Took back “install skilld”."
+        page, "`sync --force` came later, and cannot be undone.", "Undo anyway", "Took back “install skilld”."
     )
     assert sorted(synced.links(synced.claude)) == ["deploy", "review"]
 
