@@ -1,7 +1,7 @@
 """`disable` and `enable`: switch skills off and on, for all agents or for some."""
 
 import argparse
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -37,7 +37,6 @@ class Switched(NamedTuple):
     change: Committed
     skills: list[tuple[str, str | None]]  # each name, with its root if only the source there was switched
     was_partly_off: bool  # then `enable` would end the earlier choice too
-    kept_listed: list[str]  # the manual skills, which nothing would reach on demand
 
     @property
     def names(self) -> list[str]:
@@ -49,16 +48,13 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
 
     A name stands for all its sources and for every agent, unless the request has a root or agents.
     """
-    is_on, agents = isinstance(request, Enable), request.agents
-    switch_one: Callable[[Survey, Policy, str, str | None], Policy] = _enable_one if is_on else _disable_one
-    if agents:
-        switch_one = partial(_enable_for if is_on else _disable_for, _known(agents))
-    elif isinstance(request, Enable) and request.on_demand:
-        switch_one = _enable_source
+    agents = request.agents
+    on_demand = isinstance(request, Enable) and request.on_demand
+    for agent in agents:  # one that is not served here may be on another machine with this policy
+        refuse_unknown_agent(agent)
     done: list[tuple[str, str | None]] = []
     failures: list[SkilldError] = []
     partly_off: list[str] = []
-    kept_listed: list[str] = []
 
     def propose(survey: Survey) -> Operation:
         policy = survey.inputs.policy
@@ -66,9 +62,7 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
         failures.extend(failure for _, failure in selection.failures)
         for skill in selection.skills:
             try:
-                policy = switch_one(survey, policy, skill.name, request.root or skill.path)
-                if isinstance(request, Enable) and (request.on_demand or not (agents or request.root)):
-                    policy = _with_listing(survey, policy, skill.name, request.on_demand, kept_listed)
+                policy = _switched(survey, policy, request, skill.name, request.root or skill.path)
                 done.append((skill.name, None if agents else request.root or skill.root))
             except SkilldError as failure:
                 failures.append(failure)
@@ -76,110 +70,91 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
             raise failures[0]
         names = list(dict.fromkeys(name for name, _ in done))
         partly_off.extend(name for name in names if _has_a_disable(survey, name))
-        flag = " --on-demand" if isinstance(request, Enable) and request.on_demand else ""
-        command = " --agent ".join([request.action + flag, *agents])
+        command = " --agent ".join([request.action + (" --on-demand" if on_demand else ""), *agents])
         return choice(journal_command(command, names), survey, policy, names)
 
-    return Switched(choose(store, propose).with_failures(failures), done, bool(partly_off), kept_listed)
+    return Switched(choose(store, propose).with_failures(failures), done, bool(partly_off))
 
 
 def _has_a_disable(survey: Survey, name: str) -> bool:
-    policy, entries = survey.inputs.policy, survey.sources.called(name)
+    policy, sources = survey.inputs.policy, [entry.source for entry in survey.sources.called(name)]
     names = {*policy.disabled, *policy.disabled_for, *policy.on_demand}
-    return bool(_names(entries) & names or _paths(entries) & policy.disabled_sources)
+    return bool(_names(sources) & names or _paths(sources) & policy.disabled_sources)
 
 
-def _known(agents: Sequence[str]) -> frozenset[str]:
-    """Raise for an unknown agent. One that is not served here may be on another machine with this policy."""
-    for agent in agents:
-        refuse_unknown_agent(agent)
-    return frozenset(agents)
-
-
-def _disable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
-    entries = _entries(survey, name, root)
-    policy = answer_doubts(policy, (entry.source for entry in entries), Verdict.SAME, survey.sources.all)
-    if root is None:
-        return policy._replace(disabled=policy.disabled | _names(entries))
-    switched_on = [entry for entry in entries if entry.source.path not in policy.disabled_sources]
-    entry = min(switched_on or entries, key=lambda entry: not entry.source.folder_matches_name)
-    return policy._replace(disabled_sources=policy.disabled_sources | {entry.source.path})
-
-
-def _enable_one(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
-    folded = name.casefold()
+def _switched(
+    survey: Survey, policy: Policy, request: Enable | Disable, name: str, root: str | None
+) -> Policy:
+    """Return the policy with the request carried out for one skill. `root` is as for `_entries`."""
+    if request.agents:
+        return _for_agents(survey, policy, request, effective_or_first(_entries(survey, name, None)))
+    if isinstance(request, Disable):
+        return _disabled(survey, policy, name, root)
+    if request.on_demand:
+        return _on_demand(survey, policy, name, root)
+    names = _names(entry.source for entry in survey.sources.called(name)) or {name.casefold()}
     if (
         root is None
-        and folded in (*policy.disabled, *policy.disabled_for, *policy.on_demand)
         and not survey.sources.called(name)
+        and names & {*policy.disabled, *policy.disabled_for, *policy.on_demand}
     ):
-        policy = _with_agents(policy, [folded], frozenset())  # its skill has gone
-        return policy._replace(disabled=policy.disabled - {folded})
-    entries = _entries(survey, name, root)
-    policy = _with_enabled(survey, policy, name, entries)
-    return policy if root else _with_agents(policy, _names(entries), frozenset())
+        policy = policy._replace(disabled=policy.disabled - names)  # its skill has gone
+    else:
+        policy = _enabled(survey, policy, name, root)
+    if not request.root:
+        policy = policy._replace(on_demand=policy.on_demand - names)
+    return policy if root else _with_agents(policy, names, frozenset())
 
 
-def _enable_source(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
-    """Switch on a skill that is off. Which of its sources wins, and which agents get it, stays as it is."""
-    entries = _entries(survey, name, root)
-    is_off = all(entry.state is State.DISABLED for entry in entries)
-    return _with_enabled(survey, policy, name, entries) if is_off else policy
+def _disabled(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
+    sources = [entry.source for entry in _entries(survey, name, root)]
+    policy = answer_doubts(policy, sources, Verdict.SAME, survey.sources.all)
+    if root is None:
+        return policy._replace(disabled=policy.disabled | _names(sources))
+    switched_on = [source for source in sources if source.path not in policy.disabled_sources]
+    source = min(switched_on or sources, key=lambda source: not source.folder_matches_name)
+    return policy._replace(disabled_sources=policy.disabled_sources | {source.path})
 
 
-def _with_listing(
-    survey: Survey, policy: Policy, name: str, on_demand: bool, kept_listed: list[str]
-) -> Policy:
-    """Return the policy with the skill on demand, or in the agents' lists."""
-    names = _names(survey.sources.called(name)) | {name.casefold()}
-    if not on_demand:
-        return policy._replace(on_demand=policy.on_demand - names)
-    from skilld.suggest.reach import is_manual  # it imports sqlite3, which other switches save
-
-    source = effective_or_first(_entries(survey, name, None))
-    if is_manual(source):
-        kept_listed.append(name)
-        return policy
-    return policy._replace(on_demand=policy.on_demand | {source.name.casefold()})
-
-
-def _disable_for(agents: frozenset[str], survey: Survey, policy: Policy, name: str, _: str | None) -> Policy:
-    source = effective_or_first(_entries(survey, name, None))
-    return _with_agents(
-        policy, [source.name.casefold()], agents.union(policy.disabled_for.get(source.name.casefold(), ()))
+def _enabled(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
+    sources = [entry.source for entry in _entries(survey, name, root)]
+    policy = answer_doubts(policy, sources, Verdict.DIFFERENT, survey.sources.all)
+    names = _names(sources) | {source.link.casefold() for source in sources}
+    # Switching on one source of a name that is off must leave its other sources off.
+    others = (entry.source for entry in _entries(survey, name, None) if policy.disabled & names)
+    return policy._replace(
+        disabled=policy.disabled - names,
+        disabled_sources=(policy.disabled_sources | _paths(others)) - _paths(sources),
     )
 
 
-def _enable_for(agents: frozenset[str], survey: Survey, policy: Policy, name: str, _: str | None) -> Policy:
+def _on_demand(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
+    """Put a skill on demand, unless it is manual. It stays with the same source and the same agents."""
+    from skilld.suggest.reach import is_manual  # it imports sqlite3, which other switches save
+
+    if all(entry.state is State.DISABLED for entry in _entries(survey, name, root)):
+        policy = _enabled(survey, policy, name, root)
     source = effective_or_first(_entries(survey, name, None))
+    return policy if is_manual(source) else policy._replace(on_demand=policy.on_demand | _names([source]))
+
+
+def _for_agents(survey: Survey, policy: Policy, request: Enable | Disable, source: Source) -> Policy:
+    before = policy.disabled_for.get(source.name.casefold(), frozenset())
+    if isinstance(request, Disable):
+        return _with_agents(policy, _names([source]), before.union(request.agents))
     if isinstance(survey.placements.of(source).reason, Disabled):
-        others = tuple(each for each in survey.inputs.agents if each not in agents)
+        others = tuple(each for each in survey.inputs.agents if each not in request.agents)
         names = exactly(source.name)
         rest = Remedy("Then keep it from the others", Disable(names, agents=others)) if others else ""
         remedy = Remedy("Switch it on", Enable(names), rest)
-        raise SkilldError("disabled", name, f"{source.name} is disabled for every agent.", remedy)
-    return _with_agents(
-        policy,
-        [source.name.casefold()],
-        policy.disabled_for.get(source.name.casefold(), frozenset()) - agents,
-    )
+        raise SkilldError("disabled", source.name, f"{source.name} is disabled for every agent.", remedy)
+    return _with_agents(policy, _names([source]), before.difference(request.agents))
 
 
 def _with_agents(policy: Policy, names: Iterable[str], agents: frozenset[str]) -> Policy:
     """Return the policy with these names disabled for exactly these agents."""
     disabled_for = {**policy.disabled_for, **dict.fromkeys(names, agents)}
     return policy._replace(disabled_for={name: each for name, each in disabled_for.items() if each})
-
-
-def _with_enabled(survey: Survey, policy: Policy, name: str, entries: list[Entry]) -> Policy:
-    policy = answer_doubts(policy, (entry.source for entry in entries), Verdict.DIFFERENT, survey.sources.all)
-    names = {each.casefold() for entry in entries for each in (entry.source.name, entry.source.link)}
-    # Switching on one source of a name that is off must leave its other sources off.
-    others = _entries(survey, name, None) if policy.disabled & names else []
-    return policy._replace(
-        disabled=policy.disabled - names,
-        disabled_sources=(policy.disabled_sources | _paths(others)) - _paths(entries),
-    )
 
 
 def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:
@@ -204,15 +179,15 @@ def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:
     )
 
 
-def _names(entries: list[Entry]) -> set[str]:
-    return {entry.source.name.casefold() for entry in entries}
+def _names(sources: Iterable[Source]) -> set[str]:
+    return {source.name.casefold() for source in sources}
 
 
-def _paths(entries: list[Entry]) -> set[str]:
-    return {entry.source.path for entry in entries}
+def _paths(sources: Iterable[Source]) -> set[str]:
+    return {source.path for source in sources}
 
 
-def add_switch_arguments(parser: argparse.ArgumentParser) -> "argparse._MutuallyExclusiveGroup":
+def _configure(kind: type[Enable] | type[Disable], parser: argparse.ArgumentParser) -> None:
     add_selectors(parser, nargs="+")
     narrowing = parser.add_mutually_exclusive_group()
     narrowing.add_argument("--root", metavar="R", help="only the source in this root")
@@ -225,11 +200,15 @@ def add_switch_arguments(parser: argparse.ArgumentParser) -> "argparse._Mutually
         help="only for this agent; may be repeated",
     )
     complete_with(agent, lambda **_: list(registry()))
+    if kind is Enable:
+        narrowing.add_argument(
+            "--on-demand", action="store_true", help="keep it out of the agents' lists, and findable"
+        )
     add_json(parser)
-    return narrowing
 
 
-def run_switch(arguments: argparse.Namespace, request: Enable | Disable) -> int:
+def run_switch(kind: type[Enable] | type[Disable], arguments: argparse.Namespace) -> int:
+    request = request_of(kind, arguments)
     switched, word = switch(open_store(arguments), request), f"{request.action}d"
     change, names = switched.change, switched.names
     if arguments.json:
@@ -256,12 +235,18 @@ def run_switch(arguments: argparse.Namespace, request: Enable | Disable) -> int:
 
 
 def _print_on_demand(switched: Switched) -> None:
-    if names := [name for name in switched.names if name not in switched.kept_listed]:
+    survey = switched.change.outcome.survey
+    manual = [
+        name
+        for name in switched.names
+        if not _names(entry.source for entry in _entries(survey, name, None)) & survey.inputs.policy.on_demand
+    ]
+    if names := [name for name in switched.names if name not in manual]:
         output.line(f"On demand{'' if switched.change.changed else ' already'}: {some_of(names, 12)}.")
-        for line in on_demand_remarks(switched.change.outcome.survey.inputs):
+        for line in on_demand_remarks(survey.inputs):
             output.line(line)
-    if switched.kept_listed:
-        output.line(f"Still listed, as only you may call them: {some_of(switched.kept_listed, 12)}.")
+    if manual:
+        output.line(f"Still listed, as only you may call them: {some_of(manual, 12)}.")
 
 
 def on_demand_remarks(inputs: Inputs) -> Iterator[str]:
@@ -295,38 +280,20 @@ def _print_one(change: Committed, word: str, name: str, root: str | None, is_on:
     )
 
 
-def _configure_disable(parser: argparse.ArgumentParser) -> None:
-    add_switch_arguments(parser)
-
-
-def _run_disable(arguments: argparse.Namespace) -> int:
-    return run_switch(arguments, request_of(Disable, arguments))
-
-
 DISABLE_COMMAND = Subcommand(
     description="Switch a skill off: its links go, and its files stay. The choice is kept in policy.json.",
     example="""skilld disable deploy
 skilld disable 'pdf-*' --agent codex   # the other agents keep them
 skilld disable deploy --root host   # let the next root's copy take over""",
-    configure=_configure_disable,
-    run=_run_disable,
+    configure=partial(_configure, Disable),
+    run=partial(run_switch, Disable),
 )
-
-
-def _configure_enable(parser: argparse.ArgumentParser) -> None:
-    add_switch_arguments(parser).add_argument(
-        "--on-demand", action="store_true", help="keep it out of the agents' lists, and findable"
-    )
-
-
-def _run_enable(arguments: argparse.Namespace) -> int:
-    return run_switch(arguments, request_of(Enable, arguments))
 
 
 ENABLE_COMMAND = Subcommand(
     description="""Switch a skill on and list it: everywhere, or for one --root or --agent.
 With --on-demand it costs no tokens until a request needs it, and has no slash command.""",
     example="skilld enable deploy\nskilld enable 'azure-*' --on-demand",
-    configure=_configure_enable,
-    run=_run_enable,
+    configure=partial(_configure, Enable),
+    run=partial(run_switch, Enable),
 )
