@@ -138,31 +138,34 @@ def remove_from_set(store: Store, request: RemoveFromSet) -> Committed:
     return choose(store, propose).with_failures(failures)
 
 
-def use_sets(store: Store, names: Sequence[str] | None) -> Committed:
-    """Switch on exactly these sets on this machine. With None, that is all, also those that come later."""
+def use_sets(store: Store, request: UseSets) -> Committed:
+    """Switch on exactly these sets on this machine, or link exactly these into a project and its worktrees.
+
+    For a machine, `all` includes the sets that come later. For a project it means those that exist now.
+    """
+    project = _project_of(request)
 
     def propose(survey: Survey) -> Operation:
-        sets = None if names is None else _known_sets(survey.inputs.policy, names)
-        return choice(_use_command(sets), survey, survey.inputs.machine._replace(sets=sets))
-
-    return choose(store, propose)
-
-
-def use_sets_in_project(store: Store, project: str, names: Sequence[str] | None) -> Committed:
-    """Link exactly these sets into a project and its worktrees. With None, that is all that exist now."""
-
-    def propose(survey: Survey) -> Operation:
-        policy, machine, real = survey.inputs.policy, survey.inputs.machine, real_path(project)
-        sets = _known_sets(policy, list(policy.sets) if names is None else names)
-        others = {path: each for path, each in machine.project_sets.items() if real_path(path) != real}
+        policy, machine = survey.inputs.policy, survey.inputs.machine
+        sets = _known_sets(policy, list(policy.sets) if request.all else request.sets)
+        command = journal_command("set use", ["--all"] if request.all else sets or ["--none"])
+        if project is None:
+            return choice(command, survey, machine._replace(sets=None if request.all else sets))
+        others = {
+            path: each for path, each in machine.project_sets.items() if real_path(path) != real_path(project)
+        }
         machine = machine._replace(project_sets={**others, project: sets} if sets else others)
-        return choice(f"{_use_command(sets)} --project -C {tilde(project)}", survey, machine)
+        return choice(f"{command} --project -C {tilde(project)}", survey, machine)
 
     return choose(store, propose)
 
 
-def _use_command(sets: Sequence[str] | None) -> str:
-    return journal_command("set use", ["--all"] if sets is None else sets or ["--none"])
+def _project_of(request: UseSets) -> str | None:
+    """Return the project that the request is about. Its sets can be taken away even if it is gone."""
+    if not request.project:
+        return None
+    folder = absolute(request.folder or ".")
+    return folder if request.none and not os.path.isdir(folder) else main_of(project_top(folder))
 
 
 def _known_sets(policy: Policy, names: Sequence[str]) -> tuple[str, ...]:
@@ -247,21 +250,16 @@ def _list(arguments: argparse.Namespace) -> int:
 
 
 def _use(arguments: argparse.Namespace) -> int:
-    if bool(arguments.set) + arguments.all + arguments.none != 1 or (
-        arguments.folder and not arguments.project
-    ):
+    request = request_of(UseSets, arguments, sets=arguments.set)
+    if bool(request.sets) + request.all + request.none != 1 or (request.folder and not request.project):
         message = "set use takes sets, --all or --none, and -C only with --project."
         raise InputError("usage", "set use", message, Remedy("See the sets", Command("set list")))
-    store, names = open_store(arguments), None if arguments.all else arguments.set
-    if not arguments.project:
-        change = use_sets(store, names)
-        in_use = "every set" if names is None else join_words(change.outcome.survey.inputs.machine.sets or ())
-        return _report(arguments, change, f"In use on this machine: {in_use or 'no set'}.")
-    folder = absolute(arguments.folder or ".")
-    is_gone = arguments.none and not os.path.isdir(folder)
-    project = folder if is_gone else main_of(project_top(folder))
-    change = use_sets_in_project(store, project, names)
-    return _report(arguments, change, *_project_lines(change.outcome.survey, project))
+    change = use_sets(open_store(arguments), request)
+    survey = change.outcome.survey
+    if project := _project_of(request):
+        return _report(arguments, change, *_project_lines(survey, project))
+    in_use = "every set" if request.all else join_words(survey.inputs.machine.sets or ())
+    return _report(arguments, change, f"In use on this machine: {in_use or 'no set'}.")
 
 
 def _project_lines(survey: Survey, project: str) -> list[str]:

@@ -114,7 +114,7 @@ def _add_to_set(store: Store, request: AddToSet) -> Chosen:
 
 def _use_sets(store: Store, request: UseSets) -> Chosen:
     before = load_inputs(store).machine
-    change = sets.use_sets(store, None if request.all else request.sets)
+    change = sets.use_sets(store, request)
     inputs = change.outcome.survey.inputs
     sentences = (
         f"The set {name} is {'off' if before.uses_set(name) else 'on'} here."

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from skilld.agents import title
 from skilld.base.paths import tilde
 from skilld.base.problems import Problem, Remedy, SkilldError, tally, undismissed
-from skilld.base.requests import Command, Connect, ControlService, Disconnect, Sync
+from skilld.base.requests import Command, Connect, ControlService, Disconnect, Sync, UseSets
 from skilld.base.text import join_words, plural
-from skilld.choices.sets import use_sets_in_project
+from skilld.choices.sets import use_sets
 from skilld.config.machine import Connection
 from skilld.daemon.service import Service
 from skilld.links.describe import change_groups
@@ -114,7 +114,7 @@ def prepare_forgetting_project(store: Store, folder: str) -> Prepared:
         raise SkilldError("changed-meanwhile", folder, f"No set is linked into {folder}.", "Reload the page.")
 
     def carry_out() -> Result:
-        change = use_sets_in_project(store, project, [])
+        change = use_sets(store, UseSets(none=True, project=True, folder=project))
         return Result(f"Forgot the project {folder}.", surprises(change.outcome, change.problems_before, ()))
 
     lines = (f"Stop linking {join_words(project_sets[project])} into {folder}. The sets themselves stay.",)
