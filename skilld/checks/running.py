@@ -77,14 +77,18 @@ def run_check(store: Store, check: Check, options: argparse.Namespace, progress:
     return check.run(check_run_for(check.name, store, inputs, options)._replace(progress=progress))
 
 
+def default_options(check: Check, **chosen: object) -> argparse.Namespace:
+    """Return the options that a check has without any flag, but for the chosen ones."""
+    check.configure(parser := argparse.ArgumentParser())
+    return argparse.Namespace(**{"json": False, **vars(parser.parse_args([])), **chosen})
+
+
 def run_with_defaults(store: Store, check: Check, progress: Progress) -> Report:
     """Run a check as one of several. If it cannot run, that is its report, so that the others still do."""
-    parser = argparse.ArgumentParser()
-    check.configure(parser)
     check = check._replace(run=check.among_others or check.run)
     load_inputs(store)  # a bad config stops every check, so it raises
     try:
-        return run_check(store, check, parser.parse_args([], argparse.Namespace(json=False)), progress)
+        return run_check(store, check, default_options(check), progress)
     except InputError as failure:
         problems = [failure.problem]
         content = {"problems": problems_json(problems)}

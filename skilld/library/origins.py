@@ -13,9 +13,8 @@ from skilld.base.git.commands import git_output
 from skilld.base.paths import tilde
 from skilld.base.problems import Problem, SkilldError, error
 from skilld.library.fetching.address import parse_address
-from skilld.library.fetching.extracting import list_skill, write_skill
+from skilld.library.fetching.extracting import write_skill
 from skilld.library.fetching.git_tree import Remote
-from skilld.library.fetching.unpack import Unpacker
 from skilld.operations.operation import LibraryContext
 from skilld.skills import FETCHED_MARK, SKILL_FILE, Source
 from skilld.skills.installers import OPENSKILLS_FILE, InstallerRecords, home_lock_files, project_lock_file
@@ -94,8 +93,8 @@ def _from_clone(context: LibraryContext, folder: str) -> LockFileEntry | None:
     if commit is None:
         return _unverified(origin, folder, ask("rev-parse", "HEAD^{tree}"))
     tree = Remote(context.new_folder(), folder, _CLONE_TIMEOUT).tree(commit)
-    out = Unpacker(context.new_folder("skill"), str(origin))
-    return LockFileEntry(origin, digest_at(write_skill(tree, list_skill(tree, "", str(origin)), out)))
+    write_skill(tree, "", installed := context.new_folder("skill"), str(origin))
+    return LockFileEntry(origin, digest_at(installed))
 
 
 def _records(name: str, folder: str, paths: Sequence[str]) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """`check --project`: checks the skills that travel with a project. It needs no config, and stores nothing."""
 
-import argparse
 import os
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -23,7 +22,7 @@ from skilld.base.problems import (
 from skilld.base.requests import Command, Delete, Install, exactly
 from skilld.base.text import join_words, plural, quote
 from skilld.checks.model import Progress, Report
-from skilld.checks.running import all_checks, check_run_for
+from skilld.checks.running import all_checks, check_run_for, default_options
 from skilld.config.check_results import CheckStatus
 from skilld.library.project import open_project, project_library
 from skilld.links.inputs import Accept, load_inputs
@@ -65,10 +64,8 @@ def check_project(store: Store, folder: str, strict: bool, progress: Progress) -
         ),
     }
     for name, paths in {"lint": [], "leaks": [*own, *lock_file], "capabilities": own}.items():
-        parser, check = argparse.ArgumentParser(), all_checks()[name]
-        check.configure(parser)
-        options = parser.parse_args([], argparse.Namespace(json=False))
-        vars(options).update(strict=strict, paths=paths)
+        check = all_checks()[name]
+        options = default_options(check, strict=strict, paths=paths)
         request = check_run_for(name, store, inputs, options)  # with no paths, a check reads the survey
         reports[name] = check.run(request._replace(survey=lambda: survey, progress=progress))
     return reports

@@ -1,6 +1,5 @@
 """Says what each agent, and each agent's model, gets of each skill, and runs a check."""
 
-import argparse
 import os
 from collections.abc import Iterable
 
@@ -13,7 +12,7 @@ from skilld.base.text import printable
 from skilld.checks.context.results import Measurement, Shown, last_measurements
 from skilld.checks.discovery.matrix import Cell, Visibility, expected_refusal, matrix
 from skilld.checks.discovery.traits import examine
-from skilld.checks.running import all_checks, run_check
+from skilld.checks.running import all_checks, default_options, run_check
 from skilld.config.check_results import CheckStatus
 from skilld.links.store import Store
 from skilld.links.survey import Survey
@@ -126,9 +125,7 @@ def check(store: Store, fields: Fields) -> dict[str, object]:
     if not (isinstance(request, RunCheck) and is_for_the_page(request)):
         raise not_for_the_page(request)
     name = request.name
-    parser = argparse.ArgumentParser()
-    all_checks()[name].configure(parser)
-    options = parser.parse_args([], argparse.Namespace(json=False, verbose=request.verbose))
+    options = default_options(all_checks()[name], verbose=request.verbose)
     if request.agent:
         options.agent = [request.agent]
     report = run_check(store, all_checks()[name], options, progress=iter)

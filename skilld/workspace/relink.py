@@ -21,10 +21,9 @@ from skilld.base.problems import SkilldError
 from skilld.base.statefile import VERSION
 from skilld.config.machine import CLAUDE, CODEX, OPENCLAW, Mode
 from skilld.journal.steps import Provenance, Step, replacing
-from skilld.library.fetching.extracting import list_skill, write_skill
+from skilld.library.fetching.extracting import write_skill
 from skilld.library.fetching.git_tree import Remote
 from skilld.library.fetching.tree import NodeKind, join
-from skilld.library.fetching.unpack import Unpacker
 from skilld.links.rewrite import with_hash
 from skilld.links.store import Store
 from skilld.operations.committing import commit
@@ -193,16 +192,16 @@ def _download(git_upstream: GitUpstream, scratch: str) -> str:
     if skill_file is None or skill_file.kind is not NodeKind.FILE:
         message = f"{label} has no {os.path.join(git_upstream.path, SKILL_FILE)}."
         raise SkilldError("fetch-failed", label, message, "Fix `source` in skills.json.")
-    out = Unpacker(f"{tempfile.mkdtemp(dir=scratch)}/skill", label)
-    write_skill(tree, list_skill(tree, tree.resolve(git_upstream.path).path, label), out)
+    top = f"{tempfile.mkdtemp(dir=scratch)}/skill"
+    write_skill(tree, tree.resolve(git_upstream.path).path, top, label)
     receipt = {
         "version": VERSION,
-        **encode(Receipt(upstream_id(git_upstream), tree.commit, _digest(out.top))),
+        **encode(Receipt(upstream_id(git_upstream), tree.commit, _digest(top))),
     }
     for name, line in ((RECEIPT, json.dumps(receipt)), (FETCHED_MARK, git_upstream.ref)):
-        trees.erase(f"{out.top}/{name}")  # the repository could have a symlink with this name
-        write_file(f"{out.top}/{name}", f"{line}\n".encode(), mode=0o644, durable=False)
-    return out.top
+        trees.erase(f"{top}/{name}")  # the repository could have a symlink with this name
+        write_file(f"{top}/{name}", f"{line}\n".encode(), mode=0o644, durable=False)
+    return top
 
 
 @functools.lru_cache(maxsize=32)

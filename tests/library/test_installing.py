@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from skilld.library.fetching.unpack import MOST_BYTES, MOST_FILES
+from skilld.library.fetching.tree import MOST_BYTES, MOST_FILES
 from tests.support.home import Home, skill_text, snapshot
 from tests.support.installs import installed, locked
 from tests.support.market import tar_of

@@ -13,8 +13,7 @@ import pytest
 
 from skilld.base import locks
 from skilld.base.problems import SkilldError
-from skilld.library.fetching.archives import unpack_archive
-from skilld.library.fetching.unpack import Unpacker
+from skilld.library.fetching.archives import ArchiveTree, unpack_archive
 from tests.support.home import codes, need, skill_text, snapshot, wait_for
 
 NOBODY = 65534
@@ -90,7 +89,7 @@ def test_huge_tar_header_is_refused_in_little_memory(tmp_path, kind, late):
     tracemalloc.start()
     try:
         with pytest.raises(SkilldError, match="headers are larger"):
-            unpack_archive(str(tmp_path / "a.tgz"), Unpacker(str(tmp_path / "out"), "a.tgz"))
+            unpack_archive(str(tmp_path / "a.tgz"), ArchiveTree(str(tmp_path), "a.tgz"))
         assert tracemalloc.get_traced_memory()[1] < 8 << 20
     finally:
         tracemalloc.stop()
@@ -102,8 +101,8 @@ def test_many_files_with_extended_headers_are_no_huge_header(tmp_path):
             info = tarfile.TarInfo(f"{'long' * 30}/{number}")
             info.size, info.pax_headers = 3000, {"comment": "x" * 900}
             archive.addfile(info, io.BytesIO(bytes(3000)))
-    unpack_archive(str(tmp_path / "a.tgz"), Unpacker(str(tmp_path / "out"), "a.tgz"))
-    assert len(os.listdir(tmp_path / "out" / ("long" * 30))) == 1500
+    unpack_archive(str(tmp_path / "a.tgz"), tree := ArchiveTree(str(tmp_path), "a.tgz"))
+    assert len(tree.children("long" * 30)) == 1500
 
 
 def test_daemon_works_on_a_python_without_its_own_sha256(library):

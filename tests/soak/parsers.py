@@ -33,10 +33,9 @@ from skilld.cli.parser import parse
 from skilld.config.event_reading import Query, dated
 from skilld.library.fetching.address import parse_address
 from skilld.library.fetching.archives import ArchiveTree, unpack_archive
-from skilld.library.fetching.extracting import list_skill, write_skill
+from skilld.library.fetching.extracting import write_skill
 from skilld.library.fetching.offers import MANIFEST, OfferFinder
 from skilld.library.fetching.tree import FolderTree
-from skilld.library.fetching.unpack import Unpacker
 from skilld.page.markdown import document
 from skilld.skills import frontmatter
 from skilld.skills.lock_file import Origin
@@ -129,7 +128,7 @@ def direct(home):
     def unpack(path):
         with tempfile.TemporaryDirectory(dir=home.top) as folder:
             unpack_archive(path, tree := ArchiveTree(folder, "it"))
-            write_skill(tree, list_skill(tree, "", "it"), Unpacker(f"{folder}/out", "it"))
+            write_skill(tree, "", f"{folder}/out", "it")
 
     scanner = Scanner(HostDetails("box", "/home/me", ("10.0.0.5",), "Me", "me@corp.test"), Patterns(None), ())
     hooks = (

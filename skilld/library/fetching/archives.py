@@ -10,8 +10,15 @@ import zlib
 from collections.abc import Mapping
 from typing import IO, Any, Literal, cast
 
-from skilld.library.fetching.tree import FOLDER, LeavesUpstreamError, Node, NodeKind, UpstreamTree, join
-from skilld.library.fetching.unpack import UpstreamGuard
+from skilld.library.fetching.tree import (
+    FOLDER,
+    LeavesUpstreamError,
+    Node,
+    NodeKind,
+    UpstreamGuard,
+    UpstreamTree,
+    join,
+)
 
 
 class ArchiveTree(UpstreamGuard, UpstreamTree):

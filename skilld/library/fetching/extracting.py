@@ -1,13 +1,17 @@
 """Takes one skill out of a source, and names what it needs and will not have."""
 
+import errno
 import os
 import re
+import stat
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from skilld.base import trees
 from skilld.base.files import read_file
-from skilld.base.paths import RealPathCache, real_path
+from skilld.base.paths import RealPathCache, real_path, within
+from skilld.base.problems import reason
 from skilld.base.text import decode, some_of
 from skilld.library.fetching.archives import ArchiveTree
 from skilld.library.fetching.tree import (
@@ -15,11 +19,12 @@ from skilld.library.fetching.tree import (
     LeavesUpstreamError,
     Node,
     NodeKind,
+    UpstreamGuard,
     UpstreamTree,
+    is_left_out,
     join,
     lies_in,
 )
-from skilld.library.fetching.unpack import Unpacker, UpstreamGuard, is_left_out
 from skilld.skills.private_files import behind_lines, private_files, topmost
 from skilld.skills.tree import read_tree
 
@@ -118,17 +123,50 @@ def remove_private_files(tree: UpstreamTree, folder: str, files: SkillFiles, wri
     return behind_lines(names)
 
 
-def write_skill(tree: UpstreamTree, files: SkillFiles, out: Unpacker) -> str:
-    """Write the listed entries, and return the skill's folder."""
-    regular = {name: node for name, node in files.nodes.items() if node.kind is NodeKind.FILE}
-    for name, node in files.nodes.items():
+def write_skill(tree: UpstreamTree, folder: str, top: str, label: str) -> SkillFiles:
+    """Write the skill in this folder of the source to the new folder `top`, and return its listing.
+
+    Raise if a part of it is unsafe or too much. `label` names the skill in that message.
+    """
+    files, guard = list_skill(tree, folder, label), UpstreamGuard(label)
+    contents = tree.open_files([node for node in files.nodes.values() if node.kind is NodeKind.FILE])
+    links = {name: node.key for name, node in files.nodes.items() if node.kind is NodeKind.LINK}
+    os.mkdir(top := real_path(top))
+    # Symlinks are made last, so that nothing is ever written through one.
+    for name, node in sorted(files.nodes.items(), key=lambda each: each[0] in links):
+        place = f"{top}/{name}"
         if node.kind is NodeKind.FOLDER:
-            out.folder(name)
-        elif node.kind is NodeKind.LINK:
-            out.link(name, node.key)
-    for (name, node), content in zip(regular.items(), tree.open_files([*regular.values()]), strict=True):
-        out.file(name, node.mode, content)
-    return out.finish()
+            with _writing(guard, name):
+                os.makedirs(place, exist_ok=True)
+        elif node.kind is NodeKind.FILE:
+            content = next(contents)
+            with _writing(guard, name), open(place, "xb") as file:
+                guard.copy_counted(content, file)
+            os.chmod(place, node.mode & 0o777 & ~stat.S_IWOTH | stat.S_IRUSR)
+        elif "\0" in node.key:
+            raise guard.refusal(f"it has {name} with no valid destination")
+        else:
+            with _writing(guard, name):
+                os.symlink(node.key, place)
+    for name, text in links.items():
+        # The folder will get another name, so a link may not even pass through its parent.
+        first_step = os.path.normpath(os.path.join(os.path.dirname(name), text)).partition("/")[0]
+        if first_step in ("", "..") or not within(real_path(f"{top}/{name}"), top):
+            raise guard.refusal(f"the link {name} leaves its folder")
+    return files
+
+
+@contextmanager
+def _writing(guard: UpstreamGuard, name: str) -> Iterator[None]:
+    """Turn an OSError that the upstream's own names cause into a refusal of the upstream."""
+    try:
+        yield
+    except OSError as failure:
+        if failure.errno in (errno.EEXIST, errno.ENOTDIR, errno.EISDIR):
+            raise guard.refusal(f"{name} clashes with another of its names on this disk") from failure
+        if failure.errno in (errno.ENAMETOOLONG, errno.ENOENT, errno.EILSEQ):
+            raise guard.refusal(f"{name[:200]} cannot be written: {reason(failure)}") from failure
+        raise
 
 
 def unmet_needs(folder: str) -> Iterator[str]:

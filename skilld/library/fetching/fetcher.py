@@ -27,7 +27,6 @@ from skilld.library.fetching.git_tree import Remote
 from skilld.library.fetching.offers import Offer, OfferFinder, describe
 from skilld.library.fetching.supermarket import download_skill, market_offers
 from skilld.library.fetching.tree import FolderTree, LeavesUpstreamError, Node, NodeKind, UpstreamTree
-from skilld.library.fetching.unpack import Unpacker
 from skilld.library.fetching.web import DownloadError, HttpClient, Meter
 from skilld.operations.operation import LibraryContext
 from skilld.skills.lock_file import BUNDLED, LIBRARY, LockFileEntry, Origin, has_edits
@@ -127,12 +126,12 @@ class Fetcher:
         return describe(tree, list(finder.plugin_offers(plugin.name, folder, plugin.listed)))
 
     def take(self, origin: Origin) -> FetchedSkill:
-        """Copy one skill to a scratch folder, with the safety checks of `Unpacker`."""
+        """Copy one skill to a scratch folder."""
         opened = self.open(origin)
         origin = opened.origin._replace(source=without_credentials(origin.source))
-        files = self.list_files(opened)
         provenance = Provenance.OTHER if self._is_somebody_elses(origin) else Provenance.OWN
-        folder = write_skill(opened.tree, files, Unpacker(self.context.new_folder("skill"), str(origin)))
+        folder = self.context.new_folder("skill")
+        files = write_skill(opened.tree, opened.folder, folder, str(origin))
         lacks = list(files.lacks)
         if provenance is Provenance.OWN and self.context.shared.around(self.context.in_destination("")):
             lacks += remove_private_files(opened.tree, opened.folder, files, folder)

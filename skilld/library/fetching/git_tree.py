@@ -14,8 +14,7 @@ from typing import IO
 from skilld.base.addresses import without_credentials
 from skilld.base.git.commands import SAFE_SETTINGS, Blob, git, read_blobs, try_fetch, try_git
 from skilld.base.problems import SkilldError
-from skilld.library.fetching.tree import Node, NodeKind, UpstreamTree
-from skilld.library.fetching.unpack import UpstreamGuard
+from skilld.library.fetching.tree import Node, NodeKind, UpstreamGuard, UpstreamTree
 
 _WITHOUT_FILES = "--filter=blob:none"  # a server that has no filters ignores it, and sends the files too
 _NO_UPKEEP = "--no-auto-gc"  # the store is thrown away

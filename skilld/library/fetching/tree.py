@@ -14,7 +14,13 @@ from enum import StrEnum
 from typing import IO, NamedTuple
 
 from skilld.base.paths import within
+from skilld.base.problems import SkilldError
+from skilld.skills.tree import NOISE
 
+MOST_FILES = 20_000
+MOST_BYTES = 200 << 20
+_MOST_DEPTH = 40
+_LEFT_OUT = {name.lower() for name in (*NOISE, "__MACOSX")}
 _MOST_HOPS = 40
 
 
@@ -57,6 +63,53 @@ def join(*parts: str) -> str:
 def lies_in(path: str, folder: str) -> bool:
     """Tell whether a path in an upstream is this folder, or lies below it."""
     return not folder or within(path, folder)
+
+
+def is_left_out(name: str) -> bool:
+    """Tell whether an entry is git's own, or clutter that neither the preview nor the hash would show."""
+    return name.lower() in _LEFT_OUT
+
+
+class UpstreamGuard:
+    """Checks the names of fetched entries, and keeps their number and size within the limits.
+
+    `label` names the upstream in messages.
+    """
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._count = 0
+        self._size = 0
+
+    def refusal(self, fault: str) -> SkilldError:
+        """Return the error that refuses the content for this fault."""
+        return SkilldError(
+            "unsafe-source", self._label, f"{self._label} is refused: {fault}.", "Tell its author."
+        )
+
+    def count(self, files: int, size: int) -> None:
+        """Add to the totals of files and bytes. Raise if either is over its limit."""
+        self._count, self._size = self._count + files, self._size + size
+        if self._count > MOST_FILES:
+            raise self.refusal(f"it has more than {MOST_FILES:,} files")
+        if self._size > MOST_BYTES:
+            raise self.refusal(f"it holds more than {MOST_BYTES >> 20} MiB")
+
+    def checked_path(self, name: str) -> str | None:
+        """Check and count an entry's name, and return it as a relative path, or None to leave it out."""
+        parts = [part for part in name.split("/") if part not in ("", ".")]
+        if name.startswith("/") or ".." in name.replace("\\", "/").split("/") or "\0" in name:
+            raise self.refusal(f"the path {name} leaves its folder")
+        if len(parts) > _MOST_DEPTH:
+            raise self.refusal(f"it has folders more than {_MOST_DEPTH} deep")
+        self.count(1, 0)
+        return None if any(map(is_left_out, parts)) else "/".join(parts)
+
+    def copy_counted(self, content: IO[bytes], file: IO[bytes]) -> None:
+        """Copy a file's content, and count its real size, as a header can lie."""
+        while chunk := content.read(1 << 16):
+            self.count(0, len(chunk))
+            file.write(chunk)
 
 
 class UpstreamTree(ABC):

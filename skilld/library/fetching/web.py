@@ -14,7 +14,7 @@ import skilld
 from skilld.base.addresses import without_credentials
 from skilld.base.git.commands import try_git
 from skilld.base.problems import SkilldError
-from skilld.library.fetching.unpack import MOST_BYTES
+from skilld.library.fetching.tree import MOST_BYTES
 
 if TYPE_CHECKING:
     import ssl
