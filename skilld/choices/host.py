@@ -12,10 +12,6 @@ from skilld.terminal.arguments import Subcommand, add_json, open_store
 from skilld.terminal.passes import exit_code, outcome_json, print_effects
 
 
-def host_name(store: Store) -> str:
-    return store.this_machine().name or system_name()
-
-
 def rename_host(store: Store, name: str) -> Committed:
     if not is_plain(name):
         remedy = "Use letters, digits, dots and hyphens, as in work-laptop."
@@ -33,10 +29,11 @@ def _configure_host(parser: argparse.ArgumentParser) -> None:
 def _run_host(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
     if arguments.name is None:
+        name = store.this_machine().name or system_name()
         if arguments.json:
-            output.json({"host": host_name(store)})
+            output.json({"host": name})
         else:
-            output.line(host_name(store))
+            output.line(name)
         return 0
     change = rename_host(store, arguments.name)
     if arguments.json:

@@ -40,6 +40,7 @@ class Rewrite(NamedTuple):
     old: Content
     new: Content
     anchor: str  # folders may be created below this one, but never this one itself
+    is_generated: bool = False  # it lies in skilld's own folder, where nobody else writes
 
     @property
     def action(self) -> str:

@@ -93,7 +93,7 @@ def _collecting(failures: list[Problem]) -> Iterator[None]:
 
 def _make_changes(survey: Survey, store: Store, options: Options, failures: list[Problem]) -> Outcome:
     """Apply the plan. Plan and apply again while somebody else interferes, or one change leads to another."""
-    rewritten = _write_generated(survey, failures)
+    rewritten: list[Rewrite] = []
     changed: list[Change] = []
     for round_number in range(1, _MOST_ROUNDS + 1):
         with _collecting(failures):
@@ -101,7 +101,7 @@ def _make_changes(survey: Survey, store: Store, options: Options, failures: list
         ledger_before = store.ledger.load()
         if survey.plan.changes:
             store.ledger.save(ledger_before_changes(survey.plan))
-        applied = apply(survey.plan, survey.contribution.rewrites)
+        applied = apply(survey.plan, survey.rewrites)
         changed += applied.done
         rewritten += applied.rewritten
         try:
@@ -109,8 +109,8 @@ def _make_changes(survey: Survey, store: Store, options: Options, failures: list
         except SkilldError as failure:
             failures.append(failure.problem)
             break
-        # A file that was rewritten can change which links are wanted.
-        has_effects = applied.rewritten or (
+        # A file that was rewritten in a checkout can change which links are wanted.
+        has_effects = not all(each.is_generated for each in applied.rewritten) or (
             survey.plan.needs_another_plan and (applied.done or applied.ledger != ledger_before)
         )
         if round_number == _MOST_ROUNDS or not (applied.raced or has_effects):
@@ -126,16 +126,6 @@ def _make_changes(survey: Survey, store: Store, options: Options, failures: list
         skipped=survey.plan.blocked_count + planned - made,
         problems=(*survey.problems, *survey.with_dismissals(applied.problems)),
     )
-
-
-def _write_generated(survey: Survey, failures: list[Problem]) -> list[Rewrite]:
-    if not survey.generated:
-        return []
-    from skilld.links.rewrite import write_generated
-
-    written, problems = write_generated(survey.generated)
-    failures += problems
-    return written
 
 
 def hide_links_from_git(survey: Survey, ledger: Ledger) -> list[Problem]:

@@ -10,7 +10,7 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 
 from skilld.base.files import (
@@ -63,6 +63,9 @@ def _slot_path(path: str, old: Content, new: Content) -> str:
 
 def rewrite(change: Rewrite) -> bool:
     """Make the change. Return False, with everything as it was, if the entry is not what the plan saw."""
+    if change.is_generated:
+        _write_generated(change)
+        return True
     slot = _slot_path(change.path, change.old, change.new)
     if os.path.lexists(slot):  # it holds something of the user's, which a pass reports
         return False
@@ -185,22 +188,14 @@ def plan_generated(
                     warning("edited", path, message, "Delete it, and the next pass writes it again.")
                 )
         elif content != wanted:
-            rewrites.append(Rewrite(path, content, wanted, top))
+            rewrites.append(Rewrite(path, content, wanted, top, is_generated=True))
     return rewrites, problems
 
 
-def write_generated(rewrites: Iterable[Rewrite]) -> tuple[list[Rewrite], list[Problem]]:
-    """Carry out what `plan_generated` found. Return what was done, and why the rest was not."""
-    done, problems = [], []
-    for change in rewrites:
-        try:
-            if isinstance(change.new, bytes):
-                write_file(change.path, change.new, mode=0o644)
-            else:
-                os.unlink(change.path)
-                with suppress(OSError):
-                    os.rmdir(os.path.dirname(change.path))
-            done.append(change)
-        except OSError as failure:
-            problems.append(unwritable_file(change.path, failure))
-    return done, problems
+def _write_generated(change: Rewrite) -> None:
+    if isinstance(change.new, bytes):
+        write_file(change.path, change.new, mode=0o644)
+    else:
+        os.unlink(change.path)
+        with suppress(OSError):
+            os.rmdir(os.path.dirname(change.path))

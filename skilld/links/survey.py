@@ -245,13 +245,8 @@ class Survey(Library):
 
     copies: Copies
     plan: Plan
-    generated: tuple[Rewrite, ...]  # the changes to the files in skilld's own folder
+    rewrites: tuple[Rewrite, ...]  # every change to a file
     problems: tuple[Problem, ...] = ()
-
-    @property
-    def rewrites(self) -> tuple[Rewrite, ...]:
-        """Every change to a file that a pass would make."""
-        return (*self.generated, *self.contribution.rewrites)
 
     @property
     def pending(self) -> list[str]:

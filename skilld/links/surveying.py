@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from skilld.agents import registry
 from skilld.base import locks
@@ -17,14 +16,14 @@ from skilld.base.requests import Adopt, Install, Resolve, Restore, exactly
 from skilld.base.text import quote, some_of
 from skilld.links.contribution import Contribution, Rewrite, join
 from skilld.links.following import with_choices_followed
-from skilld.links.holds import Holds, find_holds
+from skilld.links.holds import find_holds
 from skilld.links.layout import lay_out
-from skilld.links.ledger import Ledger, with_folders_as_on_disk
+from skilld.links.ledger import with_folders_as_on_disk
 from skilld.links.link_problems import copy_incomplete
 from skilld.links.losses import with_losses
 from skilld.links.observe import Listing, follow_link, list_folder, observe_folder
 from skilld.links.ownership import Ownership, links_in_roots
-from skilld.links.placement import Placements, place
+from skilld.links.placement import place
 from skilld.links.plan import NO_COPIES, Options, diff
 from skilld.links.routes import Role, Routes, route
 from skilld.links.store import Store
@@ -37,7 +36,7 @@ from skilld.skills.readings import Reader
 from skilld.skills.renames import doubts
 from skilld.skills.scan import RootScan, scan_root
 from skilld.skills.selectors import Selectable
-from skilld.skills.sources import Sources, resolve
+from skilld.skills.sources import resolve
 
 _DEFAULTS = Options()
 
@@ -50,7 +49,11 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
 
     # Which folders get links, and what is in them now.
     workspaces = from_workspaces(inputs, store)
-    projects = placed_projects(inputs)
+    projects = []
+    if inputs.machine.project_sets or inputs.policy.placements:
+        from skilld.links import placing  # a pass imports a feature only while it is in use
+
+        projects = placing.find_projects(inputs)
     other_folders = ledger.folders() | {folder for project in projects for folder in project.folders}
     routes = route(
         inputs.agents, config.targets, inputs.environment.common, other_folders
@@ -74,8 +77,18 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
     origins = compare_with_lock_file(scans[0], holds.paths, store.installed.load_or_empty())
     selectable = Selectable(all_sources, inputs.policy.sets, origins.installed, config.catalogs)
     placements = place(selectable, config, inputs.policy, inputs.machine)
-    placed = from_placements(inputs, all_sources, placements, projects, holds, ledger)
-    contribution = join((placed, _for_on_demand(inputs, all_sources, placements, routes), workspaces))
+    parts = []
+    if projects or inputs.policy.placements:
+        parts.append(
+            placing.contribute(
+                inputs, placements, all_sources.effective, projects, holds.sources, ledger.folders()
+            )
+        )
+    if inputs.policy.on_demand or inputs.machine.suggesting:
+        from skilld.links import on_demand
+
+        parts.append(on_demand.contribute(inputs, all_sources, placements, routes))
+    contribution = join((*parts, workspaces))
     placements = placements.with_shells(contribution.shells)
     in_other_homes = {real for real in routes.folders if inputs.other_homes.containing(real)}
     holds = holds._replace(
@@ -123,7 +136,7 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         observe_folder(listing, layout.links[real], ownership.ledger, library.mounts)
         for real, listing in library.listings.items()
     ]
-    generated, generated_problems = _plan_generated(inputs.places.generated, library.contribution, holds)
+    generated, generated_problems = _plan_generated(library)
     copies = NO_COPIES
     if _has_copies(library.listings):
         from skilld.links.copy_survey import survey_copies
@@ -134,7 +147,9 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
     plan = diff(
         layout, observations, ownership, holds._replace(paths=holds.paths | being_saved), options, copies
     )
-    survey = Survey(**vars(library), copies=copies, plan=plan, generated=tuple(generated))
+    survey = Survey(
+        **vars(library), copies=copies, plan=plan, rewrites=(*generated, *library.contribution.rewrites)
+    )
     # Without its SKILL.md such a folder is scanned as a category, whose faults are not the skill's.
     problems = all_problems(survey, generated_problems)
     return survey._replace(
@@ -146,14 +161,13 @@ def _has_copies(listings: Mapping[str, Listing]) -> bool:
     return any(listing.folder.copies or listing.markers for listing in listings.values())
 
 
-def _plan_generated(
-    top: str, contribution: Contribution, holds: Holds
-) -> tuple[list[Rewrite], list[Problem]]:
-    if not (contribution.files or os.path.isdir(top)):
+def _plan_generated(library: Library) -> tuple[list[Rewrite], list[Problem]]:
+    top, files = library.inputs.places.generated, library.contribution.files
+    if not (files or os.path.isdir(top)):
         return [], []
     from skilld.links.rewrite import plan_generated
 
-    return plan_generated(top, contribution.files, holds.paths)
+    return plan_generated(top, files, library.holds.paths)
 
 
 def _found_skills(
@@ -189,42 +203,6 @@ def _is_source(path: str, real: str, scans: tuple[RootScan, ...], reader: Reader
     """Tell whether the scan of a root has read this folder already, under any spelling of its path."""
     spellings = (scan.root.path + real[len(scan.real) :] for scan in scans if real.startswith(scan.real))
     return any(spelling in reader.readings for spelling in (path, *spellings))
-
-
-if TYPE_CHECKING:
-    from skilld.links.placing import ProjectFolders
-
-
-def placed_projects(inputs: Inputs) -> Sequence["ProjectFolders"]:
-    """Return the projects that have a set, or that slimming has placed a skill in."""
-    if not (inputs.machine.project_sets or inputs.policy.placements):
-        return ()
-    from skilld.links.placing import find_projects
-
-    return find_projects(inputs)
-
-
-def from_placements(
-    inputs: Inputs,
-    sources: Sources,
-    placements: Placements,
-    projects: Sequence["ProjectFolders"],
-    holds: Holds,
-    ledger: Ledger,
-) -> Contribution:
-    if not (projects or inputs.policy.placements):
-        return Contribution()
-    from skilld.links.placing import contribute
-
-    return contribute(inputs, placements, sources.effective, projects, holds.sources, ledger.folders())
-
-
-def _for_on_demand(inputs: Inputs, sources: Sources, placements: Placements, routes: Routes) -> Contribution:
-    if not (inputs.policy.on_demand or inputs.machine.suggesting):
-        return Contribution()
-    from skilld.links.on_demand import contribute
-
-    return contribute(inputs, sources, placements, routes)
 
 
 def home_folders(inputs: Inputs) -> set[str]:

@@ -41,9 +41,7 @@ class Selectable(NamedTuple):
         """
         if selector.startswith(PATH):
             path = absolute(selector.removeprefix(PATH))
-            return [
-                Match(each.source, by_root=True) for each in self.sources.entries if each.source.path == path
-            ]
+            return [Match(each, by_root=True) for each in self.sources.all if each.path == path]
         entries = self.sources.called(selector.removeprefix(NAME))
         if entries or is_plain_name(selector) or selector.startswith(NAME):
             return [Match(entry.source, by_root=False) for entry in entries]
@@ -52,7 +50,7 @@ class Selectable(NamedTuple):
             names = {name for name in self.sets if matches_pattern(name, value)} - open_sets
             selectors = (each for name in sorted(names) for each in self.sets[name])
             return [match for each in selectors for match in self.matching(each, open_sets | names)]
-        sources = [entry.source for entry in self.sources.entries]
+        sources = self.sources.all
         if selector.startswith(ROOT):
             return [Match(each, by_root=True) for each in sources if matches_pattern(each.root.name, value)]
         if selector.startswith(FROM):
