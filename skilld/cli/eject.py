@@ -261,7 +261,9 @@ def _eject(store: Store, copies: Operation, removals: Sequence[Removal]) -> str 
     if any(within(step.place, spare) for step in copies.steps):
         make_private_folder(spare)  # like the data folder, whose content it gets
     # The copies come first: if they fail, everything still works as before.
-    entry = commit(store, copies, then_pass=False).entry if copies.changes_something else None
+    entry = (
+        commit(store, copies, then_pass=False, despite_use=True).entry if copies.changes_something else None
+    )
     for removal in removals:
         removal.run()
     if (removals or copies.lines) and not entry:

@@ -16,7 +16,6 @@ from skilld.links.routes import Role
 from skilld.links.store import Store
 from skilld.links.survey import Library
 from skilld.operations.committing import commit, open_library
-from skilld.operations.in_use import refuse_if_in_use
 from skilld.operations.operation import LibraryContext
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, Entry, Found, Source, State
 from skilld.skills.frontmatter import OverLimitError, Shape, read_frontmatter
@@ -49,7 +48,6 @@ def _try_one(store: Store, context: LibraryContext, copies: Sequence[Found]) -> 
             return wait
         # A `.env` that stays behind would go to the trash, and nobody would be told.
         if proposal.steps and not any(worth_naming(step.without) for step in proposal.steps):
-            refuse_if_in_use(proposal)
             commit(store, proposal._replace(command=f"{proposal.command} (automatic)", is_unasked=True))
     return 0
 

@@ -36,6 +36,7 @@ from skilld.links.plan import Options
 from skilld.links.store import Store
 from skilld.links.survey import Library, Survey
 from skilld.links.surveying import read_library, take_survey
+from skilld.operations.in_use import refuse_if_in_use
 from skilld.operations.lock_file import lock_file_changes, lock_file_steps
 from skilld.operations.operation import LibraryContext, Operation, choice_changes
 from skilld.operations.sharing import SharedFolders
@@ -57,8 +58,12 @@ class Committed(NamedTuple):
         return self._replace(outcome=self.outcome._replace(problems=problems))
 
 
-def commit(store: Store, operation: Operation, then_pass: bool = True) -> Committed:
+def commit(
+    store: Store, operation: Operation, then_pass: bool = True, despite_use: bool = False
+) -> Committed:
     """Make the operation's changes, all or nothing, and then a pass. It raises if they are no longer safe.
+
+    It raises too if a program works in what it replaces, unless `despite_use`, as when the user was warned.
 
     The history gets the skills that it changes, as they are before and as they are afterwards. It is locked
     meanwhile, so that the daemon cannot take the change for one that nobody agreed to.
@@ -66,6 +71,8 @@ def commit(store: Store, operation: Operation, then_pass: bool = True) -> Commit
     from skilld.history.recorder import RecordingOptions
     from skilld.history.recording import lock_history  # `choose` saves importing SQLite
 
+    if not (despite_use or operation.undoes):  # an undo was shown, or rolls back a batch that has failed
+        refuse_if_in_use(operation)
     changes_skills = bool(operation.steps or _installed_rows(operation))
     with lock_history(store, load_inputs(store).config.history.enabled and changes_skills) as history:
         with locked_inputs(store) as inputs:

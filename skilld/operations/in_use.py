@@ -19,7 +19,6 @@ def in_use_warnings(proposal: Operation) -> list[str]:
 
 
 def refuse_if_in_use(proposal: Operation) -> None:
-    """Raise if a place is in use. This is for a proposal that nobody sees, and so comes with no warning."""
     for place, sentence in _uses([proposal]).items():
         raise _refusal(place, sentence)
 

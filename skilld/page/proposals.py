@@ -159,7 +159,7 @@ def _commit(request: Request, context: RequestContext, operation: Operation) -> 
         summary = f"Took back “{entry.command}”."
     else:
         summary = f"{_PAST_TENSE[_kind(request)]} {some_of(names)}."
-    done = commit(context.store, operation)
+    done = commit(context.store, operation, despite_use=True)
     for act in context.afterwards:
         act()
     if not done.changed:

@@ -83,7 +83,7 @@ def confirm_operation(arguments: argparse.Namespace, proposal: Operation, needs_
 def apply_and_report(arguments: argparse.Namespace, store: Store, proposal: Operation) -> int:
     """Apply a proposal that the user has agreed to. Return the exit code: 1 if a skill was skipped."""
     preview = preview_of(proposal) if arguments.json else None  # while what it replaces is still there
-    done = commit(store, proposal) if proposal.changes_something else None
+    done = commit(store, proposal, despite_use=True) if proposal.changes_something else None
     entry, outcome = (done.entry, done.outcome) if done else (None, None)
     if preview:
         output.json(

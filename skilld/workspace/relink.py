@@ -27,7 +27,6 @@ from skilld.library.fetching.tree import NodeKind, join
 from skilld.links.rewrite import with_hash
 from skilld.links.store import Store
 from skilld.operations.committing import commit
-from skilld.operations.in_use import refuse_if_in_use
 from skilld.operations.operation import Operation
 from skilld.skills import FETCHED_MARK, SKILL_FILE
 from skilld.skills.tree import digest_at
@@ -141,7 +140,6 @@ def _commit(run: ConnectRun, user_store: Store, command: str, steps: Sequence[St
     """Commit the steps. A sandbox needs the user's own trash only if they replace something."""
     operation = Operation(command, tuple(steps))
     replaced = [step.place for step in steps if step.expected]
-    refuse_if_in_use(operation)
     commit(user_store if replaced else run.store, operation, then_pass=False)
     run.trashed += replaced
 
