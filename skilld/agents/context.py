@@ -7,7 +7,7 @@ scratch home.
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from skilld.agents.probes import Setting, Start
 from skilld.agents.quirks import Trait
@@ -43,6 +43,7 @@ class Budget(NamedTuple):
     entry: str  # one skill in the list, with {name}, {description}, and its folder's {link} or {real} path
     past_it: str  # what the agent does then, for a message
     setting: str = ""  # how the user raises it, for a message
+    kept_past_it: Literal["nothing", "name", "first line"] = "nothing"  # what surely stays of each skill
     escapes: str = ""  # the characters that it writes as XML entities
     length: Callable[[str], int] = len  # how many characters the agent counts for a text
     most_description: Callable[[Choices], int | None] = lambda _: None  # it always cuts a longer one

@@ -82,6 +82,11 @@ def skill_expanded_in(text: str) -> str | None:
     return os.path.basename(found[1].rstrip("/")) if found else None
 
 
+def skills_read_by(arguments: object) -> set[str]:
+    """Return the folder's name of each SKILL.md that the arguments of a tool call name."""
+    return set(re.findall(r"/([^/]+)/SKILL\.md", str(arguments)))
+
+
 class Environment(NamedTuple):
     """A home, and the variables that move an agent's folders."""
 

@@ -1,13 +1,14 @@
 """Works out how many tokens the skills cost in every conversation, and which move would pay."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from skilld.agents import title
-from skilld.base.text import estimate_tokens
+from skilld.agents import registry, title
+from skilld.base.text import BYTES_PER_TOKEN, estimate_tokens
 from skilld.links.survey import Inputs
-from skilld.slim.agent_settings import plugin_states
+from skilld.slim.agent_settings import plugin_states, present_agents
 from skilld.slim.choices import Choice, placement_of, present_choice
 from skilld.slim.inventory import SkillRow, TokenEffect
 from skilld.slim.language import say
@@ -54,34 +55,82 @@ class CostChange(NamedTuple):
     change: str  # in words
 
 
+class _ListRules(NamedTuple):
+    """How an agent shortens its list of skills. The defaults are for one that sends everything."""
+
+    room: float = math.inf  # in tokens
+    keeps_names: bool = False  # even if there is no room for them
+    bare_entry: str = ""  # the entry, if it sends no descriptions
+
+    @classmethod
+    def of(cls, agent: str, home: str) -> "_ListRules":
+        recipe = registry()[agent].recipe
+        if recipe is None or (budget := recipe.budget) is None:
+            return cls()
+        if budget.kept_past_it == "first line":  # which is all of most descriptions
+            return cls()
+        choices = recipe.choices(home)
+        room = max(0, budget.characters(choices) - budget.own(choices)) / BYTES_PER_TOKEN
+        return cls(
+            room, budget.kept_past_it == "name", "" if budget.sends_descriptions(choices) else budget.entry
+        )
+
+    def fit(self, tokens: Counter[str], skills: Iterable[SkillRow]) -> Counter[str]:
+        """Return the tokens of these skills, with each kind shrunk alike if the list is too long."""
+        if tokens.total() <= self.room:
+            return tokens
+        names = "".join(f"- {skill.name}\n" for skill in skills if self.keeps_names)
+        total = round(min(tokens.total(), max(self.room, estimate_tokens(names))))
+        others = {kind: tokens[kind] * total // tokens.total() for kind in ("shells", "managed")}
+        return Counter(entries=total - sum(others.values()), **others)
+
+
 class CostModel:
-    """Prices choices. An agent that shortens a long list of skills pays less than this says."""
+    """Prices choices, within each agent's budget."""
 
     def __init__(self, inputs: Inputs, lang: str) -> None:
         self.policy = inputs.policy
         self.served_agents = inputs.agents
         self.plugins = plugin_states(inputs)
         self.lang = lang  # of new shells, and of the sentences
+        rules = {
+            agent: _ListRules.of(agent, folders.home) for agent, folders in present_agents(inputs).items()
+        }
+        self._rules = defaultdict(_ListRules, rules)
 
     def present(self, skill: SkillRow) -> Choice:
         return present_choice(self.policy, skill.name) if skill.instance.can_be_placed else Choice("global")
 
     def tokens(self, skill: SkillRow, choice: Choice) -> int:
-        """Return what the skill costs in each conversation of an agent that gets it."""
-        if not choice.is_made:
-            choice = self.present(skill)
-        if choice.decision == "project" or not self._agents(skill, choice):
-            return 0
-        if choice.decision == "global":
-            return skill.tokens.entry or 0
-        placement = placement_of(self.policy, skill.name)
-        lang = placement.lang if placement and choice == self.present(skill) else self.lang
-        return estimate_shell_tokens(skill.name, skill.summary, choice.triggers, lang)
+        """Return what the skill costs in each conversation of an agent, if possible one that describes it."""
+        by_agent = self._tokens_by_agent(skill, choice)
+        described = [tokens for agent, tokens in by_agent.items() if not self._rules[agent].bare_entry]
+        return max(described or by_agent.values(), default=0)
 
-    def _agents(self, skill: SkillRow, choice: Choice) -> Collection[str]:
-        """Return the agents that have the skill or its shell in their global lists after this choice."""
-        is_adopted = skill.instance.scope == "found" and choice.decision == "trigger"
-        return self.served_agents if is_adopted or skill.placement == "project" else skill.instance.agents
+    def _tokens_by_agent(
+        self, skill: SkillRow, choice: Choice, plugin_state: str | None = None
+    ) -> dict[str, int]:
+        """Return the entry of the skill or its shell, for each agent whose global list then has it."""
+        choice = choice if choice.is_made else self.present(skill)
+        agents: Collection[str] = skill.instance.agents
+        if choice.decision == "project" or skill.instance.scope == "project" or plugin_state == "off":
+            agents = ()
+        elif plugin_state == "on":
+            agents = [skill.provenance.label.partition(":")[0]]
+        elif skill.placement == "project" or (skill.instance.scope, choice.decision) == ("found", "trigger"):
+            agents = self.served_agents  # a found skill is adopted first
+        tokens = skill.tokens.entry or 0
+        if choice.decision == "trigger":
+            placement = placement_of(self.policy, skill.name)
+            lang = placement.lang if placement and choice == self.present(skill) else self.lang
+            tokens = estimate_shell_tokens(skill.name, skill.summary, choice.triggers, lang)
+        values = {"name": skill.name, "link": skill.name, "description": ""}
+        return {
+            agent: estimate_tokens(bare.format(**values))
+            if (bare := self._rules[agent].bare_entry)
+            else tokens
+            for agent in agents
+        }
 
     def advice(self, skill: SkillRow, own_triggers: Sequence[str] = ()) -> tuple[Choice, str]:
         """Return the suggestion in the skill's row and its reason, or its place if that move would not pay.
@@ -92,9 +141,7 @@ class CostModel:
         triggers = present.triggers or own_triggers or skill.triggers
         choice = Choice.of(suggestion.decision, suggestion.projects, triggers)
         if choice.is_made and choice.decision != present.decision:
-            now, then = (
-                self.tokens(skill, each) * len(self._agents(skill, each)) for each in (present, choice)
-            )
+            now, then = (sum(self._tokens_by_agent(skill, each).values()) for each in (present, choice))
             if choice.decision == "trigger" and then >= now:
                 return present, "shell-saves-nothing"
             if then > now:
@@ -121,19 +168,17 @@ class CostModel:
         self, skills: Iterable[SkillRow], choices: Mapping[str, Choice], plugins: Mapping[str, str]
     ) -> Mapping[str, Counter[str]]:
         costs: dict[str, Counter[str]] = defaultdict(lambda: Counter(entries=0, shells=0, managed=0))
+        listed: dict[str, list[SkillRow]] = defaultdict(list)
         for skill in skills:
-            instance, plugin = skill.instance, skill.provenance.label
-            if instance.can_be_placed:
-                choice = choices.get(instance.id, Choice())
-                choice = choice if choice.is_made else self.present(skill)
-                kind = "shells" if choice.decision == "trigger" else "entries"
-                agents, tokens = self._agents(skill, choice), self.tokens(skill, choice)
-            else:
-                kind, agents, tokens = "managed", instance.agents, skill.tokens.entry or 0
-            if instance.scope == "plugin" and plugin in plugins:
-                agents = [plugin.partition(":")[0]] if plugins[plugin] == "on" else []
-            for agent in agents if instance.scope != "project" else ():
-                costs[agent][kind] += tokens
+            choice = choices.get(skill.instance.id, Choice())
+            choice = choice if choice.is_made else self.present(skill)
+            kind = "shells" if choice.decision == "trigger" else "entries"
+            plugin_state = plugins.get(skill.provenance.label) if skill.instance.scope == "plugin" else None
+            for agent, tokens in self._tokens_by_agent(skill, choice, plugin_state).items():
+                costs[agent][kind if skill.instance.can_be_placed else "managed"] += tokens
+                listed[agent].append(skill)
+        for agent, its_skills in listed.items():
+            costs[agent] = self._rules[agent].fit(costs[agent], its_skills)
         return costs
 
     def lines(self, changes: Iterable[CostChange], key: str) -> list[str]:

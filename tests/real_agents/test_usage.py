@@ -6,6 +6,7 @@ import tempfile
 
 import pytest
 
+from skilld.agents.known.pi import providers
 from skilld.base import processes
 from tests.real_agents.scripted_model import scripted_model
 from tests.support.home import wait_for
@@ -98,6 +99,25 @@ def test_codexs_archived_conversation_counts_once(home):
     assert calls(home) == {"by-user": 1}
     (home / ".local/state/skilld/usage.json").unlink()
     assert calls(home) == {"by-user": 1}
+
+
+def test_codexs_model_reads_a_skill(home):
+    serve(home, "codex")
+    read = "exec_command", {"cmd": f"cat {home / 'lib/by-model/SKILL.md'}"}
+    with scripted_model(read) as (network, model):
+        provider = f'[model_providers.m]\nname = "m"\nbase_url = "{model.url}/v1"'
+        home.write(".codex/config.toml", f'model_provider = "m"\nanalytics.enabled = false\n{provider}')
+        run(home, network, ["codex", "--disable", "plugins", "exec", "--model", "m", "Not mentioned."], {})
+    assert calls(home) == {"by-model": 1}
+
+
+def test_pis_command_and_its_models_read(home):
+    serve(home, "pi")
+    with scripted_model(("read", {"path": str(home / "lib/by-model/SKILL.md")})) as (network, model):
+        home.write(".pi/agent/models.json", json.dumps(providers(model.url, "m")))
+        command = ["pi", "--no-extensions", "--model", "stand-in/m", "-p", "/skill:by-user and not mentioned"]
+        run(home, network, command, {"PI_OFFLINE": "1"})
+    assert calls(home) == {"by-user": 1, "by-model": 1}
 
 
 def use_model(home, program, model):

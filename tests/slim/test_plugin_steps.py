@@ -30,6 +30,7 @@ def test_recheck_reports_a_plugin_that_is_switched_back(with_plugin):
     receipt = home.json("slim", "apply", decide(home, "--plugin", f"{PLUGIN}=off"), "--yes")
     assert receipt["done"] == [{"name": PLUGIN, "group": "plugin-level", "state": "off", "reason": None}]
     assert codes(home.json("slim", "recheck")) == []
+    assert "There is nothing to apply." in home.run("slim", "plan").stdout
     home.write(".claude/settings.json", settings(enabled=True))
     assert codes(home.json("slim", "recheck", code=1)) == ["slim-vanished"]
 

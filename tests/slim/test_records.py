@@ -33,6 +33,37 @@ def test_commands_subagents_and_archives_count(library, file, records):
     assert calls(library) == {"review": 1}
 
 
+def codex_item(kind, **fields):
+    return {"type": "response_item", "payload": {"type": kind, "call_id": kind, **fields}}
+
+
+def pi_message(role, **part):
+    return {"message": {"role": role, "content": [part]}}
+
+
+REVIEW, DEPLOY = "/home/me/team/review/SKILL.md", "/home/me/team/deploy/SKILL.md"
+CODEX_READS = [
+    codex_item("function_call", name="exec_command", arguments=json.dumps({"cmd": f"cat '{REVIEW}'"})),
+    codex_item("function_call_output", output=DEPLOY),
+    codex_item("custom_tool_call", name="apply_patch", input=f"*** Update File: {DEPLOY}"),
+    codex_item("message", content=[{"text": f"- deploy: (file: {DEPLOY})"}]),
+]
+PI_READS = [
+    pi_message("assistant", type="toolCall", id="1", name="read", arguments={"path": REVIEW}),
+    pi_message("assistant", type="toolCall", id="2", name="edit", arguments={"path": DEPLOY}),
+    pi_message("assistant", type="text", text=DEPLOY),
+    pi_message("toolResult", type="text", text=DEPLOY),
+]
+
+
+@pytest.mark.parametrize(
+    ("file", "records"), [(CODEX_FILE, CODEX_READS), (".pi/agent/sessions/p/a.jsonl", PI_READS)]
+)
+def test_models_read_of_a_skill_counts_but_no_edit_or_mention(library, file, records):
+    library.write(file, jsonl(*records))
+    assert calls(library) == {"review": 1}
+
+
 def test_remembered_conversation_counts_once_after_it_is_archived_and_after_it_is_deleted(library):
     now = {"timestamp": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")}
     file = library.write(CODEX_FILE, jsonl(now, *RECORDS[CODEX_FILE]))

@@ -149,3 +149,23 @@ def test_undo_of_a_bulk_change_keeps_what_was_done_since(audited):
     rows = review(audited)
     assert (rows["pdf"]["decision"], rows["deploy"]["decision"]) == ("trigger", "undecided")
     assert rows["deploy"]["notes"] == "Written later."
+
+
+@pytest.mark.parametrize(
+    ("file", "rows", "key", "stage"),
+    [
+        ("audits/*/inventory.json", "skills", "hosts", "plan"),
+        ("profiles/*/decisions.json", "decisions", "notes", "plan"),
+        ("plans/*/operation-plan.json", "steps", "projects", "apply"),
+        ("plans/*/verification_receipt.json", "notVerified", "projects", "recheck"),
+    ],
+)
+def test_document_with_a_value_of_the_wrong_type_is_called_damaged(audited, file, rows, key, stage):
+    apply = ("apply", decide(audited, "--set", "pdf=project:shop"), "--yes")
+    audited.run("slim", *apply)
+    path = max(audited.data.glob(f"slim/{file}"))
+    content = json.loads(path.read_text())
+    content[rows][0][key] = 7
+    path.write_text(json.dumps(content))
+    refusal = audited.run("slim", *(apply if stage == "apply" else [stage]), code=1).stderr
+    assert f"{path.name} is damaged." in refusal

@@ -1,6 +1,7 @@
 """The rules behind the audit's suggestions."""
 
 import os
+import re
 
 import pytest
 
@@ -92,7 +93,7 @@ def suggestions(home):
 @pytest.fixture
 def used(home):
     """Records of 90 days, in which three skills were used every week."""
-    home.configure("lib")
+    home.configure("lib", agents=["claude", "gemini"])
     for name in ("weekly", "steady", "at-home", "unused", "once"):
         old_skill(home, f"lib/{name}")
     old_skill(home, "lib/short", "Is short.")
@@ -158,3 +159,41 @@ def test_audit_prints_the_costliest_skills_and_what_would_be_saved(used):
         if row["suggestedDecision"] != "project"
     )
     assert any(f"about {now:,} now, and {after:,} with the suggestions (saves " in line for line in lines)
+
+
+def paid(home, agent, count, description=LONG):
+    """What the audit says that the agent pays for this many skills, and what their whole entries take."""
+    home.configure("lib", agents=[agent])
+    for number in range(count):
+        home.skill(f"lib/skill-{number:04}", description=description)
+    home.sync("--no-check")
+    skills = home.json("slim", "audit")["inventory"]["skills"]
+    figure = re.search(r": about ([\d,]+)", home.run("slim", "audit").stdout)[1]
+    return int(figure.replace(",", "")), sum(row["currentStartupTokens"] for row in skills)
+
+
+@pytest.mark.parametrize("agent", ["gemini", "qwen"])
+def test_agent_that_sends_every_description_pays_for_all(home, agent):
+    total, whole = paid(home, agent, 100)
+    assert total == whole
+
+
+def test_total_stays_within_the_agents_budget(home):
+    total, whole = paid(home, "claude", 100)
+    assert total == round((30_000 - 6_500) / 3) < whole
+    decide(home, "--set", "skill-0000=trigger:one,two")
+    assert f"Claude Code: about {total:,}\n" in home.run("slim", "plan").stdout
+
+
+def test_names_that_stay_past_the_budget_are_paid_for(home):
+    home.write(".claude/settings.json", '{"skillListingBudgetFraction": 0.001}')
+    assert paid(home, "claude", 30)[0] == len("- skill-0000\n") * 30 // 3
+
+
+@pytest.mark.parametrize("sends_descriptions", [False, True])
+def test_descriptions_are_paid_for_only_if_they_are_sent(home, sends_descriptions):
+    if sends_descriptions:
+        home.write(".codex/config.toml", "features.omit_skill_descriptions = false")
+    total, whole = paid(home, "codex", 3)
+    bare = round(len("- skill-0000: (file: r0/skill-0000/SKILL.md)\n") / 3)
+    assert total == (whole if sends_descriptions else 3 * bare)

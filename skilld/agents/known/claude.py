@@ -248,6 +248,7 @@ _RECIPE = Recipe(
         length=_columns,
         most_description=lambda choices: int(choices.number("skillListingMaxDescChars") or 1536),
         past_it="it sends some skills as bare names",
+        kept_past_it="name",
         setting="raise skillListingBudgetFraction from 0.01 in its settings.json",
     ),
 )

@@ -14,6 +14,7 @@ from skilld.agents.model import (
     Folders,
     Plugin,
     Records,
+    skills_read_by,
     texts_of,
 )
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
@@ -68,9 +69,14 @@ def switches(folders: Folders) -> Iterator[Switch]:
 def calls(record: dict[str, Any]) -> Iterator[Call]:
     if record["type"] != "response_item":
         return
-    for text in texts_of(record["payload"].get("content")):
+    item = record["payload"]
+    for text in texts_of(item.get("content")):
         if skill := re.match("<skill>\n<name>(.*?)</name>", text):
             yield Call(skill[1])
+    # Its model has no tool for skills, and reads their files with a shell command.
+    if item.get("type") in ("function_call", "custom_tool_call") and item.get("name") != "apply_patch":
+        for name in skills_read_by(item.get("arguments") or item.get("input")):
+            yield Call(name, item.get("call_id"))
 
 
 def plugins(folders: Folders) -> Iterator[Plugin]:
@@ -201,7 +207,7 @@ AGENT = Agent(
     switches=switches,
     records=Records(
         ("sessions/**/rollout-*.jsonl", "archived_sessions/**/rollout-*.jsonl"),
-        (b"<skill>",),
+        (b"<skill>", b"/SKILL.md"),
         calls,
         complete=False,
     ),

@@ -12,6 +12,7 @@ from skilld.agents.model import (
     Environment,
     Folders,
     Records,
+    skills_read_by,
     texts_of,
 )
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
@@ -73,6 +74,9 @@ def _paths_of(name: str, folders: Folders) -> list[str]:
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
     message = table(record, "message")
+    for part in items(message, "content"):  # its model has no tool for skills, and reads their files
+        if isinstance(part, dict) and part.get("type") == "toolCall" and part.get("name") in ("read", "bash"):
+            yield from (Call(name, part.get("id")) for name in skills_read_by(part.get("arguments")))
     if message.get("role", "user") != "user":
         return
     for text in texts_of(message.get("content")):
@@ -127,5 +131,5 @@ AGENT = Agent(
     recipe=_RECIPE,
     switches=switches,
     switch_applies=switch_applies,
-    records=Records(("sessions/*/*.jsonl",), (b"<skill name=",), calls, complete=False),
+    records=Records(("sessions/*/*.jsonl",), (b"<skill name=", b"/SKILL.md"), calls, complete=False),
 )

@@ -85,6 +85,7 @@ _RECIPE = Recipe(
         "<location>\nuser\n</location>\n</skill>\n",
         escapes=ALL_OF_XML,
         past_it="it sends only the first line of each description",
+        kept_past_it="first line",
         is_at_risk=lambda description: "\n" in description.strip(),
         to_do="Put each description on one line",
     ),
