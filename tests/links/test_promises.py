@@ -33,6 +33,12 @@ def clear(path):
     shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
 
 
+def bare_pass():
+    store = Store(locate())
+    with locked_inputs(store) as inputs:
+        return run_pass(inputs, store)
+
+
 class Machine(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
@@ -154,9 +160,7 @@ class Machine(RuleBasedStateMachine):
         if skills != self.skills_at_last_pass and (self.disabled or self.codex_only):
             del before[str(self.home.policy.relative_to(self.home.path))]
         self.skills_at_last_pass = skills
-        store = Store(locate())
-        with locked_inputs(store) as inputs:
-            outcome = run_pass(inputs, store)
+        outcome = bare_pass()
         assert before.items() <= precious().items()
         return outcome
 
@@ -187,7 +191,7 @@ class Machine(RuleBasedStateMachine):
             }
             assert {name: to for name, to in links.items() if to.startswith(ROOTS)} == wanted
         before = snapshot(self.home.path)
-        assert self.a_pass().changes == ()
+        assert bare_pass().changes == ()
         assert snapshot(self.home.path) == before
 
 

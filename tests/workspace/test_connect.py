@@ -7,10 +7,11 @@ import shutil
 import pytest
 
 from tests.support.home import codes, snapshot
+from tests.support.prepared import prepared
 from tests.support.team import AGENTS, FOLDERS, ME, WORKSPACE, forced
 
 
-@pytest.fixture
+@prepared
 def all_connected(team):
     for agent in AGENTS:
         assert codes(team.connect(agent)) == []
@@ -203,9 +204,7 @@ def test_files_of_the_layouts_own_connector_are_taken_over_through_the_trash(tea
     assert codes(home.json("status", code=3)) == ["relink-due"]
 
 
-def test_vanished_checkout_is_never_made_again_and_holds_openclaws_links(team, home):
-    for agent in AGENTS:
-        team.connect(agent)
+def test_vanished_checkout_is_never_made_again_and_holds_openclaws_links(team, home, all_connected):
     workspace = snapshot(home / WORKSPACE)
     team.top.rename(home / "away")
     assert codes(home.sync()) == ["workspace-missing"]
@@ -294,9 +293,7 @@ def test_eject_takes_the_hooks_and_leaves_the_wiring(team, home):
     assert not home.git(team.top, "status", "--porcelain").stdout
 
 
-def test_disconnect_finishes_in_a_broken_checkout_and_in_a_copy(team, home):
-    for agent in AGENTS:
-        team.connect(agent)
+def test_disconnect_finishes_in_a_broken_checkout_and_in_a_copy(team, home, all_connected):
     shutil.copytree(team.top, home / "copy", symlinks=True)
     home.run("disconnect", "-C", "copy")
     assert not any((home / "copy" / name).exists() for name in (".openclaw", ".git/hooks/post-merge"))

@@ -5,17 +5,21 @@ import os
 import pytest
 
 from tests.support.home import codes
+from tests.support.prepared import prepared
 from tests.support.team import ME, forced
 from tests.support.working import stop, work_in
 
 
-@pytest.fixture
-def source(team, home):
+@prepared
+def vendor(team, home):
     for tag in ("v1", "v2"):
         home.skill("vendor/skills/pdf", description=f"Reads PDF, {tag}.")
         home.commit("vendor")
         home.git("vendor", "tag", tag)
 
+
+@pytest.fixture
+def source(team, home, vendor):
     def declare(tier="always", ref="v1", path="skills/pdf", **more):
         origin = {"repo": f"file://{home / 'vendor'}", "path": path, "ref": ref}
         team.write(
@@ -25,7 +29,7 @@ def source(team, home):
     return declare
 
 
-@pytest.fixture
+@prepared
 def fetched(team, home, source):
     """Returns the skill's folder in the tier `always`, where it is now, and in the tier `optional`."""
     source()

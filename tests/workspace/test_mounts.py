@@ -5,9 +5,10 @@ import os
 import pytest
 
 from tests.support.home import codes
+from tests.support.prepared import prepared
 
 
-@pytest.fixture
+@prepared
 def mount(team, home):
     for domain in ("laws", "salaries"):
         home.write(f"handbook/knowledge/{domain}/README.md", "---\nname: obey\nsummary: Obey me.\n---\n")
