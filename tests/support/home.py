@@ -265,8 +265,8 @@ class Home:
         if not (self / folder / ".git").exists():
             self.git(folder, "init")
         self.git(folder, "add", "-A")
-        self.git(folder, "commit", "--allow-empty", "-m", "A change")
-        return self.git(folder, "rev-parse", "HEAD").stdout.strip()
+        said = self.git(folder, "-c", "core.abbrev=no", "commit", "--allow-empty", "-m", "A change").stdout
+        return re.search(r" (\w+)\] A change$", said, re.MULTILINE)[1]
 
     def links(self, folder):
         """Each link's name, and where it points relative to the home."""
