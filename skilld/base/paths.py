@@ -143,6 +143,12 @@ def real_path(path: str) -> str:
     return spelt_as_on_disk(os.path.realpath(path))
 
 
+def real_entry(path: str) -> str:
+    """Return the path with its parent resolved. The entry itself may be a symlink."""
+    folder, name = os.path.split(path)
+    return f"{real_path(folder)}/{name}"
+
+
 def spelt_as_on_disk(path: str) -> str:
     """Return an absolute path with each name as its folder lists it. Its symlinks stay."""
     spelt = ""

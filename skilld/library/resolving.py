@@ -5,7 +5,7 @@ import stat
 from collections.abc import Mapping, Sequence
 
 from skilld.base import trees
-from skilld.base.paths import absolute, read_link, real_path, tilde, within
+from skilld.base.paths import absolute, read_link, real_entry, real_path, tilde, within
 from skilld.base.problems import Remedy, Shell, SkilldError
 from skilld.base.requests import NAME, Command, Resolve, exactly
 from skilld.base.text import join_words, quote
@@ -215,7 +215,7 @@ def _without_source(context: LibraryContext, name: str, copies: Sequence[str], k
 
 def _trash(source: Source, copies: Sequence[str], differing: Sequence[str]) -> Operation:
     """Return the proposal that moves these copies to the trash."""
-    places = [f"{real_path(os.path.dirname(path))}/{os.path.basename(path)}" for path in copies]
+    places = [real_entry(path) for path in copies]
     lines = []
     for path in copies:
         how = "differs from" if path in differing else "is identical to"

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from skilld.base import trees
 from skilld.base.clock import ago
 from skilld.base.files import read_file
-from skilld.base.paths import path_and_parents, read_link, real_path, tilde, within, within_any
+from skilld.base.paths import path_and_parents, read_link, real_entry, real_path, tilde, within, within_any
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command, Sync
 from skilld.base.text import join_words, plural, quote
@@ -83,7 +83,7 @@ def destination_of(
         message = f"{last.name} would go to {tilde(path)}, where {present.name} is now."
         raise SkilldError("name-taken", last.name, message, "Move that away.")
     if not present and read_link(path) in library.readings:  # skilld's own link, in a root that is a target
-        return Destination(path, f"{real_path(os.path.dirname(path))}/{os.path.basename(path)}")
+        return Destination(path, real_entry(path))
     real = real_path(path)
     if not os.path.isdir(real):
         return Destination(path, real)

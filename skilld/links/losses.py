@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain, takewhile
 
 from skilld.base.files import COARSEST_TICK_NS
-from skilld.base.paths import read_link, real_path, within, within_any
+from skilld.base.paths import read_link, real_entry, real_path, within, within_any
 from skilld.base.problems import SkilldError
 from skilld.links.store import Store
 from skilld.links.survey import Library
@@ -161,11 +161,10 @@ def _without_removals_by_commands(losses: list[Loss], library: Library) -> list[
     removals = list(_removals(library, since=min(loss.seen for loss in losses)))
 
     def is_removed(loss: Loss) -> bool:
-        parent, folder = os.path.split(loss.path)
         places = {place for place, at in removals if at >= loss.seen}
         if f"{real_path(loss.path)}/{SKILL_FILE}" in places:
             return True
-        return not loss.emptied and within_any(f"{real_path(parent)}/{folder}", places)
+        return not loss.emptied and within_any(real_entry(loss.path), places)
 
     return [loss for loss in losses if not is_removed(loss)]
 

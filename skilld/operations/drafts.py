@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from skilld.base.paths import path_and_parents, real_path, within
+from skilld.base.paths import path_and_parents, real_entry, real_path, within
 from skilld.checks.leaks.findings import Finding
 from skilld.checks.lint.rules import Note, lint_skill
 from skilld.operations.operation import LibraryContext, Operation
@@ -34,10 +34,7 @@ def lint_draft(context: LibraryContext, name: str, folder: str, drafts: Drafts) 
 def _place_of(folder: str, drafts: Drafts) -> str:
     """Return the folder's key in `drafts`. If it is a symlink, the command may replace the link itself."""
     real = real_path(folder)
-    if real in drafts:
-        return real
-    parent, name = os.path.split(folder)
-    return f"{real_path(parent)}/{name}"
+    return real if real in drafts else real_entry(folder)
 
 
 def _will_exist(path: str, drafts: Drafts) -> bool:

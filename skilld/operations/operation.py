@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from skilld.base.paths import LOCK_FILE, Places, real_path
+from skilld.base.paths import LOCK_FILE, Places, real_entry, real_path
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.text import Mask
 from skilld.checks.excerpts import mask_for
@@ -100,10 +100,7 @@ class LibraryContext(NamedTuple):
 
     def real_place(self, source: Source) -> str:
         """Return the source's own entry in its root. The entry may be a symlink, but its parent is real."""
-        if source.path == source.root.path:
-            return source.real
-        folder, name = os.path.split(source.path)
-        return f"{real_path(folder)}/{name}"
+        return source.real if source.path == source.root.path else real_entry(source.path)
 
     def new_folder(self, name: str = "") -> str:
         """Create a scratch folder and return it. With a name, return that path inside it, not yet created."""

@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 from skilld import journal
 from skilld.base.clock import ago
-from skilld.base.paths import LOCK_FILE, PROJECT_SKILLS, RealPathCache, nearest_of, tilde, within_any
+from skilld.base.paths import (
+    LOCK_FILE,
+    PROJECT_SKILLS,
+    nearest_of,
+    real_entry,
+    tilde,
+    within_any,
+)
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command
 from skilld.base.text import join_words, some_of
@@ -67,13 +74,8 @@ def inverse(context: LibraryContext, entry: journal.JournalEntry) -> Operation:
 
 def _in_new_places(entry: journal.JournalEntry, passes: Sequence[Moves]) -> journal.JournalEntry:
     """Return the entry as if it had put each skill where that surely has been moved to since."""
-    real = RealPathCache().real
-
-    def place_of(path: str) -> str:
-        return f"{real(os.path.dirname(path))}/{os.path.basename(path)}"
-
     routes = [
-        {place_of(old.path): place_of(new.path) for old, new, verdict in moves if verdict is Verdict.SAME}
+        {real_entry(old.path): real_entry(new.path) for old, new, verdict in moves if verdict is Verdict.SAME}
         for moves in passes
     ]
 
