@@ -130,11 +130,13 @@ def for_project(context: LibraryContext, project: Project, proposal: Operation, 
         lines.append(f"Link {some_of(made, 8)} from {PROJECT_LINKS}, for Claude Code.")
     if proposal.changes_something or links.steps:
         lines.append(f"Afterwards, commit {PROJECT_SKILLS} and {PROJECT_LINKS}.")
-        drafts = ((folder, new) for folder, new in changes.items() if new)
+        # An ignored file that is there already is the user's own, such as a `.env`, and must stay ignored.
         files = [
-            f"{project.skills}/{folder}/{name}"
-            for folder, new in drafts
-            for name in read_tree(new).hashed().files
+            f"{step.place}/{name}"
+            for step in proposal.steps
+            if step.new and os.path.dirname(step.place) == project.skills
+            for name in read_tree(step.new).hashed().files
+            if os.path.islink(step.place) or not os.path.lexists(f"{step.place}/{name}")
         ]
         if ignored := project.ignored_by_git(files):
             lines.append(

@@ -109,12 +109,11 @@ def open_context(store: Store, user: User, request: Request | None = None) -> It
 
 def propose(request: LibraryRequest, context: RequestContext) -> Operation:
     """Return the operation that the request asks for. Nothing is changed."""
-    if (isinstance(request, Install) and request.source is None) or (
-        isinstance(request, Update) and not (request.pin or request.unpin)
-    ):
-        operation = _update(request, context)
-    else:
-        operation = _completed(request, context.library, _operation(request, context))
+    match request:
+        case Install(source=None) | Update(pin=False, unpin=False):
+            operation = _update(request, context)
+        case _:
+            operation = _completed(request, context.library, _operation(request, context))
     context.afterwards.append(partial(remember_shared, context.library, operation))
     return operation
 

@@ -101,7 +101,9 @@ def test_an_update_leaves_the_files_of_this_machine_as_they_are(shop, ignored_by
     shop.skill("lib/mine", description="Does more.")
     if ignored_by == "lib/mine":
         rules.unlink()
-    assert TOKEN not in shop.run("update", "--project", "--diff", "--yes", *options).stdout
+    assert "edited" not in shop.run("check", "--project").stdout
+    said = shop.run("update", "--project", "--diff", "--yes", *options).stdout
+    assert (TOKEN in said, "Change .gitignore" in said) == (False, False)
     assert (copy / "SKILL.md").read_text() == (mine / "SKILL.md").read_text()
     assert sorted(holders(TOKEN, shop / "shop")) == sorted(map(str, private))
     shop.commit("shop")
