@@ -578,7 +578,7 @@ def record_first_run(home, record):
 
 
 def record_library(home, record):
-    record("search thing")  # The catalog does not exist yet, which is a problem.
+    record("search deploy")  # The catalog does not exist yet, which is a problem.
     for name in ("one", "two", "pdf"):
         home.skill(f"upstream/{name}", description="Does another thing.")
     home.commit("upstream")
@@ -587,7 +587,7 @@ def record_library(home, record):
     record("edit note --yes", stdin=skill_text("note", "Edited."))
     record("adopt --all --yes")
     record("install --all --yes", f"file://{home / 'upstream'}")
-    record("search thing")
+    record("search deploy")
     for name in ("one", "two"):
         home.skill(f"upstream/{name}", description="A newer version.")
     home.commit("upstream")

@@ -63,6 +63,8 @@ SESSIONS = {
         "outdated",
         "update --yes",
         "search --local pdf",
+        "suggest the pdf skill",
+        "load pdf",
         "export pdf --zip",
         "eject --yes",
     ],
