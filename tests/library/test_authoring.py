@@ -167,9 +167,9 @@ def test_trash_is_bounded_but_keeps_30_days(home, monkeypatch, room, left):
 
 def test_undo_makes_no_half_skill_and_says_what_changed_since(synced):
     synced.run("edit", "review", "--yes", stdin=skill_text("review", "Edited."))
-    (synced / "team/review").rename(synced / "team/moved")
+    (synced / "team/review").rename(synced / "away")
     synced.run("undo", "--yes", code=1)
-    (synced / "team/moved").rename(synced / "team/review")
+    (synced / "away").rename(synced / "team/review")
     assert "changes made since" not in synced.run("undo", code=1).stdout
     synced.skill("team/review", description="Later.")
     assert "changes made since" in synced.run("undo", code=1).stdout
