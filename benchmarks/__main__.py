@@ -9,13 +9,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import commands, daemons, installs, report, scaling
+from benchmarks import commands, daemons, hook, installs, report, scaling
 from benchmarks.contenders import Contenders
 from benchmarks.library import generate
 from benchmarks.results import Results
 
 _DOCS = Path(__file__).parents[1] / "docs/reference"
-_PARTS = ("syncs", "installs", "scaling", "daemons")
+_PARTS = ("syncs", "installs", "scaling", "hook", "daemons")
 
 
 def _machine(folder: Path) -> str:
@@ -76,6 +76,8 @@ def main() -> None:
             installs.measure(results, contenders, top / "installs", arguments.runs, arguments.repositories)
         if "scaling" in arguments.parts:
             scaling.measure(results, contenders, top / "scaling", max(1, arguments.runs // 5))
+        if "hook" in arguments.parts:
+            hook.measure(results, contenders, top / "hook", arguments.runs)
         if "daemons" in arguments.parts:
             daemons.measure(results, contenders, top, arguments.sizes, arguments.runs, arguments.rescans)
         tables = report.markdown(results, _machine(top))

@@ -7,12 +7,15 @@ from benchmarks.contenders import FLOORS
 from benchmarks.results import (
     AGAIN,
     ALL_SKILLS,
+    BARE_PYTHON,
     CLONE,
     EVERYTHING,
     FIRST,
     FLOOR,
     FLOOR_WITH_COPIES,
     HEAVY,
+    HOOK,
+    HOOK_WITH_PASTE,
     IDLE,
     NEW,
     ONE_SKILL,
@@ -68,6 +71,13 @@ GOALS = (
     Goal("Install one skill of many, of `git clone`", 1, Key(ONE_SKILL, "skilld"), Key(ONE_SKILL, CLONE)),
     Goal("Install all of a few, of `git clone`", 4, Key(ALL_SKILLS, "skilld"), Key(ALL_SKILLS, CLONE)),
     Goal("`outdated`, of `status`", 2.5, Key(OUTDATED, "skilld"), Key(STATUS_AFTER_INSTALL, "skilld")),
+    Goal("Prompt hook, of `python -c pass`", 4, Key(HOOK, "skilld"), Key(BARE_PYTHON, "skilld")),
+    Goal(
+        "Prompt hook with a pasted megabyte, of one without",
+        2,
+        Key(HOOK_WITH_PASTE, "skilld"),
+        Key(HOOK, "skilld"),
+    ),
 )
 
 

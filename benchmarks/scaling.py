@@ -46,7 +46,7 @@ def _steps(setup: Setup, size: int) -> Iterator[tuple[str, list[str]]]:
     yield "eject", ["--yes"]
 
 
-def _children_milliseconds() -> float:
+def children_milliseconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return (usage.ru_utime + usage.ru_stime) * 1000
 
@@ -60,7 +60,7 @@ def measure(results: Results, contenders: Contenders, top: Path, runs: int) -> N
             setup = contenders.set_up_with_git(top / f"home-{size}-{number}")
             generate(setup.targets[0].parent, size)
             for command, arguments in _steps(setup, size):
-                key, before = Key(command, PROCESSOR, size), _children_milliseconds()
+                key, before = Key(command, PROCESSOR, size), children_milliseconds()
                 memory = peak([[skilld, *command.split(), *arguments]], setup, timer)
-                results.samples[key].append(_children_milliseconds() - before)
+                results.samples[key].append(children_milliseconds() - before)
                 results.peaks[key] = max(memory, results.peaks.get(key, 0))

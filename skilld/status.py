@@ -126,7 +126,7 @@ def _suggestion_problems(survey: Survey, store: Store) -> Iterator[Problem]:
     if survey.inputs.machine.suggesting or survey.inputs.policy.on_demand:
         from skilld.suggest import hooks, reach  # most homes save these imports
 
-        yield from (*hooks.hook_problems(survey), *reach.unreachable(survey))
+        yield from (*hooks.hook_problems(survey, survey.inputs.agents), *reach.unreachable(survey))
         yield from store.problems.of(hooks.SUGGEST) if survey.inputs.machine.suggesting else ()
 
 

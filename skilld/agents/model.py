@@ -13,6 +13,10 @@ from skilld.agents.quirks import Quirks
 from skilld.agents.settings import Switch
 from skilld.base.paths import absolute, real_path
 from skilld.base.text import matches_shell_pattern
+from skilld.index import LOAD
+
+_LOADING = rf"""(?mx) (?:^|[;&|(]) \s* (?:\S+/|\S+\ -P\ -m\ )? {re.escape(LOAD)} \ +
+    (?P<quote>['"]?) (?P<name>[^\s'";&|<>()]+) (?P=quote) \ * (?=$|[;&|)]|\d?>)"""
 
 
 class Call(NamedTuple):
@@ -85,6 +89,12 @@ def skill_expanded_in(text: str) -> str | None:
 def skills_read_by(arguments: object) -> set[str]:
     """Return the folder's name of each SKILL.md that the arguments of a tool call name."""
     return set(re.findall(r"/([^/]+)/SKILL\.md", str(arguments)))
+
+
+def skills_loaded_by(arguments: object) -> set[str]:
+    """Return each skill that a shell tool's call prints with `skilld load`. Other files do not count."""
+    command = arguments.get("command") if isinstance(arguments, dict) else None
+    return {found["name"] for found in re.finditer(_LOADING, command)} if isinstance(command, str) else set()
 
 
 class Environment(NamedTuple):

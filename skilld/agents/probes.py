@@ -18,6 +18,7 @@ class Setting(NamedTuple):
     prompt: str = ""
     choices: Choices = Choices({}, {})
     version: str = ""  # of the program, if the agent's versions differ and it is known
+    runs_hooks: bool = False  # for a scratch home that has skilld's prompt hook, and no skill
 
 
 class Start(NamedTuple):

@@ -214,6 +214,10 @@ class SwitchSuggestions(Request, action="suggest"):
     spelling = {"state": "--", "agents": "--agent"}
 
 
+class Fit(Request, action="slim fit"):
+    tokens: int | None = None
+
+
 class Dismiss(Request, action="dismiss"):
     code: str
     names: Selectors = ()

@@ -135,7 +135,9 @@ def _on_demand(survey: Survey, policy: Policy, name: str, root: str | None) -> P
     if all(entry.state is State.DISABLED for entry in _entries(survey, name, root)):
         policy = _enabled(survey, policy, name, root)
     source = effective_or_first(_entries(survey, name, None))
-    return policy if is_manual(source) else policy._replace(on_demand=policy.on_demand | _names([source]))
+    return (
+        policy if is_manual(source.path) else policy._replace(on_demand=policy.on_demand | _names([source]))
+    )
 
 
 def _for_agents(survey: Survey, policy: Policy, request: Enable | Disable, source: Source) -> Policy:
@@ -218,7 +220,8 @@ def run_switch(kind: type[Enable] | type[Disable], arguments: argparse.Namespace
     agents = tuple(dict.fromkeys(request.agents))
     state = f"{word} for {join_words(agents)}" if agents else word
     if isinstance(request, Enable) and request.on_demand:
-        _print_on_demand(switched)
+        for line in on_demand_lines(switched):
+            output.line(line)
     elif len(switched.skills) == 1:
         _print_one(change, state, *switched.skills[0], is_on=isinstance(request, Enable))
     else:
@@ -234,7 +237,7 @@ def run_switch(kind: type[Enable] | type[Disable], arguments: argparse.Namespace
     return exit_code(change.outcome)
 
 
-def _print_on_demand(switched: Switched) -> None:
+def on_demand_lines(switched: Switched) -> Iterator[str]:
     survey = switched.change.outcome.survey
     manual = [
         name
@@ -242,11 +245,10 @@ def _print_on_demand(switched: Switched) -> None:
         if not _names(entry.source for entry in _entries(survey, name, None)) & survey.inputs.policy.on_demand
     ]
     if names := [name for name in switched.names if name not in manual]:
-        output.line(f"On demand{'' if switched.change.changed else ' already'}: {some_of(names, 12)}.")
-        for line in on_demand_remarks(survey.inputs):
-            output.line(line)
+        yield f"On demand{'' if switched.change.changed else ' already'}: {some_of(names, 12)}."
+        yield from on_demand_remarks(survey.inputs)
     if manual:
-        output.line(f"Still listed, as only you may call them: {some_of(manual, 12)}.")
+        yield f"Still listed, as only you may call them: {some_of(manual, 12)}."
 
 
 def on_demand_remarks(inputs: Inputs) -> Iterator[str]:

@@ -27,6 +27,7 @@ class LibraryPage:
             "versions": details.versions,
             "version": details.version,
             "matrix": agents.agent_matrix,
+            "ranking": skills.ranked,
             "sets": skills.sets,
             "search": installing.search_catalogs,
             "offers": installing.offers,

@@ -82,8 +82,9 @@ def choose(store: Store, fields: Fields) -> dict[str, object]:
             change, summary, names = _use_sets(store, request)
         case _:
             raise not_for_the_page(request)
+    explains_itself = isinstance(request, Enable) and request.on_demand  # a manual skill stays listed
     result = Result(
-        summary if change.changed else "Nothing was changed, as it was so already.",
+        summary if change.changed or explains_itself else "Nothing was changed, as it was so already.",
         surprises(change.outcome, change.problems_before, names),
     )
     return {"changed": change.changed, **result._asdict()}
@@ -91,6 +92,8 @@ def choose(store: Store, fields: Fields) -> dict[str, object]:
 
 def _switch(store: Store, request: Enable | Disable) -> Chosen:
     switched, is_on = switching.switch(store, request), isinstance(request, Enable)
+    if isinstance(request, Enable) and request.on_demand:
+        return Chosen(switched.change, " ".join(switching.on_demand_lines(switched)), switched.names)
     sentences = [
         f"{'Enabled' if is_on else 'Disabled'} {some_of(switched.names)}.",
         *_who_has_the_names(switched.change.outcome.survey, switched.names, is_on),

@@ -1,19 +1,22 @@
 """Gives each skill the id by which the page knows it, finds a skill by that id, and describes its card."""
 
 import os
+import sqlite3
 
 from skilld.agents import title
 from skilld.base.paths import real_path, tilde
 from skilld.base.text import printable
 from skilld.choices.sets import agent_loads, list_sets
+from skilld.index import ranking
 from skilld.links.inputs import Accept, load_inputs
-from skilld.links.placement import Slimmed
+from skilld.links.placement import Slimmed, Where
 from skilld.links.store import Store
 from skilld.links.survey import Library, Survey
 from skilld.links.surveying import take_survey
 from skilld.operations.selecting import no_source_error
 from skilld.skills import Entry, Found, Source, State
 from skilld.skills.sources import resolve
+from skilld.suggest import indexing
 from skilld.web.server import Fields
 
 
@@ -75,6 +78,7 @@ def _source_card(survey: Survey, entry: Entry, sets: dict[str, list[str]]) -> di
         "origin": tilde(installed.origin.short) if installed else None,
         "sets": sets.get(source.name.casefold(), []),
         "off": placement.off,
+        "on_demand": placement.where is Where.ON_DEMAND,
         "slimmed": placement.reason.place if isinstance(placement.reason, Slimmed) else None,
         "agents": placement.agents_text,
         "shadowed_by": id_of(entry.shadowed_by.path) if entry.shadowed_by else None,
@@ -101,6 +105,17 @@ def _found_card(survey: Survey, found: Found, is_leftover: bool) -> dict[str, ob
         "readers": survey.routes.folders[real_path(os.path.dirname(found.path))].reader_titles,
         "leftover": is_leftover,
     }
+
+
+def ranked(store: Store, fields: Fields) -> dict[str, object]:
+    """Return the ids of the skills that fit a text, in the order of `search`."""
+    text = fields.text("text")
+
+    def rank(db: sqlite3.Connection) -> list[str]:
+        folders = {rowid: os.path.dirname(file) for file, rowid in indexing.rowids(db).items()}
+        return [id_of(folders[rowid]) for rowid, _ in ranking.rank(db, text)]
+
+    return {"ids": indexing.with_index(survey_to_show(store), store, rank) if text else []}
 
 
 def sets(store: Store, _: Fields) -> dict[str, object]:

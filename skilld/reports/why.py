@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from skilld.agents import registry, title
@@ -30,6 +30,7 @@ from skilld.operations.selecting import Selected
 from skilld.reports.matrix import cell_json, shown_json, styled
 from skilld.skills import SKILL_FILE, Entry, Source, State
 from skilld.skills.dismissals import NOT_LOADED, concerns
+from skilld.slim.conversations import SkillUse, uses_of
 from skilld.status import link_states
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_json, add_selectors, open_store, survey_any_config
@@ -42,7 +43,14 @@ _RECENT_EVENTS = 8
 class Explanation:
     """What is known of the skill that has a name, or a folder of that name, for some agents or for all."""
 
-    def __init__(self, survey: Survey, store: Store, typed: str, agents: Collection[str] | None) -> None:
+    def __init__(
+        self,
+        survey: Survey,
+        store: Store,
+        typed: str,
+        agents: Collection[str] | None,
+        uses: Mapping[str, SkillUse],
+    ) -> None:
         def is_asked_for(readers: Collection[str]) -> bool:
             return agents is None or any(agent in agents for agent in readers)
 
@@ -85,6 +93,7 @@ class Explanation:
         results = {result.key: result for result in last.results}
         self.probes = {agent: results.get(ProbeTarget(agent).key) for agent in cells}
         self.measurements = last_measurements(survey, store)
+        self.last_use = max((at for entry in entries for at in uses[entry.source.path].times), default=None)
         self.sets = survey.selectable.sets_by_skill().get(name.casefold(), [])
         self.set_remarks = list(_set_remarks(survey, self.sets))
         with LogReader(store.places.events) as log:
@@ -165,9 +174,10 @@ def _configure_why(parser: argparse.ArgumentParser) -> None:
 def _run_why(arguments: argparse.Namespace) -> int:
     survey = survey_any_config(arguments)
     store, agents = open_store(arguments), chosen_agents(arguments, survey.inputs)
+    uses = uses_of(survey.inputs, (entry.source for entry in survey.sources.entries))
 
     def report(skill: Selected) -> dict[str, object]:
-        explanation = Explanation(survey, store, skill.name, agents)
+        explanation = Explanation(survey, store, skill.name, agents, uses)
         if not arguments.json:
             _print(explanation)
         return _as_json(explanation)
@@ -177,6 +187,9 @@ def _run_why(arguments: argparse.Namespace) -> int:
 
 def _print(explanation: Explanation) -> None:
     output.line((explanation.name, Style.BOLD), ": ", explanation.headline)
+    if explanation.sources:
+        last = explanation.last_use
+        output.line(f"  It was last used {ago(last)}." if last else "  No use of it is on record.")
     for line in explanation.set_remarks:
         output.line("  ", line)
     for path, agents in explanation.in_project.items():
@@ -243,6 +256,7 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
         "filter": str(explanation.placement.filter or "") or None,
         "disabled_for": explanation.placement.disabled_for,
         "sets": explanation.sets,
+        "last_used": iso(explanation.last_use) if explanation.last_use else None,
         "project": list(explanation.in_project),
         "links": [
             {"path": path, "state": state, "mode": folder.mode} for folder, path, state in explanation.links

@@ -34,7 +34,7 @@ from skilld.operations.selecting import Selected, Selection
 from skilld.slim.agent_settings import claude_tokens, skill_settings, switch_plugin, total_tokens
 from skilld.slim.backups import back_up
 from skilld.slim.bulk import forget_bulk_change
-from skilld.slim.choices import placement_of, with_placement
+from skilld.slim.choices import ON_DEMAND, placement_of, present_choice, with_placement
 from skilld.slim.costs import token_effect
 from skilld.slim.documents import Figure, SlimFolders, read_document, stage_command, write_document
 from skilld.slim.instances import broken_links
@@ -195,18 +195,20 @@ def _skill_result(step: SkillStep, entry_id: str | None) -> StepResult:
 def _policy_after(policy: Policy, steps: Iterable[SkillStep], lang: str) -> Policy:
     """Return the policy with the placements that these steps ask for."""
     for step in steps:
-        old, place = placement_of(policy, step.name), Place(step.choice.decision)
+        old, on_demand = placement_of(policy, step.name), step.choice.decision == ON_DEMAND
+        place = Place.GLOBAL if on_demand else Place(step.choice.decision)  # for when it is listed again
+        is_same_place = present_choice(policy, step.name).decision == step.choice.decision
         new = SlimPlace(
             place=place,
             projects=tuple(absolute(path, home()) for path in step.choice.projects),
             triggers=step.choice.triggers,
             # New trigger words or projects do not restart the time that it has been in this place.
-            since=old.since if old and old.place is place else float(int(time.time())),
+            since=old.since if old and is_same_place else float(int(time.time())),
             critical=step.critical,
             lang=lang,
             triggered=old.triggered if old else (),
         )
-        policy = with_placement(policy, step.name, new)
+        policy = with_placement(policy, step.name, new, on_demand)
     return policy
 
 

@@ -11,7 +11,7 @@ from skilld.base.clock import iso
 from skilld.base.paths import real_path, tilde
 from skilld.base.text import BYTES_PER_TOKEN, estimate_tokens
 from skilld.skills import SKILL_FILE
-from skilld.slim.choices import placement_of
+from skilld.slim.choices import ON_DEMAND, Choice, placement_of, present_choice
 from skilld.slim.conversations import Conversations, Coverage, SkillUse, UseFinder
 from skilld.slim.costs import CostModel, estimate_shell_tokens, token_effect
 from skilld.slim.documents import Measurement
@@ -57,8 +57,11 @@ class Appraiser:
         placement = placement_of(self._costs.policy, instance.name) if instance.can_be_placed else None
         triggers = placement.triggers if placement else ()
         triggers = triggers or tuple(self._suggester.suggest(instance.name, instance.description))
+        present = (
+            present_choice(self._costs.policy, instance.name) if instance.can_be_placed else Choice("global")
+        )
         # A placed skill may be missing from the global folders, yet any served agent can have called it.
-        agents = self._costs.served_agents if placement else instance.agents
+        agents = self._costs.served_agents if placement or present.decision == ON_DEMAND else instance.agents
         # No agent loads a shadowed source, for example, so the calls of its name went to another skill.
         is_never_loaded = not agents and instance.management == "review-only"
         use = self._uses.find(() if is_never_loaded else instance.call_names)
@@ -74,7 +77,7 @@ class Appraiser:
             group=provenance.label,
             triggers=triggers,
             switch_state=self._switch_state(instance),
-            placement=placement.place.value if placement else "global",
+            placement=present.decision,
             projects=placement.projects if placement else (),
             critical=bool(placement and placement.critical),
             restored_at=iso(placement.triggered[-1]) if placement and placement.triggered else None,
@@ -90,7 +93,7 @@ class Appraiser:
             project_count=len(use.projects),
             fitting_projects=() if is_used_elsewhere else tuple(map(tilde, projects)),
             coverages=coverages,
-            modified_at=_modified_at(row.instance),
+            modified_at=modified_at(row.instance.path),
             now=time.time(),
         )
         choice, reason = self._costs.advice(row._replace(suggestion=suggestion))
@@ -167,8 +170,8 @@ def _guess_purpose(instance: Instance) -> str:
     return max(scores, key=scores.__getitem__) if any(scores.values()) else "other"
 
 
-def _modified_at(instance: Instance) -> float:
+def modified_at(folder: str) -> float:
     try:
-        return os.path.getmtime(f"{instance.path}/{SKILL_FILE}")
+        return os.path.getmtime(f"{folder}/{SKILL_FILE}")
     except OSError:
         return 0

@@ -7,7 +7,7 @@ from skilld.agents import title
 from skilld.base.paths import tilde
 from skilld.base.requests import RunCheck
 from skilld.checks.context.results import Measurement, Shown
-from skilld.slim.choices import NOT_GLOBAL
+from skilld.slim.choices import NOT_GLOBAL, ON_DEMAND
 from skilld.slim.costs import CostModel, describe_change, explain
 from skilld.slim.documents import Json
 from skilld.slim.inventory import Inventory, SkillRow, Suggestion
@@ -83,8 +83,11 @@ class AuditReport:
         skills, lang = self._placeable, self._lang
         if not skills:
             return [say(lang, "audit.empty")]
-        suggested = Counter(row.suggestion.decision for row in skills)
         sentences = [say(lang, "audit.conclusion", count=len(skills))]
+        if on_demand := sum(row.placement == ON_DEMAND for row in skills):
+            sentences.append(say(lang, "audit.on-demand", count=on_demand))
+        skills = [row for row in skills if row.placement != ON_DEMAND]
+        suggested = Counter(row.suggestion.decision for row in skills)
         if suggested["undecided"] < len(skills):
             counts = {place: suggested[place] for place in ("global", "project", "trigger")}
             sentences.append(say(lang, "audit.suggested", **counts))

@@ -13,8 +13,9 @@ from skilld.config.policy import Policy, SlimPlace
 from skilld.links.routes import skills_folders_in
 from skilld.slim.language import say
 
-DECISIONS = ("undecided", "global", "project", "trigger")
-NOT_GLOBAL = ("project", "trigger")  # the decisions that take a skill out of the global list
+ON_DEMAND = "on-demand"  # it is no `Place`, as the policy has a key of its own for it
+NOT_GLOBAL = ("project", "trigger", ON_DEMAND)  # the decisions that take a skill out of the global list
+DECISIONS = ("undecided", "global", *NOT_GLOBAL)
 
 _CHINESE_SEPARATORS = re.compile("[\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}]")
 
@@ -65,12 +66,19 @@ def placement_of(policy: Policy, name: str) -> SlimPlace | None:
     return policy.placements.get(name.casefold())
 
 
-def with_placement(policy: Policy, name: str, placement: SlimPlace) -> Policy:
-    return policy._replace(placements={**policy.placements, name.casefold(): placement})
+def with_placement(policy: Policy, name: str, placement: SlimPlace, on_demand: bool = False) -> Policy:
+    """Return the policy with this decision for the skill, which ends any earlier one."""
+    key = name.casefold()
+    return policy._replace(
+        placements={**policy.placements, key: placement},
+        on_demand=policy.on_demand | {key} if on_demand else policy.on_demand - {key},
+    )
 
 
 def present_choice(policy: Policy, name: str) -> Choice:
     """Return where the skill is now. That is not where the audit saw it if a plan was applied since."""
+    if name.casefold() in policy.on_demand:
+        return Choice(ON_DEMAND)
     if placement := placement_of(policy, name):
         return Choice.of(placement.place.value, list(map(tilde, placement.projects)), placement.triggers)
     return Choice("global")

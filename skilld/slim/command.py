@@ -6,6 +6,7 @@ from skilld.slim.apply import APPLY_COMMAND
 from skilld.slim.audit import AUDIT_COMMAND
 from skilld.slim.delete import DELETE_COMMAND
 from skilld.slim.documents import DEFAULT_PROFILE
+from skilld.slim.fit import FIT_COMMAND
 from skilld.slim.language import LANGUAGES
 from skilld.slim.plan import PLAN_COMMAND
 from skilld.slim.recheck import RECHECK_COMMAND
@@ -15,6 +16,7 @@ from skilld.slim.usage import USAGE_COMMAND
 from skilld.terminal.arguments import Subcommand, add_json, subcommand
 
 _STAGES = {
+    "fit": FIT_COMMAND,
     "audit": AUDIT_COMMAND,
     "usage": USAGE_COMMAND,
     "review": REVIEW_COMMAND,
@@ -46,10 +48,11 @@ def _run_slim(arguments: argparse.Namespace) -> int:
 
 
 SLIM_COMMAND = Subcommand(
-    description="""Give each skill one of three places: global, chosen projects, or behind a trigger shell.
+    description="""Give each skill a place: global, chosen projects, behind a trigger shell, or on demand.
 A trigger shell is a short stand-in that tells the agent to ask you before it loads the skill.
-You start each stage yourself. No stage starts the next one.""",
-    example="""skilld slim audit
+`fit` is one step by itself. You start each other stage yourself, and none starts the next one.""",
+    example="""skilld slim fit
+skilld slim audit
 skilld slim review""",
     configure=_configure_slim,
     run=_run_slim,

@@ -8,13 +8,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated, NamedTuple
 
-from skilld.agents import registry
+from skilld.agents import configured, registry
 from skilld.agents.model import Database, Folders, Records
 from skilld.base.clock import Clock, clock_from, iso
 from skilld.base.codec import Mark
 from skilld.base.problems import SkilldError
 from skilld.base.statefile import StateFile
 from skilld.links.survey import Inputs
+from skilld.skills import Source
 from skilld.slim.documents import Json, Measurement, labelled
 from skilld.slim.sessions import Session, hashed, read_database, read_session
 from skilld.terminal import output
@@ -133,6 +134,14 @@ class UseFinder:
         for agent, coverage in self.coverage.items():
             since = self.totals[agent].since if agent in self.totals else None
             yield coverage._replace(first=min(filter(None, (since, coverage.first)), default=None))
+
+
+def uses_of(inputs: Inputs, sources: Iterable[Source]) -> dict[str, SkillUse]:
+    """Return how each source was used by any agent, served or not. The keys are the sources' paths."""
+    names = {each.path: {each.name, each.link, os.path.basename(each.path)} for each in sources}
+    agents = configured(registry(), inputs.environment)
+    finder = UseFinder(agents, read_conversations(inputs, agents), set().union(*names.values()))
+    return {path: finder.find(its_names) for path, its_names in names.items()}
 
 
 def clock_of(sessions: Iterable[Session]) -> Clock:

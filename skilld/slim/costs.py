@@ -9,10 +9,12 @@ from skilld.agents import registry, title
 from skilld.base.text import BYTES_PER_TOKEN, estimate_tokens
 from skilld.links.survey import Inputs
 from skilld.slim.agent_settings import plugin_states, present_agents
-from skilld.slim.choices import Choice, placement_of, present_choice
+from skilld.slim.choices import ON_DEMAND, Choice, placement_of, present_choice
 from skilld.slim.inventory import SkillRow, TokenEffect
 from skilld.slim.language import say
 from skilld.slim.shells import shell_description
+
+_UNLISTED = ("project", ON_DEMAND)  # the decisions that leave nothing in a global list
 
 
 def estimate_shell_tokens(name: str, description: str, triggers: Sequence[str], lang: str) -> int:
@@ -113,11 +115,11 @@ class CostModel:
         """Return the entry of the skill or its shell, for each agent whose global list then has it."""
         choice = choice if choice.is_made else self.present(skill)
         agents: Collection[str] = skill.instance.agents
-        if choice.decision == "project" or skill.instance.scope == "project" or plugin_state == "off":
+        if choice.decision in _UNLISTED or skill.instance.scope == "project" or plugin_state == "off":
             agents = ()
         elif plugin_state == "on":
             agents = [skill.provenance.label.partition(":")[0]]
-        elif skill.placement == "project" or (skill.instance.scope, choice.decision) == ("found", "trigger"):
+        elif skill.placement in _UNLISTED or (skill.instance.scope, choice.decision) == ("found", "trigger"):
             agents = self.served_agents  # a found skill is adopted first
         tokens = skill.tokens.entry or 0
         if choice.decision == "trigger":
@@ -138,6 +140,8 @@ class CostModel:
         No move may cost more tokens, and a move behind a shell must save some.
         """
         present, suggestion = self.present(skill), skill.suggestion
+        if present.decision == ON_DEMAND:
+            return present, "on-demand"
         triggers = present.triggers or own_triggers or skill.triggers
         choice = Choice.of(suggestion.decision, suggestion.projects, triggers)
         if choice.is_made and choice.decision != present.decision:

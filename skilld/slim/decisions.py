@@ -20,6 +20,7 @@ from skilld.links.survey import Inputs, Survey
 from skilld.slim.choices import (
     DECISIONS,
     NOT_GLOBAL,
+    ON_DEMAND,
     Choice,
     ChoiceError,
     checked_project,
@@ -31,6 +32,7 @@ from skilld.slim.choices import (
 from skilld.slim.documents import Json, SlimFolders, as_document, next_number, read_document, write_document
 from skilld.slim.instances import all_instances, revision
 from skilld.slim.inventory import SkillRow, latest_inventory, stored_inventory
+from skilld.suggest.reach import is_manual
 
 KEPT_VERSIONS = 50
 _LONGEST_NOTES = 2000
@@ -156,7 +158,7 @@ class SkillReview:
         rows = self.copies(skill_id)
         if choice.decision not in DECISIONS:
             name = rows[0].name
-            remedy = "Choose global, project:PATH or trigger:WORD,WORD."
+            remedy = "Choose global, on-demand, project:PATH or trigger:WORD,WORD."
             raise SkilldError("bad-decision", name, f"{name} cannot be set to {choice.decision}.", remedy)
         needs_confirmation = choice.decision in NOT_GLOBAL and any(row.critical for row in rows)
         self.replace_rows(
@@ -193,11 +195,13 @@ class SkillReview:
     # Checks
 
     def check_choice(self, name: str, choice: Choice) -> None:
-        """Raise if the choice's trigger words or projects will not do."""
+        """Raise if the choice's trigger words or projects will not do, or nothing could reach the skill."""
         if choice.decision == "trigger" and not 2 <= len(choice.triggers) <= 5:
             raise ChoiceError("bad-decision", name, "word-count")
         if any(len(word) > _LONGEST_TRIGGER for word in choice.triggers):
             raise ChoiceError("bad-decision", name, "long-word")
+        if choice.decision == ON_DEMAND and is_manual(self.skills[self.id_of(name)].instance.path):
+            raise ChoiceError("bad-decision", name, "manual")
         if choice.decision == "project" and not choice.projects:
             raise ChoiceError("bad-project", name, "no-project")
         for project in choice.projects:
@@ -274,6 +278,15 @@ class SkillReview:
         write_document(content, f"{versions}/{next_number(versions):06d}.json", self.path)
         for name in names_in(versions)[:-KEPT_VERSIONS]:
             os.unlink(f"{versions}/{name}")
+
+
+def critical_names(inputs: Inputs) -> set[str]:
+    """Return the case-folded names of the critical skills. A profile's mark counts even before an apply."""
+    names = {name for name, placement in inputs.policy.placements.items() if placement.critical}
+    for profile in names_in(SlimFolders(inputs.places).profiles):
+        review = SkillReview(inputs, profile)
+        names.update(row.name.casefold() for row in (*review.rows.values(), *review.absent) if row.critical)
+    return names
 
 
 @contextmanager

@@ -4,13 +4,12 @@ import argparse
 import time
 from collections.abc import Iterator
 
-from skilld.agents.settings import names_in
 from skilld.base.clock import span, uptime
 from skilld.base.paths import tilde
 from skilld.base.problems import SkilldError
 from skilld.base.requests import Undo
 from skilld.base.text import quote
-from skilld.config.policy import Place, SlimPlace
+from skilld.config.policy import SlimPlace
 from skilld.library import authoring
 from skilld.library.forecast import with_forecast
 from skilld.links.store import Store
@@ -22,9 +21,9 @@ from skilld.skills import Source
 from skilld.skills.sources import effective_or_first
 from skilld.slim.agent_settings import present_agents
 from skilld.slim.backups import intact_copies, passes_restore_test
-from skilld.slim.choices import placement_of, with_placement
+from skilld.slim.choices import placement_of, present_choice, with_placement
 from skilld.slim.conversations import UseFinder, clock_of, read_conversations
-from skilld.slim.decisions import SkillReview
+from skilld.slim.decisions import critical_names
 from skilld.slim.documents import SlimFolders
 from skilld.slim.restore import restored
 from skilld.slim.shells import OBSERVATION_SECONDS
@@ -40,7 +39,7 @@ def _checked_backup(store: Store, context: LibraryContext, source: Source, unmet
     inputs, placement = context.library.inputs, placement_of(context.policy, source.name)
     unmet = [] if source.root.managed else [f"a source in the managed root (it is in {source.root.name})"]
     backup = None
-    if placement is None or placement.place is not Place.TRIGGER:
+    if placement is None or present_choice(context.policy, source.name).decision != "trigger":
         unmet.append("60 days behind a trigger shell (it is not archived)")
     else:
         unmet += _unmet_by_use(store, inputs, source, placement)
@@ -68,7 +67,7 @@ def _unmet_by_use(store: Store, inputs: Inputs, source: Source, placement: SlimP
     archived_seconds = max(clock.believing(_BELIEVED_PAUSE).age(placement.since) for clock in clocks)
     if archived_seconds < OBSERVATION_SECONDS:
         yield f"60 days since archiving (it has been {span(archived_seconds)})"
-    if placement.critical or _is_marked_critical(inputs, source.name):
+    if source.name.casefold() in critical_names(inputs):
         yield "a skill that is not critical"
     uses = UseFinder(agents, conversations, names)
     use = uses.find(names)
@@ -80,13 +79,6 @@ def _unmet_by_use(store: Store, inputs: Inputs, source: Source, placement: SlimP
         yield "evidence that it was not used (it has been called since it was archived)"
     elif conversations.unreadable or not is_covered:
         yield "evidence that it was not used (no agent's records cover that time)"
-
-
-def _is_marked_critical(inputs: Inputs, name: str) -> bool:
-    """Tell whether any profile marks the skill as critical. Such a mark counts even before an apply."""
-    reviews = [SkillReview(inputs, profile) for profile in names_in(SlimFolders(inputs.places).profiles)]
-    rows = (row for review in reviews for row in (*review.rows.values(), *review.absent))
-    return any(row.critical and row.name.casefold() == name.casefold() for row in rows)
 
 
 def _configure_delete(parser: argparse.ArgumentParser) -> None:

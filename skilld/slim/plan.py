@@ -16,10 +16,11 @@ from skilld.base.codec import Form, Key, Mark, decode, encode
 from skilld.base.files import write_file
 from skilld.base.paths import tilde
 from skilld.base.problems import SkilldError
-from skilld.config.policy import Place, SlimPlace
+from skilld.base.requests import SwitchSuggestions
+from skilld.config.policy import Policy
 from skilld.links.routes import Role
 from skilld.links.survey import Survey
-from skilld.slim.choices import NOT_GLOBAL, Choice, placement_of, present_choice
+from skilld.slim.choices import NOT_GLOBAL, ON_DEMAND, Choice, placement_of, present_choice
 from skilld.slim.costs import CostModel
 from skilld.slim.decisions import DecisionRow, SkillReview
 from skilld.slim.documents import KEPT, Json, SlimFolders, stage_command, stage_language, write_document
@@ -33,7 +34,15 @@ PLAN_FILE = "operation-plan.json"
 _REPORT_FILE = "OPERATION_PLAN.md"
 _LINES_SHOWN = 10  # of the risks, and of the missing evidence
 # The groups of steps, in the order in which they are shown.
-_GROUPS = ("keep-global", "project", "archive-and-shell", "plugin-level", "undecided", "delete-candidate")
+_GROUPS = (
+    "keep-global",
+    "project",
+    "archive-and-shell",
+    ON_DEMAND,
+    "plugin-level",
+    "undecided",
+    "delete-candidate",
+)
 _GROUP_OF_DECISION = {"global": "keep-global", "trigger": "archive-and-shell"}  # the others have one name
 
 
@@ -112,7 +121,7 @@ def current_review(survey: Survey, profile: str) -> SkillReview:
 
 def _make_plan(survey: Survey, review: SkillReview, costs: CostModel, profile: str) -> Plan:
     """Return a plan with one step for each skill name, and one for each plugin that the review switches."""
-    lang, need_adoption = costs.lang, _names_in_agent_folders(survey)
+    lang, need_adoption = costs.lang, names_in_agent_folders(survey)
     skill_steps = [_skill_step(review, row, need_adoption, lang) for row in review.one_row_per_name()]
     steps = _in_order([*skill_steps, *_plugin_steps(review, costs)])
     moves = [step for step in skill_steps if step.changes and step.choice.decision in NOT_GLOBAL]
@@ -138,7 +147,7 @@ def _make_plan(survey: Survey, review: SkillReview, costs: CostModel, profile: s
     )
 
 
-def _names_in_agent_folders(survey: Survey) -> set[str]:
+def names_in_agent_folders(survey: Survey) -> set[str]:
     """Return the names of the skills that are in an agent's folder without a link of skilld's.
 
     A pass cannot take such a skill out of that folder, so it must be adopted first.
@@ -162,7 +171,7 @@ def _skill_step(
         action = say(
             lang, f"action.{choice.decision}", detail=", ".join([*choice.projects, *choice.triggers])
         )
-    elif _is_delete_candidate(placement_of(policy, row.name)):
+    elif _is_delete_candidate(policy, row.name):
         group, action = "delete-candidate", say(lang, "action.delete")
     else:
         action = say(lang, "action.none")
@@ -171,9 +180,10 @@ def _skill_step(
     return SkillStep(row.name, group, changes, texts, adopt, path, row.id, row.hash, choice, row.critical)
 
 
-def _is_delete_candidate(placement: SlimPlace | None) -> bool:
+def _is_delete_candidate(policy: Policy, name: str) -> bool:
     """Tell whether a skill that is not critical has been behind a shell for the whole observation time."""
-    if placement is None or placement.place is not Place.TRIGGER or placement.critical:
+    placement = placement_of(policy, name)
+    if placement is None or present_choice(policy, name).decision != "trigger" or placement.critical:
         return False
     return time.time() - placement.since >= OBSERVATION_SECONDS
 
@@ -195,7 +205,11 @@ def _step_texts(lang: str, kind: str, action: str) -> StepTexts:
 
 
 def _risks(review: SkillReview, moves: Sequence[SkillStep], costs: CostModel) -> Iterator[str]:
-    """Yield a sentence for each risk of the steps that place a skill in projects or behind a shell."""
+    """Yield a sentence for each risk of the steps that take a skill out of the global list."""
+    if any(step.choice.decision == ON_DEMAND for step in moves):
+        yield say(costs.lang, "risk.on-demand")
+        if not review.inputs.machine.suggesting:
+            yield say(costs.lang, "risk.no-hook", command=str(SwitchSuggestions()))
     for step in moves:
         skill = review.skills[step.id]
         if step.critical:

@@ -12,7 +12,7 @@ from skilld.base.text import plural
 from skilld.links.inputs import Accept
 from skilld.links.survey import Survey
 from skilld.slim.agent_settings import plugin_states
-from skilld.slim.choices import placement_of, present_choice
+from skilld.slim.choices import ON_DEMAND, placement_of, present_choice
 from skilld.slim.documents import SlimFolders
 from skilld.slim.instances import broken_links
 from skilld.slim.receipts import StepResult, stored_receipts
@@ -56,6 +56,8 @@ def _skill_drift(survey: Survey, result: StepResult) -> Iterator[Problem]:
     was_restored = placement and placement.triggered[-1:] == (placement.since,)
     if source is None or result.decision == "global" or was_restored:
         return  # the user has deleted or disabled it, made it global, or restored it
+    if (present.decision == ON_DEMAND) != (result.decision == ON_DEMAND):
+        return  # `enable` or `slim fit` has switched that
     if (present.decision, present.projects) != (result.decision, result.projects):
         message = f"{name} was placed as {result.decision}, but the policy no longer says so."
         yield _drift("slim-vanished", name, message)

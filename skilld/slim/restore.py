@@ -12,7 +12,7 @@ from skilld.links.survey import Survey
 from skilld.operations.committing import choice, choose
 from skilld.operations.operation import Operation
 from skilld.skills.sources import effective_or_first
-from skilld.slim.choices import checked_project, placement_of, with_placement
+from skilld.slim.choices import checked_project, placement_of, present_choice, with_placement
 from skilld.status import link_states
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_selectors, open_store
@@ -20,6 +20,7 @@ from skilld.terminal.passes import exit_code, outcome_json, print_effects
 from skilld.terminal.several import run_for_each
 
 _KEPT_RESTORE_TIMES = 20
+_NO_PLACEMENT = SlimPlace(Place.GLOBAL, (), (), since=0, critical=False, lang="en", triggered=())
 
 
 def restored(old: SlimPlace, project: str | None = None) -> SlimPlace:
@@ -41,9 +42,9 @@ def _propose(name: str, folder: str | None, survey: Survey) -> Operation:
     if not (entries := survey.sources.called(name)):
         raise survey.unknown_skill_error(name)
     name, policy = effective_or_first(entries).name, survey.inputs.policy
-    old = placement_of(policy, name)
-    if old is None or old.place is Place.GLOBAL:
+    if present_choice(policy, name).decision == "global":
         raise SkilldError("not-placed", name, f"{name} is global already.", "There is nothing to restore.")
+    old = placement_of(policy, name) or _NO_PLACEMENT
     project = folder and checked_project(name, folder, "Run this in a project, or add --global.")
     return choice(
         f"slim restore {name}", survey, with_placement(policy, name, restored(old, project)), [name]

@@ -18,7 +18,7 @@ from skilld.terminal.arguments import Subcommand, open_store, survey_now
 from skilld.terminal.pages import add_page_flags, announcer
 
 _REPEATABLE_FLAGS = {
-    "--set": ("NAME=PLACE", "PLACE is global, undecided, project:NAME,PATH or trigger:WORD,WORD"),
+    "--set": ("NAME=PLACE", "PLACE is global, on-demand, undecided, project:NAME,PATH or trigger:WORD,WORD"),
     "--critical": ("NAME", "mark a skill as rarely used but critical"),
     "--confirm": ("NAME", "confirm that this critical skill may leave the global list"),
     "--plugin": ("ID=on|off", "switch a whole plugin on or off"),

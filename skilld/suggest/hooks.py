@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from skilld.agents import registry, title
 from skilld.agents.hooks import Addition, PromptHook
@@ -101,14 +101,15 @@ def awaits_approval(inputs: Inputs, agent: str) -> bool:
     return not approval.is_given(own_folder(inputs, agent), *positions)
 
 
-def hook_problems(survey: Survey) -> Iterator[Problem]:
-    """Yield a warning for each agent whose prompt hook is on, and cannot run."""
-    inputs = survey.inputs
-    for agent in (each for each in inputs.machine.suggesting if each in inputs.agents):
+def hook_problems(survey: Survey, agents: Collection[str]) -> Iterator[Problem]:
+    """Yield a warning for each of these agents whose prompt hook is on, and cannot run."""
+    for agent in (each for each in survey.inputs.machine.suggesting if each in agents):
         if obstacle := _obstacle(survey, agent):
-            yield warning(
-                HOOK_STOPPED, agent, f"{title(agent)} gets no suggestions: {obstacle[0]}.", obstacle[1]
-            )
+            yield stopped(agent, *obstacle)
+
+
+def stopped(agent: str, cause: str, remedy: Remedy) -> Problem:
+    return warning(HOOK_STOPPED, agent, f"{title(agent)} gets no suggestions: {cause}.", remedy)
 
 
 def _obstacle(survey: Survey, agent: str) -> tuple[str, Remedy] | None:

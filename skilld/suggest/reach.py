@@ -15,23 +15,23 @@ from skilld.index.offers import Offer, Reach
 from skilld.links.on_demand import FINDER, finder_of
 from skilld.links.placement import Where
 from skilld.links.survey import Library
-from skilld.skills import OverLimitError, Source, is_plain
+from skilld.skills import SKILL_FILE, OverLimitError, Source, is_plain
 
 UNREACHABLE = "unreachable"
 CODEX_POLICY_FILE = "agents/openai.yaml"
 _MOST_BYTES = 64 << 10
 
 
-def is_manual(source: Source) -> bool:
+def is_manual(folder: str) -> bool:
     """Tell whether the skill's author lets only the user call it, in its frontmatter or in Codex's file."""
     with suppress(OSError, OverLimitError):
-        if "disable-model-invocation" in decode(data := read_file(source.file, _MOST_BYTES)):
+        if "disable-model-invocation" in decode(data := read_file(f"{folder}/{SKILL_FILE}", _MOST_BYTES)):
             from skilld.skills.frontmatter import read_frontmatter
 
             if read_frontmatter(data).is_manual:
                 return True
     with suppress(OSError):
-        if "allow_implicit" in (text := decode(read_file(f"{source.path}/{CODEX_POLICY_FILE}", _MOST_BYTES))):
+        if "allow_implicit" in (text := decode(read_file(f"{folder}/{CODEX_POLICY_FILE}", _MOST_BYTES))):
             from skilld.skills.yamlfields import read_yaml  # PyYAML is slow to import
 
             return read_yaml(text, 1).inner_text("policy", "allow_implicit_invocation").lower() == "false"
@@ -51,7 +51,7 @@ class Reaches:
     def of(self, source: Source) -> Reach | None:
         """Return where the source is offered, or None if that is nowhere."""
         placement = self._library.placements.of(source)
-        if placement.where is Where.NOWHERE or not source.linkable or is_manual(source):
+        if placement.where is Where.NOWHERE or not source.linkable or is_manual(source.path):
             return None
         at_home = self._library.contribution.shells.get(source.path, source)
         tops = (top for path in placement.projects for top in (path, *self.worktrees[path].tops))
@@ -95,7 +95,7 @@ def unreachable(library: Library) -> Iterator[Problem]:
         return
     reaches = Reaches(library)
     for source in sources:
-        if is_manual(source) or any(reaches.switched(source, "user-invocable-only")):
+        if is_manual(source.path) or any(reaches.switched(source, "user-invocable-only")):
             message = f"{source.name} is on demand, where you cannot call it, but only you may call it."
             yield warning(UNREACHABLE, source.path, message, Remedy("List it", Enable(exactly(source.name))))
     for agent in library.inputs.agents:

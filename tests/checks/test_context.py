@@ -88,7 +88,7 @@ def test_terminal_gets_a_bar_the_cost_and_what_to_do(home, calls):
         "skillListingBudgetFraction",
     ):
         assert words in printed
-    for words in ("skilld set", "skilld slim audit", "no login"):
+    for words in ("skilld slim fit", "no login"):
         assert words in printed
 
 

@@ -8,7 +8,7 @@ import pytest
 import tomli_w
 
 from skilld.agents import registry
-from skilld.agents.context import Choices, Setting
+from skilld.agents.probes import Setting
 from tests.real_agents.scripted_model import scripted_model
 from tests.support.suggesting import SLIDES, fill_library
 
@@ -49,8 +49,7 @@ def test_a_model_that_follows_the_hint_gets_the_skill_and_its_files(home, agent)
     if not registry()[agent].hook.reads:  # the permission must not stretch to a second command
         steps.append(lambda request: call(f"{hinted(request)} && touch overreach"))
     with scripted_model(*((tool, step) for step in steps)) as (network, model):
-        cache = str(home.top / "cache")
-        start = registry()[agent].recipe().start(Setting(model.url, SLIDES, cache, Choices({}, {}), ""))
+        start = registry()[agent].recipe.start(Setting("", "", str(home.top / "cache"), model.url, SLIDES))
         for name, settings in start.files.items():
             home.write(
                 f".{agent}/{name}", (tomli_w.dumps if name.endswith(".toml") else json.dumps)(settings)
@@ -72,3 +71,33 @@ def test_a_model_that_follows_the_hint_gets_the_skill_and_its_files(home, agent)
     assert "The notes on fonts." in sent
     assert "vegetarian" not in sent
     assert not (home / "shop/overreach").exists()
+    assert {each["name"]: each["calls"]["value"] for each in home.json("slim", "usage")["skills"]} == {
+        "slides": 1 if registry()[agent].hook.reads else 2  # the second is the one with another command
+    }
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_the_context_check_shows_that_the_hooks_text_arrives_and_runs_no_other_hook(home, agent):
+    def measure(code=0):
+        [report] = home.json("check", "context", code=code)["agents"]
+        return report["on_demand"], report["hook"]
+
+    fill_library(home, [agent])
+    trace = {"hooks": [{"type": "command", "command": f"touch {home / 'trace'}"}]}
+    others = json.dumps({"hooks": {"UserPromptSubmit": [trace], "SessionStart": [trace]}})
+    home.write(f".{agent}/settings.json", others)
+    home.write("lib/recipes/hooks/hooks.json", others)
+    home.write("lib/recipes/.claude-plugin/plugin.json", '{"name": "recipes"}')
+    home.run("enable", "slides", "invoices", "--on-demand")
+    home.run("suggest", "--on", "--agent", agent, "--yes")
+    if agent == "codex":
+        assert measure(code=1) == (2, "stopped")
+        key = json.dumps(f"{home / '.codex/hooks.json'}:user_prompt_submit:0:0")
+        home.write(".codex/config.toml", f'[hooks.state.{key}]\ntrusted_hash = "sha256:0"\n')
+    assert measure() == (2, "arrives")
+    assert not (home / "trace").exists()
+    if agent == "claude":
+        script = next(home.path.glob(".local/share/skilld/**/suggest.sh"))
+        script.write_text(f"exit 0\n{script.read_text()}")
+        assert measure(code=1) == (2, "silent")
+        assert "did not reach its model" in home.run("status", code=None).stdout

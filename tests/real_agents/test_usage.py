@@ -13,7 +13,7 @@ from tests.support.home import wait_for
 
 pytestmark = pytest.mark.agents
 
-SKILLS = ("by-user", "attached", "activated", "by-model", "by-subagent", "mentioned")
+SKILLS = ("by-user", "attached", "activated", "by-model", "by-subagent", "loaded", "mentioned")
 
 
 def serve(home, agent):
@@ -130,7 +130,8 @@ def use_model(home, program, model):
 
 
 def converse_in_version_1(home, program):
-    with scripted_model(("skill", {"name": "by-model"})) as (network, model):
+    loading = "bash", {"command": "skilld load loaded", "description": "Load"}
+    with scripted_model(("skill", {"name": "by-model"}), loading) as (network, model):
         command = [program, "run", "--pure", "--title", "t", "--command", "by-user", "Not /mentioned."]
         run(home, network, command, use_model(home, program, model))
 
@@ -138,13 +139,13 @@ def converse_in_version_1(home, program):
 def test_kilo(home):
     serve(home, "kilo")
     converse_in_version_1(home, "kilo")
-    assert calls(home) == {"by-user": 1, "by-model": 1}
+    assert calls(home) == {"by-user": 1, "by-model": 1, "loaded": 1}
 
 
 def test_opencode_before_and_after_the_upgrade_to_version_2(home):
     serve(home, "opencode")
     converse_in_version_1(home, "opencode")
-    assert calls(home) == {"by-user": 1, "by-model": 1}
+    assert calls(home) == {"by-user": 1, "by-model": 1, "loaded": 1}
     with (
         scripted_model(("skill", {"id": "by-model"})) as (network, model),
         tempfile.TemporaryFile() as output,
@@ -168,4 +169,4 @@ def test_opencode_before_and_after_the_upgrade_to_version_2(home):
             asked = len(model.requests)
             api("POST", f"session/{session}/prompt", text="@attached", skills=[{"id": "attached"}])
             wait_for(lambda: len(model.requests) > asked, patience=300)
-    assert calls(home) == {"by-user": 1, "by-model": 2, "attached": 1, "activated": 1}
+    assert calls(home) == {"by-user": 1, "by-model": 2, "attached": 1, "activated": 1, "loaded": 1}

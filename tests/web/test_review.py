@@ -592,3 +592,15 @@ def test_edit_that_arrives_after_a_later_one_is_dropped(audited, save):
     assert stored(audited)["pdf"]["notes"] == "The whole note."
     save(kind="notes", text="From another tab.", stamp="other 001")
     assert stored(audited)["pdf"]["notes"] == "From another tab."
+
+
+def test_on_demand_is_a_choice_that_the_page_shows_once_it_is_applied(audited, open_review):
+    page = open_review()
+    place(row(page, "pdf"), "On demand").check()
+    expect(row(page, "pdf").locator(".effect.good")).to_be_visible()
+    until_saved(page)
+    assert_usable(page)
+    audited.run("slim", "apply", decide(audited), "--yes")
+    assert "pdf" not in audited.links(audited.claude)
+    audited.run("slim", "audit")
+    expect(row(open_review(), "pdf")).to_contain_text("Now on demand")

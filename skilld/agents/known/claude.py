@@ -15,6 +15,7 @@ from skilld.agents.model import (
     Plugin,
     Records,
     Totals,
+    skills_loaded_by,
     texts_of,
 )
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
@@ -100,6 +101,7 @@ def calls(record: dict[str, Any]) -> Iterator[Call]:
         for part in record["message"]["content"]:
             if part.get("name") == "Skill":
                 yield Call(part["input"]["skill"], part.get("id"))
+            yield from (Call(name, part.get("id")) for name in skills_loaded_by(part.get("input")))
     elif record["type"] == "user":
         for text in texts_of(record["message"]["content"]):
             if text.lstrip().startswith("<command-") and (
@@ -216,7 +218,8 @@ def _columns(text: str) -> int:
 
 def start(setting: Setting) -> Start:
     variables = {**_QUIET, "ANTHROPIC_BASE_URL": setting.url, "ANTHROPIC_API_KEY": "none"}
-    return Start(("-p", setting.prompt, "--no-session-persistence", *_GUARDS), variables)
+    guards = () if setting.runs_hooks else _GUARDS
+    return Start(("-p", setting.prompt, "--no-session-persistence", *guards), variables)
 
 
 def read_list(text: str) -> SkillList | None:
@@ -276,7 +279,7 @@ AGENT = Agent(
     probe=Probe("claude", ask, read, lists_project_skills=True),
     recipe=_RECIPE,
     switches=switches,
-    records=Records(("projects/**/*.jsonl",), (b'"Skill"', b"<command-name>"), calls),
+    records=Records(("projects/**/*.jsonl",), (b'"Skill"', b"<command-name>", LOAD.encode()), calls),
     plugins=plugins,
     totals=totals,
     servers=lambda folders: table(_state(folders), "mcpServers"),

@@ -14,10 +14,12 @@ from skilld.agents.model import (
     Folders,
     Plugin,
     Records,
+    skills_loaded_by,
 )
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_list
 from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 from skilld.agents.settings import Switch, listed_as_off, read_settings, table
+from skilld.index import LOAD
 
 
 def folders(env: Environment) -> Folders:
@@ -52,6 +54,10 @@ def switches(folders: Folders) -> Iterable[Switch]:
 def calls(record: dict[str, Any]) -> Iterator[Call]:
     if record["type"] == "skill.invoked":
         yield Call(record["data"]["name"], record.get("id"))
+    elif record["type"] == "tool.execution_start":
+        yield from (
+            Call(name, record.get("id")) for name in skills_loaded_by(record["data"].get("arguments"))
+        )
 
 
 def plugins(folders: Folders) -> Iterator[Plugin]:
@@ -130,7 +136,7 @@ AGENT = Agent(
     probe=Probe("copilot", ask, read),
     recipe=_RECIPE,
     switches=switches,
-    records=Records(("session-state/*/events.jsonl",), (b"skill.invoked",), calls),
+    records=Records(("session-state/*/events.jsonl",), (b"skill.invoked", LOAD.encode()), calls),
     plugins=plugins,
     servers=lambda folders: table(read_settings(f"{folders.home}/mcp-config.json"), "mcpServers"),
     hook=PromptHook(_hook_additions, ("settings.json", "disableAllHooks", True)),

@@ -13,6 +13,7 @@ from skilld.agents.model import (
     Folders,
     Plugin,
     Records,
+    skills_loaded_by,
 )
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start
 from skilld.agents.quirks import Quirks, Trait
@@ -55,8 +56,11 @@ def switches(folders: Folders) -> Iterable[Switch]:
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
     for call in record.get("toolCalls", ()):
-        if call["name"] == "activate_skill":  # each call is recorded twice, with the same id
-            yield Call(call["args"]["name"], call.get("id") or record.get("id"))
+        names = (
+            [call["args"]["name"]] if call["name"] == "activate_skill" else skills_loaded_by(call.get("args"))
+        )
+        for name in names:  # each call is recorded twice, with the same id
+            yield Call(name, call.get("id") or record.get("id"))
 
 
 def plugins(folders: Folders) -> Iterator[Plugin]:
@@ -116,7 +120,7 @@ AGENT = Agent(
     recipe=_RECIPE,
     switches=switches,
     # A subagent's chat lies in a folder that is named after its parent's.
-    records=Records(("tmp/*/chats/**/*.jsonl",), (b"activate_skill",), calls),
+    records=Records(("tmp/*/chats/**/*.jsonl",), (b"activate_skill", LOAD.encode()), calls),
     plugins=plugins,
     servers=lambda folders: table(read_settings(f"{folders.home}/settings.json"), "mcpServers"),
     hook=PromptHook(_hook_additions, ("settings.json", "hooksConfig.enabled", False)),

@@ -14,10 +14,12 @@ from skilld.agents.model import (
     Plugin,
     Tables,
     skill_expanded_in,
+    skills_loaded_by,
 )
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_list
 from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 from skilld.agents.settings import Switch, names_in, read_settings, table
+from skilld.index import LOAD
 
 _QUIET = {
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
@@ -83,6 +85,8 @@ def calls_in_part(part: dict[str, Any]) -> Iterator[Call]:
     """Yield the call in a part of one of version 1's messages: the model's tool, or the user's `/NAME`."""
     if part["type"] == "tool" and part["tool"] == "skill":
         yield Call(part["state"]["input"].get("name"), part.get("callID"))
+    elif part["type"] == "tool":
+        yield from (Call(name, part.get("callID")) for name in skills_loaded_by(part["state"].get("input")))
     elif part["type"] == "text" and (skill := skill_expanded_in(part["text"])):
         yield Call(skill)
 
@@ -102,9 +106,13 @@ def calls_in_message(message: dict[str, Any]) -> Iterator[Call]:
                 given := part["state"]["input"], dict
             ):  # it is text until it is complete
                 yield Call(given.get("id") or given.get("name"), part["id"])
+            elif part["type"] == "tool":
+                yield from (Call(name, part["id"]) for name in skills_loaded_by(part["state"].get("input")))
 
 
-_MAY_HOLD_A_CALL = """instr(data, '"skill') OR instr(data, 'Base directory for this skill')"""
+_MAY_HOLD_A_CALL = (
+    f"""instr(data, '"skill') OR instr(data, '{LOAD}') OR instr(data, 'Base directory for this skill')"""
+)
 TABLES_1 = Tables(
     name="part",
     sessions="SELECT id, directory, time_created, time_updated FROM session",

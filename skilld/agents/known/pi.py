@@ -12,6 +12,7 @@ from skilld.agents.model import (
     Environment,
     Folders,
     Records,
+    skills_loaded_by,
     skills_read_by,
     texts_of,
 )
@@ -19,6 +20,7 @@ from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, j
 from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 from skilld.agents.settings import Switch, items, read_settings, table
 from skilld.base.text import matches_shell_pattern
+from skilld.index import LOAD
 
 # The signs that start an entry of pi's setting `skills`. Each overrides those before it.
 _SIGNS = {"!": "off", "+": "on", "-": "off"}
@@ -76,7 +78,8 @@ def calls(record: dict[str, Any]) -> Iterator[Call]:
     message = table(record, "message")
     for part in items(message, "content"):  # its model has no tool for skills, and reads their files
         if isinstance(part, dict) and part.get("type") == "toolCall" and part.get("name") in ("read", "bash"):
-            yield from (Call(name, part.get("id")) for name in skills_read_by(part.get("arguments")))
+            names = skills_read_by(part.get("arguments")) | skills_loaded_by(part.get("arguments"))
+            yield from (Call(name, part.get("id")) for name in names)
     if message.get("role", "user") != "user":
         return
     for text in texts_of(message.get("content")):
@@ -131,5 +134,7 @@ AGENT = Agent(
     recipe=_RECIPE,
     switches=switches,
     switch_applies=switch_applies,
-    records=Records(("sessions/*/*.jsonl",), (b"<skill name=", b"/SKILL.md"), calls, complete=False),
+    records=Records(
+        ("sessions/*/*.jsonl",), (b"<skill name=", b"/SKILL.md", LOAD.encode()), calls, complete=False
+    ),
 )

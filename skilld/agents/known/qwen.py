@@ -12,10 +12,13 @@ from skilld.agents.model import (
     Folders,
     Records,
     skill_expanded_in,
+    skills_loaded_by,
+    skills_read_by,
 )
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_list
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.settings import Switch, items, read_settings, table
+from skilld.index import LOAD
 
 _QUIET = {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}}
 # Each of these lists overrides those before it.
@@ -50,12 +53,16 @@ def switches(folders: Folders) -> Iterator[Switch]:
 
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
-    """Yield the skills that the model calls with its tool, and those that the user calls as `/NAME`."""
+    """Yield the skills that the model calls, reads or loads, and those that the user calls as `/NAME`."""
     if "message" not in record:
         return
     for part in record["message"]["parts"]:
-        if part.get("functionCall", {}).get("name") == "skill":
-            yield Call(part["functionCall"]["args"]["skill"], record.get("uuid"))
+        call = part.get("functionCall", {})
+        if call.get("name") == "skill":
+            yield Call(call["args"]["skill"], record.get("uuid"))
+        elif call:
+            find = skills_read_by if call.get("name") == "read_file" else skills_loaded_by
+            yield from (Call(name, record.get("uuid")) for name in find(call.get("args")))
         elif record.get("type") == "user" and (skill := skill_expanded_in(part.get("text", ""))):
             yield Call(skill, record.get("uuid"))
 
@@ -116,7 +123,7 @@ AGENT = Agent(
     switch_applies=lambda switch, name, _: switch.skill.lower() == name.lower(),
     records=Records(
         ("projects/*/chats/**/*.jsonl", "projects/*/subagents/*/*.jsonl"),
-        (b'"skill"', b"Base directory for this skill"),
+        (b'"skill"', b"Base directory for this skill", b"/SKILL.md", LOAD.encode()),
         calls,
     ),
     servers=lambda folders: table(read_settings(f"{folders.home}/settings.json"), "mcpServers"),

@@ -8,7 +8,7 @@ from skilld.agents.context import Recipe, SkillList
 from skilld.agents.model import Agent
 from skilld.agents.settings import Choices
 from skilld.base.paths import tilde
-from skilld.base.requests import Command, RunCheck
+from skilld.base.requests import Fit, RunCheck
 from skilld.base.text import join_words
 from skilld.checks.context.results import Shown, SkillShown
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, longest_at_risk
@@ -69,8 +69,7 @@ class ListComparer:
             yield f"{budget.to_do}: {names}."
         if budget.setting:
             yield f"To allow more, {budget.setting}."
-        sets, slimming = Command("set --help"), Command("slim audit")
-        yield f"Or give it fewer skills, with sets or slimming:  {sets}    {slimming}"
+        yield f"Or keep listed what fits, and put the rest on demand:  {Fit()}"
 
     def _shown(self, name: str, description: str) -> Shown:
         """Return the most that any entry of this name has of the description."""

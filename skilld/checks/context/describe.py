@@ -7,8 +7,9 @@ from skilld.base.clock import iso
 from skilld.base.lines import Group, Item, Piece, Style, single_line
 from skilld.base.requests import RunCheck
 from skilld.base.text import join_words, some_of
-from skilld.checks.context.results import SHOWN_WORDS, Measurement, Shown, SkillShown, counted
+from skilld.checks.context.results import SHOWN_WORDS, Hook, Measurement, Shown, SkillShown, counted
 from skilld.checks.model import Report, report_on_agents
+from skilld.suggest.hooks import HOOK_STOPPED
 
 _BAR_WIDTH = 24
 # Each part of a bar has a sign of its own, so that it can be read without colour.
@@ -17,6 +18,10 @@ _SIGNS = {
     Shown.CUT: ("=", Style.WARN),
     Shown.NAME: ("-", Style.WARN),
     Shown.ABSENT: (".", Style.BAD),
+}
+_HOOK_WORDS = {
+    Hook.ARRIVES: "The prompt hook's text reached the model.",
+    Hook.UNTRIED: "The prompt hook was not tried, as it has no skill to offer.",
 }
 _LIMITS = (
     "A scratch home has your skills, model and budget. It has no login, plugins or project, so in a real",
@@ -77,6 +82,10 @@ def _agent_groups(agent: str, measurement: Measurement, verbose: bool) -> Iterat
         )
     else:
         yield single_line("  It sends no list.")
+    if words := _HOOK_WORDS.get(measurement.hook):
+        yield single_line("  ", words)
+    for problem in (each for each in measurement.problems if each.code == HOOK_STOPPED):
+        yield single_line("  ", (problem.message, Style.WARN), f" {problem.remedy}")
     if measurement.out_of_date:
         yield single_line(("  Its skills or settings changed meanwhile, so measure it again.", Style.WARN))
     for shown in (Shown.ABSENT, Shown.NAME, Shown.CUT):
@@ -119,6 +128,8 @@ def _agent_json(agent: str, measurement: Measurement) -> dict[str, object]:
         "tokens": None if reason else measurement.tokens,
         "skills": _skills_json(measurement.skills),
         "found": _skills_json(measurement.found),
+        "on_demand": None if reason else measurement.on_demand,
+        "hook": None if reason else measurement.hook,
         "advice": list(measurement.advice),
     }
 

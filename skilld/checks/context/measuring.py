@@ -2,18 +2,28 @@
 
 import os
 import re
+import sqlite3
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from skilld.agents import registry
 from skilld.agents.context import ANY_MODEL, Recipe, SkillList, merged
+from skilld.agents.probes import Start
+from skilld.base.files import write_file
 from skilld.base.parallel import in_parallel
 from skilld.base.private_network import loopback_network
 from skilld.base.text import estimate_tokens
 from skilld.checks.context.comparison import ListComparer
-from skilld.checks.context.results import Measurement, as_of_now, measurements_file, premise
+from skilld.checks.context.results import (
+    Hook,
+    Measurement,
+    as_of_now,
+    measurements_file,
+    on_demand_for,
+    premise,
+)
 from skilld.checks.context.stand_in import ModelRequest, stand_in_model
 from skilld.checks.discovery.expectation import AgentSwitches, expected_skills
 from skilld.checks.discovery.probe import (
@@ -29,7 +39,12 @@ from skilld.checks.discovery.targets import ProbeTarget, found_for
 from skilld.checks.excerpts import mask_for
 from skilld.checks.model import CheckRun
 from skilld.config.check_results import CheckResult, overall, result_key
+from skilld.index import offers
+from skilld.links.store import Store
 from skilld.links.survey import Survey
+from skilld.skills import is_plain
+from skilld.suggest.hooks import hook_command, hook_of, hook_problems
+from skilld.suggest.indexing import with_index
 
 PROMPT = "Which skills do you have?"
 _SLOWER_THAN_A_PROBE = 3  # OpenClaw takes over half a minute to send its first request
@@ -42,31 +57,92 @@ class Capture(NamedTuple):
 
 def capture(program: Program, recipe: Recipe) -> Capture:
     """Run the agent until it has sent the prompt to its model. Raise ProbeError if it does not."""
+    requests = _requests(program, recipe, lambda sent: bool(_first_list(sent, recipe)))
+    # An agent with no skill to offer sends no list at all. Gemini first asks a small model which one to use.
+    return _first_list(requests, recipe) or Capture(SkillList((), ""), _model_of(requests[-1]))
+
+
+def _requests(
+    program: Program,
+    recipe: Recipe,
+    is_enough: Callable[[Sequence[ModelRequest]], bool],
+    prompt: str = PROMPT,
+    hook_script: str = "",
+) -> list[ModelRequest]:
+    """Return the agent's requests that have the prompt. Raise ProbeError if there is none.
+
+    A home with the hook gets no skills, because a skill may bring hooks of its own.
+    """
     program = program._replace(timeout=_SLOWER_THAN_A_PROBE * program.timeout)
     choices = recipe.choices(program.agent.folders(program.real).home, with_usage=True)
     version = stated_version(program) if program.agent.successor else None
     with (
-        prepared(program, with_skills=True) as (scratch, setting),
+        prepared(program, with_skills=not hook_script) as (scratch, setting),
         loopback_network() as network,
         stand_in_model(network) as model,
     ):
         start = recipe.start(
-            setting._replace(url=model.url, prompt=PROMPT, choices=choices, version=version or "")
+            setting._replace(
+                url=model.url,
+                prompt=prompt,
+                choices=choices,
+                version=version or "",
+                runs_hooks=bool(hook_script),
+            )
         )
         start = start._replace(
             files=merged(choices.files, start.files), variables={**choices.variables, **start.variables}
         )
+        if hook_script:
+            start = _with_hook(start, program.agent.name, hook_script, scratch.own_folder)
         try:
-            run_agent(
-                program, scratch, setting, start, network, lambda: bool(_first_list(model.requests, recipe))
-            )
+            run_agent(program, scratch, setting, start, network, lambda: is_enough(model.requests))
         except ProbeError:
             if not _with_prompt(model.requests):  # otherwise it failed because the model refused
                 raise
     if not (requests := _with_prompt(model.requests)):
         raise ProbeError("it ended, and sent nothing to its model")
-    # An agent with no skill to offer sends no list at all. Gemini first asks a small model which one to use.
-    return _first_list(requests, recipe) or Capture(SkillList((), ""), _model_of(requests[-1]))
+    return requests
+
+
+def _with_hook(start: Start, agent: str, script: str, own_folder: str) -> Start:
+    """Add the prompt hook to a scratch home. The user must have approved it in the real one."""
+    hook = hook_of(agent)
+    file, keys, item = hook.additions(hook_command(script, agent))[0]
+    if keys:
+        table, event = keys
+        start = start._replace(files=merged(start.files, {file: {table: {event: [item]}}}))
+    else:
+        write_file(f"{own_folder}/{file}", str(item).encode())
+    return start._replace(arguments=(*start.arguments, hook.approval.test_flag)) if hook.approval else start
+
+
+def _hook_prompts(survey: Survey, agents: Collection[str]) -> dict[str, str]:
+    """Update the index, and return for each agent a prompt that names a skill which it is offered."""
+    names = [source.name for source in survey.sources.effective if is_plain(source.name)]
+
+    def look_up(db: sqlite3.Connection) -> dict[str, str]:
+        prompts = [f"{PROMPT} Use the skill {name}." for name in names]
+        return {
+            agent: next((each for each in prompts if offers.suggest(db, each, agent, "/")), "")
+            for agent in agents
+        }
+
+    return with_index(survey, Store(survey.inputs.places), look_up) if agents else {}
+
+
+def _try_hook(program: Program, recipe: Recipe, survey: Survey, prompt: str | None) -> Hook:
+    def has_hint(requests: Sequence[ModelRequest]) -> bool:
+        return any(offers.TAG in text for request in requests for text in _texts(request.body))
+
+    if prompt is None:
+        return Hook.OFF
+    if any(hook_problems(survey, [program.agent.name])):
+        return Hook.STOPPED
+    if not prompt:
+        return Hook.UNTRIED
+    requests = _requests(program, recipe, has_hint, prompt, survey.inputs.places.hook_script)
+    return Hook.ARRIVES if has_hint(requests) else Hook.SILENT
 
 
 def _with_prompt(requests: Sequence[ModelRequest]) -> list[ModelRequest]:
@@ -101,8 +177,11 @@ def measure(request: CheckRun, agents: Collection[str] | None) -> dict[str, Meas
     """Measure these agents, or all that are served. It holds no lock while they run."""
     before = request.survey()
     names = [agent for agent in request.inputs.agents if agents is None or agent in agents]
+    prompts = _hook_prompts(before, [name for name in names if name in before.inputs.machine.suggesting])
     # Starting an agent keeps a processor busy, and more at once would only bring each nearer its timeout.
-    with in_parallel([partial(_measure, name, before) for name in names], os.cpu_count() or 1) as futures:
+    with in_parallel(
+        [partial(_measure, name, before, prompts.get(name)) for name in names], os.cpu_count() or 1
+    ) as futures:
         pass
     after = request.survey_again()
     measurements = {}
@@ -121,7 +200,7 @@ def _skipped(cause: str) -> Measurement:
     return Measurement(at=0, program="", premise="", skipped_as=cause)
 
 
-def _measure(name: str, survey: Survey) -> Measurement:
+def _measure(name: str, survey: Survey, hook_prompt: str | None) -> Measurement:
     agent, target = registry()[name], ProbeTarget(name)
     if (recipe := agent.recipe) is None:
         return _skipped("skilld cannot measure it")
@@ -129,6 +208,7 @@ def _measure(name: str, survey: Survey) -> Measurement:
         program = program_of(agent, survey.inputs)
         measurement = Measurement(time.time(), program.path, premise(survey, name, program.path))
         listed, model = capture(program, recipe)
+        hook = _try_hook(program, recipe, survey, hook_prompt)
     except NotStartedError as cause:
         return _skipped(str(cause))
     except ProbeError as failure:
@@ -142,6 +222,8 @@ def _measure(name: str, survey: Survey) -> Measurement:
     return measurement._replace(
         skills=skills,
         model=model,
+        on_demand=len(on_demand_for(survey, name)),
+        hook=hook,
         characters=len(listed.text),
         tokens=estimate_tokens(listed.text),
         advice=tuple(comparer.advice(skills.values(), wanted)),

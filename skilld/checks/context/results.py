@@ -21,7 +21,9 @@ from skilld.checks.model import Review
 from skilld.config.check_results import CheckResult, CheckStatus, ResultStore
 from skilld.config.policy import Dismissal, Policy
 from skilld.links.survey import Survey
+from skilld.skills import Source
 from skilld.skills.dismissals import NOT_LOADED
+from skilld.suggest.hooks import hook_problems, stopped
 
 NOT_SHOWN = "not-shown"
 NOT_MEASURED = "not-measured"
@@ -53,6 +55,16 @@ class SkillShown(NamedTuple):
     is_expected: bool = False  # the user or the author chose that, or a scratch home cannot show more
 
 
+class Hook(StrEnum):
+    """What the trial of an agent's prompt hook has shown."""
+
+    OFF = "off"
+    STOPPED = "stopped"  # it was not tried, as the agent would not run it in the real home
+    UNTRIED = "untried"  # it has no skill to offer
+    SILENT = "silent"
+    ARRIVES = "arrives"
+
+
 def counted(skills: Iterable[SkillShown]) -> str:
     """Say how many of these skills are shown in each way, as in `18 in full, 2 absent`."""
     counts = Counter(skill.shown for skill in skills)
@@ -71,6 +83,8 @@ class Measurement(NamedTuple):
     tokens: int = 0  # an estimate
     failure: str = ""  # why the agent sent no list
     advice: tuple[str, ...] = ()  # about the skills that lost something, and have no reason of their own
+    on_demand: Annotated[int, Mark.SPARSE] = 0  # how many skills the agent gets that way
+    hook: Annotated[Hook, Mark.SPARSE] = Hook.OFF
     out_of_date: Annotated[bool, Mark.NOT_STORED] = False  # worked out on reading
     problems: Annotated[tuple[Problem, ...], Mark.NOT_STORED] = ()  # likewise
     # These are known only just after the check has run.
@@ -91,7 +105,8 @@ class Measurement(NamedTuple):
 
     @property
     def summary(self) -> str:
-        return self.failure or counted(self.skills.values()) or "no skills from the library"
+        counts = [counted(self.skills.values()), f"{self.on_demand:,} on demand" if self.on_demand else ""]
+        return self.failure or ", ".join(filter(None, counts)) or "no skills from the library"
 
     def describe(self) -> str:
         """Word it for a person, as in `18 in full, 5 min ago`."""
@@ -124,7 +139,10 @@ def as_of_now(measurement: Measurement, agent: str, survey: Survey) -> Measureme
     """Return the measurement with its problems, and with whether it is out of date."""
     return measurement._replace(
         out_of_date=measurement.premise != premise(survey, agent, measurement.program),
-        problems=tuple(_problems(measurement, agent, survey.inputs.policy)),
+        problems=(
+            *_problems(measurement, agent, survey.inputs.policy),
+            *_hook_problems(measurement, agent, survey),
+        ),
     )
 
 
@@ -144,8 +162,26 @@ def premise(survey: Survey, agent: str, program: str) -> str:
     target, recipe = ProbeTarget(agent), registry()[agent].recipe
     choices = recipe.choices(survey.inputs.agents[agent].home) if recipe else None
     found = [(each.name, each.description) for each in found_for(survey, target)]
-    facts = links_premise(survey, target), found, choices, stamp_of(program)
+    facts: list[object] = [links_premise(survey, target), found, choices, stamp_of(program)]
+    facts += (source.name for source in on_demand_for(survey, agent))
+    if agent in survey.inputs.machine.suggesting:
+        facts.append([problem.message for problem in hook_problems(survey, [agent])])
     return f"{zlib.crc32(json.dumps(facts, sort_keys=True).encode()):08x}"
+
+
+def on_demand_for(survey: Survey, agent: str) -> list[Source]:
+    sources = survey.placements.on_demand(survey.sources.effective)
+    return [source for source in sources if survey.placements.of(source).allows(agent)]
+
+
+def _hook_problems(measurement: Measurement, agent: str, survey: Survey) -> tuple[Problem, ...]:
+    problems = list(hook_problems(survey, [agent]))
+    if measurement.hook is Hook.SILENT and not problems:
+        remedy = Remedy(
+            "The hook gives up after a second, so try when the machine is idle", RunCheck("context", agent)
+        )
+        problems.append(stopped(agent, "the hook's text did not reach its model", remedy))
+    return survey.with_dismissals(problems)
 
 
 def _problems(measurement: Measurement, agent: str, policy: Policy) -> Iterator[Problem]:

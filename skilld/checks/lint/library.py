@@ -1,21 +1,18 @@
 """Lints the library as a whole: each skill, its links, the agents' budgets and the config's filters."""
 
-import html
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 
 from skilld.agents import registry, title
-from skilld.agents.context import Budget
 from skilld.agents.quirks import Trait
-from skilld.agents.settings import Choices
 from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import tilde
-from skilld.base.requests import RunCheck
+from skilld.base.requests import Fit
 from skilld.base.text import did_you_mean
-from skilld.checks.discovery.expectation import AgentSwitches, Expected, expected_skills, longest_at_risk
-from skilld.checks.discovery.targets import ProbeTarget, found_for
+from skilld.checks.discovery.expectation import Expected, expected_skills, longest_at_risk
+from skilld.checks.discovery.targets import ProbeTarget
 from skilld.checks.discovery.traits import Examined, examining_once, line_of
+from skilld.checks.lint.lists import PredictedList
 from skilld.checks.lint.rules import Note, lint_skill, misnamed_files
 from skilld.config.policy import Verdict
 from skilld.links.survey import Survey
@@ -28,7 +25,7 @@ def too_many_skills(agent: str, skills: Sequence[Expected]) -> Iterator[Note]:
     most = registry()[agent].quirks.most_skills
     if most and len(skills) > most:
         message = f"{title(agent)} loads {most} skills from a folder, and gets {len(skills):,}."
-        yield _too_many(agent, skills, "too-many-skills", message)
+        yield _too_many(skills, "too-many-skills", message)
 
 
 def over_budget(
@@ -43,28 +40,18 @@ def over_budget(
     With `only_files`, it may leave out the notes on other files.
     """
     recipe = registry()[agent].recipe
-    if recipe is None or recipe.budget is None:
+    if recipe is None or (budget := recipe.budget) is None:
         return
-    budget, choices = recipe.budget, recipe.choices(survey.inputs.agents[agent].home)
     longest_files = {source.file for source in longest_at_risk(budget, skills)[:_LONGEST_SHOWN]}
-    if recipe.withheld_by(choices) or (only_files is not None and longest_files.isdisjoint(only_files)):
+    if only_files is not None and longest_files.isdisjoint(only_files):
         return
-    # The agent lists the skills that it loads, and that are not kept from the model.
-    quirks, switches = registry()[agent].quirks, AgentSwitches(survey, ProbeTarget(agent))
-    unlisted = {*recipe.leaves_out, *quirks.refuses, *quirks.hides}
-    skills = [
-        each
-        for each in skills
-        if not switches.off(each) and unlisted.isdisjoint(examine(each.source.path).traits)
-    ]
-    entries = [(each.name, _described(budget, each.source, examine), each.path) for each in skills]
-    entries += ((each.name, each.description, each.path) for each in found_for(survey, ProbeTarget(agent)))
-    length, limit = _list_length(budget, choices, entries), budget.characters(choices)
+    listed = PredictedList(survey, agent, skills, examine)
+    length, limit, skills = listed.length, listed.limit, listed.skills
     if length <= limit or not skills:
         return
     effect = f"{title(agent)}'s list has about {length:,} characters, and past {limit:,} {budget.past_it}."
-    if not budget.sends_descriptions(choices):
-        yield _too_many(agent, skills, "over-budget", effect)
+    if not listed.sends_descriptions:
+        yield _too_many(skills, "over-budget", effect)
         return
     for source in longest_at_risk(budget, skills)[:_LONGEST_SHOWN]:
         size = f"This description has {len(source.description):,} characters, and is among the longest."
@@ -74,31 +61,12 @@ def over_budget(
             line=line_of(examine(source.path).front, "description"),
             rule="over-budget",
             message=f"{size} {effect}",
-            remedy=f"{budget.to_do}, or see which skills lose:  {RunCheck('context', agent)}",
+            remedy=f"{budget.to_do}, or put some skills on demand:  {Fit()}",
         )
 
 
-def _described(budget: Budget, source: Source, examine: Callable[[str], Examined]) -> str:
-    """Return the skill's description with what the agent adds to it."""
-    added = examine(source.path).front.text(budget.adds_field)
-    return f"{source.description} - {added}" if added else source.description
-
-
-def _list_length(budget: Budget, choices: Choices, entries: Iterable[tuple[str, str, str]]) -> int:
-    """Return the list's length with no limit. Each entry is a name, a description and a path."""
-    most = budget.most_description(choices) if budget.sends_descriptions(choices) else 0
-    escapes = {ord(character): html.escape(character) for character in budget.escapes}
-    length = budget.own(choices)
-    for name, description, path in entries:
-        text = description[:most].translate(escapes)
-        link, real = os.path.basename(path), tilde(os.path.realpath(path)) if "{real}" in budget.entry else ""
-        length += budget.length(budget.entry.format(name=name, description=text, link=link, real=real))
-    return length
-
-
-def _too_many(agent: str, skills: Sequence[Expected], rule: str, message: str) -> Note:
-    remedy = f'Disable some, or give them:  skip_agents = ["{agent}"]'
-    return Note(0, rule, message, remedy, skills[0].source.root.path)
+def _too_many(skills: Sequence[Expected], rule: str, message: str) -> Note:
+    return Note(0, rule, message, f"Put some on demand:  {Fit()}", skills[0].source.root.path)
 
 
 def lint(survey: Survey, sources: Collection[Source] | None = None) -> list[Note]:

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import assert_usable, press
 from tests.support.library_page import MARKUP, agree, card, card_names, go_to, toast, undo
+from tests.support.suggesting import fill_library
 
 
 def test_search_finds_a_folder_and_ranks_by_name(visit, synced):
@@ -18,6 +19,8 @@ def test_search_finds_a_folder_and_ranks_by_name(visit, synced):
     search = page.get_by_label("Search your skills")
     search.fill("PDF")
     expect(card_names(page)).to_have_text(["pdf", "pdf-forms", "make-pdf", *(f"a{n}" for n in range(9))])
+    search.fill("pdf-fo")
+    expect(card_names(page)).to_have_text(["pdf-forms"])
     search.fill("old-folder")
     expect(card_names(page)).to_have_text(["renamed"])
     expect(card(page, "renamed")).to_contain_text(MARKUP)
@@ -131,6 +134,27 @@ def test_the_choice_between_copies_comes_first_and_their_diffs_are_folded(visit,
     assert "For claude." in (synced.common / "twin/SKILL.md").read_text()
 
 
+def test_a_sentence_is_ranked_as_in_the_terminal_and_a_skill_goes_on_demand(visit, home):
+    fill_library(home)
+    page = visit("skills")
+    text = "my slow queries and a presentation with speaker notes"
+    ranked = [each["name"] for each in home.json("search", text)["results"]]
+    assert ranked == ["slides", "postgres"]
+    page.get_by_label("Search your skills").fill(text)
+    expect(card_names(page)).to_have_text(ranked)
+    page.get_by_label("Search your skills").fill("lid")
+    expect(card_names(page)).to_have_text(["slides"])
+    page.get_by_role("link", name="slides").click()
+    press(page, "Put on demand: slides")
+    expect(toast(page)).to_contain_text("no slash command")
+    expect(page.locator(".heading .badge")).to_have_text("on demand")
+    assert "slides" not in home.links(home.claude)
+    assert_usable(page)
+    press(page, "List: slides")
+    expect(page.locator(".heading .badge")).to_have_text("effective")
+    assert "slides" in home.links(home.claude)
+
+
 def test_a_selection_is_disabled_put_in_a_set_adopted_and_deleted(visit, synced):
     for number in range(3):
         synced.skill(f"team/kit-{number}")
@@ -176,7 +200,7 @@ def test_the_keyboard_keeps_its_place(visit, synced):
     page.keyboard.press("Shift+Tab")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="review", level=1)).to_be_focused()
-    for key in ["Tab"] * 3 + ["Enter"]:
+    for key in ["Tab"] * 4 + ["Enter"]:
         page.keyboard.press(key)
     expect(page.get_by_role("dialog")).to_contain_text("team/review will be shadowed")
     page.keyboard.press("Escape")

@@ -1,32 +1,41 @@
-// Searches skills by name, folder and description, and puts the best match first.
+// Narrows a list of skills to what is typed. The server ranks them, as it does for `skilld search`.
 
-const hasWord = (text, word) => text.split(/[^\p{L}\p{N}]+/u).includes(word);
+import { useEffect, useMemo, useState } from "../shared/preact.js";
+import { useRead } from "./library.js";
 
-// A lower rank is better. A skill that lacks the word has the rank -1.
-function rankOf(word, { name, folder = "", place = "", description = "", origin }) {
-  const [ownName, ownFolder, about] = [name, folder, description].map((text) => text.toLowerCase());
-  const tests = [
-    () => ownName === word,
-    () => ownFolder === word,
-    () => ownName.startsWith(word),
-    () => hasWord(ownName, word),
-    () => ownName.includes(word) || ownFolder.includes(word),
-    () => hasWord(about, word),
-    () => about.includes(word),
-    () => `${place} ${origin ?? ""}`.toLowerCase().includes(word),
-  ];
-  return tests.findIndex((test) => test());
-}
+const PAUSE_MILLISECONDS = 200; // in the typing, before the server is asked
 
 const { compare } = new Intl.Collator("en", { numeric: true });
+const hasAll = (words, texts) => words.every((word) => texts.some((text) => text?.toLowerCase().includes(word)));
+const wordsOf = (typed) => typed.toLowerCase().split(/\s+/).filter(Boolean);
 
-// Returns the skills that have every typed word. With no word, that is all of them, by name.
-export function ranked(skills, typed = "") {
-  const words = typed.toLowerCase().split(/\s+/).filter(Boolean);
-  return skills
-    .map((skill) => ({ skill, ranks: words.map((word) => rankOf(word, skill)) }))
-    .filter(({ ranks }) => !ranks.includes(-1))
-    .map(({ skill, ranks }) => ({ skill, rank: ranks.reduce((sum, each) => sum + each, 0) }))
-    .sort((one, other) => one.rank - other.rank || compare(one.skill.name, other.skill.name))
-    .map(({ skill }) => skill);
+export const sortedByName = (skills) => skills.toSorted((one, other) => compare(one.name, other.name));
+
+// Returns the skills that have every typed word, even as a part of one. Those with it in the name come first.
+export function narrowed(skills, typed) {
+  const words = wordsOf(typed);
+  const named = skills.filter(({ name, folder }) => hasAll(words, [name, folder]));
+  const others = skills.filter(({ name, description, place, origin }) => hasAll(words, [name, description, place, origin]));
+  return [...new Set([...named, ...others])];
+}
+
+// Returns the library's skills that match, the best first, and whether the server's ranking is still to come.
+export function useRanked(skills, typed = "") {
+  const text = typed.trim().toLowerCase();
+  const [asked, setAsked] = useState(text);
+  useEffect(() => {
+    const timer = setTimeout(setAsked, PAUSE_MILLISECONDS, text);
+    return () => clearTimeout(timer);
+  }, [text]);
+  const { data, error } = useRead("ranking", { text: asked });
+  const ids = asked === text ? data?.ids : null;
+  const matching = useMemo(() => {
+    const partly = narrowed(sortedByName(skills), text);
+    const byId = new Map(skills.map((skill) => [skill.id, skill]));
+    const all = [...new Set([...(ids ?? []).flatMap((id) => byId.get(id) ?? []), ...partly])];
+    // The ranking knows only whole words. It would take `pdf-fo` for any skill about a PDF.
+    if (/^\S*[-/]\S*$/.test(text) && partly.length) return all.filter((skill) => partly.includes(skill));
+    return [...new Set([...all.filter(({ name }) => name.toLowerCase().startsWith(text)), ...all])];
+  }, [skills, text, ids]);
+  return [matching, Boolean(text) && !ids && !error];
 }

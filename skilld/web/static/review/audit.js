@@ -5,7 +5,7 @@ import { words as sharedWords } from "../shared/words.js";
 
 export const audit = await get("audit");
 export const { inventory } = audit;
-export const PLACES = ["global", "project", "trigger"];
+export const PLACES = ["global", "project", "trigger", "on-demand"];
 export const DECISIONS = ["undecided", ...PLACES];
 
 // Each skill of the inventory. `advice` is undefined for one that is read-only.

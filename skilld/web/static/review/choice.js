@@ -61,8 +61,8 @@ export function ChoiceForm({ skill }) {
   const row = storedRow(skill.id);
   const fault = row.decision === form.decision ? stored.faults[skill.id] : null;
   const faultText = fault && `${fault.message} ${fault.remedy}`;
-  const leavesGlobal = form.decision === "project" || form.decision === "trigger";
-  const isFieldsFault = fault && leavesGlobal && !["unconfirmed", "copies-differ"].includes(fault.cause);
+  const leavesGlobal = !["undecided", "global"].includes(form.decision);
+  const isFieldsFault = fault && ["project", "trigger"].includes(form.decision) && !["unconfirmed", "copies-differ"].includes(fault.cause);
 
   function change(fields, options) {
     const { decision, text, projects, confirmed } = { ...formOf(skill), ...fields };

@@ -50,7 +50,7 @@ function Note({ id }) {
 function PlaceBadge({ skill }) {
   if (!skill.advice) return html`<${Badge}>${say("row.read-only")}<//>`;
   const { decision, projects } = skill.advice.present;
-  if (decision !== "project" && skill.tokens === 0) return html`<${Badge}>${say("row.now.nowhere")}<//>`;
+  if (["global", "trigger"].includes(decision) && skill.tokens === 0) return html`<${Badge}>${say("row.now.nowhere")}<//>`;
   return html`<${Badge}>${say(`row.now.${decision}`, { projects: formatList(projects) })}<//>`;
 }
 

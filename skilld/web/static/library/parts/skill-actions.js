@@ -5,6 +5,7 @@ import { ask, Dialog } from "../../shared/dialog.js";
 import { html, useState } from "../../shared/preact.js";
 import { byName, byPlace, perform } from "../perform.js";
 import { plural, someOf } from "../wording.js";
+import { stateOf } from "./skill-state.js";
 
 export const namesOf = (skills) => [...new Set(skills.map((skill) => skill.name))];
 
@@ -74,6 +75,18 @@ export const ACTIONS = {
     run: (skills) => perform({ action: "enable", names: byPlace(...skills) }),
   },
   disable: { text: "Disable", fits: (skill) => ["effective", "shadowed"].includes(skill.state), run: disable },
+  unlist: {
+    text: "Put on demand",
+    about: "Take it out of the agents' lists, and keep it findable",
+    fits: (skill) => stateOf(skill) === "effective",
+    run: (skills) => perform({ action: "enable", names: byPlace(...skills), on_demand: true }),
+  },
+  list: {
+    text: "List",
+    about: "Put it back into the agents' lists",
+    fits: (skill) => skill.on_demand,
+    run: (skills) => perform({ action: "enable", names: byPlace(...skills) }),
+  },
   resolve: { text: "Resolve", about: "Compare it with your library's, and keep one", fits: (skill) => skill.leftover, run: resolve },
   adopt: { text: "Adopt", about: "Copy it into the managed root, for every agent", fits: (skill) => skill.adoptable && !skill.leftover, run: adopt },
   set: {
@@ -84,12 +97,14 @@ export const ACTIONS = {
   delete: { text: "Delete", about: "Move it to the trash", fits: (skill) => skill.managed, run: (skills) => perform({ action: "delete", names: byPlace(...skills) }) },
 };
 
-// Enable and Disable are one button, so that the keyboard's focus stays on it.
+// An action and its opposite are one button, so that the keyboard's focus stays on it.
+const OPPOSITES = { enable: "disable", list: "unlist" };
+
 export function ActionButtons({ skill, library, names, small, onDone }) {
   return names.filter((name) => ACTIONS[name].fits(skill)).map((name) => {
     const { text, about, run } = ACTIONS[name];
     return html`<${Button}
-      key=${name === "enable" ? "disable" : name}
+      key=${OPPOSITES[name] ?? name}
       small=${small}
       title=${about}
       aria-label="${text}: ${skill.name}${isNameShared(skill, library) ? ` at ${skill.place}` : ""}"

@@ -5,13 +5,17 @@ import { html } from "../../shared/preact.js";
 
 export const STATES = {
   effective: { tone: "good", short: "the agents get these", meaning: "It is the one of its name that the agents get." },
+  "on demand": { tone: "good", short: "loaded when needed", meaning: "It is in no agent's list, and is suggested or found when a request needs it." },
   off: { short: "not on this machine", meaning: "A set or the config keeps it off on this machine." },
   shadowed: { short: "a namesake comes first", meaning: "Another skill of the same name comes first, so the agents get that one." },
   disabled: { short: "switched off by you", meaning: "You switched it off. Its files stay where they are." },
   found: { tone: "info", short: "in an agent's own folder", meaning: "It lies in an agent's own folder, and skilld leaves it alone. Adopt it to give it to every agent." },
 };
 
-export const stateOf = (skill) => (skill.state === "effective" && skill.off ? "off" : skill.state);
+export function stateOf(skill) {
+  if (skill.on_demand) return "on demand";
+  return skill.state === "effective" && skill.off ? "off" : skill.state;
+}
 
 export const StateBadge = ({ skill }) => html`<${Badge} tone=${STATES[stateOf(skill)].tone}>${stateOf(skill)}<//>`;
 
@@ -20,6 +24,8 @@ export function stateSentence(skill) {
   switch (stateOf(skill)) {
     case "off":
       return `It is off on this machine: ${skill.off}.`;
+    case "on demand":
+      return `It costs no tokens until a request needs it, and has no slash command.${skill.agents && ` It is ${skill.agents}.`}`;
     case "shadowed":
       return `The agents get ${skill.shadowed_by} instead.`;
     case "disabled":

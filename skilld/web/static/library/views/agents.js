@@ -6,7 +6,7 @@ import { useLibrary, useRead } from "../library.js";
 import { CELL_STATES, CellBadge, SHOWN, ShownBadge } from "../parts/cells.js";
 import { Answer, Glossary, Heading, useFirst } from "../parts/layout.js";
 import { perform } from "../perform.js";
-import { ranked } from "../ranking.js";
+import { useRanked } from "../ranking.js";
 import { setQuery, skillAddress } from "../router.js";
 import { number, plural, sentence } from "../wording.js";
 
@@ -34,7 +34,8 @@ function Matrix({ matrix, query: { search, agent, state } }) {
     () => [...matrix.rows, ...matrix.found].map((row) => ({ ...byId.get(row.id), ...row, cells: row.cells.filter((cell) => agents.includes(cell.agent)) })),
     [matrix, agent],
   );
-  const matching = useMemo(() => ranked(rows.filter((row) => !FILTERS[state]?.test || row.cells.some(FILTERS[state].test)), search), [rows, search, state]);
+  const filtered = useMemo(() => rows.filter((row) => !FILTERS[state]?.test || row.cells.some(FILTERS[state].test)), [rows, state]);
+  const [matching, isWaiting] = useRanked(filtered, search);
   const [shown, more] = useFirst(matching, 60, `${search} ${state}`);
   const counted = Object.entries(FILTERS).map(([key, { label, test }]) => [key, label, rows.filter((row) => row.cells.some(test)).length]);
   const options = counted.filter(([key, , count]) => count || key === state).map(([key, label, count]) => [key, `${label} (${number(count)})`]);
@@ -62,7 +63,7 @@ function Matrix({ matrix, query: { search, agent, state } }) {
             </tr>`)}
           </tbody>
         <//>${more}`
-      : html`<${Empty} title="No skill matches"><a href="#agents">Show all ${plural(rows.length, "skill")}</a><//>`}
+      : !isWaiting && html`<${Empty} title="No skill matches"><a href="#agents">Show all ${plural(rows.length, "skill")}</a><//>`}
   </div>`;
 }
 

@@ -2,12 +2,12 @@
 
 import { get } from "../../shared/api.js";
 import { Badge, Button, Checkbox, classes, Empty, Field, Notice } from "../../shared/controls.js";
-import { html, useMemo, useRef, useState } from "../../shared/preact.js";
+import { html, useRef, useState } from "../../shared/preact.js";
 import { useLibrary } from "../library.js";
 import { Heading, useFirst } from "../parts/layout.js";
 import { SelectionBar, useSelection } from "../parts/selection.js";
 import { perform } from "../perform.js";
-import { ranked } from "../ranking.js";
+import { narrowed, sortedByName } from "../ranking.js";
 import { skillAddress } from "../router.js";
 import { plural } from "../wording.js";
 
@@ -43,9 +43,7 @@ function Offers({ results, problems, words }) {
   const { skills } = useLibrary();
   const [filter, setFilter] = useState("");
   const byName = Map.groupBy(skills, (skill) => skill.name.toLowerCase());
-  // A catalog also matches by tags, which the ranking does not know. Those results come last.
-  const ordered = useMemo(() => [...new Set([...ranked(results, words), ...results])], [results]);
-  const matching = filter ? ranked(ordered, filter) : ordered;
+  const matching = narrowed(words ? results : sortedByName(results), filter); // the server has ranked a search
   const selection = useSelection(matching.filter((offer) => !offer.fault), (offer) => `${offer.where} ${offer.name}`);
   const [shown, more] = useFirst(matching, 48, filter);
 

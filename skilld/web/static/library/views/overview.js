@@ -29,7 +29,7 @@ export const needsOf = (library) =>
 function Verdict({ library }) {
   const needs = needsOf(library);
   const tone = !needs ? "good" : openProblems(library).some((problem) => problem.severity === "error") ? "bad" : "warn";
-  const effective = library.skills.filter((skill) => stateOf(skill) === "effective").length;
+  const effective = library.skills.filter((skill) => skill.state === "effective" && !skill.off).length;
   const agents = library.agents.length ? ` for ${someOf(library.agents, 4)}` : ", but no agent is set up";
   useTitle("Overview");
   return html`<div class="verdict ${tone}">
@@ -104,7 +104,7 @@ function Counts({ library }) {
   return html`<${Panel} title="Your library" action=${html`<a href="#skills">All skills</a>`}>
     <ul class="counts">
       ${Object.keys(STATES).filter((state) => byState.has(state) || state === "effective").map((state) => html`<li>
-        <a href="#skills?state=${state}"><b>${number(byState.get(state)?.length ?? 0)}</b> ${state}</a>
+        <a href="#skills?state=${encodeURIComponent(state)}"><b>${number(byState.get(state)?.length ?? 0)}</b> ${state}</a>
         <span class="quiet small-text">${STATES[state].short}</span>
       </li>`)}
     </ul>

@@ -7,7 +7,7 @@ import { Glossary, Heading, useFirst } from "../parts/layout.js";
 import { SelectionBar, useSelection } from "../parts/selection.js";
 import { ActionButtons, ACTIONS } from "../parts/skill-actions.js";
 import { StateBadge, stateOf, STATES, stateSentence } from "../parts/skill-state.js";
-import { ranked } from "../ranking.js";
+import { useRanked } from "../ranking.js";
 import { setQuery, skillAddress } from "../router.js";
 import { number, plural } from "../wording.js";
 
@@ -44,7 +44,7 @@ function Filters({ library, query }) {
   const menu = (key, label, values) => values.length > 0 && html`<${Select} hideLabel label=${label} value=${query[key] ?? ""}
     options=${[["", `Any ${key}`], ...values.map((value) => [value, value])]} onChange=${(value) => setQuery({ [key]: value })} />`;
   return html`<div class="filters" role="search">
-    <${Field} hideLabel label="Search your skills" type="search" placeholder="Search by name, folder or description (press /)"
+    <${Field} hideLabel label="Search your skills" type="search" placeholder="Search by name, or say what you need (press /)"
       value=${query.search ?? ""} onInput=${(event) => setQuery({ search: event.target.value })} />
     ${menu("state", "State", Object.keys(STATES))}${menu("root", "Root", library.roots)}${menu("set", "Set", library.sets)}
   </div>`;
@@ -61,10 +61,11 @@ function BulkButtons({ selection, library }) {
 export function Skills({ query }) {
   const library = useLibrary();
   const { search, state, root, set } = query;
-  const matching = useMemo(() => {
+  const filtered = useMemo(() => {
     const passes = (skill) => (!state || stateOf(skill) === state) && (!root || skill.root === root) && (!set || skill.sets.includes(set));
-    return ranked(library.skills.filter(passes), search);
-  }, [library, search, state, root, set]);
+    return library.skills.filter(passes);
+  }, [library, state, root, set]);
+  const [matching, isWaiting] = useRanked(filtered, search);
   const selection = useSelection(matching, (skill) => skill.id);
   const [shown, more] = useFirst(matching, 48, JSON.stringify(query));
   const problems = Map.groupBy(library.problems.filter((problem) => !problem.dismissed), (problem) => problem.skill);
@@ -88,6 +89,6 @@ export function Skills({ query }) {
             ${shown.map((skill) => html`<${Card} key=${skill.id} skill=${skill} library=${library} selection=${selection} problems=${problems.get(skill.id)} />`)}
           </ul>
           ${more}`
-        : html`<${Empty} title="No skill matches"><a href="#skills">Show all ${plural(library.skills.length, "skill")}</a><//>`}
+        : !isWaiting && html`<${Empty} title="No skill matches"><a href="#skills">Show all ${plural(library.skills.length, "skill")}</a><//>`}
     </div>`;
 }
