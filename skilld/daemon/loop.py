@@ -16,7 +16,7 @@ from skilld.daemon.logger import configure_logging, format_exception, logger, sh
 from skilld.daemon.periodic import Notifier, PeriodicCommand, schedules
 from skilld.daemon.polling import RescanShortcut, is_at_rest
 from skilld.daemon.process import Upgrade, restart
-from skilld.daemon.waiting import Backoff, Timers, Wakeup
+from skilld.daemon.waiting import Backoff, Deletions, Timers, Wakeup
 from skilld.daemon.watch_list import make_watch_list
 from skilld.daemon.watcher import Watcher
 from skilld.links.inputs import Accept, load_inputs
@@ -64,6 +64,7 @@ class Daemon:
         self._timers = Timers()
         self._watcher = Watcher(self._wakeup.request_pass, self._wakeup.wake)
         self._backoff = Backoff()
+        self._deletions = Deletions(_LOSS_DELAY)
         self._notifier = Notifier(self._wakeup.wake, self._open_problems())
         self._upgrade = Upgrade(self._wakeup.wake)
         self._checks: dict[str, PeriodicCommand] = {}  # by their commands
@@ -229,9 +230,16 @@ class Daemon:
         """Run the pass itself, and update the backoff and the checks' schedules from its outcome."""
         contested = self._backoff.contested(time.monotonic())
         # Other people's dangling links wait for a rescan: their owner may be half way through an update.
-        options = Options(prune=self._rescan_due, contested=contested, loss_delay=_LOSS_DELAY)
+        options = Options(
+            prune=self._rescan_due,
+            contested=contested,
+            loss_delay=_LOSS_DELAY,
+            may_be_going=self._deletions.may_be_going,
+        )
+        self._deletions.begin_pass()
         outcome = run_pass(inputs, self._store, options)
-        if not all(loss.confirmed for loss in (*outcome.survey.losses, *outcome.survey.deletions)):
+        losses = (*outcome.survey.losses, *outcome.survey.deletions)
+        if self._deletions.is_waiting or not all(loss.confirmed for loss in losses):
             self._timers.soon("retry", _LOSS_DELAY / 2)
         if not outcome.survey.copies.settled:  # or the next rescan would hash them, and write the hashes
             self._timers.soon("retry", _SETTLING_TIME)

@@ -1,4 +1,4 @@
-"""What the daemon's loop waits for: its timers, a wake-up, and a contested link's next turn."""
+"""What the daemon's loop waits for: timers, a wake-up, a contested link's turn, and a deletion's end."""
 
 import os
 import select
@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from skilld.base.hanging import RemoteMounts
 from skilld.links.plan import Action, Change
 
 
@@ -145,3 +146,54 @@ class Backoff:
                 delay = min(2 * history.delay, _LONGEST_DELAY) if history.delay else _FIRST_DELAY
                 self._histories[path] = _LinkHistory(history.text, delay=delay, retry_at=now + delay)
         self._histories = {path: each for path, each in self._histories.items() if each.still_matters(now)}
+
+
+class _Count(NamedTuple):
+    """How many entries a project had, and when."""
+
+    entries: int
+    at: float
+    is_steady: bool = False  # it had lost none since the count before
+
+
+class Deletions:
+    """Tells a project that is being deleted from one that has only lost its links.
+
+    `rm -rf` and `git worktree remove` fail if anything appears in a folder that they have been through.
+    Nothing marks such a project, except that it has ever fewer entries.
+    """
+
+    def __init__(self, delay: float) -> None:
+        self._delay = delay  # in seconds, between two counts
+        self._earlier: dict[str, _Count] = {}  # by the project's top, from the pass before
+        self._counts: dict[str, _Count] = {}
+
+    @property
+    def is_waiting(self) -> bool:
+        return not all(count.is_steady for count in self._counts.values())
+
+    def begin_pass(self) -> None:
+        """Forget each project that the last pass did not ask about."""
+        self._earlier, self._counts = self._counts, {}
+
+    def may_be_going(self, top: str) -> bool:
+        count = self._counts.get(top) or self._earlier.get(top)
+        if count is None or (not count.is_steady and time.monotonic() >= count.at + self._delay):
+            entries = _count_entries(top)
+            count = _Count(
+                entries, time.monotonic(), is_steady=count is not None and entries >= count.entries
+            )
+        self._counts[top] = count
+        return not count.is_steady
+
+
+def _count_entries(top: str) -> int:
+    """Count all that is below a folder. It follows no symlink, and enters no mount that could hang."""
+    count, folders, mounts = 0, [top], RemoteMounts().points
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                count += 1
+                if entry.path not in mounts and entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+    return count

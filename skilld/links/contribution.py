@@ -63,6 +63,7 @@ class Contribution(NamedTuple):
     hidden: Mapping[str, tuple[str, ...]] = {}  # by folder: generated entries that git must not show
     held: frozenset[str] = frozenset()  # links to these paths stay, and so do generated files there
     absent: frozenset[str] = frozenset()  # real paths to leave alone, and never to create
+    projects: frozenset[str] = frozenset()  # the real top of each project or checkout that it writes in
     watched: frozenset[str] = frozenset()  # single entries that it depends on, for the daemon to watch
     listed: frozenset[str] = frozenset()  # likewise, real folders in which any entry matters
     problems: tuple[Problem, ...] = ()
@@ -85,6 +86,7 @@ def join(parts: Iterable[Contribution]) -> Contribution:
             hidden=_concatenated(whole.hidden, part.hidden),
             held=whole.held | part.held,
             absent=whole.absent | part.absent,
+            projects=whole.projects | part.projects,
             watched=whole.watched | part.watched,
             listed=whole.listed | part.listed,
             problems=whole.problems + part.problems,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from skilld.base.files import close_to_others
 from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import checkout_around
+from skilld.base.paths import checkout_around, nearest_of
 from skilld.base.problems import Problem, SkilldError, in_order
 from skilld.config.events import Event
 from skilld.links import swap
@@ -116,7 +116,7 @@ def _make_changes(survey: Survey, store: Store, options: Options, failures: list
         if round_number == _MOST_ROUNDS or not (applied.raced or has_effects):
             break
         survey = take_survey(survey.inputs, store, options)
-    failures += hide_links_from_git(survey, applied.ledger)
+    failures += hide_links_from_git(survey, applied.ledger, options)
     planned = sum(1 for change in survey.plan.changes if change.new)
     made = sum(1 for change in applied.done if change.new)
     return Outcome(
@@ -128,7 +128,7 @@ def _make_changes(survey: Survey, store: Store, options: Options, failures: list
     )
 
 
-def hide_links_from_git(survey: Survey, ledger: Ledger) -> list[Problem]:
+def hide_links_from_git(survey: Survey, ledger: Ledger, options: Options = _DEFAULTS) -> list[Problem]:
     """Keep skilld's links and generated files out of `git status`, in every checkout that has some."""
     entries = dict(survey.contribution.hidden)
     for real in survey.routes.folders:
@@ -138,10 +138,13 @@ def hide_links_from_git(survey: Survey, ledger: Ledger) -> list[Problem]:
         return []
     from skilld.base.git.excludes import hide_from_git
 
-    other_homes = survey.inputs.other_homes
-    return list(
-        hide_from_git(entries, survey.contribution.one_off, lambda file: bool(other_homes.containing(file)))
-    )
+    def is_off_limits(file: str) -> bool:
+        if survey.inputs.other_homes.containing(file):
+            return True
+        project = nearest_of(file, survey.contribution.projects)
+        return project is not None and not os.path.lexists(file) and options.may_be_going(project)
+
+    return list(hide_from_git(entries, survey.contribution.one_off, is_off_limits))
 
 
 def _log_changes(

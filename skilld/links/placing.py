@@ -21,6 +21,7 @@ class ProjectFolders(NamedTuple):
     """A project that has sets, or that slimming has placed a skill in."""
 
     path: str
+    tops: frozenset[str]  # the real paths of the project and of its worktrees
     checkouts: Sequence[Mapping[str, str]]  # each agent's real folder: in the project, then in each worktree
     watched: Sequence[str]  # the entries that tell which worktrees it has
 
@@ -36,7 +37,7 @@ def find_projects(inputs: Inputs) -> list[ProjectFolders]:
         worktrees = linked_worktrees(path)
         tops = dict.fromkeys(map(real_path, [path, *worktrees.tops]))
         checkouts = [_linkable_folders(top, inputs.agents) for top in tops]
-        projects.append(ProjectFolders(path, checkouts, worktrees.read))
+        projects.append(ProjectFolders(path, frozenset(tops), checkouts, worktrees.read))
     return projects
 
 
@@ -115,6 +116,7 @@ def _project_links(project: ProjectFolders, members: Mapping[Source, Placement])
             links[folder] = (*filter(certain.__contains__, wanted), *_with_free_names(folder, yielding))
     return Contribution(
         links=links,
+        projects=project.tops,
         watched=frozenset(project.watched),
         listed=frozenset(real_path(each) for each in project.watched[:1] if os.path.isdir(each)),
         problems=tuple(_filter_leaks(project.checkouts[0], links, members)),

@@ -3,7 +3,7 @@
 `_FolderPlanner` is the ownership table of docs/reference/guarantees.md as code.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -91,6 +91,8 @@ class Options(NamedTuple):
     # The repairs to skip, as something keeps undoing them: link path -> new text, or None for a removal.
     contested: Mapping[str, str | None] = {}
     loss_delay: float = 0.0  # seconds for which a skill must be missing before it is reported as lost
+    # Asked about a project before something that has vanished from it is made again.
+    may_be_going: Callable[[str], bool] = lambda _: False
 
 
 class Plan(NamedTuple):

@@ -10,7 +10,7 @@ from functools import partial
 from skilld.agents import registry
 from skilld.base import locks
 from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import LOCK_FILE, RealPathCache, tilde, within_any
+from skilld.base.paths import LOCK_FILE, RealPathCache, nearest_of, tilde, within_any
 from skilld.base.problems import Problem, Remedy, Shell, error, in_order, warning
 from skilld.base.requests import Adopt, Install, Resolve, Restore, exactly
 from skilld.base.text import quote, some_of
@@ -24,7 +24,7 @@ from skilld.links.losses import with_losses
 from skilld.links.observe import Listing, follow_link, list_folder, observe_folder
 from skilld.links.ownership import Ownership, links_in_roots
 from skilld.links.placement import place
-from skilld.links.plan import NO_COPIES, Options, diff
+from skilld.links.plan import NO_COPIES, Cause, Options, Plan, diff
 from skilld.links.routes import Role, Routes, route
 from skilld.links.store import Store
 from skilld.links.survey import Inputs, Library, Survey
@@ -144,17 +144,30 @@ def take_survey(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> S
         copies = survey_copies(library, [change.path for change in generated])
     # An editor may be half way through saving a SKILL.md, and needs the link to finish that.
     being_saved = {loss.path for loss in library.losses if loss.emptied and not loss.confirmed}
-    plan = diff(
-        layout, observations, ownership, holds._replace(paths=holds.paths | being_saved), options, copies
-    )
-    survey = Survey(
-        **vars(library), copies=copies, plan=plan, rewrites=(*generated, *library.contribution.rewrites)
-    )
+    holds = holds._replace(paths=holds.paths | being_saved)
+    plan = diff(layout, observations, ownership, holds, options, copies)
+    if going := set(filter(options.may_be_going, _projects_to_repair(library, plan))):
+        plan = diff(
+            layout, observations, ownership, holds._replace(absent=holds.absent | going), options, copies
+        )
+    rewrites = (each for each in library.contribution.rewrites if not within_any(each.path, going))
+    survey = Survey(**vars(library), copies=copies, plan=plan, rewrites=(*generated, *rewrites))
     # Without its SKILL.md such a folder is scanned as a category, whose faults are not the skill's.
     problems = all_problems(survey, generated_problems)
     return survey._replace(
         problems=tuple(each for each in problems if not within_any(each.subject, being_saved))
     )
+
+
+def _projects_to_repair(library: Library, plan: Plan) -> set[str]:
+    """Return the projects in which a pass would create what somebody may just have deleted."""
+    if not (projects := library.contribution.projects):
+        return set()
+    linked = {nearest_of(folder, projects) for folder in library.ownership.ledger.folders()}
+    folders = [*plan.folders, *(change.folder for change in plan.changes if change.cause is Cause.MISSING)]
+    paths = [folder.real for folder in folders if nearest_of(folder.real, projects) in linked]
+    paths += (each.path for each in library.contribution.rewrites if each.old is None)
+    return {top for path in paths if (top := nearest_of(path, projects))}
 
 
 def _has_copies(listings: Mapping[str, Listing]) -> bool:

@@ -82,6 +82,7 @@ def _contribution_of(
         rewrites=status.file_plan.rewrites,
         leftovers=tuple(left_over),
         hidden=hidden,
+        projects=frozenset((connection.top, connection.anchor)),
         watched=watched,
         problems=(*status.problems, *_relink_due(status), *stranded),
     )

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.support.deleting import delete_slowly
 from tests.support.home import SKILLD, codes, wait_for
 from tests.support.team import AGENTS, forced, job
 
@@ -46,6 +47,16 @@ def test_daemon_follows_edits_and_a_branch_switch(team, home, watch):
     wanted = [{"new.people__me", "notes.people__me", f"just-{agent}"} for agent in AGENTS]
     wait_for(lambda: [set(team.links(agent)) for agent in AGENTS] == wanted)
     assert home.events("file.updated", path=str(team / "AGENTS.override.md"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [".agents", "AGENTS.override.md"])
+def test_daemon_makes_nothing_in_a_checkout_that_is_being_deleted(team, home, name):
+    home.configure("lib")
+    team.connect("codex")
+    home.daemon()
+    delete_slowly(home, home / "team", [name])
+    wait_for((team / name).exists)
 
 
 def test_hooks_relink_after_a_pull_a_switch_and_a_rebase_and_earlier_hooks_still_run(team, home):
