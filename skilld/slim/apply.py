@@ -28,7 +28,6 @@ from skilld.links.surveying import take_survey
 from skilld.operations import undoing
 from skilld.operations.batches import propose_for_each
 from skilld.operations.committing import Committed, choice, choose, commit, note_final_change, open_library
-from skilld.operations.in_use import refuse_if_in_use
 from skilld.operations.operation import Operation, PreviewStep, combine, journal_command, preview_of_steps
 from skilld.operations.selecting import Selected, Selection
 from skilld.slim.agent_settings import claude_tokens, skill_settings, switch_plugin, total_tokens
@@ -278,7 +277,6 @@ def _place(store: Store, command: str, batch: Batch, lang: str) -> Committed:
         if adopting.skipped:
             name, reason = adopting.skipped[0]
             raise SkilldError("not-done", name, f"{name} cannot be adopted. {reason}", "")
-        refuse_if_in_use(adopting)
         return commit(store, combine(command, [adopting._replace(names=()), placing(context.library)]))
 
 

@@ -15,7 +15,6 @@ from skilld.library.forecast import with_forecast
 from skilld.links.store import Store
 from skilld.links.survey import Inputs
 from skilld.operations.committing import commit, open_library
-from skilld.operations.in_use import refuse_if_in_use
 from skilld.operations.operation import LibraryContext, choice_changes
 from skilld.skills import Source
 from skilld.skills.sources import effective_or_first
@@ -94,7 +93,6 @@ def _run_delete(arguments: argparse.Namespace) -> int:
         backup = _checked_backup(store, context, source, None if arguments.confirm == name else flag)
         proposal = authoring.delete(context, name, source.path)
         successor_note = "".join(with_forecast(context, proposal._replace(lines=())).lines)
-        refuse_if_in_use(proposal)
         # The name is global again, for a source that takes it over. As a restore, that is no drift.
         placement = restored(context.policy.placements[source.name.casefold()])
         changes = choice_changes(
