@@ -100,14 +100,16 @@ class Appraiser:
         return row._replace(suggestion=Suggestion(reason, choice.decision, suggestion.weeks, choice.projects))
 
     def _tokens(self, instance: Instance, triggers: Sequence[str]) -> Tokens:
-        exact = self._exact_tokens.get(real_path(instance.path))
-        entry = exact or estimate_tokens(f"{instance.name} {instance.description}")
+        exact = self._exact_tokens.get(real_path(instance.path), 0)
+        estimate = estimate_tokens(f"{instance.name} {instance.description}")
+        is_exact = exact > estimate / 2  # or else Claude counted only the name, as its list is full
+        entry = exact if is_exact else estimate
         shell = estimate_shell_tokens(instance.name, instance.description, triggers, self._costs.lang)
         return Tokens(
             entry=entry,
             shell=shell,
             content=round(instance.size / BYTES_PER_TOKEN),
-            entry_label=Measurement.EXACT if exact else Measurement.ESTIMATED,
+            entry_label=Measurement.EXACT if is_exact else Measurement.ESTIMATED,
             other_label=Measurement.ESTIMATED,
             shell_effect=token_effect(entry, shell),
         )

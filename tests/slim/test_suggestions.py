@@ -8,6 +8,7 @@ import pytest
 from skilld.slim.appraisal import suggest_by_use
 from skilld.slim.conversations import Coverage
 from skilld.slim.costs import describe_change, token_effect
+from tests.support import stand_ins
 from tests.support.records import claude_session, decide
 
 DAY = 86400
@@ -197,3 +198,11 @@ def test_descriptions_are_paid_for_only_if_they_are_sent(home, sends_description
     total, whole = paid(home, "codex", 3)
     bare = round(len("- skill-0000: (file: r0/skill-0000/SKILL.md)\n") / 3)
     assert total == (whole if sends_descriptions else 3 * bare)
+
+
+def test_claudes_count_of_a_bare_name_is_not_taken_for_the_whole_entry(home):
+    expected = paid(home, "gemini", 3)[1]
+    stand_ins.claude(home)
+    program = home.bin / "claude"
+    program.write_text(program.read_text().replace("os.path.getsize(file) // 3", "4"))
+    assert paid(home, "claude", 3) == (expected, expected)
