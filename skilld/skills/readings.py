@@ -62,7 +62,7 @@ class Reader:
         self.readings: dict[str, Reading] = {}
         # Two edits within one tick of the file system's clock can leave the same times and size. So a
         # reading is trusted only if a pass has confirmed it well after the file's last change.
-        self._trusted_before_ns = last_pass_ns - COARSEST_TICK_NS
+        self.trusted_before_ns = last_pass_ns - COARSEST_TICK_NS
 
     def read(self, folder: str, status: os.stat_result, root: str = "") -> Reading | None:
         """Return the reading of the folder's SKILL.md, and add it to `readings`. `status` is that file's.
@@ -76,7 +76,7 @@ class Reader:
             and last.mtime == status.st_mtime_ns
             and last.size == status.st_size
             and last.inode == status.st_ino
-            and last.ctime < self._trusted_before_ns
+            and last.ctime < self.trusted_before_ns
             and last.root == root
         ):
             reading = last

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from operator import attrgetter
@@ -104,6 +105,8 @@ class _RootScanner:
                 self.visited.add(self.real)
                 top = top._replace(real=self.real)
             self._queue_children(top)
+            if not (self.folders or self.symlinks):
+                self._raise_if_unmounted(status)
         except OSError as caught:
             # The traceback would keep all the data of the pass in memory, through a reference cycle.
             failure = caught.with_traceback(None)
@@ -122,6 +125,21 @@ class _RootScanner:
             linked_paths=tuple(self.linked_paths),
             problems=tuple(self.problems),
         )
+
+    def _raise_if_unmounted(self, status: os.stat_result) -> None:
+        """Raise for an empty root that had skills at the last pass. Removing them would have changed it."""
+        had_skills = any(
+            reading.root == self.root.name and within(path, self.root.path)
+            for path, reading in self.reader.last.items()
+        )
+        if (
+            had_skills
+            and status.st_ctime_ns < self.reader.trusted_before_ns < time.time_ns()
+            and not os.listdir(self.root.path)
+        ):
+            raise FileNotFoundError(
+                errno.ENOENT, "It is a mount point, and nothing is mounted", self.root.path
+            )
 
     def _raise_if_hung(self, path: str) -> None:
         if point := self.mounts.hung_on_way_to(path):

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from skilld.links.losses import is_many
-from tests.support.home import codes, wait_for
+from tests.support.home import codes, tool, user_namespace, wait_for
 from tests.support.versions import empty_through
 
 
@@ -265,8 +265,24 @@ def test_deletions_that_lie_far_apart_do_not_add_up_and_a_loss_does_not_expire(s
     assert lost(six.sync()) == ["f"]
 
 
+@pytest.mark.slow
+def test_a_mount_point_with_nothing_mounted_is_held_and_no_loss(home):
+    home.configure("disk")
+    home.skill("device/deploy")
+    wait_for(lambda: time.time() > (home / "disk").stat().st_ctime + 2.1, "a tick of the coarsest clock")
+    mounted = ["sh", "-c", f'{tool("mount")} --bind ~/device ~/disk && exec "$@"', "sh"]
+    home.prefix = [*user_namespace(), "--mount", *mounted]
+    home.sync()
+    home.prefix = []
+    for _ in range(2):
+        assert codes(home.sync(code=1)) == ["root-unavailable"]
+        assert list(home.links(home.claude)) == ["deploy"]
+    home.sync("--force", code=None)
+    assert codes(home.sync()) == []
+    assert home.links(home.claude) == {}
+
+
 def test_the_warnings_close_when_a_root_that_was_empty_is_full_again(six):
-    """An unmounted mount point looks like this."""
     (six / "host").rename(six / "disk")
     (six / "host").mkdir()
     assert lost(six.sync()) == NAMES
