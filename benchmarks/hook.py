@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.commands import run
 from benchmarks.contenders import Contenders
 from benchmarks.library import generate, names, words
-from benchmarks.results import BARE_PYTHON, HOOK, HOOK_WITH_PASTE, Key, Results
+from benchmarks.results import BARE_PYTHON, HOOK, HOOK_WITH_PASTE, HOOK_WITH_SMALL_PASTE, Key, Results
 from benchmarks.scaling import children_milliseconds
 
 _SIZE = 1000
@@ -30,6 +30,7 @@ def measure(results: Results, contenders: Contenders, top: Path, runs: int) -> N
         for measured, command, prompt in (
             (BARE_PYTHON, [contenders.program("python"), "-c", "pass"], ""),
             (HOOK, hook, request),
+            (HOOK_WITH_SMALL_PASTE, hook, f"{words(dice, 2_500)[:10_000]}\n{request}"),
             (HOOK_WITH_PASTE, hook, f"{words(dice, 250_000)[: 1 << 20]}\n{request}"),
         ):
             event = {"prompt": prompt, "cwd": str(setup.home), "session_id": f"{measured} {number}"}

@@ -16,6 +16,7 @@ from benchmarks.results import (
     HEAVY,
     HOOK,
     HOOK_WITH_PASTE,
+    HOOK_WITH_SMALL_PASTE,
     IDLE,
     NEW,
     ONE_SKILL,
@@ -73,10 +74,10 @@ GOALS = (
     Goal("`outdated`, of `status`", 2.5, Key(OUTDATED, "skilld"), Key(STATUS_AFTER_INSTALL, "skilld")),
     Goal("Prompt hook, of `python -c pass`", 4, Key(HOOK, "skilld"), Key(BARE_PYTHON, "skilld")),
     Goal(
-        "Prompt hook with a pasted megabyte, of one without",
+        "Prompt hook with a pasted megabyte, of one with 10 kB",
         2,
         Key(HOOK_WITH_PASTE, "skilld"),
-        Key(HOOK, "skilld"),
+        Key(HOOK_WITH_SMALL_PASTE, "skilld"),
     ),
 )
 
@@ -157,8 +158,15 @@ def _scaling_rows(results: Results) -> Iterator[Sequence[str]]:
         yield f"`{command}`", *cells, f"{growth:.1f}"
 
 
+def _hook_rows(results: Results) -> Iterator[Sequence[str]]:
+    yield "Processor time of", "1,000 skills"
+    for measure in (BARE_PYTHON, HOOK, HOOK_WITH_SMALL_PASTE, HOOK_WITH_PASTE):
+        if cell := _cell(results, Key(measure, "skilld")):
+            yield measure, cell
+
+
 def markdown(results: Results, machine: str) -> str:
     names = {"Python" if tool in FLOORS else tool: version for tool, version in results.versions.items()}
     versions = ", ".join(map(" ".join, names.items()))
-    tables = (list(rows(results)) for rows in (_goal_rows, _rows, _install_rows, _scaling_rows))
+    tables = (list(rows(results)) for rows in (_goal_rows, _rows, _install_rows, _scaling_rows, _hook_rows))
     return "\n\n".join([*(_table(rows) for rows in tables if rows[1:]), f"{machine}. {versions}."]) + "\n"

@@ -11,6 +11,7 @@ ONE_SKILL, ALL_SKILLS = "install one skill", "install all skills"
 OUTDATED, STATUS_AFTER_INSTALL = "outdated, nothing new", "status, with those skills"
 CLONE, PROCESSOR = "git clone", "skilld, processor time"
 HOOK, HOOK_WITH_PASTE, BARE_PYTHON = "prompt hook", "prompt hook, pasted megabyte", "python -c pass"
+HOOK_WITH_SMALL_PASTE = "prompt hook, pasted 10 kB"
 EVERYTHING, HEAVY = "skilld, every feature", "skilld, node_modules"
 FLOOR, FLOOR_WITH_COPIES = "floor + libraries", "floor + libraries, copies"
 

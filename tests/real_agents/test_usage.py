@@ -113,11 +113,12 @@ def test_codexs_model_reads_a_skill(home):
 
 def test_pis_command_and_its_models_read(home):
     serve(home, "pi")
-    with scripted_model(("read", {"path": str(home / "lib/by-model/SKILL.md")})) as (network, model):
+    reading = "read", {"path": str(home / "lib/by-model/SKILL.md")}
+    with scripted_model(reading, ("bash", {"command": "skilld load loaded"})) as (network, model):
         home.write(".pi/agent/models.json", json.dumps(providers(model.url, "m")))
         command = ["pi", "--no-extensions", "--model", "stand-in/m", "-p", "/skill:by-user and not mentioned"]
         run(home, network, command, {"PI_OFFLINE": "1"})
-    assert calls(home) == {"by-user": 1, "by-model": 1}
+    assert calls(home) == {"by-user": 1, "by-model": 1, "loaded": 1}
 
 
 def use_model(home, program, model):
