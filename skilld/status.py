@@ -145,7 +145,7 @@ def _unfinished_work(survey: Survey, store: Store) -> Iterator[Problem]:
 
 
 def root_statuses(survey: Survey) -> Iterator[RootStatus]:
-    for scan in survey.scans:
+    for scan in (each for each in survey.scans if not each.root.plugin):
         counts = Counter(entry.state for entry in survey.sources.entries if entry.source.root is scan.root)
         yield RootStatus(scan.root, available=scan.real not in survey.holds.absent, counts=counts)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from skilld.agents.context import Recipe
 from skilld.agents.hooks import PromptHook
+from skilld.agents.plugins import Plugin, PluginFormat
 from skilld.agents.probes import Probe
 from skilld.agents.quirks import Quirks
 from skilld.agents.settings import Switch
@@ -57,17 +58,6 @@ class Totals(NamedTuple):
     calls: Mapping[str, int]  # by the name that was called
     last_calls: Mapping[str, float]  # the Unix time, by that name
     since: float | None  # when it began to count
-
-
-class Plugin(NamedTuple):
-    """A plugin of an agent."""
-
-    id: str
-    installed: bool
-    enabled: bool | None  # None where the agent keeps no record of it
-    cached: bool = False
-    path: str | None = None  # the folder of the installed version
-    scope: str = "user"
 
 
 def texts_of(content: object) -> list[str]:
@@ -187,6 +177,7 @@ class Agent(NamedTuple):
     switch_applies: Callable[[Switch, str, Folders], bool] = _has_name_or_pattern
     records: Records | Database | None = None  # where it records its conversations
     plugins: Callable[[Folders], Iterable[Plugin]] = lambda _: ()  # lists its plugins
+    plugin_format: PluginFormat | None = None  # set if skilld knows which skills they have
     totals: Callable[[Folders], Totals | None] = lambda _: None  # reads its own counts of the calls of skills
     servers: Callable[[Folders], Mapping[str, Any]] = lambda _: {}  # reads its MCP servers' settings, by name
 

@@ -110,9 +110,3 @@ def names_in(folder: str) -> list[str]:
         return sorted(name for name in os.listdir(folder) if not name.startswith("."))
     except OSError:
         return []
-
-
-def cached_plugins(home: str) -> set[str]:
-    """Return `plugin@marketplace` for each plugin in the agent's cache. Some may not be installed."""
-    cache = f"{home}/plugins/cache"
-    return {f"{plugin}@{market}" for market in names_in(cache) for plugin in names_in(f"{cache}/{market}")}

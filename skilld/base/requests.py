@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Literal, Self, dataclass_transform
 
 from skilld.base.text import quote
 
-ROOT, FROM, SET, NAME, PATH = SELECTOR_KINDS = "root:", "from:", "set:", "name:", "path:"
+SELECTOR_KINDS = "root:", "from:", "set:", "name:", "path:", "plugin:"
+ROOT, FROM, SET, NAME, PATH, PLUGIN = SELECTOR_KINDS
 _PATTERN_MARKS = frozenset("*?[")
 _LEADING_FLAGS = ("project", "undo", "unpin")  # these change what the command is, so they come before names
 Selectors = tuple[str, ...]

@@ -12,7 +12,7 @@ from skilld.base.paths import absolute, real_path, tilde
 from skilld.base.problems import InputError, Remedy, SkilldError
 from skilld.base.requests import FROM, PATH, AddToSet, Command, RemoveFromSet, UseSets
 from skilld.base.text import did_you_mean, estimate_tokens, join_words, plural, quote, some_of
-from skilld.checks.discovery.expectation import expected_skills
+from skilld.checks.discovery.expectation import expected_skills, with_plugin_skills
 from skilld.checks.discovery.targets import ProbeTarget
 from skilld.config.policy import Policy
 from skilld.links.store import Store
@@ -71,7 +71,10 @@ def list_sets(survey: Survey) -> list[SetSummary]:
 def agent_loads(survey: Survey) -> list[AgentLoad]:
     loads = []
     for agent in survey.inputs.agents:
-        sources = {each.source for each in expected_skills(survey, ProbeTarget(agent))}
+        sources = {
+            each.source
+            for each in with_plugin_skills(survey, agent, expected_skills(survey, ProbeTarget(agent)))
+        }
         tokens = sum(estimate_tokens(f"- {source.name}: {source.description}") for source in sources)
         loads.append(AgentLoad(agent, len(sources), tokens))
     return loads

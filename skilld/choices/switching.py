@@ -8,8 +8,9 @@ from typing import NamedTuple
 from skilld.agents import refuse_unknown_agent, registry
 from skilld.base.paths import tilde
 from skilld.base.problems import Remedy, SkilldError
-from skilld.base.requests import PATH, Disable, Enable, SwitchSuggestions, Undo, exactly
+from skilld.base.requests import PATH, PLUGIN, Disable, Enable, SwitchSuggestions, Undo, exactly
 from skilld.base.text import join_words, plural, some_of
+from skilld.choices.plugins import plugin_lines, plugins_named, with_history, with_plugin_switched
 from skilld.config.policy import Policy, Verdict
 from skilld.links.placement import Disabled
 from skilld.links.store import Store
@@ -37,6 +38,7 @@ class Switched(NamedTuple):
     change: Committed
     skills: list[tuple[str, str | None]]  # each name, with its root if only the source there was switched
     was_partly_off: bool  # then `enable` would end the earlier choice too
+    plugins: list[str]  # those that were shared, or taken back
 
     @property
     def names(self) -> list[str]:
@@ -55,10 +57,16 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
     done: list[tuple[str, str | None]] = []
     failures: list[SkilldError] = []
     partly_off: list[str] = []
+    plugins: list[str] = []
 
     def propose(survey: Survey) -> Operation:
         policy = survey.inputs.policy
-        selection = select(survey, request.names, [source.name for source in survey.holds.sources])
+        named = {each: plugins_named(survey, each) for each in request.names}
+        plugins.extend(dict.fromkeys(name for names in named.values() for name in names))
+        for name in plugins:
+            policy = with_plugin_switched(survey, policy, request, name)
+        others = [each for each, names in named.items() if not names]
+        selection = select(survey, others, [source.name for source in survey.holds.sources])
         failures.extend(failure for _, failure in selection.failures)
         for skill in selection.skills:
             try:
@@ -66,14 +74,19 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
                 done.append((skill.name, None if agents else request.root or skill.root))
             except SkilldError as failure:
                 failures.append(failure)
-        if failures and not done:
+        if failures and not (done or plugins):
             raise failures[0]
         names = list(dict.fromkeys(name for name, _ in done))
         partly_off.extend(name for name in names if _has_a_disable(survey, name))
         command = " --agent ".join([request.action + (" --on-demand" if on_demand else ""), *agents])
-        return choice(journal_command(command, names), survey, policy, names)
+        return choice(
+            journal_command(command, [*(PLUGIN + name for name in plugins), *names]), survey, policy, names
+        )
 
-    return Switched(choose(store, propose).with_failures(failures), done, bool(partly_off))
+    change = choose(store, propose)
+    if plugins and change.changed:
+        change = with_history(store, change)
+    return Switched(change.with_failures(failures), done, bool(partly_off), plugins)
 
 
 def _has_a_disable(survey: Survey, name: str) -> bool:
@@ -172,9 +185,9 @@ def _entries(survey: Survey, name: str, root: str | None) -> list[Entry]:
         return entries
     if at_path := [entry for entry in entries if entry.source.path == root]:
         return at_path
-    survey.root_called(root)  # it raises for an unknown one
     if in_root := [entry for entry in entries if entry.source.root.name == root]:
         return in_root
+    survey.root_called(root)  # it raises for an unknown one
     elsewhere = join_words(dict.fromkeys(entry.source.root.name for entry in entries))
     raise SkilldError(
         "unknown-skill", name, f"Root {root} has no skill called {name}.", f"It is in {elsewhere}."
@@ -213,18 +226,27 @@ def run_switch(kind: type[Enable] | type[Disable], arguments: argparse.Namespace
     request = request_of(kind, arguments)
     switched, word = switch(open_store(arguments), request), f"{request.action}d"
     change, names = switched.change, switched.names
+    survey = change.outcome.survey
     if arguments.json:
         skills = [entry_json(entry) for name in names for entry in change.outcome.survey.sources.called(name)]
+        of_plugins = (
+            each
+            for each in survey.with_plugins().sources.entries
+            if each.source.root.plugin in switched.plugins
+        )
+        skills += ({**entry_json(each), "needs": survey.plugins.needs(each.source)} for each in of_plugins)
         output.json({"changed": change.changed, "skills": skills, **outcome_json(change.outcome)})
         return exit_code(change.outcome)
     agents = tuple(dict.fromkeys(request.agents))
     state = f"{word} for {join_words(agents)}" if agents else word
+    for line in plugin_lines(survey, switched.plugins):
+        output.line(line)
     if isinstance(request, Enable) and request.on_demand:
         for line in on_demand_lines(switched):
             output.line(line)
     elif len(switched.skills) == 1:
         _print_one(change, state, *switched.skills[0], is_on=isinstance(request, Enable))
-    else:
+    elif names:
         state = f"are {state}" if change.changed else f"were {state} already"
         output.line(f"{plural(len(names), 'skill')} {state}: {some_of(names, 12)}.")
     _print_still_kept(change.outcome.survey, names, agents if isinstance(request, Enable) else ())
@@ -295,7 +317,9 @@ skilld disable deploy --root host   # let the next root's copy take over""",
 ENABLE_COMMAND = Subcommand(
     description="""Switch a skill on and list it: everywhere, or for one --root or --agent.
 With --on-demand it costs no tokens until a request needs it, and has no slash command.""",
-    example="skilld enable deploy\nskilld enable 'azure-*' --on-demand",
+    example="""skilld enable deploy
+skilld enable 'azure-*' --on-demand
+skilld enable plugin:superpowers   # give its skills to the agents that lack them""",
     configure=partial(_configure, Enable),
     run=partial(run_switch, Enable),
 )

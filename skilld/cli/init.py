@@ -50,7 +50,7 @@ from skilld.terminal.arguments import Subcommand, add_json, open_store
 from skilld.terminal.asking import add_yes, agrees, ask, can_ask, confirm, refuse_unless_expected
 from skilld.terminal.passes import outcome_json, print_changes, print_outcome
 from skilld.terminal.proposals import stdout_unless_json
-from skilld.terminal.skills import found_json
+from skilld.terminal.skills import found_json, print_plugins
 
 _USUAL_ROOTS = ("skills", ".skills", "dotfiles/skills", ".dotfiles/skills")
 PUBLIC_CATALOGS = {
@@ -354,6 +354,7 @@ def _print_findings(draft: Draft, outcome: Outcome) -> None:
     if suggestions := [section for section in draft.sections if not section.active]:
         output.heading("Possible roots, left as comments in the config")
         output.columns([(str(section.values["path"]), section.why) for section in suggestions], indent="  ")
+    print_plugins(outcome.survey, _MOST_FOUND)
     if found := outcome.survey.found:
         output.heading(f"{plural(len(found), 'skill')} found in the agents' folders", terms.FOUND)
         output.columns([(each.name, tilde(each.path)) for each in found[:_MOST_FOUND]], indent="  ")

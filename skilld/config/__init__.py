@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from skilld.base.paths import tilde
 from skilld.base.problems import Problem, warning
+from skilld.base.requests import PLUGIN
 from skilld.base.text import matches_shell_pattern
 
 
@@ -19,6 +20,11 @@ class Root(NamedTuple):
     shared: bool = False  # it goes to other machines, so it is checked for leaks
     optional: bool = False  # it may be missing
     history: bool = True  # the versions of its skills are recorded
+
+    @property
+    def plugin(self) -> str:
+        """The name of the plugin that this root is. It is empty for a root of the config."""
+        return self.name.removeprefix(PLUGIN) if self.name.startswith(PLUGIN) else ""
 
 
 class Mode(StrEnum):

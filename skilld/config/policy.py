@@ -83,9 +83,10 @@ class Policy(NamedTuple):
 
     disabled: frozenset[_Folded] = frozenset()
     disabled_sources: frozenset[_HomePath] = frozenset()
-    # The agents that do not get a skill, by its name.
+    # The agents that do not get a skill, by its name, or a shared plugin, by `plugin:NAME`.
     disabled_for: Annotated[Mapping[_Folded, frozenset[str]], Mark.SPARSE] = {}
     on_demand: Annotated[frozenset[_Folded], Mark.SPARSE] = frozenset()  # in no agent's list, but findable
+    shared_plugins: Annotated[frozenset[_Folded], Mark.SPARSE] = frozenset()  # with the other agents
     placements: Annotated[Mapping[_Folded, SlimPlace], Mark.SPARSE] = {}
     dismissed: Annotated[frozenset[Dismissal], Mark.SPARSE] = frozenset()
     sets: Annotated[Mapping[_Folded, tuple[Text, ...]], Mark.SPARSE] = {}  # the selectors of each
@@ -144,7 +145,7 @@ def parse_policy(text: str, path: str) -> Policy | None:
 
 def _words(content: dict[str, Any]) -> Iterator[str]:
     """Yield the names, paths and selectors of a valid policy, as they are written in it."""
-    for key in ("disabled", "disabled_sources", "disabled_for", "on_demand", "placements"):
+    for key in ("disabled", "disabled_sources", "disabled_for", "on_demand", "shared_plugins", "placements"):
         yield from content.get(key, ())
     for dismissal in content.get("dismissed", ()):
         yield from (dismissal["code"], dismissal.get("name") or "")

@@ -66,12 +66,15 @@ def make_watch_list(store: Store, survey: Survey | None, schedules: Mapping[str,
             trees[scan.real] = WatchedTree(f"root {scan.root.name}", scan.unread)
     targets = [real for real, each in survey.listings.items() if not (each.missing or each.failure)]
     roots = [scan.root for scan in survey.scans if not scan.hangs]
+    plugin_records = survey.plugins.records(survey.inputs.agents, survey.inputs.policy.shared_plugins)
+    targets += (real_path(path) for path in plugin_records if os.path.isdir(path))
     entries = [
         *settings,
         survey.inputs.places.config,
         survey.inputs.places.policy,
         *checked,
         *survey.contribution.watched,
+        *plugin_records,
         *(path for schedule in schedules.values() for path in schedule.inputs),
         *(root.path for root in roots),
         *(f"{root.path}/{LOCK_FILE}" for root in roots if root.managed),

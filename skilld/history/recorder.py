@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from skilld.base.git.reflog import Reflogs
 from skilld.base.paths import within, within_any
+from skilld.base.requests import PLUGIN
 from skilld.history.database import History
 from skilld.history.folders import FolderLister, FolderReading, read_folder, with_bare_links
 from skilld.history.model import Contents, SkillVersion
@@ -32,7 +33,15 @@ def pair_with_latest(
         for source in sources
         if source.path in at_path and at_path[source.path].name == source.name
     }
-    others = {path: version for path, version in at_path.items() if path not in paired}
+    # An upgrade moves a plugin to another folder, and may change everything in a skill but its name.
+    by_label = {(version.root, version.name): version for version in latest}
+    paired |= {
+        source.path: by_label[source.root.name, source.name]
+        for source in sources
+        if source.root.plugin and (source.root.name, source.name) in by_label
+    }
+    moved = {version.path for version in paired.values()}
+    others = {path: version for path, version in at_path.items() if path not in moved}
     new = {
         source.path: SkillMarks(library.readings[source.path].digest, source.name, source.description)
         for source in sources
@@ -186,11 +195,14 @@ class Recorder:
         """Store with a new version the grave capabilities that nobody has agreed to.
 
         A new skill has nothing to be compared with. Its capabilities count as gains only if the user may
-        never have seen it: the daemon adopted it, or git brought it into a root that was recorded before.
+        never have seen it: the daemon adopted it, or git or a plugin's upgrade brought it into a root that
+        was recorded before.
         """
         is_agreed = self._options.cause is not None and not self._options.is_unasked
-        came_by_git = not is_agreed and version.cause is not None and version.root in self._known_roots
-        is_unseen = came_by_git or self._options.is_unasked
+        was_brought = version.cause is not None or version.root.startswith(PLUGIN)
+        is_unseen = (
+            not is_agreed and was_brought and version.root in self._known_roots
+        ) or self._options.is_unasked
         if is_new_skill and not is_unseen:
             return
         from skilld.history.gains import VersionComparison  # its patterns are slow to compile

@@ -123,6 +123,7 @@ def original(context: LibraryContext, name: str, root: str | None = None) -> Ori
         remedy = Remedy("See", Why(exactly(name)))
         raise SkilldError("unknown-skill", name, f"Root {root} has no skill called {name}.", remedy)
     source = effective_or_first(entries)
+    context.library.refuse_if_in_plugin(source.real)
     digest = digest_at(real_path(source.file))  # first, so that a change in between is noticed
     return Original(source, read_file(source.file), digest)
 

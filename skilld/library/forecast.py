@@ -12,6 +12,7 @@ from skilld.config.policy import Policy
 from skilld.journal.steps import Step
 from skilld.library.fetching.offers import identify
 from skilld.links.placement import EVERYWHERE, Disabled, Placement, Placements, Shadowed, place
+from skilld.links.twice import twice_warning, would_get_twice
 from skilld.operations.operation import LibraryContext, Operation, choice_changes
 from skilld.skills import SKILL_FILE, Source, is_plain
 from skilld.skills.renames import Move, chosen_keys, follow, keys_of, seen
@@ -31,6 +32,7 @@ def with_forecast(context: LibraryContext, operation: Operation) -> Operation:
     """Add the choices that follow a renamed or moved skill, and say what changes in where skills load."""
     if not operation.steps:
         return operation
+    context.library.refuse_if_in_plugin(*operation.edited_places)
     arrivals, staying = _sources_afterwards(context, operation.steps)
     moves = [Move(seen(each.was), seen(each.source)) for each in arrivals if each.was]
     held = context.library.holds.sources
@@ -54,7 +56,8 @@ def with_forecast(context: LibraryContext, operation: Operation) -> Operation:
             clash
             for source in strangers
             for clash in (*_hand_made(context, source, removed), *_rivals(context, source, after))
-        ),
+        )
+        + tuple(_twice(context, [each.source for each in arrivals], after)),
     )
 
 
@@ -116,7 +119,7 @@ def _placements(
         for folder, each in {**library.origins.installed, **dict(operation.lock_file_entries)}.items()
         if each
     }
-    selectable = Selectable(all_sources, policy.sets, installed, context.config.catalogs)
+    selectable = Selectable(all_sources, policy.sets, installed, context.config.catalogs, library.plugins)
     return place(selectable, context.config, policy, library.inputs.machine)
 
 
@@ -162,6 +165,13 @@ def _hand_made(context: LibraryContext, source: Source, replaced: set[str]) -> I
         else:
             continue
         yield f"{tilde(found.path)} has that name, and skilld leaves it alone. So {result}."
+
+
+def _twice(context: LibraryContext, sources: Sequence[Source], after: Placements) -> Iterator[str]:
+    for plugin in context.library.plugins.installed:
+        if names := [each.name for each in sources if would_get_twice(plugin, each, after.of(each))]:
+            problem = twice_warning(plugin, names, "will get")
+            yield f"{problem.message} {problem.remedy}"
 
 
 def _rivals(context: LibraryContext, source: Source, after: Placements) -> Iterator[str]:

@@ -76,7 +76,7 @@ def destination_of(
         message = f"{last.name} belongs at {tilde(path)}, which cannot be read just now."
         remedy = Remedy("See why", Command("status"), "If its root is gone for good, first", Sync(force=True))
         raise SkilldError("root-unavailable", last.name, message, remedy)
-    if not any(within(path, root.path) for root in context.config.roots):
+    if not any(within(path, root.path) for root in (*context.config.roots, *library.plugins.roots)):
         path = f"{context.managed.path}/{os.path.basename(path)}"  # its root is no longer in the config
     present = library.readings.get(path)
     if present and (path != last.path or (last.gone and present.name != last.name)):
@@ -110,6 +110,8 @@ def propose_restore(
 
     `one_of` is the number of skills that the command restores. They share the room for diffs that only add.
     """
+    if version.path != destination.path:  # skilld repairs a plugin, and never mixes two of its versions
+        context.library.refuse_if_in_plugin(destination.real)
     recorded = history.contents(version)
     staying = destination.staying(recorded)
     old, new = _without(destination.contents, staying), _without(recorded, staying)

@@ -78,7 +78,7 @@ def search(
 def _local_skills(context: LibraryContext) -> dict[str, Match]:
     """Return every source and every found skill, by the path of its SKILL.md."""
     skills: list[tuple[Source | Found, str]] = [(found, "found") for found in context.library.found]
-    skills += ((entry.source, entry.source.root.name) for entry in context.sources.entries)
+    skills += ((source, source.root.name) for source in context.library.with_plugins().sources.all)
     return {
         f"{skill.path}/{SKILL_FILE}": Match(skill.name, skill.description, where, local=True, installed=True)
         for skill, where in skills

@@ -47,7 +47,7 @@ def with_losses(library: Library, store: Store, last: Readings, delay: float) ->
     deletions: list[Loss] = []
     for scan in library.scans:
         in_root = [loss for loss in missing if _scan_of(loss, library) is scan]
-        recent = _recent_deletions(in_root, now) if not scan.root.managed else []
+        recent = _recent_deletions(in_root, now) if not (scan.root.managed or scan.root.plugin) else []
         # Git may yet explain those that are not confirmed, so until then they count as staying.
         certain = {loss.path for loss in recent if loss.confirmed}
         staying = len(scan.sources) + len(recent) - len(certain)

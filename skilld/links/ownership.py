@@ -6,6 +6,7 @@ from functools import cached_property
 
 from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import within, within_any
+from skilld.base.requests import PLUGIN
 from skilld.config import Root
 from skilld.links.copies import DAMAGED, Marker
 from skilld.links.ledger import Ledger
@@ -132,7 +133,9 @@ class Ownership:
         ):
             return False
         last = self._last.get(link.destination)
-        return bool(last and last.is_source and last.link == name) or (link.real, name) in self._link_names
+        # A plugin that was read may never have been shared, and a link to it is then the user's.
+        was_linked = last and last.is_source and last.link == name and not last.root.startswith(PLUGIN)
+        return bool(was_linked) or (link.real, name) in self._link_names
 
     def owns_copy(self, folder: Folder, name: str, marker: Marker) -> bool:
         """Tell whether this home made the copy, by the ledger or by the source that its marker names."""

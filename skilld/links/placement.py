@@ -100,7 +100,17 @@ class DisabledFor(NamedTuple):
         return f"it is disabled for {join_words(self.agents)}"
 
 
-Reason = Disabled | Shadowed | OtherHosts | SetsNotInUse | Slimmed | OnDemand | Filtered | DisabledFor
+class InPlugin(NamedTuple):
+    plugin: str
+    where: str  # as in "only in claude"
+
+    def __str__(self) -> str:
+        return f"it belongs to the plugin {self.plugin}, and is {self.where}"
+
+
+Reason = (
+    Disabled | Shadowed | OtherHosts | SetsNotInUse | Slimmed | OnDemand | Filtered | DisabledFor | InPlugin
+)
 
 
 class Placement(NamedTuple):
@@ -111,10 +121,11 @@ class Placement(NamedTuple):
     projects: tuple[str, ...] = ()  # those that get the skill itself, each with its worktrees
     filter: AgentFilter | None = None  # the config's
     disabled_for: tuple[str, ...] = ()  # agents
+    owners: tuple[str, ...] = ()  # the agents that have it from a plugin of their own, and so get no link
 
     @property
     def limits_agents(self) -> bool:
-        return bool(self.filter or self.disabled_for)
+        return bool(self.filter or self.disabled_for or self.owners)
 
     @property
     def is_everywhere(self) -> bool:
@@ -122,7 +133,8 @@ class Placement(NamedTuple):
 
     def allows(self, agent: str) -> bool:
         """Tell whether this agent is to get the source, wherever that loads."""
-        return agent not in self.disabled_for and (self.filter is None or self.filter.allows(agent))
+        is_kept = agent in self.disabled_for or agent in self.owners
+        return not is_kept and (self.filter is None or self.filter.allows(agent))
 
     def reason_for(self, agent: str) -> Reason | None:
         """Return why this agent does not get the skill itself in the home, or None if it does."""
@@ -144,6 +156,8 @@ class Placement(NamedTuple):
     @property
     def where_text(self) -> str:
         """Where a source that has won its name loads. It is empty if that is the home."""
+        if isinstance(self.reason, InPlugin):
+            return self.reason.where
         if self.off:
             return f"{'only in projects with its set' if self.projects else 'off'}: {self.off}"
         if self.where is Where.PROJECTS:
@@ -195,6 +209,7 @@ def place(selectable: Selectable, config: Config, policy: Policy, machine: Machi
 
     | A source that                              | loads                                     |
     |--------------------------------------------|-------------------------------------------|
+    | is in a plugin that is not shared          | nowhere, as far as skilld goes            |
     | is disabled or shadowed                    | nowhere                                   |
     | has `hosts` without this machine           | nowhere                                   |
     | is in sets, none of which is in use        | only in the projects that use one of them |
@@ -203,6 +218,7 @@ def place(selectable: Selectable, config: Config, policy: Policy, machine: Machi
     | any other                                  | in the home, and in those projects        |
 
     Wherever it loads, the config's filter and `disable --agent` each keep it from some agents.
+    A shared plugin's skill is also kept from the agents that have it from a plugin.
     """
     chooser = _Chooser(selectable, config, policy, machine)
     sources = selectable.sources
@@ -215,6 +231,13 @@ def place(selectable: Selectable, config: Config, policy: Policy, machine: Machi
     for entry in (entry for name in chooser.named for entry in sources.called(name)):
         if (placement := chooser.placement(entry)) != EVERYWHERE:
             special[entry.source.path] = placement
+    if (plugins := selectable.plugins).installed:
+        for entry in (each for each in sources.entries if each.source.root.plugin):
+            special[entry.source.path] = chooser.placement(entry)._replace(
+                owners=plugins.owners(entry.source)
+            )
+        for source, plugin in plugins.others(sources.all).items():
+            special[source.path] = Placement(Where.NOWHERE, InPlugin(plugin.name, plugin.where_text))
     return Placements(special)
 
 
@@ -233,7 +256,9 @@ class _Chooser:
 
     def placement(self, entry: Entry) -> Placement:
         source = entry.source
-        disabled_for = _choice_for(source, self._policy.disabled_for) or ()
+        disabled_for = _choice_for(source, self._policy.disabled_for) or frozenset()
+        if source.root.plugin:
+            disabled_for |= self._policy.disabled_for.get(source.root.name, frozenset())
         return self.without_agents(entry)._replace(
             filter=_choice_for(source, self._filters), disabled_for=tuple(sorted(disabled_for))
         )

@@ -111,7 +111,11 @@ def _project_links(project: ProjectFolders, members: Mapping[Source, Placement])
         certain = insisting if checkout is project.checkouts[0] else set()
         for folder in set(checkout.values()):
             agents = [agent for agent, each in checkout.items() if each == folder]
-            wanted = [source for source, each in members.items() if any(map(each.allows, agents))]
+            wanted = [
+                source
+                for source, each in members.items()
+                if any(map(each.allows, agents)) and set(agents).isdisjoint(each.owners)
+            ]
             yielding = [source for source in wanted if source in ready and source not in certain]
             links[folder] = (*filter(certain.__contains__, wanted), *_with_free_names(folder, yielding))
     return Contribution(

@@ -83,6 +83,7 @@ class Routes(NamedTuple):
 
         Each is served once: from its own folder, or else from the one that the fewest excluded agents read.
         Unless the config has a filter, every target that no excluded agent reads is among them.
+        None is read by an agent that has the skill from its own plugin.
         """
         targets = (real for real, folder in self.folders.items() if folder.role is Role.TARGET)
         chosen = [] if placement.filter else [real for real in targets if not self.leaks(real, placement)]
@@ -96,6 +97,7 @@ class Routes(NamedTuple):
         return [
             folder
             for folder in self.folders.values()
+            if folder.readers.isdisjoint(placement.owners)
             if folder.real in chosen
             or any(target.agent and placement.allows(target.agent) for target in folder.extra_targets)
         ]

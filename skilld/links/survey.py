@@ -13,7 +13,17 @@ from skilld.base.hanging import RemoteMounts
 from skilld.base.homes import OtherHomes
 from skilld.base.paths import Places, read_link, real_path, tilde, within, within_any
 from skilld.base.problems import Problem, Remedy, SkilldError, UnknownSkillError
-from skilld.base.requests import PATH, Adopt, Command, ListSkills, Resolve, Selectors, exactly
+from skilld.base.requests import (
+    PATH,
+    Adopt,
+    Command,
+    Enable,
+    Install,
+    ListSkills,
+    Resolve,
+    Selectors,
+    exactly,
+)
 from skilld.base.text import did_you_mean, join_words
 from skilld.config import Config, Root
 from skilld.config.machine import Machine, RecordedInputs
@@ -27,10 +37,11 @@ from skilld.links.ownership import Ownership
 from skilld.links.placement import Placements
 from skilld.links.plan import Plan
 from skilld.links.routes import Routes
-from skilld.skills import Found, Source, is_plain
+from skilld.skills import Entry, Found, Source, State, is_plain
 from skilld.skills.dismissals import with_dismissals
 from skilld.skills.lock_file import Origins
 from skilld.skills.losses import SKILL_LOST, Loss
+from skilld.skills.plugins import Plugins
 from skilld.skills.readings import Readings
 from skilld.skills.renames import Moves, Trail
 from skilld.skills.scan import RootScan
@@ -79,9 +90,10 @@ class Library(_Value):
     mounts: RemoteMounts
     routes: Routes
     listings: Mapping[str, Listing]  # by a folder's real path
-    scans: tuple[RootScan, ...]  # in the order of the roots
+    scans: tuple[RootScan, ...]  # in the order of the roots, and then of the shared plugins
     holds: Holds
-    sources: Sources
+    sources: Sources  # of the plugins, only the shared ones
+    plugins: Plugins
     placements: Placements
     contribution: Contribution
     layout: Layout
@@ -111,8 +123,34 @@ class Library(_Value):
     @property
     def selectable(self) -> Selectable:
         return Selectable(
-            self.sources, self.inputs.policy.sets, self.origins.installed, self.inputs.config.catalogs
+            self.sources,
+            self.inputs.policy.sets,
+            self.origins.installed,
+            self.inputs.config.catalogs,
+            self.plugins,
         )
+
+    def with_plugins(self) -> Self:
+        """Return the library with every plugin's skills among its sources. This is only to be shown."""
+        others = [Entry(source, State.PLUGIN) for source in self.plugins.others(self.sources.all)]
+        return self._replace(sources=Sources((*self.sources.entries, *others))) if others else self
+
+    def refuse_if_in_plugin(self, *places: str) -> None:
+        """Raise if one of these real paths is in a plugin's skill, unless that is a root's skill too."""
+        own = {source.real for source in self.sources.all if not source.root.plugin}
+        for plugin in self.plugins.installed:
+            for source in (each for each in plugin.sources if each.real not in own):
+                if any(within(place, source.real) for place in places):
+                    raise self._in_plugin_error(source)
+
+    def _in_plugin_error(self, source: Source) -> SkilldError:
+        message = (
+            f"{source.name} belongs to the plugin {source.root.plugin}, and skilld changes nothing in that."
+        )
+        copy = Remedy("Make a copy of your own", Install(tilde(source.path)))
+        share = Remedy("Give the plugin's skills to the other agents", Enable((source.root.name,)))
+        is_shared = source.root.plugin in self.inputs.policy.shared_plugins
+        return SkilldError("in-plugin", source.name, message, copy if is_shared else Remedy(share, copy))
 
     def with_dismissals(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
         """Return the problems, with those marked that the user has dismissed."""
@@ -158,7 +196,7 @@ class Library(_Value):
         copies = {}
         for each in self.found:
             entries = self.sources.called(each.name)
-            if not entries or os.path.islink(each.path):
+            if all(entry.source.root.plugin for entry in entries) or os.path.islink(each.path):
                 continue
             source = effective_or_first(entries)
             # In a checkout, it is that project's own skill.
@@ -230,6 +268,8 @@ class Library(_Value):
         if held := next((source for source in self.holds.sources if source.is_called(name)), None):
             message = f"{name} is at {tilde(held.path)}, which cannot be read just now."
             return SkilldError("root-unavailable", name, message, Remedy("See why", Command("status")))
+        if in_plugins := self.with_plugins().sources.called(name):
+            return self._in_plugin_error(in_plugins[0].source)
         for path in self.edited_copies:
             if os.path.basename(path).casefold() == name.casefold():
                 message = f"{name} is in no root any more, but an edited copy of it is at {tilde(path)}."

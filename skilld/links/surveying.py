@@ -29,9 +29,11 @@ from skilld.links.routes import Role, Routes, route
 from skilld.links.store import Store
 from skilld.links.survey import Inputs, Library, Survey
 from skilld.links.swap import stranded
+from skilld.links.twice import gets_twice
 from skilld.skills import FETCHED_MARK, SKILL_FILE, Found
 from skilld.skills.lock_file import compare_with_lock_file
 from skilld.skills.losses import SKILL_LOST
+from skilld.skills.plugins import read_plugins
 from skilld.skills.readings import Reader
 from skilld.skills.renames import doubts
 from skilld.skills.scan import RootScan, scan_root
@@ -69,13 +71,15 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
 
         routes, listings = copy_survey.without_roots(routes, listings, scans)
     holds = find_holds(scans, listings.values(), ledger, last, release=options.force)
+    plugins = read_plugins(inputs.agents, reader, mounts)
+    scans = (*scans, *plugins.shared_scans(inputs.policy.shared_plugins, scans))
     inputs, moves, trail = with_choices_followed(inputs, store, last, reader.readings, holds.sources)
     sources = (source for scan in scans for source in scan.sources)
     all_sources = resolve(config.roots, sources, holds.sources, inputs.policy)
 
     # What should be in each folder, and what others have put there.
     origins = compare_with_lock_file(scans[0], holds.paths, store.installed.load_or_empty())
-    selectable = Selectable(all_sources, inputs.policy.sets, origins.installed, config.catalogs)
+    selectable = Selectable(all_sources, inputs.policy.sets, origins.installed, config.catalogs, plugins)
     placements = place(selectable, config, inputs.policy, inputs.machine)
     parts = []
     if projects or inputs.policy.placements:
@@ -113,6 +117,7 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
         scans=scans,
         holds=holds,
         sources=all_sources,
+        plugins=plugins,
         placements=placements,
         contribution=contribution,
         layout=layout,
@@ -244,6 +249,7 @@ def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]
         *_losses(survey),
         *survey.sources.problems(),
         *survey.layout.problems,
+        *gets_twice(survey),
         *doubts(survey.inputs.policy, survey.sources.all),
         *_with_conflict_remedies(survey),
         *_incomplete_copies(survey),

@@ -139,6 +139,7 @@ def _sources_changed(store: Store, survey: Survey, operation: Operation) -> set[
 
 def _commit_under_lock(store: Store, survey: Survey, operation: Operation, then_pass: bool) -> Committed:
     _refuse_unsafe_places(survey, [step.place for step in operation.steps])
+    survey.refuse_if_in_plugin(*operation.edited_places)
     if operation.undoes:
         _refuse_stale_undo(survey.inputs.places.trash, operation.undoes)
     # What was renamed by hand is no part of this operation, nor of its undo.

@@ -17,7 +17,7 @@ from skilld.config import Config, Root
 from skilld.config.machine import Machine
 from skilld.config.policy import Policy
 from skilld.journal.keys import KeyedChange, KeyedFile, changes_between, document_of
-from skilld.journal.steps import ANYTHING, Step
+from skilld.journal.steps import ANYTHING, Provenance, Step
 from skilld.links.survey import Inputs, Library
 from skilld.operations.lock_file import lock_file_row
 from skilld.operations.project import Project
@@ -160,6 +160,12 @@ class Operation(NamedTuple):
     adopts: bool = False  # it takes skills into a root, from wherever somebody put them
     is_unasked: bool = False  # nobody has seen it, so nobody has agreed to what its skills can do
     gains: tuple[tuple[str, "Capability"], ...] = ()  # a skill's name, and what it will be able to do anew
+
+    @property
+    def edited_places(self) -> list[str]:
+        """The places that get new content or lose theirs, as opposed to getting back what they once had."""
+        steps = (step for step in self.steps if step.provenance is not Provenance.RETURNING)
+        return [step.place for step in steps if step.new or os.path.lexists(step.place)]
 
     @property
     def changes_something(self) -> bool:

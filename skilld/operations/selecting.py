@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skilld.base.paths import absolute, tilde, within
 from skilld.base.problems import Remedy, SkilldError
-from skilld.base.requests import FROM, NAME, PATH, ROOT, SET, ListSkills, is_plain_name
+from skilld.base.requests import FROM, NAME, PATH, PLUGIN, ROOT, SET, Enable, ListSkills, is_plain_name
 from skilld.base.text import did_you_mean, join_words
 from skilld.config import Root
 from skilld.links.survey import Library
@@ -105,7 +105,11 @@ def no_match_error(library: Library, selector: str) -> SkilldError:
         return library.unknown_skill_error(selector.removeprefix(NAME))
     if selector.startswith(PATH):
         return no_source_error(absolute(selector.removeprefix(PATH)))
+    if selector.startswith(PLUGIN) and library.with_plugins().selectable.matching(selector):
+        message = f"{selector} gives skilld no skill, as it is not shared, or is off in its agent."
+        return SkilldError("no-match", selector, message, Remedy("Share it", Enable((selector,))))
     known = {
+        PLUGIN: sorted({each.name for each in library.plugins.installed}),
         ROOT: [root.name for root in library.inputs.config.roots],
         SET: list(library.inputs.policy.sets),
         FROM: sorted({entry.origin.short for entry in library.origins.installed.values()}),

@@ -37,7 +37,7 @@ def models(survey: Survey, store: Store) -> list[dict[str, object]]:
 def agent_matrix(store: Store, _: Fields) -> dict[str, object]:
     """Return a row for each source that is effective or disabled, and one for each found skill."""
     survey = survey_to_show(store)
-    listed = (entry.source for entry in survey.sources.entries if not entry.shadowed_by)
+    listed = (entry.source for entry in survey.with_plugins().sources.entries if not entry.shadowed_by)
     sources = sorted(listed, key=lambda source: source.name.casefold())
     cells = _source_cells(survey, store, sources)
     return {
@@ -55,7 +55,7 @@ def cells_of_skill(survey: Survey, store: Store, skill: Source | Found) -> list[
     """Return a cell for each agent, or none for a source that is shadowed or disabled."""
     if isinstance(skill, Found):
         return _found_cells(survey, skill)
-    if effective_source(survey, skill.name) != skill:
+    if effective_source(survey, skill.name) != skill and not skill.root.plugin:
         return []
     cells, measurements = _source_cells(survey, store, [skill])[skill.path], last_measurements(survey, store)
     return [

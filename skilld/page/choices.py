@@ -9,6 +9,7 @@ from skilld.base.requests import AddToSet, Disable, Dismiss, Enable, RemoveFromS
 from skilld.base.text import some_of
 from skilld.choices import sets, switching
 from skilld.choices.dismissing import change_dismissals, without_mark
+from skilld.choices.plugins import plugin_lines
 from skilld.links.inputs import load_inputs
 from skilld.links.passes import Outcome
 from skilld.links.store import Store
@@ -92,6 +93,12 @@ def choose(store: Store, fields: Fields) -> dict[str, object]:
 
 def _switch(store: Store, request: Enable | Disable) -> Chosen:
     switched, is_on = switching.switch(store, request), isinstance(request, Enable)
+    if switched.plugins:
+        return Chosen(
+            switched.change,
+            " ".join(plugin_lines(switched.change.outcome.survey, switched.plugins)),
+            switched.names,
+        )
     if isinstance(request, Enable) and request.on_demand:
         return Chosen(switched.change, " ".join(switching.on_demand_lines(switched)), switched.names)
     sentences = [

@@ -41,6 +41,7 @@ def skill(store: Store, fields: Fields) -> dict[str, object]:
         "unreadable": list(map(printable, unreadable)),
         "capabilities": capability_rows(capabilities_of(files, mask_for(survey.inputs.config))),
         "origin": _origin(survey, shown),
+        "needs": survey.plugins.needs(shown) if isinstance(shown, Source) else [],
         "agents": cells_of_skill(survey, store, shown),
         "notes": [note.to_json() for note in notes if not note.dismissed],
     }

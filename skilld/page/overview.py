@@ -44,7 +44,7 @@ def state(store: Store, _: Fields) -> dict[str, object]:
     inputs = survey.inputs
     return {
         **common,
-        "roots": [root.name for root in inputs.config.roots],
+        "roots": list(dict.fromkeys(root.name for root in (*inputs.config.roots, *survey.plugins.roots))),
         "catalogs": [catalog.name for catalog in inputs.config.catalogs],
         "agents": list(map(title, inputs.agents)),
         "models": models(survey, store),

@@ -31,7 +31,7 @@ def id_of(path: str) -> str:
 
 
 def skills_by_id(library: Library) -> dict[str, Source | Found]:
-    skills: list[Source | Found] = [*library.found, *(entry.source for entry in library.sources.entries)]
+    skills: list[Source | Found] = [*library.found, *library.with_plugins().sources.all]
     return {id_of(each.path): each for each in skills}
 
 
@@ -49,7 +49,7 @@ def cards(survey: Survey) -> list[dict[str, object]]:
     """Describe every source and every found skill."""
     sets, leftovers = survey.selectable.sets_by_skill(), survey.leftover_copies()
     return [
-        *(_source_card(survey, entry, sets) for entry in survey.sources.entries),
+        *(_source_card(survey, entry, sets) for entry in survey.with_plugins().sources.entries),
         *(_found_card(survey, found, found in leftovers) for found in survey.found),
     ]
 
@@ -68,12 +68,21 @@ def _card(survey: Survey, skill: Source | Found) -> dict[str, object]:
 
 def _source_card(survey: Survey, entry: Entry, sets: dict[str, list[str]]) -> dict[str, object]:
     source, placement = entry.source, survey.placements.of(entry.source)
+    plugin = survey.plugins.of(source)
     installed, successor = survey.origins.installed_for(source), _successor(survey, entry)
     return {
         **_card(survey, source),
+        "adoptable": entry.state is not State.PLUGIN and survey.can_adopt(source.name, source.path),
         "state": entry.state,
         "root": source.root.name,
         "managed": source.root.managed,
+        "plugin": plugin
+        and {
+            "name": plugin.name,
+            "title": plugin.title,
+            "where": plugin.where_text,
+            "shared": plugin.name in survey.inputs.policy.shared_plugins,
+        },
         "warnings": source.warnings,
         "origin": tilde(installed.origin.short) if installed else None,
         "sets": sets.get(source.name.casefold(), []),

@@ -44,6 +44,8 @@ def _run_list(arguments: argparse.Namespace) -> int:
 
         project = open_project(open_store(arguments), survey, absolute("."))
         survey = project_library(survey, project, with_claudes=True)
+    else:
+        survey = survey.with_plugins()
     sets = survey.selectable.sets_by_skill() if arguments.json else {}
     survey, failures = _narrowed(survey, arguments.name) if arguments.name else (survey, [])
     entries = sorted(survey.sources.entries, key=lambda entry: entry.source.name.casefold())
@@ -104,7 +106,9 @@ def _narrowed(survey: Survey, selectors: Sequence[str]) -> tuple[Survey, list[Pr
 def _print_sources(survey: Survey, entries: Sequence[Entry]) -> None:
     sources = [entry.source for entry in entries]
     places = {
-        entry: str(survey.placements.of(entry.source)) for entry in entries if entry.state is State.EFFECTIVE
+        entry: str(survey.placements.of(entry.source))
+        for entry in entries
+        if entry.state in (State.EFFECTIVE, State.PLUGIN)
     }
     # On a terminal, a column that says nothing leaves its room to the descriptions.
     is_piped = not sys.stdout.isatty()
@@ -113,7 +117,7 @@ def _print_sources(survey: Survey, entries: Sequence[Entry]) -> None:
         columns["STATE"] = list(map(state_of, entries))
     if any(places.values()):
         columns["WHERE"] = [places.get(entry, "-") or "everywhere" for entry in entries]
-    if is_piped or len(survey.inputs.config.roots) > 1:
+    if is_piped or len(survey.inputs.config.roots) > 1 or any(source.root.plugin for source in sources):
         columns["ROOT"] = [source.root.name for source in sources]
     if survey.origins.installed:
         columns["ORIGIN"] = [origin_text(survey, entry, short=True) or "-" for entry in entries]
@@ -128,7 +132,7 @@ def _print_sources(survey: Survey, entries: Sequence[Entry]) -> None:
 
 
 LIST_COMMAND = Subcommand(
-    description="List every source in the roots, and the skills that were found in the agents' folders.",
+    description="List the skills in the roots and the plugins, and those found in the agents' folders.",
     example="skilld list --json | jq -r '.skills[] | select(.state == \"shadowed\") | .path'",
     configure=_configure_list,
     run=_run_list,

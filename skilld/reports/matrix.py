@@ -7,9 +7,11 @@ from skilld.checks.context.results import Measurement, Shown, last_measurements
 from skilld.checks.discovery.matrix import Cell, Visibility, matrix
 from skilld.links.store import Store
 from skilld.links.survey import Survey
+from skilld.skills import Source, State
 from skilld.terminal import output
 
 _STYLES = {
+    Visibility.PLUGIN: Style.GOOD,
     Visibility.PROVEN: Style.GOOD,
     Visibility.LINKED: Style.WARN,
     Visibility.FILTERED: Style.DIM,
@@ -33,7 +35,7 @@ def shown_json(measurement: Measurement | None, path: str | None) -> dict[str, o
 
 
 def matrix_json(survey: Survey, store: Store) -> dict[str, object]:
-    cells, measurements = matrix(survey, store, survey.sources.effective), last_measurements(survey, store)
+    cells, measurements = matrix(survey, store, _rows(survey)), last_measurements(survey, store)
     rows = [
         {
             "name": source.name,
@@ -42,13 +44,17 @@ def matrix_json(survey: Survey, store: Store) -> dict[str, object]:
                 for agent, cell in cells[source.path].items()
             },
         }
-        for source in survey.sources.effective
+        for source in _rows(survey)
     ]
     return {"agents": list(survey.inputs.agents), "matrix": rows}
 
 
+def _rows(survey: Survey) -> list[Source]:
+    return [source for source, state, _ in survey.sources.entries if state in (State.EFFECTIVE, State.PLUGIN)]
+
+
 def print_matrix(survey: Survey, store: Store) -> None:
-    sources = sorted(survey.sources.effective, key=lambda source: source.name.casefold())
+    sources = sorted(_rows(survey), key=lambda source: source.name.casefold())
     cells, measurements = matrix(survey, store, sources), last_measurements(survey, store)
     rows = [
         (
@@ -64,6 +70,8 @@ def print_matrix(survey: Survey, store: Store) -> None:
     output.line()
     output.line("proven: the agent said that it loads the skill.")
     output.line(f"linked: the agent was not asked yet. To ask it:  {Command('check')}")
+    if any(source.root.plugin for source in sources):
+        output.line("plugin: the agent has the skill from a plugin of its own.")
     if measurements:
         output.line("(full), (cut), (name), (absent): what its model got at the last `skilld check context`.")
     if stale := [agent for agent, measurement in measurements.items() if measurement.out_of_date]:

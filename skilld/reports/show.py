@@ -6,7 +6,7 @@ from functools import partial
 from skilld.base.files import read_file
 from skilld.base.lines import Piece, Style
 from skilld.base.paths import tilde
-from skilld.base.text import decode, one_line
+from skilld.base.text import decode, join_words, one_line
 from skilld.checks.capabilities.files import list_files
 from skilld.checks.capabilities.model import NOT_READ, Capability, capability_lines
 from skilld.checks.capabilities.reading import capabilities_of
@@ -30,7 +30,7 @@ def _configure_show(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_show(arguments: argparse.Namespace) -> int:
-    survey = survey_any_config(arguments)
+    survey = survey_any_config(arguments).with_plugins()
     return report_each(arguments, survey, partial(_show, arguments, survey))
 
 
@@ -50,10 +50,11 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
     links = list(link_states(survey, name))
     files, unreadable = list_files(skill.path)
     capabilities = capabilities_of(files, mask_for(survey.inputs.config))
+    needs = survey.plugins.needs(main.source) if main else []
     if arguments.json:
         return {
             **(entry_json(main) if main else {**found_json(found)[0], "state": "found"}),
-            **(origin_json(survey, main) if main else {"origin": None, "modified": None}),
+            **(origin_json(survey, main) if main else {"plugin": None, "origin": None, "modified": None}),
             "sources": [{**entry_json(entry), **origin_json(survey, entry)} for entry in entries],
             "found": found_json(found),
             "links": [
@@ -61,6 +62,7 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
                 for folder, path, state in links
             ],
             "capabilities": [each.to_json() for each in capabilities],
+            "needs": needs,
             "not_read": unreadable,
             "content": content,
         }
@@ -83,6 +85,8 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
         output.line("where   ", place)
     if main and (only := survey.placements.of(main.source).agents_text):
         output.line("filter  ", only)
+    if needs:
+        output.line("needs   ", join_words(needs))
     for flaw in main.source.warnings if main else ():
         output.line(("warning ", Style.WARN), one_line(flaw))
     _print_capabilities(capabilities, unreadable, arguments.verbose)

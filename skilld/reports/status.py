@@ -28,7 +28,7 @@ from skilld.status import (
 )
 from skilld.terminal import output, terms
 from skilld.terminal.arguments import Subcommand, add_json, add_verbose, open_store, see_all
-from skilld.terminal.skills import found_json, print_found
+from skilld.terminal.skills import found_json, plugin_json, print_found, print_plugins
 from skilld.workspace.describe import connection_rows, connections_json
 
 _MOST_SHOWN = 5
@@ -93,6 +93,7 @@ def _as_json(status: Status, drift: list[Record]) -> dict[str, object]:
         "roots": [_root_json(each) for each in root_statuses(survey)] if survey else None,
         "targets": [_target_json(each) for each in target_statuses(survey)] if survey else None,
         "found": found_json(survey.found) if survey else None,
+        "plugins": [plugin_json(survey, each) for each in survey.plugins.installed] if survey else None,
         "sets": _sets_in_use(survey) if survey else None,
         "host": survey.inputs.config.host or None if survey else None,
         "suggesting": survey.inputs.machine.suggesting if survey else None,
@@ -133,7 +134,11 @@ def _check_rows(name: str, state: CheckState) -> list[tuple[Piece, Piece]]:
 
 
 def _root_json(status: RootStatus) -> dict[str, object]:
-    counts = {state.value: status.counts[state] if status.available else None for state in State}
+    counts = {
+        state.value: status.counts[state] if status.available else None
+        for state in State
+        if state is not State.PLUGIN
+    }
     return {**status.root._asdict(), "available": status.available, "behind": status.behind(), **counts}
 
 
@@ -167,6 +172,7 @@ def _print(status: Status, drift: list[Record], see_all: str | None) -> None:
     output.columns(rows)
     if status.survey:
         _print_folders(status.survey)
+        print_plugins(status.survey, _MOST_SHOWN if see_all else None)
         print_found(status.survey, _MOST_SHOWN if see_all else None)
     if drift:
         output.heading("Recent drift", terms.DRIFT)

@@ -22,7 +22,7 @@ from skilld.config.check_results import CheckResult
 from skilld.config.event_reading import LogReader, Query, dated
 from skilld.library.fetching.offers import identify
 from skilld.library.versions import gone_skill_error
-from skilld.links.placement import EVERYWHERE, Disabled, Where
+from skilld.links.placement import EVERYWHERE, Disabled, InPlugin, Where
 from skilld.links.store import Store
 from skilld.links.survey import Survey
 from skilld.operations.project import project_top
@@ -60,7 +60,11 @@ class Explanation:
         winner = next((entry.source for entry in entries if entry.state is State.EFFECTIVE), None)
         main = winner or (entries[0].source if entries else None)
         self.name = name = main.name if main else typed
-        self.path = winner.path if winner else None  # of the source that agents get
+        self.plugin = survey.plugins.of(main) if main else None
+        self.needs = survey.plugins.needs(main) if main else []
+        self.is_shared = bool(self.plugin and self.plugin.name in survey.inputs.policy.shared_plugins)
+        loaded = main if self.plugin else winner
+        self.path = loaded.path if loaded else None  # of the source that agents get
         self.placement = survey.placements.of(main) if main else EVERYWHERE
         self.sources = {entry: _reason(entry, entries, survey) for entry in entries}
         self.found = survey.found_called(typed)
@@ -88,14 +92,16 @@ class Explanation:
         self.headline = self._headline(winner, bool(lost))
         self.notes = [note for note in notes if not note.agents or is_asked_for(note.agents)]
         self.links = [link for link in link_states(survey, name) if is_asked_for(link.folder.readers)]
-        cells = matrix(survey, store, [winner])[winner.path] if winner else {}
+        cells = matrix(survey, store, [loaded])[loaded.path] if loaded else {}
         self.cells = {agent: cell for agent, cell in cells.items() if is_asked_for([agent])}
         results = {result.key: result for result in last.results}
         self.probes = {agent: results.get(ProbeTarget(agent).key) for agent in cells}
         self.measurements = last_measurements(survey, store)
         self.last_use = max((at for entry in entries for at in uses[entry.source.path].times), default=None)
         self.sets = survey.selectable.sets_by_skill().get(name.casefold(), [])
-        self.set_remarks = list(_set_remarks(survey, self.sets))
+        self.remarks = list(_set_remarks(survey, self.sets))
+        if self.needs:
+            self.remarks.append(f"It needs {join_words(self.needs)}, which only the plugin's own agent has.")
         with LogReader(store.places.events) as log:
             self.events = log.history(Query(skill=name), _RECENT_EVENTS)
 
@@ -106,7 +112,10 @@ class Explanation:
             return f"{winner.label} is {self.placement.where_text}. To list it:  {Enable(exactly(self.name))}"
         if winner:
             return f"{winner.label} is the source that agents get."
-        if self.sources and all(entry.state is State.DISABLED for entry in self.sources):
+        if self.plugin and isinstance(self.placement.reason, InPlugin):
+            share = "" if self.is_shared else f" To share it:  {Enable((self.plugin.root.name,))}"
+            return f"{self.placement.reason}.{share}"
+        if self.sources and all(entry.state in (State.DISABLED, State.PLUGIN) for entry in self.sources):
             return "it is disabled, so skilld links it nowhere."
         if self.sources:
             return "no source of it is effective, so skilld links none."
@@ -158,6 +167,8 @@ def _reason(entry: Entry, rivals: Sequence[Entry], survey: Survey) -> str:
         one = reason.only_this_source
         undo = Enable(exactly(source.name), source.root.name if one else None)
         return f"{reason}. Undo:  {undo}"
+    if isinstance(reason, InPlugin):
+        return reason.where
     if winner is None:
         return "the first source that is not disabled" if len(rivals) > 1 else "the only source"
     if winner in survey.holds.sources:
@@ -172,7 +183,7 @@ def _configure_why(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_why(arguments: argparse.Namespace) -> int:
-    survey = survey_any_config(arguments)
+    survey = survey_any_config(arguments).with_plugins()
     store, agents = open_store(arguments), chosen_agents(arguments, survey.inputs)
     uses = uses_of(survey.inputs, (entry.source for entry in survey.sources.entries))
 
@@ -190,7 +201,7 @@ def _print(explanation: Explanation) -> None:
     if explanation.sources:
         last = explanation.last_use
         output.line(f"  It was last used {ago(last)}." if last else "  No use of it is on record.")
-    for line in explanation.set_remarks:
+    for line in explanation.remarks:
         output.line("  ", line)
     for path, agents in explanation.in_project.items():
         output.line(f"  This project has its own at {tilde(path)}, for {join_words(map(title, agents))}.")
@@ -256,6 +267,7 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
         "filter": str(explanation.placement.filter or "") or None,
         "disabled_for": explanation.placement.disabled_for,
         "sets": explanation.sets,
+        "needs": explanation.needs,
         "last_used": iso(explanation.last_use) if explanation.last_use else None,
         "project": list(explanation.in_project),
         "links": [

@@ -65,6 +65,7 @@ class State(StrEnum):
     EFFECTIVE = "effective"  # it won its name
     SHADOWED = "shadowed"  # another source won its name
     DISABLED = "disabled"  # the user switched it off
+    PLUGIN = "plugin"  # it belongs to a plugin, and skilld gives it to no agent
 
 
 class Entry(NamedTuple):

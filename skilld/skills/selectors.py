@@ -1,4 +1,4 @@
-"""Resolves selectors: a name, a shell pattern, `root:`, `from:`, `set:`, `name:` or `path:`."""
+"""Resolves selectors: a name, a shell pattern, `root:`, `from:`, `set:`, `plugin:`, `name:` or `path:`."""
 
 import os
 import re
@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from skilld.base.addresses import without_credentials
 from skilld.base.paths import absolute
-from skilld.base.requests import FROM, NAME, PATH, ROOT, SET, is_plain_name
+from skilld.base.requests import FROM, NAME, PATH, PLUGIN, ROOT, SET, is_plain_name
 from skilld.base.text import matches_shell_pattern
 from skilld.config import Catalog
 from skilld.skills import Source
 from skilld.skills.lock_file import Entries, Origin
+from skilld.skills.plugins import Plugins
 from skilld.skills.sources import Sources
 
 _ADDRESS_START = re.compile(r"(?:git\+)?(?:[a-z]+://(?:[^/@]*@)?|[\w.-]+@)?(?:github\.com[:/]|github:)?")
@@ -33,6 +34,7 @@ class Selectable(NamedTuple):
     sets: Mapping[str, Sequence[str]]  # the selectors of each, by its name
     installed: Entries  # what each folder of the managed root came from
     catalogs: Sequence[Catalog]
+    plugins: Plugins = Plugins()
 
     def matching(self, selector: str, open_sets: frozenset[str] = frozenset()) -> list[Match]:
         """Return the sources that a selector means, ignoring case. An exact name wins over a pattern.
@@ -53,6 +55,10 @@ class Selectable(NamedTuple):
         sources = self.sources.all
         if selector.startswith(ROOT):
             return [Match(each, by_root=True) for each in sources if matches_pattern(each.root.name, value)]
+        if selector.startswith(PLUGIN):
+            return [
+                Match(each, by_root=True) for each in sources if matches_pattern(each.root.name, selector)
+            ]
         if selector.startswith(FROM):
             named = next((each.source for each in self.catalogs if each.name == value), value)
             chosen = [each for each in sources if self._was_installed_from(each, named)]

@@ -78,6 +78,7 @@ def resolve(
 ) -> Sources:
     """Return the sources, of which the first enabled one of each name wins that name.
 
+    Those of shared plugins come after all the roots.
     `held` are sources that cannot be read just now. They keep their names, but get no entry.
     """
     rank = {root.name: index for index, root in enumerate(roots)}
@@ -87,7 +88,7 @@ def resolve(
     candidates.sort(
         key=lambda source: (
             not source.linkable,
-            rank[source.root.name],
+            rank.get(source.root.name, len(rank)),
             not source.folder_matches_name,
             source.path,
         )
@@ -108,7 +109,11 @@ def resolve(
         if source.path in present:
             entries.append(entry)
     entries.sort(
-        key=lambda entry: (not entry.source.linkable, rank[entry.source.root.name], entry.source.path)
+        key=lambda entry: (
+            not entry.source.linkable,
+            rank.get(entry.source.root.name, len(rank)),
+            entry.source.path,
+        )
     )
     return Sources(entries)
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from skilld import agents
 from skilld.agents import registry
-from skilld.agents.model import Folders, Plugin
+from skilld.agents.model import Folders
+from skilld.agents.plugins import Plugin
 from skilld.base import processes
 from skilld.base.paths import real_path
 from skilld.checks.discovery.probe import ProbeError, ask, find_program, program_of, stated_version

@@ -118,7 +118,7 @@ class CostModel:
         if choice.decision in _UNLISTED or skill.instance.scope == "project" or plugin_state == "off":
             agents = ()
         elif plugin_state == "on":
-            agents = [skill.provenance.label.partition(":")[0]]
+            agents = agents or [skill.provenance.label.partition(":")[0]]
         elif skill.placement in _UNLISTED or (skill.instance.scope, choice.decision) == ("found", "trigger"):
             agents = self.served_agents  # a found skill is adopted first
         tokens = skill.tokens.entry or 0

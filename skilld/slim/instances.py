@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Literal, NamedTuple
 
 from skilld.agents import registry
@@ -16,8 +16,9 @@ from skilld.checks.discovery.targets import ProbeTarget
 from skilld.links.routes import Role
 from skilld.links.survey import Inputs, Survey
 from skilld.skills import SKILL_FILE, State
+from skilld.skills.plugins import read_plugins
 from skilld.skills.readings import Reader
-from skilld.slim.agent_settings import plugins_by_id, present_agents
+from skilld.slim.agent_settings import present_agents
 from skilld.slim.conversations import Conversations
 
 # Where an instance is. `link` stands for a broken link.
@@ -69,7 +70,13 @@ def known_projects(inputs: Inputs, conversations: Conversations) -> list[str]:
 
 def all_instances(survey: Survey, projects: Sequence[str]) -> list[Instance]:
     """Return every skill in the roots, the agents' folders and these projects, and every broken link."""
-    outside_projects = [*_in_roots(survey), *_in_agent_folders(survey), *_of_agents(survey.inputs)]
+    linked = _agents_by_source(survey)
+    outside_projects = [
+        *_in_roots(survey, linked),
+        *_in_agent_folders(survey),
+        *_of_agents(survey.inputs),
+        *_in_plugins(survey, linked),
+    ]
     in_projects = _in_projects(projects, present_agents(survey.inputs), counted=outside_projects)
     return [*outside_projects, *in_projects, *broken_links(survey)]
 
@@ -108,8 +115,8 @@ def _read(
         )
 
 
-def _in_roots(survey: Survey) -> Iterator[Instance]:
-    """Yield every source, with the agents that get it or its shell. Only an effective one can be placed."""
+def _agents_by_source(survey: Survey) -> dict[str, list[str]]:
+    """Return the agents that get each source or its shell from skilld, by the source's path."""
     source_of_shell = {shell.path: path for path, shell in survey.contribution.shells.items()}
     agents_by_path: dict[str, list[str]] = {}
     for agent in survey.inputs.agents:
@@ -117,7 +124,12 @@ def _in_roots(survey: Survey) -> Iterator[Instance]:
             if not expected.fault:
                 path = source_of_shell.get(expected.source.path, expected.source.path)
                 agents_by_path.setdefault(path, []).append(agent)
-    for source, state, _ in survey.sources.entries:
+    return agents_by_path
+
+
+def _in_roots(survey: Survey, agents_by_path: Mapping[str, Sequence[str]]) -> Iterator[Instance]:
+    """Yield every source that is no plugin's. Only an effective one can be placed."""
+    for source, state, _ in (each for each in survey.sources.entries if not each.source.root.plugin):
         management: Management = (
             "reviewable" if state is State.EFFECTIVE and source.linkable else "review-only"
         )
@@ -142,16 +154,30 @@ def _paths_in(folder: str) -> list[str]:
 
 
 def _of_agents(inputs: Inputs) -> Iterator[Instance]:
-    """Yield the skills that come with the agents and with their installed plugins."""
+    """Yield the skills that come with the agents."""
     for agent, folders in present_agents(inputs).items():
         for reserved in (".system", *registry()[agent].reserved) if folders.private else ():
             for path in _paths_in(f"{folders.private}/{reserved}"):
                 yield from _read(path, "agent", "managed", f"{agent} manages it", [agent], owner=agent)
-    for plugin_id, plugin in plugins_by_id(inputs):
-        if plugin.installed and plugin.path:
-            agents = [] if plugin.enabled is False else [plugin_id.partition(":")[0]]
-            for path in _paths_in(f"{plugin.path}/skills"):
-                yield from _read(path, "plugin", "managed", "its plugin manages it", agents, owner=plugin_id)
+
+
+def _in_plugins(survey: Survey, linked: Mapping[str, Sequence[str]]) -> Iterator[Instance]:
+    """Yield the skills of every installed plugin, with its own agent and those that it is shared with."""
+    shared = {(source.root, source.path) for source in survey.sources.effective if source.root.plugin}
+    seen: set[str] = set()
+    for each in read_plugins(present_agents(survey.inputs), Reader({}, 0), survey.mounts).installed:
+        owner = f"{each.agent}:{each.plugin.id}"
+        for source in each.sources:
+            agents = [each.agent] if each.is_on else []
+            agents += linked.get(source.path, ()) if (source.root, source.path) in shared else ()
+            for instance in _read(source.path, "plugin", "managed", "its plugin manages it", agents, owner):
+                # Two plugins can be loaded from one folder.
+                yield (
+                    instance._replace(id=_id_of("plugin", f"{source.path} {owner}"))
+                    if source.path in seen
+                    else instance
+                )
+            seen.add(source.path)
 
 
 def _in_projects(

@@ -101,7 +101,7 @@ def _update(db: sqlite3.Connection, library: Library, store: Store) -> None:
     stored = {
         rowid: _Row(*row) for rowid, *row in db.execute("SELECT rowid, digest, stamp, reach FROM skills")
     }
-    skills: list[Source | Found] = [*(entry.source for entry in library.sources.entries), *library.found]
+    skills: list[Source | Found] = [*library.with_plugins().sources.all, *library.found]
     for skill in skills:
         file, reach = f"{skill.path}/{SKILL_FILE}", reaches.of(skill) if isinstance(skill, Source) else None
         row = _Row(library.readings[skill.path].digest, _stamp(file, library), reach and json.dumps(reach))

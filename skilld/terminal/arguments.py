@@ -98,7 +98,8 @@ def survey_any_config(arguments: argparse.Namespace) -> Survey:
 
 def add_selectors(parser: argparse.ArgumentParser, nargs: str) -> None:
     """Add the skills that a command takes, as the list `name`."""
-    words = "a name, a pattern such as 'api-*', root:NAME, from:SOURCE, set:NAME, name:NAME or path:FOLDER"
+    kinds = "root:NAME, from:SOURCE, set:NAME, plugin:NAME, name:NAME or path:FOLDER"
+    words = f"a name, a pattern such as 'api-*', {kinds}"
     complete_from_survey(parser.add_argument("name", metavar="NAME", nargs=nargs, help=words), _selectors)
 
 
@@ -125,7 +126,12 @@ def _skill_names(survey: Survey) -> set[str]:
 def _selectors(survey: Survey) -> set[str]:
     sets = (f"set:{name}" for name in survey.inputs.policy.sets)
     roots = (f"root:{root.name}" for root in survey.inputs.config.roots)
-    return {*_skill_names(survey), *sets, *roots}
+    return {
+        *_skill_names(survey.with_plugins()),
+        *sets,
+        *roots,
+        *(root.name for root in survey.plugins.roots),
+    }
 
 
 def moment(text: str) -> float:

@@ -97,7 +97,7 @@ def test_all_takes_what_the_author_offers_and_the_rest_can_be_named(upstream):
     for folder in (
         upstream.repo / "test/fixtures/sample",
         upstream.repo / "skills/test/flaky",
-        kit / "skills/old",
+        kit / "retired/old",
     ):
         upstream.skill(folder)
     upstream.write(kit / ".claude-plugin/plugin.json", json.dumps({"skills": ["./skills/review"]}))

@@ -1,8 +1,9 @@
 """Describes Claude Code: its folders, how to probe it, and what it records."""
 
+import functools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from skilld.agents.context import Budget, ListEntry, Recipe, SkillList
@@ -12,16 +13,17 @@ from skilld.agents.model import (
     Call,
     Environment,
     Folders,
-    Plugin,
     Records,
     Totals,
     skills_loaded_by,
     texts_of,
 )
+from skilld.agents.plugins import CLAUDE_FORMAT, MARKETPLACE, Plugin, cached_plugins, market_entry
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Choices, Switch, cached_plugins, read_settings, table, value_at
+from skilld.agents.settings import Choices, Switch, items, read_settings, table, value_at
 from skilld.base.clock import parse_time
+from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import home
 from skilld.index import LOAD
 
@@ -130,23 +132,45 @@ def totals(folders: Folders) -> Totals | None:
 
 
 def plugins(folders: Folders) -> Iterator[Plugin]:
-    installed = table(read_settings(f"{folders.home}/plugins/installed_plugins.json"), "plugins")
-    enabled = table(read_settings(f"{folders.home}/settings.json"), "enabledPlugins")
-    cached = cached_plugins(folders.home)
+    installed, marketplaces, settings = (
+        read_settings(f"{folders.home}/{each}") for each in CLAUDE_FORMAT.records
+    )
+    installed, cached = table(installed, "plugins"), cached_plugins(folders.home)
+    entries_in = functools.cache(_marketplace_entries)
     for name in sorted({*installed, *cached}):
-        rows = installed.get(name)
-        row = rows[0] if isinstance(rows, list) and rows and isinstance(rows[0], dict) else {}
-        path, scope = str(row.get("installPath") or ""), str(row.get("scope") or "user")
+        rows = installed[name] if isinstance(installed.get(name), list) else []
+        row = min((each for each in rows if isinstance(each, dict)), key=_scope_is_narrow, default={})
         # A project's plugin is switched in that project's settings.
-        is_on = enabled.get(name) is True if scope == "user" else None
-        yield Plugin(
-            id=name,
-            installed=name in installed,
-            enabled=is_on,
-            cached=name in cached,
-            path=path or None,
-            scope=scope,
+        is_on = None if _scope_is_narrow(row) else table(settings, "enabledPlugins").get(name) is True
+        plugin = Plugin(name, name in installed, is_on, name in cached, scope=str(row.get("scope") or "user"))
+        yield _located(plugin, row, marketplaces.get(name.partition("@")[2]), entries_in) if row else plugin
+
+
+def _scope_is_narrow(row: dict[str, Any]) -> bool:
+    return (row.get("scope") or "user") != "user"
+
+
+def _marketplace_entries(folder: str) -> dict[str, Any]:
+    is_readable = folder and "\0" not in folder and not RemoteMounts().hung_on_way_to(folder)
+    rows = items(read_settings(f"{folder}/{MARKETPLACE}"), "plugins") if is_readable else ()
+    return {str(value_at(row, "name")): row for row in rows}
+
+
+def _located(
+    plugin: Plugin, row: dict[str, Any], marketplace: object, entries_in: Callable[[str], dict[str, Any]]
+) -> Plugin:
+    """Add where Claude loads the plugin from. That is its cache, unless the marketplace is a local folder."""
+    folder = str(value_at(marketplace, "installLocation") or "")
+    is_local = value_at(marketplace, "source.source") == "directory"
+    noted = table(row, "entryDeclarations")  # the marketplace's entry at the time of the install
+    entry = entries_in(folder).get(plugin.name) if is_local or not noted else None
+    source = value_at(entry, "source") or noted.get("relativeSource")
+    plugin = plugin._replace(entry=market_entry(entry or noted, source))
+    if is_local and isinstance(source, str) and source.startswith("."):
+        return plugin._replace(
+            path=os.path.normpath(f"{folder}/{source}"), watched=(f"{folder}/{MARKETPLACE}",)
         )
+    return plugin._replace(path=str(row.get("installPath") or "") or None)
 
 
 _VARIABLES = (
@@ -281,6 +305,7 @@ AGENT = Agent(
     switches=switches,
     records=Records(("projects/**/*.jsonl",), (b'"Skill"', b"<command-name>", LOAD.encode()), calls),
     plugins=plugins,
+    plugin_format=CLAUDE_FORMAT,
     totals=totals,
     servers=lambda folders: table(_state(folders), "mcpServers"),
     hook=PromptHook(_hook_additions, ("settings.json", "disableAllHooks", True)),

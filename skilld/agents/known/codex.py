@@ -12,17 +12,16 @@ from skilld.agents.model import (
     Call,
     Environment,
     Folders,
-    Plugin,
     Records,
     skills_read_by,
     texts_of,
 )
+from skilld.agents.plugins import CLAUDE_MANIFEST, Plugin, PluginFormat, cached_plugins
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_lines
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.settings import (
     Choices,
     Switch,
-    cached_plugins,
     items,
     names_in,
     read_settings,
@@ -85,10 +84,24 @@ def plugins(folders: Folders) -> Iterator[Plugin]:
     for name in sorted({*installed, *cached}):
         plugin, _, marketplace = name.partition("@")
         folder = f"{folders.home}/plugins/cache/{marketplace}/{plugin}"
-        versions = [f"{folder}/{version}" for version in names_in(folder)]
+        version = max(names_in(folder), key=_version_order, default=None)
         is_on = isinstance(installed.get(name), dict) and installed[name].get("enabled") is not False
-        newest = max(versions, key=os.path.getmtime, default=None)
-        yield Plugin(id=name, installed=name in installed, enabled=is_on, cached=name in cached, path=newest)
+        path = version and f"{folder}/{version}"
+        yield Plugin(name, name in installed, is_on, name in cached, path, watched=(folder,))
+
+
+def _version_order(version: str) -> tuple[bool, list[str]]:
+    """Of the versions in its cache, Codex loads the one called `local`, or else the highest."""
+    return version == "local", [part.zfill(20) if part.isdecimal() else part for part in version.split(".")]
+
+
+_PLUGIN_FORMAT = PluginFormat(
+    records=("plugins/cache", "config.toml"),
+    manifests=(".codex-plugin/plugin.json", CLAUDE_MANIFEST),
+    stand_ins="skills",
+    tops=lambda listed, _: [path for path in listed if os.path.normpath(path) != "."] or ["skills"],
+    depth=6,
+)
 
 
 _SETTINGS = (
@@ -212,6 +225,7 @@ AGENT = Agent(
         complete=False,
     ),
     plugins=plugins,
+    plugin_format=_PLUGIN_FORMAT,
     servers=lambda folders: table(read_settings(f"{folders.home}/config.toml"), "mcp_servers"),
     hook=_HOOK,
 )

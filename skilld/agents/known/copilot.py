@@ -12,10 +12,10 @@ from skilld.agents.model import (
     Call,
     Environment,
     Folders,
-    Plugin,
     Records,
     skills_loaded_by,
 )
+from skilld.agents.plugins import Plugin
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_list
 from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 from skilld.agents.settings import Switch, listed_as_off, read_settings, table

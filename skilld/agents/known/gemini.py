@@ -1,5 +1,6 @@
 """Describes Gemini CLI: its folders, how to probe it, and what it records."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -11,13 +12,15 @@ from skilld.agents.model import (
     Call,
     Environment,
     Folders,
-    Plugin,
     Records,
     skills_loaded_by,
 )
+from skilld.agents.plugins import Plugin, PluginFormat, read_manifest
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start
 from skilld.agents.quirks import Quirks, Trait
-from skilld.agents.settings import Switch, listed_as_off, names_in, read_settings, table
+from skilld.agents.settings import Switch, items, listed_as_off, names_in, read_settings, table
+from skilld.base.hanging import RemoteMounts
+from skilld.base.text import matches_shell_pattern
 from skilld.index import LOAD
 
 
@@ -63,10 +66,35 @@ def calls(record: dict[str, Any]) -> Iterator[Call]:
             yield Call(name, call.get("id") or record.get("id"))
 
 
+_PLUGIN_FORMAT = PluginFormat(
+    records=("extensions", "extensions/extension-enablement.json"),
+    manifests=("gemini-extension.json",),
+    stand_ins="extensions",
+    prefixes=False,
+)
+
+
 def plugins(folders: Folders) -> Iterator[Plugin]:
-    for name in names_in(f"{folders.home}/extensions"):
-        if read_settings(f"{folders.home}/extensions/{name}/gemini-extension.json"):
-            yield Plugin(name, installed=True, enabled=None, path=f"{folders.home}/extensions/{name}")
+    top, enablement = (f"{folders.home}/{each}" for each in _PLUGIN_FORMAT.records)
+    rules, user_home = read_settings(enablement), os.path.dirname(folders.home)
+    for folder in names_in(top):
+        record = f"{top}/{folder}/.gemini-extension-install.json"
+        install = read_settings(record)
+        path = str(install.get("source")) if install.get("type") == "link" else f"{top}/{folder}"
+        if "\0" in path or RemoteMounts().hung_on_way_to(path):
+            continue
+        if manifest := read_manifest(path, _PLUGIN_FORMAT):
+            name = str(manifest.get("name") or folder)
+            is_on = _is_on_in(user_home, items(rules.get(name), "overrides"))
+            yield Plugin(name, installed=True, enabled=is_on, path=path, watched=(record,))
+
+
+def _is_on_in(folder: str, rules: list[Any]) -> bool:
+    """Tell whether an extension is on in a folder. The last rule that matches decides, and `!` means off."""
+    for rule in reversed(list(map(str, rules))):
+        if matches_shell_pattern(f"{folder}/", rule.removeprefix("!").replace("[", "[[]")):
+            return not rule.startswith("!")
+    return True
 
 
 def start(setting: Setting) -> Start:
@@ -122,6 +150,7 @@ AGENT = Agent(
     # A subagent's chat lies in a folder that is named after its parent's.
     records=Records(("tmp/*/chats/**/*.jsonl",), (b"activate_skill", LOAD.encode()), calls),
     plugins=plugins,
+    plugin_format=_PLUGIN_FORMAT,
     servers=lambda folders: table(read_settings(f"{folders.home}/settings.json"), "mcpServers"),
     hook=PromptHook(_hook_additions, ("settings.json", "hooksConfig.enabled", False)),
 )

@@ -11,8 +11,8 @@ from skilld.agents.model import (
     Agent,
     Environment,
     Folders,
-    Plugin,
 )
+from skilld.agents.plugins import Plugin
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start
 from skilld.agents.quirks import Quirks, Trait
 from skilld.agents.settings import Choices, Switch, items, read_settings, table, value_at

@@ -11,11 +11,11 @@ from skilld.agents.model import (
     Database,
     Environment,
     Folders,
-    Plugin,
     Tables,
     skill_expanded_in,
     skills_loaded_by,
 )
+from skilld.agents.plugins import Plugin
 from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, json_list
 from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 from skilld.agents.settings import Switch, names_in, read_settings, table

@@ -135,7 +135,10 @@ def _skills_that_agents_get(request: CheckRun) -> FoundSkills:
     survey = request.survey()
     unread = {folder for scan in survey.scans for folder in scan.unread}
     unread |= {scan.root.path for scan in survey.scans if scan.failure and not scan.missing}
-    return FoundSkills({source.path: source.name for source in survey.sources.effective}, sorted(unread))
+    plugins = (each for each in survey.plugins.installed if each.plugin.enabled is not False)
+    names = {source.path: f"{each.name}:{source.name}" for each in plugins for source in each.sources}
+    names |= {source.path: source.name for source in survey.sources.effective if not source.root.plugin}
+    return FoundSkills(names, sorted(unread))
 
 
 def _read_skills(

@@ -24,8 +24,8 @@ _HOOK_WORDS = {
     Hook.UNTRIED: "The prompt hook was not tried, as it has no skill to offer.",
 }
 _LIMITS = (
-    "A scratch home has your skills, model and budget. It has no login, plugins or project, so in a real",
-    "session the list may be longer, and a vendor may set another model or budget.",
+    "A scratch home has your skills, your plugins' skills, your model and your budget. It has no login or",
+    "project, so in a real session the list may be longer, and a vendor may set another model or budget.",
 )
 
 

@@ -25,7 +25,7 @@ from skilld.checks.context.results import (
     premise,
 )
 from skilld.checks.context.stand_in import ModelRequest, stand_in_model
-from skilld.checks.discovery.expectation import AgentSwitches, expected_skills
+from skilld.checks.discovery.expectation import AgentSwitches, Expected, expected_skills, with_plugin_skills
 from skilld.checks.discovery.probe import (
     NotStartedError,
     ProbeError,
@@ -35,6 +35,7 @@ from skilld.checks.discovery.probe import (
     run_agent,
     stated_version,
 )
+from skilld.checks.discovery.scratch_home import add_plugin
 from skilld.checks.discovery.targets import ProbeTarget, found_for
 from skilld.checks.excerpts import mask_for
 from skilld.checks.model import CheckRun
@@ -43,6 +44,7 @@ from skilld.index import offers
 from skilld.links.store import Store
 from skilld.links.survey import Survey
 from skilld.skills import is_plain
+from skilld.skills.plugins import InstalledPlugin
 from skilld.suggest.hooks import hook_command, hook_of, hook_problems
 from skilld.suggest.indexing import with_index
 
@@ -55,9 +57,9 @@ class Capture(NamedTuple):
     model: str | None  # None if neither the user nor the agent has chosen one
 
 
-def capture(program: Program, recipe: Recipe) -> Capture:
+def capture(program: Program, recipe: Recipe, plugins: Sequence[InstalledPlugin] = ()) -> Capture:
     """Run the agent until it has sent the prompt to its model. Raise ProbeError if it does not."""
-    requests = _requests(program, recipe, lambda sent: bool(_first_list(sent, recipe)))
+    requests = _requests(program, recipe, lambda sent: bool(_first_list(sent, recipe)), plugins=plugins)
     # An agent with no skill to offer sends no list at all. Gemini first asks a small model which one to use.
     return _first_list(requests, recipe) or Capture(SkillList((), ""), _model_of(requests[-1]))
 
@@ -68,6 +70,7 @@ def _requests(
     is_enough: Callable[[Sequence[ModelRequest]], bool],
     prompt: str = PROMPT,
     hook_script: str = "",
+    plugins: Sequence[InstalledPlugin] = (),
 ) -> list[ModelRequest]:
     """Return the agent's requests that have the prompt. Raise ProbeError if there is none.
 
@@ -81,6 +84,8 @@ def _requests(
         loopback_network() as network,
         stand_in_model(network) as model,
     ):
+        for plugin in plugins:
+            add_plugin(scratch, plugin)
         start = recipe.start(
             setting._replace(
                 url=model.url,
@@ -204,16 +209,16 @@ def _measure(name: str, survey: Survey, hook_prompt: str | None) -> Measurement:
     agent, target = registry()[name], ProbeTarget(name)
     if (recipe := agent.recipe) is None:
         return _skipped("skilld cannot measure it")
+    wanted = with_plugin_skills(survey, name, expected_skills(survey, target))
     try:
         program = program_of(agent, survey.inputs)
         measurement = Measurement(time.time(), program.path, premise(survey, name, program.path))
-        listed, model = capture(program, recipe)
+        listed, model = capture(program, recipe, _plugins_to_load(survey, wanted, name))
         hook = _try_hook(program, recipe, survey, hook_prompt)
     except NotStartedError as cause:
         return _skipped(str(cause))
     except ProbeError as failure:
         return measurement._replace(failure=mask_for(survey.inputs.config)(str(failure)))
-    wanted = expected_skills(survey, target)
     choices = recipe.choices(survey.inputs.agents[name].home)
     comparer = ListComparer(agent, recipe, listed, choices, AgentSwitches(survey, target))
     skills = {expected.source.path: comparer.of_library_skill(expected) for expected in wanted}
@@ -229,6 +234,16 @@ def _measure(name: str, survey: Survey, hook_prompt: str | None) -> Measurement:
         advice=tuple(comparer.advice(skills.values(), wanted)),
         found={each.path: comparer.of_found_skill(each) for each in found_for(survey, target)},
     )
+
+
+def _plugins_to_load(survey: Survey, wanted: Sequence[Expected], agent: str) -> list[InstalledPlugin]:
+    """Return the agent's plugins without the skills that it has switched off, maybe by their real paths."""
+    switches = AgentSwitches(survey, ProbeTarget(agent))
+    loaded = {each.source for each in wanted if each.plugin and not switches.off(each)}
+    return [
+        plugin._replace(sources=tuple(filter(loaded.__contains__, plugin.sources)))
+        for plugin in survey.plugins.loaded_by(agent)
+    ]
 
 
 def _record(measurements: Mapping[str, Measurement], request: CheckRun) -> None:

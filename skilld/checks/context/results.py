@@ -162,6 +162,8 @@ def premise(survey: Survey, agent: str, program: str) -> str:
     target, recipe = ProbeTarget(agent), registry()[agent].recipe
     choices = recipe.choices(survey.inputs.agents[agent].home) if recipe else None
     found = [(each.name, each.description) for each in found_for(survey, target)]
+    for plugin in survey.plugins.loaded_by(agent):
+        found += ((source.path, source.description) for source in plugin.sources)
     facts: list[object] = [links_premise(survey, target), found, choices, stamp_of(program)]
     facts += (source.name for source in on_demand_for(survey, agent))
     if agent in survey.inputs.machine.suggesting:

@@ -1,7 +1,7 @@
 """Works out which skills one agent should load, and by which route: the folder and path it finds each at."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from skilld.agents import registry
@@ -9,11 +9,12 @@ from skilld.agents.context import Budget
 from skilld.agents.model import Folders, SwitchList
 from skilld.agents.quirks import Trait
 from skilld.agents.settings import Switch
-from skilld.checks.discovery.targets import ProbeTarget, folders_read
+from skilld.checks.discovery.targets import ProbeTarget, folders_read, found_for
 from skilld.checks.discovery.traits import Examined, examine
-from skilld.links.routes import Folder
+from skilld.links.routes import Folder, Role
 from skilld.links.survey import Survey
 from skilld.skills import Source
+from skilld.skills.plugins import InstalledPlugin
 
 
 class Expected(NamedTuple):
@@ -24,11 +25,13 @@ class Expected(NamedTuple):
     folder: Folder
     path: str  # its link there, or its own folder
     fault: str | None  # why that link is not in place: `pending`, or a problem's code
+    plugin: InstalledPlugin | None = None  # set if the agent has it from a plugin of its own, by no link
 
     @property
     def name(self) -> str:
         """The name by which the agent knows the skill."""
-        return os.path.basename(self.path) if registry()[self.agent].known_by_link else self.source.name
+        name = os.path.basename(self.path) if registry()[self.agent].known_by_link else self.source.name
+        return self.plugin.listed_as(name) if self.plugin else name
 
     @property
     def is_link(self) -> bool:
@@ -90,14 +93,32 @@ def expected_skills(survey: Survey, target: ProbeTarget) -> list[Expected]:
     return sorted(best.values(), key=lambda route: route.source.name)
 
 
+def with_plugin_skills(survey: Survey, agent: str, expected: Sequence[Expected]) -> list[Expected]:
+    """Add the skills that the agent has from its own plugins. Discovery's probe sees none of those."""
+    taken = {each.name for each in expected if not each.fault}
+    taken.update(each.name for each in found_for(survey, ProbeTarget(agent)))
+    added: dict[str, Expected] = {}  # an agent loads a folder once, even if two plugins have it
+    for plugin in survey.plugins.loaded_by(agent):
+        for source in plugin.sources:
+            folder = Folder(os.path.dirname(source.path), source.parent_folders[0], Role.READ)
+            if (each := Expected(agent, source, folder, source.path, None, plugin)).name not in taken:
+                added.setdefault(source.real, each)
+                taken.add(each.name)
+    return [*expected, *added.values()]
+
+
 def _gets_links_of(agent: str, folder: Folder) -> bool:
     """Tell whether the folder is meant for the agent. A shared one with links that it ignores is not."""
     return folder.serves(agent) or folder.readers == {agent}
 
 
 def longest_at_risk(budget: Budget, skills: Iterable[Expected]) -> list[Source]:
-    """Return the skills whose descriptions can lose something to the budget, the longest first."""
-    at_risk = (each.source for each in skills if budget.is_at_risk(each.source.description))
+    """Return the library's skills whose descriptions can lose something to the budget, the longest first."""
+    at_risk = (
+        each.source
+        for each in skills
+        if not each.source.root.plugin and budget.is_at_risk(each.source.description)
+    )
     return sorted(at_risk, key=lambda source: -len(source.description))
 
 
@@ -112,6 +133,8 @@ class AgentSwitches:
 
     def switch_for(self, expected: Expected) -> Switch | None:
         """Return the switch that decides about the skill, if there is one."""
+        if expected.plugin and expected.plugin.form.is_claudes:
+            return None  # its switches do not reach into a plugin
         return self._switches.deciding([expected.name], expected.real)
 
     def off(self, expected: Expected) -> Switch | None:

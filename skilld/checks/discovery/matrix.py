@@ -11,7 +11,7 @@ from skilld.base.homes import StateFolder
 from skilld.base.paths import tilde
 from skilld.base.requests import Command
 from skilld.base.text import join_words
-from skilld.checks.discovery.expectation import AgentSwitches, Expected, expected_skills
+from skilld.checks.discovery.expectation import AgentSwitches, Expected, expected_skills, with_plugin_skills
 from skilld.checks.discovery.proofs import Proof, proofs_file, still_valid_failures
 from skilld.checks.discovery.targets import ProbeTarget, digest_of
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, Examined, examining_once
@@ -29,6 +29,7 @@ class Visibility(StrEnum):
     REFUSED = "refused"
     FILTERED = "filtered"
     ON_DEMAND = "on-demand"
+    PLUGIN = "plugin"  # it has the skill from a plugin of its own
     UNLINKED = "unlinked"
     DISABLED = "disabled"  # only the page asks about such a source
 
@@ -49,7 +50,8 @@ def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> d
     for agent in survey.inputs.agents:
         target = ProbeTarget(agent)
         switches = AgentSwitches(survey, target)
-        routes = {expected.source.path: expected for expected in expected_skills(survey, target)}
+        skills = with_plugin_skills(survey, agent, expected_skills(survey, target))
+        routes = {expected.source.path: expected for expected in reversed(skills)}
         if (proof := proofs.get(target.key)) and proof.missing:
             still_valid = still_valid_failures(survey, target, proof)
             proof = proof._replace(
@@ -68,6 +70,8 @@ def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> d
 def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
     """Return the cell for a skill that is in none of the agent's folders, with the reason."""
     placement = survey.placements.of(source)
+    if agent in placement.owners:
+        return Cell(Visibility.PLUGIN, "it has a skill of this name from its own plugin")
     if isinstance(placement.reason, Disabled):
         return Cell(Visibility.DISABLED, str(placement.reason))
     if isinstance(placement.reason_for(agent), OnDemand):
@@ -132,4 +136,6 @@ def _visibility(
     # For an agent that refuses nothing, the file need not be read.
     if registry()[agent].quirks.refuses and (refusal := expected_refusal(agent, expected.traits(examine))):
         return Visibility.REFUSED, refusal
+    if expected.plugin:
+        return Visibility.PLUGIN, f"it has it from its plugin {expected.plugin.name}"
     return Visibility.LINKED, "no probe has seen it as it is now"

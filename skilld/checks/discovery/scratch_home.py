@@ -3,6 +3,7 @@
 In the real home the agents would run the user's hooks and MCP servers, and rewrite their settings.
 """
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -11,8 +12,11 @@ from typing import NamedTuple
 
 from skilld.agents.model import Agent, Environment
 from skilld.base import processes
+from skilld.base.files import read_file, write_file
 from skilld.base.hanging import RemoteMounts
 from skilld.base.paths import real_path, within
+from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE
+from skilld.skills.plugins import InstalledPlugin
 
 _AGENTS_OWN = (".system", ".git")  # never linked, so that the agent cannot write into the real ones
 
@@ -67,6 +71,25 @@ def scratch_home(agent: Agent, real: Environment, with_skills: bool) -> Iterator
             yield ScratchHome(top, home, folders.home, variables, mirrors)
         finally:
             processes.end_those_in_home(home)
+
+
+def add_plugin(scratch: ScratchHome, plugin: InstalledPlugin) -> None:
+    """Give the agent a plugin with the same entries for its list. It has no hook, server or script to run."""
+    folder = f"{scratch.own_folder}/{plugin.form.stand_ins}"
+    os.makedirs(folder, exist_ok=True)
+    top = tempfile.mkdtemp(prefix=f"{plugin.name.replace('/', '-')[:100]}-", dir=folder)
+    write_file(
+        f"{top}/{plugin.form.manifests[0]}", json.dumps({"name": plugin.prefix, "version": "1.0.0"}).encode()
+    )
+    files = {f"commands/{os.path.basename(path)}": path for path in plugin.commands}
+    for source in plugin.sources:
+        place = f"skills/{os.path.basename(source.path)}"
+        while f"{place}/{SKILL_FILE}" in files:  # two of its folders may have a skill folder of one name
+            place += "+"
+        files |= {f"{place}/{name}": f"{source.path}/{name}" for name in (SKILL_FILE, "agents/openai.yaml")}
+    for name, path in files.items():
+        if os.path.isfile(path):
+            write_file(f"{top}/{name}", read_file(path, MOST_SKILL_FILE_BYTES))
 
 
 def _mirror(folder: str, mirror: str, spare: str, agent: Agent) -> str:

@@ -50,7 +50,7 @@ def over_budget(
     if length <= limit or not skills:
         return
     effect = f"{title(agent)}'s list has about {length:,} characters, and past {limit:,} {budget.past_it}."
-    if not listed.sends_descriptions:
+    if not (listed.sends_descriptions and longest_at_risk(budget, skills)):
         yield _too_many(skills, "over-budget", effect)
         return
     for source in longest_at_risk(budget, skills)[:_LONGEST_SHOWN]:

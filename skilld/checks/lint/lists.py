@@ -9,7 +9,7 @@ from skilld.agents import registry
 from skilld.agents.context import ALL_OF_XML, Budget
 from skilld.agents.settings import Choices
 from skilld.base.paths import tilde
-from skilld.checks.discovery.expectation import AgentSwitches, Expected
+from skilld.checks.discovery.expectation import AgentSwitches, Expected, with_plugin_skills
 from skilld.checks.discovery.targets import ProbeTarget, found_for
 from skilld.checks.discovery.traits import Examined
 from skilld.links.survey import Survey
@@ -46,7 +46,7 @@ class PredictedList:
         switches, found = AgentSwitches(survey, target), found_for(survey, target)
         unlisted = {*(recipe.leaves_out if recipe else ()), *quirks.refuses, *quirks.hides}
         taken = {each.path for each in found}
-        for each in expected:
+        for each in with_plugin_skills(survey, agent, list(expected)):
             if each.path in taken or switches.off(each):
                 continue
             if unlisted.isdisjoint((examined := examine(each.source.path)).traits):
@@ -55,6 +55,10 @@ class PredictedList:
                 self.entries[each.source.path] = self._entry(each.name, description, each.path)
                 self.skills.append(each)
         self.entries |= {each.path: self._entry(each.name, each.description, each.path) for each in found}
+        for plugin in survey.plugins.loaded_by(agent):
+            self.entries |= {
+                path: self._entry(*entry, path) for path, entry in plugin.listed_commands().items()
+            }
 
     @property
     def length(self) -> int:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from skilld.agents.plugins import MARKETPLACE
 from skilld.base.addresses import without_credentials, without_login
 from skilld.base.codec import Name
 from skilld.base.homes import StateFolder
@@ -14,7 +15,7 @@ from skilld.base.paths import Places, absolute, tilde
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command
 from skilld.base.statefile import StateFile
-from skilld.library.fetching.offers import MANIFEST, github_url
+from skilld.library.fetching.offers import github_url
 from skilld.skills.lock_file import BUNDLED, Origin
 
 _ARCHIVE = r"[^?#]*\.(?:zip|skill|tar|tgz|tar\.(?:gz|bz2|xz))(?:[?#].*)?"
@@ -64,7 +65,7 @@ def _parse_local(text: str, base: str, has_ref: bool) -> Address | None:
         return Address(Origin(kind=BUNDLED, source=BUNDLED))
     if not text or "\0" in text:
         return None
-    local = absolute(text, base).removesuffix(f"/{MANIFEST}").removesuffix("/SKILL.md")
+    local = absolute(text, base).removesuffix(f"/{MARKETPLACE}").removesuffix("/SKILL.md")
     if os.path.isdir(local):
         is_bare = os.path.isfile(f"{local}/HEAD") and os.path.isdir(f"{local}/objects")
         return Address(Origin(kind="git" if has_ref or is_bare else "folder", source=tilde(local)))

@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import skilld
+from skilld.agents.plugins import MarketEntry
 from skilld.base.addresses import without_credentials
 from skilld.base.parallel import in_parallel
 from skilld.base.problems import Remedy, SkilldError, attempt
@@ -123,7 +124,7 @@ class Fetcher:
         """Fetch a plugin that lies outside its marketplace, and return its offers."""
         tree, folder, origin = self.open(plugin.origin)
         finder = OfferFinder(tree, origin, folder)
-        return describe(tree, list(finder.plugin_offers(plugin.name, folder, plugin.listed)))
+        return describe(tree, list(finder.plugin_offers(plugin.name, folder, MarketEntry(plugin.listed))))
 
     def take(self, origin: Origin) -> FetchedSkill:
         """Copy one skill to a scratch folder."""

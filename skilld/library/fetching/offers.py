@@ -5,14 +5,23 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
+from skilld.agents import plugins
+from skilld.agents.plugins import (
+    CLAUDE_FORMAT,
+    CLAUDE_MANIFEST,
+    MARKETPLACE,
+    MarketEntry,
+    listed_paths,
+    market_entry,
+)
 from skilld.agents.settings import items, table
 from skilld.base.addresses import without_credentials
 from skilld.base.files import read_file
 from skilld.base.paths import LOCK_FILE
-from skilld.base.problems import Remedy, SkilldError
+from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.requests import Install
 from skilld.base.text import decode, one_line
 from skilld.library.fetching.extracting import submodule_url
@@ -158,14 +167,31 @@ def _described(offer: Offer, data: bytes) -> Offer:
     )
 
 
-MANIFEST = ".claude-plugin/marketplace.json"
-_PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
 _MOST_MANIFEST_BYTES = 16 << 20
 
 
 def github_url(repository: str) -> str:
     """Return the git URL for OWNER/REPO."""
     return f"https://github.com/{repository.removesuffix('.git')}.git"
+
+
+class _PluginInTree(NamedTuple):
+    """The `PluginFiles` of a plugin in an upstream. Links are followed as long as they stay in that."""
+
+    tree: UpstreamTree
+    top: str
+
+    def real(self, folder: str) -> str | None:
+        try:
+            return self.tree.resolve(join(self.top, folder)).path
+        except LeavesUpstreamError:
+            return None
+
+    def is_skill(self, folder: str) -> bool:
+        return (real := self.real(folder)) is not None and is_skill_folder(self.tree, real)
+
+    def names_in(self, folder: str) -> list[str]:
+        return [] if (real := self.real(folder)) is None else list(self.tree.children(real))
 
 
 class OfferFinder:
@@ -183,8 +209,8 @@ class OfferFinder:
         if len(inner) == 1 and tree.find(join(self._top, inner[0], ".claude-plugin")):
             self._top = join(self._top, inner[0])  # as a forge packs an archive
         offers = list(self._marketplace_offers())
-        if not offers and tree.find(join(self._top, _PLUGIN_MANIFEST)):
-            offers = list(self.plugin_offers("", self._top, ()))
+        if not offers and tree.find(join(self._top, CLAUDE_MANIFEST)):
+            offers = list(self.plugin_offers("", self._top, MarketEntry()))
         in_plugins = {offer.origin.path for offer in offers if offer.is_skill}
         for path in skill_folders(tree, self._top):
             if path not in in_plugins:
@@ -203,23 +229,23 @@ class OfferFinder:
     def _marketplace_offers(self) -> Iterator[Offer]:
         """Yield the offers of each plugin in the marketplace. A plugin that lies elsewhere is one offer."""
         try:
-            manifest = self._read_manifest(join(self._top, MANIFEST))
+            manifest = self._read_manifest(join(self._top, MARKETPLACE))
         except SkilldError as failure:
             yield self._faulty("marketplace.json", failure)
             return
-        plugins = [plugin for plugin in items(manifest, "plugins") if isinstance(plugin, dict)]
+        rows = [plugin for plugin in items(manifest, "plugins") if isinstance(plugin, dict)]
         base = table(manifest, "metadata").get("pluginRoot") or "."
         folders = {
             upstream: os.path.join(self._top, upstream if upstream.startswith(".") else f"{base}/{upstream}")
-            for plugin in plugins
+            for plugin in rows
             if isinstance(upstream := plugin.get("source"), str)
         }
-        manifests = (self._tree.find(f"{folder}/{_PLUGIN_MANIFEST}") for folder in folders.values())
+        manifests = (self._tree.find(f"{folder}/{CLAUDE_MANIFEST}") for folder in folders.values())
         self._tree.prefetch(filter(None, manifests))
-        for plugin in plugins:
+        for plugin in rows:
             name, upstream = str(plugin.get("name")), plugin.get("source")
             if isinstance(upstream, str):
-                yield from self.plugin_offers(name, folders[upstream], _listed_paths(plugin))
+                yield from self.plugin_offers(name, folders[upstream], market_entry(plugin, upstream))
             elif isinstance(upstream, dict):
                 yield Offer(
                     name=name,
@@ -228,40 +254,28 @@ class OfferFinder:
                     description=str(plugin.get("description") or ""),
                     plugin=name,
                     unfetched=True,
-                    listed=_listed_paths(plugin),
+                    listed=listed_paths(plugin),
                 )
 
-    def plugin_offers(self, name: str, folder: str, listed: Sequence[str]) -> Iterator[Offer]:
-        """Yield the skills of the plugin in this folder. `listed` are those that its marketplace names."""
+    def plugin_offers(self, name: str, folder: str, entry: MarketEntry) -> Iterator[Offer]:
+        """Yield the skills that Claude loads from the plugin in this folder, or else all that it holds."""
         try:
             folder = self._folder_at(folder, name)
-            manifest = self._read_manifest(join(folder, _PLUGIN_MANIFEST))
+            manifest = self._read_manifest(join(folder, CLAUDE_MANIFEST))
         except SkilldError as failure:
             yield self._faulty(name or "plugin.json", failure)
             return
         name = name or (str(manifest.get("name") or "") if isinstance(manifest, dict) else "")
-        if paths := listed or _listed_paths(manifest):
+        if listed := (*entry.listed, *listed_paths(manifest)):
             self._listing_folders.add(folder)
-        for path in paths or ["skills" if self._tree.find(join(folder, "skills")) else "."]:
-            try:
-                top = self._folder_at(os.path.join(folder, path), name)
-            except SkilldError as failure:
-                yield self._faulty(name, failure)
-                continue
-            for skill in (*skill_folders(self._tree, top), *self._linked_skills(top)):
-                yield offer_at(
-                    self._origin, skill, top if lies_in(skill, top) else skill, self._top_name, name
-                )
-
-    def _linked_skills(self, folder: str) -> Iterator[str]:
-        """Yield the skills that links directly in a plugin's folder of skills lead to."""
-        if is_skill_folder(self._tree, folder):
-            return
-        for name, node in self._tree.children(folder).items():
-            if node.kind is NodeKind.LINK:
-                with suppress(LeavesUpstreamError):
-                    if is_skill_folder(self._tree, path := self._tree.resolve(join(folder, name)).path):
-                        yield path
+        checked = (attempt(partial(self._folder_at, os.path.join(folder, path), name)) for path in listed)
+        yield from (self._faulty(name, each) for each in checked if isinstance(each, SkilldError))
+        files = _PluginInTree(self._tree, folder)
+        loaded = [
+            files.real(path) or "" for path in plugins.skill_folders(files, CLAUDE_FORMAT, manifest, entry)
+        ]
+        for skill in dict.fromkeys(loaded if loaded or listed else skill_folders(self._tree, folder)):
+            yield offer_at(self._origin, skill, skill if loaded else folder, self._top_name, name)
 
     def _folder_at(self, path: str, plugin: str) -> str:
         """Return the folder that a path in a manifest means. Raise if there is none."""
@@ -318,13 +332,6 @@ def _relative_url(repository: str, relative: str) -> str:
         elif part not in ("", "."):
             repository += f"/{part}"
     return repository
-
-
-def _listed_paths(manifest: object) -> tuple[str, ...]:
-    """Return the paths under `skills`, which is one path or a list of them."""
-    listed = manifest.get("skills") if isinstance(manifest, dict) else None
-    paths = [listed] if isinstance(listed, str) else items(manifest, "skills")
-    return tuple(path for path in paths if isinstance(path, str))
 
 
 def _remote_plugin_origin(upstream: dict[str, Any], marketplace: Origin) -> Origin:

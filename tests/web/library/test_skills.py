@@ -5,7 +5,9 @@ import json
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_usable, press
+from tests.support.home import skill_text
 from tests.support.library_page import MARKUP, agree, card, card_names, go_to, toast, undo
+from tests.support.plugins import claude_plugin
 from tests.support.suggesting import fill_library
 
 
@@ -31,6 +33,22 @@ def test_search_finds_a_folder_and_ranks_by_name(visit, synced):
     page.get_by_role("link", name="Show all 16 skills").click()
     page.get_by_label("State").select_option("shadowed")
     expect(page.locator(".skill-card")).to_contain_text(["The agents get ~/host/deploy instead."])
+
+
+def test_a_plugins_skill_has_a_card_that_shares_the_plugin(visit, synced):
+    claude_plugin(synced, {"plan": skill_text("plan") + "Run ${CLAUDE_PLUGIN_ROOT}/plan."})
+    page = visit("skills")
+    expect(card(page, "plan")).to_contain_text("Claude Code's plugin kit 1")
+    press(page, "Share plugin: plan")
+    expect(toast(page)).to_contain_text("Plugin kit is shared: 1 skill for Codex.")
+    assert "plan" in synced.links(synced.common)
+    page.get_by_role("link", name="plan", exact=True).click()
+    expect(page.get_by_text("Needs its plugin for")).to_be_visible()
+    expect(page.get_by_role("link", name="Edit")).to_have_count(0)
+    assert_usable(page)
+    press(page, "Stop sharing: plan")
+    expect(page.get_by_text("and is only in claude")).to_be_visible()
+    assert "plan" not in synced.links(synced.common)
 
 
 def test_actions_go_by_the_cards_source(visit, synced):

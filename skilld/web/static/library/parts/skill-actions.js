@@ -9,6 +9,8 @@ import { stateOf } from "./skill-state.js";
 
 export const namesOf = (skills) => [...new Set(skills.map((skill) => skill.name))];
 
+const pluginsOf = (skills) => [...new Set(skills.map((skill) => skill.root))];
+
 const isNameShared = (skill, library) => library.skills.some((other) => other.name === skill.name && other.id !== skill.id);
 
 function TakeoverDialog({ skills, close }) {
@@ -35,7 +37,7 @@ async function disable(skills, library) {
   const withSuccessor = skills.filter((skill) => skill.successor);
   const answer = withSuccessor.length ? await ask((close) => html`<${TakeoverDialog} skills=${withSuccessor} close=${close} />`) : {};
   if (!answer) return null;
-  const sources = { skills: library.skills.filter((skill) => skill.state !== "found") };
+  const sources = { skills: library.skills.filter((skill) => !["found", "plugin"].includes(skill.state)) };
   const takesName = (skill) => !isNameShared(skill, sources) || (answer.wholeNames && skill.state === "effective");
   return perform({ action: "disable", names: skills.flatMap((skill) => (takesName(skill) ? byName(skill.name) : byPlace(skill))) });
 }
@@ -87,18 +89,30 @@ export const ACTIONS = {
     fits: (skill) => skill.on_demand,
     run: (skills) => perform({ action: "enable", names: byPlace(...skills) }),
   },
+  share: {
+    text: "Share plugin",
+    about: "Give all of the plugin's skills to the agents that lack them",
+    fits: (skill) => skill.plugin && !skill.plugin.shared,
+    run: (skills) => perform({ action: "enable", names: pluginsOf(skills) }),
+  },
+  unshare: {
+    text: "Stop sharing",
+    about: "Leave all of the plugin's skills to its own agent",
+    fits: (skill) => skill.plugin?.shared,
+    run: (skills) => perform({ action: "disable", names: pluginsOf(skills) }),
+  },
   resolve: { text: "Resolve", about: "Compare it with your library's, and keep one", fits: (skill) => skill.leftover, run: resolve },
   adopt: { text: "Adopt", about: "Copy it into the managed root, for every agent", fits: (skill) => skill.adoptable && !skill.leftover, run: adopt },
   set: {
     text: "Add to a set",
-    fits: (skill) => skill.state !== "found",
+    fits: (skill) => !["found", "plugin"].includes(skill.state),
     run: (skills, { sets }) => ask((close) => html`<${SetDialog} skills=${skills} sets=${sets} close=${close} />`),
   },
   delete: { text: "Delete", about: "Move it to the trash", fits: (skill) => skill.managed, run: (skills) => perform({ action: "delete", names: byPlace(...skills) }) },
 };
 
 // An action and its opposite are one button, so that the keyboard's focus stays on it.
-const OPPOSITES = { enable: "disable", list: "unlist" };
+const OPPOSITES = { enable: "disable", list: "unlist", share: "unshare" };
 
 export function ActionButtons({ skill, library, names, small, onDone }) {
   return names.filter((name) => ACTIONS[name].fits(skill)).map((name) => {

@@ -9,6 +9,7 @@ export const STATES = {
   off: { short: "not on this machine", meaning: "A set or the config keeps it off on this machine." },
   shadowed: { short: "a namesake comes first", meaning: "Another skill of the same name comes first, so the agents get that one." },
   disabled: { short: "switched off by you", meaning: "You switched it off. Its files stay where they are." },
+  plugin: { tone: "info", short: "in an agent's plugin", meaning: "It belongs to a plugin of one agent. Share the plugin to give it to the others." },
   found: { tone: "info", short: "in an agent's own folder", meaning: "It lies in an agent's own folder, and skilld leaves it alone. Adopt it to give it to every agent." },
 };
 
@@ -30,9 +31,11 @@ export function stateSentence(skill) {
       return `The agents get ${skill.shadowed_by} instead.`;
     case "disabled":
       return "You switched it off.";
+    case "plugin":
+      return `It belongs to ${skill.plugin.title}, and is ${skill.plugin.where}.`;
     case "found":
       return `It lies in the folder of ${skill.readers}${skill.adoptable && !skill.leftover ? "" : ", and your library has that name too"}.`;
     default:
-      return [skill.slimmed && `Slimming has placed it ${skill.slimmed}.`, skill.agents && `It is ${skill.agents}.`].filter(Boolean).join(" ") || null;
+      return [skill.plugin && `It is shared from ${skill.plugin.title}.`, skill.slimmed && `Slimming has placed it ${skill.slimmed}.`, skill.agents && `It is ${skill.agents}.`].filter(Boolean).join(" ") || null;
   }
 }

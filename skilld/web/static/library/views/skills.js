@@ -18,7 +18,7 @@ const WORDS = {
 
 function Card({ skill, library, selection, problems }) {
   const why = stateSentence(skill);
-  const actions = skill.state === "found" ? ["resolve", "adopt"] : ["enable", "disable"]; // the skill's view has all
+  const actions = skill.state === "found" ? ["resolve", "adopt"] : ["share", "enable", "disable"]; // the skill's view has all
   return html`<li class=${classes("card skill-card", selection.has(skill) && "selected")}>
     <div class="skill-card-top">
       <${Checkbox} hideLabel label="Select ${skill.name} at ${skill.place}" checked=${selection.has(skill)} onChange=${(on) => selection.set(skill, on)} />
@@ -70,7 +70,7 @@ export function Skills({ query }) {
   const [shown, more] = useFirst(matching, 48, JSON.stringify(query));
   const problems = Map.groupBy(library.problems.filter((problem) => !problem.dismissed), (problem) => problem.skill);
 
-  const heading = html`<${Heading} title="Skills" about="Every skill in your roots, and those that lie in the agents' own folders.">
+  const heading = html`<${Heading} title="Skills" about="Every skill in your roots and plugins, and those that lie in the agents' own folders.">
     <a class="button" href="#catalogs">Install</a><a class="button primary" href="#add">Add a skill</a>
   <//>`;
   if (!library.skills.length) {

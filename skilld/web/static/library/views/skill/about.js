@@ -30,8 +30,9 @@ export function About({ skill, library, details }) {
     <dl class="facts divided">
       <${Fact} name="Folder">
         <p class="mono">${skill.place}</p>
-        <p class="quiet small-text">${!skill.root ? "It is in no root." : skill.managed ? "It is in the managed root." : `It is in the root ${skill.root}.`}</p>
+        <p class="quiet small-text">${skill.plugin ? `It is in ${skill.plugin.title}.` : !skill.root ? "It is in no root." : skill.managed ? "It is in the managed root." : `It is in the root ${skill.root}.`}</p>
       <//>
+      ${details?.needs.length > 0 && html`<${Fact} name="Needs its plugin for"><p class="mono">${details.needs.join(", ")}</p><//>`}
       ${details?.origin && html`<${Origin} skill=${skill} origin=${details.origin} />`}
       ${details?.agents.length > 0 && html`<${Fact} name="Agents">
         ${details.agents.map((cell) => html`<p class="split small-text">${cell.agent} <span class="badges"><${CellBadge} cell=${cell} /><${ShownBadge} cell=${cell} /></span></p>`)}

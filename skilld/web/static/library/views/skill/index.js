@@ -75,7 +75,7 @@ function PresentSkill({ skill, library, query }) {
       <div class="heading">
         <div class="row"><h1 tabindex="-1">${skill.name}</h1><${StateBadge} skill=${skill} /></div>
         <div class="row">
-          ${skill.root && html`<${EditLink} id=${skill.id} />`}
+          ${skill.root && !skill.plugin && html`<${EditLink} id=${skill.id} />`}
           <${ActionButtons} skill=${skill} library=${library} names=${Object.keys(ACTIONS)} onDone=${afterAction} />
         </div>
       </div>
