@@ -1,6 +1,7 @@
 """Reads the files in an archive, and in the archives inside it, with bounded memory, disk and time.
 
 It is for looking at any file that may be an archive. So it refuses nothing, and goes on past damage.
+`install` is strict, and shares only the reading of a zip's members.
 """
 
 import bz2
@@ -15,7 +16,8 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from copy import copy
 from functools import partial
 from typing import IO, Any, NamedTuple, cast
 
@@ -24,7 +26,9 @@ MOST_ENTRIES = 100_000
 _MOST_LEVELS = 8  # a .tar.gz has two
 _MOST_AT_ONCE = 16 << 20  # in memory
 _PIECE = 1 << 20
-_DAMAGE = (
+_UTF8_FLAG = 0x800
+_UNICODE_PATH = 0x7075  # the extra field of a zip's member that has its name in UTF-8
+DAMAGE = (
     *(OSError, EOFError, ValueError, IndexError, OverflowError, MemoryError, RecursionError),
     *(NotImplementedError, tarfile.TarError, zipfile.BadZipFile, struct.error, zlib.error, lzma.LZMAError),
 )
@@ -40,7 +44,7 @@ class Entry(NamedTuple):
     is_archive: bool  # then its own entries came just before it
 
 
-class _UnreadableError(Exception):
+class UnreadableError(Exception):
     """A part of an archive cannot be read. The text says why."""
 
 
@@ -73,17 +77,17 @@ class Unpacking:
             return
         with self._noting_gap(outer):
             if level > _MOST_LEVELS:
-                raise _UnreadableError("it lies inside too many archives")
+                raise UnreadableError("it lies inside too many archives")
             for own_name, open_member in members(cast("IO[bytes]", _SmallReads(file))):
                 name = "/".join(filter(None, (outer, own_name)))
                 self._count(name)
                 # A copy can be read twice, which a compressed stream allows only by starting again.
-                with tempfile.SpooledTemporaryFile(_MOST_AT_ONCE) as copy:
+                with tempfile.SpooledTemporaryFile(_MOST_AT_ONCE) as spooled:
                     with self._noting_gap(name), open_member() as content:
                         while self._bytes <= MOST_BYTES and (piece := content.read1(_PIECE)):
-                            self._bytes += copy.write(piece)
-                    yield from self._entries_of(copy, name, level + 1)
-                    yield Entry(name, copy, is_archive(copy))
+                            self._bytes += spooled.write(piece)
+                    yield from self._entries_of(spooled, name, level + 1)
+                    yield Entry(name, spooled, is_archive(spooled))
                 if self._bytes > MOST_BYTES:
                     raise _LimitError(f"it unpacks to more than {MOST_BYTES >> 20} MiB")
 
@@ -97,9 +101,9 @@ class Unpacking:
     def _noting_gap(self, name: str) -> Iterator[None]:
         try:
             yield
-        except _UnreadableError as cause:
+        except UnreadableError as cause:
             self.gaps.append((name, str(cause)))
-        except _DAMAGE:
+        except DAMAGE:
             self.gaps.append((name, "it is damaged or cut short"))
 
 
@@ -114,21 +118,57 @@ class _SmallReads:
 
     def read(self, size: int = -1) -> bytes:
         if size > _MOST_AT_ONCE:
-            raise _UnreadableError("its list of entries is too large")
+            raise UnreadableError("its list of entries is too large")
         return self._file.read(_MOST_AT_ONCE if size < 0 else size)
 
 
 def _zip_members(file: IO[bytes]) -> _Members:
-    def open_member(member: zipfile.ZipInfo) -> IO[bytes]:
-        if member.flag_bits & 1:
-            raise _UnreadableError("it is encrypted")
-        # With the other methods, zipfile sets no limit to what one piece expands to.
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise _UnreadableError("it is compressed by a method that skilld does not read")
-        return archive.open(member)
-
     with zipfile.ZipFile(file) as archive:
-        yield from ((member.filename, partial(open_member, member)) for member in archive.infolist())
+        yield from ((zip_name(each), partial(open_in_zip, archive, each)) for each in archive.infolist())
+
+
+def zip_name(member: zipfile.ZipInfo) -> str:
+    """Return a member's name. Many programs write UTF-8 without the flag that says so."""
+    extra = member.extra
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        if kind == _UNICODE_PATH and size > 5:  # a version and a checksum come first
+            return extra[9 : 4 + size].decode(errors="replace")
+        extra = extra[4 + size :]
+    if not member.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):
+            return member.filename.encode("cp437").decode()
+    return member.filename
+
+
+def open_in_zip(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    """Open a member so that a small read takes little memory. Raise UnreadableError if it cannot be."""
+    if member.flag_bits & 1:
+        raise UnreadableError("it is encrypted")
+    if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        return archive.open(member)
+    if member.compress_type not in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
+        raise UnreadableError("it is compressed by a method that skilld does not read")
+    # With these two, zipfile sets no limit to what one piece expands to. So it only cuts out the packed
+    # bytes, and checks the unpacked ones.
+    packed, unpacked = copy(member), copy(member)
+    packed.compress_type = unpacked.compress_type = zipfile.ZIP_STORED
+    packed.file_size, unpacked.compress_size = member.compress_size, member.file_size
+    del packed.CRC
+    stream = archive.open(packed)
+    unpack = bz2.BZ2File if member.compress_type == zipfile.ZIP_BZIP2 else _zipped_lzma
+    return cast("IO[bytes]", zipfile.ZipExtFile(unpack(stream), "r", unpacked))
+
+
+def _zipped_lzma(stream: IO[bytes]) -> lzma.LZMAFile:
+    bits, dictionary = struct.unpack("<4xBI", stream.read(9))
+    options = {
+        "lc": bits % 9,
+        "lp": bits // 9 % 5,
+        "pb": bits // 45,
+        "dict_size": min(dictionary, MOST_BYTES),
+    }
+    return lzma.LZMAFile(stream, format=lzma.FORMAT_RAW, filters=[{"id": lzma.FILTER_LZMA1, **options}])
 
 
 def _tar_members(file: IO[bytes]) -> _Members:
@@ -150,7 +190,7 @@ def _only_member(open_stream: Callable[[IO[bytes]], object], file: IO[bytes]) ->
 
 
 def _no_members(_: IO[bytes]) -> _Members:
-    raise _UnreadableError("it is a kind of archive that skilld does not read")
+    raise UnreadableError("it is a kind of archive that skilld does not read")
 
 
 # How each kind of archive starts -> what lists its members.

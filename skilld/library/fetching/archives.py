@@ -1,15 +1,14 @@
 """Reads a zip or tar archive as a tree, and refuses one that is unsafe."""
 
 import errno
-import lzma
 import os
 import stat
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Mapping
 from typing import IO, Any, Literal, cast
 
+from skilld.base.unpacking import DAMAGE, UnreadableError, open_in_zip, zip_name
 from skilld.library.fetching.tree import (
     FOLDER,
     LeavesUpstreamError,
@@ -104,18 +103,9 @@ def unpack_archive(path: str, out: ArchiveTree) -> None:
         else:
             _untar(path, out)
         out.finish()
-    except _HugeHeaderError:
-        raise out.refusal(f"its tar headers are larger than {_MOST_HEADER >> 20} MiB") from None
-    except (
-        tarfile.TarError,
-        zipfile.BadZipFile,
-        zlib.error,
-        lzma.LZMAError,
-        EOFError,
-        ValueError,
-        RuntimeError,
-        OSError,
-    ) as failure:
+    except UnreadableError as cause:
+        raise out.refusal(str(cause)) from None
+    except DAMAGE as failure:
         # A damaged archive can ask for a seek before its start, which is EINVAL.
         if isinstance(failure, OSError) and failure.errno not in (None, errno.EINVAL):
             raise
@@ -141,12 +131,8 @@ class _LimitedReader:
         if not self.in_content:
             self.allowance -= size
             if self.allowance < 0 or size < 0:
-                raise _HugeHeaderError
+                raise UnreadableError(f"its tar headers are larger than {_MOST_HEADER >> 20} MiB")
         return self._stream.read(size)
-
-
-class _HugeHeaderError(Exception):
-    """The headers of a tar archive are larger than their limit."""
 
 
 class _LimitedTar(tarfile.TarFile):
@@ -188,11 +174,11 @@ def _untar(path: str, out: ArchiveTree) -> None:
 def _unzip(path: str, out: ArchiveTree) -> None:
     with zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
-            mode, name = member.external_attr >> 16, member.filename.replace("\\", "/")
+            mode, name = member.external_attr >> 16, zip_name(member).replace("\\", "/")
             if name.endswith("/"):
                 out.folder(name)
                 continue
-            with archive.open(member) as content:
+            with open_in_zip(archive, member) as content:
                 if stat.S_ISLNK(mode):
                     out.link(name, os.fsdecode(content.read(4096)))
                 elif stat.S_IFMT(mode) in (0, stat.S_IFREG):

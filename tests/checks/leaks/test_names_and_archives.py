@@ -102,10 +102,18 @@ def test_noise_and_what_would_be_a_warning_raise_no_alarm():
     assert not scanned(zip_of(("a.xml", uuid), ("b.png", NOISE)), name=f"{uuid}/LESSONS.md")
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_zip_is_read_whichever_method_packed_it(method):
+    assert scanned(zip_of(("a.md", LEAK), method=method)) == scanned(zip_of(("a.md", LEAK))) != []
+
+
 UNREADABLE = {
     "zip that is cut": (zip_of(("a", NOISE))[:-40], "damaged or cut short"),
     "tar with a bad header": (plain_tar(("a", ""))[:512] + NOISE, "damaged or cut short"),
-    "zip of bzip2": (zip_of(("a", "text"), method=zipfile.ZIP_BZIP2), "compressed by a method"),
+    "zip of Deflate64": (
+        zip_of(("a", "text"), method=zipfile.ZIP_BZIP2).replace(b"\0\0\x0c\0", b"\0\0\x09\0"),
+        "compressed by a method",
+    ),
     "7z": (b"7z\xbc\xaf\x27\x1c" + NOISE, "a kind of archive"),
     "too deep": (wrapped(LEAK.encode() * 50, 20), "inside too many archives"),
     "inner archive": (zip_of(("b.gz", gzip.compress(NOISE)[:99])), "the archive's b.gz cannot be read"),
