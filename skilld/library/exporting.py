@@ -30,6 +30,7 @@ from skilld.base.requests import Command
 from skilld.checks.leaks.findings import UNREAD_RULE, Finding
 from skilld.checks.leaks.gate import LeakGate, Opener
 from skilld.journal.steps import Provenance
+from skilld.library.uploading import upload_faults
 from skilld.links.copies import Content
 from skilld.links.copies.contents import write_content
 from skilld.links.copy_survey import content_reader
@@ -87,9 +88,9 @@ def export(library: Library, selectors: Sequence[str], folder: str, as_zip: bool
                 raise SkilldError("export-exists", source.path, message, "Export it to another folder.")
             content, behind = _leaving(source, reader.read(source))
             path = f"{folder}/{source.link}{'.zip' if as_zip else ''}"
-            changed, findings = _export_one(source, content, path, admit)
+            changed, warnings = _export_one(source, content, path, admit)
             result.skills.append(Exported(source.name, source.path, path, changed, behind))
-            result.problems.extend(_leak_warnings(source, findings))
+            result.problems.extend(warnings)
             if content.gaps:
                 result.problems.append(copy_incomplete(source, content.gaps))
         except SkilldError as failure:
@@ -153,8 +154,14 @@ def _leak_warnings(source: Source, findings: Sequence[Finding]) -> Iterator[Prob
         yield warning("leak", source.path, message, remedy)
 
 
-def _export_one(source: Source, content: Content, path: str, admit: _Admit) -> tuple[bool, list[Finding]]:
-    """Write one skill. Return whether that changed anything, and what the leak gate has let pass."""
+def _upload_warnings(path: str, draft: str, content: Content) -> Iterator[Problem]:
+    if faults := dict(upload_faults(draft, content.files)):
+        message = f"Claude's upload may refuse {tilde(path)}: {'; '.join(faults)}."
+        yield warning("upload-rule", path, message, " ".join(faults.values()))
+
+
+def _export_one(source: Source, content: Content, path: str, admit: _Admit) -> tuple[bool, list[Problem]]:
+    """Write one skill. Return whether that changed anything, and the warnings about what it holds."""
     cause = content.failure
     if not cause:
         try:
@@ -165,10 +172,11 @@ def _export_one(source: Source, content: Content, path: str, admit: _Admit) -> t
                     f"{source.real}/{name}": partial(open_as_shared, f"{draft}/{name}")
                     for name in content.files
                 }
-                findings = admit(os.path.dirname(source.real), files)
+                warnings = list(_leak_warnings(source, admit(os.path.dirname(source.real), files)))
                 if path.endswith(f"/{source.link}.zip"):
+                    warnings += _upload_warnings(path, draft, content)
                     draft = _zip(draft, content.files, source.link)
-                return _put_in_place(draft, path), findings
+                return _put_in_place(draft, path), warnings
         except OSError as failure:
             cause = reason(failure)
         except UnicodeEncodeError:

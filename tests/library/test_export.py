@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from skilld.library.uploading import upload_faults
 from tests.support.copies import MARKER, files
 from tests.support.home import codes, snapshot
 
@@ -81,3 +82,57 @@ def test_second_source_of_a_name_is_not_passed_off_as_exported(library):
         f"{library.path}/team/{name}" for name in ("deploy", "review")
     ]
     assert "team/deploy has the same name" in report["problems"][0]["message"]
+
+
+def front(name="a", description="Does a thing.", more=""):
+    return {"SKILL.md": f"---\nname: {name}\ndescription: {description}\n{more}---\nBody.\n"}
+
+
+UPLOADS = {
+    "its description has <Panel>": front(description="Draws a <Panel>."),
+    "its description has >": front(description="For more > 5."),
+    "longer than 1,024": front(description="x" * 1025),
+    "no description": front(description=""),
+    "has version and model": front(more="version: 1\nmodel: x\n"),
+    "reserved word claude": front("my-claude-tips"),
+    "reserved word anthropic": front("anthropic-style"),
+    "lower-case letters": front("My_Skill"),
+    "longer than 64": front("a" * 65),
+    "outside quotes": front(description="Use when: asked"),
+    "does not start with frontmatter": {"SKILL.md": "Body.\n"},
+    "byte-order mark": {"SKILL.md": "\ufeff" + front()["SKILL.md"]},
+    "`compatibility` is longer": front(more=f"compatibility: {'x' * 501}\n"),
+    "201 files": {f"{number}.md": "" for number in range(200)},
+    "30 MB": {"large": 30 * 10**6},
+    "a second SKILL.md (b/SKILL.md)": {"b/SKILL.md": ""},
+    "a plugin's manifest": {".claude-plugin/plugin.json": "{}"},
+    "a zip file inside": {"sheet.xlsx": "PK\5\6" + "\0" * 18},
+    "10 folders deep": {"d/" * 10 + "x": ""},
+    "special character (Font[wght].ttf, a b and café.md)": {"Font[wght].ttf": "", "a b": "", "café.md": ""},
+    "": {
+        **front("a" * 64, "x" * 1024, "license: MIT\nallowed-tools: Read\nmetadata:\n  version: '1'\n"),
+        **{f"{number}.md": "<Panel>" for number in range(198)},
+        "d/" * 9 + "x": "",
+    },
+}
+
+
+@pytest.mark.parametrize("cause", UPLOADS)
+def test_each_rule_of_the_upload(tmp_path, cause):
+    for name, content in (contents := front() | UPLOADS[cause]).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        with open(tmp_path / name, "w") as file:
+            file.truncate(content) if isinstance(content, int) else file.write(content)
+    found = [each for each, _ in upload_faults(str(tmp_path), contents)]
+    assert [cause in each for each in found] == [True] * bool(cause), found
+
+
+def test_only_a_zip_is_held_to_the_rules_of_the_upload_and_it_is_still_written(library):
+    library.write(
+        "host/claude-ui/SKILL.md", front("claude-ui", "Draws a <Panel>.", "version: 1\n")["SKILL.md"]
+    )
+    assert codes(library.json("export", "claude-ui", "--to", "out")) == []
+    [problem] = library.json("export", "claude-ui", "deploy", "--zip")["problems"]
+    assert (problem["code"], problem["severity"]) == ("upload-rule", "warning")
+    assert all(words in problem["message"] for words in ("word claude", "<Panel>", "has version"))
+    assert (library / "claude-ui.zip").exists()

@@ -20,7 +20,7 @@ from skilld.skills import SKILL_FILE
 from skilld.skills.tree import read_tree
 
 _MOST_LINES = 500
-_MOST_COMPATIBILITY = 500
+MOST_COMPATIBILITY = 500
 _LINK = re.compile(r"""\]\(\s{0,9}(?:<([^<>]{1,500})>|([^\s()<>]{1,500}))(?:\s{1,9}["'][^()]{0,300})?\)""")
 _INLINE_CODE = re.compile(r"`[^`]*`?")
 _FENCE = re.compile(r"[ >]*(`{3,}|~{3,})(.*)")
@@ -134,8 +134,8 @@ def _specification_violations(examined: Examined, folder_name: str) -> Iterator[
     if name and name != folder_name:
         message = f"The name, {name}, is not the folder's, {folder_name}."
         yield Note(name_line, "name-mismatch", message, "Rename one of them.")
-    if len(front.text("compatibility")) > _MOST_COMPATIBILITY:
-        message = f"`compatibility` is longer than {_MOST_COMPATIBILITY} characters."
+    if len(front.text("compatibility")) > MOST_COMPATIBILITY:
+        message = f"`compatibility` is longer than {MOST_COMPATIBILITY} characters."
         yield Note(line_of(front, "compatibility"), "long-compatibility", message, "Shorten it.")
     for key in ("name", "description"):
         if key in front.fields and front.fields[key].cut:
