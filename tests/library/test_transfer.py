@@ -117,3 +117,48 @@ def test_a_certificate_that_git_or_the_system_trusts_works_for_downloads(home, t
         home.run("install", url, "--yes", env={} if trusted_by == "git" else {trusted_by: str(certificate)})
         server.shutdown()
     assert installed(home) == ["a"]
+
+
+def install_and_update(home, source, first):
+    """Install from a branch and from an old commit, and follow a change."""
+    home.run("install", source, "a", "--yes", "--timeout", "20s")
+    home.write("hub/small.git/a/more.md", "More.")
+    home.commit("hub/small.git")
+    home.run("update", "--yes", "--timeout", "20s")
+    home.run("install", source, "b", "--ref", first[:12], "--yes", "--timeout", "20s")
+    assert (installed(home), (home.managed / "a/more.md").exists()) == (["a", "b"], True)
+
+
+@pytest.mark.parametrize(
+    ("ids", "is_dumb", "settings"),
+    [
+        ("sha1", False, {"safe.bareRepository": "explicit", "init.defaultObjectFormat": "sha256"}),
+        ("sha256", False, {}),
+        ("sha1", True, {}),
+        ("sha256", True, {}),
+    ],
+)
+def test_any_kind_of_ids_and_of_server_works_with_the_defaults_of_git_3(home, ids, is_dumb, settings):
+    home.git("hub/small.git", "init", f"--object-format={ids}")
+    for name in "ab":
+        home.skill(f"hub/small.git/{name}")
+    first = home.commit("hub/small.git")
+    for key, value in settings.items():
+        home.git(".", "config", "--global", key, value)
+    if settings:
+        home.env["GIT_DEFAULT_HASH"] = "sha256"  # the same, for a git that lacks that setting
+    home.env["LANGUAGE"] = "zh_CN"
+    with running_forge(home / "hub") as forge:
+        forge.is_dumb = is_dumb
+        install_and_update(home, f"{forge.url}/small.git", first)
+
+
+@pytest.mark.parametrize("version", ["2.27.0", "2.28.1", None])
+def test_a_git_that_is_too_old_or_missing_is_named_with_the_oldest_that_works(home, version):
+    """A script stands in for the old git. It only tells its version."""
+    stand_in = home.program("git", f'case "$*" in *version) echo git version {version};; *) exit 129;; esac')
+    if version is None:
+        stand_in.unlink()
+    said = home.run("install", f"file://{home.path}/a.git", "--yes", code=1).stderr
+    assert "needs git 2.29 or later" in said
+    assert (version or "git cannot be run") in said

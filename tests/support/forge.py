@@ -13,6 +13,7 @@ class Forge(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.folder = folder
         self.has_filters = True
+        self.is_dumb = False  # it only hands out the repository's files
         self.protocol = None  # the client's, unless one is forced
         self.sent = self.packs = 0
 
@@ -21,6 +22,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         forge = self.server
         path, _, query = self.path.partition("?")
+        if forge.is_dumb:
+            query = ""
         environment = {
             "PATH": "/usr/bin:/bin:" + os.environ["PATH"],
             "GIT_PROJECT_ROOT": str(forge.folder),

@@ -265,7 +265,7 @@ class Home:
         if not (self / folder / ".git").exists():
             self.git(folder, "init")
         self.git(folder, "add", "-A")
-        said = self.git(folder, "-c", "core.abbrev=no", "commit", "--allow-empty", "-m", "A change").stdout
+        said = self.git(folder, "-c", "core.abbrev=40", "commit", "--allow-empty", "-m", "A change").stdout
         return re.search(r" (\w+)\] A change$", said, re.MULTILINE)[1]
 
     def links(self, folder):

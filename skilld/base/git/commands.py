@@ -55,7 +55,8 @@ def try_git(
     With `in_hook`, git keeps the variables that name the repository and the index of the running hook.
     """
     environment = dict(os.environ) if in_hook else environment_without_repository()
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+    # Some failures can only be told apart by their words, so those must not be translated.
+    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
     # A repository's own config can name any program as its file monitor, and that must not be run.
     argv: Sequence[str] = ("git", "-c", "core.fsmonitor=false", "-C", folder, *arguments)
     try:

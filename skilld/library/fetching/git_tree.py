@@ -11,19 +11,27 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import IO
 
+from skilld.base import trees
 from skilld.base.addresses import without_credentials
 from skilld.base.git.commands import SAFE_SETTINGS, Blob, git, read_blobs, try_fetch, try_git
 from skilld.base.problems import SkilldError
+from skilld.base.processes import Finished
 from skilld.library.fetching.tree import Node, NodeKind, UpstreamGuard, UpstreamTree
 
 _WITHOUT_FILES = "--filter=blob:none"  # a server that has no filters ignores it, and sends the files too
+# Every fetch names a depth, which a dumb server refuses at once. With a filter alone, git would hang on it.
+_WHOLE_HISTORY = "--depth=2147483647"
 _NO_UPKEEP = "--no-auto-gc"  # the store is thrown away
+_OLDEST_GIT = (2, 29)  # the first that has `fetch --stdin` and SHA-256
 _MOST_SEARCHED_COMMITS = 2000
 _MOST_LINK_BYTES = 4096
 
 
 class Remote:
-    """One remote repository, and the bare repository in `store` that holds what has been fetched of it."""
+    """One remote repository, and the repository in `store` that holds what has been fetched of it.
+
+    The store is not bare, as `safe.bareRepository` may forbid git to work in a bare one.
+    """
 
     def __init__(self, store: str, url: str, timeout: float) -> None:
         self._store = store
@@ -34,17 +42,23 @@ class Remote:
         self._trees: dict[str | None, GitTree | SkilldError] = {}  # by a ref or a commit
         self._missing: set[str] = set()  # the ids of the files that the fetched commits name and lack
         self._sizes: dict[str, int] = {}
+        self._is_dumb = False  # the server only hands out files, so every fetch brings a whole history
 
     def commit_of(self, ref: str | None) -> str | None:
         """Return the commit that a branch or a tag names now, if there is one. This transfers no pack."""
+        refs = self._all_refs()
+        full_names = (f"{prefix}{ref or 'HEAD'}" for prefix in ("", "refs/", "refs/tags/", "refs/heads/"))
+        return next((refs[each] for each in full_names if each in refs), None)
+
+    def _all_refs(self) -> Mapping[str, str]:
         with self._lock:
             if self._refs is None:
                 self._refs = self._list_refs()
-        full_names = (f"{prefix}{ref or 'HEAD'}" for prefix in ("", "refs/", "refs/tags/", "refs/heads/"))
-        return next((self._refs[each] for each in full_names if each in self._refs), None)
+            return self._refs
 
     def _list_refs(self) -> Mapping[str, str]:
         _refuse_unsafe(self._url, None)
+        _require_git()
         result = try_git(self._store, *SAFE_SETTINGS, "ls-remote", "--", self._url, timeout=self._timeout)
         if result.code != 0:
             raise fetch_failure(self._url, "the refs", result.failure_text)
@@ -66,19 +80,49 @@ class Remote:
         return result
 
     def _fetch_tree(self, ref: str | None) -> "GitTree":
+        _refuse_unsafe(self._url, ref)
         if not os.listdir(self._store):
-            _create_store(self._store, self._url)
-        commit = _fetch_ref(self._store, self._url, ref, self._timeout, _WITHOUT_FILES)
+            self._create_store(self._store)
+        commit = self._fetch_ref(self._store, ref, _WITHOUT_FILES)
         objects = git(self._store, "rev-list", "--objects", "--no-walk", "--missing=print", commit)
         self._missing.update(line[1:] for line in objects.split("\n") if line.startswith("?"))
         return GitTree(self, commit, git(self._store, "ls-tree", "-r", "-t", "-z", commit))
+
+    def _create_store(self, store: str) -> None:
+        """Make an empty repository with this remote's kind of ids, and with this remote as `origin`."""
+        ids = "sha256" if any(len(commit) == 64 for commit in self._all_refs().values()) else "sha1"
+        git(store, "init", "--quiet", "--template=", f"--object-format={ids}")
+        git(store, "config", "--", "remote.origin.url", self._url)
+
+    def _fetch(self, store: str, refs: Sequence[str], *options: str) -> Finished:
+        """Fetch from `origin`. The options say how much to fetch, which a dumb server cannot be told."""
+        arguments = (_NO_UPKEEP, "--no-tags", *(() if self._is_dumb else options), "origin", *refs)
+        result = try_fetch(store, *arguments, timeout=self._timeout)
+        if result.code and "does not support shallow" in result.stderr and not self._is_dumb:
+            self._is_dumb = True
+            trees.erase(f"{store}/.git")  # git has noted the filter there, and would use it again
+            self._create_store(store)
+            return self._fetch(store, refs)
+        return result
+
+    def _fetch_ref(self, store: str, ref: str | None, *options: str) -> str:
+        """Fetch the one commit of a ref into the store, with these further options, and return its id."""
+        result, wanted = self._fetch(store, [ref or "HEAD"], *options, "--depth=1"), "FETCH_HEAD"
+        # Not every server gives a single commit by its id, and none by the start of it.
+        if result.code and ref and looks_like_commit(ref):
+            refs = ("+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
+            result, wanted = self._fetch(store, refs, *options, _WHOLE_HISTORY), ref
+        if result.code == 0:
+            result = try_git(store, *SAFE_SETTINGS, "rev-parse", "--verify", f"{wanted}^{{commit}}")
+        if result.code != 0:
+            raise fetch_failure(self._url, ref or "the default branch", result.failure_text)
+        return result.stdout.strip()
 
     def find_commit(self, ref: str | None, path: str, folder_ids: Sequence[str]) -> str | None:
         """Return the newest commit of a ref in which the folder at this path has one of these ids."""
         with self._lock:
             head = self.tree(ref).commit
-            options = (_NO_UPKEEP, _WITHOUT_FILES, "--no-tags", *_whole_history(self._store))
-            try_fetch(self._store, *options, "origin", ref or "HEAD", timeout=self._timeout)
+            self._fetch(self._store, [ref or "HEAD"], _WITHOUT_FILES, _WHOLE_HISTORY)
             search = ("rev-list", f"-{_MOST_SEARCHED_COMMITS}", head, "--", path or ".")
             commits = git(self._store, "--literal-pathspecs", *search).split()
             questions = os.fsencode("".join(f"{commit}:{path}\n" for commit in commits))
@@ -116,14 +160,14 @@ class Remote:
         """Fetch all files of the fetched refs, from a server that has filters but gives no single file."""
         whole = f"{self._store}/whole"
         os.makedirs(whole, exist_ok=True)
-        _create_store(whole, self._url)
+        self._create_store(whole)
         by_commit = {
             tree.commit: ref for ref, tree in reversed(self._trees.items()) if isinstance(tree, GitTree)
         }
         for ref in by_commit.values():
-            _fetch_ref(whole, self._url, ref, self._timeout)
-        with open(f"{self._store}/objects/info/alternates", "w") as alternates:
-            alternates.write("../whole/objects\n")
+            self._fetch_ref(whole, ref)
+        with open(f"{self._store}/.git/objects/info/alternates", "w") as alternates:
+            alternates.write("../../whole/.git/objects\n")
         self._missing.clear()
 
     def read_files(self, ids: Sequence[str]) -> Iterator[bytes]:
@@ -173,36 +217,14 @@ def _node(mode: int, object_id: str) -> Node:
     return Node(kind) if kind is NodeKind.FOLDER else Node(kind, mode, object_id)
 
 
-def _create_store(store: str, url: str) -> None:
-    """Make an empty bare repository, whose remote `origin` is this URL."""
-    _refuse_unsafe(url, None)
-    git(store, "init", "--quiet", "--bare", "--template=")
-    git(store, "config", "--", "remote.origin.url", url)
-
-
-def _fetch_ref(store: str, url: str, ref: str | None, timeout: float, *options: str) -> str:
-    """Fetch the one commit of a ref into the store, with these further options, and return its id."""
-    _refuse_unsafe(url, ref)
-    options = (_NO_UPKEEP, *options)
-    result = try_fetch(store, *options, "--no-tags", "--depth=1", "origin", ref or "HEAD", timeout=timeout)
-    wanted = "FETCH_HEAD"
-    # Not every server gives a single commit by its id, or a shallow history at all.
-    if result.code and (looks_like_commit(ref) or "shallow" in result.stderr):
-        refs = [ref or "HEAD"]
-        if ref and looks_like_commit(ref):
-            wanted = ref
-            refs = [*_whole_history(store), "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
-        result = try_fetch(store, *options, "origin", *refs, timeout=timeout)
-    if result.code == 0:
-        result = try_git(store, *SAFE_SETTINGS, "rev-parse", "--verify", f"{wanted}^{{commit}}")
-    if result.code != 0:
-        raise fetch_failure(url, ref or "the default branch", result.failure_text)
-    return result.stdout.strip()
-
-
-def _whole_history(store: str) -> list[str]:
-    """Return the options with which a fetch brings every earlier commit too."""
-    return ["--unshallow"] if os.path.exists(f"{store}/shallow") else []
+def _require_git() -> None:
+    """Raise if git is missing or too old, which would otherwise look like a fault of the source."""
+    result, oldest = try_git("/", "version"), ".".join(map(str, _OLDEST_GIT))
+    version = re.search(r"(\d+)\.(\d+)\S*", result.stdout)
+    if version is None or (int(version[1]), int(version[2])) < _OLDEST_GIT:
+        cause = f"this is git {version[0]}" if version else result.failure_text
+        message = f"A git source needs git {oldest} or later, but {cause}."
+        raise SkilldError("git-failed", "git", message, "Install a newer git, or install from an archive.")
 
 
 def looks_like_commit(ref: str | None) -> bool:
