@@ -28,7 +28,7 @@ from skilld.operations.drafts import screened
 from skilld.operations.operation import LibraryContext, Operation, combine, preview_of, text_part
 from skilld.operations.suggesting import switch_suggestions
 from skilld.skills import COPY_MARKER, Source
-from skilld.skills.lock_file import BUNDLED, is_modified
+from skilld.skills.lock_file import BUNDLED, is_only_installed
 from skilld.skills.tree import digest_at
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, open_store
@@ -155,7 +155,7 @@ def _bundled_skills(context: LibraryContext) -> list[Source]:
         source
         for folder, source in origins.sources.items()
         if origins.installed[folder].origin.kind == BUNDLED
-        and is_modified(source, origins.installed[folder]) is False
+        and is_only_installed(source, origins.installed[folder])
     ]
 
 

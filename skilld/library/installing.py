@@ -131,7 +131,7 @@ def _install_one(
             line = f"{name} is installed already. From now on, update it from the address that you gave."
             entry = origins.installed.get(folder, listed)._replace(origin=entry.origin, pinned=listed.pinned)
             return recording(folder, entry, line)
-    has_same_files = present and is_modified(present, entry) is False
+    has_same_files = present and is_modified(present.real, entry) is False
     if present and listed and listed.origin._replace(commit=None) == entry.origin._replace(commit=None):
         if has_same_files or entry.hash == origins.installed.get(folder, listed).hash:
             return text_part(f"{name} is installed already.")

@@ -13,11 +13,11 @@ from skilld.base.git.commands import try_git
 from skilld.base.paths import path_and_parents, within
 from skilld.base.problems import SkilldError
 from skilld.operations.operation import LibraryContext
+from skilld.skills.line_ends import CRLF, LF, MOST_TEXT_BYTES, converted, converted_identities, line_ends_of
 from skilld.skills.private_files import listed_in_own_gitignore
 from skilld.skills.tree import identities_at, read_tree
 
 _MOST_CONFLICTS = 127  # `git merge-file` exits with their number, and with a higher code if it cannot merge
-_MOST_MERGED_BYTES = 20 << 20
 _CONTEXT_LINES = 2
 _MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
@@ -52,14 +52,18 @@ class Merge(NamedTuple):
         conflicts: dict[str, bytes | None] = {}
         kept = []
         changed = [each for each in base | theirs if theirs.get(each) not in (base.get(each), mine.get(each))]
+        unedited = self._unedited()
         # Removals come first, as they may make room for a folder or a file of the same name.
         for name in sorted(changed, key=lambda name: (name in theirs, name)):
-            if mine.get(name) == base.get(name) and not (name in theirs and _in_the_way(folder, name)):
+            are_files = _is_file(mine.get(name)) and _is_file(theirs.get(name))
+            # A file that was only converted is merged if it can be, so that it keeps its line ends.
+            gives_way = mine.get(name) == base.get(name) or (name in unedited and not are_files)
+            if gives_way and not (name in theirs and _in_the_way(folder, name)):
                 _take(self.theirs, folder, name)
                 continue
             is_private = any(within(each, name) or within(name, each) for each in self.private)
             text, is_clean = None, False
-            if _is_file(mine.get(name)) and _is_file(theirs.get(name)):
+            if are_files:
                 base_text = read_file(f"{self.base}/{name}") if _is_file(base.get(name)) else b""
                 text, is_clean = self._of_file(name, base_text, None if is_private else winner)
             if name in resolved or is_clean:
@@ -75,8 +79,15 @@ class Merge(NamedTuple):
                 conflicts[name] = text
         return Merged(folder, conflicts, [*kept, *self._keep_ignoring(folder)])
 
+    def _unedited(self) -> set[str]:
+        """Return the files that are as they were installed, but for their line ends."""
+        if self.base is None:
+            return set()
+        base, mine = (converted_identities(read_tree(side).hashed()) for side in (self.base, self.mine))
+        return {name for name, _ in base.items() & mine.items()}
+
     def _of_file(self, name: str, base: bytes, winner: Side | None) -> tuple[bytes | None, bool]:
-        if os.path.getsize(f"{self.mine}/{name}") > _MOST_MERGED_BYTES:
+        if os.path.getsize(f"{self.mine}/{name}") > MOST_TEXT_BYTES:
             return None, False
         mine, theirs = read_file(f"{self.mine}/{name}"), read_file(f"{self.theirs}/{name}")
         return merge_texts(self.context, base, mine, theirs, winner)
@@ -143,10 +154,12 @@ def merge_texts(
     context: LibraryContext, base: bytes, mine: bytes, theirs: bytes, winner: Side | None = None
 ) -> tuple[bytes | None, bool]:
     """Return the merged text and whether it is free of conflicts. A binary file has no text."""
-    # An editor that saves with Windows line ends has not changed every line.
-    has_new_line_ends = b"\r\n" in mine and b"\r\n" not in base + theirs and b"\0" not in mine
-    if has_new_line_ends:
-        mine = mine.replace(b"\r\n", b"\n")
+    # Neither git's conversion nor an editor that saves with other line ends has changed every line.
+    old, of_mine, of_theirs = map(line_ends_of, (base, mine, theirs))
+    end = b""
+    if of_mine != old or (of_theirs != old and len(of_theirs) == 1):
+        end = CRLF if CRLF in (of_mine if of_mine != old else of_theirs) else LF
+        base, mine, theirs = (converted(each, LF) for each in (base, mine, theirs))
     options = {None: (), Side.MINE: ("--ours",), Side.THEIRS: ("--theirs",)}[winner]
     labels = ("-L", "mine", "-L", "installed", "-L", "theirs")
     files = map(context.new_file, (mine, base, theirs))
@@ -154,7 +167,7 @@ def merge_texts(
     if result.code is None or not 0 <= result.code <= _MOST_CONFLICTS or (result.code and not result.stdout):
         return None, False
     text = result.stdout.encode(errors="surrogateescape")
-    return text.replace(b"\n", b"\r\n") if has_new_line_ends else text, result.code == 0
+    return converted(text, end) if end else text, result.code == 0
 
 
 def _take(side: str, folder: str, name: str) -> None:

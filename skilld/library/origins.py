@@ -18,8 +18,9 @@ from skilld.library.fetching.git_tree import Remote
 from skilld.operations.operation import LibraryContext
 from skilld.skills import FETCHED_MARK, SKILL_FILE, Source
 from skilld.skills.installers import OPENSKILLS_FILE, InstallerRecords, home_lock_files, project_lock_file
+from skilld.skills.line_ends import CRLF, LF, MOST_TEXT_BYTES, converted
 from skilld.skills.lock_file import LockFileEntry, Origin
-from skilld.skills.tree import NOISE, digest_at, read_tree
+from skilld.skills.tree import NOISE, read_tree
 
 ORIGIN_RECORDS = (".git", OPENSKILLS_FILE)  # not adopted, once the lock file has the origin
 _INSTALLER_MARKS = (*ORIGIN_RECORDS, ".claude-plugin", ".codex-plugin", ".clawhub", ".clawdhub", FETCHED_MARK)
@@ -94,7 +95,7 @@ def _from_clone(context: LibraryContext, folder: str) -> LockFileEntry | None:
         return _unverified(origin, folder, ask("rev-parse", "HEAD^{tree}"))
     tree = Remote(context.new_folder(), folder, _CLONE_TIMEOUT).tree(commit)
     write_skill(tree, "", installed := context.new_folder("skill"), str(origin))
-    return LockFileEntry(origin, digest_at(installed))
+    return LockFileEntry.of(origin, installed)
 
 
 def _records(name: str, folder: str, paths: Sequence[str]) -> Iterator[dict[str, Any]]:
@@ -127,31 +128,40 @@ def _from_record(record: dict[str, Any], folder: str) -> LockFileEntry | None:
 
 def _unverified(origin: Origin, folder: str, recorded_id: str) -> LockFileEntry:
     """Return the entry for a folder that may have been edited since it came from its origin."""
-    ids = (folder_id(folder, read_tree(folder).all_but((*NOISE, *ORIGIN_RECORDS)).files), recorded_id)
-    digest = digest_at(folder, without=ORIGIN_RECORDS)
-    return LockFileEntry(origin, digest, folder_ids=tuple(dict.fromkeys(filter(None, ids))))
+    files = read_tree(folder).all_but((*NOISE, *ORIGIN_RECORDS)).files
+    # git may have converted its line ends since.
+    ids = (folder_id(folder, files), recorded_id, *(folder_id(folder, files, end) for end in (LF, CRLF)))
+    entry = LockFileEntry.of(origin, folder, without=ORIGIN_RECORDS)
+    return entry._replace(folder_ids=tuple(dict.fromkeys(filter(None, ids))))
 
 
-def folder_id(top: str, files: Mapping[str, os.stat_result]) -> str:
-    """Return the tree id of a folder that has these files and links, which are given by relative paths."""
+def folder_id(top: str, files: Mapping[str, os.stat_result], end: bytes = b"") -> str:
+    """Return the tree id of a folder that has these files and links, which are given by relative paths.
+
+    With `end`, it is the id that the folder would have with that end on each line.
+    """
     # By folder, and then by the key that git sorts by.
     rows: dict[str, dict[bytes, bytes]] = defaultdict(dict)
     for path, status in files.items():
         folder, name = os.path.split(path)
-        rows[folder][os.fsencode(name)] = _file_row(f"{top}/{path}", status)
+        rows[folder][os.fsencode(name)] = _file_row(f"{top}/{path}", status, end)
     while deepest := max(rows, key=len, default=""):
         folder, name = os.path.split(deepest)
         rows[folder][os.fsencode(f"{name}/")] = _row("40000", name, _tree_id(rows.pop(deepest)))
     return _tree_id(rows[""]).hex()
 
 
-def _file_row(path: str, status: os.stat_result) -> bytes:
+def _file_row(path: str, status: os.stat_result, end: bytes) -> bytes:
     name = os.path.basename(path)
     if stat.S_ISLNK(status.st_mode):
         text = os.fsencode(os.readlink(path))
         return _row("120000", name, _hasher("blob", len(text), text).digest())
     with open(path, "rb") as file:
-        blob_id = hashlib.file_digest(file, lambda: _hasher("blob", status.st_size)).digest()
+        if end and status.st_size <= MOST_TEXT_BYTES:
+            text = converted(file.read(), end)
+            blob_id = _hasher("blob", len(text), text).digest()
+        else:
+            blob_id = hashlib.file_digest(file, lambda: _hasher("blob", status.st_size)).digest()
     return _row("100755" if status.st_mode & stat.S_IXUSR else "100644", name, blob_id)
 
 

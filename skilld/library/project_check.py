@@ -30,10 +30,8 @@ from skilld.links.store import Store
 from skilld.links.survey import Survey
 from skilld.links.surveying import take_survey
 from skilld.operations.project import PROJECT_LINKS, Project
-from skilld.skills import Source
 from skilld.skills.dismissals import with_dismissals
-from skilld.skills.lock_file import LockFileEntry, is_modified
-from skilld.skills.tree import digest_of, read_tree
+from skilld.skills.lock_file import is_modified
 
 _FIX = Install(project=True)
 
@@ -91,7 +89,7 @@ def _lock_file_problems(survey: Survey) -> Iterator[Problem]:
         remedy = Remedy("Fetch it", _FIX, "Or drop it", Delete(exactly(folder), project=True))
         yield error("lock-differs", folder, f"The lock file has {folder}, and the project does not.", remedy)
     for folder, source in origins.sources.items():
-        if _is_edited(source, entry := origins.lock_file_entries[folder]):
+        if is_modified(source.real, entry := origins.lock_file_entries[folder]) is not False:
             message = f"{folder} differs from what was installed from {entry.origin.short}."
             log = f"git log -p -- {quote(f'{PROJECT_SKILLS}/{folder}')}"
             remedy = Remedy(
@@ -100,14 +98,6 @@ def _lock_file_problems(survey: Survey) -> Iterator[Problem]:
                 Shell(log),
             )
             yield warning("edited", folder, message, remedy)
-
-
-def _is_edited(source: Source, entry: LockFileEntry) -> bool:
-    """Tell whether a skill differs from its entry by more than the files of this machine."""
-    modified = is_modified(source, entry)
-    return modified is None or (
-        modified and digest_of(read_tree(source.real).leaving().identities()) != entry.hash
-    )
 
 
 def _link_problems(project: Project, survey: Survey) -> Iterator[Problem]:

@@ -21,7 +21,8 @@ from skilld.library.pinning import select_installed
 from skilld.library.updating import NewVersion, SkillUpdate, bring_to
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill, check_upstream, verify_adopted
 from skilld.operations.operation import LibraryContext, Operation, failed_part, skipped_part
-from skilld.skills.lock_file import BUNDLED, LockFileEntry, Origins, has_edits
+from skilld.skills.lock_file import BUNDLED, LockFileEntry, Origins, is_only_installed
+from skilld.skills.tree import read_tree
 
 
 class UpdatePlan(NamedTuple):
@@ -124,8 +125,8 @@ class Updater(NamedTuple):
         if isinstance(skill, SkilldError):
             raise skill
         if entry.origin.kind == BUNDLED:  # each release of skilld has its own
-            entry = entry._replace(hash=skill.entry.hash)
-        if skill.entry.hash != entry.hash:
+            entry = entry._replace(hash=skill.entry.hash, lf_hash=skill.entry.lf_hash)
+        if not entry.describes(read_tree(skill.folder).hashed()):
             message = f"{folder} from {entry.origin} differs from the lock file's hash."
             remedy = Remedy("See what it holds now, and take that", Update(exactly(folder)))
             raise SkilldError("hash-mismatch", folder, message, remedy)
@@ -182,7 +183,7 @@ def _lock_file_change(context: LibraryContext, skill: UpstreamSkill) -> Operatio
         line = f"Follow {folder} to {skill.latest.path} in its source. Its files stay as they are."
     else:
         line = f"Record that {folder} comes from {skill.latest}. Its files stay as they are."
-    return recording(folder, LockFileEntry(skill.latest, skill.installed.hash), line)
+    return recording(folder, skill.installed._replace(origin=skill.latest, folder_ids=()), line)
 
 
 def _refuse_if_emptied(context: LibraryContext, folder: str) -> None:
@@ -196,7 +197,7 @@ def _dropping(context: LibraryContext, folder: str) -> Operation:
     """Return the part for a skill that has left the lock file. It goes to the trash unless it was edited."""
     source, entry = context.library.origins.sources[folder], context.library.origins.installed[folder]
     part = Operation(command="", names=(source.name,), lock_file_entries=((folder, None),))
-    if has_edits(source, entry) is not False or os.path.lexists(f"{source.real}/.git"):
+    if not is_only_installed(source, entry) or os.path.lexists(f"{source.real}/.git"):
         line = f"Keep {folder} as a skill of your own: it has left the lock file, but may have your edits."
         return part._replace(lines=(line,))
     line = f"Move {tilde(source.path)} to the trash, as it has left the lock file."

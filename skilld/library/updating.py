@@ -24,9 +24,9 @@ from skilld.library.upstream import verify_adopted
 from skilld.links.store import Store
 from skilld.operations.operation import LibraryContext, Operation
 from skilld.skills import Source
-from skilld.skills.lock_file import LockFileEntry
+from skilld.skills.lock_file import LockFileEntry, is_modified
 from skilld.skills.private_files import is_environment_file
-from skilld.skills.tree import compare_folders, digest_at, digest_of, identities_at, read_tree
+from skilld.skills.tree import compare_folders, digest_at, identities_at, read_tree
 
 
 class NewVersion(NamedTuple):
@@ -57,7 +57,7 @@ class SkillUpdate(NamedTuple):
         """Return the update with both sides' changes. `resolved` has the user's own text for some files."""
         result = self.merge.result(winner, resolved)
         outcome = {
-            None: "your edits are kept" if digest_at(result.folder) != self.version.entry.hash else "",
+            None: "your edits are kept" if is_modified(result.folder, self.version.entry) else "",
             Side.MINE: "your edits win any conflict",
             Side.THEIRS: "your edits are kept unless they conflict",
         }[winner]
@@ -203,11 +203,11 @@ def _unedited(merge: Merge, version: NewVersion, private: set[str]) -> str | Non
     """Return a scratch folder with the skill as it was installed, if the user has only added files to it."""
     if version.installed.folder_ids:  # its hash may include edits
         return None
-    mine = identities_at(merge.mine)
-    only_mine = mine.keys() - read_tree(merge.theirs).hashed().files.keys()
+    mine = read_tree(merge.mine).hashed()
+    only_mine = mine.files.keys() - read_tree(merge.theirs).hashed().files.keys()
     # git may ignore a file that was installed, and the new version may lack one, so only the hash can tell.
     for added in (private, private & only_mine, set(filter(is_environment_file, private)), only_mine):
-        if digest_of({name: mine[name] for name in mine.keys() - added}) == version.installed.hash:
+        if version.installed.describes(mine.without(added)):
             trees.copy(merge.mine, base := merge.context.new_folder("base"), without=added)
             return base
     return None

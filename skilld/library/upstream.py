@@ -21,6 +21,7 @@ from skilld.links.store import Store
 from skilld.operations.operation import LibraryContext, Operation
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, Source
 from skilld.skills.lock_file import LIBRARY, LockFileEntry, Origin, is_modified
+from skilld.skills.tree import read_tree
 
 _LEAST_SIMILARITY = 0.5  # the share of lines that a moved SKILL.md must keep, as for a rename in git
 _SHARED = "library:"  # under this key, `seen` has the hash of each skill of the user's that a project got
@@ -149,7 +150,8 @@ def check_upstream(fetcher: Fetcher, folders: Sequence[str] | None) -> UpstreamR
     sources = origins.sources
     skills = [
         each._replace(
-            modified=each.folder in sources and is_modified(sources[each.folder], each.installed) is not False
+            modified=each.folder in sources
+            and is_modified(sources[each.folder].real, each.installed) is not False
         )
         for each in sorted(skills, key=lambda each: each.folder)
     ]
@@ -296,7 +298,11 @@ class _UpstreamCheck:
         if skill.state is not UpdateState.OUTDATED or skill.latest is None:
             return skill
         fetched = self._fetcher.take(skill.latest)
-        if fetched.entry.hash == skill.installed.hash:
+        # In a repository, other line ends are a new version. In a folder, they may be the work of a checkout.
+        is_converted = skill.latest.kind == "folder" and self._fetcher.context.project
+        if fetched.entry.hash == skill.installed.hash or (
+            is_converted and skill.installed.describes(read_tree(fetched.folder).hashed())
+        ):
             is_verified = skill.is_newly_verified or bool(skill.installed.folder_ids)
             return skill._replace(state=UpdateState.CURRENT, is_newly_verified=is_verified)
         if skill.latest.kind == LIBRARY:

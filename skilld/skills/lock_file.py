@@ -8,7 +8,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from skilld.base import codec, migrations
 from skilld.base.addresses import without_credentials
@@ -22,9 +22,13 @@ from skilld.base.text import ENCODING_REMEDY, decode, encoding_fault
 from skilld.skills import SKILL_FILE, Source, is_plain
 from skilld.skills.scan import RootScan
 
+if TYPE_CHECKING:  # most surveys save importing hashlib and shutil
+    from skilld.skills.tree import SkillTree
+
 BUNDLED = "bundled"  # the kind and the source of the skills that come with skilld
 
 LIBRARY = "library"  # the kind of a project's skill that is a copy of a skill in somebody's library
+_MOST_GUESSES = 8  # of the one private file that the user has added to a skill
 
 
 class Origin(NamedTuple):
@@ -67,6 +71,37 @@ class LockFileEntry(NamedTuple):
     pinned: Annotated[bool, Mark.SPARSE] = False  # `update` leaves it alone
     # Only for an adopted skill whose hash may include edits: git's ids of its folder, to find its commit by.
     folder_ids: Annotated[tuple[str, ...], Mark.SPARSE] = ()
+    # Only for a skill that had CRLF: a digest of it with LF, which holds whatever git has converted.
+    lf_hash: Annotated[str, Mark.SPARSE] = ""
+
+    @classmethod
+    def of(cls, origin: Origin, folder: str, without: Collection[str] = ()) -> "LockFileEntry":
+        """Return the entry for the skill that is in this folder, without these of its entries."""
+        from skilld.skills.line_ends import converted_identities
+        from skilld.skills.tree import digest_of, read_tree
+
+        tree = read_tree(folder).hashed().without(without)
+        entry = cls(origin, digest_of(tree.identities()))
+        with_lf = digest_of(converted_identities(tree))
+        return entry if with_lf == entry.hash else entry._replace(lf_hash=entry._bound(with_lf))
+
+    def _bound(self, digest: str) -> str:
+        """Tie a digest to `hash`, so that it matches nothing if a writer changes only that."""
+        from skilld.skills.tree import digest_of
+
+        return digest_of({self.hash: digest})
+
+    def describes(self, tree: "SkillTree") -> bool:
+        """Tell whether these are the files that were installed, whatever their line ends are now."""
+        from skilld.skills.line_ends import CRLF, converted_identities
+        from skilld.skills.tree import digest_of
+
+        if digest_of(tree.identities()) == self.hash:
+            return True
+        with_lf = digest_of(converted_identities(tree))
+        if with_lf == self.hash or self._bound(with_lf) == self.lf_hash:
+            return True
+        return digest_of(converted_identities(tree, CRLF)) == self.hash  # an old entry has no `lf_hash`
 
     def with_source(self, respell: Callable[[str], str]) -> "LockFileEntry":
         return self._replace(origin=self.origin._replace(source=respell(self.origin.source)))
@@ -172,13 +207,13 @@ def compare_with_lock_file(managed: RootScan, held: Collection[str], last_instal
 
 def _has_arrived(source: Source, entry: LockFileEntry, last: LockFileEntry, lock_file: str) -> bool:
     """Tell whether a folder has come to a new entry's version together with that entry, as by a git pull."""
-    if is_modified(source, entry) is False:
+    if is_modified(source.real, entry) is False:
         return True
     from skilld.base.git.commands import is_tracked  # it imports subprocess, which is slow
 
     # If git has both, it has brought the new version with the other machine's edits.
     return (
-        bool(is_modified(source, last))
+        bool(is_modified(source.real, last))
         and is_tracked(f"{source.real}/{SKILL_FILE}")
         and is_tracked(lock_file)
     )
@@ -188,17 +223,38 @@ def _depth(source: Source) -> int:
     return source.path.count("/")
 
 
-def is_modified(source: Source, entry: LockFileEntry) -> bool | None:
-    """Tell whether a skill's files differ from this entry's, or return None if they cannot be read."""
-    from skilld.skills.tree import digest_at  # most surveys save importing hashlib and shutil
+def is_modified(folder: str, entry: LockFileEntry) -> bool | None:
+    """Tell whether a skill differs from this entry, or return None if it cannot be read.
+
+    Line ends are no difference, and neither is a file that belongs to this machine, such as its `.env`.
+    """
+    from skilld.skills.private_files import is_environment_file, topmost
+    from skilld.skills.tree import read_tree
 
     try:
-        return digest_at(source.real) != entry.hash
+        content = read_tree(folder)
+        if entry.describes(tree := content.hashed()):
+            return False
+        environment = set(filter(is_environment_file, tree.files))
+        private = topmost(environment.union(tree.statuses.keys() & set(content.leaving().left_out)))
+        # git may ignore a file that was installed, so only the hash can tell which were added.
+        guesses = {frozenset(each) for each in (private, environment, *zip(private[:_MOST_GUESSES])) if each}
+        return not any(entry.describes(tree.without(added)) for added in guesses)
     except OSError:
         return None
 
 
 def has_edits(source: Source, entry: LockFileEntry) -> bool | None:
     """Tell whether a skill differs from its origin. The hash of an adopted one may include earlier edits."""
-    modified = is_modified(source, entry)
+    modified = is_modified(source.real, entry)
     return None if entry.folder_ids and not modified else modified
+
+
+def is_only_installed(source: Source, entry: LockFileEntry) -> bool:
+    """Tell whether a skill holds nothing of the user's: no edit, and no file of this machine."""
+    from skilld.skills.tree import read_tree
+
+    try:
+        return not entry.folder_ids and entry.describes(read_tree(source.real).hashed())
+    except OSError:
+        return False

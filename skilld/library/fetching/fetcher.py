@@ -30,9 +30,8 @@ from skilld.library.fetching.supermarket import download_skill, market_offers
 from skilld.library.fetching.tree import FolderTree, LeavesUpstreamError, Node, NodeKind, UpstreamTree
 from skilld.library.fetching.web import DownloadError, HttpClient, Meter
 from skilld.operations.operation import LibraryContext
-from skilld.skills.lock_file import BUNDLED, LIBRARY, LockFileEntry, Origin, has_edits
+from skilld.skills.lock_file import BUNDLED, LIBRARY, LockFileEntry, Origin, is_only_installed
 from skilld.skills.sources import effective_or_first
-from skilld.skills.tree import digest_at
 
 DEFAULT_TIMEOUT = 120.0
 _MOST_AT_ONCE = 8
@@ -136,7 +135,7 @@ class Fetcher:
         lacks = list(files.lacks)
         if provenance is Provenance.OWN and self.context.shared.around(self.context.in_destination("")):
             lacks += remove_private_files(opened.tree, opened.folder, files, folder)
-        entry = LockFileEntry(origin, digest_at(folder))
+        entry = LockFileEntry.of(origin, folder)
         return FetchedSkill(folder, entry, (*lacks, *unmet_needs(folder)), provenance)
 
     def _is_somebody_elses(self, origin: Origin) -> bool:
@@ -144,7 +143,7 @@ class Fetcher:
         if origin.kind == LIBRARY and (library := self.context.own_library):
             source = effective_or_first(library.sources.called(origin.source))
             installed = library.origins.installed_for(source)
-            return bool(installed and installed.origin.is_remote and has_edits(source, installed) is False)
+            return bool(installed and installed.origin.is_remote and is_only_installed(source, installed))
         return origin.is_remote or origin.kind == BUNDLED
 
     def take_each(self, origins: Sequence[Origin]) -> list[FetchedSkill | SkilldError]:

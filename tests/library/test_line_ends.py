@@ -1,0 +1,136 @@
+"""What is no edit of an installed skill: git's conversion of line ends, and the files of this machine."""
+
+import json
+import shutil
+
+import pytest
+
+from skilld.skills.lock_file import LockFileEntry, Origin, is_modified
+from skilld.skills.tree import digest_at
+from tests.support.home import skill_text
+
+TEXT = skill_text("win").encode() + b"One.\n\n\nTwo.\n\n\nThree.\n"
+LOCK_FILE = ".agents/skills/skilld.lock.json"
+
+
+def crlf(text):
+    return text.replace(b"\n", b"\r\n")
+
+
+@pytest.mark.parametrize(
+    ("installed", "now", "modified"),
+    [
+        ({"a": b"1\r\n"}, {"a": b"1\n"}, False),
+        ({"a": b"1\n"}, {"a": b"1\r\n"}, False),
+        ({"a": b"1\r\n2\n", "b": b"1\n"}, {"a": b"1\n2\n", "b": b"1\r\n"}, False),
+        ({"a": b"1\r\n"}, {"a": b"2\n"}, True),
+        ({"a": b"1\r\n"}, {"a": b"1"}, True),
+        ({"a": b"\0\r\n"}, {"a": b"\0\n"}, True),
+        ({}, {".env": b"A=1"}, False),
+        ({}, {"x/.env.local": b"A=1", "node_modules/a.js": b"1", ".venv/pyvenv.cfg": b""}, False),
+        ({"a": b"1\r\n"}, {"a": b"1\n", ".env": b"A=1"}, False),
+        ({".gitignore": b"*.json", "built.json": b"1"}, {"token.json": b"1"}, False),
+        ({".gitignore": b"*.json", "built.json": b"1"}, {"built.json": b"2"}, True),
+        ({".env.test": b"A=1"}, {".env": b"A=2"}, False),
+        ({".env": b"A=1"}, {".env": b"A=2"}, True),
+        ({}, {".env.example": b"A="}, True),
+        ({}, {".env": b"A=1", "notes.md": b"Mine."}, True),
+    ],
+)
+def test_what_counts_as_modified(home, installed, now, modified):
+    folder = home.skill("win")
+    for name, content in installed.items():
+        home.write(folder / name, content)
+    entry = LockFileEntry.of(Origin("folder", "x"), str(folder))
+    assert entry.hash == digest_at(str(folder))
+    for name, content in now.items():
+        home.write(folder / name, content)
+    assert is_modified(str(folder), entry) is modified
+    assert is_modified(str(folder), entry._replace(hash="sha256:another"))
+
+
+def release(home, text):
+    home.write(home.repo / "skills/win/SKILL.md", text)
+    home.commit(home.repo)
+
+
+@pytest.mark.parametrize(
+    ("kind", "published", "rule"),
+    [
+        ("git", crlf, "* text=auto"),
+        ("git", bytes, "* text=auto eol=crlf"),
+        ("released", crlf, "* text=auto"),
+        ("npm", crlf, "* text=auto"),
+        ("folder", crlf, "* text=auto"),
+    ],
+)
+def test_a_clone_with_other_line_ends_is_unedited_and_updates_without_a_conflict(
+    upstream, kind, published, rule
+):
+    home, shop, clone = upstream, upstream / "shop", upstream / "clone"
+    home.write(home.repo / "skills/win/old.md", published(b"Old.\n"))
+    release(home, published(TEXT))
+    home.write("shop/.gitattributes", f"{rule}\n")
+    home.commit(shop)
+    source = [home.repo / "skills/win"] if kind == "folder" else ["acme/skills", "win"]
+    home.run("install", *source, "--project", "--yes", cwd=shop)
+    content = json.loads((shop / LOCK_FILE).read_text())
+    if kind == "released":
+        del content["skills"]["win"]["lf_hash"]
+        home.write(shop / LOCK_FILE, json.dumps(content))
+    if kind == "npm":
+        (shop / LOCK_FILE).unlink()
+        row = {"source": "acme/skills", "sourceType": "github", "skillPath": "skills/win/SKILL.md"}
+        home.write(shop / "skills-lock.json", json.dumps({"version": 1, "skills": {"win": row}}))
+    home.commit(shop)
+    home.git(".", "clone", shop, clone)
+    file = clone / ".agents/skills/win/SKILL.md"
+    assert file.read_bytes() != published(TEXT)
+    home.run("check", "--project", "--strict", cwd=clone)
+    assert not home.json("list", "--project", cwd=clone)["skills"][0]["modified"]
+    assert home.json("outdated", "--project", cwd=clone)["skills"][0]["modified"] is False
+
+    (home.repo / "skills/win/old.md").unlink()
+    release(home, published(TEXT.replace(b"One", b"New")))
+    assert "your edits" not in home.run("update", "--project", "--yes", cwd=clone).stdout
+    assert (b"New." in file.read_bytes(), file.with_name("old.md").exists()) == (True, False)
+    home.run("check", "--project", "--strict", cwd=clone)
+
+
+def test_a_source_inside_the_project_is_not_outdated_by_its_conversion(home):
+    home.write("shop/vendor/win/SKILL.md", crlf(TEXT))
+    home.write("shop/.gitattributes", "* text=auto\n")
+    home.run("install", "./vendor/win", "--project", "--yes", cwd=home / "shop")
+    home.commit("shop")
+    home.git(".", "clone", "shop", "clone")
+    home.run("outdated", "--project", cwd=home / "clone")
+    shutil.rmtree(home / "clone/.agents/skills/win")
+    home.run("install", "--project", "--yes", cwd=home / "clone")
+    assert (home / "clone/.claude/skills/win/SKILL.md").read_bytes() == TEXT
+
+
+@pytest.mark.parametrize(
+    ("installed", "mine", "theirs", "result"),
+    [(crlf, bytes, crlf, bytes), (bytes, crlf, bytes, crlf), (crlf, crlf, bytes, bytes)],
+)
+def test_a_merge_has_the_line_ends_of_the_side_that_changed_them(upstream, installed, mine, theirs, result):
+    release(upstream, installed(TEXT))
+    upstream.run("install", "acme/skills", "win", "--yes")
+    file = upstream.write(upstream.managed / "win/SKILL.md", mine(TEXT.replace(b"One", b"Mine")))
+    release(upstream, theirs(TEXT.replace(b"Three", b"Theirs")))
+    assert "your edits are kept" in upstream.run("update", "--yes").stdout
+    assert file.read_bytes() == result(TEXT.replace(b"One", b"Mine").replace(b"Three", b"Theirs"))
+
+
+def test_ones_own_env_file_is_no_edit_and_neither_goes_to_the_trash_nor_to_a_project(upstream):
+    upstream.run("install", "acme/skills", "pdf", "review", "--yes")
+    own = upstream.write(upstream.managed / "pdf/.env", "COLOUR=blue\n")
+    for command in ("list", "outdated"):
+        assert [each["modified"] for each in upstream.json(command)["skills"]] == [False, False]
+    assert "modified" not in upstream.run("list").stdout
+    upstream.commit("shop")
+    upstream.run("install", "pdf", "--project", "--yes", cwd=upstream / "shop")
+    assert not (upstream / "shop/.agents/skills/pdf/.env").exists()
+    upstream.write(upstream.managed / "skilld.lock.json", '{"version": 1, "skills": {}}')
+    upstream.run("install", "--yes")
+    assert (own.exists(), (upstream.managed / "review").exists()) == (True, False)
