@@ -146,7 +146,7 @@ def _past_the_limits(sources: Sequence[Source], limits: Sequence[Limit], left: S
 
 def _summary(after: Survey, moved: Sequence[str], tokens: int, verbose: bool) -> Iterator[str]:
     if not moved:
-        yield f"No skill needs to go on demand, or can, to fit in {tokens:,} tokens."
+        yield f"There is nothing to move for a limit of {tokens:,} tokens."
         return
     listed = sorted(
         each.name for each in after.sources.effective if after.placements.of(each).where is Where.HOME
