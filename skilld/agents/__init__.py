@@ -31,16 +31,30 @@ def overrides() -> list[str]:
     return sorted({variable for agent in registry().values() for variable in agent.variables})
 
 
-def installed(environment: Environment) -> list[str]:
-    """Return the names of the agents that have written something in their own folder.
+def on_path() -> tuple[str, ...]:
+    """Return the names of the agents whose program is on this process's PATH."""
+    from shutil import which  # a pass goes by the recorded names, and saves this import
 
-    PATH is not used, because it differs between a shell and the service. A skills folder does not count,
-    because skilld or another installer may have made it. Nor do another agent's files in this one's folder.
+    return tuple(
+        name
+        for name, agent in registry().items()
+        if agent.probe
+        and (found := which(agent.probe.program))
+        and agent.probe.package in os.path.realpath(found)
+    )
+
+
+def installed(environment: Environment) -> list[str]:
+    """Return the names of the agents that are on the PATH, or have written something in their own folder.
+
+    A skills folder does not count, because skilld or another installer may have made it. Nor do another
+    agent's files in this one's folder.
     """
     return [
         name
         for name, agent in registry().items()
-        if agent.detectable and _has_own_files(agent, agent.folders(environment))
+        if name in environment.on_path
+        or (agent.detectable and _has_own_files(agent, agent.folders(environment)))
     ]
 
 
@@ -110,6 +124,7 @@ class Row(NamedTuple):
     evidence: str
     home: str  # where the agent keeps its own files
     moved_by: str | None = None  # the environment variable that moves `home`
+    replaced_by: str | None = None  # the one that names a skills folder to read in the place of all others
     other_homes: Sequence[str] = ()
     private: str | None = ""  # its own skills folder, if that is not `skills` in `home`; null for none
     also: Sequence[str] = ()
@@ -120,6 +135,8 @@ class Row(NamedTuple):
 
     def folders(self, env: Environment) -> Folders:
         home = (self.moved_by and env.moved(self.moved_by)) or _expand(self.home, env)
+        if only := self.replaced_by and env.moved(self.replaced_by):
+            return Folders(home, only)
         folders = Folders(
             home=home,
             private=f"{home}/skills" if self.private == "" else self.private and _expand(self.private, env),
@@ -132,7 +149,7 @@ class Row(NamedTuple):
         return folders
 
     def agent(self, name: str) -> Agent:
-        variables: tuple[str, ...] = (self.moved_by,) if self.moved_by else ()
+        variables = tuple(filter(None, (self.moved_by, self.replaced_by)))
         if self.home.startswith(_XDG_CONFIG):
             variables += ("XDG_CONFIG_HOME",)
         return Agent(

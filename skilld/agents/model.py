@@ -92,6 +92,7 @@ class Environment(NamedTuple):
 
     home: str
     variables: Mapping[str, str]
+    on_path: Collection[str] = ()  # the names of the agents whose programs are on the PATH
 
     def path(self, relative: str) -> str:
         """Return a path inside the home."""
@@ -101,6 +102,15 @@ class Environment(NamedTuple):
         """Return the folder that the environment variable names, or None if it is not set."""
         value = self.variables.get(variable)
         return absolute(value, self.home) if value else None
+
+    def listed(self, variable: str) -> list[str]:
+        """Return the folders that the environment variable names, with commas between them."""
+        paths = map(str.strip, self.variables.get(variable, "").split(","))
+        return [absolute(path, self.home) for path in paths if path]
+
+    def is_on(self, variable: str) -> bool:
+        """Tell whether the environment variable has a value that agents take for yes."""
+        return self.variables.get(variable, "").lower() in ("1", "true", "yes", "on")
 
     def xdg_config(self, relative: str) -> str:
         """Return a path inside XDG_CONFIG_HOME, which is `~/.config` by default."""

@@ -75,6 +75,9 @@ class Probe(NamedTuple):
     lists_built_in_skills: bool = False
     # Started in a project, the program also lists that project's skills, as a target with `cwd` needs.
     lists_project_skills: bool = False
+    # If other programs have the same name: a part of the real path that shows this one to be the agent.
+    package: str = ""
+    no_skills_with: tuple[str, ...] = ()  # the environment variables that make it load no skill at all
 
 
 def json_lines(text: str) -> Iterator[dict[str, Any]]:

@@ -42,6 +42,7 @@ class Trait(StrEnum):
     CONDITIONAL = "conditional"
     NO_COMMAND = "no-command"
     NO_MODEL = "no-model"
+    MANUAL_IN_CODEX = "manual-in-codex"
     INERT = "inert"
 
 

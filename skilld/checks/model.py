@@ -64,7 +64,9 @@ class Report(NamedTuple):
 
 def report_on_agents(statuses: Sequence[CheckStatus], agents_json: object, groups: Sequence[Group]) -> Report:
     """Return the report of a check that has a status for each agent."""
-    words = {status: "out of date" if status is CheckStatus.UNKNOWN else status for status in CheckStatus}
+    words = {
+        status: "failed (out of date)" if status is CheckStatus.UNKNOWN else status for status in CheckStatus
+    }
     counts = [f"{statuses.count(status)} {word}" for status, word in words.items() if status in statuses]
     status = overall(statuses or [CheckStatus.SKIPPED])
     return Report(status, ", ".join(counts) or "no agents", {"agents": agents_json}, groups)

@@ -90,7 +90,7 @@ def _run_all(arguments: argparse.Namespace, store: Store) -> Iterator[tuple[str,
 
 def _sum_up(arguments: argparse.Namespace, reports: dict[str, Report]) -> int:
     if arguments.json:
-        status = overall(report.status for report in reports.values())
+        status = overall(each.status for each in reports.values() if each.status is not CheckStatus.UNKNOWN)
         output.json(
             {"status": status, "checks": {name: _as_json(report) for name, report in reports.items()}}
         )

@@ -100,7 +100,7 @@ def draft_config(
     `roots` and `managed` are the user's own choices, and `is_shared` asks them about a root that has a git
     remote. Memoh's fixed paths lie below `top`. Without `with_catalogs`, the public catalogs are comments.
     """
-    environment = Environment(home(), os.environ)
+    environment = Environment(home(), os.environ, agents.on_path())
     linked = _linked_folders(environment)
     sections = []
     if managed:

@@ -21,9 +21,9 @@ class CheckStatus(StrEnum):
 
 
 def overall(statuses: Iterable[CheckStatus]) -> CheckStatus:
-    """Sum up several statuses. One failure outweighs all else, and one success outweighs any skips."""
+    """Sum up several statuses. A success outweighs any skips, but not a failure, even an old one."""
     present = set(statuses)
-    ranking = (CheckStatus.FAILED, CheckStatus.OK, CheckStatus.SKIPPED)
+    ranking = (CheckStatus.FAILED, CheckStatus.UNKNOWN, CheckStatus.OK, CheckStatus.SKIPPED)
     return next((status for status in ranking if status in present), CheckStatus.UNKNOWN)
 
 

@@ -66,6 +66,7 @@ class RecordedInputs(NamedTuple):
     config: Name = ""  # the config's path; empty before the first pass
     data: Name = ""  # the data folder
     overrides: Mapping[str, Name] = {}  # the agents' variables; empty text for one that was not set
+    on_path: Annotated[tuple[Name, ...], Mark.SPARSE] = ()  # the agents that were on the PATH then
     variables: Mapping[str, Name] = {}  # the variables that the config uses
     config_text: str = ""  # the last good config, if it had any key
     policy_text: str = ""  # the last good policy, if it held any choice

@@ -73,9 +73,14 @@ def load_inputs(
 
 
 def assemble(store: Store, recorded: RecordedInputs, config: Config, policy: Policy) -> Inputs:
-    """Return the inputs for this config and policy. A variable that is not recorded takes today's value."""
-    overrides = {name: recorded.overrides.get(name, os.environ.get(name, "")) for name in agents.overrides()}
-    environment = Environment(home(), overrides)
+    """Return the inputs for this config and policy. Without a recorded environment, this process's is used.
+
+    A variable that the record lacks counts as not set, because the links were made without it.
+    """
+    if not recorded.overrides:
+        recorded = recorded._replace(overrides=os.environ, on_path=agents.on_path())
+    overrides = {name: recorded.overrides.get(name, "") for name in agents.overrides()}
+    environment = Environment(home(), overrides, recorded.on_path)
     inputs = Inputs(
         places=store.places._replace(config=recorded.config, data=recorded.data),
         config=config,
@@ -154,8 +159,7 @@ def _vanished(code: str, path: str) -> InputError:
 
 def _environment_warnings(store: Store, inputs: Inputs) -> Iterator[Problem]:
     """Yield a warning for each way in which this process's environment differs from the recorded one."""
-    overrides = (name for agent in inputs.agents for name in agents.registry()[agent].variables)
-    recorded = {**{name: inputs.recorded.overrides[name] for name in overrides}, **inputs.config.variables}
+    recorded = {**dict(_overrides_that_matter(inputs)), **inputs.config.variables}
     for name, value in recorded.items():
         if (here := os.environ.get(name, "")) != value:
             yield _changed(name, here or "not set", value or "unset")
@@ -167,6 +171,23 @@ def _environment_warnings(store: Store, inputs: Inputs) -> Iterator[Problem]:
         yield warning(
             "config-absent", config, message, Remedy("Check the path, or write the file", Command("init"))
         )
+
+
+def _overrides_that_matter(inputs: Inputs) -> Iterator[tuple[str, str]]:
+    """Yield each recorded variable whose value here would change which agents are served, or where."""
+    recorded = inputs.environment
+    differing = {
+        name: value for name, value in recorded.variables.items() if os.environ.get(name, "") != value
+    }
+    if differing:
+        served_here = agents.served(inputs.config, recorded._replace(variables=os.environ))
+        moved = (
+            name
+            for name in {**inputs.agents, **served_here}
+            if inputs.agents.get(name) != served_here.get(name)
+        )
+        names = (name for agent in moved for name in agents.registry()[agent].variables)
+        yield from ((name, differing[name]) for name in names if name in differing)
 
 
 def _changed(what: str, here: str, recorded: str) -> Problem:

@@ -5,7 +5,7 @@ import shutil
 import stat
 from collections.abc import Sequence
 
-from skilld.agents import installed, registry, title
+from skilld.agents import installed, on_path, registry, title
 from skilld.agents.hooks import Addition
 from skilld.base import diffs
 from skilld.base.paths import real_path, tilde
@@ -64,8 +64,8 @@ def _agents(inputs: Inputs, request: SwitchSuggestions) -> Sequence[str]:
             raise SkilldError("not-served", agent, message, "Add it to `agents` in the config.")
     if request.agents or request.state == "off":
         return list(dict.fromkeys(request.agents)) or inputs.machine.suggesting
-    able, present = [name for name in inputs.agents if registry()[name].hook], installed(inputs.environment)
-    if agents := [name for name in able if name in present or shutil.which(name)]:
+    present = installed(inputs.environment._replace(on_path=on_path()))
+    if agents := [name for name in inputs.agents if registry()[name].hook and name in present]:
         return agents
     remedy = Remedy("To set one up all the same", request._replace(agents=("claude",)))
     raise SkilldError("no-hook", "suggest", "No agent that has a prompt hook is installed.", remedy)

@@ -34,6 +34,7 @@ def state(store: Store, _: Fields) -> dict[str, object]:
     common = {
         "daemon": status.daemon.running,
         "pending": status.pending,
+        "blocked": survey.plan.blocked_count if survey else 0,
         "checks": _checks(status),
         "problems": problem_rows(survey, status.problems),
         "drafts": {key: draft.get("name", "") for key, draft in read_drafts(store).items()},

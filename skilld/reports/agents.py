@@ -40,7 +40,7 @@ class UnservedFolder(NamedTuple):
 def agent_statuses(survey: Survey) -> list[AgentStatus]:
     """Describe every agent that skilld knows."""
     environment = survey.inputs.environment
-    installed = agents.installed(environment)
+    installed = agents.installed(environment._replace(on_path=agents.on_path()))
     targets = [folder for folder in survey.routes.folders.values() if folder.role is Role.TARGET]
 
     def describe(agent: Agent) -> AgentStatus:

@@ -155,8 +155,11 @@ def _print_headline(status: Status) -> None:
     else:
         output.line(("All is well.", Style.GOOD))
     for name, state in status.checks.items():
-        if any(result.status is CheckStatus.UNKNOWN for result in state.results):
-            output.line(f"The last {name} check failed, and is out of date. Run it again:  {RunCheck(name)}")
+        if old := {each.agent: None for each in state.results if each.status is CheckStatus.UNKNOWN}:
+            who = f" for {join_words(map(title, old))}" if all(old) else ""
+            output.line(
+                f"The last {name} check failed{who}, and is out of date. Run it again:  {RunCheck(name)}"
+            )
 
 
 def _print(status: Status, drift: list[Record], see_all: str | None) -> None:

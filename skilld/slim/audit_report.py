@@ -7,7 +7,7 @@ from skilld.agents import title
 from skilld.base.paths import tilde
 from skilld.base.requests import RunCheck
 from skilld.checks.context.results import Measurement, Shown
-from skilld.slim.choices import NOT_GLOBAL, ON_DEMAND
+from skilld.slim.choices import NOT_GLOBAL, ON_DEMAND, Choice
 from skilld.slim.costs import CostModel, describe_change, explain
 from skilld.slim.documents import Json
 from skilld.slim.inventory import Inventory, SkillRow, Suggestion
@@ -40,7 +40,7 @@ class AuditReport:
             output.line(sentence)
         if costs := self._cost_lines():
             print_list("cost.title", costs, lang)
-        print_list("context.title", self._model_list_lines(), lang)
+        print_list("context.title", self._other_figures(), lang)
         if paid := [row for row in self._placeable if row.instance.agents and row.placement == "global"]:
             output.heading(say(lang, "audit.costliest"), say(lang, "audit.costliest-note"))
             headers = [say(lang, key).upper() for key in _COSTLIEST_COLUMNS]
@@ -67,7 +67,7 @@ class AuditReport:
         broken = [row.instance for row in inventory.skills if not row.instance.hash]
         sections = [
             Section("cost.title", self._cost_lines()),
-            Section("context.title", self._model_list_lines()),
+            Section("context.title", self._other_figures()),
             Section("audit.counts", self._totals()),
             Section("agents", headers=("agent", "version", "sessions", "span"), rows=agents),
             Section("skills", headers=_SKILL_COLUMNS, rows=skills),
@@ -102,8 +102,8 @@ class AuditReport:
         choices = {row.instance.id: self._costs.advice(row)[0] for row in self._placeable}
         return self._costs.lines(self._costs.compare(self._skills, choices, {}), "cost.suggested")
 
-    def _model_list_lines(self) -> list[str]:
-        """Return a line for each agent that sent a list, and one on how to measure if that is needed."""
+    def _other_figures(self) -> list[str]:
+        """Return what each agent sent, what Claude counts, and how to measure if that is needed."""
         lines = [
             say(
                 self._lang,
@@ -114,12 +114,14 @@ class AuditReport:
             )
             for agent, each in self._model_lists.items()
         ]
-        if not lines or any(each.out_of_date for each in self._model_lists.values()):
+        if counted := self._inventory.startup_tokens.value:
+            lines.append(say(self._lang, "context.counted", tokens=counted))
+        if not self._model_lists or any(each.out_of_date for each in self._model_lists.values()):
             lines.append(say(self._lang, "context.measure", command=str(RunCheck("context"))))
         return lines
 
     def _totals(self) -> list[str]:
-        figures = {**self._inventory.counts, "startupTokens": self._inventory.startup_tokens}
+        figures = self._inventory.counts
         return [f"{say(self._lang, key)}: {self._with_label(*figure)}" for key, figure in figures.items()]
 
     def _agent_cells(self, name: str, agent: Json) -> list[str]:
@@ -149,8 +151,10 @@ class AuditReport:
         if not row.instance.can_be_placed:
             return "", say(lang, row.instance.management), ""
         key = "no-suggestion" if suggestion.decision == "undecided" else suggestion.decision
+        choices = self._costs.present(row), Choice.of("trigger", (), row.triggers)
+        now, behind_shell = (self._costs.tokens(row, choice) for choice in choices)
         return (
-            describe_change(row.tokens.entry or 0, row.tokens.shell or 0, lang),
+            describe_change(now, behind_shell, lang),
             say(lang, "stay" if _is_suggested_to_stay(row) else key),
             explain(row, suggestion.reason, lang),
         )

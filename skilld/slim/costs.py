@@ -15,6 +15,8 @@ from skilld.slim.language import say
 from skilld.slim.shells import shell_description
 
 _UNLISTED = ("project", ON_DEMAND)  # the decisions that leave nothing in a global list
+# These speak of the place that a skill had at the audit.
+_REASONS_TO_STAY = ("on-demand", "costs-more", "shell-saves-nothing", "shell-spreads")
 
 
 def estimate_shell_tokens(name: str, description: str, triggers: Sequence[str], lang: str) -> int:
@@ -142,13 +144,15 @@ class CostModel:
         present, suggestion = self.present(skill), skill.suggestion
         if present.decision == ON_DEMAND:
             return present, "on-demand"
+        if suggestion.reason in _REASONS_TO_STAY and suggestion.decision != present.decision:
+            return Choice(), "moved"
         triggers = present.triggers or own_triggers or skill.triggers
         choice = Choice.of(suggestion.decision, suggestion.projects, triggers)
         if choice.is_made and choice.decision != present.decision:
-            now, then = (sum(self._tokens_by_agent(skill, each).values()) for each in (present, choice))
-            if choice.decision == "trigger" and then >= now:
-                return present, "shell-saves-nothing"
-            if then > now:
+            now, then = (Counter(self._tokens_by_agent(skill, each)) for each in (present, choice))
+            if choice.decision == "trigger" and then.total() >= now.total():
+                return present, "shell-spreads" if 0 < len(now) < len(then) else "shell-saves-nothing"
+            if then.total() > now.total():
                 return present, "costs-more"
         return choice, suggestion.reason
 

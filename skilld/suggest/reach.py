@@ -30,6 +30,11 @@ def is_manual(folder: str) -> bool:
 
             if read_frontmatter(data).is_manual:
                 return True
+    return is_manual_in_codex(folder)
+
+
+def is_manual_in_codex(folder: str) -> bool:
+    """Tell whether Codex's file in the skill keeps it from Codex's model. No other agent reads that file."""
     with suppress(OSError):
         if "allow_implicit" in (text := decode(read_file(f"{folder}/{CODEX_POLICY_FILE}", _MOST_BYTES))):
             from skilld.skills.yamlfields import read_yaml  # PyYAML is slow to import

@@ -8,6 +8,7 @@ from skilld import agents
 from skilld.agents.model import Environment
 from skilld.links.routes import Role, route
 from tests.support.home import REPOSITORY, codes
+from tests.support.variables import CASES
 
 ANYWHERE = Environment("/nowhere", {})
 
@@ -61,12 +62,36 @@ def test_variable_moves_a_row(agent, variable, folder):
     assert agents.registry()[agent].folders(environment).private.endswith(folder)
 
 
-@pytest.mark.parametrize("agent", ["cline", "roo", "goose", "windsurf", "amp"])
+@pytest.mark.parametrize("agent", ["augment", "cline", "roo", "goose", "windsurf", "amp"])
 def test_filter_that_leaks_through_the_common_folder_is_reported(home, agent):
     home.skill(".agents/skills/deploy")
     filters = '[skills.deploy]\nagents = ["codex"]'
     home.configure(".agents/skills", agents=["codex", agent], more=filters)
     assert codes(home.sync()) == ["filter-leak"]
+
+
+@pytest.mark.parametrize(("agent", "variable", "value", "folders"), CASES)
+def test_variable_changes_the_folders_that_an_agent_reads(agent, variable, value, folders):
+    assert variable in agents.registry()[agent].variables
+    environment = Environment("/nowhere", {variable: value.replace("~", "/nowhere")})
+    reads = agents.registry()[agent].folders(environment).reads
+    assert sorted(reads) == sorted(map(environment.path, folders.split()))
+
+
+def test_manual_names_every_variable():
+    manual = (REPOSITORY / "docs/reference/agents.md").read_text()
+    assert [name for name in agents.overrides() if f"`{name}`" not in manual] == []
+
+
+def test_agent_on_the_path_is_installed_and_stays_served_under_another_path(home):
+    for program in ("claude", "codex", "gemini", "pi"):  # this `pi` is some other program
+        home.program(program, "true")
+    assert "Installed agents: Claude Code, Codex and Gemini CLI\n" in home.run("init").stdout
+    (home.bin / "gemini").unlink()
+    assert codes(home.sync("--no-check")) == []
+    assert those(home, "served") == {"claude", "codex", "gemini"}
+    home.sync("--force", "--no-check")
+    assert those(home, "served") == those(home, "installed") == {"claude", "codex"}
 
 
 def test_antigravitys_ide_is_not_taken_for_gemini(home):

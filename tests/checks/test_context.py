@@ -295,6 +295,46 @@ def test_check_with_no_name_only_repeats_the_last_result(home, calls):
     assert (context()["status"], prompts()) == ("failed", 1)
 
 
+# Sends every linked skill but `bare`, in Codex's format.
+CODEX = """#!{python} -S
+import json, os, re, sys, urllib.request
+names = sorted(set(os.listdir(os.environ["HOME"] + "/.agents/skills")) - set(["bare"]))
+entries = "".join("- %s: (file: r0/%s/SKILL.md)\\n" % (name, name) for name in names)
+text = "<skills_instructions>\\n### Available skills\\n" + entries + "</skills_instructions>"
+url = re.search('http://[^"]*', open(os.environ["HOME"] + "/.codex/config.toml").read())[0]
+urllib.request.urlopen(url + "/responses", json.dumps(dict(input=[text, sys.argv[-1]])).encode())
+"""
+
+
+@pytest.fixture
+def with_codex(home, calls):
+    home.program("codex", CODEX.format(python=sys.executable))
+    home.configure("lib", agents=["claude", "codex"], more='[discovery]\ninterval = "off"\n')
+    home.run("disable", "gone")
+
+
+def test_codexs_manual_skill_is_no_failure(home, with_codex):
+    assert shown(measure(home)["codex"])["bare"] == "absent"
+    home.write("lib/bare/agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n")
+    assert codes(status(home)) == []
+    (bare,) = (each for each in measure(home, code=0)["codex"]["skills"] if each["name"] == "bare")
+    assert bare["reason"] == "its agents/openai.yaml keeps it out of the list"
+
+
+def test_status_and_check_agree_on_a_failure_that_is_out_of_date(home, with_codex):
+    def verdicts():
+        reports = status(home), home.json("check", code=None)
+        return {report["checks"]["context"]["status"] for report in reports}
+
+    measure(home)
+    (home.bin / "codex").unlink()
+    assert "The last context check failed for Codex, and is out" in home.run("status", code=3).stdout
+    assert verdicts() == {"unknown"}
+    measure(home, code=0)  # it skips Codex now
+    assert "check failed" not in home.run("status", code=3).stdout
+    assert verdicts() == {"ok"}
+
+
 def test_result_goes_with_its_agent_and_survives_damage(home, calls):
     measure(home)
     assert json.loads((home.state / "context.json").read_text())["version"] == 1

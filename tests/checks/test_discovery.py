@@ -179,6 +179,13 @@ def test_probe_gets_a_cleared_environment(synced):
     assert str(synced.path) not in calls.read_text()
 
 
+def test_agent_in_a_mode_without_skills_is_not_said_to_load_them(synced):
+    stand_ins.claude(synced)
+    printed = synced.run("check", "discovery", env={"CLAUDE_CODE_SIMPLE": "1"}).stdout
+    assert "it loads no skills while CLAUDE_CODE_SIMPLE is set" in printed
+    assert "2/2" not in printed
+
+
 def test_sync_ends_with_the_claude_check(library):
     calls, _ = stand_ins.claude(library)
     library.run("sync", "-n")

@@ -65,6 +65,34 @@ def test_environment_of_the_first_pass_stays_in_force(home, later):
     assert (home.links("work/skills"), home.links(home.claude)) == ({}, {"deploy": "lib/deploy"})
 
 
+@pytest.mark.parametrize(
+    ("value", "warnings", "later"),
+    [("1", ["environment-changed"], ".config/opencode/skills"), ("0", [], ".agents/skills")],
+)
+def test_variable_that_a_release_did_not_record_moves_no_link_until_it_is_accepted(
+    home, value, warnings, later
+):
+    home.configure("lib", agents=["opencode"])
+    home.skill("lib/deploy")
+    home.sync()
+    variable, file = "OPENCODE_DISABLE_EXTERNAL_SKILLS", home.state / "binding.json"
+    binding = json.loads(file.read_text())
+    del binding["overrides"][variable]
+    file.write_text(json.dumps(binding))
+    report = home.sync(env={variable: value, "KIRO_HOME": str(home / "unused")})
+    assert (codes(report), counts(report)) == (warnings, (0, 0, 0))
+    assert codes(home.sync()) == []
+    assert codes(home.sync("--force", env={variable: value})) == []
+    assert home.links(later) == {"deploy": "lib/deploy"}
+
+
+def test_variable_that_would_reveal_an_agent_is_a_warning(home):
+    home.configure("lib", agents=None)
+    home.sync()
+    home.write("moved/settings.json", "{}")
+    assert codes(home.sync(env={"KIRO_HOME": str(home / "moved")})) == ["environment-changed"]
+
+
 def test_another_data_folder_does_not_empty_the_managed_root(home):
     home.skill(home.managed / "deploy")
     home.sync()

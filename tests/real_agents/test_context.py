@@ -41,6 +41,15 @@ def over_budget(home):
     return [note for note in home.json("check", "lint")["findings"] if note["rule"] == "over-budget"]
 
 
+def test_codex_keeps_its_manual_skill_from_the_model(home):
+    home.configure("lib", agents=["codex"], more=PATIENT)
+    home.skill("lib/manual")
+    home.write("lib/manual/agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n")
+    fill(home, 1)
+    report = measure(home)
+    assert (report["status"], kinds(report)) == ("ok", {"name", "absent"})
+
+
 @pytest.mark.parametrize("agent", MEASURED)
 def test_small_library_reaches_the_model(home, agent):
     home.configure("lib", agents=[agent], more=PATIENT)

@@ -7,8 +7,12 @@ import pytest
 
 from skilld import agents
 from skilld.agents.model import Environment
+from skilld.agents.probes import Setting
+from skilld.checks.discovery.probe import Program, read_reply, run_agent
+from skilld.checks.discovery.scratch_home import ScratchHome
 from tests.support.home import snapshot
 from tests.support.odd_skills import FAULTY_YAML, OPENCODE_2, PROBED, agent_of, front, write_odd_skills
+from tests.support.variables import CASES
 
 pytestmark = pytest.mark.agents
 
@@ -128,6 +132,31 @@ def test_overrides_and_filters_give_each_agent_its_own_skill(home):
     )
     for report in discover(home).values():
         assert (report["status"], report["seen"], report["unexpected"]) == ("ok", 1, []), report
+
+
+@pytest.mark.parametrize(
+    ("agent", "variable", "value", "folders"), [case for case in CASES if case[0] in PROBED]
+)
+def test_agent_reads_the_folders_that_its_variable_gives(home, agent, variable, value, folders):
+    """The agent is asked in this home, as a scratch home has only the folders that skilld expects."""
+    known, expected = agents.registry()[agent], folders.split()
+    usual = [path.removeprefix("/") for path in known.folders(Environment("/", {})).reads]
+    name_in = {folder: f"skill-{number}" for number, folder in enumerate({*usual, *expected})}
+    for folder, name in name_in.items():
+        home.skill(f"{folder}/{name}")
+    home.env[variable] = value.replace("~", str(home.path))
+    home.configure("lib", agents=[agent], more=PATIENT)
+    home.skill("lib/linked")
+    home.sync("--no-check")
+    report = discover(home)[agent]
+    assert (report["status"], report["seen"]) == ("ok", 1), report
+
+    (cwd := home.top / "cwd/.git").mkdir(parents=True)
+    setting = Setting(str(cwd.parent), str(home.top / "log"), str(home.top / "cache"))
+    program = Program(known, shutil.which(known.probe.program, path=home.env["PATH"]), None, "", 600)
+    here = ScratchHome(str(home.top), str(home.path), "", home.env, {})
+    answer = read_reply(known, run_agent(program, here, setting, known.probe.ask(setting)))
+    assert {skill.name for skill in answer.skills} == {"linked", *map(name_in.get, expected)}
 
 
 def test_every_agent_answers_for_an_empty_library(home):

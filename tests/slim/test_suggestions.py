@@ -129,8 +129,17 @@ def test_no_move_is_suggested_that_costs_more(used):
     assert [suggested[name] for name in ("weekly", "unused", "found")] == [
         ("project", "costs-more"),
         ("project", "shell-saves-nothing"),
-        ("global", "shell-saves-nothing"),
+        ("global", "shell-spreads"),
     ]
+
+
+def test_table_promises_no_saving_where_the_reason_denies_one(used):
+    (used / "shop").mkdir(exist_ok=True)
+    used.run("slim", "apply", decide(used, "--set", "unused=project:shop"), "--yes")
+    lines = used.run("slim", "audit", "--no-write").stdout.splitlines()
+    (line,) = (line for line in lines if line.startswith("| unused "))
+    assert "would save nothing" in line
+    assert "saves" not in line
 
 
 def test_audit_says_what_is_in_its_place_and_moves_no_critical_skill(used):

@@ -81,6 +81,15 @@ def open_bulk_dialog(page, text):
     return dialog
 
 
+def test_reason_to_stay_goes_once_the_skill_has_moved(audited, open_review):
+    audited.run("enable", "deploy", "--on-demand")
+    audited.run("slim", "audit")
+    audited.run("enable", "deploy")
+    page = open_review()
+    expect(row(page, "deploy")).to_contain_text("It was moved after the audit.")
+    expect(row(page, "deploy")).not_to_contain_text("It is on demand")
+
+
 def test_row_explains_its_costs_its_place_and_its_suggestion(audited, open_review):
     skills = {each["name"]: each for each in audited.json("slim", "audit")["inventory"]["skills"]}
     deploy = skills["deploy"]

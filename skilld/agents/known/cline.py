@@ -6,7 +6,7 @@ from skilld.agents.quirks import NOT_YAML_TEXT, Quirks, Trait
 
 
 def folders(env: Environment) -> Folders:
-    return Folders.at(env.path(".cline"), env.common)
+    return Folders.at(env.moved("CLINE_DIR") or env.path(".cline"), env.common)
 
 
 def ask(_: Setting) -> Start:
@@ -21,6 +21,7 @@ AGENT = Agent(
     name="cline",
     title="Cline",
     folders=folders,
+    variables=("CLINE_DIR",),
     falls_back=True,
     project=".agents/skills",
     quirks=Quirks(

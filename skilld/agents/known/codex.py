@@ -158,6 +158,7 @@ _RECIPE = Recipe(
     settings={"config.toml": _SETTINGS},
     start=start,
     read=read_list,
+    leaves_out=(Trait.MANUAL_IN_CODEX,),
     withheld_by=_withheld_by,
     names_only="It sends no descriptions unless you set features.omit_skill_descriptions = false.",
     budget=Budget(

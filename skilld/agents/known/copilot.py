@@ -23,9 +23,10 @@ from skilld.index import LOAD
 
 
 def folders(env: Environment) -> Folders:
+    added = env.listed("COPILOT_SKILLS_DIRS")
     if moved := env.moved("COPILOT_HOME"):
-        return Folders.at(moved)
-    return Folders.at(env.path(".copilot"), env.common)
+        return Folders.at(moved, *added)
+    return Folders.at(env.path(".copilot"), env.common, *added)
 
 
 def ask(setting: Setting) -> Start:
@@ -117,7 +118,7 @@ AGENT = Agent(
     name="copilot",
     title="Copilot CLI",
     folders=folders,
-    variables=("COPILOT_HOME",),
+    variables=("COPILOT_HOME", "COPILOT_SKILLS_DIRS"),
     project=".agents/skills",
     quirks=Quirks(
         refuses=(
@@ -133,7 +134,7 @@ AGENT = Agent(
             Trait.LONG_NAME,
         ),
     ),
-    probe=Probe("copilot", ask, read),
+    probe=Probe("copilot", ask, read, package="/@github/"),
     recipe=_RECIPE,
     switches=switches,
     records=Records(("session-state/*/events.jsonl",), (b"skill.invoked", LOAD.encode()), calls),

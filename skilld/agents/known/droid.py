@@ -13,6 +13,7 @@ from skilld.agents.settings import Switch, listed_as_off
 
 
 def folders(env: Environment) -> Folders:
+    env = env._replace(home=env.moved("FACTORY_HOME_OVERRIDE") or env.home)
     return Folders.at(env.path(".factory"), env.common, env.path(".agent/skills"))
 
 
@@ -48,6 +49,7 @@ AGENT = Agent(
     name="droid",
     title="Droid",
     folders=folders,
+    variables=("FACTORY_HOME_OVERRIDE",),
     project=".agents/skills",
     quirks=Quirks(
         refuses=(
@@ -60,6 +62,6 @@ AGENT = Agent(
             Trait.NO_DESCRIPTION,
         )
     ),
-    probe=Probe("droid", ask, read),
+    probe=Probe("droid", ask, read, package="/node_modules/"),
     switches=switches,
 )

@@ -11,11 +11,12 @@ from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start, j
 
 
 def folders(env: Environment) -> Folders:
-    home = env.xdg_config("kilo")
+    home, added = env.xdg_config("kilo"), env.moved("KILO_CONFIG_DIR")
+    own = (f"{folder}/skills" for folder in (env.path(".kilocode"), home, added) if folder)
     return Folders(
         home=home,
         private=env.path(".kilo/skills"),
-        also=(env.common, env.claude, env.path(".kilocode/skills"), f"{home}/skills"),
+        also=(*opencode.external_folders(env, "KILO"), *own),
         other_homes=(env.path(".kilo"), env.path(".kilocode")),
     )
 
@@ -40,9 +41,9 @@ AGENT = Agent(
     name="kilo",
     title="Kilo Code",
     folders=folders,
-    variables=("XDG_CONFIG_HOME",),
+    variables=opencode.variables("KILO"),
     quirks=opencode.AGENT.quirks,
-    probe=Probe("kilo", ask, read),
-    switches=lambda folders: opencode.switches(folders, program="kilo"),
+    probe=Probe("kilo", ask, read, package="/@kilocode/"),
+    switches=lambda folders: opencode.switches(Folders.at(folders.home), program="kilo"),
     records=Database("kilo/kilo.db", (opencode.TABLES_1,)),
 )

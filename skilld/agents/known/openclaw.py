@@ -1,6 +1,7 @@
 """Describes OpenClaw: its folders, how to probe it, and its settings."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -19,18 +20,19 @@ from skilld.agents.settings import Choices, Switch, items, read_settings, table,
 
 
 def folders(env: Environment) -> Folders:
-    moved = env.moved("OPENCLAW_STATE_DIR")
-    home = moved or env.path(".openclaw")
-    workspace = (f"{home}/workspace/skills", f"{home}/workspace/.agents/skills")
-    return Folders.at(home, *workspace) if moved else Folders.at(home, env.common, *workspace)
+    """Return its folders. OPENCLAW_HOME does not move `~/.agents`, and a profile moves only the workspace."""
+    usual = f"{env.moved('OPENCLAW_HOME') or env.home}/.openclaw"
+    state, config = env.moved("OPENCLAW_STATE_DIR"), env.moved("OPENCLAW_CONFIG_PATH")
+    home = os.path.dirname(config) if config else state or usual
+    profile = env.variables.get("OPENCLAW_PROFILE", "")
+    of_profile = f"{usual}-{profile}" if re.fullmatch(r"(?i)(?!default$)[\w-]+", profile) else usual
+    workspace = env.moved("OPENCLAW_WORKSPACE_DIR") or f"{state or of_profile}/workspace"
+    common = (env.common,) if state in (None, usual) else ()
+    return Folders(
+        home, f"{state or home}/skills", (*common, f"{workspace}/skills", f"{workspace}/.agents/skills")
+    )
 
 
-# OpenClaw gives no paths, but says which of its folders a skill came from.
-_SOURCES = {
-    "agents-skills-personal": "/.agents/skills",
-    "agents-skills-project": "/workspace/.agents/skills",
-    "openclaw-workspace": "/workspace/skills",
-}
 _ALLOWLIST = "agents.defaults.skills"
 
 
@@ -51,7 +53,14 @@ def _doubt(skill: dict[str, Any]) -> str:
 
 def read(reply: Reply) -> Answer:
     listing = json.loads(reply.stdout)
-    folders = {**_SOURCES, "openclaw-managed": listing.get("managedSkillsDir")}
+    workspace = listing.get("workspaceDir", "/workspace")
+    # OpenClaw gives no paths, but says which of its folders a skill came from.
+    folders = {
+        "agents-skills-personal": "/.agents/skills",
+        "agents-skills-project": f"{workspace}/.agents/skills",
+        "openclaw-workspace": f"{workspace}/skills",
+        "openclaw-managed": listing.get("managedSkillsDir"),
+    }
     return Answer(
         tuple(
             Loaded(skill["name"], folder=folders[skill["source"]], doubt=_doubt(skill))
@@ -142,7 +151,13 @@ AGENT = Agent(
     name="openclaw",
     title="OpenClaw",
     folders=folders,
-    variables=("OPENCLAW_STATE_DIR",),
+    variables=(
+        "OPENCLAW_HOME",
+        "OPENCLAW_STATE_DIR",
+        "OPENCLAW_CONFIG_PATH",
+        "OPENCLAW_WORKSPACE_DIR",
+        "OPENCLAW_PROFILE",
+    ),
     quirks=Quirks(
         refuses=(
             Trait.SYMLINKED_FILE,

@@ -29,10 +29,28 @@ _QUIET = {
 _PORT = "4096"  # always free, as the server runs in a private network
 
 
+def variables(prefix: str) -> tuple[str, ...]:
+    """Return the variables that change the folders of OpenCode, or of a program that is derived from it."""
+    own = ("CONFIG_DIR", "DISABLE_EXTERNAL_SKILLS", "DISABLE_CLAUDE_CODE", "DISABLE_CLAUDE_CODE_SKILLS")
+    return ("XDG_CONFIG_HOME", *(f"{prefix}_{name}" for name in own))
+
+
+def external_folders(env: Environment, prefix: str) -> tuple[str, ...]:
+    """Return the other agents' skills folders that it reads."""
+    if env.is_on(f"{prefix}_DISABLE_EXTERNAL_SKILLS"):
+        return ()
+    if env.is_on(f"{prefix}_DISABLE_CLAUDE_CODE") or env.is_on(f"{prefix}_DISABLE_CLAUDE_CODE_SKILLS"):
+        return (env.common,)
+    return env.common, env.claude
+
+
 def folders(env: Environment) -> Folders:
-    if env.variables.get("OPENCODE_DISABLE_CLAUDE_CODE_SKILLS", "").lower() in ("1", "true"):
-        return Folders.at(env.xdg_config("opencode"), env.common)
-    return Folders.at(env.xdg_config("opencode"), env.common, env.claude)
+    """Return folders that serve both versions. Only version 1 still reads the usual one once it is moved."""
+    usual, external = env.xdg_config("opencode"), external_folders(env, "OPENCODE")
+    home = env.moved("OPENCODE_CONFIG_DIR") or usual
+    if home == usual:
+        return Folders.at(home, *external)
+    return Folders.at(home, *external, f"{usual}/skills")._replace(other_homes=(usual,))
 
 
 def ask(_: Setting) -> Start:
@@ -67,7 +85,8 @@ def read_version_2(reply: Reply) -> Answer:
 
 
 def switches(folders: Folders, program: str = "opencode") -> Iterator[Switch]:
-    for file in (f"{folders.home}/{program}.json", f"{folders.home}/{program}.jsonc"):
+    homes = (*folders.other_homes, folders.home)
+    for file in (f"{home}/{program}.{ending}" for home in homes for ending in ("json", "jsonc")):
         rules = table(read_settings(file), "permission").get("skill", {})
         if not isinstance(rules, dict):  # one rule for all skills
             rules = {"*": rules}
@@ -159,7 +178,7 @@ _VERSION_1 = Agent(
     name="opencode",
     title="OpenCode",
     folders=folders,
-    variables=("XDG_CONFIG_HOME", "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS"),
+    variables=variables("OPENCODE"),
     project=".agents/skills",
     quirks=Quirks(
         refuses=(

@@ -130,7 +130,7 @@ AGENT = Agent(
             Trait.NO_DESCRIPTION,
         )
     ),
-    probe=Probe("pi", ask, read),
+    probe=Probe("pi", ask, read, package="/pi-coding-agent/"),
     recipe=_RECIPE,
     switches=switches,
     switch_applies=switch_applies,

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from skilld.agents.context import Recipe, SkillList
 from skilld.agents.model import Agent
+from skilld.agents.quirks import Trait
 from skilld.agents.settings import Choices
 from skilld.base.paths import tilde
 from skilld.base.requests import Fit, RunCheck
@@ -14,6 +15,7 @@ from skilld.checks.context.results import Shown, SkillShown
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, longest_at_risk
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, examine
 from skilld.skills import Found
+from skilld.suggest.reach import CODEX_POLICY_FILE
 
 _LONGEST_SHOWN = 3
 _LEAST_CUT = 4  # fewer letters in common are chance, as with the text that follows an entry
@@ -94,8 +96,9 @@ class ListComparer:
         for trait in traits:
             if trait in (*agent.quirks.refuses, *agent.quirks.hides):
                 return CAUSE_AND_REMEDY[trait][0], False
-        if shown is Shown.ABSENT and not traits.keys().isdisjoint(recipe.leaves_out):
-            return "its frontmatter keeps it out of the list", True
+        if shown is Shown.ABSENT and (chosen := traits.keys() & recipe.leaves_out):
+            place = CODEX_POLICY_FILE if Trait.MANUAL_IN_CODEX in chosen else "frontmatter"
+            return f"its {place} keeps it out of the list", True
         if shown is Shown.ABSENT and recipe.has_requirements(examine(expected.source.path).text):
             return "it asks for a program, a key or a setting that the scratch home may lack", True
         most = recipe.budget.most_description(self._choices) if recipe.budget else None

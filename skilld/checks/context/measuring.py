@@ -20,6 +20,7 @@ from skilld.checks.context.results import (
     Hook,
     Measurement,
     as_of_now,
+    last_measurements,
     measurements_file,
     on_demand_for,
     premise,
@@ -39,7 +40,7 @@ from skilld.checks.discovery.scratch_home import add_plugin
 from skilld.checks.discovery.targets import ProbeTarget, found_for
 from skilld.checks.excerpts import mask_for
 from skilld.checks.model import CheckRun
-from skilld.config.check_results import CheckResult, overall, result_key
+from skilld.config.check_results import CheckResult, CheckStatus, overall, result_key
 from skilld.index import offers
 from skilld.links.store import Store
 from skilld.links.survey import Survey
@@ -197,7 +198,7 @@ def measure(request: CheckRun, agents: Collection[str] | None) -> dict[str, Meas
             else _skipped("it was taken out of the config meanwhile")
         )
         measurements[name] = each if each.skipped_as else as_of_now(each, name, after)
-    _record(measurements, request)
+    _record(measurements, request, after)
     return measurements
 
 
@@ -246,13 +247,18 @@ def _plugins_to_load(survey: Survey, wanted: Sequence[Expected], agent: str) -> 
     ]
 
 
-def _record(measurements: Mapping[str, Measurement], request: CheckRun) -> None:
-    """Store the new measurements. An agent that was skipped keeps its last one, while it is served."""
+def _record(measurements: Mapping[str, Measurement], request: CheckRun, survey: Survey) -> None:
+    """Store the new measurements. A skipped agent keeps its last one, unless that is an outdated failure."""
     store, served = request.results, request.inputs.agents
     new = {agent: each for agent, each in measurements.items() if not each.skipped_as}
     file = measurements_file(store.folder)
     with store.folder.lock():
-        file.save({agent: each for agent, each in {**file.load(), **new}.items() if agent in served})
+        kept = {
+            agent: each
+            for agent, each in last_measurements(survey, store.folder).items()
+            if agent not in measurements or each.status is not CheckStatus.UNKNOWN
+        }
+        file.save(kept | new)
         results = [
             (CheckResult(request.check, each.status, each.at, each.summary, agent), each.problems)
             for agent, each in new.items()

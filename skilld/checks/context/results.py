@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Annotated, NamedTuple
 
 from skilld.agents import registry, title
+from skilld.agents.quirks import Trait
 from skilld.base.clock import ago
 from skilld.base.codec import Mark, Name, Time
 from skilld.base.files import stamp_of
@@ -24,6 +25,7 @@ from skilld.links.survey import Survey
 from skilld.skills import Source
 from skilld.skills.dismissals import NOT_LOADED
 from skilld.suggest.hooks import hook_problems, stopped
+from skilld.suggest.reach import is_manual_in_codex
 
 NOT_SHOWN = "not-shown"
 NOT_MEASURED = "not-measured"
@@ -137,8 +139,10 @@ def last_measurements(survey: Survey, folder: StateFolder) -> dict[str, Measurem
 
 def as_of_now(measurement: Measurement, agent: str, survey: Survey) -> Measurement:
     """Return the measurement with its problems, and with whether it is out of date."""
+    measurement = measurement._replace(
+        out_of_date=measurement.premise != premise(survey, agent, measurement.program)
+    )
     return measurement._replace(
-        out_of_date=measurement.premise != premise(survey, agent, measurement.program),
         problems=(
             *_problems(measurement, agent, survey.inputs.policy),
             *_hook_problems(measurement, agent, survey),
@@ -166,6 +170,8 @@ def premise(survey: Survey, agent: str, program: str) -> str:
         found += ((source.path, source.description) for source in plugin.sources)
     facts: list[object] = [links_premise(survey, target), found, choices, stamp_of(program)]
     facts += (source.name for source in on_demand_for(survey, agent))
+    if recipe and Trait.MANUAL_IN_CODEX in recipe.leaves_out:
+        facts += (source.name for source in survey.sources.effective if is_manual_in_codex(source.path))
     if agent in survey.inputs.machine.suggesting:
         facts.append([problem.message for problem in hook_problems(survey, [agent])])
     return f"{zlib.crc32(json.dumps(facts, sort_keys=True).encode()):08x}"
@@ -177,7 +183,8 @@ def on_demand_for(survey: Survey, agent: str) -> list[Source]:
 
 
 def _hook_problems(measurement: Measurement, agent: str, survey: Survey) -> tuple[Problem, ...]:
-    problems = list(hook_problems(survey, [agent]))
+    # What has stopped the hook since then was no failure of that check.
+    problems = [] if measurement.out_of_date else list(hook_problems(survey, [agent]))
     if measurement.hook is Hook.SILENT and not problems:
         remedy = Remedy(
             "The hook gives up after a second, so try when the machine is idle", RunCheck("context", agent)

@@ -18,7 +18,7 @@ from skilld.agents.probes import Answer, Loaded, Probe, Reply, Setting, Start
 from skilld.agents.settings import read_settings
 from skilld.base import processes
 from skilld.base.files import make_private_folder, read_file, stamp_of
-from skilld.base.paths import path_and_parents
+from skilld.base.paths import home, path_and_parents
 from skilld.base.private_network import Network, loopback_network
 from skilld.base.problems import reason
 from skilld.base.text import one_line
@@ -55,11 +55,13 @@ def find_program(agent: Agent) -> str | None:
 
 
 def program_of(agent: Agent, inputs: Inputs) -> Program:
-    """Return the agent's program. Raise NotStartedError if it has no probe, or is not on the PATH."""
+    """Return the agent's program. Raise NotStartedError if it cannot be asked, or would load nothing."""
     if agent.probe is None:
         raise NotStartedError("skilld has no probe for it")
     if (path := find_program(agent)) is None:
         raise NotStartedError(f"`{agent.probe.program}` is not on the PATH")
+    for name in filter(Environment(home(), os.environ).is_on, agent.probe.no_skills_with):
+        raise NotStartedError(f"it loads no skills while {name} is set")
     return Program(agent, path, inputs.environment, inputs.places.cache, inputs.config.discovery.timeout)
 
 

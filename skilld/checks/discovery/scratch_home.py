@@ -45,11 +45,8 @@ def scratch_home(agent: Agent, real: Environment, with_skills: bool) -> Iterator
     with tempfile.TemporaryDirectory(prefix="skilld-probe-", ignore_cleanup_errors=True) as scratch:
         top = real_path(scratch)
         home = f"{top}/home"
-        # The agent's variables change which folders it reads. So keep them, pointed into the scratch home.
         overrides = {
-            name: f"{home}/{name}" if name.endswith(("_HOME", "_DIR")) else value
-            for name in agent.variables
-            if (value := real.variables.get(name))
+            name: _in_scratch(name, agent, real, home) for name in agent.variables if real.variables.get(name)
         }
         folders = agent.folders(Environment(home, overrides))
         # `.git` stops an agent that looks for a project from walking up out of the scratch folder.
@@ -57,7 +54,7 @@ def scratch_home(agent: Agent, real: Environment, with_skills: bool) -> Iterator
             os.makedirs(folder)
         mirrors: dict[str, str] = {}
         if with_skills:
-            for mirror, folder in zip(folders.reads, agent.folders(real).reads, strict=True):
+            for mirror, folder in dict(zip(folders.reads, agent.folders(real).reads, strict=True)).items():
                 links_folder = _mirror(folder, mirror, f"{top}/linked{len(mirrors)}", agent)
                 mirrors[mirror] = mirrors[links_folder] = folder
         variables = {
@@ -90,6 +87,23 @@ def add_plugin(scratch: ScratchHome, plugin: InstalledPlugin) -> None:
     for name, path in files.items():
         if os.path.isfile(path):
             write_file(f"{top}/{name}", read_file(path, MOST_SKILL_FILE_BYTES))
+
+
+def _in_scratch(variable: str, agent: Agent, real: Environment, home: str) -> str:
+    """Return the value of one of the agent's variables, with each path pointed into the scratch home.
+
+    Paths that are equal stay equal, as that can decide which folders the agent reads.
+    """
+    if variable.endswith("_DIRS"):  # these stay apart, as one may have the agent's real settings in it
+        return ",".join(f"{home}/{variable}/{number}" for number, _ in enumerate(real.listed(variable)))
+    path = real.moved(variable) or real.home
+    path = (
+        f"{home}/{os.path.relpath(path, real.home)}" if within(path, real.home) else f"{home}/outside{path}"
+    )
+    path = os.path.normpath(path)
+    if variable.endswith("_CONFIG_PATH"):  # the scratch home's settings have the usual name
+        return f"{os.path.dirname(path)}/{agent.name}.json"
+    return path if variable.endswith(("_HOME", "_DIR", "_HOME_OVERRIDE")) else real.variables[variable]
 
 
 def _mirror(folder: str, mirror: str, spare: str, agent: Agent) -> str:

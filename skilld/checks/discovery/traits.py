@@ -16,6 +16,7 @@ from skilld.base.files import read_file
 from skilld.base.text import decode, wide_encoding
 from skilld.skills import SKILL_FILE
 from skilld.skills.frontmatter import Frontmatter, OverLimitError, Shape, read_frontmatter
+from skilld.suggest.reach import is_manual_in_codex
 
 _BLOCK = re.compile(r".*?\n(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"([A-Za-z_-]+):\s+(.+)")
@@ -161,6 +162,7 @@ def examine(folder: str) -> Examined:
         Trait.SYMLINKED_FILE: os.path.islink(file),
         Trait.HARD_LINKED_FILE: status.st_nlink > 1,
         Trait.HUGE_FILE: status.st_size > _HUGE_FILE_BYTES,
+        Trait.MANUAL_IN_CODEX: is_manual_in_codex(folder),
     }
     traits = {trait: 1 for trait, present in on_disk.items() if present}
     traits.update(_encoding_traits(data))

@@ -33,6 +33,17 @@ def test_all_is_well_only_while_the_daemon_runs(visit, synced):
     expect(title(page)).to_have_text("All is well")
 
 
+def test_link_that_a_dismissed_conflict_blocks_is_not_said_to_be_in_place(visit, synced):
+    (synced.claude / "review").unlink()
+    (synced.claude / "review").write_text("mine")
+    synced.run("dismiss", "conflict", "review")
+    synced.daemon()
+    page = visit()
+    expect(page.locator(".verdict")).to_contain_text("1 link is blocked,")
+    (synced.claude / "review").unlink()
+    expect(page.locator(".verdict")).to_contain_text("Every link is in place")
+
+
 def test_a_server_that_went_away_or_was_restarted_is_named(open_page, synced):
     server, address = start_page(synced, "ui")
     page = open_page(f"{address}#skills")

@@ -31,6 +31,7 @@ function Verdict({ library }) {
   const tone = !needs ? "good" : openProblems(library).some((problem) => problem.severity === "error") ? "bad" : "warn";
   const effective = library.skills.filter((skill) => skill.state === "effective" && !skill.off).length;
   const agents = library.agents.length ? ` for ${someOf(library.agents, 4)}` : ", but no agent is set up";
+  const links = library.blocked ? `${plural(library.blocked, "link is", "links are")} blocked` : "Every link is in place";
   useTitle("Overview");
   return html`<div class="verdict ${tone}">
     <span class="verdict-sign" aria-hidden="true">${needs ? "!" : "✓"}</span>
@@ -38,7 +39,7 @@ function Verdict({ library }) {
       <h1 tabindex="-1">${needs ? `${plural(needs, "thing needs", "things need")} you` : "All is well"}</h1>
       <p>
         ${effective ? plural(effective, "skill is", "skills are") : "No skill is"} switched on${agents}.
-        ${!needs && " Every link is in place, and the daemon is watching."}
+        ${!needs && ` ${links}, and the daemon is watching.`}
       </p>
     </div>
   </div>`;
