@@ -10,6 +10,7 @@ from skilld.links.store import Store
 from skilld.links.survey import Survey
 from skilld.operations.committing import Committed
 from skilld.skills import State, is_plain
+from skilld.skills.manual import is_manual
 from skilld.skills.selectors import matches_pattern
 
 
@@ -42,8 +43,6 @@ def with_plugin_switched(survey: Survey, policy: Policy, request: Enable | Disab
 
 
 def _with_skills_on(survey: Survey, policy: Policy, name: str, on_demand: bool) -> Policy:
-    from skilld.suggest.reach import is_manual  # it imports sqlite3, which other switches save
-
     sources = [
         source
         for plugin in survey.plugins.called(name)

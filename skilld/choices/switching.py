@@ -19,6 +19,7 @@ from skilld.operations.committing import Committed, choice, choose
 from skilld.operations.operation import Operation, journal_command
 from skilld.operations.selecting import select
 from skilld.skills import Entry, Source, State
+from skilld.skills.manual import is_manual
 from skilld.skills.renames import answer_doubts
 from skilld.skills.sources import effective_or_first
 from skilld.terminal import output
@@ -143,8 +144,6 @@ def _enabled(survey: Survey, policy: Policy, name: str, root: str | None) -> Pol
 
 def _on_demand(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
     """Put a skill on demand, unless it is manual. It stays with the same source and the same agents."""
-    from skilld.suggest.reach import is_manual  # it imports sqlite3, which other switches save
-
     if all(entry.state is State.DISABLED for entry in _entries(survey, name, root)):
         policy = _enabled(survey, policy, name, root)
     source = effective_or_first(_entries(survey, name, None))

@@ -17,6 +17,7 @@ from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command
 from skilld.base.text import did_you_mean, quote, some_of
 from skilld.links.survey import Inputs, Survey
+from skilld.skills.manual import is_manual
 from skilld.slim.choices import (
     DECISIONS,
     NOT_GLOBAL,
@@ -32,7 +33,6 @@ from skilld.slim.choices import (
 from skilld.slim.documents import Json, SlimFolders, as_document, next_number, read_document, write_document
 from skilld.slim.instances import all_instances, revision
 from skilld.slim.inventory import SkillRow, latest_inventory, stored_inventory
-from skilld.suggest.reach import is_manual
 
 KEPT_VERSIONS = 50
 _LONGEST_NOTES = 2000

@@ -1,46 +1,22 @@
 """Works out to which agents, and in which folders, a skill may be suggested."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from skilld.agents import registry, title
 from skilld.agents.model import SwitchList
-from skilld.base.files import read_file
 from skilld.base.git.folders import linked_worktrees
 from skilld.base.paths import real_path
 from skilld.base.problems import Problem, Remedy, warning
 from skilld.base.requests import Enable, SwitchSuggestions, exactly
-from skilld.base.text import decode, join_words, one_line, plural
+from skilld.base.text import join_words, one_line, plural
 from skilld.index.offers import Offer, Reach
 from skilld.links.on_demand import FINDER, finder_of
 from skilld.links.placement import Where
 from skilld.links.survey import Library
-from skilld.skills import SKILL_FILE, OverLimitError, Source, is_plain
+from skilld.skills import Source, is_plain
+from skilld.skills.manual import is_manual
 
 UNREACHABLE = "unreachable"
-CODEX_POLICY_FILE = "agents/openai.yaml"
-_MOST_BYTES = 64 << 10
-
-
-def is_manual(folder: str) -> bool:
-    """Tell whether the skill's author lets only the user call it, in its frontmatter or in Codex's file."""
-    with suppress(OSError, OverLimitError):
-        if "disable-model-invocation" in decode(data := read_file(f"{folder}/{SKILL_FILE}", _MOST_BYTES)):
-            from skilld.skills.frontmatter import read_frontmatter
-
-            if read_frontmatter(data).is_manual:
-                return True
-    return is_manual_in_codex(folder)
-
-
-def is_manual_in_codex(folder: str) -> bool:
-    """Tell whether Codex's file in the skill keeps it from Codex's model. No other agent reads that file."""
-    with suppress(OSError):
-        if "allow_implicit" in (text := decode(read_file(f"{folder}/{CODEX_POLICY_FILE}", _MOST_BYTES))):
-            from skilld.skills.yamlfields import read_yaml  # PyYAML is slow to import
-
-            return read_yaml(text, 1).inner_text("policy", "allow_implicit_invocation").lower() == "false"
-    return False
 
 
 class Reaches:

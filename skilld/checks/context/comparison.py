@@ -15,7 +15,7 @@ from skilld.checks.context.results import Shown, SkillShown
 from skilld.checks.discovery.expectation import AgentSwitches, Expected, longest_at_risk
 from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, examine
 from skilld.skills import Found
-from skilld.suggest.reach import CODEX_POLICY_FILE
+from skilld.skills.manual import CODEX_POLICY_FILE
 
 _LONGEST_SHOWN = 3
 _LEAST_CUT = 4  # fewer letters in common are chance, as with the text that follows an entry

@@ -24,8 +24,8 @@ from skilld.config.policy import Dismissal, Policy
 from skilld.links.survey import Survey
 from skilld.skills import Source
 from skilld.skills.dismissals import NOT_LOADED
+from skilld.skills.manual import is_manual_in_codex
 from skilld.suggest.hooks import hook_problems, stopped
-from skilld.suggest.reach import is_manual_in_codex
 
 NOT_SHOWN = "not-shown"
 NOT_MEASURED = "not-measured"

@@ -16,7 +16,7 @@ from skilld.base.files import read_file
 from skilld.base.text import decode, wide_encoding
 from skilld.skills import SKILL_FILE
 from skilld.skills.frontmatter import Frontmatter, OverLimitError, Shape, read_frontmatter
-from skilld.suggest.reach import is_manual_in_codex
+from skilld.skills.manual import is_manual_in_codex
 
 _BLOCK = re.compile(r".*?\n(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"([A-Za-z_-]+):\s+(.+)")
