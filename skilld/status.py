@@ -14,7 +14,7 @@ from skilld.config import Root
 from skilld.config.check_results import CheckResult
 from skilld.history.health import GAINS, HISTORY, history_problems, still_recorded
 from skilld.links.inputs import Accept, load_inputs
-from skilld.links.liveness import Liveness, liveness
+from skilld.links.liveness import DAEMON, Liveness, liveness
 from skilld.links.passes import PASS, is_interrupted
 from skilld.links.plan import Options
 from skilld.links.routes import Folder, Role
@@ -23,8 +23,7 @@ from skilld.links.survey import Survey
 from skilld.links.surveying import take_survey
 from skilld.skills import State
 
-DAEMON = "daemon"  # owns the daemon's own problems, which are shown only while it runs
-RECHECK = "recheck"  # likewise, for those that its `slim recheck` finds
+RECHECK = "recheck"  # owns the problems that the daemon's `slim recheck` finds
 
 
 class RootStatus(NamedTuple):

@@ -20,12 +20,11 @@ from skilld.daemon.waiting import Backoff, Deletions, Timers, Wakeup
 from skilld.daemon.watch_list import make_watch_list
 from skilld.daemon.watcher import Watcher
 from skilld.links.inputs import Accept, load_inputs
-from skilld.links.liveness import DaemonLock
+from skilld.links.liveness import DAEMON, DaemonLock
 from skilld.links.passes import run_pass
 from skilld.links.plan import Options
 from skilld.links.store import DaemonRecord, Store
 from skilld.links.survey import Inputs, Survey
-from skilld.status import DAEMON
 
 _DEFAULT_RESCAN = 60.0
 _THOROUGH_RESCAN_EVERY = 10  # such a rescan always makes a pass, and tries the refused watches again

@@ -78,6 +78,7 @@ _LATE_MODULES = (
     "skilld.base.trees",
     "skilld.skills.duplicates",
     "skilld.skills.frontmatter",
+    "skilld.skills.line_ends",
     "skilld.skills.private_files",
     "skilld.skills.yamlfields",
     "skilld.links.finishing",

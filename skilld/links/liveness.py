@@ -14,6 +14,7 @@ from skilld.base.problems import Problem, Remedy, Shell, SkilldError, error
 from skilld.base.requests import Command, ControlService
 from skilld.links.store import DaemonRecord, Store
 
+DAEMON = "daemon"  # owns the daemon's own problems, which are shown only while it runs
 _EXTRA_SECONDS = 5.0  # beyond two rescans, before a daemon counts as hung
 
 
