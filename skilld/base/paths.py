@@ -21,6 +21,7 @@ from skilld.base.files import Stamp, stamp_of
 PENDING = "pending"
 LOCK_FILE = "skilld.lock.json"  # in the managed root
 PROJECT_SKILLS = ".agents/skills"  # where a project has the skills that travel with it
+PROJECT_FOLDERS = frozenset((PROJECT_SKILLS, ".claude/skills"))  # where a path in the project finds those
 _MOST_HOPS = 40  # symlinks followed in one path; this is the kernel's own limit
 
 

@@ -176,6 +176,7 @@ class Install(Request, action="install"):
     path: str | None = None
     winner: Literal["mine", "theirs"] | None = None  # of a conflict
     project: bool = False
+    no_deps: bool = False
     spelling = {"source": "", "winner": "--"}
 
 

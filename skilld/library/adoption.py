@@ -2,11 +2,21 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from skilld.base import trees
-from skilld.base.paths import absolute, checkout_apart_from_home, real_path, tilde, trace_path, within_any
-from skilld.base.problems import Remedy, SkilldError
+from skilld.base.paths import (
+    absolute,
+    checkout_apart_from_home,
+    nearest_of,
+    real_entry,
+    real_path,
+    tilde,
+    trace_path,
+    within_any,
+)
+from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.requests import Adopt, Delete, Resolve, exactly
 from skilld.base.text import join_words
 from skilld.journal.steps import Step, replacing
@@ -22,11 +32,13 @@ from skilld.operations.operation import (
     Operation,
     Variant,
     combine,
+    failed_part,
     skipped_part,
     text_part,
 )
 from skilld.operations.selecting import Selected, Selection, select
 from skilld.skills import COPY_MARKER, SKILL_FILE, Found, Source, State, is_plain
+from skilld.skills.references import Weight
 from skilld.skills.tree import compare_folders, digest_at, read_tree
 
 
@@ -70,7 +82,29 @@ def adopt_selected(context: LibraryContext, request: Adopt, chooser: Chooser) ->
     operation = propose_for_each(
         "adopt", selection, lambda each: adopt(context, each.name, chooser, given or each.path, request.link)
     )
-    return operation._replace(command="adopt --all") if request.all else operation
+    if request.all:
+        return operation._replace(command="adopt --all")
+    return _with_needed_skills(context, operation, chooser)
+
+
+def _with_needed_skills(context: LibraryContext, operation: Operation, chooser: Chooser) -> Operation:
+    """Adopt each found skill too that an adopted one reaches by a path, which else would lead nowhere."""
+    found = {real_entry(each.path): each for each in context.library.adoptable()}
+    parts, names = [operation], set(operation.names)
+    for step in (step for part in parts for step in part.steps if step.new):
+        old = step.new or ""
+        for reference in read_tree(old).references():
+            other = found.get(nearest_of(reference.target(old), found) or "")
+            is_needed = reference.is_relative and reference.weight is not Weight.RELATED
+            if other and is_needed and other.name not in names:
+                names.add(other.name)
+                part = attempt(partial(adopt, context, other.name, chooser))
+                line = reference.comes_too(os.path.basename(step.place), other.name)
+                parts += (
+                    text_part(line),
+                    failed_part(other.name, part) if isinstance(part, SkilldError) else part,
+                )
+    return combine(operation.command, parts)
 
 
 def _found(context: LibraryContext, name: str) -> list[Found]:

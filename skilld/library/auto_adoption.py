@@ -10,6 +10,7 @@ from skilld.base.git.commands import is_tracked
 from skilld.base.paths import real_path
 from skilld.base.problems import SkilldError
 from skilld.library import adoption
+from skilld.library.local_needs import with_local_needs
 from skilld.library.origins import is_another_installers
 from skilld.links.placement import place
 from skilld.links.routes import Role
@@ -46,6 +47,8 @@ def _try_one(store: Store, context: LibraryContext, copies: Sequence[Found]) -> 
         changed = max(read_tree(each.path).hashed().changed_ns for each in copies) / 1e9
         if (wait := changed + (context.config.adopt_after or 0) - time.time()) > 0:
             return wait
+        if with_local_needs(context, proposal) != proposal:  # what it needs is for the user to decide on
+            return 0
         # A `.env` that stays behind would go to the trash, and nobody would be told.
         if proposal.steps and not any(worth_naming(step.without) for step in proposal.steps):
             commit(store, proposal._replace(command=f"{proposal.command} (automatic)", is_unasked=True))

@@ -217,6 +217,9 @@ def _configure_install(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--list", action="store_true", help="only list the source's skills")
     parser.add_argument("--ref", help="a branch, tag or commit")
     parser.add_argument("--path", metavar="FOLDER", help="only this folder of the source")
+    parser.add_argument(
+        "--no-deps", action="store_true", help="leave out the skills and files that they need"
+    )
     add_project(parser)
     add_conflict_flags(parser.add_mutually_exclusive_group())
     add_timeout(parser)

@@ -21,12 +21,14 @@ from skilld.base.problems import (
     Severity,
     SkilldError,
     any_error,
+    attempt,
     in_order,
     problems_json,
     reason,
     warning,
 )
 from skilld.base.requests import Command
+from skilld.base.text import some_of
 from skilld.checks.leaks.findings import UNREAD_RULE, Finding
 from skilld.checks.leaks.gate import LeakGate, Opener
 from skilld.journal.steps import Provenance
@@ -35,6 +37,7 @@ from skilld.links.copies import Content
 from skilld.links.copies.contents import write_content
 from skilld.links.copy_survey import content_reader
 from skilld.links.link_problems import copy_incomplete
+from skilld.links.needs import NEED_UNMET
 from skilld.links.routes import Role
 from skilld.links.survey import Library
 from skilld.operations.selecting import Selected, select
@@ -69,7 +72,9 @@ class ExportResult(NamedTuple):
     problems: list[Problem]  # an error for each skill that was skipped, and warnings
 
 
-def export(library: Library, selectors: Sequence[str], folder: str, as_zip: bool) -> ExportResult:
+def export(
+    library: Library, selectors: Sequence[str], folder: str, as_zip: bool, no_deps: bool = False
+) -> ExportResult:
     """Write each selected skill into the folder, whole or not at all. Nothing that is there is replaced."""
     selection = select(library, selectors)
     _check_folder(library, folder)
@@ -78,9 +83,12 @@ def export(library: Library, selectors: Sequence[str], folder: str, as_zip: bool
     admit = partial(LeakGate(library.inputs).admit, provenance=provenance, present=())
     result = ExportResult([], [error.problem for _, error in selection.failures])
     taken: dict[str, Source] = {}  # by the name that it gets
-    for selected in selection.skills:
+    needs = library.needs.checked()
+    waiting = [attempt(partial(_source, library, each)) for each in selection.skills]
+    for source in waiting:
         try:
-            source = _source(library, selected)
+            if isinstance(source, SkilldError):
+                raise source
             if source in taken.values():
                 continue
             if (first := taken.setdefault(source.link.casefold(), source)) != source:
@@ -91,10 +99,26 @@ def export(library: Library, selectors: Sequence[str], folder: str, as_zip: bool
             changed, warnings = _export_one(source, content, path, admit)
             result.skills.append(Exported(source.name, source.path, path, changed, behind))
             result.problems.extend(warnings)
+            if not (as_zip or no_deps):
+                waiting += (need.skill for need in needs.of(source) if need.skill)
+                waiting += needs.shared_folders(source, library.scans)
             if content.gaps:
                 result.problems.append(copy_incomplete(source, content.gaps))
         except SkilldError as failure:
             result.problems.append(failure.problem)
+    for source in taken.values():
+        place, lacking = f"{folder}/{source.link}", needs.of(source)
+        if lacking := [
+            each for each in lacking if as_zip or not os.path.exists(each.reference.target(place))
+        ]:
+            names = some_of(list(dict.fromkeys(each.name for each in lacking)))
+            message = f"{source.name} needs {names} ({lacking[0].reference.place}), which its export lacks."
+            remedy = (
+                "A zip holds one skill. Move that into the skill first."
+                if as_zip
+                else "Put that where its path leads."
+            )
+            result.problems.append(warning(NEED_UNMET, source.path, message, remedy))
     return result
 
 
@@ -217,6 +241,9 @@ def _configure_export(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--to", metavar="DIR", help="the folder to write to (with --zip, by default this one)"
     )
+    parser.add_argument(
+        "--no-deps", action="store_true", help="leave out the skills and folders that they need"
+    )
     add_verbose(parser)
     add_json(parser)
 
@@ -226,7 +253,7 @@ def _run_export(arguments: argparse.Namespace) -> int:
         message = "export needs --zip, or --to with the name of a folder."
         raise InputError("usage", "export", message, Remedy("See", Command("export --help")))
     folder = absolute(arguments.to or ".")
-    result = export(survey_any_config(arguments), arguments.name, folder, as_zip=arguments.zip)
+    result = export(survey_any_config(arguments), arguments.name, folder, arguments.zip, arguments.no_deps)
     problems = in_order(result.problems)
     if arguments.json:
         output.json(

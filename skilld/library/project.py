@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import TypeVar
 
-from skilld.base.paths import PROJECT_SKILLS, read_link, real_path, within
+from skilld.base.paths import PROJECT_FOLDERS, PROJECT_SKILLS, read_link, real_path, within
 from skilld.base.text import some_of
 from skilld.config import Root
 from skilld.config.machine import Machine
@@ -13,9 +13,11 @@ from skilld.library import installing
 from skilld.library.fetching.choosing import Choice
 from skilld.library.fetching.fetcher import Fetcher
 from skilld.library.fetching.offers import Offer
+from skilld.library.local_needs import with_local_needs
 from skilld.library.origins import npm_lock_file_problem, project_origin
 from skilld.links.contribution import Contribution
 from skilld.links.holds import Holds
+from skilld.links.needs import KnownReferences, Needs
 from skilld.links.placement import place
 from skilld.links.store import Store
 from skilld.links.survey import Library
@@ -75,6 +77,8 @@ def project_library(home: AnyLibrary, project: Project, with_claudes: bool = Fal
         placements=place(selectable, config, Policy(), Machine()),
         contribution=Contribution(),
         found=(),
+        needs=Needs(KnownReferences(), sources, home.mounts).checked(),
+        skills_folders=PROJECT_FOLDERS,
         origins=_origins(project, scans[0]),
         losses=(),
     )
@@ -113,7 +117,7 @@ def for_project(context: LibraryContext, project: Project, proposal: Operation, 
     changes = {
         os.path.basename(step.place): step.new
         for step in proposal.steps
-        if os.path.dirname(step.place) == project.skills
+        if os.path.dirname(step.place) == project.skills and not os.path.isfile(step.new or step.place)
     }
     gone = {folder for folder, new in changes.items() if new is None}
     gone |= {
@@ -163,7 +167,7 @@ def means_own_skills(context: LibraryContext, text: str) -> bool:
     return library is not None and not is_other and bool(library.selectable.matching(text))
 
 
-def install_own_skills(fetcher: Fetcher, selectors: Sequence[str]) -> Operation:
+def install_own_skills(fetcher: Fetcher, selectors: Sequence[str], no_deps: bool) -> Operation:
     """Propose to copy skills of the user's library into the project.
 
     One that is as it was installed keeps its origin, from which the whole team can update it.
@@ -174,13 +178,22 @@ def install_own_skills(fetcher: Fetcher, selectors: Sequence[str]) -> Operation:
     unknown = [name for name in selection.names if not library.sources.called(name)]
     offers = []
     public: dict[str, LockFileEntry] = {}  # by hash
-    for name in (name for name in selection.names if name not in unknown):
-        source = effective_or_first(library.sources.called(name))
+    sources = [
+        effective_or_first(library.sources.called(name)) for name in selection.names if name not in unknown
+    ]
+    behind = [] if no_deps else library.needs.checked().skills_behind(sources)
+    needs = [each for each in behind if not fetcher.context.sources.called(each.name)]
+    remarks = [each.reference.comes_too(each.source.name, each.name) for each in needs]
+    sources += (each.skill for each in needs if each.skill)
+    for source in sources:
         offers.append(Offer(name=source.name, folder=source.link, origin=Origin(LIBRARY, source.name)))
         if (entry := library.origins.installed_for(source)) and entry.origin.is_remote:
             public[entry.hash] = entry
     failures = [*selection.failures, *((name, library.unknown_skill_error(name)) for name in unknown)]
-    proposal = installing.install(fetcher, Choice(offers, failures, ()))
+    proposal = installing.install(fetcher, Choice(offers, failures, remarks))
+    if not no_deps:
+        olds = {fetcher.context.in_destination(source.link): source.real for source in sources}
+        proposal = with_local_needs(fetcher.context, proposal, olds)
     return proposal._replace(
         lock_file_entries=tuple(
             (folder, public.get(each.hash, each) if each else None)

@@ -30,12 +30,15 @@ from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT, Fetcher
 from skilld.library.fetching.offers import Offer
 from skilld.library.fetching.web import Meter
 from skilld.library.forecast import with_forecast
+from skilld.library.local_needs import with_local_needs, with_needers_named
 from skilld.library.merging import Side
+from skilld.library.needs import with_fetched_needs
 from skilld.library.project import as_project, for_project, install_own_skills, means_own_skills, open_project
 from skilld.library.restore import restore
+from skilld.library.shared_files import SharedFiles
 from skilld.library.update_plan import Updater, hold_back_if_gaining
 from skilld.library.updating import SkillUpdate
-from skilld.library.upstream import remember, remember_offers, remember_shared
+from skilld.library.upstream import UpdateState, remember, remember_offers, remember_shared
 from skilld.links.store import Store
 from skilld.operations import undoing
 from skilld.operations.batches import propose_for_each
@@ -51,6 +54,7 @@ from skilld.operations.operation import (
     text_part,
 )
 from skilld.operations.selecting import lost_sources, select
+from skilld.skills.lock_file import Origin
 
 LibraryRequest = Add | Edit | Delete | Move | Adopt | Resolve | Restore | Install | Update | Undo
 
@@ -129,16 +133,18 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
             return _edit(request, context)
         case Delete():
             selection = select(survey, request.names, gone=lost_sources(survey))
-            return propose_for_each(
+            deletion = propose_for_each(
                 "delete", selection, lambda each: authoring.delete(library, each.name, each.path)
             )
+            return with_needers_named(library, deletion)
         case Move():
             selection = select(survey, request.names)
-            return propose_for_each(
+            moving = propose_for_each(
                 "move", selection, lambda each: authoring.move(library, each.name, each.source)
             )
+            return with_needers_named(library, with_local_needs(library, moving))
         case Adopt():
-            return adoption.adopt_selected(library, request, context.user)
+            return with_local_needs(library, adoption.adopt_selected(library, request, context.user))
         case Resolve():
             return resolving.resolve_selected(library, request, context.user)
         case Restore():
@@ -179,12 +185,12 @@ def _edit(request: Edit, context: RequestContext) -> Operation:
 def _install(request: Install, context: RequestContext) -> Operation:
     library, fetcher, source = context.library, context.fetcher, request.source or ""
     if means_own_skills(library, source):
-        return install_own_skills(fetcher, [source, *request.names])
+        return install_own_skills(fetcher, [source, *request.names], request.no_deps)
     location = locate(fetcher, source, request.ref, request.path)
     library.installed()  # a lock file that is not valid refuses the command before anything is fetched
-    operation = installing.install(
-        fetcher, choose(fetcher, location, request.names, request.all, context.user.pick)
-    )
+    choice = choose(fetcher, location, request.names, request.all, context.user.pick)
+    asked_for = [offer.origin for offer in choice.skills]
+    operation = with_fetched_needs(fetcher, request, installing.install(fetcher, choice), asked_for)
     if operation.lock_file_entries:
         context.afterwards.append(partial(remember_offers, fetcher, location.origin))
     return operation
@@ -205,6 +211,7 @@ class Updates(NamedTuple):
     changes: Sequence[Change]  # the new versions come first, those that gain most at the top
     diff: tuple[str, ...]
     new: Sequence[Offer]  # the skills that the sources have gained
+    with_needs: Callable[[Operation], Operation]
 
     @property
     def whole(self) -> Operation:
@@ -215,7 +222,7 @@ class Updates(NamedTuple):
         command = journal_command(self.request.action, [folder for folder, _ in operation.lock_file_entries])
         linted = [each.part for each in taken if self.library.verbose or not each.update]
         operation = with_lint_notes(self.library, operation._replace(command=command), linted)
-        return _completed(self.request, self.library, operation)
+        return _completed(self.request, self.library, self.with_needs(operation))
 
 
 def _update(request: Update | Install, context: RequestContext) -> Operation:
@@ -231,15 +238,41 @@ def _update(request: Update | Install, context: RequestContext) -> Operation:
     ready = [Change(each, each.part()) for each in updates if not each.conflicts]
     ready.sort(key=lambda each: _rank(each.part))
     rest = [*(each for each in plan.parts.values() if isinstance(each, Operation)), text_part(*plan.remarks)]
+    # A shared file can change while the skills that need it do not.
+    sharing = SharedFiles(library).users
+    current = (each for each in plan.report.skills if each.state is UpdateState.CURRENT)
+    unchanged = {
+        each.folder: each.installed.origin._replace(commit=None) for each in current if each.folder in sharing
+    }
     if isinstance(request, Update) and request.safe:
-        parts = hold_back_if_in_use([hold_back_if_gaining(each.part) for each in ready])
+        hold_back = partial(_hold_back_for_needs, context.fetcher, request)
+        held = {folder: hold_back(text_part(), folder, origin) for folder, origin in unchanged.items()}
+        unchanged = {folder: origin for folder, origin in unchanged.items() if not held[folder].skipped}
+        rest += held.values()
+        parts = [hold_back_if_gaining(each.part) for each in ready]
+        parts = hold_back_if_in_use(
+            [hold_back(part, part.names[0]) if part.names else part for part in parts]
+        )
         ready = [each._replace(part=part) for each, part in zip(ready, parts, strict=True)]
         rest = [hold_back_if_gaining(part) for part in rest]
     rest += (_conflict_part(request, context, each) for each in updates if each.conflicts)
     diffs = (each.diff() for each in updates if user.wants_diff)
     changes = [*ready, *(Change(None, part) for part in rest)]
+    with_needs = partial(with_fetched_needs, context.fetcher, request, asked_for=list(unchanged.values()))
     return user.choose_updates(
-        Updates(request, library, changes, tuple(chain.from_iterable(diffs)), plan.report.new)
+        Updates(request, library, changes, tuple(chain.from_iterable(diffs)), plan.report.new, with_needs)
+    )
+
+
+def _hold_back_for_needs(
+    fetcher: Fetcher, request: Update, part: Operation, name: str, *unchanged: Origin
+) -> Operation:
+    """Return a part that skips this one if another skill would come, or a shared file gain anything."""
+    whole = with_fetched_needs(fetcher, request, part, unchanged)
+    if whole.names == part.names and not whole.gains:
+        return part
+    return skipped_part(
+        name, Remedy("What it needs has changed.", "Read it, and decide", Update(exactly(name)))
     )
 
 

@@ -158,6 +158,8 @@ def _log_changes(
     with _collecting(failures):
         store.hashes.save(outcome.survey.copies.hashes)
     with _collecting(failures):
+        store.references.save(outcome.survey.needs.known)  # before the readings, which tell what it has seen
+    with _collecting(failures):
         # First, as a lost skill is in the old readings only.
         store.losses.save((*outcome.survey.losses, *outcome.survey.deletions))
         store.readings.save(after)

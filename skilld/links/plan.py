@@ -90,6 +90,7 @@ class Options(NamedTuple):
     prune: bool = True  # whether to remove other people's dangling links
     # The repairs to skip, as something keeps undoing them: link path -> new text, or None for a removal.
     contested: Mapping[str, str | None] = {}
+    thorough: bool = False  # whether to look at every file of every skill for new references
     loss_delay: float = 0.0  # seconds for which a skill must be missing before it is reported as lost
     # Asked about a project before something that has vanished from it is made again.
     may_be_going: Callable[[str], bool] = lambda _: False

@@ -18,6 +18,7 @@ from skilld.config.events import EventLog, OpenProblems
 from skilld.config.machine import Connections, Machine, RecordedInputs
 from skilld.links.copies import Hashes
 from skilld.links.ledger import Ledger
+from skilld.links.needs import KnownReferences
 from skilld.skills.lock_file import Entries
 from skilld.skills.losses import Loss
 from skilld.skills.readings import Readings, StoredReadings
@@ -50,6 +51,7 @@ class Store(StateFolder):
         self.machine: StateFile[Machine | None] = file("machine.json", Machine, None, durable=True)
         self.ledger = file("ledger.json", Ledger, Ledger())
         self.readings: StateFile[Readings] = file("skills.json", StoredReadings, {})
+        self.references = file("references.json", KnownReferences, KnownReferences())
         self.hashes: StateFile[Hashes] = file("copies.json", Hashes, {}, key="hashes")
         self.losses: StateFile[tuple[Loss, ...]] = file("losses.json", tuple[Loss, ...], (), key="losses")
         self.installed: StateFile[Entries] = file("installed.json", Entries, {}, key="skills")

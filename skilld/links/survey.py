@@ -32,6 +32,7 @@ from skilld.links.contribution import Contribution, Rewrite
 from skilld.links.copies import Copies, Hashes
 from skilld.links.holds import Holds
 from skilld.links.layout import Layout
+from skilld.links.needs import Needs
 from skilld.links.observe import Listing
 from skilld.links.ownership import Ownership
 from skilld.links.placement import Placements
@@ -103,6 +104,8 @@ class Library(_Value):
     found: tuple[Found, ...]
     readings: Readings  # to remember for the next pass
     origins: Origins
+    needs: Needs
+    skills_folders: frozenset[str]  # where a skill's text can count on the skills, as in `~/.claude/skills`
     moves: Moves  # since the last pass
     losses: tuple[Loss, ...] = ()
     deletions: tuple[Loss, ...] = ()  # recent ones in the other roots, which are losses only if more follow

@@ -21,6 +21,7 @@ from skilld.links.layout import lay_out
 from skilld.links.ledger import with_folders_as_on_disk
 from skilld.links.link_problems import copy_incomplete
 from skilld.links.losses import with_losses
+from skilld.links.needs import Needs, UnmetNeeds, with_shared_folders
 from skilld.links.observe import Listing, follow_link, list_folder, observe_folder
 from skilld.links.ownership import Ownership, links_in_roots
 from skilld.links.placement import place
@@ -98,7 +99,11 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
     holds = holds._replace(
         paths=holds.paths | contribution.held, absent=holds.absent | contribution.absent | in_other_homes
     )
+    needs = Needs(store.references.load_or_empty(), all_sources, mounts)
+    needs = needs.after_pass(reader, store.last_pass_ns(), began_ns)
+    needs = needs.checked(began_ns) if options.thorough else needs
     layout = lay_out(all_sources, scans, routes, placements, contribution)
+    layout = with_shared_folders(layout, needs, scans, listings, ledger)
     ownership = Ownership(ledger, all_sources.entries, scans, last, generated_folder)
     follow = partial(follow_link, mounts=mounts)
     foreign = {
@@ -108,6 +113,8 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
     }
     found = tuple(_found_skills(foreign, routes, scans, reader, mounts))
     held = {path: each for path, each in last.items() if within_any(path, holds.paths)} if holds.paths else {}
+    skills_folders = [each.path for each in routes.folders.values() if each.role is Role.TARGET]
+    skills_folders += (root.path for root in config.roots)
     library = Library(
         inputs=inputs,
         began_ns=began_ns,
@@ -127,6 +134,8 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
         found=found,
         readings={**held, **reader.readings},
         origins=origins,
+        needs=needs,
+        skills_folders=frozenset((*skills_folders, *map(tilde, skills_folders))),
         moves=moves,
         trail=trail,
     )
@@ -249,6 +258,9 @@ def all_problems(survey: Survey, more: Iterable[Problem]) -> tuple[Problem, ...]
         *_losses(survey),
         *survey.sources.problems(),
         *survey.layout.problems,
+        *UnmetNeeds(
+            survey.needs, survey.placements, survey.layout, survey.listings, survey.foreign, survey.origins
+        ).problems(),
         *gets_twice(survey),
         *doubts(survey.inputs.policy, survey.sources.all),
         *_with_conflict_remedies(survey),

@@ -21,7 +21,8 @@ def lint_draft(context: LibraryContext, name: str, folder: str, drafts: Drafts) 
         name,
         draft,
         folder_name=os.path.basename(folder),
-        exists=lambda relative: _will_exist(os.path.normpath(f"{place}/{relative}"), drafts),
+        exists=lambda relative: will_exist(os.path.normpath(f"{place}/{relative}"), drafts),
+        skills_folders=context.library.skills_folders,
     )
     # The user should see the file's future path, and not the scratch one.
     return tuple(
@@ -37,7 +38,7 @@ def _place_of(folder: str, drafts: Drafts) -> str:
     return real if real in drafts else real_entry(folder)
 
 
-def _will_exist(path: str, drafts: Drafts) -> bool:
+def will_exist(path: str, drafts: Drafts) -> bool:
     """Tell whether the path will exist once the drafts are in place."""
     for place in path_and_parents(path):
         if place in drafts:

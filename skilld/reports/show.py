@@ -11,6 +11,7 @@ from skilld.checks.capabilities.files import list_files
 from skilld.checks.capabilities.model import NOT_READ, Capability, capability_lines
 from skilld.checks.capabilities.reading import capabilities_of
 from skilld.checks.excerpts import mask_for
+from skilld.links.needs import Relations
 from skilld.links.survey import Survey
 from skilld.operations.selecting import Selected
 from skilld.skills import SKILL_FILE, State
@@ -51,6 +52,7 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
     files, unreadable = list_files(skill.path)
     capabilities = capabilities_of(files, mask_for(survey.inputs.config))
     needs = survey.plugins.needs(main.source) if main else []
+    relations = survey.needs.checked().relations(main.source) if main else Relations()
     if arguments.json:
         return {
             **(entry_json(main) if main else {**found_json(found)[0], "state": "found"}),
@@ -61,6 +63,7 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
                 {"path": path, "state": state, "mode": folder.mode, "agents": sorted(folder.readers)}
                 for folder, path, state in links
             ],
+            **relations.to_json(),
             "capabilities": [each.to_json() for each in capabilities],
             "needs": needs,
             "not_read": unreadable,
@@ -87,6 +90,8 @@ def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> 
         output.line("filter  ", only)
     if needs:
         output.line("needs   ", join_words(needs))
+    for relation, other, where in relations.rows():
+        output.line(f"{relation:7} {other} ({where})")
     for flaw in main.source.warnings if main else ():
         output.line(("warning ", Style.WARN), one_line(flaw))
     _print_capabilities(capabilities, unreadable, arguments.verbose)

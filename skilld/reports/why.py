@@ -22,6 +22,7 @@ from skilld.config.check_results import CheckResult
 from skilld.config.event_reading import LogReader, Query, dated
 from skilld.library.fetching.offers import identify
 from skilld.library.versions import gone_skill_error
+from skilld.links.needs import Relations
 from skilld.links.placement import EVERYWHERE, Disabled, InPlugin, Where
 from skilld.links.store import Store
 from skilld.links.survey import Survey
@@ -67,6 +68,7 @@ class Explanation:
         self.path = loaded.path if loaded else None  # of the source that agents get
         self.placement = survey.placements.of(main) if main else EVERYWHERE
         self.sources = {entry: _reason(entry, entries, survey) for entry in entries}
+        self.relations = survey.needs.checked().relations(main) if main else Relations()
         self.found = survey.found_called(typed)
         self.in_project = _in_current_project(survey, name)
 
@@ -216,9 +218,8 @@ def _print(explanation: Explanation) -> None:
         )
     if explanation.placement.filter:
         output.line(f"  The config says that it is {explanation.placement.filter}.")
-    if explanation.links:
-        output.heading("Links")
-        output.columns([(tilde(link.path), link.state_text) for link in explanation.links], "  ")
+    _print_table("Links", [(tilde(link.path), link.state_text) for link in explanation.links])
+    _print_table("References", explanation.relations.rows())
     _print_agents(explanation)
     if any(not note.dismissed for note in explanation.notes):
         output.heading("Lint")
@@ -235,6 +236,12 @@ def _print(explanation: Explanation) -> None:
         output.heading(f"Recent events (see all:  {log})")
         for record in explanation.events:
             output.line("  ", dated(record))
+
+
+def _print_table(heading: str, rows: Sequence[Sequence[Piece]]) -> None:
+    if rows:
+        output.heading(heading)
+        output.columns(rows, "  ")
 
 
 def _print_agents(explanation: Explanation) -> None:
@@ -281,6 +288,7 @@ def _as_json(explanation: Explanation) -> dict[str, object]:
             }
             for agent, cell in explanation.cells.items()
         },
+        **explanation.relations.to_json(),
         "lint": [note.to_json() for note in explanation.notes],
         "problems": problems_json(explanation.problems),
         "events": explanation.events,

@@ -11,6 +11,7 @@ import re
 import stat
 import time
 from collections.abc import Callable, Collection, Container, Mapping
+from contextlib import suppress
 from typing import IO, NamedTuple
 
 from skilld.base.files import COARSEST_TICK_NS, read_file, stamp
@@ -19,6 +20,7 @@ from skilld.base.paths import Places, home, nearest_of, path_and_parents, real_p
 from skilld.base.problems import reason
 from skilld.base.trees import MOST_DEPTH, TOO_DEEP, join
 from skilld.skills import COPY_MARKER, SKILL_FILE
+from skilld.skills.references import Reference, may_refer, references_in, surest
 from skilld.skills.scan import RootScan
 
 NOISE = (".git", "__pycache__", ".DS_Store")  # no reason to call two skills different
@@ -30,6 +32,7 @@ _LEFT_OUT_NAMES = frozenset(
 # Vim's swap files, Emacs's locks, and the work folders of skilld's own commands.
 _LEFT_OUT_PATTERN = re.compile(r"\..+\.sw[a-p]|\.#.+|\.skilld-work-.+")
 _MARKS_OF_LEFT_OUT_FOLDERS = frozenset(("pyvenv.cfg", "CACHEDIR.TAG"))  # a virtual environment, and a cache
+_MOST_SEARCHED_BYTES = 1 << 20  # of each file, for references
 _FINE_TICK_NS = 20_000_000  # more than the tick of a file system that stores fractions of a second
 
 
@@ -135,6 +138,17 @@ class SkillTree(NamedTuple):
         """Read each file and link, and return a description that differs whenever the entry does."""
         self.refuse_if_incomplete()
         return {name: identity(self.path(name), status) for name, status in self.files.items()}
+
+    def references(self) -> tuple[Reference, ...]:
+        """Read what the skill refers to outside its folder. A file that cannot be read refers to nothing."""
+        found: list[Reference] = []
+        for name, status in self.files.items():
+            is_file = stat.S_ISREG(status.st_mode) or name == SKILL_FILE
+            if is_file and may_refer(name, bool(status.st_mode & stat.S_IXUSR)):
+                with suppress(OSError):
+                    data = read_file(self.path(name), _MOST_SEARCHED_BYTES)
+                    found += references_in(name, data, self.statuses)
+        return surest(found)
 
     @property
     def changed_ns(self) -> int:

@@ -3,14 +3,15 @@
 import os
 
 from skilld.base.files import read_file
-from skilld.base.paths import nearest_of, real_path
+from skilld.base.paths import nearest_of, path_and_parents, real_path, within
 from skilld.base.problems import Remedy, SkilldError, reason
 from skilld.base.requests import Why, exactly
 from skilld.base.text import decode, quote
 from skilld.index import LOAD
 from skilld.index.offers import offer_in
+from skilld.links.needs import SKILLDS_OWN
 from skilld.links.survey import Library
-from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE
+from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, Source
 from skilld.skills.private_files import is_environment_file
 from skilld.skills.sources import effective_or_first
 from skilld.skills.tree import read_tree
@@ -27,10 +28,37 @@ def load(library: Library, name: str, file: str | None, folder: str) -> str:
         message = f"{source.name} is off here, or only the user may call it."
         raise SkilldError("not-offered", source.path, message, Remedy("See why", Why(exactly(source.name))))
     top = os.path.dirname(offer.path)
+    if file is not None and (outside := _outside(library, source, file, folder)) is not None:
+        return outside
     if file is not None:
         return _text(top, file)
     others = f"Print another of its files with `{LOAD} {quote(source.link)} FILE`."
     return f"The folder of this skill is {top}. {others}\n\n{_text(top, SKILL_FILE)}"
+
+
+def _outside(library: Library, source: Source, file: str, folder: str) -> str | None:
+    """Return a file that the skill reaches by `../`: another skill's, or a shared one that it needs."""
+    if not (path := os.path.normpath(file)).startswith("../"):
+        return None
+    name, _, rest = path.removeprefix("../").partition("/")
+    if rest and library.sources.called(name):
+        return load(library, name, None if rest == SKILL_FILE else rest, folder)
+    target, data = os.path.normpath(f"{source.real}/{path}"), real_path(library.inputs.places.data)
+    places = {data, *(each for scan in library.scans for each in scan.categories)}
+    parent = nearest_of(os.path.dirname(target), places.intersection(path_and_parents(source.real)))
+    name, _, rest = target.removeprefix(f"{parent}/").partition("/")
+    top = f"{parent}/{name}"
+    is_needed = any(within(need.target, top) for need in library.needs.of(source))
+    is_private = name.startswith(".") or (parent == data and name in SKILLDS_OWN) or os.path.islink(top)
+    if (
+        not (parent and is_needed)
+        or is_private
+        or any(within(each.real, top) for each in library.sources.all)
+    ):
+        return None
+    if rest:
+        return _text(top, rest)
+    return _read(top, top, file) if name.endswith(".md") else None
 
 
 def _is_offered(top: str, real: str) -> bool:
@@ -50,6 +78,10 @@ def _text(top: str, file: str) -> str:
     if not _is_offered(top, real := real_path(path)):
         message = f"{file} is outside the skill, or private."
         raise SkilldError("not-offered", path, message, "Read it with your own tools, if the user agrees.")
+    return _read(path, real, file)
+
+
+def _read(path: str, real: str, file: str) -> str:
     try:
         data = read_file(real, MOST_SKILL_FILE_BYTES)
     except OSError as failure:

@@ -85,7 +85,7 @@ def expected_skills(survey: Survey, target: ProbeTarget) -> list[Expected]:
                 fault = "pending" if is_pending else plan.blocked[folder.real].get(name)
                 routes.append(Expected(agent, source, folder, f"{folder.path}/{name}", fault))
         for route in routes:
-            if not survey.placements.of(route.source).allows(agent):
+            if not (route.source.linkable and survey.placements.of(route.source).allows(agent)):
                 continue
             earlier = best.get(route.source.path)
             if earlier is None or earlier.fault or earlier.route_traits:

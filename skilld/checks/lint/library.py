@@ -7,6 +7,7 @@ from functools import partial
 from skilld.agents import registry, title
 from skilld.agents.quirks import Trait
 from skilld.base.hanging import RemoteMounts
+from skilld.base.paths import PROJECT_FOLDERS
 from skilld.base.requests import Fit
 from skilld.base.text import did_you_mean
 from skilld.checks.discovery.expectation import Expected, expected_skills, longest_at_risk
@@ -15,6 +16,7 @@ from skilld.checks.discovery.traits import Examined, examining_once, line_of
 from skilld.checks.lint.lists import PredictedList
 from skilld.checks.lint.rules import Note, lint_skill, misnamed_files
 from skilld.config.policy import Verdict
+from skilld.links.placement import Where
 from skilld.links.survey import Survey
 from skilld.skills import Source, State
 
@@ -84,7 +86,12 @@ def _notes(survey: Survey, sources: Collection[Source] | None) -> list[Note]:
     notes = []
     for source in survey.sources.effective if sources is None else sources:
         exists = partial(_may_exist, survey.mounts, source.path)
-        notes += lint_skill(source.name, source.path, exists, route_traits.get(source.path, ()))
+        folders = (
+            PROJECT_FOLDERS if survey.placements.of(source).where is Where.PROJECTS else survey.skills_folders
+        )
+        notes += lint_skill(
+            source.name, source.path, exists, route_traits.get(source.path, ()), skills_folders=folders
+        )
     budget_notes: list[Note] = []
     files = None if sources is None else {source.file for source in sources}
     examine_once = examining_once()

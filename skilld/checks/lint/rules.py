@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from skilld.agents import registry, title
 from skilld.agents.quirks import Trait
@@ -17,20 +17,18 @@ from skilld.checks.discovery.traits import CAUSE_AND_REMEDY, Examined, examine, 
 from skilld.checks.excerpts import mask_for, masked_path
 from skilld.config import Config
 from skilld.skills import SKILL_FILE
-from skilld.skills.tree import read_tree
+from skilld.skills.references import Weight, links_in, markdown_lines
+from skilld.skills.tree import SkillTree, read_tree
 
 _MOST_LINES = 500
 MOST_COMPATIBILITY = 500
-_LINK = re.compile(r"""\]\(\s{0,9}(?:<([^<>]{1,500})>|([^\s()<>]{1,500}))(?:\s{1,9}["'][^()]{0,300})?\)""")
-_INLINE_CODE = re.compile(r"`[^`]*`?")
-_FENCE = re.compile(r"[ >]*(`{3,}|~{3,})(.*)")
 
-
+FIXED_PATH = "fixed-path"
 RULES = (
     *CAUSE_AND_REMEDY,
     Trait.INNER_SKILL,
     *("name-mismatch", "long-compatibility", "long-file", "cut-at-hash", "merge-conflict"),
-    *("broken-link", "over-budget", "too-many-skills", "idle-filter"),
+    *("broken-link", FIXED_PATH, "over-budget", "too-many-skills", "idle-filter"),
 )
 
 
@@ -45,6 +43,7 @@ class Note(NamedTuple):
     skill: str = ""  # empty for a note on the whole library
     agents: tuple[str, ...] = ()  # those that will not load the skill because of this
     dismissed: bool = False
+    target: str = ""  # what a broken link leads to, from the skill's folder
 
     def to_json(self) -> dict[str, object]:
         return {**self._asdict(), "severity": "warning"}
@@ -56,7 +55,9 @@ class Note(NamedTuple):
         if skill != self.skill and self.rule == Trait.NAME_FORMAT:  # a respelt name would get past the mask
             _, remedy = CAUSE_AND_REMEDY[Trait.NAME_FORMAT]
         path = masked_path(mask, self.path, {root.path for root in config.roots})
-        return self._replace(skill=skill, path=path, message=mask(self.message), remedy=mask(remedy))
+        return self._replace(
+            skill=skill, path=path, message=mask(self.message), remedy=mask(remedy), target=mask(self.target)
+        )
 
 
 def note_groups(notes: Iterable[Note], indent: str = "") -> list[Group]:
@@ -88,12 +89,14 @@ def lint_skill(
     exists: Callable[[str], bool],
     route_traits: Iterable[Trait] = (),
     folder_name: str | None = None,
+    skills_folders: Container[str] = (),
 ) -> list[Note]:
     """Return the notes on one skill.
 
     `exists` tells whether the skill has a file, by its path relative to the skill's folder.
     `route_traits` are traits of the path by which an agent reaches the skill.
     For a draft, `folder_name` is what its folder will be called.
+    `skills_folders` are those in which a path can count on finding the skill.
     """
     examined = examine(folder)
     file = f"{folder}/{SKILL_FILE}"
@@ -108,6 +111,16 @@ def lint_skill(
         *_broken_links(examined.text, exists),
     )
     notes += (note._replace(skill=name, path=file) for note in violations)
+    linked = {note.target for note in notes if note.target}
+    with suppress(OSError):
+        more = _reference_notes(
+            read_tree(real_path(folder)), folder_name or os.path.basename(folder), exists, skills_folders
+        )
+        notes += (
+            each._replace(skill=name, path=f"{folder}/{each.path}")
+            for each in more
+            if each.target not in linked
+        )
     return [*sorted(notes, key=lambda note: (not note.agents, note.line)), *_inner_skills(name, folder)]
 
 
@@ -150,31 +163,47 @@ def _specification_violations(examined: Examined, folder_name: str) -> Iterator[
         yield Note(_MOST_LINES + 1, "long-file", message, remedy)
 
 
-def _prose_with_links(text: str) -> Iterator[tuple[int, str]]:
-    """Yield the number and text of each line that may have a link, without code blocks or inline code."""
-    fence = ""
-    for number, line in enumerate(text.split("\n"), 1):
-        mark = _FENCE.match(line)
-        if mark and not fence and "`" not in mark[2]:
-            fence = mark[1]
-        elif mark and fence and mark[1].startswith(fence) and not mark[2].strip():
-            fence = ""
-        elif not fence and "](" in line:
-            yield number, _INLINE_CODE.sub("", line.replace("``", "`"))
-
-
 def _broken_links(text: str, exists: Callable[[str], bool]) -> Iterator[Note]:
     """Yield each relative Markdown link to a file that does not exist."""
-    for number, line in _prose_with_links(text):
-        for match in _LINK.finditer(line):
-            written = match[1] or match[2]
-            path = unquote(re.split("[#?]", written)[0])
-            # Not a URL, an absolute path, a placeholder, or a bare word such as `url`.
-            if re.match(r"[A-Za-z][\w+.-]*:|[/~]", path) or re.search(r"[{}$*\[\0]|\.\.\.", path):
-                continue
-            if re.search("[./]", path) and not exists(path):
-                message = f"It links to {written}, which is not there."
-                yield Note(number, "broken-link", message, "Add that file, or fix the link.")
+    for number, line, language in markdown_lines(text):
+        for written, path in links_in(line) if language is None else ():
+            if not exists(path):
+                yield _broken(number, f"It links to {written}", os.path.normpath(path))
+
+
+def _broken(line: int, words: str, target: str) -> Note:
+    remedy = "Add that file, or fix the link."
+    return Note(line, "broken-link", f"{words}, which is not there.", remedy, target=target)
+
+
+def _reference_notes(
+    tree: SkillTree, folder_name: str, exists: Callable[[str], bool], skills_folders: Container[str]
+) -> Iterator[Note]:
+    """Yield a note for each need that is not there, and one for each other place that the skill assumes."""
+    references = tree.references()
+    # A skill that names several places for one file tries each of them.
+    places = Counter(each.path for each in references if each.assumes)
+    noted = set()
+    for each in references:
+        if each.weight is Weight.NEEDED and not exists(each.path):
+            yield _broken(each.line, f"It refers to {each.written}", each.path)._replace(path=each.file)
+        if (
+            not each.assumes
+            or each.assumes in skills_folders
+            or each.assumes in noted
+            or places[each.path] > 1
+        ):
+            continue
+        is_own = each.rest in tree.statuses and (each.sibling == folder_name or not exists(each.path))
+        if (each.rest != SKILL_FILE and each.rest) if is_own else exists(each.path):
+            noted.add(each.assumes)
+            message = (
+                f"The path {each.written} assumes that the skills are in {each.assumes}, and this one is not."
+            )
+            remedy = (
+                f"Write {each.rest if is_own else each.path} instead, which starts from this skill's folder."
+            )
+            yield Note(each.line, FIXED_PATH, message, remedy, path=each.file)
 
 
 def _inner_skills(name: str, folder: str) -> Iterator[Note]:

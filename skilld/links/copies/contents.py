@@ -52,7 +52,7 @@ class ContentReader:
         """Return the content of a copy of this source. A failure is part of it, and is not raised."""
         collector = _Collector(self, source.real)
         try:
-            return collector.collect(self.hasher)
+            return collector.collect(self.hasher, is_skill=source.linkable)
         except (FileNotFoundError, NotADirectoryError):
             return Content(read_from=frozenset(collector.read_from), failure=VANISHED)
         except OSError as failure:
@@ -77,11 +77,11 @@ class _Collector:
         self._failure = ""
         self.read_from = {top}
 
-    def collect(self, hasher: Hasher) -> Content:
+    def collect(self, hasher: Hasher, is_skill: bool) -> Content:
         listing = self._add_tree("", self._top, ())
         if SKILL_FILE in self._gaps:
             self._failure = f"{tilde(self._top)}/{SKILL_FILE}: {self._gaps[SKILL_FILE]}"
-        elif SKILL_FILE not in self._statuses:
+        elif is_skill and SKILL_FILE not in self._statuses:
             self._failure = self._failure or VANISHED
         if self._failure:
             return Content(read_from=frozenset(self.read_from), failure=self._failure)

@@ -1,0 +1,198 @@
+"""Gives a place to the files that skills share outside their folders, and records those that were fetched."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from skilld.base import trees
+from skilld.base.paths import LOCK_FILE, PROJECT_SKILLS, path_and_parents, real_path, tilde, within
+from skilld.base.statefile import StateFile
+from skilld.base.text import plural, some_of
+from skilld.checks.capabilities.model import capability_lines
+from skilld.checks.capabilities.reading import gains_between
+from skilld.journal.steps import Provenance, Step
+from skilld.links.needs import SKILLDS_OWN
+from skilld.operations.operation import LibraryContext, Operation, combine
+from skilld.skills import SKILL_FILE
+from skilld.skills.lock_file import Origin
+from skilld.skills.references import Reference
+from skilld.skills.tree import digest_at, read_tree
+
+RECORD = ".skilld-shared.json"  # in the managed root, or in a project's skills folder
+MOST_SHARED_FILES = 500  # for one skill
+NO_ROOM = "skilld may not write where that path leads"
+_NEVER = frozenset((LOCK_FILE, SKILL_FILE.casefold(), "node_modules"))
+# What agents load by themselves from a project's `.agents`.
+_AGENTS_OWN = frozenset(("agents", "agents.md", "commands", "hooks", "plugins", "rules", "workflows"))
+
+
+def room_for(context: LibraryContext, path: str) -> str | None:
+    """Return the entry that would hold this real path, or None if a skill may bring nothing there.
+
+    That is an entry of the root. It may also be a folder or a document beside the root, if that lies in
+    skilld's data folder or in a project's `.agents`. Anything else is the user's, or an agent's.
+    """
+    root = real_path(context.destination.path)
+    folder = root if within(path, root) else os.path.dirname(root)
+    if not path.startswith(f"{folder}/"):
+        return None
+    name = path.removeprefix(f"{folder}/").partition("/")[0]
+    folded = name.casefold()
+    if folder != root:
+        is_project = context.project and root.endswith(f"/{PROJECT_SKILLS}")
+        if not (is_project or folder == real_path(context.places.data)):
+            return None
+        is_taken = folded in (_AGENTS_OWN if is_project else SKILLDS_OWN) or folded == os.path.basename(root)
+        if is_taken or "." in folded.removesuffix(".md"):
+            return None
+    return None if name.startswith(".") or folded in _NEVER else f"{folder}/{name}"
+
+
+def lack_sentences(name: str, lacks: Iterable[tuple[str, Reference]]) -> tuple[str, ...]:
+    """Say which references of a skill will lead nowhere. Each comes with the cause, as a clause."""
+    by_cause: dict[str, list[str]] = {}
+    for cause, reference in lacks:
+        by_cause.setdefault(cause, []).append(f"{reference.written} ({reference.place})")
+    return tuple(f"{name} will not find {some_of(each)}, as {cause}." for cause, each in by_cause.items())
+
+
+class SharedFile(NamedTuple):
+    """One file in the record."""
+
+    path: str  # in its source
+    hash: str  # as it was fetched
+    skills: tuple[str, ...]  # the keys in the lock file of those that need it
+
+
+class SharedFiles:
+    """Collects one operation's changes to the fetched files. Each is given by its real path."""
+
+    def __init__(self, context: LibraryContext) -> None:
+        self._context = context
+        self._root = real_path(context.managed.path)
+        recorded = _record_at(f"{self._root}/{RECORD}").load()
+        self._before = {os.path.normpath(f"{self._root}/{name}"): each for name, each in recorded.items()}
+        self._after = dict(self._before)
+        self._drafts: dict[str, str | None] = {}  # None removes the file
+        self._provenance = Provenance.OTHER
+        self._edited: set[str] = set()  # these stay, although their source has changed
+
+    @property
+    def users(self) -> set[str]:
+        return {folder for each in self._before.values() for folder in each.skills}
+
+    def add(self, place: str, draft: str, origin: Origin, folder: str) -> str | None:
+        """Put a file in its place for the skill in this folder. Return why that cannot be, as a clause."""
+        if not (top := room_for(self._context, place)):
+            return NO_ROOM
+        digest, known = digest_at(draft), self._after.get(place)
+        present = self._drafts.get(place, place if os.path.lexists(place) else None)
+        if known and (known.hash == digest or self._is_successor(place, known, origin)):
+            is_edited = present and digest_at(present) != known.hash
+            if is_edited and known.hash != digest:
+                self._edited.add(place)
+                return None
+            if not present or known.hash != digest:
+                self._drafts[place] = draft
+        elif present:
+            return None if digest_at(present) == digest else f"another file is at {tilde(place)}"
+        elif not self._is_free(top, place):
+            return f"{tilde(top)} is something else"
+        else:
+            self._drafts[place] = draft
+        users = sorted({folder, *(known.skills if known else ())})
+        self._after[place] = SharedFile(origin.path, digest, tuple(users))
+        if not origin.is_remote:
+            self._provenance = Provenance.OWN
+        return None
+
+    def _is_successor(self, place: str, known: SharedFile, origin: Origin) -> bool:
+        """Tell whether this origin has a later version of the file, which no pinned skill holds back."""
+        listed = self._context.library.origins.lock_file_entries
+        users = [listed[each] for each in known.skills if each in listed]
+        is_same_file = known.path == origin.path and all(
+            each.origin.source == origin.source for each in users
+        )
+        return is_same_file and place not in self._drafts and not any(each.pinned for each in users)
+
+    def _is_free(self, top: str, place: str) -> bool:
+        """Tell whether the entry is new or has been fetched, and only folders lie on the way to the place."""
+        is_ours = not os.path.lexists(top) or any(within(each, top) for each in self._before)
+        above = [each for each in path_and_parents(os.path.dirname(place)) if within(each, top)]
+        in_the_way = (each in self._drafts or os.path.islink(each) or os.path.isfile(each) for each in above)
+        return is_ours and not any(in_the_way) and not any(within(each, place) for each in self._drafts)
+
+    def release(self, folders: Collection[str]) -> None:
+        """Take away what only these skills needed, unless it was edited."""
+        if not folders:
+            return
+        library = self._context.library
+        gone = {library.origins.sources.get(each) for each in folders}
+        needed = {
+            need.target
+            for source, needs in library.needs.by_source.items()
+            if source not in gone
+            for need in needs
+        }
+        for place, each in list(self._after.items()):
+            users = tuple(folder for folder in each.skills if folder not in folders)
+            self._after[place] = each._replace(skills=users)
+            if users != each.skills and not (users or needed.intersection(path_and_parents(place))):
+                del self._after[place]
+                is_in_reach = room_for(self._context, place) and real_path(place) == place
+                if is_in_reach and os.path.isfile(place) and digest_at(place) == each.hash:
+                    self._drafts[place] = None
+
+    def operation(self) -> Operation:
+        """Return the part with a step for each entry that changes, and one for the record."""
+        by_top: dict[str, dict[str, str | None]] = {}
+        for place, draft in sorted(self._drafts.items()):
+            by_top.setdefault(room_for(self._context, place) or place, {})[place] = draft
+        parts = [self._part(top, drafts) for top, drafts in by_top.items()]
+        if self._after != self._before:
+            place, draft = f"{self._root}/{RECORD}", self._context.new_folder(RECORD)
+            rows = {os.path.relpath(path, self._root): each for path, each in sorted(self._after.items())}
+            _record_at(draft).save(rows)
+            step = Step(place, _digest_or_none(place), draft if rows else None, provenance=Provenance.OTHER)
+            parts.append(Operation("", (step,)))
+        warnings = (
+            f"{tilde(each)} has your edits, so it does not get its source's." for each in sorted(self._edited)
+        )
+        return combine("", parts)._replace(warnings=tuple(warnings))
+
+    def _part(self, top: str, drafts: Mapping[str, str | None]) -> Operation:
+        context, (parent, name) = self._context, os.path.split(top)
+        old, new, expected = context.new_folder(), context.new_folder(), _digest_or_none(top)
+        for folder in (old, new) if expected else ():
+            trees.copy(top, f"{folder}/{name}")
+        for place, draft in drafts.items():
+            trees.erase(path := new + place.removeprefix(parent))
+            if draft:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                trees.copy(draft, path)
+        has_files = read_tree(new).hashed().files
+        step = Step(top, expected, f"{new}/{name}" if has_files else None, provenance=self._provenance)
+        findings = (
+            context.shared.admit(step._replace(place=f"{self._root}/{name}"), step.new) if step.new else []
+        )
+        lines = []
+        if arriving := [place for place, draft in drafts.items() if draft]:
+            users = sorted({folder for place in arriving for folder in self._after[place].skills})
+            names = some_of([os.path.relpath(place, parent) for place in arriving])
+            verb = "Update" if any(map(os.path.lexists, arriving)) else "Install"
+            lines.append(f"{verb} {plural(len(arriving), 'shared file')} in {tilde(parent)}: {names}.")
+            lines.append(f"  Needed by {some_of(users)}.")
+        if leaving := [os.path.relpath(place, parent) for place, draft in drafts.items() if not draft]:
+            lines.append(f"Move {some_of(leaving)} to the trash, which no skill needs any more.")
+        gained = gains_between(old, new, context.mask)
+        lines += capability_lines(gained, context.verbose)
+        gains = tuple((name, each) for each in gained)
+        return Operation("", (step,), tuple(lines), findings=tuple(findings), gains=gains)
+
+
+def _record_at(path: str) -> StateFile[Mapping[str, SharedFile]]:
+    return StateFile(path, Mapping[str, SharedFile], empty={}, key="files")
+
+
+def _digest_or_none(path: str) -> str | None:
+    return digest_at(path) if os.path.lexists(path) else None
