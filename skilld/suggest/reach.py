@@ -66,8 +66,10 @@ def has_finder(library: Library, agent: str) -> bool:
 
 def route_text(library: Library, agent: str) -> str:
     """Say how an on-demand skill reaches this agent. It is empty if there is no way."""
-    hook = ["the prompt hook"] if agent in library.inputs.machine.suggesting else []
-    return join_words([*hook, *([f"the skill {FINDER}"] if has_finder(library, agent) else [])])
+    routes = [f"the skill {FINDER}"] if has_finder(library, agent) else []
+    if agent in library.inputs.machine.suggesting and (hook := registry()[agent].hook):
+        routes.append("the prompt hook, if you have approved that" if hook.approval else "the prompt hook")
+    return join_words(routes)
 
 
 def unreachable(library: Library) -> Iterator[Problem]:

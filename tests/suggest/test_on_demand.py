@@ -32,6 +32,7 @@ def test_only_an_agent_that_may_lack_a_hook_gets_the_finder(hooked):
     hooked.run("enable", "*", "--on-demand")
     assert list(hooked.links(hooked.claude)) == []
     assert list(hooked.links(hooked.common)) == ["skilld-find"]
+    assert "if you have approved" in hooked.json("why", "slides")["agents"]["codex"]["reason"]
 
 
 def test_the_choice_follows_a_rename_and_keeps_a_disable_for_one_agent(skills):
