@@ -70,7 +70,8 @@ class PluginFiles(Protocol):
 
     def is_skill(self, folder: str) -> bool: ...
 
-    def names_in(self, folder: str) -> Sequence[str]: ...
+    def names_in(self, folder: str) -> Sequence[str]:
+        """Return the entries that may be folders."""
 
 
 class FilesOnDisk(NamedTuple):
@@ -81,7 +82,8 @@ class FilesOnDisk(NamedTuple):
 
     def names_in(self, folder: str) -> Sequence[str]:
         try:
-            return sorted(os.listdir(f"{self.top}/{folder}"))
+            with os.scandir(f"{self.top}/{folder}") as entries:
+                return sorted(each.name for each in entries if each.is_symlink() or each.is_dir())
         except (OSError, ValueError):
             return ()
 

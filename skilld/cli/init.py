@@ -42,6 +42,7 @@ from skilld.operations.operation import preview_of_steps
 from skilld.reports.agents import print_unserved, unserved_folders
 from skilld.skills import SKILL_FILE
 from skilld.skills.lock_file import BUNDLED
+from skilld.skills.plugins import read_plugins
 from skilld.skills.readings import Reader
 from skilld.skills.scan import scan_root
 from skilld.status import root_statuses
@@ -112,7 +113,10 @@ def draft_config(
     sections += charliebot_sections(environment, linked)
     usual = filter(_has_skills, map(environment.path, _USUAL_ROOTS))
     sections += (root_section(path, "A folder of skills.") for path in usual)
+    plugins = read_plugins(agents.configured(None, environment), Reader({}, 0), RemoteMounts())
     for path, count in linked.most_common():
+        if any(within(real_path(path), real_path(root.path)) for root in plugins.roots):
+            continue  # the next upgrade may move it, and `enable plugin:NAME` follows that
         why = f"{plural(count, 'existing link')} lead here. Remove the #s to manage them."
         sections.append(root_section(path, why, active=False))
     sections = [_offer_shared(each, environment, is_shared) for each in _without_repeated_roots(sections)]

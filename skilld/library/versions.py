@@ -81,7 +81,7 @@ def _no_versions_error(library: Library, name: str, known_names: set[str]) -> Sk
         remedy = Remedy("The daemon records each change.", "To record the skills now", Sync())
     elif library.lost_called(name):
         remedy = Remedy("Bring it back from a copy of your own.", "To accept the loss", Delete(exactly(name)))
-    elif library.found_called(name):
+    elif library.found_called(name) or library.with_plugins().sources.called(name):
         return library.unknown_skill_error(name)
     else:
         hint = did_you_mean(name, known_names, Remedy("See what it has", ShowHistory()))

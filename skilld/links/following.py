@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from skilld.base.requests import PLUGIN
 from skilld.config.policy import Policy, read_policy, write_policy
 from skilld.links.store import Store
 from skilld.links.survey import Inputs, Library
@@ -29,11 +30,11 @@ def with_choices_followed(
     held_skills = {source.path: seen(source) for source in held}
     edited = [path for path, reading in readings.items() if last.get(path) != reading]
     vanished = sorted(last.keys() - readings.keys() - held_skills.keys())
-    were, are = _sources(last, [*vanished, *edited]), _sources(readings, edited)
+    were, are = _sources(last, [*vanished, *edited], policy), _sources(readings, edited, policy)
     gone, new = _lacking(were, are), _lacking(are, were)
     if not (gone or (new and before.departed) or before.unwritten or policy.renamed):
         return inputs, (), None
-    present = [*_sources(readings, readings).values(), *held_skills.values()]
+    present = [*_sources(readings, readings, policy).values(), *held_skills.values()]
     policy = follow_each(policy, config, before.unwritten, present)
     chosen = chosen_keys(policy, config)
     departed = [each for each in before.departed if each.path not in readings]
@@ -72,11 +73,13 @@ def store_choices(library: Library, store: Store) -> None:
     store.trail.save(trail._replace(unwritten=()))
 
 
-def _sources(readings: Readings, paths: Iterable[str]) -> dict[str, Seen]:
+def _sources(readings: Readings, paths: Iterable[str], policy: Policy) -> dict[str, Seen]:
+    """Return the sources at these paths. No choice is about the skills of a plugin that is not shared."""
     return {
         path: Seen(path, each.name, each.link, each.root, each.digest, each.description)
         for path in paths
         if (each := readings.get(path)) and each.is_source
+        if not each.root.startswith(PLUGIN) or each.root.removeprefix(PLUGIN) in policy.shared_plugins
     }
 
 

@@ -147,13 +147,14 @@ class Library(_Value):
                     raise self._in_plugin_error(source)
 
     def _in_plugin_error(self, source: Source) -> SkilldError:
-        message = (
-            f"{source.name} belongs to the plugin {source.root.plugin}, and skilld changes nothing in that."
+        state, remedy = (
+            "and skilld changes nothing in that",
+            Remedy("Make a copy of your own", Install(tilde(source.path))),
         )
-        copy = Remedy("Make a copy of your own", Install(tilde(source.path)))
-        share = Remedy("Give the plugin's skills to the other agents", Enable((source.root.name,)))
-        is_shared = source.root.plugin in self.inputs.policy.shared_plugins
-        return SkilldError("in-plugin", source.name, message, copy if is_shared else Remedy(share, copy))
+        if source.root.plugin not in self.inputs.policy.shared_plugins:
+            state, remedy = "which is not shared", Remedy("Share it", Enable((source.root.name,)), remedy)
+        message = f"{source.name} belongs to the plugin {source.root.plugin}, {state}."
+        return SkilldError("in-plugin", source.name, message, remedy)
 
     def with_dismissals(self, problems: Iterable[Problem]) -> tuple[Problem, ...]:
         """Return the problems, with those marked that the user has dismissed."""

@@ -13,7 +13,7 @@ from skilld.agents.plugins import FilesOnDisk, Plugin, PluginFormat, read_manife
 from skilld.agents.settings import names_in
 from skilld.base.files import read_file
 from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import real_path
+from skilld.base.paths import RealPathCache, real_path
 from skilld.base.requests import PLUGIN
 from skilld.config import Root
 from skilld.skills import OverLimitError, Source
@@ -162,7 +162,7 @@ class Plugins:
             )
             reals.update(source.real for source in sources)
             names.update((each.name, source.name) for source in sources)
-            parents = {real_path(os.path.dirname(source.path)) for source in each.sources}
+            parents = {source.parent_folders[0] for source in each.sources}
             yield RootScan(
                 root=each.root,
                 real=real_path(each.root.path),
@@ -193,12 +193,13 @@ def read_plugins(agents: Mapping[str, Folders], reader: Reader, mounts: RemoteMo
 def _read(agent: str, plugin: Plugin, form: PluginFormat, top: str, reader: Reader) -> InstalledPlugin:
     root, manifest = Root(PLUGIN + plugin.name.casefold(), top), read_manifest(top, form)
     sources: dict[str, Source] = {}
+    real_of = RealPathCache().real
     for folder in skill_folders(FilesOnDisk(top), form, manifest, plugin.entry):
         path = os.path.normpath(f"{top}/{folder}")
         with suppress(OSError):
             reading = reader.readings.get(path) or reader.read(path, os.stat(f"{path}/SKILL.md"), root.name)
-            if reading and not reading.refusal and (real := real_path(path)) not in sources:
-                parent = real_path(os.path.dirname(path))
+            if reading and not reading.refusal and (real := real_of(path)) not in sources:
+                parent = real_of(os.path.dirname(path))
                 sources[real] = source_of(reading, root, path, real, (parent, parent))
     prefix, version = (
         each if isinstance(each, str) else None for each in map(manifest.get, ("name", "version"))

@@ -138,7 +138,14 @@ class UseFinder:
 
 def uses_of(inputs: Inputs, sources: Iterable[Source]) -> dict[str, SkillUse]:
     """Return how each source was used by any agent, served or not. The keys are the sources' paths."""
-    names = {each.path: {each.name, each.link, os.path.basename(each.path)} for each in sources}
+    names = {
+        each.path: {
+            prefix + name
+            for name in (each.name, each.link, os.path.basename(each.path))
+            for prefix in ("", each.root.plugin and f"{each.root.plugin}:")
+        }
+        for each in sources
+    }
     agents = configured(registry(), inputs.environment)
     finder = UseFinder(agents, read_conversations(inputs, agents), set().union(*names.values()))
     return {path: finder.find(its_names) for path, its_names in names.items()}

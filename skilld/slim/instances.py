@@ -49,13 +49,15 @@ class Instance(NamedTuple):
 
     @property
     def call_names(self) -> set[str]:
-        """The names by which an agent may call it. A plugin's skill is called as PLUGIN:NAME."""
+        """The names by which an agent may call it. A plugin's skill is mostly called as PLUGIN:NAME."""
         names = {self.name, os.path.basename(self.path)}
         if self.scope != "plugin":
             return names
-        _agent, _, plugin_id = self.owner.partition(":")
+        agent, _, plugin_id = self.owner.partition(":")
         plugin, _, _marketplace = plugin_id.partition("@")
-        return {f"{plugin}:{name}" for name in names}
+        form = registry()[agent].plugin_format
+        is_bare = not (form and form.prefixes) or any(each != agent for each in self.agents)
+        return {f"{plugin}:{name}" for name in names} | (names if is_bare else set())
 
 
 def known_projects(inputs: Inputs, conversations: Conversations) -> list[str]:

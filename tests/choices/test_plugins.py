@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import time
 
 import pytest
 
 from skilld.agents import registry
 from skilld.agents.plugins import CLAUDE_FORMAT, FilesOnDisk, MarketEntry, skill_folders
+from skilld.base.clock import iso
 from tests.support.home import codes, skill_text, snapshot, wait_for
 from tests.support.plugins import LAYOUTS, claude_plugin, codex_plugin, marketplace, switch_in_claude
 
@@ -214,6 +216,33 @@ def test_no_command_changes_a_plugins_skill(home, kit, is_shared):
         home.run(*command, "--yes", code=1)
     home.run("resolve", "plan", "--keep", "copy", "--yes", code=None)
     assert snapshot(kit) == before
+
+
+def test_a_rename_in_a_plugin_that_is_not_shared_moves_no_choice(home, kit):
+    home.skill("lib/plan")
+    home.run("disable", "plan")
+    before = home.policy.read_text()
+    claude_plugin(
+        home, {"route": skill_text("route", "Plans a voyage."), "debug": SKILLS["debug"]}, version="2"
+    )
+    home.sync()
+    assert home.policy.read_text() == before
+
+
+def test_init_names_the_plugins_and_takes_none_for_a_root(home, kit):
+    home.config.unlink()
+    home.link(".agents/skills/plan", kit / "skills/plan")
+    home.link(".agents/skills/debug", kit / "skills/debug")
+    assert "skilld enable plugin:kit" in home.run("init").stdout
+    assert "plugins/cache" not in home.config.read_text()
+
+
+def test_why_counts_the_calls_by_the_plugins_name_for_a_skill(home, kit):
+    call = {"name": "Skill", "id": "1", "input": {"skill": "kit:plan"}}
+    record = {"type": "assistant", "timestamp": iso(time.time()), "message": {"content": [call]}}
+    home.write(".claude/projects/p/s.jsonl", json.dumps(record) + "\n")
+    assert "No use of it" not in home.run("why", "plan").stdout
+    assert "No use of it" in home.run("why", "debug").stdout
 
 
 def test_a_link_that_the_user_made_to_a_plugins_skill_stays(home, kit):

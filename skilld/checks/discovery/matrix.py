@@ -70,8 +70,8 @@ def matrix(survey: Survey, store: StateFolder, sources: Collection[Source]) -> d
 def _without_route(agent: str, source: Source, survey: Survey) -> Cell:
     """Return the cell for a skill that is in none of the agent's folders, with the reason."""
     placement = survey.placements.of(source)
-    if agent in placement.owners:
-        return Cell(Visibility.PLUGIN, "it has a skill of this name from its own plugin")
+    if source.root.plugin and agent in survey.plugins.owners(source):
+        return Cell(Visibility.FILTERED, "it has another copy of this name, from its plugin or its folders")
     if isinstance(placement.reason, Disabled):
         return Cell(Visibility.DISABLED, str(placement.reason))
     if isinstance(placement.reason_for(agent), OnDemand):
