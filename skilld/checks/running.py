@@ -74,7 +74,14 @@ def last_results(survey: Survey, store: Store) -> LastResults:
 
 def run_check(store: Store, check: Check, options: argparse.Namespace, progress: Progress) -> Report:
     inputs = load_inputs(store, Accept.OTHER_CONFIG if check.takes_any_config(options) else Accept.NOTHING)
-    return check.run(check_run_for(check.name, store, inputs, options)._replace(progress=progress))
+    request = check_run_for(check.name, store, inputs, options)._replace(progress=progress)
+    report = check.run(request)
+    # The agents were started with the recorded variables. Among other checks, `links` says so.
+    if inputs.warnings and "agents" in report.content and "check" in options:
+        return report._replace(
+            problems=(*report.problems, *request.survey().with_dismissals(inputs.warnings))
+        )
+    return report
 
 
 def default_options(check: Check, **chosen: object) -> argparse.Namespace:

@@ -179,6 +179,13 @@ def test_probe_gets_a_cleared_environment(synced):
     assert str(synced.path) not in calls.read_text()
 
 
+def test_check_says_once_that_the_agent_was_asked_without_this_shells_variable(synced):
+    stand_ins.claude(synced)
+    for name in (["discovery"], []):
+        printed = synced.run("check", *name, env={"CLAUDE_CONFIG_DIR": "/other"}, code=None)
+        assert (printed.stdout + printed.stderr).count("CLAUDE_CONFIG_DIR is /other here") == 1
+
+
 def test_agent_in_a_mode_without_skills_is_not_said_to_load_them(synced):
     stand_ins.claude(synced)
     printed = synced.run("check", "discovery", env={"CLAUDE_CODE_SIMPLE": "1"}).stdout
