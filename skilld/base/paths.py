@@ -20,6 +20,7 @@ from skilld.base.files import Stamp, stamp_of
 
 PENDING = "pending"
 LOCK_FILE = "skilld.lock.json"  # in the managed root
+LOCAL_ROOT = "this-machine"  # the name of a root, and of its folder in the data folder
 PROJECT_SKILLS = ".agents/skills"  # where a project has the skills that travel with it
 PROJECT_FOLDERS = frozenset((PROJECT_SKILLS, ".claude/skills"))  # where a path in the project finds those
 _MOST_HOPS = 40  # symlinks followed in one path; this is the kernel's own limit

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import NamedTuple, TypeVar
 
-from skilld.base.requests import Request, Sync
+from skilld.base.requests import Request, Resolve, Sync
 from skilld.base.text import plural
 
 T = TypeVar("T")
@@ -76,6 +76,9 @@ class Remedy:
 
     def __hash__(self) -> int:
         return hash(self.steps)
+
+
+MERGE_BY_KEY = Remedy("Merge the two sides", Resolve(all=True))  # of the policy, or of a lock file
 
 
 def then_sync(text: str) -> RemedyStep:

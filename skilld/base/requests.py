@@ -129,6 +129,13 @@ class Edit(Request, action="edit"):
     names: Selectors
     root: str | None = None
     file: str | None = None
+    path: str | None = None  # of the file in the skill, if that is not its SKILL.md
+
+
+class RenameSkill(Request, action="rename"):
+    old: str  # a selector
+    new: str
+    spelling = {"old": "", "new": ""}
 
 
 class Delete(Request, action="delete"):
@@ -155,7 +162,8 @@ class Resolve(Request, action="resolve"):
     all: bool = False
     keep: Literal["library", "copy"] | None = None
     chosen: str | None = None  # the copy to keep
-    spelling = {"chosen": "--from"}
+    winner: Literal["mine", "theirs"] | None = None  # of a key that two machines have changed
+    spelling = {"chosen": "--from", "winner": "--"}
 
 
 class Restore(Request, action="restore"):
@@ -177,7 +185,8 @@ class Install(Request, action="install"):
     winner: Literal["mine", "theirs"] | None = None  # of a conflict
     project: bool = False
     no_deps: bool = False
-    spelling = {"source": "", "winner": "--"}
+    new_name: str | None = None
+    spelling = {"source": "", "winner": "--", "new_name": "--as"}
 
 
 class Update(Request, action="update"):

@@ -20,6 +20,7 @@ from skilld.journal.steps import Step, replacing
 from skilld.library.authoring import delete
 from skilld.links.copies.hashing import is_unedited
 from skilld.links.on_demand import finder_of
+from skilld.links.passes import merge_drivers_of
 from skilld.links.store import Store
 from skilld.links.survey import Inputs
 from skilld.links.surveying import read_library
@@ -214,6 +215,10 @@ def _removals(
     for top in connected:
         line = f"Remove the relink hooks from {tilde(top)}. Its wiring stays."
         yield Removal([line], partial(_with_lock, store, relink_hooks.uninstall, top, []))
+    for driver in merge_drivers_of(context.library):
+        if driver.is_installed:
+            line = f"Remove skilld's merge driver from {tilde(driver.top)}."
+            yield Removal([line], partial(_with_lock, store, driver.uninstall))
     # A connected checkout's wiring is private to this user, and must never be committed for the team.
     wired = excludes.files_with_blocks(connected)
     for path in excludes.files_with_blocks([*context.library.routes.folders, *connected]):

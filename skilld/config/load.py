@@ -2,11 +2,12 @@
 
 import os
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 
 from skilld.base.files import read_file
 from skilld.base.git import conflicts
-from skilld.base.paths import Places, home
+from skilld.base.paths import LOCAL_ROOT, Places, home
 from skilld.base.problems import reason
 from skilld.base.text import ENCODING_REMEDY, decode, encoding_fault
 from skilld.config import (
@@ -139,7 +140,16 @@ def _roots(tables: list[Table], places: Places) -> tuple[Root, ...]:
                 history=table.flag("history", default=True),
             )
         )
+    with suppress(OSError):
+        if (local := local_root(roots, places)) not in roots and os.listdir(local.path):
+            roots.insert(1, local)
     return tuple(roots)
+
+
+def local_root(roots: Iterable[Root], places: Places) -> Root:
+    """Return the root for links into this machine's checkouts. Unless it is empty, it needs no config."""
+    default = Root(LOCAL_ROOT, f"{places.data}/{LOCAL_ROOT}", optional=True)
+    return next((root for root in roots if root.name == default.name or root.path == default.path), default)
 
 
 def _derive_name(path: str, taken: Collection[str | None]) -> str:

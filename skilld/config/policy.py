@@ -11,7 +11,7 @@ from skilld.base.codec import Form, Mark, Text
 from skilld.base.files import read_file, write_file
 from skilld.base.git import conflicts
 from skilld.base.paths import absolute, home, tilde
-from skilld.base.problems import InputError, Problem, Remedy, RemedyStep, reason
+from skilld.base.problems import MERGE_BY_KEY, InputError, Problem, Remedy, RemedyStep, reason
 from skilld.base.requests import Sync
 from skilld.base.statefile import VERSION, too_new, unwritable
 from skilld.base.text import ENCODING_REMEDY, decode, encoding_fault
@@ -124,7 +124,7 @@ def parse_policy(text: str, path: str) -> Policy | None:
     except (ValueError, RecursionError) as failure:
         if line := conflicts.conflict_line(text):
             message = f"{tilde(path)} has a merge conflict at line {line}."
-            raise InputError("policy-invalid", path, message, conflicts.REMEDY) from failure
+            raise InputError("policy-invalid", path, message, MERGE_BY_KEY) from failure
         raise _invalid(path, f"is not valid JSON: {failure}") from failure
     if content == {}:
         return None

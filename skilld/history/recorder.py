@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from skilld.skills.tree import SkillTree
 
 
 def pair_with_latest(
-    history: History, library: Library, sources: Sequence[Source]
+    history: History, library: Library, sources: Sequence[Source], renamed: Mapping[str, str] = {}
 ) -> tuple[dict[str, SkillVersion], list[SkillVersion]]:
     """Return the last version of each known source by its path, and those of the skills that have no source.
 
@@ -42,6 +42,7 @@ def pair_with_latest(
     }
     moved = {version.path for version in paired.values()}
     others = {path: version for path, version in at_path.items() if path not in moved}
+    paired |= {new: others.pop(old) for old, new in renamed.items() if old in others}
     new = {
         source.path: SkillMarks(library.readings[source.path].digest, source.name, source.description)
         for source in sources
@@ -88,6 +89,7 @@ class RecordingOptions(NamedTuple):
     cause: str | None = None  # the command that has just changed them
     is_undo: bool = False  # that command took back another
     is_unasked: bool = False  # the daemon ran that command, so the user has seen nothing of it
+    renamed: Mapping[str, str] = {}  # the new path of each skill that the command has renamed, by the old
     settle: float = 0.0  # an entry that changed in these last seconds counts as still being written
     bases: Collection[str] = ()  # scratch folders with skills as their sources have them, to be installed
 
@@ -126,7 +128,9 @@ class Recorder:
         A new base does not count, as thinning would remove it before its skill is installed.
         """
         sources, only = self._library.recorded_sources, self._options.only
-        latest, without_source = pair_with_latest(self._history, self._library, sources)
+        latest, without_source = pair_with_latest(
+            self._history, self._library, sources, self._options.renamed
+        )
         self._known_roots = {version.root for version in (*latest.values(), *without_source)}
         committed = time.monotonic()
         for source in sources:

@@ -9,6 +9,7 @@ from skilld.base import trees
 from skilld.base.paths import (
     absolute,
     checkout_apart_from_home,
+    checkout_around,
     nearest_of,
     real_entry,
     real_path,
@@ -19,6 +20,7 @@ from skilld.base.paths import (
 from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.requests import Adopt, Delete, Resolve, exactly
 from skilld.base.text import join_words
+from skilld.config.load import local_root
 from skilld.journal.steps import Step, replacing
 from skilld.library.authoring import check_free
 from skilld.library.origins import ORIGIN_RECORDS, adopted_origin
@@ -189,8 +191,12 @@ def adopt(
     step = Step(context.in_destination(folder), expected=expected, new=kept.content)
     if checkout and (as_link or chooser.keeps_link(name, checkout)):
         os.symlink(kept.content, link := context.new_folder("link"))
+        # The managed root may go to other machines, where only a link within its own checkout would work.
+        if not context.chosen_root and checkout != checkout_around(real_path(context.managed.path)):
+            context = context._replace(chosen_root=local_root(context.config.roots, context.places))
+        step = Step(context.in_destination(folder), check_free(context, folder, name), link)
         line = f"Link {tilde(context.destination.path)}/{folder} to {tilde(kept.content)}."
-        parts = [Operation("", steps=(step._replace(new=link),), lines=(line,))]
+        parts = [Operation("", steps=(step,), lines=(line,))]
     else:
         parts = [_arrival_as_copy(context, name, kept, candidates, step)]
         if checkout:

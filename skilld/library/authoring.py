@@ -1,27 +1,28 @@
-"""Works out the operations of `add`, `edit`, `delete` and `move`, and checks that a new name is free."""
+"""Works out the operations of `add`, `delete` and `move`, and checks that a new name is free."""
 
 import os
 import re
-import stat
-from typing import NamedTuple
+from collections.abc import Collection
 
-from skilld.base import diffs
+from skilld.base import trees
 from skilld.base.files import read_file
 from skilld.base.paths import real_path, template, tilde, within
 from skilld.base.problems import Remedy, SkilldError
-from skilld.base.requests import Adopt, Command, Delete, Disable, Why, exactly
-from skilld.checks.capabilities.files import file_at, files_in
-from skilld.checks.capabilities.model import gain_lines
+from skilld.base.requests import Adopt, Command, Delete, Disable, exactly
+from skilld.checks.capabilities.files import files_in
+from skilld.checks.capabilities.model import capability_lines
 from skilld.checks.capabilities.reading import gains
 from skilld.checks.discovery.traits import LEGAL_NAME, MOST_NAME
+from skilld.config.load import local_root
 from skilld.journal.steps import Step, replacing
 from skilld.operations.drafts import lint_draft, screened
 from skilld.operations.operation import LibraryContext, Operation, combine, text_part
 from skilld.skills import SKILL_FILE, Source
 from skilld.skills.frontmatter import OverLimitError, Shape, read_frontmatter
 from skilld.skills.losses import Loss
+from skilld.skills.private_files import behind_lines
 from skilld.skills.sources import effective_or_first
-from skilld.skills.tree import digest_at
+from skilld.skills.tree import compare_folders, digest_at, read_tree
 
 
 def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
@@ -30,6 +31,8 @@ def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
     Otherwise return what a step must expect in the folder's place: None, or the digest of skilld's own link.
     """
     root = context.destination
+    if root not in context.config.roots:  # this machine's own root, before it has a skill
+        return None
     if path := context.library.name_taken_by(folder, *names, root=root):
         context.library.refuse_if_lost(path)
         if root.managed and (source := context.library.managed_source(folder, *names)):
@@ -45,43 +48,53 @@ def check_free(context: LibraryContext, folder: str, *names: str) -> str | None:
     return digest_at(place) if os.path.islink(place) else None
 
 
-class Original(NamedTuple):
-    """A SKILL.md as it was when the editing began."""
-
-    source: Source
-    content: bytes
-    digest: str
-
-
 def skill_template(name: str) -> bytes:
     """Return the template of a SKILL.md, filled in with this name."""
     return template("skill.md").replace("@NAME@", name).encode()
 
 
-def check_new_name(context: LibraryContext, name: str) -> None:
-    """Raise unless the name is legal, and free in the root that it goes to."""
+def check_legal_name(name: str) -> None:
     if len(name) > MOST_NAME or not re.fullmatch(LEGAL_NAME, name):
         remedy = f"Use up to {MOST_NAME} lower-case letters, digits and single hyphens, as in code-review."
         raise SkilldError("bad-name", name, f"{name} cannot be a skill's name.", remedy)
-    check_free(context, name)
 
 
-def add(context: LibraryContext, name: str, content: bytes) -> Operation:
-    """Propose a new skill, with this content as its SKILL.md. Its name has been checked."""
-    if fault := _fault_in_new_skill(content, name):
+def copy_of_folder(
+    context: LibraryContext, folder: str, behind: Collection[str], relink: tuple[str, ...] | None
+) -> str:
+    """Copy the user's folder to a scratch folder, so that what is shown is what is taken."""
+    real, draft = real_path(folder), context.new_folder("skill")
+    if os.path.isfile(f"{real}/{SKILL_FILE}"):
+        (tree := read_tree(real)).refuse_if_incomplete()
+        trees.copy(real, draft, relink, without=(*tree.left_out, *behind))
+    if not os.path.isfile(f"{draft}/{SKILL_FILE}"):
+        message = f"{tilde(folder)} has no {SKILL_FILE} of its own."
+        raise SkilldError("bad-skill", folder, message, "Name a folder that holds the whole skill.")
+    return draft
+
+
+def add(context: LibraryContext, name: str, content: bytes | str) -> Operation:
+    """Propose a new skill: one with this SKILL.md, or a copy of this folder. Its name has been checked."""
+    folder, place = f"{context.destination.path}/{name}", context.in_destination(name)
+    if isinstance(content, str):
+        behind = context.shared.staying_behind(Step(place, None, real_path(content)))
+        draft = copy_of_folder(context, content, behind, relink=())
+    else:
+        behind, draft = [], context.new_folder(name)
+        os.mkdir(draft)
+        with open(f"{draft}/{SKILL_FILE}", "xb") as file:
+            file.write(content)
+    if fault := _fault_in_new_skill(read_file(f"{draft}/{SKILL_FILE}"), name):
         remedy = f"Begin the file with four lines:  ---  name: {name}  description: What it is for.  ---"
         raise SkilldError("bad-frontmatter", name, f"{name} was not added, as {fault}.", remedy)
-    draft = context.new_folder(name)
-    os.mkdir(draft)
-    with open(f"{draft}/{SKILL_FILE}", "xb") as file:
-        file.write(content)
-    folder = f"{context.destination.path}/{name}"
-    place = context.in_destination(name)
+    gained = gains({}, files_in(draft), context.mask)
+    lines = [f"Add {name} at {tilde(folder)}.", *capability_lines(gained, context.verbose)]
     proposal = Operation(
         command=f"add {name}",
         steps=(Step(place, expected=check_free(context, name), new=draft),),
-        lines=(f"Add {name} at {tilde(folder)}.",),
-        diff=tuple(diffs.unified(b"", content, "/dev/null", tilde(f"{folder}/{SKILL_FILE}"))),
+        lines=(*lines, *(f"  {line}" for line in behind_lines(behind))),
+        gains=tuple((name, each) for each in gained),
+        diff=tuple(compare_folders(context.new_folder(), draft, f"old/{name}", f"new/{name}")),
         notes=lint_draft(context, name, folder, {place: draft}),
         names=(name,),
     )
@@ -90,7 +103,7 @@ def add(context: LibraryContext, name: str, content: bytes) -> Operation:
 
 def _fault_in_new_skill(content: bytes, name: str) -> str | None:
     """Return why this cannot be the SKILL.md of a new skill with this name, or None if it can."""
-    if fault := _unreadable_frontmatter(content):
+    if fault := unreadable_frontmatter(content):
         return fault
     front = read_frontmatter(content)
     if front.shape is Shape.LOOSE:
@@ -102,61 +115,13 @@ def _fault_in_new_skill(content: bytes, name: str) -> str | None:
     return None
 
 
-def _unreadable_frontmatter(content: bytes) -> str | None:
+def unreadable_frontmatter(content: bytes) -> str | None:
     """Return why the frontmatter cannot be read even line by line, or None if it can."""
     try:
         front = read_frontmatter(content)
     except OverLimitError as limit:
         return str(limit)
     return None if front.shape in (Shape.VALID, Shape.LOOSE) else "it has no whole frontmatter"
-
-
-def original(context: LibraryContext, name: str, root: str | None = None) -> Original:
-    """Read the SKILL.md that the user wants to edit.
-
-    `root` is a root's name or a source's path. Without it, the effective source is read.
-    """
-    entries = [
-        entry for entry in context.called(name) if root in (None, entry.source.root.name, entry.source.path)
-    ]
-    if not entries:
-        remedy = Remedy("See", Why(exactly(name)))
-        raise SkilldError("unknown-skill", name, f"Root {root} has no skill called {name}.", remedy)
-    source = effective_or_first(entries)
-    context.library.refuse_if_in_plugin(source.real)
-    digest = digest_at(real_path(source.file))  # first, so that a change in between is noticed
-    return Original(source, read_file(source.file), digest)
-
-
-def edit(context: LibraryContext, before: Original, content: bytes) -> Operation:
-    """Propose to replace a SKILL.md. Raise if the change breaks it, or if it has changed meanwhile."""
-    source, place = before.source, real_path(before.source.file)
-    if content == before.content:
-        return Operation(command=f"edit {source.name}", lines=(f"{source.label} is unchanged.",))
-    if (fault := _unreadable_frontmatter(content)) and not _unreadable_frontmatter(before.content):
-        raise SkilldError(
-            "bad-frontmatter", source.name, f"{source.label} was not changed, as {fault}.", "Fix the draft."
-        )
-    if digest_at(place) != before.digest:
-        message = f"{tilde(source.file)} has changed since you began, so it was not overwritten."
-        raise SkilldError("changed-meanwhile", source.file, message, "Merge your draft with it.")
-    # The draft gets the skill's other files as links, so that lint can follow its references.
-    draft = context.new_folder()
-    for name in set(os.listdir(source.path)) - {SKILL_FILE}:
-        os.symlink(f"{source.path}/{name}", f"{draft}/{name}")
-    os.rename(context.new_file(content, stat.S_IMODE(os.stat(place).st_mode)), f"{draft}/{SKILL_FILE}")
-    files = files_in(source.path)
-    gained = gains(files, {**files, SKILL_FILE: file_at(f"{draft}/{SKILL_FILE}")}, context.mask)
-    proposal = Operation(
-        command=f"edit {source.name}",
-        steps=(Step(place, expected=before.digest, new=f"{draft}/{SKILL_FILE}"),),
-        lines=(f"Change {source.label}.", *gain_lines(gained, context.verbose)),
-        gains=tuple((source.name, each) for each in gained),
-        diff=tuple(diffs.unified(before.content, content, tilde(source.file), tilde(source.file))),
-        notes=lint_draft(context, source.name, source.path, {source.real: draft}),
-        names=(source.name,),
-    )
-    return screened(context, proposal)
 
 
 def delete(context: LibraryContext, name: str, path: str | None = None) -> Operation:
@@ -174,7 +139,8 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Opera
             lock_file_entries=((name, None),),
         )
     entries = context.called(name)
-    managed = (entry.source for entry in entries if entry.source.root.managed)
+    own_roots = context.managed, local_root(context.config.roots, context.places)
+    managed = (entry.source for entry in entries if entry.source.root in own_roots)
     source = next((source for source in managed if path in (None, source.path)), None)
     if source is None:
         other = next((entry.source for entry in entries if entry.source.path == path), entries[0].source)
@@ -186,12 +152,13 @@ def delete(context: LibraryContext, name: str, path: str | None = None) -> Opera
     place = f"{source.real}/{SKILL_FILE}" if is_lone_file else context.real_place(source)
 
     folder = os.path.basename(source.path)
+    is_installed = source.root.managed and folder in context.installed() and not is_lone_file
     return Operation(
         command=f"delete {source.name}",
         steps=(replacing(place, None),),
         lines=(f"Move {tilde(source.file if is_lone_file else source.path)} to the trash.",),
         names=(source.name,),
-        lock_file_entries=((folder, None),) if folder in context.installed() and not is_lone_file else (),
+        lock_file_entries=((folder, None),) if is_installed else (),
     )
 
 

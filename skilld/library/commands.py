@@ -20,6 +20,7 @@ from skilld.base.requests import (
 from skilld.library.auto_adoption import adopt_quiet_skills
 from skilld.library.fetching.choosing import offers_at
 from skilld.library.gathering import add_file, offer_json, print_offers
+from skilld.library.merging_keys import merge_for_git
 from skilld.library.proposing import LibraryRequest, open_context
 from skilld.library.terminal import Onlooker, add_conflict_flags, add_timeout, run_request, usage_error
 from skilld.terminal import output
@@ -40,9 +41,10 @@ def _configure_add(parser: argparse.ArgumentParser) -> None:
 
 
 ADD_COMMAND = Subcommand(
-    description="Add a skill to the managed root, from a template in $EDITOR, a file or standard input.",
+    description="""Add a skill to the managed root: a whole folder, or a SKILL.md from a template in $EDITOR,
+a file or standard input.""",
     example="""skilld add code-review
-skilld add code-review --file draft.md --yes""",
+skilld add code-review --file ~/drafts/code-review""",
     configure=_configure_add,
     run=partial(_run, Add),
 )
@@ -51,6 +53,7 @@ skilld add code-review --file draft.md --yes""",
 def _configure_edit(parser: argparse.ArgumentParser) -> None:
     add_selectors(parser, nargs="+")
     parser.add_argument("--root", metavar="R", help="the source in this root, not the effective one")
+    parser.add_argument("--path", metavar="FILE", help="this file of the skill, and not its SKILL.md")
     add_file(parser)
     add_yes_and_json(parser)
 
@@ -60,10 +63,11 @@ def _run_edit(arguments: argparse.Namespace) -> int:
 
 
 EDIT_COMMAND = Subcommand(
-    description="""Edit a copy of a skill's SKILL.md, see the diff, and write it after a yes.
+    description="""Edit one file of a skill, or give it all the files of a folder, after seeing the diff.
 In a shared root, a change that brings in a leak is refused.""",
     example="""skilld edit deploy
-skilld edit deploy --file draft.md""",
+skilld edit deploy --path scripts/ship.sh
+skilld edit deploy --file ~/drafts/deploy""",
     configure=_configure_edit,
     run=partial(run_for_each, run_one=_run_edit),
 )
@@ -121,7 +125,9 @@ skilld adopt review --root team""",
 
 def _configure_resolve(parser: argparse.ArgumentParser) -> None:
     add_selectors(parser, nargs="*")
-    parser.add_argument("--all", action="store_true", help="every such copy")
+    parser.add_argument("--all", action="store_true", help="every such copy, and git's conflicts")
+    add_conflict_flags(parser.add_mutually_exclusive_group())
+    parser.add_argument("--for-git", nargs=3, help=argparse.SUPPRESS)
     parser.add_argument("--keep", choices=["library", "copy"], help="whose content stays, if they differ")
     parser.add_argument(
         "--from", dest="chosen", metavar="PATH", help="the copy to keep, if there are several"
@@ -130,6 +136,10 @@ def _configure_resolve(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_resolve(arguments: argparse.Namespace) -> int:
+    if arguments.for_git:
+        return int(not merge_for_git(*arguments.for_git))
+    if arguments.winner and not arguments.all:
+        raise usage_error("resolve", "--mine and --theirs go with --all. For a copy, use --keep.")
     has_bad_from = arguments.chosen and (len(arguments.name) != 1 or arguments.keep == "library")
     if bool(arguments.name) == arguments.all or has_bad_from:
         message = "resolve takes either skills or --all, and --from goes with one skill whose copy is kept."
@@ -140,7 +150,7 @@ def _run_resolve(arguments: argparse.Namespace) -> int:
 RESOLVE_COMMAND = Subcommand(
     description="""Settle a real folder in an agent's folder that has the name of a skill in your library,
 or a copy of skilld's that was edited. An identical copy goes to the trash. Where one differs, you see the
-diff and choose.""",
+diff and choose. With --all it also merges, by key, a policy or a lock file that has a conflict from git.""",
     example="""skilld resolve --all
 skilld resolve deploy --keep copy""",
     configure=_configure_resolve,

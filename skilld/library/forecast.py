@@ -9,7 +9,6 @@ from skilld.base.problems import SkilldError, attempt
 from skilld.base.requests import Enable, exactly
 from skilld.base.text import some_of
 from skilld.config.policy import Policy
-from skilld.journal.steps import Step
 from skilld.library.fetching.offers import identify
 from skilld.links.placement import EVERYWHERE, Disabled, Placement, Placements, Shadowed, place
 from skilld.links.twice import twice_warning, would_get_twice
@@ -33,7 +32,7 @@ def with_forecast(context: LibraryContext, operation: Operation) -> Operation:
     if not operation.steps:
         return operation
     context.library.refuse_if_in_plugin(*operation.edited_places)
-    arrivals, staying = _sources_afterwards(context, operation.steps)
+    arrivals, staying = _sources_afterwards(context, operation)
     moves = [Move(seen(each.was), seen(each.source)) for each in arrivals if each.was]
     held = context.library.holds.sources
     policy = follow(context.policy, context.config, moves, keys_of(map(seen, (*staying, *held))))
@@ -61,11 +60,12 @@ def with_forecast(context: LibraryContext, operation: Operation) -> Operation:
     )
 
 
-def _sources_afterwards(
-    context: LibraryContext, steps: Sequence[Step]
-) -> tuple[list[_Arrival], list[Source]]:
-    """Return the sources that the steps bring, move or rename, and those that stay as they are."""
-    sources = [entry.source for entry in context.sources.entries]
+def _sources_afterwards(context: LibraryContext, operation: Operation) -> tuple[list[_Arrival], list[Source]]:
+    """Return the sources that the operation brings, moves or renames, and those that stay as they are."""
+    sources, steps = [entry.source for entry in context.sources.entries], operation.steps
+    if renamed := dict(operation.renamed):
+        others = [source for source in sources if source not in renamed]
+        return [_Arrival(new, old, is_known=False) for old, new in renamed.items()], others
     places = {step.place for step in steps}
     folders = {os.path.basename(each) for each in places}
     by_place = {
@@ -176,7 +176,7 @@ def _twice(context: LibraryContext, sources: Sequence[Source], after: Placements
 
 def _rivals(context: LibraryContext, source: Source, after: Placements) -> Iterator[str]:
     for rival in (entry.source for entry in context.sources.called(source.name)):
-        if rival.path != source.path and _wins(context.library.placements.of(rival)):
+        if rival.root != source.root and _wins(context.library.placements.of(rival)):
             keeps = _wins(after.of(rival))
             result = "keep that one, and will not get this" if keeps else "lose that one, and get this"
             yield f"{tilde(rival.path)} is called {rival.name} too. The agents will {result} one."

@@ -22,7 +22,9 @@ from skilld.terminal.asking import ask, can_ask
 
 def add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--file", metavar="F", help="take the whole SKILL.md from this file; - is standard input"
+        "--file",
+        metavar="F",
+        help="take the text from this file, or the whole skill from this folder; - is standard input",
     )
 
 
@@ -38,7 +40,8 @@ def drafted(request: Add | Edit, places: Places, start: bytes) -> Iterator[bytes
         yield content
         return
     piped = b"" if can_ask() and request.file is None else sys.stdin.buffer.read()
-    path = new_draft(places, SKILL_FILE, piped or start)
+    name = os.path.basename(os.path.normpath(getattr(request, "path", None) or SKILL_FILE))
+    path = new_draft(places, name, piped or start)
     keep = False
     try:
         if not piped and request.file is None:

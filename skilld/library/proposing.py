@@ -1,5 +1,6 @@
 """Turns a request into an operation. The CLI and the page both come here, and differ only in their `User`."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -23,7 +24,8 @@ from skilld.base.requests import (
     exactly,
 )
 from skilld.checks.capabilities.model import gain_lines
-from skilld.library import adoption, authoring, installing, pinning, resolving
+from skilld.journal.keys import KeyedChange
+from skilld.library import adoption, authoring, editing, installing, pinning, resolving
 from skilld.library.fetching.address import RememberedAddresses
 from skilld.library.fetching.choosing import choose, locate
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT, Fetcher
@@ -32,6 +34,7 @@ from skilld.library.fetching.web import Meter
 from skilld.library.forecast import with_forecast
 from skilld.library.local_needs import with_local_needs, with_needers_named
 from skilld.library.merging import Side
+from skilld.library.merging_keys import merge_conflicts
 from skilld.library.needs import with_fetched_needs
 from skilld.library.project import as_project, for_project, install_own_skills, means_own_skills, open_project
 from skilld.library.restore import restore
@@ -39,6 +42,7 @@ from skilld.library.shared_files import SharedFiles
 from skilld.library.update_plan import Updater, hold_back_if_gaining
 from skilld.library.updating import SkillUpdate
 from skilld.library.upstream import UpdateState, remember, remember_offers, remember_shared
+from skilld.links.inputs import Accept
 from skilld.links.store import Store
 from skilld.operations import undoing
 from skilld.operations.batches import propose_for_each
@@ -54,6 +58,7 @@ from skilld.operations.operation import (
     text_part,
 )
 from skilld.operations.selecting import lost_sources, select
+from skilld.skills import Source
 from skilld.skills.lock_file import Origin
 
 LibraryRequest = Add | Edit | Delete | Move | Adopt | Resolve | Restore | Install | Update | Undo
@@ -65,13 +70,17 @@ class User(adoption.Chooser):
     timeout: float = DEFAULT_TIMEOUT  # for each fetch
     verbose = False  # whether to list every file of a new skill
     wants_diff = False  # of the updates
-    seen_digest: str | None = None  # of the SKILL.md, if the user began to edit it before this request
+    seen_digest: str | None = None  # of the file, if the user began to edit it before this request
     how_to_merge = ""  # a sentence on settling a conflict by hand
     meter: Meter | None = None  # shows how far a transfer has come
 
     def text(self, start: bytes, request: Add | Edit) -> bytes:
-        """Return the new SKILL.md, which begins as `start`."""
+        """Return the new content of a file, which begins as `start`."""
         return start
+
+    def side_to_keep(self, file: str, change: KeyedChange) -> Side | None:
+        """Return whose value a key gets. The change leads from this machine's value to the other's."""
+        return None
 
     def pick(self, offers: Sequence[Offer]) -> Sequence[Offer]:
         """Return those of a source's skills that are to be installed."""
@@ -100,7 +109,8 @@ class RequestContext(NamedTuple):
 def open_context(store: Store, user: User, request: Request | None = None) -> Iterator[RequestContext]:
     """Open the library that the request is about: the user's, or with `project` the current project's."""
     root = request.root if isinstance(request, Add | Adopt | Move) else None
-    with open_library(store, user.verbose, root) as library:
+    accept = Accept.LAST_GOOD if isinstance(request, Resolve) and request.all else Accept.NOTHING
+    with open_library(store, user.verbose, root, accept) as library:
         if getattr(request, "project", False):
             library = as_project(library, open_project(store, library.library, absolute(".")))
         try:
@@ -126,9 +136,10 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
     store, library, survey = context.store, context.library, context.library.library
     match request:
         case Add():
-            authoring.check_new_name(library, request.name)
-            template = authoring.skill_template(request.name)
-            return authoring.add(library, request.name, context.user.text(template, request))
+            authoring.check_legal_name(request.name)
+            authoring.check_free(library, request.name)
+            content = _folder(request) or context.user.text(authoring.skill_template(request.name), request)
+            return authoring.add(library, request.name, content)
         case Edit():
             return _edit(request, context)
         case Delete():
@@ -146,7 +157,7 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
         case Adopt():
             return with_local_needs(library, adoption.adopt_selected(library, request, context.user))
         case Resolve():
-            return resolving.resolve_selected(library, request, context.user)
+            return _resolve(request, context)
         case Restore():
             return restore(store, library, request)
         case Install():
@@ -172,14 +183,54 @@ def _completed(request: LibraryRequest, library: LibraryContext, operation: Oper
     return operation if isinstance(request, Undo) else with_forecast(library, operation)
 
 
-def _edit(request: Edit, context: RequestContext) -> Operation:
-    skills = select(context.library.library, request.names).skills
+def _folder(request: Add | Edit) -> str | None:
+    """Return the folder that --file names, if it names one."""
+    path = absolute(request.file) if request.file not in (None, "", "-") else ""
+    return path if os.path.isdir(path) else None
+
+
+def _one_source(
+    library: LibraryContext, request: Request, names: Sequence[str], root: str | None = None
+) -> Source:
+    skills = select(library.library, names).skills
     if len(skills) != 1:
-        raise InputError("usage", "edit", "Each edit is of one skill.", "Name one skill.")
-    before = authoring.original(context.library, skills[0].name, skills[0].path or request.root)
+        raise InputError(
+            "usage", request.action, f"Each {request.action} is of one skill.", "Name one skill."
+        )
+    return editing.source_to_edit(library, skills[0].name, skills[0].path or root)
+
+
+def _edit(request: Edit, context: RequestContext) -> Operation:
+    source = _one_source(context.library, request, request.names, request.root)
+    if folder := _folder(request):
+        if request.path:
+            raise InputError(
+                "usage", "edit", "--path names one file, and --file a folder.", "Leave out --path."
+            )
+        return editing.edit_folder(context.library, source, folder)
+    before = editing.original(context.library, source, request.path)
     content = context.user.text(before.content, request)
     before = before._replace(digest=context.user.seen_digest or before.digest)
-    return authoring.edit(context.library, before, content)
+    return editing.edit_file(context.library, before, content)
+
+
+def _resolve(request: Resolve, context: RequestContext) -> Operation:
+    """With --all, git's conflicts come first. The copies wait while the choices cannot be read."""
+    library, user = context.library, context.user
+
+    def decide(file: str, change: KeyedChange) -> Side | None:
+        return Side(request.winner) if request.winner else user.side_to_keep(file, change)
+
+    merges = merge_conflicts(library, decide) if request.all else text_part()
+    if reasons := library.library.inputs.fallback_reasons:
+        others = (each for each in reasons if not (merges.mends_inputs and each.code == "policy-invalid"))
+        if problem := next(others, None):
+            raise InputError(problem.code, problem.subject, problem.message, problem.remedy)
+        return merges
+    copies = resolving.resolve_selected(library, request, user)
+    if not merges.mends_inputs:
+        return copies
+    return combine(merges.command, [merges, copies]) if copies.steps or copies.skipped else merges
 
 
 def _install(request: Install, context: RequestContext) -> Operation:

@@ -1,6 +1,7 @@
 """Carries out a library command's request, and asks at the terminal whatever comes up on the way."""
 
 import argparse
+import json
 import os
 import sys
 import time
@@ -15,6 +16,7 @@ from skilld.base.problems import InputError, Remedy, SkilldError
 from skilld.base.requests import Add, Adopt, Command, Edit, Resolve, Update
 from skilld.base.text import join_words, some_of
 from skilld.checks.capabilities.model import kinds_text
+from skilld.journal.keys import KeyedChange
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT
 from skilld.library.fetching.offers import Offer
 from skilld.library.gathering import discard_draft, drafted, new_draft, pick, run_editor
@@ -130,6 +132,15 @@ class Terminal(Onlooker):
             return None
         answer = _one_of("Which one stays? The others go to the trash.", [*numbered, "skip"])
         return numbered[answer].paths[0] if answer in numbered else None
+
+    def side_to_keep(self, file: str, change: KeyedChange) -> Side | None:
+        with stdout_unless_json(self._arguments):
+            output.heading(f"Both machines have changed {'.'.join(change.key)} in {file}")
+            for side, value in ((Side.MINE, change.old), (Side.THEIRS, change.new)):
+                output.line(f"  {side}: {'removed' if value is None else json.dumps(value, sort_keys=True)}")
+        question = "Keep [m]ine, take [t]heirs, or skip the file?"
+        choice = _one_of(question, [*Side, "skip"]) if self._can_ask else "skip"
+        return None if choice == "skip" else Side(choice)
 
     def keeps_link(self, name: str, checkout: str) -> bool:
         question = (

@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from skilld.base.files import close_to_others
+from skilld.base.git.drivers import MergeDriver, merge_drivers
 from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import checkout_around, nearest_of
+from skilld.base.paths import LOCK_FILE, checkout_around, nearest_of, real_path
 from skilld.base.problems import Problem, SkilldError, in_order
+from skilld.base.statefile import unwritable_file
 from skilld.config.events import Event
 from skilld.links import swap
 from skilld.links.apply import apply, ledger_before_changes
@@ -19,7 +21,7 @@ from skilld.links.inputs import Accept, load_inputs
 from skilld.links.ledger import Ledger
 from skilld.links.plan import Action, Change, Options
 from skilld.links.store import Store
-from skilld.links.survey import Inputs, Survey
+from skilld.links.survey import Inputs, Library, Survey
 from skilld.links.surveying import take_survey
 from skilld.skills.readings import Reading, Readings
 
@@ -117,6 +119,7 @@ def _make_changes(survey: Survey, store: Store, options: Options, failures: list
             break
         survey = take_survey(survey.inputs, store, options)
     failures += hide_links_from_git(survey, applied.ledger, options)
+    failures += _install_merge_drivers(survey)
     planned = sum(1 for change in survey.plan.changes if change.new)
     made = sum(1 for change in applied.done if change.new)
     return Outcome(
@@ -145,6 +148,22 @@ def hide_links_from_git(survey: Survey, ledger: Ledger, options: Options = _DEFA
         return project is not None and not os.path.lexists(file) and options.may_be_going(project)
 
     return list(hide_from_git(entries, survey.contribution.one_off, is_off_limits))
+
+
+def merge_drivers_of(library: Library) -> list[MergeDriver]:
+    """Return git's merge driver for each checkout of this home that holds the policy or the lock file."""
+    inputs, managed = library.inputs, library.scans[0]
+    lock_files = [] if managed.failure else [f"{managed.real}/{LOCK_FILE}"]
+    drivers = merge_drivers(map(real_path, (inputs.places.policy, *lock_files)))
+    return [each for each in drivers if not inputs.other_homes.containing(real_path(each.attributes))]
+
+
+def _install_merge_drivers(survey: Survey) -> Iterator[Problem]:
+    for driver in merge_drivers_of(survey):
+        try:
+            driver.install()
+        except OSError as failure:
+            yield unwritable_file(driver.attributes, failure)
 
 
 def _log_changes(

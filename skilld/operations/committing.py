@@ -10,10 +10,12 @@ from typing import NamedTuple
 from skilld import journal
 from skilld.base import trees
 from skilld.base.codec import encode
+from skilld.base.git.excludes import hide_permanently
 from skilld.base.paths import LOCK_FILE, RealPathCache, path_and_parents, real_path, tilde, within, within_any
 from skilld.base.problems import Problem, SkilldError
 from skilld.config import Root
 from skilld.config.events import Event
+from skilld.config.load import local_root
 from skilld.config.machine import Machine
 from skilld.config.policy import Policy
 from skilld.history.health import GAINS, read_notes
@@ -74,8 +76,9 @@ def commit(
     if not (despite_use or operation.undoes):  # an undo was shown, or rolls back a batch that has failed
         refuse_if_in_use(operation)
     changes_skills = bool(operation.steps or _installed_rows(operation))
-    with lock_history(store, load_inputs(store).config.history.enabled and changes_skills) as history:
-        with locked_inputs(store) as inputs:
+    accept = Accept.LAST_GOOD if operation.mends_inputs else Accept.NOTHING
+    with lock_history(store, load_inputs(store, accept).config.history.enabled and changes_skills) as history:
+        with locked_inputs(store, accept) as inputs:
             before = take_survey(recover_stored_files(inputs, store), store)
             if replaced := _sources_changed(store, before, operation):
                 history.record(before, RecordingOptions(only=replaced), has_pass_lock=True)
@@ -90,6 +93,7 @@ def commit(
                 cause=operation.command,
                 is_undo=bool(operation.undoes),
                 is_unasked=operation.is_unasked,
+                renamed={old.path: new.path for old, new in operation.renamed},
             )
             problems = (*done.outcome.problems, *history.record(after, options))
             return done._replace(outcome=done.outcome._replace(problems=problems))
@@ -143,11 +147,12 @@ def _commit_under_lock(store: Store, survey: Survey, operation: Operation, then_
     if operation.undoes:
         _refuse_stale_undo(survey.inputs.places.trash, operation.undoes)
     # What was renamed by hand is no part of this operation, nor of its undo.
-    if survey.moves or (survey.trail and survey.trail.unwritten):
+    if (survey.moves or (survey.trail and survey.trail.unwritten)) and not operation.mends_inputs:
         run_pass(load_inputs(store), store, Options(prune=False))
     entry = _transact(store, survey, operation) if operation.changes_something else None
     problems = (*survey.problems, *store.problems.of(GAINS))
-    inputs = load_inputs(store) if operation.changes or survey.trail else survey.inputs
+    is_stale = operation.steps or operation.changes or survey.trail
+    inputs = load_inputs(store, Accept.LAST_GOOD) if is_stale else survey.inputs
     if not then_pass:
         hide_links_from_git(survey, store.ledger.load())  # a real folder in a link's place must show
         return Committed(entry, preview(inputs, store), problems)
@@ -198,6 +203,8 @@ def _transact(store: Store, survey: Survey, operation: Operation) -> JournalEntr
         if not (steps or changes or operation.undoes):
             return None
         _disown(store, {step.place for step in steps})
+        for path in operation.hidden:
+            hide_permanently(path)
         now = time.time()  # later than the new lock file, which `undo` would else take for edited since
         entry = JournalEntry(
             id=journal.next_id(trash),
@@ -271,12 +278,14 @@ def _disown(store: Store, places: set[str]) -> None:
 
 
 @contextmanager
-def open_library(store: Store, verbose: bool = False, root: str | None = None) -> Iterator[LibraryContext]:
+def open_library(
+    store: Store, verbose: bool = False, root: str | None = None, accept: Accept = Accept.NOTHING
+) -> Iterator[LibraryContext]:
     """Yield the library as it is now, for a command to make its proposal from. A new skill goes to `root`.
 
     No lock is held while the user thinks, so each step is checked again when it is carried out.
     """
-    inputs = load_inputs(store)
+    inputs = load_inputs(store, accept)
     if needs_recovery(inputs, store):
         with store.lock():
             inputs = recover_stored_files(inputs, store)
@@ -291,6 +300,8 @@ def open_library(store: Store, verbose: bool = False, root: str | None = None) -
 
 def _root_to_write_to(library: Library, name: str) -> Root:
     """Return the root. Raise if it is missing, as it may be a checkout that is not cloned or mounted here."""
+    if name == (local := local_root(library.inputs.config.roots, library.inputs.places)).name:
+        return local
     root = library.root_called(name)
     if not root.managed and next(scan for scan in library.scans if scan.root == root).failure:
         message = f"Root {name} ({tilde(root.path)}) is missing, or cannot be read."

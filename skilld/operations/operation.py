@@ -159,6 +159,9 @@ class Operation(NamedTuple):
     project_lock_file: str | None = None  # set if the entries are for a project, and not for the managed root
     adopts: bool = False  # it takes skills into a root, from wherever somebody put them
     is_unasked: bool = False  # nobody has seen it, so nobody has agreed to what its skills can do
+    renamed: tuple[tuple[Source, Source], ...] = ()  # a source as it is, and as it will be
+    hidden: tuple[str, ...] = ()  # the new paths that belong to this machine, and that git must not see
+    mends_inputs: bool = False  # it replaces a policy or a lock file that cannot be read
     gains: tuple[tuple[str, "Capability"], ...] = ()  # a skill's name, and what it will be able to do anew
 
     @property

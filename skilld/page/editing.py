@@ -1,4 +1,4 @@
-"""Serves the editor: a SKILL.md's text, and the drafts of the page's forms."""
+"""Serves the editor: a file's text, and the drafts of the page's forms."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Edit, exactly
 from skilld.base.statefile import StateFile
 from skilld.base.text import wide_encoding
-from skilld.library import authoring
+from skilld.library import authoring, editing
 from skilld.library.merging import merge_texts
 from skilld.links.store import Store
 from skilld.operations.committing import open_library
@@ -19,7 +19,7 @@ from skilld.web.server import Fields
 
 
 def text(store: Store, fields: Fields) -> dict[str, object]:
-    """Return a skill's SKILL.md as it is now, or the template if no skill is given."""
+    """Return a skill's file as it is now, or the template if no skill is given."""
     if not fields.optional("id"):
         return {"text": authoring.skill_template("my-skill").decode(), "digest": None}
     with open_library(store) as context:
@@ -27,22 +27,23 @@ def text(store: Store, fields: Fields) -> dict[str, object]:
     return {"text": _editable(original), "digest": original.digest}
 
 
-def _original(context: LibraryContext, fields: Fields) -> authoring.Original:
+def _original(context: LibraryContext, fields: Fields) -> editing.Original:
     skill = find_skill(context.library, fields.text("id"))
-    return authoring.original(context, skill.name, skill.path)
+    source = editing.source_to_edit(context, skill.name, skill.path)
+    return editing.original(context, source, fields.optional("path"))
 
 
-def _editable(original: authoring.Original) -> str:
+def _editable(original: editing.Original) -> str:
     """Return a file's text for the editor, or raise if saving it from there would change its encoding."""
     try:
-        if not wide_encoding(original.content):
+        if not (wide_encoding(original.content) or b"\0" in original.content):
             return original.content.decode()
     except UnicodeDecodeError:
         pass
-    source = original.source
-    remedy = Remedy("Edit it in a terminal", Edit(exactly(source.name), root=source.root.name))
+    source, path = original.source, None if original.name == SKILL_FILE else original.name
+    remedy = Remedy("Edit it in a terminal", Edit(exactly(source.name), root=source.root.name, path=path))
     raise SkilldError(
-        "not-utf-8", source.file, "This file is not UTF-8, so the page would garble it.", remedy
+        "not-utf-8", original.path, "This file is not UTF-8, so the page would garble it.", remedy
     )
 
 
@@ -68,7 +69,7 @@ def merge(store: Store, fields: Fields) -> dict[str, object]:
     return {
         "text": on_disk,
         "digest": original.digest,
-        "diff": list(map(visible, diffs.unified(base, theirs, SKILL_FILE, SKILL_FILE))),
+        "diff": list(map(visible, diffs.unified(base, theirs, original.name, original.name))),
         "merged": None if merged is None else merged.decode(),
         "has_conflicts": not is_clean,
     }

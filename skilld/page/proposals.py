@@ -41,6 +41,7 @@ _MOST_WAITING = 4
 _PAST_TENSE = {
     "add": "Added",
     "edit": "Saved",
+    "rename": "Renamed it to",
     "delete": "Deleted",
     "move": "Moved",
     "adopt": "Adopted",

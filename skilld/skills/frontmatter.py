@@ -5,11 +5,24 @@ A pass in which no file has changed never imports this module, nor the frontmatt
 
 import os
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
+from skilld.base.files import read_file, write_file
 from skilld.base.git.conflicts import conflict_line
+from skilld.base.paths import real_path, within
+from skilld.base.problems import SkilldError
 from skilld.base.text import decode, encoding_fault, one_line
-from skilld.skills import MOST_SKILL_FILE_BYTES, Field, Flaw, Frontmatter, OverLimitError, Shape, is_plain
+from skilld.skills import (
+    MOST_SKILL_FILE_BYTES,
+    SKILL_FILE,
+    Field,
+    Flaw,
+    Frontmatter,
+    OverLimitError,
+    Shape,
+    is_plain,
+)
 
 __all__ = ["Field", "Frontmatter", "OverLimitError", "Shape", "read_frontmatter"]
 
@@ -49,6 +62,32 @@ def body_of(text: str) -> str:
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     return text[closing.end() :] if closing else text
+
+
+def with_name(data: bytes, name: str) -> bytes:
+    """Return the content of a SKILL.md with this name, and every other byte as it is.
+
+    One that has no name stays so, as it is called by its folder.
+    """
+    with suppress(OverLimitError):
+        front = read_frontmatter(data)
+        if not (old := front.text("name").strip()):
+            return data
+        line_start = len(b"".join(data.splitlines(keepends=True)[: front.fields["name"].line - 1]))
+        value_start = data.find(b":", data.find(b"name", line_start)) + 1
+        renamed = data[:value_start] + data[value_start:].replace(
+            old.encode(errors="replace"), name.encode(), 1
+        )
+        if read_frontmatter(renamed).text("name").strip() == name:
+            return renamed
+    message = f"The name in its {SKILL_FILE} cannot be changed to {name}."
+    raise SkilldError("bad-frontmatter", name, message, "Save it as UTF-8, with a plain line `name: ...`.")
+
+
+def give_name(draft: str, name: str) -> None:
+    """Write the name into the SKILL.md of a scratch folder, unless that is a link which leads out of it."""
+    if within(file := real_path(f"{draft}/{SKILL_FILE}"), real_path(draft)) and os.path.isfile(file):
+        write_file(file, with_name(read_file(file), name), durable=False)
 
 
 def _read_simple(block: str, first_line: int) -> dict[str, Field] | None:

@@ -11,8 +11,9 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from skilld.base.hanging import HUNG_REMEDY, RemoteMounts
-from skilld.base.paths import tilde, trace_path, within
+from skilld.base.paths import LOCAL_ROOT, checkout_around, tilde, trace_path, within
 from skilld.base.problems import Problem, Remedy, Shell, reason, warning
+from skilld.base.requests import Command
 from skilld.base.text import quote
 from skilld.config import Root
 from skilld.skills import SKILL_FILE, Source
@@ -196,7 +197,16 @@ class _RootScanner:
                 raise
             self.linked_paths.append(real)
             message = f"{tilde(link.path)} is a symlink that leads nowhere."
-            self.problems.append(warning("dangling", link.path, message, self._note_dangling(link, real)))
+            remedy = Remedy(self._note_dangling(link, real))
+            if (checkout := checkout_around(os.path.dirname(link.real))) and not within(real, checkout):
+                remedy = Remedy(
+                    "If git brought it from a machine where it works, removing it would remove it there too.",
+                    "To keep it out of git, run on that machine",
+                    Command("move", (os.path.basename(link.path),), options=(("--root", LOCAL_ROOT),)),
+                    "Otherwise:",
+                    remedy,
+                )
+            self.problems.append(warning("dangling", link.path, message, remedy))
             return None
         if real not in self.visited:
             self.via_links.update(via_links)

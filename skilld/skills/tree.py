@@ -272,10 +272,16 @@ def compare_folders(
     old: str, new: str, old_label: str, new_label: str, fold_space: bool = False
 ) -> list[str]:
     """Return the lines of a unified diff of two folders."""
+    return compare_trees(read_tree(old).hashed(), read_tree(new).hashed(), old_label, new_label, fold_space)
+
+
+def compare_trees(
+    old: SkillTree, new: SkillTree, old_label: str, new_label: str, fold_space: bool = False
+) -> list[str]:
     from skilld.base.diffs import MOST_DIFFED, DiffSide, compare_sides  # difflib is slow to import
 
-    def side(top: str, label: str) -> DiffSide:
-        return DiffSide(label, identities_at(top), lambda name: read_file(join(top, name), MOST_DIFFED + 1))
+    def side(tree: SkillTree, label: str) -> DiffSide:
+        return DiffSide(label, tree.identities(), lambda name: read_file(tree.path(name), MOST_DIFFED + 1))
 
     return compare_sides(side(old, old_label), side(new, new_label), fold_space)
 

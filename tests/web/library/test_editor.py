@@ -218,3 +218,28 @@ def test_a_name_that_is_taken_gets_a_warning_before_the_yes(visit, synced):
     press(page, "Install: skilld")
     expect(dialog).to_contain_text(f"{warning} skilld.")
     assert not (synced.managed / "skilld").exists()
+
+
+def test_any_text_file_is_edited_with_a_draft_of_its_own(visit, synced, file):
+    script = synced.write("team/review/scripts/go.sh", "echo one\n")
+    script.chmod(0o755)
+    synced.write("team/review/logo.png", b"\x89PNG\0")
+    page = visit("skill/~/team/review?tab=files&file=logo.png")
+    expect(page.get_by_text("This file is not text")).to_be_visible()
+    expect(page.get_by_role("link", name="Edit this file")).to_have_count(0)
+    page.get_by_role("link", name="All files").click()
+    page.get_by_role("link", name="scripts/go.sh").click()
+    page.get_by_role("link", name="Edit this file").click()
+    with page.expect_response("**/keep-draft"):
+        page.get_by_label("scripts/go.sh", exact=True).fill("echo two\n")
+    assert_usable(page)
+    go_to(page, "Overview")
+    page.get_by_role("link", name="Go on with it").click()
+    press(page, "Review the change")
+    agree(page, "+echo two", "Save", "Saved review.")
+    expect(page.locator("pre.numbered")).to_have_text("echo two")
+    assert (script.read_text(), script.stat().st_mode & 0o777, file.read_text()) == (
+        "echo two\n",
+        0o755,
+        TEXT,
+    )

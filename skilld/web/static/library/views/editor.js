@@ -1,4 +1,4 @@
-// Edits a SKILL.md, or writes a new one. What is typed is a draft until it is saved or thrown away.
+// Edits a file of a skill, or writes a new SKILL.md. What is typed is a draft until it is saved or thrown away.
 
 import { post } from "../../shared/api.js";
 import { Button, Field, Notice } from "../../shared/controls.js";
@@ -20,9 +20,9 @@ function untouched(file) {
 }
 
 // Shows what has changed on disk since the draft began, and lets the user go on from there.
-function ChangedOnDisk({ id, draft, file, onGoOn }) {
+function ChangedOnDisk({ id, path, draft, file, onGoOn }) {
   const [diff, setDiff] = useState([]);
-  const compare = () => post("merge-draft", { id, base: draft.base, text: draft.text });
+  const compare = () => post("merge-draft", { id, path, base: draft.base, text: draft.text });
   useEffect(() => {
     compare().then((answer) => setDiff(answer.diff), () => {});
   }, [file.digest]);
@@ -51,12 +51,15 @@ function ChangedOnDisk({ id, draft, file, onGoOn }) {
   <//>`;
 }
 
-export function Editor({ id }) {
+// The address has the skill's id, and for another file than its SKILL.md then two slashes and that file's path.
+export function Editor({ id: address }) {
+  const [id, path = "SKILL.md"] = address.split("//");
   const skill = useLibrary().byId.get(id);
-  const { data: file, error: readError } = useRead("text", id ? { id } : {});
-  const [draft, setDraft] = useDraft(id ? `edit/${id}` : "add");
+  const { data: file, error: readError } = useRead("text", id ? { id, path } : {});
+  const [draft, setDraft] = useDraft(id ? `edit/${address}` : "add");
   const [error, setError] = useState(null);
-  const back = id ? skillAddress(id) : "#skills";
+  const isSkillFile = path === "SKILL.md";
+  const back = id ? skillAddress(id, isSkillFile ? {} : { tab: "files", file: path }) : "#skills";
   const shown = draft === undefined ? null : (draft ?? (file && untouched(file)));
   const hasChangedOnDisk = Boolean(id && draft && file) && draft.digest !== file.digest;
 
@@ -77,7 +80,7 @@ export function Editor({ id }) {
   async function submit(event) {
     event.preventDefault();
     if (CONFLICT_MARKER.test(shown.text)) return setError("Your draft still has a conflict marker. Keep the lines that you want, and remove the markers.");
-    const subject = id ? { action: "edit", names: byPlace(skill ?? { path: id }), digest: shown.digest } : { action: "add", name: shown.name.trim() };
+    const subject = id ? { action: "edit", names: byPlace(skill ?? { path: id }), path, digest: shown.digest } : { action: "add", name: shown.name.trim() };
     const onError = (failure) => setError(failure.problem?.code === "changed-meanwhile" ? "Not saved. First see what has changed on disk, above." : failure.message);
     const result = await perform({ ...subject, text: shown.text }, { onError });
     if (result) await leave(!id && result.skill ? skillAddress(result.skill) : back);
@@ -89,15 +92,15 @@ export function Editor({ id }) {
 
   return html`
     <a class="back" href=${back}>${skill?.name ?? "All skills"}</a>
-    <${Heading} title=${id ? `Edit ${skill?.name ?? id}` : "Add a skill"} about=${id ? `${id}/SKILL.md` : "It goes into the managed root, and from there to every agent."} />
+    <${Heading} title=${id ? `Edit ${skill?.name ?? id}` : "Add a skill"} about=${id ? `${id}/${path}` : "It goes into the managed root, and from there to every agent."} />
     ${readError && html`<${Notice} tone="bad">${readError.message}<//>`}
-    ${hasChangedOnDisk && html`<${ChangedOnDisk} id=${id} draft=${draft} file=${file} onGoOn=${change} />`}
+    ${hasChangedOnDisk && html`<${ChangedOnDisk} id=${id} path=${path} draft=${draft} file=${file} onGoOn=${change} />`}
     ${!shown && !readError && html`<${Loading} />`}
     ${shown && html`<form class="stack" onSubmit=${submit}>
       ${!id && html`<${Field} label="Name" required autocomplete="off" placeholder="code-review" hint="Lower-case letters, digits and hyphens."
         value=${shown.name} onInput=${(event) => rename(event.target.value)} />`}
-      <${Field} as="textarea" class="editor" label="SKILL.md" spellcheck=${false} error=${error}
-        hint="An agent reads the description to decide when to use the skill, and the rest only then."
+      <${Field} as="textarea" class="editor" label=${path} spellcheck=${false} error=${error}
+        hint=${isSkillFile && "An agent reads the description to decide when to use the skill, and the rest only then."}
         value=${shown.text} onInput=${(event) => change({ text: event.target.value })} />
       <div class="row">
         <${Button} type="submit" kind="primary">Review the change<//>

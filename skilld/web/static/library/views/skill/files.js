@@ -2,10 +2,11 @@
 
 import { Badge, Empty, Notice, Table } from "../../../shared/controls.js";
 import { html, useEffect, useRef, useState } from "../../../shared/preact.js";
-import { useRead } from "../../library.js";
+import { draftOf } from "../../drafts.js";
+import { useLibrary, useRead } from "../../library.js";
 import { Answer, useFirst } from "../../parts/layout.js";
 import { Markdown } from "../../parts/markdown.js";
-import { skillAddress } from "../../router.js";
+import { addressOf, skillAddress } from "../../router.js";
 import { fileSize } from "../../wording.js";
 
 function NumberedLines({ text, marked }) {
@@ -17,9 +18,16 @@ function NumberedLines({ text, marked }) {
   </pre>${more}`;
 }
 
+function EditLink({ skill, name }) {
+  const address = name === "SKILL.md" ? skill.id : `${skill.id}//${name}`;
+  const draft = draftOf(useLibrary(), `edit/${address}`);
+  return html`<a class="button small" href=${addressOf("edit", address, { draft })}>${draft ? "Edit your draft of this file" : "Edit this file"}</a>`;
+}
+
 function File({ skill, name, line }) {
   const answer = useRead("file", { id: skill.id, name });
   const [isRendered, setRendered] = useState(!line && name !== "SKILL.md");
+  const isEditable = skill.state !== "found" && !skill.plugin && typeof answer.data?.text === "string" && !answer.data.is_cut;
   const heading = useRef();
   useEffect(() => heading.current.focus({ preventScroll: true }), []);
   const form = (value, label) => html`<label><input type="radio" name="form" checked=${isRendered === value} onChange=${() => setRendered(value)} />${label}</label>`;
@@ -37,6 +45,7 @@ function File({ skill, name, line }) {
     <div class="row">
       <a class="back" href=${skillAddress(skill.id, { tab: "files" })}>All files</a>
       <h2 class="mono" tabindex="-1" ref=${heading}>${name}</h2>
+      ${isEditable && html`<${EditLink} skill=${skill} name=${name} />`}
       ${answer.data?.document && html`<div class="segments push" role="radiogroup" aria-label="Form">${form(true, "Rendered")}${form(false, "Source")}</div>`}
     </div>
     <${Answer} of=${answer}>${content}<//>`;

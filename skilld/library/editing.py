@@ -1,0 +1,171 @@
+"""Works out the operation of `edit`: for one file of a skill, or for all of them from a folder."""
+
+import os
+import stat
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from skilld.base import diffs
+from skilld.base.files import read_file
+from skilld.base.paths import path_and_parents, real_path, tilde, within
+from skilld.base.problems import Remedy, SkilldError
+from skilld.base.requests import Command, Why, exactly
+from skilld.checks.capabilities.files import file_at, files_in
+from skilld.checks.capabilities.model import SkillFiles, gain_lines
+from skilld.checks.capabilities.reading import gains
+from skilld.history.folders import FolderLister
+from skilld.journal.steps import Step, replacing
+from skilld.library.authoring import copy_of_folder, unreadable_frontmatter
+from skilld.operations.drafts import lint_draft, screened
+from skilld.operations.operation import LibraryContext, Operation, text_part
+from skilld.skills import SKILL_FILE, Source
+from skilld.skills.private_files import behind_lines
+from skilld.skills.sources import effective_or_first
+from skilld.skills.tree import SkillTree, compare_trees, digest_at, read_tree, separate_folders
+
+
+class Original(NamedTuple):
+    """A file of a skill as it was when the editing began."""
+
+    source: Source
+    name: str  # its path in the skill
+    content: bytes
+    digest: str
+
+    @property
+    def path(self) -> str:
+        return f"{self.source.path}/{self.name}"
+
+
+def source_to_edit(context: LibraryContext, name: str, root: str | None) -> Source:
+    """`root` is a root's name or a source's path. Without it, this is the effective source."""
+    entries = [
+        entry for entry in context.called(name) if root in (None, entry.source.root.name, entry.source.path)
+    ]
+    if not entries:
+        remedy = Remedy("See", Why(exactly(name)))
+        raise SkilldError("unknown-skill", name, f"Root {root} has no skill called {name}.", remedy)
+    source = effective_or_first(entries)
+    context.library.refuse_if_in_plugin(source.real)
+    return source
+
+
+def original(context: LibraryContext, source: Source, name: str | None) -> Original:
+    """Read the file that the user wants to edit, which by default is the SKILL.md."""
+    name = os.path.normpath(name or SKILL_FILE)
+    place = real_path(f"{source.real}/{name}")
+    if name != SKILL_FILE:
+        tree = _files_of(context, source, read_tree(source.real).statuses)
+        is_own = name in tree.files and (within(place, source.real) or not os.path.islink(tree.path(name)))
+        if not (is_own and os.path.isfile(place)):
+            message = f"{source.label} has no file {name} of its own."
+            remedy = Remedy("To add files, give the whole skill", Command("edit NAME --file FOLDER"))
+            raise SkilldError("unknown-file", name, message, remedy)
+    digest = digest_at(place)  # first, so that a change in between is noticed
+    return Original(source, name, read_file(place), digest)
+
+
+def _files_of(context: LibraryContext, source: Source, followed: Collection[str]) -> SkillTree:
+    """List a skill. Those of these entries that are links within the library stand for what they lead to."""
+    tree = read_tree(source.real, separate_folders(context.places, context.library.scans))
+    links = (name for name in tree.files if name in followed and os.path.islink(tree.path(name)))
+    texts = {name: os.readlink(tree.path(name)) for name in links}
+    reals = FolderLister(context.library).destinations(source.real, texts)
+    return tree.through(
+        {name: (texts[name], read_tree(real)) for name, real in reals.items() if os.path.exists(real)}
+    )
+
+
+def edit_file(context: LibraryContext, before: Original, content: bytes) -> Operation:
+    """Propose to replace one file. Raise if the change breaks the skill, or if it has changed meanwhile."""
+    source, place, label = before.source, real_path(before.path), tilde(before.path)
+    if content == before.content:
+        return text_part(f"{source.label} is unchanged.")
+    if digest_at(place) != before.digest:
+        message = f"{label} has changed since you began, so it was not overwritten."
+        raise SkilldError("changed-meanwhile", before.path, message, "Merge your draft with it.")
+    file = context.new_file(content, stat.S_IMODE(os.stat(place).st_mode))
+    # The draft gets the skill's other files as links, so that lint can follow its references.
+    draft, is_skill_file = context.new_folder(), place == real_path(source.file)
+    for name in set(os.listdir(source.path)) - ({SKILL_FILE} if is_skill_file else set()):
+        os.symlink(f"{source.path}/{name}", f"{draft}/{name}")
+    if is_skill_file:
+        os.rename(file, file := f"{draft}/{SKILL_FILE}")
+    files = {**files_in(source.path), SKILL_FILE if is_skill_file else before.name: file_at(file)}
+    diff = diffs.unified(before.content, content, label, label)
+    return _changing(context, source, draft, [Step(place, before.digest, file)], files, diff)
+
+
+def edit_folder(context: LibraryContext, source: Source, folder: str) -> Operation:
+    """Propose to give a skill the files of this folder. Only those that differ are touched.
+
+    What is no part of its content stays, such as its `.git`, and so does what belongs to this machine.
+    """
+    if source.path == source.root.path and not source.linkable:
+        message = f"{source.label} lies directly in a root, so it has no folder of its own."
+        raise SkilldError("not-replaceable", source.name, message, f"Give its {SKILL_FILE} alone.")
+    behind = context.shared.staying_behind(Step(source.real, None, real_path(folder)))
+    draft = copy_of_folder(context, folder, behind, relink=None)
+    new = read_tree(draft)
+    # A copy may have the content of a link in its place, as `cp -L` and `export` make it.
+    filled = [name for name in new.statuses if name and os.path.islink(f"{source.real}/{name}")]
+    filled = [name for name in filled if not os.path.islink(new.path(name))]
+    same = [name for name in filled if _is_copy_of(new.path(name), real_path(f"{source.real}/{name}"))]
+    old, new = _files_of(context, source, filled).without(same), new.without(same)
+    old = old.without(old.files.keys() - old.leaving().files.keys() - new.statuses.keys())
+    if not (steps := list(_steps(old, new))):
+        return text_part(f"{source.label} is unchanged.", *behind_lines(behind))
+    diff = compare_trees(old, new, f"old/{source.name}", f"new/{source.name}")
+    operation = _changing(context, source, draft, steps, files_in(draft), diff)
+    return operation._replace(lines=(*operation.lines, *(f"  {line}" for line in behind_lines(behind))))
+
+
+def _is_copy_of(copy: str, real: str) -> bool:
+    return os.path.exists(real) and read_tree(real).identities() == read_tree(copy).identities()
+
+
+def _steps(old: SkillTree, new: SkillTree) -> Iterator[Step]:
+    """Yield a step for each topmost entry that comes, goes or changes."""
+    before, after = old.identities(), new.identities()
+    old_folders, new_folders = (tree.statuses.keys() - tree.files.keys() for tree in (old, new))
+    with_leftovers = {folder for name in old.left_out for folder in _from_the_top(name)}
+    tops = set()
+    for name in before.keys() | after.keys():
+        if before.get(name) != after.get(name):
+            staying = old_folders & new_folders if name in after else new_folders | with_leftovers
+            tops.add(next((each for each in _from_the_top(name) if each not in staying), name))
+    for name in sorted(tops):
+        if tops.isdisjoint(_from_the_top(name)[:-1]):
+            place, draft = old.path(name), new.path(name) if name in new.statuses else None
+            yield replacing(place, draft) if os.path.lexists(place) else Step(place, None, draft)
+
+
+def _from_the_top(name: str) -> list[str]:
+    """Return each folder on the way to an entry of a skill, and then the entry."""
+    return [path[1:] for path in path_and_parents(f"/{name}")][::-1]
+
+
+def _changing(
+    context: LibraryContext,
+    source: Source,
+    draft: str,
+    steps: Sequence[Step],
+    files: SkillFiles,
+    diff: Sequence[str],
+) -> Operation:
+    """Return the operation that gives a skill these files. `draft` is a folder with its new SKILL.md."""
+    fault = unreadable_frontmatter(read_file(f"{draft}/{SKILL_FILE}"))
+    if fault and not unreadable_frontmatter(read_file(source.file)):
+        message = f"{source.label} was not changed, as {fault}."
+        raise SkilldError("bad-frontmatter", source.name, message, "Fix the draft.")
+    gained = gains(files_in(source.path), files, context.mask)
+    proposal = Operation(
+        command=f"edit {source.name}",
+        steps=tuple(steps),
+        lines=(f"Change {source.label}.", *gain_lines(gained, context.verbose)),
+        gains=tuple((source.name, each) for each in gained),
+        diff=tuple(diff),
+        notes=lint_draft(context, source.name, source.path, {source.real: draft}),
+        names=(source.name,),
+    )
+    return screened(context, proposal)
