@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skilld.base.paths import LOCK_FILE, RealPathCache, home, path_and_parents, real_path, tilde, within
 from skilld.checks.model import Schedule
+from skilld.config.load import local_root
 from skilld.links.store import Store
 from skilld.links.survey import Survey
 from skilld.skills import SKILL_FILE
@@ -72,6 +73,7 @@ def make_watch_list(store: Store, survey: Survey | None, schedules: Mapping[str,
         *settings,
         survey.inputs.places.config,
         survey.inputs.places.policy,
+        local_root(survey.inputs.config.roots, survey.inputs.places).path,  # it is a root once it has a skill
         *checked,
         *survey.contribution.watched,
         *plugin_records,

@@ -204,12 +204,12 @@ def test_the_link_that_init_keeps_stays_out_of_the_dotfiles(home):
 
 
 @pytest.mark.slow
-def test_a_running_daemon_follows_the_kept_link(synced):
-    linked_skill(synced)
-    synced.daemon()
-    synced.run("adopt", "deploy", "--link", "--root", "this-machine", "--yes")
-    synced.skill("src/tools/deploy", name="ship")
-    wait_for(lambda: "ship" in synced.links(synced.common))
+def test_a_running_daemon_follows_the_kept_link(home):
+    linked_skill(home)
+    home.daemon()
+    home.run("adopt", "deploy", "--link", "--yes")
+    home.skill("src/tools/deploy", name="ship")
+    wait_for(lambda: "ship" in home.links(home.common))
 
 
 def test_no_command_puts_a_link_out_of_the_checkout_into_it(machines):
