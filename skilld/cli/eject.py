@@ -18,6 +18,7 @@ from skilld.cli import hook
 from skilld.daemon.service import Service, refuse_other_daemon
 from skilld.journal.steps import Step, replacing
 from skilld.library.authoring import delete
+from skilld.library.shared_files import lack_sentences
 from skilld.links.copies.hashing import is_unedited
 from skilld.links.on_demand import finder_of
 from skilld.links.passes import merge_drivers_of
@@ -58,7 +59,22 @@ def propose_eject(context: LibraryContext, store: Store) -> Operation:
     removals = (_remove_bundled(context, each) for each in bundled)
     has_hooks = context.library.inputs.machine.suggesting
     hooks = switch_suggestions(context, SwitchSuggestions("off")) if has_hooks else text_part()
-    return screened(context, combine("eject", [*links, *copies, rest, *removals, hooks]))
+    return screened(
+        context, combine("eject", [*links, *copies, rest, *removals, hooks, _lost_needs(context)])
+    )
+
+
+def _lost_needs(context: LibraryContext) -> Operation:
+    """Return the part that names what a skill reaches in the data folder, and its copy will not."""
+    library, data = context.library, real_path(context.places.data)
+    warnings: list[str] = []
+    for source, needs in library.needs.by_source.items():
+        beside = {each.link for each in library.needs.shared_folders(source, library.scans)}
+        beside.update(each.skill.link for each in needs if each.skill)
+        reached = (each.reference for each in needs if each.is_there and each.reference.is_relative)
+        lost = (each for each in reached if within(source.real, data) and each.sibling not in beside)
+        warnings += lack_sentences(source.name, (("that is not copied with it", each) for each in lost))
+    return Operation(command="", warnings=tuple(warnings))
 
 
 def _list_on_demand(context: LibraryContext, store: Store) -> Operation:
@@ -69,8 +85,9 @@ def _list_on_demand(context: LibraryContext, store: Store) -> Operation:
     listed = read_library(
         library.inputs._replace(policy=context.policy._replace(on_demand=frozenset())), store
     )
-    steps = []
+    steps, count = [], len(sources)
     for target, links in listed.layout.links.items():
+        sources |= {name: each for name, each in links.items() if not each.linkable}  # the shared folders
         for name in sorted(
             sources.keys() & links.keys() - set(os.listdir(target) if os.path.isdir(target) else ())
         ):
@@ -79,7 +96,7 @@ def _list_on_demand(context: LibraryContext, store: Store) -> Operation:
                 os.symlink(sources[name].path, link := context.new_folder(name))
                 step = step._replace(new=link, relink=None)
             steps.append(step)
-    line = f"List {plural(len(sources), 'on-demand skill')} again, as nothing will suggest them."
+    line = f"List {plural(count, 'on-demand skill')} again, as nothing will suggest them."
     return Operation(command="", steps=tuple(steps), lines=(line,))
 
 

@@ -55,7 +55,11 @@ def with_local_needs(
 
 
 def _holds_skills(path: str) -> bool:
-    return any(os.path.basename(name) == SKILL_FILE for name in read_tree(real_path(path)).files)
+    tree = read_tree(real_path(path))
+    return any(
+        os.path.basename(each) == SKILL_FILE or os.path.exists(f"{tree.path(each)}/{SKILL_FILE}")
+        for each in tree.files
+    )
 
 
 def _why_it_stays(context: LibraryContext, old: str, new: str, is_taken: bool) -> str | None:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from skilld.base.addresses import without_credentials
@@ -15,7 +16,7 @@ from skilld.library import installing
 from skilld.library.fetching.choosing import Choice
 from skilld.library.fetching.fetcher import Fetcher, OpenedFolder
 from skilld.library.fetching.offers import Offer, describe, identify, is_skill_folder, skill_folders
-from skilld.library.fetching.tree import NodeKind, UpstreamTree, join, lies_in
+from skilld.library.fetching.tree import Node, NodeKind, UpstreamTree, join, lies_in
 from skilld.library.shared_files import MOST_SHARED_FILES, NO_ROOM, SharedFiles, lack_sentences, room_for
 from skilld.operations.drafts import lint_draft, will_exist
 from skilld.operations.operation import Operation, combine, failed_part, text_part
@@ -71,7 +72,7 @@ class _Gatherer:
         )
         self._folders = {_key(entry.origin): folder for folder, entry in entries if entry}
         self._fetched: dict[tuple[UpstreamTree, str], tuple[str, list[str]]] = {}
-        self._related: list[tuple[str, Reference, str, Origin]] = []
+        self._related: list[tuple[str, Reference, str, Origin, str]] = []
         self.shared = SharedFiles(self._context)
         self.assuming: dict[str, str] = {}  # the place of each skill that has a fixed path, by its name
         self.parts: list[Operation] = []
@@ -101,12 +102,13 @@ class _Gatherer:
 
     def _name_further_reading(self) -> None:
         absent: dict[str, set[str]] = {}
-        for name, reference, target, origin in self._related:
-            if will_exist(target, self._drafts):
-                self.settled.add((name, reference.path))
-            elif _key(origin) not in self._folders:
-                self.settled.add((name, reference.path))
+        for name, reference, place, origin, rest in self._related:
+            if _key(origin) in self._folders:
+                if self._why_skill_is_missed(reference, place, origin, rest):
+                    continue  # lint names that link
+            elif not will_exist(reference.target(place), self._drafts):
                 absent.setdefault(name, set()).add(os.path.basename(origin.path))
+            self.settled.add((name, reference.path))
         for name, others in absent.items():
             self.parts.append(
                 text_part(f"{name} names {some_of(sorted(others))} as further reading, which does not come.")
@@ -121,7 +123,7 @@ class _Gatherer:
         old: Collection[str],
     ) -> Iterator[tuple[str, Origin]]:
         """Bring what one skill needs, and say what it will lack. Yield the skills that come with it."""
-        lacks = []
+        lacks, tried = [], set()
         for reference in references:
             path, target = reference.target(opened.folder or "."), reference.target(place)
             is_new, cause = reference.path not in old, None
@@ -129,16 +131,22 @@ class _Gatherer:
                 if reference.weight is not Weight.NEEDED or will_exist(target, self._drafts):
                     continue
                 cause = "that lies outside the source that you named"
-            elif within(target, place) or not opened.tree.find(path):
+            elif within(target, place) or not _find(opened.tree, path):
                 continue
-            elif other := _skill_around(opened, path):
-                origin = opened.origin._replace(path=other)
+            elif other := _skill_around(opened, real := opened.tree.resolve(path).path):
+                origin, rest = opened.origin._replace(path=other), real.removeprefix(other)
                 if reference.weight is Weight.RELATED:
-                    self._related += [(name, reference, target, origin)] if is_new else []
+                    self._related += [(name, reference, place, origin, rest)] if is_new else []
                     continue
-                if self._brings_skills and is_new and _key(origin) not in self._folders:
+                if (
+                    self._brings_skills
+                    and is_new
+                    and _key(origin) not in self._folders
+                    and other not in tried
+                ):
+                    tried.add(other)
                     yield from self._bring_skill(name, reference, opened.tree, origin)
-                cause = self._why_skill_is_missed(reference, target, origin, path.removeprefix(other))
+                cause = self._why_skill_is_missed(reference, place, origin, rest)
             elif reference.is_relative and reference.weight is not Weight.RELATED:
                 result = attempt(partial(self._bring_files, os.path.basename(place), opened, path, target))
                 cause = (
@@ -153,12 +161,13 @@ class _Gatherer:
                 lacks.append((cause, reference))
         self.parts.append(Operation("", warnings=lack_sentences(name, lacks)))
 
-    def _why_skill_is_missed(
-        self, reference: Reference, target: str, origin: Origin, rest: str
-    ) -> str | None:
+    def _why_skill_is_missed(self, reference: Reference, place: str, origin: Origin, rest: str) -> str | None:
+        """Make a path lead to `rest` in another skill. Return why that cannot be, as a clause."""
+        target = reference.target(place)
         if folder := self._folders.get(_key(origin)):
-            is_found = not reference.is_relative or target == self._context.in_destination(folder) + rest
-            return None if is_found else "skills lie side by side here, each in a folder of its own name"
+            if not reference.is_relative or target == self._context.in_destination(folder) + rest:
+                return None
+            return self.shared.link(target.removesuffix(rest), folder, origin, os.path.basename(place))
         is_in_library = not reference.is_relative and self._context.sources.called(reference.sibling)
         if is_in_library or will_exist(target, self._drafts):
             return None
@@ -170,10 +179,8 @@ class _Gatherer:
         folder = os.path.basename(origin.path)
         [offer] = describe(tree, [Offer(folder, folder, origin)])
         needs = f"{name} needs {offer.name} ({reference.place})"
-        if (
-            self._context.sources.called(offer.name)
-            or self._context.in_destination(offer.name) in self._drafts
-        ):
+        place = self._context.in_destination(offer.name)
+        if self._context.sources.called(offer.name) or place in self._drafts:
             self.parts.append(Operation("", warnings=(f"{needs}, and gets another skill of that name.",)))
             return
         part = attempt(partial(installing.install, self._fetcher, Choice([offer], (), ())))
@@ -247,10 +254,17 @@ def _skill_around(opened: OpenedFolder, path: str) -> str | None:
     return next((each for each in reversed(folders) if is_skill_folder(opened.tree, each)), None)
 
 
+def _find(tree: UpstreamTree, path: str) -> Node | None:
+    """Look for a path from a skill's text, which may be too long for a disk, or not be readable."""
+    with suppress(OSError):
+        return tree.find(path)
+    return None
+
+
 def _is_file(tree: UpstreamTree, path: str) -> bool:
     """Tell whether the source has such a file to share. A hidden one, such as `.env`, is never taken."""
     is_shareable = not os.path.basename(path).startswith((".", SKILL_FILE))
-    return is_shareable and (node := tree.find(path)) is not None and node.kind is NodeKind.FILE
+    return is_shareable and (node := _find(tree, path)) is not None and node.kind is NodeKind.FILE
 
 
 def _files_in(tree: UpstreamTree, folder: str) -> list[str]:

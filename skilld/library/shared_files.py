@@ -5,7 +5,15 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from skilld.base import trees
-from skilld.base.paths import LOCK_FILE, PROJECT_SKILLS, path_and_parents, real_path, tilde, within
+from skilld.base.paths import (
+    LOCK_FILE,
+    PROJECT_SKILLS,
+    path_and_parents,
+    real_entry,
+    real_path,
+    tilde,
+    within,
+)
 from skilld.base.statefile import StateFile
 from skilld.base.text import plural, some_of
 from skilld.checks.capabilities.model import capability_lines
@@ -21,9 +29,9 @@ from skilld.skills.tree import digest_at, read_tree
 RECORD = ".skilld-shared.json"  # in the managed root, or in a project's skills folder
 MOST_SHARED_FILES = 500  # for one skill
 NO_ROOM = "skilld may not write where that path leads"
-_NEVER = frozenset((LOCK_FILE, SKILL_FILE.casefold(), "node_modules"))
+_NEVER = frozenset((LOCK_FILE, SKILL_FILE.casefold(), "node_modules", "agents.md", "claude.md", "gemini.md"))
 # What agents load by themselves from a project's `.agents`.
-_AGENTS_OWN = frozenset(("agents", "agents.md", "commands", "hooks", "plugins", "rules", "workflows"))
+_AGENTS_OWN = frozenset(("agents", "commands", "hooks", "plugins", "rules", "workflows"))
 
 
 def room_for(context: LibraryContext, path: str) -> str | None:
@@ -106,6 +114,15 @@ class SharedFiles:
             self._provenance = Provenance.OWN
         return None
 
+    def link(self, place: str, skill: str, origin: Origin, folder: str) -> str | None:
+        """Lead a path to a skill that has another category or folder here. Return why that cannot be."""
+        is_read_by_agents = self._context.project or self._root in self._context.library.listings
+        if within(place, self._root) and is_read_by_agents:  # they would load the skill twice
+            return f"that skill's folder is called {skill} here"
+        text = os.path.relpath(f"{self._root}/{skill}", os.path.dirname(place))
+        os.symlink(text, draft := self._context.new_folder("link"))
+        return self.add(place, draft, origin, folder)
+
     def _is_successor(self, place: str, known: SharedFile, origin: Origin) -> bool:
         """Tell whether this origin has a later version of the file, which no pinned skill holds back."""
         listed = self._context.library.origins.lock_file_entries
@@ -128,6 +145,7 @@ class SharedFiles:
             return
         library = self._context.library
         gone = {library.origins.sources.get(each) for each in folders}
+        gone_folders = {each.real for each in gone if each}
         needed = {
             need.target
             for source, needs in library.needs.by_source.items()
@@ -137,10 +155,11 @@ class SharedFiles:
         for place, each in list(self._after.items()):
             users = tuple(folder for folder in each.skills if folder not in folders)
             self._after[place] = each._replace(skills=users)
-            if users != each.skills and not (users or needed.intersection(path_and_parents(place))):
+            is_unused = users != each.skills and not (users or needed.intersection(path_and_parents(place)))
+            if is_unused or (os.path.islink(place) and real_path(place) in gone_folders):
                 del self._after[place]
-                is_in_reach = room_for(self._context, place) and real_path(place) == place
-                if is_in_reach and os.path.isfile(place) and digest_at(place) == each.hash:
+                is_in_reach = room_for(self._context, place) and real_entry(place) == place
+                if is_in_reach and _digest_or_none(place) == each.hash:
                     self._drafts[place] = None
 
     def operation(self) -> Operation:
@@ -179,9 +198,11 @@ class SharedFiles:
         if arriving := [place for place, draft in drafts.items() if draft]:
             users = sorted({folder for place in arriving for folder in self._after[place].skills})
             names = some_of([os.path.relpath(place, parent) for place in arriving])
+            kind = "link" if all(os.path.islink(drafts[place] or "") for place in arriving) else "shared file"
             verb = "Update" if any(map(os.path.lexists, arriving)) else "Install"
-            lines.append(f"{verb} {plural(len(arriving), 'shared file')} in {tilde(parent)}: {names}.")
-            lines.append(f"  Needed by {some_of(users)}.")
+            lines.append(
+                f"{verb} {plural(len(arriving), kind)} in {tilde(parent)}, for {some_of(users)}: {names}."
+            )
         if leaving := [os.path.relpath(place, parent) for place, draft in drafts.items() if not draft]:
             lines.append(f"Move {some_of(leaving)} to the trash, which no skill needs any more.")
         gained = gains_between(old, new, context.mask)

@@ -30,7 +30,7 @@ from skilld.skills.sources import Sources, effective_or_first
 
 NEED_UNMET = "need-unmet"
 SKILLDS_OWN = frozenset(("trash", "generated", "drafts", "slim"))  # in its data folder, beside shared folders
-_RULES_VERSION = 1  # increase this whenever the same files would give other references
+_RULES_VERSION = 2  # increase this whenever the same files would give other references
 
 
 class KnownReferences(NamedTuple):
@@ -139,13 +139,18 @@ class Needs:
     def _by_real(self) -> dict[str, Source]:
         return {source.real: source for source in self._sources.all if source.linkable}
 
+    def skill_at(self, path: str) -> Source | None:
+        """Return the source in which a path lies, also if it leads there through a link."""
+        real = nearest_of(path, self._by_real) or nearest_of(self._mounts.real(path), self._by_real)
+        return self._by_real.get(real or "")
+
     def _needs_of(self, source: Source) -> Iterator[Need]:
         for reference in self.known.skills[source.path]:
             target = reference.target(source.real)
             if reference.weight is Weight.RELATED or within(target, source.real):
                 continue
             is_there = reference.is_relative and self._exists(target)
-            skill = self._by_real.get(nearest_of(target, self._by_real) or "") if is_there else None
+            skill = self.skill_at(target) if is_there else None
             if not skill and (entries := self._sources.called(reference.sibling)):
                 called = effective_or_first(entries)
                 skill = called if self._exists(f"{called.real}/{reference.rest}") else None
@@ -265,7 +270,7 @@ class UnmetNeeds(NamedTuple):
             if not is_linked or name in links or self._lives_in(real, name):
                 continue
             folder = tilde(listing.folder.path)
-            if skill and name:
+            if skill and name == skill.link:
                 names, reason = exactly(skill.name), self.placements.of(skill).reason
                 if isinstance(reason, OnDemand):
                     return f"which is on demand, and so not in {folder}", Remedy("List it", Enable(names))

@@ -12,11 +12,12 @@ from typing import NamedTuple
 from skilld.base.codec import Name
 from skilld.skills import SKILL_FILE
 
+_MOST_REFERENCES = 1000  # of one skill, as every pass looks where each leads
 _SCRIPT_ENDINGS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".ps1")
 # What a skill ships for its user's project, or for its own authors, speaks of other folders than its own.
 _NOT_READ = (
     r"(?i)(^|/)(assets|templates?|examples?|samples?|tests?|__tests__|evals?|fixtures)/"
-    r"|(^|/)(readme|changelog|contributing|install|test_)[^/]*$|[._](test|spec)\.\w+$"
+    r"|(^|/)(readme|changelog|contributing|install|test_)[^/]*$|[._](test|spec)\.\w+$|template[^/]*\.md$"
 )
 _COMMAND_LANGUAGES = ("", "sh", "bash", "zsh", "shell", "console", "powershell", "pwsh", "text", "!")
 _FENCE = r"[ >]*(`{3,}|~{3,})(.*)"
@@ -86,8 +87,11 @@ class Reference(NamedTuple):
         return os.path.normpath(f"{folder}/{self.path}")
 
 
-def may_refer(name: str, is_executable: bool) -> bool:
+def may_refer(name: str, is_executable: bool, skill_file: bytes) -> bool:
     """Tell whether a file of a skill is one that an agent reads or runs."""
+    # A document beside the SKILL.md that this never names, such as SOURCES.md, is the author's own.
+    if "/" not in name and name.endswith(".md"):
+        return os.fsencode(name) in skill_file and not re.search(_NOT_READ, name)
     return (is_executable or name.endswith((".md", *_SCRIPT_ENDINGS))) and not re.search(_NOT_READ, name)
 
 
@@ -109,7 +113,7 @@ def surest(references: Iterable[Reference]) -> tuple[Reference, ...]:
     order = list(Weight)
     for each in sorted(references, key=lambda each: (order.index(each.weight), each.file != SKILL_FILE)):
         by_path.setdefault((each.path, each.assumes), each)
-    return tuple(by_path.values())
+    return tuple(by_path.values())[:_MOST_REFERENCES]
 
 
 def markdown_lines(text: str) -> Iterator[tuple[int, str, str | None]]:
@@ -155,18 +159,10 @@ def _in_markdown(name: str, text: str, own: Container[str]) -> Iterator[Referenc
             Reference(_from(folder, path), Weight.NEEDED, name, number, each) for each, path in links.items()
         ]
         # A link's text often repeats a part of its path.
-        rest = re.sub(r"\[[^\[\]]{0,300}\]\([^()]{0,500}\)", " ", line)
+        rest = re.sub(r"\[[^\[\]]{0,300}\](\([^()]{0,500}\))", " " if language is None else r"\1", line)
         for written, before in _paths_up(rest):
-            from_top = re.search(_SKILLS_FOLDER, before)
-            if (from_top or not before.endswith("/")) and _from(folder, written) not in own:
-                # Outside a link, a path is as often meant from the skill's folder as from the file's.
-                path = _from(folder, written)
-                path = _from("", written) if from_top or not path.startswith("../") else path
-                is_sure = from_top or (path.endswith(".md") and language is None and name == SKILL_FILE)
-                is_sure = is_sure or bool(re.fullmatch(r"\.\./[^/]+/SKILL\.md", path))
-                found.append(
-                    Reference(path, Weight.NEEDED if is_sure else Weight.POSSIBLE, name, number, written)
-                )
+            paths = _meanings(name, written, before, own, is_prose=language is None)
+            found += (Reference(path, weight, name, number, written) for path, weight in paths)
         found += _fixed_paths(name, number, rest)
         if name == SKILL_FILE and re.search(_DEMAND, line) and "skill" in line.lower():
             names = re.findall(_SKILL_NAME, rest)
@@ -174,10 +170,24 @@ def _in_markdown(name: str, text: str, own: Container[str]) -> Iterator[Referenc
                 Reference(f"../{each}/{SKILL_FILE}", Weight.NAMED, name, number, each) for each in names
             )
         is_related = related_level or re.match(rf"(?i)[\W\d]*(?:{_RELATED})", line)
+        is_related = is_related and not re.search(_INSISTS, line)
         for each in found:
             is_to_skill = each.path.endswith(SKILL_FILE) or not os.path.splitext(each.path)[1]
-            is_optional = is_related and is_to_skill and not re.search(_INSISTS, line)
-            yield each._replace(weight=Weight.RELATED) if is_optional else each
+            yield each._replace(weight=Weight.RELATED) if is_related and is_to_skill else each
+
+
+def _meanings(
+    name: str, written: str, before: str, own: Container[str], is_prose: bool
+) -> Iterator[tuple[str, Weight]]:
+    """Yield where a path that is no link may lead. It is as often meant from the skill as from the file."""
+    from_file, from_top = _from(os.path.dirname(name), written), _from("", written)
+    if re.search(_SKILLS_FOLDER, before):
+        yield from_top, Weight.NEEDED
+    elif not before.endswith("/") and from_file not in own:
+        for path in (from_file, from_top):
+            is_document = is_prose and name == SKILL_FILE and path.endswith(".md")
+            is_sure = is_document or re.fullmatch(r"\.\./[^/]+/SKILL\.md", path)
+            yield path, Weight.NEEDED if is_sure else Weight.POSSIBLE
 
 
 def _in_script(name: str, text: str, own: Container[str]) -> Iterator[Reference]:

@@ -142,11 +142,13 @@ class SkillTree(NamedTuple):
     def references(self) -> tuple[Reference, ...]:
         """Read what the skill refers to outside its folder. A file that cannot be read refers to nothing."""
         found: list[Reference] = []
-        for name, status in self.files.items():
-            is_file = stat.S_ISREG(status.st_mode) or name == SKILL_FILE
-            if is_file and may_refer(name, bool(status.st_mode & stat.S_IXUSR)):
+        skill_file = b""
+        for name in sorted(self.statuses, key=lambda name: (name != SKILL_FILE, name)):
+            mode = self.statuses[name].st_mode
+            if name == SKILL_FILE or (stat.S_ISREG(mode) and may_refer(name, bool(mode & 0o100), skill_file)):
                 with suppress(OSError):
                     data = read_file(self.path(name), _MOST_SEARCHED_BYTES)
+                    skill_file = data if name == SKILL_FILE else skill_file
                     found += references_in(name, data, self.statuses)
         return surest(found)
 

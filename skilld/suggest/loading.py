@@ -41,9 +41,11 @@ def _outside(library: Library, source: Source, file: str, folder: str) -> str | 
     if not (path := os.path.normpath(file)).startswith("../"):
         return None
     name, _, rest = path.removeprefix("../").partition("/")
+    target, data = os.path.normpath(f"{source.real}/{path}"), real_path(library.inputs.places.data)
+    if other := library.needs.skill_at(target):
+        name, rest = other.name, os.path.relpath(real_path(target), other.real)
     if rest and library.sources.called(name):
         return load(library, name, None if rest == SKILL_FILE else rest, folder)
-    target, data = os.path.normpath(f"{source.real}/{path}"), real_path(library.inputs.places.data)
     places = {data, *(each for scan in library.scans for each in scan.categories)}
     parent = nearest_of(os.path.dirname(target), places.intersection(path_and_parents(source.real)))
     name, _, rest = target.removeprefix(f"{parent}/").partition("/")

@@ -75,3 +75,13 @@ def test_what_is_grave_in_an_adopted_skill_is_reported(home):
     append(home.skill(".claude/skills/fresh") / "SKILL.md", DOWNLOAD_RUN)
     assert adopt_as_the_daemon_does(home) == ["fresh"]
     assert codes(home.json("status", code=3)) == ["capability-gained"]
+
+
+def test_a_skill_that_needs_what_lies_beside_it_is_left_to_the_user(home):
+    home.configure(more=AUTO)
+    home.skill(".claude/skills/plain")
+    skill = home.skill(".claude/skills/chat") / "SKILL.md"
+    skill.write_text(f"{skill.read_text()}Read `../common/login.md`.\n")
+    home.write(".claude/skills/common/login.md", "Log in.\n")
+    adopt_as_the_daemon_does(home)
+    assert set(home.links(".claude/skills")) == {"plain"}

@@ -1,6 +1,7 @@
 """A skill works where it lands: what it refers to comes with it, or the user is told."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -126,7 +127,7 @@ def test_the_lock_file_alone_brings_the_shared_files_back(pack):
         ("../../../top.md", "skilld may not write"),
         ("../notes/.env", "that is a hidden file"),
         ("../../../../far.md", "outside the source"),
-        ("../../other/b/SKILL.md", "skills lie side by side"),
+        ("../../CLAUDE.md", "skilld may not write"),
     ],
 )
 def test_the_preview_names_a_path_that_cannot_work(home, path, cause):
@@ -137,6 +138,50 @@ def test_the_preview_names_a_path_that_cannot_work(home, path, cause):
     assert f"a will not find {path}" in said
     assert cause in said
     assert not (home / CLAUDE / "a" / path).exists()
+
+
+def test_a_path_to_a_skill_in_another_category_works(home):
+    home.configure()
+    skill(home, "pack/build/a", "Read [b](../../check/b/SKILL.md).")
+    skill(home, "pack/check/b")
+    home.run("install", "pack", "a", "--yes")
+    assert (home / CLAUDE / "a/../../check/b").resolve() == (home / MANAGED / "b").resolve()
+    assert unmet(home) == []
+    assert "name: b" in home.run("load", "a", "../../check/b/SKILL.md").stdout
+    assert "a needs b" in home.run("disable", "b").stderr
+    home.run("delete", "a", "--yes")
+    assert not os.path.lexists(home / ".local/share/skilld/check")
+
+
+def test_a_path_to_a_skill_whose_folder_takes_another_name_works_or_is_named(home):
+    home.configure()
+    skill(home, "pack/a", "Read [b](../oauth/SKILL.md).")
+    skill(home, "pack/oauth", name="b")
+    home.run("install", "pack", "a", "--yes")
+    assert (home / CLAUDE / "a/../oauth/SKILL.md").exists()
+    assert (set(home.links(CLAUDE)), home.json("status", code=None)["problems"]) == ({"a", "b"}, [])
+    (home / "work").mkdir()
+    said = home.run("install", home / "pack", "a", "--project", code=1, cwd=home / "work").stdout
+    assert "folder is called b here" in said
+    assert "b is needed by a" in home.run("delete", "b", "--yes").stdout
+    assert not os.path.lexists(home / MANAGED / "oauth")
+
+
+def test_odd_references_stop_nothing(home):
+    home.configure()
+    odd = [f"[a](../{'x' * 300}/y/z.md)", "[b](../\x1b[2Ja/b.md)", "[c](../%ff%0a/c.md)", "`../loop/a.md`"]
+    skill(home, "pack/a", "\n".join([*odd, " ".join(f"../{number}/SKILL.md" for number in range(5000))]))
+    home.link("pack/loop", "loop")
+    assert "\x1b" not in home.run("install", "pack", "--yes").stdout
+    assert len(unmet(home)) == 1
+
+
+def test_eject_keeps_shared_folders_and_names_what_is_lost(pack):
+    pack.run("install", pack.url, "mail", "chat", "--yes")
+    pack.run("enable", "mail", "chat", "--on-demand")
+    assert f"mail will not find {LIST}" in pack.run("eject", "--yes").stdout
+    shutil.rmtree(pack / ".local/share/skilld")
+    assert is_reached(pack / CLAUDE / "chat", LOGIN)
 
 
 def test_a_shared_file_never_replaces_another_sources(pack):

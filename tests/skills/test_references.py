@@ -22,6 +22,8 @@ LIB = "../_shared/lib.sh"
         ("SKILL.md", "`../docs/<name>/a`", {"../docs": "possible"}),
         ("references/a.md", f"[b](../{SIGN_IN}) [c](../SKILL.md)", {SIGN_IN: "needed"}),
         ("references/a.md", f"`{SIGN_IN}` and `../SKILL.md`", {SIGN_IN: "needed"}),
+        ("references/a.md", "`../../go.sh`", {"../go.sh": "possible", "../../go.sh": "possible"}),
+        ("SKILL.md", f"```\n[a]({SIGN_IN})", {SIGN_IN: "needed"}),
         ("SKILL.md", f"## See also\n### More\n- [a]({SIGN_IN})", {SIGN_IN: "related"}),
         ("SKILL.md", f"## See also\n## Steps\n- [a]({SIGN_IN})", {SIGN_IN: "needed"}),
         ("SKILL.md", f"## References\nYou must read [a]({SIGN_IN})", {SIGN_IN: "needed"}),
@@ -41,6 +43,8 @@ LIB = "../_shared/lib.sh"
         ("SKILL.md", "https://example.com/skills/b/SKILL.md $CODEX_HOME/skills/b/go.sh", {}),
         ("scripts/go.sh", f"# . ../{LIB}\ncat $OUT/../{LIB}", {}),
         ("assets/start.sh", f". ../{LIB}", {}),
+        ("SOURCES.md", f"[a]({SIGN_IN})", {}),
+        ("references/epic-template.md", f"[a](../{SIGN_IN})", {}),
         ("README.md", f"[a]({SIGN_IN})", {}),
     ],
 )

@@ -197,9 +197,7 @@ def _reference_notes(
         is_own = each.rest in tree.statuses and (each.sibling == folder_name or not exists(each.path))
         if (each.rest != SKILL_FILE and each.rest) if is_own else exists(each.path):
             noted.add(each.assumes)
-            message = (
-                f"The path {each.written} assumes that the skills are in {each.assumes}, and this one is not."
-            )
+            message = f"The path {each.written} assumes another place: the skill is not in {each.assumes}/."
             remedy = (
                 f"Write {each.rest if is_own else each.path} instead, which starts from this skill's folder."
             )
