@@ -1,10 +1,12 @@
 """Works out the operation of `install`, which fetches skills into the managed root."""
 
 import os
+from collections.abc import Iterator
 from functools import partial
 
+from skilld.base.paths import real_path, tilde
 from skilld.base.problems import Remedy, SkilldError, attempt
-from skilld.base.requests import Restore, Update, exactly
+from skilld.base.requests import Adopt, Move, Request, Restore, Update, exactly
 from skilld.base.text import MinorLine, plural, some_of
 from skilld.checks.capabilities.files import files_in
 from skilld.checks.capabilities.model import Kind, capability_lines
@@ -14,6 +16,9 @@ from skilld.library.authoring import check_free
 from skilld.library.fetching.choosing import Choice
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
 from skilld.library.fetching.offers import identify
+from skilld.library.lineage import OMITTED_FROM_ANY_COPY, find_base, looks_like_copy
+from skilld.library.origins import unverified
+from skilld.library.updating import NewVersion, bring_to
 from skilld.operations.drafts import screened, with_lint_notes
 from skilld.operations.operation import (
     LibraryContext,
@@ -23,7 +28,8 @@ from skilld.operations.operation import (
     journal_command,
     text_part,
 )
-from skilld.skills import SKILL_FILE
+from skilld.skills import SKILL_FILE, Found, Source
+from skilld.skills.installers import record_of_gh
 from skilld.skills.lock_file import LockFileEntry, Origin, is_modified
 from skilld.skills.tree import read_tree
 
@@ -140,7 +146,75 @@ def _install_one(
     if has_same_files:
         line = f"{name} is installed already. Record that it comes from {entry.origin}."
         return recording(folder, entry, line)._replace(names=(name,), bases=(skill.folder,))
-    return propose_new_skill(context, folder, skill, entry)
+    if present and (part := _over_copy(fetcher, folder, present, skill._replace(entry=entry))):
+        return part
+    part = propose_new_skill(context, folder, skill, entry)
+    return part._replace(warnings=(*part.warnings, *_on_copies(context, name, skill)))
+
+
+def copy_entry(
+    fetcher: Fetcher, folder: str, skill: FetchedSkill
+) -> tuple[LockFileEntry, FetchedSkill | None] | None:
+    """If a folder is a copy of some version of a skill, return its entry, and that version if found."""
+    origin = skill.entry.origin._replace(commit=None)
+    entry = unverified(origin, folder, record_of_gh(folder).get("skillFolderHash", ""))
+    if base := find_base(fetcher, entry, folder):
+        return base.entry, base
+    return (entry, None) if looks_like_copy(folder, skill.folder) else None
+
+
+def _over_copy(fetcher: Fetcher, folder: str, present: Source, skill: FetchedSkill) -> Operation | None:
+    """Return the part that brings a copy of the skill to this version, or None if it is another skill."""
+    origin, origins = skill.entry.origin, fetcher.context.library.origins
+    installed, base, omitted = origins.installed_for(present), None, ""
+    if os.path.islink(present.path) or origins.failure:
+        return None
+    if installed and installed.origin._replace(ref=origin.ref, commit=origin.commit) != origin:
+        return None
+    if installed:
+        line = f"From now on, {present.name} follows {origin.ref or 'the default branch'}."
+    elif found := copy_entry(fetcher, present.real, skill):
+        (installed, base), omitted = found, OMITTED_FROM_ANY_COPY
+        line = f"{present.name} is a copy of {installed.origin}. Record that as its origin."
+    else:
+        return None
+    version = NewVersion(folder, present, installed, skill, skill.entry, omitted)
+    if not (update := bring_to(fetcher, version, None, force=False)).conflicts:
+        return combine("", [text_part(line), update.part()])
+    followed = installed.origin._replace(ref=origin.ref)
+    part = recording(folder, installed._replace(origin=followed, pinned=False), line)
+    if base:  # a later update would take what the copying has changed for edits
+        staying = bring_to(fetcher, version._replace(fetched=base, entry=installed), None, force=False)
+        part = staying.part()._replace(lines=(line,))
+    settle = Update(exactly(folder), project=bool(fetcher.context.project))
+    return combine("", [part, text_part(f"  {update.conflict_text()} Yours stay. To settle that:  {settle}")])
+
+
+def first_step(context: LibraryContext, copy: Source | Found) -> Request | None:
+    """Return what brings a skill to the managed root, where alone it can have an origin."""
+    if isinstance(copy, Found):
+        return Adopt(exactly(copy.name))
+    return None if copy.root.managed else Move(exactly(copy.name), context.managed.name)
+
+
+def without_origin(context: LibraryContext) -> list[Source | Found]:
+    """Return the user's own skills that are not known to come from anywhere."""
+    library = context.library
+    own = (
+        each
+        for each in context.sources.all
+        if each.root.managed or not (each.root.shared or each.root.plugin)
+    )
+    return [*(each for each in own if not library.origins.installed_for(each)), *library.found]
+
+
+def _on_copies(context: LibraryContext, name: str, skill: FetchedSkill) -> Iterator[str]:
+    """Yield a sentence for each copy outside the managed root, whose edits the installed skill will lack."""
+    for copy in without_origin(context):
+        is_copy = copy.name == name and looks_like_copy(copy.path, skill.folder)
+        if is_copy and is_modified(real_path(copy.path), skill.entry):
+            step = first_step(context, copy)
+            yield f"{tilde(copy.path)} is an older or edited copy. To keep its edits, first:  {step}"
 
 
 def recording(folder: str, entry: LockFileEntry, line: str) -> Operation:

@@ -59,7 +59,7 @@ class Merge(NamedTuple):
             # A file that was only converted is merged if it can be, so that it keeps its line ends.
             gives_way = mine.get(name) == base.get(name) or (name in unedited and not are_files)
             if gives_way and not (name in theirs and _in_the_way(folder, name)):
-                _take(self.theirs, folder, name)
+                take_entry(self.theirs, folder, name)
                 continue
             is_private = any(within(each, name) or within(name, each) for each in self.private)
             text, is_clean = None, False
@@ -74,7 +74,7 @@ class Merge(NamedTuple):
             elif is_private:
                 kept.append(name)
             elif winner is Side.THEIRS:
-                _take(self.theirs, folder, name)
+                take_entry(self.theirs, folder, name)
             elif winner is None:
                 conflicts[name] = text
         return Merged(folder, conflicts, [*kept, *self._keep_ignoring(folder)])
@@ -97,7 +97,7 @@ class Merge(NamedTuple):
         trees.copy(self.theirs, folder := self.context.new_folder("skill"))
         kept = [name for name in self.private if os.path.lexists(f"{folder}/{name}")]
         for name in self.private:
-            _take(self.mine, folder, name)
+            take_entry(self.mine, folder, name)
         return Merged(folder, kept=[*kept, *self._keep_ignoring(folder)])
 
     def _keep_ignoring(self, folder: str) -> list[str]:
@@ -108,7 +108,7 @@ class Merge(NamedTuple):
         if listed_in_own_gitignore(self.mine, names) <= listed_in_own_gitignore(folder, names):
             return []
         for name in rules:
-            _take(self.mine, folder, name)
+            take_entry(self.mine, folder, name)
         return rules
 
     def refuse_markers(self, name: str, text: bytes) -> None:
@@ -170,7 +170,7 @@ def merge_texts(
     return converted(text, end) if end else text, result.code == 0
 
 
-def _take(side: str, folder: str, name: str) -> None:
+def take_entry(side: str, folder: str, name: str) -> None:
     """Make one entry of the merged folder as one side has it."""
     path, original = f"{folder}/{name}", f"{side}/{name}"
     exists = os.path.lexists(original) and not _in_the_way(side, name)

@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -15,9 +15,16 @@ from skilld.base.problems import Problem, SkilldError, error
 from skilld.library.fetching.address import parse_address
 from skilld.library.fetching.extracting import write_skill
 from skilld.library.fetching.git_tree import Remote
+from skilld.library.fetching.site import SITE
 from skilld.operations.operation import LibraryContext
 from skilld.skills import FETCHED_MARK, SKILL_FILE, Source
-from skilld.skills.installers import OPENSKILLS_FILE, InstallerRecords, home_lock_files, project_lock_file
+from skilld.skills.installers import (
+    OPENSKILLS_FILE,
+    InstallerRecords,
+    home_lock_files,
+    project_lock_file,
+    record_of_gh,
+)
 from skilld.skills.line_ends import CRLF, LF, MOST_TEXT_BYTES, converted
 from skilld.skills.lock_file import LockFileEntry, Origin
 from skilld.skills.tree import NOISE, read_tree
@@ -92,17 +99,26 @@ def _from_clone(context: LibraryContext, folder: str) -> LockFileEntry | None:
         ref = None  # the default branch
     origin = Origin(kind="git", source=without_credentials(url), ref=ref or None, commit=commit)
     if commit is None:
-        return _unverified(origin, folder, ask("rev-parse", "HEAD^{tree}"))
+        return unverified(origin, folder, ask("rev-parse", "HEAD^{tree}"))
     tree = Remote(context.new_folder(), folder, _CLONE_TIMEOUT).tree(commit)
     write_skill(tree, "", installed := context.new_folder("skill"), str(origin))
     return LockFileEntry.of(origin, installed)
 
 
-def _records(name: str, folder: str, paths: Sequence[str]) -> Iterator[dict[str, Any]]:
+def _records(name: str, folder: str, paths: Sequence[str]) -> list[dict[str, Any]]:
     """Return what other installers have recorded about a skill that agents see at these paths."""
     projects = (os.path.normpath(f"{path}/../../..") for path in paths)  # above .agents/skills/NAME
     lock_files = (*map(project_lock_file, projects), *home_lock_files())
-    return InstallerRecords().about(folder, (name, *map(os.path.basename, paths)), lock_files)
+    records = list(InstallerRecords().about(folder, (name, *map(os.path.basename, paths)), lock_files))
+    if noted := record_of_gh(folder):
+        # That is about this copy, unless an author published it, and another installer fetched that.
+        repository = "/".join(noted["sourceUrl"].split("/")[3:])
+        same = [record for record in records if record.get("source") == repository]
+        # A project's copy has a note of its own, but shares the user's lock file.
+        own = [each for each in same if noted["skillFolderHash"] in ("", each.get("skillFolderHash"))]
+        if same or not records:
+            return [{**noted, **own[0]} if own else noted]
+    return records
 
 
 def _from_record(record: dict[str, Any], folder: str) -> LockFileEntry | None:
@@ -111,6 +127,9 @@ def _from_record(record: dict[str, Any], folder: str) -> LockFileEntry | None:
     def text(*keys: str) -> str:
         return next((record[key] for key in keys if isinstance(record.get(key), str) and record[key]), "")
 
+    if text("sourceType") == "well-known":
+        site = parse_address(text("sourceBaseUrl", "sourceUrl")).origin.source.partition("/.well-known/")[0]
+        return unverified(Origin(SITE, without_credentials(site), os.path.basename(folder)), folder, "")
     source = text("sourceUrl", "repoUrl", "localPath", "source")
     if not source or text("sourceType") not in ("github", "gitlab", "git", "local"):
         return None
@@ -122,11 +141,13 @@ def _from_record(record: dict[str, Any], folder: str) -> LockFileEntry | None:
         source=without_credentials(address.origin.source), path=path or address.origin.path
     )
     if origin.kind == "git":
-        origin = origin._replace(ref=text("ref") or (None if origin.ref == "HEAD" else origin.ref))
-    return _unverified(origin, folder, text("skillFolderHash"))
+        origin = origin._replace(
+            ref=text("pinnedRef", "ref") or (None if origin.ref == "HEAD" else origin.ref)
+        )
+    return unverified(origin, folder, text("skillFolderHash"))._replace(pinned=bool(text("pinnedRef")))
 
 
-def _unverified(origin: Origin, folder: str, recorded_id: str) -> LockFileEntry:
+def unverified(origin: Origin, folder: str, recorded_id: str) -> LockFileEntry:
     """Return the entry for a folder that may have been edited since it came from its origin."""
     files = read_tree(folder).all_but((*NOISE, *ORIGIN_RECORDS)).files
     # git may have converted its line ends since.

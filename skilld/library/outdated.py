@@ -2,19 +2,29 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
 from skilld.base.addresses import without_credentials
 from skilld.base.lines import Style
-from skilld.base.problems import in_order, problems_json
+from skilld.base.paths import real_path
+from skilld.base.problems import Problem, Severity, SkilldError, in_order, problems_json
 from skilld.base.requests import Delete, Install, Restore, Update
-from skilld.base.text import plural, some_of
+from skilld.base.text import join_words, plural, some_of
 from skilld.checks.capabilities.model import Capability, gain_lines
+from skilld.library.fetching.choosing import first_of_each_name, locate
+from skilld.library.fetching.fetcher import Fetcher
+from skilld.library.installing import copy_entry, first_step, without_origin
+from skilld.library.lineage import looks_like_copy
 from skilld.library.pinning import select_installed
 from skilld.library.proposing import open_context
 from skilld.library.terminal import Onlooker, add_timeout, print_new
 from skilld.library.update_plan import Updater
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill, check_upstream
 from skilld.operations.operation import LibraryContext
+from skilld.skills import Found, Source
+from skilld.skills.lock_file import Origin
 from skilld.terminal import output
 from skilld.terminal.arguments import (
     Subcommand,
@@ -49,8 +59,11 @@ def _run_outdated(arguments: argparse.Namespace) -> int:
             raise failures[0][1]
         report = check_upstream(fetcher, folders or None)
         gains = {skill.folder: Updater(fetcher).gains_of(skill) for skill in report.skills}
+        own = [] if arguments.name else without_origin(context)
+        matches, unread = _catalog_matches(fetcher, own)
     errors = [*(skill.failure for skill in report.skills if skill.failure), *(error for _, error in failures)]
     problems = in_order(each.problem.in_project() if context.project else each.problem for each in errors)
+    problems += unread
     if arguments.json:
         new = [
             {
@@ -62,12 +75,69 @@ def _run_outdated(arguments: argparse.Namespace) -> int:
             for each in report.new
         ]
         skills = [_as_json(context, skill, gains[skill.folder]) for skill in report.skills]
-        output.json({"skills": skills, "new": new, "problems": problems_json(problems)})
+        rows = [{"name": each.name, "path": each.path, "catalog": matches.get(each.path)} for each in own]
+        output.json(
+            {"skills": skills, "new": new, "without_origin": rows, "problems": problems_json(problems)}
+        )
     else:
         _print_gains(context, report, gains, arguments.verbose)
         _print(context, report, arguments.verbose)
+        _print_without_origin(context, own, matches)
         output.problems(problems, sys.stderr)
     return int(bool(errors) or any(skill.state is UpdateState.OUTDATED for skill in report.skills))
+
+
+def _catalog_matches(
+    fetcher: Fetcher, own: Sequence[Source | Found]
+) -> tuple[dict[str, str], tuple[Problem, ...]]:
+    """Return the catalog that each copy comes from, by its path, and a warning for each unread catalog."""
+
+    def copies_in(catalog: str) -> list[str]:
+        offers = (each for each in fetcher.browse(locate(fetcher, catalog).origin) if each.is_skill)
+        by_name = {each.name.casefold(): each.origin for each in first_of_each_name(offers)}
+        namesakes = [each for each in own if each.name.casefold() in by_name]
+        fetcher.prefetch(origins := [by_name[each.name.casefold()] for each in namesakes])
+        return [
+            each.path
+            for each, origin in zip(namesakes, origins, strict=True)
+            if _is_copy(fetcher, each, origin)
+        ]
+
+    names = [catalog.name for catalog in fetcher.context.config.catalogs] if own else []
+    results = fetcher.side_by_side("Searching", [partial(copies_in, name) for name in names]) if names else []
+    matches: dict[str, str] = {}
+    unread = []
+    for name, result in zip(names, results, strict=True):
+        if isinstance(result, SkilldError):
+            message = f"Catalog {name}: {result.problem.message}"
+            unread.append(result.problem._replace(severity=Severity.WARNING, message=message))
+        else:
+            matches = dict.fromkeys(result, name) | matches
+    return matches, tuple(unread)
+
+
+def _is_copy(fetcher: Fetcher, own: Source | Found, origin: Origin) -> bool:
+    with suppress(SkilldError, OSError):  # such a skill could not be installed either
+        skill, folder = fetcher.take(origin), real_path(own.path)
+        return looks_like_copy(folder, skill.folder) or copy_entry(fetcher, folder, skill) is not None
+    return False
+
+
+def _print_without_origin(
+    context: LibraryContext, own: Sequence[Source | Found], matches: dict[str, str]
+) -> None:
+    if own:
+        verb = "has no origin, and so gets" if len(own) == 1 else "have no origin, and so get"
+        output.line(f"{plural(len(own), 'skill')} {verb} no updates.")
+    for catalog in dict.fromkeys(matches.values()):
+        copies = [each for each in own if matches.get(each.path) == catalog]
+        names = tuple(dict.fromkeys(each.name for each in copies))
+        output.line(
+            f"Copied from catalog {catalog}: {join_words(names)}. To follow it, with your edits kept:"
+        )
+        for step in dict.fromkeys(filter(None, (first_step(context, each) for each in copies))):
+            output.line(f"  {step}")
+        output.line(f"  {Install(catalog, names, project=bool(context.project))}")
 
 
 def _name(context: LibraryContext, skill: UpstreamSkill) -> str:
@@ -137,6 +207,7 @@ def _print(context: LibraryContext, report: UpstreamReport, verbose: bool) -> No
 
 OUTDATED_COMMAND = Subcommand(
     description="""Ask the source of each installed skill whether it has changed, and what it would gain.
+It names the skills without an origin that are copies of a catalog's.
 This changes nothing. It exits 1 if a skill is outdated, or cannot be checked.""",
     example="skilld outdated --json | jq -r '.skills[] | select(.state == \"outdated\") | .name'",
     configure=_configure_outdated,

@@ -16,10 +16,11 @@ from skilld.checks.capabilities.reading import capabilities_of, gains_between
 from skilld.journal.steps import replacing
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
 from skilld.library.installing import propose_new_skill, recording
+from skilld.library.lineage import OMITTED_BY_INSTALLERS, find_base
 from skilld.library.merging import Side
 from skilld.library.pinning import select_installed
 from skilld.library.updating import NewVersion, SkillUpdate, bring_to
-from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill, check_upstream, verify_adopted
+from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill, check_upstream
 from skilld.operations.operation import LibraryContext, Operation, failed_part, skipped_part
 from skilld.skills.lock_file import BUNDLED, LockFileEntry, Origins, is_only_installed
 from skilld.skills.tree import read_tree
@@ -85,18 +86,23 @@ class Updater(NamedTuple):
             remedy = Remedy("Delete it", Delete(names), "Or keep it", Update(names, pin=True))
             message = f"{folder} was removed from {skill.installed.origin.short}, and stays here."
             raise SkilldError("removed-upstream", folder, message, remedy)
-        if folder in self._origins.sources and not skill.fetched:
+        if folder in self._origins.sources and not (skill.fetched or skill.as_edited):
             return _lock_file_change(context, skill)
         fetched = skill.fetched or self.fetcher.take(skill.latest or skill.installed.origin)
-        return self._bring(
-            folder, skill.installed, fetched, fetched.entry._replace(pinned=skill.installed.pinned)
-        )
+        entry = fetched.entry._replace(pinned=skill.installed.pinned)
+        return self._bring(folder, skill.installed, fetched, entry, skill.is_newly_verified)
 
     def _bring(
-        self, folder: str, installed: LockFileEntry, fetched: FetchedSkill, entry: LockFileEntry
+        self,
+        folder: str,
+        installed: LockFileEntry,
+        fetched: FetchedSkill,
+        entry: LockFileEntry,
+        is_adopted: bool = False,
     ) -> SkillUpdate | Operation:
         if source := self._origins.sources.get(folder):
-            version = NewVersion(folder, source, installed, fetched, entry)
+            omitted = OMITTED_BY_INSTALLERS if is_adopted else ""
+            version = NewVersion(folder, source, installed, fetched, entry, omitted)
             return bring_to(self.fetcher, version, self.winner, self.force)
         return propose_new_skill(self.fetcher.context, folder, fetched, entry)
 
@@ -120,8 +126,8 @@ class Updater(NamedTuple):
     def _follow_one(self, folder: str, skill: FetchedSkill | SkilldError) -> SkillUpdate | Operation:
         entry = self._origins.lock_file_entries[folder]
         _refuse_if_emptied(self.fetcher.context, folder)
-        if entry.folder_ids and (verified := verify_adopted(self.fetcher, entry)):
-            entry, skill = verified, self.fetcher.take(verified.origin)
+        if entry.folder_ids and (base := find_base(self.fetcher, entry, None)):
+            entry, skill = base.entry, base
         if isinstance(skill, SkilldError):
             raise skill
         if entry.origin.kind == BUNDLED:  # each release of skilld has its own

@@ -19,8 +19,8 @@ from skilld.journal.steps import Step, replacing
 from skilld.library.fetching.extracting import unmet_needs
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
 from skilld.library.fetching.offers import identify
+from skilld.library.lineage import OMITTED_BY_INSTALLERS, find_base, without_copying_changes
 from skilld.library.merging import Merge, Merged, Side
-from skilld.library.upstream import verify_adopted
 from skilld.links.store import Store
 from skilld.operations.operation import LibraryContext, Operation
 from skilld.skills import Source
@@ -37,6 +37,9 @@ class NewVersion(NamedTuple):
     installed: LockFileEntry
     fetched: FetchedSkill
     entry: LockFileEntry  # for the lock file
+    omitted: str = (
+        ""  # if somebody else copied the skill here: a pattern for the names that they may leave out
+    )
 
 
 class SkillUpdate(NamedTuple):
@@ -68,7 +71,7 @@ class SkillUpdate(NamedTuple):
     def gains(self) -> list[Capability]:
         """Return what the skill can do afterwards and cannot now. In a conflict, the new lines count."""
         result = self.merge.theirs if self.conflicts else self.result.folder
-        return gains_between(self.merge.mine, result, self.context.mask)
+        return gains_between(self.version.source.real, result, self.context.mask)
 
     def part(self) -> Operation:
         """Return the part for `combine`, with a line on what changes, and then what the skill gains."""
@@ -78,6 +81,8 @@ class SkillUpdate(NamedTuple):
         if version.entry.origin.path != version.installed.origin.path:
             facts.append(f"moved to {version.entry.origin.path} in its source")
         facts += filter(None, [self.outcome_for_edits])
+        if self.merge.mine != version.source.real:
+            facts.append("puts back what the copy had lost or rewritten")
         if self.result.kept:
             facts.append(f"keeps your {some_of(sorted(self.result.kept))}")
         headline = f"Update {version.folder}: {'; '.join(facts) or 'its files stay as they are'}."
@@ -98,7 +103,9 @@ class SkillUpdate(NamedTuple):
         """
         old, new = f"old/{self.version.folder}", f"new/{self.version.folder}"
         if not self.conflicts:
-            yield from compare_folders(self.merge.mine, self.result.folder, old, new, fold_space=True)
+            yield from compare_folders(
+                self.version.source.real, self.result.folder, old, new, fold_space=True
+            )
         for name, text in sorted(self.conflicts.items()):
             if text is not None:
                 mine = read_file(f"{self.merge.mine}/{name}")
@@ -113,7 +120,7 @@ class SkillUpdate(NamedTuple):
         return f"Your edits conflict with the new version in {names}."
 
     def _changes_of_files(self) -> list[str]:
-        old, new = identities_at(self.merge.mine), identities_at(self.result.folder)
+        old, new = identities_at(self.version.source.real), identities_at(self.result.folder)
         names = {
             "changes": [name for name in new if name in old and old[name] != new[name]],
             "adds": [name for name in new if name not in old],
@@ -147,12 +154,15 @@ def bring_to(fetcher: Fetcher, version: NewVersion, winner: Side | None, force: 
     base = (
         None
         if force
-        else _installed_version(fetcher, version.installed) or _unedited(merge, version, private)
+        else _installed_version(fetcher, version.installed, mine) or _unedited(merge, version, private)
     )
     if base is None:  # an ignored file that the new version has too may well have been installed
         new_files = read_tree(theirs).hashed().files
         private = {name for name in private if name not in new_files or is_environment_file(name)}
-    merge = merge._replace(base=base, private=private)
+    omitted = version.omitted or (OMITTED_BY_INSTALLERS if version.installed.folder_ids else "")
+    if omitted and not force:
+        mine = without_copying_changes(context, mine, base or theirs, omitted)
+    merge = merge._replace(base=base, mine=mine, private=private)
     if force:
         return update._replace(result=merge.only_private(), outcome_for_edits="your edits go to the trash")
     return update._replace(merge=merge).merged(winner)
@@ -181,14 +191,12 @@ def _step(context: LibraryContext, version: NewVersion) -> Step:
     return step._replace(provenance=fetched.provenance, is_sorted_out=True)
 
 
-def _installed_version(fetcher: Fetcher, entry: LockFileEntry) -> str | None:
+def _installed_version(fetcher: Fetcher, entry: LockFileEntry, mine: str) -> str | None:
     """Return a scratch folder with the skill as it was installed: from the history, or else fetched again."""
     context = fetcher.context
     if entry.folder_ids:  # it was adopted, so its hash may include edits
-        verified = attempt(partial(verify_adopted, fetcher, entry))
-        if not isinstance(verified, LockFileEntry):
-            return None
-        entry = verified
+        base = attempt(partial(find_base, fetcher, entry, mine))
+        return base.folder if isinstance(base, FetchedSkill) else None
     with suppress(SkilldError), open_history(Store(context.places), context.library) as history:
         if contents := history.base(entry.hash):
             write_folder(folder := context.new_folder("base"), contents, history.read)

@@ -1,6 +1,5 @@
 """Asks the sources of the installed skills what has changed, and downloads no more than it must."""
 
-import difflib
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
@@ -13,17 +12,23 @@ from skilld.base.files import read_file
 from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.requests import Update, exactly
 from skilld.base.statefile import StateFile
-from skilld.base.text import decode
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher, NoSuchFolderError
 from skilld.library.fetching.git_tree import fetch_failure, looks_like_commit
 from skilld.library.fetching.offers import Offer, OfferFinder, describe, is_skill_folder, skill_folders
+from skilld.library.fetching.site import SITE
+from skilld.library.lineage import (
+    LEAST_SIMILARITY,
+    OMITTED_BY_INSTALLERS,
+    find_base,
+    similarity,
+    without_copying_changes,
+)
 from skilld.links.store import Store
 from skilld.operations.operation import LibraryContext, Operation
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, Source
 from skilld.skills.lock_file import LIBRARY, LockFileEntry, Origin, is_modified
 from skilld.skills.tree import read_tree
 
-_LEAST_SIMILARITY = 0.5  # the share of lines that a moved SKILL.md must keep, as for a rename in git
 _SHARED = "library:"  # under this key, `seen` has the hash of each skill of the user's that a project got
 
 
@@ -46,6 +51,7 @@ class UpstreamSkill(NamedTuple):
     fetched: FetchedSkill | None = None  # the new version, if it is outdated
     failure: SkilldError | None = None
     is_newly_verified: bool = False  # it was adopted, and `installed` now has its true commit and hash
+    as_edited: str = ""  # a scratch folder with only the user's edits, if its installer has changed it too
     verdict_key: str = ""  # the state holds for as long as this stays the same
     is_reported: bool = False  # an earlier update has said that it was removed
 
@@ -77,11 +83,11 @@ def _memory_file(context: LibraryContext) -> StateFile[UpstreamMemory]:
 
 
 def remember_offers(fetcher: Fetcher, origin: Origin) -> None:
-    """Store which skills a folder or an archive has, so that `outdated` can tell when it gains one."""
-    if origin.kind in ("folder", "archive"):
+    """Store which skills a source without a history has, so that `outdated` can tell when it gains one."""
+    if origin.kind in ("folder", "archive", SITE):
         with suppress(SkilldError):
-            tree, _, origin = fetcher.open(origin._replace(path=""))
-            remember(fetcher.context, UpstreamReport(seen={upstream_key(origin): skill_folders(tree, "")}))
+            key = upstream_key(fetcher.addresses.identified(origin))
+            remember(fetcher.context, UpstreamReport(seen={key: fetcher.skill_paths(origin)}))
 
 
 def remember_shared(context: LibraryContext, operation: Operation) -> None:
@@ -151,7 +157,7 @@ def check_upstream(fetcher: Fetcher, folders: Sequence[str] | None) -> UpstreamR
     skills = [
         each._replace(
             modified=each.folder in sources
-            and is_modified(sources[each.folder].real, each.installed) is not False
+            and is_modified(each.as_edited or sources[each.folder].real, each.installed) is not False
         )
         for each in sorted(skills, key=lambda each: each.folder)
     ]
@@ -161,21 +167,7 @@ def check_upstream(fetcher: Fetcher, folders: Sequence[str] | None) -> UpstreamR
 def is_pinned(entry: LockFileEntry) -> bool:
     """Tell whether the user has pinned the skill, or installed it from a commit that they named."""
     ref, commit = entry.origin.ref or "", entry.origin.commit or ""
-    return entry.pinned or (looks_like_commit(ref) and commit.startswith(ref))
-
-
-def verify_adopted(
-    fetcher: Fetcher, entry: LockFileEntry, later_path: str | None = None
-) -> LockFileEntry | None:
-    """Return an adopted skill's entry with the commit and the hash that it had before any edit.
-
-    Return None if the source's history has no such folder, at the entry's path or at `later_path`.
-    """
-    origin = entry.origin
-    for path in dict.fromkeys((origin.path, later_path or origin.path)) if origin.kind == "git" else ():
-        if commit := fetcher.remote(origin.source).find_commit(origin.ref, path, entry.folder_ids):
-            return fetcher.take(origin._replace(path=path, commit=commit)).entry._replace(pinned=entry.pinned)
-    return None
+    return entry.pinned or (looks_like_commit(ref) and (commit or ref).startswith(ref))
 
 
 def _unreachable(folder: str, entry: LockFileEntry, failure: SkilldError) -> UpstreamSkill:
@@ -215,7 +207,7 @@ class _UpstreamCheck:
         skills = [_or_unreachable(self._compare, each) for each in located]
         if with_new and self._top.kind != "supermarket":
             with suppress(SkilldError):  # the skills have been reported as unreachable
-                seen = [self._head] if self._head else skill_folders(self._fetcher.open(self._top).tree, "")
+                seen = [self._head] if self._head else self._fetcher.skill_paths(self._top)
                 return UpstreamReport(skills, self._new_offers(skills), {upstream_key(self._top): seen})
         return UpstreamReport(skills)
 
@@ -232,17 +224,27 @@ class _UpstreamCheck:
         latest = self._in_place(entry.origin._replace(commit=None)) or self._moved(folder, entry)
         if latest is None:
             return skill._replace(state=UpdateState.REMOVED)
-        if entry.folder_ids:
-            verified = verify_adopted(self._fetcher, entry, latest.path)
-            skill, entry = skill._replace(is_newly_verified=verified is not None), verified or entry
-        state = UpdateState.CURRENT if self._has_same_files(entry.origin, latest) else UpdateState.OUTDATED
-        return skill._replace(installed=entry, state=state, latest=latest)
+        skill = self._verified(skill, latest) if entry.folder_ids else skill
+        is_same = self._has_same_files(skill.installed.origin, latest)
+        return skill._replace(state=UpdateState.CURRENT if is_same else UpdateState.OUTDATED, latest=latest)
+
+    def _verified(self, skill: UpstreamSkill, latest: Origin) -> UpstreamSkill:
+        """Return an adopted skill with the commit and the hash that it had before any edit, if found."""
+        context = self._fetcher.context
+        source = context.library.origins.sources.get(skill.folder)
+        if not (base := find_base(self._fetcher, skill.installed, source and source.real, latest.path)):
+            return skill
+        if source:
+            with suppress(OSError):  # then it counts as modified
+                own = without_copying_changes(context, source.real, base.folder, OMITTED_BY_INSTALLERS)
+                skill = skill._replace(as_edited="" if own == source.real else own)
+        return skill._replace(installed=base.entry, is_newly_verified=True)
 
     def _refuse_namesake(self, folder: str, installed: LockFileEntry, origin: Origin) -> None:
         """Raise if the user's own skill only shares its name with the project's, which a teammate added."""
         source = self._fetcher.context.library.origins.sources.get(folder)
         is_ours = installed.hash in _memory_file(self._fetcher.context).load().seen.get(_SHARED, ())
-        if source and not is_ours and self._similarity(source, origin) < _LEAST_SIMILARITY:
+        if source and not is_ours and self._similarity(source, origin) < LEAST_SIMILARITY:
             message = (
                 f"Your own {origin.source} has little in common with the project's, so it is another skill."
             )
@@ -267,24 +269,24 @@ class _UpstreamCheck:
             earlier |= last_seen
         taken = {each.origin.path for each in self._entries.values()}.union(earlier)
         names = {folder, source.name if source else folder, os.path.basename(entry.origin.path) or folder}
-        offers = (
-            offer
-            for offer in self._fetcher.browse(self._top)
-            if offer.is_skill and offer.origin.path not in taken
-        )
+        skills = (offer for offer in self._fetcher.browse(self._top) if offer.is_skill)
+        offers = [offer for offer in skills if offer.origin.path not in taken]
         candidates = [offer.origin for offer in offers if any(map(offer.is_called, names))]
-        if source is None:  # there is no text to compare
+        # A skill at the top is what the whole source is about, so either its name or its text is enough.
+        was_at_top = not entry.origin.path
+        if source is None or (was_at_top and len(candidates) == 1):  # without a source, there is no text
             return candidates[0] if len(candidates) == 1 else None
-        similarity = {origin: self._similarity(source, origin) for origin in candidates}
-        best = max(similarity, key=similarity.__getitem__, default=None)
-        return best if best and similarity[best] >= _LEAST_SIMILARITY else None
+        if was_at_top and not candidates:
+            candidates = [offer.origin for offer in offers]
+        shares = {origin: self._similarity(source, origin) for origin in candidates}
+        best = max(shares, key=shares.__getitem__, default=None)
+        return best if best and shares[best] >= LEAST_SIMILARITY else None
 
     def _similarity(self, source: Source, origin: Origin) -> float:
         """Return the share of lines that an installed SKILL.md has in common with the one at this origin."""
         tree, path, _ = self._fetcher.open(origin)
-        mine = _telling_lines(read_file(source.file, MOST_SKILL_FILE_BYTES))
-        theirs = _telling_lines(tree.read(f"{path}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES) or b"")
-        return difflib.SequenceMatcher(None, mine, theirs).ratio()
+        theirs = tree.read(f"{path}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES) or b""
+        return similarity(read_file(source.file, MOST_SKILL_FILE_BYTES), theirs)
 
     def _has_same_files(self, old: Origin, new: Origin) -> bool:
         """Tell whether two commits have the same skill. This downloads none of its files."""
@@ -324,6 +326,12 @@ class _UpstreamCheck:
         commits = {*self._seen, *filter(None, (skill.installed.origin.commit for skill in skills))}
         if self._head in commits or (earlier := self._earlier_paths(commits)) is None:
             return []
+        if self._top.kind == SITE:
+            return [
+                each
+                for each in self._fetcher.browse(self._top)
+                if each.origin.path not in earlier and each.is_skill
+            ]
         tree, top, origin = self._fetcher.open(self._top)
         taken = {*earlier, *(skill.latest.path for skill in skills if skill.latest)}
         moved_names = {os.path.basename(path) for path in earlier if not is_skill_folder(tree, path)}
@@ -335,9 +343,3 @@ class _UpstreamCheck:
             if offer.is_skill and offer.origin.path not in taken and offer.folder not in moved_names
         }
         return [offer for offer in describe(tree, list(offers.values())) if not offer.withheld]
-
-
-def _telling_lines(data: bytes) -> list[str]:
-    """Return the lines of a SKILL.md, without those that any skill of its name would have."""
-    lines = (line.strip() for line in decode(data).split("\n"))
-    return [line for line in lines if line not in ("", "---") and not line.startswith("name:")]

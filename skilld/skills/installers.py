@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from skilld.agents.settings import read_settings, table
+from skilld.base.files import read_file
 from skilld.base.paths import home
+from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, OverLimitError
 
 OPENSKILLS_FILE = ".openskills.json"
 
@@ -20,6 +22,28 @@ def home_lock_files() -> list[str]:
     """Return the files in which `skills` and `gh skill` list what they have installed for the user."""
     state = os.environ.get("XDG_STATE_HOME") or f"{home()}/.local/state"
     return [f"{state}/skills/.skill-lock.json", f"{home()}/.agents/.skill-lock.json"]
+
+
+def record_of_gh(folder: str) -> dict[str, Any]:
+    """Return what `gh skill` has noted in a skill's frontmatter, in the form of a lock file's record."""
+    from skilld.skills.frontmatter import read_frontmatter  # most passes save this import
+
+    try:
+        front = read_frontmatter(read_file(f"{folder}/{SKILL_FILE}", MOST_SKILL_FILE_BYTES))
+    except (OSError, OverLimitError):
+        return {}
+    noted = functools.partial(front.inner_text, "metadata")
+    if not noted("github-repo").startswith("https://"):
+        return {}
+    ref = noted("github-ref")  # a tag there is only the release that was the latest
+    return {
+        "sourceType": "github",
+        "sourceUrl": noted("github-repo"),
+        "skillPath": noted("github-path"),
+        "skillFolderHash": noted("github-tree-sha"),
+        "pinnedRef": noted("github-pinned"),
+        "ref": ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else "",
+    }
 
 
 class InstallerRecords:

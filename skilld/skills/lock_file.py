@@ -34,9 +34,9 @@ _MOST_GUESSES = 8  # of the one private file that the user has added to a skill
 class Origin(NamedTuple):
     """Where a skill comes from. The fields are keys of the lock file."""
 
-    kind: Text  # git, folder, archive, supermarket, bundled or library
+    kind: Text  # git, folder, archive, site, supermarket, bundled or library
     source: Text
-    path: Text = ""  # the skill's folder in the source, or its id in a Supermarket
+    path: Text = ""  # the skill's folder in the source, its name on a site, or its id in a Supermarket
     ref: Text | None = None
     commit: Text | None = None
     # Stands for the part of an archive's query that may be a credential. Each machine must be told that part.

@@ -89,6 +89,62 @@ def test_a_submodule_is_named_with_the_command_that_installs_from_it(upstream):
     assert "skilld install https://github.com/acme/other.git" in said
 
 
+@pytest.mark.parametrize(("path", "code"), [(".vim/pack/theme", 0), (".claude/skills/other", 1)])
+def test_all_minds_a_submodule_only_where_a_skill_would_be(upstream, path, code):
+    add_submodule(upstream, path)
+    result = upstream.run("install", "acme/skills", "--all", "--yes", code=code)
+    assert installed(upstream) == ["notes", "pdf", "review"]
+    assert ("other.git" in result.stdout + result.stderr) == bool(code)
+
+
+@pytest.mark.parametrize(
+    ("published", "offered"),
+    [
+        ("plugins/kit/skills/a", ["a"]),
+        ("skills/a", ["a"]),
+        (".codex/skills/a", ["a", "cut-release", "triage"]),
+    ],
+    ids=["marketplace", "collection", "dotfiles"],
+)
+def test_all_leaves_out_the_skills_of_a_sources_contributors(home, published, offered):
+    for folder in (published, ".agents/skills/cut-release", ".claude/skills/triage"):
+        home.skill(f"src/{folder}")
+    if published.startswith("plugins"):
+        marketplace = {"plugins": [{"name": "kit", "source": "./plugins/kit"}]}
+        home.write("src/.claude-plugin/marketplace.json", json.dumps(marketplace))
+    home.run("install", "src", "--all", "--yes")
+    assert installed(home) == offered
+    home.run("install", "src", "cut-release", "--yes")
+    assert "cut-release" in installed(home)
+
+
+def test_a_mirrored_skill_has_one_row_and_a_namesake_its_own(home):
+    for folder in ("skills", ".claude/skills", ".cursor/skills", "dist/codex/skills"):
+        for name in "ab":
+            home.skill(f"src/{folder}/{name}", description="For Cursor." if "cursor" in folder else "Works.")
+    home.skill("src/other/team/b", description="Another skill.")
+    listed = home.json("install", "src", "--list")["skills"]
+    assert [each["path"] for each in listed] == ["skills/a", "skills/b", "other/team/b"]
+    assert home.run("install", "src", "--all", "--yes").stdout.count("taken from") == 1
+
+
+@pytest.mark.parametrize("file", ["skill.md", "a/Skill.md", "skills/a/SKILL.MD"])
+def test_a_misnamed_file_is_given_as_the_cause(home, file):
+    path = home.write(f"src/{file}", skill_text("a"))
+    for arguments in (["src"], ["src", "--all"], [path]):
+        assert (
+            f"{path.name} is no skill, as its name is not exactly"
+            in home.run("install", *arguments, code=1).stderr
+        )
+    assert "not exactly SKILL.md" in home.run("install", "src", "--list").stdout
+
+
+def test_a_page_called_skill_md_does_not_disturb_real_skills(home):
+    home.write(home.skill("src/a").parent / "docs/skill.md", "About skills.")
+    home.run("install", "src", "--all", "--yes")
+    assert installed(home) == ["a"]
+
+
 def test_all_takes_what_the_author_offers_and_the_rest_can_be_named(upstream):
     kit = upstream.repo / "plugins/kit"
     upstream.write(

@@ -185,7 +185,7 @@ def test_unpushed_commits_are_edits_in_a_clone_that_was_set_up_by_hand(home, kno
     home.write(clone / "SKILL.md", TEXT.replace("One", "Mine"))
     home.commit(clone)
     home.run("adopt", "pdf", "--yes")
-    home.run("update", "--yes", code=0 if knows_its_remote else 1)
+    home.run("update", "--yes")
     assert "Mine" in (home.managed / "pdf/SKILL.md").read_text()
 
 

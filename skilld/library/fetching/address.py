@@ -16,6 +16,7 @@ from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Command
 from skilld.base.statefile import StateFile
 from skilld.library.fetching.offers import github_url
+from skilld.library.fetching.site import SITE
 from skilld.skills.lock_file import BUNDLED, Origin
 
 _ARCHIVE = r"[^?#]*\.(?:zip|skill|tar|tgz|tar\.(?:gz|bz2|xz))(?:[?#].*)?"
@@ -29,6 +30,7 @@ _PAGES = (
     # GitHub and Bitbucket
     rf"(?P<url>https?://[^/]+/{_REPOSITORY})/(?P<view>tree|blob|raw|src|edit|blame|commit|releases/tag)/(?P<rest>.+)",
 )
+_IN_INDEX = r"(.+?)/\.well-known/(?:agent-)?skills(?:/index\.json|/([^/]+)(?:/.*)?)?"
 _WEB_FORGES = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org")
 # A URL, or git's short form of an ssh address, whose host may be an alias. Then an optional #REF.
 _GIT_URL = r"(?:git\+)?((?:https?|ssh|git|file)://[^#\s\0]+|\w[\w.@-]*:(?!:|//)[^#\s\0]+)(?:#(.+))?"
@@ -37,13 +39,14 @@ _SHORTHAND = r"(?:(github|gitlab):)?(\w[\w-]*/[\w.-]+)(?:/([^@#]*))?(?:#([^@]+))
 
 
 class Address(NamedTuple):
-    """A source as it was typed. Only the repository's refs can tell what the last three fields mean."""
+    """A source as it was typed. Only the source itself can tell what the last four fields mean."""
 
     origin: Origin
     skill: str | None = None  # the skill that it names
     ref_and_path: str = ""  # from a page's address; a ref may hold slashes
     ref_or_skill: str = ""
     ref_or_anchor: str = ""  # after the `#` in a page's address
+    may_be_site: bool = False  # a web site with an index of skills has the same kind of address
 
 
 def parse_address(text: str, ref: str | None = None, path: str | None = None, base: str = "") -> Address:
@@ -55,7 +58,8 @@ def parse_address(text: str, ref: str | None = None, path: str | None = None, ba
         raise SkilldError("bad-source", text, message, "Leave out --ref.")
     folder = (path or origin.path).removeprefix("./").strip("/")
     return address._replace(
-        origin=origin._replace(ref=ref or origin.ref, path="" if folder == "." else folder)
+        origin=origin._replace(ref=ref or origin.ref, path="" if folder == "." else folder),
+        may_be_site=address.may_be_site and not (ref or path),
     )
 
 
@@ -65,7 +69,8 @@ def _parse_local(text: str, base: str, has_ref: bool) -> Address | None:
         return Address(Origin(kind=BUNDLED, source=BUNDLED))
     if not text or "\0" in text:
         return None
-    local = absolute(text, base).removesuffix(f"/{MARKETPLACE}").removesuffix("/SKILL.md")
+    local = absolute(text, base).removesuffix(f"/{MARKETPLACE}")
+    local = os.path.dirname(local) if local.lower().endswith("/skill.md") else local
     if os.path.isdir(local):
         is_bare = os.path.isfile(f"{local}/HEAD") and os.path.isdir(f"{local}/objects")
         return Address(Origin(kind="git" if has_ref or is_bare else "folder", source=tilde(local)))
@@ -77,7 +82,8 @@ def _parse_remote(typed: str) -> Address:
     if re.match(r"(?:\w+\+)?https?://(?:[/?#]|$)", text):
         raise SkilldError("bad-source", typed, f"{typed} has no host name.", "Give the whole address.")
     if re.fullmatch(r"https?://[^/]+/?|supermarket\+https?://.+", text):
-        return Address(Origin(kind="supermarket", source=text.removeprefix("supermarket+").rstrip("/")))
+        origin = Origin(kind="supermarket", source=text.removeprefix("supermarket+").rstrip("/"))
+        return Address(origin, may_be_site=text.startswith("http"))
     if re.match("https?://", text):
         return _parse_web(text)
     if (short := re.fullmatch(_SHORTHAND, text)) and not re.fullmatch(_ARCHIVE, text):
@@ -91,9 +97,7 @@ def _parse_remote(typed: str) -> Address:
     if git_url := re.fullmatch(_GIT_URL, text):
         url, ref = git_url.groups()
         return Address(Origin(kind="git", source=url, ref=ref))
-    remedy = Remedy(
-        "Give a folder, an archive, a git URL, OWNER/REPO, a Supermarket's address or a catalog's name."
-    )
+    remedy = Remedy("Give a folder, an archive, a git URL, OWNER/REPO, a web address or a catalog's name.")
     if re.fullmatch(r"[a-z0-9][a-z0-9-]*", typed):
         remedy = Remedy(remedy, "To find a skill of that name", Command("search", (typed,)))
     raise SkilldError(
@@ -119,6 +123,8 @@ def _parse_web(text: str) -> Address:
         return Address(
             Origin(kind="archive", source=url.replace("/blob/", "/raw/", 1) if is_file_page else with_query)
         )
+    if not page and (indexed := re.fullmatch(_IN_INDEX, url)):
+        return Address(Origin(kind=SITE, source=indexed[1]), skill=indexed[2])
     if page:
         rest = re.sub("^refs/(?:heads|tags)/", "", unquote(page["rest"]))
         return Address(Origin(kind="git", source=_repository_url(page["url"])), ref_and_path=rest)
@@ -130,7 +136,8 @@ def _parse_web(text: str) -> Address:
     repository, at_sign, word = url.rpartition("@")
     if at_sign and repository.count("/") > 3:
         return Address(Origin(kind="git", source=_repository_url(repository)), ref_or_skill=word)
-    return Address(Origin(kind="git", source=_repository_url(url)), ref_or_anchor=anchor)
+    origin = Origin(kind="git", source=_repository_url(url))
+    return Address(origin, ref_or_anchor=anchor, may_be_site=not origin.source.endswith(".git"))
 
 
 def _repository_url(page: str) -> str:

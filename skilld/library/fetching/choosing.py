@@ -7,12 +7,13 @@ from functools import partial
 from typing import NamedTuple
 
 from skilld.base.addresses import without_credentials
-from skilld.base.problems import SkilldError
+from skilld.base.problems import SkilldError, attempt
 from skilld.base.text import did_you_mean, plural, some_of
 from skilld.library.fetching.address import Address, parse_address
 from skilld.library.fetching.fetcher import Fetcher
 from skilld.library.fetching.git_tree import looks_like_commit
 from skilld.library.fetching.offers import Offer, is_skill_folder
+from skilld.library.fetching.site import SITE
 from skilld.library.fetching.tree import NodeKind
 from skilld.skills import SKILL_FILE
 from skilld.skills.lock_file import Origin
@@ -43,7 +44,24 @@ def offers_at(
 ) -> tuple[Origin, list[Offer]]:
     """Return a typed source's origin and its offers: all of them, or those of the skill that it names."""
     origin, skill, _ = locate(fetcher, text, ref, path)
-    return origin, [offer for offer in fetcher.browse(origin) if skill is None or offer.is_called(skill)]
+    offers = _without_mirrors(fetcher.browse(origin))
+    return origin, [offer for offer in offers if skill is None or offer.is_called(skill)]
+
+
+def _without_mirrors(offers: Sequence[Offer]) -> list[Offer]:
+    """Return one offer for each skill that a source has in several folders: the one that is installed.
+
+    A namesake with another description is another skill, unless it lies in an agent's dot-folder.
+    """
+    descriptions: dict[str, set[str]] = {}
+    unique = set()
+    for offer in sorted(offers, key=lambda each: bool(each.withheld)):
+        seen = descriptions.setdefault(offer.name.casefold(), set()) if offer.is_skill else set()
+        is_hidden = "/." in f"/{offer.origin.path}" and not offer.plugin
+        if offer.description not in seen and not (seen and is_hidden):
+            unique.add(offer)
+        seen.add(offer.description)
+    return [offer for offer in dict.fromkeys(offers) if offer in unique]
 
 
 def _decide(fetcher: Fetcher, address: Address) -> Location:
@@ -52,6 +70,8 @@ def _decide(fetcher: Fetcher, address: Address) -> Location:
     def is_ref(word: str) -> bool:
         return looks_like_commit(word) or fetcher.remote(origin.source).commit_of(word) is not None
 
+    if address.may_be_site and (site := _site_instead(fetcher, origin)):
+        return Location(site, address.skill)
     if address.ref_and_path:
         parts = address.ref_and_path.split("/")
         beginnings = ("/".join(parts[:length]) for length in range(len(parts), 0, -1))
@@ -69,6 +89,20 @@ def _decide(fetcher: Fetcher, address: Address) -> Location:
             return Location(origin, word)
         return Location(origin, address.skill, (f"#{word} is no branch or tag, so it is passed over.",))
     return Location(origin, address.skill)
+
+
+def _site_instead(fetcher: Fetcher, origin: Origin) -> Origin | None:
+    """Return the origin of the site at this address, if it has an index of skills and is no repository."""
+    site = fetcher.site(origin.source)
+    if origin.kind != "git":
+        return origin._replace(kind=SITE) if site.has_index() else None
+    try:
+        fetcher.remote(origin.source).commit_of(None)
+    except SkilldError:
+        if attempt(site.has_index) is True:
+            return origin._replace(kind=SITE)
+        raise
+    return None
 
 
 def _folder_of_page(fetcher: Fetcher, origin: Origin, path: str) -> str:
@@ -115,7 +149,10 @@ def choose(
     if names:
         named, remarks = _named(offers, names, upstream)
         return _skills_of(fetcher, named, [*location.remarks, *remarks])
-    offered = [offer for offer in offers if not offer.withheld] or (offers if len(offers) == 1 else [])
+    sound = [offer for offer in offers if not offer.fault]
+    offered = [offer for offer in offers if not offer.withheld]
+    if not offered and len(sound) < 2:  # the only skill is meant, and without one the near misses say why
+        offered = sound or offers
     installable = first_of_each_name(offer for offer in offered if not offer.fault)
     if len(installable) > 1 and not everything:
         if picked := pick(installable):
@@ -124,7 +161,7 @@ def choose(
         remedy = "Name those that you want, or add --all. To see what each does, add --list."
         raise SkilldError("choose", upstream, message, remedy)
     offered_names = {offer.name for offer in offered}
-    withheld = Counter(offer.withheld for offer in offers if offer.name not in offered_names)
+    withheld = Counter(each.withheld for each in first_of_each_name(sound) if each.name not in offered_names)
     remarks = [f"Left out: {plural(count, 'skill')} ({why})." for why, count in withheld.items()]
     if remarks:
         remarks.append("  To install one of those, name it. To see them, add --list.")
@@ -158,7 +195,7 @@ def _skills_of(fetcher: Fetcher, offers: Sequence[Offer], remarks: Sequence[str]
     return Choice(
         skills=skills,
         failures=[(offer.name, offer.fault) for offer in found if offer.fault],
-        remarks=[*remarks, *dict.fromkeys(_remarks_on_namesakes(skills, every_skill))],
+        remarks=[*remarks, *dict.fromkeys(_remarks_on_namesakes(skills, _without_mirrors(every_skill)))],
     )
 
 

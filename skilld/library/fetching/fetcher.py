@@ -1,6 +1,5 @@
 """Opens each source once, lists what it offers, and takes single skills out of it."""
 
-import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,17 +24,18 @@ from skilld.library.fetching.extracting import (
     write_skill,
 )
 from skilld.library.fetching.git_tree import Remote
-from skilld.library.fetching.offers import Offer, OfferFinder, describe
+from skilld.library.fetching.offers import Offer, OfferFinder, describe, skill_folders
+from skilld.library.fetching.site import SITE, Site
 from skilld.library.fetching.supermarket import download_skill, market_offers
 from skilld.library.fetching.tree import FolderTree, LeavesUpstreamError, Node, NodeKind, UpstreamTree
-from skilld.library.fetching.web import DownloadError, HttpClient, Meter
+from skilld.library.fetching.web import HttpClient, Meter
 from skilld.operations.operation import LibraryContext
 from skilld.skills.lock_file import BUNDLED, LIBRARY, LockFileEntry, Origin, is_only_installed
 from skilld.skills.sources import effective_or_first
 
 DEFAULT_TIMEOUT = 120.0
 _MOST_AT_ONCE = 8
-_SUPPORTED = ("git", "folder", "archive", "supermarket", BUNDLED, LIBRARY)
+_SUPPORTED = ("git", "folder", "archive", SITE, "supermarket", BUNDLED, LIBRARY)
 T = TypeVar("T")
 
 
@@ -75,7 +75,8 @@ class Fetcher:
         self._web = HttpClient(timeout, self._meter)
         self.addresses = RememberedAddresses(context.places)
         self._remotes: dict[str, Remote] = {}  # by URL
-        self._archives: dict[str, ArchiveTree] = {}  # by path or URL
+        self._sites: dict[str, Site] = {}  # by URL
+        self._archives: dict[tuple[str, str | None], ArchiveTree] = {}  # by path or URL, and checked digest
 
     @contextmanager
     def _meter(self, label: str) -> Iterator[Callable[[int, int | None], None]]:
@@ -103,6 +104,16 @@ class Fetcher:
             self._remotes.setdefault(url, remote)
         return self._remotes[url]
 
+    def site(self, url: str) -> Site:
+        return self._sites.setdefault(url, Site(self._web, url))
+
+    def skill_paths(self, origin: Origin) -> list[str]:
+        """Return the path of each skill in the whole of a source. No SKILL.md is downloaded for it."""
+        top = origin._replace(path="")
+        if origin.kind == SITE:
+            return [offer.origin.path for offer in self.browse(top)]
+        return skill_folders(self.open(top).tree, "")
+
     def browse(self, origin: Origin, word: str = "", names: Sequence[str] = ()) -> list[Offer]:
         """Return the source's offers, with a marketplace's own first.
 
@@ -111,6 +122,8 @@ class Fetcher:
         """
         if origin.kind == "supermarket":
             return market_offers(self._web, origin, word)
+        if origin.kind == SITE:
+            return self.site(origin.source).offers(origin)
         label = f"Fetching {without_credentials(origin.source)}"
         with self._meter(label) if origin.kind == "git" else nullcontext():  # a download has its own bar
             tree, folder, origin = self.open(origin)
@@ -182,8 +195,8 @@ class Fetcher:
         try:
             if ".." in origin.path.split("/") or origin.path.startswith("/") or "\0" in origin.path + shown:
                 raise LeavesUpstreamError(origin.path)
-            if origin.kind == "supermarket":
-                if downloaded := download_skill(self._web, origin, self._archive):
+            if origin.kind in (SITE, "supermarket"):
+                if downloaded := self._download_skill(origin):
                     return OpenedFolder(*downloaded, origin)
                 raise NoSuchFolderError(origin)
             tree, origin = self._tree_of(origin)
@@ -194,6 +207,11 @@ class Fetcher:
         if target.node is None or target.node.kind not in (NodeKind.FOLDER, NodeKind.SUBMODULE):
             raise NoSuchFolderError(origin)
         return OpenedFolder(tree, target.path, origin)
+
+    def _download_skill(self, origin: Origin) -> tuple[UpstreamTree, str] | None:
+        if origin.kind == SITE:
+            return self.site(origin.source).download(origin.path, self.context.new_folder(), self._archive)
+        return download_skill(self._web, origin, self._archive)
 
     def _tree_of(self, origin: Origin) -> tuple[UpstreamTree, Origin]:
         """Return the whole of a source, and the origin with its commit."""
@@ -228,19 +246,16 @@ class Fetcher:
 
     def _archive(self, address: str, digest: str | None) -> ArchiveTree:
         """Download and read the archive, unless that is done. Raise if it lacks the given SHA-256."""
-        if address not in self._archives:
+        if (address, digest) not in self._archives:
             file = os.path.expanduser(address)
             if re.match("https?://", address):
                 file = self.context.new_folder("archive")
                 with open(file, "x+b") as download:
-                    self._web.download(address, download)
-                    download.seek(0)
-                    if digest and hashlib.file_digest(download, "sha256").hexdigest() != digest:
-                        raise DownloadError(address, "sent an archive that differs from its digest")
+                    self._web.download(address, download, digest)
             tree = ArchiveTree(self.context.new_folder(), without_credentials(address))
             unpack_archive(file, tree)
-            self._archives[address] = tree
-        return self._archives[address]
+            self._archives[address, digest] = tree
+        return self._archives[address, digest]
 
 
 def _is_meant(offer: Offer, name: str) -> bool:

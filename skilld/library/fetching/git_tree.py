@@ -3,13 +3,14 @@
 There is no checkout, so no filter, hook or submodule ever runs.
 """
 
+import glob
 import io
 import os
 import re
 import stat
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import IO
+from typing import IO, NamedTuple
 
 from skilld.base import trees
 from skilld.base.addresses import without_credentials
@@ -17,6 +18,7 @@ from skilld.base.git.commands import SAFE_SETTINGS, Blob, git, read_blobs, try_f
 from skilld.base.problems import SkilldError
 from skilld.base.processes import Finished
 from skilld.library.fetching.tree import Node, NodeKind, UpstreamGuard, UpstreamTree
+from skilld.skills import SKILL_FILE
 
 _WITHOUT_FILES = "--filter=blob:none"  # a server that has no filters ignores it, and sends the files too
 # Every fetch names a depth, which a dumb server refuses at once. With a filter alone, git would hang on it.
@@ -25,6 +27,14 @@ _NO_UPKEEP = "--no-auto-gc"  # the store is thrown away
 _OLDEST_GIT = (2, 29)  # the first that has `fetch --stdin` and SHA-256
 _MOST_SEARCHED_COMMITS = 2000
 _MOST_LINK_BYTES = 4096
+
+
+class FolderVersion(NamedTuple):
+    """A folder as one commit has it."""
+
+    commit: str
+    path: str
+    id: str  # git's id of its content
 
 
 class Remote:
@@ -42,6 +52,7 @@ class Remote:
         self._trees: dict[str | None, GitTree | SkilldError] = {}  # by a ref or a commit
         self._missing: set[str] = set()  # the ids of the files that the fetched commits name and lack
         self._sizes: dict[str, int] = {}
+        self._history: set[str] = set()  # the commits that are here with all of their ancestors
         self._is_dumb = False  # the server only hands out files, so every fetch brings a whole history
 
     def commit_of(self, ref: str | None) -> str | None:
@@ -83,9 +94,8 @@ class Remote:
         _refuse_unsafe(self._url, ref)
         if not os.listdir(self._store):
             self._create_store(self._store)
-        commit = self._fetch_ref(self._store, ref, _WITHOUT_FILES)
-        objects = git(self._store, "rev-list", "--objects", "--no-walk", "--missing=print", commit)
-        self._missing.update(line[1:] for line in objects.split("\n") if line.startswith("?"))
+        commit = ref if ref and ref in self._history else self._fetch_ref(self._store, ref, _WITHOUT_FILES)
+        self._note_missing(commit)
         return GitTree(self, commit, git(self._store, "ls-tree", "-r", "-t", "-z", commit))
 
     def _create_store(self, store: str) -> None:
@@ -107,7 +117,8 @@ class Remote:
 
     def _fetch_ref(self, store: str, ref: str | None, *options: str) -> str:
         """Fetch the one commit of a ref into the store, with these further options, and return its id."""
-        result, wanted = self._fetch(store, [ref or "HEAD"], *options, "--depth=1"), "FETCH_HEAD"
+        depth = _WHOLE_HISTORY if self._history else "--depth=1"  # which would cut off what is known
+        result, wanted = self._fetch(store, [ref or "HEAD"], *options, depth), "FETCH_HEAD"
         # Not every server gives a single commit by its id, and none by the start of it.
         if result.code and ref and looks_like_commit(ref):
             refs = ("+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
@@ -118,16 +129,50 @@ class Remote:
             raise fetch_failure(self._url, ref or "the default branch", result.failure_text)
         return result.stdout.strip()
 
-    def find_commit(self, ref: str | None, path: str, folder_ids: Sequence[str]) -> str | None:
-        """Return the newest commit of a ref in which the folder at this path has one of these ids."""
+    def versions(self, ref: str | None, paths: Sequence[str]) -> list[FolderVersion]:
+        """Return each content that a skill has had in a ref's history, the newest first. No file is fetched.
+
+        The skill lay at one of these paths, or in a folder of the same name that holds no skill any more.
+        """
         with self._lock:
-            head = self.tree(ref).commit
-            self._fetch(self._store, [ref or "HEAD"], _WITHOUT_FILES, _WHOLE_HISTORY)
-            search = ("rev-list", f"-{_MOST_SEARCHED_COMMITS}", head, "--", path or ".")
-            commits = git(self._store, "--literal-pathspecs", *search).split()
-            questions = os.fsencode("".join(f"{commit}:{path}\n" for commit in commits))
-            ids = git(self._store, "cat-file", "--batch-check=%(objectname)", stdin=questions).split("\n")
-        return next((commit for commit, each in zip(commits, ids, strict=False) if each in folder_ids), None)
+            head = self.tree(ref)
+            if head.commit not in self._history:
+                self._fetch(self._store, [ref or "HEAD"], _WITHOUT_FILES, _WHOLE_HISTORY)
+                self._history.update(git(self._store, "rev-list", head.commit).split())
+            former = [each for each in self._places(head, paths) if SKILL_FILE not in head.children(each)]
+            search = ("--literal-pathspecs", "rev-list", f"-{_MOST_SEARCHED_COMMITS}", head.commit, "--")
+            places = [
+                (commit, path)
+                for path in dict.fromkeys((*reversed(paths), *former))
+                for commit in git(self._store, *search, path or ".").split()
+            ]
+            questions = os.fsencode("".join(f"{commit}:{path}\n" for commit, path in places))
+            rows = git(self._store, "cat-file", "--batch-check", stdin=questions).split("\n")
+        found: dict[str, FolderVersion] = {}
+        for (commit, path), row in zip(places, rows, strict=False):
+            if folder := re.fullmatch(r"(\w+) tree \d+", row):
+                found.setdefault(folder[1], FolderVersion(commit, path, folder[1]))
+        return list(found.values())
+
+    def _places(self, head: "GitTree", paths: Sequence[str]) -> list[str]:
+        """Return each folder that has ever had a SKILL.md, if it is the top or is called as one of these."""
+        names = (glob.escape(os.path.basename(path)) or "*" for path in paths)
+        files = ("--", SKILL_FILE, *(f":(glob)**/{name}/{SKILL_FILE}" for name in names))
+        commits = git(self._store, "rev-list", f"-{_MOST_SEARCHED_COMMITS}", head.commit, *files).encode()
+        options = ("--stdin", "--root", "-r", "-z", "--name-only", "--no-commit-id", "--no-renames")
+        changed = git(self._store, "diff-tree", *options, *files, stdin=commits).split("\0")[:-1]
+        return [os.path.dirname(file) for file in changed if "\n" not in file]
+
+    def files_of(self, version: FolderVersion) -> dict[str, str]:
+        """Return the id of each file and link in a version, by its path. `read_files` can fetch them."""
+        with self._lock:
+            self._note_missing(version.id)
+            rows = git(self._store, "ls-tree", "-r", "-z", version.id).split("\0")[:-1]
+        return {row.partition("\t")[2]: row.split()[2] for row in rows if row.split()[1] == "blob"}
+
+    def _note_missing(self, object_id: str) -> None:
+        objects = git(self._store, "rev-list", "--objects", "--no-walk", "--missing=print", object_id)
+        self._missing.update(line[1:] for line in objects.split("\n") if line.startswith("?"))
 
     def fetch_files(self, ids: Iterable[str]) -> None:
         """Download those of these files that are not here yet, in one request."""

@@ -32,6 +32,7 @@ from skilld.skills.lock_file import Origin
 
 _MOST_DEPTH = 8
 _MOST_FOLDERS = 25_000
+_PROJECT_SKILL = re.compile(r"(?:(.*?)/)?\.[^/]+/(?:[^/]+/)?skills/")  # such as .agents/skills/NAME
 _TEST_FOLDERS = frozenset(
     ("test", "tests", "__tests__", "fixtures", "__fixtures__", "test-fixtures", "testdata")
 )
@@ -97,7 +98,8 @@ def is_skill_folder(tree: UpstreamTree, folder: str) -> bool:
 def walk_to_skills(tree: UpstreamTree, top: str) -> Iterator[tuple[str, NodeKind]]:
     """Yield each skill's folder at or below `top`, and each submodule and link that lies outside the skills.
 
-    It looks in dot-folders too, such as `skills/.curated`. It does not follow links.
+    A file such as `skill.md`, which stands where a SKILL.md should, is yielded too. It looks in dot-folders,
+    such as `skills/.curated`. It does not follow links.
     """
     waiting = deque([(top, 0)])
     for _ in range(_MOST_FOLDERS):
@@ -110,6 +112,9 @@ def walk_to_skills(tree: UpstreamTree, top: str) -> Iterator[tuple[str, NodeKind
             continue
         if is_skill_folder(tree, folder):
             yield folder, NodeKind.FOLDER
+        elif SKILL_FILE not in children:
+            misnamed = (name for name in children if name.lower() == SKILL_FILE.lower())
+            yield from ((join(folder, name), NodeKind.FILE) for name in misnamed)
         if (SKILL_FILE in children and depth) or depth >= _MOST_DEPTH:
             continue
         for name, node in children.items():
@@ -201,6 +206,7 @@ class OfferFinder:
         self._tree = tree
         self._origin = origin
         self._top = top
+        self._plugin_folders: set[str] = set()
         self._listing_folders: set[str] = set()  # of the plugins that list their skills
 
     def offers(self) -> list[Offer]:
@@ -212,13 +218,23 @@ class OfferFinder:
         if not offers and tree.find(join(self._top, CLAUDE_MANIFEST)):
             offers = list(self.plugin_offers("", self._top, MarketEntry()))
         in_plugins = {offer.origin.path for offer in offers if offer.is_skill}
-        for path in skill_folders(tree, self._top):
+        is_published, paths = bool(offers), skill_folders(tree, self._top)
+        for path in paths:
             if path not in in_plugins:
                 offer = offer_at(self._origin, path, self._top, self._top_name)
+                if self._is_for_contributors(path, paths, is_published):
+                    offer = offer._replace(withheld="for the source's contributors")
                 if any(lies_in(path, folder) for folder in self._listing_folders):
                     offer = offer._replace(withheld=offer.withheld or "not listed by its plugin")
                 offers.append(offer)
-        return [*offers, *self._submodules()]
+        return [*offers, *self._near_misses()]
+
+    def _is_for_contributors(self, path: str, paths: Sequence[str], has_plugins: bool) -> bool:
+        """Tell whether a skill lies where an agent reads a project's own, in one that publishes others."""
+        if not (match := _PROJECT_SKILL.match(path[len(self._top) :].lstrip("/"))):
+            return False
+        published = join(self._top, match[1], "skills")
+        return (has_plugins and not match[1]) or any(lies_in(each, published) for each in paths)
 
     @property
     def _top_name(self) -> str:
@@ -266,6 +282,7 @@ class OfferFinder:
             yield self._faulty(name or "plugin.json", failure)
             return
         name = name or (str(manifest.get("name") or "") if isinstance(manifest, dict) else "")
+        self._plugin_folders.add(folder)
         if listed := (*entry.listed, *listed_paths(manifest)):
             self._listing_folders.add(folder)
         checked = (attempt(partial(self._folder_at, os.path.join(folder, path), name)) for path in listed)
@@ -309,19 +326,31 @@ class OfferFinder:
     def _faulty(self, name: str, fault: SkilldError) -> Offer:
         return Offer(name=name, folder=name, origin=self._origin, plugin=name, fault=fault)
 
-    def _submodules(self) -> Iterator[Offer]:
-        """Yield an offer for each submodule outside the skills, which says how to install from it."""
+    def _near_misses(self) -> Iterator[Offer]:
+        """Yield an offer for each submodule and each misnamed file, which says why it cannot be installed."""
         top = self._tree.find(self._top)
         found = [(self._top, top.kind)] if top and top.kind is NodeKind.SUBMODULE else []
         for path, kind in found or walk_to_skills(self._tree, self._top):
             if kind is NodeKind.SUBMODULE:
-                url = without_credentials(submodule_url(self._tree, path) or "")
-                if url.startswith("."):
-                    url = _relative_url(without_credentials(self._origin.source), url)
-                message = f"{path} is a submodule, and skilld does not fetch those."
-                remedy = Remedy("Install from its own repository", Install(url or "URL"))
-                offer = offer_at(self._origin, path, self._top, self._top_name)
-                yield offer._replace(fault=SkilldError("submodule", path, message, remedy))
+                folder, fault = path, self._submodule_fault(path)
+            elif kind is NodeKind.FILE:
+                message = f"{path} is no skill, as its name is not exactly {SKILL_FILE}."
+                folder = os.path.dirname(path)
+                fault = SkilldError("bad-skill", path, message, "Rename the file, or tell its author.")
+            else:
+                continue
+            # Elsewhere it is most likely something else, such as an editor's theme or a page about skills.
+            is_meant = "skills" in folder.split("/")[-3:] or folder in self._plugin_folders
+            offer = offer_at(self._origin, folder, self._top, self._top_name)
+            yield offer._replace(fault=fault, withheld=offer.withheld if is_meant else "no skill")
+
+    def _submodule_fault(self, path: str) -> SkilldError:
+        url = without_credentials(submodule_url(self._tree, path) or "")
+        if url.startswith("."):
+            url = _relative_url(without_credentials(self._origin.source), url)
+        message = f"{path} is a submodule, and skilld does not fetch those."
+        remedy = Remedy("Install from its own repository", Install(url or "URL"))
+        return SkilldError("submodule", path, message, remedy)
 
 
 def _relative_url(repository: str, relative: str) -> str:

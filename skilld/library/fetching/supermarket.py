@@ -43,9 +43,15 @@ def _listing(web: HttpClient, market: str, word: str) -> Iterator[tuple[str, dic
     seen: set[str] = set()
     search = {"q": word} if word else {}
     for number in range(1, _MOST_PAGES + 1):
-        page = web.json(
-            f"{url}?{urlencode({'page': number, 'limit': _PAGE_SIZE, **search}, errors='replace')}"
-        )
+        query = urlencode({"page": number, "limit": _PAGE_SIZE, **search}, errors="replace")
+        try:
+            page = web.json(f"{url}?{query}")
+        except DownloadError as failure:
+            if failure.status == 404:
+                raise DownloadError(
+                    market, "has no `.well-known` index of skills, and is no Supermarket"
+                ) from None
+            raise
         rows, total = page.get("data"), page.get("total")
         if not (isinstance(rows, list) and isinstance(total, int) and all(map(_path_of, rows))):
             raise DownloadError(url, "did not answer as a Supermarket does")

@@ -1,5 +1,6 @@
 """Downloads over HTTP, through the proxy and with the certificates that the machine is set up for."""
 
+import hashlib
 import io
 import json
 import os
@@ -8,7 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 import skilld
 from skilld.base.addresses import without_credentials
@@ -57,15 +58,17 @@ class HttpClient:
         self._meter = meter
         self._certificates: ssl.SSLContext | None = None
 
-    def download(self, url: str, file: IO[bytes]) -> None:
-        """Write the response's body to the file."""
+    def download(self, url: str, file: IO[bytes], digest: str | None = None) -> str:
+        """Write the response's body to the new file, and return its URL after any redirects.
+
+        Raise if the body lacks the given SHA-256. Afterwards the file is at its start.
+        """
         # httpx has no limit for a whole request, and none at all for the greeting of a SOCKS proxy.
-        result: Future[None] = Future()
+        result: Future[str] = Future()
 
         def request() -> None:
             try:
-                self._request(url, file, show)
-                result.set_result(None)
+                result.set_result(self._request(url, file, show))
             except Exception as failure:
                 result.set_exception(failure)
 
@@ -73,9 +76,14 @@ class HttpClient:
             threading.Thread(target=request, daemon=True).start()
             if wait([result], self._timeout + _START_UP_TIME).not_done:
                 raise DownloadError(url, "timed out")
-        result.result()
+        last_url = result.result()
+        file.seek(0)
+        if digest and hashlib.file_digest(cast("io.BufferedReader", file), "sha256").hexdigest() != digest:
+            raise DownloadError(url, "sent a file that differs from its digest")
+        file.seek(0)
+        return last_url
 
-    def _request(self, url: str, file: IO[bytes], show: Callable[[int, int | None], None]) -> None:
+    def _request(self, url: str, file: IO[bytes], show: Callable[[int, int | None], None]) -> str:
         # These are slow to import, and most commands download nothing.
         import ssl
 
@@ -104,6 +112,7 @@ class HttpClient:
                         raise DownloadError(url, f"sends more than {MOST_BYTES >> 20} MiB")
                     if time.monotonic() > deadline:
                         raise httpx.ReadTimeout("")
+                return str(response.url)
         except httpx.TimeoutException:
             raise DownloadError(url, "timed out") from None
         except (httpx.HTTPError, httpx.InvalidURL, ValueError, ssl.SSLError, socksio.SOCKSError) as failure:
@@ -113,12 +122,15 @@ class HttpClient:
 
     def json(self, url: str) -> dict[str, Any]:
         """Return the JSON object at this URL. Raise if the answer is anything else."""
-        buffer = io.BytesIO()
-        self.download(url, buffer)
+        return self.located_json(url)[1]
+
+    def located_json(self, url: str) -> tuple[str, dict[str, Any]]:
+        """Return the URL after any redirects, from which relative ones start, and the JSON object there."""
+        last_url = self.download(url, buffer := io.BytesIO())
         try:
             content = json.loads(buffer.getvalue())
         except (ValueError, RecursionError):
             content = None
         if not isinstance(content, dict):
-            raise DownloadError(url, "did not answer with a JSON object")
-        return content
+            raise DownloadError(url, "did not answer with a JSON object", status=200)
+        return last_url, content

@@ -1,0 +1,130 @@
+"""Lists and downloads the skills of a web site that has a `.well-known` index of them.
+
+It reads both versions of cloudflare/agent-skills-discovery-rfc. A skill's path in an origin is its name.
+"""
+
+import io
+import re
+from typing import Any, NamedTuple
+from urllib.parse import quote, urljoin
+
+from skilld.agents.settings import items
+from skilld.base.addresses import without_credentials
+from skilld.base.problems import SkilldError
+from skilld.library.fetching.archives import ArchiveTree
+from skilld.library.fetching.offers import Offer
+from skilld.library.fetching.supermarket import OpenArchive
+from skilld.library.fetching.tree import FOLDER, UpstreamTree
+from skilld.library.fetching.web import DownloadError, HttpClient
+from skilld.skills import SKILL_FILE, is_plain
+from skilld.skills.lock_file import Origin
+
+SITE = "site"  # the kind of its origins
+_INDEXES = (".well-known/agent-skills/index.json", ".well-known/skills/index.json")
+_SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"  # the first version names none
+
+
+class _Index(NamedTuple):
+    url: str
+    schema: object
+    rows: dict[str, dict[str, Any]]  # by name
+
+
+class Site:
+    """One site. Its index is downloaded once."""
+
+    def __init__(self, web: HttpClient, address: str) -> None:
+        self._web = web
+        self._address = address
+        self._found: _Index | None = None
+        self._downloaded: dict[str, ArchiveTree] = {}  # the skills that come file by file
+
+    def has_index(self) -> bool:
+        """Tell whether the site has an index. Raise if it does not answer at all."""
+        self._found = self._found or self._find_index()
+        return self._found is not None
+
+    def _find_index(self) -> _Index | None:
+        for path in _INDEXES:
+            try:
+                url, content = self._web.located_json(f"{self._address}/{path}")
+            except DownloadError as failure:
+                if failure.status is None:
+                    raise
+                continue
+            if isinstance(rows := content.get("skills"), list):
+                named = {str(row.get("name")): row for row in reversed(rows) if isinstance(row, dict)}
+                return _Index(url, content.get("$schema"), dict(sorted(named.items())))
+        return None
+
+    @property
+    def _index(self) -> _Index:
+        if not self.has_index() or (index := self._found) is None:
+            raise DownloadError(self._address, f"does not give an index of skills at {_INDEXES[0]}")
+        if index.schema not in (None, _SCHEMA):
+            shown = without_credentials(index.url)
+            message = f"{shown} has the format {index.schema}, which skilld does not know."
+            raise SkilldError("bad-source", shown, message, "Upgrade skilld.")
+        return index
+
+    def offers(self, origin: Origin) -> list[Offer]:
+        return [
+            Offer(
+                name,
+                name,
+                origin._replace(path=name),
+                str(row.get("description") or ""),
+                fault=self._fault(name),
+            )
+            for name, row in self._index.rows.items()
+            if origin.path in ("", name)
+        ]
+
+    def _fault(self, name: str) -> SkilldError | None:
+        """Return why a skill of the index cannot be installed, if it cannot."""
+        row = self._index.rows[name]
+        if row.get("name") != name or not is_plain(name):
+            cause = "its name is not a plain one"
+        elif self._index.schema is None:
+            cause = "" if SKILL_FILE in items(row, "files") else f"its files lack {SKILL_FILE}"
+        elif row.get("type") not in ("skill-md", "archive"):
+            cause = f"skilld does not know its type, {row.get('type')}"
+        elif not re.fullmatch("sha256:[0-9a-f]{64}", str(row.get("digest"))):
+            cause = "it has no SHA-256 digest"
+        else:  # somebody else's list must not reach into this machine's files
+            cause = "" if re.match("https?://", self._url_of(row)) else "it has no HTTP address"
+        message = f"{name} in {without_credentials(self._index.url)} cannot be installed: {cause}."
+        return SkilldError("bad-skill", name, message, "Tell its author.") if cause else None
+
+    def _url_of(self, row: dict[str, Any]) -> str:
+        try:
+            return urljoin(self._index.url, row["url"]) if isinstance(row.get("url"), str) else ""
+        except ValueError:
+            return ""
+
+    def download(self, name: str, scratch: str, open_archive: OpenArchive) -> tuple[UpstreamTree, str] | None:
+        """Download one skill, and return its files and its folder in those. Return None if it is gone."""
+        if (row := self._index.rows.get(name)) is None:
+            return None
+        if fault := self._fault(name):
+            raise fault
+        if self._index.schema is None:  # it lists each file, and no digests
+            paths = dict.fromkeys(map(str, items(row, "files")))
+            urls = {
+                path: urljoin(self._index.url, quote(f"{name}/{path}", errors="replace")) for path in paths
+            }
+            digest = None
+        else:
+            urls, digest = {SKILL_FILE: self._url_of(row)}, row["digest"].removeprefix("sha256:")
+        if name in self._downloaded:
+            return self._downloaded[name], ""
+        if digest and row["type"] == "archive":
+            tree = open_archive(urls[SKILL_FILE], digest)
+            top = tree.children("")  # some sites wrap the files in the skill's folder
+            return tree, name if top == {name: FOLDER} else ""
+        files = ArchiveTree(scratch, f"{name} in {without_credentials(self._index.url)}")
+        for path, url in urls.items():
+            files.checked_path(path)  # before it is asked for
+            self._web.download(url, content := io.BytesIO(), digest)
+            files.file(path, 0o644, content)
+        return self._downloaded.setdefault(name, files), ""
