@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from skilld.base.paths import real_path, tilde
-from skilld.base.problems import Remedy, SkilldError, attempt
+from skilld.base.problems import InputError, Remedy, SkilldError, attempt
 from skilld.base.requests import Adopt, Move, Request, Restore, Update, exactly
 from skilld.base.text import MinorLine, plural, some_of
 from skilld.checks.capabilities.files import files_in
 from skilld.checks.capabilities.model import Kind, capability_lines
 from skilld.checks.capabilities.reading import capabilities_of
 from skilld.journal.steps import Step
-from skilld.library.authoring import check_free
+from skilld.library.authoring import check_free, check_legal_name
 from skilld.library.fetching.choosing import Choice
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher
 from skilld.library.fetching.offers import identify
@@ -95,6 +95,20 @@ def _file_lines(draft: str, script_paths: set[str], verbose: bool) -> list[str]:
     return lines
 
 
+def under_name(choice: Choice, name: str | None) -> Choice:
+    """Return the choice with its one skill to be installed under this name, if there is such a name."""
+    if name is None:
+        return choice
+    check_legal_name(name)
+    if len(choice.skills) > 1:
+        message = f"--as gives one skill another name, and {len(choice.skills):,} were chosen."
+        raise InputError("usage", "install", message, "Name one skill.")
+    offers = [
+        each._replace(folder=name, origin=each.origin._replace(installed_as=name)) for each in choice.skills
+    ]
+    return choice._replace(skills=offers)
+
+
 def install(fetcher: Fetcher, choice: Choice) -> Operation:
     """Propose to install these skills. One that cannot be is skipped, or raises if it is the only one."""
     context, parts, failures = fetcher.context, [], list(choice.failures)
@@ -126,9 +140,11 @@ def _install_one(
     name, folder = identify(skill.folder, source_folder)
     if folder.casefold() in folders:
         message = f"{entry.origin} has a name that another has too."
-        raise SkilldError("name-taken", name, message, "Install one.")
+        raise SkilldError("name-taken", name, message, "Install that one alone, with --as NEW.")
     folders.add(folder.casefold())
     listed, present = origins.lock_file_entries.get(folder), context.library.managed_source(folder)
+    if listed and listed.origin.installed_as == name:  # it may have been renamed back
+        entry = entry._replace(origin=entry.origin._replace(installed_as=name))
     if listed and listed.origin.query_id and _differ_in_query(listed.origin, entry.origin):
         if _is_same_address(fetcher, listed.origin, entry.origin):
             entry = entry._replace(origin=listed.origin)
@@ -148,7 +164,17 @@ def _install_one(
         return recording(folder, entry, line)._replace(names=(name,), bases=(skill.folder,))
     if present and (part := _over_copy(fetcher, folder, present, skill._replace(entry=entry))):
         return part
-    part = propose_new_skill(context, folder, skill, entry)
+    return _as_new(context, name, folder, skill._replace(entry=entry))
+
+
+def _as_new(context: LibraryContext, name: str, folder: str, skill: FetchedSkill) -> Operation:
+    try:
+        part = propose_new_skill(context, folder, skill, skill.entry)
+    except SkilldError as refusal:
+        if refusal.problem.code == "name-taken":
+            remedy = Remedy(refusal.problem.remedy, "To have both, install this one with --as NEW.")
+            refusal.problem = refusal.problem._replace(remedy=remedy)
+        raise
     return part._replace(warnings=(*part.warnings, *_on_copies(context, name, skill)))
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from skilld.base import diffs, trees
 from skilld.base.files import read_file
+from skilld.base.paths import tilde
 from skilld.base.problems import Remedy, SkilldError, attempt
-from skilld.base.requests import Update, exactly
+from skilld.base.requests import Command, Update, exactly
 from skilld.base.text import plural, some_of
 from skilld.checks.capabilities.model import Capability, gain_lines
 from skilld.checks.capabilities.reading import gains_between
@@ -24,9 +25,9 @@ from skilld.library.merging import Merge, Merged, Side
 from skilld.links.store import Store
 from skilld.operations.operation import LibraryContext, Operation
 from skilld.skills import Source
-from skilld.skills.lock_file import LockFileEntry, is_modified
+from skilld.skills.lock_file import LockFileEntry, has_edits, is_modified
 from skilld.skills.private_files import is_environment_file
-from skilld.skills.tree import compare_folders, digest_at, identities_at, read_tree
+from skilld.skills.tree import compare_folders, compare_trees, digest_at, identities_at, read_tree
 
 
 class NewVersion(NamedTuple):
@@ -144,17 +145,17 @@ def bring_to(fetcher: Fetcher, version: NewVersion, winner: Side | None, force: 
     context, mine, theirs = fetcher.context, version.source.real, version.fetched.folder
     merge = Merge(context, None, mine, theirs)
     update = SkillUpdate(context, version, _step(context, version), merge, Merged(theirs))
-    has_edits = _may_have_edits(version)
-    if force or not has_edits:
+    is_edited = _may_have_edits(version)
+    if force or not is_edited:
         context.shared.admit(update.step, theirs)
-    if not has_edits:
+    if not is_edited:
         return update
     tree = read_tree(mine)
     private = tree.hashed().files.keys() - tree.leaving().files.keys()
     base = (
         None
         if force
-        else _installed_version(fetcher, version.installed, mine) or _unedited(merge, version, private)
+        else installed_version(fetcher, version.installed, mine) or _unedited(merge, version, private)
     )
     if base is None:  # an ignored file that the new version has too may well have been installed
         new_files = read_tree(theirs).hashed().files
@@ -191,7 +192,7 @@ def _step(context: LibraryContext, version: NewVersion) -> Step:
     return step._replace(provenance=fetched.provenance, is_sorted_out=True)
 
 
-def _installed_version(fetcher: Fetcher, entry: LockFileEntry, mine: str) -> str | None:
+def installed_version(fetcher: Fetcher, entry: LockFileEntry, mine: str) -> str | None:
     """Return a scratch folder with the skill as it was installed: from the history, or else fetched again."""
     context = fetcher.context
     if entry.folder_ids:  # it was adopted, so its hash may include edits
@@ -202,9 +203,30 @@ def _installed_version(fetcher: Fetcher, entry: LockFileEntry, mine: str) -> str
             write_folder(folder := context.new_folder("base"), contents, history.read)
             return folder
     with suppress(SkilldError):
-        if entry.origin.commit and (fetched := fetcher.take(entry.origin)).entry.hash == entry.hash:
+        if (fetched := fetcher.take(entry.origin)).entry.hash == entry.hash:
             return fetched.folder
     return None
+
+
+def edits_diff(fetcher: Fetcher, source: Source) -> list[str]:
+    """Return the diff from a skill as it was installed to what it is now, without this machine's files."""
+    past = Remedy("See its versions", Command("history", exactly(source.name), flags=("--diff",)))
+    if (entry := fetcher.context.library.origins.installed_for(source)) is None:
+        raise SkilldError(
+            "not-installed", source.name, f"{source.label} was not installed from a source.", past
+        )
+    if has_edits(source, entry) is False:
+        return []
+    if (base := installed_version(fetcher, entry, source.real)) is None:
+        message = f"Neither the history nor {entry.origin.short} has {source.name} as it was installed."
+        raise SkilldError("no-version", source.name, message, past)
+    old, mine = read_tree(base).hashed(), source.real
+    not_edits = set(read_tree(mine).leaving().left_out).difference(old.statuses)
+    if entry.folder_ids:
+        mine = without_copying_changes(fetcher.context, mine, base, OMITTED_BY_INSTALLERS)
+    return compare_trees(
+        old, read_tree(mine).hashed().without(not_edits), f"installed/{source.name}", tilde(source.path)
+    )
 
 
 def _unedited(merge: Merge, version: NewVersion, private: set[str]) -> str | None:

@@ -188,7 +188,7 @@ class _UpstreamCheck:
         self._fetcher = fetcher
         self._entries = entries
         self._memory = memory
-        self._top = next(iter(entries.values())).origin._replace(path="", commit=None)
+        self._top = next(iter(entries.values())).origin._replace(path="", commit=None, installed_as="")
         self._seen = memory.seen.get(upstream_key(self._top), ())
         self._head = ""  # the newest commit, for a repository
 
@@ -224,6 +224,7 @@ class _UpstreamCheck:
         latest = self._in_place(entry.origin._replace(commit=None)) or self._moved(folder, entry)
         if latest is None:
             return skill._replace(state=UpdateState.REMOVED)
+        latest = latest._replace(installed_as=entry.origin.installed_as)
         skill = self._verified(skill, latest) if entry.folder_ids else skill
         is_same = self._has_same_files(skill.installed.origin, latest)
         return skill._replace(state=UpdateState.CURRENT if is_same else UpdateState.OUTDATED, latest=latest)

@@ -15,9 +15,17 @@ from skilld.links.needs import Relations
 from skilld.links.survey import Survey
 from skilld.operations.selecting import Selected
 from skilld.skills import SKILL_FILE, State
+from skilld.skills.sources import effective_or_first
 from skilld.status import link_states
 from skilld.terminal import output
-from skilld.terminal.arguments import Subcommand, add_json, add_selectors, add_verbose, survey_any_config
+from skilld.terminal.arguments import (
+    Subcommand,
+    add_json,
+    add_selectors,
+    add_verbose,
+    open_store,
+    survey_any_config,
+)
 from skilld.terminal.several import report_each
 from skilld.terminal.skills import entry_json, found_json, origin_json, origin_text, state_of
 
@@ -26,13 +34,33 @@ _MOST_BYTES = 1 << 20
 
 def _configure_show(parser: argparse.ArgumentParser) -> None:
     add_selectors(parser, nargs="+")
+    parser.add_argument("--diff", action="store_true", help="only your edits, against what was installed")
     add_verbose(parser)
     add_json(parser)
 
 
 def _run_show(arguments: argparse.Namespace) -> int:
     survey = survey_any_config(arguments).with_plugins()
-    return report_each(arguments, survey, partial(_show, arguments, survey))
+    return report_each(
+        arguments, survey, partial(_show_edits if arguments.diff else _show, arguments, survey)
+    )
+
+
+def _show_edits(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> dict[str, object]:
+    # These are slow to import.
+    from skilld.library.proposing import open_context
+    from skilld.library.terminal import Onlooker
+    from skilld.library.updating import edits_diff
+    from skilld.terminal.proposals import print_diff
+
+    if not (entries := survey.sources.called(selected.name)):
+        raise survey.unknown_skill_error(selected.name)
+    source = selected.source or effective_or_first(entries)
+    with open_context(open_store(arguments), Onlooker(arguments)) as context:
+        diff = edits_diff(context.fetcher, source)
+    if not arguments.json:
+        print_diff(diff or [f"{source.label} is as it was installed."])
+    return {"name": source.name, "diff": "".join(f"{line}\n" for line in diff)}
 
 
 def _show(arguments: argparse.Namespace, survey: Survey, selected: Selected) -> dict[str, object]:
@@ -112,7 +140,7 @@ def _print_capabilities(capabilities: list[Capability], unreadable: list[str], v
 
 SHOW_COMMAND = Subcommand(
     description="Show a skill: its sources, its links, what it can do, and the text of its SKILL.md.",
-    example="skilld show deploy",
+    example="skilld show deploy\nskilld show pdf --diff",
     configure=_configure_show,
     run=_run_show,
 )

@@ -16,7 +16,7 @@ from skilld.base.codec import Mark, Rule, Text
 from skilld.base.files import read_file
 from skilld.base.git import conflicts
 from skilld.base.paths import LOCK_FILE, tilde, within_any
-from skilld.base.problems import Problem, SkilldError, reason
+from skilld.base.problems import MERGE_BY_KEY, Problem, Remedy, SkilldError, reason
 from skilld.base.statefile import READ_ERRORS, VERSION, parse_versioned
 from skilld.base.text import ENCODING_REMEDY, decode, encoding_fault
 from skilld.skills import SKILL_FILE, Source, is_plain
@@ -41,6 +41,8 @@ class Origin(NamedTuple):
     commit: Text | None = None
     # Stands for the part of an archive's query that may be a credential. Each machine must be told that part.
     query_id: Annotated[Text, Mark.SPARSE] = ""
+    # The name that the user has given it. Each version gets that as it is fetched, and so the hash has it.
+    installed_as: Annotated[Annotated[str, Rule(is_plain, "a plain name")], Mark.SPARSE] = ""
 
     @property
     def short(self) -> str:
@@ -131,11 +133,11 @@ def read_lock_file(path: str) -> tuple[dict[str, Any], dict[str, LockFileEntry]]
         return content, codec.decode_under("skills", dict[InstalledFolder, LockFileEntry], upgraded)
     except READ_ERRORS as failure:
         if line := conflicts.conflict_line(text):
-            message, remedy = f"{tilde(path)} has a merge conflict at line {line}.", conflicts.REMEDY
+            message, remedy = f"{tilde(path)} has a merge conflict at line {line}.", MERGE_BY_KEY
         else:
             fault = reason(failure) if isinstance(failure, OSError) else failure
             message = f"{tilde(path)} is not a valid lock file ({fault})."
-            remedy = "Fix it, or restore it from your history."
+            remedy = Remedy("Fix it, or restore it from your history.")
         raise SkilldError("lock-invalid", path, message, remedy) from failure
 
 

@@ -30,6 +30,7 @@ from skilld.library.fetching.supermarket import download_skill, market_offers
 from skilld.library.fetching.tree import FolderTree, LeavesUpstreamError, Node, NodeKind, UpstreamTree
 from skilld.library.fetching.web import HttpClient, Meter
 from skilld.operations.operation import LibraryContext
+from skilld.skills.frontmatter import give_name
 from skilld.skills.lock_file import BUNDLED, LIBRARY, LockFileEntry, Origin, is_only_installed
 from skilld.skills.sources import effective_or_first
 
@@ -148,6 +149,8 @@ class Fetcher:
         lacks = list(files.lacks)
         if provenance is Provenance.OWN and self.context.shared.around(self.context.in_destination("")):
             lacks += remove_private_files(opened.tree, opened.folder, files, folder)
+        if origin.installed_as:
+            give_name(folder, origin.installed_as)
         entry = LockFileEntry.of(origin, folder)
         return FetchedSkill(folder, entry, (*lacks, *unmet_needs(folder)), provenance)
 
