@@ -2,8 +2,9 @@
 
 The score is a form of BM25, scaled so that one threshold suits a library of any size. FTS5's own `bm25` gives
 no weight to a word that half of the skills have, and so fails in a small library. So `add` works out how
-strongly a skill has each term, and stores a row of terms for each strength. A row's id holds both the skill's
-id and that strength, so a query reads nothing but ids.
+strongly a skill has each word, and stores in `words` a row for each strength. `prose` has the words in their
+order, to find those that stand together. A row's id holds both the skill's id and a strength, so a query
+reads nothing but ids.
 """
 
 import math
@@ -12,22 +13,24 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice, pairwise
 
-from skilld.index.words import fold, importance, is_unspaced, stems, with_pairs
+from skilld.index.words import fold, importance, is_unspaced, stems
 
-FORMAT = 2  # raise it whenever the stored rows would differ
+FORMAT = 3  # raise it whenever the stored rows would differ
 
-_STRENGTHS = 32  # the rows that one skill may have
-_STEP = 0.05  # what each strength adds to a term's weight
+_STRENGTHS = 128  # the ids that one skill has for its rows
+_STEP = 0.05  # what each strength adds to a word's weight
 _MOST_CHARACTERS = 40_000  # that are indexed of a body
 _END_CHARACTERS = 2_000  # that are read at each end of a request
 _END_WORDS = 40  # that count at each end of a request
 
-# benchmarks/suggestions.py measures these, and the weights in `add` and `importance`.
-_LEAST_TO_OFFER = 0.32  # for the first skill
-_LEAST_TO_FOLLOW = 0.2  # for the others
+# benchmarks/suggestions.py measures these, and the weights in `add`, `_score`, `_queries` and `importance`.
+_LEAST_TO_OFFER = 0.93  # for the first skill
+_LEAST_TO_FOLLOW = 0.4  # for the others
 _LEAST_TO_LIST = 0.1
 _SHARE_OF_POSSIBLE = 0.15  # is also enough to be listed, as no score is high in a search for common words
-_SHARE_OF_BEST = 0.35
+_SHARE_OF_BEST = 0.25
+_PAIR_IN_SUMMARY, _PAIR_IN_BODY = 12, 7  # the strengths of the two rows in `prose`
+_GAPS = {0: 0.7, 5: 1}  # what a pair counts if at most so many words stand between its two
 _RARE = 0.08  # a word that a smaller share of the skills use passes as a name
 
 _BEFORE_A_NAME = (" /", " $", " use ", " using ", " skill ", " skill called ", " skill named ")
@@ -36,35 +39,38 @@ _AFTER_A_NAME = ("skill", "技能", "スキル")
 
 def create(db: sqlite3.Connection) -> None:
     db.execute("CREATE TABLE names (id INTEGER PRIMARY KEY, name TEXT NOT NULL)")
-    db.execute(
-        """CREATE VIRTUAL TABLE terms
-        USING fts5(words, tokenize="ascii tokenchars '_'", detail=none, columnsize=0)"""
-    )
+    db.execute("CREATE VIRTUAL TABLE words USING fts5(stems, tokenize=ascii, columnsize=0, detail=none)")
+    db.execute("CREATE VIRTUAL TABLE prose USING fts5(stems, tokenize=ascii, columnsize=0)")
 
 
 def add(db: sqlite3.Connection, rowid: int, name: str, description: str, body: str) -> None:
     """Index a skill under an id that is not in use."""
-    named, described, written = (stems(text[:_MOST_CHARACTERS]) for text in (name, description, body))
-    # A word counts for less in a text that is longer than usual.
-    summary = _count((named, 2), (described, 1 / (0.5 + 0.5 * len(described) / 40)))
-    rest = _count((written[:150], 0.3), (written, 0.5 / (0.25 + 0.75 * len(written) / 800)))
+    fenced = body[:_MOST_CHARACTERS].split("```")
+    texts = (name, description, " ".join(fenced[::2]), " ".join(fenced[1::2]))
+    named, described, prose, code = (stems(text[:_MOST_CHARACTERS]) for text in texts)
+    summary, written = Counter(named * 3 + described), Counter(prose + code)
+    # A word counts for less in a body that is longer than usual.
+    each = 1 / (0.3 + 0.7 * written.total() / 800)
     rows = defaultdict(list)
-    for term in summary | rest:
-        in_summary = summary.get(term, 0)
-        in_all = in_summary + rest.get(term, 0)
-        weight = in_all / (in_all + 1.2) + 0.4 * in_summary / (in_summary + 1)
-        rows[round(weight / _STEP) or 1].append(term)
+    for word in {**summary, **written}:
+        in_summary = summary.get(word, 0)
+        in_all = in_summary + written.get(word, 0) * each
+        weight = in_all / (in_all + 1.1) + 4.5 * in_summary / (in_summary + 12)
+        rows[round(weight / _STEP) or 1].append(word)
     db.execute("INSERT INTO names VALUES (?, ?)", (rowid, _plain(name).replace(" ", "-")))
-    db.executemany(
-        "INSERT INTO terms (rowid, words) VALUES (?, ?)",
-        [(rowid * _STRENGTHS + strength, " ".join(terms)) for strength, terms in sorted(rows.items())],
-    )
+    in_order = {_PAIR_IN_SUMMARY: named + described, _PAIR_IN_BODY: prose}
+    for table, by_strength in ("words", rows), ("prose", in_order):
+        db.executemany(
+            f"INSERT INTO {table} (rowid, stems) VALUES (?, ?)",
+            [(rowid * _STRENGTHS + strength, " ".join(row)) for strength, row in sorted(by_strength.items())],
+        )
 
 
 def remove(db: sqlite3.Connection, rowid: int) -> None:
     db.execute("DELETE FROM names WHERE id = ?", (rowid,))
     first = rowid * _STRENGTHS
-    db.execute("DELETE FROM terms WHERE rowid >= ? AND rowid < ?", (first, first + _STRENGTHS))
+    for table in "words", "prose":
+        db.execute(f"DELETE FROM {table} WHERE rowid >= ? AND rowid < ?", (first, first + _STRENGTHS))
 
 
 def rank(db: sqlite3.Connection, text: str) -> list[tuple[int, float]]:
@@ -79,14 +85,6 @@ def fitting(
     found = (each for each in _best(db, text, _RARE) if each[1] >= _LEAST_TO_FOLLOW)
     allowed = list(islice((each for each in found if is_allowed(each[0])), most))
     return allowed if allowed and allowed[0][1] >= _LEAST_TO_OFFER else []
-
-
-def _count(*texts: tuple[list[str], float]) -> dict[str, float]:
-    counts: dict[str, float] = defaultdict(float)
-    for words, each in texts:
-        for term, times in Counter(with_pairs(words)).items():
-            counts[term] += times * each
-    return counts
 
 
 def _best(db: sqlite3.Connection, text: str, rare: float) -> list[tuple[int, float]]:
@@ -118,22 +116,42 @@ def _passages(text: str) -> list[list[str]]:
 def _score(db: sqlite3.Connection, words: list[str], skills: int) -> dict[int, float]:
     """Return the score of each skill that has enough of the words."""
     skills = max(skills, 5)  # fewer say nothing about which words are rare
-    length = sum(0.5 if is_unspaced(word) else 1 for word in set(words))
-    scale = math.sqrt(length + 1) * math.log(2 * skills + 2)
+    length = sum(0.25 if is_unspaced(word) else 1 for word in set(words))
+    scale = max(length, 1) ** 0.37 * math.log(skills + 2)
     scores: dict[int, float] = defaultdict(float)
     possible = 0.0
-    for term in dict.fromkeys(with_pairs(words)):
-        rows = _rows_with(db, term)
-        weight = importance(term) * math.log((skills + 1) / (len(rows) + 0.5)) / scale
-        possible += weight
-        for (row,) in rows:
-            scores[row // _STRENGTHS] += row % _STRENGTHS * _STEP * weight
+    for (table, query), share in _queries(words).items():
+        weights = _weights(db, table, query)
+        # A skill that only mentions a word does less to make it common than one that is about it.
+        holders = min(len(weights) / 2 + sum(weights.values()) / 4, skills)
+        worth = share * math.log((skills + 1) / (holders + 0.5)) / scale
+        possible += worth
+        for rowid, weight in weights.items():
+            scores[rowid] += weight * worth
     least = min(_LEAST_TO_LIST, _SHARE_OF_POSSIBLE * possible)
     return {rowid: score for rowid, score in scores.items() if score >= least}
 
 
-def _rows_with(db: sqlite3.Connection, term: str) -> list[tuple[int]]:
-    return db.execute("SELECT rowid FROM terms WHERE terms MATCH ?", (f'"{term}"',)).fetchall()
+def _queries(words: list[str]) -> dict[tuple[str, str], float]:
+    """Return the table and the query for each word and each two neighbours, with how much they count."""
+    queries: dict[tuple[str, str], float] = {}
+    for place, word in enumerate(words):
+        early = (1 + place / 8) ** -0.35  # a request tends to open with its subject
+        queries.setdefault(("words", f'"{word}"'), early * importance(word))
+        if place and word != words[place - 1]:
+            one, other = sorted(words[place - 1 : place + 1])
+            pair = early * max(importance(one), importance(other))
+            for gap, share in _GAPS.items():
+                queries.setdefault(("prose", f'NEAR("{one}" "{other}", {gap})'), share * pair)
+    return queries
+
+
+def _weights(db: sqlite3.Connection, table: str, query: str) -> dict[int, float]:
+    """Return how strongly each skill matches."""
+    weights: dict[int, float] = defaultdict(float)
+    for (row,) in db.execute(f"SELECT rowid FROM {table} WHERE {table} MATCH ?", (query,)):
+        weights[row // _STRENGTHS] += row % _STRENGTHS * _STEP
+    return weights
 
 
 def _plain(text: str) -> str:
@@ -150,7 +168,7 @@ def _named(db: sqlite3.Connection, names: list[tuple[int, str]], text: str, rare
             return len(spelling) > 3
         words = stems(spelling)
         is_word = len(words) == 1 and " " not in spelling and importance(words[0]) == 1
-        return is_word and len(_rows_with(db, words[0])) + 0.5 <= rare * len(names)
+        return is_word and len(_weights(db, "words", f'"{words[0]}"')) + 0.5 <= rare * len(names)
 
     def is_named(spelling: str) -> bool:
         signs = list(_mentions(spelling, f" {text} "))

@@ -1,10 +1,10 @@
-"""Turns text into the terms that are indexed and searched for: the stems of its words, and pairs of them."""
+"""Turns text into what is indexed and searched for: the stems of its words."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 # These say nothing about a subject, and are left out.
 _EMPTY_WORDS = """
@@ -31,6 +31,7 @@ _EVERYDAY_WORDS = """
 # Each ending comes with the letters that must remain. FTS5's own stemmer makes `excel` of `excellence`.
 _ENDINGS = {"ation": 5, "ating": 5, "ated": 5, "ate": 5, "ing": 3, "ed": 3, "ion": 5, "ment": 5, "e": 3}
 _LONGEST_WORD = 40
+_SIGNS_TO_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
 
 
 def fold(text: str) -> str:
@@ -49,19 +50,16 @@ def is_unspaced(text: str) -> bool:
 def stems(text: str) -> list[str]:
     """Return the stems of the words that mean something, in their order. Each has only letters and digits."""
     spelled = fold(text).replace("c++", "cpp").replace("c#", "csharp")
-    return [stem for run in re.findall(r"[^\W_]+", spelled) for stem in _stems_of_run(run)]
+    # This takes half the time of a search for `\w+`, which counts when a library is indexed.
+    spaced = re.sub(r"[^\0-\x7f\w]", " ", spelled).encode().translate(_SIGNS_TO_SPACES).decode()
+    return list(chain.from_iterable(map(_stems_of_run, spaced.split())))
 
 
-def with_pairs(words: list[str]) -> list[str]:
-    """Add a term for each two neighbours, which is the same in either order."""
-    return words + [f"{a}_{b}" if a < b else f"{b}_{a}" for a, b in pairwise(words)]
-
-
-def importance(term: str) -> float:
-    """Return how much a term of a request counts, whatever the library holds."""
-    words = term.split("_")
-    share = (0.5 if len(words) > 1 else 1) * (0.5 if any(map(is_unspaced, words)) else 1)
-    return share * (0.3 if all(word in _EVERYDAY or _is_hiragana(word[0]) for word in words) else 1)
+def importance(stem: str) -> float:
+    """Return how much a word of a request counts, whatever the library holds."""
+    if is_unspaced(stem):
+        return 0.15 if _is_hiragana(stem[0]) else 0.7
+    return 0.5 if stem in _EVERYDAY or stem.isdigit() else 1
 
 
 def _is_hiragana(character: str) -> bool:

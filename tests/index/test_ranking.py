@@ -93,6 +93,25 @@ def test_an_exact_name_comes_first(text, name):
     assert ranked(library(), text)[0] == name
 
 
+@pytest.mark.parametrize("text", ["solar panel", "panel solar"])
+@pytest.mark.parametrize("form", [("", "{}", ""), ("", "", "{}")], ids=["description", "body"])
+def test_words_count_for_more_the_closer_they_stand(form, text):
+    words = TOPICS[:8]
+    texts = [" ".join(["solar", *words[:gap], "panel", *words[gap:]]) for gap in (8, 3, 0)]
+    with closing(index([[part.format(each) for part in form] for each in texts] + FILLERS[:20])) as db:
+        assert [rowid for rowid, _ in ranking.rank(db, text)] == [2, 1, 0]
+
+
+def test_the_opening_of_a_request_counts_for_more():
+    assert ranked(library(), "formulas, and perhaps later today decks") == ["xlsx", "pptx"]
+    assert ranked(library(), "decks, and perhaps later today formulas") == ["pptx", "xlsx"]
+
+
+def test_code_in_a_body_is_searched_too():
+    with closing(index([("media", "Cuts clips.", "Run:\n```sh\nffmpeg -i in.mov\n```\n")])) as db:
+        assert ranking.rank(db, "ffmpeg") != []
+
+
 def test_a_word_that_most_skills_have_is_still_found():
     assert len(ranked(library(), "file")) == 60 - len(SKILLS)
 
@@ -143,6 +162,12 @@ def test_a_request_without_spaces_finds_its_skill(text, name):
 )
 def test_a_named_skill_comes_though_others_fit_better(words, name, comes):
     assert (name in offered(library(1000), BUSY.format(words))) is comes
+
+
+@pytest.mark.parametrize("size", [20, 1000])
+@pytest.mark.parametrize("text", ["a spreadsheet with a pivot", "fix the bug in my excel formula"])
+def test_a_short_request_needs_few_telling_words(size, text):
+    assert offered(library(size), text) == ["xlsx"]
 
 
 def test_a_skill_that_is_not_allowed_is_not_offered_even_if_named():

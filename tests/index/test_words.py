@@ -1,6 +1,6 @@
 import pytest
 
-from skilld.index.words import importance, stems, with_pairs
+from skilld.index.words import importance, stems
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,7 @@ from skilld.index.words import importance, stems, with_pairs
         ("ｽﾗｲﾄﾞ", "スライド"),
         ("code-review", "code review"),
         ("code_review", "the code, and its review"),
+        ("code\u2014review\u3002", "code review"),
         ("C++", "cpp"),
         ("pdf\0form\ud800", "pdf form"),
     ],
@@ -52,11 +53,8 @@ def test_text_is_split_into_words(text, expected):
     assert stems(text) == expected
 
 
-def test_a_pair_is_the_same_in_either_order():
-    assert set(with_pairs(stems("review the code"))) == set(with_pairs(stems("code review")))
-    assert len(with_pairs(stems("code review"))) == 3
-
-
-@pytest.mark.parametrize(("everyday", "telling"), [("files", "invoices"), ("ください", "スライド")])
+@pytest.mark.parametrize(
+    ("everyday", "telling"), [("files", "invoices"), ("42", "s3"), ("ください", "スライド")]
+)
 def test_everyday_words_count_for_less(everyday, telling):
     assert importance(stems(everyday)[0]) < importance(stems(telling)[0])
