@@ -23,7 +23,7 @@ _MOST_CHARACTERS = 40_000  # that are indexed of a body
 _END_CHARACTERS = 2_000  # that are read at each end of a request
 _END_WORDS = 40  # that count at each end of a request
 
-# benchmarks/suggestions.py measures these, and the weights in `add`, `_score`, `_queries` and `importance`.
+# benchmarks/suggestions.py measures these, and the weights in `add`, `_score`, `_matches` and `importance`.
 _LEAST_TO_OFFER = 0.93  # for the first skill
 _LEAST_TO_FOLLOW = 0.4  # for the others
 _LEAST_TO_LIST = 0.1
@@ -120,8 +120,7 @@ def _score(db: sqlite3.Connection, words: list[str], skills: int) -> dict[int, f
     scale = max(length, 1) ** 0.37 * math.log(skills + 2)
     scores: dict[int, float] = defaultdict(float)
     possible = 0.0
-    for (table, query), share in _queries(words).items():
-        weights = _weights(db, table, query)
+    for weights, share in _matches(db, words, skills):
         # A skill that only mentions a word does less to make it common than one that is about it.
         holders = min(len(weights) / 2 + sum(weights.values()) / 4, skills)
         worth = share * math.log((skills + 1) / (holders + 0.5)) / scale
@@ -132,18 +131,26 @@ def _score(db: sqlite3.Connection, words: list[str], skills: int) -> dict[int, f
     return {rowid: score for rowid, score in scores.items() if score >= least}
 
 
-def _queries(words: list[str]) -> dict[tuple[str, str], float]:
-    """Return the table and the query for each word and each two neighbours, with how much they count."""
-    queries: dict[tuple[str, str], float] = {}
+def _matches(
+    db: sqlite3.Connection, words: list[str], skills: int
+) -> Iterator[tuple[dict[int, float], float]]:
+    """Yield the skills' weights for each word and each two neighbours, with how much that match counts."""
+    holders: dict[str, int] = {}
+    pairs = set()
     for place, word in enumerate(words):
         early = (1 + place / 8) ** -0.35  # a request tends to open with its subject
-        queries.setdefault(("words", f'"{word}"'), early * importance(word))
-        if place and word != words[place - 1]:
-            one, other = sorted(words[place - 1 : place + 1])
+        if word not in holders:
+            weights = _weights(db, "words", f'"{word}"')
+            holders[word] = len(weights)
+            yield weights, early * importance(word)
+        one, other = sorted((words[max(place - 1, 0)], word))
+        # To compare the places of two words that nearly all of a large library has is slow, and tells little.
+        is_slow = min(holders[one], holders[other]) > max(0.95 * skills, 100)
+        if one != other and (one, other) not in pairs and not is_slow:
+            pairs.add((one, other))
             pair = early * max(importance(one), importance(other))
             for gap, share in _GAPS.items():
-                queries.setdefault(("prose", f'NEAR("{one}" "{other}", {gap})'), share * pair)
-    return queries
+                yield _weights(db, "prose", f'NEAR("{one}" "{other}", {gap})'), share * pair
 
 
 def _weights(db: sqlite3.Connection, table: str, query: str) -> dict[int, float]:

@@ -102,6 +102,15 @@ def test_words_count_for_more_the_closer_they_stand(form, text):
         assert [rowid for rowid, _ in ranking.rank(db, text)] == [2, 1, 0]
 
 
+@pytest.mark.parametrize(("text", "compared"), [("test file", False), ("test helm", True)])
+def test_places_are_not_compared_for_words_that_all_of_a_large_library_has(text, compared):
+    statements = []
+    with closing(index(FILLERS[:200])) as db:
+        db.set_trace_callback(statements.append)
+        assert ranking.rank(db, text) != []
+    assert any("NEAR" in each for each in statements) is compared
+
+
 def test_the_opening_of_a_request_counts_for_more():
     assert ranked(library(), "formulas, and perhaps later today decks") == ["xlsx", "pptx"]
     assert ranked(library(), "decks, and perhaps later today formulas") == ["pptx", "xlsx"]
