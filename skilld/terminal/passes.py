@@ -14,6 +14,8 @@ from skilld.skills.dismissals import concerns
 from skilld.terminal import output
 from skilld.terminal.output import SeeAll
 
+_FEW_SKILLS = 10
+
 SEE_STATUS = Remedy("See them all", Command("status -v"))
 SEE_THE_LOG = Remedy("See them all", Command("log --since 5m"))
 
@@ -62,7 +64,7 @@ def print_effects(
     """Print the pass after a command on these skills.
 
     It shows every error, as errors decide the exit code. Of the warnings it shows those that the command
-    caused and those about its skills. The rest get one line together.
+    caused and, if its skills are few, those about them. The rest get one line together.
     """
     print_changes(outcome.changes, outcome.rewrites, see_all)
     for sentence in outcome.survey.off_sentences(names):
@@ -71,7 +73,9 @@ def print_effects(
     shown, rest = [], []
     for problem in _all_problems(outcome):
         is_new = (problem.key, problem.message) not in known
-        is_about_them = any(concerns(problem, name, outcome.survey.sources) for name in names)
+        is_about_them = len(names) <= _FEW_SKILLS and any(
+            concerns(problem, name, outcome.survey.sources) for name in names
+        )
         if is_new or is_about_them or any_error([problem]):
             shown.append(problem)
         else:

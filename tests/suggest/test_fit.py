@@ -42,6 +42,14 @@ def test_it_shows_and_asks_is_one_operation_and_changes_nothing_the_second_time(
     assert listed(grown) == NAMES
 
 
+def test_it_does_not_repeat_the_old_warnings_of_all_that_it_moves(grown):
+    grown.skill("lib/twin", name=NAMES[0], description="Another.")
+    assert "duplicate-name" in grown.run("sync", "--no-check").stderr
+    said = grown.run("slim", "fit", "--tokens", "0", "--yes").stderr
+    assert "duplicate-name" not in said
+    assert "Still open from before: 1 warning" in said
+
+
 def test_it_lists_nothing_that_the_user_has_put_on_demand(grown):
     grown.run("enable", NAMES[0], "--on-demand")
     assert not fit(grown, 9000)["changed"]
