@@ -1,6 +1,6 @@
 """Describes an agent's prompt hook: what skilld adds to its settings, and what keeps that from running."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from skilld.agents.settings import read_settings, value_at
@@ -18,7 +18,7 @@ class Approval(NamedTuple):
     """The user's consent to a hook, which only they may give."""
 
     how: str  # a sentence
-    is_given: Callable[..., bool]  # from the agent's own folder, the hook's group, and its position in that
+    is_given: Callable[..., bool]  # from the agent's own folder, and the hook's place in its settings
     test_flag: str  # runs a hook without it, for a scratch home
 
 
@@ -27,6 +27,8 @@ class PromptHook(NamedTuple):
     off_by: tuple[str, str, bool]  # the settings file, the key and the value that switch all hooks off
     reads: bool = False  # whether it may read a skill's file unasked, and so needs no `skilld load`
     approval: Approval | None = None
+    project_switches: Mapping[str, str] = {}  # a project's files that switch skills off, each with its key
+    sign: str = ""  # a variable that the agent sets for the commands of its model
 
     def is_switched_off(self, home: str) -> bool:
         file, key, value = self.off_by

@@ -81,6 +81,11 @@ def skills_read_by(arguments: object) -> set[str]:
     return set(re.findall(r"/([^/]+)/SKILL\.md", str(arguments)))
 
 
+def files_read_by(arguments: object) -> set[str]:
+    """As above, for an agent with a tool for skills. Its read is a call only of an on-demand skill."""
+    return {f"{name}/SKILL.md" for name in skills_read_by(arguments)}
+
+
 def skills_loaded_by(arguments: object) -> set[str]:
     """Return each skill that a shell tool's call prints with `skilld load`. Other files do not count."""
     command = arguments.get("command") if isinstance(arguments, dict) else None

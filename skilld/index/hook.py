@@ -66,7 +66,9 @@ def _look_up(index: str, prompt: str, agent: str, folder: str) -> tuple[list[Off
         found = [offer for offer, _ in offers.suggest(db, prompt, agent, folder)]
         for offer in found:  # without a daemon, nothing else notices an edit
             for (stamp,) in db.execute("SELECT stamp FROM skills WHERE file = ?", (os.fsencode(offer.path),)):
-                _require_unchanged({offer.path: stamp})
+                _require_unchanged(
+                    dict(zip(offers.deciding_files(offer.path), stamp.split(","), strict=True))
+                )
         return found, offers.loads_by_command(db, agent)
 
 

@@ -32,14 +32,18 @@ def contribute(inputs: Inputs, sources: Sources, placements: Placements, routes:
     if placements.on_demand(sources.effective) and not sources.called(FINDER):
         text = template("finder.md").format(agents=join_words(inputs.agents, "or"), python=python)
         finder = finder_of(inputs)
-        links = {real: (finder,) for real, each in routes.folders.items() if _needs_finder(each, inputs)}
+        links = {
+            real: (finder,) for real, each in routes.folders.items() if _needs_finder(each, inputs, routes)
+        }
         files |= {finder.file: text} if links else {}
     return Contribution(files=files, links=links)
 
 
-def _needs_finder(folder: Folder, inputs: Inputs) -> bool:
+def _needs_finder(folder: Folder, inputs: Inputs, routes: Routes) -> bool:
     """Tell whether an agent without a hook reads this target. A hook that needs approval may lose that."""
     hooks = {agent: registry()[agent].hook for agent in inputs.machine.suggesting if agent in registry()}
     hooked = {agent for agent, hook in hooks.items() if hook and not hook.approval}
-    has_hooks = bool(folder.readers) and folder.readers <= hooked
+    # A target that the config names for an agent may belong to another home, whose settings have no hook.
+    served = {agent for agent, each in routes.agents.items() if agent in hooked and folder.real in each.reads}
+    has_hooks = bool(folder.readers) and folder.readers <= served
     return folder.role is Role.TARGET and folder.admits(FINDER) and not has_hooks

@@ -1,6 +1,8 @@
 """Proposes to switch the agents' prompt hook on or off, for `suggest`, `undo` and `eject`."""
 
+import json
 import os
+import re
 import shutil
 import stat
 from collections.abc import Sequence
@@ -83,8 +85,17 @@ def _settings_part(
     mode = 0o600 if old is None else stat.S_IMODE(os.stat(path).st_mode)
     content = None if new is None else context.new_file(new, mode)
     diff = diffs.unified(old or b"", new or b"", tilde(path), tilde(path))
+    if additions[0].keys:
+        diff = [_without_values(line, json.dumps(additions)) for line in diff]
     steps = (Step(place, expected, content, provenance=Provenance.RETURNING),)
     return Operation(command="", steps=steps, diff=tuple(map(context.mask, diff)))
+
+
+def _without_values(line: str, own: str) -> str:
+    """Hide each text in a line of JSON but the keys and skilld's own, as no rule knows every secret."""
+    return re.sub(
+        r'"(?:[^"\\]|\\.)*"(\s*:)?', lambda text: text[0] if text[1] or text[0] in own else '"***"', line
+    )
 
 
 def hook_back(context: LibraryContext, place: str, in_trash: str | None) -> Operation | None:

@@ -63,6 +63,7 @@ class Conversations(NamedTuple):
     sessions: tuple[Session, ...]
     unreadable: tuple[str, ...]  # the agent of each file that could not be read
     bytes_read: int
+    on_demand: Collection[str]  # the names of the skills that any agent may load by reading their file
 
     def calls_by_skill(self, names: Collection[str]) -> dict[str, list[SkillCall]]:
         """Return the calls of each of these skills that was called.
@@ -70,6 +71,9 @@ class Conversations(NamedTuple):
         A resumed conversation holds copies of its earlier calls, and those count only once.
         """
         names_by_hash = {hashed(name): name for name in names}
+        names_by_hash |= {
+            hashed(f"{name}/SKILL.md"): name for name in names if name.casefold() in self.on_demand
+        }
         calls: dict[str, list[SkillCall]] = {}
         seen = set()
         for session in sorted(self.sessions, key=lambda each: (each.first or 0, each.last or 0)):
@@ -189,7 +193,9 @@ def read_conversations(
                 from_databases += read_database(agent, database, path)
             except (sqlite3.Error, TypeError):
                 unreadable.append(agent)
-    return Conversations((*sessions.values(), *from_databases), tuple(unreadable), bytes_read)
+    return Conversations(
+        (*sessions.values(), *from_databases), tuple(unreadable), bytes_read, inputs.policy.on_demand
+    )
 
 
 def _without_moved(sessions: Mapping[str, Session], paths: Collection[str]) -> dict[str, Session]:

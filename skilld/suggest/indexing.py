@@ -104,7 +104,8 @@ def _update(db: sqlite3.Connection, library: Library, store: Store) -> None:
     skills: list[Source | Found] = [*library.with_plugins().sources.all, *library.found]
     for skill in skills:
         file, reach = f"{skill.path}/{SKILL_FILE}", reaches.of(skill) if isinstance(skill, Source) else None
-        row = _Row(library.readings[skill.path].digest, _stamp(file, library), reach and json.dumps(reach))
+        stamp = ",".join(_stamp(each, library) for each in offers.deciding_files(file))
+        row = _Row(library.readings[skill.path].digest, stamp, reach and json.dumps(reach))
         rowid = ids.get(file)
         if (old := stored.pop(rowid, None)) == row:
             continue
@@ -121,7 +122,10 @@ def _update(db: sqlite3.Connection, library: Library, store: Store) -> None:
         ranking.remove(db, rowid)
     watched = (path for worktrees in reaches.worktrees.values() for path in worktrees.read)
     _set_fact(db, "inputs", {path: _stamp(path, library) for path in (*_inputs(library, store), *watched)})
-    _set_fact(db, "readers", {name: "" for name, each in registry().items() if each.hook and each.hook.reads})
+    hooks = {name: each.hook for name, each in registry().items() if each.hook}
+    _set_fact(db, "readers", {name: "" for name, hook in hooks.items() if hook.reads})
+    for name, hook in hooks.items():
+        _set_fact(db, f"switches of {name}", hook.project_switches)
 
 
 def _inputs(library: Library, store: Store) -> Iterator[str]:
@@ -129,6 +133,7 @@ def _inputs(library: Library, store: Store) -> Iterator[str]:
     inputs = library.inputs
     yield from (inputs.places.config, inputs.places.policy, store.machine.path, store.readings.path)
     yield from (scan.root.path for scan in library.scans if not scan.hangs)
+    yield from library.plugins.records(inputs.agents, inputs.policy.shared_plugins)
     for agent in inputs.machine.suggesting:
         if folders := inputs.agents.get(agent):
             yield from (f"{folders.home}/settings.json", f"{folders.home}/config.toml")

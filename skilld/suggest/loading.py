@@ -2,13 +2,14 @@
 
 import os
 
+from skilld.agents import registry
 from skilld.base.files import read_file
 from skilld.base.paths import nearest_of, path_and_parents, real_path, within
 from skilld.base.problems import Remedy, SkilldError, reason
 from skilld.base.requests import Why, exactly
 from skilld.base.text import decode, quote
 from skilld.index import LOAD
-from skilld.index.offers import offer_in
+from skilld.index.offers import offer_in, switched_off_in
 from skilld.links.needs import SKILLDS_OWN
 from skilld.links.survey import Library
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, Source
@@ -23,8 +24,11 @@ def load(library: Library, name: str, file: str | None, folder: str) -> str:
     if not (entries := library.sources.called(name)):
         raise library.unknown_skill_error(name)
     source = effective_or_first(entries)
+    hooks = ((agent, each.hook) for agent, each in registry().items() if each.hook)
+    callers = ((agent, hook.project_switches) for agent, hook in hooks if hook.sign in os.environ)
+    agent, switches = next(callers, (None, dict[str, str]()))
     reach = Reaches(library).of(source)
-    if not (reach and (offer := offer_in(reach, None, folder))):
+    if not (reach and (offer := offer_in(reach, agent, folder, set(switched_off_in(folder, switches))))):
         message = f"{source.name} is off here, or only the user may call it."
         raise SkilldError("not-offered", source.path, message, Remedy("See why", Why(exactly(source.name))))
     top = os.path.dirname(offer.path)

@@ -1,6 +1,7 @@
 """Works out to which agents, and in which folders, a skill may be suggested."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from skilld.agents import registry, title
 from skilld.agents.model import SwitchList
@@ -9,7 +10,7 @@ from skilld.base.paths import real_path
 from skilld.base.problems import Problem, Remedy, warning
 from skilld.base.requests import Enable, SwitchSuggestions, exactly
 from skilld.base.text import join_words, one_line, plural
-from skilld.index.offers import Offer, Reach
+from skilld.index.offers import KEPT_FROM_MODEL, Offer, Reach
 from skilld.links.on_demand import FINDER, finder_of
 from skilld.links.placement import Where
 from skilld.links.survey import Library
@@ -24,6 +25,7 @@ class Reaches:
 
     def __init__(self, library: Library) -> None:
         self._library = library
+        self._destinations = cache(library.routes.destinations)
         agents = library.inputs.agents
         self._switches = {name: SwitchList(registry()[name], folders) for name, folders in agents.items()}
         projects = {path for each in library.placements.special.values() for path in each.projects}
@@ -43,8 +45,17 @@ class Reaches:
             inside=_offer(source) if placement.projects else None,
             projects=list(map(real_path, tops)),
             outside=None if placement.where is Where.PROJECTS else _offer(at_home),
-            not_for=sorted({*limited, *self.switched(source, "off", "user-invocable-only")}),
+            not_for=sorted({*limited, *self._left_out(source), *self.switched(source, *KEPT_FROM_MODEL)}),
         )
+
+    def _left_out(self, source: Source) -> Iterator[str]:
+        """Yield the agents from whose folders a target's `include` or `exclude` keeps the source."""
+        routes = self._library.routes
+        targets = self._destinations(self._library.placements.of(source))
+        for name, agent in routes.agents.items():
+            own = [folder for folder in targets if folder.real in agent.reads]
+            if own and not any(folder.admits(source.link) for folder in own):
+                yield name
 
     def switched(self, source: Source, *states: str) -> Iterator[str]:
         """Yield the agents whose own settings give the source one of these states."""

@@ -10,7 +10,7 @@ import tomli_w
 from skilld.agents import registry
 from skilld.agents.probes import Setting
 from tests.real_agents.scripted_model import scripted_model
-from tests.support.suggesting import SLIDES, fill_library
+from tests.support.suggesting import SLIDES, approve_in_codex, fill_library
 
 pytestmark = pytest.mark.agents
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.agents
 AGENTS = {
     "claude": (["-p"], "Bash", lambda line: {"command": line}),
     "codex": (
-        ["exec", "--model", "m", "--disable", "plugins", "--dangerously-bypass-hook-trust"],
+        ["exec", "--model", "m", "--disable", "plugins"],
         "exec_command",
         lambda path: {"cmd": f"cat {path}"},
     ),
@@ -48,6 +48,7 @@ def test_a_model_that_follows_the_hint_gets_the_skill_and_its_files(home, agent)
     ]
     if not registry()[agent].hook.reads:  # the permission must not stretch to a second command
         steps.append(lambda request: call(f"{hinted(request)} && touch overreach"))
+        steps.append(lambda request: call("skilld load recipes"))
     with scripted_model(*((tool, step) for step in steps)) as (network, model):
         start = registry()[agent].recipe.start(Setting("", "", str(home.top / "cache"), model.url, SLIDES))
         for name, settings in start.files.items():
@@ -55,7 +56,10 @@ def test_a_model_that_follows_the_hint_gets_the_skill_and_its_files(home, agent)
                 f".{agent}/{name}", (tomli_w.dumps if name.endswith(".toml") else json.dumps)(settings)
             )
         home.run("enable", "*", "--on-demand")
+        home.run("disable", "recipes", "--agent", agent)
         home.run("suggest", "--on", "--yes")
+        if agent == "codex":
+            approve_in_codex(home)
         result = subprocess.run(
             [*network.prefix, agent, *arguments, SLIDES],
             env={**home.env, **start.variables},
@@ -71,9 +75,9 @@ def test_a_model_that_follows_the_hint_gets_the_skill_and_its_files(home, agent)
     assert "The notes on fonts." in sent
     assert "vegetarian" not in sent
     assert not (home / "shop/overreach").exists()
-    assert {each["name"]: each["calls"]["value"] for each in home.json("slim", "usage")["skills"]} == {
-        "slides": 1 if registry()[agent].hook.reads else 2  # the second is the one with another command
-    }
+    calls = {each["name"]: each["calls"]["value"] for each in home.json("slim", "usage")["skills"]}
+    # A command that was refused counts too.
+    assert calls == ({"slides": 1} if registry()[agent].hook.reads else {"slides": 2, "recipes": 1})
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -92,8 +96,7 @@ def test_the_context_check_shows_that_the_hooks_text_arrives_and_runs_no_other_h
     home.run("suggest", "--on", "--agent", agent, "--yes")
     if agent == "codex":
         assert measure(code=1) == (2, "stopped")
-        key = json.dumps(f"{home / '.codex/hooks.json'}:user_prompt_submit:0:0")
-        home.write(".codex/config.toml", f'[hooks.state.{key}]\ntrusted_hash = "sha256:0"\n')
+        approve_in_codex(home)
     assert measure() == (2, "arrives")
     assert not (home / "trace").exists()
     if agent == "claude":

@@ -12,6 +12,7 @@ import stat
 import pytest
 
 from tests.support.home import snapshot, wait_for
+from tests.support.plugins import claude_plugin
 from tests.support.suggesting import POSTGRES, SLIDES, hint, names_in, run_hook
 
 
@@ -71,7 +72,7 @@ def test_an_index_that_cannot_be_used_is_rebuilt(hooked, damage):
     assert names_in(answer(hooked, SLIDES)) == ["slides"]
 
 
-@pytest.mark.parametrize("change", ["disable", "policy", "switch", "manual", "gone"])
+@pytest.mark.parametrize("change", ["disable", "policy", "switch", "manual", "codex", "gone"])
 def test_without_a_daemon_it_stops_offering_a_skill_at_once(hooked, change):
     both = f"{SLIDES}. {POSTGRES}"
     assert of_the_two(answer(hooked, both)) == {"postgres", "slides"}
@@ -85,9 +86,22 @@ def test_without_a_daemon_it_stops_offering_a_skill_at_once(hooked, change):
         settings.write_text(json.dumps(json.loads(settings.read_text()) | overrides))
     elif change == "manual":
         skill.write_text(skill.read_text().replace("name:", "disable-model-invocation: true\nname:"))
+    elif change == "codex":
+        hooked.write("lib/slides/agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n")
     else:
         skill.unlink()
     assert of_the_two(answer(hooked, both)) == {"postgres"}
+
+
+def test_without_a_daemon_it_follows_a_shared_plugins_upgrade(hooked):
+    bees = {"bees": "---\nname: bees\ndescription: Keep honey bees.\n---\n"}
+    claude_plugin(hooked, bees)
+    claude_plugin(hooked, bees, version="2")
+    record = hooked / ".claude/plugins/installed_plugins.json"
+    hooked.run("enable", "plugin:kit", "--on-demand")
+    assert "kit/2/skills/bees" in answer(hooked, "Use the bees skill to keep honey bees", "codex")
+    record.write_text(record.read_text().replace("kit/2", "kit/1"))
+    assert "kit/1/skills/bees" in answer(hooked, "Use the bees skill to keep honey bees", "codex")
 
 
 @pytest.mark.slow

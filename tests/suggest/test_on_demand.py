@@ -86,6 +86,44 @@ def test_a_skill_is_offered_only_where_it_is_placed(skills):
     skills.run("load", "postgres", cwd=skills / "shop")
 
 
+def test_a_target_in_another_home_gets_the_finder_as_it_has_no_hook(hooked):
+    hooked.configure("lib", more='[[targets]]\npath = "~/bot/skills"\nagent = "claude"\nmode = "copy"\n')
+    hooked.run("enable", "*", "--on-demand")
+    assert (hooked / "bot/skills/skilld-find/SKILL.md").is_file()
+    assert list(hooked.links(hooked.claude)) == []
+
+
+def test_a_skill_that_an_agents_target_leaves_out_is_not_offered_to_it(skills):
+    skills.configure("lib", more='[[targets]]\npath = "~/.claude/skills"\nexclude = ["sli*"]\n')
+    assert "slides" not in suggested(skills, SLIDES, "--agent", "claude")
+    assert "slides" in suggested(skills, SLIDES, "--agent", "codex")
+    assert "postgres" in suggested(skills, POSTGRES, "--agent", "claude")
+
+
+def test_a_skill_that_a_projects_settings_switch_off_is_not_offered_there(skills):
+    cases = [
+        ("claude", "settings.local.json", '{"skillOverrides": {"slides": "off"}}', False),
+        ("claude", "settings.json", '{"skillOverrides": {"slides": "user-invocable-only"}}', False),
+        ("claude", "settings.json", '{"skillOverrides": {"slides": "name-only"}}', True),
+        ("gemini", "settings.json", '{"a": "//", // why\n"skills": {"disabled": ["Slides",]}}', False),
+        ("qwen", "settings.json", '{"skills": {"disabled": ["slides"]}}', False),
+        ("qwen", "settings.json", '{"skills": 3}', True),
+    ]
+    for number, (agent, file, text, is_offered) in enumerate(cases):
+        skills.write(f"shop{number}/.{agent}/{file}", text)
+        (folder := skills / f"shop{number}/src").mkdir()
+        assert ("slides" in suggested(skills, SLIDES, "--agent", agent, cwd=folder)) == is_offered, text
+    assert "slides" in suggested(skills, SLIDES, "--agent", "gemini", cwd=skills / "shop0")
+
+
+def test_load_refuses_what_is_off_for_the_agent_that_runs_it(skills):
+    skills.run("disable", "slides", "--agent", "claude")
+    skills.write("shop/.claude/settings.local.json", '{"skillOverrides": {"postgres": "off"}}')
+    for name, code in {"slides": 1, "postgres": 1, "recipes": 0}.items():
+        skills.run("load", name, cwd=skills / "shop")
+        skills.run("load", name, cwd=skills / "shop", env={**skills.env, "CLAUDECODE": "1"}, code=code)
+
+
 def test_for_a_trigger_shell_the_shell_is_offered(skills):
     decision = {"place": "trigger", "projects": [], "triggers": ["deck"], "since": "2026-01-01T00:00:00Z"}
     more = {"critical": False, "lang": "en", "triggered": []}

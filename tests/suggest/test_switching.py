@@ -10,7 +10,7 @@ from skilld.base.problems import SkilldError
 from skilld.suggest.hooks import edited
 from tests.support.home import codes, snapshot
 from tests.support.secrets import TOKEN
-from tests.support.suggesting import fill_library
+from tests.support.suggesting import approve_in_codex, fill_library
 
 AGENTS = ("claude", "codex", "gemini", "qwen", "copilot")
 ADDITIONS = [command_hook("f", "Event", "run me"), Addition("f", ("permissions", "allow"), "Load")]
@@ -69,7 +69,7 @@ def test_it_shows_each_file_asks_and_can_be_taken_back(home, back):
     fill_library(home, AGENTS)
     for agent in AGENTS:
         home.write(f".{agent}/seen", "")
-    real = home.write("dotfiles/claude.json", f'{{\n  "env": {{"KEY": "{TOKEN}"}}\n}}\n')
+    real = home.write("dotfiles/claude.json", f'{{\n  "env": {{"KEY": "{TOKEN}", "DB": "plainword"}}\n}}\n')
     real.chmod(0o640)
     home.link(".claude/settings.json", real)
     before = agents_files(home), real.read_bytes()
@@ -83,7 +83,7 @@ def test_it_shows_each_file_asks_and_can_be_taken_back(home, back):
         "commandPrefix",
     ):
         assert part in shown
-    assert TOKEN not in shown
+    assert '{"KEY": "***", "DB": "***"}' in shown
 
     assert "type /hooks" in home.run("suggest", "--on", "--yes").stdout
     assert TOKEN in real.read_text()
@@ -126,8 +126,10 @@ def test_status_says_why_a_hook_does_not_run(hooked):
         return {each["subject"]: each["message"] for each in problems if each["code"] == "hook-stopped"}
 
     assert "not approved" in stopped()["codex"]
-    key = f"{hooked / '.codex/hooks.json'}:user_prompt_submit:0:0"
-    hooked.write(".codex/config.toml", f'[hooks.state."{key}"]\ntrusted_hash = "sha256:0"\n')
+    approve_in_codex(hooked, "an earlier hook")
+    assert "not approved" in stopped()["codex"]
+    (hooked / ".codex/config.toml").unlink()
+    approve_in_codex(hooked)
     assert stopped() == {}
     script = hooked.data / "generated/suggest.sh"
     script.unlink()

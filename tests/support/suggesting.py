@@ -1,5 +1,6 @@
 """A small library with telling descriptions, and the prompt hook run as an agent runs it."""
 
+import hashlib
 import json
 import re
 import subprocess
@@ -47,6 +48,16 @@ def hint(home, prompt, agent="claude", **more):
     event = {"prompt": prompt, "cwd": str(home.path), "hook_event_name": "UserPromptSubmit", **more}
     reply = run_hook(home, event, agent)
     return json.loads(reply)["hookSpecificOutput"]["additionalContext"] if reply else ""
+
+
+def approve_in_codex(home, command=None):
+    """Write what Codex does when its user trusts the first hook, or an earlier one with this command."""
+    file = home / ".codex/hooks.json"
+    command = command or json.loads(file.read_text())["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
+    hook = f'{{"async":false,"command":{json.dumps(command)},"timeout":600,"type":"command"}}'
+    digest = hashlib.sha256(f'{{"event_name":"user_prompt_submit","hooks":[{hook}]}}'.encode()).hexdigest()
+    with (home / ".codex/config.toml").open("a") as config:
+        config.write(f'[hooks.state."{file}:user_prompt_submit:0:0"]\ntrusted_hash = "sha256:{digest}"\n')
 
 
 def names_in(text):

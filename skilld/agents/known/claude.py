@@ -15,6 +15,7 @@ from skilld.agents.model import (
     Folders,
     Records,
     Totals,
+    files_read_by,
     skills_loaded_by,
     texts_of,
 )
@@ -103,7 +104,8 @@ def calls(record: dict[str, Any]) -> Iterator[Call]:
         for part in record["message"]["content"]:
             if part.get("name") == "Skill":
                 yield Call(part["input"]["skill"], part.get("id"))
-            yield from (Call(name, part.get("id")) for name in skills_loaded_by(part.get("input")))
+            find = files_read_by if part.get("name") == "Read" else skills_loaded_by
+            yield from (Call(name, part.get("id")) for name in find(part.get("input")))
     elif record["type"] == "user":
         for text in texts_of(record["message"]["content"]):
             if text.lstrip().startswith("<command-") and (
@@ -309,10 +311,19 @@ AGENT = Agent(
     ),
     recipe=_RECIPE,
     switches=switches,
-    records=Records(("projects/**/*.jsonl",), (b'"Skill"', b"<command-name>", LOAD.encode()), calls),
+    records=Records(
+        ("projects/**/*.jsonl",), (b'"Skill"', b"<command-name>", b"/SKILL.md", LOAD.encode()), calls
+    ),
     plugins=plugins,
     plugin_format=CLAUDE_FORMAT,
     totals=totals,
     servers=lambda folders: table(_state(folders), "mcpServers"),
-    hook=PromptHook(_hook_additions, ("settings.json", "disableAllHooks", True)),
+    hook=PromptHook(
+        _hook_additions,
+        ("settings.json", "disableAllHooks", True),
+        project_switches=dict.fromkeys(
+            (".claude/settings.json", ".claude/settings.local.json"), "skillOverrides"
+        ),
+        sign="CLAUDECODE",
+    ),
 )

@@ -1,5 +1,6 @@
 """Describes Codex: its folders, how to probe it, and what it records."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -175,12 +176,21 @@ _RECIPE = Recipe(
 
 
 def _is_approved(home: str, group: int, position: int = 0) -> bool:
+    """Codex keeps an approval by the hook's position, with a hash of the hook and its defaults."""
+    from hashlib import sha256  # most runs save this import
+
     states = table(read_settings(f"{home}/config.toml"), "hooks.state")
     keys = (
         f"{each}/hooks.json:user_prompt_submit:{group}:{position}" for each in (home, os.path.realpath(home))
     )
     state = next((states[key] for key in keys if key in states), None)
-    return bool(value_at(state, "trusted_hash")) and value_at(state, "enabled") is not False
+    hook = read_settings(f"{home}/hooks.json")["hooks"]["UserPromptSubmit"][group]["hooks"][position]
+    identity = {"event_name": "user_prompt_submit", "hooks": [{"timeout": 600, "async": False, **hook}]}
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    is_current = (
+        value_at(state, "trusted_hash") == f"sha256:{sha256(text.encode(errors='replace')).hexdigest()}"
+    )
+    return is_current and value_at(state, "enabled") is not False
 
 
 _HOOK = PromptHook(

@@ -13,6 +13,7 @@ from skilld.agents.model import (
     Environment,
     Folders,
     Records,
+    files_read_by,
     skills_loaded_by,
 )
 from skilld.agents.plugins import Plugin
@@ -56,9 +57,8 @@ def calls(record: dict[str, Any]) -> Iterator[Call]:
     if record["type"] == "skill.invoked":
         yield Call(record["data"]["name"], record.get("id"))
     elif record["type"] == "tool.execution_start":
-        yield from (
-            Call(name, record.get("id")) for name in skills_loaded_by(record["data"].get("arguments"))
-        )
+        find = files_read_by if record["data"].get("toolName") == "view" else skills_loaded_by
+        yield from (Call(name, record.get("id")) for name in find(record["data"].get("arguments")))
 
 
 def plugins(folders: Folders) -> Iterator[Plugin]:
@@ -137,8 +137,10 @@ AGENT = Agent(
     probe=Probe("copilot", ask, read, package="/@github/"),
     recipe=_RECIPE,
     switches=switches,
-    records=Records(("session-state/*/events.jsonl",), (b"skill.invoked", LOAD.encode()), calls),
+    records=Records(
+        ("session-state/*/events.jsonl",), (b"skill.invoked", b"/SKILL.md", LOAD.encode()), calls
+    ),
     plugins=plugins,
     servers=lambda folders: table(read_settings(f"{folders.home}/mcp-config.json"), "mcpServers"),
-    hook=PromptHook(_hook_additions, ("settings.json", "disableAllHooks", True)),
+    hook=PromptHook(_hook_additions, ("settings.json", "disableAllHooks", True), sign="COPILOT_CLI"),
 )

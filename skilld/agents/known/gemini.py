@@ -13,6 +13,7 @@ from skilld.agents.model import (
     Environment,
     Folders,
     Records,
+    files_read_by,
     skills_loaded_by,
 )
 from skilld.agents.plugins import Plugin, PluginFormat, read_manifest
@@ -59,9 +60,8 @@ def switches(folders: Folders) -> Iterable[Switch]:
 
 def calls(record: dict[str, Any]) -> Iterator[Call]:
     for call in record.get("toolCalls", ()):
-        names = (
-            [call["args"]["name"]] if call["name"] == "activate_skill" else skills_loaded_by(call.get("args"))
-        )
+        find = files_read_by if call["name"] == "read_file" else skills_loaded_by
+        names = [call["args"]["name"]] if call["name"] == "activate_skill" else find(call.get("args"))
         for name in names:  # each call is recorded twice, with the same id
             yield Call(name, call.get("id") or record.get("id"))
 
@@ -148,9 +148,14 @@ AGENT = Agent(
     recipe=_RECIPE,
     switches=switches,
     # A subagent's chat lies in a folder that is named after its parent's.
-    records=Records(("tmp/*/chats/**/*.jsonl",), (b"activate_skill", LOAD.encode()), calls),
+    records=Records(("tmp/*/chats/**/*.jsonl",), (b"activate_skill", b"/SKILL.md", LOAD.encode()), calls),
     plugins=plugins,
     plugin_format=_PLUGIN_FORMAT,
     servers=lambda folders: table(read_settings(f"{folders.home}/settings.json"), "mcpServers"),
-    hook=PromptHook(_hook_additions, ("settings.json", "hooksConfig.enabled", False)),
+    hook=PromptHook(
+        _hook_additions,
+        ("settings.json", "hooksConfig.enabled", False),
+        project_switches={".gemini/settings.json": "skills.disabled"},
+        sign="GEMINI_CLI",
+    ),
 )

@@ -137,5 +137,6 @@ AGENT = Agent(
         lambda command: [command_hook("settings.json", "UserPromptSubmit", command)],
         ("settings.json", "disableAllHooks", True),
         reads=True,
+        project_switches={".qwen/settings.json": "skills.disabled"},
     ),
 )
