@@ -227,7 +227,12 @@ def _arrival_as_copy(
     origin = adopted_origin(context, name, kept.content, paths) if context.destination.managed else None
     lines = [f"Copy {tilde(kept.path)} to {tilde(context.destination.path)}/{folder}."]
     if origin:
-        lines.append(f"  It came from {origin.origin}, which `skilld update` will follow.")
+        later = (
+            f"and stays pinned at {origin.origin.ref}"
+            if origin.pinned
+            else "which `skilld update` will follow"
+        )
+        lines.append(f"  It came from {origin.origin}, {later}.")
     if origin and kept.has_history:
         where = "goes to the trash with it" if kept.place else "stays behind"
         lines.append(f"  Its .git {where}. Push any commits or branches that you want to keep.")

@@ -162,6 +162,9 @@ def _install_one(
     if has_same_files:
         line = f"{name} is installed already. Record that it comes from {entry.origin}."
         return recording(folder, entry, line)._replace(names=(name,), bases=(skill.folder,))
+    # An older copy may have another `name`, which its author has changed since.
+    place = f"{context.managed.path}/{folder}"
+    present = present or next((each for each in context.sources.all if each.path == place), None)
     if present and (part := _over_copy(fetcher, folder, present, skill._replace(entry=entry))):
         return part
     return _as_new(context, name, folder, skill._replace(entry=entry))

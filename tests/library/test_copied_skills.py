@@ -9,7 +9,7 @@ import pytest
 from skilld.library.lineage import without_changes_of_gh
 from tests.support.forge import running_forge
 from tests.support.home import codes, snapshot
-from tests.support.installs import locked
+from tests.support.installs import installed, locked
 from tests.support.prepared import prepared
 
 FRONT = '---\nname: pdf\n# Keep it short.\ndescription: "Fills forms."\nversion: 1.0\n---\n\n'
@@ -99,6 +99,16 @@ def test_a_copy_whose_edits_conflict_stays_and_update_settles_it(source, kind):
     assert file.read_text() == (LATEST.replace("Better 7", "Mine 7") if kind == "git" else text)
 
 
+def test_a_copy_from_before_its_author_changed_its_name_is_found(source):
+    for name in ("forms", "pdf"):
+        source.write(source.repo / "skills/pdf/SKILL.md", COPIED.replace("name: pdf", f"name: {name}"))
+        source.commit(source.repo)
+    file = copy_to(source, source.managed, mine(COPIED.replace("name: pdf", "name: forms")))
+    shutil.copy(source.repo / "skills/pdf/metadata.json", file.parent)
+    source.run("install", "acme/skills", "pdf", "--yes")
+    assert (file.read_text(), installed(source)) == (mine(COPIED), ["pdf"])
+
+
 def test_a_namesake_is_no_copy(source):
     file = copy_to(source, source.managed, text := "---\nname: pdf\ndescription: My own.\n---\nOther.\n")
     assert "has pdf already" in source.run("install", "acme/skills", "pdf", "--yes", code=1).stderr
@@ -148,9 +158,10 @@ def installed_by_gh(home, text, more="", **record):
 @pytest.mark.parametrize("noted_in", ["the lock file", "the frontmatter"])
 def test_a_pin_of_gh_holds_until_the_user_asks_for_more(source, noted_in):
     if noted_in == "the lock file":
-        installed_by_gh(source, COPIED, pinnedRef="v2", skillFolderHash=source.folder_id)
+        said = installed_by_gh(source, COPIED, pinnedRef="v2", skillFolderHash=source.folder_id)
     else:
-        installed_by_gh(source, COPIED, "    github-pinned: v2\n")
+        said = installed_by_gh(source, COPIED, "    github-pinned: v2\n")
+    assert "stays pinned at v2" in said
     before = snapshot(source.managed)
     assert "pinned" in source.run("update", "--yes").stdout
     assert (snapshot(source.managed), locked(source)["pdf"]["ref"]) == (before, "v2")
