@@ -70,6 +70,7 @@ SESSIONS = {
     ],
     "slim": [
         "slim usage",
+        "slim fit",
         "slim audit",
         "slim review --complete",
         "slim plan",
