@@ -50,6 +50,11 @@ class PluginFormat(NamedTuple):
     is_claudes: bool = False  # it stops at a skill, looks in dot-folders, and lists commands as skills too
     prefixes: bool = True  # it calls a skill PLUGIN:NAME, so that a skill called NAME does not replace it
 
+    @property
+    def folder(self) -> str:
+        """The folder with the agent's copies of its plugins, which has the first record too."""
+        return self.records[0].partition("/")[0]
+
 
 def _claudes_tops(listed: Sequence[str], entry: MarketEntry) -> Sequence[str]:
     usual = () if entry.shares_folder and entry.listed else (_USUAL_FOLDER,)

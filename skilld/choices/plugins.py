@@ -1,16 +1,16 @@
 """What `enable` and `disable` do for `plugin:NAME`: share a plugin with the other agents, or take it back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from skilld.agents import title
 from skilld.base.requests import PLUGIN, Disable, Enable
 from skilld.base.text import did_you_mean, join_words, plural, some_of
 from skilld.config.policy import Policy
+from skilld.links.placement import Where
 from skilld.links.store import Store
 from skilld.links.survey import Survey
 from skilld.operations.committing import Committed
-from skilld.skills import State, is_plain
-from skilld.skills.manual import is_manual
+from skilld.skills import is_plain
 from skilld.skills.selectors import matches_pattern
 
 
@@ -35,28 +35,16 @@ def with_plugin_switched(survey: Survey, policy: Policy, request: Enable | Disab
         kept_from = (kept_from if name in policy.shared_plugins else frozenset(survey.inputs.agents)) - agents
     else:
         is_shared, kept_from = True, frozenset()
-        policy = _with_skills_on(survey, policy, name, request.on_demand)
     return policy._replace(
         shared_plugins=policy.shared_plugins | {name} if is_shared else policy.shared_plugins - {name},
         disabled_for={name: each for name, each in {**policy.disabled_for, key: kept_from}.items() if each},
     )
 
 
-def _with_skills_on(survey: Survey, policy: Policy, name: str, on_demand: bool) -> Policy:
-    sources = [
-        source
-        for plugin in survey.plugins.called(name)
-        for source in plugin.sources
-        if all(entry.source.root.plugin for entry in survey.sources.called(source.name))
-    ]
-    names = {source.name.casefold() for source in sources}
-    unlisted = {each.name.casefold() for each in sources if on_demand and not is_manual(each.path)}
-    return policy._replace(
-        disabled=policy.disabled - names,
-        disabled_sources=policy.disabled_sources - {source.path for source in sources},
-        disabled_for={each: agents for each, agents in policy.disabled_for.items() if each not in names},
-        on_demand=(policy.on_demand - names) | unlisted,
-    )
+def names_only_in(survey: Survey, plugin: str) -> set[str]:
+    """Return the names of a plugin's skills, without those that the library has too."""
+    names = {source.name for each in survey.plugins.called(plugin) for source in each.sources}
+    return {name for name in names if all(each.source.root.plugin for each in survey.sources.called(name))}
 
 
 def with_history(store: Store, change: Committed) -> Committed:
@@ -83,9 +71,20 @@ def plugin_lines(survey: Survey, names: Iterable[str]) -> Iterator[str]:
             yield from _shared_lines(survey, name)
 
 
+def kept_lines(survey: Survey, names: Iterable[str], agents: Collection[str]) -> Iterator[str]:
+    """Say which of these agents, or of all, keep a disabled skill through a plugin of their own."""
+    shared = {name for name in names for each in survey.sources.called(name) if each.source.root.plugin}
+    for plugin in survey.plugins.installed:
+        kept = [source.name for source in plugin.sources if source.name in shared]
+        if kept and plugin.is_on and plugin.agent in (agents or [plugin.agent]):
+            yield f"{title(plugin.agent)} keeps {some_of(kept, 12)}, from its plugin {plugin.name}."
+
+
 def _shared_lines(survey: Survey, name: str) -> Iterator[str]:
     entries = [entry for entry in survey.sources.entries if entry.source.root.plugin == name]
-    sources = [source for source, state, _ in entries if state is State.EFFECTIVE]
+    sources = [
+        each.source for each in entries if survey.placements.of(each.source).where is not Where.NOWHERE
+    ]
     served = {
         agent
         for placement in set(map(survey.placements.of, sources))
@@ -97,6 +96,8 @@ def _shared_lines(survey: Survey, name: str) -> Iterator[str]:
         yield f"Plugin {name} is shared: {plural(len(sources), 'skill')} for {join_words(agents)}."
     else:
         yield f"Plugin {name} is shared, but no other agent here gets a skill from it."
+    if on_demand := [source.name for source in survey.placements.on_demand(sources)]:
+        yield f"On demand: {some_of(on_demand, 12)}."
     if shadowed := [entry.source.name for entry in entries if entry.shadowed_by]:
         yield f"Another skill keeps the name: {some_of(shadowed, 12)}."
     by_need: dict[str, list[str]] = {}

@@ -10,7 +10,14 @@ from skilld.base.paths import tilde
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import PATH, PLUGIN, Disable, Enable, SwitchSuggestions, Undo, exactly
 from skilld.base.text import join_words, plural, some_of
-from skilld.choices.plugins import plugin_lines, plugins_named, with_history, with_plugin_switched
+from skilld.choices.plugins import (
+    kept_lines,
+    names_only_in,
+    plugin_lines,
+    plugins_named,
+    with_history,
+    with_plugin_switched,
+)
 from skilld.config.policy import Policy, Verdict
 from skilld.links.placement import Disabled
 from skilld.links.store import Store
@@ -62,9 +69,11 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
 
     def propose(survey: Survey) -> Operation:
         policy = survey.inputs.policy
-        named = {each: plugins_named(survey, each) for each in request.names}
+        named = {each: [] if request.root else plugins_named(survey, each) for each in request.names}
         plugins.extend(dict.fromkeys(name for names in named.values() for name in names))
         for name in plugins:
+            if not agents and (isinstance(request, Enable) or name in policy.shared_plugins):
+                policy = _without_choices(survey.with_plugins(), policy, name, on_demand)
             policy = with_plugin_switched(survey, policy, request, name)
         others = [each for each, names in named.items() if not names]
         selection = select(survey, others, [source.name for source in survey.holds.sources])
@@ -88,6 +97,13 @@ def switch(store: Store, request: Enable | Disable) -> Switched:
     if plugins and change.changed:
         change = with_history(store, change)
     return Switched(change.with_failures(failures), done, bool(partly_off), plugins)
+
+
+def _without_choices(survey: Survey, policy: Policy, plugin: str, on_demand: bool) -> Policy:
+    """Enable each skill of a plugin. After it is taken back, no choice then waits for a later namesake."""
+    for name in names_only_in(survey, plugin):
+        policy = _switched(survey, policy, Enable((), on_demand=on_demand), name, None)
+    return policy
 
 
 def _has_a_disable(survey: Survey, name: str) -> bool:
@@ -123,7 +139,8 @@ def _switched(
 def _disabled(survey: Survey, policy: Policy, name: str, root: str | None) -> Policy:
     sources = [entry.source for entry in _entries(survey, name, root)]
     policy = answer_doubts(policy, sources, Verdict.SAME, survey.sources.all)
-    if root is None:
+    # A plugin's path differs with its release, and so between machines.
+    if root is None or (sources[0].root.plugin and len(survey.sources.called(name)) == 1):
         return policy._replace(disabled=policy.disabled | _names(sources))
     switched_on = [source for source in sources if source.path not in policy.disabled_sources]
     source = min(switched_on or sources, key=lambda source: not source.folder_matches_name)
@@ -248,7 +265,8 @@ def run_switch(kind: type[Enable] | type[Disable], arguments: argparse.Namespace
     elif names:
         state = f"are {state}" if change.changed else f"were {state} already"
         output.line(f"{plural(len(names), 'skill')} {state}: {some_of(names, 12)}.")
-    _print_still_kept(change.outcome.survey, names, agents if isinstance(request, Enable) else ())
+    for line in (_still_kept if isinstance(request, Enable) else kept_lines)(survey, names, agents):
+        output.line(line)
     print_effects(change.outcome, change.problems_before, names)
     if change.changed and isinstance(request, Disable) and len(switched.skills) == 1:
         name, root = switched.skills[0]
@@ -267,6 +285,7 @@ def on_demand_lines(switched: Switched) -> Iterator[str]:
     ]
     if names := [name for name in switched.names if name not in manual]:
         yield f"On demand{'' if switched.change.changed else ' already'}: {some_of(names, 12)}."
+    if names or switched.plugins:
         yield from on_demand_remarks(survey.inputs)
     if manual:
         yield f"Still listed, as only you may call them: {some_of(manual, 12)}."
@@ -279,12 +298,12 @@ def on_demand_remarks(inputs: Inputs) -> Iterator[str]:
         yield f"Agents must search for it. To have it suggested at each prompt:  {SwitchSuggestions()}"
 
 
-def _print_still_kept(survey: Survey, names: Sequence[str], agents: Sequence[str]) -> None:
+def _still_kept(survey: Survey, names: Sequence[str], agents: Sequence[str]) -> Iterator[str]:
     """Say which of these skills the config keeps from an agent for which they were just enabled."""
     for entry in (entry for name in names for entry in survey.sources.called(name) if not entry.shadowed_by):
         placement = survey.placements.of(entry.source)
-        for agent in (each for each in agents if not placement.allows(each)):
-            output.line(f"{agent} still does not get {entry.source.name}: {placement.reason_for(agent)}.")
+        for agent in (each for each in agents if not (placement.allows(each) or each in placement.owners)):
+            yield f"{agent} still does not get {entry.source.name}: {placement.reason_for(agent)}."
 
 
 def _print_one(change: Committed, word: str, name: str, root: str | None, is_on: bool) -> None:

@@ -40,7 +40,7 @@ from skilld.workspace import hooks as relink_hooks
 
 
 def propose_eject(context: LibraryContext, store: Store) -> Operation:
-    """Propose to replace each link into skilld's data folder with a real copy.
+    """Propose to replace each link into skilld's data folder, or to a shared plugin, with a real copy.
 
     A link to a trigger shell is replaced with the full skill. If the managed root is in the data folder,
     the rest of its content is copied to a new folder in the home. A copy from the data folder loses its
@@ -92,7 +92,8 @@ def _list_on_demand(context: LibraryContext, store: Store) -> Operation:
             sources.keys() & links.keys() - set(os.listdir(target) if os.path.isdir(target) else ())
         ):
             step = Step(f"{target}/{name}", expected=None, new=sources[name].real, relink=(data,))
-            if not (listed.routes.folders[target].copies or within(sources[name].real, data)):
+            may_go = within(sources[name].real, data) or sources[name].root.plugin
+            if not (listed.routes.folders[target].copies or may_go):
                 os.symlink(sources[name].path, link := context.new_folder(name))
                 step = step._replace(new=link, relink=None)
             steps.append(step)
@@ -105,12 +106,14 @@ def _replace_links(
 ) -> Operation:
     """Return the part for the links in the target with this real path."""
     listing, data = context.library.listings[target], real_path(context.places.data)
-    steps = []
+    # The next upgrade of a plugin may move its skills, and then nothing follows them.
+    of_plugins = (each.path for each in context.library.layout.links[target].values() if each.root.plugin)
+    steps, going = [], {data, context.places.data, *of_plugins}
     for name in sorted(listing.links):
         link = f"{target}/{name}"
         if _leads_to_bundled(listing.destination(name), bundled):
             steps.append(replacing(link, None))
-        elif within_any(listing.destination(name), (data, context.places.data)):
+        elif within_any(listing.destination(name), going):
             content = full_skills.get(real_path(link), real_path(link))
             if os.path.isdir(content):
                 steps.append(Step(link, expected=digest_at(link), new=content, relink=(data,)))
@@ -319,7 +322,7 @@ def _run_eject(arguments: argparse.Namespace) -> int:
 
 EJECT_COMMAND = Subcommand(
     description="""Leave skilld: remove the service, the hooks, the bundled skill and the blocks in git's
-exclude files, and replace each link into skilld's own folders with a real copy.
+exclude files, and replace each link into skilld's own folders or a plugin with a real copy.
 Links into your own roots stay, and go on working.""",
     example="skilld eject",
     configure=add_yes_and_json,

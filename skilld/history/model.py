@@ -7,6 +7,8 @@ from typing import Annotated, NamedTuple
 from skilld.base.codec import Mark
 from skilld.checks.capabilities.model import Kind
 
+UPGRADE = "its plugin's upgrade"  # a version's cause
+
 
 class EntryKind(StrEnum):
     """What an entry of a skill's folder is. The values are stored."""

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from skilld.base.git.reflog import Reflogs
 from skilld.base.paths import within, within_any
-from skilld.base.requests import PLUGIN
 from skilld.history.database import History
 from skilld.history.folders import FolderLister, FolderReading, read_folder, with_bare_links
-from skilld.history.model import Contents, SkillVersion
+from skilld.history.model import UPGRADE, Contents, SkillVersion
 from skilld.history.versions import lock_file_digest
 from skilld.links.survey import Library
 from skilld.skills import SKILL_FILE, Source
@@ -171,6 +170,8 @@ class Recorder:
         self.linked[source.path] = tuple(sorted(linked))
         stamp = listing.stamp()
         current = last if last and not last.gone and last.path == source.path else None
+        if current and self._is_upgraded(source, current):
+            current = None  # each release gets a version, by which a later write can be repaired
         if current and stamp and stamp == current.stamp:
             self._update(current, self._described(current, source))
             return
@@ -195,6 +196,12 @@ class Recorder:
                 self._history.update(last._replace(ended=time.time()))
             self._note_gains(version, is_new_skill=last is None)
 
+    def _is_upgraded(self, source: Source, last: SkillVersion | None) -> bool:
+        """Tell whether a plugin has brought this source, or another release of it, since the last version."""
+        if not (source.root.plugin and source.root.name in self._known_roots):
+            return False
+        return not last or last.path != source.path or self._library.plugins.replaced(source.real, last.at)
+
     def _note_gains(self, version: SkillVersion, is_new_skill: bool) -> None:
         """Store with a new version the grave capabilities that nobody has agreed to.
 
@@ -203,10 +210,8 @@ class Recorder:
         was recorded before.
         """
         is_agreed = self._options.cause is not None and not self._options.is_unasked
-        was_brought = version.cause is not None or version.root.startswith(PLUGIN)
-        is_unseen = (
-            not is_agreed and was_brought and version.root in self._known_roots
-        ) or self._options.is_unasked
+        was_brought = not is_agreed and version.cause is not None and version.root in self._known_roots
+        is_unseen = was_brought or self._options.is_unasked
         if is_new_skill and not is_unseen:
             return
         from skilld.history.gains import VersionComparison  # its patterns are slow to compile
@@ -227,7 +232,7 @@ class Recorder:
         stamp: str,
     ) -> SkillVersion:
         number = self._history.next_id()
-        cause = self._options.cause
+        cause = self._options.cause or (UPGRADE if self._is_upgraded(source, last) else None)
         if not cause and (action := self._reflogs.action_that_wrote(source.real, listing.changed_ns / 1e9)):
             cause = f"git {action}"
         return SkillVersion(

@@ -11,7 +11,7 @@ from skilld.base import locks
 from skilld.base.files import write_file
 from skilld.base.paths import tilde, within_any
 from skilld.base.problems import Problem, Remedy, RemedyStep, Severity, SkilldError, reason, warning
-from skilld.base.requests import PLUGIN, Disable, Dismiss, Restore, ShowHistory, exactly
+from skilld.base.requests import Disable, Dismiss, Restore, ShowHistory, exactly
 from skilld.base.text import join_words, some_of
 from skilld.checks.capabilities.model import GRAVE_FACTS
 from skilld.config.events import Event
@@ -27,7 +27,7 @@ from skilld.history.health import (
     read_notes,
     still_recorded,
 )
-from skilld.history.model import SkillVersion, UnagreedGain
+from skilld.history.model import UPGRADE, SkillVersion, UnagreedGain
 from skilld.history.recorder import Recorder, RecordingOptions, seconds_until_settled
 from skilld.links.inputs import Accept, load_inputs
 from skilld.links.store import Store
@@ -269,9 +269,8 @@ def _remedy(name: str, versions: Sequence[SkillVersion], gain: UnagreedGain) -> 
     names = exactly(name)
     show = ShowHistory(names, diff=gain.version if gain.version in ids else None)
     look, dismiss = RemedyStep("See", show, button="See the change"), Dismiss(CAPABILITY_GAINED, names)
-    earlier = next((each for each in versions if each.id == gain.earlier), None)
-    is_upgrade = earlier and earlier.root.startswith(PLUGIN) and earlier.path != versions[-1].path
-    if earlier and not is_upgrade:
+    is_upgraded = any(each.cause == UPGRADE and each.id >= gain.version for each in versions)
+    if gain.earlier in ids and not is_upgraded:
         return Remedy(look, "Take it back", Restore(names, gain.earlier), "Accept it", dismiss)
     disable = Disable(exactly(versions[-1].name))
     return Remedy(look, "Switch it off if you like", disable, "Then close this warning", dismiss)

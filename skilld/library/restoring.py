@@ -5,6 +5,7 @@ stays, and only the entries in it that differ are replaced. A followed link stay
 is restored in the same way, where it is.
 """
 
+import math
 import os
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -76,8 +77,10 @@ def destination_of(
         message = f"{last.name} belongs at {tilde(path)}, which cannot be read just now."
         remedy = Remedy("See why", Command("status"), "If its root is gone for good, first", Sync(force=True))
         raise SkilldError("root-unavailable", last.name, message, remedy)
-    if not any(within(path, root.path) for root in (*context.config.roots, *library.plugins.roots)):
-        path = f"{context.managed.path}/{os.path.basename(path)}"  # its root is no longer in the config
+    roots = (*context.config.roots, *(each.root for each in library.plugins.installed))
+    is_given_up = not any(within(path, root.path) for root in roots)
+    if is_given_up or library.is_in_replaced_plugin(real_path(path), last.at):
+        path = f"{context.managed.path}/{os.path.basename(path)}"
     present = library.readings.get(path)
     if present and (path != last.path or (last.gone and present.name != last.name)):
         message = f"{last.name} would go to {tilde(path)}, where {present.name} is now."
@@ -110,8 +113,7 @@ def propose_restore(
 
     `one_of` is the number of skills that the command restores. They share the room for diffs that only add.
     """
-    if version.path != destination.path:  # skilld repairs a plugin, and never mixes two of its versions
-        context.library.refuse_if_in_plugin(destination.real)
+    _refuse_other_release(context, version, destination)
     recorded = history.contents(version)
     staying = destination.staying(recorded)
     old, new = _without(destination.contents, staying), _without(recorded, staying)
@@ -155,6 +157,17 @@ def propose_restore(
         lock_file_entries=_lock_file_changes(context, version, destination),
     )
     return screened(context, part)
+
+
+def _refuse_other_release(context: LibraryContext, version: SkillVersion, destination: Destination) -> None:
+    """skilld repairs a plugin, and never mixes two of its releases."""
+    since = version.at if version.path == destination.path else -math.inf
+    if context.library.is_in_replaced_plugin(destination.real, since):
+        message = (
+            f"Version {version.id} of {version.name} is not from the plugin's release that is installed."
+        )
+        remedy = "skilld does not mix two releases. To repair the plugin or go back, install it in its agent."
+        raise SkilldError("in-plugin", version.name, message, remedy)
 
 
 def _as_recorded(context: LibraryContext, skill: Destination) -> str:

@@ -108,6 +108,8 @@ def _as_it_is_now(loss: Loss, library: Library) -> Loss | None:
     scan, file = _scan_of(loss, library), f"{loss.path}/{SKILL_FILE}"
     if scan is None or loss.path in library.readings or library.mounts.hung_on_way_to(file):
         return None
+    if scan.root.plugin and library.plugins.replaced(real_path(loss.path), loss.seen):
+        return None
     if scan.missing and not scan.root.managed:  # it is not held, so it is optional or was given up
         return None
     # Where a root is a target too, skilld's link to another source may have taken the skill's place.

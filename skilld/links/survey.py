@@ -146,6 +146,12 @@ class Library(_Value):
                 if any(within(place, source.real) for place in places):
                     raise self._in_plugin_error(source)
 
+    def is_in_replaced_plugin(self, place: str, since: float) -> bool:
+        """Tell whether this real path is only a plugin's, which was upgraded or removed after that time."""
+        roots = (scan for scan in self.scans if not scan.root.plugin)
+        own = (real for scan in roots for real in (scan.real, *(source.real for source in scan.sources)))
+        return self.plugins.replaced(place, since) and not within_any(place, {*own, *self.listings})
+
     def _in_plugin_error(self, source: Source) -> SkilldError:
         state, remedy = (
             "and skilld changes nothing in that",

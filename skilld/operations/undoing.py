@@ -117,6 +117,8 @@ def _under_new_names(
 
 def _move_back(context: LibraryContext, entry: journal.JournalEntry, number: int) -> Operation:
     trash, place = context.places.trash, entry.moves[number].place
+    if context.library.is_in_replaced_plugin(place, entry.at):
+        return text_part(f"  {tilde(place)} is left alone, as its plugin was upgraded or removed since.")
     in_trash = f"{trash}/{entry.id}/{number}" if entry.moves[number].had_old else None
     _check_restorable(trash, entry, place, in_trash)
     exists, lines = os.path.lexists(place), []

@@ -37,7 +37,8 @@ def models(survey: Survey, store: Store) -> list[dict[str, object]]:
 def agent_matrix(store: Store, _: Fields) -> dict[str, object]:
     """Return a row for each source that is effective or disabled, and one for each found skill."""
     survey = survey_to_show(store)
-    listed = (entry.source for entry in survey.with_plugins().sources.entries if not entry.shadowed_by)
+    entries = survey.with_plugins().sources.entries
+    listed = (entry.source for entry in entries if not entry.shadowed_by or entry.source.root.plugin)
     sources = sorted(listed, key=lambda source: source.name.casefold())
     cells = _source_cells(survey, store, sources)
     return {

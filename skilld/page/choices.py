@@ -9,7 +9,7 @@ from skilld.base.requests import AddToSet, Disable, Dismiss, Enable, RemoveFromS
 from skilld.base.text import some_of
 from skilld.choices import sets, switching
 from skilld.choices.dismissing import change_dismissals, without_mark
-from skilld.choices.plugins import plugin_lines
+from skilld.choices.plugins import kept_lines, plugin_lines
 from skilld.links.inputs import load_inputs
 from skilld.links.passes import Outcome
 from skilld.links.store import Store
@@ -142,3 +142,5 @@ def _who_has_the_names(survey: Survey, names: Sequence[str], on: bool) -> Iterat
     found = [tilde(each.path) for name in names for each in survey.found_called(name)]
     if found and not on:
         yield f"What lies in an agent's own folder stays: {some_of(found)}."
+    if not on:
+        yield from kept_lines(survey, names, ())

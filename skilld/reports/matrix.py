@@ -50,7 +50,8 @@ def matrix_json(survey: Survey, store: Store) -> dict[str, object]:
 
 
 def _rows(survey: Survey) -> list[Source]:
-    return [source for source, state, _ in survey.sources.entries if state in (State.EFFECTIVE, State.PLUGIN)]
+    """A plugin's own agent loads its skill, even if that is disabled or shadowed for the others."""
+    return [each for each, state, _ in survey.sources.entries if state is State.EFFECTIVE or each.root.plugin]
 
 
 def print_matrix(survey: Survey, store: Store) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -13,7 +14,7 @@ from skilld.agents.plugins import FilesOnDisk, Plugin, PluginFormat, read_manife
 from skilld.agents.settings import names_in
 from skilld.base.files import read_file
 from skilld.base.hanging import RemoteMounts
-from skilld.base.paths import RealPathCache, real_path
+from skilld.base.paths import RealPathCache, real_path, within, within_any
 from skilld.base.requests import PLUGIN
 from skilld.config import Root
 from skilld.skills import OverLimitError, Source
@@ -52,6 +53,15 @@ class InstalledPlugin(NamedTuple):
     @property
     def title(self) -> str:
         return f"{title(self.agent)}'s plugin {self.name} {self.version or ''}".rstrip()
+
+    @property
+    def installed_at(self) -> float:
+        """When the agent last installed or upgraded it, as that rewrites these files. It is 0 if unknown."""
+        times = [0.0]
+        for path in (*(f"{self.root.path}/{name}" for name in self.form.manifests), *self.plugin.watched):
+            with suppress(OSError):
+                times.append(os.stat(path).st_ctime)
+        return max(each for each in times if each <= time.time())
 
     @property
     def commands(self) -> list[str]:
@@ -98,8 +108,21 @@ def _texts(top: str) -> Iterator[bytes]:
 class Plugins:
     """The installed plugins of the agents that are served."""
 
-    def __init__(self, installed: Collection[InstalledPlugin] = ()) -> None:
+    def __init__(self, installed: Collection[InstalledPlugin] = (), caches: Collection[str] = ()) -> None:
         self.installed = installed
+        self._caches = caches  # the real paths of the folders in which the agents keep their plugins
+
+    def replaced(self, place: str, since: float) -> bool:
+        """Tell whether this real path is a plugin's, which was upgraded or removed after that time."""
+        is_cached = within_any(place, self._caches)
+        holders = [
+            each
+            for each in self.installed
+            if within(place, real_path(each.root.path))
+            # A plugin in a folder of the user's has only its folders of skills there.
+            if is_cached or within_any(place, {source.parent_folders[0] for source in each.sources})
+        ]
+        return any(each.installed_at > since for each in holders) if holders else is_cached
 
     @property
     def roots(self) -> list[Root]:
@@ -179,15 +202,16 @@ class Plugins:
 
 def read_plugins(agents: Mapping[str, Folders], reader: Reader, mounts: RemoteMounts) -> Plugins:
     """Read these agents' plugins. For an agent that has none, this only looks for one file."""
-    installed = []
+    installed, caches = [], []
     for agent, folders in agents.items():
         form = registry()[agent].plugin_format
         if form and os.path.exists(f"{folders.home}/{form.records[0]}"):
+            caches.append(real_path(f"{folders.home}/{form.folder}"))
             for plugin in registry()[agent].plugins(folders):
                 path = plugin.path if plugin.installed else None
                 if path and "\0" not in path and not mounts.hung_on_way_to(path) and os.path.isdir(path):
                     installed.append(_read(agent, plugin, form, os.path.normpath(path), reader))
-    return Plugins(installed)
+    return Plugins(installed, caches)
 
 
 def _read(agent: str, plugin: Plugin, form: PluginFormat, top: str, reader: Reader) -> InstalledPlugin:

@@ -74,6 +74,16 @@ def switch_in_claude(home, enabled):
     home.write(".claude/settings.json", json.dumps({"enabledPlugins": {"kit@shop": enabled}}))
 
 
+def gemini_extension(home, skills, version="1"):
+    """Leave what Gemini leaves when it installs or upgrades `kit`, which it does in one folder."""
+    top = home / ".gemini/extensions/kit"
+    shutil.rmtree(top, ignore_errors=True)
+    for name, text in skills.items():
+        home.write(top / f"skills/{name}/SKILL.md", text)
+    home.write(top / "gemini-extension.json", json.dumps({"name": "kit", "version": version}))
+    return top
+
+
 def codex_plugin(home, like, version="1"):
     home.write(".codex/config.toml", '[plugins."kit@shop"]\nenabled = true\n')
     return shutil.copytree(like, home / f".codex/plugins/cache/shop/kit/{version}")
