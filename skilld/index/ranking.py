@@ -1,6 +1,6 @@
 """Ranks skills by how well they fit a text. The caller owns the connection, and commits.
 
-The score is a form of BM25, scaled so that one threshold suits a library of any size. FTS5's own `bm25` gives
+The score is a form of BM25, scaled so that it means about the same in any library. FTS5's own `bm25` gives
 no weight to a word that half of the skills have, and so fails in a small library. So `add` works out how
 strongly a skill has each word, and stores in `words` a row for each strength. `prose` has the words in their
 order, to find those that stand together. A row's id holds both the skill's id and a strength, so a query
@@ -24,7 +24,7 @@ _END_CHARACTERS = 2_000  # that are read at each end of a request
 _END_WORDS = 40  # that count at each end of a request
 
 # benchmarks/suggestions.py measures these, and the weights in `add`, `_score`, `_matches` and `importance`.
-_LEAST_TO_OFFER = 0.93  # for the first skill
+_LEAST_TO_OFFER = 0.93  # for the first skill, in a library of up to 100
 _LEAST_TO_FOLLOW = 0.4  # for the others
 _LEAST_TO_LIST = 0.1
 _SHARE_OF_POSSIBLE = 0.15  # is also enough to be listed, as no score is high in a search for common words
@@ -84,7 +84,13 @@ def fitting(
     """Return the allowed skills that are worth offering for a request, the best first."""
     found = (each for each in _best(db, text, _RARE) if each[1] >= _LEAST_TO_FOLLOW)
     allowed = list(islice((each for each in found if is_allowed(each[0])), most))
-    return allowed if allowed and allowed[0][1] >= _LEAST_TO_OFFER else []
+    return allowed if allowed and allowed[0][1] >= _least_to_offer(db) else []
+
+
+def _least_to_offer(db: sqlite3.Connection) -> float:
+    """Ask for more in a large library, where some skill is more likely to fit by chance."""
+    (skills,) = db.execute("SELECT count(*) FROM names").fetchone()
+    return _LEAST_TO_OFFER * math.pow(max(skills / 100, 1), 0.07)
 
 
 def _best(db: sqlite3.Connection, text: str, rare: float) -> list[tuple[int, float]]:
@@ -99,7 +105,7 @@ def _best(db: sqlite3.Connection, text: str, rare: float) -> list[tuple[int, flo
     best = max(scores.values(), default=0)
     found = {rowid: score for rowid, score in scores.items() if score >= _SHARE_OF_BEST * best}
     for rowid in _named(db, names, _plain(text), rare):
-        found[rowid] = scores.get(rowid, 0) + max(best, 1)
+        found[rowid] = scores.get(rowid, 0) + max(best, 1, _least_to_offer(db))
     return sorted(found.items(), key=lambda each: (-each[1], each[0]))
 
 
