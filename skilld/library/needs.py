@@ -167,6 +167,8 @@ class _Gatherer:
         if folder := self._folders.get(_key(origin)):
             if not reference.is_relative or target == self._context.in_destination(folder) + rest:
                 return None
+            if room_for(self._context, target) in self._drafts:
+                return "another skill has that folder here"
             return self.shared.link(target.removesuffix(rest), folder, origin, os.path.basename(place))
         is_in_library = not reference.is_relative and self._context.sources.called(reference.sibling)
         if is_in_library or will_exist(target, self._drafts):
@@ -178,12 +180,13 @@ class _Gatherer:
     ) -> Iterator[tuple[str, Origin]]:
         folder = os.path.basename(origin.path)
         [offer] = describe(tree, [Offer(folder, folder, origin)])
-        needs = f"{name} needs {offer.name} ({reference.place})"
-        place = self._context.in_destination(offer.name)
-        if self._context.sources.called(offer.name) or place in self._drafts:
-            self.parts.append(Operation("", warnings=(f"{needs}, and gets another skill of that name.",)))
-            return
         part = attempt(partial(installing.install, self._fetcher, Choice([offer], (), ())))
+        places = [] if isinstance(part, SkilldError) else [step.place for step in part.steps]
+        is_taken = any(each in self._drafts or self.shared.has(each) for each in places)
+        if is_taken or self._context.sources.called(offer.name):
+            warning = f"{name} needs {offer.name} ({reference.place}), but something else here has that name."
+            self.parts.append(Operation("", warnings=(warning,)))
+            return
         if isinstance(part, SkilldError):
             self.parts.append(failed_part(offer.name, part))
             return

@@ -89,6 +89,9 @@ class SharedFiles:
     def users(self) -> set[str]:
         return {folder for each in self._before.values() for folder in each.skills}
 
+    def has(self, top: str) -> bool:
+        return any(within(each, top) for each in self._drafts)
+
     def add(self, place: str, draft: str, origin: Origin, folder: str) -> str | None:
         """Put a file in its place for the skill in this folder. Return why that cannot be, as a clause."""
         if not (top := room_for(self._context, place)):
@@ -137,7 +140,7 @@ class SharedFiles:
         is_ours = not os.path.lexists(top) or any(within(each, top) for each in self._before)
         above = [each for each in path_and_parents(os.path.dirname(place)) if within(each, top)]
         in_the_way = (each in self._drafts or os.path.islink(each) or os.path.isfile(each) for each in above)
-        return is_ours and not any(in_the_way) and not any(within(each, place) for each in self._drafts)
+        return is_ours and not any(in_the_way) and not self.has(place)
 
     def release(self, folders: Collection[str]) -> None:
         """Take away what only these skills needed, unless it was edited."""

@@ -30,7 +30,7 @@ from skilld.skills.sources import Sources, effective_or_first
 
 NEED_UNMET = "need-unmet"
 SKILLDS_OWN = frozenset(("trash", "generated", "drafts", "slim"))  # in its data folder, beside shared folders
-_RULES_VERSION = 2  # increase this whenever the same files would give other references
+_RULES_VERSION = 3  # increase this whenever the same files would give other references
 
 
 class KnownReferences(NamedTuple):
@@ -74,28 +74,35 @@ class Needs:
         self._mounts = mounts
         self._is_there: dict[str, bool] = {}
 
-    def after_pass(self, reader: Reader, last_pass_ns: int, began_ns: int) -> "Needs":
-        """Read those sources again whose SKILL.md has changed, or a file that has a reference."""
-        if self.known.rules != _RULES_VERSION:
-            return Needs(KnownReferences(), self._sources, self._mounts).checked(began_ns)
-        skills = {}
-        for source in self._sources.all:
-            last, references = reader.last.get(source.path), self.known.skills.get(source.path, ())
-            is_same = last and last.ctime == reader.readings[source.path].ctime
-            if not is_same or (references and _has_changed(source, references, last_pass_ns)):
-                references = self._read(source, 0) or ()
-            if references:
-                skills[source.path] = references
-        return Needs(self.known._replace(skills=skills), self._sources, self._mounts)
+    def after_pass(self, reader: Reader, last_pass_ns: int, began_ns: int, thorough: bool) -> "Needs":
+        """Read those sources again whose SKILL.md has changed, or a file that has a reference.
 
-    def checked(self, now_ns: int = 0) -> "Needs":
-        """Look at every file of every source, which takes too long for each pass."""
-        skills = {}
+        With `thorough`, it looks at every file of the others too, which takes too long for each pass.
+        """
+        is_known = self.known.rules == _RULES_VERSION
+        since = dict.fromkeys(self._sources.all, self.known.checked_ns) if thorough else {}
         for source in self._sources.all:
-            references = self._read(source, self.known.checked_ns)
-            if references := self.known.skills.get(source.path) if references is None else references:
+            last, references = reader.last.get(source.path), self.known.skills.get(source.path)
+            is_same = is_known and last and last.ctime == reader.readings[source.path].ctime
+            if not is_same or (references and _has_changed(source, references, last_pass_ns)):
+                since[source] = 0
+        return self._read_again(since, began_ns if thorough or not is_known else self.known.checked_ns)
+
+    def checked(self) -> "Needs":
+        """Return the needs after a look at every file of every source."""
+        return self._read_again(dict.fromkeys(self._sources.all, self.known.checked_ns), 0)
+
+    def _read_again(self, since: Mapping[Source, int], checked_ns: int) -> "Needs":
+        """Read each of these sources, if one of its files has changed since its time."""
+        present = {source.path for source in self._sources.all}
+        skills = {path: each for path, each in self.known.skills.items() if path in present}
+        for source, since_ns in since.items():
+            if (references := self._read(source, since_ns)) is not None:
                 skills[source.path] = references
-        return Needs(KnownReferences(_RULES_VERSION, now_ns, skills), self._sources, self._mounts)
+        known = KnownReferences(
+            _RULES_VERSION, checked_ns, {path: each for path, each in skills.items() if each}
+        )
+        return Needs(known, self._sources, self._mounts)
 
     def _read(self, source: Source, since_ns: int) -> tuple[Reference, ...] | None:
         """Return the source's references, or None if none of its files has changed since that time."""
@@ -248,14 +255,15 @@ class UnmetNeeds(NamedTuple):
         for source, needs in self.needs.by_source.items():
             if self.placements.of(source).where is Where.NOWHERE:
                 continue
-            if faults := [(need, fault) for need in needs if (fault := self._fault(need))]:
+            to_get = self._how_to_get(source)
+            if faults := [(need, fault) for need in needs if (fault := self._fault(need, to_get))]:
                 need, (cause, remedy) = faults[0]
                 message = f"{source.name} needs {need.name} ({need.reference.place}), {cause}."
                 if others := sorted({each.name for each, _ in faults} - {need.name}):
                     message += f" It also lacks {some_of(others)}."
                 yield warning(NEED_UNMET, source.path, message, remedy)
 
-    def _fault(self, need: Need) -> tuple[str, Remedy] | None:
+    def _fault(self, need: Need, to_get: Remedy) -> tuple[str, Remedy] | None:
         skill, reference = need.skill, need.reference
         if skill and isinstance(self.placements.of(skill).reason, Disabled) and not self._has_stand_in(skill):
             return "which is disabled", Remedy("Switch it on", Enable(exactly(skill.name)))

@@ -100,8 +100,7 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
         paths=holds.paths | contribution.held, absent=holds.absent | contribution.absent | in_other_homes
     )
     needs = Needs(store.references.load_or_empty(), all_sources, mounts)
-    needs = needs.after_pass(reader, store.last_pass_ns(), began_ns)
-    needs = needs.checked(began_ns) if options.thorough else needs
+    needs = needs.after_pass(reader, store.last_pass_ns(), began_ns, options.thorough)
     layout = lay_out(all_sources, scans, routes, placements, contribution)
     layout = with_shared_folders(layout, needs, scans, listings, ledger)
     ownership = Ownership(ledger, all_sources.entries, scans, last, generated_folder)

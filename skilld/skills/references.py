@@ -35,7 +35,8 @@ _RELATED = (
     r"see also|related|references|resources|further reading|next steps?\b|where to go|other skills|not to use"
     r"|相关|参见|另见|参考$"
 )
-_INSISTS = r"(?i)\b(must|first|required)\b|必"
+_INSISTS = r"(?i:\b(must|first)\b)|REQUIRED|必"
+_POINTING = r"(?i)\b(read|see|use|load|follow|refer|reference|consult|per|open|cat|with)\b|读|见"
 _DEMAND = r"REQUIRED|PREREQUISITE"
 _SKILL_NAME = r"(?:`|\b[a-z-]{1,40}:)([a-z][a-z0-9-]{2,63})(?![\w/-]|\.\w| [\w -]{1,60}`)"
 
@@ -135,7 +136,7 @@ def links_in(line: str) -> Iterator[tuple[str, str]]:
         return
     from urllib.parse import unquote  # it is slow to import
 
-    for match in re.finditer(_LINK, re.sub(_CODE_SPAN, "", line.replace("``", "`"))):
+    for match in re.finditer(_LINK, re.sub(_CODE_SPAN, "", line.replace("``", "`")) if "`" in line else line):
         written = match[1] or match[2]
         path = unquote(re.split("[#?]", written)[0])
         # Not a URL, an absolute path, a placeholder, or a bare word such as `url`.
@@ -144,40 +145,54 @@ def links_in(line: str) -> Iterator[tuple[str, str]]:
 
 
 def _in_markdown(name: str, text: str, own: Container[str]) -> Iterator[Reference]:
-    folder, related_level = os.path.dirname(name), 0
+    headings: dict[int, str] = {}  # those that the line stands under, by their levels
     for number, line, language in markdown_lines(text):
-        if language is None and line.startswith("#"):
+        if line[:1] == "#" and language is None:
             level = len(line) - len(line.lstrip("#"))
-            if not 0 < related_level < level:
-                related_level = level if level > 1 and re.search(_RELATED, line, re.IGNORECASE) else 0
-        if "../" not in line and "skills/" not in line and "REQUI" not in line:
+            headings = {each: words for each, words in headings.items() if 1 < each < level}
+            headings |= {level: line} if level > 1 else {}
+        if ("../" not in line and "skills/" not in line and "REQUI" not in line) or line.startswith("<!--"):
             continue
         if language is not None and (language not in _COMMAND_LANGUAGES or line.lstrip().startswith("#")):
             continue
-        links = dict(links_in(line)) if language is None else {}
-        found = [
-            Reference(_from(folder, path), Weight.NEEDED, name, number, each) for each, path in links.items()
-        ]
+        is_related = None
+        for each in _in_line(name, number, line, own, is_prose=language is None):
+            if each.path.endswith(SKILL_FILE) or not os.path.splitext(each.path)[1]:
+                is_related = (
+                    _is_further_reading(line, headings.values()) if is_related is None else is_related
+                )
+                yield each._replace(weight=Weight.RELATED) if is_related else each
+            else:
+                yield each
+
+
+def _is_further_reading(line: str, headings: Iterable[str]) -> bool:
+    is_under = any(re.search(_RELATED, each.lower()) for each in headings)
+    return bool(is_under or re.match(rf"[\W\d]*(?:{_RELATED})", line.lower())) and not re.search(
+        _INSISTS, line
+    )
+
+
+def _in_line(name: str, number: int, line: str, own: Container[str], is_prose: bool) -> Iterator[Reference]:
+    if "](" in line:
+        for written, path in links_in(line) if is_prose else ():
+            yield Reference(_from(os.path.dirname(name), path), Weight.NEEDED, name, number, written)
         # A link's text often repeats a part of its path.
-        rest = re.sub(r"\[[^\[\]]{0,300}\](\([^()]{0,500}\))", " " if language is None else r"\1", line)
-        for written, before in _paths_up(rest):
-            paths = _meanings(name, written, before, own, is_prose=language is None)
-            found += (Reference(path, weight, name, number, written) for path, weight in paths)
-        found += _fixed_paths(name, number, rest)
-        if name == SKILL_FILE and re.search(_DEMAND, line) and "skill" in line.lower():
-            names = re.findall(_SKILL_NAME, rest)
-            found += (
-                Reference(f"../{each}/{SKILL_FILE}", Weight.NAMED, name, number, each) for each in names
-            )
-        is_related = related_level or re.match(rf"(?i)[\W\d]*(?:{_RELATED})", line)
-        is_related = is_related and not re.search(_INSISTS, line)
-        for each in found:
-            is_to_skill = each.path.endswith(SKILL_FILE) or not os.path.splitext(each.path)[1]
-            yield each._replace(weight=Weight.RELATED) if is_related and is_to_skill else each
+        line = re.sub(r"\[[^\[\]]{0,300}\](\([^()]{0,500}\))", " " if is_prose else r"\1", line)
+    is_pointing = ("../" in line or SKILL_FILE in line) and re.search(_POINTING, line) is not None
+    for written, before in _paths_up(line):
+        is_told = is_prose and (is_pointing or "/" in written.lstrip("./"))
+        for path, weight in _meanings(name, written, before, own, is_told):
+            yield Reference(path, weight, name, number, written)
+    # A skill about skills names another's SKILL.md as an example.
+    yield from (each for each in _fixed_paths(name, number, line) if is_pointing or each.rest != SKILL_FILE)
+    if name == SKILL_FILE and re.search(_DEMAND, line) and "skill" in line.lower():
+        for each in re.findall(_SKILL_NAME, line):
+            yield Reference(f"../{each}/{SKILL_FILE}", Weight.NAMED, name, number, each)
 
 
 def _meanings(
-    name: str, written: str, before: str, own: Container[str], is_prose: bool
+    name: str, written: str, before: str, own: Container[str], is_told: bool
 ) -> Iterator[tuple[str, Weight]]:
     """Yield where a path that is no link may lead. It is as often meant from the skill as from the file."""
     from_file, from_top = _from(os.path.dirname(name), written), _from("", written)
@@ -185,7 +200,7 @@ def _meanings(
         yield from_top, Weight.NEEDED
     elif not before.endswith("/") and from_file not in own:
         for path in (from_file, from_top):
-            is_document = is_prose and name == SKILL_FILE and path.endswith(".md")
+            is_document = is_told and name == SKILL_FILE and path.endswith(".md")
             is_sure = is_document or re.fullmatch(r"\.\./[^/]+/SKILL\.md", path)
             yield path, Weight.NEEDED if is_sure else Weight.POSSIBLE
 
@@ -218,7 +233,7 @@ def _as_steps_up(match: re.Match[str]) -> str:
 
 def _paths_up(line: str) -> Iterator[tuple[str, str]]:
     """Yield each path that starts with `../`, and the text before it. A placeholder ends a path."""
-    for match in re.finditer(_PATH_UP, line):
+    for match in re.finditer(_PATH_UP, line) if "../" in line else ():
         path, before = match[0], line[max(0, match.start() - 100) : match.start()]
         if line[match.end() : match.end() + 1] in ("<", "{", "$", "*", "[") and not path.endswith(".md"):
             path = os.path.dirname(path)

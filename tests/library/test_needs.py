@@ -167,6 +167,15 @@ def test_a_path_to_a_skill_whose_folder_takes_another_name_works_or_is_named(hom
     assert not os.path.lexists(home / MANAGED / "oauth")
 
 
+def test_a_needed_skill_whose_folder_is_taken_stops_nothing(home):
+    home.configure()
+    skill(home, "pack/one/a", "Read [this](../style/SKILL.md) and [that](../../two/style/SKILL.md).")
+    skill(home, "pack/one/style", name="First style")
+    skill(home, "pack/two/style", name="Second style")
+    assert "something else here has that name" in home.run("install", "pack", "a", "--yes").stdout
+    assert "First style" in (home / CLAUDE / "a/../style/SKILL.md").read_text()
+
+
 def test_odd_references_stop_nothing(home):
     home.configure()
     odd = [f"[a](../{'x' * 300}/y/z.md)", "[b](../\x1b[2Ja/b.md)", "[c](../%ff%0a/c.md)", "`../loop/a.md`"]

@@ -45,6 +45,8 @@ LIB = "../_shared/lib.sh"
         ("assets/start.sh", f". ../{LIB}", {}),
         ("SOURCES.md", f"[a]({SIGN_IN})", {}),
         ("references/epic-template.md", f"[a](../{SIGN_IN})", {}),
+        ("SKILL.md", "<!-- From skills/b/a.md -->\n- Full path: `skills/b/SKILL.md`", {}),
+        ("SKILL.md", "A path such as `../guide.md` breaks.", {"../guide.md": "possible"}),
         ("README.md", f"[a]({SIGN_IN})", {}),
     ],
 )
