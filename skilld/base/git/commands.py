@@ -136,11 +136,11 @@ def goes_to_a_remote(path: str) -> bool:
     return try_git(folder, "check-ignore", "--quiet", "--", path).code != 0
 
 
-def read_blobs(top: str, files: list[Blob], in_hook: bool = False) -> Iterator[bytes]:
+def read_blobs(top: str, files: list[Blob]) -> Iterator[bytes]:
     """Yield the content of each file, in order. They are read in batches that fit in memory."""
     for batch in _batches(files):
         ids = "".join(f"{file.id}\n" for file in batch).encode()
-        output = git(top, "cat-file", "--batch", in_hook=in_hook, stdin=ids).encode(errors="surrogateescape")
+        output = git(top, "cat-file", "--batch", stdin=ids).encode(errors="surrogateescape")
         # For each blob, git prints a header line, the content and a line end.
         position = 0
         for file in batch:
