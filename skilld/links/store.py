@@ -3,14 +3,14 @@
 import os
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from skilld.base.clock import Clock, uptime
 from skilld.base.codec import Time
 from skilld.base.homes import StateFolder
-from skilld.base.paths import Places
+from skilld.base.paths import Places, tilde
 from skilld.base.problems import SkilldError
 from skilld.base.statefile import StateFile
 from skilld.config.check_results import ResultStore
@@ -39,6 +39,10 @@ class DaemonRecord(NamedTuple):
     contested: Mapping[str, str | None] = {}  # the links that it has stopped repairing for a while
 
 
+def _with_project_paths(machine: Machine, spell: Callable[[str], str]) -> Machine:
+    return machine._replace(project_sets={spell(path): sets for path, sets in machine.project_sets.items()})
+
+
 class Store(StateFolder):
     def __init__(self, places: Places) -> None:
         super().__init__(places)
@@ -49,6 +53,7 @@ class Store(StateFolder):
             "workspaces.json", Connections, None, key="connections", durable=True
         )
         self.machine: StateFile[Machine | None] = file("machine.json", Machine, None, durable=True)
+        self._machine_in_data = StateFile(f"{places.data}/machine-copy.json", Machine, empty=Machine())
         self.ledger = file("ledger.json", Ledger, Ledger())
         self.readings: StateFile[Readings] = file("skills.json", StoredReadings, {})
         self.references = file("references.json", KnownReferences, KnownReferences())
@@ -70,8 +75,12 @@ class Store(StateFolder):
         return self.recorded.load().connections if stored is None else stored
 
     def this_machine(self) -> Machine:
-        """Return this machine's choices, from their second copy if the first is lost."""
-        return self.machine.load() or self.recorded.load().machine
+        """Return this machine's choices: from a copy if their file, or the whole state folder, is lost."""
+        if machine := self.machine.load():
+            return machine
+        if (recorded := self.recorded.load()).config:
+            return recorded.machine
+        return _with_project_paths(self._machine_in_data.load_or_empty(), os.path.expanduser)
 
     def record_inputs(self, recorded: RecordedInputs, host: str = "") -> None:
         """Store the inputs of a pass, which also repairs either copy of the connections and of the choices.
@@ -83,6 +92,8 @@ class Store(StateFolder):
         self.recorded.save(recorded._replace(machine=machine))
         if machine != Machine() or self.machine.damaged:
             self.machine.save(machine)
+        with suppress(SkilldError):  # the links do not depend on this copy
+            self._machine_in_data.save(_with_project_paths(machine, tilde))
         if recorded.connections or self.connections.damaged:
             self.connections.save(recorded.connections)
 

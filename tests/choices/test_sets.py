@@ -177,3 +177,14 @@ def test_a_projects_own_skill_takes_the_private_links_place_and_shows_in_git(lib
     assert {".agents/skills/review/SKILL.md", ".claude/skills/review"} < set(status)
     lib.commit("shop")
     assert (codes(lib.sync()), lib.links("side/.claude/skills")["review"]) == ([], "lib/review")
+
+
+def test_sets_in_use_outlast_the_loss_of_the_state_folder(lib):
+    (lib / "shop").mkdir()
+    lib.run("set", "use", "writing")
+    lib.run("set", "use", "backend", "--project", "-C", str(lib / "shop"))
+    shutil.rmtree(lib.state)
+    shutil.rmtree(lib / "shop/.claude")
+    lib.sync()
+    assert linked(lib) == ["always", "blog", "review"]
+    assert linked(lib, "shop/.claude/skills") == ["api-read", "review"]
