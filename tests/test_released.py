@@ -621,6 +621,7 @@ def record_slimming(home, record):
     (home.bin / "claude").unlink()  # No agent can confirm the next plan.
     record("slim apply --yes", decide(home, "--set", "one=global", "--set", "handmade=trigger:a,b"))
     stand_ins.claude(home)
+    claude_session(home, "meanwhile", -30, "shop")
     claude_session(home, "after", -60, "shop")
     record("slim delete pdf --confirm pdf", env=days_later(home, 61))
     home.skill("shared/deploy", description="Changed since it was placed.")

@@ -3,6 +3,7 @@
 An age is only the time that the machine's uptime vouches for, as no setting of the clock changes that.
 """
 
+import math
 import re
 import sys
 import time
@@ -77,9 +78,10 @@ class Clock(NamedTuple):
         gaps = (*self.gaps, (vouched_until, now)) if now > vouched_until + _SLACK else self.gaps
         return Clock(now, uptime, tuple((start, min(end, now)) for start, end in gaps if start < now))
 
-    def believing(self, seconds: float) -> "Clock":
-        """Return the clock without the gaps of up to this length, so that they count."""
-        return self._replace(gaps=tuple((start, end) for start, end in self.gaps if end - start > seconds))
+    def believing(self, seconds: float, most: float = math.inf) -> "Clock":
+        """Return the clock on which the gaps of up to this length count, each for no more than `most`."""
+        gaps = ((start, end - most if end - start <= seconds else end) for start, end in self.gaps)
+        return self._replace(gaps=tuple((start, end) for start, end in gaps if start < end))
 
     def age(self, moment: float) -> float:
         """Return the seconds that have surely passed since then."""

@@ -20,7 +20,7 @@ from skilld.base.files import read_file, walk, write_file
 from skilld.base.paths import LOCK_FILE, PENDING, real_path, tilde
 from skilld.base.problems import Remedy, Shell, SkilldError, reason
 from skilld.base.relocation import Home, Relocation
-from skilld.base.statefile import READ_ERRORS, VERSION, parse_versioned
+from skilld.base.statefile import READ_ERRORS, VERSION, StateFile, parse_versioned
 from skilld.base.text import quote
 from skilld.base.trees import erase
 from skilld.journal.keys import KeyedChange, KeyedFile
@@ -231,6 +231,15 @@ def undone_ids(among: Iterable[JournalEntry]) -> set[str]:
     return {entry.undoes for entry in among if entry.undoes and entry.phase is Phase.DONE}
 
 
+def ever_undone(trash: str) -> set[str]:
+    """Return the ids of all operations that were undone, also by an entry that has been erased since."""
+    return undone_ids(entries(trash)).union(_undone_earlier(trash).load_or_empty())
+
+
+def _undone_earlier(trash: str) -> StateFile[tuple[str, ...]]:
+    return StateFile(f"{trash}/undone.json", tuple[str, ...], empty=(), key="ids")
+
+
 class NextUndo(NamedTuple):
     entry: JournalEntry | None  # the last operation that is not undone yet
     later: tuple[str, ...]  # the commands since then that cannot be undone
@@ -296,6 +305,10 @@ def prune(trash: str, clock: Clock) -> None:
 
 def remove(trash: str, entry_id: str) -> None:
     """Erase an entry. It is renamed first, as a half-erased one could be undone wrongly."""
+    if (entry := read_entry(f"{trash}/{entry_id}")) and (undone := undone_ids([entry])):
+        with suppress(SkilldError):  # a full disk must not keep the trash from shrinking
+            file = _undone_earlier(trash)
+            file.save((*file.load(), *undone))
     erase(f"{trash}/expired")
     os.rename(f"{trash}/{entry_id}", f"{trash}/expired")
     erase(f"{trash}/expired")

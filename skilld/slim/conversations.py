@@ -155,9 +155,10 @@ def uses_of(inputs: Inputs, sources: Iterable[Source]) -> dict[str, SkillUse]:
     return {path: finder.find(its_names) for path, its_names in names.items()}
 
 
-def clock_of(sessions: Iterable[Session]) -> Clock:
+def clock_of(sessions: Iterable[Session], *other_readings: float) -> Clock:
     """Return the clock as the agents have read it. They run far more often than slimming does."""
-    return clock_from((moment for each in sessions for moment in (each.first, each.last)), time.time())
+    readings = (moment for each in sessions for moment in (each.first, each.last))
+    return clock_from((*readings, *other_readings), time.time())
 
 
 def read_conversations(

@@ -31,6 +31,7 @@ from skilld.terminal.arguments import Subcommand, add_skill_name, open_store
 
 # Claude deletes its records after a month, so on a right clock they can begin long after the archiving.
 _BELIEVED_PAUSE = 90 * 86400
+_MOST_OF_A_PAUSE = 35 * 86400  # with that month it is enough, and a jump of the clock alone is not
 
 
 def _checked_backup(store: Store, context: LibraryContext, source: Source, unmet_flag: str | None) -> str:
@@ -62,8 +63,10 @@ def _unmet_by_use(store: Store, inputs: Inputs, source: Source, placement: SlimP
     """Yield what is missing to show that nobody needs the archived skill."""
     agents, names, now = present_agents(inputs), {source.name, source.link}, time.time()
     conversations = read_conversations(inputs, agents)
-    clocks = clock_of(conversations.sessions), store.clock.load().read(now, uptime())
-    archived_seconds = max(clock.believing(_BELIEVED_PAUSE).age(placement.since) for clock in clocks)
+    clocks = clock_of(conversations.sessions, placement.since), store.clock.load().read(now, uptime())
+    archived_seconds = max(
+        clock.believing(_BELIEVED_PAUSE, _MOST_OF_A_PAUSE).age(placement.since) for clock in clocks
+    )
     if archived_seconds < OBSERVATION_SECONDS:
         yield f"60 days since archiving (it has been {span(archived_seconds)})"
     if source.name.casefold() in critical_names(inputs):

@@ -31,7 +31,7 @@ def _find_drift(survey: Survey) -> Iterator[Problem]:
     receipts = stored_receipts(SlimFolders(survey.inputs.places))
     if not receipts:
         return
-    undone = journal.undone_ids(journal.entries(survey.inputs.places.trash))
+    undone = journal.ever_undone(survey.inputs.places.trash)
     latest_results = {
         result.name: result
         for receipt in receipts

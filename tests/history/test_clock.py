@@ -136,14 +136,28 @@ def test_a_jump_forgets_no_conversation_and_a_year_of_them_does(home):
     assert not remembered(400)
 
 
-def test_a_jump_does_not_end_the_sixty_days_of_an_archived_skill(home):
+@pytest.mark.parametrize("jump", [61, 89, 400])
+def test_a_jump_does_not_end_the_sixty_days_of_an_archived_skill(home, jump):
     home.configure("host")
     home.skill(home.managed / "pdf")
     home.sync()
     claude_session(home, "before", 1, "shop")
     home.run("slim", "apply", decide(home, "--set", "pdf=trigger:pdf,forms"), "--yes")
-    claude_session(home, "after", -400, "shop")
+    claude_session(home, "after", -jump, "shop")
     delete = ("slim", "delete", "pdf", "--confirm", "pdf")
-    assert "needs: 60 days since archiving" in home.run(*delete, env=days_later(home, 400), code=1).stderr
-    claude_session(home, "later", -460, "shop")
-    home.run(*delete, env=days_later(home, 461))
+    assert "needs: 60 days since archiving" in home.run(*delete, env=days_later(home, jump), code=1).stderr
+    for day in (30, 60):
+        claude_session(home, f"day {day}", -jump - day, "shop")
+    home.run(*delete, env=days_later(home, jump + 61))
+
+
+def test_an_undone_batch_is_no_drift_once_the_trash_has_expired(home):
+    home.configure("host")
+    home.skill("host/pdf")
+    home.sync()
+    home.run("slim", "apply", decide(home, "--set", "pdf=trigger:pdf,forms"), "--yes")
+    home.run("undo", "--yes")
+    stay_up(home, 100)
+    home.run("add", "new", "--yes", stdin=skill_text("new"), env=days_later(home, 100))
+    assert "slim apply" not in home.run("undo", "--list").stdout
+    assert home.run("slim", "recheck").stdout == "Nothing has drifted.\n"

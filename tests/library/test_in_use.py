@@ -89,6 +89,7 @@ def test_slimming_neither_adopts_nor_deletes_a_skill_that_is_in_use(home):
     home.run("slim", "apply", decide(home, *choice), "--yes")
 
     work_in(home, home.managed / "pdf")
+    claude_session(home, "meanwhile", -30, "shop")
     claude_session(home, "after", -60, "shop")
     refusal = home.run("slim", "delete", "pdf", "--confirm", "pdf", code=1, env=days_later(home, 61))
     assert "is in use by sleep" in refusal.stderr

@@ -146,6 +146,7 @@ def test_shell_holds_the_triggers_and_the_way_back(slim, run, plan):
 def later(slim, run, plan):
     """The plan is applied. Returns the options for a command that runs 61 days after that."""
     run("apply", plan["id"], "--yes")
+    claude_session(slim, "meanwhile", -30, "shop")
     return {"env": days_later(slim, 61)}
 
 
@@ -430,6 +431,7 @@ def test_unrelated_fault_blocks_no_apply(slim):
 def test_silence_counts_only_where_a_call_would_show(applied):
     delete, later = ("slim", "delete", "pdf", "--confirm", "pdf"), days_later(applied, 61)
     totals = {"skillUsage": {"other": {"usageCount": 1, "lastUsedAt": 1000}}}
+    claude_session(applied, "meanwhile", -30, "shop")
     claude_session(applied, "recent", -60, "shop")
     applied.write(".claude.json", json.dumps(totals))
     assert "no agent's records" in applied.run(*delete, env=later, code=1).stderr
