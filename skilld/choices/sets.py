@@ -11,9 +11,11 @@ from skilld.base.git.folders import main_of
 from skilld.base.paths import absolute, real_path, tilde
 from skilld.base.problems import InputError, Remedy, SkilldError
 from skilld.base.requests import FROM, PATH, AddToSet, Command, RemoveFromSet, UseSets
-from skilld.base.text import did_you_mean, estimate_tokens, join_words, plural, quote, some_of
+from skilld.base.text import did_you_mean, join_words, plural, quote, some_of
 from skilld.checks.discovery.expectation import expected_skills, with_plugin_skills
 from skilld.checks.discovery.targets import ProbeTarget
+from skilld.checks.discovery.traits import examining_once
+from skilld.checks.lint.lists import predicted_lists
 from skilld.config.policy import Policy
 from skilld.links.store import Store
 from skilld.links.survey import Survey
@@ -51,7 +53,7 @@ class AgentLoad(NamedTuple):
 
     agent: str
     skills: int
-    tokens: int  # an estimate for the names and descriptions, which are in every conversation
+    tokens: int  # an estimate for its list of skills, which is in every conversation
 
 
 def list_sets(survey: Survey) -> list[SetSummary]:
@@ -70,13 +72,10 @@ def list_sets(survey: Survey) -> list[SetSummary]:
 
 def agent_loads(survey: Survey) -> list[AgentLoad]:
     loads = []
-    for agent in survey.inputs.agents:
-        sources = {
-            each.source
-            for each in with_plugin_skills(survey, agent, expected_skills(survey, ProbeTarget(agent)))
-        }
-        tokens = sum(estimate_tokens(f"- {source.name}: {source.description}") for source in sources)
-        loads.append(AgentLoad(agent, len(sources), tokens))
+    for agent, listed in predicted_lists(survey, examining_once()).items():
+        skills = with_plugin_skills(survey, agent, expected_skills(survey, ProbeTarget(agent)))
+        count = len({each.source for each in skills})
+        loads.append(AgentLoad(agent, count, listed.sent_tokens(listed.entries.values())))
     return loads
 
 

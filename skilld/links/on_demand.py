@@ -33,13 +33,13 @@ def contribute(inputs: Inputs, sources: Sources, placements: Placements, routes:
         text = template("finder.md").format(agents=join_words(inputs.agents, "or"), python=python)
         finder = finder_of(inputs)
         links = {
-            real: (finder,) for real, each in routes.folders.items() if _needs_finder(each, inputs, routes)
+            real: (finder,) for real, each in routes.folders.items() if needs_finder(each, inputs, routes)
         }
         files |= {finder.file: text} if links else {}
     return Contribution(files=files, links=links)
 
 
-def _needs_finder(folder: Folder, inputs: Inputs, routes: Routes) -> bool:
+def needs_finder(folder: Folder, inputs: Inputs, routes: Routes) -> bool:
     """Tell whether an agent without a hook reads this target. A hook that needs approval may lose that."""
     hooks = {agent: registry()[agent].hook for agent in inputs.machine.suggesting if agent in registry()}
     hooked = {agent for agent, hook in hooks.items() if hook and not hook.approval}

@@ -103,7 +103,7 @@ class Appraiser:
         exact = self._exact_tokens.get(real_path(instance.path), 0)
         estimate = estimate_tokens(f"{instance.name} {instance.description}")
         is_exact = exact > estimate / 2  # or else Claude counted only the name, as its list is full
-        entry = exact if is_exact else estimate
+        entry = 0 if self._costs.is_kept_from_models(instance) else exact if is_exact else estimate
         shell = estimate_shell_tokens(instance.name, instance.description, triggers, self._costs.lang)
         return Tokens(
             entry=entry,

@@ -165,7 +165,7 @@ def _run_audit(arguments: argparse.Namespace) -> int:
     lang = stage_language(survey.inputs.places, arguments.profile, arguments.lang, keep=writes)
     measurements = last_measurements(survey, open_store(arguments))
     model_lists = {agent: each for agent, each in measurements.items() if not each.failure}
-    costs = CostModel(survey.inputs, lang)
+    costs = CostModel(survey, lang)
     inventory, evidence = take_audit(survey, costs, update_cache=writes)
     report = AuditReport(inventory, costs, model_lists)
     folder = _store(SlimFolders(survey.inputs.places), inventory, evidence, report) if writes else None

@@ -2,17 +2,15 @@
 
 import argparse
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skilld.agents import registry, title
 from skilld.base.problems import InputError
 from skilld.base.requests import Command, Fit
-from skilld.base.text import BYTES_PER_TOKEN, estimate_tokens, join_words, plural, some_of
-from skilld.checks.discovery.expectation import expected_skills
-from skilld.checks.discovery.targets import ProbeTarget
-from skilld.checks.discovery.traits import Examined, examining_once
-from skilld.checks.lint.lists import PredictedList
+from skilld.base.text import BYTES_PER_TOKEN, join_words, plural, some_of
+from skilld.checks.discovery.traits import examining_once
+from skilld.checks.lint.lists import PredictedList, predicted_lists, tokens_of
 from skilld.choices.switching import on_demand_remarks
 from skilld.links.on_demand import FINDER
 from skilld.links.placement import Where
@@ -60,14 +58,14 @@ def fit(store: Store, survey: Survey, request: Fit, verbose: bool = False) -> Op
         on_demand = policy.on_demand | {source.name.casefold() for source in sources}
         return take_survey(survey.inputs._replace(policy=policy._replace(on_demand=on_demand)), store)
 
-    before, moved, after = _lists(survey, examine), list[Source](), survey
+    before, moved, after = predicted_lists(survey, examine), list[Source](), survey
     if any(limit.left < 0 for limit in _limits(before, tokens)):
         movable = _best_first(survey, _movable(survey))
         # With all of these on demand, the lists have what cannot move, and the finder skill.
-        least = _limits(_lists(without(movable), examine), tokens)
+        least = _limits(predicted_lists(without(movable), examine), tokens)
         moved = _past_the_limits(movable, _limits(before, tokens), [limit.left for limit in least])
         after = without(moved)
-    lists, names = _lists(after, examine), sorted(source.name for source in moved)
+    lists, names = predicted_lists(after, examine), sorted(source.name for source in moved)
     lines = [*_summary(after, names, tokens, verbose), *_comparison(before, lists)]
     if moved:
         lines += on_demand_remarks(after.inputs)
@@ -79,18 +77,11 @@ def fit(store: Store, survey: Survey, request: Fit, verbose: bool = False) -> Op
     return operation._replace(lines=tuple(lines), warnings=tuple(warnings))
 
 
-def _lists(survey: Survey, examine: Callable[[str], Examined]) -> Lists:
-    return {
-        agent: PredictedList(survey, agent, expected_skills(survey, ProbeTarget(agent)), examine)
-        for agent in survey.inputs.agents
-    }
-
-
 def _limits(lists: Lists, tokens: int) -> list[Limit]:
     """Return each agent's limits: the bytes of the tokens, its own budget, and the skills that it loads."""
     limits: list[Limit] = []
     for agent, listed in lists.items():
-        entries = listed.entries.items()
+        entries = [(path, each.text) for path, each in listed.entries.items()]
         limits += (
             Limit(
                 agent,
@@ -161,9 +152,11 @@ def _summary(after: Survey, moved: Sequence[str], tokens: int, verbose: bool) ->
 
 def _comparison(before: Lists, after: Lists) -> Iterator[str]:
     def size(listed: PredictedList) -> str:
-        tokens = estimate_tokens("".join(listed.entries.values()))
-        over = ", which is over its budget" if listed.entries and listed.length > listed.limit else ""
-        return f"{plural(len(listed.entries), 'skill')} in {tokens:,} tokens{over}"
+        entries = listed.entries.values()
+        whole, sent = tokens_of(entries), listed.sent_tokens(entries)
+        over = ", which is over its budget" if entries and listed.length > listed.limit else ""
+        cut = f" and is cut to {sent:,}" if sent < whole else ""
+        return f"{plural(len(entries), 'skill')} in {whole:,} tokens{over}{cut}"
 
     yield "Each agent's list, as an estimate, and without the skills that come with the agent:"
     width = max((len(title(agent)) for agent in before), default=0)

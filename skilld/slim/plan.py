@@ -250,7 +250,7 @@ def _store(folders: SlimFolders, plan: Plan) -> str:
 def _run_plan(arguments: argparse.Namespace) -> int:
     survey = survey_now(arguments)
     lang = stage_language(survey.inputs.places, arguments.profile, arguments.lang)
-    review, costs = current_review(survey, arguments.profile), CostModel(survey.inputs, lang)
+    review, costs = current_review(survey, arguments.profile), CostModel(survey, lang)
     plan = _make_plan(survey, review, costs, arguments.profile)
     folder = _store(SlimFolders(survey.inputs.places), plan)
     if arguments.json:

@@ -9,8 +9,10 @@ from skilld.base.paths import tilde
 from skilld.base.problems import InputError, SkilldError
 from skilld.links.inputs import load_inputs
 from skilld.links.store import Store
+from skilld.links.survey import Inputs
 from skilld.links.surveying import take_survey
 from skilld.slim import bulk
+from skilld.slim.agent_settings import plugin_states
 from skilld.slim.choices import Choice, project_path
 from skilld.slim.costs import CostModel, describe_change, explain
 from skilld.slim.decisions import DecisionRow, SkillReview, reviewing
@@ -117,6 +119,7 @@ class ReviewPage:
         self._lang = lang
         # The serial number of the latest edit and the revision that it left, by page, kind and target.
         self._latest_edits: dict[tuple[str, str, str], tuple[str, str | None]] = {}
+        self._last_costs: CostModel | None = None
         self.reads: dict[str, Handler] = {
             "audit": self._audit,
             "state": lambda _: _state_view(*self._open()),
@@ -126,10 +129,18 @@ class ReviewPage:
 
     def _open(self) -> tuple[SkillReview, CostModel]:
         inputs = load_inputs(self._store)
-        return SkillReview(inputs, self._profile), CostModel(inputs, self._lang)
+        return SkillReview(inputs, self._profile), self._costs(inputs)
+
+    def _costs(self, inputs: Inputs) -> CostModel:
+        """Return the prices. They take a reading of every skill, so they are kept while the choices stay."""
+        last = self._last_costs
+        if not last or (last.inputs.recorded, last.plugins) != (inputs.recorded, plugin_states(inputs)):
+            last = self._last_costs = CostModel(take_survey(inputs, self._store), self._lang)
+        return last
 
     def _audit(self, _: Fields) -> Json:
         """Return all that the page needs when it opens."""
+        self._last_costs = None
         review, costs = self._open()
         return {**_audit_view(review, costs, self._profile), **_state_view(review, costs)}
 
@@ -138,7 +149,7 @@ class ReviewPage:
         with reviewing(load_inputs(self._store), self._profile) as review:
             if fields.text("audit") != review.inventory.audit_id:
                 raise SkilldError("new-audit", "audit", "There is a newer audit.", "Reload the page.")
-            costs = CostModel(review.inputs, self._lang)
+            costs = self._costs(review.inputs)
             result = self._change_in_order(review, costs, fields)
         skipped = [refusal.in_language(self._lang) for refusal in result.skipped]
         return {**_state_view(review, costs), "count": result.chosen, "skipped": skipped}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 import pytest
 
@@ -152,7 +153,8 @@ def test_audit_says_what_is_in_its_place_and_moves_no_critical_skill(used):
 
 
 def test_audit_prints_the_costliest_skills_and_what_would_be_saved(used):
-    old_skill(used, "lib/huge", LONG * 2)
+    old_skill(used, "lib/huge", "Fills in tax forms. " + LONG * 2)
+    shutil.rmtree(used / "lib/unused")
     used.sync()
     skills = used.json("slim", "audit")["inventory"]["skills"]
     lines = used.run("slim", "audit").stdout.splitlines()
@@ -161,18 +163,59 @@ def test_audit_prints_the_costliest_skills_and_what_would_be_saved(used):
     saving = round(100 - 100 * huge["shellStartupTokens"] / huge["currentStartupTokens"])
     figures = [str(huge["currentStartupTokens"]), str(huge["postCallTokens"]), "0"]
     assert table[0].split() == ["huge", *figures, "saves", f"{saving}%", "trigger", "shell"]
-    now = sum(row["currentStartupTokens"] for row in skills)
-    cost_key = {"trigger": "shellStartupTokens"}
-    after = sum(
-        row[cost_key.get(row["suggestedDecision"], "currentStartupTokens")]
-        for row in skills
-        if row["suggestedDecision"] != "project"
+    choices = ("huge=trigger:" + ",".join(huge["triggerTerms"]), "steady=project:shop")
+    now = listed_by_fit(used)["Gemini CLI"]
+    used.run("slim", "apply", decide(used, *(f"--set={each}" for each in choices)), "--yes")
+    after = listed_by_fit(used)["Gemini CLI"]
+    assert any(
+        f"Gemini CLI: about {now} now, and {after} with the suggestions (saves " in each for each in lines
     )
-    assert any(f"about {now:,} now, and {after:,} with the suggestions (saves " in line for line in lines)
+
+
+def listed_by_fit(home):
+    printed = home.run("slim", "fit", "--tokens", "999999", "--yes").stdout
+    return dict(re.findall(r"^  (\S.*?)  +\d+ skills? in ([\d,]+) tokens", printed, re.MULTILINE))
+
+
+def test_audit_plan_and_fit_give_one_figure_for_each_agent(home):
+    def figures(printed, pattern):
+        groups = re.findall(rf"^ +(.+): {pattern}", printed, re.MULTILINE)
+        return {agent: figure for agents, figure in groups for agent in agents.split(", ")}
+
+    home.configure("lib", agents=["claude", "codex", "gemini"])
+    for name in ("listed", "archived", "asked-for"):
+        home.skill(f"lib/{name}", description=LONG + "<It> has markup.")
+    home.skill("lib/manual", description=LONG + "\ndisable-model-invocation: true")
+    home.skill(".claude/skills/found", description=LONG)
+    home.sync()
+    assert figures(home.run("slim", "audit").stdout, r"about ([\d,]+)") == listed_by_fit(home)
+    in_use = home.run("set", "use", "--all").stdout
+    assert f"about {listed_by_fit(home)['Gemini CLI']} tokens in each conversation" in in_use
+    choices = ("archived=trigger:a,b", "manual=trigger:c,d", "asked-for=on-demand", "found=trigger:e,f")
+    back = ("archived=global", "manual=global", "asked-for=global")
+    for each in (choices, back):
+        plan_id = decide(home, *(f"--set={choice}" for choice in each))
+        promised = figures(home.run("slim", "plan").stdout, r"about .* now, and ([\d,]+) after")
+        home.run("slim", "apply", plan_id, "--yes")
+        assert (promised, len(promised)) == (listed_by_fit(home), 3)
+
+
+@pytest.mark.parametrize("folder", ["lib", ".claude/skills"])
+def test_skill_that_no_model_is_told_of_costs_nothing_and_gets_no_shell(used, folder):
+    used.configure("lib", agents=["claude"])
+    used.write(".claude/settings.json", '{"skillOverrides": {"by-hand": "user-invocable-only"}}')
+    before = listed_by_fit(used)
+    old_skill(used, f"{folder}/manual", LONG + "\ndisable-model-invocation: true")
+    old_skill(used, f"{folder}/by-hand")
+    used.sync("--no-check")
+    rows = {row["name"]: row for row in used.json("slim", "audit")["inventory"]["skills"]}
+    for row in (rows["manual"], rows["by-hand"]):
+        assert (row["currentStartupTokens"], row["suggestionReason"]) == (0, "shell-saves-nothing")
+    assert f"Claude Code: about {before['Claude Code']} now" in used.run("slim", "audit").stdout
 
 
 def paid(home, agent, count, description=LONG):
-    """What the audit says that the agent pays for this many skills, and what their whole entries take."""
+    """What the audit says that the agent pays for this many skills, and what their own words take."""
     home.configure("lib", agents=[agent])
     for number in range(count):
         home.skill(f"lib/skill-{number:04}", description=description)
@@ -183,9 +226,9 @@ def paid(home, agent, count, description=LONG):
 
 
 @pytest.mark.parametrize("agent", ["gemini", "qwen"])
-def test_agent_that_sends_every_description_pays_for_all(home, agent):
+def test_agent_that_sends_every_description_pays_for_all_and_for_its_markup(home, agent):
     total, whole = paid(home, agent, 100)
-    assert total == whole
+    assert total > whole + 100 * len("<skill><name></name><description></description></skill>") / 3
 
 
 def test_total_stays_within_the_agents_budget(home):
@@ -193,6 +236,7 @@ def test_total_stays_within_the_agents_budget(home):
     assert total == round((30_000 - 6_500) / 3) < whole
     decide(home, "--set", "skill-0000=trigger:one,two")
     assert f"Claude Code: about {total:,}\n" in home.run("slim", "plan").stdout
+    assert f"over its budget and is cut to {total:,} -> " in home.run("slim", "fit", code=1).stdout
 
 
 def test_names_that_stay_past_the_budget_are_paid_for(home):
@@ -204,9 +248,9 @@ def test_names_that_stay_past_the_budget_are_paid_for(home):
 def test_descriptions_are_paid_for_only_if_they_are_sent(home, sends_descriptions):
     if sends_descriptions:
         home.write(".codex/config.toml", "features.omit_skill_descriptions = false")
-    total, whole = paid(home, "codex", 3)
-    bare = round(len("- skill-0000: (file: r0/skill-0000/SKILL.md)\n") / 3)
-    assert total == (whole if sends_descriptions else 3 * bare)
+    total, _ = paid(home, "codex", 3)
+    description = LONG.strip() + " " if sends_descriptions else ""
+    assert total == pytest.approx(len(f"- skill-0000: {description}(file: r0/skill-0000/SKILL.md)\n"), abs=1)
 
 
 def test_claudes_count_of_a_bare_name_is_not_taken_for_the_whole_entry(home):
@@ -214,4 +258,4 @@ def test_claudes_count_of_a_bare_name_is_not_taken_for_the_whole_entry(home):
     stand_ins.claude(home)
     program = home.bin / "claude"
     program.write_text(program.read_text().replace("os.path.getsize(file) // 3", "4"))
-    assert paid(home, "claude", 3) == (expected, expected)
+    assert paid(home, "claude", 3)[1] == expected

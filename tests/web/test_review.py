@@ -103,11 +103,12 @@ def test_row_explains_its_costs_its_place_and_its_suggestion(audited, open_revie
         expect(row(page, "deploy")).to_contain_text(text)
     expect(page.get_by_role("list", name="What the choices mean")).to_contain_text("ask you before they load")
 
-    total = sum(each["currentStartupTokens"] for each in skills.values())
+    entries = {name: f"- {name}: {text}{' It is very good.' * 12}\n" for name, text in DESCRIPTIONS.items()}
+    total = round(len("".join(entries.values())) / 3)
     bars = page.locator(".chart-note")
     expect(bars).to_have_text([str(total), str(total)])
     press(page, "Accept the suggestion for deploy")
-    after = total - deploy["currentStartupTokens"]
+    after = round(len(entries["pdf"] + entries["review"]) / 3)
     expect(bars).to_have_text([str(total), str(after)])
     expect(page.locator("#total")).to_contain_text(f"saves {round(100 - 100 * after / total)}%")
     expect(place(row(page, "deploy"), "Projects")).to_be_focused()

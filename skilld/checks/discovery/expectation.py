@@ -137,6 +137,10 @@ class AgentSwitches:
             return None  # its switches do not reach into a plugin
         return self._switches.deciding([expected.name], expected.real)
 
+    def switch_at(self, name: str, path: str) -> Switch | None:
+        """Return the switch for a skill that has no route, such as a found one."""
+        return self._switches.deciding([name], os.path.realpath(path))
+
     def off(self, expected: Expected) -> Switch | None:
         """Return the skill's switch if it is set to off, and otherwise None."""
         switch = self.switch_for(expected)
