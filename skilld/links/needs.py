@@ -271,7 +271,10 @@ class UnmetNeeds(NamedTuple):
             cause = f"which lies at {tilde(skill.path)}, so that a shell does not find {reference.path}"
             return cause, Remedy("Put the two side by side, in one folder of one root.")
         if not need.is_there:
-            return "which is not there", self._how_to_get(need.source)
+            return "which is not there", to_get
+        is_in_shell = skill and self.placements.of(skill).where is Where.SHELL
+        if skill and is_in_shell and reference.rest not in ("", SKILL_FILE) and self._is_listed(need.source):
+            return "whose trigger shell lacks that file", Remedy("See why", Why(exactly(skill.name)))
         for real, links in self.layout.links.items():
             listing, name = self.listings[real], reference.sibling
             is_linked = links.get(need.source.link) == need.source
@@ -286,6 +289,9 @@ class UnmetNeeds(NamedTuple):
             if listing.folder.copies:
                 return f"which its copy in {folder} lacks", Remedy("Move that into the skill, or use links.")
         return None
+
+    def _is_listed(self, source: Source) -> bool:
+        return self.placements.of(source).where is Where.HOME
 
     def _lives_in(self, real: str, name: str) -> bool:
         """Tell whether a folder has this entry without skilld's doing."""

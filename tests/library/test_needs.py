@@ -1,5 +1,6 @@
 """A skill works where it lands: what it refers to comes with it, or the user is told."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -291,6 +292,18 @@ def test_a_reference_that_is_edited_into_a_script_counts_and_its_removal_does_to
     assert "a needs b (go.sh:1)" in home.run("disable", "b").stderr
     home.write("team/a/go.sh", "")
     assert unmet(home) == []
+
+
+def test_a_file_behind_a_trigger_shell_is_an_unmet_need(home):
+    home.configure("team")
+    skill(home, "team/a", "Read `../b/notes.md`.")
+    skill(home, "team/b")
+    home.write("team/b/notes.md", "")
+    shell = {"place": "trigger", "triggers": ["notes"], "projects": [], "since": "2026-01-01T00:00:00Z"}
+    home.write(home.policy, json.dumps({"version": 1, "placements": {"b": shell}}))
+    home.sync()
+    assert not is_reached(home / CLAUDE / "a", "../b/notes.md")
+    assert unmet(home) == ["a needs b (SKILL.md:7), whose trigger shell lacks that file."]
 
 
 def test_a_moved_skill_takes_its_shared_folder_along(pack):
