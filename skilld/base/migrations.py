@@ -138,7 +138,9 @@ def _slim_place(row: Json) -> Json:
 
 def _lock_file(content: Json) -> Json:
     rows = decode_under("skills", dict[str, Json], content)
-    return {"skills": {folder: _lock_file_entry(row) for folder, row in rows.items()}}
+    # A skill that was shared from somebody's library had an entry. It is the project's own.
+    installed = {folder: row for folder, row in rows.items() if row.get("kind") != "library"}
+    return {"skills": {folder: _lock_file_entry(row) for folder, row in installed.items()}}
 
 
 def _lock_file_entry(row: Json) -> Json:

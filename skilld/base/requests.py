@@ -122,6 +122,7 @@ class Add(Request, action="add"):
     name: str
     root: str | None = None
     file: str | None = None
+    project: bool = False
     spelling = {"name": ""}
 
 
@@ -154,6 +155,7 @@ class Adopt(Request, action="adopt"):
     chosen: str | None = None  # the copy to keep
     root: str | None = None
     link: bool = False
+    project: bool = False
     spelling = {"chosen": "--from"}
 
 
@@ -185,6 +187,7 @@ class Install(Request, action="install"):
     winner: Literal["mine", "theirs"] | None = None  # of a conflict
     project: bool = False
     no_deps: bool = False
+    force: bool = False  # a skill of the user's replaces the project's own
     new_name: str | None = None
     spelling = {"source": "", "winner": "--", "new_name": "--as"}
 
@@ -233,6 +236,7 @@ class Dismiss(Request, action="dismiss"):
     code: str
     names: Selectors = ()
     undo: bool = False
+    project: bool = False
     spelling = {"code": ""}
 
 

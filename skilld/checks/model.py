@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from skilld.base.lines import Group
 from skilld.base.problems import Problem
+from skilld.checks.scanning import Sarif
 from skilld.config.check_results import CheckResult, CheckStatus, ResultStore, overall
 from skilld.links.survey import Inputs, Survey
 
@@ -28,6 +29,8 @@ class CheckRun(NamedTuple):
     results: ResultStore
     progress: Progress = iter  # shows a bar while the check goes through a list
     after_change: bool = False  # the daemon runs it because something has changed, and not on its timer
+    # Tells whether a project's team has accepted what this rule finds at this path.
+    is_accepted: Callable[[str, str], bool] = lambda rule, path: False
 
     def record(self, status: CheckStatus, summary: str, problems: Iterable[Problem]) -> None:
         """Store the check's one result for `status`, and make these its open problems."""
@@ -54,7 +57,7 @@ class Report(NamedTuple):
     groups: Sequence[Group] = ()  # the details, for a person
     problems: Sequence[Problem] = ()  # about the check itself; they go to standard error
     see_all: str = "To see them all, add -v."  # ends a list that is cut
-    document: str | None = None  # printed in place of the details, for another program to read
+    sarif: Sarif | None = None  # printed in place of the details
     incomplete: bool = False  # a bad input cut it short
 
     @property

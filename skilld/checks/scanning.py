@@ -3,7 +3,7 @@
 import argparse
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import skilld
@@ -48,23 +48,30 @@ def given_paths(options: argparse.Namespace, is_usable: Callable[[str], bool]) -
     return paths
 
 
-def to_sarif(
-    rules: Iterable[Rule],
-    results: Iterable[SarifResult],
-    notices: Sequence[str],
-    complete: bool,
-    bases: Sequence[str],
-) -> str:
-    """Return the SARIF document. Each path in it is relative to the first of `bases` that holds it."""
+class Sarif(NamedTuple):
+    """What a check has found, for code scanning. It holds none of a skill's text, as it goes to a service."""
+
+    rules: Sequence[Rule]
+    results: Sequence[SarifResult]
+    notices: Sequence[str] = ()
+    complete: bool = True
+    bases: Sequence[str] = ()  # each path is given from the first of these that holds it
+
+
+def to_sarif(parts: Sequence[Sarif]) -> str:
+    """Return one SARIF document with one run for all these."""
     invocation = {
-        "executionSuccessful": complete,
-        "toolExecutionNotifications": [{"level": "warning", "message": {"text": text}} for text in notices],
+        "executionSuccessful": all(part.complete for part in parts),
+        "toolExecutionNotifications": [
+            {"level": "warning", "message": {"text": text}} for part in parts for text in part.notices
+        ],
     }
-    driver = {"name": "skilld", "version": skilld.__version__, "rules": list(map(_rule_json, rules))}
+    rules = {rule.name: rule for part in parts for rule in part.rules}
+    driver = {"name": "skilld", "version": skilld.__version__, "rules": list(map(_rule_json, rules.values()))}
     run = {
         "tool": {"driver": driver},
         "invocations": [invocation],
-        "results": [_result_json(each, bases) for each in results],
+        "results": [_result_json(each, part.bases) for part in parts for each in part.results],
     }
     return json.dumps(
         {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}

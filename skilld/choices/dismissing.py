@@ -1,25 +1,35 @@
 """`dismiss`: keeps in the policy which warnings the user does not want to hear of again."""
 
 import argparse
+import os
 import re
 import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from skilld.base.hanging import RemoteMounts
+from skilld.base.paths import absolute
 from skilld.base.problems import InputError, Problem, Remedy, Severity, SkilldError
-from skilld.base.requests import Command, Dismiss
+from skilld.base.requests import Command, Dismiss, ListSkills
 from skilld.base.text import did_you_mean, some_of
+from skilld.checks.leaks.findings import SECRET_RULES
 from skilld.checks.leaks.scanner import RULES as LEAK_RULES
 from skilld.checks.lint.rules import RULES
-from skilld.config.policy import Dismissal, Policy
+from skilld.config.policy import Dismissal, Policy, render_policy
+from skilld.journal.steps import Step
 from skilld.links.inputs import load_inputs
 from skilld.links.store import Store
 from skilld.links.survey import Survey
-from skilld.operations.committing import Committed, choice, choose
+from skilld.operations.committing import Committed, choice, choose, commit, open_library
 from skilld.operations.operation import Operation, journal_command
+from skilld.operations.project import PROJECT_POLICY, Project, project_top
 from skilld.operations.selecting import lost_sources, select
+from skilld.skills import Entry, State
 from skilld.skills.dismissals import CAPABILITY_GAINED, NOT_LOADED, concerns
 from skilld.skills.losses import SKILL_LOST
+from skilld.skills.selectors import Selectable
+from skilld.skills.sources import Sources
+from skilld.skills.tree import digest_at
 from skilld.terminal import output
 from skilld.terminal.arguments import (
     Subcommand,
@@ -84,6 +94,47 @@ def change_dismissals(store: Store, request: Dismiss) -> DismissalChange:
         return choice(command, survey, policy, skills)
 
     return DismissalChange(choose(store, propose), list(filter(None, done)), failures)
+
+
+def _change_projects_dismissals(store: Store, project: Project, request: Dismiss) -> tuple[bool, list[str]]:
+    """Change the project's committed policy. Return whether it is different now, and the skills."""
+    from skilld.checks.capabilities.model import GRAVE_FACTS
+
+    code, old = request.code, project.policy()
+    if not request.undo and code not in (*GRAVE_FACTS, *(set(LEAK_RULES) - set(SECRET_RULES))):
+        if code in SECRET_RULES:
+            message = f"{code} finds secrets, and cannot be dismissed for a whole skill."
+            raise SkilldError(
+                "not-dismissible", code, message, "Put a comment with `skilld:allow` on that line."
+            )
+        _refuse_errors(code, next(iter(request.names), None), [])
+    sources = (source for scan in project.scan(RemoteMounts(), everywhere=True) for source in scan.sources)
+    selectable = Selectable(Sources(Entry(each, State.EFFECTIVE) for each in sources), {}, {}, ())
+    names: list[str] = []
+    for selector in request.names:
+        meant = [source.name for source, _ in selectable.matching(selector)]
+        if not (meant or request.undo):
+            remedy = Remedy("See the names", ListSkills(project=True))
+            raise SkilldError(
+                "unknown-skill", selector, f"The project has no skill called {selector}.", remedy
+            )
+        names += meant or [selector]
+    meant_ones = {Dismissal(code, name.casefold()) for name in names or [""]}
+    dismissed = old.dismissed | meant_ones
+    if request.undo:
+        going = {each for each in old.dismissed if each in meant_ones or (each.code == code and not names)}
+        if not going:
+            remedy = Remedy("See what is", Command("dismiss --list --project"))
+            raise SkilldError("not-dismissed", code, f"{code} is not dismissed in that way.", remedy)
+        dismissed = old.dismissed - going
+    if dismissed == old.dismissed:
+        return False, names
+    place = f"{project.skills}/{os.path.basename(PROJECT_POLICY)}"
+    with open_library(store) as context:
+        draft = context.new_file(render_policy(old._replace(dismissed=dismissed)).encode())
+        step = Step(place, digest_at(place) if os.path.lexists(place) else None, draft)
+        command = journal_command(f"dismiss --project {'--undo ' if request.undo else ''}{code}", names)
+        return commit(store, Operation(command, (step,), project_lock_file=project.lock_file)).changed, names
 
 
 def _dismiss(
@@ -192,6 +243,7 @@ def _configure_dismiss(parser: argparse.ArgumentParser) -> None:
     replacements = parser.add_mutually_exclusive_group()
     replacements.add_argument("--list", action="store_true", help="show what is dismissed")
     replacements.add_argument("--undo", action="store_true", help="report it again")
+    parser.add_argument("--project", action="store_true", help="for `check --project`, and the whole team")
     add_json(parser)
 
 
@@ -202,7 +254,11 @@ def _run_dismiss(arguments: argparse.Namespace) -> int:
         raise InputError("usage", "dismiss", message, Remedy("See the codes", Command("status")))
     request = request_of(Dismiss, arguments)
     failures: list[SkilldError] = []
-    if arguments.list:
+    if arguments.project:
+        project = Project(project_top(absolute(".")))
+        changed, names = _change_projects_dismissals(store, project, request) if code else (False, [])
+        policy = project.policy()
+    elif arguments.list:
         changed, policy = False, load_inputs(store).policy
     else:
         change, names, failures = change_dismissals(store, request)
@@ -221,6 +277,8 @@ def _run_dismiss(arguments: argparse.Namespace) -> int:
         if code == SKILL_LOST and any(Dismissal(code, name.casefold()) in policy.dismissed for name in names):
             limit = ", for every later loss too"
         output.line(f"{what} {state}{limit}. To take that back:  {back}")
+    if arguments.project and changed and not arguments.json:
+        output.line(f"Commit {PROJECT_POLICY}.")
     output.problems([failure.problem for failure in failures], sys.stderr)
     return int(bool(failures))
 
@@ -241,6 +299,7 @@ For `capability-gained` it covers the gains that are reported now, and no later 
 The choice is kept in policy.json. JSON output still has the item, with `dismissed: true`.""",
     example="""skilld dismiss frontmatter pdf
 skilld dismiss long-file
+skilld dismiss long-file deploy --project
 skilld dismiss --undo long-file""",
     configure=_configure_dismiss,
     run=_run_dismiss,

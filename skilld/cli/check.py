@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
 
 from skilld.base.lines import Style
 from skilld.base.paths import absolute
@@ -12,6 +12,7 @@ from skilld.base.problems import InputError, Remedy
 from skilld.base.requests import Command
 from skilld.checks.model import Check, Report
 from skilld.checks.running import all_checks, run_check, run_for_daemon, run_with_defaults
+from skilld.checks.scanning import to_sarif
 from skilld.config.check_results import CheckStatus, overall
 from skilld.links.store import Store
 from skilld.terminal import output
@@ -24,6 +25,9 @@ def _configure_check(parser: argparse.ArgumentParser) -> None:
     add_project(parser)
     parser.add_argument(
         "--strict", dest="all_strict", action="store_true", help="with --project: exit 1 on warnings too"
+    )
+    parser.add_argument(
+        "--sarif", dest="all_sarif", action="store_true", help="with --project: print the result as SARIF"
     )
     add_verbose(parser)
     add_json(parser)
@@ -41,17 +45,27 @@ def _run_check(arguments: argparse.Namespace) -> int:
     store = open_store(arguments)
     if arguments.for_daemon:
         return _for_daemon(arguments, store)
-    if (arguments.project and arguments.check) or (arguments.all_strict and not arguments.project):
-        message = "--project runs checks of its own, and --strict goes with it or after a check's name."
+    if (arguments.project and arguments.check) or (
+        (arguments.all_strict or arguments.all_sarif) and not arguments.project
+    ):
+        message = (
+            "--project runs checks of its own, and --strict and --sarif go with it or after a check's name."
+        )
         raise InputError("usage", "check", message, Remedy("See", Command("check --help")))
+    if arguments.all_sarif and arguments.json:
+        raise InputError("usage", "sarif", "--sarif cannot go with --json.", "Give one of the two.")
     if arguments.check:
         return _run_one(arguments, store)
     reports: dict[str, Report] = {}
     for name, report in _run_all(arguments, store):
         reports[name] = report
-        if not arguments.json:
-            _print_details(report, arguments.verbose)
-    return _sum_up(arguments, reports)
+        if not (arguments.json or arguments.all_sarif):
+            _print_details(report._replace(sarif=None), arguments.verbose)
+    if not arguments.all_sarif:
+        return _sum_up(arguments, reports)
+    print(to_sarif([report.sarif for report in reports.values() if report.sarif]))
+    with redirect_stdout(sys.stderr):
+        return _sum_up(arguments, reports)
 
 
 def _for_daemon(arguments: argparse.Namespace, store: Store) -> int:
@@ -71,7 +85,7 @@ def _run_one(arguments: argparse.Namespace, store: Store) -> int:
         output.json(_as_json(report))
     else:
         _print_details(report, arguments.verbose)
-        stream = sys.stdout if report.document is None else sys.stderr
+        stream = sys.stdout if report.sarif is None else sys.stderr
         output.line(f"{check.name.capitalize()}: {report.summary}", stream=stream)
     return report.exit_code
 
@@ -113,10 +127,10 @@ def _as_json(report: Report) -> dict[str, object]:
 
 
 def _print_details(report: Report, verbose: bool) -> None:
-    if report.document is None:
+    if report.sarif is None:
         output.groups(report.groups, None if verbose else report.see_all)
     else:
-        sys.stdout.write(f"{report.document}\n")
+        print(to_sarif([report.sarif]))
     output.problems(report.problems, sys.stderr)
 
 

@@ -25,7 +25,7 @@ from skilld.library.proposing import LibraryRequest, open_context
 from skilld.library.terminal import Onlooker, add_conflict_flags, add_timeout, run_request, usage_error
 from skilld.terminal import output
 from skilld.terminal.arguments import Subcommand, add_project, add_selectors, moment, open_store, request_of
-from skilld.terminal.proposals import add_destination, add_yes_and_json
+from skilld.terminal.proposals import add_yes_and_json
 from skilld.terminal.several import run_for_each
 
 
@@ -33,10 +33,18 @@ def _run(kind: type[LibraryRequest], arguments: argparse.Namespace) -> int:
     return run_request(arguments, request_of(kind, arguments))
 
 
+def _add_root_or_project(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--root", metavar="R", help="put it in this root, and not in the managed one")
+    group.add_argument(
+        "--project", action="store_true", help="put it in the current project, to be committed"
+    )
+
+
 def _configure_add(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="lower-case letters, digits and hyphens")
     add_file(parser)
-    add_destination(parser)
+    _add_root_or_project(parser)
     add_yes_and_json(parser)
 
 
@@ -91,7 +99,7 @@ def _configure_adopt(parser: argparse.ArgumentParser) -> None:
     add_selectors(parser, nargs="*")
     parser.add_argument("--all", action="store_true", help="every skill that was found outside the roots")
     parser.add_argument("--from", dest="chosen", metavar="PATH", help="the copy to keep, where they differ")
-    add_destination(parser)
+    _add_root_or_project(parser)
     parser.add_argument(
         "--link", action="store_true", help="where a skill is a link into a git checkout, keep it a link"
     )
@@ -106,6 +114,9 @@ def _run_adopt(arguments: argparse.Namespace) -> int:
         store.log.echo = lambda lines: print(*lines, sep="\n", flush=True)
         adopt_quiet_skills(store)
         return 0
+    if arguments.project and arguments.link:
+        raise usage_error("adopt", "--link does not go with --project, as other clones would lack the skill.")
+    arguments.all |= arguments.project and not arguments.name
     if bool(arguments.name) == arguments.all or (arguments.chosen and len(arguments.name) != 1):
         message = "adopt takes either skills or --all, and --from goes with one skill."
         raise InputError("usage", "adopt", message, Remedy("See what was found", ListSkills()))
@@ -114,8 +125,10 @@ def _run_adopt(arguments: argparse.Namespace) -> int:
 
 ADOPT_COMMAND = Subcommand(
     description="""Copy skills from the agents' folders, or from another root, into the managed root.
-Copies in the agents' folders go to the trash, and are replaced by links. Where copies differ, you choose.""",
+Copies in the agents' folders go to the trash, and are replaced by links. Where copies differ, you choose.
+With --project, move the project's skills that only some agents find to .agents/skills.""",
     example="""skilld adopt --all
+skilld adopt --project
 skilld adopt deploy --from ~/.claude/skills/deploy
 skilld adopt review --root team""",
     configure=_configure_adopt,
@@ -231,7 +244,11 @@ def _configure_install(parser: argparse.ArgumentParser) -> None:
         "--no-deps", action="store_true", help="leave out the skills and files that they need"
     )
     add_project(parser)
-    add_conflict_flags(parser.add_mutually_exclusive_group())
+    mode = parser.add_mutually_exclusive_group()
+    add_conflict_flags(mode)
+    mode.add_argument(
+        "--force", action="store_true", help="with --project: your skill replaces the project's"
+    )
     add_timeout(parser)
     add_yes_and_json(parser)
 
@@ -240,7 +257,7 @@ def _run_install(arguments: argparse.Namespace) -> int:
     names = [*arguments.names, *arguments.skill]
     if names == ["*"]:  # how other installers say --all
         names, arguments.all = [], True
-    needs_source = names or arguments.ref or arguments.path or arguments.list
+    needs_source = names or arguments.ref or arguments.path or arguments.list or arguments.force
     has_source = arguments.source is not None
     if (names and (arguments.all or arguments.list)) or (arguments.winner if has_source else needs_source):
         raise usage_error("install", "Those arguments do not go together.")

@@ -20,7 +20,7 @@ from skilld.library.lineage import looks_like_copy
 from skilld.library.pinning import select_installed
 from skilld.library.proposing import open_context
 from skilld.library.terminal import Onlooker, add_timeout, print_new
-from skilld.library.update_plan import Updater
+from skilld.library.update_plan import Updater, nothing_installed
 from skilld.library.upstream import UpdateState, UpstreamReport, UpstreamSkill, check_upstream
 from skilld.operations.operation import LibraryContext
 from skilld.skills import Found, Source
@@ -185,7 +185,7 @@ def _print(context: LibraryContext, report: UpstreamReport, verbose: bool) -> No
     if current := len(report.skills) - len(shown):
         output.line(f"{plural(current, 'skill')} {'is' if current == 1 else 'are'} up to date.")
     if not report.skills:
-        output.line("No skills are installed.")
+        output.line(nothing_installed(context))
     print_new(report.new)
     project = bool(context.project)
     if any(skill.state is UpdateState.OUTDATED for skill in shown):

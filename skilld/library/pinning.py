@@ -53,7 +53,9 @@ def _installed_folders(context: LibraryContext, selector: str) -> list[str]:
     [name] = selection.names
     if library.lost_called(name):
         raise library.unknown_skill_error(name)
-    hint = did_you_mean(name, listed, "Only an installed skill has an origin to update from.")
+    hint = Remedy(did_you_mean(name, listed, "Only an installed skill has an origin to update from."))
+    if library.sources.called(name) and context.own_library and context.own_library.sources.called(name):
+        hint = Remedy("It is the project's own.", "To replace it with yours", Install(name, force=True))
     raise UnknownSkillError("not-installed", name, f"The lock file has no skill called {name}.", hint)
 
 

@@ -1,12 +1,22 @@
 """Shows a project's own skills as a library of their own, so that the library commands can work on them."""
 
 import os
-from collections.abc import Sequence
+from functools import partial
 from typing import TypeVar
 
-from skilld.base.paths import PROJECT_FOLDERS, PROJECT_SKILLS, read_link, real_path, within
+from skilld.base.paths import (
+    PROJECT_FOLDERS,
+    PROJECT_SKILLS,
+    absolute,
+    read_link,
+    real_entry,
+    real_path,
+    within,
+    within_any,
+)
+from skilld.base.problems import Remedy, SkilldError, attempt
+from skilld.base.requests import Adopt, Install, exactly
 from skilld.base.text import some_of
-from skilld.config import Root
 from skilld.config.machine import Machine
 from skilld.config.policy import Policy
 from skilld.library import installing
@@ -15,22 +25,38 @@ from skilld.library.fetching.fetcher import Fetcher
 from skilld.library.fetching.offers import Offer
 from skilld.library.local_needs import with_local_needs
 from skilld.library.origins import npm_lock_file_problem, project_origin
+from skilld.library.project_copies import namesakes_at_home, routes_to
+from skilld.library.updating import NewVersion, bring_to
 from skilld.links.contribution import Contribution
 from skilld.links.holds import Holds
 from skilld.links.needs import KnownReferences, Needs
 from skilld.links.placement import place
 from skilld.links.store import Store
 from skilld.links.survey import Library
-from skilld.operations.operation import LibraryContext, Operation
+from skilld.operations.operation import (
+    LibraryContext,
+    Operation,
+    combine,
+    failed_part,
+    journal_command,
+    text_part,
+)
 from skilld.operations.project import PROJECT_LINKS, Project, project_top
 from skilld.operations.selecting import select
 from skilld.operations.sharing import SharedFolders
-from skilld.skills.lock_file import LIBRARY, LockFileEntry, Origin, Origins, compare_with_lock_file
-from skilld.skills.readings import Reader
-from skilld.skills.scan import RootScan, scan_root
+from skilld.skills import Entry, Source, State
+from skilld.skills.lock_file import (
+    LIBRARY,
+    LockFileEntry,
+    Origin,
+    Origins,
+    compare_with_lock_file,
+    is_modified,
+)
+from skilld.skills.scan import RootScan
 from skilld.skills.selectors import Selectable
-from skilld.skills.sources import effective_or_first, resolve
-from skilld.skills.tree import read_tree
+from skilld.skills.sources import Sources, effective_or_first, resolve
+from skilld.skills.tree import digest_at, read_tree
 
 AnyLibrary = TypeVar("AnyLibrary", bound=Library)
 
@@ -43,7 +69,7 @@ def open_project(store: Store, home: Library, folder: str) -> Project:
     }  # the ledger does not follow a moved project
     private = (
         f"{real}/{name}"
-        for real in (project.skills, project.links)
+        for real in (project.skills, *project.own_folders.values())
         if os.path.isdir(real)
         for name in os.listdir(real)
         if ledger.text(real, name) or read_link(f"{real}/{name}") in sources
@@ -51,23 +77,20 @@ def open_project(store: Store, home: Library, folder: str) -> Project:
     return project._replace(private_links=frozenset(private))
 
 
-def project_library(home: AnyLibrary, project: Project, with_claudes: bool = False) -> AnyLibrary:
+def project_library(home: AnyLibrary, project: Project, everywhere: bool = False) -> AnyLibrary:
     """Return a library whose managed root is the project's skills folder. No choice of the user's applies.
 
-    `with_claudes` adds a root for the skills that only Claude Code's folder has.
+    `everywhere` adds a root for each folder that only one agent reads. A copy is effective if any agent
+    finds it.
     """
-
-    def is_only_a_link(root: Root, real: str, name: str) -> bool:
-        path = f"{real}/{name}"
-        return path in project.private_links or (not root.managed and within(real_path(path), project.skills))
-
-    roots = [Root("project", project.skills, managed=True, shared=True, optional=True, history=False)]
-    if with_claudes and project.links != project.skills:
-        roots.append(Root("claude", project.links, shared=True, optional=True, history=False))
-    reader = Reader({}, 0)
-    scans = tuple(scan_root(root, reader, is_only_a_link, home.mounts) for root in roots)
+    scans = tuple(project.scan(home.mounts, everywhere))
+    roots = [scan.root for scan in scans]
     config = home.inputs.config._replace(roots=tuple(roots), filters={}, skills_for_other_hosts={})
     sources = resolve(roots, [source for scan in scans for source in scan.sources], (), Policy())
+    routes = routes_to(project, sources.all)
+    sources = Sources(
+        Entry(each.source, State.EFFECTIVE) if routes[each.source] else each for each in sources.entries
+    )
     selectable = Selectable(sources, sets={}, installed={}, catalogs=())
     return home._replace(
         inputs=home.inputs._replace(config=config, policy=Policy(), agents={}),
@@ -102,11 +125,17 @@ def _origins(project: Project, scan: RootScan) -> Origins:
     )
 
 
-def as_project(context: LibraryContext, project: Project) -> LibraryContext:
-    library = project_library(context.library, project)
+def as_project(context: LibraryContext, project: Project, everywhere: bool) -> LibraryContext:
+    library = project_library(context.library, project, everywhere)
     return context._replace(
         library=library, shared=SharedFolders(library), project=project, own_library=context.library
     )
+
+
+def everywhere_in_project(context: LibraryContext, project: Project) -> LibraryContext:
+    """Return a project's context with the skills in the agents' own folders too."""
+    assert context.own_library is not None
+    return as_project(context._replace(library=context.own_library), project, everywhere=True)
 
 
 def for_project(context: LibraryContext, project: Project, proposal: Operation, repair: bool) -> Operation:
@@ -123,13 +152,27 @@ def for_project(context: LibraryContext, project: Project, proposal: Operation, 
     gone |= {
         folder
         for folder, entry in proposal.lock_file_entries
-        if entry is None and folder in context.library.origins.missing
+        if entry is None and folder in context.library.origins.missing and folder not in changes
     }
     present = set(changes)
     if repair:
         present.update(project.skill_folders(entry.source for entry in context.sources.entries))
-    links = project.link_changes(sorted(present - gone), sorted(gone), context.new_folder())
+    # A folder in a link's place gives way if the proposal removes it, or brings just the same.
+    same = [
+        folder
+        for folder, new in changes.items()
+        if new and project.links != project.skills and _is_copy_of(f"{project.links}/{folder}", new)
+    ]
+    removed = {step.place for step in proposal.steps if step.new is None}
+    freed = removed | {f"{project.links}/{folder}" for folder in same}
+    if freed:
+        named = (entry.source for name in proposal.names for entry in context.sources.called(name))
+        present.update(project.skill_folders(named))
+    links = project.link_changes(sorted(present - gone), sorted(gone), context.new_folder(), freed)
+    linked = {step.place for step in links.steps}
     lines = [*proposal.lines, *links.lines]
+    if equal := [folder for folder in same if f"{project.links}/{folder}" not in removed]:
+        lines.append(f"{PROJECT_LINKS} has the same {some_of(equal, 8)}, which goes to the trash.")
     if made := [os.path.basename(step.place) for step in links.steps if step.new]:
         lines.append(f"Link {some_of(made, 8)} from {PROJECT_LINKS}, for Claude Code.")
     if proposal.changes_something or links.steps:
@@ -146,10 +189,15 @@ def for_project(context: LibraryContext, project: Project, proposal: Operation, 
             lines.append(
                 f"  git ignores {some_of(ignored)}. Change .gitignore first, or other clones will lack that."
             )
+    assert context.own_library is not None
+    namesakes = namesakes_at_home(
+        context.own_library, (f"{project.skills}/{each}" for each in present - gone)
+    )
     return proposal._replace(
         command=f"{proposal.command} --project",
-        steps=(*proposal.steps, *links.steps),
+        steps=(*(step for step in proposal.steps if step.place not in linked), *links.steps),
         lines=tuple(lines),
+        warnings=(*proposal.warnings, *namesakes),
         skipped=tuple((name, why.in_project()) for name, why in proposal.skipped),
         lock_file_entries=tuple(
             (folder, entry and entry.with_source(project.portable))
@@ -160,6 +208,28 @@ def for_project(context: LibraryContext, project: Project, proposal: Operation, 
     )
 
 
+def _is_copy_of(place: str, folder: str) -> bool:
+    """Tell whether a real folder is in this place, with nothing in it that the other folder lacks."""
+    is_plain_folder = os.path.isdir(place) and not (os.path.islink(place) or os.path.lexists(f"{place}/.git"))
+    return is_plain_folder and digest_at(place) == digest_at(folder)
+
+
+def meant_adoption(context: LibraryContext, project: Project, request: Install) -> Adopt | None:
+    """Return the adoption that an install stands for, if its source is in one agent's own folder."""
+    text = request.source or ""
+    if means_own_skills(context, text):
+        return None
+    sources = project.out_of_place(everywhere_in_project(context, project).sources.all)
+    is_path = os.path.lexists(text) and within_any(real_path(absolute(text)), {*project.own_folders.values()})
+    meant = [
+        each.name
+        for each in sources
+        if (within(each.path, real_entry(absolute(text))) if is_path else each.is_called(text))
+    ]
+    names = (*exactly(*meant), *request.names) if not is_path else request.names or exactly(*meant)
+    return Adopt(names, project=True) if meant else None
+
+
 def means_own_skills(context: LibraryContext, text: str) -> bool:
     """Tell whether a typed source is a selector for the user's library. A path or a catalog comes first."""
     library = context.own_library
@@ -167,36 +237,63 @@ def means_own_skills(context: LibraryContext, text: str) -> bool:
     return library is not None and not is_other and bool(library.selectable.matching(text))
 
 
-def install_own_skills(fetcher: Fetcher, selectors: Sequence[str], no_deps: bool) -> Operation:
+def install_own_skills(fetcher: Fetcher, request: Install) -> Operation:
     """Propose to copy skills of the user's library into the project.
 
-    One that is as it was installed keeps its origin, from which the whole team can update it.
+    One that is as it was installed keeps its origin, from which the whole team can update it. Any other
+    becomes the project's own, and has no entry in the lock file.
     """
     library = fetcher.context.own_library
     assert library is not None
-    selection = select(library, selectors)
+    selection = select(library, [request.source or "", *request.names])
     unknown = [name for name in selection.names if not library.sources.called(name)]
     offers = []
     public: dict[str, LockFileEntry] = {}  # by hash
     sources = [
         effective_or_first(library.sources.called(name)) for name in selection.names if name not in unknown
     ]
-    behind = [] if no_deps else library.needs.checked().skills_behind(sources)
+    behind = [] if request.no_deps else library.needs.checked().skills_behind(sources)
     needs = [each for each in behind if not fetcher.context.sources.called(each.name)]
     remarks = [each.reference.comes_too(each.source.name, each.name) for each in needs]
     sources += (each.skill for each in needs if each.skill)
+    present = {each: fetcher.context.library.managed_source(each.link, each.name) for each in sources}
+    sources = [each for each in sources if not present[each]]
     for source in sources:
         offers.append(Offer(name=source.name, folder=source.link, origin=Origin(LIBRARY, source.name)))
         if (entry := library.origins.installed_for(source)) and entry.origin.is_remote:
             public[entry.hash] = entry
     failures = [*selection.failures, *((name, library.unknown_skill_error(name)) for name in unknown)]
+    again = []
+    for own, shared in ((own, shared) for own, shared in present.items() if shared):
+        if isinstance(part := attempt(partial(_share_again, fetcher, own, shared, request)), SkilldError):
+            failures.append((own.name, part))
+        else:
+            again.append(part)
+    if again:  # a failure that stands alone is raised
+        again, failures = [*again, *(failed_part(*each) for each in failures)], []
     proposal = installing.install(fetcher, Choice(offers, failures, remarks))
-    if not no_deps:
+    if not request.no_deps:
         olds = {fetcher.context.in_destination(source.link): source.real for source in sources}
         proposal = with_local_needs(fetcher.context, proposal, olds)
+    proposal = combine("", [proposal, *again])
+    entries = ((folder, each and public.get(each.hash)) for folder, each in proposal.lock_file_entries)
+    listed = fetcher.context.library.origins.lock_file_entries
     return proposal._replace(
-        lock_file_entries=tuple(
-            (folder, public.get(each.hash, each) if each else None)
-            for folder, each in proposal.lock_file_entries
-        )
+        command=journal_command("install", proposal.names),
+        lock_file_entries=tuple((folder, each) for folder, each in entries if each or folder in listed),
     )
+
+
+def _share_again(fetcher: Fetcher, own: Source, shared: Source, request: Install) -> Operation:
+    """Return the part that replaces a project's skill with the user's. That needs `force`, or it raises."""
+    fetched, folder = fetcher.take(Origin(LIBRARY, own.name)), os.path.basename(shared.path)
+    if is_modified(shared.real, fetched.entry) is False:
+        return text_part(f"The project has {own.name} already.")
+    if not request.force:
+        message = f"The project has {own.name} already, and it differs from yours."
+        remedy = Remedy("To see the diff, and replace it", Install(own.name, force=True))
+        raise SkilldError("name-taken", own.name, message, remedy)
+    unknown = LockFileEntry(fetched.entry.origin, hash="")
+    update = bring_to(fetcher, NewVersion(folder, shared, unknown, fetched, fetched.entry), None, force=True)
+    update = update._replace(outcome_for_edits="the project's version goes to the trash")
+    return update.part()._replace(diff=tuple(update.diff()))

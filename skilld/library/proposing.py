@@ -36,12 +36,21 @@ from skilld.library.local_needs import with_local_needs, with_needers_named
 from skilld.library.merging import Side
 from skilld.library.merging_keys import merge_conflicts
 from skilld.library.needs import with_fetched_needs
-from skilld.library.project import as_project, for_project, install_own_skills, means_own_skills, open_project
+from skilld.library.project import (
+    as_project,
+    everywhere_in_project,
+    for_project,
+    install_own_skills,
+    means_own_skills,
+    meant_adoption,
+    open_project,
+)
+from skilld.library.project_adoption import adopt_in_project
 from skilld.library.restore import restore
 from skilld.library.shared_files import SharedFiles
 from skilld.library.update_plan import Updater, hold_back_if_gaining
 from skilld.library.updating import SkillUpdate
-from skilld.library.upstream import UpdateState, remember, remember_offers, remember_shared
+from skilld.library.upstream import UpdateState, remember, remember_offers
 from skilld.links.inputs import Accept
 from skilld.links.store import Store
 from skilld.operations import undoing
@@ -112,7 +121,8 @@ def open_context(store: Store, user: User, request: Request | None = None) -> It
     accept = Accept.LAST_GOOD if isinstance(request, Resolve) and request.all else Accept.NOTHING
     with open_library(store, user.verbose, root, accept) as library:
         if getattr(request, "project", False):
-            library = as_project(library, open_project(store, library.library, absolute(".")))
+            project = open_project(store, library.library, absolute("."))
+            library = as_project(library, project, everywhere=isinstance(request, Adopt))
         try:
             yield RequestContext(store, library, user, Fetcher(library, user.timeout, user.meter), [])
         except SkilldError as failure:
@@ -125,11 +135,12 @@ def propose(request: LibraryRequest, context: RequestContext) -> Operation:
     """Return the operation that the request asks for. Nothing is changed."""
     match request:
         case Install(source=None) | Update(pin=False, unpin=False):
-            operation = _update(request, context)
-        case _:
-            operation = _completed(request, context.library, _operation(request, context))
-    context.afterwards.append(partial(remember_shared, context.library, operation))
-    return operation
+            return _update(request, context)
+        case Install() if (project := context.library.project) and (
+            adopt := meant_adoption(context.library, project, request)
+        ):
+            return propose(adopt, context._replace(library=everywhere_in_project(context.library, project)))
+    return _completed(request, context.library, _operation(request, context))
 
 
 def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
@@ -154,6 +165,8 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
                 "move", selection, lambda each: authoring.move(library, each.name, each.source)
             )
             return with_needers_named(library, with_local_needs(library, moving))
+        case Adopt() if library.project:
+            return adopt_in_project(library, library.project, request, context.user)
         case Adopt():
             return with_local_needs(library, adoption.adopt_selected(library, request, context.user))
         case Resolve():
@@ -236,7 +249,12 @@ def _resolve(request: Resolve, context: RequestContext) -> Operation:
 def _install(request: Install, context: RequestContext) -> Operation:
     library, fetcher, source = context.library, context.fetcher, request.source or ""
     if means_own_skills(library, source):
-        return install_own_skills(fetcher, [source, *request.names], request.no_deps)
+        return install_own_skills(fetcher, request)
+    if request.force:
+        message = "--force goes with --project and a skill of your library."
+        raise InputError(
+            "usage", "install", message, Remedy("To replace an installed skill", Update(force=True))
+        )
     location = locate(fetcher, source, request.ref, request.path)
     library.installed()  # a lock file that is not valid refuses the command before anything is fetched
     choice = choose(fetcher, location, request.names, request.all, context.user.pick)

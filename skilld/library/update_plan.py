@@ -62,7 +62,11 @@ class Updater(NamedTuple):
         if len(names) == 1 and len(folders) <= 1 and failures:
             raise failures[0][1]
         parts |= {name: failed_part(name, failure) for name, failure in failures}
-        return UpdatePlan(parts, report, (_unchanged_line(unchanged),) if unchanged or not parts else ())
+        return UpdatePlan(
+            parts,
+            report,
+            (_unchanged_line(unchanged, self.fetcher.context),) if unchanged or not parts else (),
+        )
 
     def gains_of(self, skill: UpstreamSkill) -> list[Capability]:
         """Return what an outdated skill would gain by `update`, with the user's edits merged."""
@@ -155,12 +159,13 @@ def hold_back_if_gaining(part: Operation) -> Operation:
     return skipped_part(folder, reason)._replace(lines=lines, gains=part.gains)
 
 
-def _unchanged_line(skills: Sequence[UpstreamSkill]) -> str:
+def _unchanged_line(skills: Sequence[UpstreamSkill], context: LibraryContext) -> str:
     """Return the one line for all the skills that stay as they are."""
     wording = {
         UpdateState.CURRENT: "up to date",
         UpdateState.PINNED: "pinned",
         UpdateState.REMOVED: "no longer in the source",
+        UpdateState.ELSEWHERE: "from a path on another machine",
     }
     if len(skills) == 1:
         folder, state = skills[0].folder, skills[0].state
@@ -172,7 +177,15 @@ def _unchanged_line(skills: Sequence[UpstreamSkill]) -> str:
         for state, words in wording.items()
         if counts[state]
     ]
-    return f"{', '.join(parts)}." if parts else "No skills are installed."
+    return f"{', '.join(parts)}." if parts else nothing_installed(context)
+
+
+def nothing_installed(context: LibraryContext) -> str:
+    return (
+        "No skill was installed into the project from a source."
+        if context.project
+        else "No skills are installed."
+    )
 
 
 def _lock_file_change(context: LibraryContext, skill: UpstreamSkill) -> Operation | None:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from skilld.base.addresses import without_credentials
 from skilld.base.files import read_file
-from skilld.base.problems import Remedy, SkilldError, attempt
-from skilld.base.requests import Update, exactly
+from skilld.base.problems import SkilldError, attempt
 from skilld.base.statefile import StateFile
 from skilld.library.fetching.fetcher import FetchedSkill, Fetcher, NoSuchFolderError
 from skilld.library.fetching.git_tree import fetch_failure, looks_like_commit
@@ -24,12 +23,10 @@ from skilld.library.lineage import (
     without_copying_changes,
 )
 from skilld.links.store import Store
-from skilld.operations.operation import LibraryContext, Operation
+from skilld.operations.operation import LibraryContext
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, Source
-from skilld.skills.lock_file import LIBRARY, LockFileEntry, Origin, is_modified
+from skilld.skills.lock_file import LockFileEntry, Origin, is_modified
 from skilld.skills.tree import read_tree
-
-_SHARED = "library:"  # under this key, `seen` has the hash of each skill of the user's that a project got
 
 
 class UpdateState(StrEnum):
@@ -38,6 +35,7 @@ class UpdateState(StrEnum):
     REMOVED = "removed"  # its source no longer has it
     PINNED = "pinned"
     UNREACHABLE = "unreachable"
+    ELSEWHERE = "elsewhere"  # a project's skill whose source is a path on a teammate's machine
 
 
 class UpstreamSkill(NamedTuple):
@@ -90,17 +88,6 @@ def remember_offers(fetcher: Fetcher, origin: Origin) -> None:
             remember(fetcher.context, UpstreamReport(seen={key: fetcher.skill_paths(origin)}))
 
 
-def remember_shared(context: LibraryContext, operation: Operation) -> None:
-    """Store which versions of the user's own skills an operation has put into a project."""
-    hashes = {each.hash for _, each in operation.lock_file_entries if each and each.origin.kind == LIBRARY}
-    if hashes:
-        with suppress(SkilldError), Store(context.places).lock():
-            old = (file := _memory_file(context)).load()
-            file.save(
-                old._replace(seen={**old.seen, _SHARED: sorted(hashes.union(old.seen.get(_SHARED, ())))})
-            )
-
-
 def remember(context: LibraryContext, report: UpstreamReport) -> None:
     """Store what a check has found, so that the next need not fetch or report it again.
 
@@ -138,6 +125,8 @@ def check_upstream(fetcher: Fetcher, folders: Sequence[str] | None) -> UpstreamR
             entry = installed._replace(origin=origin, pinned=entry.pinned)
         if is_pinned(entry):
             skills.append(UpstreamSkill(folder, entry, UpdateState.PINNED))
+        elif context.project and context.project.is_elsewhere(entry.origin.source):
+            skills.append(UpstreamSkill(folder, entry, UpdateState.ELSEWHERE))
         else:
             by_upstream.setdefault(upstream_key(fetcher.addresses.identified(entry.origin)), {})[folder] = (
                 entry
@@ -241,18 +230,6 @@ class _UpstreamCheck:
                 skill = skill._replace(as_edited="" if own == source.real else own)
         return skill._replace(installed=base.entry, is_newly_verified=True)
 
-    def _refuse_namesake(self, folder: str, installed: LockFileEntry, origin: Origin) -> None:
-        """Raise if the user's own skill only shares its name with the project's, which a teammate added."""
-        source = self._fetcher.context.library.origins.sources.get(folder)
-        is_ours = installed.hash in _memory_file(self._fetcher.context).load().seen.get(_SHARED, ())
-        if source and not is_ours and self._similarity(source, origin) < LEAST_SIMILARITY:
-            message = (
-                f"Your own {origin.source} has little in common with the project's, so it is another skill."
-            )
-            keep = Update(exactly(folder), pin=True)
-            remedy = Remedy("To share yours, delete the project's first.", "To keep the project's", keep)
-            raise SkilldError("not-in-library", folder, message, remedy)
-
     def _in_place(self, origin: Origin) -> Origin | None:
         """Return the origin with its commit, if the source has a skill at its path."""
         try:
@@ -308,8 +285,6 @@ class _UpstreamCheck:
         ):
             is_verified = skill.is_newly_verified or bool(skill.installed.folder_ids)
             return skill._replace(state=UpdateState.CURRENT, is_newly_verified=is_verified)
-        if skill.latest.kind == LIBRARY:
-            self._refuse_namesake(skill.folder, skill.installed, skill.latest)
         return skill._replace(fetched=fetched)
 
     def _earlier_paths(self, commits: Collection[str]) -> set[str] | None:

@@ -1,18 +1,36 @@
 """The skills that travel with a project: where they lie, and the links that go with them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from skilld.base.git.commands import ignored_paths, top_of
-from skilld.base.paths import LOCK_FILE, PROJECT_SKILLS, absolute, home, read_link, real_path, tilde, within
-from skilld.base.problems import Remedy, SkilldError
+from skilld.base.hanging import RemoteMounts
+from skilld.base.paths import (
+    LOCK_FILE,
+    PROJECT_SKILLS,
+    absolute,
+    home,
+    read_link,
+    real_path,
+    tilde,
+    within,
+    within_any,
+)
+from skilld.base.problems import InputError, Remedy, SkilldError
+from skilld.base.requests import Adopt, exactly
+from skilld.config import Root
+from skilld.config.policy import Policy, read_policy
 from skilld.journal.steps import Provenance, Step
 from skilld.skills import SKILL_FILE, Source, is_plain
+from skilld.skills.readings import Reader
+from skilld.skills.scan import RootScan, scan_root
 from skilld.skills.tree import digest_at
 
 PROJECT_LINKS = ".claude/skills"
+OWN_FOLDERS = {"claude": PROJECT_LINKS, "codex": ".codex/skills", "gemini": ".gemini/skills"}  # by agent
+PROJECT_POLICY = f"{PROJECT_SKILLS}/skilld.policy.json"
 
 
 def project_top(folder: str) -> str:
@@ -65,6 +83,52 @@ class Project(NamedTuple):
     def lock_file(self) -> str:
         return f"{self.skills}/{LOCK_FILE}"
 
+    @property
+    def own_folders(self) -> dict[str, str]:
+        """The real folders in which one agent looks for skills beside the skills folder, by that agent."""
+        reals = {agent: real_path(f"{self.top}/{folder}") for agent, folder in OWN_FOLDERS.items()}
+        return {
+            agent: real for agent, real in reals.items() if real != self.skills and within(real, self.top)
+        }
+
+    def shown(self, path: str) -> str:
+        return os.path.relpath(path, self.top)
+
+    def policy(self) -> Policy:
+        """Read what the team has dismissed. Raise if that file is not valid."""
+        try:
+            return read_policy(f"{self.top}/{PROJECT_POLICY}") or Policy()
+        except InputError as failure:
+            failure.problem = failure.problem._replace(remedy=Remedy("Fix it, or restore it from git."))
+            raise
+
+    def scan(self, mounts: RemoteMounts, everywhere: bool) -> list[RootScan]:
+        """Find the skills in the skills folder, and with `everywhere` also those in the agents' own."""
+        reader, scans, seen = Reader({}, 0), [], set[str]()
+        folders = {"project": self.skills, **(self.own_folders if everywhere else {})}
+
+        def is_only_a_link(root: Root, real: str, name: str) -> bool:
+            leads_to = real_path(path := f"{real}/{name}")
+            others = (each for each in folders.values() if each != root.path)
+            return path in self.private_links or (not root.managed and within_any(leads_to, set(others)))
+
+        for name, path in folders.items():
+            root = Root(name, path, managed=name == "project", shared=True, optional=True, history=False)
+            scan = scan_root(root, reader, is_only_a_link, mounts)
+            scans.append(scan._replace(sources=tuple(each for each in scan.sources if each.real not in seen)))
+            seen.update(each.real for each in scan.sources)
+        return scans
+
+    def out_of_place(self, sources: Iterable[Source]) -> list[Source]:
+        """Return those of the project's skills that do not lie directly in the skills folder."""
+        own = (each for each in sources if within(each.real, self.top) and each.path != each.root.path)
+        return [each for each in own if os.path.dirname(each.path) != self.skills]
+
+    def personal(self, sources: Collection[Source]) -> list[Source]:
+        """Return the skills that git ignores, and that so are one user's own."""
+        ignored = set(ignored_paths(self.top, [each.path for each in sources]) or ())
+        return [each for each in sources if each.path in ignored]
+
     def skill_folders(self, sources: Iterable[Source]) -> list[str]:
         """Return the folders of those sources that lie directly in the skills folder, as agents expect."""
         return [os.path.basename(each.path) for each in sources if os.path.dirname(each.path) == self.skills]
@@ -74,20 +138,31 @@ class Project(NamedTuple):
 
     def has_right_link(self, folder: str) -> bool:
         """Tell whether Claude Code reaches this skill in every clone. Both folders may be the same one."""
-        text = read_link(f"{self.links}/{folder}") or "/"
-        leads_there = os.path.normpath(f"{self.links}/{text}") == f"{self.skills}/{folder}"
-        return self.links == self.skills or (leads_there and not text.startswith("/"))
+        place, skill = f"{self.links}/{folder}", f"{self.skills}/{folder}"
+        text = read_link(place) or ""
+        leads_there = os.path.normpath(f"{self.links}/{text}") == skill or real_path(place) == real_path(
+            skill
+        )
+        return self.links == self.skills or (
+            leads_there and not text.startswith("/") and place not in self.private_links
+        )
 
-    def link_changes(self, present: Iterable[str], gone: Iterable[str], scratch: str) -> LinkChanges:
-        """Return what gives each present folder its link, and removes those of the folders that go."""
+    def link_changes(
+        self, present: Iterable[str], gone: Iterable[str], scratch: str, freed: Collection[str]
+    ) -> LinkChanges:
+        """Return what gives each present folder its link, and removes those of the folders that go.
+
+        What is in one of the `freed` places gives way to a link.
+        """
         changes = LinkChanges([], [])
-        for folder in (folder for folder in present if not self.has_right_link(folder)):
+        for folder in present:
             place = f"{self.links}/{folder}"
+            if self.has_right_link(folder) and place not in freed:
+                continue
             leads_there = real_path(place) == f"{self.skills}/{folder}"
-            if os.path.exists(place) and not (leads_there or place in self.private_links):
-                changes.lines.append(
-                    f"{PROJECT_LINKS}/{folder} is something else, which Claude Code gets instead."
-                )
+            if os.path.exists(place) and not (leads_there or place in self.private_links or place in freed):
+                fact = f"{PROJECT_LINKS}/{folder} is something else, which Claude Code gets instead."
+                changes.lines.append(str(Remedy(fact, "To keep one", Adopt(exactly(folder), project=True))))
                 continue
             os.symlink(self.link_text(folder), f"{scratch}/{folder}")
             expected = digest_at(place) if os.path.lexists(place) else None
@@ -95,8 +170,8 @@ class Project(NamedTuple):
                 Step(place, expected, new=f"{scratch}/{folder}", provenance=Provenance.OTHER)
             )
         for folder in gone:
-            if self.links != self.skills and self.has_right_link(folder):
-                place = f"{self.links}/{folder}"
+            place = f"{self.links}/{folder}"
+            if self.links != self.skills and os.path.islink(place) and self.has_right_link(folder):
                 changes.steps.append(Step(place, digest_at(place), new=None))
         return changes
 
@@ -105,6 +180,11 @@ class Project(NamedTuple):
         probes = [f"{folder}/any-skill" for folder in dict.fromkeys((self.skills, self.links))]
         folders = [os.path.dirname(path) for path in ignored_paths(self.top, probes) or ()]
         return [os.path.relpath(path, self.top) for path in folders or ignored_paths(self.top, files) or ()]
+
+    def is_elsewhere(self, source: str) -> bool:
+        """Tell whether an origin's source is a path outside the project that this machine does not have."""
+        path = os.path.expanduser(source.removeprefix("file://"))
+        return path.startswith("/") and not (os.path.lexists(path) or within(path, self.top))
 
     def portable(self, source: str) -> str:
         """Return an origin's source for the lock file, in which a path must hold in every clone."""

@@ -118,9 +118,12 @@ def _changed_files(tree: SkillTree, step: Step, there: Mapping[str, os.stat_resu
 
 def _ignored_there(top: str, place: str, tree: SkillTree, names: Collection[str]) -> set[str]:
     """Return the files that git would ignore in their place, and that therefore go to nobody."""
-    if ignored_paths(top, ["."]) != []:  # the folder is shared in some other way than by git
+    start = next(filter(os.path.isdir, path_and_parents(top)))  # a project's first skill makes `top`
+    if (
+        ignored_paths(start, [os.path.relpath(top, start)]) != []
+    ):  # it is shared in some other way than by git
         return set()
     by_path = {join(place, name): name for name in names}
-    ignored = {by_path[path] for path in ignored_paths(top, by_path) or ()}
+    ignored = {by_path[path] for path in ignored_paths(start, by_path) or ()}
     in_git_folders = {name for name in names if "/.git/" in f"/{name}"}
     return (ignored | in_git_folders | listed_in_own_gitignore(tree.top, tree.files)).intersection(names)

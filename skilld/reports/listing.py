@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from skilld.base.lines import Piece, Style
 from skilld.base.paths import absolute, tilde
@@ -11,7 +11,7 @@ from skilld.base.requests import Command, Install
 from skilld.base.text import one_line
 from skilld.links.survey import Survey
 from skilld.operations.selecting import select
-from skilld.skills import Entry, State
+from skilld.skills import Entry, Source, State
 from skilld.skills.sources import Sources
 from skilld.terminal import output, terms
 from skilld.terminal.arguments import Subcommand, add_json, add_selectors, open_store, survey_any_config
@@ -39,11 +39,16 @@ def _configure_list(parser: argparse.ArgumentParser) -> None:
 
 def _run_list(arguments: argparse.Namespace) -> int:
     survey = survey_any_config(arguments)
+    getting: dict[Source, list[str]] = {}  # in a project
+    remarks: list[str] = []
     if arguments.project:
         from skilld.library.project import open_project, project_library  # the library's imports are slow
+        from skilld.library.project_copies import agents_getting, namesakes_at_home
 
         project = open_project(open_store(arguments), survey, absolute("."))
-        survey = project_library(survey, project, with_claudes=True)
+        home, survey = survey, project_library(survey, project, everywhere=True)
+        getting = agents_getting(project, home, survey.sources.all)
+        remarks = namesakes_at_home(home, (source.path for source in getting))
     else:
         survey = survey.with_plugins()
     sets = survey.selectable.sets_by_skill() if arguments.json else {}
@@ -65,13 +70,16 @@ def _run_list(arguments: argparse.Namespace) -> int:
     if arguments.json:
         skills = [
             {**entry_json(entry), **origin_json(survey, entry), **placing_json(survey, entry, sets)}
+            | ({"agents": getting[entry.source]} if getting else {})
             for entry in entries
         ]
         content = {"skills": skills, "found": found_json(survey.found)}
         output.json({**matrix_content, **content, "problems": problems_json(problems)})
         return int(bool(failures))
     if entries:
-        _print_sources(survey, entries)
+        _print_sources(survey, entries, getting)
+        for remark in remarks:
+            output.line(remark, stream=sys.stderr)
     elif arguments.project:
         output.line(f"This project has no skills. Add one:  {Command('install SOURCE --project')}")
     elif not arguments.name:
@@ -103,7 +111,7 @@ def _narrowed(survey: Survey, selectors: Sequence[str]) -> tuple[Survey, list[Pr
     return survey._replace(sources=Sources(entries), found=found), [each.problem for each in errors]
 
 
-def _print_sources(survey: Survey, entries: Sequence[Entry]) -> None:
+def _print_sources(survey: Survey, entries: Sequence[Entry], getting: Mapping[Source, list[str]]) -> None:
     sources = [entry.source for entry in entries]
     places = {
         entry: str(survey.placements.of(entry.source))
@@ -117,10 +125,15 @@ def _print_sources(survey: Survey, entries: Sequence[Entry]) -> None:
         columns["STATE"] = list(map(state_of, entries))
     if any(places.values()):
         columns["WHERE"] = [places.get(entry, "-") or "everywhere" for entry in entries]
-    if is_piped or len(survey.inputs.config.roots) > 1 or any(source.root.plugin for source in sources):
+    has_roots = (
+        any(not each.root.managed for each in sources) if getting else len(survey.inputs.config.roots) > 1
+    )
+    if is_piped or has_roots or any(source.root.plugin for source in sources):
         columns["ROOT"] = [source.root.name for source in sources]
     if survey.origins.installed:
         columns["ORIGIN"] = [origin_text(survey, entry, short=True) or "-" for entry in entries]
+    if getting:
+        columns["AGENTS"] = [",".join(getting[source]) or "none" for source in sources]
     columns["DESCRIPTION"] = [
         "".join(f"[{flaw}] " for flaw in source.warnings) + one_line(source.description) for source in sources
     ]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from skilld.agents import registry, title
 from skilld.base.clock import ago, iso
 from skilld.base.lines import Piece, Style
-from skilld.base.paths import absolute, real_path, tilde, within
+from skilld.base.paths import absolute, tilde, within
 from skilld.base.problems import SkilldError, problems_json, undismissed
 from skilld.base.requests import Command, Enable, exactly
 from skilld.base.text import join_words
@@ -20,16 +20,16 @@ from skilld.checks.lint.rules import misnamed_files, note_groups
 from skilld.checks.running import last_results
 from skilld.config.check_results import CheckResult
 from skilld.config.event_reading import LogReader, Query, dated
-from skilld.library.fetching.offers import identify
+from skilld.library.project_copies import agents_getting
 from skilld.library.versions import gone_skill_error
 from skilld.links.needs import Relations
 from skilld.links.placement import EVERYWHERE, Disabled, InPlugin, Where
 from skilld.links.store import Store
 from skilld.links.survey import Survey
-from skilld.operations.project import project_top
+from skilld.operations.project import OWN_FOLDERS, Project, project_top
 from skilld.operations.selecting import Selected
 from skilld.reports.matrix import cell_json, shown_json, styled
-from skilld.skills import SKILL_FILE, Entry, Source, State
+from skilld.skills import Entry, Source, State
 from skilld.skills.dismissals import NOT_LOADED, concerns
 from skilld.slim.conversations import SkillUse, uses_of
 from skilld.status import link_states
@@ -143,17 +143,18 @@ def _set_remarks(survey: Survey, sets: Sequence[str]) -> Iterator[str]:
 
 
 def _in_current_project(survey: Survey, name: str) -> dict[str, list[str]]:
-    """Return the current project's own skills of this name, each with the agents that read it."""
+    """Return the current project's own skills of this name, each with the agents that load it."""
     readers: dict[str, list[str]] = {}
     with suppress(SkilldError, OSError):  # the current folder may be no project, or be gone
-        top = project_top(absolute("."))
-        for agent in (agent for agent in survey.inputs.agents if registry()[agent].project):
-            folder = f"{top}/{registry()[agent].project}"
-            for entry in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
-                path = f"{folder}/{entry}"
-                is_own = within(real_path(path), top) and os.path.isfile(f"{path}/{SKILL_FILE}")
-                if is_own and name.casefold() in (entry.casefold(), identify(path, entry)[0].casefold()):
-                    readers.setdefault(path, []).append(agent)
+        project = Project(project_top(absolute(".")))
+        sources = [each for scan in project.scan(survey.mounts, everywhere=True) for each in scan.sources]
+        called = (each for each in sources if each.is_called(name) or _is_folder_called(each.path, name))
+        own = [each for each in called if within(each.real, project.top)]
+        others = [
+            each for each in survey.inputs.agents if registry()[each].project and each not in OWN_FOLDERS
+        ]
+        for source, agents in agents_getting(project, survey, own).items():
+            readers[source.path] = agents + (others if project.skill_folders([source]) else [])
     return readers
 
 
@@ -206,7 +207,8 @@ def _print(explanation: Explanation) -> None:
     for line in explanation.remarks:
         output.line("  ", line)
     for path, agents in explanation.in_project.items():
-        output.line(f"  This project has its own at {tilde(path)}, for {join_words(map(title, agents))}.")
+        readers = join_words(map(title, agents)) or "no agent"
+        output.line(f"  This project has its own at {tilde(path)}, for {readers}.")
     if explanation.sources or explanation.found:
         output.heading("Sources")
         rows = [

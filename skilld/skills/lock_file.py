@@ -27,7 +27,7 @@ if TYPE_CHECKING:  # most surveys save importing hashlib and shutil
 
 BUNDLED = "bundled"  # the kind and the source of the skills that come with skilld
 
-LIBRARY = "library"  # the kind of a project's skill that is a copy of a skill in somebody's library
+LIBRARY = "library"  # the kind of a skill on its way from the user's library into a project
 _MOST_GUESSES = 8  # of the one private file that the user has added to a skill
 
 

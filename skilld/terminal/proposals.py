@@ -29,10 +29,6 @@ def add_yes_and_json(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
-def add_destination(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--root", metavar="R", help="put it in this root, and not in the managed one")
-
-
 def stdout_unless_json(arguments: argparse.Namespace) -> AbstractContextManager[object]:
     """With --json, send the text for people to standard error, so that only JSON is on standard output."""
     return redirect_stdout(sys.stderr) if arguments.json else nullcontext()

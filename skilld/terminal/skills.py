@@ -10,7 +10,7 @@ from skilld.base.text import plural
 from skilld.links.placement import Where
 from skilld.links.survey import Survey
 from skilld.skills import Entry, Found, State
-from skilld.skills.lock_file import LIBRARY, has_edits
+from skilld.skills.lock_file import has_edits
 from skilld.skills.plugins import InstalledPlugin
 from skilld.terminal import output, terms
 
@@ -74,7 +74,7 @@ def origin_text(survey: Survey, entry: Entry, short: bool) -> str:
     if (installed := survey.origins.installed_for(entry.source)) is None:
         return ""
     states = {"modified": has_edits(entry.source, installed), "pinned": installed.pinned}
-    origin = installed.origin.short if short and installed.origin.kind != LIBRARY else str(installed.origin)
+    origin = installed.origin.short if short else str(installed.origin)
     return ", ".join([origin, *(word for word, applies in states.items() if applies)])
 
 

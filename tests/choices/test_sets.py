@@ -125,7 +125,7 @@ def test_no_private_link_takes_the_place_of_a_skill_that_git_still_tracks(lib):
     for command in ("install", "delete"):
         lib.run(command, "review", "--project", "--yes", cwd=shop)
         lib.commit(shop)
-    assert lib.git(shop, "ls-files").stdout.split() == [".agents/skills/skilld.lock.json"]
+    assert lib.git(shop, "ls-files").stdout == ""
     lib.sync()
     assert lib.links("shop/.claude/skills")["review"] == "lib/review"
     lib.git(shop, "add", "--force", ".claude/skills/review")

@@ -277,7 +277,7 @@ def test_a_link_of_skillds_in_a_project_has_shared_nothing(shared):
 def test_what_stays_behind_is_no_edit_and_no_update(shared):
     shared.skill("mine/a")
     shared.write("mine/a/.env", PLAIN)
-    shared.run("install", "a", "--project", "--yes", cwd=shared / "shop")
+    shared.run("install", shared / "mine/a", "--project", "--yes", cwd=shared / "shop")
     [skill] = shared.json("outdated", "--project", cwd=shared / "shop")["skills"]
     assert (skill["state"], skill["modified"]) == ("current", False)
 

@@ -75,20 +75,17 @@ def test_list_outdated_update_delete_and_undo(shop):
 
 
 def test_a_skill_of_ones_own_library_is_a_source_and_names_no_path(shop):
-    mine = shop.skill("lib/mine")
+    shop.skill("lib/mine")
     shop.run("install", "acme/skills", "review", "--yes")
     shop.run("install", shop.skill("downloads/local"), "--project", "--yes")
     shop.run("install", "mine", "from:acme/skills", "--project", "--yes")
     origins = {name: (row["kind"], row["source"]) for name, row in locked(shop).items()}
-    assert origins["mine"] == ("library", "mine")
-    assert origins["review"] == ("git", "https://github.com/acme/skills.git")
-    assert origins["local"] == ("folder", "~/downloads/local")
-    shop.write(mine / "more.md", "More.")
-    assert shop.json("update", "--project", "--yes")["skills"] == ["mine"]
-    shutil.rmtree(mine)
-    remedy = shop.json("outdated", "--project", code=1)["problems"][0]["remedy"]
-    shop.run(*remedy.partition("skilld ")[2].split(), "--yes")
-    shop.run("outdated", "--project")
+    assert origins == {
+        "pdf": ("git", "https://github.com/acme/skills.git"),
+        "review": ("git", "https://github.com/acme/skills.git"),
+        "local": ("folder", "~/downloads/local"),
+    }
+    assert (shop / "shop/.claude/skills/mine/SKILL.md").is_file()
 
 
 @pytest.mark.parametrize("options", [[], ["--theirs"], ["--force"]])
@@ -96,7 +93,7 @@ def test_a_skill_of_ones_own_library_is_a_source_and_names_no_path(shop):
 def test_an_update_leaves_the_files_of_this_machine_as_they_are(shop, ignored_by, options):
     rules = shop.write(f"{ignored_by}/.gitignore", ".env\ntoken.json\nnode_modules\n")
     mine, copy = shop.skill("lib/mine"), shop / "shop/.agents/skills/mine"
-    shop.run("install", "mine", "--project", "--yes")
+    shop.run("install", mine, "--project", "--yes")
     private = [shop.write(copy / name, TOKEN) for name in (".env", "token.json", "node_modules/a.js")]
     shop.skill("lib/mine", description="Does more.")
     if ignored_by == "lib/mine":
@@ -121,21 +118,8 @@ def test_ones_own_env_file_stays_when_the_source_gains_and_changes_one(shop, opt
         assert own.read_text() == f"KEY={TOKEN}\n"
 
 
-def test_an_unrelated_skill_of_the_same_name_never_replaces_the_projects(shop):
-    own = shop.skill("lib/mine") / "SKILL.md"
-    shop.run("install", "mine", "--project", "--yes")
-    own.write_text("---\nname: mine\ndescription: Written anew.\n---\nAll of it.\n")
-    assert shop.json("update", "--project", "--yes")["skills"] == ["mine"]
-    before = snapshot(shop / "shop/.agents")
-    (shop.state / "upstream.json").unlink()  # as on a teammate's machine
-    own.write_text("---\nname: mine\ndescription: A teammate's diary.\n---\nDear diary.\n")
-    assert "another skill" in shop.run("update", "--project", "--yes", code=1).stdout
-    assert snapshot(shop / "shop/.agents") == before
-
-
 def test_an_added_file_is_no_conflict_and_an_edit_without_a_base_is_one(shop):
-    shop.skill("lib/mine")
-    shop.run("install", "mine", "--project", "--yes")
+    shop.run("install", shop.skill("lib/mine"), "--project", "--yes")
     ours = shop.write("shop/.agents/skills/mine/ours.md", "The team's own.")
     shop.skill("lib/mine", description="Does more.")
     shop.run("update", "--project", "--yes")
@@ -182,7 +166,7 @@ def test_check_covers_skills_that_have_no_origin_and_install_gives_them_links(sh
     ]
     shop.run("install", "--project", "--yes")
     assert sorted(shop.links("shop/.claude/skills")) == ["own", "pdf"]
-    shop.run("check", "--project")
+    assert failed(shop.json("check", "--project", code=1)) == ["lint"]  # some agents refuse its name
     assert "it belongs to this project" in shop.run("why", "own skill").stdout
     assert codes(shop.json("why", "own", code=1, cwd=shop.path)) == ["unknown-skill"]
 
@@ -200,7 +184,7 @@ def test_origins_come_from_the_lock_file_of_the_npm_package(shop):
 
 
 def test_what_is_in_the_way_stays_and_is_named(shop):
-    theirs = shop.skill("shop/.claude/skills/review")
+    theirs = shop.skill("shop/.claude/skills/review", description="Our own.")
     shop.write("shop/.gitignore", ".agents\n")
     shown = shop.run("install", "acme/skills", "review", "--project", "--yes").stdout
     assert ("Claude Code gets instead" in shown, "git ignores .agents/skills" in shown) == (True, True)
@@ -220,7 +204,7 @@ def test_a_skill_from_this_machine_is_checked_before_it_goes_into_the_repository
     for folder in (mine, shop.skill("lib/other")):
         shop.write(folder / "notes.md", f"See {shop.path}/notes.")
     assert codes(shop.json("install", "other", "--project", "--yes", code=1)) == ["leak"]
-    assert codes(shop.json("update", "mine", "--project", "--yes", code=1)) == ["leak"]
+    assert codes(shop.json("install", "mine", "--project", "--force", "--yes", code=1)) == ["leak"]
 
 
 def test_a_moved_project_keeps_its_own_sources_and_is_not_made_anew_by_undo(shop):

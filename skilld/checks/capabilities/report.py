@@ -15,7 +15,7 @@ from skilld.checks.capabilities.model import GRAVE_FACTS, NOT_READ, Capability, 
 from skilld.checks.capabilities.reading import capabilities_of
 from skilld.checks.excerpts import mask_for, masked_path
 from skilld.checks.model import CheckRun, Progress, Report
-from skilld.checks.scanning import Rule, SarifResult, given_paths, to_sarif
+from skilld.checks.scanning import Rule, Sarif, SarifResult, given_paths
 from skilld.config.check_results import CheckStatus
 from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE
 from skilld.skills.frontmatter import OverLimitError, read_frontmatter
@@ -106,7 +106,9 @@ def run_and_report(request: CheckRun) -> Report:
     mask, tops = mask_for(config), {*paths, *(root.path for root in config.roots)}
     listed, unreadable = _read_skills(skills.names, mask, request.progress)
     listed = [
-        each._replace(skill=mask(each.skill), path=masked_path(mask, each.path, tops)) for each in listed
+        each._replace(skill=mask(each.skill), path=masked_path(mask, each.path, tops))
+        for each in listed
+        if not request.is_accepted(each.capability.kind, each.path)
     ]
     findings = [each for each in listed if each.capability.grave]
     # An author can make any command look quoted, so these fail a strict check too.
@@ -127,7 +129,7 @@ def run_and_report(request: CheckRun) -> Report:
             "not_read": unreadable,
         },
         groups=_groups(listed, unreadable),
-        document=_sarif(listed, unreadable, paths) if options.sarif else None,
+        sarif=_sarif(listed, unreadable, paths) if options.sarif else None,
     )
 
 
@@ -194,12 +196,11 @@ def _groups(findings: Sequence[SkillCapability], unreadable: Sequence[str]) -> l
     ]
 
 
-def _sarif(findings: Sequence[SkillCapability], unreadable: Sequence[str], paths: Sequence[str]) -> str:
-    """Return the document. It holds no text from a skill but its name, as it goes to another service."""
-    rules = (Rule(kind, Severity.WARNING, f"The skill {fact}", _REMEDY) for kind, fact in GRAVE_FACTS.items())
-    results = (
+def _sarif(findings: Sequence[SkillCapability], unreadable: Sequence[str], paths: Sequence[str]) -> Sarif:
+    rules = [Rule(kind, Severity.WARNING, f"The skill {fact}", _REMEDY) for kind, fact in GRAVE_FACTS.items()]
+    results = [
         SarifResult(each.capability.kind, each.level, f"{each.sentence}.", each.path, each.capability.line)
         for each in findings
-    )
+    ]
     notices = [f"{os.path.basename(path)} could not be read." for path in unreadable]
-    return to_sarif(rules, results, notices, complete=not unreadable, bases=[os.getcwd(), *paths])
+    return Sarif(rules, results, notices, complete=not unreadable, bases=[os.getcwd(), *paths])

@@ -24,7 +24,7 @@ from skilld.checks.leaks.findings import Finding, finding_groups
 from skilld.checks.leaks.scan import Scan
 from skilld.checks.leaks.scanner import RULES
 from skilld.checks.model import CheckRun, Report
-from skilld.checks.scanning import SarifResult, given_paths, to_sarif
+from skilld.checks.scanning import Sarif, SarifResult, given_paths
 from skilld.config import Config
 from skilld.config.check_results import CheckStatus
 from skilld.links.survey import Inputs
@@ -74,6 +74,9 @@ def _scan(request: CheckRun, paths: Sequence[str]) -> Scan:
             # `ignore_paths` and masking apply below the first of these that holds the path.
             tops = (*inputs.config.shared, os.getcwd(), os.path.dirname(path))
             scan.folder(path, next(top for top in tops if within(path, top)).rstrip("/"), request.progress)
+    scan.findings = [
+        each for each in scan.findings if each.is_secret or not request.is_accepted(each.rule, each.path)
+    ]
     # The problems are about the check itself, so no sources are needed.
     scan.problems = list(with_dismissals(scan.problems, inputs.policy, Sources(())))
     return scan
@@ -180,7 +183,7 @@ def run_and_report(request: CheckRun) -> Report:
         },
         groups=_groups(scan),
         problems=scan.problems,
-        document=_sarif(scan) if options.sarif else None,
+        sarif=_sarif(scan) if options.sarif else None,
         incomplete=not scan.patterns.complete,
     )
     # Whoever reads the hook's output has typed `git commit`, and cannot add -v to that.
@@ -216,12 +219,11 @@ def _groups(scan: Scan) -> list[Group]:
     ]
 
 
-def _sarif(scan: Scan) -> str:
-    """Return the document. It holds nothing that was matched."""
-    results = (
+def _sarif(scan: Scan) -> Sarif:
+    results = [
         SarifResult(each.rule, each.severity, f"{each.message}. {each.remedy}", each.path, each.line)
         for each in scan.findings
-    )
+    ]
     notices = [f"{os.path.basename(path)} was not scanned: {reason}." for path, reason in scan.not_scanned]
     complete = not any_error(scan.problems)
-    return to_sarif(RULES.values(), results, notices, complete, [os.getcwd(), *scan.tops])
+    return Sarif(list(RULES.values()), results, notices, complete, [os.getcwd(), *scan.tops])

@@ -12,7 +12,7 @@ from skilld.agents.plugins import MarketEntry
 from skilld.base.addresses import without_credentials
 from skilld.base.parallel import in_parallel
 from skilld.base.problems import Remedy, SkilldError, attempt
-from skilld.base.requests import Install, Update, exactly
+from skilld.base.requests import Install
 from skilld.journal.steps import Provenance
 from skilld.library.fetching.address import RememberedAddresses
 from skilld.library.fetching.archives import ArchiveTree, unpack_archive
@@ -239,13 +239,8 @@ class Fetcher:
 
     def _own_skill(self, name: str) -> str:
         """Return the real folder of the skill that has this name in the user's library."""
-        library = self.context.own_library
-        entries = library.sources.called(name) if library else []
-        if not entries:
-            message = f"{name} was copied from somebody's library, and yours has no skill of that name."
-            remedy = Remedy("To leave it as it is from now on", Update(exactly(name), pin=True))
-            raise SkilldError("not-in-library", name, message, remedy)
-        return effective_or_first(entries).real
+        assert self.context.own_library is not None
+        return effective_or_first(self.context.own_library.sources.called(name)).real
 
     def _archive(self, address: str, digest: str | None) -> ArchiveTree:
         """Download and read the archive, unless that is done. Raise if it lacks the given SHA-256."""
