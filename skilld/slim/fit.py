@@ -171,7 +171,8 @@ def _still_too_long(lists: Lists, tokens: int) -> Iterator[str]:
     if agents:
         yield (
             f"The list stays too long for {some_of(list(map(title, agents)))}. "
-            "Critical and manual skills, trigger shells and skills in an agent's own folder cannot move. "
+            "Critical and manual skills, trigger shells, and skills in an agent's own folder or plugins "
+            "cannot move. "
             f"To see them:  {Command('slim audit')}"
         )
 

@@ -98,7 +98,7 @@ def test_without_a_daemon_it_follows_a_shared_plugins_upgrade(hooked):
     claude_plugin(hooked, bees)
     claude_plugin(hooked, bees, version="2")
     record = hooked / ".claude/plugins/installed_plugins.json"
-    hooked.run("enable", "plugin:kit", "--on-demand")
+    assert "no slash command" in hooked.run("enable", "plugin:kit", "--on-demand").stdout
     assert "kit/2/skills/bees" in answer(hooked, "Use the bees skill to keep honey bees", "codex")
     record.write_text(record.read_text().replace("kit/2", "kit/1"))
     assert "kit/1/skills/bees" in answer(hooked, "Use the bees skill to keep honey bees", "codex")
