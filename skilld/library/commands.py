@@ -278,7 +278,8 @@ def _run_install(arguments: argparse.Namespace) -> int:
 INSTALL_COMMAND = Subcommand(
     description="""Install skills into the managed root, and record where they came from.
 A SOURCE is a folder, an archive, a git URL, a page of a forge, OWNER/REPO[/FOLDER][@REF or @SKILL] on GitHub,
-a Claude marketplace in any of those, a Memoh Supermarket's address, a catalog's name, or `bundled`.
+a Claude marketplace in any of those, a site with a .well-known index, a Memoh Supermarket's address,
+a catalog's name, or `bundled`. An older or edited copy of a skill gets its origin, and keeps your edits.
 With no source, it makes the library match its lock file, and keeps your edits.
 With --project, skills go into the current project, to be committed. SOURCE may then be your own skill.""",
     example="""skilld install anthropics/skills pdf
