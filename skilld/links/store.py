@@ -133,6 +133,12 @@ class Store(StateFolder):
             return os.stat(self._last_pass).st_mtime_ns
         return 0
 
+    def last_pass_on_disk_ns(self) -> int:
+        """Return that time for comparing with those of files, which may come from a clock that is behind."""
+        with suppress(OSError):
+            return min(self.last_pass_ns(), os.stat(self._last_pass).st_ctime_ns)
+        return 0
+
     def mark_pass(self, began_ns: int) -> None:
         """Record when a pass began, as the time of an empty file, so that an idle pass writes no data."""
         with suppress(OSError):

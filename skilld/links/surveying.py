@@ -48,7 +48,7 @@ def read_library(inputs: Inputs, store: Store, options: Options = _DEFAULTS) -> 
     """Read the roots and the names in the agents' folders, and work out where each skill belongs."""
     began_ns, config, generated_folder = time.time_ns(), inputs.config, inputs.places.generated
     ledger, last = with_folders_as_on_disk(store.ledger.load()), store.readings.load_or_empty()
-    reader, mounts = Reader(last, store.last_pass_ns()), RemoteMounts()
+    reader, mounts = Reader(last, store.last_pass_on_disk_ns()), RemoteMounts()
 
     # Which folders get links, and what is in them now.
     workspaces = from_workspaces(inputs, store)
