@@ -11,6 +11,7 @@ import skilld
 from skilld.agents.plugins import MarketEntry
 from skilld.base.addresses import without_credentials
 from skilld.base.parallel import in_parallel
+from skilld.base.paths import real_path
 from skilld.base.problems import Remedy, SkilldError, attempt
 from skilld.base.requests import Install
 from skilld.journal.steps import Provenance
@@ -77,6 +78,7 @@ class Fetcher:
         self.addresses = RememberedAddresses(context.places)
         self._remotes: dict[str, Remote] = {}  # by URL
         self._sites: dict[str, Site] = {}  # by URL
+        self._folders: dict[tuple[str, str], FolderTree] = {}
         self._archives: dict[tuple[str, str | None], ArchiveTree] = {}  # by path or URL, and checked digest
 
     @contextmanager
@@ -235,7 +237,10 @@ class Fetcher:
             raise SkilldError(
                 "no-such-folder", origin.source, f"{origin.source} is not there.", "Check the path."
             )
-        return FolderTree(top, origin.path), origin
+        # Each skill would list the same folders again, though only a path through a link needs its own tree.
+        has_link = real_path(f"{top}/{origin.path}") != os.path.normpath(f"{real_path(top)}/{origin.path}")
+        key = top, origin.path if has_link else ""
+        return self._folders.setdefault(key, FolderTree(*key)), origin
 
     def _own_skill(self, name: str) -> str:
         """Return the real folder of the skill that has this name in the user's library."""
