@@ -322,7 +322,7 @@ def _run_eject(arguments: argparse.Namespace) -> int:
 
 EJECT_COMMAND = Subcommand(
     description="""Leave skilld: remove the service, the hooks, the bundled skill and the blocks in git's
-exclude files, and replace each link into skilld's own folders with a real copy.
+exclude files, and replace each link into skilld's own folders or a plugin with a real copy.
 Links into your own roots stay, and go on working.""",
     example="skilld eject",
     configure=add_yes_and_json,

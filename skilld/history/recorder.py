@@ -198,9 +198,10 @@ class Recorder:
 
     def _is_upgraded(self, source: Source, last: SkillVersion | None) -> bool:
         """Tell whether a plugin has brought this source, or another release of it, since the last version."""
-        if not (source.root.plugin and source.root.name in self._known_roots):
+        plugin = source.root.plugin and self._library.plugins.of(source)
+        if not (plugin and source.root.name in self._known_roots):
             return False
-        return not last or last.path != source.path or self._library.plugins.replaced(source.real, last.at)
+        return not last or last.path != source.path or plugin.installed_at > last.at
 
     def _note_gains(self, version: SkillVersion, is_new_skill: bool) -> None:
         """Store with a new version the grave capabilities that nobody has agreed to.

@@ -272,5 +272,5 @@ def _remedy(name: str, versions: Sequence[SkillVersion], gain: UnagreedGain) -> 
     is_upgraded = any(each.cause == UPGRADE and each.id >= gain.version for each in versions)
     if gain.earlier in ids and not is_upgraded:
         return Remedy(look, "Take it back", Restore(names, gain.earlier), "Accept it", dismiss)
-    disable = Disable(exactly(versions[-1].name))
+    disable = Disable(exactly(versions[-1].name), versions[-1].root if is_upgraded else None)
     return Remedy(look, "Switch it off if you like", disable, "Then close this warning", dismiss)

@@ -64,6 +64,19 @@ class InstalledPlugin(NamedTuple):
         return max(each for each in times if each <= time.time())
 
     @property
+    def categories(self) -> tuple[str, ...]:
+        """The real folders that hold its skills, and those that the skills may share, such as `_shared`."""
+        top = real_path(self.root.path)
+        parents = {source.parent_folders[0] for source in self.sources}
+        beside = (
+            f"{files.top}/{name}"
+            for files in map(FilesOnDisk, parents)
+            for name in (files.names_in(".") if within(files.top, top) else ())
+            if not (name.startswith(".") or files.is_skill(name) or os.path.islink(f"{files.top}/{name}"))
+        )
+        return tuple(sorted({*parents, *beside}))
+
+    @property
     def commands(self) -> list[str]:
         """The files of its commands. They are no skills, but take room in the same list."""
         names = names_in(f"{self.root.path}/commands") if self.form.is_claudes else ()
@@ -120,7 +133,7 @@ class Plugins:
             for each in self.installed
             if within(place, real_path(each.root.path))
             # A plugin in a folder of the user's has only its folders of skills there.
-            if is_cached or within_any(place, {source.parent_folders[0] for source in each.sources})
+            if is_cached or within_any(place, each.categories)
         ]
         return any(each.installed_at > since for each in holders) if holders else is_cached
 
@@ -185,7 +198,6 @@ class Plugins:
             )
             reals.update(source.real for source in sources)
             names.update((each.name, source.name) for source in sources)
-            parents = {source.parent_folders[0] for source in each.sources}
             yield RootScan(
                 root=each.root,
                 real=real_path(each.root.path),
@@ -193,7 +205,7 @@ class Plugins:
                 sources=sources,
                 unread=frozenset(),
                 maybe_unmounted=frozenset(),
-                categories=tuple(sorted(parents)),
+                categories=each.categories,
                 via_links=frozenset(),
                 linked_paths=tuple(real_path(f"{each.root.path}/{name}") for name in each.form.manifests),
                 problems=(),

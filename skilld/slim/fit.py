@@ -63,7 +63,7 @@ def fit(store: Store, survey: Survey, request: Fit, verbose: bool = False) -> Op
         movable = _best_first(survey, _movable(survey))
         # With all of these on demand, the lists have what cannot move, and the finder skill.
         least = _limits(predicted_lists(without(movable), examine), tokens)
-        moved = _past_the_limits(movable, _limits(before, tokens), [limit.left for limit in least])
+        moved = _past_the_limits(movable, _limits(before, tokens), least)
         after = without(moved)
     lists, names = predicted_lists(after, examine), sorted(source.name for source in moved)
     lines = [*_summary(after, names, tokens, verbose), *_comparison(before, lists)]
@@ -123,11 +123,17 @@ def _best_first(survey: Survey, sources: Sequence[Source]) -> list[Source]:
     return sorted(sources, key=claim, reverse=True)
 
 
-def _past_the_limits(sources: Sequence[Source], limits: Sequence[Limit], left: Sequence[int]) -> list[Source]:
+def _past_the_limits(
+    sources: Sequence[Source], limits: Sequence[Limit], least: Sequence[Limit]
+) -> list[Source]:
     """Give each source its room in turn, out of what is left of each limit. Return those that get none."""
-    moved = []
+    moved, left = [], [limit.left for limit in least]
     for source in sources:
-        sizes = [limit.sizes.get(source.path, 0) for limit in limits]
+        # A shared plugin's skill stays in the list of its own agent, and so has its room there already.
+        sizes = [
+            0 if source.path in staying.sizes else limit.sizes.get(source.path, 0)
+            for limit, staying in zip(limits, least, strict=True)
+        ]
         if all(size <= max(room, 0) for size, room in zip(sizes, left, strict=True)):
             left = [room - size for size, room in zip(sizes, left, strict=True)]
         else:

@@ -1,6 +1,7 @@
 """The skills of the agents' plugins: seeing them, sharing them, and leaving them alone."""
 
 import json
+import re
 import shutil
 import time
 
@@ -149,6 +150,25 @@ def test_sharing_serves_the_agents_that_lack_the_plugin_and_says_what_they_miss(
     assert not any("plan" in names for names in linked(home).values())
 
 
+def test_a_folder_that_a_shared_skill_needs_beside_it_is_linked_too(home, kit):
+    home.write(kit / "skills/_shared/rules.md", "Be brief.")
+    home.write(kit / "skills/_unused/rules.md", "Be long.")
+    home.write(kit / "skills/plan/SKILL.md", SKILLS["plan"] + "Read [the rules](../_shared/rules.md) first.")
+    home.run("enable", "plugin:kit")
+    assert linked(home) == {".agents": ["_shared", "debug", "plan"]}
+    home.run("disable", "plugin:kit")
+    assert linked(home) == {}
+
+
+def test_fitting_moves_no_shared_skill_for_the_list_of_the_plugins_own_agent(home):
+    home.configure(agents=("claude", "codex"))  # Codex lists only the names, which fit
+    claude_plugin(home, {f"s{number}": skill_text(f"s{number}", "Long. " * 150) for number in range(4)})
+    home.run("enable", "plugin:kit")
+    said = home.run("slim", "fit", "--tokens", "300", "--yes").stdout
+    assert linked(home) == {".agents": ["s0", "s1", "s2", "s3"]}
+    assert "plugins cannot move" in said
+
+
 def test_a_plugin_is_shared_with_one_agent_alone(home, kit):
     home.run("enable", "plugin:kit", "--agent", "codex")
     assert linked(home) == {".codex": ["debug", "plan"]}
@@ -199,6 +219,16 @@ def test_a_grave_gain_in_an_upgrade_is_reported_however_much_has_changed(home, k
     assert "not mix two releases" in home.run("restore", "plan", "--yes", code=1).stderr
     home.run("dismiss", "capability-gained", "new", "plan")
     assert problems(home) == []
+
+
+def test_the_remedy_for_a_gain_in_a_plugin_leaves_the_librarys_namesake_on(home, kit):
+    home.skill("lib/plan")
+    home.run("enable", "plugin:kit")
+    claude_plugin(home, {"plan": SKILLS["plan"] + GRAVE}, version="2")
+    home.sync()
+    [gained] = (each for each in problems(home) if each["code"] == "capability-gained")
+    assert home.shell(re.search(r"skilld disable .*?(?=  )", gained["remedy"])[0]).returncode == 0
+    assert (home.common / "plan").resolve() == (home / "lib/plan").resolve()
 
 
 @pytest.mark.parametrize(
