@@ -95,15 +95,14 @@ class LockFileEntry(NamedTuple):
 
     def describes(self, tree: "SkillTree") -> bool:
         """Tell whether these are the files that were installed, whatever their line ends are now."""
-        from skilld.skills.line_ends import CRLF, converted_identities
+        from skilld.skills.line_ends import converted_identities, earlier_forms
         from skilld.skills.tree import digest_of
 
         if digest_of(tree.identities()) == self.hash:
             return True
-        with_lf = digest_of(converted_identities(tree))
-        if with_lf == self.hash or self._bound(with_lf) == self.lf_hash:
+        if self.lf_hash and self._bound(digest_of(converted_identities(tree))) == self.lf_hash:
             return True
-        return digest_of(converted_identities(tree, CRLF)) == self.hash  # an old entry has no `lf_hash`
+        return self.hash in map(digest_of, earlier_forms(tree))  # an old entry has no `lf_hash`
 
     def with_source(self, respell: Callable[[str], str]) -> "LockFileEntry":
         return self._replace(origin=self.origin._replace(source=respell(self.origin.source)))

@@ -49,6 +49,17 @@ def test_what_counts_as_modified(home, installed, now, modified):
     assert is_modified(str(folder), entry._replace(hash="sha256:another"))
 
 
+@pytest.mark.parametrize("others", [["a.md"], [f"{number}.py" for number in range(20)]])
+def test_a_released_entry_holds_for_a_skill_of_which_only_some_files_had_crlf(home, others):
+    for name in others:
+        home.write(f"win/{name}", "A line.\n")
+    file = home.write("win/SKILL.md", crlf(TEXT))
+    entry = LockFileEntry(Origin("folder", "x"), digest_at(str(file.parent)))
+    for text, modified in ((TEXT, False), (TEXT + b"More.\n", True)):
+        file.write_bytes(text)
+        assert is_modified(str(file.parent), entry) is modified
+
+
 def release(home, text):
     home.write(home.repo / "skills/win/SKILL.md", text)
     home.commit(home.repo)

@@ -49,6 +49,8 @@ def test_list_names_the_copy_that_each_agent_gets_and_check_names_each_that_one_
     shop = home / "shop"
     for name in ("fine", "mine", "other-folder", "in-gemini-too", "in-codex-too"):
         linked(home, name)
+    for folder in ("twin-a", "twin-b"):
+        linked(home, folder, skill_text("twin"))
     linked(home, "hi", "hi\n")
     linked(home, "nameless", "---\ndescription: Does a thing.\n---\n")
     linked(home, "marked", "\ufeff" + skill_text("marked"))
@@ -67,6 +69,8 @@ def test_list_names_the_copy_that_each_agent_gets_and_check_names_each_that_one_
     home.skill(home.claude / "elsewhere", name="other-folder")
     home.commit(shop)
     real = {agent: loaded(home, agent, shop) for agent in AGENTS}
+    assert sum("twin" in each for each in real["gemini"]) == 1
+    real["gemini"] = {each.replace("twin-b", "twin-a") for each in real["gemini"]}  # it promises no order
     assert real == {agent: listed(home, agent, shop) for agent in AGENTS}
 
     def names(folders):
