@@ -213,6 +213,21 @@ def test_released_commit_hook_still_blocks_a_token(upgraded):
     upgraded.git("shared", "commit", "-am", "Add a token")
 
 
+def test_a_release_reads_the_policy_and_the_lock_file_after_a_rename(released, tmp_path):
+    with closing(UpgradableHome(tmp_path, SKILLD)) as home:
+        for name in ("pdf", "notes"):
+            home.run("install", home.skill(f"downloads/{name}"), "--yes")
+        home.run("disable", "pdf")
+        home.run("rename", "pdf", "forms", "--yes")
+        home.switch_to(released)
+        home.env["XDG_STATE_HOME"] = str(home / "another-machines-state")
+        assert codes(home.sync()) == []
+        assert list(home.links(home.claude)) == ["notes"]
+        home.run("delete", "notes", "--yes")
+        entries = json.loads((home.managed / "skilld.lock.json").read_text())["skills"]
+        assert {name: entry["installed_as"] for name, entry in entries.items()} == {"forms": "forms"}
+
+
 def fill_with_plan(home):
     """An applied plan and an open one, of an audit that has a broken link, a found skill and a plugin."""
     home.configure("lib managed = true")

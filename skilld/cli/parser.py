@@ -37,6 +37,7 @@ GROUPS = {
         "show": ("reports.show", "show one skill"),
         "search": ("library.searching", "search your skills and the catalogs"),
         "add": ("library.commands", "write a new skill"),
+        "rename": ("library.commands", "give a skill another name"),
         "delete": ("library.commands", "move a managed skill to the trash"),
         "move": ("library.commands", "move a skill to another root"),
         "resolve": ("library.commands", "settle a leftover copy, or git's conflict in the policy"),

@@ -12,6 +12,7 @@ from skilld.base.requests import (
     Install,
     ListSkills,
     Move,
+    RenameSkill,
     Resolve,
     Restore,
     Update,
@@ -78,6 +79,25 @@ skilld edit deploy --path scripts/ship.sh
 skilld edit deploy --file ~/drafts/deploy""",
     configure=_configure_edit,
     run=partial(run_for_each, run_one=_run_edit),
+)
+
+
+def _configure_rename(parser: argparse.ArgumentParser) -> None:
+    add_selectors(parser, nargs=1)
+    parser.add_argument("new", metavar="NEW", help="lower-case letters, digits and hyphens")
+    add_yes_and_json(parser)
+
+
+def _run_rename(arguments: argparse.Namespace) -> int:
+    return run_request(arguments, RenameSkill(arguments.name[0], arguments.new))
+
+
+RENAME_COMMAND = Subcommand(
+    description="""Change a skill's folder and its name together, in any root.
+Its history, its origin and your choices follow, and `update` still merges.""",
+    example="skilld rename pdf pdf-forms",
+    configure=_configure_rename,
+    run=_run_rename,
 )
 
 
@@ -238,6 +258,7 @@ def _configure_install(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--all", action="store_true", help="every skill that the source offers")
     parser.add_argument("--list", action="store_true", help="only list the source's skills")
+    parser.add_argument("--as", dest="new_name", metavar="NEW", help="install one skill under this name")
     parser.add_argument("--ref", help="a branch, tag or commit")
     parser.add_argument("--path", metavar="FOLDER", help="only this folder of the source")
     parser.add_argument(
@@ -257,7 +278,14 @@ def _run_install(arguments: argparse.Namespace) -> int:
     names = [*arguments.names, *arguments.skill]
     if names == ["*"]:  # how other installers say --all
         names, arguments.all = [], True
-    needs_source = names or arguments.ref or arguments.path or arguments.list or arguments.force
+    needs_source = (
+        names
+        or arguments.new_name is not None
+        or arguments.ref
+        or arguments.path
+        or arguments.list
+        or arguments.force
+    )
     has_source = arguments.source is not None
     if (names and (arguments.all or arguments.list)) or (arguments.winner if has_source else needs_source):
         raise usage_error("install", "Those arguments do not go together.")

@@ -252,12 +252,17 @@ def install_own_skills(fetcher: Fetcher, request: Install) -> Operation:
     sources = [
         effective_or_first(library.sources.called(name)) for name in selection.names if name not in unknown
     ]
+    renamed = list(sources) if request.new_name is not None else []
     behind = [] if request.no_deps else library.needs.checked().skills_behind(sources)
     needs = [each for each in behind if not fetcher.context.sources.called(each.name)]
     remarks = [each.reference.comes_too(each.source.name, each.name) for each in needs]
     sources += (each.skill for each in needs if each.skill)
-    present = {each: fetcher.context.library.managed_source(each.link, each.name) for each in sources}
-    sources = [each for each in sources if not present[each]]
+    present = {
+        each: fetcher.context.library.managed_source(each.link, each.name)
+        for each in sources
+        if each not in renamed
+    }
+    sources = [each for each in sources if not present.get(each)]
     for source in sources:
         offers.append(Offer(name=source.name, folder=source.link, origin=Origin(LIBRARY, source.name)))
         if (entry := library.origins.installed_for(source)) and entry.origin.is_remote:
@@ -271,9 +276,15 @@ def install_own_skills(fetcher: Fetcher, request: Install) -> Operation:
             again.append(part)
     if again:  # a failure that stands alone is raised
         again, failures = [*again, *(failed_part(*each) for each in failures)], []
+    offers[: len(renamed)] = installing.under_name(
+        Choice(offers[: len(renamed)], (), ()), request.new_name
+    ).skills
     proposal = installing.install(fetcher, Choice(offers, failures, remarks))
     if not request.no_deps:
-        olds = {fetcher.context.in_destination(source.link): source.real for source in sources}
+        olds = {
+            fetcher.context.in_destination(offer.folder): source.real
+            for offer, source in zip(offers, sources, strict=True)
+        }
         proposal = with_local_needs(fetcher.context, proposal, olds)
     proposal = combine("", [proposal, *again])
     entries = ((folder, each and public.get(each.hash)) for folder, each in proposal.lock_file_entries)

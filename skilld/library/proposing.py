@@ -16,6 +16,7 @@ from skilld.base.requests import (
     Edit,
     Install,
     Move,
+    RenameSkill,
     Request,
     Resolve,
     Restore,
@@ -25,7 +26,7 @@ from skilld.base.requests import (
 )
 from skilld.checks.capabilities.model import gain_lines
 from skilld.journal.keys import KeyedChange
-from skilld.library import adoption, authoring, editing, installing, pinning, resolving
+from skilld.library import adoption, authoring, editing, installing, pinning, renaming, resolving
 from skilld.library.fetching.address import RememberedAddresses
 from skilld.library.fetching.choosing import choose, locate
 from skilld.library.fetching.fetcher import DEFAULT_TIMEOUT, Fetcher
@@ -67,10 +68,11 @@ from skilld.operations.operation import (
     text_part,
 )
 from skilld.operations.selecting import lost_sources, select
-from skilld.skills import Source
 from skilld.skills.lock_file import Origin
 
-LibraryRequest = Add | Edit | Delete | Move | Adopt | Resolve | Restore | Install | Update | Undo
+LibraryRequest = (
+    Add | Edit | RenameSkill | Delete | Move | Adopt | Resolve | Restore | Install | Update | Undo
+)
 
 
 class User(adoption.Chooser):
@@ -151,8 +153,8 @@ def _operation(request: LibraryRequest, context: RequestContext) -> Operation:
             authoring.check_free(library, request.name)
             content = _folder(request) or context.user.text(authoring.skill_template(request.name), request)
             return authoring.add(library, request.name, content)
-        case Edit():
-            return _edit(request, context)
+        case Edit() | RenameSkill():
+            return _change_one(request, context)
         case Delete():
             selection = select(survey, request.names, gone=lost_sources(survey))
             deletion = propose_for_each(
@@ -202,19 +204,16 @@ def _folder(request: Add | Edit) -> str | None:
     return path if os.path.isdir(path) else None
 
 
-def _one_source(
-    library: LibraryContext, request: Request, names: Sequence[str], root: str | None = None
-) -> Source:
-    skills = select(library.library, names).skills
+def _change_one(request: Edit | RenameSkill, context: RequestContext) -> Operation:
+    names, root = (request.names, request.root) if isinstance(request, Edit) else ((request.old,), None)
+    skills = select(context.library.library, names).skills
     if len(skills) != 1:
         raise InputError(
             "usage", request.action, f"Each {request.action} is of one skill.", "Name one skill."
         )
-    return editing.source_to_edit(library, skills[0].name, skills[0].path or root)
-
-
-def _edit(request: Edit, context: RequestContext) -> Operation:
-    source = _one_source(context.library, request, request.names, request.root)
+    source = editing.source_to_edit(context.library, skills[0].name, skills[0].path or root)
+    if isinstance(request, RenameSkill):
+        return renaming.rename(context.fetcher, source, request.new)
     if folder := _folder(request):
         if request.path:
             raise InputError(
@@ -258,6 +257,7 @@ def _install(request: Install, context: RequestContext) -> Operation:
     location = locate(fetcher, source, request.ref, request.path)
     library.installed()  # a lock file that is not valid refuses the command before anything is fetched
     choice = choose(fetcher, location, request.names, request.all, context.user.pick)
+    choice = installing.under_name(choice, request.new_name)
     asked_for = [offer.origin for offer in choice.skills]
     operation = with_fetched_needs(fetcher, request, installing.install(fetcher, choice), asked_for)
     if operation.lock_file_entries:

@@ -1,21 +1,23 @@
 """Works out the operation of `rename`, which changes a skill's folder and its name together."""
 
 import os
+import re
 import stat
+from contextlib import suppress
 
 from skilld.base import diffs, trees
 from skilld.base.files import read_file
 from skilld.base.paths import real_path, tilde, within
 from skilld.base.problems import Remedy, SkilldError
 from skilld.base.requests import Install
-from skilld.base.text import join_words
+from skilld.base.text import decode, join_words
 from skilld.journal.steps import Provenance, Step, replacing
 from skilld.library.authoring import check_legal_name
 from skilld.library.fetching.fetcher import Fetcher
 from skilld.library.updating import installed_version
 from skilld.operations.drafts import private_entries, screened
 from skilld.operations.operation import LibraryContext, Operation, combine, text_part
-from skilld.skills import SKILL_FILE, Source
+from skilld.skills import MOST_SKILL_FILE_BYTES, SKILL_FILE, Source
 from skilld.skills.frontmatter import give_name, with_name
 from skilld.skills.lock_file import LockFileEntry
 from skilld.skills.tree import NOISE, digest_at, read_tree
@@ -55,17 +57,21 @@ def rename(fetcher: Fetcher, source: Source, name: str) -> Operation:
 
 def _references_to(context: LibraryContext, source: Source, moves: bool) -> list[str]:
     """Name each skill that refers to the old name or folder, as no author's text is rewritten."""
-    known = context.library.needs.checked().known.skills
-    places = [
-        f"{other.name} ({reference.place}: {reference.written})"
-        for other in context.sources.all
-        for reference in known.get(other.path, ())
-        if (moves and within(reference.target(other.real), source.real))
-        or source.is_called(reference.sibling)
-    ]
-    return (
-        [f"These refer to {source.name}, and you must change them: {join_words(places)}."] if places else []
-    )
+    known, name = context.library.needs.checked().known.skills, re.escape(source.name)
+    # A skill that only mentions another does not need it, and yet would name one that is gone.
+    mention = re.compile(rf"`(?:[/$]|[\w-]+:)?{name}`|(?<![\w-]){name}\W{{0,2}} skill\b")
+    places = []
+    for other in context.sources.all:
+        for each in known.get(other.path, ()):
+            if source.is_called(each.sibling) or (moves and within(each.target(other.real), source.real)):
+                places.append(f"{other.name} ({each.place})")
+        with suppress(OSError):
+            lines = enumerate(decode(read_file(other.file, MOST_SKILL_FILE_BYTES)).split("\n"), 1)
+            places += (
+                f"{other.name} ({SKILL_FILE}:{number})" for number, line in lines if mention.search(line)
+            )
+    listed = join_words(dict.fromkeys(places))
+    return [f"These refer to {source.name}, and stay as they are: {listed}."] if places else []
 
 
 def _refuse_if_taken(context: LibraryContext, source: Source, name: str, path: str) -> None:

@@ -241,6 +241,9 @@ def follow(policy: Policy, config: Config, moves: Sequence[Move], staying: Colle
     chosen, placing = chosen_keys(policy, config), _placing_keys(policy, config)
     known = {(old, new) for old, new, _ in policy.renamed}
     known |= {(new, old) for old, new, verdict in policy.renamed if verdict is Verdict.DIFFERENT}
+    # A choice that a merge has brought from a machine which still had the old name has yet to follow.
+    late = _keys_in(policy).difference(staying)
+    known -= {(old, new) for old, new, verdict in policy.renamed if verdict is Verdict.SAME and old in late}
     renames, still_off = set(), set()
     for old, new, verdict in moves:
         for old_key, new_key in zip(old.keys, new.keys, strict=True):

@@ -96,7 +96,7 @@ def survey_any_config(arguments: argparse.Namespace) -> Survey:
     return survey_now(arguments, Accept.OTHER_CONFIG)
 
 
-def add_selectors(parser: argparse.ArgumentParser, nargs: str) -> None:
+def add_selectors(parser: argparse.ArgumentParser, nargs: str | int) -> None:
     """Add the skills that a command takes, as the list `name`."""
     kinds = "root:NAME, from:SOURCE, set:NAME, plugin:NAME, name:NAME or path:FOLDER"
     words = f"a name, a pattern such as 'api-*', {kinds}"

@@ -24,7 +24,7 @@ def set_up(home):
 def machines(home, tmp_path):
     home.write(f"{DOTFILES}/skilld/config.toml", CONFIG)
     for name in "abcd":
-        home.skill(f"{DOTFILES}/skills/{name}")
+        home.skill(f"{DOTFILES}/skills/{name}", description=f"Does {name}.")
     home.commit(DOTFILES)
     set_up(home)
     (tmp_path / "second").mkdir()
@@ -88,6 +88,18 @@ def test_resolve_merges_what_git_could_not_and_asks_nothing(machines, state):
     second.run("resolve", "--all", "--yes")
     assert_has_both(second)
     assert "trash" not in second.run("resolve", "--all").stdout
+
+
+@pytest.mark.parametrize("has_choice", [False, True])
+def test_a_choice_on_one_machine_follows_a_rename_on_the_other(machines, has_choice):
+    first, second = machines
+    if has_choice:
+        first.run("set", "add", "work", "a")
+    first.run("rename", "a", "z", "--yes")
+    second.run("disable", "a")
+    assert pull(first, second)
+    assert codes(second.sync("--no-check")) == []
+    assert sorted(second.links(second.claude)) == ["b", "c", "d"]
 
 
 @pytest.fixture
@@ -251,9 +263,10 @@ def test_a_skills_env_works_here_and_is_never_committed(machines):
     first.write(".claude/skills/mail/.env", "KEY=1\n")
     assert "git will not see" in first.run("adopt", "mail", "--yes").stdout
 
+    first.run("rename", "mail", "post", "--yes")
     first.write("draft/SKILL.md", skill_text("a"))
     first.write("draft/.env", "KEY=2\n")
     first.run("edit", "a", "--file", "draft", "--yes")
     first.commit(DOTFILES)
     assert ".env" not in first.git(DOTFILES, "ls-files").stdout
-    assert [(first.claude / name / ".env").read_text() for name in ("mail", "a")] == ["KEY=1\n", "KEY=2\n"]
+    assert [(first.claude / name / ".env").read_text() for name in ("post", "a")] == ["KEY=1\n", "KEY=2\n"]
