@@ -594,8 +594,12 @@ def record_first_run(home, record):
 
 def record_library(home, record):
     record("search deploy")  # The catalog does not exist yet, which is a problem.
-    for name in ("one", "two", "pdf"):
+    for name in ("one", "two"):
         home.skill(f"upstream/{name}", description="Does another thing.")
+    steps = "".join(f"Step {number}.\n" for number in range(30))  # so the library's pdf is no copy of it
+    home.write(
+        "upstream/pdf/SKILL.md", skill_text("pdf", "Does another thing.").replace("The body.\n", steps)
+    )
     home.commit("upstream")
     record("add note --yes", stdin=skill_text("note"))
     record("add note --yes", stdin=skill_text("note"))
